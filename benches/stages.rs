@@ -1,0 +1,33 @@
+//! The time of each stage on one photo: `cargo bench`.
+
+#![allow(missing_docs, reason = "criterion's macros define public items")]
+
+use criterion::{Criterion, criterion_group, criterion_main};
+use modeseek::{Kernel, Options, Raster, Search};
+
+fn stages(c: &mut Criterion) {
+    let photo = image::open(concat!(env!("CARGO_MANIFEST_DIR"), "/samples/astronaut.png")).unwrap();
+    let (image, corner) = (Raster::from(&photo), Raster::from(photo.crop_imm(200, 80, 64, 64)));
+    let options = Options::new();
+    for kernel in [Kernel::Flat, Kernel::Epanechnikov, Kernel::Gaussian] {
+        let options = options.clone().kernel(kernel);
+        c.bench_function(&format!("filter/{kernel}"), |b| b.iter(|| modeseek::filter(&image, &options)));
+    }
+    for search in [Search::Window, Search::KdTree] {
+        let options = options.clone().search(search);
+        c.bench_function(&format!("search 64x64/{search}"), |b| {
+            b.iter(|| modeseek::filter(&corner, &options))
+        });
+    }
+    let still = options.clone().max_steps(0);
+    c.bench_function("colours and auto", |b| b.iter(|| modeseek::filter(&image, &still)));
+    let modes = modeseek::filter(&image, &options).unwrap();
+    let labels = modes.regions().unwrap();
+    c.bench_function("smoothed", |b| b.iter(|| modes.smoothed()));
+    c.bench_function("link and absorb", |b| b.iter(|| modes.regions()));
+    c.bench_function("paint", |b| b.iter(|| modeseek::paint(&image, &labels)));
+    c.bench_function("outline", |b| b.iter(|| modeseek::outline(&image, &labels)));
+}
+
+criterion_group!(name = benches; config = Criterion::default().sample_size(10); targets = stages);
+criterion_main!(benches);

@@ -1,0 +1,57 @@
+//! The `--report` file: one JSON line per input.
+
+use std::fs::File;
+use std::io::Write;
+use std::path::Path;
+use std::sync::{Mutex, PoisonError};
+
+use anyhow::{Context, Result};
+use serde_json::{Map, json};
+
+use crate::args::Args;
+use crate::job::Outcome;
+
+pub struct Report(Mutex<Box<dyn Write + Send>>);
+
+impl Report {
+    pub fn open(path: Option<&Path>) -> Result<Self> {
+        let out: Box<dyn Write + Send> = match path {
+            None => Box::new(std::io::sink()),
+            Some(path) if path == Path::new("-") => Box::new(std::io::stdout()),
+            Some(path) => {
+                let file =
+                    std::fs::create_dir_all(path.parent().unwrap_or(path)).and_then(|()| File::create(path));
+                Box::new(file.with_context(|| format!("{}: cannot be written", path.display()))?)
+            }
+        };
+        Ok(Self(Mutex::new(out)))
+    }
+
+    pub fn add(&self, input: &Path, args: &Args, outcome: &Result<Outcome>) -> Result<()> {
+        let input = input.to_string_lossy();
+        let line = match outcome {
+            Err(error) => json!({ "input": input, "error": format!("{error:#}") }),
+            Ok(outcome) => json!({
+                "input": input,
+                "width": outcome.size[0],
+                "height": outcome.size[1],
+                "settings": {
+                    "space": outcome.settings.space().to_string(),
+                    "spatial": args.spatial,
+                    "range": outcome.settings.range(),
+                    "min_size": outcome.settings.min_size(),
+                    "kernel": args.kernel.to_string(),
+                    "search": args.search.to_string(),
+                    "tolerance": args.tolerance,
+                    "max_steps": args.max_steps,
+                },
+                "regions": outcome.regions,
+                "steps": outcome.steps,
+                "seconds": Map::from_iter(outcome.seconds.0.iter().map(|&(stage, seconds)| (stage.into(), seconds.into()))),
+            }),
+        };
+        // One write, so that the report grows by whole lines.
+        let mut out = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        out.write_all(format!("{line}\n").as_bytes()).context("the report cannot be written")
+    }
+}

@@ -1,0 +1,72 @@
+//! Each region in the mean colour of its pixels.
+
+use rayon::prelude::*;
+
+use crate::error::Result;
+use crate::raster::{Raster, Samples, Stored, each_type};
+use crate::regions::Labels;
+
+/// Paints each region with the mean of its pixels in `image`, in every band. Alpha is copied.
+pub fn paint(image: &Raster, labels: &Labels) -> Result<Raster> {
+    labels.check_fits(image)?;
+    Ok(painted(image, labels))
+}
+
+pub(crate) fn painted(image: &Raster, labels: &Labels) -> Raster {
+    fill(image, labels, &means(image, labels))
+}
+
+/// The mean of each band for each label, 0 included. Samples that are not finite are left out.
+pub(super) fn means(image: &Raster, labels: &Labels) -> Vec<f64> {
+    /// Differences from the first sample are summed, so that a flat region's mean is exact.
+    #[derive(Clone, Default)]
+    struct Sum {
+        first: f64,
+        total: f64,
+        count: f64,
+    }
+    fn of<T: Stored>(values: &[T], bands: usize, labels: &Labels) -> Vec<f64> {
+        let mut sums = vec![Sum::default(); (labels.count() + 1) * bands];
+        for (y, row) in values.chunks_exact(labels.width() * bands).enumerate() {
+            for (label, run) in labels.runs(y).filter(|run| run.0 != 0) {
+                for (band, sum) in sums[label * bands..][..bands].iter_mut().enumerate() {
+                    let samples = run.clone().map(|x| row[x * bands + band].to_f64());
+                    let mut samples =
+                        samples.filter(|value| !T::TYPE.is_float() || value.is_finite()).peekable();
+                    let first = if sum.count == 0.0 {
+                        samples.peek().copied().unwrap_or_default()
+                    } else {
+                        sum.first
+                    };
+                    let (total, count) = samples
+                        .fold((0.0, 0u32), |(total, count), value| (total + (value - first), count + 1));
+                    *sum = Sum { first, total: sum.total + total, count: sum.count + f64::from(count) };
+                }
+            }
+        }
+        sums.iter().map(|sum| sum.first + sum.total / sum.count).collect()
+    }
+    each_type!(&*image.samples, values => of(values, image.bands(), labels))
+}
+
+/// Gives each pixel its label's entry in `colors`.
+pub(super) fn fill(image: &Raster, labels: &Labels, colors: &[f64]) -> Raster {
+    fn of<T: Stored>(colors: &[T], bands: usize, labels: &Labels) -> Samples {
+        let mut samples = vec![T::zeroed(); labels.as_slice().len() * bands];
+        samples.par_chunks_mut(labels.width() * bands).enumerate().for_each(|(y, row)| match bands {
+            1 => copy(row, colors, labels.row(y), 1),
+            3 => copy(row, colors, labels.row(y), 3),
+            _ => copy(row, colors, labels.row(y), bands),
+        });
+        T::wrap(samples)
+    }
+    #[inline(always)]
+    fn copy<T: Copy>(row: &mut [T], colors: &[T], labels: &[u32], bands: usize) {
+        for (pixel, &label) in row.chunks_exact_mut(bands).zip(labels) {
+            pixel.copy_from_slice(&colors[label as usize * bands..][..bands]);
+        }
+    }
+    let colors = Samples::from_values(image.sample_type(), colors.iter().copied());
+    let samples = each_type!(&colors, colors => of(colors, image.bands(), labels));
+    image.result(image.bands(), samples, labels.validity())
+}

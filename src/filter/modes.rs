@@ -1,0 +1,104 @@
+//! Where each pixel's climb ended, and the smoothed picture that follows from it.
+
+use std::fmt;
+
+use rayon::prelude::*;
+
+use super::Settings;
+use super::lattice::Lattice;
+use crate::progress::Progress;
+use crate::raster::{Colors, Raster, Samples, Space, Stored, each_type};
+
+/// The mode of every pixel: the result of [`filter`](crate::filter).
+#[derive(Clone)]
+pub struct Modes {
+    pub(crate) colors: Colors,
+    pub(crate) settings: Settings,
+    pub(crate) lattice: Lattice,
+    /// For each pixel, how far it moved on the lattice in x, y and each colour channel.
+    pub(crate) shifts: Vec<i16>,
+    pub(crate) steps: u64,
+    pub(crate) progress: Progress,
+}
+
+impl Modes {
+    /// The settings that were used, automatic ones included.
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    /// The number of steps that all pixels took together.
+    pub fn steps(&self) -> u64 {
+        self.steps
+    }
+
+    /// Whether the picture has several colours and the range reaches across them all, which usually
+    /// means that it was given in the wrong unit.
+    pub fn range_covers_all_colors(&self) -> bool {
+        let (raster, colors) = (&self.colors.raster, &self.colors);
+        let color = |pixel: usize| {
+            colors.bands.iter().map(move |band| raster.samples.get(pixel * raster.bands() + band))
+        };
+        let mut valid = (0..raster.pixels()).filter(|&pixel| colors.is_valid(pixel));
+        self.lattice.extent < 1.0
+            && valid.next().is_some_and(|first| valid.any(|pixel| color(pixel).ne(color(first))))
+    }
+
+    /// The picture with each pixel given the colour of its mode, in the input's type and bands.
+    pub fn smoothed(&self) -> Raster {
+        let raster = &self.colors.raster;
+        let samples = each_type!(&*raster.samples, values => self.smooth(values));
+        raster.result(raster.bands(), samples, self.colors.valid.clone())
+    }
+
+    /// Only what moved is rewritten, so the rest comes back exactly.
+    fn smooth<T: Stored>(&self, input: &[T]) -> Samples {
+        let (lattice, bands, white) = (&self.lattice, self.colors.raster.bands(), T::TYPE.white());
+        let (width, axes, space) = (lattice.width, 2 + lattice.channels, self.colors.space);
+        let mut output = vec![T::zeroed(); input.len()];
+        let rows = output.par_chunks_mut(width * bands).zip(self.shifts.par_chunks(width * axes)).enumerate();
+        rows.for_each_init(
+            || vec![0.0; width * lattice.channels],
+            |own, (y, (row, shifts))| {
+                row.copy_from_slice(&input[y * width * bands..][..width * bands]);
+                own.chunks_exact_mut(width)
+                    .enumerate()
+                    .for_each(|(channel, out)| lattice.read(0, y, channel, out));
+                if space == Space::Raw {
+                    for (channel, (own, &band)) in own.chunks_exact(width).zip(&self.colors.bands).enumerate()
+                    {
+                        let unit = lattice.scale[channel].recip();
+                        for (x, own) in own.iter().enumerate() {
+                            let (shift, sample) =
+                                (shifts[x * axes + 2 + channel], &mut row[x * bands + band]);
+                            let mode = T::nearest((own + f64::from(shift)) * unit);
+                            *sample = if shift == 0 { *sample } else { mode };
+                        }
+                    }
+                    return;
+                }
+                let unit = lattice.scale[0].recip();
+                for (x, shift) in shifts.chunks_exact(axes).map(|shift| &shift[2..]).enumerate() {
+                    if shift.iter().any(|&units| units != 0) {
+                        let mode =
+                            |channel: usize| (own[channel * width + x] + f64::from(shift[channel])) * unit;
+                        let color =
+                            std::array::from_fn(
+                                |channel| if channel < shift.len() { mode(channel) } else { 0.0 },
+                            );
+                        for (band, value) in self.colors.bands.iter().zip(space.to_srgb(color)) {
+                            row[x * bands + band] = T::nearest(value * white);
+                        }
+                    }
+                }
+            },
+        );
+        T::wrap(output)
+    }
+}
+
+impl fmt::Debug for Modes {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Modes").field("image", &self.colors.raster).field("settings", &self.settings).finish()
+    }
+}

@@ -1,0 +1,51 @@
+//! The options as settled for one picture.
+
+use super::{Options, auto};
+use crate::error::{Result, ensure};
+use crate::raster::{Colors, Space};
+
+/// The values that [`Options`] left to the picture, once chosen. Passing them back gives the same result.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Settings {
+    space: Space,
+    range: Vec<f64>,
+    min_size: usize,
+}
+
+impl Settings {
+    pub(crate) fn new(colors: &Colors, options: &Options) -> Result<Self> {
+        let range = options.range.clone().unwrap_or_else(|| auto::range(colors));
+        let (given, space, channels) = (range.len(), colors.space, colors.channels());
+        ensure!(
+            given == 1 || space == Space::Raw,
+            InvalidOption,
+            "range has {given} values, and space {space} takes one; use space raw for one per band"
+        );
+        ensure!(
+            given == 1 || given == channels,
+            InvalidOption,
+            "range has {given} values for {channels} bands; give one, or one per band"
+        );
+        let min_size = options.min_size.unwrap_or_else(|| auto::min_size(colors.valid_count()));
+        Ok(Self { space, range, min_size })
+    }
+
+    /// The colour space.
+    pub fn space(&self) -> Space {
+        self.space
+    }
+
+    /// The reach in colour: one value, or one per band that counts.
+    pub fn range(&self) -> &[f64] {
+        &self.range
+    }
+
+    /// The smallest region, in pixels.
+    pub fn min_size(&self) -> usize {
+        self.min_size
+    }
+
+    pub(crate) fn range_of(&self, channel: usize) -> f64 {
+        self.range[channel % self.range.len()]
+    }
+}

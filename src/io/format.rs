@@ -1,0 +1,53 @@
+//! Which formats hold which results.
+
+use std::path::Path;
+
+use crate::error::{Error, Result};
+
+/// What an [`Output`](super::Output) holds.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Content {
+    /// A picture, such as the painted or the smoothed one.
+    Image,
+    /// One label per pixel.
+    Labels,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Format {
+    Png,
+    Jpeg,
+    /// PGM for grey and PPM for colour.
+    Pnm,
+    Ppm,
+    Pgm,
+    Npy,
+}
+
+impl Content {
+    fn formats(self) -> &'static [(&'static str, Format)] {
+        use Format::*;
+        match self {
+            Self::Image => &[
+                ("png", Png),
+                ("jpg", Jpeg),
+                ("jpeg", Jpeg),
+                ("ppm", Ppm),
+                ("pgm", Pgm),
+                ("pnm", Pnm),
+                ("npy", Npy),
+            ],
+            Self::Labels => &[("png", Png), ("npy", Npy)],
+        }
+    }
+
+    pub(super) fn format_for(self, path: &Path) -> Result<Format> {
+        let extension = path.extension().unwrap_or_default();
+        let known = self.formats().iter().find(|(name, _)| extension.eq_ignore_ascii_case(name));
+        known.map(|known| known.1).ok_or_else(|| {
+            let names: Vec<_> = self.formats().iter().map(|(name, _)| format!(".{name}")).collect();
+            Error::option(format!("the extension picks the format, and must be one of {}", names.join(", ")))
+        })
+    }
+}

@@ -1,0 +1,157 @@
+//! Writing the formats that hold only grey or RGB, and what an image loses in each.
+
+use std::io::Write;
+use std::sync::Arc;
+
+use image::codecs::jpeg::JpegEncoder;
+use image::codecs::png::{CompressionType, FilterType, PngEncoder};
+use image::codecs::pnm::{GraymapHeader, PixmapHeader, PnmEncoder, PnmHeader, SampleEncoding};
+use image::{ExtendedColorType as Color, ImageEncoder};
+
+use super::failed;
+use super::format::Format;
+use crate::error::{Result, ensure};
+use crate::raster::{Raster, SampleType, Samples};
+
+/// High enough that flat regions keep clean edges.
+const JPEG_QUALITY: u8 = 95;
+
+/// How an image is fitted to a format.
+pub(super) struct Fit {
+    format: Format,
+    sample_type: SampleType,
+    /// What each sample is multiplied by.
+    scale: f64,
+    bands: usize,
+    keeps_alpha: bool,
+    pub losses: Vec<String>,
+}
+
+impl Fit {
+    pub fn new(format: Format, image: &Raster) -> Result<Self> {
+        let (deep, keeps_alpha, longest) = match format {
+            Format::Png => (true, true, i32::MAX as usize),
+            Format::Jpeg => (false, false, 65535),
+            _ => (true, false, usize::MAX),
+        };
+        let (source, mut losses) = (image.sample_type(), Vec::new());
+        ensure!(
+            image.width().max(image.height()) <= longest,
+            Io,
+            "this format holds at most {longest} pixels a side; use .png or .tif"
+        );
+        ensure!(
+            format != Format::Pgm || image.bands() == 1,
+            Io,
+            ".pgm holds one band, and the image has {}; use .ppm or .tif",
+            image.bands()
+        );
+        let valid = image.validity(&(0..image.bands()).collect::<Vec<_>>());
+        let white = if source.is_float() {
+            1.0
+        } else if source == SampleType::U8 {
+            255.0
+        } else {
+            65535.0
+        };
+        if !matches!(source, SampleType::U8 | SampleType::U16) {
+            let counts = |index: &usize| valid.as_ref().is_none_or(|valid| valid[index / image.bands()]);
+            let mut values = (0..image.samples.len()).filter(counts).map(|index| image.samples.get(index));
+            ensure!(
+                (deep || source.is_float()) && values.all(|value| (-1e-6..=white + 1e-6).contains(&value)),
+                Io,
+                "this format cannot hold the image's {source:?} samples; use .tif or .npy"
+            );
+        }
+        let sample_type = if deep && source != SampleType::U8 { SampleType::U16 } else { SampleType::U8 };
+        let scale = sample_type.white() / white;
+        if scale != 1.0 {
+            let bits = if deep { 16 } else { 8 };
+            losses.push(format!("{source:?} samples are rounded to {bits} bits; .tif keeps them"));
+        }
+        if !matches!(image.bands(), 1 | 3) {
+            let kept = image.bands().min(3);
+            losses.push(format!(
+                "the first {kept} of {} bands are written as RGB; .tif keeps the bands",
+                image.bands()
+            ));
+        }
+        if !keeps_alpha && valid.is_some() {
+            losses.push(
+                "this format cannot mark pixels with no data, so they are written as zero; .png and .tif can"
+                    .into(),
+            );
+        } else if !keeps_alpha
+            && image
+                .alpha
+                .as_ref()
+                .is_some_and(|alpha| (0..alpha.len()).any(|pixel| alpha.get(pixel) != source.white()))
+        {
+            losses.push("alpha is dropped; .png and .tif keep it".into());
+        }
+        let bands = if image.bands() == 1 && format != Format::Ppm { 1 } else { 3 };
+        Ok(Self { format, sample_type, scale, bands, keeps_alpha, losses })
+    }
+
+    fn convert(&self, image: &Raster) -> Raster {
+        let is_exact = self.sample_type == image.sample_type() && self.bands == image.bands();
+        if is_exact && self.keeps_alpha {
+            return image.with_alpha_for_no_data();
+        }
+        let (bands, mask) = (image.bands(), image.mask());
+        let sample = |index: usize| {
+            let (pixel, band) = (index / self.bands, if bands == 1 { 0 } else { index % self.bands });
+            let is_zero = band >= bands || mask.is_some_and(|mask| !mask[pixel]);
+            if is_zero { 0.0 } else { image.samples.get(pixel * bands + band) * self.scale }
+        };
+        let mut converted = image.clone();
+        if !is_exact || mask.is_some() {
+            let values = (0..image.pixels() * self.bands).map(sample);
+            converted = image.with_bands(self.bands, Samples::from_values(self.sample_type, values));
+        }
+        converted.nodata = None;
+        converted.alpha = image.alpha.as_ref().filter(|_| self.keeps_alpha).map(|alpha| {
+            let scale = self.sample_type.white() / image.sample_type().white();
+            // Alpha just above 0 must not round to 0, which would mean no data.
+            let opacity = |value: f64| if value > 0.0 { (value * scale).max(1.0) } else { 0.0 };
+            Arc::new(Samples::from_values(
+                self.sample_type,
+                (0..alpha.len()).map(|pixel| opacity(alpha.get(pixel))),
+            ))
+        });
+        if self.keeps_alpha { converted.with_alpha_for_no_data() } else { converted }
+    }
+
+    pub fn write(&self, out: impl Write, image: &Raster) -> Result<()> {
+        let image = self.convert(image);
+        let (width, height, samples) = (image.width() as u32, image.height() as u32, image.interleaved());
+        let channels = image.bands() + usize::from(image.alpha.is_some());
+        let (bytes, color): (&[u8], _) = match &*samples {
+            Samples::U8(values) => (values, [Color::L8, Color::La8, Color::Rgb8, Color::Rgba8][channels - 1]),
+            Samples::U16(values) => (
+                bytemuck::cast_slice(values),
+                [Color::L16, Color::La16, Color::Rgb16, Color::Rgba16][channels - 1],
+            ),
+            _ => return Err(failed("this format holds only 8-bit and 16-bit samples")),
+        };
+        let encode = |encoder| ImageEncoder::write_image(encoder, bytes, width, height, color);
+        match self.format {
+            // Higher levels take eight times as long, for half the size.
+            Format::Png => {
+                encode(PngEncoder::new_with_quality(out, CompressionType::Fast, FilterType::Adaptive))
+            }
+            Format::Jpeg => {
+                JpegEncoder::new_with_quality(out, JPEG_QUALITY).write_image(bytes, width, height, color)
+            }
+            _ => {
+                let (encoding, white) = (SampleEncoding::Binary, self.sample_type.white() as u32);
+                let header: PnmHeader = match self.bands {
+                    1 => GraymapHeader { encoding, width, height, maxwhite: white }.into(),
+                    _ => PixmapHeader { encoding, width, height, maxval: white }.into(),
+                };
+                PnmEncoder::new(out).with_header(header).write_image(bytes, width, height, color)
+            }
+        }
+        .map_err(failed)
+    }
+}

@@ -1,0 +1,83 @@
+//! Mean shift image smoothing and segmentation.
+//!
+//! Each pixel is a point in a joint space of position and colour, and climbs to a mode of the density
+//! there. [`smooth`] gives each pixel its mode's colour, and [`segment`] turns the modes into regions.
+//! Both take an `image::DynamicImage`, or a [`Raster`] made from a plain slice.
+//!
+//! ```
+//! use modeseek::{Options, Raster};
+//!
+//! // A grey picture, dark on the left and bright on the right.
+//! let samples: Vec<u8> = (0..40 * 30).map(|i| if i % 40 < 20 { 60 } else { 190 } + (i % 7) as u8).collect();
+//! let result = modeseek::segment(Raster::new(40, 30, 1, samples)?, &Options::new())?;
+//!
+//! assert_eq!(result.labels().count(), 2);
+//! assert_eq!(result.painted().samples::<u8>().unwrap()[0], 63);
+//! # Ok::<(), modeseek::Error>(())
+//! ```
+//!
+//! Each stage can be called alone: [`filter`], [`Modes::smoothed`], [`Modes::regions`], [`paint`] and
+//! [`outline`]. All run in the caller's rayon pool, and give the same bytes at any thread count.
+//!
+//! # Features
+//!
+//! - `io`: file formats, in the module of that name.
+//! - `cli` (default): the `segment` command, and `io`.
+
+mod describe;
+mod error;
+mod filter;
+#[cfg(feature = "io")]
+pub mod io;
+mod names;
+mod progress;
+mod raster;
+mod regions;
+pub mod shift;
+
+pub use describe::{outline, paint};
+pub use error::{Error, ErrorKind, Result};
+pub use filter::{Kernel, Modes, Options, Search, Settings, filter};
+pub use progress::Progress;
+pub use raster::{Raster, Sample, SampleType, Space};
+pub use regions::Labels;
+
+/// Smooths a picture and keeps its edges. The result has the input's type and bands.
+pub fn smooth(image: impl Into<Raster>, options: &Options) -> Result<Raster> {
+    Ok(filter(image, options)?.smoothed())
+}
+
+/// Finds a picture's regions.
+pub fn segment(image: impl Into<Raster>, options: &Options) -> Result<Segmentation> {
+    let modes = filter(image, options)?;
+    Ok(Segmentation { labels: modes.regions()?, modes })
+}
+
+/// The result of [`segment`].
+#[derive(Debug, Clone)]
+pub struct Segmentation {
+    modes: Modes,
+    labels: Labels,
+}
+
+impl Segmentation {
+    /// The region of each pixel.
+    pub fn labels(&self) -> &Labels {
+        &self.labels
+    }
+
+    /// Each region painted with the mean of its input pixels.
+    pub fn painted(&self) -> Raster {
+        describe::painted(self.image(), &self.labels)
+    }
+
+    /// The input.
+    pub fn image(&self) -> &Raster {
+        &self.modes.colors.raster
+    }
+
+    /// The filter's result, which gives the smoothed picture and the settings used.
+    pub fn modes(&self) -> &Modes {
+        &self.modes
+    }
+}

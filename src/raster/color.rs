@@ -1,0 +1,148 @@
+//! sRGB to CIELAB and CIELUV (D65), and back.
+//!
+//! Everything is written as a difference from green, so that equal R, G and B have exactly no chroma.
+
+use std::sync::LazyLock;
+
+use crate::names::names;
+
+/// The space in which colours are compared.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Space {
+    /// CIELAB, from sRGB. Distances are ΔE.
+    Lab,
+    /// CIELUV, from sRGB, as in EDISON. Distances are ΔE.
+    Luv,
+    /// The samples as they are.
+    Raw,
+}
+
+names!(Space, "space", Lab => "lab", Luv => "luv", Raw => "raw");
+
+/// The shares of red and blue in X, Y and Z, each relative to white. Green has the rest.
+const TO_XYZ: [[f32; 2]; 3] = [[0.433_950, 0.189_840], [0.212_673, 0.072_175], [0.017_757, 0.872_776]];
+/// The shares of X and Z in R, G and B. Y has the rest.
+const TO_RGB: [[f64; 2]; 3] = [[3.079_955, -0.542_816], [-0.921_259, 0.045_248], [0.052_887, 1.151_139]];
+const WHITE_X: f32 = 0.950_47;
+const WHITE_Z: f32 = 1.088_83;
+const WHITE_SUM: f32 = WHITE_X + 15.0 + 3.0 * WHITE_Z;
+/// Where CIE lightness turns from a line into a cube root.
+const KNEE: f32 = 6.0 / 29.0;
+
+/// Linear light for each 16-bit sRGB value. 8-bit and float samples use it too, so all depths agree.
+pub(super) static LINEAR: LazyLock<Vec<f32>> = LazyLock::new(|| (0..=u16::MAX).map(linear).collect());
+/// The entries of [`LINEAR`] that 8-bit samples need.
+pub(super) static LINEAR_8: LazyLock<[f32; 256]> =
+    LazyLock::new(|| std::array::from_fn(|value| linear(value as u16 * 257)));
+
+fn linear(value: u16) -> f32 {
+    let value = f64::from(value) / 65535.0;
+    (if value <= 0.04045 { value / 12.92 } else { ((value + 0.055) / 1.055).powf(2.4) }) as f32
+}
+
+/// sRGB in 0 to 1 from linear light. The table runs over the square root, where the curve is gentle.
+fn encode(light: f64) -> f64 {
+    const STEPS: usize = 1024;
+    static TABLE: LazyLock<Vec<f64>> = LazyLock::new(|| {
+        (0..STEPS + 2).map(|step| 1.055 * (step as f64 / STEPS as f64).powf(2.0 / 2.4) - 0.055).collect()
+    });
+    if light <= 0.003_130_8 {
+        return 12.92 * light.max(0.0);
+    }
+    let place = light.min(1.0).sqrt() * STEPS as f64;
+    let step = place as usize;
+    TABLE[step] + (TABLE[step + 1] - TABLE[step]) * (place - step as f64)
+}
+
+/// The CIE lightness curve. The cube root is two Halley steps from a guess, which vectorises.
+#[inline(always)]
+fn curve(t: f32) -> f32 {
+    let mut root = f32::from_bits(t.to_bits() / 3 + 709_921_077);
+    for _ in 0..2 {
+        let cube = root * root * root;
+        root *= (cube + 2.0 * t) / (2.0 * cube + t);
+    }
+    if t > KNEE * KNEE * KNEE { root } else { t * (1.0 / (3.0 * KNEE * KNEE)) + 4.0 / 29.0 }
+}
+
+fn uncurve(f: f64) -> f64 {
+    let knee = f64::from(KNEE);
+    if f > knee { f * f * f } else { 3.0 * knee * knee * (f - 4.0 / 29.0) }
+}
+
+#[inline(always)]
+pub(super) fn lightness(light: f32) -> f32 {
+    116.0 * curve(light) - 16.0
+}
+
+#[inline(always)]
+fn xyz([r, g, b]: [f32; 3]) -> [f32; 3] {
+    let mix = |[red, blue]: [f32; 2]| g + red * (r - g) + blue * (b - g);
+    [mix(TO_XYZ[0]), mix(TO_XYZ[1]), mix(TO_XYZ[2])]
+}
+
+#[inline(always)]
+pub(super) fn lab(light: [f32; 3]) -> [f32; 3] {
+    let [x, y, z] = xyz(light);
+    [lightness(y), 500.0 * (curve(x) - curve(y)), 200.0 * (curve(y) - curve(z))]
+}
+
+#[inline(always)]
+pub(super) fn luv(light: [f32; 3]) -> [f32; 3] {
+    let [x, y, z] = xyz(light);
+    let excess = WHITE_X * (x - y) + 3.0 * WHITE_Z * (z - y);
+    let scale = 13.0 * lightness(y) / (WHITE_SUM * (WHITE_SUM * y + excess).max(1e-12));
+    [lightness(y), scale * 4.0 * WHITE_X * (WHITE_SUM * (x - y) - excess), scale * -9.0 * excess]
+}
+
+impl Space {
+    /// sRGB in 0 to 1 for a colour in `Lab` or `Luv`.
+    pub(crate) fn to_srgb(self, [l, first, second]: [f64; 3]) -> [f64; 3] {
+        let f = (l + 16.0) / 116.0;
+        let y = uncurve(f);
+        let (x, z) = if first == 0.0 && second == 0.0 || (self == Self::Luv && l <= 0.0) {
+            (y, y)
+        } else if self == Self::Luv {
+            let u = first / (13.0 * l) + f64::from(4.0 * WHITE_X / WHITE_SUM);
+            let v = (second / (13.0 * l) + f64::from(9.0 / WHITE_SUM)).max(1e-3);
+            let part = y / (4.0 * v);
+            (part * 9.0 * u / f64::from(WHITE_X), part * (12.0 - 3.0 * u - 20.0 * v) / f64::from(WHITE_Z))
+        } else {
+            (uncurve(f + first / 500.0), uncurve(f - second / 200.0))
+        };
+        TO_RGB.map(|[of_x, of_z]| encode(y + of_x * (x - y) + of_z * (z - y)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn light(rgb: [u8; 3]) -> [f32; 3] {
+        rgb.map(|value| LINEAR_8[usize::from(value)])
+    }
+
+    #[test]
+    fn primaries_have_their_published_values() {
+        for (found, expected) in [
+            (lab(light([255, 0, 0])), [53.24, 80.09, 67.20]),
+            (lab(light([0, 0, 255])), [32.30, 79.19, -107.86]),
+            (luv(light([255, 0, 0])), [53.24, 175.01, 37.76]),
+            (luv(light([0, 255, 0])), [87.73, -83.08, 107.40]),
+        ] {
+            assert!(found.iter().zip(expected).all(|(a, b)| (a - b).abs() < 0.02), "{found:?}");
+        }
+    }
+
+    #[test]
+    fn colours_survive_the_round_trip() {
+        for index in (0..1u32 << 24).step_by(997) {
+            let [r, g, b, _] = index.to_le_bytes();
+            for (space, color) in [(Space::Lab, lab(light([r, g, b]))), (Space::Luv, luv(light([r, g, b])))] {
+                let back = space.to_srgb(color.map(f64::from)).map(|value| (value * 255.0).round() as u8);
+                assert_eq!(back, [r, g, b]);
+            }
+        }
+    }
+}

@@ -1,0 +1,126 @@
+//! An image as the method sees it: the bands that count, in one colour space, and the valid pixels.
+
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::color::{self, LINEAR, LINEAR_8};
+use super::{Raster, SampleType, Samples, Space, Stored, check_shape, each_type};
+use crate::error::{Result, ensure};
+
+#[derive(Debug, Clone)]
+pub(crate) struct Colors {
+    pub raster: Raster,
+    pub space: Space,
+    /// The bands that count, from 0.
+    pub bands: Vec<usize>,
+    /// `None` when every pixel has data.
+    pub valid: Option<Arc<Vec<bool>>>,
+}
+
+impl Colors {
+    pub fn new(raster: Raster, space: Option<Space>, chosen: Option<&[usize]>) -> Result<Self> {
+        check_shape(raster.width, raster.height, raster.bands)?;
+        let bands = chosen.map_or_else(|| (0..raster.bands).collect(), <[usize]>::to_vec);
+        if let Some(last) = bands.iter().max() {
+            let count = raster.bands;
+            ensure!(*last < count, InvalidOption, "bands names band {}, and the image has {count}", last + 1);
+        }
+        let valid = raster.validity(&bands).map(Arc::new);
+        let mut colors = Self { raster, space: Space::Raw, bands, valid };
+        colors.space = match space {
+            Some(Space::Raw) => Space::Raw,
+            Some(space) => {
+                ensure!(
+                    colors.could_be_srgb(),
+                    InvalidOption,
+                    "space {space} needs 1 or 3 bands of unsigned 8-bit or 16-bit samples, or of floats \
+                     within 0 to 1; use space raw, or choose bands"
+                );
+                space
+            }
+            None if chosen.is_none() && colors.is_photo() => Space::Lab,
+            None => Space::Raw,
+        };
+        Ok(colors)
+    }
+
+    fn is_photo(&self) -> bool {
+        let grey = self.raster.bands == 1 && self.raster.sample_type() == SampleType::U8;
+        grey || (self.raster.is_rgb() && self.could_be_srgb())
+    }
+
+    fn could_be_srgb(&self) -> bool {
+        let sample_type = self.raster.sample_type();
+        // Resampling and arithmetic leave a float photo a rounding error outside 0 to 1.
+        let in_unit = |pixel: usize| {
+            let sample = |&band: &usize| self.raster.samples.get(pixel * self.raster.bands + band);
+            !self.is_valid(pixel)
+                || self.bands.iter().map(sample).all(|value| (-1e-6..=1.000_001).contains(&value))
+        };
+        matches!(self.bands.len(), 1 | 3)
+            && (matches!(sample_type, SampleType::U8 | SampleType::U16)
+                || sample_type.is_float() && (0..self.raster.pixels()).into_par_iter().all(in_unit))
+    }
+
+    /// The number of coordinates in a colour. Grey has lightness alone.
+    pub fn channels(&self) -> usize {
+        self.bands.len()
+    }
+
+    #[inline]
+    pub fn is_valid(&self, pixel: usize) -> bool {
+        self.valid.as_ref().is_none_or(|valid| valid[pixel])
+    }
+
+    pub fn valid_count(&self) -> usize {
+        self.valid.as_ref().map_or(self.raster.pixels(), |valid| valid.iter().filter(|&&valid| valid).count())
+    }
+
+    /// Reads consecutive pixels from `first` on into `out`: all of one channel, then all of the next.
+    /// What it gives for a pixel with no data means nothing.
+    #[inline(always)]
+    pub fn read(&self, first: usize, out: &mut [f64]) {
+        let (len, stride) = (out.len() / self.channels(), self.raster.bands);
+        for (plane, band) in out.chunks_exact_mut(len).zip(&self.bands) {
+            let start = first * stride + band;
+            match (self.space, &*self.raster.samples) {
+                (Space::Raw, samples) => {
+                    each_type!(samples, all => gather(&all[start..], stride, plane, Stored::to_f64))
+                }
+                (_, Samples::U8(all)) => {
+                    let table = &*LINEAR_8;
+                    gather(&all[start..], stride, plane, |value| table[usize::from(value)].into());
+                }
+                (_, samples) => {
+                    let (table, scale) = (&*LINEAR, 65535.0 / samples.sample_type().white());
+                    let light = |value: f64| f64::from(table[usize::from(u16::nearest(value * scale))]);
+                    each_type!(samples, all => gather(&all[start..], stride, plane, |value| light(value.to_f64())));
+                }
+            }
+        }
+        match (self.space, self.channels()) {
+            (Space::Raw, _) => {}
+            (_, 1) => out.iter_mut().for_each(|value| *value = color::lightness(*value as f32).into()),
+            (Space::Luv, _) => convert(out, color::luv),
+            (Space::Lab, _) => convert(out, color::lab),
+        }
+    }
+}
+
+#[inline(always)]
+fn gather<T: Copy>(values: &[T], stride: usize, out: &mut [f64], convert: impl Fn(T) -> f64) {
+    for (index, out) in out.iter_mut().enumerate() {
+        *out = convert(values[index * stride]);
+    }
+}
+
+#[inline(always)]
+fn convert(planes: &mut [f64], from_light: impl Fn([f32; 3]) -> [f32; 3]) {
+    let (red, rest) = planes.split_at_mut(planes.len() / 3);
+    let (green, blue) = rest.split_at_mut(red.len());
+    for ((r, g), b) in red.iter_mut().zip(green).zip(blue) {
+        let [first, second, third] = from_light([*r as f32, *g as f32, *b as f32]);
+        (*r, *g, *b) = (first.into(), second.into(), third.into());
+    }
+}

@@ -1,0 +1,235 @@
+//! Pixels in memory: bands, validity, colour spaces and carried metadata.
+
+mod color;
+mod colors;
+mod dynamic;
+mod no_data;
+mod samples;
+
+use std::fmt;
+use std::sync::Arc;
+
+pub use color::Space;
+pub(crate) use colors::Colors;
+pub use samples::{Sample, SampleType};
+pub(crate) use samples::{Samples, Stored, each_type, round};
+
+use crate::error::{Result, ensure};
+
+pub(crate) const MAX_BANDS: usize = 256;
+/// Pixels are numbered in 31 bits, which leaves one for the direction of an edge.
+pub(crate) const MAX_PIXELS: usize = i32::MAX as usize;
+
+/// An image of 1 to 256 bands, with optional alpha and pixels that have no data.
+///
+/// Clones share their pixels. A pixel has no data when its alpha is 0, the mask leaves it out, every
+/// band holds the no-data value, or a band that counts is not finite.
+///
+/// ```
+/// let image = modeseek::Raster::new(2, 1, 3, [255u8, 0, 0, 0, 0, 255])?;
+/// assert_eq!(image.samples::<u8>().unwrap()[3..], [0, 0, 255]);
+/// # Ok::<(), modeseek::Error>(())
+/// ```
+#[derive(Clone, PartialEq)]
+pub struct Raster {
+    width: usize,
+    height: usize,
+    bands: usize,
+    pub(crate) samples: Arc<Samples>,
+    /// One sample per pixel, of the same type as the others.
+    pub(crate) alpha: Option<Arc<Samples>>,
+    pub(crate) mask: Option<Arc<Vec<bool>>>,
+    pub(crate) nodata: Option<f64>,
+    pub(crate) metadata: Metadata,
+}
+
+/// What a file said about its pixels. Every result carries it on.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(crate) struct Metadata {
+    /// The bands are separate measurements, even if there are three.
+    pub not_rgb: bool,
+}
+
+impl Raster {
+    /// From samples laid out row by row, with each pixel's bands together. Three bands are taken as sRGB.
+    pub fn new<T: Sample>(
+        width: usize,
+        height: usize,
+        bands: usize,
+        samples: impl Into<Vec<T>>,
+    ) -> Result<Self> {
+        Self::from_samples(width, height, bands, T::wrap(samples.into()))
+    }
+
+    pub(crate) fn from_samples(width: usize, height: usize, bands: usize, samples: Samples) -> Result<Self> {
+        check_shape(width, height, bands)?;
+        ensure!(
+            samples.len() == width * height * bands,
+            InvalidInput,
+            "{width}×{height} pixels of {bands} bands need {} samples, not {}",
+            width * height * bands,
+            samples.len()
+        );
+        Ok(Self::unchecked(width, height, bands, samples))
+    }
+
+    fn unchecked(width: usize, height: usize, bands: usize, samples: Samples) -> Self {
+        let samples = Arc::new(samples);
+        Self {
+            width,
+            height,
+            bands,
+            samples,
+            alpha: None,
+            mask: None,
+            nodata: None,
+            metadata: Metadata::default(),
+        }
+    }
+
+    /// Makes the last band alpha, as in RGBA.
+    pub fn with_last_band_as_alpha(self) -> Result<Self> {
+        ensure!(
+            self.bands > 1 && self.alpha.is_none(),
+            InvalidInput,
+            "only an image with two or more bands and no alpha can have its last band made alpha"
+        );
+        let last = self.bands - 1;
+        Ok(self.split_alpha(last))
+    }
+
+    pub(crate) fn split_alpha(mut self, band: usize) -> Self {
+        fn split<T: Stored>(values: &[T], bands: usize, band: usize) -> (Samples, Samples) {
+            let mut rest = Vec::with_capacity(values.len() / bands * (bands - 1));
+            for pixel in values.chunks_exact(bands) {
+                rest.extend(pixel[..band].iter().chain(&pixel[band + 1..]));
+            }
+            (T::wrap(rest), T::wrap(values.chunks_exact(bands).map(|pixel| pixel[band]).collect()))
+        }
+        let (rest, alpha) = each_type!(&*self.samples, values => split(values, self.bands, band));
+        self.samples = Arc::new(rest);
+        self.alpha = Some(Arc::new(alpha));
+        self.bands -= 1;
+        self
+    }
+
+    /// Leaves out the pixels where `valid` is false, as well as those left out already.
+    pub fn with_mask(mut self, valid: impl Into<Vec<bool>>) -> Result<Self> {
+        let mut valid = valid.into();
+        ensure!(
+            valid.len() == self.pixels(),
+            InvalidInput,
+            "the mask has {} pixels and the image {}; they must be the same size",
+            valid.len(),
+            self.pixels()
+        );
+        if let Some(old) = &self.mask {
+            valid.iter_mut().zip(old.iter()).for_each(|(new, old)| *new &= old);
+        }
+        self.mask = Some(Arc::new(valid));
+        Ok(self)
+    }
+
+    /// Leaves out the pixels that hold `value` in every band. Results hold it wherever there is no data.
+    pub fn with_nodata(mut self, value: f64) -> Self {
+        self.nodata = Some(value);
+        self
+    }
+
+    /// The number of columns.
+    pub fn width(&self) -> usize {
+        self.width
+    }
+
+    /// The number of rows.
+    pub fn height(&self) -> usize {
+        self.height
+    }
+
+    /// The number of bands, not counting alpha.
+    pub fn bands(&self) -> usize {
+        self.bands
+    }
+
+    /// The type of the samples.
+    pub fn sample_type(&self) -> SampleType {
+        self.samples.sample_type()
+    }
+
+    /// The samples without alpha, if `T` is their type.
+    pub fn samples<T: Sample>(&self) -> Option<&[T]> {
+        T::unwrap(&self.samples)
+    }
+
+    /// One alpha sample per pixel, if there is alpha and `T` is the sample type.
+    pub fn alpha<T: Sample>(&self) -> Option<&[T]> {
+        T::unwrap(self.alpha.as_ref()?)
+    }
+
+    /// Which pixels the mask keeps. In a result, it covers every pixel with no data, whatever the cause.
+    pub fn mask(&self) -> Option<&[bool]> {
+        self.mask.as_ref().map(|mask| mask.as_slice())
+    }
+
+    pub(crate) fn pixels(&self) -> usize {
+        self.width * self.height
+    }
+
+    pub(crate) fn is_rgb(&self) -> bool {
+        self.bands == 3 && !self.metadata.not_rgb
+    }
+
+    /// The same place and metadata with other bands.
+    pub(crate) fn with_bands(&self, bands: usize, samples: Samples) -> Self {
+        Self { bands, samples: Arc::new(samples), ..self.clone() }
+    }
+
+    /// The samples with alpha, if any, after each pixel's bands.
+    pub(crate) fn interleaved(&self) -> Arc<Samples> {
+        fn join<T: Stored>(values: &[T], bands: usize, alpha: &Samples) -> Samples {
+            let mut all = Vec::with_capacity(values.len() + alpha.len());
+            for (pixel, alpha) in values.chunks_exact(bands).zip(T::unwrap(alpha).unwrap_or_default()) {
+                all.extend(pixel.iter().chain([alpha]));
+            }
+            T::wrap(all)
+        }
+        match &self.alpha {
+            None => self.samples.clone(),
+            Some(alpha) => Arc::new(each_type!(&*self.samples, values => join(values, self.bands, alpha))),
+        }
+    }
+}
+
+pub(crate) fn check_shape(width: usize, height: usize, bands: usize) -> Result<()> {
+    ensure!(width > 0 && height > 0, InvalidInput, "the image is {width}×{height}, so it has no pixels");
+    ensure!(
+        width.checked_mul(height).is_some_and(|pixels| pixels <= MAX_PIXELS),
+        InvalidInput,
+        "the image is {width}×{height}, and the most is {MAX_PIXELS} pixels; process it in chunks"
+    );
+    ensure!(
+        (1..=MAX_BANDS).contains(&bands),
+        InvalidInput,
+        "the image has {bands} bands, and must have 1 to {MAX_BANDS}; the order of axes is rows, columns, bands"
+    );
+    Ok(())
+}
+
+impl From<&Raster> for Raster {
+    fn from(raster: &Raster) -> Self {
+        raster.clone()
+    }
+}
+
+impl fmt::Debug for Raster {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Raster({}×{}×{} {:?})", self.width, self.height, self.bands, self.sample_type())
+    }
+}
+
+/// A rectangle of pixels.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Rect {
+    pub columns: std::ops::Range<usize>,
+    pub rows: std::ops::Range<usize>,
+}

@@ -1,0 +1,100 @@
+//! Which pixels have data, and how results mark those that have none.
+
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::{Raster, SampleType, Samples, Stored, each_type};
+
+/// `value` as a sample, if that type can hold it.
+fn stored<T: Stored>(value: Option<f64>) -> Option<T> {
+    let value = value.filter(|value| value.is_finite())?;
+    let sample = T::nearest(value);
+    (T::TYPE.is_float() || sample.to_f64() == value).then_some(sample)
+}
+
+impl Raster {
+    /// Which pixels have data when `bands` count, or `None` if all do.
+    pub(crate) fn validity(&self, bands: &[usize]) -> Option<Vec<bool>> {
+        fn of<T: Stored>(values: &[T], raster: &Raster, bands: &[usize]) -> Option<Vec<bool>> {
+            let (nodata, alpha, mask) = (stored::<T>(raster.nodata), raster.alpha.as_deref(), raster.mask());
+            if nodata.is_none() && alpha.is_none() && mask.is_none() && !T::TYPE.is_float() {
+                return None;
+            }
+            let alpha = alpha.and_then(T::unwrap);
+            let is_valid = |(index, pixel): (usize, &[T])| {
+                mask.is_none_or(|mask| mask[index])
+                    && alpha.is_none_or(|alpha| alpha[index].to_f64() > 0.0)
+                    && nodata.is_none_or(|nodata| pixel.iter().any(|&value| value != nodata))
+                    && (!T::TYPE.is_float() || bands.iter().all(|&band| pixel[band].to_f64().is_finite()))
+            };
+            let valid: Vec<bool> = values.par_chunks_exact(raster.bands).enumerate().map(is_valid).collect();
+            valid.contains(&false).then_some(valid)
+        }
+        each_type!(&*self.samples, values => of(values, self, bands))
+    }
+
+    /// Whether the samples themselves can say "no data": by the no-data value, or by NaN.
+    pub(crate) fn samples_mark_no_data(&self) -> bool {
+        fn holds<T: Stored>(_: &[T], nodata: Option<f64>) -> bool {
+            T::TYPE.is_float() || stored::<T>(nodata).is_some()
+        }
+        each_type!(&*self.samples, values => holds(values, self.nodata))
+    }
+
+    /// Turns new samples for this image into a result: pixels that are not `valid` become the no-data
+    /// value, NaN or zero, with alpha 0, and valid ones move off the no-data value.
+    pub(crate) fn result(&self, bands: usize, mut samples: Samples, valid: Option<Arc<Vec<bool>>>) -> Self {
+        fn mark<T: Stored>(
+            values: &mut [T],
+            bands: usize,
+            valid: Option<&[bool]>,
+            nodata: Option<T>,
+            fill: T,
+        ) {
+            if valid.is_none() && nodata.is_none() {
+                return;
+            }
+            values.par_chunks_exact_mut(bands).enumerate().for_each(|(index, pixel)| {
+                if valid.is_some_and(|valid| !valid[index]) {
+                    pixel.fill(fill);
+                } else if pixel.iter().all(|&value| Some(value) == nodata) {
+                    pixel[0] = pixel[0].nudged();
+                }
+            });
+        }
+        fn mark_bands<T: Stored>(
+            values: &mut [T],
+            bands: usize,
+            valid: Option<&[bool]>,
+            nodata: Option<f64>,
+        ) {
+            let marker = nodata.filter(|value| value.is_infinite()).unwrap_or(f64::NAN);
+            let fill = match T::TYPE {
+                SampleType::F32 => bytemuck::pod_read_unaligned(&(marker as f32).to_ne_bytes()),
+                SampleType::F64 => bytemuck::pod_read_unaligned(&marker.to_ne_bytes()),
+                _ => T::zeroed(),
+            };
+            mark(values, bands, valid, stored(nodata), stored(nodata).unwrap_or(fill));
+        }
+        let flags = valid.as_ref().map(|valid| valid.as_slice());
+        each_type!(&mut samples, values => mark_bands(values, bands, flags, self.nodata));
+        let mut result = self.with_bands(bands, samples);
+        if let (Some(alpha), Some(_)) = (&mut result.alpha, flags) {
+            each_type!(Arc::make_mut(alpha), values => mark(values, 1, flags, None, bytemuck::Zeroable::zeroed()));
+        }
+        result.mask = valid;
+        result
+    }
+
+    /// Adds alpha if that is the only way to show which pixels of a result have no data.
+    pub(crate) fn with_alpha_for_no_data(&self) -> Self {
+        let mut raster = self.clone();
+        if let (None, Some(mask), false) = (&self.alpha, self.mask(), self.samples_mark_no_data()) {
+            let opaque = self.sample_type().white();
+            let alpha = mask.iter().map(|&valid| if valid { opaque } else { 0.0 });
+            raster.alpha = Some(Arc::new(Samples::from_values(self.sample_type(), alpha)));
+        }
+        raster
+    }
+}

@@ -1,0 +1,3 @@
+//! Mean shift on point sets.
+
+pub mod profile;

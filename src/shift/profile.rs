@@ -1,0 +1,152 @@
+//! Profiles: how much a sample counts at a squared distance `r`, in bandwidths.
+
+use crate::error::{Result, ensure};
+
+/// A profile `k(r)`: non-negative, never rising, piecewise continuous, with a finite integral.
+///
+/// ```
+/// use modeseek::shift::profile::Profile;
+///
+/// struct Triweight;
+///
+/// impl Profile for Triweight {
+///     fn value(&self, r: f64) -> f64 { (1.0 - r).max(0.0).powi(3) }
+///     fn derivative(&self, r: f64) -> f64 { -3.0 * (1.0 - r).max(0.0).powi(2) }
+///     fn shadow(&self, r: f64) -> f64 { (1.0 - r).max(0.0).powi(4) / 4.0 }
+/// }
+/// assert_eq!(Triweight.value(0.5), 0.125);
+/// ```
+pub trait Profile: Send + Sync {
+    /// `k(r)`.
+    fn value(&self, r: f64) -> f64;
+
+    /// `k′(r)`, taken as 0 at a jump.
+    fn derivative(&self, r: f64) -> f64;
+
+    /// The shadow `h(r)`: the integral of `k` from `r` to infinity. The paper's `b` is 0 and its `c` is 1.
+    fn shadow(&self, r: f64) -> f64;
+
+    /// The `r` beyond which `k` is 0: 1 unless overridden, and infinite for an untruncated profile.
+    fn reach(&self) -> f64 {
+        1.0
+    }
+}
+
+impl<P: Profile + ?Sized> Profile for &P {
+    fn value(&self, r: f64) -> f64 {
+        (**self).value(r)
+    }
+    fn derivative(&self, r: f64) -> f64 {
+        (**self).derivative(r)
+    }
+    fn shadow(&self, r: f64) -> f64 {
+        (**self).shadow(r)
+    }
+    fn reach(&self) -> f64 {
+        (**self).reach()
+    }
+}
+
+/// Defines a profile that is 0 beyond `r = 1` by its formulas up to there.
+macro_rules! truncated {
+    ($(#[$doc:meta])* $name:ident, |$r:ident| $value:expr, $derivative:expr, $shadow:expr) => {
+        $(#[$doc])*
+        #[derive(Debug, Clone, Copy, Default)]
+        pub struct $name;
+
+        impl Profile for $name {
+            #[inline]
+            fn value(&self, $r: f64) -> f64 {
+                if $r <= 1.0 { $value } else { 0.0 }
+            }
+            #[inline]
+            fn derivative(&self, $r: f64) -> f64 {
+                if $r < 1.0 { $derivative } else { 0.0 }
+            }
+            #[inline]
+            fn shadow(&self, $r: f64) -> f64 {
+                if $r < 1.0 { $shadow } else { 0.0 }
+            }
+        }
+    };
+}
+
+truncated!(
+    /// `k(r) = 1` for `r ≤ 1`. Its shadow is what EDISON calls the Epanechnikov kernel.
+    Flat, |r| 1.0, 0.0, 1.0 - r
+);
+truncated!(
+    /// `k(r) = 1 − r` for `r ≤ 1`.
+    Epanechnikov, |r| 1.0 - r, -1.0, (1.0 - r).powi(2) / 2.0
+);
+truncated!(
+    /// `k(r) = (1 − r)²` for `r ≤ 1`.
+    Biweight, |r| (1.0 - r).powi(2), -2.0 * (1.0 - r), (1.0 - r).powi(3) / 3.0
+);
+truncated!(
+    /// `k(r) = exp(−2r)` for `r ≤ 1`: a Gaussian whose σ is half the bandwidth.
+    TruncatedGaussian, |r| (-2.0 * r).exp(), -2.0 * (-2.0 * r).exp(), ((-2.0 * r).exp() - (-2f64).exp()) / 2.0
+);
+
+/// `k(r) = exp(−r/2)` everywhere: the bandwidth is σ.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Gaussian;
+
+impl Profile for Gaussian {
+    #[inline]
+    fn value(&self, r: f64) -> f64 {
+        (-r / 2.0).exp()
+    }
+    #[inline]
+    fn derivative(&self, r: f64) -> f64 {
+        -self.value(r) / 2.0
+    }
+    #[inline]
+    fn shadow(&self, r: f64) -> f64 {
+        2.0 * self.value(r)
+    }
+    fn reach(&self) -> f64 {
+        f64::INFINITY
+    }
+}
+
+/// A piecewise constant profile, for which the mean shift step is Newton's step.
+#[derive(Debug, Clone)]
+pub struct PiecewiseConstant(Vec<(f64, f64)>);
+
+impl PiecewiseConstant {
+    /// From `(end, height)` pairs: `k` is `height` up to and including `r = end`, and 0 after the last.
+    ///
+    /// Ends must rise, heights must not, and both must be positive and finite.
+    pub fn new(steps: &[(f64, f64)]) -> Result<Self> {
+        let positive = |value: f64| value > 0.0 && value.is_finite();
+        ensure!(
+            !steps.is_empty()
+                && steps.iter().all(|&(end, height)| positive(end) && positive(height))
+                && steps.windows(2).all(|pair| pair[0].0 < pair[1].0 && pair[0].1 >= pair[1].1),
+            InvalidOption,
+            "a piecewise constant profile needs positive, rising ends and positive heights that never rise"
+        );
+        Ok(Self(steps.to_vec()))
+    }
+}
+
+impl Profile for PiecewiseConstant {
+    fn value(&self, r: f64) -> f64 {
+        self.0.iter().find(|step| r <= step.0).map_or(0.0, |step| step.1)
+    }
+    fn derivative(&self, _: f64) -> f64 {
+        0.0
+    }
+    fn shadow(&self, r: f64) -> f64 {
+        let (mut start, mut area) = (r, 0.0);
+        for &(end, height) in self.0.iter().filter(|step| r < step.0) {
+            area += (end - start) * height;
+            start = end;
+        }
+        area
+    }
+    fn reach(&self) -> f64 {
+        self.0[self.0.len() - 1].0
+    }
+}

@@ -1,0 +1,4 @@
+//! The `segment` command, as a user runs it.
+
+mod basics;
+mod common;

@@ -1,0 +1,137 @@
+use modeseek::{Kernel, Options, Raster, Space};
+
+use crate::common::*;
+
+/// The definition, in `f64`, with no rounding.
+fn naive(
+    samples: &[f64],
+    [width, height, bands]: [usize; 3],
+    spatial: f64,
+    range: f64,
+    profile: fn(f64) -> f64,
+) -> Vec<f64> {
+    let points: Vec<Vec<f64>> = (0..width * height)
+        .map(|pixel| {
+            let color = samples[pixel * bands..][..bands].iter().map(|value| value / range);
+            [(pixel % width) as f64 / spatial, (pixel / width) as f64 / spatial]
+                .into_iter()
+                .chain(color)
+                .collect()
+        })
+        .collect();
+    let squared = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| (a - b) * (a - b)).sum::<f64>();
+    let near = |centre: f64, len: usize| {
+        ((centre - 1.0) * spatial) as usize..len.min(((centre + 1.0) * spatial) as usize + 2)
+    };
+    let climb = |start: &Vec<f64>| {
+        let mut point = start.clone();
+        for _ in 0..100 {
+            let (mut mean, mut total) = (vec![0.0; point.len()], 0.0);
+            for y in near(point[1], height) {
+                for sample in near(point[0], width).map(|x| &points[y * width + x]) {
+                    let r = squared(sample, &point);
+                    if r <= 1.0 + 1e-12 {
+                        total += profile(r);
+                        mean.iter_mut().zip(sample).for_each(|(mean, value)| *mean += profile(r) * value);
+                    }
+                }
+            }
+            mean.iter_mut().for_each(|value| *value /= total);
+            let previous = std::mem::replace(&mut point, mean);
+            if squared(&previous, &point).sqrt() < 0.02 {
+                break;
+            }
+        }
+        point.into_iter().skip(2).map(|value| value * range)
+    };
+    points.iter().flat_map(climb).collect()
+}
+
+fn mean_error(found: impl Iterator<Item = f64>, expected: &[f64]) -> f64 {
+    found.zip(expected).map(|(a, b)| (a - b).abs()).sum::<f64>() / expected.len() as f64
+}
+
+#[test]
+fn a_photo_agrees_with_the_definition() {
+    let image = Raster::from(face());
+    let samples: Vec<f64> = image.samples::<u8>().unwrap().iter().map(|&value| value.into()).collect();
+    for (kernel, spatial, profile) in [
+        (Kernel::Flat, 8.0, (|_| 1.0) as fn(f64) -> f64),
+        (Kernel::Flat, 3.4, |_| 1.0),
+        (Kernel::Epanechnikov, 8.0, |r| 1.0 - r),
+        (Kernel::Gaussian, 8.0, |r| (-2.0 * r).exp()),
+    ] {
+        let options =
+            Options::new().space(Space::Raw).spatial(spatial).unwrap().range(20.0).unwrap().kernel(kernel);
+        let smoothed = modeseek::smooth(&image, &options).unwrap();
+        let expected = naive(&samples, [image.width(), image.height(), 3], spatial, 20.0, profile);
+        let error =
+            mean_error(smoothed.samples::<u8>().unwrap().iter().map(|&value| value.into()), &expected);
+        assert!(error < 0.5, "{kernel} at {spatial}: {error}");
+    }
+}
+
+#[test]
+fn bands_that_span_millions_of_radii_agree_with_the_definition() {
+    let rng = &mut seeded(3);
+    for bands in [1, 2, 6, 20] {
+        let level = |pixel: usize| [-3e8, 0.0, 65536.0 * 10.0 / 256.0][pixel % 30 / 10];
+        let samples: Vec<f64> = (0..30 * 21 * bands).map(|index| level(index / bands) + gauss(rng)).collect();
+        let options = Options::new().spatial(4.0).unwrap().range(10.0).unwrap();
+        let smoothed = modeseek::smooth(Raster::new(30, 21, bands, &samples[..]).unwrap(), &options).unwrap();
+        let expected = naive(&samples, [30, 21, bands], 4.0, 10.0, |_| 1.0);
+        let error = mean_error(smoothed.samples::<f64>().unwrap().iter().copied(), &expected);
+        assert!(error < 0.06, "{bands} bands: {error}");
+    }
+}
+
+#[test]
+fn a_pixel_exactly_one_radius_away_counts() {
+    for spatial in [1, 3, 7, 8, 100] {
+        // Only the two ends share a colour, so each can only move by reaching the other.
+        let image = draw(spatial + 1, 1, |x, _| [if x % spatial == 0 { 0u16 } else { 1000 }]);
+        let image = image.with_nodata(1000.0);
+        let options = Options::new().spatial(spatial as f64).unwrap().range(10.0).unwrap();
+        assert_eq!(modeseek::filter(image, &options).unwrap().steps(), 4, "each moves once, then stays");
+    }
+}
+
+#[test]
+fn a_noisy_step_loses_its_noise_and_keeps_its_edge() {
+    let rng = &mut seeded(4);
+    let clean = |x: usize| if x < 41 { 70.0 } else { 170.0 };
+    for deviation in [2.0, 6.0, 10.0] {
+        let image = draw(90, 70, |x, _| [(clean(x) + deviation * gauss(rng)).round() as u8]);
+        let result = modeseek::segment(&image, &Options::new()).unwrap();
+        let noise = |image: &Raster| {
+            let errors = image
+                .samples::<u8>()
+                .unwrap()
+                .iter()
+                .enumerate()
+                .map(|(i, &value)| f64::from(value) - clean(i % 90));
+            (errors.map(|error| error * error).sum::<f64>() / 6300.0).sqrt()
+        };
+        assert!(noise(&result.modes().smoothed()) < noise(&image) / 3.0);
+        assert!(
+            result
+                .labels()
+                .as_slice()
+                .iter()
+                .enumerate()
+                .all(|(i, &label)| label == 1 + u32::from(i % 90 >= 41))
+        );
+    }
+}
+
+#[test]
+fn bands_that_do_not_count_are_copied() {
+    let image = draw(9, 9, |x, y| [(x + y) as f32, if x == 3 { f32::NAN } else { y as f32 }]);
+    let result =
+        modeseek::segment(&image, &Options::new().bands(&[1]).unwrap().range(50.0).unwrap()).unwrap();
+    let second = |image: &Raster| {
+        image.samples::<f32>().unwrap().iter().skip(1).step_by(2).map(|v| v.to_bits()).collect::<Vec<_>>()
+    };
+    assert_eq!(second(&result.modes().smoothed()), second(&image));
+    assert_eq!(result.painted().samples::<f32>().unwrap()[..2], [8.0, 4.0]);
+}

@@ -1,0 +1,6 @@
+//! The library, as a user calls it.
+
+mod common;
+mod filter;
+mod promises;
+mod regions;
