@@ -34,6 +34,7 @@ mod progress;
 mod raster;
 mod regions;
 pub mod shift;
+mod simd;
 
 pub use describe::{outline, paint};
 pub use error::{Error, ErrorKind, Result};

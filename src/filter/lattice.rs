@@ -5,9 +5,9 @@
 
 use rayon::prelude::*;
 
-use super::vector::{self, Level};
 use super::{Kernel, Options, Settings};
 use crate::raster::{Colors, round};
+use crate::simd::{self, Level};
 
 const LEAST_UNITS_PER_RADIUS: f64 = 256.0;
 /// The most pairs of 16-bit coordinates that have a kernel of their own: seven bands and the row.
@@ -156,7 +156,7 @@ impl Source<'_> {
         let start = || (vec![(f64::MAX, f64::MIN); channels], vec![0.0; BATCH * channels]);
         let rows = planes.values.par_chunks_mut(planes.stride).take(height).enumerate();
         let parts = rows.fold(start, |(mut bounds, mut batch), (y, row)| {
-            vector::widened(
+            simd::widened(
                 self.level,
                 #[inline(always)]
                 || {

@@ -9,7 +9,7 @@ mod options;
 mod settings;
 #[cfg(test)]
 mod tests;
-pub(crate) mod vector;
+mod vector;
 mod weights;
 
 use rayon::prelude::*;
@@ -20,9 +20,9 @@ pub use settings::Settings;
 
 use crate::error::Result;
 use crate::raster::{Colors, Raster, Rect};
+use crate::simd::{self, Level};
 use climb::{Climbs, TILE};
 use lattice::Lattice;
-use vector::Level;
 use weights::Weights;
 
 /// Lets every pixel climb to its mode in the joint space of position and colour.
@@ -32,7 +32,7 @@ use weights::Weights;
 pub fn filter(image: impl Into<Raster>, options: &Options) -> Result<Modes> {
     let image = image.into();
     let whole = Rect { columns: 0..image.width(), rows: 0..image.height() };
-    filter_area(image, &whole, options, vector::level())
+    filter_area(image, &whole, options, simd::level())
 }
 
 /// Only the pixels of `area` climb. The others are samples, and stay where they are.

@@ -31,7 +31,7 @@ fn every_vector_level_and_the_tree_find_the_same_modes() {
             Options::new().spatial(spatial).unwrap().range(20.0).unwrap().kernel(kernel).max_steps(4);
         let area = Rect { columns: 0..image.width(), rows: 0..image.height() };
         let tree = filter(&image, &options.clone().search(Search::KdTree)).unwrap();
-        for (name, level) in vector::levels() {
+        for (name, level) in simd::levels() {
             let window = filter_area(image.clone(), &area, &options, level).unwrap();
             assert!(window.shifts == tree.shifts, "case {case} at {name}");
             assert_eq!(window.steps, tree.steps);

@@ -2,8 +2,9 @@
 
 use super::contact::{Line, NO_CONTACT, Rule};
 use super::forest::Forest;
-use crate::filter::{Modes, vector};
+use crate::filter::Modes;
 use crate::raster::Rect;
+use crate::simd;
 
 /// Where the filtered pixels lie in the whole image. Both are columns, then rows.
 pub(crate) struct Place {
@@ -127,8 +128,8 @@ fn strengths(modes: &Modes, area: &Rect, rule: &Rule) -> [Vec<u16>; 2] {
     let width = area.columns.len();
     let [mut left, mut above] = [0, 1].map(|_| vec![NO_CONTACT; width * area.rows.len()]);
     let (mut line, mut previous) = (Line::default(), Line::default());
-    vector::widened(
-        vector::level(),
+    simd::widened(
+        simd::level(),
         #[inline(always)]
         || {
             for ((y, left), above) in

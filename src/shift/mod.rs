@@ -1,3 +1,40 @@
-//! Mean shift on point sets.
+//! Mean shift on weighted points in any dimension, after Fashing and Tomasi, "Mean Shift Is a Bound
+//! Optimization" (IEEE TPAMI 27(3), 2005).
+//!
+//! [`MeanShift`] clusters points. [`Density`] opens up the method: the density, its derivatives, the
+//! step, the bound that the step maximises, and the climb.
+//!
+//! ```
+//! use modeseek::shift::{Bandwidth, MeanShift, Points};
+//!
+//! let points = Points::new(2, [0.0, 0.0, 0.2, 0.1, 0.1, 0.2, 5.0, 5.0, 5.2, 5.2])?;
+//! let clusters = MeanShift::new().bandwidth(Bandwidth::uniform(1.0)?).fit(&points)?;
+//!
+//! assert_eq!(clusters.labels(), [0, 0, 0, 1, 1]);
+//! assert!((clusters.modes()[1].position()[0] - 5.1).abs() < 1e-9);
+//! # Ok::<(), modeseek::Error>(())
+//! ```
 
+mod bandwidth;
+mod bound;
+mod climb;
+mod clusters;
+mod density;
+mod index;
+mod mean_shift;
+mod moments;
+mod points;
 pub mod profile;
+mod stationary;
+mod waves;
+
+pub use bandwidth::Bandwidth;
+pub use bound::Bound;
+pub use climb::{Climb, End};
+pub use clusters::{Clusters, Mode};
+pub use density::Density;
+pub use index::Lookup;
+pub use mean_shift::MeanShift;
+pub use moments::Norm;
+pub use points::Points;
+pub use stationary::Ending;

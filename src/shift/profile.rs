@@ -32,21 +32,6 @@ pub trait Profile: Send + Sync {
     }
 }
 
-impl<P: Profile + ?Sized> Profile for &P {
-    fn value(&self, r: f64) -> f64 {
-        (**self).value(r)
-    }
-    fn derivative(&self, r: f64) -> f64 {
-        (**self).derivative(r)
-    }
-    fn shadow(&self, r: f64) -> f64 {
-        (**self).shadow(r)
-    }
-    fn reach(&self) -> f64 {
-        (**self).reach()
-    }
-}
-
 /// Defines a profile that is 0 beyond `r = 1` by its formulas up to there.
 macro_rules! truncated {
     ($(#[$doc:meta])* $name:ident, |$r:ident| $value:expr, $derivative:expr, $shadow:expr) => {

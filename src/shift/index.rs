@@ -1,0 +1,107 @@
+//! Finding the points within a radius.
+
+use std::sync::Arc;
+
+use kiddo::{ImmutableKdTree, SquaredEuclidean};
+
+use super::{Norm, Points};
+use crate::error::{Error, Result};
+
+/// How the samples in reach of a point are found. The results differ only by rounding.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+#[non_exhaustive]
+pub enum Lookup {
+    /// Whichever is likely to be faster.
+    #[default]
+    Auto,
+    /// Fixed-radius queries on a k-d tree. An untruncated profile still needs a scan.
+    Tree,
+    /// A pass over all the samples.
+    Scan,
+}
+
+/// The most axes that the tree splits on. Further ones are left to the exact test.
+const MOST_TREE_DIMENSIONS: usize = 8;
+/// A scan wins with fewer points than this, or when a query returns more than this share of them, as
+/// it does in one cloud of many dimensions: see `cargo bench --bench points`.
+const LEAST_TREE_POINTS: usize = 400;
+const MOST_TREE_SHARE: f64 = 0.5;
+
+trait Tree: Send + Sync {
+    fn within(&self, point: &[f64], squared_radius: f64, found: &mut Vec<u32>);
+    fn nearest(&self, point: &[f64]) -> usize;
+}
+
+/// The first `K` coordinates, padded with zeros. Leaving some out only adds candidates.
+fn fit<const K: usize>(point: &[f64]) -> [f64; K] {
+    std::array::from_fn(|axis| point.get(axis).copied().unwrap_or(0.0))
+}
+
+impl<const K: usize> Tree for ImmutableKdTree<f64, K> {
+    fn within(&self, point: &[f64], squared_radius: f64, found: &mut Vec<u32>) {
+        self.query(&fit(point))
+            .within::<SquaredEuclidean<f64>>(squared_radius)
+            .unsorted()
+            .visit(|item| found.push(item.item));
+    }
+
+    fn nearest(&self, point: &[f64]) -> usize {
+        self.query(&fit(point)).nearest_one::<SquaredEuclidean<f64>>().execute().item as usize
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct Index {
+    pub points: Points,
+    tree: Option<Arc<dyn Tree>>,
+}
+
+impl Index {
+    pub fn new(points: Points, lookup: Lookup) -> Result<Self> {
+        fn build<const K: usize>(points: &Points) -> Result<Option<Arc<dyn Tree>>> {
+            let entries: Vec<[f64; K]> = points.iter().map(fit).collect();
+            Ok(Some(Arc::new(ImmutableKdTree::<f64, K>::new_from_slice(&entries).map_err(Error::input)?)))
+        }
+        let pays = points.count() >= LEAST_TREE_POINTS;
+        let tree = match points.dimensions() {
+            _ if lookup == Lookup::Scan || (lookup == Lookup::Auto && !pays) => None,
+            1 | 2 => build::<2>(&points)?,
+            3 => build::<3>(&points)?,
+            4 | 5 => build::<5>(&points)?,
+            _ => build::<MOST_TREE_DIMENSIONS>(&points)?,
+        };
+        Ok(Self { points, tree })
+    }
+
+    /// Drops the tree unless trial queries of this radius leave out enough points.
+    pub fn drop_tree_unless_it_prunes(&mut self, radius: f64) {
+        const TRIALS: usize = 8;
+        let count = self.points.count();
+        let found: usize = (0..TRIALS)
+            .map(|trial| self.candidates(self.points.get(trial * count / TRIALS), radius).len())
+            .sum();
+        self.tree.take_if(|_| found as f64 > MOST_TREE_SHARE * (TRIALS * count) as f64);
+    }
+
+    pub fn has_tree(&self) -> bool {
+        self.tree.is_some()
+    }
+
+    /// At least the points within the Euclidean `radius`.
+    pub fn candidates(&self, point: &[f64], radius: f64) -> Vec<u32> {
+        let Some(tree) = &self.tree else { return (0..self.points.count() as u32).collect() };
+        let mut found = Vec::new();
+        tree.within(point, radius * radius * (1.0 + 1e-9), &mut found);
+        found
+    }
+
+    pub fn nearest(&self, norm: Norm, point: &[f64]) -> usize {
+        match &self.tree {
+            Some(tree) if norm == Norm::L2 && point.len() <= MOST_TREE_DIMENSIONS => tree.nearest(point),
+            _ => {
+                let distances = self.points.iter().map(|other| norm.r(point, other).to_bits());
+                distances.enumerate().min_by_key(|entry| entry.1).map_or(0, |entry| entry.0)
+            }
+        }
+    }
+}

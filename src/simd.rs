@@ -1,0 +1,41 @@
+//! Choosing the processor's vector instructions at run time.
+
+use std::sync::LazyLock;
+
+pub(crate) use fearless_simd::Level;
+use fearless_simd::dispatch;
+
+/// The instruction sets that this processor has, the widest first.
+pub(crate) fn levels() -> Vec<(&'static str, Level)> {
+    #[allow(unused_variables, reason = "other processors have the scalar level alone")]
+    let best = Level::new();
+    let all = [
+        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+        ("avx512", best.as_avx512().map(Level::Avx512)),
+        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+        ("avx2", best.as_avx2().map(Level::Avx2)),
+        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+        ("sse4", best.as_sse4_2().map(Level::Sse4_2)),
+        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+        ("sse2", best.as_sse2().map(Level::Sse2)),
+        #[cfg(target_arch = "aarch64")]
+        ("neon", best.as_neon().map(Level::Neon)),
+        ("scalar", Some(Level::fallback())),
+    ];
+    all.into_iter().filter_map(|(name, level)| Some((name, level?))).collect()
+}
+
+/// The widest instruction set, or the one that `MODESEEK_SIMD` names if the processor has it.
+pub(crate) fn level() -> Level {
+    static LEVEL: LazyLock<Level> = LazyLock::new(|| {
+        let (levels, wanted) = (levels(), std::env::var("MODESEEK_SIMD").unwrap_or_default());
+        levels.iter().find(|(name, _)| *name == wanted).unwrap_or(&levels[0]).1
+    });
+    *LEVEL
+}
+
+/// Runs plain code with the instructions of `level` open to the compiler, as far as it is inlined.
+#[inline(always)]
+pub(crate) fn widened<R>(level: Level, work: impl FnOnce() -> R) -> R {
+    dispatch!(level, _simd => work())
+}
