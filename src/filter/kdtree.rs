@@ -2,7 +2,7 @@
 
 use kiddo::{ImmutableKdTree, SquaredEuclidean};
 
-use super::climb::Sums;
+use super::climb::{Start, Sums, Wave};
 use super::lattice::Lattice;
 use super::weights::Weights;
 use crate::error::{Error, Result};
@@ -62,7 +62,16 @@ impl Sums for Queries<'_> {
         (1 + self.axes.len()).next_multiple_of(4)
     }
 
-    fn sums(&mut self, x: usize, y: usize, shift: &[i32], out: &mut [f32]) {
+    fn wave(&mut self, mut wave: Wave) {
+        for (start, shift, out) in wave.points(self.record()) {
+            self.sums(start, shift, out);
+        }
+    }
+}
+
+impl Queries<'_> {
+    fn sums(&mut self, start: &Start, shift: &[i32], out: &mut [f32]) {
+        let [x, y] = start.pixel.map(|index| index as usize);
         let (lattice, limit) = (self.lattice, f64::from(self.lattice.ball.limit));
         let coordinate = |x: usize, y: usize, axis: usize| match axis {
             0 | 1 => [x, y][axis] as f64 * f64::from(lattice.ball.pitch),

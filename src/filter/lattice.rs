@@ -16,10 +16,14 @@ const MAX_PAIRS: usize = 4;
 const OVERRUN: usize = 16;
 /// Added to the row coordinate of a pixel with no data, to put it out of every reach.
 const FAR_ROW: i32 = 1 << 14;
+/// A stretched step can land this many units outside the span of the colours.
+const OVERSHOOT: f64 = 256.0;
 /// Colours are held within this many units, so that their differences stay finite.
 const LARGEST: f64 = 1e300;
 /// The colour of a pixel with no data in the wide layout.
 const FAR_COLOR: f64 = 1e305;
+/// The radius, in samples, from which groups of points beat single ones, as timed on photos.
+const GROUPS_PAY_FROM: f64 = 12.0;
 /// Pixels converted at a time, so that they stay in the first-level cache.
 const BATCH: usize = 256;
 
@@ -44,12 +48,12 @@ impl Ball {
         Self { pitch, radius, limit, half_chord, reciprocal: (1 << 36) / i64::from(pitch) }
     }
 
-    /// The indices below `len` within `reach` of `index` moved by `shift`, both in units.
+    /// The indices below `len` that lie from `from` to `to` units past `index`.
     #[inline(always)]
-    pub fn span(&self, index: usize, shift: i32, reach: i32, len: usize) -> (usize, usize) {
+    pub fn span(&self, index: usize, from: i32, to: i32, len: usize) -> (usize, usize) {
         // Floor division by the pitch. The half unit keeps exact multiples clear of rounding.
         let pixels = |units: i32| ((2 * i64::from(units) + 1) * self.reciprocal) >> 37;
-        let (first, last) = (index as i64 - pixels(reach - shift), index as i64 + pixels(reach + shift));
+        let (first, last) = (index as i64 - pixels(-from), index as i64 + pixels(to));
         (first.max(0) as usize, (last + 1).clamp(0, len as i64) as usize)
     }
 }
@@ -90,6 +94,15 @@ pub(crate) struct Lattice {
     /// The diagonal of the box around all colours, in radii.
     pub(super) extent: f64,
     pub(super) layout: Layout,
+    /// Which pixels of the image these are.
+    pub(super) grid: Grid,
+}
+
+/// Every `step`-th pixel, from the column and row `first` on.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Grid {
+    pub step: usize,
+    pub first: [usize; 2],
 }
 
 /// The lowest and highest coordinate of each channel.
@@ -108,7 +121,58 @@ impl Lattice {
         let (layout, bounds) = packed.flatten().unwrap_or_else(|| source.wide());
         let extent =
             bounds.iter().map(|(low, high)| (high - low).max(0.0)).fold(0.0, f64::hypot) / ball.radius;
-        Self { width, height, channels, ball, scale, extent, layout }
+        Self { width, height, channels, ball, scale, extent, layout, grid: Grid { step: 1, first: [0, 0] } }
+    }
+
+    /// The samples on `grid` alone, at the same places on the lattice.
+    pub(super) fn coarse(&self, grid: Grid) -> Self {
+        fn pick<T: Copy + Default + Send + Sync>(
+            fine: &Planes<T>,
+            fine_width: usize,
+            grid: Grid,
+            [width, height]: [usize; 2],
+        ) -> Planes<T> {
+            let mut planes = Planes::new(width, height, fine.count);
+            planes.values.par_chunks_mut(planes.stride).take(height).enumerate().for_each(|(y, row)| {
+                let source = &fine.values[(grid.first[1] + y * grid.step) * fine.stride + grid.first[0]..];
+                for (index, plane) in row.chunks_exact_mut(width).take(fine.count).enumerate() {
+                    plane
+                        .iter_mut()
+                        .zip(source[index * fine_width..].iter().step_by(grid.step))
+                        .for_each(|(out, value)| *out = *value);
+                }
+            });
+            planes
+        }
+        let size =
+            [0, 1].map(|axis| ([self.width, self.height][axis] - grid.first[axis]).div_ceil(grid.step));
+        let layout = match &self.layout {
+            Layout::Packed { planes, lowest } => {
+                Layout::Packed { planes: pick(planes, self.width, grid, size), lowest: lowest.clone() }
+            }
+            Layout::Wide(planes) => Layout::Wide(pick(planes, self.width, grid, size)),
+        };
+        let ball = Ball::new(self.ball.pitch * grid.step as i32, self.ball.radius);
+        Self { width: size[0], height: size[1], ball, layout, grid, scale: self.scale.clone(), ..*self }
+    }
+
+    /// Whether a window holds so many samples that points do better to share its scan.
+    pub(super) fn has_wide_window(&self) -> bool {
+        self.ball.radius > GROUPS_PAY_FROM * f64::from(self.ball.pitch)
+    }
+
+    /// The columns and rows of samples in a tile, whose pixels climb together. Their windows share the cache,
+    /// and one pixel's step fills the wait for another's. Groups need more pixels to choose from.
+    pub(super) fn tile(&self) -> [usize; 2] {
+        if self.has_wide_window() { [128, 32] } else { [32, 8] }
+    }
+
+    /// For a pixel's column (axis 0) or row, the sample at or just before it, and the units from there.
+    #[inline(always)]
+    pub(super) fn locate(&self, index: usize, axis: usize) -> (u32, i32) {
+        let (step, from_first) = (self.grid.step as i32, index as i32 - self.grid.first[axis] as i32);
+        let sample = from_first.max(0) / step;
+        (sample as u32, (from_first - sample * step) * (self.ball.pitch / step))
     }
 
     /// Fills `out` with one channel of row `y`, from column `x` on.
@@ -204,13 +268,14 @@ impl Source<'_> {
                 }
             },
         );
-        let squares: f64 = bounds.iter().map(|(low, high)| (high - low).powi(2)).sum();
-        let fits =
-            |&(low, high): &(f64, f64)| low <= high && high - low <= f64::from(i16::MAX) && high.abs() < 1e15;
+        let squares: f64 = bounds.iter().map(|(low, high)| (high - low + OVERSHOOT).powi(2)).sum();
+        let fits = |&(low, high): &(f64, f64)| {
+            low <= high && high - low + 2.0 * OVERSHOOT <= f64::from(i16::MAX) && high.abs() < 1e15
+        };
         if !bounds.iter().all(fits) || squares + 2.0 * f64::from(FAR_ROW).powi(2) > f64::from(i32::MAX) {
             return None;
         }
-        let lowest: Vec<f64> = bounds.iter().map(|bound| bound.0).collect();
+        let lowest: Vec<f64> = bounds.iter().map(|bound| bound.0 - OVERSHOOT).collect();
         let bias = |slot: usize| lowest.get(slot).map_or(0, |&lowest| low_bits(lowest));
         let count = planes.count;
         planes.values.par_chunks_mut(planes.stride).take(height).enumerate().for_each(|(y, row)| {

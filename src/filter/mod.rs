@@ -2,6 +2,7 @@
 
 mod auto;
 mod climb;
+mod fast;
 mod kdtree;
 mod lattice;
 mod modes;
@@ -18,10 +19,10 @@ pub use modes::Modes;
 pub use options::{Kernel, Options, Search};
 pub use settings::Settings;
 
-use crate::error::Result;
+use crate::error::{Result, ensure};
 use crate::raster::{Colors, Raster, Rect};
 use crate::simd::{self, Level};
-use climb::{Climbs, TILE};
+use climb::Climbs;
 use lattice::Lattice;
 use weights::Weights;
 
@@ -32,46 +33,77 @@ use weights::Weights;
 pub fn filter(image: impl Into<Raster>, options: &Options) -> Result<Modes> {
     let image = image.into();
     let whole = Rect { columns: 0..image.width(), rows: 0..image.height() };
-    filter_area(image, &whole, options, simd::level())
+    filter_area(image, &whole, [0, 0], options, simd::level())
 }
 
-/// Only the pixels of `area` climb. The others are samples, and stay where they are.
-fn filter_area(image: Raster, area: &Rect, options: &Options, level: Level) -> Result<Modes> {
+/// Only the pixels of `area` need their modes; the others are there as samples. `origin` is the column
+/// and row of `image` in a larger one.
+fn filter_area(
+    image: Raster,
+    area: &Rect,
+    origin: [usize; 2],
+    options: &Options,
+    level: Level,
+) -> Result<Modes> {
+    ensure!(
+        !options.fast || options.search == Search::Window,
+        InvalidOption,
+        "fast needs the window search; leave out one of the two"
+    );
     let colors = Colors::new(image, options.space, options.bands.as_deref())?;
     let settings = Settings::new(&colors, options)?;
     options.progress.check()?;
     let lattice = Lattice::new(&colors, &settings, options, level);
     let valid = colors.valid.as_ref().map(|valid| valid.as_slice());
-    let (shifts, steps) = climb_area(&lattice, valid, area, options, level)?;
+    let mut shifts = vec![0; lattice.width * lattice.height * (2 + lattice.channels)];
+    let run = Run { pixels: &lattice, valid, options, level };
+    options.progress.start(area.columns.len() * area.rows.len());
+    let steps = match fast::grids(options, origin) {
+        Some(grids) => run.approximate(grids, area, &mut shifts)?,
+        None => run.climb(&lattice, area, valid, &mut shifts)?,
+    };
     Ok(Modes { colors, settings, lattice, shifts, steps, progress: options.progress.clone() })
 }
 
-/// Returns how far each pixel of the lattice moved along each axis, and the number of steps taken.
-fn climb_area(
-    lattice: &Lattice,
-    valid: Option<&[bool]>,
-    area: &Rect,
-    options: &Options,
+/// What all the climbs in one image share.
+struct Run<'a> {
+    pixels: &'a Lattice,
+    valid: Option<&'a [bool]>,
+    options: &'a Options,
     level: Level,
-) -> Result<(Vec<i16>, u64)> {
-    let (width, axes, ball) = (lattice.width, 2 + lattice.channels, &lattice.ball);
-    let weights = Weights::new(options.kernel.profile(), ball.radius * ball.radius);
-    let tree = (options.search == Search::KdTree).then(|| kdtree::Tree::new(lattice, valid)).transpose()?;
-    let least_step = ((options.tolerance * ball.radius).powi(2).ceil() as i32).max(1);
-    let mut shifts = vec![0; width * lattice.height * axes];
-    options.progress.start(area.columns.len() * area.rows.len());
-    let rows = &mut shifts[area.rows.start * width * axes..area.rows.end * width * axes];
-    let steps =
-        rows.par_chunks_mut(TILE[1] * width * axes).with_max_len(1).enumerate().map(|(index, shifts)| {
-            let top = area.rows.start + index * TILE[1];
-            let area = Rect { columns: area.columns.clone(), rows: top..area.rows.end.min(top + TILE[1]) };
+}
+
+impl Run<'_> {
+    /// Lets the `chosen` pixels of `area` climb on `samples`, and records how far each moved along each
+    /// axis. Returns the number of steps taken.
+    fn climb(
+        &self,
+        samples: &Lattice,
+        area: &Rect,
+        chosen: Option<&[bool]>,
+        shifts: &mut [i16],
+    ) -> Result<u64> {
+        let Self { pixels, options, .. } = *self;
+        let (row, radius) = (pixels.width * (2 + pixels.channels), pixels.ball.radius);
+        let weights = Weights::new(options.kernel.profile(), radius * radius);
+        let tree =
+            (options.search == Search::KdTree).then(|| kdtree::Tree::new(pixels, self.valid)).transpose()?;
+        let (stretch, tolerance) = fast::pace(options);
+        let least_step = ((tolerance * radius).powi(2).ceil() as i32).max(1);
+        let height = samples.tile()[1] * if options.fast { 2 * samples.grid.step } else { 1 };
+        let bands =
+            shifts[area.rows.start * row..area.rows.end * row].par_chunks_mut(height * row).with_max_len(1);
+        let steps = bands.enumerate().map(|(index, shifts)| {
+            let top = area.rows.start + index * height;
+            let area = Rect { columns: area.columns.clone(), rows: top..area.rows.end.min(top + height) };
             let (max_steps, progress) = (options.max_steps, &options.progress);
-            let climbs = Climbs { area, width, axes, valid, least_step, max_steps, progress, shifts };
+            let climbs =
+                Climbs { pixels, samples, area, chosen, stretch, least_step, max_steps, progress, shifts };
             match &tree {
-                Some(tree) => climbs.run(tree.search(lattice, &weights)),
-                None => vector::climb(level, lattice, &weights, climbs),
+                Some(tree) => climbs.run(fearless_simd::Fallback::new(), tree.search(pixels, &weights)),
+                None => vector::climb(self.level, &weights, climbs),
             }
         });
-    let steps = steps.sum::<Result<u64>>()?;
-    Ok((shifts, steps))
+        steps.sum()
+    }
 }

@@ -8,6 +8,7 @@ use super::Settings;
 use super::lattice::Lattice;
 use crate::progress::Progress;
 use crate::raster::{Colors, Raster, Samples, Space, Stored, each_type};
+use crate::simd;
 
 /// The mode of every pixel: the result of [`filter`](crate::filter).
 #[derive(Clone)]
@@ -65,16 +66,16 @@ impl Modes {
                     .enumerate()
                     .for_each(|(channel, out)| lattice.read(0, y, channel, out));
                 if space == Space::Raw {
-                    for (channel, (own, &band)) in own.chunks_exact(width).zip(&self.colors.bands).enumerate()
-                    {
-                        let unit = lattice.scale[channel].recip();
-                        for (x, own) in own.iter().enumerate() {
-                            let (shift, sample) =
-                                (shifts[x * axes + 2 + channel], &mut row[x * bands + band]);
-                            let mode = T::nearest((own + f64::from(shift)) * unit);
-                            *sample = if shift == 0 { *sample } else { mode };
-                        }
-                    }
+                    simd::widened(
+                        simd::level(),
+                        #[inline(always)]
+                        || match (bands, &self.colors.bands[..]) {
+                            // Constant counts let the loop vectorise.
+                            (1, _) => self.smooth_raw(row, own, shifts, 1, &[0]),
+                            (3, [0, 1, 2]) => self.smooth_raw(row, own, shifts, 3, &[0, 1, 2]),
+                            (_, counted) => self.smooth_raw(row, own, shifts, bands, counted),
+                        },
+                    );
                     return;
                 }
                 let unit = lattice.scale[0].recip();
@@ -94,6 +95,25 @@ impl Modes {
             },
         );
         T::wrap(output)
+    }
+
+    #[inline(always)]
+    fn smooth_raw<T: Stored>(
+        &self,
+        row: &mut [T],
+        own: &mut [f64],
+        shifts: &[i16],
+        bands: usize,
+        counted: &[usize],
+    ) {
+        let axes = 2 + counted.len();
+        for (channel, (own, &band)) in own.chunks_exact_mut(self.lattice.width).zip(counted).enumerate() {
+            let unit = self.lattice.scale[channel].recip();
+            for ((pixel, shift), own) in row.chunks_exact_mut(bands).zip(shifts.chunks_exact(axes)).zip(own) {
+                let mode = T::nearest((*own + f64::from(shift[2 + channel])) * unit);
+                pixel[band] = std::hint::select_unpredictable(shift[2 + channel] == 0, pixel[band], mode);
+            }
+        }
     }
 }
 

@@ -63,6 +63,7 @@ pub struct Options {
     pub(crate) search: Search,
     pub(crate) tolerance: f64,
     pub(crate) max_steps: usize,
+    pub(crate) fast: bool,
     pub(crate) progress: Progress,
 }
 
@@ -78,6 +79,7 @@ impl Default for Options {
             search: Search::default(),
             tolerance: 0.02,
             max_steps: 100,
+            fast: false,
             progress: Progress::new(),
         }
     }
@@ -164,6 +166,13 @@ impl Options {
     /// A climb stops after this many steps; 100 by default. 0 leaves the picture as it is.
     pub fn max_steps(self, steps: usize) -> Self {
         Self { max_steps: steps, ..self }
+    }
+
+    /// Trades exact modes for speed: only a coarse grid of pixels climbs, and the others follow the one
+    /// nearby that is closest in colour. A wide radius then costs no more than a narrow one. It needs
+    /// [`Search::Window`].
+    pub fn fast(self, fast: bool) -> Self {
+        Self { fast, ..self }
     }
 
     /// A handle through which another thread can watch or cancel the call.

@@ -32,9 +32,12 @@ fn every_vector_level_and_the_tree_find_the_same_modes() {
         let area = Rect { columns: 0..image.width(), rows: 0..image.height() };
         let tree = filter(&image, &options.clone().search(Search::KdTree)).unwrap();
         for (name, level) in simd::levels() {
-            let window = filter_area(image.clone(), &area, &options, level).unwrap();
+            let window = filter_area(image.clone(), &area, [0, 0], &options, level).unwrap();
             assert!(window.shifts == tree.shifts, "case {case} at {name}");
             assert_eq!(window.steps, tree.steps);
+            let fast = options.clone().fast(true);
+            let at_level = filter_area(image.clone(), &area, [0, 0], &fast, level).unwrap();
+            assert!(at_level.shifts == filter(&image, &fast).unwrap().shifts, "fast case {case} at {name}");
         }
     }
 }

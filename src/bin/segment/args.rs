@@ -61,6 +61,10 @@ pub struct Args {
     #[arg(long, value_name = "N", default_value_t = 100, help_heading = "Method")]
     pub max_steps: usize,
 
+    /// Trade exact modes for speed. A wide --spatial then costs no more than a narrow one
+    #[arg(long, help_heading = "Method")]
+    pub fast: bool,
+
     /// Threads to use. The result is the same [default: all cores]
     #[arg(short = 'j', long, value_name = "N")]
     pub threads: Option<NonZero<u16>>,
@@ -70,9 +74,10 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn options(&self) -> modeseek::Result<Options> {
+    pub fn options(&self) -> anyhow::Result<Options> {
+        anyhow::ensure!(!self.fast || self.search == Search::Window, "--fast needs --search window");
         let mut options = Options::new().spatial(self.spatial)?.tolerance(self.tolerance)?;
-        options = options.kernel(self.kernel).search(self.search).max_steps(self.max_steps);
+        options = options.kernel(self.kernel).search(self.search).max_steps(self.max_steps).fast(self.fast);
         if let Auto(Some(List(range))) = &self.range {
             options = options.range_per_band(range)?;
         }

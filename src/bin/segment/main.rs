@@ -18,7 +18,7 @@ use report::Report;
 
 fn main() -> ExitCode {
     let args = Args::parse();
-    let checked = args.options().map_err(Into::into).and_then(|options| Ok((options, plan::job(&args)?)));
+    let checked = args.options().and_then(|options| Ok((options, plan::job(&args)?)));
     let (options, job) = checked.unwrap_or_else(|error: anyhow::Error| {
         Args::command().error(clap::error::ErrorKind::ValueValidation, error).exit()
     });

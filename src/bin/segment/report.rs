@@ -44,6 +44,7 @@ impl Report {
                     "search": args.search.to_string(),
                     "tolerance": args.tolerance,
                     "max_steps": args.max_steps,
+                    "fast": args.fast,
                 },
                 "regions": outcome.regions,
                 "steps": outcome.steps,

@@ -1,0 +1,53 @@
+"""What the Python benchmarks share: the command, test pictures and timing."""
+
+import subprocess
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+ROOT = Path(__file__).resolve().parent.parent
+SEGMENT = ROOT / "target/release/segment"
+
+
+def build() -> None:
+    subprocess.run(["cargo", "build", "-q", "--release"], cwd=ROOT, check=True)
+
+
+def mosaic(height: int, width: int) -> np.ndarray:
+    """The sample photos at their own scale, in rows, each row starting with a different one."""
+    photos = [np.asarray(Image.open(path).convert("RGB")) for path in sorted(ROOT.glob("samples/*.png"))]
+    rows: list[np.ndarray] = []
+    while sum(len(row) for row in rows) < height:
+        photo = photos[len(rows) % len(photos)]
+        rows.append(np.tile(photo, (1, -(-width // photo.shape[1]), 1))[:, :width])
+    return np.ascontiguousarray(np.concatenate(rows)[:height])
+
+
+def segment(*args: object, env: dict[str, str] | None = None) -> bytes:
+    return subprocess.run([SEGMENT, "-q", *map(str, args)], check=True, stdout=subprocess.PIPE, env=env).stdout
+
+
+def seconds(work: Callable[..., object], *args: object, budget: float = 2.0) -> float:
+    """The best time of as many runs as fit in the budget, and at least one."""
+    times: list[float] = []
+    while sum(times) < budget and len(times) < 15:
+        start = time.perf_counter()
+        work(*args)
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def table(header: list[str], rows: list[list[str]]) -> str:
+    return "\n".join("| " + " | ".join(row) + " |" for row in [header, ["---"] * len(header), *rows])
+
+
+def publish(page: str, name: str, text: str) -> None:
+    """Print `text`, and put it between the markers of that name in a docs page."""
+    print(text, end="\n\n", flush=True)
+    path = ROOT / "docs" / page
+    before, start, rest = path.read_text().partition(f"<!-- {name} -->\n")
+    _, end, after = rest.partition(f"<!-- /{name} -->")
+    path.write_text(f"{before}{start}{text}\n{end}{after}")
