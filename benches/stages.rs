@@ -3,7 +3,7 @@
 #![allow(missing_docs, reason = "criterion's macros define public items")]
 
 use criterion::{Criterion, criterion_group, criterion_main};
-use modeseek::{Kernel, Options, Raster, Search};
+use modeseek::{Kernel, Options, Raster, Search, Space};
 
 fn stages(c: &mut Criterion) {
     let photo = image::open(concat!(env!("CARGO_MANIFEST_DIR"), "/samples/astronaut.png")).unwrap();
@@ -18,6 +18,15 @@ fn stages(c: &mut Criterion) {
         c.bench_function(&format!("search 64x64/{search}"), |b| {
             b.iter(|| modeseek::filter(&corner, &options))
         });
+    }
+    let fast = options.clone().fast(true);
+    c.bench_function("filter/fast", |b| b.iter(|| modeseek::filter(&image, &fast)));
+    // Each band twice, at a range that keeps the distances, takes the same steps.
+    for copies in [1, 2] {
+        let samples: Vec<u8> = photo.as_bytes().chunks(3).flat_map(|pixel| pixel.repeat(copies)).collect();
+        let bands = Raster::new(image.width(), image.height(), 3 * copies, samples).unwrap();
+        let options = Options::new().space(Space::Raw).range(20.0 * (copies as f64).sqrt()).unwrap();
+        c.bench_function(&format!("bands/{}", 3 * copies), |b| b.iter(|| modeseek::filter(&bands, &options)));
     }
     let still = options.clone().max_steps(0);
     c.bench_function("colours and auto", |b| b.iter(|| modeseek::filter(&image, &still)));

@@ -3,6 +3,7 @@
 use fearless_simd::{f32x4, i32x4, prelude::*};
 
 use super::lattice::Lattice;
+use super::trails::Trails;
 use crate::error::Result;
 use crate::progress::Progress;
 use crate::raster::Rect;
@@ -60,6 +61,7 @@ pub(super) struct Climbs<'a> {
     /// A climb goes on after a step whose squared length is at least this.
     pub least_step: i32,
     pub max_steps: usize,
+    pub shares_trails: bool,
     pub progress: &'a Progress,
     /// Receives how far each pixel moved, from the start of the area's first row on.
     pub shifts: &'a mut [i16],
@@ -72,6 +74,7 @@ impl Climbs<'_> {
         let (record, width, axes) = (search.record(), self.pixels.width, 2 + self.pixels.channels);
         let (mut starts, mut active) = (Vec::new(), Vec::new());
         let (mut shifts, mut sums, mut steps) = (Vec::new(), Vec::new(), 0);
+        let mut trails = Trails::default();
         let mut columns = self.area.columns.clone().peekable();
         while columns.peek().is_some() {
             starts.clear();
@@ -81,7 +84,9 @@ impl Climbs<'_> {
             sums.resize(starts.len() * record, 0.0);
             active.clear();
             active.extend(0..starts.len() as u32);
-            for _ in (0..self.max_steps).take_while(|_| !starts.is_empty()) {
+            let shares =
+                self.shares_trails && !starts.is_empty() && trails.begin(self.pixels, &starts, record);
+            for steps_left in (0..self.max_steps).rev().take_while(|_| !starts.is_empty()) {
                 self.progress.check()?;
                 steps += active.len() as u64;
                 search.wave(Wave { starts: &starts, shifts: &shifts, active: &mut active, out: &mut sums });
@@ -89,15 +94,21 @@ impl Climbs<'_> {
                 for (index, sums) in sums.chunks_exact(record).take(active.len()).enumerate() {
                     let point = active[index];
                     active[kept] = point;
-                    kept += usize::from(
-                        step(simd, self.stretch, sums, &mut shifts[point as usize * record..][..record])
-                            >= self.least_step,
-                    );
+                    let shift = &mut shifts[point as usize * record..][..record];
+                    let goes_on = step(simd, self.stretch, sums, shift) >= self.least_step;
+                    kept += usize::from(if shares {
+                        trails.arrive(point as usize, shift, goes_on, steps_left)
+                    } else {
+                        goes_on
+                    });
                 }
                 active.truncate(kept);
                 if kept == 0 {
                     break;
                 }
+            }
+            if shares {
+                steps += trails.finish(&mut shifts, record);
             }
             for (Start { pixel: [x, y], .. }, shift) in starts.iter().zip(shifts.chunks_exact(record)) {
                 let pixel = (*y as usize - self.area.rows.start) * width + *x as usize;

@@ -164,7 +164,7 @@ impl Lattice {
     /// The columns and rows of samples in a tile, whose pixels climb together. Their windows share the cache,
     /// and one pixel's step fills the wait for another's. Groups need more pixels to choose from.
     pub(super) fn tile(&self) -> [usize; 2] {
-        if self.has_wide_window() { [128, 32] } else { [32, 8] }
+        if self.has_wide_window() { [64, 48] } else { [32, 32] }
     }
 
     /// For a pixel's column (axis 0) or row, the sample at or just before it, and the units from there.

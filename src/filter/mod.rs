@@ -10,6 +10,7 @@ mod options;
 mod settings;
 #[cfg(test)]
 mod tests;
+mod trails;
 mod vector;
 mod weights;
 
@@ -25,6 +26,8 @@ use crate::simd::{self, Level};
 use climb::Climbs;
 use lattice::Lattice;
 use weights::Weights;
+
+const LEAST_STEPS_FOR_TRAILS: usize = 6;
 
 /// Lets every pixel climb to its mode in the joint space of position and colour.
 ///
@@ -90,15 +93,27 @@ impl Run<'_> {
             (options.search == Search::KdTree).then(|| kdtree::Tree::new(pixels, self.valid)).transpose()?;
         let (stretch, tolerance) = fast::pace(options);
         let least_step = ((tolerance * radius).powi(2).ceil() as i32).max(1);
-        let height = samples.tile()[1] * if options.fast { 2 * samples.grid.step } else { 1 };
+        let height = samples.tile()[1] * samples.grid.step;
         let bands =
             shifts[area.rows.start * row..area.rows.end * row].par_chunks_mut(height * row).with_max_len(1);
         let steps = bands.enumerate().map(|(index, shifts)| {
             let top = area.rows.start + index * height;
             let area = Rect { columns: area.columns.clone(), rows: top..area.rows.end.min(top + height) };
             let (max_steps, progress) = (options.max_steps, &options.progress);
-            let climbs =
-                Climbs { pixels, samples, area, chosen, stretch, least_step, max_steps, progress, shifts };
+            // Few climbs meet when they are sparse or short. The tree stays plain, as a check on the window.
+            let shares_trails = tree.is_none() && !options.fast && max_steps >= LEAST_STEPS_FOR_TRAILS;
+            let climbs = Climbs {
+                pixels,
+                samples,
+                area,
+                chosen,
+                stretch,
+                least_step,
+                max_steps,
+                shares_trails,
+                progress,
+                shifts,
+            };
             match &tree {
                 Some(tree) => climbs.run(fearless_simd::Fallback::new(), tree.search(pixels, &weights)),
                 None => vector::climb(self.level, &weights, climbs),

@@ -27,8 +27,13 @@ fn every_vector_level_and_the_tree_find_the_same_modes() {
         let spatial = *[1.0, 2.5, 4.0, 7.3, 8.0, 16.0, 40.0, 255.0].choose(rng).unwrap();
         let kernel =
             *[Kernel::Flat, Kernel::Flat, Kernel::Epanechnikov, Kernel::Gaussian].choose(rng).unwrap();
-        let options =
-            Options::new().spatial(spatial).unwrap().range(20.0).unwrap().kernel(kernel).max_steps(4);
+        let options = Options::new()
+            .spatial(spatial)
+            .unwrap()
+            .range(20.0)
+            .unwrap()
+            .kernel(kernel)
+            .max_steps(if spatial < 20.0 { [4, 7, 100][case / 9 % 3] } else { 6 });
         let area = Rect { columns: 0..image.width(), rows: 0..image.height() };
         let tree = filter(&image, &options.clone().search(Search::KdTree)).unwrap();
         for (name, level) in simd::levels() {

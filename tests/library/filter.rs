@@ -135,3 +135,53 @@ fn bands_that_do_not_count_are_copied() {
     assert_eq!(second(&result.modes().smoothed()), second(&image));
     assert_eq!(result.painted().samples::<f32>().unwrap()[..2], [8.0, 4.0]);
 }
+
+fn distance(a: &Raster, b: &Raster) -> f64 {
+    let pixels = a.samples::<u8>().unwrap().chunks(3).zip(b.samples::<u8>().unwrap().chunks(3));
+    pixels
+        .map(|(a, b)| a.iter().zip(b).map(|(a, b)| f64::from(a.abs_diff(*b)).powi(2)).sum::<f64>().sqrt())
+        .sum()
+}
+
+#[test]
+fn fast_is_at_least_twice_as_close_to_exact_as_the_input() {
+    let image = Raster::from(photo("astronaut").crop_imm(60, 20, 301, 299));
+    for spatial in [8.0, 16.0, 32.0] {
+        let options = Options::new().space(Space::Raw).spatial(spatial).unwrap().range(20.0).unwrap();
+        let [exact, fast] =
+            [false, true].map(|fast| modeseek::smooth(&image, &options.clone().fast(fast)).unwrap());
+        let share = distance(&fast, &exact) / distance(&image, &exact);
+        assert!(share <= 0.5, "{share} at {spatial}");
+    }
+}
+
+#[test]
+fn fast_keeps_thin_lines_and_even_slopes() {
+    let lines = draw(131, 97, |x, y| [if x == 41 || y == 58 || x == y + 3 { 250u8 } else { 20 }; 3]);
+    let slope = draw(200, 200, |x, _| [x as f32]);
+    for spatial in [8.0, 32.0] {
+        let options = Options::new().spatial(spatial).unwrap().range(20.0).unwrap().fast(true);
+        assert_eq!(modeseek::smooth(&lines, &options).unwrap(), lines);
+        let middle =
+            modeseek::smooth(&slope, &options).unwrap().samples::<f32>().unwrap()[20_060..20_140].to_vec();
+        assert!(middle.iter().zip(60..).all(|(value, x)| (value - x as f32).abs() < 0.7), "{middle:?}");
+    }
+}
+
+#[test]
+fn fast_keeps_the_promises() {
+    let (image, fast) = (Raster::from(face()), Options::new().fast(true));
+    assert_eq!(modeseek::smooth(&image, &fast.clone().max_steps(0)).unwrap(), image);
+    assert!(modeseek::smooth(&image, &fast.clone().search(modeseek::Search::KdTree)).is_err());
+    assert_eq!(in_pool(1, || labels(&image, &fast)), in_pool(4, || labels(&image, &fast)));
+    let grey = face().grayscale();
+    assert_eq!(labels(&grey, &fast), labels(image::DynamicImage::from(grey.to_rgb16()), &fast));
+    let hiding = |hidden: u8| {
+        let image = draw(50, 50, |x, y| [if (x / 3 + y) % 4 == 0 { hidden } else { (x * y % 17) as u8 }]);
+        modeseek::smooth(
+            image.with_mask((0..2500).map(|i| (i % 50 / 3 + i / 50) % 4 != 0).collect::<Vec<_>>()).unwrap(),
+            &fast,
+        )
+    };
+    assert_eq!(hiding(8), hiding(200));
+}

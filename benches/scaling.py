@@ -1,0 +1,92 @@
+"""Measure how time and memory grow, and rewrite docs/speed.md: python benches/scaling.py
+
+Needs numpy, pillow, opencv-python-headless and GNU time.
+"""
+
+import json
+import os
+import subprocess
+import tempfile
+from functools import partial
+
+import cv2
+import numpy as np
+from common import SEGMENT, build, mosaic, publish, seconds, segment, table
+from PIL import Image
+
+RAW = ("--space", "raw", "-r", 20)
+
+
+def peak_bytes(*args: object) -> int:
+    run = subprocess.run(["time", "-f", "%M", SEGMENT, "-q", *map(str, args)], check=True, capture_output=True)
+    return 1024 * int(run.stderr.split()[-1])
+
+
+def stages(*args: object) -> dict[str, float]:
+    """The best seconds of each stage in three runs."""
+    runs = [json.loads(segment(*args, "--report", "-"))["seconds"] for _ in range(3)]
+    return {stage: min(run[stage] for run in runs) for stage in runs[0]}
+
+
+def machine_table() -> str:
+    Image.fromarray(mosaic(1024, 1024)).save("in.ppm")
+    rows = []
+    for radius in (8, 32):
+        job = ("in.ppm", *RAW, "-s", radius, "--smoothed", "out.ppm")
+        two, one = seconds(segment, *job, "-j", 2), seconds(segment, *job, "-j", 1)
+        avx2 = seconds(partial(segment, env=os.environ | {"MODESEEK_SIMD": "avx2"}), *job, "-j", 2)
+        steps = json.loads(segment(*job, "--report", "-"))["steps"]
+        figures = f"{steps / 1024**2:.1f}", f"{one / steps * 1e9:.0f}", f"{one / two:.2f}×", f"{avx2 / two:.2f}×"
+        rows.append([f"`-s {radius}`", *figures])
+    header = ["", "steps per pixel", "ns per step", "speed-up of two threads", "time with AVX2 alone"]
+    return table(header, rows)
+
+
+def growth_table() -> str:
+    def pictures(side: int) -> dict[str, np.ndarray]:
+        photo = np.asarray(Image.fromarray(mosaic(512, 512)))
+        return {
+            "photo, tiled": np.tile(photo, (side // 512, 2, 1)),
+            "noise": np.random.default_rng(0).integers(0, 256, (side, 1024, 3), np.uint8),
+            "flat": np.full((side, 1024, 3), 99, np.uint8),
+            "gradient": np.tile(np.arange(1024)[:, None] // 4, (side, 1, 3)).astype(np.uint8),
+        }
+
+    rows, job = [], ("in.ppm", "-o", "out.png")
+    for (name, small), large in zip(pictures(1024).items(), pictures(10_240).values(), strict=True):
+        costs = []
+        for picture in (small, large):
+            Image.fromarray(picture).save("in.ppm")
+            costs.append((seconds(segment, *job), peak_bytes(*job)))
+        rows.append([name, *(f"{costs[1][i] / costs[0][i]:.1f}×" for i in (0, 1))])
+    return table(["from 1 to 10 megapixels", "time", "memory"], rows)
+
+
+def large_table() -> str:
+    picture = mosaic(3000, 4000)
+    Image.fromarray(picture).save("in.jpg", quality=92)
+    opencv = seconds(cv2.pyrMeanShiftFiltering, picture, 8, 20)
+    plain = stages("in.jpg", "-o", "out.png")
+    colours = stages("in.jpg", "--max-steps", 0, "--smoothed", "out.ppm")["filter"]
+    parts = {
+        "the climbs": plain["filter"] - colours,
+        "conversion to Lab, and `auto`": colours,
+        "read, link, absorb, paint and write": sum(plain.values()) - plain["filter"],
+    }
+    rows = [[name, f"{time:.2f}", f"{time / opencv:.1%}"] for name, time in parts.items()]
+    memory = peak_bytes("in.jpg", "-o", "out.png") / 12e6
+    header = ["12-megapixel JPEG to painted PNG", "seconds", f"share of OpenCV's filter ({opencv:.1f} s)"]
+    return f"{table(header, rows)}\n\nPeak memory is {memory:.0f} bytes per pixel."
+
+
+def main() -> None:
+    build()
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        publish("speed.md", "machine", machine_table())
+        publish("speed.md", "large", large_table())
+        publish("speed.md", "growth", growth_table())
+
+
+if __name__ == "__main__":
+    main()
