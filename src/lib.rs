@@ -41,7 +41,10 @@ pub use error::{Error, ErrorKind, Result};
 pub use filter::{Kernel, Modes, Options, Search, Settings, filter};
 pub use progress::Progress;
 pub use raster::{Raster, Sample, SampleType, Space};
-pub use regions::Labels;
+#[cfg(feature = "training")]
+#[doc(hidden)]
+pub use regions::objects::training;
+pub use regions::{Border, Labels, Merge, MergeBy, MergeTree};
 
 /// Smooths a picture and keeps its edges. The result has the input's type and bands.
 pub fn smooth(image: impl Into<Raster>, options: &Options) -> Result<Raster> {
@@ -70,6 +73,11 @@ impl Segmentation {
     /// Each region painted with the mean of its input pixels.
     pub fn painted(&self) -> Raster {
         describe::painted(self.image(), &self.labels)
+    }
+
+    /// The merge tree over the regions, from which any count of them can be cut.
+    pub fn tree(&self, by: MergeBy) -> Result<MergeTree> {
+        MergeTree::new(&self.modes, &self.labels, by)
     }
 
     /// The input.

@@ -10,8 +10,9 @@ const RANGE_PER_CONTRAST: f64 = 0.2;
 const RANGE_PER_NOISE: f64 = 3.0;
 /// The least range in ΔE. Smaller differences are invisible, and mostly rounding or compression.
 const LEAST_DELTA_E: f64 = 2.0;
-/// The minimum size as a share of the valid pixels, which gives a photo several hundred regions.
-const PIXELS_PER_MIN_SIZE: usize = 4000;
+/// The minimum size as a share of the valid pixels, which gives a photo about a thousand regions.
+/// From 4000 to 8000 the merged results score alike on BSDS500; more keeps small things such as eyes.
+const PIXELS_PER_MIN_SIZE: usize = 6000;
 /// The number of places probed. More changes the estimates by less than their rounding.
 const PROBES: usize = 2048;
 /// A probe is a square of this many pixels a side.

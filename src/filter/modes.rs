@@ -33,6 +33,11 @@ impl Modes {
         self.steps
     }
 
+    /// The number of pixels that have data.
+    pub fn valid_pixels(&self) -> usize {
+        self.colors.valid_count()
+    }
+
     /// Whether the picture has several colours and the range reaches across them all, which usually
     /// means that it was given in the wrong unit.
     pub fn range_covers_all_colors(&self) -> bool {

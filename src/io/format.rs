@@ -22,6 +22,10 @@ pub(super) enum Format {
     Pnm,
     Ppm,
     Pgm,
+    Tiff,
+    WebP,
+    Bmp,
+    Gif,
     Npy,
 }
 
@@ -33,12 +37,17 @@ impl Content {
                 ("png", Png),
                 ("jpg", Jpeg),
                 ("jpeg", Jpeg),
+                ("tif", Tiff),
+                ("tiff", Tiff),
+                ("webp", WebP),
+                ("bmp", Bmp),
+                ("gif", Gif),
                 ("ppm", Ppm),
                 ("pgm", Pgm),
                 ("pnm", Pnm),
                 ("npy", Npy),
             ],
-            Self::Labels => &[("png", Png), ("npy", Npy)],
+            Self::Labels => &[("png", Png), ("tif", Tiff), ("tiff", Tiff), ("npy", Npy)],
         }
     }
 

@@ -1,14 +1,19 @@
 //! Files in and out. Needs the `io` feature.
 
+mod codecs;
 mod format;
+mod jpeg;
 mod npy;
 mod output;
 mod picture;
 mod read;
+mod sniff;
+mod tiff;
 
 pub use format::Content;
 pub use output::{Output, encode_png};
-pub use read::{decode, read};
+pub use read::Reader;
+pub use sniff::{is_image, is_tiff};
 
 use std::fmt::Display;
 use std::path::Path;
@@ -17,6 +22,14 @@ use crate::error::{Error, ErrorKind};
 
 fn failed(cause: impl Display) -> Error {
     Error::new(ErrorKind::Io, cause)
+}
+
+fn damaged(cause: impl Display) -> Error {
+    let cause = cause.to_string();
+    Error::input(format_args!(
+        "cannot be decoded ({}); if it is damaged or cut short, restore it or export it again",
+        cause.trim()
+    ))
 }
 
 fn in_file(path: &Path, error: &Error) -> Error {

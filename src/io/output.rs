@@ -7,7 +7,7 @@ use atomic_write_file::AtomicWriteFile;
 
 use super::format::{Content, Format};
 use super::picture::Fit;
-use super::{failed, in_file, npy};
+use super::{failed, in_file, npy, tiff};
 use crate::error::{Result, ensure};
 use crate::raster::{Raster, each_type};
 use crate::regions::Labels;
@@ -48,7 +48,7 @@ impl Output {
                 ".npy cannot mark pixels with no data, so they are written as zero; set a no-data value"
                     .into(),
             ]),
-            (Content::Image, Format::Npy) | (Content::Labels, _) => Ok(Vec::new()),
+            (Content::Image, Format::Npy | Format::Tiff) | (Content::Labels, _) => Ok(Vec::new()),
             (Content::Image, format) => {
                 Ok(Fit::new(format, image).map_err(|error| in_file(&self.path, &error))?.losses)
             }
@@ -63,6 +63,7 @@ impl Output {
                     [image.height(), image.width(), image.bands() + usize::from(image.alpha.is_some())];
                 each_type!(&*image.interleaved(), values => npy::write(out, shape, values))
             }
+            Format::Tiff => tiff::write_image(out, image),
             format => Fit::new(format, image)?.write(out, image),
         })
     }
@@ -73,6 +74,7 @@ impl Output {
         let (width, height, count) = (labels.width(), labels.height(), labels.count());
         self.write(Content::Labels, |out| match self.format {
             Format::Npy => npy::write(out, [height, width, 1], labels.as_slice()),
+            Format::Tiff => tiff::write_labels(out, image, labels),
             format => {
                 ensure!(
                     count <= u16::MAX.into(),

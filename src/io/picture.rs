@@ -3,9 +3,12 @@
 use std::io::Write;
 use std::sync::Arc;
 
+use image::codecs::bmp::BmpEncoder;
+use image::codecs::gif::GifEncoder;
 use image::codecs::jpeg::JpegEncoder;
 use image::codecs::png::{CompressionType, FilterType, PngEncoder};
 use image::codecs::pnm::{GraymapHeader, PixmapHeader, PnmEncoder, PnmHeader, SampleEncoding};
+use image::codecs::webp::WebPEncoder;
 use image::{ExtendedColorType as Color, ImageEncoder};
 
 use super::failed;
@@ -32,6 +35,9 @@ impl Fit {
         let (deep, keeps_alpha, longest) = match format {
             Format::Png => (true, true, i32::MAX as usize),
             Format::Jpeg => (false, false, 65535),
+            Format::WebP => (false, true, 16383),
+            Format::Gif => (false, true, 65535),
+            Format::Bmp => (false, true, i32::MAX as usize),
             _ => (true, false, usize::MAX),
         };
         let (source, mut losses) = (image.sample_type(), Vec::new());
@@ -89,7 +95,14 @@ impl Fit {
         {
             losses.push("alpha is dropped; .png and .tif keep it".into());
         }
-        let bands = if image.bands() == 1 && format != Format::Ppm { 1 } else { 3 };
+        if format == Format::Gif {
+            losses.push("GIF holds 256 colours and no partial alpha; .png holds all".into());
+        }
+        if image.metadata.geo.is_some() {
+            losses.push("georeferencing is dropped; .tif keeps it".into());
+        }
+        let stays_grey = matches!(format, Format::Png | Format::Jpeg | Format::Pgm | Format::Pnm);
+        let bands = if image.bands() == 1 && stays_grey { 1 } else { 3 };
         Ok(Self { format, sample_type, scale, bands, keeps_alpha, losses })
     }
 
@@ -122,8 +135,14 @@ impl Fit {
         if self.keeps_alpha { converted.with_alpha_for_no_data() } else { converted }
     }
 
-    pub fn write(&self, out: impl Write, image: &Raster) -> Result<()> {
-        let image = self.convert(image);
+    pub fn write(&self, mut out: impl Write, source: &Raster) -> Result<()> {
+        let mut image = self.convert(source);
+        let holds_profile = matches!(self.format, Format::Png | Format::Jpeg | Format::WebP)
+            && (self.bands == 1) == (source.bands() == 1);
+        let profile = source.metadata.profile.as_deref().filter(|_| holds_profile);
+        if !holds_profile {
+            image.convert_to_srgb();
+        }
         let (width, height, samples) = (image.width() as u32, image.height() as u32, image.interleaved());
         let channels = image.bands() + usize::from(image.alpha.is_some());
         let (bytes, color): (&[u8], _) = match &*samples {
@@ -134,24 +153,42 @@ impl Fit {
             ),
             _ => return Err(failed("this format holds only 8-bit and 16-bit samples")),
         };
-        let encode = |encoder| ImageEncoder::write_image(encoder, bytes, width, height, color);
+        let pixels = Pixels { bytes, width, height, color, profile };
         match self.format {
             // Higher levels take eight times as long, for half the size.
             Format::Png => {
-                encode(PngEncoder::new_with_quality(out, CompressionType::Fast, FilterType::Adaptive))
+                pixels.encode(PngEncoder::new_with_quality(out, CompressionType::Fast, FilterType::Adaptive))
             }
-            Format::Jpeg => {
-                JpegEncoder::new_with_quality(out, JPEG_QUALITY).write_image(bytes, width, height, color)
-            }
+            Format::Jpeg => pixels.encode(JpegEncoder::new_with_quality(out, JPEG_QUALITY)),
+            Format::WebP => pixels.encode(WebPEncoder::new_lossless(out)),
+            Format::Bmp => pixels.encode(BmpEncoder::new(&mut out)),
+            Format::Gif => pixels.encode(GifEncoder::new_with_speed(out, 10)),
             _ => {
                 let (encoding, white) = (SampleEncoding::Binary, self.sample_type.white() as u32);
                 let header: PnmHeader = match self.bands {
                     1 => GraymapHeader { encoding, width, height, maxwhite: white }.into(),
                     _ => PixmapHeader { encoding, width, height, maxval: white }.into(),
                 };
-                PnmEncoder::new(out).with_header(header).write_image(bytes, width, height, color)
+                pixels.encode(PnmEncoder::new(out).with_header(header))
             }
         }
         .map_err(failed)
+    }
+}
+
+struct Pixels<'a> {
+    bytes: &'a [u8],
+    width: u32,
+    height: u32,
+    color: Color,
+    profile: Option<&'a [u8]>,
+}
+
+impl Pixels<'_> {
+    fn encode(&self, mut encoder: impl ImageEncoder) -> image::ImageResult<()> {
+        if let Some(profile) = self.profile {
+            encoder.set_icc_profile(profile.to_vec()).map_err(image::ImageError::Unsupported)?;
+        }
+        encoder.write_image(self.bytes, self.width, self.height, self.color)
     }
 }

@@ -45,7 +45,7 @@ impl Colors {
         Ok(colors)
     }
 
-    fn is_photo(&self) -> bool {
+    pub fn is_photo(&self) -> bool {
         let grey = self.raster.bands == 1 && self.raster.sample_type() == SampleType::U8;
         grey || (self.raster.is_rgb() && self.could_be_srgb())
     }

@@ -3,7 +3,10 @@
 mod color;
 mod colors;
 mod dynamic;
+mod metadata;
 mod no_data;
+#[cfg(feature = "io")]
+mod orient;
 mod samples;
 
 use std::fmt;
@@ -11,6 +14,9 @@ use std::sync::Arc;
 
 pub use color::Space;
 pub(crate) use colors::Colors;
+#[cfg(feature = "io")]
+pub(crate) use metadata::Geo;
+pub(crate) use metadata::Metadata;
 pub use samples::{Sample, SampleType};
 pub(crate) use samples::{Samples, Stored, each_type, round};
 
@@ -41,13 +47,6 @@ pub struct Raster {
     pub(crate) mask: Option<Arc<Vec<bool>>>,
     pub(crate) nodata: Option<f64>,
     pub(crate) metadata: Metadata,
-}
-
-/// What a file said about its pixels. Every result carries it on.
-#[derive(Debug, Clone, Default, PartialEq)]
-pub(crate) struct Metadata {
-    /// The bands are separate measurements, even if there are three.
-    pub not_rgb: bool,
 }
 
 impl Raster {

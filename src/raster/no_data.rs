@@ -34,6 +34,16 @@ impl Raster {
         each_type!(&*self.samples, values => of(values, self, bands))
     }
 
+    /// This image as a mask for another: true where it has data and is not 0 in every band.
+    pub fn to_mask(&self) -> Vec<bool> {
+        let valid = self.validity(&(0..self.bands).collect::<Vec<_>>());
+        let is_set =
+            |pixel: usize| (0..self.bands).any(|band| self.samples.get(pixel * self.bands + band) != 0.0);
+        (0..self.pixels())
+            .map(|pixel| valid.as_ref().is_none_or(|valid| valid[pixel]) && is_set(pixel))
+            .collect()
+    }
+
     /// Whether the samples themselves can say "no data": by the no-data value, or by NaN.
     pub(crate) fn samples_mark_no_data(&self) -> bool {
         fn holds<T: Stored>(_: &[T], nodata: Option<f64>) -> bool {

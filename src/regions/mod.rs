@@ -5,17 +5,24 @@
 //! Both are done piece by piece, in parallel, and whatever touches a piece's edge is settled when
 //! the pieces are joined. The result does not depend on where the pieces were cut.
 
+mod adjacency;
+mod agglomerate;
 mod contact;
 mod forest;
 mod join;
 mod labels;
+pub(crate) mod objects;
 mod piece;
 #[cfg(test)]
 mod tests;
+mod tree;
+mod variance;
 
 use rayon::prelude::*;
 
+pub use adjacency::Border;
 pub use labels::Labels;
+pub use tree::{Merge, MergeBy, MergeTree};
 
 use crate::error::Result;
 use crate::filter::Modes;

@@ -5,25 +5,34 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 use clap::{ArgGroup, Parser};
-use modeseek::{Kernel, Options, Search, Space};
+use modeseek::{Kernel, MergeBy, Options, Search, Space};
+
+const AFTER_HELP: &str = "\
+The extension picks the format. In a path, {name} stands for the input's name and {cut} for one value of \
+--regions or --merge. A folder, as in -o out/, gets one file per input.
+
+Examples:
+  segment photo.jpg -o painted.png
+  segment photo.jpg --regions 10,50 -o 'painted-{cut}.png'
+  segment photos/ -o painted/ --labels 'labels/{name}.tif'";
 
 /// Smooth and segment images by mean shift.
 #[derive(Debug, Parser)]
 #[command(name = "segment", version, allow_negative_numbers = true, max_term_width = 110)]
 #[command(group = ArgGroup::new("outputs").required(true).multiple(true))]
-#[command(after_help = "Example:\n  segment photo.jpg -o painted.png --labels labels.png")]
+#[command(after_help = AFTER_HELP)]
 pub struct Args {
-    /// The image to read
-    #[arg(value_name = "INPUT")]
-    pub input: PathBuf,
+    /// Image files, folders to search, or - for standard input
+    #[arg(value_name = "INPUT", required = true)]
+    pub inputs: Vec<PathBuf>,
 
-    /// Each region painted with the mean of its pixels (an image, or .npy)
+    /// Each region painted with the mean of its pixels (an image, .npy, or - for PNG on standard output)
     #[arg(short, long, value_name = "PATH", group = "outputs", help_heading = "Outputs")]
     pub output: Option<PathBuf>,
     /// The filtered picture (an image, or .npy)
     #[arg(long, value_name = "PATH", group = "outputs", help_heading = "Outputs")]
     pub smoothed: Option<PathBuf>,
-    /// One label per pixel, from 1; 0 is no data (16-bit .png, 32-bit .npy)
+    /// One label per pixel, from 1; 0 is no data (16-bit .png, 32-bit .tif or .npy)
     #[arg(long, value_name = "PATH", group = "outputs", help_heading = "Outputs")]
     pub labels: Option<PathBuf>,
     /// The input with region borders drawn on it (an image)
@@ -44,9 +53,40 @@ pub struct Args {
     #[arg(short, long, value_name = "PX", default_value = "auto", help_heading = "Regions")]
     pub min_size: Auto<usize>,
 
+    /// Merge down to exactly this many regions. Several values share one run, and nest
+    #[arg(short = 'n', long, value_name = "N[,N…]", value_delimiter = ',', help_heading = "Regions")]
+    pub regions: Vec<Typed<NonZero<usize>>>,
+    /// Merge across borders up to this strength, from 0 (none) to 1 (all). 0.5 finds a photo's objects
+    #[arg(
+        long,
+        value_name = "T[,T…]",
+        value_delimiter = ',',
+        conflicts_with = "regions",
+        help_heading = "Regions"
+    )]
+    pub merge: Vec<Typed<f64>>,
+    /// How neighbours are ranked for merging: objects or color. auto is color in raw, and else objects
+    #[arg(long, value_name = "RULE", default_value = "auto", help_heading = "Regions")]
+    pub merge_by: Auto<MergeBy>,
+
     /// Where colours are compared: lab, luv or raw. auto is lab for photos and raw for all else
     #[arg(long, default_value = "auto", help_heading = "Input")]
     pub space: Auto<Space>,
+    /// The bands that count, from 1. The others are not smoothed, but are painted and measured [default: all]
+    #[arg(long, value_name = "B[,B…]", value_delimiter = ',', help_heading = "Input")]
+    pub bands: Vec<usize>,
+    /// The page, slice or frame to read, from 1 [default: 1]
+    #[arg(long, value_name = "N", help_heading = "Input")]
+    pub page: Option<NonZero<usize>>,
+    /// Leave out the pixels that are 0 in this image. The path may hold {name}
+    #[arg(long, value_name = "PATH", help_heading = "Input")]
+    pub mask: Option<PathBuf>,
+    /// Leave out the pixels that hold this value in every band [default: the file's own]
+    #[arg(long, value_name = "V", allow_hyphen_values = true, help_heading = "Input")]
+    pub nodata: Option<f64>,
+    /// Refuse larger images, from their header. A photo needs about 40 bytes of memory per pixel
+    #[arg(long, value_name = "N", default_value_t = 250_000_000, help_heading = "Input")]
+    pub max_pixels: u64,
 
     /// How weight falls with distance: flat, epanechnikov or gaussian
     #[arg(long, default_value_t, help_heading = "Method")]
@@ -68,6 +108,9 @@ pub struct Args {
     /// Threads to use. The result is the same [default: all cores]
     #[arg(short = 'j', long, value_name = "N")]
     pub threads: Option<NonZero<u16>>,
+    /// Pass over an input whose outputs all exist
+    #[arg(long)]
+    pub skip_existing: bool,
     /// Print errors only
     #[arg(short, long)]
     pub quiet: bool,
@@ -87,7 +130,41 @@ impl Args {
         if let Auto(Some(space)) = self.space {
             options = options.space(space);
         }
+        if !self.bands.is_empty() {
+            options = options.bands(&self.bands)?;
+        }
+        for Typed { text, value } in &self.merge {
+            anyhow::ensure!((0.0..=1.0).contains(value), "--merge must be from 0 to 1, not {text}");
+        }
         Ok(options)
+    }
+
+    pub fn cuts(&self) -> Vec<Typed<Cut>> {
+        let counts = self.regions.iter().map(|count| (&count.text, Cut::Count(count.value.get())));
+        let strengths = self.merge.iter().map(|strength| (&strength.text, Cut::Strength(strength.value)));
+        counts.chain(strengths).map(|(text, value)| Typed { text: text.clone(), value }).collect()
+    }
+}
+
+/// Where the merge tree is cut.
+#[derive(Debug, Clone, Copy)]
+pub enum Cut {
+    Count(usize),
+    Strength(f64),
+}
+
+/// A value, and how it was typed.
+#[derive(Debug, Clone)]
+pub struct Typed<T> {
+    pub text: String,
+    pub value: T,
+}
+
+impl<T: FromStr> FromStr for Typed<T> {
+    type Err = T::Err;
+
+    fn from_str(text: &str) -> Result<Self, T::Err> {
+        Ok(Self { text: text.trim().to_owned(), value: text.trim().parse()? })
     }
 }
 

@@ -1,43 +1,52 @@
 //! The `segment` command.
 
 mod args;
+mod batch;
 mod console;
+mod inputs;
 mod job;
 mod plan;
 mod report;
+mod template;
 
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::{CommandFactory, Parser};
 
 use args::Args;
+use batch::Batch;
 use console::Console;
 use plan::Job;
 use report::Report;
 
 fn main() -> ExitCode {
     let args = Args::parse();
-    let checked = args.options().and_then(|options| Ok((options, plan::job(&args)?)));
-    let (options, job) = checked.unwrap_or_else(|error: anyhow::Error| {
-        Args::command().error(clap::error::ErrorKind::ValueValidation, error).exit()
-    });
-    let console = Console::new(args.quiet, 1);
-    match run(&args, &options, &job, &console) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            console.error(&error);
-            ExitCode::FAILURE
-        }
-    }
+    let checked = args.options().and_then(|options| Ok((options, plan::jobs(&args)?)));
+    let (options, jobs) = checked
+        .unwrap_or_else(|error| Args::command().error(clap::error::ErrorKind::ValueValidation, error).exit());
+    // A panic is reported as the failure of its input.
+    std::panic::set_hook(Box::new(|_| {}));
+    let console = Console::new(args.quiet, jobs.len());
+    run(&args, &options, &jobs, &console).unwrap_or_else(|error| {
+        console.error(&error);
+        ExitCode::FAILURE
+    })
 }
 
-fn run(args: &Args, options: &modeseek::Options, job: &Job, console: &Console) -> Result<()> {
+fn run(args: &Args, options: &modeseek::Options, jobs: &[Job], console: &Console) -> Result<ExitCode> {
+    ensure!(!jobs.is_empty(), "{}: no images were found there", args.inputs[0].display());
     let threads = args.threads.map_or(0, |threads| threads.get().into());
-    rayon::ThreadPoolBuilder::new().num_threads(threads).use_current_thread().build_global()?;
-    let report = Report::open(args.report.as_deref())?;
-    let outcome = console.track(|progress| job::run(job, args, &options.clone().progress(progress), console));
-    report.add(&job.input, args, &outcome)?;
-    console.say(format_args!("{}: {}", job.input.display(), outcome?));
-    Ok(())
+    let (pool, report) = (
+        &rayon::ThreadPoolBuilder::new().num_threads(threads).build()?,
+        &Report::open(args.report.as_deref())?,
+    );
+    let tally = Batch { args, options, console, report, pool }.run(jobs)?;
+    let (failed, skipped) = (tally.failed.into_inner(), tally.skipped.into_inner());
+    let summary = format!("{} done, {skipped} skipped, {failed} failed", jobs.len() - failed - skipped);
+    ensure!(failed == 0 || jobs.len() == 1, summary);
+    if jobs.len() > 1 || skipped > 0 {
+        console.say(summary);
+    }
+    Ok(if failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

@@ -1,11 +1,14 @@
 //! Which files are read and written, checked before any work.
 
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
-use modeseek::io::{Content, Output};
+use anyhow::{Result, bail, ensure};
+use modeseek::io::{Content, Output, is_tiff};
 
 use crate::args::Args;
+use crate::inputs::{self, Input, is_pipe, resolve};
+use crate::template::Template;
 
 /// What an output holds.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -16,38 +19,160 @@ pub enum Product {
     Outlines,
 }
 
+impl Product {
+    fn content(self) -> Content {
+        match self {
+            Self::Painted | Self::Smoothed | Self::Outlines => Content::Image,
+            Self::Labels => Content::Labels,
+        }
+    }
+
+    /// The format when only a folder is given.
+    fn extension(self, is_tiff: bool) -> &'static str {
+        if is_tiff { "tif" } else { "png" }
+    }
+}
+
 pub struct Target {
     pub product: Product,
-    pub output: Output,
+    /// The index of its cut, or 0 if there are none.
+    pub cut: usize,
+    /// `None` for standard output.
+    pub output: Option<Output>,
 }
 
 /// One input and its outputs.
 pub struct Job {
     pub input: PathBuf,
+    pub mask: Option<PathBuf>,
     pub targets: Vec<Target>,
 }
 
-pub fn job(args: &Args) -> Result<Job> {
-    let mut targets = Vec::new();
-    for (product, content, path) in [
-        (Product::Painted, Content::Image, &args.output),
-        (Product::Smoothed, Content::Image, &args.smoothed),
-        (Product::Labels, Content::Labels, &args.labels),
-        (Product::Outlines, Content::Image, &args.outlines),
-    ] {
-        if let Some(path) = path {
-            targets.push(Target { product, output: Output::new(path, content)? });
+impl Job {
+    pub fn is_done(&self) -> bool {
+        let exists = |target: &Target| target.output.as_ref().is_some_and(|output| output.path().is_file());
+        !self.targets.is_empty() && self.targets.iter().all(exists)
+    }
+}
+
+/// One output option.
+struct Request {
+    product: Product,
+    template: Template,
+    is_folder: bool,
+    cuts: Vec<String>,
+}
+
+impl Request {
+    fn new(product: Product, path: &Path, args: &Args) -> Result<Self> {
+        let mut cuts: Vec<String> = args.cuts().into_iter().map(|cut| cut.text).collect();
+        let ends_in_slash = path
+            .as_os_str()
+            .as_encoded_bytes()
+            .last()
+            .is_some_and(|&last| std::path::is_separator(last.into()));
+        let (is_folder, shown) = (!is_pipe(path) && (ends_in_slash || path.is_dir()), path.display());
+        let has_cut = Template::new(path).holds("{cut}");
+        ensure!(!has_cut || !cuts.is_empty(), "{shown}: {{cut}} needs --regions or --merge");
+        ensure!(
+            !has_cut || product != Product::Smoothed,
+            "{shown}: the smoothed picture is the same for every cut; leave out {{cut}}"
+        );
+        if cuts.is_empty() || product == Product::Smoothed {
+            cuts = vec![String::new()];
+        }
+        ensure!(
+            cuts.len() == 1 || has_cut || is_folder,
+            "{shown}: there are several cuts, so put {{cut}} in the path"
+        );
+        let file = if cuts.len() > 1 && !has_cut { "{name}-{cut}" } else { "{name}" };
+        let request = Self {
+            product,
+            template: Template::new(&if is_folder { path.join(file) } else { path.into() }),
+            is_folder,
+            cuts,
+        };
+        if is_pipe(path) {
+            ensure!(
+                product.content() == Content::Image,
+                "only pictures and the report can go to standard output; give a path"
+            );
+        } else if !is_folder {
+            Output::new(path, product.content())?;
+        }
+        Ok(request)
+    }
+
+    fn targets(&self, input: &Input) -> Result<Vec<Target>> {
+        let target = |(cut, text): (usize, &String)| {
+            let mut path = self.template.fill(&input.name, text).into_os_string();
+            if self.is_folder {
+                path.push(format!(".{}", self.product.extension(is_tiff(&input.path))));
+            }
+            let output = (path != "-").then(|| Output::new(path, self.product.content())).transpose()?;
+            Ok(Target { product: self.product, cut, output })
+        };
+        self.cuts.iter().enumerate().map(target).collect()
+    }
+}
+
+pub fn jobs(args: &Args) -> Result<Vec<Job>> {
+    let paths = [
+        (Product::Painted, &args.output),
+        (Product::Smoothed, &args.smoothed),
+        (Product::Labels, &args.labels),
+        (Product::Outlines, &args.outlines),
+    ];
+    let given =
+        paths.into_iter().filter_map(|(product, path)| Some(Request::new(product, path.as_ref()?, args)));
+    let (requests, mask) = (given.collect::<Result<Vec<_>>>()?, args.mask.as_deref().map(Template::new));
+    let folders = requests
+        .iter()
+        .flat_map(|request| request.cuts.iter().map(|cut| resolve(&request.template.folder(cut).join("."))));
+    let mut inputs = inputs::find(&args.inputs, &folders.collect::<Vec<_>>());
+    ensure!(
+        inputs.iter().filter(|input| is_pipe(&input.path)).count() <= 1,
+        "standard input can be read only once"
+    );
+
+    let mask_of = |input: &Input| mask.as_ref().map(|mask| mask.fill(&input.name, "{cut}"));
+    let masks: HashSet<PathBuf> = inputs.iter().filter_map(mask_of).map(|mask| resolve(&mask)).collect();
+    inputs.retain(|input| !input.was_found || masks.is_empty() || !masks.contains(&resolve(&input.path)));
+    let job = |input: Input| {
+        let targets = requests.iter().map(|request| request.targets(&input)).collect::<Result<Vec<_>>>()?;
+        Ok(Job { mask: mask_of(&input), targets: targets.into_iter().flatten().collect(), input: input.path })
+    };
+    let jobs = inputs.into_iter().map(job).collect::<Result<Vec<_>>>()?;
+    check_collisions(&jobs, args.report.as_deref())?;
+    Ok(jobs)
+}
+
+fn check_collisions(jobs: &[Job], report: Option<&Path>) -> Result<()> {
+    let sources = jobs.iter().flat_map(|job| std::iter::once(&job.input).chain(&job.mask));
+    let read: HashSet<PathBuf> = sources.filter(|path| !is_pipe(path)).map(|path| resolve(path)).collect();
+    let outputs = jobs.iter().flat_map(|job| {
+        job.targets
+            .iter()
+            .map(|target| (&*job.input, target.output.as_ref().map_or(Path::new("-"), Output::path)))
+    });
+    let mut written = HashMap::new();
+    for (source, path) in outputs.chain(report.map(|path| (Path::new("the report"), path))) {
+        let (resolved, shown) = (if is_pipe(path) { path.to_owned() } else { resolve(path) }, path.display());
+        ensure!(
+            !read.contains(&resolved),
+            "{shown} is an input, and is never overwritten; choose another path"
+        );
+        match written.insert(resolved, source) {
+            None => {}
+            Some(other) if other == source => {
+                bail!("{shown} would be written twice; give each output its own path")
+            }
+            Some(other) => bail!(
+                "{} and {} would both be written to {shown}; put {{name}} in the path, or rename one",
+                other.display(),
+                source.display()
+            ),
         }
     }
-    let resolve = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
-    let mut taken = vec![resolve(&args.input)];
-    for path in targets.iter().map(|target| target.output.path()).chain(args.report.as_deref()) {
-        ensure!(
-            !taken.contains(&resolve(path)),
-            "{} would overwrite the input or another output; choose another path",
-            path.display()
-        );
-        taken.push(resolve(path));
-    }
-    Ok(Job { input: args.input.clone(), targets })
+    Ok(())
 }

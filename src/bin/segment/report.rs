@@ -27,11 +27,12 @@ impl Report {
         Ok(Self(Mutex::new(out)))
     }
 
-    pub fn add(&self, input: &Path, args: &Args, outcome: &Result<Outcome>) -> Result<()> {
+    pub fn add(&self, input: &Path, args: &Args, outcome: &Result<Option<Outcome>>) -> Result<()> {
         let input = input.to_string_lossy();
         let line = match outcome {
             Err(error) => json!({ "input": input, "error": format!("{error:#}") }),
-            Ok(outcome) => json!({
+            Ok(None) => json!({ "input": input, "skipped": true }),
+            Ok(Some(outcome)) => json!({
                 "input": input,
                 "width": outcome.size[0],
                 "height": outcome.size[1],
@@ -45,8 +46,12 @@ impl Report {
                     "tolerance": args.tolerance,
                     "max_steps": args.max_steps,
                     "fast": args.fast,
+                    "bands": (!args.bands.is_empty()).then_some(&args.bands),
+                    "merge_by": outcome.merge_by.map(|rule| rule.to_string()),
                 },
-                "regions": outcome.regions,
+                "regions": outcome.cuts.first().map(|cut| cut.1).or(outcome.fine_regions),
+                "fine_regions": outcome.fine_regions,
+                "cuts": Vec::from_iter(outcome.cuts.iter().map(|(cut, count)| json!({ "cut": cut, "regions": count }))),
                 "steps": outcome.steps,
                 "seconds": Map::from_iter(outcome.seconds.0.iter().map(|&(stage, seconds)| (stage.into(), seconds.into()))),
             }),

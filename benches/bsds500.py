@@ -1,0 +1,60 @@
+"""Score the merge tree on BSDS500, and rewrite docs/merging.md: python benches/bsds500.py FOLDER
+
+FOLDER holds score.py, and val/images and val/truth. Needs numpy, pillow and scikit-image.
+"""
+
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from common import build, publish, seconds, segment, table
+from PIL import Image
+from skimage.segmentation import felzenszwalb
+
+
+def score(folder: Path, labels: Path) -> list[str]:
+    command = [sys.executable, folder / "score.py", folder / "val", labels]
+    line = subprocess.run(list(map(str, command)), check=True, capture_output=True, text=True).stdout
+    covering, rand, variation, regions = map(float, re.findall(r" ([\d.]+)", line))
+    return [f"{covering:.3f}", f"{rand:.3f}", f"{variation:.2f}", f"{regions:.0f}"]
+
+
+def main() -> None:
+    folder = Path(sys.argv[1])
+    photos, rows = sorted((folder / "val/images").iterdir()), []
+    build()
+    with tempfile.TemporaryDirectory() as temporary:
+        work = Path(temporary)
+
+        def run(name: str, options: str, source: Path = folder / "val/images") -> None:
+            segment(source, *options.split(), "--labels", work / name / "{cut}/{name}.npy")
+
+        for options in ("--merge 0.5", "--merge 0.5 --fast", "--regions 10 --merge-by color"):
+            run(options, options)
+            rows.append([f"`{options}`", *score(folder, work / options / options.split()[1])])
+        run("counts", "--regions 10,30,100")
+        rows += [[f"`--regions {n}`", *score(folder, work / "counts" / str(n))] for n in (10, 30, 100)]
+
+        (work / "large").mkdir()
+        for photo in photos:
+            image = Image.open(photo)
+            large = image.resize((4 * image.width, 4 * image.height), Image.Resampling.BICUBIC)
+            large.save(work / "large" / f"{photo.stem}.ppm")
+        run("enlarged", "--merge 0.5", work / "large")
+        for labels in (work / "enlarged/0.5").iterdir():
+            np.save(labels, np.load(labels)[2::4, 2::4])
+        rows.append(["`--merge 0.5`, photos enlarged 4×", *score(folder, work / "enlarged/0.5")])
+
+        ours = theirs = 0.0
+        for photo in photos[:30]:
+            ours += seconds(segment, photo, "--merge", 0.5, "--labels", work / "one.png", budget=0.1) / 30
+            theirs += seconds(felzenszwalb, np.asarray(Image.open(photo)), 300, budget=0.1) / 30
+    timing = f"The whole command takes {1e3 * ours:.0f} ms a photo, and `felzenszwalb` {1e3 * theirs:.0f} ms."
+    publish("merging.md", "scores", f"{table(['', 'covering ↑', 'PRI ↑', 'VI ↓', 'regions'], rows)}\n\n{timing}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,55 @@
+//! The tags that are carried from input to output.
+
+use tiff_reader::{Ifd, Tag, TagValue};
+
+use crate::raster::Geo;
+
+pub(super) const PROFILE: u16 = 34675;
+pub(super) const NODATA: u16 = 42113;
+const PIXEL_SCALE: u16 = 33550;
+const TIEPOINTS: u16 = 33922;
+const MATRIX: u16 = 34264;
+const KEYS: u16 = 34735;
+const KEY_NUMBERS: u16 = 34736;
+const KEY_TEXT: u16 = 34737;
+const RATIONAL_POLYNOMIALS: u16 = 50844;
+
+pub(super) fn number(ifd: &Ifd, code: u16) -> Option<u64> {
+    ifd.tag(code)?.value.as_u64()
+}
+
+pub(super) fn text(ifd: &Ifd, code: u16) -> Option<&str> {
+    ifd.tag(code)?.value.as_str()
+}
+
+pub(super) fn read_geo(ifd: &Ifd) -> Option<Geo> {
+    let numbers = |code| ifd.tag(code).and_then(|tag| tag.value.as_f64_vec()).unwrap_or_default();
+    let geo = Geo {
+        pixel_scale: numbers(PIXEL_SCALE),
+        tiepoints: numbers(TIEPOINTS),
+        matrix: numbers(MATRIX),
+        rational_polynomials: numbers(RATIONAL_POLYNOMIALS),
+        keys: ifd.tag(KEYS).and_then(|tag| tag.value.as_u16_slice()).unwrap_or_default().to_vec(),
+        key_numbers: numbers(KEY_NUMBERS),
+        key_text: text(ifd, KEY_TEXT).unwrap_or_default().to_owned(),
+    };
+    (geo != Geo::default()).then_some(geo)
+}
+
+pub(super) fn geo_tags(geo: &Geo) -> Vec<Tag> {
+    let numbers = [
+        (PIXEL_SCALE, &geo.pixel_scale),
+        (TIEPOINTS, &geo.tiepoints),
+        (MATRIX, &geo.matrix),
+        (RATIONAL_POLYNOMIALS, &geo.rational_polynomials),
+        (KEY_NUMBERS, &geo.key_numbers),
+    ];
+    let numbers = numbers.into_iter().filter(|tag| !tag.1.is_empty());
+    let mut tags: Vec<Tag> =
+        numbers.map(|(code, values)| Tag::new(code, TagValue::Double(values.clone()))).collect();
+    tags.extend((!geo.keys.is_empty()).then(|| Tag::new(KEYS, TagValue::Short(geo.keys.clone()))));
+    // The keys point into this text by byte, so each byte that is not ASCII is replaced by one that is.
+    let ascii = geo.key_text.bytes().map(|byte| if byte.is_ascii() { char::from(byte) } else { '?' });
+    tags.extend((!geo.key_text.is_empty()).then(|| Tag::new(KEY_TEXT, TagValue::Ascii(ascii.collect()))));
+    tags
+}

@@ -1,0 +1,87 @@
+//! Fits the merge model, and writes `src/regions/objects/weights.txt`:
+//!
+//!     cargo run --release --features training --example train -- FOLDER
+//!
+//! FOLDER holds `images/<id>.jpg` and people's segmentations as `truth/<id>_<n>.png`. Each round merges
+//! every picture with the model so far, adds the pairs met on the way to the examples, and fits again.
+
+mod data;
+mod fit;
+mod replay;
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use clap::Parser;
+use modeseek::training::Model;
+use rayon::prelude::*;
+
+use data::Picture;
+use replay::Score;
+
+#[derive(Parser)]
+struct Args {
+    folder: PathBuf,
+    /// Keep every fifth photo out of the fit, and score on those. For trying out changes
+    #[arg(long)]
+    hold_out: bool,
+    #[arg(long, default_value = concat!(env!("CARGO_MANIFEST_DIR"), "/src/regions/objects/weights.txt"))]
+    output: PathBuf,
+}
+
+/// A fourth round gains nothing on held-out photos.
+const ROUNDS: u64 = 3;
+/// Added to the logit, so that held-out photos score best at a strength of 0.5.
+const BIAS: f32 = -0.2;
+
+fn print_scores(name: &str, pictures: &[&Picture], model: &Model) -> Result<()> {
+    let strengths = [0.4, 0.5, 0.6];
+    let scores = pictures
+        .par_iter()
+        .map(|picture| replay::score(picture, model, &strengths))
+        .collect::<Result<Vec<_>>>()?;
+    let line = strengths.iter().enumerate().map(|(index, strength)| {
+        format!("{strength}: {}", scores.iter().map(|all| all[index]).sum::<Score>())
+    });
+    println!("{name}; covering, PRI and VI at {}", line.collect::<Vec<_>>().join(" | "));
+    Ok(())
+}
+
+fn text(model: &Model) -> String {
+    let number = |weight: &f32| format!("{weight:.3e}").parse::<f32>().unwrap_or(*weight).to_string();
+    let line = |row: &[f32; _]| row.iter().map(number).collect::<Vec<_>>().join(" ") + "\n";
+    model
+        .nets
+        .iter()
+        .flatten()
+        .map(|layer| layer.iter().map(line).collect::<String>())
+        .collect::<Vec<_>>()
+        .join("\n")
+}
+
+fn main() -> Result<()> {
+    let args = Args::parse();
+    let pictures = data::load(&args.folder)?;
+    let is_held = |picture: &&Picture| args.hold_out && picture.photo % 5 == 0;
+    let fitted: Vec<&Picture> = pictures.iter().filter(|picture| !is_held(picture)).collect();
+    let scored: Vec<&Picture> = pictures
+        .iter()
+        .filter(
+            |picture| if args.hold_out { is_held(picture) && !picture.is_grey } else { picture.is_original },
+        )
+        .collect();
+    let (mut examples, mut model) = (Vec::new(), None);
+    for round in 0..ROUNDS {
+        let met = fitted
+            .par_iter()
+            .enumerate()
+            .map(|(index, picture)| replay::examples(picture, model.as_ref(), round << 32 | index as u64));
+        examples.extend(met.collect::<Result<Vec<_>>>()?.into_iter().flatten());
+        let mut next = fit::fit(&examples, round, if round + 1 == ROUNDS { 4 } else { 2 });
+        next.nets[0][2][1][0] += BIAS;
+        print_scores(&format!("round {round}, {} examples", examples.len()), &scored, &next)?;
+        model = Some(next);
+    }
+    std::fs::write(&args.output, text(&model.context("there were no rounds")?))
+        .with_context(|| args.output.display().to_string())
+}
