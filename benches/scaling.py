@@ -68,10 +68,13 @@ def large_table() -> str:
     opencv = seconds(cv2.pyrMeanShiftFiltering, picture, 8, 20)
     plain = stages("in.jpg", "-o", "out.png")
     colours = stages("in.jpg", "--max-steps", 0, "--smoothed", "out.ppm")["filter"]
+    results = "--stats out.json --polygons out.geojson --simplify 1 --colors 16".split()
     parts = {
         "the climbs": plain["filter"] - colours,
         "conversion to Lab, and `auto`": colours,
         "read, link, absorb, paint and write": sum(plain.values()) - plain["filter"],
+        "extra for `--merge 0.5`": stages("in.jpg", "--merge", 0.5, "-o", "out.png")["merge"],
+        "extra for stats, GeoJSON and a palette": stages("in.jpg", "-o", "out.png", *results)["write"] - plain["write"],
     }
     rows = [[name, f"{time:.2f}", f"{time / opencv:.1%}"] for name, time in parts.items()]
     memory = peak_bytes("in.jpg", "-o", "out.png") / 12e6

@@ -3,7 +3,7 @@
 #![allow(missing_docs, reason = "criterion's macros define public items")]
 
 use criterion::{Criterion, criterion_group, criterion_main};
-use modeseek::{Kernel, Options, Raster, Search, Space};
+use modeseek::{Kernel, MergeBy, MergeTree, Options, Raster, Regions, Search, Space};
 
 fn stages(c: &mut Criterion) {
     let photo = image::open(concat!(env!("CARGO_MANIFEST_DIR"), "/samples/astronaut.png")).unwrap();
@@ -31,11 +31,18 @@ fn stages(c: &mut Criterion) {
     let still = options.clone().max_steps(0);
     c.bench_function("colours and auto", |b| b.iter(|| modeseek::filter(&image, &still)));
     let modes = modeseek::filter(&image, &options).unwrap();
-    let labels = modes.regions().unwrap();
+    let labels = modes.labels().unwrap();
     c.bench_function("smoothed", |b| b.iter(|| modes.smoothed()));
-    c.bench_function("link and absorb", |b| b.iter(|| modes.regions()));
-    c.bench_function("paint", |b| b.iter(|| modeseek::paint(&image, &labels)));
-    c.bench_function("outline", |b| b.iter(|| modeseek::outline(&image, &labels)));
+    c.bench_function("link and absorb", |b| b.iter(|| modes.labels()));
+    for by in [MergeBy::Color, MergeBy::Objects] {
+        c.bench_function(&format!("merge/{by}"), |b| b.iter(|| MergeTree::new(&modes, &labels, by)));
+    }
+    let regions = || Regions::new(&image, &labels).unwrap();
+    c.bench_function("paint", |b| b.iter(|| regions().painted()));
+    c.bench_function("outline", |b| b.iter(|| regions().outlined()));
+    c.bench_function("stats", |b| b.iter(|| regions().stats()));
+    c.bench_function("polygons", |b| b.iter(|| regions().polygons(1.0)));
+    c.bench_function("palette", |b| b.iter(|| regions().with_colors(16)));
 }
 
 criterion_group!(name = benches; config = Criterion::default().sample_size(10); targets = stages);

@@ -16,8 +16,9 @@
 //! # Ok::<(), modeseek::Error>(())
 //! ```
 //!
-//! Each stage can be called alone: [`filter`], [`Modes::smoothed`], [`Modes::regions`], [`paint`] and
-//! [`outline`]. All run in the caller's rayon pool, and give the same bytes at any thread count.
+//! Each stage can be called alone: [`filter`], [`Modes::smoothed`], [`Modes::labels`], [`MergeTree`] and
+//! [`Regions`]. All run in the caller's rayon pool, and give the same bytes at any thread count.
+//! [`shift`] is mean shift on any points.
 //!
 //! # Features
 //!
@@ -36,7 +37,7 @@ mod regions;
 pub mod shift;
 mod simd;
 
-pub use describe::{outline, paint};
+pub use describe::{Column, Polygon, Regions};
 pub use error::{Error, ErrorKind, Result};
 pub use filter::{Kernel, Modes, Options, Search, Settings, filter};
 pub use progress::Progress;
@@ -54,35 +55,35 @@ pub fn smooth(image: impl Into<Raster>, options: &Options) -> Result<Raster> {
 /// Finds a picture's regions.
 pub fn segment(image: impl Into<Raster>, options: &Options) -> Result<Segmentation> {
     let modes = filter(image, options)?;
-    Ok(Segmentation { labels: modes.regions()?, modes })
+    Ok(Segmentation { regions: Regions::new(&modes.colors.raster, &modes.labels()?)?, modes })
 }
 
 /// The result of [`segment`].
 #[derive(Debug, Clone)]
 pub struct Segmentation {
     modes: Modes,
-    labels: Labels,
+    regions: Regions,
 }
 
 impl Segmentation {
     /// The region of each pixel.
     pub fn labels(&self) -> &Labels {
-        &self.labels
+        self.regions.labels()
     }
 
     /// Each region painted with the mean of its input pixels.
     pub fn painted(&self) -> Raster {
-        describe::painted(self.image(), &self.labels)
+        self.regions.painted()
     }
 
     /// The merge tree over the regions, from which any count of them can be cut.
     pub fn tree(&self, by: MergeBy) -> Result<MergeTree> {
-        MergeTree::new(&self.modes, &self.labels, by)
+        MergeTree::new(&self.modes, self.labels(), by)
     }
 
-    /// The input.
-    pub fn image(&self) -> &Raster {
-        &self.modes.colors.raster
+    /// The regions with their image, for outlines, measurements and polygons.
+    pub fn regions(&self) -> &Regions {
+        &self.regions
     }
 
     /// The filter's result, which gives the smoothed picture and the settings used.

@@ -2,18 +2,15 @@
 
 use rayon::prelude::*;
 
-use crate::error::Result;
+use super::Regions;
 use crate::raster::{Raster, Samples, Stored, each_type};
 use crate::regions::Labels;
 
-/// Paints each region with the mean of its pixels in `image`, in every band. Alpha is copied.
-pub fn paint(image: &Raster, labels: &Labels) -> Result<Raster> {
-    labels.check_fits(image)?;
-    Ok(painted(image, labels))
-}
-
-pub(crate) fn painted(image: &Raster, labels: &Labels) -> Raster {
-    fill(image, labels, &means(image, labels))
+impl Regions {
+    /// Each region painted with the mean of its pixels in every band, or with its palette colour. Alpha is copied.
+    pub fn painted(&self) -> Raster {
+        fill(&self.image, &self.labels, self.paints())
+    }
 }
 
 /// The mean of each band for each label, 0 included. Samples that are not finite are left out.
@@ -50,7 +47,7 @@ pub(super) fn means(image: &Raster, labels: &Labels) -> Vec<f64> {
 }
 
 /// Gives each pixel its label's entry in `colors`.
-pub(super) fn fill(image: &Raster, labels: &Labels, colors: &[f64]) -> Raster {
+fn fill(image: &Raster, labels: &Labels, colors: &[f64]) -> Raster {
     fn of<T: Stored>(colors: &[T], bands: usize, labels: &Labels) -> Samples {
         let mut samples = vec![T::zeroed(); labels.as_slice().len() * bands];
         samples.par_chunks_mut(labels.width() * bands).enumerate().for_each(|(y, row)| match bands {

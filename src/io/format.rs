@@ -12,6 +12,10 @@ pub enum Content {
     Image,
     /// One label per pixel.
     Labels,
+    /// One row of measurements per region.
+    Stats,
+    /// One shape per region.
+    Polygons,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -27,6 +31,10 @@ pub(super) enum Format {
     Bmp,
     Gif,
     Npy,
+    Csv,
+    Json,
+    Svg,
+    GeoJson,
 }
 
 impl Content {
@@ -47,6 +55,8 @@ impl Content {
                 ("pnm", Pnm),
                 ("npy", Npy),
             ],
+            Self::Stats => &[("csv", Csv), ("json", Json)],
+            Self::Polygons => &[("svg", Svg), ("geojson", GeoJson)],
             Self::Labels => &[("png", Png), ("tif", Tiff), ("tiff", Tiff), ("npy", Npy)],
         }
     }

@@ -7,7 +7,9 @@ mod npy;
 mod output;
 mod picture;
 mod read;
+mod shapes;
 mod sniff;
+mod table;
 mod tiff;
 
 pub use format::Content;

@@ -7,10 +7,10 @@ use atomic_write_file::AtomicWriteFile;
 
 use super::format::{Content, Format};
 use super::picture::Fit;
-use super::{failed, in_file, npy, tiff};
+use super::{failed, in_file, npy, shapes, table, tiff};
+use crate::describe::Regions;
 use crate::error::{Result, ensure};
 use crate::raster::{Raster, each_type};
-use crate::regions::Labels;
 
 /// A path whose extension names a format that holds the intended content.
 ///
@@ -48,7 +48,9 @@ impl Output {
                 ".npy cannot mark pixels with no data, so they are written as zero; set a no-data value"
                     .into(),
             ]),
-            (Content::Image, Format::Npy | Format::Tiff) | (Content::Labels, _) => Ok(Vec::new()),
+            (_, Format::GeoJson) => Ok(Vec::from_iter(shapes::geojson_loss(image))),
+            (Content::Image, Format::Npy | Format::Tiff)
+            | (Content::Labels | Content::Stats | Content::Polygons, _) => Ok(Vec::new()),
             (Content::Image, format) => {
                 Ok(Fit::new(format, image).map_err(|error| in_file(&self.path, &error))?.losses)
             }
@@ -68,9 +70,28 @@ impl Output {
         })
     }
 
-    /// Writes the labels of `image`: 16-bit in PNG, and otherwise 32-bit.
-    pub fn write_labels(&self, image: &Raster, labels: &Labels) -> Result<()> {
-        labels.check_fits(image)?;
+    /// Writes the measurements. JSON also lists each region's neighbours.
+    pub fn write_stats(&self, regions: &Regions) -> Result<()> {
+        self.write(Content::Stats, |out| {
+            if self.format == Format::Csv {
+                table::write_csv(out, regions)
+            } else {
+                table::write_json(out, regions)
+            }
+        })
+    }
+
+    /// Writes the polygons, which may stray `simplify` pixels: by default 1 in SVG, and 0 in GeoJSON.
+    pub fn write_polygons(&self, regions: &Regions, simplify: Option<f64>) -> Result<()> {
+        self.write(Content::Polygons, |out| match self.format {
+            Format::Svg => shapes::write_svg(out, regions, simplify.unwrap_or(1.0)),
+            _ => shapes::write_geojson(out, regions, simplify.unwrap_or(0.0)),
+        })
+    }
+
+    /// Writes the labels: 16-bit in PNG, and otherwise 32-bit.
+    pub fn write_labels(&self, regions: &Regions) -> Result<()> {
+        let (image, labels) = (regions.image(), regions.labels());
         let (width, height, count) = (labels.width(), labels.height(), labels.count());
         self.write(Content::Labels, |out| match self.format {
             Format::Npy => npy::write(out, [height, width, 1], labels.as_slice()),

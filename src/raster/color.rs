@@ -97,6 +97,11 @@ pub(super) fn luv(light: [f32; 3]) -> [f32; 3] {
 }
 
 impl Space {
+    /// Lab for sRGB in 0 to 1.
+    pub(crate) fn lab_of_srgb(color: [f64; 3]) -> [f64; 3] {
+        lab(color.map(|value| LINEAR[usize::from((value * 65535.0 + 0.5) as u16)])).map(f64::from)
+    }
+
     /// sRGB in 0 to 1 for a colour in `Lab` or `Luv`.
     pub(crate) fn to_srgb(self, [l, first, second]: [f64; 3]) -> [f64; 3] {
         let f = (l + 16.0) / 116.0;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use moxcms::{ColorProfile, Layout};
 
-use super::{Raster, Samples};
+use super::{Geo, Raster, Samples};
 
 /// Every result carries its input's.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -14,18 +14,6 @@ pub(crate) struct Metadata {
     /// An ICC profile, for grey or for RGB.
     pub profile: Option<Arc<[u8]>>,
     pub geo: Option<Arc<Geo>>,
-}
-
-/// The GeoTIFF tags, as they were read.
-#[derive(Debug, Clone, Default, PartialEq)]
-pub(crate) struct Geo {
-    pub pixel_scale: Vec<f64>,
-    pub tiepoints: Vec<f64>,
-    pub matrix: Vec<f64>,
-    pub rational_polynomials: Vec<f64>,
-    pub keys: Vec<u16>,
-    pub key_numbers: Vec<f64>,
-    pub key_text: String,
 }
 
 impl Raster {

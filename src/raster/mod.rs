@@ -3,6 +3,7 @@
 mod color;
 mod colors;
 mod dynamic;
+mod geo;
 mod metadata;
 mod no_data;
 #[cfg(feature = "io")]
@@ -14,8 +15,7 @@ use std::sync::Arc;
 
 pub use color::Space;
 pub(crate) use colors::Colors;
-#[cfg(feature = "io")]
-pub(crate) use metadata::Geo;
+pub(crate) use geo::Geo;
 pub(crate) use metadata::Metadata;
 pub use samples::{Sample, SampleType};
 pub(crate) use samples::{Samples, Stored, each_type, round};

@@ -36,7 +36,7 @@ const LEAST_PIECE_ROWS: usize = 32;
 
 impl Modes {
     /// Links neighbours whose modes are close, and absorbs regions under the minimum size.
-    pub fn regions(&self) -> Result<Labels> {
+    pub fn labels(&self) -> Result<Labels> {
         let (width, height) = (self.lattice.width, self.lattice.height);
         let pieces = (width * height).div_ceil(PIECE_PIXELS).max(rayon::current_num_threads());
         self.regions_in_pieces(height.div_ceil(pieces).max(LEAST_PIECE_ROWS))

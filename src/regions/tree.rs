@@ -75,7 +75,7 @@ pub struct MergeTree {
 }
 
 impl MergeTree {
-    /// Builds the tree over `labels`, which are the [`regions`](Modes::regions) of `modes`.
+    /// Builds the tree over `labels`, which are the [`labels`](Modes::labels) of `modes`.
     pub fn new(modes: &Modes, labels: &Labels, by: MergeBy) -> Result<Self> {
         labels.check_fits(&modes.colors.raster)?;
         let mut tree = Self { fine: labels.clone(), merges: Vec::new() };

@@ -56,7 +56,7 @@ fn mistakes_are_named_and_leave_no_file() {
     folder.refuse("face.png", 2, "--output");
     folder.refuse("face.png -o out.xyz", 2, "out.xyz");
     folder.refuse("face.png -o out.png --labels l.jpg", 2, ".npy");
-    folder.refuse("face.png -o ./face.png", 2, "overwrite");
+    folder.refuse("face.png -o ./face.png", 2, "is an input");
     folder.refuse("missing.png -o out.png", 1, "missing.png");
     folder.refuse("text.png -o out.png", 1, "text.png");
 }

@@ -32,6 +32,21 @@ impl Folder {
         folder
     }
 
+    /// Also holds a copy of `tests/data`, as `data`.
+    pub fn with_data() -> Self {
+        let folder = Self::new();
+        for entry in
+            std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data")).unwrap().map(Result::unwrap)
+        {
+            folder.write(Path::new("data").join(entry.file_name()), std::fs::read(entry.path()).unwrap());
+        }
+        folder
+    }
+
+    pub fn json(&self, name: &str) -> serde_json::Value {
+        serde_json::from_slice(&self.read(name)).unwrap()
+    }
+
     pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
         self.0.path().join(name)
     }

@@ -1,4 +1,7 @@
 //! The `segment` command, as a user runs it.
 
 mod basics;
+mod batches;
 mod common;
+mod formats;
+mod results;

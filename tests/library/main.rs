@@ -2,7 +2,10 @@
 
 mod clusters;
 mod common;
+mod describe;
 mod filter;
+mod merging;
 mod paper;
+mod polygons;
 mod promises;
 mod regions;

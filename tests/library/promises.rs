@@ -52,7 +52,7 @@ fn a_border_with_no_data_affects_nothing() {
     }
     let painted = results[0].painted();
     assert_eq!(painted.samples::<u8>().unwrap()[..3], [0; 3]);
-    assert_eq!(painted.alpha::<u8>(), results[0].image().alpha());
+    assert_eq!(painted.alpha::<u8>(), results[0].regions().image().alpha());
     assert!(results[1].modes().smoothed().samples::<f32>().unwrap()[..3].iter().all(|value| value.is_nan()));
     assert_eq!(results[2].painted().samples::<u16>().unwrap()[..3], [5; 3]);
 }
@@ -112,5 +112,5 @@ fn bad_arguments_are_errors() {
     ] {
         assert_eq!(modeseek::smooth(&two_bands, &options).unwrap_err().kind(), ErrorKind::InvalidOption);
     }
-    assert!(modeseek::paint(&two_bands, &labels(face(), &Options::new())).is_err());
+    assert!(modeseek::Regions::new(&two_bands, &labels(face(), &Options::new())).is_err());
 }

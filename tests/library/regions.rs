@@ -99,7 +99,7 @@ fn photos_of_any_size_get_a_moderate_number_of_regions() {
 #[test]
 fn outlines_mark_the_borders_alone() {
     let image = draw(6, 2, |x, _| [if x < 3 { 10u8 } else { 200 }; 3]);
-    let outlined = modeseek::outline(&image, &labels(&image, &Options::new())).unwrap();
+    let outlined = modeseek::segment(&image, &Options::new()).unwrap().regions().outlined();
     assert_eq!(
         outlined,
         draw(6, 2, |x, _| if x == 3 { [255, 255, 0] } else { [if x < 3 { 10u8 } else { 200 }; 3] })

@@ -38,9 +38,22 @@ pub struct Args {
     /// The input with region borders drawn on it (an image)
     #[arg(long, value_name = "PATH", group = "outputs", help_heading = "Outputs")]
     pub outlines: Option<PathBuf>,
+    /// One row of measurements per region (.csv or .json)
+    #[arg(long, value_name = "PATH", group = "outputs", help_heading = "Outputs")]
+    pub stats: Option<PathBuf>,
+    /// One shape per region (.svg or .geojson)
+    #[arg(long, value_name = "PATH", group = "outputs", help_heading = "Outputs")]
+    pub polygons: Option<PathBuf>,
     /// One JSON line per input, with settings, region count and seconds (a path, or - for standard output)
     #[arg(long, value_name = "PATH", group = "outputs", help_heading = "Outputs")]
     pub report: Option<PathBuf>,
+
+    /// Paint with at most this many colours, 1 to 1024. The regions stay as they are
+    #[arg(long, value_name = "K", value_parser = clap::value_parser!(u16).range(1..=1024), help_heading = "Outputs")]
+    pub colors: Option<u16>,
+    /// How many pixels a polygon may stray from the border. Larger gives fewer points [default: 1 in SVG, else 0]
+    #[arg(long, value_name = "PX", help_heading = "Outputs")]
+    pub simplify: Option<f64>,
 
     /// Reach in pixels, 1 to 256. Larger smooths more widely and takes longer
     #[arg(short, long, value_name = "PX", default_value_t = 8.0, help_heading = "Regions")]
@@ -133,6 +146,10 @@ impl Args {
         if !self.bands.is_empty() {
             options = options.bands(&self.bands)?;
         }
+        anyhow::ensure!(
+            self.simplify.is_none_or(|pixels| pixels >= 0.0 && pixels.is_finite()),
+            "--simplify must be 0 or more pixels"
+        );
         for Typed { text, value } in &self.merge {
             anyhow::ensure!((0.0..=1.0).contains(value), "--merge must be from 0 to 1, not {text}");
         }

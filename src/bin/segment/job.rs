@@ -7,7 +7,9 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use modeseek::io::Reader;
-use modeseek::{Labels, MergeBy, MergeTree, Modes, Options, Raster, Settings, Space};
+use modeseek::{Labels, MergeBy, MergeTree, Modes, Options, Raster, Regions, Settings, Space};
+
+use rayon::prelude::*;
 
 use crate::args::{Args, Cut};
 use crate::console::Console;
@@ -110,7 +112,7 @@ impl<'a> Work<'a> {
             seconds.time("write", || self.write_image(target, &modes.smoothed()))?;
         }
         let needs_regions = smoothed.is_empty() || !of_regions.is_empty();
-        let fine = needs_regions.then(|| seconds.time("regions", || modes.regions())).transpose()?;
+        let fine = needs_regions.then(|| seconds.time("regions", || modes.labels())).transpose()?;
         let (settings, steps) = (modes.settings().clone(), modes.steps());
         let merge_by =
             (needs_regions && !cuts.is_empty()).then(|| self.args.merge_by.0.unwrap_or(settings.merge_by()));
@@ -167,14 +169,19 @@ impl<'a> Work<'a> {
     }
 
     fn write_regions(&self, targets: &[&Target], image: &Raster, labels: &Labels) -> Result<()> {
-        for target in targets {
-            match (target.product, &target.output) {
-                (Product::Labels, Some(output)) => output.write_labels(image, labels)?,
-                (Product::Outlines, _) => self.write_image(target, &modeseek::outline(image, labels)?)?,
-                _ => self.write_image(target, &modeseek::paint(image, labels)?)?,
-            }
-        }
-        Ok(())
+        let regions =
+            self.args.colors.into_iter().try_fold(Regions::new(image, labels)?, |regions, colors| {
+                regions.with_colors(colors.into())
+            })?;
+        let write = |target: &&Target| match (target.product, &target.output) {
+            (Product::Labels, Some(output)) => Ok(output.write_labels(&regions)?),
+            (Product::Stats, Some(output)) => Ok(output.write_stats(&regions)?),
+            (Product::Polygons, Some(output)) => Ok(output.write_polygons(&regions, self.args.simplify)?),
+            (Product::Outlines, _) => self.write_image(target, &regions.outlined()),
+            _ => self.write_image(target, &regions.painted()),
+        };
+        // Collected first, so that one failure does not decide by chance which other outputs are written.
+        targets.par_iter().map(write).collect::<Vec<_>>().into_iter().collect()
     }
 
     fn write_image(&self, target: &Target, image: &Raster) -> Result<()> {

@@ -17,6 +17,8 @@ pub enum Product {
     Smoothed,
     Labels,
     Outlines,
+    Stats,
+    Polygons,
 }
 
 impl Product {
@@ -24,12 +26,20 @@ impl Product {
         match self {
             Self::Painted | Self::Smoothed | Self::Outlines => Content::Image,
             Self::Labels => Content::Labels,
+            Self::Stats => Content::Stats,
+            Self::Polygons => Content::Polygons,
         }
     }
 
     /// The format when only a folder is given.
     fn extension(self, is_tiff: bool) -> &'static str {
-        if is_tiff { "tif" } else { "png" }
+        match (self, is_tiff) {
+            (Self::Stats, _) => "csv",
+            (Self::Polygons, true) => "geojson",
+            (Self::Polygons, false) => "svg",
+            (_, true) => "tif",
+            (_, false) => "png",
+        }
     }
 }
 
@@ -122,6 +132,8 @@ pub fn jobs(args: &Args) -> Result<Vec<Job>> {
         (Product::Smoothed, &args.smoothed),
         (Product::Labels, &args.labels),
         (Product::Outlines, &args.outlines),
+        (Product::Stats, &args.stats),
+        (Product::Polygons, &args.polygons),
     ];
     let given =
         paths.into_iter().filter_map(|(product, path)| Some(Request::new(product, path.as_ref()?, args)));
