@@ -3,7 +3,6 @@
 FOLDER holds score.py, and val/images and val/truth. Needs numpy, pillow and scikit-image.
 """
 
-import re
 import subprocess
 import sys
 import tempfile
@@ -18,7 +17,7 @@ from skimage.segmentation import felzenszwalb
 def score(folder: Path, labels: Path) -> list[str]:
     command = [sys.executable, folder / "score.py", folder / "val", labels]
     line = subprocess.run(list(map(str, command)), check=True, capture_output=True, text=True).stdout
-    covering, rand, variation, regions = map(float, re.findall(r" ([\d.]+)", line))
+    covering, rand, variation, regions = map(float, line.split()[-7::2])
     return [f"{covering:.3f}", f"{rand:.3f}", f"{variation:.2f}", f"{regions:.0f}"]
 
 

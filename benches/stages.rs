@@ -39,7 +39,7 @@ fn stages(c: &mut Criterion) {
     }
     let regions = || Regions::new(&image, &labels).unwrap();
     c.bench_function("paint", |b| b.iter(|| regions().painted()));
-    c.bench_function("outline", |b| b.iter(|| regions().outlined()));
+    c.bench_function("outline", |b| b.iter(|| regions().outlines()));
     c.bench_function("stats", |b| b.iter(|| regions().stats()));
     c.bench_function("polygons", |b| b.iter(|| regions().polygons(1.0)));
     c.bench_function("palette", |b| b.iter(|| regions().with_colors(16)));

@@ -23,8 +23,10 @@
 //! # Features
 //!
 //! - `io`: file formats, in the module of that name.
+//! - `serde`: serialisation of what [`chunks`] exchanges between processes.
 //! - `cli` (default): the `segment` command, and `io`.
 
+pub mod chunks;
 mod describe;
 mod error;
 mod filter;

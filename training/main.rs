@@ -62,7 +62,7 @@ fn text(model: &Model) -> String {
 fn main() -> Result<()> {
     let args = Args::parse();
     let pictures = data::load(&args.folder)?;
-    let is_held = |picture: &&Picture| args.hold_out && picture.photo % 5 == 0;
+    let is_held = |picture: &&Picture| args.hold_out && picture.photo.is_multiple_of(5);
     let fitted: Vec<&Picture> = pictures.iter().filter(|picture| !is_held(picture)).collect();
     let scored: Vec<&Picture> = pictures
         .iter()

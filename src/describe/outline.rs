@@ -14,7 +14,7 @@ const SIDE_PER_THICKNESS: usize = 1500;
 impl Regions {
     /// The image with the borders between regions drawn on it: in yellow on a colour photo, and otherwise in
     /// each band's lowest or highest value, whichever is further from the region's own.
-    pub fn outlined(&self) -> Raster {
+    pub fn outlines(&self) -> Raster {
         let (image, labels, bands, means, limits) =
             (&self.image, &self.labels, self.image.bands(), self.means(), self.display_limits());
         let ink = |label: usize, band: usize| {

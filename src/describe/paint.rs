@@ -15,6 +15,8 @@ impl Regions {
 
 /// The mean of each band for each label, 0 included. Samples that are not finite are left out.
 pub(super) fn means(image: &Raster, labels: &Labels) -> Vec<f64> {
+    /// Scaling by a power of two is exact, and keeps the sums finite for any samples.
+    const SHRINK: f64 = 1.0 / (1u64 << 34) as f64;
     /// Differences from the first sample are summed, so that a flat region's mean is exact.
     #[derive(Clone, Default)]
     struct Sum {
@@ -35,13 +37,18 @@ pub(super) fn means(image: &Raster, labels: &Labels) -> Vec<f64> {
                     } else {
                         sum.first
                     };
-                    let (total, count) = samples
-                        .fold((0.0, 0u32), |(total, count), value| (total + (value - first), count + 1));
+                    let (total, count) = samples.fold((0.0, 0u32), |(total, count), value| {
+                        (total + (value * SHRINK - first * SHRINK), count + 1)
+                    });
                     *sum = Sum { first, total: sum.total + total, count: sum.count + f64::from(count) };
                 }
             }
         }
-        sums.iter().map(|sum| sum.first + sum.total / sum.count).collect()
+        let mean = |sum: &Sum| match sum.total / sum.count {
+            0.0 => sum.first,
+            excess => ((sum.first * SHRINK + excess) / SHRINK).clamp(f64::MIN, f64::MAX),
+        };
+        sums.iter().map(mean).collect()
     }
     each_type!(&*image.samples, values => of(values, image.bands(), labels))
 }

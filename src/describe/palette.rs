@@ -39,7 +39,9 @@ fn group_means<'a>(
             means[group * axes..].iter_mut().zip(point).filter(|entry| entry.1.is_finite())
         {
             *total += weight;
-            *mean = if mean.is_nan() { *value } else { *mean + (value - *mean) * (weight / *total) };
+            // In halves, since the whole difference of two samples may overflow.
+            let half = (value / 2.0 - *mean / 2.0) * (weight / *total);
+            *mean = if mean.is_nan() { *value } else { (*mean + half + half).clamp(f64::MIN, f64::MAX) };
         }
     }
     means.into_iter().map(|mean| mean.0).collect()

@@ -22,53 +22,97 @@ const PROBE_SIDE: usize = 5;
 const PIXELS_FOR_SPARSE_PROBES: usize = 100_000;
 
 /// Small pictures get more than their share, so that clumps of noise are absorbed.
-pub(super) fn min_size(valid_pixels: usize) -> usize {
+pub(crate) fn min_size(valid_pixels: usize) -> usize {
     (valid_pixels / PIXELS_PER_MIN_SIZE).max((valid_pixels.isqrt() / 6).min(20)).max(1)
 }
 
-/// One range in Lab and Luv, and one per band in raw.
-pub(super) fn range(colors: &Colors) -> Vec<f64> {
-    let count = colors.valid_count();
-    let gap = if count < PIXELS_FOR_SPARSE_PROBES { 1 } else { 2 };
-    let probes: Vec<Probe> =
-        places(colors, count).into_par_iter().map(|pixel| Probe::at(colors, pixel, gap)).collect();
-    let channels = 0..colors.channels();
-    let spreads =
-        channels.clone().map(|channel| spread(probes.iter().map(|probe| probe.color[channel]).collect()));
-    let noises =
-        channels.map(|channel| noise(probes.iter().filter_map(|probe| probe.roughness.get(channel))));
-    let choose = |spread: f64, noise: f64, least: f64| {
-        two_digits((RANGE_PER_CONTRAST * spread).max(RANGE_PER_NOISE * noise).max(least))
-    };
-    if colors.space != Space::Raw {
-        return vec![choose(spreads.fold(0.0, f64::hypot), noises.fold(0.0, f64::hypot), LEAST_DELTA_E)];
-    }
-    // Each band gets its own radius, and their distances add up in one ball.
-    let widen = (colors.channels() as f64).sqrt();
-    let least = if colors.raster.sample_type().is_float() { 0.0 } else { 1.5 * widen };
-    let mut ranges: Vec<f64> =
-        spreads.zip(noises).map(|(s, n)| choose(widen * s, widen * n, least)).collect();
-    for (channel, range) in ranges.iter_mut().enumerate().filter(|(_, range)| **range == 0.0) {
-        *range = two_digits(range_of_even_band(colors, channel));
-    }
-    ranges
+/// What the automatic values are chosen from. Surveys of the parts of an image add up.
+#[derive(Debug, Clone)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct Survey {
+    pub space: Space,
+    pub valid_pixels: usize,
+    is_float: bool,
+    probes: Vec<Probe>,
+    /// Each channel's least and greatest value. They cover every pixel only where they may be needed.
+    extremes: Vec<(f64, f64)>,
 }
 
-/// For a float band that is nearly all one value, the few other values alone give a scale.
-fn range_of_even_band(colors: &Colors, channel: usize) -> f64 {
-    let raster = &colors.raster;
-    let values = (0..raster.pixels())
-        .filter(|&pixel| colors.is_valid(pixel))
-        .map(|pixel| raster.samples.get(pixel * raster.bands() + colors.bands[channel]));
-    let (low, high) =
-        values.fold((f64::MAX, f64::MIN), |(low, high), value| (low.min(value), high.max(value)));
-    if high > low { (high / 100.0 - low / 100.0).max(f64::MIN_POSITIVE) } else { 1.0 }
+impl Survey {
+    /// `share` is how much of the whole image `colors` is.
+    pub fn new(colors: &Colors, share: f64) -> Self {
+        let (raster, valid_pixels) = (&colors.raster, colors.valid_count());
+        let gap = if (valid_pixels as f64) < share * PIXELS_FOR_SPARSE_PROBES as f64 { 1 } else { 2 };
+        let places = places(colors, valid_pixels, (share * PROBES as f64).ceil() as usize);
+        let probes: Vec<Probe> = places.into_par_iter().map(|pixel| Probe::at(colors, pixel, gap)).collect();
+        let extremes = |(channel, &band): (usize, &usize)| {
+            let widen = |(low, high): (f64, f64), value: f64| (low.min(value), high.max(value));
+            let probed: Vec<f64> = probes.iter().map(|probe| probe.color[channel]).collect();
+            let is_needed = colors.space == Space::Raw && spread(probed.clone()) == 0.0;
+            let pixels =
+                (0..if is_needed { raster.pixels() } else { 0 }).filter(|&pixel| colors.is_valid(pixel));
+            pixels
+                .map(|pixel| raster.samples.get(pixel * raster.bands() + band))
+                .chain(probed)
+                .fold((f64::MAX, f64::MIN), widen)
+        };
+        let extremes = colors.bands.iter().enumerate().map(extremes).collect();
+        Self {
+            space: colors.space,
+            valid_pixels,
+            is_float: raster.sample_type().is_float(),
+            probes,
+            extremes,
+        }
+    }
+
+    /// `None` if the two are of different spaces or bands.
+    pub fn and(mut self, other: &Self) -> Option<Self> {
+        self.valid_pixels += other.valid_pixels;
+        self.probes.extend_from_slice(&other.probes);
+        self.extremes
+            .iter_mut()
+            .zip(&other.extremes)
+            .for_each(|(own, other)| *own = (own.0.min(other.0), own.1.max(other.1)));
+        (self.space == other.space && self.extremes.len() == other.extremes.len()).then_some(self)
+    }
+
+    /// One range in Lab and Luv, and one per band in raw.
+    pub fn range(&self) -> Vec<f64> {
+        let (probes, channels) = (&self.probes, 0..self.extremes.len());
+        let spreads =
+            channels.clone().map(|channel| spread(probes.iter().map(|probe| probe.color[channel]).collect()));
+        let noises =
+            channels.map(|channel| noise(probes.iter().filter_map(|probe| probe.roughness.get(channel))));
+        let choose = |spread: f64, noise: f64, least: f64| {
+            (RANGE_PER_CONTRAST * spread).max(RANGE_PER_NOISE * noise).max(least)
+        };
+        if self.space != Space::Raw {
+            return vec![two_digits(choose(
+                spreads.fold(0.0, f64::hypot),
+                noises.fold(0.0, f64::hypot),
+                LEAST_DELTA_E,
+            ))];
+        }
+        // Each band gets its own radius, and their distances add up in one ball.
+        let widen = (self.extremes.len() as f64).sqrt();
+        let of_band = |((spread, noise), &(low, high)): ((f64, f64), &(f64, f64))| {
+            // Integers differ by 1 through rounding alone, unless that is all their contrast.
+            match choose(spread, noise, if self.is_float { 0.0 } else { spread.min(1.5) }) {
+                // In a band that is nearly all one value, the few other values alone give a scale.
+                0.0 if high > low => (high / 100.0 - low / 100.0).max(f64::MIN_POSITIVE),
+                0.0 => 1.0,
+                range => widen * range,
+            }
+        };
+        spreads.zip(noises).zip(&self.extremes).map(of_band).map(two_digits).collect()
+    }
 }
 
 /// Pixels spread evenly over the valid ones. They go by rank, so that pixels with no data change
 /// nothing, and are jittered, so that they cannot fall in step with a pattern.
-fn places(colors: &Colors, count: usize) -> Vec<usize> {
-    let gap = count.div_ceil(PROBES).max(1);
+fn places(colors: &Colors, count: usize, probes: usize) -> Vec<usize> {
+    let gap = count.div_ceil(probes.max(1)).max(1);
     let jitter = |index: usize| ((index as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32) as usize % gap;
     let ranks = (0..count / gap).map(|index| index * gap + jitter(index));
     let Some(valid) = &colors.valid else { return ranks.collect() };
@@ -76,6 +120,8 @@ fn places(colors: &Colors, count: usize) -> Vec<usize> {
     ranks.filter_map(|rank| pixels.nth(rank - std::mem::replace(&mut passed, rank + 1))).collect()
 }
 
+#[derive(Debug, Clone)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 struct Probe {
     color: Vec<f64>,
     /// Per channel, the mean absolute mixed difference nearby, to which slopes and upright or level

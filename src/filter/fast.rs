@@ -34,6 +34,13 @@ pub(super) fn pace(options: &Options) -> (f32, f64) {
     if options.fast { (STRETCH, HASTE * options.tolerance) } else { (1.0, options.tolerance) }
 }
 
+/// How many pixels away a sample can still affect a pixel's mode.
+pub(crate) fn margin(options: &Options) -> usize {
+    let climb = (f64::from(pace(options).0) * options.max_steps as f64 + 1.0) * options.spatial;
+    (climb.ceil() as usize)
+        .saturating_add(grids(options, [0, 0]).map_or(0, |[leaders, _]| SIDE * leaders.step))
+}
+
 /// The grids of leaders and of samples, anchored to the whole image, or `None` if every pixel climbs.
 pub(super) fn grids(options: &Options, origin: [usize; 2]) -> Option<[Grid; 2]> {
     let spatial = options.spatial;

@@ -1,6 +1,6 @@
 //! Pixels to modes.
 
-mod auto;
+pub(crate) mod auto;
 mod climb;
 mod fast;
 mod kdtree;
@@ -16,6 +16,7 @@ mod weights;
 
 use rayon::prelude::*;
 
+pub(crate) use fast::margin;
 pub use modes::Modes;
 pub use options::{Kernel, Options, Search};
 pub use settings::Settings;
@@ -41,7 +42,7 @@ pub fn filter(image: impl Into<Raster>, options: &Options) -> Result<Modes> {
 
 /// Only the pixels of `area` need their modes; the others are there as samples. `origin` is the column
 /// and row of `image` in a larger one.
-fn filter_area(
+pub(crate) fn filter_area(
     image: Raster,
     area: &Rect,
     origin: [usize; 2],

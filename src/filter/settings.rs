@@ -7,14 +7,14 @@ use crate::raster::{Colors, Space};
 /// The values that [`Options`] left to the picture, once chosen. Passing them back gives the same result.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Settings {
-    space: Space,
-    range: Vec<f64>,
-    min_size: usize,
+    pub(crate) space: Space,
+    pub(crate) range: Vec<f64>,
+    pub(crate) min_size: usize,
 }
 
 impl Settings {
     pub(crate) fn new(colors: &Colors, options: &Options) -> Result<Self> {
-        let range = options.range.clone().unwrap_or_else(|| auto::range(colors));
+        let range = options.range.clone().unwrap_or_else(|| auto::Survey::new(colors, 1.0).range());
         let (given, space, channels) = (range.len(), colors.space, colors.channels());
         ensure!(
             given == 1 || space == Space::Raw,

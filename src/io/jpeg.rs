@@ -15,6 +15,7 @@ use crate::raster::Raster;
 pub(super) fn read(mut source: impl Read, request: &mut Request) -> Result<Raster> {
     let mut bytes = Vec::new();
     source.read_to_end(&mut bytes).map_err(failed)?;
+    drop_padding(&mut bytes);
     let options =
         DecoderOptions::default().set_strict_mode(true).set_max_width(usize::MAX).set_max_height(usize::MAX);
     let mut decoder = JpegDecoder::new_with_options(ZCursor::new(&bytes), options);
@@ -39,6 +40,25 @@ pub(super) fn read(mut source: impl Read, request: &mut Request) -> Result<Raste
         if image.bands() == 4 { image.inks_to_srgb(profile.as_deref()) } else { image.with_profile(profile) };
     let orientation = decoder.exif().and_then(|exif| Orientation::from_exif_chunk(exif));
     Ok(image.upright(orientation.map_or(1, |orientation| orientation.to_exif().into())))
+}
+
+/// Some cameras and editors leave stray bytes between the header's segments. Viewers pass over them, and
+/// strict mode would not.
+fn drop_padding(bytes: &mut Vec<u8>) {
+    const START_OF_SCAN: u8 = 0xDA;
+    let (mut read, mut kept) = (2, 2);
+    while let [first, marker, high, low, ..] = bytes[read.min(bytes.len())..] {
+        let end = read + 2 + usize::from(u16::from_be_bytes([high, low]));
+        if first != 0xFF || matches!(marker, 0 | 0xFF) {
+            read += 1;
+        } else if marker == START_OF_SCAN || end > bytes.len() {
+            break;
+        } else {
+            bytes.copy_within(read..end, kept);
+            (read, kept) = (end, kept + end - read);
+        }
+    }
+    bytes.drain(kept..read);
 }
 
 /// Adobe stores inks inverted, and in YCCK it stores the first three as if they were RGB in YCbCr.

@@ -29,7 +29,7 @@ fn failed(cause: impl Display) -> Error {
 fn damaged(cause: impl Display) -> Error {
     let cause = cause.to_string();
     Error::input(format_args!(
-        "cannot be decoded ({}); if it is damaged or cut short, restore it or export it again",
+        "cannot be decoded ({}); restore it if it is damaged, or export it again with other settings",
         cause.trim()
     ))
 }

@@ -52,7 +52,8 @@ pub(super) fn read(source: impl Read, request: &mut Request) -> Result<Raster> {
         None
     };
     let samples = match kind {
-        Some((TypeChar::Bool, _)) => values(file, shape, |value: bool| u8::from(value)),
+        // As unsigned bytes they would count as a photo, in which 0 and 1 are the same black.
+        Some((TypeChar::Bool, _)) => values(file, shape, |value: bool| i8::from(value)),
         Some((TypeChar::Uint, 1)) => values(file, shape, |value: u8| value),
         Some((TypeChar::Uint, 2)) => values(file, shape, |value: u16| value),
         Some((TypeChar::Uint, 4)) => values(file, shape, |value: u32| value),

@@ -9,6 +9,7 @@ use crate::names::names;
 /// The space in which colours are compared.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Space {
     /// CIELAB, from sRGB. Distances are ΔE.
     Lab,

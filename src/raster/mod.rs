@@ -183,6 +183,29 @@ impl Raster {
         Self { bands, samples: Arc::new(samples), ..self.clone() }
     }
 
+    pub(crate) fn crop(&self, area: &Rect) -> Self {
+        fn cut<T: Copy>(values: &[T], raster: &Raster, area: &Rect) -> Vec<T> {
+            let bands = values.len() / raster.pixels();
+            let row = |y: usize| {
+                &values[(y * raster.width + area.columns.start) * bands..][..area.columns.len() * bands]
+            };
+            area.rows.clone().map(row).collect::<Vec<_>>().concat()
+        }
+        let samples = |samples: &Samples| {
+            Arc::new(each_type!(samples, values => Stored::wrap(cut(values, self, area))))
+        };
+        let (alpha, mask) =
+            (self.alpha.as_deref().map(samples), self.mask().map(|mask| Arc::new(cut(mask, self, area))));
+        Self {
+            width: area.columns.len(),
+            height: area.rows.len(),
+            samples: samples(&self.samples),
+            alpha,
+            mask,
+            ..self.clone()
+        }
+    }
+
     /// The samples with alpha, if any, after each pixel's bands.
     pub(crate) fn interleaved(&self) -> Arc<Samples> {
         fn join<T: Stored>(values: &[T], bands: usize, alpha: &Samples) -> Samples {
@@ -228,6 +251,7 @@ impl fmt::Debug for Raster {
 
 /// A rectangle of pixels.
 #[derive(Debug, Clone, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Rect {
     pub columns: std::ops::Range<usize>,
     pub rows: std::ops::Range<usize>,

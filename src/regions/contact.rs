@@ -17,6 +17,7 @@ const LINK_SPACE: f64 = 1.0;
 
 /// When pixels link and regions are absorbed, in lattice units.
 #[derive(Debug, Clone, Copy, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Rule {
     pub min_size: u64,
     pub pitch: f64,
@@ -29,6 +30,7 @@ pub(crate) struct Rule {
 /// The modes along a row or a column, one plane after another: the shifts in x and y, then for each
 /// channel the pixel's own colour and its mode's. A pixel with no data has NaN for its shift in x.
 #[derive(Debug, Clone, Default, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Line {
     pub len: usize,
     pub planes: Vec<f64>,

@@ -27,7 +27,8 @@ pub use tree::{Merge, MergeBy, MergeTree};
 use crate::error::Result;
 use crate::filter::Modes;
 use crate::raster::Rect;
-use piece::{Piece, Place};
+pub(crate) use join::join;
+pub(crate) use piece::{Piece, Place};
 
 /// A piece of about this many pixels stays in the second-level cache.
 const PIECE_PIXELS: usize = 1 << 17;
@@ -51,7 +52,7 @@ impl Modes {
             let area = Rect { columns: 0..width, rows: index * rows..height.min((index + 1) * rows) };
             Ok(Piece::new(self, &area, &place, labels))
         });
-        let (tables, count) = join::join(&pieces.collect::<Result<Vec<Piece>>>()?)?;
+        let (tables, count) = join(&pieces.collect::<Result<Vec<Piece>>>()?)?;
         labels.par_chunks_mut(rows * width).zip(tables).for_each(|(labels, table)| {
             labels.iter_mut().for_each(|label| *label = table[*label as usize]);
         });

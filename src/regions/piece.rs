@@ -14,6 +14,7 @@ pub(crate) struct Place {
 
 /// A set of pixels that is certain to end up in one region.
 #[derive(Debug, Clone, Copy, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Part {
     /// The first pixel's index in the whole image.
     pub first: u64,
@@ -23,6 +24,7 @@ pub(crate) struct Part {
 
 /// A pixel edge between two parts. Edges are taken in this type's order.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Edge {
     pub strength: u16,
     /// Twice the index in the whole image of the pixel below or to the right, plus the axis.
@@ -32,12 +34,14 @@ pub(crate) struct Edge {
 
 /// One side of a piece. It is empty where the whole image ends.
 #[derive(Debug, Clone, Default, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Side {
     pub parts: Vec<u32>,
     pub modes: Line,
 }
 
 #[derive(Debug, Clone, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Piece {
     pub rule: Rule,
     /// In the whole image.

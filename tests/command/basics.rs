@@ -67,3 +67,13 @@ fn a_range_in_the_wrong_unit_gets_a_warning() {
     assert!(folder.succeed("face.png -o out.png -r 500").stderr.contains("ΔE"));
     assert!(!folder.succeed("face.png -o out.png -r 30").stderr.contains("warning"));
 }
+
+#[test]
+fn completions_and_the_manual_name_the_options() {
+    for line in ["--completions bash", "--completions zsh", "--man"] {
+        assert!(
+            String::from_utf8(Folder::new().succeed(line).stdout).unwrap().contains("polygons"),
+            "{line}"
+        );
+    }
+}

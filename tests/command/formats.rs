@@ -59,6 +59,13 @@ fn the_extension_and_appended_bytes_do_not_matter() {
 }
 
 #[test]
+fn stray_bytes_in_a_jpeg_header_do_not_matter() {
+    let bytes = Folder::with_data().read("data/lossy-progressive.jpg");
+    let padded = [&bytes[..20], &[0; 9], &bytes[20..]].concat();
+    assert_eq!(Reader::new().decode(padded).unwrap(), Reader::new().decode(bytes).unwrap());
+}
+
+#[test]
 fn a_page_can_be_picked() {
     let folder = Folder::with_data();
     for name in ["imagej.tif", "ome.tif"] {

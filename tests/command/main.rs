@@ -5,3 +5,4 @@ mod batches;
 mod common;
 mod formats;
 mod results;
+mod stress;

@@ -1,5 +1,6 @@
 //! The library, as a user calls it.
 
+mod chunks;
 mod clusters;
 mod common;
 mod describe;
@@ -9,3 +10,4 @@ mod paper;
 mod polygons;
 mod promises;
 mod regions;
+mod stress;

@@ -21,6 +21,7 @@ fn a_spot_survives_exactly_when_it_reaches_the_minimum_size() {
 fn plain_drawings_need_no_options() {
     let auto = Options::new();
     assert_eq!(count(square(6), &auto), 2);
+    assert_eq!(count(draw(40, 40, |x, _| [u16::from(x < 20)]), &auto), 2);
     assert_eq!(count(draw(33, 17, |_, _| [0.25f32; 2]), &auto), 1);
     assert_eq!(count(draw(40, 40, |x, _| [if x < 20 { 1000u16 } else { 1400 }]), &auto), 2);
     assert_eq!(count(draw(40, 40, |x, _| [if x < 20 { 1e-9f32 } else { 2e-9 }]), &auto), 2);
@@ -99,7 +100,7 @@ fn photos_of_any_size_get_a_moderate_number_of_regions() {
 #[test]
 fn outlines_mark_the_borders_alone() {
     let image = draw(6, 2, |x, _| [if x < 3 { 10u8 } else { 200 }; 3]);
-    let outlined = modeseek::segment(&image, &Options::new()).unwrap().regions().outlined();
+    let outlined = modeseek::segment(&image, &Options::new()).unwrap().regions().outlines();
     assert_eq!(
         outlined,
         draw(6, 2, |x, _| if x == 3 { [255, 255, 0] } else { [if x < 3 { 10u8 } else { 200 }; 3] })

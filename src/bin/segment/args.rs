@@ -20,6 +20,7 @@ Examples:
 #[derive(Debug, Parser)]
 #[command(name = "segment", version, allow_negative_numbers = true, max_term_width = 110)]
 #[command(group = ArgGroup::new("outputs").required(true).multiple(true))]
+#[command(override_usage = "segment [OPTIONS] <INPUT>... -o <PATH>")]
 #[command(after_help = AFTER_HELP)]
 pub struct Args {
     /// Image files, folders to search, or - for standard input
@@ -127,6 +128,12 @@ pub struct Args {
     /// Print errors only
     #[arg(short, long)]
     pub quiet: bool,
+    /// Print a completion script for this shell, and exit
+    #[arg(long, value_name = "SHELL", group = "outputs", exclusive = true)]
+    pub completions: Option<clap_complete::Shell>,
+    /// Print the manual page, and exit
+    #[arg(long, group = "outputs", exclusive = true)]
+    pub man: bool,
 }
 
 impl Args {

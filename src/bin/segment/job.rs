@@ -177,7 +177,7 @@ impl<'a> Work<'a> {
             (Product::Labels, Some(output)) => Ok(output.write_labels(&regions)?),
             (Product::Stats, Some(output)) => Ok(output.write_stats(&regions)?),
             (Product::Polygons, Some(output)) => Ok(output.write_polygons(&regions, self.args.simplify)?),
-            (Product::Outlines, _) => self.write_image(target, &regions.outlined()),
+            (Product::Outlines, _) => self.write_image(target, &regions.outlines()),
             _ => self.write_image(target, &regions.painted()),
         };
         // Collected first, so that one failure does not decide by chance which other outputs are written.

@@ -9,6 +9,7 @@ mod plan;
 mod report;
 mod template;
 
+use std::io::Write;
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
@@ -22,9 +23,13 @@ use report::Report;
 
 fn main() -> ExitCode {
     let args = Args::parse();
+    if args.man || args.completions.is_some() {
+        return if print_manual(&args).is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE };
+    }
     let checked = args.options().and_then(|options| Ok((options, plan::jobs(&args)?)));
-    let (options, jobs) = checked
-        .unwrap_or_else(|error| Args::command().error(clap::error::ErrorKind::ValueValidation, error).exit());
+    let (options, jobs) = checked.unwrap_or_else(|error| {
+        clap::Error::raw(clap::error::ErrorKind::ValueValidation, format!("{error}\n")).exit()
+    });
     // A panic is reported as the failure of its input.
     std::panic::set_hook(Box::new(|_| {}));
     let console = Console::new(args.quiet, jobs.len());
@@ -32,6 +37,15 @@ fn main() -> ExitCode {
         console.error(&error);
         ExitCode::FAILURE
     })
+}
+
+fn print_manual(args: &Args) -> std::io::Result<()> {
+    let mut text = Vec::new();
+    match args.completions {
+        Some(shell) => clap_complete::generate(shell, &mut Args::command(), "segment", &mut text),
+        None => clap_mangen::Man::new(Args::command()).render(&mut text)?,
+    }
+    std::io::stdout().write_all(&text)
 }
 
 fn run(args: &Args, options: &modeseek::Options, jobs: &[Job], console: &Console) -> Result<ExitCode> {

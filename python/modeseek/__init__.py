@@ -1,0 +1,29 @@
+"""Fast mean shift image smoothing, segmentation and clustering.
+
+`smooth` and `segment` work on images in memory, and `modeseek.dask` on chunked arrays. `MeanShift`
+clusters points, and needs scikit-learn.
+"""
+
+from importlib import import_module
+from importlib.metadata import version
+from typing import TYPE_CHECKING, Any
+
+from ._images import segment, smooth
+from ._segmentation import Segmentation
+
+if TYPE_CHECKING:
+    from ._cluster import MeanShift as MeanShift
+
+__all__ = ["Segmentation", "segment", "smooth"]
+__version__ = version("modeseek")
+
+
+def __getattr__(name: str) -> Any:
+    """Import what needs an optional package only when it is asked for."""
+    if name not in ("MeanShift", "dask"):
+        raise AttributeError(f"module 'modeseek' has no attribute {name!r}")
+    try:
+        return import_module("modeseek.dask") if name == "dask" else import_module("modeseek._cluster").MeanShift
+    except ModuleNotFoundError as error:
+        extra = "dask" if name == "dask" else "sklearn"
+        raise ImportError(f"modeseek.{name} needs an extra: pip install 'modeseek[{extra}]'") from error

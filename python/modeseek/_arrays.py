@@ -1,0 +1,85 @@
+"""What callers pass as an image, to a raster and back."""
+
+import numbers
+import sys
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _native
+
+
+@dataclass(frozen=True)
+class Form:
+    """How an image was laid out, so that results can be given back the same way."""
+
+    dtype: np.dtype[Any]
+    channel_axis: int | None
+    hidden: NDArray[np.bool_] | None = None
+
+    def restore(self, result: NDArray[Any]) -> NDArray[Any]:
+        result = result[..., 0] if self.channel_axis is None else np.moveaxis(result, 2, self.channel_axis)
+        result = result.astype(self.dtype, copy=False)
+        return result if self.hidden is None else np.ma.masked_array(result, self.hidden.copy())
+
+
+def band_axis(shape: tuple[int, ...], channel_axis: object) -> int | None:
+    """Check an image's shape, and return the axis of its bands, or None if it has none."""
+    if len(shape) not in (2, 3):
+        raise ValueError(f"image must have 2 axes, or 3 with bands, and its shape is {shape}")
+    if len(shape) == 2:
+        return None
+    if not isinstance(channel_axis, int | np.integer) or not -3 <= channel_axis < 3:
+        raise ValueError(f"channel_axis must name an axis of the image, not {channel_axis!r}")
+    return int(channel_axis) % 3
+
+
+def check_mask(mask: Any, shape: tuple[int, ...]) -> None:
+    if mask.shape != shape or mask.dtype.kind not in "buif":
+        raise ValueError(f"mask must be booleans or numbers of shape {shape}, not {mask.dtype} {mask.shape}")
+
+
+def _from_pillow(image: Any) -> tuple[NDArray[Any], bool]:
+    """Upright and without a palette, as the command reads a file. Also says whether it has alpha."""
+    from PIL import ImageOps
+
+    image = ImageOps.exif_transpose(image)
+    if not image.mode.startswith(("I", "F")):
+        colors = "L" if image.mode in ("1", "L", "LA", "La") else "RGB"
+        has_alpha = image.mode[-1] in "Aa" or "transparency" in image.info
+        image = image.convert(colors + "A" * has_alpha)
+    return np.asarray(image), image.mode.endswith("A")
+
+
+def to_raster(image: Any, channel_axis: object, mask: Any, nodata: float | None) -> tuple[_native.Raster, Form]:
+    pillow, has_alpha = sys.modules.get("PIL.Image"), False
+    if pillow and isinstance(image, pillow.Image):
+        (image, has_alpha), channel_axis = _from_pillow(image), -1
+    array = np.asarray(image)
+    if array.dtype.kind not in "buif" or array.dtype.itemsize > 8:
+        found = array.dtype if array.ndim else type(image).__name__
+        raise TypeError(f"image must be a Pillow image or an array of integers or floats, not {found}")
+    if nodata is not None and not isinstance(nodata, numbers.Real):
+        raise TypeError(f"nodata must be a number, not {nodata!r}")
+    axis = band_axis(array.shape, channel_axis)
+
+    def bands_last(values: NDArray[Any]) -> NDArray[Any]:
+        return values[..., None] if axis is None else np.moveaxis(values, axis, 2)
+
+    samples = bands_last(array)
+    valid = None if mask is None else np.asarray(np.ma.filled(mask, 0) if np.ma.isMA(mask) else mask)
+    if valid is not None:
+        check_mask(valid, samples.shape[:2])
+        valid = np.nan_to_num(valid) != 0
+    hidden = None
+    if np.ma.isMaskedArray(image):
+        any_band = np.asarray(bands_last(np.ma.getmaskarray(image)).any(axis=2))
+        valid = ~any_band if valid is None else valid & ~any_band
+        hidden = np.broadcast_to(~valid if axis is None else np.expand_dims(~valid, axis), array.shape)
+    native = array.dtype.newbyteorder("=")
+    held = {"b1": "int8", "f2": "float32"}.get(native.str[1:], native.name)
+    valid = None if valid is None else np.ascontiguousarray(valid)
+    raster = _native.Raster(np.require(samples, held, ["C", "A"]), has_alpha, valid, nodata)
+    return raster, Form(array.dtype, axis, hidden)

@@ -1,0 +1,127 @@
+"""Smoothing and segmenting an image in memory."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from numpy.typing import ArrayLike, NDArray
+
+from . import _native
+from ._arrays import to_raster
+from ._segmentation import MergeBy, Segmentation, check_cut
+
+Range = float | Sequence[float] | Literal["auto"] | None
+Space = Literal["auto", "lab", "luv", "raw"]
+Kernel = Literal["flat", "epanechnikov", "gaussian"]
+Search = Literal["window", "kdtree"]
+
+_FILTER_OPTIONS = "spatial range min_size space bands kernel search tolerance max_steps fast threads".split()
+
+
+def _options(arguments: dict[str, Any]) -> _native.Options:
+    return _native.Options({name: arguments.get(name) for name in _FILTER_OPTIONS})
+
+
+def _warn_of_wide_range(is_wide: bool, range: Range) -> None:
+    if is_wide and range is not None and not isinstance(range, str):
+        unit = "ΔE in lab and luv, where 5 to 8 suits most photos, and the samples' own in raw"
+        warnings.warn(f"range is wider than all the image's colours; its unit is {unit}", stacklevel=3)
+
+
+def smooth(
+    image: ArrayLike,
+    *,
+    spatial: float = 8,
+    range: Range = "auto",
+    space: Space = "auto",
+    bands: Sequence[int] | None = None,
+    mask: ArrayLike | None = None,
+    nodata: float | None = None,
+    channel_axis: int | None = -1,
+    kernel: Kernel = "flat",
+    search: Search = "window",
+    tolerance: float = 0.02,
+    max_steps: int = 100,
+    fast: bool = False,
+    threads: int | None = None,
+) -> NDArray[Any]:
+    """Smooth an image and keep its edges. Returns an array of the input's shape and type.
+
+    Parameters
+    ----------
+    image
+        An array of rows and columns, with or without bands, a masked array, or a Pillow image. Three
+        bands are taken as RGB. Only a Pillow image has alpha: the fourth band of an array is data.
+    spatial
+        Reach in pixels, from 1 to 256. Larger smooths more widely and takes longer.
+    range
+        Reach in colour: ΔE in lab and luv; in raw the samples' own units, one value or one per band.
+        Larger joins colours that differ more. "auto" follows the contrast and the noise.
+    space
+        Where colours are compared. "auto" is lab for uint8 grey, for uint8 or uint16 RGB and for float
+        RGB within 0 to 1, and raw for all else or when `bands` is given.
+    bands
+        The bands that count, numbered from 1 as in the command. The others are copied.
+    mask
+        Rows by columns. Pixels where it is 0 or False have no data, and affect nothing.
+    nodata
+        Pixels that hold this in every band have no data. Results hold it there, or else NaN or 0.
+    channel_axis
+        Which of three axes holds the bands.
+    kernel
+        How a sample's weight falls with its distance.
+    search
+        How samples in reach are found. The result is the same, and "window" is far faster.
+    tolerance
+        A climb stops after a step shorter than this many radii. Larger stops sooner.
+    max_steps
+        A climb stops after this many steps.
+    fast
+        Trade exact modes for speed.
+    threads
+        How many to use; all cores by default. The result is the same.
+    """
+    options = _options(locals())
+    raster, form = to_raster(image, channel_axis, mask, nodata)
+    smoothed, is_wide = _native.smooth(raster, options)
+    _warn_of_wide_range(is_wide, range)
+    return form.restore(smoothed)
+
+
+def segment(
+    image: ArrayLike,
+    *,
+    spatial: float = 8,
+    range: Range = "auto",
+    min_size: int | Literal["auto"] | None = "auto",
+    regions: int | None = None,
+    merge: float | None = None,
+    merge_by: MergeBy = "auto",
+    colors: int | None = None,
+    space: Space = "auto",
+    bands: Sequence[int] | None = None,
+    mask: ArrayLike | None = None,
+    nodata: float | None = None,
+    channel_axis: int | None = -1,
+    kernel: Kernel = "flat",
+    search: Search = "window",
+    tolerance: float = 0.02,
+    max_steps: int = 100,
+    fast: bool = False,
+    threads: int | None = None,
+) -> Segmentation:
+    """Find an image's regions. It takes the parameters of `smooth`, and these.
+
+    Parameters
+    ----------
+    min_size
+        The smallest region, in pixels. Larger absorbs more detail. "auto" follows the image's size.
+    regions, merge, merge_by, colors
+        A cut and a palette to apply at once: see `Segmentation.cut`.
+    """
+    options = _options(locals())
+    check_cut(regions, merge)
+    raster, form = to_raster(image, channel_axis, mask, nodata)
+    fine, is_wide = _native.segment(raster, options)
+    _warn_of_wide_range(is_wide, range)
+    return Segmentation(fine, form, regions, merge, merge_by, colors)

@@ -1,0 +1,155 @@
+"""Smoothing and segmenting Dask arrays that are larger than memory.
+
+The result equals the one in memory with the same range and minimum size, whatever the chunks. Merge-tree
+cuts, measurements and polygons are not available here.
+"""
+
+import zlib
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import accumulate, product
+from typing import Any
+
+import dask
+import dask.array as da
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _native
+from ._arrays import band_axis, check_mask, to_raster
+
+__all__ = ["segment", "smooth"]
+
+_Area = list[list[int]]
+
+
+@dataclass(frozen=True)
+class _Task:
+    """What a worker needs for one chunk, besides the blocks around it."""
+
+    shape: tuple[int, int]
+    area: _Area
+    options: dict[str, Any]
+    nodata: float | None
+    # The pixels wanted, within the blocks given.
+    window: tuple[slice, ...]
+
+    def call(self, method: str, blocks: list[list[NDArray[Any]]], masks: list[list[NDArray[Any]]] | None) -> Any:
+        image, mask = self._assemble(blocks), None if masks is None else self._assemble(masks)
+        raster, _ = to_raster(image, -1, mask, self.nodata)
+        return getattr(_native.Chunk(self.shape, self.area), method)(raster, _native.Options(self.options))
+
+    def _assemble(self, blocks: list[list[NDArray[Any]]]) -> NDArray[Any]:
+        """Trims each block first, so that no more than the window is copied."""
+        join: Any = np.ma.concatenate if any(map(np.ma.isMA, sum(blocks, []))) else np.concatenate
+        tops = accumulate((row[0].shape[0] for row in blocks[:-1]), initial=0)
+        lefts = list(accumulate((block.shape[1] for block in blocks[0][:-1]), initial=0))
+
+        def trim(block: NDArray[Any], *corner: int) -> NDArray[Any]:
+            spans = zip(self.window, corner, strict=True)
+            return block[tuple(slice(max(span.start - at, 0), span.stop - at) for span, at in spans)]
+
+        rows = zip(blocks, tops, strict=True)
+        return join([join([trim(b, top, left) for b, left in zip(row, lefts, strict=True)], 1) for row, top in rows])
+
+
+class _Grid:
+    """An array with its bands last and whole, and the tasks on its chunks."""
+
+    def __init__(self, image: Any, channel_axis: int | None, mask: Any, nodata: float | None, options: Any) -> None:
+        _native.Options(options)
+        image = da.asanyarray(image)
+        self.axis = band_axis(image.shape, channel_axis)
+        image = image[..., None] if self.axis is None else da.moveaxis(image, self.axis, 2)
+        to_raster(np.zeros((min(image.size, 1), 1, image.shape[2]), image.dtype), -1, None, nodata)
+        self.image = image.rechunk([tuple(filter(None, sizes)) for sizes in image.chunks[:2]] + [-1])
+        self.shape, self.nodata, self.options = image.shape[:2], nodata, options
+        self.edges = [list(accumulate(sizes, initial=0)) for sizes in self.image.chunks[:2]]
+        self.blocks, self.masks = self.image.to_delayed()[..., 0], None
+        if mask is not None:
+            mask = da.asanyarray(mask)
+            check_mask(mask, self.shape)
+            self.masks = mask.rechunk(self.image.chunks[:2]).to_delayed()
+
+    def settle(self, *names: str) -> None:
+        """Choose the automatic values once, in one pass over the array, if any of `names` is not set."""
+        values = [self.options.get(name) for name in names]
+        if any(value is None or (isinstance(value, str) and value == "auto") for value in values):
+            surveys = dask.compute(*self.map(_survey, with_surroundings=False))
+            self.options = self.options | _native.settle(surveys, _native.Options(self.options))
+
+    def map(self, work: Callable[..., Any], with_surroundings: bool = True) -> list[Any]:
+        """The delayed results of `work` on each chunk, row by row."""
+        options, results = _native.Options(self.options), []
+        for index in product(*map(range, self.blocks.shape)):
+            area = [edges[at : at + 2] for edges, at in zip(self.edges, index, strict=True)]
+            wanted = _native.Chunk(self.shape, area).surroundings(options) if with_surroundings else area
+            near, window = [], []
+            for edges, (start, stop) in zip(self.edges, wanted, strict=True):
+                first = bisect_right(edges, start) - 1
+                near.append(slice(first, bisect_left(edges, stop)))
+                window.append(slice(start - edges[first], stop - edges[first]))
+            task = dask.delayed(_Task(self.shape, area, self.options, self.nodata, tuple(window)), traverse=False)
+            masks = None if self.masks is None else self.masks[tuple(near)].tolist()
+            results.append(dask.delayed(work)(task, self.blocks[tuple(near)].tolist(), masks))
+        return results
+
+    def stitch(self, chunks: list[Any], dtype: Any, *bands: int) -> da.Array:
+        shapes = product(*self.image.chunks[:2])
+        arrays = [da.from_delayed(c, (*shape, *bands), dtype) for c, shape in zip(chunks, shapes, strict=True)]
+        columns = self.blocks.shape[1]
+        return da.concatenate([da.concatenate(arrays[at : at + columns], 1) for at in range(0, len(arrays), columns)])
+
+
+def _survey(task: _Task, blocks: Any, masks: Any) -> Any:
+    return task.call("survey", blocks, masks)
+
+
+def _smooth(task: _Task, blocks: Any, masks: Any) -> Any:
+    return task.call("smooth", blocks, masks).astype(blocks[0][0].dtype, copy=False)
+
+
+def _parts(task: _Task, blocks: Any, masks: Any) -> tuple[bytes, bytes]:
+    """Every chunk's parts wait for the join, so they wait compressed."""
+    parts, seams = task.call("parts", blocks, masks)
+    return zlib.compress(parts, 1), seams
+
+
+def _join(*seams: bytes) -> list[NDArray[np.uint32]]:
+    return _native.join(seams)
+
+
+def _label(parts: bytes, table: NDArray[np.uint32], shape: tuple[int, int]) -> NDArray[np.uint32]:
+    return table[np.frombuffer(zlib.decompress(parts), np.uint32)].reshape(shape)
+
+
+def smooth(
+    image: Any, *, mask: Any = None, nodata: float | None = None, channel_axis: int | None = -1, **options: Any
+) -> da.Array:
+    """A lazy `modeseek.smooth` of a chunked array, with the same keywords. Returns a chunked array.
+
+    Unless `space` and `range` are both given, the array is read once, at the call, to settle them.
+    """
+    grid = _Grid(image, channel_axis, mask, nodata, options)
+    grid.settle("space", "range")
+    result = grid.stitch(grid.map(_smooth), grid.image.dtype, grid.image.shape[2])
+    return result[..., 0] if grid.axis is None else da.moveaxis(result, 2, grid.axis)
+
+
+def segment(
+    image: Any, *, mask: Any = None, nodata: float | None = None, channel_axis: int | None = -1, **options: Any
+) -> da.Array:
+    """The lazy labels of `modeseek.segment` on a chunked array, with the same keywords except the cuts.
+
+    Unless `space`, `range` and `min_size` are all given, the array is read once, at the call, to settle
+    them. Computing any label filters every chunk, so store the result and read from there.
+    """
+    if cuts := sorted(options.keys() & {"regions", "merge", "merge_by", "colors"}):
+        raise TypeError(f"{cuts[0]} needs the whole image in memory; use modeseek.segment")
+    grid = _Grid(image, channel_axis, mask, nodata, options)
+    grid.settle("space", "range", "min_size")
+    chunks = grid.map(_parts)
+    tables = dask.delayed(_join)(*(chunk[1] for chunk in chunks))
+    shapes = enumerate(product(*grid.image.chunks[:2]))
+    return grid.stitch([dask.delayed(_label)(chunks[at][0], tables[at], shape) for at, shape in shapes], np.uint32)

@@ -1,0 +1,72 @@
+//! Keyword arguments to options.
+
+use pyo3::conversion::FromPyObjectOwned;
+use pyo3::exceptions::{PyOverflowError, PyTypeError};
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyString};
+
+use crate::run::value_error;
+
+/// Converts a value, and names its argument if it cannot.
+pub fn convert<'py, T: FromPyObjectOwned<'py>>(name: &str, value: &Bound<'py, PyAny>) -> PyResult<T> {
+    value.extract::<T>().map_err(|error| {
+        let (py, error): (_, PyErr) = (value.py(), error.into());
+        let message = format!("{name} cannot be {value:?}: {}", error.value(py));
+        if error.is_instance_of::<PyTypeError>(py) && !error.is_instance_of::<PyOverflowError>(py) {
+            PyTypeError::new_err(message)
+        } else {
+            value_error(message)
+        }
+    })
+}
+
+#[pyclass(frozen, module = "modeseek._native")]
+pub struct Options {
+    pub inner: modeseek::Options,
+    pub threads: usize,
+}
+
+#[pymethods]
+impl Options {
+    /// `None` and `"auto"` leave an option at its default.
+    #[new]
+    fn new(keywords: &Bound<PyDict>) -> PyResult<Self> {
+        let (mut inner, mut threads) = (modeseek::Options::new(), 0);
+        for (name, value) in keywords {
+            let (name, value) = (&*name.extract::<String>()?, &value);
+            if value.is_none() || (value.is_instance_of::<PyString>() && value.eq("auto")?) {
+                continue;
+            }
+            let (word, is_list) = (|| convert::<String>(name, value), value.len().is_ok());
+            inner = match name {
+                "spatial" => inner.spatial(convert(name, value)?),
+                "range" if is_list => inner.range_per_band(&convert::<Vec<f64>>(name, value)?),
+                "range" => inner.range(convert(name, value)?),
+                "min_size" => inner.min_size(convert(name, value)?),
+                "space" => word()?.parse().map(|space| inner.space(space)),
+                "bands" if is_list => inner.bands(&convert::<Vec<usize>>(name, value)?),
+                "bands" => inner.bands(&[convert(name, value)?]),
+                "kernel" => word()?.parse().map(|kernel| inner.kernel(kernel)),
+                "search" => word()?.parse().map(|search| inner.search(search)),
+                "tolerance" => inner.tolerance(convert(name, value)?),
+                "max_steps" => Ok(inner.max_steps(convert(name, value)?)),
+                "fast" => Ok(inner.fast(convert(name, value)?)),
+                "threads" => {
+                    threads = convert::<std::num::NonZero<u16>>(name, value)?.get().into();
+                    Ok(inner)
+                }
+                _ => return Err(PyTypeError::new_err(format!("unexpected keyword argument '{name}'"))),
+            }
+            .map_err(value_error)?;
+        }
+        Ok(Self { inner, threads })
+    }
+}
+
+pub fn settings_dict<'py>(py: Python<'py>, settings: &modeseek::Settings) -> PyResult<Bound<'py, PyDict>> {
+    let dict = PyDict::new(py);
+    dict.set_item("space", settings.space().to_string())?;
+    dict.set_item("range", settings.range())?;
+    dict.set_item("min_size", settings.min_size())?;
+    Ok(dict)
+}

@@ -1,0 +1,51 @@
+//! Running Rust work without the GIL, in a way that survives Ctrl-C and `fork`.
+
+use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use modeseek::Progress;
+use pyo3::exceptions::{PyRuntimeError, PyValueError};
+use pyo3::prelude::*;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+const SIGNAL_CHECKS: Duration = Duration::from_millis(50);
+
+pub fn value_error(error: impl ToString) -> PyErr {
+    PyValueError::new_err(error.to_string())
+}
+
+/// A forked child has none of its parent's threads, so pools are kept by process, and rayon's global one
+/// is never used. Holding the GIL keeps a fork from finding the lock taken.
+fn pool(_: Python, threads: usize) -> PyResult<Arc<ThreadPool>> {
+    static POOLS: Mutex<Vec<(u32, usize, Arc<ThreadPool>)>> = Mutex::new(Vec::new());
+    let (mut pools, process) = (POOLS.lock().unwrap_or_else(PoisonError::into_inner), std::process::id());
+    if let Some(known) = pools.iter().find(|known| (known.0, known.1) == (process, threads)) {
+        return Ok(known.2.clone());
+    }
+    let pool = ThreadPoolBuilder::new().num_threads(threads).panic_handler(drop).build();
+    let pool = Arc::new(pool.map_err(|error| PyRuntimeError::new_err(error.to_string()))?);
+    pools.push((process, threads, pool.clone()));
+    Ok(pool)
+}
+
+/// Runs `work` on `threads` threads, or on all cores for 0. A signal returns at once, and cancels it.
+pub fn run<T: Send + 'static>(
+    py: Python,
+    threads: usize,
+    work: impl FnOnce(Progress) -> modeseek::Result<T> + Send + 'static,
+) -> PyResult<T> {
+    let (progress, (sender, mut receiver)) = (Progress::new(), channel());
+    let handle = progress.clone();
+    pool(py, threads)?.spawn(move || drop(sender.send(work(handle))));
+    loop {
+        let waiting = &mut receiver;
+        match py.detach(move || waiting.recv_timeout(SIGNAL_CHECKS)) {
+            Ok(result) => return result.map_err(value_error),
+            Err(RecvTimeoutError::Timeout) => py.check_signals().inspect_err(|_| progress.cancel())?,
+            Err(RecvTimeoutError::Disconnected) => {
+                return Err(PyRuntimeError::new_err("modeseek failed internally"));
+            }
+        }
+    }
+}

@@ -1,0 +1,20 @@
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+@pytest.fixture(scope="session")
+def face():
+    return np.asarray(Image.open(ROOT / "samples/astronaut.png"))[90:225, 170:271]
+
+
+@pytest.fixture
+def command(tmp_path):
+    """Runs `segment` in a temporary folder."""
+    run = ["cargo", "run", "-q", "--release", "--manifest-path", ROOT / "Cargo.toml", "--"]
+    return lambda line: subprocess.run([*run, *line.split()], cwd=tmp_path, check=True)

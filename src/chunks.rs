@@ -1,0 +1,179 @@
+//! Images larger than memory, one chunk at a time, with the very result of the whole.
+//!
+//! 1. If any option is automatic, [`Survey`] each chunk and [`settle`] the options once.
+//! 2. [`Chunk::filter`] each chunk, given with the pixels of its [`surroundings`](Chunk::surroundings).
+//! 3. For regions, take each one's [`parts`](ChunkModes::parts), [`join`] the seams in one place, and look
+//!    each chunk's parts up in its table.
+//!
+//! With the `serde` feature, a [`Survey`] and [`Seams`] can be sent to a process of the same version.
+//!
+//! ```
+//! use modeseek::chunks::{Chunk, join};
+//! use modeseek::{Options, Raster, Space};
+//!
+//! let options = Options::new().space(Space::Raw).range(10.0)?.min_size(2)?;
+//! let (mut parts, mut seams) = (Vec::new(), Vec::new());
+//! for columns in [0..2000, 2000..4000] {
+//!     let chunk = Chunk::new([4000, 1], columns, 0..1)?;
+//!     let samples: Vec<u8> = chunk.surroundings(&options)[0].clone().map(|x| if x < 3000 { 0 } else { 99 }).collect();
+//!     let (own, seam) = chunk.filter(Raster::new(samples.len(), 1, 1, samples)?, &options)?.parts()?;
+//!     parts.push(own);
+//!     seams.push(seam);
+//! }
+//! let tables = join(seams)?;
+//! assert_eq!([0, 999, 1000].map(|x| tables[1][parts[1][x] as usize]), [1, 1, 2]);
+//! # Ok::<(), modeseek::Error>(())
+//! ```
+
+use std::ops::Range;
+
+use crate::error::{Error, Result, ensure};
+use crate::filter::{Modes, Options, auto, filter_area, margin};
+use crate::raster::{Colors, MAX_PIXELS, Raster, Rect, Space};
+use crate::regions::{self, Piece, Place};
+use crate::simd;
+
+/// An edge's position is held in 48 bits, one of them for its direction.
+const MOST_WHOLE_PIXELS: u128 = 1 << 47;
+
+/// A rectangle of a larger image. The chunks of one image must form a grid.
+#[derive(Debug, Clone)]
+pub struct Chunk {
+    whole: [usize; 2],
+    area: [Range<usize>; 2],
+}
+
+impl Chunk {
+    /// `whole` is the width and height of the whole image.
+    pub fn new(whole: [usize; 2], columns: Range<usize>, rows: Range<usize>) -> Result<Self> {
+        ensure!(
+            !columns.is_empty() && !rows.is_empty() && columns.end <= whole[0] && rows.end <= whole[1],
+            InvalidInput,
+            "a chunk must hold pixels and lie within the image, and columns {columns:?}, rows {rows:?} do not"
+        );
+        ensure!(
+            whole[0] as u128 * whole[1] as u128 <= MOST_WHOLE_PIXELS
+                && columns.len() * rows.len() <= MAX_PIXELS,
+            InvalidInput,
+            "an image may have {MOST_WHOLE_PIXELS} pixels and a chunk {MAX_PIXELS}; use smaller ones"
+        );
+        Ok(Self { whole, area: [columns, rows] })
+    }
+
+    /// The columns and rows that can affect the chunk. A step moves at most one radius, so they reach
+    /// `(max_steps + 1) × spatial` pixels out, and 1.4 times as far in the fast mode.
+    pub fn surroundings(&self, options: &Options) -> [Range<usize>; 2] {
+        let margin = margin(options);
+        [0, 1].map(|axis| {
+            self.area[axis].start.saturating_sub(margin)
+                ..self.whole[axis].min(self.area[axis].end.saturating_add(margin))
+        })
+    }
+
+    /// Lets the chunk's own pixels climb. `image` holds its [`surroundings`](Self::surroundings), and
+    /// the options must set the space and the range.
+    pub fn filter(&self, image: impl Into<Raster>, options: &Options) -> Result<ChunkModes> {
+        let (image, around) = (image.into(), self.surroundings(options));
+        ensure!(
+            options.space.is_some() && options.range.is_some(),
+            InvalidOption,
+            "chunks must share one space and range; set them, or settle the options"
+        );
+        let (width, height) = (around[0].len(), around[1].len());
+        ensure!(
+            (image.width(), image.height()) == (width, height),
+            InvalidInput,
+            "the chunk's surroundings are {width}×{height} pixels, not {image:?}"
+        );
+        let origin = around.map(|range| range.start);
+        let [columns, rows] =
+            [0, 1].map(|axis| self.area[axis].start - origin[axis]..self.area[axis].end - origin[axis]);
+        let area = Rect { columns, rows };
+        let modes = filter_area(image, &area, origin, options, simd::level())?;
+        Ok(ChunkModes { modes, area, origin, whole: self.whole, has_min_size: options.min_size.is_some() })
+    }
+}
+
+/// The modes of one chunk.
+#[derive(Debug, Clone)]
+pub struct ChunkModes {
+    modes: Modes,
+    area: Rect,
+    origin: [usize; 2],
+    whole: [usize; 2],
+    has_min_size: bool,
+}
+
+impl ChunkModes {
+    /// The smoothed chunk, without its surroundings.
+    pub fn smoothed(&self) -> Raster {
+        self.modes.smoothed().crop(&self.area)
+    }
+
+    /// A number for each of the chunk's pixels, row by row, and what [`join`] needs to turn those numbers
+    /// into labels. The options must have set the minimum size.
+    pub fn parts(&self) -> Result<(Vec<u32>, Seams)> {
+        ensure!(
+            self.has_min_size,
+            InvalidOption,
+            "chunks must share one min_size; set it, or settle the options"
+        );
+        let mut parts = vec![0; self.area.columns.len() * self.area.rows.len()];
+        let piece = Piece::new(
+            &self.modes,
+            &self.area,
+            &Place { origin: self.origin, whole: self.whole },
+            &mut parts,
+        );
+        Ok((parts, Seams(piece)))
+    }
+}
+
+/// What a chunk could not settle alone. It grows with the chunk's border and regions, not its pixels.
+#[derive(Debug, Clone)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Seams(Piece);
+
+/// From the seams of all chunks, in any order: for each, the label of each of its parts.
+pub fn join(seams: impl IntoIterator<Item = Seams>) -> Result<Vec<Vec<u32>>> {
+    Ok(regions::join(&seams.into_iter().map(|seams| seams.0).collect::<Vec<_>>())?.0)
+}
+
+/// What one chunk says about the automatic options.
+#[derive(Debug, Clone)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Survey {
+    as_chosen: auto::Survey,
+    /// One chunk of floats may look like a photo when the whole does not.
+    as_raw: Option<auto::Survey>,
+}
+
+impl Survey {
+    /// `image` holds the chunk's own pixels.
+    pub fn new(chunk: &Chunk, image: impl Into<Raster>, options: &Options) -> Result<Self> {
+        let colors = Colors::new(image.into(), options.space, options.bands.as_deref())?;
+        let share = (colors.raster.pixels() as f64 / (chunk.whole[0] * chunk.whole[1]) as f64).min(1.0);
+        let may_be_raw =
+            options.space.is_none() && colors.space != Space::Raw && colors.raster.sample_type().is_float();
+        let as_raw =
+            may_be_raw.then(|| auto::Survey::new(&Colors { space: Space::Raw, ..colors.clone() }, share));
+        Ok(Self { as_chosen: auto::Survey::new(&colors, share), as_raw })
+    }
+}
+
+/// The settings for the whole image, from the surveys of all its chunks. The space and the minimum size
+/// are those of the whole in memory, and an automatic range is close to it.
+pub fn settle(surveys: &[Survey], options: &Options) -> Result<crate::Settings> {
+    let is_raw = surveys.iter().any(|survey| survey.as_chosen.space == Space::Raw);
+    let mut parts =
+        surveys.iter().map(|survey| survey.as_raw.as_ref().filter(|_| is_raw).unwrap_or(&survey.as_chosen));
+    let whole = parts.next().and_then(|first| parts.try_fold(first.clone(), auto::Survey::and));
+    let whole = whole
+        .ok_or_else(|| Error::input("the surveys must be one or more, of the same image and options"))?;
+    let range = options.range.clone().unwrap_or_else(|| whole.range());
+    Ok(crate::Settings {
+        space: whole.space,
+        range,
+        min_size: options.min_size.unwrap_or(auto::min_size(whole.valid_pixels)),
+    })
+}
