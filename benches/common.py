@@ -18,7 +18,7 @@ def build() -> None:
 
 def mosaic(height: int, width: int) -> np.ndarray:
     """The sample photos at their own scale, in rows, each row starting with a different one."""
-    photos = [np.asarray(Image.open(path).convert("RGB")) for path in sorted(ROOT.glob("samples/*.png"))]
+    photos = [np.asarray(Image.open(ROOT / f"samples/{name}.png")) for name in ("astronaut", "chelsea", "coffee")]
     rows: list[np.ndarray] = []
     while sum(len(row) for row in rows) < height:
         photo = photos[len(rows) % len(photos)]

@@ -49,6 +49,11 @@ pub use raster::{Raster, Sample, SampleType, Space};
 pub use regions::objects::training;
 pub use regions::{Border, Labels, Merge, MergeBy, MergeTree};
 
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/points.md")]
+struct Manual;
+
 /// Smooths a picture and keeps its edges. The result has the input's type and bands.
 pub fn smooth(image: impl Into<Raster>, options: &Options) -> Result<Raster> {
     Ok(filter(image, options)?.smoothed())

@@ -100,7 +100,7 @@ class Segmentation:
     @cached_property
     def adjacency(self) -> NDArray[np.int64]:
         """One row per pair of neighbours: the lower label, the higher, and the pixel edges they share."""
-        return self._regions.borders()
+        return self._regions.adjacency()
 
     def polygons(self, simplify: float = 0) -> list[dict[str, Any]]:
         """One GeoJSON geometry per region, in pixels, with x first. `shapely.geometry.shape` takes each.

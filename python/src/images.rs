@@ -152,8 +152,8 @@ impl Regions {
         Ok(dict)
     }
 
-    fn borders<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray2<i64>>> {
-        let borders = self.run(py, |regions| regions.labels().borders())?;
+    fn adjacency<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray2<i64>>> {
+        let borders = self.run(py, |regions| regions.labels().adjacency())?;
         let rows = borders.iter().flat_map(|border| {
             [border.labels()[0].into(), border.labels()[1].into(), border.length() as i64]
         });

@@ -56,7 +56,7 @@ pub(super) fn write_csv(out: impl Write, regions: &Regions) -> Result<()> {
 }
 
 pub(super) fn write_json(out: impl Write, regions: &Regions) -> Result<()> {
-    let (columns, borders) = rayon::join(|| regions.stats(), || regions.labels().borders());
+    let (columns, borders) = rayon::join(|| regions.stats(), || regions.labels().adjacency());
     let mut neighbors = vec![Vec::new(); regions.labels().count()];
     for border in borders {
         let ([a, b], length) = (border.labels(), border.length());

@@ -25,7 +25,7 @@ impl Border {
 
 impl Labels {
     /// The adjacency graph: every pair of regions that share a pixel edge, in order of their labels.
-    pub fn borders(&self) -> Vec<Border> {
+    pub fn adjacency(&self) -> Vec<Border> {
         let mut borders = self.scan_borders(|_, _, _| {});
         borders.sort_unstable_by_key(|border| border.labels);
         borders

@@ -82,7 +82,7 @@ impl MergeTree {
         if by == MergeBy::Color || labels.count() > MOST_MODEL_MERGES {
             let joins = agglomerate(
                 labels.count(),
-                &labels.borders(),
+                &labels.adjacency(),
                 &mut Variance::new(modes, labels),
                 &modes.progress,
             )?;

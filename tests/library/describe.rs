@@ -33,7 +33,7 @@ fn an_l_shape_has_the_measurements_worked_out_by_hand() {
     for (name, value) in expected {
         assert!((column(result.regions(), name)[0] - value).abs() < 1e-12, "{name}");
     }
-    let borders = result.labels().borders();
+    let borders = result.labels().adjacency();
     assert_eq!((borders.len(), borders[0].labels(), borders[0].length()), (1, [1, 2], 4));
 }
 
@@ -49,7 +49,7 @@ fn borders_and_perimeters_agree_with_a_plain_count() {
             *lengths.entry([label, other]).or_insert(0) += 1;
         }
     }
-    assert!(result.labels().borders().iter().map(|border| (border.labels(), border.length())).eq(lengths));
+    assert!(result.labels().adjacency().iter().map(|border| (border.labels(), border.length())).eq(lengths));
     assert_eq!(column(result.regions(), "perimeter"), perimeters);
 }
 

@@ -1,0 +1,32 @@
+"""Time mean shift on points, and rewrite docs/points.md: python benches/points.py
+
+Needs modeseek and scikit-learn.
+"""
+
+import subprocess
+
+from common import ROOT, publish, seconds, table
+from sklearn.cluster import MeanShift
+from sklearn.datasets import make_blobs
+from sklearn.metrics import adjusted_rand_score
+
+import modeseek
+
+
+def main() -> None:
+    points, _ = make_blobs(10_000, n_features=3, centers=10, center_box=(-20, 20), random_state=0)
+    rows = []
+    for seeds, grid in (("every point", False), ("grid", True)):
+        model = modeseek.MeanShift(bandwidth=2, bin_seeding=grid)
+        peers = [MeanShift(bandwidth=2, bin_seeding=grid, n_jobs=jobs) for jobs in (1, -1)]
+        ours, theirs = seconds(model.fit, points), min(seconds(peer.fit, points) for peer in peers)
+        agreement = adjusted_rand_score(model.labels_, peers[0].labels_)
+        rows.append([seeds, f"{theirs:.2f}", f"{ours:.3f}", f"{theirs / ours:.0f}×", f"{agreement:.3f}"])
+    header = ["seeds", "scikit-learn, s", "ours from Python, s", "speed-up", "adjusted Rand index"]
+    publish("points.md", "sklearn", table(header, rows))
+    bench = subprocess.run("cargo bench -q --bench points".split(), cwd=ROOT, check=True, stdout=subprocess.PIPE)
+    publish("points.md", "lookups", bench.stdout.decode().strip())
+
+
+if __name__ == "__main__":
+    main()

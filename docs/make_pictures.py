@@ -1,0 +1,51 @@
+"""Remake the manual's photos from the command's output: python docs/make_pictures.py
+
+Needs pillow, rsvg-convert and what run_examples.py needs.
+"""
+
+from pathlib import Path
+
+from PIL import Image, ImageDraw, ImageFont
+from run_examples import ROOT, results_of, shell
+
+GAP, CAPTION = 6, 28
+
+
+def strip(name: str, folder: Path, panels: dict[str, str]) -> None:
+    """Save the files named in `panels` side by side, each over its caption."""
+    pictures = [Image.open(folder / file).convert("RGB") for file in panels.values()]
+    width, height = pictures[0].size
+    sheet = Image.new("RGB", (len(pictures) * (width + GAP) - GAP, height + CAPTION), "white")
+    for index, (caption, picture) in enumerate(zip(panels, pictures, strict=True)):
+        left = index * (width + GAP)
+        sheet.paste(picture, (left, 0))
+        centre = (left + width / 2, height + CAPTION / 2)
+        ImageDraw.Draw(sheet).text(centre, caption, "black", ImageFont.load_default(20), "mm")
+    sheet.save(ROOT / "docs/images" / f"{name}.jpg", quality=85)
+
+
+def series(name: str, folder: Path, command: str, choices: list[str]) -> None:
+    """One panel for each choice of options. `command` ends with an output's flag."""
+    panels = {choice or "no options": f"{name}{index}.png" for index, choice in enumerate(choices)}
+    for choice, file in zip(choices, panels.values(), strict=True):
+        shell(f"segment -q {choice} {command} {file}", folder)
+    strip(name, folder, panels)
+
+
+def main() -> None:
+    with results_of(ROOT / "docs/recipes.md") as folder:
+        shell("segment -q samples/astronaut.png -o out.png; rsvg-convert poster.svg -o vector.png", folder)
+        strip("before-after", folder, {"input": "samples/astronaut.png", "no options": "out.png"})
+        strip("poster", folder, {"poster.png": "poster.png", "poster.svg": "vector.png"})
+        strip("coins", folder, {"input": "samples/coins.png", "coins.png": "coins.png"})
+        strip("scene", folder, {"input": "samples/nile.tif", "outlines.tif": "outlines.tif"})
+        strip("superpixels", folder, {"check/chelsea.png": "check/chelsea.png"})
+        strip("denoise", folder, {"input": "samples/noisy.png", "clean.png": "clean.png"})
+        series("counts", folder, "samples/astronaut.png --outlines", [f"--regions {n}" for n in (5, 20, 100)])
+        series("range", folder, "samples/chelsea.png --smoothed", ["-r 3", "-r 7", "-r 16"])
+        series("spatial", folder, "samples/chelsea.png -r 8 --smoothed", ["-s 3", "-s 8", "-s 32"])
+        series("min-size", folder, "samples/chelsea.png -o", ["-m 5", "-m 100", "-m 2000"])
+
+
+if __name__ == "__main__":
+    main()
