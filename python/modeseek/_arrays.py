@@ -15,14 +15,18 @@ from . import _native
 class Form:
     """How an image was laid out, so that results can be given back the same way."""
 
+    shape: tuple[int, ...]
     dtype: np.dtype[Any]
     channel_axis: int | None
     hidden: NDArray[np.bool_] | None = None
+    fill_value: Any = None
 
     def restore(self, result: NDArray[Any]) -> NDArray[Any]:
         result = result[..., 0] if self.channel_axis is None else np.moveaxis(result, 2, self.channel_axis)
         result = result.astype(self.dtype, copy=False)
-        return result if self.hidden is None else np.ma.masked_array(result, self.hidden.copy())
+        if self.hidden is None:
+            return result
+        return np.ma.masked_array(result, self.hidden.copy(), fill_value=self.fill_value)
 
 
 def band_axis(shape: tuple[int, ...], channel_axis: object) -> int | None:
@@ -82,4 +86,4 @@ def to_raster(image: Any, channel_axis: object, mask: Any, nodata: float | None)
     held = {"b1": "int8", "f2": "float32"}.get(native.str[1:], native.name)
     valid = None if valid is None else np.ascontiguousarray(valid)
     raster = _native.Raster(np.require(samples, held, ["C", "A"]), has_alpha, valid, nodata)
-    return raster, Form(array.dtype, axis, hidden)
+    return raster, Form(array.shape, array.dtype, axis, hidden, getattr(image, "fill_value", None))

@@ -46,7 +46,7 @@ class MeanShift(ClusterMixin, BaseEstimator):
     labels_
         The nearest centre of each sample.
     n_iter_
-        The steps of the longest climb, at most `max_iter`.
+        The steps of the longest climb, after its first.
     """
 
     def __init__(
@@ -96,7 +96,7 @@ class MeanShift(ClusterMixin, BaseEstimator):
         order = np.lexsort([*centres.T[::-1], np.bincount(nearest, weights * in_reach, len(centres))])[::-1]
         self.cluster_centers_ = centres[order]
         self.labels_ = np.where(in_reach | self.cluster_all, np.argsort(order)[nearest], -1)
-        self.n_iter_ = min(steps, self.max_iter)
+        self.n_iter_ = max(steps - 1, 0)
         return self
 
     def predict(self, X: ArrayLike) -> NDArray[np.intp]:

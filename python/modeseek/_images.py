@@ -7,7 +7,7 @@ from typing import Any, Literal
 from numpy.typing import ArrayLike, NDArray
 
 from . import _native
-from ._arrays import to_raster
+from ._arrays import Form, to_raster
 from ._segmentation import MergeBy, Segmentation, check_cut
 
 Range = float | Sequence[float] | Literal["auto"] | None
@@ -22,7 +22,9 @@ def _options(arguments: dict[str, Any]) -> _native.Options:
     return _native.Options({name: arguments.get(name) for name in _FILTER_OPTIONS})
 
 
-def _warn_of_wide_range(is_wide: bool, range: Range) -> None:
+def _warn(form: Form, is_wide: bool, range: Range) -> None:
+    if form.channel_axis == 2 and form.shape[0] <= 4 < form.shape[2]:
+        warnings.warn(f"image has {form.shape[2]} bands; if the bands come first, pass channel_axis=0", stacklevel=3)
     if is_wide and range is not None and not isinstance(range, str):
         unit = "ΔE in lab and luv, where 5 to 8 suits most photos, and the samples' own in raw"
         warnings.warn(f"range is wider than all the image's colours; its unit is {unit}", stacklevel=3)
@@ -84,7 +86,7 @@ def smooth(
     options = _options(locals())
     raster, form = to_raster(image, channel_axis, mask, nodata)
     smoothed, is_wide = _native.smooth(raster, options)
-    _warn_of_wide_range(is_wide, range)
+    _warn(form, is_wide, range)
     return form.restore(smoothed)
 
 
@@ -123,5 +125,5 @@ def segment(
     check_cut(regions, merge)
     raster, form = to_raster(image, channel_axis, mask, nodata)
     fine, is_wide = _native.segment(raster, options)
-    _warn_of_wide_range(is_wide, range)
+    _warn(form, is_wide, range)
     return Segmentation(fine, form, regions, merge, merge_by, colors)

@@ -7,7 +7,7 @@ cuts, measurements and polygons are not available here.
 import zlib
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate, product
 from typing import Any
 
@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
-from ._arrays import band_axis, check_mask, to_raster
+from ._arrays import Form, band_axis, check_mask, to_raster
 
 __all__ = ["segment", "smooth"]
 
@@ -35,10 +35,9 @@ class _Task:
     # The pixels wanted, within the blocks given.
     window: tuple[slice, ...]
 
-    def call(self, method: str, blocks: list[list[NDArray[Any]]], masks: list[list[NDArray[Any]]] | None) -> Any:
+    def load(self, blocks: Any, masks: Any) -> tuple[_native.Chunk, _native.Raster, Form]:
         image, mask = self._assemble(blocks), None if masks is None else self._assemble(masks)
-        raster, _ = to_raster(image, -1, mask, self.nodata)
-        return getattr(_native.Chunk(self.shape, self.area), method)(raster, _native.Options(self.options))
+        return _native.Chunk(self.shape, self.area), *to_raster(image, -1, mask, self.nodata)
 
     def _assemble(self, blocks: list[list[NDArray[Any]]]) -> NDArray[Any]:
         """Trims each block first, so that no more than the window is copied."""
@@ -103,16 +102,23 @@ class _Grid:
 
 
 def _survey(task: _Task, blocks: Any, masks: Any) -> Any:
-    return task.call("survey", blocks, masks)
+    chunk, raster, _ = task.load(blocks, masks)
+    return chunk.survey(raster, _native.Options(task.options))
 
 
 def _smooth(task: _Task, blocks: Any, masks: Any) -> Any:
-    return task.call("smooth", blocks, masks).astype(blocks[0][0].dtype, copy=False)
+    chunk, raster, form = task.load(blocks, masks)
+    options, first = _native.Options(task.options), blocks[0][0]
+    around = zip(task.area, chunk.surroundings(options), strict=True)
+    own = tuple(slice(start - corner, stop - corner) for (start, stop), (corner, _) in around)
+    hidden, fill_value = None if form.hidden is None else form.hidden[own], getattr(first, "fill_value", None)
+    return replace(form, dtype=first.dtype, hidden=hidden, fill_value=fill_value).restore(chunk.smooth(raster, options))
 
 
 def _parts(task: _Task, blocks: Any, masks: Any) -> tuple[bytes, bytes]:
     """Every chunk's parts wait for the join, so they wait compressed."""
-    parts, seams = task.call("parts", blocks, masks)
+    chunk, raster, _ = task.load(blocks, masks)
+    parts, seams = chunk.parts(raster, _native.Options(task.options))
     return zlib.compress(parts, 1), seams
 
 

@@ -32,3 +32,11 @@ def test_weights_profiles_and_orphans():
     assert orphans.labels_.tolist() == [0, 0, -1]
     with pytest.raises(ValueError, match="profile"):
         modeseek.MeanShift(profile="cone").fit(POINTS)
+
+
+@pytest.mark.parametrize("seed", range(12, 22))
+def test_close_modes_are_settled_as_in_scikit_learn(seed):
+    points, _ = make_blobs(150, centers=4, random_state=seed)
+    ours, theirs = (kind().fit(points) for kind in (modeseek.MeanShift, sklearn.cluster.MeanShift))
+    np.testing.assert_allclose(ours.cluster_centers_, theirs.cluster_centers_, atol=1e-6)
+    assert (ours.labels_ == theirs.labels_).all() and ours.n_iter_ == theirs.n_iter_

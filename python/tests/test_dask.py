@@ -46,3 +46,9 @@ def test_bad_arguments_fail_at_the_call(face):
     for bad in ({"regions": 3}, {"spatial": 0}, {"mask": np.ones(3)}):
         with pytest.raises((TypeError, ValueError), match=next(iter(bad))):
             modeseek.dask.segment(da.from_array(face), **bad)
+
+
+def test_a_masked_array_stays_masked():
+    image = np.ma.masked_equal(np.array([[-9999, 9, 9], [9, 9, -9999]], "i2"), -9999)
+    for result in (modeseek.smooth(image), modeseek.dask.smooth(da.from_array(image, 2)).compute()):
+        assert result.tolist() == image.tolist() and result.fill_value == -9999

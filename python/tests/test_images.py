@@ -108,3 +108,8 @@ def test_another_thread_can_interrupt_a_long_call(face):
     with pytest.raises(KeyboardInterrupt):
         modeseek.smooth(np.tile(face, (15, 15, 1)), spatial=256, kernel="gaussian")
     assert modeseek.smooth(face).shape == face.shape
+
+
+def test_bands_that_seem_to_come_first_get_a_warning():
+    with pytest.warns(UserWarning, match="channel_axis=0"):
+        modeseek.smooth(np.zeros((3, 20, 20)))

@@ -3,10 +3,16 @@
 use super::Regions;
 use crate::raster::{Raster, SampleType, Samples};
 
+const DIM_SAMPLE: f64 = 16384.0;
+
+fn share(value: f64, (low, high): (f64, f64)) -> f64 {
+    let share = (value / 2.0 - low / 2.0) / (high / 2.0 - low / 2.0);
+    if share.is_nan() { 0.5 } else { share.clamp(0.0, 1.0) }
+}
+
 impl Regions {
-    /// For each band, the values that show as black and as white: the type's own in a photo, and else the
-    /// extremes of the regions' means.
-    pub(super) fn display_limits(&self) -> Vec<(f64, f64)> {
+    /// The extremes of the regions' means in each band, or `None` in a photo, which needs no stretch.
+    fn stretch(&self) -> Option<Vec<(f64, f64)>> {
         let (bands, sample_type) = (self.image.bands(), self.image.sample_type());
         let extremes = |band: usize| {
             let values = self.means().iter().skip(bands + band).step_by(bands);
@@ -15,18 +21,38 @@ impl Regions {
         let extremes: Vec<_> = (0..bands).map(extremes).collect();
         let in_unit =
             sample_type.is_float() && extremes.iter().all(|&(low, high)| low >= -1e-6 && high <= 1.000_001);
+        // 12-bit data or reflectance in a 16-bit type would show as black.
+        let is_dim = extremes.iter().all(|limits| limits.1 < DIM_SAMPLE);
         let is_photo = (sample_type == SampleType::U8 && (bands == 1 || self.image.is_rgb()))
-            || (self.image.is_rgb() && (in_unit || sample_type == SampleType::U16));
-        if is_photo { vec![(0.0, sample_type.white()); bands] } else { extremes }
+            || (self.image.is_rgb() && (in_unit || sample_type == SampleType::U16 && !is_dim));
+        (!is_photo).then_some(extremes)
+    }
+
+    /// For each band, the values that show as black and as white.
+    pub(super) fn display_limits(&self) -> Vec<(f64, f64)> {
+        self.stretch().unwrap_or_else(|| vec![(0.0, self.image.sample_type().white()); self.image.bands()])
+    }
+
+    /// The same regions on a picture that a viewer shows well: a photo itself, or else the first three bands,
+    /// stretched to 8-bit RGB.
+    #[cfg(feature = "io")]
+    pub(crate) fn for_display(&self) -> crate::Result<Self> {
+        let (image, Some(limits)) = (&self.image, self.stretch()) else { return Ok(self.clone()) };
+        let level = |index: usize| {
+            let band = (index % 3).min(image.bands() - 1);
+            255.0 * share(image.samples.get(index / 3 * image.bands() + band), limits[band])
+        };
+        let samples = Samples::from_values(SampleType::U8, (0..3 * image.pixels()).map(level));
+        Self::new(Raster::from_samples(image.width(), image.height(), 3, samples)?, &self.labels)
     }
 
     /// `values` for each label and band, from 0 for black to 1 for white.
     pub(super) fn brightness(&self, values: &[f64]) -> Vec<f64> {
-        let share = |(value, (low, high)): (&f64, &(f64, f64))| {
-            let share = (value / 2.0 - low / 2.0) / (high / 2.0 - low / 2.0);
-            if share.is_nan() { 0.5 } else { share.clamp(0.0, 1.0) }
-        };
-        values.iter().zip(self.display_limits().iter().cycle()).map(share).collect()
+        values
+            .iter()
+            .zip(self.display_limits().iter().cycle())
+            .map(|(&value, &limits)| share(value, limits))
+            .collect()
     }
 
     /// The sRGB colour that shows each region's paint, from label 1 on. Bands that are no photo are

@@ -10,6 +10,9 @@ const RANGE_PER_CONTRAST: f64 = 0.2;
 const RANGE_PER_NOISE: f64 = 3.0;
 /// The least range in ΔE. Smaller differences are invisible, and mostly rounding or compression.
 const LEAST_DELTA_E: f64 = 2.0;
+/// In a picture whose brightest pixel is darker than this, that floor falls in proportion. Such a picture
+/// is mostly 12-bit data or reflectance in a 16-bit type.
+const DIM_LIGHTNESS: f64 = 25.0;
 /// The minimum size as a share of the valid pixels, which gives a photo about a thousand regions.
 /// From 4000 to 8000 the merged results score alike on BSDS500; more keeps small things such as eyes.
 const PIXELS_PER_MIN_SIZE: usize = 6000;
@@ -56,7 +59,10 @@ impl Survey {
                 .chain(probed)
                 .fold((f64::MAX, f64::MIN), widen)
         };
-        let extremes = colors.bands.iter().enumerate().map(extremes).collect();
+        let mut extremes: Vec<(f64, f64)> = colors.bands.iter().enumerate().map(extremes).collect();
+        if colors.space != Space::Raw && extremes[0].1 < DIM_LIGHTNESS {
+            extremes[0].1 = brightest(colors);
+        }
         Self {
             space: colors.space,
             valid_pixels,
@@ -88,10 +94,13 @@ impl Survey {
             (RANGE_PER_CONTRAST * spread).max(RANGE_PER_NOISE * noise).max(least)
         };
         if self.space != Space::Raw {
+            let brightest = self.extremes[0].1;
+            let least =
+                LEAST_DELTA_E * if brightest > 0.0 { (brightest / DIM_LIGHTNESS).min(1.0) } else { 1.0 };
             return vec![two_digits(choose(
                 spreads.fold(0.0, f64::hypot),
                 noises.fold(0.0, f64::hypot),
-                LEAST_DELTA_E,
+                least.max(f64::MIN_POSITIVE),
             ))];
         }
         // Each band gets its own radius, and their distances add up in one ball.
@@ -107,6 +116,17 @@ impl Survey {
         };
         spreads.zip(noises).zip(&self.extremes).map(of_band).map(two_digits).collect()
     }
+}
+
+/// The greatest lightness of any pixel with data.
+fn brightest(colors: &Colors) -> f64 {
+    let width = colors.raster.width();
+    let of_row = |row: &mut Vec<f64>, y: usize| {
+        colors.read(y * width, row);
+        (0..width).filter(|x| colors.is_valid(y * width + x)).fold(0.0, |most, x| row[x].max(most))
+    };
+    let rows = (0..colors.raster.height()).into_par_iter();
+    rows.map_init(|| vec![0.0; width * colors.channels()], of_row).reduce(|| 0.0, f64::max)
 }
 
 /// Pixels spread evenly over the valid ones. They go by rank, so that pixels with no data change

@@ -10,6 +10,8 @@ use crate::error::{Error, Result};
 pub enum Content {
     /// A picture, such as the painted or the smoothed one.
     Image,
+    /// The input with the borders drawn on it.
+    Outlines,
     /// One label per pixel.
     Labels,
     /// One row of measurements per region.
@@ -41,7 +43,7 @@ impl Content {
     fn formats(self) -> &'static [(&'static str, Format)] {
         use Format::*;
         match self {
-            Self::Image => &[
+            Self::Image | Self::Outlines => &[
                 ("png", Png),
                 ("jpg", Jpeg),
                 ("jpeg", Jpeg),

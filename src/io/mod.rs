@@ -8,6 +8,7 @@ mod output;
 mod picture;
 mod read;
 mod shapes;
+mod sidecars;
 mod sniff;
 mod table;
 mod tiff;

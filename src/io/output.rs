@@ -10,7 +10,7 @@ use super::picture::Fit;
 use super::{failed, in_file, npy, shapes, table, tiff};
 use crate::describe::Regions;
 use crate::error::{Result, ensure};
-use crate::raster::{Raster, each_type};
+use crate::raster::{Raster, SampleType, each_type};
 
 /// A path whose extension names a format that holds the intended content.
 ///
@@ -44,13 +44,19 @@ impl Output {
                 && !image.samples_mark_no_data()
         };
         match (self.content, self.format) {
-            (Content::Image, Format::Npy) if unmarked() => Ok(vec![
+            (Content::Image | Content::Outlines, Format::Npy) if unmarked() => Ok(vec![
                 ".npy cannot mark pixels with no data, so they are written as zero; set a no-data value"
                     .into(),
             ]),
             (_, Format::GeoJson) => Ok(Vec::from_iter(shapes::geojson_loss(image))),
-            (Content::Image, Format::Npy | Format::Tiff)
+            (Content::Image | Content::Outlines, Format::Npy | Format::Tiff)
             | (Content::Labels | Content::Stats | Content::Polygons, _) => Ok(Vec::new()),
+            (Content::Outlines, format) => Ok(match Fit::new(format, image) {
+                Ok(fit) if image.is_rgb() || image.sample_type() == SampleType::U8 => fit.losses,
+                _ => {
+                    vec!["outlines are drawn on a copy stretched to 8-bit RGB; .tif keeps the samples".into()]
+                }
+            }),
             (Content::Image, format) => {
                 Ok(Fit::new(format, image).map_err(|error| in_file(&self.path, &error))?.losses)
             }
@@ -59,7 +65,21 @@ impl Output {
 
     /// Writes a picture.
     pub fn write_image(&self, image: &Raster) -> Result<()> {
-        self.write(Content::Image, |out| match self.format {
+        self.write_picture(Content::Image, image)
+    }
+
+    /// Writes the input with the borders drawn on it. TIFF and `.npy` keep its samples. Other formats are for
+    /// looking at, so there an image that is no photo is stretched to 8-bit RGB.
+    pub fn write_outlines(&self, regions: &Regions) -> Result<()> {
+        let keeps_samples = matches!(self.format, Format::Tiff | Format::Npy);
+        self.write_picture(
+            Content::Outlines,
+            &if keeps_samples { regions.outlines() } else { regions.for_display()?.outlines() },
+        )
+    }
+
+    fn write_picture(&self, content: Content, image: &Raster) -> Result<()> {
+        self.write(content, |out| match self.format {
             Format::Npy => {
                 let shape =
                     [image.height(), image.width(), image.bands() + usize::from(image.alpha.is_some())];

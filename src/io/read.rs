@@ -5,7 +5,7 @@ use std::num::NonZero;
 use std::path::Path;
 
 use super::sniff::{self, Kind};
-use super::{codecs, failed, in_file, jpeg, npy, tiff};
+use super::{codecs, failed, in_file, jpeg, npy, sidecars, tiff};
 use crate::error::{Error, Result, ensure};
 use crate::raster::{Raster, check_shape};
 
@@ -48,6 +48,7 @@ impl Reader {
     }
 
     /// Returns the image in a file, and any warnings about it. An error names the file.
+    /// A world file or a `.msk` mask beside it is applied.
     pub fn read(&self, path: impl AsRef<Path>) -> Result<(Raster, Vec<String>)> {
         let path = path.as_ref();
         let read = || {
@@ -56,7 +57,8 @@ impl Reader {
                 return self.decode(std::fs::read(path).map_err(unreadable)?);
             }
             let file = BufReader::with_capacity(1 << 16, std::fs::File::open(path).map_err(unreadable)?);
-            self.load(file, |_| tiff::Source::File(path))
+            let (image, warnings) = self.load(file, |_| tiff::Source::File(path))?;
+            Ok((sidecars::apply(image, path, &Self { page: None, ..*self })?, warnings))
         };
         read().map_err(|error| in_file(path, &error))
     }
@@ -128,6 +130,7 @@ impl Request {
 
     /// Checks the page wanted against the number there are, and returns it.
     pub fn pick_page(&mut self, pages: usize) -> Result<usize> {
+        ensure!(pages > 0, InvalidInput, "the file holds no picture; it may have been cut short");
         ensure!(
             self.page() < pages,
             InvalidInput,

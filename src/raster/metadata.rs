@@ -14,6 +14,8 @@ pub(crate) struct Metadata {
     /// An ICC profile, for grey or for RGB.
     pub profile: Option<Arc<[u8]>>,
     pub geo: Option<Arc<Geo>>,
+    /// The scale, offset, unit and name of each band, as GDAL's XML.
+    pub band_items: Option<Arc<str>>,
 }
 
 impl Raster {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::{Raster, SampleType, Samples, Stored, each_type};
+use super::{Raster, Samples, Stored, each_type};
 
 /// `value` as a sample, if that type can hold it.
 fn stored<T: Stored>(value: Option<f64>) -> Option<T> {
@@ -79,11 +79,10 @@ impl Raster {
             valid: Option<&[bool]>,
             nodata: Option<f64>,
         ) {
-            let marker = nodata.filter(|value| value.is_infinite()).unwrap_or(f64::NAN);
-            let fill = match T::TYPE {
-                SampleType::F32 => bytemuck::pod_read_unaligned(&(marker as f32).to_ne_bytes()),
-                SampleType::F64 => bytemuck::pod_read_unaligned(&marker.to_ne_bytes()),
-                _ => T::zeroed(),
+            let fill = if T::TYPE.is_float() {
+                T::marker(nodata.filter(|value| value.is_infinite()).unwrap_or(f64::NAN))
+            } else {
+                T::zeroed()
             };
             mark(values, bands, valid, stored(nodata), stored(nodata).unwrap_or(fill));
         }

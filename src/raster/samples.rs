@@ -11,6 +11,8 @@ pub trait Stored: bytemuck::Pod + PartialEq + Debug + Send + Sync {
     fn to_f64(self) -> f64;
     /// The nearest value of this type.
     fn nearest(value: f64) -> Self;
+    /// A plain cast, which in a float type keeps NaN and the infinities.
+    fn marker(value: f64) -> Self;
     /// A neighbouring value of this type.
     fn nudged(self) -> Self;
     fn wrap(values: Vec<Self>) -> Samples;
@@ -43,6 +45,9 @@ macro_rules! sample_types {
                 #[inline]
                 fn to_f64(self) -> f64 {
                     self as f64
+                }
+                fn marker(value: f64) -> Self {
+                    value as $type
                 }
                 sample_types!(@$family $type);
                 fn wrap(values: Vec<Self>) -> Samples {

@@ -106,8 +106,8 @@ pub(super) enum State {
 #[derive(Debug, Clone)]
 pub(super) struct Climber {
     pub position: Vec<f64>,
-    /// The density at the latest position that a pass was made at.
-    pub height: f64,
+    /// The weight in reach at the latest position that a pass was made at.
+    pub weight: f64,
     pub state: State,
     pub steps: usize,
     passes: usize,
@@ -117,7 +117,7 @@ impl Climber {
     pub fn new(density: &Density, position: Vec<f64>) -> Self {
         let state =
             if density.method.max_steps == 0 { State::Stopped(Ending::OutOfSteps) } else { State::Climbing };
-        Self { position, height: 0.0, state, steps: 0, passes: 0 }
+        Self { position, weight: 0.0, state, steps: 0, passes: 0 }
     }
 
     /// The point whose samples the next pass needs, or `None` at the end.
@@ -152,7 +152,7 @@ impl Climber {
     }
 
     fn plan(&mut self, density: &Density, near: &Columns, moments: Moments) {
-        self.height = moments.density;
+        self.weight = moments.weight;
         let Some(plain) = density.target(near, &self.position, &moments) else {
             self.state = State::Stopped(Ending::NoSamples);
             return;

@@ -1,5 +1,6 @@
 //! Gathering the ends of climbs into modes, and giving points to modes.
 
+use std::cmp::Ordering;
 use std::fmt;
 
 use rayon::prelude::*;
@@ -109,6 +110,7 @@ impl fmt::Debug for Clusters {
 #[derive(Debug, Clone)]
 pub(super) struct Peak {
     pub position: Vec<f64>,
+    /// What it is ranked by: the weight in reach at first, and the density in the end.
     pub height: f64,
 }
 
@@ -121,7 +123,9 @@ fn positions(peaks: &[Peak], dimensions: usize) -> Result<Points> {
 pub(super) fn gather(peaks: &[Peak], dimensions: usize, norm: Norm) -> Result<(Vec<Peak>, Vec<usize>)> {
     let index = Index::new(positions(peaks, dimensions)?, Lookup::Auto)?;
     let mut order: Vec<usize> = (0..peaks.len()).collect();
-    order.sort_by(|&a, &b| peaks[b].height.total_cmp(&peaks[a].height));
+    let by_position =
+        |a: usize, b: usize| peaks[b].position.partial_cmp(&peaks[a].position).unwrap_or(Ordering::Equal);
+    order.sort_by(|&a, &b| peaks[b].height.total_cmp(&peaks[a].height).then_with(|| by_position(a, b)));
     let (mut leaders, mut leader_of) = (Vec::new(), vec![usize::MAX; peaks.len()]);
     for peak in order {
         if leader_of[peak] == usize::MAX {

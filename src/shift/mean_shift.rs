@@ -126,7 +126,7 @@ impl MeanShift {
     }
 
     /// Climbs from the seeds, moves off saddles and minima, and makes one mode of all that end within a
-    /// bandwidth of a denser one. It runs in the caller's rayon pool.
+    /// bandwidth of one with more weight in reach, as scikit-learn does. It runs in the caller's rayon pool.
     pub fn fit(&self, samples: &Points) -> Result<Clusters> {
         let (density, became) = self.prepare(samples)?;
         let (dimensions, norm) = (samples.dimensions(), self.method.norm);
@@ -269,7 +269,7 @@ impl MeanShift {
 }
 
 fn peak(climber: Climber) -> Peak {
-    Peak { position: climber.position, height: climber.height }
+    Peak { position: climber.position, height: climber.weight }
 }
 
 impl fmt::Debug for MeanShift {

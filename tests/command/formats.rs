@@ -42,7 +42,7 @@ fn a_file_cut_short_is_an_error() {
     {
         let bytes = folder.read(&format!("data/{name}"));
         let kept = if name.starts_with("adobe") { bytes.len() / 2 } else { bytes.len() * 9 / 10 };
-        if !["imagej.tif", "ome.tif"].contains(&&name[..]) {
+        if !["imagej.tif", "imagej-run.tif", "ome.tif"].contains(&&name[..]) {
             assert!(Reader::new().decode(bytes[..kept].to_vec()).is_err(), "{name}");
         }
     }
@@ -68,7 +68,7 @@ fn stray_bytes_in_a_jpeg_header_do_not_matter() {
 #[test]
 fn a_page_can_be_picked() {
     let folder = Folder::with_data();
-    for name in ["imagej.tif", "ome.tif"] {
+    for name in ["imagej.tif", "imagej-run.tif", "ome.tif"] {
         assert!(
             !folder
                 .succeed(&format!("data/{name} --page 2 --max-steps 0 --smoothed out.npy"))

@@ -5,4 +5,5 @@ mod batches;
 mod common;
 mod formats;
 mod results;
+mod science;
 mod stress;

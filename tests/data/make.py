@@ -47,6 +47,7 @@ def tiffs():
     write("turned.tif", grey, np.rot90(grey), extratags=[(274, "H", 1, 6)])
     stack = np.stack([np.moveaxis(two, 2, 0), np.moveaxis(two, 2, 0) // 2])
     write("imagej.tif", two, stack, imagej=True, metadata={"axes": "ZCYX"})
+    write("imagej-run.tif", two, stack, imagej=True, truncate=True, byteorder=">", metadata={"axes": "ZCYX"})
     write("ome.tif", two, stack.swapaxes(0, 1), ome=True, metadata={"axes": "CZYX"})
     with tifffile.TiffWriter(expect("overview.tif", grey)) as file:
         file.write(grey)
@@ -55,6 +56,12 @@ def tiffs():
     keys = (1, 1, 0, 2, 1024, 0, 1, 1, 3072, 0, 1, 32633)
     geo = [(33550, "d", 3, (10, 10, 0)), (33922, "d", 6, (0, 0, 0, 5e5, 4e6, 0)), (34735, "H", 12, keys)]
     write("geo.tif", scene.astype("int16"), extratags=[*geo, (42113, "s", 0, "-9999")])
+    items = '<Item name="SCALE" sample="0" role="scale">0.5</Item><Item name="STATISTICS_MEAN" sample="0">3</Item>'
+    gdal = [(42113, "s", 0, "-9999"), (42112, "s", 0, f"<GDALMetadata>{items}</GDALMetadata>")]
+    sparse, block = np.full((18, 21), -9999, "int16"), np.full((16, 16), 7, "int16")
+    sparse[:16, :16] = sparse[16:, :16] = 7
+    shape = {"shape": sparse.shape, "dtype": "int16"}
+    write("sparse.tif", sparse, iter([block, None, block, None]), extratags=gdal, **shape, **tiles)
 
 
 def pictures():

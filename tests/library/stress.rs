@@ -85,7 +85,7 @@ fn check(seed: u64) -> bool {
         .unwrap();
     assert_eq!(&in_pool(3, || labels(&image, &explicit)), result.labels());
 
-    let tree = result.tree(if seed % 3 == 0 { MergeBy::Objects } else { MergeBy::Color }).unwrap();
+    let tree = result.tree(if seed.is_multiple_of(3) { MergeBy::Objects } else { MergeBy::Color }).unwrap();
     assert!(tree.merges().iter().all(|merge| (0.0..=1.0).contains(&merge.strength())));
     let cut = tree.cut_at_count(rng.random_range(1..9)).unwrap();
     assert_well_formed(&cut, 1);

@@ -177,7 +177,8 @@ impl<'a> Work<'a> {
             (Product::Labels, Some(output)) => Ok(output.write_labels(&regions)?),
             (Product::Stats, Some(output)) => Ok(output.write_stats(&regions)?),
             (Product::Polygons, Some(output)) => Ok(output.write_polygons(&regions, self.args.simplify)?),
-            (Product::Outlines, _) => self.write_image(target, &regions.outlines()),
+            (Product::Outlines, Some(output)) => Ok(output.write_outlines(&regions)?),
+            (Product::Outlines, None) => self.write_image(target, &regions.outlines()),
             _ => self.write_image(target, &regions.painted()),
         };
         // Collected first, so that one failure does not decide by chance which other outputs are written.
@@ -198,7 +199,9 @@ impl<'a> Work<'a> {
 fn range_warning(modes: &Modes) -> Option<String> {
     let unit = match modes.settings().space() {
         Space::Raw => "the file's own sample values",
-        _ => "ΔE, where black to white is 100 and 5 to 8 suits most photos",
+        _ => {
+            "ΔE, where black to white is 100 and 5 to 8 suits most photos; --space raw takes the file's own values"
+        }
     };
     modes
         .range_covers_all_colors()

@@ -24,7 +24,8 @@ pub enum Product {
 impl Product {
     fn content(self) -> Content {
         match self {
-            Self::Painted | Self::Smoothed | Self::Outlines => Content::Image,
+            Self::Painted | Self::Smoothed => Content::Image,
+            Self::Outlines => Content::Outlines,
             Self::Labels => Content::Labels,
             Self::Stats => Content::Stats,
             Self::Polygons => Content::Polygons,
@@ -104,7 +105,7 @@ impl Request {
         };
         if is_pipe(path) {
             ensure!(
-                product.content() == Content::Image,
+                matches!(product.content(), Content::Image | Content::Outlines),
                 "only pictures and the report can go to standard output; give a path"
             );
         } else if !is_folder {

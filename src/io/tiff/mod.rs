@@ -4,6 +4,7 @@
 
 mod pages;
 mod read;
+mod samples;
 mod tags;
 mod write;
 

@@ -14,6 +14,16 @@ const MASK: u64 = 4;
 /// The photometric interpretations of a sensor's own data.
 const SENSOR_DATA: [u16; 2] = [32803, 34892];
 
+/// Long recordings have tens of thousands of pages.
+pub(super) const MOST_PAGES: usize = 1 << 20;
+
+#[derive(Clone, Copy)]
+pub(super) struct Plane<'a> {
+    pub ifd: &'a Ifd,
+    /// How many planes after the directory's own this one is stored.
+    pub after: usize,
+}
+
 fn subfile_type(ifd: &Ifd) -> u64 {
     number(ifd, SUBFILE_TYPE).unwrap_or(u64::from(number(ifd, OLD_SUBFILE_TYPE) == Some(2)))
         & (REDUCED | MASK)
@@ -43,13 +53,17 @@ pub(super) fn mask_of<'a>(file: &'a TiffFile, page: &Ifd) -> Option<&'a Ifd> {
     file.ifds().iter().skip(page.index? + 1).take_while(|ifd| subfile_type(ifd) != 0).find(fits)
 }
 
-/// The directories of each page, one per channel.
-pub(super) fn pages(file: &TiffFile) -> Vec<Vec<&Ifd>> {
-    let mut planes: Vec<&Ifd> = file.ifds().iter().filter(|ifd| subfile_type(ifd) == 0).collect();
-    if planes.is_empty() {
-        planes.extend(file.ifds().first());
+/// The planes of each page, one per channel.
+pub(super) fn pages(file: &TiffFile) -> Vec<Vec<Plane<'_>>> {
+    let mut ifds: Vec<&Ifd> = file.ifds().iter().filter(|ifd| subfile_type(ifd) == 0).collect();
+    if ifds.is_empty() {
+        ifds.extend(file.ifds().first());
     }
-    let declared = planes.first().and_then(|first| {
+    let planes: Vec<Plane> = match ifds[..] {
+        [ifd] => (0..planes_in_one_run(ifd).unwrap_or(1)).map(|after| Plane { ifd, after }).collect(),
+        _ => ifds.into_iter().map(|ifd| Plane { ifd, after: 0 }).collect(),
+    };
+    let declared = planes.first().and_then(|Plane { ifd: first, .. }| {
         let description = text(first, DESCRIPTION)?;
         imagej(description, planes.len()).or_else(|| ome(description, first.samples_per_pixel().into()))
     });
@@ -81,11 +95,18 @@ fn positive(text: &str) -> Option<usize> {
     text.trim().parse().ok().filter(|&value| value > 0)
 }
 
+fn imagej_count(description: &str, key: &str) -> Option<usize> {
+    description.strip_prefix("ImageJ=")?.lines().find_map(|line| positive(line.strip_prefix(key)?))
+}
+
+/// ImageJ writes a stack of over 4 GB with one directory, and all its planes one after another.
+fn planes_in_one_run(ifd: &Ifd) -> Option<usize> {
+    let is_plain = ifd.compression() == 1 && matches!(ifd.photometric_interpretation(), Some(1 | 2));
+    imagej_count(text(ifd, DESCRIPTION)?, "images=").filter(|&planes| is_plain && planes <= MOST_PAGES)
+}
+
 fn imagej(description: &str, planes: usize) -> Option<Vec<Stack>> {
-    let channels = description
-        .strip_prefix("ImageJ=")?
-        .lines()
-        .find_map(|line| positive(line.strip_prefix("channels=")?))?;
+    let channels = imagej_count(description, "channels=")?;
     planes.is_multiple_of(channels).then(|| vec![Stack { planes, channels, stride: 1 }])
 }
 

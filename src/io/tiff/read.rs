@@ -4,18 +4,18 @@ use std::path::Path;
 use std::sync::Arc;
 
 use tiff_reader::constants::{ExtraSample, PhotometricInterpretation as Photometric};
-use tiff_reader::{Ifd, OpenOptions, ParseBudgets, TiffFile};
+use tiff_reader::{OpenOptions, ParseBudgets, TiffFile};
 
-use super::{pages, tags};
-use crate::error::{Error, Result, ensure};
+use super::pages::{self, MOST_PAGES, Plane};
+use super::samples::samples;
+use super::tags;
+use crate::error::{Result, ensure};
 use crate::io::damaged;
 use crate::io::read::{Request, unsupported};
 use crate::io::sniff::CAMERA_RAW;
 use crate::raster::{Raster, SampleType, Samples, Stored, each_type};
 
 const ORIENTATION: u16 = 274;
-/// Long recordings have tens of thousands of pages.
-const MOST_PAGES: usize = 1 << 20;
 
 pub(in crate::io) enum Source<'a> {
     File(&'a Path),
@@ -41,8 +41,8 @@ pub(in crate::io) fn read(source: Source, request: &mut Request) -> Result<Raste
     }
     let pages = pages::pages(&file);
     let planes = &pages[request.pick_page(pages.len())?];
-    let first = planes[0];
-    for plane in planes {
+    let first = planes[0].ifd;
+    for Plane { ifd: plane, .. } in planes {
         let bands = usize::from(plane.samples_per_pixel()) * planes.len();
         request.admit(plane.width() as usize, plane.height() as usize, bands)?;
         // A tile may be larger than its image, and is decoded whole.
@@ -53,8 +53,7 @@ pub(in crate::io) fn read(source: Source, request: &mut Request) -> Result<Raste
         )?;
     }
 
-    let nodata = tags::text(first, tags::NODATA).and_then(|text| text.trim().parse().ok());
-    let mut image = if planes.len() == 1 { picture(&file, first, nodata)? } else { channels(&file, planes)? };
+    let mut image = if planes.len() == 1 { picture(&file, &planes[0])? } else { channels(&file, planes)? };
     if let Some(mask) = pages::mask_of(&file, first) {
         image = image.with_mask(
             file.read_image_bytes_from_ifd(mask)
@@ -64,48 +63,34 @@ pub(in crate::io) fn read(source: Source, request: &mut Request) -> Result<Raste
                 .collect::<Vec<_>>(),
         )?;
     }
-    image.metadata.geo = tags::read_geo(first).or_else(|| tags::read_geo(pages[0][0])).map(Arc::new);
+    image.metadata.geo = tags::read_geo(first).or_else(|| tags::read_geo(pages[0][0].ifd)).map(Arc::new);
+    image.metadata.band_items = tags::read_band_items(first, image.bands());
+    request.warnings.extend(doubts(&image));
     // Map coordinates refer to the pixels as stored.
     let orientation = tags::number(first, ORIENTATION).filter(|_| image.metadata.geo.is_none());
     Ok(image.upright(orientation.unwrap_or(1) as u16))
 }
 
-/// The samples as stored, or `decoded` to grey or RGB.
-fn samples(file: &TiffFile, ifd: &Ifd, decoded: bool) -> Result<Raster> {
-    fn cast<T: Stored>(bytes: &[u8]) -> Samples {
-        T::wrap(bytes.chunks_exact(size_of::<T>()).map(bytemuck::pod_read_unaligned).collect())
+/// Signs that the tags do not say what the file's author meant.
+fn doubts(image: &Raster) -> Option<String> {
+    let half = image.sample_type().white() / 2.0;
+    if image.alpha.as_ref().is_some_and(|alpha| (0..alpha.len()).all(|pixel| alpha.get(pixel) < half)) {
+        return Some("the last band is marked as alpha, and is nowhere opaque; if it is a measured channel, save the file as min-is-black".into());
     }
-    let layout = if decoded { ifd.decoded_raster_layout() } else { ifd.raster_layout() }.map_err(damaged)?;
-    let bytes = if decoded {
-        file.read_decoded_image_bytes_from_ifd(ifd)
-    } else {
-        file.read_image_bytes_from_ifd(ifd)
-    }
-    .map_err(damaged)?;
-    let samples = match (layout.sample_format, layout.bytes_per_sample) {
-        (1, 1) => Samples::U8(bytes),
-        (1, 2) => cast::<u16>(&bytes),
-        (1, 4) => cast::<u32>(&bytes),
-        (1, 8) => cast::<u64>(&bytes),
-        (2, 1) => cast::<i8>(&bytes),
-        (2, 2) => cast::<i16>(&bytes),
-        (2, 4) => cast::<i32>(&bytes),
-        (2, 8) => cast::<i64>(&bytes),
-        (3, 2) => Samples::F32(
-            bytes.as_chunks().0.iter().map(|&bytes| half::f16::from_ne_bytes(bytes).to_f32()).collect(),
-        ),
-        (3, 4) => cast::<f32>(&bytes),
-        (3, 8) => cast::<f64>(&bytes),
-        _ => {
-            return Err(Error::input(
-                "this sample format is not supported; save the image as integers or real floats",
-            ));
-        }
+    // A band may well be 0 or 255 by itself.
+    let nodata = image.nodata.filter(|value| !(0.0..=65535.0).contains(value) && !value.is_nan())?;
+    let is_partial = |pixel: usize| {
+        let marked = (0..image.bands())
+            .filter(|band| image.samples.get(pixel * image.bands() + band) as f32 == nodata as f32);
+        (1..image.bands()).contains(&marked.count())
     };
-    Raster::from_samples(layout.width, layout.height, layout.samples_per_pixel, samples)
+    (0..image.pixels()).any(is_partial).then(|| {
+        "some pixels hold the no-data value in only some bands, where it counts as a value; leave them out with --mask".into()
+    })
 }
 
-fn picture(file: &TiffFile, ifd: &Ifd, nodata: Option<f64>) -> Result<Raster> {
+fn picture(file: &TiffFile, plane: &Plane) -> Result<Raster> {
+    let (ifd, nodata) = (plane.ifd, tags::nodata(plane.ifd));
     let (photometric, layout) = (
         ifd.photometric_interpretation_enum().unwrap_or(Photometric::MinIsBlack),
         ifd.raster_layout().map_err(damaged)?,
@@ -114,7 +99,7 @@ fn picture(file: &TiffFile, ifd: &Ifd, nodata: Option<f64>) -> Result<Raster> {
     let is_inks = photometric == Photometric::Separated && layout.samples_per_pixel == 4 + extras.len();
     let as_stored = layout.bits_per_sample >= 8
         && (is_inks || matches!(photometric, Photometric::MinIsBlack | Photometric::Rgb));
-    let mut image = samples(file, ifd, !as_stored)?;
+    let mut image = samples(file, plane, !as_stored)?;
     if let (Photometric::Palette, Samples::U16(colors)) = (photometric, &*image.samples) {
         // Nearly all palettes are 8-bit colours, scaled by 257 or by 256.
         if colors.iter().all(|color| color % 257 == 0 || color % 256 == 0) {
@@ -127,7 +112,7 @@ fn picture(file: &TiffFile, ifd: &Ifd, nodata: Option<f64>) -> Result<Raster> {
         }
         // The value refers to the stored samples, such as a palette's indices.
         Some(nodata) => {
-            image.mask = samples(file, ifd, false)?.with_nodata(nodata).validity(&[]).map(Arc::new)
+            image.mask = samples(file, plane, false)?.with_nodata(nodata).validity(&[]).map(Arc::new)
         }
         None => {}
     }
@@ -161,7 +146,7 @@ fn unpremultiplied(image: &Raster) -> Raster {
 }
 
 /// Planes as the bands of one image. A palette on a channel is only how it is displayed.
-fn channels(file: &TiffFile, planes: &[&Ifd]) -> Result<Raster> {
+fn channels(file: &TiffFile, planes: &[Plane]) -> Result<Raster> {
     fn interleave<T: Stored>(_: &[T], planes: &[Raster]) -> Samples {
         let (bands, values): (_, Vec<&[T]>) =
             (planes[0].bands(), planes.iter().filter_map(|plane| T::unwrap(&plane.samples)).collect());

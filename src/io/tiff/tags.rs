@@ -1,11 +1,14 @@
 //! The tags that are carried from input to output.
 
+use std::sync::Arc;
+
 use tiff_reader::{Ifd, Tag, TagValue};
 
 use crate::raster::Geo;
 
 pub(super) const PROFILE: u16 = 34675;
 pub(super) const NODATA: u16 = 42113;
+pub(super) const GDAL_METADATA: u16 = 42112;
 const PIXEL_SCALE: u16 = 33550;
 const TIEPOINTS: u16 = 33922;
 const MATRIX: u16 = 34264;
@@ -20,6 +23,29 @@ pub(super) fn number(ifd: &Ifd, code: u16) -> Option<u64> {
 
 pub(super) fn text(ifd: &Ifd, code: u16) -> Option<&str> {
     ifd.tag(code)?.value.as_str()
+}
+
+pub(super) fn nodata(ifd: &Ifd) -> Option<f64> {
+    text(ifd, NODATA)?.trim().parse().ok()
+}
+
+/// What GDAL says of each band's meaning, such as its scale and name, as XML in ASCII. Statistics have no
+/// role, and are left behind, since a result has others.
+pub(super) fn read_band_items(ifd: &Ifd, bands: usize) -> Option<Arc<str>> {
+    let source = text(ifd, GDAL_METADATA)?;
+    let document = roxmltree::Document::parse(source).ok()?;
+    let is_kept = |item: &roxmltree::Node| {
+        item.has_attribute("role")
+            && item
+                .attribute("sample")
+                .and_then(|band| band.parse().ok())
+                .is_some_and(|band: usize| band < bands)
+    };
+    let items =
+        document.root_element().children().filter(is_kept).flat_map(|item| source[item.range()].chars());
+    let items: String =
+        items.map(|c| if c.is_ascii() { c.into() } else { format!("&#{};", u32::from(c)) }).collect();
+    (!items.is_empty()).then(|| format!("<GDALMetadata>{items}</GDALMetadata>").into())
 }
 
 pub(super) fn read_geo(ifd: &Ifd) -> Option<Geo> {

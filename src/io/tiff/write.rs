@@ -30,6 +30,9 @@ pub(in crate::io) fn write_image(out: impl Write + Seek, image: &Raster) -> Resu
     if let Some(profile) = &image.metadata.profile {
         builder = builder.tag(Tag::new(tags::PROFILE, TagValue::Undefined(profile.to_vec())));
     }
+    if let Some(items) = &image.metadata.band_items {
+        builder = builder.tag(Tag::new(tags::GDAL_METADATA, TagValue::Ascii(items.to_string())));
+    }
     let marks_by_nan = image.sample_type().is_float() && image.mask().is_some();
     if let Some(nodata) =
         image.nodata.filter(|_| image.samples_mark_no_data()).or(marks_by_nan.then_some(f64::NAN))

@@ -1,0 +1,49 @@
+//! What GIS programs and microscopes write besides the pixels.
+
+use image::{ImageBuffer, Luma, Rgb, Rgba};
+use serde_json::json;
+
+use crate::common::*;
+
+#[test]
+fn a_world_file_and_a_mask_beside_the_image_are_applied() {
+    let folder = Folder::new();
+    image::GrayImage::new(4, 2).save(folder.path("map.png")).unwrap();
+    folder.write("map.pgw", "10\r\n0\r\n0\r\n-10\r\n505\r\n995\r\n");
+    let mask = image::GrayImage::from_fn(4, 2, |x, _| Luma([if x < 3 { 255 } else { 0 }]));
+    mask.save_with_format(folder.path("map.png.msk"), image::ImageFormat::Png).unwrap();
+    folder.succeed("map.png --labels labels.tif");
+    folder.succeed("labels.tif --stats out.json");
+    let row = &folder.json("out.json")[0];
+    assert_eq!(json!([row["area"], row["map_centroid_x"], row["map_centroid_y"]]), json!([6, 515.0, 990.0]));
+
+    folder.write("map.pgw", "10 0 0");
+    folder.refuse("map.png -o out.png", 1, "map.pgw must hold six numbers");
+}
+
+#[test]
+fn the_scale_of_a_band_is_carried_and_its_statistics_are_not() {
+    let folder = Folder::with_data();
+    folder.succeed("data/sparse.tif -o out.tif --labels labels.tif");
+    let holds = |name: &str, text: &str| String::from_utf8_lossy(&folder.read(name)).contains(text);
+    assert!(holds("out.tif", r#"role="scale">0.5<"#));
+    assert!(!holds("out.tif", "STATISTICS") && !holds("labels.tif", "scale"));
+}
+
+#[test]
+fn twelve_bit_colour_in_a_sixteen_bit_file_has_its_regions_and_visible_outlines() {
+    let folder = Folder::new();
+    let dim = ImageBuffer::from_fn(60, 20, |x, _| Rgb([[300u16, 500, 1000][x as usize / 20]; 3]));
+    dim.save(folder.path("dim.png")).unwrap();
+    assert!(folder.succeed("dim.png --outlines out.png").stderr.contains("3 regions"));
+    let shown = folder.image("out.png").into_rgb8();
+    assert_eq!([5, 20, 30, 55].map(|x| shown[(x, 9)].0), [[0; 3], [255, 255, 0], [73; 3], [255; 3]]);
+}
+
+#[test]
+fn a_channel_marked_as_alpha_gets_a_warning() {
+    let folder = Folder::new();
+    ImageBuffer::from_pixel(9, 9, Rgba([900u16, 400, 300, 600])).save(folder.path("four.png")).unwrap();
+    folder.succeed("four.png --smoothed four.tif");
+    assert!(folder.succeed("four.tif --stats out.csv").stderr.contains("marked as alpha"));
+}
