@@ -7,8 +7,9 @@ use rayon::prelude::*;
 
 use crate::replay::Example;
 
-/// Nets fitted from different seeds, whose logits are averaged.
-const NETS: u64 = 2;
+/// Nets fitted from different seeds, whose logits are averaged. On held-out photos, six score about 0.005
+/// more than two in covering and PRI.
+const NETS: u64 = 6;
 const BATCH: usize = 256;
 const RATE: f32 = 0.004;
 const DECAY: f32 = 0.1;
