@@ -8,7 +8,8 @@ use std::hint::black_box;
 
 use fearless_simd::{i32x16, prelude::*};
 
-use super::packed::{MOST_SLOTS, Packed, TERMS_PER_SUM, add_differences, dot, fold, slots};
+use super::packed::Packed;
+use super::pairs::{Inside, MOST_SLOTS, TERMS_PER_SUM, add_differences, dot, fold, slots};
 use super::strips::Strips;
 use crate::filter::climb::{Start, Sums, Wave};
 
@@ -189,11 +190,13 @@ impl<S: Simd, const PAIRS: usize> Packed<'_, S, PAIRS> {
         {
             let across = lane * ball.pitch + strip.across;
             let beyond = S::i32s::splat(simd, extent[1]) - across;
-            let (far_room, near_room) =
-                (self.room(&strip, across.max(beyond)), self.room(&strip, across.min(beyond).min(zero)));
+            let (far_room, near_room) = (
+                self.room(&strip, lane, across.max(beyond)),
+                self.room(&strip, lane, across.min(beyond).min(zero)),
+            );
             let (counted_x, mut top) = ((across + BIAS) << 16 | one, strip.rows.0);
             while top < strip.rows.1 {
-                let (block, mut count, mut sums) = (self.block(&strip, top), zero, [zero; PAIRS]);
+                let (block, mut count, mut sums) = (self.block::<1>(&strip, top), zero, [zero; PAIRS]);
                 let capacity = len + (block.rows + 1) * lanes;
                 if self.scratch.shell[0].len() < capacity {
                     self.scratch.shell.iter_mut().for_each(|plane| plane.resize(2 * capacity, 0));
@@ -204,18 +207,18 @@ impl<S: Simd, const PAIRS: usize> Packed<'_, S, PAIRS> {
                         ([zero; PAIRS], [zero; PAIRS], zero, zero);
                     for pair in 0..PAIRS {
                         // SAFETY: the row is one of the block's.
-                        samples[pair] = unsafe { block.load(simd, row, pair) };
+                        samples[pair] = unsafe { block.load(simd, row, pair, 0) };
                         let above = samples[pair].bitcast::<S::i16s>() - corners[pair].bitcast::<S::i16s>();
                         let below = extents[pair].bitcast::<S::i16s>() - above;
                         let (most, least) = (above.max(below), above.min(below).min(0i16));
                         (far, near) = (dot::<S>(far, most, most), dot::<S>(near, least, least));
                         from_corner[pair] = above.bitcast();
                     }
-                    let in_core = far.simd_lt(far_room);
-                    let in_shell = near.simd_lt(near_room) & !in_core;
-                    count += in_core.select(one, zero);
+                    let in_core = Inside::<S>(far.simd_lt(far_room));
+                    let in_shell = near.simd_lt(near_room) & !in_core.0;
+                    count = in_core.count(count, one);
                     for pair in 0..PAIRS {
-                        sums[pair] += in_core.select(samples[pair], zero);
+                        sums[pair] = in_core.add(sums[pair], samples[pair]);
                         from_corner[pair].compress(in_shell).store_slice(&mut shell[pair][len..len + lanes]);
                     }
                     counted_x.compress(in_shell).store_slice(&mut shell[PAIRS][len..len + lanes]);
@@ -290,10 +293,10 @@ impl<S: Simd, const PAIRS: usize> Packed<'_, S, PAIRS> {
                     samples[pair] = S::i32s::splat(simd, pairs[pair][index]);
                     distance = dot::<S>(distance, samples[pair].bitcast(), factors[pair]);
                 }
-                let inside = distance.simd_lt(room);
-                counted_x += inside.select(x, zero);
+                let inside = Inside::<S>(distance.simd_lt(room));
+                counted_x = inside.add(counted_x, x);
                 for pair in 0..PAIRS {
-                    sums[pair] += inside.select(samples[pair], zero);
+                    sums[pair] = inside.add(sums[pair], samples[pair]);
                 }
             }
             let count = counted_x & 0xFFFF;

@@ -1,10 +1,11 @@
 //! The window search. All explicit vector code is here, written once for every width.
 //!
-//! A window is scanned in strips one vector wide, each clipped to the disc. Within a strip a lane
+//! A window is scanned in strips one or two vectors wide, each clipped to the disc. Within a strip a lane
 //! keeps its column, so the column's share of the distance is paid once per strip.
 
 mod group;
 mod packed;
+mod pairs;
 mod strips;
 mod wide;
 

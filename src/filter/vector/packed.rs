@@ -5,6 +5,7 @@ use std::hint::black_box;
 use fearless_simd::prelude::*;
 
 use super::group::Scratch;
+use super::pairs::{Inside, MOST_SLOTS, TERMS_PER_SUM, add_differences, dot, fold, slots};
 use super::strips::{Strip, Strips};
 use crate::filter::climb::{Start, Sums, Wave};
 use crate::filter::lattice::{Lattice, Planes};
@@ -19,89 +20,22 @@ pub(super) struct Packed<'a, S, const PAIRS: usize> {
     pub scratch: Scratch,
 }
 
-/// A lane's sum of this many differences, each under 512, fits in 16 bits.
-pub(super) const TERMS_PER_SUM: usize = 64;
-/// A point's record, for the most pairs: a weight, x, and both halves of each pair.
-pub(super) const MOST_SLOTS: usize = 10;
-
-/// Where the two halves of a pair sit in a record.
-#[inline(always)]
-pub(super) fn slots<const PAIRS: usize>(pair: usize) -> (usize, usize) {
-    (2 * pair + 3, if pair == PAIRS - 1 { 2 } else { 2 * pair + 4 })
-}
-
-/// `sum` plus the products of the halves of `a` and `b`.
-#[inline(always)]
-pub(super) fn dot<S: Simd>(sum: S::i32s, a: S::i16s, b: S::i16s) -> S::i32s {
-    #[cfg(target_arch = "x86_64")]
-    if let Some(token) = sum.token().level().as_avx512().filter(|_| S::i32s::LEN == 16) {
-        use std::arch::x86_64::__m512i;
-        // The compiler splits this instruction in two to shorten a chain, which costs throughput.
-        fearless_simd::kernel!(
-            #[inline(always)]
-            fn fused(token: Avx512, sum: __m512i, a: __m512i, b: __m512i) -> __m512i {
-                let mut sum = sum;
-                // SAFETY: this level includes VNNI, and the instruction touches only these registers.
-                unsafe {
-                    std::arch::asm!("vpdpwssd {0}, {1}, {2}", inout(zmm_reg) sum, in(zmm_reg) a, in(zmm_reg) b, options(pure, nomem, nostack, preserves_flags));
-                }
-                sum
-            }
-        );
-        let native =
-            |lanes: S::i32s| bytemuck::pod_read_unaligned::<__m512i>(bytemuck::cast_slice(lanes.as_slice()));
-        let lanes: [i32; 16] =
-            bytemuck::cast(fused(token, native(sum), native(a.bitcast()), native(b.bitcast())));
-        return S::i32s::from_slice(sum.token(), &lanes);
-    }
-    sum + a.pairwise_dot_product(b)
-}
-
-/// Adds to `totals` the differences from `point` of `count` samples whose pairs add up to `sums`.
-#[inline(always)]
-pub(super) fn add_differences<S: Simd, const PAIRS: usize>(
-    totals: &mut [S::i32s; MOST_SLOTS],
-    count: S::i32s,
-    sums: &[S::i32s; PAIRS],
-    point: &[S::i32s; PAIRS],
-) {
-    totals[0] += count;
-    for pair in 0..PAIRS {
-        // The sums wrapped, but what is left after taking off the point is small and exact.
-        let (differences, (low, high)) = (sums[pair] - count * point[pair], slots::<PAIRS>(pair));
-        totals[low] += (differences << 16) >> 16;
-        totals[high] += (differences + 0x8000) >> 16;
-    }
-}
-
-/// Adds neighbouring lanes of the first `len` vectors, packing two vectors into one, `rounds` times.
-/// Once each vector is down to one lane, their sums stand in order from the first lane on.
-#[inline(always)]
-pub(super) fn fold<S: Simd>(vectors: &mut [S::i32s], mut len: usize, rounds: u32) {
-    for _ in 0..rounds {
-        for index in 0..len.div_ceil(2) {
-            let (a, b) = (vectors[2 * index], vectors[(2 * index + 1).min(len - 1)]);
-            vectors[index] = a.unzip_low(b) + a.unzip_high(b);
-        }
-        len = len.div_ceil(2);
-    }
-}
-
-/// Some rows of a strip.
-pub(super) struct Block<'a, const PAIRS: usize> {
+/// Some rows of a strip that is `VECTORS` wide.
+pub(super) struct Block<'a, const PAIRS: usize, const VECTORS: usize> {
     values: &'a [i32],
     stride: usize,
     width: usize,
     pub rows: usize,
 }
 
-impl<const PAIRS: usize> Block<'_, PAIRS> {
+impl<const PAIRS: usize, const VECTORS: usize> Block<'_, PAIRS, VECTORS> {
     /// # Safety
     ///
     /// `row` is below `self.rows`, and `S` is the level that the block was made for.
     #[inline(always)]
-    pub unsafe fn load<S: Simd>(&self, simd: S, row: usize, pair: usize) -> S::i32s {
-        let start = row * self.stride + pair.min(PAIRS - 1) * self.width;
+    pub unsafe fn load<S: Simd>(&self, simd: S, row: usize, pair: usize, vector: usize) -> S::i32s {
+        let start =
+            row * self.stride + pair.min(PAIRS - 1) * self.width + vector.min(VECTORS - 1) * S::i32s::LEN;
         // SAFETY: `values` ends where the last pair of the last row does.
         S::i32s::from_slice(simd, unsafe { self.values.get_unchecked(start..start + S::i32s::LEN) })
     }
@@ -118,17 +52,16 @@ impl<'a, S: Simd, const PAIRS: usize> Packed<'a, S, PAIRS> {
 
     /// The rows of `strip` from `row` on, as many as one sum holds.
     #[inline(always)]
-    pub fn block(&self, strip: &Strip, row: usize) -> Block<'a, PAIRS> {
+    pub fn block<const VECTORS: usize>(&self, strip: &Strip, row: usize) -> Block<'a, PAIRS, VECTORS> {
         let (stride, width, rows) =
-            (self.planes.stride, self.lattice.width, (strip.rows.1 - row).min(TERMS_PER_SUM));
-        let len = (rows - 1) * stride + (PAIRS - 1) * width + S::i32s::LEN;
+            (self.planes.stride, self.lattice.width, (strip.rows.1 - row).min(TERMS_PER_SUM / VECTORS));
+        let len = (rows - 1) * stride + (PAIRS - 1) * width + VECTORS * S::i32s::LEN;
         Block { values: &self.planes.values[row * stride + strip.column..][..len], stride, width, rows }
     }
 
-    /// For each lane, the squared distance that is just too far once `across` is paid for.
+    /// For each `lane` of the strip, the squared distance that is just too far once `across` is paid for.
     #[inline(always)]
-    pub fn room(&self, strip: &Strip, across: S::i32s) -> S::i32s {
-        let lane = S::i32s::from_fn(self.simd, |lane| lane as i32);
+    pub fn room(&self, strip: &Strip, lane: S::i32s, across: S::i32s) -> S::i32s {
         let room = S::i32s::splat(self.simd, self.lattice.ball.limit + 1) - across * across;
         // Hidden from the compiler, which would redo the lane test in every row.
         black_box(lane.simd_lt(strip.columns as i32).select(room, S::i32s::splat(self.simd, i32::MIN)))
@@ -177,25 +110,50 @@ impl<S: Simd, const PAIRS: usize> Packed<'_, S, PAIRS> {
     /// One point's record, with each sum still spread over the lanes.
     #[inline(always)]
     fn totals(&self, start: &Start, shift: &[i32]) -> [S::i32s; MOST_SLOTS] {
-        let (simd, lanes) = (self.simd, S::i32s::LEN);
-        let (zero, lane) = (S::i32s::splat(simd, 0), S::i32s::from_fn(simd, |lane| lane as i32));
-        // Hidden from the compiler, which would widen the mask to count it.
-        let one = S::i32s::splat(simd, black_box(1));
+        let (lanes, zero) = (S::i32s::LEN, S::i32s::splat(self.simd, 0));
         let mut point = [zero; PAIRS];
         for (pair, point) in point.iter_mut().enumerate() {
-            *point = S::i32s::splat(simd, self.point(start, shift, pair));
+            *point = S::i32s::splat(self.simd, self.point(start, shift, pair));
         }
+        // Hidden from the compiler, which would widen the mask to count it.
+        let one = S::i32s::splat(self.simd, black_box(1));
         let mut totals = [zero; MOST_SLOTS];
-        for strip in Strips::around(self.lattice, lanes, start, shift) {
-            let across = lane * self.lattice.ball.pitch + strip.across;
-            let (room, mut top) = (self.room(&strip, across), strip.rows.0);
-            while top < strip.rows.1 {
-                let (block, mut count, mut sums) = (self.block(&strip, top), zero, [zero; PAIRS]);
-                for row in 0..block.rows {
+        // Setting up a strip costs as much as several rows, so narrow vectors go two abreast.
+        let is_narrow = lanes < 16;
+        for strip in Strips::around(self.lattice, if is_narrow { 2 * lanes } else { lanes }, start, shift) {
+            if is_narrow && strip.columns > lanes {
+                self.add_strip::<2>(&strip, &point, one, &mut totals);
+            } else {
+                self.add_strip::<1>(&strip, &point, one, &mut totals);
+            }
+        }
+        totals
+    }
+
+    #[inline(always)]
+    fn add_strip<const VECTORS: usize>(
+        &self,
+        strip: &Strip,
+        point: &[S::i32s; PAIRS],
+        one: S::i32s,
+        totals: &mut [S::i32s; MOST_SLOTS],
+    ) {
+        let (simd, zero) = (self.simd, S::i32s::splat(self.simd, 0));
+        let (mut across, mut room, mut top) = ([zero; VECTORS], [zero; VECTORS], strip.rows.0);
+        for vector in 0..VECTORS {
+            let lane = S::i32s::from_fn(simd, |lane| (vector * S::i32s::LEN + lane) as i32);
+            across[vector] = lane * self.lattice.ball.pitch + strip.across;
+            room[vector] = self.room(strip, lane, across[vector]);
+        }
+        while top < strip.rows.1 {
+            let (block, mut counts, mut sums) =
+                (self.block::<VECTORS>(strip, top), [zero; VECTORS], [zero; PAIRS]);
+            for row in 0..block.rows {
+                for vector in 0..VECTORS {
                     let (mut samples, mut distance) = ([zero; PAIRS], zero);
                     for pair in 0..PAIRS {
                         // SAFETY: the row is one of the block's.
-                        samples[pair] = unsafe { block.load(simd, row, pair) };
+                        samples[pair] = unsafe { block.load(simd, row, pair, vector) };
                         let difference =
                             samples[pair].bitcast::<S::i16s>() - point[pair].bitcast::<S::i16s>();
                         distance = if pair == 0 {
@@ -204,17 +162,20 @@ impl<S: Simd, const PAIRS: usize> Packed<'_, S, PAIRS> {
                             dot::<S>(distance, difference, difference)
                         };
                     }
-                    let inside = distance.simd_lt(room);
-                    count += inside.select(one, zero);
+                    let inside = Inside::<S>(distance.simd_lt(room[vector]));
+                    counts[vector] = inside.count(counts[vector], one);
                     for pair in 0..PAIRS {
-                        sums[pair] += inside.select(samples[pair], zero);
+                        sums[pair] = inside.add(sums[pair], samples[pair]);
                     }
                 }
-                totals[1] += count * across;
-                add_differences::<S, PAIRS>(&mut totals, count, &sums, &point);
-                top += block.rows;
             }
+            let mut count = zero;
+            for vector in 0..VECTORS {
+                totals[1] += counts[vector] * across[vector];
+                count += counts[vector];
+            }
+            add_differences::<S, PAIRS>(totals, count, &sums, point);
+            top += block.rows;
         }
-        totals
     }
 }

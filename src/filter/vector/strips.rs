@@ -1,4 +1,4 @@
-//! Covering a window with strips one vector wide.
+//! Covering a window with strips of a fixed width.
 
 use crate::filter::climb::Start;
 use crate::filter::lattice::Lattice;
