@@ -26,7 +26,9 @@ pub(super) struct Summary {
 fn hellinger(a: &[f32; BINS], b: &[f32; BINS]) -> f32 {
     let mut lanes = [0.0; 8];
     for (a, b) in a.as_chunks::<8>().0.iter().zip(b.as_chunks::<8>().0) {
-        (0..8).for_each(|lane| lanes[lane] += a[lane] * b[lane]);
+        for lane in 0..8 {
+            lanes[lane] += a[lane] * b[lane];
+        }
     }
     (1.0 - lanes.iter().sum::<f32>()).max(0.0).sqrt()
 }

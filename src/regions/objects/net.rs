@@ -22,9 +22,14 @@ pub struct Model {
 fn apply(layer: &Layer, inputs: &[f32]) -> [f32; UNITS] {
     let mut sums = layer[layer.len() - 1];
     for (row, input) in layer.iter().zip(inputs) {
-        (0..UNITS).for_each(|unit| sums[unit] += input * row[unit]);
+        for unit in 0..UNITS {
+            sums[unit] += input * row[unit];
+        }
     }
-    sums.map(|sum| if sum > 0.0 { sum } else { 0.0 })
+    for sum in &mut sums {
+        *sum = if *sum > 0.0 { *sum } else { 0.0 };
+    }
+    sums
 }
 
 impl Model {
