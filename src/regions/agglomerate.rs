@@ -11,7 +11,10 @@ use crate::progress::Progress;
 
 /// After a join, a region's borders are all priced again, unless it has more than this many per join
 /// since the last time. That keeps the work near-linear when one region touches all the others.
-const BORDERS_PER_JOIN: usize = 48;
+fn borders_per_join(borders: usize) -> usize {
+    // A region with thousands of neighbours is large, so one more of them hardly changes its prices.
+    if borders <= 8192 { 48 } else { 4 }
+}
 
 /// What is known about regions, by label, and about borders, by index.
 pub(super) trait Costs {
@@ -41,6 +44,20 @@ fn sorted([a, b]: [u32; 2]) -> [u32; 2] {
     [a.min(b), a.max(b)]
 }
 
+fn entry(cost: u32, index: u32) -> Reverse<u64> {
+    Reverse(u64::from(cost) << 32 | u64::from(index))
+}
+
+/// A queue with one entry for each border that is left, at its present cost.
+fn fresh_queue(links: &mut [Link]) -> BinaryHeap<Reverse<u64>> {
+    let live = links.iter_mut().zip(0..).filter(|(link, _)| link.regions[0] != 0);
+    live.map(|(link, index)| {
+        link.queued = link.cost;
+        entry(link.cost, index)
+    })
+    .collect()
+}
+
 /// Joins until no two regions touch. Ties go to the border met first.
 pub(super) fn agglomerate(
     count: usize,
@@ -58,9 +75,7 @@ pub(super) fn agglomerate(
         between.insert(regions, index);
         links.push(Link { regions, cost, queued: cost });
     }
-    let entry = |cost: u32, index: u32| Reverse(u64::from(cost) << 32 | u64::from(index));
-    let mut queue: BinaryHeap<_> =
-        links.iter().zip(0..).map(|(link, index)| entry(link.cost, index)).collect();
+    let mut queue = fresh_queue(&mut links);
     let (mut joins, mut unpriced_joins, mut changed) =
         (Vec::with_capacity(count), vec![0; count + 1], Vec::new());
 
@@ -98,8 +113,9 @@ pub(super) fn agglomerate(
             }
         }
         let (own, unpriced) = (&mut around[into as usize], &mut unpriced_joins[into as usize]);
-        *unpriced += 1 + changed.len() / BORDERS_PER_JOIN;
-        if own.len() <= BORDERS_PER_JOIN * *unpriced {
+        let allowance = borders_per_join(own.len());
+        *unpriced += 1 + changed.len() / allowance;
+        if own.len() <= allowance * *unpriced {
             own.retain(|&index| links[index as usize].regions[0] != 0);
             changed.clone_from(own);
             *unpriced = 0;
@@ -112,6 +128,10 @@ pub(super) fn agglomerate(
                 link.queued = link.cost;
                 queue.push(entry(link.cost, index));
             }
+        }
+        // Starting afresh is cheaper than popping this many outdated entries.
+        if queue.len() > between.len() + links.len() / 4 {
+            queue = fresh_queue(&mut links);
         }
     }
     Ok(joins)
