@@ -40,6 +40,12 @@ def seconds(work: Callable[..., object], *args: object, budget: float = 2.0) -> 
     return min(times)
 
 
+def in_turns(*works: Callable[[], object], rounds: int = 5) -> list[float]:
+    """The best time of each work. They take turns, so that all meet the same load and have as many tries."""
+    times = [[seconds(work, budget=1e-9) for work in works] for _ in range(rounds)]
+    return [min(column) for column in zip(*times, strict=True)]
+
+
 def table(header: list[str], rows: list[list[str]]) -> str:
     return "\n".join("| " + " | ".join(row) + " |" for row in [header, ["---"] * len(header), *rows])
 

@@ -11,7 +11,7 @@ from functools import partial
 
 import cv2
 import numpy as np
-from common import SEGMENT, build, mosaic, publish, seconds, segment, table
+from common import SEGMENT, build, in_turns, mosaic, publish, seconds, segment, table
 from PIL import Image
 
 RAW = ("--space", "raw", "-r", 20)
@@ -33,8 +33,8 @@ def machine_table() -> str:
     rows = []
     for radius in (8, 32):
         job = ("in.ppm", *RAW, "-s", radius, "--smoothed", "out.ppm")
-        two, one = seconds(segment, *job, "-j", 2), seconds(segment, *job, "-j", 1)
-        avx2 = seconds(partial(segment, env=os.environ | {"MODESEEK_SIMD": "avx2"}), *job, "-j", 2)
+        run, narrow = partial(segment, *job, "-j"), os.environ | {"MODESEEK_SIMD": "avx2"}
+        one, two, avx2 = in_turns(partial(run, 1), partial(run, 2), partial(run, 2, env=narrow), rounds=7)
         steps = json.loads(segment(*job, "--report", "-"))["steps"]
         figures = f"{steps / 1024**2:.1f}", f"{one / steps * 1e9:.0f}", f"{one / two:.2f}×", f"{avx2 / two:.2f}×"
         rows.append([f"`-s {radius}`", *figures])
@@ -52,13 +52,12 @@ def growth_table() -> str:
             "gradient": np.tile(np.arange(1024)[:, None] // 4, (side, 1, 3)).astype(np.uint8),
         }
 
-    rows, job = [], ("in.ppm", "-o", "out.png")
+    rows, jobs = [], [(f"{size}.ppm", "-o", "out.png") for size in ("small", "large")]
     for (name, small), large in zip(pictures(1024).items(), pictures(10_240).values(), strict=True):
-        costs = []
-        for picture in (small, large):
-            Image.fromarray(picture).save("in.ppm")
-            costs.append((seconds(segment, *job), peak_bytes(*job)))
-        rows.append([name, *(f"{costs[1][i] / costs[0][i]:.1f}×" for i in (0, 1))])
+        Image.fromarray(small).save("small.ppm")
+        Image.fromarray(large).save("large.ppm")
+        costs = in_turns(*(partial(segment, *job) for job in jobs)), [peak_bytes(*job) for job in jobs]
+        rows.append([name, *(f"{cost[1] / cost[0]:.1f}×" for cost in costs)])
     return table(["from 1 to 10 megapixels", "time", "memory"], rows)
 
 
