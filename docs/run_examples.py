@@ -1,9 +1,8 @@
 """Run the manual's `segment` commands and Python examples as written: python docs/run_examples.py
 
-Needs a release build and the Python package. `cargo test` runs the Rust examples.
+Needs `segment` on the PATH, and the Python package. `cargo test` runs the Rust examples.
 """
 
-import os
 import re
 import subprocess
 import sys
@@ -16,8 +15,7 @@ ROOT = Path(__file__).resolve().parent.parent
 
 
 def shell(script: str, folder: Path) -> None:
-    path = f"{ROOT / 'target/release'}{os.pathsep}{os.environ['PATH']}"
-    subprocess.run(["bash", "-eo", "pipefail", "-c", script], cwd=folder, env=os.environ | {"PATH": path}, check=True)
+    subprocess.run(["bash", "-eo", "pipefail", "-c", script], cwd=folder, check=True)
 
 
 @contextmanager

@@ -119,7 +119,7 @@ def _parts(task: _Task, blocks: Any, masks: Any) -> tuple[bytes, bytes]:
     """Every chunk's parts wait for the join, so they wait compressed."""
     chunk, raster, _ = task.load(blocks, masks)
     parts, seams = chunk.parts(raster, _native.Options(task.options))
-    return zlib.compress(parts, 1), seams
+    return zlib.compress(parts.data, 1), seams
 
 
 def _join(*seams: bytes) -> list[NDArray[np.uint32]]:

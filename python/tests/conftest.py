@@ -15,6 +15,5 @@ def face():
 
 @pytest.fixture
 def command(tmp_path):
-    """Runs `segment` in a temporary folder."""
-    run = ["cargo", "run", "-q", "--release", "--manifest-path", ROOT / "Cargo.toml", "--"]
-    return lambda line: subprocess.run([*run, *line.split()], cwd=tmp_path, check=True)
+    """Runs the `segment` on the PATH in a temporary folder."""
+    return lambda line: subprocess.run(["segment", *line.split()], cwd=tmp_path, check=True)
