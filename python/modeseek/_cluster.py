@@ -7,7 +7,7 @@ import numpy as np
 from joblib import effective_n_jobs
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClusterMixin
-from sklearn.metrics import pairwise_distances_argmin
+from sklearn.metrics import pairwise_distances_argmin, pairwise_distances_chunked
 from sklearn.utils import check_array, check_scalar
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -93,7 +93,9 @@ class MeanShift(ClusterMixin, BaseEstimator):
 
         nearest = pairwise_distances_argmin(points, centres)
         in_reach = np.linalg.norm(points - centres[nearest], axis=1) <= bandwidth
-        order = np.lexsort([*centres.T[::-1], np.bincount(nearest, weights * in_reach, len(centres))])[::-1]
+        reached = pairwise_distances_chunked(centres, points, metric="sqeuclidean", working_memory=64)
+        support = np.concatenate([(squares <= bandwidth**2) @ weights for squares in reached])
+        order = np.lexsort([*centres.T[::-1], support])[::-1]
         self.cluster_centers_ = centres[order]
         self.labels_ = np.where(in_reach | self.cluster_all, np.argsort(order)[nearest], -1)
         self.n_iter_ = max(steps - 1, 0)
