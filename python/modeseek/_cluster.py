@@ -6,14 +6,16 @@ from typing import Any
 import numpy as np
 from joblib import effective_n_jobs
 from numpy.typing import ArrayLike, NDArray
+from scipy.spatial.distance import cdist
 from sklearn.base import BaseEstimator, ClusterMixin
-from sklearn.metrics import pairwise_distances_argmin, pairwise_distances_chunked
-from sklearn.utils import check_array, check_scalar
+from sklearn.metrics import pairwise_distances_argmin
+from sklearn.utils import check_array, check_scalar, gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from . import _native
 
 _TABLE: dict[str, Any] = {"dtype": np.float64, "order": "C"}
+_DISTANCES_AT_ONCE = 1 << 20
 
 
 class MeanShift(ClusterMixin, BaseEstimator):
@@ -91,10 +93,12 @@ class MeanShift(ClusterMixin, BaseEstimator):
             seeds = float(self.min_bin_freq) if self.min_bin_freq > 1 else 0.0
         centres, steps = _native.mean_shift(samples, bandwidth, self.profile, seeds, self.max_iter + 1, threads)
 
-        nearest = pairwise_distances_argmin(points, centres)
-        in_reach = np.linalg.norm(points - centres[nearest], axis=1) <= bandwidth
-        reached = pairwise_distances_chunked(centres, points, metric="sqeuclidean", working_memory=64)
-        support = np.concatenate([(squares <= bandwidth**2) @ weights for squares in reached])
+        nearest, in_reach, support = np.empty(len(points), np.intp), np.empty(len(points), bool), np.zeros(len(centres))
+        for rows in gen_batches(len(points), 1 + _DISTANCES_AT_ONCE // len(centres)):
+            squares = cdist(centres, points[rows], "sqeuclidean")
+            reaches = squares <= bandwidth**2
+            nearest[rows], in_reach[rows] = squares.argmin(axis=0), reaches.any(axis=0)
+            support += np.einsum("cp,p->c", reaches, weights[rows])
         order = np.lexsort([*centres.T[::-1], support])[::-1]
         self.cluster_centers_ = centres[order]
         self.labels_ = np.where(in_reach | self.cluster_all, np.argsort(order)[nearest], -1)
