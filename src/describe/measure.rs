@@ -40,12 +40,14 @@ impl Shape {
     fn ellipse(&self) -> [f64; 2] {
         let ([x, y, xx, yy, xy], area) = (self.sums, i128::from(self.area));
         let (wide, tall, slant) = (area * xx - x * x, area * yy - y * y, area * xy - x * y);
-        let (total, excess) = ((wide + tall) as f64, ((tall - wide) as f64).hypot(2.0 * slant as f64));
+        let (total, stretch, shear) = ((wide + tall) as f64, (tall - wide) as f64, 2.0 * slant as f64);
+        // Not `hypot`, whose last digit differs between platforms.
+        let excess = (stretch * stretch + shear * shear).sqrt();
         let eccentricity = if total > 0.0 { (2.0 * excess / (total + excess)).sqrt().min(1.0) } else { 0.0 };
         let orientation = match tall - wide {
             0 if slant > 0 => FRAC_PI_4,
             0 => -FRAC_PI_4,
-            difference => (2.0 * slant as f64).atan2(difference as f64) / 2.0,
+            _ => shear.atan2(stretch) / 2.0,
         };
         [eccentricity, orientation]
     }
