@@ -30,19 +30,23 @@ def segment(*args: object, env: dict[str, str] | None = None) -> bytes:
     return subprocess.run([SEGMENT, "-q", *map(str, args)], check=True, stdout=subprocess.PIPE, env=env).stdout
 
 
+def once(work: Callable[..., object], *args: object) -> float:
+    start = time.perf_counter()
+    work(*args)
+    return time.perf_counter() - start
+
+
 def seconds(work: Callable[..., object], *args: object, budget: float = 2.0) -> float:
     """The best time of as many runs as fit in the budget, and at least one."""
     times: list[float] = []
     while sum(times) < budget and len(times) < 15:
-        start = time.perf_counter()
-        work(*args)
-        times.append(time.perf_counter() - start)
+        times.append(once(work, *args))
     return min(times)
 
 
 def in_turns(*works: Callable[[], object], rounds: int = 5) -> list[float]:
     """The best time of each work. They take turns, so that all meet the same load and have as many tries."""
-    times = [[seconds(work, budget=1e-9) for work in works] for _ in range(rounds)]
+    times = [[once(work) for work in works] for _ in range(rounds)]
     return [min(column) for column in zip(*times, strict=True)]
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import dask.array as da
 import numpy as np
-from common import build, mosaic, publish, seconds, segment, table
+from common import build, mosaic, once, publish, seconds, segment, table
 from distributed import Client, LocalCluster
 from PIL import Image
 
@@ -27,7 +27,7 @@ def overhead(folder: Path) -> str:
     for _ in range(10):
         stages = json.loads(segment(folder / "in.ppm", "--report", "-"))["seconds"]
         rust = min(rust, stages["filter"] + stages["regions"])
-        python = min(python, seconds(lambda: modeseek.segment(picture).labels, budget=0.01))
+        python = min(python, once(lambda: modeseek.segment(picture).labels))
     return f"On one megapixel, `segment` takes {python:.3f} s from Python and {rust:.3f} s in Rust."
 
 

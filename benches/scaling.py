@@ -44,7 +44,7 @@ def machine_table() -> str:
 
 def growth_table() -> str:
     def pictures(side: int) -> dict[str, np.ndarray]:
-        photo = np.asarray(Image.fromarray(mosaic(512, 512)))
+        photo = mosaic(512, 512)
         return {
             "photo, tiled": np.tile(photo, (side // 512, 2, 1)),
             "noise": np.random.default_rng(0).integers(0, 256, (side, 1024, 3), np.uint8),
