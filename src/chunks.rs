@@ -29,11 +29,11 @@ use std::ops::Range;
 
 use crate::error::{Error, Result, ensure};
 use crate::filter::{Modes, Options, auto, filter_area, margin};
-use crate::raster::{Colors, MAX_PIXELS, Raster, Rect, Space};
-use crate::regions::{self, Piece, Place};
+use crate::raster::{Colors, MAX_PIXELS, Overshoot, Raster, Rect, Space};
+use crate::regions::{self, Block, Place};
 use crate::simd;
 
-/// An edge's position is held in 48 bits, one of them for its direction.
+/// Areas stay exact in floating point, and the sums of colours within 64 bits.
 const MOST_WHOLE_PIXELS: u128 = 1 << 47;
 
 /// A rectangle of a larger image. The chunks of one image must form a grid.
@@ -119,7 +119,7 @@ impl ChunkModes {
             "chunks must share one min_size; set it, or settle the options"
         );
         let mut parts = vec![0; self.area.columns.len() * self.area.rows.len()];
-        let piece = Piece::new(
+        let piece = Block::new(
             &self.modes,
             &self.area,
             &Place { origin: self.origin, whole: self.whole },
@@ -129,14 +129,20 @@ impl ChunkModes {
     }
 }
 
-/// What a chunk could not settle alone. It grows with the chunk's border and regions, not its pixels.
+/// What a chunk could not settle alone. It grows with the chunk's border and its cells. In a huge image,
+/// those are no smaller than the minimum size.
 #[derive(Debug, Clone)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub struct Seams(Piece);
+pub struct Seams(Block);
 
 /// From the seams of all chunks, in any order: for each, the label of each of its parts.
+///
+/// # Errors
+///
+/// If a chunk is missing or comes twice, or the chunks differ in their options.
 pub fn join(seams: impl IntoIterator<Item = Seams>) -> Result<Vec<Vec<u32>>> {
-    Ok(regions::join(&seams.into_iter().map(|seams| seams.0).collect::<Vec<_>>())?.0)
+    let blocks: Vec<Block> = seams.into_iter().map(|seams| seams.0).collect();
+    Ok(regions::label_parts(blocks, &crate::Progress::new())?.of_parts)
 }
 
 /// What one chunk says about the automatic options.
@@ -144,29 +150,36 @@ pub fn join(seams: impl IntoIterator<Item = Seams>) -> Result<Vec<Vec<u32>>> {
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Survey {
     as_chosen: auto::Survey,
-    /// One chunk of floats may look like a photo when the whole does not.
-    as_raw: Option<auto::Survey>,
+    /// Only the whole tells whether floats are a photo. So floats that may be are surveyed as one, and
+    /// here as raw data too, with how far they lie outside 0 to 1.
+    doubt: Option<(auto::Survey, Overshoot)>,
 }
 
 impl Survey {
     /// `image` holds the chunk's own pixels.
     pub fn new(chunk: &Chunk, image: impl Into<Raster>, options: &Options) -> Result<Self> {
         let colors = Colors::new(image.into(), options.space, options.bands.as_deref())?;
-        let share = (colors.raster.pixels() as f64 / (chunk.whole[0] * chunk.whole[1]) as f64).min(1.0);
-        let may_be_raw =
-            options.space.is_none() && colors.space != Space::Raw && colors.raster.sample_type().is_float();
-        let as_raw =
-            may_be_raw.then(|| auto::Survey::new(&Colors { space: Space::Raw, ..colors.clone() }, share));
-        Ok(Self { as_chosen: auto::Survey::new(&colors, share), as_raw })
+        let image = &colors.raster;
+        let share = (image.pixels() as f64 / (chunk.whole[0] * chunk.whole[1]) as f64).min(1.0);
+        let survey = |space: Space| auto::Survey::new(&Colors { space, ..colors.clone() }, share);
+        let is_unsaid = options.space.is_none() && options.bands.is_none() && image.metadata.white.is_none();
+        Ok(if is_unsaid && image.is_rgb() && image.sample_type().is_float() {
+            Self { as_chosen: survey(Space::Lab), doubt: Some((survey(Space::Raw), colors.overshoot())) }
+        } else {
+            Self { as_chosen: survey(colors.space), doubt: None }
+        })
     }
 }
 
 /// The settings for the whole image, from the surveys of all its chunks. The space and the minimum size
 /// are those of the whole in memory, and an automatic range is close to it.
 pub fn settle(surveys: &[Survey], options: &Options) -> Result<crate::Settings> {
-    let is_raw = surveys.iter().any(|survey| survey.as_chosen.space == Space::Raw);
-    let mut parts =
-        surveys.iter().map(|survey| survey.as_raw.as_ref().filter(|_| is_raw).unwrap_or(&survey.as_chosen));
+    let overshoots = surveys.iter().filter_map(|survey| Some(survey.doubt.as_ref()?.1));
+    let is_photo = overshoots.fold(Overshoot::default(), Overshoot::and).is_slight();
+    let mut parts = surveys.iter().map(|survey| match &survey.doubt {
+        Some((as_raw, _)) if !is_photo => as_raw,
+        _ => &survey.as_chosen,
+    });
     let whole = parts.next().and_then(|first| parts.try_fold(first.clone(), auto::Survey::and));
     let whole = whole
         .ok_or_else(|| Error::input("the surveys must be one or more, of the same image and options"))?;

@@ -31,8 +31,6 @@ struct Args {
 
 /// A fourth round gains nothing on held-out photos.
 const ROUNDS: u64 = 3;
-/// Added to the logit, so that held-out photos score best at a strength of 0.5.
-const BIAS: f32 = -0.2;
 
 fn print_scores(name: &str, pictures: &[&Picture], model: &Model) -> Result<()> {
     let strengths = [0.4, 0.5, 0.6];
@@ -77,8 +75,7 @@ fn main() -> Result<()> {
             .enumerate()
             .map(|(index, picture)| replay::examples(picture, model.as_ref(), round << 32 | index as u64));
         examples.extend(met.collect::<Result<Vec<_>>>()?.into_iter().flatten());
-        let mut next = fit::fit(&examples, round, if round + 1 == ROUNDS { 4 } else { 2 });
-        next.nets[0][2][1][0] += BIAS;
+        let next = fit::fit(&examples, round, if round + 1 == ROUNDS { 4 } else { 2 });
         print_scores(&format!("round {round}, {} examples", examples.len()), &scored, &next)?;
         model = Some(next);
     }

@@ -15,7 +15,7 @@ const SIZE_POWER: f32 = 0.75;
 
 pub struct Example {
     pub features: Vec<f32>,
-    /// The share of people who put the two regions in different segments.
+    /// The chance that a person puts the two regions in different segments.
     pub target: f32,
 }
 
@@ -36,10 +36,10 @@ impl Collector<'_> {
     fn target(&self, regions: [u32; 2]) -> f32 {
         let differ = |segments: &std::ops::Range<usize>| {
             let [a, b] = regions.map(|region| &self.overlaps[region as usize][segments.clone()]);
-            let largest = |counts: &[f32]| {
-                counts.iter().enumerate().max_by_key(|entry| entry.1.to_bits()).map(|entry| entry.0)
-            };
-            f32::from(largest(a) != largest(b))
+            // A region may straddle a person's border. Comparing all of its overlaps, by their cosine, scored
+            // better on held-out photos than comparing the largest.
+            let dot = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f32>();
+            1.0 - dot(a, b) / (dot(a, a) * dot(b, b)).sqrt().max(1.0)
         };
         self.picture.people.iter().map(differ).sum::<f32>() / self.picture.people.len() as f32
     }

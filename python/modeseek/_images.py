@@ -1,13 +1,13 @@
 """Smoothing and segmenting an image in memory."""
 
-import warnings
 from collections.abc import Sequence
 from typing import Any, Literal
 
 from numpy.typing import ArrayLike, NDArray
 
 from . import _native
-from ._arrays import Form, to_raster
+from ._advice import advise
+from ._arrays import to_raster
 from ._segmentation import MergeBy, Segmentation, check_cut
 
 Range = float | Sequence[float] | Literal["auto"] | None
@@ -15,19 +15,11 @@ Space = Literal["auto", "lab", "luv", "raw"]
 Kernel = Literal["flat", "epanechnikov", "gaussian"]
 Search = Literal["window", "kdtree"]
 
-_FILTER_OPTIONS = "spatial range min_size space bands kernel search tolerance max_steps fast threads".split()
+_FILTER_OPTIONS = "spatial range min_size space white bands kernel search tolerance max_steps fast threads".split()
 
 
 def _options(arguments: dict[str, Any]) -> _native.Options:
     return _native.Options({name: arguments.get(name) for name in _FILTER_OPTIONS})
-
-
-def _warn(form: Form, is_wide: bool, range: Range) -> None:
-    if form.channel_axis == 2 and form.shape[0] <= 4 < form.shape[2]:
-        warnings.warn(f"image has {form.shape[2]} bands; if the bands come first, pass channel_axis=0", stacklevel=3)
-    if is_wide and range is not None and not isinstance(range, str):
-        unit = "ΔE in lab and luv, where 5 to 8 suits most photos, and the samples' own in raw"
-        warnings.warn(f"range is wider than all the image's colours; its unit is {unit}", stacklevel=3)
 
 
 def smooth(
@@ -36,6 +28,7 @@ def smooth(
     spatial: float = 8,
     range: Range = "auto",
     space: Space = "auto",
+    white: float | None = None,
     bands: Sequence[int] | None = None,
     mask: ArrayLike | None = None,
     nodata: float | None = None,
@@ -61,7 +54,10 @@ def smooth(
         Larger joins colours that differ more. "auto" follows the contrast and the noise.
     space
         Where colours are compared. "auto" is lab for uint8 grey, for uint8 or uint16 RGB and for float
-        RGB within 0 to 1, and raw for all else or when `bands` is given.
+        RGB from about 0 to 1, and raw for all else or when `bands` is given.
+    white
+        The sample value of white, which makes one or three bands of any type a photo: 255 for floats
+        from 0 to 255, or 4095 for 12 bits.
     bands
         The bands that count, numbered from 1 as in the command. The others are copied.
     mask
@@ -85,8 +81,8 @@ def smooth(
     """
     options = _options(locals())
     raster, form = to_raster(image, channel_axis, mask, nodata)
-    smoothed, is_wide = _native.smooth(raster, options)
-    _warn(form, is_wide, range)
+    smoothed, findings = _native.smooth(raster, options)
+    advise(form, findings, range=range, space=space, bands=bands)
     return form.restore(smoothed)
 
 
@@ -101,6 +97,7 @@ def segment(
     merge_by: MergeBy = "auto",
     colors: int | None = None,
     space: Space = "auto",
+    white: float | None = None,
     bands: Sequence[int] | None = None,
     mask: ArrayLike | None = None,
     nodata: float | None = None,
@@ -124,6 +121,6 @@ def segment(
     options = _options(locals())
     check_cut(regions, merge)
     raster, form = to_raster(image, channel_axis, mask, nodata)
-    fine, is_wide = _native.segment(raster, options)
-    _warn(form, is_wide, range)
+    fine, findings = _native.segment(raster, options)
+    advise(form, findings, range=range, space=space, bands=bands)
     return Segmentation(fine, form, regions, merge, merge_by, colors)

@@ -4,6 +4,7 @@ The result equals the one in memory with the same range and minimum size, whatev
 cuts, measurements and polygons are not available here.
 """
 
+import warnings
 import zlib
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable
@@ -17,6 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
+from ._advice import NO_PHOTO, is_auto
 from ._arrays import Form, band_axis, check_mask, to_raster
 
 __all__ = ["segment", "smooth"]
@@ -73,10 +75,14 @@ class _Grid:
 
     def settle(self, *names: str) -> None:
         """Choose the automatic values once, in one pass over the array, if any of `names` is not set."""
-        values = [self.options.get(name) for name in names]
-        if any(value is None or (isinstance(value, str) and value == "auto") for value in values):
-            surveys = dask.compute(*self.map(_survey, with_surroundings=False))
-            self.options = self.options | _native.settle(surveys, _native.Options(self.options))
+        if not any(is_auto(self.options.get(name)) for name in names):
+            return
+        surveys = dask.compute(*self.map(_survey, with_surroundings=False))
+        settings = _native.settle(surveys, _native.Options(self.options))
+        was_left_open = is_auto(self.options.get("space")) and is_auto(self.options.get("bands"))
+        if was_left_open and self.image.shape[2] == 3 and settings["space"] == "raw":
+            warnings.warn(NO_PHOTO, stacklevel=3)
+        self.options = self.options | settings
 
     def map(self, work: Callable[..., Any], with_surroundings: bool = True) -> list[Any]:
         """The delayed results of `work` on each chunk, row by row."""

@@ -33,13 +33,13 @@ impl Chunk {
         image: &Raster,
         options: &Options,
     ) -> PyResult<Bound<'py, PyBytes>> {
-        let (chunk, image, inner) = (self.0.clone(), image.0.clone(), options.inner.clone());
+        let (chunk, image, inner) = (self.0.clone(), options.image(image)?, options.inner.clone());
         let survey = run(py, options.threads, move |_| Survey::new(&chunk, image, &inner))?;
         Ok(PyBytes::new(py, &postcard::to_stdvec(&survey).map_err(value_error)?))
     }
 
     fn smooth<'py>(&self, py: Python<'py>, image: &Raster, options: &Options) -> PyResult<Bound<'py, PyAny>> {
-        let (chunk, image, inner) = (self.0.clone(), image.0.clone(), options.inner.clone());
+        let (chunk, image, inner) = (self.0.clone(), options.image(image)?, options.inner.clone());
         to_array(
             py,
             &run(py, options.threads, move |progress| {
@@ -54,7 +54,7 @@ impl Chunk {
         image: &Raster,
         options: &Options,
     ) -> PyResult<(Bound<'py, PyArray1<u32>>, Bound<'py, PyBytes>)> {
-        let (chunk, image, inner) = (self.0.clone(), image.0.clone(), options.inner.clone());
+        let (chunk, image, inner) = (self.0.clone(), options.image(image)?, options.inner.clone());
         let (parts, seams) = run(py, options.threads, move |progress| {
             chunk.filter(image, &inner.progress(progress))?.parts()
         })?;

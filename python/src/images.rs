@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use image::{Rgba, RgbaImage};
-use modeseek::{Column, MergeBy, MergeTree};
+use modeseek::{Column, MergeBy, MergeTree, Modes, Space};
 use numpy::{PyArray1, PyArray2, PyArrayMethods};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict};
@@ -15,28 +15,45 @@ use crate::run::{run, value_error};
 /// The longest side of the picture shown in a notebook.
 const PREVIEW_SIDE: usize = 1200;
 
-/// Also says whether the range reaches across all the colours.
+/// What Python may have to warn of.
+#[pyclass(frozen, get_all, module = "modeseek._native")]
+pub struct Findings {
+    is_raw: bool,
+    range_is_wide: bool,
+    undeclared_fill: Option<f64>,
+}
+
+impl Findings {
+    fn of(modes: &Modes) -> Self {
+        Self {
+            is_raw: modes.settings().space() == Space::Raw,
+            range_is_wide: modes.range_covers_all_colors(),
+            undeclared_fill: modes.undeclared_fill(),
+        }
+    }
+}
+
 #[pyfunction]
 pub fn smooth<'py>(
     py: Python<'py>,
     image: &Raster,
     options: &Options,
-) -> PyResult<(Bound<'py, PyAny>, bool)> {
-    let (image, inner) = (image.0.clone(), options.inner.clone());
-    let (smoothed, is_wide) = run(py, options.threads, move |progress| {
+) -> PyResult<(Bound<'py, PyAny>, Findings)> {
+    let (image, inner) = (options.image(image)?, options.inner.clone());
+    let (smoothed, findings) = run(py, options.threads, move |progress| {
         let modes = modeseek::filter(image, &inner.progress(progress))?;
-        Ok((modes.smoothed(), modes.range_covers_all_colors()))
+        Ok((modes.smoothed(), Findings::of(&modes)))
     })?;
-    Ok((to_array(py, &smoothed)?, is_wide))
+    Ok((to_array(py, &smoothed)?, findings))
 }
 
 #[pyfunction]
-pub fn segment(py: Python, image: &Raster, options: &Options) -> PyResult<(Segmentation, bool)> {
-    let (image, inner, threads) = (image.0.clone(), options.inner.clone(), options.threads);
+pub fn segment(py: Python, image: &Raster, options: &Options) -> PyResult<(Segmentation, Findings)> {
+    let (image, inner, threads) = (options.image(image)?, options.inner.clone(), options.threads);
     run(py, threads, move |progress| {
         let fine = Arc::new(modeseek::segment(image, &inner.progress(progress))?);
-        let is_wide = fine.modes().range_covers_all_colors();
-        Ok((Segmentation { fine, trees: Mutex::default(), threads }, is_wide))
+        let findings = Findings::of(fine.modes());
+        Ok((Segmentation { fine, trees: Mutex::default(), threads }, findings))
     })
 }
 

@@ -14,7 +14,7 @@ mod _native {
     #[pymodule_export]
     use super::chunks::{Chunk, join, settle};
     #[pymodule_export]
-    use super::images::{Regions, Segmentation, segment, smooth};
+    use super::images::{Findings, Regions, Segmentation, segment, smooth};
     #[pymodule_export]
     use super::options::Options;
     #[pymodule_export]

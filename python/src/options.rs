@@ -5,6 +5,7 @@ use pyo3::exceptions::{PyOverflowError, PyTypeError};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString};
 
+use crate::arrays::Raster;
 use crate::run::value_error;
 
 /// Converts a value, and names its argument if it cannot.
@@ -24,6 +25,14 @@ pub fn convert<'py, T: FromPyObjectOwned<'py>>(name: &str, value: &Bound<'py, Py
 pub struct Options {
     pub inner: modeseek::Options,
     pub threads: usize,
+    white: Option<f64>,
+}
+
+impl Options {
+    /// The image, with what the options say of it.
+    pub fn image(&self, image: &Raster) -> PyResult<modeseek::Raster> {
+        self.white.into_iter().try_fold(image.0.clone(), modeseek::Raster::with_white).map_err(value_error)
+    }
 }
 
 #[pymethods]
@@ -32,6 +41,7 @@ impl Options {
     #[new]
     fn new(keywords: &Bound<PyDict>) -> PyResult<Self> {
         let (mut inner, mut threads) = (modeseek::Options::new(), 0);
+        let mut white = None;
         for (name, value) in keywords {
             let (name, value) = (&*name.extract::<String>()?, &value);
             if value.is_none() || (value.is_instance_of::<PyString>() && value.eq("auto")?) {
@@ -51,6 +61,10 @@ impl Options {
                 "tolerance" => inner.tolerance(convert(name, value)?),
                 "max_steps" => Ok(inner.max_steps(convert(name, value)?)),
                 "fast" => Ok(inner.fast(convert(name, value)?)),
+                "white" => {
+                    white = Some(convert(name, value)?);
+                    Ok(inner)
+                }
                 "threads" => {
                     threads = convert::<std::num::NonZero<u16>>(name, value)?.get().into();
                     Ok(inner)
@@ -59,7 +73,7 @@ impl Options {
             }
             .map_err(value_error)?;
         }
-        Ok(Self { inner, threads })
+        Ok(Self { inner, threads, white })
     }
 }
 

@@ -36,10 +36,17 @@ def test_zarr_to_zarr_with_bands_first_and_automatic_values(tmp_path):
     scene[:, 35:, 50:], scene[:, :5] = 900, -1
     da.from_array(scene, (1, 32, 32)).to_zarr(tmp_path / "in.zarr")
     image = da.from_zarr(tmp_path / "in.zarr")
-    modeseek.dask.segment(image, channel_axis=0, nodata=-1).to_zarr(tmp_path / "out.zarr")
+    with pytest.warns(UserWarning, match="taken as raw data"):
+        modeseek.dask.segment(image, channel_axis=0, nodata=-1).to_zarr(tmp_path / "out.zarr")
     labels = da.from_zarr(tmp_path / "out.zarr").compute()
     np.testing.assert_array_equal(labels, (scene[0] > 0).astype(int) + (scene[0] > 1))
     np.testing.assert_array_equal(modeseek.dask.smooth(image[0], nodata=-1).compute(), scene[0], strict=True)
+
+
+def test_white_reaches_every_chunk(face):
+    options = {"range": 6, "max_steps": 3}
+    labels = modeseek.dask.segment(da.from_array(face.astype("f4"), (70, 60, 3)), white=255, **options)
+    np.testing.assert_array_equal(labels.compute(), modeseek.segment(face, **options).labels)
 
 
 def test_bad_arguments_fail_at_the_call(face):

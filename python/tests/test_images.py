@@ -104,6 +104,8 @@ def test_a_forked_child_works_after_its_parent_has(face):
 
 
 def test_another_thread_can_interrupt_a_long_call(face):
+    # A shell starts background jobs with the signal ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Timer(0.3, signal.raise_signal, [signal.SIGINT]).start()
     with pytest.raises(KeyboardInterrupt):
         modeseek.smooth(np.tile(face, (15, 15, 1)), spatial=256, kernel="gaussian")
@@ -113,3 +115,19 @@ def test_another_thread_can_interrupt_a_long_call(face):
 def test_bands_that_seem_to_come_first_get_a_warning():
     with pytest.warns(UserWarning, match="channel_axis=0"):
         modeseek.smooth(np.zeros((3, 20, 20)))
+
+
+def test_floats_up_to_255_warn_and_are_a_photo_with_white(face):
+    floats = face.astype("f4")
+    with pytest.warns(UserWarning, match="pass white="):
+        modeseek.segment(floats)
+    result = modeseek.segment(floats, white=255, merge=0.5)
+    expected = modeseek.segment(face, merge=0.5)
+    np.testing.assert_array_equal(result.labels, expected.labels)
+    np.testing.assert_allclose(result.smoothed, expected.smoothed, atol=0.51)
+
+
+def test_an_undeclared_fill_value_warns():
+    image = np.repeat([-999, 0.2, 0.4], [6, 30, 30]) * np.ones((60, 1))
+    with pytest.warns(UserWarning, match="nodata=-999"):
+        assert modeseek.segment(image).count == 3

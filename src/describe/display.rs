@@ -1,7 +1,7 @@
 //! How samples show on a screen.
 
 use super::Regions;
-use crate::raster::{Raster, SampleType, Samples};
+use crate::raster::{Overshoot, Raster, SampleType, Samples};
 
 const DIM_SAMPLE: f64 = 16384.0;
 
@@ -19,18 +19,20 @@ impl Regions {
             values.fold((f64::MAX, f64::MIN), |(low, high), &value| (low.min(value), high.max(value)))
         };
         let extremes: Vec<_> = (0..bands).map(extremes).collect();
+        let overshoots = self.means()[bands..].iter().map(|&mean| Overshoot::of(mean));
         let in_unit =
-            sample_type.is_float() && extremes.iter().all(|&(low, high)| low >= -1e-6 && high <= 1.000_001);
+            sample_type.is_float() && overshoots.fold(Overshoot::default(), Overshoot::and).is_slight();
         // 12-bit data or reflectance in a 16-bit type would show as black.
         let is_dim = extremes.iter().all(|limits| limits.1 < DIM_SAMPLE);
-        let is_photo = (sample_type == SampleType::U8 && (bands == 1 || self.image.is_rgb()))
+        let is_photo = self.image.metadata.white.is_some()
+            || (sample_type == SampleType::U8 && (bands == 1 || self.image.is_rgb()))
             || (self.image.is_rgb() && (in_unit || sample_type == SampleType::U16 && !is_dim));
         (!is_photo).then_some(extremes)
     }
 
     /// For each band, the values that show as black and as white.
     pub(super) fn display_limits(&self) -> Vec<(f64, f64)> {
-        self.stretch().unwrap_or_else(|| vec![(0.0, self.image.sample_type().white()); self.image.bands()])
+        self.stretch().unwrap_or_else(|| vec![(0.0, self.image.white()); self.image.bands()])
     }
 
     /// The same regions on a picture that a viewer shows well: a photo itself, or else the first three bands,

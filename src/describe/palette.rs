@@ -58,7 +58,7 @@ impl Palette {
         let mut points = regions.brightness(means);
         if regions.image.is_rgb() {
             points.as_chunks_mut::<3>().0.iter_mut().for_each(|color| *color = Space::lab_of_srgb(*color));
-        } else if bands == 1 && regions.image.sample_type().white() == 255.0 {
+        } else if bands == 1 && (regions.image.white() == 255.0 || regions.image.metadata.white.is_some()) {
             points.iter_mut().for_each(|grey| *grey = Space::lab_of_srgb([*grey; 3])[0]);
         }
         let centres = fit(&pick(&points, areas), colors);

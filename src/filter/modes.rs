@@ -4,8 +4,8 @@ use std::fmt;
 
 use rayon::prelude::*;
 
-use super::Settings;
 use super::lattice::Lattice;
+use super::{Settings, auto};
 use crate::progress::Progress;
 use crate::raster::{Colors, Raster, Samples, Space, Stored, each_type};
 use crate::simd;
@@ -50,6 +50,17 @@ impl Modes {
             && valid.next().is_some_and(|first| valid.any(|pixel| color(pixel).ne(color(first))))
     }
 
+    /// In [`Space::Raw`], a value that fills part of every band and lies far from all their other values.
+    /// It probably marks pixels with no data: see [`Raster::with_nodata`].
+    pub fn undeclared_fill(&self) -> Option<f64> {
+        (self.colors.space == Space::Raw).then(|| auto::fill_value(&self.colors)).flatten()
+    }
+
+    /// For each channel, the limits beyond which a sample is too far out to count in a mean.
+    pub(crate) fn tame_limits(&self) -> Vec<[f64; 2]> {
+        auto::tame_limits(&self.colors, |channel| self.settings.range_of(channel))
+    }
+
     /// The picture with each pixel given the colour of its mode, in the input's type and bands.
     pub fn smoothed(&self) -> Raster {
         let raster = &self.colors.raster;
@@ -57,9 +68,31 @@ impl Modes {
         raster.result(raster.bands(), samples, self.colors.valid.clone())
     }
 
+    /// Fills `out` with the modes' colours in lattice units, for the pixels of row `y` from column `x` on:
+    /// all of one channel, then all of the next. A pixel with no data is NaN in the first channel.
+    #[inline(always)]
+    pub(crate) fn read_colors(&self, x: usize, y: usize, out: &mut [f64]) {
+        let channels = self.lattice.channels;
+        let axes = 2 + channels;
+        let len = out.len() / channels;
+        let first = y * self.lattice.width + x;
+        let shifts = &self.shifts[first * axes..][..len * axes];
+        for (channel, plane) in out.chunks_exact_mut(len).enumerate() {
+            self.lattice.read(x, y, channel, plane);
+            for (color, shift) in plane.iter_mut().zip(shifts.chunks_exact(axes)) {
+                *color += f64::from(shift[2 + channel]);
+            }
+        }
+        if let Some(valid) = &self.colors.valid {
+            for (color, &valid) in out[..len].iter_mut().zip(&valid[first..]) {
+                *color = if valid { *color } else { f64::NAN };
+            }
+        }
+    }
+
     /// Only what moved is rewritten, so the rest comes back exactly.
     fn smooth<T: Stored>(&self, input: &[T]) -> Samples {
-        let (lattice, bands, white) = (&self.lattice, self.colors.raster.bands(), T::TYPE.white());
+        let (lattice, bands, white) = (&self.lattice, self.colors.raster.bands(), self.colors.raster.white());
         let (width, axes, space) = (lattice.width, 2 + lattice.channels, self.colors.space);
         let mut output = vec![T::zeroed(); input.len()];
         let rows = output.par_chunks_mut(width * bands).zip(self.shifts.par_chunks(width * axes)).enumerate();

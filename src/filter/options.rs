@@ -126,8 +126,9 @@ impl Options {
         Ok(Self { min_size: Some(pixels), ..self })
     }
 
-    /// The colour space. By default Lab for 8-bit grey, 8-bit or 16-bit RGB and float RGB within 0
-    /// to 1, and raw for all else or when [`bands`](Self::bands) is set.
+    /// The colour space. By default Lab for 8-bit grey, 8-bit or 16-bit RGB and float RGB from about
+    /// 0 to 1, and raw for all else or when [`bands`](Self::bands) is set. With a stated
+    /// [white](crate::Raster::with_white) it is Lab for any one or three bands.
     pub fn space(self, space: Space) -> Self {
         Self { space: Some(space), ..self }
     }

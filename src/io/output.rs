@@ -52,7 +52,13 @@ impl Output {
             (Content::Image | Content::Outlines, Format::Npy | Format::Tiff)
             | (Content::Labels | Content::Stats | Content::Polygons, _) => Ok(Vec::new()),
             (Content::Outlines, format) => Ok(match Fit::new(format, image) {
-                Ok(fit) if image.is_rgb() || image.sample_type() == SampleType::U8 => fit.losses,
+                Ok(fit)
+                    if image.is_rgb()
+                        || image.metadata.white.is_some()
+                        || image.sample_type() == SampleType::U8 =>
+                {
+                    fit.losses
+                }
                 _ => {
                     vec!["outlines are drawn on a copy stretched to 8-bit RGB; .tif keeps the samples".into()]
                 }

@@ -14,7 +14,7 @@ use image::{ExtendedColorType as Color, ImageEncoder};
 use super::failed;
 use super::format::Format;
 use crate::error::{Result, ensure};
-use crate::raster::{Raster, SampleType, Samples};
+use crate::raster::{Overshoot, Raster, SampleType, Samples};
 
 /// High enough that flat regions keep clean edges.
 const JPEG_QUALITY: u8 = 95;
@@ -52,27 +52,31 @@ impl Fit {
             ".pgm holds one band, and the image has {}; use .ppm or .tif",
             image.bands()
         );
-        let valid = image.validity(&(0..image.bands()).collect::<Vec<_>>());
-        let white = if source.is_float() {
-            1.0
-        } else if source == SampleType::U8 {
-            255.0
-        } else {
-            65535.0
+        let every_band: Vec<usize> = (0..image.bands()).collect();
+        let valid = image.validity(&every_band);
+        let sample_type = if deep && source != SampleType::U8 { SampleType::U16 } else { SampleType::U8 };
+        let scale = match image.metadata.white {
+            Some(white) => sample_type.white() / white,
+            None if source.is_float() => sample_type.white(),
+            None if deep => 1.0,
+            None => sample_type.white() / source.white(),
         };
-        if !matches!(source, SampleType::U8 | SampleType::U16) {
+        let fits = if image.metadata.white.is_some() || matches!(source, SampleType::U8 | SampleType::U16) {
+            true
+        } else if source.is_float() {
+            Overshoot::of_image(image, &every_band, valid.as_deref()).is_slight()
+        } else {
             let counts = |index: &usize| valid.as_ref().is_none_or(|valid| valid[index / image.bands()]);
             let mut values = (0..image.samples.len()).filter(counts).map(|index| image.samples.get(index));
-            ensure!(
-                (deep || source.is_float()) && values.all(|value| (-1e-6..=white + 1e-6).contains(&value)),
-                Io,
-                "this format cannot hold the image's {source:?} samples; use .tif or .npy"
-            );
-        }
-        let sample_type = if deep && source != SampleType::U8 { SampleType::U16 } else { SampleType::U8 };
-        let scale = sample_type.white() / white;
+            deep && values.all(|value| (0.0..=sample_type.white()).contains(&value))
+        };
+        ensure!(
+            fits,
+            Io,
+            "this format cannot hold the image's {source:?} samples; use .tif or .npy, or give the value of white"
+        );
         if scale != 1.0 {
-            let bits = if deep { 16 } else { 8 };
+            let bits = if deep && source != SampleType::U8 { 16 } else { 8 };
             losses.push(format!("{source:?} samples are rounded to {bits} bits; .tif keeps them"));
         }
         if !matches!(image.bands(), 1 | 3) {
@@ -107,7 +111,8 @@ impl Fit {
     }
 
     fn convert(&self, image: &Raster) -> Raster {
-        let is_exact = self.sample_type == image.sample_type() && self.bands == image.bands();
+        let is_exact =
+            self.sample_type == image.sample_type() && self.bands == image.bands() && self.scale == 1.0;
         if is_exact && self.keeps_alpha {
             return image.with_alpha_for_no_data();
         }
@@ -123,6 +128,7 @@ impl Fit {
             converted = image.with_bands(self.bands, Samples::from_values(self.sample_type, values));
         }
         converted.nodata = None;
+        converted.metadata.white = None;
         converted.alpha = image.alpha.as_ref().filter(|_| self.keeps_alpha).map(|alpha| {
             let scale = self.sample_type.white() / image.sample_type().white();
             // Alpha just above 0 must not round to 0, which would mean no data.

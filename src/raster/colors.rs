@@ -2,10 +2,8 @@
 
 use std::sync::Arc;
 
-use rayon::prelude::*;
-
 use super::color::{self, LINEAR, LINEAR_8};
-use super::{Raster, SampleType, Samples, Space, Stored, check_shape, each_type};
+use super::{Overshoot, Raster, SampleType, Samples, Space, Stored, check_shape, each_type};
 use crate::error::{Result, ensure};
 
 #[derive(Debug, Clone)]
@@ -28,6 +26,7 @@ impl Colors {
         }
         let valid = raster.validity(&bands).map(Arc::new);
         let mut colors = Self { raster, space: Space::Raw, bands, valid };
+        let has_white = colors.raster.metadata.white.is_some();
         colors.space = match space {
             Some(Space::Raw) => Space::Raw,
             Some(space) => {
@@ -35,32 +34,39 @@ impl Colors {
                     colors.could_be_srgb(),
                     InvalidOption,
                     "space {space} needs 1 or 3 bands of unsigned 8-bit or 16-bit samples, or of floats \
-                     within 0 to 1; use space raw, or choose bands"
+                     from 0 to 1; give the value of white, choose bands, or use space raw"
                 );
                 space
             }
-            None if chosen.is_none() && colors.is_photo() => Space::Lab,
+            None if (chosen.is_none() || has_white) && colors.is_photo() => Space::Lab,
             None => Space::Raw,
         };
         Ok(colors)
     }
 
+    /// Whether the bands are a photo's without being told so.
     pub fn is_photo(&self) -> bool {
-        let grey = self.raster.bands == 1 && self.raster.sample_type() == SampleType::U8;
-        grey || (self.raster.is_rgb() && self.could_be_srgb())
+        if self.raster.metadata.white.is_some() {
+            return self.could_be_srgb();
+        }
+        let is_colour = self.raster.is_rgb() && matches!(self.channels(), 1 | 3);
+        match self.raster.sample_type() {
+            SampleType::U8 => is_colour || self.raster.bands == 1,
+            SampleType::U16 => is_colour,
+            sample_type => sample_type.is_float() && is_colour && self.overshoot().is_slight(),
+        }
     }
 
     fn could_be_srgb(&self) -> bool {
         let sample_type = self.raster.sample_type();
-        // Resampling and arithmetic leave a float photo a rounding error outside 0 to 1.
-        let in_unit = |pixel: usize| {
-            let sample = |&band: &usize| self.raster.samples.get(pixel * self.raster.bands + band);
-            !self.is_valid(pixel)
-                || self.bands.iter().map(sample).all(|value| (-1e-6..=1.000_001).contains(&value))
-        };
-        matches!(self.bands.len(), 1 | 3)
-            && (matches!(sample_type, SampleType::U8 | SampleType::U16)
-                || sample_type.is_float() && (0..self.raster.pixels()).into_par_iter().all(in_unit))
+        let has_white =
+            self.raster.metadata.white.is_some() || matches!(sample_type, SampleType::U8 | SampleType::U16);
+        matches!(self.channels(), 1 | 3)
+            && (has_white || sample_type.is_float() && self.overshoot().is_near())
+    }
+
+    pub fn overshoot(&self) -> Overshoot {
+        Overshoot::of_image(&self.raster, &self.bands, self.valid.as_ref().map(|valid| valid.as_slice()))
     }
 
     /// The number of coordinates in a colour. Grey has lightness alone.
@@ -88,12 +94,12 @@ impl Colors {
                 (Space::Raw, samples) => {
                     each_type!(samples, all => gather(&all[start..], stride, plane, Stored::to_f64))
                 }
-                (_, Samples::U8(all)) => {
+                (_, Samples::U8(all)) if self.raster.metadata.white.is_none() => {
                     let table = &*LINEAR_8;
                     gather(&all[start..], stride, plane, |value| table[usize::from(value)].into());
                 }
                 (_, samples) => {
-                    let (table, scale) = (&*LINEAR, 65535.0 / samples.sample_type().white());
+                    let (table, scale) = (&*LINEAR, 65535.0 / self.raster.white());
                     let light = |value: f64| f64::from(table[usize::from(u16::nearest(value * scale))]);
                     each_type!(samples, all => gather(&all[start..], stride, plane, |value| light(value.to_f64())));
                 }

@@ -11,6 +11,8 @@ use super::{Geo, Raster, Samples};
 pub(crate) struct Metadata {
     /// The bands are separate measurements, even if there are three.
     pub not_rgb: bool,
+    /// The sample value of white, if the caller stated one.
+    pub white: Option<f64>,
     /// An ICC profile, for grey or for RGB.
     pub profile: Option<Arc<[u8]>>,
     pub geo: Option<Arc<Geo>>,
@@ -38,7 +40,7 @@ impl Raster {
             return;
         };
         let (sample_type, step) = (self.sample_type(), if is_grey { self.bands } else { 1 });
-        let scale = 65535.0 / sample_type.white();
+        let scale = 65535.0 / self.white();
         let source: Vec<u16> = (0..self.samples.len())
             .step_by(step)
             .map(|index| (self.samples.get(index) * scale + 0.5) as u16)

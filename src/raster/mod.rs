@@ -8,6 +8,7 @@ mod metadata;
 mod no_data;
 #[cfg(feature = "io")]
 mod orient;
+mod overshoot;
 mod samples;
 
 use std::fmt;
@@ -17,6 +18,7 @@ pub use color::Space;
 pub(crate) use colors::Colors;
 pub(crate) use geo::Geo;
 pub(crate) use metadata::Metadata;
+pub(crate) use overshoot::Overshoot;
 pub use samples::{Sample, SampleType};
 pub(crate) use samples::{Samples, Stored, each_type, round};
 
@@ -135,6 +137,22 @@ impl Raster {
         self
     }
 
+    /// Says which sample value is white, with 0 as black. One or three bands of any type are then a photo,
+    /// such as floats from 0 to 255, or 12 bits in a 16-bit type. Brighter samples count as white.
+    ///
+    /// # Errors
+    ///
+    /// If the value is not positive and finite.
+    pub fn with_white(mut self, value: f64) -> Result<Self> {
+        ensure!(
+            value.is_normal() && value > 0.0,
+            InvalidOption,
+            "white must be positive and finite, not {value}"
+        );
+        self.metadata.white = Some(value);
+        Ok(self)
+    }
+
     /// The number of columns.
     pub fn width(&self) -> usize {
         self.width
@@ -174,8 +192,13 @@ impl Raster {
         self.width * self.height
     }
 
+    /// The sample value of white: the stated one, or else the type's.
+    pub(crate) fn white(&self) -> f64 {
+        self.metadata.white.unwrap_or(self.sample_type().white())
+    }
+
     pub(crate) fn is_rgb(&self) -> bool {
-        self.bands == 3 && !self.metadata.not_rgb
+        self.bands == 3 && (!self.metadata.not_rgb || self.metadata.white.is_some())
     }
 
     /// The same place and metadata with other bands.
@@ -255,4 +278,24 @@ impl fmt::Debug for Raster {
 pub(crate) struct Rect {
     pub columns: std::ops::Range<usize>,
     pub rows: std::ops::Range<usize>,
+}
+
+impl Rect {
+    pub fn pixels(&self) -> usize {
+        self.columns.len() * self.rows.len()
+    }
+
+    /// The column and row of the pixel that has this index, row by row, within the rectangle.
+    #[inline]
+    pub fn pixel(&self, index: usize) -> [usize; 2] {
+        let width = self.columns.len();
+        [self.columns.start + index % width, self.rows.start + index / width]
+    }
+
+    pub fn moved_by(&self, [x, y]: [usize; 2]) -> Self {
+        Self {
+            columns: self.columns.start + x..self.columns.end + x,
+            rows: self.rows.start + y..self.rows.end + y,
+        }
+    }
 }

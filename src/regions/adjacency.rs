@@ -6,12 +6,23 @@ use super::Labels;
 
 /// The border between two neighbouring regions.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Border {
     labels: [u32; 2],
     length: u64,
 }
 
 impl Border {
+    #[inline]
+    pub(super) fn new([a, b]: [u32; 2], length: u64) -> Self {
+        Self { labels: [a.min(b), a.max(b)], length }
+    }
+
+    /// The region across the border from `label`.
+    pub(super) fn other_than(&self, label: u32) -> u32 {
+        if label == self.labels[0] { self.labels[1] } else { self.labels[0] }
+    }
+
     /// The two regions, the lower label first.
     pub fn labels(&self) -> [u32; 2] {
         self.labels
@@ -31,37 +42,53 @@ impl Labels {
         borders
     }
 
-    /// Returns the borders in the order met. For each pixel edge on one, calls `visit` with the border's
-    /// index, the pixel below or to the right, and the axis along which the other pixel lies.
+    /// [`scan_borders`] of these labels.
     #[inline(always)]
-    pub(super) fn scan_borders(&self, mut visit: impl FnMut(usize, [usize; 2], usize)) -> Vec<Border> {
-        const BLOCK: usize = 16;
-        let (mut borders, mut indices) = (Vec::<Border>::new(), FxHashMap::default());
-        // Each region's latest border, which spares most lookups.
-        let mut latest = vec![(0, 0); self.count() + 1];
-        for y in 0..self.height() {
-            let row = self.row(y);
-            for (axis, start, before) in
-                [(0, 1, &row[..row.len() - 1]), (1, 0, self.row(y.saturating_sub(1)))]
-            {
-                let blocks = row[start..].chunks(BLOCK).zip(before.chunks(BLOCK)).enumerate();
-                for (block, (here, before)) in blocks.filter(|(_, (here, before))| here != before) {
-                    for (index, (&a, &b)) in here.iter().zip(before).enumerate() {
-                        if a == b || a == 0 || b == 0 {
-                            continue;
-                        }
-                        let (labels, latest) = ([a.min(b), a.max(b)], &mut latest[a.max(b) as usize]);
-                        if latest.0 != labels[0] {
-                            *latest = (labels[0], *indices.entry(labels).or_insert(borders.len()));
-                            borders
-                                .extend((latest.1 == borders.len()).then_some(Border { labels, length: 0 }));
-                        }
-                        borders[latest.1].length += 1;
-                        visit(latest.1, [start + block * BLOCK + index, y], axis);
+    pub(super) fn scan_borders(&self, visit: impl FnMut(usize, [usize; 2], usize)) -> Vec<Border> {
+        scan_borders(self.as_slice(), self.width(), self.count() + 1, visit)
+    }
+}
+
+/// Returns the borders in the order met. For each pixel edge on one, calls `visit` with the border's
+/// index, the pixel below or to the right, and the axis along which the other pixel lies. All labels must
+/// be under `limit`.
+#[inline(always)]
+pub(super) fn scan_borders(
+    labels: &[u32],
+    width: usize,
+    limit: usize,
+    mut visit: impl FnMut(usize, [usize; 2], usize),
+) -> Vec<Border> {
+    /// Pixels compared at once, to pass quickly over the inside of a region.
+    const STRETCH: usize = 16;
+    let mut borders = Vec::<Border>::new();
+    let mut indices = FxHashMap::default();
+    // For each region, the lower label and the index of its latest border, which spares most lookups.
+    let mut latest = vec![(0, 0); limit];
+    for (y, row) in labels.chunks_exact(width).enumerate() {
+        let row_above = &labels[y.saturating_sub(1) * width..][..width];
+        for (axis, start, before) in [(0, 1, &row[..width - 1]), (1, 0, row_above)] {
+            let stretches = row[start..].chunks(STRETCH).zip(before.chunks(STRETCH)).enumerate();
+            for (stretch, (here, before)) in stretches.filter(|(_, (here, before))| here != before) {
+                for (offset, (&a, &b)) in here.iter().zip(before).enumerate() {
+                    if a == b || a == 0 || b == 0 {
+                        continue;
                     }
+                    let new = Border::new([a, b], 0);
+                    let [lower, higher] = new.labels;
+                    let (latest_lower, index) = &mut latest[higher as usize];
+                    if *latest_lower != lower {
+                        *latest_lower = lower;
+                        *index = *indices.entry(new.labels).or_insert_with(|| {
+                            borders.push(new);
+                            borders.len() - 1
+                        });
+                    }
+                    borders[*index].length += 1;
+                    visit(*index, [start + stretch * STRETCH + offset, y], axis);
                 }
             }
         }
-        borders
     }
+    borders
 }

@@ -53,12 +53,7 @@ impl Labels {
     /// The stretches of one label in row `y`, those with no data included.
     #[inline]
     pub(crate) fn runs(&self, y: usize) -> impl Iterator<Item = (usize, Range<usize>)> {
-        let (row, mut start) = (self.row(y), 0);
-        std::iter::from_fn(move || {
-            let label = *row.get(start)?;
-            let end = start + row[start..].iter().take_while(|&&other| other == label).count();
-            Some((label as usize, std::mem::replace(&mut start, end)..end))
-        })
+        runs(self.row(y))
     }
 
     /// Which pixels have data, or `None` if all do.
@@ -78,6 +73,17 @@ impl Labels {
         );
         Ok(())
     }
+}
+
+/// The stretches of one label in a row.
+#[inline]
+pub(super) fn runs(row: &[u32]) -> impl Iterator<Item = (usize, Range<usize>)> {
+    let mut start = 0;
+    std::iter::from_fn(move || {
+        let label = *row.get(start)?;
+        let end = start + row[start..].iter().take_while(|&&other| other == label).count();
+        Some((label as usize, std::mem::replace(&mut start, end)..end))
+    })
 }
 
 impl fmt::Debug for Labels {

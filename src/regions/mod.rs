@@ -1,18 +1,15 @@
-//! Modes to labels.
+//! Modes to labels, and labels to the merge tree.
 //!
-//! Linking joins neighbouring pixels whose modes are close. Absorbing then takes the other pixel
-//! edges from the weakest up, and joins across each one that borders a region still too small.
-//! Both are done piece by piece, in parallel, and whatever touches a piece's edge is settled when
-//! the pieces are joined. The result does not depend on where the pieces were cut.
+//! [`cells`] turns each block of pixels into a small graph, in parallel, and stitches those together.
+//! [`grow`] then groups the cells into regions. The result does not depend on where the blocks were cut.
 
 mod adjacency;
 mod agglomerate;
-mod contact;
+mod cells;
 mod forest;
-mod join;
+mod grow;
 mod labels;
 pub(crate) mod objects;
-mod piece;
 #[cfg(test)]
 mod tests;
 mod tree;
@@ -26,36 +23,67 @@ pub use tree::{Merge, MergeBy, MergeTree};
 
 use crate::error::Result;
 use crate::filter::Modes;
+use crate::progress::Progress;
 use crate::raster::Rect;
-pub(crate) use join::join;
-pub(crate) use piece::{Piece, Place};
+pub(crate) use cells::{Block, Place};
 
-/// A piece of about this many pixels stays in the second-level cache.
-const PIECE_PIXELS: usize = 1 << 17;
-/// With fewer rows, too much of a piece touches its edge.
-const LEAST_PIECE_ROWS: usize = 32;
+/// A block of about this many pixels stays in the second-level cache.
+const BLOCK_PIXELS: usize = 1 << 17;
+/// With fewer rows, too much of a block touches its edge.
+const LEAST_BLOCK_ROWS: usize = 32;
 
 impl Modes {
-    /// Links neighbours whose modes are close, and absorbs regions under the minimum size.
+    /// Turns the modes into regions of at least the minimum size.
+    ///
+    /// # Errors
+    ///
+    /// If the options' [`Progress`] is cancelled.
     pub fn labels(&self) -> Result<Labels> {
-        let (width, height) = (self.lattice.width, self.lattice.height);
-        let pieces = (width * height).div_ceil(PIECE_PIXELS).max(rayon::current_num_threads());
-        self.regions_in_pieces(height.div_ceil(pieces).max(LEAST_PIECE_ROWS))
+        let pixels = self.lattice.width * self.lattice.height;
+        let blocks = pixels.div_ceil(BLOCK_PIXELS).max(rayon::current_num_threads());
+        self.labels_from_blocks(self.lattice.height.div_ceil(blocks).max(LEAST_BLOCK_ROWS))
     }
 
-    fn regions_in_pieces(&self, rows: usize) -> Result<Labels> {
-        let (width, height) = (self.lattice.width, self.lattice.height);
+    /// Each block is `rows` whole rows.
+    fn labels_from_blocks(&self, rows: usize) -> Result<Labels> {
+        let width = self.lattice.width;
+        let height = self.lattice.height;
         let place = Place { origin: [0, 0], whole: [width, height] };
         let mut labels = vec![0; width * height];
-        let pieces = labels.par_chunks_mut(rows * width).enumerate().map(|(index, labels)| {
+        let blocks = labels.par_chunks_mut(rows * width).enumerate().map(|(index, parts)| {
             self.progress.check()?;
             let area = Rect { columns: 0..width, rows: index * rows..height.min((index + 1) * rows) };
-            Ok(Piece::new(self, &area, &place, labels))
+            Ok(Block::new(self, &area, &place, parts))
         });
-        let (tables, count) = join(&pieces.collect::<Result<Vec<Piece>>>()?)?;
-        labels.par_chunks_mut(rows * width).zip(tables).for_each(|(labels, table)| {
-            labels.iter_mut().for_each(|label| *label = table[*label as usize]);
+        let blocks = blocks.collect::<Result<_>>()?;
+        let tables = label_parts(blocks, &self.progress)?;
+        labels.par_chunks_mut(rows * width).zip(tables.of_parts).for_each(|(labels, table)| {
+            for label in labels {
+                *label = table[*label as usize];
+            }
         });
-        Ok(Labels::from_parts(width, height, count, labels))
+        Ok(Labels::from_parts(width, height, tables.count, labels))
     }
+}
+
+/// The regions of a whole image.
+pub(crate) struct Tables {
+    /// For each block, the label of each of its parts.
+    pub of_parts: Vec<Vec<u32>>,
+    pub count: usize,
+}
+
+/// From blocks that tile an image in a grid, in any order.
+pub(crate) fn label_parts(blocks: Vec<Block>, progress: &Progress) -> Result<Tables> {
+    let Some(min_size) = blocks.first().map(Block::min_size) else {
+        return Ok(Tables { of_parts: Vec::new(), count: 0 });
+    };
+    let cells = cells::stitch(&blocks)?;
+    drop(blocks);
+    let grouping = grow::grow(&cells.graph, min_size, progress)?;
+    let mut of_parts = cells.of_parts;
+    for cell in of_parts.iter_mut().flatten() {
+        *cell = grouping.region_of_cell[*cell as usize];
+    }
+    Ok(Tables { of_parts, count: grouping.regions.len() - 1 })
 }

@@ -2,11 +2,11 @@
 
 use rayon::prelude::*;
 
-use super::Labels;
 use super::agglomerate::{Join, agglomerate};
 use super::forest::Forest;
 use super::objects::{self, Objects};
-use super::variance::Variance;
+use super::variance::{Variance, WILD_COST};
+use super::{Border, Labels};
 use crate::error::{Result, ensure};
 use crate::filter::{Modes, Settings};
 use crate::names::names;
@@ -76,35 +76,52 @@ pub struct MergeTree {
 
 impl MergeTree {
     /// Builds the tree over `labels`, which are the [`labels`](Modes::labels) of `modes`.
+    ///
+    /// # Errors
+    ///
+    /// If the labels differ from the picture in size, or the call is cancelled.
     pub fn new(modes: &Modes, labels: &Labels, by: MergeBy) -> Result<Self> {
         labels.check_fits(&modes.colors.raster)?;
         let mut tree = Self { fine: labels.clone(), merges: Vec::new() };
-        if by == MergeBy::Color || labels.count() > MOST_MODEL_MERGES {
-            let joins = agglomerate(
-                labels.count(),
-                &labels.adjacency(),
-                &mut Variance::new(modes, labels),
-                &modes.progress,
-            )?;
-            let (total, mut lost) = (joins.iter().map(|join| f64::from(join.cost)).sum::<f64>(), 0.0);
-            let share = |join: &Join| {
-                lost += f64::from(join.cost);
-                if by == MergeBy::Color && total > 0.0 { lost / total } else { 0.0 }
-            };
-            let kept = if by == MergeBy::Color {
-                joins.len()
-            } else {
-                joins.len().saturating_sub(MOST_MODEL_MERGES)
-            };
-            tree.extend(&joins[..kept], share);
+        let borders = labels.adjacency();
+        let joins_by_color =
+            || agglomerate(labels.count(), &borders, &mut Variance::new(modes, labels), &modes.progress);
+        if by == MergeBy::Color {
+            let joins = joins_by_color()?;
+            tree.extend(joins.iter().map(|join| join.regions).zip(shares_of_variance(&joins)));
+            return Ok(tree);
         }
-        if by == MergeBy::Objects && labels.count() > 1 {
-            let coarse = tree.after(tree.merges.len());
-            let (mut costs, borders) = Objects::new(modes, &coarse, objects::fitted());
-            let joins = agglomerate(coarse.count(), &borders, &mut costs, &modes.progress)?;
-            tree.extend(&joins, |join| join.cost.into());
+        if labels.count() > MOST_MODEL_MERGES {
+            let joins = joins_by_color()?;
+            let early = &joins[..joins.len().saturating_sub(MOST_MODEL_MERGES)];
+            tree.extend(early.iter().map(|join| (join.regions, 0.0)));
         }
+        tree.extend_by_objects(modes, &borders)?;
         Ok(tree)
+    }
+
+    /// Lets the model make all the merges that are left. `borders` are the fine regions'.
+    fn extend_by_objects(&mut self, modes: &Modes, borders: &[Border]) -> Result<()> {
+        let mut forest = self.groups(self.merges.len());
+        let pairs = borders.iter().map(|border| border.labels().map(|label| forest.root(label)));
+        let mut leaders: Vec<u32> = pairs.filter(|[a, b]| a != b).flatten().collect();
+        leaders.sort_unstable();
+        leaders.dedup();
+        if leaders.is_empty() {
+            return Ok(());
+        }
+        // The model keeps kilobytes for each label. A mask can leave millions of groups that touch no
+        // other, so those share the last label.
+        let label_of_group = |leader: u32| leaders.binary_search(&leader).unwrap_or(leaders.len()) as u32 + 1;
+        let mut table = vec![0];
+        table.extend((1..=self.fine.count() as u32).map(|label| label_of_group(forest.root(label))));
+        let groups = self.relabelled(&table, leaders.len() + 1);
+
+        let (mut costs, borders) = Objects::new(modes, &groups, objects::fitted());
+        let joins = agglomerate(groups.count(), &borders, &mut costs, &modes.progress)?;
+        let leader = |group: u32| leaders[group as usize - 1];
+        self.extend(joins.iter().map(|join| (join.regions.map(leader), join.cost.into())));
+        Ok(())
     }
 
     /// The groups after the first `merges` merges.
@@ -116,17 +133,22 @@ impl MergeTree {
         forest
     }
 
-    /// Appends joins between the regions that the merges so far leave.
-    fn extend(&mut self, joins: &[Join], mut strength_of: impl FnMut(&Join) -> f64) {
-        let (mut forest, mut strength) = (self.groups(self.merges.len()), 0f64);
-        let lowest: Vec<u32> =
-            (0..=self.fine.count() as u32).filter(|&label| forest.root(label) == label).collect();
-        for join in joins {
-            let [a, b] = join.regions.map(|region| forest.root(lowest[region as usize]));
+    /// Appends merges, each given by a fine label on either side and its strength.
+    fn extend(&mut self, merges: impl Iterator<Item = ([u32; 2], f64)>) {
+        let mut forest = self.groups(self.merges.len());
+        let mut strength = 0f64;
+        for (labels, own_strength) in merges {
+            let [a, b] = labels.map(|label| forest.root(label));
             forest.join(a, b);
-            strength = strength.max(strength_of(join)).min(1.0);
+            strength = strength.max(own_strength).min(1.0);
             self.merges.push(Merge { labels: [a.min(b), a.max(b)], strength });
         }
+    }
+
+    /// The fine labels, each replaced by its entry in `table`.
+    fn relabelled(&self, table: &[u32], count: usize) -> Labels {
+        let labels = self.fine.as_slice().par_iter().map(|&label| table[label as usize]).collect();
+        Labels::from_parts(self.fine.width(), self.fine.height(), count, labels)
     }
 
     fn after(&self, merges: usize) -> Labels {
@@ -134,8 +156,7 @@ impl MergeTree {
             return self.fine.clone();
         }
         let (table, count) = self.groups(merges).into_numbers();
-        let labels = self.fine.as_slice().par_iter().map(|&label| table[label as usize]).collect();
-        Labels::from_parts(self.fine.width(), self.fine.height(), count - 1, labels)
+        self.relabelled(&table, count - 1)
     }
 
     /// The merges, in order.
@@ -155,4 +176,18 @@ impl MergeTree {
         ensure!((0.0..=1.0).contains(&strength), InvalidOption, "merge must be from 0 to 1, not {strength}");
         Ok(self.after(self.merges.partition_point(|merge| merge.strength <= strength && strength > 0.0)))
     }
+}
+
+/// For each join by colour, the share of all the joins' variance that is lost up to it. A wild region
+/// would dwarf the others, so it counts for nothing, and joins at 1.
+fn shares_of_variance(joins: &[Join]) -> impl Iterator<Item = f64> {
+    let costs = joins.iter().map(|join| join.cost);
+    let total: f64 = costs.clone().filter(|&cost| cost != WILD_COST).map(f64::from).sum();
+    costs.scan(0.0, move |lost, cost| {
+        if cost == WILD_COST {
+            return Some(1.0);
+        }
+        *lost += f64::from(cost);
+        Some(if total > 0.0 { *lost / total } else { 0.0 })
+    })
 }

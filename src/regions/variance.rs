@@ -7,53 +7,90 @@ use super::agglomerate::Costs;
 use crate::filter::Modes;
 use crate::simd;
 
+/// The cost of joining a region that is mostly wild values, such as an undeclared fill. It joins last.
+pub(super) const WILD_COST: f32 = f32::MAX;
+/// Rows of about this many values are converted at a time, in parallel. They are added up in order, so
+/// threads change nothing.
+const VALUES_PER_BATCH: usize = 1 << 20;
+/// Keeps every other cost below [`WILD_COST`].
+const MOST_RANGES: f64 = 1e12;
+
 pub(super) struct Variance {
-    /// For each label, its area and then the sum of each channel, in ranges.
+    /// For each label, its number of tame pixels and then their sum in each channel, in ranges.
     sums: Vec<f64>,
     stride: usize,
 }
 
+/// The runs of one label in a row.
+#[derive(Default)]
+struct Runs {
+    /// Each one's label and length.
+    labels: Vec<(usize, usize)>,
+    /// Laid out as in [`Variance`].
+    sums: Vec<f64>,
+}
+
 impl Variance {
     pub fn new(modes: &Modes, labels: &Labels) -> Self {
-        /// Rows converted at a time, in parallel. They are added up in order, so threads change nothing.
-        const PIXELS_PER_BATCH: usize = 1 << 20;
-        /// Keeps every cost within `f32`.
-        const MOST_RANGES: f64 = 1e12;
-        let (colors, width) = (&modes.colors, labels.width());
-        let stride = 1 + colors.channels();
-        let runs_of = |values: &mut Vec<f64>, y: usize| {
-            simd::widened(
-                simd::level(),
-                #[inline(always)]
-                || colors.read(y * width, values),
-            );
-            let mut runs = Vec::new();
-            for (label, run) in labels.runs(y).filter(|run| run.0 != 0) {
-                runs.extend([label as f64, run.len() as f64]);
-                for (channel, plane) in values.chunks_exact(width).enumerate() {
-                    let (mean, range) = (
-                        plane[run.clone()].iter().sum::<f64>() / run.len() as f64,
-                        modes.settings.range_of(channel),
-                    );
-                    runs.push((mean / range).clamp(-MOST_RANGES, MOST_RANGES) * run.len() as f64);
-                }
-            }
-            runs
-        };
-        let (mut sums, rows) =
-            (vec![0.0; (labels.count() + 1) * stride], PIXELS_PER_BATCH.div_ceil(width * stride));
+        let width = labels.width();
+        let limits = modes.tame_limits();
+        let stride = 1 + limits.len();
+        let mut areas = vec![0; labels.count() + 1];
+        let mut sums = vec![0.0; areas.len() * stride];
+        let rows = VALUES_PER_BATCH.div_ceil(width * stride);
         for top in (0..labels.height()).step_by(rows) {
             let batch = (top..labels.height().min(top + rows)).into_par_iter();
-            for row in batch.map_init(|| vec![0.0; width * colors.channels()], runs_of).collect::<Vec<_>>() {
-                for run in row.chunks_exact(1 + stride) {
-                    sums[run[0] as usize * stride..]
-                        .iter_mut()
-                        .zip(&run[1..])
-                        .for_each(|(sum, value)| *sum += value);
+            let of_row = |planes: &mut Vec<f64>, y| Runs::of_row(modes, labels, &limits, y, planes);
+            let batch: Vec<Runs> = batch.map_init(|| vec![0.0; width * limits.len()], of_row).collect();
+            for runs in batch {
+                for (&(label, length), run) in runs.labels.iter().zip(runs.sums.chunks_exact(stride)) {
+                    areas[label] += length;
+                    for (sum, value) in sums[label * stride..].iter_mut().zip(run) {
+                        *sum += value;
+                    }
                 }
             }
         }
+        for (sums, area) in sums.chunks_exact_mut(stride).zip(areas) {
+            if 2.0 * sums[0] < area as f64 {
+                sums.fill(0.0);
+            }
+        }
         Self { sums, stride }
+    }
+}
+
+impl Runs {
+    /// `planes` is room for the row's colours.
+    fn of_row(modes: &Modes, labels: &Labels, limits: &[[f64; 2]], y: usize, planes: &mut [f64]) -> Self {
+        let width = labels.width();
+        let mut is_tame = vec![true; width];
+        simd::widened(
+            simd::level(),
+            #[inline(always)]
+            || {
+                modes.colors.read(y * width, planes);
+                for (plane, &[low, high]) in planes.chunks_exact(width).zip(limits) {
+                    for (is_tame, &value) in is_tame.iter_mut().zip(plane) {
+                        *is_tame &= (low <= value) & (value <= high);
+                    }
+                }
+            },
+        );
+        let mut runs = Self::default();
+        for (label, run) in labels.runs(y).filter(|(label, _)| *label != 0) {
+            let is_tame = &is_tame[run.clone()];
+            let area = is_tame.iter().filter(|&&is_tame| is_tame).count() as f64;
+            runs.labels.push((label, run.len()));
+            runs.sums.push(area);
+            for (channel, plane) in planes.chunks_exact(width).enumerate() {
+                let values = plane[run.clone()].iter().zip(is_tame);
+                let sum: f64 = values.map(|(&value, &is_tame)| if is_tame { value } else { 0.0 }).sum();
+                let most = MOST_RANGES * area;
+                runs.sums.push((sum / modes.settings.range_of(channel)).clamp(-most, most));
+            }
+        }
+        runs
     }
 }
 
@@ -61,9 +98,13 @@ impl Costs for Variance {
     #[inline]
     fn cost(&mut self, regions: [u32; 2], _: usize) -> f32 {
         let [a, b] = regions.map(|region| &self.sums[region as usize * self.stride..][..self.stride]);
-        let squares: f64 =
-            a[1..].iter().zip(&b[1..]).map(|(of_a, of_b)| (of_a * b[0] - of_b * a[0]).powi(2)).sum();
-        (squares / (a[0] * b[0] * (a[0] + b[0]))) as f32
+        let [area_a, area_b] = [a[0], b[0]];
+        if area_a == 0.0 || area_b == 0.0 {
+            return WILD_COST;
+        }
+        let pairs = a[1..].iter().zip(&b[1..]);
+        let squares: f64 = pairs.map(|(of_a, of_b)| (of_a * area_b - of_b * area_a).powi(2)).sum();
+        (squares / (area_a * area_b * (area_a + area_b))) as f32
     }
 
     fn join_regions(&mut self, into: u32, from: u32, _: usize) {

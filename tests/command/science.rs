@@ -1,6 +1,7 @@
 //! What GIS programs and microscopes write besides the pixels.
 
 use image::{ImageBuffer, Luma, Rgb, Rgba};
+use npyz::WriterBuilder;
 use serde_json::json;
 
 use crate::common::*;
@@ -46,4 +47,41 @@ fn a_channel_marked_as_alpha_gets_a_warning() {
     ImageBuffer::from_pixel(9, 9, Rgba([900u16, 400, 300, 600])).save(folder.path("four.png")).unwrap();
     folder.succeed("four.png --smoothed four.tif");
     assert!(folder.succeed("four.tif --stats out.csv").stderr.contains("marked as alpha"));
+}
+
+/// Writes three bands of `f32` as a `.npy` file.
+fn write_floats(folder: &Folder, name: &str, [width, height]: [u32; 2], samples: impl Iterator<Item = f32>) {
+    let mut bytes = Vec::new();
+    let options = npyz::WriteOptions::new().default_dtype().shape(&[height.into(), width.into(), 3]);
+    let mut writer = options.writer(&mut bytes).begin_nd().unwrap();
+    writer.extend(samples).unwrap();
+    writer.finish().unwrap();
+    folder.write(name, bytes);
+}
+
+#[test]
+fn floats_up_to_255_get_a_warning_and_are_a_photo_with_white() {
+    let folder = Folder::new();
+    write_floats(&folder, "face.npy", [101, 75], face().into_bytes().into_iter().map(f32::from));
+    assert!(folder.succeed("face.npy --labels l.npy").stderr.contains("for a photo add --white"));
+    assert!(!folder.succeed("face.npy --space raw --labels l.npy").stderr.contains("warning"));
+
+    let run = folder.succeed("face.npy --white 255 --merge 0.5 -o floats.bmp");
+    assert!(run.stderr.contains("--space lab --white 255") && !run.stderr.contains("raw"));
+    folder.succeed("face.png --merge 0.5 -o bytes.bmp");
+    assert_eq!(folder.image("floats.bmp"), folder.image("bytes.bmp"));
+    folder.refuse("face.npy --white 0 -o out.png", 2, "--white must be positive");
+}
+
+#[test]
+fn an_undeclared_fill_value_gets_advice_that_works() {
+    let folder = Folder::new();
+    for (fill, text) in [(-999.0, "-999"), (f32::MIN, "-3.4028235e38")] {
+        let sample = |index: usize| if index / 3 % 60 < 6 { fill } else { (5 + index / 5400) as f32 };
+        write_floats(&folder, "fill.npy", [60, 60], (0..60 * 60 * 3).map(sample));
+        let run = folder.succeed("fill.npy --space raw --labels l.npy");
+        assert!(run.stderr.contains(&format!("add --nodata {text}\n")) && run.stderr.contains("3 regions"));
+        let run = folder.succeed(&format!("fill.npy --space raw --labels l.npy --nodata {text}"));
+        assert!(!run.stderr.contains("warning") && run.stderr.contains("2 regions"), "{}", run.stderr);
+    }
 }

@@ -47,7 +47,7 @@ fn any_chunks_give_the_result_of_the_whole() {
             parts.push(own);
             seams.push(seam);
         }
-        assert!(join(seams[1..].to_vec()).is_ok() && join(seams[..seams.len() - 1].to_vec()).is_err());
+        assert!(join(seams[1..].to_vec()).is_err() && join(seams[..seams.len() - 1].to_vec()).is_err());
         for (([columns, rows], parts), table) in areas.into_iter().zip(parts).zip(join(seams).unwrap()) {
             let expected = rows.flat_map(|y| &whole.labels().as_slice()[y * 101..][columns.clone()]);
             assert!(parts.iter().map(|&part| &table[part as usize]).eq(expected), "case {case}");

@@ -22,6 +22,10 @@ pub fn photo(name: &str) -> image::DynamicImage {
     image::open(format!("{}/samples/{name}.png", env!("CARGO_MANIFEST_DIR"))).unwrap()
 }
 
+pub fn sunset() -> image::DynamicImage {
+    image::open(concat!(env!("CARGO_MANIFEST_DIR"), "/samples/sunset.jpg")).unwrap()
+}
+
 /// The astronaut's face and collar, at an odd size.
 pub fn face() -> image::DynamicImage {
     photo("astronaut").crop_imm(170, 90, 101, 135)

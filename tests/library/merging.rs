@@ -19,7 +19,7 @@ fn cuts_have_exact_counts_and_nest() {
         let result = modeseek::segment(face(), &options).unwrap();
         for tree in RULES.map(|by| result.tree(by).unwrap()) {
             let mut finer = result.labels().clone();
-            for count in [finer.count(), finer.count() - 1, 50, 7, 2, 1] {
+            for count in [finer.count(), finer.count() - 1, 30, 7, 2, 1] {
                 let cut = tree.cut_at_count(count).unwrap();
                 assert_eq!(cut.count(), count);
                 assert_well_formed(&cut, 1);
@@ -53,6 +53,18 @@ fn pieces_that_a_mask_separates_never_join() {
     for by in RULES {
         let cut = result.tree(by).unwrap().cut_at_count(1).unwrap();
         assert_eq!(cut.count(), 4);
+        assert_well_formed(&cut, 1);
+    }
+}
+
+#[test]
+fn isolated_pieces_leave_the_merges_of_the_rest() {
+    let is_valid = |x: usize, y: usize| y > 40 || (x.is_multiple_of(2) && y.is_multiple_of(2) && y < 40);
+    let mask: Vec<bool> = (0..101 * 135).map(|pixel| is_valid(pixel % 101, pixel / 101)).collect();
+    let result = modeseek::segment(Raster::from(face()).with_mask(mask).unwrap(), &Options::new()).unwrap();
+    for by in RULES {
+        let cut = result.tree(by).unwrap().cut_at_count(51 * 20 + 3).unwrap();
+        assert_eq!(cut.count(), 51 * 20 + 3);
         assert_well_formed(&cut, 1);
     }
 }

@@ -86,6 +86,10 @@ pub struct Args {
     /// Where colours are compared: lab, luv or raw. auto is lab for photos and raw for all else
     #[arg(long, default_value = "auto", help_heading = "Input")]
     pub space: Auto<Space>,
+    /// The sample value of white, which makes one or three bands of any type a photo: 255 for floats from
+    /// 0 to 255, or 4095 for 12 bits [default: the type's own, and 1 for floats]
+    #[arg(long, value_name = "V", help_heading = "Input")]
+    pub white: Option<f64>,
     /// The bands that count, from 1. The others are not smoothed, but are painted and measured [default: all]
     #[arg(long, value_name = "B[,B…]", value_delimiter = ',', help_heading = "Input")]
     pub bands: Vec<usize>,
@@ -156,6 +160,10 @@ impl Args {
         anyhow::ensure!(
             self.simplify.is_none_or(|pixels| pixels >= 0.0 && pixels.is_finite()),
             "--simplify must be 0 or more pixels"
+        );
+        anyhow::ensure!(
+            self.white.is_none_or(|white| white > 0.0 && white.is_normal()),
+            "--white must be positive and finite"
         );
         for Typed { text, value } in &self.merge {
             anyhow::ensure!((0.0..=1.0).contains(value), "--merge must be from 0 to 1, not {text}");

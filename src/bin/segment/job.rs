@@ -7,10 +7,11 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use modeseek::io::Reader;
-use modeseek::{Labels, MergeBy, MergeTree, Modes, Options, Raster, Regions, Settings, Space};
+use modeseek::{Labels, MergeBy, MergeTree, Options, Raster, Regions, Settings};
 
 use rayon::prelude::*;
 
+use crate::advice;
 use crate::args::{Args, Cut};
 use crate::console::Console;
 use crate::inputs::is_pipe;
@@ -20,6 +21,7 @@ use crate::plan::{Job, Product, Target};
 pub struct Outcome {
     pub size: [usize; 2],
     pub spatial: f64,
+    pub white: Option<f64>,
     pub settings: Settings,
     pub steps: u64,
     /// `None` when no output needed regions.
@@ -76,6 +78,7 @@ impl<'a> Work<'a> {
         let paged = self.args.page.into_iter().fold(reader.clone(), Reader::page);
         let mut image = seconds.time("read", || self.load(&self.job.input, &paged))?;
         image = self.args.nodata.into_iter().fold(image, Raster::with_nodata);
+        image = self.args.white.into_iter().try_fold(image, Raster::with_white)?;
         if let Some(path) = &self.job.mask {
             let mask = seconds
                 .time("read", || self.load(path, &reader))
@@ -100,11 +103,8 @@ impl<'a> Work<'a> {
     pub fn finish(&self, image: &Raster, options: &Options, mut seconds: Stages) -> Result<Outcome> {
         let (input, cuts) = (&self.job.input, self.args.cuts());
         let modes = seconds.time("filter", || modeseek::filter(image, options))?;
-        if let Some(warning) = range_warning(&modes).filter(|_| self.args.range.0.is_some()) {
+        for warning in advice::on_filtering(image, &modes, self.args) {
             self.console.warn(input, warning);
-        }
-        if modes.valid_pixels() == 0 {
-            self.console.warn(input, "no pixel has data, so there are no regions");
         }
         let (smoothed, of_regions): (Vec<_>, Vec<_>) =
             self.job.targets.iter().partition(|target| target.product == Product::Smoothed);
@@ -139,6 +139,7 @@ impl<'a> Work<'a> {
         Ok(Outcome {
             size,
             spatial: self.args.spatial,
+            white: self.args.white,
             settings,
             steps,
             fine_regions,
@@ -196,18 +197,6 @@ impl<'a> Work<'a> {
     }
 }
 
-fn range_warning(modes: &Modes) -> Option<String> {
-    let unit = match modes.settings().space() {
-        Space::Raw => "the file's own sample values",
-        _ => {
-            "ΔE, where black to white is 100 and 5 to 8 suits most photos; --space raw takes the file's own values"
-        }
-    };
-    modes
-        .range_covers_all_colors()
-        .then(|| format!("the range is wider than all the picture's colours; its unit is {unit}"))
-}
-
 /// The shortest text that reads back as the same number.
 fn number(value: f64) -> String {
     if (1e-6..1e9).contains(&value) { value.to_string() } else { format!("{value:e}") }
@@ -226,9 +215,10 @@ impl fmt::Display for Outcome {
         }
         let settings = &self.settings;
         let range: Vec<_> = settings.range().iter().copied().map(number).collect();
+        let white = self.white.map_or(String::new(), |white| format!(" --white {}", number(white)));
         write!(
             f,
-            " (--space {} -s {} -r {} -m {})",
+            " (--space {}{white} -s {} -r {} -m {})",
             settings.space(),
             self.spatial,
             range.join(","),

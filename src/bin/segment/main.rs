@@ -1,5 +1,6 @@
 //! The `segment` command.
 
+mod advice;
 mod args;
 mod batch;
 mod console;

@@ -47,6 +47,7 @@ impl Report {
                     "max_steps": args.max_steps,
                     "fast": args.fast,
                     "bands": (!args.bands.is_empty()).then_some(&args.bands),
+                    "white": args.white,
                     "merge_by": outcome.merge_by.map(|rule| rule.to_string()),
                 },
                 "regions": outcome.cuts.first().map(|cut| cut.1).or(outcome.fine_regions),

@@ -3,6 +3,9 @@
 use super::cues::{AREA_CUES, BINS, EDGE_CUES, HISTOGRAMS};
 use super::sums::{BorderSums, RegionSums};
 
+/// The number of features of a pair.
+pub(super) const FEATURES: usize = 93;
+
 /// The logarithm of a quantity that may be zero. It is a straight line between powers of two, which is
 /// all that the model needs, and is the same on every platform.
 #[inline(always)]
@@ -112,4 +115,5 @@ pub(super) fn of_pair(pair: [&Summary; 2], border: &BorderSums, picture: &[f32],
         (border.level / length) as f32,
     ]);
     out.extend([small.outline, large.outline].map(|outline| (length / outline).sqrt() as f32));
+    debug_assert_eq!(out.len(), FEATURES);
 }

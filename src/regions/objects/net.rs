@@ -2,7 +2,8 @@
 
 use std::str::FromStr;
 
-use crate::error::Error;
+use super::features::FEATURES;
+use crate::error::{Error, Result, ensure};
 
 /// Every layer has this many units, so that their sums stay in registers.
 pub const UNITS: usize = 32;
@@ -49,20 +50,46 @@ impl Model {
 impl FromStr for Model {
     type Err = Error;
 
-    fn from_str(text: &str) -> Result<Self, Error> {
-        let row = |line: &str| {
-            line.split(' ').map(|word| word.parse().ok()).collect::<Option<Vec<f32>>>()?.try_into().ok()
-        };
-        let mut lines = text.lines();
-        let mut layer = || {
-            lines
-                .by_ref()
-                .take_while(|line| !line.is_empty())
-                .map(row)
-                .collect::<Option<Layer>>()
-                .filter(|rows| rows.len() > 1)
-        };
-        let nets: Vec<_> = std::iter::from_fn(|| Some([layer()?, layer()?, layer()?])).collect();
-        if nets.is_empty() { Err(Error::input("the weights are malformed")) } else { Ok(Self { nets }) }
+    /// Refuses weights that are not for today's features, which would else be read out of step in silence.
+    fn from_str(text: &str) -> Result<Self> {
+        // Git may have given the file either kind of line end.
+        let lines: Vec<&str> = text.lines().collect();
+        let layers = lines.split(|line| line.is_empty()).map(parse_layer).collect::<Option<Vec<Layer>>>();
+        let layers = layers.ok_or_else(|| Error::input(format!("each row must hold {UNITS} weights")))?;
+        let (nets, rest) = layers.as_chunks::<3>();
+        ensure!(rest.is_empty(), InvalidInput, "each net must have three layers");
+        for net in nets {
+            let inputs = net.each_ref().map(|layer| layer.len().saturating_sub(1));
+            ensure!(
+                inputs == [FEATURES, UNITS, 1],
+                InvalidInput,
+                "the weights are for {inputs:?} inputs, and there are {FEATURES} features; fit them again"
+            );
+        }
+        Ok(Self { nets: nets.to_vec() })
+    }
+}
+
+fn parse_layer(lines: &[&str]) -> Option<Layer> {
+    let row = |line: &&str| {
+        let weights: Option<Vec<f32>> = line.split(' ').map(|word| word.parse().ok()).collect();
+        weights?.try_into().ok()
+    };
+    lines.iter().map(row).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn weights_that_do_not_fit_the_features_are_refused() {
+        let text = include_str!("weights.txt");
+        assert!(text.parse::<Model>().is_ok());
+        let (first_row, one_fewer) = text.split_once('\n').unwrap();
+        for text in [one_fewer, &format!("{first_row}\n{text}")] {
+            assert!(text.parse::<Model>().unwrap_err().to_string().contains("fit them again"));
+        }
+        assert!("".parse::<Model>().is_err() && "1 2 3".parse::<Model>().is_err());
     }
 }

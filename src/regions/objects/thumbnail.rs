@@ -31,9 +31,9 @@ impl Thumbnail {
         let [width, height] = size(factor);
 
         let own = &modes.colors;
-        let photo = Colors::new(own.raster.clone(), Some(Space::Lab), Some(&own.bands))
-            .ok()
-            .filter(|_| own.space != Space::Raw || own.is_photo());
+        let is_photo = own.space != Space::Raw || own.is_photo();
+        let photo = is_photo.then(|| Colors { space: Space::Lab, ..own.clone() });
+        let limits = if is_photo { Vec::new() } else { modes.tame_limits() };
         let (colors, channels, len) = (photo.as_ref().unwrap_or(own), own.channels(), area.columns.len());
         let row_of_cells = |row: usize| {
             let (mut sums, mut values) = (vec![0.0; width * (channels + 1)], vec![0.0; len * channels]);
@@ -43,6 +43,9 @@ impl Thumbnail {
                     #[inline(always)]
                     || colors.read(y * labels.width() + area.columns.start, &mut values),
                 );
+                for (plane, &[low, high]) in values.chunks_exact_mut(len).zip(&limits) {
+                    plane.iter_mut().for_each(|value| *value = value.clamp(low, high));
+                }
                 let cells = sums
                     .chunks_exact_mut(channels + 1)
                     .zip(labels.row(y)[area.columns.clone()].chunks(factor));

@@ -1,0 +1,73 @@
+//! Pixels to cells: the only part of the regions stage that reads pixels.
+//!
+//! Neighbours whose modes fall in the same colour bin form a *cell*. Its colours span one bin, so it
+//! cannot leak along a gradient. A cell of only a few pixels is a *speck*, and joins what lies across
+//! its weakest pixel edge. Two larger cells never join here.
+//!
+//! Each [`Block`] of the image does this alone as far as it can, and [`stitch`] settles what touches
+//! the blocks' edges. The cells are the same however the image was cut.
+
+mod block;
+mod line;
+mod specks;
+mod stitch;
+#[cfg(test)]
+mod tests;
+
+pub(crate) use block::{Block, Place};
+pub(super) use stitch::stitch;
+
+use crate::filter::Modes;
+
+/// A bin is this many ranges wide. Half a range gives the same PSNR, and more ragged bands in a sky.
+const BIN_WIDTH: f64 = 1.0 / 3.0;
+/// Colours more than this many ranges apart are never averaged, so that hot pixels tint nothing.
+pub(super) const FAR_APART: f64 = 16.0;
+/// Smaller specks give slightly calmer borders, and take longer.
+const SPECKS_PER_MIN_SIZE: u64 = 20;
+/// The graph of cells is gathered in one place, at about 300 bytes a cell. So in a large image the speck
+/// size rises to keep them under this number, though never above the minimum size.
+const MOST_CELLS: u64 = 1 << 20;
+/// Spares a small picture most of its cells, for no loss on BSDS500.
+const LEAST_SPECK_SIZE: u64 = 4;
+
+/// In ranges. Where specks are small, the pixels of a sharp edge are left to the graph, which sides them
+/// with the closer colour. That keeps small shapes round, and gains 0.25 dB on BSDS500.
+const STEP_PER_SPECK_SIZE: f64 = 0.25;
+
+/// The strength of a pixel edge within a cell.
+const SAME_BIN: u16 = 0;
+/// The strength of a pixel edge that no speck crosses: its step is too high, or it is beside a pixel with no data.
+const WALL: u16 = u16::MAX;
+
+/// What the blocks of one image must agree on.
+#[derive(Debug, Clone, Copy, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+struct Rule {
+    channels: usize,
+    /// Lattice units in one range.
+    range: f64,
+    min_size: u64,
+    /// A group of fewer pixels than this is a speck.
+    speck_size: u64,
+}
+
+impl Rule {
+    /// `whole` is the whole image's width and height.
+    fn new(modes: &Modes, whole: [usize; 2]) -> Self {
+        let min_size = modes.settings.min_size() as u64;
+        let for_regions = (min_size / SPECKS_PER_MIN_SIZE).max(LEAST_SPECK_SIZE);
+        let for_memory = (whole[0] * whole[1]) as u64 / MOST_CELLS;
+        Self {
+            channels: modes.lattice.channels,
+            range: modes.lattice.ball.radius,
+            min_size,
+            speck_size: for_regions.max(for_memory).min(min_size),
+        }
+    }
+
+    /// The greatest step in colour that a speck crosses, in lattice units.
+    fn highest_step(&self) -> f64 {
+        (STEP_PER_SPECK_SIZE * self.speck_size as f64).min(FAR_APART) * self.range
+    }
+}

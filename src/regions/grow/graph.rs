@@ -1,0 +1,169 @@
+//! Regions without their pixels: an area and a mean colour for each, and the borders between them.
+
+use crate::regions::Border;
+use crate::regions::forest::Forest;
+
+/// Region 0 stands for the pixels with no data, and has no borders.
+#[derive(Debug, Clone)]
+pub(crate) struct Graph {
+    areas: Vec<f64>,
+    /// For each region, each channel, in ranges.
+    colors: Vec<f64>,
+    channels: usize,
+    /// One for each pair of neighbours, in order of their labels.
+    borders: Vec<Border>,
+}
+
+impl Graph {
+    /// `borders` are between parts, and `region_of_part` says to which region each belongs.
+    pub fn new(areas: Vec<f64>, colors: Vec<f64>, borders: &[Border], region_of_part: &[u32]) -> Self {
+        let channels = colors.len() / areas.len();
+        let borders = gather_borders(borders, region_of_part, areas.len());
+        Self { areas, colors, channels, borders }
+    }
+
+    /// The number of regions, region 0 included.
+    pub fn len(&self) -> usize {
+        self.areas.len()
+    }
+
+    pub fn channels(&self) -> usize {
+        self.channels
+    }
+
+    pub fn borders(&self) -> &[Border] {
+        &self.borders
+    }
+
+    #[inline]
+    pub fn area(&self, region: u32) -> f64 {
+        self.areas[region as usize]
+    }
+
+    #[inline]
+    pub fn color(&self, region: u32) -> &[f64] {
+        &self.colors[region as usize * self.channels..][..self.channels]
+    }
+
+    pub fn set_color(&mut self, region: u32, color: &[f64]) {
+        self.colors[region as usize * self.channels..][..self.channels].copy_from_slice(color);
+    }
+
+    pub fn neighbours(&self) -> Neighbours {
+        let mut starts = vec![0; self.len() + 1];
+        for label in self.borders.iter().flat_map(Border::labels) {
+            starts[label as usize + 1] += 1;
+        }
+        for region in 1..starts.len() {
+            starts[region] += starts[region - 1];
+        }
+        let mut next_slot = starts.clone();
+        let mut entries = vec![Neighbour::default(); 2 * self.borders.len()];
+        for border in &self.borders {
+            for label in border.labels() {
+                let slot = &mut next_slot[label as usize];
+                entries[*slot] =
+                    Neighbour { label: border.other_than(label), length: border.length() as f32 };
+                *slot += 1;
+            }
+        }
+        Neighbours { starts, entries }
+    }
+
+    /// Makes `into`, which is `a` or `b`, stand for both. The borders lag until [`contract`](Self::contract).
+    pub fn pool(&mut self, [a, b]: [u32; 2], into: u32) {
+        let area = self.area(a) + self.area(b);
+        let share_of_b = self.area(b) / area;
+        self.blend([a, b], share_of_b, into);
+    }
+
+    /// As [`pool`](Self::pool), but the colour stays that of `keeper`, however far off `other` is.
+    pub fn swallow(&mut self, keeper: u32, other: u32, into: u32) {
+        self.blend([keeper, other], 0.0, into);
+    }
+
+    fn blend(&mut self, [a, b]: [u32; 2], share_of_b: f64, into: u32) {
+        self.areas[into as usize] = self.area(a) + self.area(b);
+        for channel in 0..self.channels {
+            let [of_a, of_b] = [a, b].map(|region| self.color(region)[channel]);
+            self.colors[into as usize * self.channels + channel] = of_a + share_of_b * (of_b - of_a);
+        }
+    }
+
+    /// Keeps the roots of `forest` alone. Returns each old region's new number.
+    pub fn contract(&mut self, forest: Forest) -> Vec<u32> {
+        let (numbers, count) = forest.into_numbers();
+        let mut kept = 0;
+        for (region, &number) in numbers.iter().enumerate() {
+            // A set's first member is its root.
+            if number as usize == kept {
+                self.areas[kept] = self.areas[region];
+                let color = region * self.channels..(region + 1) * self.channels;
+                self.colors.copy_within(color, kept * self.channels);
+                kept += 1;
+            }
+        }
+        self.areas.truncate(count);
+        self.colors.truncate(count * self.channels);
+        self.borders = gather_borders(&self.borders, &numbers, count);
+        numbers
+    }
+}
+
+/// The borders of a [`Graph`], listed by region.
+pub(crate) struct Neighbours {
+    starts: Vec<usize>,
+    entries: Vec<Neighbour>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Neighbour {
+    pub label: u32,
+    /// Of the border with it.
+    pub length: f32,
+}
+
+impl Neighbours {
+    #[inline]
+    pub fn of(&self, region: u32) -> &[Neighbour] {
+        &self.entries[self.starts[region as usize]..self.starts[region as usize + 1]]
+    }
+}
+
+#[inline]
+pub(super) fn squared_distance(a: &[f64], b: &[f64]) -> f64 {
+    a.iter().zip(b).map(|(a, b)| (a - b) * (a - b)).sum()
+}
+
+/// Renumbers the borders, drops those within one region, and adds up those between the same two.
+fn gather_borders(borders: &[Border], numbers: &[u32], count: usize) -> Vec<Border> {
+    let renumber = |border: &Border| {
+        let pair = border.labels().map(|label| numbers[label as usize]);
+        (pair[0] != pair[1]).then(|| Border::new(pair, border.length()))
+    };
+    // A counting sort by the lower label leaves only a few borders at a time to sort by the higher.
+    let mut next_slot = vec![0; count + 1];
+    for border in borders.iter().filter_map(renumber) {
+        next_slot[border.labels()[0] as usize + 1] += 1;
+    }
+    for region in 1..=count {
+        next_slot[region] += next_slot[region - 1];
+    }
+    let mut sorted = vec![Border::new([0, 0], 0); next_slot[count]];
+    for border in borders.iter().filter_map(renumber) {
+        let slot = &mut next_slot[border.labels()[0] as usize];
+        sorted[*slot] = border;
+        *slot += 1;
+    }
+    for same_lower in sorted.chunk_by_mut(|a, b| a.labels()[0] == b.labels()[0]) {
+        same_lower.sort_unstable_by_key(|border| border.labels()[1]);
+    }
+    sorted.dedup_by(|later, kept| {
+        let is_same = later.labels() == kept.labels();
+        if is_same {
+            *kept = Border::new(kept.labels(), kept.length() + later.length());
+        }
+        is_same
+    });
+    sorted
+}

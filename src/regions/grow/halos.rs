@@ -1,0 +1,119 @@
+//! Dissolving the rings that a soft edge leaves around its object.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use super::Grouping;
+use super::graph::{Graph, Neighbours, squared_distance};
+use crate::regions::forest::Forest;
+
+/// A ring is thinner than this many pixels. It covers a blur of up to 2.5 pixels; more costs a photo detail.
+const THICKEST_RING: f64 = 4.0;
+/// A small minimum size asks for detail, so it lowers that limit: to nothing at a size of 1.
+const THICKNESS_PER_SIZE: f64 = 0.25;
+/// A ring's colour lies between its neighbours', so the unit vectors towards them nearly cancel: their mean
+/// along its border is shorter than this. For a thin line it is 1, and for a ring of radius 8 about 0.2.
+const LONGEST_PULL: f64 = 0.45;
+/// Rings that are together as thick as this many are the bands of a steep gradient, and stay.
+const MOST_RINGS_IN_A_HALO: f64 = 4.0;
+
+/// Shares the rings' cells out among the regions beside them.
+pub(super) fn dissolve(
+    grouping: Grouping,
+    cells: &Graph,
+    neighbours: &Neighbours,
+    min_size: u64,
+) -> Grouping {
+    let thickest = THICKEST_RING.min(THICKNESS_PER_SIZE * (min_size - 1) as f64);
+    let mut is_ring = find_rings(&grouping.regions, thickest);
+    spare_gradients(&grouping.regions, &mut is_ring, MOST_RINGS_IN_A_HALO * thickest);
+    if !is_ring.contains(&true) {
+        return grouping;
+    }
+    grouping.with_cells_moved(cells, &flood(&grouping, cells, neighbours, &is_ring))
+}
+
+/// Whether a strip of this area and perimeter is thinner than `limit`.
+fn is_thinner(area: f64, perimeter: f64, limit: f64) -> bool {
+    2.0 * area < limit * perimeter
+}
+
+fn find_rings(regions: &Graph, thickest: f64) -> Vec<bool> {
+    let channels = regions.channels();
+    let mut perimeters = vec![0.0; regions.len()];
+    let mut pulls = vec![0.0; regions.len() * channels];
+    for border in regions.borders() {
+        let [a, b] = border.labels();
+        let length = border.length() as f64;
+        perimeters[a as usize] += length;
+        perimeters[b as usize] += length;
+        let distance = squared_distance(regions.color(a), regions.color(b)).sqrt();
+        if distance == 0.0 {
+            continue;
+        }
+        for (channel, (of_a, of_b)) in regions.color(a).iter().zip(regions.color(b)).enumerate() {
+            let pull = (of_b - of_a) / distance * length;
+            pulls[a as usize * channels + channel] += pull;
+            pulls[b as usize * channels + channel] -= pull;
+        }
+    }
+    let is_ring = |((pull, &perimeter), region): ((&[f64], &f64), u32)| {
+        let pull = pull.iter().map(|pull| pull * pull).sum::<f64>().sqrt();
+        is_thinner(regions.area(region), perimeter, thickest) && pull < LONGEST_PULL * perimeter
+    };
+    pulls.chunks_exact(channels).zip(&perimeters).zip(0..).map(is_ring).collect()
+}
+
+/// Unmarks the rings that touch each other and are together no thinner than `thickest`.
+fn spare_gradients(regions: &Graph, is_ring: &mut [bool], thickest: f64) {
+    let mut halos = Forest::new(regions.len());
+    for [a, b] in regions.borders().iter().map(|border| border.labels()) {
+        if is_ring[a as usize] && is_ring[b as usize] {
+            halos.join(a, b);
+        }
+    }
+    let (halo_of_region, count) = halos.into_numbers();
+    let mut areas = vec![0.0; count];
+    for (&halo, region) in halo_of_region.iter().zip(0..) {
+        areas[halo as usize] += regions.area(region);
+    }
+    let mut perimeters = vec![0.0; count];
+    for border in regions.borders() {
+        let [a, b] = border.labels().map(|label| halo_of_region[label as usize] as usize);
+        if a != b {
+            perimeters[a] += border.length() as f64;
+            perimeters[b] += border.length() as f64;
+        }
+    }
+    for (is_ring, &halo) in is_ring.iter_mut().zip(&halo_of_region) {
+        *is_ring &= is_thinner(areas[halo as usize], perimeters[halo as usize], thickest);
+    }
+}
+
+/// Lets the other regions spread into the rings a cell at a time, the closest colour first. Returns each
+/// cell's region.
+fn flood(grouping: &Grouping, cells: &Graph, neighbours: &Neighbours, is_ring: &[bool]) -> Vec<u32> {
+    let mut region_of_cell = grouping.region_of_cell.clone();
+    let offer = |region: u32, cell: u32| {
+        let distance = squared_distance(grouping.regions.color(region), cells.color(cell));
+        Reverse((distance.to_bits(), cell, region))
+    };
+    let mut offers = BinaryHeap::new();
+    for cell in (0..cells.len() as u32).filter(|&cell| is_ring[region_of_cell[cell as usize] as usize]) {
+        let beside = neighbours.of(cell).iter().map(|other| region_of_cell[other.label as usize]);
+        let others = beside.filter(|&region| !is_ring[region as usize]);
+        offers.extend(others.map(|region| offer(region, cell)).max());
+    }
+    while let Some(Reverse((_, cell, region))) = offers.pop() {
+        if !is_ring[region_of_cell[cell as usize] as usize] {
+            continue;
+        }
+        region_of_cell[cell as usize] = region;
+        for other in neighbours.of(cell) {
+            if is_ring[region_of_cell[other.label as usize] as usize] {
+                offers.push(offer(region, other.label));
+            }
+        }
+    }
+    region_of_cell
+}

@@ -1,0 +1,108 @@
+//! Joining neighbours where that adds little variance for the border that it removes.
+
+use super::Grouping;
+use super::graph::{Graph, squared_distance};
+use crate::error::Result;
+use crate::progress::Progress;
+use crate::regions::Border;
+use crate::regions::forest::Forest;
+
+/// The limit of each round of merging, as a share of the border's price. Many more rounds come closer to
+/// always taking the cheapest join, and gain nothing in PSNR on photos.
+pub(super) const ROUNDS: [f64; 7] = [1.0 / 64.0, 1.0 / 16.0, 0.125, 0.25, 0.5, 1.0, 1.0];
+
+/// The variance that a join adds, for each pixel edge of border that it removes.
+#[inline]
+fn cost(graph: &Graph, [a, b]: [u32; 2], border: &Border) -> f64 {
+    let weight = graph.area(a) * graph.area(b) / (graph.area(a) + graph.area(b));
+    weight * squared_distance(graph.color(a), graph.color(b)) / border.length() as f64
+}
+
+/// Joins neighbours while that costs less than the price of their border.
+pub(super) fn merge(grouping: &mut Grouping, price: f64, progress: &Progress) -> Result<()> {
+    for share in ROUNDS {
+        progress.check()?;
+        merge_below(grouping, share * price);
+    }
+    Ok(())
+}
+
+/// Takes the borders that cost less than `limit`, the cheapest first, and joins across those that still do.
+fn merge_below(grouping: &mut Grouping, limit: f64) {
+    let graph = &mut grouping.regions;
+    let costs = graph.borders().iter().map(|border| cost(graph, border.labels(), border));
+    let queue = cheapest_first(costs.zip(0..).filter(|&(cost, _)| cost < limit));
+    let mut forest = Forest::new(graph.len());
+    for index in queue {
+        let border = graph.borders()[index as usize];
+        let [a, b] = border.labels().map(|label| forest.root(label));
+        // Earlier joins may have made the border longer. Then the cost is too high, and waits for a round.
+        if a != b && cost(graph, [a, b], &border) < limit {
+            graph.pool([a, b], forest.join(a, b));
+        }
+    }
+    grouping.contract(forest);
+}
+
+/// Joins each region under `min_size` to its cheapest neighbour, until none is left that has one.
+pub(super) fn absorb(grouping: &mut Grouping, min_size: u64, progress: &Progress) -> Result<()> {
+    // The smallest go first, and so may lift a small thing such as an eye over the minimum.
+    for size in [min_size / 4, min_size] {
+        while absorb_once(grouping, size as f64) {
+            progress.check()?;
+        }
+    }
+    Ok(())
+}
+
+/// Returns whether any region joined. At least half of the small ones that have a neighbour go.
+fn absorb_once(grouping: &mut Grouping, min_size: f64) -> bool {
+    let graph = &mut grouping.regions;
+    let cheapest = cheapest_borders(graph, min_size);
+    let costs = cheapest.iter().zip(0..).filter_map(|(best, label)| best.map(|(cost, _)| (cost, label)));
+    let queue = cheapest_first(costs);
+    if queue.is_empty() {
+        return false;
+    }
+    let mut forest = Forest::new(graph.len());
+    for label in queue {
+        let Some((_, neighbour)) = cheapest[label as usize] else { continue };
+        let own = forest.root(label);
+        let other = forest.root(neighbour);
+        if own == other || graph.area(own) >= min_size {
+            continue;
+        }
+        let joined = forest.join(own, other);
+        if graph.area(other) < min_size {
+            graph.pool([own, other], joined);
+        } else {
+            graph.swallow(other, own, joined);
+        }
+    }
+    grouping.contract(forest);
+    true
+}
+
+/// For each region under `min_size`, its least cost and the neighbour that has it.
+fn cheapest_borders(graph: &Graph, min_size: f64) -> Vec<Option<(f64, u32)>> {
+    let mut cheapest: Vec<Option<(f64, u32)>> = vec![None; graph.len()];
+    for border in graph.borders() {
+        for label in border.labels().into_iter().filter(|&label| graph.area(label) < min_size) {
+            let cost = cost(graph, border.labels(), border);
+            let best = &mut cheapest[label as usize];
+            if best.is_none_or(|(least, _)| cost < least) {
+                *best = Some((cost, border.other_than(label)));
+            }
+        }
+    }
+    cheapest
+}
+
+/// The numbers in order of their costs in single precision, ties by number.
+fn cheapest_first(costs: impl Iterator<Item = (f64, u32)>) -> Vec<u32> {
+    // Costs are never negative, so their bits order like them.
+    let key = |(cost, number): (f64, u32)| u64::from((cost as f32).to_bits()) << 32 | u64::from(number);
+    let mut keys: Vec<u64> = costs.map(key).collect();
+    keys.sort_unstable();
+    keys.into_iter().map(|key| key as u32).collect()
+}

@@ -1,0 +1,98 @@
+//! Cells to regions, by joins that rest on the two whole regions.
+//!
+//! The steps lower the Mumford–Shah energy: the variance of the modes within the regions, in squared
+//! ranges, plus a price for each pixel edge of border. They see a [`Graph`] and no pixels.
+
+mod graph;
+mod halos;
+mod merge;
+mod polish;
+#[cfg(test)]
+mod tests;
+
+pub(super) use graph::Graph;
+
+use super::cells::FAR_APART;
+use super::forest::Forest;
+use crate::error::Result;
+use crate::progress::Progress;
+use graph::squared_distance;
+
+/// The border's price over the square root of the minimum size. Areas grow with the square of a
+/// picture's side and borders with the side, so this gives alike regions at any resolution. It leaves a
+/// camera photo about 1,700 regions.
+const PRICE_PER_ROOT_SIZE: f64 = 0.4;
+/// Taken off the minimum size first. Small pictures get a minimum size of 20, more than their share, and
+/// a disc of three times the noise's contrast needs a price under 0.8.
+const SIZE_ALLOWANCE: u64 = 17;
+/// Enough to heal the bins' cuts, and less than the 0.25 at which a pixel one range from its ground goes.
+const LEAST_PRICE: f64 = 0.2;
+
+/// Cells, grouped into connected regions. Both are in order of first pixel.
+pub(super) struct Grouping {
+    pub regions: Graph,
+    pub region_of_cell: Vec<u32>,
+}
+
+/// Groups the cells into regions of at least `min_size` pixels.
+pub(super) fn grow(cells: &Graph, min_size: u64, progress: &Progress) -> Result<Grouping> {
+    let price = border_price(min_size);
+    let neighbours = cells.neighbours();
+    let mut grouping = Grouping::one_for_each(cells.clone());
+    // The first pass takes the clean rings and gives the borders their place. The second, once small
+    // regions are gone, takes the rings that noise had broken up.
+    for is_second_pass in [false, true] {
+        merge::merge(&mut grouping, price, progress)?;
+        if is_second_pass {
+            merge::absorb(&mut grouping, min_size, progress)?;
+        }
+        grouping = halos::dissolve(grouping, cells, &neighbours, min_size);
+        grouping = polish::polish(&grouping, cells, &neighbours, price);
+    }
+    merge::absorb(&mut grouping, min_size, progress)?;
+    Ok(grouping)
+}
+
+/// The variance that one pixel edge of border is worth.
+fn border_price(min_size: u64) -> f64 {
+    let size = min_size.saturating_sub(SIZE_ALLOWANCE) as f64;
+    (PRICE_PER_ROOT_SIZE * size.sqrt()).max(LEAST_PRICE)
+}
+
+impl Grouping {
+    fn one_for_each(cells: Graph) -> Self {
+        Self { region_of_cell: (0..cells.len() as u32).collect(), regions: cells }
+    }
+
+    /// Joins the regions in each set of `forest`. Its roots must already hold their sets' colours.
+    fn contract(&mut self, forest: Forest) {
+        let numbers = self.regions.contract(forest);
+        for region in &mut self.region_of_cell {
+            *region = numbers[*region as usize];
+        }
+    }
+
+    /// The grouping once each cell has moved to the region that `moved` names. A region that has come apart
+    /// gives several.
+    fn with_cells_moved(&self, cells: &Graph, moved: &[u32]) -> Self {
+        let mut next = Self::one_for_each(cells.clone());
+        for (&region, cell) in moved.iter().zip(0..) {
+            // An absorbed hot pixel must not tint its region.
+            let color = self.regions.color(region);
+            if squared_distance(cells.color(cell), color) > FAR_APART * FAR_APART {
+                next.regions.set_color(cell, color);
+            }
+        }
+        let mut forest = Forest::new(cells.len());
+        for [a, b] in cells.borders().iter().map(|border| border.labels()) {
+            if moved[a as usize] == moved[b as usize] {
+                let roots = [forest.root(a), forest.root(b)];
+                if roots[0] != roots[1] {
+                    next.regions.pool(roots, forest.join(a, b));
+                }
+            }
+        }
+        next.contract(forest);
+        next
+    }
+}
