@@ -1,4 +1,4 @@
-"""Score the merge tree on BSDS500, and rewrite docs/merging.md: python benches/bsds500.py FOLDER
+"""Score our regions on BSDS500, and rewrite docs/merging.md and docs/quality.md: python benches/bsds500.py FOLDER
 
 FOLDER holds score.py, and val/images and val/truth. Needs numpy, pillow and scikit-image.
 """
@@ -21,6 +21,22 @@ def score(folder: Path, labels: Path) -> list[str]:
     return [f"{covering:.3f}", f"{rand:.3f}", f"{variation:.2f}", f"{regions:.0f}"]
 
 
+def accuracy(folder: Path, labels: Path) -> str:
+    """The share of pixels that agree with a person once each region takes its commonest true label."""
+    shares, counts = [], []
+    for path in labels.iterdir():
+        regions = np.load(path).ravel().astype(np.int64)
+        agreeing = []
+        for truth in (folder / "val/truth").glob(f"{path.stem}_*.png"):
+            segments = np.asarray(Image.open(truth)).ravel()
+            joint = np.zeros((regions.max() + 1, int(segments.max()) + 1))
+            np.add.at(joint, (regions, segments), 1)
+            agreeing.append(joint.max(1).sum())
+        shares.append(np.mean(agreeing) / regions.size)
+        counts.append(regions.max())
+    return f"With no options the accuracy is {np.mean(shares):.4f}, with {np.mean(counts):.0f} regions a photo."
+
+
 def main() -> None:
     folder = Path(sys.argv[1])
     photos, rows = sorted((folder / "val/images").iterdir()), []
@@ -31,6 +47,8 @@ def main() -> None:
         def run(name: str, options: str, source: Path = folder / "val/images") -> None:
             segment(source, *options.split(), "--labels", work / name / "{cut}/{name}.npy")
 
+        segment(folder / "val/images", "--labels", work / "fine/{name}.npy")
+        publish("quality.md", "accuracy", accuracy(folder, work / "fine"))
         for options in ("--merge 0.5", "--merge 0.5 --fast", "--regions 10 --merge-by color"):
             run(options, options)
             rows.append([f"`{options}`", *score(folder, work / options / options.split()[1])])

@@ -52,12 +52,21 @@ def growth_table() -> str:
             "gradient": np.tile(np.arange(1024)[:, None] // 4, (side, 1, 3)).astype(np.uint8),
         }
 
-    rows, jobs = [], [(f"{size}.ppm", "-o", "out.png") for size in ("small", "large")]
+    def growth(extension: str) -> list[str]:
+        jobs = [(f"{size}{extension}", "-o", "out.npy") for size in ("small", "large")]
+        costs = in_turns(*(partial(segment, *job) for job in jobs)), [peak_bytes(*job) for job in jobs]
+        return [f"{cost[1] / cost[0]:.1f}×" for cost in costs]
+
+    rows = []
     for (name, small), large in zip(pictures(1024).items(), pictures(10_240).values(), strict=True):
         Image.fromarray(small).save("small.ppm")
         Image.fromarray(large).save("large.ppm")
-        costs = in_turns(*(partial(segment, *job) for job in jobs)), [peak_bytes(*job) for job in jobs]
-        rows.append([name, *(f"{cost[1] / cost[0]:.1f}×" for cost in costs)])
+        rows.append([name, *growth(".ppm")])
+    rng = np.random.default_rng(0)
+    spectra = np.tile(mosaic(256, 128), (10, 1, 1)) @ rng.uniform(0, 5, (3, 200))
+    for size, height in (("small", 256), ("large", 2560)):
+        np.save(f"{size}.npy", (spectra[:height] + rng.normal(0, 20, (height, 128, 200))).astype(np.int16))
+    rows.append(["200 bands, from 33,000 pixels", *growth(".npy")])
     return table(["from 1 to 10 megapixels", "time", "memory"], rows)
 
 
@@ -71,7 +80,7 @@ def large_table() -> str:
     parts = {
         "the climbs": plain["filter"] - colours,
         "conversion to Lab, and `auto`": colours,
-        "read, link, absorb, paint and write": sum(plain.values()) - plain["filter"],
+        "read, regions, paint and write": sum(plain.values()) - plain["filter"],
         "extra for `--merge 0.5`": stages("in.jpg", "--merge", 0.5, "-o", "out.png")["merge"],
         "extra for stats, GeoJSON and a palette": stages("in.jpg", "-o", "out.png", *results)["write"] - plain["write"],
     }

@@ -33,7 +33,7 @@ fn stages(c: &mut Criterion) {
     let modes = modeseek::filter(&image, &options).unwrap();
     let labels = modes.labels().unwrap();
     c.bench_function("smoothed", |b| b.iter(|| modes.smoothed()));
-    c.bench_function("link and absorb", |b| b.iter(|| modes.labels()));
+    c.bench_function("regions", |b| b.iter(|| modes.labels()));
     for by in [MergeBy::Color, MergeBy::Objects] {
         c.bench_function(&format!("merge/{by}"), |b| b.iter(|| MergeTree::new(&modes, &labels, by)));
     }

@@ -8,12 +8,16 @@ from pathlib import Path
 from PIL import Image, ImageDraw, ImageFont
 from run_examples import ROOT, results_of, shell
 
-GAP, CAPTION = 6, 28
+GAP = 6
+CAPTION = 28
+LONGEST_SIDE = 900
 
 
 def strip(name: str, folder: Path, panels: dict[str, str]) -> None:
     """Save the files named in `panels` side by side, each over its caption."""
     pictures = [Image.open(folder / file).convert("RGB") for file in panels.values()]
+    for picture in pictures:
+        picture.thumbnail((LONGEST_SIDE, LONGEST_SIDE), Image.Resampling.LANCZOS)
     width, height = pictures[0].size
     sheet = Image.new("RGB", (len(pictures) * (width + GAP) - GAP, height + CAPTION), "white")
     for index, (caption, picture) in enumerate(zip(panels, pictures, strict=True)):
@@ -34,10 +38,11 @@ def series(name: str, folder: Path, command: str, choices: list[str]) -> None:
 
 def main() -> None:
     with results_of(ROOT / "docs/recipes.md") as folder:
-        shell("segment -q samples/astronaut.png -o out.png; rsvg-convert poster.svg -o vector.png", folder)
-        strip("before-after", folder, {"input": "samples/astronaut.png", "no options": "out.png"})
+        shell("segment -q samples/sunset.jpg -o out.png; rsvg-convert poster.svg -o vector.png", folder)
+        strip("before-after", folder, {"input": "samples/sunset.jpg", "no options": "out.png"})
         strip("poster", folder, {"poster.png": "poster.png", "poster.svg": "vector.png"})
         strip("coins", folder, {"input": "samples/coins.png", "coins.png": "coins.png"})
+        strip("nuclei", folder, {"input": "samples/nuclei.png", "nuclei.png": "nuclei.png"})
         strip("scene", folder, {"input": "samples/nile.tif", "outlines.tif": "outlines.tif"})
         strip("superpixels", folder, {"check/chelsea.png": "check/chelsea.png"})
         strip("denoise", folder, {"input": "samples/noisy.png", "clean.png": "clean.png"})

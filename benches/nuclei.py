@@ -1,0 +1,62 @@
+"""Score the microscopy recipe, and rewrite docs/quality.md: python benches/nuclei.py FOLDER
+
+FOLDER holds score.py, images and truth. Needs numpy, pillow, scipy and scikit-image.
+"""
+
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from common import build, publish, segment, table
+from PIL import Image
+from scipy import ndimage
+from skimage.feature import peak_local_max
+from skimage.filters import gaussian, threshold_li, threshold_otsu
+from skimage.segmentation import watershed
+
+
+def bright_regions(options: str, work: Path, path: Path) -> np.ndarray:
+    """Our regions, without those darker than Li's threshold."""
+    segment(path, *options.split(), "--labels", work / "regions.npy")
+    labels = np.load(work / "regions.npy")
+    image = np.asarray(Image.open(path))
+    means = ndimage.mean(image, labels, np.arange(1, labels.max() + 1))
+    return np.where(means[labels - 1] > threshold_li(image), labels, 0)
+
+
+def otsu_and_watershed(path: Path) -> np.ndarray:
+    image = gaussian(np.asarray(Image.open(path)), 1)
+    bright = ndimage.binary_fill_holes(image > threshold_otsu(image))
+    depth = gaussian(ndimage.distance_transform_edt(bright), 1)
+    peaks = peak_local_max(depth, min_distance=7, labels=ndimage.label(bright)[0], exclude_border=False)
+    markers = np.zeros(image.shape, int)
+    markers[tuple(peaks.T)] = np.arange(1, len(peaks) + 1)
+    return watershed(-depth, markers, mask=bright)
+
+
+def score(folder: Path, work: Path, find: Callable[[Path], np.ndarray]) -> str:
+    for path in (folder / "images").iterdir():
+        np.save(work / f"{path.stem}.npy", find(path))
+    command = [sys.executable, str(folder / "score.py"), str(folder), str(work)]
+    return f"{float(subprocess.run(command, check=True, capture_output=True).stdout.split()[-1]):.2f}"
+
+
+def main() -> None:
+    folder = Path(sys.argv[1])
+    build()
+    rows = []
+    with tempfile.TemporaryDirectory() as temporary:
+        work = Path(temporary)
+        for options in ("--merge 0.04 --merge-by color", "--merge 0.5", ""):
+            name = f"`{options}`" if options else "no options"
+            rows.append([name, score(folder, work, partial(bright_regions, options, work))])
+        rows.append(["Otsu's threshold and a watershed, in scikit-image", score(folder, work, otsu_and_watershed)])
+    publish("quality.md", "nuclei", table(["", "F1 ↑"], rows))
+
+
+if __name__ == "__main__":
+    main()

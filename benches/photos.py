@@ -1,0 +1,73 @@
+"""Score the painted picture on camera photos, and rewrite docs/quality.md: python benches/photos.py FOLDER
+
+Needs numpy and pillow. The row for vtracer needs that package and rsvg-convert.
+"""
+
+import importlib.util
+import json
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from common import build, publish, segment, table
+from PIL import Image
+
+# Paints a photo into a file, and returns its number of regions.
+Painter = Callable[[Path, Path], int]
+
+
+def psnr(original: Path, painted: Path) -> float:
+    first, second = (np.asarray(Image.open(path).convert("RGB"), np.float32) for path in (original, painted))
+    return float(10 * np.log10(255**2 / np.mean((first - second) ** 2, dtype=float)))
+
+
+def ours(options: str, photo: Path, painted: Path) -> int:
+    return int(json.loads(segment(photo, *options.split(), "-o", painted, "--report", "-"))["regions"])
+
+
+def traced(photo: Path, painted: Path) -> int:
+    """With the settings of vtracer's photo preset."""
+    import vtracer
+
+    svg = painted.with_suffix(".svg")
+    preset = {"filter_speckle": 10, "color_precision": 8, "layer_difference": 48, "corner_threshold": 180}
+    vtracer.convert_image_to_svg_py(str(photo), str(svg), **preset)
+    subprocess.run(["rsvg-convert", "--unlimited", svg, "-o", painted], check=True)
+    return svg.read_text().count("<path")
+
+
+def reduced(photo: Path, folder: Path) -> Path:
+    image = Image.open(photo)
+    scale = (1e6 / (image.width * image.height)) ** 0.5
+    path = folder / f"{photo.stem}.ppm"
+    image.resize((round(scale * image.width), round(scale * image.height)), Image.Resampling.LANCZOS).save(path)
+    return path
+
+
+def row(name: str, paint: Painter, photos: list[Path], painted: Path) -> list[str]:
+    regions, decibels = zip(*((paint(photo, painted), psnr(photo, painted)) for photo in photos), strict=True)
+    return [name, f"{np.mean(decibels):.1f}", f"{min(decibels):.1f}", f"{np.mean(regions):,.0f}"]
+
+
+def main() -> None:
+    photos = sorted(Path(sys.argv[1]).iterdir())
+    build()
+    with tempfile.TemporaryDirectory() as temporary:
+        painted = Path(temporary) / "painted.png"
+        small = [reduced(photo, Path(temporary)) for photo in photos]
+        rows = [row("no options", partial(ours, ""), photos, painted)]
+        for options in ("--fast", "--regions 200 --merge-by color"):
+            rows.append(row(f"`{options}`", partial(ours, options), photos, painted))
+        rows.append(row("no options, photos reduced to 1 megapixel", partial(ours, ""), small, painted))
+        if importlib.util.find_spec("vtracer"):
+            # At full size it takes many minutes a photo.
+            rows.append(row("vtracer's photo preset, at 1 megapixel", traced, small, painted))
+    publish("quality.md", "photos", table(["", "PSNR, dB ↑", "the worst photo's", "regions"], rows))
+
+
+if __name__ == "__main__":
+    main()
