@@ -11,20 +11,37 @@ use rand::prelude::*;
 /// Ten unit normal clusters, with centres spread evenly over `±spread`.
 fn mixture(dimensions: usize, count: usize, spread: f64) -> modeseek::Result<Points> {
     let mut rng = StdRng::seed_from_u64(1);
-    let centres: Vec<f64> = (0..10 * dimensions).map(|_| rng.random_range(-spread..spread)).collect();
+    let centres: Vec<f64> = (0..10 * dimensions)
+        .map(|_| rng.random_range(-spread..spread))
+        .collect();
     let jitter = |centre: &f64| centre + rng.sample::<f64, _>(rand_distr::StandardNormal);
-    Points::new(dimensions, centres.iter().cycle().take(count * dimensions).map(jitter).collect::<Vec<_>>())
+    Points::new(
+        dimensions,
+        centres
+            .iter()
+            .cycle()
+            .take(count * dimensions)
+            .map(jitter)
+            .collect::<Vec<_>>(),
+    )
 }
 
 fn tree_against_scan() -> modeseek::Result<()> {
     println!("| dimensions | points | clusters | tree, ms | scan, ms |\n|---|---|---|---|---|");
     let (apart, overlapping) = (("apart", 10.0), ("overlapping", 1.0));
-    let small = [(3, 100, apart), (3, 300, apart), (3, 1000, apart), (32, 4000, apart)];
-    for (dimensions, count, (name, spread)) in
-        small.into_iter().chain([3, 8, 12, 16, 32].map(|axes| (axes, 4000, overlapping)))
+    let small = [
+        (3, 100, apart),
+        (3, 300, apart),
+        (3, 1000, apart),
+        (32, 4000, apart),
+    ];
+    for (dimensions, count, (name, spread)) in small
+        .into_iter()
+        .chain([3, 8, 12, 16, 32].map(|axes| (axes, 4000, overlapping)))
     {
         let points = mixture(dimensions, count, spread)?;
-        let method = MeanShift::new().bandwidth(Bandwidth::uniform(1.2 * (dimensions as f64).sqrt())?);
+        let method =
+            MeanShift::new().bandwidth(Bandwidth::uniform(1.2 * (dimensions as f64).sqrt())?);
         let [tree, scan] = [Lookup::Tree, Lookup::Scan].map(|lookup| {
             let time = |_| {
                 let start = Instant::now();
@@ -49,13 +66,20 @@ fn acceleration() -> modeseek::Result<()> {
             .bandwidth(Bandwidth::uniform(sigma)?)
             .tolerance(1e-4)?
             .max_steps(10_000);
-        let (plain, fast) = (method.density(&points)?, method.accelerated(true).density(&points)?);
+        let (plain, fast) = (
+            method.density(&points)?,
+            method.accelerated(true).density(&points)?,
+        );
         let (mut passes, mut same, starts) = ([0.0; 2], 0.0, 500);
         for start in points.iter().take(starts) {
             let ends = [plain.climb(start)?.finish(), fast.climb(start)?.finish()];
-            passes = [0, 1].map(|index| passes[index] + ends[index].passes() as f64 / starts as f64);
-            let is_same =
-                ends[0].position().iter().zip(ends[1].position()).all(|(a, b)| (a - b).abs() < 0.05 * sigma);
+            passes =
+                [0, 1].map(|index| passes[index] + ends[index].passes() as f64 / starts as f64);
+            let is_same = ends[0]
+                .position()
+                .iter()
+                .zip(ends[1].position())
+                .all(|(a, b)| (a - b).abs() < 0.05 * sigma);
             same += 100.0 * f64::from(is_same) / starts as f64;
         }
         println!(

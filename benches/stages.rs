@@ -6,12 +6,21 @@ use criterion::{Criterion, criterion_group, criterion_main};
 use modeseek::{Kernel, MergeBy, MergeTree, Options, Raster, Regions, Search, Space};
 
 fn stages(c: &mut Criterion) {
-    let photo = image::open(concat!(env!("CARGO_MANIFEST_DIR"), "/samples/astronaut.png")).unwrap();
-    let (image, corner) = (Raster::from(&photo), Raster::from(photo.crop_imm(200, 80, 64, 64)));
+    let photo = image::open(concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/samples/astronaut.png"
+    ))
+    .unwrap();
+    let (image, corner) = (
+        Raster::from(&photo),
+        Raster::from(photo.crop_imm(200, 80, 64, 64)),
+    );
     let options = Options::new();
     for kernel in [Kernel::Flat, Kernel::Epanechnikov, Kernel::Gaussian] {
         let options = options.clone().kernel(kernel);
-        c.bench_function(&format!("filter/{kernel}"), |b| b.iter(|| modeseek::filter(&image, &options)));
+        c.bench_function(&format!("filter/{kernel}"), |b| {
+            b.iter(|| modeseek::filter(&image, &options))
+        });
     }
     for search in [Search::Window, Search::KdTree] {
         let options = options.clone().search(search);
@@ -20,22 +29,37 @@ fn stages(c: &mut Criterion) {
         });
     }
     let fast = options.clone().fast(true);
-    c.bench_function("filter/fast", |b| b.iter(|| modeseek::filter(&image, &fast)));
+    c.bench_function("filter/fast", |b| {
+        b.iter(|| modeseek::filter(&image, &fast))
+    });
     // Each band twice, at a range that keeps the distances, takes the same steps.
     for copies in [1, 2] {
-        let samples: Vec<u8> = photo.as_bytes().chunks(3).flat_map(|pixel| pixel.repeat(copies)).collect();
+        let samples: Vec<u8> = photo
+            .as_bytes()
+            .chunks(3)
+            .flat_map(|pixel| pixel.repeat(copies))
+            .collect();
         let bands = Raster::new(image.width(), image.height(), 3 * copies, samples).unwrap();
-        let options = Options::new().space(Space::Raw).range(20.0 * (copies as f64).sqrt()).unwrap();
-        c.bench_function(&format!("bands/{}", 3 * copies), |b| b.iter(|| modeseek::filter(&bands, &options)));
+        let options = Options::new()
+            .space(Space::Raw)
+            .range(20.0 * (copies as f64).sqrt())
+            .unwrap();
+        c.bench_function(&format!("bands/{}", 3 * copies), |b| {
+            b.iter(|| modeseek::filter(&bands, &options))
+        });
     }
     let still = options.clone().max_steps(0);
-    c.bench_function("colours and auto", |b| b.iter(|| modeseek::filter(&image, &still)));
+    c.bench_function("colours and auto", |b| {
+        b.iter(|| modeseek::filter(&image, &still))
+    });
     let modes = modeseek::filter(&image, &options).unwrap();
     let labels = modes.labels().unwrap();
     c.bench_function("smoothed", |b| b.iter(|| modes.smoothed()));
     c.bench_function("regions", |b| b.iter(|| modes.labels()));
     for by in [MergeBy::Color, MergeBy::Objects] {
-        c.bench_function(&format!("merge/{by}"), |b| b.iter(|| MergeTree::new(&modes, &labels, by)));
+        c.bench_function(&format!("merge/{by}"), |b| {
+            b.iter(|| MergeTree::new(&modes, &labels, by))
+        });
     }
     let regions = || Regions::new(&image, &labels).unwrap();
     c.bench_function("paint", |b| b.iter(|| regions().painted()));

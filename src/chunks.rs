@@ -47,7 +47,10 @@ impl Chunk {
     /// `whole` is the width and height of the whole image.
     pub fn new(whole: [usize; 2], columns: Range<usize>, rows: Range<usize>) -> Result<Self> {
         ensure!(
-            !columns.is_empty() && !rows.is_empty() && columns.end <= whole[0] && rows.end <= whole[1],
+            !columns.is_empty()
+                && !rows.is_empty()
+                && columns.end <= whole[0]
+                && rows.end <= whole[1],
             InvalidInput,
             "a chunk must hold pixels and lie within the image, and columns {columns:?}, rows {rows:?} do not"
         );
@@ -57,7 +60,10 @@ impl Chunk {
             InvalidInput,
             "an image may have {MOST_WHOLE_PIXELS} pixels and a chunk {MAX_PIXELS}; use smaller ones"
         );
-        Ok(Self { whole, area: [columns, rows] })
+        Ok(Self {
+            whole,
+            area: [columns, rows],
+        })
     }
 
     /// The columns and rows that can affect the chunk. A step moves at most one radius, so they reach
@@ -86,11 +92,17 @@ impl Chunk {
             "the chunk's surroundings are {width}×{height} pixels, not {image:?}"
         );
         let origin = around.map(|range| range.start);
-        let [columns, rows] =
-            [0, 1].map(|axis| self.area[axis].start - origin[axis]..self.area[axis].end - origin[axis]);
+        let [columns, rows] = [0, 1]
+            .map(|axis| self.area[axis].start - origin[axis]..self.area[axis].end - origin[axis]);
         let area = Rect { columns, rows };
         let modes = filter_area(image, &area, origin, options, simd::level())?;
-        Ok(ChunkModes { modes, area, origin, whole: self.whole, has_min_size: options.min_size.is_some() })
+        Ok(ChunkModes {
+            modes,
+            area,
+            origin,
+            whole: self.whole,
+            has_min_size: options.min_size.is_some(),
+        })
     }
 }
 
@@ -122,7 +134,10 @@ impl ChunkModes {
         let piece = Block::new(
             &self.modes,
             &self.area,
-            &Place { origin: self.origin, whole: self.whole },
+            &Place {
+                origin: self.origin,
+                whole: self.whole,
+            },
             &mut parts,
         );
         Ok((parts, Seams(piece)))
@@ -161,32 +176,58 @@ impl Survey {
         let colors = Colors::new(image.into(), options.space, options.bands.as_deref())?;
         let image = &colors.raster;
         let share = (image.pixels() as f64 / (chunk.whole[0] * chunk.whole[1]) as f64).min(1.0);
-        let survey = |space: Space| auto::Survey::new(&Colors { space, ..colors.clone() }, share);
-        let is_unsaid = options.space.is_none() && options.bands.is_none() && image.metadata.white.is_none();
-        Ok(if is_unsaid && image.is_rgb() && image.sample_type().is_float() {
-            Self { as_chosen: survey(Space::Lab), doubt: Some((survey(Space::Raw), colors.overshoot())) }
-        } else {
-            Self { as_chosen: survey(colors.space), doubt: None }
-        })
+        let survey = |space: Space| {
+            auto::Survey::new(
+                &Colors {
+                    space,
+                    ..colors.clone()
+                },
+                share,
+            )
+        };
+        let is_unsaid =
+            options.space.is_none() && options.bands.is_none() && image.metadata.white.is_none();
+        Ok(
+            if is_unsaid && image.is_rgb() && image.sample_type().is_float() {
+                Self {
+                    as_chosen: survey(Space::Lab),
+                    doubt: Some((survey(Space::Raw), colors.overshoot())),
+                }
+            } else {
+                Self {
+                    as_chosen: survey(colors.space),
+                    doubt: None,
+                }
+            },
+        )
     }
 }
 
 /// The settings for the whole image, from the surveys of all its chunks. The space and the minimum size
 /// are those of the whole in memory, and an automatic range is close to it.
 pub fn settle(surveys: &[Survey], options: &Options) -> Result<crate::Settings> {
-    let overshoots = surveys.iter().filter_map(|survey| Some(survey.doubt.as_ref()?.1));
-    let is_photo = overshoots.fold(Overshoot::default(), Overshoot::and).is_slight();
+    let overshoots = surveys
+        .iter()
+        .filter_map(|survey| Some(survey.doubt.as_ref()?.1));
+    let is_photo = overshoots
+        .fold(Overshoot::default(), Overshoot::and)
+        .is_slight();
     let mut parts = surveys.iter().map(|survey| match &survey.doubt {
         Some((as_raw, _)) if !is_photo => as_raw,
         _ => &survey.as_chosen,
     });
-    let whole = parts.next().and_then(|first| parts.try_fold(first.clone(), auto::Survey::and));
-    let whole = whole
-        .ok_or_else(|| Error::input("the surveys must be one or more, of the same image and options"))?;
+    let whole = parts
+        .next()
+        .and_then(|first| parts.try_fold(first.clone(), auto::Survey::and));
+    let whole = whole.ok_or_else(|| {
+        Error::input("the surveys must be one or more, of the same image and options")
+    })?;
     let range = options.range.clone().unwrap_or_else(|| whole.range());
     Ok(crate::Settings {
         space: whole.space,
         range,
-        min_size: options.min_size.unwrap_or(auto::min_size(whole.valid_pixels)),
+        min_size: options
+            .min_size
+            .unwrap_or(auto::min_size(whole.valid_pixels)),
     })
 }

@@ -62,7 +62,10 @@ pub fn smooth(image: impl Into<Raster>, options: &Options) -> Result<Raster> {
 /// Finds a picture's regions.
 pub fn segment(image: impl Into<Raster>, options: &Options) -> Result<Segmentation> {
     let modes = filter(image, options)?;
-    Ok(Segmentation { regions: Regions::new(&modes.colors.raster, &modes.labels()?)?, modes })
+    Ok(Segmentation {
+        regions: Regions::new(&modes.colors.raster, &modes.labels()?)?,
+        modes,
+    })
 }
 
 /// The result of [`segment`].

@@ -7,7 +7,10 @@ use fearless_simd::dispatch;
 
 /// The instruction sets that this processor has, the widest first.
 pub(crate) fn levels() -> Vec<(&'static str, Level)> {
-    #[allow(unused_variables, reason = "other processors have the scalar level alone")]
+    #[allow(
+        unused_variables,
+        reason = "other processors have the scalar level alone"
+    )]
     let best = Level::new();
     let all = [
         #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
@@ -22,14 +25,20 @@ pub(crate) fn levels() -> Vec<(&'static str, Level)> {
         ("neon", best.as_neon().map(Level::Neon)),
         ("scalar", Some(Level::fallback())),
     ];
-    all.into_iter().filter_map(|(name, level)| Some((name, level?))).collect()
+    all.into_iter()
+        .filter_map(|(name, level)| Some((name, level?)))
+        .collect()
 }
 
 /// The widest instruction set, or the one that `MODESEEK_SIMD` names if the processor has it.
 pub(crate) fn level() -> Level {
     static LEVEL: LazyLock<Level> = LazyLock::new(|| {
         let (levels, wanted) = (levels(), std::env::var("MODESEEK_SIMD").unwrap_or_default());
-        levels.iter().find(|(name, _)| *name == wanted).unwrap_or(&levels[0]).1
+        levels
+            .iter()
+            .find(|(name, _)| *name == wanted)
+            .unwrap_or(&levels[0])
+            .1
     });
     *LEVEL
 }

@@ -26,7 +26,9 @@ pub struct Picture {
 
 fn files(folder: &Path) -> Result<Vec<PathBuf>> {
     let entries = std::fs::read_dir(folder).with_context(|| folder.display().to_string())?;
-    let mut paths = entries.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
+    let mut paths = entries
+        .map(|entry| Ok(entry?.path()))
+        .collect::<Result<Vec<_>>>()?;
     paths.sort();
     Ok(paths)
 }
@@ -37,11 +39,19 @@ pub fn load(folder: &Path) -> Result<Vec<Picture>> {
     let variants = |(photo, path): (usize, &PathBuf)| {
         let prefix = format!("{}_", path.file_stem().unwrap_or_default().display());
         let own = truths.iter().filter(|truth| {
-            truth.file_name().is_some_and(|name| name.to_string_lossy().starts_with(&prefix))
+            truth
+                .file_name()
+                .is_some_and(|name| name.to_string_lossy().starts_with(&prefix))
         });
         let (image, truths) = (open(path)?, own.map(open).collect::<Result<Vec<_>>>()?);
-        ensure!(!truths.is_empty(), "{}: there is no truth/{prefix}<n>.png", path.display());
-        (0..SCALES.len()).map(|variant| picture(photo, variant, &image, &truths)).collect::<Result<Vec<_>>>()
+        ensure!(
+            !truths.is_empty(),
+            "{}: there is no truth/{prefix}<n>.png",
+            path.display()
+        );
+        (0..SCALES.len())
+            .map(|variant| picture(photo, variant, &image, &truths))
+            .collect::<Result<Vec<_>>>()
     };
     Ok(files(&folder.join("images"))?
         .par_iter()
@@ -54,20 +64,36 @@ pub fn load(folder: &Path) -> Result<Vec<Picture>> {
 }
 
 /// The variants are the photo itself, and mirrored, rescaled or grey copies, some through the fast mode.
-fn picture(photo: usize, variant: usize, image: &DynamicImage, truths: &[DynamicImage]) -> Result<Picture> {
+fn picture(
+    photo: usize,
+    variant: usize,
+    image: &DynamicImage,
+    truths: &[DynamicImage],
+) -> Result<Picture> {
     let scale = SCALES[variant];
     let transform = |image: &DynamicImage, filter| {
-        let [width, height] = [image.width(), image.height()].map(|side| (side as f32 * scale) as u32);
+        let [width, height] =
+            [image.width(), image.height()].map(|side| (side as f32 * scale) as u32);
         let image = image.resize_exact(width, height, filter);
-        if variant % 2 == 1 { image.fliph() } else { image }
+        if variant % 2 == 1 {
+            image.fliph()
+        } else {
+            image
+        }
     };
-    let (image, is_grey) =
-        (transform(image, FilterType::CatmullRom), variant == 3 && photo.is_multiple_of(2));
+    let (image, is_grey) = (
+        transform(image, FilterType::CatmullRom),
+        variant == 3 && photo.is_multiple_of(2),
+    );
     let options = Options::new().fast(variant >= 2);
-    let segmentation = modeseek::segment(if is_grey { image.grayscale() } else { image }, &options)?;
+    let segmentation =
+        modeseek::segment(if is_grey { image.grayscale() } else { image }, &options)?;
     let labels = segmentation.labels();
     let (mut overlaps, mut people) = (vec![Vec::new(); labels.count() + 1], Vec::new());
-    for truth in truths.iter().map(|truth| transform(truth, FilterType::Nearest).into_luma8()) {
+    for truth in truths
+        .iter()
+        .map(|truth| transform(truth, FilterType::Nearest).into_luma8())
+    {
         ensure!(
             truth.len() == labels.as_slice().len(),
             "a truth of photo number {photo} differs from it in size"

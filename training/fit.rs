@@ -23,7 +23,12 @@ type Weights = DMatrix<f32>;
 /// The mean and the standard deviation of each feature.
 fn scales(examples: &[Example]) -> Vec<(f32, f32)> {
     let of = |feature: usize| {
-        let values = || examples.iter().step_by(16).map(|example| f64::from(example.features[feature]));
+        let values = || {
+            examples
+                .iter()
+                .step_by(16)
+                .map(|example| f64::from(example.features[feature]))
+        };
         let mean = values().sum::<f64>() / values().count() as f64;
         (
             mean as f32,
@@ -38,8 +43,12 @@ fn scales(examples: &[Example]) -> Vec<(f32, f32)> {
 pub fn fit(examples: &[Example], seed: u64, epochs: usize) -> Model {
     let (scales, count) = (scales(examples), NETS);
     let nets = (0..count).into_par_iter().map(|net| {
-        let [mut first, second, last] =
-            train(examples, &scales, StdRng::seed_from_u64(seed << 8 | net), epochs);
+        let [mut first, second, last] = train(
+            examples,
+            &scales,
+            StdRng::seed_from_u64(seed << 8 | net),
+            epochs,
+        );
         for (feature, (mean, deviation)) in scales.iter().enumerate() {
             let column = first.column(feature) / *deviation;
             first.set_column(feature, &column);
@@ -53,20 +62,33 @@ pub fn fit(examples: &[Example], seed: u64, epochs: usize) -> Model {
         };
         [first, second, last / count as f32].map(|weights| rows(weights.as_slice()))
     });
-    Model { nets: nets.collect() }
+    Model {
+        nets: nets.collect(),
+    }
 }
 
-fn train(examples: &[Example], scales: &[(f32, f32)], mut rng: StdRng, epochs: usize) -> [Weights; 3] {
+fn train(
+    examples: &[Example],
+    scales: &[(f32, f32)],
+    mut rng: StdRng,
+    epochs: usize,
+) -> [Weights; 3] {
     let mut layers = [(UNITS, scales.len()), (UNITS, UNITS), (1, UNITS)].map(|(units, inputs)| {
-        Weights::from_fn(units, inputs + 1, |_, _| rng.random_range(-1.0..1.0) * (3.0 / inputs as f32).sqrt())
+        Weights::from_fn(units, inputs + 1, |_, _| {
+            rng.random_range(-1.0..1.0) * (3.0 / inputs as f32).sqrt()
+        })
     });
-    let mut moments = layers.clone().map(|weights| [&weights * 0.0, weights * 0.0]);
-    let jitter: Vec<f32> =
-        (0..1 << 16).map(|_| NOISE * rng.sample::<f32, _>(rand_distr::StandardNormal)).collect();
+    let mut moments = layers
+        .clone()
+        .map(|weights| [&weights * 0.0, weights * 0.0]);
+    let jitter: Vec<f32> = (0..1 << 16)
+        .map(|_| NOISE * rng.sample::<f32, _>(rand_distr::StandardNormal))
+        .collect();
     let steps = (epochs * examples.len()).div_ceil(BATCH);
     for step in 1..=steps {
-        let batch: Vec<&Example> =
-            (0..BATCH).map(|_| &examples[rng.random_range(0..examples.len())]).collect();
+        let batch: Vec<&Example> = (0..BATCH)
+            .map(|_| &examples[rng.random_range(0..examples.len())])
+            .collect();
         let mut inputs = Vec::with_capacity((scales.len() + 1) * BATCH);
         for example in &batch {
             let jitter = &jitter[rng.random_range(0..jitter.len() - scales.len())..];
@@ -93,16 +115,22 @@ fn train(examples: &[Example], scales: &[(f32, f32)], mut rng: StdRng, epochs: u
             (1.0 / (1.0 + (-logits[index]).exp()) - batch[index].target) / BATCH as f32
         });
         let rate = RATE * (step as f32 / 100.0).min(1.0 - step as f32 / steps as f32);
-        for ((weights, [mean, square]), inputs) in layers.iter_mut().zip(&mut moments).zip(&activations).rev()
+        for ((weights, [mean, square]), inputs) in
+            layers.iter_mut().zip(&mut moments).zip(&activations).rev()
         {
             let gradient = &error * inputs.transpose();
             if inputs.nrows() == UNITS + 1 {
                 error = (weights.columns(0, UNITS).transpose() * error)
-                    .zip_map(&inputs.rows(0, UNITS), |error, value| error * f32::from(value > 0.0));
+                    .zip_map(&inputs.rows(0, UNITS), |error, value| {
+                        error * f32::from(value > 0.0)
+                    });
             }
             let unbias = 1.0 - 0.99f32.powi(step as i32);
-            for (((weight, mean), square), gradient) in
-                weights.iter_mut().zip(mean.iter_mut()).zip(square.iter_mut()).zip(&gradient)
+            for (((weight, mean), square), gradient) in weights
+                .iter_mut()
+                .zip(mean.iter_mut())
+                .zip(square.iter_mut())
+                .zip(&gradient)
             {
                 (*mean, *square) = (
                     0.9 * *mean + 0.1 * gradient + 1e-20,

@@ -39,14 +39,25 @@ fn print_scores(name: &str, pictures: &[&Picture], model: &Model) -> Result<()> 
         .map(|picture| replay::score(picture, model, &strengths))
         .collect::<Result<Vec<_>>>()?;
     let line = strengths.iter().enumerate().map(|(index, strength)| {
-        format!("{strength}: {}", scores.iter().map(|all| all[index]).sum::<Score>())
+        format!(
+            "{strength}: {}",
+            scores.iter().map(|all| all[index]).sum::<Score>()
+        )
     });
-    println!("{name}; covering, PRI and VI at {}", line.collect::<Vec<_>>().join(" | "));
+    println!(
+        "{name}; covering, PRI and VI at {}",
+        line.collect::<Vec<_>>().join(" | ")
+    );
     Ok(())
 }
 
 fn text(model: &Model) -> String {
-    let number = |weight: &f32| format!("{weight:.3e}").parse::<f32>().unwrap_or(*weight).to_string();
+    let number = |weight: &f32| {
+        format!("{weight:.3e}")
+            .parse::<f32>()
+            .unwrap_or(*weight)
+            .to_string()
+    };
     let line = |row: &[f32; _]| row.iter().map(number).collect::<Vec<_>>().join(" ") + "\n";
     model
         .nets
@@ -61,22 +72,32 @@ fn main() -> Result<()> {
     let args = Args::parse();
     let pictures = data::load(&args.folder)?;
     let is_held = |picture: &&Picture| args.hold_out && picture.photo.is_multiple_of(5);
-    let fitted: Vec<&Picture> = pictures.iter().filter(|picture| !is_held(picture)).collect();
+    let fitted: Vec<&Picture> = pictures
+        .iter()
+        .filter(|picture| !is_held(picture))
+        .collect();
     let scored: Vec<&Picture> = pictures
         .iter()
-        .filter(
-            |picture| if args.hold_out { is_held(picture) && !picture.is_grey } else { picture.is_original },
-        )
+        .filter(|picture| {
+            if args.hold_out {
+                is_held(picture) && !picture.is_grey
+            } else {
+                picture.is_original
+            }
+        })
         .collect();
     let (mut examples, mut model) = (Vec::new(), None);
     for round in 0..ROUNDS {
-        let met = fitted
-            .par_iter()
-            .enumerate()
-            .map(|(index, picture)| replay::examples(picture, model.as_ref(), round << 32 | index as u64));
+        let met = fitted.par_iter().enumerate().map(|(index, picture)| {
+            replay::examples(picture, model.as_ref(), round << 32 | index as u64)
+        });
         examples.extend(met.collect::<Result<Vec<_>>>()?.into_iter().flatten());
         let next = fit::fit(&examples, round, if round + 1 == ROUNDS { 4 } else { 2 });
-        print_scores(&format!("round {round}, {} examples", examples.len()), &scored, &next)?;
+        print_scores(
+            &format!("round {round}, {} examples", examples.len()),
+            &scored,
+            &next,
+        )?;
         model = Some(next);
     }
     std::fs::write(&args.output, text(&model.context("there were no rounds")?))

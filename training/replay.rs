@@ -21,7 +21,10 @@ pub struct Example {
 
 fn add(overlaps: &mut [Vec<f32>], into: u32, from: u32) {
     let other = std::mem::take(&mut overlaps[from as usize]);
-    overlaps[into as usize].iter_mut().zip(other).for_each(|(sum, count)| *sum += count);
+    overlaps[into as usize]
+        .iter_mut()
+        .zip(other)
+        .for_each(|(sum, count)| *sum += count);
 }
 
 struct Collector<'a> {
@@ -51,12 +54,21 @@ impl Observer for Collector<'_> {
         let cost = match self.model {
             Some(model) => chance(model, features),
             None => {
-                0.5 * self.target(regions) + 0.02 * (features[0] + 17.0) + 0.15 * self.rng.random::<f32>()
+                0.5 * self.target(regions)
+                    + 0.02 * (features[0] + 17.0)
+                    + 0.15 * self.rng.random::<f32>()
             }
         };
-        let keep = if self.model.is_some() { KEEP } else { 0.4 * KEEP };
+        let keep = if self.model.is_some() {
+            KEEP
+        } else {
+            0.4 * KEEP
+        };
         if self.rng.random::<f32>() < keep * (SIZE_POWER * (features[0] + 6.0)).exp2() {
-            self.examples.push(Example { features: features.to_vec(), target: self.target(regions) });
+            self.examples.push(Example {
+                features: features.to_vec(),
+                target: self.target(regions),
+            });
         }
         cost
     }
@@ -69,7 +81,13 @@ impl Observer for Collector<'_> {
 /// A sample of the pairs met while `model` merges the picture.
 pub fn examples(picture: &Picture, model: Option<&Model>, seed: u64) -> Result<Vec<Example>> {
     let (overlaps, rng) = (picture.overlaps.clone(), StdRng::seed_from_u64(seed));
-    let mut collector = Collector { picture, overlaps, model, rng, examples: Vec::new() };
+    let mut collector = Collector {
+        picture,
+        overlaps,
+        model,
+        rng,
+        examples: Vec::new(),
+    };
     picture.graph.merge(&mut collector)?;
     Ok(collector.examples)
 }
@@ -80,14 +98,22 @@ pub struct Score([f64; 5]);
 
 impl std::iter::Sum for Score {
     fn sum<I: Iterator<Item = Self>>(scores: I) -> Self {
-        scores.fold(Self::default(), |a, b| Self(std::array::from_fn(|index| a.0[index] + b.0[index])))
+        scores.fold(Self::default(), |a, b| {
+            Self(std::array::from_fn(|index| a.0[index] + b.0[index]))
+        })
     }
 }
 
 impl fmt::Display for Score {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let [covering, people, rand, variation, pictures] = self.0;
-        write!(f, "{:.3} {:.3} {:.2}", covering / people, rand / pictures, variation / pictures)
+        write!(
+            f,
+            "{:.3} {:.3} {:.2}",
+            covering / people,
+            rand / pictures,
+            variation / pictures
+        )
     }
 }
 
@@ -106,7 +132,12 @@ impl Observer for Recorder<'_> {
 /// The score at each of the rising `strengths`.
 pub fn score(picture: &Picture, model: &Model, strengths: &[f32]) -> Result<Vec<Score>> {
     let mut recorder = Recorder(model, Vec::new());
-    let mut joins = picture.graph.merge(&mut recorder)?.into_iter().zip(recorder.1).peekable();
+    let mut joins = picture
+        .graph
+        .merge(&mut recorder)?
+        .into_iter()
+        .zip(recorder.1)
+        .peekable();
     let mut overlaps = picture.overlaps.clone();
     let at = |strength: &f32| {
         while let Some((_, [into, from])) = joins.next_if(|join| join.0 <= *strength) {
@@ -126,25 +157,53 @@ pub fn score(picture: &Picture, model: &Model, strengths: &[f32]) -> Result<Vec<
 
 /// Scores the table of pixel counts of our regions against one person's segments.
 fn compare(table: &[&[f32]], share: f64) -> Score {
-    let total: f64 = table.iter().copied().flatten().map(|&count| f64::from(count)).sum();
+    let total: f64 = table
+        .iter()
+        .copied()
+        .flatten()
+        .map(|&count| f64::from(count))
+        .sum();
     let joint = |row: usize, column: usize| f64::from(table[row][column]) / total;
     let (rows, columns) = (0..table.len(), 0..table[0].len());
-    let ours: Vec<f64> =
-        rows.clone().map(|row| columns.clone().map(|column| joint(row, column)).sum()).collect();
-    let theirs: Vec<f64> =
-        columns.clone().map(|column| rows.clone().map(|row| joint(row, column)).sum()).collect();
-    let both: Vec<f64> =
-        rows.clone().flat_map(|row| columns.clone().map(move |column| joint(row, column))).collect();
-    let overlap =
-        |row: usize, column: usize| joint(row, column) / (ours[row] + theirs[column] - joint(row, column));
+    let ours: Vec<f64> = rows
+        .clone()
+        .map(|row| columns.clone().map(|column| joint(row, column)).sum())
+        .collect();
+    let theirs: Vec<f64> = columns
+        .clone()
+        .map(|column| rows.clone().map(|row| joint(row, column)).sum())
+        .collect();
+    let both: Vec<f64> = rows
+        .clone()
+        .flat_map(|row| columns.clone().map(move |column| joint(row, column)))
+        .collect();
+    let overlap = |row: usize, column: usize| {
+        joint(row, column) / (ours[row] + theirs[column] - joint(row, column))
+    };
     let covering = columns
-        .map(|column| theirs[column] * rows.clone().map(|row| overlap(row, column)).fold(0.0, f64::max))
+        .map(|column| {
+            theirs[column]
+                * rows
+                    .clone()
+                    .map(|row| overlap(row, column))
+                    .fold(0.0, f64::max)
+        })
         .sum();
     let distance = |term: fn(f64) -> f64| {
         let sum = |shares: &[f64]| {
-            shares.iter().filter(|&&share| share > 0.0).map(|&share| term(share)).sum::<f64>()
+            shares
+                .iter()
+                .filter(|&&share| share > 0.0)
+                .map(|&share| term(share))
+                .sum::<f64>()
         };
         sum(&ours) + sum(&theirs) - 2.0 * sum(&both)
     };
-    Score([covering, 1.0, share * (1.0 - distance(|p| p * p)), share * distance(|p| p * p.log2()), share])
+    Score([
+        covering,
+        1.0,
+        share * (1.0 - distance(|p| p * p)),
+        share * distance(|p| p * p.log2()),
+        share,
+    ])
 }

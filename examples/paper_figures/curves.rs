@@ -15,8 +15,12 @@ const NEWTON: RGBColor = RGBColor(190, 30, 60);
 /// In 1000 km/s.
 fn galaxies() -> Result<(Points, Density)> {
     let lines = include_str!("../../samples/galaxies.txt").lines();
-    let samples =
-        Points::new(1, lines.map(|line| Ok(line.parse::<f64>()? / 1000.0)).collect::<Result<Vec<_>>>()?)?;
+    let samples = Points::new(
+        1,
+        lines
+            .map(|line| Ok(line.parse::<f64>()? / 1000.0))
+            .collect::<Result<Vec<_>>>()?,
+    )?;
     let density = gaussian_density(&samples, 1.0)?;
     Ok((samples, density))
 }
@@ -28,8 +32,9 @@ fn curve(
     f: impl Fn(f64) -> modeseek::Result<f64>,
 ) -> Result {
     let (across, up) = (chart.x_range(), chart.y_range());
-    let mut points =
-        evenly(across.start, across.end, 500).map(|x| Ok((x, f(x)?))).collect::<Result<Vec<_>>>()?;
+    let mut points = evenly(across.start, across.end, 500)
+        .map(|x| Ok((x, f(x)?)))
+        .collect::<Result<Vec<_>>>()?;
     // The top is left free for the legend.
     points.retain(|point| (0.0..0.8 * up.end).contains(&point.1));
     let series = chart.draw_series(LineSeries::new(points, color.stroke_width(2)))?;
@@ -41,10 +46,18 @@ fn curve(
     Ok(())
 }
 
-fn density_chart<'a, 'b>(canvas: &'a Canvas<'b>, title: &str, across: Range<f64>) -> Result<Chart<'a, 'b>> {
+fn density_chart<'a, 'b>(
+    canvas: &'a Canvas<'b>,
+    title: &str,
+    across: Range<f64>,
+) -> Result<Chart<'a, 'b>> {
     let (samples, density) = galaxies()?;
     let mut builder = ChartBuilder::on(canvas);
-    builder.caption(title, TITLE).margin(12).x_label_area_size(40).y_label_area_size(58);
+    builder
+        .caption(title, TITLE)
+        .margin(12)
+        .x_label_area_size(40)
+        .y_label_area_size(58);
     let mut chart = builder.build_cartesian_2d(across.clone(), 0.0..90.0)?;
     let mut mesh = chart.configure_mesh();
     mesh.disable_mesh()
@@ -52,9 +65,14 @@ fn density_chart<'a, 'b>(canvas: &'a Canvas<'b>, title: &str, across: Range<f64>
         .x_desc("velocity (1000 km/s)")
         .y_desc("density")
         .draw()?;
-    let ticks = samples.iter().map(|sample| sample[0]).filter(|x| across.contains(x));
+    let ticks = samples
+        .iter()
+        .map(|sample| sample[0])
+        .filter(|x| across.contains(x));
     chart.draw_series(ticks.map(|x| PathElement::new([(x, 0.0), (x, 2.0)], BLACK)))?;
-    curve(&mut chart, DENSITY, Some("density"), |x| density.value(&[x]))?;
+    curve(&mut chart, DENSITY, Some("density"), |x| {
+        density.value(&[x])
+    })?;
     Ok(chart)
 }
 
@@ -69,9 +87,15 @@ fn legend<'a, 'b: 'a>(chart: &mut Chart<'a, 'b>) -> Result {
 pub fn successive_bounds(canvas: &Canvas) -> Result {
     let (density, start) = (galaxies()?.1, 17.8);
     let mut chart = density_chart(canvas, "Each step goes to the top of a bound", 15.0..26.0)?;
-    for (index, x) in std::iter::once(vec![start]).chain(density.climb(&[start])?).take(6).enumerate() {
+    for (index, x) in std::iter::once(vec![start])
+        .chain(density.climb(&[start])?)
+        .take(6)
+        .enumerate()
+    {
         let bound = density.bound(&x)?;
-        curve(&mut chart, BOUND, (index == 0).then_some("bounds"), |x| bound.value(&[x]))?;
+        curve(&mut chart, BOUND, (index == 0).then_some("bounds"), |x| {
+            bound.value(&[x])
+        })?;
         chart.draw_series([Circle::new((x[0], density.value(&x)?), 4, BLACK.filled())])?;
     }
     legend(&mut chart)
@@ -79,14 +103,27 @@ pub fn successive_bounds(canvas: &Canvas) -> Result {
 
 pub fn newton_fails(canvas: &Canvas) -> Result {
     let density = galaxies()?.1;
-    let cases = [("Newton's step overshoots", 18.8), ("Newton's step heads for a minimum", 17.8)];
+    let cases = [
+        ("Newton's step overshoots", 18.8),
+        ("Newton's step heads for a minimum", 17.8),
+    ];
     for (panel, (title, start)) in canvas.split_evenly((1, 2)).iter().zip(cases) {
         let mut chart = density_chart(panel, title, 15.0..26.0)?;
         let (bound, height) = (density.bound(&[start])?, density.value(&[start])?);
-        let (slope, bend) = (density.gradient(&[start])?[0], density.hessian(&[start])?[0]);
-        curve(&mut chart, BOUND, Some("bound, and mean shift step"), |x| bound.value(&[x]))?;
+        let (slope, bend) = (
+            density.gradient(&[start])?[0],
+            density.hessian(&[start])?[0],
+        );
+        curve(&mut chart, BOUND, Some("bound, and mean shift step"), |x| {
+            bound.value(&[x])
+        })?;
         let parabola = |x: f64| Ok(height + slope * (x - start) + bend * (x - start).powi(2) / 2.0);
-        curve(&mut chart, NEWTON, Some("Newton's parabola, and step"), parabola)?;
+        curve(
+            &mut chart,
+            NEWTON,
+            Some("Newton's parabola, and step"),
+            parabola,
+        )?;
         for (x, color) in [
             (Some(vec![start]), BLACK),
             (density.step(&[start])?, BOUND),

@@ -18,7 +18,10 @@ const BOUND: RGBColor = RGBColor(220, 120, 20);
 const TITLE: (&str, u32) = ("sans-serif", 20);
 
 fn gaussian_density(samples: &Points, sigma: f64) -> Result<Density> {
-    Ok(MeanShift::new().profile(Gaussian).bandwidth(Bandwidth::uniform(sigma)?).density(samples)?)
+    Ok(MeanShift::new()
+        .profile(Gaussian)
+        .bandwidth(Bandwidth::uniform(sigma)?)
+        .density(samples)?)
 }
 
 /// `count + 1` evenly spaced values.
@@ -27,7 +30,11 @@ fn evenly(from: f64, to: f64, count: u32) -> impl Iterator<Item = f64> + Clone {
 }
 
 fn main() -> Result {
-    let folder = PathBuf::from(std::env::args_os().nth(1).ok_or("usage: paper_figures DIR")?);
+    let folder = PathBuf::from(
+        std::env::args_os()
+            .nth(1)
+            .ok_or("usage: paper_figures DIR")?,
+    );
     std::fs::create_dir_all(&folder)?;
     let figures: [fn(&Canvas) -> Result; 4] = [
         surfaces::bound_on_clusters,

@@ -1,6 +1,8 @@
 //! NumPy arrays to rasters, and back.
 
-use numpy::{Element, PyArray1, PyArrayMethods, PyReadonlyArray2, PyReadonlyArray3, PyUntypedArrayMethods};
+use numpy::{
+    Element, PyArray1, PyArrayMethods, PyReadonlyArray2, PyReadonlyArray3, PyUntypedArrayMethods,
+};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 
@@ -32,7 +34,8 @@ impl Raster {
                 raster = Some(modeseek::Raster::new(array.shape()[1], array.shape()[0], array.shape()[2], array.as_slice()?));
             }
         });
-        let mut raster = raster.ok_or_else(|| PyTypeError::new_err("image must hold integers or floats"))?;
+        let mut raster =
+            raster.ok_or_else(|| PyTypeError::new_err("image must hold integers or floats"))?;
         if has_alpha {
             raster = raster.and_then(modeseek::Raster::with_last_band_as_alpha);
         }
@@ -40,7 +43,10 @@ impl Raster {
             let mask = mask.as_slice()?;
             raster = raster.and_then(|raster| raster.with_mask(mask));
         }
-        Ok(Self(nodata.into_iter().fold(raster.map_err(value_error)?, modeseek::Raster::with_nodata)))
+        Ok(Self(nodata.into_iter().fold(
+            raster.map_err(value_error)?,
+            modeseek::Raster::with_nodata,
+        )))
     }
 }
 
@@ -63,7 +69,11 @@ pub fn to_array<'py>(py: Python<'py>, raster: &modeseek::Raster) -> PyResult<Bou
             }
         };
         Ok(flat
-            .reshape([raster.height(), raster.width(), raster.bands() + usize::from(alpha.is_some())])?
+            .reshape([
+                raster.height(),
+                raster.width(),
+                raster.bands() + usize::from(alpha.is_some()),
+            ])?
             .into_any())
     }
     for_each_type!(T => {

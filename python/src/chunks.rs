@@ -19,7 +19,9 @@ impl Chunk {
     #[new]
     fn new(shape: [usize; 2], area: [[usize; 2]; 2]) -> PyResult<Self> {
         let [rows, columns] = area.map(|[start, stop]| start..stop);
-        chunks::Chunk::new([shape[1], shape[0]], columns, rows).map(Self).map_err(value_error)
+        chunks::Chunk::new([shape[1], shape[0]], columns, rows)
+            .map(Self)
+            .map_err(value_error)
     }
 
     fn surroundings(&self, options: &Options) -> [[usize; 2]; 2] {
@@ -34,11 +36,21 @@ impl Chunk {
         options: &Options,
     ) -> PyResult<Bound<'py, PyBytes>> {
         let (chunk, image, inner) = (self.0.clone(), options.image(image)?, options.inner.clone());
-        let survey = run(py, options.threads, move |_| Survey::new(&chunk, image, &inner))?;
-        Ok(PyBytes::new(py, &postcard::to_stdvec(&survey).map_err(value_error)?))
+        let survey = run(py, options.threads, move |_| {
+            Survey::new(&chunk, image, &inner)
+        })?;
+        Ok(PyBytes::new(
+            py,
+            &postcard::to_stdvec(&survey).map_err(value_error)?,
+        ))
     }
 
-    fn smooth<'py>(&self, py: Python<'py>, image: &Raster, options: &Options) -> PyResult<Bound<'py, PyAny>> {
+    fn smooth<'py>(
+        &self,
+        py: Python<'py>,
+        image: &Raster,
+        options: &Options,
+    ) -> PyResult<Bound<'py, PyAny>> {
         let (chunk, image, inner) = (self.0.clone(), options.image(image)?, options.inner.clone());
         to_array(
             py,
@@ -71,8 +83,14 @@ pub fn settle<'py>(
     surveys: Vec<PyBackedBytes>,
     options: &Options,
 ) -> PyResult<Bound<'py, PyDict>> {
-    let surveys: Result<Vec<Survey>, _> = surveys.iter().map(|bytes| postcard::from_bytes(bytes)).collect();
-    settings_dict(py, &chunks::settle(&surveys.map_err(value_error)?, &options.inner).map_err(value_error)?)
+    let surveys: Result<Vec<Survey>, _> = surveys
+        .iter()
+        .map(|bytes| postcard::from_bytes(bytes))
+        .collect();
+    settings_dict(
+        py,
+        &chunks::settle(&surveys.map_err(value_error)?, &options.inner).map_err(value_error)?,
+    )
 }
 
 #[pyfunction]

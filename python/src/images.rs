@@ -48,12 +48,27 @@ pub fn smooth<'py>(
 }
 
 #[pyfunction]
-pub fn segment(py: Python, image: &Raster, options: &Options) -> PyResult<(Segmentation, Findings)> {
-    let (image, inner, threads) = (options.image(image)?, options.inner.clone(), options.threads);
+pub fn segment(
+    py: Python,
+    image: &Raster,
+    options: &Options,
+) -> PyResult<(Segmentation, Findings)> {
+    let (image, inner, threads) = (
+        options.image(image)?,
+        options.inner.clone(),
+        options.threads,
+    );
     run(py, threads, move |progress| {
         let fine = Arc::new(modeseek::segment(image, &inner.progress(progress))?);
         let findings = Findings::of(fine.modes());
-        Ok((Segmentation { fine, trees: Mutex::default(), threads }, findings))
+        Ok((
+            Segmentation {
+                fine,
+                trees: Mutex::default(),
+                threads,
+            },
+            findings,
+        ))
     })
 }
 
@@ -86,7 +101,10 @@ impl Segmentation {
 
     fn smoothed<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         let fine = self.fine.clone();
-        to_array(py, &run(py, self.threads, move |_| Ok(fine.modes().smoothed()))?)
+        to_array(
+            py,
+            &run(py, self.threads, move |_| Ok(fine.modes().smoothed()))?,
+        )
     }
 
     fn cut(
@@ -103,8 +121,13 @@ impl Segmentation {
             None | Some("auto") => self.fine.modes().settings().merge_by(),
             Some(name) => name.parse().map_err(value_error)?,
         };
-        let (fine, colors) = (self.fine.clone(), convert::<Option<usize>>("colors", colors)?);
-        let tree = (count.is_some() || strength.is_some()).then(|| self.tree(py, by)).transpose()?;
+        let (fine, colors) = (
+            self.fine.clone(),
+            convert::<Option<usize>>("colors", colors)?,
+        );
+        let tree = (count.is_some() || strength.is_some())
+            .then(|| self.tree(py, by))
+            .transpose()?;
         let inner = run(py, self.threads, move |_| {
             let labels = match (tree, count, strength) {
                 (Some(tree), Some(count), _) => tree.cut_at_count(count)?,
@@ -116,7 +139,10 @@ impl Segmentation {
                 modeseek::Regions::with_colors,
             )
         })?;
-        Ok(Regions { inner: Arc::new(inner), threads: self.threads })
+        Ok(Regions {
+            inner: Arc::new(inner),
+            threads: self.threads,
+        })
     }
 }
 
@@ -172,14 +198,20 @@ impl Regions {
     fn adjacency<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray2<i64>>> {
         let borders = self.run(py, |regions| regions.labels().adjacency())?;
         let rows = borders.iter().flat_map(|border| {
-            [border.labels()[0].into(), border.labels()[1].into(), border.length() as i64]
+            [
+                border.labels()[0].into(),
+                border.labels()[1].into(),
+                border.length() as i64,
+            ]
         });
         PyArray1::from_iter(py, rows).reshape([borders.len(), 3])
     }
 
     fn polygons(&self, py: Python, simplify: &Bound<PyAny>) -> PyResult<Vec<Vec<Vec<[f64; 2]>>>> {
         let simplify = convert("simplify", simplify)?;
-        let polygons = self.run(py, move |regions| regions.polygons(simplify))?.map_err(value_error)?;
+        let polygons = self
+            .run(py, move |regions| regions.polygons(simplify))?
+            .map_err(value_error)?;
         Ok(polygons
             .iter()
             .map(|polygon| [&[polygon.exterior().to_vec()], polygon.holes()].concat())
@@ -191,12 +223,14 @@ impl Regions {
         let png = self.run(py, |regions| {
             let (labels, colors) = (regions.labels(), regions.display_colors());
             let step = labels.width().max(labels.height()).div_ceil(PREVIEW_SIDE);
-            let pixel =
-                |x: u32, y: u32| match labels.as_slice()[(y as usize * labels.width() + x as usize) * step] {
-                    0 => Rgba([0; 4]),
-                    label => image::Pixel::to_rgba(&image::Rgb(colors[label as usize - 1])),
-                };
-            let [width, height] = [labels.width(), labels.height()].map(|side| side.div_ceil(step) as u32);
+            let pixel = |x: u32, y: u32| match labels.as_slice()
+                [(y as usize * labels.width() + x as usize) * step]
+            {
+                0 => Rgba([0; 4]),
+                label => image::Pixel::to_rgba(&image::Rgb(colors[label as usize - 1])),
+            };
+            let [width, height] =
+                [labels.width(), labels.height()].map(|side| side.div_ceil(step) as u32);
             let mut png = std::io::Cursor::new(Vec::new());
             RgbaImage::from_fn(width, height, pixel)
                 .write_to(&mut png, image::ImageFormat::Png)

@@ -9,7 +9,10 @@ use crate::arrays::Raster;
 use crate::run::value_error;
 
 /// Converts a value, and names its argument if it cannot.
-pub fn convert<'py, T: FromPyObjectOwned<'py>>(name: &str, value: &Bound<'py, PyAny>) -> PyResult<T> {
+pub fn convert<'py, T: FromPyObjectOwned<'py>>(
+    name: &str,
+    value: &Bound<'py, PyAny>,
+) -> PyResult<T> {
     value.extract::<T>().map_err(|error| {
         let (py, error): (_, PyErr) = (value.py(), error.into());
         let message = format!("{name} cannot be {value:?}: {}", error.value(py));
@@ -31,7 +34,10 @@ pub struct Options {
 impl Options {
     /// The image, with what the options say of it.
     pub fn image(&self, image: &Raster) -> PyResult<modeseek::Raster> {
-        self.white.into_iter().try_fold(image.0.clone(), modeseek::Raster::with_white).map_err(value_error)
+        self.white
+            .into_iter()
+            .try_fold(image.0.clone(), modeseek::Raster::with_white)
+            .map_err(value_error)
     }
 }
 
@@ -69,15 +75,26 @@ impl Options {
                     threads = convert::<std::num::NonZero<u16>>(name, value)?.get().into();
                     Ok(inner)
                 }
-                _ => return Err(PyTypeError::new_err(format!("unexpected keyword argument '{name}'"))),
+                _ => {
+                    return Err(PyTypeError::new_err(format!(
+                        "unexpected keyword argument '{name}'"
+                    )));
+                }
             }
             .map_err(value_error)?;
         }
-        Ok(Self { inner, threads, white })
+        Ok(Self {
+            inner,
+            threads,
+            white,
+        })
     }
 }
 
-pub fn settings_dict<'py>(py: Python<'py>, settings: &modeseek::Settings) -> PyResult<Bound<'py, PyDict>> {
+pub fn settings_dict<'py>(
+    py: Python<'py>,
+    settings: &modeseek::Settings,
+) -> PyResult<Bound<'py, PyDict>> {
     let dict = PyDict::new(py);
     dict.set_item("space", settings.space().to_string())?;
     dict.set_item("range", settings.range())?;

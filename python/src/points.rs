@@ -2,14 +2,19 @@
 
 use modeseek::shift::profile::{Biweight, Epanechnikov, Flat, Gaussian, TruncatedGaussian};
 use modeseek::shift::{Bandwidth, MeanShift, Points};
-use numpy::{PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
+use numpy::{
+    PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods,
+};
 use pyo3::prelude::*;
 
 use crate::run::{run, value_error};
 
 /// A table of points, and their weights if any.
 #[derive(FromPyObject)]
-pub struct Weighted<'py>(PyReadonlyArray2<'py, f64>, Option<PyReadonlyArray1<'py, f64>>);
+pub struct Weighted<'py>(
+    PyReadonlyArray2<'py, f64>,
+    Option<PyReadonlyArray1<'py, f64>>,
+);
 
 fn points(table: &PyReadonlyArray2<f64>) -> PyResult<Points> {
     Points::new(table.shape()[1], table.as_slice()?).map_err(value_error)
@@ -17,15 +22,26 @@ fn points(table: &PyReadonlyArray2<f64>) -> PyResult<Points> {
 
 impl Weighted<'_> {
     fn points(&self) -> PyResult<Points> {
-        let Some(weights) = &self.1 else { return points(&self.0) };
-        points(&self.0)?.with_weights(weights.as_slice()?).map_err(value_error)
+        let Some(weights) = &self.1 else {
+            return points(&self.0);
+        };
+        points(&self.0)?
+            .with_weights(weights.as_slice()?)
+            .map_err(value_error)
     }
 }
 
 #[pyfunction]
-pub fn estimate_bandwidth(py: Python, samples: Weighted, quantile: f64, threads: usize) -> PyResult<f64> {
+pub fn estimate_bandwidth(
+    py: Python,
+    samples: Weighted,
+    quantile: f64,
+    threads: usize,
+) -> PyResult<f64> {
     let samples = samples.points()?;
-    run(py, threads, move |_| Bandwidth::estimate(&samples, quantile))
+    run(py, threads, move |_| {
+        Bandwidth::estimate(&samples, quantile)
+    })
 }
 
 /// A table of seeds, or the least weight in a cell of a grid of them.
@@ -46,8 +62,9 @@ pub fn mean_shift<'py>(
     max_steps: usize,
     threads: usize,
 ) -> PyResult<(Bound<'py, PyArray2<f64>>, usize)> {
-    let method =
-        MeanShift::new().bandwidth(Bandwidth::uniform(bandwidth).map_err(value_error)?).max_steps(max_steps);
+    let method = MeanShift::new()
+        .bandwidth(Bandwidth::uniform(bandwidth).map_err(value_error)?)
+        .max_steps(max_steps);
     let method = match profile {
         "flat" => method.profile(Flat),
         "epanechnikov" => method.profile(Epanechnikov),
@@ -67,8 +84,18 @@ pub fn mean_shift<'py>(
     };
     let samples = samples.points()?;
     let dimensions = samples.dimensions();
-    let clusters = run(py, threads, move |progress| method.progress(progress).fit(&samples))?;
-    let modes =
-        PyArray1::from_iter(py, clusters.modes().iter().flat_map(|mode| mode.position().iter().copied()));
-    Ok((modes.reshape([clusters.modes().len(), dimensions])?, clusters.most_steps()))
+    let clusters = run(py, threads, move |progress| {
+        method.progress(progress).fit(&samples)
+    })?;
+    let modes = PyArray1::from_iter(
+        py,
+        clusters
+            .modes()
+            .iter()
+            .flat_map(|mode| mode.position().iter().copied()),
+    );
+    Ok((
+        modes.reshape([clusters.modes().len(), dimensions])?,
+        clusters.most_steps(),
+    ))
 }

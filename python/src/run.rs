@@ -19,11 +19,20 @@ pub fn value_error(error: impl ToString) -> PyErr {
 /// is never used. Holding the GIL keeps a fork from finding the lock taken.
 fn pool(_: Python, threads: usize) -> PyResult<Arc<ThreadPool>> {
     static POOLS: Mutex<Vec<(u32, usize, Arc<ThreadPool>)>> = Mutex::new(Vec::new());
-    let (mut pools, process) = (POOLS.lock().unwrap_or_else(PoisonError::into_inner), std::process::id());
-    if let Some(known) = pools.iter().find(|known| (known.0, known.1) == (process, threads)) {
+    let (mut pools, process) = (
+        POOLS.lock().unwrap_or_else(PoisonError::into_inner),
+        std::process::id(),
+    );
+    if let Some(known) = pools
+        .iter()
+        .find(|known| (known.0, known.1) == (process, threads))
+    {
         return Ok(known.2.clone());
     }
-    let pool = ThreadPoolBuilder::new().num_threads(threads).panic_handler(drop).build();
+    let pool = ThreadPoolBuilder::new()
+        .num_threads(threads)
+        .panic_handler(drop)
+        .build();
     let pool = Arc::new(pool.map_err(|error| PyRuntimeError::new_err(error.to_string()))?);
     pools.push((process, threads, pool.clone()));
     Ok(pool)
@@ -42,7 +51,9 @@ pub fn run<T: Send + 'static>(
         let waiting = &mut receiver;
         match py.detach(move || waiting.recv_timeout(SIGNAL_CHECKS)) {
             Ok(result) => return result.map_err(value_error),
-            Err(RecvTimeoutError::Timeout) => py.check_signals().inspect_err(|_| progress.cancel())?,
+            Err(RecvTimeoutError::Timeout) => {
+                py.check_signals().inspect_err(|_| progress.cancel())?
+            }
             Err(RecvTimeoutError::Disconnected) => {
                 return Err(PyRuntimeError::new_err("modeseek failed internally"));
             }

@@ -40,10 +40,18 @@ impl Shape {
     fn ellipse(&self) -> [f64; 2] {
         let ([x, y, xx, yy, xy], area) = (self.sums, i128::from(self.area));
         let (wide, tall, slant) = (area * xx - x * x, area * yy - y * y, area * xy - x * y);
-        let (total, stretch, shear) = ((wide + tall) as f64, (tall - wide) as f64, 2.0 * slant as f64);
+        let (total, stretch, shear) = (
+            (wide + tall) as f64,
+            (tall - wide) as f64,
+            2.0 * slant as f64,
+        );
         // Not `hypot`, whose last digit differs between platforms.
         let excess = (stretch * stretch + shear * shear).sqrt();
-        let eccentricity = if total > 0.0 { (2.0 * excess / (total + excess)).sqrt().min(1.0) } else { 0.0 };
+        let eccentricity = if total > 0.0 {
+            (2.0 * excess / (total + excess)).sqrt().min(1.0)
+        } else {
+            0.0
+        };
         let orientation = match tall - wide {
             0 if slant > 0 => FRAC_PI_4,
             0 => -FRAC_PI_4,
@@ -54,20 +62,42 @@ impl Shape {
 }
 
 fn shapes(labels: &Labels) -> Vec<Shape> {
-    let mut shapes =
-        vec![Shape { bounds: [i64::MAX, i64::MAX, 0, 0], ..Shape::default() }; labels.count() + 1];
+    let mut shapes = vec![
+        Shape {
+            bounds: [i64::MAX, i64::MAX, 0, 0],
+            ..Shape::default()
+        };
+        labels.count() + 1
+    ];
     for row in 0..labels.height() {
         for (label, run) in labels.runs(row) {
-            let (shape, first, len, y) = (&mut shapes[label], run.start as i64, run.len() as i64, row as i64);
-            let above = if row > 0 { &labels.row(row - 1)[run] } else { &[] };
-            shape.perimeter +=
-                2 + 2 * (len - above.iter().filter(|&&other| other as usize == label).count() as i64);
+            let (shape, first, len, y) = (
+                &mut shapes[label],
+                run.start as i64,
+                run.len() as i64,
+                row as i64,
+            );
+            let above = if row > 0 {
+                &labels.row(row - 1)[run]
+            } else {
+                &[]
+            };
+            shape.perimeter += 2 + 2
+                * (len
+                    - above
+                        .iter()
+                        .filter(|&&other| other as usize == label)
+                        .count() as i64);
             shape.area += len;
             let [left, top, right, _] = shape.bounds;
             shape.bounds = [left.min(first), top.min(y), right.max(first + len - 1), y];
-            let (x, len, y) = (i128::from(len * first + len * (len - 1) / 2), i128::from(len), i128::from(y));
-            let squares =
-                i128::from(first) * (2 * x - len * i128::from(first)) + (len - 1) * len * (2 * len - 1) / 6;
+            let (x, len, y) = (
+                i128::from(len * first + len * (len - 1) / 2),
+                i128::from(len),
+                i128::from(y),
+            );
+            let squares = i128::from(first) * (2 * x - len * i128::from(first))
+                + (len - 1) * len * (2 * len - 1) / 6;
             shape
                 .sums
                 .iter_mut()
@@ -96,36 +126,51 @@ fn spreads<T: Stored>(
                 .filter(|value| !T::TYPE.is_float() || value.is_finite())
             {
                 (squares, count) = (squares + (value - mean) * (value - mean), count + 1.0);
-                (low, high) =
-                    (if value < low { value } else { low }, if value > high { value } else { high });
+                (low, high) = (
+                    if value < low { value } else { low },
+                    if value > high { value } else { high },
+                );
             }
             sums[label] = (squares, count, low, high);
         }
     }
     let extreme = |values: &mut dyn Iterator<Item = f64>| match T::TYPE.is_float() {
-        true => {
-            Column::Floats(values.map(|value| if value.is_finite() { value } else { f64::NAN }).collect())
-        }
+        true => Column::Floats(
+            values
+                .map(|value| if value.is_finite() { value } else { f64::NAN })
+                .collect(),
+        ),
         false => Column::Integers(values.map(|value| value as i64).collect()),
     };
     let sums = || sums[1..].iter();
     let deviations = Column::Floats(sums().map(|sum| (sum.0 / sum.1).sqrt()).collect());
-    [deviations, extreme(&mut sums().map(|sum| sum.2)), extreme(&mut sums().map(|sum| sum.3))]
+    [
+        deviations,
+        extreme(&mut sums().map(|sum| sum.2)),
+        extreme(&mut sums().map(|sum| sum.3)),
+    ]
 }
 
 impl Regions {
     /// The measurements, as named columns. `docs/outputs.md` defines each; more may be added.
     pub fn stats(&self) -> Vec<(String, Column)> {
-        let (image, labels, means, bands) = (&self.image, &self.labels, self.means(), self.image.bands());
-        let of_band =
-            |band: usize| each_type!(&*image.samples, values => spreads(values, bands, band, labels, means));
-        let (shapes, spreads) =
-            rayon::join(|| shapes(labels), || (0..bands).into_par_iter().map(of_band).collect::<Vec<_>>());
-        let integers = |value: &dyn Fn(&Shape) -> i64| Column::Integers(shapes.iter().map(value).collect());
-        let floats = |value: &dyn Fn(&Shape) -> f64| Column::Floats(shapes.iter().map(value).collect());
+        let (image, labels, means, bands) =
+            (&self.image, &self.labels, self.means(), self.image.bands());
+        let of_band = |band: usize| each_type!(&*image.samples, values => spreads(values, bands, band, labels, means));
+        let (shapes, spreads) = rayon::join(
+            || shapes(labels),
+            || (0..bands).into_par_iter().map(of_band).collect::<Vec<_>>(),
+        );
+        let integers =
+            |value: &dyn Fn(&Shape) -> i64| Column::Integers(shapes.iter().map(value).collect());
+        let floats =
+            |value: &dyn Fn(&Shape) -> f64| Column::Floats(shapes.iter().map(value).collect());
         let mut columns = Vec::new();
         let mut add = |name: &str, column: Column| columns.push((name.to_owned(), column));
-        add("label", Column::Integers((1..=labels.count() as i64).collect()));
+        add(
+            "label",
+            Column::Integers((1..=labels.count() as i64).collect()),
+        );
         add("area", integers(&|shape| shape.area));
         add("centroid_x", floats(&|shape| shape.centroid()[0]));
         add("centroid_y", floats(&|shape| shape.centroid()[1]));
@@ -136,9 +181,17 @@ impl Regions {
         add("eccentricity", floats(&|shape| shape.ellipse()[0]));
         add("orientation", floats(&|shape| shape.ellipse()[1]));
         for (band, spreads) in spreads.into_iter().enumerate() {
-            let means = Column::Floats(means.iter().skip(bands + band).step_by(bands).copied().collect());
-            for (name, column) in
-                ["mean", "std", "min", "max"].into_iter().zip([means].into_iter().chain(spreads))
+            let means = Column::Floats(
+                means
+                    .iter()
+                    .skip(bands + band)
+                    .step_by(bands)
+                    .copied()
+                    .collect(),
+            );
+            for (name, column) in ["mean", "std", "min", "max"]
+                .into_iter()
+                .zip([means].into_iter().chain(spreads))
             {
                 add(&format!("{name}_{}", band + 1), column);
             }
@@ -147,9 +200,18 @@ impl Regions {
             add("color", Column::Text(self.hex_colors()));
         }
         if let Some(map) = image.metadata.geo.as_ref().and_then(|geo| geo.transform()) {
-            add("map_area", floats(&|shape| shape.area as f64 * map.determinant().abs()));
-            add("map_centroid_x", floats(&|shape| map.apply(shape.centroid().map(|index| index + 0.5))[0]));
-            add("map_centroid_y", floats(&|shape| map.apply(shape.centroid().map(|index| index + 0.5))[1]));
+            add(
+                "map_area",
+                floats(&|shape| shape.area as f64 * map.determinant().abs()),
+            );
+            add(
+                "map_centroid_x",
+                floats(&|shape| map.apply(shape.centroid().map(|index| index + 0.5))[0]),
+            );
+            add(
+                "map_centroid_y",
+                floats(&|shape| map.apply(shape.centroid().map(|index| index + 0.5))[1]),
+            );
         }
         if let Some(palette) = &self.palette {
             add("palette", Column::Integers(palette.entries.clone()));

@@ -42,7 +42,12 @@ impl Regions {
     pub fn new(image: impl Into<Raster>, labels: &Labels) -> Result<Self> {
         let image = image.into();
         labels.check_fits(&image)?;
-        Ok(Self { image, labels: labels.clone(), means: Default::default(), palette: None })
+        Ok(Self {
+            image,
+            labels: labels.clone(),
+            means: Default::default(),
+            palette: None,
+        })
     }
 
     /// Paints with at most `colors` colours, from 1 to 1024, chosen by area. The labels stay as they are.
@@ -53,7 +58,10 @@ impl Regions {
             "colors must be from 1 to {}, not {colors}",
             palette::MOST_COLORS
         );
-        Ok(Self { palette: Some(palette::Palette::new(&self, colors)), ..self })
+        Ok(Self {
+            palette: Some(palette::Palette::new(&self, colors)),
+            ..self
+        })
     }
 
     /// The image.
@@ -67,12 +75,15 @@ impl Regions {
     }
 
     fn means(&self) -> &[f64] {
-        self.means.get_or_init(|| paint::means(&self.image, &self.labels))
+        self.means
+            .get_or_init(|| paint::means(&self.image, &self.labels))
     }
 
     /// What each label is painted with, in each band.
     fn paints(&self) -> &[f64] {
-        self.palette.as_ref().map_or_else(|| self.means(), |palette| &palette.paints)
+        self.palette
+            .as_ref()
+            .map_or_else(|| self.means(), |palette| &palette.paints)
     }
 }
 

@@ -15,12 +15,20 @@ impl Regions {
     /// The image with the borders between regions drawn on it: in yellow on a colour photo, and otherwise in
     /// each band's lowest or highest value, whichever is further from the region's own.
     pub fn outlines(&self) -> Raster {
-        let (image, labels, bands, means, limits) =
-            (&self.image, &self.labels, self.image.bands(), self.means(), self.display_limits());
+        let (image, labels, bands, means, limits) = (
+            &self.image,
+            &self.labels,
+            self.image.bands(),
+            self.means(),
+            self.display_limits(),
+        );
         let ink = |label: usize, band: usize| {
             let (low, high) = limits[band];
-            let use_high =
-                if image.is_rgb() { band < 2 } else { means[label * bands + band] < low.midpoint(high) };
+            let use_high = if image.is_rgb() {
+                band < 2
+            } else {
+                means[label * bands + band] < low.midpoint(high)
+            };
             if use_high { high } else { low }
         };
         image.result(
@@ -38,7 +46,10 @@ fn draw<T: Stored>(
     ink: impl Fn(usize, usize) -> f64,
 ) -> Samples {
     let (mut values, stencil) = (values.to_vec(), stencil(labels));
-    let pixels = values.chunks_exact_mut(bands).zip(labels.as_slice()).zip(stencil.as_raw());
+    let pixels = values
+        .chunks_exact_mut(bands)
+        .zip(labels.as_slice())
+        .zip(stencil.as_raw());
     for ((pixel, &label), _) in pixels.filter(|(_, marked)| **marked != 0) {
         pixel
             .iter_mut()
@@ -51,7 +62,10 @@ fn draw<T: Stored>(
 fn stencil(labels: &Labels) -> GrayImage {
     let (width, height) = (labels.width(), labels.height());
     let thickness = 1 + ((width * height).isqrt() / SIDE_PER_THICKNESS) as u32;
-    let (mut stencil, back) = (GrayImage::new(width as u32, height as u32), thickness as i32 / 2);
+    let (mut stencil, back) = (
+        GrayImage::new(width as u32, height as u32),
+        thickness as i32 / 2,
+    );
     for y in 0..height {
         let (row, above) = (labels.row(y), labels.row(y.saturating_sub(1)));
         for (x, &label) in row.iter().enumerate() {

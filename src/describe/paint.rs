@@ -30,8 +30,9 @@ pub(super) fn means(image: &Raster, labels: &Labels) -> Vec<f64> {
             for (label, run) in labels.runs(y).filter(|run| run.0 != 0) {
                 for (band, sum) in sums[label * bands..][..bands].iter_mut().enumerate() {
                     let samples = run.clone().map(|x| row[x * bands + band].to_f64());
-                    let mut samples =
-                        samples.filter(|value| !T::TYPE.is_float() || value.is_finite()).peekable();
+                    let mut samples = samples
+                        .filter(|value| !T::TYPE.is_float() || value.is_finite())
+                        .peekable();
                     let first = if sum.count == 0.0 {
                         samples.peek().copied().unwrap_or_default()
                     } else {
@@ -40,7 +41,11 @@ pub(super) fn means(image: &Raster, labels: &Labels) -> Vec<f64> {
                     let (total, count) = samples.fold((0.0, 0u32), |(total, count), value| {
                         (total + (value * SHRINK - first * SHRINK), count + 1)
                     });
-                    *sum = Sum { first, total: sum.total + total, count: sum.count + f64::from(count) };
+                    *sum = Sum {
+                        first,
+                        total: sum.total + total,
+                        count: sum.count + f64::from(count),
+                    };
                 }
             }
         }
@@ -57,11 +62,14 @@ pub(super) fn means(image: &Raster, labels: &Labels) -> Vec<f64> {
 fn fill(image: &Raster, labels: &Labels, colors: &[f64]) -> Raster {
     fn of<T: Stored>(colors: &[T], bands: usize, labels: &Labels) -> Samples {
         let mut samples = vec![T::zeroed(); labels.as_slice().len() * bands];
-        samples.par_chunks_mut(labels.width() * bands).enumerate().for_each(|(y, row)| match bands {
-            1 => copy(row, colors, labels.row(y), 1),
-            3 => copy(row, colors, labels.row(y), 3),
-            _ => copy(row, colors, labels.row(y), bands),
-        });
+        samples
+            .par_chunks_mut(labels.width() * bands)
+            .enumerate()
+            .for_each(|(y, row)| match bands {
+                1 => copy(row, colors, labels.row(y), 1),
+                3 => copy(row, colors, labels.row(y), 3),
+                _ => copy(row, colors, labels.row(y), bands),
+            });
         T::wrap(samples)
     }
     #[inline(always)]

@@ -23,8 +23,13 @@ fn distance(a: &[f64], b: &[f64]) -> f64 {
 }
 
 fn nearest(centres: &[f64], point: &[f64]) -> usize {
-    let distances = centres.chunks_exact(point.len()).map(|centre| distance(centre, point).to_bits());
-    distances.enumerate().min_by_key(|entry| entry.1).map_or(0, |entry| entry.0)
+    let distances = centres
+        .chunks_exact(point.len())
+        .map(|centre| distance(centre, point).to_bits());
+    distances
+        .enumerate()
+        .min_by_key(|entry| entry.1)
+        .map_or(0, |entry| entry.0)
 }
 
 /// The weighted mean of the points in each group. Coordinates that are not finite are left out.
@@ -35,13 +40,19 @@ fn group_means<'a>(
 ) -> Vec<f64> {
     let mut means = vec![(f64::NAN, 0.0); groups * axes];
     for (group, point, weight) in members {
-        for ((mean, total), value) in
-            means[group * axes..].iter_mut().zip(point).filter(|entry| entry.1.is_finite())
+        for ((mean, total), value) in means[group * axes..]
+            .iter_mut()
+            .zip(point)
+            .filter(|entry| entry.1.is_finite())
         {
             *total += weight;
             // In halves, since the whole difference of two samples may overflow.
             let half = (value / 2.0 - *mean / 2.0) * (weight / *total);
-            *mean = if mean.is_nan() { *value } else { (*mean + half + half).clamp(f64::MIN, f64::MAX) };
+            *mean = if mean.is_nan() {
+                *value
+            } else {
+                (*mean + half + half).clamp(f64::MIN, f64::MAX)
+            };
         }
     }
     means.into_iter().map(|mean| mean.0).collect()
@@ -57,9 +68,17 @@ impl Palette {
         let (areas, means) = (&areas[1..], &regions.means()[bands..]);
         let mut points = regions.brightness(means);
         if regions.image.is_rgb() {
-            points.as_chunks_mut::<3>().0.iter_mut().for_each(|color| *color = Space::lab_of_srgb(*color));
-        } else if bands == 1 && (regions.image.white() == 255.0 || regions.image.metadata.white.is_some()) {
-            points.iter_mut().for_each(|grey| *grey = Space::lab_of_srgb([*grey; 3])[0]);
+            points
+                .as_chunks_mut::<3>()
+                .0
+                .iter_mut()
+                .for_each(|color| *color = Space::lab_of_srgb(*color));
+        } else if bands == 1
+            && (regions.image.white() == 255.0 || regions.image.metadata.white.is_some())
+        {
+            points
+                .iter_mut()
+                .for_each(|grey| *grey = Space::lab_of_srgb([*grey; 3])[0]);
         }
         let centres = fit(&pick(&points, areas), colors);
         let (mut numbers, mut used) = (vec![0; colors], 0);
@@ -70,8 +89,10 @@ impl Palette {
             }
             numbers[centre]
         };
-        let nearest: Vec<usize> =
-            points.par_chunks_exact(bands).map(|point| nearest(&centres, point)).collect();
+        let nearest: Vec<usize> = points
+            .par_chunks_exact(bands)
+            .map(|point| nearest(&centres, point))
+            .collect();
         let entries: Vec<usize> = nearest.into_iter().map(&mut number).collect();
         let members = entries
             .iter()
@@ -85,13 +106,20 @@ impl Palette {
             .flat_map(|entry| &table[entry * bands..][..bands])
             .copied()
             .collect();
-        Self { entries: entries.into_iter().map(|entry| entry as i64).collect(), paints }
+        Self {
+            entries: entries.into_iter().map(|entry| entry as i64).collect(),
+            paints,
+        }
     }
 }
 
 /// The points to fit, with their weights: all of them, or those met at even steps through the total area.
 fn pick<'a>(points: &'a [f64], areas: &[f64]) -> Vec<(&'a [f64], f64)> {
-    let step = if areas.len() > MOST_FITTED { areas.iter().sum::<f64>() / MOST_FITTED as f64 } else { 1.0 };
+    let step = if areas.len() > MOST_FITTED {
+        areas.iter().sum::<f64>() / MOST_FITTED as f64
+    } else {
+        1.0
+    };
     let mut passed = 0.0;
     let steps_within = |area: &f64| {
         passed += area;
@@ -108,9 +136,13 @@ fn pick<'a>(points: &'a [f64], areas: &[f64]) -> Vec<(&'a [f64], f64)> {
 fn fit(points: &[(&[f64], f64)], colors: usize) -> Vec<f64> {
     let (mut centres, mut distances) = (Vec::new(), vec![1e9; points.len()]);
     for _ in 0..colors {
-        let errors =
-            points.iter().zip(&distances).map(|((point, weight), distance)| (point, weight * distance));
-        let Some((&worst, _)) = errors.filter(|entry| entry.1 > 0.0).max_by(|a, b| a.1.total_cmp(&b.1))
+        let errors = points
+            .iter()
+            .zip(&distances)
+            .map(|((point, weight), distance)| (point, weight * distance));
+        let Some((&worst, _)) = errors
+            .filter(|entry| entry.1 > 0.0)
+            .max_by(|a, b| a.1.total_cmp(&b.1))
         else {
             break;
         };
@@ -122,8 +154,10 @@ fn fit(points: &[(&[f64], f64)], colors: usize) -> Vec<f64> {
     }
     let axes = points.first().map_or(1, |point| point.0.len());
     for _ in 0..ROUNDS {
-        let members: Vec<_> =
-            points.par_iter().map(|&(point, weight)| (nearest(&centres, point), point, weight)).collect();
+        let members: Vec<_> = points
+            .par_iter()
+            .map(|&(point, weight)| (nearest(&centres, point), point, weight))
+            .collect();
         let moved = group_means(centres.len() / axes, axes, members.into_iter());
         centres
             .iter_mut()

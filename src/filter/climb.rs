@@ -44,7 +44,11 @@ impl Wave<'_> {
     #[inline(always)]
     pub fn points(&mut self, record: usize) -> impl Iterator<Item = (&Start, &[i32], &mut [f32])> {
         let (starts, shifts) = (self.starts, self.shifts);
-        let points = self.active.iter().map(|&point| point as usize).zip(self.out.chunks_exact_mut(record));
+        let points = self
+            .active
+            .iter()
+            .map(|&point| point as usize)
+            .zip(self.out.chunks_exact_mut(record));
         points.map(move |(point, out)| (&starts[point], &shifts[point * record..][..record], out))
     }
 }
@@ -84,12 +88,18 @@ impl Climbs<'_> {
             sums.resize(starts.len() * record, 0.0);
             active.clear();
             active.extend(0..starts.len() as u32);
-            let shares =
-                self.shares_trails && !starts.is_empty() && trails.begin(self.pixels, &starts, record);
+            let shares = self.shares_trails
+                && !starts.is_empty()
+                && trails.begin(self.pixels, &starts, record);
             for steps_left in (0..self.max_steps).rev().take_while(|_| !starts.is_empty()) {
                 self.progress.check()?;
                 steps += active.len() as u64;
-                search.wave(Wave { starts: &starts, shifts: &shifts, active: &mut active, out: &mut sums });
+                search.wave(Wave {
+                    starts: &starts,
+                    shifts: &shifts,
+                    active: &mut active,
+                    out: &mut sums,
+                });
                 let mut kept = 0;
                 for (index, sums) in sums.chunks_exact(record).take(active.len()).enumerate() {
                     let point = active[index];
@@ -110,11 +120,16 @@ impl Climbs<'_> {
             if shares {
                 steps += trails.finish(&mut shifts, record);
             }
-            for (Start { pixel: [x, y], .. }, shift) in starts.iter().zip(shifts.chunks_exact(record)) {
+            for (Start { pixel: [x, y], .. }, shift) in
+                starts.iter().zip(shifts.chunks_exact(record))
+            {
                 let pixel = (*y as usize - self.area.rows.start) * width + *x as usize;
                 // Each step raises the density by a share of its squared length, so 200 steps cannot
                 // cover the 64 radii that 16 bits hold.
-                for (out, &units) in self.shifts[pixel * axes..][..axes].iter_mut().zip(&shift[1..]) {
+                for (out, &units) in self.shifts[pixel * axes..][..axes]
+                    .iter_mut()
+                    .zip(&shift[1..])
+                {
                     *out = units.clamp(i16::MIN.into(), i16::MAX.into()) as i16;
                 }
             }
@@ -127,13 +142,19 @@ impl Climbs<'_> {
     #[inline(always)]
     fn gather(&self, columns: &mut impl Iterator<Item = usize>, starts: &mut Vec<Start>) -> usize {
         let (width, mut passed) = (self.pixels.width, 0);
-        let rows: Vec<_> = self.area.rows.clone().map(|y| (y, self.samples.locate(y, 1))).collect();
+        let rows: Vec<_> = self
+            .area
+            .rows
+            .clone()
+            .map(|y| (y, self.samples.locate(y, 1)))
+            .collect();
         // The second limit keeps the distances within a tile far from overflow.
         while starts.len() < self.samples.tile().iter().product() && passed < rows.len() << 16 {
             let Some(x) = columns.next() else { break };
             let (column, across) = self.samples.locate(x, 0);
-            for &(y, (row, down)) in
-                rows.iter().filter(|row| self.chosen.is_none_or(|chosen| chosen[row.0 * width + x]))
+            for &(y, (row, down)) in rows
+                .iter()
+                .filter(|row| self.chosen.is_none_or(|chosen| chosen[row.0 * width + x]))
             {
                 starts.push(Start {
                     pixel: [x as u32, y as u32],
@@ -152,7 +173,14 @@ impl Climbs<'_> {
 #[inline(always)]
 fn step<S: Simd>(simd: S, stretch: f32, sums: &[f32], shift: &mut [i32]) -> i32 {
     const ROUNDER: f32 = (3 << 22) as f32;
-    let (weight, mut squares) = (if sums[0] > 0.0 { sums[0] / stretch } else { 1.0 }, i32x4::splat(simd, 0));
+    let (weight, mut squares) = (
+        if sums[0] > 0.0 {
+            sums[0] / stretch
+        } else {
+            1.0
+        },
+        i32x4::splat(simd, 0),
+    );
     for (sums, shift) in sums.chunks_exact(4).zip(shift.chunks_exact_mut(4)) {
         let units = (f32x4::from_slice(simd, sums) / weight + ROUNDER).bitcast::<i32x4<S>>()
             - ROUNDER.to_bits() as i32;

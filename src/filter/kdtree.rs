@@ -31,15 +31,28 @@ fn coordinates(lattice: &Lattice, x: usize, y: usize, shift: impl Fn(usize) -> f
 impl Tree {
     pub fn new(lattice: &Lattice, valid: Option<&[bool]>) -> Result<Self> {
         let width = lattice.width;
-        let valid = (0..width * lattice.height).filter(|&pixel| valid.is_none_or(|valid| valid[pixel]));
-        let pixels: Vec<_> = valid.map(|pixel| ((pixel % width) as u32, (pixel / width) as u32)).collect();
-        let points: Vec<_> =
-            pixels.iter().map(|&(x, y)| coordinates(lattice, x as usize, y as usize, |_| 0.0)).collect();
-        Ok(Self { tree: ImmutableKdTree::new_from_slice(&points).map_err(Error::input)?, pixels })
+        let valid =
+            (0..width * lattice.height).filter(|&pixel| valid.is_none_or(|valid| valid[pixel]));
+        let pixels: Vec<_> = valid
+            .map(|pixel| ((pixel % width) as u32, (pixel / width) as u32))
+            .collect();
+        let points: Vec<_> = pixels
+            .iter()
+            .map(|&(x, y)| coordinates(lattice, x as usize, y as usize, |_| 0.0))
+            .collect();
+        Ok(Self {
+            tree: ImmutableKdTree::new_from_slice(&points).map_err(Error::input)?,
+            pixels,
+        })
     }
 
     pub fn search<'a>(&'a self, lattice: &'a Lattice, weights: &'a Weights) -> impl Sums + 'a {
-        Queries { tree: self, lattice, weights, axes: vec![Axis::default(); 2 + lattice.channels] }
+        Queries {
+            tree: self,
+            lattice,
+            weights,
+            axes: vec![Axis::default(); 2 + lattice.channels],
+        }
     }
 }
 
@@ -78,24 +91,37 @@ impl Queries<'_> {
             _ => lattice.color(x, y, axis - 2),
         };
         for (index, axis) in self.axes.iter_mut().enumerate() {
-            *axis = Axis { point: coordinate(x, y, index) + f64::from(shift[1 + index]), ..Axis::default() };
+            *axis = Axis {
+                point: coordinate(x, y, index) + f64::from(shift[1 + index]),
+                ..Axis::default()
+            };
         }
         let mut total = 0.0;
         let query = coordinates(lattice, x, y, |axis| f64::from(shift[1 + axis]));
-        self.tree.tree.query(&query).within::<SquaredEuclidean<f64>>(limit + 0.5).unsorted().visit(|found| {
-            let (x, y) = self.tree.pixels[found.item as usize];
-            let mut distance = 0.0;
-            for (index, axis) in self.axes.iter_mut().enumerate() {
-                axis.difference = coordinate(x as usize, y as usize, index) - axis.point;
-                distance += axis.difference * axis.difference;
-            }
-            if distance <= limit {
-                let weight = self.weights.at(distance, |value| value);
-                total += weight;
-                self.axes.iter_mut().for_each(|axis| axis.sum += weight * axis.difference);
-            }
-        });
+        self.tree
+            .tree
+            .query(&query)
+            .within::<SquaredEuclidean<f64>>(limit + 0.5)
+            .unsorted()
+            .visit(|found| {
+                let (x, y) = self.tree.pixels[found.item as usize];
+                let mut distance = 0.0;
+                for (index, axis) in self.axes.iter_mut().enumerate() {
+                    axis.difference = coordinate(x as usize, y as usize, index) - axis.point;
+                    distance += axis.difference * axis.difference;
+                }
+                if distance <= limit {
+                    let weight = self.weights.at(distance, |value| value);
+                    total += weight;
+                    self.axes
+                        .iter_mut()
+                        .for_each(|axis| axis.sum += weight * axis.difference);
+                }
+            });
         out[0] = total as f32;
-        out[1..].iter_mut().zip(&self.axes).for_each(|(out, axis)| *out = axis.sum as f32);
+        out[1..]
+            .iter_mut()
+            .zip(&self.axes)
+            .for_each(|(out, axis)| *out = axis.sum as f32);
     }
 }

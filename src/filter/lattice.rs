@@ -44,8 +44,16 @@ pub(crate) struct Ball {
 impl Ball {
     fn new(pitch: i32, radius: f64) -> Self {
         let limit = (radius * radius) as i32;
-        let half_chord = (0..=limit.isqrt()).map(|across| (limit - across * across).isqrt()).collect();
-        Self { pitch, radius, limit, half_chord, reciprocal: (1 << 36) / i64::from(pitch) }
+        let half_chord = (0..=limit.isqrt())
+            .map(|across| (limit - across * across).isqrt())
+            .collect();
+        Self {
+            pitch,
+            radius,
+            limit,
+            half_chord,
+            reciprocal: (1 << 36) / i64::from(pitch),
+        }
     }
 
     /// The indices below `len` that lie from `from` to `to` units past `index`.
@@ -54,7 +62,10 @@ impl Ball {
         // Floor division by the pitch. The half unit keeps exact multiples clear of rounding.
         let pixels = |units: i32| ((2 * i64::from(units) + 1) * self.reciprocal) >> 37;
         let (first, last) = (index as i64 - pixels(-from), index as i64 + pixels(to));
-        (first.max(0) as usize, (last + 1).clamp(0, len as i64) as usize)
+        (
+            first.max(0) as usize,
+            (last + 1).clamp(0, len as i64) as usize,
+        )
     }
 }
 
@@ -70,15 +81,26 @@ impl<T: Copy + Default> Planes<T> {
     fn new(width: usize, height: usize, count: usize) -> Self {
         // An odd number of cache lines per row keeps a window's rows out of each other's cache sets.
         let (row, line) = (width * count, 64 / size_of::<T>());
-        let stride = if row < 8 * line { row } else { (row.div_ceil(line) | 1) * line };
-        Self { values: vec![T::default(); stride * height + OVERRUN], count, stride }
+        let stride = if row < 8 * line {
+            row
+        } else {
+            (row.div_ceil(line) | 1) * line
+        };
+        Self {
+            values: vec![T::default(); stride * height + OVERRUN],
+            count,
+            stride,
+        }
     }
 }
 
 #[derive(Debug, Clone)]
 pub(super) enum Layout {
     /// Pairs of 16-bit coordinates: the colours less `lowest`, then the row, which may wrap.
-    Packed { planes: Planes<i32>, lowest: Vec<f64> },
+    Packed {
+        planes: Planes<i32>,
+        lowest: Vec<f64>,
+    },
     /// Whole numbers in `f64`, for any kernel, band count and span of values.
     Wide(Planes<f64>),
 }
@@ -109,19 +131,48 @@ pub(super) struct Grid {
 type Bounds = Vec<(f64, f64)>;
 
 impl Lattice {
-    pub(super) fn new(colors: &Colors, settings: &Settings, options: &Options, level: Level) -> Self {
-        let (width, height, channels) = (colors.raster.width(), colors.raster.height(), colors.channels());
+    pub(super) fn new(
+        colors: &Colors,
+        settings: &Settings,
+        options: &Options,
+        level: Level,
+    ) -> Self {
+        let (width, height, channels) = (
+            colors.raster.width(),
+            colors.raster.height(),
+            colors.channels(),
+        );
         let pitch = (LEAST_UNITS_PER_RADIUS / options.spatial).ceil();
         let ball = Ball::new(pitch as i32, pitch * options.spatial);
-        let scale: Vec<f64> =
-            (0..channels).map(|channel| (ball.radius / settings.range_of(channel)).min(LARGEST)).collect();
-        let source = Source { colors, scale: &scale, level };
-        let packed =
-            (options.kernel == Kernel::Flat && channels < 2 * MAX_PAIRS).then(|| source.packed(ball.pitch));
+        let scale: Vec<f64> = (0..channels)
+            .map(|channel| (ball.radius / settings.range_of(channel)).min(LARGEST))
+            .collect();
+        let source = Source {
+            colors,
+            scale: &scale,
+            level,
+        };
+        let packed = (options.kernel == Kernel::Flat && channels < 2 * MAX_PAIRS)
+            .then(|| source.packed(ball.pitch));
         let (layout, bounds) = packed.flatten().unwrap_or_else(|| source.wide());
-        let extent =
-            bounds.iter().map(|(low, high)| (high - low).max(0.0)).fold(0.0, f64::hypot) / ball.radius;
-        Self { width, height, channels, ball, scale, extent, layout, grid: Grid { step: 1, first: [0, 0] } }
+        let extent = bounds
+            .iter()
+            .map(|(low, high)| (high - low).max(0.0))
+            .fold(0.0, f64::hypot)
+            / ball.radius;
+        Self {
+            width,
+            height,
+            channels,
+            ball,
+            scale,
+            extent,
+            layout,
+            grid: Grid {
+                step: 1,
+                first: [0, 0],
+            },
+        }
     }
 
     /// The samples on `grid` alone, at the same places on the lattice.
@@ -133,27 +184,42 @@ impl Lattice {
             [width, height]: [usize; 2],
         ) -> Planes<T> {
             let mut planes = Planes::new(width, height, fine.count);
-            planes.values.par_chunks_mut(planes.stride).take(height).enumerate().for_each(|(y, row)| {
-                let source = &fine.values[(grid.first[1] + y * grid.step) * fine.stride + grid.first[0]..];
-                for (index, plane) in row.chunks_exact_mut(width).take(fine.count).enumerate() {
-                    plane
-                        .iter_mut()
-                        .zip(source[index * fine_width..].iter().step_by(grid.step))
-                        .for_each(|(out, value)| *out = *value);
-                }
-            });
+            planes
+                .values
+                .par_chunks_mut(planes.stride)
+                .take(height)
+                .enumerate()
+                .for_each(|(y, row)| {
+                    let source = &fine.values
+                        [(grid.first[1] + y * grid.step) * fine.stride + grid.first[0]..];
+                    for (index, plane) in row.chunks_exact_mut(width).take(fine.count).enumerate() {
+                        plane
+                            .iter_mut()
+                            .zip(source[index * fine_width..].iter().step_by(grid.step))
+                            .for_each(|(out, value)| *out = *value);
+                    }
+                });
             planes
         }
-        let size =
-            [0, 1].map(|axis| ([self.width, self.height][axis] - grid.first[axis]).div_ceil(grid.step));
+        let size = [0, 1]
+            .map(|axis| ([self.width, self.height][axis] - grid.first[axis]).div_ceil(grid.step));
         let layout = match &self.layout {
-            Layout::Packed { planes, lowest } => {
-                Layout::Packed { planes: pick(planes, self.width, grid, size), lowest: lowest.clone() }
-            }
+            Layout::Packed { planes, lowest } => Layout::Packed {
+                planes: pick(planes, self.width, grid, size),
+                lowest: lowest.clone(),
+            },
             Layout::Wide(planes) => Layout::Wide(pick(planes, self.width, grid, size)),
         };
         let ball = Ball::new(self.ball.pitch * grid.step as i32, self.ball.radius);
-        Self { width: size[0], height: size[1], ball, layout, grid, scale: self.scale.clone(), ..*self }
+        Self {
+            width: size[0],
+            height: size[1],
+            ball,
+            layout,
+            grid,
+            scale: self.scale.clone(),
+            ..*self
+        }
     }
 
     /// Whether a window holds so many samples that points do better to share its scan.
@@ -164,15 +230,25 @@ impl Lattice {
     /// The columns and rows of samples in a tile, whose pixels climb together. Their windows share the cache,
     /// and one pixel's step fills the wait for another's. Groups need more pixels to choose from.
     pub(super) fn tile(&self) -> [usize; 2] {
-        if self.has_wide_window() { [64, 48] } else { [32, 32] }
+        if self.has_wide_window() {
+            [64, 48]
+        } else {
+            [32, 32]
+        }
     }
 
     /// For a pixel's column (axis 0) or row, the sample at or just before it, and the units from there.
     #[inline(always)]
     pub(super) fn locate(&self, index: usize, axis: usize) -> (u32, i32) {
-        let (step, from_first) = (self.grid.step as i32, index as i32 - self.grid.first[axis] as i32);
+        let (step, from_first) = (
+            self.grid.step as i32,
+            index as i32 - self.grid.first[axis] as i32,
+        );
         let sample = from_first.max(0) / step;
-        (sample as u32, (from_first - sample * step) * (self.ball.pitch / step))
+        (
+            sample as u32,
+            (from_first - sample * step) * (self.ball.pitch / step),
+        )
     }
 
     /// Fills `out` with one channel of row `y`, from column `x` on.
@@ -215,10 +291,22 @@ impl Source<'_> {
         planes: &mut Planes<T>,
         store: impl Fn(&mut [T], usize, usize, &[f64]) + Sync,
     ) -> Bounds {
-        let (width, height, channels) =
-            (self.colors.raster.width(), self.colors.raster.height(), self.scale.len());
-        let start = || (vec![(f64::MAX, f64::MIN); channels], vec![0.0; BATCH * channels]);
-        let rows = planes.values.par_chunks_mut(planes.stride).take(height).enumerate();
+        let (width, height, channels) = (
+            self.colors.raster.width(),
+            self.colors.raster.height(),
+            self.scale.len(),
+        );
+        let start = || {
+            (
+                vec![(f64::MAX, f64::MIN); channels],
+                vec![0.0; BATCH * channels],
+            )
+        };
+        let rows = planes
+            .values
+            .par_chunks_mut(planes.stride)
+            .take(height)
+            .enumerate();
         let parts = rows.fold(start, |(mut bounds, mut batch), (y, row)| {
             simd::widened(
                 self.level,
@@ -226,9 +314,15 @@ impl Source<'_> {
                 || {
                     for x in (0..width).step_by(BATCH) {
                         let (first, len) = (y * width + x, BATCH.min(width - x));
-                        let valid = self.colors.valid.as_ref().map(|valid| &valid[first..first + len]);
+                        let valid = self
+                            .colors
+                            .valid
+                            .as_ref()
+                            .map(|valid| &valid[first..first + len]);
                         self.colors.read(first, &mut batch[..len * channels]);
-                        for (channel, values) in batch.chunks_exact_mut(len).take(channels).enumerate() {
+                        for (channel, values) in
+                            batch.chunks_exact_mut(len).take(channels).enumerate()
+                        {
                             quantise(values, valid, self.scale[channel], &mut bounds[channel]);
                             store(row, channel, x, values);
                         }
@@ -237,8 +331,12 @@ impl Source<'_> {
             );
             (bounds, batch)
         });
-        let widest =
-            |a: Bounds, b: Bounds| a.iter().zip(b).map(|(a, b)| (a.0.min(b.0), a.1.max(b.1))).collect();
+        let widest = |a: Bounds, b: Bounds| {
+            a.iter()
+                .zip(b)
+                .map(|(a, b)| (a.0.min(b.0), a.1.max(b.1)))
+                .collect()
+        };
         parts.map(|part| part.0).reduce(|| start().0, widest)
     }
 
@@ -264,38 +362,63 @@ impl Source<'_> {
             |row, channel, x, values| {
                 for (pair, value) in row[channel / 2 * width + x..].iter_mut().zip(values) {
                     let bits = low_bits(*value);
-                    *pair = if channel % 2 == 0 { bits } else { *pair | bits << 16 };
+                    *pair = if channel % 2 == 0 {
+                        bits
+                    } else {
+                        *pair | bits << 16
+                    };
                 }
             },
         );
-        let squares: f64 = bounds.iter().map(|(low, high)| (high - low + OVERSHOOT).powi(2)).sum();
+        let squares: f64 = bounds
+            .iter()
+            .map(|(low, high)| (high - low + OVERSHOOT).powi(2))
+            .sum();
         let fits = |&(low, high): &(f64, f64)| {
             low <= high && high - low + 2.0 * OVERSHOOT <= f64::from(i16::MAX) && high.abs() < 1e15
         };
-        if !bounds.iter().all(fits) || squares + 2.0 * f64::from(FAR_ROW).powi(2) > f64::from(i32::MAX) {
+        if !bounds.iter().all(fits)
+            || squares + 2.0 * f64::from(FAR_ROW).powi(2) > f64::from(i32::MAX)
+        {
             return None;
         }
         let lowest: Vec<f64> = bounds.iter().map(|bound| bound.0 - OVERSHOOT).collect();
         let bias = |slot: usize| lowest.get(slot).map_or(0, |&lowest| low_bits(lowest));
         let count = planes.count;
-        planes.values.par_chunks_mut(planes.stride).take(height).enumerate().for_each(|(y, row)| {
-            for (index, plane) in row.chunks_exact_mut(width).take(count).enumerate() {
-                let (is_last, place) = (index == count - 1, (y as i32).wrapping_mul(pitch));
-                let (low, high) =
-                    (bias(2 * index), if is_last { place.wrapping_neg() } else { bias(2 * index + 1) });
-                for pair in plane.iter_mut() {
-                    *pair = pair.wrapping_sub(low) & 0xFFFF | (*pair >> 16).wrapping_sub(high) << 16;
+        planes
+            .values
+            .par_chunks_mut(planes.stride)
+            .take(height)
+            .enumerate()
+            .for_each(|(y, row)| {
+                for (index, plane) in row.chunks_exact_mut(width).take(count).enumerate() {
+                    let (is_last, place) = (index == count - 1, (y as i32).wrapping_mul(pitch));
+                    let (low, high) = (
+                        bias(2 * index),
+                        if is_last {
+                            place.wrapping_neg()
+                        } else {
+                            bias(2 * index + 1)
+                        },
+                    );
+                    for pair in plane.iter_mut() {
+                        *pair = pair.wrapping_sub(low) & 0xFFFF
+                            | (*pair >> 16).wrapping_sub(high) << 16;
+                    }
+                    if let Some(valid) = &self.colors.valid {
+                        let far = if is_last {
+                            place.wrapping_add(FAR_ROW) << 16
+                        } else {
+                            0
+                        };
+                        plane
+                            .iter_mut()
+                            .zip(&valid[y * width..])
+                            .filter(|(_, valid)| !**valid)
+                            .for_each(|(pair, _)| *pair = far);
+                    }
                 }
-                if let Some(valid) = &self.colors.valid {
-                    let far = if is_last { place.wrapping_add(FAR_ROW) << 16 } else { 0 };
-                    plane
-                        .iter_mut()
-                        .zip(&valid[y * width..])
-                        .filter(|(_, valid)| !**valid)
-                        .for_each(|(pair, _)| *pair = far);
-                }
-            }
-        });
+            });
         Some((Layout::Packed { planes, lowest }, bounds))
     }
 }
@@ -303,7 +426,9 @@ impl Source<'_> {
 /// Scales and rounds `values`, makes NaN of those that are not valid, and widens `bounds` to the rest.
 #[inline(always)]
 fn quantise(values: &mut [f64], valid: Option<&[bool]>, scale: f64, bounds: &mut (f64, f64)) {
-    values.iter_mut().for_each(|value| *value = round((*value * scale).clamp(-LARGEST, LARGEST)));
+    values
+        .iter_mut()
+        .for_each(|value| *value = round((*value * scale).clamp(-LARGEST, LARGEST)));
     if let Some(valid) = valid {
         values
             .iter_mut()
@@ -311,7 +436,11 @@ fn quantise(values: &mut [f64], valid: Option<&[bool]>, scale: f64, bounds: &mut
             .for_each(|(value, &valid)| *value = if valid { *value } else { f64::NAN });
     }
     let (low, high) = *bounds;
-    if values.iter().fold(false, |outside, &value| outside | (value < low) | (value > high)) {
-        *bounds = values.iter().fold(*bounds, |(low, high), &value| (low.min(value), high.max(value)));
+    if values.iter().fold(false, |outside, &value| {
+        outside | (value < low) | (value > high)
+    }) {
+        *bounds = values.iter().fold(*bounds, |(low, high), &value| {
+            (low.min(value), high.max(value))
+        });
     }
 }

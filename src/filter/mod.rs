@@ -36,7 +36,10 @@ const LEAST_STEPS_FOR_TRAILS: usize = 6;
 /// longest. It runs in the caller's rayon pool.
 pub fn filter(image: impl Into<Raster>, options: &Options) -> Result<Modes> {
     let image = image.into();
-    let whole = Rect { columns: 0..image.width(), rows: 0..image.height() };
+    let whole = Rect {
+        columns: 0..image.width(),
+        rows: 0..image.height(),
+    };
     filter_area(image, &whole, [0, 0], options, simd::level())
 }
 
@@ -60,13 +63,25 @@ pub(crate) fn filter_area(
     let lattice = Lattice::new(&colors, &settings, options, level);
     let valid = colors.valid.as_ref().map(|valid| valid.as_slice());
     let mut shifts = vec![0; lattice.width * lattice.height * (2 + lattice.channels)];
-    let run = Run { pixels: &lattice, valid, options, level };
+    let run = Run {
+        pixels: &lattice,
+        valid,
+        options,
+        level,
+    };
     options.progress.start(area.columns.len() * area.rows.len());
     let steps = match fast::grids(options, origin) {
         Some(grids) => run.approximate(grids, area, &mut shifts)?,
         None => run.climb(&lattice, area, valid, &mut shifts)?,
     };
-    Ok(Modes { colors, settings, lattice, shifts, steps, progress: options.progress.clone() })
+    Ok(Modes {
+        colors,
+        settings,
+        lattice,
+        shifts,
+        steps,
+        progress: options.progress.clone(),
+    })
 }
 
 /// What all the climbs in one image share.
@@ -87,22 +102,30 @@ impl Run<'_> {
         chosen: Option<&[bool]>,
         shifts: &mut [i16],
     ) -> Result<u64> {
-        let Self { pixels, options, .. } = *self;
+        let Self {
+            pixels, options, ..
+        } = *self;
         let (row, radius) = (pixels.width * (2 + pixels.channels), pixels.ball.radius);
         let weights = Weights::new(options.kernel.profile(), radius * radius);
-        let tree =
-            (options.search == Search::KdTree).then(|| kdtree::Tree::new(pixels, self.valid)).transpose()?;
+        let tree = (options.search == Search::KdTree)
+            .then(|| kdtree::Tree::new(pixels, self.valid))
+            .transpose()?;
         let (stretch, tolerance) = fast::pace(options);
         let least_step = ((tolerance * radius).powi(2).ceil() as i32).max(1);
         let height = samples.tile()[1] * samples.grid.step;
-        let bands =
-            shifts[area.rows.start * row..area.rows.end * row].par_chunks_mut(height * row).with_max_len(1);
+        let bands = shifts[area.rows.start * row..area.rows.end * row]
+            .par_chunks_mut(height * row)
+            .with_max_len(1);
         let steps = bands.enumerate().map(|(index, shifts)| {
             let top = area.rows.start + index * height;
-            let area = Rect { columns: area.columns.clone(), rows: top..area.rows.end.min(top + height) };
+            let area = Rect {
+                columns: area.columns.clone(),
+                rows: top..area.rows.end.min(top + height),
+            };
             let (max_steps, progress) = (options.max_steps, &options.progress);
             // Few climbs meet when they are sparse or short. The tree stays plain, as a check on the window.
-            let shares_trails = tree.is_none() && !options.fast && max_steps >= LEAST_STEPS_FOR_TRAILS;
+            let shares_trails =
+                tree.is_none() && !options.fast && max_steps >= LEAST_STEPS_FOR_TRAILS;
             let climbs = Climbs {
                 pixels,
                 samples,
@@ -116,7 +139,10 @@ impl Run<'_> {
                 shifts,
             };
             match &tree {
-                Some(tree) => climbs.run(fearless_simd::Fallback::new(), tree.search(pixels, &weights)),
+                Some(tree) => climbs.run(
+                    fearless_simd::Fallback::new(),
+                    tree.search(pixels, &weights),
+                ),
                 None => vector::climb(self.level, &weights, climbs),
             }
         });

@@ -43,17 +43,24 @@ impl Modes {
     pub fn range_covers_all_colors(&self) -> bool {
         let (raster, colors) = (&self.colors.raster, &self.colors);
         let color = |pixel: usize| {
-            colors.bands.iter().map(move |band| raster.samples.get(pixel * raster.bands() + band))
+            colors
+                .bands
+                .iter()
+                .map(move |band| raster.samples.get(pixel * raster.bands() + band))
         };
         let mut valid = (0..raster.pixels()).filter(|&pixel| colors.is_valid(pixel));
         self.lattice.extent < 1.0
-            && valid.next().is_some_and(|first| valid.any(|pixel| color(pixel).ne(color(first))))
+            && valid
+                .next()
+                .is_some_and(|first| valid.any(|pixel| color(pixel).ne(color(first))))
     }
 
     /// In [`Space::Raw`], a value that fills part of every band and lies far from all their other values.
     /// It probably marks pixels with no data: see [`Raster::with_nodata`].
     pub fn undeclared_fill(&self) -> Option<f64> {
-        (self.colors.space == Space::Raw).then(|| auto::fill_value(&self.colors)).flatten()
+        (self.colors.space == Space::Raw)
+            .then(|| auto::fill_value(&self.colors))
+            .flatten()
     }
 
     /// For each channel, the limits beyond which a sample is too far out to count in a mean.
@@ -92,10 +99,17 @@ impl Modes {
 
     /// Only what moved is rewritten, so the rest comes back exactly.
     fn smooth<T: Stored>(&self, input: &[T]) -> Samples {
-        let (lattice, bands, white) = (&self.lattice, self.colors.raster.bands(), self.colors.raster.white());
+        let (lattice, bands, white) = (
+            &self.lattice,
+            self.colors.raster.bands(),
+            self.colors.raster.white(),
+        );
         let (width, axes, space) = (lattice.width, 2 + lattice.channels, self.colors.space);
         let mut output = vec![T::zeroed(); input.len()];
-        let rows = output.par_chunks_mut(width * bands).zip(self.shifts.par_chunks(width * axes)).enumerate();
+        let rows = output
+            .par_chunks_mut(width * bands)
+            .zip(self.shifts.par_chunks(width * axes))
+            .enumerate();
         rows.for_each_init(
             || vec![0.0; width * lattice.channels],
             |own, (y, (row, shifts))| {
@@ -117,14 +131,22 @@ impl Modes {
                     return;
                 }
                 let unit = lattice.scale[0].recip();
-                for (x, shift) in shifts.chunks_exact(axes).map(|shift| &shift[2..]).enumerate() {
+                for (x, shift) in shifts
+                    .chunks_exact(axes)
+                    .map(|shift| &shift[2..])
+                    .enumerate()
+                {
                     if shift.iter().any(|&units| units != 0) {
-                        let mode =
-                            |channel: usize| (own[channel * width + x] + f64::from(shift[channel])) * unit;
-                        let color =
-                            std::array::from_fn(
-                                |channel| if channel < shift.len() { mode(channel) } else { 0.0 },
-                            );
+                        let mode = |channel: usize| {
+                            (own[channel * width + x] + f64::from(shift[channel])) * unit
+                        };
+                        let color = std::array::from_fn(|channel| {
+                            if channel < shift.len() {
+                                mode(channel)
+                            } else {
+                                0.0
+                            }
+                        });
                         for (band, value) in self.colors.bands.iter().zip(space.to_srgb(color)) {
                             row[x * bands + band] = T::nearest(value * white);
                         }
@@ -145,11 +167,20 @@ impl Modes {
         counted: &[usize],
     ) {
         let axes = 2 + counted.len();
-        for (channel, (own, &band)) in own.chunks_exact_mut(self.lattice.width).zip(counted).enumerate() {
+        for (channel, (own, &band)) in own
+            .chunks_exact_mut(self.lattice.width)
+            .zip(counted)
+            .enumerate()
+        {
             let unit = self.lattice.scale[channel].recip();
-            for ((pixel, shift), own) in row.chunks_exact_mut(bands).zip(shifts.chunks_exact(axes)).zip(own) {
+            for ((pixel, shift), own) in row
+                .chunks_exact_mut(bands)
+                .zip(shifts.chunks_exact(axes))
+                .zip(own)
+            {
                 let mode = T::nearest((*own + f64::from(shift[2 + channel])) * unit);
-                pixel[band] = std::hint::select_unpredictable(shift[2 + channel] == 0, pixel[band], mode);
+                pixel[band] =
+                    std::hint::select_unpredictable(shift[2 + channel] == 0, pixel[band], mode);
             }
         }
     }
@@ -157,6 +188,9 @@ impl Modes {
 
 impl fmt::Debug for Modes {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Modes").field("image", &self.colors.raster).field("settings", &self.settings).finish()
+        f.debug_struct("Modes")
+            .field("image", &self.colors.raster)
+            .field("settings", &self.settings)
+            .finish()
     }
 }

@@ -98,7 +98,10 @@ impl Options {
             InvalidOption,
             "spatial must be from 1 to 256 pixels, not {pixels}"
         );
-        Ok(Self { spatial: pixels, ..self })
+        Ok(Self {
+            spatial: pixels,
+            ..self
+        })
     }
 
     /// The reach in colour: ΔE in Lab and Luv, the samples' own units in raw. Larger joins colours
@@ -109,7 +112,11 @@ impl Options {
 
     /// A [`range`](Self::range) for each band that counts, in [`Space::Raw`].
     pub fn range_per_band(self, ranges: &[f64]) -> Result<Self> {
-        ensure!(!ranges.is_empty(), InvalidOption, "range needs at least one value");
+        ensure!(
+            !ranges.is_empty(),
+            InvalidOption,
+            "range needs at least one value"
+        );
         for range in ranges {
             ensure!(
                 *range > 0.0 && range.is_finite(),
@@ -117,20 +124,33 @@ impl Options {
                 "range must be positive and finite, not {range}"
             );
         }
-        Ok(Self { range: Some(ranges.to_vec()), ..self })
+        Ok(Self {
+            range: Some(ranges.to_vec()),
+            ..self
+        })
     }
 
     /// The smallest region, in pixels. Larger absorbs more detail. By default it follows the picture's size.
     pub fn min_size(self, pixels: usize) -> Result<Self> {
-        ensure!(pixels > 0, InvalidOption, "min_size must be at least 1 pixel");
-        Ok(Self { min_size: Some(pixels), ..self })
+        ensure!(
+            pixels > 0,
+            InvalidOption,
+            "min_size must be at least 1 pixel"
+        );
+        Ok(Self {
+            min_size: Some(pixels),
+            ..self
+        })
     }
 
     /// The colour space. By default Lab for 8-bit grey, 8-bit or 16-bit RGB and float RGB from about
     /// 0 to 1, and raw for all else or when [`bands`](Self::bands) is set. With a stated
     /// [white](crate::Raster::with_white) it is Lab for any one or three bands.
     pub fn space(self, space: Space) -> Self {
-        Self { space: Some(space), ..self }
+        Self {
+            space: Some(space),
+            ..self
+        }
     }
 
     /// The bands that count, numbered from 1. The others are not smoothed, but are painted and measured.
@@ -141,7 +161,10 @@ impl Options {
             InvalidOption,
             "bands must be distinct band numbers that count from 1, not {bands:?}"
         );
-        Ok(Self { bands: Some(bands.iter().map(|band| band - 1).collect()), ..self })
+        Ok(Self {
+            bands: Some(bands.iter().map(|band| band - 1).collect()),
+            ..self
+        })
     }
 
     /// The kernel; flat by default.
@@ -161,12 +184,18 @@ impl Options {
             InvalidOption,
             "tolerance must be 0 or more radii, not {radii}"
         );
-        Ok(Self { tolerance: radii, ..self })
+        Ok(Self {
+            tolerance: radii,
+            ..self
+        })
     }
 
     /// A climb stops after this many steps; 100 by default. 0 leaves the picture as it is.
     pub fn max_steps(self, steps: usize) -> Self {
-        Self { max_steps: steps, ..self }
+        Self {
+            max_steps: steps,
+            ..self
+        }
     }
 
     /// Trades exact modes for speed: only a coarse grid of pixels climbs, and the others follow the one

@@ -14,7 +14,10 @@ pub struct Settings {
 
 impl Settings {
     pub(crate) fn new(colors: &Colors, options: &Options) -> Result<Self> {
-        let range = options.range.clone().unwrap_or_else(|| auto::Survey::new(colors, 1.0).range());
+        let range = options
+            .range
+            .clone()
+            .unwrap_or_else(|| auto::Survey::new(colors, 1.0).range());
         let (given, space, channels) = (range.len(), colors.space, colors.channels());
         ensure!(
             given == 1 || space == Space::Raw,
@@ -26,8 +29,14 @@ impl Settings {
             InvalidOption,
             "range has {given} values for {channels} bands; give one, or one per band"
         );
-        let min_size = options.min_size.unwrap_or_else(|| auto::min_size(colors.valid_count()));
-        Ok(Self { space, range, min_size })
+        let min_size = options
+            .min_size
+            .unwrap_or_else(|| auto::min_size(colors.valid_count()));
+        Ok(Self {
+            space,
+            range,
+            min_size,
+        })
     }
 
     /// The colour space.

@@ -41,7 +41,9 @@ impl Trails {
         let mut fits = true;
         for channel in 0..pixels.channels {
             let base = pixels.color(left as usize, top as usize, channel);
-            for (node, Start { pixel: [x, y], .. }) in self.nodes.chunks_exact_mut(record).zip(starts) {
+            for (node, Start { pixel: [x, y], .. }) in
+                self.nodes.chunks_exact_mut(record).zip(starts)
+            {
                 let color = pixels.color(*x as usize, *y as usize, channel) - base;
                 fits &= color.abs() < 1e9;
                 node[3 + channel] = color as i32;
@@ -52,7 +54,8 @@ impl Trails {
         self.at.clear();
         self.at.extend(0..starts.len() as u32);
         self.table.clear();
-        self.table.resize((2 * starts.len()).next_power_of_two(), [0; 2]);
+        self.table
+            .resize((2 * starts.len()).next_power_of_two(), [0; 2]);
         self.followers.clear();
         fits
     }
@@ -60,14 +63,21 @@ impl Trails {
     /// Records a step of `climb`, which has now moved by `shift` in all. Returns whether it must go on
     /// itself: it `goes_on`, and has met no trail.
     #[inline(always)]
-    pub fn arrive(&mut self, climb: usize, shift: &[i32], goes_on: bool, steps_left: usize) -> bool {
+    pub fn arrive(
+        &mut self,
+        climb: usize,
+        shift: &[i32],
+        goes_on: bool,
+        steps_left: usize,
+    ) -> bool {
         let (record, new) = (shift.len(), self.next.len());
         let (mut hash, from) = (0u32, self.at[climb] as usize);
         let mut node = [0; MOST_RECORD];
         for slot in 1..record {
             node[slot] = self.nodes[climb * record + slot] + shift[slot];
-            hash =
-                hash.wrapping_add((node[slot] as u32).wrapping_mul(0x9E37_79B1u32.wrapping_pow(slot as u32)));
+            hash = hash.wrapping_add(
+                (node[slot] as u32).wrapping_mul(0x9E37_79B1u32.wrapping_pow(slot as u32)),
+            );
         }
         let mask = self.table.len() - 1;
         let entry = &mut self.table[(hash >> 15) as usize & mask];
@@ -97,8 +107,10 @@ impl Trails {
             while taken < steps_left && self.next[node] != END {
                 (node, taken) = (self.next[node] as usize, taken + 1);
             }
-            let (end, start) =
-                (&self.nodes[node * record..][..record], &self.nodes[climb * record..][..record]);
+            let (end, start) = (
+                &self.nodes[node * record..][..record],
+                &self.nodes[climb * record..][..record],
+            );
             for (slot, shift) in shifts[climb * record..][..record].iter_mut().enumerate() {
                 *shift = end[slot] - start[slot];
             }

@@ -20,19 +20,22 @@ impl Weights {
         let exact = |r: f64| FULL * profile.value(r / limit);
         let mut count = 1;
         loop {
-            let chebyshev = |index: usize| (std::f64::consts::PI * (index as f64 + 0.5) / count as f64).cos();
+            let chebyshev =
+                |index: usize| (std::f64::consts::PI * (index as f64 + 0.5) / count as f64).cos();
             let nodes = (0..count).map(|index| (limit * (1.0 + chebyshev(index)) / 2.0).round());
             let mut terms: Vec<(f64, f64)> = nodes.map(|node| (node, exact(node))).collect();
             for order in 1..count {
                 for index in (order..count).rev() {
-                    terms[index].1 =
-                        (terms[index].1 - terms[index - 1].1) / (terms[index].0 - terms[index - order].0);
+                    terms[index].1 = (terms[index].1 - terms[index - 1].1)
+                        / (terms[index].0 - terms[index - order].0);
                 }
             }
             terms.reverse();
             let weights = Self { terms };
             let mut checks = (0..=64).map(|step| limit * f64::from(step) / 64.0);
-            if count == 12 || checks.all(|r| (weights.polynomial(r, |value| value) - exact(r)).abs() < 0.5) {
+            if count == 12
+                || checks.all(|r| (weights.polynomial(r, |value| value) - exact(r)).abs() < 0.5)
+            {
                 return weights;
             }
             count += 1;
@@ -58,6 +61,10 @@ impl Weights {
         V: Copy + Add<f64, Output = V> + Sub<f64, Output = V> + Mul<Output = V>,
     {
         const ROUNDER: f64 = (3u64 << 51) as f64;
-        if self.terms.len() == 1 { splat(1.0) } else { (self.polynomial(r, splat) + ROUNDER) - ROUNDER }
+        if self.terms.len() == 1 {
+            splat(1.0)
+        } else {
+            (self.polynomial(r, splat) + ROUNDER) - ROUNDER
+        }
     }
 }

@@ -3,7 +3,9 @@
 use std::io::{BufRead, Seek};
 
 use image::codecs::{gif::GifDecoder, png::PngDecoder, webp::WebPDecoder};
-use image::{AnimationDecoder, DynamicImage, Frames, ImageDecoder, ImageFormat, ImageReader, Limits};
+use image::{
+    AnimationDecoder, DynamicImage, Frames, ImageDecoder, ImageFormat, ImageReader, Limits,
+};
 use moxcms::{ColorProfile, curve_from_gamma};
 
 use super::damaged;
@@ -19,11 +21,20 @@ struct Header {
 
 fn header(decoder: &mut impl ImageDecoder, request: &Request) -> Result<Header> {
     let (width, height) = decoder.dimensions();
-    request.admit(width as usize, height as usize, decoder.color_type().channel_count().into())?;
+    request.admit(
+        width as usize,
+        height as usize,
+        decoder.color_type().channel_count().into(),
+    )?;
     // The crate's own limit of 512 MiB would refuse a 200-megapixel photo.
     decoder.set_limits(Limits::no_limits()).map_err(damaged)?;
-    let orientation = decoder.orientation().map_or(1, |orientation| orientation.to_exif().into());
-    Ok(Header { profile: decoder.icc_profile().ok().flatten(), orientation })
+    let orientation = decoder
+        .orientation()
+        .map_or(1, |orientation| orientation.to_exif().into());
+    Ok(Header {
+        profile: decoder.icc_profile().ok().flatten(),
+        orientation,
+    })
 }
 
 pub(super) fn read(
@@ -53,13 +64,18 @@ pub(super) fn read(
             let mut decoder = PngDecoder::new(source).map_err(damaged)?;
             let mut header = header(&mut decoder, request)?;
             let gamma = decoder.gamma_value().ok().flatten();
-            header.profile =
-                header.profile.or_else(|| gamma_profile(gamma?, decoder.color_type().has_color()));
+            header.profile = header
+                .profile
+                .or_else(|| gamma_profile(gamma?, decoder.color_type().has_color()));
             match decoder.is_apng().map_err(damaged)? {
-                true if request.page() > 0 => {
-                    (frame(decoder.apng().map_err(damaged)?.into_frames(), request)?, header)
-                }
-                is_animated => (still(decoder, 1 + usize::from(is_animated), request)?, header),
+                true if request.page() > 0 => (
+                    frame(decoder.apng().map_err(damaged)?.into_frames(), request)?,
+                    header,
+                ),
+                is_animated => (
+                    still(decoder, 1 + usize::from(is_animated), request)?,
+                    header,
+                ),
             }
         }
         _ => {
@@ -70,7 +86,9 @@ pub(super) fn read(
             (still(decoder, 1, request)?, header)
         }
     };
-    Ok(Raster::from(image).with_profile(header.profile).upright(header.orientation))
+    Ok(Raster::from(image)
+        .with_profile(header.profile)
+        .upright(header.orientation))
 }
 
 fn still(decoder: impl ImageDecoder, pages: usize, request: &mut Request) -> Result<DynamicImage> {
@@ -89,15 +107,22 @@ fn frame(frames: Frames, request: &mut Request) -> Result<DynamicImage> {
     request.pick_page(pages)?;
     let image = wanted.unwrap_or_default();
     let is_opaque = image.pixels().all(|pixel| pixel[3] == u8::MAX);
-    Ok(if is_opaque { DynamicImage::from(image).into_rgb8().into() } else { image.into() })
+    Ok(if is_opaque {
+        DynamicImage::from(image).into_rgb8().into()
+    } else {
+        image.into()
+    })
 }
 
 /// A profile that stands for a PNG's gamma, unless that is sRGB's own.
 fn gamma_profile(gamma: f64, has_color: bool) -> Option<Vec<u8>> {
     let power = Some(gamma.recip() as f32)
         .filter(|power| (0.1..10.0).contains(power) && (power - 2.2).abs() > 0.05)?;
-    let mut profile =
-        if has_color { ColorProfile::new_srgb() } else { ColorProfile::new_gray_with_gamma(power) };
+    let mut profile = if has_color {
+        ColorProfile::new_srgb()
+    } else {
+        ColorProfile::new_gray_with_gamma(power)
+    };
     if has_color {
         [profile.red_trc, profile.green_trc, profile.blue_trc] =
             [0; 3].map(|_| Some(curve_from_gamma(power)));
@@ -105,6 +130,8 @@ fn gamma_profile(gamma: f64, has_color: bool) -> Option<Vec<u8>> {
     }
     let mut bytes = profile.encode().ok()?;
     // The header's date of creation would make the output differ from run to run.
-    bytes.get_mut(24..36)?.copy_from_slice(&[7, 208, 0, 1, 0, 1, 0, 0, 0, 0, 0, 0]);
+    bytes
+        .get_mut(24..36)?
+        .copy_from_slice(&[7, 208, 0, 1, 0, 1, 0, 0, 0, 0, 0, 0]);
     Some(bytes)
 }

@@ -65,10 +65,20 @@ impl Content {
 
     pub(super) fn format_for(self, path: &Path) -> Result<Format> {
         let extension = path.extension().unwrap_or_default();
-        let known = self.formats().iter().find(|(name, _)| extension.eq_ignore_ascii_case(name));
+        let known = self
+            .formats()
+            .iter()
+            .find(|(name, _)| extension.eq_ignore_ascii_case(name));
         known.map(|known| known.1).ok_or_else(|| {
-            let names: Vec<_> = self.formats().iter().map(|(name, _)| format!(".{name}")).collect();
-            Error::option(format!("the extension picks the format, and must be one of {}", names.join(", ")))
+            let names: Vec<_> = self
+                .formats()
+                .iter()
+                .map(|(name, _)| format!(".{name}"))
+                .collect();
+            Error::option(format!(
+                "the extension picks the format, and must be one of {}",
+                names.join(", ")
+            ))
         })
     }
 }

@@ -16,8 +16,10 @@ pub(super) fn read(mut source: impl Read, request: &mut Request) -> Result<Raste
     let mut bytes = Vec::new();
     source.read_to_end(&mut bytes).map_err(failed)?;
     drop_padding(&mut bytes);
-    let options =
-        DecoderOptions::default().set_strict_mode(true).set_max_width(usize::MAX).set_max_height(usize::MAX);
+    let options = DecoderOptions::default()
+        .set_strict_mode(true)
+        .set_max_width(usize::MAX)
+        .set_max_height(usize::MAX);
     let mut decoder = JpegDecoder::new_with_options(ZCursor::new(&bytes), options);
     decoder.decode_headers().map_err(damaged)?;
     let (width, height) = decoder.dimensions().unwrap_or_default();
@@ -32,13 +34,24 @@ pub(super) fn read(mut source: impl Read, request: &mut Request) -> Result<Raste
         JpegDecoder::new_with_options(ZCursor::new(&bytes), options.jpeg_set_out_colorspace(space));
     let mut samples = decoder.decode().map_err(damaged)?;
     if space.num_components() == 4 {
-        samples.as_chunks_mut::<4>().0.iter_mut().for_each(|pixel| *pixel = inks(*pixel, space));
+        samples
+            .as_chunks_mut::<4>()
+            .0
+            .iter_mut()
+            .for_each(|pixel| *pixel = inks(*pixel, space));
     }
-    let (image, profile) =
-        (Raster::new(width, height, space.num_components(), samples)?, decoder.icc_profile());
-    let image =
-        if image.bands() == 4 { image.inks_to_srgb(profile.as_deref()) } else { image.with_profile(profile) };
-    let orientation = decoder.exif().and_then(|exif| Orientation::from_exif_chunk(exif));
+    let (image, profile) = (
+        Raster::new(width, height, space.num_components(), samples)?,
+        decoder.icc_profile(),
+    );
+    let image = if image.bands() == 4 {
+        image.inks_to_srgb(profile.as_deref())
+    } else {
+        image.with_profile(profile)
+    };
+    let orientation = decoder
+        .exif()
+        .and_then(|exif| Orientation::from_exif_chunk(exif));
     Ok(image.upright(orientation.map_or(1, |orientation| orientation.to_exif().into())))
 }
 
@@ -66,7 +79,15 @@ fn inks(stored: [u8; 4], space: ColorSpace) -> [u8; 4] {
     if space == ColorSpace::CMYK {
         return stored.map(|value| !value);
     }
-    let (y, cb, cr) =
-        (f32::from(stored[0]) + 0.5, f32::from(stored[1]) - 128.0, f32::from(stored[2]) - 128.0);
-    [(y + 1.402 * cr) as u8, (y - 0.344_136 * cb - 0.714_136 * cr) as u8, (y + 1.772 * cb) as u8, !stored[3]]
+    let (y, cb, cr) = (
+        f32::from(stored[0]) + 0.5,
+        f32::from(stored[1]) - 128.0,
+        f32::from(stored[2]) - 128.0,
+    );
+    [
+        (y + 1.402 * cr) as u8,
+        (y - 0.344_136 * cb - 0.714_136 * cr) as u8,
+        (y + 1.772 * cb) as u8,
+        !stored[3],
+    ]
 }

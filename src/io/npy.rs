@@ -2,7 +2,9 @@
 
 use std::io::{Read, Write};
 
-use npyz::{AutoSerialize, DType, Deserialize, NpyFile, Order, TypeChar, WriteOptions, WriterBuilder};
+use npyz::{
+    AutoSerialize, DType, Deserialize, NpyFile, Order, TypeChar, WriteOptions, WriterBuilder,
+};
 
 use super::read::Request;
 use super::{damaged, failed};
@@ -24,9 +26,14 @@ pub(super) fn read(source: impl Read, request: &mut Request) -> Result<Raster> {
             .collect::<std::io::Result<_>>()
             .map_err(damaged)?;
         let transposed = |index: usize| {
-            values[index / bands / width + height * (index / bands % width + width * (index % bands))]
+            values
+                [index / bands / width + height * (index / bands % width + width * (index % bands))]
         };
-        Ok(T::wrap(if order == Order::C { values } else { (0..values.len()).map(transposed).collect() }))
+        Ok(T::wrap(if order == Order::C {
+            values
+        } else {
+            (0..values.len()).map(transposed).collect()
+        }))
     }
     let file = NpyFile::new(source).map_err(damaged)?;
     let shape @ [height, width, bands] = match *file.shape() {
@@ -42,9 +49,9 @@ pub(super) fn read(source: impl Read, request: &mut Request) -> Result<Raster> {
     request.admit(width, height, bands)?;
     request.pick_page(1)?;
     if height <= 4 && bands > 4 {
-        request
-            .warnings
-            .push(format!("read as {height} rows of {bands} bands; if the bands come first, move them last"));
+        request.warnings.push(format!(
+            "read as {height} rows of {bands} bands; if the bands come first, move them last"
+        ));
     }
     let kind = if let DType::Plain(kind) = file.dtype() {
         Some((kind.type_char(), kind.size_field()))
@@ -74,9 +81,18 @@ pub(super) fn read(source: impl Read, request: &mut Request) -> Result<Raster> {
 }
 
 /// Writes rows, columns and, if there are several, bands.
-pub(super) fn write<T: AutoSerialize + Copy>(out: impl Write, shape: [usize; 3], values: &[T]) -> Result<()> {
+pub(super) fn write<T: AutoSerialize + Copy>(
+    out: impl Write,
+    shape: [usize; 3],
+    values: &[T],
+) -> Result<()> {
     let axes = if shape[2] == 1 { 2 } else { 3 };
-    let options = WriteOptions::new().default_dtype().shape(&shape.map(|len| len as u64)[..axes]);
+    let options = WriteOptions::new()
+        .default_dtype()
+        .shape(&shape.map(|len| len as u64)[..axes]);
     let mut writer = options.writer(out).begin_nd().map_err(failed)?;
-    writer.extend(values.iter().copied()).and_then(|()| writer.finish()).map_err(failed)
+    writer
+        .extend(values.iter().copied())
+        .and_then(|()| writer.finish())
+        .map_err(failed)
 }

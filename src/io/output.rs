@@ -26,8 +26,14 @@ impl Output {
     /// Checks the extension. Nothing is written yet.
     pub fn new(path: impl Into<PathBuf>, content: Content) -> Result<Self> {
         let path = path.into();
-        let format = content.format_for(&path).map_err(|error| in_file(&path, &error))?;
-        Ok(Self { path, content, format })
+        let format = content
+            .format_for(&path)
+            .map_err(|error| in_file(&path, &error))?;
+        Ok(Self {
+            path,
+            content,
+            format,
+        })
     }
 
     /// Where it is written.
@@ -80,15 +86,22 @@ impl Output {
         let keeps_samples = matches!(self.format, Format::Tiff | Format::Npy);
         self.write_picture(
             Content::Outlines,
-            &if keeps_samples { regions.outlines() } else { regions.for_display()?.outlines() },
+            &if keeps_samples {
+                regions.outlines()
+            } else {
+                regions.for_display()?.outlines()
+            },
         )
     }
 
     fn write_picture(&self, content: Content, image: &Raster) -> Result<()> {
         self.write(content, |out| match self.format {
             Format::Npy => {
-                let shape =
-                    [image.height(), image.width(), image.bands() + usize::from(image.alpha.is_some())];
+                let shape = [
+                    image.height(),
+                    image.width(),
+                    image.bands() + usize::from(image.alpha.is_some()),
+                ];
                 each_type!(&*image.interleaved(), values => npy::write(out, shape, values))
             }
             Format::Tiff => tiff::write_image(out, image),
@@ -132,7 +145,11 @@ impl Output {
                     width,
                     height,
                     1,
-                    labels.as_slice().iter().map(|&label| label as u16).collect::<Vec<_>>(),
+                    labels
+                        .as_slice()
+                        .iter()
+                        .map(|&label| label as u16)
+                        .collect::<Vec<_>>(),
                 )?;
                 Fit::new(format, &narrow)?.write(out, &narrow)
             }
@@ -151,10 +168,14 @@ impl Output {
                 "this output is for {:?}, not {content:?}",
                 self.content
             );
-            let unwritable = |cause: std::io::Error| failed(format_args!("cannot be written: {cause}"));
-            std::fs::create_dir_all(self.path.parent().unwrap_or(Path::new(""))).map_err(unwritable)?;
-            let mut out =
-                BufWriter::with_capacity(1 << 16, AtomicWriteFile::open(&self.path).map_err(unwritable)?);
+            let unwritable =
+                |cause: std::io::Error| failed(format_args!("cannot be written: {cause}"));
+            std::fs::create_dir_all(self.path.parent().unwrap_or(Path::new("")))
+                .map_err(unwritable)?;
+            let mut out = BufWriter::with_capacity(
+                1 << 16,
+                AtomicWriteFile::open(&self.path).map_err(unwritable)?,
+            );
             encode(&mut out)?;
             out.flush().map_err(unwritable)?;
             out.into_parts().0.commit().map_err(unwritable)

@@ -54,20 +54,32 @@ impl Fit {
         );
         let every_band: Vec<usize> = (0..image.bands()).collect();
         let valid = image.validity(&every_band);
-        let sample_type = if deep && source != SampleType::U8 { SampleType::U16 } else { SampleType::U8 };
+        let sample_type = if deep && source != SampleType::U8 {
+            SampleType::U16
+        } else {
+            SampleType::U8
+        };
         let scale = match image.metadata.white {
             Some(white) => sample_type.white() / white,
             None if source.is_float() => sample_type.white(),
             None if deep => 1.0,
             None => sample_type.white() / source.white(),
         };
-        let fits = if image.metadata.white.is_some() || matches!(source, SampleType::U8 | SampleType::U16) {
+        let fits = if image.metadata.white.is_some()
+            || matches!(source, SampleType::U8 | SampleType::U16)
+        {
             true
         } else if source.is_float() {
             Overshoot::of_image(image, &every_band, valid.as_deref()).is_slight()
         } else {
-            let counts = |index: &usize| valid.as_ref().is_none_or(|valid| valid[index / image.bands()]);
-            let mut values = (0..image.samples.len()).filter(counts).map(|index| image.samples.get(index));
+            let counts = |index: &usize| {
+                valid
+                    .as_ref()
+                    .is_none_or(|valid| valid[index / image.bands()])
+            };
+            let mut values = (0..image.samples.len())
+                .filter(counts)
+                .map(|index| image.samples.get(index));
             deep && values.all(|value| (0.0..=sample_type.white()).contains(&value))
         };
         ensure!(
@@ -76,8 +88,14 @@ impl Fit {
             "this format cannot hold the image's {source:?} samples; use .tif or .npy, or give the value of white"
         );
         if scale != 1.0 {
-            let bits = if deep && source != SampleType::U8 { 16 } else { 8 };
-            losses.push(format!("{source:?} samples are rounded to {bits} bits; .tif keeps them"));
+            let bits = if deep && source != SampleType::U8 {
+                16
+            } else {
+                8
+            };
+            losses.push(format!(
+                "{source:?} samples are rounded to {bits} bits; .tif keeps them"
+            ));
         }
         if !matches!(image.bands(), 1 | 3) {
             let kept = image.bands().min(3);
@@ -92,10 +110,9 @@ impl Fit {
                     .into(),
             );
         } else if !keeps_alpha
-            && image
-                .alpha
-                .as_ref()
-                .is_some_and(|alpha| (0..alpha.len()).any(|pixel| alpha.get(pixel) != source.white()))
+            && image.alpha.as_ref().is_some_and(|alpha| {
+                (0..alpha.len()).any(|pixel| alpha.get(pixel) != source.white())
+            })
         {
             losses.push("alpha is dropped; .png and .tif keep it".into());
         }
@@ -105,40 +122,77 @@ impl Fit {
         if image.metadata.geo.is_some() {
             losses.push("georeferencing is dropped; .tif keeps it".into());
         }
-        let stays_grey = matches!(format, Format::Png | Format::Jpeg | Format::Pgm | Format::Pnm);
-        let bands = if image.bands() == 1 && stays_grey { 1 } else { 3 };
-        Ok(Self { format, sample_type, scale, bands, keeps_alpha, losses })
+        let stays_grey = matches!(
+            format,
+            Format::Png | Format::Jpeg | Format::Pgm | Format::Pnm
+        );
+        let bands = if image.bands() == 1 && stays_grey {
+            1
+        } else {
+            3
+        };
+        Ok(Self {
+            format,
+            sample_type,
+            scale,
+            bands,
+            keeps_alpha,
+            losses,
+        })
     }
 
     fn convert(&self, image: &Raster) -> Raster {
-        let is_exact =
-            self.sample_type == image.sample_type() && self.bands == image.bands() && self.scale == 1.0;
+        let is_exact = self.sample_type == image.sample_type()
+            && self.bands == image.bands()
+            && self.scale == 1.0;
         if is_exact && self.keeps_alpha {
             return image.with_alpha_for_no_data();
         }
         let (bands, mask) = (image.bands(), image.mask());
         let sample = |index: usize| {
-            let (pixel, band) = (index / self.bands, if bands == 1 { 0 } else { index % self.bands });
+            let (pixel, band) = (
+                index / self.bands,
+                if bands == 1 { 0 } else { index % self.bands },
+            );
             let is_zero = band >= bands || mask.is_some_and(|mask| !mask[pixel]);
-            if is_zero { 0.0 } else { image.samples.get(pixel * bands + band) * self.scale }
+            if is_zero {
+                0.0
+            } else {
+                image.samples.get(pixel * bands + band) * self.scale
+            }
         };
         let mut converted = image.clone();
         if !is_exact || mask.is_some() {
             let values = (0..image.pixels() * self.bands).map(sample);
-            converted = image.with_bands(self.bands, Samples::from_values(self.sample_type, values));
+            converted =
+                image.with_bands(self.bands, Samples::from_values(self.sample_type, values));
         }
         converted.nodata = None;
         converted.metadata.white = None;
-        converted.alpha = image.alpha.as_ref().filter(|_| self.keeps_alpha).map(|alpha| {
-            let scale = self.sample_type.white() / image.sample_type().white();
-            // Alpha just above 0 must not round to 0, which would mean no data.
-            let opacity = |value: f64| if value > 0.0 { (value * scale).max(1.0) } else { 0.0 };
-            Arc::new(Samples::from_values(
-                self.sample_type,
-                (0..alpha.len()).map(|pixel| opacity(alpha.get(pixel))),
-            ))
-        });
-        if self.keeps_alpha { converted.with_alpha_for_no_data() } else { converted }
+        converted.alpha = image
+            .alpha
+            .as_ref()
+            .filter(|_| self.keeps_alpha)
+            .map(|alpha| {
+                let scale = self.sample_type.white() / image.sample_type().white();
+                // Alpha just above 0 must not round to 0, which would mean no data.
+                let opacity = |value: f64| {
+                    if value > 0.0 {
+                        (value * scale).max(1.0)
+                    } else {
+                        0.0
+                    }
+                };
+                Arc::new(Samples::from_values(
+                    self.sample_type,
+                    (0..alpha.len()).map(|pixel| opacity(alpha.get(pixel))),
+                ))
+            });
+        if self.keeps_alpha {
+            converted.with_alpha_for_no_data()
+        } else {
+            converted
+        }
     }
 
     pub fn write(&self, mut out: impl Write, source: &Raster) -> Result<()> {
@@ -149,22 +203,37 @@ impl Fit {
         if !holds_profile {
             image.convert_to_srgb();
         }
-        let (width, height, samples) = (image.width() as u32, image.height() as u32, image.interleaved());
+        let (width, height, samples) = (
+            image.width() as u32,
+            image.height() as u32,
+            image.interleaved(),
+        );
         let channels = image.bands() + usize::from(image.alpha.is_some());
         let (bytes, color): (&[u8], _) = match &*samples {
-            Samples::U8(values) => (values, [Color::L8, Color::La8, Color::Rgb8, Color::Rgba8][channels - 1]),
+            Samples::U8(values) => (
+                values,
+                [Color::L8, Color::La8, Color::Rgb8, Color::Rgba8][channels - 1],
+            ),
             Samples::U16(values) => (
                 bytemuck::cast_slice(values),
                 [Color::L16, Color::La16, Color::Rgb16, Color::Rgba16][channels - 1],
             ),
             _ => return Err(failed("this format holds only 8-bit and 16-bit samples")),
         };
-        let pixels = Pixels { bytes, width, height, color, profile };
+        let pixels = Pixels {
+            bytes,
+            width,
+            height,
+            color,
+            profile,
+        };
         match self.format {
             // Higher levels take eight times as long, for half the size.
-            Format::Png => {
-                pixels.encode(PngEncoder::new_with_quality(out, CompressionType::Fast, FilterType::Adaptive))
-            }
+            Format::Png => pixels.encode(PngEncoder::new_with_quality(
+                out,
+                CompressionType::Fast,
+                FilterType::Adaptive,
+            )),
             Format::Jpeg => pixels.encode(JpegEncoder::new_with_quality(out, JPEG_QUALITY)),
             Format::WebP => pixels.encode(WebPEncoder::new_lossless(out)),
             Format::Bmp => pixels.encode(BmpEncoder::new(&mut out)),
@@ -172,8 +241,20 @@ impl Fit {
             _ => {
                 let (encoding, white) = (SampleEncoding::Binary, self.sample_type.white() as u32);
                 let header: PnmHeader = match self.bands {
-                    1 => GraymapHeader { encoding, width, height, maxwhite: white }.into(),
-                    _ => PixmapHeader { encoding, width, height, maxval: white }.into(),
+                    1 => GraymapHeader {
+                        encoding,
+                        width,
+                        height,
+                        maxwhite: white,
+                    }
+                    .into(),
+                    _ => PixmapHeader {
+                        encoding,
+                        width,
+                        height,
+                        maxval: white,
+                    }
+                    .into(),
                 };
                 pixels.encode(PnmEncoder::new(out).with_header(header))
             }
@@ -193,7 +274,9 @@ struct Pixels<'a> {
 impl Pixels<'_> {
     fn encode(&self, mut encoder: impl ImageEncoder) -> image::ImageResult<()> {
         if let Some(profile) = self.profile {
-            encoder.set_icc_profile(profile.to_vec()).map_err(image::ImageError::Unsupported)?;
+            encoder
+                .set_icc_profile(profile.to_vec())
+                .map_err(image::ImageError::Unsupported)?;
         }
         encoder.write_image(self.bytes, self.width, self.height, self.color)
     }

@@ -27,7 +27,10 @@ pub struct Reader {
 
 impl Default for Reader {
     fn default() -> Self {
-        Self { page: None, max_pixels: 250_000_000 }
+        Self {
+            page: None,
+            max_pixels: 250_000_000,
+        }
     }
 }
 
@@ -39,7 +42,10 @@ impl Reader {
 
     /// The page, slice or frame to read, from 1. Without it, a file with several gives a warning.
     pub fn page(self, page: NonZero<usize>) -> Self {
-        Self { page: Some(page), ..self }
+        Self {
+            page: Some(page),
+            ..self
+        }
     }
 
     /// An image with more pixels, or more than four times as many samples, is refused from its header.
@@ -56,16 +62,29 @@ impl Reader {
             if !path.is_file() {
                 return self.decode(std::fs::read(path).map_err(unreadable)?);
             }
-            let file = BufReader::with_capacity(1 << 16, std::fs::File::open(path).map_err(unreadable)?);
+            let file =
+                BufReader::with_capacity(1 << 16, std::fs::File::open(path).map_err(unreadable)?);
             let (image, warnings) = self.load(file, |_| tiff::Source::File(path))?;
-            Ok((sidecars::apply(image, path, &Self { page: None, ..*self })?, warnings))
+            Ok((
+                sidecars::apply(
+                    image,
+                    path,
+                    &Self {
+                        page: None,
+                        ..*self
+                    },
+                )?,
+                warnings,
+            ))
         };
         read().map_err(|error| in_file(path, &error))
     }
 
     /// The same for the bytes of a file.
     pub fn decode(&self, bytes: Vec<u8>) -> Result<(Raster, Vec<String>)> {
-        self.load(Cursor::new(bytes), |cursor| tiff::Source::Bytes(cursor.into_inner()))
+        self.load(Cursor::new(bytes), |cursor| {
+            tiff::Source::Bytes(cursor.into_inner())
+        })
     }
 
     fn load<'a, R: BufRead + Seek>(
@@ -73,14 +92,24 @@ impl Reader {
         mut source: R,
         for_tiff: impl FnOnce(R) -> tiff::Source<'a>,
     ) -> Result<(Raster, Vec<String>)> {
-        let (mut head, mut request) = (Vec::new(), Request { reader: self.clone(), warnings: Vec::new() });
+        let (mut head, mut request) = (
+            Vec::new(),
+            Request {
+                reader: self.clone(),
+                warnings: Vec::new(),
+            },
+        );
         source
             .by_ref()
             .take(sniff::HEAD as u64)
             .read_to_end(&mut head)
             .and_then(|_| source.rewind())
             .map_err(failed)?;
-        ensure!(!head.is_empty(), InvalidInput, "the file is empty; restore it or remove it");
+        ensure!(
+            !head.is_empty(),
+            InvalidInput,
+            "the file is empty; restore it or remove it"
+        );
         let image = match sniff::kind(&head) {
             Some(Kind::Jpeg) => jpeg::read(source, &mut request),
             Some(Kind::Tiff) => tiff::read(for_tiff(source), &mut request),
@@ -96,7 +125,9 @@ impl Reader {
 }
 
 pub(super) fn unsupported(format: &str) -> Error {
-    Error::input(format!("{format} is not supported; convert it to PNG, JPEG or TIFF first"))
+    Error::input(format!(
+        "{format} is not supported; convert it to PNG, JPEG or TIFF first"
+    ))
 }
 
 /// One reading, as a decoder sees it.
@@ -110,7 +141,11 @@ impl Request {
     pub fn admit(&self, width: usize, height: usize, bands: usize) -> Result<()> {
         let pixels = (width as u64).saturating_mul(height as u64);
         let (needed, limit) = (
-            pixels.max(pixels.saturating_mul(bands as u64).div_ceil(SAMPLES_PER_PIXEL)),
+            pixels.max(
+                pixels
+                    .saturating_mul(bands as u64)
+                    .div_ceil(SAMPLES_PER_PIXEL),
+            ),
             self.reader.max_pixels,
         );
         ensure!(
@@ -130,7 +165,11 @@ impl Request {
 
     /// Checks the page wanted against the number there are, and returns it.
     pub fn pick_page(&mut self, pages: usize) -> Result<usize> {
-        ensure!(pages > 0, InvalidInput, "the file holds no picture; it may have been cut short");
+        ensure!(
+            pages > 0,
+            InvalidInput,
+            "the file holds no picture; it may have been cut short"
+        );
         ensure!(
             self.page() < pages,
             InvalidInput,
@@ -139,7 +178,8 @@ impl Request {
         );
         if pages > 1 && self.reader.page.is_none() {
             self.warnings.push(
-                "the file has several pages or frames, and the first is used; pick one with --page".into(),
+                "the file has several pages or frames, and the first is used; pick one with --page"
+                    .into(),
             );
         }
         Ok(self.page())

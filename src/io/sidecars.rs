@@ -14,7 +14,11 @@ pub(super) fn apply(mut image: Raster, path: &Path, reader: &Reader) -> Result<R
     if Path::new(&mask).is_file() {
         image = image.with_mask(reader.read(mask)?.0.to_mask())?;
     }
-    let is_placed = image.metadata.geo.as_ref().is_some_and(|geo| geo.transform().is_some());
+    let is_placed = image
+        .metadata
+        .geo
+        .as_ref()
+        .is_some_and(|geo| geo.transform().is_some());
     if let Some(world) = world_file(path).filter(|_| !is_placed) {
         let matrix = world_matrix(&world).ok_or_else(|| {
             Error::input(format!(
@@ -22,7 +26,13 @@ pub(super) fn apply(mut image: Raster, path: &Path, reader: &Reader) -> Result<R
                 world.display()
             ))
         })?;
-        Arc::make_mut(image.metadata.geo.get_or_insert_with(|| Arc::new(Geo::default()))).matrix = matrix;
+        Arc::make_mut(
+            image
+                .metadata
+                .geo
+                .get_or_insert_with(|| Arc::new(Geo::default())),
+        )
+        .matrix = matrix;
     }
     Ok(image)
 }
@@ -30,19 +40,36 @@ pub(super) fn apply(mut image: Raster, path: &Path, reader: &Reader) -> Result<R
 /// For `a.tif`: `a.tfw`, `a.tifw` or `a.wld`, in either case.
 fn world_file(path: &Path) -> Option<PathBuf> {
     let own = path.extension()?.to_str()?.to_lowercase();
-    let names = [format!("{}{}w", own.chars().next()?, own.chars().last()?), format!("{own}w"), "wld".into()];
-    let names = names.into_iter().flat_map(|name| [name.to_uppercase(), name]);
-    names.map(|name| path.with_extension(name)).find(|path| path.is_file())
+    let names = [
+        format!("{}{}w", own.chars().next()?, own.chars().last()?),
+        format!("{own}w"),
+        "wld".into(),
+    ];
+    let names = names
+        .into_iter()
+        .flat_map(|name| [name.to_uppercase(), name]);
+    names
+        .map(|name| path.with_extension(name))
+        .find(|path| path.is_file())
 }
 
 /// A world file places the first pixel's centre, and GeoTIFF's matrix its corner.
 fn world_matrix(path: &Path) -> Option<Vec<f64>> {
     let text = std::fs::read_to_string(path).ok()?;
     let words = text.trim_start_matches('\u{feff}').split_whitespace();
-    let numbers = words.map(|word| word.replace(',', ".").parse().ok()).collect::<Option<Vec<f64>>>()?;
-    let [a, d, b, e, x, y] = numbers[..] else { return None };
+    let numbers = words
+        .map(|word| word.replace(',', ".").parse().ok())
+        .collect::<Option<Vec<f64>>>()?;
+    let [a, d, b, e, x, y] = numbers[..] else {
+        return None;
+    };
     Some(
-        [[a, b, 0.0, x - (a + b) / 2.0], [d, e, 0.0, y - (d + e) / 2.0], [0.0; 4], [0.0, 0.0, 0.0, 1.0]]
-            .concat(),
+        [
+            [a, b, 0.0, x - (a + b) / 2.0],
+            [d, e, 0.0, y - (d + e) / 2.0],
+            [0.0; 4],
+            [0.0, 0.0, 0.0, 1.0],
+        ]
+        .concat(),
     )
 }

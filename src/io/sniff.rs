@@ -8,9 +8,9 @@ use image::ImageFormat;
 pub(super) const HEAD: usize = 32;
 
 const IMAGE_EXTENSIONS: &[&str] = &[
-    "png", "apng", "jpg", "jpeg", "jpe", "jfif", "webp", "gif", "bmp", "pbm", "pgm", "ppm", "pnm", "pam",
-    "tif", "tiff", "btf", "npy", "heic", "heif", "avif", "jxl", "jp2", "arw", "cr2", "cr3", "dng", "nef",
-    "orf", "pef", "raf", "rw2",
+    "png", "apng", "jpg", "jpeg", "jpe", "jfif", "webp", "gif", "bmp", "pbm", "pgm", "ppm", "pnm",
+    "pam", "tif", "tiff", "btf", "npy", "heic", "heif", "avif", "jxl", "jp2", "arw", "cr2", "cr3",
+    "dng", "nef", "orf", "pef", "raf", "rw2",
 ];
 /// GDAL's overviews and masks are TIFF files beside the image that they belong to.
 const SIDECAR_EXTENSIONS: &[&str] = &["ovr", "msk"];
@@ -30,14 +30,26 @@ pub(super) const CAMERA_RAW: &str = "camera RAW";
 /// Stricter than `image::guess_format`, so that text starting with "BM" or "P1" is no image.
 pub(super) fn kind(head: &[u8]) -> Option<Kind> {
     let has = |start: usize, words: &[&[u8]]| {
-        words.iter().any(|word| head.get(start..).is_some_and(|rest| rest.starts_with(word)))
+        words
+            .iter()
+            .any(|word| head.get(start..).is_some_and(|rest| rest.starts_with(word)))
     };
-    let brand =
-        |brands: &[&[u8]]| has(4, &[b"ftyp"]) && [8, 16, 20, 24].iter().any(|&start| has(start, brands));
+    let brand = |brands: &[&[u8]]| {
+        has(4, &[b"ftyp"]) && [8, 16, 20, 24].iter().any(|&start| has(start, brands))
+    };
     Some(match head {
         [0xFF, 0xD8, 0xFF, ..] => Kind::Jpeg,
-        _ if has(0, &[b"II*\0\x10\0\0\0CR", b"IIRO", b"IIRS", b"MMOR", b"IIU\0", b"FUJIFILM"])
-            || brand(&[b"crx "]) =>
+        _ if has(
+            0,
+            &[
+                b"II*\0\x10\0\0\0CR",
+                b"IIRO",
+                b"IIRS",
+                b"MMOR",
+                b"IIU\0",
+                b"FUJIFILM",
+            ],
+        ) || brand(&[b"crx "]) =>
         {
             Kind::Unsupported(CAMERA_RAW)
         }
@@ -48,7 +60,8 @@ pub(super) fn kind(head: &[u8]) -> Option<Kind> {
         _ if has(0, &[b"RIFF"]) && has(8, &[b"WEBP"]) => Kind::Other(ImageFormat::WebP),
         _ if has(0, &[b"BM"]) && has(15, &[b"\0\0\0"]) => Kind::Other(ImageFormat::Bmp),
         [b'P', b'1'..=b'7', space, rest @ ..] if space.is_ascii_whitespace() => {
-            let starts_header = |byte: &u8| byte.is_ascii_digit() || *byte == b'#' || head[1] == b'7';
+            let starts_header =
+                |byte: &u8| byte.is_ascii_digit() || *byte == b'#' || head[1] == b'7';
             rest.trim_ascii_start()
                 .first()
                 .is_some_and(starts_header)
@@ -64,7 +77,10 @@ pub(super) fn kind(head: &[u8]) -> Option<Kind> {
 
 fn kind_of_file(path: &Path) -> Option<Kind> {
     // Reading from a pipe would use up its bytes.
-    let (file, mut head) = (path.is_file().then(|| std::fs::File::open(path).ok())??, Vec::new());
+    let (file, mut head) = (
+        path.is_file().then(|| std::fs::File::open(path).ok())??,
+        Vec::new(),
+    );
     file.take(HEAD as u64).read_to_end(&mut head).ok()?;
     kind(&head)
 }
@@ -73,7 +89,8 @@ fn kind_of_file(path: &Path) -> Option<Kind> {
 pub fn is_image(path: impl AsRef<Path>) -> bool {
     let path = path.as_ref();
     let is_among = |names: &[&str]| {
-        path.extension().is_some_and(|own| names.iter().any(|name| own.eq_ignore_ascii_case(name)))
+        path.extension()
+            .is_some_and(|own| names.iter().any(|name| own.eq_ignore_ascii_case(name)))
     };
     is_among(IMAGE_EXTENSIONS) || (!is_among(SIDECAR_EXTENSIONS) && kind_of_file(path).is_some())
 }

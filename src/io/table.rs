@@ -14,7 +14,9 @@ impl Serialize for Cell<'_> {
     fn serialize<S: Serializer>(&self, out: S) -> std::result::Result<S::Ok, S::Error> {
         match self.0 {
             Column::Integers(values) => values[self.1].serialize(out),
-            Column::Floats(values) => Some(values[self.1]).filter(|value| value.is_finite()).serialize(out),
+            Column::Floats(values) => Some(values[self.1])
+                .filter(|value| value.is_finite())
+                .serialize(out),
             Column::Text(values) => values[self.1].serialize(out),
         }
     }
@@ -39,17 +41,26 @@ impl Serialize for Row<'_> {
         self.columns
             .iter()
             .try_for_each(|(name, column)| map.serialize_entry(name, &Cell(column, self.index)))?;
-        self.neighbors.iter().try_for_each(|neighbors| map.serialize_entry("neighbors", neighbors))?;
+        self.neighbors
+            .iter()
+            .try_for_each(|neighbors| map.serialize_entry("neighbors", neighbors))?;
         map.end()
     }
 }
 
 pub(super) fn write_csv(out: impl Write, regions: &Regions) -> Result<()> {
     let (columns, mut writer) = (regions.stats(), csv::Writer::from_writer(out));
-    writer.write_record(columns.iter().map(|column| &column.0)).map_err(failed)?;
+    writer
+        .write_record(columns.iter().map(|column| &column.0))
+        .map_err(failed)?;
     for index in 0..regions.labels().count() {
         writer
-            .serialize(columns.iter().map(|column| Cell(&column.1, index)).collect::<Vec<_>>())
+            .serialize(
+                columns
+                    .iter()
+                    .map(|column| Cell(&column.1, index))
+                    .collect::<Vec<_>>(),
+            )
             .map_err(failed)?;
     }
     writer.flush().map_err(failed)
@@ -68,5 +79,7 @@ pub(super) fn write_json(out: impl Write, regions: &Regions) -> Result<()> {
         index,
         neighbors: Some(own),
     });
-    serde_json::Serializer::new(out).collect_seq(rows).map_err(failed)
+    serde_json::Serializer::new(out)
+        .collect_seq(rows)
+        .map_err(failed)
 }

@@ -22,9 +22,17 @@ pub enum Space {
 names!(Space, "space", Lab => "lab", Luv => "luv", Raw => "raw");
 
 /// The shares of red and blue in X, Y and Z, each relative to white. Green has the rest.
-const TO_XYZ: [[f32; 2]; 3] = [[0.433_950, 0.189_840], [0.212_673, 0.072_175], [0.017_757, 0.872_776]];
+const TO_XYZ: [[f32; 2]; 3] = [
+    [0.433_950, 0.189_840],
+    [0.212_673, 0.072_175],
+    [0.017_757, 0.872_776],
+];
 /// The shares of X and Z in R, G and B. Y has the rest.
-const TO_RGB: [[f64; 2]; 3] = [[3.079_955, -0.542_816], [-0.921_259, 0.045_248], [0.052_887, 1.151_139]];
+const TO_RGB: [[f64; 2]; 3] = [
+    [3.079_955, -0.542_816],
+    [-0.921_259, 0.045_248],
+    [0.052_887, 1.151_139],
+];
 const WHITE_X: f32 = 0.950_47;
 const WHITE_Z: f32 = 1.088_83;
 const WHITE_SUM: f32 = WHITE_X + 15.0 + 3.0 * WHITE_Z;
@@ -32,21 +40,28 @@ const WHITE_SUM: f32 = WHITE_X + 15.0 + 3.0 * WHITE_Z;
 const KNEE: f32 = 6.0 / 29.0;
 
 /// Linear light for each 16-bit sRGB value. 8-bit and float samples use it too, so all depths agree.
-pub(super) static LINEAR: LazyLock<Vec<f32>> = LazyLock::new(|| (0..=u16::MAX).map(linear).collect());
+pub(super) static LINEAR: LazyLock<Vec<f32>> =
+    LazyLock::new(|| (0..=u16::MAX).map(linear).collect());
 /// The entries of [`LINEAR`] that 8-bit samples need.
 pub(super) static LINEAR_8: LazyLock<[f32; 256]> =
     LazyLock::new(|| std::array::from_fn(|value| linear(value as u16 * 257)));
 
 fn linear(value: u16) -> f32 {
     let value = f64::from(value) / 65535.0;
-    (if value <= 0.04045 { value / 12.92 } else { ((value + 0.055) / 1.055).powf(2.4) }) as f32
+    (if value <= 0.04045 {
+        value / 12.92
+    } else {
+        ((value + 0.055) / 1.055).powf(2.4)
+    }) as f32
 }
 
 /// sRGB in 0 to 1 from linear light. The table runs over the square root, where the curve is gentle.
 fn encode(light: f64) -> f64 {
     const STEPS: usize = 1024;
     static TABLE: LazyLock<Vec<f64>> = LazyLock::new(|| {
-        (0..STEPS + 2).map(|step| 1.055 * (step as f64 / STEPS as f64).powf(2.0 / 2.4) - 0.055).collect()
+        (0..STEPS + 2)
+            .map(|step| 1.055 * (step as f64 / STEPS as f64).powf(2.0 / 2.4) - 0.055)
+            .collect()
     });
     if light <= 0.003_130_8 {
         return 12.92 * light.max(0.0);
@@ -64,12 +79,20 @@ fn curve(t: f32) -> f32 {
         let cube = root * root * root;
         root *= (cube + 2.0 * t) / (2.0 * cube + t);
     }
-    if t > KNEE * KNEE * KNEE { root } else { t * (1.0 / (3.0 * KNEE * KNEE)) + 4.0 / 29.0 }
+    if t > KNEE * KNEE * KNEE {
+        root
+    } else {
+        t * (1.0 / (3.0 * KNEE * KNEE)) + 4.0 / 29.0
+    }
 }
 
 fn uncurve(f: f64) -> f64 {
     let knee = f64::from(KNEE);
-    if f > knee { f * f * f } else { 3.0 * knee * knee * (f - 4.0 / 29.0) }
+    if f > knee {
+        f * f * f
+    } else {
+        3.0 * knee * knee * (f - 4.0 / 29.0)
+    }
 }
 
 #[inline(always)]
@@ -86,7 +109,11 @@ fn xyz([r, g, b]: [f32; 3]) -> [f32; 3] {
 #[inline(always)]
 pub(super) fn lab(light: [f32; 3]) -> [f32; 3] {
     let [x, y, z] = xyz(light);
-    [lightness(y), 500.0 * (curve(x) - curve(y)), 200.0 * (curve(y) - curve(z))]
+    [
+        lightness(y),
+        500.0 * (curve(x) - curve(y)),
+        200.0 * (curve(y) - curve(z)),
+    ]
 }
 
 #[inline(always)]
@@ -94,7 +121,11 @@ pub(super) fn luv(light: [f32; 3]) -> [f32; 3] {
     let [x, y, z] = xyz(light);
     let excess = WHITE_X * (x - y) + 3.0 * WHITE_Z * (z - y);
     let scale = 13.0 * lightness(y) / (WHITE_SUM * (WHITE_SUM * y + excess).max(1e-12));
-    [lightness(y), scale * 4.0 * WHITE_X * (WHITE_SUM * (x - y) - excess), scale * -9.0 * excess]
+    [
+        lightness(y),
+        scale * 4.0 * WHITE_X * (WHITE_SUM * (x - y) - excess),
+        scale * -9.0 * excess,
+    ]
 }
 
 impl Space {
@@ -113,7 +144,10 @@ impl Space {
             let u = first / (13.0 * l) + f64::from(4.0 * WHITE_X / WHITE_SUM);
             let v = (second / (13.0 * l) + f64::from(9.0 / WHITE_SUM)).max(1e-3);
             let part = y / (4.0 * v);
-            (part * 9.0 * u / f64::from(WHITE_X), part * (12.0 - 3.0 * u - 20.0 * v) / f64::from(WHITE_Z))
+            (
+                part * 9.0 * u / f64::from(WHITE_X),
+                part * (12.0 - 3.0 * u - 20.0 * v) / f64::from(WHITE_Z),
+            )
         } else {
             (uncurve(f + first / 500.0), uncurve(f - second / 200.0))
         };
@@ -137,7 +171,13 @@ mod tests {
             (luv(light([255, 0, 0])), [53.24, 175.01, 37.76]),
             (luv(light([0, 255, 0])), [87.73, -83.08, 107.40]),
         ] {
-            assert!(found.iter().zip(expected).all(|(a, b)| (a - b).abs() < 0.02), "{found:?}");
+            assert!(
+                found
+                    .iter()
+                    .zip(expected)
+                    .all(|(a, b)| (a - b).abs() < 0.02),
+                "{found:?}"
+            );
         }
     }
 
@@ -145,8 +185,13 @@ mod tests {
     fn colours_survive_the_round_trip() {
         for index in (0..1u32 << 24).step_by(997) {
             let [r, g, b, _] = index.to_le_bytes();
-            for (space, color) in [(Space::Lab, lab(light([r, g, b]))), (Space::Luv, luv(light([r, g, b])))] {
-                let back = space.to_srgb(color.map(f64::from)).map(|value| (value * 255.0).round() as u8);
+            for (space, color) in [
+                (Space::Lab, lab(light([r, g, b]))),
+                (Space::Luv, luv(light([r, g, b]))),
+            ] {
+                let back = space
+                    .to_srgb(color.map(f64::from))
+                    .map(|value| (value * 255.0).round() as u8);
                 assert_eq!(back, [r, g, b]);
             }
         }

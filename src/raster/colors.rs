@@ -22,10 +22,20 @@ impl Colors {
         let bands = chosen.map_or_else(|| (0..raster.bands).collect(), <[usize]>::to_vec);
         if let Some(last) = bands.iter().max() {
             let count = raster.bands;
-            ensure!(*last < count, InvalidOption, "bands names band {}, and the image has {count}", last + 1);
+            ensure!(
+                *last < count,
+                InvalidOption,
+                "bands names band {}, and the image has {count}",
+                last + 1
+            );
         }
         let valid = raster.validity(&bands).map(Arc::new);
-        let mut colors = Self { raster, space: Space::Raw, bands, valid };
+        let mut colors = Self {
+            raster,
+            space: Space::Raw,
+            bands,
+            valid,
+        };
         let has_white = colors.raster.metadata.white.is_some();
         colors.space = match space {
             Some(Space::Raw) => Space::Raw,
@@ -59,14 +69,18 @@ impl Colors {
 
     fn could_be_srgb(&self) -> bool {
         let sample_type = self.raster.sample_type();
-        let has_white =
-            self.raster.metadata.white.is_some() || matches!(sample_type, SampleType::U8 | SampleType::U16);
+        let has_white = self.raster.metadata.white.is_some()
+            || matches!(sample_type, SampleType::U8 | SampleType::U16);
         matches!(self.channels(), 1 | 3)
             && (has_white || sample_type.is_float() && self.overshoot().is_near())
     }
 
     pub fn overshoot(&self) -> Overshoot {
-        Overshoot::of_image(&self.raster, &self.bands, self.valid.as_ref().map(|valid| valid.as_slice()))
+        Overshoot::of_image(
+            &self.raster,
+            &self.bands,
+            self.valid.as_ref().map(|valid| valid.as_slice()),
+        )
     }
 
     /// The number of coordinates in a colour. Grey has lightness alone.
@@ -80,7 +94,9 @@ impl Colors {
     }
 
     pub fn valid_count(&self) -> usize {
-        self.valid.as_ref().map_or(self.raster.pixels(), |valid| valid.iter().filter(|&&valid| valid).count())
+        self.valid.as_ref().map_or(self.raster.pixels(), |valid| {
+            valid.iter().filter(|&&valid| valid).count()
+        })
     }
 
     /// Reads consecutive pixels from `first` on into `out`: all of one channel, then all of the next.
@@ -96,18 +112,23 @@ impl Colors {
                 }
                 (_, Samples::U8(all)) if self.raster.metadata.white.is_none() => {
                     let table = &*LINEAR_8;
-                    gather(&all[start..], stride, plane, |value| table[usize::from(value)].into());
+                    gather(&all[start..], stride, plane, |value| {
+                        table[usize::from(value)].into()
+                    });
                 }
                 (_, samples) => {
                     let (table, scale) = (&*LINEAR, 65535.0 / self.raster.white());
-                    let light = |value: f64| f64::from(table[usize::from(u16::nearest(value * scale))]);
+                    let light =
+                        |value: f64| f64::from(table[usize::from(u16::nearest(value * scale))]);
                     each_type!(samples, all => gather(&all[start..], stride, plane, |value| light(value.to_f64())));
                 }
             }
         }
         match (self.space, self.channels()) {
             (Space::Raw, _) => {}
-            (_, 1) => out.iter_mut().for_each(|value| *value = color::lightness(*value as f32).into()),
+            (_, 1) => out
+                .iter_mut()
+                .for_each(|value| *value = color::lightness(*value as f32).into()),
             (Space::Luv, _) => convert(out, color::luv),
             (Space::Lab, _) => convert(out, color::lab),
         }

@@ -18,7 +18,8 @@ pub(crate) struct Transform([[f64; 3]; 2]);
 
 impl Transform {
     pub fn apply(&self, [column, row]: [f64; 2]) -> [f64; 2] {
-        self.0.map(|[of_column, of_row, offset]| offset + of_column * column + of_row * row)
+        self.0
+            .map(|[of_column, of_row, offset]| offset + of_column * column + of_row * row)
     }
 
     /// The signed area of a pixel.
@@ -29,7 +30,13 @@ impl Transform {
 
 impl Geo {
     fn key(&self, id: u16) -> Option<u16> {
-        self.keys.as_chunks::<4>().0.iter().skip(1).find(|entry| entry[..2] == [id, 0]).map(|entry| entry[3])
+        self.keys
+            .as_chunks::<4>()
+            .0
+            .iter()
+            .skip(1)
+            .find(|entry| entry[..2] == [id, 0])
+            .map(|entry| entry[3])
     }
 
     /// `None` if the image is placed by control points or a sensor model instead.
@@ -44,7 +51,8 @@ impl Geo {
             _ => return None,
         };
         if self.key(RASTER_TYPE) == Some(PIXEL_IS_POINT) {
-            rows.iter_mut().for_each(|[of_column, of_row, offset]| *offset -= (*of_column + *of_row) / 2.0);
+            rows.iter_mut()
+                .for_each(|[of_column, of_row, offset]| *offset -= (*of_column + *of_row) / 2.0);
         }
         Some(Transform(rows)).filter(|transform| transform.determinant().is_normal())
     }
@@ -55,7 +63,11 @@ impl Geo {
         const MODEL_TYPE: u16 = 1024;
         const GEOGRAPHIC: u16 = 2;
         const USER_DEFINED: u16 = 32767;
-        let code = self.key(if self.key(MODEL_TYPE) == Some(GEOGRAPHIC) { 2048 } else { 3072 });
+        let code = self.key(if self.key(MODEL_TYPE) == Some(GEOGRAPHIC) {
+            2048
+        } else {
+            3072
+        });
         code.filter(|code| (1..USER_DEFINED).contains(code))
     }
 }

@@ -24,8 +24,11 @@ impl Raster {
     /// Converts grey or RGB samples from the colour profile to sRGB. Like a viewer, it passes over a
     /// profile that cannot be used.
     pub(crate) fn convert_to_srgb(&mut self) {
-        let Some(profile) =
-            self.metadata.profile.take().and_then(|bytes| ColorProfile::new_from_slice(&bytes).ok())
+        let Some(profile) = self
+            .metadata
+            .profile
+            .take()
+            .and_then(|bytes| ColorProfile::new_from_slice(&bytes).ok())
         else {
             return;
         };
@@ -47,7 +50,10 @@ impl Raster {
             .collect();
         let mut rgb = vec![0; 3 * self.pixels()];
         if matches!(self.bands, 1 | 3) && transform.transform(&source, &mut rgb).is_ok() {
-            let values = rgb.iter().step_by(3 / self.bands).map(|&value| f64::from(value) / scale);
+            let values = rgb
+                .iter()
+                .step_by(3 / self.bands)
+                .map(|&value| f64::from(value) / scale);
             self.samples = Arc::new(Samples::from_values(sample_type, values));
         }
     }
@@ -56,7 +62,9 @@ impl Raster {
     #[cfg(feature = "io")]
     pub(crate) fn with_profile(mut self, profile: Option<Vec<u8>>) -> Self {
         let space: &[u8] = if self.bands == 1 { b"GRAY" } else { b"RGB " };
-        self.metadata.profile = profile.filter(|profile| profile.get(16..20) == Some(space)).map(Arc::from);
+        self.metadata.profile = profile
+            .filter(|profile| profile.get(16..20) == Some(space))
+            .map(Arc::from);
         self
     }
 
@@ -65,9 +73,13 @@ impl Raster {
     pub(crate) fn inks_to_srgb(&self, profile: Option<&[u8]>) -> Self {
         let (sample_type, white) = (self.sample_type(), self.sample_type().white());
         let managed = || {
-            let (profile, srgb) = (ColorProfile::new_from_slice(profile?).ok()?, ColorProfile::new_srgb());
-            let transform =
-                profile.create_transform_16bit(Layout::Rgba, &srgb, Layout::Rgb, Default::default()).ok()?;
+            let (profile, srgb) = (
+                ColorProfile::new_from_slice(profile?).ok()?,
+                ColorProfile::new_srgb(),
+            );
+            let transform = profile
+                .create_transform_16bit(Layout::Rgba, &srgb, Layout::Rgb, Default::default())
+                .ok()?;
             let inks: Vec<u16> = (0..self.samples.len())
                 .map(|index| (self.samples.get(index) * 65535.0 / white + 0.5) as u16)
                 .collect();
@@ -82,6 +94,9 @@ impl Raster {
         let clear = |index: usize| white - self.samples.get(index);
         let naive = (0..3 * self.pixels())
             .map(|index| clear(index / 3 * 4 + index % 3) * clear(index / 3 * 4 + 3) / white);
-        self.with_bands(3, managed().unwrap_or_else(|| Samples::from_values(sample_type, naive)))
+        self.with_bands(
+            3,
+            managed().unwrap_or_else(|| Samples::from_values(sample_type, naive)),
+        )
     }
 }

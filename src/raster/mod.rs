@@ -62,7 +62,12 @@ impl Raster {
         Self::from_samples(width, height, bands, T::wrap(samples.into()))
     }
 
-    pub(crate) fn from_samples(width: usize, height: usize, bands: usize, samples: Samples) -> Result<Self> {
+    pub(crate) fn from_samples(
+        width: usize,
+        height: usize,
+        bands: usize,
+        samples: Samples,
+    ) -> Result<Self> {
         check_shape(width, height, bands)?;
         ensure!(
             samples.len() == width * height * bands,
@@ -105,7 +110,15 @@ impl Raster {
             for pixel in values.chunks_exact(bands) {
                 rest.extend(pixel[..band].iter().chain(&pixel[band + 1..]));
             }
-            (T::wrap(rest), T::wrap(values.chunks_exact(bands).map(|pixel| pixel[band]).collect()))
+            (
+                T::wrap(rest),
+                T::wrap(
+                    values
+                        .chunks_exact(bands)
+                        .map(|pixel| pixel[band])
+                        .collect(),
+                ),
+            )
         }
         let (rest, alpha) = each_type!(&*self.samples, values => split(values, self.bands, band));
         self.samples = Arc::new(rest);
@@ -125,7 +138,10 @@ impl Raster {
             self.pixels()
         );
         if let Some(old) = &self.mask {
-            valid.iter_mut().zip(old.iter()).for_each(|(new, old)| *new &= old);
+            valid
+                .iter_mut()
+                .zip(old.iter())
+                .for_each(|(new, old)| *new &= old);
         }
         self.mask = Some(Arc::new(valid));
         Ok(self)
@@ -203,22 +219,29 @@ impl Raster {
 
     /// The same place and metadata with other bands.
     pub(crate) fn with_bands(&self, bands: usize, samples: Samples) -> Self {
-        Self { bands, samples: Arc::new(samples), ..self.clone() }
+        Self {
+            bands,
+            samples: Arc::new(samples),
+            ..self.clone()
+        }
     }
 
     pub(crate) fn crop(&self, area: &Rect) -> Self {
         fn cut<T: Copy>(values: &[T], raster: &Raster, area: &Rect) -> Vec<T> {
             let bands = values.len() / raster.pixels();
             let row = |y: usize| {
-                &values[(y * raster.width + area.columns.start) * bands..][..area.columns.len() * bands]
+                &values[(y * raster.width + area.columns.start) * bands..]
+                    [..area.columns.len() * bands]
             };
             area.rows.clone().map(row).collect::<Vec<_>>().concat()
         }
         let samples = |samples: &Samples| {
             Arc::new(each_type!(samples, values => Stored::wrap(cut(values, self, area))))
         };
-        let (alpha, mask) =
-            (self.alpha.as_deref().map(samples), self.mask().map(|mask| Arc::new(cut(mask, self, area))));
+        let (alpha, mask) = (
+            self.alpha.as_deref().map(samples),
+            self.mask().map(|mask| Arc::new(cut(mask, self, area))),
+        );
         Self {
             width: area.columns.len(),
             height: area.rows.len(),
@@ -233,22 +256,33 @@ impl Raster {
     pub(crate) fn interleaved(&self) -> Arc<Samples> {
         fn join<T: Stored>(values: &[T], bands: usize, alpha: &Samples) -> Samples {
             let mut all = Vec::with_capacity(values.len() + alpha.len());
-            for (pixel, alpha) in values.chunks_exact(bands).zip(T::unwrap(alpha).unwrap_or_default()) {
+            for (pixel, alpha) in values
+                .chunks_exact(bands)
+                .zip(T::unwrap(alpha).unwrap_or_default())
+            {
                 all.extend(pixel.iter().chain([alpha]));
             }
             T::wrap(all)
         }
         match &self.alpha {
             None => self.samples.clone(),
-            Some(alpha) => Arc::new(each_type!(&*self.samples, values => join(values, self.bands, alpha))),
+            Some(alpha) => {
+                Arc::new(each_type!(&*self.samples, values => join(values, self.bands, alpha)))
+            }
         }
     }
 }
 
 pub(crate) fn check_shape(width: usize, height: usize, bands: usize) -> Result<()> {
-    ensure!(width > 0 && height > 0, InvalidInput, "the image is {width}×{height}, so it has no pixels");
     ensure!(
-        width.checked_mul(height).is_some_and(|pixels| pixels <= MAX_PIXELS),
+        width > 0 && height > 0,
+        InvalidInput,
+        "the image is {width}×{height}, so it has no pixels"
+    );
+    ensure!(
+        width
+            .checked_mul(height)
+            .is_some_and(|pixels| pixels <= MAX_PIXELS),
         InvalidInput,
         "the image is {width}×{height}, and the most is {MAX_PIXELS} pixels; process it in chunks"
     );
@@ -268,7 +302,14 @@ impl From<&Raster> for Raster {
 
 impl fmt::Debug for Raster {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Raster({}×{}×{} {:?})", self.width, self.height, self.bands, self.sample_type())
+        write!(
+            f,
+            "Raster({}×{}×{} {:?})",
+            self.width,
+            self.height,
+            self.bands,
+            self.sample_type()
+        )
     }
 }
 
@@ -289,7 +330,10 @@ impl Rect {
     #[inline]
     pub fn pixel(&self, index: usize) -> [usize; 2] {
         let width = self.columns.len();
-        [self.columns.start + index % width, self.rows.start + index / width]
+        [
+            self.columns.start + index % width,
+            self.rows.start + index / width,
+        ]
     }
 
     pub fn moved_by(&self, [x, y]: [usize; 2]) -> Self {

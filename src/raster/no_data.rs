@@ -17,7 +17,11 @@ impl Raster {
     /// Which pixels have data when `bands` count, or `None` if all do.
     pub(crate) fn validity(&self, bands: &[usize]) -> Option<Vec<bool>> {
         fn of<T: Stored>(values: &[T], raster: &Raster, bands: &[usize]) -> Option<Vec<bool>> {
-            let (nodata, alpha, mask) = (stored::<T>(raster.nodata), raster.alpha.as_deref(), raster.mask());
+            let (nodata, alpha, mask) = (
+                stored::<T>(raster.nodata),
+                raster.alpha.as_deref(),
+                raster.mask(),
+            );
             if nodata.is_none() && alpha.is_none() && mask.is_none() && !T::TYPE.is_float() {
                 return None;
             }
@@ -26,9 +30,14 @@ impl Raster {
                 mask.is_none_or(|mask| mask[index])
                     && alpha.is_none_or(|alpha| alpha[index].to_f64() > 0.0)
                     && nodata.is_none_or(|nodata| pixel.iter().any(|&value| value != nodata))
-                    && (!T::TYPE.is_float() || bands.iter().all(|&band| pixel[band].to_f64().is_finite()))
+                    && (!T::TYPE.is_float()
+                        || bands.iter().all(|&band| pixel[band].to_f64().is_finite()))
             };
-            let valid: Vec<bool> = values.par_chunks_exact(raster.bands).enumerate().map(is_valid).collect();
+            let valid: Vec<bool> = values
+                .par_chunks_exact(raster.bands)
+                .enumerate()
+                .map(is_valid)
+                .collect();
             valid.contains(&false).then_some(valid)
         }
         each_type!(&*self.samples, values => of(values, self, bands))
@@ -37,8 +46,9 @@ impl Raster {
     /// This image as a mask for another: true where it has data and is not 0 in every band.
     pub fn to_mask(&self) -> Vec<bool> {
         let valid = self.validity(&(0..self.bands).collect::<Vec<_>>());
-        let is_set =
-            |pixel: usize| (0..self.bands).any(|band| self.samples.get(pixel * self.bands + band) != 0.0);
+        let is_set = |pixel: usize| {
+            (0..self.bands).any(|band| self.samples.get(pixel * self.bands + band) != 0.0)
+        };
         (0..self.pixels())
             .map(|pixel| valid.as_ref().is_none_or(|valid| valid[pixel]) && is_set(pixel))
             .collect()
@@ -54,7 +64,12 @@ impl Raster {
 
     /// Turns new samples for this image into a result: pixels that are not `valid` become the no-data
     /// value, NaN or zero, with alpha 0, and valid ones move off the no-data value.
-    pub(crate) fn result(&self, bands: usize, mut samples: Samples, valid: Option<Arc<Vec<bool>>>) -> Self {
+    pub(crate) fn result(
+        &self,
+        bands: usize,
+        mut samples: Samples,
+        valid: Option<Arc<Vec<bool>>>,
+    ) -> Self {
         fn mark<T: Stored>(
             values: &mut [T],
             bands: usize,
@@ -65,13 +80,16 @@ impl Raster {
             if valid.is_none() && nodata.is_none() {
                 return;
             }
-            values.par_chunks_exact_mut(bands).enumerate().for_each(|(index, pixel)| {
-                if valid.is_some_and(|valid| !valid[index]) {
-                    pixel.fill(fill);
-                } else if pixel.iter().all(|&value| Some(value) == nodata) {
-                    pixel[0] = pixel[0].nudged();
-                }
-            });
+            values
+                .par_chunks_exact_mut(bands)
+                .enumerate()
+                .for_each(|(index, pixel)| {
+                    if valid.is_some_and(|valid| !valid[index]) {
+                        pixel.fill(fill);
+                    } else if pixel.iter().all(|&value| Some(value) == nodata) {
+                        pixel[0] = pixel[0].nudged();
+                    }
+                });
         }
         fn mark_bands<T: Stored>(
             values: &mut [T],
@@ -80,11 +98,21 @@ impl Raster {
             nodata: Option<f64>,
         ) {
             let fill = if T::TYPE.is_float() {
-                T::marker(nodata.filter(|value| value.is_infinite()).unwrap_or(f64::NAN))
+                T::marker(
+                    nodata
+                        .filter(|value| value.is_infinite())
+                        .unwrap_or(f64::NAN),
+                )
             } else {
                 T::zeroed()
             };
-            mark(values, bands, valid, stored(nodata), stored(nodata).unwrap_or(fill));
+            mark(
+                values,
+                bands,
+                valid,
+                stored(nodata),
+                stored(nodata).unwrap_or(fill),
+            );
         }
         let flags = valid.as_ref().map(|valid| valid.as_slice());
         each_type!(&mut samples, values => mark_bands(values, bands, flags, self.nodata));

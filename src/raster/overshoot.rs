@@ -29,12 +29,16 @@ impl Overshoot {
             let mut overshoot = Self::default();
             for pixel in pixels.filter(|&pixel| valid.is_none_or(|valid| valid[pixel])) {
                 for band in bands {
-                    overshoot = overshoot.and(Self::of(image.samples.get(pixel * image.bands() + band)));
+                    overshoot =
+                        overshoot.and(Self::of(image.samples.get(pixel * image.bands() + band)));
                 }
             }
             overshoot
         };
-        (0..image.height()).into_par_iter().map(of_row).reduce(Self::default, Self::and)
+        (0..image.height())
+            .into_par_iter()
+            .map(of_row)
+            .reduce(Self::default, Self::and)
     }
 
     /// Of one sample.
@@ -42,7 +46,11 @@ impl Overshoot {
         let inside = value.clamp(0.0, 1.0);
         let furthest = (value - inside).abs();
         let units = |value: f64| u64::from((value * UNITS_PER_WHITE) as u32);
-        Self { furthest, outside: units(furthest.min(1.0)), inside: units(inside) }
+        Self {
+            furthest,
+            outside: units(furthest.min(1.0)),
+            inside: units(inside),
+        }
     }
 
     pub fn and(self, other: Self) -> Self {

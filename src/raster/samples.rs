@@ -24,7 +24,11 @@ pub trait Stored: bytemuck::Pod + PartialEq + Debug + Send + Sync {
 #[inline(always)]
 pub(crate) fn round(value: f64) -> f64 {
     const SHIFT: f64 = (3u64 << 51) as f64;
-    if value.abs() < SHIFT / 3.0 { (value + SHIFT) - SHIFT } else { value }
+    if value.abs() < SHIFT / 3.0 {
+        (value + SHIFT) - SHIFT
+    } else {
+        value
+    }
 }
 
 macro_rules! sample_types {
@@ -115,7 +119,11 @@ impl SampleType {
         fn largest<T: Stored>(_: &[T]) -> f64 {
             T::nearest(f64::MAX).to_f64()
         }
-        if self.is_float() { 1.0 } else { each_type!(&Samples::zeros(self, 0), none => largest(none)) }
+        if self.is_float() {
+            1.0
+        } else {
+            each_type!(&Samples::zeros(self, 0), none => largest(none))
+        }
     }
 }
 

@@ -15,12 +15,19 @@ pub struct Border {
 impl Border {
     #[inline]
     pub(super) fn new([a, b]: [u32; 2], length: u64) -> Self {
-        Self { labels: [a.min(b), a.max(b)], length }
+        Self {
+            labels: [a.min(b), a.max(b)],
+            length,
+        }
     }
 
     /// The region across the border from `label`.
     pub(super) fn other_than(&self, label: u32) -> u32 {
-        if label == self.labels[0] { self.labels[1] } else { self.labels[0] }
+        if label == self.labels[0] {
+            self.labels[1]
+        } else {
+            self.labels[0]
+        }
     }
 
     /// The two regions, the lower label first.
@@ -68,8 +75,12 @@ pub(super) fn scan_borders(
     for (y, row) in labels.chunks_exact(width).enumerate() {
         let row_above = &labels[y.saturating_sub(1) * width..][..width];
         for (axis, start, before) in [(0, 1, &row[..width - 1]), (1, 0, row_above)] {
-            let stretches = row[start..].chunks(STRETCH).zip(before.chunks(STRETCH)).enumerate();
-            for (stretch, (here, before)) in stretches.filter(|(_, (here, before))| here != before) {
+            let stretches = row[start..]
+                .chunks(STRETCH)
+                .zip(before.chunks(STRETCH))
+                .enumerate();
+            for (stretch, (here, before)) in stretches.filter(|(_, (here, before))| here != before)
+            {
                 for (offset, (&a, &b)) in here.iter().zip(before).enumerate() {
                     if a == b || a == 0 || b == 0 {
                         continue;

@@ -50,7 +50,10 @@ fn entry(cost: u32, index: u32) -> Reverse<u64> {
 
 /// A queue with one entry for each border that is left, at its present cost.
 fn fresh_queue(links: &mut [Link]) -> BinaryHeap<Reverse<u64>> {
-    let live = links.iter_mut().zip(0..).filter(|(link, _)| link.regions[0] != 0);
+    let live = links
+        .iter_mut()
+        .zip(0..)
+        .filter(|(link, _)| link.regions[0] != 0);
     live.map(|(link, index)| {
         link.queued = link.cost;
         entry(link.cost, index)
@@ -71,9 +74,15 @@ pub(super) fn agglomerate(
     let mut links = Vec::with_capacity(borders.len());
     for (regions, index) in borders.iter().map(Border::labels).zip(0u32..) {
         let cost = bits(costs.cost(regions, index as usize));
-        regions.iter().for_each(|&region| around[region as usize].push(index));
+        regions
+            .iter()
+            .for_each(|&region| around[region as usize].push(index));
         between.insert(regions, index);
-        links.push(Link { regions, cost, queued: cost });
+        links.push(Link {
+            regions,
+            cost,
+            queued: cost,
+        });
     }
     let mut queue = fresh_queue(&mut links);
     let (mut joins, mut unpriced_joins, mut changed) =
@@ -92,8 +101,15 @@ pub(super) fn agglomerate(
         progress.check()?;
         let [a, b] = std::mem::take(&mut link.regions);
         between.remove(&[a, b]);
-        joins.push(Join { regions: [a, b], cost: costs.cost([a, b], index as usize) });
-        let (into, from) = if around[a as usize].len() >= around[b as usize].len() { (a, b) } else { (b, a) };
+        joins.push(Join {
+            regions: [a, b],
+            cost: costs.cost([a, b], index as usize),
+        });
+        let (into, from) = if around[a as usize].len() >= around[b as usize].len() {
+            (a, b)
+        } else {
+            (b, a)
+        };
         costs.join_regions(into, from, index as usize);
 
         changed.clear();
@@ -112,7 +128,10 @@ pub(super) fn agglomerate(
                 changed.push(kept);
             }
         }
-        let (own, unpriced) = (&mut around[into as usize], &mut unpriced_joins[into as usize]);
+        let (own, unpriced) = (
+            &mut around[into as usize],
+            &mut unpriced_joins[into as usize],
+        );
         let allowance = borders_per_join(own.len());
         *unpriced += 1 + changed.len() / allowance;
         if own.len() <= allowance * *unpriced {

@@ -40,7 +40,11 @@ impl Forest {
         let mut count = 0;
         for member in 0..self.0.len() {
             let parent = self.0[member] as usize;
-            self.0[member] = if parent == member { count } else { self.0[parent] };
+            self.0[member] = if parent == member {
+                count
+            } else {
+                self.0[parent]
+            };
             count += u32::from(parent == member);
         }
         (self.0, count as usize)

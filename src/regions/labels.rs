@@ -23,7 +23,12 @@ pub struct Labels {
 
 impl Labels {
     pub(crate) fn from_parts(width: usize, height: usize, count: usize, labels: Vec<u32>) -> Self {
-        Self { width, height, count, labels: Arc::new(labels) }
+        Self {
+            width,
+            height,
+            count,
+            labels: Arc::new(labels),
+        }
     }
 
     /// The number of columns.
@@ -58,7 +63,10 @@ impl Labels {
 
     /// Which pixels have data, or `None` if all do.
     pub(crate) fn validity(&self) -> Option<Arc<Vec<bool>>> {
-        let has_gaps = self.labels.par_chunks(1 << 16).any(|labels| labels.contains(&0));
+        let has_gaps = self
+            .labels
+            .par_chunks(1 << 16)
+            .any(|labels| labels.contains(&0));
         has_gaps.then(|| Arc::new(self.labels.par_iter().map(|&label| label != 0).collect()))
     }
 
@@ -81,13 +89,21 @@ pub(super) fn runs(row: &[u32]) -> impl Iterator<Item = (usize, Range<usize>)> {
     let mut start = 0;
     std::iter::from_fn(move || {
         let label = *row.get(start)?;
-        let end = start + row[start..].iter().take_while(|&&other| other == label).count();
+        let end = start
+            + row[start..]
+                .iter()
+                .take_while(|&&other| other == label)
+                .count();
         Some((label as usize, std::mem::replace(&mut start, end)..end))
     })
 }
 
 impl fmt::Debug for Labels {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Labels({}×{}, {} regions)", self.width, self.height, self.count)
+        write!(
+            f,
+            "Labels({}×{}, {} regions)",
+            self.width, self.height, self.count
+        )
     }
 }

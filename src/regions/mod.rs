@@ -40,7 +40,9 @@ impl Modes {
     /// If the options' [`Progress`] is cancelled.
     pub fn labels(&self) -> Result<Labels> {
         let pixels = self.lattice.width * self.lattice.height;
-        let blocks = pixels.div_ceil(BLOCK_PIXELS).max(rayon::current_num_threads());
+        let blocks = pixels
+            .div_ceil(BLOCK_PIXELS)
+            .max(rayon::current_num_threads());
         self.labels_from_blocks(self.lattice.height.div_ceil(blocks).max(LEAST_BLOCK_ROWS))
     }
 
@@ -48,20 +50,32 @@ impl Modes {
     fn labels_from_blocks(&self, rows: usize) -> Result<Labels> {
         let width = self.lattice.width;
         let height = self.lattice.height;
-        let place = Place { origin: [0, 0], whole: [width, height] };
+        let place = Place {
+            origin: [0, 0],
+            whole: [width, height],
+        };
         let mut labels = vec![0; width * height];
-        let blocks = labels.par_chunks_mut(rows * width).enumerate().map(|(index, parts)| {
-            self.progress.check()?;
-            let area = Rect { columns: 0..width, rows: index * rows..height.min((index + 1) * rows) };
-            Ok(Block::new(self, &area, &place, parts))
-        });
+        let blocks = labels
+            .par_chunks_mut(rows * width)
+            .enumerate()
+            .map(|(index, parts)| {
+                self.progress.check()?;
+                let area = Rect {
+                    columns: 0..width,
+                    rows: index * rows..height.min((index + 1) * rows),
+                };
+                Ok(Block::new(self, &area, &place, parts))
+            });
         let blocks = blocks.collect::<Result<_>>()?;
         let tables = label_parts(blocks, &self.progress)?;
-        labels.par_chunks_mut(rows * width).zip(tables.of_parts).for_each(|(labels, table)| {
-            for label in labels {
-                *label = table[*label as usize];
-            }
-        });
+        labels
+            .par_chunks_mut(rows * width)
+            .zip(tables.of_parts)
+            .for_each(|(labels, table)| {
+                for label in labels {
+                    *label = table[*label as usize];
+                }
+            });
         Ok(Labels::from_parts(width, height, tables.count, labels))
     }
 }
@@ -76,7 +90,10 @@ pub(crate) struct Tables {
 /// From blocks that tile an image in a grid, in any order.
 pub(crate) fn label_parts(blocks: Vec<Block>, progress: &Progress) -> Result<Tables> {
     let Some(min_size) = blocks.first().map(Block::min_size) else {
-        return Ok(Tables { of_parts: Vec::new(), count: 0 });
+        return Ok(Tables {
+            of_parts: Vec::new(),
+            count: 0,
+        });
     };
     let cells = cells::stitch(&blocks)?;
     drop(blocks);
@@ -85,5 +102,8 @@ pub(crate) fn label_parts(blocks: Vec<Block>, progress: &Progress) -> Result<Tab
     for cell in of_parts.iter_mut().flatten() {
         *cell = grouping.region_of_cell[*cell as usize];
     }
-    Ok(Tables { of_parts, count: grouping.regions.len() - 1 })
+    Ok(Tables {
+        of_parts,
+        count: grouping.regions.len() - 1,
+    })
 }

@@ -31,7 +31,11 @@ names!(MergeBy, "merge_by", Objects => "objects", Color => "color");
 impl Settings {
     /// The rule that suits the space: by colour in raw, and else by objects.
     pub fn merge_by(&self) -> MergeBy {
-        if self.space() == Space::Raw { MergeBy::Color } else { MergeBy::Objects }
+        if self.space() == Space::Raw {
+            MergeBy::Color
+        } else {
+            MergeBy::Objects
+        }
     }
 }
 
@@ -82,13 +86,27 @@ impl MergeTree {
     /// If the labels differ from the picture in size, or the call is cancelled.
     pub fn new(modes: &Modes, labels: &Labels, by: MergeBy) -> Result<Self> {
         labels.check_fits(&modes.colors.raster)?;
-        let mut tree = Self { fine: labels.clone(), merges: Vec::new() };
+        let mut tree = Self {
+            fine: labels.clone(),
+            merges: Vec::new(),
+        };
         let borders = labels.adjacency();
-        let joins_by_color =
-            || agglomerate(labels.count(), &borders, &mut Variance::new(modes, labels), &modes.progress);
+        let joins_by_color = || {
+            agglomerate(
+                labels.count(),
+                &borders,
+                &mut Variance::new(modes, labels),
+                &modes.progress,
+            )
+        };
         if by == MergeBy::Color {
             let joins = joins_by_color()?;
-            tree.extend(joins.iter().map(|join| join.regions).zip(shares_of_variance(&joins)));
+            tree.extend(
+                joins
+                    .iter()
+                    .map(|join| join.regions)
+                    .zip(shares_of_variance(&joins)),
+            );
             return Ok(tree);
         }
         if labels.count() > MOST_MODEL_MERGES {
@@ -103,7 +121,9 @@ impl MergeTree {
     /// Lets the model make all the merges that are left. `borders` are the fine regions'.
     fn extend_by_objects(&mut self, modes: &Modes, borders: &[Border]) -> Result<()> {
         let mut forest = self.groups(self.merges.len());
-        let pairs = borders.iter().map(|border| border.labels().map(|label| forest.root(label)));
+        let pairs = borders
+            .iter()
+            .map(|border| border.labels().map(|label| forest.root(label)));
         let mut leaders: Vec<u32> = pairs.filter(|[a, b]| a != b).flatten().collect();
         leaders.sort_unstable();
         leaders.dedup();
@@ -112,15 +132,21 @@ impl MergeTree {
         }
         // The model keeps kilobytes for each label. A mask can leave millions of groups that touch no
         // other, so those share the last label.
-        let label_of_group = |leader: u32| leaders.binary_search(&leader).unwrap_or(leaders.len()) as u32 + 1;
+        let label_of_group =
+            |leader: u32| leaders.binary_search(&leader).unwrap_or(leaders.len()) as u32 + 1;
         let mut table = vec![0];
-        table.extend((1..=self.fine.count() as u32).map(|label| label_of_group(forest.root(label))));
+        table
+            .extend((1..=self.fine.count() as u32).map(|label| label_of_group(forest.root(label))));
         let groups = self.relabelled(&table, leaders.len() + 1);
 
         let (mut costs, borders) = Objects::new(modes, &groups, objects::fitted());
         let joins = agglomerate(groups.count(), &borders, &mut costs, &modes.progress)?;
         let leader = |group: u32| leaders[group as usize - 1];
-        self.extend(joins.iter().map(|join| (join.regions.map(leader), join.cost.into())));
+        self.extend(
+            joins
+                .iter()
+                .map(|join| (join.regions.map(leader), join.cost.into())),
+        );
         Ok(())
     }
 
@@ -141,13 +167,21 @@ impl MergeTree {
             let [a, b] = labels.map(|label| forest.root(label));
             forest.join(a, b);
             strength = strength.max(own_strength).min(1.0);
-            self.merges.push(Merge { labels: [a.min(b), a.max(b)], strength });
+            self.merges.push(Merge {
+                labels: [a.min(b), a.max(b)],
+                strength,
+            });
         }
     }
 
     /// The fine labels, each replaced by its entry in `table`.
     fn relabelled(&self, table: &[u32], count: usize) -> Labels {
-        let labels = self.fine.as_slice().par_iter().map(|&label| table[label as usize]).collect();
+        let labels = self
+            .fine
+            .as_slice()
+            .par_iter()
+            .map(|&label| table[label as usize])
+            .collect();
         Labels::from_parts(self.fine.width(), self.fine.height(), count, labels)
     }
 
@@ -168,13 +202,25 @@ impl MergeTree {
     /// no fewer than the image's separate pieces.
     pub fn cut_at_count(&self, regions: usize) -> Result<Labels> {
         ensure!(regions > 0, InvalidOption, "regions must be at least 1");
-        Ok(self.after(self.fine.count().saturating_sub(regions).min(self.merges.len())))
+        Ok(self.after(
+            self.fine
+                .count()
+                .saturating_sub(regions)
+                .min(self.merges.len()),
+        ))
     }
 
     /// The regions after every merge up to `strength`, from 0 (join none) to 1 (join all).
     pub fn cut_at_strength(&self, strength: f64) -> Result<Labels> {
-        ensure!((0.0..=1.0).contains(&strength), InvalidOption, "merge must be from 0 to 1, not {strength}");
-        Ok(self.after(self.merges.partition_point(|merge| merge.strength <= strength && strength > 0.0)))
+        ensure!(
+            (0.0..=1.0).contains(&strength),
+            InvalidOption,
+            "merge must be from 0 to 1, not {strength}"
+        );
+        Ok(self.after(
+            self.merges
+                .partition_point(|merge| merge.strength <= strength && strength > 0.0),
+        ))
     }
 }
 
@@ -182,7 +228,11 @@ impl MergeTree {
 /// would dwarf the others, so it counts for nothing, and joins at 1.
 fn shares_of_variance(joins: &[Join]) -> impl Iterator<Item = f64> {
     let costs = joins.iter().map(|join| join.cost);
-    let total: f64 = costs.clone().filter(|&cost| cost != WILD_COST).map(f64::from).sum();
+    let total: f64 = costs
+        .clone()
+        .filter(|&cost| cost != WILD_COST)
+        .map(f64::from)
+        .sum();
     costs.scan(0.0, move |lost, cost| {
         if cost == WILD_COST {
             return Some(1.0);

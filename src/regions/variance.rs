@@ -41,9 +41,13 @@ impl Variance {
         for top in (0..labels.height()).step_by(rows) {
             let batch = (top..labels.height().min(top + rows)).into_par_iter();
             let of_row = |planes: &mut Vec<f64>, y| Runs::of_row(modes, labels, &limits, y, planes);
-            let batch: Vec<Runs> = batch.map_init(|| vec![0.0; width * limits.len()], of_row).collect();
+            let batch: Vec<Runs> = batch
+                .map_init(|| vec![0.0; width * limits.len()], of_row)
+                .collect();
             for runs in batch {
-                for (&(label, length), run) in runs.labels.iter().zip(runs.sums.chunks_exact(stride)) {
+                for (&(label, length), run) in
+                    runs.labels.iter().zip(runs.sums.chunks_exact(stride))
+                {
                     areas[label] += length;
                     for (sum, value) in sums[label * stride..].iter_mut().zip(run) {
                         *sum += value;
@@ -62,7 +66,13 @@ impl Variance {
 
 impl Runs {
     /// `planes` is room for the row's colours.
-    fn of_row(modes: &Modes, labels: &Labels, limits: &[[f64; 2]], y: usize, planes: &mut [f64]) -> Self {
+    fn of_row(
+        modes: &Modes,
+        labels: &Labels,
+        limits: &[[f64; 2]],
+        y: usize,
+        planes: &mut [f64],
+    ) -> Self {
         let width = labels.width();
         let mut is_tame = vec![true; width];
         simd::widened(
@@ -85,9 +95,12 @@ impl Runs {
             runs.sums.push(area);
             for (channel, plane) in planes.chunks_exact(width).enumerate() {
                 let values = plane[run.clone()].iter().zip(is_tame);
-                let sum: f64 = values.map(|(&value, &is_tame)| if is_tame { value } else { 0.0 }).sum();
+                let sum: f64 = values
+                    .map(|(&value, &is_tame)| if is_tame { value } else { 0.0 })
+                    .sum();
                 let most = MOST_RANGES * area;
-                runs.sums.push((sum / modes.settings.range_of(channel)).clamp(-most, most));
+                runs.sums
+                    .push((sum / modes.settings.range_of(channel)).clamp(-most, most));
             }
         }
         runs
@@ -97,19 +110,23 @@ impl Runs {
 impl Costs for Variance {
     #[inline]
     fn cost(&mut self, regions: [u32; 2], _: usize) -> f32 {
-        let [a, b] = regions.map(|region| &self.sums[region as usize * self.stride..][..self.stride]);
+        let [a, b] =
+            regions.map(|region| &self.sums[region as usize * self.stride..][..self.stride]);
         let [area_a, area_b] = [a[0], b[0]];
         if area_a == 0.0 || area_b == 0.0 {
             return WILD_COST;
         }
         let pairs = a[1..].iter().zip(&b[1..]);
-        let squares: f64 = pairs.map(|(of_a, of_b)| (of_a * area_b - of_b * area_a).powi(2)).sum();
+        let squares: f64 = pairs
+            .map(|(of_a, of_b)| (of_a * area_b - of_b * area_a).powi(2))
+            .sum();
         (squares / (area_a * area_b * (area_a + area_b))) as f32
     }
 
     fn join_regions(&mut self, into: u32, from: u32, _: usize) {
         for slot in 0..self.stride {
-            self.sums[into as usize * self.stride + slot] += self.sums[from as usize * self.stride + slot];
+            self.sums[into as usize * self.stride + slot] +=
+                self.sums[from as usize * self.stride + slot];
         }
     }
 }

@@ -40,14 +40,18 @@ impl Bandwidth {
 
     /// One width per axis.
     pub fn per_axis(widths: &[f64]) -> Result<Self> {
-        Ok(Self(Shape::PerAxis(widths.iter().copied().map(check).collect::<Result<_>>()?)))
+        Ok(Self(Shape::PerAxis(
+            widths.iter().copied().map(check).collect::<Result<_>>()?,
+        )))
     }
 
     /// The Mahalanobis distance of a symmetric, positive definite matrix, given row by row.
     pub fn covariance(matrix: &[f64]) -> Result<Self> {
         let side = matrix.len().isqrt();
-        let bad = || Error::option("a covariance must be a square, symmetric, positive definite matrix");
-        if side == 0 || side * side != matrix.len() || matrix.iter().any(|value| !value.is_finite()) {
+        let bad =
+            || Error::option("a covariance must be a square, symmetric, positive definite matrix");
+        if side == 0 || side * side != matrix.len() || matrix.iter().any(|value| !value.is_finite())
+        {
             return Err(bad());
         }
         let matrix = DMatrix::from_row_slice(side, side, matrix);
@@ -66,16 +70,27 @@ impl Bandwidth {
             "quantile must be from 0 to 1, not {quantile}"
         );
         let weights = points.weights();
-        let mut chosen: Vec<usize> = (0..points.count()).filter(|&index| weights[index] > 0.0).collect();
+        let mut chosen: Vec<usize> = (0..points.count())
+            .filter(|&index| weights[index] > 0.0)
+            .collect();
         // A fixed shuffle, so that the order of the points cannot bias the ones taken.
-        chosen.par_sort_unstable_by_key(|&index| (index as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15));
+        chosen
+            .par_sort_unstable_by_key(|&index| (index as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15));
         let [probes, others] = ESTIMATE_LIMITS.map(|limit| &chosen[..limit.min(chosen.len())]);
         let total = |indices: &[usize]| indices.iter().map(|&index| weights[index]).sum::<f64>();
         let are_counts = others.iter().all(|&index| weights[index].fract() == 0.0);
-        let share = if are_counts { (quantile * total(others)).floor() } else { quantile * total(others) };
+        let share = if are_counts {
+            (quantile * total(others)).floor()
+        } else {
+            quantile * total(others)
+        };
         let reach = |&probe: &usize| {
-            let distance =
-                |&other: &usize| (Norm::L2.r(points.get(probe), points.get(other)), weights[other]);
+            let distance = |&other: &usize| {
+                (
+                    Norm::L2.r(points.get(probe), points.get(other)),
+                    weights[other],
+                )
+            };
             let (mut found, mut sum): (Vec<_>, _) = (others.iter().map(distance).collect(), 0.0);
             found.sort_unstable_by_key(|entry| entry.0.to_bits());
             let enough = found.iter().find(|entry| {
@@ -84,7 +99,13 @@ impl Bandwidth {
             });
             weights[probe] * enough.unwrap_or(&found[found.len() - 1]).0.sqrt()
         };
-        let mean = probes.par_iter().map(reach).collect::<Vec<_>>().iter().sum::<f64>() / total(probes);
+        let mean = probes
+            .par_iter()
+            .map(reach)
+            .collect::<Vec<_>>()
+            .iter()
+            .sum::<f64>()
+            / total(probes);
         check(if mean > 0.0 { mean } else { 1.0 })
     }
 
@@ -103,9 +124,10 @@ impl Bandwidth {
         let mut units = coordinates.to_vec();
         match &self.0 {
             Shape::Uniform(width) => units.iter_mut().for_each(|value| *value /= width),
-            Shape::PerAxis(widths) => {
-                units.iter_mut().zip(widths.iter().cycle()).for_each(|(value, width)| *value /= width)
-            }
+            Shape::PerAxis(widths) => units
+                .iter_mut()
+                .zip(widths.iter().cycle())
+                .for_each(|(value, width)| *value /= width),
             Shape::Factor(factor) => units.chunks_exact_mut(axes).for_each(|point| {
                 factor.solve_lower_triangular_mut(&mut DVectorViewMut::from_slice(point, axes));
             }),
@@ -133,10 +155,15 @@ impl Bandwidth {
     pub(super) fn to_own(&self, units: &[f64]) -> Vec<f64> {
         match &self.0 {
             Shape::Uniform(width) => units.iter().map(|value| value * width).collect(),
-            Shape::PerAxis(widths) => units.iter().zip(widths).map(|(value, width)| value * width).collect(),
-            Shape::Factor(factor) => {
-                factor.row_iter().map(|row| row.iter().zip(units).map(|(a, b)| a * b).sum()).collect()
-            }
+            Shape::PerAxis(widths) => units
+                .iter()
+                .zip(widths)
+                .map(|(value, width)| value * width)
+                .collect(),
+            Shape::Factor(factor) => factor
+                .row_iter()
+                .map(|row| row.iter().zip(units).map(|(a, b)| a * b).sum())
+                .collect(),
         }
     }
 
@@ -144,12 +171,15 @@ impl Bandwidth {
     pub(super) fn chain(&self, gradient: &mut [f64]) {
         match &self.0 {
             Shape::Uniform(width) => gradient.iter_mut().for_each(|value| *value /= width),
-            Shape::PerAxis(widths) => {
-                gradient.iter_mut().zip(widths).for_each(|(value, width)| *value /= width)
-            }
+            Shape::PerAxis(widths) => gradient
+                .iter_mut()
+                .zip(widths)
+                .for_each(|(value, width)| *value /= width),
             Shape::Factor(factor) => {
-                factor
-                    .tr_solve_lower_triangular_mut(&mut DVectorViewMut::from_slice(gradient, factor.nrows()));
+                factor.tr_solve_lower_triangular_mut(&mut DVectorViewMut::from_slice(
+                    gradient,
+                    factor.nrows(),
+                ));
             }
         }
     }

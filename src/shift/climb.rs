@@ -57,19 +57,37 @@ impl End {
 
 impl<'a> Climb<'a> {
     pub(super) fn new(density: &'a Density, start: Vec<f64>) -> Self {
-        Self { density, climber: Climber::new(density, start) }
+        Self {
+            density,
+            climber: Climber::new(density, start),
+        }
     }
 
     /// Takes the remaining steps.
     pub fn finish(mut self) -> End {
         self.by_ref().for_each(drop);
-        let (density, Climber { position, state, steps, passes, .. }) = (self.density, self.climber);
+        let (
+            density,
+            Climber {
+                position,
+                state,
+                steps,
+                passes,
+                ..
+            },
+        ) = (self.density, self.climber);
         let height = density.moments_at(&position, false).density;
         let ending = match state {
             State::Stopped(ending) => ending,
             _ => density.shape_at(&position).0,
         };
-        End { position: density.bandwidth.to_own(&position), density: height, ending, steps, passes }
+        End {
+            position: density.bandwidth.to_own(&position),
+            density: height,
+            ending,
+            steps,
+            passes,
+        }
     }
 }
 
@@ -115,9 +133,18 @@ pub(super) struct Climber {
 
 impl Climber {
     pub fn new(density: &Density, position: Vec<f64>) -> Self {
-        let state =
-            if density.method.max_steps == 0 { State::Stopped(Ending::OutOfSteps) } else { State::Climbing };
-        Self { position, weight: 0.0, state, steps: 0, passes: 0 }
+        let state = if density.method.max_steps == 0 {
+            State::Stopped(Ending::OutOfSteps)
+        } else {
+            State::Climbing
+        };
+        Self {
+            position,
+            weight: 0.0,
+            state,
+            steps: 0,
+            passes: 0,
+        }
     }
 
     /// The point whose samples the next pass needs, or `None` at the end.
@@ -134,10 +161,18 @@ impl Climber {
         match std::mem::replace(&mut self.state, State::Climbing) {
             State::Climbing => {
                 self.passes += 1;
-                self.plan(density, near, density.moments(near, &self.position, accelerated));
+                self.plan(
+                    density,
+                    near,
+                    density.moments(near, &self.position, accelerated),
+                );
             }
             State::Planning(moments) => self.plan(density, near, moments),
-            State::Trying { trial, promised, plain } => {
+            State::Trying {
+                trial,
+                promised,
+                plain,
+            } => {
                 self.passes += 1;
                 let moments = density.moments(near, &trial, true);
                 if moments.density >= promised {
@@ -161,8 +196,17 @@ impl Climber {
         let worth_trying = length >= density.method.tolerance;
         // What the bound guarantees for the plain step.
         let promised = moments.density + moments.weight * length * length;
-        match worth_trying.then(|| newton_trial(&self.position, moments)).flatten() {
-            Some(trial) => self.state = State::Trying { trial, promised, plain },
+        match worth_trying
+            .then(|| newton_trial(&self.position, moments))
+            .flatten()
+        {
+            Some(trial) => {
+                self.state = State::Trying {
+                    trial,
+                    promised,
+                    plain,
+                }
+            }
             None => self.go(density, plain),
         }
     }
@@ -182,12 +226,15 @@ impl Climber {
 /// Newton's step on the density's logarithm, which is exact on a normal cluster from any distance, with
 /// the curvature clamped and the length capped. `None` on a piecewise constant profile.
 fn newton_trial(position: &[f64], moments: Moments) -> Option<Vec<f64>> {
-    let curvature = moments
-        .curvature
-        .filter(|curvature| curvature.diagonal().iter().any(|&value| value != moments.weight))?;
+    let curvature = moments.curvature.filter(|curvature| {
+        curvature
+            .diagonal()
+            .iter()
+            .any(|&value| value != moments.weight)
+    })?;
     let plain = DVector::from_vec(moments.pull) / moments.weight;
-    let of_logarithm =
-        curvature / moments.weight + 2.0 * moments.weight / moments.density * &plain * plain.transpose();
+    let of_logarithm = curvature / moments.weight
+        + 2.0 * moments.weight / moments.density * &plain * plain.transpose();
     let eigen = of_logarithm.try_symmetric_eigen(1e-12, 1000)?;
     let mut along = eigen.eigenvectors.tr_mul(&plain);
     along
@@ -195,7 +242,11 @@ fn newton_trial(position: &[f64], moments: Moments) -> Option<Vec<f64>> {
         .zip(&eigen.eigenvalues)
         .for_each(|(step, curvature)| *step /= curvature.max(LEAST_CURVATURE));
     let step = (eigen.eigenvectors * along).cap_magnitude(plain.norm() + MOST_EXTRA);
-    step.iter()
-        .all(|value| value.is_finite())
-        .then(|| position.iter().zip(&step).map(|(x, step)| x + step).collect())
+    step.iter().all(|value| value.is_finite()).then(|| {
+        position
+            .iter()
+            .zip(&step)
+            .map(|(x, step)| x + step)
+            .collect()
+    })
 }

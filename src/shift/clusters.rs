@@ -57,8 +57,9 @@ impl Clusters {
     ) -> Result<Self> {
         let (samples, norm) = (&density.index.points, density.method.norm);
         let index = Index::new(positions(&peaks, samples.dimensions())?, Lookup::Auto)?;
-        let label =
-            |sample: usize| own_label(sample).unwrap_or_else(|| index.nearest(norm, samples.get(sample)));
+        let label = |sample: usize| {
+            own_label(sample).unwrap_or_else(|| index.nearest(norm, samples.get(sample)))
+        };
         let labels: Vec<usize> = (0..samples.count()).into_par_iter().map(label).collect();
         let mode = |peak: Peak| Mode {
             position: density.bandwidth.to_own(&peak.position),
@@ -66,9 +67,19 @@ impl Clusters {
             support: 0.0,
         };
         let mut modes: Vec<Mode> = peaks.into_iter().map(mode).collect();
-        labels.iter().zip(samples.weights()).for_each(|(&label, weight)| modes[label].support += weight);
+        labels
+            .iter()
+            .zip(samples.weights())
+            .for_each(|(&label, weight)| modes[label].support += weight);
         let labels = became.iter().map(|&sample| labels[sample]).collect();
-        Ok(Self { labels, modes, most_steps, bandwidth: density.bandwidth.clone(), norm, index })
+        Ok(Self {
+            labels,
+            modes,
+            most_steps,
+            bandwidth: density.bandwidth.clone(),
+            norm,
+            index,
+        })
     }
 
     /// For each sample, the index of its mode. A sample that climbed belongs to the mode it reached,
@@ -96,13 +107,18 @@ impl Clusters {
             "the points have {given} dimensions and the modes {dimensions}"
         );
         let units = self.bandwidth.to_units(dimensions, points.coordinates())?;
-        Ok(units.par_chunks_exact(dimensions).map(|point| self.index.nearest(self.norm, point)).collect())
+        Ok(units
+            .par_chunks_exact(dimensions)
+            .map(|point| self.index.nearest(self.norm, point))
+            .collect())
     }
 }
 
 impl fmt::Debug for Clusters {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Clusters").field("modes", &self.modes).finish_non_exhaustive()
+        f.debug_struct("Clusters")
+            .field("modes", &self.modes)
+            .finish_non_exhaustive()
     }
 }
 
@@ -115,24 +131,48 @@ pub(super) struct Peak {
 }
 
 fn positions(peaks: &[Peak], dimensions: usize) -> Result<Points> {
-    Points::new(dimensions, peaks.iter().flat_map(|peak| peak.position.iter().copied()).collect::<Vec<_>>())
+    Points::new(
+        dimensions,
+        peaks
+            .iter()
+            .flat_map(|peak| peak.position.iter().copied())
+            .collect::<Vec<_>>(),
+    )
 }
 
 /// From the highest down, each peak takes in all that are left within one bandwidth. Returns those
 /// that lead, and the leader of each peak.
-pub(super) fn gather(peaks: &[Peak], dimensions: usize, norm: Norm) -> Result<(Vec<Peak>, Vec<usize>)> {
+pub(super) fn gather(
+    peaks: &[Peak],
+    dimensions: usize,
+    norm: Norm,
+) -> Result<(Vec<Peak>, Vec<usize>)> {
     let index = Index::new(positions(peaks, dimensions)?, Lookup::Auto)?;
     let mut order: Vec<usize> = (0..peaks.len()).collect();
-    let by_position =
-        |a: usize, b: usize| peaks[b].position.partial_cmp(&peaks[a].position).unwrap_or(Ordering::Equal);
-    order.sort_by(|&a, &b| peaks[b].height.total_cmp(&peaks[a].height).then_with(|| by_position(a, b)));
+    let by_position = |a: usize, b: usize| {
+        peaks[b]
+            .position
+            .partial_cmp(&peaks[a].position)
+            .unwrap_or(Ordering::Equal)
+    };
+    order.sort_by(|&a, &b| {
+        peaks[b]
+            .height
+            .total_cmp(&peaks[a].height)
+            .then_with(|| by_position(a, b))
+    });
     let (mut leaders, mut leader_of) = (Vec::new(), vec![usize::MAX; peaks.len()]);
     for peak in order {
         if leader_of[peak] == usize::MAX {
             let position = &peaks[peak].position;
             leader_of[peak] = leaders.len();
-            for other in index.candidates(position, 1.0).into_iter().map(|other| other as usize) {
-                if leader_of[other] == usize::MAX && norm.r(position, &peaks[other].position) <= 1.0 {
+            for other in index
+                .candidates(position, 1.0)
+                .into_iter()
+                .map(|other| other as usize)
+            {
+                if leader_of[other] == usize::MAX && norm.r(position, &peaks[other].position) <= 1.0
+                {
                     leader_of[other] = leaders.len();
                 }
             }

@@ -52,13 +52,30 @@ pub(super) struct Method {
 impl Density {
     pub(super) fn new(units: Points, method: Method, bandwidth: Bandwidth) -> Result<Self> {
         let reach = method.profile.reach();
-        ensure!(reach > 0.0, InvalidOption, "a profile's reach must be positive, not {reach}");
-        let mut index = Index::new(units, if reach.is_finite() { method.lookup } else { Lookup::Scan })?;
+        ensure!(
+            reach > 0.0,
+            InvalidOption,
+            "a profile's reach must be positive, not {reach}"
+        );
+        let mut index = Index::new(
+            units,
+            if reach.is_finite() {
+                method.lookup
+            } else {
+                Lookup::Scan
+            },
+        )?;
         if method.lookup == Lookup::Auto {
             index.drop_tree_unless_it_prunes(method.norm.radius(reach));
         }
-        let all = (!index.has_tree()).then(|| Columns::gather(&index.points, &index.candidates(&[], 0.0)));
-        Ok(Self { index, all, method, bandwidth })
+        let all = (!index.has_tree())
+            .then(|| Columns::gather(&index.points, &index.candidates(&[], 0.0)));
+        Ok(Self {
+            index,
+            all,
+            method,
+            bandwidth,
+        })
     }
 
     /// `q(x)`.
@@ -68,17 +85,25 @@ impl Density {
 
     /// `∇q(x)`. Not for [`Norm::L1`].
     pub fn gradient(&self, x: &[f64]) -> Result<Vec<f64>> {
-        let mut gradient: Vec<f64> =
-            self.smooth_moments(x, false)?.pull.iter().map(|pull| 2.0 * pull).collect();
+        let mut gradient: Vec<f64> = self
+            .smooth_moments(x, false)?
+            .pull
+            .iter()
+            .map(|pull| 2.0 * pull)
+            .collect();
         self.bandwidth.chain(&mut gradient);
         Ok(gradient)
     }
 
     /// `∇²q(x)`, row by row. Not for [`Norm::L1`].
     pub fn hessian(&self, x: &[f64]) -> Result<Vec<f64>> {
-        let mut hessian: DMatrix<f64> = self.smooth_moments(x, true)?.curvature.unwrap_or_default() * -2.0;
+        let mut hessian: DMatrix<f64> =
+            self.smooth_moments(x, true)?.curvature.unwrap_or_default() * -2.0;
         for _ in 0..2 {
-            hessian.as_mut_slice().chunks_exact_mut(x.len()).for_each(|column| self.bandwidth.chain(column));
+            hessian
+                .as_mut_slice()
+                .chunks_exact_mut(x.len())
+                .for_each(|column| self.bandwidth.chain(column));
             hessian.transpose_mut();
         }
         Ok(hessian.data.into())
@@ -95,10 +120,17 @@ impl Density {
     /// Where Newton's step from `x` lands, or `None` if the Hessian is singular. It can lower the
     /// density. Not for [`Norm::L1`].
     pub fn newton_step(&self, x: &[f64]) -> Result<Option<Vec<f64>>> {
-        let Moments { pull, curvature, .. } = self.smooth_moments(x, true)?;
+        let Moments {
+            pull, curvature, ..
+        } = self.smooth_moments(x, true)?;
         let step = curvature.and_then(|curvature| curvature.lu().solve(&DVector::from_vec(pull)));
         Ok(step.map(|step| {
-            self.bandwidth.to_own(step.as_slice()).iter().zip(x).map(|(step, x)| x + step).collect()
+            self.bandwidth
+                .to_own(step.as_slice())
+                .iter()
+                .zip(x)
+                .map(|(step, x)| x + step)
+                .collect()
         }))
     }
 
@@ -134,12 +166,17 @@ impl Density {
         let radius = self.method.norm.radius(self.method.profile.reach()) + margin;
         match &self.all {
             Some(all) => Cow::Borrowed(all),
-            None => Cow::Owned(Columns::gather(&self.index.points, &self.index.candidates(point, radius))),
+            None => Cow::Owned(Columns::gather(
+                &self.index.points,
+                &self.index.candidates(point, radius),
+            )),
         }
     }
 
     pub(super) fn moments(&self, near: &Columns, point: &[f64], with_curvature: bool) -> Moments {
-        self.method.profile.moments(near, self.method.norm, point, with_curvature)
+        self.method
+            .profile
+            .moments(near, self.method.norm, point, with_curvature)
     }
 
     pub(super) fn moments_at(&self, point: &[f64], with_curvature: bool) -> Moments {
@@ -155,15 +192,31 @@ impl Density {
     }
 
     /// The maximum of the bound at `point`, whose `moments` are given.
-    pub(super) fn target(&self, near: &Columns, point: &[f64], moments: &Moments) -> Option<Vec<f64>> {
+    pub(super) fn target(
+        &self,
+        near: &Columns,
+        point: &[f64],
+        moments: &Moments,
+    ) -> Option<Vec<f64>> {
         let target: Vec<f64> = match self.method.norm {
-            Norm::L2 => point.iter().zip(&moments.pull).map(|(x, pull)| x + pull / moments.weight).collect(),
+            Norm::L2 => point
+                .iter()
+                .zip(&moments.pull)
+                .map(|(x, pull)| x + pull / moments.weight)
+                .collect(),
             Norm::L1 => {
                 let samples = self.in_reach(near, point);
                 let along = |axis: usize| {
-                    samples.iter().map(|&(slot, weight)| (near.axis(axis)[slot], weight)).collect()
+                    samples
+                        .iter()
+                        .map(|&(slot, weight)| (near.axis(axis)[slot], weight))
+                        .collect()
                 };
-                point.iter().enumerate().map(|(axis, &x)| weighted_median(along(axis), x)).collect()
+                point
+                    .iter()
+                    .enumerate()
+                    .map(|(axis, &x)| weighted_median(along(axis), x))
+                    .collect()
             }
         };
         (moments.weight > 0.0 && target.iter().all(|value| value.is_finite())).then_some(target)

@@ -46,7 +46,10 @@ impl<const K: usize> Tree for ImmutableKdTree<f64, K> {
     }
 
     fn nearest(&self, point: &[f64]) -> usize {
-        self.query(&fit(point)).nearest_one::<SquaredEuclidean<f64>>().execute().item as usize
+        self.query(&fit(point))
+            .nearest_one::<SquaredEuclidean<f64>>()
+            .execute()
+            .item as usize
     }
 }
 
@@ -60,7 +63,9 @@ impl Index {
     pub fn new(points: Points, lookup: Lookup) -> Result<Self> {
         fn build<const K: usize>(points: &Points) -> Result<Option<Arc<dyn Tree>>> {
             let entries: Vec<[f64; K]> = points.iter().map(fit).collect();
-            Ok(Some(Arc::new(ImmutableKdTree::<f64, K>::new_from_slice(&entries).map_err(Error::input)?)))
+            Ok(Some(Arc::new(
+                ImmutableKdTree::<f64, K>::new_from_slice(&entries).map_err(Error::input)?,
+            )))
         }
         let pays = points.count() >= LEAST_TREE_POINTS;
         let tree = match points.dimensions() {
@@ -78,9 +83,13 @@ impl Index {
         const TRIALS: usize = 8;
         let count = self.points.count();
         let found: usize = (0..TRIALS)
-            .map(|trial| self.candidates(self.points.get(trial * count / TRIALS), radius).len())
+            .map(|trial| {
+                self.candidates(self.points.get(trial * count / TRIALS), radius)
+                    .len()
+            })
             .sum();
-        self.tree.take_if(|_| found as f64 > MOST_TREE_SHARE * (TRIALS * count) as f64);
+        self.tree
+            .take_if(|_| found as f64 > MOST_TREE_SHARE * (TRIALS * count) as f64);
     }
 
     pub fn has_tree(&self) -> bool {
@@ -89,7 +98,9 @@ impl Index {
 
     /// At least the points within the Euclidean `radius`.
     pub fn candidates(&self, point: &[f64], radius: f64) -> Vec<u32> {
-        let Some(tree) = &self.tree else { return (0..self.points.count() as u32).collect() };
+        let Some(tree) = &self.tree else {
+            return (0..self.points.count() as u32).collect();
+        };
         let mut found = Vec::new();
         tree.within(point, radius * radius * (1.0 + 1e-9), &mut found);
         found
@@ -97,10 +108,18 @@ impl Index {
 
     pub fn nearest(&self, norm: Norm, point: &[f64]) -> usize {
         match &self.tree {
-            Some(tree) if norm == Norm::L2 && point.len() <= MOST_TREE_DIMENSIONS => tree.nearest(point),
+            Some(tree) if norm == Norm::L2 && point.len() <= MOST_TREE_DIMENSIONS => {
+                tree.nearest(point)
+            }
             _ => {
-                let distances = self.points.iter().map(|other| norm.r(point, other).to_bits());
-                distances.enumerate().min_by_key(|entry| entry.1).map_or(0, |entry| entry.0)
+                let distances = self
+                    .points
+                    .iter()
+                    .map(|other| norm.r(point, other).to_bits());
+                distances
+                    .enumerate()
+                    .min_by_key(|entry| entry.1)
+                    .map_or(0, |entry| entry.0)
             }
         }
     }

@@ -48,7 +48,12 @@ impl Default for MeanShift {
             max_steps: 300,
             accelerated: false,
         };
-        Self { method, bandwidth: None, seeds: Seeds::Samples, progress: Progress::new() }
+        Self {
+            method,
+            bandwidth: None,
+            seeds: Seeds::Samples,
+            progress: Progress::new(),
+        }
     }
 }
 
@@ -66,7 +71,10 @@ impl MeanShift {
 
     /// The bandwidth. By default it is [`Bandwidth::estimate`] at 0.3, halved for an untruncated profile.
     pub fn bandwidth(self, bandwidth: Bandwidth) -> Self {
-        Self { bandwidth: Some(bandwidth), ..self }
+        Self {
+            bandwidth: Some(bandwidth),
+            ..self
+        }
     }
 
     /// The norm in the bound. For a Mahalanobis distance, see [`Bandwidth::covariance`].
@@ -107,12 +115,18 @@ impl MeanShift {
 
     /// Climbs only from the centres of the cells, one bandwidth wide, that hold at least `least_weight`.
     pub fn grid_seeds(self, least_weight: f64) -> Self {
-        Self { seeds: Seeds::Grid { least_weight }, ..self }
+        Self {
+            seeds: Seeds::Grid { least_weight },
+            ..self
+        }
     }
 
     /// Climbs only from `seeds`.
     pub fn seeds(self, seeds: Points) -> Self {
-        Self { seeds: Seeds::Given(seeds), ..self }
+        Self {
+            seeds: Seeds::Given(seeds),
+            ..self
+        }
     }
 
     /// A handle through which another thread can watch or cancel the call.
@@ -133,10 +147,17 @@ impl MeanShift {
         let seeds = self.seeds_for(&density)?;
         let climbers = climb_all(
             &density,
-            seeds.as_deref().unwrap_or(density.index.points.coordinates()).chunks_exact(dimensions),
+            seeds
+                .as_deref()
+                .unwrap_or(density.index.points.coordinates())
+                .chunks_exact(dimensions),
             &self.progress,
         )?;
-        let most_steps = climbers.iter().map(|climber| climber.steps).max().unwrap_or(0);
+        let most_steps = climbers
+            .iter()
+            .map(|climber| climber.steps)
+            .max()
+            .unwrap_or(0);
 
         let (mut peaks, mut peak_of) = (Vec::new(), Vec::new());
         for climber in climbers {
@@ -151,19 +172,30 @@ impl MeanShift {
         );
         let mut regroup = |peaks: &[Peak]| {
             let (leaders, leader_of) = gather(peaks, dimensions, norm)?;
-            peak_of.iter_mut().flatten().for_each(|peak| *peak = leader_of[*peak]);
+            peak_of
+                .iter_mut()
+                .flatten()
+                .for_each(|peak| *peak = leader_of[*peak]);
             Ok(leaders)
         };
         peaks = regroup(&peaks)?;
         if most_steps > 0 {
             self.leave_saddles(&density, &mut peaks)?;
         }
-        peaks.par_iter_mut().for_each(|peak| peak.height = density.moments_at(&peak.position, false).density);
+        peaks
+            .par_iter_mut()
+            .for_each(|peak| peak.height = density.moments_at(&peak.position, false).density);
         peaks = regroup(&peaks)?;
         Clusters::new(
             &density,
             peaks,
-            |sample| if seeds.is_none() { peak_of[sample] } else { None },
+            |sample| {
+                if seeds.is_none() {
+                    peak_of[sample]
+                } else {
+                    None
+                }
+            },
             &became,
             most_steps,
         )
@@ -176,23 +208,52 @@ impl MeanShift {
     pub fn blur(&self, samples: &Points) -> Result<Clusters> {
         let (original, became) = self.prepare(samples)?;
         let (mut points, mut steps) = (original.index.points.clone(), 0);
-        let one_step = Method { max_steps: 1, accelerated: false, ..self.method.clone() };
+        let one_step = Method {
+            max_steps: 1,
+            accelerated: false,
+            ..self.method.clone()
+        };
         loop {
-            let density = Density::new(points.distinct().0, one_step.clone(), original.bandwidth.clone())?;
-            let mut moved: Vec<Peak> =
-                climb_all(&density, points.iter(), &self.progress)?.into_iter().map(peak).collect();
+            let density = Density::new(
+                points.distinct().0,
+                one_step.clone(),
+                original.bandwidth.clone(),
+            )?;
+            let mut moved: Vec<Peak> = climb_all(&density, points.iter(), &self.progress)?
+                .into_iter()
+                .map(peak)
+                .collect();
             if self.method.max_steps == 0 {
-                moved.iter_mut().zip(points.iter()).for_each(|(peak, start)| peak.position = start.to_vec());
+                moved
+                    .iter_mut()
+                    .zip(points.iter())
+                    .for_each(|(peak, start)| peak.position = start.to_vec());
             }
             let (leaders, leader_of) = gather(&moved, points.dimensions(), self.method.norm)?;
             let is_tight = |index: &usize| {
-                Norm::L2.r(&moved[*index].position, &leaders[leader_of[*index]].position).sqrt()
+                Norm::L2
+                    .r(
+                        &moved[*index].position,
+                        &leaders[leader_of[*index]].position,
+                    )
+                    .sqrt()
                     <= COLLAPSED.1
             };
-            let tight: f64 = (0..moved.len()).filter(is_tight).map(|index| points.weights()[index]).sum();
+            let tight: f64 = (0..moved.len())
+                .filter(is_tight)
+                .map(|index| points.weights()[index])
+                .sum();
             steps = self.method.max_steps.min(steps + 1);
-            if tight >= COLLAPSED.0 * points.weights().iter().sum::<f64>() || steps == self.method.max_steps {
-                return Clusters::new(&original, leaders, |sample| Some(leader_of[sample]), &became, steps);
+            if tight >= COLLAPSED.0 * points.weights().iter().sum::<f64>()
+                || steps == self.method.max_steps
+            {
+                return Clusters::new(
+                    &original,
+                    leaders,
+                    |sample| Some(leader_of[sample]),
+                    &became,
+                    steps,
+                );
             }
             points = points.moved_to(moved.into_iter().flat_map(|peak| peak.position).collect());
         }
@@ -200,13 +261,18 @@ impl MeanShift {
 
     /// The density, and which of its distinct samples each of `samples` became.
     fn prepare(&self, samples: &Points) -> Result<(Density, Vec<usize>)> {
-        let share = if self.method.profile.reach().is_finite() { 1.0 } else { 0.5 };
+        let share = if self.method.profile.reach().is_finite() {
+            1.0
+        } else {
+            0.5
+        };
         let bandwidth = match &self.bandwidth {
             Some(bandwidth) => bandwidth.clone(),
             None => Bandwidth::uniform(share * Bandwidth::estimate(samples, QUANTILE)?)?,
         };
         let (distinct, became) = samples.distinct();
-        let units = distinct.moved_to(bandwidth.to_units(samples.dimensions(), distinct.coordinates())?);
+        let units =
+            distinct.moved_to(bandwidth.to_units(samples.dimensions(), distinct.coordinates())?);
         Ok((Density::new(units, self.method.clone(), bandwidth)?, became))
     }
 
@@ -222,7 +288,10 @@ impl MeanShift {
                     InvalidInput,
                     "the seeds have {given} dimensions and the samples {dimensions}"
                 );
-                density.bandwidth.to_units(dimensions, seeds.coordinates()).map(Some)
+                density
+                    .bandwidth
+                    .to_units(dimensions, seeds.coordinates())
+                    .map(Some)
             }
             Seeds::Grid { least_weight } => {
                 let cells: Vec<u64> = cell(samples.coordinates(), 1.0).collect();
@@ -230,10 +299,13 @@ impl MeanShift {
                 for group in group_by_cell(&cells, dimensions) {
                     let weight: f64 = group.iter().map(|&sample| samples.weights()[sample]).sum();
                     if weight > 0.0 && weight >= *least_weight {
-                        let centre: Vec<f64> = cell(samples.get(group[0]), 1.0).map(f64::from_bits).collect();
+                        let centre: Vec<f64> = cell(samples.get(group[0]), 1.0)
+                            .map(f64::from_bits)
+                            .collect();
                         // In many dimensions, a cell's centre can be out of reach of all its samples.
                         let reaches = |&sample: &usize| {
-                            self.method.norm.r(samples.get(sample), &centre) < self.method.profile.reach()
+                            self.method.norm.r(samples.get(sample), &centre)
+                                < self.method.profile.reach()
                         };
                         seeds.extend_from_slice(if group.iter().any(reaches) {
                             &centre
@@ -257,7 +329,11 @@ impl MeanShift {
             if escapes.is_empty() {
                 break;
             }
-            let climbers = climb_all(density, escapes.iter().map(|escape| &escape.1[..]), &self.progress)?;
+            let climbers = climb_all(
+                density,
+                escapes.iter().map(|escape| &escape.1[..]),
+                &self.progress,
+            )?;
             doubtful.clear();
             for (&(index, _), climber) in escapes.iter().zip(climbers) {
                 doubtful.extend(matches!(climber.state, State::Converged).then_some(index));
@@ -269,7 +345,10 @@ impl MeanShift {
 }
 
 fn peak(climber: Climber) -> Peak {
-    Peak { position: climber.position, height: climber.weight }
+    Peak {
+        position: climber.position,
+        height: climber.weight,
+    }
 }
 
 impl fmt::Debug for MeanShift {

@@ -25,13 +25,23 @@ const BATCH: usize = 32 * LANES;
 
 impl Norm {
     pub(super) fn r(self, a: &[f64], b: &[f64]) -> f64 {
-        let term = |(a, b): (&f64, &f64)| if self == Self::L1 { (a - b).abs() } else { (a - b) * (a - b) };
+        let term = |(a, b): (&f64, &f64)| {
+            if self == Self::L1 {
+                (a - b).abs()
+            } else {
+                (a - b) * (a - b)
+            }
+        };
         a.iter().zip(b).map(term).sum()
     }
 
     /// The Euclidean radius of a ball that holds all points with `r` up to `reach`.
     pub(super) fn radius(self, reach: f64) -> f64 {
-        if self == Self::L1 { reach } else { reach.sqrt() }
+        if self == Self::L1 {
+            reach
+        } else {
+            reach.sqrt()
+        }
     }
 }
 
@@ -68,7 +78,11 @@ impl Columns {
                 .enumerate()
                 .for_each(|(axis, &value)| values[axis * len + slot] = value);
         }
-        Self { dimensions, values, weights }
+        Self {
+            dimensions,
+            values,
+            weights,
+        }
     }
 
     #[inline(always)]
@@ -101,10 +115,15 @@ impl Columns {
         for (group, out) in out.as_chunks_mut::<LANES>().0.iter_mut().enumerate() {
             let mut r = [0.0; LANES];
             for (axis, x) in point.iter().enumerate() {
-                let values = &self.values[axis * self.weights.len() + start + group * LANES..][..LANES];
+                let values =
+                    &self.values[axis * self.weights.len() + start + group * LANES..][..LANES];
                 for lane in 0..LANES {
                     let difference = values[lane] - x;
-                    r[lane] += if norm == Norm::L1 { difference.abs() } else { difference * difference };
+                    r[lane] += if norm == Norm::L1 {
+                        difference.abs()
+                    } else {
+                        difference * difference
+                    };
                 }
             }
             *out = r.map(|r| r * EDGE_SLACK);
@@ -120,7 +139,12 @@ struct Scratch([f64; BATCH]);
 #[inline(always)]
 fn weighted_sum(factors: &[f64], values: &[f64], origin: f64) -> f64 {
     let mut lanes = [0.0; LANES];
-    for (factors, values) in factors.as_chunks::<LANES>().0.iter().zip(values.as_chunks::<LANES>().0) {
+    for (factors, values) in factors
+        .as_chunks::<LANES>()
+        .0
+        .iter()
+        .zip(values.as_chunks::<LANES>().0)
+    {
         for lane in 0..LANES {
             lanes[lane] += factors[lane] * (values[lane] - origin);
         }
@@ -131,14 +155,31 @@ fn weighted_sum(factors: &[f64], values: &[f64], origin: f64) -> f64 {
 
 /// A profile together with the pass that is compiled for it.
 pub(super) trait Pass: Profile {
-    fn moments(&self, samples: &Columns, norm: Norm, point: &[f64], with_curvature: bool) -> Moments;
+    fn moments(
+        &self,
+        samples: &Columns,
+        norm: Norm,
+        point: &[f64],
+        with_curvature: bool,
+    ) -> Moments;
 }
 
 impl<P: Profile> Pass for P {
-    fn moments(&self, samples: &Columns, norm: Norm, point: &[f64], with_curvature: bool) -> Moments {
+    fn moments(
+        &self,
+        samples: &Columns,
+        norm: Norm,
+        point: &[f64],
+        with_curvature: bool,
+    ) -> Moments {
         let dimensions = point.len();
         let curvature = with_curvature.then(|| DMatrix::zeros(dimensions, dimensions));
-        let mut sums = Moments { density: 0.0, weight: 0.0, pull: vec![0.0; dimensions], curvature };
+        let mut sums = Moments {
+            density: 0.0,
+            weight: 0.0,
+            pull: vec![0.0; dimensions],
+            curvature,
+        };
         simd::widened(
             simd::level(),
             #[inline(always)]
@@ -149,20 +190,27 @@ impl<P: Profile> Pass for P {
                     let (r, k, h) = (&mut r.0[..len], &mut k.0[..len], &mut h.0[..len]);
                     samples.distances(norm, point, start, r);
                     for index in 0..len {
-                        (k[index], h[index]) = (self.value(r[index]) * weights[index], self.shadow(r[index]));
+                        (k[index], h[index]) =
+                            (self.value(r[index]) * weights[index], self.shadow(r[index]));
                     }
                     sums.density += weighted_sum(h, weights, 0.0);
                     sums.weight += weighted_sum(k, &[1.0; BATCH], 0.0);
                     for (axis, pull) in sums.pull.iter_mut().enumerate() {
                         *pull += weighted_sum(k, &samples.axis(axis)[start..], point[axis]);
                     }
-                    let Some(curvature) = &mut sums.curvature else { continue };
+                    let Some(curvature) = &mut sums.curvature else {
+                        continue;
+                    };
                     k.iter_mut()
                         .zip(r)
                         .zip(weights)
-                        .for_each(|((slope, r), weight)| *slope = 2.0 * self.derivative(*r) * weight);
+                        .for_each(|((slope, r), weight)| {
+                            *slope = 2.0 * self.derivative(*r) * weight
+                        });
                     for row in (0..dimensions).filter(|_| k.iter().any(|&slope| slope != 0.0)) {
-                        for ((product, slope), s) in h.iter_mut().zip(&*k).zip(&samples.axis(row)[start..]) {
+                        for ((product, slope), s) in
+                            h.iter_mut().zip(&*k).zip(&samples.axis(row)[start..])
+                        {
                             *product = slope * (s - point[row]);
                         }
                         for column in 0..=row {
@@ -188,7 +236,10 @@ pub(super) fn weighted_median(mut entries: Vec<(f64, f64)>, current: f64) -> f64
     for (index, &(value, weight)) in entries.iter().enumerate() {
         below += weight;
         if below >= half {
-            let next = entries.get(index + 1).filter(|_| below == half).map_or(value, |next| next.0);
+            let next = entries
+                .get(index + 1)
+                .filter(|_| below == half)
+                .map_or(value, |next| next.0);
             return current.clamp(value, next);
         }
     }

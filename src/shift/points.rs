@@ -38,14 +38,22 @@ impl Points {
             "point {} has a NaN or infinite coordinate; remove it",
             bad.unwrap_or(0) / dimensions
         );
-        Ok(Self { dimensions, weights: vec![1.0; len / dimensions], coordinates })
+        Ok(Self {
+            dimensions,
+            weights: vec![1.0; len / dimensions],
+            coordinates,
+        })
     }
 
     /// Sets one weight per point. None may be negative, and at least one must be positive.
     pub fn with_weights(self, weights: impl Into<Vec<f64>>) -> Result<Self> {
         let weights = weights.into();
         let (given, count) = (weights.len(), self.count());
-        ensure!(given == count, InvalidInput, "there are {given} weights for {count} points; give one each");
+        ensure!(
+            given == count,
+            InvalidInput,
+            "there are {given} weights for {count} points; give one each"
+        );
         let total: f64 = weights.iter().sum();
         ensure!(
             weights.iter().all(|&weight| weight >= 0.0) && total > 0.0 && total.is_finite(),
@@ -85,16 +93,24 @@ impl Points {
 
     /// The same weights at other places, which the caller has checked.
     pub(super) fn moved_to(&self, coordinates: Vec<f64>) -> Self {
-        Self { dimensions: self.dimensions, coordinates, weights: self.weights.clone() }
+        Self {
+            dimensions: self.dimensions,
+            coordinates,
+            weights: self.weights.clone(),
+        }
     }
 
     /// Equal points as one, with their total weight, and which of those each point became.
     pub(super) fn distinct(&self) -> (Self, Vec<usize>) {
-        let mut seen =
-            rustc_hash::FxHashMap::<&[u8], usize>::with_capacity_and_hasher(self.count(), Default::default());
+        let mut seen = rustc_hash::FxHashMap::<&[u8], usize>::with_capacity_and_hasher(
+            self.count(),
+            Default::default(),
+        );
         let (mut coordinates, mut weights) = (Vec::new(), Vec::new());
         let mut add = |(point, weight)| {
-            let index = *seen.entry(bytemuck::cast_slice(point)).or_insert(weights.len());
+            let index = *seen
+                .entry(bytemuck::cast_slice(point))
+                .or_insert(weights.len());
             if index == weights.len() {
                 coordinates.extend_from_slice(point);
                 weights.push(0.0);
@@ -103,6 +119,13 @@ impl Points {
             index
         };
         let became = self.iter().zip(&self.weights).map(&mut add).collect();
-        (Self { dimensions: self.dimensions, coordinates, weights }, became)
+        (
+            Self {
+                dimensions: self.dimensions,
+                coordinates,
+                weights,
+            },
+            became,
+        )
     }
 }

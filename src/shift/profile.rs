@@ -107,8 +107,12 @@ impl PiecewiseConstant {
         let positive = |value: f64| value > 0.0 && value.is_finite();
         ensure!(
             !steps.is_empty()
-                && steps.iter().all(|&(end, height)| positive(end) && positive(height))
-                && steps.windows(2).all(|pair| pair[0].0 < pair[1].0 && pair[0].1 >= pair[1].1),
+                && steps
+                    .iter()
+                    .all(|&(end, height)| positive(end) && positive(height))
+                && steps
+                    .windows(2)
+                    .all(|pair| pair[0].0 < pair[1].0 && pair[0].1 >= pair[1].1),
             InvalidOption,
             "a piecewise constant profile needs positive, rising ends and positive heights that never rise"
         );
@@ -118,7 +122,10 @@ impl PiecewiseConstant {
 
 impl Profile for PiecewiseConstant {
     fn value(&self, r: f64) -> f64 {
-        self.0.iter().find(|step| r <= step.0).map_or(0.0, |step| step.1)
+        self.0
+            .iter()
+            .find(|step| r <= step.0)
+            .map_or(0.0, |step| step.1)
     }
     fn derivative(&self, _: f64) -> f64 {
         0.0

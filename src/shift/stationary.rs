@@ -45,7 +45,11 @@ impl Density {
         let here = self.moments_at(point, false).density;
         ESCAPES.iter().find_map(|length| {
             let [forward, back] = [*length, -length].map(|length| {
-                let moved: Vec<f64> = point.iter().zip(&line).map(|(x, line)| x + length * line).collect();
+                let moved: Vec<f64> = point
+                    .iter()
+                    .zip(&line)
+                    .map(|(x, line)| x + length * line)
+                    .collect();
                 (self.moments_at(&moved, false).density, moved)
             });
             let (height, moved) = if forward.0 >= back.0 { forward } else { back };
@@ -59,7 +63,8 @@ impl Density {
         // A sample on a jump of the profile puts a crease in the density. The Hessian does not show
         // it, yet the density rises on leaving it.
         let is_jump = |r: f64| {
-            profile.value(r * (1.0 - 1e-9)) - profile.value(r * (1.0 + 1e-9)) > SLIGHT * profile.value(0.0)
+            profile.value(r * (1.0 - 1e-9)) - profile.value(r * (1.0 + 1e-9))
+                > SLIGHT * profile.value(0.0)
         };
         let (mut creases, mut bend, mut weight) = (Vec::new(), 0.0, 0.0);
         for (slot, sample_weight, r) in near.around(Norm::L2, point) {
@@ -71,19 +76,37 @@ impl Density {
         if creases.is_empty() && bend <= weight {
             return (0, point.len(), Vec::new());
         }
-        let mut curvature =
-            self.moments(&near, point, true).curvature.unwrap_or_default() / weight.max(f64::MIN_POSITIVE);
+        let mut curvature = self
+            .moments(&near, point, true)
+            .curvature
+            .unwrap_or_default()
+            / weight.max(f64::MIN_POSITIVE);
         for slot in creases {
-            let across =
-                DVector::from_iterator(point.len(), near.sample(slot).zip(point).map(|(s, x)| s - x))
-                    .normalize();
+            let across = DVector::from_iterator(
+                point.len(),
+                near.sample(slot).zip(point).map(|(s, x)| s - x),
+            )
+            .normalize();
             curvature -= 1e4 * &across * across.transpose();
         }
         let Some(eigen) = curvature.try_symmetric_eigen(1e-14, 10_000) else {
             return (0, point.len(), Vec::new());
         };
-        let rising = eigen.eigenvalues.iter().filter(|&&value| value < -SLIGHT).count();
-        (rising, point.len(), eigen.eigenvectors.column(eigen.eigenvalues.imin()).iter().copied().collect())
+        let rising = eigen
+            .eigenvalues
+            .iter()
+            .filter(|&&value| value < -SLIGHT)
+            .count();
+        (
+            rising,
+            point.len(),
+            eigen
+                .eigenvectors
+                .column(eigen.eigenvalues.imin())
+                .iter()
+                .copied()
+                .collect(),
+        )
     }
 
     /// The corners of an L1 density lie along the axes, so both ways along each are probed.

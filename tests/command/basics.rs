@@ -5,30 +5,55 @@ use crate::common::*;
 #[test]
 fn one_run_writes_every_output() {
     let folder = Folder::new();
-    let run =
-        folder.succeed("face.png -o new/p.png --smoothed s.ppm --labels l.png --outlines o.JPG --report -");
+    let run = folder.succeed(
+        "face.png -o new/p.png --smoothed s.ppm --labels l.png --outlines o.JPG --report -",
+    );
     let expected = modeseek::segment(face(), &modeseek::Options::new()).unwrap();
-    assert_eq!(folder.image("new/p.png"), expected.painted().to_image().unwrap());
-    assert_eq!(folder.image("s.ppm"), expected.modes().smoothed().to_image().unwrap());
+    assert_eq!(
+        folder.image("new/p.png"),
+        expected.painted().to_image().unwrap()
+    );
+    assert_eq!(
+        folder.image("s.ppm"),
+        expected.modes().smoothed().to_image().unwrap()
+    );
     let labels = folder.image("l.png").into_luma16();
-    assert!(labels.iter().map(|&label| u32::from(label)).eq(expected.labels().as_slice().iter().copied()));
+    assert!(
+        labels.iter().map(|&label| u32::from(label)).eq(expected
+            .labels()
+            .as_slice()
+            .iter()
+            .copied())
+    );
     assert_eq!(folder.image("o.JPG").width(), 101);
-    assert_eq!(json_lines(&run.stdout)[0]["regions"], expected.labels().count());
-    assert!(run.stderr.starts_with(&format!("face.png: {} regions", expected.labels().count())));
+    assert_eq!(
+        json_lines(&run.stdout)[0]["regions"],
+        expected.labels().count()
+    );
+    assert!(
+        run.stderr
+            .starts_with(&format!("face.png: {} regions", expected.labels().count()))
+    );
 }
 
 #[test]
 fn printed_settings_and_every_vector_level_give_the_same_bytes() {
     let folder = Folder::new();
     for space in ["auto", "raw"] {
-        let summary = folder.succeed(&format!("face.png -o a.png --smoothed a.npy --space {space}")).stderr;
+        let summary = folder
+            .succeed(&format!(
+                "face.png -o a.png --smoothed a.npy --space {space}"
+            ))
+            .stderr;
         let settings = summary.split(['(', ')']).nth(1).unwrap();
         for level in ["avx512", "avx2", "sse4", "sse2", "neon", "scalar"] {
-            let mut command =
-                folder.command(&format!("face.png -q -j 3 -o b.png --smoothed b.npy {settings}"));
+            let mut command = folder.command(&format!(
+                "face.png -q -j 3 -o b.png --smoothed b.npy {settings}"
+            ));
             assert_eq!(finish(command.env("MODESEEK_SIMD", level)).stderr, "");
             assert!(
-                folder.read("a.png") == folder.read("b.png") && folder.read("a.npy") == folder.read("b.npy")
+                folder.read("a.png") == folder.read("b.png")
+                    && folder.read("a.npy") == folder.read("b.npy")
             );
         }
     }
@@ -42,7 +67,10 @@ fn labels_past_16_bits_fit_npy_and_not_png() {
         .unwrap();
     folder.refuse("board.png -m 1 -r 8 --labels l.png", 1, ".npy");
     folder.succeed("board.png -m 1 -r 8 --labels l.npy");
-    assert_eq!(folder.npy::<u32>("l.npy"), (vec![257, 257], (1..=66_049).collect()));
+    assert_eq!(
+        folder.npy::<u32>("l.npy"),
+        (vec![257, 257], (1..=66_049).collect())
+    );
 }
 
 #[test]
@@ -50,8 +78,16 @@ fn mistakes_are_named_and_leave_no_file() {
     let folder = Folder::new();
     folder.write("text.png", "not a picture");
     for radius in ["0", "-2", "nan"] {
-        folder.refuse(&format!("face.png -o out.png -s {radius}"), 2, "spatial must be");
-        folder.refuse(&format!("face.png -o out.png -r {radius}"), 2, "range must be");
+        folder.refuse(
+            &format!("face.png -o out.png -s {radius}"),
+            2,
+            "spatial must be",
+        );
+        folder.refuse(
+            &format!("face.png -o out.png -r {radius}"),
+            2,
+            "range must be",
+        );
     }
     folder.refuse("face.png", 2, "--output");
     folder.refuse("face.png -o out.xyz", 2, "out.xyz");
@@ -64,15 +100,27 @@ fn mistakes_are_named_and_leave_no_file() {
 #[test]
 fn a_range_in_the_wrong_unit_gets_a_warning() {
     let folder = Folder::new();
-    assert!(folder.succeed("face.png -o out.png -r 500").stderr.contains("ΔE"));
-    assert!(!folder.succeed("face.png -o out.png -r 30").stderr.contains("warning"));
+    assert!(
+        folder
+            .succeed("face.png -o out.png -r 500")
+            .stderr
+            .contains("ΔE")
+    );
+    assert!(
+        !folder
+            .succeed("face.png -o out.png -r 30")
+            .stderr
+            .contains("warning")
+    );
 }
 
 #[test]
 fn completions_and_the_manual_name_the_options() {
     for line in ["--completions bash", "--completions zsh", "--man"] {
         assert!(
-            String::from_utf8(Folder::new().succeed(line).stdout).unwrap().contains("polygons"),
+            String::from_utf8(Folder::new().succeed(line).stdout)
+                .unwrap()
+                .contains("polygons"),
             "{line}"
         );
     }

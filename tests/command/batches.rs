@@ -2,7 +2,12 @@ use crate::common::*;
 
 fn photos() -> Folder {
     let folder = Folder::new();
-    for name in ["in/a b.png", "in/deep/日本 {cut}.v2.png", "in/no-extension", "in/.hidden.png"] {
+    for name in [
+        "in/a b.png",
+        "in/deep/日本 {cut}.v2.png",
+        "in/no-extension",
+        "in/.hidden.png",
+    ] {
         folder.write(name, folder.read("face.png"));
     }
     folder.write("in/notes.txt", "BMW photos, P1 to P9");
@@ -13,8 +18,16 @@ fn photos() -> Folder {
 fn a_folder_is_mirrored_and_its_outputs_are_passed_over() {
     let folder = photos();
     for _ in 0..2 {
-        assert!(folder.succeed("in -o in/out/").stderr.ends_with("3 done, 0 skipped, 0 failed\n"));
-        assert_eq!(folder.files("in/out"), ["a b.png", "deep", "no-extension.png"]);
+        assert!(
+            folder
+                .succeed("in -o in/out/")
+                .stderr
+                .ends_with("3 done, 0 skipped, 0 failed\n")
+        );
+        assert_eq!(
+            folder.files("in/out"),
+            ["a b.png", "deep", "no-extension.png"]
+        );
         assert_eq!(folder.files("in/out/deep"), ["日本 {cut}.v2.png"]);
     }
 }
@@ -25,7 +38,10 @@ fn a_name_need_not_be_unicode() {
     use std::os::unix::ffi::OsStrExt;
     let (folder, name) = (Folder::new(), |bytes| std::ffi::OsStr::from_bytes(bytes));
     folder.write(name(b"in/caf\xE9.png"), folder.read("face.png"));
-    assert_eq!(json_lines(&folder.succeed("in -o out/ --report -").stdout).len(), 1);
+    assert_eq!(
+        json_lines(&folder.succeed("in -o out/ --report -").stdout).len(),
+        1
+    );
     assert!(folder.path(name(b"out/caf\xE9.png")).is_file());
 }
 
@@ -40,16 +56,35 @@ fn a_bad_file_is_named_and_the_rest_go_on() {
             && run.stderr.contains("3 done, 0 skipped, 1 failed")
     );
     let lines = json_lines(&folder.read("report.jsonl"));
-    assert_eq!((lines.len(), lines.iter().filter(|line| line["error"].is_string()).count()), (4, 1));
+    assert_eq!(
+        (
+            lines.len(),
+            lines
+                .iter()
+                .filter(|line| line["error"].is_string())
+                .count()
+        ),
+        (4, 1)
+    );
 }
 
 #[test]
 fn skip_existing_finishes_a_job() {
     let folder = photos();
     folder.write("out/a b.png", "kept");
-    assert!(folder.succeed("in -o out/ --skip-existing").stderr.contains("2 done, 1 skipped"));
+    assert!(
+        folder
+            .succeed("in -o out/ --skip-existing")
+            .stderr
+            .contains("2 done, 1 skipped")
+    );
     assert_eq!(folder.read("out/a b.png"), b"kept");
-    assert!(folder.succeed("in --report - --skip-existing").stderr.contains("3 done"));
+    assert!(
+        folder
+            .succeed("in --report - --skip-existing")
+            .stderr
+            .contains("3 done")
+    );
 }
 
 #[test]
@@ -69,6 +104,10 @@ fn clashing_paths_are_refused_before_any_work() {
 fn pipes_carry_an_image_in_and_out() {
     let folder = Folder::new();
     folder.succeed("face.png -o file.png");
-    let run = finish(folder.command("- -o -").stdin(std::fs::File::open(folder.path("face.png")).unwrap()));
+    let run = finish(
+        folder
+            .command("- -o -")
+            .stdin(std::fs::File::open(folder.path("face.png")).unwrap()),
+    );
     assert!(run.stdout == folder.read("file.png"));
 }

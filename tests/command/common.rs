@@ -11,9 +11,12 @@ pub struct Run {
 }
 
 pub fn face() -> image::DynamicImage {
-    image::open(concat!(env!("CARGO_MANIFEST_DIR"), "/samples/astronaut.png"))
-        .unwrap()
-        .crop_imm(170, 90, 101, 75)
+    image::open(concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/samples/astronaut.png"
+    ))
+    .unwrap()
+    .crop_imm(170, 90, 101, 75)
 }
 
 pub fn finish(command: &mut Command) -> Run {
@@ -35,10 +38,14 @@ impl Folder {
     /// Also holds a copy of `tests/data`, as `data`.
     pub fn with_data() -> Self {
         let folder = Self::new();
-        for entry in
-            std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data")).unwrap().map(Result::unwrap)
+        for entry in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data"))
+            .unwrap()
+            .map(Result::unwrap)
         {
-            folder.write(Path::new("data").join(entry.file_name()), std::fs::read(entry.path()).unwrap());
+            folder.write(
+                Path::new("data").join(entry.file_name()),
+                std::fs::read(entry.path()).unwrap(),
+            );
         }
         folder
     }
@@ -79,8 +86,9 @@ impl Folder {
 
     pub fn files(&self, folder: &str) -> Vec<String> {
         let entries = std::fs::read_dir(self.path(folder)).unwrap();
-        let mut names: Vec<_> =
-            entries.map(|entry| entry.unwrap().file_name().to_string_lossy().into_owned()).collect();
+        let mut names: Vec<_> = entries
+            .map(|entry| entry.unwrap().file_name().to_string_lossy().into_owned())
+            .collect();
         names.sort();
         names
     }
@@ -106,5 +114,9 @@ impl Folder {
 }
 
 pub fn json_lines(bytes: &[u8]) -> Vec<serde_json::Value> {
-    std::str::from_utf8(bytes).unwrap().lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    std::str::from_utf8(bytes)
+        .unwrap()
+        .lines()
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect()
 }

@@ -8,25 +8,53 @@ fn each_cut_gets_every_output() {
     let run = folder.succeed("face.png -n 04,12,9999 --colors 3 -o {cut}/p.png --labels {cut}/l.npy --stats {cut}/s.csv --polygons {cut}/p.svg");
     assert!(run.stderr.contains("9999 regions were asked for"));
     for (cut, count) in [("04", 4), ("12", 12)] {
-        assert_eq!(folder.npy::<u32>(&format!("{cut}/l.npy")).1.into_iter().max(), Some(count as u32));
-        let [table, svg] =
-            ["s.csv", "p.svg"].map(|name| String::from_utf8(folder.read(&format!("{cut}/{name}"))).unwrap());
+        assert_eq!(
+            folder
+                .npy::<u32>(&format!("{cut}/l.npy"))
+                .1
+                .into_iter()
+                .max(),
+            Some(count as u32)
+        );
+        let [table, svg] = ["s.csv", "p.svg"]
+            .map(|name| String::from_utf8(folder.read(&format!("{cut}/{name}"))).unwrap());
         assert!(
             table.starts_with("label,area,centroid_x,")
-                && table.lines().next().unwrap().ends_with("max_3,color,palette")
+                && table
+                    .lines()
+                    .next()
+                    .unwrap()
+                    .ends_with("max_3,color,palette")
         );
-        assert_eq!((table.lines().count(), svg.matches("<path").count()), (count + 1, count));
+        assert_eq!(
+            (table.lines().count(), svg.matches("<path").count()),
+            (count + 1, count)
+        );
     }
-    folder.refuse("face.png -n 3 --merge 0.5 -o x.png", 2, "cannot be used with");
+    folder.refuse(
+        "face.png -n 3 --merge 0.5 -o x.png",
+        2,
+        "cannot be used with",
+    );
     folder.refuse("face.png --merge 1.5 -o x.png", 2, "from 0 to 1");
 }
 
 #[test]
 fn the_model_gives_the_same_tree_at_every_vector_level() {
     let folder = Folder::new();
-    let cuts =
-        |level: &str| finish(folder.command("face.png --merge 0.3 -o -").env("MODESEEK_SIMD", level)).stdout;
-    assert!(["avx2", "sse2", "scalar"].iter().all(|level| cuts(level) == cuts("") && !cuts("").is_empty()));
+    let cuts = |level: &str| {
+        finish(
+            folder
+                .command("face.png --merge 0.3 -o -")
+                .env("MODESEEK_SIMD", level),
+        )
+        .stdout
+    };
+    assert!(
+        ["avx2", "sse2", "scalar"]
+            .iter()
+            .all(|level| cuts(level) == cuts("") && !cuts("").is_empty())
+    );
 }
 
 #[test]
@@ -39,7 +67,10 @@ fn a_georeferenced_scene_is_measured_and_traced_on_the_map() {
         [&json!(162), &json!(500_065.0), &json!(3_999_910.0)]
     );
     assert_eq!(row["neighbors"], json!([{ "label": 2, "length": 18 }]));
-    assert_eq!(shapes["crs"]["properties"]["name"], "urn:ogc:def:crs:EPSG::32633");
+    assert_eq!(
+        shapes["crs"]["properties"]["name"],
+        "urn:ogc:def:crs:EPSG::32633"
+    );
     let ring = json!([[
         [500_020.0, 4e6],
         [500_020.0, 3_999_820.0],
@@ -47,5 +78,8 @@ fn a_georeferenced_scene_is_measured_and_traced_on_the_map() {
         [500_110.0, 4e6],
         [500_020.0, 4e6]
     ]]);
-    assert_eq!(shapes["features"][0]["geometry"], json!({ "type": "Polygon", "coordinates": ring }));
+    assert_eq!(
+        shapes["features"][0]["geometry"],
+        json!({ "type": "Polygon", "coordinates": ring })
+    );
 }

@@ -14,7 +14,9 @@ pub fn draw<T: Sample, const N: usize>(
     height: usize,
     mut pixel: impl FnMut(usize, usize) -> [T; N],
 ) -> Raster {
-    let samples: Vec<T> = (0..width * height).flat_map(|index| pixel(index % width, index / width)).collect();
+    let samples: Vec<T> = (0..width * height)
+        .flat_map(|index| pixel(index % width, index / width))
+        .collect();
     Raster::new(width, height, N, samples).unwrap()
 }
 
@@ -36,7 +38,11 @@ pub fn labels(image: impl Into<Raster>, options: &Options) -> Labels {
 }
 
 pub fn in_pool<T: Send>(threads: usize, work: impl FnOnce() -> T + Send) -> T {
-    rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(work)
+    rayon::ThreadPoolBuilder::new()
+        .num_threads(threads)
+        .build()
+        .unwrap()
+        .install(work)
 }
 
 pub fn neighbours(pixel: usize, width: usize, height: usize) -> impl Iterator<Item = usize> {
@@ -59,7 +65,10 @@ pub fn assert_well_formed(labels: &Labels, min_size: usize) {
         if seen[first] || all[first] == 0 {
             continue;
         }
-        assert_eq!(all[first], next, "labels must be connected and in order of first pixel");
+        assert_eq!(
+            all[first], next,
+            "labels must be connected and in order of first pixel"
+        );
         let (mut stack, mut size, mut has_neighbour) = (vec![first], 0, false);
         seen[first] = true;
         while let Some(pixel) = stack.pop() {
@@ -71,7 +80,10 @@ pub fn assert_well_formed(labels: &Labels, min_size: usize) {
                 }
             }
         }
-        assert!(size >= min_size || !has_neighbour, "region {next} has {size} pixels");
+        assert!(
+            size >= min_size || !has_neighbour,
+            "region {next} has {size} pixels"
+        );
         next += 1;
     }
     assert_eq!(labels.count(), next as usize - 1);

@@ -3,7 +3,13 @@ use modeseek::{Column, Options, Regions};
 use crate::common::*;
 
 fn column(regions: &Regions, name: &str) -> Vec<f64> {
-    match regions.stats().into_iter().find(|column| column.0 == name).unwrap().1 {
+    match regions
+        .stats()
+        .into_iter()
+        .find(|column| column.0 == name)
+        .unwrap()
+        .1
+    {
         Column::Integers(values) => values.into_iter().map(|value| value as f64).collect(),
         Column::Floats(values) => values,
         other => panic!("{other:?}"),
@@ -12,7 +18,13 @@ fn column(regions: &Regions, name: &str) -> Vec<f64> {
 
 #[test]
 fn an_l_shape_has_the_measurements_worked_out_by_hand() {
-    let image = draw(4, 3, |x, y| [if x == 0 || (y == 2 && x == 1) { 100 + y as i16 } else { -50 }]);
+    let image = draw(4, 3, |x, y| {
+        [if x == 0 || (y == 2 && x == 1) {
+            100 + y as i16
+        } else {
+            -50
+        }]
+    });
     let result = modeseek::segment(image, &Options::new().range(20.0).unwrap()).unwrap();
     // The pixels are (0, 0), (0, 1), (0, 2) and (1, 2): variances 3/16 and 11/16, covariance 3/16.
     let expected = [
@@ -31,40 +43,79 @@ fn an_l_shape_has_the_measurements_worked_out_by_hand() {
         ("max_1", 102.0),
     ];
     for (name, value) in expected {
-        assert!((column(result.regions(), name)[0] - value).abs() < 1e-12, "{name}");
+        assert!(
+            (column(result.regions(), name)[0] - value).abs() < 1e-12,
+            "{name}"
+        );
     }
     let borders = result.labels().adjacency();
-    assert_eq!((borders.len(), borders[0].labels(), borders[0].length()), (1, [1, 2], 4));
+    assert_eq!(
+        (borders.len(), borders[0].labels(), borders[0].length()),
+        (1, [1, 2], 4)
+    );
 }
 
 #[test]
 fn borders_and_perimeters_agree_with_a_plain_count() {
     let result = modeseek::segment(face(), &Options::new()).unwrap();
-    let (labels, mut lengths) = (result.labels().as_slice(), std::collections::BTreeMap::new());
+    let (labels, mut lengths) = (
+        result.labels().as_slice(),
+        std::collections::BTreeMap::new(),
+    );
     let mut perimeters = vec![0.0; result.labels().count()];
     for (pixel, &label) in labels.iter().enumerate() {
-        perimeters[label as usize - 1] +=
-            4.0 - neighbours(pixel, 101, 135).filter(|&other| labels[other] == label).count() as f64;
-        for other in neighbours(pixel, 101, 135).map(|other| labels[other]).filter(|&other| other > label) {
+        perimeters[label as usize - 1] += 4.0
+            - neighbours(pixel, 101, 135)
+                .filter(|&other| labels[other] == label)
+                .count() as f64;
+        for other in neighbours(pixel, 101, 135)
+            .map(|other| labels[other])
+            .filter(|&other| other > label)
+        {
             *lengths.entry([label, other]).or_insert(0) += 1;
         }
     }
-    assert!(result.labels().adjacency().iter().map(|border| (border.labels(), border.length())).eq(lengths));
+    assert!(
+        result
+            .labels()
+            .adjacency()
+            .iter()
+            .map(|border| (border.labels(), border.length()))
+            .eq(lengths)
+    );
     assert_eq!(column(result.regions(), "perimeter"), perimeters);
 }
 
 #[test]
 fn a_palette_limits_the_paint_and_keeps_the_regions() {
-    let regions = modeseek::segment(face(), &Options::new()).unwrap().regions().clone();
+    let regions = modeseek::segment(face(), &Options::new())
+        .unwrap()
+        .regions()
+        .clone();
     let distinct = |regions: &Regions| {
-        regions.painted().samples::<u8>().unwrap().chunks(3).collect::<std::collections::HashSet<_>>().len()
+        regions
+            .painted()
+            .samples::<u8>()
+            .unwrap()
+            .chunks(3)
+            .collect::<std::collections::HashSet<_>>()
+            .len()
     };
     for colors in [1, 2, 9] {
         let limited = regions.clone().with_colors(colors).unwrap();
-        assert_eq!((distinct(&limited), limited.labels()), (colors, regions.labels()));
-        assert_eq!(column(&limited, "palette").into_iter().fold(0.0, f64::max), colors as f64);
+        assert_eq!(
+            (distinct(&limited), limited.labels()),
+            (colors, regions.labels())
+        );
+        assert_eq!(
+            column(&limited, "palette").into_iter().fold(0.0, f64::max),
+            colors as f64
+        );
     }
-    assert_eq!(regions.clone().with_colors(1024).unwrap().painted(), regions.painted());
+    assert_eq!(
+        regions.clone().with_colors(1024).unwrap().painted(),
+        regions.painted()
+    );
     assert!(regions.with_colors(0).is_err());
 }
 
@@ -79,6 +130,12 @@ fn a_palette_goes_by_area() {
             200
         }]
     });
-    let regions = modeseek::segment(image, &Options::new().min_size(1).unwrap()).unwrap().regions().clone();
-    assert_eq!(regions.with_colors(2).unwrap().display_colors(), [[0; 3], [102; 3], [102; 3]]);
+    let regions = modeseek::segment(image, &Options::new().min_size(1).unwrap())
+        .unwrap()
+        .regions()
+        .clone();
+    assert_eq!(
+        regions.with_colors(2).unwrap().display_colors(),
+        [[0; 3], [102; 3], [102; 3]]
+    );
 }

@@ -12,14 +12,20 @@ fn naive(
 ) -> Vec<f64> {
     let points: Vec<Vec<f64>> = (0..width * height)
         .map(|pixel| {
-            let color = samples[pixel * bands..][..bands].iter().map(|value| value / range);
-            [(pixel % width) as f64 / spatial, (pixel / width) as f64 / spatial]
-                .into_iter()
-                .chain(color)
-                .collect()
+            let color = samples[pixel * bands..][..bands]
+                .iter()
+                .map(|value| value / range);
+            [
+                (pixel % width) as f64 / spatial,
+                (pixel / width) as f64 / spatial,
+            ]
+            .into_iter()
+            .chain(color)
+            .collect()
         })
         .collect();
-    let squared = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| (a - b) * (a - b)).sum::<f64>();
+    let squared =
+        |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| (a - b) * (a - b)).sum::<f64>();
     let near = |centre: f64, len: usize| {
         ((centre - 1.0) * spatial) as usize..len.min(((centre + 1.0) * spatial) as usize + 2)
     };
@@ -32,7 +38,9 @@ fn naive(
                     let r = squared(sample, &point);
                     if r <= 1.0 + 1e-12 {
                         total += profile(r);
-                        mean.iter_mut().zip(sample).for_each(|(mean, value)| *mean += profile(r) * value);
+                        mean.iter_mut()
+                            .zip(sample)
+                            .for_each(|(mean, value)| *mean += profile(r) * value);
                     }
                 }
             }
@@ -54,19 +62,41 @@ fn mean_error(found: impl Iterator<Item = f64>, expected: &[f64]) -> f64 {
 #[test]
 fn a_photo_agrees_with_the_definition() {
     let image = Raster::from(face());
-    let samples: Vec<f64> = image.samples::<u8>().unwrap().iter().map(|&value| value.into()).collect();
+    let samples: Vec<f64> = image
+        .samples::<u8>()
+        .unwrap()
+        .iter()
+        .map(|&value| value.into())
+        .collect();
     for (kernel, spatial, profile) in [
         (Kernel::Flat, 8.0, (|_| 1.0) as fn(f64) -> f64),
         (Kernel::Flat, 3.4, |_| 1.0),
         (Kernel::Epanechnikov, 8.0, |r| 1.0 - r),
         (Kernel::Gaussian, 8.0, |r| (-2.0 * r).exp()),
     ] {
-        let options =
-            Options::new().space(Space::Raw).spatial(spatial).unwrap().range(20.0).unwrap().kernel(kernel);
+        let options = Options::new()
+            .space(Space::Raw)
+            .spatial(spatial)
+            .unwrap()
+            .range(20.0)
+            .unwrap()
+            .kernel(kernel);
         let smoothed = modeseek::smooth(&image, &options).unwrap();
-        let expected = naive(&samples, [image.width(), image.height(), 3], spatial, 20.0, profile);
-        let error =
-            mean_error(smoothed.samples::<u8>().unwrap().iter().map(|&value| value.into()), &expected);
+        let expected = naive(
+            &samples,
+            [image.width(), image.height(), 3],
+            spatial,
+            20.0,
+            profile,
+        );
+        let error = mean_error(
+            smoothed
+                .samples::<u8>()
+                .unwrap()
+                .iter()
+                .map(|&value| value.into()),
+            &expected,
+        );
         assert!(error < 0.5, "{kernel} at {spatial}: {error}");
     }
 }
@@ -76,11 +106,17 @@ fn bands_that_span_millions_of_radii_agree_with_the_definition() {
     let rng = &mut seeded(3);
     for bands in [1, 2, 6, 20] {
         let level = |pixel: usize| [-3e8, 0.0, 65536.0 * 10.0 / 256.0][pixel % 30 / 10];
-        let samples: Vec<f64> = (0..30 * 21 * bands).map(|index| level(index / bands) + gauss(rng)).collect();
+        let samples: Vec<f64> = (0..30 * 21 * bands)
+            .map(|index| level(index / bands) + gauss(rng))
+            .collect();
         let options = Options::new().spatial(4.0).unwrap().range(10.0).unwrap();
-        let smoothed = modeseek::smooth(Raster::new(30, 21, bands, &samples[..]).unwrap(), &options).unwrap();
+        let smoothed =
+            modeseek::smooth(Raster::new(30, 21, bands, &samples[..]).unwrap(), &options).unwrap();
         let expected = naive(&samples, [30, 21, bands], 4.0, 10.0, |_| 1.0);
-        let error = mean_error(smoothed.samples::<f64>().unwrap().iter().copied(), &expected);
+        let error = mean_error(
+            smoothed.samples::<f64>().unwrap().iter().copied(),
+            &expected,
+        );
         assert!(error < 0.06, "{bands} bands: {error}");
     }
 }
@@ -89,10 +125,20 @@ fn bands_that_span_millions_of_radii_agree_with_the_definition() {
 fn a_pixel_exactly_one_radius_away_counts() {
     for spatial in [1, 3, 7, 8, 100] {
         // Only the two ends share a colour, so each can only move by reaching the other.
-        let image = draw(spatial + 1, 1, |x, _| [if x % spatial == 0 { 0u16 } else { 1000 }]);
+        let image = draw(spatial + 1, 1, |x, _| {
+            [if x % spatial == 0 { 0u16 } else { 1000 }]
+        });
         let image = image.with_nodata(1000.0);
-        let options = Options::new().spatial(spatial as f64).unwrap().range(10.0).unwrap();
-        assert_eq!(modeseek::filter(image, &options).unwrap().steps(), 4, "each moves once, then stays");
+        let options = Options::new()
+            .spatial(spatial as f64)
+            .unwrap()
+            .range(10.0)
+            .unwrap();
+        assert_eq!(
+            modeseek::filter(image, &options).unwrap().steps(),
+            4,
+            "each moves once, then stays"
+        );
     }
 }
 
@@ -101,7 +147,9 @@ fn a_noisy_step_loses_its_noise_and_keeps_its_edge() {
     let rng = &mut seeded(4);
     let clean = |x: usize| if x < 41 { 70.0 } else { 170.0 };
     for deviation in [2.0, 6.0, 10.0] {
-        let image = draw(90, 70, |x, _| [(clean(x) + deviation * gauss(rng)).round() as u8]);
+        let image = draw(90, 70, |x, _| {
+            [(clean(x) + deviation * gauss(rng)).round() as u8]
+        });
         let result = modeseek::segment(&image, &Options::new()).unwrap();
         let noise = |image: &Raster| {
             let errors = image
@@ -126,20 +174,42 @@ fn a_noisy_step_loses_its_noise_and_keeps_its_edge() {
 
 #[test]
 fn bands_that_do_not_count_are_copied() {
-    let image = draw(9, 9, |x, y| [(x + y) as f32, if x == 3 { f32::NAN } else { y as f32 }]);
-    let result =
-        modeseek::segment(&image, &Options::new().bands(&[1]).unwrap().range(50.0).unwrap()).unwrap();
+    let image = draw(9, 9, |x, y| {
+        [(x + y) as f32, if x == 3 { f32::NAN } else { y as f32 }]
+    });
+    let result = modeseek::segment(
+        &image,
+        &Options::new().bands(&[1]).unwrap().range(50.0).unwrap(),
+    )
+    .unwrap();
     let second = |image: &Raster| {
-        image.samples::<f32>().unwrap().iter().skip(1).step_by(2).map(|v| v.to_bits()).collect::<Vec<_>>()
+        image
+            .samples::<f32>()
+            .unwrap()
+            .iter()
+            .skip(1)
+            .step_by(2)
+            .map(|v| v.to_bits())
+            .collect::<Vec<_>>()
     };
     assert_eq!(second(&result.modes().smoothed()), second(&image));
     assert_eq!(result.painted().samples::<f32>().unwrap()[..2], [8.0, 4.0]);
 }
 
 fn distance(a: &Raster, b: &Raster) -> f64 {
-    let pixels = a.samples::<u8>().unwrap().chunks(3).zip(b.samples::<u8>().unwrap().chunks(3));
+    let pixels = a
+        .samples::<u8>()
+        .unwrap()
+        .chunks(3)
+        .zip(b.samples::<u8>().unwrap().chunks(3));
     pixels
-        .map(|(a, b)| a.iter().zip(b).map(|(a, b)| f64::from(a.abs_diff(*b)).powi(2)).sum::<f64>().sqrt())
+        .map(|(a, b)| {
+            a.iter()
+                .zip(b)
+                .map(|(a, b)| f64::from(a.abs_diff(*b)).powi(2))
+                .sum::<f64>()
+                .sqrt()
+        })
         .sum()
 }
 
@@ -147,9 +217,14 @@ fn distance(a: &Raster, b: &Raster) -> f64 {
 fn fast_is_at_least_twice_as_close_to_exact_as_the_input() {
     let image = Raster::from(photo("astronaut").crop_imm(60, 20, 301, 299));
     for spatial in [8.0, 16.0, 32.0] {
-        let options = Options::new().space(Space::Raw).spatial(spatial).unwrap().range(20.0).unwrap();
-        let [exact, fast] =
-            [false, true].map(|fast| modeseek::smooth(&image, &options.clone().fast(fast)).unwrap());
+        let options = Options::new()
+            .space(Space::Raw)
+            .spatial(spatial)
+            .unwrap()
+            .range(20.0)
+            .unwrap();
+        let [exact, fast] = [false, true]
+            .map(|fast| modeseek::smooth(&image, &options.clone().fast(fast)).unwrap());
         let share = distance(&fast, &exact) / distance(&image, &exact);
         assert!(share <= 0.5, "{share} at {spatial}");
     }
@@ -157,29 +232,70 @@ fn fast_is_at_least_twice_as_close_to_exact_as_the_input() {
 
 #[test]
 fn fast_keeps_thin_lines_and_even_slopes() {
-    let lines = draw(131, 97, |x, y| [if x == 41 || y == 58 || x == y + 3 { 250u8 } else { 20 }; 3]);
+    let lines = draw(131, 97, |x, y| {
+        [if x == 41 || y == 58 || x == y + 3 {
+            250u8
+        } else {
+            20
+        }; 3]
+    });
     let slope = draw(200, 200, |x, _| [x as f32]);
     for spatial in [8.0, 32.0] {
-        let options = Options::new().spatial(spatial).unwrap().range(20.0).unwrap().fast(true);
+        let options = Options::new()
+            .spatial(spatial)
+            .unwrap()
+            .range(20.0)
+            .unwrap()
+            .fast(true);
         assert_eq!(modeseek::smooth(&lines, &options).unwrap(), lines);
-        let middle =
-            modeseek::smooth(&slope, &options).unwrap().samples::<f32>().unwrap()[20_060..20_140].to_vec();
-        assert!(middle.iter().zip(60..).all(|(value, x)| (value - x as f32).abs() < 0.7), "{middle:?}");
+        let middle = modeseek::smooth(&slope, &options)
+            .unwrap()
+            .samples::<f32>()
+            .unwrap()[20_060..20_140]
+            .to_vec();
+        assert!(
+            middle
+                .iter()
+                .zip(60..)
+                .all(|(value, x)| (value - x as f32).abs() < 0.7),
+            "{middle:?}"
+        );
     }
 }
 
 #[test]
 fn fast_keeps_the_promises() {
     let (image, fast) = (Raster::from(face()), Options::new().fast(true));
-    assert_eq!(modeseek::smooth(&image, &fast.clone().max_steps(0)).unwrap(), image);
+    assert_eq!(
+        modeseek::smooth(&image, &fast.clone().max_steps(0)).unwrap(),
+        image
+    );
     assert!(modeseek::smooth(&image, &fast.clone().search(modeseek::Search::KdTree)).is_err());
-    assert_eq!(in_pool(1, || labels(&image, &fast)), in_pool(4, || labels(&image, &fast)));
+    assert_eq!(
+        in_pool(1, || labels(&image, &fast)),
+        in_pool(4, || labels(&image, &fast))
+    );
     let grey = face().grayscale();
-    assert_eq!(labels(&grey, &fast), labels(image::DynamicImage::from(grey.to_rgb16()), &fast));
+    assert_eq!(
+        labels(&grey, &fast),
+        labels(image::DynamicImage::from(grey.to_rgb16()), &fast)
+    );
     let hiding = |hidden: u8| {
-        let image = draw(50, 50, |x, y| [if (x / 3 + y) % 4 == 0 { hidden } else { (x * y % 17) as u8 }]);
+        let image = draw(50, 50, |x, y| {
+            [if (x / 3 + y) % 4 == 0 {
+                hidden
+            } else {
+                (x * y % 17) as u8
+            }]
+        });
         modeseek::smooth(
-            image.with_mask((0..2500).map(|i| (i % 50 / 3 + i / 50) % 4 != 0).collect::<Vec<_>>()).unwrap(),
+            image
+                .with_mask(
+                    (0..2500)
+                        .map(|i| (i % 50 / 3 + i / 50) % 4 != 0)
+                        .collect::<Vec<_>>(),
+                )
+                .unwrap(),
             &fast,
         )
     };

@@ -38,7 +38,8 @@ fn covering(labels: &Labels, truth: &[usize]) -> f64 {
     }
     let of_patch = |patch: usize| {
         let area: f64 = joint.iter().map(|row| row[patch]).sum();
-        let overlap = |row: &[f64; PATCHES]| row[patch] / (area + row.iter().sum::<f64>() - row[patch]);
+        let overlap =
+            |row: &[f64; PATCHES]| row[patch] / (area + row.iter().sum::<f64>() - row[patch]);
         area * joint.iter().map(overlap).fold(0.0, f64::max)
     };
     (0..PATCHES).map(of_patch).sum()
@@ -54,21 +55,34 @@ fn the_model_finds_the_patches_of_collages() {
     for collage in 0..COLLAGES {
         let centres = [0; PATCHES].map(|_| SIZE.map(|side| rng.random_range(0..side)));
         let patch_at = |x: usize, y: usize| {
-            let distance =
-                |patch: &usize| x.abs_diff(centres[*patch][0]).pow(2) + y.abs_diff(centres[*patch][1]).pow(2);
+            let distance = |patch: &usize| {
+                x.abs_diff(centres[*patch][0]).pow(2) + y.abs_diff(centres[*patch][1]).pow(2)
+            };
             (0..PATCHES).min_by_key(distance).unwrap()
         };
-        let texture_at = |x: usize, y: usize| &textures[(patch_at(x, y) + collage) % textures.len()];
+        let texture_at =
+            |x: usize, y: usize| &textures[(patch_at(x, y) + collage) % textures.len()];
         let image = draw(SIZE[0], SIZE[1], |x, y| mirrored(texture_at(x, y), x, y));
-        let truth: Vec<usize> =
-            (0..SIZE[0] * SIZE[1]).map(|at| patch_at(at % SIZE[0], at / SIZE[0])).collect();
-        let tree = modeseek::segment(image, &Options::new()).unwrap().tree(MergeBy::Objects).unwrap();
-        strengths += tree.merges().iter().map(|merge| f64::from(merge.strength())).sum::<f64>();
+        let truth: Vec<usize> = (0..SIZE[0] * SIZE[1])
+            .map(|at| patch_at(at % SIZE[0], at / SIZE[0]))
+            .collect();
+        let tree = modeseek::segment(image, &Options::new())
+            .unwrap()
+            .tree(MergeBy::Objects)
+            .unwrap();
+        strengths += tree
+            .merges()
+            .iter()
+            .map(|merge| f64::from(merge.strength()))
+            .sum::<f64>();
         total += covering(&tree.cut_at_strength(0.5).unwrap(), &truth);
     }
     let mean = total / COLLAGES as f64;
     assert!(mean > 0.87, "the covering is {mean}");
     // A lesser feature can be wrong without changing a cut, but it moves the strengths. Record their sum
     // again after each fit.
-    assert!((strengths - 207.766).abs() < 0.01, "the strengths add up to {strengths}");
+    assert!(
+        (strengths - 207.766).abs() < 0.01,
+        "the strengths add up to {strengths}"
+    );
 }

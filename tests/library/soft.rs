@@ -17,20 +17,28 @@ const SQUARE: Shape = |x, y| x.abs().max(y.abs()) < 10.0;
 /// Sixteen shapes, 50 pixels apart, from 0 to 1.
 fn blurred(shape: Shape, blur: f32) -> ImageBuffer<Luma<f32>, Vec<f32>> {
     let offset = |index: u32| f64::from(index % 50) - 25.0;
-    let sharp = ImageBuffer::from_fn(200, 200, |x, y| Luma([f32::from(shape(offset(x), offset(y)))]));
+    let sharp = ImageBuffer::from_fn(200, 200, |x, y| {
+        Luma([f32::from(shape(offset(x), offset(y)))])
+    });
     image::imageops::blur(&sharp, blur)
 }
 
 fn areas(labels: &Labels) -> Vec<usize> {
     let mut areas = vec![0; labels.count()];
-    labels.as_slice().iter().for_each(|&label| areas[label as usize - 1] += 1);
+    labels
+        .as_slice()
+        .iter()
+        .for_each(|&label| areas[label as usize - 1] += 1);
     areas
 }
 
 #[test]
 fn soft_shapes_are_one_region_each_with_or_without_noise() {
     let rng = &mut seeded(7);
-    for (index, (shape, blur)) in [(DISC, 1.5), (ELLIPSE, 1.0), (SQUARE, 2.0)].into_iter().enumerate() {
+    for (index, (shape, blur)) in [(DISC, 1.5), (ELLIPSE, 1.0), (SQUARE, 2.0)]
+        .into_iter()
+        .enumerate()
+    {
         let shapes = blurred(shape, blur);
         for contrast in [40.0, -40.0] {
             for noise in [0.0, 1.0, 4.0, 9.0, 13.3] {
@@ -39,7 +47,8 @@ fn soft_shapes_are_one_region_each_with_or_without_noise() {
                     [(120.0 + contrast * share + noise * gauss(rng)) as u16]
                 });
                 let labels = labels(image, &Options::new());
-                let centre = |shape: usize| labels.as_slice()[(shape / 4 * 200 + shape % 4) * 50 + 25 * 201];
+                let centre =
+                    |shape: usize| labels.as_slice()[(shape / 4 * 200 + shape % 4) * 50 + 25 * 201];
                 let found: HashSet<u32> = (0..16).map(centre).filter(|&label| label != 1).collect();
                 let case = format!("shape {index}, contrast {contrast}, noise {noise}");
                 assert_eq!((labels.count(), found.len()), (17, 16), "{case}");
@@ -52,25 +61,43 @@ fn soft_shapes_are_one_region_each_with_or_without_noise() {
 fn a_gradient_falls_into_even_bands() {
     let ramp = draw(400, 400, |_, y| [(y * 255 / 399) as u8]);
     let result = modeseek::segment(ramp, &Options::new()).unwrap();
-    let cut = result.tree(MergeBy::Color).unwrap().cut_at_count(8).unwrap();
+    let cut = result
+        .tree(MergeBy::Color)
+        .unwrap()
+        .cut_at_count(8)
+        .unwrap();
     assert_eq!(cut.count(), 8);
     for labels in [result.labels(), &cut] {
         // Within a few radii of the frame, the filter's window is cut, and a border may step aside.
         let mut middles = labels.as_slice().chunks(400).map(|row| &row[30..370]);
         assert!(middles.all(|row| row.iter().all(|&label| label == row[0])));
-        assert!(areas(labels).iter().all(|area| area * labels.count() < 2 * 400 * 400));
+        assert!(
+            areas(labels)
+                .iter()
+                .all(|area| area * labels.count() < 2 * 400 * 400)
+        );
     }
 }
 
 #[test]
 fn a_steep_gradient_is_not_taken_for_a_halo() {
-    let count = labels(draw(48, 100, |x, _| [(x * 255 / 47) as u8]), &Options::new()).count();
+    let count = labels(
+        draw(48, 100, |x, _| [(x * 255 / 47) as u8]),
+        &Options::new(),
+    )
+    .count();
     assert!(count >= 8, "{count}");
 }
 
 #[test]
 fn a_thin_line_is_not_taken_for_a_halo() {
-    let image = draw(100, 100, |x, y| [if x == 50 && (10..90).contains(&y) { 90u8 } else { 160 }]);
+    let image = draw(100, 100, |x, y| {
+        [if x == 50 && (10..90).contains(&y) {
+            90u8
+        } else {
+            160
+        }]
+    });
     assert_eq!(areas(&labels(image, &Options::new())), [9920, 80]);
 }
 
@@ -86,7 +113,10 @@ fn a_photo_with_a_sky_stays_close_to_itself() {
     let sunset = sunset().thumbnail(1200, 800);
     let result = modeseek::segment(Raster::from(&sunset), &Options::new()).unwrap();
     let painted = result.painted();
-    let pairs = sunset.as_bytes().iter().zip(painted.samples::<u8>().unwrap());
+    let pairs = sunset
+        .as_bytes()
+        .iter()
+        .zip(painted.samples::<u8>().unwrap());
     let squares: f64 = pairs.map(|(&a, &b)| f64::from(a.abs_diff(b)).powi(2)).sum();
     let psnr = 10.0 * (255f64.powi(2) * sunset.as_bytes().len() as f64 / squares).log10();
     // One region for the sky, the sun and the far hills gives 17 dB.

@@ -7,8 +7,13 @@ use crate::common::*;
 
 fn random_image(rng: &mut StdRng) -> Raster {
     let bands = *[1, 1, 1, 3, 3, 3, 2, 4, 7, 8, 256].choose(rng).unwrap();
-    let [width, height] = [0; 2]
-        .map(|_| if rng.random_bool(0.15) { 1 } else { rng.random_range(1..if bands > 8 { 9 } else { 50 }) });
+    let [width, height] = [0; 2].map(|_| {
+        if rng.random_bool(0.15) {
+            1
+        } else {
+            rng.random_range(1..if bands > 8 { 9 } else { 50 })
+        }
+    });
     let (scale, offset) = *[
         (1.0, 0.0),
         (255.0, 0.0),
@@ -21,13 +26,27 @@ fn random_image(rng: &mut StdRng) -> Raster {
     ]
     .choose(rng)
     .unwrap();
-    let (noise, odd) = (*[0.0, 0.02, 0.5].choose(rng).unwrap(), *[0.0, 0.0, 0.05].choose(rng).unwrap());
-    let oddities = [f64::NAN, f64::INFINITY, f64::NEG_INFINITY, -3.4e38, f64::MAX, f64::MIN, 0.0];
-    let sample =
-        |index: usize| match (index / bands % width / 7 + index / bands / width / 9 + index % bands) % 3 {
-            _ if rng.random_bool(odd) => *oddities.choose(rng).unwrap(),
-            level => offset + scale * (level as f64 / 4.0 + noise * rng.random::<f64>()),
-        };
+    let (noise, odd) = (
+        *[0.0, 0.02, 0.5].choose(rng).unwrap(),
+        *[0.0, 0.0, 0.05].choose(rng).unwrap(),
+    );
+    let oddities = [
+        f64::NAN,
+        f64::INFINITY,
+        f64::NEG_INFINITY,
+        -3.4e38,
+        f64::MAX,
+        f64::MIN,
+        0.0,
+    ];
+    let sample = |index: usize| match (index / bands % width / 7
+        + index / bands / width / 9
+        + index % bands)
+        % 3
+    {
+        _ if rng.random_bool(odd) => *oddities.choose(rng).unwrap(),
+        level => offset + scale * (level as f64 / 4.0 + noise * rng.random::<f64>()),
+    };
     let values: Vec<f64> = (0..width * height * bands).map(sample).collect();
     macro_rules! as_one_of {
         ($($type:ty),+) => { [$(Raster::new(width, height, bands, values.iter().map(|&value| value as $type).collect::<Vec<_>>())),+] };
@@ -44,23 +63,52 @@ fn random_image(rng: &mut StdRng) -> Raster {
         image = image.with_nodata(*oddities.choose(rng).unwrap());
     }
     let holes = *[0.0, 0.0, 0.1, 0.6, 1.0].choose(rng).unwrap();
-    image.with_mask((0..width * height).map(|_| !rng.random_bool(holes)).collect::<Vec<_>>()).unwrap()
+    image
+        .with_mask(
+            (0..width * height)
+                .map(|_| !rng.random_bool(holes))
+                .collect::<Vec<_>>(),
+        )
+        .unwrap()
 }
 
 fn random_options(rng: &mut StdRng) -> Options {
-    let mut options =
-        Options::new().spatial(*[1.0, 1.5, 3.0, 8.0, 8.0, 14.0, 40.0, 256.0].choose(rng).unwrap()).unwrap();
-    options = options.max_steps(*[0, 1, 7, 100].choose(rng).unwrap()).fast(rng.random_bool(0.3));
+    let mut options = Options::new()
+        .spatial(
+            *[1.0, 1.5, 3.0, 8.0, 8.0, 14.0, 40.0, 256.0]
+                .choose(rng)
+                .unwrap(),
+        )
+        .unwrap();
     options = options
-        .kernel(*[Kernel::Flat, Kernel::Flat, Kernel::Epanechnikov, Kernel::Gaussian].choose(rng).unwrap());
-    options = options.tolerance(*[0.0, 0.02, 0.02, 1e300].choose(rng).unwrap()).unwrap();
+        .max_steps(*[0, 1, 7, 100].choose(rng).unwrap())
+        .fast(rng.random_bool(0.3));
+    options = options.kernel(
+        *[
+            Kernel::Flat,
+            Kernel::Flat,
+            Kernel::Epanechnikov,
+            Kernel::Gaussian,
+        ]
+        .choose(rng)
+        .unwrap(),
+    );
+    options = options
+        .tolerance(*[0.0, 0.02, 0.02, 1e300].choose(rng).unwrap())
+        .unwrap();
     if rng.random_bool(0.6) {
         options = options
-            .range(*[5e-324, 1e-30, 0.01, 1.0, 20.0, 500.0, 1e9, f64::MAX].choose(rng).unwrap())
+            .range(
+                *[5e-324, 1e-30, 0.01, 1.0, 20.0, 500.0, 1e9, f64::MAX]
+                    .choose(rng)
+                    .unwrap(),
+            )
             .unwrap();
     }
     if rng.random_bool(0.5) {
-        options = options.min_size(*[1, 5, 100, usize::MAX].choose(rng).unwrap()).unwrap();
+        options = options
+            .min_size(*[1, 5, 100, usize::MAX].choose(rng).unwrap())
+            .unwrap();
     }
     match rng.random_range(0..8) {
         0 => options.space(Space::Raw),
@@ -74,7 +122,9 @@ fn random_options(rng: &mut StdRng) -> Options {
 fn check(seed: u64) -> bool {
     let rng = &mut seeded(seed);
     let (image, options) = (random_image(rng), random_options(rng));
-    let Ok(result) = modeseek::segment(&image, &options) else { return false };
+    let Ok(result) = modeseek::segment(&image, &options) else {
+        return false;
+    };
     assert_well_formed(result.labels(), result.modes().settings().min_size());
     let (settings, smoothed) = (result.modes().settings(), result.modes().smoothed());
     let explicit = options
@@ -85,13 +135,28 @@ fn check(seed: u64) -> bool {
         .unwrap();
     assert_eq!(&in_pool(3, || labels(&image, &explicit)), result.labels());
 
-    let tree = result.tree(if seed.is_multiple_of(3) { MergeBy::Objects } else { MergeBy::Color }).unwrap();
-    assert!(tree.merges().iter().all(|merge| (0.0..=1.0).contains(&merge.strength())));
+    let tree = result
+        .tree(if seed.is_multiple_of(3) {
+            MergeBy::Objects
+        } else {
+            MergeBy::Color
+        })
+        .unwrap();
+    assert!(
+        tree.merges()
+            .iter()
+            .all(|merge| (0.0..=1.0).contains(&merge.strength()))
+    );
     let cut = tree.cut_at_count(rng.random_range(1..9)).unwrap();
     assert_well_formed(&cut, 1);
     let regions = Regions::new(&image, &cut).unwrap();
-    for (index, picture) in
-        [smoothed, regions.painted(), regions.clone().with_colors(2).unwrap().painted()].iter().enumerate()
+    for (index, picture) in [
+        smoothed,
+        regions.painted(),
+        regions.clone().with_colors(2).unwrap().painted(),
+    ]
+    .iter()
+    .enumerate()
     {
         // A result has data exactly where the input had.
         let again = labels(picture, &explicit.clone().max_steps(0));
@@ -117,5 +182,8 @@ fn nothing_panics_or_breaks_a_promise() {
             Err(_) => failed.push(seed),
         }
     }
-    assert!(failed.is_empty() && accepted > cases * 8 / 10, "seeds {failed:?} failed, {accepted} accepted");
+    assert!(
+        failed.is_empty() && accepted > cases * 8 / 10,
+        "seeds {failed:?} failed, {accepted} accepted"
+    );
 }

@@ -8,7 +8,11 @@ pub fn on_filtering(image: &Raster, modes: &Modes, args: &Args) -> Vec<String> {
     if modes.valid_pixels() == 0 {
         return vec!["no pixel has data, so there are no regions".into()];
     }
-    let warnings = [wide_range(modes, args), undeclared_fill(image, modes), no_photo(image, modes, args)];
+    let warnings = [
+        wide_range(modes, args),
+        undeclared_fill(image, modes),
+        no_photo(image, modes, args),
+    ];
     warnings.into_iter().flatten().collect()
 }
 

@@ -18,7 +18,12 @@ Examples:
 
 /// Smooth and segment images by mean shift.
 #[derive(Debug, Parser)]
-#[command(name = "segment", version, allow_negative_numbers = true, max_term_width = 110)]
+#[command(
+    name = "segment",
+    version,
+    allow_negative_numbers = true,
+    max_term_width = 110
+)]
 #[command(group = ArgGroup::new("outputs").required(true).multiple(true))]
 #[command(override_usage = "segment [OPTIONS] <INPUT>... -o <PATH>")]
 #[command(after_help = AFTER_HELP)]
@@ -28,7 +33,13 @@ pub struct Args {
     pub inputs: Vec<PathBuf>,
 
     /// Each region painted with the mean of its pixels (an image, .npy, or - for PNG on standard output)
-    #[arg(short, long, value_name = "PATH", group = "outputs", help_heading = "Outputs")]
+    #[arg(
+        short,
+        long,
+        value_name = "PATH",
+        group = "outputs",
+        help_heading = "Outputs"
+    )]
     pub output: Option<PathBuf>,
     /// The filtered picture (an image, or .npy)
     #[arg(long, value_name = "PATH", group = "outputs", help_heading = "Outputs")]
@@ -57,18 +68,42 @@ pub struct Args {
     pub simplify: Option<f64>,
 
     /// Reach in pixels, 1 to 256. Larger smooths more widely and takes longer
-    #[arg(short, long, value_name = "PX", default_value_t = 8.0, help_heading = "Regions")]
+    #[arg(
+        short,
+        long,
+        value_name = "PX",
+        default_value_t = 8.0,
+        help_heading = "Regions"
+    )]
     pub spatial: f64,
     /// Reach in colour: ΔE in lab and luv; in raw the file's own units, one value or one per band.
     /// Larger joins colours that differ more
-    #[arg(short, long, value_name = "R[,R…]", default_value = "auto", help_heading = "Regions")]
+    #[arg(
+        short,
+        long,
+        value_name = "R[,R…]",
+        default_value = "auto",
+        help_heading = "Regions"
+    )]
     pub range: Auto<List<f64>>,
     /// Smallest region, in pixels. Larger absorbs more detail
-    #[arg(short, long, value_name = "PX", default_value = "auto", help_heading = "Regions")]
+    #[arg(
+        short,
+        long,
+        value_name = "PX",
+        default_value = "auto",
+        help_heading = "Regions"
+    )]
     pub min_size: Auto<usize>,
 
     /// Merge down to exactly this many regions. Several values share one run, and nest
-    #[arg(short = 'n', long, value_name = "N[,N…]", value_delimiter = ',', help_heading = "Regions")]
+    #[arg(
+        short = 'n',
+        long,
+        value_name = "N[,N…]",
+        value_delimiter = ',',
+        help_heading = "Regions"
+    )]
     pub regions: Vec<Typed<NonZero<usize>>>,
     /// Merge across borders up to this strength, from 0 (none) to 1 (all). 0.5 finds a photo's objects
     #[arg(
@@ -80,7 +115,12 @@ pub struct Args {
     )]
     pub merge: Vec<Typed<f64>>,
     /// How neighbours are ranked for merging: objects or color. auto is color in raw, and else objects
-    #[arg(long, value_name = "RULE", default_value = "auto", help_heading = "Regions")]
+    #[arg(
+        long,
+        value_name = "RULE",
+        default_value = "auto",
+        help_heading = "Regions"
+    )]
     pub merge_by: Auto<MergeBy>,
 
     /// Where colours are compared: lab, luv or raw. auto is lab for photos and raw for all else
@@ -91,7 +131,12 @@ pub struct Args {
     #[arg(long, value_name = "V", help_heading = "Input")]
     pub white: Option<f64>,
     /// The bands that count, from 1. The others are not smoothed, but are painted and measured [default: all]
-    #[arg(long, value_name = "B[,B…]", value_delimiter = ',', help_heading = "Input")]
+    #[arg(
+        long,
+        value_name = "B[,B…]",
+        value_delimiter = ',',
+        help_heading = "Input"
+    )]
     pub bands: Vec<usize>,
     /// The page, slice or frame to read, from 1 [default: 1]
     #[arg(long, value_name = "N", help_heading = "Input")]
@@ -100,10 +145,20 @@ pub struct Args {
     #[arg(long, value_name = "PATH", help_heading = "Input")]
     pub mask: Option<PathBuf>,
     /// Leave out the pixels that hold this value in every band [default: the file's own]
-    #[arg(long, value_name = "V", allow_hyphen_values = true, help_heading = "Input")]
+    #[arg(
+        long,
+        value_name = "V",
+        allow_hyphen_values = true,
+        help_heading = "Input"
+    )]
     pub nodata: Option<f64>,
     /// Refuse larger images, from their header. A photo needs about 40 bytes of memory per pixel
-    #[arg(long, value_name = "N", default_value_t = 250_000_000, help_heading = "Input")]
+    #[arg(
+        long,
+        value_name = "N",
+        default_value_t = 250_000_000,
+        help_heading = "Input"
+    )]
     pub max_pixels: u64,
 
     /// How weight falls with distance: flat, epanechnikov or gaussian
@@ -113,7 +168,12 @@ pub struct Args {
     #[arg(long, default_value_t, help_heading = "Method")]
     pub search: Search,
     /// A climb stops after a step shorter than this, in radii. Larger stops sooner
-    #[arg(long, value_name = "T", default_value_t = 0.02, help_heading = "Method")]
+    #[arg(
+        long,
+        value_name = "T",
+        default_value_t = 0.02,
+        help_heading = "Method"
+    )]
     pub tolerance: f64,
     /// A climb stops after this many steps. Larger lets slow climbs finish; 0 smooths nothing
     #[arg(long, value_name = "N", default_value_t = 100, help_heading = "Method")]
@@ -142,9 +202,18 @@ pub struct Args {
 
 impl Args {
     pub fn options(&self) -> anyhow::Result<Options> {
-        anyhow::ensure!(!self.fast || self.search == Search::Window, "--fast needs --search window");
-        let mut options = Options::new().spatial(self.spatial)?.tolerance(self.tolerance)?;
-        options = options.kernel(self.kernel).search(self.search).max_steps(self.max_steps).fast(self.fast);
+        anyhow::ensure!(
+            !self.fast || self.search == Search::Window,
+            "--fast needs --search window"
+        );
+        let mut options = Options::new()
+            .spatial(self.spatial)?
+            .tolerance(self.tolerance)?;
+        options = options
+            .kernel(self.kernel)
+            .search(self.search)
+            .max_steps(self.max_steps)
+            .fast(self.fast);
         if let Auto(Some(List(range))) = &self.range {
             options = options.range_per_band(range)?;
         }
@@ -158,23 +227,40 @@ impl Args {
             options = options.bands(&self.bands)?;
         }
         anyhow::ensure!(
-            self.simplify.is_none_or(|pixels| pixels >= 0.0 && pixels.is_finite()),
+            self.simplify
+                .is_none_or(|pixels| pixels >= 0.0 && pixels.is_finite()),
             "--simplify must be 0 or more pixels"
         );
         anyhow::ensure!(
-            self.white.is_none_or(|white| white > 0.0 && white.is_normal()),
+            self.white
+                .is_none_or(|white| white > 0.0 && white.is_normal()),
             "--white must be positive and finite"
         );
         for Typed { text, value } in &self.merge {
-            anyhow::ensure!((0.0..=1.0).contains(value), "--merge must be from 0 to 1, not {text}");
+            anyhow::ensure!(
+                (0.0..=1.0).contains(value),
+                "--merge must be from 0 to 1, not {text}"
+            );
         }
         Ok(options)
     }
 
     pub fn cuts(&self) -> Vec<Typed<Cut>> {
-        let counts = self.regions.iter().map(|count| (&count.text, Cut::Count(count.value.get())));
-        let strengths = self.merge.iter().map(|strength| (&strength.text, Cut::Strength(strength.value)));
-        counts.chain(strengths).map(|(text, value)| Typed { text: text.clone(), value }).collect()
+        let counts = self
+            .regions
+            .iter()
+            .map(|count| (&count.text, Cut::Count(count.value.get())));
+        let strengths = self
+            .merge
+            .iter()
+            .map(|strength| (&strength.text, Cut::Strength(strength.value)));
+        counts
+            .chain(strengths)
+            .map(|(text, value)| Typed {
+                text: text.clone(),
+                value,
+            })
+            .collect()
     }
 }
 
@@ -196,7 +282,10 @@ impl<T: FromStr> FromStr for Typed<T> {
     type Err = T::Err;
 
     fn from_str(text: &str) -> Result<Self, T::Err> {
-        Ok(Self { text: text.trim().to_owned(), value: text.trim().parse()? })
+        Ok(Self {
+            text: text.trim().to_owned(),
+            value: text.trim().parse()?,
+        })
     }
 }
 
@@ -220,6 +309,9 @@ impl<T: FromStr> FromStr for List<T> {
     type Err = T::Err;
 
     fn from_str(text: &str) -> Result<Self, T::Err> {
-        text.split(',').map(|value| value.trim().parse()).collect::<Result<_, _>>().map(Self)
+        text.split(',')
+            .map(|value| value.trim().parse())
+            .collect::<Result<_, _>>()
+            .map(Self)
     }
 }

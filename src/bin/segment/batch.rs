@@ -38,7 +38,10 @@ impl Gate {
     fn pass<T>(&self, samples: usize, work: impl FnOnce() -> T) -> T {
         let lock = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let is_full = |inside: &mut usize| *inside > 0 && *inside + samples > SAMPLES_IN_FLIGHT;
-        *self.1.wait_while(lock(), is_full).unwrap_or_else(PoisonError::into_inner) += samples;
+        *self
+            .1
+            .wait_while(lock(), is_full)
+            .unwrap_or_else(PoisonError::into_inner) += samples;
         let result = work();
         *lock() -= samples;
         self.1.notify_all();
@@ -60,7 +63,9 @@ impl Batch<'_> {
                         .transpose()
                 });
                 match &outcome {
-                    Ok(Some(outcome)) => self.console.say(format_args!("{}: {outcome}", job.input.display())),
+                    Ok(Some(outcome)) => self
+                        .console
+                        .say(format_args!("{}: {outcome}", job.input.display())),
                     Ok(None) => _ = tally.skipped.fetch_add(1, Relaxed),
                     Err(error) => {
                         self.console.error(error);
@@ -72,10 +77,15 @@ impl Batch<'_> {
             Ok(())
         };
         std::thread::scope(|scope| {
-            let others: Vec<_> =
-                (1..self.pool.current_num_threads().min(jobs.len())).map(|_| scope.spawn(drive)).collect();
+            let others: Vec<_> = (1..self.pool.current_num_threads().min(jobs.len()))
+                .map(|_| scope.spawn(drive))
+                .collect();
             others.into_iter().fold(drive(), |result, other| {
-                result.and(other.join().unwrap_or_else(|_| Err(anyhow!("a worker stopped"))))
+                result.and(
+                    other
+                        .join()
+                        .unwrap_or_else(|_| Err(anyhow!("a worker stopped"))),
+                )
             })
         })?;
         Ok(tally)
@@ -84,18 +94,24 @@ impl Batch<'_> {
     fn process(&self, job: &Job, options: &Options, gate: &Gate) -> Result<Outcome> {
         let (work, mut seconds) = (Work::new(job, self.args, self.console), Stages::default());
         let image = self.guarded(job, || work.read(&mut seconds))?;
-        gate.pass(image.width() * image.height() * image.bands().max(3), || {
-            self.guarded(job, || {
-                work.finish(&image, options, seconds).with_context(|| job.input.display().to_string())
-            })
-        })
+        gate.pass(
+            image.width() * image.height() * image.bands().max(3),
+            || {
+                self.guarded(job, || {
+                    work.finish(&image, options, seconds)
+                        .with_context(|| job.input.display().to_string())
+                })
+            },
+        )
     }
 
     /// Runs in the pool. A panic, as a decoder may have on a damaged file, fails this input alone.
     fn guarded<T: Send>(&self, job: &Job, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
         catch_unwind(AssertUnwindSafe(|| self.pool.install(work))).unwrap_or_else(|panic| {
-            let cause =
-                panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+            let cause = panic
+                .downcast_ref::<String>()
+                .map(String::as_str)
+                .or(panic.downcast_ref::<&str>().copied());
             Err(anyhow!(
                 "{}: could not be processed ({}); the file may be damaged",
                 job.input.display(),

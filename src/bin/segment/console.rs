@@ -35,7 +35,8 @@ fn lock(state: &Mutex<State>) -> MutexGuard<'_, State> {
 impl Console {
     pub fn new(quiet: bool, inputs: usize) -> Self {
         let style = ProgressStyle::with_template("{wide_bar} {percent:>3}%  {eta} left");
-        let bar = ProgressBar::hidden().with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
+        let bar = ProgressBar::hidden()
+            .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
         bar.set_length(inputs as u64 * TICKS_PER_INPUT);
         let state = Arc::new(Mutex::new(State::default()));
         if !quiet && std::io::stderr().is_terminal() {
@@ -50,8 +51,12 @@ impl Console {
                     if bar.is_hidden() && start.elapsed() > PATIENCE {
                         bar.set_draw_target(ProgressDrawTarget::stderr());
                     }
-                    let done =
-                        state.finished as f64 + state.running.iter().map(|job| job.1.fraction()).sum::<f64>();
+                    let done = state.finished as f64
+                        + state
+                            .running
+                            .iter()
+                            .map(|job| job.1.fraction())
+                            .sum::<f64>();
                     bar.set_position(bar.position().max((done * TICKS_PER_INPUT as f64) as u64));
                 }
             });
@@ -77,7 +82,9 @@ impl Console {
 
     fn print(&self, line: impl Display) {
         // A closed pipe is no reason to stop the work.
-        let _ = self.bar.suspend(|| std::io::stderr().write_all(format!("{line}\n").as_bytes()));
+        let _ = self
+            .bar
+            .suspend(|| std::io::stderr().write_all(format!("{line}\n").as_bytes()));
     }
 
     pub fn say(&self, line: impl Display) {

@@ -63,22 +63,41 @@ impl<'a> Work<'a> {
     fn load(&self, path: &Path, reader: &Reader) -> Result<Raster> {
         let (image, warnings) = if is_pipe(path) {
             let mut bytes = Vec::new();
-            std::io::stdin().read_to_end(&mut bytes).context("standard input")?;
+            std::io::stdin()
+                .read_to_end(&mut bytes)
+                .context("standard input")?;
             reader.decode(bytes).context("standard input")?
         } else {
             reader.read(path)?
         };
-        warnings.iter().for_each(|warning| self.console.warn(path, warning));
+        warnings
+            .iter()
+            .for_each(|warning| self.console.warn(path, warning));
         Ok(image)
     }
 
     /// Reads the input and its mask, and checks that the outputs can hold it.
     pub fn read(&self, seconds: &mut Stages) -> Result<Raster> {
-        let (reader, name) = (Reader::new().max_pixels(self.args.max_pixels), self.job.input.display());
-        let paged = self.args.page.into_iter().fold(reader.clone(), Reader::page);
+        let (reader, name) = (
+            Reader::new().max_pixels(self.args.max_pixels),
+            self.job.input.display(),
+        );
+        let paged = self
+            .args
+            .page
+            .into_iter()
+            .fold(reader.clone(), Reader::page);
         let mut image = seconds.time("read", || self.load(&self.job.input, &paged))?;
-        image = self.args.nodata.into_iter().fold(image, Raster::with_nodata);
-        image = self.args.white.into_iter().try_fold(image, Raster::with_white)?;
+        image = self
+            .args
+            .nodata
+            .into_iter()
+            .fold(image, Raster::with_nodata);
+        image = self
+            .args
+            .white
+            .into_iter()
+            .try_fold(image, Raster::with_white)?;
         if let Some(path) = &self.job.mask {
             let mask = seconds
                 .time("read", || self.load(path, &reader))
@@ -92,30 +111,47 @@ impl<'a> Work<'a> {
             );
             image = image.with_mask(mask.to_mask())?;
         }
-        for output in self.job.targets.iter().filter_map(|target| target.output.as_ref()) {
+        for output in self
+            .job
+            .targets
+            .iter()
+            .filter_map(|target| target.output.as_ref())
+        {
             let losses = output.losses(&image).with_context(|| name.to_string())?;
-            losses.iter().for_each(|loss| self.console.warn_once(output.path(), loss));
+            losses
+                .iter()
+                .for_each(|loss| self.console.warn_once(output.path(), loss));
         }
         Ok(image)
     }
 
     /// Does only the work that the outputs need, and writes them.
-    pub fn finish(&self, image: &Raster, options: &Options, mut seconds: Stages) -> Result<Outcome> {
+    pub fn finish(
+        &self,
+        image: &Raster,
+        options: &Options,
+        mut seconds: Stages,
+    ) -> Result<Outcome> {
         let (input, cuts) = (&self.job.input, self.args.cuts());
         let modes = seconds.time("filter", || modeseek::filter(image, options))?;
         for warning in advice::on_filtering(image, &modes, self.args) {
             self.console.warn(input, warning);
         }
-        let (smoothed, of_regions): (Vec<_>, Vec<_>) =
-            self.job.targets.iter().partition(|target| target.product == Product::Smoothed);
+        let (smoothed, of_regions): (Vec<_>, Vec<_>) = self
+            .job
+            .targets
+            .iter()
+            .partition(|target| target.product == Product::Smoothed);
         for target in &smoothed {
             seconds.time("write", || self.write_image(target, &modes.smoothed()))?;
         }
         let needs_regions = smoothed.is_empty() || !of_regions.is_empty();
-        let fine = needs_regions.then(|| seconds.time("regions", || modes.labels())).transpose()?;
+        let fine = needs_regions
+            .then(|| seconds.time("regions", || modes.labels()))
+            .transpose()?;
         let (settings, steps) = (modes.settings().clone(), modes.steps());
-        let merge_by =
-            (needs_regions && !cuts.is_empty()).then(|| self.args.merge_by.0.unwrap_or(settings.merge_by()));
+        let merge_by = (needs_regions && !cuts.is_empty())
+            .then(|| self.args.merge_by.0.unwrap_or(settings.merge_by()));
         let tree = fine
             .as_ref()
             .zip(merge_by)
@@ -130,12 +166,21 @@ impl<'a> Work<'a> {
                 (None, Some(fine)) => fine.clone(),
                 (None, None) => break,
             };
-            counts.extend(cuts.get(index).map(|cut| (cut.text.clone(), labels.count())));
-            let targets: Vec<&Target> =
-                of_regions.iter().copied().filter(|target| target.cut == index).collect();
+            counts.extend(
+                cuts.get(index)
+                    .map(|cut| (cut.text.clone(), labels.count())),
+            );
+            let targets: Vec<&Target> = of_regions
+                .iter()
+                .copied()
+                .filter(|target| target.cut == index)
+                .collect();
             seconds.time("write", || self.write_regions(&targets, image, &labels))?;
         }
-        let (size, fine_regions) = ([image.width(), image.height()], fine.map(|labels| labels.count()));
+        let (size, fine_regions) = (
+            [image.width(), image.height()],
+            fine.map(|labels| labels.count()),
+        );
         Ok(Outcome {
             size,
             spatial: self.args.spatial,
@@ -170,20 +215,30 @@ impl<'a> Work<'a> {
     }
 
     fn write_regions(&self, targets: &[&Target], image: &Raster, labels: &Labels) -> Result<()> {
-        let regions =
-            self.args.colors.into_iter().try_fold(Regions::new(image, labels)?, |regions, colors| {
+        let regions = self
+            .args
+            .colors
+            .into_iter()
+            .try_fold(Regions::new(image, labels)?, |regions, colors| {
                 regions.with_colors(colors.into())
             })?;
         let write = |target: &&Target| match (target.product, &target.output) {
             (Product::Labels, Some(output)) => Ok(output.write_labels(&regions)?),
             (Product::Stats, Some(output)) => Ok(output.write_stats(&regions)?),
-            (Product::Polygons, Some(output)) => Ok(output.write_polygons(&regions, self.args.simplify)?),
+            (Product::Polygons, Some(output)) => {
+                Ok(output.write_polygons(&regions, self.args.simplify)?)
+            }
             (Product::Outlines, Some(output)) => Ok(output.write_outlines(&regions)?),
             (Product::Outlines, None) => self.write_image(target, &regions.outlines()),
             _ => self.write_image(target, &regions.painted()),
         };
         // Collected first, so that one failure does not decide by chance which other outputs are written.
-        targets.par_iter().map(write).collect::<Vec<_>>().into_iter().collect()
+        targets
+            .par_iter()
+            .map(write)
+            .collect::<Vec<_>>()
+            .into_iter()
+            .collect()
     }
 
     fn write_image(&self, target: &Target, image: &Raster) -> Result<()> {
@@ -191,15 +246,23 @@ impl<'a> Work<'a> {
             return Ok(output.write_image(image)?);
         }
         let (bytes, losses) = modeseek::io::encode_png(image).context("standard output")?;
-        losses.iter().for_each(|loss| self.console.warn_once(Path::new("standard output"), loss));
+        losses
+            .iter()
+            .for_each(|loss| self.console.warn_once(Path::new("standard output"), loss));
         let mut out = std::io::stdout();
-        out.write_all(&bytes).and_then(|()| out.flush()).context("standard output")
+        out.write_all(&bytes)
+            .and_then(|()| out.flush())
+            .context("standard output")
     }
 }
 
 /// The shortest text that reads back as the same number.
 fn number(value: f64) -> String {
-    if (1e-6..1e9).contains(&value) { value.to_string() } else { format!("{value:e}") }
+    if (1e-6..1e9).contains(&value) {
+        value.to_string()
+    } else {
+        format!("{value:e}")
+    }
 }
 
 impl fmt::Display for Outcome {
@@ -215,7 +278,9 @@ impl fmt::Display for Outcome {
         }
         let settings = &self.settings;
         let range: Vec<_> = settings.range().iter().copied().map(number).collect();
-        let white = self.white.map_or(String::new(), |white| format!(" --white {}", number(white)));
+        let white = self
+            .white
+            .map_or(String::new(), |white| format!(" --white {}", number(white)));
         write!(
             f,
             " (--space {}{white} -s {} -r {} -m {})",
@@ -224,6 +289,10 @@ impl fmt::Display for Outcome {
             range.join(","),
             settings.min_size()
         )?;
-        write!(f, " in {:.2} s", self.seconds.0.iter().map(|stage| stage.1).sum::<f64>())
+        write!(
+            f,
+            " in {:.2} s",
+            self.seconds.0.iter().map(|stage| stage.1).sum::<f64>()
+        )
     }
 }

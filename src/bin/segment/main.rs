@@ -25,11 +25,21 @@ use report::Report;
 fn main() -> ExitCode {
     let args = Args::parse();
     if args.man || args.completions.is_some() {
-        return if print_manual(&args).is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE };
+        return if print_manual(&args).is_ok() {
+            ExitCode::SUCCESS
+        } else {
+            ExitCode::FAILURE
+        };
     }
-    let checked = args.options().and_then(|options| Ok((options, plan::jobs(&args)?)));
+    let checked = args
+        .options()
+        .and_then(|options| Ok((options, plan::jobs(&args)?)));
     let (options, jobs) = checked.unwrap_or_else(|error| {
-        clap::Error::raw(clap::error::ErrorKind::ValueValidation, format!("{error}\n")).exit()
+        clap::Error::raw(
+            clap::error::ErrorKind::ValueValidation,
+            format!("{error}\n"),
+        )
+        .exit()
     });
     // A panic is reported as the failure of its input.
     std::panic::set_hook(Box::new(|_| {}));
@@ -49,19 +59,44 @@ fn print_manual(args: &Args) -> std::io::Result<()> {
     std::io::stdout().write_all(&text)
 }
 
-fn run(args: &Args, options: &modeseek::Options, jobs: &[Job], console: &Console) -> Result<ExitCode> {
-    ensure!(!jobs.is_empty(), "{}: no images were found there", args.inputs[0].display());
+fn run(
+    args: &Args,
+    options: &modeseek::Options,
+    jobs: &[Job],
+    console: &Console,
+) -> Result<ExitCode> {
+    ensure!(
+        !jobs.is_empty(),
+        "{}: no images were found there",
+        args.inputs[0].display()
+    );
     let threads = args.threads.map_or(0, |threads| threads.get().into());
     let (pool, report) = (
-        &rayon::ThreadPoolBuilder::new().num_threads(threads).build()?,
+        &rayon::ThreadPoolBuilder::new()
+            .num_threads(threads)
+            .build()?,
         &Report::open(args.report.as_deref())?,
     );
-    let tally = Batch { args, options, console, report, pool }.run(jobs)?;
+    let tally = Batch {
+        args,
+        options,
+        console,
+        report,
+        pool,
+    }
+    .run(jobs)?;
     let (failed, skipped) = (tally.failed.into_inner(), tally.skipped.into_inner());
-    let summary = format!("{} done, {skipped} skipped, {failed} failed", jobs.len() - failed - skipped);
+    let summary = format!(
+        "{} done, {skipped} skipped, {failed} failed",
+        jobs.len() - failed - skipped
+    );
     ensure!(failed == 0 || jobs.len() == 1, summary);
     if jobs.len() > 1 || skipped > 0 {
         console.say(summary);
     }
-    Ok(if failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(if failed == 0 {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    })
 }

@@ -61,7 +61,12 @@ pub struct Job {
 
 impl Job {
     pub fn is_done(&self) -> bool {
-        let exists = |target: &Target| target.output.as_ref().is_some_and(|output| output.path().is_file());
+        let exists = |target: &Target| {
+            target
+                .output
+                .as_ref()
+                .is_some_and(|output| output.path().is_file())
+        };
         !self.targets.is_empty() && self.targets.iter().all(exists)
     }
 }
@@ -82,9 +87,15 @@ impl Request {
             .as_encoded_bytes()
             .last()
             .is_some_and(|&last| std::path::is_separator(last.into()));
-        let (is_folder, shown) = (!is_pipe(path) && (ends_in_slash || path.is_dir()), path.display());
+        let (is_folder, shown) = (
+            !is_pipe(path) && (ends_in_slash || path.is_dir()),
+            path.display(),
+        );
         let has_cut = Template::new(path).holds("{cut}");
-        ensure!(!has_cut || !cuts.is_empty(), "{shown}: {{cut}} needs --regions or --merge");
+        ensure!(
+            !has_cut || !cuts.is_empty(),
+            "{shown}: {{cut}} needs --regions or --merge"
+        );
         ensure!(
             !has_cut || product != Product::Smoothed,
             "{shown}: the smoothed picture is the same for every cut; leave out {{cut}}"
@@ -96,10 +107,18 @@ impl Request {
             cuts.len() == 1 || has_cut || is_folder,
             "{shown}: there are several cuts, so put {{cut}} in the path"
         );
-        let file = if cuts.len() > 1 && !has_cut { "{name}-{cut}" } else { "{name}" };
+        let file = if cuts.len() > 1 && !has_cut {
+            "{name}-{cut}"
+        } else {
+            "{name}"
+        };
         let request = Self {
             product,
-            template: Template::new(&if is_folder { path.join(file) } else { path.into() }),
+            template: Template::new(&if is_folder {
+                path.join(file)
+            } else {
+                path.into()
+            }),
             is_folder,
             cuts,
         };
@@ -120,8 +139,14 @@ impl Request {
             if self.is_folder {
                 path.push(format!(".{}", self.product.extension(is_tiff(&input.path))));
             }
-            let output = (path != "-").then(|| Output::new(path, self.product.content())).transpose()?;
-            Ok(Target { product: self.product, cut, output })
+            let output = (path != "-")
+                .then(|| Output::new(path, self.product.content()))
+                .transpose()?;
+            Ok(Target {
+                product: self.product,
+                cut,
+                output,
+            })
         };
         self.cuts.iter().enumerate().map(target).collect()
     }
@@ -136,12 +161,19 @@ pub fn jobs(args: &Args) -> Result<Vec<Job>> {
         (Product::Stats, &args.stats),
         (Product::Polygons, &args.polygons),
     ];
-    let given =
-        paths.into_iter().filter_map(|(product, path)| Some(Request::new(product, path.as_ref()?, args)));
-    let (requests, mask) = (given.collect::<Result<Vec<_>>>()?, args.mask.as_deref().map(Template::new));
-    let folders = requests
-        .iter()
-        .flat_map(|request| request.cuts.iter().map(|cut| resolve(&request.template.folder(cut).join("."))));
+    let given = paths
+        .into_iter()
+        .filter_map(|(product, path)| Some(Request::new(product, path.as_ref()?, args)));
+    let (requests, mask) = (
+        given.collect::<Result<Vec<_>>>()?,
+        args.mask.as_deref().map(Template::new),
+    );
+    let folders = requests.iter().flat_map(|request| {
+        request
+            .cuts
+            .iter()
+            .map(|cut| resolve(&request.template.folder(cut).join(".")))
+    });
     let mut inputs = inputs::find(&args.inputs, &folders.collect::<Vec<_>>());
     ensure!(
         inputs.iter().filter(|input| is_pipe(&input.path)).count() <= 1,
@@ -149,11 +181,24 @@ pub fn jobs(args: &Args) -> Result<Vec<Job>> {
     );
 
     let mask_of = |input: &Input| mask.as_ref().map(|mask| mask.fill(&input.name, "{cut}"));
-    let masks: HashSet<PathBuf> = inputs.iter().filter_map(mask_of).map(|mask| resolve(&mask)).collect();
-    inputs.retain(|input| !input.was_found || masks.is_empty() || !masks.contains(&resolve(&input.path)));
+    let masks: HashSet<PathBuf> = inputs
+        .iter()
+        .filter_map(mask_of)
+        .map(|mask| resolve(&mask))
+        .collect();
+    inputs.retain(|input| {
+        !input.was_found || masks.is_empty() || !masks.contains(&resolve(&input.path))
+    });
     let job = |input: Input| {
-        let targets = requests.iter().map(|request| request.targets(&input)).collect::<Result<Vec<_>>>()?;
-        Ok(Job { mask: mask_of(&input), targets: targets.into_iter().flatten().collect(), input: input.path })
+        let targets = requests
+            .iter()
+            .map(|request| request.targets(&input))
+            .collect::<Result<Vec<_>>>()?;
+        Ok(Job {
+            mask: mask_of(&input),
+            targets: targets.into_iter().flatten().collect(),
+            input: input.path,
+        })
     };
     let jobs = inputs.into_iter().map(job).collect::<Result<Vec<_>>>()?;
     check_collisions(&jobs, args.report.as_deref())?;
@@ -161,16 +206,31 @@ pub fn jobs(args: &Args) -> Result<Vec<Job>> {
 }
 
 fn check_collisions(jobs: &[Job], report: Option<&Path>) -> Result<()> {
-    let sources = jobs.iter().flat_map(|job| std::iter::once(&job.input).chain(&job.mask));
-    let read: HashSet<PathBuf> = sources.filter(|path| !is_pipe(path)).map(|path| resolve(path)).collect();
+    let sources = jobs
+        .iter()
+        .flat_map(|job| std::iter::once(&job.input).chain(&job.mask));
+    let read: HashSet<PathBuf> = sources
+        .filter(|path| !is_pipe(path))
+        .map(|path| resolve(path))
+        .collect();
     let outputs = jobs.iter().flat_map(|job| {
-        job.targets
-            .iter()
-            .map(|target| (&*job.input, target.output.as_ref().map_or(Path::new("-"), Output::path)))
+        job.targets.iter().map(|target| {
+            (
+                &*job.input,
+                target.output.as_ref().map_or(Path::new("-"), Output::path),
+            )
+        })
     });
     let mut written = HashMap::new();
     for (source, path) in outputs.chain(report.map(|path| (Path::new("the report"), path))) {
-        let (resolved, shown) = (if is_pipe(path) { path.to_owned() } else { resolve(path) }, path.display());
+        let (resolved, shown) = (
+            if is_pipe(path) {
+                path.to_owned()
+            } else {
+                resolve(path)
+            },
+            path.display(),
+        );
         ensure!(
             !read.contains(&resolved),
             "{shown} is an input, and is never overwritten; choose another path"

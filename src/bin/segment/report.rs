@@ -19,8 +19,8 @@ impl Report {
             None => Box::new(std::io::sink()),
             Some(path) if path == Path::new("-") => Box::new(std::io::stdout()),
             Some(path) => {
-                let file =
-                    std::fs::create_dir_all(path.parent().unwrap_or(path)).and_then(|()| File::create(path));
+                let file = std::fs::create_dir_all(path.parent().unwrap_or(path))
+                    .and_then(|()| File::create(path));
                 Box::new(file.with_context(|| format!("{}: cannot be written", path.display()))?)
             }
         };
@@ -59,6 +59,7 @@ impl Report {
         };
         // One write, so that the report grows by whole lines.
         let mut out = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        out.write_all(format!("{line}\n").as_bytes()).context("the report cannot be written")
+        out.write_all(format!("{line}\n").as_bytes())
+            .context("the report cannot be written")
     }
 }

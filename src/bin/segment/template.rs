@@ -14,8 +14,14 @@ impl Template {
 
     /// Braces in `name` stay as they are.
     pub fn fill(&self, name: &Path, cut: &str) -> PathBuf {
-        let parts: Vec<Vec<u8>> = self.0.split_str("{name}").map(|part| part.replace("{cut}", cut)).collect();
-        parts.join(&*Vec::from_path_lossy(name)).into_path_buf_lossy()
+        let parts: Vec<Vec<u8>> = self
+            .0
+            .split_str("{name}")
+            .map(|part| part.replace("{cut}", cut))
+            .collect();
+        parts
+            .join(&*Vec::from_path_lossy(name))
+            .into_path_buf_lossy()
     }
 
     pub fn holds(&self, placeholder: &str) -> bool {
@@ -25,7 +31,9 @@ impl Template {
     /// The deepest folder that all its paths lie under.
     pub fn folder(&self, cut: &str) -> PathBuf {
         let fixed = &self.0[..self.0.find("{name}").unwrap_or(self.0.len())];
-        let mut path = [&fixed.replace("{cut}", cut)[..], b"x"].concat().into_path_buf_lossy();
+        let mut path = [&fixed.replace("{cut}", cut)[..], b"x"]
+            .concat()
+            .into_path_buf_lossy();
         path.pop();
         path
     }

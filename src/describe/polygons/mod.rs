@@ -48,7 +48,11 @@ impl Regions {
         let mut polygons = vec![Polygon { rings: Vec::new() }; self.labels.count()];
         for ring in rings {
             let mut points = Vec::with_capacity(
-                ring.arcs.iter().map(|&(arc, _)| arcs.get(arc).len() - 1).sum::<usize>() + 1,
+                ring.arcs
+                    .iter()
+                    .map(|&(arc, _)| arcs.get(arc).len() - 1)
+                    .sum::<usize>()
+                    + 1,
             );
             for &(arc, is_reversed) in &ring.arcs {
                 let (corners, point) = (arcs.get(arc), |corner: &Corner| corner.map(f64::from));

@@ -17,10 +17,20 @@ struct Occupied {
 }
 
 pub(super) fn simplify(arcs: &Arcs, [width, height]: [usize; 2], tolerance: f64) -> Arcs {
-    let mut occupied = Occupied { stride: width + 1, flags: vec![false; (width + 1) * (height + 1)] };
-    arcs.corners.iter().for_each(|[x, y]| occupied.flags[*y as usize * occupied.stride + *x as usize] = true);
+    let mut occupied = Occupied {
+        stride: width + 1,
+        flags: vec![false; (width + 1) * (height + 1)],
+    };
+    arcs.corners
+        .iter()
+        .for_each(|[x, y]| occupied.flags[*y as usize * occupied.stride + *x as usize] = true);
     let all = || (0..arcs.ends.len()).map(|arc| arcs.get(arc));
-    let ends = |arc: &[Corner]| (arc[0].min(arc[arc.len() - 1]), arc[0].max(arc[arc.len() - 1]));
+    let ends = |arc: &[Corner]| {
+        (
+            arc[0].min(arc[arc.len() - 1]),
+            arc[0].max(arc[arc.len() - 1]),
+        )
+    };
     // Two arcs between the same junctions must not both be straight.
     let mut straight: FxHashSet<_> = all().filter(|arc| arc.len() == 2).map(ends).collect();
     let (mut simple, mut stack) = (Arcs::default(), Vec::new());
@@ -65,20 +75,30 @@ fn furthest(stretch: &[Corner], among: std::ops::Range<usize>) -> (usize, f64) {
         let along = ((x * dx + y * dy) * inverse).clamp(0.0, 1.0);
         (index, (x - along * dx).powi(2) + (y - along * dy).powi(2))
     };
-    among.map(distance).fold((0, -1.0), |best, next| if next.1 > best.1 { next } else { best })
+    among.map(distance).fold(
+        (0, -1.0),
+        |best, next| if next.1 > best.1 { next } else { best },
+    )
 }
 
 impl Occupied {
     /// Whether no other corner lies in the stretch's bounding box, within the band that the stretch takes
     /// up along the line between its ends.
     fn holds_only(&self, stretch: &[Corner]) -> bool {
-        let [dx, dy] = [0, 1].map(|axis| i64::from(stretch[stretch.len() - 1][axis] - stretch[0][axis]));
+        let [dx, dy] =
+            [0, 1].map(|axis| i64::from(stretch[stretch.len() - 1][axis] - stretch[0][axis]));
         let [dx, dy] = if dy < 0 { [-dx, -dy] } else { [dx, dy] };
         let span = |value: &dyn Fn(i64, i64) -> i64| {
             let values = stretch.iter().map(|&[x, y]| value(x.into(), y.into()));
-            values.fold((i64::MAX, i64::MIN), |(low, high), value| (low.min(value), high.max(value)))
+            values.fold((i64::MAX, i64::MIN), |(low, high), value| {
+                (low.min(value), high.max(value))
+            })
         };
-        let [columns, rows, band] = [span(&|x, _| x), span(&|_, y| y), span(&|x, y| x * dy - y * dx)];
+        let [columns, rows, band] = [
+            span(&|x, _| x),
+            span(&|_, y| y),
+            span(&|x, y| x * dy - y * dx),
+        ];
         let mut count = 0;
         (rows.0..=rows.1).all(|y| {
             let (mut first, mut last) = columns;
@@ -88,7 +108,9 @@ impl Occupied {
                     last.min((band.1 + y * dx).div_euclid(dy)),
                 );
             }
-            count += (first..=last).filter(|&x| self.flags[y as usize * self.stride + x as usize]).count();
+            count += (first..=last)
+                .filter(|&x| self.flags[y as usize * self.stride + x as usize])
+                .count();
             count <= stretch.len()
         })
     }

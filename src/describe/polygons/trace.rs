@@ -69,11 +69,20 @@ impl Walker<'_> {
                 self.walked[corner[1] as usize * self.labels.width() + corner[0] as usize] = true;
             }
             corner = [corner[0] + STEPS[heading][0], corner[1] + STEPS[heading][1]];
-            let [right, behind_left, left] = [0, 2, 3].map(|turn| self.label(corner, heading + turn));
+            let [right, behind_left, left] =
+                [0, 2, 3].map(|turn| self.label(corner, heading + turn));
             // Where a region touches itself at a corner, turning left keeps each ring from touching itself.
-            let next = (heading + if left == label { 3 } else { usize::from(right != label) }) % 4;
-            let borders =
-                1 + u8::from(right != label) + u8::from(right != left) + u8::from(left != behind_left);
+            let next = (heading
+                + if left == label {
+                    3
+                } else {
+                    usize::from(right != label)
+                })
+                % 4;
+            let borders = 1
+                + u8::from(right != label)
+                + u8::from(right != left)
+                + u8::from(left != behind_left);
             let is_junction = borders > 2 || (right == OUTSIDE && left == OUTSIDE);
             if next != heading || is_junction {
                 marks.push((corner, next, is_junction));
@@ -96,8 +105,11 @@ impl Walker<'_> {
                 Some(arc) => (arc, true),
                 None => {
                     let arc = self.arcs.ends.len();
-                    self.awaited.insert((marks[to].0, (marks[to - 1].1 + 2) % 4), arc);
-                    self.arcs.corners.extend(marks[from..=to].iter().map(|mark| mark.0));
+                    self.awaited
+                        .insert((marks[to].0, (marks[to - 1].1 + 2) % 4), arc);
+                    self.arcs
+                        .corners
+                        .extend(marks[from..=to].iter().map(|mark| mark.0));
                     self.arcs.close();
                     (arc, false)
                 }

@@ -27,7 +27,8 @@ pub(super) struct Channel {
 
 impl Channel {
     pub fn new(probes: &[Probe], channel: usize) -> Self {
-        let mut readings: Vec<Reading> = probes.iter().map(|probe| probe.readings[channel]).collect();
+        let mut readings: Vec<Reading> =
+            probes.iter().map(|probe| probe.readings[channel]).collect();
         // The calm values hold no hot pixels, which would hide a fill value or pass for one.
         let mut calm_values = sorted(readings.iter().map(|reading| reading.calm_value));
         let fill = find_fill(&calm_values);
@@ -36,8 +37,15 @@ impl Channel {
 
         let hot = HOT_DEVIATIONS * spread(&calm_values);
         // Dots on a ground of one value are the picture itself.
-        let is_hot = |reading: &Reading| hot > 0.0 && (reading.value - reading.calm_value).abs() > hot;
-        let cooled = |reading: &Reading| if is_hot(reading) { reading.calm_value } else { reading.value };
+        let is_hot =
+            |reading: &Reading| hot > 0.0 && (reading.value - reading.calm_value).abs() > hot;
+        let cooled = |reading: &Reading| {
+            if is_hot(reading) {
+                reading.calm_value
+            } else {
+                reading.value
+            }
+        };
         let roughness = readings.iter().filter_map(|reading| reading.roughness);
         Self {
             values: sorted(readings.iter().map(cooled)),
@@ -57,7 +65,10 @@ impl Channel {
 
     /// The least and the greatest value.
     pub fn extremes(&self) -> [f64; 2] {
-        self.values.first().zip(self.values.last()).map_or(EMPTY, |(&low, &high)| [low, high])
+        self.values
+            .first()
+            .zip(self.values.last())
+            .map_or(EMPTY, |(&low, &high)| [low, high])
     }
 
     /// The standard deviation.
@@ -67,7 +78,9 @@ impl Channel {
 
     /// The standard deviation of the noise, from the calmest parts: elsewhere, roughness is detail.
     pub fn noise(&self) -> f64 {
-        self.roughness.get(self.roughness.len() / 10).map_or(0.0, |decile| decile / DECILE_OF_UNIT_NOISE)
+        self.roughness
+            .get(self.roughness.len() / 10)
+            .map_or(0.0, |decile| decile / DECILE_OF_UNIT_NOISE)
     }
 }
 
@@ -80,16 +93,25 @@ fn sorted(values: impl Iterator<Item = f64>) -> Vec<f64> {
 /// The lowest or the highest of the sorted values, if it repeats and lies far from all the others.
 fn find_fill(values: &[f64]) -> Option<f64> {
     let is_fill = |&candidate: &f64| {
-        let others: Vec<f64> = values.iter().copied().filter(|&value| value != candidate).collect();
+        let others: Vec<f64> = values
+            .iter()
+            .copied()
+            .filter(|&value| value != candidate)
+            .collect();
         let repeats = values.len() - others.len();
-        let gap = others.iter().map(|value| (value - candidate).abs()).fold(f64::INFINITY, f64::min);
+        let gap = others
+            .iter()
+            .map(|value| (value - candidate).abs())
+            .fold(f64::INFINITY, f64::min);
         let deviation = spread(&others);
         repeats >= LEAST_FILL_PROBES
             && repeats as f64 <= LARGEST_FILL_SHARE * values.len() as f64
             && deviation > 0.0
             && gap > FILL_DEVIATIONS * deviation
     };
-    [*values.first()?, *values.last()?].into_iter().find(is_fill)
+    [*values.first()?, *values.last()?]
+        .into_iter()
+        .find(is_fill)
 }
 
 /// The standard deviation of sorted values, with the outer half percent on each side pulled in.

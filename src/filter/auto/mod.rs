@@ -77,21 +77,37 @@ impl Survey {
             return vec![two_digits(self.range_of_photo(&channels))];
         }
         let bands = channels.iter().zip(&self.extremes);
-        bands.map(|(channel, extremes)| two_digits(self.range_of_band(channel, *extremes))).collect()
+        bands
+            .map(|(channel, extremes)| two_digits(self.range_of_band(channel, *extremes)))
+            .collect()
     }
 
     fn range_of_photo(&self, channels: &[Channel]) -> f64 {
         let lightness = &channels[0];
-        let brightest = if lightness.had_outliers() { lightness.extremes()[1] } else { self.extremes[0][1] };
-        let dimming = if brightest > 0.0 { (brightest / DIM_LIGHTNESS).min(1.0) } else { 1.0 };
+        let brightest = if lightness.had_outliers() {
+            lightness.extremes()[1]
+        } else {
+            self.extremes[0][1]
+        };
+        let dimming = if brightest > 0.0 {
+            (brightest / DIM_LIGHTNESS).min(1.0)
+        } else {
+            1.0
+        };
         let spread = channels.iter().map(Channel::spread).fold(0.0, f64::hypot);
         let noise = channels.iter().map(Channel::noise).fold(0.0, f64::hypot);
-        suited_range(spread, noise).max(LEAST_DELTA_E * dimming).max(f64::MIN_POSITIVE)
+        suited_range(spread, noise)
+            .max(LEAST_DELTA_E * dimming)
+            .max(f64::MIN_POSITIVE)
     }
 
     fn range_of_band(&self, channel: &Channel, [low, high]: [f64; 2]) -> f64 {
         let spread = channel.spread();
-        let least = if self.is_float { 0.0 } else { spread.min(LEAST_INTEGER_RANGE) };
+        let least = if self.is_float {
+            0.0
+        } else {
+            spread.min(LEAST_INTEGER_RANGE)
+        };
         match suited_range(spread, channel.noise()).max(least) {
             // In a band that is nearly all one value, the few other values alone give a scale.
             0.0 if high > low => (high / 100.0 - low / 100.0).max(f64::MIN_POSITIVE),
@@ -106,7 +122,10 @@ impl Survey {
 pub(crate) fn fill_value(colors: &Colors) -> Option<f64> {
     let channels = channels(&probe::spread_over(colors, 1.0), colors.channels());
     let fill = channels[0].fill()?;
-    channels.iter().all(|channel| channel.fill() == Some(fill)).then_some(fill)
+    channels
+        .iter()
+        .all(|channel| channel.fill() == Some(fill))
+        .then_some(fill)
 }
 
 /// For each channel, the limits beyond which a value is wild: too far out to count in a mean.
@@ -119,13 +138,23 @@ pub(crate) fn tame_limits(colors: &Colors, range_of: impl Fn(usize) -> f64) -> V
         let [low, high] = channel.extremes();
         let margin = WILD_SPANS * (high - low).max(range_of(index));
         // A band that is nearly all one value says nothing of how far out its others may be.
-        if low < high { [low - margin, high + margin] } else { unlimited }
+        if low < high {
+            [low - margin, high + margin]
+        } else {
+            unlimited
+        }
     };
-    channels(&probe::spread_over(colors, 1.0), colors.channels()).iter().enumerate().map(limits).collect()
+    channels(&probe::spread_over(colors, 1.0), colors.channels())
+        .iter()
+        .enumerate()
+        .map(limits)
+        .collect()
 }
 
 fn channels(probes: &[Probe], count: usize) -> Vec<Channel> {
-    (0..count).map(|channel| Channel::new(probes, channel)).collect()
+    (0..count)
+        .map(|channel| Channel::new(probes, channel))
+        .collect()
 }
 
 fn suited_range(spread: f64, noise: f64) -> f64 {
@@ -141,7 +170,10 @@ fn widen([low, high]: [f64; 2], value: f64) -> [f64; 2] {
 
 /// A channel's extremes: of every pixel if the probes leave the range open, and else of the probes.
 fn extremes(colors: &Colors, probes: &[Probe], channel: usize) -> [f64; 2] {
-    let probed = probes.iter().map(|probe| probe.readings[channel].value).fold(EMPTY, widen);
+    let probed = probes
+        .iter()
+        .map(|probe| probe.readings[channel].value)
+        .fold(EMPTY, widen);
     let is_needed = match colors.space {
         Space::Raw => Channel::new(probes, channel).spread() == 0.0,
         _ => channel == 0 && probed[1] < DIM_LIGHTNESS,
@@ -154,13 +186,18 @@ fn extremes(colors: &Colors, probes: &[Probe], channel: usize) -> [f64; 2] {
         let columns = (0..width).filter(|x| colors.is_valid(y * width + x));
         if colors.space == Space::Raw {
             let sample = |x: usize| (y * width + x) * colors.raster.bands() + colors.bands[channel];
-            return columns.map(|x| colors.raster.samples.get(sample(x))).fold(EMPTY, widen);
+            return columns
+                .map(|x| colors.raster.samples.get(sample(x)))
+                .fold(EMPTY, widen);
         }
         row.resize(width * colors.channels(), 0.0);
         colors.read(y * width, row);
         columns.map(|x| row[x]).fold(EMPTY, widen)
     };
-    (0..colors.raster.height()).into_par_iter().map_init(Vec::new, of_row).reduce(|| EMPTY, widest)
+    (0..colors.raster.height())
+        .into_par_iter()
+        .map_init(Vec::new, of_row)
+        .reduce(|| EMPTY, widest)
 }
 
 fn widest(a: [f64; 2], b: [f64; 2]) -> [f64; 2] {

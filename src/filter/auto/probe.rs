@@ -34,9 +34,20 @@ pub(super) struct Reading {
 /// The probes of `colors`, which is `share` of the whole image.
 pub(super) fn spread_over(colors: &Colors, share: f64) -> Vec<Probe> {
     let valid_pixels = colors.valid_count();
-    let gap = if (valid_pixels as f64) < share * PIXELS_FOR_SPARSE_SQUARES as f64 { 1 } else { 2 };
-    let places = places(colors, valid_pixels, (share * PROBES as f64).ceil() as usize);
-    places.into_par_iter().map(|pixel| Probe::at(colors, pixel, gap)).collect()
+    let gap = if (valid_pixels as f64) < share * PIXELS_FOR_SPARSE_SQUARES as f64 {
+        1
+    } else {
+        2
+    };
+    let places = places(
+        colors,
+        valid_pixels,
+        (share * PROBES as f64).ceil() as usize,
+    );
+    places
+        .into_par_iter()
+        .map(|pixel| Probe::at(colors, pixel, gap))
+        .collect()
 }
 
 /// Pixels spread evenly over the valid ones. They go by rank, so that pixels with no data change
@@ -46,10 +57,14 @@ fn places(colors: &Colors, valid_pixels: usize, probes: usize) -> Vec<usize> {
     let gap = valid_pixels.div_ceil(probes.max(1)).max(1);
     let jitter = |index: usize| ((index as u64).wrapping_mul(GOLDEN_RATIO) >> 32) as usize % gap;
     let ranks = (0..valid_pixels / gap).map(|index| index * gap + jitter(index));
-    let Some(valid) = &colors.valid else { return ranks.collect() };
+    let Some(valid) = &colors.valid else {
+        return ranks.collect();
+    };
     let mut pixels = (0..valid.len()).filter(|&pixel| valid[pixel]);
     let mut passed = 0;
-    ranks.filter_map(|rank| pixels.nth(rank - std::mem::replace(&mut passed, rank + 1))).collect()
+    ranks
+        .filter_map(|rank| pixels.nth(rank - std::mem::replace(&mut passed, rank + 1)))
+        .collect()
 }
 
 impl Probe {
@@ -57,11 +72,17 @@ impl Probe {
     fn at(colors: &Colors, pixel: usize, gap: usize) -> Self {
         let width = colors.raster.width();
         let at_offset = |dx: isize, dy: isize| {
-            let x = (pixel % width).checked_add_signed(dx).filter(|&x| x < width)?;
-            let y = (pixel / width).checked_add_signed(dy).filter(|&y| y < colors.raster.height())?;
+            let x = (pixel % width)
+                .checked_add_signed(dx)
+                .filter(|&x| x < width)?;
+            let y = (pixel / width)
+                .checked_add_signed(dy)
+                .filter(|&y| y < colors.raster.height())?;
             Some(y * width + x).filter(|&pixel| colors.is_valid(pixel))
         };
-        let around = (0..9).filter(|&index| index != 4).filter_map(|at| at_offset(at % 3 - 1, at / 3 - 1));
+        let around = (0..9)
+            .filter(|&index| index != 4)
+            .filter_map(|at| at_offset(at % 3 - 1, at / 3 - 1));
         let in_square =
             |index: usize| at_offset((index % SIDE * gap) as isize, (index / SIDE * gap) as isize);
         let square: Option<Vec<usize>> = (0..SIDE * SIDE).map(in_square).collect();
@@ -72,14 +93,27 @@ impl Probe {
         let channels = colors.channels();
         let reading = |channel: usize| {
             let value = own[channel];
-            let [low, high] = around.iter().copied().skip(channel).step_by(channels).fold(EMPTY, widen);
+            let [low, high] = around
+                .iter()
+                .copied()
+                .skip(channel)
+                .step_by(channels)
+                .fold(EMPTY, widen);
             Reading {
                 value,
-                calm_value: if low <= high { value.clamp(low, high) } else { value },
-                roughness: square.as_ref().map(|square| roughness(&square[channel..], channels)),
+                calm_value: if low <= high {
+                    value.clamp(low, high)
+                } else {
+                    value
+                },
+                roughness: square
+                    .as_ref()
+                    .map(|square| roughness(&square[channel..], channels)),
             }
         };
-        Self { readings: (0..channels).map(reading).collect() }
+        Self {
+            readings: (0..channels).map(reading).collect(),
+        }
     }
 }
 

@@ -48,13 +48,24 @@ const SPREAD: [u16; 128] = {
 impl<S: Simd, const PAIRS: usize> Packed<'_, S, PAIRS> {
     #[inline(always)]
     pub fn wave_in_groups(&mut self, wave: Wave) {
-        let Wave { starts, shifts, active, out } = wave;
+        let Wave {
+            starts,
+            shifts,
+            active,
+            out,
+        } = wave;
         let (record, ball, origin) = (self.record(), &self.lattice.ball, starts[0].pixel);
-        let (pitch, widest) = (ball.pitch / self.lattice.grid.step as i32, MOST_WIDTH * ball.pitch);
+        let (pitch, widest) = (
+            ball.pitch / self.lattice.grid.step as i32,
+            MOST_WIDTH * ball.pitch,
+        );
         let mut places = std::mem::take(&mut self.scratch.places);
         places.resize(starts.len(), [0; 2]);
         for &point in &*active {
-            let (start, shift) = (&starts[point as usize], &shifts[point as usize * record..][..record]);
+            let (start, shift) = (
+                &starts[point as usize],
+                &shifts[point as usize * record..][..record],
+            );
             for axis in 0..2 {
                 places[point as usize][axis] =
                     start.pixel[axis].wrapping_sub(origin[axis]) as i32 * pitch + shift[1 + axis];
@@ -64,19 +75,33 @@ impl<S: Simd, const PAIRS: usize> Packed<'_, S, PAIRS> {
         self.sort(active, &places, (2 * ball.pitch).ilog2());
         let mut first = 0;
         while first < active.len() {
-            let (mut low, mut high, mut len) =
-                (places[active[first] as usize], places[active[first] as usize], 1);
+            let (mut low, mut high, mut len) = (
+                places[active[first] as usize],
+                places[active[first] as usize],
+                1,
+            );
             for &point in active[first + 1..].iter().take(GROUP - 1) {
                 let [x, y] = places[point as usize];
-                (low, high) = ([low[0].min(x), low[1].min(y)], [high[0].max(x), high[1].max(y)]);
+                (low, high) = (
+                    [low[0].min(x), low[1].min(y)],
+                    [high[0].max(x), high[1].max(y)],
+                );
                 if high[0] - low[0] > widest || high[1] - low[1] > widest {
                     break;
                 }
                 len += 1;
             }
-            let (group, out) = (&mut active[first..first + len], &mut out[first * record..][..len * record]);
+            let (group, out) = (
+                &mut active[first..first + len],
+                &mut out[first * record..][..len * record],
+            );
             if len < LEAST_GROUP || !self.group(starts, shifts, group, pitch, out) {
-                self.wave_by_points(Wave { starts, shifts, active: group, out });
+                self.wave_by_points(Wave {
+                    starts,
+                    shifts,
+                    active: group,
+                    out,
+                });
             }
             first += len;
         }
@@ -97,7 +122,9 @@ impl<S: Simd, const PAIRS: usize> Packed<'_, S, PAIRS> {
             keyed.push((key, point));
         }
         for counts in [&mut low, &mut high] {
-            counts.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
+            counts
+                .iter_mut()
+                .fold(0, |start, count| start + std::mem::replace(count, start));
         }
         half_sorted.resize(points.len(), (0, 0));
         for &entry in &*keyed {
@@ -135,17 +162,21 @@ impl<S: Simd, const PAIRS: usize> Packed<'_, S, PAIRS> {
                 (members[low][lane], members[high][lane]) = (value & 0xFFFF, value >> 16);
             }
             for axis in 0..2 {
-                members[1 + axis][lane] =
-                    start.pixel[axis].wrapping_sub(anchor.pixel[axis]) as i32 * pitch + shift[1 + axis];
+                members[1 + axis][lane] = start.pixel[axis].wrapping_sub(anchor.pixel[axis]) as i32
+                    * pitch
+                    + shift[1 + axis];
             }
         }
         let [mut corner, mut extent] = [[0; MOST_SLOTS]; 2];
         for slot in 1..used {
             let values = &mut members[slot][..padded];
-            let (mut low, mut high) = (i32x16::splat(simd, i32::MAX), i32x16::splat(simd, i32::MIN));
+            let (mut low, mut high) =
+                (i32x16::splat(simd, i32::MAX), i32x16::splat(simd, i32::MIN));
             for values in values.chunks_exact(16) {
-                (low, high) =
-                    (low.min(i32x16::from_slice(simd, values)), high.max(i32x16::from_slice(simd, values)));
+                (low, high) = (
+                    low.min(i32x16::from_slice(simd, values)),
+                    high.max(i32x16::from_slice(simd, values)),
+                );
             }
             corner[slot] = low.reduce_min();
             extent[slot] = high.reduce_max() - corner[slot];
@@ -156,7 +187,11 @@ impl<S: Simd, const PAIRS: usize> Packed<'_, S, PAIRS> {
         let (core, shell_len) = self.scan(anchor, pitch, &corner, &extent);
         for first in (0..group.len()).step_by(S::i32s::LEN) {
             let totals = self.test_shell(&members, first, &corner, &core, shell_len);
-            for (lane, out) in out[first * record..].chunks_exact_mut(record).take(S::i32s::LEN).enumerate() {
+            for (lane, out) in out[first * record..]
+                .chunks_exact_mut(record)
+                .take(S::i32s::LEN)
+                .enumerate()
+            {
                 for slot in 0..used {
                     out[slot] = totals[slot][lane];
                 }
@@ -176,18 +211,31 @@ impl<S: Simd, const PAIRS: usize> Packed<'_, S, PAIRS> {
         extent: &[i32; MOST_SLOTS],
     ) -> ([i32; MOST_SLOTS], usize) {
         let (simd, lanes, ball) = (self.simd, S::i32s::LEN, &self.lattice.ball);
-        let (zero, lane) = (S::i32s::splat(simd, 0), S::i32s::from_fn(simd, |lane| lane as i32));
+        let (zero, lane) = (
+            S::i32s::splat(simd, 0),
+            S::i32s::from_fn(simd, |lane| lane as i32),
+        );
         let one = S::i32s::splat(simd, black_box(1));
         let [mut corners, mut extents] = [[zero; PAIRS]; 2];
         for pair in 0..PAIRS {
             let (low, high) = slots::<PAIRS>(pair);
-            let row = if pair == PAIRS - 1 { (anchor.pixel[1] as i32).wrapping_mul(pitch) } else { 0 };
-            corners[pair] = S::i32s::splat(simd, corner[low] | corner[high].wrapping_add(row) << 16);
+            let row = if pair == PAIRS - 1 {
+                (anchor.pixel[1] as i32).wrapping_mul(pitch)
+            } else {
+                0
+            };
+            corners[pair] =
+                S::i32s::splat(simd, corner[low] | corner[high].wrapping_add(row) << 16);
             extents[pair] = S::i32s::splat(simd, extent[low] | extent[high] << 16);
         }
         let (mut totals, mut len) = ([zero; MOST_SLOTS], 0);
-        for strip in Strips::new(self.lattice, lanes, anchor, [corner[1], corner[2]], [extent[1], extent[2]])
-        {
+        for strip in Strips::new(
+            self.lattice,
+            lanes,
+            anchor,
+            [corner[1], corner[2]],
+            [extent[1], extent[2]],
+        ) {
             let across = lane * ball.pitch + strip.across;
             let beyond = S::i32s::splat(simd, extent[1]) - across;
             let (far_room, near_room) = (
@@ -196,10 +244,14 @@ impl<S: Simd, const PAIRS: usize> Packed<'_, S, PAIRS> {
             );
             let (counted_x, mut top) = ((across + BIAS) << 16 | one, strip.rows.0);
             while top < strip.rows.1 {
-                let (block, mut count, mut sums) = (self.block::<1>(&strip, top), zero, [zero; PAIRS]);
+                let (block, mut count, mut sums) =
+                    (self.block::<1>(&strip, top), zero, [zero; PAIRS]);
                 let capacity = len + (block.rows + 1) * lanes;
                 if self.scratch.shell[0].len() < capacity {
-                    self.scratch.shell.iter_mut().for_each(|plane| plane.resize(2 * capacity, 0));
+                    self.scratch
+                        .shell
+                        .iter_mut()
+                        .for_each(|plane| plane.resize(2 * capacity, 0));
                 }
                 let shell = &mut self.scratch.shell;
                 for row in 0..block.rows {
@@ -208,7 +260,8 @@ impl<S: Simd, const PAIRS: usize> Packed<'_, S, PAIRS> {
                     for pair in 0..PAIRS {
                         // SAFETY: the row is one of the block's.
                         samples[pair] = unsafe { block.load(simd, row, pair, 0) };
-                        let above = samples[pair].bitcast::<S::i16s>() - corners[pair].bitcast::<S::i16s>();
+                        let above =
+                            samples[pair].bitcast::<S::i16s>() - corners[pair].bitcast::<S::i16s>();
                         let below = extents[pair].bitcast::<S::i16s>() - above;
                         let (most, least) = (above.max(below), above.min(below).min(0i16));
                         (far, near) = (dot::<S>(far, most, most), dot::<S>(near, least, least));
@@ -219,9 +272,13 @@ impl<S: Simd, const PAIRS: usize> Packed<'_, S, PAIRS> {
                     count = in_core.count(count, one);
                     for pair in 0..PAIRS {
                         sums[pair] = in_core.add(sums[pair], samples[pair]);
-                        from_corner[pair].compress(in_shell).store_slice(&mut shell[pair][len..len + lanes]);
+                        from_corner[pair]
+                            .compress(in_shell)
+                            .store_slice(&mut shell[pair][len..len + lanes]);
                     }
-                    counted_x.compress(in_shell).store_slice(&mut shell[PAIRS][len..len + lanes]);
+                    counted_x
+                        .compress(in_shell)
+                        .store_slice(&mut shell[PAIRS][len..len + lanes]);
                     len += in_shell.to_bitmask().count_ones() as usize;
                 }
                 totals[1] += count * across;
@@ -265,8 +322,8 @@ impl<S: Simd, const PAIRS: usize> Packed<'_, S, PAIRS> {
         let mut room = S::i32s::splat(simd, self.lattice.ball.limit + 1);
         totals[0] += core[0];
         for slot in 1..2 * PAIRS + 2 {
-            let values =
-                S::i32s::from_slice(simd, &members[slot][first..first + S::i32s::LEN]) - corner[slot];
+            let values = S::i32s::from_slice(simd, &members[slot][first..first + S::i32s::LEN])
+                - corner[slot];
             totals[slot] = S::i32s::splat(simd, core[slot]) - values * core[0];
             biased[slot] = values + BIAS;
             room -= biased[slot] * biased[slot];
@@ -280,7 +337,10 @@ impl<S: Simd, const PAIRS: usize> Packed<'_, S, PAIRS> {
         for start in (0..len).step_by(TERMS_PER_SUM) {
             let terms = TERMS_PER_SUM.min(len - start);
             let shell = &self.scratch.shell;
-            let (xs, lengths) = (&shell[PAIRS][start..][..terms], &shell[PAIRS + 1][start..][..terms]);
+            let (xs, lengths) = (
+                &shell[PAIRS][start..][..terms],
+                &shell[PAIRS + 1][start..][..terms],
+            );
             let mut pairs = [xs; PAIRS];
             for pair in 0..PAIRS {
                 pairs[pair] = &shell[pair][start..][..terms];
@@ -288,7 +348,8 @@ impl<S: Simd, const PAIRS: usize> Packed<'_, S, PAIRS> {
             let (mut counted_x, mut sums) = (zero, [zero; PAIRS]);
             for index in 0..terms {
                 let (x, mut samples) = (S::i32s::splat(simd, xs[index]), [zero; PAIRS]);
-                let mut distance = dot::<S>(S::i32s::splat(simd, lengths[index]), x.bitcast(), x_factor);
+                let mut distance =
+                    dot::<S>(S::i32s::splat(simd, lengths[index]), x.bitcast(), x_factor);
                 for pair in 0..PAIRS {
                     samples[pair] = S::i32s::splat(simd, pairs[pair][index]);
                     distance = dot::<S>(distance, samples[pair].bitcast(), factors[pair]);

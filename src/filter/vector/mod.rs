@@ -28,15 +28,46 @@ pub(super) fn climb(level: Level, weights: &Weights, climbs: Climbs) -> Result<u
     }
     match (&lattice.layout, &climbs.pixels.layout) {
         (Layout::Packed { planes, .. }, Layout::Packed { planes: own, .. }) => match planes.count {
-            1 => run!(Packed::<1> { planes, own, scratch: Default::default() }),
-            2 => run!(Packed::<2> { planes, own, scratch: Default::default() }),
-            3 => run!(Packed::<3> { planes, own, scratch: Default::default() }),
-            _ => run!(Packed::<4> { planes, own, scratch: Default::default() }),
+            1 => run!(Packed::<1> {
+                planes,
+                own,
+                scratch: Default::default()
+            }),
+            2 => run!(Packed::<2> {
+                planes,
+                own,
+                scratch: Default::default()
+            }),
+            3 => run!(Packed::<3> {
+                planes,
+                own,
+                scratch: Default::default()
+            }),
+            _ => run!(Packed::<4> {
+                planes,
+                own,
+                scratch: Default::default()
+            }),
         },
         (Layout::Wide(planes), Layout::Wide(own)) => match planes.count {
-            1 => run!(Wide::<1> { planes, own, weights, spill: Vec::new() }),
-            3 => run!(Wide::<3> { planes, own, weights, spill: Vec::new() }),
-            _ => run!(Wide::<0> { planes, own, weights, spill: Vec::new() }),
+            1 => run!(Wide::<1> {
+                planes,
+                own,
+                weights,
+                spill: Vec::new()
+            }),
+            3 => run!(Wide::<3> {
+                planes,
+                own,
+                weights,
+                spill: Vec::new()
+            }),
+            _ => run!(Wide::<0> {
+                planes,
+                own,
+                weights,
+                spill: Vec::new()
+            }),
         },
         _ => unreachable!("a coarse lattice has the layout of the one it was taken from"),
     }

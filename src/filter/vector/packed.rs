@@ -34,10 +34,13 @@ impl<const PAIRS: usize, const VECTORS: usize> Block<'_, PAIRS, VECTORS> {
     /// `row` is below `self.rows`, and `S` is the level that the block was made for.
     #[inline(always)]
     pub unsafe fn load<S: Simd>(&self, simd: S, row: usize, pair: usize, vector: usize) -> S::i32s {
-        let start =
-            row * self.stride + pair.min(PAIRS - 1) * self.width + vector.min(VECTORS - 1) * S::i32s::LEN;
+        let start = row * self.stride
+            + pair.min(PAIRS - 1) * self.width
+            + vector.min(VECTORS - 1) * S::i32s::LEN;
         // SAFETY: `values` ends where the last pair of the last row does.
-        S::i32s::from_slice(simd, unsafe { self.values.get_unchecked(start..start + S::i32s::LEN) })
+        S::i32s::from_slice(simd, unsafe {
+            self.values.get_unchecked(start..start + S::i32s::LEN)
+        })
     }
 }
 
@@ -45,18 +48,33 @@ impl<'a, S: Simd, const PAIRS: usize> Packed<'a, S, PAIRS> {
     /// The pair of coordinates of `start` moved by `shift`.
     #[inline(always)]
     pub fn point(&self, start: &Start, shift: &[i32], pair: usize) -> i32 {
-        let ([x, y], (low, high)) = (start.pixel.map(|index| index as usize), slots::<PAIRS>(pair));
+        let ([x, y], (low, high)) = (
+            start.pixel.map(|index| index as usize),
+            slots::<PAIRS>(pair),
+        );
         self.own.values[y * self.own.stride + pair * self.own_width + x]
             .wrapping_add(shift[low].wrapping_add(shift[high] << 16))
     }
 
     /// The rows of `strip` from `row` on, as many as one sum holds.
     #[inline(always)]
-    pub fn block<const VECTORS: usize>(&self, strip: &Strip, row: usize) -> Block<'a, PAIRS, VECTORS> {
-        let (stride, width, rows) =
-            (self.planes.stride, self.lattice.width, (strip.rows.1 - row).min(TERMS_PER_SUM / VECTORS));
+    pub fn block<const VECTORS: usize>(
+        &self,
+        strip: &Strip,
+        row: usize,
+    ) -> Block<'a, PAIRS, VECTORS> {
+        let (stride, width, rows) = (
+            self.planes.stride,
+            self.lattice.width,
+            (strip.rows.1 - row).min(TERMS_PER_SUM / VECTORS),
+        );
         let len = (rows - 1) * stride + (PAIRS - 1) * width + VECTORS * S::i32s::LEN;
-        Block { values: &self.planes.values[row * stride + strip.column..][..len], stride, width, rows }
+        Block {
+            values: &self.planes.values[row * stride + strip.column..][..len],
+            stride,
+            width,
+            rows,
+        }
     }
 
     /// For each `lane` of the strip, the squared distance that is just too far once `across` is paid for.
@@ -64,7 +82,10 @@ impl<'a, S: Simd, const PAIRS: usize> Packed<'a, S, PAIRS> {
     pub fn room(&self, strip: &Strip, lane: S::i32s, across: S::i32s) -> S::i32s {
         let room = S::i32s::splat(self.simd, self.lattice.ball.limit + 1) - across * across;
         // Hidden from the compiler, which would redo the lane test in every row.
-        black_box(lane.simd_lt(strip.columns as i32).select(room, S::i32s::splat(self.simd, i32::MIN)))
+        black_box(
+            lane.simd_lt(strip.columns as i32)
+                .select(room, S::i32s::splat(self.simd, i32::MIN)),
+        )
     }
 }
 
@@ -76,7 +97,11 @@ impl<S: Simd, const PAIRS: usize> Sums for Packed<'_, S, PAIRS> {
 
     #[inline(always)]
     fn wave(&mut self, wave: Wave) {
-        if self.lattice.has_wide_window() { self.wave_in_groups(wave) } else { self.wave_by_points(wave) }
+        if self.lattice.has_wide_window() {
+            self.wave_in_groups(wave)
+        } else {
+            self.wave_by_points(wave)
+        }
     }
 }
 
@@ -88,20 +113,32 @@ impl<S: Simd, const PAIRS: usize> Packed<'_, S, PAIRS> {
         let (record, used, lanes) = (self.record(), 2 * PAIRS + 2, S::i32s::LEN);
         let mut halves = [S::i32s::splat(self.simd, 0); TOGETHER * MOST_SLOTS / 2];
         let mut sums = [0.0; TOGETHER * MOST_SLOTS + 16];
-        for (points, out) in wave.active.chunks(TOGETHER).zip(wave.out.chunks_mut(TOGETHER * record)) {
+        for (points, out) in wave
+            .active
+            .chunks(TOGETHER)
+            .zip(wave.out.chunks_mut(TOGETHER * record))
+        {
             for (&point, halves) in points.iter().zip(halves.chunks_exact_mut(used / 2)) {
-                let mut totals = self
-                    .totals(&wave.starts[point as usize], &wave.shifts[point as usize * record..][..record]);
+                let mut totals = self.totals(
+                    &wave.starts[point as usize],
+                    &wave.shifts[point as usize * record..][..record],
+                );
                 fold::<S>(&mut totals, used, 1);
                 halves.copy_from_slice(&totals[..used / 2]);
             }
             fold::<S>(&mut halves, TOGETHER * used / 2, lanes.ilog2() - 1);
-            for (sums, total) in
-                sums.chunks_exact_mut(lanes).zip(&halves).take((TOGETHER * used).div_ceil(lanes))
+            for (sums, total) in sums
+                .chunks_exact_mut(lanes)
+                .zip(&halves)
+                .take((TOGETHER * used).div_ceil(lanes))
             {
                 total.to_float::<S::f32s>().store_slice(sums);
             }
-            for (out, sums) in out.chunks_exact_mut(record).zip(sums.chunks_exact(used)).take(points.len()) {
+            for (out, sums) in out
+                .chunks_exact_mut(record)
+                .zip(sums.chunks_exact(used))
+                .take(points.len())
+            {
                 out[..used].copy_from_slice(sums);
             }
         }
@@ -120,7 +157,12 @@ impl<S: Simd, const PAIRS: usize> Packed<'_, S, PAIRS> {
         let mut totals = [zero; MOST_SLOTS];
         // Setting up a strip costs as much as several rows, so narrow vectors go two abreast.
         let is_narrow = lanes < 16;
-        for strip in Strips::around(self.lattice, if is_narrow { 2 * lanes } else { lanes }, start, shift) {
+        for strip in Strips::around(
+            self.lattice,
+            if is_narrow { 2 * lanes } else { lanes },
+            start,
+            shift,
+        ) {
             if is_narrow && strip.columns > lanes {
                 self.add_strip::<2>(&strip, &point, one, &mut totals);
             } else {
@@ -146,8 +188,11 @@ impl<S: Simd, const PAIRS: usize> Packed<'_, S, PAIRS> {
             room[vector] = self.room(strip, lane, across[vector]);
         }
         while top < strip.rows.1 {
-            let (block, mut counts, mut sums) =
-                (self.block::<VECTORS>(strip, top), [zero; VECTORS], [zero; PAIRS]);
+            let (block, mut counts, mut sums) = (
+                self.block::<VECTORS>(strip, top),
+                [zero; VECTORS],
+                [zero; PAIRS],
+            );
             for row in 0..block.rows {
                 for vector in 0..VECTORS {
                     let (mut samples, mut distance) = ([zero; PAIRS], zero);

@@ -10,14 +10,22 @@ pub(super) const MOST_SLOTS: usize = 10;
 /// Where the two halves of a pair sit in a record.
 #[inline(always)]
 pub(super) fn slots<const PAIRS: usize>(pair: usize) -> (usize, usize) {
-    (2 * pair + 3, if pair == PAIRS - 1 { 2 } else { 2 * pair + 4 })
+    (
+        2 * pair + 3,
+        if pair == PAIRS - 1 { 2 } else { 2 * pair + 4 },
+    )
 }
 
 /// `sum` plus the products of the halves of `a` and `b`.
 #[inline(always)]
 pub(super) fn dot<S: Simd>(sum: S::i32s, a: S::i16s, b: S::i16s) -> S::i32s {
     #[cfg(target_arch = "x86_64")]
-    if let Some(token) = sum.token().level().as_avx512().filter(|_| S::i32s::LEN == 16) {
+    if let Some(token) = sum
+        .token()
+        .level()
+        .as_avx512()
+        .filter(|_| S::i32s::LEN == 16)
+    {
         use std::arch::x86_64::__m512i;
         // The compiler splits this instruction in two to shorten a chain, which costs throughput.
         fearless_simd::kernel!(
@@ -31,10 +39,15 @@ pub(super) fn dot<S: Simd>(sum: S::i32s, a: S::i16s, b: S::i16s) -> S::i32s {
                 sum
             }
         );
-        let native =
-            |lanes: S::i32s| bytemuck::pod_read_unaligned::<__m512i>(bytemuck::cast_slice(lanes.as_slice()));
-        let lanes: [i32; 16] =
-            bytemuck::cast(fused(token, native(sum), native(a.bitcast()), native(b.bitcast())));
+        let native = |lanes: S::i32s| {
+            bytemuck::pod_read_unaligned::<__m512i>(bytemuck::cast_slice(lanes.as_slice()))
+        };
+        let lanes: [i32; 16] = bytemuck::cast(fused(
+            token,
+            native(sum),
+            native(a.bitcast()),
+            native(b.bitcast()),
+        ));
         return S::i32s::from_slice(sum.token(), &lanes);
     }
     sum + a.pairwise_dot_product(b)
@@ -52,13 +65,21 @@ impl<S: Simd> Inside<S> {
     #[inline(always)]
     pub fn add(self, sum: S::i32s, values: S::i32s) -> S::i32s {
         let zero = S::i32s::splat(sum.token(), 0);
-        sum + if Self::IS_FREE { self.0.select(values, zero) } else { self.0.to_vector() & values }
+        sum + if Self::IS_FREE {
+            self.0.select(values, zero)
+        } else {
+            self.0.to_vector() & values
+        }
     }
 
     /// `count` plus `one` in those lanes.
     #[inline(always)]
     pub fn count(self, count: S::i32s, one: S::i32s) -> S::i32s {
-        if Self::IS_FREE { self.add(count, one) } else { count - self.0.to_vector() }
+        if Self::IS_FREE {
+            self.add(count, one)
+        } else {
+            count - self.0.to_vector()
+        }
     }
 }
 

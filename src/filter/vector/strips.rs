@@ -33,13 +33,33 @@ impl<'a> Strips<'a> {
 
     /// For a box of the given `extent`, whose first corner is `start` moved by `shift`.
     #[inline(always)]
-    pub fn new(lattice: &'a Lattice, lanes: usize, start: &Start, shift: [i32; 2], extent: [i32; 2]) -> Self {
+    pub fn new(
+        lattice: &'a Lattice,
+        lanes: usize,
+        start: &Start,
+        shift: [i32; 2],
+        extent: [i32; 2],
+    ) -> Self {
         let (ball, [x, y]) = (&lattice.ball, start.sample.map(|index| index as usize));
         let (shift_x, shift_y) = (shift[0] + start.offset[0], shift[1] + start.offset[1]);
         let reach = ball.half_chord.len() as i32 - 1;
-        let (column, end) = ball.span(x, shift_x - reach, shift_x + extent[0] + reach, lattice.width);
+        let (column, end) = ball.span(
+            x,
+            shift_x - reach,
+            shift_x + extent[0] + reach,
+            lattice.width,
+        );
         let across = (column as i32 - x as i32) * ball.pitch - shift_x;
-        Self { lattice, lanes, y, shift_y, extent, column, end, across }
+        Self {
+            lattice,
+            lanes,
+            y,
+            shift_y,
+            extent,
+            column,
+            end,
+            across,
+        }
     }
 }
 
@@ -53,7 +73,9 @@ impl Iterator for Strips<'_> {
         }
         let (ball, column, across) = (&self.lattice.ball, self.column, self.across);
         let span = self.lanes as i32 * ball.pitch;
-        let nearest = (across - self.extent[0]).max(ball.pitch - span - across).max(0);
+        let nearest = (across - self.extent[0])
+            .max(ball.pitch - span - across)
+            .max(0);
         let reach = ball.half_chord[nearest as usize];
         let rows = ball.span(
             self.y,
@@ -63,6 +85,11 @@ impl Iterator for Strips<'_> {
         );
         self.column += self.lanes;
         self.across += span;
-        Some(Strip { column, across, columns: self.end - column, rows })
+        Some(Strip {
+            column,
+            across,
+            columns: self.end - column,
+            rows,
+        })
     }
 }

@@ -41,21 +41,39 @@ pub(super) fn read_band_items(ifd: &Ifd, bands: usize) -> Option<Arc<str>> {
                 .and_then(|band| band.parse().ok())
                 .is_some_and(|band: usize| band < bands)
     };
-    let items =
-        document.root_element().children().filter(is_kept).flat_map(|item| source[item.range()].chars());
-    let items: String =
-        items.map(|c| if c.is_ascii() { c.into() } else { format!("&#{};", u32::from(c)) }).collect();
+    let items = document
+        .root_element()
+        .children()
+        .filter(is_kept)
+        .flat_map(|item| source[item.range()].chars());
+    let items: String = items
+        .map(|c| {
+            if c.is_ascii() {
+                c.into()
+            } else {
+                format!("&#{};", u32::from(c))
+            }
+        })
+        .collect();
     (!items.is_empty()).then(|| format!("<GDALMetadata>{items}</GDALMetadata>").into())
 }
 
 pub(super) fn read_geo(ifd: &Ifd) -> Option<Geo> {
-    let numbers = |code| ifd.tag(code).and_then(|tag| tag.value.as_f64_vec()).unwrap_or_default();
+    let numbers = |code| {
+        ifd.tag(code)
+            .and_then(|tag| tag.value.as_f64_vec())
+            .unwrap_or_default()
+    };
     let geo = Geo {
         pixel_scale: numbers(PIXEL_SCALE),
         tiepoints: numbers(TIEPOINTS),
         matrix: numbers(MATRIX),
         rational_polynomials: numbers(RATIONAL_POLYNOMIALS),
-        keys: ifd.tag(KEYS).and_then(|tag| tag.value.as_u16_slice()).unwrap_or_default().to_vec(),
+        keys: ifd
+            .tag(KEYS)
+            .and_then(|tag| tag.value.as_u16_slice())
+            .unwrap_or_default()
+            .to_vec(),
         key_numbers: numbers(KEY_NUMBERS),
         key_text: text(ifd, KEY_TEXT).unwrap_or_default().to_owned(),
     };
@@ -71,11 +89,20 @@ pub(super) fn geo_tags(geo: &Geo) -> Vec<Tag> {
         (KEY_NUMBERS, &geo.key_numbers),
     ];
     let numbers = numbers.into_iter().filter(|tag| !tag.1.is_empty());
-    let mut tags: Vec<Tag> =
-        numbers.map(|(code, values)| Tag::new(code, TagValue::Double(values.clone()))).collect();
+    let mut tags: Vec<Tag> = numbers
+        .map(|(code, values)| Tag::new(code, TagValue::Double(values.clone())))
+        .collect();
     tags.extend((!geo.keys.is_empty()).then(|| Tag::new(KEYS, TagValue::Short(geo.keys.clone()))));
     // The keys point into this text by byte, so each byte that is not ASCII is replaced by one that is.
-    let ascii = geo.key_text.bytes().map(|byte| if byte.is_ascii() { char::from(byte) } else { '?' });
-    tags.extend((!geo.key_text.is_empty()).then(|| Tag::new(KEY_TEXT, TagValue::Ascii(ascii.collect()))));
+    let ascii = geo.key_text.bytes().map(|byte| {
+        if byte.is_ascii() {
+            char::from(byte)
+        } else {
+            '?'
+        }
+    });
+    tags.extend(
+        (!geo.key_text.is_empty()).then(|| Tag::new(KEY_TEXT, TagValue::Ascii(ascii.collect()))),
+    );
     tags
 }

@@ -104,7 +104,10 @@ impl Block {
         }
 
         let speck_size = rule.speck_size;
-        let is_speck: Vec<bool> = cells.iter().map(|cell| u64::from(cell.area) < speck_size).collect();
+        let is_speck: Vec<bool> = cells
+            .iter()
+            .map(|cell| u64::from(cell.area) < speck_size)
+            .collect();
         let edges = specks::sorted_edges(&strengths, labels, width, &is_speck);
         let absorbed = specks::absorb(&edges, cells, speck_size);
 
@@ -113,7 +116,11 @@ impl Block {
         for (&part, early_area) in part_of_cell.iter().zip(absorbed.early_areas) {
             // A part's first cell is its root.
             if part as usize == parts.len() {
-                parts.push(Part { first: 0, area: 0, early_area });
+                parts.push(Part {
+                    first: 0,
+                    area: 0,
+                    early_area,
+                });
             }
         }
         for label in labels.iter_mut() {
@@ -130,11 +137,24 @@ impl Block {
         let rim = |pixels: Vec<usize>| {
             let places: Vec<[usize; 2]> = pixels.iter().map(|&pixel| area.pixel(pixel)).collect();
             let parts = pixels.iter().map(|&pixel| labels[pixel]).collect();
-            Rim { parts, modes: Line::of_pixels(modes, &places) }
+            Rim {
+                parts,
+                modes: Line::of_pixels(modes, &places),
+            }
         };
         let [starts, ends] = rims.map(|pair| pair.map(rim));
         let borders = scan_borders(labels, width, count, |_, _, _| {});
-        Self { rule, area: in_whole, whole: place.whole, parts, colors, borders, undecided, starts, ends }
+        Self {
+            rule,
+            area: in_whole,
+            whole: place.whole,
+            parts,
+            colors,
+            borders,
+            undecided,
+            starts,
+            ends,
+        }
     }
 }
 
@@ -162,7 +182,9 @@ fn edge_strengths(modes: &Modes, area: &Rect, rule: &Rule) -> [Vec<u16>; 2] {
         simd::level(),
         #[inline(always)]
         || {
-            let rows = left.chunks_exact_mut(width).zip(above.chunks_exact_mut(width));
+            let rows = left
+                .chunks_exact_mut(width)
+                .zip(above.chunks_exact_mut(width));
             for (y, (left, above)) in area.rows.clone().zip(rows) {
                 line.read_row(modes, y, &area.columns);
                 line.strengths(&line, 1, rule, &mut left[1..]);
@@ -188,13 +210,22 @@ fn label_cells(
     let mut start = 0;
     // Each turn labels one run: a stretch of a row within one bin. A row's first edge is a wall.
     while start < labels.len() {
-        let end = start + 1 + left[start + 1..].iter().take_while(|&&edge| edge == SAME_BIN).count();
+        let end = start
+            + 1
+            + left[start + 1..]
+                .iter()
+                .take_while(|&&edge| edge == SAME_BIN)
+                .count();
         let mut label = 0;
         let mut latest_above = 0;
         for pixel in (start..end).filter(|&pixel| above[pixel] == SAME_BIN) {
             let label_above = labels[pixel - width];
             if label_above != latest_above {
-                label = if label == 0 { label_above } else { forest.join(label, label_above) };
+                label = if label == 0 {
+                    label_above
+                } else {
+                    forest.join(label, label_above)
+                };
                 latest_above = label_above;
             }
         }

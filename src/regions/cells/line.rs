@@ -68,9 +68,17 @@ impl Line {
                 }
             }
             for ((out, square), bins_apart) in out.iter_mut().zip(squares).zip(bins_apart) {
-                let strength = if square <= limit { seven_bits(square) } else { WALL };
+                let strength = if square <= limit {
+                    seven_bits(square)
+                } else {
+                    WALL
+                };
                 // NaN, from a pixel with no data, fails both tests.
-                *out = if bins_apart == 0.0 { SAME_BIN } else { strength };
+                *out = if bins_apart == 0.0 {
+                    SAME_BIN
+                } else {
+                    strength
+                };
             }
         }
     }

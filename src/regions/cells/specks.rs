@@ -66,7 +66,13 @@ pub(super) fn sorted_edges(
             let repeats = latest_pair == pair && latest_strength <= strength;
             if (is_speck[pair[0] as usize] | is_speck[pair[1] as usize]) & !repeats {
                 let position = (2 * pixel + axis) as u32;
-                found.push((strength, PixelEdge { position, cells: pair }));
+                found.push((
+                    strength,
+                    PixelEdge {
+                        position,
+                        cells: pair,
+                    },
+                ));
                 latest[axis] = (strength, pair);
             }
         }
@@ -76,7 +82,11 @@ pub(super) fn sorted_edges(
 
 /// A stable sort by strength.
 fn sort_by_counting(edges: &[(u16, PixelEdge)]) -> Vec<PixelEdge> {
-    let strongest = edges.iter().map(|&(strength, _)| strength).max().unwrap_or(0);
+    let strongest = edges
+        .iter()
+        .map(|&(strength, _)| strength)
+        .max()
+        .unwrap_or(0);
     let mut starts = vec![0; usize::from(strongest) + 2];
     for &(strength, _) in edges {
         starts[usize::from(strength) + 1] += 1;
@@ -121,8 +131,15 @@ pub(super) fn absorb(edges: &[PixelEdge], mut groups: Vec<Group>, speck_size: u6
             };
             early_areas[certain.join(parts[0], parts[1]) as usize] = early_area;
         }
-        let joined = Group { area: a.area + b.area, is_open: a.is_open || b.is_open };
+        let joined = Group {
+            area: a.area + b.area,
+            is_open: a.is_open || b.is_open,
+        };
         groups[assumed.join(roots[0], roots[1]) as usize] = joined;
     }
-    Absorbed { certain, early_areas, undecided }
+    Absorbed {
+        certain,
+        early_areas,
+        undecided,
+    }
 }

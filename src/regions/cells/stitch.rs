@@ -37,20 +37,29 @@ pub(crate) fn stitch(blocks: &[Block]) -> Result<Cells> {
     let (mut edges, mut borders) = across_blocks(blocks, &offsets)?;
     for (block, offset) in blocks.iter().zip(&offsets) {
         let in_whole = |parts: [u32; 2]| parts.map(|part| part + offset);
-        edges.extend(block.undecided.iter().map(|edge| Edge { parts: in_whole(edge.parts), ..*edge }));
+        edges.extend(block.undecided.iter().map(|edge| Edge {
+            parts: in_whole(edge.parts),
+            ..*edge
+        }));
         let own = block.borders.iter();
         borders.extend(own.map(|border| Border::new(in_whole(border.labels()), border.length())));
     }
     let forest = settle(edges, &parts, &rule);
     let (cell_of_part, first_parts) = number_by_first_pixel(forest, &parts);
 
-    let sums = blocks.iter().flat_map(|block| block.colors.chunks_exact(rule.channels));
+    let sums = blocks
+        .iter()
+        .flat_map(|block| block.colors.chunks_exact(rule.channels));
     let sums: Vec<&[ColorSum]> = sums.collect();
     let (areas, colors) = mean_colors(&parts, &sums, &cell_of_part, &first_parts, &rule);
     let graph = Graph::new(areas, colors, &borders, &cell_of_part);
-    let of_block =
-        |(block, &offset): (&Block, &u32)| cell_of_part[offset as usize..][..block.parts.len()].to_vec();
-    Ok(Cells { graph, of_parts: blocks.iter().zip(&offsets).map(of_block).collect() })
+    let of_block = |(block, &offset): (&Block, &u32)| {
+        cell_of_part[offset as usize..][..block.parts.len()].to_vec()
+    };
+    Ok(Cells {
+        graph,
+        of_parts: blocks.iter().zip(&offsets).map(of_block).collect(),
+    })
 }
 
 /// The pixel edges and the borders from each block to the ones on its right and below it.
@@ -60,7 +69,9 @@ fn across_blocks(blocks: &[Block], offsets: &[u32]) -> Result<(Vec<Edge>, Vec<Bo
     let by_corner: HashMap<[usize; 2], usize> = blocks.iter().map(corner).zip(0..).collect();
     let Block { rule, whole, .. } = &blocks[0];
     let pixels: usize = blocks.iter().map(|block| block.area.pixels()).sum();
-    let all_agree = blocks.iter().all(|block| block.rule == *rule && block.whole == *whole);
+    let all_agree = blocks
+        .iter()
+        .all(|block| block.rule == *rule && block.whole == *whole);
     if !all_agree || pixels != whole[0] * whole[1] || !by_corner.contains_key(&[0, 0]) {
         return Err(not_a_grid());
     }
@@ -68,7 +79,12 @@ fn across_blocks(blocks: &[Block], offsets: &[u32]) -> Result<(Vec<Edge>, Vec<Bo
     let mut edges: Vec<Edge> = Vec::new();
     let mut borders = Vec::new();
     for (block, offset) in blocks.iter().zip(offsets) {
-        for (axis, near) in block.ends.iter().enumerate().filter(|(_, rim)| !rim.parts.is_empty()) {
+        for (axis, near) in block
+            .ends
+            .iter()
+            .enumerate()
+            .filter(|(_, rim)| !rim.parts.is_empty())
+        {
             let mut next_corner = corner(block);
             next_corner[axis] = [block.area.columns.end, block.area.rows.end][axis];
             let &next = by_corner.get(&next_corner).ok_or_else(not_a_grid)?;
@@ -82,7 +98,9 @@ fn across_blocks(blocks: &[Block], offsets: &[u32]) -> Result<(Vec<Edge>, Vec<Bo
             let first_pixel = next_corner[1] * whole[0] + next_corner[0];
             let stride = [whole[0], 1][axis];
             let pair = |index: usize| [near.parts[index], far.parts[index]];
-            let indices: Vec<usize> = (0..strengths.len()).filter(|&at| !pair(at).contains(&0)).collect();
+            let indices: Vec<usize> = (0..strengths.len())
+                .filter(|&at| !pair(at).contains(&0))
+                .collect();
             for stretch in indices.chunk_by(|&a, &b| pair(a) == pair(b)) {
                 let [ours, theirs] = pair(stretch[0]);
                 let parts = [ours + offset, theirs + offsets[next]];
@@ -91,7 +109,11 @@ fn across_blocks(blocks: &[Block], offsets: &[u32]) -> Result<(Vec<Edge>, Vec<Bo
                 let weakest = stretch.iter().map(|&index| (strengths[index], index)).min();
                 if let Some((strength, index)) = weakest.filter(|&(strength, _)| strength != WALL) {
                     let position = (2 * (first_pixel + index * stride) + axis) as u64;
-                    edges.push(Edge { strength, position, parts });
+                    edges.push(Edge {
+                        strength,
+                        position,
+                        parts,
+                    });
                 }
             }
         }
@@ -117,7 +139,9 @@ fn settle(mut edges: Vec<Edge>, parts: &[Part], rule: &Rule) -> Forest {
 
 /// Numbers the sets from 1. Returns each part's number, and the first part of each set in that order.
 fn number_by_first_pixel(mut forest: Forest, parts: &[Part]) -> (Vec<u32>, Vec<u32>) {
-    let mut order: Vec<u32> = (0..parts.len() as u32).filter(|&part| parts[part as usize].area > 0).collect();
+    let mut order: Vec<u32> = (0..parts.len() as u32)
+        .filter(|&part| parts[part as usize].area > 0)
+        .collect();
     order.par_sort_by_key(|&part| parts[part as usize].first);
     let mut numbers = vec![0; parts.len()];
     let mut first_parts = Vec::new();
@@ -144,7 +168,12 @@ fn mean_colors(
     let sums_of_first_part = |cell: usize| sums[first_parts[cell - 1] as usize];
     let mut areas = vec![0.0; first_parts.len() + 1];
     let mut offsets = vec![0i64; areas.len() * channels];
-    for ((part, own), &cell) in parts.iter().zip(sums).zip(cell_of_part).filter(|(_, cell)| **cell != 0) {
+    for ((part, own), &cell) in parts
+        .iter()
+        .zip(sums)
+        .zip(cell_of_part)
+        .filter(|(_, cell)| **cell != 0)
+    {
         let cell = cell as usize;
         areas[cell] += f64::from(part.area);
         for (channel, (own, first)) in own.iter().zip(sums_of_first_part(cell)).enumerate() {

@@ -26,14 +26,24 @@ fn naive_cells(modes: &Modes) -> Vec<u32> {
     for (strength, a, _, b) in edges {
         let lower = sets[a].min(sets[b]);
         let higher = sets[a].max(sets[b]);
-        let is_speck = |set| (sets.iter().filter(|&&other| other == set).count() as u64) < rule.speck_size;
+        let is_speck =
+            |set| (sets.iter().filter(|&&other| other == set).count() as u64) < rule.speck_size;
         if strength == SAME_BIN || is_speck(lower) || is_speck(higher) {
-            sets.iter_mut().filter(|set| **set == higher).for_each(|set| *set = lower);
+            sets.iter_mut()
+                .filter(|set| **set == higher)
+                .for_each(|set| *set = lower);
         }
     }
-    let firsts: Vec<usize> =
-        (0..pixels).filter(|&pixel| sets[pixel] == pixel && modes.colors.is_valid(pixel)).collect();
-    sets.iter().map(|set| firsts.binary_search(set).map_or(0, |index| index as u32 + 1)).collect()
+    let firsts: Vec<usize> = (0..pixels)
+        .filter(|&pixel| sets[pixel] == pixel && modes.colors.is_valid(pixel))
+        .collect();
+    sets.iter()
+        .map(|set| {
+            firsts
+                .binary_search(set)
+                .map_or(0, |index| index as u32 + 1)
+        })
+        .collect()
 }
 
 /// The cell of each pixel, and the cells, from a grid of blocks of this width and height.
@@ -43,9 +53,20 @@ fn from_blocks(modes: &Modes, size: [usize; 2]) -> (Vec<u32>, stitch::Cells) {
     let mut labelled = Vec::new();
     for x in (0..whole[0]).step_by(size[0]) {
         for y in (0..whole[1]).step_by(size[1]) {
-            let area = Rect { columns: x..whole[0].min(x + size[0]), rows: y..whole[1].min(y + size[1]) };
+            let area = Rect {
+                columns: x..whole[0].min(x + size[0]),
+                rows: y..whole[1].min(y + size[1]),
+            };
             let mut parts = vec![0; area.pixels()];
-            blocks.push(Block::new(modes, &area, &Place { origin: [0, 0], whole }, &mut parts));
+            blocks.push(Block::new(
+                modes,
+                &area,
+                &Place {
+                    origin: [0, 0],
+                    whole,
+                },
+                &mut parts,
+            ));
             labelled.push((area, parts));
         }
     }
@@ -67,13 +88,26 @@ fn blocks_of_any_size_give_the_cells_of_a_naive_version() {
         let width = rng.random_range(1..30);
         let height = rng.random_range(1..40);
         let levels = rng.random_range(2..60);
-        let samples: Vec<u16> = (0..width * height).map(|_| rng.random_range(0..levels) * 5).collect();
-        let image = Raster::new(width, height, 1, samples).unwrap().with_nodata([0.0, 1.0][case % 2]);
+        let samples: Vec<u16> = (0..width * height)
+            .map(|_| rng.random_range(0..levels) * 5)
+            .collect();
+        let image = Raster::new(width, height, 1, samples)
+            .unwrap()
+            .with_nodata([0.0, 1.0][case % 2]);
         let options = Options::new().spatial(2.0).unwrap().range(12.0).unwrap();
-        let modes = filter(image, &options.min_size(rng.random_range(1..40usize).pow(2)).unwrap()).unwrap();
+        let modes = filter(
+            image,
+            &options
+                .min_size(rng.random_range(1..40usize).pow(2))
+                .unwrap(),
+        )
+        .unwrap();
         let expected = naive_cells(&modes);
-        let borders = crate::Labels::from_parts(width, height, width * height, expected.clone()).adjacency();
-        let every_pixel: Vec<_> = (0..width * height).map(|pixel| [pixel % width, pixel / width]).collect();
+        let borders =
+            crate::Labels::from_parts(width, height, width * height, expected.clone()).adjacency();
+        let every_pixel: Vec<_> = (0..width * height)
+            .map(|pixel| [pixel % width, pixel / width])
+            .collect();
         let colors = Line::of_pixels(&modes, &every_pixel);
 
         for size in [[100, 1], [1, 3], [7, 8], [100, 100]] {
@@ -81,9 +115,13 @@ fn blocks_of_any_size_give_the_cells_of_a_naive_version() {
             assert_eq!(labels, expected, "case {case}, blocks of {size:?}");
             assert_eq!(cells.graph.borders(), borders);
             for cell in 1..cells.graph.len() as u32 {
-                let own = labels.iter().zip(colors.channel(0)).filter(|(label, _)| **label == cell);
+                let own = labels
+                    .iter()
+                    .zip(colors.channel(0))
+                    .filter(|(label, _)| **label == cell);
                 let area = own.clone().count() as f64;
-                let mean = own.map(|(_, color)| color).sum::<f64>() / area / modes.lattice.ball.radius;
+                let mean =
+                    own.map(|(_, color)| color).sum::<f64>() / area / modes.lattice.ball.radius;
                 assert_eq!(cells.graph.area(cell), area);
                 assert!((cells.graph.color(cell)[0] - mean).abs() < 1e-9);
             }

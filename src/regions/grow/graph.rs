@@ -16,10 +16,20 @@ pub(crate) struct Graph {
 
 impl Graph {
     /// `borders` are between parts, and `region_of_part` says to which region each belongs.
-    pub fn new(areas: Vec<f64>, colors: Vec<f64>, borders: &[Border], region_of_part: &[u32]) -> Self {
+    pub fn new(
+        areas: Vec<f64>,
+        colors: Vec<f64>,
+        borders: &[Border],
+        region_of_part: &[u32],
+    ) -> Self {
         let channels = colors.len() / areas.len();
         let borders = gather_borders(borders, region_of_part, areas.len());
-        Self { areas, colors, channels, borders }
+        Self {
+            areas,
+            colors,
+            channels,
+            borders,
+        }
     }
 
     /// The number of regions, region 0 included.
@@ -62,8 +72,10 @@ impl Graph {
         for border in &self.borders {
             for label in border.labels() {
                 let slot = &mut next_slot[label as usize];
-                entries[*slot] =
-                    Neighbour { label: border.other_than(label), length: border.length() as f32 };
+                entries[*slot] = Neighbour {
+                    label: border.other_than(label),
+                    length: border.length() as f32,
+                };
                 *slot += 1;
             }
         }
@@ -86,7 +98,8 @@ impl Graph {
         self.areas[into as usize] = self.area(a) + self.area(b);
         for channel in 0..self.channels {
             let [of_a, of_b] = [a, b].map(|region| self.color(region)[channel]);
-            self.colors[into as usize * self.channels + channel] = of_a + share_of_b * (of_b - of_a);
+            self.colors[into as usize * self.channels + channel] =
+                of_a + share_of_b * (of_b - of_a);
         }
     }
 

@@ -26,7 +26,11 @@ pub(super) fn dissolve(
 ) -> Grouping {
     let thickest = THICKEST_RING.min(THICKNESS_PER_SIZE * (min_size - 1) as f64);
     let mut is_ring = find_rings(&grouping.regions, thickest);
-    spare_gradients(&grouping.regions, &mut is_ring, MOST_RINGS_IN_A_HALO * thickest);
+    spare_gradients(
+        &grouping.regions,
+        &mut is_ring,
+        MOST_RINGS_IN_A_HALO * thickest,
+    );
     if !is_ring.contains(&true) {
         return grouping;
     }
@@ -61,7 +65,12 @@ fn find_rings(regions: &Graph, thickest: f64) -> Vec<bool> {
         let pull = pull.iter().map(|pull| pull * pull).sum::<f64>().sqrt();
         is_thinner(regions.area(region), perimeter, thickest) && pull < LONGEST_PULL * perimeter
     };
-    pulls.chunks_exact(channels).zip(&perimeters).zip(0..).map(is_ring).collect()
+    pulls
+        .chunks_exact(channels)
+        .zip(&perimeters)
+        .zip(0..)
+        .map(is_ring)
+        .collect()
 }
 
 /// Unmarks the rings that touch each other and are together no thinner than `thickest`.
@@ -79,7 +88,9 @@ fn spare_gradients(regions: &Graph, is_ring: &mut [bool], thickest: f64) {
     }
     let mut perimeters = vec![0.0; count];
     for border in regions.borders() {
-        let [a, b] = border.labels().map(|label| halo_of_region[label as usize] as usize);
+        let [a, b] = border
+            .labels()
+            .map(|label| halo_of_region[label as usize] as usize);
         if a != b {
             perimeters[a] += border.length() as f64;
             perimeters[b] += border.length() as f64;
@@ -92,15 +103,25 @@ fn spare_gradients(regions: &Graph, is_ring: &mut [bool], thickest: f64) {
 
 /// Lets the other regions spread into the rings a cell at a time, the closest colour first. Returns each
 /// cell's region.
-fn flood(grouping: &Grouping, cells: &Graph, neighbours: &Neighbours, is_ring: &[bool]) -> Vec<u32> {
+fn flood(
+    grouping: &Grouping,
+    cells: &Graph,
+    neighbours: &Neighbours,
+    is_ring: &[bool],
+) -> Vec<u32> {
     let mut region_of_cell = grouping.region_of_cell.clone();
     let offer = |region: u32, cell: u32| {
         let distance = squared_distance(grouping.regions.color(region), cells.color(cell));
         Reverse((distance.to_bits(), cell, region))
     };
     let mut offers = BinaryHeap::new();
-    for cell in (0..cells.len() as u32).filter(|&cell| is_ring[region_of_cell[cell as usize] as usize]) {
-        let beside = neighbours.of(cell).iter().map(|other| region_of_cell[other.label as usize]);
+    for cell in
+        (0..cells.len() as u32).filter(|&cell| is_ring[region_of_cell[cell as usize] as usize])
+    {
+        let beside = neighbours
+            .of(cell)
+            .iter()
+            .map(|other| region_of_cell[other.label as usize]);
         let others = beside.filter(|&region| !is_ring[region as usize]);
         offers.extend(others.map(|region| offer(region, cell)).max());
     }

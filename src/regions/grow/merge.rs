@@ -30,7 +30,10 @@ pub(super) fn merge(grouping: &mut Grouping, price: f64, progress: &Progress) ->
 /// Takes the borders that cost less than `limit`, the cheapest first, and joins across those that still do.
 fn merge_below(grouping: &mut Grouping, limit: f64) {
     let graph = &mut grouping.regions;
-    let costs = graph.borders().iter().map(|border| cost(graph, border.labels(), border));
+    let costs = graph
+        .borders()
+        .iter()
+        .map(|border| cost(graph, border.labels(), border));
     let queue = cheapest_first(costs.zip(0..).filter(|&(cost, _)| cost < limit));
     let mut forest = Forest::new(graph.len());
     for index in queue {
@@ -59,14 +62,19 @@ pub(super) fn absorb(grouping: &mut Grouping, min_size: u64, progress: &Progress
 fn absorb_once(grouping: &mut Grouping, min_size: f64) -> bool {
     let graph = &mut grouping.regions;
     let cheapest = cheapest_borders(graph, min_size);
-    let costs = cheapest.iter().zip(0..).filter_map(|(best, label)| best.map(|(cost, _)| (cost, label)));
+    let costs = cheapest
+        .iter()
+        .zip(0..)
+        .filter_map(|(best, label)| best.map(|(cost, _)| (cost, label)));
     let queue = cheapest_first(costs);
     if queue.is_empty() {
         return false;
     }
     let mut forest = Forest::new(graph.len());
     for label in queue {
-        let Some((_, neighbour)) = cheapest[label as usize] else { continue };
+        let Some((_, neighbour)) = cheapest[label as usize] else {
+            continue;
+        };
         let own = forest.root(label);
         let other = forest.root(neighbour);
         if own == other || graph.area(own) >= min_size {
@@ -87,7 +95,11 @@ fn absorb_once(grouping: &mut Grouping, min_size: f64) -> bool {
 fn cheapest_borders(graph: &Graph, min_size: f64) -> Vec<Option<(f64, u32)>> {
     let mut cheapest: Vec<Option<(f64, u32)>> = vec![None; graph.len()];
     for border in graph.borders() {
-        for label in border.labels().into_iter().filter(|&label| graph.area(label) < min_size) {
+        for label in border
+            .labels()
+            .into_iter()
+            .filter(|&label| graph.area(label) < min_size)
+        {
             let cost = cost(graph, border.labels(), border);
             let best = &mut cheapest[label as usize];
             if best.is_none_or(|(least, _)| cost < least) {
@@ -101,7 +113,8 @@ fn cheapest_borders(graph: &Graph, min_size: f64) -> Vec<Option<(f64, u32)>> {
 /// The numbers in order of their costs in single precision, ties by number.
 fn cheapest_first(costs: impl Iterator<Item = (f64, u32)>) -> Vec<u32> {
     // Costs are never negative, so their bits order like them.
-    let key = |(cost, number): (f64, u32)| u64::from((cost as f32).to_bits()) << 32 | u64::from(number);
+    let key =
+        |(cost, number): (f64, u32)| u64::from((cost as f32).to_bits()) << 32 | u64::from(number);
     let mut keys: Vec<u64> = costs.map(key).collect();
     keys.sort_unstable();
     keys.into_iter().map(|key| key as u32).collect()

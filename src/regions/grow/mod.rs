@@ -61,7 +61,10 @@ fn border_price(min_size: u64) -> f64 {
 
 impl Grouping {
     fn one_for_each(cells: Graph) -> Self {
-        Self { region_of_cell: (0..cells.len() as u32).collect(), regions: cells }
+        Self {
+            region_of_cell: (0..cells.len() as u32).collect(),
+            regions: cells,
+        }
     }
 
     /// Joins the regions in each set of `forest`. Its roots must already hold their sets' colours.

@@ -7,13 +7,21 @@ use super::graph::{Graph, Neighbours, squared_distance};
 const SWEEPS: usize = 2;
 
 /// Moves each cell to the region beside it where its variance and its borders cost least.
-pub(super) fn polish(grouping: &Grouping, cells: &Graph, neighbours: &Neighbours, price: f64) -> Grouping {
+pub(super) fn polish(
+    grouping: &Grouping,
+    cells: &Graph,
+    neighbours: &Neighbours,
+    price: f64,
+) -> Grouping {
     let mut region_of_cell = grouping.region_of_cell.clone();
     // For each region, its border with the cell at hand. All are 0 between cells.
     let mut shared = vec![0.0; grouping.regions.len()];
     for cell in (0..SWEEPS).flat_map(|_| 0..cells.len() as u32) {
         let own = region_of_cell[cell as usize];
-        let beside = neighbours.of(cell).iter().map(|other| region_of_cell[other.label as usize]);
+        let beside = neighbours
+            .of(cell)
+            .iter()
+            .map(|other| region_of_cell[other.label as usize]);
         if beside.clone().all(|region| region == own) {
             continue;
         }

@@ -9,11 +9,16 @@ use crate::regions::Border;
 fn random_cells(rng: &mut StdRng) -> Graph {
     let width = rng.random_range(1..12);
     let count = width * rng.random_range(1..12) + 1;
-    let areas = (0..count).map(|_| f64::from(rng.random_range(1..40))).collect();
+    let areas = (0..count)
+        .map(|_| f64::from(rng.random_range(1..40)))
+        .collect();
     let colors = (0..2 * count).map(|_| rng.random_range(0.0..3.0)).collect();
     let mut borders = Vec::new();
     for cell in 1..count {
-        let before = [((cell - 1) % width > 0).then(|| cell - 1), (cell > width).then(|| cell - width)];
+        let before = [
+            ((cell - 1) % width > 0).then(|| cell - 1),
+            (cell > width).then(|| cell - width),
+        ];
         for other in before.into_iter().flatten() {
             borders.push(Border::new([other, cell], rng.random_range(1..9)));
         }
@@ -37,7 +42,10 @@ impl Naive<'_> {
     fn variance(&self, members: &[u32]) -> f64 {
         let area: f64 = members.iter().map(|&cell| self.cells.area(cell)).sum();
         let weighted = |value: &dyn Fn(u32) -> f64| {
-            members.iter().map(|&cell| self.cells.area(cell) * value(cell)).sum::<f64>()
+            members
+                .iter()
+                .map(|&cell| self.cells.area(cell) * value(cell))
+                .sum::<f64>()
         };
         let mean = [0, 1].map(|channel| weighted(&|cell| self.cells.color(cell)[channel]) / area);
         weighted(&|cell| squared_distance(self.cells.color(cell), &mean))
@@ -45,7 +53,8 @@ impl Naive<'_> {
 
     fn cost(&self, pair: [u32; 2], length: u64) -> f64 {
         let [a, b] = pair.map(|cell| self.members(cell).collect::<Vec<_>>());
-        (self.variance(&[&a[..], &b].concat()) - self.variance(&a) - self.variance(&b)) / length as f64
+        (self.variance(&[&a[..], &b].concat()) - self.variance(&a) - self.variance(&b))
+            / length as f64
     }
 
     fn borders(&self) -> BTreeMap<[u32; 2], u64> {
@@ -77,13 +86,21 @@ impl Naive<'_> {
 
 fn lowest_cells(grouping: &Grouping) -> Vec<u32> {
     let regions = &grouping.region_of_cell;
-    regions.iter().map(|own| regions.iter().position(|other| other == own).unwrap() as u32).collect()
+    regions
+        .iter()
+        .map(|own| regions.iter().position(|other| other == own).unwrap() as u32)
+        .collect()
 }
 
 fn energy(cells: &Graph, grouping: &Grouping, price: f64) -> f64 {
-    let naive = Naive { cells, regions: lowest_cells(grouping) };
+    let naive = Naive {
+        cells,
+        regions: lowest_cells(grouping),
+    };
     let leaders = (1..cells.len() as u32).filter(|&cell| naive.regions[cell as usize] == cell);
-    let variance: f64 = leaders.map(|cell| naive.variance(&naive.members(cell).collect::<Vec<_>>())).sum();
+    let variance: f64 = leaders
+        .map(|cell| naive.variance(&naive.members(cell).collect::<Vec<_>>()))
+        .sum();
     variance + price * naive.borders().values().sum::<u64>() as f64
 }
 
@@ -93,7 +110,10 @@ fn merging_equals_a_naive_version() {
     for case in 0..200 {
         let cells = random_cells(rng);
         let price = rng.random_range(0.2..8.0);
-        let mut naive = Naive { cells: &cells, regions: (0..cells.len() as u32).collect() };
+        let mut naive = Naive {
+            cells: &cells,
+            regions: (0..cells.len() as u32).collect(),
+        };
         for share in merge::ROUNDS {
             naive.merge_below(share * price);
         }
@@ -114,8 +134,15 @@ fn merging_and_polishing_never_raise_the_energy() {
         let at_first = energy(&cells, &grouping, price);
         merge::merge(&mut grouping, price, &Progress::new()).unwrap();
         let merged = energy(&cells, &grouping, price);
-        let polished = energy(&cells, &polish::polish(&grouping, &cells, &cells.neighbours(), price), price);
-        assert!(polished <= merged + 1e-9 && merged <= at_first + 1e-9, "case {case}");
+        let polished = energy(
+            &cells,
+            &polish::polish(&grouping, &cells, &cells.neighbours(), price),
+            price,
+        );
+        assert!(
+            polished <= merged + 1e-9 && merged <= at_first + 1e-9,
+            "case {case}"
+        );
         gain_of_polishing += merged - polished;
     }
     assert!(gain_of_polishing > 1.0);

@@ -37,7 +37,11 @@ impl Cues {
         Self {
             edge,
             area: area.collect(),
-            bins: color_bins.into_iter().chain(texture_bins).chain([palette]).collect(),
+            bins: color_bins
+                .into_iter()
+                .chain(texture_bins)
+                .chain([palette])
+                .collect(),
         }
     }
 }
@@ -47,19 +51,33 @@ fn color_edges(lab: &[Plane; 3]) -> Vec<Plane> {
     let at = |sigma: f32| {
         let [l, a, b] = lab.each_ref().map(|plane| plane.blur(sigma).steepness());
         let scale = 2.5 * sigma.hypot(0.6);
-        [l.map(|l| scale * l.sqrt()), a.zip(&b, |a, b| scale * (a + b).sqrt())]
+        [
+            l.map(|l| scale * l.sqrt()),
+            a.zip(&b, |a, b| scale * (a + b).sqrt()),
+        ]
     };
-    [1.5, 3.5, 0.6, 8.0].into_par_iter().flat_map_iter(at).collect()
+    [1.5, 3.5, 0.6, 8.0]
+        .into_par_iter()
+        .flat_map_iter(at)
+        .collect()
 }
 
 fn to_bins(plane: &Plane, bin: impl Fn(f32) -> f32) -> Vec<u8> {
-    plane.values.iter().map(|&value| (bin(value) as u8).min(BINS as u8 - 1)).collect()
+    plane
+        .values
+        .iter()
+        .map(|&value| (bin(value) as u8).min(BINS as u8 - 1))
+        .collect()
 }
 
 /// Chroma bins are narrow near grey, where most colours are.
 fn color_bins([l, a, b]: &[Plane; 3]) -> [Vec<u8>; 3] {
     let chroma = |value: f32| 16.0 + 22.0 * value / (value.abs() + 22.0);
-    [to_bins(l, |l| l * 0.32), to_bins(a, chroma), to_bins(b, chroma)]
+    [
+        to_bins(l, |l| l * 0.32),
+        to_bins(a, chroma),
+        to_bins(b, chroma),
+    ]
 }
 
 /// Edge cues, area cues and bins, all from lightness.
@@ -67,12 +85,21 @@ fn texture([l, a, b]: &[Plane; 3]) -> ([Plane; 5], [Plane; 5], [Vec<u8>; 4]) {
     let (soft, softer) = (l.blur(0.8), l.blur(2.0));
     let [x, y] = soft.slopes();
     let slope = x.zip(&y, |x, y| (x * x + y * y).sqrt());
-    let (fine, spots) = (l.zip(&soft, |l, soft| (l - soft).abs()).blur(1.5), soft.zip(&softer, |a, b| a - b));
+    let (fine, spots) = (
+        l.zip(&soft, |l, soft| (l - soft).abs()).blur(1.5),
+        soft.zip(&softer, |a, b| a - b),
+    );
     let busy = slope.blur(5.0);
     // The structure tensor, over the trace: its two parts give the direction of the grain.
     let trace = slope.map(|slope| slope * slope).blur(2.5);
-    let [level, slanted] = [x.zip(&y, |x, y| x * x - y * y), x.zip(&y, |x, y| 2.0 * x * y)]
-        .map(|part| part.blur(2.5).zip(&trace, |part, trace| part / (trace + 0.1)));
+    let [level, slanted] = [
+        x.zip(&y, |x, y| x * x - y * y),
+        x.zip(&y, |x, y| 2.0 * x * y),
+    ]
+    .map(|part| {
+        part.blur(2.5)
+            .zip(&trace, |part, trace| part / (trace + 0.1))
+    });
     let coherence = level.zip(&slanted, |a, b| (a * a + b * b).sqrt());
     let change = |plane: &Plane| plane.blur(3.5).steepness();
     let root = |plane: &Plane| plane.map(|value| value.sqrt().sqrt());
@@ -124,9 +151,13 @@ fn palette_bins(lab: &[Plane; 3]) -> Vec<u8> {
                     let [l, a, b] = colors.map(|plane| &plane[block * 1024..][..best.len()]);
                     for (entry, number) in palette.iter().zip(0..) {
                         for index in 0..best.len() {
-                            let (l, a, b) =
-                                (LIGHTNESS * (l[index] - entry[0]), a[index] - entry[1], b[index] - entry[2]);
-                            best[index] = best[index].min((l * l + a * a + b * b).to_bits() & !0xFF | number);
+                            let (l, a, b) = (
+                                LIGHTNESS * (l[index] - entry[0]),
+                                a[index] - entry[1],
+                                b[index] - entry[2],
+                            );
+                            best[index] =
+                                best[index].min((l * l + a * a + b * b).to_bits() & !0xFF | number);
                         }
                     }
                 }
@@ -140,17 +171,26 @@ fn palette_bins(lab: &[Plane; 3]) -> Vec<u8> {
             .collect::<Vec<_>>()
     };
     let picked = lab.each_ref().map(pick);
-    let mut palette: Vec<[f32; 3]> =
-        (0..BINS).map(|entry| picked.each_ref().map(|plane| plane[entry])).collect();
+    let mut palette: Vec<[f32; 3]> = (0..BINS)
+        .map(|entry| picked.each_ref().map(|plane| plane[entry]))
+        .collect();
     for _ in 0..8 {
         let mut sums = [[0.0; 4]; BINS];
-        for (index, entry) in
-            nearest(picked.each_ref().map(|plane| &plane[..]), &palette).into_iter().enumerate()
+        for (index, entry) in nearest(picked.each_ref().map(|plane| &plane[..]), &palette)
+            .into_iter()
+            .enumerate()
         {
             let color = [picked[0][index], picked[1][index], picked[2][index], 1.0];
-            sums[usize::from(entry)].iter_mut().zip(color).for_each(|(sum, value)| *sum += value);
+            sums[usize::from(entry)]
+                .iter_mut()
+                .zip(color)
+                .for_each(|(sum, value)| *sum += value);
         }
-        for (entry, sums) in palette.iter_mut().zip(sums).filter(|(_, sums)| sums[3] > 0.0) {
+        for (entry, sums) in palette
+            .iter_mut()
+            .zip(sums)
+            .filter(|(_, sums)| sums[3] > 0.0)
+        {
             *entry = [0, 1, 2].map(|channel| sums[channel] / sums[3]);
         }
     }
@@ -160,16 +200,38 @@ fn palette_bins(lab: &[Plane; 3]) -> Vec<u8> {
 /// How fast the local mix of palette colours changes. It is low inside a texture, however contrasty.
 fn palette_edges(bins: &[u8], width: usize) -> Plane {
     const SHRINK: usize = 4;
-    let (small_width, small_height) = (width.div_ceil(SHRINK), (bins.len() / width).div_ceil(SHRINK));
-    let mut shares = vec![Plane { width: small_width, values: vec![0.0; small_width * small_height] }; BINS];
+    let (small_width, small_height) = (
+        width.div_ceil(SHRINK),
+        (bins.len() / width).div_ceil(SHRINK),
+    );
+    let mut shares = vec![
+        Plane {
+            width: small_width,
+            values: vec![0.0; small_width * small_height]
+        };
+        BINS
+    ];
     for (y, row) in bins.chunks_exact(width).enumerate() {
         for (x, &bin) in row.iter().enumerate() {
             shares[usize::from(bin)].values[y / SHRINK * small_width + x / SHRINK] += 1.0;
         }
     }
-    let changes = shares.iter().map(|share| share.blur(1.3).map(|share| (share + 0.2).sqrt()).steepness());
-    let total = changes.reduce(|a, b| a.zip(&b, |a, b| a + b)).map(|total| total.values).unwrap_or_default();
+    let changes = shares.iter().map(|share| {
+        share
+            .blur(1.3)
+            .map(|share| (share + 0.2).sqrt())
+            .steepness()
+    });
+    let total = changes
+        .reduce(|a, b| a.zip(&b, |a, b| a + b))
+        .map(|total| total.values)
+        .unwrap_or_default();
     let rows = (0..bins.len() / width).map(|y| &total[y / SHRINK * small_width..]);
-    Plane { width, values: rows.flat_map(|row| (0..width).map(|x| 20.0 * row[x / SHRINK].sqrt())).collect() }
-        .blur(1.5)
+    Plane {
+        width,
+        values: rows
+            .flat_map(|row| (0..width).map(|x| 20.0 * row[x / SHRINK].sqrt()))
+            .collect(),
+    }
+    .blur(1.5)
 }

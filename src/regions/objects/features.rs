@@ -37,17 +37,33 @@ fn hellinger(a: &[f32; BINS], b: &[f32; BINS]) -> f32 {
 }
 
 fn spread(place: &[f64; 4], total: f64) -> [f64; 2] {
-    [0, 1].map(|axis| (place[2 + axis] / total - (place[axis] / total).powi(2)).max(0.0).sqrt())
+    [0, 1].map(|axis| {
+        (place[2 + axis] / total - (place[axis] / total).powi(2))
+            .max(0.0)
+            .sqrt()
+    })
 }
 
 impl Summary {
     /// `whole` is the summary of the whole picture, or `None` to make that.
     pub fn new(sums: &RegionSums, whole: Option<&Self>) -> Self {
         let (area, outline) = (sums.area.max(1e-9), sums.outline.length.max(1e-9));
-        let (means, centre) = (sums.cues.map(|sum| sum / area), [sums.place[0] / area, sums.place[1] / area]);
-        let roots = sums.histograms.map(|histogram| histogram.map(|count| (count / area as f32).sqrt()));
+        let (means, centre) = (
+            sums.cues.map(|sum| sum / area),
+            [sums.place[0] / area, sums.place[1] / area],
+        );
+        let roots = sums
+            .histograms
+            .map(|histogram| histogram.map(|count| (count / area as f32).sqrt()));
         let Some(whole) = whole else {
-            return Self { area, outline, means, centre, roots, features: Vec::new() };
+            return Self {
+                area,
+                outline,
+                means,
+                centre,
+                roots,
+                features: Vec::new(),
+            };
         };
         let variance = |channel: usize| means[3 + channel] - means[channel] * means[channel];
         let (frame, [wide, tall]) = (sums.frame.iter().sum::<f64>(), spread(&sums.place, area));
@@ -59,9 +75,19 @@ impl Summary {
             log(tall, 0.002),
         ]);
         features.extend(
-            [(centre[0] - 0.5).abs(), centre[1], means[0], means[1], means[2]].map(|value| value as f32),
+            [
+                (centre[0] - 0.5).abs(),
+                centre[1],
+                means[0],
+                means[1],
+                means[2],
+            ]
+            .map(|value| value as f32),
         );
-        features.extend(sums.frame.map(|length| (length / (outline + frame)).sqrt() as f32));
+        features.extend(
+            sums.frame
+                .map(|length| (length / (outline + frame)).sqrt() as f32),
+        );
         features.extend([log(variance(0), 1.0), log(variance(1) + variance(2), 1.0)]);
         features.extend([
             log(means[6], 0.1),
@@ -71,8 +97,16 @@ impl Summary {
             means[10] as f32,
         ]);
         features.extend([0, 1, 2, 9, 13].map(|cue| log(sums.outline.cues[cue] / outline, 0.5)));
-        features.extend([4, HISTOGRAMS - 1].map(|index| hellinger(&roots[index], &whole.roots[index])));
-        Self { area, outline, means, centre, roots, features }
+        features
+            .extend([4, HISTOGRAMS - 1].map(|index| hellinger(&roots[index], &whole.roots[index])));
+        Self {
+            area,
+            outline,
+            means,
+            centre,
+            roots,
+            features,
+        }
     }
 }
 
@@ -80,13 +114,27 @@ impl Summary {
 pub(super) fn of_picture(whole: &RegionSums) -> [f32; 4] {
     let mean = |cue: usize| whole.cues[cue] / whole.area;
     let variance = |channel: usize| mean(3 + channel) - mean(channel).powi(2);
-    [log(variance(0), 10.0), log(variance(1) + variance(2), 5.0), log(mean(6), 0.2), log(mean(7), 0.1)]
+    [
+        log(variance(0), 10.0),
+        log(variance(1) + variance(2), 5.0),
+        log(mean(6), 0.2),
+        log(mean(7), 0.1),
+    ]
 }
 
 /// Fills `out`. The first feature is the logarithm of the smaller region's share of the picture.
 #[inline(always)]
-pub(super) fn of_pair(pair: [&Summary; 2], border: &BorderSums, picture: &[f32], out: &mut Vec<f32>) {
-    let [small, large] = if pair[0].area <= pair[1].area { pair } else { [pair[1], pair[0]] };
+pub(super) fn of_pair(
+    pair: [&Summary; 2],
+    border: &BorderSums,
+    picture: &[f32],
+    out: &mut Vec<f32>,
+) {
+    let [small, large] = if pair[0].area <= pair[1].area {
+        pair
+    } else {
+        [pair[1], pair[0]]
+    };
     out.clear();
     for part in [&small.features[..], &large.features, picture] {
         out.extend_from_slice(part);
@@ -95,7 +143,8 @@ pub(super) fn of_pair(pair: [&Summary; 2], border: &BorderSums, picture: &[f32],
     let ratio = |cue: usize| (log(small.means[cue], 0.1) - log(large.means[cue], 0.1)).abs();
     // Chroma over lightness changes little between light and shade.
     let tint = |cue: usize| {
-        small.means[cue] / (small.means[0].abs() + 16.0) - large.means[cue] / (large.means[0].abs() + 16.0)
+        small.means[cue] / (small.means[0].abs() + 16.0)
+            - large.means[cue] / (large.means[0].abs() + 16.0)
     };
     out.extend([
         log(gap(0).abs(), 1.0),
@@ -108,7 +157,9 @@ pub(super) fn of_pair(pair: [&Summary; 2], border: &BorderSums, picture: &[f32],
 
     let (length, [wide, tall]) = (border.length, spread(&border.place, border.length));
     out.extend((0..EDGE_CUES).map(|cue| log(border.cues[cue] / length, 0.5)));
-    out.extend([0, 1].map(|cue| (border.roots[cue].powi(2) / (length * border.cues[cue] + 1e-9)) as f32));
+    out.extend(
+        [0, 1].map(|cue| (border.roots[cue].powi(2) / (length * border.cues[cue] + 1e-9)) as f32),
+    );
     out.extend([
         log(length, 1.0),
         log(length / (1.0 + 400.0 * (wide + tall)), 0.1),

@@ -22,7 +22,9 @@ use sums::{BorderSums, RegionSums};
 /// The model that the program in `training/` fitted.
 pub(super) fn fitted() -> impl FnMut([u32; 2], &[f32]) -> f32 {
     static MODEL: LazyLock<Model> = LazyLock::new(|| {
-        include_str!("weights.txt").parse().expect("the weights in the crate are well formed")
+        include_str!("weights.txt")
+            .parse()
+            .expect("the weights in the crate are well formed")
     });
     |_, features| {
         simd::widened(
@@ -49,19 +51,39 @@ impl<J> Objects<J> {
     /// `labels` must have at least one region.
     pub fn new(modes: &Modes, labels: &Labels, judge: J) -> (Self, Vec<Border>) {
         let thumbnail = thumbnail::Thumbnail::new(modes, labels);
-        let (regions, borders, pairs) = sums::sum(&thumbnail, &cues::Cues::new(&thumbnail.lab), labels);
+        let (regions, borders, pairs) =
+            sums::sum(&thumbnail, &cues::Cues::new(&thumbnail.lab), labels);
         let mut total = RegionSums::default();
         regions.iter().for_each(|region| total.add(region));
         let (whole, picture) = (Summary::new(&total, None), features::of_picture(&total));
-        let summaries = regions.iter().map(|region| Summary::new(region, Some(&whole))).collect();
-        (Self { regions, summaries, borders, whole, picture, features: Vec::new(), judge }, pairs)
+        let summaries = regions
+            .iter()
+            .map(|region| Summary::new(region, Some(&whole)))
+            .collect();
+        (
+            Self {
+                regions,
+                summaries,
+                borders,
+                whole,
+                picture,
+                features: Vec::new(),
+                judge,
+            },
+            pairs,
+        )
     }
 }
 
 impl<J: FnMut([u32; 2], &[f32]) -> f32> Costs for Objects<J> {
     fn cost(&mut self, regions: [u32; 2], border: usize) -> f32 {
         let pair = regions.map(|region| &self.summaries[region as usize]);
-        features::of_pair(pair, &self.borders[border], &self.picture, &mut self.features);
+        features::of_pair(
+            pair,
+            &self.borders[border],
+            &self.picture,
+            &mut self.features,
+        );
         (self.judge)(regions, &self.features)
     }
 

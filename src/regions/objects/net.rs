@@ -40,7 +40,11 @@ impl Model {
         let mut logit = 0.0;
         for [first, second, last] in &self.nets {
             let hidden = apply(second, &apply(first, features));
-            logit += hidden.iter().zip(last[0]).map(|(value, weight)| value * weight).sum::<f32>();
+            logit += hidden
+                .iter()
+                .zip(last[0])
+                .map(|(value, weight)| value * weight)
+                .sum::<f32>();
             logit += last[1][0];
         }
         1.0 / (1.0 + (-logit).exp())
@@ -54,10 +58,18 @@ impl FromStr for Model {
     fn from_str(text: &str) -> Result<Self> {
         // Git may have given the file either kind of line end.
         let lines: Vec<&str> = text.lines().collect();
-        let layers = lines.split(|line| line.is_empty()).map(parse_layer).collect::<Option<Vec<Layer>>>();
-        let layers = layers.ok_or_else(|| Error::input(format!("each row must hold {UNITS} weights")))?;
+        let layers = lines
+            .split(|line| line.is_empty())
+            .map(parse_layer)
+            .collect::<Option<Vec<Layer>>>();
+        let layers =
+            layers.ok_or_else(|| Error::input(format!("each row must hold {UNITS} weights")))?;
         let (nets, rest) = layers.as_chunks::<3>();
-        ensure!(rest.is_empty(), InvalidInput, "each net must have three layers");
+        ensure!(
+            rest.is_empty(),
+            InvalidInput,
+            "each net must have three layers"
+        );
         for net in nets {
             let inputs = net.each_ref().map(|layer| layer.len().saturating_sub(1));
             ensure!(
@@ -66,7 +78,9 @@ impl FromStr for Model {
                 "the weights are for {inputs:?} inputs, and there are {FEATURES} features; fit them again"
             );
         }
-        Ok(Self { nets: nets.to_vec() })
+        Ok(Self {
+            nets: nets.to_vec(),
+        })
     }
 }
 
@@ -88,7 +102,12 @@ mod tests {
         assert!(text.parse::<Model>().is_ok());
         let (first_row, one_fewer) = text.split_once('\n').unwrap();
         for text in [one_fewer, &format!("{first_row}\n{text}")] {
-            assert!(text.parse::<Model>().unwrap_err().to_string().contains("fit them again"));
+            assert!(
+                text.parse::<Model>()
+                    .unwrap_err()
+                    .to_string()
+                    .contains("fit them again")
+            );
         }
         assert!("".parse::<Model>().is_err() && "1 2 3".parse::<Model>().is_err());
     }

@@ -11,14 +11,22 @@ pub(super) struct Plane {
 impl Plane {
     #[inline(always)]
     pub fn map(&self, f: impl Fn(f32) -> f32) -> Self {
-        Self { width: self.width, values: self.values.iter().map(|&value| f(value)).collect() }
+        Self {
+            width: self.width,
+            values: self.values.iter().map(|&value| f(value)).collect(),
+        }
     }
 
     #[inline(always)]
     pub fn zip(&self, other: &Self, f: impl Fn(f32, f32) -> f32) -> Self {
         Self {
             width: self.width,
-            values: self.values.iter().zip(&other.values).map(|(&a, &b)| f(a, b)).collect(),
+            values: self
+                .values
+                .iter()
+                .zip(&other.values)
+                .map(|(&a, &b)| f(a, b))
+                .collect(),
         }
     }
 
@@ -45,7 +53,9 @@ impl Plane {
                         } else {
                             row((y + index).saturating_sub(reach).min(height - 1))
                         };
-                        out.iter_mut().zip(source).for_each(|(out, value)| *out += tap * value);
+                        out.iter_mut()
+                            .zip(source)
+                            .for_each(|(out, value)| *out += tap * value);
                     }
                 }
             },
@@ -55,8 +65,9 @@ impl Plane {
 
     pub fn blur(&self, sigma: f32) -> Self {
         let reach = (2.5 * sigma).ceil() as i32;
-        let taps: Vec<f32> =
-            (-reach..=reach).map(|offset| (-0.5 * (offset as f32 / sigma).powi(2)).exp()).collect();
+        let taps: Vec<f32> = (-reach..=reach)
+            .map(|offset| (-0.5 * (offset as f32 / sigma).powi(2)).exp())
+            .collect();
         let total: f32 = taps.iter().sum();
         let taps: Vec<f32> = taps.iter().map(|tap| tap / total).collect();
         self.filter(0, &taps).filter(1, &taps)

@@ -30,7 +30,12 @@ impl Graph {
     /// Merges to the end. Returns the cost of each join.
     pub fn merge(&self, observer: &mut impl Observer) -> Result<Vec<f32>> {
         let mut watched = Watched(self.0.clone(), observer);
-        let joins = agglomerate(self.0.regions.len() - 1, &self.1, &mut watched, &Progress::new())?;
+        let joins = agglomerate(
+            self.0.regions.len() - 1,
+            &self.1,
+            &mut watched,
+            &Progress::new(),
+        )?;
         Ok(joins.iter().map(|join| join.cost).collect())
     }
 }
