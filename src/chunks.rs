@@ -31,7 +31,6 @@ use crate::error::{Error, Result, ensure};
 use crate::filter::{Modes, Options, auto, filter_area, margin};
 use crate::raster::{Colors, MAX_PIXELS, Overshoot, Raster, Rect, Space};
 use crate::regions::{self, Block, Place};
-use crate::simd;
 
 /// Areas stay exact in floating point, and the sums of colours within 64 bits.
 const MOST_WHOLE_PIXELS: u128 = 1 << 47;
@@ -94,13 +93,14 @@ impl Chunk {
         let origin = around.map(|range| range.start);
         let [columns, rows] = [0, 1]
             .map(|axis| self.area[axis].start - origin[axis]..self.area[axis].end - origin[axis]);
-        let area = Rect { columns, rows };
-        let modes = filter_area(image, &area, origin, options, simd::level())?;
+        let modes = filter_area(image, &Rect { columns, rows }, origin, options)?;
+        let place = Place {
+            origin: [0, 1].map(|axis| self.area[axis].start),
+            whole: self.whole,
+        };
         Ok(ChunkModes {
             modes,
-            area,
-            origin,
-            whole: self.whole,
+            place,
             has_min_size: options.min_size.is_some(),
         })
     }
@@ -110,16 +110,14 @@ impl Chunk {
 #[derive(Debug, Clone)]
 pub struct ChunkModes {
     modes: Modes,
-    area: Rect,
-    origin: [usize; 2],
-    whole: [usize; 2],
+    place: Place,
     has_min_size: bool,
 }
 
 impl ChunkModes {
     /// The smoothed chunk, without its surroundings.
     pub fn smoothed(&self) -> Raster {
-        self.modes.smoothed().crop(&self.area)
+        self.modes.smoothed()
     }
 
     /// A number for each of the chunk's pixels, row by row, and what [`join`] needs to turn those numbers
@@ -130,17 +128,14 @@ impl ChunkModes {
             InvalidOption,
             "chunks must share one min_size; set it, or settle the options"
         );
-        let mut parts = vec![0; self.area.columns.len() * self.area.rows.len()];
-        let piece = Block::new(
-            &self.modes,
-            &self.area,
-            &Place {
-                origin: self.origin,
-                whole: self.whole,
-            },
-            &mut parts,
-        );
-        Ok((parts, Seams(piece)))
+        let [width, height] = self.modes.size();
+        let area = Rect {
+            columns: 0..width,
+            rows: 0..height,
+        };
+        let mut parts = vec![0; area.pixels()];
+        let block = Block::new(&self.modes, &area, &self.place, &mut parts);
+        Ok((parts, Seams(block)))
     }
 }
 

@@ -26,6 +26,8 @@
 //! - `serde`: serialisation of what [`chunks`] exchanges between processes.
 //! - `cli` (default): the `segment` command, and `io`.
 
+#![cfg_attr(not(test), deny(clippy::disallowed_methods))]
+
 pub mod chunks;
 mod describe;
 mod error;
@@ -63,7 +65,7 @@ pub fn smooth(image: impl Into<Raster>, options: &Options) -> Result<Raster> {
 pub fn segment(image: impl Into<Raster>, options: &Options) -> Result<Segmentation> {
     let modes = filter(image, options)?;
     Ok(Segmentation {
-        regions: Regions::new(&modes.colors.raster, &modes.labels()?)?,
+        regions: Regions::new(&modes.colors().raster, &modes.labels()?)?,
         modes,
     })
 }

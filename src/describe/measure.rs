@@ -55,7 +55,7 @@ impl Shape {
         let orientation = match tall - wide {
             0 if slant > 0 => FRAC_PI_4,
             0 => -FRAC_PI_4,
-            _ => shear.atan2(stretch) / 2.0,
+            _ => libm::atan2(shear, stretch) / 2.0,
         };
         [eccentricity, orientation]
     }

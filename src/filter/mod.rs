@@ -1,151 +1,180 @@
 //! Pixels to modes.
+//!
+//! The image is cut into blocks, and the [`engine`] lets each block's pixels climb: all of them, or in the
+//! [`fast`] mode a few.
 
 pub(crate) mod auto;
-mod climb;
+mod engine;
 mod fast;
-mod kdtree;
 mod lattice;
 mod modes;
 mod options;
 mod settings;
+mod shifts;
 #[cfg(test)]
 mod tests;
-mod trails;
-mod vector;
-mod weights;
 
 use rayon::prelude::*;
 
-pub(crate) use fast::margin;
 pub use modes::Modes;
 pub use options::{Kernel, Options, Search};
 pub use settings::Settings;
 
 use crate::error::{Result, ensure};
 use crate::raster::{Colors, Raster, Rect};
-use crate::simd::{self, Level};
-use climb::Climbs;
+use crate::simd;
+use engine::{Backend, Engine, Grid, Pace, Spec};
+use fast::Fast;
 use lattice::Lattice;
-use weights::Weights;
+use shifts::{ModeBlock, Shifts};
 
-const LEAST_STEPS_FOR_TRAILS: usize = 6;
+/// A block's side in radii. Its margin, which is converted once more for each block, is then a small part.
+const RADII_PER_BLOCK: f64 = 32.0;
+/// A smaller block has too few tiles to share out, and a larger one takes too much memory.
+const BLOCK_SIDES: [usize; 2] = [256, 1024];
+/// A block of many channels is smaller, so that it holds about this many values at most.
+const MOST_BLOCK_VALUES: usize = 1 << 23;
 
 /// Lets every pixel climb to its mode in the joint space of position and colour.
 ///
 /// This is the first stage of [`smooth`](crate::smooth) and [`segment`](crate::segment), and by far the
 /// longest. It runs in the caller's rayon pool.
+///
+/// # Errors
+///
+/// If the image is empty, the options do not suit it or each other, or the call is cancelled.
 pub fn filter(image: impl Into<Raster>, options: &Options) -> Result<Modes> {
     let image = image.into();
     let whole = Rect {
         columns: 0..image.width(),
         rows: 0..image.height(),
     };
-    filter_area(image, &whole, [0, 0], options, simd::level())
+    filter_area(image, &whole, [0, 0], options)
 }
 
-/// Only the pixels of `area` need their modes; the others are there as samples. `origin` is the column
-/// and row of `image` in a larger one.
+/// The modes of `area` alone; the other pixels are there as samples. `origin` is the column and row of
+/// `image` in a larger one.
 pub(crate) fn filter_area(
     image: Raster,
     area: &Rect,
     origin: [usize; 2],
     options: &Options,
-    level: Level,
 ) -> Result<Modes> {
     ensure!(
         !options.fast || options.search == Search::Window,
         InvalidOption,
         "fast needs the window search; leave out one of the two"
     );
-    let colors = Colors::new(image, options.space, options.bands.as_deref())?;
-    let settings = Settings::new(&colors, options)?;
-    options.progress.check()?;
-    let lattice = Lattice::new(&colors, &settings, options, level);
-    let valid = colors.valid.as_ref().map(|valid| valid.as_slice());
-    let mut shifts = vec![0; lattice.width * lattice.height * (2 + lattice.channels)];
-    let run = Run {
-        pixels: &lattice,
-        valid,
+    let backend = match options.search {
+        Search::Window => Backend::Vector(simd::level()),
+        Search::KdTree => Backend::KdTree,
+    };
+    let block_side = block_side(options.spatial, image.bands());
+    Run {
         options,
-        level,
-    };
-    options.progress.start(area.columns.len() * area.rows.len());
-    let steps = match fast::grids(options, origin) {
-        Some(grids) => run.approximate(grids, area, &mut shifts)?,
-        None => run.climb(&lattice, area, valid, &mut shifts)?,
-    };
-    Ok(Modes {
-        colors,
-        settings,
-        lattice,
-        shifts,
-        steps,
-        progress: options.progress.clone(),
-    })
+        origin,
+        backend,
+        block_side,
+    }
+    .filter(image, area)
 }
 
-/// What all the climbs in one image share.
+/// How many pixels away a sample can still affect a pixel's mode.
+pub(crate) fn margin(options: &Options) -> usize {
+    let stretch = if options.fast {
+        fast::STRETCH_AT_MOST
+    } else {
+        1.0
+    };
+    let climb = (stretch * options.max_steps as f64 + 1.0) * options.spatial;
+    let to_leaders = Fast::new(options, [0, 0]).map_or(0, |fast| fast.reach());
+    (climb.ceil() as usize).saturating_add(to_leaders)
+}
+
+fn block_side(spatial: f64, bands: usize) -> usize {
+    let [least, most] = BLOCK_SIDES;
+    let side = ((RADII_PER_BLOCK * spatial) as usize).clamp(least, most);
+    side.min((MOST_BLOCK_VALUES / bands.max(1)).isqrt())
+        .next_multiple_of(engine::TILE_SIDE)
+}
+
+/// One way to filter an image. The back end and the blocks' side change no result.
 struct Run<'a> {
-    pixels: &'a Lattice,
-    valid: Option<&'a [bool]>,
     options: &'a Options,
-    level: Level,
+    origin: [usize; 2],
+    backend: Backend,
+    block_side: usize,
 }
 
 impl Run<'_> {
-    /// Lets the `chosen` pixels of `area` climb on `samples`, and records how far each moved along each
-    /// axis. Returns the number of steps taken.
-    fn climb(
-        &self,
-        samples: &Lattice,
-        area: &Rect,
-        chosen: Option<&[bool]>,
-        shifts: &mut [i16],
-    ) -> Result<u64> {
-        let Self {
-            pixels, options, ..
-        } = *self;
-        let (row, radius) = (pixels.width * (2 + pixels.channels), pixels.ball.radius);
-        let weights = Weights::new(options.kernel.profile(), radius * radius);
-        let tree = (options.search == Search::KdTree)
-            .then(|| kdtree::Tree::new(pixels, self.valid))
-            .transpose()?;
-        let (stretch, tolerance) = fast::pace(options);
-        let least_step = ((tolerance * radius).powi(2).ceil() as i32).max(1);
-        let height = samples.tile()[1] * samples.grid.step;
-        let bands = shifts[area.rows.start * row..area.rows.end * row]
-            .par_chunks_mut(height * row)
+    fn filter(&self, image: Raster, area: &Rect) -> Result<Modes> {
+        let options = self.options;
+        let colors = Colors::new(image, options.space, options.bands.as_deref())?;
+        let settings = Settings::new(&colors, options)?;
+        let lattice = Lattice::new(colors, &settings, options.spatial);
+        let fast = Fast::new(options, self.origin);
+        let plain = Pace {
+            stretch: Pace::PLAIN,
+            tolerance: options.tolerance,
+            max_steps: options.max_steps,
+        };
+        let engine = Engine {
+            lattice: &lattice,
+            spec: Spec::new(
+                &lattice,
+                options.kernel,
+                if options.fast {
+                    fast::hasten(plain)
+                } else {
+                    plain
+                },
+            ),
+            samples: fast.as_ref().map_or(
+                Grid {
+                    step: 1,
+                    origin: self.origin,
+                },
+                Fast::samples,
+            ),
+            backend: self.backend,
+            progress: &options.progress,
+        };
+
+        options.progress.start(area.pixels());
+        let of_block = |area: Rect| match &fast {
+            Some(fast) => fast.approximate(&engine, &area),
+            None => climb_all(&engine, &area),
+        };
+        let areas = area
+            .squares(self.block_side)
+            .into_par_iter()
             .with_max_len(1);
-        let steps = bands.enumerate().map(|(index, shifts)| {
-            let top = area.rows.start + index * height;
-            let area = Rect {
-                columns: area.columns.clone(),
-                rows: top..area.rows.end.min(top + height),
-            };
-            let (max_steps, progress) = (options.max_steps, &options.progress);
-            // Few climbs meet when they are sparse or short. The tree stays plain, as a check on the window.
-            let shares_trails =
-                tree.is_none() && !options.fast && max_steps >= LEAST_STEPS_FOR_TRAILS;
-            let climbs = Climbs {
-                pixels,
-                samples,
-                area,
-                chosen,
-                stretch,
-                least_step,
-                max_steps,
-                shares_trails,
-                progress,
-                shifts,
-            };
-            match &tree {
-                Some(tree) => climbs.run(
-                    fearless_simd::Fallback::new(),
-                    tree.search(pixels, &weights),
-                ),
-                None => vector::climb(self.level, &weights, climbs),
-            }
-        });
-        steps.sum()
+        let (blocks, steps): (Vec<ModeBlock>, Vec<u64>) =
+            areas.map(of_block).collect::<Result<_>>()?;
+        let shifts = Shifts::new(blocks, area, self.block_side);
+        Ok(Modes::new(
+            lattice.crop(area),
+            settings,
+            shifts,
+            steps.iter().sum(),
+            options.progress.clone(),
+        ))
     }
+}
+
+/// Lets every pixel of `area` climb. Returns their modes, and the number of steps taken.
+fn climb_all(engine: &Engine, area: &Rect) -> Result<(ModeBlock, u64)> {
+    let block = engine.block(area)?;
+    let pixels = engine.pixels_by_tiles(
+        area,
+        Grid {
+            step: 1,
+            origin: [0, 0],
+        },
+    );
+    let ends = engine.climb(&block, &pixels)?;
+    engine.progress.advance(area.pixels() - pixels.len());
+    let mut modes = ModeBlock::new(area, engine.lattice.channels());
+    modes.record(&pixels, &ends.shifts);
+    Ok((modes, ends.steps))
 }

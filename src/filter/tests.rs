@@ -2,19 +2,28 @@ use rand::prelude::*;
 
 use super::*;
 
-/// Blocks of colour with noise and holes, spanning up to `span`.
-fn random_image(rng: &mut StdRng, bands: usize, span: f32) -> Raster {
-    let (width, height) = (rng.random_range(1..45), rng.random_range(1..75));
-    let blocks: Vec<f32> = (0..7 * bands)
+const KERNELS: [Kernel; 4] = [
+    Kernel::Flat,
+    Kernel::Flat,
+    Kernel::Epanechnikov,
+    Kernel::Gaussian,
+];
+
+/// Patches of colour with holes, spanning up to `span`. The noise has few values, so that ties are common.
+fn random_image(rng: &mut StdRng, size: [usize; 2], bands: usize, span: f64) -> Raster {
+    let [width, height] = size;
+    let patches: Vec<f64> = (0..7 * bands)
         .map(|_| rng.random_range(-0.5..0.5) * span)
         .collect();
-    let samples: Vec<f32> = (0..width * height * bands)
-        .map(|index| {
-            let (pixel, band) = (index / bands, index % bands);
-            blocks[(pixel % width / 9 + pixel / width / 40) % 7 * bands + band]
-                + rng.random_range(0.0..25.0)
-        })
-        .collect();
+    let noise_levels = *[1, 2, 100].choose(rng).unwrap();
+    let noise_step = 40.0 / (bands as f64).sqrt() / f64::from(noise_levels);
+    let slope = *[0.0, 0.0, 0.3, 100.0].choose(rng).unwrap();
+    let sample = |index: usize| {
+        let [x, y] = [index / bands % width, index / bands / width];
+        let patch = patches[(x / 9 + y / 40) % 7 * bands + index % bands];
+        patch + slope * y as f64 + noise_step * f64::from(rng.random_range(0..noise_levels))
+    };
+    let samples: Vec<f64> = (0..width * height * bands).map(sample).collect();
     let holes = *[0.0, 0.2].choose(rng).unwrap();
     let mask: Vec<bool> = (0..width * height)
         .map(|_| !rng.random_bool(holes))
@@ -25,62 +34,148 @@ fn random_image(rng: &mut StdRng, bands: usize, span: f32) -> Raster {
         .unwrap()
 }
 
+/// The bits of every mode's colour, and the number of steps.
+fn modes(
+    image: &Raster,
+    options: &Options,
+    backend: Backend,
+    block_side: usize,
+) -> (Vec<u64>, u64) {
+    let whole = Rect {
+        columns: 0..image.width(),
+        rows: 0..image.height(),
+    };
+    let run = Run {
+        options,
+        origin: [0, 0],
+        backend,
+        block_side,
+    };
+    let modes = run.filter(image.clone(), &whole).unwrap();
+    let mut colors = vec![0.0; image.pixels() * image.bands()];
+    for (y, row) in colors
+        .chunks_exact_mut(image.width() * image.bands())
+        .enumerate()
+    {
+        modes.read_colors(0, y, row);
+    }
+    (
+        colors.into_iter().map(f64::to_bits).collect(),
+        modes.steps(),
+    )
+}
+
 #[test]
-fn every_vector_level_and_the_tree_find_the_same_modes() {
+fn every_back_end_finds_the_modes_of_the_reference() {
     let rng = &mut StdRng::seed_from_u64(1);
-    for case in 0..90 {
-        let bands = [1, 3, 2, 4, 5, 6, 7, 8, 13][case % 9];
-        let span = *[100.0, 100.0, 2400.0, 1e7].choose(rng).unwrap();
-        let image = random_image(rng, bands, span);
-        let spatial = *[1.0, 2.5, 4.0, 7.3, 8.0, 16.0, 40.0, 255.0]
+    for case in 0..120 {
+        let bands = [1, 3, 2, 4, 5, 6, 7, 8, 13, 3][case % 10];
+        let span = *[100.0, 100.0, 2400.0, 1e7, 1e200].choose(rng).unwrap();
+        let spatial = *[1.0, 2.5, 3.0, 4.0, 7.3, 8.0, 16.0, 40.0, 255.0]
             .choose(rng)
             .unwrap();
-        let kernel = *[
-            Kernel::Flat,
-            Kernel::Flat,
-            Kernel::Epanechnikov,
-            Kernel::Gaussian,
-        ]
-        .choose(rng)
-        .unwrap();
+        let size = [if spatial < 10.0 { 45 } else { 22 }, 75].map(|most| rng.random_range(1..most));
+        let image = random_image(rng, size, bands, span);
         let options = Options::new()
             .spatial(spatial)
             .unwrap()
             .range(20.0)
-            .unwrap()
-            .kernel(kernel)
-            .max_steps(if spatial < 20.0 {
-                [4, 7, 100][case / 9 % 3]
-            } else {
-                6
-            });
-        let area = Rect {
-            columns: 0..image.width(),
-            rows: 0..image.height(),
-        };
-        let tree = filter(&image, &options.clone().search(Search::KdTree)).unwrap();
+            .unwrap();
+        let options = options
+            .kernel(*KERNELS.choose(rng).unwrap())
+            .fast(case % 4 == 3);
+        let options = options
+            .tolerance(*[0.0, 0.02].choose(rng).unwrap())
+            .unwrap();
+        let options = options.max_steps(if spatial < 20.0 {
+            [4, 20, 100][case % 3]
+        } else {
+            3
+        });
+
+        let expected = modes(&image, &options, Backend::Reference, 1024);
+        assert!(
+            modes(&image, &options, Backend::KdTree, 1024) == expected,
+            "case {case}, tree"
+        );
         for (name, level) in simd::levels() {
-            let window = filter_area(image.clone(), &area, [0, 0], &options, level).unwrap();
-            assert!(window.shifts == tree.shifts, "case {case} at {name}");
-            assert_eq!(window.steps, tree.steps);
-            let fast = options.clone().fast(true);
-            let at_level = filter_area(image.clone(), &area, [0, 0], &fast, level).unwrap();
             assert!(
-                at_level.shifts == filter(&image, &fast).unwrap().shifts,
-                "fast case {case} at {name}"
+                modes(&image, &options, Backend::Vector(level), 1024) == expected,
+                "case {case}, {name}"
             );
         }
     }
 }
 
+/// A wedge of data that widens to the right, so that climbs from its tip run a long way.
+fn wedge() -> Raster {
+    let [width, height] = [150, 70];
+    let is_inside =
+        |pixel: usize| (pixel % width * 37 + pixel / width * 11) % width <= pixel % width;
+    let mask: Vec<bool> = (0..width * height).map(is_inside).collect();
+    let samples: Vec<f32> = (0..width * height)
+        .map(|pixel| (pixel % width) as f32 / 16.0)
+        .collect();
+    Raster::new(width, height, 1, samples)
+        .unwrap()
+        .with_mask(mask)
+        .unwrap()
+}
+
 #[test]
-fn weights_follow_their_profiles() {
-    for (kernel, at_quarter) in [
-        (Kernel::Epanechnikov, 0.75),
-        (Kernel::Gaussian, 0.606_530_66),
-    ] {
-        let weights = Weights::new(kernel.profile(), 65536.0);
-        let at = |r: f64| weights.at(r, |value| value);
-        assert!((at(16384.0) / at(0.0) - at_quarter).abs() < 3e-5);
+fn blocks_change_no_mode() {
+    let rng = &mut StdRng::seed_from_u64(2);
+    let photo = image::open(concat!(env!("CARGO_MANIFEST_DIR"), "/samples/coffee.png")).unwrap();
+    let images = [
+        wedge(),
+        photo.crop_imm(250, 150, 130, 100).into(),
+        random_image(rng, [90, 80], 2, 1e7),
+    ];
+    for (case, image) in images.iter().cycle().take(24).enumerate() {
+        let spatial = *[2.0, 3.0, 5.5, 8.0, 20.0].choose(rng).unwrap();
+        let options = Options::new()
+            .spatial(spatial)
+            .unwrap()
+            .range(20.0)
+            .unwrap()
+            .fast(case % 2 == 1);
+        let options = options
+            .tolerance(0.0)
+            .unwrap()
+            .max_steps(*[20, 300].choose(rng).unwrap());
+        let backend = Backend::Vector(simd::level());
+        let whole = modes(image, &options, backend, 1024);
+        let cut = modes(image, &options, backend, rng.random_range(5..40));
+        assert!(cut.0 == whole.0, "case {case}");
+        // A leader climbs once for each block that it is near.
+        assert!(options.fast || cut.1 == whole.1, "case {case}");
     }
+}
+
+#[test]
+fn a_step_is_the_mean_rounded_to_even_and_stretched_towards_zero() {
+    let image = Raster::new(1, 1, 1, [0u8]).unwrap();
+    let colors = Colors::new(image, None, None).unwrap();
+    let settings = Settings::new(&colors, &Options::new()).unwrap();
+    let lattice = Lattice::new(colors, &settings, 8.0);
+    let spec = |stretch| {
+        Spec::new(
+            &lattice,
+            Kernel::Flat,
+            Pace {
+                stretch,
+                tolerance: 0.0,
+                max_steps: 1,
+            },
+        )
+    };
+    let sums = [-14, -10, -6, -2, 2, 3, 6, 10, 11, 400];
+    assert_eq!(
+        sums.map(|sum| spec(8).step(sum, 4)),
+        [-4, -2, -2, 0, 0, 1, 2, 2, 3, 100]
+    );
+    assert_eq!(
+        sums.map(|sum| spec(11).step(sum, 4)),
+        [-5, -2, -2, 0, 0, 1, 2, 2, 4, 137]
+    );
 }

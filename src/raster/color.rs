@@ -51,7 +51,7 @@ fn linear(value: u16) -> f32 {
     (if value <= 0.04045 {
         value / 12.92
     } else {
-        ((value + 0.055) / 1.055).powf(2.4)
+        libm::pow((value + 0.055) / 1.055, 2.4)
     }) as f32
 }
 
@@ -60,7 +60,7 @@ fn encode(light: f64) -> f64 {
     const STEPS: usize = 1024;
     static TABLE: LazyLock<Vec<f64>> = LazyLock::new(|| {
         (0..STEPS + 2)
-            .map(|step| 1.055 * (step as f64 / STEPS as f64).powf(2.0 / 2.4) - 0.055)
+            .map(|step| 1.055 * libm::pow(step as f64 / STEPS as f64, 2.0 / 2.4) - 0.055)
             .collect()
     });
     if light <= 0.003_130_8 {

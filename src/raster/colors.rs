@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::color::{self, LINEAR, LINEAR_8};
-use super::{Overshoot, Raster, SampleType, Samples, Space, Stored, check_shape, each_type};
+use super::{Overshoot, Raster, Rect, SampleType, Samples, Space, Stored, check_shape, each_type};
 use crate::error::{Result, ensure};
 
 #[derive(Debug, Clone)]
@@ -99,6 +99,33 @@ impl Colors {
         })
     }
 
+    /// Whether any two pixels with data differ in a band that counts.
+    pub fn has_several_colors(&self) -> bool {
+        let raster = &self.raster;
+        let color = |pixel: usize| {
+            self.bands
+                .iter()
+                .map(move |band| raster.samples.get(pixel * raster.bands + band))
+        };
+        let mut valid = (0..raster.pixels()).filter(|&pixel| self.is_valid(pixel));
+        valid
+            .next()
+            .is_some_and(|first| valid.any(|pixel| color(pixel).ne(color(first))))
+    }
+
+    pub fn crop(self, area: &Rect) -> Self {
+        if area.pixels() == self.raster.pixels() {
+            return self;
+        }
+        let size = [self.raster.width, self.raster.height];
+        let valid = self.valid.map(|valid| Arc::new(area.cut(&valid, size)));
+        Self {
+            raster: self.raster.crop(area),
+            valid,
+            ..self
+        }
+    }
+
     /// Reads consecutive pixels from `first` on into `out`: all of one channel, then all of the next.
     /// What it gives for a pixel with no data means nothing.
     #[inline(always)]
@@ -137,8 +164,24 @@ impl Colors {
 
 #[inline(always)]
 fn gather<T: Copy>(values: &[T], stride: usize, out: &mut [f64], convert: impl Fn(T) -> f64) {
-    for (index, out) in out.iter_mut().enumerate() {
-        *out = convert(values[index * stride]);
+    // Constant strides let the loop vectorise.
+    match stride {
+        1 => gather_every(values, 1, out, convert),
+        3 => gather_every(values, 3, out, convert),
+        4 => gather_every(values, 4, out, convert),
+        _ => gather_every(values, stride, out, convert),
+    }
+}
+
+#[inline(always)]
+fn gather_every<T: Copy>(values: &[T], stride: usize, out: &mut [f64], convert: impl Fn(T) -> f64) {
+    // The last value may be the image's last, with no whole pixel after it.
+    let Some((last, out)) = out.split_last_mut() else {
+        return;
+    };
+    *last = convert(values[out.len() * stride]);
+    for (out, pixel) in out.iter_mut().zip(values.chunks_exact(stride)) {
+        *out = convert(pixel[0]);
     }
 }
 

@@ -227,27 +227,16 @@ impl Raster {
     }
 
     pub(crate) fn crop(&self, area: &Rect) -> Self {
-        fn cut<T: Copy>(values: &[T], raster: &Raster, area: &Rect) -> Vec<T> {
-            let bands = values.len() / raster.pixels();
-            let row = |y: usize| {
-                &values[(y * raster.width + area.columns.start) * bands..]
-                    [..area.columns.len() * bands]
-            };
-            area.rows.clone().map(row).collect::<Vec<_>>().concat()
-        }
-        let samples = |samples: &Samples| {
-            Arc::new(each_type!(samples, values => Stored::wrap(cut(values, self, area))))
+        let size = [self.width, self.height];
+        let cut = |samples: &Samples| {
+            Arc::new(each_type!(samples, values => Stored::wrap(area.cut(values, size))))
         };
-        let (alpha, mask) = (
-            self.alpha.as_deref().map(samples),
-            self.mask().map(|mask| Arc::new(cut(mask, self, area))),
-        );
         Self {
             width: area.columns.len(),
             height: area.rows.len(),
-            samples: samples(&self.samples),
-            alpha,
-            mask,
+            samples: cut(&self.samples),
+            alpha: self.alpha.as_deref().map(cut),
+            mask: self.mask().map(|mask| Arc::new(area.cut(mask, size))),
             ..self.clone()
         }
     }
@@ -334,6 +323,39 @@ impl Rect {
             self.columns.start + index % width,
             self.rows.start + index / width,
         ]
+    }
+
+    /// With `margin` more pixels on every side, as far as an image of that `size` has them.
+    pub fn widened(&self, margin: usize, [width, height]: [usize; 2]) -> Self {
+        Self {
+            columns: self.columns.start.saturating_sub(margin)
+                ..width.min(self.columns.end + margin),
+            rows: self.rows.start.saturating_sub(margin)..height.min(self.rows.end + margin),
+        }
+    }
+
+    /// Cut into squares from its corner, row by row. The last ones may be smaller.
+    pub fn squares(&self, side: usize) -> Vec<Self> {
+        let mut squares = Vec::new();
+        for top in self.rows.clone().step_by(side) {
+            for left in self.columns.clone().step_by(side) {
+                let columns = left..self.columns.end.min(left + side);
+                squares.push(Self {
+                    columns,
+                    rows: top..self.rows.end.min(top + side),
+                });
+            }
+        }
+        squares
+    }
+
+    /// The values of its pixels, from those of an image of that `size`.
+    pub fn cut<T: Copy>(&self, values: &[T], [width, height]: [usize; 2]) -> Vec<T> {
+        let bands = values.len() / (width * height);
+        let row = |y: usize| {
+            &values[(y * width + self.columns.start) * bands..][..self.columns.len() * bands]
+        };
+        self.rows.clone().map(row).collect::<Vec<_>>().concat()
     }
 
     pub fn moved_by(&self, [x, y]: [usize; 2]) -> Self {

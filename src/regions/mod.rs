@@ -39,17 +39,16 @@ impl Modes {
     ///
     /// If the options' [`Progress`] is cancelled.
     pub fn labels(&self) -> Result<Labels> {
-        let pixels = self.lattice.width * self.lattice.height;
-        let blocks = pixels
+        let [width, height] = self.size();
+        let blocks = (width * height)
             .div_ceil(BLOCK_PIXELS)
             .max(rayon::current_num_threads());
-        self.labels_from_blocks(self.lattice.height.div_ceil(blocks).max(LEAST_BLOCK_ROWS))
+        self.labels_from_blocks(height.div_ceil(blocks).max(LEAST_BLOCK_ROWS))
     }
 
     /// Each block is `rows` whole rows.
     fn labels_from_blocks(&self, rows: usize) -> Result<Labels> {
-        let width = self.lattice.width;
-        let height = self.lattice.height;
+        let [width, height] = self.size();
         let place = Place {
             origin: [0, 0],
             whole: [width, height],
@@ -59,7 +58,7 @@ impl Modes {
             .par_chunks_mut(rows * width)
             .enumerate()
             .map(|(index, parts)| {
-                self.progress.check()?;
+                self.progress().check()?;
                 let area = Rect {
                     columns: 0..width,
                     rows: index * rows..height.min((index + 1) * rows),
@@ -67,7 +66,7 @@ impl Modes {
                 Ok(Block::new(self, &area, &place, parts))
             });
         let blocks = blocks.collect::<Result<_>>()?;
-        let tables = label_parts(blocks, &self.progress)?;
+        let tables = label_parts(blocks, self.progress())?;
         labels
             .par_chunks_mut(rows * width)
             .zip(tables.of_parts)

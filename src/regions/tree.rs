@@ -85,7 +85,7 @@ impl MergeTree {
     ///
     /// If the labels differ from the picture in size, or the call is cancelled.
     pub fn new(modes: &Modes, labels: &Labels, by: MergeBy) -> Result<Self> {
-        labels.check_fits(&modes.colors.raster)?;
+        labels.check_fits(&modes.colors().raster)?;
         let mut tree = Self {
             fine: labels.clone(),
             merges: Vec::new(),
@@ -96,7 +96,7 @@ impl MergeTree {
                 labels.count(),
                 &borders,
                 &mut Variance::new(modes, labels),
-                &modes.progress,
+                modes.progress(),
             )
         };
         if by == MergeBy::Color {
@@ -140,7 +140,7 @@ impl MergeTree {
         let groups = self.relabelled(&table, leaders.len() + 1);
 
         let (mut costs, borders) = Objects::new(modes, &groups, objects::fitted());
-        let joins = agglomerate(groups.count(), &borders, &mut costs, &modes.progress)?;
+        let joins = agglomerate(groups.count(), &borders, &mut costs, modes.progress())?;
         let leader = |group: u32| leaders[group as usize - 1];
         self.extend(
             joins

@@ -79,7 +79,7 @@ impl Runs {
             simd::level(),
             #[inline(always)]
             || {
-                modes.colors.read(y * width, planes);
+                modes.colors().read(y * width, planes);
                 for (plane, &[low, high]) in planes.chunks_exact(width).zip(limits) {
                     for (is_tame, &value) in is_tame.iter_mut().zip(plane) {
                         *is_tame &= (low <= value) & (value <= high);
@@ -100,7 +100,7 @@ impl Runs {
                     .sum();
                 let most = MOST_RANGES * area;
                 runs.sums
-                    .push((sum / modes.settings.range_of(channel)).clamp(-most, most));
+                    .push((sum / modes.settings().range_of(channel)).clamp(-most, most));
             }
         }
         runs

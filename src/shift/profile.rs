@@ -1,5 +1,7 @@
 //! Profiles: how much a sample counts at a squared distance `r`, in bandwidths.
 
+use libm::exp;
+
 use crate::error::{Result, ensure};
 
 /// A profile `k(r)`: non-negative, never rising, piecewise continuous, with a finite integral.
@@ -70,7 +72,7 @@ truncated!(
 );
 truncated!(
     /// `k(r) = exp(−2r)` for `r ≤ 1`: a Gaussian whose σ is half the bandwidth.
-    TruncatedGaussian, |r| (-2.0 * r).exp(), -2.0 * (-2.0 * r).exp(), ((-2.0 * r).exp() - (-2f64).exp()) / 2.0
+    TruncatedGaussian, |r| exp(-2.0 * r), -2.0 * exp(-2.0 * r), (exp(-2.0 * r) - exp(-2.0)) / 2.0
 );
 
 /// `k(r) = exp(−r/2)` everywhere: the bandwidth is σ.
@@ -80,7 +82,7 @@ pub struct Gaussian;
 impl Profile for Gaussian {
     #[inline]
     fn value(&self, r: f64) -> f64 {
-        (-r / 2.0).exp()
+        exp(-r / 2.0)
     }
     #[inline]
     fn derivative(&self, r: f64) -> f64 {

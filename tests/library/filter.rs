@@ -301,3 +301,43 @@ fn fast_keeps_the_promises() {
     };
     assert_eq!(hiding(8), hiding(200));
 }
+
+#[test]
+fn fast_climbs_end_by_themselves_at_a_tolerance_of_0() {
+    let options = Options::new().fast(true).tolerance(0.0).unwrap();
+    let steps = |most| {
+        modeseek::filter(face(), &options.clone().max_steps(most))
+            .unwrap()
+            .steps()
+    };
+    assert_eq!(steps(1000), steps(100_000));
+}
+
+#[test]
+fn a_hot_pixel_changes_no_mode_but_those_that_reached_it() {
+    let grey = face().to_luma8();
+    let with = |value: u16| {
+        draw(101, 135, |x, y| {
+            [if (x, y) == (50, 60) {
+                value
+            } else {
+                u16::from(grey[(x as u32, y as u32)][0]) * 16
+            }]
+        })
+        .with_nodata(5000.0)
+    };
+    let options = Options::new().range(100.0).unwrap();
+    let [hot, missing] =
+        [65535, 5000].map(|value| modeseek::smooth(with(value), &options).unwrap());
+    let pairs = hot
+        .samples::<u16>()
+        .unwrap()
+        .iter()
+        .zip(missing.samples::<u16>().unwrap());
+    assert_eq!(
+        pairs
+            .filter(|(hot, missing)| hot != missing)
+            .collect::<Vec<_>>(),
+        [(&65535, &5000)]
+    );
+}

@@ -9,6 +9,7 @@ mod merging;
 mod model;
 mod outliers;
 mod paper;
+mod pinned;
 mod polygons;
 mod promises;
 mod regions;

@@ -94,8 +94,8 @@ impl Survey {
         } else {
             1.0
         };
-        let spread = channels.iter().map(Channel::spread).fold(0.0, f64::hypot);
-        let noise = channels.iter().map(Channel::noise).fold(0.0, f64::hypot);
+        let spread = channels.iter().map(Channel::spread).fold(0.0, libm::hypot);
+        let noise = channels.iter().map(Channel::noise).fold(0.0, libm::hypot);
         suited_range(spread, noise)
             .max(LEAST_DELTA_E * dimming)
             .max(f64::MIN_POSITIVE)

@@ -11,6 +11,7 @@ use crate::regions::labels::runs;
 use crate::simd;
 
 /// Where the filtered pixels lie in the whole image. Both are columns, then rows.
+#[derive(Debug, Clone)]
 pub(crate) struct Place {
     pub origin: [usize; 2],
     pub whole: [usize; 2],
@@ -96,7 +97,7 @@ impl Block {
         let strengths = edge_strengths(modes, area, &rule);
         let has_data = |pixel: usize| {
             let [x, y] = area.pixel(pixel);
-            modes.colors.is_valid(y * modes.lattice.width + x)
+            modes.colors().is_valid(y * modes.size()[0] + x)
         };
         let mut cells = label_cells(&strengths, width, has_data, labels);
         for &pixel in rims.iter().flatten().flatten() {
@@ -258,7 +259,7 @@ fn add_up(
     index_in_whole: impl Fn(usize) -> u64,
 ) -> Vec<ColorSum> {
     let width = area.columns.len();
-    let channels = modes.lattice.channels;
+    let channels = modes.channels();
     let mut sums = vec![ColorSum::default(); parts.len() * channels];
     let mut line = Line::default();
     for (row, labels) in labels.chunks_exact(width).enumerate() {

@@ -9,8 +9,7 @@ use crate::raster::round;
 /// Pixels compared at a time, so that their sums stay in the first-level cache.
 const BATCH: usize = 128;
 
-/// The modes' colours in lattice units, one channel after another. A pixel with no data is NaN in the
-/// first channel.
+/// The modes' colours in lattice units, one channel after another. A pixel with no data is NaN.
 #[derive(Debug, Clone, Default, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(super) struct Line {
@@ -23,14 +22,14 @@ impl Line {
     #[inline(always)]
     pub fn read_row(&mut self, modes: &Modes, y: usize, columns: &Range<usize>) {
         self.len = columns.len();
-        self.colors.resize(self.len * modes.lattice.channels, 0.0);
+        self.colors.resize(self.len * modes.channels(), 0.0);
         modes.read_colors(columns.start, y, &mut self.colors);
     }
 
     /// The modes of any pixels, each given as its column and row.
     pub fn of_pixels(modes: &Modes, pixels: &[[usize; 2]]) -> Self {
         let len = pixels.len();
-        let mut color = vec![0.0; modes.lattice.channels];
+        let mut color = vec![0.0; modes.channels()];
         let mut colors = vec![0.0; len * color.len()];
         for (index, &[x, y]) in pixels.iter().enumerate() {
             modes.read_colors(x, y, &mut color);

@@ -55,12 +55,12 @@ struct Rule {
 impl Rule {
     /// `whole` is the whole image's width and height.
     fn new(modes: &Modes, whole: [usize; 2]) -> Self {
-        let min_size = modes.settings.min_size() as u64;
+        let min_size = modes.settings().min_size() as u64;
         let for_regions = (min_size / SPECKS_PER_MIN_SIZE).max(LEAST_SPECK_SIZE);
         let for_memory = (whole[0] * whole[1]) as u64 / MOST_CELLS;
         Self {
-            channels: modes.lattice.channels,
-            range: modes.lattice.ball.radius,
+            channels: modes.channels(),
+            range: modes.units_per_range(),
             min_size,
             speck_size: for_regions.max(for_memory).min(min_size),
         }

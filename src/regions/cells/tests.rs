@@ -7,9 +7,9 @@ use crate::raster::{Raster, Rect};
 
 /// Takes every pixel edge of the whole image in order, and relabels by brute force.
 fn naive_cells(modes: &Modes) -> Vec<u32> {
-    let width = modes.lattice.width;
-    let pixels = width * modes.lattice.height;
-    let rule = Rule::new(modes, [width, modes.lattice.height]);
+    let width = modes.size()[0];
+    let pixels = width * modes.size()[1];
+    let rule = Rule::new(modes, [width, modes.size()[1]]);
     let line = |pixel: usize| Line::of_pixels(modes, &[[pixel % width, pixel / width]]);
     let mut edges = Vec::new();
     for pixel in 0..pixels {
@@ -35,7 +35,7 @@ fn naive_cells(modes: &Modes) -> Vec<u32> {
         }
     }
     let firsts: Vec<usize> = (0..pixels)
-        .filter(|&pixel| sets[pixel] == pixel && modes.colors.is_valid(pixel))
+        .filter(|&pixel| sets[pixel] == pixel && modes.colors().is_valid(pixel))
         .collect();
     sets.iter()
         .map(|set| {
@@ -48,7 +48,7 @@ fn naive_cells(modes: &Modes) -> Vec<u32> {
 
 /// The cell of each pixel, and the cells, from a grid of blocks of this width and height.
 fn from_blocks(modes: &Modes, size: [usize; 2]) -> (Vec<u32>, stitch::Cells) {
-    let whole = [modes.lattice.width, modes.lattice.height];
+    let whole = modes.size();
     let mut blocks = Vec::new();
     let mut labelled = Vec::new();
     for x in (0..whole[0]).step_by(size[0]) {
@@ -121,7 +121,7 @@ fn blocks_of_any_size_give_the_cells_of_a_naive_version() {
                     .filter(|(label, _)| **label == cell);
                 let area = own.clone().count() as f64;
                 let mean =
-                    own.map(|(_, color)| color).sum::<f64>() / area / modes.lattice.ball.radius;
+                    own.map(|(_, color)| color).sum::<f64>() / area / modes.units_per_range();
                 assert_eq!(cells.graph.area(cell), area);
                 assert!((cells.graph.color(cell)[0] - mean).abs() < 1e-9);
             }

@@ -50,7 +50,7 @@ impl Cues {
 fn color_edges(lab: &[Plane; 3]) -> Vec<Plane> {
     let at = |sigma: f32| {
         let [l, a, b] = lab.each_ref().map(|plane| plane.blur(sigma).steepness());
-        let scale = 2.5 * sigma.hypot(0.6);
+        let scale = 2.5 * libm::hypotf(sigma, 0.6);
         [
             l.map(|l| scale * l.sqrt()),
             a.zip(&b, |a, b| scale * (a + b).sqrt()),

@@ -47,7 +47,7 @@ impl Model {
                 .sum::<f32>();
             logit += last[1][0];
         }
-        1.0 / (1.0 + (-logit).exp())
+        1.0 / (1.0 + libm::expf(-logit))
     }
 }
 

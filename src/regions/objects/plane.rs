@@ -66,7 +66,7 @@ impl Plane {
     pub fn blur(&self, sigma: f32) -> Self {
         let reach = (2.5 * sigma).ceil() as i32;
         let taps: Vec<f32> = (-reach..=reach)
-            .map(|offset| (-0.5 * (offset as f32 / sigma).powi(2)).exp())
+            .map(|offset| libm::expf(-0.5 * (offset as f32 / sigma).powi(2)))
             .collect();
         let total: f32 = taps.iter().sum();
         let taps: Vec<f32> = taps.iter().map(|tap| tap / total).collect();

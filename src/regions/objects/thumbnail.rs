@@ -40,7 +40,7 @@ impl Thumbnail {
             .unwrap_or(nearest);
         let [width, height] = size(factor);
 
-        let own = &modes.colors;
+        let own = modes.colors();
         let is_photo = own.space != Space::Raw || own.is_photo();
         let photo = is_photo.then(|| Colors {
             space: Space::Lab,
@@ -94,7 +94,7 @@ impl Thumbnail {
                     });
                 }
                 let scaled = |channel: usize| {
-                    (DELTA_E_PER_RANGE * mean(channel) / modes.settings.range_of(channel))
+                    (DELTA_E_PER_RANGE * mean(channel) / modes.settings().range_of(channel))
                         .clamp(-1e12, 1e12)
                 };
                 let [first, middle, last] = [0, channels / 2, channels - 1].map(scaled);

@@ -1,0 +1,161 @@
+//! The filter's engine: lets any pixels of an image climb, a block at a time.
+//!
+//! [`spec`] says what a step is, and [`reference`] does just that. Read those two first. The k-d tree
+//! and the vector code are other ways to the same numbers.
+
+mod axes;
+mod block;
+mod climbs;
+mod gaps;
+mod kdtree;
+mod planes;
+mod reference;
+mod spec;
+#[allow(unsafe_code, reason = "the one module that may have it")]
+mod vector;
+mod weights;
+
+use rayon::prelude::*;
+
+pub(super) use axes::Axes;
+pub(super) use block::{Block, Grid, Pixel};
+pub(super) use climbs::TILE_SIDE;
+pub(super) use spec::{Pace, Spec};
+
+use super::lattice::Lattice;
+use crate::error::Result;
+use crate::progress::Progress;
+use crate::raster::Rect;
+use crate::simd::{self, Level};
+use climbs::{Climbs, TILE_PIXELS, Tally};
+
+/// The margin that a block gets at first, in radii. On photos, few climbs go further.
+const FIRST_MARGIN: f64 = 5.0;
+
+/// Who adds up the samples. All give the same bytes.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Backend {
+    Vector(Level),
+    KdTree,
+    #[cfg(test)]
+    Reference,
+}
+
+impl Backend {
+    /// The instructions for the work around the climbs.
+    pub(super) fn level(self) -> Level {
+        match self {
+            Self::Vector(level) => level,
+            _ => simd::level(),
+        }
+    }
+
+    /// Lets `pixels` climb, and writes one shift for each.
+    fn climb(self, climbs: Climbs, pixels: &[Pixel], shifts: &mut [i16]) -> Result<Tally> {
+        match self {
+            Self::Vector(level) => vector::climb(climbs, level, pixels, shifts),
+            Self::KdTree => reference::climb(climbs, &kdtree::Tree::new(climbs)?, pixels, shifts),
+            #[cfg(test)]
+            Self::Reference => reference::climb(climbs, &reference::Square(climbs), pixels, shifts),
+        }
+    }
+}
+
+/// What all the climbs in one image share.
+pub(super) struct Engine<'a> {
+    pub lattice: &'a Lattice,
+    pub spec: Spec,
+    /// The pixels that serve as samples.
+    pub samples: Grid,
+    pub backend: Backend,
+    pub progress: &'a Progress,
+}
+
+/// Where some climbs ended.
+pub(super) struct Ends {
+    /// For each pixel, how far it moved along each of the [`Axes`], in units.
+    pub shifts: Vec<i16>,
+    pub steps: u64,
+}
+
+impl Engine<'_> {
+    /// A block in which the pixels of `area` can climb.
+    pub fn block(&self, area: &Rect) -> Result<Block> {
+        self.block_with_margin(area, FIRST_MARGIN)
+    }
+
+    /// The pixels of `area` that are on `grid` and have data, tile by tile.
+    pub fn pixels_by_tiles(&self, area: &Rect, grid: Grid) -> Vec<Pixel> {
+        let mut pixels = Vec::with_capacity(area.pixels() / (grid.step * grid.step));
+        for tile in area.squares(TILE_SIDE * grid.step) {
+            let left = grid.next(Axes::X, tile.columns.start);
+            let top = grid.next(Axes::Y, tile.rows.start);
+            for y in (top..tile.rows.end).step_by(grid.step) {
+                let columns = (left..tile.columns.end).step_by(grid.step);
+                let with_data = columns.filter(|&x| self.lattice.has_data(x, y));
+                pixels.extend(with_data.map(|x| [x as u32, y as u32]));
+            }
+        }
+        pixels
+    }
+
+    /// Lets `pixels`, which have data and lie in the area that `block` was made for, climb to their
+    /// modes. They climb fastest if they come tile by tile.
+    pub fn climb(&self, block: &Block, pixels: &[Pixel]) -> Result<Ends> {
+        self.climb_with_margin(block, pixels, FIRST_MARGIN)
+    }
+
+    fn block_with_margin(&self, area: &Rect, radii: f64) -> Result<Block> {
+        self.progress.check()?;
+        let margin = (radii * self.lattice.radius() / f64::from(self.lattice.pitch())).ceil();
+        let area = area.widened(margin as usize, self.lattice.size());
+        Block::new(self.lattice, area, self.samples, self.backend.level())
+    }
+
+    /// A climb that strays out of the block starts again, in a block with twice the margin around it
+    /// and the other strays of its tile. So no result depends on where the blocks were cut.
+    fn climb_with_margin(&self, block: &Block, pixels: &[Pixel], radii: f64) -> Result<Ends> {
+        let axes = block.axes().count();
+        let mut ends = Ends {
+            shifts: vec![0; pixels.len() * axes],
+            steps: 0,
+        };
+        if pixels.is_empty() || self.spec.max_steps() == 0 {
+            self.progress.advance(pixels.len());
+            return Ok(ends);
+        }
+        let climbs = Climbs {
+            block,
+            spec: &self.spec,
+            progress: self.progress,
+        };
+        let tally = self.backend.climb(climbs, pixels, &mut ends.shifts)?;
+        ends.steps = tally.steps;
+
+        let climb_again = |strays: &[usize]| {
+            let pixels: Vec<Pixel> = strays.iter().map(|&stray| pixels[stray]).collect();
+            let block = self.block_with_margin(&bounding_box(&pixels), 2.0 * radii)?;
+            self.climb_with_margin(&block, &pixels, 2.0 * radii)
+        };
+        let of_tiles = tally
+            .strays
+            .par_chunk_by(|a, b| a / TILE_PIXELS == b / TILE_PIXELS);
+        let again: Vec<Ends> = of_tiles.map(climb_again).collect::<Result<_>>()?;
+        let shifts = again
+            .iter()
+            .flat_map(|again| again.shifts.chunks_exact(axes));
+        for (stray, shift) in tally.strays.iter().zip(shifts) {
+            ends.shifts[stray * axes..][..axes].copy_from_slice(shift);
+        }
+        ends.steps += again.iter().map(|again| again.steps).sum::<u64>();
+        Ok(ends)
+    }
+}
+
+fn bounding_box(pixels: &[Pixel]) -> Rect {
+    let [columns, rows] = Axes::SPATIAL.map(|axis| {
+        let indices = pixels.iter().map(|pixel| pixel[axis] as usize);
+        indices.clone().min().unwrap_or(0)..indices.max().map_or(0, |last| last + 1)
+    });
+    Rect { columns, rows }
+}

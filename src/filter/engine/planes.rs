@@ -1,0 +1,319 @@
+//! How a block's samples lie in memory.
+
+use rayon::prelude::*;
+
+use crate::filter::lattice::{Bounds, MOST_UNITS_PER_RADIUS};
+
+/// The columns and rows with no data on every side. A patch this large can be read wherever it overlaps
+/// the samples.
+pub(super) const PADDING: usize = 16;
+/// Colours start here, so that a stretched step cannot take a point below 0.
+pub(super) const LOWEST_COLOR: i32 = MOST_UNITS_PER_RADIUS / 2;
+/// Added to the y of a sample with no data. That puts even the padding out of every point's reach.
+const FAR: i32 = PADDING as i32 * MOST_UNITS_PER_RADIUS;
+/// What a squared distance in colour may come to. The rest of 31 bits is for x and y.
+const MOST_SQUARES: f64 = (i32::MAX - 4 * FAR * FAR) as f64;
+const VALUES_PER_CACHE_LINE: usize = 16;
+
+/// A sample has one slot for each channel, and a last one for its y. Its x is its column.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Layout {
+    /// Two 16-bit slots in each value, the low half first. One multiply-add squares both. The y may
+    /// wrap, and with an even number of channels the slot before it is 0.
+    Paired,
+    /// One slot in each value, for colours too far apart to be paired.
+    Single,
+}
+
+impl Layout {
+    /// The layout that holds the differences within these bounds, and the sum of their squares.
+    pub fn holding(bounds: &[Bounds]) -> Self {
+        let furthest = bounds
+            .iter()
+            .map(|bounds| bounds.span() + f64::from(2 * LOWEST_COLOR));
+        let squares: f64 = furthest
+            .clone()
+            .map(|difference| difference * difference)
+            .sum();
+        let fits = furthest.fold(0.0, f64::max) <= f64::from(i16::MAX) && squares <= MOST_SQUARES;
+        if fits { Self::Paired } else { Self::Single }
+    }
+
+    pub const fn slots_per_plane(self) -> usize {
+        match self {
+            Self::Paired => 2,
+            Self::Single => 1,
+        }
+    }
+
+    /// What `y` adds to the value that holds it.
+    #[inline(always)]
+    pub const fn of_y(self, y: i32) -> i32 {
+        match self {
+            Self::Paired => y << 16,
+            Self::Single => y,
+        }
+    }
+}
+
+/// The shape of a grid of samples.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Shape {
+    pub layout: Layout,
+    pub channels: usize,
+    /// Columns and rows, without the padding.
+    pub size: [usize; 2],
+    /// The position of the first sample, in units.
+    pub first: [i32; 2],
+    /// The units from one sample to the next.
+    pub pitch: i32,
+}
+
+impl Shape {
+    #[inline(always)]
+    pub fn planes(&self) -> usize {
+        self.channels / self.layout.slots_per_plane() + 1
+    }
+
+    /// The values from one plane to the next, within a row.
+    #[inline(always)]
+    pub fn plane_stride(&self) -> usize {
+        self.size[0] + 2 * PADDING
+    }
+
+    /// The values from one row to the next. An odd number of cache lines keeps a window's rows out of
+    /// each other's cache sets.
+    #[inline(always)]
+    pub fn row_stride(&self) -> usize {
+        let lines = (self.planes() * self.plane_stride()).div_ceil(VALUES_PER_CACHE_LINE);
+        (lines | 1) * VALUES_PER_CACHE_LINE
+    }
+
+    /// The position of a column (axis 0) or a row, in units.
+    #[inline(always)]
+    pub fn position(&self, axis: usize, index: usize) -> i32 {
+        self.first[axis] + index as i32 * self.pitch
+    }
+
+    /// The value in a plane of a sample with no data.
+    #[inline(always)]
+    fn no_data(&self, plane: usize, row: i32) -> i32 {
+        let is_last = plane + 1 == self.planes();
+        if is_last {
+            self.layout.of_y(self.first[1] + row * self.pitch + FAR)
+        } else {
+            0
+        }
+    }
+}
+
+/// A grid of samples: row by row, and within a row one plane after another.
+pub(super) struct Planes {
+    shape: Shape,
+    values: Vec<i32>,
+}
+
+impl Planes {
+    /// A grid whose samples have no data yet.
+    pub fn new(shape: Shape) -> Self {
+        let mut values = vec![0; shape.row_stride() * (shape.size[1] + 2 * PADDING)];
+        let last = shape.planes() - 1;
+        for (index, row) in (-(PADDING as i32)..).zip(values.chunks_exact_mut(shape.row_stride())) {
+            row[last * shape.plane_stride()..].fill(shape.no_data(last, index));
+        }
+        Self { shape, values }
+    }
+
+    pub fn rows_mut(&mut self) -> impl IndexedParallelIterator<Item = Row<'_>> {
+        let shape = &self.shape;
+        let rows = self
+            .values
+            .par_chunks_exact_mut(shape.row_stride())
+            .skip(PADDING)
+            .take(shape.size[1]);
+        rows.enumerate().map(|(index, values)| Row {
+            shape,
+            index,
+            values,
+        })
+    }
+
+    /// Every `step`-th sample, from the column and row `first` on.
+    pub fn thinned(&self, first: [usize; 2], step: usize) -> Self {
+        let shape = Shape {
+            size: [0, 1].map(|axis| {
+                self.shape.size[axis]
+                    .saturating_sub(first[axis])
+                    .div_ceil(step)
+            }),
+            first: [0, 1].map(|axis| self.shape.position(axis, first[axis])),
+            pitch: self.shape.pitch * step as i32,
+            ..self.shape
+        };
+        let mut thinned = Self::new(shape);
+        thinned.rows_mut().for_each(|mut row| {
+            for plane in 0..shape.planes() {
+                let source = self.plane(first[1] + row.index * step, plane);
+                for (column, value) in row.plane(plane).iter_mut().enumerate() {
+                    *value = source[first[0] + column * step];
+                }
+            }
+        });
+        thinned
+    }
+
+    #[inline(always)]
+    pub fn shape(&self) -> &Shape {
+        &self.shape
+    }
+
+    /// All values, the padding included.
+    #[inline(always)]
+    pub fn values(&self) -> &[i32] {
+        &self.values
+    }
+
+    /// One plane of one row, without the padding.
+    #[inline(always)]
+    pub fn plane(&self, row: usize, plane: usize) -> &[i32] {
+        let start =
+            (row + PADDING) * self.shape.row_stride() + plane * self.shape.plane_stride() + PADDING;
+        &self.values[start..][..self.shape.size[0]]
+    }
+
+    /// A sample with no data gives 0.
+    #[inline(always)]
+    pub fn channel(&self, channel: usize) -> Channel<'_> {
+        let (plane, shift, mask) = match self.shape.layout {
+            Layout::Paired => (channel / 2, 16 * (channel % 2) as u32, 0xFFFF),
+            Layout::Single => (channel, 0, -1),
+        };
+        let row_stride = self.shape.row_stride();
+        let first = PADDING * row_stride + plane * self.shape.plane_stride() + PADDING;
+        Channel {
+            values: &self.values[first..],
+            row_stride,
+            shift,
+            mask,
+        }
+    }
+
+    #[inline(always)]
+    pub fn has_data(&self, column: usize, row: usize) -> bool {
+        let last = self.shape.planes() - 1;
+        self.plane(row, last)[column] != self.shape.no_data(last, row as i32)
+    }
+}
+
+/// The colours of one channel.
+#[derive(Clone, Copy)]
+pub(in crate::filter) struct Channel<'a> {
+    values: &'a [i32],
+    row_stride: usize,
+    shift: u32,
+    mask: i32,
+}
+
+impl Channel<'_> {
+    #[inline(always)]
+    pub fn at(self, column: usize, row: usize) -> i32 {
+        (self.values[row * self.row_stride + column] >> self.shift) & self.mask
+    }
+
+    /// Fills `out` from a column of a row on.
+    #[inline(always)]
+    pub fn read(self, column: usize, row: usize, out: &mut [i32]) {
+        for (out, value) in out
+            .iter_mut()
+            .zip(&self.values[row * self.row_stride + column..])
+        {
+            *out = (value >> self.shift) & self.mask;
+        }
+    }
+}
+
+/// One row while it is written: first each channel is [stored](Self::store), in order, and then the row
+/// is [finished](Self::finish).
+pub(super) struct Row<'a> {
+    shape: &'a Shape,
+    index: usize,
+    values: &'a mut [i32],
+}
+
+impl Row<'_> {
+    pub fn index(&self) -> usize {
+        self.index
+    }
+
+    #[inline(always)]
+    fn plane(&mut self, plane: usize) -> &mut [i32] {
+        &mut self.values[plane * self.shape.plane_stride() + PADDING..][..self.shape.size[0]]
+    }
+
+    /// Stores as many low bits of each colour as a slot holds, from column `first` on.
+    #[inline(always)]
+    pub fn store(&mut self, channel: usize, first: usize, colors: &[f64]) {
+        let layout = self.shape.layout;
+        let values = &mut self.plane(channel / layout.slots_per_plane())[first..];
+        let pairs = values.iter_mut().zip(colors);
+        if layout == Layout::Single {
+            for (value, &color) in pairs {
+                *value = low_bits(color);
+            }
+        } else if channel.is_multiple_of(2) {
+            for (value, &color) in pairs {
+                *value = low_bits(color) & 0xFFFF;
+            }
+        } else {
+            for (value, &color) in pairs {
+                *value |= low_bits(color) << 16;
+            }
+        }
+    }
+
+    /// Moves each channel's `bounds` to start at [`LOWEST_COLOR`], adds the y, and marks the samples that
+    /// are not `valid`.
+    #[inline(always)]
+    pub fn finish(&mut self, bounds: &[Bounds], valid: Option<&[bool]>) {
+        let shape = *self.shape;
+        let y = shape.position(1, self.index);
+        let offset = |slot: usize| match bounds.get(slot) {
+            Some(bounds) => LOWEST_COLOR.wrapping_sub(low_bits(bounds.low)),
+            None if slot + 1 == shape.planes() * shape.layout.slots_per_plane() => y,
+            None => 0,
+        };
+        for plane in 0..shape.planes() {
+            let no_data = shape.no_data(plane, self.index as i32);
+            let values = self.plane(plane);
+            if plane * shape.layout.slots_per_plane() == shape.channels {
+                // No channel was stored here.
+                values.fill(shape.layout.of_y(y));
+            } else if shape.layout == Layout::Paired {
+                let low = offset(2 * plane);
+                let high = offset(2 * plane + 1);
+                for value in values.iter_mut() {
+                    *value =
+                        value.wrapping_add(low) & 0xFFFF | (*value >> 16).wrapping_add(high) << 16;
+                }
+            } else {
+                let offset = offset(plane);
+                for value in values.iter_mut() {
+                    *value = value.wrapping_add(offset);
+                }
+            }
+            for (value, &is_valid) in values.iter_mut().zip(valid.unwrap_or_default()) {
+                *value = if is_valid { *value } else { no_data };
+            }
+        }
+    }
+}
+
+/// [`low_bits`] is exact for whole numbers up to this size.
+pub(super) const LARGEST_EXACT: f64 = (1u64 << 51) as f64;
+
+/// The low 32 bits of a whole number. Adding 1.5 × 2⁵² moves them to the end of the float, which
+/// vectorises where a cast does not.
+#[inline(always)]
+fn low_bits(whole: f64) -> i32 {
+    (whole + 3.0 * LARGEST_EXACT).to_bits() as i32
+}

@@ -1,0 +1,107 @@
+//! What one step is, wholly in integers. Every back end gives exactly this.
+//!
+//! 1. Each sample whose squared distance from the point is at most [`Spec::limit`] gets a
+//!    [weight](Spec::weight).
+//! 2. Along each axis, the weighted differences from the point are added up, and [`Spec::step`]
+//!    turns that sum into a move.
+//! 3. The climb goes on if the move's squared length is at least [`Spec::least_step`], for at most
+//!    [`Spec::max_steps`] steps.
+
+use super::weights::Weights;
+use crate::filter::lattice::Lattice;
+use crate::filter::options::Kernel;
+
+/// How boldly a climb moves, and how soon it stops.
+#[derive(Debug, Clone, Copy)]
+pub(in crate::filter) struct Pace {
+    /// What a step is multiplied by, in eighths: from 8 to [`Pace::MOST_STRETCH`].
+    pub stretch: i32,
+    /// A climb stops after a step shorter than this many radii.
+    pub tolerance: f64,
+    pub max_steps: usize,
+}
+
+impl Pace {
+    /// The stretch of the paper's own step.
+    pub const PLAIN: i32 = 8;
+    /// A step overshoots the mean by at most half a radius, which blocks leave room for.
+    pub const MOST_STRETCH: i32 = 12;
+}
+
+#[derive(Debug, Clone)]
+pub(in crate::filter) struct Spec {
+    limit: i32,
+    /// `None` for the flat kernel, where every weight is 1.
+    weights: Option<Weights>,
+    stretch: i32,
+    least_step: i32,
+    max_steps: usize,
+}
+
+impl Spec {
+    pub fn new(lattice: &Lattice, kernel: Kernel, pace: Pace) -> Self {
+        debug_assert!((Pace::PLAIN..=Pace::MOST_STRETCH).contains(&pace.stretch));
+        let radius = lattice.radius();
+        let limit = (radius * radius) as i32;
+        let weights = || Weights::new(kernel.profile(), limit, lattice.pitch());
+        let shortest = pace.tolerance * radius;
+        Self {
+            limit,
+            weights: (kernel != Kernel::Flat).then(weights),
+            stretch: pace.stretch,
+            least_step: ((shortest * shortest).ceil() as i32).max(1),
+            max_steps: pace.max_steps,
+        }
+    }
+
+    /// The largest squared distance that is in reach.
+    pub fn limit(&self) -> i32 {
+        self.limit
+    }
+
+    /// The largest distance along one axis that is in reach.
+    pub fn reach(&self) -> i32 {
+        self.limit.isqrt()
+    }
+
+    pub(super) fn weights(&self) -> Option<&Weights> {
+        self.weights.as_ref()
+    }
+
+    /// The weight of a sample in reach, at this squared distance.
+    pub fn weight(&self, distance: i32) -> i32 {
+        self.weights
+            .as_ref()
+            .map_or(1, |weights| weights.at(distance))
+    }
+
+    /// The move along one axis, from the sum of the weighted differences and the sum of the weights.
+    ///
+    /// The mean is rounded to the nearest unit, a tie to the even one, and its stretch towards zero.
+    /// So a move lands nearer to the true mean than it started, the bound rises, and no climb with
+    /// the flat kernel can go round in a circle.
+    pub fn step(&self, differences: i32, weight: i32) -> i32 {
+        if weight == 0 {
+            return 0;
+        }
+        let floor = differences.div_euclid(weight);
+        let twice_rest = 2 * differences.rem_euclid(weight);
+        let rounds_up = twice_rest > weight || (twice_rest == weight && floor % 2 != 0);
+        let mean = floor + i32::from(rounds_up);
+        mean * self.stretch / Pace::PLAIN
+    }
+
+    /// In eighths.
+    pub fn stretch(&self) -> i32 {
+        self.stretch
+    }
+
+    /// The squared length of the shortest step after which a climb goes on.
+    pub fn least_step(&self) -> i32 {
+        self.least_step
+    }
+
+    pub fn max_steps(&self) -> usize {
+        self.max_steps
+    }
+}

@@ -1,0 +1,109 @@
+//! Which climb ends where, once climbs that met a trail have been linked to those that left it.
+
+use super::points::{CLIMB, TileTable};
+use super::trails::Trails;
+
+/// The lag of a climb that is not on the trail that it seemed to meet. Lags stop adding up here.
+pub(super) const LOST: u32 = u32::MAX / 2;
+
+/// A climb ends where its `leader` does, `lag` steps after it. One that met no trail leads itself.
+#[derive(Clone, Copy)]
+pub(super) struct Link {
+    pub leader: u32,
+    pub lag: u32,
+}
+
+/// A link for each climb that has stopped, in the order in which they did.
+#[derive(Default)]
+pub(super) struct Links {
+    links: Vec<Link>,
+    /// For each climb, its place in that order.
+    places: Vec<u32>,
+    differences: Vec<i32>,
+}
+
+impl Links {
+    pub fn clear(&mut self) {
+        self.links.clear();
+    }
+
+    /// Links the climbs of `stopped` that have no link yet, to climbs by their numbers. `steps` holds how many
+    /// each took.
+    pub fn add(&mut self, stopped: &TileTable, steps: &[usize], trails: &Trails) {
+        let new = self.links.len()..stopped.len();
+        let fields = stopped.fields();
+        let reasons = &fields[fields.len() - 1][new.clone()];
+        // Only a hash has said that a climb met a trail.
+        self.differences.clear();
+        self.differences.resize(new.len(), 0);
+        trails.compare(reasons, stopped, new.start, &mut self.differences);
+
+        let climbs = fields[CLIMB][new.clone()].iter().zip(&steps[new]);
+        let links = climbs.zip(reasons).zip(&self.differences).map(
+            |(((&climb, &steps), &reason), &differences)| {
+                let meeting = trails.meeting(reason);
+                let is_sound = differences == 0 && steps < LOST as usize;
+                let lag = (steps as u32).wrapping_sub(meeting.steps);
+                let follows = Link {
+                    leader: meeting.climb,
+                    lag: std::hint::select_unpredictable(is_sound, lag, LOST),
+                };
+                // About half have met a trail, so a branch on that would be a guess.
+                std::hint::select_unpredictable(
+                    reason >= 0,
+                    follows,
+                    Link {
+                        leader: climb as u32,
+                        lag: 0,
+                    },
+                )
+            },
+        );
+        self.links.extend(links);
+    }
+
+    /// Links each climb straight to one that leads itself, by its place in `stopped`.
+    pub fn resolve(&mut self, stopped: &TileTable) -> &[Link] {
+        self.places.resize(stopped.len(), 0);
+        for (place, &climb) in stopped.fields()[CLIMB][..stopped.len()].iter().enumerate() {
+            self.places[climb as usize] = place as u32;
+        }
+        for link in &mut self.links {
+            link.leader = self.places[link.leader as usize];
+        }
+        // Each round halves every chain at least, so what is unsettled after the last goes round in a circle.
+        // A leader may have stopped before or after its follower, so the rounds go both ways.
+        let len = self.links.len();
+        for _ in 0..=len.ilog2() {
+            self.shorten(0..len);
+            self.shorten((0..len).rev());
+            if self
+                .links
+                .iter()
+                .all(|link| self.links[link.leader as usize].leader == link.leader)
+            {
+                break;
+            }
+        }
+        &self.links
+    }
+
+    /// No climb has met a trail.
+    pub fn to_themselves(&mut self, len: usize) -> &[Link] {
+        self.links
+            .extend((0..len as u32).map(|leader| Link { leader, lag: 0 }));
+        &self.links
+    }
+
+    fn shorten(&mut self, places: impl Iterator<Item = usize>) {
+        let links = &mut self.links[..];
+        for place in places {
+            let own = links[place];
+            let next = links[own.leader as usize];
+            links[place] = Link {
+                leader: next.leader,
+                lag: (own.lag + next.lag).min(LOST),
+            };
+        }
+    }
+}

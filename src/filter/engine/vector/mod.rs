@@ -1,0 +1,47 @@
+//! The vector back end. All explicit vector code is here, written once for every width.
+//!
+//! The climbs of a [`tile`] advance together, one step at a time. A step has two halves:
+//!
+//! 1. A [`search`] gives each point its totals. In a narrow [`window`] each point [`scan`]s its own, a row
+//!    of samples to a vector, and [`totals`] folds the lanes. In a wide one, points that lie close together
+//!    form [`groups`], which share one scan and test only its [`shell`] point by point.
+//! 2. In [`moves`], each lane holds one point, and all move at once. A climb that lands on another's
+//!    [`trails`] stops there, and [`links`] says in the end where it would have got to.
+
+mod groups;
+mod lanes;
+mod links;
+mod moves;
+mod points;
+mod polynomial;
+mod scan;
+mod search;
+mod shell;
+mod tile;
+mod totals;
+mod trails;
+mod variant;
+mod window;
+
+use super::block::Pixel;
+use super::climbs::{Climbs, Tally};
+use crate::error::Result;
+use crate::simd::Level;
+use tile::Tile;
+use window::Window;
+
+pub(super) fn climb(
+    climbs: Climbs,
+    level: Level,
+    pixels: &[Pixel],
+    shifts: &mut [i16],
+) -> Result<Tally> {
+    let pitch = climbs.block.samples().shape().pitch;
+    let window = Window::new(climbs.spec, pitch, lanes::count(level));
+    climbs.by_tiles(
+        pixels,
+        shifts,
+        || Tile::new(climbs, level, &window),
+        Tile::climb,
+    )
+}

@@ -1,0 +1,106 @@
+//! The second half of a step: each point moves by its totals, and goes on or stops.
+
+use fearless_simd::prelude::*;
+
+use super::lanes::{self, Divisor, Ints};
+use super::points::{TileTable, WEIGHT, X};
+use super::trails::Trails;
+use crate::filter::engine::axes::Axes;
+use crate::filter::engine::climbs::Climbs;
+use crate::filter::engine::spec::Pace;
+
+/// Why a climb stopped. Any other reason is the index of the point on whose trail it seems to be.
+pub(super) const ENDED: i32 = -1;
+pub(super) const STRAYED: i32 = -2;
+
+pub(super) struct Moves<'a> {
+    pub climbs: Climbs<'a>,
+    /// Only the points that go on are left in this.
+    pub points: &'a mut TileTable,
+    pub totals: &'a TileTable,
+    /// The others are added to this, with the reason as one more field.
+    pub stopped: &'a mut TileTable,
+    pub trails: Option<&'a mut Trails>,
+    /// The number of this step, from 1.
+    pub steps: usize,
+}
+
+impl Moves<'_> {
+    #[inline(always)]
+    pub fn run<S: Simd>(&mut self, simd: S) {
+        let zero = Ints::<S>::splat(simd, 0);
+        // Constant counts keep a batch in registers.
+        match self.points.fields().len() {
+            4 => self.move_all(simd, &mut [zero; 5]),
+            6 => self.move_all(simd, &mut [zero; 7]),
+            fields => self.move_all(simd, &mut vec![zero; fields + 1]),
+        }
+    }
+
+    /// `batch` is room for a vector of each field, and for the reasons.
+    #[inline(always)]
+    fn move_all<S: Simd>(&mut self, simd: S, batch: &mut [Ints<S>]) {
+        let fields = batch.len() - 1;
+        let len = self.points.len();
+        // Points are written back no further on than they were read.
+        self.points.set_len(0);
+        for first in (0..len).step_by(Ints::<S>::LEN) {
+            self.points.load(simd, first, &mut batch[..fields]);
+            let lengths = self.move_batch(simd, first, &mut batch[..fields]);
+            self.sort_out(simd, batch, Ints::<S>::LEN.min(len - first), lengths);
+        }
+    }
+
+    /// Moves the batch as [`Spec::step`](crate::filter::engine::Spec::step) does, and returns the moves'
+    /// squared lengths.
+    #[inline(always)]
+    fn move_batch<S: Simd>(&self, simd: S, first: usize, batch: &mut [Ints<S>]) -> Ints<S> {
+        let totals = &self.totals.fields()[..batch.len()];
+        // Where there is no weight, the sums are 0 too.
+        let weight = Divisor::<S>::new(lanes::load(simd, &totals[WEIGHT], first).max(1));
+        let stretch = self.climbs.spec.stretch();
+        let mut lengths = Ints::<S>::splat(simd, 0);
+        for field in X..batch.len() {
+            let mut units = weight.divide(lanes::load(simd, &totals[field], first));
+            if stretch != Pace::PLAIN {
+                units =
+                    (units.to_float::<S::f32s>() * (stretch as f32 / Pace::PLAIN as f32)).to_int();
+            }
+            batch[field] += units;
+            lengths += units * units;
+        }
+        lengths
+    }
+
+    /// Adds each of the first `len` points to those that go on, or to those that have stopped.
+    #[inline(always)]
+    fn sort_out<S: Simd>(&mut self, simd: S, batch: &mut [Ints<S>], len: usize, lengths: Ints<S>) {
+        let in_batch = lanes::numbers(simd).simd_lt(len as i32);
+        let is_last = self.steps == self.climbs.spec.max_steps();
+        let fields = batch.len() - 1;
+        let least_step = if is_last {
+            i32::MAX
+        } else {
+            self.climbs.spec.least_step()
+        };
+        let mut goes_on = in_batch & lengths.simd_ge(least_step);
+        let mut reasons = goes_on.select(
+            Ints::<S>::splat(simd, STRAYED),
+            Ints::<S>::splat(simd, ENDED),
+        );
+        for (axis, field) in [(Axes::X, X), (Axes::Y, fields - 1)] {
+            let covered = &self.climbs.block.covered()[axis];
+            goes_on &=
+                batch[field].simd_ge(*covered.start()) & batch[field].simd_le(*covered.end());
+        }
+        if let Some(trails) = &mut self.trails {
+            let (has_met, met) =
+                trails.visit::<S>(&batch[..fields], len, goes_on, self.steps as u32);
+            reasons = has_met.select(met, reasons);
+            goes_on &= !has_met;
+        }
+        batch[fields] = reasons;
+        self.points.append::<S>(&batch[..fields], goes_on);
+        self.stopped.append::<S>(batch, in_batch & !goes_on);
+    }
+}

@@ -1,0 +1,87 @@
+//! The points of a tile's climbs, with one array for each coordinate.
+
+use fearless_simd::prelude::*;
+
+use super::lanes::{Ints, MOST_LANES, Mask};
+use crate::filter::engine::climbs::TILE_PIXELS;
+
+/// A point's fields are the number of its climb, its x, and then each of the samples' slots.
+pub(super) const CLIMB: usize = 0;
+pub(super) const X: usize = 1;
+pub(super) const FIRST_SLOT: usize = 2;
+
+/// Totals are in the order of a point's fields, with the weight in place of the climb's number.
+pub(super) const WEIGHT: usize = CLIMB;
+
+/// Holds a row for each climb of a tile.
+pub(super) type TileTable = Table<{ field_len(TILE_PIXELS) }>;
+
+/// The length of a field that holds this many points. A whole vector can be loaded or stored at any of
+/// them, and the extra cache line keeps the fields out of each other's cache sets.
+pub(super) const fn field_len(points: usize) -> usize {
+    points + MOST_LANES
+}
+
+/// A list of points, field by field.
+pub(super) struct Table<const FIELD_LEN: usize> {
+    values: Vec<i32>,
+    len: usize,
+}
+
+impl<const FIELD_LEN: usize> Table<FIELD_LEN> {
+    pub fn new(fields: usize) -> Self {
+        Self {
+            values: vec![0; fields * FIELD_LEN],
+            len: 0,
+        }
+    }
+
+    #[inline(always)]
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    #[inline(always)]
+    pub fn set_len(&mut self, len: usize) {
+        self.len = len;
+    }
+
+    #[inline(always)]
+    pub fn fields(&self) -> &[[i32; FIELD_LEN]] {
+        self.values.as_chunks().0
+    }
+
+    #[inline(always)]
+    pub fn fields_mut(&mut self) -> &mut [[i32; FIELD_LEN]] {
+        self.values.as_chunks_mut().0
+    }
+
+    /// Fills `out` with each field of the points from `first` on.
+    #[inline(always)]
+    pub fn load<S: Simd>(&self, simd: S, first: usize, out: &mut [Ints<S>]) {
+        let fields = &self.fields()[..out.len()];
+        for (out, field) in out.iter_mut().zip(fields) {
+            *out = Ints::<S>::from_slice(simd, &field[first..][..Ints::<S>::LEN]);
+        }
+    }
+
+    /// Writes each field of the points from `first` on. The length stays.
+    #[inline(always)]
+    pub fn store<S: Simd>(&mut self, first: usize, batch: &[Ints<S>]) {
+        for (field, values) in self.fields_mut()[..batch.len()].iter_mut().zip(batch) {
+            values.store_slice(&mut field[first..][..Ints::<S>::LEN]);
+        }
+    }
+
+    /// Adds the `chosen` lanes of `batch`, which holds a vector for each field.
+    #[inline(always)]
+    pub fn append<S: Simd>(&mut self, batch: &[Ints<S>], chosen: Mask<S>) {
+        let len = self.len;
+        for (field, values) in self.fields_mut()[..batch.len()].iter_mut().zip(batch) {
+            values
+                .compress(chosen)
+                .store_slice(&mut field[len..][..Ints::<S>::LEN]);
+        }
+        self.len += chosen.to_bitmask().count_ones() as usize;
+    }
+}

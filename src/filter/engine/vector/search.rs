@@ -1,0 +1,87 @@
+//! The first half of a step: each point's totals, by the code that suits the block and the processor.
+
+use fearless_simd::{Simd, dispatch};
+
+use super::groups::{GROUP, Sorter};
+use super::points::TileTable;
+use super::shell::{Group, Shell};
+use super::totals::Totals;
+use super::variant::{AnyPaired, AnySingle, Paired, Variant};
+use super::window::Window;
+use crate::filter::engine::climbs::Climbs;
+use crate::filter::engine::planes::Layout;
+use crate::simd::Level;
+
+/// In a narrower window, single points are faster than groups, as timed on photos.
+const LEAST_SIDE_FOR_GROUPS: usize = 32;
+
+/// Fills the second table with the totals of the points in the first, which it may reorder.
+pub(super) type Search<'a> = Box<dyn FnMut(&mut TileTable, &mut TileTable) + 'a>;
+
+pub(super) fn search<'a>(level: Level, climbs: Climbs<'a>, window: &'a Window) -> Search<'a> {
+    dispatch!(level, simd => at_level(simd, climbs, window))
+}
+
+fn at_level<'a, S: Simd>(simd: S, climbs: Climbs<'a>, window: &'a Window) -> Search<'a> {
+    let shape = climbs.block.samples().shape();
+    let is_flat = climbs.spec.weights().is_none();
+    let has_groups = is_flat && window.side() >= LEAST_SIDE_FOR_GROUPS;
+    // Each line is compiled for every level, so only the common cases have code of their own.
+    let search = match (shape.layout, shape.planes()) {
+        (Layout::Paired, 1) if has_groups => by_groups::<S, 1>,
+        (Layout::Paired, 2) if has_groups => by_groups::<S, 2>,
+        (Layout::Paired, 3) if has_groups => by_groups::<S, 3>,
+        (Layout::Paired, 4) if has_groups => by_groups::<S, 4>,
+        (Layout::Paired, 1) if is_flat => by_points::<S, Paired<1>, true>,
+        (Layout::Paired, 2) if is_flat => by_points::<S, Paired<2>, true>,
+        (Layout::Paired, 3) if is_flat => by_points::<S, Paired<3>, true>,
+        (Layout::Paired, 4) if is_flat => by_points::<S, Paired<4>, true>,
+        (Layout::Paired, 5) if is_flat => by_points::<S, Paired<5>, true>,
+        (Layout::Paired, 6) if is_flat => by_points::<S, Paired<6>, true>,
+        (Layout::Paired, 7) if is_flat => by_points::<S, Paired<7>, true>,
+        (Layout::Paired, _) if is_flat => by_points::<S, AnyPaired, true>,
+        (Layout::Single, _) if is_flat => by_points::<S, AnySingle, true>,
+        (Layout::Paired, 1) => by_points::<S, Paired<1>, false>,
+        (Layout::Paired, 2) => by_points::<S, Paired<2>, false>,
+        (Layout::Paired, 3) => by_points::<S, Paired<3>, false>,
+        (Layout::Paired, _) => by_points::<S, AnyPaired, false>,
+        (Layout::Single, _) => by_points::<S, AnySingle, false>,
+    };
+    search(simd, climbs, window)
+}
+
+fn by_points<'a, S: Simd, V: Variant, const IS_FLAT: bool>(
+    simd: S,
+    climbs: Climbs<'a>,
+    window: &'a Window,
+) -> Search<'a> {
+    let totals = Totals::<S, V, IS_FLAT>::new(simd, climbs, window);
+    let mut room = totals.room();
+    Box::new(move |points, out| totals.add_up(points, 0..points.len(), out, &mut room))
+}
+
+fn by_groups<'a, S: Simd, const PLANES: usize>(
+    simd: S,
+    climbs: Climbs<'a>,
+    window: &'a Window,
+) -> Search<'a> {
+    let totals = Totals::<S, Paired<PLANES>, true>::new(simd, climbs, window);
+    let mut room = totals.room();
+    let mut sorter = Sorter::new();
+    let mut shell = Shell::default();
+    Box::new(move |points, out| {
+        simd.vectorize(
+            #[inline(always)]
+            || {
+                sorter.sort(simd, points);
+                for first in (0..points.len()).step_by(GROUP) {
+                    let members = first..points.len().min(first + GROUP);
+                    match Group::<S, PLANES>::around(simd, climbs, points, members.clone()) {
+                        Some(group) => group.add_up(points, members, out, &mut shell),
+                        None => totals.add_up(points, members, out, &mut room),
+                    }
+                }
+            },
+        );
+    })
+}
