@@ -13,6 +13,9 @@ from common import build, publish, seconds, segment, table
 from PIL import Image
 from skimage.segmentation import felzenszwalb
 
+# Its scale, sigma and minimum size.
+FELZENSZWALB = [(300, 0.8, 1000), (500, 0.8, 2000)]
+
 
 def score(folder: Path, labels: Path) -> list[str]:
     command = [sys.executable, folder / "score.py", folder / "val", labels]
@@ -35,6 +38,17 @@ def accuracy(folder: Path, labels: Path) -> str:
         shares.append(np.mean(agreeing) / regions.size)
         counts.append(regions.max())
     return f"With no options the accuracy is {np.mean(shares):.4f}, with {np.mean(counts):.0f} regions a photo."
+
+
+def felzenszwalb_rows(folder: Path, work: Path) -> list[list[str]]:
+    rows = []
+    for scale, sigma, min_size in FELZENSZWALB:
+        labels = work / f"felzenszwalb{scale}"
+        labels.mkdir()
+        for photo in (folder / "val/images").iterdir():
+            np.save(labels / photo.stem, felzenszwalb(np.asarray(Image.open(photo)), scale, sigma, min_size) + 1)
+        rows.append([f"scikit-image's `felzenszwalb({scale}, {sigma}, {min_size})`", *score(folder, labels)])
+    return rows
 
 
 def main() -> None:
@@ -64,6 +78,8 @@ def main() -> None:
         for labels in (work / "enlarged/0.5").iterdir():
             np.save(labels, np.load(labels)[2::4, 2::4])
         rows.append(["`--merge 0.5`, photos enlarged 4×", *score(folder, work / "enlarged/0.5")])
+
+        rows += felzenszwalb_rows(folder, work)
 
         ours = theirs = 0.0
         for photo in photos[:30]:

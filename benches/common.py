@@ -10,6 +10,8 @@ from PIL import Image
 
 ROOT = Path(__file__).resolve().parent.parent
 SEGMENT = ROOT / "target/release/segment"
+# The options that match the peers' own.
+RAW = ("--space", "raw", "-r", 20)
 
 
 def build() -> None:
@@ -28,6 +30,11 @@ def mosaic(height: int, width: int) -> np.ndarray:
 
 def segment(*args: object, env: dict[str, str] | None = None) -> bytes:
     return subprocess.run([SEGMENT, "-q", *map(str, args)], check=True, stdout=subprocess.PIPE, env=env).stdout
+
+
+def peak_bytes(*args: object) -> int:
+    run = subprocess.run(["time", "-f", "%M", SEGMENT, "-q", *map(str, args)], check=True, capture_output=True)
+    return 1024 * int(run.stderr.split()[-1])
 
 
 def once(work: Callable[..., object], *args: object) -> float:

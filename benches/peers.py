@@ -8,15 +8,16 @@ import os
 import shutil
 import subprocess
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
-from common import ROOT, build, mosaic, publish, seconds, segment, table
+from common import RAW, ROOT, build, in_turns, mosaic, once, publish, segment, table
 from PIL import Image
 
 RADII = (8, 16, 32)
-RAW = ("--space", "raw", "-r", 20)
+ROUNDS = 3
 Times = dict[str, dict[int, float]]
 
 
@@ -31,33 +32,36 @@ def opencv(picture: np.ndarray, radius: int, level: int) -> None:
 
 
 def time_filters(picture: np.ndarray) -> Times:
-    """Ours and OpenCV take turns at each radius, so that both meet the same load."""
+    """Ours and OpenCV take turns at each radius, so that both meet the same load and have as many runs."""
     times: Times = {}
     for radius in RADII:
-        ours = ("in.ppm", *RAW, "-s", radius, "--smoothed")
-        runs = {
-            "ours, 5 steps, one thread": (*ours, "five.ppm", "-j", 1, "--max-steps", 5),
-            "ours": (*ours, f"exact{radius}.ppm"),
-            "ours, --fast": (*ours, f"fast{radius}.ppm", "--fast"),
+        ours = partial(segment, "in.ppm", *RAW, "-s", radius, "--smoothed")
+        matched = ("--space", "raw", "-s", 1.4 * radius, "-r", 24)
+        works = {
+            "ours, 5 steps, one thread": partial(ours, "five.ppm", "-j", 1, "--max-steps", 5),
+            "ours": partial(ours, f"exact{radius}.ppm"),
+            "ours, matched reach": partial(segment, "in.ppm", *matched, "--smoothed", "matched.ppm"),
+            "ours, --fast": partial(ours, f"fast{radius}.ppm", "--fast"),
         }
-        for name, args in runs.items():
-            times.setdefault(name, {})[radius] = seconds(segment, *args)
         if importlib.util.find_spec("cv2"):
-            for name, level in (("OpenCV, maxLevel=0", 0), ("OpenCV", 1)):
-                times.setdefault(name, {})[radius] = seconds(opencv, picture, radius, level)
+            works["OpenCV, maxLevel=0"] = partial(opencv, picture, radius, 0)
+            works["OpenCV"] = partial(opencv, picture, radius, 1)
+        for name, time in zip(works, in_turns(*works.values(), rounds=ROUNDS), strict=True):
+            times.setdefault(name, {})[radius] = time
     if shutil.which("otbcli_MeanShiftSmoothing"):
         flags = "-in in.tif -fout otb.tif -spatialr 8 -ranger 20".split()
-        times["Orfeo Toolbox"] = {8: seconds(run, "otbcli_MeanShiftSmoothing", *flags)}
+        times["Orfeo Toolbox"] = {8: once(run, "otbcli_MeanShiftSmoothing", *flags)}
     if shutil.which("convert"):
         flags = ["in.ppm", "-mean-shift", f"17x17+{20 / 2.55:.2f}%", "magick.ppm"]
-        times["ImageMagick"] = {8: seconds(run, "convert", *flags)}
+        times["ImageMagick"] = {8: once(run, "convert", *flags)}
     return times
 
 
 def filter_tables(picture: np.ndarray, times: Times) -> str:
     header = [f"`-s {radius}`" for radius in RADII]
     rows = [[name, *(f"{row[r]:.3f}" if r in row else "" for r in RADII)] for name, row in times.items()]
-    pairs = [("ours, 5 steps, one thread", "OpenCV, maxLevel=0"), ("ours", "OpenCV"), ("ours, --fast", "OpenCV")]
+    pairs = [("ours, 5 steps, one thread", "OpenCV, maxLevel=0")]
+    pairs += [(ours, "OpenCV") for ours in ("ours", "ours, matched reach", "ours, --fast")]
     ratios = [
         [ours, peer, *(f"{times[peer][r] / times[ours][r]:.1f}×" if r in times[peer] else "" for r in RADII)]
         for ours, peer in [*pairs, ("ours", "Orfeo Toolbox"), ("ours", "ImageMagick")]
@@ -78,11 +82,11 @@ def filter_tables(picture: np.ndarray, times: Times) -> str:
 
 
 def labels_table() -> str:
-    ours = seconds(segment, "in.ppm", *RAW, "-m", 50, "--labels", "labels.npy")
+    ours = once(segment, "in.ppm", *RAW, "-m", 50, "--labels", "labels.npy")
     rows = [["ours", f"{ours:.2f}", ""]]
     if shutil.which("otbcli_LargeScaleMeanShift"):
         flags = "-in in.tif -spatialr 8 -ranger 20 -minsize 50 -mode raster -mode.raster.out l.tif".split()
-        theirs = seconds(run, "otbcli_LargeScaleMeanShift", *flags)
+        theirs = once(run, "otbcli_LargeScaleMeanShift", *flags)
         rows.append(["Orfeo Toolbox, `LargeScaleMeanShift`", f"{theirs:.2f}", f"{theirs / ours:.0f}×"])
     return table(["labels at `-s 8 -r 20 -m 50`", "seconds", "our speed-up"], rows)
 
@@ -90,7 +94,7 @@ def labels_table() -> str:
 def plot(times: Times) -> None:
     figure, axes = plt.subplots(figsize=(7, 4), layout="constrained")
     for name, row in times.items():
-        if "5 steps" not in name and "maxLevel" not in name:
+        if "5 steps" not in name and "maxLevel" not in name and "matched" not in name:
             axes.loglog(*zip(*row.items(), strict=True), "o-" if "ours" in name else "s--", label=name)
     axes.minorticks_off()
     axes.set(xlabel="spatial radius, pixels", ylabel="seconds for 1024×1024 pixels")

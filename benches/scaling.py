@@ -5,41 +5,19 @@ Needs numpy, pillow, opencv-python-headless and GNU time.
 
 import json
 import os
-import subprocess
 import tempfile
 from functools import partial
 
 import cv2
 import numpy as np
-from common import SEGMENT, build, in_turns, mosaic, publish, seconds, segment, table
+from common import build, in_turns, mosaic, peak_bytes, publish, seconds, segment, table
 from PIL import Image
-
-RAW = ("--space", "raw", "-r", 20)
-
-
-def peak_bytes(*args: object) -> int:
-    run = subprocess.run(["time", "-f", "%M", SEGMENT, "-q", *map(str, args)], check=True, capture_output=True)
-    return 1024 * int(run.stderr.split()[-1])
 
 
 def stages(*args: object) -> dict[str, float]:
     """The best seconds of each stage in three runs."""
     runs = [json.loads(segment(*args, "--report", "-"))["seconds"] for _ in range(3)]
     return {stage: min(run[stage] for run in runs) for stage in runs[0]}
-
-
-def machine_table() -> str:
-    Image.fromarray(mosaic(1024, 1024)).save("in.ppm")
-    rows = []
-    for radius in (8, 32):
-        job = ("in.ppm", *RAW, "-s", radius, "--smoothed", "out.ppm")
-        run, narrow = partial(segment, *job, "-j"), os.environ | {"MODESEEK_SIMD": "avx2"}
-        one, two, avx2 = in_turns(partial(run, 1), partial(run, 2), partial(run, 2, env=narrow), rounds=7)
-        steps = json.loads(segment(*job, "--report", "-"))["steps"]
-        figures = f"{steps / 1024**2:.1f}", f"{one / steps * 1e9:.0f}", f"{one / two:.2f}×", f"{avx2 / two:.2f}×"
-        rows.append([f"`-s {radius}`", *figures])
-    header = ["", "steps per pixel", "ns per step", "speed-up of two threads", "time with AVX2 alone"]
-    return table(header, rows)
 
 
 def growth_table() -> str:
@@ -94,7 +72,6 @@ def main() -> None:
     build()
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
-        publish("speed.md", "machine", machine_table())
         publish("speed.md", "large", large_table())
         publish("speed.md", "growth", growth_table())
 

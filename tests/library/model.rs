@@ -73,7 +73,7 @@ fn the_model_finds_the_patches_of_collages() {
         strengths += tree
             .merges()
             .iter()
-            .map(|merge| f64::from(merge.strength()))
+            .map(|merge| merge.strength())
             .sum::<f64>();
         total += covering(&tree.cut_at_strength(0.5).unwrap(), &truth);
     }

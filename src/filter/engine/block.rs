@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::axes::Axes;
 use super::gaps::{Closed, Occupied};
-use super::planes::{Channel, LARGEST_EXACT, Layout, Planes, Row, Shape};
+use super::planes::{Channel, LARGEST_EXACT, Layout, PADDING, Planes, Row, Shape};
 use crate::error::{Result, ensure};
 use crate::filter::lattice::{Bounds, Lattice};
 use crate::raster::Rect;
@@ -49,6 +49,14 @@ pub(in crate::filter) struct Block {
 impl Block {
     /// The pixels of `area`, of which those on the grid are `samples`.
     pub fn new(lattice: &Lattice, area: Rect, samples: Grid, level: Level) -> Result<Self> {
+        let most_values = (lattice.channels() + 1)
+            * (area.columns.len() + 3 * PADDING)
+            * (area.rows.len() + 2 * PADDING);
+        ensure!(
+            most_values <= i32::MAX as usize,
+            InvalidOption,
+            "the reach is too wide for an image of so many bands; give a smaller spatial, or fewer bands"
+        );
         let pixels = Source {
             lattice,
             area: &area,

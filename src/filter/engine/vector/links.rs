@@ -89,7 +89,7 @@ impl Links {
     }
 
     /// No climb has met a trail.
-    pub fn to_themselves(&mut self, len: usize) -> &[Link] {
+    pub fn without_trails(&mut self, len: usize) -> &[Link] {
         self.links
             .extend((0..len as u32).map(|leader| Link { leader, lag: 0 }));
         &self.links

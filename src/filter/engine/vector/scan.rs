@@ -3,6 +3,11 @@
 //! Within a patch a lane keeps its column, so the distance in x is paid once. The y is one of a sample's
 //! slots, and is treated like a colour.
 
+#![allow(
+    clippy::needless_range_loop,
+    reason = "loops over constant counts unroll, and iterators may not"
+)]
+
 use std::marker::PhantomData;
 
 use fearless_simd::prelude::*;
@@ -58,6 +63,8 @@ impl<'a, S: Simd, V: Variant, const IS_FLAT: bool> Scanner<'a, S, V, IS_FLAT> {
         assert!(
             shape.layout == V::LAYOUT && V::PLANES.is_none_or(|planes| planes == shape.planes())
         );
+        // Lanes hold indices.
+        assert!(i32::try_from(samples.values().len()).is_ok());
         Self {
             simd,
             values: samples.values(),

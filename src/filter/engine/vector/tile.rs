@@ -140,7 +140,7 @@ impl<'a> Tile<'a> {
                 self.links.add(&self.stopped, &self.steps, trails);
                 self.links.resolve(&self.stopped)
             }
-            None => self.links.to_themselves(self.stopped.len()),
+            None => self.links.without_trails(self.stopped.len()),
         };
         let stopped = self.stopped.fields();
         let climbs = &stopped[CLIMB];

@@ -241,6 +241,10 @@ impl<'a, S: Simd, V: Variant, const IS_FLAT: bool> Totals<'a, S, V, IS_FLAT> {
             self.scanner.add_weighted(patch, points, lane, running);
         }
         if V::PLANES.is_some() {
+            #[allow(
+                clippy::manual_memcpy,
+                reason = "a copy would move the registers to memory"
+            )]
             for index in 0..sums.len() {
                 sums[index] = registers[index];
             }
