@@ -1,6 +1,7 @@
 //! Reading PNG, WebP, GIF, BMP and PNM, through the image crate.
 
 use std::io::{BufRead, Seek};
+use std::ops::Range;
 
 use image::codecs::{gif::GifDecoder, png::PngDecoder, webp::WebPDecoder};
 use image::{
@@ -8,10 +9,20 @@ use image::{
 };
 use moxcms::{ColorProfile, curve_from_gamma};
 
-use super::damaged;
-use super::read::Request;
+use super::errors::damaged;
+use super::request::Request;
 use crate::error::Result;
 use crate::raster::Raster;
+
+/// The power of the curve that sRGB is close to, and how far a PNG's may differ and still mean it.
+const SRGB_POWER: f32 = 2.2;
+const SRGB_POWER_TOLERANCE: f32 = 0.05;
+/// A power outside this range is taken for a mistake, and ignored.
+const PLAUSIBLE_POWERS: Range<f32> = 0.1..10.0;
+/// Where an ICC profile holds its date of creation.
+const PROFILE_DATE: Range<usize> = 24..36;
+/// Midnight on 1 January 2000, as six big-endian 16-bit numbers.
+const FIXED_DATE: [u8; 12] = [7, 208, 0, 1, 0, 1, 0, 0, 0, 0, 0, 0];
 
 /// What a decoder knows before the pixels.
 struct Header {
@@ -21,11 +32,8 @@ struct Header {
 
 fn header(decoder: &mut impl ImageDecoder, request: &Request) -> Result<Header> {
     let (width, height) = decoder.dimensions();
-    request.admit(
-        width as usize,
-        height as usize,
-        decoder.color_type().channel_count().into(),
-    )?;
+    let bands = decoder.color_type().channel_count();
+    request.admit(width as usize, height as usize, bands.into())?;
     // The crate's own limit of 512 MiB would refuse a 200-megapixel photo.
     decoder.set_limits(Limits::no_limits()).map_err(damaged)?;
     let orientation = decoder
@@ -43,52 +51,65 @@ pub(super) fn read(
     request: &mut Request,
 ) -> Result<Raster> {
     let (image, header) = match format {
-        ImageFormat::Gif => {
-            let mut decoder = GifDecoder::new(source).map_err(damaged)?;
-            let header = header(&mut decoder, request)?;
-            (frame(decoder.into_frames(), request)?, header)
-        }
-        ImageFormat::WebP => {
-            let mut decoder = WebPDecoder::new(source).map_err(damaged)?;
-            let header = header(&mut decoder, request)?;
-            (
-                if decoder.has_animation() {
-                    frame(decoder.into_frames(), request)?
-                } else {
-                    still(decoder, 1, request)?
-                },
-                header,
-            )
-        }
-        ImageFormat::Png => {
-            let mut decoder = PngDecoder::new(source).map_err(damaged)?;
-            let mut header = header(&mut decoder, request)?;
-            let gamma = decoder.gamma_value().ok().flatten();
-            header.profile = header
-                .profile
-                .or_else(|| gamma_profile(gamma?, decoder.color_type().has_color()));
-            match decoder.is_apng().map_err(damaged)? {
-                true if request.page() > 0 => (
-                    frame(decoder.apng().map_err(damaged)?.into_frames(), request)?,
-                    header,
-                ),
-                is_animated => (
-                    still(decoder, 1 + usize::from(is_animated), request)?,
-                    header,
-                ),
-            }
-        }
-        _ => {
-            let mut reader = ImageReader::with_format(source, format);
-            reader.no_limits();
-            let mut decoder = reader.into_decoder().map_err(damaged)?;
-            let header = header(&mut decoder, request)?;
-            (still(decoder, 1, request)?, header)
-        }
+        ImageFormat::Gif => read_gif(source, request)?,
+        ImageFormat::WebP => read_webp(source, request)?,
+        ImageFormat::Png => read_png(source, request)?,
+        _ => read_other(source, format, request)?,
     };
     Ok(Raster::from(image)
         .with_profile(header.profile)
         .upright(header.orientation))
+}
+
+fn read_gif(source: impl BufRead + Seek, request: &mut Request) -> Result<(DynamicImage, Header)> {
+    let mut decoder = GifDecoder::new(source).map_err(damaged)?;
+    let header = header(&mut decoder, request)?;
+    let image = frame(decoder.into_frames(), request)?;
+    Ok((image, header))
+}
+
+fn read_webp(source: impl BufRead + Seek, request: &mut Request) -> Result<(DynamicImage, Header)> {
+    let mut decoder = WebPDecoder::new(source).map_err(damaged)?;
+    let header = header(&mut decoder, request)?;
+    let image = if decoder.has_animation() {
+        frame(decoder.into_frames(), request)?
+    } else {
+        still(decoder, 1, request)?
+    };
+    Ok((image, header))
+}
+
+fn read_png(source: impl BufRead + Seek, request: &mut Request) -> Result<(DynamicImage, Header)> {
+    let mut decoder = PngDecoder::new(source).map_err(damaged)?;
+    let mut header = header(&mut decoder, request)?;
+    if header.profile.is_none()
+        && let Ok(Some(gamma)) = decoder.gamma_value()
+    {
+        header.profile = gamma_profile(gamma, decoder.color_type().has_color());
+    }
+    let is_animated = decoder.is_apng().map_err(damaged)?;
+    let image = if is_animated && request.page() > 0 {
+        let animation = decoder.apng().map_err(damaged)?;
+        frame(animation.into_frames(), request)?
+    } else {
+        // For the first page, it only matters whether there are more.
+        let pages = if is_animated { 2 } else { 1 };
+        still(decoder, pages, request)?
+    };
+    Ok((image, header))
+}
+
+fn read_other(
+    source: impl BufRead + Seek,
+    format: ImageFormat,
+    request: &mut Request,
+) -> Result<(DynamicImage, Header)> {
+    let mut reader = ImageReader::with_format(source, format);
+    reader.no_limits();
+    let mut decoder = reader.into_decoder().map_err(damaged)?;
+    let header = header(&mut decoder, request)?;
+    let image = still(decoder, 1, request)?;
+    Ok((image, header))
 }
 
 fn still(decoder: impl ImageDecoder, pages: usize, request: &mut Request) -> Result<DynamicImage> {
@@ -98,10 +119,14 @@ fn still(decoder: impl ImageDecoder, pages: usize, request: &mut Request) -> Res
 
 /// Frames always come with alpha, which is dropped if it is opaque.
 fn frame(frames: Frames, request: &mut Request) -> Result<DynamicImage> {
-    let (mut pages, mut wanted) = (0, None);
+    let mut pages = 0;
+    let mut wanted = None;
+    // One frame past the wanted one shows whether there are more.
     for frame in frames.take(request.page().saturating_add(2)) {
         let frame = frame.map_err(damaged)?;
-        wanted = wanted.or((pages == request.page()).then(|| frame.into_buffer()));
+        if pages == request.page() {
+            wanted = Some(frame.into_buffer());
+        }
         pages += 1;
     }
     request.pick_page(pages)?;
@@ -116,22 +141,24 @@ fn frame(frames: Frames, request: &mut Request) -> Result<DynamicImage> {
 
 /// A profile that stands for a PNG's gamma, unless that is sRGB's own.
 fn gamma_profile(gamma: f64, has_color: bool) -> Option<Vec<u8>> {
-    let power = Some(gamma.recip() as f32)
-        .filter(|power| (0.1..10.0).contains(power) && (power - 2.2).abs() > 0.05)?;
-    let mut profile = if has_color {
-        ColorProfile::new_srgb()
+    let power = gamma.recip() as f32;
+    if !PLAUSIBLE_POWERS.contains(&power) || (power - SRGB_POWER).abs() <= SRGB_POWER_TOLERANCE {
+        return None;
+    }
+    let profile = if has_color {
+        let mut profile = ColorProfile::new_srgb();
+        profile.red_trc = Some(curve_from_gamma(power));
+        profile.green_trc = Some(curve_from_gamma(power));
+        profile.blue_trc = Some(curve_from_gamma(power));
+        // These would still say that it is sRGB.
+        profile.cicp = None;
+        profile.description = None;
+        profile
     } else {
         ColorProfile::new_gray_with_gamma(power)
     };
-    if has_color {
-        [profile.red_trc, profile.green_trc, profile.blue_trc] =
-            [0; 3].map(|_| Some(curve_from_gamma(power)));
-        (profile.cicp, profile.description) = (None, None);
-    }
     let mut bytes = profile.encode().ok()?;
     // The header's date of creation would make the output differ from run to run.
-    bytes
-        .get_mut(24..36)?
-        .copy_from_slice(&[7, 208, 0, 1, 0, 1, 0, 0, 0, 0, 0, 0]);
+    bytes.get_mut(PROFILE_DATE)?.copy_from_slice(&FIXED_DATE);
     Some(bytes)
 }

@@ -7,8 +7,8 @@ use image::metadata::Orientation;
 use zune_jpeg::JpegDecoder;
 use zune_jpeg::zune_core::{bytestream::ZCursor, colorspace::ColorSpace, options::DecoderOptions};
 
-use super::read::Request;
-use super::{damaged, failed};
+use super::errors::{damaged, failed};
+use super::request::Request;
 use crate::error::Result;
 use crate::raster::Raster;
 
@@ -27,24 +27,23 @@ pub(super) fn read(mut source: impl Read, request: &mut Request) -> Result<Raste
         Some(space @ (ColorSpace::Luma | ColorSpace::CMYK | ColorSpace::YCCK)) => space,
         _ => ColorSpace::RGB,
     };
-    request.admit(width, height, space.num_components())?;
+    let bands = space.num_components();
+    request.admit(width, height, bands)?;
     request.pick_page(1)?;
 
-    let mut decoder =
-        JpegDecoder::new_with_options(ZCursor::new(&bytes), options.jpeg_set_out_colorspace(space));
+    let options = options.jpeg_set_out_colorspace(space);
+    let mut decoder = JpegDecoder::new_with_options(ZCursor::new(&bytes), options);
     let mut samples = decoder.decode().map_err(damaged)?;
-    if space.num_components() == 4 {
-        samples
-            .as_chunks_mut::<4>()
-            .0
-            .iter_mut()
-            .for_each(|pixel| *pixel = inks(*pixel, space));
+    let is_inks = bands == 4;
+    if is_inks {
+        let (pixels, _) = samples.as_chunks_mut::<4>();
+        for pixel in pixels {
+            *pixel = inks(*pixel, space);
+        }
     }
-    let (image, profile) = (
-        Raster::new(width, height, space.num_components(), samples)?,
-        decoder.icc_profile(),
-    );
-    let image = if image.bands() == 4 {
+    let image = Raster::new(width, height, bands, samples)?;
+    let profile = decoder.icc_profile();
+    let image = if is_inks {
         image.inks_to_srgb(profile.as_deref())
     } else {
         image.with_profile(profile)
@@ -59,16 +58,21 @@ pub(super) fn read(mut source: impl Read, request: &mut Request) -> Result<Raste
 /// strict mode would not.
 fn drop_padding(bytes: &mut Vec<u8>) {
     const START_OF_SCAN: u8 = 0xDA;
-    let (mut read, mut kept) = (2, 2);
+    const MARKER_BYTES: usize = 2;
+    // The marker that starts the image has no length after it.
+    let mut read = MARKER_BYTES;
+    let mut kept = MARKER_BYTES;
     while let [first, marker, high, low, ..] = bytes[read.min(bytes.len())..] {
-        let end = read + 2 + usize::from(u16::from_be_bytes([high, low]));
+        let length = usize::from(u16::from_be_bytes([high, low]));
+        let end = read + MARKER_BYTES + length;
         if first != 0xFF || matches!(marker, 0 | 0xFF) {
             read += 1;
         } else if marker == START_OF_SCAN || end > bytes.len() {
             break;
         } else {
             bytes.copy_within(read..end, kept);
-            (read, kept) = (end, kept + end - read);
+            kept += end - read;
+            read = end;
         }
     }
     bytes.drain(kept..read);
@@ -79,11 +83,10 @@ fn inks(stored: [u8; 4], space: ColorSpace) -> [u8; 4] {
     if space == ColorSpace::CMYK {
         return stored.map(|value| !value);
     }
-    let (y, cb, cr) = (
-        f32::from(stored[0]) + 0.5,
-        f32::from(stored[1]) - 128.0,
-        f32::from(stored[2]) - 128.0,
-    );
+    // The half makes the casts below round to the nearest. The factors are JFIF's.
+    let y = f32::from(stored[0]) + 0.5;
+    let cb = f32::from(stored[1]) - 128.0;
+    let cr = f32::from(stored[2]) - 128.0;
     [
         (y + 1.402 * cr) as u8,
         (y - 0.344_136 * cb - 0.714_136 * cr) as u8,

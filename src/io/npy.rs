@@ -6,59 +6,50 @@ use npyz::{
     AutoSerialize, DType, Deserialize, NpyFile, Order, TypeChar, WriteOptions, WriterBuilder,
 };
 
-use super::read::Request;
-use super::{damaged, failed};
+use super::errors::{damaged, failed};
+use super::request::Request;
 use crate::error::{Error, Result};
 use crate::raster::{Raster, Samples, Stored};
 
+/// An array with at most this many rows, and more bands, probably has its bands first.
+const USUAL_BANDS: usize = 4;
+
 /// Reads an array of rows and columns, or of rows, columns and bands.
 pub(super) fn read(source: impl Read, request: &mut Request) -> Result<Raster> {
-    fn values<S: Deserialize, T: Stored>(
-        file: NpyFile<impl Read>,
-        shape: [usize; 3],
-        convert: fn(S) -> T,
-    ) -> Result<Samples> {
-        let ([height, width, bands], order) = (shape, file.order());
-        let values: Vec<T> = file
-            .data()
-            .map_err(damaged)?
-            .map(|value| value.map(convert))
-            .collect::<std::io::Result<_>>()
-            .map_err(damaged)?;
-        let transposed = |index: usize| {
-            values
-                [index / bands / width + height * (index / bands % width + width * (index % bands))]
-        };
-        Ok(T::wrap(if order == Order::C {
-            values
-        } else {
-            (0..values.len()).map(transposed).collect()
-        }))
-    }
     let file = NpyFile::new(source).map_err(damaged)?;
-    let shape @ [height, width, bands] = match *file.shape() {
-        [height, width] => [height, width, 1],
-        [height, width, bands] => [height, width, bands],
-        ref shape => {
-            return Err(Error::input(format!(
-                "the array's shape is {shape:?}; save rows × columns, or rows × columns × bands"
-            )));
-        }
-    }
-    .map(|len| usize::try_from(len).unwrap_or(usize::MAX));
+    let shape = image_shape(file.shape())?;
+    let [height, width, bands] = shape;
     request.admit(width, height, bands)?;
     request.pick_page(1)?;
-    if height <= 4 && bands > 4 {
-        request.warnings.push(format!(
+    if height <= USUAL_BANDS && bands > USUAL_BANDS {
+        request.warn(format!(
             "read as {height} rows of {bands} bands; if the bands come first, move them last"
         ));
     }
+    Raster::from_samples(width, height, bands, samples(file, shape)?)
+}
+
+/// The numbers of rows, columns and bands.
+fn image_shape(axes: &[u64]) -> Result<[usize; 3]> {
+    let shape = match *axes {
+        [height, width] => [height, width, 1],
+        [height, width, bands] => [height, width, bands],
+        _ => {
+            return Err(Error::input(format!(
+                "the array's shape is {axes:?}; save rows × columns, or rows × columns × bands"
+            )));
+        }
+    };
+    Ok(shape.map(|len| usize::try_from(len).unwrap_or(usize::MAX)))
+}
+
+fn samples(file: NpyFile<impl Read>, shape: [usize; 3]) -> Result<Samples> {
     let kind = if let DType::Plain(kind) = file.dtype() {
         Some((kind.type_char(), kind.size_field()))
     } else {
         None
     };
-    let samples = match kind {
+    match kind {
         // As unsigned bytes they would count as a photo, in which 0 and 1 are the same black.
         Some((TypeChar::Bool, _)) => values(file, shape, |value: bool| i8::from(value)),
         Some((TypeChar::Uint, 1)) => values(file, shape, |value: u8| value),
@@ -76,8 +67,31 @@ pub(super) fn read(source: impl Read, request: &mut Request) -> Result<Raster> {
             "the array's type is {}; save it as integers or floats",
             file.dtype().descr()
         ))),
+    }
+}
+
+/// The array's values, row by row with each pixel's bands together.
+fn values<S: Deserialize, T: Stored>(
+    file: NpyFile<impl Read>,
+    [height, width, bands]: [usize; 3],
+    convert: fn(S) -> T,
+) -> Result<Samples> {
+    let order = file.order();
+    let stored = file.data().map_err(damaged)?;
+    let converted = stored.map(|value| value.map(convert));
+    let values: Vec<T> = converted.collect::<std::io::Result<_>>().map_err(damaged)?;
+    if order == Order::C {
+        return Ok(T::wrap(values));
+    }
+    // In Fortran's order the row changes fastest, and the band slowest.
+    let transposed = |index: usize| {
+        let pixel = index / bands;
+        let band = index % bands;
+        let row = pixel / width;
+        let column = pixel % width;
+        values[row + height * (column + width * band)]
     };
-    Raster::from_samples(width, height, bands, samples?)
+    Ok(T::wrap((0..values.len()).map(transposed).collect()))
 }
 
 /// Writes rows, columns and, if there are several, bands.

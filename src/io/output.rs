@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 
 use atomic_write_file::AtomicWriteFile;
 
+use super::errors::{failed, in_file};
 use super::format::{Content, Format};
 use super::picture::Fit;
-use super::{failed, in_file, npy, shapes, table, tiff};
+use super::{npy, shapes, table, tiff};
 use crate::describe::Regions;
 use crate::error::{Result, ensure};
 use crate::raster::{Raster, SampleType, each_type};

@@ -11,7 +11,7 @@ use image::codecs::pnm::{GraymapHeader, PixmapHeader, PnmEncoder, PnmHeader, Sam
 use image::codecs::webp::WebPEncoder;
 use image::{ExtendedColorType as Color, ImageEncoder};
 
-use super::failed;
+use super::errors::failed;
 use super::format::Format;
 use crate::error::{Result, ensure};
 use crate::raster::{Overshoot, Raster, SampleType, Samples};

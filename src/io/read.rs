@@ -4,13 +4,16 @@ use std::io::{BufRead, BufReader, Cursor, Read, Seek};
 use std::num::NonZero;
 use std::path::Path;
 
+use super::errors::{failed, in_file, unsupported};
+use super::request::Request;
 use super::sniff::{self, Kind};
-use super::{codecs, failed, in_file, jpeg, npy, sidecars, tiff};
+use super::{codecs, jpeg, npy, sidecars, tiff};
 use crate::error::{Error, Result, ensure};
-use crate::raster::{Raster, check_shape};
+use crate::raster::Raster;
 
-/// An image may hold this many samples for each pixel that the limit allows.
-const SAMPLES_PER_PIXEL: u64 = 4;
+/// Lets the largest photos through, which have 200 million.
+const DEFAULT_MAX_PIXELS: u64 = 250_000_000;
+const BUFFER_BYTES: usize = 1 << 16;
 
 /// Reads PNG, JPEG, WebP, GIF, BMP, PNM, TIFF and `.npy`, known by content, and turns them upright.
 ///
@@ -29,7 +32,7 @@ impl Default for Reader {
     fn default() -> Self {
         Self {
             page: None,
-            max_pixels: 250_000_000,
+            max_pixels: DEFAULT_MAX_PIXELS,
         }
     }
 }
@@ -55,61 +58,67 @@ impl Reader {
 
     /// Returns the image in a file, and any warnings about it. An error names the file.
     /// A world file or a `.msk` mask beside it is applied.
+    ///
+    /// # Errors
+    ///
+    /// If the file or a side file cannot be read, or for any reason that [`Reader::decode`] has.
     pub fn read(&self, path: impl AsRef<Path>) -> Result<(Raster, Vec<String>)> {
         let path = path.as_ref();
-        let read = || {
-            let unreadable = |cause| failed(format_args!("cannot be read: {cause}"));
-            if !path.is_file() {
-                return self.decode(std::fs::read(path).map_err(unreadable)?);
-            }
-            let file =
-                BufReader::with_capacity(1 << 16, std::fs::File::open(path).map_err(unreadable)?);
-            let (image, warnings) = self.load(file, |_| tiff::Source::File(path))?;
-            Ok((
-                sidecars::apply(
-                    image,
-                    path,
-                    &Self {
-                        page: None,
-                        ..*self
-                    },
-                )?,
-                warnings,
-            ))
+        self.read_path(path).map_err(|error| in_file(path, &error))
+    }
+
+    fn read_path(&self, path: &Path) -> Result<(Raster, Vec<String>)> {
+        let unreadable = |cause| failed(format_args!("cannot be read: {cause}"));
+        if !path.is_file() {
+            // A pipe cannot seek, so it is read whole.
+            let bytes = std::fs::read(path).map_err(unreadable)?;
+            return self.decode(bytes);
+        }
+        let file = std::fs::File::open(path).map_err(unreadable)?;
+        let source = BufReader::with_capacity(BUFFER_BYTES, file);
+        let (image, warnings) = self.load(source, |_| tiff::Source::File(path))?;
+        let image = sidecars::apply(image, path, |mask| self.read_mask(mask))?;
+        Ok((image, warnings))
+    }
+
+    /// A mask comes from its file's first page, whichever page of the image is wanted.
+    fn read_mask(&self, path: &Path) -> Result<Vec<bool>> {
+        let first_page = Self {
+            page: None,
+            ..*self
         };
-        read().map_err(|error| in_file(path, &error))
+        let (mask, _warnings) = first_page.read(path)?;
+        Ok(mask.to_mask())
     }
 
     /// The same for the bytes of a file.
+    ///
+    /// # Errors
+    ///
+    /// If the format is not supported, the data is damaged, the image is over the limit, or it
+    /// has no such page.
     pub fn decode(&self, bytes: Vec<u8>) -> Result<(Raster, Vec<String>)> {
         self.load(Cursor::new(bytes), |cursor| {
             tiff::Source::Bytes(cursor.into_inner())
         })
     }
 
+    /// The TIFF decoder takes a path or bytes, not a stream, so `for_tiff` gives it one of those.
     fn load<'a, R: BufRead + Seek>(
         &self,
         mut source: R,
         for_tiff: impl FnOnce(R) -> tiff::Source<'a>,
     ) -> Result<(Raster, Vec<String>)> {
-        let (mut head, mut request) = (
-            Vec::new(),
-            Request {
-                reader: self.clone(),
-                warnings: Vec::new(),
-            },
-        );
-        source
-            .by_ref()
-            .take(sniff::HEAD as u64)
-            .read_to_end(&mut head)
-            .and_then(|_| source.rewind())
-            .map_err(failed)?;
+        let mut head = Vec::new();
+        let mut start = source.by_ref().take(sniff::HEAD as u64);
+        start.read_to_end(&mut head).map_err(failed)?;
+        source.rewind().map_err(failed)?;
         ensure!(
             !head.is_empty(),
             InvalidInput,
             "the file is empty; restore it or remove it"
         );
+        let mut request = Request::new(self.page, self.max_pixels);
         let image = match sniff::kind(&head) {
             Some(Kind::Jpeg) => jpeg::read(source, &mut request),
             Some(Kind::Tiff) => tiff::read(for_tiff(source), &mut request),
@@ -120,68 +129,6 @@ impl Reader {
                 "this is not PNG, JPEG, WebP, GIF, BMP, PNM, TIFF or .npy; convert it to one of those",
             )),
         };
-        Ok((image?, request.warnings))
-    }
-}
-
-pub(super) fn unsupported(format: &str) -> Error {
-    Error::input(format!(
-        "{format} is not supported; convert it to PNG, JPEG or TIFF first"
-    ))
-}
-
-/// One reading, as a decoder sees it.
-pub(super) struct Request {
-    reader: Reader,
-    pub warnings: Vec<String>,
-}
-
-impl Request {
-    /// Checks a header's claims against the limits.
-    pub fn admit(&self, width: usize, height: usize, bands: usize) -> Result<()> {
-        let pixels = (width as u64).saturating_mul(height as u64);
-        let (needed, limit) = (
-            pixels.max(
-                pixels
-                    .saturating_mul(bands as u64)
-                    .div_ceil(SAMPLES_PER_PIXEL),
-            ),
-            self.reader.max_pixels,
-        );
-        ensure!(
-            needed <= limit,
-            InvalidInput,
-            "{width}×{height} pixels of {bands} bands are over the limit of {limit} pixels and {} samples; \
-             if you have the memory, pass --max-pixels {needed}",
-            limit.saturating_mul(SAMPLES_PER_PIXEL)
-        );
-        check_shape(width, height, bands)
-    }
-
-    /// The page wanted, from 0.
-    pub fn page(&self) -> usize {
-        self.reader.page.map_or(0, |page| page.get() - 1)
-    }
-
-    /// Checks the page wanted against the number there are, and returns it.
-    pub fn pick_page(&mut self, pages: usize) -> Result<usize> {
-        ensure!(
-            pages > 0,
-            InvalidInput,
-            "the file holds no picture; it may have been cut short"
-        );
-        ensure!(
-            self.page() < pages,
-            InvalidInput,
-            "there is no page {}; the file has {pages}",
-            self.page() + 1
-        );
-        if pages > 1 && self.reader.page.is_none() {
-            self.warnings.push(
-                "the file has several pages or frames, and the first is used; pick one with --page"
-                    .into(),
-            );
-        }
-        Ok(self.page())
+        Ok((image?, request.into_warnings()))
     }
 }

@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use svg::node::element::{Group, Path, Use, path::Data};
 
-use super::failed;
+use super::errors::failed;
 use super::table::Row;
 use crate::describe::{Polygon, Regions};
 use crate::error::Result;

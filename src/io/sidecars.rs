@@ -3,38 +3,40 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::Reader;
 use crate::error::{Error, Result};
 use crate::raster::{Geo, Raster};
 
 /// Adds to the image at `path` what its side files say.
-pub(super) fn apply(mut image: Raster, path: &Path, reader: &Reader) -> Result<Raster> {
-    let mut mask = path.as_os_str().to_owned();
-    mask.push(".msk");
-    if Path::new(&mask).is_file() {
-        image = image.with_mask(reader.read(mask)?.0.to_mask())?;
+pub(super) fn apply(
+    mut image: Raster,
+    path: &Path,
+    read_mask: impl FnOnce(&Path) -> Result<Vec<bool>>,
+) -> Result<Raster> {
+    let mask = mask_file(path);
+    if mask.is_file() {
+        image = image.with_mask(read_mask(&mask)?)?;
     }
-    let is_placed = image
-        .metadata
-        .geo
-        .as_ref()
-        .is_some_and(|geo| geo.transform().is_some());
-    if let Some(world) = world_file(path).filter(|_| !is_placed) {
+    let own_transform = image.metadata.geo.as_deref().and_then(Geo::transform);
+    if own_transform.is_none()
+        && let Some(world) = world_file(path)
+    {
         let matrix = world_matrix(&world).ok_or_else(|| {
             Error::input(format!(
                 "its world file {} must hold six numbers; repair it or remove it",
                 world.display()
             ))
         })?;
-        Arc::make_mut(
-            image
-                .metadata
-                .geo
-                .get_or_insert_with(|| Arc::new(Geo::default())),
-        )
-        .matrix = matrix;
+        let geo = image.metadata.geo.get_or_insert_default();
+        Arc::make_mut(geo).matrix = matrix;
     }
     Ok(image)
+}
+
+/// For `a.tif`: `a.tif.msk`.
+fn mask_file(path: &Path) -> PathBuf {
+    let mut name = path.as_os_str().to_owned();
+    name.push(".msk");
+    name.into()
 }
 
 /// For `a.tif`: `a.tfw`, `a.tifw` or `a.wld`, in either case.
@@ -63,13 +65,11 @@ fn world_matrix(path: &Path) -> Option<Vec<f64>> {
     let [a, d, b, e, x, y] = numbers[..] else {
         return None;
     };
-    Some(
-        [
-            [a, b, 0.0, x - (a + b) / 2.0],
-            [d, e, 0.0, y - (d + e) / 2.0],
-            [0.0; 4],
-            [0.0, 0.0, 0.0, 1.0],
-        ]
-        .concat(),
-    )
+    let rows = [
+        [a, b, 0.0, x - (a + b) / 2.0],
+        [d, e, 0.0, y - (d + e) / 2.0],
+        [0.0; 4],
+        [0.0, 0.0, 0.0, 1.0],
+    ];
+    Some(rows.concat())
 }

@@ -4,7 +4,7 @@ use std::io::Write;
 
 use serde::{Serialize, Serializer, ser::SerializeMap};
 
-use super::failed;
+use super::errors::failed;
 use crate::describe::{Column, Regions};
 use crate::error::Result;
 

@@ -11,6 +11,13 @@ const DNG_VERSION: u16 = 50706;
 /// The bits of the subfile type.
 const REDUCED: u64 = 1;
 const MASK: u64 = 4;
+/// The value of the old subfile type that means a reduced image.
+const OLD_REDUCED: u64 = 2;
+const UNCOMPRESSED: u16 = 1;
+const MIN_IS_BLACK: u16 = 1;
+const RGB: u16 = 2;
+/// How many directories below the first are searched for a sensor's data.
+const SUB_DIRECTORIES_SEARCHED: usize = 8;
 /// The photometric interpretations of a sensor's own data.
 const SENSOR_DATA: [u16; 2] = [32803, 34892];
 
@@ -25,8 +32,11 @@ pub(super) struct Plane<'a> {
 }
 
 fn subfile_type(ifd: &Ifd) -> u64 {
-    number(ifd, SUBFILE_TYPE).unwrap_or(u64::from(number(ifd, OLD_SUBFILE_TYPE) == Some(2)))
-        & (REDUCED | MASK)
+    match number(ifd, SUBFILE_TYPE) {
+        Some(bits) => bits & (REDUCED | MASK),
+        None if number(ifd, OLD_SUBFILE_TYPE) == Some(OLD_REDUCED) => REDUCED,
+        None => 0,
+    }
 }
 
 /// Most RAW files are TIFF, with a preview where the picture would be.
@@ -37,14 +47,15 @@ pub(super) fn is_camera_raw(file: &TiffFile) -> bool {
                 .photometric_interpretation()
                 .is_some_and(|code| SENSOR_DATA.contains(&code))
     };
-    file.ifds().first().is_some_and(|first| {
-        let below = first.sub_ifd_offsets().unwrap_or_default();
-        is_raw(first)
-            || below.iter().take(8).any(|&offset| {
-                file.read_ifd_at_offset(offset)
-                    .is_ok_and(|ifd| is_raw(&ifd))
-            })
-    })
+    let is_raw_at = |&offset| {
+        file.read_ifd_at_offset(offset)
+            .is_ok_and(|ifd| is_raw(&ifd))
+    };
+    let Some(first) = file.ifds().first() else {
+        return false;
+    };
+    let below = first.sub_ifd_offsets().unwrap_or_default();
+    is_raw(first) || below.iter().take(SUB_DIRECTORIES_SEARCHED).any(is_raw_at)
 }
 
 /// GDAL's mask of valid pixels for the first page.
@@ -61,6 +72,23 @@ pub(super) fn mask_of<'a>(file: &'a TiffFile, page: &Ifd) -> Option<&'a Ifd> {
 
 /// The planes of each page, one per channel.
 pub(super) fn pages(file: &TiffFile) -> Vec<Vec<Plane<'_>>> {
+    let planes = planes(file);
+    // Planes that the description does not account for, as in a set of several files, are plain pages.
+    let stacks = declared_stacks(&planes).unwrap_or_else(|| vec![Stack::plain(planes.len())]);
+    let mut pages = Vec::new();
+    let mut rest = &planes[..];
+    for stack in stacks {
+        let own = rest.split_off(..stack.planes).unwrap_or_default();
+        for first in (0..stack.planes).filter(|&plane| stack.channel_of(plane) == 0) {
+            let channels = own[first..].iter().step_by(stack.stride);
+            pages.push(channels.take(stack.channels).copied().collect());
+        }
+    }
+    pages
+}
+
+/// Every plane that is neither an overview nor a mask, in the order of the file.
+fn planes(file: &TiffFile) -> Vec<Plane<'_>> {
     let mut ifds: Vec<&Ifd> = file
         .ifds()
         .iter()
@@ -69,7 +97,7 @@ pub(super) fn pages(file: &TiffFile) -> Vec<Vec<Plane<'_>>> {
     if ifds.is_empty() {
         ifds.extend(file.ifds().first());
     }
-    let planes: Vec<Plane> = match ifds[..] {
+    match ifds[..] {
         [ifd] => (0..planes_in_one_run(ifd).unwrap_or(1))
             .map(|after| Plane { ifd, after })
             .collect(),
@@ -77,41 +105,20 @@ pub(super) fn pages(file: &TiffFile) -> Vec<Vec<Plane<'_>>> {
             .into_iter()
             .map(|ifd| Plane { ifd, after: 0 })
             .collect(),
-    };
-    let declared = planes.first().and_then(|Plane { ifd: first, .. }| {
-        let description = text(first, DESCRIPTION)?;
-        imagej(description, planes.len())
-            .or_else(|| ome(description, first.samples_per_pixel().into()))
-    });
-    // Planes that the description does not account for, as in a set of several files, are plain pages.
-    let total = |stacks: &Vec<Stack>| {
-        stacks
-            .iter()
-            .try_fold(0usize, |total, stack| total.checked_add(stack.planes))
-    };
-    let stacks = declared.filter(|stacks| total(stacks) == Some(planes.len()));
-    let (mut pages, mut rest) = (Vec::new(), &planes[..]);
-    for Stack {
-        planes: count,
-        channels,
-        stride,
-    } in stacks.unwrap_or(vec![Stack {
-        planes: planes.len(),
-        channels: 1,
-        stride: 1,
-    }]) {
-        let own = rest.split_off(..count).unwrap_or_default();
-        let firsts = (0..count).filter(|plane| plane / stride % channels == 0);
-        pages.extend(firsts.map(|first| {
-            own[first..]
-                .iter()
-                .step_by(stride)
-                .take(channels)
-                .copied()
-                .collect()
-        }));
     }
-    pages
+}
+
+/// The stacks that ImageJ's or OME's description declares, if they hold exactly these planes.
+fn declared_stacks(planes: &[Plane]) -> Option<Vec<Stack>> {
+    let first = planes.first()?.ifd;
+    let description = text(first, DESCRIPTION)?;
+    let stacks = imagej(description, planes.len())
+        .or_else(|| ome(description, first.samples_per_pixel().into()))?;
+    let mut total = 0usize;
+    for stack in &stacks {
+        total = total.checked_add(stack.planes)?;
+    }
+    (total == planes.len()).then_some(stacks)
 }
 
 /// Planes among which the channel changes every `stride`.
@@ -119,6 +126,21 @@ struct Stack {
     planes: usize,
     channels: usize,
     stride: usize,
+}
+
+impl Stack {
+    /// Each plane is a page.
+    fn plain(planes: usize) -> Self {
+        Self {
+            planes,
+            channels: 1,
+            stride: 1,
+        }
+    }
+
+    fn channel_of(&self, plane: usize) -> usize {
+        plane / self.stride % self.channels
+    }
 }
 
 fn positive(text: &str) -> Option<usize> {
@@ -134,8 +156,8 @@ fn imagej_count(description: &str, key: &str) -> Option<usize> {
 
 /// ImageJ writes a stack of over 4 GB with one directory, and all its planes one after another.
 fn planes_in_one_run(ifd: &Ifd) -> Option<usize> {
-    let is_plain =
-        ifd.compression() == 1 && matches!(ifd.photometric_interpretation(), Some(1 | 2));
+    let is_plain = ifd.compression() == UNCOMPRESSED
+        && matches!(ifd.photometric_interpretation(), Some(MIN_IS_BLACK | RGB));
     imagej_count(text(ifd, DESCRIPTION)?, "images=")
         .filter(|&planes| is_plain && planes <= MOST_PAGES)
 }
@@ -154,16 +176,14 @@ fn imagej(description: &str, planes: usize) -> Option<Vec<Stack>> {
 fn ome(description: &str, samples_per_plane: usize) -> Option<Vec<Stack>> {
     let document = roxmltree::Document::parse(description).ok()?;
     let stack = |pixels: roxmltree::Node| {
-        let mut stack = Stack {
-            planes: 1,
-            channels: 1,
-            stride: 1,
-        };
+        let mut stack = Stack::plain(1);
+        // The order starts with X and Y, which lie within a plane.
         for axis in pixels.attribute("DimensionOrder")?.chars().skip(2) {
             let mut len = positive(pixels.attribute(&*format!("Size{axis}"))?)?;
             if axis == 'C' {
                 len = (len / samples_per_plane.max(1)).max(1);
-                (stack.channels, stack.stride) = (len, stack.planes);
+                stack.channels = len;
+                stack.stride = stack.planes;
             }
             stack.planes = stack.planes.checked_mul(len)?;
         }

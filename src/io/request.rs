@@ -1,0 +1,77 @@
+//! What a decoder is asked for: a page, within limits.
+
+use std::num::NonZero;
+
+use crate::error::{Result, ensure};
+use crate::raster::check_shape;
+
+/// An image may hold this many samples for each pixel that the limit allows.
+const SAMPLES_PER_PIXEL: u64 = 4;
+
+/// One reading, as a decoder sees it.
+pub(super) struct Request {
+    /// From 1, if the caller chose one.
+    page: Option<NonZero<usize>>,
+    max_pixels: u64,
+    warnings: Vec<String>,
+}
+
+impl Request {
+    pub fn new(page: Option<NonZero<usize>>, max_pixels: u64) -> Self {
+        Self {
+            page,
+            max_pixels,
+            warnings: Vec::new(),
+        }
+    }
+
+    pub fn warn(&mut self, warning: impl Into<String>) {
+        self.warnings.push(warning.into());
+    }
+
+    pub fn into_warnings(self) -> Vec<String> {
+        self.warnings
+    }
+
+    /// Checks a header's claims against the limits.
+    pub fn admit(&self, width: usize, height: usize, bands: usize) -> Result<()> {
+        let pixels = (width as u64).saturating_mul(height as u64);
+        let samples = pixels.saturating_mul(bands as u64);
+        let needed = pixels.max(samples.div_ceil(SAMPLES_PER_PIXEL));
+        let limit = self.max_pixels;
+        ensure!(
+            needed <= limit,
+            InvalidInput,
+            "{width}×{height} pixels of {bands} bands are over the limit of {limit} pixels and {} samples; \
+             if you have the memory, pass --max-pixels {needed}",
+            limit.saturating_mul(SAMPLES_PER_PIXEL)
+        );
+        check_shape(width, height, bands)
+    }
+
+    /// The page wanted, from 0.
+    pub fn page(&self) -> usize {
+        self.page.map_or(0, |page| page.get() - 1)
+    }
+
+    /// Checks the page wanted against the number there are, and returns it.
+    pub fn pick_page(&mut self, pages: usize) -> Result<usize> {
+        ensure!(
+            pages > 0,
+            InvalidInput,
+            "the file holds no picture; it may have been cut short"
+        );
+        ensure!(
+            self.page() < pages,
+            InvalidInput,
+            "there is no page {}; the file has {pages}",
+            self.page() + 1
+        );
+        if pages > 1 && self.page.is_none() {
+            self.warn(
+                "the file has several pages or frames, and the first is used; pick one with --page",
+            );
+        }
+        Ok(self.page())
+    }
+}
