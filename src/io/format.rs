@@ -65,20 +65,16 @@ impl Content {
 
     pub(super) fn format_for(self, path: &Path) -> Result<Format> {
         let extension = path.extension().unwrap_or_default();
-        let known = self
-            .formats()
-            .iter()
-            .find(|(name, _)| extension.eq_ignore_ascii_case(name));
-        known.map(|known| known.1).ok_or_else(|| {
-            let names: Vec<_> = self
-                .formats()
-                .iter()
-                .map(|(name, _)| format!(".{name}"))
-                .collect();
-            Error::option(format!(
-                "the extension picks the format, and must be one of {}",
-                names.join(", ")
-            ))
-        })
+        let formats = self.formats();
+        for &(name, format) in formats {
+            if extension.eq_ignore_ascii_case(name) {
+                return Ok(format);
+            }
+        }
+        let names: Vec<_> = formats.iter().map(|(name, _)| format!(".{name}")).collect();
+        Err(Error::option(format!(
+            "the extension picks the format, and must be one of {}",
+            names.join(", ")
+        )))
     }
 }

@@ -13,6 +13,8 @@ use crate::describe::Regions;
 use crate::error::{Result, ensure};
 use crate::raster::{Raster, SampleType, each_type};
 
+const BUFFER_BYTES: usize = 1 << 16;
+
 /// A path whose extension names a format that holds the intended content.
 ///
 /// Writing makes missing folders and replaces an existing file, whole or not at all.
@@ -25,6 +27,10 @@ pub struct Output {
 
 impl Output {
     /// Checks the extension. Nothing is written yet.
+    ///
+    /// # Errors
+    ///
+    /// If the extension names no format that holds this content.
     pub fn new(path: impl Into<PathBuf>, content: Content) -> Result<Self> {
         let path = path.into();
         let format = content
@@ -42,67 +48,57 @@ impl Output {
         &self.path
     }
 
-    /// What the results for `image` would lose in this format, as messages, or an error if they
-    /// would mislead. Ask before the work is done.
+    /// What the results for `image` would lose in this format, as messages. Ask before the work is done.
+    ///
+    /// # Errors
+    ///
+    /// If the format cannot hold the image, or the result would mislead.
     pub fn losses(&self, image: &Raster) -> Result<Vec<String>> {
-        let unmarked = || {
-            image.alpha.is_none()
-                && image.mask().is_some_and(|mask| mask.contains(&false))
-                && !image.samples_mark_no_data()
-        };
         match (self.content, self.format) {
-            (Content::Image | Content::Outlines, Format::Npy) if unmarked() => Ok(vec![
-                ".npy cannot mark pixels with no data, so they are written as zero; set a no-data value"
-                    .into(),
-            ]),
+            (Content::Image | Content::Outlines, Format::Npy) => Ok(npy_losses(image)),
             (_, Format::GeoJson) => Ok(Vec::from_iter(shapes::geojson_loss(image))),
-            (Content::Image | Content::Outlines, Format::Npy | Format::Tiff)
+            (Content::Image | Content::Outlines, Format::Tiff)
             | (Content::Labels | Content::Stats | Content::Polygons, _) => Ok(Vec::new()),
-            (Content::Outlines, format) => Ok(match Fit::new(format, image) {
-                Ok(fit)
-                    if image.is_rgb()
-                        || image.metadata.white.is_some()
-                        || image.sample_type() == SampleType::U8 =>
-                {
-                    fit.losses
-                }
-                _ => {
-                    vec!["outlines are drawn on a copy stretched to 8-bit RGB; .tif keeps the samples".into()]
-                }
-            }),
+            (Content::Outlines, format) => Ok(outline_losses(format, image)),
             (Content::Image, format) => {
-                Ok(Fit::new(format, image).map_err(|error| in_file(&self.path, &error))?.losses)
+                let fit = Fit::new(format, image).map_err(|error| in_file(&self.path, &error))?;
+                Ok(fit.into_losses())
             }
         }
     }
 
     /// Writes a picture.
+    ///
+    /// # Errors
+    ///
+    /// If this output is not for [`Content::Image`], its format cannot hold the image, or the file
+    /// cannot be written.
     pub fn write_image(&self, image: &Raster) -> Result<()> {
         self.write_picture(Content::Image, image)
     }
 
     /// Writes the input with the borders drawn on it. TIFF and `.npy` keep its samples. Other formats are for
     /// looking at, so there an image that is no photo is stretched to 8-bit RGB.
+    ///
+    /// # Errors
+    ///
+    /// If this output is not for [`Content::Outlines`], its format cannot hold the image, or the
+    /// file cannot be written.
     pub fn write_outlines(&self, regions: &Regions) -> Result<()> {
         let keeps_samples = matches!(self.format, Format::Tiff | Format::Npy);
-        self.write_picture(
-            Content::Outlines,
-            &if keeps_samples {
-                regions.outlines()
-            } else {
-                regions.for_display()?.outlines()
-            },
-        )
+        let outlines = if keeps_samples {
+            regions.outlines()
+        } else {
+            regions.for_display()?.outlines()
+        };
+        self.write_picture(Content::Outlines, &outlines)
     }
 
     fn write_picture(&self, content: Content, image: &Raster) -> Result<()> {
         self.write(content, |out| match self.format {
             Format::Npy => {
-                let shape = [
-                    image.height(),
-                    image.width(),
-                    image.bands() + usize::from(image.alpha.is_some()),
-                ];
+                let channels = image.bands() + usize::from(image.alpha.is_some());
+                let shape = [image.height(), image.width(), channels];
                 each_type!(&*image.interleaved(), values => npy::write(out, shape, values))
             }
             Format::Tiff => tiff::write_image(out, image),
@@ -111,6 +107,10 @@ impl Output {
     }
 
     /// Writes the measurements. JSON also lists each region's neighbours.
+    ///
+    /// # Errors
+    ///
+    /// If this output is not for [`Content::Stats`], or the file cannot be written.
     pub fn write_stats(&self, regions: &Regions) -> Result<()> {
         self.write(Content::Stats, |out| {
             if self.format == Format::Csv {
@@ -122,6 +122,11 @@ impl Output {
     }
 
     /// Writes the polygons, which may stray `simplify` pixels: by default 1 in SVG, and 0 in GeoJSON.
+    ///
+    /// # Errors
+    ///
+    /// If this output is not for [`Content::Polygons`], [`Regions::polygons`] refuses `simplify`,
+    /// or the file cannot be written.
     pub fn write_polygons(&self, regions: &Regions, simplify: Option<f64>) -> Result<()> {
         self.write(Content::Polygons, |out| match self.format {
             Format::Svg => shapes::write_svg(out, regions, simplify.unwrap_or(1.0)),
@@ -130,28 +135,27 @@ impl Output {
     }
 
     /// Writes the labels: 16-bit in PNG, and otherwise 32-bit.
+    ///
+    /// # Errors
+    ///
+    /// If this output is not for [`Content::Labels`], a PNG would need more than 65,535 labels, or
+    /// the file cannot be written.
     pub fn write_labels(&self, regions: &Regions) -> Result<()> {
-        let (image, labels) = (regions.image(), regions.labels());
-        let (width, height, count) = (labels.width(), labels.height(), labels.count());
+        let labels = regions.labels();
+        let width = labels.width();
+        let height = labels.height();
         self.write(Content::Labels, |out| match self.format {
             Format::Npy => npy::write(out, [height, width, 1], labels.as_slice()),
-            Format::Tiff => tiff::write_labels(out, image, labels),
+            Format::Tiff => tiff::write_labels(out, regions.image(), labels),
             format => {
+                let count = labels.count();
                 ensure!(
                     count <= u16::MAX.into(),
                     Io,
                     "{count} labels do not fit a 16-bit PNG; use .npy or .tif"
                 );
-                let narrow = Raster::new(
-                    width,
-                    height,
-                    1,
-                    labels
-                        .as_slice()
-                        .iter()
-                        .map(|&label| label as u16)
-                        .collect::<Vec<_>>(),
-                )?;
+                let values = labels.as_slice().iter().map(|&label| label as u16);
+                let narrow = Raster::new(width, height, 1, Vec::from_iter(values))?;
                 Fit::new(format, &narrow)?.write(out, &narrow)
             }
         })
@@ -171,23 +175,49 @@ impl Output {
             );
             let unwritable =
                 |cause: std::io::Error| failed(format_args!("cannot be written: {cause}"));
-            std::fs::create_dir_all(self.path.parent().unwrap_or(Path::new("")))
-                .map_err(unwritable)?;
-            let mut out = BufWriter::with_capacity(
-                1 << 16,
-                AtomicWriteFile::open(&self.path).map_err(unwritable)?,
-            );
+            let folder = self.path.parent().unwrap_or(Path::new(""));
+            std::fs::create_dir_all(folder).map_err(unwritable)?;
+            let file = AtomicWriteFile::open(&self.path).map_err(unwritable)?;
+            let mut out = BufWriter::with_capacity(BUFFER_BYTES, file);
             encode(&mut out)?;
             out.flush().map_err(unwritable)?;
-            out.into_parts().0.commit().map_err(unwritable)
+            let (file, _) = out.into_parts();
+            file.commit().map_err(unwritable)
         };
         write().map_err(|error| in_file(&self.path, &error))
     }
 }
 
+fn npy_losses(image: &Raster) -> Vec<String> {
+    let is_unmarked = image.alpha.is_none()
+        && image.mask().is_some_and(|mask| mask.contains(&false))
+        && !image.samples_mark_no_data();
+    if !is_unmarked {
+        return Vec::new();
+    }
+    let loss =
+        ".npy cannot mark pixels with no data, so they are written as zero; set a no-data value";
+    vec![loss.into()]
+}
+
+/// What outlines lose in a format that is for looking at.
+fn outline_losses(format: Format, image: &Raster) -> Vec<String> {
+    let is_viewable =
+        image.is_rgb() || image.metadata.white.is_some() || image.sample_type() == SampleType::U8;
+    if is_viewable && let Ok(fit) = Fit::new(format, image) {
+        return fit.into_losses();
+    }
+    vec!["outlines are drawn on a copy stretched to 8-bit RGB; .tif keeps the samples".into()]
+}
+
 /// The bytes of a PNG file, and what the picture lost in it.
+///
+/// # Errors
+///
+/// If PNG cannot hold the image's samples.
 pub fn encode_png(image: &Raster) -> Result<(Vec<u8>, Vec<String>)> {
-    let (fit, mut bytes) = (Fit::new(Format::Png, image)?, Vec::new());
+    let fit = Fit::new(Format::Png, image)?;
+    let mut bytes = Vec::new();
     fit.write(&mut bytes, image)?;
-    Ok((bytes, fit.losses))
+    Ok((bytes, fit.into_losses()))
 }

@@ -18,6 +18,56 @@ use crate::raster::{Overshoot, Raster, SampleType, Samples};
 
 /// High enough that flat regions keep clean edges.
 const JPEG_QUALITY: u8 = 95;
+/// From 1 to 30. Higher values choose the palette from fewer pixels.
+const GIF_SPEED: i32 = 10;
+/// The colour types of one to four channels.
+const COLORS_8: [Color; 4] = [Color::L8, Color::La8, Color::Rgb8, Color::Rgba8];
+const COLORS_16: [Color; 4] = [Color::L16, Color::La16, Color::Rgb16, Color::Rgba16];
+
+/// What a format can hold.
+struct Capacity {
+    holds_16_bits: bool,
+    holds_alpha: bool,
+    longest_side: usize,
+}
+
+impl Capacity {
+    fn of(format: Format) -> Self {
+        let longest_side = match format {
+            Format::Png | Format::Bmp => i32::MAX as usize,
+            Format::Jpeg | Format::Gif => 65535,
+            Format::WebP => 16383,
+            _ => usize::MAX,
+        };
+        Self {
+            holds_16_bits: !matches!(
+                format,
+                Format::Jpeg | Format::WebP | Format::Gif | Format::Bmp
+            ),
+            holds_alpha: matches!(
+                format,
+                Format::Png | Format::WebP | Format::Gif | Format::Bmp
+            ),
+            longest_side,
+        }
+    }
+
+    /// Whether the samples with data lie between black and white, so that writing clips little or nothing.
+    fn holds_samples(&self, image: &Raster, every_band: &[usize], valid: Option<&[bool]>) -> bool {
+        let source = image.sample_type();
+        if image.metadata.white.is_some() || matches!(source, SampleType::U8 | SampleType::U16) {
+            return true;
+        }
+        if source.is_float() {
+            return Overshoot::of_image(image, every_band, valid).is_slight();
+        }
+        // Other integers are written as they are, in 16 bits.
+        let range = 0.0..=SampleType::U16.white();
+        let has_data = |index: &usize| valid.is_none_or(|valid| valid[index / image.bands()]);
+        let mut indices = (0..image.samples.len()).filter(has_data);
+        self.holds_16_bits && indices.all(|index| range.contains(&image.samples.get(index)))
+    }
+}
 
 /// How an image is fitted to a format.
 pub(super) struct Fit {
@@ -27,20 +77,13 @@ pub(super) struct Fit {
     scale: f64,
     bands: usize,
     keeps_alpha: bool,
-    pub losses: Vec<String>,
+    losses: Vec<String>,
 }
 
 impl Fit {
     pub fn new(format: Format, image: &Raster) -> Result<Self> {
-        let (deep, keeps_alpha, longest) = match format {
-            Format::Png => (true, true, i32::MAX as usize),
-            Format::Jpeg => (false, false, 65535),
-            Format::WebP => (false, true, 16383),
-            Format::Gif => (false, true, 65535),
-            Format::Bmp => (false, true, i32::MAX as usize),
-            _ => (true, false, usize::MAX),
-        };
-        let (source, mut losses) = (image.sample_type(), Vec::new());
+        let capacity = Capacity::of(format);
+        let longest = capacity.longest_side;
         ensure!(
             image.width().max(image.height()) <= longest,
             Io,
@@ -54,7 +97,15 @@ impl Fit {
         );
         let every_band: Vec<usize> = (0..image.bands()).collect();
         let valid = image.validity(&every_band);
-        let sample_type = if deep && source != SampleType::U8 {
+        let source = image.sample_type();
+        ensure!(
+            capacity.holds_samples(image, &every_band, valid.as_deref()),
+            Io,
+            "this format cannot hold the image's {source:?} samples; \
+             use .tif or .npy, or give the value of white"
+        );
+
+        let sample_type = if capacity.holds_16_bits && source != SampleType::U8 {
             SampleType::U16
         } else {
             SampleType::U8
@@ -62,85 +113,69 @@ impl Fit {
         let scale = match image.metadata.white {
             Some(white) => sample_type.white() / white,
             None if source.is_float() => sample_type.white(),
-            None if deep => 1.0,
+            None if capacity.holds_16_bits => 1.0,
             None => sample_type.white() / source.white(),
         };
-        let fits = if image.metadata.white.is_some()
-            || matches!(source, SampleType::U8 | SampleType::U16)
-        {
-            true
-        } else if source.is_float() {
-            Overshoot::of_image(image, &every_band, valid.as_deref()).is_slight()
-        } else {
-            let counts = |index: &usize| {
-                valid
-                    .as_ref()
-                    .is_none_or(|valid| valid[index / image.bands()])
-            };
-            let mut values = (0..image.samples.len())
-                .filter(counts)
-                .map(|index| image.samples.get(index));
-            deep && values.all(|value| (0.0..=sample_type.white()).contains(&value))
-        };
-        ensure!(
-            fits,
-            Io,
-            "this format cannot hold the image's {source:?} samples; use .tif or .npy, or give the value of white"
+        let holds_grey = matches!(
+            format,
+            Format::Png | Format::Jpeg | Format::Pgm | Format::Pnm
         );
-        if scale != 1.0 {
-            let bits = if deep && source != SampleType::U8 {
-                16
-            } else {
-                8
+        let stays_grey = holds_grey && image.bands() == 1;
+        let mut fit = Self {
+            format,
+            sample_type,
+            scale,
+            bands: if stays_grey { 1 } else { 3 },
+            keeps_alpha: capacity.holds_alpha,
+            losses: Vec::new(),
+        };
+        fit.losses = fit.find_losses(image, valid.is_some());
+        Ok(fit)
+    }
+
+    /// What the image loses, as messages.
+    pub fn into_losses(self) -> Vec<String> {
+        self.losses
+    }
+
+    fn find_losses(&self, image: &Raster, lacks_data: bool) -> Vec<String> {
+        let mut losses = Vec::new();
+        if self.scale != 1.0 {
+            let source = image.sample_type();
+            let bits = match self.sample_type {
+                SampleType::U16 => 16,
+                _ => 8,
             };
             losses.push(format!(
                 "{source:?} samples are rounded to {bits} bits; .tif keeps them"
             ));
         }
-        if !matches!(image.bands(), 1 | 3) {
-            let kept = image.bands().min(3);
+        let bands = image.bands();
+        if !matches!(bands, 1 | 3) {
+            let kept = bands.min(3);
             losses.push(format!(
-                "the first {kept} of {} bands are written as RGB; .tif keeps the bands",
-                image.bands()
+                "the first {kept} of {bands} bands are written as RGB; .tif keeps the bands"
             ));
         }
-        if !keeps_alpha && valid.is_some() {
+        if !self.keeps_alpha && lacks_data {
             losses.push(
-                "this format cannot mark pixels with no data, so they are written as zero; .png and .tif can"
+                "this format cannot mark pixels with no data, so they are written as zero; \
+                 .png and .tif can"
                     .into(),
             );
-        } else if !keeps_alpha
-            && image.alpha.as_ref().is_some_and(|alpha| {
-                (0..alpha.len()).any(|pixel| alpha.get(pixel) != source.white())
-            })
-        {
+        } else if !self.keeps_alpha && !is_opaque(image) {
             losses.push("alpha is dropped; .png and .tif keep it".into());
         }
-        if format == Format::Gif {
+        if self.format == Format::Gif {
             losses.push("GIF holds 256 colours and no partial alpha; .png holds all".into());
         }
         if image.metadata.geo.is_some() {
             losses.push("georeferencing is dropped; .tif keeps it".into());
         }
-        let stays_grey = matches!(
-            format,
-            Format::Png | Format::Jpeg | Format::Pgm | Format::Pnm
-        );
-        let bands = if image.bands() == 1 && stays_grey {
-            1
-        } else {
-            3
-        };
-        Ok(Self {
-            format,
-            sample_type,
-            scale,
-            bands,
-            keeps_alpha,
-            losses,
-        })
+        losses
     }
 
+    /// The image in the format's sample type and bands.
     fn convert(&self, image: &Raster) -> Raster {
         let is_exact = self.sample_type == image.sample_type()
             && self.bands == image.bands()
@@ -148,46 +183,16 @@ impl Fit {
         if is_exact && self.keeps_alpha {
             return image.with_alpha_for_no_data();
         }
-        let (bands, mask) = (image.bands(), image.mask());
-        let sample = |index: usize| {
-            let (pixel, band) = (
-                index / self.bands,
-                if bands == 1 { 0 } else { index % self.bands },
-            );
-            let is_zero = band >= bands || mask.is_some_and(|mask| !mask[pixel]);
-            if is_zero {
-                0.0
-            } else {
-                image.samples.get(pixel * bands + band) * self.scale
-            }
+        let mut converted = if is_exact && image.mask().is_none() {
+            image.clone()
+        } else {
+            image.with_bands(self.bands, self.convert_samples(image))
         };
-        let mut converted = image.clone();
-        if !is_exact || mask.is_some() {
-            let values = (0..image.pixels() * self.bands).map(sample);
-            converted =
-                image.with_bands(self.bands, Samples::from_values(self.sample_type, values));
-        }
         converted.nodata = None;
         converted.metadata.white = None;
-        converted.alpha = image
-            .alpha
-            .as_ref()
-            .filter(|_| self.keeps_alpha)
-            .map(|alpha| {
-                let scale = self.sample_type.white() / image.sample_type().white();
-                // Alpha just above 0 must not round to 0, which would mean no data.
-                let opacity = |value: f64| {
-                    if value > 0.0 {
-                        (value * scale).max(1.0)
-                    } else {
-                        0.0
-                    }
-                };
-                Arc::new(Samples::from_values(
-                    self.sample_type,
-                    (0..alpha.len()).map(|pixel| opacity(alpha.get(pixel))),
-                ))
-            });
+        let alpha = image.alpha.as_deref().filter(|_| self.keeps_alpha);
+        converted.alpha =
+            alpha.map(|alpha| Arc::new(self.convert_alpha(alpha, image.sample_type())));
         if self.keeps_alpha {
             converted.with_alpha_for_no_data()
         } else {
@@ -195,7 +200,39 @@ impl Fit {
         }
     }
 
-    pub fn write(&self, mut out: impl Write, source: &Raster) -> Result<()> {
+    /// Grey fills every band. A missing band and a pixel with no data are zero.
+    fn convert_samples(&self, image: &Raster) -> Samples {
+        let bands = image.bands();
+        let mask = image.mask();
+        let sample = |index: usize| {
+            let pixel = index / self.bands;
+            let band = if bands == 1 { 0 } else { index % self.bands };
+            let is_zero = band >= bands || mask.is_some_and(|mask| !mask[pixel]);
+            if is_zero {
+                0.0
+            } else {
+                image.samples.get(pixel * bands + band) * self.scale
+            }
+        };
+        let values = (0..image.pixels() * self.bands).map(sample);
+        Samples::from_values(self.sample_type, values)
+    }
+
+    fn convert_alpha(&self, alpha: &Samples, source: SampleType) -> Samples {
+        let scale = self.sample_type.white() / source.white();
+        // Alpha just above 0 must not round to 0, which would mean no data.
+        let opacity = |value: f64| {
+            if value > 0.0 {
+                (value * scale).max(1.0)
+            } else {
+                0.0
+            }
+        };
+        let values = (0..alpha.len()).map(|pixel| opacity(alpha.get(pixel)));
+        Samples::from_values(self.sample_type, values)
+    }
+
+    pub fn write(&self, out: impl Write, source: &Raster) -> Result<()> {
         let mut image = self.convert(source);
         let holds_profile = matches!(self.format, Format::Png | Format::Jpeg | Format::WebP)
             && (self.bands == 1) == (source.bands() == 1);
@@ -203,30 +240,24 @@ impl Fit {
         if !holds_profile {
             image.convert_to_srgb();
         }
-        let (width, height, samples) = (
-            image.width() as u32,
-            image.height() as u32,
-            image.interleaved(),
-        );
+        let samples = image.interleaved();
         let channels = image.bands() + usize::from(image.alpha.is_some());
-        let (bytes, color): (&[u8], _) = match &*samples {
-            Samples::U8(values) => (
-                values,
-                [Color::L8, Color::La8, Color::Rgb8, Color::Rgba8][channels - 1],
-            ),
-            Samples::U16(values) => (
-                bytemuck::cast_slice(values),
-                [Color::L16, Color::La16, Color::Rgb16, Color::Rgba16][channels - 1],
-            ),
+        let (bytes, colors): (&[u8], _) = match &*samples {
+            Samples::U8(values) => (values, COLORS_8),
+            Samples::U16(values) => (bytemuck::cast_slice(values), COLORS_16),
             _ => return Err(failed("this format holds only 8-bit and 16-bit samples")),
         };
         let pixels = Pixels {
             bytes,
-            width,
-            height,
-            color,
+            width: image.width() as u32,
+            height: image.height() as u32,
+            color: colors[channels - 1],
             profile,
         };
+        self.encode(out, &pixels).map_err(failed)
+    }
+
+    fn encode(&self, mut out: impl Write, pixels: &Pixels) -> image::ImageResult<()> {
         match self.format {
             // Higher levels take eight times as long, for half the size.
             Format::Png => pixels.encode(PngEncoder::new_with_quality(
@@ -237,32 +268,41 @@ impl Fit {
             Format::Jpeg => pixels.encode(JpegEncoder::new_with_quality(out, JPEG_QUALITY)),
             Format::WebP => pixels.encode(WebPEncoder::new_lossless(out)),
             Format::Bmp => pixels.encode(BmpEncoder::new(&mut out)),
-            Format::Gif => pixels.encode(GifEncoder::new_with_speed(out, 10)),
-            _ => {
-                let (encoding, white) = (SampleEncoding::Binary, self.sample_type.white() as u32);
-                let header: PnmHeader = match self.bands {
-                    1 => GraymapHeader {
-                        encoding,
-                        width,
-                        height,
-                        maxwhite: white,
-                    }
-                    .into(),
-                    _ => PixmapHeader {
-                        encoding,
-                        width,
-                        height,
-                        maxval: white,
-                    }
-                    .into(),
-                };
-                pixels.encode(PnmEncoder::new(out).with_header(header))
-            }
+            Format::Gif => pixels.encode(GifEncoder::new_with_speed(out, GIF_SPEED)),
+            _ => pixels.encode(PnmEncoder::new(out).with_header(self.pnm_header(pixels))),
         }
-        .map_err(failed)
+    }
+
+    fn pnm_header(&self, &Pixels { width, height, .. }: &Pixels) -> PnmHeader {
+        let encoding = SampleEncoding::Binary;
+        let white = self.sample_type.white() as u32;
+        if self.bands == 1 {
+            PnmHeader::from(GraymapHeader {
+                encoding,
+                width,
+                height,
+                maxwhite: white,
+            })
+        } else {
+            PnmHeader::from(PixmapHeader {
+                encoding,
+                width,
+                height,
+                maxval: white,
+            })
+        }
     }
 }
 
+fn is_opaque(image: &Raster) -> bool {
+    let Some(alpha) = &image.alpha else {
+        return true;
+    };
+    let opaque = image.sample_type().white();
+    (0..alpha.len()).all(|pixel| alpha.get(pixel) == opaque)
+}
+
+/// A picture as an encoder takes it.
 struct Pixels<'a> {
     bytes: &'a [u8],
     width: u32,

@@ -12,6 +12,9 @@ use crate::describe::{Polygon, Regions};
 use crate::error::Result;
 use crate::raster::Raster;
 
+/// The EPSG code of WGS 84.
+const WGS_84: u16 = 4326;
+
 // The geojson crate would hold every point and property as a value of its own, which a million regions
 // cannot afford.
 #[derive(Serialize)]
@@ -58,89 +61,84 @@ pub(super) fn geojson_loss(image: &Raster) -> Option<String> {
 
 pub(super) fn write_geojson(out: impl Write, regions: &Regions, simplify: f64) -> Result<()> {
     let geo = regions.image().metadata.geo.as_ref();
-    let (transform, (columns, polygons)) = (
-        geo.and_then(|geo| geo.transform()),
-        rayon::join(|| regions.stats(), || regions.polygons(simplify)),
-    );
+    let transform = geo.and_then(|geo| geo.transform());
+    let (columns, polygons) = rayon::join(|| regions.stats(), || regions.polygons(simplify));
     let on_map = |ring: &[[f64; 2]]| match transform {
         None => ring.to_vec(),
+        // A map that mirrors would turn the ring the wrong way round.
         Some(map) if map.determinant() < 0.0 => {
             ring.iter().rev().map(|&point| map.apply(point)).collect()
         }
         Some(map) => ring.iter().map(|&point| map.apply(point)).collect(),
     };
     let feature = |(index, polygon): (usize, Polygon)| Feature {
-        properties: Row {
-            columns: &columns,
-            index,
-            neighbors: None,
-        },
+        properties: Row::new(&columns, index),
         geometry: Geometry {
             coordinates: rings(&polygon).map(on_map).collect(),
         },
     };
-    let name = |code: u16| {
-        if code == 4326 {
-            "urn:ogc:def:crs:OGC:1.3:CRS84".into()
-        } else {
-            format!("urn:ogc:def:crs:EPSG::{code}")
-        }
+    // Polygons in pixels have no coordinate system.
+    let epsg = transform.and(geo).and_then(|geo| geo.epsg());
+    let collection = FeatureCollection {
+        crs: epsg.map(named_crs),
+        features: polygons?.into_iter().enumerate().map(feature).collect(),
     };
-    let crs = transform
-        .and(geo)
-        .and_then(|geo| geo.epsg())
-        .map(|code| json!({ "type": "name", "properties": { "name": name(code) } }));
-    serde_json::to_writer(
-        out,
-        &FeatureCollection {
-            crs,
-            features: polygons?.into_iter().enumerate().map(feature).collect(),
-        },
-    )
-    .map_err(failed)
+    serde_json::to_writer(out, &collection).map_err(failed)
+}
+
+fn named_crs(epsg: u16) -> Value {
+    // EPSG's own WGS 84 has latitude first, and CRS84 longitude, as the points have.
+    let name = if epsg == WGS_84 {
+        "urn:ogc:def:crs:OGC:1.3:CRS84".into()
+    } else {
+        format!("urn:ogc:def:crs:EPSG::{epsg}")
+    };
+    json!({ "type": "name", "properties": { "name": name } })
+}
+
+/// Each ring as its first point and the steps from there.
+fn path_data(polygon: &Polygon) -> Data {
+    let mut data = Data::new();
+    for ring in rings(polygon) {
+        // The last point repeats the first, and closing the path draws that edge.
+        let corners = &ring[..ring.len() - 1];
+        let mut steps = Vec::new();
+        for (from, to) in corners.iter().zip(corners.iter().skip(1)) {
+            steps.push((to[0] - from[0]) as f32);
+            steps.push((to[1] - from[1]) as f32);
+        }
+        let [x, y] = ring[0];
+        data = data.move_to((x, y)).line_by(steps).close();
+    }
+    data
 }
 
 pub(super) fn write_svg(out: impl Write, regions: &Regions, simplify: f64) -> Result<()> {
     let mut group = Group::new()
         .set("id", "regions")
         .set("fill-rule", "evenodd");
-    for ((polygon, color), label) in regions
-        .polygons(simplify)?
-        .into_iter()
-        .zip(regions.hex_colors())
-        .zip(1..)
-    {
-        let data = rings(&polygon).fold(Data::new(), |data, ring| {
-            let steps = ring[..ring.len() - 1]
-                .windows(2)
-                .flat_map(|pair| [0, 1].map(|axis| (pair[1][axis] - pair[0][axis]) as f32));
-            data.move_to((ring[0][0], ring[0][1]))
-                .line_by(steps.collect::<Vec<_>>())
-                .close()
-        });
-        group = group.add(
-            Path::new()
-                .set("id", format!("r{label}"))
-                .set("fill", color)
-                .set("d", data),
-        );
+    let polygons = regions.polygons(simplify)?;
+    let colored = polygons.into_iter().zip(regions.hex_colors());
+    for (label, (polygon, color)) in (1..).zip(colored) {
+        let path = Path::new()
+            .set("id", format!("r{label}"))
+            .set("fill", color)
+            .set("d", path_data(&polygon));
+        group = group.add(path);
     }
     // Two smoothed edges that meet still let the background through. A copy without smoothing lies
     // underneath, and fills those seams.
     let underlay = Use::new()
         .set("xlink:href", "#regions")
         .set("shape-rendering", "crispEdges");
-    let (width, height) = (regions.image().width(), regions.image().height());
+    let width = regions.image().width();
+    let height = regions.image().height();
     let document = svg::Document::new()
         .set("xmlns:xlink", "http://www.w3.org/1999/xlink")
-        .set("viewBox", (0, 0, width, height));
-    svg::write(
-        out,
-        &document
-            .set("width", width)
-            .set("height", height)
-            .add(underlay)
-            .add(group),
-    )
-    .map_err(failed)
+        .set("viewBox", (0, 0, width, height))
+        .set("width", width)
+        .set("height", height)
+        .add(underlay)
+        .add(group);
+    svg::write(out, &document).map_err(failed)
 }

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use image::ImageFormat;
 
+/// How many bytes [`kind`] needs.
 pub(super) const HEAD: usize = 32;
 
 const IMAGE_EXTENSIONS: &[&str] = &[
@@ -27,6 +28,18 @@ pub(super) enum Kind {
 
 pub(super) const CAMERA_RAW: &str = "camera RAW";
 
+/// Canon's CR2, Olympus's three, Panasonic's and Fujifilm's. The first is also a TIFF signature.
+const RAW_SIGNATURES: &[&[u8]] = &[
+    b"II*\0\x10\0\0\0CR",
+    b"IIRO",
+    b"IIRS",
+    b"MMOR",
+    b"IIU\0",
+    b"FUJIFILM",
+];
+/// Where an ISO media file has its major brand, and its first three compatible ones.
+const BRAND_OFFSETS: [usize; 4] = [8, 16, 20, 24];
+
 /// Stricter than `image::guess_format`, so that text starting with "BM" or "P1" is no image.
 pub(super) fn kind(head: &[u8]) -> Option<Kind> {
     let has = |start: usize, words: &[&[u8]]| {
@@ -35,24 +48,11 @@ pub(super) fn kind(head: &[u8]) -> Option<Kind> {
             .any(|word| head.get(start..).is_some_and(|rest| rest.starts_with(word)))
     };
     let brand = |brands: &[&[u8]]| {
-        has(4, &[b"ftyp"]) && [8, 16, 20, 24].iter().any(|&start| has(start, brands))
+        has(4, &[b"ftyp"]) && BRAND_OFFSETS.iter().any(|&start| has(start, brands))
     };
     Some(match head {
         [0xFF, 0xD8, 0xFF, ..] => Kind::Jpeg,
-        _ if has(
-            0,
-            &[
-                b"II*\0\x10\0\0\0CR",
-                b"IIRO",
-                b"IIRS",
-                b"MMOR",
-                b"IIU\0",
-                b"FUJIFILM",
-            ],
-        ) || brand(&[b"crx "]) =>
-        {
-            Kind::Unsupported(CAMERA_RAW)
-        }
+        _ if has(0, RAW_SIGNATURES) || brand(&[b"crx "]) => Kind::Unsupported(CAMERA_RAW),
         _ if has(0, &[b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"]) => Kind::Tiff,
         _ if has(0, &[b"\x93NUMPY"]) => Kind::Npy,
         _ if has(0, &[b"\x89PNG"]) => Kind::Other(ImageFormat::Png),
@@ -77,10 +77,11 @@ pub(super) fn kind(head: &[u8]) -> Option<Kind> {
 
 fn kind_of_file(path: &Path) -> Option<Kind> {
     // Reading from a pipe would use up its bytes.
-    let (file, mut head) = (
-        path.is_file().then(|| std::fs::File::open(path).ok())??,
-        Vec::new(),
-    );
+    if !path.is_file() {
+        return None;
+    }
+    let file = std::fs::File::open(path).ok()?;
+    let mut head = Vec::new();
     file.take(HEAD as u64).read_to_end(&mut head).ok()?;
     kind(&head)
 }

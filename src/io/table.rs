@@ -8,60 +8,70 @@ use super::errors::failed;
 use crate::describe::{Column, Regions};
 use crate::error::Result;
 
-struct Cell<'a>(&'a Column, usize);
+/// One region's value in one column. A float that is not finite is written as missing.
+struct Cell<'a> {
+    column: &'a Column,
+    index: usize,
+}
 
 impl Serialize for Cell<'_> {
     fn serialize<S: Serializer>(&self, out: S) -> std::result::Result<S::Ok, S::Error> {
-        match self.0 {
-            Column::Integers(values) => values[self.1].serialize(out),
-            Column::Floats(values) => Some(values[self.1])
+        match self.column {
+            Column::Integers(values) => values[self.index].serialize(out),
+            Column::Floats(values) => Some(values[self.index])
                 .filter(|value| value.is_finite())
                 .serialize(out),
-            Column::Text(values) => values[self.1].serialize(out),
+            Column::Text(values) => values[self.index].serialize(out),
         }
     }
 }
 
 #[derive(Clone, Serialize)]
-pub(super) struct Neighbor {
+struct Neighbor {
     label: u32,
     length: u64,
 }
 
 /// One region's measurements, as a map.
 pub(super) struct Row<'a> {
-    pub columns: &'a [(String, Column)],
-    pub index: usize,
-    pub neighbors: Option<&'a [Neighbor]>,
+    columns: &'a [(String, Column)],
+    index: usize,
+    neighbors: Option<&'a [Neighbor]>,
+}
+
+impl<'a> Row<'a> {
+    /// Without the region's neighbours.
+    pub fn new(columns: &'a [(String, Column)], index: usize) -> Self {
+        Self {
+            columns,
+            index,
+            neighbors: None,
+        }
+    }
 }
 
 impl Serialize for Row<'_> {
     fn serialize<S: Serializer>(&self, out: S) -> std::result::Result<S::Ok, S::Error> {
         let mut map = out.serialize_map(None)?;
-        self.columns
-            .iter()
-            .try_for_each(|(name, column)| map.serialize_entry(name, &Cell(column, self.index)))?;
-        self.neighbors
-            .iter()
-            .try_for_each(|neighbors| map.serialize_entry("neighbors", neighbors))?;
+        let index = self.index;
+        for (name, column) in self.columns {
+            map.serialize_entry(name, &Cell { column, index })?;
+        }
+        if let Some(neighbors) = self.neighbors {
+            map.serialize_entry("neighbors", neighbors)?;
+        }
         map.end()
     }
 }
 
 pub(super) fn write_csv(out: impl Write, regions: &Regions) -> Result<()> {
-    let (columns, mut writer) = (regions.stats(), csv::Writer::from_writer(out));
-    writer
-        .write_record(columns.iter().map(|column| &column.0))
-        .map_err(failed)?;
+    let columns = regions.stats();
+    let mut writer = csv::Writer::from_writer(out);
+    let names = columns.iter().map(|(name, _)| name);
+    writer.write_record(names).map_err(failed)?;
     for index in 0..regions.labels().count() {
-        writer
-            .serialize(
-                columns
-                    .iter()
-                    .map(|column| Cell(&column.1, index))
-                    .collect::<Vec<_>>(),
-            )
-            .map_err(failed)?;
+        let cells = columns.iter().map(|(_, column)| Cell { column, index });
+        writer.serialize(Vec::from_iter(cells)).map_err(failed)?;
     }
     writer.flush().map_err(failed)
 }
@@ -70,7 +80,8 @@ pub(super) fn write_json(out: impl Write, regions: &Regions) -> Result<()> {
     let (columns, borders) = rayon::join(|| regions.stats(), || regions.labels().adjacency());
     let mut neighbors = vec![Vec::new(); regions.labels().count()];
     for border in borders {
-        let ([a, b], length) = (border.labels(), border.length());
+        let [a, b] = border.labels();
+        let length = border.length();
         neighbors[a as usize - 1].push(Neighbor { label: b, length });
         neighbors[b as usize - 1].push(Neighbor { label: a, length });
     }

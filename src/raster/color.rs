@@ -38,6 +38,9 @@ const WHITE_Z: f32 = 1.088_83;
 const WHITE_SUM: f32 = WHITE_X + 15.0 + 3.0 * WHITE_Z;
 /// Where CIE lightness turns from a line into a cube root.
 const KNEE: f32 = 6.0 / 29.0;
+/// A third of a float's bits, plus this, is within a few percent of its cube root: two thirds of the
+/// exponent's bias, less a little to balance the error.
+const CUBE_ROOT_BIAS: u32 = 709_921_077;
 
 /// Linear light for each 16-bit sRGB value. 8-bit and float samples use it too, so all depths agree.
 pub(super) static LINEAR: LazyLock<Vec<f32>> =
@@ -74,7 +77,7 @@ fn encode(light: f64) -> f64 {
 /// The CIE lightness curve. The cube root is two Halley steps from a guess, which vectorises.
 #[inline(always)]
 fn curve(t: f32) -> f32 {
-    let mut root = f32::from_bits(t.to_bits() / 3 + 709_921_077);
+    let mut root = f32::from_bits(t.to_bits() / 3 + CUBE_ROOT_BIAS);
     for _ in 0..2 {
         let cube = root * root * root;
         root *= (cube + 2.0 * t) / (2.0 * cube + t);
@@ -86,6 +89,7 @@ fn curve(t: f32) -> f32 {
     }
 }
 
+/// The inverse of [`curve`].
 fn uncurve(f: f64) -> f64 {
     let knee = f64::from(KNEE);
     if f > knee {
@@ -131,14 +135,16 @@ pub(super) fn luv(light: [f32; 3]) -> [f32; 3] {
 impl Space {
     /// Lab for sRGB in 0 to 1.
     pub(crate) fn lab_of_srgb(color: [f64; 3]) -> [f64; 3] {
-        lab(color.map(|value| LINEAR[usize::from((value * 65535.0 + 0.5) as u16)])).map(f64::from)
+        let light = color.map(|value| LINEAR[usize::from((value * 65535.0 + 0.5) as u16)]);
+        lab(light).map(f64::from)
     }
 
     /// sRGB in 0 to 1 for a colour in `Lab` or `Luv`.
     pub(crate) fn to_srgb(self, [l, first, second]: [f64; 3]) -> [f64; 3] {
         let f = (l + 16.0) / 116.0;
         let y = uncurve(f);
-        let (x, z) = if first == 0.0 && second == 0.0 || (self == Self::Luv && l <= 0.0) {
+        let is_grey = (first == 0.0 && second == 0.0) || (self == Self::Luv && l <= 0.0);
+        let (x, z) = if is_grey {
             (y, y)
         } else if self == Self::Luv {
             let u = first / (13.0 * l) + f64::from(4.0 * WHITE_X / WHITE_SUM);

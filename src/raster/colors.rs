@@ -130,7 +130,8 @@ impl Colors {
     /// What it gives for a pixel with no data means nothing.
     #[inline(always)]
     pub fn read(&self, first: usize, out: &mut [f64]) {
-        let (len, stride) = (out.len() / self.channels(), self.raster.bands);
+        let len = out.len() / self.channels();
+        let stride = self.raster.bands;
         for (plane, band) in out.chunks_exact_mut(len).zip(&self.bands) {
             let start = first * stride + band;
             match (self.space, &*self.raster.samples) {
@@ -144,7 +145,8 @@ impl Colors {
                     });
                 }
                 (_, samples) => {
-                    let (table, scale) = (&*LINEAR, 65535.0 / self.raster.white());
+                    let table = &*LINEAR;
+                    let scale = f64::from(u16::MAX) / self.raster.white();
                     let light =
                         |value: f64| f64::from(table[usize::from(u16::nearest(value * scale))]);
                     each_type!(samples, all => gather(&all[start..], stride, plane, |value| light(value.to_f64())));
@@ -153,15 +155,18 @@ impl Colors {
         }
         match (self.space, self.channels()) {
             (Space::Raw, _) => {}
-            (_, 1) => out
-                .iter_mut()
-                .for_each(|value| *value = color::lightness(*value as f32).into()),
+            (_, 1) => {
+                for value in out {
+                    *value = color::lightness(*value as f32).into();
+                }
+            }
             (Space::Luv, _) => convert(out, color::luv),
             (Space::Lab, _) => convert(out, color::lab),
         }
     }
 }
 
+/// Fills `out` with every `stride`th value, converted.
 #[inline(always)]
 fn gather<T: Copy>(values: &[T], stride: usize, out: &mut [f64], convert: impl Fn(T) -> f64) {
     // Constant strides let the loop vectorise.
@@ -185,12 +190,15 @@ fn gather_every<T: Copy>(values: &[T], stride: usize, out: &mut [f64], convert: 
     }
 }
 
+/// Converts three planes of linear light, in place.
 #[inline(always)]
 fn convert(planes: &mut [f64], from_light: impl Fn([f32; 3]) -> [f32; 3]) {
     let (red, rest) = planes.split_at_mut(planes.len() / 3);
     let (green, blue) = rest.split_at_mut(red.len());
     for ((r, g), b) in red.iter_mut().zip(green).zip(blue) {
         let [first, second, third] = from_light([*r as f32, *g as f32, *b as f32]);
-        (*r, *g, *b) = (first.into(), second.into(), third.into());
+        *r = first.into();
+        *g = second.into();
+        *b = third.into();
     }
 }

@@ -2,18 +2,16 @@
 
 use std::sync::Arc;
 
-use image::{DynamicImage, ImageBuffer};
+use image::{DynamicImage, ImageBuffer, Luma, LumaA, Pixel, Rgb, Rgba};
 
 use super::{Raster, Samples};
 use crate::error::{Error, Result};
 
 impl From<DynamicImage> for Raster {
     fn from(image: DynamicImage) -> Self {
-        let (width, height, color) = (
-            image.width() as usize,
-            image.height() as usize,
-            image.color(),
-        );
+        let width = image.width() as usize;
+        let height = image.height() as usize;
+        let color = image.color();
         let mut bands = usize::from(color.channel_count());
         let mut samples = match image {
             DynamicImage::ImageLuma16(buffer) => Samples::U16(buffer.into_raw()),
@@ -32,6 +30,7 @@ impl From<DynamicImage> for Raster {
         // An `ImageBuffer` may be longer than its pixels.
         super::each_type!(&mut samples, values => values.truncate(width * height * bands));
         let raster = Self::unchecked(width, height, bands, samples);
+        // Two bands are grey and alpha, and four are RGBA.
         if bands % 2 == 0 {
             raster.split_alpha(bands - 1)
         } else {
@@ -48,45 +47,26 @@ impl From<&DynamicImage> for Raster {
 
 impl Raster {
     /// The same pixels as a `DynamicImage`, which holds grey or RGB in `u8` or `u16`, and RGB in `f32`.
+    ///
+    /// # Errors
+    ///
+    /// If the bands or the sample type are any others.
     pub fn to_image(&self) -> Result<DynamicImage> {
-        use DynamicImage as D;
         let raster = self.with_alpha_for_no_data();
-        let (w, h) = (self.width as u32, self.height as u32);
-        let image = match (
-            Arc::unwrap_or_clone(raster.interleaved()),
-            raster.bands,
-            raster.alpha.is_some(),
-        ) {
-            (Samples::U8(values), 1, false) => {
-                ImageBuffer::from_raw(w, h, values).map(D::ImageLuma8)
-            }
-            (Samples::U8(values), 1, true) => {
-                ImageBuffer::from_raw(w, h, values).map(D::ImageLumaA8)
-            }
-            (Samples::U8(values), 3, false) => {
-                ImageBuffer::from_raw(w, h, values).map(D::ImageRgb8)
-            }
-            (Samples::U8(values), 3, true) => {
-                ImageBuffer::from_raw(w, h, values).map(D::ImageRgba8)
-            }
-            (Samples::U16(values), 1, false) => {
-                ImageBuffer::from_raw(w, h, values).map(D::ImageLuma16)
-            }
-            (Samples::U16(values), 1, true) => {
-                ImageBuffer::from_raw(w, h, values).map(D::ImageLumaA16)
-            }
-            (Samples::U16(values), 3, false) => {
-                ImageBuffer::from_raw(w, h, values).map(D::ImageRgb16)
-            }
-            (Samples::U16(values), 3, true) => {
-                ImageBuffer::from_raw(w, h, values).map(D::ImageRgba16)
-            }
-            (Samples::F32(values), 3, false) => {
-                ImageBuffer::from_raw(w, h, values).map(D::ImageRgb32F)
-            }
-            (Samples::F32(values), 3, true) => {
-                ImageBuffer::from_raw(w, h, values).map(D::ImageRgba32F)
-            }
+        let size = [self.width as u32, self.height as u32];
+        let samples = Arc::unwrap_or_clone(raster.interleaved());
+        let has_alpha = raster.alpha.is_some();
+        let image = match (samples, raster.bands, has_alpha) {
+            (Samples::U8(values), 1, false) => dynamic::<Luma<u8>>(size, values),
+            (Samples::U8(values), 1, true) => dynamic::<LumaA<u8>>(size, values),
+            (Samples::U8(values), 3, false) => dynamic::<Rgb<u8>>(size, values),
+            (Samples::U8(values), 3, true) => dynamic::<Rgba<u8>>(size, values),
+            (Samples::U16(values), 1, false) => dynamic::<Luma<u16>>(size, values),
+            (Samples::U16(values), 1, true) => dynamic::<LumaA<u16>>(size, values),
+            (Samples::U16(values), 3, false) => dynamic::<Rgb<u16>>(size, values),
+            (Samples::U16(values), 3, true) => dynamic::<Rgba<u16>>(size, values),
+            (Samples::F32(values), 3, false) => dynamic::<Rgb<f32>>(size, values),
+            (Samples::F32(values), 3, true) => dynamic::<Rgba<f32>>(size, values),
             _ => None,
         };
         image.ok_or_else(|| {
@@ -95,4 +75,11 @@ impl Raster {
             ))
         })
     }
+}
+
+fn dynamic<P: Pixel>([width, height]: [u32; 2], values: Vec<P::Subpixel>) -> Option<DynamicImage>
+where
+    DynamicImage: From<ImageBuffer<P, Vec<P::Subpixel>>>,
+{
+    ImageBuffer::<P, _>::from_raw(width, height, values).map(DynamicImage::from)
 }

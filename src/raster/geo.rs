@@ -24,19 +24,22 @@ impl Transform {
 
     /// The signed area of a pixel.
     pub fn determinant(&self) -> f64 {
-        self.0[0][0] * self.0[1][1] - self.0[0][1] * self.0[1][0]
+        let [[a, b, _], [c, d, _]] = self.0;
+        a * d - b * c
     }
 }
 
 impl Geo {
+    /// The value of a key that the directory holds itself, and not in another tag.
     fn key(&self, id: u16) -> Option<u16> {
-        self.keys
-            .as_chunks::<4>()
-            .0
-            .iter()
-            .skip(1)
-            .find(|entry| entry[..2] == [id, 0])
-            .map(|entry| entry[3])
+        let (entries, _) = self.keys.as_chunks::<4>();
+        // The first entry is the directory's header.
+        for &[key, location, _count, value] in entries.iter().skip(1) {
+            if key == id && location == 0 {
+                return Some(value);
+            }
+        }
+        None
     }
 
     /// `None` if the image is placed by control points or a sensor model instead.
@@ -51,8 +54,10 @@ impl Geo {
             _ => return None,
         };
         if self.key(RASTER_TYPE) == Some(PIXEL_IS_POINT) {
-            rows.iter_mut()
-                .for_each(|[of_column, of_row, offset]| *offset -= (*of_column + *of_row) / 2.0);
+            // The tags then place a pixel's centre, half a pixel from its corner.
+            for [of_column, of_row, offset] in &mut rows {
+                *offset -= (*of_column + *of_row) / 2.0;
+            }
         }
         Some(Transform(rows)).filter(|transform| transform.determinant().is_normal())
     }
@@ -63,11 +68,13 @@ impl Geo {
         const MODEL_TYPE: u16 = 1024;
         const GEOGRAPHIC: u16 = 2;
         const USER_DEFINED: u16 = 32767;
-        let code = self.key(if self.key(MODEL_TYPE) == Some(GEOGRAPHIC) {
-            2048
-        } else {
-            3072
-        });
-        code.filter(|code| (1..USER_DEFINED).contains(code))
+        const GEOGRAPHIC_CRS: u16 = 2048;
+        const PROJECTED_CRS: u16 = 3072;
+        let crs_key = match self.key(MODEL_TYPE) {
+            Some(GEOGRAPHIC) => GEOGRAPHIC_CRS,
+            _ => PROJECTED_CRS,
+        };
+        self.key(crs_key)
+            .filter(|code| (1..USER_DEFINED).contains(code))
     }
 }

@@ -6,6 +6,9 @@ use moxcms::{ColorProfile, Layout};
 
 use super::{Geo, Raster, Samples};
 
+/// Profiles are applied to 16-bit samples, whatever the image's type.
+const WHITE_16: f64 = 65535.0;
+
 /// Every result carries its input's.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(crate) struct Metadata {
@@ -24,12 +27,10 @@ impl Raster {
     /// Converts grey or RGB samples from the colour profile to sRGB. Like a viewer, it passes over a
     /// profile that cannot be used.
     pub(crate) fn convert_to_srgb(&mut self) {
-        let Some(profile) = self
-            .metadata
-            .profile
-            .take()
-            .and_then(|bytes| ColorProfile::new_from_slice(&bytes).ok())
-        else {
+        let Some(bytes) = self.metadata.profile.take() else {
+            return;
+        };
+        let Ok(profile) = ColorProfile::new_from_slice(&bytes) else {
             return;
         };
         let is_grey = profile.color_space == moxcms::DataColorSpace::Gray;
@@ -42,8 +43,10 @@ impl Raster {
         ) else {
             return;
         };
-        let (sample_type, step) = (self.sample_type(), if is_grey { self.bands } else { 1 });
-        let scale = 65535.0 / self.white();
+        let sample_type = self.sample_type();
+        // Grey that was copied into three bands is read from the first.
+        let step = if is_grey { self.bands } else { 1 };
+        let scale = WHITE_16 / self.white();
         let source: Vec<u16> = (0..self.samples.len())
             .step_by(step)
             .map(|index| (self.samples.get(index) * scale + 0.5) as u16)
@@ -61,9 +64,11 @@ impl Raster {
     /// Keeps an ICC profile if it is for these bands.
     #[cfg(feature = "io")]
     pub(crate) fn with_profile(mut self, profile: Option<Vec<u8>>) -> Self {
+        // Where a profile's header names its colour space.
+        const SPACE: std::ops::Range<usize> = 16..20;
         let space: &[u8] = if self.bands == 1 { b"GRAY" } else { b"RGB " };
         self.metadata.profile = profile
-            .filter(|profile| profile.get(16..20) == Some(space))
+            .filter(|profile| profile.get(SPACE) == Some(space))
             .map(Arc::from);
         self
     }
@@ -71,32 +76,41 @@ impl Raster {
     /// Turns four bands of ink into sRGB: through the printer's profile if there is one, else naively.
     #[cfg(feature = "io")]
     pub(crate) fn inks_to_srgb(&self, profile: Option<&[u8]>) -> Self {
-        let (sample_type, white) = (self.sample_type(), self.sample_type().white());
-        let managed = || {
-            let (profile, srgb) = (
-                ColorProfile::new_from_slice(profile?).ok()?,
-                ColorProfile::new_srgb(),
-            );
-            let transform = profile
-                .create_transform_16bit(Layout::Rgba, &srgb, Layout::Rgb, Default::default())
-                .ok()?;
-            let inks: Vec<u16> = (0..self.samples.len())
-                .map(|index| (self.samples.get(index) * 65535.0 / white + 0.5) as u16)
-                .collect();
-            let mut rgb = vec![0; 3 * self.pixels()];
-            (profile.color_space == moxcms::DataColorSpace::Cmyk)
-                .then(|| transform.transform(&inks, &mut rgb).ok())??;
-            Some(Samples::from_values(
-                sample_type,
-                rgb.iter().map(|&value| f64::from(value) * white / 65535.0),
-            ))
+        let managed = profile.and_then(|profile| self.inks_through_profile(profile));
+        self.with_bands(3, managed.unwrap_or_else(|| self.inks_as_filters()))
+    }
+
+    #[cfg(feature = "io")]
+    fn inks_through_profile(&self, profile: &[u8]) -> Option<Samples> {
+        let profile = ColorProfile::new_from_slice(profile).ok()?;
+        if profile.color_space != moxcms::DataColorSpace::Cmyk {
+            return None;
+        }
+        let srgb = ColorProfile::new_srgb();
+        let transform = profile
+            .create_transform_16bit(Layout::Rgba, &srgb, Layout::Rgb, Default::default())
+            .ok()?;
+        let white = self.sample_type().white();
+        let ink = |index: usize| (self.samples.get(index) * WHITE_16 / white + 0.5) as u16;
+        let inks: Vec<u16> = (0..self.samples.len()).map(ink).collect();
+        let mut rgb = vec![0; 3 * self.pixels()];
+        transform.transform(&inks, &mut rgb).ok()?;
+        let values = rgb.iter().map(|&value| f64::from(value) * white / WHITE_16);
+        Some(Samples::from_values(self.sample_type(), values))
+    }
+
+    /// Red, green and blue are each what passes both the opposite ink and the black.
+    #[cfg(feature = "io")]
+    fn inks_as_filters(&self) -> Samples {
+        const INKS: usize = 4;
+        const BLACK: usize = 3;
+        let white = self.sample_type().white();
+        let passed = |pixel: usize, ink: usize| white - self.samples.get(pixel * INKS + ink);
+        let light = |index: usize| {
+            let pixel = index / 3;
+            let band = index % 3;
+            passed(pixel, band) * passed(pixel, BLACK) / white
         };
-        let clear = |index: usize| white - self.samples.get(index);
-        let naive = (0..3 * self.pixels())
-            .map(|index| clear(index / 3 * 4 + index % 3) * clear(index / 3 * 4 + 3) / white);
-        self.with_bands(
-            3,
-            managed().unwrap_or_else(|| Samples::from_values(sample_type, naive)),
-        )
+        Samples::from_values(self.sample_type(), (0..3 * self.pixels()).map(light))
     }
 }

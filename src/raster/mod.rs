@@ -9,6 +9,7 @@ mod no_data;
 #[cfg(feature = "io")]
 mod orient;
 mod overshoot;
+mod rect;
 mod samples;
 
 use std::fmt;
@@ -19,6 +20,7 @@ pub(crate) use colors::Colors;
 pub(crate) use geo::Geo;
 pub(crate) use metadata::Metadata;
 pub(crate) use overshoot::Overshoot;
+pub(crate) use rect::Rect;
 pub use samples::{Sample, SampleType};
 pub(crate) use samples::{Samples, Stored, each_type, round};
 
@@ -53,6 +55,11 @@ pub struct Raster {
 
 impl Raster {
     /// From samples laid out row by row, with each pixel's bands together. Three bands are taken as sRGB.
+    ///
+    /// # Errors
+    ///
+    /// If there are no pixels or 2³¹ or more, the bands are not 1 to 256, or the number of samples
+    /// does not match the shape.
     pub fn new<T: Sample>(
         width: usize,
         height: usize,
@@ -94,6 +101,10 @@ impl Raster {
     }
 
     /// Makes the last band alpha, as in RGBA.
+    ///
+    /// # Errors
+    ///
+    /// If there is only one band, or alpha already.
     pub fn with_last_band_as_alpha(self) -> Result<Self> {
         ensure!(
             self.bands > 1 && self.alpha.is_none(),
@@ -110,15 +121,8 @@ impl Raster {
             for pixel in values.chunks_exact(bands) {
                 rest.extend(pixel[..band].iter().chain(&pixel[band + 1..]));
             }
-            (
-                T::wrap(rest),
-                T::wrap(
-                    values
-                        .chunks_exact(bands)
-                        .map(|pixel| pixel[band])
-                        .collect(),
-                ),
-            )
+            let alpha = values.chunks_exact(bands).map(|pixel| pixel[band]);
+            (T::wrap(rest), T::wrap(alpha.collect()))
         }
         let (rest, alpha) = each_type!(&*self.samples, values => split(values, self.bands, band));
         self.samples = Arc::new(rest);
@@ -128,6 +132,10 @@ impl Raster {
     }
 
     /// Leaves out the pixels where `valid` is false, as well as those left out already.
+    ///
+    /// # Errors
+    ///
+    /// If `valid` does not have one value per pixel.
     pub fn with_mask(mut self, valid: impl Into<Vec<bool>>) -> Result<Self> {
         let mut valid = valid.into();
         ensure!(
@@ -138,10 +146,9 @@ impl Raster {
             self.pixels()
         );
         if let Some(old) = &self.mask {
-            valid
-                .iter_mut()
-                .zip(old.iter())
-                .for_each(|(new, old)| *new &= old);
+            for (new, old) in valid.iter_mut().zip(old.iter()) {
+                *new &= old;
+            }
         }
         self.mask = Some(Arc::new(valid));
         Ok(self)
@@ -245,10 +252,8 @@ impl Raster {
     pub(crate) fn interleaved(&self) -> Arc<Samples> {
         fn join<T: Stored>(values: &[T], bands: usize, alpha: &Samples) -> Samples {
             let mut all = Vec::with_capacity(values.len() + alpha.len());
-            for (pixel, alpha) in values
-                .chunks_exact(bands)
-                .zip(T::unwrap(alpha).unwrap_or_default())
-            {
+            let alpha = T::unwrap(alpha).unwrap_or_default();
+            for (pixel, alpha) in values.chunks_exact(bands).zip(alpha) {
                 all.extend(pixel.iter().chain([alpha]));
             }
             T::wrap(all)
@@ -299,69 +304,5 @@ impl fmt::Debug for Raster {
             self.bands,
             self.sample_type()
         )
-    }
-}
-
-/// A rectangle of pixels.
-#[derive(Debug, Clone, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct Rect {
-    pub columns: std::ops::Range<usize>,
-    pub rows: std::ops::Range<usize>,
-}
-
-impl Rect {
-    pub fn pixels(&self) -> usize {
-        self.columns.len() * self.rows.len()
-    }
-
-    /// The column and row of the pixel that has this index, row by row, within the rectangle.
-    #[inline]
-    pub fn pixel(&self, index: usize) -> [usize; 2] {
-        let width = self.columns.len();
-        [
-            self.columns.start + index % width,
-            self.rows.start + index / width,
-        ]
-    }
-
-    /// With `margin` more pixels on every side, as far as an image of that `size` has them.
-    pub fn widened(&self, margin: usize, [width, height]: [usize; 2]) -> Self {
-        Self {
-            columns: self.columns.start.saturating_sub(margin)
-                ..width.min(self.columns.end + margin),
-            rows: self.rows.start.saturating_sub(margin)..height.min(self.rows.end + margin),
-        }
-    }
-
-    /// Cut into squares from its corner, row by row. The last ones may be smaller.
-    pub fn squares(&self, side: usize) -> Vec<Self> {
-        let mut squares = Vec::new();
-        for top in self.rows.clone().step_by(side) {
-            for left in self.columns.clone().step_by(side) {
-                let columns = left..self.columns.end.min(left + side);
-                squares.push(Self {
-                    columns,
-                    rows: top..self.rows.end.min(top + side),
-                });
-            }
-        }
-        squares
-    }
-
-    /// The values of its pixels, from those of an image of that `size`.
-    pub fn cut<T: Copy>(&self, values: &[T], [width, height]: [usize; 2]) -> Vec<T> {
-        let bands = values.len() / (width * height);
-        let row = |y: usize| {
-            &values[(y * width + self.columns.start) * bands..][..self.columns.len() * bands]
-        };
-        self.rows.clone().map(row).collect::<Vec<_>>().concat()
-    }
-
-    pub fn moved_by(&self, [x, y]: [usize; 2]) -> Self {
-        Self {
-            columns: self.columns.start + x..self.columns.end + x,
-            rows: self.rows.start + y..self.rows.end + y,
-        }
     }
 }

@@ -17,11 +17,9 @@ impl Raster {
     /// Which pixels have data when `bands` count, or `None` if all do.
     pub(crate) fn validity(&self, bands: &[usize]) -> Option<Vec<bool>> {
         fn of<T: Stored>(values: &[T], raster: &Raster, bands: &[usize]) -> Option<Vec<bool>> {
-            let (nodata, alpha, mask) = (
-                stored::<T>(raster.nodata),
-                raster.alpha.as_deref(),
-                raster.mask(),
-            );
+            let nodata = stored::<T>(raster.nodata);
+            let alpha = raster.alpha.as_deref();
+            let mask = raster.mask();
             if nodata.is_none() && alpha.is_none() && mask.is_none() && !T::TYPE.is_float() {
                 return None;
             }
@@ -45,7 +43,8 @@ impl Raster {
 
     /// This image as a mask for another: true where it has data and is not 0 in every band.
     pub fn to_mask(&self) -> Vec<bool> {
-        let valid = self.validity(&(0..self.bands).collect::<Vec<_>>());
+        let every_band: Vec<usize> = (0..self.bands).collect();
+        let valid = self.validity(&every_band);
         let is_set = |pixel: usize| {
             (0..self.bands).any(|band| self.samples.get(pixel * self.bands + band) != 0.0)
         };
@@ -70,55 +69,13 @@ impl Raster {
         mut samples: Samples,
         valid: Option<Arc<Vec<bool>>>,
     ) -> Self {
-        fn mark<T: Stored>(
-            values: &mut [T],
-            bands: usize,
-            valid: Option<&[bool]>,
-            nodata: Option<T>,
-            fill: T,
-        ) {
-            if valid.is_none() && nodata.is_none() {
-                return;
-            }
-            values
-                .par_chunks_exact_mut(bands)
-                .enumerate()
-                .for_each(|(index, pixel)| {
-                    if valid.is_some_and(|valid| !valid[index]) {
-                        pixel.fill(fill);
-                    } else if pixel.iter().all(|&value| Some(value) == nodata) {
-                        pixel[0] = pixel[0].nudged();
-                    }
-                });
-        }
-        fn mark_bands<T: Stored>(
-            values: &mut [T],
-            bands: usize,
-            valid: Option<&[bool]>,
-            nodata: Option<f64>,
-        ) {
-            let fill = if T::TYPE.is_float() {
-                T::marker(
-                    nodata
-                        .filter(|value| value.is_infinite())
-                        .unwrap_or(f64::NAN),
-                )
-            } else {
-                T::zeroed()
-            };
-            mark(
-                values,
-                bands,
-                valid,
-                stored(nodata),
-                stored(nodata).unwrap_or(fill),
-            );
-        }
         let flags = valid.as_ref().map(|valid| valid.as_slice());
         each_type!(&mut samples, values => mark_bands(values, bands, flags, self.nodata));
         let mut result = self.with_bands(bands, samples);
-        if let (Some(alpha), Some(_)) = (&mut result.alpha, flags) {
-            each_type!(Arc::make_mut(alpha), values => mark(values, 1, flags, None, bytemuck::Zeroable::zeroed()));
+        if flags.is_some()
+            && let Some(alpha) = &mut result.alpha
+        {
+            each_type!(Arc::make_mut(alpha), values => mark_alpha(values, flags));
         }
         result.mask = valid;
         result
@@ -127,11 +84,57 @@ impl Raster {
     /// Adds alpha if that is the only way to show which pixels of a result have no data.
     pub(crate) fn with_alpha_for_no_data(&self) -> Self {
         let mut raster = self.clone();
-        if let (None, Some(mask), false) = (&self.alpha, self.mask(), self.samples_mark_no_data()) {
+        if self.alpha.is_none()
+            && !self.samples_mark_no_data()
+            && let Some(mask) = self.mask()
+        {
             let opaque = self.sample_type().white();
             let alpha = mask.iter().map(|&valid| if valid { opaque } else { 0.0 });
             raster.alpha = Some(Arc::new(Samples::from_values(self.sample_type(), alpha)));
         }
         raster
     }
+}
+
+fn mark_bands<T: Stored>(
+    values: &mut [T],
+    bands: usize,
+    valid: Option<&[bool]>,
+    nodata: Option<f64>,
+) {
+    let fallback = if T::TYPE.is_float() {
+        let infinity = nodata.filter(|value| value.is_infinite());
+        T::marker(infinity.unwrap_or(f64::NAN))
+    } else {
+        T::zeroed()
+    };
+    let nodata = stored(nodata);
+    mark(values, bands, valid, nodata, nodata.unwrap_or(fallback));
+}
+
+fn mark_alpha<T: Stored>(alpha: &mut [T], valid: Option<&[bool]>) {
+    mark(alpha, 1, valid, None, T::zeroed());
+}
+
+/// Sets the pixels that are not `valid` to `fill`, and moves valid ones off `nodata`.
+fn mark<T: Stored>(
+    values: &mut [T],
+    bands: usize,
+    valid: Option<&[bool]>,
+    nodata: Option<T>,
+    fill: T,
+) {
+    if valid.is_none() && nodata.is_none() {
+        return;
+    }
+    values
+        .par_chunks_exact_mut(bands)
+        .enumerate()
+        .for_each(|(index, pixel)| {
+            if valid.is_some_and(|valid| !valid[index]) {
+                pixel.fill(fill);
+            } else if pixel.iter().all(|&value| Some(value) == nodata) {
+                pixel[0] = pixel[0].nudged();
+            }
+        });
 }

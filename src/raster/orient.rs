@@ -4,62 +4,70 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::{Raster, Stored, each_type};
+use super::{Raster, Samples, Stored, each_type};
+
+/// Where the pixels of the upright picture lie in the stored one.
+#[derive(Clone, Copy)]
+struct Turn {
+    /// Rows are stored as columns.
+    transposed: bool,
+    /// The stored columns run backwards.
+    mirrored_x: bool,
+    /// The stored rows run backwards.
+    mirrored_y: bool,
+}
+
+impl Turn {
+    /// `None` if there is nothing to turn.
+    fn of(orientation: u16) -> Option<Self> {
+        (2..=8).contains(&orientation).then_some(Self {
+            transposed: orientation > 4,
+            mirrored_x: matches!(orientation, 2 | 3 | 7 | 8),
+            mirrored_y: matches!(orientation, 3 | 4 | 6 | 7),
+        })
+    }
+
+    /// The two in the order of the other picture's axes.
+    #[inline]
+    fn swap_axes(self, [x, y]: [usize; 2]) -> [usize; 2] {
+        if self.transposed { [y, x] } else { [x, y] }
+    }
+
+    /// The upright values, from those of a stored picture of that size.
+    fn apply<T: Copy + Send + Sync>(self, values: &[T], [width, height]: [usize; 2]) -> Vec<T> {
+        let bands = values.len() / (width * height);
+        let [upright_width, _] = self.swap_axes([width, height]);
+        let mut turned = values.to_vec();
+        let rows = turned.par_chunks_mut(bands * upright_width);
+        rows.enumerate().for_each(|(row, out)| {
+            for (column, pixel) in out.chunks_exact_mut(bands).enumerate() {
+                let [x, y] = self.swap_axes([column, row]);
+                let x = if self.mirrored_x { width - 1 - x } else { x };
+                let y = if self.mirrored_y { height - 1 - y } else { y };
+                pixel.copy_from_slice(&values[(y * width + x) * bands..][..bands]);
+            }
+        });
+        turned
+    }
+}
 
 impl Raster {
     /// Applies an orientation as EXIF and TIFF number them. Values other than 2 to 8 change nothing.
     pub(crate) fn upright(self, orientation: u16) -> Self {
-        fn turn<T: Copy + Send + Sync>(
-            values: &[T],
-            [width, height]: [usize; 2],
-            orientation: u16,
-        ) -> Vec<T> {
-            let (bands, mut turned) = (values.len() / (width * height), values.to_vec());
-            turned
-                .par_chunks_mut(bands * if orientation > 4 { height } else { width })
-                .enumerate()
-                .for_each(|(row, out)| {
-                    for (column, pixel) in out.chunks_exact_mut(bands).enumerate() {
-                        let (x, y) = if orientation > 4 {
-                            (row, column)
-                        } else {
-                            (column, row)
-                        };
-                        let x = if matches!(orientation, 2 | 3 | 7 | 8) {
-                            width - 1 - x
-                        } else {
-                            x
-                        };
-                        let y = if matches!(orientation, 3 | 4 | 6 | 7) {
-                            height - 1 - y
-                        } else {
-                            y
-                        };
-                        pixel.copy_from_slice(&values[(y * width + x) * bands..][..bands]);
-                    }
-                });
-            turned
-        }
-        if !(2..=8).contains(&orientation) {
+        let Some(turn) = Turn::of(orientation) else {
             return self;
-        }
+        };
         let size = [self.width, self.height];
-        let samples = |samples: &super::Samples| {
-            Arc::new(each_type!(samples, values => Stored::wrap(turn(values, size, orientation))))
+        let turned = |samples: &Samples| {
+            Arc::new(each_type!(samples, values => Stored::wrap(turn.apply(values, size))))
         };
-        let [width, height] = if orientation > 4 {
-            [self.height, self.width]
-        } else {
-            size
-        };
-        let mask = self
-            .mask()
-            .map(|mask| Arc::new(turn(mask, size, orientation)));
+        let [width, height] = turn.swap_axes(size);
+        let mask = self.mask().map(|mask| Arc::new(turn.apply(mask, size)));
         Self {
             width,
             height,
-            samples: samples(&self.samples),
-            alpha: self.alpha.as_deref().map(samples),
+            samples: turned(&self.samples),
+            alpha: self.alpha.as_deref().map(turned),
             mask,
             ..self
         }

@@ -29,8 +29,8 @@ impl Overshoot {
             let mut overshoot = Self::default();
             for pixel in pixels.filter(|&pixel| valid.is_none_or(|valid| valid[pixel])) {
                 for band in bands {
-                    overshoot =
-                        overshoot.and(Self::of(image.samples.get(pixel * image.bands() + band)));
+                    let value = image.samples.get(pixel * image.bands() + band);
+                    overshoot = overshoot.and(Self::of(value));
                 }
             }
             overshoot

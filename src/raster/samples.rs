@@ -23,6 +23,7 @@ pub trait Stored: bytemuck::Pod + PartialEq + Debug + Send + Sync {
 /// library call on the oldest x86 processors.
 #[inline(always)]
 pub(crate) fn round(value: f64) -> f64 {
+    // Floats near this are 1 apart, so adding it rounds the fraction away.
     const SHIFT: f64 = (3u64 << 51) as f64;
     if value.abs() < SHIFT / 3.0 {
         (value + SHIFT) - SHIFT
@@ -147,7 +148,9 @@ impl Samples {
     /// Fills `out` with the samples from `start` on.
     pub fn read(&self, start: usize, out: &mut [f64]) {
         each_type!(self, values => {
-            out.iter_mut().zip(&values[start..]).for_each(|(out, value)| *out = value.to_f64())
+            for (out, value) in out.iter_mut().zip(&values[start..]) {
+                *out = value.to_f64();
+            }
         })
     }
 }

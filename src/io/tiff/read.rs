@@ -178,7 +178,7 @@ fn narrow_palette_colors(image: &mut Raster) {
     let Samples::U16(colors) = &*image.samples else {
         return;
     };
-    let is_scaled = |color: &u16| color % 257 == 0 || color % 256 == 0;
+    let is_scaled = |color: &u16| color.is_multiple_of(257) || color.is_multiple_of(256);
     if colors.iter().all(is_scaled) {
         let narrow = colors.iter().map(|color| (color >> 8) as u8).collect();
         image.samples = Arc::new(Samples::U8(narrow));

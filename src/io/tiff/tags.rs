@@ -41,20 +41,16 @@ pub(super) fn read_band_items(ifd: &Ifd, bands: usize) -> Option<Arc<str>> {
                 .and_then(|band| band.parse().ok())
                 .is_some_and(|band: usize| band < bands)
     };
-    let items = document
-        .root_element()
-        .children()
-        .filter(is_kept)
-        .flat_map(|item| source[item.range()].chars());
-    let items: String = items
-        .map(|c| {
-            if c.is_ascii() {
-                c.into()
+    let mut items = String::new();
+    for item in document.root_element().children().filter(is_kept) {
+        for character in source[item.range()].chars() {
+            if character.is_ascii() {
+                items.push(character);
             } else {
-                format!("&#{};", u32::from(c))
+                items.push_str(&format!("&#{};", u32::from(character)));
             }
-        })
-        .collect();
+        }
+    }
     (!items.is_empty()).then(|| format!("<GDALMetadata>{items}</GDALMetadata>").into())
 }
 
@@ -88,21 +84,20 @@ pub(super) fn geo_tags(geo: &Geo) -> Vec<Tag> {
         (RATIONAL_POLYNOMIALS, &geo.rational_polynomials),
         (KEY_NUMBERS, &geo.key_numbers),
     ];
-    let numbers = numbers.into_iter().filter(|tag| !tag.1.is_empty());
-    let mut tags: Vec<Tag> = numbers
-        .map(|(code, values)| Tag::new(code, TagValue::Double(values.clone())))
-        .collect();
-    tags.extend((!geo.keys.is_empty()).then(|| Tag::new(KEYS, TagValue::Short(geo.keys.clone()))));
-    // The keys point into this text by byte, so each byte that is not ASCII is replaced by one that is.
-    let ascii = geo.key_text.bytes().map(|byte| {
-        if byte.is_ascii() {
-            char::from(byte)
-        } else {
-            '?'
+    let mut tags = Vec::new();
+    for (code, values) in numbers {
+        if !values.is_empty() {
+            tags.push(Tag::new(code, TagValue::Double(values.clone())));
         }
-    });
-    tags.extend(
-        (!geo.key_text.is_empty()).then(|| Tag::new(KEY_TEXT, TagValue::Ascii(ascii.collect()))),
-    );
+    }
+    if !geo.keys.is_empty() {
+        tags.push(Tag::new(KEYS, TagValue::Short(geo.keys.clone())));
+    }
+    if !geo.key_text.is_empty() {
+        // The keys point into this text by byte, so each byte that is not ASCII becomes one that is.
+        let to_ascii = |byte: u8| if byte.is_ascii() { byte as char } else { '?' };
+        let text = geo.key_text.bytes().map(to_ascii).collect();
+        tags.push(Tag::new(KEY_TEXT, TagValue::Ascii(text)));
+    }
     tags
 }
