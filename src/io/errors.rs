@@ -14,7 +14,8 @@ pub(super) fn failed(cause: impl Display) -> Error {
 pub(super) fn damaged(cause: impl Display) -> Error {
     let cause = cause.to_string();
     Error::input(format_args!(
-        "cannot be decoded ({}); restore it if it is damaged, or export it again with other settings",
+        "cannot be decoded ({}); \
+         restore it if it is damaged, or export it again with other settings",
         cause.trim()
     ))
 }

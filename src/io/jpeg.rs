@@ -54,8 +54,8 @@ pub(super) fn read(mut source: impl Read, request: &mut Request) -> Result<Raste
     Ok(image.upright(orientation.map_or(1, |orientation| orientation.to_exif().into())))
 }
 
-/// Some cameras and editors leave stray bytes between the header's segments. Viewers pass over them, and
-/// strict mode would not.
+/// Some cameras and editors leave stray bytes between the header's segments. Viewers pass over
+/// them, and strict mode would not.
 fn drop_padding(bytes: &mut Vec<u8>) {
     const START_OF_SCAN: u8 = 0xDA;
     const MARKER_BYTES: usize = 2;

@@ -48,7 +48,8 @@ impl Output {
         &self.path
     }
 
-    /// What the results for `image` would lose in this format, as messages. Ask before the work is done.
+    /// What the results for `image` would lose in this format, as messages. Ask before the work is
+    /// done.
     ///
     /// # Errors
     ///
@@ -77,8 +78,8 @@ impl Output {
         self.write_picture(Content::Image, image)
     }
 
-    /// Writes the input with the borders drawn on it. TIFF and `.npy` keep its samples. Other formats are for
-    /// looking at, so there an image that is no photo is stretched to 8-bit RGB.
+    /// Writes the input with the borders drawn on it. TIFF and `.npy` keep its samples. Other
+    /// formats are for looking at, so there an image that is no photo is stretched to 8-bit RGB.
     ///
     /// # Errors
     ///
@@ -121,7 +122,8 @@ impl Output {
         })
     }
 
-    /// Writes the polygons, which may stray `simplify` pixels: by default 1 in SVG, and 0 in GeoJSON.
+    /// Writes the polygons, which may stray `simplify` pixels: by default 1 in SVG, and 0 in
+    /// GeoJSON.
     ///
     /// # Errors
     ///

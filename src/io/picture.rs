@@ -52,7 +52,8 @@ impl Capacity {
         }
     }
 
-    /// Whether the samples with data lie between black and white, so that writing clips little or nothing.
+    /// Whether the samples with data lie between black and white, so that writing clips little or
+    /// nothing.
     fn holds_samples(&self, image: &Raster, every_band: &[usize], valid: Option<&[bool]>) -> bool {
         let source = image.sample_type();
         if image.metadata.white.is_some() || matches!(source, SampleType::U8 | SampleType::U16) {

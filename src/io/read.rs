@@ -51,7 +51,8 @@ impl Reader {
         }
     }
 
-    /// An image with more pixels, or more than four times as many samples, is refused from its header.
+    /// An image with more pixels, or more than four times as many samples, is refused from its
+    /// header.
     pub fn max_pixels(self, max_pixels: u64) -> Self {
         Self { max_pixels, ..self }
     }
@@ -126,7 +127,8 @@ impl Reader {
             Some(Kind::Other(format)) => codecs::read(source, format, &mut request),
             Some(Kind::Unsupported(name)) => Err(unsupported(name)),
             None => Err(Error::input(
-                "this is not PNG, JPEG, WebP, GIF, BMP, PNM, TIFF or .npy; convert it to one of those",
+                "this is not PNG, JPEG, WebP, GIF, BMP, PNM, TIFF or .npy; \
+                 convert it to one of those",
             )),
         };
         Ok((image?, request.into_warnings()))

@@ -15,8 +15,8 @@ use crate::raster::Raster;
 /// The EPSG code of WGS 84.
 const WGS_84: u16 = 4326;
 
-// The geojson crate would hold every point and property as a value of its own, which a million regions
-// cannot afford.
+// The geojson crate would hold every point and property as a value of its own, which a million
+// regions cannot afford.
 #[derive(Serialize)]
 #[serde(tag = "type")]
 struct FeatureCollection<'a> {
@@ -49,10 +49,12 @@ pub(super) fn geojson_loss(image: &Raster) -> Option<String> {
     let geo = image.metadata.geo.as_ref()?;
     let loss = match (geo.transform(), geo.epsg()) {
         (None, _) => {
-            "the image is not placed on a regular grid, so the polygons are in pixels; warp it first"
+            "the image is not placed on a regular grid, so the polygons are in pixels; \
+             warp it first"
         }
         (_, None) => {
-            "the coordinate system has no EPSG code, so it cannot be named; assign it with ogr2ogr -a_srs"
+            "the coordinate system has no EPSG code, so it cannot be named; \
+             assign it with ogr2ogr -a_srs"
         }
         _ => return None,
     };

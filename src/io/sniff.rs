@@ -86,7 +86,8 @@ fn kind_of_file(path: &Path) -> Option<Kind> {
     kind(&head)
 }
 
-/// Whether a file is meant to be an image, by its extension or else by its content. It may not decode.
+/// Whether a file is meant to be an image, by its extension or else by its content. It may not
+/// decode.
 pub fn is_image(path: impl AsRef<Path>) -> bool {
     let path = path.as_ref();
     let is_among = |names: &[&str]| {

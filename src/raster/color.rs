@@ -1,6 +1,7 @@
 //! sRGB to CIELAB and CIELUV (D65), and back.
 //!
-//! Everything is written as a difference from green, so that equal R, G and B have exactly no chroma.
+//! Everything is written as a difference from green, so that equal R, G and B have exactly no
+//! chroma.
 
 use std::sync::LazyLock;
 
@@ -38,11 +39,12 @@ const WHITE_Z: f32 = 1.088_83;
 const WHITE_SUM: f32 = WHITE_X + 15.0 + 3.0 * WHITE_Z;
 /// Where CIE lightness turns from a line into a cube root.
 const KNEE: f32 = 6.0 / 29.0;
-/// A third of a float's bits, plus this, is within a few percent of its cube root: two thirds of the
-/// exponent's bias, less a little to balance the error.
+/// A third of a float's bits, plus this, is within a few percent of its cube root: two thirds of
+/// the exponent's bias, less a little to balance the error.
 const CUBE_ROOT_BIAS: u32 = 709_921_077;
 
-/// Linear light for each 16-bit sRGB value. 8-bit and float samples use it too, so all depths agree.
+/// Linear light for each 16-bit sRGB value. 8-bit and float samples use it too, so all depths
+/// agree.
 pub(super) static LINEAR: LazyLock<Vec<f32>> =
     LazyLock::new(|| (0..=u16::MAX).map(linear).collect());
 /// The entries of [`LINEAR`] that 8-bit samples need.
@@ -58,7 +60,8 @@ fn linear(value: u16) -> f32 {
     }) as f32
 }
 
-/// sRGB in 0 to 1 from linear light. The table runs over the square root, where the curve is gentle.
+/// sRGB in 0 to 1 from linear light. The table runs over the square root, where the curve is
+/// gentle.
 fn encode(light: f64) -> f64 {
     const STEPS: usize = 1024;
     static TABLE: LazyLock<Vec<f64>> = LazyLock::new(|| {

@@ -126,8 +126,8 @@ impl Colors {
         }
     }
 
-    /// Reads consecutive pixels from `first` on into `out`: all of one channel, then all of the next.
-    /// What it gives for a pixel with no data means nothing.
+    /// Reads consecutive pixels from `first` on into `out`: all of one channel, then all of the
+    /// next. What it gives for a pixel with no data means nothing.
     #[inline(always)]
     pub fn read(&self, first: usize, out: &mut [f64]) {
         let len = out.len() / self.channels();

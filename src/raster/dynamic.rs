@@ -46,7 +46,8 @@ impl From<&DynamicImage> for Raster {
 }
 
 impl Raster {
-    /// The same pixels as a `DynamicImage`, which holds grey or RGB in `u8` or `u16`, and RGB in `f32`.
+    /// The same pixels as a `DynamicImage`, which holds grey or RGB in `u8` or `u16`, and RGB in
+    /// `f32`.
     ///
     /// # Errors
     ///

@@ -12,7 +12,8 @@ pub(crate) struct Geo {
     pub key_text: String,
 }
 
-/// From pixel corners to map coordinates: for x and for y, the factors of column and row, and an offset.
+/// From pixel corners to map coordinates: for x and for y, the factors of column and row, and an
+/// offset.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Transform([[f64; 3]; 2]);
 

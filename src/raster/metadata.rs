@@ -24,8 +24,8 @@ pub(crate) struct Metadata {
 }
 
 impl Raster {
-    /// Converts grey or RGB samples from the colour profile to sRGB. Like a viewer, it passes over a
-    /// profile that cannot be used.
+    /// Converts grey or RGB samples from the colour profile to sRGB. Like a viewer, it passes over
+    /// a profile that cannot be used.
     pub(crate) fn convert_to_srgb(&mut self) {
         let Some(bytes) = self.metadata.profile.take() else {
             return;
@@ -73,7 +73,8 @@ impl Raster {
         self
     }
 
-    /// Turns four bands of ink into sRGB: through the printer's profile if there is one, else naively.
+    /// Turns four bands of ink into sRGB: through the printer's profile if there is one, else
+    /// naively.
     #[cfg(feature = "io")]
     pub(crate) fn inks_to_srgb(&self, profile: Option<&[u8]>) -> Self {
         let managed = profile.and_then(|profile| self.inks_through_profile(profile));

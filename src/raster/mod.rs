@@ -32,8 +32,8 @@ pub(crate) const MAX_PIXELS: usize = i32::MAX as usize;
 
 /// An image of 1 to 256 bands, with optional alpha and pixels that have no data.
 ///
-/// Clones share their pixels. A pixel has no data when its alpha is 0, the mask leaves it out, every
-/// band holds the no-data value, or a band that counts is not finite.
+/// Clones share their pixels. A pixel has no data when its alpha is 0, the mask leaves it out,
+/// every band holds the no-data value, or a band that counts is not finite.
 ///
 /// ```
 /// let image = modeseek::Raster::new(2, 1, 3, [255u8, 0, 0, 0, 0, 255])?;
@@ -54,7 +54,8 @@ pub struct Raster {
 }
 
 impl Raster {
-    /// From samples laid out row by row, with each pixel's bands together. Three bands are taken as sRGB.
+    /// From samples laid out row by row, with each pixel's bands together. Three bands are taken as
+    /// sRGB.
     ///
     /// # Errors
     ///
@@ -154,14 +155,16 @@ impl Raster {
         Ok(self)
     }
 
-    /// Leaves out the pixels that hold `value` in every band. Results hold it wherever there is no data.
+    /// Leaves out the pixels that hold `value` in every band. Results hold it wherever there is no
+    /// data.
     pub fn with_nodata(mut self, value: f64) -> Self {
         self.nodata = Some(value);
         self
     }
 
-    /// Says which sample value is white, with 0 as black. One or three bands of any type are then a photo,
-    /// such as floats from 0 to 255, or 12 bits in a 16-bit type. Brighter samples count as white.
+    /// Says which sample value is white, with 0 as black. One or three bands of any type are then a
+    /// photo, such as floats from 0 to 255, or 12 bits in a 16-bit type. Brighter samples count as
+    /// white.
     ///
     /// # Errors
     ///
@@ -206,7 +209,8 @@ impl Raster {
         T::unwrap(self.alpha.as_ref()?)
     }
 
-    /// Which pixels the mask keeps. In a result, it covers every pixel with no data, whatever the cause.
+    /// Which pixels the mask keeps. In a result, it covers every pixel with no data, whatever the
+    /// cause.
     pub fn mask(&self) -> Option<&[bool]> {
         self.mask.as_ref().map(|mask| mask.as_slice())
     }
@@ -283,7 +287,8 @@ pub(crate) fn check_shape(width: usize, height: usize, bands: usize) -> Result<(
     ensure!(
         (1..=MAX_BANDS).contains(&bands),
         InvalidInput,
-        "the image has {bands} bands, and must have 1 to {MAX_BANDS}; the order of axes is rows, columns, bands"
+        "the image has {bands} bands, and must have 1 to {MAX_BANDS}; \
+         the order of axes is rows, columns, bands"
     );
     Ok(())
 }

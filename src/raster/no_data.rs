@@ -61,8 +61,8 @@ impl Raster {
         each_type!(&*self.samples, values => holds(values, self.nodata))
     }
 
-    /// Turns new samples for this image into a result: pixels that are not `valid` become the no-data
-    /// value, NaN or zero, with alpha 0, and valid ones move off the no-data value.
+    /// Turns new samples for this image into a result: pixels that are not `valid` become the
+    /// no-data value, NaN or zero, with alpha 0, and valid ones move off the no-data value.
     pub(crate) fn result(
         &self,
         bands: usize,

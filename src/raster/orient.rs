@@ -52,7 +52,8 @@ impl Turn {
 }
 
 impl Raster {
-    /// Applies an orientation as EXIF and TIFF number them. Values other than 2 to 8 change nothing.
+    /// Applies an orientation as EXIF and TIFF number them. Values other than 2 to 8 change
+    /// nothing.
     pub(crate) fn upright(self, orientation: u16) -> Self {
         let Some(turn) = Turn::of(orientation) else {
             return self;

@@ -1,4 +1,5 @@
-//! Whether float samples are those of a photo, from 0 to 1. Resizing and sharpening push a few outside.
+//! Whether float samples are those of a photo, from 0 to 1. Resizing and sharpening push a few
+//! outside.
 
 use rayon::prelude::*;
 
@@ -6,8 +7,8 @@ use super::Raster;
 
 /// No sample of a photo lies further outside. Lanczos resampling overshoots a white corner by 0.28.
 const FURTHEST: f64 = 0.3;
-/// What lies outside adds up to no more than this share of what lies inside. Enlarged white text on black
-/// stays under it, and data centred on zero is far above.
+/// What lies outside adds up to no more than this share of what lies inside. Enlarged white text on
+/// black stays under it, and data centred on zero is far above.
 const LARGEST_SHARE: f64 = 0.1;
 /// Sums are whole numbers of this part of white, so that they do not depend on their order.
 const UNITS_PER_WHITE: f64 = 65536.0;

@@ -2,7 +2,8 @@
 
 use std::fmt::Debug;
 
-/// A numeric type that a [`Raster`](super::Raster) can hold: the integers up to 64 bits, `f32` and `f64`.
+/// A numeric type that a [`Raster`](super::Raster) can hold: the integers up to 64 bits, `f32` and
+/// `f64`.
 pub trait Sample: Stored {}
 
 /// The private half of [`Sample`].

@@ -73,7 +73,8 @@ pub(super) fn mask_of<'a>(file: &'a TiffFile, page: &Ifd) -> Option<&'a Ifd> {
 /// The planes of each page, one per channel.
 pub(super) fn pages(file: &TiffFile) -> Vec<Vec<Plane<'_>>> {
     let planes = planes(file);
-    // Planes that the description does not account for, as in a set of several files, are plain pages.
+    // Planes that the description does not account for, as in a set of several files, are plain
+    // pages.
     let stacks = declared_stacks(&planes).unwrap_or_else(|| vec![Stack::plain(planes.len())]);
     let mut pages = Vec::new();
     let mut rest = &planes[..];

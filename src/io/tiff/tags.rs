@@ -29,8 +29,8 @@ pub(super) fn nodata(ifd: &Ifd) -> Option<f64> {
     text(ifd, NODATA)?.trim().parse().ok()
 }
 
-/// What GDAL says of each band's meaning, such as its scale and name, as XML in ASCII. Statistics have no
-/// role, and are left behind, since a result has others.
+/// What GDAL says of each band's meaning, such as its scale and name, as XML in ASCII. Statistics
+/// have no role, and are left behind, since a result has others.
 pub(super) fn read_band_items(ifd: &Ifd, bands: usize) -> Option<Arc<str>> {
     let source = text(ifd, GDAL_METADATA)?;
     let document = roxmltree::Document::parse(source).ok()?;
@@ -94,7 +94,8 @@ pub(super) fn geo_tags(geo: &Geo) -> Vec<Tag> {
         tags.push(Tag::new(KEYS, TagValue::Short(geo.keys.clone())));
     }
     if !geo.key_text.is_empty() {
-        // The keys point into this text by byte, so each byte that is not ASCII becomes one that is.
+        // The keys point into this text by byte, so each byte that is not ASCII becomes one that
+        // is.
         let to_ascii = |byte: u8| if byte.is_ascii() { byte as char } else { '?' };
         let text = geo.key_text.bytes().map(to_ascii).collect();
         tags.push(Tag::new(KEY_TEXT, TagValue::Ascii(text)));
