@@ -249,18 +249,12 @@ impl Args {
         let counts = self
             .regions
             .iter()
-            .map(|count| (&count.text, Cut::Count(count.value.get())));
+            .map(|count| count.map(|value| Cut::Count(value.get())));
         let strengths = self
             .merge
             .iter()
-            .map(|strength| (&strength.text, Cut::Strength(strength.value)));
-        counts
-            .chain(strengths)
-            .map(|(text, value)| Typed {
-                text: text.clone(),
-                value,
-            })
-            .collect()
+            .map(|strength| strength.map(Cut::Strength));
+        counts.chain(strengths).collect()
     }
 }
 
@@ -276,6 +270,15 @@ pub enum Cut {
 pub struct Typed<T> {
     pub text: String,
     pub value: T,
+}
+
+impl<T: Copy> Typed<T> {
+    fn map<U>(&self, convert: impl FnOnce(T) -> U) -> Typed<U> {
+        Typed {
+            text: self.text.clone(),
+            value: convert(self.value),
+        }
+    }
 }
 
 impl<T: FromStr> FromStr for Typed<T> {
@@ -297,7 +300,10 @@ impl<T: FromStr> FromStr for Auto<T> {
     type Err = T::Err;
 
     fn from_str(text: &str) -> Result<Self, T::Err> {
-        (text != "auto").then(|| text.parse()).transpose().map(Self)
+        if text == "auto" {
+            return Ok(Self(None));
+        }
+        Ok(Self(Some(text.parse()?)))
     }
 }
 

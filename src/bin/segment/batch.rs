@@ -17,6 +17,9 @@ use crate::report::Report;
 /// Images are filtered together only while they have this many samples in all. A larger one goes alone.
 const SAMPLES_IN_FLIGHT: usize = 100_000_000;
 
+/// A grey image takes about as much memory to filter as one with this many bands.
+const LEAST_BANDS_COUNTED: usize = 3;
+
 pub struct Batch<'a> {
     pub args: &'a Args,
     pub options: &'a Options,
@@ -32,19 +35,28 @@ pub struct Tally {
 }
 
 #[derive(Default)]
-struct Gate(Mutex<usize>, Condvar);
+struct Gate {
+    samples_inside: Mutex<usize>,
+    someone_left: Condvar,
+}
 
 impl Gate {
+    /// Runs `work` once its samples fit under [`SAMPLES_IN_FLIGHT`], or nothing else is running.
     fn pass<T>(&self, samples: usize, work: impl FnOnce() -> T) -> T {
-        let lock = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let lock = || {
+            self.samples_inside
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+        };
         let is_full = |inside: &mut usize| *inside > 0 && *inside + samples > SAMPLES_IN_FLIGHT;
-        *self
-            .1
-            .wait_while(lock(), is_full)
-            .unwrap_or_else(PoisonError::into_inner) += samples;
+        let admitted = self.someone_left.wait_while(lock(), is_full);
+        let mut inside = admitted.unwrap_or_else(PoisonError::into_inner);
+        *inside += samples;
+        drop(inside);
+
         let result = work();
         *lock() -= samples;
-        self.1.notify_all();
+        self.someone_left.notify_all();
         result
     }
 }
@@ -52,57 +64,69 @@ impl Gate {
 impl Batch<'_> {
     /// Fails only if the report cannot be written.
     pub fn run(&self, jobs: &[Job]) -> Result<Tally> {
-        let (next, tally, gate) = (AtomicUsize::new(0), Tally::default(), Gate::default());
+        let next = AtomicUsize::new(0);
+        let tally = Tally::default();
+        let gate = Gate::default();
         // These threads only hand work to the pool and wait, so the pool's size bounds the cores in use.
         let drive = || -> Result<()> {
             while let Some(job) = jobs.get(next.fetch_add(1, Relaxed)) {
-                let outcome = self.console.track(|progress| {
-                    let skip = self.args.skip_existing && job.is_done();
-                    (!skip)
-                        .then(|| self.process(job, &self.options.clone().progress(progress), &gate))
-                        .transpose()
-                });
-                match &outcome {
-                    Ok(Some(outcome)) => self
-                        .console
-                        .say(format_args!("{}: {outcome}", job.input.display())),
-                    Ok(None) => _ = tally.skipped.fetch_add(1, Relaxed),
-                    Err(error) => {
-                        self.console.error(error);
-                        tally.failed.fetch_add(1, Relaxed);
-                    }
-                }
-                self.report.add(&job.input, self.args, &outcome)?;
+                let outcome = self.process_unless_done(job, &gate);
+                self.record(job, &outcome, &tally)?;
             }
             Ok(())
         };
+        let drivers = self.pool.current_num_threads().min(jobs.len());
         std::thread::scope(|scope| {
-            let others: Vec<_> = (1..self.pool.current_num_threads().min(jobs.len()))
-                .map(|_| scope.spawn(drive))
-                .collect();
-            others.into_iter().fold(drive(), |result, other| {
-                result.and(
-                    other
-                        .join()
-                        .unwrap_or_else(|_| Err(anyhow!("a worker stopped"))),
-                )
-            })
+            let others: Vec<_> = (1..drivers).map(|_| scope.spawn(drive)).collect();
+            let mut result = drive();
+            for other in others {
+                let joined = other
+                    .join()
+                    .unwrap_or_else(|_| Err(anyhow!("a worker stopped")));
+                result = result.and(joined);
+            }
+            result
         })?;
         Ok(tally)
     }
 
+    /// `None` if the input is skipped.
+    fn process_unless_done(&self, job: &Job, gate: &Gate) -> Result<Option<Outcome>> {
+        self.console.track(|progress| {
+            if self.args.skip_existing && job.is_done() {
+                return Ok(None);
+            }
+            let options = self.options.clone().progress(progress);
+            self.process(job, &options, gate).map(Some)
+        })
+    }
+
+    /// Tells the console, the tally and the report what became of an input.
+    fn record(&self, job: &Job, outcome: &Result<Option<Outcome>>, tally: &Tally) -> Result<()> {
+        let name = job.input.display();
+        match outcome {
+            Ok(Some(outcome)) => self.console.say(format_args!("{name}: {outcome}")),
+            Ok(None) => {
+                tally.skipped.fetch_add(1, Relaxed);
+            }
+            Err(error) => {
+                self.console.error(error);
+                tally.failed.fetch_add(1, Relaxed);
+            }
+        }
+        self.report.add(&job.input, self.args, outcome)
+    }
+
     fn process(&self, job: &Job, options: &Options, gate: &Gate) -> Result<Outcome> {
-        let (work, mut seconds) = (Work::new(job, self.args, self.console), Stages::default());
+        let work = Work::new(job, self.args, self.console);
+        let mut seconds = Stages::default();
         let image = self.guarded(job, || work.read(&mut seconds))?;
-        gate.pass(
-            image.width() * image.height() * image.bands().max(3),
-            || {
-                self.guarded(job, || {
-                    work.finish(&image, options, seconds)
-                        .with_context(|| job.input.display().to_string())
-                })
-            },
-        )
+        let samples = image.width() * image.height() * image.bands().max(LEAST_BANDS_COUNTED);
+        let finish = || {
+            let outcome = work.finish(&image, options, seconds);
+            outcome.with_context(|| job.input.display().to_string())
+        };
+        gate.pass(samples, || self.guarded(job, finish))
     }
 
     /// Runs in the pool. A panic, as a decoder may have on a damaged file, fails this input alone.

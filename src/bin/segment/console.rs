@@ -12,6 +12,7 @@ use modeseek::Progress;
 
 /// Work shorter than this shows no bar.
 const PATIENCE: Duration = Duration::from_secs(1);
+const REDRAW_INTERVAL: Duration = Duration::from_millis(100);
 const TICKS_PER_INPUT: u64 = 1000;
 
 pub struct Console {
@@ -32,6 +33,27 @@ fn lock(state: &Mutex<State>) -> MutexGuard<'_, State> {
     state.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+/// Keeps the bar up to date until all inputs are finished.
+fn animate(bar: &ProgressBar, state: &Mutex<State>, inputs: usize, start: Instant) {
+    loop {
+        std::thread::sleep(REDRAW_INTERVAL);
+        let state = lock(state);
+        if state.finished == inputs || bar.is_finished() {
+            break;
+        }
+        if bar.is_hidden() && start.elapsed() > PATIENCE {
+            bar.set_draw_target(ProgressDrawTarget::stderr());
+        }
+        let fractions = state
+            .running
+            .iter()
+            .map(|(_, progress)| progress.fraction());
+        let inputs_done = state.finished as f64 + fractions.sum::<f64>();
+        let ticks = (inputs_done * TICKS_PER_INPUT as f64) as u64;
+        bar.set_position(bar.position().max(ticks));
+    }
+}
+
 impl Console {
     pub fn new(quiet: bool, inputs: usize) -> Self {
         let style = ProgressStyle::with_template("{wide_bar} {percent:>3}%  {eta} left");
@@ -40,26 +62,10 @@ impl Console {
         bar.set_length(inputs as u64 * TICKS_PER_INPUT);
         let state = Arc::new(Mutex::new(State::default()));
         if !quiet && std::io::stderr().is_terminal() {
-            let (bar, state, start) = (bar.clone(), state.clone(), Instant::now());
-            std::thread::spawn(move || {
-                loop {
-                    std::thread::sleep(PATIENCE / 10);
-                    let state = lock(&state);
-                    if state.finished == inputs || bar.is_finished() {
-                        break;
-                    }
-                    if bar.is_hidden() && start.elapsed() > PATIENCE {
-                        bar.set_draw_target(ProgressDrawTarget::stderr());
-                    }
-                    let done = state.finished as f64
-                        + state
-                            .running
-                            .iter()
-                            .map(|job| job.1.fraction())
-                            .sum::<f64>();
-                    bar.set_position(bar.position().max((done * TICKS_PER_INPUT as f64) as u64));
-                }
-            });
+            let bar = bar.clone();
+            let state = state.clone();
+            let start = Instant::now();
+            std::thread::spawn(move || animate(&bar, &state, inputs, start));
         }
         Self { quiet, bar, state }
     }
@@ -75,7 +81,7 @@ impl Console {
         };
         let result = work(progress);
         let mut state = lock(&self.state);
-        state.running.retain(|job| job.0 != number);
+        state.running.retain(|&(other, _)| other != number);
         state.finished += 1;
         result
     }

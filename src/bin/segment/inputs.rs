@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use walkdir::WalkDir;
+use walkdir::{DirEntry, WalkDir};
 
 pub struct Input {
     pub path: PathBuf,
@@ -19,12 +19,17 @@ pub fn is_pipe(path: &Path) -> bool {
 /// One spelling for each file, whether it exists yet or not.
 pub fn resolve(path: &Path) -> PathBuf {
     let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
-    path.canonicalize()
-        .unwrap_or_else(|_| match (path.parent().map(resolve), path.file_name()) {
-            (Some(parent), Some(name)) => parent.join(name),
-            (Some(parent), None) => parent.parent().unwrap_or(&parent).to_owned(),
-            (None, _) => path,
-        })
+    if let Ok(existing) = path.canonicalize() {
+        return existing;
+    }
+    let Some(parent) = path.parent().map(resolve) else {
+        return path;
+    };
+    match path.file_name() {
+        Some(name) => parent.join(name),
+        // The path ends in `..`.
+        None => parent.parent().unwrap_or(&parent).to_owned(),
+    }
 }
 
 /// The files named, and the images in the folders named, less hidden ones and those under `skipped`.
@@ -32,52 +37,67 @@ pub fn find(arguments: &[PathBuf], skipped: &[PathBuf]) -> Vec<Input> {
     let mut inputs = Vec::new();
     for argument in arguments {
         if is_pipe(argument) || !argument.is_dir() {
-            let name = if is_pipe(argument) {
-                "stdin".as_ref()
-            } else {
-                argument.file_stem().unwrap_or_default()
-            };
-            inputs.push(Input {
-                path: argument.clone(),
-                name: name.into(),
-                was_found: false,
-            });
-            continue;
-        }
-        let walk = WalkDir::new(argument)
-            .min_depth(1)
-            .follow_links(true)
-            .sort_by_file_name()
-            .into_iter();
-        let is_hidden = |path: &Path| {
-            path.file_name()
-                .is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
-        };
-        for entry in walk.filter_entry(|entry| {
-            !(is_hidden(entry.path())
-                || entry.file_type().is_dir() && skipped.contains(&resolve(entry.path())))
-        }) {
-            // What cannot be entered or followed stays on the list, to fail by name.
-            let path = match &entry {
-                Ok(entry) => Some(entry.path())
-                    .filter(|path| entry.file_type().is_file() && modeseek::io::is_image(path)),
-                Err(error) if error.loop_ancestor().is_some() => None,
-                Err(error) => error.path().filter(|path| {
-                    !is_hidden(path) && (path.is_dir() || modeseek::io::is_image(path))
-                }),
-            };
-            inputs.extend(path.map(|path| {
-                let name = path
-                    .strip_prefix(argument)
-                    .unwrap_or(path)
-                    .with_extension("");
-                Input {
-                    path: path.to_owned(),
-                    name,
-                    was_found: true,
-                }
-            }));
+            inputs.push(named(argument));
+        } else {
+            inputs.extend(images_under(argument, skipped));
         }
     }
     inputs
+}
+
+fn named(path: &Path) -> Input {
+    let name = if is_pipe(path) {
+        "stdin".as_ref()
+    } else {
+        path.file_stem().unwrap_or_default()
+    };
+    Input {
+        path: path.to_owned(),
+        name: name.into(),
+        was_found: false,
+    }
+}
+
+fn images_under(folder: &Path, skipped: &[PathBuf]) -> Vec<Input> {
+    let is_skipped =
+        |entry: &DirEntry| entry.file_type().is_dir() && skipped.contains(&resolve(entry.path()));
+    let walk = WalkDir::new(folder)
+        .min_depth(1)
+        .follow_links(true)
+        .sort_by_file_name()
+        .into_iter();
+    let mut inputs = Vec::new();
+    for entry in walk.filter_entry(|entry| !is_hidden(entry.path()) && !is_skipped(entry)) {
+        if let Some(path) = input_path(&entry) {
+            let relative = path.strip_prefix(folder).unwrap_or(path);
+            inputs.push(Input {
+                path: path.to_owned(),
+                name: relative.with_extension(""),
+                was_found: true,
+            });
+        }
+    }
+    inputs
+}
+
+/// The entry's path, if it is to be read.
+fn input_path(entry: &walkdir::Result<DirEntry>) -> Option<&Path> {
+    match entry {
+        Ok(entry) => {
+            let is_image = entry.file_type().is_file() && modeseek::io::is_image(entry.path());
+            is_image.then_some(entry.path())
+        }
+        Err(error) if error.loop_ancestor().is_some() => None,
+        // What cannot be entered or followed stays on the list, to fail by name.
+        Err(error) => {
+            let path = error.path()?;
+            let is_wanted = !is_hidden(path) && (path.is_dir() || modeseek::io::is_image(path));
+            is_wanted.then_some(path)
+        }
+    }
+}
+
+fn is_hidden(path: &Path) -> bool {
+    path.file_name()
+        .is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
 }

@@ -41,8 +41,8 @@ impl Stages {
         let start = Instant::now();
         let result = work();
         let seconds = start.elapsed().as_secs_f64();
-        match self.0.iter_mut().find(|entry| entry.0 == stage) {
-            Some(entry) => entry.1 += seconds,
+        match self.0.iter_mut().find(|(name, _)| *name == stage) {
+            Some((_, total)) => *total += seconds,
             None => self.0.push((stage, seconds)),
         }
         result
@@ -70,59 +70,56 @@ impl<'a> Work<'a> {
         } else {
             reader.read(path)?
         };
-        warnings
-            .iter()
-            .for_each(|warning| self.console.warn(path, warning));
+        for warning in &warnings {
+            self.console.warn(path, warning);
+        }
         Ok(image)
     }
 
     /// Reads the input and its mask, and checks that the outputs can hold it.
     pub fn read(&self, seconds: &mut Stages) -> Result<Raster> {
-        let (reader, name) = (
-            Reader::new().max_pixels(self.args.max_pixels),
-            self.job.input.display(),
-        );
-        let paged = self
-            .args
-            .page
-            .into_iter()
-            .fold(reader.clone(), Reader::page);
-        let mut image = seconds.time("read", || self.load(&self.job.input, &paged))?;
-        image = self
-            .args
-            .nodata
-            .into_iter()
-            .fold(image, Raster::with_nodata);
-        image = self
-            .args
-            .white
-            .into_iter()
-            .try_fold(image, Raster::with_white)?;
+        let name = self.job.input.display();
+        let mask_reader = Reader::new().max_pixels(self.args.max_pixels);
+        let mut reader = mask_reader.clone();
+        if let Some(page) = self.args.page {
+            reader = reader.page(page);
+        }
+        let mut image = seconds.time("read", || self.load(&self.job.input, &reader))?;
+        if let Some(nodata) = self.args.nodata {
+            image = image.with_nodata(nodata);
+        }
+        if let Some(white) = self.args.white {
+            image = image.with_white(white)?;
+        }
         if let Some(path) = &self.job.mask {
             let mask = seconds
-                .time("read", || self.load(path, &reader))
+                .time("read", || self.load(path, &mask_reader))
                 .with_context(|| format!("{name}: its mask"))?;
-            let [own, wanted] =
-                [&mask, &image].map(|raster| format!("{}×{}", raster.width(), raster.height()));
+            let mask_size = size_text(&mask);
+            let image_size = size_text(&image);
             ensure!(
-                own == wanted,
-                "{name}: the image is {wanted} and its mask {} is {own}; they must match",
+                mask_size == image_size,
+                "{name}: the image is {image_size} and its mask {} is {mask_size}; they must match",
                 path.display()
             );
             image = image.with_mask(mask.to_mask())?;
         }
-        for output in self
-            .job
-            .targets
-            .iter()
-            .filter_map(|target| target.output.as_ref())
-        {
-            let losses = output.losses(&image).with_context(|| name.to_string())?;
-            losses
-                .iter()
-                .for_each(|loss| self.console.warn_once(output.path(), loss));
-        }
+        self.warn_of_losses(&image)
+            .with_context(|| name.to_string())?;
         Ok(image)
+    }
+
+    /// Warns of what each output's format cannot keep. Fails if one cannot hold the image at all.
+    fn warn_of_losses(&self, image: &Raster) -> Result<()> {
+        for target in &self.job.targets {
+            let Some(output) = &target.output else {
+                continue;
+            };
+            for loss in &output.losses(image)? {
+                self.console.warn_once(output.path(), loss);
+            }
+        }
+        Ok(())
     }
 
     /// Does only the work that the outputs need, and writes them.
@@ -132,10 +129,10 @@ impl<'a> Work<'a> {
         options: &Options,
         mut seconds: Stages,
     ) -> Result<Outcome> {
-        let (input, cuts) = (&self.job.input, self.args.cuts());
+        let cuts = self.args.cuts();
         let modes = seconds.time("filter", || modeseek::filter(image, options))?;
         for warning in advice::on_filtering(image, &modes, self.args) {
-            self.console.warn(input, warning);
+            self.console.warn(&self.job.input, warning);
         }
         let (smoothed, of_regions): (Vec<_>, Vec<_>) = self
             .job
@@ -149,45 +146,39 @@ impl<'a> Work<'a> {
         let fine = needs_regions
             .then(|| seconds.time("regions", || modes.labels()))
             .transpose()?;
-        let (settings, steps) = (modes.settings().clone(), modes.steps());
-        let merge_by = (needs_regions && !cuts.is_empty())
-            .then(|| self.args.merge_by.0.unwrap_or(settings.merge_by()));
-        let tree = fine
-            .as_ref()
-            .zip(merge_by)
-            .map(|(fine, by)| seconds.time("merge", || MergeTree::new(&modes, fine, by)))
-            .transpose()?;
+        let settings = modes.settings().clone();
+        let steps = modes.steps();
+        let mut merge_by = None;
+        let mut tree = None;
+        if let Some(fine) = &fine
+            && !cuts.is_empty()
+        {
+            let rule = self.args.merge_by.0.unwrap_or(settings.merge_by());
+            merge_by = Some(rule);
+            tree = Some(seconds.time("merge", || MergeTree::new(&modes, fine, rule))?);
+        }
+        // Frees their memory before the outputs take theirs.
         drop(modes);
 
         let mut counts = Vec::new();
-        for index in 0..cuts.len().max(1) {
-            let labels = match (&tree, &fine) {
-                (Some(tree), _) => seconds.time("merge", || self.cut(tree, cuts[index].value))?,
-                (None, Some(fine)) => fine.clone(),
-                (None, None) => break,
-            };
-            counts.extend(
-                cuts.get(index)
-                    .map(|cut| (cut.text.clone(), labels.count())),
-            );
-            let targets: Vec<&Target> = of_regions
-                .iter()
-                .copied()
-                .filter(|target| target.cut == index)
-                .collect();
-            seconds.time("write", || self.write_regions(&targets, image, &labels))?;
+        if let Some(tree) = &tree {
+            for (index, cut) in cuts.iter().enumerate() {
+                let labels = seconds.time("merge", || self.cut(tree, cut.value))?;
+                counts.push((cut.text.clone(), labels.count()));
+                let mut targets = of_regions.clone();
+                targets.retain(|target| target.cut == index);
+                seconds.time("write", || self.write_regions(&targets, image, &labels))?;
+            }
+        } else if let Some(fine) = &fine {
+            seconds.time("write", || self.write_regions(&of_regions, image, fine))?;
         }
-        let (size, fine_regions) = (
-            [image.width(), image.height()],
-            fine.map(|labels| labels.count()),
-        );
         Ok(Outcome {
-            size,
+            size: [image.width(), image.height()],
             spatial: self.args.spatial,
             white: self.args.white,
             settings,
             steps,
-            fine_regions,
+            fine_regions: fine.map(|labels| labels.count()),
             cuts: counts,
             merge_by,
             seconds,
@@ -202,7 +193,13 @@ impl<'a> Work<'a> {
         let labels = tree.cut_at_count(wanted)?;
         let count = labels.count();
         if count < wanted {
-            self.console.warn(&self.job.input, format_args!("{wanted} regions were asked for, and there are only {count} fine ones; lower --min-size or --range for more"));
+            self.console.warn(
+                &self.job.input,
+                format_args!(
+                    "{wanted} regions were asked for, and there are only {count} fine ones; \
+                     lower --min-size or --range for more"
+                ),
+            );
         } else if count > wanted {
             self.console.warn(
                 &self.job.input,
@@ -215,13 +212,10 @@ impl<'a> Work<'a> {
     }
 
     fn write_regions(&self, targets: &[&Target], image: &Raster, labels: &Labels) -> Result<()> {
-        let regions = self
-            .args
-            .colors
-            .into_iter()
-            .try_fold(Regions::new(image, labels)?, |regions, colors| {
-                regions.with_colors(colors.into())
-            })?;
+        let mut regions = Regions::new(image, labels)?;
+        if let Some(colors) = self.args.colors {
+            regions = regions.with_colors(colors.into())?;
+        }
         let write = |target: &&Target| match (target.product, &target.output) {
             (Product::Labels, Some(output)) => Ok(output.write_labels(&regions)?),
             (Product::Stats, Some(output)) => Ok(output.write_stats(&regions)?),
@@ -233,12 +227,8 @@ impl<'a> Work<'a> {
             _ => self.write_image(target, &regions.painted()),
         };
         // Collected first, so that one failure does not decide by chance which other outputs are written.
-        targets
-            .par_iter()
-            .map(write)
-            .collect::<Vec<_>>()
-            .into_iter()
-            .collect()
+        let results: Vec<Result<()>> = targets.par_iter().map(write).collect();
+        results.into_iter().collect()
     }
 
     fn write_image(&self, target: &Target, image: &Raster) -> Result<()> {
@@ -246,14 +236,18 @@ impl<'a> Work<'a> {
             return Ok(output.write_image(image)?);
         }
         let (bytes, losses) = modeseek::io::encode_png(image).context("standard output")?;
-        losses
-            .iter()
-            .for_each(|loss| self.console.warn_once(Path::new("standard output"), loss));
+        for loss in &losses {
+            self.console.warn_once(Path::new("standard output"), loss);
+        }
         let mut out = std::io::stdout();
         out.write_all(&bytes)
             .and_then(|()| out.flush())
             .context("standard output")
     }
+}
+
+fn size_text(raster: &Raster) -> String {
+    format!("{}×{}", raster.width(), raster.height())
 }
 
 /// The shortest text that reads back as the same number.
@@ -267,7 +261,11 @@ fn number(value: f64) -> String {
 
 impl fmt::Display for Outcome {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let counts: Vec<_> = self.cuts.iter().map(|cut| cut.1.to_string()).collect();
+        let counts: Vec<_> = self
+            .cuts
+            .iter()
+            .map(|(_, count)| count.to_string())
+            .collect();
         match self.fine_regions {
             None => write!(f, "smoothed")?,
             Some(fine) if !counts.is_empty() => {
@@ -289,10 +287,7 @@ impl fmt::Display for Outcome {
             range.join(","),
             settings.min_size()
         )?;
-        write!(
-            f,
-            " in {:.2} s",
-            self.seconds.0.iter().map(|stage| stage.1).sum::<f64>()
-        )
+        let total: f64 = self.seconds.0.iter().map(|(_, seconds)| seconds).sum();
+        write!(f, " in {total:.2} s")
     }
 }

@@ -71,21 +71,20 @@ fn run(
         args.inputs[0].display()
     );
     let threads = args.threads.map_or(0, |threads| threads.get().into());
-    let (pool, report) = (
-        &rayon::ThreadPoolBuilder::new()
-            .num_threads(threads)
-            .build()?,
-        &Report::open(args.report.as_deref())?,
-    );
-    let tally = Batch {
+    let pool = rayon::ThreadPoolBuilder::new()
+        .num_threads(threads)
+        .build()?;
+    let report = Report::open(args.report.as_deref())?;
+    let batch = Batch {
         args,
         options,
         console,
-        report,
-        pool,
-    }
-    .run(jobs)?;
-    let (failed, skipped) = (tally.failed.into_inner(), tally.skipped.into_inner());
+        report: &report,
+        pool: &pool,
+    };
+    let tally = batch.run(jobs)?;
+    let failed = tally.failed.into_inner();
+    let skipped = tally.skipped.into_inner();
     let summary = format!(
         "{} done, {skipped} skipped, {failed} failed",
         jobs.len() - failed - skipped

@@ -59,14 +59,16 @@ pub struct Job {
     pub targets: Vec<Target>,
 }
 
+impl Target {
+    /// `-` for standard output.
+    fn path(&self) -> &Path {
+        self.output.as_ref().map_or(Path::new("-"), Output::path)
+    }
+}
+
 impl Job {
     pub fn is_done(&self) -> bool {
-        let exists = |target: &Target| {
-            target
-                .output
-                .as_ref()
-                .is_some_and(|output| output.path().is_file())
-        };
+        let exists = |target: &Target| target.output.is_some() && target.path().is_file();
         !self.targets.is_empty() && self.targets.iter().all(exists)
     }
 }
@@ -87,10 +89,8 @@ impl Request {
             .as_encoded_bytes()
             .last()
             .is_some_and(|&last| std::path::is_separator(last.into()));
-        let (is_folder, shown) = (
-            !is_pipe(path) && (ends_in_slash || path.is_dir()),
-            path.display(),
-        );
+        let is_folder = !is_pipe(path) && (ends_in_slash || path.is_dir());
+        let shown = path.display();
         let has_cut = Template::new(path).holds("{cut}");
         ensure!(
             !has_cut || !cuts.is_empty(),
@@ -112,15 +112,10 @@ impl Request {
         } else {
             "{name}"
         };
-        let request = Self {
-            product,
-            template: Template::new(&if is_folder {
-                path.join(file)
-            } else {
-                path.into()
-            }),
-            is_folder,
-            cuts,
+        let template = if is_folder {
+            Template::new(&path.join(file))
+        } else {
+            Template::new(path)
         };
         if is_pipe(path) {
             ensure!(
@@ -130,7 +125,12 @@ impl Request {
         } else if !is_folder {
             Output::new(path, product.content())?;
         }
-        Ok(request)
+        Ok(Self {
+            product,
+            template,
+            is_folder,
+            cuts,
+        })
     }
 
     fn targets(&self, input: &Input) -> Result<Vec<Target>> {
@@ -152,7 +152,8 @@ impl Request {
     }
 }
 
-pub fn jobs(args: &Args) -> Result<Vec<Job>> {
+/// One request for each output option that was given.
+fn requests(args: &Args) -> Result<Vec<Request>> {
     let paths = [
         (Product::Painted, &args.output),
         (Product::Smoothed, &args.smoothed),
@@ -161,20 +162,31 @@ pub fn jobs(args: &Args) -> Result<Vec<Job>> {
         (Product::Stats, &args.stats),
         (Product::Polygons, &args.polygons),
     ];
-    let given = paths
-        .into_iter()
-        .filter_map(|(product, path)| Some(Request::new(product, path.as_ref()?, args)));
-    let (requests, mask) = (
-        given.collect::<Result<Vec<_>>>()?,
-        args.mask.as_deref().map(Template::new),
-    );
-    let folders = requests.iter().flat_map(|request| {
-        request
-            .cuts
-            .iter()
-            .map(|cut| resolve(&request.template.folder(cut).join(".")))
-    });
-    let mut inputs = inputs::find(&args.inputs, &folders.collect::<Vec<_>>());
+    let mut requests = Vec::new();
+    for (product, path) in paths {
+        if let Some(path) = path {
+            requests.push(Request::new(product, path, args)?);
+        }
+    }
+    Ok(requests)
+}
+
+/// The folders that are written to, which the search for inputs passes over.
+fn output_folders(requests: &[Request]) -> Vec<PathBuf> {
+    let mut folders = Vec::new();
+    for request in requests {
+        for cut in &request.cuts {
+            // The dot makes an empty path the current folder.
+            folders.push(resolve(&request.template.folder(cut).join(".")));
+        }
+    }
+    folders
+}
+
+pub fn jobs(args: &Args) -> Result<Vec<Job>> {
+    let requests = requests(args)?;
+    let mask = args.mask.as_deref().map(Template::new);
+    let mut inputs = inputs::find(&args.inputs, &output_folders(&requests));
     ensure!(
         inputs.iter().filter(|input| is_pipe(&input.path)).count() <= 1,
         "standard input can be read only once"
@@ -186,21 +198,23 @@ pub fn jobs(args: &Args) -> Result<Vec<Job>> {
         .filter_map(mask_of)
         .map(|mask| resolve(&mask))
         .collect();
+    // A mask that lies among the images is not an input.
     inputs.retain(|input| {
         !input.was_found || masks.is_empty() || !masks.contains(&resolve(&input.path))
     });
-    let job = |input: Input| {
-        let targets = requests
-            .iter()
-            .map(|request| request.targets(&input))
-            .collect::<Result<Vec<_>>>()?;
-        Ok(Job {
+
+    let mut jobs = Vec::new();
+    for input in inputs {
+        let mut targets = Vec::new();
+        for request in &requests {
+            targets.extend(request.targets(&input)?);
+        }
+        jobs.push(Job {
             mask: mask_of(&input),
-            targets: targets.into_iter().flatten().collect(),
+            targets,
             input: input.path,
-        })
-    };
-    let jobs = inputs.into_iter().map(job).collect::<Result<Vec<_>>>()?;
+        });
+    }
     check_collisions(&jobs, args.report.as_deref())?;
     Ok(jobs)
 }
@@ -213,24 +227,24 @@ fn check_collisions(jobs: &[Job], report: Option<&Path>) -> Result<()> {
         .filter(|path| !is_pipe(path))
         .map(|path| resolve(path))
         .collect();
-    let outputs = jobs.iter().flat_map(|job| {
-        job.targets.iter().map(|target| {
-            (
-                &*job.input,
-                target.output.as_ref().map_or(Path::new("-"), Output::path),
-            )
-        })
-    });
+    let mut outputs: Vec<(&Path, &Path)> = Vec::new();
+    for job in jobs {
+        for target in &job.targets {
+            outputs.push((&job.input, target.path()));
+        }
+    }
+    if let Some(report) = report {
+        outputs.push((Path::new("the report"), report));
+    }
+
     let mut written = HashMap::new();
-    for (source, path) in outputs.chain(report.map(|path| (Path::new("the report"), path))) {
-        let (resolved, shown) = (
-            if is_pipe(path) {
-                path.to_owned()
-            } else {
-                resolve(path)
-            },
-            path.display(),
-        );
+    for (source, path) in outputs {
+        let resolved = if is_pipe(path) {
+            path.to_owned()
+        } else {
+            resolve(path)
+        };
+        let shown = path.display();
         ensure!(
             !read.contains(&resolved),
             "{shown} is an input, and is never overwritten; choose another path"

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result};
-use serde_json::{Map, json};
+use serde_json::{Map, Value, json};
 
 use crate::args::Args;
 use crate::job::Outcome;
@@ -32,34 +32,48 @@ impl Report {
         let line = match outcome {
             Err(error) => json!({ "input": input, "error": format!("{error:#}") }),
             Ok(None) => json!({ "input": input, "skipped": true }),
-            Ok(Some(outcome)) => json!({
-                "input": input,
-                "width": outcome.size[0],
-                "height": outcome.size[1],
-                "settings": {
-                    "space": outcome.settings.space().to_string(),
-                    "spatial": args.spatial,
-                    "range": outcome.settings.range(),
-                    "min_size": outcome.settings.min_size(),
-                    "kernel": args.kernel.to_string(),
-                    "search": args.search.to_string(),
-                    "tolerance": args.tolerance,
-                    "max_steps": args.max_steps,
-                    "fast": args.fast,
-                    "bands": (!args.bands.is_empty()).then_some(&args.bands),
-                    "white": args.white,
-                    "merge_by": outcome.merge_by.map(|rule| rule.to_string()),
-                },
-                "regions": outcome.cuts.first().map(|cut| cut.1).or(outcome.fine_regions),
-                "fine_regions": outcome.fine_regions,
-                "cuts": Vec::from_iter(outcome.cuts.iter().map(|(cut, count)| json!({ "cut": cut, "regions": count }))),
-                "steps": outcome.steps,
-                "seconds": Map::from_iter(outcome.seconds.0.iter().map(|&(stage, seconds)| (stage.into(), seconds.into()))),
-            }),
+            Ok(Some(outcome)) => success_line(&input, args, outcome),
         };
         // One write, so that the report grows by whole lines.
         let mut out = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         out.write_all(format!("{line}\n").as_bytes())
             .context("the report cannot be written")
     }
+}
+
+fn success_line(input: &str, args: &Args, outcome: &Outcome) -> Value {
+    let [width, height] = outcome.size;
+    let regions_of_first_cut = outcome.cuts.first().map(|&(_, count)| count);
+    let mut cuts = Vec::new();
+    for (cut, count) in &outcome.cuts {
+        cuts.push(json!({ "cut": cut, "regions": count }));
+    }
+    let mut seconds = Map::new();
+    for &(stage, spent) in &outcome.seconds.0 {
+        seconds.insert(stage.into(), spent.into());
+    }
+    json!({
+        "input": input,
+        "width": width,
+        "height": height,
+        "settings": {
+            "space": outcome.settings.space().to_string(),
+            "spatial": args.spatial,
+            "range": outcome.settings.range(),
+            "min_size": outcome.settings.min_size(),
+            "kernel": args.kernel.to_string(),
+            "search": args.search.to_string(),
+            "tolerance": args.tolerance,
+            "max_steps": args.max_steps,
+            "fast": args.fast,
+            "bands": (!args.bands.is_empty()).then_some(&args.bands),
+            "white": args.white,
+            "merge_by": outcome.merge_by.map(|rule| rule.to_string()),
+        },
+        "regions": regions_of_first_cut.or(outcome.fine_regions),
+        "fine_regions": outcome.fine_regions,
+        "cuts": cuts,
+        "steps": outcome.steps,
+        "seconds": seconds,
+    })
 }

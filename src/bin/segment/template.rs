@@ -30,10 +30,11 @@ impl Template {
 
     /// The deepest folder that all its paths lie under.
     pub fn folder(&self, cut: &str) -> PathBuf {
-        let fixed = &self.0[..self.0.find("{name}").unwrap_or(self.0.len())];
-        let mut path = [&fixed.replace("{cut}", cut)[..], b"x"]
-            .concat()
-            .into_path_buf_lossy();
+        let name_start = self.0.find("{name}").unwrap_or(self.0.len());
+        let mut fixed = self.0[..name_start].replace("{cut}", cut);
+        // Stands in for the name, so that `pop` takes off a file even after a trailing slash.
+        fixed.push(b'x');
+        let mut path = fixed.into_path_buf_lossy();
         path.pop();
         path
     }
