@@ -23,7 +23,9 @@ def __getattr__(name: str) -> Any:
     if name not in ("MeanShift", "dask"):
         raise AttributeError(f"module 'modeseek' has no attribute {name!r}")
     try:
-        return import_module("modeseek.dask") if name == "dask" else import_module("modeseek._cluster").MeanShift
+        if name == "dask":
+            return import_module("modeseek.dask")
+        return import_module("modeseek._cluster").MeanShift
     except ModuleNotFoundError as error:
         extra = "dask" if name == "dask" else "sklearn"
         raise ImportError(f"modeseek.{name} needs an extra: pip install 'modeseek[{extra}]'") from error

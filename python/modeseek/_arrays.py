@@ -57,10 +57,31 @@ def _from_pillow(image: Any) -> tuple[NDArray[Any], bool]:
     return np.asarray(image), image.mode.endswith("A")
 
 
+def _bands_last(values: NDArray[Any], axis: int | None) -> NDArray[Any]:
+    return values[..., None] if axis is None else np.moveaxis(values, axis, 2)
+
+
+def _valid_pixels(mask: Any, shape: tuple[int, ...]) -> NDArray[np.bool_]:
+    """Where the mask is neither 0, NaN nor itself masked."""
+    values = np.asarray(np.ma.filled(mask, 0) if np.ma.isMA(mask) else mask)
+    check_mask(values, shape)
+    return np.asarray(np.nan_to_num(values) != 0)
+
+
+def _native_samples(samples: NDArray[Any]) -> NDArray[Any]:
+    """Aligned, in C order and this machine's byte order, and of a type that a raster can hold."""
+    dtype = samples.dtype.newbyteorder("=")
+    stand_ins = {"b1": "int8", "f2": "float32"}
+    return np.require(samples, stand_ins.get(dtype.str[1:], dtype.name), ["C", "A"])
+
+
 def to_raster(image: Any, channel_axis: object, mask: Any, nodata: float | None) -> tuple[_native.Raster, Form]:
-    pillow, has_alpha = sys.modules.get("PIL.Image"), False
+    # Pillow is optional, and whoever passes one of its images has imported it.
+    pillow = sys.modules.get("PIL.Image")
+    has_alpha = False
     if pillow and isinstance(image, pillow.Image):
-        (image, has_alpha), channel_axis = _from_pillow(image), -1
+        image, has_alpha = _from_pillow(image)
+        channel_axis = -1
     array = np.asarray(image)
     if array.dtype.kind not in "buif" or array.dtype.itemsize > 8:
         found = array.dtype if array.ndim else type(image).__name__
@@ -69,21 +90,15 @@ def to_raster(image: Any, channel_axis: object, mask: Any, nodata: float | None)
         raise TypeError(f"nodata must be a number, not {nodata!r}")
     axis = band_axis(array.shape, channel_axis)
 
-    def bands_last(values: NDArray[Any]) -> NDArray[Any]:
-        return values[..., None] if axis is None else np.moveaxis(values, axis, 2)
-
-    samples = bands_last(array)
-    valid = None if mask is None else np.asarray(np.ma.filled(mask, 0) if np.ma.isMA(mask) else mask)
-    if valid is not None:
-        check_mask(valid, samples.shape[:2])
-        valid = np.nan_to_num(valid) != 0
+    samples = _bands_last(array, axis)
+    valid = None if mask is None else _valid_pixels(mask, samples.shape[:2])
     hidden = None
     if np.ma.isMaskedArray(image):
-        any_band = np.asarray(bands_last(np.ma.getmaskarray(image)).any(axis=2))
+        masked_samples = _bands_last(np.ma.getmaskarray(image), axis)
+        any_band = np.asarray(masked_samples.any(axis=2))
         valid = ~any_band if valid is None else valid & ~any_band
         hidden = np.broadcast_to(~valid if axis is None else np.expand_dims(~valid, axis), array.shape)
-    native = array.dtype.newbyteorder("=")
-    held = {"b1": "int8", "f2": "float32"}.get(native.str[1:], native.name)
-    valid = None if valid is None else np.ascontiguousarray(valid)
-    raster = _native.Raster(np.require(samples, held, ["C", "A"]), has_alpha, valid, nodata)
+    if valid is not None:
+        valid = np.ascontiguousarray(valid)
+    raster = _native.Raster(_native_samples(samples), has_alpha, valid, nodata)
     return raster, Form(array.shape, array.dtype, axis, hidden, getattr(image, "fill_value", None))

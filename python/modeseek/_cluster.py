@@ -16,6 +16,8 @@ from . import _native
 
 _TABLE: dict[str, Any] = {"dtype": np.float64, "order": "C"}
 _DISTANCES_AT_ONCE = 1 << 20
+# The default of `sklearn.cluster.estimate_bandwidth`.
+_BANDWIDTH_QUANTILE = 0.3
 
 
 class MeanShift(ClusterMixin, BaseEstimator):
@@ -82,7 +84,9 @@ class MeanShift(ClusterMixin, BaseEstimator):
         threads = 0 if self.n_jobs in (None, -1) else effective_n_jobs(self.n_jobs)
         samples = (points[weights > 0], weights[weights > 0])
         if self.bandwidth is None:
-            bandwidth = _native.estimate_bandwidth(samples, 0.3, threads) / (1 + (self.profile == "gaussian"))
+            bandwidth = _native.estimate_bandwidth(samples, _BANDWIDTH_QUANTILE, threads)
+            if self.profile == "gaussian":
+                bandwidth /= 2
         else:
             bandwidth = check_scalar(self.bandwidth, "bandwidth", numbers.Real)
         seeds = None
@@ -93,12 +97,8 @@ class MeanShift(ClusterMixin, BaseEstimator):
             seeds = float(self.min_bin_freq) if self.min_bin_freq > 1 else 0.0
         centres, steps = _native.mean_shift(samples, bandwidth, self.profile, seeds, self.max_iter + 1, threads)
 
-        nearest, in_reach, support = np.empty(len(points), np.intp), np.empty(len(points), bool), np.zeros(len(centres))
-        for rows in gen_batches(len(points), 1 + _DISTANCES_AT_ONCE // len(centres)):
-            squares = cdist(centres, points[rows], "sqeuclidean")
-            reaches = squares <= bandwidth**2
-            nearest[rows], in_reach[rows] = squares.argmin(axis=0), reaches.any(axis=0)
-            support += np.einsum("cp,p->c", reaches, weights[rows])
+        nearest, in_reach, support = _assign(points, weights, centres, bandwidth)
+        # Most support first, and ties by coordinates, as scikit-learn orders them.
         order = np.lexsort([*centres.T[::-1], support])[::-1]
         self.cluster_centers_ = centres[order]
         self.labels_ = np.where(in_reach | self.cluster_all, np.argsort(order)[nearest], -1)
@@ -110,6 +110,22 @@ class MeanShift(ClusterMixin, BaseEstimator):
         check_is_fitted(self)
         points = validate_data(self, X, reset=False, **_TABLE)
         return np.asarray(pairwise_distances_argmin(points, self.cluster_centers_))
+
+
+def _assign(
+    points: NDArray[np.float64], weights: NDArray[np.float64], centres: NDArray[np.float64], bandwidth: float
+) -> tuple[NDArray[np.intp], NDArray[np.bool_], NDArray[np.float64]]:
+    """Each point's nearest centre and whether any is in reach, and the weight in each centre's reach."""
+    nearest = np.empty(len(points), np.intp)
+    in_reach = np.empty(len(points), bool)
+    support = np.zeros(len(centres))
+    for rows in gen_batches(len(points), 1 + _DISTANCES_AT_ONCE // len(centres)):
+        squares = cdist(centres, points[rows], "sqeuclidean")
+        reaches = squares <= bandwidth**2
+        nearest[rows] = squares.argmin(axis=0)
+        in_reach[rows] = reaches.any(axis=0)
+        support += np.einsum("cp,p->c", reaches, weights[rows])
+    return nearest, in_reach, support
 
 
 def _weights(sample_weight: ArrayLike | None, count: int) -> NDArray[np.float64]:

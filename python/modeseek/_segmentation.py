@@ -30,7 +30,10 @@ class Segmentation:
         merge_by: MergeBy,
         colors: int | None,
     ) -> None:
-        self._fine, self._form, self._merge_by, self._colors = fine, form, merge_by, colors
+        self._fine = fine
+        self._form = form
+        self._merge_by = merge_by
+        self._colors = colors
         self._regions = fine.cut(regions, merge, merge_by, colors)
         if regions is not None and self.count != regions:
             limit = "fine regions" if self.count < regions else "separate pieces"

@@ -38,12 +38,16 @@ class _Task:
     window: tuple[slice, ...]
 
     def load(self, blocks: Any, masks: Any) -> tuple[_native.Chunk, _native.Raster, Form]:
-        image, mask = self._assemble(blocks), None if masks is None else self._assemble(masks)
-        return _native.Chunk(self.shape, self.area), *to_raster(image, -1, mask, self.nodata)
+        image = self._assemble(blocks)
+        mask = None if masks is None else self._assemble(masks)
+        chunk = _native.Chunk(self.shape, self.area)
+        raster, form = to_raster(image, -1, mask, self.nodata)
+        return chunk, raster, form
 
     def _assemble(self, blocks: list[list[NDArray[Any]]]) -> NDArray[Any]:
         """Trims each block first, so that no more than the window is copied."""
-        join: Any = np.ma.concatenate if any(map(np.ma.isMA, sum(blocks, []))) else np.concatenate
+        any_masked = any(np.ma.isMA(block) for row in blocks for block in row)
+        join: Any = np.ma.concatenate if any_masked else np.concatenate
         tops = accumulate((row[0].shape[0] for row in blocks[:-1]), initial=0)
         lefts = list(accumulate((block.shape[1] for block in blocks[0][:-1]), initial=0))
 
@@ -51,23 +55,33 @@ class _Task:
             spans = zip(self.window, corner, strict=True)
             return block[tuple(slice(max(span.start - at, 0), span.stop - at) for span, at in spans)]
 
-        rows = zip(blocks, tops, strict=True)
-        return join([join([trim(b, top, left) for b, left in zip(row, lefts, strict=True)], 1) for row, top in rows])
+        strips = []
+        for row, top in zip(blocks, tops, strict=True):
+            trimmed = [trim(block, top, left) for block, left in zip(row, lefts, strict=True)]
+            strips.append(join(trimmed, 1))
+        return join(strips)
 
 
 class _Grid:
     """An array with its bands last and whole, and the tasks on its chunks."""
 
     def __init__(self, image: Any, channel_axis: int | None, mask: Any, nodata: float | None, options: Any) -> None:
+        # Bad options fail here, at the call, and not later in a worker.
         _native.Options(options)
         image = da.asanyarray(image)
         self.axis = band_axis(image.shape, channel_axis)
         image = image[..., None] if self.axis is None else da.moveaxis(image, self.axis, 2)
-        to_raster(np.zeros((min(image.size, 1), 1, image.shape[2]), image.dtype), -1, None, nodata)
-        self.image = image.rechunk([tuple(filter(None, sizes)) for sizes in image.chunks[:2]] + [-1])
-        self.shape, self.nodata, self.options = image.shape[:2], nodata, options
+        # So do a bad sample type and an empty image, for which one pixel or none stands in.
+        stand_in = np.zeros((min(image.size, 1), 1, image.shape[2]), image.dtype)
+        to_raster(stand_in, -1, None, nodata)
+        nonempty_chunks = [tuple(filter(None, sizes)) for sizes in image.chunks[:2]]
+        self.image = image.rechunk([*nonempty_chunks, -1])
+        self.shape = image.shape[:2]
+        self.nodata = nodata
+        self.options = options
         self.edges = [list(accumulate(sizes, initial=0)) for sizes in self.image.chunks[:2]]
-        self.blocks, self.masks = self.image.to_delayed()[..., 0], None
+        self.blocks = self.image.to_delayed()[..., 0]
+        self.masks = None
         if mask is not None:
             mask = da.asanyarray(mask)
             check_mask(mask, self.shape)
@@ -86,25 +100,33 @@ class _Grid:
 
     def map(self, work: Callable[..., Any], with_surroundings: bool = True) -> list[Any]:
         """The delayed results of `work` on each chunk, row by row."""
-        options, results = _native.Options(self.options), []
+        options = _native.Options(self.options)
+        results = []
         for index in product(*map(range, self.blocks.shape)):
             area = [edges[at : at + 2] for edges, at in zip(self.edges, index, strict=True)]
             wanted = _native.Chunk(self.shape, area).surroundings(options) if with_surroundings else area
-            near, window = [], []
-            for edges, (start, stop) in zip(self.edges, wanted, strict=True):
-                first = bisect_right(edges, start) - 1
-                near.append(slice(first, bisect_left(edges, stop)))
-                window.append(slice(start - edges[first], stop - edges[first]))
-            task = dask.delayed(_Task(self.shape, area, self.options, self.nodata, tuple(window)), traverse=False)
-            masks = None if self.masks is None else self.masks[tuple(near)].tolist()
-            results.append(dask.delayed(work)(task, self.blocks[tuple(near)].tolist(), masks))
+            near, window = self._cover(wanted)
+            task = dask.delayed(_Task(self.shape, area, self.options, self.nodata, window), traverse=False)
+            masks = None if self.masks is None else self.masks[near].tolist()
+            results.append(dask.delayed(work)(task, self.blocks[near].tolist(), masks))
         return results
+
+    def _cover(self, area: _Area) -> tuple[tuple[slice, ...], tuple[slice, ...]]:
+        """The blocks that cover an area, and where the area lies within them."""
+        near = []
+        window = []
+        for edges, (start, stop) in zip(self.edges, area, strict=True):
+            first = bisect_right(edges, start) - 1
+            near.append(slice(first, bisect_left(edges, stop)))
+            window.append(slice(start - edges[first], stop - edges[first]))
+        return tuple(near), tuple(window)
 
     def stitch(self, chunks: list[Any], dtype: Any, *bands: int) -> da.Array:
         shapes = product(*self.image.chunks[:2])
         arrays = [da.from_delayed(c, (*shape, *bands), dtype) for c, shape in zip(chunks, shapes, strict=True)]
         columns = self.blocks.shape[1]
-        return da.concatenate([da.concatenate(arrays[at : at + columns], 1) for at in range(0, len(arrays), columns)])
+        strips = [da.concatenate(arrays[at : at + columns], 1) for at in range(0, len(arrays), columns)]
+        return da.concatenate(strips)
 
 
 def _survey(task: _Task, blocks: Any, masks: Any) -> Any:
@@ -114,11 +136,13 @@ def _survey(task: _Task, blocks: Any, masks: Any) -> Any:
 
 def _smooth(task: _Task, blocks: Any, masks: Any) -> Any:
     chunk, raster, form = task.load(blocks, masks)
-    options, first = _native.Options(task.options), blocks[0][0]
+    options = _native.Options(task.options)
+    first = blocks[0][0]
     around = zip(task.area, chunk.surroundings(options), strict=True)
     own = tuple(slice(start - corner, stop - corner) for (start, stop), (corner, _) in around)
-    hidden, fill_value = None if form.hidden is None else form.hidden[own], getattr(first, "fill_value", None)
-    return replace(form, dtype=first.dtype, hidden=hidden, fill_value=fill_value).restore(chunk.smooth(raster, options))
+    hidden = None if form.hidden is None else form.hidden[own]
+    own_form = replace(form, dtype=first.dtype, hidden=hidden, fill_value=getattr(first, "fill_value", None))
+    return own_form.restore(chunk.smooth(raster, options))
 
 
 def _parts(task: _Task, blocks: Any, masks: Any) -> tuple[bytes, bytes]:
@@ -163,5 +187,6 @@ def segment(
     grid.settle("space", "range", "min_size")
     chunks = grid.map(_parts)
     tables = dask.delayed(_join)(*(chunk[1] for chunk in chunks))
-    shapes = enumerate(product(*grid.image.chunks[:2]))
-    return grid.stitch([dask.delayed(_label)(chunks[at][0], tables[at], shape) for at, shape in shapes], np.uint32)
+    shapes = product(*grid.image.chunks[:2])
+    labels = [dask.delayed(_label)(chunks[at][0], tables[at], shape) for at, shape in enumerate(shapes)]
+    return grid.stitch(labels, np.uint32)

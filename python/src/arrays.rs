@@ -31,7 +31,9 @@ impl Raster {
         let mut raster = None;
         for_each_type!(T => {
             if let Ok(array) = samples.extract::<PyReadonlyArray3<T>>() {
-                raster = Some(modeseek::Raster::new(array.shape()[1], array.shape()[0], array.shape()[2], array.as_slice()?));
+                let shape = array.shape();
+                let [height, width, bands] = [shape[0], shape[1], shape[2]];
+                raster = Some(modeseek::Raster::new(width, height, bands, array.as_slice()?));
             }
         });
         let mut raster =
@@ -43,10 +45,11 @@ impl Raster {
             let mask = mask.as_slice()?;
             raster = raster.and_then(|raster| raster.with_mask(mask));
         }
-        Ok(Self(nodata.into_iter().fold(
-            raster.map_err(value_error)?,
-            modeseek::Raster::with_nodata,
-        )))
+        let mut raster = raster.map_err(value_error)?;
+        if let Some(nodata) = nodata {
+            raster = raster.with_nodata(nodata);
+        }
+        Ok(Self(raster))
     }
 }
 
@@ -68,13 +71,9 @@ pub fn to_array<'py>(py: Python<'py>, raster: &modeseek::Raster) -> PyResult<Bou
                 )
             }
         };
-        Ok(flat
-            .reshape([
-                raster.height(),
-                raster.width(),
-                raster.bands() + usize::from(alpha.is_some()),
-            ])?
-            .into_any())
+        let bands = raster.bands() + usize::from(alpha.is_some());
+        let array = flat.reshape([raster.height(), raster.width(), bands])?;
+        Ok(array.into_any())
     }
     for_each_type!(T => {
         if let Some(samples) = raster.samples::<T>() {

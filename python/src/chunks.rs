@@ -8,7 +8,7 @@ use pyo3::types::{PyBytes, PyDict};
 
 use crate::arrays::{Raster, to_array};
 use crate::options::{Options, settings_dict};
-use crate::run::{run, value_error};
+use crate::run::{ALL_CORES, run, value_error};
 
 #[pyclass(frozen, module = "modeseek._native")]
 pub struct Chunk(chunks::Chunk);
@@ -18,8 +18,9 @@ impl Chunk {
     /// Everything is rows first, as in NumPy.
     #[new]
     fn new(shape: [usize; 2], area: [[usize; 2]; 2]) -> PyResult<Self> {
+        let [height, width] = shape;
         let [rows, columns] = area.map(|[start, stop]| start..stop);
-        chunks::Chunk::new([shape[1], shape[0]], columns, rows)
+        chunks::Chunk::new([width, height], columns, rows)
             .map(Self)
             .map_err(value_error)
     }
@@ -35,14 +36,14 @@ impl Chunk {
         image: &Raster,
         options: &Options,
     ) -> PyResult<Bound<'py, PyBytes>> {
-        let (chunk, image, inner) = (self.0.clone(), options.image(image)?, options.inner.clone());
+        let chunk = self.0.clone();
+        let image = options.image(image)?;
+        let inner = options.inner.clone();
         let survey = run(py, options.threads, move |_| {
             Survey::new(&chunk, image, &inner)
         })?;
-        Ok(PyBytes::new(
-            py,
-            &postcard::to_stdvec(&survey).map_err(value_error)?,
-        ))
+        let bytes = postcard::to_stdvec(&survey).map_err(value_error)?;
+        Ok(PyBytes::new(py, &bytes))
     }
 
     fn smooth<'py>(
@@ -51,13 +52,12 @@ impl Chunk {
         image: &Raster,
         options: &Options,
     ) -> PyResult<Bound<'py, PyAny>> {
-        let (chunk, image, inner) = (self.0.clone(), options.image(image)?, options.inner.clone());
-        to_array(
-            py,
-            &run(py, options.threads, move |progress| {
-                Ok(chunk.filter(image, &inner.progress(progress))?.smoothed())
-            })?,
-        )
+        let chunk = self.0.clone();
+        let image = options.image(image)?;
+        let smoothed = options.run(py, move |options| {
+            Ok(chunk.filter(image, &options)?.smoothed())
+        })?;
+        to_array(py, &smoothed)
     }
 
     fn parts<'py>(
@@ -66,14 +66,12 @@ impl Chunk {
         image: &Raster,
         options: &Options,
     ) -> PyResult<(Bound<'py, PyArray1<u32>>, Bound<'py, PyBytes>)> {
-        let (chunk, image, inner) = (self.0.clone(), options.image(image)?, options.inner.clone());
-        let (parts, seams) = run(py, options.threads, move |progress| {
-            chunk.filter(image, &inner.progress(progress))?.parts()
-        })?;
-        Ok((
-            PyArray1::from_vec(py, parts),
-            PyBytes::new(py, &postcard::to_stdvec(&seams).map_err(value_error)?),
-        ))
+        let chunk = self.0.clone();
+        let image = options.image(image)?;
+        let (parts, seams) =
+            options.run(py, move |options| chunk.filter(image, &options)?.parts())?;
+        let seams = postcard::to_stdvec(&seams).map_err(value_error)?;
+        Ok((PyArray1::from_vec(py, parts), PyBytes::new(py, &seams)))
     }
 }
 
@@ -83,14 +81,13 @@ pub fn settle<'py>(
     surveys: Vec<PyBackedBytes>,
     options: &Options,
 ) -> PyResult<Bound<'py, PyDict>> {
-    let surveys: Result<Vec<Survey>, _> = surveys
+    let surveys: Vec<Survey> = surveys
         .iter()
         .map(|bytes| postcard::from_bytes(bytes))
-        .collect();
-    settings_dict(
-        py,
-        &chunks::settle(&surveys.map_err(value_error)?, &options.inner).map_err(value_error)?,
-    )
+        .collect::<Result<_, _>>()
+        .map_err(value_error)?;
+    let settings = chunks::settle(&surveys, &options.inner).map_err(value_error)?;
+    settings_dict(py, &settings)
 }
 
 #[pyfunction]
@@ -100,8 +97,9 @@ pub fn join(py: Python<'_>, seams: Vec<PyBackedBytes>) -> PyResult<Vec<Bound<'_,
         .map(|bytes| postcard::from_bytes(bytes))
         .collect::<Result<_, _>>()
         .map_err(value_error)?;
-    Ok(run(py, 0, move |_| chunks::join(seams))?
+    let tables = run(py, ALL_CORES, move |_| chunks::join(seams))?;
+    let arrays = tables
         .into_iter()
-        .map(|table| PyArray1::from_vec(py, table))
-        .collect())
+        .map(|table| PyArray1::from_vec(py, table));
+    Ok(arrays.collect())
 }

@@ -39,9 +39,9 @@ pub fn smooth<'py>(
     image: &Raster,
     options: &Options,
 ) -> PyResult<(Bound<'py, PyAny>, Findings)> {
-    let (image, inner) = (options.image(image)?, options.inner.clone());
-    let (smoothed, findings) = run(py, options.threads, move |progress| {
-        let modes = modeseek::filter(image, &inner.progress(progress))?;
+    let image = options.image(image)?;
+    let (smoothed, findings) = options.run(py, move |options| {
+        let modes = modeseek::filter(image, &options)?;
         Ok((modes.smoothed(), Findings::of(&modes)))
     })?;
     Ok((to_array(py, &smoothed)?, findings))
@@ -53,22 +53,17 @@ pub fn segment(
     image: &Raster,
     options: &Options,
 ) -> PyResult<(Segmentation, Findings)> {
-    let (image, inner, threads) = (
-        options.image(image)?,
-        options.inner.clone(),
-        options.threads,
-    );
-    run(py, threads, move |progress| {
-        let fine = Arc::new(modeseek::segment(image, &inner.progress(progress))?);
+    let image = options.image(image)?;
+    let threads = options.threads;
+    options.run(py, move |options| {
+        let fine = Arc::new(modeseek::segment(image, &options)?);
         let findings = Findings::of(fine.modes());
-        Ok((
-            Segmentation {
-                fine,
-                trees: Mutex::default(),
-                threads,
-            },
-            findings,
-        ))
+        let segmentation = Segmentation {
+            fine,
+            trees: Mutex::default(),
+            threads,
+        };
+        Ok((segmentation, findings))
     })
 }
 
@@ -83,8 +78,8 @@ pub struct Segmentation {
 impl Segmentation {
     fn tree(&self, py: Python, by: MergeBy) -> PyResult<Arc<MergeTree>> {
         let trees = || self.trees.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(known) = trees().iter().find(|known| known.0 == by) {
-            return Ok(known.1.clone());
+        if let Some((_, tree)) = trees().iter().find(|(rule, _)| *rule == by) {
+            return Ok(tree.clone());
         }
         let fine = self.fine.clone();
         let tree = Arc::new(run(py, self.threads, move |_| fine.tree(by))?);
@@ -101,10 +96,8 @@ impl Segmentation {
 
     fn smoothed<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         let fine = self.fine.clone();
-        to_array(
-            py,
-            &run(py, self.threads, move |_| Ok(fine.modes().smoothed()))?,
-        )
+        let smoothed = run(py, self.threads, move |_| Ok(fine.modes().smoothed()))?;
+        to_array(py, &smoothed)
     }
 
     fn cut(
@@ -115,16 +108,14 @@ impl Segmentation {
         merge_by: &Bound<PyAny>,
         colors: &Bound<PyAny>,
     ) -> PyResult<Regions> {
-        let (count, strength): (Option<usize>, Option<f64>) =
-            (convert("regions", regions)?, convert("merge", merge)?);
+        let count: Option<usize> = convert("regions", regions)?;
+        let strength: Option<f64> = convert("merge", merge)?;
         let by = match convert::<Option<String>>("merge_by", merge_by)?.as_deref() {
             None | Some("auto") => self.fine.modes().settings().merge_by(),
             Some(name) => name.parse().map_err(value_error)?,
         };
-        let (fine, colors) = (
-            self.fine.clone(),
-            convert::<Option<usize>>("colors", colors)?,
-        );
+        let colors: Option<usize> = convert("colors", colors)?;
+        let fine = self.fine.clone();
         let tree = (count.is_some() || strength.is_some())
             .then(|| self.tree(py, by))
             .transpose()?;
@@ -134,10 +125,11 @@ impl Segmentation {
                 (Some(tree), _, Some(strength)) => tree.cut_at_strength(strength)?,
                 _ => fine.labels().clone(),
             };
-            colors.into_iter().try_fold(
-                modeseek::Regions::new(fine.regions().image(), &labels)?,
-                modeseek::Regions::with_colors,
-            )
+            let regions = modeseek::Regions::new(fine.regions().image(), &labels)?;
+            match colors {
+                Some(colors) => regions.with_colors(colors),
+                None => Ok(regions),
+            }
         })?;
         Ok(Regions {
             inner: Arc::new(inner),
@@ -198,11 +190,8 @@ impl Regions {
     fn adjacency<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray2<i64>>> {
         let borders = self.run(py, |regions| regions.labels().adjacency())?;
         let rows = borders.iter().flat_map(|border| {
-            [
-                border.labels()[0].into(),
-                border.labels()[1].into(),
-                border.length() as i64,
-            ]
+            let [lower, higher] = border.labels();
+            [lower.into(), higher.into(), border.length() as i64]
         });
         PyArray1::from_iter(py, rows).reshape([borders.len(), 3])
     }
@@ -220,22 +209,25 @@ impl Regions {
 
     /// The painted picture as a PNG file, thinned if it is large.
     fn preview<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
-        let png = self.run(py, |regions| {
-            let (labels, colors) = (regions.labels(), regions.display_colors());
-            let step = labels.width().max(labels.height()).div_ceil(PREVIEW_SIDE);
-            let pixel = |x: u32, y: u32| match labels.as_slice()
-                [(y as usize * labels.width() + x as usize) * step]
-            {
-                0 => Rgba([0; 4]),
-                label => image::Pixel::to_rgba(&image::Rgb(colors[label as usize - 1])),
-            };
-            let [width, height] =
-                [labels.width(), labels.height()].map(|side| side.div_ceil(step) as u32);
-            let mut png = std::io::Cursor::new(Vec::new());
-            RgbaImage::from_fn(width, height, pixel)
-                .write_to(&mut png, image::ImageFormat::Png)
-                .map(|()| png.into_inner())
-        })?;
-        Ok(PyBytes::new(py, &png.map_err(value_error)?))
+        let png = self.run(py, preview_png)?.map_err(value_error)?;
+        Ok(PyBytes::new(py, &png))
     }
+}
+
+fn preview_png(regions: &modeseek::Regions) -> image::ImageResult<Vec<u8>> {
+    let labels = regions.labels();
+    let colors = regions.display_colors();
+    let step = labels.width().max(labels.height()).div_ceil(PREVIEW_SIDE);
+    let width = labels.width().div_ceil(step) as u32;
+    let height = labels.height().div_ceil(step) as u32;
+    let picture = RgbaImage::from_fn(width, height, |x, y| {
+        let index = (y as usize * labels.width() + x as usize) * step;
+        match labels.as_slice()[index] {
+            0 => Rgba([0; 4]),
+            label => image::Pixel::to_rgba(&image::Rgb(colors[label as usize - 1])),
+        }
+    });
+    let mut png = std::io::Cursor::new(Vec::new());
+    picture.write_to(&mut png, image::ImageFormat::Png)?;
+    Ok(png.into_inner())
 }

@@ -6,7 +6,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString};
 
 use crate::arrays::Raster;
-use crate::run::value_error;
+use crate::run::{ALL_CORES, run, value_error};
 
 /// Converts a value, and names its argument if it cannot.
 pub fn convert<'py, T: FromPyObjectOwned<'py>>(
@@ -14,7 +14,8 @@ pub fn convert<'py, T: FromPyObjectOwned<'py>>(
     value: &Bound<'py, PyAny>,
 ) -> PyResult<T> {
     value.extract::<T>().map_err(|error| {
-        let (py, error): (_, PyErr) = (value.py(), error.into());
+        let py = value.py();
+        let error: PyErr = error.into();
         let message = format!("{name} cannot be {value:?}: {}", error.value(py));
         if error.is_instance_of::<PyTypeError>(py) && !error.is_instance_of::<PyOverflowError>(py) {
             PyTypeError::new_err(message)
@@ -34,10 +35,23 @@ pub struct Options {
 impl Options {
     /// The image, with what the options say of it.
     pub fn image(&self, image: &Raster) -> PyResult<modeseek::Raster> {
-        self.white
-            .into_iter()
-            .try_fold(image.0.clone(), modeseek::Raster::with_white)
-            .map_err(value_error)
+        let image = image.0.clone();
+        match self.white {
+            Some(white) => image.with_white(white).map_err(value_error),
+            None => Ok(image),
+        }
+    }
+
+    /// Runs `work` on the threads asked for, with options that a signal can cancel.
+    pub fn run<T: Send + 'static>(
+        &self,
+        py: Python,
+        work: impl FnOnce(modeseek::Options) -> modeseek::Result<T> + Send + 'static,
+    ) -> PyResult<T> {
+        let options = self.inner.clone();
+        run(py, self.threads, move |progress| {
+            work(options.progress(progress))
+        })
     }
 }
 
@@ -46,14 +60,17 @@ impl Options {
     /// `None` and `"auto"` leave an option at its default.
     #[new]
     fn new(keywords: &Bound<PyDict>) -> PyResult<Self> {
-        let (mut inner, mut threads) = (modeseek::Options::new(), 0);
+        let mut inner = modeseek::Options::new();
+        let mut threads = ALL_CORES;
         let mut white = None;
         for (name, value) in keywords {
-            let (name, value) = (&*name.extract::<String>()?, &value);
+            let name: &str = &name.extract::<String>()?;
+            let value = &value;
             if value.is_none() || (value.is_instance_of::<PyString>() && value.eq("auto")?) {
                 continue;
             }
-            let (word, is_list) = (|| convert::<String>(name, value), value.len().is_ok());
+            let word = || convert::<String>(name, value);
+            let is_list = value.len().is_ok();
             inner = match name {
                 "spatial" => inner.spatial(convert(name, value)?),
                 "range" if is_list => inner.range_per_band(&convert::<Vec<f64>>(name, value)?),

@@ -87,15 +87,10 @@ pub fn mean_shift<'py>(
     let clusters = run(py, threads, move |progress| {
         method.progress(progress).fit(&samples)
     })?;
-    let modes = PyArray1::from_iter(
-        py,
-        clusters
-            .modes()
-            .iter()
-            .flat_map(|mode| mode.position().iter().copied()),
-    );
-    Ok((
-        modes.reshape([clusters.modes().len(), dimensions])?,
-        clusters.most_steps(),
-    ))
+    let modes = clusters.modes();
+    let coordinates = modes
+        .iter()
+        .flat_map(|mode| mode.position().iter().copied());
+    let table = PyArray1::from_iter(py, coordinates).reshape([modes.len(), dimensions])?;
+    Ok((table, clusters.most_steps()))
 }

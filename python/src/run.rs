@@ -10,6 +10,14 @@ use pyo3::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 const SIGNAL_CHECKS: Duration = Duration::from_millis(50);
+/// The number of threads that rayon takes as one for each core.
+pub const ALL_CORES: usize = 0;
+
+struct KeptPool {
+    process: u32,
+    threads: usize,
+    pool: Arc<ThreadPool>,
+}
 
 pub fn value_error(error: impl ToString) -> PyErr {
     PyValueError::new_err(error.to_string())
@@ -18,23 +26,23 @@ pub fn value_error(error: impl ToString) -> PyErr {
 /// A forked child has none of its parent's threads, so pools are kept by process, and rayon's global one
 /// is never used. Holding the GIL keeps a fork from finding the lock taken.
 fn pool(_: Python, threads: usize) -> PyResult<Arc<ThreadPool>> {
-    static POOLS: Mutex<Vec<(u32, usize, Arc<ThreadPool>)>> = Mutex::new(Vec::new());
-    let (mut pools, process) = (
-        POOLS.lock().unwrap_or_else(PoisonError::into_inner),
-        std::process::id(),
-    );
-    if let Some(known) = pools
-        .iter()
-        .find(|known| (known.0, known.1) == (process, threads))
-    {
-        return Ok(known.2.clone());
+    static POOLS: Mutex<Vec<KeptPool>> = Mutex::new(Vec::new());
+    let mut pools = POOLS.lock().unwrap_or_else(PoisonError::into_inner);
+    let process = std::process::id();
+    let fits = |kept: &&KeptPool| kept.process == process && kept.threads == threads;
+    if let Some(kept) = pools.iter().find(fits) {
+        return Ok(kept.pool.clone());
     }
     let pool = ThreadPoolBuilder::new()
         .num_threads(threads)
         .panic_handler(drop)
         .build();
     let pool = Arc::new(pool.map_err(|error| PyRuntimeError::new_err(error.to_string()))?);
-    pools.push((process, threads, pool.clone()));
+    pools.push(KeptPool {
+        process,
+        threads,
+        pool: pool.clone(),
+    });
     Ok(pool)
 }
 
@@ -44,7 +52,8 @@ pub fn run<T: Send + 'static>(
     threads: usize,
     work: impl FnOnce(Progress) -> modeseek::Result<T> + Send + 'static,
 ) -> PyResult<T> {
-    let (progress, (sender, mut receiver)) = (Progress::new(), channel());
+    let progress = Progress::new();
+    let (sender, mut receiver) = channel();
     let handle = progress.clone();
     pool(py, threads)?.spawn(move || drop(sender.send(work(handle))));
     loop {
