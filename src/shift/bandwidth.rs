@@ -6,8 +6,14 @@ use rayon::prelude::*;
 use super::{Norm, Points};
 use crate::error::{Error, Result, ensure};
 
-/// An estimate looks around at most this many points, at no more than this many others.
-const ESTIMATE_LIMITS: [usize; 2] = [1000, 5000];
+/// An estimate looks around at most this many points.
+const MOST_PROBES: usize = 1000;
+/// It looks at no more than this many others from each.
+const MOST_NEIGHBOURS: usize = 5000;
+/// 2⁶⁴ over the golden ratio. Its multiples scatter consecutive indices evenly.
+const SCATTER: u64 = 0x9E37_79B9_7F4A_7C15;
+/// How far a covariance may be from symmetric, as a share of its largest entry.
+const MOST_ASYMMETRY: f64 = 1e-9;
 /// Beyond this many bandwidths from the origin, squared distances could overflow.
 const FURTHEST: f64 = 1e150;
 
@@ -32,20 +38,54 @@ fn check(width: f64) -> Result<f64> {
     Ok(width)
 }
 
+/// The distance from `probe` within which `neighbours` hold `weight`, or that of the furthest.
+fn distance_to_weight(points: &Points, probe: usize, neighbours: &[usize], weight: f64) -> f64 {
+    let weights = points.weights();
+    let mut by_distance = Vec::with_capacity(neighbours.len());
+    for &neighbour in neighbours {
+        let r = Norm::L2.r(points.get(probe), points.get(neighbour));
+        by_distance.push((r, weights[neighbour]));
+    }
+    // Floats that are not negative sort as their bits do.
+    by_distance.sort_unstable_by_key(|(r, _)| r.to_bits());
+    let mut found = 0.0;
+    for &(r, neighbour_weight) in &by_distance {
+        found += neighbour_weight;
+        if found >= weight {
+            return r.sqrt();
+        }
+    }
+    let (furthest, _) = by_distance[by_distance.len() - 1];
+    furthest.sqrt()
+}
+
 impl Bandwidth {
     /// The same width along every axis.
+    ///
+    /// # Errors
+    ///
+    /// If the width is not positive and finite.
     pub fn uniform(width: f64) -> Result<Self> {
         Ok(Self(Shape::Uniform(check(width)?)))
     }
 
     /// One width per axis.
+    ///
+    /// # Errors
+    ///
+    /// If a width is not positive and finite.
     pub fn per_axis(widths: &[f64]) -> Result<Self> {
-        Ok(Self(Shape::PerAxis(
-            widths.iter().copied().map(check).collect::<Result<_>>()?,
-        )))
+        for &width in widths {
+            check(width)?;
+        }
+        Ok(Self(Shape::PerAxis(widths.to_vec())))
     }
 
     /// The Mahalanobis distance of a symmetric, positive definite matrix, given row by row.
+    ///
+    /// # Errors
+    ///
+    /// If the matrix is not square, finite, symmetric and positive definite.
     pub fn covariance(matrix: &[f64]) -> Result<Self> {
         let side = matrix.len().isqrt();
         let bad =
@@ -55,14 +95,20 @@ impl Bandwidth {
             return Err(bad());
         }
         let matrix = DMatrix::from_row_slice(side, side, matrix);
-        if (&matrix - matrix.transpose()).amax() > 1e-9 * matrix.amax() {
+        let asymmetry = (&matrix - matrix.transpose()).amax();
+        if asymmetry > MOST_ASYMMETRY * matrix.amax() {
             return Err(bad());
         }
-        Ok(Self(Shape::Factor(matrix.cholesky().ok_or_else(bad)?.l())))
+        let cholesky = matrix.cholesky().ok_or_else(bad)?;
+        Ok(Self(Shape::Factor(cholesky.l())))
     }
 
     /// The mean distance within which a point finds the share `quantile` of all the weight, as in
     /// scikit-learn's `estimate_bandwidth`. It is 1 when that distance is 0.
+    ///
+    /// # Errors
+    ///
+    /// If `quantile` is not from 0 to 1, or the distances overflow.
     pub fn estimate(points: &Points, quantile: f64) -> Result<f64> {
         ensure!(
             (0.0..=1.0).contains(&quantile),
@@ -74,38 +120,25 @@ impl Bandwidth {
             .filter(|&index| weights[index] > 0.0)
             .collect();
         // A fixed shuffle, so that the order of the points cannot bias the ones taken.
-        chosen
-            .par_sort_unstable_by_key(|&index| (index as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15));
-        let [probes, others] = ESTIMATE_LIMITS.map(|limit| &chosen[..limit.min(chosen.len())]);
+        chosen.par_sort_unstable_by_key(|&index| (index as u64).wrapping_mul(SCATTER));
+        let probes = &chosen[..MOST_PROBES.min(chosen.len())];
+        let neighbours = &chosen[..MOST_NEIGHBOURS.min(chosen.len())];
+
         let total = |indices: &[usize]| indices.iter().map(|&index| weights[index]).sum::<f64>();
-        let are_counts = others.iter().all(|&index| weights[index].fract() == 0.0);
-        let share = if are_counts {
-            (quantile * total(others)).floor()
-        } else {
-            quantile * total(others)
-        };
-        let reach = |&probe: &usize| {
-            let distance = |&other: &usize| {
-                (
-                    Norm::L2.r(points.get(probe), points.get(other)),
-                    weights[other],
-                )
-            };
-            let (mut found, mut sum): (Vec<_>, _) = (others.iter().map(distance).collect(), 0.0);
-            found.sort_unstable_by_key(|entry| entry.0.to_bits());
-            let enough = found.iter().find(|entry| {
-                sum += entry.1;
-                sum >= share
-            });
-            weights[probe] * enough.unwrap_or(&found[found.len() - 1]).0.sqrt()
-        };
-        let mean = probes
-            .par_iter()
-            .map(reach)
-            .collect::<Vec<_>>()
+        let mut wanted = quantile * total(neighbours);
+        // Whole weights stand for repeated points, of which scikit-learn takes a whole number.
+        if neighbours
             .iter()
-            .sum::<f64>()
-            / total(probes);
+            .all(|&index| weights[index].fract() == 0.0)
+        {
+            wanted = wanted.floor();
+        }
+        // Collected first, so that the order of the sum does not depend on the threads.
+        let weighted_distances: Vec<f64> = probes
+            .par_iter()
+            .map(|&probe| weights[probe] * distance_to_weight(points, probe, neighbours, wanted))
+            .collect();
+        let mean = weighted_distances.iter().sum::<f64>() / total(probes);
         check(if mean > 0.0 { mean } else { 1.0 })
     }
 
@@ -123,14 +156,21 @@ impl Bandwidth {
         );
         let mut units = coordinates.to_vec();
         match &self.0 {
-            Shape::Uniform(width) => units.iter_mut().for_each(|value| *value /= width),
-            Shape::PerAxis(widths) => units
-                .iter_mut()
-                .zip(widths.iter().cycle())
-                .for_each(|(value, width)| *value /= width),
-            Shape::Factor(factor) => units.chunks_exact_mut(axes).for_each(|point| {
-                factor.solve_lower_triangular_mut(&mut DVectorViewMut::from_slice(point, axes));
-            }),
+            Shape::Uniform(width) => {
+                for value in &mut units {
+                    *value /= width;
+                }
+            }
+            Shape::PerAxis(widths) => {
+                for (value, width) in units.iter_mut().zip(widths.iter().cycle()) {
+                    *value /= width;
+                }
+            }
+            Shape::Factor(factor) => {
+                for point in units.chunks_exact_mut(axes) {
+                    factor.solve_lower_triangular_mut(&mut DVectorViewMut::from_slice(point, axes));
+                }
+            }
         }
         ensure!(
             units.iter().all(|value| value.abs() <= FURTHEST),
@@ -170,16 +210,19 @@ impl Bandwidth {
     /// Turns a gradient with respect to bandwidths into one with respect to the samples' own coordinates.
     pub(super) fn chain(&self, gradient: &mut [f64]) {
         match &self.0 {
-            Shape::Uniform(width) => gradient.iter_mut().for_each(|value| *value /= width),
-            Shape::PerAxis(widths) => gradient
-                .iter_mut()
-                .zip(widths)
-                .for_each(|(value, width)| *value /= width),
+            Shape::Uniform(width) => {
+                for value in gradient {
+                    *value /= width;
+                }
+            }
+            Shape::PerAxis(widths) => {
+                for (value, width) in gradient.iter_mut().zip(widths) {
+                    *value /= width;
+                }
+            }
             Shape::Factor(factor) => {
-                factor.tr_solve_lower_triangular_mut(&mut DVectorViewMut::from_slice(
-                    gradient,
-                    factor.nrows(),
-                ));
+                let mut gradient = DVectorViewMut::from_slice(gradient, factor.nrows());
+                factor.tr_solve_lower_triangular_mut(&mut gradient);
             }
         }
     }

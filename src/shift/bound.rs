@@ -16,8 +16,19 @@ pub struct Bound {
     terms: Vec<(Vec<f64>, f64)>,
 }
 
+impl Density {
+    /// The lower bound that touches the density at `x`.
+    ///
+    /// # Errors
+    ///
+    /// If `x` has the wrong length or is not finite.
+    pub fn bound(&self, x: &[f64]) -> Result<Bound> {
+        Ok(Bound::new(self, self.units(x)?))
+    }
+}
+
 impl Bound {
-    pub(super) fn new(density: &Density, contact: Vec<f64>) -> Self {
+    fn new(density: &Density, contact: Vec<f64>) -> Self {
         let near = density.near(&contact, 0.0);
         let terms = density
             .in_reach(&near, &contact)
@@ -25,8 +36,8 @@ impl Bound {
             .map(|(slot, weight)| (near.sample(slot).collect(), weight));
         let height = density.moments(&near, &contact, false).density;
         Self {
-            bandwidth: density.bandwidth.clone(),
-            norm: density.method.norm,
+            bandwidth: density.bandwidth().clone(),
+            norm: density.method().norm,
             terms: terms.collect(),
             contact,
             height,
@@ -34,6 +45,10 @@ impl Bound {
     }
 
     /// `ρ(x)`.
+    ///
+    /// # Errors
+    ///
+    /// If `x` has the wrong length or is not finite.
     pub fn value(&self, x: &[f64]) -> Result<f64> {
         let point = self.bandwidth.point_to_units(self.contact.len(), x)?;
         let fall = |(sample, weight): &(Vec<f64>, f64)| {

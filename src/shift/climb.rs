@@ -2,14 +2,19 @@
 
 use nalgebra::DVector;
 
+use super::clusters::Peak;
 use super::moments::{Columns, Moments};
 use super::{Density, Ending, Norm};
+use crate::error::Result;
 
 /// How much longer than the plain step a trial may be, in bandwidths. Longer ones too often land in
 /// another basin.
 const MOST_EXTRA: f64 = 0.5;
 /// The least curvature that Newton's step assumes, as a share of the bound's own.
 const LEAST_CURVATURE: f64 = 0.02;
+/// The eigensolver's limits. Where it gives up, the plain step is taken.
+const EIGEN_TOLERANCE: f64 = 1e-12;
+const MOST_EIGEN_ITERATIONS: usize = 1000;
 
 /// A climb in progress. As an iterator it gives the position after each step.
 #[derive(Debug, Clone)]
@@ -55,38 +60,37 @@ impl End {
     }
 }
 
-impl<'a> Climb<'a> {
-    pub(super) fn new(density: &'a Density, start: Vec<f64>) -> Self {
-        Self {
-            density,
-            climber: Climber::new(density, start),
-        }
+impl Density {
+    /// The climb from `start`, to be taken step by step or finished at once.
+    ///
+    /// # Errors
+    ///
+    /// If `start` has the wrong length or is not finite.
+    pub fn climb(&self, start: &[f64]) -> Result<Climb<'_>> {
+        let climber = Climber::new(self, self.units(start)?);
+        Ok(Climb {
+            density: self,
+            climber,
+        })
     }
+}
 
+impl Climb<'_> {
     /// Takes the remaining steps.
     pub fn finish(mut self) -> End {
-        self.by_ref().for_each(drop);
-        let (
-            density,
-            Climber {
-                position,
-                state,
-                steps,
-                passes,
-                ..
-            },
-        ) = (self.density, self.climber);
-        let height = density.moments_at(&position, false).density;
-        let ending = match state {
+        while self.next().is_some() {}
+        let Self { density, climber } = self;
+        let height = density.moments_at(&climber.position, false).density;
+        let ending = match climber.state {
             State::Stopped(ending) => ending,
-            _ => density.shape_at(&position).0,
+            _ => density.ending_at(&climber.position),
         };
         End {
-            position: density.bandwidth.to_own(&position),
+            position: density.bandwidth().to_own(&climber.position),
             density: height,
             ending,
-            steps,
-            passes,
+            steps: climber.steps,
+            passes: climber.passes,
         }
     }
 }
@@ -100,12 +104,12 @@ impl Iterator for Climb<'_> {
             let near = self.density.near(self.climber.probe()?, 0.0);
             self.climber.pass(self.density, &near);
         }
-        Some(self.density.bandwidth.to_own(&self.climber.position))
+        Some(self.density.bandwidth().to_own(&self.climber.position))
     }
 }
 
 #[derive(Debug, Clone)]
-pub(super) enum State {
+enum State {
     /// The next pass is at the position.
     Climbing,
     /// The next pass is at `trial`. If the density there is under `promised`, the step goes to `plain`.
@@ -123,17 +127,17 @@ pub(super) enum State {
 /// A climb that advances one pass at a time, so that many can share one set of nearby samples.
 #[derive(Debug, Clone)]
 pub(super) struct Climber {
-    pub position: Vec<f64>,
+    position: Vec<f64>,
     /// The weight in reach at the latest position that a pass was made at.
-    pub weight: f64,
-    pub state: State,
-    pub steps: usize,
+    weight: f64,
+    state: State,
+    steps: usize,
     passes: usize,
 }
 
 impl Climber {
     pub fn new(density: &Density, position: Vec<f64>) -> Self {
-        let state = if density.method.max_steps == 0 {
+        let state = if density.method().max_steps == 0 {
             State::Stopped(Ending::OutOfSteps)
         } else {
             State::Climbing
@@ -147,6 +151,26 @@ impl Climber {
         }
     }
 
+    pub fn steps(&self) -> usize {
+        self.steps
+    }
+
+    pub fn has_converged(&self) -> bool {
+        matches!(self.state, State::Converged)
+    }
+
+    /// Whether it stopped with no sample in reach.
+    pub fn is_lost(&self) -> bool {
+        matches!(self.state, State::Stopped(Ending::NoSamples))
+    }
+
+    pub fn into_peak(self) -> Peak {
+        Peak {
+            position: self.position,
+            height: self.weight,
+        }
+    }
+
     /// The point whose samples the next pass needs, or `None` at the end.
     pub fn probe(&self) -> Option<&[f64]> {
         match &self.state {
@@ -157,15 +181,12 @@ impl Climber {
     }
 
     pub fn pass(&mut self, density: &Density, near: &Columns) {
-        let accelerated = density.method.accelerated && density.method.norm == Norm::L2;
+        let accelerated = density.method().accelerated && density.method().norm == Norm::L2;
         match std::mem::replace(&mut self.state, State::Climbing) {
             State::Climbing => {
                 self.passes += 1;
-                self.plan(
-                    density,
-                    near,
-                    density.moments(near, &self.position, accelerated),
-                );
+                let moments = density.moments(near, &self.position, accelerated);
+                self.plan(density, near, moments);
             }
             State::Planning(moments) => self.plan(density, near, moments),
             State::Trying {
@@ -193,21 +214,17 @@ impl Climber {
             return;
         };
         let length = Norm::L2.r(&plain, &self.position).sqrt();
-        let worth_trying = length >= density.method.tolerance;
+        let worth_trying = length >= density.method().tolerance;
         // What the bound guarantees for the plain step.
         let promised = moments.density + moments.weight * length * length;
-        match worth_trying
-            .then(|| newton_trial(&self.position, moments))
-            .flatten()
-        {
-            Some(trial) => {
-                self.state = State::Trying {
-                    trial,
-                    promised,
-                    plain,
-                }
-            }
-            None => self.go(density, plain),
+        if worth_trying && let Some(trial) = newton_trial(&self.position, moments) {
+            self.state = State::Trying {
+                trial,
+                promised,
+                plain,
+            };
+        } else {
+            self.go(density, plain);
         }
     }
 
@@ -215,9 +232,9 @@ impl Climber {
         let length = Norm::L2.r(&next, &self.position).sqrt();
         self.position = next;
         self.steps += 1;
-        if length < density.method.tolerance || length == 0.0 {
+        if length < density.method().tolerance || length == 0.0 {
             self.state = State::Converged;
-        } else if self.steps >= density.method.max_steps {
+        } else if self.steps >= density.method().max_steps {
             self.state = State::Stopped(Ending::OutOfSteps);
         }
     }
@@ -226,27 +243,27 @@ impl Climber {
 /// Newton's step on the density's logarithm, which is exact on a normal cluster from any distance, with
 /// the curvature clamped and the length capped. `None` on a piecewise constant profile.
 fn newton_trial(position: &[f64], moments: Moments) -> Option<Vec<f64>> {
-    let curvature = moments.curvature.filter(|curvature| {
-        curvature
-            .diagonal()
-            .iter()
-            .any(|&value| value != moments.weight)
-    })?;
+    let curvature = moments.curvature?;
+    // Where `k′` is 0 the curvature is the bound's own, and Newton's step is the plain one.
+    if curvature
+        .diagonal()
+        .iter()
+        .all(|&value| value == moments.weight)
+    {
+        return None;
+    }
     let plain = DVector::from_vec(moments.pull) / moments.weight;
     let of_logarithm = curvature / moments.weight
         + 2.0 * moments.weight / moments.density * &plain * plain.transpose();
-    let eigen = of_logarithm.try_symmetric_eigen(1e-12, 1000)?;
+    let eigen = of_logarithm.try_symmetric_eigen(EIGEN_TOLERANCE, MOST_EIGEN_ITERATIONS)?;
     let mut along = eigen.eigenvectors.tr_mul(&plain);
-    along
-        .iter_mut()
-        .zip(&eigen.eigenvalues)
-        .for_each(|(step, curvature)| *step /= curvature.max(LEAST_CURVATURE));
+    for (step, curvature) in along.iter_mut().zip(&eigen.eigenvalues) {
+        *step /= curvature.max(LEAST_CURVATURE);
+    }
     let step = (eigen.eigenvectors * along).cap_magnitude(plain.norm() + MOST_EXTRA);
-    step.iter().all(|value| value.is_finite()).then(|| {
-        position
-            .iter()
-            .zip(&step)
-            .map(|(x, step)| x + step)
-            .collect()
-    })
+    if !step.iter().all(|value| value.is_finite()) {
+        return None;
+    }
+    let trial = position.iter().zip(&step).map(|(x, step)| x + step);
+    Some(trial.collect())
 }

@@ -55,28 +55,28 @@ impl Clusters {
         became: &[usize],
         most_steps: usize,
     ) -> Result<Self> {
-        let (samples, norm) = (&density.index.points, density.method.norm);
+        let samples = density.samples();
+        let norm = density.method().norm;
         let index = Index::new(positions(&peaks, samples.dimensions())?, Lookup::Auto)?;
         let label = |sample: usize| {
             own_label(sample).unwrap_or_else(|| index.nearest(norm, samples.get(sample)))
         };
         let labels: Vec<usize> = (0..samples.count()).into_par_iter().map(label).collect();
         let mode = |peak: Peak| Mode {
-            position: density.bandwidth.to_own(&peak.position),
+            position: density.bandwidth().to_own(&peak.position),
             density: peak.height,
             support: 0.0,
         };
         let mut modes: Vec<Mode> = peaks.into_iter().map(mode).collect();
-        labels
-            .iter()
-            .zip(samples.weights())
-            .for_each(|(&label, weight)| modes[label].support += weight);
+        for (&label, weight) in labels.iter().zip(samples.weights()) {
+            modes[label].support += weight;
+        }
         let labels = became.iter().map(|&sample| labels[sample]).collect();
         Ok(Self {
             labels,
             modes,
             most_steps,
-            bandwidth: density.bandwidth.clone(),
+            bandwidth: density.bandwidth().clone(),
             norm,
             index,
         })
@@ -99,8 +99,13 @@ impl Clusters {
     }
 
     /// The index of the nearest mode, in bandwidths, for each of `points`.
+    ///
+    /// # Errors
+    ///
+    /// If the points differ from the modes in their dimensions, or lie so far out that distances could overflow.
     pub fn assign(&self, points: &Points) -> Result<Vec<usize>> {
-        let (given, dimensions) = (points.dimensions(), self.index.points.dimensions());
+        let given = points.dimensions();
+        let dimensions = self.index.points().dimensions();
         ensure!(
             given == dimensions,
             InvalidInput,
@@ -131,13 +136,18 @@ pub(super) struct Peak {
 }
 
 fn positions(peaks: &[Peak], dimensions: usize) -> Result<Points> {
-    Points::new(
-        dimensions,
-        peaks
-            .iter()
-            .flat_map(|peak| peak.position.iter().copied())
-            .collect::<Vec<_>>(),
-    )
+    let coordinates = peaks.iter().flat_map(|peak| peak.position.iter().copied());
+    Points::new(dimensions, coordinates.collect::<Vec<_>>())
+}
+
+/// Ties go by position, so that the order of the seeds does not matter.
+fn highest_first(a: &Peak, b: &Peak) -> Ordering {
+    let by_position = || {
+        b.position
+            .partial_cmp(&a.position)
+            .unwrap_or(Ordering::Equal)
+    };
+    b.height.total_cmp(&a.height).then_with(by_position)
 }
 
 /// From the highest down, each peak takes in all that are left within one bandwidth. Returns those
@@ -149,34 +159,24 @@ pub(super) fn gather(
 ) -> Result<(Vec<Peak>, Vec<usize>)> {
     let index = Index::new(positions(peaks, dimensions)?, Lookup::Auto)?;
     let mut order: Vec<usize> = (0..peaks.len()).collect();
-    let by_position = |a: usize, b: usize| {
-        peaks[b]
-            .position
-            .partial_cmp(&peaks[a].position)
-            .unwrap_or(Ordering::Equal)
-    };
-    order.sort_by(|&a, &b| {
-        peaks[b]
-            .height
-            .total_cmp(&peaks[a].height)
-            .then_with(|| by_position(a, b))
-    });
-    let (mut leaders, mut leader_of) = (Vec::new(), vec![usize::MAX; peaks.len()]);
+    order.sort_by(|&a, &b| highest_first(&peaks[a], &peaks[b]));
+
+    const NO_LEADER: usize = usize::MAX;
+    let mut leaders = Vec::new();
+    let mut leader_of = vec![NO_LEADER; peaks.len()];
     for peak in order {
-        if leader_of[peak] == usize::MAX {
-            let position = &peaks[peak].position;
-            leader_of[peak] = leaders.len();
-            for other in index
-                .candidates(position, 1.0)
-                .into_iter()
-                .map(|other| other as usize)
-            {
-                if leader_of[other] == usize::MAX && norm.r(position, &peaks[other].position) <= 1.0
-                {
-                    leader_of[other] = leaders.len();
-                }
+        if leader_of[peak] != NO_LEADER {
+            continue;
+        }
+        let leader = leaders.len();
+        leaders.push(peaks[peak].clone());
+        leader_of[peak] = leader;
+        let position = &peaks[peak].position;
+        for other in index.candidates(position, 1.0) {
+            let other = other as usize;
+            if leader_of[other] == NO_LEADER && norm.r(position, &peaks[other].position) <= 1.0 {
+                leader_of[other] = leader;
             }
-            leaders.push(peaks[peak].clone());
         }
     }
     Ok((leaders, leader_of))

@@ -8,7 +8,7 @@ use nalgebra::{DMatrix, DVector};
 
 use super::index::Index;
 use super::moments::{Columns, Moments, Pass, weighted_median};
-use super::{Bandwidth, Bound, Climb, Lookup, Norm, Points};
+use super::{Bandwidth, Lookup, Norm, Points};
 use crate::error::{Result, ensure};
 
 /// `q(x) = Σ h(r) w`, where `h` is a profile's shadow and `r` is a sample's distance from `x`.
@@ -31,11 +31,11 @@ use crate::error::{Result, ensure};
 #[derive(Clone)]
 pub struct Density {
     /// The distinct samples, in bandwidths.
-    pub(super) index: Index,
+    index: Index,
     /// All of them, when there is no tree to ask.
     all: Option<Columns>,
-    pub(super) method: Method,
-    pub(super) bandwidth: Bandwidth,
+    method: Method,
+    bandwidth: Bandwidth,
 }
 
 /// How to climb, whatever the samples.
@@ -57,19 +57,17 @@ impl Density {
             InvalidOption,
             "a profile's reach must be positive, not {reach}"
         );
-        let mut index = Index::new(
-            units,
-            if reach.is_finite() {
-                method.lookup
-            } else {
-                Lookup::Scan
-            },
-        )?;
+        let lookup = if reach.is_finite() {
+            method.lookup
+        } else {
+            Lookup::Scan
+        };
+        let mut index = Index::new(units, lookup)?;
         if method.lookup == Lookup::Auto {
             index.drop_tree_unless_it_prunes(method.norm.radius(reach));
         }
         let all = (!index.has_tree())
-            .then(|| Columns::gather(&index.points, &index.candidates(&[], 0.0)));
+            .then(|| Columns::gather(index.points(), &index.candidates(&[], 0.0)));
         Ok(Self {
             index,
             all,
@@ -79,76 +77,100 @@ impl Density {
     }
 
     /// `q(x)`.
+    ///
+    /// # Errors
+    ///
+    /// If `x` has the wrong length or is not finite.
     pub fn value(&self, x: &[f64]) -> Result<f64> {
         Ok(self.moments_at(&self.units(x)?, false).density)
     }
 
-    /// `∇q(x)`. Not for [`Norm::L1`].
+    /// `∇q(x)`.
+    ///
+    /// # Errors
+    ///
+    /// In [`Norm::L1`], or if `x` has the wrong length or is not finite.
     pub fn gradient(&self, x: &[f64]) -> Result<Vec<f64>> {
-        let mut gradient: Vec<f64> = self
-            .smooth_moments(x, false)?
-            .pull
-            .iter()
-            .map(|pull| 2.0 * pull)
-            .collect();
+        let moments = self.smooth_moments(x, false)?;
+        let mut gradient: Vec<f64> = moments.pull.iter().map(|pull| 2.0 * pull).collect();
         self.bandwidth.chain(&mut gradient);
         Ok(gradient)
     }
 
-    /// `∇²q(x)`, row by row. Not for [`Norm::L1`].
+    /// `∇²q(x)`, row by row.
+    ///
+    /// # Errors
+    ///
+    /// In [`Norm::L1`], or if `x` has the wrong length or is not finite.
     pub fn hessian(&self, x: &[f64]) -> Result<Vec<f64>> {
-        let mut hessian: DMatrix<f64> =
-            self.smooth_moments(x, true)?.curvature.unwrap_or_default() * -2.0;
+        let moments = self.smooth_moments(x, true)?;
+        let mut hessian: DMatrix<f64> = moments.curvature.unwrap_or_default() * -2.0;
+        // The chain rule applies from both sides: to the columns, and then to the rows.
         for _ in 0..2 {
-            hessian
-                .as_mut_slice()
-                .chunks_exact_mut(x.len())
-                .for_each(|column| self.bandwidth.chain(column));
+            for column in hessian.as_mut_slice().chunks_exact_mut(x.len()) {
+                self.bandwidth.chain(column);
+            }
             hessian.transpose_mut();
         }
         Ok(hessian.data.into())
     }
 
     /// Where the mean shift step from `x` lands, or `None` if no sample is in reach.
+    ///
+    /// # Errors
+    ///
+    /// If `x` has the wrong length or is not finite.
     pub fn step(&self, x: &[f64]) -> Result<Option<Vec<f64>>> {
         let point = self.units(x)?;
         let near = self.near(&point, 0.0);
-        let next = self.target(&near, &point, &self.moments(&near, &point, false));
+        let moments = self.moments(&near, &point, false);
+        let next = self.target(&near, &point, &moments);
         Ok(next.map(|next| self.bandwidth.to_own(&next)))
     }
 
     /// Where Newton's step from `x` lands, or `None` if the Hessian is singular. It can lower the
-    /// density. Not for [`Norm::L1`].
+    /// density.
+    ///
+    /// # Errors
+    ///
+    /// In [`Norm::L1`], or if `x` has the wrong length or is not finite.
     pub fn newton_step(&self, x: &[f64]) -> Result<Option<Vec<f64>>> {
-        let Moments {
-            pull, curvature, ..
-        } = self.smooth_moments(x, true)?;
-        let step = curvature.and_then(|curvature| curvature.lu().solve(&DVector::from_vec(pull)));
-        Ok(step.map(|step| {
-            self.bandwidth
-                .to_own(step.as_slice())
-                .iter()
-                .zip(x)
-                .map(|(step, x)| x + step)
-                .collect()
-        }))
+        let moments = self.smooth_moments(x, true)?;
+        let pull = DVector::from_vec(moments.pull);
+        let solved = moments
+            .curvature
+            .and_then(|curvature| curvature.lu().solve(&pull));
+        let Some(step) = solved else {
+            return Ok(None);
+        };
+        let step = self.bandwidth.to_own(step.as_slice());
+        let next = x.iter().zip(step).map(|(x, step)| x + step);
+        Ok(Some(next.collect()))
     }
 
-    /// The lower bound that touches the density at `x`.
-    pub fn bound(&self, x: &[f64]) -> Result<Bound> {
-        Ok(Bound::new(self, self.units(x)?))
+    /// The distinct samples, in bandwidths.
+    pub(super) fn samples(&self) -> &Points {
+        self.index.points()
     }
 
-    /// The climb from `start`, to be taken step by step or finished at once.
-    pub fn climb(&self, start: &[f64]) -> Result<Climb<'_>> {
-        Ok(Climb::new(self, self.units(start)?))
+    pub(super) fn has_tree(&self) -> bool {
+        self.index.has_tree()
+    }
+
+    pub(super) fn method(&self) -> &Method {
+        &self.method
+    }
+
+    pub(super) fn bandwidth(&self) -> &Bandwidth {
+        &self.bandwidth
     }
 
     pub(super) fn dimensions(&self) -> usize {
-        self.index.points.dimensions()
+        self.index.points().dimensions()
     }
 
-    fn units(&self, x: &[f64]) -> Result<Vec<f64>> {
+    /// `x` in bandwidths.
+    pub(super) fn units(&self, x: &[f64]) -> Result<Vec<f64>> {
         self.bandwidth.point_to_units(self.dimensions(), x)
     }
 
@@ -166,10 +188,10 @@ impl Density {
         let radius = self.method.norm.radius(self.method.profile.reach()) + margin;
         match &self.all {
             Some(all) => Cow::Borrowed(all),
-            None => Cow::Owned(Columns::gather(
-                &self.index.points,
-                &self.index.candidates(point, radius),
-            )),
+            None => {
+                let candidates = self.index.candidates(point, radius);
+                Cow::Owned(Columns::gather(self.samples(), &candidates))
+            }
         }
     }
 
@@ -188,7 +210,7 @@ impl Density {
         let weighed = near
             .around(self.method.norm, point)
             .map(|(slot, weight, r)| (slot, weight * self.method.profile.value(r)));
-        weighed.filter(|sample| sample.1 > 0.0).collect()
+        weighed.filter(|&(_, weight)| weight > 0.0).collect()
     }
 
     /// The maximum of the bound at `point`, whose `moments` are given.
@@ -204,22 +226,22 @@ impl Density {
                 .zip(&moments.pull)
                 .map(|(x, pull)| x + pull / moments.weight)
                 .collect(),
-            Norm::L1 => {
-                let samples = self.in_reach(near, point);
-                let along = |axis: usize| {
-                    samples
-                        .iter()
-                        .map(|&(slot, weight)| (near.axis(axis)[slot], weight))
-                        .collect()
-                };
-                point
-                    .iter()
-                    .enumerate()
-                    .map(|(axis, &x)| weighted_median(along(axis), x))
-                    .collect()
-            }
+            Norm::L1 => self.medians(near, point),
         };
-        (moments.weight > 0.0 && target.iter().all(|value| value.is_finite())).then_some(target)
+        let is_finite = target.iter().all(|value| value.is_finite());
+        (moments.weight > 0.0 && is_finite).then_some(target)
+    }
+
+    /// The weighted median of the samples in reach, along each axis.
+    fn medians(&self, near: &Columns, point: &[f64]) -> Vec<f64> {
+        let samples = self.in_reach(near, point);
+        let mut medians = Vec::with_capacity(point.len());
+        for (axis, &x) in point.iter().enumerate() {
+            let values = near.axis(axis);
+            let entries = samples.iter().map(|&(slot, weight)| (values[slot], weight));
+            medians.push(weighted_median(entries.collect(), x));
+        }
+        medians
     }
 }
 

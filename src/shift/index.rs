@@ -26,6 +26,8 @@ const MOST_TREE_DIMENSIONS: usize = 8;
 /// it does in one cloud of many dimensions: see `cargo bench --bench points`.
 const LEAST_TREE_POINTS: usize = 400;
 const MOST_TREE_SHARE: f64 = 0.5;
+/// A query's squared radius is scaled by this, so that rounding cannot lose a point on its edge.
+const QUERY_SLACK: f64 = 1.0 + 1e-9;
 
 trait Tree: Send + Sync {
     fn within(&self, point: &[f64], squared_radius: f64, found: &mut Vec<u32>);
@@ -55,7 +57,7 @@ impl<const K: usize> Tree for ImmutableKdTree<f64, K> {
 
 #[derive(Clone)]
 pub(super) struct Index {
-    pub points: Points,
+    points: Points,
     tree: Option<Arc<dyn Tree>>,
 }
 
@@ -63,9 +65,8 @@ impl Index {
     pub fn new(points: Points, lookup: Lookup) -> Result<Self> {
         fn build<const K: usize>(points: &Points) -> Result<Option<Arc<dyn Tree>>> {
             let entries: Vec<[f64; K]> = points.iter().map(fit).collect();
-            Ok(Some(Arc::new(
-                ImmutableKdTree::<f64, K>::new_from_slice(&entries).map_err(Error::input)?,
-            )))
+            let tree = ImmutableKdTree::<f64, K>::new_from_slice(&entries).map_err(Error::input)?;
+            Ok(Some(Arc::new(tree)))
         }
         let pays = points.count() >= LEAST_TREE_POINTS;
         let tree = match points.dimensions() {
@@ -82,14 +83,18 @@ impl Index {
     pub fn drop_tree_unless_it_prunes(&mut self, radius: f64) {
         const TRIALS: usize = 8;
         let count = self.points.count();
-        let found: usize = (0..TRIALS)
-            .map(|trial| {
-                self.candidates(self.points.get(trial * count / TRIALS), radius)
-                    .len()
-            })
-            .sum();
-        self.tree
-            .take_if(|_| found as f64 > MOST_TREE_SHARE * (TRIALS * count) as f64);
+        let mut found = 0;
+        for trial in 0..TRIALS {
+            let point = self.points.get(trial * count / TRIALS);
+            found += self.candidates(point, radius).len();
+        }
+        if found as f64 > MOST_TREE_SHARE * (TRIALS * count) as f64 {
+            self.tree = None;
+        }
+    }
+
+    pub fn points(&self) -> &Points {
+        &self.points
     }
 
     pub fn has_tree(&self) -> bool {
@@ -102,25 +107,24 @@ impl Index {
             return (0..self.points.count() as u32).collect();
         };
         let mut found = Vec::new();
-        tree.within(point, radius * radius * (1.0 + 1e-9), &mut found);
+        tree.within(point, radius * radius * QUERY_SLACK, &mut found);
         found
     }
 
     pub fn nearest(&self, norm: Norm, point: &[f64]) -> usize {
-        match &self.tree {
-            Some(tree) if norm == Norm::L2 && point.len() <= MOST_TREE_DIMENSIONS => {
-                tree.nearest(point)
-            }
-            _ => {
-                let distances = self
-                    .points
-                    .iter()
-                    .map(|other| norm.r(point, other).to_bits());
-                distances
-                    .enumerate()
-                    .min_by_key(|entry| entry.1)
-                    .map_or(0, |entry| entry.0)
-            }
+        // The tree's answer is exact only in its own norm, and if it splits on every axis.
+        if let Some(tree) = &self.tree
+            && norm == Norm::L2
+            && point.len() <= MOST_TREE_DIMENSIONS
+        {
+            return tree.nearest(point);
         }
+        // Floats that are not negative compare as their bits do.
+        let distances = self
+            .points
+            .iter()
+            .map(|other| norm.r(point, other).to_bits());
+        let nearest = distances.enumerate().min_by_key(|&(_, distance)| distance);
+        nearest.map_or(0, |(index, _)| index)
     }
 }

@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::climb::{Climber, State};
+use super::climb::Climber;
 use super::clusters::{Peak, gather};
 use super::density::Method;
 use super::profile::{Flat, Profile};
 use super::waves::{cell, climb_all, group_by_cell};
-use super::{Bandwidth, Clusters, Density, Ending, Lookup, Norm, Points};
+use super::{Bandwidth, Clusters, Density, Lookup, Norm, Points};
 use crate::error::{Result, ensure};
 use crate::progress::Progress;
 
@@ -18,8 +18,12 @@ use crate::progress::Progress;
 const QUANTILE: f64 = 0.3;
 /// A climb that stalls this many times on one shoulder is left there.
 const MOST_ESCAPES: usize = 20;
-/// Blurring ends once this share of the weight is within this many bandwidths of its cluster's centre.
-const COLLAPSED: (f64, f64) = (0.99, 0.01);
+/// An untruncated profile's bandwidth is its σ, which is this share of a truncated one's radius.
+const SIGMA_PER_RADIUS: f64 = 0.5;
+/// Blurring ends once this share of the weight has collapsed.
+const COLLAPSED_SHARE: f64 = 0.99;
+/// A point has collapsed when it is within this many bandwidths of its cluster's centre.
+const COLLAPSED_DISTANCE: f64 = 0.01;
 
 /// The options of mean shift on points, and the calls that use them.
 #[derive(Clone)]
@@ -39,11 +43,10 @@ enum Seeds {
 
 impl Default for MeanShift {
     fn default() -> Self {
-        let (norm, lookup) = Default::default();
         let method = Method {
             profile: Arc::new(Flat),
-            norm,
-            lookup,
+            norm: Norm::default(),
+            lookup: Lookup::default(),
             tolerance: 1e-3,
             max_steps: 300,
             accelerated: false,
@@ -90,6 +93,10 @@ impl MeanShift {
     }
 
     /// A climb stops after a step shorter than this many bandwidths; 0.001 by default.
+    ///
+    /// # Errors
+    ///
+    /// If it is negative or not finite.
     pub fn tolerance(mut self, bandwidths: f64) -> Result<Self> {
         ensure!(
             bandwidths >= 0.0 && bandwidths.is_finite(),
@@ -135,35 +142,40 @@ impl MeanShift {
     }
 
     /// The density of `samples`.
+    ///
+    /// # Errors
+    ///
+    /// If the bandwidth's axes are not the samples', the samples lie so far out that distances could
+    /// overflow, or the profile's reach is not positive.
     pub fn density(&self, samples: &Points) -> Result<Density> {
-        Ok(self.prepare(samples)?.0)
+        let (density, _) = self.prepare(samples)?;
+        Ok(density)
     }
 
     /// Climbs from the seeds, moves off saddles and minima, and makes one mode of all that end within a
     /// bandwidth of one with more weight in reach, as scikit-learn does. It runs in the caller's rayon pool.
+    ///
+    /// # Errors
+    ///
+    /// As [`density`](Self::density), and if the seeds' dimensions are not the samples', no seed has a
+    /// sample in reach, or the call is cancelled.
     pub fn fit(&self, samples: &Points) -> Result<Clusters> {
         let (density, became) = self.prepare(samples)?;
-        let (dimensions, norm) = (samples.dimensions(), self.method.norm);
+        let dimensions = samples.dimensions();
         let seeds = self.seeds_for(&density)?;
-        let climbers = climb_all(
-            &density,
-            seeds
-                .as_deref()
-                .unwrap_or(density.index.points.coordinates())
-                .chunks_exact(dimensions),
-            &self.progress,
-        )?;
-        let most_steps = climbers
-            .iter()
-            .map(|climber| climber.steps)
-            .max()
-            .unwrap_or(0);
+        let starts = seeds.as_deref().unwrap_or(density.samples().coordinates());
+        let climbers = climb_all(&density, starts.chunks_exact(dimensions), &self.progress)?;
+        let most_steps = climbers.iter().map(Climber::steps).max().unwrap_or(0);
 
-        let (mut peaks, mut peak_of) = (Vec::new(), Vec::new());
+        let mut peaks = Vec::new();
+        let mut peak_of = Vec::new();
         for climber in climbers {
-            let is_lost = matches!(climber.state, State::Stopped(Ending::NoSamples));
-            peak_of.push((!is_lost).then_some(peaks.len()));
-            peaks.extend((!is_lost).then(|| peak(climber)));
+            if climber.is_lost() {
+                peak_of.push(None);
+            } else {
+                peak_of.push(Some(peaks.len()));
+                peaks.push(climber.into_peak());
+            }
         }
         ensure!(
             !peaks.is_empty(),
@@ -171,11 +183,10 @@ impl MeanShift {
             "no seed has a sample in reach; use other seeds or a larger bandwidth"
         );
         let mut regroup = |peaks: &[Peak]| {
-            let (leaders, leader_of) = gather(peaks, dimensions, norm)?;
-            peak_of
-                .iter_mut()
-                .flatten()
-                .for_each(|peak| *peak = leader_of[*peak]);
+            let (leaders, leader_of) = gather(peaks, dimensions, self.method.norm)?;
+            for peak in peak_of.iter_mut().flatten() {
+                *peak = leader_of[*peak];
+            }
             Ok(leaders)
         };
         peaks = regroup(&peaks)?;
@@ -186,99 +197,91 @@ impl MeanShift {
             .par_iter_mut()
             .for_each(|peak| peak.height = density.moments_at(&peak.position, false).density);
         peaks = regroup(&peaks)?;
-        Clusters::new(
-            &density,
-            peaks,
-            |sample| {
-                if seeds.is_none() {
-                    peak_of[sample]
-                } else {
-                    None
-                }
-            },
-            &became,
-            most_steps,
-        )
+        // Only where the samples were the seeds has each a climb of its own.
+        let own_label = |sample: usize| match seeds {
+            None => peak_of[sample],
+            Some(_) => None,
+        };
+        Clusters::new(&density, peaks, own_label, &became, most_steps)
     }
 
     /// Blurring mean shift: at each step all the samples move, and the density moves with them.
     ///
     /// Each cluster shrinks to a point within a few steps, and then the points drift together. This stops
     /// in between. The seeds, the tolerance and acceleration play no part.
+    ///
+    /// # Errors
+    ///
+    /// As [`density`](Self::density), and if the call is cancelled.
     pub fn blur(&self, samples: &Points) -> Result<Clusters> {
         let (original, became) = self.prepare(samples)?;
-        let (mut points, mut steps) = (original.index.points.clone(), 0);
-        let one_step = Method {
-            max_steps: 1,
-            accelerated: false,
-            ..self.method.clone()
-        };
+        let mut points = original.samples().clone();
+        let mut steps = 0;
         loop {
-            let density = Density::new(
-                points.distinct().0,
-                one_step.clone(),
-                original.bandwidth.clone(),
-            )?;
-            let mut moved: Vec<Peak> = climb_all(&density, points.iter(), &self.progress)?
-                .into_iter()
-                .map(peak)
-                .collect();
-            if self.method.max_steps == 0 {
-                moved
-                    .iter_mut()
-                    .zip(points.iter())
-                    .for_each(|(peak, start)| peak.position = start.to_vec());
-            }
-            let (leaders, leader_of) = gather(&moved, points.dimensions(), self.method.norm)?;
-            let is_tight = |index: &usize| {
-                Norm::L2
-                    .r(
-                        &moved[*index].position,
-                        &leaders[leader_of[*index]].position,
-                    )
-                    .sqrt()
-                    <= COLLAPSED.1
-            };
-            let tight: f64 = (0..moved.len())
-                .filter(is_tight)
-                .map(|index| points.weights()[index])
-                .sum();
+            let moved = self.blur_once(&points, original.bandwidth())?;
             steps = self.method.max_steps.min(steps + 1);
-            if tight >= COLLAPSED.0 * points.weights().iter().sum::<f64>()
-                || steps == self.method.max_steps
+            let (leaders, leader_of) = gather(&moved, points.dimensions(), self.method.norm)?;
+            let has_collapsed = |&index: &usize| {
+                let centre = &leaders[leader_of[index]].position;
+                Norm::L2.r(&moved[index].position, centre).sqrt() <= COLLAPSED_DISTANCE
+            };
+            let weights = points.weights();
+            let collapsed = (0..moved.len()).filter(has_collapsed);
+            let collapsed_weight: f64 = collapsed.map(|index| weights[index]).sum();
+            let total_weight: f64 = weights.iter().sum();
+            if collapsed_weight >= COLLAPSED_SHARE * total_weight || steps == self.method.max_steps
             {
-                return Clusters::new(
-                    &original,
-                    leaders,
-                    |sample| Some(leader_of[sample]),
-                    &became,
-                    steps,
-                );
+                let own_label = |sample: usize| Some(leader_of[sample]);
+                return Clusters::new(&original, leaders, own_label, &became, steps);
             }
             points = points.moved_to(moved.into_iter().flat_map(|peak| peak.position).collect());
         }
     }
 
+    /// Where one step on their own density takes each of `points`, which are in bandwidths.
+    fn blur_once(&self, points: &Points, bandwidth: &Bandwidth) -> Result<Vec<Peak>> {
+        let one_step = Method {
+            max_steps: 1,
+            accelerated: false,
+            ..self.method.clone()
+        };
+        let (distinct, _) = points.distinct();
+        let density = Density::new(distinct, one_step, bandwidth.clone())?;
+        let climbers = climb_all(&density, points.iter(), &self.progress)?;
+        let mut moved: Vec<Peak> = climbers.into_iter().map(Climber::into_peak).collect();
+        // With no steps allowed, the pass only gives each point its height.
+        if self.method.max_steps == 0 {
+            for (peak, start) in moved.iter_mut().zip(points.iter()) {
+                peak.position = start.to_vec();
+            }
+        }
+        Ok(moved)
+    }
+
     /// The density, and which of its distinct samples each of `samples` became.
     fn prepare(&self, samples: &Points) -> Result<(Density, Vec<usize>)> {
-        let share = if self.method.profile.reach().is_finite() {
-            1.0
-        } else {
-            0.5
-        };
         let bandwidth = match &self.bandwidth {
             Some(bandwidth) => bandwidth.clone(),
-            None => Bandwidth::uniform(share * Bandwidth::estimate(samples, QUANTILE)?)?,
+            None => self.estimated_bandwidth(samples)?,
         };
         let (distinct, became) = samples.distinct();
-        let units =
-            distinct.moved_to(bandwidth.to_units(samples.dimensions(), distinct.coordinates())?);
-        Ok((Density::new(units, self.method.clone(), bandwidth)?, became))
+        let units = bandwidth.to_units(samples.dimensions(), distinct.coordinates())?;
+        let density = Density::new(distinct.moved_to(units), self.method.clone(), bandwidth)?;
+        Ok((density, became))
+    }
+
+    fn estimated_bandwidth(&self, samples: &Points) -> Result<Bandwidth> {
+        let radius = Bandwidth::estimate(samples, QUANTILE)?;
+        if self.method.profile.reach().is_finite() {
+            Bandwidth::uniform(radius)
+        } else {
+            Bandwidth::uniform(SIGMA_PER_RADIUS * radius)
+        }
     }
 
     /// The starts in bandwidths, or `None` for the samples themselves.
     fn seeds_for(&self, density: &Density) -> Result<Option<Vec<f64>>> {
-        let (samples, dimensions) = (&density.index.points, density.dimensions());
+        let dimensions = density.dimensions();
         match &self.seeds {
             Seeds::Samples => Ok(None),
             Seeds::Given(seeds) => {
@@ -288,37 +291,38 @@ impl MeanShift {
                     InvalidInput,
                     "the seeds have {given} dimensions and the samples {dimensions}"
                 );
-                density
-                    .bandwidth
-                    .to_units(dimensions, seeds.coordinates())
-                    .map(Some)
+                let units = density
+                    .bandwidth()
+                    .to_units(dimensions, seeds.coordinates())?;
+                Ok(Some(units))
             }
             Seeds::Grid { least_weight } => {
-                let cells: Vec<u64> = cell(samples.coordinates(), 1.0).collect();
-                let mut seeds = Vec::new();
-                for group in group_by_cell(&cells, dimensions) {
-                    let weight: f64 = group.iter().map(|&sample| samples.weights()[sample]).sum();
-                    if weight > 0.0 && weight >= *least_weight {
-                        let centre: Vec<f64> = cell(samples.get(group[0]), 1.0)
-                            .map(f64::from_bits)
-                            .collect();
-                        // In many dimensions, a cell's centre can be out of reach of all its samples.
-                        let reaches = |&sample: &usize| {
-                            self.method.norm.r(samples.get(sample), &centre)
-                                < self.method.profile.reach()
-                        };
-                        seeds.extend_from_slice(if group.iter().any(reaches) {
-                            &centre
-                        } else {
-                            samples.get(group[0])
-                        });
-                    }
-                }
-                Ok(Some(seeds))
+                Ok(Some(self.cell_centres(density.samples(), *least_weight)))
             }
         }
     }
 
+    /// One seed for each cell, one bandwidth wide, that holds at least `least_weight`.
+    fn cell_centres(&self, samples: &Points, least_weight: f64) -> Vec<f64> {
+        let reach = self.method.profile.reach();
+        let cells: Vec<u64> = cell(samples.coordinates(), 1.0).collect();
+        let mut seeds = Vec::new();
+        for group in group_by_cell(&cells, samples.dimensions()) {
+            let weight: f64 = group.iter().map(|&sample| samples.weights()[sample]).sum();
+            if weight > 0.0 && weight >= least_weight {
+                let first = samples.get(group[0]);
+                let centre: Vec<f64> = cell(first, 1.0).map(f64::from_bits).collect();
+                // In many dimensions, a cell's centre can be out of reach of all its samples.
+                let reaches =
+                    |&sample: &usize| self.method.norm.r(samples.get(sample), &centre) < reach;
+                let is_in_reach = group.iter().any(reaches);
+                seeds.extend_from_slice(if is_in_reach { &centre } else { first });
+            }
+        }
+        seeds
+    }
+
+    /// Nudges each peak that is no maximum uphill, and lets it climb again.
     fn leave_saddles(&self, density: &Density, peaks: &mut [Peak]) -> Result<()> {
         let mut doubtful: Vec<usize> = (0..peaks.len()).collect();
         for _ in 0..MOST_ESCAPES {
@@ -329,25 +333,17 @@ impl MeanShift {
             if escapes.is_empty() {
                 break;
             }
-            let climbers = climb_all(
-                density,
-                escapes.iter().map(|escape| &escape.1[..]),
-                &self.progress,
-            )?;
+            let starts = escapes.iter().map(|(_, start)| start.as_slice());
+            let climbers = climb_all(density, starts, &self.progress)?;
             doubtful.clear();
-            for (&(index, _), climber) in escapes.iter().zip(climbers) {
-                doubtful.extend(matches!(climber.state, State::Converged).then_some(index));
-                peaks[index] = peak(climber);
+            for (&(peak, _), climber) in escapes.iter().zip(climbers) {
+                if climber.has_converged() {
+                    doubtful.push(peak);
+                }
+                peaks[peak] = climber.into_peak();
             }
         }
         Ok(())
-    }
-}
-
-fn peak(climber: Climber) -> Peak {
-    Peak {
-        position: climber.position,
-        height: climber.weight,
     }
 }
 

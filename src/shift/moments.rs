@@ -48,7 +48,7 @@ impl Norm {
 /// Samples stored axis by axis, padded to whole lanes with samples of no weight.
 #[derive(Debug, Clone, Default)]
 pub(super) struct Columns {
-    pub dimensions: usize,
+    dimensions: usize,
     values: Vec<f64>,
     weights: Vec<f64>,
 }
@@ -68,15 +68,15 @@ pub(super) struct Moments {
 
 impl Columns {
     pub fn gather(points: &Points, chosen: &[u32]) -> Self {
-        let (dimensions, len) = (points.dimensions(), chosen.len().next_multiple_of(LANES));
-        let (mut values, mut weights) = (vec![0.0; dimensions * len], vec![0.0; len]);
+        let dimensions = points.dimensions();
+        let len = chosen.len().next_multiple_of(LANES);
+        let mut values = vec![0.0; dimensions * len];
+        let mut weights = vec![0.0; len];
         for (slot, &index) in chosen.iter().enumerate() {
             weights[slot] = points.weights()[index as usize];
-            points
-                .get(index as usize)
-                .iter()
-                .enumerate()
-                .for_each(|(axis, &value)| values[axis * len + slot] = value);
+            for (axis, &value) in points.get(index as usize).iter().enumerate() {
+                values[axis * len + slot] = value;
+            }
         }
         Self {
             dimensions,
@@ -103,7 +103,7 @@ impl Columns {
             .zip(r)
             .enumerate()
             .map(|(slot, (&weight, r))| (slot, weight, r))
-            .filter(|sample| sample.1 > 0.0)
+            .filter(|&(_, weight, _)| weight > 0.0)
     }
 
     pub fn sample(&self, slot: usize) -> impl Iterator<Item = f64> {
@@ -139,18 +139,40 @@ struct Scratch([f64; BATCH]);
 #[inline(always)]
 fn weighted_sum(factors: &[f64], values: &[f64], origin: f64) -> f64 {
     let mut lanes = [0.0; LANES];
-    for (factors, values) in factors
-        .as_chunks::<LANES>()
-        .0
-        .iter()
-        .zip(values.as_chunks::<LANES>().0)
-    {
+    let (factors, _) = factors.as_chunks::<LANES>();
+    let (values, _) = values.as_chunks::<LANES>();
+    for (factors, values) in factors.iter().zip(values) {
         for lane in 0..LANES {
             lanes[lane] += factors[lane] * (values[lane] - origin);
         }
     }
     let [a, b, c, d, e, f, g, h] = lanes;
     ((a + e) + (c + g)) + ((b + f) + (d + h))
+}
+
+/// Adds `Σ slope × d dᵀ` to the lower triangle, over the batch of samples that begins at `start`.
+#[inline(always)]
+fn add_outer_products(
+    curvature: &mut DMatrix<f64>,
+    samples: &Columns,
+    start: usize,
+    point: &[f64],
+    slopes: &[f64],
+    products: &mut [f64],
+) {
+    if slopes.iter().all(|&slope| slope == 0.0) {
+        return;
+    }
+    for row in 0..point.len() {
+        let values = &samples.axis(row)[start..];
+        for ((product, slope), value) in products.iter_mut().zip(slopes).zip(values) {
+            *product = slope * (value - point[row]);
+        }
+        for column in 0..=row {
+            let values = &samples.axis(column)[start..];
+            curvature[(row, column)] += weighted_sum(products, values, point[column]);
+        }
+    }
 }
 
 /// A profile together with the pass that is compiled for it.
@@ -186,61 +208,55 @@ impl<P: Profile> Pass for P {
             || {
                 let [r, k, h] = &mut [const { Scratch([0.0; BATCH]) }; 3];
                 for (batch, weights) in samples.weights.chunks(BATCH).enumerate() {
-                    let (start, len) = (batch * BATCH, weights.len());
-                    let (r, k, h) = (&mut r.0[..len], &mut k.0[..len], &mut h.0[..len]);
+                    let start = batch * BATCH;
+                    let len = weights.len();
+                    let r = &mut r.0[..len];
+                    let k = &mut k.0[..len];
+                    let h = &mut h.0[..len];
                     samples.distances(norm, point, start, r);
                     for index in 0..len {
-                        (k[index], h[index]) =
-                            (self.value(r[index]) * weights[index], self.shadow(r[index]));
+                        k[index] = self.value(r[index]) * weights[index];
+                        h[index] = self.shadow(r[index]);
                     }
                     sums.density += weighted_sum(h, weights, 0.0);
                     sums.weight += weighted_sum(k, &[1.0; BATCH], 0.0);
                     for (axis, pull) in sums.pull.iter_mut().enumerate() {
                         *pull += weighted_sum(k, &samples.axis(axis)[start..], point[axis]);
                     }
-                    let Some(curvature) = &mut sums.curvature else {
-                        continue;
-                    };
-                    k.iter_mut()
-                        .zip(r)
-                        .zip(weights)
-                        .for_each(|((slope, r), weight)| {
-                            *slope = 2.0 * self.derivative(*r) * weight
-                        });
-                    for row in (0..dimensions).filter(|_| k.iter().any(|&slope| slope != 0.0)) {
-                        for ((product, slope), s) in
-                            h.iter_mut().zip(&*k).zip(&samples.axis(row)[start..])
-                        {
-                            *product = slope * (s - point[row]);
+                    if let Some(curvature) = &mut sums.curvature {
+                        // The profile's and the shadow's values are summed, so their room is free.
+                        let slopes = k;
+                        for index in 0..len {
+                            slopes[index] = 2.0 * self.derivative(r[index]) * weights[index];
                         }
-                        for column in 0..=row {
-                            curvature[(row, column)] +=
-                                weighted_sum(h, &samples.axis(column)[start..], point[column]);
-                        }
+                        add_outer_products(curvature, samples, start, point, slopes, h);
                     }
                 }
             },
         );
         if let Some(curvature) = &mut sums.curvature {
             curvature.fill_upper_triangle_with_lower_triangle();
-            (0..dimensions).for_each(|axis| curvature[(axis, axis)] += sums.weight);
+            for axis in 0..dimensions {
+                curvature[(axis, axis)] += sums.weight;
+            }
         }
         sums
     }
 }
 
-/// The weighted median. Where a whole interval qualifies, its point nearest to `current`.
+/// The median of `(value, weight)` pairs. Where a whole interval qualifies, its point nearest to `current`.
 pub(super) fn weighted_median(mut entries: Vec<(f64, f64)>, current: f64) -> f64 {
-    entries.sort_by(|a, b| a.0.total_cmp(&b.0));
-    let (half, mut below) = (entries.iter().map(|entry| entry.1).sum::<f64>() / 2.0, 0.0);
+    entries.sort_by(|(a, _), (b, _)| a.total_cmp(b));
+    let half = entries.iter().map(|(_, weight)| weight).sum::<f64>() / 2.0;
+    let mut below = 0.0;
     for (index, &(value, weight)) in entries.iter().enumerate() {
         below += weight;
         if below >= half {
-            let next = entries
-                .get(index + 1)
-                .filter(|_| below == half)
-                .map_or(value, |next| next.0);
-            return current.clamp(value, next);
+            let interval_end = match entries.get(index + 1) {
+                Some(&(next, _)) if below == half => next,
+                _ => value,
+            };
+            return current.clamp(value, interval_end);
         }
     }
     current

@@ -1,5 +1,7 @@
 //! Weighted samples.
 
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
 use crate::error::{Result, ensure};
 
 /// One or more points with finite coordinates, each with a weight.
@@ -12,6 +14,10 @@ pub struct Points {
 
 impl Points {
     /// From one point's coordinates after another's. Each has weight 1.
+    ///
+    /// # Errors
+    ///
+    /// If there are no points or more than `u32::MAX`, the last is incomplete, or a coordinate is not finite.
     pub fn new(dimensions: usize, coordinates: impl Into<Vec<f64>>) -> Result<Self> {
         let coordinates = coordinates.into();
         let len = coordinates.len();
@@ -45,10 +51,15 @@ impl Points {
         })
     }
 
-    /// Sets one weight per point. None may be negative, and at least one must be positive.
+    /// Sets one weight per point.
+    ///
+    /// # Errors
+    ///
+    /// If there is not one for each point, one is negative, or their sum is not positive and finite.
     pub fn with_weights(self, weights: impl Into<Vec<f64>>) -> Result<Self> {
         let weights = weights.into();
-        let (given, count) = (weights.len(), self.count());
+        let given = weights.len();
+        let count = self.count();
         ensure!(
             given == count,
             InvalidInput,
@@ -102,30 +113,25 @@ impl Points {
 
     /// Equal points as one, with their total weight, and which of those each point became.
     pub(super) fn distinct(&self) -> (Self, Vec<usize>) {
-        let mut seen = rustc_hash::FxHashMap::<&[u8], usize>::with_capacity_and_hasher(
-            self.count(),
-            Default::default(),
-        );
-        let (mut coordinates, mut weights) = (Vec::new(), Vec::new());
-        let mut add = |(point, weight)| {
-            let index = *seen
-                .entry(bytemuck::cast_slice(point))
-                .or_insert(weights.len());
+        let mut seen = FxHashMap::with_capacity_and_hasher(self.count(), FxBuildHasher);
+        let mut coordinates = Vec::new();
+        let mut weights = Vec::new();
+        let mut became = Vec::with_capacity(self.count());
+        for (point, weight) in self.iter().zip(&self.weights) {
+            let bytes: &[u8] = bytemuck::cast_slice(point);
+            let index = *seen.entry(bytes).or_insert(weights.len());
             if index == weights.len() {
                 coordinates.extend_from_slice(point);
                 weights.push(0.0);
             }
             weights[index] += weight;
-            index
+            became.push(index);
+        }
+        let distinct = Self {
+            dimensions: self.dimensions,
+            coordinates,
+            weights,
         };
-        let became = self.iter().zip(&self.weights).map(&mut add).collect();
-        (
-            Self {
-                dimensions: self.dimensions,
-                coordinates,
-                weights,
-            },
-            became,
-        )
+        (distinct, became)
     }
 }

@@ -104,17 +104,18 @@ pub struct PiecewiseConstant(Vec<(f64, f64)>);
 impl PiecewiseConstant {
     /// From `(end, height)` pairs: `k` is `height` up to and including `r = end`, and 0 after the last.
     ///
-    /// Ends must rise, heights must not, and both must be positive and finite.
+    /// # Errors
+    ///
+    /// Unless there is a pair, ends rise, heights do not, and both are positive and finite.
     pub fn new(steps: &[(f64, f64)]) -> Result<Self> {
         let positive = |value: f64| value > 0.0 && value.is_finite();
+        let are_positive = steps
+            .iter()
+            .all(|&(end, height)| positive(end) && positive(height));
+        let ends_rise = steps.is_sorted_by(|(end, _), (next, _)| end < next);
+        let heights_never_rise = steps.is_sorted_by(|(_, height), (_, next)| height >= next);
         ensure!(
-            !steps.is_empty()
-                && steps
-                    .iter()
-                    .all(|&(end, height)| positive(end) && positive(height))
-                && steps
-                    .windows(2)
-                    .all(|pair| pair[0].0 < pair[1].0 && pair[0].1 >= pair[1].1),
+            !steps.is_empty() && are_positive && ends_rise && heights_never_rise,
             InvalidOption,
             "a piecewise constant profile needs positive, rising ends and positive heights that never rise"
         );
@@ -124,23 +125,25 @@ impl PiecewiseConstant {
 
 impl Profile for PiecewiseConstant {
     fn value(&self, r: f64) -> f64 {
-        self.0
-            .iter()
-            .find(|step| r <= step.0)
-            .map_or(0.0, |step| step.1)
+        let step = self.0.iter().find(|&&(end, _)| r <= end);
+        step.map_or(0.0, |&(_, height)| height)
     }
     fn derivative(&self, _: f64) -> f64 {
         0.0
     }
     fn shadow(&self, r: f64) -> f64 {
-        let (mut start, mut area) = (r, 0.0);
-        for &(end, height) in self.0.iter().filter(|step| r < step.0) {
-            area += (end - start) * height;
-            start = end;
+        let mut start = r;
+        let mut area = 0.0;
+        for &(end, height) in &self.0 {
+            if r < end {
+                area += (end - start) * height;
+                start = end;
+            }
         }
         area
     }
     fn reach(&self) -> f64 {
-        self.0[self.0.len() - 1].0
+        let (last_end, _) = self.0[self.0.len() - 1];
+        last_end
     }
 }

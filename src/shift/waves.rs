@@ -11,6 +11,12 @@ use crate::progress::Progress;
 /// The margin around a cell's centre, in profile radii, times the number of dimensions. The
 /// candidates then outnumber the samples in reach by at most `e` to this power.
 const MARGIN: f64 = 1.5;
+/// The widest margin, in profile radii. It applies in one and two dimensions.
+const MOST_MARGIN: f64 = 0.5;
+/// A cell's diagonal, in margins. Just under 2, so that its corners lie within the margin of its centre.
+const CELL_DIAGONAL: f64 = 1.999;
+/// A cell's climbers are shared between threads in runs of at least this many.
+const LEAST_CLIMBERS_PER_TASK: usize = 4;
 
 /// The whole numbers that name the cell of a grid that holds `point`, or whose centre is nearest.
 pub(super) fn cell(point: &[f64], side: f64) -> impl Iterator<Item = u64> {
@@ -22,15 +28,14 @@ pub(super) fn cell(point: &[f64], side: f64) -> impl Iterator<Item = u64> {
 
 /// Groups the numbers of `cells`, which holds one cell after another, in order of first member.
 pub(super) fn group_by_cell(cells: &[u64], dimensions: usize) -> Vec<Vec<usize>> {
-    let (mut seen, mut groups) = (
-        FxHashMap::<&[u8], usize>::default(),
-        Vec::<Vec<usize>>::new(),
-    );
+    let mut seen = FxHashMap::default();
+    let mut groups: Vec<Vec<usize>> = Vec::new();
     for (member, cell) in cells.chunks_exact(dimensions).enumerate() {
-        let group = *seen
-            .entry(bytemuck::cast_slice(cell))
-            .or_insert(groups.len());
-        groups.resize_with(groups.len().max(group + 1), Vec::new);
+        let bytes: &[u8] = bytemuck::cast_slice(cell);
+        let group = *seen.entry(bytes).or_insert(groups.len());
+        if group == groups.len() {
+            groups.push(Vec::new());
+        }
         groups[group].push(member);
     }
     groups
@@ -42,14 +47,8 @@ pub(super) fn climb_all<'a>(
     starts: impl Iterator<Item = &'a [f64]>,
     progress: &Progress,
 ) -> Result<Vec<Climber>> {
-    let (dimensions, method) = (density.dimensions(), &density.method);
-    let reach = method.norm.radius(method.profile.reach());
-    let margin = if density.index.has_tree() {
-        reach * (MARGIN / dimensions as f64).min(0.5)
-    } else {
-        f64::INFINITY
-    };
-    let side = (1.999 * margin / (dimensions as f64).sqrt()).min(f64::MAX);
+    let grid = Grid::new(density);
+    // Each climber with the number of its start.
     let mut active: Vec<(usize, Climber)> = starts
         .map(|start| Climber::new(density, start.to_vec()))
         .enumerate()
@@ -58,53 +57,93 @@ pub(super) fn climb_all<'a>(
     progress.start(active.len());
     loop {
         let before = ended.len();
-        ended.extend(active.extract_if(.., |entry| entry.1.probe().is_none()));
+        ended.extend(active.extract_if(.., |(_, climber)| climber.probe().is_none()));
         progress.advance(ended.len() - before);
         if active.is_empty() {
-            ended.sort_unstable_by_key(|entry| entry.0);
-            return Ok(ended.into_iter().map(|entry| entry.1).collect());
+            break;
         }
-        let cells: Vec<u64> = active
-            .iter()
-            .flat_map(|entry| cell(entry.1.probe().unwrap_or_default(), side))
-            .collect();
-        let mut waiting: Vec<_> = active.iter_mut().map(|entry| Some(&mut entry.1)).collect();
-        let groups = group_by_cell(&cells, dimensions).into_iter();
-        let groups: Vec<Vec<_>> = groups
-            .map(|group| {
-                group
-                    .into_iter()
-                    .filter_map(|member| waiting[member].take())
-                    .collect()
-            })
-            .collect();
-        groups.into_par_iter().try_for_each(|group| {
-            // Centring on the members keeps the first inside, even where rounding blurs the grid.
-            let mut centre = group[0].probe().unwrap_or_default().to_vec();
-            if group.len() > 1 {
-                let middle: Vec<f64> = cell(&centre, side)
-                    .map(|index| f64::from_bits(index) * side)
-                    .collect();
-                centre = if Norm::L2.r(&middle, &centre) <= margin * margin {
-                    middle
-                } else {
-                    centre
-                };
+        grid.group(&mut active)
+            .into_par_iter()
+            .try_for_each(|group| grid.climb_in_cell(group, progress))?;
+    }
+    ended.sort_unstable_by_key(|&(number, _)| number);
+    Ok(ended.into_iter().map(|(_, climber)| climber).collect())
+}
+
+/// The cells in which climbers share their samples. Without a tree, one cell holds all.
+struct Grid<'a> {
+    density: &'a Density,
+    /// How far from a cell's centre its samples suffice, in bandwidths.
+    margin: f64,
+    side: f64,
+}
+
+impl<'a> Grid<'a> {
+    fn new(density: &'a Density) -> Self {
+        let dimensions = density.dimensions() as f64;
+        let method = density.method();
+        let reach = method.norm.radius(method.profile.reach());
+        let margin = if density.has_tree() {
+            reach * (MARGIN / dimensions).min(MOST_MARGIN)
+        } else {
+            f64::INFINITY
+        };
+        let side = (CELL_DIAGONAL * margin / dimensions.sqrt()).min(f64::MAX);
+        Self {
+            density,
+            margin,
+            side,
+        }
+    }
+
+    /// The climbers, by the cell of their next pass.
+    fn group<'c>(&self, active: &'c mut [(usize, Climber)]) -> Vec<Vec<&'c mut Climber>> {
+        let mut cells = Vec::new();
+        let mut waiting = Vec::with_capacity(active.len());
+        for (_, climber) in active {
+            cells.extend(cell(climber.probe().unwrap_or_default(), self.side));
+            waiting.push(Some(climber));
+        }
+        let mut groups = Vec::new();
+        for members in group_by_cell(&cells, self.density.dimensions()) {
+            let climbers = members.iter().filter_map(|&member| waiting[member].take());
+            groups.push(climbers.collect());
+        }
+        groups
+    }
+
+    /// Lets a cell's climbers go on until each ends or leaves the margin.
+    fn climb_in_cell(&self, group: Vec<&mut Climber>, progress: &Progress) -> Result<()> {
+        let centre = self.centre(&group);
+        let near = self.density.near(&centre, self.margin);
+        let climbers = group.into_par_iter().with_min_len(LEAST_CLIMBERS_PER_TASK);
+        climbers.try_for_each(|climber| {
+            while let Some(probe) = climber.probe()
+                && self.within_margin(probe, &centre)
+            {
+                progress.check()?;
+                climber.pass(self.density, &near);
             }
-            let near = density.near(&centre, margin);
-            group
-                .into_par_iter()
-                .with_min_len(4)
-                .try_for_each(|climber| {
-                    while climber
-                        .probe()
-                        .is_some_and(|probe| Norm::L2.r(probe, &centre) <= margin * margin)
-                    {
-                        progress.check()?;
-                        climber.pass(density, &near);
-                    }
-                    Ok(())
-                })
-        })?;
+            Ok(())
+        })
+    }
+
+    /// The cell's centre, or the first climber's place if it is alone or rounding has left it outside
+    /// the margin. So the first always makes a pass.
+    fn centre(&self, group: &[&mut Climber]) -> Vec<f64> {
+        let first = group[0].probe().unwrap_or_default();
+        if group.len() > 1 {
+            let middle: Vec<f64> = cell(first, self.side)
+                .map(|index| f64::from_bits(index) * self.side)
+                .collect();
+            if self.within_margin(&middle, first) {
+                return middle;
+            }
+        }
+        first.to_vec()
+    }
+
+    fn within_margin(&self, a: &[f64], b: &[f64]) -> bool {
+        Norm::L2.r(a, b) <= self.margin * self.margin
     }
 }
