@@ -44,17 +44,19 @@ pub struct Chunk {
 
 impl Chunk {
     /// `whole` is the width and height of the whole image.
+    ///
+    /// # Errors
+    ///
+    /// If the chunk is empty or leaves the image, or either has too many pixels.
     pub fn new(whole: [usize; 2], columns: Range<usize>, rows: Range<usize>) -> Result<Self> {
+        let [width, height] = whole;
         ensure!(
-            !columns.is_empty()
-                && !rows.is_empty()
-                && columns.end <= whole[0]
-                && rows.end <= whole[1],
+            !columns.is_empty() && !rows.is_empty() && columns.end <= width && rows.end <= height,
             InvalidInput,
             "a chunk must hold pixels and lie within the image, and columns {columns:?}, rows {rows:?} do not"
         );
         ensure!(
-            whole[0] as u128 * whole[1] as u128 <= MOST_WHOLE_PIXELS
+            width as u128 * height as u128 <= MOST_WHOLE_PIXELS
                 && columns.len() * rows.len() <= MAX_PIXELS,
             InvalidInput,
             "an image may have {MOST_WHOLE_PIXELS} pixels and a chunk {MAX_PIXELS}; use smaller ones"
@@ -70,21 +72,30 @@ impl Chunk {
     pub fn surroundings(&self, options: &Options) -> [Range<usize>; 2] {
         let margin = margin(options);
         [0, 1].map(|axis| {
-            self.area[axis].start.saturating_sub(margin)
-                ..self.whole[axis].min(self.area[axis].end.saturating_add(margin))
+            let own = &self.area[axis];
+            let start = own.start.saturating_sub(margin);
+            let end = own.end.saturating_add(margin).min(self.whole[axis]);
+            start..end
         })
     }
 
     /// Lets the chunk's own pixels climb. `image` holds its [`surroundings`](Self::surroundings), and
     /// the options must set the space and the range.
+    ///
+    /// # Errors
+    ///
+    /// If the space or the range is automatic, `image` is not the size of the surroundings, or
+    /// [`filter`](crate::filter()) would fail on it.
     pub fn filter(&self, image: impl Into<Raster>, options: &Options) -> Result<ChunkModes> {
-        let (image, around) = (image.into(), self.surroundings(options));
+        let image = image.into();
+        let around = self.surroundings(options);
         ensure!(
             options.space.is_some() && options.range.is_some(),
             InvalidOption,
             "chunks must share one space and range; set them, or settle the options"
         );
-        let (width, height) = (around[0].len(), around[1].len());
+        let width = around[0].len();
+        let height = around[1].len();
         ensure!(
             (image.width(), image.height()) == (width, height),
             InvalidInput,
@@ -122,6 +133,10 @@ impl ChunkModes {
 
     /// A number for each of the chunk's pixels, row by row, and what [`join`] needs to turn those numbers
     /// into labels. The options must have set the minimum size.
+    ///
+    /// # Errors
+    ///
+    /// If the minimum size was automatic.
     pub fn parts(&self) -> Result<(Vec<u32>, Seams)> {
         ensure!(
             self.has_min_size,
@@ -167,46 +182,51 @@ pub struct Survey {
 
 impl Survey {
     /// `image` holds the chunk's own pixels.
+    ///
+    /// # Errors
+    ///
+    /// If the options' space or bands do not fit the image.
     pub fn new(chunk: &Chunk, image: impl Into<Raster>, options: &Options) -> Result<Self> {
         let colors = Colors::new(image.into(), options.space, options.bands.as_deref())?;
         let image = &colors.raster;
-        let share = (image.pixels() as f64 / (chunk.whole[0] * chunk.whole[1]) as f64).min(1.0);
+        let [width, height] = chunk.whole;
+        let share = (image.pixels() as f64 / (width * height) as f64).min(1.0);
         let survey = |space: Space| {
-            auto::Survey::new(
-                &Colors {
-                    space,
-                    ..colors.clone()
-                },
-                share,
-            )
+            let in_space = Colors {
+                space,
+                ..colors.clone()
+            };
+            auto::Survey::new(&in_space, share)
         };
         let is_unsaid =
             options.space.is_none() && options.bands.is_none() && image.metadata.white.is_none();
-        Ok(
-            if is_unsaid && image.is_rgb() && image.sample_type().is_float() {
-                Self {
-                    as_chosen: survey(Space::Lab),
-                    doubt: Some((survey(Space::Raw), colors.overshoot())),
-                }
-            } else {
-                Self {
-                    as_chosen: survey(colors.space),
-                    doubt: None,
-                }
-            },
-        )
+        if is_unsaid && image.is_rgb() && image.sample_type().is_float() {
+            return Ok(Self {
+                as_chosen: survey(Space::Lab),
+                doubt: Some((survey(Space::Raw), colors.overshoot())),
+            });
+        }
+        Ok(Self {
+            as_chosen: survey(colors.space),
+            doubt: None,
+        })
     }
 }
 
 /// The settings for the whole image, from the surveys of all its chunks. The space and the minimum size
 /// are those of the whole in memory, and an automatic range is close to it.
+///
+/// # Errors
+///
+/// If there are no surveys, or they are not of the same image and options.
 pub fn settle(surveys: &[Survey], options: &Options) -> Result<crate::Settings> {
-    let overshoots = surveys
-        .iter()
-        .filter_map(|survey| Some(survey.doubt.as_ref()?.1));
-    let is_photo = overshoots
-        .fold(Overshoot::default(), Overshoot::and)
-        .is_slight();
+    let mut overshoot = Overshoot::default();
+    for survey in surveys {
+        if let Some((_, own)) = survey.doubt {
+            overshoot = overshoot.and(own);
+        }
+    }
+    let is_photo = overshoot.is_slight();
     let mut parts = surveys.iter().map(|survey| match &survey.doubt {
         Some((as_raw, _)) if !is_photo => as_raw,
         _ => &survey.as_chosen,
