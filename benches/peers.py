@@ -8,6 +8,7 @@ import os
 import shutil
 import subprocess
 import tempfile
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -37,7 +38,7 @@ def time_filters(picture: np.ndarray) -> Times:
     for radius in RADII:
         ours = partial(segment, "in.ppm", *RAW, "-s", radius, "--smoothed")
         matched = ("--space", "raw", "-s", 1.4 * radius, "-r", 24)
-        works = {
+        works: dict[str, Callable[[], object]] = {
             "ours, 5 steps, one thread": partial(ours, "five.ppm", "-j", 1, "--max-steps", 5),
             "ours": partial(ours, f"exact{radius}.ppm"),
             "ours, matched reach": partial(segment, "in.ppm", *matched, "--smoothed", "matched.ppm"),

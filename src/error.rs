@@ -24,6 +24,8 @@ pub enum ErrorKind {
     Io,
     /// [`Progress::cancel`](crate::Progress::cancel) was called.
     Cancelled,
+    /// A GPU was asked for, and there is none or it failed.
+    Device,
 }
 
 impl Error {

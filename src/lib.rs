@@ -23,6 +23,7 @@
 //! # Features
 //!
 //! - `io`: file formats, in the module of that name.
+//! - `gpu`: the climbs on a GPU, chosen by [`Options::device`].
 //! - `serde`: serialisation of what [`chunks`] exchanges between processes.
 //! - `cli` (default): the `segment` command, and `io`.
 
@@ -43,7 +44,7 @@ mod simd;
 
 pub use describe::{Column, Polygon, Regions};
 pub use error::{Error, ErrorKind, Result};
-pub use filter::{Kernel, Modes, Options, Search, Settings, filter};
+pub use filter::{Adapter, Device, DeviceUse, Kernel, Modes, Options, Search, Settings, filter};
 pub use progress::Progress;
 pub use raster::{Raster, Sample, SampleType, Space};
 #[cfg(feature = "training")]

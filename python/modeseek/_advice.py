@@ -29,5 +29,9 @@ def advise(form: Form, findings: _native.Findings, *, range: object, space: obje
         messages.append(f"many pixels hold {fill}, far from all other values; {advice}")
     if findings.is_raw and band_count == 3 and is_auto(space) and is_auto(bands):
         messages.append(NO_PHOTO)
+    if findings.software_adapter is not None:
+        messages.append(f"{findings.software_adapter} is a software adapter, and slower than device='cpu'")
+    if findings.device_fault is not None:
+        messages.append(f"the processor took over: {findings.device_fault}")
     for message in messages:
         warnings.warn(message, stacklevel=3)

@@ -15,7 +15,9 @@ Space = Literal["auto", "lab", "luv", "raw"]
 Kernel = Literal["flat", "epanechnikov", "gaussian"]
 Search = Literal["window", "kdtree"]
 
-_FILTER_OPTIONS = "spatial range min_size space white bands kernel search tolerance max_steps fast threads".split()
+_FILTER_OPTIONS = (
+    "spatial range min_size space white bands kernel search tolerance max_steps fast device threads".split()
+)
 
 
 def _options(arguments: dict[str, Any]) -> _native.Options:
@@ -38,6 +40,7 @@ def smooth(
     tolerance: float = 0.02,
     max_steps: int = 100,
     fast: bool = False,
+    device: Literal["cpu", "gpu", "auto"] = "cpu",
     threads: int | None = None,
 ) -> NDArray[Any]:
     """Smooth an image and keep its edges. Returns an array of the input's shape and type.
@@ -76,6 +79,9 @@ def smooth(
         A climb stops after this many steps.
     fast
         Trade exact modes for speed.
+    device
+        Where the climbs run. "auto" takes a real GPU if there is one. The result is the same. "gpu" needs a
+        package that was built with the cargo feature ``gpu``, and raises RuntimeError if no GPU works.
     threads
         How many to use; all cores by default. The result is the same.
     """
@@ -107,6 +113,7 @@ def segment(
     tolerance: float = 0.02,
     max_steps: int = 100,
     fast: bool = False,
+    device: Literal["cpu", "gpu", "auto"] = "cpu",
     threads: int | None = None,
 ) -> Segmentation:
     """Find an image's regions. It takes the parameters of `smooth`, and these.

@@ -18,6 +18,8 @@ class Findings:
     is_raw: bool
     range_is_wide: bool
     undeclared_fill: float | None
+    software_adapter: str | None
+    device_fault: str | None
 
 class Regions:
     def count(self) -> int: ...

@@ -21,14 +21,20 @@ pub struct Findings {
     is_raw: bool,
     range_is_wide: bool,
     undeclared_fill: Option<f64>,
+    software_adapter: Option<String>,
+    device_fault: Option<String>,
 }
 
 impl Findings {
     fn of(modes: &Modes) -> Self {
+        let device_use = modes.device_use();
+        let software = device_use.adapter().filter(|adapter| adapter.is_software());
         Self {
             is_raw: modes.settings().space() == Space::Raw,
             range_is_wide: modes.range_covers_all_colors(),
             undeclared_fill: modes.undeclared_fill(),
+            software_adapter: software.map(|adapter| adapter.name().into()),
+            device_fault: device_use.fault().map(ToString::to_string),
         }
     }
 }

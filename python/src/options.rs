@@ -66,7 +66,10 @@ impl Options {
         for (name, value) in keywords {
             let name: &str = &name.extract::<String>()?;
             let value = &value;
-            if value.is_none() || (value.is_instance_of::<PyString>() && value.eq("auto")?) {
+            // For the device, "auto" is a choice of its own.
+            let is_auto =
+                name != "device" && value.is_instance_of::<PyString>() && value.eq("auto")?;
+            if value.is_none() || is_auto {
                 continue;
             }
             let word = || convert::<String>(name, value);
@@ -84,6 +87,7 @@ impl Options {
                 "tolerance" => inner.tolerance(convert(name, value)?),
                 "max_steps" => Ok(inner.max_steps(convert(name, value)?)),
                 "fast" => Ok(inner.fast(convert(name, value)?)),
+                "device" => word()?.parse().map(|device| inner.device(device)),
                 "white" => {
                     white = Some(convert(name, value)?);
                     Ok(inner)

@@ -4,7 +4,7 @@ use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use modeseek::Progress;
+use modeseek::{ErrorKind, Progress};
 use pyo3::exceptions::{PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
@@ -21,6 +21,13 @@ struct KeptPool {
 
 pub fn value_error(error: impl ToString) -> PyErr {
     PyValueError::new_err(error.to_string())
+}
+
+fn exception(error: modeseek::Error) -> PyErr {
+    match error.kind() {
+        ErrorKind::Device => PyRuntimeError::new_err(error.to_string()),
+        _ => value_error(error),
+    }
 }
 
 /// A forked child has none of its parent's threads, so pools are kept by process, and rayon's global one
@@ -59,7 +66,7 @@ pub fn run<T: Send + 'static>(
     loop {
         let waiting = &mut receiver;
         match py.detach(move || waiting.recv_timeout(SIGNAL_CHECKS)) {
-            Ok(result) => return result.map_err(value_error),
+            Ok(result) => return result.map_err(exception),
             Err(RecvTimeoutError::Timeout) => {
                 py.check_signals().inspect_err(|_| progress.cancel())?
             }

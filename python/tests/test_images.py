@@ -131,3 +131,15 @@ def test_an_undeclared_fill_value_warns():
     image = np.repeat([-999, 0.2, 0.4], [6, 30, 30]) * np.ones((60, 1))
     with pytest.warns(UserWarning, match="nodata=-999"):
         assert modeseek.segment(image).count == 3
+
+
+@pytest.mark.filterwarnings("ignore:.*software adapter")
+def test_every_device_gives_the_same_bytes_or_says_what_is_missing(face):
+    expected = modeseek.smooth(face)
+    np.testing.assert_array_equal(modeseek.smooth(face, device="auto"), expected)
+    try:
+        np.testing.assert_array_equal(modeseek.smooth(face, device="gpu"), expected)
+    except RuntimeError as error:
+        assert "feature gpu" in str(error)
+    with pytest.raises(ValueError, match="cpu, gpu, auto"):
+        modeseek.smooth(face, device="cuda")

@@ -4,6 +4,7 @@
 //! [`fast`] mode a few.
 
 pub(crate) mod auto;
+mod device;
 mod engine;
 mod fast;
 mod lattice;
@@ -16,6 +17,7 @@ mod tests;
 
 use rayon::prelude::*;
 
+pub use device::{Adapter, Device, DeviceUse};
 pub use modes::Modes;
 pub use options::{Kernel, Options, Search};
 pub use settings::Settings;
@@ -23,7 +25,7 @@ pub use settings::Settings;
 use crate::error::{Result, ensure};
 use crate::raster::{Colors, Raster, Rect};
 use crate::simd;
-use engine::{Backend, Engine, Grid, Pace, Spec};
+use engine::{Backend, Effort, Engine, Grid, Offload, Pace, Spec, TILE_SIDE};
 use fast::Fast;
 use lattice::Lattice;
 use shifts::{ModeBlock, Shifts};
@@ -42,7 +44,8 @@ const MOST_BLOCK_VALUES: usize = 1 << 23;
 ///
 /// # Errors
 ///
-/// If the image is empty, the options do not suit it or each other, or the call is cancelled.
+/// If the image is empty, the options do not suit it or each other, a GPU that was asked for
+/// fails, or the call is cancelled.
 pub fn filter(image: impl Into<Raster>, options: &Options) -> Result<Modes> {
     let image = image.into();
     let whole = Rect {
@@ -65,16 +68,24 @@ pub(crate) fn filter_area(
         InvalidOption,
         "fast needs the window search; leave out one of the two"
     );
-    let backend = match options.search {
-        Search::Window => Backend::Vector(simd::level()),
-        Search::KdTree => Backend::KdTree,
+    ensure!(
+        options.device != Device::Gpu || options.search == Search::Window,
+        InvalidOption,
+        "device gpu needs the window search; leave out one of the two"
+    );
+    let (backend, offload) = match options.search {
+        Search::Window => (
+            Backend::Vector(simd::level()),
+            Offload::open(options.device)?,
+        ),
+        Search::KdTree => (Backend::KdTree, Offload::default()),
     };
-    let block_side = block_side(options.spatial, image.bands());
     Run {
         options,
         origin,
         backend,
-        block_side,
+        offload,
+        block_side: None,
     }
     .filter(image, area)
 }
@@ -91,11 +102,21 @@ pub(crate) fn margin(options: &Options) -> usize {
     (climb.ceil() as usize).saturating_add(to_leaders)
 }
 
-fn block_side(spatial: f64, bands: usize) -> usize {
+fn block_side(engine: &Engine, spatial: f64) -> usize {
     let [least, most] = BLOCK_SIDES;
-    let side = ((RADII_PER_BLOCK * spatial) as usize).clamp(least, most);
-    side.min((MOST_BLOCK_VALUES / bands.max(1)).isqrt())
-        .next_multiple_of(engine::TILE_SIDE)
+    let for_channels = (MOST_BLOCK_VALUES / engine.lattice.channels()).isqrt();
+    let Some(most_values) = engine.offload.most_values() else {
+        let side = ((RADII_PER_BLOCK * spatial) as usize).clamp(least, most);
+        return side.min(for_channels).next_multiple_of(TILE_SIDE);
+    };
+    // A GPU needs many climbs at a time, so it gets the largest block that fits. If none does, all are left
+    // to the processor.
+    let mut sides = (TILE_SIDE..=most.min(for_channels))
+        .rev()
+        .filter(|side| side.is_multiple_of(TILE_SIDE));
+    sides
+        .find(|&side| engine.block_values(side) <= most_values)
+        .unwrap_or(least)
 }
 
 /// One way to filter an image. The back end and the blocks' side change no result.
@@ -103,7 +124,9 @@ struct Run<'a> {
     options: &'a Options,
     origin: [usize; 2],
     backend: Backend,
-    block_side: usize,
+    offload: Offload,
+    /// Chosen to suit the rest, unless it is given.
+    block_side: Option<usize>,
 }
 
 impl Run<'_> {
@@ -137,6 +160,7 @@ impl Run<'_> {
                 Fast::samples,
             ),
             backend: self.backend,
+            offload: &self.offload,
             progress: &options.progress,
         };
 
@@ -145,25 +169,37 @@ impl Run<'_> {
             Some(fast) => fast.approximate(&engine, &area),
             None => climb_all(&engine, &area),
         };
-        let areas = area
-            .squares(self.block_side)
-            .into_par_iter()
-            .with_max_len(1);
-        let (blocks, steps): (Vec<ModeBlock>, Vec<u64>) =
+        let side = self
+            .block_side
+            .unwrap_or_else(|| block_side(&engine, options.spatial));
+        let areas = area.squares(side).into_par_iter().with_max_len(1);
+        let (blocks, efforts): (Vec<ModeBlock>, Vec<Effort>) =
             areas.map(of_block).collect::<Result<_>>()?;
-        let shifts = Shifts::new(blocks, area, self.block_side);
         Ok(Modes::new(
             lattice.crop(area),
             settings,
-            shifts,
-            steps.iter().sum(),
+            Shifts::new(blocks, area, side),
+            efforts.iter().map(|effort| effort.steps).sum(),
+            self.device_use(&efforts),
             options.progress.clone(),
         ))
     }
+
+    /// From each block's effort. One where nothing climbed counts for neither device.
+    fn device_use(&self, efforts: &[Effort]) -> DeviceUse {
+        let climbed = efforts.iter().filter(|effort| effort.steps > 0);
+        let gpu_blocks = climbed.clone().filter(|effort| effort.used_gpu).count();
+        DeviceUse {
+            adapter: self.offload.adapter().cloned(),
+            gpu_blocks,
+            cpu_blocks: climbed.count() - gpu_blocks,
+            fault: self.offload.fault().cloned(),
+        }
+    }
 }
 
-/// Lets every pixel of `area` climb. Returns their modes, and the number of steps taken.
-fn climb_all(engine: &Engine, area: &Rect) -> Result<(ModeBlock, u64)> {
+/// Lets every pixel of `area` climb.
+fn climb_all(engine: &Engine, area: &Rect) -> Result<(ModeBlock, Effort)> {
     let block = engine.block(area)?;
     let pixels = engine.pixels_by_tiles(
         area,
@@ -176,5 +212,5 @@ fn climb_all(engine: &Engine, area: &Rect) -> Result<(ModeBlock, u64)> {
     engine.progress.advance(area.pixels() - pixels.len());
     let mut modes = ModeBlock::new(area, engine.lattice.channels());
     modes.record(&pixels, &ends.shifts);
-    Ok((modes, ends.steps))
+    Ok((modes, ends.effort))
 }

@@ -5,6 +5,7 @@ use std::fmt;
 use rayon::prelude::*;
 
 use super::auto;
+use super::device::DeviceUse;
 use super::lattice::{Bounds, Lattice};
 use super::settings::Settings;
 use super::shifts::Shifts;
@@ -22,6 +23,7 @@ pub struct Modes {
     settings: Settings,
     shifts: Shifts,
     steps: u64,
+    device_use: DeviceUse,
     progress: Progress,
 }
 
@@ -31,6 +33,7 @@ impl Modes {
         settings: Settings,
         shifts: Shifts,
         steps: u64,
+        device_use: DeviceUse,
         progress: Progress,
     ) -> Self {
         Self {
@@ -38,6 +41,7 @@ impl Modes {
             settings,
             shifts,
             steps,
+            device_use,
             progress,
         }
     }
@@ -50,6 +54,11 @@ impl Modes {
     /// The number of steps that all pixels took together.
     pub fn steps(&self) -> u64 {
         self.steps
+    }
+
+    /// Where the climbs ran.
+    pub fn device_use(&self) -> &DeviceUse {
+        &self.device_use
     }
 
     /// The number of pixels that have data.

@@ -1,5 +1,6 @@
 //! What the caller may choose, checked as it is set.
 
+use super::device::Device;
 use crate::error::{Result, ensure};
 use crate::names::names;
 use crate::progress::Progress;
@@ -64,6 +65,7 @@ pub struct Options {
     pub(crate) tolerance: f64,
     pub(crate) max_steps: usize,
     pub(crate) fast: bool,
+    pub(crate) device: Device,
     pub(crate) progress: Progress,
 }
 
@@ -80,6 +82,7 @@ impl Default for Options {
             tolerance: 0.02,
             max_steps: 100,
             fast: false,
+            device: Device::default(),
             progress: Progress::new(),
         }
     }
@@ -203,6 +206,11 @@ impl Options {
     /// [`Search::Window`].
     pub fn fast(self, fast: bool) -> Self {
         Self { fast, ..self }
+    }
+
+    /// Where the climbs run; the processor by default. A GPU needs [`Search::Window`].
+    pub fn device(self, device: Device) -> Self {
+        Self { device, ..self }
     }
 
     /// A handle through which another thread can watch or cancel the call.

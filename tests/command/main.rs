@@ -4,6 +4,7 @@ mod basics;
 mod batches;
 mod common;
 mod formats;
+mod gpu;
 mod results;
 mod science;
 mod stress;

@@ -1,6 +1,6 @@
 //! Hashes of results, which are the same on every platform. One changes only with the method itself.
 
-use modeseek::{Kernel, MergeBy, Options, Raster, Space};
+use modeseek::{Device, Kernel, MergeBy, Options, Raster, Space};
 
 use crate::common::*;
 
@@ -12,6 +12,10 @@ fn hash(bytes: impl IntoIterator<Item = u8>) -> u64 {
 
 fn smoothed(name: &str, options: Options) -> String {
     let image = modeseek::smooth(photo(name), &options).unwrap();
+    if cfg!(feature = "gpu") {
+        let on_gpu = modeseek::smooth(photo(name), &options.device(Device::Gpu)).unwrap();
+        assert!(on_gpu == image, "{name} differs on the GPU");
+    }
     format!(
         "{:016x}",
         hash(image.samples::<u8>().unwrap().iter().copied())

@@ -12,6 +12,10 @@ pub fn on_filtering(image: &Raster, modes: &Modes, args: &Args) -> Vec<String> {
         wide_range(modes, args),
         undeclared_fill(image, modes),
         no_photo(image, modes, args),
+        modes
+            .device_use()
+            .fault()
+            .map(|fault| format!("the processor took over: {fault}")),
     ];
     warnings.into_iter().flatten().collect()
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 use clap::{ArgGroup, Parser};
-use modeseek::{Kernel, MergeBy, Options, Search, Space};
+use modeseek::{Device, Kernel, MergeBy, Options, Search, Space};
 
 const AFTER_HELP: &str = "\
 The extension picks the format. In a path, {name} stands for the input's name and {cut} for one value of \
@@ -152,7 +152,7 @@ pub struct Args {
         help_heading = "Input"
     )]
     pub nodata: Option<f64>,
-    /// Refuse larger images, from their header. A photo needs about 40 bytes of memory per pixel
+    /// Refuse larger images, from their header. A photo needs about 30 bytes of memory per pixel
     #[arg(
         long,
         value_name = "N",
@@ -182,6 +182,9 @@ pub struct Args {
     /// Trade exact modes for speed. A wide --spatial then costs no more than a narrow one
     #[arg(long, help_heading = "Method")]
     pub fast: bool,
+    /// Where the climbs run: cpu, gpu, or auto for a real GPU if there is one. The result is the same
+    #[arg(long, default_value_t, help_heading = "Method")]
+    pub device: Device,
 
     /// Threads to use. The result is the same [default: all cores]
     #[arg(short = 'j', long, value_name = "N")]
@@ -206,6 +209,10 @@ impl Args {
             !self.fast || self.search == Search::Window,
             "--fast needs --search window"
         );
+        anyhow::ensure!(
+            self.device != Device::Gpu || self.search == Search::Window,
+            "--device gpu needs --search window"
+        );
         let mut options = Options::new()
             .spatial(self.spatial)?
             .tolerance(self.tolerance)?;
@@ -213,7 +220,8 @@ impl Args {
             .kernel(self.kernel)
             .search(self.search)
             .max_steps(self.max_steps)
-            .fast(self.fast);
+            .fast(self.fast)
+            .device(self.device);
         if let Auto(Some(List(range))) = &self.range {
             options = options.range_per_band(range)?;
         }

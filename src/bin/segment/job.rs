@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use modeseek::io::Reader;
-use modeseek::{Labels, MergeBy, MergeTree, Options, Raster, Regions, Settings};
+use modeseek::{DeviceUse, Labels, MergeBy, MergeTree, Options, Raster, Regions, Settings};
 
 use rayon::prelude::*;
 
@@ -24,6 +24,7 @@ pub struct Outcome {
     pub white: Option<f64>,
     pub settings: Settings,
     pub steps: u64,
+    pub device_use: DeviceUse,
     /// `None` when no output needed regions.
     pub fine_regions: Option<usize>,
     /// Each cut as typed, and its number of regions.
@@ -148,6 +149,7 @@ impl<'a> Work<'a> {
             .transpose()?;
         let settings = modes.settings().clone();
         let steps = modes.steps();
+        let device_use = modes.device_use().clone();
         let mut merge_by = None;
         let mut tree = None;
         if let Some(fine) = &fine
@@ -178,6 +180,7 @@ impl<'a> Work<'a> {
             white: self.args.white,
             settings,
             steps,
+            device_use,
             fine_regions: fine.map(|labels| labels.count()),
             cuts: counts,
             merge_by,
@@ -288,6 +291,15 @@ impl fmt::Display for Outcome {
             settings.min_size()
         )?;
         let total: f64 = self.seconds.0.iter().map(|(_, seconds)| seconds).sum();
-        write!(f, " in {total:.2} s")
+        write!(f, " in {total:.2} s")?;
+        if let Some(adapter) = self.device_use.adapter() {
+            write!(f, " on {}", adapter.name())?;
+            let on_cpu = self.device_use.cpu_blocks();
+            if on_cpu > 0 {
+                let all = on_cpu + self.device_use.gpu_blocks();
+                write!(f, ", with {on_cpu} of {all} blocks on the processor")?;
+            }
+        }
+        Ok(())
     }
 }

@@ -15,6 +15,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use clap::{CommandFactory, Parser};
+use modeseek::Adapter;
 
 use args::Args;
 use batch::Batch;
@@ -70,6 +71,13 @@ fn run(
         "{}: no images were found there",
         args.inputs[0].display()
     );
+    // Opened once, before any input, so that a missing GPU is one error.
+    if let Some(adapter) = args.device.adapter()?.filter(Adapter::is_software) {
+        console.say(format_args!(
+            "warning: {} is a software adapter, and slower than --device cpu",
+            adapter.name()
+        ));
+    }
     let threads = args.threads.map_or(0, |threads| threads.get().into());
     let pool = rayon::ThreadPoolBuilder::new()
         .num_threads(threads)

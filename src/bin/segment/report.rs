@@ -6,6 +6,7 @@ use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result};
+use modeseek::Adapter;
 use serde_json::{Map, Value, json};
 
 use crate::args::Args;
@@ -52,6 +53,7 @@ fn success_line(input: &str, args: &Args, outcome: &Outcome) -> Value {
     for &(stage, spent) in &outcome.seconds.0 {
         seconds.insert(stage.into(), spent.into());
     }
+    let adapter = outcome.device_use.adapter();
     json!({
         "input": input,
         "width": width,
@@ -66,6 +68,7 @@ fn success_line(input: &str, args: &Args, outcome: &Outcome) -> Value {
             "tolerance": args.tolerance,
             "max_steps": args.max_steps,
             "fast": args.fast,
+            "device": args.device.to_string(),
             "bands": (!args.bands.is_empty()).then_some(&args.bands),
             "white": args.white,
             "merge_by": outcome.merge_by.map(|rule| rule.to_string()),
@@ -74,6 +77,12 @@ fn success_line(input: &str, args: &Args, outcome: &Outcome) -> Value {
         "fine_regions": outcome.fine_regions,
         "cuts": cuts,
         "steps": outcome.steps,
+        "device": {
+            "adapter": adapter.map(Adapter::name),
+            "is_software": adapter.map(Adapter::is_software),
+            "gpu_blocks": outcome.device_use.gpu_blocks(),
+            "cpu_blocks": outcome.device_use.cpu_blocks(),
+        },
         "seconds": seconds,
     })
 }

@@ -1,13 +1,16 @@
 //! The filter's engine: lets any pixels of an image climb, a block at a time.
 //!
-//! [`spec`] says what a step is, and [`reference`] does just that. Read those two first. The k-d tree
-//! and the vector code are other ways to the same numbers.
+//! [`spec`] says what a step is, and [`reference`] does just that. Read those two first. The k-d tree,
+//! the vector code and the GPU are other ways to the same numbers.
 
 mod axes;
 mod block;
 mod climbs;
 mod gaps;
+#[cfg_attr(not(feature = "gpu"), path = "no_gpu.rs")]
+mod gpu;
 mod kdtree;
+mod offload;
 mod planes;
 mod reference;
 mod spec;
@@ -20,6 +23,9 @@ use rayon::prelude::*;
 pub(super) use axes::Axes;
 pub(super) use block::{Block, Grid, Pixel};
 pub(super) use climbs::TILE_SIDE;
+#[cfg(all(test, feature = "gpu"))]
+pub(super) use gpu::open_with_limits;
+pub(super) use offload::Offload;
 pub(super) use spec::{Pace, Spec};
 
 use super::lattice::Lattice;
@@ -32,9 +38,9 @@ use climbs::{Climbs, TILE_PIXELS, Tally};
 /// The margin that a block gets at first, in radii. On photos, few climbs go further.
 const FIRST_MARGIN: f64 = 5.0;
 
-/// Who adds up the samples. All give the same bytes.
+/// Who adds up the samples on the processor. All give the same bytes.
 #[derive(Debug, Clone, Copy)]
-pub(crate) enum Backend {
+pub(super) enum Backend {
     Vector(Level),
     KdTree,
     #[cfg(test)]
@@ -68,6 +74,8 @@ pub(super) struct Engine<'a> {
     /// The pixels that serve as samples.
     pub samples: Grid,
     pub backend: Backend,
+    /// Has the first pick of each block.
+    pub offload: &'a Offload,
     pub progress: &'a Progress,
 }
 
@@ -75,13 +83,41 @@ pub(super) struct Engine<'a> {
 pub(super) struct Ends {
     /// For each pixel, how far it moved along each of the [`Axes`], in units.
     pub shifts: Vec<i16>,
+    pub effort: Effort,
+}
+
+/// What some climbs took.
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Effort {
     pub steps: u64,
+    /// Whether any ran on a GPU.
+    pub used_gpu: bool,
+}
+
+impl Effort {
+    pub fn and(self, other: Self) -> Self {
+        Self {
+            steps: self.steps + other.steps,
+            used_gpu: self.used_gpu || other.used_gpu,
+        }
+    }
 }
 
 impl Engine<'_> {
     /// A block in which the pixels of `area` can climb.
     pub fn block(&self, area: &Rect) -> Result<Block> {
         self.block_with_margin(area, FIRST_MARGIN)
+    }
+
+    /// The most values that a block for a square of this `side` holds, if its colours can be paired.
+    pub fn block_values(&self, side: usize) -> usize {
+        let samples = (side + 2 * self.margin(FIRST_MARGIN)).div_ceil(self.samples.step);
+        (samples + 3 * planes::PADDING).pow(2) * (self.lattice.channels() / 2 + 1)
+    }
+
+    /// In pixels.
+    fn margin(&self, radii: f64) -> usize {
+        (radii * self.lattice.radius() / f64::from(self.lattice.pitch())).ceil() as usize
     }
 
     /// The pixels of `area` that are on `grid` and have data, tile by tile.
@@ -107,8 +143,7 @@ impl Engine<'_> {
 
     fn block_with_margin(&self, area: &Rect, radii: f64) -> Result<Block> {
         self.progress.check()?;
-        let margin = (radii * self.lattice.radius() / f64::from(self.lattice.pitch())).ceil();
-        let area = area.widened(margin as usize, self.lattice.size());
+        let area = area.widened(self.margin(radii), self.lattice.size());
         Block::new(self.lattice, area, self.samples, self.backend.level())
     }
 
@@ -118,7 +153,7 @@ impl Engine<'_> {
         let axes = block.axes().count();
         let mut ends = Ends {
             shifts: vec![0; pixels.len() * axes],
-            steps: 0,
+            effort: Effort::default(),
         };
         if pixels.is_empty() || self.spec.max_steps() == 0 {
             self.progress.advance(pixels.len());
@@ -129,8 +164,18 @@ impl Engine<'_> {
             spec: &self.spec,
             progress: self.progress,
         };
-        let tally = self.backend.climb(climbs, pixels, &mut ends.shifts)?;
-        ends.steps = tally.steps;
+        // Strays are too few to be worth a transfer.
+        let of_gpu = if radii == FIRST_MARGIN {
+            self.offload.climb(climbs, pixels, &mut ends.shifts)?
+        } else {
+            None
+        };
+        ends.effort.used_gpu = of_gpu.is_some();
+        let tally = match of_gpu {
+            Some(tally) => tally,
+            None => self.backend.climb(climbs, pixels, &mut ends.shifts)?,
+        };
+        ends.effort.steps = tally.steps;
 
         let climb_again = |strays: &[usize]| {
             let pixels: Vec<Pixel> = strays.iter().map(|&stray| pixels[stray]).collect();
@@ -147,7 +192,10 @@ impl Engine<'_> {
         for (stray, shift) in tally.strays.iter().zip(shifts) {
             ends.shifts[stray * axes..][..axes].copy_from_slice(shift);
         }
-        ends.steps += again.iter().map(|again| again.steps).sum::<u64>();
+        ends.effort = again
+            .iter()
+            .map(|again| again.effort)
+            .fold(ends.effort, Effort::and);
         Ok(ends)
     }
 }

@@ -6,7 +6,7 @@ mod leaders;
 
 use rayon::prelude::*;
 
-use super::engine::{Engine, Grid, Pace, Pixel, TILE_SIDE};
+use super::engine::{Effort, Engine, Grid, Pace, Pixel, TILE_SIDE};
 use super::options::Options;
 use super::shifts::ModeBlock;
 use crate::error::Result;
@@ -66,8 +66,8 @@ impl Fast {
         SIDE * self.leaders.step
     }
 
-    /// Gives each pixel of `area` a mode. Returns them, and the number of steps taken.
-    pub fn approximate(&self, engine: &Engine, area: &Rect) -> Result<(ModeBlock, u64)> {
+    /// Gives each pixel of `area` a mode.
+    pub fn approximate(&self, engine: &Engine, area: &Rect) -> Result<(ModeBlock, Effort)> {
         let around = area.widened(self.reach(), engine.lattice.size());
         let block = engine.block(&around)?;
         let on_grid = engine.pixels_by_tiles(&around, self.leaders);
@@ -101,6 +101,6 @@ impl Fast {
         engine
             .progress
             .advance(area.pixels().saturating_sub(on_grid.len() + alone.len()));
-        Ok((modes, of_leaders.steps + of_others.steps))
+        Ok((modes, of_leaders.effort.and(of_others.effort)))
     }
 }

@@ -1,3 +1,6 @@
+#[cfg(feature = "gpu")]
+mod gpu;
+
 use rand::prelude::*;
 
 use super::*;
@@ -35,26 +38,13 @@ fn random_image(rng: &mut StdRng, size: [usize; 2], bands: usize, span: f64) -> 
 }
 
 /// The bits of every mode's colour, and the number of steps.
-fn modes(
-    image: &Raster,
-    options: &Options,
-    backend: Backend,
-    block_side: usize,
-) -> (Vec<u64>, u64) {
-    let whole = Rect {
-        columns: 0..image.width(),
-        rows: 0..image.height(),
-    };
-    let run = Run {
-        options,
-        origin: [0, 0],
-        backend,
-        block_side,
-    };
-    let modes = run.filter(image.clone(), &whole).unwrap();
-    let mut colors = vec![0.0; image.pixels() * image.bands()];
+type Bits = (Vec<u64>, u64);
+
+fn bits(modes: &Modes) -> Bits {
+    let [width, height] = modes.size();
+    let mut colors = vec![0.0; width * height * modes.channels()];
     for (y, row) in colors
-        .chunks_exact_mut(image.width() * image.bands())
+        .chunks_exact_mut(width * modes.channels())
         .enumerate()
     {
         modes.read_colors(0, y, row);
@@ -65,34 +55,71 @@ fn modes(
     )
 }
 
+fn run(
+    image: &Raster,
+    options: &Options,
+    backend: Backend,
+    offload: Offload,
+    block_side: Option<usize>,
+) -> Result<Modes> {
+    let whole = Rect {
+        columns: 0..image.width(),
+        rows: 0..image.height(),
+    };
+    Run {
+        options,
+        origin: [0, 0],
+        backend,
+        offload,
+        block_side,
+    }
+    .filter(image.clone(), &whole)
+}
+
+fn modes(image: &Raster, options: &Options, backend: Backend, block_side: usize) -> Bits {
+    bits(
+        &run(
+            image,
+            options,
+            backend,
+            Offload::default(),
+            Some(block_side),
+        )
+        .unwrap(),
+    )
+}
+
+fn random_case(rng: &mut StdRng, case: usize) -> (Raster, Options) {
+    let bands = [1, 3, 2, 4, 5, 6, 7, 8, 13, 3, 10, 17][case % 12];
+    let span = *[100.0, 100.0, 2400.0, 1e7, 1e200].choose(rng).unwrap();
+    let spatial = *[1.0, 2.5, 3.0, 4.0, 7.3, 8.0, 16.0, 40.0, 255.0]
+        .choose(rng)
+        .unwrap();
+    let size = [if spatial < 10.0 { 45 } else { 22 }, 75].map(|most| rng.random_range(1..most));
+    let image = random_image(rng, size, bands, span);
+    let options = Options::new()
+        .spatial(spatial)
+        .unwrap()
+        .range(20.0)
+        .unwrap();
+    let options = options
+        .kernel(*KERNELS.choose(rng).unwrap())
+        .fast(rng.random_bool(0.25));
+    let options = options
+        .tolerance(*[0.0, 0.02].choose(rng).unwrap())
+        .unwrap();
+    let max_steps = *[4, 20, 100].choose(rng).unwrap();
+    (
+        image,
+        options.max_steps(if spatial < 20.0 { max_steps } else { 3 }),
+    )
+}
+
 #[test]
 fn every_back_end_finds_the_modes_of_the_reference() {
     let rng = &mut StdRng::seed_from_u64(1);
     for case in 0..120 {
-        let bands = [1, 3, 2, 4, 5, 6, 7, 8, 13, 3][case % 10];
-        let span = *[100.0, 100.0, 2400.0, 1e7, 1e200].choose(rng).unwrap();
-        let spatial = *[1.0, 2.5, 3.0, 4.0, 7.3, 8.0, 16.0, 40.0, 255.0]
-            .choose(rng)
-            .unwrap();
-        let size = [if spatial < 10.0 { 45 } else { 22 }, 75].map(|most| rng.random_range(1..most));
-        let image = random_image(rng, size, bands, span);
-        let options = Options::new()
-            .spatial(spatial)
-            .unwrap()
-            .range(20.0)
-            .unwrap();
-        let options = options
-            .kernel(*KERNELS.choose(rng).unwrap())
-            .fast(case % 4 == 3);
-        let options = options
-            .tolerance(*[0.0, 0.02].choose(rng).unwrap())
-            .unwrap();
-        let options = options.max_steps(if spatial < 20.0 {
-            [4, 20, 100][case % 3]
-        } else {
-            3
-        });
-
+        let (image, options) = random_case(rng, case);
         let expected = modes(&image, &options, Backend::Reference, 1024);
         assert!(
             modes(&image, &options, Backend::KdTree, 1024) == expected,

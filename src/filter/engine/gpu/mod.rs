@@ -1,0 +1,71 @@
+//! The GPU back end, on wgpu. `climb.wgsl` is the reference's climb, in the same integers.
+//!
+//! Each thread of the pool prepares a block, hands it to the device and waits. So one block's transfers and
+//! climbs overlap the work on the others.
+
+mod adapters;
+mod device;
+mod job;
+mod shader;
+
+pub(super) use adapters::open;
+#[cfg(test)]
+pub(in crate::filter) use adapters::open_with_limits;
+pub(super) use device::Gpu;
+
+use super::block::Pixel;
+use super::climbs::{Climbs, Tally};
+use crate::error::Result;
+use job::Job;
+use shader::Kind;
+
+/// Indices into a job's buffers then fit in 32 bits.
+const MOST_BUFFER_BYTES: u64 = 1 << 31;
+
+impl Gpu {
+    /// As [`Backend::climb`](super::Backend::climb). `None` if the block is more than the device can take.
+    pub(super) fn climb(
+        &self,
+        climbs: Climbs,
+        pixels: &[Pixel],
+        shifts: &mut [i16],
+    ) -> Result<Option<Tally>> {
+        let values = climbs.block.samples().values();
+        let Some(kind) =
+            Kind::of(climbs, self.limits()).filter(|_| values.len() <= self.most_values())
+        else {
+            return Ok(None);
+        };
+        let axes = climbs.block.axes().count();
+        let most_climbs =
+            (self.largest_buffer().min(MOST_BUFFER_BYTES) / job::bytes_per_climb(axes)) as usize;
+        self.in_turn(|| {
+            let pipelines = self.pipelines(kind);
+            let samples = self.buffer(values.len(), wgpu::BufferUsages::STORAGE, values);
+            let mut tally = Tally::default();
+            for (part, (pixels, shifts)) in pixels
+                .chunks(most_climbs)
+                .zip(shifts.chunks_mut(most_climbs * axes))
+                .enumerate()
+            {
+                let job = Job {
+                    gpu: self,
+                    climbs,
+                    kind,
+                    pipelines: &pipelines,
+                    samples: &samples,
+                    pixels,
+                };
+                let of_part = job.run(shifts)?;
+                tally.steps += of_part.steps;
+                tally.strays.extend(
+                    of_part
+                        .strays
+                        .iter()
+                        .map(|stray| part * most_climbs + stray),
+                );
+            }
+            Ok(Some(tally))
+        })
+    }
+}

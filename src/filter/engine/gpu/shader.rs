@@ -1,0 +1,88 @@
+//! The shader for one kind of block, from the template `climb.wgsl`.
+
+use std::fmt::Write;
+
+use crate::filter::engine::axes::Axes;
+use crate::filter::engine::climbs::Climbs;
+use crate::filter::engine::planes::{Layout, PADDING};
+
+/// The invocations in a workgroup. Every adapter allows this many, and it fills two warps or one wave.
+const WORKGROUP: u32 = 64;
+/// A member of a team takes at least this many samples of a row. A wide window gets a larger team, so that a
+/// short dispatch still fills the device, and no invocation's loop is long.
+const COLUMNS_PER_MEMBER: u32 = 8;
+/// With more channels, a point no longer fits in registers.
+const MOST_CHANNELS: usize = 32;
+
+/// All that a shader is compiled for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Kind {
+    channels: usize,
+    planes: usize,
+    is_paired: bool,
+    is_flat: bool,
+    team: u32,
+}
+
+impl Kind {
+    /// `None` if the shader cannot do these climbs within the `limits`.
+    pub fn of(climbs: Climbs, limits: &wgpu::Limits) -> Option<Self> {
+        let shape = climbs.block.samples().shape();
+        let team = (window_side(climbs) / COLUMNS_PER_MEMBER).clamp(1, WORKGROUP);
+        let kind = Self {
+            channels: shape.channels,
+            planes: shape.planes(),
+            is_paired: shape.layout == Layout::Paired,
+            is_flat: climbs.spec.weights().is_none(),
+            team: 1 << team.ilog2(),
+        };
+        let shared_bytes = kind.teams() as usize * kind.totals() * size_of::<i32>();
+        let fits = shared_bytes <= limits.max_compute_workgroup_storage_size as usize;
+        (fits && shape.channels <= MOST_CHANNELS).then_some(kind)
+    }
+
+    /// The points that one workgroup moves.
+    pub fn teams(self) -> u32 {
+        WORKGROUP / self.team
+    }
+
+    fn totals(self) -> usize {
+        Axes::new(self.channels).count() + 1
+    }
+
+    pub fn source(self) -> String {
+        let Self {
+            channels,
+            planes,
+            is_paired,
+            is_flat,
+            team,
+        } = self;
+        let mut source = format!(
+            "const CHANNELS = {channels}u;\nconst PLANES = {planes}u;\nconst IS_PAIRED = {is_paired};\n\
+             const IS_FLAT = {is_flat};\nconst TEAM = {team}u;\nconst WORKGROUP = {WORKGROUP}u;\n\
+             const PADDING = {PADDING};\n"
+        );
+        let repeats = [
+            ("$channel", channels),
+            ("$plane", planes),
+            ("$axis", Axes::new(channels).count()),
+            ("$total", self.totals()),
+        ];
+        for line in include_str!("climb.wgsl").lines() {
+            let (name, count) = repeats
+                .into_iter()
+                .find(|(name, _)| line.contains(name))
+                .unwrap_or(("$", 1));
+            for index in 0..count {
+                _ = writeln!(source, "{}", line.replace(name, &format!("{index}u")));
+            }
+        }
+        source
+    }
+}
+
+/// The samples across the square around the ball.
+pub(super) fn window_side(climbs: Climbs) -> u32 {
+    (2 * climbs.spec.reach() / climbs.block.samples().shape().pitch + 1) as u32
+}
