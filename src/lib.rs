@@ -35,6 +35,7 @@ mod error;
 mod filter;
 #[cfg(feature = "io")]
 pub mod io;
+mod kmeans;
 mod names;
 mod progress;
 mod raster;

@@ -214,7 +214,8 @@ impl Regions {
             );
         }
         if let Some(palette) = &self.palette {
-            add("palette", Column::Integers(palette.entries.clone()));
+            let entries = palette.entries().iter().map(|&entry| entry as i64);
+            add("palette", Column::Integers(entries.collect()));
         }
         columns
     }

@@ -39,6 +39,10 @@ pub struct Regions {
 
 impl Regions {
     /// The image need not be the one that was segmented, but must be of its size.
+    ///
+    /// # Errors
+    ///
+    /// If the image and the labels differ in size.
     pub fn new(image: impl Into<Raster>, labels: &Labels) -> Result<Self> {
         let image = image.into();
         labels.check_fits(&image)?;
@@ -51,6 +55,10 @@ impl Regions {
     }
 
     /// Paints with at most `colors` colours, from 1 to 1024, chosen by area. The labels stay as they are.
+    ///
+    /// # Errors
+    ///
+    /// If `colors` is out of that range.
     pub fn with_colors(self, colors: usize) -> Result<Self> {
         ensure!(
             (1..=palette::MOST_COLORS).contains(&colors),
@@ -83,7 +91,7 @@ impl Regions {
     fn paints(&self) -> &[f64] {
         self.palette
             .as_ref()
-            .map_or_else(|| self.means(), |palette| &palette.paints)
+            .map_or_else(|| self.means(), palette::Palette::paints)
     }
 }
 

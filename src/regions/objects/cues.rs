@@ -2,19 +2,58 @@
 
 use rayon::prelude::*;
 
+use super::palette;
 use super::plane::Plane;
-use crate::simd;
 
-/// Cues that are averaged along a border. The first three are also averaged around each region.
-pub(super) const EDGE_CUES: usize = 14;
-/// Cues that are averaged over a region: L, a, b, their squares, and five of texture.
-pub(super) const AREA_CUES: usize = 11;
-/// The number of histograms, and the bins in each.
-pub(super) const HISTOGRAMS: usize = 8;
+/// Places in [`Cues::edge`], whose cues are averaged along a border.
+///
+/// Gradients of lightness and of chroma at each blur come first, then five cues of texture.
+pub(super) mod edge {
+    pub const LIGHTNESS: usize = 0;
+    pub const CHROMA: usize = 1;
+    /// At the second, wider blur.
+    pub const WIDE_LIGHTNESS: usize = 2;
+    /// The slope, relative to the slopes around it.
+    pub const SALIENCE: usize = 9;
+    /// The change in the mix of palette colours.
+    pub const PALETTE: usize = 13;
+    pub const COUNT: usize = 14;
+}
+
+/// Places in [`Cues::area`], whose cues are averaged over a region.
+pub(super) mod area {
+    pub const L: usize = 0;
+    pub const A: usize = 1;
+    pub const B: usize = 2;
+    /// The squares of L, a and b lie this far after them.
+    pub const SQUARES: usize = 3;
+    /// The length of the gradient of lightness.
+    pub const SLOPE: usize = 6;
+    /// The lightness that a slight blur removes.
+    pub const DETAIL: usize = 7;
+    pub const CHROMA_SLOPE: usize = 8;
+    /// How far the grain has one direction.
+    pub const COHERENCE: usize = 9;
+    /// From -1 where the grain lies level to 1 where it stands upright.
+    pub const UPRIGHT: usize = 10;
+    pub const COUNT: usize = 11;
+}
+
+/// Places in [`Cues::bins`]: L, a, b, spots, detail, direction at two blurs, and the palette.
+pub(super) mod histogram {
+    pub const DETAIL: usize = 4;
+    pub const PALETTE: usize = 7;
+    pub const COUNT: usize = 8;
+    /// The first this many run along a scale, and are smoothed along it.
+    pub const ORDERED: usize = 5;
+}
+
+/// The bins in each histogram.
 pub(super) const BINS: usize = 32;
-/// The first histograms run along a scale, and are smoothed along it.
-pub(super) const SCALES: usize = 5;
+/// The standard deviations, in cells, of the blurs at which colour gradients are taken.
+const BLURS: [f32; 4] = [1.5, 3.5, 0.6, 8.0];
 
+/// The model was fitted to exactly these cues, so changing any number in them needs new weights.
 pub(super) struct Cues {
     pub edge: Vec<Plane>,
     pub area: Vec<Plane>,
@@ -24,25 +63,25 @@ pub(super) struct Cues {
 
 impl Cues {
     pub fn new(lab: &[Plane; 3]) -> Self {
-        let ((mut edge, palette), (texture_edges, texture, texture_bins)) =
-            rayon::join(|| (color_edges(lab), palette_bins(lab)), || texture(lab));
-        let (color_bins, palette_edges) =
-            rayon::join(|| color_bins(lab), || palette_edges(&palette, lab[0].width));
-        edge.extend(texture_edges.into_iter().chain([palette_edges]));
-        let area = lab
-            .iter()
-            .cloned()
-            .chain(lab.iter().map(|plane| plane.map(|value| value * value)))
-            .chain(texture);
-        Self {
-            edge,
-            area: area.collect(),
-            bins: color_bins
-                .into_iter()
-                .chain(texture_bins)
-                .chain([palette])
-                .collect(),
-        }
+        let ((mut edge, entries), texture) = rayon::join(
+            || (color_edges(lab), palette::entries(lab, BINS)),
+            || texture(lab),
+        );
+        let (color_bins, palette_edges) = rayon::join(
+            || color_bins(lab),
+            || palette::edges(&entries, BINS, lab[0].width),
+        );
+        edge.extend(texture.edge);
+        edge.push(palette_edges);
+
+        let mut area = lab.to_vec();
+        area.extend(lab.iter().map(|plane| plane.map(|value| value * value)));
+        area.extend(texture.area);
+
+        let mut bins = Vec::from(color_bins);
+        bins.extend(texture.bins);
+        bins.push(entries);
+        Self { edge, area, bins }
     }
 }
 
@@ -56,10 +95,7 @@ fn color_edges(lab: &[Plane; 3]) -> Vec<Plane> {
             a.zip(&b, |a, b| scale * (a + b).sqrt()),
         ]
     };
-    [1.5, 3.5, 0.6, 8.0]
-        .into_par_iter()
-        .flat_map_iter(at)
-        .collect()
+    BLURS.into_par_iter().flat_map_iter(at).collect()
 }
 
 fn to_bins(plane: &Plane, bin: impl Fn(f32) -> f32) -> Vec<u8> {
@@ -80,158 +116,73 @@ fn color_bins([l, a, b]: &[Plane; 3]) -> [Vec<u8>; 3] {
     ]
 }
 
-/// Edge cues, area cues and bins, all from lightness.
-fn texture([l, a, b]: &[Plane; 3]) -> ([Plane; 5], [Plane; 5], [Vec<u8>; 4]) {
-    let (soft, softer) = (l.blur(0.8), l.blur(2.0));
-    let [x, y] = soft.slopes();
-    let slope = x.zip(&y, |x, y| (x * x + y * y).sqrt());
-    let (fine, spots) = (
-        l.zip(&soft, |l, soft| (l - soft).abs()).blur(1.5),
-        soft.zip(&softer, |a, b| a - b),
-    );
-    let busy = slope.blur(5.0);
-    // The structure tensor, over the trace: its two parts give the direction of the grain.
-    let trace = slope.map(|slope| slope * slope).blur(2.5);
-    let [level, slanted] = [
-        x.zip(&y, |x, y| x * x - y * y),
-        x.zip(&y, |x, y| 2.0 * x * y),
-    ]
-    .map(|part| {
-        part.blur(2.5)
-            .zip(&trace, |part, trace| part / (trace + 0.1))
-    });
-    let coherence = level.zip(&slanted, |a, b| (a * a + b * b).sqrt());
-    let change = |plane: &Plane| plane.blur(3.5).steepness();
-    let root = |plane: &Plane| plane.map(|value| value.sqrt().sqrt());
-    let turning = change(&level).zip(&change(&slanted), |a, b| 100.0 * (a + b).sqrt());
-    let edges = [
-        busy.clone(),
-        slope.zip(&busy, |slope, busy| 5.0 * slope / (busy + 0.3)),
-        coherence.map(|value| 10.0 * value),
-        change(&root(&fine)).map(|value| 200.0 * value.sqrt()),
-        turning,
-    ];
-
-    let squash = |value: f32, half: f32| value / (value.abs() + half);
-    let by_direction = |x: &Plane, y: &Plane, half: f32| {
-        let bin = |x: f32, y: f32| {
-            let (level, slanted) = (x * x - y * y, 2.0 * x * y);
-            let octant = f32::from(
-                4 * u8::from(level > 0.0)
-                    + 2 * u8::from(slanted > 0.0)
-                    + u8::from(level.abs() > slanted.abs()),
-            );
-            octant + 8.0 * f32::from((4.0 * squash((x * x + y * y).sqrt(), half)) as u8)
-        };
-        to_bins(&x.zip(y, bin), |bin| bin)
-    };
-    let [wide_x, wide_y] = softer.slopes();
-    let bins = [
-        to_bins(&spots, |value| 16.0 + 16.0 * squash(value, 1.5)),
-        to_bins(&fine, |value| 32.0 * squash(value, 0.9)),
-        by_direction(&x, &y, 1.5),
-        by_direction(&wide_x, &wide_y, 0.8),
-    ];
+/// The cues of texture. All but one come from lightness alone.
+fn texture([l, a, b]: &[Plane; 3]) -> Cues {
+    let soft = l.blur(0.8);
+    let softer = l.blur(2.0);
+    let slopes = soft.slopes();
+    let slope = slopes[0].zip(&slopes[1], length);
+    let busyness = slope.blur(5.0);
+    let detail = l.zip(&soft, |l, soft| (l - soft).abs()).blur(1.5);
+    let spots = soft.zip(&softer, |soft, softer| soft - softer);
+    let [upright, slanted] = grain(&slopes, &slope);
+    let coherence = upright.zip(&slanted, length);
     let chroma_slope = a.steepness().zip(&b.steepness(), |a, b| (a + b).sqrt());
-    (edges, [slope, fine, chroma_slope, coherence, level], bins)
+
+    let change = |plane: &Plane| plane.blur(3.5).steepness();
+    let salience = slope.zip(&busyness, |slope, busyness| 5.0 * slope / (busyness + 0.3));
+    let detail_change = change(&detail.map(|value| value.sqrt().sqrt()));
+    let turning = change(&upright).zip(&change(&slanted), |a, b| 100.0 * (a + b).sqrt());
+    Cues {
+        edge: vec![
+            busyness,
+            salience,
+            coherence.map(|value| 10.0 * value),
+            detail_change.map(|value| 200.0 * value.sqrt()),
+            turning,
+        ],
+        bins: vec![
+            to_bins(&spots, |value| 16.0 + 16.0 * squash(value, 1.5)),
+            to_bins(&detail, |value| 32.0 * squash(value, 0.9)),
+            direction_bins(&slopes, 1.5),
+            direction_bins(&softer.slopes(), 0.8),
+        ],
+        area: vec![slope, detail, chroma_slope, coherence, upright],
+    }
 }
 
-/// Each cell's nearest colour in a palette that k-means fits to the picture.
-fn palette_bins(lab: &[Plane; 3]) -> Vec<u8> {
-    /// Lightness counts for less, since shading varies it within one object.
-    const LIGHTNESS: f32 = 0.5;
-    let len = lab[0].values.len();
-    let nearest = |colors: [&[f32]; 3], palette: &[[f32; 3]]| {
-        let mut best = vec![u32::MAX; colors[0].len()];
-        simd::widened(
-            simd::level(),
-            #[inline(always)]
-            || {
-                for (block, best) in best.chunks_mut(1024).enumerate() {
-                    let [l, a, b] = colors.map(|plane| &plane[block * 1024..][..best.len()]);
-                    for (entry, number) in palette.iter().zip(0..) {
-                        for index in 0..best.len() {
-                            let (l, a, b) = (
-                                LIGHTNESS * (l[index] - entry[0]),
-                                a[index] - entry[1],
-                                b[index] - entry[2],
-                            );
-                            best[index] =
-                                best[index].min((l * l + a * a + b * b).to_bits() & !0xFF | number);
-                        }
-                    }
-                }
-            },
-        );
-        best.into_iter().map(|best| best as u8).collect::<Vec<u8>>()
-    };
-    let pick = |plane: &Plane| {
-        (0..4096u64)
-            .map(|index| plane.values[(index * 2_654_435_761 % len as u64) as usize])
-            .collect::<Vec<_>>()
-    };
-    let picked = lab.each_ref().map(pick);
-    let mut palette: Vec<[f32; 3]> = (0..BINS)
-        .map(|entry| picked.each_ref().map(|plane| plane[entry]))
-        .collect();
-    for _ in 0..8 {
-        let mut sums = [[0.0; 4]; BINS];
-        for (index, entry) in nearest(picked.each_ref().map(|plane| &plane[..]), &palette)
-            .into_iter()
-            .enumerate()
-        {
-            let color = [picked[0][index], picked[1][index], picked[2][index], 1.0];
-            sums[usize::from(entry)]
-                .iter_mut()
-                .zip(color)
-                .for_each(|(sum, value)| *sum += value);
-        }
-        for (entry, sums) in palette
-            .iter_mut()
-            .zip(sums)
-            .filter(|(_, sums)| sums[3] > 0.0)
-        {
-            *entry = [0, 1, 2].map(|channel| sums[channel] / sums[3]);
-        }
-    }
-    nearest(lab.each_ref().map(|plane| &plane.values[..]), &palette)
+/// The two parts of the structure tensor that give the direction of the grain, over its trace.
+fn grain([x, y]: &[Plane; 2], slope: &Plane) -> [Plane; 2] {
+    const BLUR: f32 = 2.5;
+    let trace = slope.map(|slope| slope * slope).blur(BLUR);
+    let upright = x.zip(y, |x, y| x * x - y * y);
+    let slanted = x.zip(y, |x, y| 2.0 * x * y);
+    [upright, slanted].map(|part| {
+        part.blur(BLUR)
+            .zip(&trace, |part, trace| part / (trace + 0.1))
+    })
 }
 
-/// How fast the local mix of palette colours changes. It is low inside a texture, however contrasty.
-fn palette_edges(bins: &[u8], width: usize) -> Plane {
-    const SHRINK: usize = 4;
-    let (small_width, small_height) = (
-        width.div_ceil(SHRINK),
-        (bins.len() / width).div_ceil(SHRINK),
-    );
-    let mut shares = vec![
-        Plane {
-            width: small_width,
-            values: vec![0.0; small_width * small_height]
-        };
-        BINS
-    ];
-    for (y, row) in bins.chunks_exact(width).enumerate() {
-        for (x, &bin) in row.iter().enumerate() {
-            shares[usize::from(bin)].values[y / SHRINK * small_width + x / SHRINK] += 1.0;
-        }
-    }
-    let changes = shares.iter().map(|share| {
-        share
-            .blur(1.3)
-            .map(|share| (share + 0.2).sqrt())
-            .steepness()
+/// Eight directions of the gradient by four strengths, of which two lie above `middle_slope`.
+fn direction_bins([x, y]: &[Plane; 2], middle_slope: f32) -> Vec<u8> {
+    let bins = x.zip(y, |x, y| {
+        // The angle is doubled, so that opposite gradients share a bin.
+        let upright = x * x - y * y;
+        let slanted = 2.0 * x * y;
+        let octant = 4 * u8::from(upright > 0.0)
+            + 2 * u8::from(slanted > 0.0)
+            + u8::from(upright.abs() > slanted.abs());
+        let strength = (4.0 * squash(length(x, y), middle_slope)) as u8;
+        f32::from(octant) + 8.0 * f32::from(strength)
     });
-    let total = changes
-        .reduce(|a, b| a.zip(&b, |a, b| a + b))
-        .map(|total| total.values)
-        .unwrap_or_default();
-    let rows = (0..bins.len() / width).map(|y| &total[y / SHRINK * small_width..]);
-    Plane {
-        width,
-        values: rows
-            .flat_map(|row| (0..width).map(|x| 20.0 * row[x / SHRINK].sqrt()))
-            .collect(),
-    }
-    .blur(1.5)
+    to_bins(&bins, |bin| bin)
+}
+
+fn length(x: f32, y: f32) -> f32 {
+    (x * x + y * y).sqrt()
+}
+
+/// Maps all values to between -1 and 1, and `half` to a half.
+fn squash(value: f32, half: f32) -> f32 {
+    value / (value.abs() + half)
 }

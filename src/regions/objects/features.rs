@@ -1,30 +1,45 @@
 //! What the model is told about two regions and their border. Changing this needs new weights.
 
-use super::cues::{AREA_CUES, BINS, EDGE_CUES, HISTOGRAMS};
+use super::cues::{BINS, area, edge, histogram};
 use super::sums::{BorderSums, RegionSums};
 
 /// The number of features of a pair.
 pub(super) const FEATURES: usize = 93;
+/// The edge cues that are also averaged around each region.
+const OUTLINE_CUES: [usize; 5] = [
+    edge::LIGHTNESS,
+    edge::CHROMA,
+    edge::WIDE_LIGHTNESS,
+    edge::SALIENCE,
+    edge::PALETTE,
+];
+/// Keeps a divisor from being zero.
+const TINY: f64 = 1e-9;
+/// The side of a typical thumbnail, in cells, which turns a spread of places into a length.
+const TYPICAL_SIDE: f64 = 400.0;
 
 /// The logarithm of a quantity that may be zero. It is a straight line between powers of two, which is
 /// all that the model needs, and is the same on every platform.
 #[inline(always)]
 fn log(value: f64, floor: f64) -> f32 {
-    ((value.max(0.0) + floor) as f32).to_bits() as f32 / (1 << 23) as f32 - 127.0
+    // The bits of an `f32` are its exponent plus 127, and then 23 bits of fraction.
+    let bits = ((value.max(0.0) + floor) as f32).to_bits();
+    bits as f32 / (1 << 23) as f32 - 127.0
 }
 
 /// What can be said of one region, worked out once per merge.
 #[derive(Clone, Default)]
 pub(super) struct Summary {
-    pub area: f64,
+    area: f64,
     outline: f64,
-    means: [f64; AREA_CUES],
+    means: [f64; area::COUNT],
     centre: [f64; 2],
     /// Square roots of shares, whose dot product is the Bhattacharyya coefficient.
-    roots: [[f32; BINS]; HISTOGRAMS],
+    roots: [[f32; BINS]; histogram::COUNT],
     features: Vec<f32>,
 }
 
+/// The Hellinger distance between two histograms, from the square roots of their shares.
 #[inline(always)]
 fn hellinger(a: &[f32; BINS], b: &[f32; BINS]) -> f32 {
     let mut lanes = [0.0; 8];
@@ -36,135 +51,148 @@ fn hellinger(a: &[f32; BINS], b: &[f32; BINS]) -> f32 {
     (1.0 - lanes.iter().sum::<f32>()).max(0.0).sqrt()
 }
 
-fn spread(place: &[f64; 4], total: f64) -> [f64; 2] {
-    [0, 1].map(|axis| {
-        (place[2 + axis] / total - (place[axis] / total).powi(2))
-            .max(0.0)
-            .sqrt()
-    })
+/// The variances of lightness and of chroma, from the means of the area cues.
+fn variances(means: &[f64; area::COUNT]) -> [f64; 2] {
+    let of = |channel: usize| means[area::SQUARES + channel] - means[channel] * means[channel];
+    [of(area::L), of(area::A) + of(area::B)]
 }
 
 impl Summary {
-    /// `whole` is the summary of the whole picture, or `None` to make that.
-    pub fn new(sums: &RegionSums, whole: Option<&Self>) -> Self {
-        let (area, outline) = (sums.area.max(1e-9), sums.outline.length.max(1e-9));
-        let (means, centre) = (
-            sums.cues.map(|sum| sum / area),
-            [sums.place[0] / area, sums.place[1] / area],
-        );
-        let roots = sums
-            .histograms
-            .map(|histogram| histogram.map(|count| (count / area as f32).sqrt()));
-        let Some(whole) = whole else {
-            return Self {
-                area,
-                outline,
-                means,
-                centre,
-                roots,
-                features: Vec::new(),
-            };
-        };
-        let variance = |channel: usize| means[3 + channel] - means[channel] * means[channel];
-        let (frame, [wide, tall]) = (sums.frame.iter().sum::<f64>(), spread(&sums.place, area));
-        let mut features = Vec::with_capacity(32);
-        features.extend([
-            log(area / whole.area, 1e-5),
-            log((outline + frame) / area.sqrt(), 0.5),
-            log(wide, 0.002),
-            log(tall, 0.002),
-        ]);
-        features.extend(
-            [
-                (centre[0] - 0.5).abs(),
-                centre[1],
-                means[0],
-                means[1],
-                means[2],
-            ]
-            .map(|value| value as f32),
-        );
-        features.extend(
-            sums.frame
-                .map(|length| (length / (outline + frame)).sqrt() as f32),
-        );
-        features.extend([log(variance(0), 1.0), log(variance(1) + variance(2), 1.0)]);
-        features.extend([
-            log(means[6], 0.1),
-            log(means[7], 0.05),
-            log(means[8], 0.1),
-            means[9] as f32,
-            means[10] as f32,
-        ]);
-        features.extend([0, 1, 2, 9, 13].map(|cue| log(sums.outline.cues[cue] / outline, 0.5)));
-        features
-            .extend([4, HISTOGRAMS - 1].map(|index| hellinger(&roots[index], &whole.roots[index])));
+    /// A summary with no features of its own: that of the whole picture, to compare regions with.
+    pub fn plain(sums: &RegionSums) -> Self {
+        let area = sums.area.max(TINY);
+        let root_of_share = |count: f32| (count / area as f32).sqrt();
         Self {
             area,
-            outline,
-            means,
-            centre,
-            roots,
-            features,
+            outline: sums.outline.length.max(TINY),
+            means: sums.cues.map(|sum| sum / area),
+            centre: sums.place.mean(area),
+            roots: sums.histograms.map(|counts| counts.map(root_of_share)),
+            features: Vec::new(),
         }
+    }
+
+    /// The summary of one region of the picture `whole`.
+    pub fn new(sums: &RegionSums, whole: &Self) -> Self {
+        let mut summary = Self::plain(sums);
+        summary.features = summary.region_features(sums, whole);
+        summary
+    }
+
+    fn region_features(&self, sums: &RegionSums, whole: &Self) -> Vec<f32> {
+        let means = &self.means;
+        let perimeter = self.outline + sums.frame.iter().sum::<f64>();
+        let [wide, tall] = sums.place.spread(self.area);
+        let [lightness_variance, chroma_variance] = variances(means);
+        let mut features = Vec::with_capacity(32);
+
+        // Size, shape and place.
+        features.extend([
+            log(self.area / whole.area, 1e-5),
+            log(perimeter / self.area.sqrt(), 0.5),
+            log(wide, 0.002),
+            log(tall, 0.002),
+            (self.centre[0] - 0.5).abs() as f32,
+            self.centre[1] as f32,
+        ]);
+        // Colour, and contact with the frame.
+        features.extend([area::L, area::A, area::B].map(|cue| means[cue] as f32));
+        features.extend(sums.frame.map(|length| (length / perimeter).sqrt() as f32));
+        // Texture.
+        features.extend([
+            log(lightness_variance, 1.0),
+            log(chroma_variance, 1.0),
+            log(means[area::SLOPE], 0.1),
+            log(means[area::DETAIL], 0.05),
+            log(means[area::CHROMA_SLOPE], 0.1),
+            means[area::COHERENCE] as f32,
+            means[area::UPRIGHT] as f32,
+        ]);
+        // How it stands out from its neighbours, and from the picture.
+        features.extend(OUTLINE_CUES.map(|cue| log(sums.outline.cues[cue] / self.outline, 0.5)));
+        for index in [histogram::DETAIL, histogram::PALETTE] {
+            features.push(hellinger(&self.roots[index], &whole.roots[index]));
+        }
+        features
+    }
+
+    /// One axis of chroma over lightness, which changes little between light and shade.
+    #[inline(always)]
+    fn tint(&self, channel: usize) -> f64 {
+        self.means[channel] / (self.means[area::L].abs() + 16.0)
     }
 }
 
 /// What is the same for every pair in a picture.
 pub(super) fn of_picture(whole: &RegionSums) -> [f32; 4] {
-    let mean = |cue: usize| whole.cues[cue] / whole.area;
-    let variance = |channel: usize| mean(3 + channel) - mean(channel).powi(2);
+    let means = whole.cues.map(|sum| sum / whole.area);
+    let [lightness_variance, chroma_variance] = variances(&means);
     [
-        log(variance(0), 10.0),
-        log(variance(1) + variance(2), 5.0),
-        log(mean(6), 0.2),
-        log(mean(7), 0.1),
+        log(lightness_variance, 10.0),
+        log(chroma_variance, 5.0),
+        log(means[area::SLOPE], 0.2),
+        log(means[area::DETAIL], 0.1),
     ]
 }
 
 /// Fills `out`. The first feature is the logarithm of the smaller region's share of the picture.
 #[inline(always)]
 pub(super) fn of_pair(
-    pair: [&Summary; 2],
+    [a, b]: [&Summary; 2],
     border: &BorderSums,
     picture: &[f32],
     out: &mut Vec<f32>,
 ) {
-    let [small, large] = if pair[0].area <= pair[1].area {
-        pair
-    } else {
-        [pair[1], pair[0]]
-    };
+    let [small, large] = if a.area <= b.area { [a, b] } else { [b, a] };
     out.clear();
-    for part in [&small.features[..], &large.features, picture] {
-        out.extend_from_slice(part);
-    }
-    let gap = |cue: usize| small.means[cue] - large.means[cue];
-    let ratio = |cue: usize| (log(small.means[cue], 0.1) - log(large.means[cue], 0.1)).abs();
-    // Chroma over lightness changes little between light and shade.
-    let tint = |cue: usize| {
-        small.means[cue] / (small.means[0].abs() + 16.0)
-            - large.means[cue] / (large.means[0].abs() + 16.0)
-    };
-    out.extend([
-        log(gap(0).abs(), 1.0),
-        log(gap(1).powi(2) + gap(2).powi(2), 1.0),
-        log(tint(1).powi(2) + tint(2).powi(2), 2e-4),
-    ]);
-    out.extend([ratio(6), ratio(7), ratio(8)]);
-    out.extend([0, 1].map(|axis| log((small.centre[axis] - large.centre[axis]).abs(), 0.01)));
-    out.extend((0..HISTOGRAMS).map(|index| hellinger(&small.roots[index], &large.roots[index])));
+    out.extend_from_slice(&small.features);
+    out.extend_from_slice(&large.features);
+    out.extend_from_slice(picture);
+    push_differences(small, large, out);
+    push_border(border, out);
+    // The border's share of each outline.
+    out.extend([small, large].map(|region| (border.length / region.outline).sqrt() as f32));
+    debug_assert_eq!(out.len(), FEATURES);
+}
 
-    let (length, [wide, tall]) = (border.length, spread(&border.place, border.length));
-    out.extend((0..EDGE_CUES).map(|cue| log(border.cues[cue] / length, 0.5)));
-    out.extend(
-        [0, 1].map(|cue| (border.roots[cue].powi(2) / (length * border.cues[cue] + 1e-9)) as f32),
-    );
+/// How two regions differ in colour, texture, place and histograms.
+#[inline(always)]
+fn push_differences(small: &Summary, large: &Summary, out: &mut Vec<f32>) {
+    let gap = |cue: usize| small.means[cue] - large.means[cue];
+    let tint_gap = |cue: usize| small.tint(cue) - large.tint(cue);
+    let log_ratio = |cue: usize| (log(small.means[cue], 0.1) - log(large.means[cue], 0.1)).abs();
+    let offset = |axis: usize| (small.centre[axis] - large.centre[axis]).abs();
     out.extend([
+        log(gap(area::L).abs(), 1.0),
+        log(gap(area::A).powi(2) + gap(area::B).powi(2), 1.0),
+        log(tint_gap(area::A).powi(2) + tint_gap(area::B).powi(2), 2e-4),
+        log_ratio(area::SLOPE),
+        log_ratio(area::DETAIL),
+        log_ratio(area::CHROMA_SLOPE),
+        log(offset(0), 0.01),
+        log(offset(1), 0.01),
+    ]);
+    out.extend(
+        small
+            .roots
+            .iter()
+            .zip(&large.roots)
+            .map(|(a, b)| hellinger(a, b)),
+    );
+}
+
+/// How strong, even, long, winding and level a border is.
+#[inline(always)]
+fn push_border(border: &BorderSums, out: &mut Vec<f32>) {
+    let length = border.length;
+    let [wide, tall] = border.place.spread(length);
+    let evenness = |cue: usize| border.roots[cue].powi(2) / (length * border.cues[cue] + TINY);
+    out.extend(border.cues.iter().map(|sum| log(sum / length, 0.5)));
+    out.extend([
+        evenness(edge::LIGHTNESS) as f32,
+        evenness(edge::CHROMA) as f32,
         log(length, 1.0),
-        log(length / (1.0 + 400.0 * (wide + tall)), 0.1),
+        log(length / (1.0 + TYPICAL_SIDE * (wide + tall)), 0.1),
         (border.level / length) as f32,
     ]);
-    out.extend([small.outline, large.outline].map(|outline| (length / outline).sqrt() as f32));
-    debug_assert_eq!(out.len(), FEATURES);
 }

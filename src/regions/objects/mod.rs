@@ -3,6 +3,7 @@
 mod cues;
 mod features;
 mod net;
+mod palette;
 mod plane;
 mod sums;
 mod thumbnail;
@@ -15,9 +16,11 @@ use super::agglomerate::Costs;
 use super::{Border, Labels};
 use crate::filter::Modes;
 use crate::simd;
+use cues::Cues;
 use features::Summary;
 use net::Model;
 use sums::{BorderSums, RegionSums};
+use thumbnail::Thumbnail;
 
 /// The model that the program in `training/` fitted.
 pub(super) fn fitted() -> impl FnMut([u32; 2], &[f32]) -> f32 {
@@ -50,28 +53,29 @@ pub(super) struct Objects<J> {
 impl<J> Objects<J> {
     /// `labels` must have at least one region.
     pub fn new(modes: &Modes, labels: &Labels, judge: J) -> (Self, Vec<Border>) {
-        let thumbnail = thumbnail::Thumbnail::new(modes, labels);
-        let (regions, borders, pairs) =
-            sums::sum(&thumbnail, &cues::Cues::new(&thumbnail.lab), labels);
+        let thumbnail = Thumbnail::new(modes, labels);
+        let cues = Cues::new(thumbnail.lab());
+        let (regions, borders, pairs) = sums::sum(&thumbnail, &cues, labels);
         let mut total = RegionSums::default();
-        regions.iter().for_each(|region| total.add(region));
-        let (whole, picture) = (Summary::new(&total, None), features::of_picture(&total));
+        for region in &regions {
+            total.add(region);
+        }
+        let whole = Summary::plain(&total);
+        let picture = features::of_picture(&total);
         let summaries = regions
             .iter()
-            .map(|region| Summary::new(region, Some(&whole)))
+            .map(|region| Summary::new(region, &whole))
             .collect();
-        (
-            Self {
-                regions,
-                summaries,
-                borders,
-                whole,
-                picture,
-                features: Vec::new(),
-                judge,
-            },
-            pairs,
-        )
+        let objects = Self {
+            regions,
+            summaries,
+            borders,
+            whole,
+            picture,
+            features: Vec::new(),
+            judge,
+        };
+        (objects, pairs)
     }
 }
 
@@ -91,8 +95,9 @@ impl<J: FnMut([u32; 2], &[f32]) -> f32> Costs for Objects<J> {
         let other = std::mem::take(&mut self.regions[from as usize]);
         let region = &mut self.regions[into as usize];
         region.add(&other);
+        // The border was part of both outlines, and is now inside.
         region.outline.add(&self.borders[border], -2.0);
-        self.summaries[into as usize] = Summary::new(region, Some(&self.whole));
+        self.summaries[into as usize] = Summary::new(region, &self.whole);
     }
 
     fn join_borders(&mut self, into: usize, from: usize) {

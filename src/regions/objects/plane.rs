@@ -33,8 +33,11 @@ impl Plane {
     /// Correlates along one axis, repeating the edge. Whole rows are scaled and added, which is many
     /// times as fast as imageproc's filters and rounds alike at every vector width.
     fn filter(&self, axis: usize, taps: &[f32]) -> Self {
-        let (width, height, reach) = (self.width, self.values.len() / self.width, taps.len() / 2);
-        let (mut values, mut padded) = (vec![0.0; self.values.len()], Vec::new());
+        let width = self.width;
+        let height = self.values.len() / width;
+        let reach = taps.len() / 2;
+        let mut values = vec![0.0; self.values.len()];
+        let mut padded = Vec::new();
         let row = |y: usize| &self.values[y * width..][..width];
         simd::widened(
             simd::level(),
@@ -53,9 +56,9 @@ impl Plane {
                         } else {
                             row((y + index).saturating_sub(reach).min(height - 1))
                         };
-                        out.iter_mut()
-                            .zip(source)
-                            .for_each(|(out, value)| *out += tap * value);
+                        for (out, value) in out.iter_mut().zip(source) {
+                            *out += tap * value;
+                        }
                     }
                 }
             },
@@ -63,6 +66,7 @@ impl Plane {
         Self { width, values }
     }
 
+    /// A Gaussian blur, whose standard deviation is `sigma` cells.
     pub fn blur(&self, sigma: f32) -> Self {
         let reach = (2.5 * sigma).ceil() as i32;
         let taps: Vec<f32> = (-reach..=reach)

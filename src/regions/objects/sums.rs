@@ -1,6 +1,8 @@
 //! The cues added up over each region and along each border. They add again when regions merge.
 
-use super::cues::{AREA_CUES, BINS, Cues, EDGE_CUES, HISTOGRAMS, SCALES};
+use std::ops::{AddAssign, Mul, Range};
+
+use super::cues::{BINS, Cues, area, edge, histogram};
 use super::thumbnail::Thumbnail;
 use crate::regions::{Border, Labels};
 
@@ -8,10 +10,9 @@ use crate::regions::{Border, Labels};
 #[derive(Clone, Default)]
 pub(super) struct RegionSums {
     pub area: f64,
-    /// x, y, x² and y².
-    pub place: [f64; 4],
-    pub cues: [f64; AREA_CUES],
-    pub histograms: [[f32; BINS]; HISTOGRAMS],
+    pub place: Moments,
+    pub cues: [f64; area::COUNT],
+    pub histograms: [[f32; BINS]; histogram::COUNT],
     /// All its borders together.
     pub outline: BorderSums,
     /// The length along the top, the bottom, and the sides of the picture.
@@ -23,27 +24,58 @@ pub(super) struct BorderSums {
     pub length: f64,
     /// The length that runs level.
     pub level: f64,
-    pub place: [f64; 4],
-    pub cues: [f64; EDGE_CUES],
+    pub place: Moments,
+    pub cues: [f64; edge::COUNT],
     /// The square roots of the first two cues, whose mean falls where a border has weak stretches.
     pub roots: [f64; 2],
 }
 
-fn add<T: Copy + std::ops::AddAssign + std::ops::Mul<Output = T>>(
-    sums: &mut [T],
-    other: &[T],
-    factor: T,
-) {
-    sums.iter_mut()
-        .zip(other)
-        .for_each(|(sum, &value)| *sum += factor * value);
+/// Weighted sums of x and y, and of their squares.
+#[derive(Clone, Default)]
+pub(super) struct Moments {
+    first: [f64; 2],
+    second: [f64; 2],
+}
+
+fn add<T: Copy + AddAssign + Mul<Output = T>>(sums: &mut [T], other: &[T], factor: T) {
+    for (sum, &value) in sums.iter_mut().zip(other) {
+        *sum += factor * value;
+    }
+}
+
+impl Moments {
+    fn of([x, y]: [f64; 2]) -> Self {
+        Self {
+            first: [x, y],
+            second: [x * x, y * y],
+        }
+    }
+
+    fn add(&mut self, other: &Self, factor: f64) {
+        add(&mut self.first, &other.first, factor);
+        add(&mut self.second, &other.second, factor);
+    }
+
+    /// The mean of x and of y, given the total weight.
+    pub fn mean(&self, weight: f64) -> [f64; 2] {
+        self.first.map(|sum| sum / weight)
+    }
+
+    /// The standard deviation of x and of y, given the total weight.
+    pub fn spread(&self, weight: f64) -> [f64; 2] {
+        let mean = self.mean(weight);
+        [0, 1].map(|axis| {
+            let variance = self.second[axis] / weight - mean[axis].powi(2);
+            variance.max(0.0).sqrt()
+        })
+    }
 }
 
 impl BorderSums {
     pub fn add(&mut self, other: &Self, factor: f64) {
         self.length += factor * other.length;
         self.level += factor * other.level;
-        add(&mut self.place, &other.place, factor);
+        self.place.add(&other.place, factor);
         add(&mut self.cues, &other.cues, factor);
         add(&mut self.roots, &other.roots, factor);
     }
@@ -52,7 +84,7 @@ impl BorderSums {
 impl RegionSums {
     pub fn add(&mut self, other: &Self) {
         self.area += other.area;
-        add(&mut self.place, &other.place, 1.0);
+        self.place.add(&other.place, 1.0);
         add(&mut self.cues, &other.cues, 1.0);
         add(
             self.histograms.as_flattened_mut(),
@@ -64,6 +96,7 @@ impl RegionSums {
     }
 }
 
+/// The sums of each label and of each border, and the borders in the same order.
 pub(super) fn sum(
     thumbnail: &Thumbnail,
     cues: &Cues,
@@ -74,72 +107,78 @@ pub(super) fn sum(
         || along_borders(thumbnail, cues, labels),
     );
     for (sums, border) in sums.iter().zip(&borders) {
-        border
-            .labels()
-            .iter()
-            .for_each(|&label| regions[label as usize].outline.add(sums, 1.0));
+        for label in border.labels() {
+            regions[label as usize].outline.add(sums, 1.0);
+        }
     }
     (regions, sums, borders)
 }
 
-fn place(thumbnail: &Thumbnail, x: f64, y: f64) -> [f64; 4] {
-    let (x, y) = (
-        x / thumbnail.area.columns.len() as f64,
-        y / thumbnail.area.rows.len() as f64,
-    );
-    [x, y, x * x, y * y]
-}
-
 fn over_regions(thumbnail: &Thumbnail, cues: &Cues, labels: &Labels) -> Vec<RegionSums> {
-    let Thumbnail { area, factor, lab } = thumbnail;
-    let (mut regions, pixel) = (
-        vec![RegionSums::default(); labels.count() + 1],
-        1.0 / *factor as f64,
-    );
-    for (y, row) in area.rows.clone().enumerate() {
-        for (label, run) in labels.runs(row).filter(|run| run.0 != 0) {
-            let (region, mut x, end) = (
-                &mut regions[label],
-                run.start - area.columns.start,
-                run.end - area.columns.start,
-            );
-            region.frame[0] += f64::from(y == 0) * run.len() as f64 * pixel;
-            region.frame[1] += f64::from(row + 1 == area.rows.end) * run.len() as f64 * pixel;
-            region.frame[2] += (f64::from(x == 0) + f64::from(end == area.columns.len())) * pixel;
-            for column in x / factor..end.div_ceil(*factor) {
-                let (cell, next) = (
-                    y / factor * lab[0].width + column,
-                    end.min((column + 1) * factor),
-                );
-                let weight = (next - x) as f64 * pixel * pixel;
-                region.area += weight;
-                add(
-                    &mut region.place,
-                    &place(thumbnail, (x + next) as f64 / 2.0, y as f64 + 0.5),
-                    weight,
-                );
-                region
-                    .cues
-                    .iter_mut()
-                    .zip(&cues.area)
-                    .for_each(|(sum, plane)| *sum += weight * f64::from(plane.values[cell]));
-                for (histogram, bins) in region.histograms.iter_mut().zip(&cues.bins) {
-                    histogram[usize::from(bins[cell]) % BINS] += weight as f32;
-                }
-                x = next;
-            }
+    let [left, top] = thumbnail.origin();
+    let [_, height] = thumbnail.size();
+    let mut regions = vec![RegionSums::default(); labels.count() + 1];
+    for y in 0..height {
+        for (label, run) in labels.runs(top + y).filter(|&(label, _)| label != 0) {
+            let run = run.start - left..run.end - left;
+            add_frame(&mut regions[label], thumbnail, &run, y);
+            add_run(&mut regions[label], thumbnail, cues, &run, y);
         }
     }
-    for histogram in regions
-        .iter_mut()
-        .flat_map(|region| &mut region.histograms[..SCALES])
-    {
-        let old = *histogram;
-        *histogram = std::array::from_fn(|bin| {
-            (old[bin.saturating_sub(1)] + 2.0 * old[bin] + old[(bin + 1).min(BINS - 1)]) / 4.0
-        });
+    for region in &mut regions {
+        for counts in &mut region.histograms[..histogram::ORDERED] {
+            *counts = smoothed(counts);
+        }
     }
     regions
+}
+
+/// Adds the length along which a run of pixels in row `y` touches the frame.
+fn add_frame(region: &mut RegionSums, thumbnail: &Thumbnail, run: &Range<usize>, y: usize) {
+    let [width, height] = thumbnail.size();
+    let pixel = thumbnail.pixel_side();
+    let [top, bottom, sides] = &mut region.frame;
+    *top += f64::from(y == 0) * run.len() as f64 * pixel;
+    *bottom += f64::from(y + 1 == height) * run.len() as f64 * pixel;
+    *sides += (f64::from(run.start == 0) + f64::from(run.end == width)) * pixel;
+}
+
+/// Adds the cues of each cell that a run of pixels in row `y` crosses, weighted by the area it covers.
+fn add_run(
+    region: &mut RegionSums,
+    thumbnail: &Thumbnail,
+    cues: &Cues,
+    run: &Range<usize>,
+    y: usize,
+) {
+    let factor = thumbnail.factor();
+    let pixel = thumbnail.pixel_side();
+    let first_cell = thumbnail.cell([0, y]);
+    for column in run.start / factor..run.end.div_ceil(factor) {
+        let cell = first_cell + column;
+        let start = run.start.max(column * factor);
+        let end = run.end.min((column + 1) * factor);
+        let weight = (end - start) as f64 * pixel * pixel;
+        let middle = thumbnail.place([(start + end) as f64 / 2.0, y as f64 + 0.5]);
+
+        region.area += weight;
+        region.place.add(&Moments::of(middle), weight);
+        for (sum, plane) in region.cues.iter_mut().zip(&cues.area) {
+            *sum += weight * f64::from(plane.values[cell]);
+        }
+        for (counts, bins) in region.histograms.iter_mut().zip(&cues.bins) {
+            // The remainder changes nothing, and spares a bounds check.
+            counts[usize::from(bins[cell]) % BINS] += weight as f32;
+        }
+    }
+}
+
+fn smoothed(counts: &[f32; BINS]) -> [f32; BINS] {
+    std::array::from_fn(|bin| {
+        let below = counts[bin.saturating_sub(1)];
+        let above = counts[(bin + 1).min(BINS - 1)];
+        (below + 2.0 * counts[bin] + above) / 4.0
+    })
 }
 
 fn along_borders(
@@ -147,35 +186,32 @@ fn along_borders(
     cues: &Cues,
     labels: &Labels,
 ) -> (Vec<BorderSums>, Vec<Border>) {
-    let Thumbnail { area, factor, lab } = thumbnail;
-    let (mut sums, size) = (
-        Vec::<BorderSums>::new(),
-        [area.columns.len(), area.rows.len()],
-    );
+    let [left, top] = thumbnail.origin();
+    let pixel = thumbnail.pixel_side();
+    let mut sums = Vec::new();
     let borders = labels.scan_borders(|border, [x, y], axis| {
-        let here = [x - area.columns.start, y - area.rows.start];
-        let [mut before, mut after] = [here; 2];
-        before[axis] = here[axis].saturating_sub(factor.div_ceil(2));
-        after[axis] = (here[axis] + factor / 2).min(size[axis] - 1);
-        let [before, after] = [before, after].map(|[x, y]| y / factor * lab[0].width + x / factor);
-        let cues: [f64; EDGE_CUES] = std::array::from_fn(|cue| {
-            f64::from(cues.edge[cue].values[before] + cues.edge[cue].values[after]) / 2.0
-        });
-        let (place, roots) = (
-            place(thumbnail, here[0] as f64, here[1] as f64),
-            [cues[0].sqrt(), cues[1].sqrt()],
-        );
-        sums.resize_with(sums.len().max(border + 1), BorderSums::default);
-        sums[border].add(
-            &BorderSums {
-                length: 1.0,
-                level: axis as f64,
-                place,
-                cues,
-                roots,
-            },
-            1.0 / *factor as f64,
-        );
+        if border >= sums.len() {
+            sums.resize_with(border + 1, BorderSums::default);
+        }
+        let own = at_pixel_edge(thumbnail, cues, [x - left, y - top], axis);
+        sums[border].add(&own, pixel);
     });
     (sums, borders)
+}
+
+/// A unit length of border, between `pixel` and the one before it along `axis`.
+#[inline]
+fn at_pixel_edge(thumbnail: &Thumbnail, cues: &Cues, pixel: [usize; 2], axis: usize) -> BorderSums {
+    let [before, after] = thumbnail.cells_across(pixel, axis);
+    let means: [f64; edge::COUNT] = std::array::from_fn(|cue| {
+        let values = &cues.edge[cue].values;
+        f64::from(values[before] + values[after]) / 2.0
+    });
+    BorderSums {
+        length: 1.0,
+        level: axis as f64,
+        place: Moments::of(thumbnail.place(pixel.map(|index| index as f64))),
+        cues: means,
+        roots: [means[edge::LIGHTNESS].sqrt(), means[edge::CHROMA].sqrt()],
+    }
 }

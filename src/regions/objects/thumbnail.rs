@@ -1,5 +1,7 @@
 //! The picture in Lab at about the size that the model was fitted on, so that it works at any resolution.
 
+use std::collections::VecDeque;
+
 use rayon::prelude::*;
 
 use super::plane::Plane;
@@ -12,33 +14,29 @@ use crate::simd;
 const MOST_CELLS: usize = 310_000;
 /// Bands that are no photo are scaled so that their range counts as this many ΔE.
 const DELTA_E_PER_RANGE: f64 = 6.0;
+/// Keeps sums of scaled bands finite.
+const MOST_SCALED: f64 = 1e12;
+/// No channel of a cell goes beyond this, which is well outside Lab.
+const MOST_LAB: f64 = 300.0;
+/// Bands that are no photo are shifted so that their mean is this colour.
+const MID_GREY: [f64; 3] = [50.0, 0.0, 0.0];
 
+/// A cell's colour, or `None` if none of its pixels has data.
+type Cell = Option<[f64; 3]>;
+
+/// It covers the box around the pixels with data, and its methods count pixels from that box's corner.
 pub(super) struct Thumbnail {
-    /// The box around the pixels with data.
-    pub area: Rect,
-    /// Pixels per cell, along each axis.
-    pub factor: usize,
-    pub lab: [Plane; 3],
+    area: Rect,
+    factor: usize,
+    lab: [Plane; 3],
 }
 
 impl Thumbnail {
     pub fn new(modes: &Modes, labels: &Labels) -> Self {
         let area = bounding_box(labels);
-        let size = |factor: usize| {
-            [
-                area.columns.len().div_ceil(factor),
-                area.rows.len().div_ceil(factor),
-            ]
-        };
-        let cells = |factor: usize| size(factor)[0] * size(factor)[1];
-        let nearest = ((2 * cells(1)) as f64 / MOST_CELLS as f64)
-            .sqrt()
-            .round()
-            .max(1.0) as usize;
-        let factor = (nearest..)
-            .find(|&factor| cells(factor) <= 2 * MOST_CELLS)
-            .unwrap_or(nearest);
-        let [width, height] = size(factor);
+        let factor = shrink_factor(&area);
+        let width = area.columns.len().div_ceil(factor);
+        let height = area.rows.len().div_ceil(factor);
 
         let own = modes.colors();
         let is_photo = own.space != Space::Raw || own.is_photo();
@@ -46,89 +44,182 @@ impl Thumbnail {
             space: Space::Lab,
             ..own.clone()
         });
-        let limits = if is_photo {
-            Vec::new()
-        } else {
-            modes.tame_limits()
+        let shrinker = Shrinker {
+            colors: photo.as_ref().unwrap_or(own),
+            limits: if is_photo {
+                Vec::new()
+            } else {
+                modes.tame_limits()
+            },
+            labels,
+            area: &area,
+            factor,
         };
-        let (colors, channels, len) = (
-            photo.as_ref().unwrap_or(own),
-            own.channels(),
-            area.columns.len(),
-        );
-        let row_of_cells = |row: usize| {
-            let (mut sums, mut values) =
-                (vec![0.0; width * (channels + 1)], vec![0.0; len * channels]);
-            for y in area.rows.clone().skip(row * factor).take(factor) {
-                simd::widened(
-                    simd::level(),
-                    #[inline(always)]
-                    || colors.read(y * labels.width() + area.columns.start, &mut values),
-                );
-                for (plane, &[low, high]) in values.chunks_exact_mut(len).zip(&limits) {
-                    plane
-                        .iter_mut()
-                        .for_each(|value| *value = value.clamp(low, high));
-                }
-                let cells = sums
-                    .chunks_exact_mut(channels + 1)
-                    .zip(labels.row(y)[area.columns.clone()].chunks(factor));
-                for (cell, (sums, labels)) in cells.enumerate() {
-                    for (index, _) in labels.iter().enumerate().filter(|(_, label)| **label != 0) {
-                        (0..channels).for_each(|channel| {
-                            sums[channel] += values[channel * len + cell * factor + index]
-                        });
-                        sums[channels] += 1.0;
-                    }
-                }
+        let to_lab = |means: &[f64]| {
+            if is_photo {
+                // A grey photo has lightness alone.
+                std::array::from_fn(|channel| means.get(channel).copied().unwrap_or(0.0))
+            } else {
+                lab_of_bands(means, modes)
             }
-            let to_lab = |sums: &[f64]| {
-                let mean = |channel: usize| sums[channel] / sums[channels];
-                if photo.is_some() {
-                    return [0, 1, 2].map(|channel| {
-                        if channel < channels {
-                            mean(channel)
-                        } else {
-                            0.0
-                        }
-                    });
-                }
-                let scaled = |channel: usize| {
-                    (DELTA_E_PER_RANGE * mean(channel) / modes.settings().range_of(channel))
-                        .clamp(-1e12, 1e12)
-                };
-                let [first, middle, last] = [0, channels / 2, channels - 1].map(scaled);
-                [
-                    (0..channels).map(scaled).sum::<f64>() / (channels as f64).sqrt(),
-                    (first - middle) / 2.0,
-                    (middle - last) / 2.0,
-                ]
-            };
-            sums.chunks_exact(channels + 1)
-                .map(|sums| (sums[channels] > 0.0).then(|| to_lab(sums)))
-                .collect::<Vec<_>>()
         };
-        let mut cells: Vec<Option<[f64; 3]>> = (0..height)
+        let mut cells: Vec<Cell> = (0..height)
             .into_par_iter()
-            .flat_map_iter(row_of_cells)
+            .flat_map_iter(|row| shrinker.row_of_cells(row, to_lab))
             .collect();
         fill_gaps(&mut cells, width);
-        let lab = [0, 1, 2].map(|channel| {
+
+        let lab = std::array::from_fn(|channel| {
             let values = || cells.iter().map(|cell| cell.unwrap_or_default()[channel]);
-            let offset = if photo.is_some() {
+            let offset = if is_photo {
                 0.0
             } else {
-                [50.0, 0.0, 0.0][channel] - values().sum::<f64>() / cells.len() as f64
+                MID_GREY[channel] - values().sum::<f64>() / cells.len() as f64
             };
+            let shifted = values().map(|value| (value + offset).clamp(-MOST_LAB, MOST_LAB) as f32);
             Plane {
                 width,
-                values: values()
-                    .map(|value| (value + offset).clamp(-300.0, 300.0) as f32)
-                    .collect(),
+                values: shifted.collect(),
             }
         });
         Self { area, factor, lab }
     }
+
+    pub fn lab(&self) -> &[Plane; 3] {
+        &self.lab
+    }
+
+    /// The column and row in the image of the box's first pixel.
+    pub fn origin(&self) -> [usize; 2] {
+        [self.area.columns.start, self.area.rows.start]
+    }
+
+    /// The box's width and height, in pixels.
+    pub fn size(&self) -> [usize; 2] {
+        [self.area.columns.len(), self.area.rows.len()]
+    }
+
+    /// Pixels per cell, along each axis.
+    pub fn factor(&self) -> usize {
+        self.factor
+    }
+
+    /// The side of a pixel, in cells.
+    pub fn pixel_side(&self) -> f64 {
+        1.0 / self.factor as f64
+    }
+
+    /// The index of the cell that holds a pixel.
+    pub fn cell(&self, [x, y]: [usize; 2]) -> usize {
+        y / self.factor * self.lab[0].width + x / self.factor
+    }
+
+    /// The cells half a cell to either side of the edge between `pixel` and the one before it along `axis`.
+    pub fn cells_across(&self, pixel: [usize; 2], axis: usize) -> [usize; 2] {
+        let mut before = pixel;
+        let mut after = pixel;
+        before[axis] = pixel[axis].saturating_sub(self.factor.div_ceil(2));
+        after[axis] = (pixel[axis] + self.factor / 2).min(self.size()[axis] - 1);
+        [self.cell(before), self.cell(after)]
+    }
+
+    /// A position in pixels, as shares of the width and the height.
+    pub fn place(&self, [x, y]: [f64; 2]) -> [f64; 2] {
+        let [width, height] = self.size();
+        [x / width as f64, y / height as f64]
+    }
+}
+
+/// The pixels per cell, along each axis, that come nearest to the size of the fitted photos.
+fn shrink_factor(area: &Rect) -> usize {
+    let cells =
+        |factor: usize| area.columns.len().div_ceil(factor) * area.rows.len().div_ceil(factor);
+    let exact = ((2 * cells(1)) as f64 / MOST_CELLS as f64).sqrt();
+    let nearest = exact.round().max(1.0) as usize;
+    // A thin strip shrinks along one axis only, and so may need more.
+    (nearest..)
+        .find(|&factor| cells(factor) <= 2 * MOST_CELLS)
+        .unwrap_or(nearest)
+}
+
+/// Averages the pixels with data over each cell.
+struct Shrinker<'a> {
+    colors: &'a Colors,
+    /// What each channel is clamped to, or nothing.
+    limits: Vec<[f64; 2]>,
+    labels: &'a Labels,
+    area: &'a Rect,
+    factor: usize,
+}
+
+impl Shrinker<'_> {
+    /// `to_lab` takes a cell's mean in each channel.
+    fn row_of_cells(&self, row: usize, to_lab: impl Fn(&[f64]) -> [f64; 3]) -> Vec<Cell> {
+        let channels = self.colors.channels();
+        let len = self.area.columns.len();
+        let mut counts = vec![0.0; len.div_ceil(self.factor)];
+        let mut sums = vec![0.0; counts.len() * channels];
+        let mut planes = vec![0.0; len * channels];
+        for y in self
+            .area
+            .rows
+            .clone()
+            .skip(row * self.factor)
+            .take(self.factor)
+        {
+            self.read_row(y, &mut planes);
+            let labels = &self.labels.row(y)[self.area.columns.clone()];
+            for (cell, labels) in labels.chunks(self.factor).enumerate() {
+                let sums = &mut sums[cell * channels..][..channels];
+                for (x, _) in (cell * self.factor..)
+                    .zip(labels)
+                    .filter(|&(_, &label)| label != 0)
+                {
+                    for (channel, sum) in sums.iter_mut().enumerate() {
+                        *sum += planes[channel * len + x];
+                    }
+                    counts[cell] += 1.0;
+                }
+            }
+        }
+
+        let mut cells = Vec::with_capacity(counts.len());
+        for (means, count) in sums.chunks_exact_mut(channels).zip(counts) {
+            for mean in means.iter_mut() {
+                *mean /= count;
+            }
+            cells.push((count > 0.0).then(|| to_lab(means)));
+        }
+        cells
+    }
+
+    /// Reads the box's part of the image's row `y`, one channel after another.
+    fn read_row(&self, y: usize, planes: &mut [f64]) {
+        let start = y * self.labels.width() + self.area.columns.start;
+        simd::widened(
+            simd::level(),
+            #[inline(always)]
+            || self.colors.read(start, planes),
+        );
+        let len = self.area.columns.len();
+        for (plane, &[low, high]) in planes.chunks_exact_mut(len).zip(&self.limits) {
+            for value in plane {
+                *value = value.clamp(low, high);
+            }
+        }
+    }
+}
+
+/// A stand-in for Lab: the sum of the bands as lightness, and two differences between them as chroma.
+fn lab_of_bands(means: &[f64], modes: &Modes) -> [f64; 3] {
+    let bands = means.len();
+    let scaled = |band: usize| {
+        let delta_e = DELTA_E_PER_RANGE * means[band] / modes.settings().range_of(band);
+        delta_e.clamp(-MOST_SCALED, MOST_SCALED)
+    };
+    let lightness = (0..bands).map(scaled).sum::<f64>() / (bands as f64).sqrt();
+    let [first, middle, last] = [0, bands / 2, bands - 1].map(scaled);
+    [lightness, (first - middle) / 2.0, (middle - last) / 2.0]
 }
 
 fn bounding_box(labels: &Labels) -> Rect {
@@ -137,9 +228,9 @@ fn bounding_box(labels: &Labels) -> Rect {
         rows: labels.height()..0,
     };
     for y in 0..labels.height() {
-        let (mut row, has_data) = (labels.row(y).iter(), |label: &u32| *label != 0);
-        if let (Some(first), Some(last)) = (row.clone().position(has_data), row.rposition(has_data))
-        {
+        let first = labels.row(y).iter().position(|&label| label != 0);
+        let last = labels.row(y).iter().rposition(|&label| label != 0);
+        if let (Some(first), Some(last)) = (first, last) {
             area.columns = area.columns.start.min(first)..area.columns.end.max(last + 1);
             area.rows = area.rows.start.min(y)..y + 1;
         }
@@ -148,23 +239,19 @@ fn bounding_box(labels: &Labels) -> Rect {
 }
 
 /// Gives each cell with no data the colour of a nearest one with data, so that holes make no edges.
-fn fill_gaps(cells: &mut [Option<[f64; 3]>], width: usize) {
+fn fill_gaps(cells: &mut [Cell], width: usize) {
     if cells.iter().all(Option::is_some) {
         return;
     }
-    let mut queue: std::collections::VecDeque<usize> = (0..cells.len())
+    let mut queue: VecDeque<usize> = (0..cells.len())
         .filter(|&cell| cells[cell].is_some())
         .collect();
     while let Some(cell) = queue.pop_front() {
-        let beside = [
-            (cell % width > 0).then(|| cell - 1),
-            (cell % width + 1 < width).then_some(cell + 1),
-        ];
-        for other in beside
-            .into_iter()
-            .chain([cell.checked_sub(width), Some(cell + width)])
-            .flatten()
-        {
+        let left = (cell % width > 0).then(|| cell - 1);
+        let right = (cell % width + 1 < width).then_some(cell + 1);
+        let above = cell.checked_sub(width);
+        let below = Some(cell + width);
+        for other in [left, right, above, below].into_iter().flatten() {
             if cells.get(other) == Some(&None) {
                 cells[other] = cells[cell];
                 queue.push_back(other);

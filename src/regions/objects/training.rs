@@ -17,25 +17,31 @@ pub trait Observer {
 type NoJudge = fn([u32; 2], &[f32]) -> f32;
 
 /// One picture's fine regions, ready to be merged any number of times.
-pub struct Graph(Objects<NoJudge>, Vec<Border>);
+pub struct Graph {
+    objects: Objects<NoJudge>,
+    borders: Vec<Border>,
+}
 
 impl Graph {
     /// Adds up the cues.
     pub fn new(segmentation: &Segmentation) -> Self {
         let judge: NoJudge = |_, _| 0.0;
         let (objects, borders) = Objects::new(segmentation.modes(), segmentation.labels(), judge);
-        Self(objects, borders)
+        Self { objects, borders }
     }
 
     /// Merges to the end. Returns the cost of each join.
+    ///
+    /// # Errors
+    ///
+    /// The merger fails only when cancelled, and nothing can cancel it here.
     pub fn merge(&self, observer: &mut impl Observer) -> Result<Vec<f32>> {
-        let mut watched = Watched(self.0.clone(), observer);
-        let joins = agglomerate(
-            self.0.regions.len() - 1,
-            &self.1,
-            &mut watched,
-            &Progress::new(),
-        )?;
+        let mut watched = Watched {
+            objects: self.objects.clone(),
+            observer,
+        };
+        let count = self.objects.regions.len() - 1;
+        let joins = agglomerate(count, &self.borders, &mut watched, &Progress::new())?;
         Ok(joins.iter().map(|join| join.cost).collect())
     }
 }
@@ -49,20 +55,24 @@ pub fn chance(model: &Model, features: &[f32]) -> f32 {
     )
 }
 
-struct Watched<'a, J, O>(Objects<J>, &'a mut O);
+struct Watched<'a, J, O> {
+    objects: Objects<J>,
+    observer: &'a mut O,
+}
 
 impl<J: FnMut([u32; 2], &[f32]) -> f32, O: Observer> Costs for Watched<'_, J, O> {
     fn cost(&mut self, regions: [u32; 2], border: usize) -> f32 {
-        self.0.cost(regions, border);
-        self.1.cost(regions, &self.0.features)
+        // Called for the features that it leaves behind.
+        self.objects.cost(regions, border);
+        self.observer.cost(regions, &self.objects.features)
     }
 
     fn join_regions(&mut self, into: u32, from: u32, border: usize) {
-        self.0.join_regions(into, from, border);
-        self.1.joined(into, from);
+        self.objects.join_regions(into, from, border);
+        self.observer.joined(into, from);
     }
 
     fn join_borders(&mut self, into: usize, from: usize) {
-        self.0.join_borders(into, from);
+        self.objects.join_borders(into, from);
     }
 }
