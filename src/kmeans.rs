@@ -1,7 +1,7 @@
 //! Lloyd's k-means on weighted points.
 //!
-//! The caller picks the seeds, the way to find the nearest centre, and the way to average. Centres lie
-//! one after another in a flat slice.
+//! The caller picks the seeds, the way to find the nearest centre, and the way to average. Centres
+//! lie one after another in a flat slice.
 
 /// A point to be clustered.
 #[derive(Clone, Copy)]

@@ -42,7 +42,8 @@ impl Border {
 }
 
 impl Labels {
-    /// The adjacency graph: every pair of regions that share a pixel edge, in order of their labels.
+    /// The adjacency graph: every pair of regions that share a pixel edge, in order of their
+    /// labels.
     pub fn adjacency(&self) -> Vec<Border> {
         let mut borders = self.scan_borders(|_, _, _| {});
         borders.sort_unstable_by_key(|border| border.labels);
@@ -56,9 +57,9 @@ impl Labels {
     }
 }
 
-/// Returns the borders in the order met. For each pixel edge on one, calls `visit` with the border's
-/// index, the pixel below or to the right, and the axis along which the other pixel lies. All labels must
-/// be under `limit`.
+/// Returns the borders in the order met. For each pixel edge on one, calls `visit` with the
+/// border's index, the pixel below or to the right, and the axis along which the other pixel lies.
+/// All labels must be under `limit`.
 #[inline(always)]
 pub(super) fn scan_borders(
     labels: &[u32],
@@ -68,38 +69,60 @@ pub(super) fn scan_borders(
 ) -> Vec<Border> {
     /// Pixels compared at once, to pass quickly over the inside of a region.
     const STRETCH: usize = 16;
-    let mut borders = Vec::<Border>::new();
-    let mut indices = FxHashMap::default();
-    // For each region, the lower label and the index of its latest border, which spares most lookups.
-    let mut latest = vec![(0, 0); limit];
+    let mut tally = Tally::new(limit);
     for (y, row) in labels.chunks_exact(width).enumerate() {
+        // The top row stands in for the one above it, and so has no borders with it.
         let row_above = &labels[y.saturating_sub(1) * width..][..width];
         for (axis, start, before) in [(0, 1, &row[..width - 1]), (1, 0, row_above)] {
-            let stretches = row[start..]
-                .chunks(STRETCH)
-                .zip(before.chunks(STRETCH))
-                .enumerate();
-            for (stretch, (here, before)) in stretches.filter(|(_, (here, before))| here != before)
-            {
+            let stretches = row[start..].chunks(STRETCH).zip(before.chunks(STRETCH));
+            for (stretch, (here, before)) in stretches.enumerate() {
+                if here == before {
+                    continue;
+                }
                 for (offset, (&a, &b)) in here.iter().zip(before).enumerate() {
-                    if a == b || a == 0 || b == 0 {
-                        continue;
+                    if a != b && a != 0 && b != 0 {
+                        let x = start + stretch * STRETCH + offset;
+                        visit(tally.count_edge([a, b]), [x, y], axis);
                     }
-                    let new = Border::new([a, b], 0);
-                    let [lower, higher] = new.labels;
-                    let (latest_lower, index) = &mut latest[higher as usize];
-                    if *latest_lower != lower {
-                        *latest_lower = lower;
-                        *index = *indices.entry(new.labels).or_insert_with(|| {
-                            borders.push(new);
-                            borders.len() - 1
-                        });
-                    }
-                    borders[*index].length += 1;
-                    visit(*index, [start + stretch * STRETCH + offset, y], axis);
                 }
             }
         }
     }
-    borders
+    tally.borders
+}
+
+/// The borders met so far.
+struct Tally {
+    borders: Vec<Border>,
+    indices: FxHashMap<[u32; 2], usize>,
+    /// For each region, the lower label and the index of its latest border, which spares most
+    /// lookups.
+    latest: Vec<(u32, usize)>,
+}
+
+impl Tally {
+    fn new(limit: usize) -> Self {
+        Self {
+            borders: Vec::new(),
+            indices: FxHashMap::default(),
+            latest: vec![(0, 0); limit],
+        }
+    }
+
+    /// Adds a pixel edge to the border between two regions, and returns that border's index.
+    #[inline(always)]
+    fn count_edge(&mut self, labels: [u32; 2]) -> usize {
+        let new = Border::new(labels, 0);
+        let [lower, higher] = new.labels;
+        let (latest_lower, index) = &mut self.latest[higher as usize];
+        if *latest_lower != lower {
+            *latest_lower = lower;
+            *index = *self.indices.entry(new.labels).or_insert_with(|| {
+                self.borders.push(new);
+                self.borders.len() - 1
+            });
+        }
+        self.borders[*index].length += 1;
+        *index
+    }
 }

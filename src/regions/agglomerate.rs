@@ -9,10 +9,12 @@ use super::Border;
 use crate::error::Result;
 use crate::progress::Progress;
 
-/// After a join, a region's borders are all priced again, unless it has more than this many per join
-/// since the last time. That keeps the work near-linear when one region touches all the others.
+/// After a join, a region's borders are all priced again, unless it has more than this many per
+/// join since the last time. That keeps the work near-linear when one region touches all the
+/// others.
 fn borders_per_join(borders: usize) -> usize {
-    // A region with thousands of neighbours is large, so one more of them hardly changes its prices.
+    // A region with thousands of neighbours is large, so one more of them hardly changes its
+    // prices.
     if borders <= 8192 { 48 } else { 4 }
 }
 
@@ -22,6 +24,7 @@ pub(super) trait Costs {
     fn cost(&mut self, regions: [u32; 2], border: usize) -> f32;
     /// `from` becomes part of `into`, across `border`.
     fn join_regions(&mut self, into: u32, from: u32, border: usize);
+    /// Two borders have come to lie between the same regions, and `from` becomes part of `into`.
     fn join_borders(&mut self, _into: usize, _from: usize) {}
 }
 
@@ -32,35 +35,6 @@ pub(super) struct Join {
     pub cost: f32,
 }
 
-struct Link {
-    /// `[0, 0]` once the border is gone.
-    regions: [u32; 2],
-    /// The bits of costs, which order like the costs. `queued` is that of its live entry in the queue.
-    cost: u32,
-    queued: u32,
-}
-
-fn sorted([a, b]: [u32; 2]) -> [u32; 2] {
-    [a.min(b), a.max(b)]
-}
-
-fn entry(cost: u32, index: u32) -> Reverse<u64> {
-    Reverse(u64::from(cost) << 32 | u64::from(index))
-}
-
-/// A queue with one entry for each border that is left, at its present cost.
-fn fresh_queue(links: &mut [Link]) -> BinaryHeap<Reverse<u64>> {
-    let live = links
-        .iter_mut()
-        .zip(0..)
-        .filter(|(link, _)| link.regions[0] != 0);
-    live.map(|(link, index)| {
-        link.queued = link.cost;
-        entry(link.cost, index)
-    })
-    .collect()
-}
-
 /// Joins until no two regions touch. Ties go to the border met first.
 pub(super) fn agglomerate(
     count: usize,
@@ -68,90 +42,194 @@ pub(super) fn agglomerate(
     costs: &mut impl Costs,
     progress: &Progress,
 ) -> Result<Vec<Join>> {
-    let bits = |cost: f32| if cost > 0.0 { cost.to_bits() } else { 0 };
-    let mut around: Vec<Vec<u32>> = vec![Vec::new(); count + 1];
-    let mut between = FxHashMap::with_capacity_and_hasher(borders.len(), Default::default());
-    let mut links = Vec::with_capacity(borders.len());
-    for (regions, index) in borders.iter().map(Border::labels).zip(0u32..) {
-        let cost = bits(costs.cost(regions, index as usize));
-        regions
-            .iter()
-            .for_each(|&region| around[region as usize].push(index));
-        between.insert(regions, index);
-        links.push(Link {
-            regions,
-            cost,
-            queued: cost,
-        });
-    }
-    let mut queue = fresh_queue(&mut links);
-    let (mut joins, mut unpriced_joins, mut changed) =
-        (Vec::with_capacity(count), vec![0; count + 1], Vec::new());
-
-    while let Some(Reverse(top)) = queue.pop().filter(|_| !between.is_empty()) {
-        let (index, link) = (top as u32, &mut links[top as u32 as usize]);
-        if link.regions[0] == 0 || link.queued != (top >> 32) as u32 {
-            continue;
-        }
-        if link.cost != link.queued {
-            link.queued = link.cost;
-            queue.push(entry(link.cost, index));
-            continue;
-        }
+    let mut merger = Merger::new(count, borders, costs);
+    let mut joins = Vec::with_capacity(count);
+    while let Some(border) = merger.pop_cheapest() {
         progress.check()?;
-        let [a, b] = std::mem::take(&mut link.regions);
-        between.remove(&[a, b]);
-        joins.push(Join {
-            regions: [a, b],
-            cost: costs.cost([a, b], index as usize),
-        });
-        let (into, from) = if around[a as usize].len() >= around[b as usize].len() {
-            (a, b)
-        } else {
-            (b, a)
-        };
-        costs.join_regions(into, from, index as usize);
-
-        changed.clear();
-        for moved in std::mem::take(&mut around[from as usize]) {
-            let regions = std::mem::take(&mut links[moved as usize].regions);
-            if regions[0] != 0 {
-                between.remove(&regions);
-                let regions = sorted([into, regions[0] ^ regions[1] ^ from]);
-                let kept = *between.entry(regions).or_insert(moved);
-                if kept == moved {
-                    links[moved as usize].regions = regions;
-                    around[into as usize].push(moved);
-                } else {
-                    costs.join_borders(kept as usize, moved as usize);
-                }
-                changed.push(kept);
-            }
-        }
-        let (own, unpriced) = (
-            &mut around[into as usize],
-            &mut unpriced_joins[into as usize],
-        );
-        let allowance = borders_per_join(own.len());
-        *unpriced += 1 + changed.len() / allowance;
-        if own.len() <= allowance * *unpriced {
-            own.retain(|&index| links[index as usize].regions[0] != 0);
-            changed.clone_from(own);
-            *unpriced = 0;
-        }
-        for &index in &changed {
-            let link = &mut links[index as usize];
-            link.cost = bits(costs.cost(link.regions, index as usize));
-            // A cost that rose is queued again only when its old entry comes up.
-            if link.cost < link.queued {
-                link.queued = link.cost;
-                queue.push(entry(link.cost, index));
-            }
-        }
-        // Starting afresh is cheaper than popping this many outdated entries.
-        if queue.len() > between.len() + links.len() / 4 {
-            queue = fresh_queue(&mut links);
-        }
+        joins.push(merger.join_across(border, costs));
     }
     Ok(joins)
+}
+
+/// A border as the merger sees it. Costs are kept as their [`cost_bits`].
+struct Link {
+    /// The lower label first, or `[0, 0]` once the border is gone.
+    regions: [u32; 2],
+    cost: u32,
+    /// The cost of its live entry in the queue.
+    queued: u32,
+}
+
+impl Link {
+    fn is_gone(&self) -> bool {
+        self.regions[0] == 0
+    }
+
+    /// A new entry for the queue, at the present cost. It outdates any earlier one.
+    fn requeue(&mut self, border: u32) -> Entry {
+        self.queued = self.cost;
+        Entry::new(self.cost, border)
+    }
+}
+
+/// Bits that order like the costs.
+fn cost_bits(cost: f32) -> u32 {
+    if cost > 0.0 { cost.to_bits() } else { 0 }
+}
+
+/// A cost and a border's index in one word. The cheapest, and then the earliest, is the greatest.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Entry(Reverse<u64>);
+
+impl Entry {
+    fn new(cost: u32, border: u32) -> Self {
+        Self(Reverse(u64::from(cost) << 32 | u64::from(border)))
+    }
+
+    fn cost(self) -> u32 {
+        (self.0.0 >> 32) as u32
+    }
+
+    fn border(self) -> u32 {
+        self.0.0 as u32
+    }
+}
+
+/// The adjacency graph as it shrinks, and its borders in order of cost.
+struct Merger {
+    links: Vec<Link>,
+    /// Each region's borders, some of which may be gone.
+    around: Vec<Vec<u32>>,
+    /// The border between each pair of regions that touch.
+    between: FxHashMap<[u32; 2], u32>,
+    queue: BinaryHeap<Entry>,
+    /// For each region, about how many joins it has had since all its borders were priced.
+    unpriced_joins: Vec<usize>,
+    /// The borders to price after the present join.
+    changed: Vec<u32>,
+}
+
+impl Merger {
+    fn new(count: usize, borders: &[Border], costs: &mut impl Costs) -> Self {
+        let mut merger = Self {
+            links: Vec::with_capacity(borders.len()),
+            around: vec![Vec::new(); count + 1],
+            between: FxHashMap::with_capacity_and_hasher(borders.len(), Default::default()),
+            queue: BinaryHeap::new(),
+            unpriced_joins: vec![0; count + 1],
+            changed: Vec::new(),
+        };
+        for (regions, border) in borders.iter().map(Border::labels).zip(0u32..) {
+            let cost = cost_bits(costs.cost(regions, border as usize));
+            for region in regions {
+                merger.around[region as usize].push(border);
+            }
+            merger.between.insert(regions, border);
+            merger.links.push(Link {
+                regions,
+                cost,
+                queued: cost,
+            });
+        }
+        merger.rebuild_queue();
+        merger
+    }
+
+    /// Leaves one entry for each border that is left, at its present cost.
+    fn rebuild_queue(&mut self) {
+        self.queue = self
+            .links
+            .iter_mut()
+            .zip(0..)
+            .filter(|(link, _)| !link.is_gone())
+            .map(|(link, border)| link.requeue(border))
+            .collect();
+    }
+
+    /// The cheapest border, if any is left.
+    fn pop_cheapest(&mut self) -> Option<u32> {
+        if self.between.is_empty() {
+            return None;
+        }
+        loop {
+            let entry = self.queue.pop()?;
+            let link = &mut self.links[entry.border() as usize];
+            if link.is_gone() || link.queued != entry.cost() {
+                continue;
+            }
+            if link.cost == link.queued {
+                return Some(entry.border());
+            }
+            self.queue.push(link.requeue(entry.border()));
+        }
+    }
+
+    fn join_across(&mut self, border: u32, costs: &mut impl Costs) -> Join {
+        let regions = std::mem::take(&mut self.links[border as usize].regions);
+        self.between.remove(&regions);
+        // The queued cost may date from before the regions' latest joins.
+        let cost = costs.cost(regions, border as usize);
+
+        // Moving the shorter list of borders keeps the total work near-linear.
+        let [a, b] = regions;
+        let keeps_first = self.around[a as usize].len() >= self.around[b as usize].len();
+        let [into, from] = if keeps_first { [a, b] } else { [b, a] };
+        costs.join_regions(into, from, border as usize);
+        self.move_borders(into, from, costs);
+        self.mark_all_changed_if_due(into);
+        self.price_changed(costs);
+
+        // Starting afresh is cheaper than popping this many outdated entries.
+        if self.queue.len() > self.between.len() + self.links.len() / 4 {
+            self.rebuild_queue();
+        }
+        Join { regions, cost }
+    }
+
+    /// Gives the borders of `from` to `into`, and lists them as changed.
+    fn move_borders(&mut self, into: u32, from: u32, costs: &mut impl Costs) {
+        self.changed.clear();
+        for moved in std::mem::take(&mut self.around[from as usize]) {
+            let link = &mut self.links[moved as usize];
+            if link.is_gone() {
+                continue;
+            }
+            let [a, b] = std::mem::take(&mut link.regions);
+            self.between.remove(&[a, b]);
+            let neighbour = if a == from { b } else { a };
+            let regions = [into.min(neighbour), into.max(neighbour)];
+            let kept = *self.between.entry(regions).or_insert(moved);
+            if kept == moved {
+                link.regions = regions;
+                self.around[into as usize].push(moved);
+            } else {
+                costs.join_borders(kept as usize, moved as usize);
+            }
+            self.changed.push(kept);
+        }
+    }
+
+    /// Lists all the borders of `region` as changed, if [`borders_per_join`] allows.
+    fn mark_all_changed_if_due(&mut self, region: u32) {
+        let borders = &mut self.around[region as usize];
+        let unpriced = &mut self.unpriced_joins[region as usize];
+        let allowance = borders_per_join(borders.len());
+        *unpriced += 1 + self.changed.len() / allowance;
+        if borders.len() <= allowance * *unpriced {
+            borders.retain(|&border| !self.links[border as usize].is_gone());
+            self.changed.clone_from(borders);
+            *unpriced = 0;
+        }
+    }
+
+    fn price_changed(&mut self, costs: &mut impl Costs) {
+        for &border in &self.changed {
+            let link = &mut self.links[border as usize];
+            link.cost = cost_bits(costs.cost(link.regions, border as usize));
+            // A cost that rose is queued again only when its old entry comes up.
+            if link.cost < link.queued {
+                self.queue.push(link.requeue(border));
+            }
+        }
+    }
 }

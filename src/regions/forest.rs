@@ -1,52 +1,62 @@
-//! Disjoint sets whose root is always their lowest member, so that roots come in order of first pixel.
+//! Disjoint sets whose root is always their lowest member, so that roots come in order of first
+//! pixel.
 
-pub(super) struct Forest(Vec<u32>);
+pub(super) struct Forest {
+    parents: Vec<u32>,
+}
 
 impl Forest {
     pub fn new(len: usize) -> Self {
-        Self((0..len as u32).collect())
+        Self {
+            parents: (0..len as u32).collect(),
+        }
     }
 
     /// Adds a set of one.
     #[inline]
     pub fn push(&mut self) -> u32 {
-        self.0.push(self.0.len() as u32);
-        self.0.len() as u32 - 1
+        let member = self.parents.len() as u32;
+        self.parents.push(member);
+        member
     }
 
+    /// The lowest member of `member`'s set. Halves the path to it on the way.
     #[inline]
     pub fn root(&mut self, mut member: u32) -> u32 {
         loop {
-            let parent = self.0[member as usize];
-            let above = self.0[parent as usize];
-            if above == parent {
+            let parent = self.parents[member as usize];
+            let grandparent = self.parents[parent as usize];
+            if grandparent == parent {
                 return parent;
             }
-            self.0[member as usize] = above;
-            member = above;
+            self.parents[member as usize] = grandparent;
+            member = grandparent;
         }
     }
 
     /// Joins the sets of `a` and `b`, and returns their root.
     #[inline]
     pub fn join(&mut self, a: u32, b: u32) -> u32 {
-        let (a, b) = (self.root(a), self.root(b));
-        self.0[a.max(b) as usize] = a.min(b);
+        let a = self.root(a);
+        let b = self.root(b);
+        self.parents[a.max(b) as usize] = a.min(b);
         a.min(b)
     }
 
-    /// Numbers the sets from 0 in order of their roots. Returns each member's number, and the count.
+    /// Numbers the sets from 0 in order of their roots. Returns each member's number, and the
+    /// count.
     pub fn into_numbers(mut self) -> (Vec<u32>, usize) {
         let mut count = 0;
-        for member in 0..self.0.len() {
-            let parent = self.0[member] as usize;
-            self.0[member] = if parent == member {
+        // A parent comes before its children, so its entry already holds its number.
+        for member in 0..self.parents.len() {
+            let parent = self.parents[member] as usize;
+            self.parents[member] = if parent == member {
                 count
             } else {
-                self.0[parent]
+                self.parents[parent]
             };
             count += u32::from(parent == member);
         }
-        (self.0, count as usize)
+        (self.parents, count as usize)
     }
 }

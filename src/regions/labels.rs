@@ -89,12 +89,13 @@ pub(super) fn runs(row: &[u32]) -> impl Iterator<Item = (usize, Range<usize>)> {
     let mut start = 0;
     std::iter::from_fn(move || {
         let label = *row.get(start)?;
-        let end = start
-            + row[start..]
-                .iter()
-                .take_while(|&&other| other == label)
-                .count();
-        Some((label as usize, std::mem::replace(&mut start, end)..end))
+        let len = row[start..]
+            .iter()
+            .take_while(|&&other| other == label)
+            .count();
+        let run = start..start + len;
+        start = run.end;
+        Some((label as usize, run))
     })
 }
 

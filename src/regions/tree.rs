@@ -12,8 +12,8 @@ use crate::filter::{Modes, Settings};
 use crate::names::names;
 use crate::raster::Space;
 
-/// The model decides at most this many merges, the last ones. It was fitted on about as many regions,
-/// and any beyond them merge by colour first.
+/// The model decides at most this many merges, the last ones. It was fitted on about as many
+/// regions, and any beyond them merge by colour first.
 const MOST_MODEL_MERGES: usize = 3000;
 
 /// How neighbouring regions are ranked for merging.
@@ -52,15 +52,16 @@ impl Merge {
         self.labels
     }
 
-    /// From 0 to 1, and never less than that of an earlier merge. By objects it is the model's chance
-    /// that the border matters. By colour it is the share of the variance between regions lost so far.
+    /// From 0 to 1, and never less than that of an earlier merge. By objects it is the model's
+    /// chance that the border matters. By colour it is the share of the variance between regions
+    /// lost so far.
     pub fn strength(&self) -> f64 {
         self.strength
     }
 }
 
-/// The order in which neighbouring regions join, up to one region for each connected piece of the image.
-/// Its cuts nest.
+/// The order in which neighbouring regions join, up to one region for each connected piece of the
+/// image. Its cuts nest.
 ///
 /// ```
 /// use modeseek::{MergeBy, Options, Raster};
@@ -92,21 +93,13 @@ impl MergeTree {
         };
         let borders = labels.adjacency();
         let joins_by_color = || {
-            agglomerate(
-                labels.count(),
-                &borders,
-                &mut Variance::new(modes, labels),
-                modes.progress(),
-            )
+            let mut costs = Variance::new(modes, labels);
+            agglomerate(labels.count(), &borders, &mut costs, modes.progress())
         };
         if by == MergeBy::Color {
             let joins = joins_by_color()?;
-            tree.extend(
-                joins
-                    .iter()
-                    .map(|join| join.regions)
-                    .zip(shares_of_variance(&joins)),
-            );
+            let pairs = joins.iter().map(|join| join.regions);
+            tree.extend(pairs.zip(shares_of_variance(&joins)));
             return Ok(tree);
         }
         if labels.count() > MOST_MODEL_MERGES {
@@ -121,32 +114,27 @@ impl MergeTree {
     /// Lets the model make all the merges that are left. `borders` are the fine regions'.
     fn extend_by_objects(&mut self, modes: &Modes, borders: &[Border]) -> Result<()> {
         let mut forest = self.groups(self.merges.len());
-        let pairs = borders
-            .iter()
-            .map(|border| border.labels().map(|label| forest.root(label)));
-        let mut leaders: Vec<u32> = pairs.filter(|[a, b]| a != b).flatten().collect();
-        leaders.sort_unstable();
-        leaders.dedup();
+        let leaders = roots_with_neighbours(&mut forest, borders);
         if leaders.is_empty() {
             return Ok(());
         }
-        // The model keeps kilobytes for each label. A mask can leave millions of groups that touch no
-        // other, so those share the last label.
+        // The model keeps kilobytes for each label. A mask can leave millions of groups that touch
+        // no other, so those share the last label.
         let label_of_group =
             |leader: u32| leaders.binary_search(&leader).unwrap_or(leaders.len()) as u32 + 1;
         let mut table = vec![0];
-        table
-            .extend((1..=self.fine.count() as u32).map(|label| label_of_group(forest.root(label))));
+        for label in 1..=self.fine.count() as u32 {
+            table.push(label_of_group(forest.root(label)));
+        }
         let groups = self.relabelled(&table, leaders.len() + 1);
 
         let (mut costs, borders) = Objects::new(modes, &groups, objects::fitted());
         let joins = agglomerate(groups.count(), &borders, &mut costs, modes.progress())?;
         let leader = |group: u32| leaders[group as usize - 1];
-        self.extend(
-            joins
-                .iter()
-                .map(|join| (join.regions.map(leader), join.cost.into())),
-        );
+        let merges = joins
+            .iter()
+            .map(|join| (join.regions.map(leader), join.cost.into()));
+        self.extend(merges);
         Ok(())
     }
 
@@ -185,6 +173,7 @@ impl MergeTree {
         Labels::from_parts(self.fine.width(), self.fine.height(), count, labels)
     }
 
+    /// The regions after the first `merges` merges.
     fn after(&self, merges: usize) -> Labels {
         if merges == 0 {
             return self.fine.clone();
@@ -198,34 +187,51 @@ impl MergeTree {
         &self.merges
     }
 
-    /// Exactly `regions` regions, or the nearest count that exists: no more than the fine regions, and
-    /// no fewer than the image's separate pieces.
+    /// Exactly `regions` regions, or the nearest count that exists: no more than the fine regions,
+    /// and no fewer than the image's separate pieces.
+    ///
+    /// # Errors
+    ///
+    /// If `regions` is 0.
     pub fn cut_at_count(&self, regions: usize) -> Result<Labels> {
         ensure!(regions > 0, InvalidOption, "regions must be at least 1");
-        Ok(self.after(
-            self.fine
-                .count()
-                .saturating_sub(regions)
-                .min(self.merges.len()),
-        ))
+        let wanted = self.fine.count().saturating_sub(regions);
+        Ok(self.after(wanted.min(self.merges.len())))
     }
 
     /// The regions after every merge up to `strength`, from 0 (join none) to 1 (join all).
+    ///
+    /// # Errors
+    ///
+    /// If `strength` is out of that range.
     pub fn cut_at_strength(&self, strength: f64) -> Result<Labels> {
         ensure!(
             (0.0..=1.0).contains(&strength),
             InvalidOption,
             "merge must be from 0 to 1, not {strength}"
         );
-        Ok(self.after(
-            self.merges
-                .partition_point(|merge| merge.strength <= strength && strength > 0.0),
-        ))
+        // Some merges have a strength of 0, and a cut at 0 must leave those out too.
+        let is_made = |merge: &Merge| merge.strength <= strength && strength > 0.0;
+        Ok(self.after(self.merges.partition_point(is_made)))
     }
 }
 
-/// For each join by colour, the share of all the joins' variance that is lost up to it. A wild region
-/// would dwarf the others, so it counts for nothing, and joins at 1.
+/// The roots of the groups that touch another group, in order.
+fn roots_with_neighbours(groups: &mut Forest, borders: &[Border]) -> Vec<u32> {
+    let mut roots = Vec::new();
+    for border in borders {
+        let [a, b] = border.labels().map(|label| groups.root(label));
+        if a != b {
+            roots.extend([a, b]);
+        }
+    }
+    roots.sort_unstable();
+    roots.dedup();
+    roots
+}
+
+/// For each join by colour, the share of all the joins' variance that is lost up to it. A wild
+/// region would dwarf the others, so it counts for nothing, and joins at 1.
 fn shares_of_variance(joins: &[Join]) -> impl Iterator<Item = f64> {
     let costs = joins.iter().map(|join| join.cost);
     let total: f64 = costs

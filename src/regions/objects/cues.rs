@@ -85,7 +85,8 @@ impl Cues {
     }
 }
 
-/// Gradients of lightness and of chroma at four blurs, each as the height of the step that would give it.
+/// Gradients of lightness and of chroma at four blurs, each as the height of the step that would
+/// give it.
 fn color_edges(lab: &[Plane; 3]) -> Vec<Plane> {
     let at = |sigma: f32| {
         let [l, a, b] = lab.each_ref().map(|plane| plane.blur(sigma).steepness());

@@ -18,8 +18,8 @@ const TINY: f64 = 1e-9;
 /// The side of a typical thumbnail, in cells, which turns a spread of places into a length.
 const TYPICAL_SIDE: f64 = 400.0;
 
-/// The logarithm of a quantity that may be zero. It is a straight line between powers of two, which is
-/// all that the model needs, and is the same on every platform.
+/// The logarithm of a quantity that may be zero. It is a straight line between powers of two, which
+/// is all that the model needs, and is the same on every platform.
 #[inline(always)]
 fn log(value: f64, floor: f64) -> f32 {
     // The bits of an `f32` are its exponent plus 127, and then 23 bits of fraction.

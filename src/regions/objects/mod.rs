@@ -1,4 +1,5 @@
-//! Merging by objects: the cost of a join is a fitted model's chance that a person would keep the border.
+//! Merging by objects: the cost of a join is a fitted model's chance that a person would keep the
+//! border.
 
 mod cues;
 mod features;

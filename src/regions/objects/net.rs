@@ -14,8 +14,8 @@ pub type Layer = Vec<[f32; UNITS]>;
 /// The weights, as `weights.txt` holds them: one row per line, and a blank line after each layer.
 #[derive(Debug, Clone)]
 pub struct Model {
-    /// For each net, its layers with a rectifier after each, then a last one of two rows: the weights of
-    /// its output, and its bias, padded with zeros.
+    /// For each net, its layers with a rectifier after each, then a last one of two rows: the
+    /// weights of its output, and its bias, padded with zeros.
     pub nets: Vec<[Layer; 3]>,
 }
 
@@ -54,7 +54,8 @@ impl Model {
 impl FromStr for Model {
     type Err = Error;
 
-    /// Refuses weights that are not for today's features, which would else be read out of step in silence.
+    /// Refuses weights that are not for today's features, which would else be read out of step in
+    /// silence.
     fn from_str(text: &str) -> Result<Self> {
         // Git may have given the file either kind of line end.
         let lines: Vec<&str> = text.lines().collect();

@@ -64,14 +64,15 @@ fn nearest(planes: [&[f32]; 3], palette: &[[f32; 3]]) -> Vec<u8> {
     best.into_iter().map(|rank| rank as u8).collect()
 }
 
-/// A distance with an entry's number, under 256, in its lowest byte. The bits of floats that are not
-/// negative order like the floats, so one integer minimum finds both.
+/// A distance with an entry's number, under 256, in its lowest byte. The bits of floats that are
+/// not negative order like the floats, so one integer minimum finds both.
 #[inline(always)]
 fn rank(distance: f32, number: u32) -> u32 {
     distance.to_bits() & !0xFF | number
 }
 
-/// How fast the local mix of palette colours changes. It is low inside a texture, however contrasty.
+/// How fast the local mix of palette colours changes. It is low inside a texture, however
+/// contrasty.
 pub(super) fn edges(entries: &[u8], colors: usize, width: usize) -> Plane {
     /// The colours are counted in tiles of this many cells a side.
     const TILE: usize = 4;

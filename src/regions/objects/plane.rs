@@ -30,8 +30,8 @@ impl Plane {
         }
     }
 
-    /// Correlates along one axis, repeating the edge. Whole rows are scaled and added, which is many
-    /// times as fast as imageproc's filters and rounds alike at every vector width.
+    /// Correlates along one axis, repeating the edge. Whole rows are scaled and added, which is
+    /// many times as fast as imageproc's filters and rounds alike at every vector width.
     fn filter(&self, axis: usize, taps: &[f32]) -> Self {
         let width = self.width;
         let height = self.values.len() / width;

@@ -143,7 +143,8 @@ fn add_frame(region: &mut RegionSums, thumbnail: &Thumbnail, run: &Range<usize>,
     *sides += (f64::from(run.start == 0) + f64::from(run.end == width)) * pixel;
 }
 
-/// Adds the cues of each cell that a run of pixels in row `y` crosses, weighted by the area it covers.
+/// Adds the cues of each cell that a run of pixels in row `y` crosses, weighted by the area it
+/// covers.
 fn add_run(
     region: &mut RegionSums,
     thumbnail: &Thumbnail,

@@ -1,4 +1,5 @@
-//! The picture in Lab at about the size that the model was fitted on, so that it works at any resolution.
+//! The picture in Lab at about the size that the model was fitted on, so that it works at any
+//! resolution.
 
 use std::collections::VecDeque;
 
@@ -24,7 +25,8 @@ const MID_GREY: [f64; 3] = [50.0, 0.0, 0.0];
 /// A cell's colour, or `None` if none of its pixels has data.
 type Cell = Option<[f64; 3]>;
 
-/// It covers the box around the pixels with data, and its methods count pixels from that box's corner.
+/// It covers the box around the pixels with data, and its methods count pixels from that box's
+/// corner.
 pub(super) struct Thumbnail {
     area: Rect,
     factor: usize,
@@ -114,7 +116,8 @@ impl Thumbnail {
         y / self.factor * self.lab[0].width + x / self.factor
     }
 
-    /// The cells half a cell to either side of the edge between `pixel` and the one before it along `axis`.
+    /// The cells half a cell to either side of the edge between `pixel` and the one before it along
+    /// `axis`.
     pub fn cells_across(&self, pixel: [usize; 2], axis: usize) -> [usize; 2] {
         let mut before = pixel;
         let mut after = pixel;
@@ -210,7 +213,8 @@ impl Shrinker<'_> {
     }
 }
 
-/// A stand-in for Lab: the sum of the bands as lightness, and two differences between them as chroma.
+/// A stand-in for Lab: the sum of the bands as lightness, and two differences between them as
+/// chroma.
 fn lab_of_bands(means: &[f64], modes: &Modes) -> [f64; 3] {
     let bands = means.len();
     let scaled = |band: usize| {
