@@ -1,6 +1,7 @@
 //! One row of measurements per region.
 
 use std::f64::consts::FRAC_PI_4;
+use std::ops::Range;
 
 use rayon::prelude::*;
 
@@ -32,19 +33,47 @@ struct Shape {
 }
 
 impl Shape {
+    /// Adds a run of pixels in row `y`, of which `covered` lie below pixels of the same region.
+    /// Rows must come in order.
+    fn add_run(&mut self, run: Range<usize>, y: usize, covered: usize) {
+        let first = run.start as i64;
+        let len = run.len() as i64;
+        let y = y as i64;
+        self.area += len;
+        // Its two ends, and a top and a bottom for each column that starts here.
+        self.perimeter += 2 + 2 * (len - covered as i64);
+        let [left, top, right, _] = self.bounds;
+        self.bounds = [left.min(first), top.min(y), right.max(first + len - 1), y];
+
+        // The sums of x and of x² along the run, in closed form.
+        let x = i128::from(len * first + len * (len - 1) / 2);
+        let [first, len, y] = [first, len, y].map(i128::from);
+        let xx = first * (2 * x - len * first) + (len - 1) * len * (2 * len - 1) / 6;
+        for (sum, value) in self
+            .sums
+            .iter_mut()
+            .zip([x, len * y, xx, len * y * y, x * y])
+        {
+            *sum += value;
+        }
+    }
+
     fn centroid(&self) -> [f64; 2] {
         [0, 1].map(|axis| self.sums[axis] as f64 / self.area as f64)
     }
 
-    /// The eccentricity and orientation of the ellipse with the same second moments, as scikit-image has them.
+    /// The eccentricity and orientation of the ellipse with the same second moments, as
+    /// scikit-image has them.
     fn ellipse(&self) -> [f64; 2] {
-        let ([x, y, xx, yy, xy], area) = (self.sums, i128::from(self.area));
-        let (wide, tall, slant) = (area * xx - x * x, area * yy - y * y, area * xy - x * y);
-        let (total, stretch, shear) = (
-            (wide + tall) as f64,
-            (tall - wide) as f64,
-            2.0 * slant as f64,
-        );
+        let [x, y, xx, yy, xy] = self.sums;
+        let area = i128::from(self.area);
+        // The covariance matrix, times the area squared so that it stays exact.
+        let wide = area * xx - x * x;
+        let tall = area * yy - y * y;
+        let slant = area * xy - x * y;
+        let total = (wide + tall) as f64;
+        let stretch = (tall - wide) as f64;
+        let shear = 2.0 * slant as f64;
         // Not `hypot`, whose last digit differs between platforms.
         let excess = (stretch * stretch + shear * shear).sqrt();
         let eccentricity = if total > 0.0 {
@@ -61,157 +90,170 @@ impl Shape {
     }
 }
 
+/// The shape of each region, from label 1 on.
 fn shapes(labels: &Labels) -> Vec<Shape> {
-    let mut shapes = vec![
-        Shape {
-            bounds: [i64::MAX, i64::MAX, 0, 0],
-            ..Shape::default()
-        };
-        labels.count() + 1
-    ];
-    for row in 0..labels.height() {
-        for (label, run) in labels.runs(row) {
-            let (shape, first, len, y) = (
-                &mut shapes[label],
-                run.start as i64,
-                run.len() as i64,
-                row as i64,
-            );
-            let above = if row > 0 {
-                &labels.row(row - 1)[run]
+    let empty = Shape {
+        bounds: [i64::MAX, i64::MAX, 0, 0],
+        ..Shape::default()
+    };
+    let mut shapes = vec![empty; labels.count() + 1];
+    for y in 0..labels.height() {
+        for (label, run) in labels.runs(y) {
+            let above = if y > 0 {
+                &labels.row(y - 1)[run.clone()]
             } else {
                 &[]
             };
-            shape.perimeter += 2 + 2
-                * (len
-                    - above
-                        .iter()
-                        .filter(|&&other| other as usize == label)
-                        .count() as i64);
-            shape.area += len;
-            let [left, top, right, _] = shape.bounds;
-            shape.bounds = [left.min(first), top.min(y), right.max(first + len - 1), y];
-            let (x, len, y) = (
-                i128::from(len * first + len * (len - 1) / 2),
-                i128::from(len),
-                i128::from(y),
-            );
-            let squares = i128::from(first) * (2 * x - len * i128::from(first))
-                + (len - 1) * len * (2 * len - 1) / 6;
-            shape
-                .sums
-                .iter_mut()
-                .zip([x, len * y, squares, len * y * y, x * y])
-                .for_each(|(sum, value)| *sum += value);
+            let covered = above
+                .iter()
+                .filter(|&&other| other as usize == label)
+                .count();
+            shapes[label].add_run(run, y, covered);
         }
     }
     shapes.split_off(1)
 }
 
-/// The standard deviation, least and greatest sample of one band, for each region.
-fn spreads<T: Stored>(
+/// How one region's finite samples in one band lie around their mean.
+#[derive(Clone, Copy)]
+struct Spread {
+    squares: f64,
+    count: f64,
+    low: f64,
+    high: f64,
+}
+
+impl Spread {
+    const EMPTY: Self = Self {
+        squares: 0.0,
+        count: 0.0,
+        low: f64::INFINITY,
+        high: f64::NEG_INFINITY,
+    };
+
+    #[inline]
+    fn add(&mut self, value: f64, mean: f64) {
+        self.squares += (value - mean) * (value - mean);
+        self.count += 1.0;
+        // Not `min` and `max`, which may return either of 0 and -0.
+        self.low = if value < self.low { value } else { self.low };
+        self.high = if value > self.high { value } else { self.high };
+    }
+
+    fn deviation(&self) -> f64 {
+        (self.squares / self.count).sqrt()
+    }
+}
+
+/// The mean, standard deviation, least and greatest sample of one band, for each region.
+fn band_columns<T: Stored>(
     values: &[T],
     bands: usize,
     band: usize,
     labels: &Labels,
     means: &[f64],
-) -> [Column; 3] {
-    let mut sums = vec![(0.0, 0.0, f64::INFINITY, f64::NEG_INFINITY); labels.count() + 1];
+) -> [Column; 4] {
+    let mean_of = |label: usize| means[label * bands + band];
+    let mut spreads = vec![Spread::EMPTY; labels.count() + 1];
     for (y, row) in values.chunks_exact(labels.width() * bands).enumerate() {
         for (label, run) in labels.runs(y) {
-            let (mean, (mut squares, mut count, mut low, mut high)) =
-                (means[label * bands + band], sums[label]);
-            for value in run
-                .map(|x| row[x * bands + band].to_f64())
-                .filter(|value| !T::TYPE.is_float() || value.is_finite())
-            {
-                (squares, count) = (squares + (value - mean) * (value - mean), count + 1.0);
-                (low, high) = (
-                    if value < low { value } else { low },
-                    if value > high { value } else { high },
-                );
+            let mean = mean_of(label);
+            // A copy, which can stay in registers.
+            let mut spread = spreads[label];
+            for x in run {
+                let value = row[x * bands + band].to_f64();
+                if !T::TYPE.is_float() || value.is_finite() {
+                    spread.add(value, mean);
+                }
             }
-            sums[label] = (squares, count, low, high);
+            spreads[label] = spread;
         }
     }
-    let extreme = |values: &mut dyn Iterator<Item = f64>| match T::TYPE.is_float() {
-        true => Column::Floats(
-            values
-                .map(|value| if value.is_finite() { value } else { f64::NAN })
-                .collect(),
-        ),
-        false => Column::Integers(values.map(|value| value as i64).collect()),
-    };
-    let sums = || sums[1..].iter();
-    let deviations = Column::Floats(sums().map(|sum| (sum.0 / sum.1).sqrt()).collect());
+    let spreads = &spreads[1..];
     [
-        deviations,
-        extreme(&mut sums().map(|sum| sum.2)),
-        extreme(&mut sums().map(|sum| sum.3)),
+        Column::Floats((1..=labels.count()).map(mean_of).collect()),
+        Column::Floats(spreads.iter().map(Spread::deviation).collect()),
+        extremes::<T>(spreads.iter().map(|spread| spread.low)),
+        extremes::<T>(spreads.iter().map(|spread| spread.high)),
+    ]
+}
+
+/// A column of extreme samples, which are infinite for a region that has none.
+fn extremes<T: Stored>(values: impl Iterator<Item = f64>) -> Column {
+    if T::TYPE.is_float() {
+        let or_nan = |value: f64| if value.is_finite() { value } else { f64::NAN };
+        Column::Floats(values.map(or_nan).collect())
+    } else {
+        Column::Integers(values.map(|value| value as i64).collect())
+    }
+}
+
+fn integers(shapes: &[Shape], value: impl Fn(&Shape) -> i64) -> Column {
+    Column::Integers(shapes.iter().map(value).collect())
+}
+
+fn floats(shapes: &[Shape], value: impl Fn(&Shape) -> f64) -> Column {
+    Column::Floats(shapes.iter().map(value).collect())
+}
+
+/// The columns that depend on the labels alone.
+fn shape_columns(shapes: &[Shape]) -> [(&'static str, Column); 11] {
+    [
+        (
+            "label",
+            Column::Integers((1..=shapes.len() as i64).collect()),
+        ),
+        ("area", integers(shapes, |shape| shape.area)),
+        ("centroid_x", floats(shapes, |shape| shape.centroid()[0])),
+        ("centroid_y", floats(shapes, |shape| shape.centroid()[1])),
+        ("min_x", integers(shapes, |shape| shape.bounds[0])),
+        ("min_y", integers(shapes, |shape| shape.bounds[1])),
+        ("max_x", integers(shapes, |shape| shape.bounds[2])),
+        ("max_y", integers(shapes, |shape| shape.bounds[3])),
+        ("perimeter", integers(shapes, |shape| shape.perimeter)),
+        ("eccentricity", floats(shapes, |shape| shape.ellipse()[0])),
+        ("orientation", floats(shapes, |shape| shape.ellipse()[1])),
     ]
 }
 
 impl Regions {
     /// The measurements, as named columns. `docs/outputs.md` defines each; more may be added.
     pub fn stats(&self) -> Vec<(String, Column)> {
-        let (image, labels, means, bands) =
-            (&self.image, &self.labels, self.means(), self.image.bands());
-        let of_band = |band: usize| each_type!(&*image.samples, values => spreads(values, bands, band, labels, means));
-        let (shapes, spreads) = rayon::join(
+        let image = &self.image;
+        let labels = &self.labels;
+        let means = self.means();
+        let bands = image.bands();
+        let of_band = |band: usize| {
+            each_type!(&*image.samples, values => {
+                band_columns(values, bands, band, labels, means)
+            })
+        };
+        let (shapes, of_bands) = rayon::join(
             || shapes(labels),
             || (0..bands).into_par_iter().map(of_band).collect::<Vec<_>>(),
         );
-        let integers =
-            |value: &dyn Fn(&Shape) -> i64| Column::Integers(shapes.iter().map(value).collect());
-        let floats =
-            |value: &dyn Fn(&Shape) -> f64| Column::Floats(shapes.iter().map(value).collect());
+
         let mut columns = Vec::new();
         let mut add = |name: &str, column: Column| columns.push((name.to_owned(), column));
-        add(
-            "label",
-            Column::Integers((1..=labels.count() as i64).collect()),
-        );
-        add("area", integers(&|shape| shape.area));
-        add("centroid_x", floats(&|shape| shape.centroid()[0]));
-        add("centroid_y", floats(&|shape| shape.centroid()[1]));
-        for (index, name) in ["min_x", "min_y", "max_x", "max_y"].into_iter().enumerate() {
-            add(name, integers(&|shape| shape.bounds[index]));
+        for (name, column) in shape_columns(&shapes) {
+            add(name, column);
         }
-        add("perimeter", integers(&|shape| shape.perimeter));
-        add("eccentricity", floats(&|shape| shape.ellipse()[0]));
-        add("orientation", floats(&|shape| shape.ellipse()[1]));
-        for (band, spreads) in spreads.into_iter().enumerate() {
-            let means = Column::Floats(
-                means
-                    .iter()
-                    .skip(bands + band)
-                    .step_by(bands)
-                    .copied()
-                    .collect(),
-            );
-            for (name, column) in ["mean", "std", "min", "max"]
-                .into_iter()
-                .zip([means].into_iter().chain(spreads))
-            {
-                add(&format!("{name}_{}", band + 1), column);
+        for (of_band, number) in of_bands.into_iter().zip(1..) {
+            for (name, column) in ["mean", "std", "min", "max"].into_iter().zip(of_band) {
+                add(&format!("{name}_{number}"), column);
             }
         }
         if image.is_rgb() {
             add("color", Column::Text(self.hex_colors()));
         }
         if let Some(map) = image.metadata.geo.as_ref().and_then(|geo| geo.transform()) {
-            add(
-                "map_area",
-                floats(&|shape| shape.area as f64 * map.determinant().abs()),
-            );
-            add(
-                "map_centroid_x",
-                floats(&|shape| map.apply(shape.centroid().map(|index| index + 0.5))[0]),
-            );
-            add(
-                "map_centroid_y",
-                floats(&|shape| map.apply(shape.centroid().map(|index| index + 0.5))[1]),
-            );
+            let pixel_area = map.determinant().abs();
+            let area = |shape: &Shape| shape.area as f64 * pixel_area;
+            // The map counts from a pixel's corner, and centroids from its centre.
+            let centre = |shape: &Shape| map.apply(shape.centroid().map(|index| index + 0.5));
+            add("map_area", floats(&shapes, area));
+            add("map_centroid_x", floats(&shapes, |shape| centre(shape)[0]));
+            add("map_centroid_y", floats(&shapes, |shape| centre(shape)[1]));
         }
         if let Some(palette) = &self.palette {
             let entries = palette.entries().iter().map(|&entry| entry as i64);

@@ -16,7 +16,8 @@ use crate::error::{Result, ensure};
 use crate::raster::Raster;
 use crate::regions::Labels;
 
-/// An image together with labels for it: the source of every picture, table and shape of its regions.
+/// An image together with labels for it: the source of every picture, table and shape of its
+/// regions.
 ///
 /// ```
 /// use modeseek::{Column, Options, Raster};
@@ -54,7 +55,8 @@ impl Regions {
         })
     }
 
-    /// Paints with at most `colors` colours, from 1 to 1024, chosen by area. The labels stay as they are.
+    /// Paints with at most `colors` colours, from 1 to 1024, chosen by area. The labels stay as
+    /// they are.
     ///
     /// # Errors
     ///

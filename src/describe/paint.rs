@@ -7,53 +7,65 @@ use crate::raster::{Raster, Samples, Stored, each_type};
 use crate::regions::Labels;
 
 impl Regions {
-    /// Each region painted with the mean of its pixels in every band, or with its palette colour. Alpha is copied.
+    /// Each region painted with the mean of its pixels in every band, or with its palette colour.
+    /// Alpha is copied.
     pub fn painted(&self) -> Raster {
         fill(&self.image, &self.labels, self.paints())
     }
 }
 
+/// Scaling by a power of two is exact, and this one keeps the sums finite for any samples.
+const SHRINK: f64 = 1.0 / (1u64 << 34) as f64;
+
+/// Differences from the first sample are summed, so that a flat region's mean is exact.
+#[derive(Clone, Default)]
+struct Sum {
+    first: f64,
+    /// Scaled by [`SHRINK`].
+    differences: f64,
+    count: f64,
+}
+
+impl Sum {
+    #[inline]
+    fn add_run(&mut self, samples: impl Iterator<Item = f64>) {
+        let mut samples = samples.peekable();
+        if self.count == 0.0 {
+            self.first = samples.peek().copied().unwrap_or_default();
+        }
+        let mut differences = 0.0;
+        let mut count = 0u32;
+        for value in samples {
+            differences += value * SHRINK - self.first * SHRINK;
+            count += 1;
+        }
+        self.differences += differences;
+        self.count += f64::from(count);
+    }
+
+    /// NaN if there were no samples.
+    fn mean(&self) -> f64 {
+        let excess = self.differences / self.count;
+        if excess == 0.0 {
+            return self.first;
+        }
+        ((self.first * SHRINK + excess) / SHRINK).clamp(f64::MIN, f64::MAX)
+    }
+}
+
 /// The mean of each band for each label, 0 included. Samples that are not finite are left out.
 pub(super) fn means(image: &Raster, labels: &Labels) -> Vec<f64> {
-    /// Scaling by a power of two is exact, and keeps the sums finite for any samples.
-    const SHRINK: f64 = 1.0 / (1u64 << 34) as f64;
-    /// Differences from the first sample are summed, so that a flat region's mean is exact.
-    #[derive(Clone, Default)]
-    struct Sum {
-        first: f64,
-        total: f64,
-        count: f64,
-    }
     fn of<T: Stored>(values: &[T], bands: usize, labels: &Labels) -> Vec<f64> {
         let mut sums = vec![Sum::default(); (labels.count() + 1) * bands];
         for (y, row) in values.chunks_exact(labels.width() * bands).enumerate() {
-            for (label, run) in labels.runs(y).filter(|run| run.0 != 0) {
+            for (label, run) in labels.runs(y).filter(|&(label, _)| label != 0) {
                 for (band, sum) in sums[label * bands..][..bands].iter_mut().enumerate() {
                     let samples = run.clone().map(|x| row[x * bands + band].to_f64());
-                    let mut samples = samples
-                        .filter(|value| !T::TYPE.is_float() || value.is_finite())
-                        .peekable();
-                    let first = if sum.count == 0.0 {
-                        samples.peek().copied().unwrap_or_default()
-                    } else {
-                        sum.first
-                    };
-                    let (total, count) = samples.fold((0.0, 0u32), |(total, count), value| {
-                        (total + (value * SHRINK - first * SHRINK), count + 1)
-                    });
-                    *sum = Sum {
-                        first,
-                        total: sum.total + total,
-                        count: sum.count + f64::from(count),
-                    };
+                    sum.add_run(samples.filter(|value| !T::TYPE.is_float() || value.is_finite()));
                 }
             }
         }
-        let mean = |sum: &Sum| match sum.total / sum.count {
-            0.0 => sum.first,
-            excess => ((sum.first * SHRINK + excess) / SHRINK).clamp(f64::MIN, f64::MAX),
-        };
-        sums.iter().map(mean).collect()
+        sums.iter().map(Sum::mean).collect()
     }
     each_type!(&*image.samples, values => of(values, image.bands(), labels))
 }
@@ -62,6 +74,7 @@ pub(super) fn means(image: &Raster, labels: &Labels) -> Vec<f64> {
 fn fill(image: &Raster, labels: &Labels, colors: &[f64]) -> Raster {
     fn of<T: Stored>(colors: &[T], bands: usize, labels: &Labels) -> Samples {
         let mut samples = vec![T::zeroed(); labels.as_slice().len() * bands];
+        // With a constant number of bands, the copy of each pixel is unrolled.
         samples
             .par_chunks_mut(labels.width() * bands)
             .enumerate()

@@ -1,18 +1,17 @@
 //! Regions as polygons that share their borders exactly.
 
+mod arcs;
 mod simplify;
 mod trace;
 
 use super::Regions;
 use crate::error::{Result, ensure};
 
-/// A pixel corner: its column and row.
-type Corner = [i32; 2];
-
 /// One region's shape, in pixels from the top left corner of the image.
 ///
-/// A ring repeats its first point at its end. With y pointing down, the exterior has a positive signed
-/// area and each hole a negative one. Rings are simple, and touch each other only at single points.
+/// A ring repeats its first point at its end. With y pointing down, the exterior has a positive
+/// signed area and each hole a negative one. Rings are simple, and touch each other only at single
+/// points.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Polygon {
     rings: Vec<Vec<[f64; 2]>>,
@@ -33,8 +32,12 @@ impl Polygon {
 impl Regions {
     /// One polygon per region, from label 1 on, traced along pixel corners.
     ///
-    /// Each border may stray up to `simplify` pixels, and is simplified once for both its sides with its
-    /// ends fixed. That makes no gaps, overlaps or crossings, and no region vanishes.
+    /// Each border may stray up to `simplify` pixels, and is simplified once for both its sides
+    /// with its ends fixed. That makes no gaps, overlaps or crossings, and no region vanishes.
+    ///
+    /// # Errors
+    ///
+    /// If `simplify` is negative or not finite.
     pub fn polygons(&self, simplify: f64) -> Result<Vec<Polygon>> {
         ensure!(
             simplify >= 0.0 && simplify.is_finite(),
@@ -47,43 +50,9 @@ impl Regions {
         }
         let mut polygons = vec![Polygon { rings: Vec::new() }; self.labels.count()];
         for ring in rings {
-            let mut points = Vec::with_capacity(
-                ring.arcs
-                    .iter()
-                    .map(|&(arc, _)| arcs.get(arc).len() - 1)
-                    .sum::<usize>()
-                    + 1,
-            );
-            for &(arc, is_reversed) in &ring.arcs {
-                let (corners, point) = (arcs.get(arc), |corner: &Corner| corner.map(f64::from));
-                points.pop();
-                if is_reversed {
-                    points.extend(corners.iter().rev().map(point))
-                } else {
-                    points.extend(corners.iter().map(point))
-                }
-            }
+            let points = arcs.points(&ring.arcs);
             polygons[ring.label as usize - 1].rings.push(points);
         }
         Ok(polygons)
-    }
-}
-
-/// The stretches of border from one junction to the next, each as its corners. A border with no junction
-/// is one arc that ends where it starts.
-#[derive(Default)]
-struct Arcs {
-    corners: Vec<Corner>,
-    ends: Vec<usize>,
-}
-
-impl Arcs {
-    fn get(&self, arc: usize) -> &[Corner] {
-        &self.corners[arc.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[arc]]
-    }
-
-    /// Makes an arc of the corners added since the last one.
-    fn close(&mut self) {
-        self.ends.push(self.corners.len());
     }
 }

@@ -2,20 +2,35 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Arcs, Corner};
+use super::arcs::{Arcs, Corner, DirectedArc};
 use crate::regions::Labels;
 
-/// The label of everything beyond the image. It differs from no data, so that the frame stays straight.
+/// The label of everything beyond the image. It differs from no data, so that the frame stays
+/// straight.
 const OUTSIDE: u32 = u32::MAX;
 /// East, south, west and north: each is a right turn from the one before.
 const STEPS: [Corner; 4] = [[1, 0], [0, 1], [-1, 0], [0, -1]];
+const EAST: usize = 0;
+/// Turns, which are added to a heading.
+const STRAIGHT: usize = 0;
+const RIGHT: usize = 1;
+const BACK: usize = 2;
+const LEFT: usize = 3;
 /// For each heading, the pixel ahead and to the right of a corner.
 const AHEAD_RIGHT: [Corner; 4] = [[0, 0], [-1, 0], [-1, -1], [0, -1]];
 
 pub(super) struct Ring {
     pub label: u32,
-    /// Each arc, and whether it is walked backwards.
-    pub arcs: Vec<(usize, bool)>,
+    pub arcs: Vec<DirectedArc>,
+}
+
+/// A corner at which a ring turns, or meets another border.
+#[derive(Clone, Copy)]
+struct Vertex {
+    corner: Corner,
+    /// The heading with which the ring leaves it.
+    heading: usize,
+    is_junction: bool,
 }
 
 struct Walker<'a> {
@@ -23,7 +38,8 @@ struct Walker<'a> {
     /// Whether each pixel's top edge has been walked as part of its own region's rings.
     walked: Vec<bool>,
     arcs: Arcs,
-    /// Arcs walked from one side only, by the corner and heading with which the other side starts them.
+    /// Arcs walked from one side only, by the corner and heading with which the other side starts
+    /// them.
     awaited: FxHashMap<(Corner, usize), usize>,
 }
 
@@ -39,7 +55,8 @@ pub(super) fn trace(labels: &Labels) -> (Arcs, Vec<Ring>) {
     for y in 0..labels.height() {
         let above = labels.row(y.saturating_sub(1));
         for (x, (&label, &above)) in labels.row(y).iter().zip(above).enumerate() {
-            if (label != above || y == 0) && label != 0 && !walker.walked[y * labels.width() + x] {
+            let has_top_edge = label != 0 && (label != above || y == 0);
+            if has_top_edge && !walker.walked[y * labels.width() + x] {
                 rings.push(walker.ring(label, [x as i32, y as i32]));
             }
         }
@@ -59,63 +76,98 @@ impl Walker<'_> {
         }
     }
 
-    /// Walks with the region on the right, starting east from `start`.
+    /// The ring of region `label` that runs east from `start`.
     fn ring(&mut self, label: u32, start: Corner) -> Ring {
-        // Each turn and junction: the corner, the heading that leaves it, and whether it is a junction.
-        let mut marks: Vec<(Corner, usize, bool)> = Vec::new();
-        let (mut corner, mut heading) = (start, 0);
-        loop {
-            if heading == 0 {
-                self.walked[corner[1] as usize * self.labels.width() + corner[0] as usize] = true;
-            }
-            corner = [corner[0] + STEPS[heading][0], corner[1] + STEPS[heading][1]];
-            let [right, behind_left, left] =
-                [0, 2, 3].map(|turn| self.label(corner, heading + turn));
-            // Where a region touches itself at a corner, turning left keeps each ring from touching itself.
-            let next = (heading
-                + if left == label {
-                    3
-                } else {
-                    usize::from(right != label)
-                })
-                % 4;
-            let borders = 1
-                + u8::from(right != label)
-                + u8::from(right != left)
-                + u8::from(left != behind_left);
-            let is_junction = borders > 2 || (right == OUTSIDE && left == OUTSIDE);
-            if next != heading || is_junction {
-                marks.push((corner, next, is_junction));
-            }
-            heading = next;
-            if (corner, heading) == (start, 0) {
-                break;
-            }
-        }
+        let mut vertices = self.walk(label, start);
         // Both sides of a border with no junction must start it at the same corner.
-        let order = |index: &usize| (!marks[*index].2, marks[*index].0[1], marks[*index].0[0]);
-        let first = (0..marks.len()).min_by_key(order).unwrap_or(0);
-        marks.rotate_left(first);
-        marks[0].2 = true;
-        marks.push(marks[0]);
+        let order = |&index: &usize| {
+            let Vertex {
+                corner: [x, y],
+                is_junction,
+                ..
+            } = vertices[index];
+            (!is_junction, y, x)
+        };
+        let first = (0..vertices.len()).min_by_key(order).unwrap_or(0);
+        vertices.rotate_left(first);
+        vertices[0].is_junction = true;
+        vertices.push(vertices[0]);
 
-        let (mut arcs, mut from) = (Vec::new(), 0);
-        for to in (1..marks.len()).filter(|&to| marks[to].2) {
-            arcs.push(match self.awaited.remove(&(marks[from].0, marks[from].1)) {
-                Some(arc) => (arc, true),
-                None => {
-                    let arc = self.arcs.ends.len();
-                    self.awaited
-                        .insert((marks[to].0, (marks[to - 1].1 + 2) % 4), arc);
-                    self.arcs
-                        .corners
-                        .extend(marks[from..=to].iter().map(|mark| mark.0));
-                    self.arcs.close();
-                    (arc, false)
-                }
-            });
+        let mut arcs = Vec::new();
+        let mut from = 0;
+        for to in (1..vertices.len()).filter(|&to| vertices[to].is_junction) {
+            arcs.push(self.arc(&vertices[from..=to]));
             from = to;
         }
         Ring { label, arcs }
+    }
+
+    /// Walks once around with the region on the right, starting east from `start`.
+    fn walk(&mut self, label: u32, start: Corner) -> Vec<Vertex> {
+        let mut vertices = Vec::new();
+        let mut corner = start;
+        let mut heading = EAST;
+        loop {
+            let [x, y] = corner;
+            if heading == EAST {
+                self.walked[y as usize * self.labels.width() + x as usize] = true;
+            }
+            corner = [x + STEPS[heading][0], y + STEPS[heading][1]];
+            let vertex = self.arrive(label, corner, heading);
+            if vertex.heading != heading || vertex.is_junction {
+                vertices.push(vertex);
+            }
+            heading = vertex.heading;
+            if corner == start && heading == EAST {
+                return vertices;
+            }
+        }
+    }
+
+    /// What the ring does at `corner`, which it reaches with `heading`.
+    #[inline(always)]
+    fn arrive(&self, label: u32, corner: Corner, heading: usize) -> Vertex {
+        let right = self.label(corner, heading);
+        let left = self.label(corner, heading + LEFT);
+        let behind_left = self.label(corner, heading + BACK);
+        // Where a region touches itself at a corner, turning left keeps each ring from touching
+        // itself.
+        let turn = if left == label {
+            LEFT
+        } else if right == label {
+            STRAIGHT
+        } else {
+            RIGHT
+        };
+        let other_borders =
+            u8::from(right != label) + u8::from(right != left) + u8::from(left != behind_left);
+        let is_corner_of_image = right == OUTSIDE && left == OUTSIDE;
+        Vertex {
+            corner,
+            heading: (heading + turn) % 4,
+            is_junction: other_borders > 1 || is_corner_of_image,
+        }
+    }
+
+    /// The arc through `vertices`. It is stored now, unless its other side was walked before.
+    fn arc(&mut self, vertices: &[Vertex]) -> DirectedArc {
+        let first = vertices[0];
+        if let Some(index) = self.awaited.remove(&(first.corner, first.heading)) {
+            return DirectedArc {
+                index,
+                is_reversed: true,
+            };
+        }
+        for vertex in vertices {
+            self.arcs.push(vertex.corner);
+        }
+        let index = self.arcs.close();
+        let end = vertices[vertices.len() - 1].corner;
+        let heading_back = (vertices[vertices.len() - 2].heading + BACK) % 4;
+        self.awaited.insert((end, heading_back), index);
+        DirectedArc {
+            index,
+            is_reversed: false,
+        }
     }
 }
