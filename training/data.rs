@@ -1,5 +1,6 @@
 //! The photos, their variants, and how people's segments overlap our fine regions.
 
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -21,7 +22,7 @@ pub struct Picture {
     /// For each label, its pixels in each segment of each person, one person after another.
     pub overlaps: Vec<Vec<f32>>,
     /// Where each person's segments lie in those.
-    pub people: Vec<std::ops::Range<usize>>,
+    pub people: Vec<Range<usize>>,
 }
 
 fn files(folder: &Path) -> Result<Vec<PathBuf>> {
@@ -33,37 +34,43 @@ fn files(folder: &Path) -> Result<Vec<PathBuf>> {
     Ok(paths)
 }
 
-pub fn load(folder: &Path) -> Result<Vec<Picture>> {
-    let truths = files(&folder.join("truth"))?;
-    let open = |path: &PathBuf| image::open(path).with_context(|| path.display().to_string());
-    let variants = |(photo, path): (usize, &PathBuf)| {
-        let prefix = format!("{}_", path.file_stem().unwrap_or_default().display());
-        let own = truths.iter().filter(|truth| {
-            truth
-                .file_name()
-                .is_some_and(|name| name.to_string_lossy().starts_with(&prefix))
-        });
-        let (image, truths) = (open(path)?, own.map(open).collect::<Result<Vec<_>>>()?);
-        ensure!(
-            !truths.is_empty(),
-            "{}: there is no truth/{prefix}<n>.png",
-            path.display()
-        );
-        (0..SCALES.len())
-            .map(|variant| picture(photo, variant, &image, &truths))
-            .collect::<Result<Vec<_>>>()
-    };
-    Ok(files(&folder.join("images"))?
-        .par_iter()
-        .enumerate()
-        .map(variants)
-        .collect::<Result<Vec<_>>>()?
-        .into_iter()
-        .flatten()
-        .collect())
+fn open(path: &Path) -> Result<DynamicImage> {
+    image::open(path).with_context(|| path.display().to_string())
 }
 
-/// The variants are the photo itself, and mirrored, rescaled or grey copies, some through the fast mode.
+/// Every variant of every photo in `folder`.
+pub fn load(folder: &Path) -> Result<Vec<Picture>> {
+    let truth_paths = files(&folder.join("truth"))?;
+    let photos = files(&folder.join("images"))?
+        .par_iter()
+        .enumerate()
+        .map(|(photo, path)| variants(photo, path, &truth_paths))
+        .collect::<Result<Vec<_>>>()?;
+    Ok(photos.into_iter().flatten().collect())
+}
+
+fn variants(photo: usize, path: &Path, truth_paths: &[PathBuf]) -> Result<Vec<Picture>> {
+    let image = open(path)?;
+    let prefix = format!("{}_", path.file_stem().unwrap_or_default().display());
+    let mut truths = Vec::new();
+    for truth in truth_paths {
+        let name = truth.file_name().unwrap_or_default();
+        if name.to_string_lossy().starts_with(&prefix) {
+            truths.push(open(truth)?);
+        }
+    }
+    ensure!(
+        !truths.is_empty(),
+        "{}: there is no truth/{prefix}<n>.png",
+        path.display()
+    );
+    (0..SCALES.len())
+        .map(|variant| picture(photo, variant, &image, &truths))
+        .collect()
+}
+
+/// The variants are the photo itself, and mirrored, rescaled or grey copies, some through the fast
+/// mode.
 fn picture(
     photo: usize,
     variant: usize,
@@ -81,26 +88,25 @@ fn picture(
             image
         }
     };
-    let (image, is_grey) = (
-        transform(image, FilterType::CatmullRom),
-        variant == 3 && photo.is_multiple_of(2),
-    );
+    let image = transform(image, FilterType::CatmullRom);
+    let is_grey = variant == 3 && photo.is_multiple_of(2);
+    let image = if is_grey { image.grayscale() } else { image };
     let options = Options::new().fast(variant >= 2);
-    let segmentation =
-        modeseek::segment(if is_grey { image.grayscale() } else { image }, &options)?;
+    let segmentation = modeseek::segment(image, &options)?;
     let labels = segmentation.labels();
-    let (mut overlaps, mut people) = (vec![Vec::new(); labels.count() + 1], Vec::new());
-    for truth in truths
-        .iter()
-        .map(|truth| transform(truth, FilterType::Nearest).into_luma8())
-    {
+    let mut overlaps = vec![Vec::new(); labels.count() + 1];
+    let mut people = Vec::new();
+    for truth in truths {
+        let truth = transform(truth, FilterType::Nearest).into_luma8();
         ensure!(
             truth.len() == labels.as_slice().len(),
             "a truth of photo number {photo} differs from it in size"
         );
         let start = overlaps[0].len();
         let end = start + 1 + usize::from(truth.iter().copied().max().unwrap_or(0));
-        overlaps.iter_mut().for_each(|row| row.resize(end, 0.0));
+        for row in &mut overlaps {
+            row.resize(end, 0.0);
+        }
         for (&label, &segment) in labels.as_slice().iter().zip(truth.iter()) {
             overlaps[label as usize][start + usize::from(segment)] += 1.0;
         }

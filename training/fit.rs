@@ -7,8 +7,8 @@ use rayon::prelude::*;
 
 use crate::replay::Example;
 
-/// Nets fitted from different seeds, whose logits are averaged. On held-out photos, six score about 0.005
-/// more than two in covering and PRI.
+/// Nets fitted from different seeds, whose logits are averaged. On held-out photos, six score about
+/// 0.005 more than two in covering and PRI.
 const NETS: u64 = 6;
 const BATCH: usize = 256;
 const RATE: f32 = 0.004;
@@ -16,72 +16,84 @@ const DECAY: f32 = 0.1;
 /// Noise added to each feature, in its standard deviations. There are few photos, and this did most
 /// against overfitting on held-out ones.
 const NOISE: f32 = 0.4;
+/// Values of noise drawn ahead. Each example takes a stretch of them, which is far cheaper than new
+/// ones.
+const NOISE_POOL: usize = 1 << 16;
+/// Steps over which the rate rises, before it falls in a line to zero.
+const WARM_UP: f32 = 100.0;
+/// Added to Adam's averages, to keep them from becoming subnormal, which is slow.
+const TINY: f32 = 1e-20;
 
 /// One column per input, with the bias last.
 type Weights = DMatrix<f32>;
+/// One column per example.
+type Activations = DMatrix<f32>;
 
-/// The mean and the standard deviation of each feature.
-fn scales(examples: &[Example]) -> Vec<(f32, f32)> {
-    let of = |feature: usize| {
-        let values = || {
-            examples
-                .iter()
-                .step_by(16)
-                .map(|example| f64::from(example.features[feature]))
-        };
-        let mean = values().sum::<f64>() / values().count() as f64;
-        (
-            mean as f32,
-            (values().map(|value| (value - mean).powi(2)).sum::<f64>() / values().count() as f64)
-                .sqrt()
-                .max(1e-3) as f32,
-        )
-    };
-    (0..examples[0].features.len()).map(of).collect()
+/// What standardises one feature.
+struct Scale {
+    mean: f32,
+    deviation: f32,
+}
+
+impl Scale {
+    /// Estimated from a sample of the examples.
+    fn of(examples: &[Example], feature: usize) -> Self {
+        let sample = examples.iter().step_by(16);
+        let values = sample.map(|example| f64::from(example.features[feature]));
+        let count = values.len() as f64;
+        let mean = values.clone().sum::<f64>() / count;
+        let variance = values.map(|value| (value - mean).powi(2)).sum::<f64>() / count;
+        Self {
+            mean: mean as f32,
+            deviation: variance.sqrt().max(1e-3) as f32,
+        }
+    }
 }
 
 pub fn fit(examples: &[Example], seed: u64, epochs: usize) -> Model {
-    let (scales, count) = (scales(examples), NETS);
-    let nets = (0..count).into_par_iter().map(|net| {
-        let [mut first, second, last] = train(
-            examples,
-            &scales,
-            StdRng::seed_from_u64(seed << 8 | net),
-            epochs,
-        );
-        for (feature, (mean, deviation)) in scales.iter().enumerate() {
-            let column = first.column(feature) / *deviation;
-            first.set_column(feature, &column);
-            first.column_mut(scales.len()).axpy(-mean, &column, 1.0);
-        }
-        let rows = |weights: &[f32]| {
-            weights
-                .chunks(UNITS)
-                .map(|row| std::array::from_fn(|unit| *row.get(unit).unwrap_or(&0.0)))
-                .collect::<Layer>()
-        };
-        [first, second, last / count as f32].map(|weights| rows(weights.as_slice()))
+    let features = examples[0].features.len();
+    let scales: Vec<Scale> = (0..features)
+        .map(|feature| Scale::of(examples, feature))
+        .collect();
+    let nets = (0..NETS).into_par_iter().map(|net| {
+        let rng = StdRng::seed_from_u64(seed << 8 | net);
+        let [mut first, second, last] = train(examples, &scales, rng, epochs);
+        fold_in_scales(&mut first, &scales);
+        // The model adds the nets' logits, so this makes it average them.
+        let last = last / NETS as f32;
+        [first, second, last].map(|weights| to_layer(&weights))
     });
     Model {
         nets: nets.collect(),
     }
 }
 
-fn train(
-    examples: &[Example],
-    scales: &[(f32, f32)],
-    mut rng: StdRng,
-    epochs: usize,
-) -> [Weights; 3] {
-    let mut layers = [(UNITS, scales.len()), (UNITS, UNITS), (1, UNITS)].map(|(units, inputs)| {
+/// Makes a layer that was fitted to standardised features take them as they are.
+fn fold_in_scales(weights: &mut Weights, scales: &[Scale]) {
+    let bias = scales.len();
+    for (feature, scale) in scales.iter().enumerate() {
+        let column = weights.column(feature) / scale.deviation;
+        weights.set_column(feature, &column);
+        weights.column_mut(bias).axpy(-scale.mean, &column, 1.0);
+    }
+}
+
+/// The weights in rows of [`UNITS`], the last one padded with zeros.
+fn to_layer(weights: &Weights) -> Layer {
+    let padded = |row: &[f32]| std::array::from_fn(|unit| row.get(unit).copied().unwrap_or(0.0));
+    weights.as_slice().chunks(UNITS).map(padded).collect()
+}
+
+fn train(examples: &[Example], scales: &[Scale], mut rng: StdRng, epochs: usize) -> [Weights; 3] {
+    let shapes = [(UNITS, scales.len()), (UNITS, UNITS), (1, UNITS)];
+    let mut layers = shapes.map(|(units, inputs)| {
+        let limit = (3.0 / inputs as f32).sqrt();
         Weights::from_fn(units, inputs + 1, |_, _| {
-            rng.random_range(-1.0..1.0) * (3.0 / inputs as f32).sqrt()
+            rng.random_range(-1.0..1.0) * limit
         })
     });
-    let mut moments = layers
-        .clone()
-        .map(|weights| [&weights * 0.0, weights * 0.0]);
-    let jitter: Vec<f32> = (0..1 << 16)
+    let mut optimisers = layers.each_ref().map(AdamW::new);
+    let noise: Vec<f32> = (0..NOISE_POOL)
         .map(|_| NOISE * rng.sample::<f32, _>(rand_distr::StandardNormal))
         .collect();
     let steps = (epochs * examples.len()).div_ceil(BATCH);
@@ -89,56 +101,93 @@ fn train(
         let batch: Vec<&Example> = (0..BATCH)
             .map(|_| &examples[rng.random_range(0..examples.len())])
             .collect();
-        let mut inputs = Vec::with_capacity((scales.len() + 1) * BATCH);
-        for example in &batch {
-            let jitter = &jitter[rng.random_range(0..jitter.len() - scales.len())..];
-            inputs.extend(
-                example
-                    .features
-                    .iter()
-                    .zip(scales)
-                    .zip(jitter)
-                    .map(|((value, scale), jitter)| (value - scale.0) / scale.1 + jitter),
-            );
-            inputs.push(1.0);
-        }
-        let mut activations = vec![DMatrix::from_vec(scales.len() + 1, BATCH, inputs)];
-        for weights in &layers[..2] {
-            activations.push(
-                (weights * &activations[activations.len() - 1])
-                    .map(|sum| sum.max(0.0))
-                    .insert_row(UNITS, 1.0),
-            );
-        }
-        let logits = &layers[2] * &activations[2];
-        let mut error = DMatrix::from_fn(1, BATCH, |_, index| {
-            (1.0 / (1.0 + (-logits[index]).exp()) - batch[index].target) / BATCH as f32
-        });
-        let rate = RATE * (step as f32 / 100.0).min(1.0 - step as f32 / steps as f32);
-        for ((weights, [mean, square]), inputs) in
-            layers.iter_mut().zip(&mut moments).zip(&activations).rev()
-        {
-            let gradient = &error * inputs.transpose();
-            if inputs.nrows() == UNITS + 1 {
-                error = (weights.columns(0, UNITS).transpose() * error)
-                    .zip_map(&inputs.rows(0, UNITS), |error, value| {
-                        error * f32::from(value > 0.0)
-                    });
-            }
-            let unbias = 1.0 - 0.99f32.powi(step as i32);
-            for (((weight, mean), square), gradient) in weights
-                .iter_mut()
-                .zip(mean.iter_mut())
-                .zip(square.iter_mut())
-                .zip(&gradient)
-            {
-                (*mean, *square) = (
-                    0.9 * *mean + 0.1 * gradient + 1e-20,
-                    0.99 * *square + 0.01 * gradient * gradient + 1e-20,
-                );
-                *weight -= rate * (*mean / ((*square / unbias).sqrt() + 1e-8) + DECAY * *weight);
-            }
+        let inputs = noisy_inputs(&batch, scales, &noise, &mut rng);
+        let gradients = gradients(&layers, inputs, &batch);
+        let rate = RATE * (step as f32 / WARM_UP).min(1.0 - step as f32 / steps as f32);
+        for (layer, optimiser) in optimisers.iter_mut().enumerate() {
+            optimiser.update(&mut layers[layer], &gradients[layer], rate, step);
         }
     }
     layers
+}
+
+/// The batch's standardised features with noise added, and a row of ones for the bias.
+fn noisy_inputs(
+    batch: &[&Example],
+    scales: &[Scale],
+    noise: &[f32],
+    rng: &mut StdRng,
+) -> Activations {
+    let mut inputs = Vec::with_capacity((scales.len() + 1) * BATCH);
+    for example in batch {
+        let noise = &noise[rng.random_range(0..noise.len() - scales.len())..];
+        for ((value, scale), noise) in example.features.iter().zip(scales).zip(noise) {
+            inputs.push((value - scale.mean) / scale.deviation + noise);
+        }
+        inputs.push(1.0);
+    }
+    Activations::from_vec(scales.len() + 1, BATCH, inputs)
+}
+
+/// The gradient of the batch's mean cross-entropy in each layer, by backpropagation.
+fn gradients(layers: &[Weights; 3], inputs: Activations, batch: &[&Example]) -> [Weights; 3] {
+    let first = forward(&layers[0], &inputs);
+    let second = forward(&layers[1], &first);
+    let logits = &layers[2] * &second;
+
+    let output_error = Activations::from_fn(1, BATCH, |_, index| {
+        let chance = 1.0 / (1.0 + (-logits[index]).exp());
+        (chance - batch[index].target) / BATCH as f32
+    });
+    let second_error = backward(&layers[2], &second, &output_error);
+    let first_error = backward(&layers[1], &first, &second_error);
+    [
+        &first_error * inputs.transpose(),
+        &second_error * first.transpose(),
+        &output_error * second.transpose(),
+    ]
+}
+
+/// A hidden layer's rectified outputs, and a row of ones for the next layer's bias.
+fn forward(weights: &Weights, inputs: &Activations) -> Activations {
+    (weights * inputs)
+        .map(|sum| sum.max(0.0))
+        .insert_row(UNITS, 1.0)
+}
+
+/// Carries the error in a layer's sums back to the sums of the hidden layer that gave its `inputs`.
+fn backward(weights: &Weights, inputs: &Activations, error: &Activations) -> Activations {
+    let carried = weights.columns(0, UNITS).transpose() * error;
+    carried.zip_map(&inputs.rows(0, UNITS), |error, value| {
+        error * f32::from(value > 0.0)
+    })
+}
+
+/// The moving averages of one layer's gradient, and of its square.
+struct AdamW {
+    means: Weights,
+    squares: Weights,
+}
+
+impl AdamW {
+    fn new(weights: &Weights) -> Self {
+        let zeros = Weights::zeros(weights.nrows(), weights.ncols());
+        Self {
+            means: zeros.clone(),
+            squares: zeros,
+        }
+    }
+
+    /// `step` counts from 1.
+    fn update(&mut self, weights: &mut Weights, gradients: &Weights, rate: f32, step: usize) {
+        let unbias = 1.0 - 0.99f32.powi(step as i32);
+        let averages = self.means.iter_mut().zip(self.squares.iter_mut());
+        for ((weight, gradient), (mean, square)) in weights.iter_mut().zip(gradients).zip(averages)
+        {
+            *mean = 0.9 * *mean + 0.1 * gradient + TINY;
+            *square = 0.99 * *square + 0.01 * gradient * gradient + TINY;
+            let direction = *mean / ((*square / unbias).sqrt() + 1e-8);
+            *weight -= rate * (direction + DECAY * *weight);
+        }
+    }
 }

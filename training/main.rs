@@ -2,8 +2,9 @@
 //!
 //!     cargo run --release --features training --example train -- FOLDER
 //!
-//! FOLDER holds `images/<id>.jpg` and people's segmentations as `truth/<id>_<n>.png`. Each round merges
-//! every picture with the model so far, adds the pairs met on the way to the examples, and fits again.
+//! FOLDER holds `images/<id>.jpg` and people's segmentations as `truth/<id>_<n>.png`. Each round
+//! merges every picture with the model so far, adds the pairs met on the way to the examples, and
+//! fits again.
 
 mod data;
 mod fit;
@@ -13,7 +14,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use clap::Parser;
-use modeseek::training::Model;
+use modeseek::training::{Layer, Model};
 use rayon::prelude::*;
 
 use data::Picture;
@@ -38,34 +39,34 @@ fn print_scores(name: &str, pictures: &[&Picture], model: &Model) -> Result<()> 
         .par_iter()
         .map(|picture| replay::score(picture, model, &strengths))
         .collect::<Result<Vec<_>>>()?;
-    let line = strengths.iter().enumerate().map(|(index, strength)| {
-        format!(
-            "{strength}: {}",
-            scores.iter().map(|all| all[index]).sum::<Score>()
-        )
-    });
-    println!(
-        "{name}; covering, PRI and VI at {}",
-        line.collect::<Vec<_>>().join(" | ")
-    );
+    let mut totals = Vec::new();
+    for (index, strength) in strengths.iter().enumerate() {
+        let total: Score = scores.iter().map(|of_picture| of_picture[index]).sum();
+        totals.push(format!("{strength}: {total}"));
+    }
+    println!("{name}; covering, PRI and VI at {}", totals.join(" | "));
     Ok(())
 }
 
+/// The model as `weights.txt` holds it.
 fn text(model: &Model) -> String {
-    let number = |weight: &f32| {
-        format!("{weight:.3e}")
-            .parse::<f32>()
-            .unwrap_or(*weight)
-            .to_string()
-    };
-    let line = |row: &[f32; _]| row.iter().map(number).collect::<Vec<_>>().join(" ") + "\n";
-    model
-        .nets
-        .iter()
-        .flatten()
-        .map(|layer| layer.iter().map(line).collect::<String>())
-        .collect::<Vec<_>>()
-        .join("\n")
+    let layers: Vec<String> = model.nets.iter().flatten().map(layer_text).collect();
+    layers.join("\n")
+}
+
+fn layer_text(layer: &Layer) -> String {
+    let mut text = String::new();
+    for row in layer {
+        text += &row.map(four_digits).join(" ");
+        text.push('\n');
+    }
+    text
+}
+
+/// A weight rounded to four significant digits, with no exponent.
+fn four_digits(weight: f32) -> String {
+    let rounded: f32 = format!("{weight:.3e}").parse().unwrap_or(weight);
+    rounded.to_string()
 }
 
 fn main() -> Result<()> {
@@ -86,20 +87,19 @@ fn main() -> Result<()> {
             }
         })
         .collect();
-    let (mut examples, mut model) = (Vec::new(), None);
+    let mut examples = Vec::new();
+    let mut model = None;
     for round in 0..ROUNDS {
         let met = fitted.par_iter().enumerate().map(|(index, picture)| {
             replay::examples(picture, model.as_ref(), round << 32 | index as u64)
         });
         examples.extend(met.collect::<Result<Vec<_>>>()?.into_iter().flatten());
-        let next = fit::fit(&examples, round, if round + 1 == ROUNDS { 4 } else { 2 });
-        print_scores(
-            &format!("round {round}, {} examples", examples.len()),
-            &scored,
-            &next,
-        )?;
+        let epochs = if round + 1 == ROUNDS { 4 } else { 2 };
+        let next = fit::fit(&examples, round, epochs);
+        let name = format!("round {round}, {} examples", examples.len());
+        print_scores(&name, &scored, &next)?;
         model = Some(next);
     }
-    std::fs::write(&args.output, text(&model.context("there were no rounds")?))
-        .with_context(|| args.output.display().to_string())
+    let model = model.context("there were no rounds")?;
+    std::fs::write(&args.output, text(&model)).with_context(|| args.output.display().to_string())
 }

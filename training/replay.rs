@@ -1,6 +1,7 @@
 //! Merging a picture while watching: to collect examples, or to score the cuts.
 
 use std::fmt;
+use std::ops::Range;
 
 use anyhow::Result;
 use modeseek::training::{Model, Observer, chance};
@@ -8,10 +9,12 @@ use rand::prelude::*;
 
 use crate::data::Picture;
 
-/// The chance of keeping a pair whose smaller region is a 64th of the picture. A mistake matters more
-/// between large regions, so the chance grows with this power of that share.
+/// The chance of keeping a pair whose smaller region is a 64th of the picture. A mistake matters
+/// more between large regions, so the chance grows with this power of that share.
 const KEEP: f32 = 0.3;
 const SIZE_POWER: f32 = 0.75;
+/// The feature that is the binary logarithm of the smaller region's share of the picture.
+const LOG_SHARE: usize = 0;
 
 pub struct Example {
     pub features: Vec<f32>,
@@ -19,12 +22,11 @@ pub struct Example {
     pub target: f32,
 }
 
-fn add(overlaps: &mut [Vec<f32>], into: u32, from: u32) {
+fn join_overlaps(overlaps: &mut [Vec<f32>], into: u32, from: u32) {
     let other = std::mem::take(&mut overlaps[from as usize]);
-    overlaps[into as usize]
-        .iter_mut()
-        .zip(other)
-        .for_each(|(sum, count)| *sum += count);
+    for (sum, count) in overlaps[into as usize].iter_mut().zip(other) {
+        *sum += count;
+    }
 }
 
 struct Collector<'a> {
@@ -37,10 +39,10 @@ struct Collector<'a> {
 
 impl Collector<'_> {
     fn target(&self, regions: [u32; 2]) -> f32 {
-        let differ = |segments: &std::ops::Range<usize>| {
+        let differ = |segments: &Range<usize>| {
             let [a, b] = regions.map(|region| &self.overlaps[region as usize][segments.clone()]);
-            // A region may straddle a person's border. Comparing all of its overlaps, by their cosine, scored
-            // better on held-out photos than comparing the largest.
+            // A region may straddle a person's border. Comparing all of its overlaps, by their
+            // cosine, scored better on held-out photos than comparing the largest.
             let dot = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f32>();
             1.0 - dot(a, b) / (dot(a, a) * dot(b, b)).sqrt().max(1.0)
         };
@@ -55,7 +57,7 @@ impl Observer for Collector<'_> {
             Some(model) => chance(model, features),
             None => {
                 0.5 * self.target(regions)
-                    + 0.02 * (features[0] + 17.0)
+                    + 0.02 * (features[LOG_SHARE] + 17.0)
                     + 0.15 * self.rng.random::<f32>()
             }
         };
@@ -64,7 +66,8 @@ impl Observer for Collector<'_> {
         } else {
             0.4 * KEEP
         };
-        if self.rng.random::<f32>() < keep * (SIZE_POWER * (features[0] + 6.0)).exp2() {
+        let size_factor = (SIZE_POWER * (features[LOG_SHARE] + 6.0)).exp2();
+        if self.rng.random::<f32>() < keep * size_factor {
             self.examples.push(Example {
                 features: features.to_vec(),
                 target: self.target(regions),
@@ -74,18 +77,17 @@ impl Observer for Collector<'_> {
     }
 
     fn joined(&mut self, into: u32, from: u32) {
-        add(&mut self.overlaps, into, from);
+        join_overlaps(&mut self.overlaps, into, from);
     }
 }
 
 /// A sample of the pairs met while `model` merges the picture.
 pub fn examples(picture: &Picture, model: Option<&Model>, seed: u64) -> Result<Vec<Example>> {
-    let (overlaps, rng) = (picture.overlaps.clone(), StdRng::seed_from_u64(seed));
     let mut collector = Collector {
         picture,
-        overlaps,
+        overlaps: picture.overlaps.clone(),
         model,
-        rng,
+        rng: StdRng::seed_from_u64(seed),
         examples: Vec::new(),
     };
     picture.graph.merge(&mut collector)?;
@@ -94,116 +96,118 @@ pub fn examples(picture: &Picture, model: Option<&Model>, seed: u64) -> Result<V
 
 /// Covering, Rand index and variation of information, summed over people and pictures.
 #[derive(Clone, Copy, Default)]
-pub struct Score([f64; 5]);
+pub struct Score {
+    /// Averaged over `people`.
+    covering: f64,
+    people: f64,
+    /// These two are averaged over `pictures`.
+    rand: f64,
+    variation: f64,
+    pictures: f64,
+}
 
 impl std::iter::Sum for Score {
     fn sum<I: Iterator<Item = Self>>(scores: I) -> Self {
-        scores.fold(Self::default(), |a, b| {
-            Self(std::array::from_fn(|index| a.0[index] + b.0[index]))
+        scores.fold(Self::default(), |a, b| Self {
+            covering: a.covering + b.covering,
+            people: a.people + b.people,
+            rand: a.rand + b.rand,
+            variation: a.variation + b.variation,
+            pictures: a.pictures + b.pictures,
         })
     }
 }
 
 impl fmt::Display for Score {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let [covering, people, rand, variation, pictures] = self.0;
-        write!(
-            f,
-            "{:.3} {:.3} {:.2}",
-            covering / people,
-            rand / pictures,
-            variation / pictures
-        )
+        let covering = self.covering / self.people;
+        let rand = self.rand / self.pictures;
+        let variation = self.variation / self.pictures;
+        write!(f, "{covering:.3} {rand:.3} {variation:.2}")
     }
 }
 
-struct Recorder<'a>(&'a Model, Vec<[u32; 2]>);
+struct Recorder<'a> {
+    model: &'a Model,
+    joins: Vec<[u32; 2]>,
+}
 
 impl Observer for Recorder<'_> {
     fn cost(&mut self, _: [u32; 2], features: &[f32]) -> f32 {
-        chance(self.0, features)
+        chance(self.model, features)
     }
 
     fn joined(&mut self, into: u32, from: u32) {
-        self.1.push([into, from]);
+        self.joins.push([into, from]);
     }
 }
 
 /// The score at each of the rising `strengths`.
 pub fn score(picture: &Picture, model: &Model, strengths: &[f32]) -> Result<Vec<Score>> {
-    let mut recorder = Recorder(model, Vec::new());
-    let mut joins = picture
-        .graph
-        .merge(&mut recorder)?
-        .into_iter()
-        .zip(recorder.1)
-        .peekable();
-    let mut overlaps = picture.overlaps.clone();
-    let at = |strength: &f32| {
-        while let Some((_, [into, from])) = joins.next_if(|join| join.0 <= *strength) {
-            add(&mut overlaps, into, from);
-        }
-        let against = |segments: &std::ops::Range<usize>| {
-            let rows = overlaps[1..].iter().filter(|row| !row.is_empty());
-            compare(
-                &rows.map(|row| &row[segments.clone()]).collect::<Vec<_>>(),
-                1.0 / picture.people.len() as f64,
-            )
-        };
-        picture.people.iter().map(against).sum()
+    let mut recorder = Recorder {
+        model,
+        joins: Vec::new(),
     };
-    Ok(strengths.iter().map(at).collect())
+    let costs = picture.graph.merge(&mut recorder)?;
+    let mut joins = costs.into_iter().zip(recorder.joins).peekable();
+    let mut overlaps = picture.overlaps.clone();
+    let share = 1.0 / picture.people.len() as f64;
+    let mut scores = Vec::new();
+    for &strength in strengths {
+        while let Some((_, [into, from])) = joins.next_if(|&(cost, _)| cost <= strength) {
+            join_overlaps(&mut overlaps, into, from);
+        }
+        let against = |segments: &Range<usize>| {
+            // A region that was joined into another has an empty row.
+            let rows = overlaps[1..].iter().filter(|row| !row.is_empty());
+            let table: Vec<&[f32]> = rows.map(|row| &row[segments.clone()]).collect();
+            compare(&table, share)
+        };
+        scores.push(picture.people.iter().map(against).sum());
+    }
+    Ok(scores)
 }
 
-/// Scores the table of pixel counts of our regions against one person's segments.
+/// Scores the table of pixel counts of our regions, in rows, against one person's segments. That
+/// person counts for `share` of the picture.
 fn compare(table: &[&[f32]], share: f64) -> Score {
-    let total: f64 = table
+    let columns = table[0].len();
+    let counts = table
         .iter()
         .copied()
         .flatten()
-        .map(|&count| f64::from(count))
-        .sum();
-    let joint = |row: usize, column: usize| f64::from(table[row][column]) / total;
-    let (rows, columns) = (0..table.len(), 0..table[0].len());
-    let ours: Vec<f64> = rows
-        .clone()
-        .map(|row| columns.clone().map(|column| joint(row, column)).sum())
+        .map(|&count| f64::from(count));
+    let total: f64 = counts.clone().sum();
+    let joint: Vec<f64> = counts.map(|count| count / total).collect();
+    let rows = joint.chunks_exact(columns);
+    let ours: Vec<f64> = rows.clone().map(|row| row.iter().sum()).collect();
+    let theirs: Vec<f64> = (0..columns)
+        .map(|column| rows.clone().map(|row| row[column]).sum())
         .collect();
-    let theirs: Vec<f64> = columns
-        .clone()
-        .map(|column| rows.clone().map(|row| joint(row, column)).sum())
-        .collect();
-    let both: Vec<f64> = rows
-        .clone()
-        .flat_map(|row| columns.clone().map(move |column| joint(row, column)))
-        .collect();
-    let overlap = |row: usize, column: usize| {
-        joint(row, column) / (ours[row] + theirs[column] - joint(row, column))
-    };
-    let covering = columns
-        .map(|column| {
-            theirs[column]
-                * rows
-                    .clone()
-                    .map(|row| overlap(row, column))
-                    .fold(0.0, f64::max)
-        })
-        .sum();
+
+    // Each segment's best intersection over union, weighted by its area.
+    let mut covering = 0.0;
+    for (column, segment) in theirs.iter().enumerate() {
+        let mut best = 0f64;
+        for (row, region) in rows.clone().zip(&ours) {
+            best = best.max(row[column] / (region + segment - row[column]));
+        }
+        covering += segment * best;
+    }
+
+    // The Rand index and the variation of information differ only in the term that is summed.
     let distance = |term: fn(f64) -> f64| {
         let sum = |shares: &[f64]| {
-            shares
-                .iter()
-                .filter(|&&share| share > 0.0)
-                .map(|&share| term(share))
-                .sum::<f64>()
+            let present = shares.iter().copied().filter(|&share| share > 0.0);
+            present.map(term).sum::<f64>()
         };
-        sum(&ours) + sum(&theirs) - 2.0 * sum(&both)
+        sum(&ours) + sum(&theirs) - 2.0 * sum(&joint)
     };
-    Score([
+    Score {
         covering,
-        1.0,
-        share * (1.0 - distance(|p| p * p)),
-        share * distance(|p| p * p.log2()),
-        share,
-    ])
+        people: 1.0,
+        rand: share * (1.0 - distance(|p| p * p)),
+        variation: share * distance(|p| p * p.log2()),
+        pictures: share,
+    }
 }
