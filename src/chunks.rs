@@ -5,7 +5,8 @@
 //! 3. For regions, take each one's [`parts`](ChunkModes::parts), [`join`] the seams in one place, and look
 //!    each chunk's parts up in its table.
 //!
-//! With the `serde` feature, a [`Survey`] and [`Seams`] can be sent to a process of the same version.
+//! With the `serde` feature, a [`Survey`] and [`Seams`] can be sent to a process of the same
+//! version.
 //!
 //! ```
 //! use modeseek::chunks::{Chunk, join};
@@ -67,8 +68,8 @@ impl Chunk {
         })
     }
 
-    /// The columns and rows that can affect the chunk. A step moves at most one radius, so they reach
-    /// `(max_steps + 1) × spatial` pixels out, and 1.4 times as far in the fast mode.
+    /// The columns and rows that can affect the chunk. A step moves at most one radius, so they
+    /// reach `(max_steps + 1) × spatial` pixels out, and 1.4 times as far in the fast mode.
     pub fn surroundings(&self, options: &Options) -> [Range<usize>; 2] {
         let margin = margin(options);
         [0, 1].map(|axis| {
@@ -79,8 +80,8 @@ impl Chunk {
         })
     }
 
-    /// Lets the chunk's own pixels climb. `image` holds its [`surroundings`](Self::surroundings), and
-    /// the options must set the space and the range.
+    /// Lets the chunk's own pixels climb. `image` holds its [`surroundings`](Self::surroundings),
+    /// and the options must set the space and the range.
     ///
     /// # Errors
     ///
@@ -131,8 +132,8 @@ impl ChunkModes {
         self.modes.smoothed()
     }
 
-    /// A number for each of the chunk's pixels, row by row, and what [`join`] needs to turn those numbers
-    /// into labels. The options must have set the minimum size.
+    /// A number for each of the chunk's pixels, row by row, and what [`join`] needs to turn those
+    /// numbers into labels. The options must have set the minimum size.
     ///
     /// # Errors
     ///
@@ -154,8 +155,8 @@ impl ChunkModes {
     }
 }
 
-/// What a chunk could not settle alone. It grows with the chunk's border and its cells. In a huge image,
-/// those are no smaller than the minimum size.
+/// What a chunk could not settle alone. It grows with the chunk's border and its cells. In a huge
+/// image, those are no smaller than the minimum size.
 #[derive(Debug, Clone)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Seams(Block);
@@ -175,8 +176,8 @@ pub fn join(seams: impl IntoIterator<Item = Seams>) -> Result<Vec<Vec<u32>>> {
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Survey {
     as_chosen: auto::Survey,
-    /// Only the whole tells whether floats are a photo. So floats that may be are surveyed as one, and
-    /// here as raw data too, with how far they lie outside 0 to 1.
+    /// Only the whole tells whether floats are a photo. So floats that may be are surveyed as one,
+    /// and here as raw data too, with how far they lie outside 0 to 1.
     doubt: Option<(auto::Survey, Overshoot)>,
 }
 
@@ -213,8 +214,8 @@ impl Survey {
     }
 }
 
-/// The settings for the whole image, from the surveys of all its chunks. The space and the minimum size
-/// are those of the whole in memory, and an automatic range is close to it.
+/// The settings for the whole image, from the surveys of all its chunks. The space and the minimum
+/// size are those of the whole in memory, and an automatic range is close to it.
 ///
 /// # Errors
 ///

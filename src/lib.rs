@@ -1,8 +1,8 @@
 //! Mean shift image smoothing and segmentation.
 //!
-//! Each pixel is a point in a joint space of position and colour, and climbs to a mode of the density
-//! there. [`smooth`] gives each pixel its mode's colour, and [`segment`] turns the modes into regions.
-//! Both take an `image::DynamicImage`, or a [`Raster`] made from a plain slice.
+//! Each pixel is a point in a joint space of position and colour, and climbs to a mode of the
+//! density there. [`smooth`] gives each pixel its mode's colour, and [`segment`] turns the modes
+//! into regions. Both take an `image::DynamicImage`, or a [`Raster`] made from a plain slice.
 //!
 //! ```
 //! use modeseek::{Options, Raster};
@@ -16,9 +16,9 @@
 //! # Ok::<(), modeseek::Error>(())
 //! ```
 //!
-//! Each stage can be called alone: [`filter`], [`Modes::smoothed`], [`Modes::labels`], [`MergeTree`] and
-//! [`Regions`]. All run in the caller's rayon pool, and give the same bytes at any thread count.
-//! [`shift`] is mean shift on any points.
+//! Each stage can be called alone: [`filter`], [`Modes::smoothed`], [`Modes::labels`],
+//! [`MergeTree`] and [`Regions`]. All run in the caller's rayon pool, and give the same bytes at
+//! any thread count. [`shift`] is mean shift on any points.
 //!
 //! # Features
 //!

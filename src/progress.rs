@@ -42,7 +42,8 @@ impl Progress {
         (self.0.done.load(Relaxed) as f64 / self.0.total.load(Relaxed).max(1) as f64).min(1.0)
     }
 
-    /// Makes every call that holds this handle return [`ErrorKind::Cancelled`](crate::ErrorKind) soon.
+    /// Makes every call that holds this handle return [`ErrorKind::Cancelled`](crate::ErrorKind)
+    /// soon.
     pub fn cancel(&self) {
         self.0.cancelled.store(true, Relaxed);
     }

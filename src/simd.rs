@@ -44,7 +44,8 @@ pub(crate) fn level() -> Level {
 }
 
 /// Runs plain code with the instructions of `level` open to the compiler, as far as it is inlined.
-/// So write inner loops with `for`: the compiler may leave `for_each` out of line, and then it is scalar.
+/// So write inner loops with `for`: the compiler may leave `for_each` out of line, and then it is
+/// scalar.
 #[inline(always)]
 pub(crate) fn widened<R>(level: Level, work: impl FnOnce() -> R) -> R {
     dispatch!(level, _simd => work())

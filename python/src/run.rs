@@ -30,8 +30,8 @@ fn exception(error: modeseek::Error) -> PyErr {
     }
 }
 
-/// A forked child has none of its parent's threads, so pools are kept by process, and rayon's global one
-/// is never used. Holding the GIL keeps a fork from finding the lock taken.
+/// A forked child has none of its parent's threads, so pools are kept by process, and rayon's
+/// global one is never used. Holding the GIL keeps a fork from finding the lock taken.
 fn pool(_: Python, threads: usize) -> PyResult<Arc<ThreadPool>> {
     static POOLS: Mutex<Vec<KeptPool>> = Mutex::new(Vec::new());
     let mut pools = POOLS.lock().unwrap_or_else(PoisonError::into_inner);
@@ -53,7 +53,8 @@ fn pool(_: Python, threads: usize) -> PyResult<Arc<ThreadPool>> {
     Ok(pool)
 }
 
-/// Runs `work` on `threads` threads, or on all cores for 0. A signal returns at once, and cancels it.
+/// Runs `work` on `threads` threads, or on all cores for 0. A signal returns at once, and cancels
+/// it.
 pub fn run<T: Send + 'static>(
     py: Python,
     threads: usize,

@@ -1,7 +1,7 @@
 //! Pixels to modes.
 //!
-//! The image is cut into blocks, and the [`engine`] lets each block's pixels climb: all of them, or in the
-//! [`fast`] mode a few.
+//! The image is cut into blocks, and the [`engine`] lets each block's pixels climb: all of them, or
+//! in the [`fast`] mode a few.
 
 pub(crate) mod auto;
 mod device;
@@ -30,7 +30,8 @@ use fast::Fast;
 use lattice::Lattice;
 use shifts::{ModeBlock, Shifts};
 
-/// A block's side in radii. Its margin, which is converted once more for each block, is then a small part.
+/// A block's side in radii. Its margin, which is converted once more for each block, is then a
+/// small part.
 const RADII_PER_BLOCK: f64 = 32.0;
 /// A smaller block has too few tiles to share out, and a larger one takes too much memory.
 const BLOCK_SIDES: [usize; 2] = [256, 1024];
@@ -39,8 +40,8 @@ const MOST_BLOCK_VALUES: usize = 1 << 23;
 
 /// Lets every pixel climb to its mode in the joint space of position and colour.
 ///
-/// This is the first stage of [`smooth`](crate::smooth) and [`segment`](crate::segment), and by far the
-/// longest. It runs in the caller's rayon pool.
+/// This is the first stage of [`smooth`](crate::smooth) and [`segment`](crate::segment), and by far
+/// the longest. It runs in the caller's rayon pool.
 ///
 /// # Errors
 ///
@@ -55,8 +56,8 @@ pub fn filter(image: impl Into<Raster>, options: &Options) -> Result<Modes> {
     filter_area(image, &whole, [0, 0], options)
 }
 
-/// The modes of `area` alone; the other pixels are there as samples. `origin` is the column and row of
-/// `image` in a larger one.
+/// The modes of `area` alone; the other pixels are there as samples. `origin` is the column and row
+/// of `image` in a larger one.
 pub(crate) fn filter_area(
     image: Raster,
     area: &Rect,
@@ -109,8 +110,8 @@ fn block_side(engine: &Engine, spatial: f64) -> usize {
         let side = ((RADII_PER_BLOCK * spatial) as usize).clamp(least, most);
         return side.min(for_channels).next_multiple_of(TILE_SIDE);
     };
-    // A GPU needs many climbs at a time, so it gets the largest block that fits. If none does, all are left
-    // to the processor.
+    // A GPU needs many climbs at a time, so it gets the largest block that fits. If none does, all
+    // are left to the processor.
     let mut sides = (TILE_SIDE..=most.min(for_channels))
         .rev()
         .filter(|side| side.is_multiple_of(TILE_SIDE));
@@ -165,20 +166,20 @@ impl Run<'_> {
         };
 
         options.progress.start(area.pixels());
-        let of_block = |area: Rect| match &fast {
-            Some(fast) => fast.approximate(&engine, &area),
-            None => climb_all(&engine, &area),
+        let of_block = |modes: ModeBlock| match &fast {
+            Some(fast) => fast.approximate(&engine, modes),
+            None => climb_all(&engine, modes),
         };
         let side = self
             .block_side
             .unwrap_or_else(|| block_side(&engine, options.spatial));
-        let areas = area.squares(side).into_par_iter().with_max_len(1);
-        let (blocks, efforts): (Vec<ModeBlock>, Vec<Effort>) =
-            areas.map(of_block).collect::<Result<_>>()?;
+        let mut shifts = Shifts::new(area, lattice.channels(), side);
+        let blocks = shifts.blocks(area).into_par_iter().with_max_len(1);
+        let efforts: Vec<Effort> = blocks.map(of_block).collect::<Result<_>>()?;
         Ok(Modes::new(
             lattice.crop(area),
             settings,
-            Shifts::new(blocks, area, side),
+            shifts,
             efforts.iter().map(|effort| effort.steps).sum(),
             self.device_use(&efforts),
             options.progress.clone(),
@@ -198,8 +199,9 @@ impl Run<'_> {
     }
 }
 
-/// Lets every pixel of `area` climb.
-fn climb_all(engine: &Engine, area: &Rect) -> Result<(ModeBlock, Effort)> {
+/// Lets every pixel of a block climb.
+fn climb_all(engine: &Engine, mut modes: ModeBlock) -> Result<Effort> {
+    let area = &modes.area();
     let block = engine.block(area)?;
     let pixels = engine.pixels_by_tiles(
         area,
@@ -210,7 +212,6 @@ fn climb_all(engine: &Engine, area: &Rect) -> Result<(ModeBlock, Effort)> {
     );
     let ends = engine.climb(&block, &pixels)?;
     engine.progress.advance(area.pixels() - pixels.len());
-    let mut modes = ModeBlock::new(area, engine.lattice.channels());
     modes.record(&pixels, &ends.shifts);
-    Ok((modes, ends.effort))
+    Ok(ends.effort)
 }

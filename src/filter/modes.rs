@@ -88,8 +88,8 @@ impl Modes {
         self.colors().has_several_colors()
     }
 
-    /// In [`Space::Raw`], a value that fills part of every band and lies far from all their other values.
-    /// It probably marks pixels with no data: see [`Raster::with_nodata`].
+    /// In [`Space::Raw`], a value that fills part of every band and lies far from all their other
+    /// values. It probably marks pixels with no data: see [`Raster::with_nodata`].
     pub fn undeclared_fill(&self) -> Option<f64> {
         (self.colors().space == Space::Raw)
             .then(|| auto::fill_value(self.colors()))
@@ -131,8 +131,8 @@ impl Modes {
         auto::tame_limits(self.colors(), |channel| self.settings.range_of(channel))
     }
 
-    /// Fills `out` with the modes' colours in lattice units, for the pixels of row `y` from column `x` on:
-    /// all of one channel, then all of the next. A pixel with no data is NaN.
+    /// Fills `out` with the modes' colours in lattice units, for the pixels of row `y` from column
+    /// `x` on: all of one channel, then all of the next. A pixel with no data is NaN.
     #[inline(always)]
     pub(crate) fn read_colors(&self, x: usize, y: usize, out: &mut [f64]) {
         self.lattice.read(x, y, out);

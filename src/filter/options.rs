@@ -94,7 +94,8 @@ impl Options {
         Self::default()
     }
 
-    /// The reach in pixels, from 1 to 256; 8 by default. Larger smooths more widely and takes longer.
+    /// The reach in pixels, from 1 to 256; 8 by default. Larger smooths more widely and takes
+    /// longer.
     pub fn spatial(self, pixels: f64) -> Result<Self> {
         ensure!(
             (1.0..=256.0).contains(&pixels),
@@ -133,7 +134,8 @@ impl Options {
         })
     }
 
-    /// The smallest region, in pixels. Larger absorbs more detail. By default it follows the picture's size.
+    /// The smallest region, in pixels. Larger absorbs more detail. By default it follows the
+    /// picture's size.
     pub fn min_size(self, pixels: usize) -> Result<Self> {
         ensure!(
             pixels > 0,
@@ -146,8 +148,8 @@ impl Options {
         })
     }
 
-    /// The colour space. By default Lab for 8-bit grey, 8-bit or 16-bit RGB and float RGB from about
-    /// 0 to 1, and raw for all else or when [`bands`](Self::bands) is set. With a stated
+    /// The colour space. By default Lab for 8-bit grey, 8-bit or 16-bit RGB and float RGB from
+    /// about 0 to 1, and raw for all else or when [`bands`](Self::bands) is set. With a stated
     /// [white](crate::Raster::with_white) it is Lab for any one or three bands.
     pub fn space(self, space: Space) -> Self {
         Self {
@@ -156,7 +158,8 @@ impl Options {
         }
     }
 
-    /// The bands that count, numbered from 1. The others are not smoothed, but are painted and measured.
+    /// The bands that count, numbered from 1. The others are not smoothed, but are painted and
+    /// measured.
     pub fn bands(self, bands: &[usize]) -> Result<Self> {
         let distinct: std::collections::HashSet<_> = bands.iter().collect();
         ensure!(
@@ -180,7 +183,8 @@ impl Options {
         Self { search, ..self }
     }
 
-    /// A climb stops after a step shorter than this many radii; 0.02 by default. Larger stops sooner.
+    /// A climb stops after a step shorter than this many radii; 0.02 by default. Larger stops
+    /// sooner.
     pub fn tolerance(self, radii: f64) -> Result<Self> {
         ensure!(
             radii >= 0.0 && radii.is_finite(),
@@ -201,9 +205,9 @@ impl Options {
         }
     }
 
-    /// Trades exact modes for speed: only a coarse grid of pixels climbs, and the others follow the one
-    /// nearby that is closest in colour. A wide radius then costs no more than a narrow one. It needs
-    /// [`Search::Window`].
+    /// Trades exact modes for speed: only a coarse grid of pixels climbs, and the others follow the
+    /// one nearby that is closest in colour. A wide radius then costs little more than a narrow
+    /// one. It needs [`Search::Window`].
     pub fn fast(self, fast: bool) -> Self {
         Self { fast, ..self }
     }

@@ -4,7 +4,8 @@ use super::{Options, auto};
 use crate::error::{Result, ensure};
 use crate::raster::{Colors, Space};
 
-/// The values that [`Options`] left to the picture, once chosen. Passing them back gives the same result.
+/// The values that [`Options`] left to the picture, once chosen. Passing them back gives the same
+/// result.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Settings {
     pub(crate) space: Space,

@@ -1,7 +1,8 @@
 //! Modes to labels, and labels to the merge tree.
 //!
-//! [`cells`] turns each block of pixels into a small graph, in parallel, and stitches those together.
-//! [`grow`] then groups the cells into regions. The result does not depend on where the blocks were cut.
+//! [`cells`] turns each block of pixels into a small graph, in parallel, and stitches those
+//! together. [`grow`] then groups the cells into regions. The result does not depend on where the
+//! blocks were cut.
 
 mod adjacency;
 mod agglomerate;
@@ -94,8 +95,7 @@ pub(crate) fn label_parts(blocks: Vec<Block>, progress: &Progress) -> Result<Tab
             count: 0,
         });
     };
-    let cells = cells::stitch(&blocks)?;
-    drop(blocks);
+    let cells = cells::stitch(blocks)?;
     let grouping = grow::grow(&cells.graph, min_size, progress)?;
     let mut of_parts = cells.of_parts;
     for cell in of_parts.iter_mut().flatten() {

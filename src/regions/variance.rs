@@ -7,10 +7,11 @@ use super::agglomerate::Costs;
 use crate::filter::Modes;
 use crate::simd;
 
-/// The cost of joining a region that is mostly wild values, such as an undeclared fill. It joins last.
+/// The cost of joining a region that is mostly wild values, such as an undeclared fill. It joins
+/// last.
 pub(super) const WILD_COST: f32 = f32::MAX;
-/// Rows of about this many values are converted at a time, in parallel. They are added up in order, so
-/// threads change nothing.
+/// Rows of about this many values are converted at a time, in parallel. They are added up in order,
+/// so threads change nothing.
 const VALUES_PER_BATCH: usize = 1 << 20;
 /// Keeps every other cost below [`WILD_COST`].
 const MOST_RANGES: f64 = 1e12;

@@ -207,7 +207,8 @@ impl Bandwidth {
         }
     }
 
-    /// Turns a gradient with respect to bandwidths into one with respect to the samples' own coordinates.
+    /// Turns a gradient with respect to bandwidths into one with respect to the samples' own
+    /// coordinates.
     pub(super) fn chain(&self, gradient: &mut [f64]) {
         match &self.0 {
             Shape::Uniform(width) => {

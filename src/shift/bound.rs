@@ -3,7 +3,8 @@
 use super::{Bandwidth, Density, Norm};
 use crate::error::Result;
 
-/// `ρ(x) = a − Σ k(r₀) w r`, where `r₀` is taken at the point of contact and `a` makes it touch there.
+/// `ρ(x) = a − Σ k(r₀) w r`, where `r₀` is taken at the point of contact and `a` makes it touch
+/// there.
 ///
 /// It is nowhere above the density. In [`Norm::L2`] it is a paraboloid.
 #[derive(Debug, Clone)]

@@ -54,7 +54,8 @@ impl End {
         self.steps
     }
 
-    /// The number of passes over the samples that they took. A trial step that is turned down adds one.
+    /// The number of passes over the samples that they took. A trial step that is turned down adds
+    /// one.
     pub fn passes(&self) -> usize {
         self.passes
     }
@@ -112,7 +113,8 @@ impl Iterator for Climb<'_> {
 enum State {
     /// The next pass is at the position.
     Climbing,
-    /// The next pass is at `trial`. If the density there is under `promised`, the step goes to `plain`.
+    /// The next pass is at `trial`. If the density there is under `promised`, the step goes to
+    /// `plain`.
     Trying {
         trial: Vec<f64>,
         promised: f64,
@@ -240,8 +242,8 @@ impl Climber {
     }
 }
 
-/// Newton's step on the density's logarithm, which is exact on a normal cluster from any distance, with
-/// the curvature clamped and the length capped. `None` on a piecewise constant profile.
+/// Newton's step on the density's logarithm, which is exact on a normal cluster from any distance,
+/// with the curvature clamped and the length capped. `None` on a piecewise constant profile.
 fn newton_trial(position: &[f64], moments: Moments) -> Option<Vec<f64>> {
     let curvature = moments.curvature?;
     // Where `k′` is 0 the curvature is the bound's own, and Newton's step is the plain one.

@@ -82,8 +82,8 @@ impl Clusters {
         })
     }
 
-    /// For each sample, the index of its mode. A sample that climbed belongs to the mode it reached,
-    /// and any other to the nearest.
+    /// For each sample, the index of its mode. A sample that climbed belongs to the mode it
+    /// reached, and any other to the nearest.
     pub fn labels(&self) -> &[usize] {
         &self.labels
     }
@@ -102,7 +102,8 @@ impl Clusters {
     ///
     /// # Errors
     ///
-    /// If the points differ from the modes in their dimensions, or lie so far out that distances could overflow.
+    /// If the points differ from the modes in their dimensions, or lie so far out that distances
+    /// could overflow.
     pub fn assign(&self, points: &Points) -> Result<Vec<usize>> {
         let given = points.dimensions();
         let dimensions = self.index.points().dimensions();

@@ -22,8 +22,8 @@ pub enum Lookup {
 
 /// The most axes that the tree splits on. Further ones are left to the exact test.
 const MOST_TREE_DIMENSIONS: usize = 8;
-/// A scan wins with fewer points than this, or when a query returns more than this share of them, as
-/// it does in one cloud of many dimensions: see `cargo bench --bench points`.
+/// A scan wins with fewer points than this, or when a query returns more than this share of them,
+/// as it does in one cloud of many dimensions: see `cargo bench --bench points`.
 const LEAST_TREE_POINTS: usize = 400;
 const MOST_TREE_SHARE: f64 = 0.5;
 /// A query's squared radius is scaled by this, so that rounding cannot lose a point on its edge.

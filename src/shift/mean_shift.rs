@@ -72,7 +72,8 @@ impl MeanShift {
         self
     }
 
-    /// The bandwidth. By default it is [`Bandwidth::estimate`] at 0.3, halved for an untruncated profile.
+    /// The bandwidth. By default it is [`Bandwidth::estimate`] at 0.3, halved for an untruncated
+    /// profile.
     pub fn bandwidth(self, bandwidth: Bandwidth) -> Self {
         Self {
             bandwidth: Some(bandwidth),
@@ -113,14 +114,16 @@ impl MeanShift {
         self
     }
 
-    /// Tries Newton's step first, and keeps it if it gains what the bound guarantees for the plain one.
-    /// That saves most passes on a smooth profile, and changes nothing on a flat one or in [`Norm::L1`].
+    /// Tries Newton's step first, and keeps it if it gains what the bound guarantees for the plain
+    /// one. That saves most passes on a smooth profile, and changes nothing on a flat one or in
+    /// [`Norm::L1`].
     pub fn accelerated(mut self, accelerated: bool) -> Self {
         self.method.accelerated = accelerated;
         self
     }
 
-    /// Climbs only from the centres of the cells, one bandwidth wide, that hold at least `least_weight`.
+    /// Climbs only from the centres of the cells, one bandwidth wide, that hold at least
+    /// `least_weight`.
     pub fn grid_seeds(self, least_weight: f64) -> Self {
         Self {
             seeds: Seeds::Grid { least_weight },
@@ -145,20 +148,21 @@ impl MeanShift {
     ///
     /// # Errors
     ///
-    /// If the bandwidth's axes are not the samples', the samples lie so far out that distances could
-    /// overflow, or the profile's reach is not positive.
+    /// If the bandwidth's axes are not the samples', the samples lie so far out that distances
+    /// could overflow, or the profile's reach is not positive.
     pub fn density(&self, samples: &Points) -> Result<Density> {
         let (density, _) = self.prepare(samples)?;
         Ok(density)
     }
 
-    /// Climbs from the seeds, moves off saddles and minima, and makes one mode of all that end within a
-    /// bandwidth of one with more weight in reach, as scikit-learn does. It runs in the caller's rayon pool.
+    /// Climbs from the seeds, moves off saddles and minima, and makes one mode of all that end
+    /// within a bandwidth of one with more weight in reach, as scikit-learn does. It runs in the
+    /// caller's rayon pool.
     ///
     /// # Errors
     ///
-    /// As [`density`](Self::density), and if the seeds' dimensions are not the samples', no seed has a
-    /// sample in reach, or the call is cancelled.
+    /// As [`density`](Self::density), and if the seeds' dimensions are not the samples', no seed
+    /// has a sample in reach, or the call is cancelled.
     pub fn fit(&self, samples: &Points) -> Result<Clusters> {
         let (density, became) = self.prepare(samples)?;
         let dimensions = samples.dimensions();
@@ -207,8 +211,8 @@ impl MeanShift {
 
     /// Blurring mean shift: at each step all the samples move, and the density moves with them.
     ///
-    /// Each cluster shrinks to a point within a few steps, and then the points drift together. This stops
-    /// in between. The seeds, the tolerance and acceleration play no part.
+    /// Each cluster shrinks to a point within a few steps, and then the points drift together. This
+    /// stops in between. The seeds, the tolerance and acceleration play no part.
     ///
     /// # Errors
     ///

@@ -1,8 +1,8 @@
 //! Mean shift on weighted points in any dimension, after Fashing and Tomasi, "Mean Shift Is a Bound
 //! Optimization" (IEEE TPAMI 27(3), 2005).
 //!
-//! [`MeanShift`] clusters points. [`Density`] opens up the method: the density, its derivatives, the
-//! step, the bound that the step maximises, and the climb.
+//! [`MeanShift`] clusters points. [`Density`] opens up the method: the density, its derivatives,
+//! the step, the bound that the step maximises, and the climb.
 //!
 //! ```
 //! use modeseek::shift::{Bandwidth, MeanShift, Points};

@@ -244,7 +244,8 @@ impl<P: Profile> Pass for P {
     }
 }
 
-/// The median of `(value, weight)` pairs. Where a whole interval qualifies, its point nearest to `current`.
+/// The median of `(value, weight)` pairs. Where a whole interval qualifies, its point nearest to
+/// `current`.
 pub(super) fn weighted_median(mut entries: Vec<(f64, f64)>, current: f64) -> f64 {
     entries.sort_by(|(a, _), (b, _)| a.total_cmp(b));
     let half = entries.iter().map(|(_, weight)| weight).sum::<f64>() / 2.0;

@@ -17,7 +17,8 @@ impl Points {
     ///
     /// # Errors
     ///
-    /// If there are no points or more than `u32::MAX`, the last is incomplete, or a coordinate is not finite.
+    /// If there are no points or more than `u32::MAX`, the last is incomplete, or a coordinate is
+    /// not finite.
     pub fn new(dimensions: usize, coordinates: impl Into<Vec<f64>>) -> Result<Self> {
         let coordinates = coordinates.into();
         let len = coordinates.len();
@@ -55,7 +56,8 @@ impl Points {
     ///
     /// # Errors
     ///
-    /// If there is not one for each point, one is negative, or their sum is not positive and finite.
+    /// If there is not one for each point, one is negative, or their sum is not positive and
+    /// finite.
     pub fn with_weights(self, weights: impl Into<Vec<f64>>) -> Result<Self> {
         let weights = weights.into();
         let given = weights.len();

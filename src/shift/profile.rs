@@ -25,7 +25,8 @@ pub trait Profile: Send + Sync {
     /// `k′(r)`, taken as 0 at a jump.
     fn derivative(&self, r: f64) -> f64;
 
-    /// The shadow `h(r)`: the integral of `k` from `r` to infinity. The paper's `b` is 0 and its `c` is 1.
+    /// The shadow `h(r)`: the integral of `k` from `r` to infinity. The paper's `b` is 0 and its
+    /// `c` is 1.
     fn shadow(&self, r: f64) -> f64;
 
     /// The `r` beyond which `k` is 0: 1 unless overridden, and infinite for an untruncated profile.
@@ -102,7 +103,8 @@ impl Profile for Gaussian {
 pub struct PiecewiseConstant(Vec<(f64, f64)>);
 
 impl PiecewiseConstant {
-    /// From `(end, height)` pairs: `k` is `height` up to and including `r = end`, and 0 after the last.
+    /// From `(end, height)` pairs: `k` is `height` up to and including `r = end`, and 0 after the
+    /// last.
     ///
     /// # Errors
     ///

@@ -137,8 +137,8 @@ impl Density {
         Rises::counted(rising.count(), point.len(), line)
     }
 
-    /// The corners of an L1 density lie along the axes, so both ways along each are probed. The line is
-    /// the first axis that rises.
+    /// The corners of an L1 density lie along the axes, so both ways along each are probed. The
+    /// line is the first axis that rises.
     fn rises_along_axes(&self, point: &[f64]) -> Rises {
         let near = self.near(point, PROBE_LENGTH);
         let here = self.moments(&near, point, false).density;

@@ -1,4 +1,5 @@
-//! Many climbs at once. Climbers in one cell share one query of the tree, and go on until they leave it.
+//! Many climbs at once. Climbers in one cell share one query of the tree, and go on until they
+//! leave it.
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -13,7 +14,8 @@ use crate::progress::Progress;
 const MARGIN: f64 = 1.5;
 /// The widest margin, in profile radii. It applies in one and two dimensions.
 const MOST_MARGIN: f64 = 0.5;
-/// A cell's diagonal, in margins. Just under 2, so that its corners lie within the margin of its centre.
+/// A cell's diagonal, in margins. Just under 2, so that its corners lie within the margin of its
+/// centre.
 const CELL_DIAGONAL: f64 = 1.999;
 /// A cell's climbers are shared between threads in runs of at least this many.
 const LEAST_CLIMBERS_PER_TASK: usize = 4;
@@ -128,8 +130,8 @@ impl<'a> Grid<'a> {
         })
     }
 
-    /// The cell's centre, or the first climber's place if it is alone or rounding has left it outside
-    /// the margin. So the first always makes a pass.
+    /// The cell's centre, or the first climber's place if it is alone or rounding has left it
+    /// outside the margin. So the first always makes a pass.
     fn centre(&self, group: &[&mut Climber]) -> Vec<f64> {
         let first = group[0].probe().unwrap_or_default();
         if group.len() > 1 {

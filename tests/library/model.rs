@@ -1,4 +1,5 @@
-//! A floor on the fitted model's score. Weights that are out of step with the features fall below it.
+//! A floor on the fitted model's score. Weights that are out of step with the features fall below
+//! it.
 
 use image::RgbImage;
 use modeseek::{Labels, MergeBy, Options};
@@ -79,8 +80,8 @@ fn the_model_finds_the_patches_of_collages() {
     }
     let mean = total / COLLAGES as f64;
     assert!(mean > 0.87, "the covering is {mean}");
-    // A lesser feature can be wrong without changing a cut, but it moves the strengths. Record their sum
-    // again after each fit.
+    // A lesser feature can be wrong without changing a cut, but it moves the strengths. Record
+    // their sum again after each fit.
     assert!(
         (strengths - 207.766).abs() < 0.01,
         "the strengths add up to {strengths}"

@@ -67,7 +67,8 @@ fn one_wild_pixel_does_not_change_how_the_rest_merges() {
     let grey = face().into_luma8();
     let cut = |corner: f32, min_size: usize| {
         let level = |x: usize, y: usize| f32::from(grey[(x as u32, y as u32)][0]);
-        // The corner is the last pixel, and lies in a flat margin so that the filter sees no difference.
+        // The corner is the last pixel, and lies in a flat margin so that the filter sees no
+        // difference.
         let image = draw(101, 160, |x, y| match (x, y) {
             (100, 159) => [corner],
             _ => [if y < 135 { level(x, y) } else { 90.0 }],

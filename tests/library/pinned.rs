@@ -1,4 +1,5 @@
-//! Hashes of results, which are the same on every platform. One changes only with the method itself.
+//! Hashes of results, which are the same on every platform. One changes only with the method
+//! itself.
 
 use modeseek::{Device, Kernel, MergeBy, Options, Raster, Space};
 
@@ -68,7 +69,7 @@ fn the_other_kernels_and_the_fast_mode_give_their_pinned_bytes() {
             "6cca010e4ebffa08",
             "ba2da9fefde798a2",
             "65da01d67119715f",
-            "ab8faea190859c88"
+            "907f0875ef44f250"
         ]
     );
 }

@@ -32,7 +32,8 @@ pub struct Args {
     #[arg(value_name = "INPUT", required = true)]
     pub inputs: Vec<PathBuf>,
 
-    /// Each region painted with the mean of its pixels (an image, .npy, or - for PNG on standard output)
+    /// Each region painted with the mean of its pixels (an image, .npy, or - for PNG on standard
+    /// output)
     #[arg(
         short,
         long,
@@ -56,14 +57,16 @@ pub struct Args {
     /// One shape per region (.svg or .geojson)
     #[arg(long, value_name = "PATH", group = "outputs", help_heading = "Outputs")]
     pub polygons: Option<PathBuf>,
-    /// One JSON line per input, with settings, region count and seconds (a path, or - for standard output)
+    /// One JSON line per input, with settings, region count and seconds (a path, or - for standard
+    /// output)
     #[arg(long, value_name = "PATH", group = "outputs", help_heading = "Outputs")]
     pub report: Option<PathBuf>,
 
     /// Paint with at most this many colours, 1 to 1024. The regions stay as they are
     #[arg(long, value_name = "K", value_parser = clap::value_parser!(u16).range(1..=1024), help_heading = "Outputs")]
     pub colors: Option<u16>,
-    /// How many pixels a polygon may stray from the border. Larger gives fewer points [default: 1 in SVG, else 0]
+    /// How many pixels a polygon may stray from the border. Larger gives fewer points [default: 1
+    /// in SVG, else 0]
     #[arg(long, value_name = "PX", help_heading = "Outputs")]
     pub simplify: Option<f64>,
 
@@ -105,7 +108,8 @@ pub struct Args {
         help_heading = "Regions"
     )]
     pub regions: Vec<Typed<NonZero<usize>>>,
-    /// Merge across borders up to this strength, from 0 (none) to 1 (all). 0.5 finds a photo's objects
+    /// Merge across borders up to this strength, from 0 (none) to 1 (all). 0.5 finds a photo's
+    /// objects
     #[arg(
         long,
         value_name = "T[,T…]",
@@ -114,7 +118,8 @@ pub struct Args {
         help_heading = "Regions"
     )]
     pub merge: Vec<Typed<f64>>,
-    /// How neighbours are ranked for merging: objects or color. auto is color in raw, and else objects
+    /// How neighbours are ranked for merging: objects or color. auto is color in raw, and else
+    /// objects
     #[arg(
         long,
         value_name = "RULE",
@@ -126,11 +131,12 @@ pub struct Args {
     /// Where colours are compared: lab, luv or raw. auto is lab for photos and raw for all else
     #[arg(long, default_value = "auto", help_heading = "Input")]
     pub space: Auto<Space>,
-    /// The sample value of white, which makes one or three bands of any type a photo: 255 for floats from
-    /// 0 to 255, or 4095 for 12 bits [default: the type's own, and 1 for floats]
+    /// The sample value of white, which makes one or three bands of any type a photo: 255 for
+    /// floats from 0 to 255, or 4095 for 12 bits [default: the type's own, and 1 for floats]
     #[arg(long, value_name = "V", help_heading = "Input")]
     pub white: Option<f64>,
-    /// The bands that count, from 1. The others are not smoothed, but are painted and measured [default: all]
+    /// The bands that count, from 1. The others are not smoothed, but are painted and measured
+    /// [default: all]
     #[arg(
         long,
         value_name = "B[,B…]",
@@ -164,7 +170,8 @@ pub struct Args {
     /// How weight falls with distance: flat, epanechnikov or gaussian
     #[arg(long, default_value_t, help_heading = "Method")]
     pub kernel: Kernel,
-    /// How samples in reach are found: window or kdtree. The result is the same; window is far faster
+    /// How samples in reach are found: window or kdtree. The result is the same; window is far
+    /// faster
     #[arg(long, default_value_t, help_heading = "Method")]
     pub search: Search,
     /// A climb stops after a step shorter than this, in radii. Larger stops sooner
@@ -179,10 +186,11 @@ pub struct Args {
     #[arg(long, value_name = "N", default_value_t = 100, help_heading = "Method")]
     pub max_steps: usize,
 
-    /// Trade exact modes for speed. A wide --spatial then costs no more than a narrow one
+    /// Trade exact modes for speed. A wide --spatial then costs little more than a narrow one
     #[arg(long, help_heading = "Method")]
     pub fast: bool,
-    /// Where the climbs run: cpu, gpu, or auto for a real GPU if there is one. The result is the same
+    /// Where the climbs run: cpu, gpu, or auto for a real GPU if there is one. The result is the
+    /// same
     #[arg(long, default_value_t, help_heading = "Method")]
     pub device: Device,
 

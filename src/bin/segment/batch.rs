@@ -14,7 +14,8 @@ use crate::job::{Outcome, Stages, Work};
 use crate::plan::Job;
 use crate::report::Report;
 
-/// Images are filtered together only while they have this many samples in all. A larger one goes alone.
+/// Images are filtered together only while they have this many samples in all. A larger one goes
+/// alone.
 const SAMPLES_IN_FLIGHT: usize = 100_000_000;
 
 /// A grey image takes about as much memory to filter as one with this many bands.
@@ -67,7 +68,8 @@ impl Batch<'_> {
         let next = AtomicUsize::new(0);
         let tally = Tally::default();
         let gate = Gate::default();
-        // These threads only hand work to the pool and wait, so the pool's size bounds the cores in use.
+        // These threads only hand work to the pool and wait, so the pool's size bounds the cores in
+        // use.
         let drive = || -> Result<()> {
             while let Some(job) = jobs.get(next.fetch_add(1, Relaxed)) {
                 let outcome = self.process_unless_done(job, &gate);

@@ -32,7 +32,8 @@ pub fn resolve(path: &Path) -> PathBuf {
     }
 }
 
-/// The files named, and the images in the folders named, less hidden ones and those under `skipped`.
+/// The files named, and the images in the folders named, less hidden ones and those under
+/// `skipped`.
 pub fn find(arguments: &[PathBuf], skipped: &[PathBuf]) -> Vec<Input> {
     let mut inputs = Vec::new();
     for argument in arguments {

@@ -229,7 +229,8 @@ impl<'a> Work<'a> {
             (Product::Outlines, None) => self.write_image(target, &regions.outlines()),
             _ => self.write_image(target, &regions.painted()),
         };
-        // Collected first, so that one failure does not decide by chance which other outputs are written.
+        // Collected first, so that one failure does not decide by chance which other outputs are
+        // written.
         let results: Vec<Result<()>> = targets.par_iter().map(write).collect();
         results.into_iter().collect()
     }

@@ -3,11 +3,11 @@
 use super::EMPTY;
 use super::probe::{Probe, Reading};
 
-/// A hot pixel lies this many standard deviations of the channel outside the span of its neighbours.
-/// Gaussian noise and the detail of photos do not.
+/// A hot pixel lies this many standard deviations of the channel outside the span of its
+/// neighbours. Gaussian noise and the detail of photos do not.
 const HOT_DEVIATIONS: f64 = 6.0;
-/// A fill value lies this many standard deviations of the other values beyond them all. Any closer, a
-/// tenth of the pixels less than doubles the range.
+/// A fill value lies this many standard deviations of the other values beyond them all. Any closer,
+/// a tenth of the pixels less than doubles the range.
 const FILL_DEVIATIONS: f64 = 4.0;
 /// A value that covers more of the picture than this is its ground, and no fill.
 const LARGEST_FILL_SHARE: f64 = 0.2;

@@ -11,21 +11,22 @@ use probe::Probe;
 
 /// The range as a share of the picture's standard deviation: 5 to 8 ΔE on ordinary photos.
 const RANGE_PER_CONTRAST: f64 = 0.2;
-/// The least range in standard deviations of noise. Below about 2.5, noise forms regions of its own.
+/// The least range in standard deviations of noise. Below about 2.5, noise forms regions of its
+/// own.
 const RANGE_PER_NOISE: f64 = 3.0;
 /// The least range in ΔE. Smaller differences are invisible, and mostly rounding or compression.
 const LEAST_DELTA_E: f64 = 2.0;
-/// In a picture whose brightest pixel is darker than this, that floor falls in proportion. Such a picture
-/// is mostly 12-bit data or reflectance in a 16-bit type.
+/// In a picture whose brightest pixel is darker than this, that floor falls in proportion. Such a
+/// picture is mostly 12-bit data or reflectance in a 16-bit type.
 const DIM_LIGHTNESS: f64 = 25.0;
-/// Integers differ by 1 through rounding alone, so their range is at least this, unless that is all their
-/// contrast.
+/// Integers differ by 1 through rounding alone, so their range is at least this, unless that is all
+/// their contrast.
 const LEAST_INTEGER_RANGE: f64 = 1.5;
-/// The minimum size as a share of the valid pixels, which gives a photo one or two thousand regions.
-/// At four times this size, camera photos lose eyes and insects' legs.
+/// The minimum size as a share of the valid pixels, which gives a photo one or two thousand
+/// regions. At four times this size, camera photos lose eyes and insects' legs.
 const PIXELS_PER_MIN_SIZE: usize = 24_000;
-/// A value is wild if it lies this many spans outside the span of the usual ones. Real highlights that
-/// every probe misses are seldom so far out, and fill values mostly are.
+/// A value is wild if it lies this many spans outside the span of the usual ones. Real highlights
+/// that every probe misses are seldom so far out, and fill values mostly are.
 const WILD_SPANS: f64 = 20.0;
 
 /// Small pictures get more than their share, so that clumps of noise are absorbed.
@@ -42,7 +43,8 @@ pub(crate) struct Survey {
     pub valid_pixels: usize,
     is_float: bool,
     probes: Vec<Probe>,
-    /// Each channel's least and greatest value. They cover every pixel only where they may be needed.
+    /// Each channel's least and greatest value. They cover every pixel only where they may be
+    /// needed.
     extremes: Vec<[f64; 2]>,
 }
 

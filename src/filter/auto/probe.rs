@@ -26,8 +26,8 @@ pub(super) struct Reading {
     pub value: f64,
     /// The value, brought within the span of the eight pixels around. A hot pixel is far from it.
     pub calm_value: f64,
-    /// The mean absolute mixed difference nearby, to which slopes and upright or level edges add nothing.
-    /// `None` unless the whole square has data.
+    /// The mean absolute mixed difference nearby, to which slopes and upright or level edges add
+    /// nothing. `None` unless the whole square has data.
     pub roughness: Option<f64>,
 }
 

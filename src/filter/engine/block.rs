@@ -1,7 +1,7 @@
 //! A rectangle of the image as samples, in a layout of its own.
 //!
-//! Positions count in units from the block's first pixel. Colours are moved to suit the layout, which
-//! keeps every difference that is in reach. So a shift means the same in any block.
+//! Positions count in units from the block's first pixel. Colours are moved to suit the layout,
+//! which keeps every difference that is in reach. So a shift means the same in any block.
 
 use std::ops::RangeInclusive;
 
@@ -98,8 +98,8 @@ impl Block {
         self.thinned.as_ref().unwrap_or(&self.pixels)
     }
 
-    /// Along each spatial axis, the positions from which all samples in reach are in the block. A climb
-    /// that must go on from elsewhere has strayed.
+    /// Along each spatial axis, the positions from which all samples in reach are in the block. A
+    /// climb that must go on from elsewhere has strayed.
     pub(super) fn covered(&self) -> &[RangeInclusive<i32>; 2] {
         &self.covered
     }
@@ -170,7 +170,8 @@ impl Source<'_> {
         Ok(planes)
     }
 
-    /// Calls `take` with each stretch of each channel of the block's `row`, and the stretch's first column.
+    /// Calls `take` with each stretch of each channel of the block's `row`, and the stretch's first
+    /// column.
     #[inline(always)]
     fn read_row(&self, row: usize, mut take: impl FnMut(usize, usize, &mut [f64])) {
         let channels = self.lattice.channels();

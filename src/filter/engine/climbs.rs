@@ -21,7 +21,8 @@ pub(super) struct Climbs<'a> {
 }
 
 impl Climbs<'_> {
-    /// Calls `climb` on each tile's worth of `pixels`, in parallel, with their shifts and some scratch.
+    /// Calls `climb` on each tile's worth of `pixels`, in parallel, with their shifts and some
+    /// scratch.
     pub fn by_tiles<Scratch>(
         &self,
         pixels: &[Pixel],
@@ -56,8 +57,8 @@ pub(super) struct Tally {
     pub strays: Vec<usize>,
 }
 
-/// How far a climb moved along one axis. Each step raises the density by a share of its squared length,
-/// so 200 steps cannot cover the 64 radii that 16 bits hold.
+/// How far a climb moved along one axis. Each step raises the density by a share of its squared
+/// length, so 200 steps cannot cover the 64 radii that 16 bits hold.
 #[inline(always)]
 pub(super) fn shift_between(start: i32, end: i32) -> i16 {
     (end - start).clamp(i16::MIN.into(), i16::MAX.into()) as i16

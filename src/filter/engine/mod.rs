@@ -1,7 +1,7 @@
 //! The filter's engine: lets any pixels of an image climb, a block at a time.
 //!
-//! [`spec`] says what a step is, and [`reference`] does just that. Read those two first. The k-d tree,
-//! the vector code and the GPU are other ways to the same numbers.
+//! [`spec`] says what a step is, and [`reference`] does just that. Read those two first. The k-d
+//! tree, the vector code and the GPU are other ways to the same numbers.
 
 mod axes;
 mod block;
@@ -109,7 +109,8 @@ impl Engine<'_> {
         self.block_with_margin(area, FIRST_MARGIN)
     }
 
-    /// The most values that a block for a square of this `side` holds, if its colours can be paired.
+    /// The most values that a block for a square of this `side` holds, if its colours can be
+    /// paired.
     pub fn block_values(&self, side: usize) -> usize {
         let samples = (side + 2 * self.margin(FIRST_MARGIN)).div_ceil(self.samples.step);
         (samples + 3 * planes::PADDING).pow(2) * (self.lattice.channels() / 2 + 1)
@@ -147,8 +148,8 @@ impl Engine<'_> {
         Block::new(self.lattice, area, self.samples, self.backend.level())
     }
 
-    /// A climb that strays out of the block starts again, in a block with twice the margin around it
-    /// and the other strays of its tile. So no result depends on where the blocks were cut.
+    /// A climb that strays out of the block starts again, in a block with twice the margin around
+    /// it and the other strays of its tile. So no result depends on where the blocks were cut.
     fn climb_with_margin(&self, block: &Block, pixels: &[Pixel], radii: f64) -> Result<Ends> {
         let axes = block.axes().count();
         let mut ends = Ends {

@@ -91,7 +91,8 @@ impl Device {
     ///
     /// # Errors
     ///
-    /// For [`Device::Gpu`], if the crate was built without the feature `gpu`, or no adapter can be opened.
+    /// For [`Device::Gpu`], if the crate was built without the feature `gpu`, or no adapter can be
+    /// opened.
     pub fn adapter(self) -> Result<Option<Adapter>> {
         Ok(Offload::open(self)?.adapter().cloned())
     }

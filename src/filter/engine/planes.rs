@@ -4,8 +4,8 @@ use rayon::prelude::*;
 
 use crate::filter::lattice::{Bounds, MOST_UNITS_PER_RADIUS};
 
-/// The columns and rows with no data on every side. A patch this large can be read wherever it overlaps
-/// the samples.
+/// The columns and rows with no data on every side. A patch this large can be read wherever it
+/// overlaps the samples.
 pub(super) const PADDING: usize = 16;
 /// Colours start here, so that a stretched step cannot take a point below 0.
 pub(super) const LOWEST_COLOR: i32 = MOST_UNITS_PER_RADIUS / 2;
@@ -81,8 +81,8 @@ impl Shape {
         self.size[0] + 2 * PADDING
     }
 
-    /// The values from one row to the next. An odd number of cache lines keeps a window's rows out of
-    /// each other's cache sets.
+    /// The values from one row to the next. An odd number of cache lines keeps a window's rows out
+    /// of each other's cache sets.
     #[inline(always)]
     pub fn row_stride(&self) -> usize {
         let lines = (self.planes() * self.plane_stride()).div_ceil(VALUES_PER_CACHE_LINE);
@@ -232,8 +232,8 @@ impl Channel<'_> {
     }
 }
 
-/// One row while it is written: first each channel is [stored](Self::store), in order, and then the row
-/// is [finished](Self::finish).
+/// One row while it is written: first each channel is [stored](Self::store), in order, and then the
+/// row is [finished](Self::finish).
 pub(super) struct Row<'a> {
     shape: &'a Shape,
     index: usize,
@@ -271,8 +271,8 @@ impl Row<'_> {
         }
     }
 
-    /// Moves each channel's `bounds` to start at [`LOWEST_COLOR`], adds the y, and marks the samples that
-    /// are not `valid`.
+    /// Moves each channel's `bounds` to start at [`LOWEST_COLOR`], adds the y, and marks the
+    /// samples that are not `valid`.
     #[inline(always)]
     pub fn finish(&mut self, bounds: &[Bounds], valid: Option<&[bool]>) {
         let shape = *self.shape;

@@ -10,7 +10,8 @@ use crate::error::Result;
 
 /// A way to find the samples near a point.
 pub(super) trait Neighbours: Sync {
-    /// Calls `visit` with the column and row of every sample in reach of `point`, and perhaps of others.
+    /// Calls `visit` with the column and row of every sample in reach of `point`, and perhaps of
+    /// others.
     fn visit(&self, point: &[i32], visit: impl FnMut(usize, usize));
 }
 
@@ -60,7 +61,8 @@ fn climb_from(climbs: Climbs, neighbours: &impl Neighbours, point: &mut [i32]) -
     Some(spec.max_steps())
 }
 
-/// Moves `point` to the weighted mean of the samples in reach, and returns the move's squared length.
+/// Moves `point` to the weighted mean of the samples in reach, and returns the move's squared
+/// length.
 fn step(samples: &Planes, spec: &Spec, neighbours: &impl Neighbours, point: &mut [i32]) -> i32 {
     let mut total_weight = 0;
     let mut sums = vec![0; point.len()];

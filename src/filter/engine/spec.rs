@@ -75,11 +75,12 @@ impl Spec {
             .map_or(1, |weights| weights.at(distance))
     }
 
-    /// The move along one axis, from the sum of the weighted differences and the sum of the weights.
+    /// The move along one axis, from the sum of the weighted differences and the sum of the
+    /// weights.
     ///
-    /// The mean is rounded to the nearest unit, a tie to the even one, and its stretch towards zero.
-    /// So a move lands nearer to the true mean than it started, the bound rises, and no climb with
-    /// the flat kernel can go round in a circle.
+    /// The mean is rounded to the nearest unit, a tie to the even one, and its stretch towards
+    /// zero. So a move lands nearer to the true mean than it started, the bound rises, and no climb
+    /// with the flat kernel can go round in a circle.
     pub fn step(&self, differences: i32, weight: i32) -> i32 {
         if weight == 0 {
             return 0;

@@ -46,8 +46,8 @@ impl Weights {
             .unwrap_or_default();
         let mut coefficients = std::array::from_fn(|term| solution[term].round() as i32);
 
-        // A wide window gets coarser weights, so that its sums fit in 32 bits. It has so many samples
-        // that their rounding averages out.
+        // A wide window gets coarser weights, so that its sums fit in 32 bits. It has so many
+        // samples that their rounding averages out.
         let reach = limit.isqrt();
         let side = f64::from(2 * reach / pitch + 1);
         let most_sum = (FULL * side * side * f64::from(reach)) as u64;

@@ -10,9 +10,11 @@ pub(super) const SIDE: usize = 2;
 const ACROSS: usize = 2 * SIDE;
 /// A candidate's number takes these low bits of its rank, under its distance.
 const NUMBER_BITS: u32 = (ACROSS * ACROSS).next_power_of_two().ilog2();
-/// A pixel follows a leader within this many radii, with the squared distance in space counting half.
+/// A pixel follows a leader within this many radii, with the squared distance in space counting
+/// half.
 const CLOSE: f64 = 0.9;
-/// A leader that moved less than this many radii lies on an even slope, where each pixel is its own mode.
+/// A leader that moved less than this many radii lies on an even slope, where each pixel is its own
+/// mode.
 const STILL: f64 = 0.04;
 /// The colour of a leader that is outside the image or has no data. A block's colours are positive.
 const MISSING: i32 = -MOST_UNITS_PER_RADIUS;
@@ -46,8 +48,8 @@ struct Row {
     /// For each column, the pixels from the leader at or before it, and that leader's column.
     phases: Vec<i32>,
     leader_columns: Vec<usize>,
-    /// For each of the last [`ACROSS`] rows of leaders and each channel, the colours with each repeated
-    /// `step` times. A candidate of consecutive pixels is then at consecutive places.
+    /// For each of the last [`ACROSS`] rows of leaders and each channel, the colours with each
+    /// repeated `step` times. A candidate of consecutive pixels is then at consecutive places.
     repeated: Vec<i32>,
     /// For each pixel, the least rank of its candidates.
     ranks: Vec<i32>,
@@ -104,8 +106,8 @@ impl<'a> Leaders<'a> {
         leaders
     }
 
-    /// Fills in the colour `shifts` of some of the area's rows, from the image's row `top` on. Returns the
-    /// pixels that have no leader close by.
+    /// Fills in the colour `shifts` of some of the area's rows, from the image's row `top` on.
+    /// Returns the pixels that have no leader close by.
     #[inline(always)]
     pub fn lead(&self, top: usize, shifts: &mut [i16]) -> Vec<Pixel> {
         // Constant counts unroll the inner loops.
@@ -177,7 +179,8 @@ impl<'a> Leaders<'a> {
         }
     }
 
-    /// Ranks the candidates of each pixel of a row, which lies `phase` pixels below a row of leaders.
+    /// Ranks the candidates of each pixel of a row, which lies `phase` pixels below a row of
+    /// leaders.
     #[inline(always)]
     fn rank(&self, channels: usize, first_row: usize, phase: usize, row: &mut Row) {
         let pitch = self.lattice.pitch();
@@ -215,7 +218,8 @@ impl<'a> Leaders<'a> {
         }
     }
 
-    /// Gives each pixel of row `y` the shift that its best candidate calls for, or adds it to `alone`.
+    /// Gives each pixel of row `y` the shift that its best candidate calls for, or adds it to
+    /// `alone`.
     #[inline(always)]
     fn follow(
         &self,
@@ -251,8 +255,8 @@ impl<'a> Leaders<'a> {
     }
 }
 
-/// A difference counts as a radius at most, so that even the distance over all bands leaves room for a
-/// candidate's number.
+/// A difference counts as a radius at most, so that even the distance over all bands leaves room
+/// for a candidate's number.
 #[inline(always)]
 fn add_squared_differences(own: &[i32], theirs: &[i32], sums: &mut [i32; BATCH]) {
     const MOST_DISTANCE: u64 = (MAX_BANDS as u64 + 8) * (MOST_UNITS_PER_RADIUS as u64).pow(2);

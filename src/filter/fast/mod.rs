@@ -1,6 +1,7 @@
-//! The fast mode. Only a coarse grid of pixels, the leaders, climbs at first. Every other pixel takes
-//! the mode of the nearby leader that is closest in the joint space, or climbs itself if none is close.
-//! So edges and thin lines keep their full resolution. A wide window is also thinned to fewer samples.
+//! The fast mode. Only a coarse grid of pixels, the leaders, climbs at first. Every other pixel
+//! takes the mode of the nearby leader that is closest in the joint space, or climbs itself if none
+//! is close. So edges and thin lines keep their full resolution. A wide window is also thinned to
+//! fewer samples.
 
 mod leaders;
 
@@ -10,13 +11,14 @@ use super::engine::{Effort, Engine, Grid, Pace, Pixel, TILE_SIDE};
 use super::options::Options;
 use super::shifts::ModeBlock;
 use crate::error::Result;
-use crate::raster::Rect;
 use crate::simd;
 use leaders::{Leaders, SIDE};
 
-/// The most samples in a radius. At wide radii, thinning costs more accuracy than anything else here.
+/// The most samples in a radius. At wide radii, thinning costs more accuracy than anything else
+/// here.
 const MOST_SAMPLES_PER_RADIUS: f64 = 16.0;
-/// Steps are this many eighths long. Below twice the length, the bound guarantees that they still climb.
+/// Steps are this many eighths long. Below twice the length, the bound guarantees that they still
+/// climb.
 const STRETCH: i32 = 11;
 /// What the surroundings of a chunk allow for.
 pub(super) const STRETCH_AT_MOST: f64 = 1.4;
@@ -43,7 +45,7 @@ impl Fast {
     pub fn new(options: &Options, origin: [usize; 2]) -> Option<Self> {
         let spatial = options.spatial;
         // Further apart, some photos' errors pass half of the unfiltered picture's.
-        let leader_step = (spatial / 2.5).min(2.0 + spatial / 8.0) as usize;
+        let leader_step = (spatial / 2.5).min(4.0 + spatial / 8.0) as usize;
         let sample_step = (spatial / MOST_SAMPLES_PER_RADIUS).ceil() as usize;
         (options.fast && options.max_steps > 0 && leader_step > 1).then_some(Self {
             leaders: Grid {
@@ -66,8 +68,9 @@ impl Fast {
         SIDE * self.leaders.step
     }
 
-    /// Gives each pixel of `area` a mode.
-    pub fn approximate(&self, engine: &Engine, area: &Rect) -> Result<(ModeBlock, Effort)> {
+    /// Gives each pixel of a block a mode.
+    pub fn approximate(&self, engine: &Engine, mut modes: ModeBlock) -> Result<Effort> {
+        let area = &modes.area();
         let around = area.widened(self.reach(), engine.lattice.size());
         let block = engine.block(&around)?;
         let on_grid = engine.pixels_by_tiles(&around, self.leaders);
@@ -82,7 +85,6 @@ impl Fast {
         );
 
         let channels = engine.lattice.channels();
-        let mut modes = ModeBlock::new(area, channels);
         let bands = modes
             .shifts_mut()
             .par_chunks_mut(TILE_SIDE * area.columns.len() * channels);
@@ -101,6 +103,6 @@ impl Fast {
         engine
             .progress
             .advance(area.pixels().saturating_sub(on_grid.len() + alone.len()));
-        Ok((modes, of_leaders.effort.and(of_others.effort)))
+        Ok(of_leaders.effort.and(of_others.effort))
     }
 }

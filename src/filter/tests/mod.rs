@@ -12,7 +12,8 @@ const KERNELS: [Kernel; 4] = [
     Kernel::Gaussian,
 ];
 
-/// Patches of colour with holes, spanning up to `span`. The noise has few values, so that ties are common.
+/// Patches of colour with holes, spanning up to `span`. The noise has few values, so that ties are
+/// common.
 fn random_image(rng: &mut StdRng, size: [usize; 2], bands: usize, span: f64) -> Raster {
     let [width, height] = size;
     let patches: Vec<f64> = (0..7 * bands)

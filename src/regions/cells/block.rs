@@ -28,8 +28,8 @@ pub(super) struct Part {
     pub early_area: u32,
 }
 
-/// One channel of a part's modes, in lattice units. The sum is of small whole numbers, so it is exact in
-/// any order of addition, however large the colours are.
+/// One channel of a part's modes, in lattice units. The sum is of small whole numbers, so it is
+/// exact in any order of addition, however large the colours are.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(super) struct ColorSum {
@@ -159,7 +159,8 @@ impl Block {
     }
 }
 
-/// The pixels of `area` that touch another block: on the left and the top, then on the right and the bottom.
+/// The pixels of `area` that touch another block: on the left and the top, then on the right and
+/// the bottom.
 fn rim_pixels(area: &Rect, whole: [usize; 2]) -> [[Vec<usize>; 2]; 2] {
     let width = area.columns.len();
     let height = area.rows.len();
@@ -199,7 +200,8 @@ fn edge_strengths(modes: &Modes, area: &Rect, rule: &Rule) -> [Vec<u16>; 2] {
     [left, above]
 }
 
-/// Labels the cells from 1 in order of first pixel, and returns them. Cell 0 is the pixels with no data.
+/// Labels the cells from 1 in order of first pixel, and returns them. Cell 0 is the pixels with no
+/// data.
 fn label_cells(
     [left, above]: &[Vec<u16>; 2],
     width: usize,

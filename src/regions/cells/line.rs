@@ -45,7 +45,8 @@ impl Line {
         &self.colors[channel * self.len..][..self.len]
     }
 
-    /// Fills `out` with the strength of the edge between each pixel `i` and pixel `i + skip` of `other`.
+    /// Fills `out` with the strength of the edge between each pixel `i` and pixel `i + skip` of
+    /// `other`.
     #[inline(always)]
     pub fn strengths(&self, other: &Self, skip: usize, rule: &Rule, out: &mut [u16]) {
         let bins_per_unit = (BIN_WIDTH * rule.range).recip();
@@ -83,8 +84,8 @@ impl Line {
     }
 }
 
-/// A squared distance as a small float of 7 significant bits, from 64 up, which keeps its order. Edges can
-/// then be sorted by counting.
+/// A squared distance as a small float of 7 significant bits, from 64 up, which keeps its order.
+/// Edges can then be sorted by counting.
 #[inline(always)]
 fn seven_bits(square: f64) -> u16 {
     const DROPPED_BITS: u32 = f32::MANTISSA_DIGITS - 7;

@@ -1,11 +1,11 @@
 //! Pixels to cells: the only part of the regions stage that reads pixels.
 //!
-//! Neighbours whose modes fall in the same colour bin form a *cell*. Its colours span one bin, so it
-//! cannot leak along a gradient. A cell of only a few pixels is a *speck*, and joins what lies across
-//! its weakest pixel edge. Two larger cells never join here.
+//! Neighbours whose modes fall in the same colour bin form a *cell*. Its colours span one bin, so
+//! it cannot leak along a gradient. A cell of only a few pixels is a *speck*, and joins what lies
+//! across its weakest pixel edge. Two larger cells never join here.
 //!
-//! Each [`Block`] of the image does this alone as far as it can, and [`stitch`] settles what touches
-//! the blocks' edges. The cells are the same however the image was cut.
+//! Each [`Block`] of the image does this alone as far as it can, and [`stitch`] settles what
+//! touches the blocks' edges. The cells are the same however the image was cut.
 
 mod block;
 mod line;
@@ -19,25 +19,27 @@ pub(super) use stitch::stitch;
 
 use crate::filter::Modes;
 
-/// A bin is this many ranges wide. Half a range gives the same PSNR, and more ragged bands in a sky.
+/// A bin is this many ranges wide. Half a range gives the same PSNR, and more ragged bands in a
+/// sky.
 const BIN_WIDTH: f64 = 1.0 / 3.0;
 /// Colours more than this many ranges apart are never averaged, so that hot pixels tint nothing.
 pub(super) const FAR_APART: f64 = 16.0;
 /// Smaller specks give slightly calmer borders, and take longer.
 const SPECKS_PER_MIN_SIZE: u64 = 20;
-/// The graph of cells is gathered in one place, at about 300 bytes a cell. So in a large image the speck
-/// size rises to keep them under this number, though never above the minimum size.
+/// The graph of cells is gathered in one place, at about 300 bytes a cell. So in a large image the
+/// speck size rises to keep them under this number, though never above the minimum size.
 const MOST_CELLS: u64 = 1 << 20;
 /// Spares a small picture most of its cells, for no loss on BSDS500.
 const LEAST_SPECK_SIZE: u64 = 4;
 
-/// In ranges. Where specks are small, the pixels of a sharp edge are left to the graph, which sides them
-/// with the closer colour. That keeps small shapes round, and gains 0.25 dB on BSDS500.
+/// In ranges. Where specks are small, the pixels of a sharp edge are left to the graph, which sides
+/// them with the closer colour. That keeps small shapes round, and gains 0.25 dB on BSDS500.
 const STEP_PER_SPECK_SIZE: f64 = 0.25;
 
 /// The strength of a pixel edge within a cell.
 const SAME_BIN: u16 = 0;
-/// The strength of a pixel edge that no speck crosses: its step is too high, or it is beside a pixel with no data.
+/// The strength of a pixel edge that no speck crosses: its step is too high, or it is beside a
+/// pixel with no data.
 const WALL: u16 = u16::MAX;
 
 /// What the blocks of one image must agree on.

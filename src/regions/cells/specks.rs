@@ -1,7 +1,7 @@
 //! Absorbing the specks of one block, as far as that is certain without the other blocks.
 //!
-//! The pixel edges are taken from the weakest up, ties by position. An edge joins its two sides if either
-//! is still a speck.
+//! The pixel edges are taken from the weakest up, ties by position. An edge joins its two sides if
+//! either is still a speck.
 
 use super::{SAME_BIN, WALL};
 use crate::regions::forest::Forest;
@@ -35,7 +35,8 @@ impl PixelEdge {
 pub(super) struct Absorbed {
     /// The joins that hold whatever the other blocks hold. Its sets are the block's parts.
     pub certain: Forest,
-    /// At each root of `certain`, the area without the specks that joined once it was no speck itself.
+    /// At each root of `certain`, the area without the specks that joined once it was no speck
+    /// itself.
     pub early_areas: Vec<u32>,
     /// The edges whose outcome depends on other blocks, in order.
     pub undecided: Vec<PixelEdge>,
@@ -105,8 +106,8 @@ fn sort_by_counting(edges: &[(u16, PixelEdge)]) -> Vec<PixelEdge> {
 
 /// Absorbs as if the block were the whole image, and notes which joins are only assumed.
 ///
-/// After an assumed join, its two sides are in truth either joined or both no specks. So a group that looks
-/// large is large, and an edge passed over here is passed over in the whole image.
+/// After an assumed join, its two sides are in truth either joined or both no specks. So a group
+/// that looks large is large, and an edge passed over here is passed over in the whole image.
 pub(super) fn absorb(edges: &[PixelEdge], mut groups: Vec<Group>, speck_size: u64) -> Absorbed {
     let is_speck = |group: Group| u64::from(group.area) < speck_size;
     let is_doubtful = |group: Group| group.is_open && is_speck(group);

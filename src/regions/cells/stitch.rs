@@ -20,11 +20,11 @@ pub(crate) struct Cells {
 }
 
 /// Takes blocks that tile an image in a grid, in any order. There must be at least one.
-pub(crate) fn stitch(blocks: &[Block]) -> Result<Cells> {
+pub(crate) fn stitch(mut blocks: Vec<Block>) -> Result<Cells> {
     let rule = blocks[0].rule;
     let mut offsets = Vec::with_capacity(blocks.len());
     let mut parts: Vec<Part> = Vec::new();
-    for block in blocks {
+    for block in &blocks {
         offsets.push(parts.len() as u32);
         parts.extend(&block.parts);
     }
@@ -34,15 +34,16 @@ pub(crate) fn stitch(blocks: &[Block]) -> Result<Cells> {
         "there are too many regions for 32-bit labels; raise min_size"
     );
 
-    let (mut edges, mut borders) = across_blocks(blocks, &offsets)?;
-    for (block, offset) in blocks.iter().zip(&offsets) {
-        let in_whole = |parts: [u32; 2]| parts.map(|part| part + offset);
-        edges.extend(block.undecided.iter().map(|edge| Edge {
-            parts: in_whole(edge.parts),
-            ..*edge
-        }));
-        let own = block.borders.iter();
-        borders.extend(own.map(|border| Border::new(in_whole(border.labels()), border.length())));
+    let (mut edges, mut borders) = across_blocks(&blocks, &offsets)?;
+    // This is where a large image's memory peaks, so each list is freed as soon as it has been used.
+    for (block, offset) in blocks.iter_mut().zip(&offsets) {
+        block.parts = Vec::new();
+        for edge in std::mem::take(&mut block.undecided) {
+            edges.push(Edge {
+                parts: edge.parts.map(|part| part + offset),
+                ..edge
+            });
+        }
     }
     let forest = settle(edges, &parts, &rule);
     let (cell_of_part, first_parts) = number_by_first_pixel(forest, &parts);
@@ -52,14 +53,24 @@ pub(crate) fn stitch(blocks: &[Block]) -> Result<Cells> {
         .flat_map(|block| block.colors.chunks_exact(rule.channels));
     let sums: Vec<&[ColorSum]> = sums.collect();
     let (areas, colors) = mean_colors(&parts, &sums, &cell_of_part, &first_parts, &rule);
+    drop((parts, sums));
+
+    let mut of_parts = Vec::with_capacity(blocks.len());
+    for (block, &offset) in blocks.iter_mut().zip(&offsets) {
+        let count = std::mem::take(&mut block.colors).len() / rule.channels;
+        of_parts.push(cell_of_part[offset as usize..][..count].to_vec());
+    }
+    for (block, offset) in blocks.into_iter().zip(&offsets) {
+        let in_whole = |border: &Border| border.labels().map(|part| part + offset);
+        borders.extend(
+            block
+                .borders
+                .iter()
+                .map(|border| Border::new(in_whole(border), border.length())),
+        );
+    }
     let graph = Graph::new(areas, colors, &borders, &cell_of_part);
-    let of_block = |(block, &offset): (&Block, &u32)| {
-        cell_of_part[offset as usize..][..block.parts.len()].to_vec()
-    };
-    Ok(Cells {
-        graph,
-        of_parts: blocks.iter().zip(&offsets).map(of_block).collect(),
-    })
+    Ok(Cells { graph, of_parts })
 }
 
 /// The pixel edges and the borders from each block to the ones on its right and below it.
@@ -137,7 +148,8 @@ fn settle(mut edges: Vec<Edge>, parts: &[Part], rule: &Rule) -> Forest {
     forest
 }
 
-/// Numbers the sets from 1. Returns each part's number, and the first part of each set in that order.
+/// Numbers the sets from 1. Returns each part's number, and the first part of each set in that
+/// order.
 fn number_by_first_pixel(mut forest: Forest, parts: &[Part]) -> (Vec<u32>, Vec<u32>) {
     let mut order: Vec<u32> = (0..parts.len() as u32)
         .filter(|&part| parts[part as usize].area > 0)

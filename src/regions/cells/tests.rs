@@ -70,7 +70,7 @@ fn from_blocks(modes: &Modes, size: [usize; 2]) -> (Vec<u32>, stitch::Cells) {
             labelled.push((area, parts));
         }
     }
-    let cells = stitch(&blocks).unwrap();
+    let cells = stitch(blocks.clone()).unwrap();
     let mut labels = vec![0; whole[0] * whole[1]];
     for ((area, parts), table) in labelled.iter().zip(&cells.of_parts) {
         for (index, &part) in parts.iter().enumerate() {

@@ -82,7 +82,8 @@ impl Graph {
         Neighbours { starts, entries }
     }
 
-    /// Makes `into`, which is `a` or `b`, stand for both. The borders lag until [`contract`](Self::contract).
+    /// Makes `into`, which is `a` or `b`, stand for both. The borders lag until
+    /// [`contract`](Self::contract).
     pub fn pool(&mut self, [a, b]: [u32; 2], into: u32) {
         let area = self.area(a) + self.area(b);
         let share_of_b = self.area(b) / area;

@@ -7,12 +7,14 @@ use super::Grouping;
 use super::graph::{Graph, Neighbours, squared_distance};
 use crate::regions::forest::Forest;
 
-/// A ring is thinner than this many pixels. It covers a blur of up to 2.5 pixels; more costs a photo detail.
+/// A ring is thinner than this many pixels. It covers a blur of up to 2.5 pixels; more costs a
+/// photo detail.
 const THICKEST_RING: f64 = 4.0;
 /// A small minimum size asks for detail, so it lowers that limit: to nothing at a size of 1.
 const THICKNESS_PER_SIZE: f64 = 0.25;
-/// A ring's colour lies between its neighbours', so the unit vectors towards them nearly cancel: their mean
-/// along its border is shorter than this. For a thin line it is 1, and for a ring of radius 8 about 0.2.
+/// A ring's colour lies between its neighbours', so the unit vectors towards them nearly cancel:
+/// their mean along its border is shorter than this. For a thin line it is 1, and for a ring of
+/// radius 8 about 0.2.
 const LONGEST_PULL: f64 = 0.45;
 /// Rings that are together as thick as this many are the bands of a steep gradient, and stay.
 const MOST_RINGS_IN_A_HALO: f64 = 4.0;
@@ -101,8 +103,8 @@ fn spare_gradients(regions: &Graph, is_ring: &mut [bool], thickest: f64) {
     }
 }
 
-/// Lets the other regions spread into the rings a cell at a time, the closest colour first. Returns each
-/// cell's region.
+/// Lets the other regions spread into the rings a cell at a time, the closest colour first. Returns
+/// each cell's region.
 fn flood(
     grouping: &Grouping,
     cells: &Graph,

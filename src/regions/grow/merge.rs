@@ -7,8 +7,8 @@ use crate::progress::Progress;
 use crate::regions::Border;
 use crate::regions::forest::Forest;
 
-/// The limit of each round of merging, as a share of the border's price. Many more rounds come closer to
-/// always taking the cheapest join, and gain nothing in PSNR on photos.
+/// The limit of each round of merging, as a share of the border's price. Many more rounds come
+/// closer to always taking the cheapest join, and gain nothing in PSNR on photos.
 pub(super) const ROUNDS: [f64; 7] = [1.0 / 64.0, 1.0 / 16.0, 0.125, 0.25, 0.5, 1.0, 1.0];
 
 /// The variance that a join adds, for each pixel edge of border that it removes.
@@ -27,7 +27,8 @@ pub(super) fn merge(grouping: &mut Grouping, price: f64, progress: &Progress) ->
     Ok(())
 }
 
-/// Takes the borders that cost less than `limit`, the cheapest first, and joins across those that still do.
+/// Takes the borders that cost less than `limit`, the cheapest first, and joins across those that
+/// still do.
 fn merge_below(grouping: &mut Grouping, limit: f64) {
     let graph = &mut grouping.regions;
     let costs = graph
@@ -39,7 +40,8 @@ fn merge_below(grouping: &mut Grouping, limit: f64) {
     for index in queue {
         let border = graph.borders()[index as usize];
         let [a, b] = border.labels().map(|label| forest.root(label));
-        // Earlier joins may have made the border longer. Then the cost is too high, and waits for a round.
+        // Earlier joins may have made the border longer. Then the cost is too high, and waits for a
+        // round.
         if a != b && cost(graph, [a, b], &border) < limit {
             graph.pool([a, b], forest.join(a, b));
         }

@@ -1,7 +1,7 @@
 //! Cells to regions, by joins that rest on the two whole regions.
 //!
-//! The steps lower the Mumford–Shah energy: the variance of the modes within the regions, in squared
-//! ranges, plus a price for each pixel edge of border. They see a [`Graph`] and no pixels.
+//! The steps lower the Mumford–Shah energy: the variance of the modes within the regions, in
+//! squared ranges, plus a price for each pixel edge of border. They see a [`Graph`] and no pixels.
 
 mod graph;
 mod halos;
@@ -19,13 +19,14 @@ use crate::progress::Progress;
 use graph::squared_distance;
 
 /// The border's price over the square root of the minimum size. Areas grow with the square of a
-/// picture's side and borders with the side, so this gives alike regions at any resolution. It leaves a
-/// camera photo about 1,700 regions.
+/// picture's side and borders with the side, so this gives alike regions at any resolution. It
+/// leaves a camera photo about 1,700 regions.
 const PRICE_PER_ROOT_SIZE: f64 = 0.4;
-/// Taken off the minimum size first. Small pictures get a minimum size of 20, more than their share, and
-/// a disc of three times the noise's contrast needs a price under 0.8.
+/// Taken off the minimum size first. Small pictures get a minimum size of 20, more than their
+/// share, and a disc of three times the noise's contrast needs a price under 0.8.
 const SIZE_ALLOWANCE: u64 = 17;
-/// Enough to heal the bins' cuts, and less than the 0.25 at which a pixel one range from its ground goes.
+/// Enough to heal the bins' cuts, and less than the 0.25 at which a pixel one range from its ground
+/// goes.
 const LEAST_PRICE: f64 = 0.2;
 
 /// Cells, grouped into connected regions. Both are in order of first pixel.
@@ -39,8 +40,8 @@ pub(super) fn grow(cells: &Graph, min_size: u64, progress: &Progress) -> Result<
     let price = border_price(min_size);
     let neighbours = cells.neighbours();
     let mut grouping = Grouping::one_for_each(cells.clone());
-    // The first pass takes the clean rings and gives the borders their place. The second, once small
-    // regions are gone, takes the rings that noise had broken up.
+    // The first pass takes the clean rings and gives the borders their place. The second, once
+    // small regions are gone, takes the rings that noise had broken up.
     for is_second_pass in [false, true] {
         merge::merge(&mut grouping, price, progress)?;
         if is_second_pass {
@@ -75,8 +76,8 @@ impl Grouping {
         }
     }
 
-    /// The grouping once each cell has moved to the region that `moved` names. A region that has come apart
-    /// gives several.
+    /// The grouping once each cell has moved to the region that `moved` names. A region that has
+    /// come apart gives several.
     fn with_cells_moved(&self, cells: &Graph, moved: &[u32]) -> Self {
         let mut next = Self::one_for_each(cells.clone());
         for (&region, cell) in moved.iter().zip(0..) {

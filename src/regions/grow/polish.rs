@@ -1,9 +1,11 @@
-//! Moving single cells across borders. A join is never undone, so this is what straightens a border.
+//! Moving single cells across borders. A join is never undone, so this is what straightens a
+//! border.
 
 use super::Grouping;
 use super::graph::{Graph, Neighbours, squared_distance};
 
-/// Times that each cell is asked. It shortens a photo's borders by 5% and adds 0.2 dB; more adds little.
+/// Times that each cell is asked. It shortens a photo's borders by 5% and adds 0.2 dB; more adds
+/// little.
 const SWEEPS: usize = 2;
 
 /// Moves each cell to the region beside it where its variance and its borders cost least.

@@ -7,8 +7,8 @@ use wgpu::DeviceType;
 use super::device::{Gpu, describe, failure, lock};
 use crate::error::Result;
 
-/// The adapter that is likely to be fastest. wgpu's variables `WGPU_BACKEND` and `WGPU_ADAPTER_NAME` narrow
-/// the choice.
+/// The adapter that is likely to be fastest. wgpu's variables `WGPU_BACKEND` and
+/// `WGPU_ADAPTER_NAME` narrow the choice.
 fn best() -> Option<&'static wgpu::Adapter> {
     static BEST: LazyLock<Option<wgpu::Adapter>> = LazyLock::new(|| {
         let descriptor = wgpu::InstanceDescriptor {
@@ -37,8 +37,8 @@ fn best() -> Option<&'static wgpu::Adapter> {
     BEST.as_ref()
 }
 
-/// The best device. It stays open, and is opened again if it has failed. `None` if it would be a software
-/// one, or there is none, and a GPU is not `required`.
+/// The best device. It stays open, and is opened again if it has failed. `None` if it would be a
+/// software one, or there is none, and a GPU is not `required`.
 pub(in crate::filter) fn open(required: bool) -> Result<Option<Arc<Gpu>>> {
     static OPENED: Mutex<Option<Arc<Gpu>>> = Mutex::new(None);
     static OWNER: OnceLock<u32> = OnceLock::new();

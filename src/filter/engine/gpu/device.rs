@@ -9,7 +9,8 @@ use super::shader::Kind;
 use crate::error::{Error, ErrorKind, Result};
 use crate::filter::device::Adapter;
 
-/// The blocks on the device at a time: one coming, two climbing and one going. More only take memory.
+/// The blocks on the device at a time: one coming, two climbing and one going. More only take
+/// memory.
 const MOST_IN_FLIGHT: usize = 4;
 
 /// An open device.
@@ -116,8 +117,8 @@ impl Gpu {
             .min(self.limits.max_storage_buffer_binding_size.into())
     }
 
-    /// Does `work` once the device has room for another block, and turns what the device reports meanwhile
-    /// into an error. The work must not use rayon, whose other tasks may be waiting here.
+    /// Does `work` once the device has room for another block, and turns what the device reports
+    /// meanwhile into an error. The work must not use rayon, whose other tasks may be waiting here.
     pub(super) fn in_turn<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         let is_full = |count: &mut usize| *count >= MOST_IN_FLIGHT;
         *self

@@ -1,7 +1,8 @@
 //! Some climbs on the device, from their upload to their download.
 //!
-//! The climbs wait in a queue. Each dispatch moves a slice of it one step, and adds the points that go on to
-//! its end, so finished climbs cost nothing. The host reads only the queue's length between submissions.
+//! The climbs wait in a queue. Each dispatch moves a slice of it one step, and adds the points that
+//! go on to its end, so finished climbs cost nothing. The host reads only the queue's length
+//! between submissions.
 
 use wgpu::BufferUsages as Usage;
 
@@ -11,7 +12,8 @@ use crate::error::Result;
 use crate::filter::engine::block::Pixel;
 use crate::filter::engine::climbs::{Climbs, Tally, shift_between};
 
-/// The values that one dispatch may load. Integrated graphics take about a twentieth of a second for this.
+/// The values that one dispatch may load. Integrated graphics take about a twentieth of a second
+/// for this.
 const LOADS_PER_DISPATCH: u64 = 1 << 29;
 /// A submission then stays well under the two seconds after which a desktop resets the device.
 const DISPATCHES_PER_SUBMISSION: usize = 12;
@@ -72,7 +74,8 @@ impl Job<'_> {
         gpu.submit_and_read(gpu.encoder(), &points, points.size(), read)
     }
 
-    /// The points that go on are written while those of the slice are read, so there is room for both.
+    /// The points that go on are written while those of the slice are read, so there is room for
+    /// both.
     fn ring_len(&self) -> usize {
         (2 * self.pixels.len()).next_power_of_two()
     }

@@ -1,7 +1,7 @@
 //! The GPU back end, on wgpu. `climb.wgsl` is the reference's climb, in the same integers.
 //!
-//! Each thread of the pool prepares a block, hands it to the device and waits. So one block's transfers and
-//! climbs overlap the work on the others.
+//! Each thread of the pool prepares a block, hands it to the device and waits. So one block's
+//! transfers and climbs overlap the work on the others.
 
 mod adapters;
 mod device;
@@ -23,7 +23,8 @@ use shader::Kind;
 const MOST_BUFFER_BYTES: u64 = 1 << 31;
 
 impl Gpu {
-    /// As [`Backend::climb`](super::Backend::climb). `None` if the block is more than the device can take.
+    /// As [`Backend::climb`](super::Backend::climb). `None` if the block is more than the device
+    /// can take.
     pub(super) fn climb(
         &self,
         climbs: Climbs,

@@ -6,10 +6,11 @@ use crate::filter::engine::axes::Axes;
 use crate::filter::engine::climbs::Climbs;
 use crate::filter::engine::planes::{Layout, PADDING};
 
-/// The invocations in a workgroup. Every adapter allows this many, and it fills two warps or one wave.
+/// The invocations in a workgroup. Every adapter allows this many, and it fills two warps or one
+/// wave.
 const WORKGROUP: u32 = 64;
-/// A member of a team takes at least this many samples of a row. A wide window gets a larger team, so that a
-/// short dispatch still fills the device, and no invocation's loop is long.
+/// A member of a team takes at least this many samples of a row. A wide window gets a larger team,
+/// so that a short dispatch still fills the device, and no invocation's loop is long.
 const COLUMNS_PER_MEMBER: u32 = 8;
 /// With more channels, a point no longer fits in registers.
 const MOST_CHANNELS: usize = 32;

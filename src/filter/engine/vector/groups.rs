@@ -1,6 +1,7 @@
 //! Sorting a tile's points into groups that lie close together, in position and in colour.
 //!
-//! The points are split in two along the axis where they differ most, again and again, as for a k-d tree.
+//! The points are split in two along the axis where they differ most, again and again, as for a k-d
+//! tree.
 
 use std::ops::Range;
 
@@ -47,7 +48,8 @@ impl Sorter {
         }
     }
 
-    /// Gives the points of `part` keys along their widest axis. Returns a key that `lower` of them are under.
+    /// Gives the points of `part` keys along their widest axis. Returns a key that `lower` of them
+    /// are under.
     #[inline(always)]
     fn pivot<S: Simd>(
         &mut self,

@@ -27,8 +27,8 @@ impl Links {
         self.links.clear();
     }
 
-    /// Links the climbs of `stopped` that have no link yet, to climbs by their numbers. `steps` holds how many
-    /// each took.
+    /// Links the climbs of `stopped` that have no link yet, to climbs by their numbers. `steps`
+    /// holds how many each took.
     pub fn add(&mut self, stopped: &TileTable, steps: &[usize], trails: &Trails) {
         let new = self.links.len()..stopped.len();
         let fields = stopped.fields();
@@ -71,8 +71,9 @@ impl Links {
         for link in &mut self.links {
             link.leader = self.places[link.leader as usize];
         }
-        // Each round halves every chain at least, so what is unsettled after the last goes round in a circle.
-        // A leader may have stopped before or after its follower, so the rounds go both ways.
+        // Each round halves every chain at least, so what is unsettled after the last goes round in
+        // a circle. A leader may have stopped before or after its follower, so the rounds go both
+        // ways.
         let len = self.links.len();
         for _ in 0..=len.ilog2() {
             self.shorten(0..len);

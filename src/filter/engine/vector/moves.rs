@@ -51,8 +51,8 @@ impl Moves<'_> {
         }
     }
 
-    /// Moves the batch as [`Spec::step`](crate::filter::engine::Spec::step) does, and returns the moves'
-    /// squared lengths.
+    /// Moves the batch as [`Spec::step`](crate::filter::engine::Spec::step) does, and returns the
+    /// moves' squared lengths.
     #[inline(always)]
     fn move_batch<S: Simd>(&self, simd: S, first: usize, batch: &mut [Ints<S>]) -> Ints<S> {
         let totals = &self.totals.fields()[..batch.len()];

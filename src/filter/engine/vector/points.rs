@@ -16,8 +16,8 @@ pub(super) const WEIGHT: usize = CLIMB;
 /// Holds a row for each climb of a tile.
 pub(super) type TileTable = Table<{ field_len(TILE_PIXELS) }>;
 
-/// The length of a field that holds this many points. A whole vector can be loaded or stored at any of
-/// them, and the extra cache line keeps the fields out of each other's cache sets.
+/// The length of a field that holds this many points. A whole vector can be loaded or stored at any
+/// of them, and the extra cache line keeps the fields out of each other's cache sets.
 pub(super) const fn field_len(points: usize) -> usize {
     points + MOST_LANES
 }

@@ -45,8 +45,8 @@ impl<S: Simd> Polynomial<S> {
     /// `centred` is the middle less the squared distance.
     #[inline(always)]
     pub fn at(&self, centred: Ints<S>) -> Ints<S> {
-        // With the variable in the high half and 0 in the low, a dot product takes the value's high half
-        // and multiplies it, which is a whole step of Horner's rule.
+        // With the variable in the high half and 0 in the low, a dot product takes the value's high
+        // half and multiplies it, which is a whole step of Horner's rule.
         const { assert!(FRACTION_BITS == 16) };
         let variable = (centred << self.gain) & !0xFFFF;
         let mut value = self.coefficients[0];

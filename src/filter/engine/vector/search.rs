@@ -1,4 +1,5 @@
-//! The first half of a step: each point's totals, by the code that suits the block and the processor.
+//! The first half of a step: each point's totals, by the code that suits the block and the
+//! processor.
 
 use fearless_simd::{Simd, dispatch};
 
@@ -10,10 +11,13 @@ use super::variant::{AnyPaired, AnySingle, Paired, Variant};
 use super::window::Window;
 use crate::filter::engine::climbs::Climbs;
 use crate::filter::engine::planes::Layout;
+use crate::filter::engine::spec::Pace;
 use crate::simd::Level;
 
 /// In a narrower window, single points are faster than groups, as timed on photos.
-const LEAST_SIDE_FOR_GROUPS: usize = 32;
+const LEAST_SIDE_FOR_GROUPS: usize = 40;
+/// So they are where a tile has fewer points left, which then lie too far apart.
+const LEAST_POINTS_FOR_GROUPS: usize = 256;
 
 /// Fills the second table with the totals of the points in the first, which it may reorder.
 pub(super) type Search<'a> = Box<dyn FnMut(&mut TileTable, &mut TileTable) + 'a>;
@@ -25,7 +29,9 @@ pub(super) fn search<'a>(level: Level, climbs: Climbs<'a>, window: &'a Window) -
 fn at_level<'a, S: Simd>(simd: S, climbs: Climbs<'a>, window: &'a Window) -> Search<'a> {
     let shape = climbs.block.samples().shape();
     let is_flat = climbs.spec.weights().is_none();
-    let has_groups = is_flat && window.side() >= LEAST_SIDE_FOR_GROUPS;
+    // Stretched steps are for sparse climbs.
+    let is_dense = climbs.spec.stretch() == Pace::PLAIN;
+    let has_groups = is_flat && is_dense && window.side() >= LEAST_SIDE_FOR_GROUPS;
     // Each line is compiled for every level, so only the common cases have code of their own.
     let search = match (shape.layout, shape.planes()) {
         (Layout::Paired, 1) if has_groups => by_groups::<S, 1>,
@@ -70,6 +76,9 @@ fn by_groups<'a, S: Simd, const PLANES: usize>(
     let mut sorter = Sorter::new();
     let mut shell = Shell::default();
     Box::new(move |points, out| {
+        if points.len() < LEAST_POINTS_FOR_GROUPS {
+            return totals.add_up(points, 0..points.len(), out, &mut room);
+        }
         simd.vectorize(
             #[inline(always)]
             || {

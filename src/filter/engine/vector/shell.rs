@@ -1,8 +1,9 @@
 //! The flat kernel's totals for a group of points that lie close together.
 //!
-//! One scan sorts the samples against the box around the group. Those in reach of the whole box, the core,
-//! are added up once for all. Those in reach of none of it are dropped. Only the shell between is tested
-//! point by point, with one point in each lane. The totals are the very same integers as for single points.
+//! One scan sorts the samples against the box around the group. Those in reach of the whole box,
+//! the core, are added up once for all. Those in reach of none of it are dropped. Only the shell
+//! between is tested point by point, with one point in each lane. The totals are the very same
+//! integers as for single points.
 
 use std::ops::Range;
 
@@ -246,8 +247,8 @@ impl<'a, S: Simd, const PLANES: usize> Group<'a, S, PLANES> {
         }
     }
 
-    /// Adds the shell's samples that are in reach of each point of `batch`. A sample `s` is in reach of `p`
-    /// when `‖s‖² − 2 s·p ≤ limit − ‖p‖²`, which needs no differences.
+    /// Adds the shell's samples that are in reach of each point of `batch`. A sample `s` is in
+    /// reach of `p` when `‖s‖² − 2 s·p ≤ limit − ‖p‖²`, which needs no differences.
     #[inline(always)]
     fn add_shell(&self, shell: &Shell, batch: &Fields<Ints<S>>, totals: &mut Fields<Ints<S>>) {
         let zero = self.splat(0);

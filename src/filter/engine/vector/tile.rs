@@ -15,7 +15,8 @@ use crate::filter::engine::climbs::{Climbs, Tally, shift_between};
 use crate::filter::engine::spec::Pace;
 use crate::simd::Level;
 
-/// With fewer steps allowed, too many climbs find that the trail they met is longer than they may go.
+/// With fewer steps allowed, too many climbs find that the trail they met is longer than they may
+/// go.
 const LEAST_STEPS_FOR_TRAILS: usize = 20;
 /// With more channels, climbs hardly ever meet.
 const MOST_CHANNELS_FOR_TRAILS: usize = 9;
@@ -132,8 +133,8 @@ impl<'a> Tile<'a> {
         self.steps.resize(self.stopped.len(), steps);
     }
 
-    /// Writes the shifts. Also returns the climbs that are lost: their trail was none, or was longer than they
-    /// may go.
+    /// Writes the shifts. Also returns the climbs that are lost: their trail was none, or was
+    /// longer than they may go.
     fn finish(&mut self, shifts: &mut [i16]) -> (Tally, Vec<usize>) {
         let links = match &self.trails {
             Some(trails) => {

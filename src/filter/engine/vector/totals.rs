@@ -1,7 +1,8 @@
 //! The sums of a batch of points over their whole windows, with one point in each lane.
 //!
-//! A scan leaves a point's sums spread over all lanes. Those of four points, a quad, are folded into one
-//! vector, where they are unpacked and added up from patch to patch. The quads are folded at the end.
+//! A scan leaves a point's sums spread over all lanes. Those of four points, a quad, are folded
+//! into one vector, where they are unpacked and added up from patch to patch. The quads are folded
+//! at the end.
 
 use std::ops::Range;
 
@@ -123,8 +124,8 @@ impl<'a, S: Simd, V: Variant, const IS_FLAT: bool> Totals<'a, S, V, IS_FLAT> {
         }
 
         let corners = self.corners(batch);
-        // All points take a patch before any takes the next. They lie close together, so even a wide
-        // window then works from the first-level cache.
+        // All points take a patch before any takes the next. They lie close together, so even a
+        // wide window then works from the first-level cache.
         for &patch in self.window.patches() {
             let Some(patch) = self.scanner.place(patch, &corners) else {
                 continue;
@@ -174,8 +175,8 @@ impl<'a, S: Simd, V: Variant, const IS_FLAT: bool> Totals<'a, S, V, IS_FLAT> {
         corners
     }
 
-    /// Scans a patch for the points of one quad, and adds to its totals. `spread` holds each plane's values
-    /// as they lie in each quad's vector.
+    /// Scans a patch for the points of one quad, and adds to its totals. `spread` holds each
+    /// plane's values as they lie in each quad's vector.
     #[inline(always)]
     fn add_quad(
         &self,
@@ -203,7 +204,8 @@ impl<'a, S: Simd, V: Variant, const IS_FLAT: bool> Totals<'a, S, V, IS_FLAT> {
             }
             return;
         }
-        // After the fold, a lane has this many terms. Their differences and their columns fit in a half.
+        // After the fold, a lane has this many terms. Their differences and their columns fit in a
+        // half.
         const { assert!(QUAD * PATCH_ROWS * MOST_UNITS_PER_RADIUS as usize <= 1 << 15) };
         let counted_columns = fold_members::<S>(sums, 0);
         let counts = counted_columns & 0xFFFF;
@@ -251,8 +253,8 @@ impl<'a, S: Simd, V: Variant, const IS_FLAT: bool> Totals<'a, S, V, IS_FLAT> {
         }
     }
 
-    /// For points that lie right on a sample's position, adds the sample one radius to the left and the one
-    /// above, if their colour is the point's own.
+    /// For points that lie right on a sample's position, adds the sample one radius to the left and
+    /// the one above, if their colour is the point's own.
     #[inline(always)]
     fn add_rim(&self, corners: &Corners<S>, points: &[Ints<S>], totals: &mut [Ints<S>]) {
         let Climbs { block, spec, .. } = self.climbs;

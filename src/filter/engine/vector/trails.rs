@@ -1,7 +1,7 @@
 //! The points that a tile's climbs have passed through.
 //!
-//! A step depends on the point alone. So a climb that lands where another has been need not go on: it
-//! will end where the other does. On photos that spares about a third of all steps, exactly.
+//! A step depends on the point alone. So a climb that lands where another has been need not go on:
+//! it will end where the other does. On photos that spares about a third of all steps, exactly.
 
 use fearless_simd::prelude::*;
 
@@ -21,8 +21,8 @@ pub(super) struct Trails {
     points: Table<{ field_len(CAPACITY) }>,
     /// For each point, the steps that its climb took to get there.
     steps: Vec<u32>,
-    /// A hash table of the points, where a newcomer takes the place of an older one. Entry 0 is for the
-    /// points that climbs do not go on from.
+    /// A hash table of the points, where a newcomer takes the place of an older one. Entry 0 is for
+    /// the points that climbs do not go on from.
     entries: Box<[i32; ENTRIES]>,
 }
 
@@ -51,8 +51,8 @@ impl Trails {
         self.entries.fill(0);
     }
 
-    /// Remembers the first `len` points of `batch`, which took `steps` to get there. Returns which of those
-    /// that go on seem to have met a trail, and the index of the point that each met.
+    /// Remembers the first `len` points of `batch`, which took `steps` to get there. Returns which
+    /// of those that go on seem to have met a trail, and the index of the point that each met.
     #[inline(always)]
     pub fn visit<S: Simd>(
         &mut self,
@@ -81,7 +81,8 @@ impl Trails {
         // A tag is never 0, so it never matches an empty entry.
         let tags = (hashes >> 2 | 1) << INDEX_BITS;
         let mut entries = tags | (lanes::numbers(simd) + first as i32);
-        // Hidden from the compiler, which would take each lane out of its register by a slow shuffle.
+        // Hidden from the compiler, which would take each lane out of its register by a slow
+        // shuffle.
         let places = std::hint::black_box(places.as_slice());
         for (entry, &place) in std::hint::black_box(entries.as_mut_slice())
             .iter_mut()
@@ -94,8 +95,8 @@ impl Trails {
         (goes_on & (indices >> INDEX_BITS).simd_eq(0), indices)
     }
 
-    /// For each of `indices`, sets a bit in `differences` unless that point is the one at the same place in
-    /// `others`, counted from `first`. Any number will do as an index.
+    /// For each of `indices`, sets a bit in `differences` unless that point is the one at the same
+    /// place in `others`, counted from `first`. Any number will do as an index.
     pub fn compare(
         &self,
         indices: &[i32],

@@ -11,7 +11,8 @@ pub(super) const MOST_ROWS_AT_ONCE: usize = 4;
 pub(super) trait Variant: 'static {
     const LAYOUT: Layout;
     const PLANES: Option<usize>;
-    /// The rows that are scanned together. Sums that are not in registers are loaded once for them all.
+    /// The rows that are scanned together. Sums that are not in registers are loaded once for them
+    /// all.
     const ROWS_AT_ONCE: usize = match Self::PLANES {
         Some(..=3) => 2,
         Some(_) => 1,

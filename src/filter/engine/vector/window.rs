@@ -1,7 +1,7 @@
 //! The samples that a point must test, as patches one vector wide.
 //!
-//! All points of a block use the same patches, counted from their window's corner. So no branch in the
-//! scan depends on the point.
+//! All points of a block use the same patches, counted from their window's corner. So no branch in
+//! the scan depends on the point.
 
 use crate::filter::engine::planes::PADDING;
 use crate::filter::engine::spec::Spec;
@@ -62,9 +62,9 @@ impl Window {
         self.lead
     }
 
-    /// Whether the column and the row exactly one radius before the point are left out, which makes a
-    /// window of radius 8 one vector wide and not two. They hold a sample in reach only if the point is
-    /// right on a sample's position, and those two samples are then tested apart.
+    /// Whether the column and the row exactly one radius before the point are left out, which makes
+    /// a window of radius 8 one vector wide and not two. They hold a sample in reach only if the
+    /// point is right on a sample's position, and those two samples are then tested apart.
     pub fn leaves_out_rim(&self) -> bool {
         self.leaves_out_rim
     }
