@@ -35,8 +35,9 @@ use crate::raster::Rect;
 use crate::simd::{self, Level};
 use climbs::{Climbs, TILE_PIXELS, Tally};
 
-/// The margin that a block gets at first, in radii. On photos, few climbs go further.
-const FIRST_MARGIN: f64 = 5.0;
+/// The margin that a block gets at first, in radii. On photos, hardly a climb goes further, so the
+/// unit tests take the least that will do, and meet many strays.
+const FIRST_MARGIN: f64 = if cfg!(test) { 1.0 } else { 5.0 };
 
 /// Who adds up the samples on the processor. All give the same bytes.
 #[derive(Debug, Clone, Copy)]

@@ -135,7 +135,7 @@ fn every_back_end_finds_the_modes_of_the_reference() {
     }
 }
 
-/// A wedge of data that widens to the right, so that climbs from its tip run a long way.
+/// Data that grows denser to the right, so that climbs drift that way.
 fn wedge() -> Raster {
     let [width, height] = [150, 70];
     let is_inside =
