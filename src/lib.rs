@@ -23,6 +23,8 @@
 //! # Features
 //!
 //! - `io`: file formats, in the module of that name.
+//! - `avif`, `heic`, `jpeg2000`, `jpegxl`, `tiff-fax`, `tiff-lzma` (default): further formats to
+//!   read, and `io`.
 //! - `gpu`: the climbs on a GPU, chosen by [`Options::device`].
 //! - `serde`: serialisation of what [`chunks`] exchanges between processes.
 //! - `cli` (default): the `segment` command, and `io`.
@@ -66,8 +68,11 @@ pub fn smooth(image: impl Into<Raster>, options: &Options) -> Result<Raster> {
 /// Finds a picture's regions.
 pub fn segment(image: impl Into<Raster>, options: &Options) -> Result<Segmentation> {
     let modes = filter(image, options)?;
+    let colors = modes.colors();
+    let band_numbers: Vec<usize> = colors.bands.iter().map(|band| band + 1).collect();
+    let regions = Regions::new(&colors.raster, &modes.labels()?)?;
     Ok(Segmentation {
-        regions: Regions::new(&modes.colors().raster, &modes.labels()?)?,
+        regions: regions.with_display_bands(&band_numbers)?,
         modes,
     })
 }

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
+from ._pillow import from_pillow
 
 
 @dataclass(frozen=True)
@@ -45,18 +46,6 @@ def check_mask(mask: Any, shape: tuple[int, ...]) -> None:
         raise ValueError(f"mask must be booleans or numbers of shape {shape}, not {mask.dtype} {mask.shape}")
 
 
-def _from_pillow(image: Any) -> tuple[NDArray[Any], bool]:
-    """Upright and without a palette, as the command reads a file. Also says whether it has alpha."""
-    from PIL import ImageOps
-
-    image = ImageOps.exif_transpose(image)
-    if not image.mode.startswith(("I", "F")):
-        colors = "L" if image.mode in ("1", "L", "LA", "La") else "RGB"
-        has_alpha = image.mode[-1] in "Aa" or "transparency" in image.info
-        image = image.convert(colors + "A" * has_alpha)
-    return np.asarray(image), image.mode.endswith("A")
-
-
 def _bands_last(values: NDArray[Any], axis: int | None) -> NDArray[Any]:
     return values[..., None] if axis is None else np.moveaxis(values, axis, 2)
 
@@ -80,7 +69,7 @@ def to_raster(image: Any, channel_axis: object, mask: Any, nodata: float | None)
     pillow = sys.modules.get("PIL.Image")
     has_alpha = False
     if pillow and isinstance(image, pillow.Image):
-        image, has_alpha = _from_pillow(image)
+        image, has_alpha = from_pillow(image)
         channel_axis = -1
     array = np.asarray(image)
     if array.dtype.kind not in "buif" or array.dtype.itemsize > 8:

@@ -13,6 +13,9 @@ const SIGNAL_CHECKS: Duration = Duration::from_millis(50);
 /// The number of threads that rayon takes as one for each core.
 pub const ALL_CORES: usize = 0;
 
+/// Threads beyond the cores only take turns. No more are started than the cores, or this many.
+const MOST_THREADS_ON_FEW_CORES: usize = 16;
+
 struct KeptPool {
     process: u32,
     threads: usize,
@@ -34,6 +37,11 @@ fn exception(error: modeseek::Error) -> PyErr {
 /// global one is never used. Holding the GIL keeps a fork from finding the lock taken.
 fn pool(_: Python, threads: usize) -> PyResult<Arc<ThreadPool>> {
     static POOLS: Mutex<Vec<KeptPool>> = Mutex::new(Vec::new());
+    let cores = || std::thread::available_parallelism().map_or(1, usize::from);
+    let threads = match threads {
+        ..=MOST_THREADS_ON_FEW_CORES => threads,
+        _ => threads.min(cores().max(MOST_THREADS_ON_FEW_CORES)),
+    };
     let mut pools = POOLS.lock().unwrap_or_else(PoisonError::into_inner);
     let process = std::process::id();
     let fits = |kept: &&KeptPool| kept.process == process && kept.threads == threads;

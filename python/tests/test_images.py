@@ -143,3 +143,24 @@ def test_every_device_gives_the_same_bytes_or_says_what_is_missing(face):
         assert "feature gpu" in str(error)
     with pytest.raises(ValueError, match="cpu, gpu, auto"):
         modeseek.smooth(face, device="cuda")
+
+
+def _transparent_pictures():
+    grey = np.kron([[0, 85], [170, 255]], np.ones((6, 6))).astype("u1")
+    indexed = Image.fromarray(grey // 85).convert("P")
+    indexed.putpalette([9, 9, 9, 0, 200, 0, 0, 255, 0, 200, 0, 128, 0, 0, 200, 255], "RGBA")
+    yield indexed, {}
+    yield Image.fromarray(grey), {"transparency": 0}
+    yield Image.fromarray(np.dstack([grey] * 3)), {"transparency": (0, 0, 0)}
+    yield Image.fromarray(grey.astype("u2") * 257), {"transparency": 0}
+
+
+@pytest.mark.parametrize(("picture", "options"), _transparent_pictures())
+def test_a_transparent_colour_is_no_data_as_in_the_command(picture, options, command, tmp_path):
+    picture.save(tmp_path / "in.png", **options)
+    command("in.png -o out.npy --labels labels.npy")
+    for image in [Image.open(tmp_path / "in.png")] + [picture] * (not options):
+        result = modeseek.segment(image)
+        assert (result.labels[:6, :6] == 0).all()
+        np.testing.assert_array_equal(result.labels, np.load(tmp_path / "labels.npy"))
+        np.testing.assert_array_equal(result.painted, np.load(tmp_path / "out.npy"))

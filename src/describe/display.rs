@@ -3,11 +3,11 @@
 use super::Regions;
 use crate::raster::{Overshoot, Raster, SampleType, Samples};
 
-/// A 16-bit picture whose regions all stay under this, a quarter of its range, is stretched.
-const DIM_SAMPLE: f64 = 16384.0;
+/// A 16-bit picture whose regions all stay under this share of its range is stretched.
+const DIM_SHARE: f64 = 0.25;
 
 /// Where `value` lies between two limits, from 0 to 1.
-fn share(value: f64, (low, high): (f64, f64)) -> f64 {
+pub(super) fn share(value: f64, (low, high): (f64, f64)) -> f64 {
     // In halves, since the whole difference of two samples may overflow.
     let share = (value / 2.0 - low / 2.0) / (high / 2.0 - low / 2.0);
     if share.is_nan() {
@@ -17,10 +17,15 @@ fn share(value: f64, (low, high): (f64, f64)) -> f64 {
     }
 }
 
+/// The last of fewer than three is repeated.
+pub(super) fn first_three(bands: &[usize]) -> [usize; 3] {
+    [0, 1, 2].map(|index| bands[index.min(bands.len() - 1)])
+}
+
 impl Regions {
     /// The extremes of the regions' means in each band, or `None` in a photo, which needs no
     /// stretch.
-    fn stretch(&self) -> Option<Vec<(f64, f64)>> {
+    pub(super) fn extreme_means(&self) -> Option<Vec<(f64, f64)>> {
         let bands = self.image.bands();
         let extremes = |band: usize| {
             let values = self.means().iter().skip(bands + band).step_by(bands);
@@ -42,7 +47,8 @@ impl Regions {
             SampleType::U8 => image.bands() == 1 || image.is_rgb(),
             SampleType::U16 => {
                 // 12-bit data or reflectance in a 16-bit type would show as black.
-                let is_dim = extremes.iter().all(|&(_, high)| high < DIM_SAMPLE);
+                let dim = DIM_SHARE * (image.white() + 1.0);
+                let is_dim = extremes.iter().all(|&(_, high)| high < dim);
                 image.is_rgb() && !is_dim
             }
             other if other.is_float() && image.is_rgb() => self.means()[image.bands()..]
@@ -54,48 +60,45 @@ impl Regions {
         }
     }
 
-    /// For each band, the values that show as black and as white.
-    pub(super) fn display_limits(&self) -> Vec<(f64, f64)> {
-        self.stretch()
-            .unwrap_or_else(|| vec![(0.0, self.image.white()); self.image.bands()])
-    }
-
-    /// The same regions on a picture that a viewer shows well: a photo itself, or else the first
-    /// three bands, stretched to 8-bit RGB.
-    #[cfg(feature = "io")]
-    pub(crate) fn for_display(&self) -> crate::Result<Self> {
-        let image = &self.image;
-        let Some(limits) = self.stretch() else {
-            return Ok(self.clone());
-        };
-        let level = |index: usize| {
-            let band = (index % 3).min(image.bands() - 1);
-            let sample = image.samples.get(index / 3 * image.bands() + band);
-            255.0 * share(sample, limits[band])
-        };
-        let samples = Samples::from_values(SampleType::U8, (0..3 * image.pixels()).map(level));
-        let stretched = Raster::from_samples(image.width(), image.height(), 3, samples)?;
-        Self::new(stretched, &self.labels)
-    }
-
     /// `values` for each label and band, from 0 for black to 1 for white.
     pub(super) fn brightness(&self, values: &[f64]) -> Vec<f64> {
+        let of_photo = || vec![(0.0, self.image.white()); self.image.bands()];
+        let limits = self.extreme_means().unwrap_or_else(of_photo);
         values
             .iter()
-            .zip(self.display_limits().iter().cycle())
-            .map(|(&value, &limits)| share(value, limits))
+            .zip(limits.iter().cycle())
+            .map(|(&value, &limits)| self.lit(share(value, limits)))
             .collect()
     }
 
+    /// The brightness of a sample at this share of its range.
+    pub(super) fn lit(&self, share: f64) -> f64 {
+        if self.image.metadata.is_inverted {
+            1.0 - share
+        } else {
+            share
+        }
+    }
+
+    /// Whether the image is grey or RGB, and needs no stretch.
+    pub(super) fn shows_as_it_is(&self) -> bool {
+        matches!(self.image.bands(), 1 | 3) && self.extreme_means().is_none()
+    }
+
     /// The sRGB colour that shows each region's paint, from label 1 on. Bands that are no photo are
-    /// stretched, and the first three are shown as red, green and blue.
+    /// stretched, and three of them are shown as red, green and blue.
     pub fn display_colors(&self) -> Vec<[u8; 3]> {
         let bands = self.image.bands();
         let brightness = self.brightness(self.paints());
+        let shown = if self.shows_as_it_is() {
+            first_three(&self.image.every_band())
+        } else {
+            self.shown_bands
+        };
         let values = brightness
             .chunks_exact(bands)
             .skip(1)
-            .flat_map(|paint| [0, 1, 2].map(|band| 255.0 * paint[band.min(bands - 1)]));
+            .flat_map(|paint| shown.map(|band| 255.0 * paint[band]));
         let samples = Samples::from_values(SampleType::U8, values);
         // As a picture of one row, the colours can go through the colour profile.
         let Ok(mut row) = Raster::from_samples(self.labels.count(), 1, 3, samples) else {

@@ -6,7 +6,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::Regions;
-use crate::raster::{Stored, each_type};
+use crate::raster::{Raster, Stored, each_type};
 use crate::regions::Labels;
 
 /// One measurement of every region, from label 1 on.
@@ -15,7 +15,7 @@ use crate::regions::Labels;
 pub enum Column {
     /// Counts, pixel indices, and the extremes of integer bands.
     Integers(Vec<i64>),
-    /// NaN where a region has no finite sample in a band.
+    /// NaN where a region has no data in a band. The extremes of such a band are floats too.
     Floats(Vec<f64>),
     /// Colours as hex.
     Text(Vec<String>),
@@ -114,7 +114,7 @@ fn shapes(labels: &Labels) -> Vec<Shape> {
     shapes.split_off(1)
 }
 
-/// How one region's finite samples in one band lie around their mean.
+/// How one region's samples in one band lie around their mean.
 #[derive(Clone, Copy)]
 struct Spread {
     squares: f64,
@@ -148,11 +148,13 @@ impl Spread {
 /// The mean, standard deviation, least and greatest sample of one band, for each region.
 fn band_columns<T: Stored>(
     values: &[T],
-    bands: usize,
+    image: &Raster,
     band: usize,
     labels: &Labels,
     means: &[f64],
 ) -> [Column; 4] {
+    let bands = image.bands();
+    let is_measured = image.is_measured::<T>();
     let mean_of = |label: usize| means[label * bands + band];
     let mut spreads = vec![Spread::EMPTY; labels.count() + 1];
     for (y, row) in values.chunks_exact(labels.width() * bands).enumerate() {
@@ -161,9 +163,9 @@ fn band_columns<T: Stored>(
             // A copy, which can stay in registers.
             let mut spread = spreads[label];
             for x in run {
-                let value = row[x * bands + band].to_f64();
-                if !T::TYPE.is_float() || value.is_finite() {
-                    spread.add(value, mean);
+                let sample = row[x * bands + band];
+                if is_measured(sample) {
+                    spread.add(sample.to_f64(), mean);
                 }
             }
             spreads[label] = spread;
@@ -179,8 +181,9 @@ fn band_columns<T: Stored>(
 }
 
 /// A column of extreme samples, which are infinite for a region that has none.
-fn extremes<T: Stored>(values: impl Iterator<Item = f64>) -> Column {
-    if T::TYPE.is_float() {
+fn extremes<T: Stored>(values: impl Iterator<Item = f64> + Clone) -> Column {
+    // Integers cannot say that a value is missing.
+    if T::TYPE.is_float() || values.clone().any(f64::is_infinite) {
         let or_nan = |value: f64| if value.is_finite() { value } else { f64::NAN };
         Column::Floats(values.map(or_nan).collect())
     } else {
@@ -225,7 +228,7 @@ impl Regions {
         let bands = image.bands();
         let of_band = |band: usize| {
             each_type!(&*image.samples, values => {
-                band_columns(values, bands, band, labels, means)
+                band_columns(values, image, band, labels, means)
             })
         };
         let (shapes, of_bands) = rayon::join(

@@ -6,6 +6,7 @@ mod outline;
 mod paint;
 mod palette;
 mod polygons;
+mod stretch;
 
 use std::fmt;
 
@@ -36,6 +37,8 @@ pub struct Regions {
     /// Each band's mean for each label, 0 included.
     means: std::sync::OnceLock<Vec<f64>>,
     palette: Option<palette::Palette>,
+    /// The bands that show as red, green and blue, from 0.
+    shown_bands: [usize; 3],
 }
 
 impl Regions {
@@ -48,6 +51,7 @@ impl Regions {
         let image = image.into();
         labels.check_fits(&image)?;
         Ok(Self {
+            shown_bands: display::first_three(&image.every_band()),
             image,
             labels: labels.clone(),
             means: Default::default(),
@@ -70,6 +74,26 @@ impl Regions {
         );
         Ok(Self {
             palette: Some(palette::Palette::new(&self, colors)),
+            ..self
+        })
+    }
+
+    /// Shows the first three of these bands, numbered from 1, as red, green and blue in
+    /// [`for_display`](Self::for_display) and [`display_colors`](Self::display_colors). A photo
+    /// keeps its own colours.
+    ///
+    /// # Errors
+    ///
+    /// If there are none, or the image lacks one.
+    pub fn with_display_bands(self, bands: &[usize]) -> Result<Self> {
+        let count = self.image.bands();
+        ensure!(
+            !bands.is_empty() && bands.iter().all(|band| (1..=count).contains(band)),
+            InvalidOption,
+            "the bands to show must be from 1 to {count}, not {bands:?}"
+        );
+        Ok(Self {
+            shown_bands: display::first_three(bands).map(|band| band - 1),
             ..self
         })
     }

@@ -21,7 +21,7 @@ impl Regions {
         let labels = &self.labels;
         let bands = image.bands();
         let means = self.means();
-        let limits = self.display_limits();
+        let limits = self.sample_limits();
         let ink = |label: usize, band: usize| {
             let (low, high) = limits[band];
             let use_high = if image.is_rgb() {

@@ -53,21 +53,23 @@ impl Sum {
     }
 }
 
-/// The mean of each band for each label, 0 included. Samples that are not finite are left out.
+/// The mean of each band for each label, 0 included. Samples with no data are left out.
 pub(super) fn means(image: &Raster, labels: &Labels) -> Vec<f64> {
-    fn of<T: Stored>(values: &[T], bands: usize, labels: &Labels) -> Vec<f64> {
+    fn of<T: Stored>(values: &[T], image: &Raster, labels: &Labels) -> Vec<f64> {
+        let bands = image.bands();
+        let is_measured = image.is_measured::<T>();
         let mut sums = vec![Sum::default(); (labels.count() + 1) * bands];
         for (y, row) in values.chunks_exact(labels.width() * bands).enumerate() {
             for (label, run) in labels.runs(y).filter(|&(label, _)| label != 0) {
                 for (band, sum) in sums[label * bands..][..bands].iter_mut().enumerate() {
-                    let samples = run.clone().map(|x| row[x * bands + band].to_f64());
-                    sum.add_run(samples.filter(|value| !T::TYPE.is_float() || value.is_finite()));
+                    let samples = run.clone().map(|x| row[x * bands + band]);
+                    sum.add_run(samples.filter(|&sample| is_measured(sample)).map(T::to_f64));
                 }
             }
         }
         sums.iter().map(Sum::mean).collect()
     }
-    each_type!(&*image.samples, values => of(values, image.bands(), labels))
+    each_type!(&*image.samples, values => of(values, image, labels))
 }
 
 /// Gives each pixel its label's entry in `colors`.
@@ -91,7 +93,11 @@ fn fill(image: &Raster, labels: &Labels, colors: &[f64]) -> Raster {
             pixel.copy_from_slice(&colors[label as usize * bands..][..bands]);
         }
     }
-    let colors = Samples::from_values(image.sample_type(), colors.iter().copied());
+    // A region may have no data in one of its bands.
+    let finite_nodata = image.nodata.filter(|nodata| nodata.is_finite());
+    let missing = finite_nodata.unwrap_or(f64::NAN);
+    let or_missing = |&color: &f64| if color.is_nan() { missing } else { color };
+    let colors = Samples::from_values(image.sample_type(), colors.iter().map(or_missing));
     let samples = each_type!(&colors, colors => of(colors, image.bands(), labels));
     image.result(image.bands(), samples, labels.validity())
 }

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use super::Regions;
 use crate::kmeans::{self, Mean, Point, RunningMean};
-use crate::raster::Space;
+use crate::raster::{SampleType, Space};
 use crate::regions::Labels;
 
 pub(super) const MOST_COLORS: usize = 1024;
@@ -80,7 +80,9 @@ fn perceived_colors(regions: &Regions, means: &[f64]) -> Vec<f64> {
         for color in colors.as_chunks_mut::<3>().0 {
             *color = Space::lab_of_srgb(*color);
         }
-    } else if image.bands() == 1 && (image.white() == 255.0 || image.metadata.white.is_some()) {
+    } else if image.bands() == 1
+        && (image.sample_type() == SampleType::U8 || image.metadata.white.is_some())
+    {
         for grey in &mut colors {
             *grey = Space::lab_of_srgb([*grey; 3])[0];
         }

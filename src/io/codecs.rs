@@ -1,164 +1,180 @@
 //! Reading PNG, WebP, GIF, BMP and PNM, through the image crate.
 
-use std::io::{BufRead, Seek};
-use std::ops::Range;
+use std::io::{BufRead, Seek, SeekFrom};
+use std::sync::Arc;
 
+use image::codecs::bmp::BmpDecoder;
+use image::codecs::pnm::{PnmDecoder, PnmSubtype};
 use image::codecs::{gif::GifDecoder, png::PngDecoder, webp::WebPDecoder};
-use image::{
-    AnimationDecoder, DynamicImage, Frames, ImageDecoder, ImageFormat, ImageReader, Limits,
-};
-use moxcms::{ColorProfile, curve_from_gamma};
+use image::{AnimationDecoder, DynamicImage, Frames, ImageDecoder, Limits};
 
-use super::errors::damaged;
+use super::errors::{cut_short, failed, refused, unsupported};
+use super::notes::{Decoded, Notes};
+use super::png_chunks::Chunks;
 use super::request::Request;
+use super::{profiles, tiff};
 use crate::error::Result;
-use crate::raster::Raster;
+use crate::raster::{Raster, Resolution};
 
-/// The power of the curve that sRGB is close to, and how far a PNG's may differ and still mean it.
-const SRGB_POWER: f32 = 2.2;
-const SRGB_POWER_TOLERANCE: f32 = 0.05;
-/// A power outside this range is taken for a mistake, and ignored.
-const PLAUSIBLE_POWERS: Range<f32> = 0.1..10.0;
-/// Where an ICC profile holds its date of creation.
-const PROFILE_DATE: Range<usize> = 24..36;
-/// Midnight on 1 January 2000, as six big-endian 16-bit numbers.
-const FIXED_DATE: [u8; 12] = [7, 208, 0, 1, 0, 1, 0, 0, 0, 0, 0, 0];
-
-/// What a decoder knows before the pixels.
-struct Header {
-    profile: Option<Vec<u8>>,
-    orientation: u16,
-}
-
-fn header(decoder: &mut impl ImageDecoder, request: &Request) -> Result<Header> {
+/// Checks the size against the limits, and returns the colour profile.
+fn admit(decoder: &mut impl ImageDecoder, request: &Request) -> Result<Option<Vec<u8>>> {
     let (width, height) = decoder.dimensions();
     let bands = decoder.color_type().channel_count();
     request.admit(width as usize, height as usize, bands.into())?;
     // The crate's own limit of 512 MiB would refuse a 200-megapixel photo.
-    decoder.set_limits(Limits::no_limits()).map_err(damaged)?;
-    let orientation = decoder
-        .orientation()
-        .map_or(1, |orientation| orientation.to_exif().into());
-    Ok(Header {
-        profile: decoder.icc_profile().ok().flatten(),
-        orientation,
-    })
+    decoder.set_limits(Limits::no_limits()).map_err(refused)?;
+    Ok(decoder.icc_profile().ok().flatten())
 }
 
-pub(super) fn read(
-    source: impl BufRead + Seek,
-    format: ImageFormat,
-    request: &mut Request,
-) -> Result<Raster> {
-    let (image, header) = match format {
-        ImageFormat::Gif => read_gif(source, request)?,
-        ImageFormat::WebP => read_webp(source, request)?,
-        ImageFormat::Png => read_png(source, request)?,
-        _ => read_other(source, format, request)?,
-    };
-    Ok(Raster::from(image)
-        .with_profile(header.profile)
-        .upright(header.orientation))
+/// Also rewinds.
+fn length(source: &mut impl Seek) -> Result<u64> {
+    let length = source.seek(SeekFrom::End(0)).map_err(failed)?;
+    source.rewind().map_err(failed)?;
+    Ok(length)
 }
 
-fn read_gif(source: impl BufRead + Seek, request: &mut Request) -> Result<(DynamicImage, Header)> {
-    let mut decoder = GifDecoder::new(source).map_err(damaged)?;
-    let header = header(&mut decoder, request)?;
+/// Refuses a file that cannot hold its pixels, before memory is taken for them.
+fn check_length(decoder: &impl ImageDecoder, least_bits_per_pixel: u64, length: u64) -> Result<()> {
+    let (width, height) = decoder.dimensions();
+    if u64::from(width) * u64::from(height) * least_bits_per_pixel / 8 > length {
+        return Err(cut_short());
+    }
+    Ok(())
+}
+
+pub(super) fn read_gif(source: impl BufRead + Seek, request: &mut Request) -> Result<Decoded> {
+    let mut decoder = GifDecoder::new(source).map_err(refused)?;
+    let profile = admit(&mut decoder, request)?;
+    let notes = embedded_notes(&mut decoder);
     let image = frame(decoder.into_frames(), request)?;
-    Ok((image, header))
+    Ok(notes.attach(image.with_profile(profile)))
 }
 
-fn read_webp(source: impl BufRead + Seek, request: &mut Request) -> Result<(DynamicImage, Header)> {
-    let mut decoder = WebPDecoder::new(source).map_err(damaged)?;
-    let header = header(&mut decoder, request)?;
+pub(super) fn read_webp(source: impl BufRead + Seek, request: &mut Request) -> Result<Decoded> {
+    let mut decoder = WebPDecoder::new(source).map_err(refused)?;
+    let profile = admit(&mut decoder, request)?;
+    let notes = embedded_notes(&mut decoder);
     let image = if decoder.has_animation() {
         frame(decoder.into_frames(), request)?
     } else {
         still(decoder, 1, request)?
     };
-    Ok((image, header))
+    Ok(notes.attach(image.with_profile(profile)))
 }
 
-fn read_png(source: impl BufRead + Seek, request: &mut Request) -> Result<(DynamicImage, Header)> {
-    let mut decoder = PngDecoder::new(source).map_err(damaged)?;
-    let mut header = header(&mut decoder, request)?;
-    if header.profile.is_none()
-        && let Ok(Some(gamma)) = decoder.gamma_value()
-    {
-        header.profile = gamma_profile(gamma, decoder.color_type().has_color());
+/// What a file's EXIF and XMP say.
+pub(super) fn embedded_notes(decoder: &mut impl ImageDecoder) -> Notes {
+    let exif = decoder.exif_metadata().ok().flatten().unwrap_or_default();
+    let xmp = decoder.xmp_metadata().ok().flatten().unwrap_or_default();
+    tiff::exif_notes(&exif).or(Notes::of_xmp(&xmp))
+}
+
+pub(super) fn read_png(mut source: impl BufRead + Seek, request: &mut Request) -> Result<Decoded> {
+    const APPLE_CHUNK: &[u8] = b"CgBI";
+    if source.fill_buf().map_err(failed)?.get(12..16) == Some(APPLE_CHUNK) {
+        return Err(unsupported("Apple's CgBI variant of PNG"));
     }
-    let is_animated = decoder.is_apng().map_err(damaged)?;
-    let image = if is_animated && request.page() > 0 {
-        let animation = decoder.apng().map_err(damaged)?;
+    let chunks = Chunks::read(&mut source);
+    let length = length(&mut source)?;
+    let mut decoder = PngDecoder::new(source).map_err(refused)?;
+    let mut profile = admit(&mut decoder, request)?;
+    if !chunks.can_hold_pixels(length) {
+        return Err(cut_short());
+    }
+    if let Some(code_points) = chunks.code_points {
+        profile = profile.or(profiles::of_code_points(code_points, request));
+    } else if let Ok(Some(gamma)) = decoder.gamma_value() {
+        profile = profile.or_else(|| profiles::of_gamma(gamma, decoder.color_type().has_color()));
+    }
+    let is_animated = decoder.is_apng().map_err(refused)?;
+    let mut image = if is_animated && request.page() > 0 {
+        let animation = decoder.apng().map_err(refused)?;
         frame(animation.into_frames(), request)?
     } else {
         // For the first page, it only matters whether there are more.
         let pages = if is_animated { 2 } else { 1 };
         still(decoder, pages, request)?
     };
-    Ok((image, header))
+    if !chunks.palette.is_empty()
+        && let Some(index) = request.take_no_data().value
+        && let Some(color) = chunks.palette.get(index as usize).filter(|_| index >= 0.0)
+    {
+        image = image.without_color(&color.map(f64::from));
+    }
+    Ok(chunks.notes.attach(image.with_profile(profile)))
 }
 
-fn read_other(
-    source: impl BufRead + Seek,
-    format: ImageFormat,
-    request: &mut Request,
-) -> Result<(DynamicImage, Header)> {
-    let mut reader = ImageReader::with_format(source, format);
-    reader.no_limits();
-    let mut decoder = reader.into_decoder().map_err(damaged)?;
-    let header = header(&mut decoder, request)?;
-    let image = still(decoder, 1, request)?;
-    Ok((image, header))
+pub(super) fn read_bmp(mut source: impl BufRead + Seek, request: &mut Request) -> Result<Decoded> {
+    /// Headers of OS/2 are shorter, and have none of the fields below.
+    const WINDOWS_HEADER_BYTES: u32 = 40;
+    /// The two kinds of compression that can shrink a picture.
+    const RUN_LENGTHS: [u32; 2] = [1, 2];
+
+    let length = length(&mut source)?;
+    let head = source.fill_buf().map_err(failed)?;
+    let field = |offset: usize| Some(u32::from_le_bytes(*head.get(offset..)?.first_chunk()?));
+    let field = |offset| field(offset).filter(|_| field(14) >= Some(WINDOWS_HEADER_BYTES));
+    let is_compressed = field(30).is_some_and(|method| RUN_LENGTHS.contains(&method));
+    let per_metre = field(38).zip(field(42));
+    let notes = Notes {
+        resolution: per_metre.and_then(|counts| Resolution::of_metre(counts.into())),
+        ..Notes::default()
+    };
+
+    let mut decoder = BmpDecoder::new(source).map_err(refused)?;
+    let profile = admit(&mut decoder, request)?;
+    check_length(&decoder, u64::from(!is_compressed), length)?;
+    Ok(notes.attach(still(decoder, 1, request)?.with_profile(profile)))
 }
 
-fn still(decoder: impl ImageDecoder, pages: usize, request: &mut Request) -> Result<DynamicImage> {
+pub(super) fn read_pnm(mut source: impl BufRead + Seek, request: &mut Request) -> Result<Decoded> {
+    let length = length(&mut source)?;
+    let mut decoder = PnmDecoder::new(source).map_err(refused)?;
+    admit(&mut decoder, request)?;
+    let is_bitmap = matches!(decoder.subtype(), PnmSubtype::Bitmap(_));
+    let least_bits = if is_bitmap {
+        1
+    } else {
+        8 * decoder.color_type().channel_count()
+    };
+    check_length(&decoder, least_bits.into(), length)?;
+    let maximum = f64::from(decoder.header().maximal_sample());
+    let mut image = still(decoder, 1, request)?;
+
+    // The decoder stretches the samples to fill their type, which can be undone exactly.
+    let sample_type = image.sample_type();
+    if !is_bitmap && maximum < sample_type.white() {
+        image.samples = Arc::new(
+            image
+                .samples
+                .scaled(maximum / sample_type.white(), sample_type),
+        );
+        image.metadata.full_scale = Some(maximum);
+    }
+    Ok(Notes::default().attach(image))
+}
+
+fn still(decoder: impl ImageDecoder, pages: usize, request: &mut Request) -> Result<Raster> {
     request.pick_page(pages)?;
-    DynamicImage::from_decoder(decoder).map_err(damaged)
+    Ok(DynamicImage::from_decoder(decoder).map_err(refused)?.into())
 }
 
 /// Frames always come with alpha, which is dropped if it is opaque.
-fn frame(frames: Frames, request: &mut Request) -> Result<DynamicImage> {
+fn frame(frames: Frames, request: &mut Request) -> Result<Raster> {
     let mut pages = 0;
     let mut wanted = None;
     // One frame past the wanted one shows whether there are more.
     for frame in frames.take(request.page().saturating_add(2)) {
-        let frame = frame.map_err(damaged)?;
+        let frame = frame.map_err(refused)?;
         if pages == request.page() {
             wanted = Some(frame.into_buffer());
         }
         pages += 1;
     }
     request.pick_page(pages)?;
-    let image = wanted.unwrap_or_default();
-    let is_opaque = image.pixels().all(|pixel| pixel[3] == u8::MAX);
-    Ok(if is_opaque {
-        DynamicImage::from(image).into_rgb8().into()
-    } else {
-        image.into()
-    })
-}
-
-/// A profile that stands for a PNG's gamma, unless that is sRGB's own.
-fn gamma_profile(gamma: f64, has_color: bool) -> Option<Vec<u8>> {
-    let power = gamma.recip() as f32;
-    if !PLAUSIBLE_POWERS.contains(&power) || (power - SRGB_POWER).abs() <= SRGB_POWER_TOLERANCE {
-        return None;
-    }
-    let profile = if has_color {
-        let mut profile = ColorProfile::new_srgb();
-        profile.red_trc = Some(curve_from_gamma(power));
-        profile.green_trc = Some(curve_from_gamma(power));
-        profile.blue_trc = Some(curve_from_gamma(power));
-        // These would still say that it is sRGB.
-        profile.cicp = None;
-        profile.description = None;
-        profile
-    } else {
-        ColorProfile::new_gray_with_gamma(power)
-    };
-    let mut bytes = profile.encode().ok()?;
-    // The header's date of creation would make the output differ from run to run.
-    bytes.get_mut(PROFILE_DATE)?.copy_from_slice(&FIXED_DATE);
-    Some(bytes)
+    let pixels = wanted.unwrap_or_default();
+    let is_opaque = pixels.pixels().all(|pixel| pixel[3] == u8::MAX);
+    let mut image = Raster::from(DynamicImage::from(pixels));
+    image.alpha.take_if(|_| is_opaque);
+    Ok(image)
 }

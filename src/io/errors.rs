@@ -3,6 +3,8 @@
 use std::fmt::Display;
 use std::path::Path;
 
+use image::error::{ImageError, UnsupportedError, UnsupportedErrorKind};
+
 use crate::error::{Error, ErrorKind};
 
 /// A file could not be read, encoded or written.
@@ -10,7 +12,7 @@ pub(super) fn failed(cause: impl Display) -> Error {
     Error::new(ErrorKind::Io, cause)
 }
 
-/// A decoder refused its input.
+/// The file breaks its format's rules.
 pub(super) fn damaged(cause: impl Display) -> Error {
     let cause = cause.to_string();
     Error::input(format_args!(
@@ -20,13 +22,42 @@ pub(super) fn damaged(cause: impl Display) -> Error {
     ))
 }
 
+pub(super) fn cut_short() -> Error {
+    Error::input("the file is cut short; copy or download it again")
+}
+
+/// The file may well be sound, and uses a `feature` that is not read.
+pub(super) fn unsupported(feature: impl Display) -> Error {
+    Error::input(format_args!(
+        "{feature} is unsupported; convert the file to an ordinary PNG, JPEG or TIFF first"
+    ))
+}
+
+/// One of the image crate's decoders refused its input.
+pub(super) fn refused(error: ImageError) -> Error {
+    match error {
+        ImageError::Unsupported(error) => match error.kind() {
+            UnsupportedErrorKind::GenericFeature(feature) => {
+                unsupported(format_args!("{} with \"{feature}\"", format_name(&error)))
+            }
+            UnsupportedErrorKind::Color(color) => unsupported(format_args!(
+                "{} with {color:?} pixels",
+                format_name(&error)
+            )),
+            _ => unsupported(format_name(&error)),
+        },
+        ImageError::IoError(error) if error.kind() == std::io::ErrorKind::UnexpectedEof => {
+            cut_short()
+        }
+        error => damaged(error),
+    }
+}
+
+fn format_name(error: &UnsupportedError) -> String {
+    error.format_hint().to_string().to_uppercase()
+}
+
 /// The same error, with the file named first.
 pub(super) fn in_file(path: &Path, error: &Error) -> Error {
     Error::new(error.kind(), format_args!("{}: {error}", path.display()))
-}
-
-pub(super) fn unsupported(format: &str) -> Error {
-    Error::input(format!(
-        "{format} is not supported; convert it to PNG, JPEG or TIFF first"
-    ))
 }

@@ -3,37 +3,40 @@
 
 use std::io::Read;
 
-use image::metadata::Orientation;
 use zune_jpeg::JpegDecoder;
+use zune_jpeg::errors::DecodeErrors;
 use zune_jpeg::zune_core::{bytestream::ZCursor, colorspace::ColorSpace, options::DecoderOptions};
 
-use super::errors::{damaged, failed};
+use super::errors::{cut_short, damaged, failed, unsupported};
+use super::notes::{Decoded, Notes};
 use super::request::Request;
-use crate::error::Result;
-use crate::raster::Raster;
+use super::tiff::exif_notes;
+use crate::error::{Error, Result};
+use crate::raster::{Raster, Resolution};
 
-pub(super) fn read(mut source: impl Read, request: &mut Request) -> Result<Raster> {
+/// The shares of red, green and blue in luma.
+pub(super) const JFIF_WEIGHTS: [f32; 3] = [0.299, 0.587, 0.114];
+
+pub(super) const MARKER_BYTES: usize = 2;
+const START_OF_SCAN: u8 = 0xDA;
+const JFIF_SEGMENT: u8 = 0xE0;
+/// Each block of 8×8 pixels takes at least one bit.
+const MOST_PIXELS_PER_BYTE: usize = 8 * 64;
+
+pub(super) fn read(mut source: impl Read, request: &mut Request) -> Result<Decoded> {
     let mut bytes = Vec::new();
     source.read_to_end(&mut bytes).map_err(failed)?;
-    drop_padding(&mut bytes);
-    let options = DecoderOptions::default()
-        .set_strict_mode(true)
-        .set_max_width(usize::MAX)
-        .set_max_height(usize::MAX);
-    let mut decoder = JpegDecoder::new_with_options(ZCursor::new(&bytes), options);
-    decoder.decode_headers().map_err(damaged)?;
-    let (width, height) = decoder.dimensions().unwrap_or_default();
-    let space = match decoder.input_colorspace() {
-        Some(space @ (ColorSpace::Luma | ColorSpace::CMYK | ColorSpace::YCCK)) => space,
+    let stream = Stream::new(bytes)?;
+    let [width, height] = stream.size;
+    let space = match stream.space {
+        space @ (ColorSpace::Luma | ColorSpace::CMYK | ColorSpace::YCCK) => space,
         _ => ColorSpace::RGB,
     };
     let bands = space.num_components();
     request.admit(width, height, bands)?;
     request.pick_page(1)?;
 
-    let options = options.jpeg_set_out_colorspace(space);
-    let mut decoder = JpegDecoder::new_with_options(ZCursor::new(&bytes), options);
-    let mut samples = decoder.decode().map_err(damaged)?;
+    let mut samples = stream.decode(space)?;
     let is_inks = bands == 4;
     if is_inks {
         let (pixels, _) = samples.as_chunks_mut::<4>();
@@ -42,27 +45,112 @@ pub(super) fn read(mut source: impl Read, request: &mut Request) -> Result<Raste
         }
     }
     let image = Raster::new(width, height, bands, samples)?;
-    let profile = decoder.icc_profile();
     let image = if is_inks {
-        image.inks_to_srgb(profile.as_deref())
+        image.inks_to_srgb(stream.profile.as_deref())
     } else {
-        image.with_profile(profile)
+        image.with_profile(stream.profile)
     };
-    let orientation = decoder
-        .exif()
-        .and_then(|exif| Orientation::from_exif_chunk(exif));
-    Ok(image.upright(orientation.map_or(1, |orientation| orientation.to_exif().into())))
+    Ok(stream.notes.attach(image))
+}
+
+/// The bytes of one JPEG picture, and what their header says.
+pub(super) struct Stream {
+    bytes: Vec<u8>,
+    pub size: [usize; 2],
+    /// The components as they are coded.
+    pub space: ColorSpace,
+    pub notes: Notes,
+    profile: Option<Vec<u8>>,
+}
+
+impl Stream {
+    pub fn new(mut bytes: Vec<u8>) -> Result<Self> {
+        let mut density = None;
+        let mut lacking = None;
+        drop_padding(&mut bytes, |marker, data| {
+            lacking = lacking.or(lacking_feature(marker, data));
+            if marker == JFIF_SEGMENT {
+                density = density.take().or(jfif_density(data));
+            }
+        });
+        if let Some(feature) = lacking {
+            return Err(unsupported(feature));
+        }
+        let mut decoder = JpegDecoder::new_with_options(ZCursor::new(&bytes), options());
+        decoder.decode_headers().map_err(refused)?;
+        let (width, height) = decoder.dimensions().unwrap_or_default();
+        let exif = decoder.exif().map(|exif| exif_notes(exif));
+        let xmp = decoder.xmp().map(|xmp| Notes::of_xmp(xmp));
+        let mut notes = exif.unwrap_or_default().or(xmp.unwrap_or_default());
+        notes.resolution = density.or(notes.resolution);
+        Ok(Self {
+            size: [width, height],
+            space: decoder.input_colorspace().unwrap_or(ColorSpace::YCbCr),
+            notes,
+            profile: decoder.icc_profile(),
+            bytes,
+        })
+    }
+
+    pub fn decode(&self, space: ColorSpace) -> Result<Vec<u8>> {
+        let [width, height] = self.size;
+        if width * height / MOST_PIXELS_PER_BYTE > self.bytes.len() {
+            return Err(cut_short());
+        }
+        let options = options().jpeg_set_out_colorspace(space);
+        let mut decoder = JpegDecoder::new_with_options(ZCursor::new(&self.bytes), options);
+        decoder.decode().map_err(refused)
+    }
+}
+
+fn options() -> DecoderOptions {
+    DecoderOptions::default()
+        .set_strict_mode(true)
+        .set_max_width(usize::MAX)
+        .set_max_height(usize::MAX)
+}
+
+fn refused(error: DecodeErrors) -> Error {
+    match error {
+        DecodeErrors::ExhaustedData => cut_short(),
+        error => damaged(error),
+    }
+}
+
+/// What a segment that starts a frame asks for, if the decoder lacks it.
+fn lacking_feature(marker: u8, data: &[u8]) -> Option<&'static str> {
+    match (marker, data) {
+        (0xC1 | 0xC2, [12, ..]) => Some("12-bit JPEG"),
+        (0xC3 | 0xCB, _) => Some("lossless JPEG"),
+        (0xC5..=0xC7 | 0xCD..=0xCF, _) => Some("hierarchical JPEG"),
+        (0xC9 | 0xCA, _) => Some("JPEG with arithmetic coding"),
+        (0xF7, _) => Some("JPEG-LS"),
+        _ => None,
+    }
+}
+
+fn jfif_density(data: &[u8]) -> Option<Resolution> {
+    let [_major, _minor, unit, counts @ ..] = data.strip_prefix(b"JFIF\0")? else {
+        return None;
+    };
+    let [across, down, ..] = counts.as_chunks::<2>().0 else {
+        return None;
+    };
+    let unit = ["", "inch", "cm"].get(usize::from(*unit))?;
+    Resolution::new(
+        [across, down].map(|&count| u16::from_be_bytes(count).into()),
+        unit,
+    )
 }
 
 /// Some cameras and editors leave stray bytes between the header's segments. Viewers pass over
-/// them, and strict mode would not.
-fn drop_padding(bytes: &mut Vec<u8>) {
-    const START_OF_SCAN: u8 = 0xDA;
-    const MARKER_BYTES: usize = 2;
+/// them, and strict mode would not. `visit` sees the marker and the data of each segment.
+fn drop_padding(bytes: &mut Vec<u8>, mut visit: impl FnMut(u8, &[u8])) {
+    const LENGTH_BYTES: usize = 2;
     // The marker that starts the image has no length after it.
-    let mut read = MARKER_BYTES;
-    let mut kept = MARKER_BYTES;
-    while let [first, marker, high, low, ..] = bytes[read.min(bytes.len())..] {
+    let mut read = MARKER_BYTES.min(bytes.len());
+    let mut kept = read;
+    while let [first, marker, high, low, ..] = bytes[read..] {
         let length = usize::from(u16::from_be_bytes([high, low]));
         let end = read + MARKER_BYTES + length;
         if first != 0xFF || matches!(marker, 0 | 0xFF) {
@@ -70,6 +158,12 @@ fn drop_padding(bytes: &mut Vec<u8>) {
         } else if marker == START_OF_SCAN || end > bytes.len() {
             break;
         } else {
+            visit(
+                marker,
+                bytes
+                    .get(read + MARKER_BYTES + LENGTH_BYTES..end)
+                    .unwrap_or_default(),
+            );
             bytes.copy_within(read..end, kept);
             kept += end - read;
             read = end;
@@ -78,19 +172,24 @@ fn drop_padding(bytes: &mut Vec<u8>) {
     bytes.drain(kept..read);
 }
 
+/// From luma, and the two chromas centred on zero.
+pub(super) fn rgb_of_luma_chroma(
+    [luma, cb, cr]: [f32; 3],
+    [of_red, of_green, of_blue]: [f32; 3],
+) -> [u8; 3] {
+    let red = luma + cr * (2.0 - 2.0 * of_red);
+    let blue = luma + cb * (2.0 - 2.0 * of_blue);
+    let green = (luma - of_red * red - of_blue * blue) / of_green;
+    // The half makes the cast round to the nearest.
+    [red, green, blue].map(|value| (value + 0.5) as u8)
+}
+
 /// Adobe stores inks inverted, and in YCCK it stores the first three as if they were RGB in YCbCr.
 fn inks(stored: [u8; 4], space: ColorSpace) -> [u8; 4] {
     if space == ColorSpace::CMYK {
         return stored.map(|value| !value);
     }
-    // The half makes the casts below round to the nearest. The factors are JFIF's.
-    let y = f32::from(stored[0]) + 0.5;
-    let cb = f32::from(stored[1]) - 128.0;
-    let cr = f32::from(stored[2]) - 128.0;
-    [
-        (y + 1.402 * cr) as u8,
-        (y - 0.344_136 * cb - 0.714_136 * cr) as u8,
-        (y + 1.772 * cb) as u8,
-        !stored[3],
-    ]
+    let [luma, cb, cr, _] = stored.map(f32::from);
+    let [cyan, magenta, yellow] = rgb_of_luma_chroma([luma, cb - 128.0, cr - 128.0], JFIF_WEIGHTS);
+    [cyan, magenta, yellow, !stored[3]]
 }

@@ -1,21 +1,43 @@
 //! Files in and out. Needs the `io` feature.
+//!
+//! A message that suggests a setting names the [`Reader`]'s method for it, in backticks.
 
 mod codecs;
+mod crs;
+mod encoders;
 mod errors;
 mod format;
+mod frames;
+#[cfg(any(feature = "avif", feature = "heic"))]
+mod heif;
 mod jpeg;
+#[cfg(feature = "jpeg2000")]
+mod jpeg2000;
+#[cfg(feature = "jpegxl")]
+mod jpegxl;
+mod mask;
+mod no_data;
+mod notes;
 mod npy;
+mod origin;
 mod output;
 mod picture;
+mod png_chunks;
+mod profiles;
 mod read;
 mod request;
+mod resolution;
 mod shapes;
 mod sidecars;
 mod sniff;
 mod table;
 mod tiff;
+mod whole_file;
 
 pub use format::Content;
+pub use mask::apply_mask;
+pub use origin::is_own_output;
 pub use output::{Output, encode_png};
 pub use read::Reader;
-pub use sniff::{is_image, is_tiff};
+pub use sidecars::side_files;
+pub use sniff::{is_image, is_jpeg2000, is_tiff};

@@ -3,7 +3,8 @@
 use std::io::{Read, Write};
 
 use npyz::{
-    AutoSerialize, DType, Deserialize, NpyFile, Order, TypeChar, WriteOptions, WriterBuilder,
+    AutoSerialize, DType, Deserialize, NpyFile, NpyHeader, Order, TypeChar, WriteOptions,
+    WriterBuilder,
 };
 
 use super::errors::{damaged, failed};
@@ -27,6 +28,16 @@ pub(super) fn read(source: impl Read, request: &mut Request) -> Result<Raster> {
         ));
     }
     Raster::from_samples(width, height, bands, samples(file, shape)?)
+}
+
+/// Reads a header, and gives the length of the array that follows it.
+pub(super) fn data_bytes(source: impl Read) -> Option<u64> {
+    let header = NpyHeader::from_reader(source).ok()?;
+    let sample_bytes = header.dtype().num_bytes()? as u64;
+    header
+        .shape()
+        .iter()
+        .try_fold(sample_bytes, |bytes, &len| bytes.checked_mul(len))
 }
 
 /// The numbers of rows, columns and bands.

@@ -1,23 +1,19 @@
 //! An output file, which appears whole or not at all.
 
-use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use atomic_write_file::AtomicWriteFile;
-
-use super::errors::{failed, in_file};
+use super::errors::in_file;
 use super::format::{Content, Format};
 use super::picture::Fit;
-use super::{npy, shapes, table, tiff};
+use super::{npy, shapes, table, tiff, whole_file};
 use crate::describe::Regions;
 use crate::error::{Result, ensure};
 use crate::raster::{Raster, SampleType, each_type};
 
-const BUFFER_BYTES: usize = 1 << 16;
-
 /// A path whose extension names a format that holds the intended content.
 ///
-/// Writing makes missing folders and replaces an existing file, whole or not at all.
+/// Writing makes missing folders and replaces an existing file, whole or not at all. A symbolic
+/// link stays, and its target is written.
 #[derive(Debug, Clone)]
 pub struct Output {
     path: PathBuf,
@@ -90,7 +86,7 @@ impl Output {
         let outlines = if keeps_samples {
             regions.outlines()
         } else {
-            regions.for_display()?.outlines()
+            regions.for_display().outlines()
         };
         self.write_picture(Content::Outlines, &outlines)
     }
@@ -166,7 +162,7 @@ impl Output {
     fn write(
         &self,
         content: Content,
-        encode: impl FnOnce(&mut BufWriter<AtomicWriteFile>) -> Result<()>,
+        encode: impl FnOnce(&mut whole_file::Writer) -> Result<()>,
     ) -> Result<()> {
         let write = || {
             ensure!(
@@ -175,16 +171,7 @@ impl Output {
                 "this output is for {:?}, not {content:?}",
                 self.content
             );
-            let unwritable =
-                |cause: std::io::Error| failed(format_args!("cannot be written: {cause}"));
-            let folder = self.path.parent().unwrap_or(Path::new(""));
-            std::fs::create_dir_all(folder).map_err(unwritable)?;
-            let file = AtomicWriteFile::open(&self.path).map_err(unwritable)?;
-            let mut out = BufWriter::with_capacity(BUFFER_BYTES, file);
-            encode(&mut out)?;
-            out.flush().map_err(unwritable)?;
-            let (file, _) = out.into_parts();
-            file.commit().map_err(unwritable)
+            whole_file::write(&self.path, encode)
         };
         write().map_err(|error| in_file(&self.path, &error))
     }
@@ -204,8 +191,9 @@ fn npy_losses(image: &Raster) -> Vec<String> {
 
 /// What outlines lose in a format that is for looking at.
 fn outline_losses(format: Format, image: &Raster) -> Vec<String> {
-    let is_viewable =
-        image.is_rgb() || image.metadata.white.is_some() || image.sample_type() == SampleType::U8;
+    let is_grey_photo = image.bands() == 1
+        && (image.metadata.white.is_some() || image.sample_type() == SampleType::U8);
+    let is_viewable = image.is_rgb() || is_grey_photo;
     if is_viewable && let Ok(fit) = Fit::new(format, image) {
         return fit.into_losses();
     }

@@ -1,28 +1,12 @@
-//! Writing the formats that hold only grey or RGB, and what an image loses in each.
+//! Fitting an image to the formats that hold only grey or RGB, and what it loses in each.
 
 use std::io::Write;
 use std::sync::Arc;
 
-use image::codecs::bmp::BmpEncoder;
-use image::codecs::gif::GifEncoder;
-use image::codecs::jpeg::JpegEncoder;
-use image::codecs::png::{CompressionType, FilterType, PngEncoder};
-use image::codecs::pnm::{GraymapHeader, PixmapHeader, PnmEncoder, PnmHeader, SampleEncoding};
-use image::codecs::webp::WebPEncoder;
-use image::{ExtendedColorType as Color, ImageEncoder};
-
-use super::errors::failed;
+use super::encoders;
 use super::format::Format;
 use crate::error::{Result, ensure};
 use crate::raster::{Overshoot, Raster, SampleType, Samples};
-
-/// High enough that flat regions keep clean edges.
-const JPEG_QUALITY: u8 = 95;
-/// From 1 to 30. Higher values choose the palette from fewer pixels.
-const GIF_SPEED: i32 = 10;
-/// The colour types of one to four channels.
-const COLORS_8: [Color; 4] = [Color::L8, Color::La8, Color::Rgb8, Color::Rgba8];
-const COLORS_16: [Color; 4] = [Color::L16, Color::La16, Color::Rgb16, Color::Rgba16];
 
 /// What a format can hold.
 struct Capacity {
@@ -56,7 +40,7 @@ impl Capacity {
     /// nothing.
     fn holds_samples(&self, image: &Raster, every_band: &[usize], valid: Option<&[bool]>) -> bool {
         let source = image.sample_type();
-        if image.metadata.white.is_some() || matches!(source, SampleType::U8 | SampleType::U16) {
+        if known_white(image).is_some() || matches!(source, SampleType::U8 | SampleType::U16) {
             return true;
         }
         if source.is_float() {
@@ -70,12 +54,19 @@ impl Capacity {
     }
 }
 
+/// The value of white, if the caller or the file stated one.
+fn known_white(image: &Raster) -> Option<f64> {
+    image.metadata.white.or(image.metadata.full_scale)
+}
+
 /// How an image is fitted to a format.
 pub(super) struct Fit {
     format: Format,
     sample_type: SampleType,
     /// What each sample is multiplied by.
     scale: f64,
+    /// The largest value of a PNM that keeps its input's.
+    full_scale: Option<f64>,
     bands: usize,
     keeps_alpha: bool,
     losses: Vec<String>,
@@ -111,7 +102,11 @@ impl Fit {
         } else {
             SampleType::U8
         };
-        let scale = match image.metadata.white {
+        let states_maximum = matches!(format, Format::Pgm | Format::Ppm | Format::Pnm);
+        let keeps_scale = states_maximum && sample_type == source && image.metadata.white.is_none();
+        let full_scale = image.metadata.full_scale.filter(|_| keeps_scale);
+        let scale = match known_white(image) {
+            Some(_) if full_scale.is_some() => 1.0,
             Some(white) => sample_type.white() / white,
             None if source.is_float() => sample_type.white(),
             None if capacity.holds_16_bits => 1.0,
@@ -126,6 +121,7 @@ impl Fit {
             format,
             sample_type,
             scale,
+            full_scale,
             bands: if stays_grey { 1 } else { 3 },
             keeps_alpha: capacity.holds_alpha,
             losses: Vec::new(),
@@ -141,15 +137,21 @@ impl Fit {
 
     fn find_losses(&self, image: &Raster, lacks_data: bool) -> Vec<String> {
         let mut losses = Vec::new();
-        if self.scale != 1.0 {
-            let source = image.sample_type();
+        let source = image.sample_type();
+        // A scan of one bit or four is a picture, and its values mean nothing else.
+        let fills_bytes = source == SampleType::U8 && image.metadata.white.is_none();
+        if self.scale != 1.0 && !fills_bytes {
             let bits = match self.sample_type {
                 SampleType::U16 => 16,
                 _ => 8,
             };
+            let is_widened = source == self.sample_type;
+            let changed = if is_widened { "scaled" } else { "rounded" };
             losses.push(format!(
-                "{source:?} samples are rounded to {bits} bits; .tif keeps them"
+                "{source:?} samples are {changed} to {bits} bits; .tif keeps them"
             ));
+        } else if image.metadata.is_inverted && !fills_bytes {
+            losses.push("samples with 0 as white are inverted; .tif keeps them".into());
         }
         let bands = image.bands();
         if !matches!(bands, 1 | 3) {
@@ -180,7 +182,8 @@ impl Fit {
     fn convert(&self, image: &Raster) -> Raster {
         let is_exact = self.sample_type == image.sample_type()
             && self.bands == image.bands()
-            && self.scale == 1.0;
+            && self.scale == 1.0
+            && !image.metadata.is_inverted;
         if is_exact && self.keeps_alpha {
             return image.with_alpha_for_no_data();
         }
@@ -191,6 +194,7 @@ impl Fit {
         };
         converted.nodata = None;
         converted.metadata.white = None;
+        converted.metadata.full_scale = self.full_scale;
         let alpha = image.alpha.as_deref().filter(|_| self.keeps_alpha);
         converted.alpha =
             alpha.map(|alpha| Arc::new(self.convert_alpha(alpha, image.sample_type())));
@@ -205,15 +209,21 @@ impl Fit {
     fn convert_samples(&self, image: &Raster) -> Samples {
         let bands = image.bands();
         let mask = image.mask();
+        let white = image.white();
         let sample = |index: usize| {
             let pixel = index / self.bands;
             let band = if bands == 1 { 0 } else { index % self.bands };
             let is_zero = band >= bands || mask.is_some_and(|mask| !mask[pixel]);
             if is_zero {
-                0.0
-            } else {
-                image.samples.get(pixel * bands + band) * self.scale
+                return 0.0;
             }
+            let stored = image.samples.get(pixel * bands + band);
+            let light = if image.metadata.is_inverted {
+                white - stored
+            } else {
+                stored
+            };
+            light * self.scale
         };
         let values = (0..image.pixels() * self.bands).map(sample);
         Samples::from_values(self.sample_type, values)
@@ -237,61 +247,10 @@ impl Fit {
         let mut image = self.convert(source);
         let holds_profile = matches!(self.format, Format::Png | Format::Jpeg | Format::WebP)
             && (self.bands == 1) == (source.bands() == 1);
-        let profile = source.metadata.profile.as_deref().filter(|_| holds_profile);
         if !holds_profile {
             image.convert_to_srgb();
         }
-        let samples = image.interleaved();
-        let channels = image.bands() + usize::from(image.alpha.is_some());
-        let (bytes, colors): (&[u8], _) = match &*samples {
-            Samples::U8(values) => (values, COLORS_8),
-            Samples::U16(values) => (bytemuck::cast_slice(values), COLORS_16),
-            _ => return Err(failed("this format holds only 8-bit and 16-bit samples")),
-        };
-        let pixels = Pixels {
-            bytes,
-            width: image.width() as u32,
-            height: image.height() as u32,
-            color: colors[channels - 1],
-            profile,
-        };
-        self.encode(out, &pixels).map_err(failed)
-    }
-
-    fn encode(&self, mut out: impl Write, pixels: &Pixels) -> image::ImageResult<()> {
-        match self.format {
-            // Higher levels take eight times as long, for half the size.
-            Format::Png => pixels.encode(PngEncoder::new_with_quality(
-                out,
-                CompressionType::Fast,
-                FilterType::Adaptive,
-            )),
-            Format::Jpeg => pixels.encode(JpegEncoder::new_with_quality(out, JPEG_QUALITY)),
-            Format::WebP => pixels.encode(WebPEncoder::new_lossless(out)),
-            Format::Bmp => pixels.encode(BmpEncoder::new(&mut out)),
-            Format::Gif => pixels.encode(GifEncoder::new_with_speed(out, GIF_SPEED)),
-            _ => pixels.encode(PnmEncoder::new(out).with_header(self.pnm_header(pixels))),
-        }
-    }
-
-    fn pnm_header(&self, &Pixels { width, height, .. }: &Pixels) -> PnmHeader {
-        let encoding = SampleEncoding::Binary;
-        let white = self.sample_type.white() as u32;
-        if self.bands == 1 {
-            PnmHeader::from(GraymapHeader {
-                encoding,
-                width,
-                height,
-                maxwhite: white,
-            })
-        } else {
-            PnmHeader::from(PixmapHeader {
-                encoding,
-                width,
-                height,
-                maxval: white,
-            })
-        }
+        encoders::encode(out, self.format, &image)
     }
 }
 
@@ -301,24 +260,4 @@ fn is_opaque(image: &Raster) -> bool {
     };
     let opaque = image.sample_type().white();
     (0..alpha.len()).all(|pixel| alpha.get(pixel) == opaque)
-}
-
-/// A picture as an encoder takes it.
-struct Pixels<'a> {
-    bytes: &'a [u8],
-    width: u32,
-    height: u32,
-    color: Color,
-    profile: Option<&'a [u8]>,
-}
-
-impl Pixels<'_> {
-    fn encode(&self, mut encoder: impl ImageEncoder) -> image::ImageResult<()> {
-        if let Some(profile) = self.profile {
-            encoder
-                .set_icc_profile(profile.to_vec())
-                .map_err(image::ImageError::Unsupported)?;
-        }
-        encoder.write_image(self.bytes, self.width, self.height, self.color)
-    }
 }

@@ -1,13 +1,15 @@
 //! Reading an image of any format, within limits.
 
-use std::io::{BufRead, BufReader, Cursor, Read, Seek};
+use std::io::{BufRead, BufReader, Cursor, Seek, SeekFrom};
 use std::num::NonZero;
 use std::path::Path;
 
 use super::errors::{failed, in_file, unsupported};
+use super::notes::{Decoded, Notes};
 use super::request::Request;
-use super::sniff::{self, Kind};
-use super::{codecs, jpeg, npy, sidecars, tiff};
+use super::sidecars::Sidecars;
+use super::sniff::{self, CAMERA_RAW, Kind};
+use super::{codecs, frames, jpeg, no_data, npy, tiff};
 use crate::error::{Error, Result, ensure};
 use crate::raster::Raster;
 
@@ -15,7 +17,9 @@ use crate::raster::Raster;
 const DEFAULT_MAX_PIXELS: u64 = 250_000_000;
 const BUFFER_BYTES: usize = 1 << 16;
 
-/// Reads PNG, JPEG, WebP, GIF, BMP, PNM, TIFF and `.npy`, known by content, and turns them upright.
+/// Reads PNG, JPEG, WebP, GIF, BMP, PNM, TIFF and `.npy`, and with their features HEIC, AVIF,
+/// JPEG 2000 and JPEG XL. A file is known by its content. Its picture is turned upright, unless it
+/// has a place on a map.
 ///
 /// ```
 /// let (image, warnings) = modeseek::io::Reader::new().read("samples/coffee.png")?;
@@ -26,6 +30,8 @@ const BUFFER_BYTES: usize = 1 << 16;
 pub struct Reader {
     page: Option<NonZero<usize>>,
     max_pixels: u64,
+    bands: Vec<usize>,
+    nodata: Option<f64>,
 }
 
 impl Default for Reader {
@@ -33,6 +39,8 @@ impl Default for Reader {
         Self {
             page: None,
             max_pixels: DEFAULT_MAX_PIXELS,
+            bands: Vec::new(),
+            nodata: None,
         }
     }
 }
@@ -57,8 +65,26 @@ impl Reader {
         Self { max_pixels, ..self }
     }
 
-    /// Returns the image in a file, and any warnings about it. An error names the file.
-    /// A world file or a `.msk` mask beside it is applied.
+    /// The bands that will count, from 1, as for [`Options::bands`](crate::Options::bands). All are
+    /// read either way. But if one of these is the file's alpha, that is read as a last band.
+    pub fn bands(self, bands: &[usize]) -> Self {
+        Self {
+            bands: bands.to_vec(),
+            ..self
+        }
+    }
+
+    /// Replaces the file's no-data value, as [`Raster::with_nodata`] does, with a warning if it
+    /// matches no pixel.
+    pub fn nodata(self, value: f64) -> Self {
+        Self {
+            nodata: Some(value),
+            ..self
+        }
+    }
+
+    /// Returns the image in a file, and any warnings about it. An error names the file. Its
+    /// [side files](super::side_files) are applied.
     ///
     /// # Errors
     ///
@@ -68,30 +94,6 @@ impl Reader {
         self.read_path(path).map_err(|error| in_file(path, &error))
     }
 
-    fn read_path(&self, path: &Path) -> Result<(Raster, Vec<String>)> {
-        let unreadable = |cause| failed(format_args!("cannot be read: {cause}"));
-        if !path.is_file() {
-            // A pipe cannot seek, so it is read whole.
-            let bytes = std::fs::read(path).map_err(unreadable)?;
-            return self.decode(bytes);
-        }
-        let file = std::fs::File::open(path).map_err(unreadable)?;
-        let source = BufReader::with_capacity(BUFFER_BYTES, file);
-        let (image, warnings) = self.load(source, |_| tiff::Source::File(path))?;
-        let image = sidecars::apply(image, path, |mask| self.read_mask(mask))?;
-        Ok((image, warnings))
-    }
-
-    /// A mask comes from its file's first page, whichever page of the image is wanted.
-    fn read_mask(&self, path: &Path) -> Result<Vec<bool>> {
-        let first_page = Self {
-            page: None,
-            ..*self
-        };
-        let (mask, _warnings) = first_page.read(path)?;
-        Ok(mask.to_mask())
-    }
-
     /// The same for the bytes of a file.
     ///
     /// # Errors
@@ -99,38 +101,147 @@ impl Reader {
     /// If the format is not supported, the data is damaged, the image is over the limit, or it
     /// has no such page.
     pub fn decode(&self, bytes: Vec<u8>) -> Result<(Raster, Vec<String>)> {
-        self.load(Cursor::new(bytes), |cursor| {
-            tiff::Source::Bytes(cursor.into_inner())
-        })
+        let mut request = self.request();
+        let decoded = decode_bytes(bytes, &mut request)?;
+        Ok(self.finish(decoded, request))
     }
 
-    /// The TIFF decoder takes a path or bytes, not a stream, so `for_tiff` gives it one of those.
-    fn load<'a, R: BufRead + Seek>(
-        &self,
-        mut source: R,
-        for_tiff: impl FnOnce(R) -> tiff::Source<'a>,
-    ) -> Result<(Raster, Vec<String>)> {
-        let mut head = Vec::new();
-        let mut start = source.by_ref().take(sniff::HEAD as u64);
-        start.read_to_end(&mut head).map_err(failed)?;
-        source.rewind().map_err(failed)?;
-        ensure!(
-            !head.is_empty(),
-            InvalidInput,
-            "the file is empty; restore it or remove it"
-        );
-        let mut request = Request::new(self.page, self.max_pixels);
-        let image = match sniff::kind(&head) {
-            Some(Kind::Jpeg) => jpeg::read(source, &mut request),
-            Some(Kind::Tiff) => tiff::read(for_tiff(source), &mut request),
-            Some(Kind::Npy) => npy::read(source, &mut request),
-            Some(Kind::Other(format)) => codecs::read(source, format, &mut request),
-            Some(Kind::Unsupported(name)) => Err(unsupported(name)),
-            None => Err(Error::input(
-                "this is not PNG, JPEG, WebP, GIF, BMP, PNM, TIFF or .npy; \
-                 convert it to one of those",
-            )),
-        };
-        Ok((image?, request.into_warnings()))
+    fn request(&self) -> Request {
+        Request::new(self.page, self.max_pixels, &self.bands)
+    }
+
+    fn read_path(&self, path: &Path) -> Result<(Raster, Vec<String>)> {
+        if !path.is_file() {
+            // A pipe cannot seek, so it is read whole.
+            return self.decode(std::fs::read(path).map_err(unreadable)?);
+        }
+        let mut request = self.request();
+        let sidecars = Sidecars::read(path, &mut request)?;
+        let mut decoded = decode_file(path, &mut request)?;
+        sidecars.place(&mut decoded.image, &mut request)?;
+        if let Some(mask) = sidecars.mask() {
+            decoded.image = decoded.image.with_mask(self.read_mask(&mask)?)?;
+        }
+        Ok(self.finish(decoded, request))
+    }
+
+    /// A side file's mask is its first page, as stored, whichever page of the image is wanted.
+    fn read_mask(&self, path: &Path) -> Result<Vec<bool>> {
+        let mut first_page = Request::new(None, self.max_pixels, &[]);
+        let mask = decode_file(path, &mut first_page).map_err(|error| in_file(path, &error))?;
+        Ok(mask.image.to_mask())
+    }
+
+    fn finish(&self, decoded: Decoded, mut request: Request) -> (Raster, Vec<String>) {
+        let mut image = decoded.image;
+        if request.names_band(image.bands() + 1) {
+            image = image.with_alpha_as_band();
+        }
+        image = request.take_no_data().apply(image);
+        image.nodata = self.nodata.or(image.nodata);
+        if let Some(doubt) = no_data::doubt(&image, &self.bands, self.nodata.is_some()) {
+            request.warn(doubt);
+        }
+        // Map coordinates refer to the pixels as stored.
+        let orientation = decoded.orientation.filter(|_| image.metadata.geo.is_none());
+        (
+            image.upright(orientation.unwrap_or(1)),
+            request.into_warnings(),
+        )
+    }
+}
+
+fn unreadable(cause: std::io::Error) -> Error {
+    failed(format_args!("cannot be read: {cause}"))
+}
+
+fn decode_file(path: &Path, request: &mut Request) -> Result<Decoded> {
+    let file = std::fs::File::open(path).map_err(unreadable)?;
+    let mut source = BufReader::with_capacity(BUFFER_BYTES, file);
+    let kind = kind(&mut source)?;
+    if kind == Kind::Tiff {
+        return tiff::read(tiff::Source::File(path), request);
+    }
+    decode_frame(source, kind, request)
+}
+
+fn decode_bytes(bytes: Vec<u8>, request: &mut Request) -> Result<Decoded> {
+    let mut source = Cursor::new(bytes);
+    let kind = kind(&mut source)?;
+    decode_frame(source, kind, request)
+}
+
+fn kind(source: &mut (impl BufRead + Seek)) -> Result<Kind> {
+    ensure!(
+        !source.fill_buf().map_err(unreadable)?.is_empty(),
+        InvalidInput,
+        "the file is empty; restore it or remove it"
+    );
+    sniff::kind_of(source).map_err(unreadable)?.ok_or_else(|| {
+        Error::input(
+            "this is not PNG, JPEG, HEIC, AVIF, WebP, JPEG XL, JPEG 2000, GIF, BMP, PNM, TIFF or .npy; \
+             convert it to one of those",
+        )
+    })
+}
+
+/// Where several files follow one another, each counts as a page.
+fn decode_frame(
+    mut source: impl BufRead + Seek,
+    kind: Kind,
+    request: &mut Request,
+) -> Result<Decoded> {
+    // One frame past the wanted one shows whether there are more.
+    let starts = frames::starts(&mut source, kind, request.page().saturating_add(2));
+    let frame = if starts.len() > 1 {
+        request.pick_frame(starts.len())?
+    } else {
+        0
+    };
+    source
+        .seek(SeekFrom::Start(starts[frame]))
+        .map_err(unreadable)?;
+    if frame == 0 {
+        return decode_stream(source, kind, request);
+    }
+    let length = starts
+        .get(frame + 1)
+        .map_or(u64::MAX, |end| end - starts[frame]);
+    decode_stream(Cursor::new(rest(source.take(length))?), kind, request)
+}
+
+fn rest(mut source: impl BufRead) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    source.read_to_end(&mut bytes).map_err(unreadable)?;
+    Ok(bytes)
+}
+
+fn decode_stream(
+    source: impl BufRead + Seek,
+    kind: Kind,
+    request: &mut Request,
+) -> Result<Decoded> {
+    match kind {
+        Kind::Png => codecs::read_png(source, request),
+        Kind::Jpeg => jpeg::read(source, request),
+        Kind::WebP => codecs::read_webp(source, request),
+        Kind::Gif => codecs::read_gif(source, request),
+        Kind::Bmp => codecs::read_bmp(source, request),
+        Kind::Pnm => codecs::read_pnm(source, request),
+        Kind::Tiff => tiff::read(tiff::Source::Bytes(rest(source)?), request),
+        Kind::Npy => Ok(Notes::default().attach(npy::read(source, request)?)),
+        #[cfg(any(feature = "avif", feature = "heic"))]
+        Kind::Heif => super::heif::read(&rest(source)?, request),
+        #[cfg(not(any(feature = "avif", feature = "heic")))]
+        Kind::Heif => Err(unsupported("in this build, HEIC or AVIF")),
+        #[cfg(feature = "jpeg2000")]
+        Kind::Jpeg2000 => super::jpeg2000::read(&rest(source)?, request),
+        #[cfg(not(feature = "jpeg2000"))]
+        Kind::Jpeg2000 => Err(unsupported("in this build, JPEG 2000")),
+        #[cfg(feature = "jpegxl")]
+        Kind::JpegXl => super::jpegxl::read(source, request),
+        #[cfg(not(feature = "jpegxl"))]
+        Kind::JpegXl => Err(unsupported("in this build, JPEG XL")),
+        Kind::CameraRaw => Err(unsupported(CAMERA_RAW)),
     }
 }

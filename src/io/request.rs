@@ -2,6 +2,7 @@
 
 use std::num::NonZero;
 
+use super::no_data::NoData;
 use crate::error::{Result, ensure};
 use crate::raster::check_shape;
 
@@ -13,16 +14,42 @@ pub(super) struct Request {
     /// From 1, if the caller chose one.
     page: Option<NonZero<usize>>,
     max_pixels: u64,
+    /// The bands that count, from 1. Empty if all do.
+    bands: Vec<usize>,
+    /// What a side file says, until it is applied.
+    no_data: NoData,
     warnings: Vec<String>,
 }
 
 impl Request {
-    pub fn new(page: Option<NonZero<usize>>, max_pixels: u64) -> Self {
+    pub fn new(page: Option<NonZero<usize>>, max_pixels: u64, bands: &[usize]) -> Self {
         Self {
             page,
             max_pixels,
+            bands: bands.to_vec(),
+            no_data: NoData::default(),
             warnings: Vec::new(),
         }
+    }
+
+    #[cfg(feature = "jpegxl")]
+    pub fn max_pixels(&self) -> u64 {
+        self.max_pixels
+    }
+
+    /// Whether the caller asked for this band, from 1. Alpha that is asked for is a band.
+    pub fn names_band(&self, number: usize) -> bool {
+        self.bands.contains(&number)
+    }
+
+    pub fn set_no_data(&mut self, no_data: NoData) {
+        self.no_data = no_data;
+    }
+
+    /// A side file's no-data value refers to the samples as stored. So a decoder that converts them
+    /// takes it, and applies it first.
+    pub fn take_no_data(&mut self) -> NoData {
+        std::mem::take(&mut self.no_data)
     }
 
     pub fn warn(&mut self, warning: impl Into<String>) {
@@ -43,7 +70,7 @@ impl Request {
             needed <= limit,
             InvalidInput,
             "{width}×{height} pixels of {bands} bands are over the limit of {limit} pixels and {} samples; \
-             if you have the memory, pass --max-pixels {needed}",
+             if you have the memory, pass `max_pixels` {needed}",
             limit.saturating_mul(SAMPLES_PER_PIXEL)
         );
         check_shape(width, height, bands)
@@ -69,9 +96,16 @@ impl Request {
         );
         if pages > 1 && self.page.is_none() {
             self.warn(
-                "the file has several pages or frames, and the first is used; pick one with --page",
+                "the file has several pages or frames, and the first is used; pick one with `page`",
             );
         }
         Ok(self.page())
+    }
+
+    /// Picks one of several files that follow each other, and asks for its first page.
+    pub fn pick_frame(&mut self, frames: usize) -> Result<usize> {
+        let frame = self.pick_page(frames)?;
+        self.page = Some(NonZero::<usize>::MIN);
+        Ok(frame)
     }
 }

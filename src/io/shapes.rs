@@ -6,6 +6,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use svg::node::element::{Group, Path, Use, path::Data};
 
+use super::crs::Crs;
 use super::errors::failed;
 use super::table::Row;
 use crate::describe::{Polygon, Regions};
@@ -14,6 +15,7 @@ use crate::raster::Raster;
 
 /// The EPSG code of WGS 84.
 const WGS_84: u16 = 4326;
+const UNKNOWN_SYSTEM: &str = r#"LOCAL_CS["unknown",UNIT["metre",1]]"#;
 
 // The geojson crate would hold every point and property as a value of its own, which a million
 // regions cannot afford.
@@ -47,15 +49,12 @@ fn rings(polygon: &Polygon) -> impl Iterator<Item = &[[f64; 2]]> {
 /// What GeoJSON cannot say about where `image` lies.
 pub(super) fn geojson_loss(image: &Raster) -> Option<String> {
     let geo = image.metadata.geo.as_ref()?;
-    let loss = match (geo.transform(), geo.epsg()) {
+    let loss = match (geo.transform(), Crs::of(geo)) {
         (None, _) => {
             "the image is not placed on a regular grid, so the polygons are in pixels; \
              warp it first"
         }
-        (_, None) => {
-            "the coordinate system has no EPSG code, so it cannot be named; \
-             assign it with ogr2ogr -a_srs"
-        }
+        (_, None) => "the coordinate system is not known; assign it with ogr2ogr -a_srs",
         _ => return None,
     };
     Some(loss.into())
@@ -79,23 +78,31 @@ pub(super) fn write_geojson(out: impl Write, regions: &Regions, simplify: f64) -
             coordinates: rings(&polygon).map(on_map).collect(),
         },
     };
-    // Polygons in pixels have no coordinate system.
-    let epsg = transform.and(geo).and_then(|geo| geo.epsg());
     let collection = FeatureCollection {
-        crs: epsg.map(named_crs),
+        crs: crs_name(regions.image())
+            .map(|name| json!({ "type": "name", "properties": { "name": name } })),
         features: polygons?.into_iter().enumerate().map(feature).collect(),
     };
     serde_json::to_writer(out, &collection).map_err(failed)
 }
 
-fn named_crs(epsg: u16) -> Value {
-    // EPSG's own WGS 84 has latitude first, and CRS84 longitude, as the points have.
-    let name = if epsg == WGS_84 {
-        "urn:ogc:def:crs:OGC:1.3:CRS84".into()
-    } else {
-        format!("urn:ogc:def:crs:EPSG::{epsg}")
-    };
-    json!({ "type": "name", "properties": { "name": name } })
+/// `None` for polygons in pixels.
+fn crs_name(image: &Raster) -> Option<String> {
+    let geo = image.metadata.geo.as_ref()?;
+    let transform = geo.transform()?;
+    match Crs::of(geo) {
+        // EPSG's own WGS 84 has latitude first, and CRS84 longitude, as the points have.
+        Some(Crs::Epsg(WGS_84)) => Some("urn:ogc:def:crs:OGC:1.3:CRS84".into()),
+        Some(Crs::Epsg(code)) => Some(format!("urn:ogc:def:crs:EPSG::{code}")),
+        Some(Crs::Wkt(text)) => Some(text),
+        // Without a name GeoJSON is in degrees, which only small numbers can be.
+        None => {
+            let corners = [[0.0, 0.0], [image.width() as f64, image.height() as f64]];
+            let could_be_degrees = |[x, y]: [f64; 2]| x.abs() <= 360.0 && y.abs() <= 90.0;
+            let mut on_map = corners.into_iter().map(|corner| transform.apply(corner));
+            (!on_map.all(could_be_degrees)).then(|| UNKNOWN_SYSTEM.into())
+        }
+    }
 }
 
 /// Each ring as its first point and the steps from there.

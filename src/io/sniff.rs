@@ -1,29 +1,34 @@
 //! Knowing a file's format by its first bytes.
 
-use std::io::Read;
+use std::io::{self, Read, Seek};
 use std::path::Path;
 
-use image::ImageFormat;
-
 /// How many bytes [`kind`] needs.
-pub(super) const HEAD: usize = 32;
+const HEAD: usize = 32;
 
 const IMAGE_EXTENSIONS: &[&str] = &[
     "png", "apng", "jpg", "jpeg", "jpe", "jfif", "webp", "gif", "bmp", "pbm", "pgm", "ppm", "pnm",
-    "pam", "tif", "tiff", "btf", "npy", "heic", "heif", "avif", "jxl", "jp2", "arw", "cr2", "cr3",
-    "dng", "nef", "orf", "pef", "raf", "rw2",
+    "pam", "tif", "tiff", "btf", "npy", "heic", "heif", "hif", "avif", "jxl", "jp2", "j2k", "j2c",
+    "jpf", "jpx", "arw", "cr2", "cr3", "dng", "nef", "orf", "pef", "raf", "rw2",
 ];
 /// GDAL's overviews and masks are TIFF files beside the image that they belong to.
 const SIDECAR_EXTENSIONS: &[&str] = &["ovr", "msk"];
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) enum Kind {
+    Png,
     Jpeg,
+    WebP,
+    Gif,
+    Bmp,
+    Pnm,
     Tiff,
     Npy,
-    /// Read by the image crate.
-    Other(ImageFormat),
-    Unsupported(&'static str),
+    /// HEIC and AVIF.
+    Heif,
+    Jpeg2000,
+    JpegXl,
+    CameraRaw,
 }
 
 pub(super) const CAMERA_RAW: &str = "camera RAW";
@@ -41,7 +46,7 @@ const RAW_SIGNATURES: &[&[u8]] = &[
 const BRAND_OFFSETS: [usize; 4] = [8, 16, 20, 24];
 
 /// Stricter than `image::guess_format`, so that text starting with "BM" or "P1" is no image.
-pub(super) fn kind(head: &[u8]) -> Option<Kind> {
+fn kind(head: &[u8]) -> Option<Kind> {
     let has = |start: usize, words: &[&[u8]]| {
         words
             .iter()
@@ -52,38 +57,47 @@ pub(super) fn kind(head: &[u8]) -> Option<Kind> {
     };
     Some(match head {
         [0xFF, 0xD8, 0xFF, ..] => Kind::Jpeg,
-        _ if has(0, RAW_SIGNATURES) || brand(&[b"crx "]) => Kind::Unsupported(CAMERA_RAW),
+        _ if has(0, RAW_SIGNATURES) || brand(&[b"crx "]) => Kind::CameraRaw,
         _ if has(0, &[b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"]) => Kind::Tiff,
         _ if has(0, &[b"\x93NUMPY"]) => Kind::Npy,
-        _ if has(0, &[b"\x89PNG"]) => Kind::Other(ImageFormat::Png),
-        _ if has(0, &[b"GIF87a", b"GIF89a"]) => Kind::Other(ImageFormat::Gif),
-        _ if has(0, &[b"RIFF"]) && has(8, &[b"WEBP"]) => Kind::Other(ImageFormat::WebP),
-        _ if has(0, &[b"BM"]) && has(15, &[b"\0\0\0"]) => Kind::Other(ImageFormat::Bmp),
+        _ if has(0, &[b"\x89PNG"]) => Kind::Png,
+        _ if has(0, &[b"GIF87a", b"GIF89a"]) => Kind::Gif,
+        _ if has(0, &[b"RIFF"]) && has(8, &[b"WEBP"]) => Kind::WebP,
+        _ if has(0, &[b"BM"]) && has(15, &[b"\0\0\0"]) => Kind::Bmp,
         [b'P', b'1'..=b'7', space, rest @ ..] if space.is_ascii_whitespace() => {
             let starts_header =
                 |byte: &u8| byte.is_ascii_digit() || *byte == b'#' || head[1] == b'7';
             rest.trim_ascii_start()
                 .first()
                 .is_some_and(starts_header)
-                .then_some(Kind::Other(ImageFormat::Pnm))?
+                .then_some(Kind::Pnm)?
         }
-        _ if brand(&[b"avif", b"avis"]) => Kind::Unsupported("AVIF"),
-        _ if brand(&[b"heic", b"heix", b"hevc", b"mif1", b"msf1"]) => Kind::Unsupported("HEIC"),
-        _ if has(4, &[b"JXL \r\n"]) || has(0, &[b"\xFF\x0A"]) => Kind::Unsupported("JPEG XL"),
-        _ if has(4, &[b"jP  \r\n"]) => Kind::Unsupported("JPEG 2000"),
+        _ if brand(&[
+            b"avif", b"avis", b"heic", b"heix", b"hevc", b"mif1", b"msf1",
+        ]) =>
+        {
+            Kind::Heif
+        }
+        _ if has(4, &[b"JXL \r\n"]) || has(0, &[b"\xFF\x0A"]) => Kind::JpegXl,
+        _ if has(4, &[b"jP  \r\n"]) || has(0, &[b"\xFF\x4F\xFF\x51"]) => Kind::Jpeg2000,
         _ => return None,
     })
 }
 
-fn kind_of_file(path: &Path) -> Option<Kind> {
+/// The kind of what comes next, which is left unread.
+pub(super) fn kind_of(source: &mut (impl Read + Seek)) -> io::Result<Option<Kind>> {
+    let mut head = Vec::new();
+    source.take(HEAD as u64).read_to_end(&mut head)?;
+    source.seek_relative(-(head.len() as i64))?;
+    Ok(kind(&head))
+}
+
+pub(super) fn kind_of_file(path: &Path) -> Option<Kind> {
     // Reading from a pipe would use up its bytes.
     if !path.is_file() {
         return None;
     }
-    let file = std::fs::File::open(path).ok()?;
-    let mut head = Vec::new();
-    file.take(HEAD as u64).read_to_end(&mut head).ok()?;
-    kind(&head)
+    kind_of(&mut std::fs::File::open(path).ok()?).ok()?
 }
 
 /// Whether a file is meant to be an image, by its extension or else by its content. It may not
@@ -100,4 +114,9 @@ pub fn is_image(path: impl AsRef<Path>) -> bool {
 /// Whether a file's content is TIFF.
 pub fn is_tiff(path: impl AsRef<Path>) -> bool {
     kind_of_file(path.as_ref()) == Some(Kind::Tiff)
+}
+
+/// Whether a file's content is JPEG 2000.
+pub fn is_jpeg2000(path: impl AsRef<Path>) -> bool {
+    kind_of_file(path.as_ref()) == Some(Kind::Jpeg2000)
 }

@@ -142,6 +142,17 @@ impl Space {
         lab(light).map(f64::from)
     }
 
+    /// sRGB in 0 to 1 for Lab under the D50 white, as Photoshop and ICC profiles have it.
+    #[cfg(feature = "io")]
+    pub(crate) fn srgb_of_d50_lab([l, a, b]: [f64; 3]) -> [f64; 3] {
+        // As `TO_RGB`, after Bradford's adaptation from D50.
+        const FROM_D50: [[f64; 2]; 3] =
+            [[3.02173, -0.40486], [-0.94375, 0.02761], [0.06937, 1.15962]];
+        let f = (l + 16.0) / 116.0;
+        let [x, y, z] = [f + a / 500.0, f, f - b / 200.0].map(uncurve);
+        FROM_D50.map(|[of_x, of_z]| encode(y + of_x * (x - y) + of_z * (z - y)))
+    }
+
     /// sRGB in 0 to 1 for a colour in `Lab` or `Luv`.
     pub(crate) fn to_srgb(self, [l, first, second]: [f64; 3]) -> [f64; 3] {
         let f = (l + 16.0) / 116.0;

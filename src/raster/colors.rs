@@ -138,7 +138,7 @@ impl Colors {
                 (Space::Raw, samples) => {
                     each_type!(samples, all => gather(&all[start..], stride, plane, Stored::to_f64))
                 }
-                (_, Samples::U8(all)) if self.raster.metadata.white.is_none() => {
+                (_, Samples::U8(all)) if self.raster.white() == f64::from(u8::MAX) => {
                     let table = &*LINEAR_8;
                     gather(&all[start..], stride, plane, |value| {
                         table[usize::from(value)].into()

@@ -1,6 +1,9 @@
 //! Where pixels lie on a map.
 
-/// The GeoTIFF tags, as they were read.
+const RASTER_TYPE: u16 = 1025;
+const PIXEL_IS_POINT: u16 = 2;
+
+/// The GeoTIFF tags, as they were read or as side files amend them.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(crate) struct Geo {
     pub pixel_scale: Vec<f64>,
@@ -15,7 +18,7 @@ pub(crate) struct Geo {
 /// From pixel corners to map coordinates: for x and for y, the factors of column and row, and an
 /// offset.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Transform([[f64; 3]; 2]);
+pub(crate) struct Transform(pub [[f64; 3]; 2]);
 
 impl Transform {
     pub fn apply(&self, [column, row]: [f64; 2]) -> [f64; 2] {
@@ -31,24 +34,48 @@ impl Transform {
 }
 
 impl Geo {
-    /// The value of a key that the directory holds itself, and not in another tag.
-    fn key(&self, id: u16) -> Option<u16> {
+    /// The tag that holds a key's values, their count, and their index there. For tag 0 the index
+    /// is itself the value.
+    pub fn entry(&self, id: u16) -> Option<[u16; 3]> {
         let (entries, _) = self.keys.as_chunks::<4>();
         // The first entry is the directory's header.
-        for &[key, location, _count, value] in entries.iter().skip(1) {
-            if key == id && location == 0 {
-                return Some(value);
+        let [_, place @ ..] = entries.iter().skip(1).find(|entry| entry[0] == id)?;
+        Some(*place)
+    }
+
+    /// The value of a key that the directory holds itself, and not in another tag.
+    pub fn key(&self, id: u16) -> Option<u16> {
+        let [tag, _count, value] = self.entry(id)?;
+        (tag == 0).then_some(value)
+    }
+
+    /// Places the pixels' corners anew: for x and for y, by the factors of column and row and an
+    /// offset.
+    #[cfg(feature = "io")]
+    pub fn place(&mut self, [[a, b, x], [c, d, y]]: [[f64; 3]; 2]) {
+        const PIXEL_IS_AREA: u16 = 1;
+        let rows = [
+            [a, b, 0.0, x],
+            [c, d, 0.0, y],
+            [0.0; 4],
+            [0.0, 0.0, 0.0, 1.0],
+        ];
+        self.matrix = rows.concat();
+        self.pixel_scale.clear();
+        self.tiepoints.clear();
+        for entry in self.keys.as_chunks_mut::<4>().0.iter_mut().skip(1) {
+            if entry[0] == RASTER_TYPE {
+                *entry = [RASTER_TYPE, 0, 1, PIXEL_IS_AREA];
             }
         }
-        None
     }
 
     /// `None` if the image is placed by control points or a sensor model instead.
     pub fn transform(&self) -> Option<Transform> {
-        const RASTER_TYPE: u16 = 1025;
-        const PIXEL_IS_POINT: u16 = 2;
         let mut rows = match (&self.matrix[..], &self.pixel_scale[..], &self.tiepoints[..]) {
             (_, &[wide, tall, ..], &[column, row, _, x, y, ..]) => {
+                // Some writers give the height a sign. Like GDAL, take north as up all the same.
+                let tall = tall.abs();
                 [[wide, 0.0, x - column * wide], [0.0, -tall, y + row * tall]]
             }
             (&[a, b, _, x, c, d, _, y, ..], _, _) => [[a, b, x], [c, d, y]],
@@ -61,21 +88,5 @@ impl Geo {
             }
         }
         Some(Transform(rows)).filter(|transform| transform.determinant().is_normal())
-    }
-
-    /// The EPSG code of the coordinate system, if it has one.
-    #[cfg(feature = "io")]
-    pub fn epsg(&self) -> Option<u16> {
-        const MODEL_TYPE: u16 = 1024;
-        const GEOGRAPHIC: u16 = 2;
-        const USER_DEFINED: u16 = 32767;
-        const GEOGRAPHIC_CRS: u16 = 2048;
-        const PROJECTED_CRS: u16 = 3072;
-        let crs_key = match self.key(MODEL_TYPE) {
-            Some(GEOGRAPHIC) => GEOGRAPHIC_CRS,
-            _ => PROJECTED_CRS,
-        };
-        self.key(crs_key)
-            .filter(|code| (1..USER_DEFINED).contains(code))
     }
 }

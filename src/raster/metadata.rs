@@ -1,5 +1,6 @@
-//! What a file said about its pixels: their colour profile and their place on a map.
+//! What a file said about its pixels: their scale, colour profile, place on a map, and origin.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use moxcms::{ColorProfile, Layout};
@@ -16,11 +17,28 @@ pub(crate) struct Metadata {
     pub not_rgb: bool,
     /// The sample value of white, if the caller stated one.
     pub white: Option<f64>,
+    /// The largest sample that the file could store, where that is less than the type's: 15 for
+    /// four bits, or a PGM's own maximum. It is white, but unlike a stated white it makes no photo.
+    pub full_scale: Option<f64>,
+    /// Zero shows as white, as in a fax.
+    pub is_inverted: bool,
     /// An ICC profile, for grey or for RGB.
     pub profile: Option<Arc<[u8]>>,
     pub geo: Option<Arc<Geo>>,
     /// The scale, offset, unit and name of each band, as GDAL's XML.
     pub band_items: Option<Arc<str>>,
+    /// Copyright, artist, date and camera, under the numbers of their EXIF tags.
+    pub credits: Arc<BTreeMap<u16, String>>,
+    pub resolution: Option<Resolution>,
+}
+
+/// The size of a pixel, on paper or under a microscope.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Resolution {
+    /// Across and down.
+    pub pixels_per_unit: [f64; 2],
+    /// As ImageJ names units, such as `inch`, `cm` or `micron`. Empty if only the ratio is known.
+    pub unit: String,
 }
 
 impl Raster {

@@ -11,6 +11,8 @@ mod orient;
 mod overshoot;
 mod rect;
 mod samples;
+#[cfg(feature = "io")]
+mod stored;
 
 use std::fmt;
 use std::sync::Arc;
@@ -19,6 +21,10 @@ pub use color::Space;
 pub(crate) use colors::Colors;
 pub(crate) use geo::Geo;
 pub(crate) use metadata::Metadata;
+#[cfg(feature = "io")]
+pub(crate) use metadata::Resolution;
+#[cfg(feature = "io")]
+pub(crate) use no_data::Marker;
 pub(crate) use overshoot::Overshoot;
 pub(crate) use rect::Rect;
 pub use samples::{Sample, SampleType};
@@ -33,7 +39,7 @@ pub(crate) const MAX_PIXELS: usize = i32::MAX as usize;
 /// An image of 1 to 256 bands, with optional alpha and pixels that have no data.
 ///
 /// Clones share their pixels. A pixel has no data when its alpha is 0, the mask leaves it out,
-/// every band holds the no-data value, or a band that counts is not finite.
+/// every band that counts holds the no-data value, or one that counts is not finite.
 ///
 /// ```
 /// let image = modeseek::Raster::new(2, 1, 3, [255u8, 0, 0, 0, 0, 255])?;
@@ -87,7 +93,7 @@ impl Raster {
         Ok(Self::unchecked(width, height, bands, samples))
     }
 
-    fn unchecked(width: usize, height: usize, bands: usize, samples: Samples) -> Self {
+    pub(crate) fn unchecked(width: usize, height: usize, bands: usize, samples: Samples) -> Self {
         let samples = Arc::new(samples);
         Self {
             width,
@@ -138,7 +144,7 @@ impl Raster {
     ///
     /// If `valid` does not have one value per pixel.
     pub fn with_mask(mut self, valid: impl Into<Vec<bool>>) -> Result<Self> {
-        let mut valid = valid.into();
+        let valid = valid.into();
         ensure!(
             valid.len() == self.pixels(),
             InvalidInput,
@@ -146,17 +152,24 @@ impl Raster {
             valid.len(),
             self.pixels()
         );
+        self.narrow_mask(valid);
+        Ok(self)
+    }
+
+    fn narrow_mask(&mut self, mut valid: Vec<bool>) {
         if let Some(old) = &self.mask {
             for (new, old) in valid.iter_mut().zip(old.iter()) {
                 *new &= old;
             }
         }
         self.mask = Some(Arc::new(valid));
-        Ok(self)
     }
 
-    /// Leaves out the pixels that hold `value` in every band. Results hold it wherever there is no
-    /// data.
+    /// Leaves out the pixels that hold `value` in every band that counts. Results hold it wherever
+    /// there is no data. Floats match it to about seven digits, as in GDAL.
+    ///
+    /// Except in a colour photo, a band that holds the value alone is left out of that band's
+    /// measurements.
     pub fn with_nodata(mut self, value: f64) -> Self {
         self.nodata = Some(value);
         self
@@ -219,9 +232,10 @@ impl Raster {
         self.width * self.height
     }
 
-    /// The sample value of white: the stated one, or else the type's.
+    /// The sample value of white: the stated one, or else the file's or the type's.
     pub(crate) fn white(&self) -> f64 {
-        self.metadata.white.unwrap_or(self.sample_type().white())
+        let known = self.metadata.white.or(self.metadata.full_scale);
+        known.unwrap_or(self.sample_type().white())
     }
 
     pub(crate) fn is_rgb(&self) -> bool {

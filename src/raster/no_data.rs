@@ -4,30 +4,77 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::{Raster, Samples, Stored, each_type};
+use super::{Raster, SampleType, Samples, Stored, each_type};
 
-/// `value` as a sample, if that type can hold it.
-fn stored<T: Stored>(value: Option<f64>) -> Option<T> {
-    let value = value.filter(|value| value.is_finite())?;
-    let sample = T::nearest(value);
-    (T::TYPE.is_float() || sample.to_f64() == value).then_some(sample)
+/// Floats match the no-data value when they differ by less than this share of their sum. It is
+/// GDAL's rule, and lets the value be written with seven digits.
+const TOLERANCE: f64 = 2.0 * f32::EPSILON as f64;
+
+/// Two floats whose mean is beyond this share of their type's extreme both stand for it.
+const EXTREME_SHARE: f64 = 0.75;
+
+/// The no-data value, as samples of one type hold it.
+#[derive(Clone, Copy)]
+pub(crate) struct Marker<T>(T);
+
+impl<T: Stored> Marker<T> {
+    /// `None` if the type cannot hold the value, or it is not finite.
+    pub fn new(value: Option<f64>) -> Option<Self> {
+        let value = value.filter(|value| value.is_finite())?;
+        let sample = T::nearest(value);
+        (T::TYPE.is_float() || sample.to_f64() == value).then_some(Self(sample))
+    }
+
+    #[inline]
+    pub fn matches(self, sample: T) -> bool {
+        if !T::TYPE.is_float() {
+            return sample == self.0;
+        }
+        // In halves, since the sum and the difference may overflow.
+        let own = self.0.to_f64() / 2.0;
+        let other = sample.to_f64() / 2.0;
+        let sum = (own + other).abs();
+        // The type's extreme is often written with few digits. GDAL's sum overflows there, and so
+        // matches.
+        let is_extreme = sum > T::nearest(f64::MAX).to_f64() * EXTREME_SHARE;
+        own == other || (sum.is_finite() && (is_extreme || (own - other).abs() < TOLERANCE * sum))
+    }
+
+    /// A value close by that does not match.
+    fn neighbor(self) -> T {
+        let value = self.0.to_f64();
+        if T::TYPE.is_float() && value != 0.0 {
+            T::nearest(value * (1.0 - 4.0 * TOLERANCE))
+        } else {
+            self.0.nudged()
+        }
+    }
 }
 
 impl Raster {
     /// Which pixels have data when `bands` count, or `None` if all do.
     pub(crate) fn validity(&self, bands: &[usize]) -> Option<Vec<bool>> {
         fn of<T: Stored>(values: &[T], raster: &Raster, bands: &[usize]) -> Option<Vec<bool>> {
-            let nodata = stored::<T>(raster.nodata);
+            let marker = Marker::<T>::new(raster.nodata);
             let alpha = raster.alpha.as_deref();
             let mask = raster.mask();
-            if nodata.is_none() && alpha.is_none() && mask.is_none() && !T::TYPE.is_float() {
+            if marker.is_none() && alpha.is_none() && mask.is_none() && !T::TYPE.is_float() {
                 return None;
             }
             let alpha = alpha.and_then(T::unwrap);
+            let every_band = raster.every_band();
+            let marked_bands = if raster.marks_bands_alone() {
+                bands
+            } else {
+                &every_band
+            };
+            let is_marked = |pixel: &[T], marker: Marker<T>| {
+                marked_bands.iter().all(|&band| marker.matches(pixel[band]))
+            };
             let is_valid = |(index, pixel): (usize, &[T])| {
                 mask.is_none_or(|mask| mask[index])
                     && alpha.is_none_or(|alpha| alpha[index].to_f64() > 0.0)
-                    && nodata.is_none_or(|nodata| pixel.iter().any(|&value| value != nodata))
+                    && !marker.is_some_and(|marker| is_marked(pixel, marker))
                     && (!T::TYPE.is_float()
                         || bands.iter().all(|&band| pixel[band].to_f64().is_finite()))
             };
@@ -41,10 +88,28 @@ impl Raster {
         each_type!(&*self.samples, values => of(values, self, bands))
     }
 
+    pub(crate) fn every_band(&self) -> Vec<usize> {
+        (0..self.bands).collect()
+    }
+
+    /// Whether the no-data value in one band means no data there. In a colour photo it does not:
+    /// pure red is 0 in two bands.
+    pub(crate) fn marks_bands_alone(&self) -> bool {
+        !(self.is_rgb() && matches!(self.sample_type(), SampleType::U8 | SampleType::U16))
+    }
+
+    /// A test of whether a sample enters its band's measurements.
+    pub(crate) fn is_measured<T: Stored>(&self) -> impl Fn(T) -> bool + Copy + Sync + use<T> {
+        let marker = Marker::<T>::new(self.nodata).filter(|_| self.marks_bands_alone());
+        move |sample: T| {
+            (!T::TYPE.is_float() || sample.to_f64().is_finite())
+                && !marker.is_some_and(|marker| marker.matches(sample))
+        }
+    }
+
     /// This image as a mask for another: true where it has data and is not 0 in every band.
     pub fn to_mask(&self) -> Vec<bool> {
-        let every_band: Vec<usize> = (0..self.bands).collect();
-        let valid = self.validity(&every_band);
+        let valid = self.validity(&self.every_band());
         let is_set = |pixel: usize| {
             (0..self.bands).any(|band| self.samples.get(pixel * self.bands + band) != 0.0)
         };
@@ -56,7 +121,7 @@ impl Raster {
     /// Whether the samples themselves can say "no data": by the no-data value, or by NaN.
     pub(crate) fn samples_mark_no_data(&self) -> bool {
         fn holds<T: Stored>(_: &[T], nodata: Option<f64>) -> bool {
-            T::TYPE.is_float() || stored::<T>(nodata).is_some()
+            T::TYPE.is_float() || Marker::<T>::new(nodata).is_some()
         }
         each_type!(&*self.samples, values => holds(values, self.nodata))
     }
@@ -108,8 +173,9 @@ fn mark_bands<T: Stored>(
     } else {
         T::zeroed()
     };
-    let nodata = stored(nodata);
-    mark(values, bands, valid, nodata, nodata.unwrap_or(fallback));
+    let marker = Marker::new(nodata);
+    let fill = marker.map_or(fallback, |Marker(value)| value);
+    mark(values, bands, valid, marker, fill);
 }
 
 fn mark_alpha<T: Stored>(alpha: &mut [T], valid: Option<&[bool]>) {
@@ -121,7 +187,7 @@ fn mark<T: Stored>(
     values: &mut [T],
     bands: usize,
     valid: Option<&[bool]>,
-    nodata: Option<T>,
+    nodata: Option<Marker<T>>,
     fill: T,
 ) {
     if valid.is_none() && nodata.is_none() {
@@ -133,8 +199,10 @@ fn mark<T: Stored>(
         .for_each(|(index, pixel)| {
             if valid.is_some_and(|valid| !valid[index]) {
                 pixel.fill(fill);
-            } else if pixel.iter().all(|&value| Some(value) == nodata) {
-                pixel[0] = pixel[0].nudged();
+            } else if let Some(marker) = nodata
+                && pixel.iter().all(|&value| marker.matches(value))
+            {
+                pixel[0] = marker.neighbor();
             }
         });
 }

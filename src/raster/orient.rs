@@ -64,12 +64,19 @@ impl Raster {
         };
         let [width, height] = turn.swap_axes(size);
         let mask = self.mask().map(|mask| Arc::new(turn.apply(mask, size)));
+        let mut metadata = self.metadata.clone();
+        if turn.transposed
+            && let Some(resolution) = &mut metadata.resolution
+        {
+            resolution.pixels_per_unit.reverse();
+        }
         Self {
             width,
             height,
             samples: turned(&self.samples),
             alpha: self.alpha.as_deref().map(turned),
             mask,
+            metadata,
             ..self
         }
     }

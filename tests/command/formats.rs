@@ -1,12 +1,34 @@
 use std::path::Path;
 
 use image::{ImageDecoder, Rgba, RgbaImage};
+use modeseek::Raster;
 use modeseek::io::Reader;
 
 use crate::common::*;
 
-fn read(path: impl AsRef<Path>) -> modeseek::Raster {
+fn read(path: impl AsRef<Path>) -> Raster {
     Reader::new().read(path).unwrap().0
+}
+
+/// In 8-bit levels.
+fn largest_difference(one: &Raster, other: &Raster) -> f64 {
+    let levels = |image: &Raster| -> Vec<f64> {
+        match image.samples::<u16>() {
+            Some(deep) => deep.iter().map(|&value| f64::from(value) / 257.0).collect(),
+            None => image
+                .samples::<u8>()
+                .unwrap()
+                .iter()
+                .map(|&value| value.into())
+                .collect(),
+        }
+    };
+    assert_eq!(format!("{one:?}"), format!("{other:?}"));
+    let differences = levels(one)
+        .into_iter()
+        .zip(levels(other))
+        .map(|(a, b)| (a - b).abs());
+    differences.fold(0.0, f64::max)
 }
 
 #[test]
@@ -23,16 +45,7 @@ fn every_kind_of_file_gives_its_samples() {
             read(folder.path(format!("data/{name}.npy"))),
         );
         if name.starts_with("lossy") {
-            let pairs = found
-                .samples::<u8>()
-                .unwrap()
-                .iter()
-                .zip(expected.samples::<u8>().unwrap());
-            assert!(
-                found.width() == expected.width()
-                    && pairs.into_iter().all(|(a, b)| a.abs_diff(*b) < 14),
-                "{name}"
-            );
+            assert!(largest_difference(&found, &expected) < 14.0, "{name}");
         } else {
             assert_eq!(found, expected, "{name}");
         }
@@ -42,29 +55,165 @@ fn every_kind_of_file_gives_its_samples() {
         assert_eq!(run.stderr.contains("--page"), has_pages, "{name}");
         checked += 1;
     }
-    assert!(checked > 30);
+    assert!(checked > 60);
 }
 
 #[test]
 fn a_file_cut_short_is_an_error() {
     let folder = Folder::with_data();
     folder.succeed("face.png --smoothed data/baseline.jpg");
-    for name in folder.files("data").iter().filter(|name| {
-        !name.ends_with(".py") && !name.starts_with("frames") && !name.starts_with("overview")
-    }) {
+    // These end in further pages, notes or padding.
+    let has_spare_end = [
+        "frames", "overview", "imagej", "ome", "adobe", "credits", "turned", "sparse",
+    ];
+    for name in folder.files("data") {
+        if name.ends_with(".py") || name.ends_with(".xml") {
+            continue;
+        }
         let bytes = folder.read(&format!("data/{name}"));
-        let kept = if name.starts_with("adobe") {
-            bytes.len() / 2
-        } else {
-            bytes.len() * 9 / 10
-        };
-        if !["imagej.tif", "imagej-run.tif", "ome.tif"].contains(&&name[..]) {
-            assert!(
-                Reader::new().decode(bytes[..kept].to_vec()).is_err(),
-                "{name}"
-            );
+        let is_spared = has_spare_end.iter().any(|start| name.starts_with(start));
+        let tenths: &[usize] = if is_spared { &[] } else { &[1, 5, 9] };
+        for kept in tenths
+            .iter()
+            .map(|tenths| bytes.len() * tenths / 10)
+            .chain([30])
+        {
+            let error = Reader::new().decode(bytes[..kept].to_vec()).err();
+            let message = error
+                .unwrap_or_else(|| panic!("{name} is read from {kept} bytes"))
+                .to_string();
+            assert!(!message.contains("unsupported"), "{name}: {message}");
         }
     }
+}
+
+#[test]
+fn a_header_that_its_file_cannot_fill_is_refused_before_decoding() {
+    let mut png = Vec::new();
+    let mut writer = png::Encoder::new(&mut png, 15000, 15000)
+        .write_header()
+        .unwrap();
+    writer
+        .write_chunk(png::chunk::IDAT, &[120, 1, 0, 0])
+        .unwrap();
+    drop(writer);
+    for bytes in [png, b"P6 15000 15000 255 abc".to_vec()] {
+        assert!(
+            Reader::new()
+                .decode(bytes)
+                .unwrap_err()
+                .to_string()
+                .contains("cut short")
+        );
+    }
+}
+
+#[test]
+fn a_sound_file_with_a_feature_that_is_not_read_is_called_unsupported() {
+    let folder = Folder::with_data();
+    let changed = |name: &str, old: &[u8], new: &[u8]| {
+        let mut bytes = folder.read(name);
+        let start = bytes
+            .windows(old.len())
+            .position(|window| window == old)
+            .unwrap();
+        bytes[start..][..new.len()].copy_from_slice(new);
+        bytes
+    };
+    let compression = b"\x03\x01\x03\0\x01\0\0\0";
+    let cases = [
+        (
+            changed(
+                "data/lzma.tif",
+                compression,
+                &[compression, &b"\x06\0"[..]].concat(),
+            ),
+            "old-style JPEG",
+        ),
+        (
+            changed("data/lossy-exif2.jpg", b"\xFF\xC0", b"\xFF\xC9"),
+            "arithmetic coding",
+        ),
+        (
+            changed("data/bare.j2k", b"\xFF\x51\0\x2F", b"\xFF\x51\0\x2F\x40"),
+            "high-throughput",
+        ),
+        (changed("data/lossy-turned.heic", b"hvc1", b"vvc1"), "vvc1"),
+    ];
+    for (bytes, feature) in cases {
+        let message = Reader::new().decode(bytes).unwrap_err().to_string();
+        assert!(
+            message.contains(feature) && message.contains("is unsupported"),
+            "{message}"
+        );
+        assert!(!message.contains("damaged"), "{message}");
+    }
+}
+
+#[test]
+fn files_that_follow_one_another_are_pages() {
+    let folder = Folder::new();
+    face().fliph().save(folder.path("other.png")).unwrap();
+    for format in ["png", "jpg", "ppm", "bmp", "webp", "tif", "npy"] {
+        folder.succeed(&format!(
+            "face.png other.png --max-steps 0 --smoothed frames/{{name}}.{format}"
+        ));
+        let frames = ["face", "other"].map(|name| folder.read(&format!("frames/{name}.{format}")));
+        let [first, second] = frames
+            .clone()
+            .map(|frame| Reader::new().decode(frame).unwrap());
+        let (image, warnings) = Reader::new().decode(frames.concat()).unwrap();
+        assert!(
+            image == first.0 && first.1.is_empty() && warnings.len() == 1,
+            "{format}"
+        );
+        let page = |number: usize| {
+            Reader::new()
+                .page(number.try_into().unwrap())
+                .decode(frames.concat())
+        };
+        assert_eq!(page(2).unwrap(), second, "{format}");
+        assert!(
+            page(3).unwrap_err().to_string().contains("has 2"),
+            "{format}"
+        );
+    }
+    folder.write("video", folder.read("face.png").repeat(3));
+    let video = std::fs::File::open(folder.path("video")).unwrap();
+    let run = finish(folder.command("- -o out.png").stdin(video));
+    assert!(
+        run.stderr
+            .contains("standard input: the file has several pages or frames")
+    );
+}
+
+#[test]
+fn a_picture_that_a_phone_appends_to_its_photo_is_no_page() {
+    let folder = Folder::with_data();
+    let photo = [
+        folder.read("data/credits.jpg"),
+        folder.read("data/lossy-progressive.jpg"),
+    ];
+    assert_eq!(Reader::new().decode(photo.concat()).unwrap().1, [""; 0]);
+}
+
+#[test]
+fn samples_keep_their_stored_units_and_show_as_they_did() {
+    let folder = Folder::with_data();
+    let shown = |name: &str| {
+        folder.succeed(&format!("data/{name} --max-steps 0 --smoothed copy.tif"));
+        folder.succeed("copy.tif --max-steps 0 --smoothed shown.png");
+        folder.image("shown.png").into_luma16()[(0, 0)].0[0]
+    };
+    // The first pixel is half of the full scale, rounded down.
+    assert_eq!(shown("nibbles.tif"), 7 * 17 * 257);
+    assert_eq!(shown("white-deep.tif"), 65535 - 32767);
+    folder.succeed("data/twelve.pgm --max-steps 0 --smoothed copy.pgm");
+    assert_eq!(
+        read(folder.path("copy.pgm")).samples::<u16>().unwrap()[0],
+        2047
+    );
+    assert!(String::from_utf8_lossy(&folder.read("copy.pgm")[..20]).contains("4095"));
 }
 
 #[test]
@@ -206,9 +355,21 @@ fn no_data_is_marked_in_each_format_or_warned_about() {
 #[test]
 fn what_cannot_be_read_or_held_is_refused_by_name() {
     let folder = Folder::with_data();
-    folder.write("phone.jpg", b"\0\0\0\x18ftypheic\0\0\0\0mif1heic");
+    folder.write("camera.jpg", b"\0\0\0\x18ftypcrx \0\0\0\0crx isom");
     folder.write("bomb.ppm", b"P6 40000 40000 255 ");
-    folder.refuse("phone.jpg -o a.png", 1, "HEIC");
+    folder.refuse("camera.jpg -o a.png", 1, "camera RAW is unsupported");
+    for name in [
+        "lossy-grid.avif",
+        "lossy-turned.heic",
+        "alpha.jp2",
+        "alpha.jxl",
+    ] {
+        folder.refuse(
+            &format!("data/{name} --max-pixels 300 -o a.png"),
+            1,
+            "over the limit",
+        );
+    }
     folder.refuse("bomb.ppm -o a.png", 1, "--max-pixels 1600000000");
     folder.refuse(
         "data/planar.tif --max-pixels 400 -o a.tif",

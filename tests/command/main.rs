@@ -3,8 +3,11 @@
 mod basics;
 mod batches;
 mod common;
+mod credits;
 mod formats;
 mod gpu;
+mod guards;
+mod maps;
 mod results;
 mod science;
 mod stress;

@@ -5,7 +5,7 @@ use rand::prelude::*;
 use crate::common::*;
 
 fn cases() -> u64 {
-    std::env::var("STRESS_CASES").map_or(400, |cases| cases.parse().unwrap())
+    std::env::var("STRESS_CASES").map_or(900, |cases| cases.parse().unwrap())
 }
 
 #[test]
@@ -14,14 +14,19 @@ fn a_damaged_file_is_read_or_refused() {
     let names: Vec<_> = folder
         .files("data")
         .into_iter()
-        .filter(|name| !name.ends_with(".npy"))
+        .filter(|name| !name.ends_with("py") && !name.ends_with(".xml"))
         .collect();
     for case in 0..cases() {
         let name = names.choose(rng).unwrap();
         let mut bytes = folder.read(&format!("data/{name}"));
         for _ in 0..rng.random_range(1..5) {
             // Headers and descriptions lie at the ends.
-            let depth = rng.random_range(0..bytes.len().min(500));
+            let reach = if rng.random_bool(0.7) {
+                500
+            } else {
+                usize::MAX
+            };
+            let depth = rng.random_range(0..bytes.len().min(reach));
             let index = if rng.random_bool(0.7) {
                 depth
             } else {
@@ -74,9 +79,9 @@ fn any_mix_of_options_succeeds_or_says_why_not() {
     let names: Vec<_> = folder
         .files("data")
         .into_iter()
-        .filter(|name| !name.ends_with("py"))
+        .filter(|name| !name.ends_with("py") && !name.ends_with(".xml"))
         .collect();
-    for _ in 0..cases() / 3 {
+    for _ in 0..cases() / 6 {
         let chosen: Vec<_> = options.choose_multiple(rng, 4).copied().collect();
         let (name, format) = (
             names.choose(rng).unwrap(),
@@ -90,4 +95,47 @@ fn any_mix_of_options_succeeds_or_says_why_not() {
             run.stderr.contains(&name[..]) && !run.stderr.contains("could not be processed");
         assert!(run.status <= 1 && is_clear, "{line}: {}", run.stderr);
     }
+}
+
+#[test]
+fn a_damaged_side_file_is_read_or_refused() {
+    let folder = Folder::with_data();
+    let rng = &mut StdRng::seed_from_u64(3);
+    let picture = folder.read("data/map-sidecar.png");
+    let pam = folder.text("data/map-sidecar.png.aux.xml");
+    let system = &pam[pam.find("PROJCS").unwrap()..pam.find("</SRS>").unwrap()];
+    let sound = [
+        ("png.aux.xml", &*pam),
+        ("prj", system),
+        ("pgw", "1\n0\n0\n-1\n5\n5\n"),
+    ];
+    let count = cases() / 3;
+    for case in 0..count {
+        folder.write(format!("in/{case}.png"), &picture);
+        // The .aux.xml would hide the other two.
+        let sides = if rng.random() {
+            &sound[..1]
+        } else {
+            &sound[1..]
+        };
+        for (extension, text) in sides {
+            let mut bytes = text.as_bytes().to_vec();
+            for _ in 0..rng.random_range(0..3) {
+                *bytes.choose_mut(rng).unwrap() = *b"[](),\"<>e-9 \n\xE9\0".choose(rng).unwrap();
+            }
+            folder.write(format!("in/{case}.{extension}"), bytes);
+        }
+    }
+    let run = folder.run("in -q -s 1 -o out/{name}.tif --polygons out/{name}.geojson --report -");
+    assert_eq!(
+        json_lines(&run.stdout).len() as u64,
+        count,
+        "{}",
+        run.stderr
+    );
+    assert!(
+        !run.stderr.contains("could not be processed"),
+        "{}",
+        run.stderr
+    );
 }

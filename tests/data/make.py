@@ -1,21 +1,25 @@
 """Write the small files that the format tests read: python tests/data/make.py
 
-Needs numpy, pillow, tifffile and imagecodecs. Beside each file, a .npy holds the samples that it should
-give, with alpha last.
+Needs numpy, pillow, pillow-heif, tifffile, imagecodecs and rasterio, and libavif's `avifenc`. Beside each
+file, a .npy holds the samples that it should give, with alpha last.
 """
 
+import subprocess
+import tempfile
 from pathlib import Path
 
 import imagecodecs
 import numpy as np
+import pillow_heif
+import rasterio
 import tifffile
-from PIL import Image
+from PIL import Image, PngImagePlugin
 
 HERE = Path(__file__).parent
 
 
-def waves(bands, dtype="uint8"):
-    y, x, band = np.mgrid[:18, :21, :bands]
+def waves(bands, dtype="uint8", rows=18, columns=21):
+    y, x, band = np.mgrid[:rows, :columns, :bands]
     unit = 0.5 + 0.4 * np.sin(x / 9 + band) * np.cos(y / 7 + band / 2)
     top = 1 if np.dtype(dtype).kind == "f" else np.iinfo(dtype).max
     return ((unit - 0.5 * (np.dtype(dtype).kind == "i")) * top).astype(dtype).squeeze()
@@ -40,7 +44,7 @@ def tiffs():
     write("alpha.tif", waves(4), photometric="rgb", extrasamples=["unassalpha"])
     write("lossy-jpeg.tif", rgb, photometric="rgb", compression="jpeg")
     write("white.tif", grey, 255 - grey, photometric="miniswhite")
-    write("bilevel.tif", (grey > 128).astype("uint8") * 255, grey > 128, photometric="minisblack")
+    write("bilevel.tif", (grey > 128).astype("uint8"), grey > 128, photometric="minisblack")
     table = np.stack([np.arange(256), np.arange(256)[::-1], np.arange(256) // 2])
     write("palette.tif", table.T[grey].astype("uint8"), grey, colormap=(table * 257).astype("uint16"))
     write("inks.tif", rgb, np.dstack([255 - rgb, 0 * grey]), photometric="separated")
@@ -64,6 +68,104 @@ def tiffs():
     write("sparse.tif", sparse, iter([block, None, block, None]), extratags=gdal, **shape, **tiles)
 
 
+def gdal(name, samples, driver="GTiff", **options):
+    bands = np.moveaxis(np.atleast_3d(samples), 2, 0)
+    count, height, width = bands.shape
+    with rasterio.Env(GDAL_PAM_ENABLED=False):
+        with rasterio.open(expect(name, samples), "w", driver, width, height, count, dtype=bands.dtype, **options) as f:
+            f.write(bands)
+
+
+def patch_tag(path, tag, change):
+    """Change the one number that a tag holds."""
+    with tifffile.TiffFile(path, mode="r+") as file:
+        entry = file.pages[0].tags[tag]
+        entry.overwrite(change(np.ravel(entry.value)[0].item()))
+
+
+def unusual_tiffs():
+    grey = waves(1)
+    deep = waves(1, "uint16")
+    opaque = np.dstack([waves(3), np.full_like(grey, 255)])
+    tifffile.imwrite(expect("white-deep.tif", deep), deep, photometric="miniswhite")
+    tifffile.imwrite(expect("lzma.tif", deep), deep, compression="lzma", predictor=True)
+    gdal("nibbles.tif", grey // 16, nbits=4)
+    gdal("twelve.tif", deep // 16, nbits=12, compress="lzw")
+    for name in ("rle", "fax3", "fax4"):
+        gdal(f"{name}.tif", grey // 129, nbits=1, compress=f"ccitt{name}")
+    gdal("webp-opaque.tif", opaque, compress="webp", webp_lossless=True)
+    gdal("lerc-opaque.tif", opaque, compress="lerc_zstd")
+
+    # The strip holds more rows than the image has.
+    tifffile.imwrite(expect("long-strip.tif", grey[:15]), grey, compression="zlib", metadata=None)
+    patch_tag(HERE / "long-strip.tif", "ImageLength", lambda _: 15)
+    # The strip stops within its end code.
+    tifffile.imwrite(expect("unended-lzw.tif", grey), grey, compression="lzw")
+    patch_tag(HERE / "unended-lzw.tif", "StripByteCounts", lambda count: count - 1)
+    # The description comes twice, as Micro-Manager writes it.
+    twice = expect("repeated-tag.tif", deep)
+    tifffile.imwrite(twice, deep, description="first", metadata=None, extratags=[(271, "s", 0, "second")])
+    twice.write_bytes(twice.read_bytes().replace(b"\x0f\x01\x02\x00", b"\x0e\x01\x02\x00", 1))
+
+    channels = np.moveaxis(waves(3, "uint16"), 2, 0)
+    with tifffile.TiffWriter(expect("ome-thumbnail.tif", waves(3, "uint16")), ome=True) as file:
+        file.write(channels, metadata={"axes": "CYX"}, photometric="minisblack")
+        file.write(np.zeros((4, 4, 3), "uint8"))
+    # The directories hold the slices of each channel together, against the stated order of axes.
+    where = "".join(f'<TiffData IFD="{2 * c + z}" FirstC="{c}" FirstZ="{z}"/>' for z in range(2) for c in range(3))
+    sizes = 'SizeX="21" SizeY="18" SizeZ="2" SizeC="3" SizeT="1"'
+    xml = f'<OME><Image><Pixels DimensionOrder="XYCZT" Type="uint16" {sizes}>{where}</Pixels></Image></OME>'
+    planes = np.stack([channels, channels // 2], axis=1).reshape(6, 18, 21)
+    ordered = expect("ome-order.tif", waves(3, "uint16"))
+    tifffile.imwrite(ordered, planes, description=xml, metadata=None, photometric="minisblack")
+
+
+def turned_exif():
+    exif = Image.Exif()
+    exif[274] = 6
+    return exif
+
+
+def newer_formats():
+    pillow_heif.register_heif_opener()
+    rgb = waves(3)
+    rgba = waves(4)
+    deep = waves(3, "uint16")
+    turned = Image.fromarray(np.rot90(rgb))
+    turned.save(expect("lossy-turned.heic", rgb), quality=95, exif=turned_exif().tobytes())
+    turned.save(expect("lossy-turned.avif", rgb), quality=95, exif=turned_exif())
+    Image.fromarray(rgba).save(expect("lossy-alpha.heic", rgba), quality=95)
+    Image.fromarray(rgba).save(expect("lossy-alpha.avif", rgba), quality=95)
+    Image.fromarray(waves(1)).save(expect("lossy-grey.avif", waves(1)), quality=95)
+    pillow_heif.from_bytes("RGB;16", (21, 18), deep.tobytes()).save(expect("lossy-deep.heic", deep), quality=95)
+    with tempfile.TemporaryDirectory() as folder:
+        large = waves(3, rows=64, columns=128)
+        Image.fromarray(large).save(f"{folder}/large.png")
+        grid = ["--grid", "2x1", "--min", "0", "--max", "8", f"{folder}/large.png"]
+        subprocess.run(["avifenc", *grid, expect("lossy-grid.avif", large)], check=True, capture_output=True)
+
+    expect("alpha.jxl", rgba).write_bytes(imagecodecs.jpegxl_encode(rgba, lossless=True))
+    expect("lossy.jxl", rgb).write_bytes(imagecodecs.jpegxl_encode(rgb, distance=0.3))
+    twelve = waves(1, "uint16") // 16
+    expect("twelve.jxl", twelve).write_bytes(imagecodecs.jpegxl_encode(twelve, lossless=True, bitspersample=12))
+    Image.fromarray(rgba).save(expect("alpha.jp2", rgba))
+    Image.fromarray(rgb).save(expect("bare.j2k", rgb))
+    lossless = {"driver": "JP2OpenJPEG", "quality": 100, "reversible": True}
+    gdal("signed.jp2", waves(1, "int16"), **lossless)
+    gdal("four-bands.jp2", waves(4, "uint16") // 2, nbits=15, **lossless)
+
+
+def credits():
+    """One photo in four formats, with all that a camera notes."""
+    exif = turned_exif()
+    exif.update({271: "Kamera AG", 272: "Modell 3", 315: "The artist", 33432: "CC0 1.0", 282: 300, 283: 150, 296: 2})
+    exif.get_ifd(0x8769).update({36867: "2024:05:06 07:08:09", 42033: "serial-12345"})
+    exif.get_ifd(0x8825).update({1: "N", 2: (48, 51, 0), 18: "secret-datum"})
+    photo = Image.fromarray(waves(3))
+    for extension in ("jpg", "png", "webp", "heic"):
+        photo.save(HERE / f"credits.{extension}", exif=exif.tobytes(), dpi=(300, 150))
+
+
 def pictures():
     rgb, grey = waves(3), waves(1)
     photo = Image.fromarray(rgb)
@@ -72,6 +174,15 @@ def pictures():
     photo.save(expect("plain.bmp", rgb))
     Image.fromarray(waves(4)).save(expect("alpha.webp", waves(4)), lossless=True)
     Image.fromarray(waves(1, "uint16")).save(expect("deep.pgm", waves(1, "uint16")))
+    twelve = waves(1, "uint16") // 16
+    expect("twelve.pgm", twelve).write_bytes(b"P5 21 18 4095\n" + twelve.astype(">u2").tobytes())
+    turned = Image.fromarray(np.rot90(rgb))
+    turned.save(expect("turned.webp", rgb), lossless=True, exif=turned_exif())
+    # Some programs keep JPEG's prefix in a WebP's EXIF.
+    turned.save(expect("turned-prefix.webp", rgb), lossless=True, exif=b"Exif\0\0" + turned_exif().tobytes())
+    xmp = PngImagePlugin.PngInfo()
+    xmp.add_itxt("XML:com.adobe.xmp", '<x xmlns:tiff="http://ns.adobe.com/tiff/1.0/" tiff:Orientation="6"/>')
+    turned.save(expect("turned-xmp.png", rgb), pnginfo=xmp)
     undo = [np.fliplr, lambda a: a[::-1, ::-1], np.flipud, lambda a: a.swapaxes(0, 1), np.rot90]
     undo += [lambda a: a[::-1, ::-1].swapaxes(0, 1), lambda a: np.rot90(a, -1)]
     for orientation, turn in enumerate(undo, 2):
@@ -89,4 +200,7 @@ def pictures():
 
 if __name__ == "__main__":
     tiffs()
+    unusual_tiffs()
     pictures()
+    newer_formats()
+    credits()

@@ -135,8 +135,8 @@ pub struct Args {
     /// floats from 0 to 255, or 4095 for 12 bits [default: the type's own, and 1 for floats]
     #[arg(long, value_name = "V", help_heading = "Input")]
     pub white: Option<f64>,
-    /// The bands that count, from 1. The others are not smoothed, but are painted and measured
-    /// [default: all]
+    /// The bands that count, from 1. The others are not smoothed, but are painted and measured.
+    /// Naming the alpha channel makes it a band [default: all]
     #[arg(
         long,
         value_name = "B[,B…]",
@@ -150,7 +150,7 @@ pub struct Args {
     /// Leave out the pixels that are 0 in this image. The path may hold {name}
     #[arg(long, value_name = "PATH", help_heading = "Input")]
     pub mask: Option<PathBuf>,
-    /// Leave out the pixels that hold this value in every band [default: the file's own]
+    /// Leave out the pixels that hold this value in every band that counts [default: the file's own]
     #[arg(
         long,
         value_name = "V",
@@ -194,9 +194,9 @@ pub struct Args {
     #[arg(long, default_value_t, help_heading = "Method")]
     pub device: Device,
 
-    /// Threads to use. The result is the same [default: all cores]
-    #[arg(short = 'j', long, value_name = "N")]
-    pub threads: Option<NonZero<u16>>,
+    /// Threads to use, 1 to 1024. The result is the same [default: all cores]
+    #[arg(short = 'j', long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    pub threads: Option<u16>,
     /// Pass over an input whose outputs all exist
     #[arg(long)]
     pub skip_existing: bool,

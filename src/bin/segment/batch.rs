@@ -1,18 +1,27 @@
 //! Running many inputs side by side, so that one's reading and writing overlap another's filtering.
 
+use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Condvar, Mutex, PoisonError};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
-use modeseek::Options;
+use modeseek::{Adapter, Options, Progress};
 use rayon::ThreadPool;
 
 use crate::args::Args;
-use crate::console::Console;
+use crate::events::{Ending, Event, Listener, Warning};
 use crate::job::{Outcome, Stages, Work};
+use crate::ledger::Ledger;
 use crate::plan::Job;
-use crate::report::Report;
+use crate::report;
+
+const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
+
+/// Threads beyond the cores only take turns. No more are started than the cores, or this many.
+const MOST_THREADS_ON_FEW_CORES: usize = 16;
 
 /// Images are filtered together only while they have this many samples in all. A larger one goes
 /// alone.
@@ -21,18 +30,17 @@ const SAMPLES_IN_FLIGHT: usize = 100_000_000;
 /// A grey image takes about as much memory to filter as one with this many bands.
 const LEAST_BANDS_COUNTED: usize = 3;
 
-pub struct Batch<'a> {
-    pub args: &'a Args,
-    pub options: &'a Options,
-    pub console: &'a Console,
-    pub report: &'a Report,
-    pub pool: &'a ThreadPool,
+struct Batch<'a> {
+    args: &'a Args,
+    options: &'a Options,
+    listener: Listener<'a>,
+    pool: ThreadPool,
+    gate: Gate,
+    in_flight: Mutex<BTreeMap<usize, Progress>>,
 }
 
-#[derive(Default)]
-pub struct Tally {
-    pub failed: AtomicUsize,
-    pub skipped: AtomicUsize,
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 #[derive(Default)]
@@ -44,83 +52,130 @@ struct Gate {
 impl Gate {
     /// Runs `work` once its samples fit under [`SAMPLES_IN_FLIGHT`], or nothing else is running.
     fn pass<T>(&self, samples: usize, work: impl FnOnce() -> T) -> T {
-        let lock = || {
-            self.samples_inside
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner)
-        };
         let is_full = |inside: &mut usize| *inside > 0 && *inside + samples > SAMPLES_IN_FLIGHT;
-        let admitted = self.someone_left.wait_while(lock(), is_full);
+        let admitted = self
+            .someone_left
+            .wait_while(lock(&self.samples_inside), is_full);
         let mut inside = admitted.unwrap_or_else(PoisonError::into_inner);
         *inside += samples;
         drop(inside);
 
         let result = work();
-        *lock() -= samples;
+        *lock(&self.samples_inside) -= samples;
         self.someone_left.notify_all();
         result
     }
 }
 
-impl Batch<'_> {
-    /// Fails only if the report cannot be written.
-    pub fn run(&self, jobs: &[Job]) -> Result<Tally> {
-        let next = AtomicUsize::new(0);
-        let tally = Tally::default();
-        let gate = Gate::default();
-        // These threads only hand work to the pool and wait, so the pool's size bounds the cores in
-        // use.
-        let drive = || -> Result<()> {
-            while let Some(job) = jobs.get(next.fetch_add(1, Relaxed)) {
-                let outcome = self.process_unless_done(job, &gate);
-                self.record(job, &outcome, &tally)?;
-            }
-            Ok(())
-        };
-        let drivers = self.pool.current_num_threads().min(jobs.len());
-        std::thread::scope(|scope| {
-            let others: Vec<_> = (1..drivers).map(|_| scope.spawn(drive)).collect();
-            let mut result = drive();
-            for other in others {
-                let joined = other
-                    .join()
-                    .unwrap_or_else(|_| Err(anyhow!("a worker stopped")));
-                result = result.and(joined);
-            }
-            result
-        })?;
-        Ok(tally)
-    }
-
-    /// `None` if the input is skipped.
-    fn process_unless_done(&self, job: &Job, gate: &Gate) -> Result<Option<Outcome>> {
-        self.console.track(|progress| {
-            if self.args.skip_existing && job.is_done() {
-                return Ok(None);
-            }
-            let options = self.options.clone().progress(progress);
-            self.process(job, &options, gate).map(Some)
-        })
-    }
-
-    /// Tells the console, the tally and the report what became of an input.
-    fn record(&self, job: &Job, outcome: &Result<Option<Outcome>>, tally: &Tally) -> Result<()> {
-        let name = job.input.display();
-        match outcome {
-            Ok(Some(outcome)) => self.console.say(format_args!("{name}: {outcome}")),
-            Ok(None) => {
-                tally.skipped.fetch_add(1, Relaxed);
-            }
-            Err(error) => {
-                self.console.error(error);
-                tally.failed.fetch_add(1, Relaxed);
-            }
+/// Does the jobs in this process, and records their events.
+pub fn run_here(jobs: &[&Job], args: &Args, options: &Options, ledger: &mut Ledger) -> Result<()> {
+    let ledger = Mutex::new(ledger);
+    let first_error = Mutex::new(None);
+    let record = |event| {
+        if let Err(error) = lock(&ledger).record(event, jobs) {
+            lock(&first_error).get_or_insert(error);
         }
-        self.report.add(&job.input, self.args, outcome)
+    };
+    run(jobs, args, options, &record, &|| {
+        lock(&first_error).is_some()
+    })?;
+    lock(&first_error).take().map_or(Ok(()), Err)
+}
+
+/// Starts jobs until none are left, or it `should_stop`. Fails if none can be done.
+pub fn run(
+    jobs: &[&Job],
+    args: &Args,
+    options: &Options,
+    listener: Listener,
+    should_stop: &(dyn Fn() -> bool + Sync),
+) -> Result<()> {
+    // Opened once, before any input, so that a missing GPU is one error.
+    if let Some(adapter) = args.device.adapter()?.filter(Adapter::is_software) {
+        listener(Event::Warning(Warning {
+            subject: "--device gpu".into(),
+            text: format!(
+                "{} is a software adapter, and slower than --device cpu",
+                adapter.name()
+            ),
+            is_general: true,
+        }));
+    }
+    let batch = Batch {
+        args,
+        options,
+        listener,
+        pool: thread_pool(args)?,
+        gate: Gate::default(),
+        in_flight: Mutex::default(),
+    };
+    let next = AtomicUsize::new(0);
+    // These threads only hand work to the pool and wait, so the pool's size bounds the cores in use.
+    let drive = || {
+        let indices = std::iter::repeat_with(|| next.fetch_add(1, Relaxed));
+        for index in indices.take_while(|&index| index < jobs.len() && !should_stop()) {
+            batch.attend(index, jobs[index]);
+        }
+    };
+    let drivers = batch.pool.current_num_threads().min(jobs.len());
+    std::thread::scope(|scope| {
+        let (is_driving, all_done) = mpsc::channel::<()>();
+        for _ in 0..drivers {
+            let is_driving = is_driving.clone();
+            let driver = move || {
+                drive();
+                drop(is_driving);
+            };
+            std::thread::Builder::new()
+                .spawn_scoped(scope, driver)
+                .context(NO_THREADS)?;
+        }
+        drop(is_driving);
+        while all_done.recv_timeout(PROGRESS_INTERVAL) == Err(RecvTimeoutError::Timeout) {
+            let fractions = lock(&batch.in_flight)
+                .values()
+                .map(Progress::fraction)
+                .sum();
+            listener(Event::Progress(fractions));
+        }
+        Ok(())
+    })
+}
+
+const NO_THREADS: &str = "the system would not start enough threads; lower -j";
+
+fn thread_pool(args: &Args) -> Result<ThreadPool> {
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let most = cores.max(MOST_THREADS_ON_FEW_CORES);
+    // For 0, rayon chooses.
+    let threads = args.threads.map_or(0, |threads| most.min(threads.into()));
+    rayon::ThreadPoolBuilder::new()
+        .num_threads(threads)
+        .build()
+        .context(NO_THREADS)
+}
+
+impl Batch<'_> {
+    fn attend(&self, index: usize, job: &Job) {
+        (self.listener)(Event::Started(index));
+        if self.args.skip_existing && job.is_done() {
+            return (self.listener)(Event::Finished(index, Ending::Skipped));
+        }
+        let progress = Progress::new();
+        lock(&self.in_flight).insert(index, progress.clone());
+        let ending = match self.process(job, &self.options.clone().progress(progress)) {
+            Ok(outcome) => Ending::Done {
+                summary: outcome.to_string(),
+                report_line: report::success_line(&job.input, self.args, &outcome),
+            },
+            Err(error) => Ending::Failed(format!("{error:#}")),
+        };
+        lock(&self.in_flight).remove(&index);
+        (self.listener)(Event::Finished(index, ending));
     }
 
-    fn process(&self, job: &Job, options: &Options, gate: &Gate) -> Result<Outcome> {
-        let work = Work::new(job, self.args, self.console);
+    fn process(&self, job: &Job, options: &Options) -> Result<Outcome> {
+        let work = Work::new(job, self.args, self.listener);
         let mut seconds = Stages::default();
         let image = self.guarded(job, || work.read(&mut seconds))?;
         let samples = image.width() * image.height() * image.bands().max(LEAST_BANDS_COUNTED);
@@ -128,7 +183,7 @@ impl Batch<'_> {
             let outcome = work.finish(&image, options, seconds);
             outcome.with_context(|| job.input.display().to_string())
         };
-        gate.pass(samples, || self.guarded(job, finish))
+        self.gate.pass(samples, || self.guarded(job, finish))
     }
 
     /// Runs in the pool. A panic, as a decoder may have on a damaged file, fails this input alone.

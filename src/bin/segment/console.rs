@@ -3,55 +3,21 @@
 use std::collections::HashSet;
 use std::fmt::Display;
 use std::io::{IsTerminal, Write};
-use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant};
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
-use modeseek::Progress;
+
+use crate::events::Warning;
 
 /// Work shorter than this shows no bar.
 const PATIENCE: Duration = Duration::from_secs(1);
-const REDRAW_INTERVAL: Duration = Duration::from_millis(100);
 const TICKS_PER_INPUT: u64 = 1000;
 
 pub struct Console {
     quiet: bool,
     bar: ProgressBar,
-    state: Arc<Mutex<State>>,
-}
-
-#[derive(Default)]
-struct State {
-    /// The inputs in flight, under numbers of their own.
-    running: Vec<(usize, Progress)>,
-    finished: usize,
-    warned: HashSet<String>,
-}
-
-fn lock(state: &Mutex<State>) -> MutexGuard<'_, State> {
-    state.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// Keeps the bar up to date until all inputs are finished.
-fn animate(bar: &ProgressBar, state: &Mutex<State>, inputs: usize, start: Instant) {
-    loop {
-        std::thread::sleep(REDRAW_INTERVAL);
-        let state = lock(state);
-        if state.finished == inputs || bar.is_finished() {
-            break;
-        }
-        if bar.is_hidden() && start.elapsed() > PATIENCE {
-            bar.set_draw_target(ProgressDrawTarget::stderr());
-        }
-        let fractions = state
-            .running
-            .iter()
-            .map(|(_, progress)| progress.fraction());
-        let inputs_done = state.finished as f64 + fractions.sum::<f64>();
-        let ticks = (inputs_done * TICKS_PER_INPUT as f64) as u64;
-        bar.set_position(bar.position().max(ticks));
-    }
+    warned: Mutex<HashSet<String>>,
 }
 
 impl Console {
@@ -60,30 +26,21 @@ impl Console {
         let bar = ProgressBar::hidden()
             .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
         bar.set_length(inputs as u64 * TICKS_PER_INPUT);
-        let state = Arc::new(Mutex::new(State::default()));
-        if !quiet && std::io::stderr().is_terminal() {
-            let bar = bar.clone();
-            let state = state.clone();
-            let start = Instant::now();
-            std::thread::spawn(move || animate(&bar, &state, inputs, start));
+        Self {
+            quiet,
+            bar,
+            warned: Mutex::default(),
         }
-        Self { quiet, bar, state }
     }
 
-    /// Runs the work on one input, with its progress on the bar.
-    pub fn track<T>(&self, work: impl FnOnce(Progress) -> T) -> T {
-        let progress = Progress::new();
-        let number = {
-            let mut state = lock(&self.state);
-            let number = state.finished + state.running.len();
-            state.running.push((number, progress.clone()));
-            number
-        };
-        let result = work(progress);
-        let mut state = lock(&self.state);
-        state.running.retain(|&(other, _)| other != number);
-        state.finished += 1;
-        result
+    /// Moves the bar to this many inputs done.
+    pub fn advance(&self, inputs: f64) {
+        let is_due = self.bar.is_hidden() && self.bar.elapsed() > PATIENCE;
+        if is_due && !self.quiet && std::io::stderr().is_terminal() {
+            self.bar.set_draw_target(ProgressDrawTarget::stderr());
+        }
+        let ticks = (inputs * TICKS_PER_INPUT as f64) as u64;
+        self.bar.set_position(self.bar.position().max(ticks));
     }
 
     fn print(&self, line: impl Display) {
@@ -99,19 +56,21 @@ impl Console {
         }
     }
 
-    pub fn warn(&self, path: &Path, warning: impl Display) {
-        self.say(format_args!("warning: {}: {warning}", path.display()));
-    }
-
-    /// Warns for the first file that the warning applies to.
-    pub fn warn_once(&self, path: &Path, warning: &str) {
-        let is_new = lock(&self.state).warned.insert(warning.to_owned());
-        if is_new {
-            self.warn(path, warning);
+    /// No warning is shown twice, though its input may be tried twice.
+    pub fn warn(&self, warning: &Warning) {
+        let line = format!("warning: {}: {}", warning.subject, warning.text);
+        let key = if warning.is_general {
+            &warning.text
+        } else {
+            &line
+        };
+        let mut warned = self.warned.lock().unwrap_or_else(PoisonError::into_inner);
+        if warned.insert(key.clone()) {
+            self.say(line);
         }
     }
 
-    pub fn error(&self, error: &anyhow::Error) {
+    pub fn error(&self, error: impl Display) {
         self.print(format_args!("error: {error:#}"));
     }
 }

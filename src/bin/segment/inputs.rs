@@ -18,10 +18,24 @@ pub fn is_pipe(path: &Path) -> bool {
 
 /// One spelling for each file, whether it exists yet or not.
 pub fn resolve(path: &Path) -> PathBuf {
-    let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+    /// As many as Linux follows.
+    const MOST_LINKS: usize = 40;
+    let mut path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
     if let Ok(existing) = path.canonicalize() {
         return existing;
     }
+    // A link may lead to a file that does not exist yet.
+    for _ in 0..MOST_LINKS {
+        let Ok(target) = path.read_link() else {
+            return resolve_missing(path);
+        };
+        path.pop();
+        path.push(target);
+    }
+    path
+}
+
+fn resolve_missing(path: PathBuf) -> PathBuf {
     let Some(parent) = path.parent().map(resolve) else {
         return path;
     };
@@ -32,18 +46,25 @@ pub fn resolve(path: &Path) -> PathBuf {
     }
 }
 
+#[derive(Default)]
+pub struct Found {
+    pub inputs: Vec<Input>,
+    /// The output folders that lie within input folders.
+    pub nested_folders: Vec<PathBuf>,
+}
+
 /// The files named, and the images in the folders named, less hidden ones and those under
 /// `skipped`.
-pub fn find(arguments: &[PathBuf], skipped: &[PathBuf]) -> Vec<Input> {
-    let mut inputs = Vec::new();
+pub fn find(arguments: &[PathBuf], skipped: &[PathBuf]) -> Found {
+    let mut found = Found::default();
     for argument in arguments {
         if is_pipe(argument) || !argument.is_dir() {
-            inputs.push(named(argument));
+            found.inputs.push(named(argument));
         } else {
-            inputs.extend(images_under(argument, skipped));
+            search(argument, skipped, &mut found);
         }
     }
-    inputs
+    found
 }
 
 fn named(path: &Path) -> Input {
@@ -59,15 +80,23 @@ fn named(path: &Path) -> Input {
     }
 }
 
-fn images_under(folder: &Path, skipped: &[PathBuf]) -> Vec<Input> {
-    let is_skipped =
-        |entry: &DirEntry| entry.file_type().is_dir() && skipped.contains(&resolve(entry.path()));
+fn search(folder: &Path, skipped: &[PathBuf], found: &mut Found) {
+    let Found {
+        inputs,
+        nested_folders,
+    } = found;
+    let mut is_skipped = |entry: &DirEntry| {
+        let is_output = entry.file_type().is_dir() && skipped.contains(&resolve(entry.path()));
+        if is_output {
+            nested_folders.push(entry.path().to_owned());
+        }
+        is_output
+    };
     let walk = WalkDir::new(folder)
         .min_depth(1)
         .follow_links(true)
         .sort_by_file_name()
         .into_iter();
-    let mut inputs = Vec::new();
     for entry in walk.filter_entry(|entry| !is_hidden(entry.path()) && !is_skipped(entry)) {
         if let Some(path) = input_path(&entry) {
             let relative = path.strip_prefix(folder).unwrap_or(path);
@@ -78,7 +107,6 @@ fn images_under(folder: &Path, skipped: &[PathBuf]) -> Vec<Input> {
             });
         }
     }
-    inputs
 }
 
 /// The entry's path, if it is to be read.

@@ -1,21 +1,19 @@
 //! The work on one input.
 
 use std::fmt;
-use std::io::{Read, Write};
+use std::io::Write;
 use std::path::Path;
 use std::time::Instant;
 
-use anyhow::{Context, Result, ensure};
-use modeseek::io::Reader;
+use anyhow::{Context, Result};
 use modeseek::{DeviceUse, Labels, MergeBy, MergeTree, Options, Raster, Regions, Settings};
-
 use rayon::prelude::*;
 
-use crate::advice;
 use crate::args::{Args, Cut};
-use crate::console::Console;
+use crate::events::{Event, Listener, Warning};
 use crate::inputs::is_pipe;
 use crate::plan::{Job, Product, Target};
+use crate::{advice, loading};
 
 /// What became of an input that succeeded.
 pub struct Outcome {
@@ -53,58 +51,46 @@ impl Stages {
 pub struct Work<'a> {
     job: &'a Job,
     args: &'a Args,
-    console: &'a Console,
+    listener: Listener<'a>,
 }
 
 impl<'a> Work<'a> {
-    pub fn new(job: &'a Job, args: &'a Args, console: &'a Console) -> Self {
-        Self { job, args, console }
+    pub fn new(job: &'a Job, args: &'a Args, listener: Listener<'a>) -> Self {
+        Self {
+            job,
+            args,
+            listener,
+        }
     }
 
-    fn load(&self, path: &Path, reader: &Reader) -> Result<Raster> {
-        let (image, warnings) = if is_pipe(path) {
-            let mut bytes = Vec::new();
-            std::io::stdin()
-                .read_to_end(&mut bytes)
-                .context("standard input")?;
-            reader.decode(bytes).context("standard input")?
+    fn warn(&self, input: &Path, text: String) {
+        let subject = if is_pipe(input) {
+            "standard input".into()
         } else {
-            reader.read(path)?
+            input.display().to_string()
         };
-        for warning in &warnings {
-            self.console.warn(path, warning);
-        }
-        Ok(image)
+        (self.listener)(Event::Warning(Warning {
+            subject,
+            text,
+            is_general: false,
+        }));
+    }
+
+    /// A loss is reported for the first output that has it.
+    fn warn_of_loss(&self, output: &Path, text: String) {
+        let subject = output.display().to_string();
+        (self.listener)(Event::Warning(Warning {
+            subject,
+            text,
+            is_general: true,
+        }));
     }
 
     /// Reads the input and its mask, and checks that the outputs can hold it.
     pub fn read(&self, seconds: &mut Stages) -> Result<Raster> {
         let name = self.job.input.display();
-        let mask_reader = Reader::new().max_pixels(self.args.max_pixels);
-        let mut reader = mask_reader.clone();
-        if let Some(page) = self.args.page {
-            reader = reader.page(page);
-        }
-        let mut image = seconds.time("read", || self.load(&self.job.input, &reader))?;
-        if let Some(nodata) = self.args.nodata {
-            image = image.with_nodata(nodata);
-        }
-        if let Some(white) = self.args.white {
-            image = image.with_white(white)?;
-        }
-        if let Some(path) = &self.job.mask {
-            let mask = seconds
-                .time("read", || self.load(path, &mask_reader))
-                .with_context(|| format!("{name}: its mask"))?;
-            let mask_size = size_text(&mask);
-            let image_size = size_text(&image);
-            ensure!(
-                mask_size == image_size,
-                "{name}: the image is {image_size} and its mask {} is {mask_size}; they must match",
-                path.display()
-            );
-            image = image.with_mask(mask.to_mask())?;
-        }
+        let warn = |path: &Path, text| self.warn(path, text);
+        let image = seconds.time("read", || loading::load(self.job, self.args, warn))?;
         self.warn_of_losses(&image)
             .with_context(|| name.to_string())?;
         Ok(image)
@@ -113,11 +99,11 @@ impl<'a> Work<'a> {
     /// Warns of what each output's format cannot keep. Fails if one cannot hold the image at all.
     fn warn_of_losses(&self, image: &Raster) -> Result<()> {
         for target in &self.job.targets {
-            let Some(output) = &target.output else {
+            let Some(output) = target.output()? else {
                 continue;
             };
-            for loss in &output.losses(image)? {
-                self.console.warn_once(output.path(), loss);
+            for loss in output.losses(image)? {
+                self.warn_of_loss(output.path(), loss);
             }
         }
         Ok(())
@@ -133,7 +119,7 @@ impl<'a> Work<'a> {
         let cuts = self.args.cuts();
         let modes = seconds.time("filter", || modeseek::filter(image, options))?;
         for warning in advice::on_filtering(image, &modes, self.args) {
-            self.console.warn(&self.job.input, warning);
+            self.warn(&self.job.input, warning);
         }
         let (smoothed, of_regions): (Vec<_>, Vec<_>) = self
             .job
@@ -196,17 +182,17 @@ impl<'a> Work<'a> {
         let labels = tree.cut_at_count(wanted)?;
         let count = labels.count();
         if count < wanted {
-            self.console.warn(
+            self.warn(
                 &self.job.input,
-                format_args!(
+                format!(
                     "{wanted} regions were asked for, and there are only {count} fine ones; \
                      lower --min-size or --range for more"
                 ),
             );
         } else if count > wanted {
-            self.console.warn(
+            self.warn(
                 &self.job.input,
-                format_args!(
+                format!(
                     "{wanted} regions were asked for, and the pixels with data form {count} separate pieces"
                 ),
             );
@@ -216,17 +202,22 @@ impl<'a> Work<'a> {
 
     fn write_regions(&self, targets: &[&Target], image: &Raster, labels: &Labels) -> Result<()> {
         let mut regions = Regions::new(image, labels)?;
+        if !self.args.bands.is_empty() {
+            regions = regions.with_display_bands(&self.args.bands)?;
+        }
         if let Some(colors) = self.args.colors {
             regions = regions.with_colors(colors.into())?;
         }
-        let write = |target: &&Target| match (target.product, &target.output) {
+        let write = |target: &&Target| match (target.product, target.output()?) {
             (Product::Labels, Some(output)) => Ok(output.write_labels(&regions)?),
             (Product::Stats, Some(output)) => Ok(output.write_stats(&regions)?),
             (Product::Polygons, Some(output)) => {
                 Ok(output.write_polygons(&regions, self.args.simplify)?)
             }
             (Product::Outlines, Some(output)) => Ok(output.write_outlines(&regions)?),
-            (Product::Outlines, None) => self.write_image(target, &regions.outlines()),
+            (Product::Outlines, None) => {
+                self.write_image(target, &regions.for_display().outlines())
+            }
             _ => self.write_image(target, &regions.painted()),
         };
         // Collected first, so that one failure does not decide by chance which other outputs are
@@ -236,22 +227,18 @@ impl<'a> Work<'a> {
     }
 
     fn write_image(&self, target: &Target, image: &Raster) -> Result<()> {
-        if let Some(output) = &target.output {
+        if let Some(output) = target.output()? {
             return Ok(output.write_image(image)?);
         }
         let (bytes, losses) = modeseek::io::encode_png(image).context("standard output")?;
-        for loss in &losses {
-            self.console.warn_once(Path::new("standard output"), loss);
+        for loss in losses {
+            self.warn_of_loss(Path::new("standard output"), loss);
         }
         let mut out = std::io::stdout();
         out.write_all(&bytes)
             .and_then(|()| out.flush())
             .context("standard output")
     }
-}
-
-fn size_text(raster: &Raster) -> String {
-    format!("{}×{}", raster.width(), raster.height())
 }
 
 /// The shortest text that reads back as the same number.

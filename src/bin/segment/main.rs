@@ -4,23 +4,28 @@ mod advice;
 mod args;
 mod batch;
 mod console;
+mod events;
+mod guards;
 mod inputs;
 mod job;
+mod ledger;
+mod loading;
 mod plan;
 mod report;
 mod template;
+mod worker;
 
 use std::io::Write;
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use clap::{CommandFactory, Parser};
-use modeseek::Adapter;
+use modeseek::{Device, Options};
 
 use args::Args;
-use batch::Batch;
 use console::Console;
-use plan::Job;
+use ledger::Ledger;
+use plan::Plan;
 use report::Report;
 
 fn main() -> ExitCode {
@@ -32,20 +37,25 @@ fn main() -> ExitCode {
             ExitCode::FAILURE
         };
     }
+    // A panic is reported as the failure of its input.
+    let silence_panics = || std::panic::set_hook(Box::new(|_| {}));
+    if worker::is_worker() {
+        silence_panics();
+        return worker::serve(&args);
+    }
     let checked = args
         .options()
-        .and_then(|options| Ok((options, plan::jobs(&args)?)));
-    let (options, jobs) = checked.unwrap_or_else(|error| {
+        .and_then(|options| Ok((options, Plan::new(&args)?)));
+    let (options, plan) = checked.unwrap_or_else(|error| {
         clap::Error::raw(
             clap::error::ErrorKind::ValueValidation,
             format!("{error}\n"),
         )
         .exit()
     });
-    // A panic is reported as the failure of its input.
-    std::panic::set_hook(Box::new(|_| {}));
-    let console = Console::new(args.quiet, jobs.len());
-    run(&args, &options, &jobs, &console).unwrap_or_else(|error| {
+    silence_panics();
+    let console = Console::new(args.quiet, plan.jobs.len());
+    run(&args, &options, &plan, &console).unwrap_or_else(|error| {
         console.error(&error);
         ExitCode::FAILURE
     })
@@ -60,43 +70,29 @@ fn print_manual(args: &Args) -> std::io::Result<()> {
     std::io::stdout().write_all(&text)
 }
 
-fn run(
-    args: &Args,
-    options: &modeseek::Options,
-    jobs: &[Job],
-    console: &Console,
-) -> Result<ExitCode> {
+fn run(args: &Args, options: &Options, plan: &Plan, console: &Console) -> Result<ExitCode> {
+    let jobs = &plan.jobs;
+    for warning in &plan.warnings {
+        console.say(format_args!("warning: {warning}"));
+    }
     ensure!(
         !jobs.is_empty(),
         "{}: no images were found there",
         args.inputs[0].display()
     );
-    // Opened once, before any input, so that a missing GPU is one error.
-    if let Some(adapter) = args.device.adapter()?.filter(Adapter::is_software) {
-        console.say(format_args!(
-            "warning: {} is a software adapter, and slower than --device cpu",
-            adapter.name()
-        ));
+    // A missing GPU must leave no empty report behind.
+    if args.report.is_some() && args.device == Device::Gpu {
+        args.device.adapter()?;
     }
-    let threads = args.threads.map_or(0, |threads| threads.get().into());
-    let pool = rayon::ThreadPoolBuilder::new()
-        .num_threads(threads)
-        .build()?;
-    let report = Report::open(args.report.as_deref())?;
-    let batch = Batch {
-        args,
-        options,
-        console,
-        report: &report,
-        pool: &pool,
-    };
-    let tally = batch.run(jobs)?;
-    let failed = tally.failed.into_inner();
-    let skipped = tally.skipped.into_inner();
-    let summary = format!(
-        "{} done, {skipped} skipped, {failed} failed",
-        jobs.len() - failed - skipped
-    );
+    let mut ledger = Ledger::new(console, Report::open(args.report.as_deref())?);
+    worker::run(jobs, args, options, &mut ledger)?;
+    let Ledger {
+        done,
+        skipped,
+        failed,
+        ..
+    } = ledger;
+    let summary = format!("{done} done, {skipped} skipped, {failed} failed");
     ensure!(failed == 0 || jobs.len() == 1, summary);
     if jobs.len() > 1 || skipped > 0 {
         console.say(summary);

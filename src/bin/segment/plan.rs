@@ -1,17 +1,20 @@
 //! Which files are read and written, checked before any work.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail, ensure};
-use modeseek::io::{Content, Output, is_tiff};
+use anyhow::{Result, ensure};
+use modeseek::io::{Content, Output, is_jpeg2000, is_tiff};
+use serde::{Deserialize, Serialize};
 
 use crate::args::Args;
+use crate::guards;
 use crate::inputs::{self, Input, is_pipe, resolve};
 use crate::template::Template;
 
 /// What an output holds.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub enum Product {
     Painted,
     Smoothed,
@@ -32,9 +35,9 @@ impl Product {
         }
     }
 
-    /// The format when only a folder is given.
-    fn extension(self, is_tiff: bool) -> &'static str {
-        match (self, is_tiff) {
+    /// The format when only a folder is given. The input may be in a format for measurements.
+    fn extension(self, is_measured: bool) -> &'static str {
+        match (self, is_measured) {
             (Self::Stats, _) => "csv",
             (Self::Polygons, true) => "geojson",
             (Self::Polygons, false) => "svg",
@@ -44,33 +47,66 @@ impl Product {
     }
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct Target {
     pub product: Product,
     /// The index of its cut, or 0 if there are none.
     pub cut: usize,
-    /// `None` for standard output.
-    pub output: Option<Output>,
+    /// `-` for standard output.
+    #[serde(with = "any_path")]
+    pub path: PathBuf,
 }
 
 /// One input and its outputs.
+#[derive(Serialize, Deserialize)]
 pub struct Job {
+    #[serde(with = "any_path")]
     pub input: PathBuf,
-    pub mask: Option<PathBuf>,
+    mask: Option<OsString>,
     pub targets: Vec<Target>,
 }
 
+/// serde refuses a path that is not Unicode, and takes any `OsString`.
+mod any_path {
+    use super::*;
+
+    pub fn serialize<S: serde::Serializer>(path: &Path, out: S) -> Result<S::Ok, S::Error> {
+        path.as_os_str().serialize(out)
+    }
+
+    pub fn deserialize<'a, D: serde::Deserializer<'a>>(source: D) -> Result<PathBuf, D::Error> {
+        OsString::deserialize(source).map(PathBuf::from)
+    }
+}
+
 impl Target {
-    /// `-` for standard output.
-    fn path(&self) -> &Path {
-        self.output.as_ref().map_or(Path::new("-"), Output::path)
+    /// `None` for standard output.
+    pub fn output(&self) -> Result<Option<Output>> {
+        let output =
+            (!is_pipe(&self.path)).then(|| Output::new(&self.path, self.product.content()));
+        Ok(output.transpose()?)
     }
 }
 
 impl Job {
+    pub fn mask(&self) -> Option<&Path> {
+        self.mask.as_deref().map(Path::new)
+    }
+
+    /// The input, and its mask.
+    pub fn sources(&self) -> impl Iterator<Item = &Path> {
+        std::iter::once(&*self.input).chain(self.mask())
+    }
+
     pub fn is_done(&self) -> bool {
-        let exists = |target: &Target| target.output.is_some() && target.path().is_file();
+        let exists = |target: &Target| !is_pipe(&target.path) && target.path.is_file();
         !self.targets.is_empty() && self.targets.iter().all(exists)
     }
+}
+
+pub struct Plan {
+    pub jobs: Vec<Job>,
+    pub warnings: Vec<String>,
 }
 
 /// One output option.
@@ -137,16 +173,16 @@ impl Request {
         let target = |(cut, text): (usize, &String)| {
             let mut path = self.template.fill(&input.name, text).into_os_string();
             if self.is_folder {
-                path.push(format!(".{}", self.product.extension(is_tiff(&input.path))));
+                let is_measured = is_tiff(&input.path) || is_jpeg2000(&input.path);
+                path.push(format!(".{}", self.product.extension(is_measured)));
             }
-            let output = (path != "-")
-                .then(|| Output::new(path, self.product.content()))
-                .transpose()?;
-            Ok(Target {
+            let target = Target {
                 product: self.product,
                 cut,
-                output,
-            })
+                path: path.into(),
+            };
+            target.output()?;
+            Ok(target)
         };
         self.cuts.iter().enumerate().map(target).collect()
     }
@@ -183,10 +219,30 @@ fn output_folders(requests: &[Request]) -> Vec<PathBuf> {
     folders
 }
 
-pub fn jobs(args: &Args) -> Result<Vec<Job>> {
-    let requests = requests(args)?;
+impl Plan {
+    pub fn new(args: &Args) -> Result<Self> {
+        let requests = requests(args)?;
+        let found = inputs::find(&args.inputs, &output_folders(&requests));
+        let mut plan = Self {
+            jobs: jobs(found.inputs, &requests, args)?,
+            warnings: Vec::new(),
+        };
+        if requests
+            .iter()
+            .any(|request| request.template.holds("{name}"))
+        {
+            guards::set_aside_earlier_outputs(&mut plan, args.skip_existing);
+        }
+        guards::check_collisions(&plan.jobs, args.report.as_deref())?;
+        for folder in &found.nested_folders {
+            guards::check_nested_folder(folder, &mut plan)?;
+        }
+        Ok(plan)
+    }
+}
+
+fn jobs(mut inputs: Vec<Input>, requests: &[Request], args: &Args) -> Result<Vec<Job>> {
     let mask = args.mask.as_deref().map(Template::new);
-    let mut inputs = inputs::find(&args.inputs, &output_folders(&requests));
     ensure!(
         inputs.iter().filter(|input| is_pipe(&input.path)).count() <= 1,
         "standard input can be read only once"
@@ -206,60 +262,14 @@ pub fn jobs(args: &Args) -> Result<Vec<Job>> {
     let mut jobs = Vec::new();
     for input in inputs {
         let mut targets = Vec::new();
-        for request in &requests {
+        for request in requests {
             targets.extend(request.targets(&input)?);
         }
         jobs.push(Job {
-            mask: mask_of(&input),
+            mask: mask_of(&input).map(PathBuf::into_os_string),
             targets,
             input: input.path,
         });
     }
-    check_collisions(&jobs, args.report.as_deref())?;
     Ok(jobs)
-}
-
-fn check_collisions(jobs: &[Job], report: Option<&Path>) -> Result<()> {
-    let sources = jobs
-        .iter()
-        .flat_map(|job| std::iter::once(&job.input).chain(&job.mask));
-    let read: HashSet<PathBuf> = sources
-        .filter(|path| !is_pipe(path))
-        .map(|path| resolve(path))
-        .collect();
-    let mut outputs: Vec<(&Path, &Path)> = Vec::new();
-    for job in jobs {
-        for target in &job.targets {
-            outputs.push((&job.input, target.path()));
-        }
-    }
-    if let Some(report) = report {
-        outputs.push((Path::new("the report"), report));
-    }
-
-    let mut written = HashMap::new();
-    for (source, path) in outputs {
-        let resolved = if is_pipe(path) {
-            path.to_owned()
-        } else {
-            resolve(path)
-        };
-        let shown = path.display();
-        ensure!(
-            !read.contains(&resolved),
-            "{shown} is an input, and is never overwritten; choose another path"
-        );
-        match written.insert(resolved, source) {
-            None => {}
-            Some(other) if other == source => {
-                bail!("{shown} would be written twice; give each output its own path")
-            }
-            Some(other) => bail!(
-                "{} and {} would both be written to {shown}; put {{name}} in the path, or rename one",
-                other.display(),
-                source.display()
-            ),
-        }
-    }
-    Ok(())
 }

@@ -1,48 +1,68 @@
 //! The `--report` file: one JSON line per input.
 
 use std::fs::File;
-use std::io::Write;
+use std::io::{BufRead, BufReader, Read, Write};
 use std::path::Path;
-use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result};
 use modeseek::Adapter;
 use serde_json::{Map, Value, json};
 
 use crate::args::Args;
+use crate::events::Ending;
+use crate::inputs::is_pipe;
 use crate::job::Outcome;
 
-pub struct Report(Mutex<Box<dyn Write + Send>>);
+/// No line of a report is longer than this.
+const LONGEST_LINE: u64 = 1 << 22;
+
+pub struct Report(Box<dyn Write + Send>);
 
 impl Report {
     pub fn open(path: Option<&Path>) -> Result<Self> {
-        let out: Box<dyn Write + Send> = match path {
+        Ok(Self(match path {
             None => Box::new(std::io::sink()),
-            Some(path) if path == Path::new("-") => Box::new(std::io::stdout()),
+            Some(path) if is_pipe(path) => Box::new(std::io::stdout()),
             Some(path) => {
                 let file = std::fs::create_dir_all(path.parent().unwrap_or(path))
                     .and_then(|()| File::create(path));
                 Box::new(file.with_context(|| format!("{}: cannot be written", path.display()))?)
             }
-        };
-        Ok(Self(Mutex::new(out)))
+        }))
     }
 
-    pub fn add(&self, input: &Path, args: &Args, outcome: &Result<Option<Outcome>>) -> Result<()> {
+    pub fn add(&mut self, input: &Path, ending: Ending) -> Result<()> {
         let input = input.to_string_lossy();
-        let line = match outcome {
-            Err(error) => json!({ "input": input, "error": format!("{error:#}") }),
-            Ok(None) => json!({ "input": input, "skipped": true }),
-            Ok(Some(outcome)) => success_line(&input, args, outcome),
+        let line = match ending {
+            Ending::Failed(error) => json!({ "input": input, "error": error }),
+            Ending::Skipped => json!({ "input": input, "skipped": true }),
+            Ending::Done { report_line, .. } => report_line,
         };
         // One write, so that the report grows by whole lines.
-        let mut out = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        out.write_all(format!("{line}\n").as_bytes())
-            .context("the report cannot be written")
+        let written = self.0.write_all(format!("{line}\n").as_bytes());
+        written.context("the report cannot be written")
     }
 }
 
-fn success_line(input: &str, args: &Args, outcome: &Outcome) -> Value {
+/// Whether nothing is lost if a report is written here: it is a report, empty, missing or a device.
+pub fn may_replace(path: &Path) -> bool {
+    let holds_data = path
+        .metadata()
+        .is_ok_and(|found| found.is_file() && found.len() > 0);
+    is_pipe(path) || !holds_data || first_line(path).is_some_and(|line| is_report_line(&line))
+}
+
+fn first_line(path: &Path) -> Option<Value> {
+    let file = File::open(path).ok()?.take(LONGEST_LINE);
+    serde_json::from_str(&BufReader::new(file).lines().next()?.ok()?).ok()
+}
+
+fn is_report_line(line: &Value) -> bool {
+    let has = |field: &str| line.get(field).is_some();
+    has("input") && (has("settings") || has("error") || has("skipped"))
+}
+
+pub fn success_line(input: &Path, args: &Args, outcome: &Outcome) -> Value {
     let [width, height] = outcome.size;
     let regions_of_first_cut = outcome.cuts.first().map(|&(_, count)| count);
     let mut cuts = Vec::new();
@@ -55,7 +75,7 @@ fn success_line(input: &str, args: &Args, outcome: &Outcome) -> Value {
     }
     let adapter = outcome.device_use.adapter();
     json!({
-        "input": input,
+        "input": input.to_string_lossy(),
         "width": width,
         "height": height,
         "settings": {

@@ -1,12 +1,27 @@
-//! TIFF and GeoTIFF, through tiff-reader and tiff-writer, which no other module names.
+//! TIFF, GeoTIFF and EXIF. No other module names tiff-reader or tiff-writer.
 //!
-//! The image and tiff crates drop a near-infrared band, and misread or refuse many tiled files.
+//! Those two crates parse and write the tags. The blocks of samples go through the codec crates
+//! directly, since every whole TIFF reader for Rust refuses or misreads some ordinary files.
 
+mod blocks;
+mod codecs;
+mod colors;
+mod directory;
+mod exif;
+#[cfg(feature = "tiff-fax")]
+mod fax;
+mod gdal;
+mod layout;
+mod ome;
 mod pages;
+mod pictures;
 mod read;
-mod samples;
 mod tags;
 mod write;
 
-pub(super) use read::{Source, read};
+pub(super) use directory::Source;
+pub(super) use exif::{exif_bytes, exif_notes};
+#[cfg(feature = "jpeg2000")]
+pub(super) use gdal::embedded_geo;
+pub(super) use read::{end_of_first, notes_of_file, read};
 pub(super) use write::{write_image, write_labels};

@@ -1,198 +1,132 @@
 //! Which of a file's directories are pages, and which are channels of one page.
 
-use tiff_reader::{Ifd, TiffFile};
+use super::codecs::UNCOMPRESSED;
+use super::directory::{Directory, MOST_PAGES};
+use super::ome;
+use super::tags::{self, photometric};
+use crate::raster::Resolution;
 
-use super::tags::{number, text};
-
-const SUBFILE_TYPE: u16 = 254;
-const OLD_SUBFILE_TYPE: u16 = 255;
-const DESCRIPTION: u16 = 270;
-const DNG_VERSION: u16 = 50706;
 /// The bits of the subfile type.
 const REDUCED: u64 = 1;
 const MASK: u64 = 4;
 /// The value of the old subfile type that means a reduced image.
 const OLD_REDUCED: u64 = 2;
-const UNCOMPRESSED: u16 = 1;
-const MIN_IS_BLACK: u16 = 1;
-const RGB: u16 = 2;
 /// How many directories below the first are searched for a sensor's data.
 const SUB_DIRECTORIES_SEARCHED: usize = 8;
-/// The photometric interpretations of a sensor's own data.
-const SENSOR_DATA: [u16; 2] = [32803, 34892];
-
-/// Long recordings have tens of thousands of pages.
-pub(super) const MOST_PAGES: usize = 1 << 20;
 
 #[derive(Clone, Copy)]
-pub(super) struct Plane<'a> {
-    pub ifd: &'a Ifd,
+pub(super) struct Plane {
+    /// Its directory's place in the file's chain.
+    pub directory: usize,
     /// How many planes after the directory's own this one is stored.
     pub after: usize,
 }
 
-fn subfile_type(ifd: &Ifd) -> u64 {
-    match number(ifd, SUBFILE_TYPE) {
+#[derive(Default)]
+pub(super) struct Page {
+    /// One for each channel.
+    pub planes: Vec<Plane>,
+    /// What OME's description says of the pixels' size.
+    pub resolution: Option<Resolution>,
+    /// The description names further channels, which are in other files or missing.
+    pub lacks_channels: bool,
+}
+
+fn subfile_type(directory: &Directory) -> u64 {
+    match directory.integer::<u64>(tags::SUBFILE_TYPE) {
         Some(bits) => bits & (REDUCED | MASK),
-        None if number(ifd, OLD_SUBFILE_TYPE) == Some(OLD_REDUCED) => REDUCED,
+        None if directory.integer(tags::OLD_SUBFILE_TYPE) == Some(OLD_REDUCED) => REDUCED,
         None => 0,
     }
 }
 
 /// Most RAW files are TIFF, with a preview where the picture would be.
-pub(super) fn is_camera_raw(file: &TiffFile) -> bool {
-    let is_raw = |ifd: &Ifd| {
-        ifd.tag(DNG_VERSION).is_some()
-            || ifd
-                .photometric_interpretation()
-                .is_some_and(|code| SENSOR_DATA.contains(&code))
+pub(super) fn is_camera_raw(first: &Directory) -> bool {
+    let is_raw = |directory: &Directory| {
+        let meaning = directory.integer(tags::PHOTOMETRIC);
+        directory.has(tags::DNG_VERSION)
+            || meaning.is_some_and(|code| photometric::SENSOR_DATA.contains(&code))
     };
     let is_raw_at = |&offset| {
-        file.read_ifd_at_offset(offset)
-            .is_ok_and(|ifd| is_raw(&ifd))
+        first
+            .file
+            .directory_at(offset)
+            .is_ok_and(|below| is_raw(&below))
     };
-    let Some(first) = file.ifds().first() else {
-        return false;
-    };
-    let below = first.sub_ifd_offsets().unwrap_or_default();
+    let below = first.integers(tags::SUB_DIRECTORIES);
     is_raw(first) || below.iter().take(SUB_DIRECTORIES_SEARCHED).any(is_raw_at)
 }
 
-/// GDAL's mask of valid pixels for the first page.
-pub(super) fn mask_of<'a>(file: &'a TiffFile, page: &Ifd) -> Option<&'a Ifd> {
-    let fits = |ifd: &&Ifd| {
-        subfile_type(ifd) == MASK && (ifd.width(), ifd.height()) == (page.width(), page.height())
+/// GDAL's mask of valid pixels for the directory at `index`.
+pub(super) fn mask_of<'a, 'f>(
+    directories: &'a [Directory<'f>],
+    index: usize,
+) -> Option<&'a Directory<'f>> {
+    let size = |directory: &Directory| {
+        [tags::WIDTH, tags::HEIGHT].map(|code| directory.integer::<u64>(code))
     };
-    file.ifds()
+    directories[index + 1..]
         .iter()
-        .skip(page.index? + 1)
-        .take_while(|ifd| subfile_type(ifd) != 0)
-        .find(fits)
+        .take_while(|other| subfile_type(other) != 0)
+        .find(|other| subfile_type(other) == MASK && size(other) == size(&directories[index]))
 }
 
-/// The planes of each page, one per channel.
-pub(super) fn pages(file: &TiffFile) -> Vec<Vec<Plane<'_>>> {
-    let planes = planes(file);
-    // Planes that the description does not account for, as in a set of several files, are plain
-    // pages.
-    let stacks = declared_stacks(&planes).unwrap_or_else(|| vec![Stack::plain(planes.len())]);
-    let mut pages = Vec::new();
-    let mut rest = &planes[..];
-    for stack in stacks {
-        let own = rest.split_off(..stack.planes).unwrap_or_default();
-        for first in (0..stack.planes).filter(|&plane| stack.channel_of(plane) == 0) {
-            let channels = own[first..].iter().step_by(stack.stride);
-            pages.push(channels.take(stack.channels).copied().collect());
-        }
+pub(super) fn pages(directories: &[Directory]) -> Vec<Page> {
+    let description = directories[0].text(tags::DESCRIPTION).unwrap_or_default();
+    if let Some(pages) = ome::pages(&description, directories) {
+        return pages;
     }
-    pages
+    let planes = planes(directories, &description);
+    let count = |key| {
+        imagej_value(&description, key)?
+            .parse()
+            .ok()
+            .filter(|&count| count > 0)
+    };
+    let channels = count("channels").unwrap_or(1);
+    let declared = count("images").unwrap_or(planes.len()).min(planes.len());
+    let page = |planes: &[Plane], channels: usize| Page {
+        planes: planes.to_vec(),
+        lacks_channels: planes.len() < channels,
+        ..Page::default()
+    };
+    let (stack, others) = planes.split_at(declared);
+    let of_stack = stack.chunks(channels).map(|planes| page(planes, channels));
+    of_stack
+        .chain(others.chunks(1).map(|planes| page(planes, 1)))
+        .collect()
 }
 
 /// Every plane that is neither an overview nor a mask, in the order of the file.
-fn planes(file: &TiffFile) -> Vec<Plane<'_>> {
-    let mut ifds: Vec<&Ifd> = file
-        .ifds()
-        .iter()
-        .filter(|ifd| subfile_type(ifd) == 0)
-        .collect();
-    if ifds.is_empty() {
-        ifds.extend(file.ifds().first());
+fn planes(directories: &[Directory], description: &str) -> Vec<Plane> {
+    let is_full = |&index: &usize| subfile_type(&directories[index]) == 0;
+    let mut indices: Vec<usize> = (0..directories.len()).filter(is_full).collect();
+    if indices.is_empty() {
+        indices.push(0);
     }
-    match ifds[..] {
-        [ifd] => (0..planes_in_one_run(ifd).unwrap_or(1))
-            .map(|after| Plane { ifd, after })
-            .collect(),
-        _ => ifds
-            .into_iter()
-            .map(|ifd| Plane { ifd, after: 0 })
-            .collect(),
+    if let [directory] = indices[..]
+        && let Some(count) = planes_in_one_run(&directories[directory], description)
+    {
+        return (0..count).map(|after| Plane { directory, after }).collect();
     }
+    indices
+        .into_iter()
+        .map(|directory| Plane {
+            directory,
+            after: 0,
+        })
+        .collect()
 }
 
-/// The stacks that ImageJ's or OME's description declares, if they hold exactly these planes.
-fn declared_stacks(planes: &[Plane]) -> Option<Vec<Stack>> {
-    let first = planes.first()?.ifd;
-    let description = text(first, DESCRIPTION)?;
-    let stacks = imagej(description, planes.len())
-        .or_else(|| ome(description, first.samples_per_pixel().into()))?;
-    let mut total = 0usize;
-    for stack in &stacks {
-        total = total.checked_add(stack.planes)?;
-    }
-    (total == planes.len()).then_some(stacks)
-}
-
-/// Planes among which the channel changes every `stride`.
-struct Stack {
-    planes: usize,
-    channels: usize,
-    stride: usize,
-}
-
-impl Stack {
-    /// Each plane is a page.
-    fn plain(planes: usize) -> Self {
-        Self {
-            planes,
-            channels: 1,
-            stride: 1,
-        }
-    }
-
-    fn channel_of(&self, plane: usize) -> usize {
-        plane / self.stride % self.channels
-    }
-}
-
-fn positive(text: &str) -> Option<usize> {
-    text.trim().parse().ok().filter(|&value| value > 0)
-}
-
-fn imagej_count(description: &str, key: &str) -> Option<usize> {
-    description
-        .strip_prefix("ImageJ=")?
-        .lines()
-        .find_map(|line| positive(line.strip_prefix(key)?))
+/// ImageJ's description has one line of `key=value` for each fact.
+pub(super) fn imagej_value<'a>(description: &'a str, key: &str) -> Option<&'a str> {
+    let mut lines = description.strip_prefix("ImageJ=")?.lines();
+    lines.find_map(|line| Some(line.strip_prefix(key)?.strip_prefix('=')?.trim()))
 }
 
 /// ImageJ writes a stack of over 4 GB with one directory, and all its planes one after another.
-fn planes_in_one_run(ifd: &Ifd) -> Option<usize> {
-    let is_plain = ifd.compression() == UNCOMPRESSED
-        && matches!(ifd.photometric_interpretation(), Some(MIN_IS_BLACK | RGB));
-    imagej_count(text(ifd, DESCRIPTION)?, "images=")
-        .filter(|&planes| is_plain && planes <= MOST_PAGES)
-}
-
-fn imagej(description: &str, planes: usize) -> Option<Vec<Stack>> {
-    let channels = imagej_count(description, "channels=")?;
-    planes.is_multiple_of(channels).then(|| {
-        vec![Stack {
-            planes,
-            channels,
-            stride: 1,
-        }]
-    })
-}
-
-fn ome(description: &str, samples_per_plane: usize) -> Option<Vec<Stack>> {
-    let document = roxmltree::Document::parse(description).ok()?;
-    let stack = |pixels: roxmltree::Node| {
-        let mut stack = Stack::plain(1);
-        // The order starts with X and Y, which lie within a plane.
-        for axis in pixels.attribute("DimensionOrder")?.chars().skip(2) {
-            let mut len = positive(pixels.attribute(&*format!("Size{axis}"))?)?;
-            if axis == 'C' {
-                len = (len / samples_per_plane.max(1)).max(1);
-                stack.channels = len;
-                stack.stride = stack.planes;
-            }
-            stack.planes = stack.planes.checked_mul(len)?;
-        }
-        Some(stack)
-    };
-    document
-        .descendants()
-        .filter(|node| node.tag_name().name() == "Pixels")
-        .map(stack)
-        .collect()
+fn planes_in_one_run(directory: &Directory, description: &str) -> Option<usize> {
+    let is_plain = directory.integer(tags::COMPRESSION).unwrap_or(UNCOMPRESSED) == UNCOMPRESSED;
+    let count = imagej_value(description, "images")?.parse().ok()?;
+    (is_plain && (1..=MOST_PAGES).contains(&count)).then_some(count)
 }

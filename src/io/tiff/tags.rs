@@ -1,104 +1,101 @@
-//! The tags that are carried from input to output.
+//! The numbers of TIFF's tags, and of their values.
 
-use std::sync::Arc;
+pub const SUBFILE_TYPE: u16 = 254;
+pub const OLD_SUBFILE_TYPE: u16 = 255;
+pub const WIDTH: u16 = 256;
+pub const HEIGHT: u16 = 257;
+pub const BITS_PER_SAMPLE: u16 = 258;
+pub const COMPRESSION: u16 = 259;
+pub const PHOTOMETRIC: u16 = 262;
+pub const FILL_ORDER: u16 = 266;
+pub const DESCRIPTION: u16 = 270;
+pub const STRIP_OFFSETS: u16 = 273;
+pub const ORIENTATION: u16 = 274;
+pub const SAMPLES_PER_PIXEL: u16 = 277;
+pub const ROWS_PER_STRIP: u16 = 278;
+pub const STRIP_BYTE_COUNTS: u16 = 279;
+pub const X_RESOLUTION: u16 = 282;
+pub const Y_RESOLUTION: u16 = 283;
+pub const PLANAR_CONFIGURATION: u16 = 284;
+#[cfg(feature = "tiff-fax")]
+pub const T4_OPTIONS: u16 = 292;
+pub const RESOLUTION_UNIT: u16 = 296;
+pub const SOFTWARE: u16 = 305;
+pub const PREDICTOR: u16 = 317;
+pub const COLOR_MAP: u16 = 320;
+pub const TILE_WIDTH: u16 = 322;
+pub const TILE_HEIGHT: u16 = 323;
+pub const TILE_OFFSETS: u16 = 324;
+pub const TILE_BYTE_COUNTS: u16 = 325;
+pub const SUB_DIRECTORIES: u16 = 330;
+pub const EXTRA_SAMPLES: u16 = 338;
+pub const SAMPLE_FORMAT: u16 = 339;
+pub const JPEG_TABLES: u16 = 347;
+pub const LUMA_WEIGHTS: u16 = 529;
+pub const CHROMA_SUBSAMPLING: u16 = 530;
+pub const REFERENCE_BLACK_WHITE: u16 = 532;
+pub const XMP: u16 = 700;
+pub const IMAGE_DEPTH: u16 = 32997;
+pub const PIXEL_SCALE: u16 = 33550;
+pub const TIEPOINTS: u16 = 33922;
+pub const MATRIX: u16 = 34264;
+pub const EXIF_DIRECTORY: u16 = 34665;
+pub const PROFILE: u16 = 34675;
+pub const KEYS: u16 = 34735;
+pub const KEY_NUMBERS: u16 = 34736;
+pub const KEY_TEXT: u16 = 34737;
+pub const GDAL_METADATA: u16 = 42112;
+pub const NODATA: u16 = 42113;
+pub const LERC_PARAMETERS: u16 = 50674;
+pub const DNG_VERSION: u16 = 50706;
+pub const RATIONAL_POLYNOMIALS: u16 = 50844;
 
-use tiff_reader::{Ifd, Tag, TagValue};
+/// Without these, a file would be read as something else than it is.
+pub const VITAL: &[u16] = &[
+    BITS_PER_SAMPLE,
+    DESCRIPTION,
+    STRIP_OFFSETS,
+    STRIP_BYTE_COUNTS,
+    COLOR_MAP,
+    TILE_OFFSETS,
+    TILE_BYTE_COUNTS,
+    EXTRA_SAMPLES,
+    SAMPLE_FORMAT,
+    JPEG_TABLES,
+    REFERENCE_BLACK_WHITE,
+    PIXEL_SCALE,
+    TIEPOINTS,
+    MATRIX,
+    PROFILE,
+    KEYS,
+    KEY_NUMBERS,
+    KEY_TEXT,
+    GDAL_METADATA,
+    NODATA,
+];
 
-use crate::raster::Geo;
-
-pub(super) const PROFILE: u16 = 34675;
-pub(super) const NODATA: u16 = 42113;
-pub(super) const GDAL_METADATA: u16 = 42112;
-const PIXEL_SCALE: u16 = 33550;
-const TIEPOINTS: u16 = 33922;
-const MATRIX: u16 = 34264;
-const KEYS: u16 = 34735;
-const KEY_NUMBERS: u16 = 34736;
-const KEY_TEXT: u16 = 34737;
-const RATIONAL_POLYNOMIALS: u16 = 50844;
-
-pub(super) fn number(ifd: &Ifd, code: u16) -> Option<u64> {
-    ifd.tag(code)?.value.as_u64()
+pub mod photometric {
+    pub const MIN_IS_WHITE: u16 = 0;
+    pub const MIN_IS_BLACK: u16 = 1;
+    pub const RGB: u16 = 2;
+    pub const PALETTE: u16 = 3;
+    pub const INKS: u16 = 5;
+    pub const Y_CB_CR: u16 = 6;
+    pub const CIE_LAB: u16 = 8;
+    pub const ICC_LAB: u16 = 9;
+    /// A sensor's own data, behind a colour filter or not.
+    pub const SENSOR_DATA: [u16; 2] = [32803, 34892];
 }
 
-pub(super) fn text(ifd: &Ifd, code: u16) -> Option<&str> {
-    ifd.tag(code)?.value.as_str()
+pub mod sample_format {
+    pub const UNSIGNED: u16 = 1;
+    pub const SIGNED: u16 = 2;
+    pub const FLOAT: u16 = 3;
+    pub const UNDEFINED: u16 = 4;
 }
 
-pub(super) fn nodata(ifd: &Ifd) -> Option<f64> {
-    text(ifd, NODATA)?.trim().parse().ok()
-}
-
-/// What GDAL says of each band's meaning, such as its scale and name, as XML in ASCII. Statistics
-/// have no role, and are left behind, since a result has others.
-pub(super) fn read_band_items(ifd: &Ifd, bands: usize) -> Option<Arc<str>> {
-    let source = text(ifd, GDAL_METADATA)?;
-    let document = roxmltree::Document::parse(source).ok()?;
-    let is_kept = |item: &roxmltree::Node| {
-        item.has_attribute("role")
-            && item
-                .attribute("sample")
-                .and_then(|band| band.parse().ok())
-                .is_some_and(|band: usize| band < bands)
-    };
-    let mut items = String::new();
-    for item in document.root_element().children().filter(is_kept) {
-        for character in source[item.range()].chars() {
-            if character.is_ascii() {
-                items.push(character);
-            } else {
-                items.push_str(&format!("&#{};", u32::from(character)));
-            }
-        }
-    }
-    (!items.is_empty()).then(|| format!("<GDALMetadata>{items}</GDALMetadata>").into())
-}
-
-pub(super) fn read_geo(ifd: &Ifd) -> Option<Geo> {
-    let numbers = |code| {
-        ifd.tag(code)
-            .and_then(|tag| tag.value.as_f64_vec())
-            .unwrap_or_default()
-    };
-    let geo = Geo {
-        pixel_scale: numbers(PIXEL_SCALE),
-        tiepoints: numbers(TIEPOINTS),
-        matrix: numbers(MATRIX),
-        rational_polynomials: numbers(RATIONAL_POLYNOMIALS),
-        keys: ifd
-            .tag(KEYS)
-            .and_then(|tag| tag.value.as_u16_slice())
-            .unwrap_or_default()
-            .to_vec(),
-        key_numbers: numbers(KEY_NUMBERS),
-        key_text: text(ifd, KEY_TEXT).unwrap_or_default().to_owned(),
-    };
-    (geo != Geo::default()).then_some(geo)
-}
-
-pub(super) fn geo_tags(geo: &Geo) -> Vec<Tag> {
-    let numbers = [
-        (PIXEL_SCALE, &geo.pixel_scale),
-        (TIEPOINTS, &geo.tiepoints),
-        (MATRIX, &geo.matrix),
-        (RATIONAL_POLYNOMIALS, &geo.rational_polynomials),
-        (KEY_NUMBERS, &geo.key_numbers),
-    ];
-    let mut tags = Vec::new();
-    for (code, values) in numbers {
-        if !values.is_empty() {
-            tags.push(Tag::new(code, TagValue::Double(values.clone())));
-        }
-    }
-    if !geo.keys.is_empty() {
-        tags.push(Tag::new(KEYS, TagValue::Short(geo.keys.clone())));
-    }
-    if !geo.key_text.is_empty() {
-        // The keys point into this text by byte, so each byte that is not ASCII becomes one that
-        // is.
-        let to_ascii = |byte: u8| if byte.is_ascii() { byte as char } else { '?' };
-        let text = geo.key_text.bytes().map(to_ascii).collect();
-        tags.push(Tag::new(KEY_TEXT, TagValue::Ascii(text)));
-    }
-    tags
+pub mod extra_sample {
+    pub const UNSPECIFIED: u16 = 0;
+    pub const PREMULTIPLIED_ALPHA: u16 = 1;
+    pub const ALPHA: u16 = 2;
 }

@@ -1,0 +1,59 @@
+//! Keeping track of a batch: on the console, in the report, and in a tally.
+
+use anyhow::{Result, bail};
+
+use crate::console::Console;
+use crate::events::{Ending, Event};
+use crate::plan::Job;
+use crate::report::Report;
+
+pub struct Ledger<'a> {
+    console: &'a Console,
+    report: Report,
+    pub done: usize,
+    pub skipped: usize,
+    pub failed: usize,
+}
+
+impl<'a> Ledger<'a> {
+    pub fn new(console: &'a Console, report: Report) -> Self {
+        Self {
+            console,
+            report,
+            done: 0,
+            skipped: 0,
+            failed: 0,
+        }
+    }
+
+    /// Takes an event of the batch of `jobs`. Fails if the batch cannot go on.
+    pub fn record(&mut self, event: Event, jobs: &[&Job]) -> Result<()> {
+        match event {
+            Event::Started(_) => {}
+            Event::Progress(in_flight) => {
+                let finished = self.done + self.skipped + self.failed;
+                self.console.advance(finished as f64 + in_flight);
+            }
+            Event::Warning(warning) => self.console.warn(&warning),
+            Event::Finished(index, ending) => self.finish(jobs[index], ending)?,
+            Event::Fatal(error) => bail!(error),
+        }
+        Ok(())
+    }
+
+    pub fn finish(&mut self, job: &Job, ending: Ending) -> Result<()> {
+        match &ending {
+            Ending::Done { summary, .. } => {
+                self.console
+                    .say(format_args!("{}: {summary}", job.input.display()));
+                self.done += 1;
+            }
+            Ending::Skipped => self.skipped += 1,
+            Ending::Failed(error) => {
+                self.console.error(error);
+                self.failed += 1;
+            }
+        }
+        self.report.add(&job.input, ending)
+    }
+}

@@ -1,0 +1,73 @@
+//! Stretching an image that is no photo, so that a viewer shows it well.
+
+use rayon::prelude::*;
+
+use super::Regions;
+use super::display::share;
+use crate::raster::{Raster, SampleType, Samples, Stored, each_type};
+
+/// One in this many samples shows as black, and as many as white. A few hot pixels then do not
+/// darken the rest.
+const SAMPLES_PER_CLIPPED: usize = 200;
+/// The limits are found from about this many pixels.
+const PIXELS_SURVEYED: usize = 1 << 18;
+
+impl Regions {
+    /// The same regions on a picture that a viewer shows well: a photo itself, or else three bands
+    /// stretched to 8-bit RGB, each between the values that clip 0.5% of it at either end.
+    pub fn for_display(&self) -> Self {
+        if self.shows_as_it_is() {
+            return self.clone();
+        }
+        let image = &self.image;
+        let limits = self.sample_limits();
+        let level = |index: usize| {
+            let band = self.shown_bands[index % 3];
+            let sample = image.samples.get(index / 3 * image.bands() + band);
+            255.0 * self.lit(share(sample, limits[band]))
+        };
+        let samples = Samples::from_values(SampleType::U8, (0..3 * image.pixels()).map(level));
+        let mut stretched = Raster::unchecked(image.width(), image.height(), 3, samples);
+        stretched.metadata.credits = image.metadata.credits.clone();
+        stretched.metadata.resolution = image.metadata.resolution.clone();
+        Self {
+            image: stretched,
+            labels: self.labels.clone(),
+            means: Default::default(),
+            palette: None,
+            shown_bands: [0, 1, 2],
+        }
+    }
+
+    /// For each band, the samples that show as black and as white.
+    pub(super) fn sample_limits(&self) -> Vec<(f64, f64)> {
+        let image = &self.image;
+        if self.extreme_means().is_none() {
+            return vec![(0.0, image.white()); image.bands()];
+        }
+        let of_band = |band| each_type!(&*image.samples, values => self.band_limits(values, band));
+        (0..image.bands()).into_par_iter().map(of_band).collect()
+    }
+
+    fn band_limits<T: Stored>(&self, values: &[T], band: usize) -> (f64, f64) {
+        let is_measured = self.image.is_measured::<T>();
+        let samples = values[band..].iter().step_by(self.image.bands());
+        let measured = samples
+            .zip(self.labels.as_slice())
+            .filter(|&(&sample, &label)| label != 0 && is_measured(sample))
+            .map(|(sample, _)| sample.to_f64());
+
+        // An odd step does not keep to the same columns of an image of even width.
+        let step = (self.image.pixels() / PIXELS_SURVEYED) | 1;
+        let mut surveyed: Vec<f64> = measured.clone().step_by(step).collect();
+        surveyed.sort_unstable_by(f64::total_cmp);
+        let clipped = surveyed.len() / SAMPLES_PER_CLIPPED;
+        match surveyed[clipped..surveyed.len() - clipped] {
+            [low, .., high] if low < high => (low, high),
+            // Nearly all samples are alike, and the few others are what there is to see.
+            _ => measured.fold((f64::MAX, f64::MIN), |(low, high), sample| {
+                (low.min(sample), high.max(sample))
+            }),
+        }
+    }
+}

@@ -1,0 +1,171 @@
+//! Encoding grey or RGB of 8 or 16 bits, with the notes that each format can hold.
+
+use std::borrow::Cow;
+use std::io::Write;
+
+use image::codecs::bmp::BmpEncoder;
+use image::codecs::gif::GifEncoder;
+use image::codecs::jpeg::{JpegEncoder, PixelDensity, PixelDensityUnit};
+use image::codecs::pnm::{GraymapHeader, PixmapHeader, PnmEncoder, PnmHeader, SampleEncoding};
+use image::codecs::webp::WebPEncoder;
+use image::{ExtendedColorType as Color, ImageEncoder};
+
+use super::errors::failed;
+use super::format::Format;
+use super::notes::{ARTIST, COPYRIGHT, SOFTWARE};
+use super::tiff::exif_bytes;
+use crate::error::Result;
+use crate::raster::{Raster, Resolution, Samples};
+
+/// High enough that flat regions keep clean edges.
+const JPEG_QUALITY: u8 = 95;
+/// From 1 to 30. Higher values choose the palette from fewer pixels.
+const GIF_SPEED: i32 = 10;
+/// The colour types of one to four channels.
+const COLORS_8: [Color; 4] = [Color::L8, Color::La8, Color::Rgb8, Color::Rgba8];
+const COLORS_16: [Color; 4] = [Color::L16, Color::La16, Color::Rgb16, Color::Rgba16];
+const PNG_COLORS: [png::ColorType; 4] = [
+    png::ColorType::Grayscale,
+    png::ColorType::GrayscaleAlpha,
+    png::ColorType::Rgb,
+    png::ColorType::Rgba,
+];
+
+/// The image must fit the format already.
+pub(super) fn encode(mut out: impl Write, format: Format, image: &Raster) -> Result<()> {
+    match format {
+        Format::Png => encode_png(out, image),
+        Format::Jpeg => {
+            let mut encoder = JpegEncoder::new_with_quality(out, JPEG_QUALITY);
+            let density = image.metadata.resolution.as_ref().and_then(jfif_density);
+            encoder.set_pixel_density(density.unwrap_or_default());
+            encode_with_notes(encoder, image)
+        }
+        Format::WebP => encode_with_notes(WebPEncoder::new_lossless(out), image),
+        Format::Bmp => encode_pixels(BmpEncoder::new(&mut out), image),
+        Format::Gif => encode_pixels(GifEncoder::new_with_speed(out, GIF_SPEED), image),
+        _ => encode_pixels(PnmEncoder::new(out).with_header(pnm_header(image)), image),
+    }
+}
+
+fn channels(image: &Raster) -> usize {
+    image.bands() + usize::from(image.alpha.is_some())
+}
+
+fn encode_with_notes(mut encoder: impl ImageEncoder, image: &Raster) -> Result<()> {
+    if let Some(profile) = &image.metadata.profile {
+        encoder.set_icc_profile(profile.to_vec()).map_err(failed)?;
+    }
+    encoder
+        .set_exif_metadata(exif_bytes(&image.metadata)?)
+        .map_err(failed)?;
+    encode_pixels(encoder, image)
+}
+
+fn encode_pixels(encoder: impl ImageEncoder, image: &Raster) -> Result<()> {
+    let samples = image.interleaved();
+    let (bytes, colors): (&[u8], _) = match &*samples {
+        Samples::U8(values) => (values, COLORS_8),
+        Samples::U16(values) => (bytemuck::cast_slice(values), COLORS_16),
+        _ => return Err(failed("this format holds only 8-bit and 16-bit samples")),
+    };
+    let color = colors[channels(image) - 1];
+    encoder
+        .write_image(bytes, image.width() as u32, image.height() as u32, color)
+        .map_err(failed)
+}
+
+/// The image crate's encoder writes neither text nor a resolution.
+fn encode_png(out: impl Write, image: &Raster) -> Result<()> {
+    let samples = image.interleaved();
+    let (bytes, depth): (Cow<[u8]>, _) = match &*samples {
+        Samples::U8(values) => (values.into(), png::BitDepth::Eight),
+        Samples::U16(values) => {
+            let big_endian = values.iter().flat_map(|value| value.to_be_bytes());
+            (big_endian.collect(), png::BitDepth::Sixteen)
+        }
+        _ => return Err(failed("PNG holds only 8-bit and 16-bit samples")),
+    };
+    let metadata = &image.metadata;
+    let mut info = png::Info::with_size(image.width() as u32, image.height() as u32);
+    info.color_type = PNG_COLORS[channels(image) - 1];
+    info.bit_depth = depth;
+    info.icc_profile = metadata.profile.as_deref().map(Cow::from);
+    info.pixel_dims = metadata.resolution.as_ref().and_then(png_density);
+    if !metadata.credits.is_empty() {
+        info.exif_metadata = Some(exif_bytes(metadata)?.into());
+    }
+
+    let mut encoder = png::Encoder::with_info(out, info).map_err(failed)?;
+    // Higher levels take eight times as long, for half the size.
+    encoder.set_compression(png::Compression::Fast);
+    encoder.set_filter(png::Filter::Adaptive);
+    encoder
+        .add_text_chunk("Software".into(), SOFTWARE.into())
+        .map_err(failed)?;
+    // Many viewers show a PNG's own keywords, and not its EXIF.
+    for (keyword, code) in [("Author", ARTIST), ("Copyright", COPYRIGHT)] {
+        if let Some(text) = metadata.credits.get(&code) {
+            encoder
+                .add_itxt_chunk(keyword.into(), text.clone())
+                .map_err(failed)?;
+        }
+    }
+    let mut writer = encoder.write_header().map_err(failed)?;
+    writer
+        .write_image_data(&bytes)
+        .and_then(|()| writer.finish())
+        .map_err(failed)
+}
+
+/// Both counts rounded, if they fit the type and are not 0.
+fn whole_counts<T: TryFrom<u64>>(counts: [f64; 2]) -> Option<(T, T)> {
+    let [across, down] = counts.map(|count| {
+        T::try_from(count.round() as u64)
+            .ok()
+            .filter(|_| count >= 1.0)
+    });
+    across.zip(down)
+}
+
+fn png_density(resolution: &Resolution) -> Option<png::PixelDimensions> {
+    let (counts, unit) = match resolution.per_metre() {
+        Some(counts) => (counts, png::Unit::Meter),
+        None => (resolution.pixels_per_unit, png::Unit::Unspecified),
+    };
+    let (xppu, yppu) = whole_counts(counts)?;
+    Some(png::PixelDimensions { xppu, yppu, unit })
+}
+
+fn jfif_density(resolution: &Resolution) -> Option<PixelDensity> {
+    let resolution = resolution.in_common_unit();
+    let unit = match &*resolution.unit {
+        "inch" => PixelDensityUnit::Inches,
+        "cm" => PixelDensityUnit::Centimeters,
+        _ => PixelDensityUnit::PixelAspectRatio,
+    };
+    let density = whole_counts(resolution.pixels_per_unit)?;
+    Some(PixelDensity { density, unit })
+}
+
+fn pnm_header(image: &Raster) -> PnmHeader {
+    let encoding = SampleEncoding::Binary;
+    let width = image.width() as u32;
+    let height = image.height() as u32;
+    let white = image.white() as u32;
+    if image.bands() == 1 {
+        PnmHeader::from(GraymapHeader {
+            encoding,
+            width,
+            height,
+            maxwhite: white,
+        })
+    } else {
+        PnmHeader::from(PixmapHeader {
+            encoding,
+            width,
+            height,
+            maxval: white,
+        })
+    }
+}

@@ -1,0 +1,177 @@
+//! One coded picture of a HEIF file, from its bits to grey or RGB.
+
+use heifer::color::{ColorParams, frame_to_rgba_sized};
+use heifer::heifer_hevc_dec::recon::Frame;
+use heifer::heifer_isobmff::boxes::{ColorInfo, Property};
+use heifer::heifer_isobmff::{HeifFile, ItemId};
+
+use super::refused;
+use crate::error::Result;
+use crate::io::errors::{damaged, unsupported};
+use crate::io::profiles::{SRGB_PRIMARIES, SRGB_TRANSFER};
+use crate::raster::{Raster, SampleType, Samples, Stored};
+
+/// H.273's matrices that weigh red, green and blue, or leave them as they are.
+const KNOWN_MATRICES: [u16; 9] = [0, 1, 2, 3, 4, 5, 6, 7, 9];
+/// A codec pads a picture by less than this many pixels on each axis.
+const PADDING: usize = 128;
+
+pub(super) struct Picture {
+    pub image: Raster,
+    /// H.273's primaries and transfer curve.
+    pub code_points: [u8; 2],
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Role {
+    Color,
+    Alpha,
+}
+
+/// What the container says of the colours. It wins over what the coded bits say.
+#[derive(Clone, Copy)]
+pub(super) struct Coding {
+    params: ColorParams,
+    code_points: [u8; 2],
+}
+
+impl Coding {
+    pub fn of(property: &Property) -> Option<Self> {
+        let &Property::Color(ColorInfo::Nclx {
+            primaries,
+            transfer,
+            matrix,
+            full_range,
+        }) = property
+        else {
+            return None;
+        };
+        Some(Self {
+            params: ColorParams { matrix, full_range },
+            code_points: [primaries as u8, transfer as u8],
+        })
+    }
+}
+
+pub(super) fn decode(
+    file: &HeifFile,
+    id: ItemId,
+    size: [usize; 2],
+    coding: Option<Coding>,
+    role: Role,
+) -> Result<Picture> {
+    let [width, height] = size;
+    let most_pixels = (width + PADDING) * (height + PADDING);
+    let frame = match &file.item(id).map_err(refused)?.item_type.0 {
+        #[cfg(feature = "heic")]
+        b"hvc1" => hevc(&file.hevc_bitstream(id).map_err(refused)?, most_pixels)?,
+        #[cfg(feature = "avif")]
+        b"av01" => super::av1::decode(
+            file.item_data(id).map_err(refused)?.into_owned(),
+            most_pixels,
+        )?,
+        kind => {
+            return Err(unsupported(format_args!(
+                "HEIF with {}",
+                content_name(kind)
+            )));
+        }
+    };
+    if (frame.widths[0] as usize) < width || (frame.heights[0] as usize) < height {
+        return Err(damaged("a picture is smaller than it states"));
+    }
+    let mut coding = coding.unwrap_or(Coding {
+        params: ColorParams::from_frame(&frame),
+        code_points: [SRGB_PRIMARIES, SRGB_TRANSFER],
+    });
+    // Sony's cameras code the full range and say so, in a container that says otherwise.
+    coding.params.full_range |= frame.full_range;
+    let image = if role == Role::Alpha || frame.chroma_format == 0 {
+        grey(&frame, size, coding.params)
+    } else {
+        rgb(&frame, size, coding.params)?
+    };
+    Ok(Picture {
+        image,
+        code_points: coding.code_points,
+    })
+}
+
+fn content_name(kind: &[u8; 4]) -> String {
+    match kind {
+        b"hvc1" => "HEVC, in this build,".into(),
+        b"av01" => "AV1, in this build,".into(),
+        b"iovl" => "overlaid pictures".into(),
+        _ => format!("pictures of type \"{}\"", kind.escape_ascii()),
+    }
+}
+
+#[cfg(feature = "heic")]
+fn hevc(bitstream: &[u8], most_pixels: usize) -> Result<Frame> {
+    use heifer::heifer_hevc_dec::Error;
+    use heifer::heifer_hevc_dec::decoder::{DecodeOptions, decode_picture};
+
+    let options = DecodeOptions {
+        max_pixels: most_pixels as u64,
+        ..DecodeOptions::default()
+    };
+    decode_picture(bitstream, options).map_err(|error| match error {
+        Error::Unimplemented(feature) => unsupported(format_args!("HEIC with {feature}")),
+        error => damaged(error),
+    })
+}
+
+/// Pictures of 10 or 12 bits are photos, whose values mean only light. They fill 16 bits.
+fn sample_type(bits: u8) -> SampleType {
+    if bits > 8 {
+        SampleType::U16
+    } else {
+        SampleType::U8
+    }
+}
+
+fn grey(frame: &Frame, [width, height]: [usize; 2], params: ColorParams) -> Raster {
+    let bits = frame.bit_depth[0];
+    let sample_type = sample_type(bits);
+    let levels = f64::from(1u32 << bits);
+    // Video's range leaves room below black and above white.
+    let (black, span) = if params.full_range {
+        (0.0, levels - 1.0)
+    } else {
+        (levels * 16.0 / 256.0, levels * 219.0 / 256.0)
+    };
+    let scale = sample_type.white() / span;
+    let rows = frame.planes[0]
+        .chunks_exact(frame.widths[0] as usize)
+        .take(height);
+    let values = rows
+        .flat_map(|row| &row[..width])
+        .map(|&luma| (f64::from(luma) - black) * scale);
+    Raster::unchecked(width, height, 1, Samples::from_values(sample_type, values))
+}
+
+fn rgb(frame: &Frame, [width, height]: [usize; 2], params: ColorParams) -> Result<Raster> {
+    fn without_alpha<T: Stored>(rgba: &[T]) -> Samples {
+        let (pixels, _) = rgba.as_chunks::<4>();
+        let rgb: Vec<[T; 3]> = pixels
+            .iter()
+            .map(|&[red, green, blue, _]| [red, green, blue])
+            .collect();
+        T::wrap(rgb.into_flattened())
+    }
+    if !KNOWN_MATRICES.contains(&params.matrix) {
+        return Err(unsupported(format_args!(
+            "HEIF with colour matrix {} of H.273",
+            params.matrix
+        )));
+    }
+    let bits = frame.bit_depth[0].max(frame.bit_depth[1]);
+    let samples = if sample_type(bits) == SampleType::U8 {
+        without_alpha(&frame_to_rgba_sized::<u8>(frame, params, width as u32, height as u32).data)
+    } else {
+        let rgba = frame_to_rgba_sized::<u16>(frame, params, width as u32, height as u32);
+        let scale = SampleType::U16.white() / f64::from(rgba.max_value());
+        without_alpha(&rgba.data).scaled(scale, SampleType::U16)
+    };
+    Raster::from_samples(width, height, 3, samples)
+}

@@ -1,0 +1,61 @@
+//! GMLJP2, by which Sentinel-2 places its images.
+
+use roxmltree::{Document, Node};
+
+use crate::io::crs::Crs;
+use crate::raster::Geo;
+
+pub(super) fn geo(text: &str) -> Option<Geo> {
+    let document = Document::parse(text.trim_end_matches('\0').trim()).ok()?;
+    let grid = named(document.root(), "RectifiedGrid").next()?;
+    let origin = named(grid, "origin").next()?;
+    let mut centre = named(origin, "pos")
+        .chain(named(origin, "coordinates"))
+        .find_map(pair)?;
+    let mut steps = named(grid, "offsetVector").filter_map(pair);
+    let mut per_column = steps.next()?;
+    let mut per_row = steps.next()?;
+
+    let mut holders = grid.descendants().chain(document.descendants());
+    let name = holders
+        .find_map(|node| node.attribute("srsName"))
+        .unwrap_or_default();
+    let system = system(name);
+    // The long forms of a name promise the order of axes that EPSG gives.
+    if !name.starts_with("EPSG:") && system.as_ref().is_some_and(Crs::has_north_first) {
+        for pair in [&mut centre, &mut per_column, &mut per_row] {
+            pair.reverse();
+        }
+    }
+    let row = |axis: usize| {
+        let corner = centre[axis] - (per_column[axis] + per_row[axis]) / 2.0;
+        [per_column[axis], per_row[axis], corner]
+    };
+    let mut geo = Geo::default();
+    geo.place([row(0), row(1)]);
+    if let Some(system) = system {
+        system.assign(&mut geo);
+    }
+    geo.transform().map(|_| geo)
+}
+
+fn named<'a>(node: Node<'a, 'a>, name: &'static str) -> impl Iterator<Item = Node<'a, 'a>> {
+    node.descendants()
+        .filter(move |node| node.tag_name().name() == name)
+}
+
+fn pair(node: Node) -> Option<[f64; 2]> {
+    let is_separator = |character: char| character == ',' || character.is_whitespace();
+    let words = node
+        .text()?
+        .split(is_separator)
+        .filter(|word| !word.is_empty());
+    let mut numbers = words.map(|word| word.parse().ok().filter(|number: &f64| number.is_finite()));
+    Some([numbers.next()??, numbers.next()??])
+}
+
+/// From `urn:ogc:def:crs:EPSG::32633`, `http://www.opengis.net/def/crs/EPSG/0/32633` and the like.
+fn system(name: &str) -> Option<Crs> {
+    let code = name.rsplit([':', '/', '#']).next()?;
+    Crs::parse(&format!("EPSG:{code}")).filter(|_| name.to_uppercase().contains("EPSG"))
+}

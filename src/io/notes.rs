@@ -1,0 +1,152 @@
+//! What a file says about its picture: which way is up, who made it, and how large its pixels are.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use roxmltree::Document;
+
+use crate::raster::{Raster, Resolution};
+
+/// How our outputs name their maker.
+pub(super) const SOFTWARE: &str = "modeseek";
+
+const MAKE: u16 = 271;
+const MODEL: u16 = 272;
+const DATE_CHANGED: u16 = 306;
+pub(super) const ARTIST: u16 = 315;
+pub(super) const COPYRIGHT: u16 = 33432;
+const DATE_TAKEN: u16 = 36867;
+const TIME_ZONE_TAKEN: u16 = 36881;
+const LENS_MAKE: u16 = 42035;
+const LENS_MODEL: u16 = 42036;
+/// The EXIF tags that outputs carry. No other does, so neither a position nor a serial number nor
+/// a thumbnail can leak.
+pub(super) const CREDITS: [u16; 9] = [
+    MAKE,
+    MODEL,
+    DATE_CHANGED,
+    ARTIST,
+    COPYRIGHT,
+    DATE_TAKEN,
+    TIME_ZONE_TAKEN,
+    LENS_MAKE,
+    LENS_MODEL,
+];
+/// All credits together must fit in one JPEG segment, of 64 KiB.
+const LONGEST_CREDIT: usize = 4000;
+
+const XMP_TIFF: &str = "http://ns.adobe.com/tiff/1.0/";
+const XMP_EXIF: &str = "http://ns.adobe.com/exif/1.0/";
+const XMP_BASIC: &str = "http://ns.adobe.com/xap/1.0/";
+const DUBLIN_CORE: &str = "http://purl.org/dc/elements/1.1/";
+
+#[derive(Default)]
+pub(super) struct Notes {
+    /// As EXIF numbers them.
+    pub orientation: Option<u16>,
+    pub credits: BTreeMap<u16, String>,
+    pub resolution: Option<Resolution>,
+    pub software: Option<String>,
+}
+
+/// A picture as it is stored, and how to turn it upright.
+pub(super) struct Decoded {
+    pub image: Raster,
+    pub orientation: Option<u16>,
+}
+
+impl Notes {
+    /// Fills the gaps from `other`.
+    pub fn or(self, other: Self) -> Self {
+        let mut credits = other.credits;
+        credits.extend(self.credits);
+        Self {
+            orientation: self.orientation.or(other.orientation),
+            credits,
+            resolution: self.resolution.or(other.resolution),
+            software: self.software.or(other.software),
+        }
+    }
+
+    /// Notes one of the [`CREDITS`], unless it is blank.
+    pub fn credit(&mut self, code: u16, text: &str) {
+        let text = text.split('\0').next().unwrap_or_default().trim();
+        if !text.is_empty() {
+            let kept = &text[..text.floor_char_boundary(LONGEST_CREDIT)];
+            self.credits.insert(code, kept.to_owned());
+        }
+    }
+
+    /// What an XMP packet says. One that cannot be read says nothing.
+    pub fn of_xmp(bytes: &[u8]) -> Self {
+        let source = decode_text(bytes);
+        let Ok(document) = Document::parse(source.trim_end_matches('\0').trim()) else {
+            return Self::default();
+        };
+        let first = |space, name| xmp_values(&document, (space, name)).into_iter().next();
+        let mut notes = Self {
+            orientation: first(XMP_TIFF, "Orientation").and_then(|text| text.parse().ok()),
+            ..Self::default()
+        };
+        let date = first(XMP_EXIF, "DateTimeOriginal").or_else(|| first(XMP_BASIC, "CreateDate"));
+        let credits = [
+            (MAKE, first(XMP_TIFF, "Make")),
+            (MODEL, first(XMP_TIFF, "Model")),
+            (
+                ARTIST,
+                Some(xmp_values(&document, (DUBLIN_CORE, "creator")).join("; ")),
+            ),
+            (COPYRIGHT, first(DUBLIN_CORE, "rights")),
+            (DATE_TAKEN, date.as_deref().and_then(exif_date)),
+        ];
+        for (code, text) in credits {
+            notes.credit(code, &text.unwrap_or_default());
+        }
+        notes
+    }
+
+    pub fn attach(self, mut image: Raster) -> Decoded {
+        image.metadata.credits = Arc::new(self.credits);
+        image.metadata.resolution = self.resolution;
+        Decoded {
+            image,
+            orientation: self.orientation,
+        }
+    }
+}
+
+/// XMP writes a property as an attribute, as an element, or as an element that holds a list.
+fn xmp_values(document: &Document, name: (&str, &str)) -> Vec<String> {
+    for node in document.descendants() {
+        if let Some(value) = node.attribute(name) {
+            return vec![value.trim().to_owned()];
+        }
+        if node.has_tag_name(name) {
+            let texts = node.descendants().filter(|below| below.is_text());
+            let trimmed = texts.filter_map(|text| text.text()).map(str::trim);
+            return trimmed
+                .filter(|text| !text.is_empty())
+                .map(str::to_owned)
+                .collect();
+        }
+    }
+    Vec::new()
+}
+
+/// From `2026-01-31T12:00:00+01:00` to `2026:01:31 12:00:00`.
+fn exif_date(iso: &str) -> Option<String> {
+    let (day, time) = iso.split_once('T')?;
+    let time = time.get(.."12:00:00".len())?;
+    let is_whole = time.split(':').all(|part| part.parse::<u8>().is_ok());
+    is_whole.then(|| format!("{} {time}", day.replace('-', ":")))
+}
+
+/// Text with a byte order mark, or in UTF-8, or else in the encoding of older Windows programs.
+pub(super) fn decode_text(bytes: &[u8]) -> String {
+    let unmarked = match str::from_utf8(bytes) {
+        Ok(_) => encoding_rs::UTF_8,
+        Err(_) => encoding_rs::WINDOWS_1252,
+    };
+    let (text, _encoding, _has_errors) = unmarked.decode(bytes);
+    text.into_owned()
+}

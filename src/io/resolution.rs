@@ -1,0 +1,74 @@
+//! The units in which formats state the size of a pixel.
+
+use std::ops::Range;
+
+use crate::raster::Resolution;
+
+const METRES_PER_INCH: f64 = 0.0254;
+/// What TIFF's fractions of 32-bit numbers can hold.
+const PLAUSIBLE: Range<f64> = 1e-9..4e9;
+const LONGEST_UNIT: usize = 32;
+
+impl Resolution {
+    /// `None` if the numbers are no size, or only say that pixels are square.
+    pub(super) fn new(pixels_per_unit: [f64; 2], unit: &str) -> Option<Self> {
+        let [across, down] = pixels_per_unit;
+        let unit = match unit.trim() {
+            // ImageJ escapes what is not ASCII.
+            "µm" | "μm" | "\\u00B5m" => "micron".to_owned(),
+            "Å" => "\\u00C5".to_owned(),
+            unit => unit
+                .chars()
+                .filter(char::is_ascii_graphic)
+                .take(LONGEST_UNIT)
+                .collect(),
+        };
+        let is_size = PLAUSIBLE.contains(&across) && PLAUSIBLE.contains(&down);
+        (is_size && (across != down || !unit.is_empty())).then_some(Self {
+            pixels_per_unit,
+            unit,
+        })
+    }
+
+    /// From whole pixels per metre, which mostly stand for whole dots per inch.
+    pub(super) fn of_metre(pixels: [u32; 2]) -> Option<Self> {
+        let per_metre = pixels.map(f64::from);
+        let per_inch = per_metre.map(|count| (count * METRES_PER_INCH).round());
+        let is_whole =
+            |axis: usize| (per_inch[axis] / METRES_PER_INCH - per_metre[axis]).abs() < 1.0;
+        if is_whole(0) && is_whole(1) {
+            return Self::new(per_inch, "inch");
+        }
+        Self::new(per_metre.map(|count| count / 100.0), "cm")
+    }
+
+    /// `None` if the unit is no known length.
+    pub(super) fn per_metre(&self) -> Option<[f64; 2]> {
+        let metres = match &*self.unit {
+            "inch" | "inches" | "in" => METRES_PER_INCH,
+            "m" | "meter" => 1.0,
+            "cm" => 1e-2,
+            "mm" => 1e-3,
+            "micron" | "microns" | "um" => 1e-6,
+            "nm" => 1e-9,
+            _ => return None,
+        };
+        Some(self.pixels_per_unit.map(|count| count / metres))
+    }
+
+    /// Per inch or centimetre, which are all that EXIF and JFIF have, or else in no unit.
+    pub(super) fn in_common_unit(&self) -> Self {
+        if matches!(&*self.unit, "inch" | "cm") {
+            return self.clone();
+        }
+        let per_cm = self
+            .per_metre()
+            .map(|counts| counts.map(|count| count / 100.0));
+        per_cm
+            .and_then(|counts| Self::new(counts, "cm"))
+            .unwrap_or(Self {
+                pixels_per_unit: self.pixels_per_unit,
+                unit: String::new(),
+            })
+    }
+}

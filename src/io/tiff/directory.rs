@@ -1,0 +1,287 @@
+//! A file's directories of tags. Values are read when asked for, so a flaw in a tag that does not
+//! matter does no harm.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use tiff_reader::header::TiffHeader;
+use tiff_reader::io::Cursor;
+use tiff_reader::source::{BytesSource, FileSource, TiffSource};
+use tiff_reader::tag::{parse_tag_bigtiff, parse_tag_classic};
+use tiff_reader::{ByteOrder, TagType, TagValue};
+
+use super::tags;
+use crate::error::Result;
+use crate::io::errors::{cut_short, damaged, failed};
+use crate::io::notes::decode_text;
+
+/// Long recordings have tens of thousands of pages.
+pub(super) const MOST_PAGES: usize = 1 << 20;
+const LONGEST_HEADER: u64 = 16;
+/// A tag that should hold one number may hold it once for each band.
+const MOST_REPEATS: u64 = 1 << 10;
+/// The type of a classic file's pointers to directories, which tiff-reader does not know.
+const POINTER_TYPE: u16 = 13;
+
+pub(in crate::io) enum Source<'a> {
+    File(&'a Path),
+    Bytes(Vec<u8>),
+}
+
+pub(super) struct File {
+    source: Box<dyn TiffSource>,
+    header: TiffHeader,
+}
+
+pub(super) struct Directory<'a> {
+    pub file: &'a File,
+    entries: Vec<Entry>,
+    next: u64,
+    /// The offset after its last byte.
+    end: u64,
+}
+
+struct Entry {
+    code: u16,
+    kind: TagType,
+    count: u64,
+    /// The value itself if it fits, or else its offset.
+    field: [u8; 8],
+}
+
+impl File {
+    pub fn open(source: Source) -> Result<Self> {
+        let source: Box<dyn TiffSource> = match source {
+            Source::File(path) => Box::new(FileSource::open(path).map_err(failed)?),
+            Source::Bytes(bytes) => Box::new(BytesSource::new(bytes)),
+        };
+        let head = source.read_exact_at(0, LONGEST_HEADER.min(source.len()) as usize);
+        let header = head
+            .and_then(|head| TiffHeader::parse(&head))
+            .map_err(damaged)?;
+        Ok(Self { source, header })
+    }
+
+    pub fn len(&self) -> u64 {
+        self.source.len()
+    }
+
+    pub fn byte_order(&self) -> ByteOrder {
+        self.header.byte_order
+    }
+
+    pub fn read(&self, offset: u64, len: u64) -> Result<Vec<u8>> {
+        if offset.checked_add(len).is_none_or(|end| end > self.len()) {
+            return Err(cut_short());
+        }
+        self.source
+            .read_exact_at(offset, len as usize)
+            .map_err(damaged)
+    }
+
+    pub fn first(&self) -> Result<Directory<'_>> {
+        self.directory_at(self.header.first_ifd_offset)
+    }
+
+    /// The chain of directories, and whether it ends as it should.
+    pub fn directories(&self) -> Result<(Vec<Directory<'_>>, bool)> {
+        let mut all = vec![self.first()?];
+        let mut seen = HashSet::from([self.header.first_ifd_offset]);
+        // Directories that overlap could hold more entries than the file has room for.
+        let mut room = self.len() / self.entry_bytes();
+        let mut next = all[0].next;
+        while next != 0 && seen.insert(next) {
+            let directory = self.directory_at(next).ok();
+            let is_sound = |directory: &Directory| {
+                directory.has(tags::WIDTH) && directory.entries.len() as u64 <= room
+            };
+            let Some(directory) = directory
+                .filter(is_sound)
+                .filter(|_| all.len() < MOST_PAGES)
+            else {
+                return Ok((all, false));
+            };
+            room -= directory.entries.len() as u64;
+            next = directory.next;
+            all.push(directory);
+        }
+        Ok((all, true))
+    }
+
+    pub fn directory_at(&self, offset: u64) -> Result<Directory<'_>> {
+        let count_bytes = if self.header.is_bigtiff() { 8 } else { 2 };
+        let count = self.unsigned(&self.read(offset, count_bytes)?);
+        let start = offset + count_bytes;
+        let len = count.saturating_mul(self.entry_bytes());
+        let bytes = self.read(start, len)?;
+        let entries = bytes.chunks_exact(self.entry_bytes() as usize);
+        // Some writers end the file before the last directory's pointer.
+        let pointer = self
+            .read(start + len, self.word_bytes() as u64)
+            .unwrap_or_default();
+        Ok(Directory {
+            file: self,
+            entries: entries.map(|entry| self.entry(entry)).collect(),
+            next: self.unsigned(&pointer),
+            end: start + len + pointer.len() as u64,
+        })
+    }
+
+    /// The size of an offset, and of an entry's count.
+    fn word_bytes(&self) -> usize {
+        if self.header.is_bigtiff() { 8 } else { 4 }
+    }
+
+    fn entry_bytes(&self) -> u64 {
+        4 + 2 * self.word_bytes() as u64
+    }
+
+    fn unsigned(&self, bytes: &[u8]) -> u64 {
+        let mut cursor = Cursor::new(bytes, self.byte_order());
+        let number = match bytes.len() {
+            2 => cursor.read_u16().map(u64::from),
+            4 => cursor.read_u32().map(u64::from),
+            _ => cursor.read_u64(),
+        };
+        number.unwrap_or(0)
+    }
+
+    fn entry(&self, bytes: &[u8]) -> Entry {
+        let (count, stored_field) = bytes[4..].split_at(self.word_bytes());
+        let mut field = [0; 8];
+        field[..stored_field.len()].copy_from_slice(stored_field);
+        let kind = match TagType::from_code(self.unsigned(&bytes[2..4]) as u16) {
+            TagType::Unknown(POINTER_TYPE) => TagType::Long,
+            // Text stays bytes here, since its encoding varies.
+            TagType::Ascii => TagType::Undefined,
+            kind => kind,
+        };
+        Entry {
+            code: self.unsigned(&bytes[..2]) as u16,
+            kind,
+            count: self.unsigned(count),
+            field,
+        }
+    }
+
+    /// The offset after an entry's value, or 0 if it holds that itself.
+    fn end_of_value(&self, entry: &Entry) -> u64 {
+        let len = entry.count.saturating_mul(entry.kind.element_size() as u64);
+        if len <= self.word_bytes() as u64 {
+            return 0;
+        }
+        self.unsigned(&entry.field[..self.word_bytes()])
+            .saturating_add(len)
+    }
+}
+
+impl Directory<'_> {
+    /// Of a repeated tag, the first counts.
+    fn entry(&self, code: u16) -> Option<&Entry> {
+        self.entries.iter().find(|entry| entry.code == code)
+    }
+
+    pub fn has(&self, code: u16) -> bool {
+        self.entry(code).is_some()
+    }
+
+    /// Fails if the value of a tag that matters lies past the file's end.
+    pub fn check_is_whole(&self) -> Result<()> {
+        let mut vital = tags::VITAL.iter().filter_map(|&code| self.entry(code));
+        if vital.any(|entry| self.file.end_of_value(entry) > self.file.len()) {
+            return Err(cut_short());
+        }
+        Ok(())
+    }
+
+    /// The offset after the directory and all its values.
+    pub fn end(&self) -> u64 {
+        let ends = self
+            .entries
+            .iter()
+            .map(|entry| self.file.end_of_value(entry));
+        ends.fold(self.end, u64::max)
+    }
+
+    fn value(&self, code: u16) -> Option<TagValue> {
+        let entry = self.entry(code)?;
+        let file = self.file;
+        let parse = if file.header.is_bigtiff() {
+            parse_tag_bigtiff
+        } else {
+            parse_tag_classic
+        };
+        let tag = parse(
+            code,
+            entry.kind.to_code(),
+            entry.count,
+            &entry.field[..file.word_bytes()],
+            &*file.source,
+            file.byte_order(),
+            usize::try_from(file.len()).unwrap_or(usize::MAX),
+        );
+        Some(tag.ok()?.value)
+    }
+
+    /// Empty if the tag is missing, or holds something else.
+    pub fn integers(&self, code: u16) -> Vec<u64> {
+        fn widen<T: TryInto<u64>>(values: Vec<T>) -> Vec<u64> {
+            values
+                .into_iter()
+                .map_while(|value| value.try_into().ok())
+                .collect()
+        }
+        match self.value(code) {
+            Some(TagValue::Byte(values)) => widen(values),
+            Some(TagValue::Short(values)) => widen(values),
+            Some(TagValue::SShort(values)) => widen(values),
+            Some(TagValue::Long(values)) => widen(values),
+            Some(TagValue::SLong(values)) => widen(values),
+            Some(TagValue::Long8(values)) => values,
+            Some(TagValue::SLong8(values)) => widen(values),
+            _ => Vec::new(),
+        }
+    }
+
+    pub fn shorts(&self, code: u16) -> Vec<u16> {
+        self.integers(code)
+            .into_iter()
+            .map(|value| value as u16)
+            .collect()
+    }
+
+    /// The tag's first number, if that fits the type.
+    pub fn integer<T: TryFrom<u64>>(&self, code: u16) -> Option<T> {
+        self.entry(code)
+            .filter(|entry| entry.count <= MOST_REPEATS)?;
+        T::try_from(*self.integers(code).first()?).ok()
+    }
+
+    pub fn reals(&self, code: u16) -> Vec<f64> {
+        let quotient = |[above, below]: [u32; 2]| f64::from(above) / f64::from(below);
+        match self.value(code) {
+            Some(TagValue::Double(values)) => values,
+            Some(TagValue::Float(values)) => values.into_iter().map(f64::from).collect(),
+            Some(TagValue::Rational(values)) => values.into_iter().map(quotient).collect(),
+            _ => self
+                .integers(code)
+                .into_iter()
+                .map(|value| value as f64)
+                .collect(),
+        }
+    }
+
+    pub fn bytes(&self, code: u16) -> Option<Vec<u8>> {
+        match self.value(code)? {
+            TagValue::Byte(bytes) | TagValue::Undefined(bytes) => Some(bytes),
+            _ => None,
+        }
+    }
+
+    /// Up to the first zero byte.
+    pub fn text(&self, code: u16) -> Option<String> {
+        Some(decode_text(
+            self.bytes(code)?.split(|&byte| byte == 0).next()?,
+        ))
+    }
+}

@@ -1,0 +1,117 @@
+//! The tags that say who made a picture, when and how large. EXIF is a TIFF file of just these.
+
+use std::io::Cursor;
+
+use tiff_reader::{Tag, TagValue};
+
+use super::directory::{Directory, File, Source};
+use super::pages::imagej_value;
+use super::tags;
+use super::write::{DirectoryWriter, rational};
+use crate::error::Result;
+use crate::io::notes::{CREDITS, Notes, SOFTWARE};
+use crate::raster::{Metadata, Resolution};
+
+/// The values of the resolution unit.
+const NO_UNIT: u16 = 1;
+const INCH: u16 = 2;
+const CENTIMETRE: u16 = 3;
+/// Tags after this one's number belong in the EXIF directory.
+const LAST_MAIN_TAG: u16 = tags::EXIF_DIRECTORY;
+const EXIF_VERSION: u16 = 36864;
+
+/// What an EXIF block says. One that cannot be read says nothing.
+pub(in crate::io) fn exif_notes(bytes: &[u8]) -> Notes {
+    let bytes = bytes.strip_prefix(b"Exif\0\0").unwrap_or(bytes);
+    let read = || {
+        Some(notes(
+            &File::open(Source::Bytes(bytes.to_vec()))
+                .ok()?
+                .first()
+                .ok()?,
+        ))
+    };
+    read().unwrap_or_default()
+}
+
+pub(super) fn notes(directory: &Directory) -> Notes {
+    let mut notes = Notes {
+        orientation: directory.integer(tags::ORIENTATION),
+        resolution: resolution(directory),
+        software: directory.text(tags::SOFTWARE),
+        ..Notes::default()
+    };
+    let offset = directory.integer(tags::EXIF_DIRECTORY);
+    let below = offset.and_then(|offset| directory.file.directory_at(offset).ok());
+    for holder in [Some(directory), below.as_ref()].into_iter().flatten() {
+        for code in CREDITS {
+            notes.credit(code, &holder.text(code).unwrap_or_default());
+        }
+    }
+    let xmp = directory.bytes(tags::XMP).unwrap_or_default();
+    notes.or(Notes::of_xmp(&xmp))
+}
+
+fn resolution(directory: &Directory) -> Option<Resolution> {
+    let across = *directory.reals(tags::X_RESOLUTION).first()?;
+    let down = directory.reals(tags::Y_RESOLUTION).first().copied();
+    let description = directory.text(tags::DESCRIPTION).unwrap_or_default();
+    let unit = match directory.integer(tags::RESOLUTION_UNIT).unwrap_or(INCH) {
+        INCH => "inch",
+        CENTIMETRE => "cm",
+        _ => "",
+    };
+    let unit = imagej_value(&description, "unit").unwrap_or(unit);
+    Resolution::new([across, down.unwrap_or(across)], unit)
+}
+
+/// Our name, and the pixels' size.
+pub(super) fn size_tags(resolution: Option<&Resolution>) -> Vec<Tag> {
+    let mut all = vec![Tag::new(tags::SOFTWARE, TagValue::Ascii(SOFTWARE.into()))];
+    let Some(Resolution {
+        pixels_per_unit: [across, down],
+        unit,
+    }) = resolution
+    else {
+        return all;
+    };
+    let code = match &**unit {
+        "inch" => INCH,
+        "cm" => CENTIMETRE,
+        _ => NO_UNIT,
+    };
+    if code == NO_UNIT && !unit.is_empty() {
+        // TIFF has no other units, and microscopy's programs all read ImageJ's way to name one.
+        let description = format!("ImageJ=1.11a\nunit={unit}\n");
+        all.push(Tag::new(tags::DESCRIPTION, TagValue::Ascii(description)));
+    }
+    all.push(Tag::new(tags::X_RESOLUTION, rational(*across)));
+    all.push(Tag::new(tags::Y_RESOLUTION, rational(*down)));
+    all.push(Tag::new(tags::RESOLUTION_UNIT, TagValue::Short(vec![code])));
+    all
+}
+
+/// The credits' tags for the main directory, and those for the EXIF directory.
+pub(super) fn credit_tags(metadata: &Metadata) -> (Vec<Tag>, Vec<Tag>) {
+    let tag = |(&code, text): (&u16, &String)| Tag::new(code, TagValue::Ascii(text.clone()));
+    let all = metadata.credits.iter().map(tag);
+    let (main, mut below): (Vec<_>, Vec<_>) = all.partition(|tag| tag.code < LAST_MAIN_TAG);
+    if !below.is_empty() {
+        below.push(Tag::new(
+            EXIF_VERSION,
+            TagValue::Undefined(b"0232".to_vec()),
+        ));
+    }
+    (main, below)
+}
+
+/// An EXIF block for an upright picture.
+pub(in crate::io) fn exif_bytes(metadata: &Metadata) -> Result<Vec<u8>> {
+    let (mut main, below) = credit_tags(metadata);
+    let resolution = metadata.resolution.as_ref().map(Resolution::in_common_unit);
+    main.extend(size_tags(resolution.as_ref()));
+    main.push(Tag::new(tags::ORIENTATION, TagValue::Short(vec![1])));
+    let mut bytes = Cursor::new(Vec::new());
+    DirectoryWriter::new(&mut bytes, false)?.finish(main, below)?;
+    Ok(bytes.into_inner())
+}

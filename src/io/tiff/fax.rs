@@ -1,0 +1,78 @@
+//! The compression of fax machines and document scanners: CCITT groups 3 and 4.
+
+use hayro_ccitt::{DecodeSettings, Decoder, EncodingMode};
+
+use super::directory::Directory;
+use super::layout::Layout;
+use super::tags;
+use crate::error::Result;
+use crate::io::errors::damaged;
+
+/// The values of the compression tag.
+const RUN_LENGTHS: u16 = 2;
+const GROUP_3: u16 = 3;
+/// The bit of group 3's options which says that rows refer to the row above.
+const TWO_DIMENSIONAL: u64 = 1;
+
+pub(super) struct Fax {
+    encoding: EncodingMode,
+    compression: u16,
+}
+
+impl Fax {
+    pub fn new(compression: u16, directory: &Directory) -> Self {
+        let options: u64 = directory.integer(tags::T4_OPTIONS).unwrap_or(0);
+        let encoding = match compression {
+            GROUP_3 if options & TWO_DIMENSIONAL != 0 => EncodingMode::Group3_2D,
+            RUN_LENGTHS | GROUP_3 => EncodingMode::Group3_1D,
+            _ => EncodingMode::Group4,
+        };
+        Self {
+            encoding,
+            compression,
+        }
+    }
+
+    /// Packed rows, in which black runs are ones.
+    pub fn decode(&self, stored: &[u8], layout: &Layout, rows: usize) -> Result<Vec<u8>> {
+        if layout.bits != 1 || layout.bands_per_block() != 1 {
+            return Err(damaged("fax compression needs one bit for each pixel"));
+        }
+        let settings = DecodeSettings {
+            columns: layout.block_width as u32,
+            rows: rows as u32,
+            end_of_block: false,
+            end_of_line: false,
+            rows_are_byte_aligned: self.compression == RUN_LENGTHS,
+            encoding: self.encoding,
+            strict: true,
+            cancel: None,
+        };
+        let mut packed = PackedRows {
+            width: layout.block_width,
+            bytes: Vec::new(),
+        };
+        hayro_ccitt::decode(stored, &mut packed, &settings).map_err(damaged)?;
+        Ok(packed.bytes)
+    }
+}
+
+struct PackedRows {
+    width: usize,
+    bytes: Vec<u8>,
+}
+
+impl Decoder for PackedRows {
+    fn push_row(&mut self, changes: &[u32]) {
+        let start = self.bytes.len();
+        self.bytes.resize(start + self.width.div_ceil(8), 0);
+        for black_run in changes.chunks(2) {
+            let end = black_run
+                .get(1)
+                .map_or(self.width, |&end| self.width.min(end as usize));
+            for x in black_run[0] as usize..end {
+                self.bytes[start + x / 8] |= 0x80 >> (x % 8);
+            }
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! GeoTIFF's tags, and those that GDAL adds.
+
+use std::sync::Arc;
+
+use roxmltree::{Document, Node};
+use tiff_reader::{Tag, TagValue};
+
+use super::directory::Directory;
+use super::tags;
+use crate::io::no_data::{self, NoData};
+use crate::raster::Geo;
+
+/// A no-data value this large is no 64-bit signed integer, and is written with an exponent.
+const EXPONENT_FROM: f64 = 1e19;
+
+pub(super) fn read_no_data(directory: &Directory) -> NoData {
+    let color = || {
+        let source = directory.text(tags::GDAL_METADATA)?;
+        let document = Document::parse(&source).ok()?;
+        let mut items = document.root_element().children();
+        let item = items.find(|item| item.attribute("name") == Some(no_data::COLOR_ITEM))?;
+        no_data::parse_color(item.text()?)
+    };
+    NoData {
+        value: directory
+            .text(tags::NODATA)
+            .and_then(|text| no_data::parse_value(&text)),
+        color: color(),
+    }
+}
+
+pub(super) fn nodata_tag(nodata: f64) -> Tag {
+    let text = if nodata.abs() < EXPONENT_FROM {
+        nodata.to_string()
+    } else {
+        format!("{nodata:e}").to_lowercase()
+    };
+    Tag::new(tags::NODATA, TagValue::Ascii(text))
+}
+
+/// What GDAL says of each band's meaning, such as its scale and name, as XML in ASCII. Statistics
+/// have no role, and are left behind, since a result has others.
+pub(super) fn read_band_items(directory: &Directory, bands: usize) -> Option<Arc<str>> {
+    let source = directory.text(tags::GDAL_METADATA)?;
+    let document = Document::parse(&source).ok()?;
+    let is_kept = |item: &Node| {
+        let band = item
+            .attribute("sample")
+            .and_then(|band| band.parse::<usize>().ok());
+        item.has_attribute("role") && band.is_some_and(|band| band < bands)
+    };
+    let mut items = String::new();
+    for item in document.root_element().children().filter(is_kept) {
+        for character in source[item.range()].chars() {
+            if character.is_ascii() {
+                items.push(character);
+            } else {
+                items.push_str(&format!("&#{};", u32::from(character)));
+            }
+        }
+    }
+    (!items.is_empty()).then(|| format!("<GDALMetadata>{items}</GDALMetadata>").into())
+}
+
+pub(super) fn read_geo(directory: &Directory) -> Option<Geo> {
+    // The keys point into this text by byte, so each byte that is not ASCII becomes one that is.
+    let to_ascii = |&byte: &u8| {
+        if byte.is_ascii() {
+            char::from(byte)
+        } else {
+            '?'
+        }
+    };
+    let key_bytes = directory.bytes(tags::KEY_TEXT).unwrap_or_default();
+    let key_text: String = key_bytes.iter().map(to_ascii).collect();
+    let geo = Geo {
+        pixel_scale: directory.reals(tags::PIXEL_SCALE),
+        tiepoints: directory.reals(tags::TIEPOINTS),
+        matrix: directory.reals(tags::MATRIX),
+        rational_polynomials: directory.reals(tags::RATIONAL_POLYNOMIALS),
+        keys: directory.shorts(tags::KEYS),
+        key_numbers: directory.reals(tags::KEY_NUMBERS),
+        key_text: key_text.trim_end_matches('\0').to_owned(),
+    };
+    (geo != Geo::default()).then_some(geo)
+}
+
+/// The place in a GeoTIFF of one pixel, as GeoJP2 embeds it.
+#[cfg(feature = "jpeg2000")]
+pub(in crate::io) fn embedded_geo(bytes: &[u8]) -> Option<Geo> {
+    let file = super::directory::File::open(super::Source::Bytes(bytes.to_vec())).ok()?;
+    read_geo(&file.first().ok()?)
+}
+
+pub(super) fn geo_tags(geo: &Geo) -> Vec<Tag> {
+    let numbers = [
+        (tags::PIXEL_SCALE, &geo.pixel_scale),
+        (tags::TIEPOINTS, &geo.tiepoints),
+        (tags::MATRIX, &geo.matrix),
+        (tags::RATIONAL_POLYNOMIALS, &geo.rational_polynomials),
+        (tags::KEY_NUMBERS, &geo.key_numbers),
+    ];
+    let mut all = Vec::new();
+    for (code, values) in numbers {
+        if !values.is_empty() {
+            all.push(Tag::new(code, TagValue::Double(values.clone())));
+        }
+    }
+    if !geo.keys.is_empty() {
+        all.push(Tag::new(tags::KEYS, TagValue::Short(geo.keys.clone())));
+    }
+    if !geo.key_text.is_empty() {
+        all.push(Tag::new(
+            tags::KEY_TEXT,
+            TagValue::Ascii(geo.key_text.clone()),
+        ));
+    }
+    all
+}

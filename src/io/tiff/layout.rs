@@ -1,0 +1,175 @@
+//! How a directory's samples are stored.
+
+use super::codecs::Codec;
+use super::directory::Directory;
+use super::tags::{self, photometric, sample_format};
+use crate::error::Result;
+use crate::io::errors::{damaged, unsupported};
+use crate::io::request::Request;
+use crate::raster::SampleType;
+
+/// The planar configuration in which each band has blocks of its own.
+const PLANAR: u16 = 2;
+/// The fill order in which a byte's lowest bit comes first.
+const LOWEST_BIT_FIRST: u16 = 2;
+
+pub(super) struct Layout {
+    pub width: usize,
+    pub height: usize,
+    pub bands: usize,
+    pub bits: usize,
+    /// The narrowest type that holds a sample. Half floats are read as their 16 bits.
+    pub sample_type: SampleType,
+    pub is_half_float: bool,
+    pub photometric: u16,
+    pub codec: Codec,
+    pub predictor: u16,
+    pub has_reversed_bits: bool,
+    pub is_planar: bool,
+    /// The size of a tile, or of a strip.
+    pub block_width: usize,
+    pub block_height: usize,
+    /// The pixels across and down that share one Cb and one Cr, unless the codec sees to that.
+    pub subsampling: Option<[usize; 2]>,
+}
+
+impl Layout {
+    /// Also checks the size against the request's limits, for a page of that many planes.
+    pub fn new(directory: &Directory, planes: usize, request: &Request) -> Result<Self> {
+        directory.check_is_whole()?;
+        let size = |code| directory.integer::<usize>(code);
+        let (width, height) = size(tags::WIDTH)
+            .zip(size(tags::HEIGHT))
+            .ok_or_else(|| damaged("it states no size"))?;
+        let bands = size(tags::SAMPLES_PER_PIXEL).unwrap_or(1);
+        let block_width = size(tags::TILE_WIDTH).unwrap_or(width);
+        let strip_height = size(tags::ROWS_PER_STRIP).filter(|rows| (1..height).contains(rows));
+        let block_height = size(tags::TILE_HEIGHT).or(strip_height).unwrap_or(height);
+        request.admit(width, height, bands.saturating_mul(planes))?;
+        // A tile may be larger than its image.
+        request.admit(block_width, block_height, bands)?;
+        if size(tags::IMAGE_DEPTH).is_some_and(|depth| depth > 1) {
+            return Err(unsupported("TIFF with a volume in each page"));
+        }
+
+        let codec = Codec::new(directory)?;
+        let bits = bits(directory, bands)?;
+        let format = directory
+            .integer(tags::SAMPLE_FORMAT)
+            .unwrap_or(sample_format::UNSIGNED);
+        let unstated = if codec.is_fax() {
+            photometric::MIN_IS_WHITE
+        } else {
+            photometric::MIN_IS_BLACK
+        };
+        let predictor = directory
+            .integer(tags::PREDICTOR)
+            .filter(|_| codec.takes_predictor());
+        let mut layout = Self {
+            width,
+            height,
+            bands,
+            bits,
+            sample_type: sample_type(format, bits)?,
+            is_half_float: format == sample_format::FLOAT && bits == 16,
+            photometric: directory.integer(tags::PHOTOMETRIC).unwrap_or(unstated),
+            codec,
+            predictor: predictor.unwrap_or(1).max(1),
+            has_reversed_bits: directory.integer(tags::FILL_ORDER) == Some(LOWEST_BIT_FIRST),
+            is_planar: directory.integer(tags::PLANAR_CONFIGURATION) == Some(PLANAR) && bands > 1,
+            block_width,
+            block_height,
+            subsampling: None,
+        };
+        layout.subsampling = layout.subsampling(directory)?;
+        if layout.predictor != 1 && (layout.is_packed() || layout.subsampling.is_some()) {
+            return Err(unsupported("TIFF with a predictor on packed samples"));
+        }
+        Ok(layout)
+    }
+
+    fn subsampling(&self, directory: &Directory) -> Result<Option<[usize; 2]>> {
+        if self.photometric != photometric::Y_CB_CR || self.bands < 3 || self.codec.is_jpeg() {
+            return Ok(None);
+        }
+        let factors = match directory.integers(tags::CHROMA_SUBSAMPLING)[..] {
+            [1, 1] => return Ok(None),
+            [across @ (1 | 2 | 4), down @ (1 | 2 | 4)] => [across as usize, down as usize],
+            _ => [2, 2],
+        };
+        if self.is_planar || self.bands != 3 || self.bits != 8 {
+            return Err(unsupported(
+                "TIFF with subsampled colour other than 8-bit, interleaved YCbCr",
+            ));
+        }
+        Ok(Some(factors))
+    }
+
+    /// The bytes of a sample in memory.
+    pub fn sample_bytes(&self) -> usize {
+        self.bits.div_ceil(8).next_power_of_two()
+    }
+
+    /// Whether samples are stored in fewer bits than they take in memory.
+    pub fn is_packed(&self) -> bool {
+        self.bits != 8 * self.sample_bytes()
+    }
+
+    pub fn bands_per_block(&self) -> usize {
+        if self.is_planar { 1 } else { self.bands }
+    }
+
+    pub fn samples_per_block_row(&self) -> usize {
+        self.block_width * self.bands_per_block()
+    }
+
+    /// The bytes of one row of a block, as stored. Each row starts a new byte.
+    pub fn row_bytes(&self) -> usize {
+        (self.samples_per_block_row() * self.bits).div_ceil(8)
+    }
+
+    /// The bytes that hold a block's first `rows` rows, before compression.
+    pub fn stored_bytes(&self, rows: usize) -> usize {
+        match self.subsampling {
+            None => rows * self.row_bytes(),
+            Some([across, down]) => {
+                self.block_width.div_ceil(across) * rows.div_ceil(down) * (across * down + 2)
+            }
+        }
+    }
+}
+
+fn bits(directory: &Directory, bands: usize) -> Result<usize> {
+    let all = directory.shorts(tags::BITS_PER_SAMPLE);
+    let first = all.first().copied().unwrap_or(1);
+    if all.iter().take(bands).any(|&bits| bits != first) {
+        return Err(unsupported("TIFF with bands of different depths"));
+    }
+    Ok(first.into())
+}
+
+fn sample_type(format: u16, bits: usize) -> Result<SampleType> {
+    use sample_format::{FLOAT, SIGNED, UNDEFINED, UNSIGNED};
+    Ok(match (format, bits) {
+        (UNSIGNED | UNDEFINED, 1..=8) => SampleType::U8,
+        (UNSIGNED | UNDEFINED, 9..=16) | (FLOAT, 16) => SampleType::U16,
+        (UNSIGNED | UNDEFINED, 17..=32) => SampleType::U32,
+        (UNSIGNED | UNDEFINED, 64) => SampleType::U64,
+        (SIGNED, 8) => SampleType::I8,
+        (SIGNED, 16) => SampleType::I16,
+        (SIGNED, 32) => SampleType::I32,
+        (SIGNED, 64) => SampleType::I64,
+        (FLOAT, 32) => SampleType::F32,
+        (FLOAT, 64) => SampleType::F64,
+        (FLOAT, _) => return Err(unsupported(format_args!("TIFF with {bits}-bit floats"))),
+        (SIGNED, _) => {
+            return Err(unsupported(format_args!(
+                "TIFF with signed {bits}-bit samples"
+            )));
+        }
+        (UNSIGNED | UNDEFINED, _) => {
+            return Err(unsupported(format_args!("TIFF with {bits}-bit samples")));
+        }
+        _ => return Err(unsupported("TIFF with complex samples")),
+    })
+}

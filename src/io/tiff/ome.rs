@@ -1,0 +1,181 @@
+//! OME-TIFF, whose description says which directory holds which channel, slice and time.
+
+use std::collections::{BTreeMap, HashSet};
+
+use roxmltree::{Document, Node};
+
+use super::directory::Directory;
+use super::pages::{Page, Plane};
+use super::tags;
+use crate::raster::Resolution;
+
+/// A plane's channel, slice and time.
+type Position = [usize; 3];
+const AXES: [char; 3] = ['C', 'Z', 'T'];
+const CHANNEL: usize = 0;
+
+/// `None` unless the description is OME's, and places planes in this file.
+pub(super) fn pages(description: &str, directories: &[Directory]) -> Option<Vec<Page>> {
+    let document = Document::parse(description).ok()?;
+    let mut file = File {
+        directories,
+        uuid: own_uuid(&document),
+        next_unlisted: 0,
+        // A description that names directories over and over is not believed.
+        planes_left: 2 * directories.len(),
+    };
+    let mut pages = Vec::new();
+    for pixels in named(document.root(), "Pixels") {
+        pages.extend(file.pages_of(pixels)?);
+    }
+    (!pages.is_empty()).then_some(pages)
+}
+
+fn named<'a, 'i>(node: Node<'a, 'i>, name: &'static str) -> impl Iterator<Item = Node<'a, 'i>> {
+    node.descendants()
+        .filter(move |node| node.tag_name().name() == name)
+}
+
+fn number(node: Node, attribute: &str) -> Option<usize> {
+    node.attribute(attribute)?.trim().parse().ok()
+}
+
+/// How the description names this file, in a set of several.
+fn own_uuid<'a>(document: &'a Document) -> Option<&'a str> {
+    let all: HashSet<&str> = named(document.root(), "UUID")
+        .filter_map(|node| node.text())
+        .collect();
+    match Vec::from_iter(all)[..] {
+        [only] => Some(only),
+        _ => document.root_element().attribute("UUID"),
+    }
+}
+
+/// The planes of one image, numbered in the order that it states.
+struct Stack {
+    sizes: Position,
+    /// The axes from the fastest to the slowest.
+    order: Vec<usize>,
+}
+
+impl Stack {
+    fn new(pixels: Node, samples_per_plane: usize) -> Option<Self> {
+        let [samples, slices, times] = AXES.map(|axis| number(pixels, &format!("Size{axis}")));
+        let sizes = [
+            (samples? / samples_per_plane.max(1)).max(1),
+            slices?,
+            times?,
+        ];
+        sizes.iter().try_fold(1usize, |all, &size| {
+            all.checked_mul(size).filter(|&all| all > 0)
+        })?;
+        let letters = pixels.attribute("DimensionOrder")?;
+        let mut order = vec![0, 1, 2];
+        order.sort_by_key(|&axis| letters.find(AXES[axis]));
+        Some(Self { sizes, order })
+    }
+
+    fn len(&self) -> usize {
+        self.sizes.iter().product()
+    }
+
+    fn index(&self, position: Position) -> usize {
+        let slowest_first = self.order.iter().rev();
+        slowest_first.fold(0, |index, &axis| {
+            index * self.sizes[axis] + position[axis].min(self.sizes[axis] - 1)
+        })
+    }
+
+    fn position(&self, mut index: usize) -> Position {
+        let mut position = [0; 3];
+        for &axis in &self.order {
+            position[axis] = index % self.sizes[axis];
+            index /= self.sizes[axis];
+        }
+        position
+    }
+}
+
+/// Consecutive planes in consecutive directories.
+struct Run {
+    directory: usize,
+    first: Position,
+    count: usize,
+}
+
+struct File<'a> {
+    directories: &'a [Directory<'a>],
+    uuid: Option<&'a str>,
+    /// Where an image starts that does not list its directories.
+    next_unlisted: usize,
+    planes_left: usize,
+}
+
+impl File<'_> {
+    fn runs(&self, pixels: Node) -> Vec<Run> {
+        let is_here = |data: &Node| named(*data, "UUID").all(|uuid| uuid.text() == self.uuid);
+        let run = |data: Node| {
+            let directory = number(data, "IFD");
+            let unstated = if directory.is_some() { 1 } else { usize::MAX };
+            Run {
+                directory: directory.unwrap_or(0),
+                first: AXES.map(|axis| number(data, &format!("First{axis}")).unwrap_or(0)),
+                count: number(data, "PlaneCount").unwrap_or(unstated),
+            }
+        };
+        if named(pixels, "TiffData").next().is_some() {
+            return named(pixels, "TiffData").filter(is_here).map(run).collect();
+        }
+        vec![Run {
+            directory: self.next_unlisted,
+            first: [0; 3],
+            count: usize::MAX,
+        }]
+    }
+
+    fn pages_of(&mut self, pixels: Node) -> Option<Vec<Page>> {
+        let runs = self.runs(pixels);
+        let Some(first) = runs
+            .first()
+            .and_then(|run| self.directories.get(run.directory))
+        else {
+            return Some(Vec::new());
+        };
+        let stack = Stack::new(pixels, first.integer(tags::SAMPLES_PER_PIXEL).unwrap_or(1))?;
+        // For each page, under the index of its first channel, the directory of each channel.
+        let mut pages: BTreeMap<usize, BTreeMap<usize, usize>> = BTreeMap::new();
+        for run in runs {
+            let indices = (stack.index(run.first)..stack.len()).take(run.count);
+            for (index, directory) in indices.zip(run.directory..self.directories.len()) {
+                self.planes_left = self.planes_left.checked_sub(1)?;
+                self.next_unlisted = directory + 1;
+                let [channel, slice, time] = stack.position(index);
+                let page = pages.entry(stack.index([0, slice, time])).or_default();
+                page.insert(channel, directory);
+            }
+        }
+        let page = |channels: BTreeMap<usize, usize>| Page {
+            lacks_channels: channels.len() < stack.sizes[CHANNEL],
+            planes: channels
+                .into_values()
+                .map(|directory| Plane {
+                    directory,
+                    after: 0,
+                })
+                .collect(),
+            resolution: resolution(pixels),
+        };
+        Some(pages.into_values().map(page).collect())
+    }
+}
+
+fn resolution(pixels: Node) -> Option<Resolution> {
+    let size = |attribute| pixels.attribute(attribute)?.trim().parse::<f64>().ok();
+    let across = size("PhysicalSizeX")?;
+    let down = size("PhysicalSizeY").unwrap_or(across);
+    let unit = match pixels.attribute("PhysicalSizeXUnit") {
+        None | Some("µm") => "micron",
+        Some(unit) => unit,
+    };
+    Resolution::new([across.recip(), down.recip()], unit)
+}

@@ -1,0 +1,84 @@
+//! Writing a file so that it appears whole or not at all.
+
+use std::io::{self, BufWriter};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use atomic_write_file::AtomicWriteFile;
+
+use super::errors::failed;
+use crate::error::{Error, Result};
+
+const BUFFER_BYTES: usize = 1 << 16;
+/// File systems take names of 255 bytes, and the temporary name is 8 longer than the file's.
+const LONGEST_PLAIN_NAME: usize = 247;
+/// As many as Linux follows.
+const MOST_LINKS: usize = 40;
+
+pub(super) type Writer = BufWriter<AtomicWriteFile>;
+
+/// Makes missing folders. A symbolic link stays, and its target is replaced.
+pub(super) fn write(path: &Path, encode: impl FnOnce(&mut Writer) -> Result<()>) -> Result<()> {
+    let target = follow_links(path).map_err(unwritable)?;
+    let existing = target.metadata().ok();
+    if existing
+        .as_ref()
+        .is_some_and(|existing| !existing.is_file())
+    {
+        return Err(failed(
+            "is no ordinary file, and is not replaced; choose another path",
+        ));
+    }
+    std::fs::create_dir_all(target.parent().unwrap_or(Path::new(""))).map_err(unwritable)?;
+    if target.file_name().unwrap_or_default().len() <= LONGEST_PLAIN_NAME {
+        return write_plain(&target, encode);
+    }
+
+    let stand_in = short_neighbor(&target);
+    write_plain(&stand_in, encode)?;
+    let permitted = existing.map_or(Ok(()), |old| {
+        std::fs::set_permissions(&stand_in, old.permissions())
+    });
+    let renamed = permitted.and_then(|()| std::fs::rename(&stand_in, &target));
+    if renamed.is_err() {
+        std::fs::remove_file(&stand_in).ok();
+    }
+    renamed.map_err(unwritable)
+}
+
+fn write_plain(path: &Path, encode: impl FnOnce(&mut Writer) -> Result<()>) -> Result<()> {
+    let file = AtomicWriteFile::open(path).map_err(unwritable)?;
+    let mut out = BufWriter::with_capacity(BUFFER_BYTES, file);
+    encode(&mut out)?;
+    let file = out
+        .into_inner()
+        .map_err(|error| unwritable(error.into_error()))?;
+    // Committing gives the file a hidden name while it waits for the disk. With the waiting done
+    // here, a kill has next to no time in which to leave that name behind.
+    file.sync_data()
+        .and_then(|()| file.commit())
+        .map_err(unwritable)
+}
+
+fn unwritable(cause: io::Error) -> Error {
+    failed(format_args!("cannot be written: {cause}"))
+}
+
+/// Unlike `canonicalize`, this also finds a target that does not exist yet.
+fn follow_links(path: &Path) -> io::Result<PathBuf> {
+    let mut path = path.to_owned();
+    for _ in 0..MOST_LINKS {
+        let Ok(target) = path.read_link() else {
+            return Ok(path);
+        };
+        path.pop();
+        path.push(target);
+    }
+    Err(io::Error::other("its symbolic links form a loop"))
+}
+
+fn short_neighbor(path: &Path) -> PathBuf {
+    static COUNT: AtomicUsize = AtomicUsize::new(0);
+    let number = COUNT.fetch_add(1, Relaxed);
+    path.with_file_name(format!(".modeseek-{}-{number}", std::process::id()))
+}
