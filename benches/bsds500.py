@@ -24,19 +24,21 @@ def score(folder: Path, labels: Path) -> list[str]:
     return [f"{covering:.3f}", f"{rand:.3f}", f"{variation:.2f}", f"{regions:.0f}"]
 
 
-def accuracy(folder: Path, labels: Path) -> str:
+def agreement(folder: Path, photo: str, labels: np.ndarray) -> float:
     """The share of pixels that agree with a person once each region takes its commonest true label."""
-    shares, counts = [], []
-    for path in labels.iterdir():
-        regions = np.load(path).ravel().astype(np.int64)
-        agreeing = []
-        for truth in (folder / "val/truth").glob(f"{path.stem}_*.png"):
-            segments = np.asarray(Image.open(truth)).ravel()
-            joint = np.zeros((regions.max() + 1, int(segments.max()) + 1))
-            np.add.at(joint, (regions, segments), 1)
-            agreeing.append(joint.max(1).sum())
-        shares.append(np.mean(agreeing) / regions.size)
-        counts.append(regions.max())
+    regions = labels.ravel().astype(np.int64)
+    agreeing = []
+    for truth in (folder / "val/truth").glob(f"{photo}_*.png"):
+        segments = np.asarray(Image.open(truth)).ravel()
+        joint = np.zeros((regions.max() + 1, int(segments.max()) + 1))
+        np.add.at(joint, (regions, segments), 1)
+        agreeing.append(joint.max(1).sum())
+    return float(np.mean(agreeing)) / regions.size
+
+
+def accuracy(folder: Path, labels: Path) -> str:
+    shares = [agreement(folder, path.stem, np.load(path)) for path in labels.iterdir()]
+    counts = [np.load(path).max() for path in labels.iterdir()]
     return f"With no options the accuracy is {np.mean(shares):.4f}, with {np.mean(counts):.0f} regions a photo."
 
 

@@ -13,7 +13,20 @@ from sklearn.metrics import adjusted_rand_score
 import modeseek
 
 
+def approximate_rows() -> list[list[str]]:
+    """The exact result is that of 20,000 of the points."""
+    rows = []
+    for count in (100_000, 1_000_000, 4_000_000):
+        points, _ = make_blobs(count, n_features=3, centers=10, center_box=(-20, 20), random_state=0)
+        model = modeseek.MeanShift(bandwidth=2, approximate=True)
+        time = seconds(model.fit, points)
+        exact = modeseek.MeanShift(bandwidth=2).fit_predict(points[:20_000])
+        rows.append([f"{count:,}", f"{time:.2f}", f"{adjusted_rand_score(model.labels_[:20_000], exact):.3f}"])
+    return rows
+
+
 def main() -> None:
+    publish("points.md", "approximate", table(["points", "seconds", "adjusted Rand index"], approximate_rows()))
     points, _ = make_blobs(10_000, n_features=3, centers=10, center_box=(-20, 20), random_state=0)
     rows = []
     for seeds, grid in (("every point", False), ("grid", True)):

@@ -144,13 +144,14 @@ impl ChunkModes {
             InvalidOption,
             "chunks must share one min_size; set it, or settle the options"
         );
-        let [width, height] = self.modes.size();
+        let modes = self.modes.field();
+        let [width, height] = modes.size();
         let area = Rect {
             columns: 0..width,
             rows: 0..height,
         };
         let mut parts = vec![0; area.pixels()];
-        let block = Block::new(&self.modes, &area, &self.place, &mut parts);
+        let block = Block::new(&modes, &area, &self.place, &mut parts);
         Ok((parts, Seams(block)))
     }
 }
@@ -188,17 +189,11 @@ impl Survey {
     ///
     /// If the options' space or bands do not fit the image.
     pub fn new(chunk: &Chunk, image: impl Into<Raster>, options: &Options) -> Result<Self> {
-        let colors = Colors::new(image.into(), options.space, options.bands.as_deref())?;
-        let image = &colors.raster;
+        let image = image.into();
+        let colors = Colors::new(&image, options.space, options.bands.as_deref())?;
         let [width, height] = chunk.whole;
         let share = (image.pixels() as f64 / (width * height) as f64).min(1.0);
-        let survey = |space: Space| {
-            let in_space = Colors {
-                space,
-                ..colors.clone()
-            };
-            auto::Survey::new(&in_space, share)
-        };
+        let survey = |space: Space| auto::Survey::new(&colors.clone().taken_as(space), share);
         let is_unsaid =
             options.space.is_none() && options.bands.is_none() && image.metadata.white.is_none();
         if is_unsaid && image.is_rgb() && image.sample_type().is_float() {

@@ -1,16 +1,34 @@
 //! The one error type.
 
 use std::fmt;
+use std::panic::{RefUnwindSafe, UnwindSafe};
+use std::sync::Arc;
 
 /// The result of any call in this crate that can fail.
 pub type Result<T> = std::result::Result<T, Error>;
 
 /// What went wrong, with a message that says what to do about it.
-#[derive(Debug, Clone, PartialEq, Eq)]
+///
+/// The message is complete. Where the system or a decoder failed, that error is also the
+/// [`source`](std::error::Error::source). Errors are equal if their kinds and messages are.
+#[derive(Debug, Clone)]
 pub struct Error {
     kind: ErrorKind,
     message: String,
+    source: Option<Arc<dyn std::error::Error + Send + Sync>>,
 }
+
+impl PartialEq for Error {
+    fn eq(&self, other: &Self) -> bool {
+        self.kind == other.kind && self.message == other.message
+    }
+}
+
+impl Eq for Error {}
+
+// The source is only ever read.
+impl UnwindSafe for Error {}
+impl RefUnwindSafe for Error {}
 
 /// The broad cause of an [`Error`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -38,6 +56,27 @@ impl Error {
         Self {
             kind,
             message: message.to_string(),
+            source: None,
+        }
+    }
+
+    #[cfg(feature = "io")]
+    pub(crate) fn caused_by(
+        self,
+        source: impl Into<Box<dyn std::error::Error + Send + Sync>>,
+    ) -> Self {
+        Self {
+            source: Some(source.into().into()),
+            ..self
+        }
+    }
+
+    /// The same error, with its subject named first.
+    #[cfg(feature = "io")]
+    pub(crate) fn about(self, subject: impl fmt::Display) -> Self {
+        Self {
+            message: format!("{subject}: {}", self.message),
+            ..self
         }
     }
 
@@ -56,7 +95,11 @@ impl fmt::Display for Error {
     }
 }
 
-impl std::error::Error for Error {}
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        Some(self.source.as_deref()?)
+    }
+}
 
 /// Returns an error from the enclosing function unless the condition holds.
 macro_rules! ensure {

@@ -18,7 +18,8 @@
 //!
 //! Each stage can be called alone: [`filter`], [`Modes::smoothed`], [`Modes::labels`],
 //! [`MergeTree`] and [`Regions`]. All run in the caller's rayon pool, and give the same bytes at
-//! any thread count. [`shift`] is mean shift on any points.
+//! any thread count. [`FrameFilter`] works on the borrowed frames of a video, [`Superpixels`] gives
+//! a fixed number of regions of like size, and [`shift`] is mean shift on any points.
 //!
 //! # Features
 //!
@@ -26,6 +27,7 @@
 //! - `avif`, `heic`, `jpeg2000`, `jpegxl`, `tiff-fax`, `tiff-lzma` (default): further formats to
 //!   read, and `io`.
 //! - `gpu`: the climbs on a GPU, chosen by [`Options::device`].
+//! - `ndarray`: a [`Frame`] or [`FrameMut`] from an array view.
 //! - `serde`: serialisation of what [`chunks`] exchanges between processes.
 //! - `cli` (default): the `segment` command, and `io`.
 
@@ -35,6 +37,7 @@ pub mod chunks;
 mod describe;
 mod error;
 mod filter;
+mod frames;
 #[cfg(feature = "io")]
 pub mod io;
 mod kmeans;
@@ -48,12 +51,13 @@ mod simd;
 pub use describe::{Column, Polygon, Regions};
 pub use error::{Error, ErrorKind, Result};
 pub use filter::{Adapter, Device, DeviceUse, Kernel, Modes, Options, Search, Settings, filter};
+pub use frames::FrameFilter;
 pub use progress::Progress;
-pub use raster::{Raster, Sample, SampleType, Space};
+pub use raster::{Frame, FrameMut, Raster, Sample, SampleType, Space};
 #[cfg(feature = "training")]
 #[doc(hidden)]
 pub use regions::objects::training;
-pub use regions::{Border, Labels, Merge, MergeBy, MergeTree};
+pub use regions::{Border, Labels, Merge, MergeBy, MergeTree, Superpixels};
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
@@ -61,16 +65,38 @@ pub use regions::{Border, Labels, Merge, MergeBy, MergeTree};
 struct Manual;
 
 /// Smooths a picture and keeps its edges. The result has the input's type and bands.
+///
+/// ```
+/// let noisy = modeseek::Raster::new(4, 1, 1, [10u8, 12, 200, 202])?;
+/// let smoothed = modeseek::smooth(noisy, &modeseek::Options::new())?;
+/// assert_eq!(smoothed.samples::<u8>().unwrap(), [11, 11, 201, 201]);
+/// # Ok::<(), modeseek::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// As [`filter`].
 pub fn smooth(image: impl Into<Raster>, options: &Options) -> Result<Raster> {
     Ok(filter(image, options)?.smoothed())
 }
 
 /// Finds a picture's regions.
+///
+/// ```
+/// let photo = image::open("samples/coffee.png")?;
+/// let fine = modeseek::segment(photo, &modeseek::Options::new().fast(true))?;
+/// let objects = fine.tree(modeseek::MergeBy::Objects)?.cut_at_count(12)?;
+/// assert_eq!(objects.count(), 12);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+///
+/// # Errors
+///
+/// As [`filter`].
 pub fn segment(image: impl Into<Raster>, options: &Options) -> Result<Segmentation> {
     let modes = filter(image, options)?;
-    let colors = modes.colors();
-    let band_numbers: Vec<usize> = colors.bands.iter().map(|band| band + 1).collect();
-    let regions = Regions::new(&colors.raster, &modes.labels()?)?;
+    let band_numbers: Vec<usize> = modes.colors().bands.iter().map(|band| band + 1).collect();
+    let regions = Regions::new(modes.image(), &modes.labels()?)?;
     Ok(Segmentation {
         regions: regions.with_display_bands(&band_numbers)?,
         modes,
@@ -96,6 +122,10 @@ impl Segmentation {
     }
 
     /// The merge tree over the regions, from which any count of them can be cut.
+    ///
+    /// # Errors
+    ///
+    /// If the options' [`Progress`] is cancelled.
     pub fn tree(&self, by: MergeBy) -> Result<MergeTree> {
         MergeTree::new(&self.modes, self.labels(), by)
     }

@@ -1,20 +1,21 @@
 """Fast mean shift image smoothing, segmentation and clustering.
 
-`smooth` and `segment` work on images in memory, and `modeseek.dask` on chunked arrays. `MeanShift`
-clusters points, and needs scikit-learn.
+`smooth`, `segment`, `superpixels` and `measure` work on images in memory, and `modeseek.dask` on chunked
+arrays. `MeanShift` clusters points, and needs scikit-learn.
 """
 
 from importlib import import_module
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
-from ._images import segment, smooth
+from ._images import measure, segment, smooth, superpixels
+from ._regions import Regions
 from ._segmentation import Segmentation
 
 if TYPE_CHECKING:
     from ._cluster import MeanShift as MeanShift
 
-__all__ = ["Segmentation", "segment", "smooth"]
+__all__ = ["Regions", "Segmentation", "measure", "segment", "smooth", "superpixels"]
 __version__ = version("modeseek")
 
 

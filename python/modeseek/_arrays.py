@@ -30,6 +30,46 @@ class Form:
         return np.ma.masked_array(result, self.hidden.copy(), fill_value=self.fill_value)
 
 
+@dataclass(frozen=True)
+class Source:
+    """A caller's image, as the native side holds it."""
+
+    raster: _native.Raster
+    form: Form
+    has_alpha: bool
+    nodata: float | None
+
+    def to_state(self) -> dict[str, Any]:
+        """Plain arrays and values, for a pickle."""
+        samples, valid = self.raster.arrays()
+        return {
+            "samples": samples,
+            "valid": valid,
+            "has_alpha": self.has_alpha,
+            "nodata": self.nodata,
+            "dtype": self.form.dtype.str,
+            "channel_axis": self.form.channel_axis,
+            "is_masked_array": self.form.hidden is not None,
+            "fill_value": self.form.fill_value,
+        }
+
+    @staticmethod
+    def from_state(state: dict[str, Any]) -> "Source":
+        samples = _native_samples(state["samples"])
+        valid = None if state["valid"] is None else np.ascontiguousarray(state["valid"])
+        axis = state["channel_axis"]
+        shape = samples.shape[:2] if axis is None else np.moveaxis(samples, 2, axis).shape
+        hidden = _hidden(valid, shape, axis) if state["is_masked_array"] and valid is not None else None
+        form = Form(shape, np.dtype(state["dtype"]), axis, hidden, state["fill_value"])
+        raster = _native.Raster(samples, state["has_alpha"], valid, state["nodata"])
+        return Source(raster, form, state["has_alpha"], state["nodata"])
+
+
+def _hidden(valid: NDArray[np.bool_], shape: tuple[int, ...], axis: int | None) -> NDArray[np.bool_]:
+    """The mask of a masked array, which is true in every band where there is no data."""
+    return np.broadcast_to(~valid if axis is None else np.expand_dims(~valid, axis), shape)
+
+
 def band_axis(shape: tuple[int, ...], channel_axis: object) -> int | None:
     """Check an image's shape, and return the axis of its bands, or None if it has none."""
     if len(shape) not in (2, 3):
@@ -64,7 +104,7 @@ def _native_samples(samples: NDArray[Any]) -> NDArray[Any]:
     return np.require(samples, stand_ins.get(dtype.str[1:], dtype.name), ["C", "A"])
 
 
-def to_raster(image: Any, channel_axis: object, mask: Any, nodata: float | None) -> tuple[_native.Raster, Form]:
+def to_source(image: Any, channel_axis: object, mask: Any, nodata: float | None) -> Source:
     # Pillow is optional, and whoever passes one of its images has imported it.
     pillow = sys.modules.get("PIL.Image")
     has_alpha = False
@@ -86,8 +126,9 @@ def to_raster(image: Any, channel_axis: object, mask: Any, nodata: float | None)
         masked_samples = _bands_last(np.ma.getmaskarray(image), axis)
         any_band = np.asarray(masked_samples.any(axis=2))
         valid = ~any_band if valid is None else valid & ~any_band
-        hidden = np.broadcast_to(~valid if axis is None else np.expand_dims(~valid, axis), array.shape)
+        hidden = _hidden(valid, array.shape, axis)
     if valid is not None:
         valid = np.ascontiguousarray(valid)
     raster = _native.Raster(_native_samples(samples), has_alpha, valid, nodata)
-    return raster, Form(array.shape, array.dtype, axis, hidden, getattr(image, "fill_value", None))
+    form = Form(array.shape, array.dtype, axis, hidden, getattr(image, "fill_value", None))
+    return Source(raster, form, has_alpha, nodata)

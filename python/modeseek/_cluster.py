@@ -6,16 +6,13 @@ from typing import Any
 import numpy as np
 from joblib import effective_n_jobs
 from numpy.typing import ArrayLike, NDArray
-from scipy.spatial.distance import cdist
 from sklearn.base import BaseEstimator, ClusterMixin
-from sklearn.metrics import pairwise_distances_argmin
-from sklearn.utils import check_array, check_scalar, gen_batches
+from sklearn.utils import check_array, check_scalar
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from . import _native
 
 _TABLE: dict[str, Any] = {"dtype": np.float64, "order": "C"}
-_DISTANCES_AT_ONCE = 1 << 20
 # The default of `sklearn.cluster.estimate_bandwidth`.
 _BANDWIDTH_QUANTILE = 0.3
 
@@ -42,13 +39,20 @@ class MeanShift(ClusterMixin, BaseEstimator):
         The most steps in a climb, after its first.
     profile
         "flat", "epanechnikov", "biweight", "gaussian" or "truncated_gaussian".
+    label_by
+        "nearest" gives a point the nearest centre, as scikit-learn does. "climb" gives it the one that it
+        climbs to, which follows clusters of unequal size or shape. That takes twice as long, and the fitted
+        estimator keeps the samples for `predict`.
+    approximate
+        Climb on weighted bins a quarter of a bandwidth wide. In a few dimensions, time then grows only
+        linearly with the samples.
 
     Attributes
     ----------
     cluster_centers_
         The modes, with the most weight in reach first.
     labels_
-        The nearest centre of each sample.
+        The centre of each sample.
     n_iter_
         The steps of the longest climb, after its first.
     """
@@ -64,6 +68,8 @@ class MeanShift(ClusterMixin, BaseEstimator):
         n_jobs: int | None = None,
         max_iter: int = 300,
         profile: str = "flat",
+        label_by: str = "nearest",
+        approximate: bool = False,
     ) -> None:
         self.bandwidth = bandwidth
         self.seeds = seeds
@@ -73,6 +79,12 @@ class MeanShift(ClusterMixin, BaseEstimator):
         self.n_jobs = n_jobs
         self.max_iter = max_iter
         self.profile = profile
+        self.label_by = label_by
+        self.approximate = approximate
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Release 0.1.0 pickled none of these.
+        super().__setstate__({"label_by": "nearest", "approximate": False, "_density": None} | state)
 
     def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> "MeanShift":
         """Find the clusters of X, with one weight per sample if given. y is ignored."""
@@ -81,8 +93,12 @@ class MeanShift(ClusterMixin, BaseEstimator):
         check_scalar(self.max_iter, "max_iter", numbers.Integral, min_val=0)
         check_scalar(self.min_bin_freq, "min_bin_freq", numbers.Integral, min_val=1)
         check_scalar(self.profile, "profile", str)
-        threads = 0 if self.n_jobs in (None, -1) else effective_n_jobs(self.n_jobs)
-        samples = (points[weights > 0], weights[weights > 0])
+        check_scalar(self.approximate, "approximate", (bool, np.bool_))
+        if self.label_by not in ("nearest", "climb"):
+            raise ValueError(f"label_by must be 'nearest' or 'climb', not {self.label_by!r}")
+        threads = self._threads()
+        counts = weights > 0
+        samples = (points, weights) if counts.all() else (points[counts], weights[counts])
         if self.bandwidth is None:
             bandwidth = _native.estimate_bandwidth(samples, _BANDWIDTH_QUANTILE, threads)
             if self.profile == "gaussian":
@@ -95,37 +111,33 @@ class MeanShift(ClusterMixin, BaseEstimator):
         elif self.bin_seeding:
             # A frequency of 1 admits any cell with a sample, however light.
             seeds = float(self.min_bin_freq) if self.min_bin_freq > 1 else 0.0
-        centres, steps = _native.mean_shift(samples, bandwidth, self.profile, seeds, self.max_iter + 1, threads)
+        method = (bandwidth, self.profile, self.max_iter + 1, bool(self.approximate))
+        centres, steps = _native.Method(*method, threads).fit(samples, seeds)
 
-        nearest, in_reach, support = _assign(points, weights, centres, bandwidth)
         # Most support first, and ties by coordinates, as scikit-learn orders them.
-        order = np.lexsort([*centres.T[::-1], support])[::-1]
-        self.cluster_centers_ = centres[order]
-        self.labels_ = np.where(in_reach | self.cluster_all, np.argsort(order)[nearest], -1)
+        support = _native.weight_around(samples, centres, bandwidth, threads)
+        self.cluster_centers_ = centres[np.lexsort([*centres.T[::-1], support])[::-1]]
         self.n_iter_ = max(steps - 1, 0)
+        self._density = (method, (samples[0].copy(), samples[1].copy())) if self.label_by == "climb" else None
+        self.labels_ = self._label(points)
+        if not self.cluster_all:
+            nearest = self.cluster_centers_[_native.nearest(points, self.cluster_centers_, threads)]
+            self.labels_[((points - nearest) ** 2).sum(axis=1) > bandwidth**2] = -1
         return self
 
     def predict(self, X: ArrayLike) -> NDArray[np.intp]:
-        """The nearest centre of each sample of X."""
+        """The centre of each sample of X: the nearest, or with label_by="climb" the one that it climbs to."""
         check_is_fitted(self)
-        points = validate_data(self, X, reset=False, **_TABLE)
-        return np.asarray(pairwise_distances_argmin(points, self.cluster_centers_))
+        return self._label(validate_data(self, X, reset=False, **_TABLE))
 
+    def _threads(self) -> int:
+        return 0 if self.n_jobs in (None, -1) else int(effective_n_jobs(self.n_jobs))
 
-def _assign(
-    points: NDArray[np.float64], weights: NDArray[np.float64], centres: NDArray[np.float64], bandwidth: float
-) -> tuple[NDArray[np.intp], NDArray[np.bool_], NDArray[np.float64]]:
-    """Each point's nearest centre and whether any is in reach, and the weight in each centre's reach."""
-    nearest = np.empty(len(points), np.intp)
-    in_reach = np.empty(len(points), bool)
-    support = np.zeros(len(centres))
-    for rows in gen_batches(len(points), 1 + _DISTANCES_AT_ONCE // len(centres)):
-        squares = cdist(centres, points[rows], "sqeuclidean")
-        reaches = squares <= bandwidth**2
-        nearest[rows] = squares.argmin(axis=0)
-        in_reach[rows] = reaches.any(axis=0)
-        support += np.einsum("cp,p->c", reaches, weights[rows])
-    return nearest, in_reach, support
+    def _label(self, points: NDArray[np.float64]) -> NDArray[np.intp]:
+        if self._density is not None:
+            method, samples = self._density
+            points = _native.Method(*method, self._threads()).ends(samples, points)
+        return _native.nearest(points, check_array(self.cluster_centers_, **_TABLE), self._threads())
 
 
 def _weights(sample_weight: ArrayLike | None, count: int) -> NDArray[np.float64]:
@@ -136,4 +148,4 @@ def _weights(sample_weight: ArrayLike | None, count: int) -> NDArray[np.float64]
         raise ValueError(f"sample_weight has shape {weights.shape}, and there are {count} samples")
     if not (np.isfinite(weights) & (weights >= 0)).all() or not weights.any():
         raise ValueError("sample_weight must be finite and not negative, with at least one non-zero weight")
-    return np.broadcast_to(weights, count)
+    return np.full(count, weights)

@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from typing import Any, Literal
 
+import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _native
-from ._advice import advise
-from ._arrays import to_raster
-from ._segmentation import MergeBy, Segmentation, check_cut
+from ._advice import advise, check_count, is_auto
+from ._arrays import Source, to_source
+from ._regions import Regions, labels_of_array, plain
+from ._segmentation import Fine, MergeBy, Segmentation, check_cut
 
 Range = float | Sequence[float] | Literal["auto"] | None
 Space = Literal["auto", "lab", "luv", "raw"]
@@ -20,8 +22,23 @@ _FILTER_OPTIONS = (
 )
 
 
-def _options(arguments: dict[str, Any]) -> _native.Options:
-    return _native.Options({name: arguments.get(name) for name in _FILTER_OPTIONS})
+def _keywords(arguments: dict[str, Any]) -> dict[str, Any]:
+    return {name: arguments.get(name) for name in _FILTER_OPTIONS}
+
+
+def _for_superpixels(keywords: dict[str, Any]) -> dict[str, Any]:
+    """Exact modes give no better superpixels."""
+    return keywords if keywords.get("search") == "kdtree" else keywords | {"fast": True}
+
+
+def _filter(
+    image: ArrayLike, channel_axis: int | None, mask: ArrayLike | None, nodata: float | None, keywords: dict[str, Any]
+) -> tuple[Source, _native.Modes]:
+    options = _native.Options(keywords)
+    source = to_source(image, channel_axis, mask, nodata)
+    modes = _native.Modes(source.raster, options, False)
+    advise(source.form, modes.findings(), keywords)
+    return source, modes
 
 
 def smooth(
@@ -85,11 +102,8 @@ def smooth(
     threads
         How many to use; all cores by default. The result is the same.
     """
-    options = _options(locals())
-    raster, form = to_raster(image, channel_axis, mask, nodata)
-    smoothed, findings = _native.smooth(raster, options)
-    advise(form, findings, range=range, space=space, bands=bands)
-    return form.restore(smoothed)
+    source, modes = _filter(image, channel_axis, mask, nodata, _keywords(locals()))
+    return source.form.restore(modes.smoothed())
 
 
 def segment(
@@ -98,6 +112,8 @@ def segment(
     spatial: float = 8,
     range: Range = "auto",
     min_size: int | Literal["auto"] | None = "auto",
+    superpixels: int | None = None,
+    compactness: float = 1,
     regions: int | None = None,
     merge: float | None = None,
     merge_by: MergeBy = "auto",
@@ -122,12 +138,94 @@ def segment(
     ----------
     min_size
         The smallest region, in pixels. Larger absorbs more detail. "auto" follows the image's size.
+    superpixels, compactness
+        Superpixels in place of the usual fine regions: see `modeseek.superpixels`.
     regions, merge, merge_by, colors
         A cut and a palette to apply at once: see `Segmentation.cut`.
     """
-    options = _options(locals())
+    keywords = _keywords(locals())
     check_cut(regions, merge)
-    raster, form = to_raster(image, channel_axis, mask, nodata)
-    fine, findings = _native.segment(raster, options)
-    advise(form, findings, range=range, space=space, bands=bands)
-    return Segmentation(fine, form, regions, merge, merge_by, colors)
+    if superpixels is not None:
+        if not is_auto(min_size):
+            raise ValueError("give superpixels or min_size, not both")
+        keywords = _for_superpixels(keywords)
+    source, modes = _filter(image, channel_axis, mask, nodata, keywords)
+    if superpixels is None:
+        labels = modes.labels()
+    else:
+        labels = modes.superpixels(superpixels, compactness)
+        check_count("superpixels", superpixels, labels.count(), "pixels with data", stacklevel=2)
+    settled = {name: plain(value) for name, value in keywords.items()} | modes.settings()
+    return Fine(source, settled, labels, modes).cut(regions, merge, merge_by, colors)
+
+
+def superpixels(
+    image: ArrayLike,
+    n: int,
+    *,
+    compactness: float = 1,
+    start_label: int = 1,
+    mask: ArrayLike | None = None,
+    nodata: float | None = None,
+    channel_axis: int | None = -1,
+    **options: Any,
+) -> NDArray[np.intp]:
+    """Exactly `n` connected regions of like size, as an array like that of scikit-image's `slic`.
+
+    There are fewer only if fewer pixels have data, and more only if those form more separate pieces. It takes
+    the parameters of `smooth`, with `fast` always on, and these.
+
+    Parameters
+    ----------
+    compactness
+        How much position counts against colour, from 0.001 to 1000. Larger makes them rounder and more even,
+        and smaller follows edges more closely.
+    start_label
+        The first label, 0 or 1. Pixels with no data get the one before it.
+    """
+    if start_label not in (0, 1):
+        raise ValueError(f"start_label must be 0 or 1, not {start_label!r}")
+    if "min_size" in options:
+        raise TypeError("superpixels have no min_size; n sets their size")
+    _, modes = _filter(image, channel_axis, mask, nodata, _for_superpixels(options))
+    labels = modes.superpixels(n, compactness)
+    check_count("n", n, labels.count(), "pixels with data", stacklevel=2)
+    return np.add(labels.array(), start_label - 1, dtype=np.intp)
+
+
+def measure(
+    image: ArrayLike,
+    labels: ArrayLike,
+    *,
+    background: int = 0,
+    colors: int | None = None,
+    white: float | None = None,
+    nodata: float | None = None,
+    channel_axis: int | None = -1,
+    threads: int | None = None,
+) -> Regions:
+    """Measurements, polygons and pictures for labels from anywhere. `smooth` describes the other parameters.
+
+    Parameters
+    ----------
+    labels
+        Integers, rows by columns. They keep their numbers, which may have gaps, and a region may have
+        several pieces. Results list the regions in ascending order.
+    background
+        The label of the pixels that belong to no region. Pass -1 if the regions count from 0.
+    colors
+        Paint with at most this many colours.
+    """
+    keywords = {"white": white, "threads": threads}
+    source = to_source(image, channel_axis, None, nodata)
+    given = np.asarray(np.ma.filled(labels, background))
+    if given.dtype.kind not in "biu":
+        raise TypeError(f"labels must be integers, not {given.dtype}")
+    size = tuple(length for axis, length in enumerate(source.form.shape) if axis != source.form.channel_axis)
+    if given.shape != size:
+        raise ValueError(f"labels must have the shape {size}, not {given.shape}")
+
+    distinct = np.unique(given)
+    numbers = distinct[distinct != background].astype(np.int64)
+    compact = np.where(given == background, 0, np.searchsorted(numbers, given) + 1)
+    return Regions(source, keywords, labels_of_array(compact, keywords), colors, np.insert(numbers, 0, background))

@@ -1,6 +1,6 @@
 """The result of `segment`."""
 
-import warnings
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
 
@@ -8,7 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
-from ._arrays import Form
+from ._advice import check_count, is_auto
+from ._arrays import Source
+from ._regions import Regions, labels_of_array
 
 MergeBy = Literal["auto", "objects", "color"]
 
@@ -18,26 +20,56 @@ def check_cut(regions: int | None, merge: float | None) -> None:
         raise ValueError("give regions or merge, not both")
 
 
-class Segmentation:
-    """An image's regions, as `segment` and `cut` return them. Each result is computed on first use."""
+@dataclass
+class Fine:
+    """What all cuts of one image share."""
 
-    def __init__(
-        self,
-        fine: _native.Segmentation,
-        form: Form,
-        regions: int | None,
-        merge: float | None,
-        merge_by: MergeBy,
-        colors: int | None,
-    ) -> None:
+    source: Source
+    # With the automatic ones settled.
+    keywords: dict[str, Any]
+    labels: _native.Labels
+    # None after unpickling, until they are needed.
+    known_modes: _native.Modes | None
+    trees: dict[str, _native.Tree] = field(default_factory=dict)
+
+    def filter(self, *, keep_positions: bool = False) -> _native.Modes:
+        return _native.Modes(self.source.raster, _native.Options(self.keywords), keep_positions)
+
+    def modes(self) -> _native.Modes:
+        self.known_modes = self.known_modes or self.filter()
+        return self.known_modes
+
+    def cut(self, regions: int | None, merge: float | None, merge_by: MergeBy, colors: int | None) -> "Segmentation":
+        """Warns at the line that called this method's caller."""
+        if not is_auto(merge_by) and merge_by not in ("objects", "color"):
+            kind = ValueError if isinstance(merge_by, str) else TypeError
+            raise kind(f"merge_by must be auto, objects or color, not {merge_by!r}")
+        labels = self.labels
+        if regions is not None:
+            labels = self._tree(merge_by).cut_at_count(regions)
+            check_count("regions", regions, labels.count(), "fine regions", stacklevel=3)
+        elif merge is not None:
+            labels = self._tree(merge_by).cut_at_strength(merge)
+        return Segmentation(self, labels, merge_by, colors)
+
+    def _tree(self, merge_by: MergeBy) -> _native.Tree:
+        if is_auto(merge_by):
+            merge_by = "color" if self.keywords["space"] == "raw" else "objects"
+        if merge_by not in self.trees:
+            self.trees[merge_by] = self.modes().tree(self.labels, merge_by)
+        return self.trees[merge_by]
+
+
+class Segmentation(Regions):
+    """An image's regions, as `segment` and `cut` return them. Each result is computed on first use.
+
+    It pickles as its image, labels and options. What needs the modes then filters the image again, once.
+    """
+
+    def __init__(self, fine: Fine, labels: _native.Labels, merge_by: MergeBy, colors: int | None) -> None:
+        super().__init__(fine.source, fine.keywords, labels, colors)
         self._fine = fine
-        self._form = form
         self._merge_by = merge_by
-        self._colors = colors
-        self._regions = fine.cut(regions, merge, merge_by, colors)
-        if regions is not None and self.count != regions:
-            limit = "fine regions" if self.count < regions else "separate pieces"
-            warnings.warn(f"regions is {regions}, and the image has {self.count} {limit}", stacklevel=3)
 
     def cut(
         self,
@@ -63,60 +95,41 @@ class Segmentation:
         """
         check_cut(regions, merge)
         colors = self._colors if colors is None else colors
-        return Segmentation(self._fine, self._form, regions, merge, merge_by or self._merge_by, colors)
-
-    @property
-    def count(self) -> int:
-        """The number of regions."""
-        return self._regions.count()
+        return self._fine.cut(regions, merge, merge_by or self._merge_by, colors)
 
     @property
     def settings(self) -> dict[str, Any]:
         """The space, range and min_size that were used. Passing them back gives the same result."""
-        return self._fine.settings()
-
-    @cached_property
-    def labels(self) -> NDArray[np.uint32]:
-        """The region of each pixel, from 1 in order of first pixel. 0 means no data."""
-        return self._regions.labels()
+        keywords = self._keywords
+        return {"space": keywords["space"], "range": list(keywords["range"]), "min_size": keywords["min_size"]}
 
     @cached_property
     def smoothed(self) -> NDArray[Any]:
         """The filtered image, in the input's shape and type."""
-        return self._form.restore(self._fine.smoothed())
+        return self._source.form.restore(self._fine.modes().smoothed())
 
     @cached_property
-    def painted(self) -> NDArray[Any]:
-        """Each region in the mean of its input pixels, in the input's shape and type."""
-        return self._form.restore(self._regions.painted())
+    def positions(self) -> NDArray[np.float32]:
+        """The x and y of each pixel's mode, as rows by columns by 2, with NaN for no data. It filters again."""
+        return self._fine.filter(keep_positions=True).positions()
 
-    @cached_property
-    def outlines(self) -> NDArray[Any]:
-        """The input with the borders between regions drawn on it."""
-        return self._form.restore(self._regions.outlines())
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        is_cut = self._labels is not self._fine.labels
+        # The result is the same on any device, and the reader may have no GPU.
+        state["options"].pop("device", None)
+        return state | {"fine_labels": self._fine.labels.array() if is_cut else None, "merge_by": self._merge_by}
 
-    @cached_property
-    def stats(self) -> dict[str, NDArray[Any]]:
-        """The columns of the command's --stats, one row per region. `pandas.DataFrame` takes it."""
-        return {name: np.asarray(column) for name, column in self._regions.stats().items()}
-
-    @cached_property
-    def adjacency(self) -> NDArray[np.int64]:
-        """One row per pair of neighbours: the lower label, the higher, and the pixel edges they share."""
-        return self._regions.adjacency()
-
-    def polygons(self, simplify: float = 0) -> list[dict[str, Any]]:
-        """One GeoJSON geometry per region, in pixels, with x first. `shapely.geometry.shape` takes each.
-
-        Borders may stray `simplify` pixels, and neighbours still fit exactly.
-        """
-        return [{"type": "Polygon", "coordinates": rings} for rings in self._regions.polygons(simplify)]
-
-    def __reduce__(self) -> str:
-        raise TypeError("a Segmentation cannot be pickled; send its labels or other arrays instead")
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        stored = state["fine_labels"]
+        labels = self._labels if stored is None else labels_of_array(stored, self._keywords)
+        self._fine = Fine(self._source, self._keywords, labels, None)
+        self._merge_by = state["merge_by"]
 
     def __repr__(self) -> str:
         return f"<modeseek.Segmentation of {self.count} regions, {self.settings}>"
 
-    def _repr_png_(self) -> bytes:
-        return self._regions.preview()
+
+# Pickles name the class by its public path, which stays.
+Segmentation.__module__ = "modeseek"

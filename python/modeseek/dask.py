@@ -9,21 +9,27 @@ import zlib
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import accumulate, product
+from operator import getitem
 from typing import Any
 
-import dask
 import dask.array as da
 import numpy as np
+from dask.base import tokenize
+from dask.delayed import Delayed
+from dask.highlevelgraph import HighLevelGraph
 from numpy.typing import NDArray
 
 from . import _native
-from ._advice import NO_PHOTO, is_auto
-from ._arrays import Form, band_axis, check_mask, to_raster
+from ._advice import NO_PHOTO, doubt_axes, is_auto
+from ._arrays import Form, band_axis, check_mask, to_source
 
 __all__ = ["segment", "smooth"]
 
 _Area = list[list[int]]
+# Tasks by their keys.
+_Layer = dict[Any, Any]
 
 
 @dataclass(frozen=True)
@@ -41,8 +47,8 @@ class _Task:
         image = self._assemble(blocks)
         mask = None if masks is None else self._assemble(masks)
         chunk = _native.Chunk(self.shape, self.area)
-        raster, form = to_raster(image, -1, mask, self.nodata)
-        return chunk, raster, form
+        source = to_source(image, -1, mask, self.nodata)
+        return chunk, source.raster, source.form
 
     def _assemble(self, blocks: list[list[NDArray[Any]]]) -> NDArray[Any]:
         """Trims each block first, so that no more than the window is copied."""
@@ -63,53 +69,70 @@ class _Task:
 
 
 class _Grid:
-    """An array with its bands last and whole, and the tasks on its chunks."""
+    """An array with its bands last and whole, and the tasks on its chunks.
+
+    The graph is written out as one layer. A `dask.delayed` for each chunk would merge the graphs of all its
+    inputs, in time that grows with the square of the chunks.
+    """
 
     def __init__(self, image: Any, channel_axis: int | None, mask: Any, nodata: float | None, options: Any) -> None:
         # Bad options fail here, at the call, and not later in a worker.
         _native.Options(options)
         image = da.asanyarray(image)
         self.axis = band_axis(image.shape, channel_axis)
+        for message in doubt_axes(image.shape, self.axis):
+            warnings.warn(message, stacklevel=3)
         image = image[..., None] if self.axis is None else da.moveaxis(image, self.axis, 2)
         # So do a bad sample type and an empty image, for which one pixel or none stands in.
         stand_in = np.zeros((min(image.size, 1), 1, image.shape[2]), image.dtype)
-        to_raster(stand_in, -1, None, nodata)
+        to_source(stand_in, -1, None, nodata)
         nonempty_chunks = [tuple(filter(None, sizes)) for sizes in image.chunks[:2]]
         self.image = image.rechunk([*nonempty_chunks, -1])
         self.shape = image.shape[:2]
         self.nodata = nodata
         self.options = options
         self.edges = [list(accumulate(sizes, initial=0)) for sizes in self.image.chunks[:2]]
-        self.blocks = self.image.to_delayed()[..., 0]
+        self.indices = list(product(*map(range, self.image.numblocks[:2])))
         self.masks = None
         if mask is not None:
             mask = da.asanyarray(mask)
             check_mask(mask, self.shape)
-            self.masks = mask.rechunk(self.image.chunks[:2]).to_delayed()
+            self.masks = mask.rechunk(self.image.chunks[:2])
+
+    def name(self, step: str) -> str:
+        return f"modeseek-{step}-{tokenize(self.image, self.masks, self.nodata, self.options)}"
+
+    def graph(self, name: str, layer: _Layer) -> HighLevelGraph:
+        inputs = [self.image] if self.masks is None else [self.image, self.masks]
+        return HighLevelGraph.from_collections(name, layer, inputs)
 
     def settle(self, *names: str) -> None:
         """Choose the automatic values once, in one pass over the array, if any of `names` is not set."""
         if not any(is_auto(self.options.get(name)) for name in names):
             return
-        surveys = dask.compute(*self.map(_survey, with_surroundings=False))
+        layer = self.map(_survey, self.name("survey"), with_surroundings=False)
+        name = self.name("surveys")
+        surveys = Delayed(name, self.graph(name, layer | {name: (list, list(layer))})).compute()
         settings = _native.settle(surveys, _native.Options(self.options))
         was_left_open = is_auto(self.options.get("space")) and is_auto(self.options.get("bands"))
         if was_left_open and self.image.shape[2] == 3 and settings["space"] == "raw":
             warnings.warn(NO_PHOTO, stacklevel=3)
         self.options = self.options | settings
 
-    def map(self, work: Callable[..., Any], with_surroundings: bool = True) -> list[Any]:
-        """The delayed results of `work` on each chunk, row by row."""
+    def map(self, work: Callable[..., Any], name: str, *band: int, with_surroundings: bool = True) -> _Layer:
+        """The tasks that do `work` on each chunk, row by row. Their keys are `name`, the chunk's index and `band`."""
         options = _native.Options(self.options)
-        results = []
-        for index in product(*map(range, self.blocks.shape)):
+        blocks = [[key for [key] in row] for row in self.image.__dask_keys__()]
+        masks = None if self.masks is None else self.masks.__dask_keys__()
+        layer = {}
+        for index in self.indices:
             area = [edges[at : at + 2] for edges, at in zip(self.edges, index, strict=True)]
             wanted = _native.Chunk(self.shape, area).surroundings(options) if with_surroundings else area
-            near, window = self._cover(wanted)
-            task = dask.delayed(_Task(self.shape, area, self.options, self.nodata, window), traverse=False)
-            masks = None if self.masks is None else self.masks[near].tolist()
-            results.append(dask.delayed(work)(task, self.blocks[near].tolist(), masks))
-        return results
+            (rows, columns), window = self._cover(wanted)
+            task = _Task(self.shape, area, self.options, self.nodata, window)
+            near = [keys and [row[columns] for row in keys[rows]] for keys in (blocks, masks)]
+            layer[(name, *index, *band)] = (partial(work, task), *near)
+        return layer
 
     def _cover(self, area: _Area) -> tuple[tuple[slice, ...], tuple[slice, ...]]:
         """The blocks that cover an area, and where the area lies within them."""
@@ -120,13 +143,6 @@ class _Grid:
             near.append(slice(first, bisect_left(edges, stop)))
             window.append(slice(start - edges[first], stop - edges[first]))
         return tuple(near), tuple(window)
-
-    def stitch(self, chunks: list[Any], dtype: Any, *bands: int) -> da.Array:
-        shapes = product(*self.image.chunks[:2])
-        arrays = [da.from_delayed(c, (*shape, *bands), dtype) for c, shape in zip(chunks, shapes, strict=True)]
-        columns = self.blocks.shape[1]
-        strips = [da.concatenate(arrays[at : at + columns], 1) for at in range(0, len(arrays), columns)]
-        return da.concatenate(strips)
 
 
 def _survey(task: _Task, blocks: Any, masks: Any) -> Any:
@@ -152,11 +168,11 @@ def _parts(task: _Task, blocks: Any, masks: Any) -> tuple[bytes, bytes]:
     return zlib.compress(parts.data, 1), seams
 
 
-def _join(*seams: bytes) -> list[NDArray[np.uint32]]:
+def _join(seams: list[bytes]) -> list[NDArray[np.uint32]]:
     return _native.join(seams)
 
 
-def _label(parts: bytes, table: NDArray[np.uint32], shape: tuple[int, int]) -> NDArray[np.uint32]:
+def _label(shape: tuple[int, ...], parts: bytes, table: NDArray[np.uint32]) -> NDArray[np.uint32]:
     return table[np.frombuffer(zlib.decompress(parts), np.uint32)].reshape(shape)
 
 
@@ -169,7 +185,8 @@ def smooth(
     """
     grid = _Grid(image, channel_axis, mask, nodata, options)
     grid.settle("space", "range")
-    result = grid.stitch(grid.map(_smooth), grid.image.dtype, grid.image.shape[2])
+    name = grid.name("smooth")
+    result = da.Array(grid.graph(name, grid.map(_smooth, name, 0)), name, grid.image.chunks, grid.image.dtype)
     return result[..., 0] if grid.axis is None else da.moveaxis(result, 2, grid.axis)
 
 
@@ -181,12 +198,18 @@ def segment(
     Unless `space`, `range` and `min_size` are all given, the array is read once, at the call, to settle
     them. Computing any label filters every chunk, so store the result and read from there.
     """
-    if cuts := sorted(options.keys() & {"regions", "merge", "merge_by", "colors"}):
+    if cuts := sorted(options.keys() & {"superpixels", "regions", "merge", "merge_by", "colors"}):
         raise TypeError(f"{cuts[0]} needs the whole image in memory; use modeseek.segment")
     grid = _Grid(image, channel_axis, mask, nodata, options)
     grid.settle("space", "range", "min_size")
-    chunks = grid.map(_parts)
-    tables = dask.delayed(_join)(*(chunk[1] for chunk in chunks))
-    shapes = product(*grid.image.chunks[:2])
-    labels = [dask.delayed(_label)(chunks[at][0], tables[at], shape) for at, shape in enumerate(shapes)]
-    return grid.stitch(labels, np.uint32)
+    filtered, parts, seams, tables, table, labels = map(grid.name, "filter parts seams join table labels".split())
+    layer = grid.map(_parts, filtered)
+    layer[tables] = (_join, [(seams, *index) for index in grid.indices])
+    chunks = grid.image.chunks[:2]
+    for number, (index, shape) in enumerate(zip(grid.indices, product(*chunks), strict=True)):
+        # Tasks of their own, so that each worker is sent only what it needs.
+        layer[(parts, *index)] = (getitem, (filtered, *index), 0)
+        layer[(seams, *index)] = (getitem, (filtered, *index), 1)
+        layer[(table, *index)] = (getitem, tables, number)
+        layer[(labels, *index)] = (partial(_label, shape), (parts, *index), (table, *index))
+    return da.Array(grid.graph(labels, layer), labels, chunks, np.uint32)

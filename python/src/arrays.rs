@@ -1,7 +1,9 @@
 //! NumPy arrays to rasters, and back.
 
+use modeseek::Sample;
 use numpy::{
-    Element, PyArray1, PyArrayMethods, PyReadonlyArray2, PyReadonlyArray3, PyUntypedArrayMethods,
+    Element, PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray2, PyReadonlyArray3,
+    PyUntypedArrayMethods,
 };
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
@@ -51,33 +53,47 @@ impl Raster {
         }
         Ok(Self(raster))
     }
+
+    /// The samples and the mask, as they were given.
+    fn arrays<'py>(
+        &self,
+        py: Python<'py>,
+    ) -> PyResult<(Bound<'py, PyAny>, Option<Bound<'py, PyArray2<bool>>>)> {
+        let shape = [self.0.height(), self.0.width()];
+        let mask = self
+            .0
+            .mask()
+            .map(|mask| PyArray1::from_slice(py, mask).reshape(shape));
+        Ok((to_array(py, self.0.clone())?, mask.transpose()?))
+    }
 }
 
 /// Rows, columns and bands, with alpha last.
-pub fn to_array<'py>(py: Python<'py>, raster: &modeseek::Raster) -> PyResult<Bound<'py, PyAny>> {
-    fn of<'py, T: Element + Copy>(
-        py: Python<'py>,
-        raster: &modeseek::Raster,
-        samples: &[T],
-        alpha: Option<&[T]>,
-    ) -> PyResult<Bound<'py, PyAny>> {
-        let flat = match alpha {
-            None => PyArray1::from_slice(py, samples),
-            Some(alpha) => {
-                let pixels = samples.chunks_exact(raster.bands()).zip(alpha);
-                PyArray1::from_iter(
-                    py,
-                    pixels.flat_map(|(pixel, alpha)| pixel.iter().chain([alpha]).copied()),
-                )
+pub fn to_array(py: Python<'_>, raster: modeseek::Raster) -> PyResult<Bound<'_, PyAny>> {
+    fn of<T: Element + Sample>(
+        py: Python<'_>,
+        raster: modeseek::Raster,
+    ) -> PyResult<Bound<'_, PyAny>> {
+        let bands = raster.bands();
+        let shape = [
+            raster.height(),
+            raster.width(),
+            bands + usize::from(raster.alpha::<T>().is_some()),
+        ];
+        let samples = match raster.samples::<T>().zip(raster.alpha::<T>()) {
+            None => raster.into_samples().unwrap_or_default(),
+            Some((samples, alpha)) => {
+                let pixels = samples.chunks_exact(bands).zip(alpha);
+                pixels
+                    .flat_map(|(pixel, alpha)| pixel.iter().chain([alpha]).copied())
+                    .collect()
             }
         };
-        let bands = raster.bands() + usize::from(alpha.is_some());
-        let array = flat.reshape([raster.height(), raster.width(), bands])?;
-        Ok(array.into_any())
+        Ok(PyArray1::from_vec(py, samples).reshape(shape)?.into_any())
     }
     for_each_type!(T => {
-        if let Some(samples) = raster.samples::<T>() {
-            return of(py, raster, samples, raster.alpha());
+        if raster.samples::<T>().is_some() {
+            return of::<T>(py, raster);
         }
     });
     Err(PyTypeError::new_err("NumPy has no such sample type"))

@@ -57,7 +57,7 @@ impl Chunk {
         let smoothed = options.run(py, move |options| {
             Ok(chunk.filter(image, &options)?.smoothed())
         })?;
-        to_array(py, &smoothed)
+        to_array(py, smoothed)
     }
 
     fn parts<'py>(

@@ -2,9 +2,11 @@
 
 mod arrays;
 mod chunks;
-mod images;
+mod labels;
+mod modes;
 mod options;
 mod points;
+mod regions;
 mod run;
 
 #[pyo3::pymodule]
@@ -14,9 +16,13 @@ mod _native {
     #[pymodule_export]
     use super::chunks::{Chunk, join, settle};
     #[pymodule_export]
-    use super::images::{Findings, Regions, Segmentation, segment, smooth};
+    use super::labels::{Labels, Tree};
+    #[pymodule_export]
+    use super::modes::{Findings, Modes};
     #[pymodule_export]
     use super::options::Options;
     #[pymodule_export]
-    use super::points::{estimate_bandwidth, mean_shift};
+    use super::points::{Method, estimate_bandwidth, nearest, weight_around};
+    #[pymodule_export]
+    use super::regions::Regions;
 }

@@ -30,6 +30,8 @@ pub struct Options {
     pub inner: modeseek::Options,
     pub threads: usize,
     white: Option<f64>,
+    /// From 1. Empty if all count.
+    pub bands: Vec<usize>,
 }
 
 impl Options {
@@ -63,6 +65,7 @@ impl Options {
         let mut inner = modeseek::Options::new();
         let mut threads = ALL_CORES;
         let mut white = None;
+        let mut bands = Vec::new();
         for (name, value) in keywords {
             let name: &str = &name.extract::<String>()?;
             let value = &value;
@@ -80,8 +83,14 @@ impl Options {
                 "range" => inner.range(convert(name, value)?),
                 "min_size" => inner.min_size(convert(name, value)?),
                 "space" => word()?.parse().map(|space| inner.space(space)),
-                "bands" if is_list => inner.bands(&convert::<Vec<usize>>(name, value)?),
-                "bands" => inner.bands(&[convert(name, value)?]),
+                "bands" => {
+                    bands = if is_list {
+                        convert(name, value)?
+                    } else {
+                        vec![convert(name, value)?]
+                    };
+                    inner.bands(&bands)
+                }
                 "kernel" => word()?.parse().map(|kernel| inner.kernel(kernel)),
                 "search" => word()?.parse().map(|search| inner.search(search)),
                 "tolerance" => inner.tolerance(convert(name, value)?),
@@ -108,6 +117,7 @@ impl Options {
             inner,
             threads,
             white,
+            bands,
         })
     }
 }

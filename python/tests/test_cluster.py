@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import sklearn.cluster
 from sklearn.datasets import make_blobs
+from sklearn.metrics import adjusted_rand_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import modeseek
@@ -40,3 +41,39 @@ def test_close_modes_are_settled_as_in_scikit_learn(seed):
     ours, theirs = (kind().fit(points) for kind in (modeseek.MeanShift, sklearn.cluster.MeanShift))
     np.testing.assert_allclose(ours.cluster_centers_, theirs.cluster_centers_, atol=1e-6)
     assert (ours.labels_ == theirs.labels_).all() and ours.n_iter_ == theirs.n_iter_
+
+
+def test_predict_gives_the_labels_far_from_zero():
+    times = 1.7e9 + np.random.default_rng(0).normal([0, 6], 1, (200, 2)).reshape(-1, 1)
+    model = modeseek.MeanShift(bandwidth=2).fit(times)
+    np.testing.assert_array_equal(model.predict(times), model.labels_)
+    np.testing.assert_array_equal(model.labels_, abs(times - model.cluster_centers_.T).argmin(1))
+
+
+def test_bin_seeding_parts_blobs_in_many_dimensions():
+    centres = np.array([[-0.4], [0.4]]) * np.ones(128)
+    points, truth = make_blobs(200, centers=centres, cluster_std=0.1, random_state=0)
+    labels = modeseek.MeanShift(bandwidth=3, bin_seeding=True).fit_predict(points)
+    assert adjusted_rand_score(labels, truth) == 1
+
+
+def test_two_repeated_values_are_two_clusters():
+    model = modeseek.MeanShift().fit(np.repeat([[0.0], [1.0]], 50, 0))
+    assert sorted(model.cluster_centers_.ravel()) == [0, 1]
+
+
+def test_a_long_tail_belongs_to_the_mode_that_it_climbs_to():
+    tail = np.sqrt(np.linspace(0, 1, 400)) * -10 + 10
+    points = np.append(tail, np.linspace(12.5, 13, 50))[:, None]
+    by_climb = modeseek.MeanShift(bandwidth=2, label_by="climb").fit(points)
+    assert by_climb.labels_.tolist() == [0] * 400 + [1] * 50
+    assert by_climb.predict([[9.0]]).tolist() == [0]
+    assert modeseek.MeanShift(bandwidth=2).fit(points).predict([[9.0]]).tolist() == [1]
+
+
+@pytest.mark.parametrize("label_by", ["nearest", "climb"])
+def test_the_approximate_mode_agrees_with_the_exact_one(label_by):
+    points, _ = make_blobs(4000, n_features=3, centers=10, center_box=(-20, 20), random_state=0)
+    exact, rough = (modeseek.MeanShift(bandwidth=2.5, label_by=label_by, approximate=way) for way in (False, True))
+    assert adjusted_rand_score(exact.fit_predict(points), rough.fit_predict(points)) > 0.99
+    np.testing.assert_array_equal(rough.predict(points[:99]), rough.labels_[:99])

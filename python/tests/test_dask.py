@@ -59,3 +59,11 @@ def test_a_masked_array_stays_masked():
     image = np.ma.masked_equal(np.array([[-9999, 9, 9], [9, 9, -9999]], "i2"), -9999)
     for result in (modeseek.smooth(image), modeseek.dask.smooth(da.from_array(image, 2)).compute()):
         assert result.tolist() == image.tolist() and result.fill_value == -9999
+
+
+def test_the_graph_grows_with_the_chunks():
+    def tasks(side):
+        image = da.zeros((side * 1000, side * 1000), chunks=1000, dtype="u1")
+        return len(modeseek.dask.segment(image, space="raw", range=5, min_size=9).dask)
+
+    assert tasks(20) < 4.1 * tasks(10)

@@ -155,7 +155,7 @@ def _transparent_pictures():
     yield Image.fromarray(grey.astype("u2") * 257), {"transparency": 0}
 
 
-@pytest.mark.parametrize(("picture", "options"), _transparent_pictures())
+@pytest.mark.parametrize(("picture", "options"), list(_transparent_pictures()))
 def test_a_transparent_colour_is_no_data_as_in_the_command(picture, options, command, tmp_path):
     picture.save(tmp_path / "in.png", **options)
     command("in.png -o out.npy --labels labels.npy")

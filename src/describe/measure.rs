@@ -262,6 +262,19 @@ impl Regions {
             let entries = palette.entries().iter().map(|&entry| entry as i64);
             add("palette", Column::Integers(entries.collect()));
         }
+        if let Some(given) = labels.given_numbers() {
+            add(
+                "given_label",
+                Column::Integers(given.iter().map(|&number| number.into()).collect()),
+            );
+        }
         columns
+    }
+
+    /// Each region's area, and its least and greatest column and row.
+    #[cfg(feature = "io")]
+    pub(crate) fn extents(&self) -> Vec<(u64, [u64; 4])> {
+        let extent = |shape: &Shape| (shape.area as u64, shape.bounds.map(|index| index as u64));
+        shapes(&self.labels).iter().map(extent).collect()
     }
 }

@@ -3,8 +3,11 @@
 //! Every axis has the same unit, 1/256 of a radius or a little less. Sums of whole numbers do not
 //! depend on the order of addition, so every back end and thread count gives the same modes.
 
+use rayon::prelude::*;
+
 use super::settings::Settings;
-use crate::raster::{Colors, Rect, round};
+use crate::raster::{Colors, Space, Stored, round};
+use crate::simd;
 
 const LEAST_UNITS_PER_RADIUS: f64 = 256.0;
 /// A radius is under this many units: the pitch is rounded up by less than one, and a radius has at
@@ -15,17 +18,19 @@ const LARGEST: f64 = 1e300;
 
 /// An image, and the units in which the filter sees it. Colours are converted as they are read.
 #[derive(Debug, Clone)]
-pub(super) struct Lattice {
-    colors: Colors,
+pub(super) struct Lattice<'a> {
+    colors: Colors<'a>,
     pitch: i32,
     radius: f64,
     /// Units per unit of colour, for each channel.
     scales: Vec<f64>,
+    /// The converted colours if they are kept, row by row and within a row channel by channel.
+    kept: Option<&'a [i16]>,
 }
 
-impl Lattice {
+impl<'a> Lattice<'a> {
     /// `spatial` is the radius in pixels.
-    pub fn new(colors: Colors, settings: &Settings, spatial: f64) -> Self {
+    pub fn new(colors: Colors<'a>, settings: &Settings, spatial: f64) -> Self {
         let pitch = (LEAST_UNITS_PER_RADIUS / spatial).ceil();
         let radius = pitch * spatial;
         let scale = |channel: usize| (radius / settings.range_of(channel)).min(LARGEST);
@@ -35,23 +40,50 @@ impl Lattice {
             pitch: pitch as i32,
             radius,
             scales,
+            kept: None,
         }
     }
 
-    pub fn crop(self, area: &Rect) -> Self {
+    /// Converts Lab or Luv once, into `memory`, if it fits 16 bits. Else each pixel is converted
+    /// about three times: for its block, for the margins of others, and for the result.
+    pub fn keeping_colors(self, memory: &'a mut Vec<i16>) -> Self {
+        /// No coordinate of an sRGB colour is larger.
+        const LARGEST_COORDINATE: f64 = 180.0;
+        if self.colors.space == Space::Raw || LARGEST_COORDINATE * self.scales[0] > i16::MAX.into()
+        {
+            return self;
+        }
+        let [width, height] = self.size();
+        let row_len = width * self.channels();
+        memory.resize(row_len * height, 0);
+        let keep_row = |colors: &mut Vec<f64>, (y, row): (usize, &mut [i16])| {
+            simd::widened(
+                simd::level(),
+                #[inline(always)]
+                || {
+                    self.colors.read(0, y, colors);
+                    let scale = self.scales[0];
+                    for (kept, color) in row.iter_mut().zip(colors.iter()) {
+                        *kept = i16::nearest(color * scale);
+                    }
+                },
+            );
+        };
+        let rows = memory.par_chunks_mut(row_len).enumerate();
+        rows.for_each_init(|| vec![0.0; row_len], keep_row);
         Self {
-            colors: self.colors.crop(area),
+            kept: Some(memory),
             ..self
         }
     }
 
-    pub fn colors(&self) -> &Colors {
+    pub fn colors(&self) -> &Colors<'a> {
         &self.colors
     }
 
     /// The image's width and height.
     pub fn size(&self) -> [usize; 2] {
-        [self.colors.raster.width(), self.colors.raster.height()]
+        [self.colors.width(), self.colors.height()]
     }
 
     pub fn channels(&self) -> usize {
@@ -76,14 +108,14 @@ impl Lattice {
     /// Which pixels of row `y` have data, from column `x` on. `None` if all do.
     #[inline(always)]
     pub fn validity(&self, x: usize, y: usize) -> Option<&[bool]> {
-        let width = self.colors.raster.width();
+        let width = self.colors.width();
         let valid = self.colors.valid.as_ref()?;
         Some(&valid[y * width + x..(y + 1) * width])
     }
 
     #[inline(always)]
     pub fn has_data(&self, x: usize, y: usize) -> bool {
-        self.colors.is_valid(y * self.colors.raster.width() + x)
+        self.colors.is_valid(y * self.colors.width() + x)
     }
 
     /// Fills `out` with the colours of row `y` from column `x` on, as whole numbers: all of one
@@ -91,10 +123,20 @@ impl Lattice {
     #[inline(always)]
     pub fn read(&self, x: usize, y: usize, out: &mut [f64]) {
         let len = out.len() / self.channels();
-        self.colors.read(y * self.colors.raster.width() + x, out);
-        for (values, &scale) in out.chunks_exact_mut(len).zip(&self.scales) {
-            for value in values.iter_mut() {
-                *value = round((*value * scale).clamp(-LARGEST, LARGEST));
+        if self.kept.is_none() {
+            self.colors.read(x, y, out);
+        }
+        for (channel, values) in out.chunks_exact_mut(len).enumerate() {
+            if let Some(kept) = self.kept {
+                let start = (y * self.channels() + channel) * self.colors.width() + x;
+                for (value, &units) in values.iter_mut().zip(&kept[start..]) {
+                    *value = units.into();
+                }
+            } else {
+                let scale = self.scales[channel];
+                for value in values.iter_mut() {
+                    *value = round((*value * scale).clamp(-LARGEST, LARGEST));
+                }
             }
             if let Some(valid) = self.validity(x, y) {
                 for (value, &is_valid) in values.iter_mut().zip(valid) {

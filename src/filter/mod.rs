@@ -7,17 +7,22 @@ pub(crate) mod auto;
 mod device;
 mod engine;
 mod fast;
+mod field;
 mod lattice;
 mod modes;
 mod options;
 mod settings;
 mod shifts;
+mod smooth;
 #[cfg(test)]
 mod tests;
+
+use std::sync::Arc;
 
 use rayon::prelude::*;
 
 pub use device::{Adapter, Device, DeviceUse};
+pub(crate) use field::ModeField;
 pub use modes::Modes;
 pub use options::{Kernel, Options, Search};
 pub use settings::Settings;
@@ -28,11 +33,13 @@ use crate::simd;
 use engine::{Backend, Effort, Engine, Grid, Offload, Pace, Spec, TILE_SIDE};
 use fast::Fast;
 use lattice::Lattice;
-use shifts::{ModeBlock, Shifts};
+use shifts::{ModeBlock, Planes, Shifts};
 
 /// A block's side in radii. Its margin, which is converted once more for each block, is then a
 /// small part.
 const RADII_PER_BLOCK: f64 = 32.0;
+/// With few climbs, the margin weighs more.
+const RADII_PER_FAST_BLOCK: f64 = 72.0;
 /// A smaller block has too few tiles to share out, and a larger one takes too much memory.
 const BLOCK_SIDES: [usize; 2] = [256, 1024];
 /// A block of many channels is smaller, so that it holds about this many values at most.
@@ -42,6 +49,14 @@ const MOST_BLOCK_VALUES: usize = 1 << 23;
 ///
 /// This is the first stage of [`smooth`](crate::smooth) and [`segment`](crate::segment), and by far
 /// the longest. It runs in the caller's rayon pool.
+///
+/// ```
+/// let image = modeseek::Raster::new(4, 1, 1, [10u8, 12, 200, 202])?;
+/// let modes = modeseek::filter(image, &modeseek::Options::new())?;
+/// assert_eq!(modes.smoothed().samples::<u8>().unwrap(), [11, 11, 201, 201]);
+/// assert_eq!(modes.labels()?.as_slice(), [1, 1, 2, 2]);
+/// # Ok::<(), modeseek::Error>(())
+/// ```
 ///
 /// # Errors
 ///
@@ -64,31 +79,36 @@ pub(crate) fn filter_area(
     origin: [usize; 2],
     options: &Options,
 ) -> Result<Modes> {
-    ensure!(
-        !options.fast || options.search == Search::Window,
-        InvalidOption,
-        "fast needs the window search; leave out one of the two"
-    );
-    ensure!(
-        options.device != Device::Gpu || options.search == Search::Window,
-        InvalidOption,
-        "device gpu needs the window search; leave out one of the two"
-    );
-    let (backend, offload) = match options.search {
-        Search::Window => (
-            Backend::Vector(simd::level()),
-            Offload::open(options.device)?,
-        ),
-        Search::KdTree => (Backend::KdTree, Offload::default()),
-    };
-    Run {
-        options,
-        origin,
-        backend,
-        offload,
-        block_side: None,
+    Run::new(options, origin)?.filter(image, area)
+}
+
+/// The filter's memory, for one image after another.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Workspace {
+    colors: Vec<i16>,
+    shifts: Shifts,
+}
+
+impl Workspace {
+    pub fn filter<'a>(
+        &'a mut self,
+        colors: Colors<'a>,
+        settings: &'a Settings,
+        options: &Options,
+    ) -> Result<ModeField<'a>> {
+        let whole = Rect {
+            columns: 0..colors.width(),
+            rows: 0..colors.height(),
+        };
+        let lattice =
+            Lattice::new(colors, settings, options.spatial).keeping_colors(&mut self.colors);
+        Run::new(options, [0, 0])?.climb(&lattice, &whole, &mut self.shifts)?;
+        Ok(ModeField {
+            lattice,
+            settings,
+            shifts: &self.shifts,
+        })
     }
-    .filter(image, area)
 }
 
 /// How many pixels away a sample can still affect a pixel's mode.
@@ -103,11 +123,16 @@ pub(crate) fn margin(options: &Options) -> usize {
     (climb.ceil() as usize).saturating_add(to_leaders)
 }
 
-fn block_side(engine: &Engine, spatial: f64) -> usize {
+fn block_side(engine: &Engine, options: &Options) -> usize {
     let [least, most] = BLOCK_SIDES;
     let for_channels = (MOST_BLOCK_VALUES / engine.lattice.channels()).isqrt();
     let Some(most_values) = engine.offload.most_values() else {
-        let side = ((RADII_PER_BLOCK * spatial) as usize).clamp(least, most);
+        let radii = if options.fast {
+            RADII_PER_FAST_BLOCK
+        } else {
+            RADII_PER_BLOCK
+        };
+        let side = ((radii * options.spatial) as usize).clamp(least, most);
         return side.min(for_channels).next_multiple_of(TILE_SIDE);
     };
     // A GPU needs many climbs at a time, so it gets the largest block that fits. If none does, all
@@ -130,12 +155,67 @@ struct Run<'a> {
     block_side: Option<usize>,
 }
 
-impl Run<'_> {
+impl<'a> Run<'a> {
+    fn new(options: &'a Options, origin: [usize; 2]) -> Result<Self> {
+        ensure!(
+            !options.fast || options.search == Search::Window,
+            InvalidOption,
+            "fast needs the window search; leave out one of the two"
+        );
+        ensure!(
+            options.device != Device::Gpu || options.search == Search::Window,
+            InvalidOption,
+            "device gpu needs the window search; leave out one of the two"
+        );
+        let (backend, offload) = match options.search {
+            Search::Window => (
+                Backend::Vector(simd::level()),
+                Offload::open(options.device)?,
+            ),
+            Search::KdTree => (Backend::KdTree, Offload::default()),
+        };
+        Ok(Self {
+            options,
+            origin,
+            backend,
+            offload,
+            block_side: None,
+        })
+    }
+
     fn filter(&self, image: Raster, area: &Rect) -> Result<Modes> {
         let options = self.options;
-        let colors = Colors::new(image, options.space, options.bands.as_deref())?;
+        let colors = Colors::new(&image, options.space, options.bands.as_deref())?;
         let settings = Settings::new(&colors, options)?;
         let lattice = Lattice::new(colors, &settings, options.spatial);
+        let mut shifts = Shifts::default();
+        let efforts = self.climb(&lattice, area, &mut shifts)?;
+
+        let colors = lattice.colors();
+        let cut = |valid: &Arc<Vec<bool>>| {
+            let is_whole = area.pixels() == valid.len();
+            if is_whole {
+                valid.clone()
+            } else {
+                Arc::new(area.cut(valid, lattice.size()))
+            }
+        };
+        Ok(Modes {
+            image: image.crop(area),
+            bands: colors.bands.clone(),
+            valid: colors.valid.as_ref().map(cut),
+            spatial: options.spatial,
+            settings,
+            shifts,
+            steps: efforts.iter().map(|effort| effort.steps).sum(),
+            device_use: self.device_use(&efforts),
+            progress: options.progress.clone(),
+        })
+    }
+
+    /// Fills `shifts` for the pixels of `area`, and returns what each block took.
+    fn climb(&self, lattice: &Lattice, area: &Rect, shifts: &mut Shifts) -> Result<Vec<Effort>> {
+        let options = self.options;
         let fast = Fast::new(options, self.origin);
         let plain = Pace {
             stretch: Pace::PLAIN,
@@ -143,9 +223,9 @@ impl Run<'_> {
             max_steps: options.max_steps,
         };
         let engine = Engine {
-            lattice: &lattice,
+            lattice,
             spec: Spec::new(
-                &lattice,
+                lattice,
                 options.kernel,
                 if options.fast {
                     fast::hasten(plain)
@@ -172,18 +252,14 @@ impl Run<'_> {
         };
         let side = self
             .block_side
-            .unwrap_or_else(|| block_side(&engine, options.spatial));
-        let mut shifts = Shifts::new(area, lattice.channels(), side);
+            .unwrap_or_else(|| block_side(&engine, options));
+        let planes = Planes {
+            channels: lattice.channels(),
+            has_positions: options.keeps_positions,
+        };
+        shifts.reset(area, planes, side);
         let blocks = shifts.blocks(area).into_par_iter().with_max_len(1);
-        let efforts: Vec<Effort> = blocks.map(of_block).collect::<Result<_>>()?;
-        Ok(Modes::new(
-            lattice.crop(area),
-            settings,
-            shifts,
-            efforts.iter().map(|effort| effort.steps).sum(),
-            self.device_use(&efforts),
-            options.progress.clone(),
-        ))
+        blocks.map(of_block).collect()
     }
 
     /// From each block's effort. One where nothing climbed counts for neither device.

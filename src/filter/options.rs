@@ -1,6 +1,7 @@
 //! What the caller may choose, checked as it is set.
 
 use super::device::Device;
+use super::settings::Settings;
 use crate::error::{Result, ensure};
 use crate::names::names;
 use crate::progress::Progress;
@@ -65,6 +66,7 @@ pub struct Options {
     pub(crate) tolerance: f64,
     pub(crate) max_steps: usize,
     pub(crate) fast: bool,
+    pub(crate) keeps_positions: bool,
     pub(crate) device: Device,
     pub(crate) progress: Progress,
 }
@@ -82,6 +84,7 @@ impl Default for Options {
             tolerance: 0.02,
             max_steps: 100,
             fast: false,
+            keeps_positions: false,
             device: Device::default(),
             progress: Progress::new(),
         }
@@ -96,6 +99,10 @@ impl Options {
 
     /// The reach in pixels, from 1 to 256; 8 by default. Larger smooths more widely and takes
     /// longer.
+    ///
+    /// # Errors
+    ///
+    /// If it is out of that range.
     pub fn spatial(self, pixels: f64) -> Result<Self> {
         ensure!(
             (1.0..=256.0).contains(&pixels),
@@ -110,11 +117,19 @@ impl Options {
 
     /// The reach in colour: ΔE in Lab and Luv, the samples' own units in raw. Larger joins colours
     /// that differ more. By default it follows the picture's contrast and noise.
+    ///
+    /// # Errors
+    ///
+    /// If it is not positive and finite.
     pub fn range(self, range: f64) -> Result<Self> {
         self.range_per_band(&[range])
     }
 
     /// A [`range`](Self::range) for each band that counts, in [`Space::Raw`].
+    ///
+    /// # Errors
+    ///
+    /// If there is none, or one is not positive and finite.
     pub fn range_per_band(self, ranges: &[f64]) -> Result<Self> {
         ensure!(
             !ranges.is_empty(),
@@ -136,6 +151,10 @@ impl Options {
 
     /// The smallest region, in pixels. Larger absorbs more detail. By default it follows the
     /// picture's size.
+    ///
+    /// # Errors
+    ///
+    /// If it is 0.
     pub fn min_size(self, pixels: usize) -> Result<Self> {
         ensure!(
             pixels > 0,
@@ -160,6 +179,10 @@ impl Options {
 
     /// The bands that count, numbered from 1. The others are not smoothed, but are painted and
     /// measured.
+    ///
+    /// # Errors
+    ///
+    /// If there are none, or one is 0 or comes twice.
     pub fn bands(self, bands: &[usize]) -> Result<Self> {
         let distinct: std::collections::HashSet<_> = bands.iter().collect();
         ensure!(
@@ -185,6 +208,10 @@ impl Options {
 
     /// A climb stops after a step shorter than this many radii; 0.02 by default. Larger stops
     /// sooner.
+    ///
+    /// # Errors
+    ///
+    /// If it is negative or not finite.
     pub fn tolerance(self, radii: f64) -> Result<Self> {
         ensure!(
             radii >= 0.0 && radii.is_finite(),
@@ -212,12 +239,42 @@ impl Options {
         Self { fast, ..self }
     }
 
+    /// Keeps where each mode lies, for [`Modes::positions`](crate::Modes::positions). That takes four
+    /// more bytes for each pixel.
+    pub fn keep_positions(self, keep: bool) -> Self {
+        Self {
+            keeps_positions: keep,
+            ..self
+        }
+    }
+
+    /// Sets the space, the range and the minimum size to those that were chosen for a picture.
+    ///
+    /// ```
+    /// use modeseek::{Options, Raster, filter};
+    ///
+    /// let first = filter(Raster::new(3, 1, 1, [0u16, 500, 900])?, &Options::new())?;
+    /// let alike = Options::new().settings(first.settings());
+    /// let second = filter(Raster::new(2, 1, 1, [7u16, 8])?, &alike)?;
+    /// assert_eq!(second.settings(), first.settings());
+    /// # Ok::<(), modeseek::Error>(())
+    /// ```
+    pub fn settings(self, settings: &Settings) -> Self {
+        Self {
+            space: Some(settings.space),
+            range: Some(settings.range.clone()),
+            min_size: Some(settings.min_size),
+            ..self
+        }
+    }
+
     /// Where the climbs run; the processor by default. A GPU needs [`Search::Window`].
     pub fn device(self, device: Device) -> Self {
         Self { device, ..self }
     }
 
-    /// A handle through which another thread can watch or cancel the call.
+    /// A handle through which another thread can watch or cancel the call. Later calls on its
+    /// result heed it too, unless they are given a handle of their own.
     pub fn progress(self, progress: Progress) -> Self {
         Self { progress, ..self }
     }

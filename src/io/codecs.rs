@@ -8,7 +8,7 @@ use image::codecs::pnm::{PnmDecoder, PnmSubtype};
 use image::codecs::{gif::GifDecoder, png::PngDecoder, webp::WebPDecoder};
 use image::{AnimationDecoder, DynamicImage, Frames, ImageDecoder, Limits};
 
-use super::errors::{cut_short, failed, refused, unsupported};
+use super::errors::{cut_short, io_failure, refused, unsupported};
 use super::notes::{Decoded, Notes};
 use super::png_chunks::Chunks;
 use super::request::Request;
@@ -28,8 +28,8 @@ fn admit(decoder: &mut impl ImageDecoder, request: &Request) -> Result<Option<Ve
 
 /// Also rewinds.
 fn length(source: &mut impl Seek) -> Result<u64> {
-    let length = source.seek(SeekFrom::End(0)).map_err(failed)?;
-    source.rewind().map_err(failed)?;
+    let length = source.seek(SeekFrom::End(0)).map_err(io_failure)?;
+    source.rewind().map_err(io_failure)?;
     Ok(length)
 }
 
@@ -71,7 +71,7 @@ pub(super) fn embedded_notes(decoder: &mut impl ImageDecoder) -> Notes {
 
 pub(super) fn read_png(mut source: impl BufRead + Seek, request: &mut Request) -> Result<Decoded> {
     const APPLE_CHUNK: &[u8] = b"CgBI";
-    if source.fill_buf().map_err(failed)?.get(12..16) == Some(APPLE_CHUNK) {
+    if source.fill_buf().map_err(io_failure)?.get(12..16) == Some(APPLE_CHUNK) {
         return Err(unsupported("Apple's CgBI variant of PNG"));
     }
     let chunks = Chunks::read(&mut source);
@@ -111,7 +111,7 @@ pub(super) fn read_bmp(mut source: impl BufRead + Seek, request: &mut Request) -
     const RUN_LENGTHS: [u32; 2] = [1, 2];
 
     let length = length(&mut source)?;
-    let head = source.fill_buf().map_err(failed)?;
+    let head = source.fill_buf().map_err(io_failure)?;
     let field = |offset: usize| Some(u32::from_le_bytes(*head.get(offset..)?.first_chunk()?));
     let field = |offset| field(offset).filter(|_| field(14) >= Some(WINDOWS_HEADER_BYTES));
     let is_compressed = field(30).is_some_and(|method| RUN_LENGTHS.contains(&method));

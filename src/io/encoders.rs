@@ -10,7 +10,7 @@ use image::codecs::pnm::{GraymapHeader, PixmapHeader, PnmEncoder, PnmHeader, Sam
 use image::codecs::webp::WebPEncoder;
 use image::{ExtendedColorType as Color, ImageEncoder};
 
-use super::errors::failed;
+use super::errors::{failed, io_failure};
 use super::format::Format;
 use super::notes::{ARTIST, COPYRIGHT, SOFTWARE};
 use super::tiff::exif_bytes;
@@ -54,11 +54,13 @@ fn channels(image: &Raster) -> usize {
 
 fn encode_with_notes(mut encoder: impl ImageEncoder, image: &Raster) -> Result<()> {
     if let Some(profile) = &image.metadata.profile {
-        encoder.set_icc_profile(profile.to_vec()).map_err(failed)?;
+        encoder
+            .set_icc_profile(profile.to_vec())
+            .map_err(io_failure)?;
     }
     encoder
         .set_exif_metadata(exif_bytes(&image.metadata)?)
-        .map_err(failed)?;
+        .map_err(io_failure)?;
     encode_pixels(encoder, image)
 }
 
@@ -72,7 +74,7 @@ fn encode_pixels(encoder: impl ImageEncoder, image: &Raster) -> Result<()> {
     let color = colors[channels(image) - 1];
     encoder
         .write_image(bytes, image.width() as u32, image.height() as u32, color)
-        .map_err(failed)
+        .map_err(io_failure)
 }
 
 /// The image crate's encoder writes neither text nor a resolution.
@@ -96,26 +98,26 @@ fn encode_png(out: impl Write, image: &Raster) -> Result<()> {
         info.exif_metadata = Some(exif_bytes(metadata)?.into());
     }
 
-    let mut encoder = png::Encoder::with_info(out, info).map_err(failed)?;
+    let mut encoder = png::Encoder::with_info(out, info).map_err(io_failure)?;
     // Higher levels take eight times as long, for half the size.
     encoder.set_compression(png::Compression::Fast);
     encoder.set_filter(png::Filter::Adaptive);
     encoder
         .add_text_chunk("Software".into(), SOFTWARE.into())
-        .map_err(failed)?;
+        .map_err(io_failure)?;
     // Many viewers show a PNG's own keywords, and not its EXIF.
     for (keyword, code) in [("Author", ARTIST), ("Copyright", COPYRIGHT)] {
         if let Some(text) = metadata.credits.get(&code) {
             encoder
                 .add_itxt_chunk(keyword.into(), text.clone())
-                .map_err(failed)?;
+                .map_err(io_failure)?;
         }
     }
-    let mut writer = encoder.write_header().map_err(failed)?;
+    let mut writer = encoder.write_header().map_err(io_failure)?;
     writer
         .write_image_data(&bytes)
         .and_then(|()| writer.finish())
-        .map_err(failed)
+        .map_err(io_failure)
 }
 
 /// Both counts rounded, if they fit the type and are not 0.

@@ -12,6 +12,17 @@ pub(super) fn failed(cause: impl Display) -> Error {
     Error::new(ErrorKind::Io, cause)
 }
 
+/// The system or an encoder failed.
+pub(super) fn io_failure(cause: impl std::error::Error + Send + Sync + 'static) -> Error {
+    failed(&cause).caused_by(cause)
+}
+
+/// A decoder found that the file breaks its format's rules.
+pub(super) fn undecodable(cause: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Error {
+    let cause = cause.into();
+    damaged(&cause).caused_by(cause)
+}
+
 /// The file breaks its format's rules.
 pub(super) fn damaged(cause: impl Display) -> Error {
     let cause = cause.to_string();
@@ -49,7 +60,7 @@ pub(super) fn refused(error: ImageError) -> Error {
         ImageError::IoError(error) if error.kind() == std::io::ErrorKind::UnexpectedEof => {
             cut_short()
         }
-        error => damaged(error),
+        error => undecodable(error),
     }
 }
 
@@ -58,6 +69,6 @@ fn format_name(error: &UnsupportedError) -> String {
 }
 
 /// The same error, with the file named first.
-pub(super) fn in_file(path: &Path, error: &Error) -> Error {
-    Error::new(error.kind(), format_args!("{}: {error}", path.display()))
+pub(super) fn in_file(path: &Path, error: Error) -> Error {
+    error.about(path.display())
 }

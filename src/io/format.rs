@@ -37,6 +37,7 @@ pub(super) enum Format {
     Json,
     Svg,
     GeoJson,
+    Coco,
 }
 
 impl Content {
@@ -58,7 +59,7 @@ impl Content {
                 ("npy", Npy),
             ],
             Self::Stats => &[("csv", Csv), ("json", Json)],
-            Self::Polygons => &[("svg", Svg), ("geojson", GeoJson)],
+            Self::Polygons => &[("svg", Svg), ("geojson", GeoJson), ("json", Coco)],
             Self::Labels => &[("png", Png), ("tif", Tiff), ("tiff", Tiff), ("npy", Npy)],
         }
     }

@@ -7,7 +7,7 @@ use zune_jpeg::JpegDecoder;
 use zune_jpeg::errors::DecodeErrors;
 use zune_jpeg::zune_core::{bytestream::ZCursor, colorspace::ColorSpace, options::DecoderOptions};
 
-use super::errors::{cut_short, damaged, failed, unsupported};
+use super::errors::{cut_short, io_failure, undecodable, unsupported};
 use super::notes::{Decoded, Notes};
 use super::request::Request;
 use super::tiff::exif_notes;
@@ -25,7 +25,7 @@ const MOST_PIXELS_PER_BYTE: usize = 8 * 64;
 
 pub(super) fn read(mut source: impl Read, request: &mut Request) -> Result<Decoded> {
     let mut bytes = Vec::new();
-    source.read_to_end(&mut bytes).map_err(failed)?;
+    source.read_to_end(&mut bytes).map_err(io_failure)?;
     let stream = Stream::new(bytes)?;
     let [width, height] = stream.size;
     let space = match stream.space {
@@ -113,7 +113,7 @@ fn options() -> DecoderOptions {
 fn refused(error: DecodeErrors) -> Error {
     match error {
         DecodeErrors::ExhaustedData => cut_short(),
-        error => damaged(error),
+        error => undecodable(error),
     }
 }
 

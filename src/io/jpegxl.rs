@@ -5,7 +5,7 @@ use std::io::Read;
 use jxl_oxide::image::BitDepth;
 use jxl_oxide::{AllocTracker, AuxBoxData, ExtraChannelType, JxlImage, JxlThreadPool, Render};
 
-use super::errors::{cut_short, damaged};
+use super::errors::{cut_short, undecodable};
 use super::notes::{Decoded, Notes};
 use super::profiles::{HDR_WARNING, SRGB_PRIMARIES, SRGB_TRANSFER};
 use super::request::Request;
@@ -32,7 +32,7 @@ pub(super) fn read(source: impl Read, request: &mut Request) -> Result<Decoded> 
             usize::try_from(budget).unwrap_or(usize::MAX),
         ))
         .read(source)
-        .map_err(damaged)?;
+        .map_err(undecodable)?;
     let format = file.pixel_format();
     request.admit(
         file.width() as usize,
@@ -52,7 +52,7 @@ pub(super) fn read(source: impl Read, request: &mut Request) -> Result<Decoded> 
         request.warn(HDR_WARNING);
     }
 
-    let render = file.render_frame(page).map_err(damaged)?;
+    let render = file.render_frame(page).map_err(undecodable)?;
     let mut image = raster(
         &render,
         metadata.bit_depth,

@@ -2,6 +2,7 @@
 //!
 //! A message that suggests a setting names the [`Reader`]'s method for it, in backticks.
 
+mod coco;
 mod codecs;
 mod crs;
 mod encoders;

@@ -7,26 +7,18 @@ use npyz::{
     WriterBuilder,
 };
 
-use super::errors::{damaged, failed};
+use super::errors::{io_failure, undecodable};
 use super::request::Request;
 use crate::error::{Error, Result};
 use crate::raster::{Raster, Samples, Stored};
 
-/// An array with at most this many rows, and more bands, probably has its bands first.
-const USUAL_BANDS: usize = 4;
-
 /// Reads an array of rows and columns, or of rows, columns and bands.
 pub(super) fn read(source: impl Read, request: &mut Request) -> Result<Raster> {
-    let file = NpyFile::new(source).map_err(damaged)?;
+    let file = NpyFile::new(source).map_err(undecodable)?;
     let shape = image_shape(file.shape())?;
     let [height, width, bands] = shape;
     request.admit(width, height, bands)?;
     request.pick_page(1)?;
-    if height <= USUAL_BANDS && bands > USUAL_BANDS {
-        request.warn(format!(
-            "read as {height} rows of {bands} bands; if the bands come first, move them last"
-        ));
-    }
     Raster::from_samples(width, height, bands, samples(file, shape)?)
 }
 
@@ -88,9 +80,11 @@ fn values<S: Deserialize, T: Stored>(
     convert: fn(S) -> T,
 ) -> Result<Samples> {
     let order = file.order();
-    let stored = file.data().map_err(damaged)?;
+    let stored = file.data().map_err(undecodable)?;
     let converted = stored.map(|value| value.map(convert));
-    let values: Vec<T> = converted.collect::<std::io::Result<_>>().map_err(damaged)?;
+    let values: Vec<T> = converted
+        .collect::<std::io::Result<_>>()
+        .map_err(undecodable)?;
     if order == Order::C {
         return Ok(T::wrap(values));
     }
@@ -115,9 +109,9 @@ pub(super) fn write<T: AutoSerialize + Copy>(
     let options = WriteOptions::new()
         .default_dtype()
         .shape(&shape.map(|len| len as u64)[..axes]);
-    let mut writer = options.writer(out).begin_nd().map_err(failed)?;
+    let mut writer = options.writer(out).begin_nd().map_err(io_failure)?;
     writer
         .extend(values.iter().copied())
         .and_then(|()| writer.finish())
-        .map_err(failed)
+        .map_err(io_failure)
 }

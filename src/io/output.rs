@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::errors::in_file;
 use super::format::{Content, Format};
 use super::picture::Fit;
-use super::{npy, shapes, table, tiff, whole_file};
+use super::{coco, npy, shapes, table, tiff, whole_file};
 use crate::describe::Regions;
 use crate::error::{Result, ensure};
 use crate::raster::{Raster, SampleType, each_type};
@@ -14,11 +14,23 @@ use crate::raster::{Raster, SampleType, each_type};
 ///
 /// Writing makes missing folders and replaces an existing file, whole or not at all. A symbolic
 /// link stays, and its target is written.
+///
+/// ```
+/// use modeseek::io::{Content, Output};
+///
+/// let folder = tempfile::tempdir()?;
+/// let output = Output::new(folder.path().join("stats.csv"), Content::Stats)?;
+/// let image = modeseek::Raster::new(2, 1, 1, [0u8, 255])?;
+/// output.write_stats(modeseek::segment(image, &modeseek::Options::new())?.regions())?;
+/// assert_eq!(std::fs::read_to_string(output.path())?.lines().count(), 3);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Debug, Clone)]
 pub struct Output {
     path: PathBuf,
     content: Content,
     format: Format,
+    image_name: String,
 }
 
 impl Output {
@@ -31,12 +43,21 @@ impl Output {
         let path = path.into();
         let format = content
             .format_for(&path)
-            .map_err(|error| in_file(&path, &error))?;
+            .map_err(|error| in_file(&path, error))?;
         Ok(Self {
             path,
             content,
             format,
+            image_name: String::new(),
         })
+    }
+
+    /// Names the image that the results are of. COCO annotations state that name.
+    pub fn of_image(self, name: impl Into<String>) -> Self {
+        Self {
+            image_name: name.into(),
+            ..self
+        }
     }
 
     /// Where it is written.
@@ -58,7 +79,7 @@ impl Output {
             | (Content::Labels | Content::Stats | Content::Polygons, _) => Ok(Vec::new()),
             (Content::Outlines, format) => Ok(outline_losses(format, image)),
             (Content::Image, format) => {
-                let fit = Fit::new(format, image).map_err(|error| in_file(&self.path, &error))?;
+                let fit = Fit::new(format, image).map_err(|error| in_file(&self.path, error))?;
                 Ok(fit.into_losses())
             }
         }
@@ -119,7 +140,7 @@ impl Output {
     }
 
     /// Writes the polygons, which may stray `simplify` pixels: by default 1 in SVG, and 0 in
-    /// GeoJSON.
+    /// GeoJSON. In `.json` they are COCO annotations, whose masks are exact.
     ///
     /// # Errors
     ///
@@ -128,6 +149,7 @@ impl Output {
     pub fn write_polygons(&self, regions: &Regions, simplify: Option<f64>) -> Result<()> {
         self.write(Content::Polygons, |out| match self.format {
             Format::Svg => shapes::write_svg(out, regions, simplify.unwrap_or(1.0)),
+            Format::Coco => coco::write(out, regions, &self.image_name),
             _ => shapes::write_geojson(out, regions, simplify.unwrap_or(0.0)),
         })
     }
@@ -173,7 +195,7 @@ impl Output {
             );
             whole_file::write(&self.path, encode)
         };
-        write().map_err(|error| in_file(&self.path, &error))
+        write().map_err(|error| in_file(&self.path, error))
     }
 }
 

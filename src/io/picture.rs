@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::encoders;
 use super::format::Format;
 use crate::error::{Result, ensure};
-use crate::raster::{Overshoot, Raster, SampleType, Samples};
+use crate::raster::{Frame, Overshoot, Raster, SampleType, Samples};
 
 /// What a format can hold.
 struct Capacity {
@@ -44,7 +44,7 @@ impl Capacity {
             return true;
         }
         if source.is_float() {
-            return Overshoot::of_image(image, every_band, valid).is_slight();
+            return Overshoot::of_image(&Frame::of_raster(image), every_band, valid).is_slight();
         }
         // Other integers are written as they are, in 16 bits.
         let range = 0.0..=SampleType::U16.white();

@@ -15,6 +15,8 @@ use crate::raster::Raster;
 
 /// Lets the largest photos through, which have 200 million.
 const DEFAULT_MAX_PIXELS: u64 = 250_000_000;
+/// Even a tiny image may well have this many bands.
+const USUAL_BANDS: usize = 4;
 const BUFFER_BYTES: usize = 1 << 16;
 
 /// Reads PNG, JPEG, WebP, GIF, BMP, PNM, TIFF and `.npy`, and with their features HEIC, AVIF,
@@ -91,7 +93,7 @@ impl Reader {
     /// If the file or a side file cannot be read, or for any reason that [`Reader::decode`] has.
     pub fn read(&self, path: impl AsRef<Path>) -> Result<(Raster, Vec<String>)> {
         let path = path.as_ref();
-        self.read_path(path).map_err(|error| in_file(path, &error))
+        self.read_path(path).map_err(|error| in_file(path, error))
     }
 
     /// The same for the bytes of a file.
@@ -128,12 +130,20 @@ impl Reader {
     /// A side file's mask is its first page, as stored, whichever page of the image is wanted.
     fn read_mask(&self, path: &Path) -> Result<Vec<bool>> {
         let mut first_page = Request::new(None, self.max_pixels, &[]);
-        let mask = decode_file(path, &mut first_page).map_err(|error| in_file(path, &error))?;
+        let mask = decode_file(path, &mut first_page).map_err(|error| in_file(path, error))?;
         Ok(mask.image.to_mask())
     }
 
     fn finish(&self, decoded: Decoded, mut request: Request) -> (Raster, Vec<String>) {
         let mut image = decoded.image;
+        if image.bands() > USUAL_BANDS.max(image.width().min(image.height())) {
+            request.warn(format!(
+                "read as {} rows and {} columns of {} bands; if the bands come first, move them last",
+                image.height(),
+                image.width(),
+                image.bands()
+            ));
+        }
         if request.names_band(image.bands() + 1) {
             image = image.with_alpha_as_band();
         }
@@ -152,7 +162,7 @@ impl Reader {
 }
 
 fn unreadable(cause: std::io::Error) -> Error {
-    failed(format_args!("cannot be read: {cause}"))
+    failed(format_args!("cannot be read: {cause}")).caused_by(cause)
 }
 
 fn decode_file(path: &Path, request: &mut Request) -> Result<Decoded> {

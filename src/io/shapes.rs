@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use svg::node::element::{Group, Path, Use, path::Data};
 
 use super::crs::Crs;
-use super::errors::failed;
+use super::errors::io_failure;
 use super::table::Row;
 use crate::describe::{Polygon, Regions};
 use crate::error::Result;
@@ -35,9 +35,14 @@ struct Feature<'a> {
 }
 
 #[derive(Serialize)]
-#[serde(tag = "type", rename = "Polygon")]
-struct Geometry {
-    coordinates: Vec<Vec<[f64; 2]>>,
+#[serde(tag = "type", content = "coordinates")]
+enum Geometry {
+    Polygon(Vec<Vec<[f64; 2]>>),
+    MultiPolygon(Vec<Vec<Vec<[f64; 2]>>>),
+}
+
+fn pieces(polygon: &Polygon) -> impl Iterator<Item = &Polygon> {
+    std::iter::once(polygon).chain(polygon.further_pieces())
 }
 
 fn rings(polygon: &Polygon) -> impl Iterator<Item = &[[f64; 2]]> {
@@ -72,10 +77,12 @@ pub(super) fn write_geojson(out: impl Write, regions: &Regions, simplify: f64) -
         }
         Some(map) => ring.iter().map(|&point| map.apply(point)).collect(),
     };
+    let coordinates = |piece: &Polygon| rings(piece).map(on_map).collect();
     let feature = |(index, polygon): (usize, Polygon)| Feature {
         properties: Row::new(&columns, index),
-        geometry: Geometry {
-            coordinates: rings(&polygon).map(on_map).collect(),
+        geometry: match polygon.further_pieces() {
+            [] => Geometry::Polygon(coordinates(&polygon)),
+            _ => Geometry::MultiPolygon(pieces(&polygon).map(coordinates).collect()),
         },
     };
     let collection = FeatureCollection {
@@ -83,7 +90,7 @@ pub(super) fn write_geojson(out: impl Write, regions: &Regions, simplify: f64) -
             .map(|name| json!({ "type": "name", "properties": { "name": name } })),
         features: polygons?.into_iter().enumerate().map(feature).collect(),
     };
-    serde_json::to_writer(out, &collection).map_err(failed)
+    serde_json::to_writer(out, &collection).map_err(io_failure)
 }
 
 /// `None` for polygons in pixels.
@@ -108,7 +115,7 @@ fn crs_name(image: &Raster) -> Option<String> {
 /// Each ring as its first point and the steps from there.
 fn path_data(polygon: &Polygon) -> Data {
     let mut data = Data::new();
-    for ring in rings(polygon) {
+    for ring in pieces(polygon).flat_map(rings) {
         // The last point repeats the first, and closing the path draws that edge.
         let corners = &ring[..ring.len() - 1];
         let mut steps = Vec::new();
@@ -149,5 +156,5 @@ pub(super) fn write_svg(out: impl Write, regions: &Regions, simplify: f64) -> Re
         .set("height", height)
         .add(underlay)
         .add(group);
-    svg::write(out, &document).map_err(failed)
+    svg::write(out, &document).map_err(io_failure)
 }

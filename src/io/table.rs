@@ -4,7 +4,7 @@ use std::io::Write;
 
 use serde::{Serialize, Serializer, ser::SerializeMap};
 
-use super::errors::failed;
+use super::errors::io_failure;
 use crate::describe::{Column, Regions};
 use crate::error::Result;
 
@@ -68,12 +68,14 @@ pub(super) fn write_csv(out: impl Write, regions: &Regions) -> Result<()> {
     let columns = regions.stats();
     let mut writer = csv::Writer::from_writer(out);
     let names = columns.iter().map(|(name, _)| name);
-    writer.write_record(names).map_err(failed)?;
+    writer.write_record(names).map_err(io_failure)?;
     for index in 0..regions.labels().count() {
         let cells = columns.iter().map(|(_, column)| Cell { column, index });
-        writer.serialize(Vec::from_iter(cells)).map_err(failed)?;
+        writer
+            .serialize(Vec::from_iter(cells))
+            .map_err(io_failure)?;
     }
-    writer.flush().map_err(failed)
+    writer.flush().map_err(io_failure)
 }
 
 pub(super) fn write_json(out: impl Write, regions: &Regions) -> Result<()> {
@@ -92,5 +94,5 @@ pub(super) fn write_json(out: impl Write, regions: &Regions) -> Result<()> {
     });
     serde_json::Serializer::new(out)
         .collect_seq(rows)
-        .map_err(failed)
+        .map_err(io_failure)
 }

@@ -61,7 +61,7 @@ fn write_plain(path: &Path, encode: impl FnOnce(&mut Writer) -> Result<()>) -> R
 }
 
 fn unwritable(cause: io::Error) -> Error {
-    failed(format_args!("cannot be written: {cause}"))
+    failed(format_args!("cannot be written: {cause}")).caused_by(cause)
 }
 
 /// Unlike `canonicalize`, this also finds a target that does not exist yet.

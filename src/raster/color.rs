@@ -3,8 +3,10 @@
 //! Everything is written as a difference from green, so that equal R, G and B have exactly no
 //! chroma.
 
+use std::hint::select_unpredictable;
 use std::sync::LazyLock;
 
+use super::Stored;
 use crate::names::names;
 
 /// The space in which colours are compared.
@@ -60,31 +62,43 @@ fn linear(value: u16) -> f32 {
     }) as f32
 }
 
-/// sRGB in 0 to 1 from linear light. The table runs over the square root, where the curve is
-/// gentle.
-fn encode(light: f64) -> f64 {
-    const STEPS: usize = 1024;
-    static TABLE: LazyLock<Vec<f64>> = LazyLock::new(|| {
-        (0..STEPS + 2)
-            .map(|step| 1.055 * libm::pow(step as f64 / STEPS as f64, 2.0 / 2.4) - 0.055)
-            .collect()
-    });
-    if light <= 0.003_130_8 {
-        return 12.92 * light.max(0.0);
+/// The sRGB curve over the square root of the light, where it is gentle. Each step has its first
+/// value and its rise.
+static ENCODING: LazyLock<[[f64; 2]; ENCODING_STEPS + 1]> = LazyLock::new(|| {
+    let at = |step| 1.055 * libm::pow(step as f64 / ENCODING_STEPS as f64, 2.0 / 2.4) - 0.055;
+    std::array::from_fn(|step| [at(step), at(step + 1) - at(step)])
+});
+const ENCODING_STEPS: usize = 1024;
+
+/// Turns linear light into sRGB from 0 to `white`. It has no branch, so that it vectorises.
+#[inline(always)]
+fn encode(values: &mut [f64], white: f64) {
+    let table = &*ENCODING;
+    for value in values {
+        let light = if *value > 0.0 { *value } else { 0.0 };
+        let place = (if light < 1.0 { light } else { 1.0 }).sqrt() * ENCODING_STEPS as f64;
+        let step = place.floor();
+        let [first, rise] = table[(u16::nearest(step) as usize).min(ENCODING_STEPS)];
+        let curved = first + rise * (place - step);
+        *value = white * select_unpredictable(light <= 0.003_130_8, 12.92 * light, curved);
     }
-    let place = light.min(1.0).sqrt() * STEPS as f64;
-    let step = place as usize;
-    TABLE[step] + (TABLE[step + 1] - TABLE[step]) * (place - step as f64)
 }
 
-/// The CIE lightness curve. The cube root is two Halley steps from a guess, which vectorises.
+/// Two Halley steps from a guess.
 #[inline(always)]
-fn curve(t: f32) -> f32 {
+fn cube_root(t: f32) -> f32 {
     let mut root = f32::from_bits(t.to_bits() / 3 + CUBE_ROOT_BIAS);
     for _ in 0..2 {
         let cube = root * root * root;
         root *= (cube + 2.0 * t) / (2.0 * cube + t);
     }
+    root
+}
+
+/// The CIE lightness curve.
+#[inline(always)]
+fn curve(t: f32) -> f32 {
+    let root = cube_root(t);
     if t > KNEE * KNEE * KNEE {
         root
     } else {
@@ -93,6 +107,7 @@ fn curve(t: f32) -> f32 {
 }
 
 /// The inverse of [`curve`].
+#[inline(always)]
 fn uncurve(f: f64) -> f64 {
     let knee = f64::from(KNEE);
     if f > knee {
@@ -144,35 +159,65 @@ impl Space {
 
     /// sRGB in 0 to 1 for Lab under the D50 white, as Photoshop and ICC profiles have it.
     #[cfg(feature = "io")]
-    pub(crate) fn srgb_of_d50_lab([l, a, b]: [f64; 3]) -> [f64; 3] {
+    pub(crate) fn srgb_of_d50_lab(color: [f64; 3]) -> [f64; 3] {
         // As `TO_RGB`, after Bradford's adaptation from D50.
         const FROM_D50: [[f64; 2]; 3] =
             [[3.02173, -0.40486], [-0.94375, 0.02761], [0.06937, 1.15962]];
-        let f = (l + 16.0) / 116.0;
-        let [x, y, z] = [f + a / 500.0, f, f - b / 200.0].map(uncurve);
-        FROM_D50.map(|[of_x, of_z]| encode(y + of_x * (x - y) + of_z * (z - y)))
+        let [x, y, z] = xyz_of_lab(color);
+        let mut rgb = FROM_D50.map(|[of_x, of_z]| y + of_x * (x - y) + of_z * (z - y));
+        encode(&mut rgb, 1.0);
+        rgb
     }
 
-    /// sRGB in 0 to 1 for a colour in `Lab` or `Luv`.
-    pub(crate) fn to_srgb(self, [l, first, second]: [f64; 3]) -> [f64; 3] {
-        let f = (l + 16.0) / 116.0;
-        let y = uncurve(f);
-        let is_grey = (first == 0.0 && second == 0.0) || (self == Self::Luv && l <= 0.0);
-        let (x, z) = if is_grey {
-            (y, y)
-        } else if self == Self::Luv {
-            let u = first / (13.0 * l) + f64::from(4.0 * WHITE_X / WHITE_SUM);
-            let v = (second / (13.0 * l) + f64::from(9.0 / WHITE_SUM)).max(1e-3);
-            let part = y / (4.0 * v);
-            (
-                part * 9.0 * u / f64::from(WHITE_X),
-                part * (12.0 - 3.0 * u - 20.0 * v) / f64::from(WHITE_Z),
-            )
-        } else {
-            (uncurve(f + first / 500.0), uncurve(f - second / 200.0))
-        };
-        TO_RGB.map(|[of_x, of_z]| encode(y + of_x * (x - y) + of_z * (z - y)))
+    /// Turns three planes of `Lab` or `Luv`, or one of lightness, into sRGB from 0 to `white`.
+    #[inline(always)]
+    pub(crate) fn planes_to_srgb(self, planes: &mut [f64], channels: usize, white: f64) {
+        match (channels, self) {
+            (1, _) => {
+                for value in planes.iter_mut() {
+                    *value = uncurve((*value + 16.0) / 116.0);
+                }
+            }
+            (_, Self::Luv) => planes_to_light(planes, xyz_of_luv),
+            _ => planes_to_light(planes, xyz_of_lab),
+        }
+        encode(planes, white);
     }
+}
+
+#[inline(always)]
+fn planes_to_light(planes: &mut [f64], to_xyz: impl Fn([f64; 3]) -> [f64; 3]) {
+    let (red, rest) = planes.split_at_mut(planes.len() / 3);
+    let (green, blue) = rest.split_at_mut(red.len());
+    for ((r, g), b) in red.iter_mut().zip(green).zip(blue) {
+        let [x, y, z] = to_xyz([*r, *g, *b]);
+        let mix = |[of_x, of_z]: [f64; 2]| y + of_x * (x - y) + of_z * (z - y);
+        *r = mix(TO_RGB[0]);
+        *g = mix(TO_RGB[1]);
+        *b = mix(TO_RGB[2]);
+    }
+}
+
+#[inline(always)]
+fn xyz_of_lab([l, a, b]: [f64; 3]) -> [f64; 3] {
+    let f = (l + 16.0) / 116.0;
+    [uncurve(f + a / 500.0), uncurve(f), uncurve(f - b / 200.0)]
+}
+
+#[inline(always)]
+fn xyz_of_luv([l, first, second]: [f64; 3]) -> [f64; 3] {
+    let y = uncurve((l + 16.0) / 116.0);
+    if (first == 0.0 && second == 0.0) || l <= 0.0 {
+        return [y; 3];
+    }
+    let u = first / (13.0 * l) + f64::from(4.0 * WHITE_X / WHITE_SUM);
+    let v = (second / (13.0 * l) + f64::from(9.0 / WHITE_SUM)).max(1e-3);
+    let part = y / (4.0 * v);
+    [
+        part * 9.0 * u / f64::from(WHITE_X),
+        y,
+        part * (12.0 - 3.0 * u - 20.0 * v) / f64::from(WHITE_Z),
+    ]
 }
 
 #[cfg(test)]
@@ -209,9 +254,9 @@ mod tests {
                 (Space::Lab, lab(light([r, g, b]))),
                 (Space::Luv, luv(light([r, g, b]))),
             ] {
-                let back = space
-                    .to_srgb(color.map(f64::from))
-                    .map(|value| (value * 255.0).round() as u8);
+                let mut planes = color.map(f64::from);
+                space.planes_to_srgb(&mut planes, 3, 255.0);
+                let back = planes.map(|value| value.round() as u8);
                 assert_eq!(back, [r, g, b]);
             }
         }

@@ -3,84 +3,141 @@
 use std::sync::Arc;
 
 use super::color::{self, LINEAR, LINEAR_8};
-use super::{Overshoot, Raster, Rect, SampleType, Samples, Space, Stored, check_shape, each_type};
+use super::{Frame, Overshoot, Raster, SampleType, Space, Stored, check_shape, with_type};
 use crate::error::{Result, ensure};
 
 #[derive(Debug, Clone)]
-pub(crate) struct Colors {
-    pub raster: Raster,
+pub(crate) struct Colors<'a> {
+    pub frame: Frame<'a>,
     pub space: Space,
     /// The bands that count, from 0.
     pub bands: Vec<usize>,
     /// `None` when every pixel has data.
     pub valid: Option<Arc<Vec<bool>>>,
+    /// The sample value of white.
+    pub white: f64,
+    is_rgb: bool,
 }
 
-impl Colors {
-    pub fn new(raster: Raster, space: Option<Space>, chosen: Option<&[usize]>) -> Result<Self> {
-        check_shape(raster.width, raster.height, raster.bands)?;
-        let bands = chosen.map_or_else(|| (0..raster.bands).collect(), <[usize]>::to_vec);
-        if let Some(last) = bands.iter().max() {
-            let count = raster.bands;
-            ensure!(
-                *last < count,
-                InvalidOption,
-                "bands names band {}, and the image has {count}",
-                last + 1
-            );
-        }
+/// The bands that count, from 0.
+fn counted_bands(frame: &Frame, chosen: Option<&[usize]>) -> Result<Vec<usize>> {
+    let count = frame.bands();
+    check_shape(frame.shape.width, frame.shape.height, count)?;
+    let bands = chosen.map_or_else(|| (0..count).collect(), <[usize]>::to_vec);
+    let last = bands.iter().max().unwrap_or(&0);
+    ensure!(
+        *last < count,
+        InvalidOption,
+        "bands names band {}, and the image has {count}",
+        last + 1
+    );
+    Ok(bands)
+}
+
+impl<'a> Colors<'a> {
+    pub fn new(raster: &'a Raster, space: Option<Space>, chosen: Option<&[usize]>) -> Result<Self> {
+        let bands = counted_bands(&Frame::of_raster(raster), chosen)?;
         let valid = raster.validity(&bands).map(Arc::new);
-        let mut colors = Self {
-            raster,
-            space: Space::Raw,
+        Self::settled(raster, Space::Raw, bands, valid).in_space(space, chosen.is_some())
+    }
+
+    /// From what was found and chosen before.
+    pub fn settled(
+        raster: &'a Raster,
+        space: Space,
+        bands: Vec<usize>,
+        valid: Option<Arc<Vec<bool>>>,
+    ) -> Self {
+        Self {
+            frame: Frame::of_raster(raster),
+            space,
             bands,
             valid,
-        };
-        let has_white = colors.raster.metadata.white.is_some();
-        colors.space = match space {
+            white: raster.white(),
+            is_rgb: raster.is_rgb(),
+        }
+    }
+
+    /// In [`Space::Raw`].
+    pub fn of_frame(frame: Frame<'a>, chosen: Option<&[usize]>) -> Result<Self> {
+        let bands = counted_bands(&frame, chosen)?;
+        Ok(Self {
+            space: Space::Raw,
+            valid: frame.validity(&bands).map(Arc::new),
+            bands,
+            white: frame.white.unwrap_or(frame.shape.sample_type.white()),
+            is_rgb: frame.bands() == 3,
+            frame,
+        })
+    }
+
+    /// In the `space` asked for, or else in the one that suits the image.
+    pub fn in_space(self, space: Option<Space>, has_chosen_bands: bool) -> Result<Self> {
+        let space = match space {
             Some(Space::Raw) => Space::Raw,
             Some(space) => {
                 ensure!(
-                    colors.could_be_srgb(),
+                    self.could_be_srgb(),
                     InvalidOption,
                     "space {space} needs 1 or 3 bands of unsigned 8-bit or 16-bit samples, or of floats \
                      from 0 to 1; give the value of white, choose bands, or use space raw"
                 );
                 space
             }
-            None if (chosen.is_none() || has_white) && colors.is_photo() => Space::Lab,
+            None if (!has_chosen_bands || self.frame.white.is_some()) && self.is_photo() => {
+                Space::Lab
+            }
             None => Space::Raw,
         };
-        Ok(colors)
+        Ok(self.taken_as(space))
+    }
+
+    /// In a `space` that is known to suit.
+    pub fn taken_as(self, space: Space) -> Self {
+        Self { space, ..self }
     }
 
     /// Whether the bands are a photo's without being told so.
     pub fn is_photo(&self) -> bool {
-        if self.raster.metadata.white.is_some() {
+        if self.frame.white.is_some() {
             return self.could_be_srgb();
         }
-        let is_colour = self.raster.is_rgb() && matches!(self.channels(), 1 | 3);
-        match self.raster.sample_type() {
-            SampleType::U8 => is_colour || self.raster.bands == 1,
+        let is_colour = self.is_rgb && matches!(self.channels(), 1 | 3);
+        match self.sample_type() {
+            SampleType::U8 => is_colour || self.frame.bands() == 1,
             SampleType::U16 => is_colour,
             sample_type => sample_type.is_float() && is_colour && self.overshoot().is_slight(),
         }
     }
 
     fn could_be_srgb(&self) -> bool {
-        let sample_type = self.raster.sample_type();
-        let has_white = self.raster.metadata.white.is_some()
-            || matches!(sample_type, SampleType::U8 | SampleType::U16);
+        let sample_type = self.sample_type();
+        let has_white =
+            self.frame.white.is_some() || matches!(sample_type, SampleType::U8 | SampleType::U16);
         matches!(self.channels(), 1 | 3)
             && (has_white || sample_type.is_float() && self.overshoot().is_near())
     }
 
     pub fn overshoot(&self) -> Overshoot {
         Overshoot::of_image(
-            &self.raster,
+            &self.frame,
             &self.bands,
             self.valid.as_ref().map(|valid| valid.as_slice()),
         )
+    }
+
+    #[inline(always)]
+    pub fn width(&self) -> usize {
+        self.frame.shape.width
+    }
+
+    pub fn height(&self) -> usize {
+        self.frame.shape.height
+    }
+
+    #[inline(always)]
+    pub fn sample_type(&self) -> SampleType {
+        self.frame.shape.sample_type
     }
 
     /// The number of coordinates in a colour. Grey has lightness alone.
@@ -94,62 +151,54 @@ impl Colors {
     }
 
     pub fn valid_count(&self) -> usize {
-        self.valid.as_ref().map_or(self.raster.pixels(), |valid| {
-            valid.iter().filter(|&&valid| valid).count()
-        })
+        self.valid
+            .as_ref()
+            .map_or(self.width() * self.height(), |valid| {
+                valid.iter().filter(|&&valid| valid).count()
+            })
     }
 
     /// Whether any two pixels with data differ in a band that counts.
     pub fn has_several_colors(&self) -> bool {
-        let raster = &self.raster;
+        let width = self.width();
         let color = |pixel: usize| {
+            let place = [pixel % width, pixel / width];
             self.bands
                 .iter()
-                .map(move |band| raster.samples.get(pixel * raster.bands + band))
+                .map(move |&band| self.frame.sample(place, band))
         };
-        let mut valid = (0..raster.pixels()).filter(|&pixel| self.is_valid(pixel));
+        let mut valid = (0..width * self.height()).filter(|&pixel| self.is_valid(pixel));
         valid
             .next()
             .is_some_and(|first| valid.any(|pixel| color(pixel).ne(color(first))))
     }
 
-    pub fn crop(self, area: &Rect) -> Self {
-        if area.pixels() == self.raster.pixels() {
-            return self;
-        }
-        let size = [self.raster.width, self.raster.height];
-        let valid = self.valid.map(|valid| Arc::new(area.cut(&valid, size)));
-        Self {
-            raster: self.raster.crop(area),
-            valid,
-            ..self
-        }
-    }
-
-    /// Reads consecutive pixels from `first` on into `out`: all of one channel, then all of the
-    /// next. What it gives for a pixel with no data means nothing.
+    /// Reads the pixels of row `y` from column `x` on into `out`: all of one channel, then all of
+    /// the next. What it gives for a pixel with no data means nothing.
     #[inline(always)]
-    pub fn read(&self, first: usize, out: &mut [f64]) {
+    pub fn read(&self, x: usize, y: usize, out: &mut [f64]) {
         let len = out.len() / self.channels();
-        let stride = self.raster.bands;
+        let stride = self.frame.shape.channels;
         for (plane, band) in out.chunks_exact_mut(len).zip(&self.bands) {
-            let start = first * stride + band;
-            match (self.space, &*self.raster.samples) {
-                (Space::Raw, samples) => {
-                    each_type!(samples, all => gather(&all[start..], stride, plane, Stored::to_f64))
-                }
-                (_, Samples::U8(all)) if self.raster.white() == f64::from(u8::MAX) => {
+            let start = x * stride + band;
+            match (self.space, self.sample_type()) {
+                (Space::Raw, sample_type) => with_type!(sample_type, T => {
+                    gather(&self.frame.row::<T>(y)[start..], stride, plane, Stored::to_f64)
+                }),
+                (_, SampleType::U8) if self.white == f64::from(u8::MAX) => {
                     let table = &*LINEAR_8;
-                    gather(&all[start..], stride, plane, |value| {
+                    gather(&self.frame.row::<u8>(y)[start..], stride, plane, |value| {
                         table[usize::from(value)].into()
                     });
                 }
-                (_, samples) => {
+                (_, sample_type) => {
                     let table = &*LINEAR;
-                    let scale = f64::from(u16::MAX) / self.raster.white();
+                    let scale = f64::from(u16::MAX) / self.white;
                     let light =
                         |value: f64| f64::from(table[usize::from(u16::nearest(value * scale))]);
-                    each_type!(samples, all => gather(&all[start..], stride, plane, |value| light(value.to_f64())));
+                    with_type!(sample_type, T => {
+                        gather(&self.frame.row::<T>(y)[start..], stride, plane, |value| light(value.to_f64()))
+                    });
                 }
             }
         }

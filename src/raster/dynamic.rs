@@ -53,11 +53,24 @@ impl Raster {
     ///
     /// If the bands or the sample type are any others.
     pub fn to_image(&self) -> Result<DynamicImage> {
-        let raster = self.with_alpha_for_no_data();
+        self.clone().into_image()
+    }
+
+    /// As [`to_image`](Self::to_image), with no copy unless there is alpha or a clone still shares
+    /// the samples.
+    ///
+    /// # Errors
+    ///
+    /// As [`to_image`](Self::to_image).
+    pub fn into_image(self) -> Result<DynamicImage> {
+        let shown = format!("{self:?}");
         let size = [self.width as u32, self.height as u32];
-        let samples = Arc::unwrap_or_clone(raster.interleaved());
+        let bands = self.bands;
+        let raster = self.with_alpha_for_no_data();
         let has_alpha = raster.alpha.is_some();
-        let image = match (samples, raster.bands, has_alpha) {
+        let samples = raster.interleaved();
+        drop((self, raster));
+        let image = match (Arc::unwrap_or_clone(samples), bands, has_alpha) {
             (Samples::U8(values), 1, false) => dynamic::<Luma<u8>>(size, values),
             (Samples::U8(values), 1, true) => dynamic::<LumaA<u8>>(size, values),
             (Samples::U8(values), 3, false) => dynamic::<Rgb<u8>>(size, values),
@@ -72,7 +85,7 @@ impl Raster {
         };
         image.ok_or_else(|| {
             Error::input(format!(
-                "a DynamicImage cannot hold {self:?}; use Raster::samples"
+                "a DynamicImage cannot hold {shown}; use Raster::samples"
             ))
         })
     }

@@ -3,6 +3,8 @@
 mod color;
 mod colors;
 mod dynamic;
+mod frame;
+mod frame_sources;
 mod geo;
 mod metadata;
 mod no_data;
@@ -19,6 +21,8 @@ use std::sync::Arc;
 
 pub use color::Space;
 pub(crate) use colors::Colors;
+pub(crate) use frame::Shape as FrameShape;
+pub use frame::{Frame, FrameMut};
 pub(crate) use geo::Geo;
 pub(crate) use metadata::Metadata;
 #[cfg(feature = "io")]
@@ -28,7 +32,7 @@ pub(crate) use no_data::Marker;
 pub(crate) use overshoot::Overshoot;
 pub(crate) use rect::Rect;
 pub use samples::{Sample, SampleType};
-pub(crate) use samples::{Samples, Stored, each_type, round};
+pub(crate) use samples::{Samples, Stored, each_type, round, with_type};
 
 use crate::error::{Result, ensure};
 
@@ -113,11 +117,7 @@ impl Raster {
     ///
     /// If there is only one band, or alpha already.
     pub fn with_last_band_as_alpha(self) -> Result<Self> {
-        ensure!(
-            self.bands > 1 && self.alpha.is_none(),
-            InvalidInput,
-            "only an image with two or more bands and no alpha can have its last band made alpha"
-        );
+        check_can_gain_alpha(self.bands, self.alpha.is_some())?;
         let last = self.bands - 1;
         Ok(self.split_alpha(last))
     }
@@ -183,11 +183,7 @@ impl Raster {
     ///
     /// If the value is not positive and finite.
     pub fn with_white(mut self, value: f64) -> Result<Self> {
-        ensure!(
-            value.is_normal() && value > 0.0,
-            InvalidOption,
-            "white must be positive and finite, not {value}"
-        );
+        check_white(value)?;
         self.metadata.white = Some(value);
         Ok(self)
     }
@@ -215,6 +211,18 @@ impl Raster {
     /// The samples without alpha, if `T` is their type.
     pub fn samples<T: Sample>(&self) -> Option<&[T]> {
         T::unwrap(&self.samples)
+    }
+
+    /// The same as a vector of their own. They are copied only if a clone still shares them.
+    ///
+    /// ```
+    /// let image = modeseek::Raster::new(2, 1, 1, [9u8, 11])?;
+    /// let smoothed = modeseek::smooth(image, &modeseek::Options::new().range(5.0)?)?;
+    /// assert_eq!(smoothed.into_samples::<u8>(), Some(vec![10, 10]));
+    /// # Ok::<(), modeseek::Error>(())
+    /// ```
+    pub fn into_samples<T: Sample>(self) -> Option<Vec<T>> {
+        T::unwrap_owned(Arc::unwrap_or_clone(self.samples))
     }
 
     /// One alpha sample per pixel, if there is alpha and `T` is the sample type.
@@ -252,6 +260,9 @@ impl Raster {
     }
 
     pub(crate) fn crop(&self, area: &Rect) -> Self {
+        if area.pixels() == self.pixels() {
+            return self.clone();
+        }
         let size = [self.width, self.height];
         let cut = |samples: &Samples| {
             Arc::new(each_type!(samples, values => Stored::wrap(area.cut(values, size))))
@@ -283,6 +294,24 @@ impl Raster {
             }
         }
     }
+}
+
+fn check_can_gain_alpha(bands: usize, has_alpha: bool) -> Result<()> {
+    ensure!(
+        bands > 1 && !has_alpha,
+        InvalidInput,
+        "only an image with two or more bands and no alpha can have its last band made alpha"
+    );
+    Ok(())
+}
+
+fn check_white(value: f64) -> Result<()> {
+    ensure!(
+        value.is_normal() && value > 0.0,
+        InvalidOption,
+        "white must be positive and finite, not {value}"
+    );
+    Ok(())
 }
 
 pub(crate) fn check_shape(width: usize, height: usize, bands: usize) -> Result<()> {

@@ -3,7 +3,7 @@
 
 use rayon::prelude::*;
 
-use super::Raster;
+use super::Frame;
 
 /// No sample of a photo lies further outside. Lanczos resampling overshoots a white corner by 0.28.
 const FURTHEST: f64 = 0.3;
@@ -24,19 +24,18 @@ pub(crate) struct Overshoot {
 
 impl Overshoot {
     /// Of these bands, in the pixels with data.
-    pub fn of_image(image: &Raster, bands: &[usize], valid: Option<&[bool]>) -> Self {
+    pub fn of_image(image: &Frame, bands: &[usize], valid: Option<&[bool]>) -> Self {
+        let width = image.shape.width;
         let of_row = |y: usize| {
-            let pixels = y * image.width()..(y + 1) * image.width();
             let mut overshoot = Self::default();
-            for pixel in pixels.filter(|&pixel| valid.is_none_or(|valid| valid[pixel])) {
-                for band in bands {
-                    let value = image.samples.get(pixel * image.bands() + band);
-                    overshoot = overshoot.and(Self::of(value));
+            for x in (0..width).filter(|x| valid.is_none_or(|valid| valid[y * width + x])) {
+                for &band in bands {
+                    overshoot = overshoot.and(Self::of(image.sample([x, y], band)));
                 }
             }
             overshoot
         };
-        (0..image.height())
+        (0..image.shape.height)
             .into_par_iter()
             .map(of_row)
             .reduce(Self::default, Self::and)

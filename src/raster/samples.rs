@@ -18,16 +18,19 @@ pub trait Stored: bytemuck::Pod + PartialEq + Debug + Send + Sync {
     fn nudged(self) -> Self;
     fn wrap(values: Vec<Self>) -> Samples;
     fn unwrap(samples: &Samples) -> Option<&[Self]>;
+    fn unwrap_owned(samples: Samples) -> Option<Vec<Self>>;
 }
+
+/// Floats near this are 1 apart. Adding it rounds the fraction away, and leaves the whole number in
+/// the lowest bits.
+const ROUNDING_SHIFT: f64 = (3u64 << 51) as f64;
 
 /// Rounds to the nearest integer, ties to even. Exact below 2⁵¹, and unlike `round` it needs no
 /// library call on the oldest x86 processors.
 #[inline(always)]
 pub(crate) fn round(value: f64) -> f64 {
-    // Floats near this are 1 apart, so adding it rounds the fraction away.
-    const SHIFT: f64 = (3u64 << 51) as f64;
-    if value.abs() < SHIFT / 3.0 {
-        (value + SHIFT) - SHIFT
+    if value.abs() < ROUNDING_SHIFT / 3.0 {
+        (value + ROUNDING_SHIFT) - ROUNDING_SHIFT
     } else {
         value
     }
@@ -62,6 +65,9 @@ macro_rules! sample_types {
                 fn unwrap(samples: &Samples) -> Option<&[Self]> {
                     if let Samples::$variant(values) = samples { Some(values) } else { None }
                 }
+                fn unwrap_owned(samples: Samples) -> Option<Vec<Self>> {
+                    if let Samples::$variant(values) = samples { Some(values) } else { None }
+                }
             }
         )+
 
@@ -78,7 +84,14 @@ macro_rules! sample_types {
     (@integer $type:ident) => {
         #[inline]
         fn nearest(value: f64) -> Self {
-            round(value) as $type
+            if size_of::<$type>() > 4 {
+                return round(value) as $type;
+            }
+            // The same as that cast, in a form that vectorises.
+            let value = if value.is_nan() { 0.0 } else { value };
+            let value = if value > $type::MIN as f64 { value } else { $type::MIN as f64 };
+            let value = if value < $type::MAX as f64 { value } else { $type::MAX as f64 };
+            (value + ROUNDING_SHIFT).to_bits() as $type
         }
         fn nudged(self) -> Self {
             self.checked_add(1).unwrap_or($type::MAX - 1)
@@ -111,6 +124,20 @@ macro_rules! each_type {
 }
 pub(crate) use each_type;
 
+/// Evaluates `$body` with `$alias` standing for the type that `$sample_type` names.
+macro_rules! with_type {
+    ($sample_type:expr, $alias:ident => $body:expr) => {
+        $crate::raster::with_type!(
+            @ $sample_type, $alias, $body,
+            U8 u8 U16 u16 U32 u32 U64 u64 I8 i8 I16 i16 I32 i32 I64 i64 F32 f32 F64 f64
+        )
+    };
+    (@ $sample_type:expr, $alias:ident, $body:expr, $($variant:ident $type:ident)+) => {
+        match $sample_type { $($crate::raster::SampleType::$variant => { type $alias = $type; $body }),+ }
+    };
+}
+pub(crate) use with_type;
+
 impl SampleType {
     pub(crate) fn is_float(self) -> bool {
         matches!(self, Self::F32 | Self::F64)
@@ -118,13 +145,10 @@ impl SampleType {
 
     /// The value of white, and of opaque alpha.
     pub(crate) fn white(self) -> f64 {
-        fn largest<T: Stored>(_: &[T]) -> f64 {
-            T::nearest(f64::MAX).to_f64()
-        }
         if self.is_float() {
             1.0
         } else {
-            each_type!(&Samples::zeros(self, 0), none => largest(none))
+            with_type!(self, T => T::nearest(f64::MAX).to_f64())
         }
     }
 }

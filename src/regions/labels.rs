@@ -6,28 +6,85 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use super::forest::Forest;
 use crate::error::{Result, ensure};
-use crate::raster::Raster;
+use crate::raster::{Raster, check_shape};
 
 /// A region number for each pixel.
 ///
 /// Labels run from 1 to [`count`](Self::count) in order of first pixel, row by row, and each is one
-/// 4-connected region. 0 means no data. Clones share their pixels.
+/// 4-connected region. 0 means no data. Only labels made with [`new`](Self::new) may come in
+/// another order, or in several pieces. Clones share their pixels.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Labels {
     width: usize,
     height: usize,
     count: usize,
     labels: Arc<Vec<u32>>,
+    /// Some region has several pieces.
+    is_scattered: bool,
+    /// The caller's number for each label from 1, if those were not the labels themselves.
+    given: Option<Arc<[u32]>>,
 }
 
 impl Labels {
+    /// From the caller's own labels, row by row, with 0 for no data. Where their numbers leave gaps,
+    /// those are closed, and [`given`](Self::given) tells the original ones.
+    ///
+    /// ```
+    /// use modeseek::{Column, Labels, Raster, Regions};
+    ///
+    /// let labels = Labels::new(4, 1, [70, 5, 0, 70])?;
+    /// assert_eq!(labels.as_slice(), [2, 1, 0, 2]);
+    /// assert_eq!(labels.given(2), Some(70));
+    ///
+    /// let regions = Regions::new(Raster::new(4, 1, 1, [9u8; 4])?, &labels)?;
+    /// assert_eq!(regions.stats()[1], ("area".to_owned(), Column::Integers(vec![1, 2])));
+    /// assert_eq!(regions.polygons(0.0)?[1].further_pieces().len(), 1);
+    /// # Ok::<(), modeseek::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If there are no pixels or 2³¹ or more, or there is not one label for each.
+    pub fn new(width: usize, height: usize, labels: impl Into<Vec<u32>>) -> Result<Self> {
+        let mut labels = labels.into();
+        check_shape(width, height, 1)?;
+        ensure!(
+            labels.len() == width * height,
+            InvalidInput,
+            "{width}×{height} pixels need {} labels, not {}",
+            width * height,
+            labels.len()
+        );
+        let mut given: Vec<u32> = runs(&labels).map(|(label, _)| label as u32).collect();
+        given.retain(|&label| label != 0);
+        given.par_sort_unstable();
+        given.dedup();
+        let has_gaps = given
+            .last()
+            .is_some_and(|&last| last as usize > given.len());
+        if has_gaps {
+            labels.par_chunk_by_mut(|a, b| a == b).for_each(|run| {
+                run.fill(given.partition_point(|&number| number <= run[0]) as u32);
+            });
+        }
+        let labels = Self::from_parts(width, height, given.len(), labels);
+        Ok(Self {
+            is_scattered: labels.pieces().count > labels.count,
+            given: has_gaps.then(|| given.into()),
+            ..labels
+        })
+    }
+
     pub(crate) fn from_parts(width: usize, height: usize, count: usize, labels: Vec<u32>) -> Self {
         Self {
             width,
             height,
             count,
             labels: Arc::new(labels),
+            is_scattered: false,
+            given: None,
         }
     }
 
@@ -49,6 +106,66 @@ impl Labels {
     /// The labels, row by row.
     pub fn as_slice(&self) -> &[u32] {
         &self.labels
+    }
+
+    /// The same as a vector of their own. They are copied only if a clone still shares them.
+    pub fn into_vec(self) -> Vec<u32> {
+        Arc::unwrap_or_clone(self.labels)
+    }
+
+    /// The number that a label had when it was passed to [`new`](Self::new). For other labels that
+    /// is the label itself, and `None` if no region has it.
+    pub fn given(&self, label: u32) -> Option<u32> {
+        let index = (label as usize)
+            .checked_sub(1)
+            .filter(|&index| index < self.count)?;
+        Some(self.given.as_ref().map_or(label, |given| given[index]))
+    }
+
+    /// The caller's number for each label from 1, if those are not the labels themselves.
+    pub(crate) fn given_numbers(&self) -> Option<&[u32]> {
+        self.given.as_deref()
+    }
+
+    pub(crate) fn is_scattered(&self) -> bool {
+        self.is_scattered
+    }
+
+    /// Each label replaced by its entry in `table`, which joins only regions that touch.
+    pub(super) fn relabelled(&self, table: &[u32], count: usize) -> Self {
+        let labels = self.labels.par_iter().map(|&label| table[label as usize]);
+        Self {
+            is_scattered: self.is_scattered,
+            ..Self::from_parts(self.width, self.height, count, labels.collect())
+        }
+    }
+
+    /// A label of its own for each connected piece, in order of first pixel.
+    pub(crate) fn pieces(&self) -> Self {
+        let mut forest = Forest::new(1);
+        let mut pieces = vec![0; self.labels.len()];
+        for y in 0..self.height {
+            for (label, run) in self.runs(y).filter(|(label, _)| *label != 0) {
+                let piece = forest.push();
+                let pixels = y * self.width + run.start..y * self.width + run.end;
+                let above = pixels
+                    .clone()
+                    .filter_map(|pixel| pixel.checked_sub(self.width));
+                let mut latest = 0;
+                for pixel in above.filter(|&pixel| self.labels[pixel] as usize == label) {
+                    if pieces[pixel] != latest {
+                        latest = pieces[pixel];
+                        forest.join(piece, latest);
+                    }
+                }
+                pieces[pixels].fill(piece);
+            }
+        }
+        let (numbers, count) = forest.into_numbers();
+        pieces
+            .par_iter_mut()
+            .for_each(|piece| *piece = numbers[*piece as usize]);
+        Self::from_parts(self.width, self.height, count - 1, pieces)
     }
 
     pub(crate) fn row(&self, y: usize) -> &[u32] {

@@ -11,6 +11,8 @@ mod forest;
 mod grow;
 mod labels;
 pub(crate) mod objects;
+mod run_lengths;
+mod superpixels;
 #[cfg(test)]
 mod tests;
 mod tree;
@@ -20,10 +22,11 @@ use rayon::prelude::*;
 
 pub use adjacency::Border;
 pub use labels::Labels;
+pub use superpixels::Superpixels;
 pub use tree::{Merge, MergeBy, MergeTree};
 
 use crate::error::Result;
-use crate::filter::Modes;
+use crate::filter::{ModeField, Modes};
 use crate::progress::Progress;
 use crate::raster::Rect;
 pub(crate) use cells::{Block, Place};
@@ -40,44 +43,75 @@ impl Modes {
     ///
     /// If the options' [`Progress`] is cancelled.
     pub fn labels(&self) -> Result<Labels> {
-        let [width, height] = self.size();
-        let blocks = (width * height)
-            .div_ceil(BLOCK_PIXELS)
-            .max(rayon::current_num_threads());
-        self.labels_from_blocks(height.div_ceil(blocks).max(LEAST_BLOCK_ROWS))
+        self.labels_with(self.progress())
     }
 
-    /// Each block is `rows` whole rows.
-    fn labels_from_blocks(&self, rows: usize) -> Result<Labels> {
-        let [width, height] = self.size();
-        let place = Place {
-            origin: [0, 0],
-            whole: [width, height],
-        };
-        let mut labels = vec![0; width * height];
-        let blocks = labels
-            .par_chunks_mut(rows * width)
-            .enumerate()
-            .map(|(index, parts)| {
-                self.progress().check()?;
-                let area = Rect {
-                    columns: 0..width,
-                    rows: index * rows..height.min((index + 1) * rows),
-                };
-                Ok(Block::new(self, &area, &place, parts))
-            });
-        let blocks = blocks.collect::<Result<_>>()?;
-        let tables = label_parts(blocks, self.progress())?;
-        labels
-            .par_chunks_mut(rows * width)
-            .zip(tables.of_parts)
-            .for_each(|(labels, table)| {
-                for label in labels {
-                    *label = table[*label as usize];
-                }
-            });
-        Ok(Labels::from_parts(width, height, tables.count, labels))
+    /// The same, with a handle of its own in place of the options'.
+    ///
+    /// # Errors
+    ///
+    /// If `progress` is cancelled.
+    pub fn labels_with(&self, progress: &Progress) -> Result<Labels> {
+        let image = self.image();
+        let mut labels = vec![0; image.pixels()];
+        let count = label(&self.field(), &mut labels, progress)?;
+        Ok(Labels::from_parts(
+            image.width(),
+            image.height(),
+            count,
+            labels,
+        ))
     }
+}
+
+/// Writes the region of each pixel to `labels`, and returns the number of regions.
+pub(crate) fn label(modes: &ModeField, labels: &mut [u32], progress: &Progress) -> Result<usize> {
+    let [width, height] = modes.size();
+    let blocks = (width * height)
+        .div_ceil(BLOCK_PIXELS)
+        .max(rayon::current_num_threads());
+    label_by_blocks(
+        modes,
+        height.div_ceil(blocks).max(LEAST_BLOCK_ROWS),
+        labels,
+        progress,
+    )
+}
+
+/// Each block is `rows` whole rows.
+fn label_by_blocks(
+    modes: &ModeField,
+    rows: usize,
+    labels: &mut [u32],
+    progress: &Progress,
+) -> Result<usize> {
+    let [width, height] = modes.size();
+    let place = Place {
+        origin: [0, 0],
+        whole: [width, height],
+    };
+    let blocks = labels
+        .par_chunks_mut(rows * width)
+        .enumerate()
+        .map(|(index, parts)| {
+            progress.check()?;
+            let area = Rect {
+                columns: 0..width,
+                rows: index * rows..height.min((index + 1) * rows),
+            };
+            Ok(Block::new(modes, &area, &place, parts))
+        });
+    let blocks = blocks.collect::<Result<_>>()?;
+    let tables = label_parts(blocks, progress)?;
+    labels
+        .par_chunks_mut(rows * width)
+        .zip(tables.of_parts)
+        .for_each(|(labels, table)| {
+            for label in labels {
+                *label = table[*label as usize];
+            }
+        });
+    Ok(tables.count)
 }
 
 /// The regions of a whole image.

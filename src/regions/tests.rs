@@ -20,12 +20,15 @@ fn blocks_of_any_height_give_the_regions_of_the_whole() {
             .with_nodata([ground, 1.0][case % 2]);
         let options = Options::new().spatial(2.0).unwrap().range(12.0).unwrap();
         let modes = filter(image, &options.min_size(rng.random_range(1..80)).unwrap()).unwrap();
-        let whole = modes.labels_from_blocks(height).unwrap();
+        let from_blocks = |rows: usize| {
+            let field = modes.field();
+            let mut labels = vec![0; field.size()[0] * height];
+            let count = super::label_by_blocks(&field, rows, &mut labels, modes.progress());
+            (count.unwrap(), labels)
+        };
+        let whole = from_blocks(height);
         for rows in [1, 3, 8] {
-            assert!(
-                modes.labels_from_blocks(rows).unwrap() == whole,
-                "case {case}, {rows} rows"
-            );
+            assert!(from_blocks(rows) == whole, "case {case}, {rows} rows");
         }
     }
 }

@@ -1,15 +1,14 @@
 //! The merge tree, and its cuts.
 
-use rayon::prelude::*;
-
 use super::agglomerate::{Join, agglomerate};
 use super::forest::Forest;
 use super::objects::{self, Objects};
 use super::variance::{Variance, WILD_COST};
 use super::{Border, Labels};
 use crate::error::{Result, ensure};
-use crate::filter::{Modes, Settings};
+use crate::filter::{ModeField, Modes, Settings};
 use crate::names::names;
+use crate::progress::Progress;
 use crate::raster::Space;
 
 /// The model decides at most this many merges, the last ones. It was fitted on about as many
@@ -80,13 +79,29 @@ pub struct MergeTree {
 }
 
 impl MergeTree {
-    /// Builds the tree over `labels`, which are the [`labels`](Modes::labels) of `modes`.
+    /// Builds the tree over `labels`, which are the [`labels`](Modes::labels) of `modes`, its
+    /// [superpixels](crate::Superpixels), or the caller's own.
     ///
     /// # Errors
     ///
     /// If the labels differ from the picture in size, or the call is cancelled.
     pub fn new(modes: &Modes, labels: &Labels, by: MergeBy) -> Result<Self> {
-        labels.check_fits(&modes.colors().raster)?;
+        Self::with_progress(modes, labels, by, modes.progress())
+    }
+
+    /// The same, with a handle of its own in place of the options'.
+    ///
+    /// # Errors
+    ///
+    /// As [`new`](Self::new).
+    pub fn with_progress(
+        modes: &Modes,
+        labels: &Labels,
+        by: MergeBy,
+        progress: &Progress,
+    ) -> Result<Self> {
+        labels.check_fits(modes.image())?;
+        let modes = &modes.field();
         let mut tree = Self {
             fine: labels.clone(),
             merges: Vec::new(),
@@ -94,7 +109,7 @@ impl MergeTree {
         let borders = labels.adjacency();
         let joins_by_color = || {
             let mut costs = Variance::new(modes, labels);
-            agglomerate(labels.count(), &borders, &mut costs, modes.progress())
+            agglomerate(labels.count(), &borders, &mut costs, progress)
         };
         if by == MergeBy::Color {
             let joins = joins_by_color()?;
@@ -107,12 +122,17 @@ impl MergeTree {
             let early = &joins[..joins.len().saturating_sub(MOST_MODEL_MERGES)];
             tree.extend(early.iter().map(|join| (join.regions, 0.0)));
         }
-        tree.extend_by_objects(modes, &borders)?;
+        tree.extend_by_objects(modes, &borders, progress)?;
         Ok(tree)
     }
 
     /// Lets the model make all the merges that are left. `borders` are the fine regions'.
-    fn extend_by_objects(&mut self, modes: &Modes, borders: &[Border]) -> Result<()> {
+    fn extend_by_objects(
+        &mut self,
+        modes: &ModeField,
+        borders: &[Border],
+        progress: &Progress,
+    ) -> Result<()> {
         let mut forest = self.groups(self.merges.len());
         let leaders = roots_with_neighbours(&mut forest, borders);
         if leaders.is_empty() {
@@ -126,10 +146,10 @@ impl MergeTree {
         for label in 1..=self.fine.count() as u32 {
             table.push(label_of_group(forest.root(label)));
         }
-        let groups = self.relabelled(&table, leaders.len() + 1);
+        let groups = self.fine.relabelled(&table, leaders.len() + 1);
 
         let (mut costs, borders) = Objects::new(modes, &groups, objects::fitted());
-        let joins = agglomerate(groups.count(), &borders, &mut costs, modes.progress())?;
+        let joins = agglomerate(groups.count(), &borders, &mut costs, progress)?;
         let leader = |group: u32| leaders[group as usize - 1];
         let merges = joins
             .iter()
@@ -162,24 +182,13 @@ impl MergeTree {
         }
     }
 
-    /// The fine labels, each replaced by its entry in `table`.
-    fn relabelled(&self, table: &[u32], count: usize) -> Labels {
-        let labels = self
-            .fine
-            .as_slice()
-            .par_iter()
-            .map(|&label| table[label as usize])
-            .collect();
-        Labels::from_parts(self.fine.width(), self.fine.height(), count, labels)
-    }
-
     /// The regions after the first `merges` merges.
     fn after(&self, merges: usize) -> Labels {
         if merges == 0 {
             return self.fine.clone();
         }
         let (table, count) = self.groups(merges).into_numbers();
-        self.relabelled(&table, count - 1)
+        self.fine.relabelled(&table, count - 1)
     }
 
     /// The merges, in order.

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use super::Labels;
 use super::agglomerate::Costs;
-use crate::filter::Modes;
+use crate::filter::ModeField;
 use crate::simd;
 
 /// The cost of joining a region that is mostly wild values, such as an undeclared fill. It joins
@@ -32,7 +32,7 @@ struct Runs {
 }
 
 impl Variance {
-    pub fn new(modes: &Modes, labels: &Labels) -> Self {
+    pub fn new(modes: &ModeField, labels: &Labels) -> Self {
         let width = labels.width();
         let limits = modes.tame_limits();
         let stride = 1 + limits.len();
@@ -68,7 +68,7 @@ impl Variance {
 impl Runs {
     /// `planes` is room for the row's colours.
     fn of_row(
-        modes: &Modes,
+        modes: &ModeField,
         labels: &Labels,
         limits: &[[f64; 2]],
         y: usize,
@@ -80,7 +80,7 @@ impl Runs {
             simd::level(),
             #[inline(always)]
             || {
-                modes.colors().read(y * width, planes);
+                modes.colors().read(0, y, planes);
                 for (plane, &[low, high]) in planes.chunks_exact(width).zip(limits) {
                     for (is_tame, &value) in is_tame.iter_mut().zip(plane) {
                         *is_tame &= (low <= value) & (value <= high);

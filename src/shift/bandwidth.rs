@@ -59,6 +59,23 @@ fn distance_to_weight(points: &Points, probe: usize, neighbours: &[usize], weigh
     furthest.sqrt()
 }
 
+/// A bandwidth at which each of the different points is a mode.
+fn half_least_gap(points: &Points) -> f64 {
+    let (distinct, _) = points.distinct();
+    let weighty: Vec<&[f64]> = distinct
+        .iter()
+        .zip(distinct.weights())
+        .filter(|(_, weight)| **weight > 0.0)
+        .map(|(point, _)| point)
+        .collect();
+    let probes = &weighty[..weighty.len().min(MOST_PROBES)];
+    let gaps = probes
+        .par_iter()
+        .flat_map_iter(|probe| weighty.iter().map(|other| Norm::L2.r(probe, other)));
+    let least = gaps.filter(|&squared| squared > 0.0).min_by(f64::total_cmp);
+    least.map_or(1.0, |squared| squared.sqrt() / 2.0)
+}
+
 impl Bandwidth {
     /// The same width along every axis.
     ///
@@ -104,7 +121,8 @@ impl Bandwidth {
     }
 
     /// The mean distance within which a point finds the share `quantile` of all the weight, as in
-    /// scikit-learn's `estimate_bandwidth`. It is 1 when that distance is 0.
+    /// scikit-learn's `estimate_bandwidth`. Where points repeat so often that this distance is 0,
+    /// it is half the least distance between different points, or 1 if all are equal.
     ///
     /// # Errors
     ///
@@ -120,9 +138,14 @@ impl Bandwidth {
             .filter(|&index| weights[index] > 0.0)
             .collect();
         // A fixed shuffle, so that the order of the points cannot bias the ones taken.
-        chosen.par_sort_unstable_by_key(|&index| (index as u64).wrapping_mul(SCATTER));
+        let rank = |&index: &usize| (index as u64).wrapping_mul(SCATTER);
+        if chosen.len() > MOST_NEIGHBOURS {
+            chosen.select_nth_unstable_by_key(MOST_NEIGHBOURS, rank);
+            chosen.truncate(MOST_NEIGHBOURS);
+        }
+        chosen.sort_unstable_by_key(rank);
         let probes = &chosen[..MOST_PROBES.min(chosen.len())];
-        let neighbours = &chosen[..MOST_NEIGHBOURS.min(chosen.len())];
+        let neighbours = &chosen[..];
 
         let total = |indices: &[usize]| indices.iter().map(|&index| weights[index]).sum::<f64>();
         let mut wanted = quantile * total(neighbours);
@@ -139,7 +162,11 @@ impl Bandwidth {
             .map(|&probe| weights[probe] * distance_to_weight(points, probe, neighbours, wanted))
             .collect();
         let mean = weighted_distances.iter().sum::<f64>() / total(probes);
-        check(if mean > 0.0 { mean } else { 1.0 })
+        check(if mean > 0.0 {
+            mean
+        } else {
+            half_least_gap(points)
+        })
     }
 
     /// `coordinates`, of any number of points, in bandwidths.

@@ -20,6 +20,19 @@ pub enum Lookup {
     Scan,
 }
 
+impl Lookup {
+    /// For an index of `points` that many others are looked up in, one at a time. A tree then pays
+    /// sooner than against the vectorised scan of a density.
+    pub(super) fn for_queries(points: usize) -> Self {
+        const LEAST_POINTS: usize = 32;
+        if points < LEAST_POINTS {
+            Self::Scan
+        } else {
+            Self::Tree
+        }
+    }
+}
+
 /// The most axes that the tree splits on. Further ones are left to the exact test.
 const MOST_TREE_DIMENSIONS: usize = 8;
 /// A scan wins with fewer points than this, or when a query returns more than this share of them,
@@ -112,19 +125,34 @@ impl Index {
     }
 
     pub fn nearest(&self, norm: Norm, point: &[f64]) -> usize {
-        // The tree's answer is exact only in its own norm, and if it splits on every axis.
-        if let Some(tree) = &self.tree
-            && norm == Norm::L2
-            && point.len() <= MOST_TREE_DIMENSIONS
-        {
-            return tree.nearest(point);
-        }
+        let candidates = match &self.tree {
+            None => return self.nearest_among(0..self.points.count(), norm, point),
+            // The tree's answer is exact only in its own norm, and if it splits on every axis.
+            Some(tree) if norm == Norm::L2 && point.len() <= MOST_TREE_DIMENSIONS => {
+                return tree.nearest(point);
+            }
+            // Else it bounds the distance.
+            Some(tree) => self.candidates(
+                point,
+                norm.radius(norm.r(point, self.points.get(tree.nearest(point)))),
+            ),
+        };
+        self.nearest_among(
+            candidates.into_iter().map(|index| index as usize),
+            norm,
+            point,
+        )
+    }
+
+    /// A tie goes to the lowest index.
+    fn nearest_among(
+        &self,
+        indices: impl Iterator<Item = usize>,
+        norm: Norm,
+        point: &[f64],
+    ) -> usize {
         // Floats that are not negative compare as their bits do.
-        let distances = self
-            .points
-            .iter()
-            .map(|other| norm.r(point, other).to_bits());
-        let nearest = distances.enumerate().min_by_key(|&(_, distance)| distance);
-        nearest.map_or(0, |(index, _)| index)
+        let rank = |&index: &usize| (norm.r(point, self.points.get(index)).to_bits(), index);
+        indices.min_by_key(rank).unwrap_or(0)
     }
 }

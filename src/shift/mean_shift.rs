@@ -9,7 +9,8 @@ use super::climb::Climber;
 use super::clusters::{Peak, gather};
 use super::density::Method;
 use super::profile::{Flat, Profile};
-use super::waves::{cell, climb_all, group_by_cell};
+use super::seeds;
+use super::waves::{cell, climb_all};
 use super::{Bandwidth, Clusters, Density, Lookup, Norm, Points};
 use crate::error::{Result, ensure};
 use crate::progress::Progress;
@@ -24,13 +25,19 @@ const SIGMA_PER_RADIUS: f64 = 0.5;
 const COLLAPSED_SHARE: f64 = 0.99;
 /// A point has collapsed when it is within this many bandwidths of its cluster's centre.
 const COLLAPSED_DISTANCE: f64 = 0.01;
+/// In the approximate mode: the side of the bins that stand for the samples, and of those that
+/// climb, in bandwidths.
+const SAMPLE_BIN: f64 = 0.25;
+const SEED_BIN: f64 = 0.5;
 
-/// The options of mean shift on points, and the calls that use them.
+/// The options of mean shift on points, and the calls that use them. The [module](super) has an
+/// example.
 #[derive(Clone)]
 pub struct MeanShift {
     method: Method,
     bandwidth: Option<Bandwidth>,
     seeds: Seeds,
+    is_approximate: bool,
     progress: Progress,
 }
 
@@ -55,6 +62,7 @@ impl Default for MeanShift {
             method,
             bandwidth: None,
             seeds: Seeds::Samples,
+            is_approximate: false,
             progress: Progress::new(),
         }
     }
@@ -123,10 +131,21 @@ impl MeanShift {
     }
 
     /// Climbs only from the centres of the cells, one bandwidth wide, that hold at least
-    /// `least_weight`.
+    /// `least_weight`. In more than four dimensions a cell has room for several clusters, so some of
+    /// its samples climb instead, no two within a bandwidth.
     pub fn grid_seeds(self, least_weight: f64) -> Self {
         Self {
             seeds: Seeds::Grid { least_weight },
+            ..self
+        }
+    }
+
+    /// Trades exact modes for speed: the samples in each cell a quarter of a bandwidth wide count as
+    /// one, and unless seeds are given, those in each cell twice as wide share one climb. Time then
+    /// grows linearly with the samples. In many dimensions few share a cell, and little is gained.
+    pub fn approximate(self, is_approximate: bool) -> Self {
+        Self {
+            is_approximate,
             ..self
         }
     }
@@ -166,9 +185,8 @@ impl MeanShift {
     pub fn fit(&self, samples: &Points) -> Result<Clusters> {
         let (density, became) = self.prepare(samples)?;
         let dimensions = samples.dimensions();
-        let seeds = self.seeds_for(&density)?;
-        let starts = seeds.as_deref().unwrap_or(density.samples().coordinates());
-        let climbers = climb_all(&density, starts.chunks_exact(dimensions), &self.progress)?;
+        let (seeds, seed_of) = self.seeds_for(&density)?;
+        let climbers = climb_all(&density, seeds.chunks_exact(dimensions), &self.progress)?;
         let most_steps = climbers.iter().map(Climber::steps).max().unwrap_or(0);
 
         let mut peaks = Vec::new();
@@ -201,12 +219,45 @@ impl MeanShift {
             .par_iter_mut()
             .for_each(|peak| peak.height = density.moments_at(&peak.position, false).density);
         peaks = regroup(&peaks)?;
-        // Only where the samples were the seeds has each a climb of its own.
-        let own_label = |sample: usize| match seeds {
-            None => peak_of[sample],
-            Some(_) => None,
-        };
+        let own_label = |sample: usize| peak_of[*seed_of.get(sample)?];
         Clusters::new(&density, peaks, own_label, &became, most_steps)
+    }
+
+    /// Where a climb on the density of `samples` ends, from each of `starts`. One with no sample in
+    /// reach stays where it is. In the approximate mode, starts in one cell share a climb.
+    ///
+    /// # Errors
+    ///
+    /// As [`density`](Self::density), and if the starts' dimensions are not the samples', or the call
+    /// is cancelled.
+    pub fn ends(&self, samples: &Points, starts: &Points) -> Result<Points> {
+        let (density, _) = self.prepare(samples)?;
+        let units = starts.moved_to(in_units(&density, starts)?);
+        let (distinct, became) = if self.is_approximate {
+            units.binned(SEED_BIN)
+        } else {
+            units.distinct()
+        };
+        // A cell's own centre, so that no end depends on the other starts.
+        let centres: Option<Vec<f64>> = self.is_approximate.then(|| {
+            let indices = cell(distinct.coordinates(), SEED_BIN).map(f64::from_bits);
+            indices.map(|index| index * SEED_BIN).collect()
+        });
+        let starts_of_climbs = centres.as_deref().unwrap_or(distinct.coordinates());
+        let climbers = climb_all(
+            &density,
+            starts_of_climbs.chunks_exact(starts.dimensions()),
+            &self.progress,
+        )?;
+        let end = |climber: Climber| {
+            (!climber.is_lost()).then(|| density.bandwidth().to_own(&climber.into_peak().position))
+        };
+        let ends: Vec<_> = climbers.into_iter().map(end).collect();
+        let of_start = starts
+            .iter()
+            .zip(became)
+            .flat_map(|(start, climb)| ends[climb].as_deref().unwrap_or(start));
+        Ok(starts.moved_to(of_start.copied().collect()))
     }
 
     /// Blurring mean shift: at each step all the samples move, and the density moves with them.
@@ -268,9 +319,17 @@ impl MeanShift {
             Some(bandwidth) => bandwidth.clone(),
             None => self.estimated_bandwidth(samples)?,
         };
-        let (distinct, became) = samples.distinct();
-        let units = bandwidth.to_units(samples.dimensions(), distinct.coordinates())?;
-        let density = Density::new(distinct.moved_to(units), self.method.clone(), bandwidth)?;
+        let to_units = |points: &Points| {
+            let units = bandwidth.to_units(points.dimensions(), points.coordinates());
+            units.map(|units| points.moved_to(units))
+        };
+        let (units, became) = if self.is_approximate {
+            to_units(samples)?.binned(SAMPLE_BIN)
+        } else {
+            let (distinct, became) = samples.distinct();
+            (to_units(&distinct)?, became)
+        };
+        let density = Density::new(units, self.method.clone(), bandwidth)?;
         Ok((density, became))
     }
 
@@ -283,47 +342,27 @@ impl MeanShift {
         }
     }
 
-    /// The starts in bandwidths, or `None` for the samples themselves.
-    fn seeds_for(&self, density: &Density) -> Result<Option<Vec<f64>>> {
-        let dimensions = density.dimensions();
-        match &self.seeds {
-            Seeds::Samples => Ok(None),
-            Seeds::Given(seeds) => {
-                let given = seeds.dimensions();
-                ensure!(
-                    given == dimensions,
-                    InvalidInput,
-                    "the seeds have {given} dimensions and the samples {dimensions}"
-                );
-                let units = density
-                    .bandwidth()
-                    .to_units(dimensions, seeds.coordinates())?;
-                Ok(Some(units))
+    /// The starts in bandwidths, and the start of each of the density's samples if they have any.
+    fn seeds_for(&self, density: &Density) -> Result<(Vec<f64>, Vec<usize>)> {
+        let samples = density.samples();
+        Ok(match &self.seeds {
+            Seeds::Samples if self.is_approximate => {
+                let (bins, became) = samples.binned(SEED_BIN);
+                (bins.coordinates().to_vec(), became)
             }
+            Seeds::Samples => (
+                samples.coordinates().to_vec(),
+                (0..samples.count()).collect(),
+            ),
+            Seeds::Given(seeds) => (in_units(density, seeds)?, Vec::new()),
             Seeds::Grid { least_weight } => {
-                Ok(Some(self.cell_centres(density.samples(), *least_weight)))
+                let reach = self.method.profile.reach();
+                (
+                    seeds::on_grid(samples, *least_weight, self.method.norm, reach),
+                    Vec::new(),
+                )
             }
-        }
-    }
-
-    /// One seed for each cell, one bandwidth wide, that holds at least `least_weight`.
-    fn cell_centres(&self, samples: &Points, least_weight: f64) -> Vec<f64> {
-        let reach = self.method.profile.reach();
-        let cells: Vec<u64> = cell(samples.coordinates(), 1.0).collect();
-        let mut seeds = Vec::new();
-        for group in group_by_cell(&cells, samples.dimensions()) {
-            let weight: f64 = group.iter().map(|&sample| samples.weights()[sample]).sum();
-            if weight > 0.0 && weight >= least_weight {
-                let first = samples.get(group[0]);
-                let centre: Vec<f64> = cell(first, 1.0).map(f64::from_bits).collect();
-                // In many dimensions, a cell's centre can be out of reach of all its samples.
-                let reaches =
-                    |&sample: &usize| self.method.norm.r(samples.get(sample), &centre) < reach;
-                let is_in_reach = group.iter().any(reaches);
-                seeds.extend_from_slice(if is_in_reach { &centre } else { first });
-            }
-        }
-        seeds
+        })
     }
 
     /// Nudges each peak that is no maximum uphill, and lets it climb again.
@@ -349,6 +388,20 @@ impl MeanShift {
         }
         Ok(())
     }
+}
+
+/// The coordinates of some starts, in the density's bandwidths.
+fn in_units(density: &Density, starts: &Points) -> Result<Vec<f64>> {
+    let given = starts.dimensions();
+    let dimensions = density.dimensions();
+    ensure!(
+        given == dimensions,
+        InvalidInput,
+        "the seeds have {given} dimensions and the samples {dimensions}"
+    );
+    density
+        .bandwidth()
+        .to_units(dimensions, starts.coordinates())
 }
 
 impl fmt::Debug for MeanShift {

@@ -23,8 +23,10 @@ mod density;
 mod index;
 mod mean_shift;
 mod moments;
+mod nearest;
 mod points;
 pub mod profile;
+mod seeds;
 mod stationary;
 mod waves;
 

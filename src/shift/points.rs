@@ -1,7 +1,8 @@
 //! Weighted samples.
 
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::FxHashMap;
 
+use super::waves::cell;
 use crate::error::{Result, ensure};
 
 /// One or more points with finite coordinates, each with a weight.
@@ -113,9 +114,29 @@ impl Points {
         }
     }
 
+    /// The points of each cell of a grid as one, at their mean and with their total weight, and which
+    /// of those each point became.
+    pub(super) fn binned(&self, side: f64) -> (Self, Vec<usize>) {
+        let cells = cell(&self.coordinates, side).map(f64::from_bits);
+        let (mut bins, became) = self.moved_to(cells.collect()).distinct();
+        // Offsets from the centre lose no digits, however far out the cell is.
+        let mut offsets = vec![0.0; bins.coordinates.len()];
+        for ((point, weight), &bin) in self.iter().zip(&self.weights).zip(&became) {
+            let sums = offsets[bin * self.dimensions..].iter_mut();
+            for ((sum, value), index) in sums.zip(point).zip(bins.get(bin)) {
+                *sum += weight * (value - index * side);
+            }
+        }
+        for (place, (index, sum)) in bins.coordinates.iter_mut().zip(offsets).enumerate() {
+            let weight = bins.weights[place / self.dimensions];
+            *index = *index * side + if weight > 0.0 { sum / weight } else { 0.0 };
+        }
+        (bins, became)
+    }
+
     /// Equal points as one, with their total weight, and which of those each point became.
     pub(super) fn distinct(&self) -> (Self, Vec<usize>) {
-        let mut seen = FxHashMap::with_capacity_and_hasher(self.count(), FxBuildHasher);
+        let mut seen = FxHashMap::default();
         let mut coordinates = Vec::new();
         let mut weights = Vec::new();
         let mut became = Vec::with_capacity(self.count());

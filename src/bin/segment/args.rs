@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 use clap::{ArgGroup, Parser};
-use modeseek::{Device, Kernel, MergeBy, Options, Search, Space};
+use modeseek::{Device, Kernel, MergeBy, Options, Search, Space, Superpixels};
 
 const AFTER_HELP: &str = "\
 The extension picks the format. In a path, {name} stands for the input's name and {cut} for one value of \
@@ -54,7 +54,7 @@ pub struct Args {
     /// One row of measurements per region (.csv or .json)
     #[arg(long, value_name = "PATH", group = "outputs", help_heading = "Outputs")]
     pub stats: Option<PathBuf>,
-    /// One shape per region (.svg or .geojson)
+    /// One shape per region (.svg, .geojson, or .json for COCO)
     #[arg(long, value_name = "PATH", group = "outputs", help_heading = "Outputs")]
     pub polygons: Option<PathBuf>,
     /// One JSON line per input, with settings, region count and seconds (a path, or - for standard
@@ -98,6 +98,24 @@ pub struct Args {
         help_heading = "Regions"
     )]
     pub min_size: Auto<usize>,
+
+    /// Exactly this many connected regions of like size, in place of the usual ones. Implies --fast
+    #[arg(
+        long,
+        value_name = "N",
+        conflicts_with = "min_size",
+        help_heading = "Regions"
+    )]
+    pub superpixels: Option<NonZero<usize>>,
+    /// How much position counts in superpixels. Larger makes them rounder, and smaller follows edges
+    /// more closely [default: 1]
+    #[arg(
+        long,
+        value_name = "C",
+        requires = "superpixels",
+        help_heading = "Regions"
+    )]
+    pub compactness: Option<f64>,
 
     /// Merge down to exactly this many regions. Several values share one run, and nest
     #[arg(
@@ -228,7 +246,7 @@ impl Args {
             .kernel(self.kernel)
             .search(self.search)
             .max_steps(self.max_steps)
-            .fast(self.fast)
+            .fast(self.is_fast())
             .device(self.device);
         if let Auto(Some(List(range))) = &self.range {
             options = options.range_per_band(range)?;
@@ -258,7 +276,23 @@ impl Args {
                 "--merge must be from 0 to 1, not {text}"
             );
         }
+        self.superpixels()?;
         Ok(options)
+    }
+
+    pub fn superpixels(&self) -> modeseek::Result<Option<Superpixels>> {
+        let of_count =
+            |count: NonZero<usize>| Superpixels::new(count.get())?.compactness(self.compactness());
+        self.superpixels.map(of_count).transpose()
+    }
+
+    /// Exact modes give no better superpixels.
+    pub fn is_fast(&self) -> bool {
+        self.fast || (self.superpixels.is_some() && self.search == Search::Window)
+    }
+
+    pub fn compactness(&self) -> f64 {
+        self.compactness.unwrap_or(1.0)
     }
 
     pub fn cuts(&self) -> Vec<Typed<Cut>> {

@@ -12,7 +12,7 @@ use modeseek::{Adapter, Options, Progress};
 use rayon::ThreadPool;
 
 use crate::args::Args;
-use crate::events::{Ending, Event, Listener, Warning};
+use crate::events::{Ending, Event, Listener, Warning, describe};
 use crate::job::{Outcome, Stages, Work};
 use crate::ledger::Ledger;
 use crate::plan::Job;
@@ -168,7 +168,7 @@ impl Batch<'_> {
                 summary: outcome.to_string(),
                 report_line: report::success_line(&job.input, self.args, &outcome),
             },
-            Err(error) => Ending::Failed(format!("{error:#}")),
+            Err(error) => Ending::Failed(describe(&error)),
         };
         lock(&self.in_flight).remove(&index);
         (self.listener)(Event::Finished(index, ending));

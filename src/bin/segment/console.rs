@@ -71,7 +71,7 @@ impl Console {
     }
 
     pub fn error(&self, error: impl Display) {
-        self.print(format_args!("error: {error:#}"));
+        self.print(format_args!("error: {error}"));
     }
 }
 

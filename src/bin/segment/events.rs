@@ -32,3 +32,15 @@ pub enum Ending {
 }
 
 pub type Listener<'a> = &'a (dyn Fn(Event) + Sync);
+
+/// An error with its contexts, on one line. The library's messages already tell their own causes.
+pub fn describe(error: &anyhow::Error) -> String {
+    let mut parts = Vec::new();
+    for cause in error.chain() {
+        parts.push(cause.to_string());
+        if cause.is::<modeseek::Error>() {
+            break;
+        }
+    }
+    parts.join(": ")
+}

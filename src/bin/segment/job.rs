@@ -1,12 +1,14 @@
 //! The work on one input.
 
+use std::cmp::Ordering;
 use std::fmt;
 use std::io::Write;
+use std::num::NonZero;
 use std::path::Path;
 use std::time::Instant;
 
 use anyhow::{Context, Result};
-use modeseek::{DeviceUse, Labels, MergeBy, MergeTree, Options, Raster, Regions, Settings};
+use modeseek::{DeviceUse, Labels, MergeBy, MergeTree, Modes, Options, Raster, Regions, Settings};
 use rayon::prelude::*;
 
 use crate::args::{Args, Cut};
@@ -20,6 +22,7 @@ pub struct Outcome {
     pub size: [usize; 2],
     pub spatial: f64,
     pub white: Option<f64>,
+    pub superpixels: Option<NonZero<usize>>,
     pub settings: Settings,
     pub steps: u64,
     pub device_use: DeviceUse,
@@ -131,7 +134,7 @@ impl<'a> Work<'a> {
         }
         let needs_regions = smoothed.is_empty() || !of_regions.is_empty();
         let fine = needs_regions
-            .then(|| seconds.time("regions", || modes.labels()))
+            .then(|| seconds.time("regions", || self.fine_regions(&modes)))
             .transpose()?;
         let settings = modes.settings().clone();
         let steps = modes.steps();
@@ -164,6 +167,7 @@ impl<'a> Work<'a> {
             size: [image.width(), image.height()],
             spatial: self.args.spatial,
             white: self.args.white,
+            superpixels: self.args.superpixels,
             settings,
             steps,
             device_use,
@@ -174,30 +178,42 @@ impl<'a> Work<'a> {
         })
     }
 
+    fn fine_regions(&self, modes: &Modes) -> Result<Labels> {
+        let Some((superpixels, wanted)) = self.args.superpixels()?.zip(self.args.superpixels)
+        else {
+            return Ok(modes.labels()?);
+        };
+        let labels = superpixels.labels(modes)?;
+        self.check_count(&labels, wanted.get(), "pixels with data");
+        Ok(labels)
+    }
+
     fn cut(&self, tree: &MergeTree, cut: Cut) -> Result<Labels> {
         let wanted = match cut {
             Cut::Strength(strength) => return Ok(tree.cut_at_strength(strength)?),
             Cut::Count(wanted) => wanted,
         };
         let labels = tree.cut_at_count(wanted)?;
-        let count = labels.count();
-        if count < wanted {
-            self.warn(
-                &self.job.input,
-                format!(
-                    "{wanted} regions were asked for, and there are only {count} fine ones; \
-                     lower --min-size or --range for more"
-                ),
-            );
-        } else if count > wanted {
-            self.warn(
-                &self.job.input,
-                format!(
-                    "{wanted} regions were asked for, and the pixels with data form {count} separate pieces"
-                ),
-            );
-        }
+        let finest = match self.args.superpixels {
+            Some(_) => "superpixels",
+            None => "fine ones; lower --min-size or --range for more",
+        };
+        self.check_count(&labels, wanted, finest);
         Ok(labels)
+    }
+
+    /// Warns unless there are as many regions as `wanted`. There can be no more than of the `finest`.
+    fn check_count(&self, labels: &Labels, wanted: usize, finest: &str) {
+        let count = labels.count();
+        let obstacle = match count.cmp(&wanted) {
+            Ordering::Equal => return,
+            Ordering::Less => format!("there are only {count} {finest}"),
+            Ordering::Greater => format!("the pixels with data form {count} separate pieces"),
+        };
+        self.warn(
+            &self.job.input,
+            format!("{wanted} regions were asked for, and {obstacle}"),
+        );
     }
 
     fn write_regions(&self, targets: &[&Target], image: &Raster, labels: &Labels) -> Result<()> {
@@ -212,6 +228,7 @@ impl<'a> Work<'a> {
             (Product::Labels, Some(output)) => Ok(output.write_labels(&regions)?),
             (Product::Stats, Some(output)) => Ok(output.write_stats(&regions)?),
             (Product::Polygons, Some(output)) => {
+                let output = output.of_image(self.job.input.to_string_lossy());
                 Ok(output.write_polygons(&regions, self.args.simplify)?)
             }
             (Product::Outlines, Some(output)) => Ok(output.write_outlines(&regions)?),
@@ -270,13 +287,16 @@ impl fmt::Display for Outcome {
         let white = self
             .white
             .map_or(String::new(), |white| format!(" --white {}", number(white)));
+        let size = match self.superpixels {
+            Some(count) => format!("--superpixels {count}"),
+            None => format!("-m {}", settings.min_size()),
+        };
         write!(
             f,
-            " (--space {}{white} -s {} -r {} -m {})",
+            " (--space {}{white} -s {} -r {} {size})",
             settings.space(),
             self.spatial,
-            range.join(","),
-            settings.min_size()
+            range.join(",")
         )?;
         let total: f64 = self.seconds.0.iter().map(|(_, seconds)| seconds).sum();
         write!(f, " in {total:.2} s")?;

@@ -56,7 +56,7 @@ fn main() -> ExitCode {
     silence_panics();
     let console = Console::new(args.quiet, plan.jobs.len());
     run(&args, &options, &plan, &console).unwrap_or_else(|error| {
-        console.error(&error);
+        console.error(events::describe(&error));
         ExitCode::FAILURE
     })
 }

@@ -14,7 +14,7 @@ use modeseek::Options;
 
 use crate::args::Args;
 use crate::batch;
-use crate::events::{Ending, Event};
+use crate::events::{Ending, Event, describe};
 use crate::inputs::is_pipe;
 use crate::ledger::Ledger;
 use crate::plan::Job;
@@ -52,7 +52,7 @@ pub fn serve(args: &Args) -> ExitCode {
         )
     };
     if let Err(error) = work() {
-        send(Event::Fatal(format!("{error:#}")));
+        send(Event::Fatal(describe(&error)));
     }
     ExitCode::SUCCESS
 }

@@ -6,6 +6,7 @@ mod trace;
 
 use super::Regions;
 use crate::error::{Result, ensure};
+use crate::regions::Labels;
 
 /// One region's shape, in pixels from the top left corner of the image.
 ///
@@ -15,6 +16,7 @@ use crate::error::{Result, ensure};
 #[derive(Debug, Clone, PartialEq)]
 pub struct Polygon {
     rings: Vec<Vec<[f64; 2]>>,
+    further_pieces: Vec<Polygon>,
 }
 
 impl Polygon {
@@ -26,6 +28,11 @@ impl Polygon {
     /// The holes.
     pub fn holes(&self) -> &[Vec<[f64; 2]>] {
         &self.rings[1..]
+    }
+
+    /// The region's other connected pieces. Only [the caller's own labels](Labels::new) can have any.
+    pub fn further_pieces(&self) -> &[Polygon] {
+        &self.further_pieces
     }
 }
 
@@ -44,15 +51,41 @@ impl Regions {
             InvalidOption,
             "simplify must be 0 or more pixels, not {simplify}"
         );
-        let (mut arcs, rings) = trace::trace(&self.labels);
-        if simplify > 0.0 {
-            arcs = simplify::simplify(&arcs, [self.labels.width(), self.labels.height()], simplify);
+        if !self.labels.is_scattered() {
+            return Ok(of_connected(&self.labels, simplify));
         }
-        let mut polygons = vec![Polygon { rings: Vec::new() }; self.labels.count()];
-        for ring in rings {
-            let points = arcs.points(&ring.arcs);
-            polygons[ring.label as usize - 1].rings.push(points);
+        let pieces = self.labels.pieces();
+        let mut label_of_piece = vec![0; pieces.count() + 1];
+        for (&piece, &label) in pieces.as_slice().iter().zip(self.labels.as_slice()) {
+            label_of_piece[piece as usize] = label as usize;
         }
-        Ok(polygons)
+        let mut polygons: Vec<Option<Polygon>> = vec![None; self.labels.count()];
+        for (piece, label) in of_connected(&pieces, simplify)
+            .into_iter()
+            .zip(&label_of_piece[1..])
+        {
+            match &mut polygons[label - 1] {
+                Some(first) => first.further_pieces.push(piece),
+                none => *none = Some(piece),
+            }
+        }
+        Ok(polygons.into_iter().flatten().collect())
     }
+}
+
+fn of_connected(labels: &Labels, simplify: f64) -> Vec<Polygon> {
+    let (mut arcs, rings) = trace::trace(labels);
+    if simplify > 0.0 {
+        arcs = simplify::simplify(&arcs, [labels.width(), labels.height()], simplify);
+    }
+    let empty = Polygon {
+        rings: Vec::new(),
+        further_pieces: Vec::new(),
+    };
+    let mut polygons = vec![empty; labels.count()];
+    for ring in rings {
+        let points = arcs.points(&ring.arcs);
+        polygons[ring.label as usize - 1].rings.push(points);
+    }
+    polygons
 }

@@ -56,7 +56,7 @@ impl Survey {
         Self {
             space: colors.space,
             valid_pixels: colors.valid_count(),
-            is_float: colors.raster.sample_type().is_float(),
+            is_float: colors.sample_type().is_float(),
             extremes: (0..colors.channels()).map(of_channel).collect(),
             probes,
         }
@@ -183,20 +183,18 @@ fn extremes(colors: &Colors, probes: &[Probe], channel: usize) -> [f64; 2] {
     if !is_needed {
         return probed;
     }
-    let width = colors.raster.width();
+    let width = colors.width();
     let of_row = |row: &mut Vec<f64>, y: usize| {
         let columns = (0..width).filter(|x| colors.is_valid(y * width + x));
         if colors.space == Space::Raw {
-            let sample = |x: usize| (y * width + x) * colors.raster.bands() + colors.bands[channel];
-            return columns
-                .map(|x| colors.raster.samples.get(sample(x)))
-                .fold(EMPTY, widen);
+            let sample = |x: usize| colors.frame.sample([x, y], colors.bands[channel]);
+            return columns.map(sample).fold(EMPTY, widen);
         }
         row.resize(width * colors.channels(), 0.0);
-        colors.read(y * width, row);
+        colors.read(0, y, row);
         columns.map(|x| row[x]).fold(EMPTY, widen)
     };
-    (0..colors.raster.height())
+    (0..colors.height())
         .into_par_iter()
         .map_init(Vec::new, of_row)
         .reduce(|| EMPTY, widest)

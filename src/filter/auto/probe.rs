@@ -70,14 +70,14 @@ fn places(colors: &Colors, valid_pixels: usize, probes: usize) -> Vec<usize> {
 impl Probe {
     /// The square's corner is at `pixel`, and its pixels lie `gap` apart.
     fn at(colors: &Colors, pixel: usize, gap: usize) -> Self {
-        let width = colors.raster.width();
+        let width = colors.width();
         let at_offset = |dx: isize, dy: isize| {
             let x = (pixel % width)
                 .checked_add_signed(dx)
                 .filter(|&x| x < width)?;
             let y = (pixel / width)
                 .checked_add_signed(dy)
-                .filter(|&y| y < colors.raster.height())?;
+                .filter(|&y| y < colors.height())?;
             Some(y * width + x).filter(|&pixel| colors.is_valid(pixel))
         };
         let around = (0..9)
@@ -121,7 +121,7 @@ impl Probe {
 fn read(colors: &Colors, pixels: &[usize]) -> Vec<f64> {
     let mut values = vec![0.0; pixels.len() * colors.channels()];
     for (color, &pixel) in values.chunks_exact_mut(colors.channels()).zip(pixels) {
-        colors.read(pixel, color);
+        colors.read(pixel % colors.width(), pixel / colors.width(), color);
     }
     values
 }

@@ -135,7 +135,7 @@ impl Block {
 
 /// Where a block's colours come from.
 struct Source<'a> {
-    lattice: &'a Lattice,
+    lattice: &'a Lattice<'a>,
     area: &'a Rect,
     level: Level,
 }

@@ -70,7 +70,7 @@ impl Backend {
 
 /// What all the climbs in one image share.
 pub(super) struct Engine<'a> {
-    pub lattice: &'a Lattice,
+    pub lattice: &'a Lattice<'a>,
     pub spec: Spec,
     /// The pixels that serve as samples.
     pub samples: Grid,

@@ -2,6 +2,7 @@
 
 use crate::filter::engine::{Axes, Block, Grid, Pixel};
 use crate::filter::lattice::{Lattice, MOST_UNITS_PER_RADIUS};
+use crate::filter::shifts::Planes;
 use crate::raster::{MAX_BANDS, Rect};
 
 /// A pixel looks at this many leaders to each side.
@@ -24,7 +25,7 @@ const MOST_SHIFT: i16 = i16::MAX - MOST_UNITS_PER_RADIUS as i16;
 const BATCH: usize = 16;
 
 pub(super) struct Leaders<'a> {
-    lattice: &'a Lattice,
+    lattice: &'a Lattice<'a>,
     block: &'a Block,
     area: &'a Rect,
     step: usize,
@@ -35,6 +36,8 @@ pub(super) struct Leaders<'a> {
     colors: Vec<i32>,
     /// For each leader and channel, the shift of a follower of the same colour.
     shifts: Vec<i16>,
+    /// For each leader, how far it moved along x and y.
+    moves: Vec<[i16; 2]>,
     /// For each leader, whether followers take its mode, and not just its shift.
     attracts: Vec<bool>,
 }
@@ -58,7 +61,7 @@ struct Row {
 impl<'a> Leaders<'a> {
     /// `shifts` holds all axes of each of `pixels`, which are the leaders in reach of `area`.
     pub fn new(
-        lattice: &'a Lattice,
+        lattice: &'a Lattice<'a>,
         block: &'a Block,
         area: &'a Rect,
         grid: Grid,
@@ -82,6 +85,7 @@ impl<'a> Leaders<'a> {
             columns,
             colors: vec![MISSING; columns * rows * channels],
             shifts: vec![0; columns * rows * channels],
+            moves: vec![[0; 2]; columns * rows],
             attracts: vec![false; columns * rows],
         };
         let still = squared_units(lattice, STILL);
@@ -93,6 +97,8 @@ impl<'a> Leaders<'a> {
             };
             let leader = y / step * columns + x / step;
             let moved: i64 = shift.iter().map(|&units| i64::from(units).pow(2)).sum();
+            leaders.moves[leader] =
+                Axes::SPATIAL.map(|axis| shift[axis].clamp(-MOST_SHIFT, MOST_SHIFT));
             leaders.attracts[leader] = moved > still.into();
             let [column, row] =
                 Axes::SPATIAL.map(|axis| pixel[axis] as usize - block.corner()[axis]);
@@ -106,26 +112,32 @@ impl<'a> Leaders<'a> {
         leaders
     }
 
-    /// Fills in the colour `shifts` of some of the area's rows, from the image's row `top` on.
+    /// Fills in the `shifts` of some of the area's rows, from the image's row `top` on.
     /// Returns the pixels that have no leader close by.
     #[inline(always)]
-    pub fn lead(&self, top: usize, shifts: &mut [i16]) -> Vec<Pixel> {
+    pub fn lead(&self, top: usize, planes: Planes, shifts: &mut [i16]) -> Vec<Pixel> {
         // Constant counts unroll the inner loops.
         match self.lattice.channels() {
-            1 => self.lead_channels(1, top, shifts),
-            3 => self.lead_channels(3, top, shifts),
-            channels => self.lead_channels(channels, top, shifts),
+            1 => self.lead_channels(1, top, planes, shifts),
+            3 => self.lead_channels(3, top, planes, shifts),
+            channels => self.lead_channels(channels, top, planes, shifts),
         }
     }
 
     #[inline(always)]
-    fn lead_channels(&self, channels: usize, top: usize, shifts: &mut [i16]) -> Vec<Pixel> {
+    fn lead_channels(
+        &self,
+        channels: usize,
+        top: usize,
+        planes: Planes,
+        shifts: &mut [i16],
+    ) -> Vec<Pixel> {
         let width = self.area.columns.len();
         let [block_left, block_top] = self.block.corner();
         let mut row = self.empty_row();
         let mut alone = Vec::new();
         let mut next_to_repeat = 0;
-        for (y, shifts) in (top..).zip(shifts.chunks_exact_mut(width * channels)) {
+        for (y, shifts) in (top..).zip(shifts.chunks_exact_mut(width * planes.count())) {
             let from_first = self.lead[Axes::Y] + y - self.area.rows.start;
             let first_row = from_first / self.step + 1 - SIDE;
             for leader_row in next_to_repeat.max(first_row)..first_row + ACROSS {
@@ -141,6 +153,9 @@ impl<'a> Leaders<'a> {
             }
             self.rank(channels, first_row, from_first % self.step, &mut row);
             self.follow(channels, y, first_row, &row, shifts, &mut alone);
+            if planes.has_positions {
+                self.follow_in_space(from_first, &row, &mut shifts[channels * width..]);
+            }
         }
         alone
     }
@@ -170,11 +185,16 @@ impl<'a> Leaders<'a> {
         for channel in 0..channels {
             let repeated =
                 &mut row.repeated[(leader_row % ACROSS * channels + channel) * row.len..];
-            for (places, colors) in repeated
-                .chunks_exact_mut(self.step)
-                .zip(colors.chunks_exact(channels))
-            {
-                places.fill(colors[channel]);
+            // The spill past a leader's places is overwritten by the next one's. A fill of fixed
+            // length is one store, where one of `step` is a loop.
+            let of_leaders = colors[channel..].iter().step_by(channels);
+            for (leader, &color) in of_leaders.enumerate() {
+                let places = &mut repeated[leader * self.step..];
+                if self.step <= BATCH {
+                    places[..BATCH].fill(color);
+                } else {
+                    places[..self.step].fill(color);
+                }
             }
         }
     }
@@ -250,6 +270,27 @@ impl<'a> Leaders<'a> {
                     self.colors[leader * channels + channel] - row.own[channel * row.len + column];
                 shifts[channel * width + column] =
                     self.shifts[leader * channels + channel] + (pull * gap) as i16;
+            }
+        }
+    }
+}
+
+impl Leaders<'_> {
+    /// Gives each pixel of the row that lies `from_first` pixels below the first leaders its
+    /// `shifts` along x and then y. Those of a pixel that climbs alone are replaced later.
+    fn follow_in_space(&self, from_first: usize, row: &Row, shifts: &mut [i16]) {
+        let width = self.area.columns.len();
+        for (column, &rank) in row.ranks[..width].iter().enumerate() {
+            let number = rank as usize % (1 << NUMBER_BITS);
+            let own = [self.lead[Axes::X] + column, from_first];
+            let candidate = [number % ACROSS, number / ACROSS];
+            let place =
+                Axes::SPATIAL.map(|axis| own[axis] / self.step + candidate[axis] + 1 - SIDE);
+            let leader = place[Axes::Y] * self.columns + place[Axes::X];
+            for axis in Axes::SPATIAL {
+                let pixels = (place[axis] * self.step) as i32 - own[axis] as i32;
+                let gap = i32::from(self.attracts[leader]) * pixels * self.lattice.pitch();
+                shifts[axis * width + column] = self.moves[leader][axis] + gap as i16;
             }
         }
     }

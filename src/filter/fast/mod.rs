@@ -84,16 +84,16 @@ impl Fast {
             &of_leaders.shifts,
         );
 
-        let channels = engine.lattice.channels();
+        let planes = modes.planes();
         let bands = modes
             .shifts_mut()
-            .par_chunks_mut(TILE_SIDE * area.columns.len() * channels);
+            .par_chunks_mut(TILE_SIDE * area.columns.len() * planes.count());
         let follow = |(band, shifts): (usize, &mut [i16])| {
             let top = area.rows.start + band * TILE_SIDE;
             simd::widened(
                 engine.backend.level(),
                 #[inline(always)]
-                || leaders.lead(top, shifts),
+                || leaders.lead(top, planes, shifts),
             )
         };
         let alone: Vec<Pixel> = bands.enumerate().flat_map_iter(follow).collect();

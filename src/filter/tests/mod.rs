@@ -42,13 +42,14 @@ fn random_image(rng: &mut StdRng, size: [usize; 2], bands: usize, span: f64) -> 
 type Bits = (Vec<u64>, u64);
 
 fn bits(modes: &Modes) -> Bits {
-    let [width, height] = modes.size();
-    let mut colors = vec![0.0; width * height * modes.channels()];
+    let field = modes.field();
+    let [width, height] = field.size();
+    let mut colors = vec![0.0; width * height * field.channels()];
     for (y, row) in colors
-        .chunks_exact_mut(width * modes.channels())
+        .chunks_exact_mut(width * field.channels())
         .enumerate()
     {
-        modes.read_colors(0, y, row);
+        field.read_colors(0, y, row);
     }
     (
         colors.into_iter().map(f64::to_bits).collect(),
@@ -183,7 +184,7 @@ fn blocks_change_no_mode() {
 #[test]
 fn a_step_is_the_mean_rounded_to_even_and_stretched_towards_zero() {
     let image = Raster::new(1, 1, 1, [0u8]).unwrap();
-    let colors = Colors::new(image, None, None).unwrap();
+    let colors = Colors::new(&image, None, None).unwrap();
     let settings = Settings::new(&colors, &Options::new()).unwrap();
     let lattice = Lattice::new(colors, &settings, 8.0);
     let spec = |stretch| {

@@ -7,7 +7,7 @@ use heifer::heifer_isobmff::{HeifFile, ItemId};
 
 use super::refused;
 use crate::error::Result;
-use crate::io::errors::{damaged, unsupported};
+use crate::io::errors::{damaged, undecodable, unsupported};
 use crate::io::profiles::{SRGB_PRIMARIES, SRGB_TRANSFER};
 use crate::raster::{Raster, SampleType, Samples, Stored};
 
@@ -117,7 +117,7 @@ fn hevc(bitstream: &[u8], most_pixels: usize) -> Result<Frame> {
     };
     decode_picture(bitstream, options).map_err(|error| match error {
         Error::Unimplemented(feature) => unsupported(format_args!("HEIC with {feature}")),
-        error => damaged(error),
+        error => undecodable(error),
     })
 }
 

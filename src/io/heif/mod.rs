@@ -8,7 +8,7 @@ mod items;
 use heifer::heifer_isobmff::boxes::{ColorInfo, Property};
 use heifer::heifer_isobmff::{self as container, BoxIter, HeifFile, ItemId};
 
-use super::errors::{cut_short, damaged, unsupported};
+use super::errors::{cut_short, undecodable, unsupported};
 use super::notes::{Decoded, Notes};
 use super::request::Request;
 use super::{profiles, tiff};
@@ -87,6 +87,6 @@ fn refused(error: container::Error) -> Error {
         container::Error::Unimplemented(feature) => {
             unsupported(format_args!("HEIF with {feature}"))
         }
-        error => damaged(error),
+        error => undecodable(error),
     }
 }

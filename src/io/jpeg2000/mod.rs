@@ -11,7 +11,7 @@ use hayro_jpeg2000::{
 };
 use rayon::prelude::*;
 
-use super::errors::{cut_short, damaged, unsupported};
+use super::errors::{cut_short, damaged, undecodable, unsupported};
 use super::notes::Decoded;
 use super::request::Request;
 use crate::error::{Error, Result};
@@ -158,6 +158,6 @@ fn refused(error: DecodeError) -> Error {
             unsupported("JPEG 2000 of this size")
         }
         DecodeError::Decoding(DecodingError::UnexpectedEof) => cut_short(),
-        error => damaged(error),
+        error => undecodable(error),
     }
 }

@@ -102,6 +102,7 @@ fn read_text(path: &Path) -> Result<String> {
             "its side file {} cannot be read: {cause}",
             path.display()
         ))
+        .caused_by(cause)
     })?;
     let mut text = decode_text(&bytes);
     text.truncate(text.find(['\u{1a}', '\0']).unwrap_or(text.len()));

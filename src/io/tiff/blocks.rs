@@ -9,7 +9,7 @@ use super::directory::{Directory, File};
 use super::layout::Layout;
 use super::tags;
 use crate::error::Result;
-use crate::io::errors::{cut_short, damaged};
+use crate::io::errors::{cut_short, damaged, undecodable};
 use crate::raster::{Raster, Samples, Stored, each_type};
 
 /// No codec needs more bytes than this many times a block's own, and this slack for its headers.
@@ -220,7 +220,7 @@ impl Blocks<'_> {
                 let bits = layout.bits as u16;
                 let bands = layout.bands_per_block() as u16;
                 fix_endianness_and_predict(row, bits, bands, byte_order, layout.predictor)
-                    .map_err(damaged)?;
+                    .map_err(undecodable)?;
             }
             bytemuck::cast_slice_mut(out).copy_from_slice(row);
         }

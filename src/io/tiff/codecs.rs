@@ -10,7 +10,7 @@ use super::directory::Directory;
 use super::layout::Layout;
 use super::{pictures, tags};
 use crate::error::Result;
-use crate::io::errors::{damaged, unsupported};
+use crate::io::errors::{undecodable, unsupported};
 
 pub(super) const UNCOMPRESSED: u16 = 1;
 pub(super) const DEFLATE: u16 = 8;
@@ -113,11 +113,12 @@ impl Codec {
         match self {
             Self::PackBits => {
                 let most = PACK_BITS_RATIO * stored.len();
-                tiff_reader::filters::decompress(PACK_BITS, &stored, 0, None, most).map_err(damaged)
+                tiff_reader::filters::decompress(PACK_BITS, &stored, 0, None, most)
+                    .map_err(undecodable)
             }
             Self::Lzw => lzw(&stored, limit),
             Self::Deflate => drain(ZlibDecoder::new(&stored[..]), limit),
-            Self::Zstd => drain(ZstdDecoder::new(&stored[..]).map_err(damaged)?, limit),
+            Self::Zstd => drain(ZstdDecoder::new(&stored[..]).map_err(undecodable)?, limit),
             #[cfg(feature = "tiff-lzma")]
             Self::Lzma => {
                 let reader =
@@ -133,7 +134,7 @@ fn drain(decoder: impl Read, limit: usize) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     // Asking for one byte too many makes the decoder check its checksum.
     match decoder.take(limit as u64 + 1).read_to_end(&mut bytes) {
-        Err(error) if error.kind() != std::io::ErrorKind::UnexpectedEof => Err(damaged(error)),
+        Err(error) if error.kind() != std::io::ErrorKind::UnexpectedEof => Err(undecodable(error)),
         // A stream may lack its end. The caller notices if samples are missing too.
         _ => Ok(bytes),
     }

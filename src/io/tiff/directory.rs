@@ -12,7 +12,7 @@ use tiff_reader::{ByteOrder, TagType, TagValue};
 
 use super::tags;
 use crate::error::Result;
-use crate::io::errors::{cut_short, damaged, failed};
+use crate::io::errors::{cut_short, io_failure, undecodable};
 use crate::io::notes::decode_text;
 
 /// Long recordings have tens of thousands of pages.
@@ -52,13 +52,13 @@ struct Entry {
 impl File {
     pub fn open(source: Source) -> Result<Self> {
         let source: Box<dyn TiffSource> = match source {
-            Source::File(path) => Box::new(FileSource::open(path).map_err(failed)?),
+            Source::File(path) => Box::new(FileSource::open(path).map_err(io_failure)?),
             Source::Bytes(bytes) => Box::new(BytesSource::new(bytes)),
         };
         let head = source.read_exact_at(0, LONGEST_HEADER.min(source.len()) as usize);
         let header = head
             .and_then(|head| TiffHeader::parse(&head))
-            .map_err(damaged)?;
+            .map_err(undecodable)?;
         Ok(Self { source, header })
     }
 
@@ -76,7 +76,7 @@ impl File {
         }
         self.source
             .read_exact_at(offset, len as usize)
-            .map_err(damaged)
+            .map_err(undecodable)
     }
 
     pub fn first(&self) -> Result<Directory<'_>> {

@@ -6,7 +6,7 @@ use super::directory::Directory;
 use super::layout::Layout;
 use super::tags;
 use crate::error::Result;
-use crate::io::errors::damaged;
+use crate::io::errors::{damaged, undecodable};
 
 /// The values of the compression tag.
 const RUN_LENGTHS: u16 = 2;
@@ -52,7 +52,7 @@ impl Fax {
             width: layout.block_width,
             bytes: Vec::new(),
         };
-        hayro_ccitt::decode(stored, &mut packed, &settings).map_err(damaged)?;
+        hayro_ccitt::decode(stored, &mut packed, &settings).map_err(undecodable)?;
         Ok(packed.bytes)
     }
 }

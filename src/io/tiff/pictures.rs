@@ -7,7 +7,7 @@ use image::{DynamicImage, ImageDecoder};
 
 use super::layout::Layout;
 use crate::error::Result;
-use crate::io::errors::{damaged, refused, unsupported};
+use crate::io::errors::{damaged, refused, undecodable, unsupported};
 use crate::io::jpeg::{self, MARKER_BYTES};
 use crate::raster::{Samples, each_type};
 
@@ -62,18 +62,18 @@ pub(super) fn webp(stored: &[u8], layout: &Layout) -> Result<Vec<u8>> {
 
 /// LERC's mask stands for NaN in floats, and for an alpha that is only clear or opaque.
 pub(super) fn lerc(stored: &[u8], layout: &Layout) -> Result<Vec<u8>> {
-    let first = lerc_reader::inspect_first(stored).map_err(damaged)?;
+    let first = lerc_reader::inspect_first(stored).map_err(undecodable)?;
     check_size([first.width as usize, first.height as usize], layout)?;
     let bands = layout.bands_per_block();
     let depth = first.depth as usize;
     // Floats with NaN in only some bands are stored as one layer for each band.
-    let layer_count = lerc_reader::get_band_count(stored).map_err(damaged)?;
+    let layer_count = lerc_reader::get_band_count(stored).map_err(undecodable)?;
     let lacks_alpha = layer_count == 1 && depth + 1 == bands;
     if layout.is_packed() || layout.is_half_float || (depth * layer_count != bands && !lacks_alpha)
     {
         return Err(damaged("a LERC block does not hold the stated bands"));
     }
-    let decoded = lerc_reader::decode_band_set(stored).map_err(damaged)?;
+    let decoded = lerc_reader::decode_band_set(stored).map_err(undecodable)?;
     let layers: Vec<Vec<f64>> = decoded.bands().iter().map(|layer| layer.to_f64()).collect();
     let has_data = |layer: usize, pixel: usize| {
         let mask = decoded.band_masks().get(layer).and_then(Option::as_ref);

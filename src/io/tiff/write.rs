@@ -12,7 +12,7 @@ use super::codecs::DEFLATE;
 use super::tags::{self, extra_sample, photometric, sample_format};
 use super::{exif, gdal};
 use crate::error::Result;
-use crate::io::errors::failed;
+use crate::io::errors::io_failure;
 use crate::raster::{Raster, SampleType, Samples, Stored, each_type};
 use crate::regions::Labels;
 
@@ -153,7 +153,7 @@ impl Strips {
             _ => sample_format::UNSIGNED,
         };
         Ok(Self {
-            compressed: strips.collect::<std::io::Result<_>>().map_err(failed)?,
+            compressed: strips.collect::<std::io::Result<_>>().map_err(io_failure)?,
             rows_per_strip,
             bands: samples_per_row / image.width(),
             bits,
@@ -228,14 +228,14 @@ pub(super) struct DirectoryWriter<W> {
 
 impl<W: Write + Seek> DirectoryWriter<W> {
     pub fn new(mut out: W, is_big: bool) -> Result<Self> {
-        write_header(&mut out, BYTE_ORDER, is_big).map_err(failed)?;
-        let len = out.stream_position().map_err(failed)?;
+        write_header(&mut out, BYTE_ORDER, is_big).map_err(io_failure)?;
+        let len = out.stream_position().map_err(io_failure)?;
         Ok(Self { out, is_big, len })
     }
 
     /// Returns their offset.
     fn append(&mut self, bytes: &[u8]) -> Result<u64> {
-        self.out.write_all(bytes).map_err(failed)?;
+        self.out.write_all(bytes).map_err(io_failure)?;
         self.len += bytes.len() as u64;
         Ok(self.len - bytes.len() as u64)
     }
@@ -266,8 +266,8 @@ impl<W: Write + Seek> DirectoryWriter<W> {
             lengths,
             0,
         );
-        self.len = self.out.stream_position().map_err(failed)?;
-        Ok(written.map_err(failed)?.ifd_offset)
+        self.len = self.out.stream_position().map_err(io_failure)?;
+        Ok(written.map_err(io_failure)?.ifd_offset)
     }
 
     /// Writes the main directory, and the EXIF directory `below` it unless that is empty.
@@ -277,6 +277,6 @@ impl<W: Write + Seek> DirectoryWriter<W> {
             main.push(self.words(tags::EXIF_DIRECTORY, vec![offset]));
         }
         let offset = self.directory(main)?;
-        patch_first_ifd(&mut self.out, 0, BYTE_ORDER, self.is_big, offset).map_err(failed)
+        patch_first_ifd(&mut self.out, 0, BYTE_ORDER, self.is_big, offset).map_err(io_failure)
     }
 }

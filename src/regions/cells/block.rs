@@ -3,7 +3,7 @@
 use super::line::Line;
 use super::specks::{self, Group};
 use super::{Rule, SAME_BIN, WALL};
-use crate::filter::Modes;
+use crate::filter::ModeField;
 use crate::raster::Rect;
 use crate::regions::adjacency::{Border, scan_borders};
 use crate::regions::forest::Forest;
@@ -84,7 +84,7 @@ impl Block {
     }
 
     /// Writes the part of each pixel of `area` to `labels`.
-    pub fn new(modes: &Modes, area: &Rect, place: &Place, labels: &mut [u32]) -> Self {
+    pub fn new(modes: &ModeField, area: &Rect, place: &Place, labels: &mut [u32]) -> Self {
         let rule = Rule::new(modes, place.whole);
         let width = area.columns.len();
         let in_whole = area.moved_by(place.origin);
@@ -174,7 +174,7 @@ fn rim_pixels(area: &Rect, whole: [usize; 2]) -> [[Vec<usize>; 2]; 2] {
 }
 
 /// For each pixel, the strength of the edge on its left, and of the one above it.
-fn edge_strengths(modes: &Modes, area: &Rect, rule: &Rule) -> [Vec<u16>; 2] {
+fn edge_strengths(modes: &ModeField, area: &Rect, rule: &Rule) -> [Vec<u16>; 2] {
     let width = area.columns.len();
     let mut left = vec![WALL; width * area.rows.len()];
     let mut above = left.clone();
@@ -254,7 +254,7 @@ fn label_cells(
 
 /// Gives each part its first pixel and its area, and returns the sums of their colours.
 fn add_up(
-    modes: &Modes,
+    modes: &ModeField,
     area: &Rect,
     labels: &[u32],
     parts: &mut [Part],

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{BIN_WIDTH, Rule, SAME_BIN, WALL};
-use crate::filter::Modes;
+use crate::filter::ModeField;
 use crate::raster::round;
 
 /// Pixels compared at a time, so that their sums stay in the first-level cache.
@@ -20,14 +20,14 @@ pub(super) struct Line {
 impl Line {
     /// Becomes the given columns of row `y`.
     #[inline(always)]
-    pub fn read_row(&mut self, modes: &Modes, y: usize, columns: &Range<usize>) {
+    pub fn read_row(&mut self, modes: &ModeField, y: usize, columns: &Range<usize>) {
         self.len = columns.len();
         self.colors.resize(self.len * modes.channels(), 0.0);
         modes.read_colors(columns.start, y, &mut self.colors);
     }
 
     /// The modes of any pixels, each given as its column and row.
-    pub fn of_pixels(modes: &Modes, pixels: &[[usize; 2]]) -> Self {
+    pub fn of_pixels(modes: &ModeField, pixels: &[[usize; 2]]) -> Self {
         let len = pixels.len();
         let mut color = vec![0.0; modes.channels()];
         let mut colors = vec![0.0; len * color.len()];

@@ -17,7 +17,7 @@ mod tests;
 pub(crate) use block::{Block, Place};
 pub(super) use stitch::stitch;
 
-use crate::filter::Modes;
+use crate::filter::ModeField;
 
 /// A bin is this many ranges wide. Half a range gives the same PSNR, and more ragged bands in a
 /// sky.
@@ -56,7 +56,7 @@ struct Rule {
 
 impl Rule {
     /// `whole` is the whole image's width and height.
-    fn new(modes: &Modes, whole: [usize; 2]) -> Self {
+    fn new(modes: &ModeField, whole: [usize; 2]) -> Self {
         let min_size = modes.settings().min_size() as u64;
         let for_regions = (min_size / SPECKS_PER_MIN_SIZE).max(LEAST_SPECK_SIZE);
         let for_memory = (whole[0] * whole[1]) as u64 / MOST_CELLS;

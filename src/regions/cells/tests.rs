@@ -6,7 +6,7 @@ use crate::filter::{Options, filter};
 use crate::raster::{Raster, Rect};
 
 /// Takes every pixel edge of the whole image in order, and relabels by brute force.
-fn naive_cells(modes: &Modes) -> Vec<u32> {
+fn naive_cells(modes: &ModeField) -> Vec<u32> {
     let width = modes.size()[0];
     let pixels = width * modes.size()[1];
     let rule = Rule::new(modes, [width, modes.size()[1]]);
@@ -47,7 +47,7 @@ fn naive_cells(modes: &Modes) -> Vec<u32> {
 }
 
 /// The cell of each pixel, and the cells, from a grid of blocks of this width and height.
-fn from_blocks(modes: &Modes, size: [usize; 2]) -> (Vec<u32>, stitch::Cells) {
+fn from_blocks(modes: &ModeField, size: [usize; 2]) -> (Vec<u32>, stitch::Cells) {
     let whole = modes.size();
     let mut blocks = Vec::new();
     let mut labelled = Vec::new();
@@ -102,6 +102,7 @@ fn blocks_of_any_size_give_the_cells_of_a_naive_version() {
                 .unwrap(),
         )
         .unwrap();
+        let modes = modes.field();
         let expected = naive_cells(&modes);
         let borders =
             crate::Labels::from_parts(width, height, width * height, expected.clone()).adjacency();

@@ -15,7 +15,7 @@ use std::sync::LazyLock;
 
 use super::agglomerate::Costs;
 use super::{Border, Labels};
-use crate::filter::Modes;
+use crate::filter::ModeField;
 use crate::simd;
 use cues::Cues;
 use features::Summary;
@@ -53,7 +53,7 @@ pub(super) struct Objects<J> {
 
 impl<J> Objects<J> {
     /// `labels` must have at least one region.
-    pub fn new(modes: &Modes, labels: &Labels, judge: J) -> (Self, Vec<Border>) {
+    pub fn new(modes: &ModeField, labels: &Labels, judge: J) -> (Self, Vec<Border>) {
         let thumbnail = Thumbnail::new(modes, labels);
         let cues = Cues::new(thumbnail.lab());
         let (regions, borders, pairs) = sums::sum(&thumbnail, &cues, labels);

@@ -6,7 +6,7 @@ use std::collections::VecDeque;
 use rayon::prelude::*;
 
 use super::plane::Plane;
-use crate::filter::Modes;
+use crate::filter::ModeField;
 use crate::raster::{Colors, Rect, Space};
 use crate::regions::Labels;
 use crate::simd;
@@ -34,7 +34,7 @@ pub(super) struct Thumbnail {
 }
 
 impl Thumbnail {
-    pub fn new(modes: &Modes, labels: &Labels) -> Self {
+    pub fn new(modes: &ModeField, labels: &Labels) -> Self {
         let area = bounding_box(labels);
         let factor = shrink_factor(&area);
         let width = area.columns.len().div_ceil(factor);
@@ -42,10 +42,7 @@ impl Thumbnail {
 
         let own = modes.colors();
         let is_photo = own.space != Space::Raw || own.is_photo();
-        let photo = is_photo.then(|| Colors {
-            space: Space::Lab,
-            ..own.clone()
-        });
+        let photo = is_photo.then(|| own.clone().taken_as(Space::Lab));
         let shrinker = Shrinker {
             colors: photo.as_ref().unwrap_or(own),
             limits: if is_photo {
@@ -147,7 +144,7 @@ fn shrink_factor(area: &Rect) -> usize {
 
 /// Averages the pixels with data over each cell.
 struct Shrinker<'a> {
-    colors: &'a Colors,
+    colors: &'a Colors<'a>,
     /// What each channel is clamped to, or nothing.
     limits: Vec<[f64; 2]>,
     labels: &'a Labels,
@@ -198,11 +195,10 @@ impl Shrinker<'_> {
 
     /// Reads the box's part of the image's row `y`, one channel after another.
     fn read_row(&self, y: usize, planes: &mut [f64]) {
-        let start = y * self.labels.width() + self.area.columns.start;
         simd::widened(
             simd::level(),
             #[inline(always)]
-            || self.colors.read(start, planes),
+            || self.colors.read(self.area.columns.start, y, planes),
         );
         let len = self.area.columns.len();
         for (plane, &[low, high]) in planes.chunks_exact_mut(len).zip(&self.limits) {
@@ -215,7 +211,7 @@ impl Shrinker<'_> {
 
 /// A stand-in for Lab: the sum of the bands as lightness, and two differences between them as
 /// chroma.
-fn lab_of_bands(means: &[f64], modes: &Modes) -> [f64; 3] {
+fn lab_of_bands(means: &[f64], modes: &ModeField) -> [f64; 3] {
     let bands = means.len();
     let scaled = |band: usize| {
         let delta_e = DELTA_E_PER_RANGE * means[band] / modes.settings().range_of(band);

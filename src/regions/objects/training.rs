@@ -26,7 +26,8 @@ impl Graph {
     /// Adds up the cues.
     pub fn new(segmentation: &Segmentation) -> Self {
         let judge: NoJudge = |_, _| 0.0;
-        let (objects, borders) = Objects::new(segmentation.modes(), segmentation.labels(), judge);
+        let (objects, borders) =
+            Objects::new(&segmentation.modes().field(), segmentation.labels(), judge);
         Self { objects, borders }
     }
 

@@ -1,0 +1,140 @@
+"""An image with its labels, and the results that follow from the two."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _native
+from ._arrays import Source
+
+# The version of the pickled state. Every later release must read it.
+_STATE_VERSION = 1
+
+
+def plain(value: Any) -> Any:
+    """An option as numbers, text and lists, whatever it was given as."""
+    return None if value is None else np.asarray(value).tolist()
+
+
+class Regions:
+    """An image's regions, as `measure` returns them. Each result is computed on first use."""
+
+    def __init__(
+        self,
+        source: Source,
+        keywords: dict[str, Any],
+        labels: _native.Labels,
+        colors: int | None,
+        numbers: NDArray[Any] | None = None,
+    ) -> None:
+        self._source = source
+        self._keywords = keywords
+        self._labels = labels
+        self._colors = colors
+        # The caller's own number for each label, 0 included.
+        self._numbers = numbers
+        self._regions = _native.Regions(source.raster, labels, _native.Options(keywords), colors)
+
+    def _numbered(self, labels: NDArray[Any]) -> NDArray[Any]:
+        return labels if self._numbers is None else self._numbers[labels]
+
+    @property
+    def count(self) -> int:
+        """The number of regions."""
+        return self._labels.count()
+
+    @cached_property
+    def labels(self) -> NDArray[Any]:
+        """The region of each pixel. `segment` gives uint32 from 1 in order of first pixel, and 0 for no data."""
+        return self._numbered(self._labels.array())
+
+    @cached_property
+    def painted(self) -> NDArray[Any]:
+        """Each region in the mean of its input pixels, in the input's shape and type."""
+        return self._source.form.restore(self._regions.painted())
+
+    @cached_property
+    def outlines(self) -> NDArray[Any]:
+        """The input with the borders between regions drawn on it."""
+        return self._source.form.restore(self._regions.outlines())
+
+    @cached_property
+    def stats(self) -> dict[str, NDArray[Any]]:
+        """The columns of the command's --stats, one row per region. `pandas.DataFrame` takes it."""
+        columns = {name: np.asarray(column) for name, column in self._regions.stats().items()}
+        return columns | {"label": self._numbered(columns["label"])}
+
+    @cached_property
+    def adjacency(self) -> NDArray[np.int64]:
+        """One row per pair of neighbours: the lower label, the higher, and the pixel edges they share."""
+        rows = self._regions.adjacency()
+        rows[:, :2] = self._numbered(rows[:, :2])
+        return rows
+
+    def polygons(self, simplify: float = 0) -> list[dict[str, Any]]:
+        """One GeoJSON geometry per region, in pixels, with x first. `shapely.geometry.shape` takes each.
+
+        Borders may stray `simplify` pixels, and neighbours still fit exactly. A region of several pieces,
+        which only the caller's own labels can have, is a MultiPolygon.
+        """
+        return [_geometry(pieces) for pieces in self._regions.polygons(simplify)]
+
+    def coco(self, *, image_id: int = 1, category_id: int = 1, first_id: int = 1) -> list[dict[str, Any]]:
+        """One COCO annotation per region, with an exact run-length mask. `json.dump` takes them.
+
+        Their ids count up from `first_id`, so that those of several images can go in one data set.
+        """
+        size = self.labels.shape
+        columns = (self.stats[name].tolist() for name in ("area", "min_x", "min_y", "max_x", "max_y"))
+        rows = zip(self._regions.coco_masks(), *columns, strict=True)
+        return [
+            {
+                "id": number,
+                "image_id": image_id,
+                "category_id": category_id,
+                "segmentation": {"size": list(size), "counts": counts},
+                "area": area,
+                "bbox": [left, top, right - left + 1, bottom - top + 1],
+                "iscrowd": 0,
+            }
+            for number, (counts, area, left, top, right, bottom) in enumerate(rows, first_id)
+        ]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {
+            "version": _STATE_VERSION,
+            "image": self._source.to_state(),
+            "options": {name: plain(value) for name, value in self._keywords.items()},
+            "labels": self._labels.array(),
+            "colors": plain(self._colors),
+            "numbers": self._numbers,
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if state["version"] > _STATE_VERSION:
+            raise ValueError("this was pickled by a later release of modeseek; upgrade to read it")
+        keywords = state["options"]
+        labels = labels_of_array(state["labels"], keywords)
+        Regions.__init__(self, Source.from_state(state["image"]), keywords, labels, state["colors"], state["numbers"])
+
+    def __repr__(self) -> str:
+        return f"<modeseek.Regions of {self.count} regions>"
+
+    def _repr_png_(self) -> bytes:
+        return self._regions.preview()
+
+
+# Pickles name the class by its public path, which stays.
+Regions.__module__ = "modeseek"
+
+
+def labels_of_array(labels: NDArray[Any], keywords: dict[str, Any]) -> _native.Labels:
+    return _native.Labels(np.require(labels, np.uint32, ["C", "A"]), _native.Options(keywords))
+
+
+def _geometry(pieces: list[Any]) -> dict[str, Any]:
+    if len(pieces) == 1:
+        return {"type": "Polygon", "coordinates": pieces[0]}
+    return {"type": "MultiPolygon", "coordinates": pieces}

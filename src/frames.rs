@@ -1,0 +1,118 @@
+//! Filtering one borrowed frame after another.
+
+use crate::error::{Result, ensure};
+use crate::filter::{ModeField, Options, Settings, Workspace};
+use crate::raster::{Colors, Frame, FrameMut, FrameShape};
+use crate::regions;
+
+/// Smooths or labels the frames of a video, from the caller's memory into the caller's memory.
+///
+/// What the options leave automatic is chosen from the first frame and then kept, so that results
+/// do not flicker. It is chosen anew after [`reset`](Self::reset), and for a frame of another shape.
+/// With the same settings, the results are those of [`smooth`](crate::smooth) and
+/// [`segment`](crate::segment).
+///
+/// ```
+/// use image::{Luma, GrayImage};
+/// use modeseek::{FrameFilter, Options};
+///
+/// let mut filter = FrameFilter::new(Options::new().fast(true));
+/// let mut smoothed = GrayImage::new(40, 30);
+/// let mut labels = vec![0; 40 * 30];
+/// for edge in 10..13 {
+///     let frame = GrayImage::from_fn(40, 30, |x, _| Luma([if x < edge { 50 } else { 200 }]));
+///     filter.smooth(&frame, &mut smoothed)?;
+///     assert_eq!(smoothed, frame);
+///     assert_eq!(filter.label(&frame, &mut labels)?, 2);
+/// }
+/// # Ok::<(), modeseek::Error>(())
+/// ```
+#[derive(Debug, Clone)]
+pub struct FrameFilter {
+    options: Options,
+    /// The settings in use, and the shape and bands of the frame that they were chosen for.
+    settled: Option<(Settings, (FrameShape, usize))>,
+    workspace: Workspace,
+}
+
+impl FrameFilter {
+    /// No memory is taken until the first frame.
+    pub fn new(options: Options) -> Self {
+        Self {
+            options,
+            settled: None,
+            workspace: Workspace::default(),
+        }
+    }
+
+    /// Writes the smoothed frame to `out`. Alpha and pixels with no data are copied.
+    ///
+    /// # Errors
+    ///
+    /// If `out` differs from the frame in size, bands or type, or [`filter`](crate::filter()) would
+    /// fail. `out` is then left as it was.
+    pub fn smooth<'a>(
+        &mut self,
+        frame: impl Into<Frame<'a>>,
+        out: impl Into<FrameMut<'a>>,
+    ) -> Result<()> {
+        let frame = frame.into();
+        let out = out.into();
+        ensure!(
+            out.shape == frame.shape,
+            InvalidInput,
+            "the frame has {} and its output {}; they must match",
+            frame.shape,
+            out.shape
+        );
+        self.filter(frame)?.smooth_into(out);
+        Ok(())
+    }
+
+    /// Writes the region of each pixel to `labels`, row by row and numbered as in
+    /// [`Labels`](crate::Labels). Returns the number of regions.
+    ///
+    /// # Errors
+    ///
+    /// If there is not one label for each pixel, or [`segment`](crate::segment) would fail.
+    pub fn label<'a>(&mut self, frame: impl Into<Frame<'a>>, labels: &mut [u32]) -> Result<usize> {
+        let frame = frame.into();
+        let pixels = frame.shape.width * frame.shape.height;
+        ensure!(
+            labels.len() == pixels,
+            InvalidInput,
+            "the frame has {pixels} pixels, and there is room for {} labels; they must match",
+            labels.len()
+        );
+        let progress = self.options.progress.clone();
+        regions::label(&self.filter(frame)?, labels, &progress)
+    }
+
+    /// The settings in use, once a frame has been seen.
+    pub fn settings(&self) -> Option<&Settings> {
+        self.settled.as_ref().map(|(settings, _)| settings)
+    }
+
+    /// Lets the next frame choose the automatic settings, as after a cut to another scene.
+    pub fn reset(&mut self) {
+        self.settled = None;
+    }
+
+    fn filter<'a>(&'a mut self, frame: Frame<'a>) -> Result<ModeField<'a>> {
+        let options = &self.options;
+        let kind = (frame.shape, frame.bands());
+        let colors = Colors::of_frame(frame, options.bands.as_deref())?;
+        let settings = match self.settled.take() {
+            Some((settings, earlier)) if earlier == kind => settings,
+            _ => Settings::new(
+                &colors
+                    .clone()
+                    .in_space(options.space, options.bands.is_some())?,
+                options,
+            )?,
+        };
+        let (settings, _) = self.settled.insert((settings, kind));
+        self.workspace
+            .filter(colors.taken_as(settings.space()), settings, options)
+    }
+}

@@ -1,0 +1,316 @@
+//! Pixels that stay where the caller has them.
+
+use std::fmt;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::{Raster, Sample, SampleType, Samples, Stored, check_shape, each_type, with_type};
+use crate::error::{Result, ensure};
+
+/// How a frame's pixels are laid out within a row.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Shape {
+    pub width: usize,
+    pub height: usize,
+    /// The samples of a pixel, alpha included.
+    pub channels: usize,
+    pub sample_type: SampleType,
+}
+
+impl Shape {
+    pub(super) fn of<T: Stored>(width: usize, height: usize, channels: usize) -> Self {
+        Self {
+            width,
+            height,
+            channels,
+            sample_type: T::TYPE,
+        }
+    }
+
+    pub(super) fn row_len(&self) -> usize {
+        self.width * self.channels
+    }
+
+    fn check(&self, stride: usize, samples: usize) -> Result<()> {
+        check_shape(self.width, self.height, self.channels)?;
+        let row_len = self.row_len();
+        ensure!(
+            stride >= row_len,
+            InvalidInput,
+            "the stride is {stride} samples, and a row has {row_len}; count it in samples, not pixels"
+        );
+        let needed = stride
+            .saturating_mul(self.height - 1)
+            .saturating_add(row_len);
+        ensure!(
+            samples >= needed,
+            InvalidInput,
+            "{self} with a stride of {stride} need {needed} samples, not {samples}"
+        );
+        Ok(())
+    }
+}
+
+impl fmt::Display for Shape {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self {
+            width,
+            height,
+            channels,
+            sample_type,
+        } = self;
+        write!(
+            f,
+            "{width}×{height} pixels of {channels} {sample_type:?} samples"
+        )
+    }
+}
+
+/// An image that is borrowed, and not copied: the input of a [`FrameFilter`](crate::FrameFilter).
+///
+/// It comes from a slice, an `image::ImageBuffer`, or with the `ndarray` feature an array view. A
+/// pixel has no data if its alpha is 0, or a band that counts is not finite. The functions that take
+/// a [`Raster`] take a frame too, and copy it once.
+///
+/// ```
+/// // The left 2×2 pixels of a grey picture that is 3 wide.
+/// let frame = modeseek::Frame::with_stride(2, 2, 1, 3, &[1u8, 2, 3, 4, 5, 6])?;
+/// assert_eq!(modeseek::Raster::from(frame).samples::<u8>().unwrap(), [1, 2, 4, 5]);
+/// # Ok::<(), modeseek::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Frame<'a> {
+    pub(crate) shape: Shape,
+    pub(super) rows: Rows<'a>,
+    /// The last channel is alpha.
+    pub(super) has_alpha: bool,
+    pub(super) white: Option<f64>,
+}
+
+/// The bytes of each row.
+#[derive(Clone)]
+pub(super) enum Rows<'a> {
+    Strided {
+        bytes: &'a [u8],
+        stride: usize,
+    },
+    /// What lies between these rows may belong to someone else.
+    #[cfg_attr(not(feature = "ndarray"), expect(dead_code))]
+    Listed(Arc<[&'a [u8]]>),
+}
+
+impl<'a> Frame<'a> {
+    /// From samples laid out as for [`Raster::new`].
+    ///
+    /// # Errors
+    ///
+    /// If the shape is one that [`Raster::new`] refuses, or there are too few samples for it.
+    pub fn new<T: Sample>(
+        width: usize,
+        height: usize,
+        bands: usize,
+        samples: &'a [T],
+    ) -> Result<Self> {
+        Self::with_stride(width, height, bands, width.saturating_mul(bands), samples)
+    }
+
+    /// The same, where each row starts `stride` samples after the one before.
+    ///
+    /// # Errors
+    ///
+    /// As [`new`](Self::new), and if the stride is shorter than a row.
+    pub fn with_stride<T: Sample>(
+        width: usize,
+        height: usize,
+        bands: usize,
+        stride: usize,
+        samples: &'a [T],
+    ) -> Result<Self> {
+        let shape = Shape::of::<T>(width, height, bands);
+        shape.check(stride, samples.len())?;
+        Ok(Self::strided(shape, stride, samples))
+    }
+
+    pub(super) fn strided<T: Stored>(shape: Shape, stride: usize, samples: &'a [T]) -> Self {
+        let bytes = bytemuck::cast_slice(samples);
+        let rows = Rows::Strided {
+            bytes,
+            stride: stride.saturating_mul(size_of::<T>()),
+        };
+        Self {
+            shape,
+            rows,
+            has_alpha: false,
+            white: None,
+        }
+    }
+
+    /// A raster's samples, without its alpha.
+    pub(crate) fn of_raster(raster: &'a Raster) -> Self {
+        let shape = Shape {
+            width: raster.width,
+            height: raster.height,
+            channels: raster.bands,
+            sample_type: raster.sample_type(),
+        };
+        let frame =
+            each_type!(&*raster.samples, values => Self::strided(shape, shape.row_len(), values));
+        Self {
+            white: raster.metadata.white,
+            ..frame
+        }
+    }
+
+    /// Makes the last band alpha, as in RGBA.
+    ///
+    /// # Errors
+    ///
+    /// If there is only one band, or alpha already.
+    pub fn with_last_band_as_alpha(self) -> Result<Self> {
+        super::check_can_gain_alpha(self.shape.channels, self.has_alpha)?;
+        Ok(Self {
+            has_alpha: true,
+            ..self
+        })
+    }
+
+    /// Says which sample value is white, as [`Raster::with_white`] does.
+    ///
+    /// # Errors
+    ///
+    /// If the value is not positive and finite.
+    pub fn with_white(self, value: f64) -> Result<Self> {
+        super::check_white(value)?;
+        Ok(Self {
+            white: Some(value),
+            ..self
+        })
+    }
+
+    /// The number of bands, not counting alpha.
+    pub(crate) fn bands(&self) -> usize {
+        self.shape.channels - usize::from(self.has_alpha)
+    }
+
+    /// `T` must be the sample type.
+    #[inline(always)]
+    pub(crate) fn row<T: Stored>(&self, y: usize) -> &'a [T] {
+        bytemuck::cast_slice(match &self.rows {
+            Rows::Strided { bytes, stride } => {
+                &bytes[y * stride..][..self.shape.row_len() * size_of::<T>()]
+            }
+            Rows::Listed(rows) => rows[y],
+        })
+    }
+
+    pub(crate) fn sample(&self, [x, y]: [usize; 2], band: usize) -> f64 {
+        with_type!(self.shape.sample_type, T => self.row::<T>(y)[x * self.shape.channels + band].to_f64())
+    }
+
+    /// Which pixels have data when `bands` count, or `None` if all do.
+    pub(super) fn validity(&self, bands: &[usize]) -> Option<Vec<bool>> {
+        fn of<T: Stored>(frame: &Frame, bands: &[usize]) -> Option<Vec<bool>> {
+            let has_data = |pixel: &[T]| {
+                let is_clear = frame.has_alpha && pixel[frame.bands()].to_f64() <= 0.0;
+                let is_finite = |&band: &usize| pixel[band].to_f64().is_finite();
+                !is_clear && (!T::TYPE.is_float() || bands.iter().all(is_finite))
+            };
+            let of_row = |y: usize| {
+                frame
+                    .row(y)
+                    .chunks_exact(frame.shape.channels)
+                    .map(has_data)
+            };
+            let rows = (0..frame.shape.height).into_par_iter();
+            let may_have_gaps = frame.has_alpha || T::TYPE.is_float();
+            let has_gaps = may_have_gaps && rows.clone().any(|y| of_row(y).any(|valid| !valid));
+            has_gaps.then(|| rows.flat_map_iter(of_row).collect())
+        }
+        with_type!(self.shape.sample_type, T => of::<T>(self, bands))
+    }
+}
+
+impl From<Frame<'_>> for Raster {
+    fn from(frame: Frame) -> Self {
+        fn copy<T: Stored>(frame: &Frame) -> Samples {
+            let rows: Vec<&[T]> = (0..frame.shape.height).map(|y| frame.row(y)).collect();
+            T::wrap(rows.concat())
+        }
+        let Shape {
+            width,
+            height,
+            channels,
+            sample_type,
+        } = frame.shape;
+        let samples = with_type!(sample_type, T => copy::<T>(&frame));
+        let mut raster = Self::unchecked(width, height, channels, samples);
+        raster.metadata.white = frame.white;
+        if frame.has_alpha {
+            raster.split_alpha(frame.bands())
+        } else {
+            raster
+        }
+    }
+}
+
+/// The caller's memory for a result, laid out like a [`Frame`] and made from the same things.
+pub struct FrameMut<'a> {
+    pub(crate) shape: Shape,
+    /// The bytes of each row.
+    pub(crate) rows: Vec<&'a mut [u8]>,
+}
+
+impl<'a> FrameMut<'a> {
+    /// As [`Frame::new`], with alpha counted among the bands.
+    ///
+    /// # Errors
+    ///
+    /// As [`Frame::new`].
+    pub fn new<T: Sample>(
+        width: usize,
+        height: usize,
+        bands: usize,
+        samples: &'a mut [T],
+    ) -> Result<Self> {
+        Self::with_stride(width, height, bands, width.saturating_mul(bands), samples)
+    }
+
+    /// As [`Frame::with_stride`]. What lies between the rows is left as it is.
+    ///
+    /// # Errors
+    ///
+    /// As [`Frame::with_stride`].
+    pub fn with_stride<T: Sample>(
+        width: usize,
+        height: usize,
+        bands: usize,
+        stride: usize,
+        samples: &'a mut [T],
+    ) -> Result<Self> {
+        let shape = Shape::of::<T>(width, height, bands);
+        shape.check(stride, samples.len())?;
+        Ok(Self::strided(shape, stride, samples))
+    }
+
+    pub(crate) fn strided<T: Stored>(shape: Shape, stride: usize, samples: &'a mut [T]) -> Self {
+        let rows = samples.chunks_mut(stride.max(1)).take(shape.height);
+        let rows = rows.map(|row| bytemuck::cast_slice_mut(&mut row[..shape.row_len()]));
+        Self {
+            shape,
+            rows: rows.collect(),
+        }
+    }
+}
+
+impl fmt::Debug for Frame<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Frame({})", self.shape)
+    }
+}
+
+impl fmt::Debug for FrameMut<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "FrameMut({})", self.shape)
+    }
+}

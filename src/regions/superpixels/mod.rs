@@ -1,0 +1,94 @@
+//! Exactly so many connected regions of like size.
+//!
+//! All three steps lower the variance of colour and position within the regions. [`fragments`] groups
+//! pixels into small pieces, tile by tile. The cheapest pair of neighbours then joins until the count
+//! is right, by [`ward`]'s rule. Last, [`refine`] moves single pixels across the borders.
+
+mod fragments;
+mod points;
+mod refine;
+mod ward;
+
+use super::Labels;
+use crate::error::{Result, ensure};
+use crate::filter::Modes;
+use crate::progress::Progress;
+use points::Points;
+
+/// The options of superpixels, and the call that finds them.
+///
+/// ```
+/// use modeseek::{Options, Superpixels};
+///
+/// let modes = modeseek::filter(image::open("samples/chelsea.png")?, &Options::new().fast(true))?;
+/// let labels = Superpixels::new(200)?.compactness(2.0)?.labels(&modes)?;
+/// assert_eq!(labels.count(), 200);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Debug, Clone)]
+pub struct Superpixels {
+    count: usize,
+    compactness: f64,
+    progress: Progress,
+}
+
+impl Superpixels {
+    /// Asks for `count` of them.
+    ///
+    /// # Errors
+    ///
+    /// If `count` is 0.
+    pub fn new(count: usize) -> Result<Self> {
+        ensure!(count > 0, InvalidOption, "superpixels must be at least 1");
+        Ok(Self {
+            count,
+            compactness: 1.0,
+            progress: Progress::new(),
+        })
+    }
+
+    /// How much position counts against colour, from 0.001 to 1000; 1 by default. Larger makes them
+    /// rounder and more even, and smaller follows edges more closely.
+    ///
+    /// # Errors
+    ///
+    /// If it is out of that range.
+    pub fn compactness(self, compactness: f64) -> Result<Self> {
+        ensure!(
+            (1e-3..=1e3).contains(&compactness),
+            InvalidOption,
+            "compactness must be from 0.001 to 1000, not {compactness}"
+        );
+        Ok(Self {
+            compactness,
+            ..self
+        })
+    }
+
+    /// A handle through which another thread can cancel the call.
+    pub fn progress(self, progress: Progress) -> Self {
+        Self { progress, ..self }
+    }
+
+    /// The superpixels of a filtered picture. There are exactly as many as asked for, unless it has
+    /// fewer pixels with data, or more separate pieces of them. The minimum size plays no part.
+    ///
+    /// # Errors
+    ///
+    /// If the call is cancelled.
+    pub fn labels(&self, modes: &Modes) -> Result<Labels> {
+        let valid_pixels = modes.valid_pixels();
+        let count = self.count.min(valid_pixels).max(1);
+        let mean_area = (valid_pixels as f64 / count as f64).max(1.0);
+        let points = Points::new(&modes.field(), mean_area, self.compactness);
+
+        let mut least_area = fragments::least_area(mean_area);
+        let mut pieces = fragments::find(&points, least_area, &self.progress)?;
+        while pieces.count() < count && least_area > 1 {
+            least_area /= 2;
+            pieces = fragments::find(&points, least_area, &self.progress)?;
+        }
+        let merged = ward::merge(&points, &pieces, count, mean_area, &self.progress)?;
+        refine::refine(&points, merged, mean_area, &self.progress)
+    }
+}
