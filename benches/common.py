@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageDraw, ImageFont
 
 ROOT = Path(__file__).resolve().parent.parent
 SEGMENT = ROOT / "target/release/segment"
@@ -68,3 +68,20 @@ def publish(page: str, name: str, text: str) -> None:
     before, start, rest = path.read_text().partition(f"<!-- {name} -->\n")
     _, end, after = rest.partition(f"<!-- /{name} -->")
     path.write_text(f"{before}{start}{text}\n{end}{after}")
+
+
+def strip(path: Path, panels: dict[str, Image.Image], height: int = 600) -> None:
+    """Save pictures side by side, none above that height, each over its caption. Transparency shows as white."""
+    gap = 6
+    caption_height = 28
+    height = min(height, *(picture.height for picture in panels.values()))
+    sizes = [(round(picture.width * height / picture.height), height) for picture in panels.values()]
+    sheet = Image.new("RGB", (sum(width + gap for width, _ in sizes) - gap, height + caption_height), "white")
+    left = 0
+    for (caption, picture), size in zip(panels.items(), sizes, strict=True):
+        shown = picture.convert("RGBA").resize(size, Image.Resampling.LANCZOS)
+        sheet.paste(shown, (left, 0), shown)
+        centre = (left + shown.width / 2, height + caption_height / 2)
+        ImageDraw.Draw(sheet).text(centre, caption, "black", ImageFont.load_default(20), "mm")
+        left += shown.width + gap
+    sheet.save(path, quality=85)

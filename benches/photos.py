@@ -1,11 +1,9 @@
 """Score the painted picture on camera photos, and rewrite docs/quality.md: python benches/photos.py FOLDER
 
-Needs numpy and pillow. The row for vtracer needs that package and rsvg-convert.
+Needs numpy and pillow.
 """
 
-import importlib.util
 import json
-import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
@@ -27,17 +25,6 @@ def psnr(original: Path, painted: Path) -> float:
 
 def ours(options: str, photo: Path, painted: Path) -> int:
     return int(json.loads(segment(photo, *options.split(), "-o", painted, "--report", "-"))["regions"])
-
-
-def traced(photo: Path, painted: Path) -> int:
-    """With the settings of vtracer's photo preset."""
-    import vtracer
-
-    svg = painted.with_suffix(".svg")
-    preset = {"filter_speckle": 10, "color_precision": 8, "layer_difference": 48, "corner_threshold": 180}
-    vtracer.convert_image_to_svg_py(str(photo), str(svg), **preset)
-    subprocess.run(["rsvg-convert", "--unlimited", svg, "-o", painted], check=True)
-    return svg.read_text().count("<path")
 
 
 def reduced(photo: Path, folder: Path) -> Path:
@@ -63,9 +50,6 @@ def main() -> None:
         for options in ("--fast", "--regions 200 --merge-by color"):
             rows.append(row(f"`{options}`", partial(ours, options), photos, painted))
         rows.append(row("no options, photos reduced to 1 megapixel", partial(ours, ""), small, painted))
-        if importlib.util.find_spec("vtracer"):
-            # At full size it takes many minutes a photo.
-            rows.append(row("vtracer's photo preset, at 1 megapixel", traced, small, painted))
     publish("quality.md", "photos", table(["", "PSNR, dB ↑", "the worst photo's", "regions"], rows))
 
 

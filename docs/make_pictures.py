@@ -3,29 +3,20 @@
 Needs pillow, rsvg-convert and what run_examples.py needs.
 """
 
+import sys
 from pathlib import Path
 
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image
 from run_examples import ROOT, results_of, shell
 
-GAP = 6
-CAPTION = 28
-LONGEST_SIDE = 900
+sys.path.append(str(ROOT / "benches"))
+import common
 
 
 def strip(name: str, folder: Path, panels: dict[str, str]) -> None:
     """Save the files named in `panels` side by side, each over its caption."""
-    pictures = [Image.open(folder / file).convert("RGB") for file in panels.values()]
-    for picture in pictures:
-        picture.thumbnail((LONGEST_SIDE, LONGEST_SIDE), Image.Resampling.LANCZOS)
-    width, height = pictures[0].size
-    sheet = Image.new("RGB", (len(pictures) * (width + GAP) - GAP, height + CAPTION), "white")
-    for index, (caption, picture) in enumerate(zip(panels, pictures, strict=True)):
-        left = index * (width + GAP)
-        sheet.paste(picture, (left, 0))
-        centre = (left + width / 2, height + CAPTION / 2)
-        ImageDraw.Draw(sheet).text(centre, caption, "black", ImageFont.load_default(20), "mm")
-    sheet.save(ROOT / "docs/images" / f"{name}.jpg", quality=85)
+    pictures = {caption: Image.open(folder / file) for caption, file in panels.items()}
+    common.strip(ROOT / "docs/images" / f"{name}.jpg", pictures)
 
 
 def series(name: str, folder: Path, command: str, choices: list[str]) -> None:
@@ -38,9 +29,15 @@ def series(name: str, folder: Path, command: str, choices: list[str]) -> None:
 
 def main() -> None:
     with results_of(ROOT / "docs/recipes.md") as folder:
-        shell("segment -q samples/sunset.jpg -o out.png; rsvg-convert poster.svg -o vector.png", folder)
+        shell("segment -q samples/sunset.jpg -o out.png; rsvg-convert -z 2 sheet.svg -o sheet.png", folder)
         strip("before-after", folder, {"input": "samples/sunset.jpg", "no options": "out.png"})
-        strip("poster", folder, {"poster.png": "poster.png", "poster.svg": "vector.png"})
+        strip("paint", folder, {"input": "samples/sunset.jpg", "painting.png": "painting.png"})
+        strip("poster", folder, {"poster.png": "poster.png", "inked.png": "inked.png"})
+        strip("sheet", folder, {"sheet.svg": "sheet.png", "finished.png": "finished.png"})
+        strip("cutout", folder, {"input": "samples/coffee.png", "cup.png": "cup.png"})
+        shell("segment -q samples/astronaut.png --preset paint -o portrait.png", folder)
+        looks = {"--preset paint": "portrait.png", "--preset poster": "poster.png", "--palette": "inked.png"}
+        strip("looks", folder, looks | {"--cutout": "cup.png"})
         strip("coins", folder, {"input": "samples/coins.png", "coins.png": "coins.png"})
         strip("nuclei", folder, {"input": "samples/nuclei.png", "nuclei.png": "nuclei.png"})
         strip("scene", folder, {"input": "samples/nile.tif", "outlines.tif": "outlines.tif"})

@@ -234,11 +234,8 @@ pub fn settle(surveys: &[Survey], options: &Options) -> Result<crate::Settings> 
         Error::input("the surveys must be one or more, of the same image and options")
     })?;
     let range = options.range.clone().unwrap_or_else(|| whole.range());
-    Ok(crate::Settings {
-        space: whole.space,
-        range,
-        min_size: options
-            .min_size
-            .unwrap_or(auto::min_size(whole.valid_pixels)),
-    })
+    let min_size = options
+        .min_size
+        .unwrap_or(auto::min_size(whole.valid_pixels));
+    Ok(crate::Settings::of(options, whole.space, range, min_size))
 }

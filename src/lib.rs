@@ -19,7 +19,8 @@
 //! Each stage can be called alone: [`filter`], [`Modes::smoothed`], [`Modes::labels`],
 //! [`MergeTree`] and [`Regions`]. All run in the caller's rayon pool, and give the same bytes at
 //! any thread count. [`FrameFilter`] works on the borrowed frames of a video, [`Superpixels`] gives
-//! a fixed number of regions of like size, and [`shift`] is mean shift on any points.
+//! a fixed number of regions of like size, [`Preset`], [`Palette`] and [`Cutout`] make finished
+//! pictures, and [`shift`] is mean shift on any points.
 //!
 //! # Features
 //!
@@ -42,16 +43,18 @@ mod frames;
 pub mod io;
 mod kmeans;
 mod names;
+mod presets;
 mod progress;
 mod raster;
 mod regions;
 pub mod shift;
 mod simd;
 
-pub use describe::{Column, Polygon, Regions};
+pub use describe::{Column, Cutout, Palette, Polygon, Regions};
 pub use error::{Error, ErrorKind, Result};
 pub use filter::{Adapter, Device, DeviceUse, Kernel, Modes, Options, Search, Settings, filter};
 pub use frames::FrameFilter;
+pub use presets::Preset;
 pub use progress::Progress;
 pub use raster::{Frame, FrameMut, Raster, Sample, SampleType, Space};
 #[cfg(feature = "training")]

@@ -36,7 +36,8 @@ def advise(form: Form, findings: _native.Findings, keywords: dict[str, Any]) -> 
     if (fill := findings.undeclared_fill) is not None:
         advice = f"if it marks missing data, pass nodata={fill}"
         messages.append(f"many pixels hold {fill}, far from all other values; {advice}")
-    if findings.is_raw and band_count == 3 and is_auto(keywords.get("space")) and is_auto(keywords.get("bands")):
+    was_left_open = is_auto(keywords.get("space")) and is_auto(keywords.get("bands"))
+    if findings.is_raw and band_count == 3 and was_left_open and keywords.get("preset") != "denoise":
         messages.append(NO_PHOTO)
     if findings.software_adapter is not None:
         messages.append(f"{findings.software_adapter} is a software adapter, and slower than device='cpu'")

@@ -29,6 +29,15 @@ class Form:
             return result
         return np.ma.masked_array(result, self.hidden.copy(), fill_value=self.fill_value)
 
+    def place_bands(self, picture: NDArray[Any]) -> NDArray[Any]:
+        """For a picture with other bands than the image: they go where the image has its own, or else last."""
+        return np.moveaxis(picture, 2, 2 if self.channel_axis is None else self.channel_axis)
+
+    @property
+    def size(self) -> tuple[int, ...]:
+        """The rows and the columns."""
+        return tuple(length for axis, length in enumerate(self.shape) if axis != self.channel_axis)
+
 
 @dataclass(frozen=True)
 class Source:

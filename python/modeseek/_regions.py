@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from . import _native
 from ._arrays import Source
+from ._look import Look
 
 # The version of the pickled state. Every later release must read it.
 _STATE_VERSION = 1
@@ -26,16 +27,17 @@ class Regions:
         source: Source,
         keywords: dict[str, Any],
         labels: _native.Labels,
-        colors: int | None,
+        look: Look,
         numbers: NDArray[Any] | None = None,
     ) -> None:
         self._source = source
         self._keywords = keywords
         self._labels = labels
-        self._colors = colors
+        self._look = look
         # The caller's own number for each label, 0 included.
         self._numbers = numbers
-        self._regions = _native.Regions(source.raster, labels, _native.Options(keywords), colors)
+        options = _native.Options(keywords)
+        self._regions = _native.Regions(source.raster, labels, options, look.colors, look.palette, look.curves)
 
     def _numbered(self, labels: NDArray[Any]) -> NDArray[Any]:
         return labels if self._numbers is None else self._numbers[labels]
@@ -52,8 +54,10 @@ class Regions:
 
     @cached_property
     def painted(self) -> NDArray[Any]:
-        """Each region in the mean of its input pixels, in the input's shape and type."""
-        return self._source.form.restore(self._regions.painted())
+        """Each region in the mean of its input pixels, in the input's shape and type. With a palette, 8-bit RGB."""
+        form = self._source.form
+        picture = self._regions.painted()
+        return form.restore(picture) if self._look.palette is None else form.place_bands(picture)
 
     @cached_property
     def outlines(self) -> NDArray[Any]:
@@ -80,6 +84,14 @@ class Regions:
         which only the caller's own labels can have, is a MultiPolygon.
         """
         return [_geometry(pieces) for pieces in self._regions.polygons(simplify)]
+
+    def svg(self, simplify: float | None = None) -> str:
+        """The painted picture as SVG: its curves, or else polygons that may stray `simplify` pixels, 1 by default."""
+        return self._regions.svg(simplify)
+
+    def sheet(self) -> str:
+        """A paint-by-numbers sheet with its legend, as SVG. It needs `colors` or a `palette`."""
+        return self._regions.sheet()
 
     def coco(self, *, image_id: int = 1, category_id: int = 1, first_id: int = 1) -> list[dict[str, Any]]:
         """One COCO annotation per region, with an exact run-length mask. `json.dump` takes them.
@@ -108,7 +120,9 @@ class Regions:
             "image": self._source.to_state(),
             "options": {name: plain(value) for name, value in self._keywords.items()},
             "labels": self._labels.array(),
-            "colors": plain(self._colors),
+            "colors": plain(self._look.colors),
+            "palette": self._look.palette,
+            "curves": plain(self._look.curves),
             "numbers": self._numbers,
         }
 
@@ -117,7 +131,8 @@ class Regions:
             raise ValueError("this was pickled by a later release of modeseek; upgrade to read it")
         keywords = state["options"]
         labels = labels_of_array(state["labels"], keywords)
-        Regions.__init__(self, Source.from_state(state["image"]), keywords, labels, state["colors"], state["numbers"])
+        look = Look(state["colors"], state["palette"], state["curves"])
+        Regions.__init__(self, Source.from_state(state["image"]), keywords, labels, look, state["numbers"])
 
     def __repr__(self) -> str:
         return f"<modeseek.Regions of {self.count} regions>"

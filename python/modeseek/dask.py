@@ -91,6 +91,8 @@ class _Grid:
         self.shape = image.shape[:2]
         self.nodata = nodata
         self.options = options
+        if isinstance(options.get("spatial"), str):
+            self.options = options | {"spatial": _native.spatial_for(*self.shape)}
         self.edges = [list(accumulate(sizes, initial=0)) for sizes in self.image.chunks[:2]]
         self.indices = list(product(*map(range, self.image.numblocks[:2])))
         self.masks = None

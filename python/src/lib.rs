@@ -3,6 +3,7 @@
 mod arrays;
 mod chunks;
 mod labels;
+mod looks;
 mod modes;
 mod options;
 mod points;
@@ -17,6 +18,10 @@ mod _native {
     use super::chunks::{Chunk, join, settle};
     #[pymodule_export]
     use super::labels::{Labels, Tree};
+    #[pymodule_export]
+    use super::looks::{
+        Cutout, palette_of_picture, parse_palette, preset, read_palette, spatial_for,
+    };
     #[pymodule_export]
     use super::modes::{Findings, Modes};
     #[pymodule_export]

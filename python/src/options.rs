@@ -130,5 +130,9 @@ pub fn settings_dict<'py>(
     dict.set_item("space", settings.space().to_string())?;
     dict.set_item("range", settings.range())?;
     dict.set_item("min_size", settings.min_size())?;
+    dict.set_item("spatial", settings.spatial())?;
+    dict.set_item("kernel", settings.kernel().to_string())?;
+    dict.set_item("max_steps", settings.max_steps())?;
+    dict.set_item("fast", settings.is_fast())?;
     Ok(dict)
 }

@@ -10,6 +10,7 @@ use pyo3::types::{PyBytes, PyDict};
 
 use crate::arrays::{Raster, to_array};
 use crate::labels::Labels;
+use crate::looks::{Entries, palette_of};
 use crate::options::{Options, convert};
 use crate::run::{run, value_error};
 
@@ -45,18 +46,27 @@ impl Regions {
         labels: &Labels,
         options: &Options,
         colors: &Bound<PyAny>,
+        palette: Option<Entries>,
+        curves: &Bound<PyAny>,
     ) -> PyResult<Self> {
         let image = options.image(image)?;
         let labels = labels.0.clone();
         let bands = options.bands.clone();
         let colors: Option<usize> = convert("colors", colors)?;
+        let curves: Option<f64> = convert("simplify", curves)?;
         let inner = options.run(py, move |_| {
             let mut regions = modeseek::Regions::new(image, &labels)?;
             if !bands.is_empty() {
                 regions = regions.with_display_bands(&bands)?;
             }
-            match colors {
-                Some(colors) => regions.with_colors(colors),
+            if let Some(colors) = colors {
+                regions = regions.with_colors(colors)?;
+            }
+            if let Some(entries) = palette {
+                regions = regions.with_palette(&palette_of(entries)?);
+            }
+            match curves {
+                Some(tolerance) => regions.with_curves(tolerance),
                 None => Ok(regions),
             }
         })?;
@@ -64,6 +74,19 @@ impl Regions {
             inner: Arc::new(inner),
             threads: options.threads,
         })
+    }
+
+    fn svg(&self, py: Python, simplify: &Bound<PyAny>) -> PyResult<String> {
+        let simplify = convert("simplify", simplify)?;
+        let text = self.run(py, move |regions| {
+            modeseek::io::encode_svg(regions, simplify)
+        })?;
+        text.map_err(value_error)
+    }
+
+    fn sheet(&self, py: Python) -> PyResult<String> {
+        self.run(py, modeseek::io::encode_sheet)?
+            .map_err(value_error)
     }
 
     fn coco_masks(&self, py: Python) -> PyResult<Vec<String>> {

@@ -1,6 +1,6 @@
 //! How samples show on a screen.
 
-use super::Regions;
+use super::{Inks, Regions};
 use crate::raster::{Overshoot, Raster, SampleType, Samples};
 
 /// A 16-bit picture whose regions all stay under this share of its range is stretched.
@@ -88,8 +88,14 @@ impl Regions {
     /// The sRGB colour that shows each region's paint, from label 1 on. Bands that are no photo are
     /// stretched, and three of them are shown as red, green and blue.
     pub fn display_colors(&self) -> Vec<[u8; 3]> {
+        let given = self.inks.as_ref().and_then(Inks::given_colors);
+        given.unwrap_or_else(|| self.shown_as(self.paints()))
+    }
+
+    /// The sRGB colour of each region from label 1 on, given `paints` for each label and band.
+    pub(super) fn shown_as(&self, paints: &[f64]) -> Vec<[u8; 3]> {
         let bands = self.image.bands();
-        let brightness = self.brightness(self.paints());
+        let brightness = self.brightness(paints);
         let shown = if self.shows_as_it_is() {
             first_three(&self.image.every_band())
         } else {
@@ -113,9 +119,19 @@ impl Regions {
     }
 
     pub(crate) fn hex_colors(&self) -> Vec<String> {
-        self.display_colors()
-            .iter()
-            .map(|[r, g, b]| format!("#{r:02x}{g:02x}{b:02x}"))
-            .collect()
+        self.display_colors().into_iter().map(hex).collect()
     }
+
+    /// 8-bit sRGB `samples` of the image's size, with its credits and its size on paper.
+    pub(super) fn srgb_picture(&self, samples: Samples) -> Raster {
+        let image = &self.image;
+        let mut picture = Raster::unchecked(image.width(), image.height(), 3, samples);
+        picture.metadata.credits = image.metadata.credits.clone();
+        picture.metadata.resolution = image.metadata.resolution.clone();
+        picture
+    }
+}
+
+pub(super) fn hex([red, green, blue]: [u8; 3]) -> String {
+    format!("#{red:02x}{green:02x}{blue:02x}")
 }

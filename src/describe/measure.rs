@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::Regions;
+use super::{Regions, inner};
 use crate::raster::{Raster, Stored, each_type};
 use crate::regions::Labels;
 
@@ -17,7 +17,7 @@ pub enum Column {
     Integers(Vec<i64>),
     /// NaN where a region has no data in a band. The extremes of such a band are floats too.
     Floats(Vec<f64>),
-    /// Colours as hex.
+    /// Colours as hex, and their names.
     Text(Vec<String>),
 }
 
@@ -112,6 +112,11 @@ fn shapes(labels: &Labels) -> Vec<Shape> {
         }
     }
     shapes.split_off(1)
+}
+
+/// Each region's mean column and row, from label 1 on.
+pub(super) fn centroids(labels: &Labels) -> Vec<[f64; 2]> {
+    shapes(labels).iter().map(Shape::centroid).collect()
 }
 
 /// How one region's samples in one band lie around their mean.
@@ -246,7 +251,8 @@ impl Regions {
                 add(&format!("{name}_{number}"), column);
             }
         }
-        if image.is_rgb() {
+        let palette = self.inks.as_ref().and_then(|inks| inks.palette());
+        if image.is_rgb() || palette.is_some() {
             add("color", Column::Text(self.hex_colors()));
         }
         if let Some(map) = image.metadata.geo.as_ref().and_then(|geo| geo.transform()) {
@@ -258,9 +264,22 @@ impl Regions {
             add("map_centroid_x", floats(&shapes, |shape| centre(shape)[0]));
             add("map_centroid_y", floats(&shapes, |shape| centre(shape)[1]));
         }
-        if let Some(palette) = &self.palette {
-            let entries = palette.entries().iter().map(|&entry| entry as i64);
+        if let Some(inks) = &self.inks {
+            let entries = inks.entries().iter().map(|&entry| entry as i64);
             add("palette", Column::Integers(entries.collect()));
+        }
+        if let Some((inks, palette)) = self.inks.as_ref().zip(palette) {
+            let names = inks
+                .entries()
+                .iter()
+                .map(|entry| palette.names()[entry - 1].clone());
+            add("palette_name", Column::Text(names.collect()));
+        }
+        let centroids: Vec<[f64; 2]> = shapes.iter().map(Shape::centroid).collect();
+        let spots = inner::spots(labels, &centroids);
+        for (axis, name) in ["inner_x", "inner_y"].into_iter().enumerate() {
+            let indices = spots.iter().map(|spot| spot.pixel[axis] as i64);
+            add(name, Column::Integers(indices.collect()));
         }
         if let Some(given) = labels.given_numbers() {
             add(

@@ -1,7 +1,15 @@
 //! Labels to results.
 
+pub(crate) mod curves;
+mod cutout;
 mod display;
+mod inks;
+mod inner;
 mod measure;
+#[cfg(feature = "io")]
+mod numbered;
+#[cfg(feature = "io")]
+mod opacity;
 mod outline;
 mod paint;
 mod palette;
@@ -9,13 +17,20 @@ mod polygons;
 mod stretch;
 
 use std::fmt;
+use std::sync::Arc;
 
+pub use cutout::Cutout;
 pub use measure::Column;
+#[cfg(feature = "io")]
+pub(crate) use numbered::{Area, DIGIT_SIZE};
+pub use palette::Palette;
 pub use polygons::Polygon;
 
 use crate::error::{Result, ensure};
 use crate::raster::Raster;
 use crate::regions::Labels;
+use curves::Curves;
+use inks::Inks;
 
 /// An image together with labels for it: the source of every picture, table and shape of its
 /// regions.
@@ -36,7 +51,8 @@ pub struct Regions {
     labels: Labels,
     /// Each band's mean for each label, 0 included.
     means: std::sync::OnceLock<Vec<f64>>,
-    palette: Option<palette::Palette>,
+    inks: Option<Inks>,
+    curves: Option<Arc<Curves>>,
     /// The bands that show as red, green and blue, from 0.
     shown_bands: [usize; 3],
 }
@@ -55,12 +71,13 @@ impl Regions {
             image,
             labels: labels.clone(),
             means: Default::default(),
-            palette: None,
+            inks: None,
+            curves: None,
         })
     }
 
-    /// Paints with at most `colors` colours, from 1 to 1024, chosen by area. The labels stay as
-    /// they are.
+    /// Paints with at most `colors` colours, from 1 to 1024. Large regions count most, and small
+    /// things of distinct colour get the inks that are to spare. The labels stay as they are.
     ///
     /// # Errors
     ///
@@ -73,7 +90,39 @@ impl Regions {
             palette::MOST_COLORS
         );
         Ok(Self {
-            palette: Some(palette::Palette::new(&self, colors)),
+            inks: Some(Inks::fitted(&self, colors)),
+            ..self
+        })
+    }
+
+    /// Paints each region with the colour of `palette` that is nearest to how it shows. The painted
+    /// picture is then in 8-bit sRGB, whatever the image is. The labels stay as they are.
+    ///
+    /// ```
+    /// let image = modeseek::Raster::new(2, 1, 1, [30u8, 220])?;
+    /// let regions = modeseek::segment(image, &modeseek::Options::new())?.regions().clone();
+    /// let painted = regions.with_palette(&"#fe9, #003".parse()?).painted();
+    /// assert_eq!(painted.samples::<u8>().unwrap(), [0, 0, 0x33, 0xff, 0xee, 0x99]);
+    /// # Ok::<(), modeseek::Error>(())
+    /// ```
+    pub fn with_palette(self, palette: &Palette) -> Self {
+        Self {
+            inks: Some(Inks::chosen(&self, palette)),
+            ..self
+        }
+    }
+
+    /// Makes the borders smooth: anti-aliased in the [painted](Self::painted) picture, and Béziers in
+    /// SVG. They stray about `simplify` pixels at most, and 1 is just enough to hide the pixels' steps.
+    /// Corners stay sharp, straight edges stay straight, and neighbours still fit exactly.
+    ///
+    /// # Errors
+    ///
+    /// If `simplify` is negative or not finite.
+    pub fn with_curves(self, simplify: f64) -> Result<Self> {
+        polygons::check_simplify(simplify)?;
+        Ok(Self {
+            curves: Some(Arc::new(Curves::new(&self.labels, simplify))),
             ..self
         })
     }
@@ -113,11 +162,15 @@ impl Regions {
             .get_or_init(|| paint::means(&self.image, &self.labels))
     }
 
-    /// What each label is painted with, in each band.
+    /// What each label is painted with, in each band, unless that is a palette's colour.
     fn paints(&self) -> &[f64] {
-        self.palette
-            .as_ref()
-            .map_or_else(|| self.means(), palette::Palette::paints)
+        let fitted = self.inks.as_ref().and_then(Inks::paints);
+        fitted.unwrap_or_else(|| self.means())
+    }
+
+    #[cfg(feature = "io")]
+    pub(crate) fn curves(&self) -> Option<&Curves> {
+        self.curves.as_deref()
     }
 }
 

@@ -1,16 +1,56 @@
 //! Each region in the mean colour of its pixels.
 
+use std::sync::Arc;
+
 use rayon::prelude::*;
 
-use super::Regions;
-use crate::raster::{Raster, Samples, Stored, each_type};
+use super::{Curves, Inks, Regions};
+use crate::raster::{Raster, SampleType, Samples, Stored, each_type};
 use crate::regions::Labels;
 
 impl Regions {
     /// Each region painted with the mean of its pixels in every band, or with its palette colour.
     /// Alpha is copied.
     pub fn painted(&self) -> Raster {
-        fill(&self.image, &self.labels, self.paints())
+        match self.inks.as_ref().and_then(Inks::given_colors) {
+            Some(colors) => self.painted_in_srgb(&colors),
+            None => self.painted_in_bands(),
+        }
+    }
+
+    fn painted_in_bands(&self) -> Raster {
+        let image = &self.image;
+        // A region may have no data in one of its bands.
+        let finite_nodata = image.nodata.filter(|nodata| nodata.is_finite());
+        let missing = finite_nodata.unwrap_or(f64::NAN);
+        let or_missing = |&color: &f64| if color.is_nan() { missing } else { color };
+        let paints =
+            Samples::from_values(image.sample_type(), self.paints().iter().map(or_missing));
+        let curves = self.curves.as_deref();
+        let samples = each_type!(&paints, paints => fill(paints, &self.labels, curves));
+        image.result(image.bands(), samples, self.labels.validity())
+    }
+
+    /// `colors` are those from label 1 on.
+    fn painted_in_srgb(&self, colors: &[[u8; 3]]) -> Raster {
+        let paints = [&[0; 3], colors.as_flattened()].concat();
+        let mut picture = self.srgb_picture(fill(&paints, &self.labels, self.curves.as_deref()));
+        picture.metadata.geo = self.image.metadata.geo.clone();
+        picture.alpha = self.alpha_levels().map(Arc::new);
+        picture.mask = self.labels.validity();
+        picture
+    }
+
+    /// The image's alpha in 8 bits, with 0 where there is no data.
+    pub(super) fn alpha_levels(&self) -> Option<Samples> {
+        let alpha = self.image.alpha.as_deref()?;
+        let scale = SampleType::U8.white() / self.image.sample_type().white();
+        let level = |(pixel, &label): (usize, &u32)| match label {
+            0 => 0.0,
+            _ => scale * alpha.get(pixel),
+        };
+        let levels = self.labels.as_slice().iter().enumerate().map(level);
+        Some(Samples::from_values(SampleType::U8, levels))
     }
 }
 
@@ -72,32 +112,27 @@ pub(super) fn means(image: &Raster, labels: &Labels) -> Vec<f64> {
     each_type!(&*image.samples, values => of(values, image, labels))
 }
 
-/// Gives each pixel its label's entry in `colors`.
-fn fill(image: &Raster, labels: &Labels, colors: &[f64]) -> Raster {
-    fn of<T: Stored>(colors: &[T], bands: usize, labels: &Labels) -> Samples {
-        let mut samples = vec![T::zeroed(); labels.as_slice().len() * bands];
-        // With a constant number of bands, the copy of each pixel is unrolled.
-        samples
-            .par_chunks_mut(labels.width() * bands)
-            .enumerate()
-            .for_each(|(y, row)| match bands {
-                1 => copy(row, colors, labels.row(y), 1),
-                3 => copy(row, colors, labels.row(y), 3),
-                _ => copy(row, colors, labels.row(y), bands),
-            });
-        T::wrap(samples)
-    }
+/// Gives each pixel its label's entry in `paints`, blended along the `curves` if there are any.
+pub(super) fn fill<T: Stored>(paints: &[T], labels: &Labels, curves: Option<&Curves>) -> Samples {
     #[inline(always)]
-    fn copy<T: Copy>(row: &mut [T], colors: &[T], labels: &[u32], bands: usize) {
+    fn copy<T: Copy>(row: &mut [T], paints: &[T], labels: &[u32], bands: usize) {
         for (pixel, &label) in row.chunks_exact_mut(bands).zip(labels) {
-            pixel.copy_from_slice(&colors[label as usize * bands..][..bands]);
+            pixel.copy_from_slice(&paints[label as usize * bands..][..bands]);
         }
     }
-    // A region may have no data in one of its bands.
-    let finite_nodata = image.nodata.filter(|nodata| nodata.is_finite());
-    let missing = finite_nodata.unwrap_or(f64::NAN);
-    let or_missing = |&color: &f64| if color.is_nan() { missing } else { color };
-    let colors = Samples::from_values(image.sample_type(), colors.iter().map(or_missing));
-    let samples = each_type!(&colors, colors => of(colors, image.bands(), labels));
-    image.result(image.bands(), samples, labels.validity())
+    let bands = paints.len() / (labels.count() + 1);
+    let mut samples = vec![T::zeroed(); labels.as_slice().len() * bands];
+    // With a constant number of bands, the copy of each pixel is unrolled.
+    samples
+        .par_chunks_mut(labels.width() * bands)
+        .enumerate()
+        .for_each(|(y, row)| match bands {
+            1 => copy(row, paints, labels.row(y), 1),
+            3 => copy(row, paints, labels.row(y), 3),
+            _ => copy(row, paints, labels.row(y), bands),
+        });
+    if let Some(curves) = curves {
+        curves.blend(labels, paints, &mut samples);
+    }
+    T::wrap(samples)
 }

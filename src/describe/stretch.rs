@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use super::Regions;
 use super::display::share;
-use crate::raster::{Raster, SampleType, Samples, Stored, each_type};
+use crate::raster::{SampleType, Samples, Stored, each_type};
 
 /// One in this many samples shows as black, and as many as white. A few hot pixels then do not
 /// darken the rest.
@@ -27,14 +27,12 @@ impl Regions {
             255.0 * self.lit(share(sample, limits[band]))
         };
         let samples = Samples::from_values(SampleType::U8, (0..3 * image.pixels()).map(level));
-        let mut stretched = Raster::unchecked(image.width(), image.height(), 3, samples);
-        stretched.metadata.credits = image.metadata.credits.clone();
-        stretched.metadata.resolution = image.metadata.resolution.clone();
         Self {
-            image: stretched,
+            image: self.srgb_picture(samples),
             labels: self.labels.clone(),
             means: Default::default(),
-            palette: None,
+            inks: None,
+            curves: self.curves.clone(),
             shown_bands: [0, 1, 2],
         }
     }

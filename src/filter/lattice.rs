@@ -29,8 +29,8 @@ pub(super) struct Lattice<'a> {
 }
 
 impl<'a> Lattice<'a> {
-    /// `spatial` is the radius in pixels.
-    pub fn new(colors: Colors<'a>, settings: &Settings, spatial: f64) -> Self {
+    pub fn new(colors: Colors<'a>, settings: &Settings) -> Self {
+        let spatial = settings.spatial;
         let pitch = (LEAST_UNITS_PER_RADIUS / spatial).ceil();
         let radius = pitch * spatial;
         let scale = |channel: usize| (radius / settings.range_of(channel)).min(LARGEST);

@@ -100,8 +100,7 @@ impl Workspace {
             columns: 0..colors.width(),
             rows: 0..colors.height(),
         };
-        let lattice =
-            Lattice::new(colors, settings, options.spatial).keeping_colors(&mut self.colors);
+        let lattice = Lattice::new(colors, settings).keeping_colors(&mut self.colors);
         Run::new(options, [0, 0])?.climb(&lattice, &whole, &mut self.shifts)?;
         Ok(ModeField {
             lattice,
@@ -187,7 +186,7 @@ impl<'a> Run<'a> {
         let options = self.options;
         let colors = Colors::new(&image, options.space, options.bands.as_deref())?;
         let settings = Settings::new(&colors, options)?;
-        let lattice = Lattice::new(colors, &settings, options.spatial);
+        let lattice = Lattice::new(colors, &settings);
         let mut shifts = Shifts::default();
         let efforts = self.climb(&lattice, area, &mut shifts)?;
 
@@ -204,7 +203,6 @@ impl<'a> Run<'a> {
             image: image.crop(area),
             bands: colors.bands.clone(),
             valid: colors.valid.as_ref().map(cut),
-            spatial: options.spatial,
             settings,
             shifts,
             steps: efforts.iter().map(|effort| effort.steps).sum(),

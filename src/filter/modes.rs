@@ -23,7 +23,6 @@ pub struct Modes {
     pub(super) bands: Vec<usize>,
     /// `None` when every pixel has data.
     pub(super) valid: Option<Arc<Vec<bool>>>,
-    pub(super) spatial: f64,
     pub(super) settings: Settings,
     pub(super) shifts: Shifts,
     pub(super) steps: u64,
@@ -144,7 +143,7 @@ impl Modes {
 
     pub(crate) fn field(&self) -> ModeField<'_> {
         ModeField {
-            lattice: Lattice::new(self.colors(), &self.settings, self.spatial),
+            lattice: Lattice::new(self.colors(), &self.settings),
             settings: &self.settings,
             shifts: &self.shifts,
         }

@@ -115,6 +115,13 @@ impl Options {
         })
     }
 
+    /// A [`spatial`](Self::spatial) reach in proportion to a picture of this size: the root of its
+    /// pixels over 64, from 8 to 256.
+    pub fn spatial_for(width: usize, height: usize) -> f64 {
+        let side = (width as f64 * height as f64).sqrt();
+        ((10.0 * side / 64.0).round() / 10.0).clamp(8.0, 256.0)
+    }
+
     /// The reach in colour: ΔE in Lab and Luv, the samples' own units in raw. Larger joins colours
     /// that differ more. By default it follows the picture's contrast and noise.
     ///
@@ -248,7 +255,7 @@ impl Options {
         }
     }
 
-    /// Sets the space, the range and the minimum size to those that were chosen for a picture.
+    /// Sets every option that `settings` hold to its value there.
     ///
     /// ```
     /// use modeseek::{Options, Raster, filter};
@@ -264,6 +271,10 @@ impl Options {
             space: Some(settings.space),
             range: Some(settings.range.clone()),
             min_size: Some(settings.min_size),
+            spatial: settings.spatial,
+            kernel: settings.kernel,
+            max_steps: settings.max_steps,
+            fast: settings.fast,
             ..self
         }
     }

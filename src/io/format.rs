@@ -18,6 +18,8 @@ pub enum Content {
     Stats,
     /// One shape per region.
     Polygons,
+    /// A paint-by-numbers sheet.
+    Sheet,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -60,6 +62,7 @@ impl Content {
             ],
             Self::Stats => &[("csv", Csv), ("json", Json)],
             Self::Polygons => &[("svg", Svg), ("geojson", GeoJson), ("json", Coco)],
+            Self::Sheet => &[("svg", Svg)],
             Self::Labels => &[("png", Png), ("tif", Tiff), ("tiff", Tiff), ("npy", Npy)],
         }
     }

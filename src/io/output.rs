@@ -1,11 +1,12 @@
 //! An output file, which appears whole or not at all.
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use super::errors::in_file;
+use super::errors::{in_file, io_failure};
 use super::format::{Content, Format};
 use super::picture::Fit;
-use super::{coco, npy, shapes, table, tiff, whole_file};
+use super::{coco, encode_sheet, encode_svg, npy, shapes, table, tiff, whole_file};
 use crate::describe::Regions;
 use crate::error::{Result, ensure};
 use crate::raster::{Raster, SampleType, each_type};
@@ -76,7 +77,9 @@ impl Output {
             (Content::Image | Content::Outlines, Format::Npy) => Ok(npy_losses(image)),
             (_, Format::GeoJson) => Ok(Vec::from_iter(shapes::geojson_loss(image))),
             (Content::Image | Content::Outlines, Format::Tiff)
-            | (Content::Labels | Content::Stats | Content::Polygons, _) => Ok(Vec::new()),
+            | (Content::Labels | Content::Stats | Content::Polygons | Content::Sheet, _) => {
+                Ok(Vec::new())
+            }
             (Content::Outlines, format) => Ok(outline_losses(format, image)),
             (Content::Image, format) => {
                 let fit = Fit::new(format, image).map_err(|error| in_file(&self.path, error))?;
@@ -148,9 +151,21 @@ impl Output {
     /// or the file cannot be written.
     pub fn write_polygons(&self, regions: &Regions, simplify: Option<f64>) -> Result<()> {
         self.write(Content::Polygons, |out| match self.format {
-            Format::Svg => shapes::write_svg(out, regions, simplify.unwrap_or(1.0)),
+            Format::Svg => write_text(out, &encode_svg(regions, simplify)?),
             Format::Coco => coco::write(out, regions, &self.image_name),
             _ => shapes::write_geojson(out, regions, simplify.unwrap_or(0.0)),
+        })
+    }
+
+    /// Writes the [paint-by-numbers sheet](encode_sheet).
+    ///
+    /// # Errors
+    ///
+    /// If this output is not for [`Content::Sheet`], the regions have no inks, or the file cannot be
+    /// written.
+    pub fn write_sheet(&self, regions: &Regions) -> Result<()> {
+        self.write(Content::Sheet, |out| {
+            write_text(out, &encode_sheet(regions)?)
         })
     }
 
@@ -197,6 +212,10 @@ impl Output {
         };
         write().map_err(|error| in_file(&self.path, error))
     }
+}
+
+fn write_text(mut out: impl Write, text: &str) -> Result<()> {
+    out.write_all(text.as_bytes()).map_err(io_failure)
 }
 
 fn npy_losses(image: &Raster) -> Vec<String> {

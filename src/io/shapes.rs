@@ -1,10 +1,9 @@
-//! Writing polygons as GeoJSON and SVG.
+//! Writing polygons as GeoJSON.
 
 use std::io::Write;
 
 use serde::Serialize;
 use serde_json::{Value, json};
-use svg::node::element::{Group, Path, Use, path::Data};
 
 use super::crs::Crs;
 use super::errors::io_failure;
@@ -41,11 +40,11 @@ enum Geometry {
     MultiPolygon(Vec<Vec<Vec<[f64; 2]>>>),
 }
 
-fn pieces(polygon: &Polygon) -> impl Iterator<Item = &Polygon> {
+pub(super) fn pieces(polygon: &Polygon) -> impl Iterator<Item = &Polygon> {
     std::iter::once(polygon).chain(polygon.further_pieces())
 }
 
-fn rings(polygon: &Polygon) -> impl Iterator<Item = &[[f64; 2]]> {
+pub(super) fn rings(polygon: &Polygon) -> impl Iterator<Item = &[[f64; 2]]> {
     [polygon.exterior()]
         .into_iter()
         .chain(polygon.holes().iter().map(Vec::as_slice))
@@ -110,51 +109,4 @@ fn crs_name(image: &Raster) -> Option<String> {
             (!on_map.all(could_be_degrees)).then(|| UNKNOWN_SYSTEM.into())
         }
     }
-}
-
-/// Each ring as its first point and the steps from there.
-fn path_data(polygon: &Polygon) -> Data {
-    let mut data = Data::new();
-    for ring in pieces(polygon).flat_map(rings) {
-        // The last point repeats the first, and closing the path draws that edge.
-        let corners = &ring[..ring.len() - 1];
-        let mut steps = Vec::new();
-        for (from, to) in corners.iter().zip(corners.iter().skip(1)) {
-            steps.push((to[0] - from[0]) as f32);
-            steps.push((to[1] - from[1]) as f32);
-        }
-        let [x, y] = ring[0];
-        data = data.move_to((x, y)).line_by(steps).close();
-    }
-    data
-}
-
-pub(super) fn write_svg(out: impl Write, regions: &Regions, simplify: f64) -> Result<()> {
-    let mut group = Group::new()
-        .set("id", "regions")
-        .set("fill-rule", "evenodd");
-    let polygons = regions.polygons(simplify)?;
-    let colored = polygons.into_iter().zip(regions.hex_colors());
-    for (label, (polygon, color)) in (1..).zip(colored) {
-        let path = Path::new()
-            .set("id", format!("r{label}"))
-            .set("fill", color)
-            .set("d", path_data(&polygon));
-        group = group.add(path);
-    }
-    // Two smoothed edges that meet still let the background through. A copy without smoothing lies
-    // underneath, and fills those seams.
-    let underlay = Use::new()
-        .set("xlink:href", "#regions")
-        .set("shape-rendering", "crispEdges");
-    let width = regions.image().width();
-    let height = regions.image().height();
-    let document = svg::Document::new()
-        .set("xmlns:xlink", "http://www.w3.org/1999/xlink")
-        .set("viewBox", (0, 0, width, height))
-        .set("width", width)
-        .set("height", height)
-        .add(underlay)
-        .add(group);
-    svg::write(out, &document).map_err(io_failure)
 }

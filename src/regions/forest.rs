@@ -1,7 +1,7 @@
 //! Disjoint sets whose root is always their lowest member, so that roots come in order of first
 //! pixel.
 
-pub(super) struct Forest {
+pub(crate) struct Forest {
     parents: Vec<u32>,
 }
 

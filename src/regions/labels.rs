@@ -127,12 +127,8 @@ impl Labels {
         self.given.as_deref()
     }
 
-    pub(crate) fn is_scattered(&self) -> bool {
-        self.is_scattered
-    }
-
     /// Each label replaced by its entry in `table`, which joins only regions that touch.
-    pub(super) fn relabelled(&self, table: &[u32], count: usize) -> Self {
+    pub(crate) fn relabelled(&self, table: &[u32], count: usize) -> Self {
         let labels = self.labels.par_iter().map(|&label| table[label as usize]);
         Self {
             is_scattered: self.is_scattered,
@@ -168,6 +164,19 @@ impl Labels {
         Self::from_parts(self.width, self.height, count - 1, pieces)
     }
 
+    /// The [`pieces`](Self::pieces), and the label that each has here, 0 included.
+    pub(crate) fn pieces_with_labels(&self) -> (Self, Vec<u32>) {
+        if !self.is_scattered {
+            return (self.clone(), (0..=self.count as u32).collect());
+        }
+        let pieces = self.pieces();
+        let mut labels = vec![0; pieces.count + 1];
+        for (&piece, &label) in pieces.labels.iter().zip(self.labels.iter()) {
+            labels[piece as usize] = label;
+        }
+        (pieces, labels)
+    }
+
     pub(crate) fn row(&self, y: usize) -> &[u32] {
         &self.labels[y * self.width..][..self.width]
     }
@@ -176,6 +185,15 @@ impl Labels {
     #[inline]
     pub(crate) fn runs(&self, y: usize) -> impl Iterator<Item = (usize, Range<usize>)> {
         runs(self.row(y))
+    }
+
+    /// Each region's pixels, from label 1 on.
+    pub(crate) fn areas(&self) -> Vec<f64> {
+        let mut areas = vec![0.0; self.count + 1];
+        for (label, run) in runs(&self.labels) {
+            areas[label] += run.len() as f64;
+        }
+        areas.split_off(1)
     }
 
     /// Which pixels have data, or `None` if all do.

@@ -30,6 +30,7 @@ use crate::filter::{ModeField, Modes};
 use crate::progress::Progress;
 use crate::raster::Rect;
 pub(crate) use cells::{Block, Place};
+pub(crate) use forest::Forest;
 
 /// A block of about this many pixels stays in the second-level cache.
 const BLOCK_PIXELS: usize = 1 << 17;

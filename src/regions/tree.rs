@@ -191,6 +191,41 @@ impl MergeTree {
         self.fine.relabelled(&table, count - 1)
     }
 
+    pub(crate) fn fine(&self) -> &Labels {
+        &self.fine
+    }
+
+    /// For each border of the fine regions, the strength of the merge that removes it.
+    pub(crate) fn strengths(&self, borders: &[Border]) -> Vec<f64> {
+        const NEVER: usize = usize::MAX;
+        // For each label, the label that it hangs under and the merge that put it there. The
+        // smaller group goes under the larger, so no chain is long.
+        let mut links = vec![(0, NEVER); self.fine.count() + 1];
+        let mut sizes = vec![1; links.len()];
+        for (index, merge) in self.merges.iter().enumerate() {
+            let mut roots = merge.labels.map(|label| label as usize);
+            for root in &mut roots {
+                while links[*root].1 != NEVER {
+                    *root = links[*root].0;
+                }
+            }
+            roots.sort_by_key(|&root| sizes[root]);
+            let [smaller, larger] = roots;
+            links[smaller] = (larger, index);
+            sizes[larger] += sizes[smaller];
+        }
+        let strength = |border: &Border| {
+            let mut pair = border.labels().map(|label| label as usize);
+            let mut latest = NEVER;
+            while pair[0] != pair[1] {
+                pair.sort_by_key(|&label| links[label].1);
+                (pair[0], latest) = links[pair[0]];
+            }
+            self.merges.get(latest).map_or(1.0, Merge::strength)
+        };
+        borders.iter().map(strength).collect()
+    }
+
     /// The merges, in order.
     pub fn merges(&self) -> &[Merge] {
         &self.merges

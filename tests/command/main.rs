@@ -7,6 +7,7 @@ mod credits;
 mod formats;
 mod gpu;
 mod guards;
+mod looks;
 mod maps;
 mod results;
 mod science;

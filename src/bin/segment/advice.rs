@@ -1,6 +1,6 @@
 //! Warnings that a picture was probably not taken as its user meant.
 
-use modeseek::{Modes, Raster, SampleType, Space};
+use modeseek::{Modes, Preset, Raster, SampleType, Space};
 
 use crate::args::Args;
 
@@ -46,7 +46,8 @@ fn undeclared_fill(image: &Raster, modes: &Modes) -> Option<String> {
 }
 
 fn no_photo(image: &Raster, modes: &Modes, args: &Args) -> Option<String> {
-    let was_left_open = args.space.0.is_none() && args.bands.is_empty();
+    let was_left_open =
+        args.space.0.is_none() && args.bands.is_empty() && args.preset != Some(Preset::Denoise);
     (was_left_open && image.bands() == 3 && modes.settings().space() == Space::Raw).then(|| {
         "the three bands are taken as raw data, which merges by color and not by objects; for a photo add \
          --white with the value of white, and else --space raw"

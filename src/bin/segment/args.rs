@@ -2,10 +2,12 @@
 
 use std::num::NonZero;
 use std::path::PathBuf;
-use std::str::FromStr;
+use std::sync::OnceLock;
 
 use clap::{ArgGroup, Parser};
-use modeseek::{Device, Kernel, MergeBy, Options, Search, Space, Superpixels};
+use modeseek::{Device, Kernel, MergeBy, Palette, Preset, Search, Space};
+
+use crate::values::{Auto, List, Point, Typed};
 
 const AFTER_HELP: &str = "\
 The extension picks the format. In a path, {name} stands for the input's name and {cut} for one value of \
@@ -13,6 +15,8 @@ The extension picks the format. In a path, {name} stands for the input's name an
 
 Examples:
   segment photo.jpg -o painted.png
+  segment photo.jpg --preset poster -o poster.png --polygons poster.svg
+  segment photo.jpg --cutout thing.png --keep 800,600
   segment photo.jpg --regions 10,50 -o 'painted-{cut}.png'
   segment photos/ -o painted/ --labels 'labels/{name}.tif'";
 
@@ -57,28 +61,64 @@ pub struct Args {
     /// One shape per region (.svg, .geojson, or .json for COCO)
     #[arg(long, value_name = "PATH", group = "outputs", help_heading = "Outputs")]
     pub polygons: Option<PathBuf>,
+    /// A paint-by-numbers sheet with its legend (.svg). Needs --colors, --palette or --preset poster
+    #[arg(long, value_name = "PATH", group = "outputs", help_heading = "Outputs")]
+    pub sheet: Option<PathBuf>,
+    /// The input with all but the things chosen by --keep and --drop transparent (an image)
+    #[arg(long, value_name = "PATH", group = "outputs", help_heading = "Outputs")]
+    pub cutout: Option<PathBuf>,
     /// One JSON line per input, with settings, region count and seconds (a path, or - for standard
     /// output)
     #[arg(long, value_name = "PATH", group = "outputs", help_heading = "Outputs")]
     pub report: Option<PathBuf>,
 
+    /// paint, poster or denoise: a set of options that looks alike at any resolution. Other flags
+    /// override it. With paint and denoise, -o is the smoothed picture
+    #[arg(long, value_name = "NAME", help_heading = "Look")]
+    pub preset: Option<Preset>,
     /// Paint with at most this many colours, 1 to 1024. The regions stay as they are
-    #[arg(long, value_name = "K", value_parser = clap::value_parser!(u16).range(1..=1024), help_heading = "Outputs")]
+    #[arg(long, value_name = "K", value_parser = clap::value_parser!(u16).range(1..=1024), help_heading = "Look")]
     pub colors: Option<u16>,
-    /// How many pixels a polygon may stray from the border. Larger gives fewer points [default: 1
-    /// in SVG, else 0]
-    #[arg(long, value_name = "PX", help_heading = "Outputs")]
-    pub simplify: Option<f64>,
-
-    /// Reach in pixels, 1 to 256. Larger smooths more widely and takes longer
+    /// Paint with these colours: a list, a text file of one a line, a GIMP .gpl file, or a picture
     #[arg(
-        short,
         long,
-        value_name = "PX",
-        default_value_t = 8.0,
-        help_heading = "Regions"
+        value_name = "FILE|#hex,…",
+        conflicts_with = "colors",
+        help_heading = "Look"
     )]
-    pub spatial: f64,
+    pub palette: Option<PathBuf>,
+    #[arg(skip)]
+    pub loaded_palette: OnceLock<modeseek::Result<Palette>>,
+    /// Smooth borders: Béziers in SVG, and anti-aliased in -o
+    #[arg(long, help_heading = "Look")]
+    pub curves: bool,
+    /// How many pixels a polygon or a curve may stray from the border. Larger gives fewer points
+    /// [default: 1 in SVG and for curves, else 0]
+    #[arg(long, value_name = "PX", help_heading = "Look")]
+    pub simplify: Option<f64>,
+    /// A pixel on a thing that --cutout keeps, from 0,0 at the top left. May repeat
+    #[arg(
+        long,
+        value_name = "X,Y",
+        requires = "cutout",
+        allow_hyphen_values = true,
+        help_heading = "Look"
+    )]
+    pub keep: Vec<Point>,
+    /// A pixel on a thing that --cutout drops. May repeat. Without --keep, all else is kept
+    #[arg(
+        long,
+        value_name = "X,Y",
+        requires = "cutout",
+        allow_hyphen_values = true,
+        help_heading = "Look"
+    )]
+    pub drop: Vec<Point>,
+
+    /// Reach in pixels, 1 to 256, or auto for one in proportion to the picture. Larger smooths more
+    /// widely and takes longer [default: 8]
+    #[arg(short, long, value_name = "PX", help_heading = "Regions")]
+    pub spatial: Option<Auto<f64>>,
     /// Reach in colour: ΔE in lab and luv; in raw the file's own units, one value or one per band.
     /// Larger joins colours that differ more
     #[arg(
@@ -185,9 +225,9 @@ pub struct Args {
     )]
     pub max_pixels: u64,
 
-    /// How weight falls with distance: flat, epanechnikov or gaussian
-    #[arg(long, default_value_t, help_heading = "Method")]
-    pub kernel: Kernel,
+    /// How weight falls with distance: flat, epanechnikov or gaussian [default: flat]
+    #[arg(long, help_heading = "Method")]
+    pub kernel: Option<Kernel>,
     /// How samples in reach are found: window or kdtree. The result is the same; window is far
     /// faster
     #[arg(long, default_value_t, help_heading = "Method")]
@@ -201,8 +241,9 @@ pub struct Args {
     )]
     pub tolerance: f64,
     /// A climb stops after this many steps. Larger lets slow climbs finish; 0 smooths nothing
-    #[arg(long, value_name = "N", default_value_t = 100, help_heading = "Method")]
-    pub max_steps: usize,
+    /// [default: 100]
+    #[arg(long, value_name = "N", help_heading = "Method")]
+    pub max_steps: Option<usize>,
 
     /// Trade exact modes for speed. A wide --spatial then costs little more than a narrow one
     #[arg(long, help_heading = "Method")]
@@ -227,147 +268,4 @@ pub struct Args {
     /// Print the manual page, and exit
     #[arg(long, group = "outputs", exclusive = true)]
     pub man: bool,
-}
-
-impl Args {
-    pub fn options(&self) -> anyhow::Result<Options> {
-        anyhow::ensure!(
-            !self.fast || self.search == Search::Window,
-            "--fast needs --search window"
-        );
-        anyhow::ensure!(
-            self.device != Device::Gpu || self.search == Search::Window,
-            "--device gpu needs --search window"
-        );
-        let mut options = Options::new()
-            .spatial(self.spatial)?
-            .tolerance(self.tolerance)?;
-        options = options
-            .kernel(self.kernel)
-            .search(self.search)
-            .max_steps(self.max_steps)
-            .fast(self.is_fast())
-            .device(self.device);
-        if let Auto(Some(List(range))) = &self.range {
-            options = options.range_per_band(range)?;
-        }
-        if let Auto(Some(min_size)) = self.min_size {
-            options = options.min_size(min_size)?;
-        }
-        if let Auto(Some(space)) = self.space {
-            options = options.space(space);
-        }
-        if !self.bands.is_empty() {
-            options = options.bands(&self.bands)?;
-        }
-        anyhow::ensure!(
-            self.simplify
-                .is_none_or(|pixels| pixels >= 0.0 && pixels.is_finite()),
-            "--simplify must be 0 or more pixels"
-        );
-        anyhow::ensure!(
-            self.white
-                .is_none_or(|white| white > 0.0 && white.is_normal()),
-            "--white must be positive and finite"
-        );
-        for Typed { text, value } in &self.merge {
-            anyhow::ensure!(
-                (0.0..=1.0).contains(value),
-                "--merge must be from 0 to 1, not {text}"
-            );
-        }
-        self.superpixels()?;
-        Ok(options)
-    }
-
-    pub fn superpixels(&self) -> modeseek::Result<Option<Superpixels>> {
-        let of_count =
-            |count: NonZero<usize>| Superpixels::new(count.get())?.compactness(self.compactness());
-        self.superpixels.map(of_count).transpose()
-    }
-
-    /// Exact modes give no better superpixels.
-    pub fn is_fast(&self) -> bool {
-        self.fast || (self.superpixels.is_some() && self.search == Search::Window)
-    }
-
-    pub fn compactness(&self) -> f64 {
-        self.compactness.unwrap_or(1.0)
-    }
-
-    pub fn cuts(&self) -> Vec<Typed<Cut>> {
-        let counts = self
-            .regions
-            .iter()
-            .map(|count| count.map(|value| Cut::Count(value.get())));
-        let strengths = self
-            .merge
-            .iter()
-            .map(|strength| strength.map(Cut::Strength));
-        counts.chain(strengths).collect()
-    }
-}
-
-/// Where the merge tree is cut.
-#[derive(Debug, Clone, Copy)]
-pub enum Cut {
-    Count(usize),
-    Strength(f64),
-}
-
-/// A value, and how it was typed.
-#[derive(Debug, Clone)]
-pub struct Typed<T> {
-    pub text: String,
-    pub value: T,
-}
-
-impl<T: Copy> Typed<T> {
-    fn map<U>(&self, convert: impl FnOnce(T) -> U) -> Typed<U> {
-        Typed {
-            text: self.text.clone(),
-            value: convert(self.value),
-        }
-    }
-}
-
-impl<T: FromStr> FromStr for Typed<T> {
-    type Err = T::Err;
-
-    fn from_str(text: &str) -> Result<Self, T::Err> {
-        Ok(Self {
-            text: text.trim().to_owned(),
-            value: text.trim().parse()?,
-        })
-    }
-}
-
-/// A value, or `auto`.
-#[derive(Debug, Clone)]
-pub struct Auto<T>(pub Option<T>);
-
-impl<T: FromStr> FromStr for Auto<T> {
-    type Err = T::Err;
-
-    fn from_str(text: &str) -> Result<Self, T::Err> {
-        if text == "auto" {
-            return Ok(Self(None));
-        }
-        Ok(Self(Some(text.parse()?)))
-    }
-}
-
-/// Values with commas between them.
-#[derive(Debug, Clone)]
-pub struct List<T>(pub Vec<T>);
-
-impl<T: FromStr> FromStr for List<T> {
-    type Err = T::Err;
-
-    fn from_str(text: &str) -> Result<Self, T::Err> {
-        text.split(',')
-            .map(|value| value.trim().parse())
-            .collect::<Result<_, _>>()
-            .map(Self)
-    }
 }

@@ -13,8 +13,9 @@ use rayon::ThreadPool;
 
 use crate::args::Args;
 use crate::events::{Ending, Event, Listener, Warning, describe};
-use crate::job::{Outcome, Stages, Work};
+use crate::job::Work;
 use crate::ledger::Ledger;
+use crate::outcome::{Outcome, Stages};
 use crate::plan::Job;
 use crate::report;
 
@@ -165,7 +166,7 @@ impl Batch<'_> {
         lock(&self.in_flight).insert(index, progress.clone());
         let ending = match self.process(job, &self.options.clone().progress(progress)) {
             Ok(outcome) => Ending::Done {
-                summary: outcome.to_string(),
+                summary: outcome.summary(self.args),
                 report_line: report::success_line(&job.input, self.args, &outcome),
             },
             Err(error) => Ending::Failed(describe(&error)),

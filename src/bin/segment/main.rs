@@ -3,6 +3,7 @@
 mod advice;
 mod args;
 mod batch;
+mod choices;
 mod console;
 mod events;
 mod guards;
@@ -10,10 +11,13 @@ mod inputs;
 mod job;
 mod ledger;
 mod loading;
+mod outcome;
 mod plan;
 mod report;
 mod template;
+mod values;
 mod worker;
+mod writing;
 
 use std::io::Write;
 use std::process::ExitCode;

@@ -22,12 +22,20 @@ pub enum Product {
     Outlines,
     Stats,
     Polygons,
+    Sheet,
+    Cutout,
 }
 
 impl Product {
+    /// Whether there is one for each cut.
+    pub fn is_of_regions(self) -> bool {
+        !matches!(self, Self::Smoothed | Self::Cutout)
+    }
+
     fn content(self) -> Content {
         match self {
-            Self::Painted | Self::Smoothed => Content::Image,
+            Self::Painted | Self::Smoothed | Self::Cutout => Content::Image,
+            Self::Sheet => Content::Sheet,
             Self::Outlines => Content::Outlines,
             Self::Labels => Content::Labels,
             Self::Stats => Content::Stats,
@@ -40,7 +48,7 @@ impl Product {
         match (self, is_measured) {
             (Self::Stats, _) => "csv",
             (Self::Polygons, true) => "geojson",
-            (Self::Polygons, false) => "svg",
+            (Self::Polygons, false) | (Self::Sheet, _) => "svg",
             (_, true) => "tif",
             (_, false) => "png",
         }
@@ -63,6 +71,7 @@ pub struct Job {
     #[serde(with = "any_path")]
     pub input: PathBuf,
     mask: Option<OsString>,
+    palette: Option<OsString>,
     pub targets: Vec<Target>,
 }
 
@@ -93,9 +102,10 @@ impl Job {
         self.mask.as_deref().map(Path::new)
     }
 
-    /// The input, and its mask.
+    /// Every file that it reads.
     pub fn sources(&self) -> impl Iterator<Item = &Path> {
-        std::iter::once(&*self.input).chain(self.mask())
+        let others = self.mask.iter().chain(&self.palette).map(Path::new);
+        std::iter::once(&*self.input).chain(others)
     }
 
     pub fn is_done(&self) -> bool {
@@ -133,10 +143,10 @@ impl Request {
             "{shown}: {{cut}} needs --regions or --merge"
         );
         ensure!(
-            !has_cut || product != Product::Smoothed,
-            "{shown}: the smoothed picture is the same for every cut; leave out {{cut}}"
+            !has_cut || product.is_of_regions(),
+            "{shown}: this picture is the same for every cut; leave out {{cut}}"
         );
-        if cuts.is_empty() || product == Product::Smoothed {
+        if cuts.is_empty() || !product.is_of_regions() {
             cuts = vec![String::new()];
         }
         ensure!(
@@ -190,13 +200,20 @@ impl Request {
 
 /// One request for each output option that was given.
 fn requests(args: &Args) -> Result<Vec<Request>> {
+    let main = if args.output_is_smoothed() {
+        Product::Smoothed
+    } else {
+        Product::Painted
+    };
     let paths = [
-        (Product::Painted, &args.output),
+        (main, &args.output),
         (Product::Smoothed, &args.smoothed),
         (Product::Labels, &args.labels),
         (Product::Outlines, &args.outlines),
         (Product::Stats, &args.stats),
         (Product::Polygons, &args.polygons),
+        (Product::Sheet, &args.sheet),
+        (Product::Cutout, &args.cutout),
     ];
     let mut requests = Vec::new();
     for (product, path) in paths {
@@ -252,9 +269,10 @@ fn jobs(mut inputs: Vec<Input>, requests: &[Request], args: &Args) -> Result<Vec
     let masks: HashSet<PathBuf> = inputs
         .iter()
         .filter_map(mask_of)
+        .chain(args.palette_file().map(Path::to_owned))
         .map(|mask| resolve(&mask))
         .collect();
-    // A mask that lies among the images is not an input.
+    // A mask or a palette that lies among the images is not an input.
     inputs.retain(|input| {
         !input.was_found || masks.is_empty() || !masks.contains(&resolve(&input.path))
     });
@@ -267,6 +285,7 @@ fn jobs(mut inputs: Vec<Input>, requests: &[Request], args: &Args) -> Result<Vec
         }
         jobs.push(Job {
             mask: mask_of(&input).map(PathBuf::into_os_string),
+            palette: args.palette_file().map(OsString::from),
             targets,
             input: input.path,
         });

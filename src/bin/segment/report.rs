@@ -11,7 +11,7 @@ use serde_json::{Map, Value, json};
 use crate::args::Args;
 use crate::events::Ending;
 use crate::inputs::is_pipe;
-use crate::job::Outcome;
+use crate::outcome::Outcome;
 
 /// No line of a report is longer than this.
 const LONGEST_LINE: u64 = 1 << 22;
@@ -80,20 +80,23 @@ pub fn success_line(input: &Path, args: &Args, outcome: &Outcome) -> Value {
         "height": height,
         "settings": {
             "space": outcome.settings.space().to_string(),
-            "spatial": args.spatial,
+            "spatial": outcome.settings.spatial(),
             "range": outcome.settings.range(),
             "min_size": outcome.settings.min_size(),
-            "kernel": args.kernel.to_string(),
+            "kernel": outcome.settings.kernel().to_string(),
             "search": args.search.to_string(),
             "tolerance": args.tolerance,
-            "max_steps": args.max_steps,
-            "fast": args.is_fast(),
+            "max_steps": outcome.settings.max_steps(),
+            "fast": outcome.settings.is_fast(),
             "device": args.device.to_string(),
             "bands": (!args.bands.is_empty()).then_some(&args.bands),
             "white": args.white,
             "merge_by": outcome.merge_by.map(|rule| rule.to_string()),
             "superpixels": args.superpixels,
             "compactness": args.superpixels.map(|_| args.compactness()),
+            "preset": args.preset.map(|preset| preset.to_string()),
+            "colors": args.colors(),
+            "curves": outcome.curves,
         },
         "regions": regions_of_first_cut.or(outcome.fine_regions),
         "fine_regions": outcome.fine_regions,

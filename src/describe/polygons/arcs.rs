@@ -1,18 +1,18 @@
 //! Borders as lists of corners, each stored once for the regions on both sides.
 
 /// A pixel corner: its column and row.
-pub(super) type Corner = [i32; 2];
+pub(in crate::describe) type Corner = [i32; 2];
 
 /// The stretches of border from one junction to the next, each as its corners. A border with no
 /// junction is one arc that ends where it starts.
 #[derive(Default)]
-pub(super) struct Arcs {
+pub(in crate::describe) struct Arcs {
     corners: Vec<Corner>,
     ends: Vec<usize>,
 }
 
 /// An arc as part of a ring.
-pub(super) struct DirectedArc {
+pub(in crate::describe) struct DirectedArc {
     pub index: usize,
     pub is_reversed: bool,
 }

@@ -4,6 +4,9 @@ mod arcs;
 mod simplify;
 mod trace;
 
+pub(super) use arcs::Corner;
+pub(super) use trace::{Ring, trace};
+
 use super::Regions;
 use crate::error::{Result, ensure};
 use crate::regions::Labels;
@@ -46,25 +49,14 @@ impl Regions {
     ///
     /// If `simplify` is negative or not finite.
     pub fn polygons(&self, simplify: f64) -> Result<Vec<Polygon>> {
-        ensure!(
-            simplify >= 0.0 && simplify.is_finite(),
-            InvalidOption,
-            "simplify must be 0 or more pixels, not {simplify}"
-        );
-        if !self.labels.is_scattered() {
-            return Ok(of_connected(&self.labels, simplify));
-        }
-        let pieces = self.labels.pieces();
-        let mut label_of_piece = vec![0; pieces.count() + 1];
-        for (&piece, &label) in pieces.as_slice().iter().zip(self.labels.as_slice()) {
-            label_of_piece[piece as usize] = label as usize;
-        }
+        check_simplify(simplify)?;
+        let (pieces, label_of_piece) = self.labels.pieces_with_labels();
         let mut polygons: Vec<Option<Polygon>> = vec![None; self.labels.count()];
         for (piece, label) in of_connected(&pieces, simplify)
             .into_iter()
             .zip(&label_of_piece[1..])
         {
-            match &mut polygons[label - 1] {
+            match &mut polygons[*label as usize - 1] {
                 Some(first) => first.further_pieces.push(piece),
                 none => *none = Some(piece),
             }
@@ -73,8 +65,17 @@ impl Regions {
     }
 }
 
+pub(super) fn check_simplify(simplify: f64) -> Result<()> {
+    ensure!(
+        simplify >= 0.0 && simplify.is_finite(),
+        InvalidOption,
+        "simplify must be 0 or more pixels, not {simplify}"
+    );
+    Ok(())
+}
+
 fn of_connected(labels: &Labels, simplify: f64) -> Vec<Polygon> {
-    let (mut arcs, rings) = trace::trace(labels);
+    let (mut arcs, rings) = trace(labels);
     if simplify > 0.0 {
         arcs = simplify::simplify(&arcs, [labels.width(), labels.height()], simplify);
     }

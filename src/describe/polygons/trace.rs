@@ -19,7 +19,7 @@ const LEFT: usize = 3;
 /// For each heading, the pixel ahead and to the right of a corner.
 const AHEAD_RIGHT: [Corner; 4] = [[0, 0], [-1, 0], [-1, -1], [0, -1]];
 
-pub(super) struct Ring {
+pub(in crate::describe) struct Ring {
     pub label: u32,
     pub arcs: Vec<DirectedArc>,
 }
@@ -44,7 +44,7 @@ struct Walker<'a> {
 }
 
 /// A region's exterior comes before its holes.
-pub(super) fn trace(labels: &Labels) -> (Arcs, Vec<Ring>) {
+pub(in crate::describe) fn trace(labels: &Labels) -> (Arcs, Vec<Ring>) {
     let mut walker = Walker {
         labels,
         walked: vec![false; labels.as_slice().len()],

@@ -78,10 +78,25 @@ impl Channel {
 
     /// The standard deviation of the noise, from the calmest parts: elsewhere, roughness is detail.
     pub fn noise(&self) -> f64 {
-        self.roughness
-            .get(self.roughness.len() / 10)
-            .map_or(0.0, |decile| decile / DECILE_OF_UNIT_NOISE)
+        noise(&self.roughness)
     }
+
+    /// The same without the parts that are wholly flat, such as a burnt-out sky. If most are, the
+    /// picture is a drawing, and has no noise.
+    pub fn noise_where_any(&self) -> f64 {
+        let flat = self
+            .roughness
+            .partition_point(|&roughness| roughness == 0.0);
+        if 2 * flat > self.roughness.len() {
+            return 0.0;
+        }
+        noise(&self.roughness[flat..])
+    }
+}
+
+fn noise(sorted_roughness: &[f64]) -> f64 {
+    let decile = sorted_roughness.get(sorted_roughness.len() / 10);
+    decile.map_or(0.0, |decile| decile / DECILE_OF_UNIT_NOISE)
 }
 
 fn sorted(values: impl Iterator<Item = f64>) -> Vec<f64> {

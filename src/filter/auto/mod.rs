@@ -14,6 +14,8 @@ const RANGE_PER_CONTRAST: f64 = 0.2;
 /// The least range in standard deviations of noise. Below about 2.5, noise forms regions of its
 /// own.
 const RANGE_PER_NOISE: f64 = 3.0;
+/// With no noise to be found, a range for noise is this share of the usual one.
+const LEAST_SHARE_OF_RANGE: f64 = 0.1;
 /// The least range in ΔE. Smaller differences are invisible, and mostly rounding or compression.
 const LEAST_DELTA_E: f64 = 2.0;
 /// In a picture whose brightest pixel is darker than this, that floor falls in proportion. Such a
@@ -82,6 +84,28 @@ impl Survey {
         bands
             .map(|(channel, extremes)| two_digits(self.range_of_band(channel, *extremes)))
             .collect()
+    }
+
+    /// A range of so many standard deviations of the noise alone, for the same bands as
+    /// [`range`](Self::range).
+    pub fn range_for_noise(&self, deviations: f64) -> Vec<f64> {
+        let channels = channels(&self.probes, self.extremes.len());
+        let noises: Vec<f64> = channels.iter().map(Channel::noise_where_any).collect();
+        let noises = match self.space {
+            Space::Raw => noises
+                .iter()
+                .map(|noise| noise * (noises.len() as f64).sqrt())
+                .collect(),
+            _ => vec![noises.into_iter().fold(0.0, libm::hypot)],
+        };
+        let range = |(noise, usual): (f64, f64)| {
+            two_digits(
+                (deviations * noise)
+                    .max(LEAST_SHARE_OF_RANGE * usual)
+                    .max(f64::MIN_POSITIVE),
+            )
+        };
+        noises.into_iter().zip(self.range()).map(range).collect()
     }
 
     fn range_of_photo(&self, channels: &[Channel]) -> f64 {
@@ -205,6 +229,6 @@ fn widest(a: [f64; 2], b: [f64; 2]) -> [f64; 2] {
 }
 
 /// Rounds through text, so that the printed value, passed back, is the very same number.
-fn two_digits(value: f64) -> f64 {
+pub(crate) fn two_digits(value: f64) -> f64 {
     format!("{:.1e}", value.min(1e308)).parse().unwrap_or(value)
 }

@@ -1,34 +1,43 @@
-//! A few colours for many regions: k-means in Lab, weighted by area.
+//! A few inks for many regions: fitted by k-means in Lab, or chosen from the user's palette.
 
 use rayon::prelude::*;
 
-use super::Regions;
+use super::{Palette, Regions};
 use crate::kmeans::{self, Mean, Point, RunningMean};
 use crate::raster::{SampleType, Space};
-use crate::regions::Labels;
 
-pub(super) const MOST_COLORS: usize = 1024;
-/// The palette is fitted to at most this many regions, picked by area.
+/// The inks are fitted to at most this many regions, picked by weight.
 const MOST_FITTED: usize = 8192;
 const ROUNDS: usize = 20;
+/// A wrong hue shows more than a wrong lightness. With 1, faces turn grey and lips brown.
+const CHROMA_WEIGHT: f64 = 1.4;
 
 /// A point's squared distance from the seeds while there are none: more than any real one.
 const UNSERVED: f64 = 1e9;
 
 #[derive(Clone)]
-pub(super) struct Palette {
+pub(super) struct Inks {
     entries: Vec<usize>,
-    paints: Vec<f64>,
+    source: Source,
 }
 
-impl Palette {
-    pub fn new(regions: &Regions, colors: usize) -> Self {
+#[derive(Clone)]
+enum Source {
+    /// For each label, 0 included, its entry's mean in each band.
+    Fitted(Vec<f64>),
+    Given(Palette),
+}
+
+impl Inks {
+    pub fn fitted(regions: &Regions, colors: usize) -> Self {
         let bands = regions.image.bands();
-        let areas = areas(&regions.labels);
+        // By its area, a sky would take inks for shades that nobody tells apart. By the root of it, a
+        // small thing of its own colour gets one first.
+        let weights: Vec<f64> = regions.labels.areas().into_iter().map(f64::sqrt).collect();
         let means = &regions.means()[bands..];
         let positions = perceived_colors(regions, means);
 
-        let centres = fit(&pick(&positions, bands, &areas), colors);
+        let centres = fit(&pick(&positions, bands, &weights), colors);
         let clusters: Vec<usize> = positions
             .par_chunks_exact(bands)
             .map(|position| nearest(&centres, position))
@@ -38,7 +47,7 @@ impl Palette {
         // The paints are means of the samples themselves, so nothing is converted back from Lab.
         let points = means
             .chunks_exact(bands)
-            .zip(areas)
+            .zip(weights)
             .map(|(position, weight)| Point { position, weight });
         let table: Vec<RunningMean> =
             kmeans::means(colors + 1, bands, entries.iter().copied().zip(points));
@@ -47,29 +56,52 @@ impl Palette {
             let paint = &table[entry * bands..][..bands];
             paints.extend(paint.iter().map(|mean| mean.get().unwrap_or(f64::NAN)));
         }
-        Self { entries, paints }
+        Self {
+            entries,
+            source: Source::Fitted(paints),
+        }
     }
 
-    /// Each region's entry, from label 1 on. Entries count from 1, in order of first use.
+    pub fn chosen(regions: &Regions, palette: &Palette) -> Self {
+        let centres: Vec<f64> = palette.colors().iter().copied().flat_map(lab).collect();
+        let shown = regions.shown_as(regions.means());
+        let entry = |color: [u8; 3]| nearest(&centres, &lab(color)) + 1;
+        Self {
+            entries: shown.into_par_iter().map(entry).collect(),
+            source: Source::Given(palette.clone()),
+        }
+    }
+
+    /// Each region's entry, from label 1 on. Entries count from 1, in the order of the palette or else
+    /// of first use.
     pub fn entries(&self) -> &[usize] {
         &self.entries
     }
 
-    /// For each label, 0 included, its entry's mean in each band.
-    pub fn paints(&self) -> &[f64] {
-        &self.paints
+    /// For each label, 0 included, its fitted ink in each band.
+    pub fn paints(&self) -> Option<&[f64]> {
+        match &self.source {
+            Source::Fitted(paints) => Some(paints),
+            Source::Given(_) => None,
+        }
+    }
+
+    pub fn palette(&self) -> Option<&Palette> {
+        match &self.source {
+            Source::Fitted(_) => None,
+            Source::Given(palette) => Some(palette),
+        }
+    }
+
+    /// Each region's colour in the user's palette, from label 1 on.
+    pub fn given_colors(&self) -> Option<Vec<[u8; 3]>> {
+        let colors = self.palette()?.colors();
+        Some(self.entries.iter().map(|entry| colors[entry - 1]).collect())
     }
 }
 
-/// Each region's pixels, from label 1 on.
-fn areas(labels: &Labels) -> Vec<f64> {
-    let mut areas = vec![0.0; labels.count() + 1];
-    for y in 0..labels.height() {
-        for (label, run) in labels.runs(y) {
-            areas[label] += run.len() as f64;
-        }
-    }
-    areas.split_off(1)
+pub(super) fn lab(color: [u8; 3]) -> [f64; 3] {
+    Space::lab_of_srgb(color.map(|level| f64::from(level) / 255.0))
 }
 
 /// `means` in Lab if the image is a photo, and else as brightness on a screen.
@@ -78,7 +110,8 @@ fn perceived_colors(regions: &Regions, means: &[f64]) -> Vec<f64> {
     let mut colors = regions.brightness(means);
     if image.is_rgb() {
         for color in colors.as_chunks_mut::<3>().0 {
-            *color = Space::lab_of_srgb(*color);
+            let [lightness, a, b] = Space::lab_of_srgb(*color);
+            *color = [lightness, CHROMA_WEIGHT * a, CHROMA_WEIGHT * b];
         }
     } else if image.bands() == 1
         && (image.sample_type() == SampleType::U8 || image.metadata.white.is_some())
@@ -103,18 +136,19 @@ fn number_by_first_use(clusters: &[usize], limit: usize) -> Vec<usize> {
     clusters.iter().map(|&cluster| numbers[cluster]).collect()
 }
 
-/// The points to fit: all of them, or those met at even steps through the total area.
-fn pick<'a>(positions: &'a [f64], axes: usize, areas: &[f64]) -> Vec<Point<'a, f64>> {
-    let step = if areas.len() > MOST_FITTED {
-        areas.iter().sum::<f64>() / MOST_FITTED as f64
-    } else {
-        1.0
-    };
+/// The points to fit: all of them, or those met at even steps through the total weight.
+fn pick<'a>(positions: &'a [f64], axes: usize, weights: &[f64]) -> Vec<Point<'a, f64>> {
+    let step = weights.iter().sum::<f64>() / MOST_FITTED as f64;
     let mut passed = 0.0;
     let mut points = Vec::new();
-    for (position, area) in positions.chunks_exact(axes).zip(areas) {
-        passed += area;
-        let weight = (passed / step).floor() - ((passed - area) / step).floor();
+    for (position, &own) in positions.chunks_exact(axes).zip(weights) {
+        passed += own;
+        let steps = (passed / step).floor() - ((passed - own) / step).floor();
+        let weight = if weights.len() > MOST_FITTED {
+            steps
+        } else {
+            own
+        };
         if weight > 0.0 {
             points.push(Point { position, weight });
         }
@@ -156,7 +190,7 @@ fn seeds(points: &[Point<f64>], colors: usize) -> Vec<f64> {
     centres
 }
 
-fn squared_distance(a: &[f64], b: &[f64]) -> f64 {
+pub(super) fn squared_distance(a: &[f64], b: &[f64]) -> f64 {
     a.iter().zip(b).map(|(a, b)| (a - b) * (a - b)).sum()
 }
 

@@ -1,0 +1,78 @@
+"""Trace photos beside vtracer, and rewrite docs/quality.md and its picture: python benches/curves.py FOLDER
+
+FOLDER holds photos, `sunset` among them. Needs numpy, pillow, vtracer and rsvg-convert.
+"""
+
+import gzip
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import vtracer
+from common import ROOT, build, once, publish, segment, strip, table
+from photos import psnr, reduced
+from PIL import Image
+
+# Its photo preset. It writes 8 decimals by default, and 1 is what we write.
+VTRACER = {
+    "filter_speckle": 10,
+    "color_precision": 8,
+    "layer_difference": 48,
+    "corner_threshold": 180,
+    "path_precision": 1,
+}
+ZOOM = 4
+# The part that the picture shows, in pixels of the reduced photo.
+DETAIL = (820, 500, 960, 600)
+
+
+def ours(options: str, photo: Path, svg: Path) -> None:
+    segment(photo, *options.split(), "--polygons", svg)
+
+
+def theirs(photo: Path, svg: Path) -> None:
+    vtracer.convert_image_to_svg_py(str(photo), str(svg), **VTRACER)
+
+
+TRACERS: dict[str, Callable[[Path, Path], None]] = {
+    "`--curves`": partial(ours, "--curves"),
+    "`--curves -m 150`": partial(ours, "--curves -m 150"),
+    "`--preset poster`": partial(ours, "--preset poster"),
+    "vtracer": theirs,
+}
+
+
+def render(svg: Path, zoom: int = 1) -> Path:
+    picture = svg.with_suffix(".png")
+    subprocess.run(["rsvg-convert", "--unlimited", "--zoom", str(zoom), svg, "-o", picture], check=True)
+    return picture
+
+
+def main() -> None:
+    build()
+    rows = []
+    details = {}
+    with tempfile.TemporaryDirectory() as temporary:
+        photos = [reduced(photo, Path(temporary)) for photo in sorted(Path(sys.argv[1]).iterdir())]
+        svg = Path(temporary) / "traced.svg"
+        for name, trace in TRACERS.items():
+            figures = []
+            for photo in photos:
+                time = once(trace, photo, svg)
+                text = svg.read_bytes()
+                figures.append([psnr(photo, render(svg)), len(text) / 1e3, len(gzip.compress(text)) / 1e3, time])
+                if photo.stem == "sunset":
+                    enlarged = Image.open(render(svg, ZOOM))
+                    details[name.strip("`")] = enlarged.crop(tuple(ZOOM * edge for edge in DETAIL))
+            decibels, size, packed, time = np.mean(figures, 0)
+            rows.append([name, f"{decibels:.1f}", f"{size:.0f}", f"{packed:.0f}", f"{time:.2f}"])
+    publish("quality.md", "curves", table(["", "PSNR, dB ↑", "kB ↓", "kB in gzip ↓", "seconds ↓"], rows))
+    strip(ROOT / "docs/images/curves.jpg", {name: details[name] for name in ("--curves", "vtracer")})
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,176 @@
+import io
+import pickle
+import re
+from xml.etree import ElementTree
+
+import numpy as np
+import pandas as pd
+import pytest
+import resvg_py
+import shapely
+from conftest import ROOT
+from PIL import Image
+from scipy import ndimage
+
+import modeseek
+
+SVG = "{http://www.w3.org/2000/svg}"
+
+
+def rings(path):
+    """The points along each ring of an SVG path."""
+    found = []
+    for command, text in re.findall(r"([Mlcz])([^Mlcz]*)", path.get("d")):
+        points = np.array(re.findall(r"-?[\d.]+", text), float).reshape(-1, 2)
+        if command == "M":
+            found.append([points[0]])
+        elif command == "l":
+            found[-1].extend((found[-1][-1] + points.cumsum(0)).round(1))
+        elif command == "c":
+            # With 31 steps no coordinate is a tie, so both sides of a border round alike.
+            t = np.linspace(0, 1, 32)[1:, None]
+            curve = 3 * (1 - t) ** 2 * t * points[0] + 3 * (1 - t) * t**2 * points[1] + t**3 * points[2]
+            found[-1].extend((found[-1][-1] + curve).round(7))
+    return [np.array(ring) for ring in found]
+
+
+def paths(text):
+    return list(ElementTree.fromstring(text).iter(SVG + "path"))
+
+
+def rendered(text):
+    return np.asarray(Image.open(io.BytesIO(bytes(resvg_py.svg_to_bytes(svg_string=text)))).convert("RGBA"))
+
+
+def outline_of(is_inside):
+    result = modeseek.measure(is_inside.astype("u1") * 200, is_inside + 1, curves=True)
+    return result, paths(result.svg())[1]
+
+
+Y, X = np.indices((120, 140)) + 0.5
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_disc_comes_back_round_and_anti_aliased(seed):
+    centre = np.array([70, 60]) + (np.random.default_rng(seed).random(2) if seed > 1 else seed / 2)
+    distance = np.hypot(X - centre[0], Y - centre[1])
+    result, path = outline_of(distance < 40)
+    [ring] = rings(path)
+    assert abs(np.hypot(*(ring - centre).T) - 40).max() < 0.3
+    assert abs(result.painted / 200 - np.clip(40.5 - distance, 0, 1))[abs(distance - 40) < 1].mean() < 0.1
+
+
+@pytest.mark.parametrize("degrees", [0, 3, 10, 17, 26, 30, 38, 45, 61, 84])
+def test_a_tilted_rectangle_is_four_lines(degrees):
+    cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
+    frame = np.array([[cos, sin], [-sin, cos]])
+    _, path = outline_of((abs(np.dstack([X - 70.2, Y - 60.1]) @ frame.T) < [45, 22]).all(2))
+    [ring] = rings(path)
+    assert "c" not in path.get("d") and len(ring) == 4
+    assert abs(abs((ring - [70.2, 60.1]) @ frame.T) - [45, 22]).max() < 0.6
+
+
+@pytest.mark.parametrize("simplify", [0, 1, 3, 12])
+@pytest.mark.parametrize("blur", [None, 0, 1, 3])
+def test_curves_tile_the_picture(face, simplify, blur):
+    labels = modeseek.segment(face, min_size=2).labels
+    if blur is not None:
+        noise = ndimage.gaussian_filter(np.random.default_rng(blur).random((3, 135, 101)), (0, blur, blur))
+        labels = noise.argmax(0) + 1 if blur else noise[:, :30, :30].argmax(0) + 1
+    text = modeseek.measure(np.zeros(labels.shape, "u1"), labels, curves=True, simplify=simplify).svg()
+    covered = 0
+    outlines = []
+    for path in paths(text):
+        own = [shapely.LinearRing(ring) for ring in rings(path)]
+        assert shapely.is_simple(own).all()
+        covered += shapely.build_area(shapely.MultiLineString(own)).area
+        outlines += own
+    # An overlap would count twice, and a crossing would make a further face.
+    assert covered == pytest.approx(labels.size)
+    pieces = sum(ndimage.label(labels == label)[1] for label in np.unique(labels))
+    assert len(shapely.polygonize([shapely.union_all(outlines)]).geoms) == pieces
+
+
+@pytest.mark.parametrize("curves", [False, True])
+def test_a_faint_shadow_stays_faint_in_svg(curves):
+    alpha = np.maximum(255 * np.clip(30.5 - np.hypot(X - 55, Y - 50), 0, 1), 40 * (np.hypot(X - 85, Y - 70) < 35))
+    picture = Image.fromarray(np.dstack([np.zeros((120, 140, 3)), alpha]).astype("u1"))
+    shown = rendered(modeseek.segment(picture, curves=curves).svg())[..., 3]
+    assert [shown[50, 55], shown[80, 105], shown[5, 5]] == [255, 40, 0]
+
+
+@pytest.mark.parametrize("preset", ["paint", "poster", "denoise"])
+def test_presets_equal_the_commands_and_their_settings_repeat_them(face, command, tmp_path, preset):
+    Image.fromarray(face).save(tmp_path / "in.png")
+    command(f"in.png --preset {preset} -o out.npy")
+    result = modeseek.segment(face, preset=preset)
+    picture = result.painted if preset == "poster" else modeseek.smooth(face, preset=preset)
+    np.testing.assert_array_equal(np.load(tmp_path / "out.npy"), picture)
+    np.testing.assert_array_equal(modeseek.segment(face, **result.settings).smoothed, result.smoothed)
+    assert modeseek.segment(face, preset=preset, range=9).settings["range"] == [9]
+
+
+def test_denoising_gains_five_decibels(face):
+    noisy = np.clip(face + np.random.default_rng(0).normal(0, 15, face.shape), 0, 255).astype("u1")
+    before, after = (
+        ((image - face.astype(float)) ** 2).mean() for image in (noisy, modeseek.smooth(noisy, preset="denoise"))
+    )
+    assert 10 * np.log10(before / after) > 5
+
+
+def test_every_form_of_a_palette_paints_alike(face, command, tmp_path):
+    colors = {"night": "#101020", "unused": "#00FF00", "<skin>, warm": "e0b090"}
+    levels = np.array([[16, 16, 32], [0, 255, 0], [224, 176, 144]], "u1")
+    (tmp_path / "inks.txt").write_text("".join(f"{color} {name}\r\n" for name, color in colors.items()))
+    result = modeseek.segment(face, palette=colors)
+    np.testing.assert_array_equal(result.painted, levels[result.stats["palette"] - 1][result.labels - 1])
+    assert set(result.stats["palette_name"]) == {"night", "<skin>, warm"}
+    for form in (",".join(colors.values()), list(colors.values()), levels, levels[None], tmp_path / "inks.txt"):
+        np.testing.assert_array_equal(result.cut(palette=form).painted, result.painted)
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(result)).painted, result.painted)
+
+    Image.fromarray(face).save(tmp_path / "in.png")
+    command("in.png --palette inks.txt --stats table.csv --sheet sheet.svg")
+    assert pd.read_csv(tmp_path / "table.csv")["palette_name"].tolist() == result.stats["palette_name"].tolist()
+    assert (tmp_path / "sheet.svg").read_text() == result.sheet()
+    assert "3 <skin>, warm #e0b090" in "".join(ElementTree.fromstring(result.sheet()).itertext())
+
+
+def test_each_area_of_a_sheet_holds_its_number_and_differs_from_its_neighbours():
+    photo = Image.open(ROOT / "samples/astronaut.png")
+    groups = {group.get("id"): group for group in ElementTree.fromstring(modeseek.segment(photo, colors=14).sheet())}
+    areas = [
+        shapely.build_area(shapely.MultiLineString([shapely.LinearRing(ring) for ring in rings(path)]))
+        for path in groups["areas"]
+    ]
+    numbers = np.array([text.text.strip() for text in groups["numbers"]])
+    for area, text, number in zip(areas, groups["numbers"], numbers, strict=True):
+        x, y, size = (float(text.get(name)) for name in ("x", "y", "font-size"))
+        half = 0.56 * size * len(number) / 2
+        assert size >= 512 / 131 and area.contains(shapely.box(x - half, y - 0.72 * size, x + half, y))
+    for a, b in shapely.STRtree(areas).query(areas).T:
+        assert a == b or numbers[a] != numbers[b] or areas[a].intersection(areas[b]).length == 0
+
+
+def test_the_inner_point_is_the_deepest(face):
+    result = modeseek.segment(face, regions=25)
+    for label, x, y in zip(*(result.stats[name] for name in ("label", "inner_x", "inner_y")), strict=True):
+        depth = ndimage.distance_transform_edt(np.pad(result.labels == label, 1))[1:-1, 1:-1]
+        assert depth[y, x] >= max(depth.max() - 1, 1)
+
+
+def test_a_cutout_heeds_its_clicks(command, tmp_path):
+    discs = [np.hypot(X - x, Y - 60) for x in (35, 105)]
+    image = np.where((np.minimum(*discs) < 28)[..., None], [200, 40, 40], [40, 90, 160]).astype("u1")
+    image[58:62, 40:44] = 255
+    result = modeseek.segment(image)
+    alpha = result.cutout(keep=[(30, 60)])[..., 3]
+    assert abs(alpha / 255 - np.clip(28.5 - discs[0], 0, 1)).max() < 0.5 and len(np.unique(alpha)) > 8
+    assert result.cutout(drop=(2, 2))[[60, 60, 2], [35, 105, 2], 3].tolist() == [255, 255, 0]
+    assert result.cutout(keep=(20, 60), drop=(52, 60))[60, [20, 52], 3].tolist() == [255, 0]
+    with pytest.raises(ValueError, match="140×120"):
+        result.cutout(keep=[(140, 3)])
+
+    Image.fromarray(image).save(tmp_path / "in.png")
+    command("in.png --cutout out.png --keep 30,60")
+    np.testing.assert_array_equal(Image.open(tmp_path / "out.png"), result.cutout(keep=[(30, 60)]))

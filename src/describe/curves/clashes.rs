@@ -1,0 +1,226 @@
+//! Finding where fitted borders would not tile the picture.
+
+use kurbo::{Line, ParamCurve, ParamCurveNearest, PathSeg, Point};
+use rayon::prelude::*;
+use rustc_hash::FxHashSet;
+
+/// The strokes that stand for a curve are this close to it.
+const FLATNESS: f64 = 0.02;
+/// Strokes that do not meet must be this far apart, so that their curves cannot touch.
+const CLEARANCE: f64 = 0.05;
+/// The sine of the least angle between two strokes that meet.
+const LEAST_OPENING: f64 = 0.1;
+/// The side of the squares in which strokes are compared, and the length of the longest stroke.
+const SQUARE: f64 = 8.0;
+
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Clash {
+    pub arc: usize,
+    pub place: Point,
+}
+
+/// A fitted arc, as short strokes.
+#[derive(Debug, Clone, Default)]
+pub(super) struct Course {
+    points: Vec<Point>,
+    /// The labels to its right and to its left.
+    beside: [u32; 2],
+}
+
+impl Course {
+    pub fn new(segments: &[PathSeg], beside: [u32; 2]) -> Self {
+        let mut points = Vec::from_iter(segments.first().map(PathSeg::start));
+        for segment in segments {
+            let strokes = strokes_for(segment);
+            points.extend((1..strokes).map(|at| segment.eval(at as f64 / strokes as f64)));
+            points.push(segment.end());
+        }
+        Self { points, beside }
+    }
+
+    fn strokes(&self) -> impl Iterator<Item = Line> {
+        let pairs = self.points.windows(2);
+        pairs.map(|pair| Line::new(pair[0], pair[1]))
+    }
+}
+
+fn strokes_for(segment: &PathSeg) -> usize {
+    let count = match segment {
+        PathSeg::Cubic(cubic) => {
+            let [a, b, c] = [
+                cubic.p1 - cubic.p0,
+                cubic.p2 - cubic.p1,
+                cubic.p3 - cubic.p2,
+            ];
+            // Wang's bound.
+            let bend = (b - a).length().max((c - b).length());
+            let for_flatness = (0.75 * bend / FLATNESS).sqrt();
+            for_flatness.max((a.length() + b.length() + c.length()) / SQUARE)
+        }
+        _ => (segment.end() - segment.start()).length() / SQUARE,
+    };
+    (count.ceil() as usize).max(1)
+}
+
+/// The squares that a stroke comes near, each as one number.
+fn squares(stroke: Line) -> impl Iterator<Item = u64> {
+    let span = |a: f64, b: f64| {
+        ((a.min(b) - CLEARANCE) / SQUARE) as u32..((a.max(b) + CLEARANCE) / SQUARE) as u32 + 1
+    };
+    let columns = span(stroke.p0.x, stroke.p1.x);
+    let of_row = move |y: u32| {
+        columns
+            .clone()
+            .map(move |x| u64::from(y) << 32 | u64::from(x))
+    };
+    span(stroke.p0.y, stroke.p1.y).flat_map(of_row)
+}
+
+/// Where a stroke of the `changed` arcs crosses another or nearly does.
+pub(super) fn near_misses(courses: &[Course], changed: &[usize]) -> Vec<Clash> {
+    let touched: Option<FxHashSet<u64>> = (changed.len() < courses.len()).then(|| {
+        let strokes = changed.iter().flat_map(|&arc| courses[arc].strokes());
+        strokes.flat_map(squares).collect()
+    });
+    let is_touched = |square: &u64| touched.as_ref().is_none_or(|set| set.contains(square));
+    // A square, an arc, and the number of its stroke.
+    let entries_of = |arc: usize| {
+        courses[arc]
+            .strokes()
+            .zip(0u32..)
+            .flat_map(move |(stroke, number)| {
+                let own = squares(stroke).filter(is_touched);
+                own.map(move |square| (square, arc as u32, number))
+            })
+    };
+    let arcs = (0..courses.len()).into_par_iter();
+    let mut entries: Vec<_> = arcs.flat_map_iter(entries_of).collect();
+    entries.par_sort_unstable();
+
+    let stroke = |&(_, arc, number): &(u64, u32, u32)| {
+        let points = &courses[arc as usize].points[number as usize..];
+        Line::new(points[0], points[1])
+    };
+    let in_square = |entries: &[(u64, u32, u32)]| {
+        let mut clashes = Vec::new();
+        for (index, first) in entries.iter().enumerate() {
+            for second in &entries[..index] {
+                let strokes = [first, second].map(stroke);
+                if let Some(place) = clash_between(strokes) {
+                    let arcs = [first.1, second.1].map(|arc| arc as usize);
+                    clashes.extend(arcs.map(|arc| Clash { arc, place }));
+                }
+            }
+        }
+        clashes
+    };
+    let by_square = entries.par_chunk_by(|a, b| a.0 == b.0);
+    let mut clashes: Vec<Clash> = by_square.flat_map_iter(in_square).collect();
+    // Rounding may have left nothing of an arc.
+    let vanished = changed
+        .iter()
+        .filter(|&&arc| courses[arc].points.is_empty());
+    clashes.extend(vanished.map(|&arc| Clash {
+        arc,
+        place: Point::ZERO,
+    }));
+    clashes
+}
+
+#[inline]
+fn clash_between([a, b]: [Line; 2]) -> Option<Point> {
+    let is_beyond = |a: [f64; 2], b: [f64; 2]| a[0].min(a[1]) > b[0].max(b[1]) + CLEARANCE;
+    let are_apart = |a: [f64; 2], b: [f64; 2]| is_beyond(a, b) | is_beyond(b, a);
+    if are_apart([a.p0.x, a.p1.x], [b.p0.x, b.p1.x]) | are_apart([a.p0.y, a.p1.y], [b.p0.y, b.p1.y])
+    {
+        return None;
+    }
+    for a in [a, a.reversed()] {
+        for b in [b, b.reversed()] {
+            if a.p0 == b.p0 {
+                let [one, other] = [a, b].map(|stroke| stroke.p1 - stroke.p0);
+                let least = LEAST_OPENING.powi(2) * one.length_squared() * other.length_squared();
+                let is_closed = one.dot(other) > 0.0 && one.cross(other).powi(2) < least;
+                return is_closed.then_some(a.p0);
+            }
+        }
+    }
+    let straddles = |line: Line, other: Line| {
+        let side = |point: Point| (line.p1 - line.p0).cross(point - line.p0);
+        side(other.p0) * side(other.p1) < 0.0
+    };
+    if straddles(a, b) && straddles(b, a) {
+        return a.crossing_point(b);
+    }
+    let ends = [(a.p0, b), (a.p1, b), (b.p0, a), (b.p1, a)];
+    let is_close =
+        |(end, line): &(Point, Line)| line.nearest(*end, 0.0).distance_sq < CLEARANCE.powi(2);
+    ends.into_iter().find(is_close).map(|(end, _)| end)
+}
+
+/// Where a border passes the middle of a row or a column.
+struct Crossing {
+    line: i32,
+    along: f64,
+    arc: u32,
+    /// The labels before and after it.
+    labels: [u32; 2],
+}
+
+/// Where borders that do not cross lie in the wrong order, since one has swept over another.
+pub(super) fn misplaced(courses: &[Course]) -> Vec<Clash> {
+    let of_axis = |is_transposed: bool| {
+        let turned = move |Point { x, y }: Point| match is_transposed {
+            true => Point::new(y, x),
+            false => Point::new(x, y),
+        };
+        let of_arc = |arc: usize| {
+            let [right, left] = courses[arc].beside;
+            courses[arc].strokes().flat_map(move |stroke| {
+                let stroke = Line::new(turned(stroke.p0), turned(stroke.p1));
+                // Going down the picture, the right hand is towards smaller x.
+                let is_right_first = (stroke.p1.y > stroke.p0.y) != is_transposed;
+                let labels = if is_right_first {
+                    [right, left]
+                } else {
+                    [left, right]
+                };
+                crossings(stroke, arc as u32, labels)
+            })
+        };
+        let arcs = (0..courses.len()).into_par_iter();
+        let mut all: Vec<Crossing> = arcs.flat_map_iter(of_arc).collect();
+        all.par_sort_unstable_by(|a, b| {
+            let by_place = || a.along.total_cmp(&b.along).then(a.arc.cmp(&b.arc));
+            a.line.cmp(&b.line).then_with(by_place)
+        });
+        let disagree = |pair: &&[Crossing]| pair[0].labels[1] != pair[1].labels[0];
+        let clash = |crossing: &Crossing| Clash {
+            arc: crossing.arc as usize,
+            place: turned(Point::new(crossing.along, height(crossing.line))),
+        };
+        all.windows(2)
+            .filter(disagree)
+            .flatten()
+            .map(clash)
+            .collect()
+    };
+    [false, true].map::<_, Vec<Clash>>(of_axis).concat()
+}
+
+/// Just off the middle of a row, where no rounded point lies.
+fn height(row: i32) -> f64 {
+    f64::from(row) + 0.513
+}
+
+fn crossings(stroke: Line, arc: u32, labels: [u32; 2]) -> impl Iterator<Item = Crossing> {
+    let Line { p0, p1 } = stroke;
+    let row_after = |y: f64| (y - height(0)).ceil() as i32;
+    let slope = (p1.x - p0.x) / (p1.y - p0.y);
+    (row_after(p0.y.min(p1.y))..row_after(p0.y.max(p1.y))).map(move |line| Crossing {
+        line,
+        along: p0.x + slope * (height(line) - p0.y),
+        arc,
+        labels,
+    })
+}
