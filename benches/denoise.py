@@ -31,6 +31,11 @@ def candidates(noise: float) -> dict[str, list[Denoiser]]:
             partial(cv2.fastNlMeansDenoisingColored, h=times * noise, hColor=chroma * noise)
             for times in (0.4, 0.55, 0.7)
             for chroma in (0.4, 0.8)
+        ]
+        + [
+            partial(cv2.fastNlMeansDenoising, h=times * noise, templateWindowSize=size)
+            for times in (0.7, 0.9, 1.1)
+            for size in (3, 7)
         ],
     }
 
