@@ -1,6 +1,6 @@
 """Run the manual's `segment` commands and Python examples as written: python docs/run_examples.py
 
-Needs `segment` on the PATH, and the Python package. `cargo test` runs the Rust examples.
+Needs `segment`, GDAL and ffmpeg on the PATH, and the Python package. `cargo test` runs the Rust examples.
 """
 
 import re
@@ -25,7 +25,7 @@ def results_of(page: Path) -> Iterator[Path]:
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
         (folder / "samples").symlink_to(ROOT / "samples")
-        shell("".join(re.findall(r"^```sh\n(segment .*?)^```", text, re.M | re.S)), folder)
+        shell("".join(re.findall(r"^```sh\n((?:segment|gdal|ffmpeg).*?)^```", text, re.M | re.S)), folder)
         program = "".join(re.findall(r"^```python\n(.*?)^```", text, re.M | re.S))
         subprocess.run([sys.executable, "-c", program], cwd=folder, check=True)
         yield folder

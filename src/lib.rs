@@ -27,6 +27,7 @@
 //! - `io`: file formats, in the module of that name.
 //! - `avif`, `heic`, `jpeg2000`, `jpegxl`, `tiff-fax`, `tiff-lzma` (default): further formats to
 //!   read, and `io`.
+//! - `geopackage` (default): polygons as GeoPackage, and `io`.
 //! - `gpu`: the climbs on a GPU, chosen by [`Options::device`].
 //! - `ndarray`: a [`Frame`] or [`FrameMut`] from an array view.
 //! - `serde`: serialisation of what [`chunks`] exchanges between processes.
@@ -98,7 +99,8 @@ pub fn smooth(image: impl Into<Raster>, options: &Options) -> Result<Raster> {
 /// As [`filter`].
 pub fn segment(image: impl Into<Raster>, options: &Options) -> Result<Segmentation> {
     let modes = filter(image, options)?;
-    let band_numbers: Vec<usize> = modes.colors().bands.iter().map(|band| band + 1).collect();
+    let number = |&band: &usize| modes.image().band_number(band);
+    let band_numbers: Vec<usize> = modes.colors().bands.iter().map(number).collect();
     let regions = Regions::new(modes.image(), &modes.labels()?)?;
     Ok(Segmentation {
         regions: regions.with_display_bands(&band_numbers)?,

@@ -2,7 +2,7 @@
 
 import numbers
 import sys
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from . import _native
 from ._pillow import from_pillow
+from ._places import Place, unwrap
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,7 @@ class Source:
     form: Form
     has_alpha: bool
     nodata: float | None
+    place: Place | None
 
     def to_state(self) -> dict[str, Any]:
         """Plain arrays and values, for a pickle."""
@@ -60,6 +62,7 @@ class Source:
             "channel_axis": self.form.channel_axis,
             "is_masked_array": self.form.hidden is not None,
             "fill_value": self.form.fill_value,
+            "place": self.place and asdict(self.place),
         }
 
     @staticmethod
@@ -71,7 +74,8 @@ class Source:
         hidden = _hidden(valid, shape, axis) if state["is_masked_array"] and valid is not None else None
         form = Form(shape, np.dtype(state["dtype"]), axis, hidden, state["fill_value"])
         raster = _native.Raster(samples, state["has_alpha"], valid, state["nodata"])
-        return Source(raster, form, state["has_alpha"], state["nodata"])
+        place = state["place"] and Place(**state["place"])
+        return Source(place.apply(raster) if place else raster, form, state["has_alpha"], state["nodata"], place)
 
 
 def _hidden(valid: NDArray[np.bool_], shape: tuple[int, ...], axis: int | None) -> NDArray[np.bool_]:
@@ -114,6 +118,7 @@ def _native_samples(samples: NDArray[Any]) -> NDArray[Any]:
 
 
 def to_source(image: Any, channel_axis: object, mask: Any, nodata: float | None) -> Source:
+    image, channel_axis, nodata, place = unwrap(image, channel_axis, nodata)
     # Pillow is optional, and whoever passes one of its images has imported it.
     pillow = sys.modules.get("PIL.Image")
     has_alpha = False
@@ -140,4 +145,4 @@ def to_source(image: Any, channel_axis: object, mask: Any, nodata: float | None)
         valid = np.ascontiguousarray(valid)
     raster = _native.Raster(_native_samples(samples), has_alpha, valid, nodata)
     form = Form(array.shape, array.dtype, axis, hidden, getattr(image, "fill_value", None))
-    return Source(raster, form, has_alpha, nodata)
+    return Source(place.apply(raster) if place else raster, form, has_alpha, nodata, place)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from . import _native
 from ._arrays import Source
 from ._look import Look
+from ._places import geodataframe, geometries
 
 # The version of the pickled state. Every later release must read it.
 _STATE_VERSION = 1
@@ -49,8 +50,12 @@ class Regions:
 
     @cached_property
     def labels(self) -> NDArray[Any]:
-        """The region of each pixel. `segment` gives uint32 from 1 in order of first pixel, and 0 for no data."""
-        return self._numbered(self._labels.array())
+        """The region of each pixel. `segment` gives uint32 from 1 in order of first pixel, and 0 for no data.
+
+        For a DataArray on a map it is a DataArray too, with the same coordinates and system.
+        """
+        labels = self._numbered(self._labels.array())
+        return labels if self._source.place is None else self._source.place.on_labels(labels)
 
     @cached_property
     def painted(self) -> NDArray[Any]:
@@ -78,12 +83,16 @@ class Regions:
         return rows
 
     def polygons(self, simplify: float = 0) -> list[dict[str, Any]]:
-        """One GeoJSON geometry per region, in pixels, with x first. `shapely.geometry.shape` takes each.
+        """One GeoJSON geometry per region, in pixels or on the map, with x first. `shapely.geometry.shape` takes each.
 
         Borders may stray `simplify` pixels, and neighbours still fit exactly. A region of several pieces,
         which only the caller's own labels can have, is a MultiPolygon.
         """
-        return [_geometry(pieces) for pieces in self._regions.polygons(simplify)]
+        return geometries(self._regions.polygons(simplify), self._source.place)
+
+    def geodataframe(self, simplify: float = 0) -> Any:
+        """The `stats` and the `polygons` with their coordinate system. It needs GeoPandas."""
+        return geodataframe(self.stats, self.polygons(simplify), self._source.place)
 
     def svg(self, simplify: float | None = None) -> str:
         """The painted picture as SVG: its curves, or else polygons that may stray `simplify` pixels, 1 by default."""
@@ -147,9 +156,3 @@ Regions.__module__ = "modeseek"
 
 def labels_of_array(labels: NDArray[Any], keywords: dict[str, Any]) -> _native.Labels:
     return _native.Labels(np.require(labels, np.uint32, ["C", "A"]), _native.Options(keywords))
-
-
-def _geometry(pieces: list[Any]) -> dict[str, Any]:
-    if len(pieces) == 1:
-        return {"type": "Polygon", "coordinates": pieces[0]}
-    return {"type": "MultiPolygon", "coordinates": pieces}

@@ -1,181 +1,107 @@
-"""Smoothing and segmenting Dask arrays that are larger than memory.
+"""Smoothing, segmenting and measuring Dask arrays that are larger than memory.
 
-The result equals the one in memory with the same range and minimum size, whatever the chunks. Merge-tree
-cuts, measurements and polygons are not available here.
+Each result equals the one in memory with the same range and minimum size, whatever the chunks. An image may also be a
+rioxarray DataArray, whose place the labels, measurements and polygons then get.
 """
 
-import warnings
 import zlib
-from bisect import bisect_left, bisect_right
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
-from itertools import accumulate, product
+from itertools import product
 from operator import getitem
-from typing import Any
+from typing import Any, Literal
 
 import dask.array as da
 import numpy as np
-from dask.base import tokenize
-from dask.delayed import Delayed
-from dask.highlevelgraph import HighLevelGraph
+from dask.delayed import Delayed, delayed
+from dask.graph_manipulation import bind
 from numpy.typing import NDArray
 
-from . import _native
-from ._advice import NO_PHOTO, doubt_axes, is_auto
-from ._arrays import Form, band_axis, check_mask, to_source
+from . import _native, _places
+from ._advice import check_count, is_auto
+from ._arrays import to_source
+from ._grid import Blocks, Grid, Layer, Task
+from ._places import Place
+from ._segmentation import check_cut
 
-__all__ = ["segment", "smooth"]
+__all__ = ["geodataframe", "measure", "polygons", "segment", "smooth"]
 
-_Area = list[list[int]]
-# Tasks by their keys.
-_Layer = dict[Any, Any]
-
-
-@dataclass(frozen=True)
-class _Task:
-    """What a worker needs for one chunk, besides the blocks around it."""
-
-    shape: tuple[int, int]
-    area: _Area
-    options: dict[str, Any]
-    nodata: float | None
-    # The pixels wanted, within the blocks given.
-    window: tuple[slice, ...]
-
-    def load(self, blocks: Any, masks: Any) -> tuple[_native.Chunk, _native.Raster, Form]:
-        image = self._assemble(blocks)
-        mask = None if masks is None else self._assemble(masks)
-        chunk = _native.Chunk(self.shape, self.area)
-        source = to_source(image, -1, mask, self.nodata)
-        return chunk, source.raster, source.form
-
-    def _assemble(self, blocks: list[list[NDArray[Any]]]) -> NDArray[Any]:
-        """Trims each block first, so that no more than the window is copied."""
-        any_masked = any(np.ma.isMA(block) for row in blocks for block in row)
-        join: Any = np.ma.concatenate if any_masked else np.concatenate
-        tops = accumulate((row[0].shape[0] for row in blocks[:-1]), initial=0)
-        lefts = list(accumulate((block.shape[1] for block in blocks[0][:-1]), initial=0))
-
-        def trim(block: NDArray[Any], *corner: int) -> NDArray[Any]:
-            spans = zip(self.window, corner, strict=True)
-            return block[tuple(slice(max(span.start - at, 0), span.stop - at) for span, at in spans)]
-
-        strips = []
-        for row, top in zip(blocks, tops, strict=True):
-            trimmed = [trim(block, top, left) for block, left in zip(row, lefts, strict=True)]
-            strips.append(join(trimmed, 1))
-        return join(strips)
+_Labels = NDArray[np.uint32]
 
 
-class _Grid:
-    """An array with its bands last and whole, and the tasks on its chunks.
-
-    The graph is written out as one layer. A `dask.delayed` for each chunk would merge the graphs of all its
-    inputs, in time that grows with the square of the chunks.
-    """
-
-    def __init__(self, image: Any, channel_axis: int | None, mask: Any, nodata: float | None, options: Any) -> None:
-        # Bad options fail here, at the call, and not later in a worker.
-        _native.Options(options)
-        image = da.asanyarray(image)
-        self.axis = band_axis(image.shape, channel_axis)
-        for message in doubt_axes(image.shape, self.axis):
-            warnings.warn(message, stacklevel=3)
-        image = image[..., None] if self.axis is None else da.moveaxis(image, self.axis, 2)
-        # So do a bad sample type and an empty image, for which one pixel or none stands in.
-        stand_in = np.zeros((min(image.size, 1), 1, image.shape[2]), image.dtype)
-        to_source(stand_in, -1, None, nodata)
-        nonempty_chunks = [tuple(filter(None, sizes)) for sizes in image.chunks[:2]]
-        self.image = image.rechunk([*nonempty_chunks, -1])
-        self.shape = image.shape[:2]
-        self.nodata = nodata
-        self.options = options
-        if isinstance(options.get("spatial"), str):
-            self.options = options | {"spatial": _native.spatial_for(*self.shape)}
-        self.edges = [list(accumulate(sizes, initial=0)) for sizes in self.image.chunks[:2]]
-        self.indices = list(product(*map(range, self.image.numblocks[:2])))
-        self.masks = None
-        if mask is not None:
-            mask = da.asanyarray(mask)
-            check_mask(mask, self.shape)
-            self.masks = mask.rechunk(self.image.chunks[:2])
-
-    def name(self, step: str) -> str:
-        return f"modeseek-{step}-{tokenize(self.image, self.masks, self.nodata, self.options)}"
-
-    def graph(self, name: str, layer: _Layer) -> HighLevelGraph:
-        inputs = [self.image] if self.masks is None else [self.image, self.masks]
-        return HighLevelGraph.from_collections(name, layer, inputs)
-
-    def settle(self, *names: str) -> None:
-        """Choose the automatic values once, in one pass over the array, if any of `names` is not set."""
-        if not any(is_auto(self.options.get(name)) for name in names):
-            return
-        layer = self.map(_survey, self.name("survey"), with_surroundings=False)
-        name = self.name("surveys")
-        surveys = Delayed(name, self.graph(name, layer | {name: (list, list(layer))})).compute()
-        settings = _native.settle(surveys, _native.Options(self.options))
-        was_left_open = is_auto(self.options.get("space")) and is_auto(self.options.get("bands"))
-        if was_left_open and self.image.shape[2] == 3 and settings["space"] == "raw":
-            warnings.warn(NO_PHOTO, stacklevel=3)
-        self.options = self.options | settings
-
-    def map(self, work: Callable[..., Any], name: str, *band: int, with_surroundings: bool = True) -> _Layer:
-        """The tasks that do `work` on each chunk, row by row. Their keys are `name`, the chunk's index and `band`."""
-        options = _native.Options(self.options)
-        blocks = [[key for [key] in row] for row in self.image.__dask_keys__()]
-        masks = None if self.masks is None else self.masks.__dask_keys__()
-        layer = {}
-        for index in self.indices:
-            area = [edges[at : at + 2] for edges, at in zip(self.edges, index, strict=True)]
-            wanted = _native.Chunk(self.shape, area).surroundings(options) if with_surroundings else area
-            (rows, columns), window = self._cover(wanted)
-            task = _Task(self.shape, area, self.options, self.nodata, window)
-            near = [keys and [row[columns] for row in keys[rows]] for keys in (blocks, masks)]
-            layer[(name, *index, *band)] = (partial(work, task), *near)
-        return layer
-
-    def _cover(self, area: _Area) -> tuple[tuple[slice, ...], tuple[slice, ...]]:
-        """The blocks that cover an area, and where the area lies within them."""
-        near = []
-        window = []
-        for edges, (start, stop) in zip(self.edges, area, strict=True):
-            first = bisect_right(edges, start) - 1
-            near.append(slice(first, bisect_left(edges, stop)))
-            window.append(slice(start - edges[first], stop - edges[first]))
-        return tuple(near), tuple(window)
+def _filtered(task: Task, image: Blocks, masks: Blocks | None, work: Callable[..., Any]) -> Any:
+    """Hardly any climb leaves the near surroundings, so only those are copied at first."""
+    for is_near in (True, False):
+        source = task.load(task.chunk.surroundings(task.options, is_near), image, masks)
+        if (result := work(source.raster, task.options, is_near)) is not None:
+            return result
 
 
-def _survey(task: _Task, blocks: Any, masks: Any) -> Any:
-    chunk, raster, _ = task.load(blocks, masks)
-    return chunk.survey(raster, _native.Options(task.options))
+def _smooth(task: Task, image: Blocks, masks: Blocks | None) -> Any:
+    smoothed = _filtered(task, image, masks, task.chunk.smooth)
+    first = image.rows[0][0]
+    if not any(np.ma.isMA(block) for row in image.rows for block in row):
+        return smoothed.astype(first.dtype, copy=False)
+    form = task.load(task.area, image, masks).form
+    return replace(form, fill_value=getattr(first, "fill_value", None)).restore(smoothed)
 
 
-def _smooth(task: _Task, blocks: Any, masks: Any) -> Any:
-    chunk, raster, form = task.load(blocks, masks)
-    options = _native.Options(task.options)
-    first = blocks[0][0]
-    around = zip(task.area, chunk.surroundings(options), strict=True)
-    own = tuple(slice(start - corner, stop - corner) for (start, stop), (corner, _) in around)
-    hidden = None if form.hidden is None else form.hidden[own]
-    own_form = replace(form, dtype=first.dtype, hidden=hidden, fill_value=getattr(first, "fill_value", None))
-    return own_form.restore(chunk.smooth(raster, options))
+def _packed(labels: _Labels) -> bytes:
+    """Labels wait compressed, since those of all chunks wait at once."""
+    return zlib.compress(labels.data, 1)
 
 
-def _parts(task: _Task, blocks: Any, masks: Any) -> tuple[bytes, bytes]:
-    """Every chunk's parts wait for the join, so they wait compressed."""
-    chunk, raster, _ = task.load(blocks, masks)
-    parts, seams = chunk.parts(raster, _native.Options(task.options))
-    return zlib.compress(parts.data, 1), seams
+def _unpacked(packed: bytes, shape: tuple[int, ...]) -> _Labels:
+    return np.frombuffer(zlib.decompress(packed), np.uint32).reshape(shape)
 
 
-def _join(seams: list[bytes]) -> list[NDArray[np.uint32]]:
+def _parts(task: Task, image: Blocks, masks: Blocks | None) -> tuple[bytes, bytes]:
+    parts, seams = _filtered(task, image, masks, task.chunk.parts)
+    return _packed(parts), seams
+
+
+def _join(seams: list[bytes]) -> list[_Labels]:
     return _native.join(seams)
 
 
-def _label(shape: tuple[int, ...], parts: bytes, table: NDArray[np.uint32]) -> NDArray[np.uint32]:
-    return table[np.frombuffer(zlib.decompress(parts), np.uint32)].reshape(shape)
+def _label(shape: tuple[int, ...], parts: bytes, table: _Labels) -> _Labels:
+    return table[_unpacked(parts, shape)]
+
+
+def _graph(task: Task, image: Blocks, masks: Blocks | None, labels: Blocks, *, limits: Any) -> bytes:
+    raster = task.load(task.area, image, masks).raster
+    return task.chunk.graph(raster, labels.labels(task.chunk.labelled_surroundings()), limits, task.options)
+
+
+def _cut(tree: _native.Tree, regions: int | None, merge: float | None) -> _native.Labels:
+    return tree.cut_at_strength(merge) if regions is None else tree.cut_at_count(regions)
+
+
+def _cut_tables(graphs: list[bytes], tables: list[_Labels], *, regions: Any, merge: Any) -> list[_Labels]:
+    cut = _cut(_native.join_graphs(graphs), regions, merge)
+    if regions is not None:
+        check_count("regions", regions, cut.count(), "fine regions", stacklevel=1)
+    [of_fine] = cut.array()
+    return [of_fine[table] for table in tables]
+
+
+def _looked_up(grid: Grid, name: str, parts: str, tables: str) -> Layer:
+    """Tasks of their own pick each chunk's table, so that each worker is sent only what it needs."""
+    layer: Layer = {}
+    for number, (index, shape) in enumerate(zip(grid.indices, product(*grid.image.chunks[:2]), strict=True)):
+        table = (f"table-{name}", *index)
+        layer[table] = (getitem, tables, number)
+        layer[(name, *index)] = (partial(_label, shape), (parts, *index), table)
+    return layer
+
+
+def _split(grid: Grid, pairs: str, first: str, second: str) -> Layer:
+    return {
+        (name, *index): (getitem, (pairs, *index), half)
+        for half, name in enumerate((first, second))
+        for index in grid.indices
+    }
 
 
 def smooth(
@@ -185,33 +111,160 @@ def smooth(
 
     Unless `space` and `range` are both given, the array is read once, at the call, to settle them.
     """
-    grid = _Grid(image, channel_axis, mask, nodata, options)
-    grid.settle("space", "range")
+    grid = Grid(image, channel_axis, mask, nodata, options)
+    if grid.is_open("space", "range"):
+        grid.settle()
     name = grid.name("smooth")
-    result = da.Array(grid.graph(name, grid.map(_smooth, name, 0)), name, grid.image.chunks, grid.image.dtype)
+    result = da.Array(grid.graph(name, grid.filter(name, _smooth, 0)), name, grid.image.chunks, grid.image.dtype)
     return result[..., 0] if grid.axis is None else da.moveaxis(result, 2, grid.axis)
 
 
 def segment(
-    image: Any, *, mask: Any = None, nodata: float | None = None, channel_axis: int | None = -1, **options: Any
-) -> da.Array:
-    """The lazy labels of `modeseek.segment` on a chunked array, with the same keywords except the cuts.
+    image: Any,
+    *,
+    regions: int | None = None,
+    merge: float | None = None,
+    merge_by: Literal["auto", "color"] = "auto",
+    mask: Any = None,
+    nodata: float | None = None,
+    channel_axis: int | None = -1,
+    **options: Any,
+) -> Any:
+    """The lazy labels of `modeseek.segment` on a chunked array, with its keywords for the filter and for a cut.
 
-    Unless `space`, `range` and `min_size` are all given, the array is read once, at the call, to settle
-    them. Computing any label filters every chunk, so store the result and read from there.
+    A cut is by colour, so a photo needs `merge_by="color"`. With a cut, or unless `space`, `range` and `min_size` are
+    all given, the array is read once, at the call. Computing any label filters every chunk, so store the result and
+    read from there.
     """
-    if cuts := sorted(options.keys() & {"superpixels", "regions", "merge", "merge_by", "colors"}):
-        raise TypeError(f"{cuts[0]} needs the whole image in memory; use modeseek.segment")
-    grid = _Grid(image, channel_axis, mask, nodata, options)
-    grid.settle("space", "range", "min_size")
-    filtered, parts, seams, tables, table, labels = map(grid.name, "filter parts seams join table labels".split())
-    layer = grid.map(_parts, filtered)
+    if others := sorted(options.keys() & {"superpixels", "preset", "colors", "palette", "curves"}):
+        raise TypeError(f"{others[0]} needs the whole image in memory; use modeseek.segment")
+    check_cut(regions, merge)
+    grid = Grid(image, channel_axis, mask, nodata, options)
+    is_cut = regions is not None or merge is not None
+    limits = grid.settle() if is_cut or grid.is_open("space", "range", "min_size") else None
+    if is_cut and merge_by != "color" and not (is_auto(merge_by) and grid.options["space"] == "raw"):
+        raise ValueError("merging regions by objects needs the whole image in memory; pass merge_by='color'")
+
+    filtered, parts, seams, tables, name = map(grid.name, "filter parts seams join labels".split())
+    layer = grid.filter(filtered, _parts) | _split(grid, filtered, parts, seams)
     layer[tables] = (_join, [(seams, *index) for index in grid.indices])
-    chunks = grid.image.chunks[:2]
-    for number, (index, shape) in enumerate(zip(grid.indices, product(*chunks), strict=True)):
-        # Tasks of their own, so that each worker is sent only what it needs.
-        layer[(parts, *index)] = (getitem, (filtered, *index), 0)
-        layer[(seams, *index)] = (getitem, (filtered, *index), 1)
-        layer[(table, *index)] = (getitem, tables, number)
-        layer[(labels, *index)] = (partial(_label, shape), (parts, *index), (table, *index))
-    return da.Array(grid.graph(labels, layer), labels, chunks, np.uint32)
+    layer |= _looked_up(grid, name, parts, tables)
+    labels = da.Array(grid.graph(name, layer), name, grid.image.chunks[:2], np.uint32)
+    if is_cut:
+        labels = _merged(grid, labels, parts, tables, partial(_graph, limits=limits), regions, merge)
+    return labels if grid.place is None else grid.place.on_labels(labels)
+
+
+def _merged(grid: Grid, fine: da.Array, parts: str, tables: str, graph: Any, regions: Any, merge: Any) -> da.Array:
+    # A bad cut fails here, on one pixel.
+    modes = _native.Modes(to_source([[0]], None, None, None).raster, _native.Options({}), False)
+    _cut(modes.tree(modes.labels(), "color"), regions, merge)
+    graphs = grid.name("graph")
+    cut_tables, name = (grid.name(step, regions, merge) for step in ("cut", "merged"))
+    # The pixels are read again once the fine labels are known. Else all would wait in memory.
+    grid.image, grid.masks = bind((grid.image, grid.masks), Delayed(tables, fine.dask, layer=fine.name))
+
+    def inputs(task: Task, _: object) -> tuple[Any, ...]:
+        return *grid.pixels(task.area), grid.blocks(fine, task.chunk.labelled_surroundings())
+
+    layer = grid.map(graphs, graph, inputs)
+    layer[cut_tables] = (partial(_cut_tables, regions=regions, merge=merge), list(layer), tables)
+    layer |= _looked_up(grid, name, parts, cut_tables)
+    return da.Array(grid.graph(name, layer, fine), name, fine.chunks, np.uint32)
+
+
+def _label_array(labels: Any) -> tuple[da.Array, Place | None]:
+    labels, _, _, place = _places.unwrap(labels, None, None)
+    labels = da.asarray(labels)
+    if labels.ndim != 2 or labels.dtype.kind not in "iu":
+        raise TypeError(f"labels must be rows and columns of integers, not {labels.dtype} {labels.shape}")
+    return labels, place
+
+
+def _placed(stand_in: NDArray[Any], place: Place | None) -> _native.Raster:
+    raster = to_source(stand_in, -1, None, None).raster
+    return raster if place is None else place.apply(raster)
+
+
+def _shapes(task: Task, labels: Blocks, *, stand_in: NDArray[Any], place: Place | None) -> tuple[bytes, bytes]:
+    around = labels.labels(task.chunk.labelled_surroundings())
+    return task.chunk.shapes(_placed(stand_in, place), around, task.options), _packed(around)
+
+
+def _complete(shapes: list[bytes]) -> list[bytes]:
+    return _native.complete_shapes(shapes)
+
+
+def _tally(task: Task, image: Blocks, masks: Blocks | None, labels: bytes, shapes: bytes) -> bytes:
+    shape = tuple(stop - start for start, stop in task.chunk.labelled_surroundings())
+    return task.chunk.tally(task.load(task.area, image, masks).raster, _unpacked(labels, shape), shapes, task.options)
+
+
+def _frame(tallies: list[bytes], *, stand_in: NDArray[Any], place: Place | None, keywords: dict[str, Any]) -> Any:
+    import pandas
+
+    columns = _native.join_tallies(_placed(stand_in, place), tallies, _native.Options(keywords))
+    return pandas.DataFrame({name: np.asarray(column) for name, column in columns.items()})
+
+
+def measure(
+    image: Any,
+    labels: Any,
+    *,
+    white: float | None = None,
+    nodata: float | None = None,
+    channel_axis: int | None = -1,
+    threads: int | None = None,
+) -> Delayed:
+    """The `stats` of `modeseek.measure`, as a delayed pandas DataFrame. Label 0 is no region."""
+    grid = Grid(image, channel_axis, None, nodata, {"white": white, "threads": threads})
+    labels, _ = _label_array(labels)
+    if labels.shape != grid.shape:
+        raise ValueError(f"labels must have the shape {grid.shape}, not {labels.shape}")
+    labels = grid.aligned(labels)
+    # Every task gets the place, and none needs the coordinates.
+    known = {"stand_in": grid.stand_in, "place": grid.place and replace(grid.place, coords={})}
+    steps = "first shapes kept complete own tally measure".split()
+    first, shapes, kept, complete, own, tallies, name = (grid.name(step, labels, known["place"]) for step in steps)
+
+    layer = grid.map(
+        first, partial(_shapes, **known), lambda task, _: [grid.blocks(labels, task.chunk.labelled_surroundings())]
+    )
+    layer |= _split(grid, first, shapes, kept)
+    layer[complete] = (_complete, [(shapes, *index) for index in grid.indices])
+    layer |= {(own, *index): (getitem, complete, number) for number, index in enumerate(grid.indices)}
+    second = grid.map(tallies, _tally, lambda task, index: (*grid.pixels(task.area), (kept, *index), (own, *index)))
+    layer |= second | {name: (partial(_frame, keywords=grid.options, **known), list(second))}
+    return Delayed(name, grid.graph(name, layer, labels))
+
+
+def _runs(task: Task, labels: Blocks) -> bytes:
+    return task.chunk.runs(labels.labels(task.area))
+
+
+def _polygons(runs: list[bytes], *, simplify: float, place: Place | None) -> list[dict[str, Any]]:
+    return _places.geometries(_native.join_runs(runs, simplify), place)
+
+
+def polygons(labels: Any, simplify: float = 0) -> Delayed:
+    """The `polygons` of the labels that `segment` gave, as a delayed list. They are on the map if the labels are."""
+    return _delayed_polygons(*_label_array(labels), simplify)
+
+
+def _delayed_polygons(labels: da.Array, place: Place | None, simplify: float) -> Delayed:
+    # A bad tolerance fails here.
+    _native.join_runs([], simplify)
+    grid = Grid(labels, None, None, None, {})
+    labels = grid.aligned(labels)
+    name = grid.name("polygons", simplify, place and place.transform)
+    layer = grid.map(grid.name("runs"), _runs, lambda task, _: [grid.blocks(labels, task.area)])
+    layer[name] = (partial(_polygons, simplify=simplify, place=place), list(layer))
+    return Delayed(name, grid.graph(name, layer, labels))
+
+
+def geodataframe(image: Any, labels: Any, simplify: float = 0, **keywords: Any) -> Delayed:
+    """What `measure` and `polygons` give, with the image's coordinate system, as a delayed GeoDataFrame."""
+    *_, place = _places.unwrap(image, None, None)
+    shapes = _delayed_polygons(_label_array(labels)[0], place, simplify)
+    frame: Delayed = delayed(partial(_places.geodataframe, place=place))(measure(image, labels, **keywords), shapes)
+    return frame

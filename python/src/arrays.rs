@@ -54,6 +54,12 @@ impl Raster {
         Ok(Self(raster))
     }
 
+    fn placed(&self, transform: [[f64; 3]; 2], system: Option<&str>) -> PyResult<Self> {
+        modeseek::io::place(self.0.clone(), transform, system)
+            .map(Self)
+            .map_err(value_error)
+    }
+
     /// The samples and the mask, as they were given.
     fn arrays<'py>(
         &self,

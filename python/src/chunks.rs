@@ -1,17 +1,77 @@
 //! One chunk of a large array. What chunks exchange crosses to Python as bytes, which pickle.
 
-use modeseek::chunks::{self, Seams, Survey};
-use numpy::PyArray1;
+use std::ops::Range;
+
+use modeseek::chunks::{self, ChunkModes, Survey};
+use numpy::{PyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
-use pyo3::types::{PyBytes, PyDict};
+use pyo3::types::PyDict;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use crate::arrays::{Raster, to_array};
-use crate::options::{Options, settings_dict};
+use crate::labels::Tree;
+use crate::options::{Options, convert, settings_dict};
+use crate::regions::{Rings, rings_of_pieces, table_dict};
 use crate::run::{ALL_CORES, run, value_error};
+
+fn packed(value: &impl Serialize) -> PyResult<Vec<u8>> {
+    postcard::to_stdvec(value).map_err(value_error)
+}
+
+fn unpacked<T: DeserializeOwned>(all: &[PyBackedBytes]) -> PyResult<Vec<T>> {
+    all.iter()
+        .map(|bytes| postcard::from_bytes(bytes).map_err(value_error))
+        .collect()
+}
+
+fn rows_first([columns, rows]: [Range<usize>; 2]) -> [[usize; 2]; 2] {
+    [rows, columns].map(|range| [range.start, range.end])
+}
+
+/// Each pixel's part, and the chunk's seams.
+type Parts<'py> = (Bound<'py, PyArray1<u32>>, Vec<u8>);
 
 #[pyclass(frozen, module = "modeseek._native")]
 pub struct Chunk(chunks::Chunk);
+
+impl Chunk {
+    /// `None` if the image holds the near surroundings, and those did not suffice.
+    fn with_modes<T: Send + 'static>(
+        &self,
+        py: Python,
+        image: &Raster,
+        options: &Options,
+        is_near: bool,
+        work: fn(ChunkModes) -> modeseek::Result<T>,
+    ) -> PyResult<Option<T>> {
+        let chunk = self.0.clone();
+        let image = options.image(image)?;
+        options.run(py, move |options| {
+            let modes = match is_near {
+                true => chunk.filter_near(image, &options)?,
+                false => Some(chunk.filter(image, &options)?),
+            };
+            modes.map(work).transpose()
+        })
+    }
+
+    /// Packs what `work` makes of the chunk, the image and the labels.
+    fn with_labels<T: Serialize + Send + 'static>(
+        &self,
+        py: Python,
+        (image, labels, options): (&Raster, PyReadonlyArray2<u32>, &Options),
+        work: impl FnOnce(chunks::Chunk, &modeseek::Raster, Vec<u32>) -> modeseek::Result<T>
+        + Send
+        + 'static,
+    ) -> PyResult<Vec<u8>> {
+        let chunk = self.0.clone();
+        let image = options.image(image)?;
+        let labels = labels.as_slice()?.to_vec();
+        packed(&options.run(py, move |_| work(chunk, &image, labels))?)
+    }
+}
 
 #[pymethods]
 impl Chunk {
@@ -25,25 +85,21 @@ impl Chunk {
             .map_err(value_error)
     }
 
-    fn surroundings(&self, options: &Options) -> [[usize; 2]; 2] {
-        let [columns, rows] = self.0.surroundings(&options.inner);
-        [rows, columns].map(|range| [range.start, range.end])
+    fn surroundings(&self, options: &Options, is_near: bool) -> [[usize; 2]; 2] {
+        rows_first(match is_near {
+            true => self.0.near_surroundings(&options.inner),
+            false => self.0.surroundings(&options.inner),
+        })
     }
 
-    fn survey<'py>(
-        &self,
-        py: Python<'py>,
-        image: &Raster,
-        options: &Options,
-    ) -> PyResult<Bound<'py, PyBytes>> {
+    fn labelled_surroundings(&self) -> [[usize; 2]; 2] {
+        rows_first(self.0.labelled_surroundings())
+    }
+
+    fn survey(&self, py: Python, image: &Raster, options: &Options) -> PyResult<Vec<u8>> {
         let chunk = self.0.clone();
         let image = options.image(image)?;
-        let inner = options.inner.clone();
-        let survey = run(py, options.threads, move |_| {
-            Survey::new(&chunk, image, &inner)
-        })?;
-        let bytes = postcard::to_stdvec(&survey).map_err(value_error)?;
-        Ok(PyBytes::new(py, &bytes))
+        packed(&options.run(py, move |options| Survey::new(&chunk, image, &options))?)
     }
 
     fn smooth<'py>(
@@ -51,13 +107,11 @@ impl Chunk {
         py: Python<'py>,
         image: &Raster,
         options: &Options,
-    ) -> PyResult<Bound<'py, PyAny>> {
-        let chunk = self.0.clone();
-        let image = options.image(image)?;
-        let smoothed = options.run(py, move |options| {
-            Ok(chunk.filter(image, &options)?.smoothed())
-        })?;
-        to_array(py, smoothed)
+        is_near: bool,
+    ) -> PyResult<Option<Bound<'py, PyAny>>> {
+        let smoothed =
+            self.with_modes(py, image, options, is_near, |modes| Ok(modes.smoothed()))?;
+        smoothed.map(|smoothed| to_array(py, smoothed)).transpose()
     }
 
     fn parts<'py>(
@@ -65,41 +119,121 @@ impl Chunk {
         py: Python<'py>,
         image: &Raster,
         options: &Options,
-    ) -> PyResult<(Bound<'py, PyArray1<u32>>, Bound<'py, PyBytes>)> {
-        let chunk = self.0.clone();
-        let image = options.image(image)?;
-        let (parts, seams) =
-            options.run(py, move |options| chunk.filter(image, &options)?.parts())?;
-        let seams = postcard::to_stdvec(&seams).map_err(value_error)?;
-        Ok((PyArray1::from_vec(py, parts), PyBytes::new(py, &seams)))
+        is_near: bool,
+    ) -> PyResult<Option<Parts<'py>>> {
+        let result = self.with_modes(py, image, options, is_near, |modes| modes.parts())?;
+        result
+            .map(|(parts, seams)| Ok((PyArray1::from_vec(py, parts), packed(&seams)?)))
+            .transpose()
+    }
+
+    fn graph(
+        &self,
+        py: Python,
+        image: &Raster,
+        labels: PyReadonlyArray2<u32>,
+        limits: Vec<[f64; 2]>,
+        options: &Options,
+    ) -> PyResult<Vec<u8>> {
+        let inner = options.inner.clone();
+        self.with_labels(py, (image, labels, options), move |chunk, image, labels| {
+            chunk.graph(image, labels, &limits, &inner)
+        })
+    }
+
+    fn shapes(
+        &self,
+        py: Python,
+        image: &Raster,
+        labels: PyReadonlyArray2<u32>,
+        options: &Options,
+    ) -> PyResult<Vec<u8>> {
+        self.with_labels(py, (image, labels, options), |chunk, image, labels| {
+            chunk.shapes(image, labels)
+        })
+    }
+
+    fn tally(
+        &self,
+        py: Python,
+        image: &Raster,
+        labels: PyReadonlyArray2<u32>,
+        shapes: &[u8],
+        options: &Options,
+    ) -> PyResult<Vec<u8>> {
+        let shapes = postcard::from_bytes(shapes).map_err(value_error)?;
+        self.with_labels(py, (image, labels, options), move |chunk, image, labels| {
+            chunk.tally(image, labels, &shapes)
+        })
+    }
+
+    fn runs(&self, labels: PyReadonlyArray2<u32>) -> PyResult<Vec<u8>> {
+        packed(&self.0.runs(labels.as_slice()?).map_err(value_error)?)
     }
 }
 
+/// The settings, and the limits of the samples that count in a graph.
 #[pyfunction]
 pub fn settle<'py>(
     py: Python<'py>,
     surveys: Vec<PyBackedBytes>,
     options: &Options,
-) -> PyResult<Bound<'py, PyDict>> {
-    let surveys: Vec<Survey> = surveys
-        .iter()
-        .map(|bytes| postcard::from_bytes(bytes))
-        .collect::<Result<_, _>>()
-        .map_err(value_error)?;
+) -> PyResult<(Bound<'py, PyDict>, Vec<[f64; 2]>)> {
+    let surveys = unpacked(&surveys)?;
     let settings = chunks::settle(&surveys, &options.inner).map_err(value_error)?;
-    settings_dict(py, &settings)
+    let limits = chunks::limits(&surveys, &options.inner).map_err(value_error)?;
+    Ok((settings_dict(py, &settings)?, limits))
 }
 
 #[pyfunction]
 pub fn join(py: Python<'_>, seams: Vec<PyBackedBytes>) -> PyResult<Vec<Bound<'_, PyArray1<u32>>>> {
-    let seams: Vec<Seams> = seams
-        .iter()
-        .map(|bytes| postcard::from_bytes(bytes))
-        .collect::<Result<_, _>>()
-        .map_err(value_error)?;
+    let seams = unpacked(&seams)?;
     let tables = run(py, ALL_CORES, move |_| chunks::join(seams))?;
-    let arrays = tables
+    Ok(tables
         .into_iter()
-        .map(|table| PyArray1::from_vec(py, table));
-    Ok(arrays.collect())
+        .map(|table| PyArray1::from_vec(py, table))
+        .collect())
+}
+
+#[pyfunction]
+pub fn join_graphs(py: Python, graphs: Vec<PyBackedBytes>) -> PyResult<Tree> {
+    let graphs = unpacked(&graphs)?;
+    Ok(Tree {
+        inner: run(py, ALL_CORES, move |_| chunks::tree(&graphs))?.into(),
+        threads: ALL_CORES,
+    })
+}
+
+#[pyfunction]
+pub fn complete_shapes(py: Python, shapes: Vec<PyBackedBytes>) -> PyResult<Vec<Vec<u8>>> {
+    let mut shapes = unpacked(&shapes)?;
+    py.detach(|| chunks::complete(&mut shapes));
+    shapes.iter().map(packed).collect()
+}
+
+#[pyfunction]
+pub fn join_tallies<'py>(
+    py: Python<'py>,
+    image: &Raster,
+    tallies: Vec<PyBackedBytes>,
+    options: &Options,
+) -> PyResult<Bound<'py, PyDict>> {
+    let image = options.image(image)?;
+    let tallies = unpacked(&tallies)?;
+    table_dict(
+        py,
+        options.run(py, move |_| chunks::table(&image, tallies))?,
+    )
+}
+
+#[pyfunction]
+pub fn join_runs(
+    py: Python,
+    runs: Vec<PyBackedBytes>,
+    simplify: &Bound<PyAny>,
+) -> PyResult<Vec<Vec<Rings>>> {
+    let runs = unpacked(&runs)?;
+    let simplify = convert("simplify", simplify)?;
+    let polygons = run(py, ALL_CORES, move |_| chunks::polygons(runs, simplify))?;
+    Ok(polygons.iter().map(rings_of_pieces).collect())
 }

@@ -15,7 +15,9 @@ mod _native {
     #[pymodule_export]
     use super::arrays::Raster;
     #[pymodule_export]
-    use super::chunks::{Chunk, join, settle};
+    use super::chunks::{
+        Chunk, complete_shapes, join, join_graphs, join_runs, join_tallies, settle,
+    };
     #[pymodule_export]
     use super::labels::{Labels, Tree};
     #[pymodule_export]

@@ -18,7 +18,7 @@ use crate::run::{run, value_error};
 const PREVIEW_SIDE: usize = 1200;
 
 /// An exterior, and then the holes.
-type Rings = Vec<Vec<[f64; 2]>>;
+pub type Rings = Vec<Vec<[f64; 2]>>;
 
 #[pyclass(frozen, module = "modeseek._native")]
 pub struct Regions {
@@ -102,16 +102,7 @@ impl Regions {
     }
 
     fn stats<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
-        let dict = PyDict::new(py);
-        for (name, column) in self.run(py, modeseek::Regions::stats)? {
-            match column {
-                Column::Integers(values) => dict.set_item(name, PyArray1::from_vec(py, values))?,
-                Column::Floats(values) => dict.set_item(name, PyArray1::from_vec(py, values))?,
-                Column::Text(values) => dict.set_item(name, values)?,
-                _ => return Err(value_error(format!("column {name} has no NumPy type"))),
-            }
-        }
-        Ok(dict)
+        table_dict(py, self.run(py, modeseek::Regions::stats)?)
     }
 
     fn adjacency<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray2<i64>>> {
@@ -129,14 +120,7 @@ impl Regions {
         let polygons = self
             .run(py, move |regions| regions.polygons(simplify))?
             .map_err(value_error)?;
-        let rings = |piece: &Polygon| [&[piece.exterior().to_vec()], piece.holes()].concat();
-        let pieces = |polygon: &Polygon| {
-            std::iter::once(polygon)
-                .chain(polygon.further_pieces())
-                .map(rings)
-                .collect()
-        };
-        Ok(polygons.iter().map(pieces).collect())
+        Ok(polygons.iter().map(rings_of_pieces).collect())
     }
 
     /// The painted picture as a PNG file, thinned if it is large.
@@ -144,6 +128,27 @@ impl Regions {
         let png = self.run(py, preview_png)?.map_err(value_error)?;
         Ok(PyBytes::new(py, &png))
     }
+}
+
+pub fn table_dict(py: Python<'_>, columns: Vec<(String, Column)>) -> PyResult<Bound<'_, PyDict>> {
+    let dict = PyDict::new(py);
+    for (name, column) in columns {
+        match column {
+            Column::Integers(values) => dict.set_item(name, PyArray1::from_vec(py, values))?,
+            Column::Floats(values) => dict.set_item(name, PyArray1::from_vec(py, values))?,
+            Column::Text(values) => dict.set_item(name, values)?,
+            _ => return Err(value_error(format!("column {name} has no NumPy type"))),
+        }
+    }
+    Ok(dict)
+}
+
+pub fn rings_of_pieces(polygon: &Polygon) -> Vec<Rings> {
+    let rings = |piece: &Polygon| [&[piece.exterior().to_vec()], piece.holes()].concat();
+    std::iter::once(polygon)
+        .chain(polygon.further_pieces())
+        .map(rings)
+        .collect()
 }
 
 fn preview_png(regions: &modeseek::Regions) -> image::ImageResult<Vec<u8>> {

@@ -1,6 +1,12 @@
+import os
+import pickle
+
 import dask.array as da
 import numpy as np
+import pandas as pd
 import pytest
+import rioxarray
+from conftest import ROOT
 from distributed import Client, LocalCluster
 
 import modeseek
@@ -50,7 +56,7 @@ def test_white_reaches_every_chunk(face):
 
 
 def test_bad_arguments_fail_at_the_call(face):
-    for bad in ({"regions": 3}, {"spatial": 0}, {"mask": np.ones(3)}):
+    for bad in ({"regions": 3}, {"merge": 2, "merge_by": "color"}, {"colors": 3}, {"spatial": 0}, {"mask": np.ones(3)}):
         with pytest.raises((TypeError, ValueError), match=next(iter(bad))):
             modeseek.dask.segment(da.from_array(face), **bad)
 
@@ -67,3 +73,78 @@ def test_the_graph_grows_with_the_chunks():
         return len(modeseek.dask.segment(image, space="raw", range=5, min_size=9).dask)
 
     assert tasks(20) < 4.1 * tasks(10)
+
+
+@pytest.mark.parametrize("chunks", [(50, 37, 3), ((1, 70, 64), (60, 1, 40), 1)])
+@pytest.mark.parametrize("dtype", ["u1", "f4"])
+def test_cuts_measurements_and_polygons_equal_those_in_memory(face, chunks, dtype):
+    photo = face if dtype == "u1" else (face * 1.37 + 1e4).astype(dtype)
+    image = da.from_array(photo, chunks)
+    valid = np.indices(face.shape[:2]).sum(0) % 90 > 2
+    options = {
+        "space": "lab" if dtype == "u1" else "raw",
+        "range": 9,
+        "min_size": 8,
+        "mask": valid,
+        "merge_by": "color",
+    }
+    for cut in ({"merge": 0.02}, {"regions": 12}):
+        whole = modeseek.segment(photo, **cut, **options)
+        labels = modeseek.dask.segment(image, **cut, **options).persist()
+        np.testing.assert_array_equal(labels.compute(), whole.labels, strict=True)
+        table = modeseek.dask.measure(image, labels).compute()
+        pd.testing.assert_frame_equal(table, pd.DataFrame(whole.stats), check_exact=True)
+    for simplify in (0, 2):
+        assert modeseek.dask.polygons(labels, simplify).compute() == whole.polygons(simplify)
+
+
+def test_regions_deeper_than_the_surroundings_are_measured_alike():
+    labels = np.ones((500, 700), "u4")
+    labels[100:140, 90:600:50] = 7
+    image = np.indices(labels.shape).sum(0) / 3
+    table = modeseek.dask.measure(da.from_array(image, 180), labels).compute()
+    pd.testing.assert_frame_equal(table, pd.DataFrame(modeseek.measure(image, labels).stats), check_exact=True)
+    with pytest.raises(ValueError, match="connected"):
+        modeseek.dask.polygons(labels).compute()
+
+
+def test_a_climb_beyond_the_near_surroundings_is_still_exact():
+    # In a wedge, a point keeps moving towards the wide end.
+    y, x = np.indices((30, 400))
+    image = (np.exp((399 - x) / 60) / 20 + y % 2 / 1000).astype("f4")
+    options = {"space": "raw", "range": 0.2, "spatial": 4, "tolerance": 0, "max_steps": 300}
+    assert abs(modeseek.segment(image, **options).positions[..., 0] - x).max() > 20 * 4
+    chunked = modeseek.dask.smooth(da.from_array(image, (30, 20)), **options)
+    np.testing.assert_array_equal(chunked.compute(), modeseek.smooth(image, **options))
+
+
+def test_a_data_array_keeps_its_place_in_memory_and_in_chunks(tmp_path, command):
+    scene = rioxarray.open_rasterio(ROOT / "samples/nile.tif")
+    options = {"space": "lab", "range": 6, "min_size": 30, "regions": 20, "merge_by": "color"}
+    whole = pickle.loads(pickle.dumps(modeseek.segment(scene, **options)))
+    chunked = scene.chunk({"x": 150, "y": 100})
+    labels = modeseek.dask.segment(chunked, **options).persist()
+    assert labels.compute().identical(whole.labels)
+    assert labels.rio.crs == scene.rio.crs and labels.rio.transform() == scene.rio.transform()
+
+    frame = modeseek.dask.geodataframe(chunked, labels).compute()
+    assert frame.crs == scene.rio.crs and frame.equals(whole.geodataframe())
+    np.testing.assert_allclose(frame.total_bounds, scene.rio.bounds())
+    command(f"{ROOT}/samples/nile.tif -r 6 -m 30 -n 20 --merge-by color --stats table.csv")
+    np.testing.assert_allclose(frame.area_m2, pd.read_csv(tmp_path / "table.csv").area_m2)
+
+
+def test_a_worker_may_die_on_the_way(face, tmp_path):
+    marker = tmp_path / "killed"
+
+    def kill_once(block, block_id):
+        if block_id == (2, 1) and not marker.exists():
+            marker.touch()
+            os._exit(1)
+        return block
+
+    image = da.from_array(face, (30, 40, 3))
+    options = {"range": 6, "min_size": 9, "regions": 15, "merge_by": "color"}
+    labels = modeseek.dask.segment(image, **options).map_blocks(kill_once, meta=np.zeros((0, 0), "u4"))
+    table = modeseek.dask.measure(image, labels).compute()
+    assert marker.exists() and table.equals(pd.DataFrame(modeseek.segment(face, **options).stats))

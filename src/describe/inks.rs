@@ -72,6 +72,33 @@ impl Inks {
         }
     }
 
+    /// These inks, which are those of `model`, for other regions of the same bands.
+    pub fn applied_to(&self, regions: &Regions, model: &Regions) -> Self {
+        let paints = match &self.source {
+            Source::Given(palette) => return Self::chosen(regions, palette),
+            Source::Fitted(_) if self.entries.is_empty() => return Self::fitted(regions, 1),
+            Source::Fitted(paints) => paints,
+        };
+        let bands = model.image.bands();
+        let mut table = vec![f64::NAN; bands * (1 + self.entries.iter().max().unwrap_or(&0))];
+        for (entry, paint) in self.entries.iter().zip(paints[bands..].chunks_exact(bands)) {
+            table[entry * bands..][..bands].copy_from_slice(paint);
+        }
+        let centres = perceived_colors(model, &table[bands..]);
+        let positions = perceived_colors(model, &regions.means()[bands..]);
+        let entry = |position: &[f64]| nearest(&centres, position) + 1;
+        let entries: Vec<usize> = positions.par_chunks_exact(bands).map(entry).collect();
+        let with_no_data = [0].iter().chain(&entries);
+        let paints = with_no_data
+            .flat_map(|entry| &table[entry * bands..][..bands])
+            .copied()
+            .collect();
+        Self {
+            entries,
+            source: Source::Fitted(paints),
+        }
+    }
+
     /// Each region's entry, from label 1 on. Entries count from 1, in the order of the palette or else
     /// of first use.
     pub fn entries(&self) -> &[usize] {

@@ -7,17 +7,19 @@ use imageproc::distance_transform::euclidean_squared_distance_transform;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
+use super::inks::squared_distance;
 use crate::raster::Rect;
 use crate::regions::Labels;
 
 /// Pixels further than this from the border count as equally far. So tiles can be measured alone, in
 /// little memory, and a large region's spot lies near its middle.
-pub(super) const MOST_DEPTH: usize = 128;
+pub(crate) const MOST_DEPTH: usize = 128;
 const TILE_SIDE: usize = 1536;
 
 /// The best of some pixels of a region: the deepest, and of those the nearest to its centroid.
-#[derive(Debug, Clone, Copy, Default)]
-pub(super) struct Spot {
+#[derive(Debug, Clone, Copy)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct Spot {
     pub pixel: [usize; 2],
     /// From the nearest pixel that lies on the region's border.
     squared_depth: u32,
@@ -25,7 +27,7 @@ pub(super) struct Spot {
 }
 
 impl Spot {
-    const NONE: Self = Self {
+    pub const NONE: Self = Self {
         pixel: [0; 2],
         squared_depth: 0,
         squared_offset: f64::INFINITY,
@@ -45,7 +47,7 @@ impl Spot {
         )
     }
 
-    fn consider(&mut self, other: Self) {
+    pub fn consider(&mut self, other: Self) {
         if other.rank() > self.rank() {
             *self = other;
         }
@@ -54,14 +56,21 @@ impl Spot {
 
 /// For each region, from label 1 on.
 pub(super) fn spots(labels: &Labels, centroids: &[[f64; 2]]) -> Vec<Spot> {
-    let whole = Rect {
-        columns: 0..labels.width(),
-        rows: 0..labels.height(),
-    };
-    let tiles = whole.squares(TILE_SIDE);
+    spots_in(labels, &labels.whole(), [0, 0], centroids)
+}
+
+/// The best of the pixels of `area` alone. `origin` is where the labels lie in the whole image, and they
+/// must reach over [`MOST_DEPTH`] beyond `area` wherever that does.
+pub(crate) fn spots_in(
+    labels: &Labels,
+    area: &Rect,
+    origin: [usize; 2],
+    centroids: &[[f64; 2]],
+) -> Vec<Spot> {
+    let tiles = area.squares(TILE_SIDE);
     let of_tiles: Vec<_> = tiles
         .par_iter()
-        .map(|tile| in_tile(labels, tile, centroids))
+        .map(|tile| in_tile(labels, tile, origin, centroids))
         .collect();
     let mut spots = vec![Spot::NONE; labels.count()];
     for (label, spot) in of_tiles.into_iter().flatten() {
@@ -70,30 +79,34 @@ pub(super) fn spots(labels: &Labels, centroids: &[[f64; 2]]) -> Vec<Spot> {
     spots
 }
 
-fn in_tile(labels: &Labels, tile: &Rect, centroids: &[[f64; 2]]) -> FxHashMap<u32, Spot> {
+fn in_tile(
+    labels: &Labels,
+    tile: &Rect,
+    origin: [usize; 2],
+    centroids: &[[f64; 2]],
+) -> FxHashMap<u32, Spot> {
     let around = tile.widened(MOST_DEPTH, [labels.width(), labels.height()]);
     let depths = euclidean_squared_distance_transform(&border_pixels(labels, &around));
     let mut spots = FxHashMap::default();
     for y in tile.rows.clone() {
         let depths = &depths.as_raw()[(y - around.rows.start) * around.columns.len()..];
-        let mut start = tile.columns.start;
-        for run in labels.row(y)[tile.columns.clone()].chunk_by(|a, b| a == b) {
-            let columns = start..start + run.len();
-            start = columns.end;
-            let Some(index) = (run[0] as usize).checked_sub(1) else {
-                continue;
-            };
-            let [centre_x, centre_y] = centroids[index];
-            let best = spots.entry(run[0]).or_insert(Spot::NONE);
+        for (label, columns) in labels
+            .runs_in(y, &tile.columns)
+            .filter(|(label, _)| *label != 0)
+        {
+            let centroid = centroids[label - 1];
+            let best = spots.entry(label as u32).or_insert(Spot::NONE);
             for x in columns {
                 let squared_depth =
                     (depths[x - around.columns.start] as u32).min(MOST_DEPTH.pow(2) as u32);
                 if squared_depth >= best.squared_depth {
+                    let pixel = [origin[0] + x, origin[1] + y];
+                    let squared_offset =
+                        squared_distance(&pixel.map(|index| index as f64), &centroid);
                     best.consider(Spot {
-                        pixel: [x, y],
+                        pixel,
                         squared_depth,
-                        squared_offset: (x as f64 - centre_x).powi(2)
-                            + (y as f64 - centre_y).powi(2),
+                        squared_offset,
                     });
                 }
             }

@@ -4,8 +4,8 @@ pub(crate) mod curves;
 mod cutout;
 mod display;
 mod inks;
-mod inner;
-mod measure;
+pub(crate) mod inner;
+pub(crate) mod measure;
 #[cfg(feature = "io")]
 mod numbered;
 #[cfg(feature = "io")]
@@ -13,7 +13,7 @@ mod opacity;
 mod outline;
 mod paint;
 mod palette;
-mod polygons;
+pub(crate) mod polygons;
 mod stretch;
 
 use std::fmt;
@@ -53,6 +53,8 @@ pub struct Regions {
     means: std::sync::OnceLock<Vec<f64>>,
     inks: Option<Inks>,
     curves: Option<Arc<Curves>>,
+    /// Further columns of the table, which come last.
+    further_columns: Vec<(String, Column)>,
     /// The bands that show as red, green and blue, from 0.
     shown_bands: [usize; 3],
 }
@@ -73,6 +75,7 @@ impl Regions {
             means: Default::default(),
             inks: None,
             curves: None,
+            further_columns: Vec::new(),
         })
     }
 
@@ -91,6 +94,30 @@ impl Regions {
         );
         Ok(Self {
             inks: Some(Inks::fitted(&self, colors)),
+            ..self
+        })
+    }
+
+    /// Paints with the very inks that `model` has, as for one page after another. If it has none, these
+    /// regions get none.
+    ///
+    /// # Errors
+    ///
+    /// If the two images differ in their bands or type.
+    pub fn with_inks_of(self, model: &Self) -> Result<Self> {
+        let kind = |image: &Raster| (image.bands(), image.sample_type());
+        ensure!(
+            model.inks.is_none() || kind(&self.image) == kind(&model.image),
+            InvalidInput,
+            "the inks are those of {:?}, and do not suit {:?}",
+            model.image,
+            self.image
+        );
+        Ok(Self {
+            inks: model
+                .inks
+                .as_ref()
+                .map(|inks| inks.applied_to(&self, model)),
             ..self
         })
     }
@@ -136,13 +163,17 @@ impl Regions {
     /// If there are none, or the image lacks one.
     pub fn with_display_bands(self, bands: &[usize]) -> Result<Self> {
         let count = self.image.bands();
+        let indices: Vec<usize> = bands
+            .iter()
+            .map_while(|&band| self.image.band_index(band))
+            .collect();
         ensure!(
-            !bands.is_empty() && bands.iter().all(|band| (1..=count).contains(band)),
+            !bands.is_empty() && indices.len() == bands.len(),
             InvalidOption,
             "the bands to show must be from 1 to {count}, not {bands:?}"
         );
         Ok(Self {
-            shown_bands: display::first_three(bands).map(|band| band - 1),
+            shown_bands: display::first_three(&indices),
             ..self
         })
     }

@@ -33,6 +33,7 @@ impl Regions {
             means: Default::default(),
             inks: None,
             curves: self.curves.clone(),
+            further_columns: Vec::new(),
             shown_bands: [0, 1, 2],
         }
     }

@@ -122,6 +122,14 @@ pub(crate) fn margin(options: &Options) -> usize {
     (climb.ceil() as usize).saturating_add(to_leaders)
 }
 
+/// How many pixels away a sample can affect a mode, unless the result [was cramped](Modes::was_cramped).
+pub(crate) fn near_margin(options: &Options) -> usize {
+    let to_leaders = Fast::new(options, [0, 0]).map_or(0, |fast| fast.reach());
+    // The engine rounds its margins up.
+    let near = (engine::NEAR_MARGIN * options.spatial) as usize + 2 + to_leaders;
+    near.min(margin(options))
+}
+
 fn block_side(engine: &Engine, options: &Options) -> usize {
     let [least, most] = BLOCK_SIDES;
     let for_channels = (MOST_BLOCK_VALUES / engine.lattice.channels()).isqrt();
@@ -206,6 +214,7 @@ impl<'a> Run<'a> {
             settings,
             shifts,
             steps: efforts.iter().map(|effort| effort.steps).sum(),
+            was_cramped: efforts.iter().any(|effort| effort.was_cramped),
             device_use: self.device_use(&efforts),
             progress: options.progress.clone(),
         })

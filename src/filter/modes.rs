@@ -26,6 +26,7 @@ pub struct Modes {
     pub(super) settings: Settings,
     pub(super) shifts: Shifts,
     pub(super) steps: u64,
+    pub(super) was_cramped: bool,
     pub(super) device_use: DeviceUse,
     /// That of the options, for the later calls that take none of their own.
     pub(super) progress: Progress,
@@ -126,6 +127,11 @@ impl Modes {
                 }
             });
         Some(positions)
+    }
+
+    /// Whether a climb went so far that more pixels around the image might have changed it.
+    pub(crate) fn was_cramped(&self) -> bool {
+        self.was_cramped
     }
 
     pub(crate) fn image(&self) -> &Raster {

@@ -1,17 +1,18 @@
 //! Reading PNG, WebP, GIF, BMP and PNM, through the image crate.
 
-use std::io::{BufRead, Seek, SeekFrom};
+use std::io::{BufRead, Cursor, Seek, SeekFrom};
 use std::sync::Arc;
 
 use image::codecs::bmp::BmpDecoder;
 use image::codecs::pnm::{PnmDecoder, PnmSubtype};
 use image::codecs::{gif::GifDecoder, png::PngDecoder, webp::WebPDecoder};
-use image::{AnimationDecoder, DynamicImage, Frames, ImageDecoder, Limits};
+use image::{AnimationDecoder, DynamicImage, Frames, ImageDecoder, ImageResult, Limits, RgbaImage};
 
 use super::errors::{cut_short, io_failure, refused, unsupported};
 use super::notes::{Decoded, Notes};
 use super::png_chunks::Chunks;
 use super::request::Request;
+use super::sniff::Kind;
 use super::{profiles, tiff};
 use crate::error::Result;
 use crate::raster::{Raster, Resolution};
@@ -159,7 +160,6 @@ fn still(decoder: impl ImageDecoder, pages: usize, request: &mut Request) -> Res
     Ok(DynamicImage::from_decoder(decoder).map_err(refused)?.into())
 }
 
-/// Frames always come with alpha, which is dropped if it is opaque.
 fn frame(frames: Frames, request: &mut Request) -> Result<Raster> {
     let mut pages = 0;
     let mut wanted = None;
@@ -172,9 +172,38 @@ fn frame(frames: Frames, request: &mut Request) -> Result<Raster> {
         pages += 1;
     }
     request.pick_page(pages)?;
-    let pixels = wanted.unwrap_or_default();
+    Ok(raster_of_frame(wanted.unwrap_or_default()))
+}
+
+/// Frames always come with alpha, which is dropped if it is opaque.
+fn raster_of_frame(pixels: RgbaImage) -> Raster {
     let is_opaque = pixels.pixels().all(|pixel| pixel[3] == u8::MAX);
     let mut image = Raster::from(DynamicImage::from(pixels));
     image.alpha.take_if(|_| is_opaque);
-    Ok(image)
+    image
+}
+
+/// The frames of an animation that was read before, one after another. `None` for another kind of file.
+pub(super) fn animation(
+    bytes: &[u8],
+    kind: Kind,
+) -> Result<Option<impl Iterator<Item = Result<Raster>>>> {
+    fn unlimited<D: ImageDecoder>(decoder: ImageResult<D>) -> Result<D> {
+        let mut decoder = decoder.map_err(refused)?;
+        decoder.set_limits(Limits::no_limits()).map_err(refused)?;
+        Ok(decoder)
+    }
+    let source = Cursor::new(bytes);
+    let frames = match kind {
+        Kind::Gif => unlimited(GifDecoder::new(source))?.into_frames(),
+        Kind::WebP => unlimited(WebPDecoder::new(source))?.into_frames(),
+        Kind::Png => unlimited(PngDecoder::new(source))?
+            .apng()
+            .map_err(refused)?
+            .into_frames(),
+        _ => return Ok(None),
+    };
+    Ok(Some(frames.map(|frame| {
+        Ok(raster_of_frame(frame.map_err(refused)?.into_buffer()))
+    })))
 }

@@ -39,6 +39,8 @@ pub(super) enum Format {
     Json,
     Svg,
     GeoJson,
+    #[cfg_attr(not(feature = "geopackage"), expect(dead_code))]
+    GeoPackage,
     Coco,
 }
 
@@ -61,7 +63,13 @@ impl Content {
                 ("npy", Npy),
             ],
             Self::Stats => &[("csv", Csv), ("json", Json)],
-            Self::Polygons => &[("svg", Svg), ("geojson", GeoJson), ("json", Coco)],
+            Self::Polygons => &[
+                ("svg", Svg),
+                ("geojson", GeoJson),
+                #[cfg(feature = "geopackage")]
+                ("gpkg", GeoPackage),
+                ("json", Coco),
+            ],
             Self::Sheet => &[("svg", Svg)],
             Self::Labels => &[("png", Png), ("tif", Tiff), ("tiff", Tiff), ("npy", Npy)],
         }

@@ -20,7 +20,12 @@ pub(super) fn starts(source: &mut (impl BufRead + Seek), kind: Kind, most: usize
     starts
 }
 
-fn next_start(source: &mut (impl BufRead + Seek), kind: Kind, start: u64) -> Option<u64> {
+/// Where the next file of the same kind starts, if one follows the file at `start`.
+pub(super) fn next_start(
+    source: &mut (impl BufRead + Seek),
+    kind: Kind,
+    start: u64,
+) -> Option<u64> {
     source.seek(SeekFrom::Start(start)).ok()?;
     let end = match kind {
         Kind::Png => Chunks::read(source)

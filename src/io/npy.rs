@@ -17,9 +17,15 @@ pub(super) fn read(source: impl Read, request: &mut Request) -> Result<Raster> {
     let file = NpyFile::new(source).map_err(undecodable)?;
     let shape = image_shape(file.shape())?;
     let [height, width, bands] = shape;
-    request.admit(width, height, bands)?;
+    let picked = request.picked_bands(bands)?;
+    let kept = picked.as_ref().map_or(bands, Vec::len);
+    request.admit(width, height, kept)?;
     request.pick_page(1)?;
-    Raster::from_samples(width, height, bands, samples(file, shape)?)
+    let picked = picked.as_deref();
+    Ok(
+        Raster::from_samples(width, height, kept, samples(file, shape, picked)?)?
+            .picked_from_file(picked),
+    )
 }
 
 /// Reads a header, and gives the length of the array that follows it.
@@ -46,7 +52,11 @@ fn image_shape(axes: &[u64]) -> Result<[usize; 3]> {
     Ok(shape.map(|len| usize::try_from(len).unwrap_or(usize::MAX)))
 }
 
-fn samples(file: NpyFile<impl Read>, shape: [usize; 3]) -> Result<Samples> {
+fn samples(
+    file: NpyFile<impl Read>,
+    shape: [usize; 3],
+    picked: Option<&[usize]>,
+) -> Result<Samples> {
     let kind = if let DType::Plain(kind) = file.dtype() {
         Some((kind.type_char(), kind.size_field()))
     } else {
@@ -54,18 +64,18 @@ fn samples(file: NpyFile<impl Read>, shape: [usize; 3]) -> Result<Samples> {
     };
     match kind {
         // As unsigned bytes they would count as a photo, in which 0 and 1 are the same black.
-        Some((TypeChar::Bool, _)) => values(file, shape, |value: bool| i8::from(value)),
-        Some((TypeChar::Uint, 1)) => values(file, shape, |value: u8| value),
-        Some((TypeChar::Uint, 2)) => values(file, shape, |value: u16| value),
-        Some((TypeChar::Uint, 4)) => values(file, shape, |value: u32| value),
-        Some((TypeChar::Uint, 8)) => values(file, shape, |value: u64| value),
-        Some((TypeChar::Int, 1)) => values(file, shape, |value: i8| value),
-        Some((TypeChar::Int, 2)) => values(file, shape, |value: i16| value),
-        Some((TypeChar::Int, 4)) => values(file, shape, |value: i32| value),
-        Some((TypeChar::Int, 8)) => values(file, shape, |value: i64| value),
-        Some((TypeChar::Float, 2)) => values(file, shape, half::f16::to_f32),
-        Some((TypeChar::Float, 4)) => values(file, shape, |value: f32| value),
-        Some((TypeChar::Float, 8)) => values(file, shape, |value: f64| value),
+        Some((TypeChar::Bool, _)) => values(file, shape, picked, |value: bool| i8::from(value)),
+        Some((TypeChar::Uint, 1)) => values(file, shape, picked, |value: u8| value),
+        Some((TypeChar::Uint, 2)) => values(file, shape, picked, |value: u16| value),
+        Some((TypeChar::Uint, 4)) => values(file, shape, picked, |value: u32| value),
+        Some((TypeChar::Uint, 8)) => values(file, shape, picked, |value: u64| value),
+        Some((TypeChar::Int, 1)) => values(file, shape, picked, |value: i8| value),
+        Some((TypeChar::Int, 2)) => values(file, shape, picked, |value: i16| value),
+        Some((TypeChar::Int, 4)) => values(file, shape, picked, |value: i32| value),
+        Some((TypeChar::Int, 8)) => values(file, shape, picked, |value: i64| value),
+        Some((TypeChar::Float, 2)) => values(file, shape, picked, half::f16::to_f32),
+        Some((TypeChar::Float, 4)) => values(file, shape, picked, |value: f32| value),
+        Some((TypeChar::Float, 8)) => values(file, shape, picked, |value: f64| value),
         _ => Err(Error::input(format!(
             "the array's type is {}; save it as integers or floats",
             file.dtype().descr()
@@ -77,17 +87,31 @@ fn samples(file: NpyFile<impl Read>, shape: [usize; 3]) -> Result<Samples> {
 fn values<S: Deserialize, T: Stored>(
     file: NpyFile<impl Read>,
     [height, width, bands]: [usize; 3],
+    picked: Option<&[usize]>,
     convert: fn(S) -> T,
 ) -> Result<Samples> {
     let order = file.order();
     let stored = file.data().map_err(undecodable)?;
-    let converted = stored.map(|value| value.map(convert));
+    let band_at = |index: usize| {
+        if order == Order::C {
+            index % bands
+        } else {
+            index / (width * height)
+        }
+    };
+    let is_kept =
+        |index: usize| picked.is_none_or(|picked| picked.binary_search(&band_at(index)).is_ok());
+    let kept = stored
+        .enumerate()
+        .filter(|(index, value)| is_kept(*index) || value.is_err());
+    let converted = kept.map(|(_, value)| value.map(convert));
     let values: Vec<T> = converted
         .collect::<std::io::Result<_>>()
         .map_err(undecodable)?;
     if order == Order::C {
         return Ok(T::wrap(values));
     }
+    let bands = picked.map_or(bands, <[usize]>::len);
     // In Fortran's order the row changes fastest, and the band slowest.
     let transposed = |index: usize| {
         let pixel = index / bands;

@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 use super::errors::{in_file, io_failure};
 use super::format::{Content, Format};
 use super::picture::Fit;
-use super::{coco, encode_sheet, encode_svg, npy, shapes, table, tiff, whole_file};
+use super::sink::{Sink, Stream};
+use super::{coco, encode_sheet, encode_svg, npy, shapes, table};
 use crate::describe::Regions;
-use crate::error::{Result, ensure};
+use crate::error::{Error, Result, ensure};
 use crate::raster::{Raster, SampleType, each_type};
 
 /// A path whose extension names a format that holds the intended content.
@@ -32,6 +33,7 @@ pub struct Output {
     content: Content,
     format: Format,
     image_name: String,
+    sink: Sink,
 }
 
 impl Output {
@@ -50,6 +52,7 @@ impl Output {
             content,
             format,
             image_name: String::new(),
+            sink: Sink::File,
         })
     }
 
@@ -58,6 +61,49 @@ impl Output {
         Self {
             image_name: name.into(),
             ..self
+        }
+    }
+
+    /// Writes no file, and keeps the bytes for [`finish`](Self::finish). Errors then name no path.
+    pub fn in_memory(self) -> Self {
+        Self {
+            sink: Sink::Memory(Default::default()),
+            ..self
+        }
+    }
+
+    /// Makes each write a further page of one TIFF file, which appears at [`finish`](Self::finish). A
+    /// stack from ImageJ or OME keeps its calibration and its channels' names.
+    ///
+    /// # Errors
+    ///
+    /// If the format is not TIFF.
+    pub fn in_pages(self) -> Result<Self> {
+        ensure!(
+            self.format == Format::Tiff,
+            InvalidOption,
+            "{}: only TIFF holds several pages",
+            self.path.display()
+        );
+        Ok(Self {
+            sink: Sink::Stack(Default::default()),
+            ..self
+        })
+    }
+
+    /// Ends an output [in pages](Self::in_pages), or returns what was written [in memory](Self::in_memory).
+    ///
+    /// # Errors
+    ///
+    /// If the file cannot be written.
+    pub fn finish(&self) -> Result<Vec<u8>> {
+        self.sink.finish().map_err(|error| self.named(error))
+    }
+
+    fn named(&self, error: Error) -> Error {
+        match self.sink {
+            Sink::Memory(_) => error,
+            _ => in_file(&self.path, error),
         }
     }
 
@@ -75,14 +121,16 @@ impl Output {
     pub fn losses(&self, image: &Raster) -> Result<Vec<String>> {
         match (self.content, self.format) {
             (Content::Image | Content::Outlines, Format::Npy) => Ok(npy_losses(image)),
-            (_, Format::GeoJson) => Ok(Vec::from_iter(shapes::geojson_loss(image))),
+            (_, Format::GeoJson | Format::GeoPackage) => {
+                Ok(Vec::from_iter(shapes::place_loss(image)))
+            }
             (Content::Image | Content::Outlines, Format::Tiff)
             | (Content::Labels | Content::Stats | Content::Polygons | Content::Sheet, _) => {
                 Ok(Vec::new())
             }
             (Content::Outlines, format) => Ok(outline_losses(format, image)),
             (Content::Image, format) => {
-                let fit = Fit::new(format, image).map_err(|error| in_file(&self.path, error))?;
+                let fit = Fit::new(format, image).map_err(|error| self.named(error))?;
                 Ok(fit.into_losses())
             }
         }
@@ -116,13 +164,18 @@ impl Output {
     }
 
     fn write_picture(&self, content: Content, image: &Raster) -> Result<()> {
+        if self.format == Format::Tiff {
+            return self.checked(content, || {
+                self.sink
+                    .write_page(&self.path, |tiff, out| tiff.add_image(out, image))
+            });
+        }
         self.write(content, |out| match self.format {
             Format::Npy => {
                 let channels = image.bands() + usize::from(image.alpha.is_some());
                 let shape = [image.height(), image.width(), channels];
                 each_type!(&*image.interleaved(), values => npy::write(out, shape, values))
             }
-            Format::Tiff => tiff::write_image(out, image),
             format => Fit::new(format, image)?.write(out, image),
         })
     }
@@ -142,8 +195,27 @@ impl Output {
         })
     }
 
+    /// Writes one table of all the rows of `parts`, which are measurements that outputs of the same format
+    /// wrote [in memory](Self::in_memory). In CSV, a column that a part lacks is empty there.
+    ///
+    /// # Errors
+    ///
+    /// If this output is not for [`Content::Stats`], a part cannot be read, or the file cannot be written.
+    pub fn write_joined_stats(
+        &self,
+        parts: impl Iterator<Item = std::io::Result<Vec<u8>>> + Clone,
+    ) -> Result<()> {
+        self.write(Content::Stats, |out| {
+            let joined = match self.format {
+                Format::Csv => table::join_csv(out, parts),
+                _ => table::join_json(out, parts),
+            };
+            joined.map_err(io_failure)
+        })
+    }
+
     /// Writes the polygons, which may stray `simplify` pixels: by default 1 in SVG, and 0 in
-    /// GeoJSON. In `.json` they are COCO annotations, whose masks are exact.
+    /// GeoJSON and GeoPackage. In `.json` they are COCO annotations, whose masks are exact.
     ///
     /// # Errors
     ///
@@ -152,6 +224,8 @@ impl Output {
     pub fn write_polygons(&self, regions: &Regions, simplify: Option<f64>) -> Result<()> {
         self.write(Content::Polygons, |out| match self.format {
             Format::Svg => write_text(out, &encode_svg(regions, simplify)?),
+            #[cfg(feature = "geopackage")]
+            Format::GeoPackage => super::geopackage::write(out, regions, simplify.unwrap_or(0.0)),
             Format::Coco => coco::write(out, regions, &self.image_name),
             _ => shapes::write_geojson(out, regions, simplify.unwrap_or(0.0)),
         })
@@ -179,9 +253,16 @@ impl Output {
         let labels = regions.labels();
         let width = labels.width();
         let height = labels.height();
+        if self.format == Format::Tiff {
+            let write = || {
+                self.sink.write_page(&self.path, |tiff, out| {
+                    tiff.add_labels(out, regions.image(), labels)
+                })
+            };
+            return self.checked(Content::Labels, write);
+        }
         self.write(Content::Labels, |out| match self.format {
             Format::Npy => npy::write(out, [height, width, 1], labels.as_slice()),
-            Format::Tiff => tiff::write_labels(out, regions.image(), labels),
             format => {
                 let count = labels.count();
                 ensure!(
@@ -199,18 +280,22 @@ impl Output {
     fn write(
         &self,
         content: Content,
-        encode: impl FnOnce(&mut whole_file::Writer) -> Result<()>,
+        encode: impl FnOnce(&mut dyn Stream) -> Result<()>,
     ) -> Result<()> {
-        let write = || {
+        self.checked(content, || self.sink.write(&self.path, encode))
+    }
+
+    fn checked(&self, content: Content, write: impl FnOnce() -> Result<()>) -> Result<()> {
+        let checked = || {
             ensure!(
                 content == self.content,
                 InvalidOption,
                 "this output is for {:?}, not {content:?}",
                 self.content
             );
-            whole_file::write(&self.path, encode)
+            write()
         };
-        write().map_err(|error| in_file(&self.path, error))
+        checked().map_err(|error| self.named(error))
     }
 }
 

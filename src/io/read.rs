@@ -6,6 +6,7 @@ use std::path::Path;
 
 use super::errors::{failed, in_file, unsupported};
 use super::notes::{Decoded, Notes};
+use super::places::find_ground;
 use super::request::Request;
 use super::sidecars::Sidecars;
 use super::sniff::{self, CAMERA_RAW, Kind};
@@ -68,7 +69,8 @@ impl Reader {
     }
 
     /// The bands that will count, from 1, as for [`Options::bands`](crate::Options::bands). All are
-    /// read either way. But if one of these is the file's alpha, that is read as a last band.
+    /// read either way, but of a TIFF or `.npy` file with over 256 only these, which keep their numbers.
+    /// If one of these is the file's alpha, that is read as a last band.
     pub fn bands(self, bands: &[usize]) -> Self {
         Self {
             bands: bands.to_vec(),
@@ -103,12 +105,10 @@ impl Reader {
     /// If the format is not supported, the data is damaged, the image is over the limit, or it
     /// has no such page.
     pub fn decode(&self, bytes: Vec<u8>) -> Result<(Raster, Vec<String>)> {
-        let mut request = self.request();
-        let decoded = decode_bytes(bytes, &mut request)?;
-        Ok(self.finish(decoded, request))
+        self.read_with(None, |request| decode_bytes(bytes, request))
     }
 
-    fn request(&self) -> Request {
+    pub(super) fn request(&self) -> Request {
         Request::new(self.page, self.max_pixels, &self.bands)
     }
 
@@ -117,9 +117,22 @@ impl Reader {
             // A pipe cannot seek, so it is read whole.
             return self.decode(std::fs::read(path).map_err(unreadable)?);
         }
+        self.read_with(Some(path), |request| decode_file(path, request))
+    }
+
+    /// Applies the side files of `path`, if there is one.
+    pub(super) fn read_with(
+        &self,
+        path: Option<&Path>,
+        decode: impl FnOnce(&mut Request) -> Result<Decoded>,
+    ) -> Result<(Raster, Vec<String>)> {
         let mut request = self.request();
+        let Some(path) = path else {
+            let decoded = decode(&mut request)?;
+            return Ok(self.finish(decoded, request));
+        };
         let sidecars = Sidecars::read(path, &mut request)?;
-        let mut decoded = decode_file(path, &mut request)?;
+        let mut decoded = decode(&mut request)?;
         sidecars.place(&mut decoded.image, &mut request)?;
         if let Some(mask) = sidecars.mask() {
             decoded.image = decoded.image.with_mask(self.read_mask(&mask)?)?;
@@ -144,12 +157,15 @@ impl Reader {
                 image.bands()
             ));
         }
+        find_ground(&mut image);
+        let is_picked = image.metadata.band_numbers.is_some();
+        let counted = if is_picked { &[] } else { &self.bands[..] };
         if request.names_band(image.bands() + 1) {
             image = image.with_alpha_as_band();
         }
         image = request.take_no_data().apply(image);
         image.nodata = self.nodata.or(image.nodata);
-        if let Some(doubt) = no_data::doubt(&image, &self.bands, self.nodata.is_some()) {
+        if let Some(doubt) = no_data::doubt(&image, counted, self.nodata.is_some()) {
             request.warn(doubt);
         }
         // Map coordinates refer to the pixels as stored.
@@ -161,7 +177,7 @@ impl Reader {
     }
 }
 
-fn unreadable(cause: std::io::Error) -> Error {
+pub(super) fn unreadable(cause: std::io::Error) -> Error {
     failed(format_args!("cannot be read: {cause}")).caused_by(cause)
 }
 
@@ -181,7 +197,7 @@ fn decode_bytes(bytes: Vec<u8>, request: &mut Request) -> Result<Decoded> {
     decode_frame(source, kind, request)
 }
 
-fn kind(source: &mut (impl BufRead + Seek)) -> Result<Kind> {
+pub(super) fn kind(source: &mut (impl BufRead + Seek)) -> Result<Kind> {
     ensure!(
         !source.fill_buf().map_err(unreadable)?.is_empty(),
         InvalidInput,
@@ -226,7 +242,7 @@ fn rest(mut source: impl BufRead) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-fn decode_stream(
+pub(super) fn decode_stream(
     source: impl BufRead + Seek,
     kind: Kind,
     request: &mut Request,

@@ -4,7 +4,7 @@ use std::num::NonZero;
 
 use super::no_data::NoData;
 use crate::error::{Result, ensure};
-use crate::raster::check_shape;
+use crate::raster::{MAX_BANDS, check_shape};
 
 /// An image may hold this many samples for each pixel that the limit allows.
 const SAMPLES_PER_PIXEL: u64 = 4;
@@ -19,6 +19,8 @@ pub(super) struct Request {
     /// What a side file says, until it is applied.
     no_data: NoData,
     warnings: Vec<String>,
+    /// How many the decoder found. Some look only one past the wanted page.
+    pages_found: usize,
 }
 
 impl Request {
@@ -29,6 +31,7 @@ impl Request {
             bands: bands.to_vec(),
             no_data: NoData::default(),
             warnings: Vec::new(),
+            pages_found: 0,
         }
     }
 
@@ -76,6 +79,34 @@ impl Request {
         check_shape(width, height, bands)
     }
 
+    /// Of more bands than an image can hold, the indices of those to read, in rising order. `None` if
+    /// all are read.
+    pub fn picked_bands(&self, bands: usize) -> Result<Option<Vec<usize>>> {
+        if bands <= MAX_BANDS {
+            return Ok(None);
+        }
+        ensure!(
+            !self.bands.is_empty(),
+            InvalidInput,
+            "the image has {bands} bands, and must have 1 to {MAX_BANDS}; pick some with `bands`. \
+             The order of axes is rows, columns, bands"
+        );
+        let mut picked = self.bands.clone();
+        picked.sort_unstable();
+        picked.dedup();
+        ensure!(
+            picked.iter().all(|number| (1..=bands).contains(number)),
+            InvalidInput,
+            "`bands` must be from 1 to {bands}"
+        );
+        Ok(Some(picked.into_iter().map(|number| number - 1).collect()))
+    }
+
+    /// Whether there are pages after the one that was read.
+    pub fn has_further_pages(&self) -> bool {
+        self.pages_found > self.page() + 1
+    }
+
     /// The page wanted, from 0.
     pub fn page(&self) -> usize {
         self.page.map_or(0, |page| page.get() - 1)
@@ -94,6 +125,7 @@ impl Request {
             "there is no page {}; the file has {pages}",
             self.page() + 1
         );
+        self.pages_found = pages;
         if pages > 1 && self.page.is_none() {
             self.warn(
                 "the file has several pages or frames, and the first is used; pick one with `page`",

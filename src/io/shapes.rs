@@ -10,7 +10,7 @@ use super::errors::io_failure;
 use super::table::Row;
 use crate::describe::{Polygon, Regions};
 use crate::error::Result;
-use crate::raster::Raster;
+use crate::raster::{Raster, Transform};
 
 /// The EPSG code of WGS 84.
 const WGS_84: u16 = 4326;
@@ -50,8 +50,8 @@ pub(super) fn rings(polygon: &Polygon) -> impl Iterator<Item = &[[f64; 2]]> {
         .chain(polygon.holes().iter().map(Vec::as_slice))
 }
 
-/// What GeoJSON cannot say about where `image` lies.
-pub(super) fn geojson_loss(image: &Raster) -> Option<String> {
+/// What polygons cannot say about where `image` lies.
+pub(super) fn place_loss(image: &Raster) -> Option<String> {
     let geo = image.metadata.geo.as_ref()?;
     let loss = match (geo.transform(), Crs::of(geo)) {
         (None, _) => {
@@ -64,19 +64,22 @@ pub(super) fn geojson_loss(image: &Raster) -> Option<String> {
     Some(loss.into())
 }
 
-pub(super) fn write_geojson(out: impl Write, regions: &Regions, simplify: f64) -> Result<()> {
-    let geo = regions.image().metadata.geo.as_ref();
-    let transform = geo.and_then(|geo| geo.transform());
-    let (columns, polygons) = rayon::join(|| regions.stats(), || regions.polygons(simplify));
-    let on_map = |ring: &[[f64; 2]]| match transform {
+pub(super) fn on_map(ring: &[[f64; 2]], transform: Option<Transform>) -> Vec<[f64; 2]> {
+    match transform {
         None => ring.to_vec(),
         // A map that mirrors would turn the ring the wrong way round.
         Some(map) if map.determinant() < 0.0 => {
             ring.iter().rev().map(|&point| map.apply(point)).collect()
         }
         Some(map) => ring.iter().map(|&point| map.apply(point)).collect(),
-    };
-    let coordinates = |piece: &Polygon| rings(piece).map(on_map).collect();
+    }
+}
+
+pub(super) fn write_geojson(out: impl Write, regions: &Regions, simplify: f64) -> Result<()> {
+    let geo = regions.image().metadata.geo.as_ref();
+    let transform = geo.and_then(|geo| geo.transform());
+    let (columns, polygons) = rayon::join(|| regions.stats(), || regions.polygons(simplify));
+    let coordinates = |piece: &Polygon| rings(piece).map(|ring| on_map(ring, transform)).collect();
     let feature = |(index, polygon): (usize, Polygon)| Feature {
         properties: Row::new(&columns, index),
         geometry: match polygon.further_pieces() {

@@ -1,6 +1,6 @@
 //! Writing measurements as CSV and JSON.
 
-use std::io::Write;
+use std::io::{self, Write};
 
 use serde::{Serialize, Serializer, ser::SerializeMap};
 
@@ -95,4 +95,54 @@ pub(super) fn write_json(out: impl Write, regions: &Regions) -> Result<()> {
     serde_json::Serializer::new(out)
         .collect_seq(rows)
         .map_err(io_failure)
+}
+
+/// With every column that any part has, in the order met.
+pub(super) fn join_csv(
+    out: impl Write,
+    parts: impl Iterator<Item = io::Result<Vec<u8>>> + Clone,
+) -> io::Result<()> {
+    let mut names: Vec<String> = Vec::new();
+    for part in parts.clone() {
+        for name in csv::Reader::from_reader(&part?[..]).headers()? {
+            if !names.iter().any(|known| known == name) {
+                names.push(name.into());
+            }
+        }
+    }
+    let mut writer = csv::Writer::from_writer(out);
+    writer.write_record(&names)?;
+    for part in parts {
+        let mut reader = csv::Reader::from_reader(io::Cursor::new(part?));
+        let own = reader.headers()?;
+        let place = |name: &String| own.iter().position(|own| own == name);
+        let places: Vec<Option<usize>> = names.iter().map(place).collect();
+        for record in reader.byte_records() {
+            let record = record?;
+            writer.write_record(
+                places
+                    .iter()
+                    .map(|place| place.map_or(&[][..], |place| &record[place])),
+            )?;
+        }
+    }
+    writer.flush()
+}
+
+/// Each part is a list.
+pub(super) fn join_json(
+    mut out: impl Write,
+    parts: impl Iterator<Item = io::Result<Vec<u8>>>,
+) -> io::Result<()> {
+    let mut separator = "";
+    out.write_all(b"[")?;
+    for part in parts {
+        if let [b'[', rows @ .., b']'] = &part?[..]
+            && !rows.is_empty()
+        {
+            out.write_all(std::mem::replace(&mut separator, ",").as_bytes())?;
+            out.write_all(rows)?;
+        }
+    }
+    out.write_all(b"]")
 }

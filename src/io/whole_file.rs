@@ -15,49 +15,63 @@ const LONGEST_PLAIN_NAME: usize = 247;
 /// As many as Linux follows.
 const MOST_LINKS: usize = 40;
 
-pub(super) type Writer = BufWriter<AtomicWriteFile>;
-
-/// Makes missing folders. A symbolic link stays, and its target is replaced.
-pub(super) fn write(path: &Path, encode: impl FnOnce(&mut Writer) -> Result<()>) -> Result<()> {
-    let target = follow_links(path).map_err(unwritable)?;
-    let existing = target.metadata().ok();
-    if existing
-        .as_ref()
-        .is_some_and(|existing| !existing.is_file())
-    {
-        return Err(failed(
-            "is no ordinary file, and is not replaced; choose another path",
-        ));
-    }
-    std::fs::create_dir_all(target.parent().unwrap_or(Path::new(""))).map_err(unwritable)?;
-    if target.file_name().unwrap_or_default().len() <= LONGEST_PLAIN_NAME {
-        return write_plain(&target, encode);
-    }
-
-    let stand_in = short_neighbor(&target);
-    write_plain(&stand_in, encode)?;
-    let permitted = existing.map_or(Ok(()), |old| {
-        std::fs::set_permissions(&stand_in, old.permissions())
-    });
-    let renamed = permitted.and_then(|()| std::fs::rename(&stand_in, &target));
-    if renamed.is_err() {
-        std::fs::remove_file(&stand_in).ok();
-    }
-    renamed.map_err(unwritable)
+/// A file that is being written, and is not there until it is committed.
+#[derive(Debug)]
+pub(super) struct WholeFile {
+    pub out: BufWriter<AtomicWriteFile>,
+    target: PathBuf,
+    /// The name under which it appears first, if its own is too long for that.
+    stand_in: Option<PathBuf>,
 }
 
-fn write_plain(path: &Path, encode: impl FnOnce(&mut Writer) -> Result<()>) -> Result<()> {
-    let file = AtomicWriteFile::open(path).map_err(unwritable)?;
-    let mut out = BufWriter::with_capacity(BUFFER_BYTES, file);
-    encode(&mut out)?;
-    let file = out
-        .into_inner()
-        .map_err(|error| unwritable(error.into_error()))?;
-    // Committing gives the file a hidden name while it waits for the disk. With the waiting done
-    // here, a kill has next to no time in which to leave that name behind.
-    file.sync_data()
-        .and_then(|()| file.commit())
-        .map_err(unwritable)
+impl WholeFile {
+    /// Makes missing folders. A symbolic link stays, and its target is replaced.
+    pub fn open(path: &Path) -> Result<Self> {
+        let target = follow_links(path).map_err(unwritable)?;
+        let existing = target.metadata().ok();
+        if existing
+            .as_ref()
+            .is_some_and(|existing| !existing.is_file())
+        {
+            return Err(failed(
+                "is no ordinary file, and is not replaced; choose another path",
+            ));
+        }
+        std::fs::create_dir_all(target.parent().unwrap_or(Path::new(""))).map_err(unwritable)?;
+        let is_long = target.file_name().unwrap_or_default().len() > LONGEST_PLAIN_NAME;
+        let stand_in = is_long.then(|| short_neighbor(&target));
+        let file =
+            AtomicWriteFile::open(stand_in.as_ref().unwrap_or(&target)).map_err(unwritable)?;
+        Ok(Self {
+            out: BufWriter::with_capacity(BUFFER_BYTES, file),
+            target,
+            stand_in,
+        })
+    }
+
+    pub fn commit(self) -> Result<()> {
+        let file = self
+            .out
+            .into_inner()
+            .map_err(|error| unwritable(error.into_error()))?;
+        // Committing gives the file a hidden name while it waits for the disk. With the waiting done
+        // here, a kill has next to no time in which to leave that name behind.
+        file.sync_data()
+            .and_then(|()| file.commit())
+            .map_err(unwritable)?;
+        let Some(stand_in) = self.stand_in else {
+            return Ok(());
+        };
+        let existing = self.target.metadata();
+        let permitted = existing.map_or(Ok(()), |old| {
+            std::fs::set_permissions(&stand_in, old.permissions())
+        });
+        let renamed = permitted.and_then(|()| std::fs::rename(&stand_in, &self.target));
+        if renamed.is_err() {
+            std::fs::remove_file(&stand_in).ok();
+        }
+        renamed.map_err(unwritable)
+    }
 }
 
 fn unwritable(cause: io::Error) -> Error {

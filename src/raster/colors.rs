@@ -36,7 +36,14 @@ fn counted_bands(frame: &Frame, chosen: Option<&[usize]>) -> Result<Vec<usize>> 
 
 impl<'a> Colors<'a> {
     pub fn new(raster: &'a Raster, space: Option<Space>, chosen: Option<&[usize]>) -> Result<Self> {
-        let bands = counted_bands(&Frame::of_raster(raster), chosen)?;
+        // Of a file with too many bands, only some were read.
+        let held = |&band: &usize| {
+            raster
+                .band_index(band + 1)
+                .unwrap_or(band.max(raster.bands()))
+        };
+        let held: Option<Vec<usize>> = chosen.map(|bands| bands.iter().map(held).collect());
+        let bands = counted_bands(&Frame::of_raster(raster), held.as_deref())?;
         let valid = raster.validity(&bands).map(Arc::new);
         Self::settled(raster, Space::Raw, bands, valid).in_space(space, chosen.is_some())
     }

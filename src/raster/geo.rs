@@ -33,6 +33,46 @@ impl Transform {
     }
 }
 
+/// How a map's coordinates measure the ground.
+#[derive(Debug, Clone, Copy, PartialEq)]
+#[cfg_attr(not(feature = "io"), expect(dead_code))]
+pub(crate) enum Ground {
+    /// A projection, whose distortion is not undone.
+    Plane { metres_per_unit: f64 },
+    /// The Mercator projection of web maps, which far from the equator enlarges areas many times.
+    WebMercator,
+    /// Longitude and latitude.
+    Globe {
+        radians_per_unit: f64,
+        ellipsoid: [f64; 2],
+    },
+}
+
+impl Ground {
+    /// The square metres in one square unit of the map, at this y.
+    pub fn area_scale(&self, y: f64) -> f64 {
+        const WGS_84: [f64; 2] = [6_378_137.0, 1.0 / 298.257_223_563];
+        // Of an ellipsoid's major axis and flattening: the area of a square radian.
+        let per_square_radian = |[major, flattening]: [f64; 2], latitude: f64| {
+            let eccentricity_squared = flattening * (2.0 - flattening);
+            let squeeze = 1.0 - eccentricity_squared * libm::sin(latitude).powi(2);
+            major * major * (1.0 - eccentricity_squared) * libm::cos(latitude).abs()
+                / squeeze.powi(2)
+        };
+        match *self {
+            Self::Plane { metres_per_unit } => metres_per_unit.powi(2),
+            Self::Globe {
+                radians_per_unit,
+                ellipsoid,
+            } => per_square_radian(ellipsoid, y * radians_per_unit) * radians_per_unit.powi(2),
+            Self::WebMercator => {
+                let latitude = libm::atan(libm::sinh(y / WGS_84[0]));
+                per_square_radian(WGS_84, latitude) * libm::cos(latitude) / WGS_84[0].powi(2)
+            }
+        }
+    }
+}
+
 impl Geo {
     /// The tag that holds a key's values, their count, and their index there. For tag 0 the index
     /// is itself the value.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use moxcms::{ColorProfile, Layout};
 
-use super::{Geo, Raster, Samples};
+use super::{Geo, Ground, Raster, Samples};
 
 /// Profiles are applied to 16-bit samples, whatever the image's type.
 const WHITE_16: f64 = 65535.0;
@@ -27,6 +27,13 @@ pub(crate) struct Metadata {
     pub geo: Option<Arc<Geo>>,
     /// The scale, offset, unit and name of each band, as GDAL's XML.
     pub band_items: Option<Arc<str>>,
+    /// A name for each band, which may be empty, or none at all.
+    pub band_names: Arc<[String]>,
+    /// Each band's number in its file, from 1, if only some were read.
+    pub band_numbers: Option<Arc<[usize]>>,
+    /// What the units of `geo` are on the ground, if that is known.
+    pub ground: Option<Ground>,
+    pub microscopy: Option<Arc<Microscopy>>,
     /// Copyright, artist, date and camera, under the numbers of their EXIF tags.
     pub credits: Arc<BTreeMap<u16, String>>,
     pub resolution: Option<Resolution>,
@@ -41,7 +48,38 @@ pub(crate) struct Resolution {
     pub unit: String,
 }
 
+/// What ImageJ or OME says of the stack that a page is from.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(crate) struct Microscopy {
+    pub is_ome: bool,
+    pub slices: usize,
+    pub times: usize,
+    /// Time changes from page to page, and the slice only after all times.
+    pub is_time_first: bool,
+    /// The steps between slices and between times and their units, under the format's own keys.
+    pub steps: Vec<(&'static str, String)>,
+}
+
 impl Raster {
+    /// The number by which options and tables name the band with this index.
+    pub(crate) fn band_number(&self, index: usize) -> usize {
+        self.metadata
+            .band_numbers
+            .as_ref()
+            .map_or(index + 1, |numbers| numbers[index])
+    }
+
+    /// The inverse, or `None` if there is no such band.
+    pub(crate) fn band_index(&self, number: usize) -> Option<usize> {
+        (0..self.bands).find(|&index| self.band_number(index) == number)
+    }
+
+    /// The name that the file gives the band with this index.
+    pub(crate) fn band_name(&self, index: usize) -> Option<&str> {
+        let name = self.metadata.band_names.get(index)?.trim();
+        (!name.is_empty()).then_some(name)
+    }
+
     /// Converts grey or RGB samples from the colour profile to sRGB. Like a viewer, it passes over
     /// a profile that cannot be used.
     pub(crate) fn convert_to_srgb(&mut self) {

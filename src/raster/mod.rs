@@ -23,10 +23,10 @@ pub use color::Space;
 pub(crate) use colors::Colors;
 pub(crate) use frame::Shape as FrameShape;
 pub use frame::{Frame, FrameMut};
-pub(crate) use geo::Geo;
+pub(crate) use geo::{Geo, Ground, Transform};
 pub(crate) use metadata::Metadata;
 #[cfg(feature = "io")]
-pub(crate) use metadata::Resolution;
+pub(crate) use metadata::{Microscopy, Resolution};
 #[cfg(feature = "io")]
 pub(crate) use no_data::Marker;
 pub(crate) use overshoot::Overshoot;

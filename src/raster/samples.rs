@@ -7,7 +7,7 @@ use std::fmt::Debug;
 pub trait Sample: Stored {}
 
 /// The private half of [`Sample`].
-pub trait Stored: bytemuck::Pod + PartialEq + Debug + Send + Sync {
+pub trait Stored: bytemuck::Pod + PartialOrd + Debug + Send + Sync {
     const TYPE: SampleType;
     fn to_f64(self) -> f64;
     /// The nearest value of this type.

@@ -62,6 +62,28 @@ impl Raster {
         }
     }
 
+    /// Says that its bands are those with these indices in the file.
+    pub(crate) fn picked_from_file(mut self, picked: Option<&[usize]>) -> Self {
+        if let Some(picked) = picked {
+            self.metadata.band_numbers = Some(picked.iter().map(|index| index + 1).collect());
+            self.metadata.not_rgb = true;
+        }
+        self
+    }
+
+    /// Takes its bands' names from those of all the file's bands, unless those are all empty.
+    pub(crate) fn name_bands(&mut self, names: &[String]) {
+        if names.iter().any(|name| !name.is_empty()) {
+            let name = |band: usize| {
+                names
+                    .get(self.band_number(band) - 1)
+                    .cloned()
+                    .unwrap_or_default()
+            };
+            self.metadata.band_names = (0..self.bands).map(name).collect();
+        }
+    }
+
     /// Masks the pixels that hold the no-data value, so that the samples can be converted.
     pub(crate) fn with_nodata_as_mask(mut self) -> Self {
         match self.nodata.take() {

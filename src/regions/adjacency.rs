@@ -14,7 +14,7 @@ pub struct Border {
 
 impl Border {
     #[inline]
-    pub(super) fn new([a, b]: [u32; 2], length: u64) -> Self {
+    pub(crate) fn new([a, b]: [u32; 2], length: u64) -> Self {
         Self {
             labels: [a.min(b), a.max(b)],
             length,
@@ -52,7 +52,7 @@ impl Labels {
 
     /// [`scan_borders`] of these labels.
     #[inline(always)]
-    pub(super) fn scan_borders(&self, visit: impl FnMut(usize, [usize; 2], usize)) -> Vec<Border> {
+    pub(crate) fn scan_borders(&self, visit: impl FnMut(usize, [usize; 2], usize)) -> Vec<Border> {
         scan_borders(self.as_slice(), self.width(), self.count() + 1, visit)
     }
 }

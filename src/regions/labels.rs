@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::forest::Forest;
 use crate::error::{Result, ensure};
-use crate::raster::{Raster, check_shape};
+use crate::raster::{Raster, Rect, check_shape};
 
 /// A region number for each pixel.
 ///
@@ -185,6 +185,31 @@ impl Labels {
     #[inline]
     pub(crate) fn runs(&self, y: usize) -> impl Iterator<Item = (usize, Range<usize>)> {
         runs(self.row(y))
+    }
+
+    /// The same, cut to some of the row's columns.
+    #[inline]
+    pub(crate) fn runs_in(
+        &self,
+        y: usize,
+        columns: &Range<usize>,
+    ) -> impl Iterator<Item = (usize, Range<usize>)> {
+        let first = columns.start;
+        runs(&self.row(y)[columns.clone()])
+            .map(move |(label, run)| (label, first + run.start..first + run.end))
+    }
+
+    pub(crate) fn whole(&self) -> Rect {
+        Rect {
+            columns: 0..self.width,
+            rows: 0..self.height,
+        }
+    }
+
+    /// The labels of an area, under the same numbers.
+    pub(crate) fn crop(&self, area: &Rect) -> Self {
+        let labels = area.cut(&self.labels, [self.width, self.height]);
+        Self::from_parts(area.columns.len(), area.rows.len(), self.count, labels)
     }
 
     /// Each region's pixels, from label 1 on.

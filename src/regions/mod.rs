@@ -31,6 +31,7 @@ use crate::progress::Progress;
 use crate::raster::Rect;
 pub(crate) use cells::{Block, Place};
 pub(crate) use forest::Forest;
+pub(crate) use variance::Variance;
 
 /// A block of about this many pixels stays in the second-level cache.
 const BLOCK_PIXELS: usize = 1 << 17;

@@ -107,22 +107,32 @@ impl MergeTree {
             merges: Vec::new(),
         };
         let borders = labels.adjacency();
-        let joins_by_color = || {
-            let mut costs = Variance::new(modes, labels);
-            agglomerate(labels.count(), &borders, &mut costs, progress)
-        };
         if by == MergeBy::Color {
-            let joins = joins_by_color()?;
-            let pairs = joins.iter().map(|join| join.regions);
-            tree.extend(pairs.zip(shares_of_variance(&joins)));
-            return Ok(tree);
+            return Self::by_color(tree.fine, &borders, Variance::new(modes, labels), progress);
         }
         if labels.count() > MOST_MODEL_MERGES {
-            let joins = joins_by_color()?;
+            let mut costs = Variance::new(modes, labels);
+            let joins = agglomerate(labels.count(), &borders, &mut costs, progress)?;
             let early = &joins[..joins.len().saturating_sub(MOST_MODEL_MERGES)];
             tree.extend(early.iter().map(|join| (join.regions, 0.0)));
         }
         tree.extend_by_objects(modes, &borders, progress)?;
+        Ok(tree)
+    }
+
+    pub(crate) fn by_color(
+        fine: Labels,
+        borders: &[Border],
+        mut costs: Variance,
+        progress: &Progress,
+    ) -> Result<Self> {
+        let joins = agglomerate(fine.count(), borders, &mut costs, progress)?;
+        let mut tree = Self {
+            fine,
+            merges: Vec::new(),
+        };
+        let pairs = joins.iter().map(|join| join.regions);
+        tree.extend(pairs.zip(shares_of_variance(&joins)));
         Ok(tree)
     }
 

@@ -4,19 +4,26 @@ use rayon::prelude::*;
 
 use super::Labels;
 use super::agglomerate::Costs;
-use crate::filter::ModeField;
+use crate::filter::{ModeField, Settings};
+use crate::raster::{Colors, round};
 use crate::simd;
 
 /// The cost of joining a region that is mostly wild values, such as an undeclared fill. It joins
 /// last.
 pub(super) const WILD_COST: f32 = f32::MAX;
-/// Rows of about this many values are converted at a time, in parallel. They are added up in order,
-/// so threads change nothing.
+/// Rows of about this many values are converted at a time, in parallel.
 const VALUES_PER_BATCH: usize = 1 << 20;
 /// Keeps every other cost below [`WILD_COST`].
 const MOST_RANGES: f64 = 1e12;
+/// Colours are rounded to this many steps a range. Their sums are then exact, and so the same however
+/// the image was cut.
+const STEPS_PER_RANGE: f64 = 1024.0;
 
-pub(super) struct Variance {
+#[derive(Debug, Clone)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct Variance {
+    /// For each label, all its pixels.
+    areas: Vec<usize>,
     /// For each label, its number of tame pixels and then their sum in each channel, in ranges.
     sums: Vec<f64>,
     stride: usize,
@@ -32,16 +39,33 @@ struct Runs {
 }
 
 impl Variance {
-    pub fn new(modes: &ModeField, labels: &Labels) -> Self {
+    pub(super) fn new(modes: &ModeField, labels: &Labels) -> Self {
+        Self::of_part(
+            modes.colors(),
+            modes.settings(),
+            &modes.tame_limits(),
+            labels,
+        )
+        .finished()
+    }
+
+    /// Of some of an image's pixels. Beyond `limits`, a value is wild.
+    pub fn of_part(
+        colors: &Colors,
+        settings: &Settings,
+        limits: &[[f64; 2]],
+        labels: &Labels,
+    ) -> Self {
         let width = labels.width();
-        let limits = modes.tame_limits();
         let stride = 1 + limits.len();
         let mut areas = vec![0; labels.count() + 1];
         let mut sums = vec![0.0; areas.len() * stride];
         let rows = VALUES_PER_BATCH.div_ceil(width * stride);
         for top in (0..labels.height()).step_by(rows) {
             let batch = (top..labels.height().min(top + rows)).into_par_iter();
-            let of_row = |planes: &mut Vec<f64>, y| Runs::of_row(modes, labels, &limits, y, planes);
+            let of_row = |planes: &mut Vec<f64>, y| {
+                Runs::of_row(colors, settings, labels, limits, y, planes)
+            };
             let batch: Vec<Runs> = batch
                 .map_init(|| vec![0.0; width * limits.len()], of_row)
                 .collect();
@@ -56,19 +80,63 @@ impl Variance {
                 }
             }
         }
-        for (sums, area) in sums.chunks_exact_mut(stride).zip(areas) {
+        Self {
+            areas,
+            sums,
+            stride,
+        }
+    }
+
+    /// From parts, each with the whole image's label for each of its own, 0 included. `None` if they
+    /// differ in their channels.
+    pub fn of_parts<'a>(
+        count: usize,
+        parts: impl Iterator<Item = (&'a Self, &'a [u32])> + Clone,
+    ) -> Option<Self> {
+        let stride = parts.clone().next()?.0.stride;
+        let mut areas = vec![0; count + 1];
+        let mut sums = vec![0.0; areas.len() * stride];
+        for (part, labels) in parts {
+            if part.stride != stride {
+                return None;
+            }
+            for ((&label, area), own) in labels
+                .iter()
+                .zip(&part.areas)
+                .zip(part.sums.chunks_exact(stride))
+            {
+                areas[label as usize] += area;
+                for (sum, value) in sums[label as usize * stride..].iter_mut().zip(own) {
+                    *sum += value;
+                }
+            }
+        }
+        Some(
+            Self {
+                areas,
+                sums,
+                stride,
+            }
+            .finished(),
+        )
+    }
+
+    /// Marks the regions that are mostly wild.
+    fn finished(mut self) -> Self {
+        for (sums, &area) in self.sums.chunks_exact_mut(self.stride).zip(&self.areas) {
             if 2.0 * sums[0] < area as f64 {
                 sums.fill(0.0);
             }
         }
-        Self { sums, stride }
+        self
     }
 }
 
 impl Runs {
     /// `planes` is room for the row's colours.
     fn of_row(
-        modes: &ModeField,
+        colors: &Colors,
+        settings: &Settings,
         labels: &Labels,
         limits: &[[f64; 2]],
         y: usize,
@@ -80,10 +148,14 @@ impl Runs {
             simd::level(),
             #[inline(always)]
             || {
-                modes.colors().read(0, y, planes);
-                for (plane, &[low, high]) in planes.chunks_exact(width).zip(limits) {
-                    for (is_tame, &value) in is_tame.iter_mut().zip(plane) {
-                        *is_tame &= (low <= value) & (value <= high);
+                colors.read(0, y, planes);
+                for (channel, plane) in planes.chunks_exact_mut(width).enumerate() {
+                    let [low, high] = limits[channel];
+                    let range = settings.range_of(channel);
+                    for (is_tame, value) in is_tame.iter_mut().zip(plane) {
+                        *is_tame &= (low <= *value) & (*value <= high);
+                        let ranges = (*value / range).clamp(-MOST_RANGES, MOST_RANGES);
+                        *value = round(ranges * STEPS_PER_RANGE) / STEPS_PER_RANGE;
                     }
                 }
             },
@@ -94,14 +166,12 @@ impl Runs {
             let area = is_tame.iter().filter(|&&is_tame| is_tame).count() as f64;
             runs.labels.push((label, run.len()));
             runs.sums.push(area);
-            for (channel, plane) in planes.chunks_exact(width).enumerate() {
+            for plane in planes.chunks_exact(width) {
                 let values = plane[run.clone()].iter().zip(is_tame);
                 let sum: f64 = values
                     .map(|(&value, &is_tame)| if is_tame { value } else { 0.0 })
                     .sum();
-                let most = MOST_RANGES * area;
-                runs.sums
-                    .push((sum / modes.settings().range_of(channel)).clamp(-most, most));
+                runs.sums.push(sum);
             }
         }
         runs

@@ -46,8 +46,10 @@ fn undeclared_fill(image: &Raster, modes: &Modes) -> Option<String> {
 }
 
 fn no_photo(image: &Raster, modes: &Modes, args: &Args) -> Option<String> {
-    let was_left_open =
-        args.space.0.is_none() && args.bands.is_empty() && args.preset != Some(Preset::Denoise);
+    let was_left_open = args.space.0.is_none()
+        && args.bands.is_empty()
+        && args.preset != Some(Preset::Denoise)
+        && !args.stack;
     (was_left_open && image.bands() == 3 && modes.settings().space() == Space::Raw).then(|| {
         "the three bands are taken as raw data, which merges by color and not by objects; for a photo add \
          --white with the value of white, and else --space raw"

@@ -7,11 +7,11 @@ use std::sync::OnceLock;
 use clap::{ArgGroup, Parser};
 use modeseek::{Device, Kernel, MergeBy, Palette, Preset, Search, Space};
 
-use crate::values::{Auto, List, Point, Typed};
+use crate::values::{Auto, List, Pages, Point, Span, Typed};
 
 const AFTER_HELP: &str = "\
-The extension picks the format. In a path, {name} stands for the input's name and {cut} for one value of \
---regions or --merge. A folder, as in -o out/, gets one file per input.
+The extension picks the format. In a path, {name} stands for the input's name, {cut} for one value of \
+--regions or --merge, and {page} for a page's number. A folder, as in -o out/, gets one file per input.
 
 Examples:
   segment photo.jpg -o painted.png
@@ -55,10 +55,10 @@ pub struct Args {
     /// The input with region borders drawn on it (an image)
     #[arg(long, value_name = "PATH", group = "outputs", help_heading = "Outputs")]
     pub outlines: Option<PathBuf>,
-    /// One row of measurements per region (.csv or .json)
+    /// One row of measurements per region (.csv or .json). Without {name}, a batch gets one table
     #[arg(long, value_name = "PATH", group = "outputs", help_heading = "Outputs")]
     pub stats: Option<PathBuf>,
-    /// One shape per region (.svg, .geojson, or .json for COCO)
+    /// One shape per region (.svg, .geojson, .gpkg, or .json for COCO)
     #[arg(long, value_name = "PATH", group = "outputs", help_heading = "Outputs")]
     pub polygons: Option<PathBuf>,
     /// A paint-by-numbers sheet with its legend (.svg). Needs --colors, --palette or --preset poster
@@ -193,7 +193,7 @@ pub struct Args {
     /// floats from 0 to 255, or 4095 for 12 bits [default: the type's own, and 1 for floats]
     #[arg(long, value_name = "V", help_heading = "Input")]
     pub white: Option<f64>,
-    /// The bands that count, from 1. The others are not smoothed, but are painted and measured.
+    /// The bands that count, from 1, such as 1-3,7. The others are not smoothed, but are painted and measured.
     /// Naming the alpha channel makes it a band [default: all]
     #[arg(
         long,
@@ -201,10 +201,16 @@ pub struct Args {
         value_delimiter = ',',
         help_heading = "Input"
     )]
-    pub bands: Vec<usize>,
-    /// The page, slice or frame to read, from 1 [default: 1]
-    #[arg(long, value_name = "N", help_heading = "Input")]
-    pub page: Option<NonZero<usize>>,
+    pub bands: Vec<Span>,
+    /// The page, slice or frame to read, from 1. With all or a range, each is segmented alone [default: 1]
+    #[arg(long, value_name = "N|A-B|all", help_heading = "Input")]
+    pub page: Option<Pages>,
+    /// The inputs are the bands of one image
+    #[arg(long, help_heading = "Input")]
+    pub stack: bool,
+    /// Also measure this image of the same size, such as a height model. May repeat, and hold {name}
+    #[arg(long, value_name = "PATH", help_heading = "Input")]
+    pub measure: Vec<PathBuf>,
     /// Leave out the pixels that are 0 in this image. The path may hold {name}
     #[arg(long, value_name = "PATH", help_heading = "Input")]
     pub mask: Option<PathBuf>,

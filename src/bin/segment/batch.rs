@@ -14,9 +14,9 @@ use rayon::ThreadPool;
 use crate::args::Args;
 use crate::events::{Ending, Event, Listener, Warning, describe};
 use crate::job::Work;
+use crate::jobs::Job;
 use crate::ledger::Ledger;
 use crate::outcome::{Outcome, Stages};
-use crate::plan::Job;
 use crate::report;
 
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
@@ -164,7 +164,7 @@ impl Batch<'_> {
         }
         let progress = Progress::new();
         lock(&self.in_flight).insert(index, progress.clone());
-        let ending = match self.process(job, &self.options.clone().progress(progress)) {
+        let ending = match self.process(job, index, &self.options.clone().progress(progress)) {
             Ok(outcome) => Ending::Done {
                 summary: outcome.summary(self.args),
                 report_line: report::success_line(&job.input, self.args, &outcome),
@@ -175,13 +175,21 @@ impl Batch<'_> {
         (self.listener)(Event::Finished(index, ending));
     }
 
-    fn process(&self, job: &Job, options: &Options) -> Result<Outcome> {
-        let work = Work::new(job, self.args, self.listener);
+    fn process(&self, job: &Job, index: usize, options: &Options) -> Result<Outcome> {
+        let work = Work::new(job, index, self.args, self.listener)?;
+        if let Some(pages) = self.args.pages() {
+            // Their size is not known yet, so they go alone.
+            return self.gate.pass(SAMPLES_IN_FLIGHT, || {
+                self.guarded(job, || work.each_page(pages, options))
+            });
+        }
         let mut seconds = Stages::default();
-        let image = self.guarded(job, || work.read(&mut seconds))?;
+        let page = self.guarded(job, || work.read(&mut seconds))?;
+        let image = &page.image;
         let samples = image.width() * image.height() * image.bands().max(LEAST_BANDS_COUNTED);
         let finish = || {
-            let outcome = work.finish(&image, options, seconds);
+            let options = seconds.time("filter", || self.args.options_for(image, options.clone()));
+            let outcome = options.and_then(|options| work.finish(&page, &options, None, seconds));
             outcome.with_context(|| job.input.display().to_string())
         };
         self.gate.pass(samples, || self.guarded(job, finish))

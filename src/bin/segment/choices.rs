@@ -1,16 +1,18 @@
 //! What the flags mean together, checked and in the library's terms.
 
 use std::num::NonZero;
+use std::ops::RangeInclusive;
 use std::path::Path;
 
 use anyhow::{Result, anyhow, ensure};
 use modeseek::{Device, Options, Palette, Preset, Raster, Regions, Search, Superpixels};
 
 use crate::args::Args;
-use crate::values::{Auto, Cut, List, Typed};
+use crate::values::{Auto, Cut, List, Pages, Typed};
 
 /// How far curves stray, in pixels, unless a flag or the preset says.
 const CURVE_TOLERANCE: f64 = 1.0;
+const MOST_BANDS: usize = 256;
 
 impl Args {
     /// Checks all that needs no picture.
@@ -22,6 +24,15 @@ impl Args {
         ensure!(
             self.device != Device::Gpu || self.search == Search::Window,
             "--device gpu needs --search window"
+        );
+        let named_bands: usize = self.bands.iter().map(|span| span.0.clone().count()).sum();
+        ensure!(
+            named_bands <= MOST_BANDS,
+            "--bands names {named_bands} bands, and {MOST_BANDS} can count"
+        );
+        ensure!(
+            !self.stack || self.pages().is_none(),
+            "--stack takes one page of each file; give --page one number"
         );
         let options = self.apply_flags(Options::new())?;
         ensure!(
@@ -84,7 +95,7 @@ impl Args {
             options = options.space(space);
         }
         if !self.bands.is_empty() {
-            options = options.bands(&self.bands)?;
+            options = options.bands(&self.bands())?;
         }
         if let Some(kernel) = self.kernel {
             options = options.kernel(kernel);
@@ -103,6 +114,27 @@ impl Args {
         let of_count =
             |count: NonZero<usize>| Superpixels::new(count.get())?.compactness(self.compactness());
         self.superpixels.map(of_count).transpose()
+    }
+
+    /// Empty if all count.
+    pub fn bands(&self) -> Vec<usize> {
+        self.bands.iter().flat_map(|span| span.0.clone()).collect()
+    }
+
+    /// `None` unless several were asked for.
+    pub fn pages(&self) -> Option<RangeInclusive<usize>> {
+        match &self.page {
+            Some(Pages::Several(range)) => Some(range.clone()),
+            _ => None,
+        }
+    }
+
+    /// `None` unless just one was asked for.
+    pub fn one_page(&self) -> Option<NonZero<usize>> {
+        match self.page {
+            Some(Pages::One(page)) => Some(page),
+            _ => None,
+        }
     }
 
     pub fn compactness(&self) -> f64 {
@@ -171,10 +203,13 @@ impl Args {
         Ok(Some(palette))
     }
 
-    /// Gives `regions` the bands to show and the inks.
-    pub fn styled(&self, mut regions: Regions) -> Result<Regions> {
+    /// Gives `regions` the bands to show and the inks, which are those of `model` if there is one.
+    pub fn styled(&self, mut regions: Regions, model: Option<&Regions>) -> Result<Regions> {
         if !self.bands.is_empty() {
-            regions = regions.with_display_bands(&self.bands)?;
+            regions = regions.with_display_bands(&self.bands())?;
+        }
+        if let Some(model) = model {
+            return Ok(regions.with_inks_of(model)?);
         }
         if let Some(colors) = self.colors() {
             regions = regions.with_colors(colors)?;

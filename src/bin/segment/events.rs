@@ -10,6 +10,8 @@ pub enum Event {
     /// The sum of the fractions done of all jobs in flight.
     Progress(f64),
     Warning(Warning),
+    /// A job, one of its targets, and some rows for that table.
+    Rows(usize, usize, String),
     Finished(usize, Ending),
     /// No job can be done.
     Fatal(String),

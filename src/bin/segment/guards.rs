@@ -1,15 +1,18 @@
 //! The checks that keep a run from destroying a file. They come before any work.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
+use bstr::ByteSlice;
 use file_id::{FileId, get_file_id};
 use modeseek::io::{is_own_output, side_files};
 
 use crate::inputs::{self, is_pipe, resolve};
-use crate::plan::{Job, Plan};
+use crate::jobs::{Delivery, Job};
+use crate::plan::Plan;
 use crate::report;
+use crate::template::{PAGE_MARK, with_page};
 
 /// The same for all names of one file, hard links included.
 #[derive(PartialEq, Eq, Hash)]
@@ -30,18 +33,22 @@ impl Identity {
 pub fn check_collisions(jobs: &[Job], report: Option<&Path>) -> Result<()> {
     let mut outputs: Vec<(&Path, &Path)> = Vec::new();
     for job in jobs {
-        outputs.extend(
-            job.targets
-                .iter()
-                .map(|target| (&*job.input, &*target.path)),
-        );
+        // A shared table counts once.
+        let is_first = std::ptr::eq(job, &jobs[0]);
+        let own = job
+            .targets
+            .iter()
+            .filter(|target| is_first || target.delivery != Delivery::SharedTable);
+        outputs.extend(own.map(|target| (&*job.input, &*target.path)));
     }
     outputs.extend(report.map(|report| (Path::new("the report"), report)));
 
+    check_pages(jobs)?;
     let read = files_read(jobs, report);
     let mut written = HashMap::new();
     for (source, path) in outputs {
-        let shown = path.display();
+        let shown = with_page(path, "{page}");
+        let shown = shown.display();
         if !is_pipe(path)
             && let Some(role) = read.get(&Identity::of(path))
         {
@@ -70,6 +77,41 @@ pub fn check_collisions(jobs: &[Job], report: Option<&Path>) -> Result<()> {
             "{} is not a report, and --report would replace it; give the report a name of its own",
             report.display()
         );
+    }
+    Ok(())
+}
+
+/// No file that is read may have the name of a page's output, whatever the page.
+fn check_pages(jobs: &[Job]) -> Result<()> {
+    let bytes = |path: &Path| resolve(path).into_os_string().into_encoded_bytes();
+    let targets = jobs.iter().flat_map(|job| &job.targets);
+    let mut targets = targets
+        .filter(|target| target.delivery == Delivery::FilePerPage)
+        .peekable();
+    if targets.peek().is_none() {
+        return Ok(());
+    }
+    let read: BTreeMap<Vec<u8>, &Path> = jobs
+        .iter()
+        .flat_map(Job::sources)
+        .map(|path| (bytes(path), path))
+        .collect();
+    for target in targets {
+        let pattern = bytes(&target.path);
+        let start = &pattern[..pattern.find(PAGE_MARK).unwrap_or(0)];
+        // The character after the digits is a colon.
+        for (name, source) in read.range([start, b"1"].concat()..[start, b":"].concat()) {
+            let digits = name[start.len()..]
+                .iter()
+                .take_while(|byte| byte.is_ascii_digit())
+                .count();
+            let mut pages = (1..=digits).map(|len| &name[start.len()..][..len]);
+            ensure!(
+                pages.all(|page| pattern.replace(PAGE_MARK, page) != *name),
+                "{} is an input, and a page could overwrite it; choose another path",
+                source.display()
+            );
+        }
     }
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! Finding the input files.
 
+use std::io::BufRead;
 use std::path::{Path, PathBuf};
 
 use walkdir::{DirEntry, WalkDir};
@@ -14,6 +15,20 @@ pub struct Input {
 
 pub fn is_pipe(path: &Path) -> bool {
     path.as_os_str() == "-"
+}
+
+/// Standard input by its first byte, which is left unread, and a file by its extension.
+pub fn is_pnm(path: &Path) -> bool {
+    if is_pipe(path) {
+        return std::io::stdin()
+            .lock()
+            .fill_buf()
+            .is_ok_and(|start| start.starts_with(b"P"));
+    }
+    let extension = path.extension().unwrap_or_default();
+    ["ppm", "pgm", "pnm"]
+        .iter()
+        .any(|name| extension.eq_ignore_ascii_case(name))
 }
 
 /// One spelling for each file, whether it exists yet or not.

@@ -1,66 +1,99 @@
 //! The work on one input.
 
 use std::cmp::Ordering;
+use std::collections::HashSet;
 use std::path::Path;
+use std::sync::Mutex;
 
 use anyhow::{Context, Result};
-use modeseek::{Labels, MergeTree, Modes, Options, Raster};
+use modeseek::io::Output;
+use modeseek::{Labels, MergeTree, Modes, Options, Raster, Regions};
 
+use crate::advice;
 use crate::args::Args;
 use crate::events::{Event, Listener, Warning};
-use crate::inputs::is_pipe;
+use crate::inputs::{is_pipe, is_pnm};
+use crate::jobs::{Job, Product, Target};
+use crate::loading::{Loader, Page};
 use crate::outcome::{Outcome, Stages};
-use crate::plan::{Job, Product, Target};
 use crate::values::Cut;
-use crate::{advice, loading, writing};
+use crate::writing::{self, Level};
 
 pub struct Work<'a> {
     pub job: &'a Job,
+    /// The job's place in the batch, by which events name it.
+    pub index: usize,
     pub args: &'a Args,
-    listener: Listener<'a>,
+    pub listener: Listener<'a>,
+    /// For each target, its output if that stays open from page to page.
+    pub stacks: Vec<Option<Output>>,
+    /// Frames that come as PNM go out as that, and not as PNG.
+    pub pipes_pnm: bool,
+    /// No page repeats a warning.
+    warned: Mutex<HashSet<(String, String)>>,
 }
 
 impl<'a> Work<'a> {
-    pub fn new(job: &'a Job, args: &'a Args, listener: Listener<'a>) -> Self {
-        Self {
+    pub fn new(job: &'a Job, index: usize, args: &'a Args, listener: Listener<'a>) -> Result<Self> {
+        Ok(Self {
             job,
+            index,
             args,
             listener,
-        }
+            stacks: writing::stacks(job)?,
+            pipes_pnm: args.pages().is_some() && is_pnm(&job.input),
+            warned: Mutex::default(),
+        })
     }
 
-    fn warn(&self, input: &Path, text: String) {
+    pub fn warn(&self, input: &Path, text: String) {
         let subject = if is_pipe(input) {
             "standard input".into()
         } else {
             input.display().to_string()
         };
-        (self.listener)(Event::Warning(Warning {
+        self.send_warning(Warning {
             subject,
             text,
             is_general: false,
-        }));
+        });
     }
 
     /// A loss is reported for the first output that has it.
-    pub fn warn_of_loss(&self, output: &Path, text: String) {
-        let subject = output.display().to_string();
-        (self.listener)(Event::Warning(Warning {
+    pub fn warn_of_loss(&self, subject: String, text: String) {
+        self.send_warning(Warning {
             subject,
             text,
             is_general: true,
-        }));
+        });
     }
 
-    /// Reads the input and its mask, and checks that the outputs can hold it.
-    pub fn read(&self, seconds: &mut Stages) -> Result<Raster> {
-        let name = self.job.input.display();
+    fn send_warning(&self, warning: Warning) {
+        let key = (warning.subject.clone(), warning.text.clone());
+        if self
+            .warned
+            .lock()
+            .is_ok_and(|mut warned| warned.insert(key))
+        {
+            (self.listener)(Event::Warning(warning));
+        }
+    }
+
+    /// Reads the input's one page, and checks it.
+    pub fn read(&self, seconds: &mut Stages) -> Result<Page> {
         let warn = |path: &Path, text| self.warn(path, text);
-        let image = seconds.time("read", || loading::load(self.job, self.args, warn))?;
-        writing::check_points(self.args, &image)
-            .and_then(|()| self.warn_of_losses(&image))
-            .with_context(|| name.to_string())?;
-        Ok(image)
+        let page = seconds.time("read", || {
+            Loader::new(self.job, self.args, &warn).load(self.args.one_page())
+        })?;
+        self.check(&page.image)
+            .with_context(|| self.job.input.display().to_string())?;
+        Ok(page)
+    }
+
+    /// That the points lie in the image, and that the outputs can hold it.
+    pub fn check(&self, image: &Raster) -> Result<()> {
+        writing::check_points(self.args, image)?;
+        self.warn_of_losses(image)
     }
 
     fn targets(&self, wanted: impl Fn(&Target) -> bool) -> Vec<&Target> {
@@ -71,26 +104,26 @@ impl<'a> Work<'a> {
             .collect()
     }
 
-    /// Does only the work that the outputs need, and writes them.
+    /// Does only the work that the outputs need, and writes them. `options` are those for this picture, and
+    /// `inks` are another page's.
     pub fn finish(
         &self,
-        image: &Raster,
+        page: &Page,
         options: &Options,
+        inks: Option<&Regions>,
         mut seconds: Stages,
     ) -> Result<Outcome> {
+        let image = &page.image;
         let cuts = self.args.cuts();
-        let modes = seconds.time("filter", || -> Result<Modes> {
-            Ok(modeseek::filter(
-                image,
-                &self.args.options_for(image, options.clone())?,
-            )?)
-        })?;
+        let modes = seconds.time("filter", || modeseek::filter(image, options))?;
         for warning in advice::on_filtering(image, &modes, self.args) {
             self.warn(&self.job.input, warning);
         }
         let smoothed = self.targets(|target| target.product == Product::Smoothed);
         for target in &smoothed {
-            seconds.time("write", || self.write_image(target, &modes.smoothed()))?;
+            seconds.time("write", || {
+                self.write_image(target, page, &modes.smoothed())
+            })?;
         }
         let needs_regions = smoothed.is_empty() || smoothed.len() < self.job.targets.len();
         let fine = needs_regions
@@ -114,26 +147,47 @@ impl<'a> Work<'a> {
 
         let of_cut =
             |cut| self.targets(|target| target.product.is_of_regions() && target.cut == cut);
-        let mut counts = Vec::new();
+        let mut counts: Vec<_> = cuts.iter().map(|cut| (cut.text.clone(), 0)).collect();
         if let Some(tree) = &tree {
             for target in cutouts {
-                seconds.time("write", || self.write_cutout(target, image, tree))?;
+                seconds.time("write", || self.write_cutout(target, page, tree))?;
             }
-            for (index, cut) in cuts.iter().enumerate() {
-                let labels = seconds.time("merge", || self.cut(tree, cut.value))?;
-                counts.push((cut.text.clone(), labels.count()));
+            // From the coarsest on, so that each cut is at hand as the parents of the next.
+            let mut order: Vec<usize> = (0..cuts.len()).collect();
+            order.sort_by(|&a, &b| {
+                cuts[a]
+                    .value
+                    .fineness()
+                    .total_cmp(&cuts[b].value.fineness())
+            });
+            let mut coarser = None;
+            for index in order {
+                let labels = seconds.time("merge", || self.cut(tree, cuts[index].value))?;
+                counts[index].1 = labels.count();
+                let level = Level {
+                    labels,
+                    parents: coarser.take(),
+                };
                 seconds.time("write", || {
-                    self.write_regions(&of_cut(index), image, &labels)
+                    self.write_regions(&of_cut(index), page, &level, inks)
                 })?;
+                coarser = Some(level.labels);
             }
         }
         if let Some(fine) = fine.as_ref().filter(|_| cuts.is_empty()) {
-            seconds.time("write", || self.write_regions(&of_cut(0), image, fine))?;
+            let level = Level {
+                labels: fine.clone(),
+                parents: None,
+            };
+            seconds.time("write", || {
+                self.write_regions(&of_cut(0), page, &level, inks)
+            })?;
         }
         Ok(Outcome {
             size: [image.width(), image.height()],
             curves: self.args.curves(image),
             settings,
+            pages: 1,
             steps,
             device_use,
             fine_regions: fine.map(|labels| labels.count()),
@@ -143,7 +197,7 @@ impl<'a> Work<'a> {
         })
     }
 
-    fn fine_regions(&self, modes: &Modes) -> Result<Labels> {
+    pub fn fine_regions(&self, modes: &Modes) -> Result<Labels> {
         let Some((superpixels, wanted)) = self.args.superpixels()?.zip(self.args.superpixels)
         else {
             return Ok(modes.labels()?);

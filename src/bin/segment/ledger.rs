@@ -3,13 +3,15 @@
 use anyhow::{Result, bail};
 
 use crate::console::Console;
-use crate::events::{Ending, Event};
-use crate::plan::Job;
+use crate::events::{Ending, Event, describe};
+use crate::jobs::{Delivery, Job};
 use crate::report::Report;
+use crate::tables::Tables;
 
 pub struct Ledger<'a> {
     console: &'a Console,
     report: Report,
+    tables: Tables,
     pub done: usize,
     pub skipped: usize,
     pub failed: usize,
@@ -20,6 +22,7 @@ impl<'a> Ledger<'a> {
         Self {
             console,
             report,
+            tables: Tables::default(),
             done: 0,
             skipped: 0,
             failed: 0,
@@ -29,7 +32,8 @@ impl<'a> Ledger<'a> {
     /// Takes an event of the batch of `jobs`. Fails if the batch cannot go on.
     pub fn record(&mut self, event: Event, jobs: &[&Job]) -> Result<()> {
         match event {
-            Event::Started(_) => {}
+            Event::Started(index) => self.tables.forget(jobs[index]),
+            Event::Rows(index, target, rows) => self.tables.add(jobs[index], target, &rows)?,
             Event::Progress(in_flight) => {
                 let finished = self.done + self.skipped + self.failed;
                 self.console.advance(finished as f64 + in_flight);
@@ -41,7 +45,19 @@ impl<'a> Ledger<'a> {
         Ok(())
     }
 
-    pub fn finish(&mut self, job: &Job, ending: Ending) -> Result<()> {
+    /// Once all `jobs` have ended.
+    pub fn write_shared_tables(&self, jobs: &[Job]) -> Result<()> {
+        self.tables.write(jobs, Delivery::SharedTable)
+    }
+
+    pub fn finish(&mut self, job: &Job, mut ending: Ending) -> Result<()> {
+        if matches!(ending, Ending::Done { .. })
+            && let Err(error) = self
+                .tables
+                .write(std::slice::from_ref(job), Delivery::Table)
+        {
+            ending = Ending::Failed(describe(&error));
+        }
         match &ending {
             Ending::Done { summary, .. } => {
                 self.console
@@ -51,6 +67,7 @@ impl<'a> Ledger<'a> {
             Ending::Skipped => self.skipped += 1,
             Ending::Failed(error) => {
                 self.console.error(error);
+                self.tables.forget(job);
                 self.failed += 1;
             }
         }

@@ -9,11 +9,14 @@ mod events;
 mod guards;
 mod inputs;
 mod job;
+mod jobs;
 mod ledger;
 mod loading;
 mod outcome;
+mod pages;
 mod plan;
 mod report;
+mod tables;
 mod template;
 mod values;
 mod worker;
@@ -90,6 +93,7 @@ fn run(args: &Args, options: &Options, plan: &Plan, console: &Console) -> Result
     }
     let mut ledger = Ledger::new(console, Report::open(args.report.as_deref())?);
     worker::run(jobs, args, options, &mut ledger)?;
+    ledger.write_shared_tables(jobs)?;
     let Ledger {
         done,
         skipped,

@@ -13,6 +13,8 @@ pub struct Outcome {
     /// How far curves may stray, if there are any.
     pub curves: Option<f64>,
     pub settings: Settings,
+    /// The counts below are sums over these.
+    pub pages: usize,
     pub steps: u64,
     pub device_use: DeviceUse,
     /// `None` when no output needed regions.
@@ -32,11 +34,15 @@ impl Stages {
         let start = Instant::now();
         let result = work();
         let seconds = start.elapsed().as_secs_f64();
+        self.add(stage, seconds);
+        result
+    }
+
+    pub fn add(&mut self, stage: &'static str, seconds: f64) {
         match self.0.iter_mut().find(|(name, _)| *name == stage) {
             Some((_, total)) => *total += seconds,
             None => self.0.push((stage, seconds)),
         }
-        result
     }
 }
 
@@ -50,6 +56,21 @@ fn number(value: f64) -> String {
 }
 
 impl Outcome {
+    pub fn add_page(&mut self, page: Self) {
+        self.pages += page.pages;
+        self.steps += page.steps;
+        self.fine_regions = self
+            .fine_regions
+            .zip(page.fine_regions)
+            .map(|(all, own)| all + own);
+        for ((_, all), (_, own)) in self.cuts.iter_mut().zip(page.cuts) {
+            *all += own;
+        }
+        for (stage, seconds) in page.seconds.0 {
+            self.seconds.add(stage, seconds);
+        }
+    }
+
     pub fn summary(&self, args: &Args) -> String {
         let mut text = String::new();
         self.write_summary(args, &mut text).ok();
@@ -89,6 +110,14 @@ impl Outcome {
             .iter()
             .map(|(_, count)| count.to_string())
             .collect();
+        if args.pages().is_some() {
+            write!(
+                f,
+                "{} page{}, ",
+                self.pages,
+                if self.pages == 1 { "" } else { "s" }
+            )?;
+        }
         match self.fine_regions {
             None => write!(f, "smoothed")?,
             Some(fine) if !counts.is_empty() => {

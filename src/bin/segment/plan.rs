@@ -1,118 +1,17 @@
 //! Which files are read and written, checked before any work.
 
 use std::collections::HashSet;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use modeseek::io::{Content, Output, is_jpeg2000, is_tiff};
-use serde::{Deserialize, Serialize};
 
 use crate::args::Args;
 use crate::guards;
 use crate::inputs::{self, Input, is_pipe, resolve};
-use crate::template::Template;
-
-/// What an output holds.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub enum Product {
-    Painted,
-    Smoothed,
-    Labels,
-    Outlines,
-    Stats,
-    Polygons,
-    Sheet,
-    Cutout,
-}
-
-impl Product {
-    /// Whether there is one for each cut.
-    pub fn is_of_regions(self) -> bool {
-        !matches!(self, Self::Smoothed | Self::Cutout)
-    }
-
-    fn content(self) -> Content {
-        match self {
-            Self::Painted | Self::Smoothed | Self::Cutout => Content::Image,
-            Self::Sheet => Content::Sheet,
-            Self::Outlines => Content::Outlines,
-            Self::Labels => Content::Labels,
-            Self::Stats => Content::Stats,
-            Self::Polygons => Content::Polygons,
-        }
-    }
-
-    /// The format when only a folder is given. The input may be in a format for measurements.
-    fn extension(self, is_measured: bool) -> &'static str {
-        match (self, is_measured) {
-            (Self::Stats, _) => "csv",
-            (Self::Polygons, true) => "geojson",
-            (Self::Polygons, false) | (Self::Sheet, _) => "svg",
-            (_, true) => "tif",
-            (_, false) => "png",
-        }
-    }
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct Target {
-    pub product: Product,
-    /// The index of its cut, or 0 if there are none.
-    pub cut: usize,
-    /// `-` for standard output.
-    #[serde(with = "any_path")]
-    pub path: PathBuf,
-}
-
-/// One input and its outputs.
-#[derive(Serialize, Deserialize)]
-pub struct Job {
-    #[serde(with = "any_path")]
-    pub input: PathBuf,
-    mask: Option<OsString>,
-    palette: Option<OsString>,
-    pub targets: Vec<Target>,
-}
-
-/// serde refuses a path that is not Unicode, and takes any `OsString`.
-mod any_path {
-    use super::*;
-
-    pub fn serialize<S: serde::Serializer>(path: &Path, out: S) -> Result<S::Ok, S::Error> {
-        path.as_os_str().serialize(out)
-    }
-
-    pub fn deserialize<'a, D: serde::Deserializer<'a>>(source: D) -> Result<PathBuf, D::Error> {
-        OsString::deserialize(source).map(PathBuf::from)
-    }
-}
-
-impl Target {
-    /// `None` for standard output.
-    pub fn output(&self) -> Result<Option<Output>> {
-        let output =
-            (!is_pipe(&self.path)).then(|| Output::new(&self.path, self.product.content()));
-        Ok(output.transpose()?)
-    }
-}
-
-impl Job {
-    pub fn mask(&self) -> Option<&Path> {
-        self.mask.as_deref().map(Path::new)
-    }
-
-    /// Every file that it reads.
-    pub fn sources(&self) -> impl Iterator<Item = &Path> {
-        let others = self.mask.iter().chain(&self.palette).map(Path::new);
-        std::iter::once(&*self.input).chain(others)
-    }
-
-    pub fn is_done(&self) -> bool {
-        let exists = |target: &Target| !is_pipe(&target.path) && target.path.is_file();
-        !self.targets.is_empty() && self.targets.iter().all(exists)
-    }
-}
+use crate::jobs::{Delivery, Job, Product, Target};
+use crate::template::{PAGE_MARK, Template};
 
 pub struct Plan {
     pub jobs: Vec<Job>,
@@ -179,20 +78,53 @@ impl Request {
         })
     }
 
-    fn targets(&self, input: &Input) -> Result<Vec<Target>> {
+    /// `is_batch` says that there may be other inputs.
+    fn targets(&self, input: &Input, args: &Args, is_batch: bool) -> Result<Vec<Target>> {
+        let only_page = args.one_page().map_or(1, usize::from).to_string();
+        let has_pages = args.pages().is_some();
+        let is_table = self.product == Product::Stats;
         let target = |(cut, text): (usize, &String)| {
-            let mut path = self.template.fill(&input.name, text).into_os_string();
+            let page = if has_pages { PAGE_MARK } else { &only_page };
+            let mut path = self.template.fill(&input.name, text, page).into_os_string();
+            let mut names_page = has_pages && self.template.holds("{page}");
             if self.is_folder {
-                let is_measured = is_tiff(&input.path) || is_jpeg2000(&input.path);
-                path.push(format!(".{}", self.product.extension(is_measured)));
+                let extension = self
+                    .product
+                    .extension(is_tiff(&input.path) || is_jpeg2000(&input.path));
+                if has_pages && !names_page && !is_table && extension != "tif" {
+                    path.push(format!("-{PAGE_MARK}"));
+                    names_page = true;
+                }
+                path.push(format!(".{extension}"));
             }
-            let target = Target {
+            let path = PathBuf::from(path);
+            let delivery = if is_pipe(&path) {
+                Delivery::Pipe
+            } else if names_page {
+                Delivery::FilePerPage
+            } else if is_table && is_batch && !self.template.holds("{name}") {
+                Delivery::SharedTable
+            } else if !has_pages {
+                Delivery::File
+            } else if is_table {
+                Delivery::Table
+            } else {
+                Delivery::Stack
+            };
+            if delivery != Delivery::Pipe {
+                let output = Output::new(&path, self.product.content())?;
+                ensure!(
+                    delivery != Delivery::Stack || output.in_pages().is_ok(),
+                    "{}: there are several pages, so put {{page}} in the path, or write a picture as .tif",
+                    path.display()
+                );
+            }
+            Ok(Target {
+                delivery,
                 product: self.product,
                 cut,
-                path: path.into(),
-            };
-            target.output()?;
-            Ok(target)
+                path,
+            })
         };
         self.cuts.iter().enumerate().map(target).collect()
     }
@@ -259,36 +191,62 @@ impl Plan {
 }
 
 fn jobs(mut inputs: Vec<Input>, requests: &[Request], args: &Args) -> Result<Vec<Job>> {
-    let mask = args.mask.as_deref().map(Template::new);
     ensure!(
         inputs.iter().filter(|input| is_pipe(&input.path)).count() <= 1,
         "standard input can be read only once"
     );
-
-    let mask_of = |input: &Input| mask.as_ref().map(|mask| mask.fill(&input.name, "{cut}"));
-    let masks: HashSet<PathBuf> = inputs
-        .iter()
-        .filter_map(mask_of)
-        .chain(args.palette_file().map(Path::to_owned))
-        .map(|mask| resolve(&mask))
-        .collect();
-    // A mask or a palette that lies among the images is not an input.
+    let for_input =
+        |path: &Path, input: &Input| Template::new(path).fill(&input.name, "{cut}", "{page}");
+    let mut companions: HashSet<PathBuf> = args.palette_file().map(resolve).into_iter().collect();
+    for path in args.mask.iter().chain(&args.measure) {
+        companions.extend(inputs.iter().map(|input| resolve(&for_input(path, input))));
+    }
+    // A mask, a palette or an image to measure that lies among the images is not an input.
     inputs.retain(|input| {
-        !input.was_found || masks.is_empty() || !masks.contains(&resolve(&input.path))
+        !input.was_found || companions.is_empty() || !companions.contains(&resolve(&input.path))
     });
 
+    let mut further_bands = Vec::new();
+    if args.stack && inputs.len() > 1 {
+        ensure!(
+            !inputs.iter().any(|input| is_pipe(&input.path)),
+            "--stack takes files, and not standard input"
+        );
+        further_bands.extend(inputs.drain(1..).map(|input| input.path.into_os_string()));
+    }
+    let is_batch = !args.stack && (inputs.len() > 1 || inputs.iter().any(|input| input.was_found));
+
     let mut jobs = Vec::new();
-    for input in inputs {
+    for input in &inputs {
         let mut targets = Vec::new();
         for request in requests {
-            targets.extend(request.targets(&input)?);
+            targets.extend(request.targets(input, args, is_batch)?);
         }
+        let measured = |path: &PathBuf| (column_prefix(path), for_input(path, input).into());
         jobs.push(Job {
-            mask: mask_of(&input).map(PathBuf::into_os_string),
+            number: jobs.len(),
+            input: input.path.clone(),
+            further_bands: further_bands.clone(),
+            mask: args.mask.as_ref().map(|path| for_input(path, input).into()),
+            measured: args.measure.iter().map(measured).collect(),
             palette: args.palette_file().map(OsString::from),
             targets,
-            input: input.path,
         });
     }
     Ok(jobs)
+}
+
+/// The same for all inputs: the file's name without `{name}`, or else its folder's.
+fn column_prefix(path: &Path) -> String {
+    let plain = |name: &OsStr| {
+        name.to_string_lossy()
+            .replace("{name}", "")
+            .trim_matches(['_', '-', '.', ' '])
+            .to_owned()
+    };
+    let names = [path.file_stem(), path.parent().and_then(Path::file_name)];
+    let mut names = names.into_iter().flatten().map(plain);
+    names
+        .find(|name| !name.is_empty())
+        .unwrap_or_else(|| "measured".into())
 }

@@ -89,7 +89,7 @@ pub fn success_line(input: &Path, args: &Args, outcome: &Outcome) -> Value {
             "max_steps": outcome.settings.max_steps(),
             "fast": outcome.settings.is_fast(),
             "device": args.device.to_string(),
-            "bands": (!args.bands.is_empty()).then_some(&args.bands),
+            "bands": (!args.bands.is_empty()).then(|| args.bands()),
             "white": args.white,
             "merge_by": outcome.merge_by.map(|rule| rule.to_string()),
             "superpixels": args.superpixels,
@@ -101,6 +101,7 @@ pub fn success_line(input: &Path, args: &Args, outcome: &Outcome) -> Value {
         "regions": regions_of_first_cut.or(outcome.fine_regions),
         "fine_regions": outcome.fine_regions,
         "cuts": cuts,
+        "pages": outcome.pages,
         "steps": outcome.steps,
         "device": {
             "adapter": adapter.map(Adapter::name),

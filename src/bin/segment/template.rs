@@ -1,8 +1,11 @@
-//! Paths that hold `{name}` and `{cut}`.
+//! Paths that hold `{name}`, `{cut}` and `{page}`.
 
 use std::path::{Path, PathBuf};
 
 use bstr::{ByteSlice, ByteVec};
+
+/// Stands for the page in a path that is filled but for that. No file name can hold it.
+pub const PAGE_MARK: &str = "\0";
 
 #[derive(Clone)]
 pub struct Template(Vec<u8>);
@@ -13,11 +16,11 @@ impl Template {
     }
 
     /// Braces in `name` stay as they are.
-    pub fn fill(&self, name: &Path, cut: &str) -> PathBuf {
+    pub fn fill(&self, name: &Path, cut: &str, page: &str) -> PathBuf {
         let parts: Vec<Vec<u8>> = self
             .0
             .split_str("{name}")
-            .map(|part| part.replace("{cut}", cut))
+            .map(|part| part.replace("{cut}", cut).replace("{page}", page))
             .collect();
         parts
             .join(&*Vec::from_path_lossy(name))
@@ -30,7 +33,10 @@ impl Template {
 
     /// The deepest folder that all its paths lie under.
     pub fn folder(&self, cut: &str) -> PathBuf {
-        let name_start = self.0.find("{name}").unwrap_or(self.0.len());
+        let starts = ["{name}", "{page}"]
+            .into_iter()
+            .filter_map(|placeholder| self.0.find(placeholder));
+        let name_start = starts.min().unwrap_or(self.0.len());
         let mut fixed = self.0[..name_start].replace("{cut}", cut);
         // Stands in for the name, so that `pop` takes off a file even after a trailing slash.
         fixed.push(b'x');
@@ -38,4 +44,11 @@ impl Template {
         path.pop();
         path
     }
+}
+
+/// Fills in each [`PAGE_MARK`].
+pub fn with_page(path: &Path, page: &str) -> PathBuf {
+    Vec::from_path_lossy(path)
+        .replace(PAGE_MARK, page)
+        .into_path_buf_lossy()
 }

@@ -1,5 +1,7 @@
 //! The kinds of values that flags take.
 
+use std::num::NonZero;
+use std::ops::RangeInclusive;
 use std::str::FromStr;
 
 /// Where the merge tree is cut.
@@ -7,6 +9,16 @@ use std::str::FromStr;
 pub enum Cut {
     Count(usize),
     Strength(f64),
+}
+
+impl Cut {
+    /// Orders cuts of one kind from coarse to fine.
+    pub fn fineness(self) -> f64 {
+        match self {
+            Self::Count(count) => count as f64,
+            Self::Strength(strength) => -strength,
+        }
+    }
 }
 
 /// A value, and how it was typed.
@@ -83,5 +95,42 @@ impl FromStr for Point {
             }
             _ => Err("give a column and a row in pixels, such as 120,45"),
         }
+    }
+}
+
+/// A number from 1, or those from one to another, as in `3-7`.
+#[derive(Debug, Clone)]
+pub struct Span(pub RangeInclusive<usize>);
+
+impl FromStr for Span {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let (first, last) = text.split_once(['-', '–']).unwrap_or((text, text));
+        match [first, last].map(|number| number.trim().parse::<u32>()) {
+            [Ok(first @ 1..), Ok(last)] if first <= last => {
+                Ok(Self(first as usize..=last as usize))
+            }
+            _ => Err("give a number that counts from 1, or a rising range such as 1-3"),
+        }
+    }
+}
+
+#[derive(Debug, Clone)]
+pub enum Pages {
+    One(NonZero<usize>),
+    /// Up to `usize::MAX` for all there are.
+    Several(RangeInclusive<usize>),
+}
+
+impl FromStr for Pages {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        if text == "all" {
+            return Ok(Self::Several(1..=usize::MAX));
+        }
+        let several = |_| text.parse().map(|Span(range)| Self::Several(range));
+        text.parse().map(Self::One).or_else(several)
     }
 }

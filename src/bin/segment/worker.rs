@@ -16,8 +16,8 @@ use crate::args::Args;
 use crate::batch;
 use crate::events::{Ending, Event, describe};
 use crate::inputs::is_pipe;
+use crate::jobs::Job;
 use crate::ledger::Ledger;
-use crate::plan::Job;
 
 /// Set in the environment of a worker.
 const ROLE_VARIABLE: &str = "MODESEEK_INTERNAL_WORKER";

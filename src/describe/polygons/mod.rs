@@ -1,6 +1,7 @@
 //! Regions as polygons that share their borders exactly.
 
 mod arcs;
+pub(crate) mod grid;
 mod simplify;
 mod trace;
 
@@ -9,7 +10,7 @@ pub(super) use trace::{Ring, trace};
 
 use super::Regions;
 use crate::error::{Result, ensure};
-use crate::regions::Labels;
+use grid::Grid;
 
 /// One region's shape, in pixels from the top left corner of the image.
 ///
@@ -28,12 +29,24 @@ impl Polygon {
         &self.rings[0]
     }
 
+    /// Whether it has an exterior, and no other ring that runs the same way round.
+    pub(crate) fn is_one_piece(&self) -> bool {
+        let is_exterior = |ring: &&Vec<[f64; 2]>| {
+            let edges = ring.windows(2);
+            edges
+                .map(|edge| (edge[0][0] - edge[1][0]) * (edge[0][1] + edge[1][1]))
+                .sum::<f64>()
+                > 0.0
+        };
+        self.rings.iter().filter(is_exterior).count() == 1
+    }
+
     /// The holes.
     pub fn holes(&self) -> &[Vec<[f64; 2]>] {
         &self.rings[1..]
     }
 
-    /// The region's other connected pieces. Only [the caller's own labels](Labels::new) can have any.
+    /// The region's other connected pieces. Only [the caller's own labels](crate::Labels::new) can have any.
     pub fn further_pieces(&self) -> &[Polygon] {
         &self.further_pieces
     }
@@ -52,7 +65,7 @@ impl Regions {
         check_simplify(simplify)?;
         let (pieces, label_of_piece) = self.labels.pieces_with_labels();
         let mut polygons: Vec<Option<Polygon>> = vec![None; self.labels.count()];
-        for (piece, label) in of_connected(&pieces, simplify)
+        for (piece, label) in of_connected(&pieces, pieces.count(), simplify)
             .into_iter()
             .zip(&label_of_piece[1..])
         {
@@ -65,7 +78,7 @@ impl Regions {
     }
 }
 
-pub(super) fn check_simplify(simplify: f64) -> Result<()> {
+pub(crate) fn check_simplify(simplify: f64) -> Result<()> {
     ensure!(
         simplify >= 0.0 && simplify.is_finite(),
         InvalidOption,
@@ -74,16 +87,17 @@ pub(super) fn check_simplify(simplify: f64) -> Result<()> {
     Ok(())
 }
 
-fn of_connected(labels: &Labels, simplify: f64) -> Vec<Polygon> {
+/// Each of the `count` labels must be one connected region.
+pub(crate) fn of_connected(labels: &impl Grid, count: usize, simplify: f64) -> Vec<Polygon> {
     let (mut arcs, rings) = trace(labels);
     if simplify > 0.0 {
-        arcs = simplify::simplify(&arcs, [labels.width(), labels.height()], simplify);
+        arcs = simplify::simplify(&arcs, labels.corner_set(), simplify);
     }
     let empty = Polygon {
         rings: Vec::new(),
         further_pieces: Vec::new(),
     };
-    let mut polygons = vec![empty; labels.count()];
+    let mut polygons = vec![empty; count];
     for ring in rings {
         let points = arcs.points(&ring.arcs);
         polygons[ring.label as usize - 1].rings.push(points);

@@ -8,19 +8,21 @@ use std::ops::Range;
 use rustc_hash::FxHashSet;
 
 use super::arcs::{Arcs, Corner};
+use super::grid::CornerSet;
 
 /// A stretch with more corners than this is split away from its ends, which bounds the time on
 /// spirals.
 const LONG: usize = 256;
 
 /// Which pixel corners are corners of an arc.
-struct Occupied {
-    stride: usize,
-    flags: Vec<bool>,
-}
+struct Occupied(CornerSet);
 
-pub(super) fn simplify(arcs: &Arcs, size: [usize; 2], tolerance: f64) -> Arcs {
-    let occupied = Occupied::new(arcs, size);
+/// `corners` is empty.
+pub(super) fn simplify(arcs: &Arcs, mut corners: CornerSet, tolerance: f64) -> Arcs {
+    for &corner in arcs.iter().flatten() {
+        corners.insert(corner);
+    }
+    let occupied = Occupied(corners);
     // Two arcs between the same junctions must not both be straight.
     let mut straight: FxHashSet<_> = arcs.iter().filter(|arc| arc.len() == 2).map(ends).collect();
     let mut simple = Arcs::default();
@@ -90,15 +92,6 @@ fn extremes(corners: &[Corner], value: impl Fn(i64, i64) -> i64) -> [i64; 2] {
 }
 
 impl Occupied {
-    fn new(arcs: &Arcs, [width, height]: [usize; 2]) -> Self {
-        let stride = width + 1;
-        let mut flags = vec![false; stride * (height + 1)];
-        for &[x, y] in arcs.iter().flatten() {
-            flags[y as usize * stride + x as usize] = true;
-        }
-        Self { stride, flags }
-    }
-
     /// Whether no other corner lies in the stretch's bounding box, within the band that the stretch
     /// takes up along the line between its ends.
     fn holds_only(&self, stretch: &[Corner]) -> bool {
@@ -118,8 +111,9 @@ impl Occupied {
                 first = first.max((band_low + y * dx + dy - 1).div_euclid(dy));
                 last = last.min((band_high + y * dx).div_euclid(dy));
             }
-            let row = &self.flags[y as usize * self.stride..];
-            count += (first..=last).filter(|&x| row[x as usize]).count();
+            count += (first..=last)
+                .filter(|&x| self.0.contains([x as i32, y as i32]))
+                .count();
             if count > stretch.len() {
                 return false;
             }

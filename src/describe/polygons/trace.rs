@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::arcs::{Arcs, Corner, DirectedArc};
-use crate::regions::Labels;
+use super::grid::{CornerSet, Grid};
 
 /// The label of everything beyond the image. It differs from no data, so that the frame stays
 /// straight.
@@ -33,10 +33,11 @@ struct Vertex {
     is_junction: bool,
 }
 
-struct Walker<'a> {
-    labels: &'a Labels,
-    /// Whether each pixel's top edge has been walked as part of its own region's rings.
-    walked: Vec<bool>,
+struct Walker<'a, G> {
+    labels: &'a G,
+    size: [usize; 2],
+    /// The pixels whose top edge has been walked as part of their own region's rings.
+    walked: CornerSet,
     arcs: Arcs,
     /// Arcs walked from one side only, by the corner and heading with which the other side starts
     /// them.
@@ -44,33 +45,39 @@ struct Walker<'a> {
 }
 
 /// A region's exterior comes before its holes.
-pub(in crate::describe) fn trace(labels: &Labels) -> (Arcs, Vec<Ring>) {
+pub(in crate::describe) fn trace(labels: &impl Grid) -> (Arcs, Vec<Ring>) {
     let mut walker = Walker {
         labels,
-        walked: vec![false; labels.as_slice().len()],
+        size: labels.size(),
+        walked: labels.corner_set(),
         arcs: Arcs::default(),
         awaited: FxHashMap::default(),
     };
     let mut rings = Vec::new();
-    for y in 0..labels.height() {
-        let above = labels.row(y.saturating_sub(1));
-        for (x, (&label, &above)) in labels.row(y).iter().zip(above).enumerate() {
-            let has_top_edge = label != 0 && (label != above || y == 0);
-            if has_top_edge && !walker.walked[y * labels.width() + x] {
-                rings.push(walker.ring(label, [x as i32, y as i32]));
+    for y in 0..walker.size[1] {
+        // A top edge can start only where a stretch of this row or of the one above does.
+        let rows = [y, y.saturating_sub(1)].map(|y| labels.stretches(y).map(|(_, run)| run.start));
+        let mut starts: Vec<usize> = rows.into_iter().flatten().collect();
+        starts.sort();
+        for x in starts {
+            let label = labels.at(x, y);
+            let corner = [x as i32, y as i32];
+            let has_top_edge = label != 0 && (y == 0 || label != labels.at(x, y - 1));
+            if has_top_edge && !walker.walked.contains(corner) {
+                rings.push(walker.ring(label, corner));
             }
         }
     }
     (walker.arcs, rings)
 }
 
-impl Walker<'_> {
+impl<G: Grid> Walker<'_, G> {
     /// The pixel ahead and to the right of `corner`.
     #[inline(always)]
     fn label(&self, corner: Corner, heading: usize) -> u32 {
         let [x, y] = [0, 1].map(|axis| (corner[axis] + AHEAD_RIGHT[heading % 4][axis]) as usize);
-        if x < self.labels.width() && y < self.labels.height() {
-            self.labels.as_slice()[y * self.labels.width() + x]
+        if x < self.size[0] && y < self.size[1] {
+            self.labels.at(x, y)
         } else {
             OUTSIDE
         }
@@ -110,7 +117,7 @@ impl Walker<'_> {
         loop {
             let [x, y] = corner;
             if heading == EAST {
-                self.walked[y as usize * self.labels.width() + x as usize] = true;
+                self.walked.insert(corner);
             }
             corner = [x + STEPS[heading][0], y + STEPS[heading][1]];
             let vertex = self.arrive(label, corner, heading);

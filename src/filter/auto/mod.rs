@@ -86,6 +86,16 @@ impl Survey {
             .collect()
     }
 
+    /// As [`tame_limits`].
+    pub fn tame_limits(&self, range_of: impl Fn(usize) -> f64) -> Vec<[f64; 2]> {
+        let probes = if self.space == Space::Raw {
+            &self.probes[..]
+        } else {
+            &[]
+        };
+        limits_of(probes, self.extremes.len(), range_of)
+    }
+
     /// A range of so many standard deviations of the noise alone, for the same bands as
     /// [`range`](Self::range).
     pub fn range_for_noise(&self, deviations: f64) -> Vec<f64> {
@@ -156,10 +166,16 @@ pub(crate) fn fill_value(colors: &Colors) -> Option<f64> {
 
 /// For each channel, the limits beyond which a value is wild: too far out to count in a mean.
 pub(crate) fn tame_limits(colors: &Colors, range_of: impl Fn(usize) -> f64) -> Vec<[f64; 2]> {
+    let probes = match colors.space {
+        Space::Raw => probe::spread_over(colors, 1.0),
+        _ => Vec::new(),
+    };
+    limits_of(&probes, colors.channels(), range_of)
+}
+
+/// With no probes there are no limits.
+fn limits_of(probes: &[Probe], count: usize, range_of: impl Fn(usize) -> f64) -> Vec<[f64; 2]> {
     let unlimited = [f64::MIN, f64::MAX];
-    if colors.space != Space::Raw {
-        return vec![unlimited; colors.channels()];
-    }
     let limits = |(index, channel): (usize, &Channel)| {
         let [low, high] = channel.extremes();
         let margin = WILD_SPANS * (high - low).max(range_of(index));
@@ -170,7 +186,7 @@ pub(crate) fn tame_limits(colors: &Colors, range_of: impl Fn(usize) -> f64) -> V
             unlimited
         }
     };
-    channels(&probe::spread_over(colors, 1.0), colors.channels())
+    channels(probes, count)
         .iter()
         .enumerate()
         .map(limits)

@@ -39,6 +39,9 @@ use climbs::{Climbs, TILE_PIXELS, Tally};
 /// unit tests take the least that will do, and meet many strays.
 const FIRST_MARGIN: f64 = if cfg!(test) { 1.0 } else { 5.0 };
 
+/// Climbs that stay in a block with this margin, in radii, cannot tell where the image ends beyond it.
+pub(super) const NEAR_MARGIN: f64 = 4.0 * FIRST_MARGIN;
+
 /// Who adds up the samples on the processor. All give the same bytes.
 #[derive(Debug, Clone, Copy)]
 pub(super) enum Backend {
@@ -93,6 +96,8 @@ pub(super) struct Effort {
     pub steps: u64,
     /// Whether any ran on a GPU.
     pub used_gpu: bool,
+    /// Whether any needed more than the [`NEAR_MARGIN`] where the image did not have it.
+    pub was_cramped: bool,
 }
 
 impl Effort {
@@ -100,6 +105,7 @@ impl Effort {
         Self {
             steps: self.steps + other.steps,
             used_gpu: self.used_gpu || other.used_gpu,
+            was_cramped: self.was_cramped || other.was_cramped,
         }
     }
 }
@@ -181,8 +187,15 @@ impl Engine<'_> {
 
         let climb_again = |strays: &[usize]| {
             let pixels: Vec<Pixel> = strays.iter().map(|&stray| pixels[stray]).collect();
-            let block = self.block_with_margin(&bounding_box(&pixels), 2.0 * radii)?;
-            self.climb_with_margin(&block, &pixels, 2.0 * radii)
+            let area = bounding_box(&pixels);
+            let radii = 2.0 * radii;
+            let block = self.block_with_margin(&area, radii)?;
+            let mut ends = self.climb_with_margin(&block, &pixels, radii)?;
+            let margin = self.margin(radii);
+            let wanted = (area.columns.len() + 2 * margin) * (area.rows.len() + 2 * margin);
+            let is_clipped = area.widened(margin, self.lattice.size()).pixels() < wanted;
+            ends.effort.was_cramped |= radii > NEAR_MARGIN && is_clipped;
+            Ok(ends)
         };
         let of_tiles = tally
             .strays

@@ -62,6 +62,14 @@ impl Node {
         self.items.iter().find(|item| item.name == name)
     }
 
+    /// The first node with one of these keywords, at any depth.
+    pub fn first_named(&self, names: &[&str]) -> Option<&Self> {
+        if names.contains(&&*self.name) {
+            return Some(self);
+        }
+        self.items.iter().find_map(|item| item.first_named(names))
+    }
+
     /// The first item, without its quotes.
     pub fn title(&self) -> &str {
         self.items

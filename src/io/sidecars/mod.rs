@@ -56,6 +56,7 @@ impl<'a> Sidecars<'a> {
     pub fn place(&self, image: &mut Raster, request: &mut Request) -> Result<()> {
         let mut geo = image.metadata.geo.as_deref().cloned().unwrap_or_default();
         let mut system = self.pam.system.clone();
+        image.name_bands(&self.pam.band_names);
         if let Some(rows) = self.pam.transform {
             geo.place(rows);
         } else if geo.transform().is_none()

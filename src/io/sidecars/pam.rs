@@ -11,6 +11,7 @@ pub(super) struct Pam {
     pub transform: Option<[[f64; 3]; 2]>,
     pub system: Option<Crs>,
     pub no_data: NoData,
+    pub band_names: Vec<String>,
     /// What it holds that cannot be used.
     pub flaws: Vec<&'static str>,
 }
@@ -45,6 +46,22 @@ impl Pam {
             pam.flaws.push("the image is placed by control points");
         }
         pam.no_data = read_no_data(root);
+        for band in named(root, "PAMRasterBand") {
+            let number = band
+                .attribute("band")
+                .and_then(|number| number.parse::<u16>().ok());
+            let description = band
+                .children()
+                .find(|child| child.has_tag_name("Description"));
+            if let Some((number @ 1.., name)) = number
+                .map(usize::from)
+                .zip(description.and_then(|node| node.text()))
+            {
+                pam.band_names
+                    .resize(pam.band_names.len().max(number), String::new());
+                pam.band_names[number - 1] = name.into();
+            }
+        }
         pam
     }
 }

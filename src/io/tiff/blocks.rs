@@ -83,7 +83,7 @@ pub(super) fn read(
     }
     let mut samples = Samples::zeros(
         layout.sample_type,
-        layout.width * layout.height * layout.bands,
+        layout.width * layout.height * layout.bands_read(),
     );
     each_type!(&mut samples, values => blocks.read_into(values, fill))?;
     if let Samples::U16(bits) = &samples
@@ -92,7 +92,8 @@ pub(super) fn read(
         let widen = |&bits: &u16| half::f16::from_bits(bits).to_f32();
         samples = Samples::F32(bits.iter().map(widen).collect());
     }
-    Raster::from_samples(layout.width, layout.height, layout.bands, samples)
+    let image = Raster::from_samples(layout.width, layout.height, layout.bands_read(), samples)?;
+    Ok(image.picked_from_file(layout.picked.as_deref()))
 }
 
 impl Blocks<'_> {
@@ -151,9 +152,13 @@ impl Blocks<'_> {
 
     fn read_into<T: Stored>(&self, values: &mut [T], fill: f64) -> Result<()> {
         let layout = self.layout;
-        let values_per_row = layout.width * layout.bands;
+        let values_per_row = layout.width * layout.bands_read();
+        let layers: Vec<usize> = match &layout.picked {
+            Some(picked) if layout.is_planar => picked.clone(),
+            _ => (0..self.layers()).collect(),
+        };
         let read_row_of_blocks = |(row, out): (usize, &mut [T])| {
-            for layer in 0..self.layers() {
+            for (band, layer) in layers.iter().enumerate() {
                 for column in 0..self.across {
                     let index = (layer * self.down + row) * self.across + column;
                     let block = match self.extent(index) {
@@ -162,7 +167,7 @@ impl Blocks<'_> {
                             vec![T::marker(fill); self.rows(index) * layout.samples_per_block_row()]
                         }
                     };
-                    self.place(&block, column, layer, out);
+                    self.place(&block, column, band, out);
                 }
             }
             Ok(())
@@ -174,16 +179,24 @@ impl Blocks<'_> {
     }
 
     /// Copies a block into the image's rows, less what reaches past their end.
-    fn place<T: Copy>(&self, block: &[T], column: usize, layer: usize, out: &mut [T]) {
+    /// A planar block holds the image's `band`.
+    fn place<T: Copy>(&self, block: &[T], column: usize, band: usize, out: &mut [T]) {
         let layout = self.layout;
-        let start = column * layout.block_width * layout.bands;
-        let out_rows = out.chunks_exact_mut(layout.width * layout.bands);
+        let bands = layout.bands_read();
+        let start = column * layout.block_width * bands;
+        let out_rows = out.chunks_exact_mut(layout.width * bands);
         for (out, row) in out_rows.zip(block.chunks_exact(layout.samples_per_block_row())) {
             let out = &mut out[start..];
             if layout.is_planar {
-                for (pixel, &sample) in out.chunks_exact_mut(layout.bands).zip(row) {
-                    pixel[layer] = sample;
+                for (pixel, &sample) in out.chunks_exact_mut(bands).zip(row) {
+                    pixel[band] = sample;
                 }
+            } else if let Some(picked) = &layout.picked {
+                let pixels = row.chunks_exact(layout.bands);
+                let samples = pixels.flat_map(|pixel| picked.iter().map(|&band| pixel[band]));
+                out.iter_mut()
+                    .zip(samples)
+                    .for_each(|(out, sample)| *out = sample);
             } else {
                 let len = row.len().min(out.len());
                 out[..len].copy_from_slice(&row[..len]);

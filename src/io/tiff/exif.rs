@@ -5,9 +5,10 @@ use std::io::Cursor;
 use tiff_reader::{Tag, TagValue};
 
 use super::directory::{Directory, File, Source};
+use super::directory_writer::{self, HEADER_BYTES, Pending};
 use super::pages::imagej_value;
 use super::tags;
-use super::write::{DirectoryWriter, rational};
+use super::write::rational;
 use crate::error::Result;
 use crate::io::notes::{CREDITS, Notes, SOFTWARE};
 use crate::raster::{Metadata, Resolution};
@@ -111,7 +112,15 @@ pub(in crate::io) fn exif_bytes(metadata: &Metadata) -> Result<Vec<u8>> {
     let resolution = metadata.resolution.as_ref().map(Resolution::in_common_unit);
     main.extend(size_tags(resolution.as_ref()));
     main.push(Tag::new(tags::ORIENTATION, TagValue::Short(vec![1])));
-    let mut bytes = Cursor::new(Vec::new());
-    DirectoryWriter::new(&mut bytes, false)?.finish(main, below)?;
+    // EXIF is never BigTIFF, and readers expect its directory right after the header.
+    let mut bytes = Cursor::new(vec![0; HEADER_BYTES / 2]);
+    directory_writer::finish(
+        &mut bytes,
+        vec![Pending {
+            main,
+            below,
+            ..Pending::default()
+        }],
+    )?;
     Ok(bytes.into_inner())
 }

@@ -6,9 +6,10 @@ use roxmltree::{Document, Node};
 use tiff_reader::{Tag, TagValue};
 
 use super::directory::Directory;
+use super::microscopy::escaped;
 use super::tags;
 use crate::io::no_data::{self, NoData};
-use crate::raster::Geo;
+use crate::raster::{Geo, Raster};
 
 /// A no-data value this large is no 64-bit signed integer, and is written with an exponent.
 const EXPONENT_FROM: f64 = 1e19;
@@ -60,6 +61,61 @@ pub(super) fn read_band_items(directory: &Directory, bands: usize) -> Option<Arc
         }
     }
     (!items.is_empty()).then(|| format!("<GDALMetadata>{items}</GDALMetadata>").into())
+}
+
+/// GDAL's description of each band.
+pub(super) fn read_band_names(directory: &Directory) -> Vec<String> {
+    let source = directory.text(tags::GDAL_METADATA).unwrap_or_default();
+    let Ok(document) = Document::parse(&source) else {
+        return Vec::new();
+    };
+    let mut names = vec![
+        String::new();
+        directory
+            .integer::<u16>(tags::SAMPLES_PER_PIXEL)
+            .unwrap_or(1)
+            .into()
+    ];
+    for item in document
+        .root_element()
+        .children()
+        .filter(|item| item.attribute("role") == Some("description"))
+    {
+        let band = item
+            .attribute("sample")
+            .and_then(|band| band.parse::<usize>().ok());
+        if let Some(name) = band.and_then(|band| names.get_mut(band)) {
+            // GDAL escapes a value, and then the whole document.
+            let text = item.text().unwrap_or_default();
+            let wrapped = format!("<a>{text}</a>");
+            let inner = Document::parse(&wrapped).ok();
+            inner
+                .as_ref()
+                .and_then(|inner| inner.root_element().text())
+                .unwrap_or(text)
+                .clone_into(name);
+        }
+    }
+    names
+}
+
+/// What the input said of its bands, or else their names alone.
+pub(super) fn band_tag(image: &Raster) -> Option<Tag> {
+    let item = |band: usize| {
+        let name = escaped(&escaped(image.band_name(band)?));
+        Some(format!(
+            r#"<Item name="DESCRIPTION" sample="{band}" role="description">{name}</Item>"#
+        ))
+    };
+    let names: String = (0..image.bands()).filter_map(item).collect();
+    let of_names = (!names.is_empty()).then(|| format!("<GDALMetadata>{names}</GDALMetadata>"));
+    let text = image
+        .metadata
+        .band_items
+        .as_deref()
+        .map(str::to_owned)
+        .or(of_names)?;
+    Some(Tag::new(tags::GDAL_METADATA, TagValue::Ascii(text)))
 }
 
 pub(super) fn read_geo(directory: &Directory) -> Option<Geo> {

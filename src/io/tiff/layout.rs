@@ -17,6 +17,8 @@ pub(super) struct Layout {
     pub width: usize,
     pub height: usize,
     pub bands: usize,
+    /// The bands to read, if not all.
+    pub picked: Option<Vec<usize>>,
     pub bits: usize,
     /// The narrowest type that holds a sample. Half floats are read as their 16 bits.
     pub sample_type: SampleType,
@@ -45,9 +47,19 @@ impl Layout {
         let block_width = size(tags::TILE_WIDTH).unwrap_or(width);
         let strip_height = size(tags::ROWS_PER_STRIP).filter(|rows| (1..height).contains(rows));
         let block_height = size(tags::TILE_HEIGHT).or(strip_height).unwrap_or(height);
-        request.admit(width, height, bands.saturating_mul(planes))?;
+        let picked = request.picked_bands(bands)?;
+        let kept = picked.as_ref().map_or(bands, Vec::len);
+        request.admit(width, height, kept.saturating_mul(planes))?;
         // A tile may be larger than its image.
-        request.admit(block_width, block_height, bands)?;
+        request.admit(block_width, block_height, kept)?;
+        if picked.is_some() && directory.integer(tags::PLANAR_CONFIGURATION) != Some(PLANAR) {
+            // Each block is decoded with all its bands.
+            request.admit(
+                block_width.saturating_mul(bands.div_ceil(4)),
+                block_height,
+                1,
+            )?;
+        }
         if size(tags::IMAGE_DEPTH).is_some_and(|depth| depth > 1) {
             return Err(unsupported("TIFF with a volume in each page"));
         }
@@ -69,6 +81,7 @@ impl Layout {
             width,
             height,
             bands,
+            picked,
             bits,
             sample_type: sample_type(format, bits)?,
             is_half_float: format == sample_format::FLOAT && bits == 16,
@@ -113,6 +126,10 @@ impl Layout {
     /// Whether samples are stored in fewer bits than they take in memory.
     pub fn is_packed(&self) -> bool {
         self.bits != 8 * self.sample_bytes()
+    }
+
+    pub fn bands_read(&self) -> usize {
+        self.picked.as_ref().map_or(self.bands, Vec::len)
     }
 
     pub fn bands_per_block(&self) -> usize {

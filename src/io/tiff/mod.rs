@@ -7,11 +7,13 @@ mod blocks;
 mod codecs;
 mod colors;
 mod directory;
+mod directory_writer;
 mod exif;
 #[cfg(feature = "tiff-fax")]
 mod fax;
 mod gdal;
 mod layout;
+mod microscopy;
 mod ome;
 mod pages;
 mod pictures;
@@ -23,5 +25,5 @@ pub(super) use directory::Source;
 pub(super) use exif::{exif_bytes, exif_notes};
 #[cfg(feature = "jpeg2000")]
 pub(super) use gdal::embedded_geo;
-pub(super) use read::{end_of_first, notes_of_file, read};
-pub(super) use write::{write_image, write_labels};
+pub(super) use read::{end_of_first, notes_of_file, read, with_pages};
+pub(super) use write::Writer;

@@ -1,18 +1,21 @@
 //! OME-TIFF, whose description says which directory holds which channel, slice and time.
 
 use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
 
 use roxmltree::{Document, Node};
 
 use super::directory::Directory;
+use super::microscopy::OME_STEPS;
 use super::pages::{Page, Plane};
 use super::tags;
-use crate::raster::Resolution;
+use crate::raster::{Microscopy, Resolution};
 
 /// A plane's channel, slice and time.
 type Position = [usize; 3];
 const AXES: [char; 3] = ['C', 'Z', 'T'];
 const CHANNEL: usize = 0;
+const TIME: usize = 2;
 
 /// `None` unless the description is OME's, and places planes in this file.
 pub(super) fn pages(description: &str, directories: &[Directory]) -> Option<Vec<Page>> {
@@ -73,6 +76,18 @@ impl Stack {
         let mut order = vec![0, 1, 2];
         order.sort_by_key(|&axis| letters.find(AXES[axis]));
         Some(Self { sizes, order })
+    }
+
+    fn microscopy(&self, pixels: Node) -> Microscopy {
+        let [_, slices, times] = self.sizes;
+        let step = |key: &'static str| Some((key, pixels.attribute(key)?.to_owned()));
+        Microscopy {
+            is_ome: true,
+            slices,
+            times,
+            is_time_first: self.order.iter().find(|&&axis| axis != CHANNEL) == Some(&TIME),
+            steps: OME_STEPS.into_iter().filter_map(step).collect(),
+        }
     }
 
     fn len(&self) -> usize {
@@ -154,7 +169,14 @@ impl File<'_> {
                 page.insert(channel, directory);
             }
         }
+        let names: Vec<&str> = named(pixels, "Channel")
+            .map(|node| node.attribute("Name").unwrap_or_default())
+            .collect();
+        let name = |channel: &usize| names.get(*channel).copied().unwrap_or_default().to_owned();
+        let microscopy = Arc::new(stack.microscopy(pixels));
         let page = |channels: BTreeMap<usize, usize>| Page {
+            channel_names: channels.keys().map(name).collect(),
+            microscopy: Some(microscopy.clone()),
             lacks_channels: channels.len() < stack.sizes[CHANNEL],
             planes: channels
                 .into_values()

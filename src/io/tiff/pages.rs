@@ -1,10 +1,12 @@
 //! Which of a file's directories are pages, and which are channels of one page.
 
+use std::sync::Arc;
+
 use super::codecs::UNCOMPRESSED;
 use super::directory::{Directory, MOST_PAGES};
-use super::ome;
 use super::tags::{self, photometric};
-use crate::raster::Resolution;
+use super::{microscopy, ome};
+use crate::raster::{Microscopy, Resolution};
 
 /// The bits of the subfile type.
 const REDUCED: u64 = 1;
@@ -30,6 +32,8 @@ pub(super) struct Page {
     pub resolution: Option<Resolution>,
     /// The description names further channels, which are in other files or missing.
     pub lacks_channels: bool,
+    pub channel_names: Vec<String>,
+    pub microscopy: Option<Arc<Microscopy>>,
 }
 
 fn subfile_type(directory: &Directory) -> u64 {
@@ -91,7 +95,18 @@ pub(super) fn pages(directories: &[Directory]) -> Vec<Page> {
         ..Page::default()
     };
     let (stack, others) = planes.split_at(declared);
-    let of_stack = stack.chunks(channels).map(|planes| page(planes, channels));
+    let microscopy = microscopy::of_imagej(&description).map(Arc::new);
+    // The labels of a single channel name its slices.
+    let labels = microscopy::imagej_labels(&directories[0]);
+    let channel_names = labels
+        .get(..channels)
+        .filter(|_| channels > 1)
+        .unwrap_or_default();
+    let of_stack = stack.chunks(channels).map(|planes| Page {
+        channel_names: channel_names.to_vec(),
+        microscopy: microscopy.clone(),
+        ..page(planes, channels)
+    });
     of_stack
         .chain(others.chunks(1).map(|planes| page(planes, 1)))
         .collect()

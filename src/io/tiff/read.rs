@@ -6,41 +6,81 @@ use super::blocks::{self, Extents};
 use super::codecs::DEFLATE;
 use super::directory::{Directory, File, Source};
 use super::layout::Layout;
-use super::pages::{self, Plane};
+use super::pages::{self, Page, Plane};
 use super::{colors, exif, gdal, tags};
 use crate::error::{Result, ensure};
 use crate::io::errors::unsupported;
 use crate::io::notes::{Decoded, Notes};
 use crate::io::request::Request;
 use crate::io::sniff::CAMERA_RAW;
-use crate::raster::{Raster, Samples, Stored, each_type};
+use crate::io::stack::interleave;
+use crate::raster::{Raster, with_type};
 
 pub(in crate::io) fn read(source: Source, request: &mut Request) -> Result<Decoded> {
+    with_pages(source, |pages| pages.read(request))
+}
+
+/// An open file.
+pub(in crate::io) struct Pages<'a> {
+    directories: Vec<Directory<'a>>,
+    is_whole: bool,
+    pages: Vec<Page>,
+}
+
+pub(in crate::io) fn with_pages<T>(
+    source: Source,
+    work: impl FnOnce(&Pages) -> Result<T>,
+) -> Result<T> {
     let file = File::open(source)?;
     let (directories, is_whole) = file.directories()?;
     if pages::is_camera_raw(&directories[0]) {
         return Err(unsupported(CAMERA_RAW));
     }
-    let mut pages = pages::pages(&directories);
-    let page = pages.swap_remove(request.pick_page(pages.len())?);
+    let pages = pages::pages(&directories);
+    work(&Pages {
+        directories,
+        is_whole,
+        pages,
+    })
+}
+
+impl Pages<'_> {
+    pub fn count(&self) -> usize {
+        self.pages.len()
+    }
+
+    pub fn read(&self, request: &mut Request) -> Result<Decoded> {
+        let page = &self.pages[request.pick_page(self.count())?];
+        let decoded = read_page(&self.directories, page, request)?;
+        if !self.is_whole {
+            request.warn("the file breaks off, and any later pages or masks are missing");
+        }
+        Ok(decoded)
+    }
+}
+
+fn read_page(directories: &[Directory], page: &Page, request: &mut Request) -> Result<Decoded> {
     let index = page.planes[0].directory;
     let own = &directories[index];
 
     let mut image = match page.planes[..] {
         [plane] => picture(own, plane, request)?,
-        _ => channels(&directories, &page.planes, request)?,
+        _ => channels(directories, &page.planes, request)?,
     };
-    if let Some(mask) = pages::mask_of(&directories, index) {
+    if let Some(mask) = pages::mask_of(directories, index) {
         let layout = Layout::new(mask, 1, request)?;
         image = image.with_mask(blocks::read(mask, &layout, 0, None)?.to_mask())?;
     }
     let geo = gdal::read_geo(own).or_else(|| gdal::read_geo(&directories[0]));
     image.metadata.geo = geo.map(Arc::new);
-    image.metadata.band_items = gdal::read_band_items(own, image.bands());
-
-    if !is_whole {
-        request.warn("the file breaks off, and any later pages or masks are missing");
+    if image.metadata.band_numbers.is_none() {
+        image.metadata.band_items = gdal::read_band_items(own, image.bands());
     }
+    image.name_bands(&gdal::read_band_names(own));
+    if page.planes.len() > 1 || image.bands() == 1 {
+        image.name_bands(&page.channel_names);
+    }
+    image.metadata.microscopy = page.microscopy.clone();
     if page.lacks_channels {
         request.warn("the page has further channels that are not in this file, and are left out");
     }
@@ -57,7 +97,7 @@ pub(in crate::io) fn read(source: Source, request: &mut Request) -> Result<Decod
     if own.text(tags::DESCRIPTION).is_none() {
         notes.resolution = of_first.resolution.clone().or(notes.resolution);
     }
-    notes.resolution = page.resolution.or(notes.resolution);
+    notes.resolution = page.resolution.clone().or(notes.resolution);
     let notes = notes.or(Notes {
         orientation: None,
         ..of_first
@@ -109,12 +149,18 @@ fn picture(directory: &Directory, plane: Plane, request: &mut Request) -> Result
     let no_data = request.take_no_data().or(gdal::read_no_data(directory));
     let mut stored = blocks::read(directory, &layout, plane.after, no_data.value)?;
     stored.nodata = no_data.value;
+    if layout.picked.is_some() {
+        return Ok(stored);
+    }
     let image = colors::interpret(stored, directory, &layout, request)?;
     Ok(no_data.mask_color(image))
 }
 
 /// Planes as the bands of one image. A palette on a channel is only how it is displayed.
 fn channels(directories: &[Directory], planes: &[Plane], request: &Request) -> Result<Raster> {
+    let picked = request.picked_bands(planes.len())?;
+    let of_picked = |picked: &[usize]| picked.iter().map(|&index| planes[index]).collect();
+    let planes: Vec<Plane> = picked.as_deref().map_or_else(|| planes.to_vec(), of_picked);
     let read = |plane: &Plane| {
         let directory = &directories[plane.directory];
         let layout = Layout::new(directory, planes.len(), request)?;
@@ -133,24 +179,8 @@ fn channels(directories: &[Directory], planes: &[Plane], request: &Request) -> R
         InvalidInput,
         "the channels differ in size or type; export them one by one"
     );
-    let samples = each_type!(&*first.samples, values => interleave(values, &planes));
+    let samples = with_type!(first.sample_type(), T => interleave::<T>(&planes));
     let mut image = first.with_bands(first.bands() * planes.len(), samples);
     image.metadata.not_rgb = true;
-    Ok(image)
-}
-
-/// The samples of all planes, pixel by pixel. Those of the `first` give their type and number.
-fn interleave<T: Stored>(first: &[T], planes: &[Raster]) -> Samples {
-    let bands = planes[0].bands();
-    let sources: Vec<&[T]> = planes
-        .iter()
-        .filter_map(|plane| T::unwrap(&plane.samples))
-        .collect();
-    let mut all = Vec::with_capacity(first.len() * planes.len());
-    for start in (0..first.len()).step_by(bands) {
-        for source in &sources {
-            all.extend_from_slice(&source[start..][..bands]);
-        }
-    }
-    T::wrap(all)
+    Ok(image.picked_from_file(picked.as_deref().filter(|_| first.bands() == 1)))
 }

@@ -48,6 +48,8 @@ pub const GDAL_METADATA: u16 = 42112;
 pub const NODATA: u16 = 42113;
 pub const LERC_PARAMETERS: u16 = 50674;
 pub const DNG_VERSION: u16 = 50706;
+pub const IMAGEJ_LENGTHS: u16 = 50838;
+pub const IMAGEJ_METADATA: u16 = 50839;
 pub const RATIONAL_POLYNOMIALS: u16 = 50844;
 
 /// Without these, a file would be read as something else than it is.

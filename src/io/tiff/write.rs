@@ -5,31 +5,151 @@ use std::io::{Seek, Write};
 use flate2::Compression;
 use flate2::write::ZlibEncoder;
 use rayon::prelude::*;
-use tiff_reader::{ByteOrder, Tag, TagValue};
-use tiff_writer::encoder::{patch_first_ifd, write_header, write_ifd};
+use tiff_reader::{Tag, TagValue};
 
 use super::codecs::DEFLATE;
+use super::directory_writer::{self, HEADER_BYTES, Pending};
+use super::microscopy::Description;
 use super::tags::{self, extra_sample, photometric, sample_format};
 use super::{exif, gdal};
 use crate::error::Result;
 use crate::io::errors::io_failure;
+use crate::io::sink::Stream;
 use crate::raster::{Raster, SampleType, Samples, Stored, each_type};
 use crate::regions::Labels;
 
 const SAMPLES_PER_STRIP: usize = 1 << 17;
 /// Regions are long runs, which the fastest levels already squeeze well.
 const DEFLATE_LEVEL: u32 = 2;
-/// Strips of more bytes than this leave a classic file too little room for its tags.
-const BIG_FROM: u64 = (1 << 32) - (1 << 27);
-/// Samples are written as they lie in memory.
-const BYTE_ORDER: ByteOrder = if cfg!(target_endian = "big") {
-    ByteOrder::BigEndian
-} else {
-    ByteOrder::LittleEndian
-};
 
-pub(in crate::io) fn write_image(out: impl Write + Seek, image: &Raster) -> Result<()> {
-    let image = image.with_alpha_for_no_data();
+/// A file of one or more pages. Their samples are written as they come, and the directories at the end.
+#[derive(Default)]
+pub(in crate::io) struct Writer {
+    len: u64,
+    pages: usize,
+    directories: Vec<Pending>,
+    description: Option<Description>,
+    /// The size and the kind of samples of the first plane.
+    first_kind: Option<[usize; 5]>,
+    /// The pages differ in that, which neither ImageJ nor OME can describe.
+    is_uneven: bool,
+    /// More pages than one are expected.
+    is_stack: bool,
+}
+
+impl Writer {
+    pub fn for_stack() -> Self {
+        Self {
+            is_stack: true,
+            ..Self::default()
+        }
+    }
+
+    pub fn add_image(&mut self, out: &mut dyn Stream, image: &Raster) -> Result<()> {
+        let image = image.with_alpha_for_no_data();
+        let names: Vec<String> = (0..image.bands())
+            .map(|band| image.band_name(band).unwrap_or_default().into())
+            .collect();
+        // ImageJ and OME name and stack channels only as planes of their own.
+        let is_microscopy =
+            image.metadata.microscopy.is_some() && image.alpha.is_none() && !image.is_rgb();
+        if !is_microscopy || !(self.is_stack || names.iter().any(|name| !name.is_empty())) {
+            let samples = image.bands() + usize::from(image.alpha.is_some());
+            self.start_page(Description::new(
+                &image,
+                image.sample_type(),
+                vec![String::new()],
+                samples,
+            ));
+            return self.add_plane(out, &image, encoded(&image)?);
+        }
+        self.start_page(Description::new(&image, image.sample_type(), names, 1));
+        for band in 0..image.bands() {
+            let samples = each_type!(&*image.samples, values => {
+                Stored::wrap(values[band..].iter().step_by(image.bands()).copied().collect())
+            });
+            let mut plane = image.with_bands(1, samples);
+            plane.metadata.band_names = Default::default();
+            plane.metadata.band_items = None;
+            self.add_plane(out, &plane, encoded(&plane)?)?;
+        }
+        Ok(())
+    }
+
+    pub fn add_labels(
+        &mut self,
+        out: &mut dyn Stream,
+        image: &Raster,
+        labels: &Labels,
+    ) -> Result<()> {
+        self.start_page(Description::new(
+            image,
+            SampleType::U32,
+            vec![String::new()],
+            1,
+        ));
+        let tags = Pending {
+            main: vec![
+                short(tags::PHOTOMETRIC, photometric::MIN_IS_BLACK),
+                gdal::nodata_tag(0.0),
+            ],
+            ..Pending::default()
+        };
+        self.add_plane(out, image, (Strips::whole(image, labels.as_slice())?, tags))
+    }
+
+    fn start_page(&mut self, description: Option<Description>) {
+        if self.pages == 0 {
+            self.description = description;
+        }
+        self.pages += 1;
+    }
+
+    /// With the size and place of `image`.
+    fn add_plane(
+        &mut self,
+        out: &mut dyn Stream,
+        image: &Raster,
+        (strips, mut directory): (Strips, Pending),
+    ) -> Result<()> {
+        if self.len == 0 {
+            out.write_all(&[0; HEADER_BYTES]).map_err(io_failure)?;
+            self.len = HEADER_BYTES as u64;
+        }
+        for strip in &strips.compressed {
+            out.write_all(strip).map_err(io_failure)?;
+            directory.strip_offsets.push(self.len);
+            directory.strip_lengths.push(strip.len() as u64);
+            self.len += strip.len() as u64;
+        }
+        let kind = [
+            image.width(),
+            image.height(),
+            strips.bands,
+            strips.bits,
+            strips.format.into(),
+        ];
+        self.is_uneven |= *self.first_kind.get_or_insert(kind) != kind;
+        directory.main.extend(strips.tags(image));
+        if !self.directories.is_empty() {
+            directory.main.retain(|tag| tag.code != tags::DESCRIPTION);
+        }
+        self.directories.push(directory);
+        Ok(())
+    }
+
+    pub fn finish(mut self, out: impl Write + Seek) -> Result<()> {
+        let description = self.description.filter(|_| !self.is_uneven);
+        if let Some((first, description)) = self.directories.first_mut().zip(description) {
+            first.main.retain(|tag| tag.code != tags::DESCRIPTION);
+            first.main.extend(description.tags(self.pages));
+        }
+        directory_writer::finish(out, self.directories)
+    }
+}
+
+/// An image's strips, and the tags that say what they mean.
+fn encoded(image: &Raster) -> Result<(Strips, Pending)> {
     let metadata = &image.metadata;
     let has_color =
         image.bands() >= 3 && !metadata.not_rgb && (image.is_rgb() || metadata.profile.is_some());
@@ -55,30 +175,20 @@ pub(in crate::io) fn write_image(out: impl Write + Seek, image: &Raster) -> Resu
             TagValue::Undefined(profile.to_vec()),
         ));
     }
-    if let Some(items) = &metadata.band_items {
-        main.push(Tag::new(
-            tags::GDAL_METADATA,
-            TagValue::Ascii(items.to_string()),
-        ));
-    }
-    main.extend(nodata_marker(&image).map(gdal::nodata_tag));
-    let strips = match (&*image.interleaved(), packed_bits(&image)) {
-        (Samples::U8(values), Some(bits)) => Strips::new(&image, values, bits)?,
-        (samples, _) => each_type!(samples, values => Strips::whole(&image, values))?,
+    main.extend(gdal::band_tag(image));
+    main.extend(nodata_marker(image).map(gdal::nodata_tag));
+    let strips = match (&*image.interleaved(), packed_bits(image)) {
+        (Samples::U8(values), Some(bits)) => Strips::new(image, values, bits)?,
+        (samples, _) => each_type!(samples, values => Strips::whole(image, values))?,
     };
-    strips.write(out, &image, main, below)
-}
-
-pub(in crate::io) fn write_labels(
-    out: impl Write + Seek,
-    image: &Raster,
-    labels: &Labels,
-) -> Result<()> {
-    let main = vec![
-        short(tags::PHOTOMETRIC, photometric::MIN_IS_BLACK),
-        gdal::nodata_tag(0.0),
-    ];
-    Strips::whole(image, labels.as_slice())?.write(out, image, main, Vec::new())
+    Ok((
+        strips,
+        Pending {
+            main,
+            below,
+            ..Pending::default()
+        },
+    ))
 }
 
 /// The value that the samples hold where there is no data, if they mark it.
@@ -161,24 +271,10 @@ impl Strips {
         })
     }
 
-    /// With the size and place of `image`, and further tags for the main and the EXIF directory.
-    fn write(
-        self,
-        out: impl Write + Seek,
-        image: &Raster,
-        mut main: Vec<Tag>,
-        below: Vec<Tag>,
-    ) -> Result<()> {
-        let lengths: Vec<u64> = self
-            .compressed
-            .iter()
-            .map(|strip| strip.len() as u64)
-            .collect();
-        let mut writer = DirectoryWriter::new(out, lengths.iter().sum::<u64>() > BIG_FROM)?;
-        let offsets = self.compressed.iter().map(|strip| writer.append(strip));
-        let offsets = offsets.collect::<Result<_>>()?;
+    /// With the size and place of `image`.
+    fn tags(&self, image: &Raster) -> Vec<Tag> {
         let per_band = |code, value| Tag::new(code, TagValue::Short(vec![value; self.bands]));
-        main.extend([
+        let mut all = vec![
             long(tags::WIDTH, image.width()),
             long(tags::HEIGHT, image.height()),
             long(
@@ -190,18 +286,16 @@ impl Strips {
             short(tags::SAMPLES_PER_PIXEL, self.bands as u16),
             per_band(tags::BITS_PER_SAMPLE, self.bits as u16),
             per_band(tags::SAMPLE_FORMAT, self.format),
-            writer.words(tags::STRIP_OFFSETS, offsets),
-            writer.words(tags::STRIP_BYTE_COUNTS, lengths),
-        ]);
-        main.extend(exif::size_tags(image.metadata.resolution.as_ref()));
-        main.extend(
+        ];
+        all.extend(exif::size_tags(image.metadata.resolution.as_ref()));
+        all.extend(
             image
                 .metadata
                 .geo
                 .iter()
                 .flat_map(|geo| gdal::geo_tags(geo)),
         );
-        writer.finish(main, below)
+        all
     }
 }
 
@@ -217,66 +311,4 @@ fn pack(row: &[u8], bits: usize) -> Vec<u8> {
         }
     }
     packed
-}
-
-/// A file of one image, with its directories last.
-pub(super) struct DirectoryWriter<W> {
-    out: W,
-    is_big: bool,
-    len: u64,
-}
-
-impl<W: Write + Seek> DirectoryWriter<W> {
-    pub fn new(mut out: W, is_big: bool) -> Result<Self> {
-        write_header(&mut out, BYTE_ORDER, is_big).map_err(io_failure)?;
-        let len = out.stream_position().map_err(io_failure)?;
-        Ok(Self { out, is_big, len })
-    }
-
-    /// Returns their offset.
-    fn append(&mut self, bytes: &[u8]) -> Result<u64> {
-        self.out.write_all(bytes).map_err(io_failure)?;
-        self.len += bytes.len() as u64;
-        Ok(self.len - bytes.len() as u64)
-    }
-
-    /// Offsets or lengths, as wide as the file's own.
-    fn words(&self, code: u16, values: Vec<u64>) -> Tag {
-        if self.is_big {
-            return Tag::new(code, TagValue::Long8(values));
-        }
-        let narrow = values.into_iter().map(|value| value as u32);
-        Tag::new(code, TagValue::Long(narrow.collect()))
-    }
-
-    /// Returns its offset, which is even, as it must be.
-    fn directory(&mut self, mut all: Vec<Tag>) -> Result<u64> {
-        if self.len % 2 == 1 {
-            self.append(&[0])?;
-        }
-        all.sort_by_key(|tag| tag.code);
-        let offsets = tags::STRIP_OFFSETS;
-        let lengths = tags::STRIP_BYTE_COUNTS;
-        let written = write_ifd(
-            &mut self.out,
-            BYTE_ORDER,
-            self.is_big,
-            &all,
-            offsets,
-            lengths,
-            0,
-        );
-        self.len = self.out.stream_position().map_err(io_failure)?;
-        Ok(written.map_err(io_failure)?.ifd_offset)
-    }
-
-    /// Writes the main directory, and the EXIF directory `below` it unless that is empty.
-    pub fn finish(mut self, mut main: Vec<Tag>, below: Vec<Tag>) -> Result<()> {
-        if !below.is_empty() {
-            let offset = self.directory(below)?;
-            main.push(self.words(tags::EXIF_DIRECTORY, vec![offset]));
-        }
-        let offset = self.directory(main)?;
-        patch_first_ifd(&mut self.out, 0, BYTE_ORDER, self.is_big, offset).map_err(io_failure)
-    }
 }

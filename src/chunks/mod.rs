@@ -4,9 +4,10 @@
 //! 2. [`Chunk::filter`] each chunk, given with the pixels of its [`surroundings`](Chunk::surroundings).
 //! 3. For regions, take each one's [`parts`](ChunkModes::parts), [`join`] the seams in one place, and look
 //!    each chunk's parts up in its table.
+//! 4. From those labels, each chunk gives its piece of the merge [`tree`], the [`table`] of measurements
+//!    or the [`polygons`], and the pieces are put together in one place.
 //!
-//! With the `serde` feature, a [`Survey`] and [`Seams`] can be sent to a process of the same
-//! version.
+//! With the `serde` feature, all that chunks give can be sent to a process of the same version.
 //!
 //! ```
 //! use modeseek::chunks::{Chunk, join};
@@ -26,12 +27,21 @@
 //! # Ok::<(), modeseek::Error>(())
 //! ```
 
+mod cuts;
+mod measurements;
+mod outlines;
+
 use std::ops::Range;
 
+pub use cuts::{Graph, tree};
+pub use measurements::{Shapes, Tally, complete, table};
+pub use outlines::{Runs, polygons};
+
+use crate::describe::inner::MOST_DEPTH;
 use crate::error::{Error, Result, ensure};
-use crate::filter::{Modes, Options, auto, filter_area, margin};
+use crate::filter::{Modes, Options, auto, filter_area, margin, near_margin};
 use crate::raster::{Colors, MAX_PIXELS, Overshoot, Raster, Rect, Space};
-use crate::regions::{self, Block, Place};
+use crate::regions::{self, Block, Labels, Place};
 
 /// Areas stay exact in floating point, and the sums of colours within 64 bits.
 const MOST_WHOLE_PIXELS: u128 = 1 << 47;
@@ -71,7 +81,43 @@ impl Chunk {
     /// The columns and rows that can affect the chunk. A step moves at most one radius, so they
     /// reach `(max_steps + 1) × spatial` pixels out, and 1.4 times as far in the fast mode.
     pub fn surroundings(&self, options: &Options) -> [Range<usize>; 2] {
-        let margin = margin(options);
+        self.widened(margin(options))
+    }
+
+    /// The part of the [`surroundings`](Self::surroundings) that hardly any climb leaves.
+    pub fn near_surroundings(&self, options: &Options) -> [Range<usize>; 2] {
+        self.widened(near_margin(options))
+    }
+
+    /// The columns and rows whose labels it needs for its [`graph`](Self::graph) and its
+    /// [`tally`](Self::tally).
+    pub fn labelled_surroundings(&self) -> [Range<usize>; 2] {
+        self.widened(MOST_DEPTH + 1)
+    }
+
+    /// Where the chunk lies within a larger area, and where that lies in the whole.
+    fn within(&self, around: &[Range<usize>; 2]) -> (Rect, [usize; 2]) {
+        let origin = [0, 1].map(|axis| around[axis].start);
+        let [columns, rows] = [0, 1]
+            .map(|axis| self.area[axis].start - origin[axis]..self.area[axis].end - origin[axis]);
+        (Rect { columns, rows }, origin)
+    }
+
+    /// From the labels of its [`labelled_surroundings`](Self::labelled_surroundings).
+    fn labelled(&self, labels: Vec<u32>) -> Result<Labelled> {
+        let around = self.labelled_surroundings();
+        let labels = Labels::new(around[0].len(), around[1].len(), labels)?;
+        let (own, origin) = self.within(&around);
+        let numbers = (0..=labels.count() as u32).map(|label| labels.given(label).unwrap_or(0));
+        Ok(Labelled {
+            numbers: numbers.collect(),
+            labels,
+            own,
+            origin,
+        })
+    }
+
+    fn widened(&self, margin: usize) -> [Range<usize>; 2] {
         [0, 1].map(|axis| {
             let own = &self.area[axis];
             let start = own.start.saturating_sub(margin);
@@ -88,8 +134,31 @@ impl Chunk {
     /// If the space or the range is automatic, `image` is not the size of the surroundings, or
     /// [`filter`](crate::filter()) would fail on it.
     pub fn filter(&self, image: impl Into<Raster>, options: &Options) -> Result<ChunkModes> {
-        let image = image.into();
-        let around = self.surroundings(options);
+        self.filter_within(image.into(), self.surroundings(options), options)
+    }
+
+    /// The same from its [`near_surroundings`](Self::near_surroundings). `None` if those did not suffice.
+    ///
+    /// # Errors
+    ///
+    /// As [`filter`](Self::filter).
+    pub fn filter_near(
+        &self,
+        image: impl Into<Raster>,
+        options: &Options,
+    ) -> Result<Option<ChunkModes>> {
+        let near = self.near_surroundings(options);
+        let is_all = near == self.surroundings(options);
+        let result = self.filter_within(image.into(), near, options)?;
+        Ok((is_all || !result.modes.was_cramped()).then_some(result))
+    }
+
+    fn filter_within(
+        &self,
+        image: Raster,
+        around: [Range<usize>; 2],
+        options: &Options,
+    ) -> Result<ChunkModes> {
         ensure!(
             options.space.is_some() && options.range.is_some(),
             InvalidOption,
@@ -102,10 +171,8 @@ impl Chunk {
             InvalidInput,
             "the chunk's surroundings are {width}×{height} pixels, not {image:?}"
         );
-        let origin = around.map(|range| range.start);
-        let [columns, rows] = [0, 1]
-            .map(|axis| self.area[axis].start - origin[axis]..self.area[axis].end - origin[axis]);
-        let modes = filter_area(image, &Rect { columns, rows }, origin, options)?;
+        let (own, origin) = self.within(&around);
+        let modes = filter_area(image, &own, origin, options)?;
         let place = Place {
             origin: [0, 1].map(|axis| self.area[axis].start),
             whole: self.whole,
@@ -116,6 +183,16 @@ impl Chunk {
             has_min_size: options.min_size.is_some(),
         })
     }
+}
+
+/// The labels in and around one chunk, numbered from 1 without gaps.
+struct Labelled {
+    labels: Labels,
+    /// For each, 0 included, its label in the whole image.
+    numbers: Vec<u32>,
+    /// Where the chunk lies in them, and where they lie in the whole.
+    own: Rect,
+    origin: [usize; 2],
 }
 
 /// The modes of one chunk.
@@ -216,6 +293,26 @@ impl Survey {
 ///
 /// If there are no surveys, or they are not of the same image and options.
 pub fn settle(surveys: &[Survey], options: &Options) -> Result<crate::Settings> {
+    let whole = of_whole(surveys)?;
+    let range = options.range.clone().unwrap_or_else(|| whole.range());
+    let min_size = options
+        .min_size
+        .unwrap_or(auto::min_size(whole.valid_pixels));
+    Ok(crate::Settings::of(options, whole.space, range, min_size))
+}
+
+/// For each band that counts, the limits beyond which a sample is too far out to count in a
+/// [`graph`](Chunk::graph), as an undeclared fill value is.
+///
+/// # Errors
+///
+/// As [`settle`].
+pub fn limits(surveys: &[Survey], options: &Options) -> Result<Vec<[f64; 2]>> {
+    let settings = settle(surveys, options)?;
+    Ok(of_whole(surveys)?.tame_limits(|channel| settings.range_of(channel)))
+}
+
+fn of_whole(surveys: &[Survey]) -> Result<auto::Survey> {
     let mut overshoot = Overshoot::default();
     for survey in surveys {
         if let Some((_, own)) = survey.doubt {
@@ -230,12 +327,7 @@ pub fn settle(surveys: &[Survey], options: &Options) -> Result<crate::Settings> 
     let whole = parts
         .next()
         .and_then(|first| parts.try_fold(first.clone(), auto::Survey::and));
-    let whole = whole.ok_or_else(|| {
+    whole.ok_or_else(|| {
         Error::input("the surveys must be one or more, of the same image and options")
-    })?;
-    let range = options.range.clone().unwrap_or_else(|| whole.range());
-    let min_size = options
-        .min_size
-        .unwrap_or(auto::min_size(whole.valid_pixels));
-    Ok(crate::Settings::of(options, whole.space, range, min_size))
+    })
 }

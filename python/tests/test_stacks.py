@@ -1,0 +1,122 @@
+"""The command on stacks, frames and batches, checked with tifffile and Pillow."""
+
+import io
+import json
+import subprocess
+
+import numpy as np
+import pandas as pd
+import pytest
+import tifffile
+from PIL import Image, ImageSequence
+from scipy import ndimage
+
+import modeseek
+
+# Times, slices, channels, rows and columns. The first slice is nearly dark.
+STACK = ndimage.gaussian_filter(np.random.default_rng(0).normal(900, 900, (2, 3, 2, 40, 50)), 2, axes=(3, 4)).astype(
+    "u2"
+)
+STACK[0, 0] //= 50
+PAGES = np.moveaxis(STACK.reshape(6, 2, 40, 50), 1, 3)
+NAMES = ["DAPI", "Grün <488>"]
+
+
+def save(path, is_ome):
+    if is_ome:
+        sizes = {"PhysicalSizeX": 0.5, "PhysicalSizeY": 0.25, "PhysicalSizeZ": 2.0, "TimeIncrement": 30.0}
+        tifffile.imwrite(path, STACK, ome=True, metadata={"axes": "TZCYX", "Channel": {"Name": NAMES}, **sizes})
+    else:
+        facts = {"axes": "TZCYX", "unit": "um", "spacing": 2.0, "finterval": 30.0, "Labels": NAMES * 6}
+        tifffile.imwrite(path, STACK, imagej=True, resolution=(2, 4), metadata=facts)
+
+
+@pytest.mark.parametrize("is_ome", [False, True])
+def test_each_slice_is_segmented_alone_and_the_stack_keeps_its_calibration(command, tmp_path, is_ome):
+    save(tmp_path / "in.tif", is_ome)
+    command(
+        "in.tif --page all --smoothed out.tif --labels labels.tif --stats table.csv -o {page}.npy --report run.json"
+    )
+    settings = {
+        name: json.loads((tmp_path / "run.json").read_text())["settings"][name] for name in ("range", "min_size")
+    }
+    assert settings["range"] == modeseek.segment(PAGES[2]).settings["range"]
+    results = [modeseek.segment(page, **settings) for page in PAGES]
+
+    labels = tifffile.imread(tmp_path / "labels.tif")
+    np.testing.assert_array_equal(labels, np.reshape([result.labels for result in results], (2, 3, 40, 50)))
+    np.testing.assert_array_equal(np.load(tmp_path / "5.npy"), results[4].painted)
+    with tifffile.TiffFile(tmp_path / "out.tif") as file:
+        assert file.series[0].axes == "TZCYX"
+        np.testing.assert_array_equal(np.moveaxis(file.asarray()[1, 2], 0, 2), results[5].smoothed)
+        if is_ome:
+            pixels = tifffile.xml2dict(file.ome_metadata)["OME"]["Image"]["Pixels"]
+            assert [channel["Name"] for channel in pixels["Channel"]] == NAMES
+            assert [pixels[key] for key in ("PhysicalSizeY", "PhysicalSizeZ", "TimeIncrement")] == [0.25, 2, 30]
+        else:
+            assert [file.imagej_metadata[key] for key in ("Labels", "spacing", "finterval")] == [NAMES * 6, 2, 30]
+            assert file.pages[0].resolution == (2, 4) and file.imagej_metadata["unit"] == "um"
+
+    table = pd.read_csv(tmp_path / "table.csv")
+    assert table.groupby("page").size().tolist() == [result.count for result in results]
+    assert (table.physical_area == table.area / 8).all() and (table.mean_DAPI == table.mean_1).all()
+
+
+def test_a_physical_perimeter_heeds_both_sides_of_a_pixel(command, tmp_path):
+    tifffile.imwrite(
+        tmp_path / "in.tif", np.zeros((10, 30), "u1"), imagej=True, resolution=(2, 4), metadata={"unit": "nm"}
+    )
+    command("in.tif --stats table.csv")
+    [row] = pd.read_csv(tmp_path / "table.csv").itertuples()
+    assert (row.physical_perimeter, row.physical_centroid_x, row.physical_unit) == (35, 7.5, "nm")
+
+
+def encoded(frames, kind):
+    stream = io.BytesIO()
+    for frame in frames:
+        Image.fromarray(frame).save(stream, kind)
+    return stream.getvalue()
+
+
+@pytest.mark.parametrize(("kind", "start"), [("PPM", b"P6\n"), ("PNG", b"\x89PNG")])
+def test_frames_pass_through_a_pipe_in_their_own_format_with_one_palette(face, kind, start):
+    frames = [face[shift : shift + 100] // 2 + 30 for shift in (0, 15, 30)]
+    line = "segment - --page all --colors 5 -o -".split()
+    piped = subprocess.run(line, input=encoded(frames, kind), stdout=subprocess.PIPE, check=True).stdout
+    results = [np.asarray(Image.open(io.BytesIO(start + rest))) for rest in piped.split(start)[1:]]
+    assert len(results) == 3 and len(np.unique(np.reshape(results, (-1, 3)), axis=0)) == 5
+    np.testing.assert_array_equal(results[0], modeseek.segment(frames[0], colors=5).painted)
+
+
+@pytest.mark.parametrize("extension", ["gif", "png", "webp"])
+def test_a_range_of_an_animation_is_written_page_by_page(face, command, tmp_path, extension):
+    first, *others = (Image.fromarray(face[shift : shift + 40]) for shift in range(0, 80, 20))
+    first.save(tmp_path / f"in.{extension}", save_all=True, append_images=others, lossless=True)
+    command(f"in.{extension} --page 2-3 --max-steps 0 --smoothed out/")
+    assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["in-2.png", "in-3.png"]
+    third = ImageSequence.all_frames(Image.open(tmp_path / f"in.{extension}"))[2]
+    np.testing.assert_allclose(Image.open(tmp_path / "out/in-3.png"), third.convert("RGB"), atol=1)
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [("-o out.png", "{page}"), ("-o in{page}.tif", "is an input"), ("--page 2-9 -o out.tif", "no page 9")],
+)
+def test_what_pages_cannot_do_is_refused_and_writes_nothing(tmp_path, line, words):
+    save(tmp_path / "in2.tif", False)
+    pages = [] if "--page" in line else ["--page", "all"]
+    run = subprocess.run(["segment", "in2.tif", *pages, *line.split()], cwd=tmp_path, capture_output=True, text=True)
+    assert run.returncode != 0 and words in run.stderr and len(list(tmp_path.iterdir())) == 1
+
+
+def test_a_batch_gives_one_table_in_order_also_when_it_resumes(face, tmp_path):
+    (tmp_path / "in").mkdir()
+    Image.fromarray(face[..., 0]).save(tmp_path / 'in/a, "grey".png')
+    (tmp_path / "in/b.png").write_text("damaged")
+    Image.fromarray(face).save(tmp_path / "in/c.png")
+    for table, read in (("all.csv", pd.read_csv), ("all.csv", pd.read_csv), ("all.json", pd.read_json)):
+        line = f"segment in -n 3 -o out/ --stats {table} --skip-existing"
+        assert subprocess.run(line.split(), cwd=tmp_path).returncode == 1
+        rows = read(tmp_path / table)
+        assert rows.input.tolist() == ['in/a, "grey".png'] * 3 + ["in/c.png"] * 3
+        assert rows.mean_3.isna().tolist() == [True] * 3 + [False] * 3

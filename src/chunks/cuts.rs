@@ -1,0 +1,106 @@
+//! The merge tree by colour, from the chunks' pieces of the region graph.
+
+use super::Chunk;
+use crate::error::{Error, Result, ensure};
+use crate::filter::{Options, Settings};
+use crate::progress::Progress;
+use crate::raster::{Colors, Raster};
+use crate::regions::{Border, Labels, MergeTree, Variance};
+
+/// The colours of the regions in one chunk, and their borders there.
+#[derive(Debug, Clone)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Graph {
+    numbers: Vec<u32>,
+    colors: Variance,
+    borders: Vec<Border>,
+}
+
+impl Chunk {
+    /// `image` holds the chunk's own pixels, and `labels` its
+    /// [`labelled_surroundings`](Self::labelled_surroundings). The options are settled, and `limits`
+    /// are [those](super::limits) of the whole.
+    ///
+    /// # Errors
+    ///
+    /// If the image, the labels or the limits are of another size, or the options do not suit.
+    pub fn graph(
+        &self,
+        image: &Raster,
+        labels: Vec<u32>,
+        limits: &[[f64; 2]],
+        options: &Options,
+    ) -> Result<Graph> {
+        let around = self.labelled(labels)?;
+        let own = around.labels.crop(&around.own);
+        own.check_fits(image)?;
+        let colors = Colors::new(image, options.space, options.bands.as_deref())?;
+        ensure!(
+            limits.len() == colors.channels(),
+            InvalidInput,
+            "there must be limits for each band that counts"
+        );
+
+        // A pixel edge belongs to the chunk that has the pixel below it or to its right.
+        let mut lengths: Vec<u64> = Vec::new();
+        let count_own = |border: usize, [x, y]: [usize; 2], _| {
+            lengths.resize(lengths.len().max(border + 1), 0);
+            lengths[border] +=
+                u64::from(around.own.columns.contains(&x) && around.own.rows.contains(&y));
+        };
+        let met = around.labels.scan_borders(count_own);
+        let in_whole = |(border, length): (Border, u64)| {
+            Border::new(
+                border.labels().map(|label| around.numbers[label as usize]),
+                length,
+            )
+        };
+        Ok(Graph {
+            colors: Variance::of_part(&colors, &Settings::new(&colors, options)?, limits, &own),
+            borders: met
+                .into_iter()
+                .zip(lengths)
+                .filter(|&(_, length)| length > 0)
+                .map(in_whole)
+                .collect(),
+            numbers: around.numbers,
+        })
+    }
+}
+
+/// The tree [by colour](crate::MergeBy::Color), from the graphs of all chunks. Its picture has one
+/// pixel for each fine label from 0, so each of its cuts is a table in which to look those up.
+///
+/// # Errors
+///
+/// If there are no graphs, or they differ in their bands.
+pub fn tree(graphs: &[Graph]) -> Result<MergeTree> {
+    let count = graphs
+        .iter()
+        .flat_map(|graph| graph.numbers.last())
+        .copied()
+        .max()
+        .unwrap_or(0);
+    let parts = graphs
+        .iter()
+        .map(|graph| (&graph.colors, &graph.numbers[..]));
+    let colors = Variance::of_parts(count as usize, parts).ok_or_else(|| {
+        Error::input("the graphs must be one or more, of the same image and options")
+    })?;
+
+    let mut pieces: Vec<&Border> = graphs.iter().flat_map(|graph| &graph.borders).collect();
+    pieces.sort_unstable_by_key(|piece| piece.labels());
+    let whole = |pieces: &[&Border]| {
+        Border::new(
+            pieces[0].labels(),
+            pieces.iter().map(|piece| piece.length()).sum(),
+        )
+    };
+    let borders: Vec<Border> = pieces
+        .chunk_by(|a, b| a.labels() == b.labels())
+        .map(whole)
+        .collect();
+
+    let table = Labels::from_parts(count as usize + 1, 1, count as usize, (0..=count).collect());
+    MergeTree::by_color(table, &borders, colors, &Progress::new())
+}

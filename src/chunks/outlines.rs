@@ -1,0 +1,92 @@
+//! Polygons, from the chunks' labels as run lengths.
+
+use super::Chunk;
+use crate::describe::Polygon;
+use crate::describe::polygons::grid::RunRows;
+use crate::describe::polygons::{check_simplify, of_connected};
+use crate::error::{Result, ensure};
+
+/// One chunk's labels, in memory that grows with the length of its borders.
+#[derive(Debug, Clone)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Runs {
+    whole: [usize; 2],
+    /// The chunk's first column and row.
+    corner: [usize; 2],
+    rows: Vec<Vec<[u32; 2]>>,
+}
+
+impl Chunk {
+    /// From the chunk's own labels.
+    ///
+    /// # Errors
+    ///
+    /// Unless there is one for each pixel, and the whole image has under 2³¹ pixels a side.
+    pub fn runs(&self, labels: &[u32]) -> Result<Runs> {
+        let [columns, rows] = &self.area;
+        ensure!(
+            labels.len() == columns.len() * rows.len(),
+            InvalidInput,
+            "the chunk needs one label for each pixel"
+        );
+        ensure!(
+            self.whole.iter().all(|&side| side < i32::MAX as usize),
+            InvalidInput,
+            "polygons need an image of under 2³¹ pixels a side"
+        );
+        let of_row = |row: &[u32]| {
+            let run = |end: &mut usize, run: &[u32]| {
+                *end += run.len();
+                Some([*end as u32, run[0]])
+            };
+            row.chunk_by(|a, b| a == b)
+                .scan(columns.start, run)
+                .collect()
+        };
+        Ok(Runs {
+            whole: self.whole,
+            corner: [columns.start, rows.start],
+            rows: labels.chunks_exact(columns.len()).map(of_row).collect(),
+        })
+    }
+}
+
+/// As [`Regions::polygons`](crate::Regions::polygons), from the runs of all chunks.
+///
+/// # Errors
+///
+/// If `simplify` is negative or not finite, a chunk is missing or comes twice, or the labels do not
+/// run from 1 with each one connected.
+pub fn polygons(mut of_chunks: Vec<Runs>, simplify: f64) -> Result<Vec<Polygon>> {
+    const NO_GRID: &str = "the chunks must cover the image, each place once";
+    const NO_REGIONS: &str = "the labels must run from 1 without gaps, and each must be connected";
+    check_simplify(simplify)?;
+    of_chunks.sort_by_key(|runs| runs.corner);
+    let whole = of_chunks.first().map_or([0; 2], |runs| runs.whole);
+    let width_of = |row: &[[u32; 2]]| row.last().map_or(0, |[end, _]| *end as usize);
+    let mut rows: Vec<Vec<[u32; 2]>> = vec![Vec::new(); whole[1]];
+    for runs in of_chunks {
+        let [left, top] = runs.corner;
+        ensure!(runs.whole == whole, InvalidInput, "{NO_GRID}");
+        for (row, further) in rows[top..].iter_mut().zip(runs.rows) {
+            ensure!(width_of(row) == left, InvalidInput, "{NO_GRID}");
+            row.extend(further);
+        }
+    }
+    ensure!(
+        rows.iter().all(|row| width_of(row) == whole[0]),
+        InvalidInput,
+        "{NO_GRID}"
+    );
+
+    let labels = rows.iter().flatten().map(|[_, label]| *label as usize);
+    let count = labels.clone().max().unwrap_or(0);
+    ensure!(count <= labels.count(), InvalidInput, "{NO_REGIONS}");
+    let polygons = of_connected(&RunRows(rows), count, simplify);
+    ensure!(
+        polygons.iter().all(Polygon::is_one_piece),
+        InvalidInput,
+        "{NO_REGIONS}"
+    );
+    Ok(polygons)
+}

@@ -1,0 +1,182 @@
+//! The measurements of one region's samples in one band. None depends on the order of the samples.
+
+use crate::raster::{Raster, Stored, each_type};
+use crate::regions::Labels;
+
+/// Differences from the least sample are added up as whole numbers of this many bits, and
+/// differences from the mean are squared with half as many.
+const BITS: i32 = 62;
+
+/// Distinct samples in rising order, each with its count.
+pub(crate) type Histogram = Vec<(f64, u64)>;
+
+/// All are NaN if there are no samples.
+#[derive(Debug, Clone, Copy)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct Summary {
+    pub mean: f64,
+    pub deviation: f64,
+    pub low: f64,
+    pub high: f64,
+    pub median: f64,
+}
+
+impl Summary {
+    pub const EMPTY: Self = Self {
+        mean: f64::NAN,
+        deviation: f64::NAN,
+        low: f64::NAN,
+        high: f64::NAN,
+        median: f64::NAN,
+    };
+
+    /// Leaves `samples` in another order.
+    fn of_samples<T: Stored>(samples: &mut [T]) -> Self {
+        if samples.is_empty() {
+            return Self::EMPTY;
+        }
+        let is_even = samples.len().is_multiple_of(2);
+        let (lower, middle, _) = samples.select_nth_unstable_by(samples.len() / 2, order);
+        let other_middle = lower
+            .iter()
+            .filter(|_| is_even)
+            .max_by(|a, b| order(*a, *b))
+            .unwrap_or(middle);
+        let median = middle.to_f64().midpoint(other_middle.to_f64());
+        Self::new(samples.iter().map(|sample| (sample.to_f64(), 1)), median)
+    }
+
+    /// A sample may come in several entries.
+    pub fn of_histogram(histogram: &[(f64, u64)]) -> Self {
+        let total: u64 = histogram.iter().map(|(_, count)| count).sum();
+        let at_rank = |rank: u64| {
+            let mut passed = 0;
+            let holds_rank = |(_, count): &&(f64, u64)| {
+                passed += count;
+                passed > rank
+            };
+            histogram.iter().find(holds_rank).map(|&(sample, _)| sample)
+        };
+        match at_rank(total / 2).zip(at_rank(total.saturating_sub(1) / 2)) {
+            Some((upper, lower)) => Self::new(histogram.iter().copied(), upper.midpoint(lower)),
+            None => Self::EMPTY,
+        }
+    }
+
+    #[inline]
+    fn new(samples: impl Iterator<Item = (f64, u64)> + Clone, median: f64) -> Self {
+        let mut low = f64::INFINITY;
+        let mut high = f64::NEG_INFINITY;
+        let mut total = 0;
+        for (sample, count) in samples.clone() {
+            low = if sample < low { sample } else { low };
+            high = if sample > high { sample } else { high };
+            total += count;
+        }
+        // In halves, since the whole difference of two samples may overflow.
+        let (_, exponent) = libm::frexp(high / 2.0 - low / 2.0);
+        let scale_to = |bits: i32| libm::scalbn(1.0, (bits - exponent).min(1000));
+        let whole = |term: f64, count: u64| i128::from(term as i64) * i128::from(count);
+        let scale = scale_to(BITS);
+        let excess = |(sample, count): (f64, u64)| whole((sample / 2.0 - low / 2.0) * scale, count);
+        let half_excess = samples.clone().map(excess).sum::<i128>() as f64 / total as f64 / scale;
+        let mean = (low + half_excess + half_excess).clamp(low, high);
+        let scale = scale_to(BITS / 2);
+        let square = |(sample, count): (f64, u64)| {
+            whole(((sample / 2.0 - mean / 2.0) * scale).powi(2), count)
+        };
+        let variance = samples.map(square).sum::<i128>() as f64 / total as f64;
+        // Adding zero turns -0 into 0, so that it does not matter which of the two came first.
+        Self {
+            mean: mean + 0.0,
+            deviation: 2.0 * (variance.sqrt() / scale),
+            low: low + 0.0,
+            high: high + 0.0,
+            median: median + 0.0,
+        }
+    }
+}
+
+fn order<T: Stored>(a: &T, b: &T) -> std::cmp::Ordering {
+    a.partial_cmp(b).unwrap_or(std::cmp::Ordering::Equal)
+}
+
+/// What is known of a region in one band.
+#[derive(Debug, Clone)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) enum Samples {
+    Whole(Summary),
+    /// The region has further pixels elsewhere.
+    Part(Histogram),
+}
+
+/// For each region from label 1 on. `areas` are their pixels here, and `is_part` says which, by that
+/// index, have more.
+pub(crate) fn of_band(
+    image: &Raster,
+    band: usize,
+    labels: &Labels,
+    areas: &[f64],
+    is_part: impl Fn(usize) -> bool,
+) -> Vec<Samples> {
+    each_type!(&*image.samples, values => {
+        let (mut samples, spans) = by_region(values, image, band, labels, areas);
+        let of_region = |(index, span)| match is_part(index) {
+            true => Samples::Part(histogram(&mut samples[span])),
+            false => Samples::Whole(Summary::of_samples(&mut samples[span])),
+        };
+        spans.into_iter().enumerate().map(of_region).collect()
+    })
+}
+
+impl Samples {
+    pub fn summary(&self) -> Summary {
+        match self {
+            Self::Whole(summary) => *summary,
+            Self::Part(entries) => {
+                let mut sorted = entries.clone();
+                sorted.sort_by(|a, b| a.0.total_cmp(&b.0));
+                Summary::of_histogram(&sorted)
+            }
+        }
+    }
+}
+
+fn histogram<T: Stored>(samples: &mut [T]) -> Histogram {
+    samples.sort_unstable_by(order);
+    let equal = samples.chunk_by(|a, b| a == b);
+    equal
+        .map(|equal| (equal[0].to_f64(), equal.len() as u64))
+        .collect()
+}
+
+/// The samples of a band that have data, and where among them those of each region lie.
+fn by_region<T: Stored>(
+    values: &[T],
+    image: &Raster,
+    band: usize,
+    labels: &Labels,
+    areas: &[f64],
+) -> (Vec<T>, Vec<std::ops::Range<usize>>) {
+    let bands = image.bands();
+    let is_measured = image.is_measured::<T>();
+    let mut total = 0;
+    let empty_span = |&area: &f64| {
+        total += area as usize;
+        total - area as usize..total - area as usize
+    };
+    let mut spans: Vec<_> = areas.iter().map(empty_span).collect();
+    let mut samples = vec![T::zeroed(); total];
+    for (y, row) in values.chunks_exact(labels.width() * bands).enumerate() {
+        for (label, run) in labels.runs(y).filter(|(label, _)| *label != 0) {
+            let mut end = spans[label - 1].end;
+            for x in run {
+                let sample = row[x * bands + band];
+                samples[end] = sample;
+                end += usize::from(is_measured(sample));
+            }
+            spans[label - 1].end = end;
+        }
+    }
+    (samples, spans)
+}

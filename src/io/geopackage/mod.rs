@@ -1,0 +1,200 @@
+//! Writing polygons as a GeoPackage, with their measurements and a spatial index.
+
+use std::io::Write;
+
+use rusqlite::{Connection, Statement, params};
+
+use super::crs::Crs;
+use super::errors::io_failure;
+use super::shapes::{on_map, pieces, rings};
+use crate::describe::{Column, Polygon, Regions};
+use crate::error::{Result, ensure};
+use crate::raster::Transform;
+
+/// SQLite's limit, less the id and the geometry.
+const MOST_COLUMNS: usize = 1998;
+/// The ids of coordinate systems: for none, and for one with no EPSG code.
+const UNDEFINED_PLANE: i32 = -1;
+const CUSTOM: i32 = 100_000;
+/// Every GeoPackage must list WGS 84.
+const WGS_84: u16 = 4326;
+/// The types of well-known binary.
+const POLYGON: u32 = 3;
+const MULTI_POLYGON: u32 = 6;
+
+/// The least and the greatest x, and then the same of y.
+type Envelope = [f64; 4];
+const EMPTY: Envelope = [
+    f64::INFINITY,
+    f64::NEG_INFINITY,
+    f64::INFINITY,
+    f64::NEG_INFINITY,
+];
+
+fn widened([left, right, bottom, top]: Envelope, [x, y]: [f64; 2]) -> Envelope {
+    [left.min(x), right.max(x), bottom.min(y), top.max(y)]
+}
+
+pub(super) fn write(mut out: impl Write, regions: &Regions, simplify: f64) -> Result<()> {
+    let (columns, polygons) = rayon::join(|| regions.stats(), || regions.polygons(simplify));
+    let polygons = polygons?;
+    ensure!(
+        columns.len() <= MOST_COLUMNS,
+        Io,
+        "a GeoPackage holds {MOST_COLUMNS} columns, and there are {}; use .geojson, or fewer bands",
+        columns.len()
+    );
+    let geo = regions.image().metadata.geo.as_deref();
+    let transform = geo.and_then(|geo| geo.transform());
+    let system = geo.filter(|_| transform.is_some()).and_then(Crs::of);
+
+    // SQLite writes only to a path of its own.
+    let mut file = tempfile::NamedTempFile::new().map_err(io_failure)?;
+    let fill = || -> rusqlite::Result<()> {
+        let database = Connection::open(file.path())?;
+        database.execute_batch(include_str!("schema.sql"))?;
+        add_system(&database, &Crs::Epsg(WGS_84))?;
+        let layer = Layer {
+            system: system.map_or(Ok(UNDEFINED_PLANE), |system| add_system(&database, &system))?,
+            transform,
+            is_multiple: polygons
+                .iter()
+                .any(|polygon| !polygon.further_pieces().is_empty()),
+        };
+        layer.add(&database, &columns, polygons)?;
+        database.execute_batch(include_str!("triggers.sql"))
+    };
+    fill().map_err(io_failure)?;
+    std::io::copy(&mut file, &mut out)
+        .map(drop)
+        .map_err(io_failure)
+}
+
+/// Returns its id.
+fn add_system(database: &Connection, system: &Crs) -> rusqlite::Result<i32> {
+    let (id, organization) = match system {
+        Crs::Epsg(code) => ((*code).into(), "EPSG"),
+        Crs::Wkt(_) => (CUSTOM, "NONE"),
+    };
+    let definition = system.wkt().unwrap_or("undefined");
+    let title = definition.split('"').nth(1).unwrap_or("unknown");
+    let insert = "INSERT OR IGNORE INTO gpkg_spatial_ref_sys VALUES (?1, ?2, ?3, ?2, ?4, NULL)";
+    database.execute(insert, params![title, id, organization, definition])?;
+    Ok(id)
+}
+
+struct Layer {
+    system: i32,
+    transform: Option<Transform>,
+    /// Some region has several pieces, so all are multi-polygons.
+    is_multiple: bool,
+}
+
+impl Layer {
+    fn add(
+        &self,
+        database: &Connection,
+        columns: &[(String, Column)],
+        polygons: Vec<Polygon>,
+    ) -> rusqlite::Result<()> {
+        let geometry_type = if self.is_multiple {
+            "MULTIPOLYGON"
+        } else {
+            "POLYGON"
+        };
+        let declare = |(name, column): &(String, Column)| {
+            let kind = match column {
+                Column::Integers(_) => "INTEGER",
+                Column::Floats(_) => "REAL",
+                Column::Text(_) => "TEXT",
+            };
+            format!(r#", "{}" {kind}"#, name.replace('"', r#""""#))
+        };
+        let declared: String = columns.iter().map(declare).collect();
+        database.execute_batch(&format!(
+            "CREATE TABLE regions (fid INTEGER PRIMARY KEY AUTOINCREMENT NOT NULL, geom {geometry_type}{declared})"
+        ))?;
+
+        let mut insert = database.prepare(&format!(
+            "INSERT INTO regions VALUES (?, ?{})",
+            ", ?".repeat(columns.len())
+        ))?;
+        let mut index =
+            database.prepare("INSERT INTO rtree_regions_geom VALUES (?, ?, ?, ?, ?)")?;
+        let mut extent = EMPTY;
+        for (row, polygon) in polygons.into_iter().enumerate() {
+            let id = row as i64 + 1;
+            let (geometry, [left, right, bottom, top]) = self.geometry(&polygon);
+            insert.raw_bind_parameter(1, id)?;
+            insert.raw_bind_parameter(2, geometry)?;
+            bind_row(&mut insert, columns, row)?;
+            insert.raw_execute()?;
+            index.execute(params![id, left, right, bottom, top])?;
+            extent = widened(widened(extent, [left, bottom]), [right, top]);
+        }
+
+        let [left, right, bottom, top] = extent.map(|edge| edge.is_finite().then_some(edge));
+        // The time is fixed, so that the same input gives the same bytes.
+        database.execute(
+            "INSERT INTO gpkg_contents VALUES ('regions', 'features', 'regions', '', '1970-01-01T00:00:00.000Z', ?, ?, ?, ?, ?)",
+            params![left, bottom, right, top, self.system],
+        )?;
+        let describe = "INSERT INTO gpkg_geometry_columns VALUES ('regions', 'geom', ?, ?, 0, 0)";
+        database
+            .execute(describe, params![geometry_type, self.system])
+            .map(drop)
+    }
+
+    /// GeoPackage's header, and then well-known binary.
+    fn geometry(&self, polygon: &Polygon) -> (Vec<u8>, Envelope) {
+        /// Version 1, little-endian, with an envelope in x and y.
+        const START: [u8; 4] = [b'G', b'P', 0, 0b11];
+        let start_list = |bytes: &mut Vec<u8>, kind: u32, count: usize| {
+            const LITTLE_ENDIAN: u8 = 1;
+            bytes.push(LITTLE_ENDIAN);
+            bytes.extend([kind, count as u32].map(u32::to_le_bytes).as_flattened());
+        };
+        let mut envelope = EMPTY;
+        let mut body = Vec::new();
+        if self.is_multiple {
+            start_list(&mut body, MULTI_POLYGON, pieces(polygon).count());
+        }
+        for piece in pieces(polygon) {
+            start_list(&mut body, POLYGON, rings(piece).count());
+            for ring in rings(piece) {
+                body.extend((ring.len() as u32).to_le_bytes());
+                for point in on_map(ring, self.transform) {
+                    envelope = widened(envelope, point);
+                    body.extend(point.map(f64::to_le_bytes).as_flattened());
+                }
+            }
+        }
+        let bounds = envelope.map(f64::to_le_bytes);
+        (
+            [
+                &START[..],
+                &self.system.to_le_bytes(),
+                bounds.as_flattened(),
+                &body[..],
+            ]
+            .concat(),
+            envelope,
+        )
+    }
+}
+
+/// SQLite takes NaN as a missing value.
+fn bind_row(
+    insert: &mut Statement,
+    columns: &[(String, Column)],
+    row: usize,
+) -> rusqlite::Result<()> {
+    for (place, (_, column)) in (3..).zip(columns) {
+        match column {
+            Column::Integers(values) => insert.raw_bind_parameter(place, values[row])?,
+            Column::Floats(values) => insert.raw_bind_parameter(place, values[row])?,
+            Column::Text(values) => insert.raw_bind_parameter(place, &values[row])?,
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,89 @@
+//! Writing a TIFF file's header and directories, around data that is appended as it comes.
+
+use std::io::{Seek, SeekFrom, Write};
+
+use tiff_reader::{ByteOrder, Tag, TagValue};
+use tiff_writer::encoder::{patch_first_ifd, patch_next_ifd, write_header, write_ifd};
+
+use super::tags;
+use crate::error::Result;
+use crate::io::errors::io_failure;
+
+/// More data than this leaves a classic file too little room for its directories.
+const BIG_FROM: u64 = (1 << 32) - (1 << 27);
+/// That of BigTIFF, which is the longer.
+pub(super) const HEADER_BYTES: usize = 16;
+/// Samples are written as they lie in memory.
+const BYTE_ORDER: ByteOrder = if cfg!(target_endian = "big") {
+    ByteOrder::BigEndian
+} else {
+    ByteOrder::LittleEndian
+};
+
+/// A directory that waits to be written.
+#[derive(Debug, Default)]
+pub(super) struct Pending {
+    pub main: Vec<Tag>,
+    /// The EXIF directory, unless it is empty.
+    pub below: Vec<Tag>,
+    pub strip_offsets: Vec<u64>,
+    pub strip_lengths: Vec<u64>,
+}
+
+/// Appends the directories to a file that starts with room for its header, and fills that in.
+pub(super) fn finish(mut out: impl Write + Seek, directories: Vec<Pending>) -> Result<()> {
+    let is_big = out.seek(SeekFrom::End(0)).map_err(io_failure)? > BIG_FROM;
+    out.rewind().map_err(io_failure)?;
+    write_header(&mut out, BYTE_ORDER, is_big).map_err(io_failure)?;
+    // Offsets and lengths are as wide as the file's own.
+    let words = |code: u16, values: Vec<u64>| match is_big {
+        true => Tag::new(code, TagValue::Long8(values)),
+        false => Tag::new(
+            code,
+            TagValue::Long(values.into_iter().map(|value| value as u32).collect()),
+        ),
+    };
+    let mut pointer = None;
+    for mut directory in directories {
+        if !directory.below.is_empty() {
+            let [offset, _] = append(&mut out, is_big, directory.below)?;
+            directory
+                .main
+                .push(words(tags::EXIF_DIRECTORY, vec![offset]));
+        }
+        if !directory.strip_offsets.is_empty() {
+            directory
+                .main
+                .push(words(tags::STRIP_OFFSETS, directory.strip_offsets));
+            directory
+                .main
+                .push(words(tags::STRIP_BYTE_COUNTS, directory.strip_lengths));
+        }
+        let [offset, next_pointer] = append(&mut out, is_big, directory.main)?;
+        match pointer.replace(next_pointer) {
+            None => patch_first_ifd(&mut out, 0, BYTE_ORDER, is_big, offset),
+            Some(pointer) => patch_next_ifd(&mut out, BYTE_ORDER, is_big, pointer, offset),
+        }
+        .map_err(io_failure)?;
+    }
+    Ok(())
+}
+
+/// Returns the directory's offset, which is even as it must be, and that of its pointer to the next.
+fn append(out: &mut (impl Write + Seek), is_big: bool, mut all: Vec<Tag>) -> Result<[u64; 2]> {
+    if out.seek(SeekFrom::End(0)).map_err(io_failure)? % 2 == 1 {
+        out.write_all(&[0]).map_err(io_failure)?;
+    }
+    all.sort_by_key(|tag| tag.code);
+    let written = write_ifd(
+        out,
+        BYTE_ORDER,
+        is_big,
+        &all,
+        tags::STRIP_OFFSETS,
+        tags::STRIP_BYTE_COUNTS,
+        0,
+    );
+    let written = written.map_err(io_failure)?;
+    Ok([written.ifd_offset, written.next_ifd_pointer_offset])
+}
