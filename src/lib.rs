@@ -32,6 +32,7 @@
 //! - `ndarray`: a [`Frame`] or [`FrameMut`] from an array view.
 //! - `serde`: serialisation of what [`chunks`] exchanges between processes.
 //! - `cli` (default): the `segment` command, and `io`.
+//! - `view` (default): the command's page in the browser, and `cli`.
 
 #![cfg_attr(not(test), deny(clippy::disallowed_methods))]
 

@@ -17,6 +17,8 @@ macro_rules! for_each_type {
     ($type:ident $body:block $($each:ident)+) => { $({ type $type = $each; $body })+ };
 }
 
+type Mask<'py> = Bound<'py, PyArray2<bool>>;
+
 #[pyclass(frozen, module = "modeseek._native")]
 pub struct Raster(pub modeseek::Raster);
 
@@ -61,10 +63,7 @@ impl Raster {
     }
 
     /// The samples and the mask, as they were given.
-    fn arrays<'py>(
-        &self,
-        py: Python<'py>,
-    ) -> PyResult<(Bound<'py, PyAny>, Option<Bound<'py, PyArray2<bool>>>)> {
+    fn arrays<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyAny>, Option<Mask<'py>>)> {
         let shape = [self.0.height(), self.0.width()];
         let mask = self
             .0

@@ -108,16 +108,6 @@ def test_regions_deeper_than_the_surroundings_are_measured_alike():
         modeseek.dask.polygons(labels).compute()
 
 
-def test_a_climb_beyond_the_near_surroundings_is_still_exact():
-    # In a wedge, a point keeps moving towards the wide end.
-    y, x = np.indices((30, 400))
-    image = (np.exp((399 - x) / 60) / 20 + y % 2 / 1000).astype("f4")
-    options = {"space": "raw", "range": 0.2, "spatial": 4, "tolerance": 0, "max_steps": 300}
-    assert abs(modeseek.segment(image, **options).positions[..., 0] - x).max() > 20 * 4
-    chunked = modeseek.dask.smooth(da.from_array(image, (30, 20)), **options)
-    np.testing.assert_array_equal(chunked.compute(), modeseek.smooth(image, **options))
-
-
 def test_a_data_array_keeps_its_place_in_memory_and_in_chunks(tmp_path, command):
     scene = rioxarray.open_rasterio(ROOT / "samples/nile.tif")
     options = {"space": "lab", "range": 6, "min_size": 30, "regions": 20, "merge_by": "color"}

@@ -104,7 +104,7 @@ def test_files_that_differ_are_refused_with_the_difference(tmp_path):
     save(tmp_path / "a.tif", BANDS[:1])
     save(tmp_path / "sizes.tif", BANDS[:1, :35])
     save(tmp_path / "systems.tif", BANDS[:1], "EPSG:32634")
-    save(tmp_path / "corners.tif", BANDS[:1], transform=UTM * Affine.translation(1, 0))
+    save(tmp_path / "corners.tif", BANDS[:1], transform=Affine(10, 0, 500_010, 0, -10, 4_200_000))
     for name in ("sizes", "systems", "corners"):
         for line in (f"a.tif {name}.tif --stack", f"a.tif --measure {name}.tif"):
             message = refusal(tmp_path, f"{line} --stats out.csv")

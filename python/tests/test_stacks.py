@@ -31,6 +31,7 @@ def save(path, is_ome):
         tifffile.imwrite(path, STACK, imagej=True, resolution=(2, 4), metadata=facts)
 
 
+@pytest.mark.filterwarnings("ignore:range is wider")
 @pytest.mark.parametrize("is_ome", [False, True])
 def test_each_slice_is_segmented_alone_and_the_stack_keeps_its_calibration(command, tmp_path, is_ome):
     save(tmp_path / "in.tif", is_ome)

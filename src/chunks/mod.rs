@@ -331,3 +331,44 @@ fn of_whole(surveys: &[Survey]) -> Result<auto::Survey> {
         Error::input("the surveys must be one or more, of the same image and options")
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Here the near surroundings are 4 radii wide. In a wedge, climbs run twice as far.
+    #[test]
+    fn the_near_surroundings_give_the_exact_result_or_none() {
+        let wedge = |columns: &Range<usize>| {
+            let row = |y: usize| {
+                columns.clone().map(move |x| {
+                    if x / 8 + 1 > y {
+                        100 + (x / 40) as u16
+                    } else {
+                        0
+                    }
+                })
+            };
+            Raster::new(columns.len(), 16, 1, Vec::from_iter((0..16).flat_map(row))).unwrap()
+        };
+        let options = Options::new()
+            .space(Space::Raw)
+            .range(30.0)
+            .unwrap()
+            .tolerance(0.0)
+            .unwrap();
+        let mut outcomes = Vec::new();
+        for left in (0..300).step_by(10) {
+            let chunk = Chunk::new([300, 16], left..left + 10, 0..16).unwrap();
+            let exact = chunk
+                .filter(wedge(&chunk.surroundings(&options)[0]), &options)
+                .unwrap();
+            let near = chunk
+                .filter_near(wedge(&chunk.near_surroundings(&options)[0]), &options)
+                .unwrap();
+            outcomes.push(near.is_some());
+            assert!(near.is_none_or(|near| near.smoothed() == exact.smoothed()));
+        }
+        assert!(outcomes.contains(&true) && outcomes.contains(&false));
+    }
+}

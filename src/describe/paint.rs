@@ -54,6 +54,8 @@ impl Regions {
     }
 }
 
+/// With no more regions than this, each thread can afford sums of its own.
+const FEW_REGIONS: usize = 1 << 16;
 /// Scaling by a power of two is exact, and this one keeps the sums finite for any samples.
 const SHRINK: f64 = 1.0 / (1u64 << 34) as f64;
 
@@ -109,7 +111,49 @@ pub(super) fn means(image: &Raster, labels: &Labels) -> Vec<f64> {
         }
         sums.iter().map(Sum::mean).collect()
     }
-    each_type!(&*image.samples, values => of(values, image, labels))
+    match &*image.samples {
+        Samples::U8(values)
+            if image.bands() == 3 && image.nodata.is_none() && labels.count() <= FEW_REGIONS =>
+        {
+            means_of_photo(values.as_chunks().0, labels)
+        }
+        samples => each_type!(samples, values => of(values, image, labels)),
+    }
+}
+
+/// Sums of whole numbers can be taken in parallel, which makes a further cut quick.
+fn means_of_photo(pixels: &[[u8; 3]], labels: &Labels) -> Vec<f64> {
+    let empty = || vec![[0u64; 4]; labels.count() + 1];
+    let add_row = |mut sums: Vec<[u64; 4]>, (y, row): (usize, &[[u8; 3]])| {
+        for (label, run) in labels.runs(y).filter(|&(label, _)| label != 0) {
+            let add = |sum: [u64; 4], &[red, green, blue]: &[u8; 3]| {
+                added(sum, [red, green, blue, 1].map(u64::from))
+            };
+            sums[label] = row[run].iter().fold(sums[label], add);
+        }
+        sums
+    };
+    let share = labels.height().div_ceil(rayon::current_num_threads());
+    let rows = pixels
+        .par_chunks_exact(labels.width())
+        .enumerate()
+        .with_min_len(share / 2);
+    let join = |own: Vec<_>, other: Vec<_>| {
+        own.into_iter()
+            .zip(other)
+            .map(|(own, other)| added(own, other))
+            .collect()
+    };
+    let sums = rows.fold(empty, add_row).reduce(empty, join);
+    let mean = |[red, green, blue, count]: [u64; 4]| {
+        [red, green, blue].map(|sum| sum as f64 / count as f64)
+    };
+    sums.into_iter().flat_map(mean).collect()
+}
+
+#[inline(always)]
+fn added(own: [u64; 4], other: [u64; 4]) -> [u64; 4] {
+    std::array::from_fn(|index| own[index] + other[index])
 }
 
 /// Gives each pixel its label's entry in `paints`, blended along the `curves` if there are any.

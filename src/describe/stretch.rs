@@ -1,16 +1,61 @@
 //! Stretching an image that is no photo, so that a viewer shows it well.
 
+use image::RgbaImage;
 use rayon::prelude::*;
 
 use super::Regions;
 use super::display::share;
-use crate::raster::{SampleType, Samples, Stored, each_type};
+use crate::error::Result;
+use crate::raster::{Raster, SampleType, Samples, Stored, check_shape, each_type};
+use crate::regions::Labels;
 
 /// One in this many samples shows as black, and as many as white. A few hot pixels then do not
 /// darken the rest.
 const SAMPLES_PER_CLIPPED: usize = 200;
 /// The limits are found from about this many pixels.
 const PIXELS_SURVEYED: usize = 1 << 18;
+
+impl Raster {
+    /// The image as 8-bit sRGB for a screen, clear where it has no data. One that is no photo is stretched
+    /// as in [`Regions::for_display`], and shows the first three of `bands`, or of all if that is empty.
+    ///
+    /// # Errors
+    ///
+    /// If it is empty, or lacks one of the bands.
+    pub fn for_screen(&self, bands: &[usize]) -> Result<RgbaImage> {
+        /// The means of so many strips tell whether it is a photo.
+        const STRIPS: usize = 256;
+        check_shape(self.width(), self.height(), self.bands())?;
+        let pixels = self.pixels();
+        let valid = self.validity(&self.every_band());
+        let has_data = |pixel: usize| valid.as_ref().is_none_or(|valid| valid[pixel]);
+        let strip_len = pixels.div_ceil(STRIPS);
+        let strip = |pixel: usize| (1 + pixel / strip_len) as u32 * u32::from(has_data(pixel));
+        let strips = (0..pixels).into_par_iter().map(strip).collect();
+        let mut regions = Regions::new(
+            self,
+            &Labels::from_parts(self.width(), self.height(), STRIPS, strips),
+        )?;
+        if !bands.is_empty() {
+            regions = regions.with_display_bands(bands)?;
+        }
+        let alpha = regions.alpha_levels();
+        let alpha = alpha.as_ref().and_then(u8::unwrap);
+        let mut shown = regions.for_display().image;
+        shown.convert_to_srgb();
+
+        let mut screen = RgbaImage::new(self.width() as u32, self.height() as u32);
+        let scale = 255.0 / shown.white();
+        let bands = shown.bands();
+        let (out, _) = screen.as_chunks_mut::<4>();
+        each_type!(&*shown.samples, values => out.par_iter_mut().enumerate().for_each(|(pixel, out)| {
+            let level = |band: usize| u8::nearest(scale * values[pixel * bands + band.min(bands - 1)].to_f64());
+            let opacity = alpha.map_or(u8::MAX * u8::from(has_data(pixel)), |alpha| alpha[pixel]);
+            *out = [level(0), level(1), level(2), opacity];
+        }));
+        Ok(screen)
+    }
+}
 
 impl Regions {
     /// The same regions on a picture that a viewer shows well: a photo itself, or else three bands

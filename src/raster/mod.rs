@@ -17,6 +17,7 @@ mod samples;
 mod stored;
 
 use std::fmt;
+use std::num::NonZero;
 use std::sync::Arc;
 
 pub use color::Space;
@@ -255,6 +256,35 @@ impl Raster {
         Self {
             bands,
             samples: Arc::new(samples),
+            ..self.clone()
+        }
+    }
+
+    /// Every `step`-th pixel of every `step`-th row, for a quick preview. It has no place on a map.
+    pub fn thinned(&self, step: NonZero<usize>) -> Self {
+        fn thin<T: Copy>(values: &[T], [width, height]: [usize; 2], step: usize) -> Vec<T> {
+            let bands = values.len() / (width * height).max(1);
+            let rows = values.chunks((width * bands).max(1)).step_by(step);
+            rows.flat_map(|row| row.chunks(bands).step_by(step).flatten())
+                .copied()
+                .collect()
+        }
+        let step = step.get();
+        let size = [self.width, self.height];
+        let thinned = |samples: &Samples| {
+            Arc::new(each_type!(samples, values => Stored::wrap(thin(values, size, step))))
+        };
+        Self {
+            width: self.width.div_ceil(step),
+            height: self.height.div_ceil(step),
+            samples: thinned(&self.samples),
+            alpha: self.alpha.as_deref().map(thinned),
+            mask: self.mask().map(|mask| Arc::new(thin(mask, size, step))),
+            metadata: Metadata {
+                geo: None,
+                resolution: None,
+                ..self.metadata.clone()
+            },
             ..self.clone()
         }
     }

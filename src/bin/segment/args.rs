@@ -4,10 +4,35 @@ use std::num::NonZero;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
-use clap::{ArgGroup, Parser};
+use clap::{Arg, ArgGroup, Parser};
 use modeseek::{Device, Kernel, MergeBy, Palette, Preset, Search, Space};
 
 use crate::values::{Auto, List, Pages, Point, Span, Typed};
+
+/// What `-h` shows. All else is left to `--help`.
+const SHORT_HELP: [(&str, &str); 11] = [
+    ("view", "Tune, cut out and save in the browser"),
+    ("output", "The regions, each in its mean colour"),
+    ("labels", "One label per pixel"),
+    ("stats", "Measurements (.csv, .json)"),
+    ("polygons", "Shapes (.svg, .gpkg, .geojson)"),
+    ("preset", "paint, poster or denoise"),
+    ("colors", "At most this many colours"),
+    ("spatial", "Reach in pixels [default: 8]"),
+    ("range", "Reach in colour"),
+    ("min_size", "Smallest region, in pixels"),
+    ("regions", "Merge down to this many regions"),
+];
+
+fn with_short_help(arg: Arg) -> Arg {
+    match SHORT_HELP.iter().find(|(id, _)| arg.get_id() == id) {
+        Some(&(_, short)) => {
+            let long = arg.get_help().cloned().unwrap_or_default();
+            arg.long_help(long).help(short)
+        }
+        None => arg.hide_short_help(true),
+    }
+}
 
 const AFTER_HELP: &str = "\
 The extension picks the format. In a path, {name} stands for the input's name, {cut} for one value of \
@@ -15,6 +40,7 @@ The extension picks the format. In a path, {name} stands for the input's name, {
 
 Examples:
   segment photo.jpg -o painted.png
+  segment --view photo.jpg
   segment photo.jpg --preset poster -o poster.png --polygons poster.svg
   segment photo.jpg --cutout thing.png --keep 800,600
   segment photo.jpg --regions 10,50 -o 'painted-{cut}.png'
@@ -30,7 +56,7 @@ Examples:
 )]
 #[command(group = ArgGroup::new("outputs").required(true).multiple(true))]
 #[command(override_usage = "segment [OPTIONS] <INPUT>... -o <PATH>")]
-#[command(after_help = AFTER_HELP)]
+#[command(after_long_help = AFTER_HELP, mut_args = with_short_help)]
 pub struct Args {
     /// Image files, folders to search, or - for standard input
     #[arg(value_name = "INPUT", required = true)]
@@ -100,7 +126,6 @@ pub struct Args {
     #[arg(
         long,
         value_name = "X,Y",
-        requires = "cutout",
         allow_hyphen_values = true,
         help_heading = "Look"
     )]
@@ -109,7 +134,6 @@ pub struct Args {
     #[arg(
         long,
         value_name = "X,Y",
-        requires = "cutout",
         allow_hyphen_values = true,
         help_heading = "Look"
     )]
@@ -193,8 +217,8 @@ pub struct Args {
     /// floats from 0 to 255, or 4095 for 12 bits [default: the type's own, and 1 for floats]
     #[arg(long, value_name = "V", help_heading = "Input")]
     pub white: Option<f64>,
-    /// The bands that count, from 1, such as 1-3,7. The others are not smoothed, but are painted and measured.
-    /// Naming the alpha channel makes it a band [default: all]
+    /// The bands that count, from 1, such as 1-3,7. The others are not smoothed, but are painted and
+    /// measured. Naming the alpha channel makes it a band [default: all]
     #[arg(
         long,
         value_name = "B[,B…]",
@@ -259,6 +283,14 @@ pub struct Args {
     #[arg(long, default_value_t, help_heading = "Method")]
     pub device: Device,
 
+    /// Open a page in the browser to tune, cut out and save. Other flags set its starting values
+    #[cfg(feature = "view")]
+    #[arg(
+        long,
+        group = "outputs",
+        conflicts_with_all = ["output", "smoothed", "labels", "outlines", "stats", "polygons", "sheet", "cutout", "report"]
+    )]
+    pub view: bool,
     /// Threads to use, 1 to 1024. The result is the same [default: all cores]
     #[arg(short = 'j', long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     pub threads: Option<u16>,

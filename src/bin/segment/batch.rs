@@ -40,7 +40,7 @@ struct Batch<'a> {
     in_flight: Mutex<BTreeMap<usize, Progress>>,
 }
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
@@ -145,7 +145,7 @@ pub fn run(
 
 const NO_THREADS: &str = "the system would not start enough threads; lower -j";
 
-fn thread_pool(args: &Args) -> Result<ThreadPool> {
+pub fn thread_pool(args: &Args) -> Result<ThreadPool> {
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let most = cores.max(MOST_THREADS_ON_FEW_CORES);
     // For 0, rayon chooses.

@@ -61,7 +61,18 @@ impl Args {
             self.cutout.is_none() || self.keep.len() + self.drop.len() > 0,
             "--cutout needs a point on what it should --keep or --drop, as X,Y"
         );
+        ensure!(
+            self.cutout.is_some() || self.is_view() || self.keep.len() + self.drop.len() == 0,
+            "--keep and --drop need --cutout"
+        );
         Ok(options)
+    }
+
+    pub fn is_view(&self) -> bool {
+        #[cfg(feature = "view")]
+        return self.view;
+        #[cfg(not(feature = "view"))]
+        false
     }
 
     /// The [`options`](Self::options), with what depends on the picture.

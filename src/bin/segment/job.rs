@@ -207,7 +207,7 @@ impl<'a> Work<'a> {
         Ok(labels)
     }
 
-    fn cut(&self, tree: &MergeTree, cut: Cut) -> Result<Labels> {
+    pub fn cut(&self, tree: &MergeTree, cut: Cut) -> Result<Labels> {
         let wanted = match cut {
             Cut::Strength(strength) => return Ok(tree.cut_at_strength(strength)?),
             Cut::Count(wanted) => wanted,

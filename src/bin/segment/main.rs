@@ -19,6 +19,8 @@ mod report;
 mod tables;
 mod template;
 mod values;
+#[cfg(feature = "view")]
+mod view;
 mod worker;
 mod writing;
 
@@ -87,6 +89,10 @@ fn run(args: &Args, options: &Options, plan: &Plan, console: &Console) -> Result
         "{}: no images were found there",
         args.inputs[0].display()
     );
+    #[cfg(feature = "view")]
+    if args.view {
+        return view::serve(args, jobs).map(|()| ExitCode::SUCCESS);
+    }
     // A missing GPU must leave no empty report behind.
     if args.report.is_some() && args.device == Device::Gpu {
         args.device.adapter()?;

@@ -157,11 +157,8 @@ impl Work<'_> {
     }
 
     pub fn write_cutout(&self, target: &Target, page: &Page, tree: &MergeTree) -> Result<()> {
-        self.write_image(
-            target,
-            page,
-            &cutout(self.args, &page.image, tree)?.picture(),
-        )
+        let cutout = with_clicks(Cutout::new(&page.image, tree)?, self.args, 1)?;
+        self.write_image(target, page, &cutout.picture())
     }
 
     pub fn write_image(&self, target: &Target, page: &Page, image: &Raster) -> Result<()> {
@@ -245,14 +242,13 @@ impl Work<'_> {
     }
 }
 
-/// The points must have been [checked](check_points).
-pub fn cutout(args: &Args, image: &Raster, tree: &MergeTree) -> Result<Cutout> {
-    let mut cutout = Cutout::new(image, tree)?;
+/// The points must have been [checked](check_points). The cut-out's picture has every `step`-th pixel.
+pub fn with_clicks(mut cutout: Cutout, args: &Args, step: usize) -> Result<Cutout> {
     for &Point([x, y]) in &args.keep {
-        cutout.keep(x as usize, y as usize)?;
+        cutout.keep(x as usize / step, y as usize / step)?;
     }
     for &Point([x, y]) in &args.drop {
-        cutout.drop(x as usize, y as usize)?;
+        cutout.drop(x as usize / step, y as usize / step)?;
     }
     Ok(cutout)
 }

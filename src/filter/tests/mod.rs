@@ -186,7 +186,7 @@ fn a_step_is_the_mean_rounded_to_even_and_stretched_towards_zero() {
     let image = Raster::new(1, 1, 1, [0u8]).unwrap();
     let colors = Colors::new(&image, None, None).unwrap();
     let settings = Settings::new(&colors, &Options::new()).unwrap();
-    let lattice = Lattice::new(colors, &settings, 8.0);
+    let lattice = Lattice::new(colors, &settings);
     let spec = |stretch| {
         Spec::new(
             &lattice,

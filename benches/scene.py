@@ -1,0 +1,48 @@
+"""Time a tile of four bands, and rewrite docs/speed.md: python benches/scene.py
+
+Needs numpy, pillow, rasterio and GNU time.
+"""
+
+import json
+import os
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import rasterio
+from common import build, mosaic, peak_bytes, publish, table
+
+# A quarter of a Sentinel-2 tile.
+SIDE = 5490
+PLACE = {"crs": "EPSG:32633", "transform": rasterio.Affine(10, 0, 500_000, 0, -10, 4_200_000)}
+BANDS = ["B02.jp2", "B03.jp2", "B04.jp2", "B08.jp2"]
+RUNS = {"-m 50 --regions 5000,50000 --measure dem.tif": "{cut}.gpkg", "--superpixels 500000": "all.gpkg"}
+
+
+def save(name: str, band: np.ndarray, **options: object) -> None:
+    with rasterio.open(name, "w", width=SIDE, height=SIDE, count=1, dtype=band.dtype, **PLACE, **options) as file:
+        file.write(band, 1)
+
+
+def main() -> None:
+    build()
+    photo = mosaic(SIDE, SIDE).astype("u2") * 16
+    rows = []
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        for name, band in zip(BANDS, [*np.moveaxis(photo, 2, 0), 4080 - photo[..., 1]], strict=True):
+            save(name, band, driver="JP2OpenJPEG", reversible="YES", quality=100)
+        save("dem.tif", photo[..., 0].T.astype("f4"))
+        for options, path in RUNS.items():
+            peak = peak_bytes(*BANDS, "--stack", *options.split(), "--polygons", path, "--report", "report.json")
+            report = json.loads(Path("report.json").read_text())
+            seconds = report["seconds"]
+            segmenting = sum(seconds.values()) - seconds["read"] - seconds["write"]
+            times = (f"{time:.1f}" for time in (seconds["read"], segmenting, seconds["write"]))
+            rows.append([f"`{options}`", f"{report['fine_regions']:,}", *times, f"{peak / 1e9:.1f}"])
+    header = ["to GeoPackage", "fine regions", "read, s", "segment, s", "measure and write, s", "peak, GB"]
+    publish("speed.md", "tile", table(header, rows))
+
+
+if __name__ == "__main__":
+    main()

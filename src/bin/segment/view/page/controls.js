@@ -1,0 +1,123 @@
+/** The controls that stand for flags. */
+
+import { byId, choose, chosen, find } from "./dom.js";
+
+/** @import { Chosen, Flags } from "./server.js" */
+
+const SWITCHES = ["curves", "fast"];
+const SLIDER_STEPS = 200;
+
+/** A box to type in, and a slider on a logarithmic scale. Empty is automatic. */
+class NumberControl {
+  /**
+   * @param {string} flag
+   * @param {[number, number]} limits
+   * @param {() => void} changed
+   */
+  constructor(flag, limits, changed) {
+    this.flag = flag;
+    this.limits = limits;
+    this.group = find(`[data-flag="${flag}"]`, HTMLElement);
+    this.box = find(`#${flag}`, HTMLInputElement);
+    this.slider = find('[type="range"]', HTMLInputElement, this.group);
+    this.reset = find("button", HTMLButtonElement, this.group);
+    this.slider.addEventListener("input", () => {
+      const [low, high] = this.limits;
+      const value = Number((low * (high / low) ** (this.slider.valueAsNumber / SLIDER_STEPS)).toPrecision(2));
+      this.box.value = String(flag === "range" || flag === "spatial" ? value : Math.round(value));
+      this.mark();
+      changed();
+    });
+    this.box.addEventListener("change", () => {
+      this.set(this.box.value);
+      changed();
+    });
+    this.reset.addEventListener("click", () => {
+      this.set("");
+      this.slider.focus();
+      changed();
+    });
+  }
+
+  get text() {
+    return this.box.value.trim();
+  }
+
+  mark() {
+    this.reset.disabled = !this.text;
+    this.group.classList.toggle("automatic", !this.text);
+  }
+
+  /** @param {string} text */
+  set(text) {
+    this.box.value = text;
+    this.mark();
+    this.placeSlider();
+  }
+
+  /** @param {string} text The value in use while it is automatic. */
+  suggest(text) {
+    if (!this.text) this.box.placeholder = text;
+    // Moving it under the user's hand would undo a small step.
+    if (!this.text || document.activeElement !== this.slider) this.placeSlider();
+  }
+
+  placeSlider() {
+    const [low, high] = this.limits;
+    const value = Number.parseFloat(this.text || this.box.placeholder) || high;
+    this.slider.value = String((SLIDER_STEPS * Math.log(value / low)) / Math.log(high / low));
+  }
+}
+
+export class Controls {
+  /**
+   * @param {Flags} start
+   * @param {() => void} changed
+   */
+  constructor(start, changed) {
+    this.spatial = new NumberControl("spatial", [1, 256], changed);
+    this.range = new NumberControl("range", [1, 50], changed);
+    this.minSize = new NumberControl("min-size", [1, 100_000], changed);
+    this.regions = new NumberControl("regions", [1, 2000], changed);
+    this.colors = new NumberControl("colors", [2, 256], changed);
+    this.numbers = [this.spatial, this.range, this.minSize, this.regions, this.colors];
+    // It has no control, and holds until a number of regions is given.
+    this.merge = start.merge?.slice(0, 1);
+    for (const control of this.numbers) control.set(start[control.flag]?.[0] ?? "");
+    for (const flag of SWITCHES) {
+      find(`#${flag}`, HTMLInputElement).checked = flag in start;
+      byId(flag).addEventListener("change", changed);
+    }
+    choose("preset", start.preset?.[0] ?? "");
+  }
+
+  get flags() {
+    /** @type {Flags} */
+    const flags = {};
+    if (chosen("preset")) flags.preset = [chosen("preset")];
+    for (const { flag, text } of this.numbers) if (text) flags[flag] = [text];
+    for (const flag of SWITCHES) if (find(`#${flag}`, HTMLInputElement).checked) flags[flag] = [""];
+    if (this.merge && !flags.regions) flags.merge = this.merge;
+    return flags;
+  }
+
+  makeAutomatic() {
+    for (const control of this.numbers) control.set("");
+  }
+
+  /** @param {Chosen} values */
+  suggest(values) {
+    const isRaw = values.space === "raw";
+    const [range] = values.range;
+    byId("range-unit").textContent = isRaw ? "levels" : "ΔE";
+    const [low, high] = this.range.limits;
+    if (!this.range.text || range < low / 2 || range > 2 * high)
+      this.range.limits = isRaw ? [range / 10, range * 10] : [1, 50];
+    this.regions.limits = [1, Math.max(values.fine, 2)];
+    this.spatial.suggest(String(values.spatial));
+    this.range.suggest(values.range.join(","));
+    this.minSize.suggest(String(values["min-size"]));
+    this.regions.suggest(String(values.regions));
+    this.colors.suggest(String(values.colors ?? "all"));
+  }
+}

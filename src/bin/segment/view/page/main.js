@@ -1,0 +1,261 @@
+/** Ties the controls, the viewer and the command together. */
+
+import { Controls } from "./controls.js";
+import { byId, choose, chosen, find, show } from "./dom.js";
+import { ask, newestOnly } from "./server.js";
+import { Viewer } from "./viewer.js";
+
+/** @import { Drawn } from "./server.js" */
+/** @import { Click, Point } from "./viewer.js" */
+
+/** What can be saved: its name, its flag and its extensions. */
+const OUTPUTS = [
+  ["Painted", "output", "png jpg tif"],
+  ["Smoothed", "smoothed", "png jpg tif"],
+  ["Outlined", "outlines", "png jpg tif"],
+  ["Cut-out", "cutout", "png webp tif"],
+  ["Shapes", "polygons", "svg geojson json"],
+  ["Paint by numbers", "sheet", "svg"],
+  ["Labels", "labels", "tif png npy"],
+  ["Measurements", "stats", "csv json"],
+];
+/** @type {Record<string, string>} */
+const FLAG_OF_LAYER = { painted: "output", smoothed: "smoothed", outlined: "outlines", cutout: "cutout" };
+const MEASUREMENTS = /^(label|area|area_m2|physical_(area|unit)|perimeter|compactness|color|palette(_name)?|mean_\d+)$/;
+const MOST_MEASUREMENTS = 14;
+const DIVIDER_START = 0.33;
+
+const { facts: start } = await ask("start", {});
+const output = find("#output", HTMLSelectElement);
+let picture = 0;
+/** @type {Map<number, Click[]>} For each picture. */
+const allClicks = new Map();
+/** @type {Click[][]} What the present picture's clicks were before each change. */
+let history = [];
+/** @type {Point | null} */
+let pointed = null;
+
+const clicks = () => allClicks.get(picture) ?? [];
+
+function choices() {
+  const flags = controls.flags;
+  for (const { flag, pixel } of clicks()) flags[flag] = [...(flags[flag] ?? []), pixel.join(",")];
+  return { picture, flags };
+}
+
+function wanted() {
+  const [flag, extension] = output.value.split(" ");
+  return { flag, extension };
+}
+
+/** @param {string} message */
+function fail(message) {
+  show("error", message);
+  show("status", "");
+  document.body.ariaBusy = "false";
+}
+
+/** @param {Drawn} facts */
+function tell({ chosen: values, warnings }) {
+  show("error", "");
+  show("warnings", warnings.join("\n"));
+  byId("status").classList.toggle("preview", !values);
+  const count = values && `${values.regions.toLocaleString("en")} ${values.regions === 1 ? "region" : "regions"}`;
+  show("status", count ? `${viewer.size?.join(" × ")} · ${count}` : "Preview · the true result follows");
+  if (values) controls.suggest(values);
+}
+
+const drawInput = newestOnly(async (signal) => {
+  const { window } = viewer;
+  if (window) await viewer.setLayer("input", window, (await ask("input", { picture, window }, signal)).bytes, signal);
+}, fail);
+
+const drawResult = newestOnly(async (signal) => {
+  const { window } = viewer;
+  if (!window) return;
+  document.body.ariaBusy = "true";
+  const asked = choices();
+  /** @param {string} layer */
+  const draw = async (layer) => {
+    const { facts, bytes } = await ask("draw", { choices: asked, layer, window }, signal);
+    await viewer.setLayer("result", window, bytes, signal);
+    tell(facts);
+    return facts;
+  };
+  const layer = chosen("layer");
+  const first = await draw(layer);
+  if (!first.chosen) {
+    await ask("finish", { choices: asked }, signal);
+    await draw(layer);
+  }
+  if (first.hasCurves && layer === "painted") await draw("curved");
+  document.body.ariaBusy = "false";
+  measure();
+}, fail);
+
+const showCommand = newestOnly(
+  async (signal) => {
+    const { facts } = await ask("command", { choices: choices(), wanted: wanted() }, signal);
+    byId("command").classList.remove("refused");
+    show("command", facts);
+  },
+  (message) => {
+    byId("command").classList.add("refused");
+    show("command", message);
+  },
+);
+
+const measure = newestOnly(async (signal) => {
+  const row = pointed && (await ask("measure", { choices: choices(), pixel: pointed }, signal)).facts;
+  const shown = Object.entries(row ?? {}).filter(([name]) => MEASUREMENTS.test(name));
+  const items = shown.slice(0, MOST_MEASUREMENTS).flatMap(([name, value]) => {
+    const digits = Number.isInteger(value) ? {} : { maximumSignificantDigits: 4 };
+    return [
+      Object.assign(document.createElement("dt"), { textContent: name }),
+      Object.assign(document.createElement("dd"), { textContent: value?.toLocaleString("en", digits) ?? "none" }),
+    ];
+  });
+  byId("measurements").replaceChildren(...items);
+  byId("measurements").hidden = !row;
+}, fail);
+
+function changed() {
+  const isCutting = chosen("layer") === "cutout";
+  byId("clicks").hidden = !isCutting;
+  find("#undo", HTMLButtonElement).disabled = !history.length;
+  find("#clear", HTMLButtonElement).disabled = !clicks().length;
+  viewer.canvas.classList.toggle("clicking", isCutting);
+  viewer.marks = isCutting ? clicks() : [];
+  viewer.paint();
+  drawResult();
+  showCommand();
+}
+
+/** @param {string} layer Also picks it for saving. */
+function setLayer(layer) {
+  choose("layer", layer);
+  output.value = `${FLAG_OF_LAYER[layer]} png`;
+  // A cut-out needs the whole picture.
+  if (layer === "cutout") viewer.setDivider(0);
+  changed();
+}
+
+/** @param {Click[]} next */
+function setClicks(next) {
+  history.push(clicks());
+  allClicks.set(picture, next);
+  changed();
+}
+
+/**
+ * @param {string} flag
+ * @param {Point} pixel
+ */
+function addClick(flag, pixel) {
+  setClicks([...clicks().filter((click) => String(click.pixel) !== String(pixel)), { flag, pixel }]);
+  if (chosen("layer") !== "cutout") setLayer("cutout");
+}
+
+function undo() {
+  allClicks.set(picture, history.pop() ?? clicks());
+  changed();
+}
+
+const open = newestOnly(async (signal) => {
+  history = [];
+  pointed = null;
+  document.title = `${start.names[picture]} · modeseek`;
+  document.body.ariaBusy = "true";
+  byId("name").textContent = start.names[picture];
+  byId("position").textContent = `${picture + 1} of ${start.names.length}`;
+  for (const id of ["error", "warnings", "measurements"]) show(id, "");
+  show("status", "Opening…");
+  viewer.open(null);
+  viewer.open((await ask("open", { picture }, signal)).facts.size);
+  changed();
+}, fail);
+
+/** @param {number} step */
+function stepBy(step) {
+  picture = (picture + step + start.names.length) % start.names.length;
+  open();
+}
+
+async function save() {
+  const button = byId("save");
+  if (button.ariaBusy === "true") return;
+  Object.assign(button, { textContent: "Saving…", ariaBusy: "true" });
+  try {
+    const { facts, bytes } = await ask("save", { choices: choices(), wanted: wanted() });
+    const href = URL.createObjectURL(new Blob([bytes]));
+    Object.assign(document.createElement("a"), { href, download: facts.name }).click();
+    setTimeout(() => URL.revokeObjectURL(href), 60_000);
+    show("error", "");
+    show("warnings", facts.warnings.join("\n"));
+  } catch (error) {
+    show("error", error instanceof Error ? error.message : String(error));
+  }
+  Object.assign(button, { textContent: "Save", ariaBusy: "false" });
+}
+
+/** @param {KeyboardEvent} event */
+function onKey(event) {
+  if (event.target instanceof HTMLInputElement && event.target.type === "text") return;
+  const key = event.key.toLowerCase();
+  const centre = event.target === viewer.canvas ? viewer.pixelAt() : null;
+  if (event.ctrlKey || event.metaKey) {
+    if (key === "z") undo();
+  } else if (centre && (key === "k" || key === "d")) addClick(key === "k" ? "keep" : "drop", centre);
+  else if (start.names.length > 1 && (key === "n" || key === "p")) stepBy(key === "n" ? 1 : -1);
+}
+
+const layerOfPreset = () => (["paint", "denoise"].includes(chosen("preset")) ? "smoothed" : "painted");
+
+const controls = new Controls(start.flags, changed);
+const viewer = new Viewer({
+  moved() {
+    drawInput();
+    drawResult();
+  },
+  pointed(pixel) {
+    pointed = pixel;
+    measure();
+  },
+  clicked(pixel, isOpposite) {
+    if (chosen("layer") === "cutout")
+      return addClick((chosen("tool") === "keep") !== isOpposite ? "keep" : "drop", pixel);
+    pointed = pixel;
+    measure();
+  },
+});
+
+for (const [name, flag, extensions] of OUTPUTS) {
+  for (const extension of extensions.split(" "))
+    output.add(new Option(`${name} (.${extension})`, `${flag} ${extension}`));
+}
+/** @type {(flag: string) => Click[]} */
+const givenClicks = (flag) =>
+  (start.flags[flag] ?? []).map((text) => {
+    const [x, y] = text.split(",").map((coordinate) => Math.floor(Number(coordinate)));
+    return { flag, pixel: [x, y] };
+  });
+allClicks.set(0, ["keep", "drop"].flatMap(givenClicks));
+
+byId("pictures").hidden = start.names.length < 2;
+byId("previous").addEventListener("click", () => stepBy(-1));
+byId("next").addEventListener("click", () => stepBy(1));
+byId("layer").addEventListener("change", () => setLayer(chosen("layer")));
+byId("preset").addEventListener("change", () => {
+  controls.makeAutomatic();
+  setLayer(layerOfPreset());
+});
+byId("undo").addEventListener("click", undo);
+byId("clear").addEventListener("click", () => setClicks([]));
+byId("save").addEventListener("click", save);
+byId("copy").addEventListener("click", () => navigator.clipboard.writeText(byId("command").textContent ?? ""));
+output.addEventListener("change", showCommand);
+document.addEventListener("keydown", onKey);
+
+viewer.setDivider(DIVIDER_START);
+setLayer(clicks().length ? "cutout" : layerOfPreset());
+open();
