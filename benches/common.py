@@ -2,7 +2,7 @@
 
 import subprocess
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -70,7 +70,7 @@ def publish(page: str, name: str, text: str) -> None:
     path.write_text(f"{before}{start}{text}\n{end}{after}")
 
 
-def strip(path: Path, panels: dict[str, Image.Image], height: int = 600) -> None:
+def strip(path: Path, panels: Mapping[str, Image.Image], height: int = 600) -> None:
     """Save pictures side by side, none above that height, each over its caption. Transparency shows as white."""
     gap = 6
     caption_height = 28

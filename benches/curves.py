@@ -26,8 +26,8 @@ VTRACER = {
     "path_precision": 1,
 }
 ZOOM = 4
-# The part that the picture shows, in pixels of the reduced photo.
-DETAIL = (820, 500, 960, 600)
+# The part that the picture shows, in pixels of the enlarged photo.
+DETAIL = (3280, 2000, 3840, 2400)
 
 
 def ours(options: str, photo: Path, svg: Path) -> None:
@@ -67,7 +67,7 @@ def main() -> None:
                 figures.append([psnr(photo, render(svg)), len(text) / 1e3, len(gzip.compress(text)) / 1e3, time])
                 if photo.stem == "sunset":
                     enlarged = Image.open(render(svg, ZOOM))
-                    details[name.strip("`")] = enlarged.crop(tuple(ZOOM * edge for edge in DETAIL))
+                    details[name.strip("`")] = enlarged.crop(DETAIL)
             decibels, size, packed, time = np.mean(figures, 0)
             rows.append([name, f"{decibels:.1f}", f"{size:.0f}", f"{packed:.0f}", f"{time:.2f}"])
     publish("quality.md", "curves", table(["", "PSNR, dB ↑", "kB ↓", "kB in gzip ↓", "seconds ↓"], rows))

@@ -3,7 +3,7 @@
 Needs modeseek and opencv-python-headless.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import cv2
@@ -17,7 +17,7 @@ NOISES = (5, 12, 25)
 Denoiser = Callable[[np.ndarray], np.ndarray]
 
 
-def candidates(noise: float) -> dict[str, list[Denoiser]]:
+def candidates(noise: float) -> dict[str, Sequence[Denoiser]]:
     """OpenCV is told the noise, and gets the best of several settings."""
     bilateral = partial(cv2.bilateralFilter, d=9)
     return {

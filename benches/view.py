@@ -7,7 +7,7 @@ import os
 import shutil
 import statistics
 import subprocess
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from common import ROOT, SEGMENT, build, publish, table
@@ -31,7 +31,7 @@ def enter(page: Page, flag: str, value: int) -> None:
     page.keyboard.press("Enter")
 
 
-def row(name: str, page: Page, changes: list[Callable[[], None]]) -> list[str]:
+def row(name: str, page: Page, changes: Sequence[Callable[[], None]]) -> list[str]:
     delays = []
     for change in changes:
         change()
@@ -64,8 +64,6 @@ def main() -> None:
             settle(page)
             rows = measure(page)
             page.reload()
-            settle(page)
-            page.get_by_label("Poster").check()
             settle(page)
             page.mouse.move(620, 330)
             expect(page.locator("#measurements")).to_be_visible()

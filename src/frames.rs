@@ -8,8 +8,8 @@ use crate::regions;
 /// Smooths or labels the frames of a video, from the caller's memory into the caller's memory.
 ///
 /// What the options leave automatic is chosen from the first frame and then kept, so that results
-/// do not flicker. It is chosen anew after [`reset`](Self::reset), and for a frame of another shape.
-/// With the same settings, the results are those of [`smooth`](crate::smooth) and
+/// do not flicker. It is chosen anew after [`reset`](Self::reset), and for a frame of another
+/// shape. With the same settings, the results are those of [`smooth`](crate::smooth) and
 /// [`segment`](crate::segment).
 ///
 /// ```

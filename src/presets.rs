@@ -9,7 +9,7 @@ use crate::raster::{Colors, Raster, Space};
 
 /// These were chosen by eye, on camera photos and on a portrait. A range is so many automatic ones,
 /// and at most so many ΔE.
-const PAINT_RANGE: (f64, f64) = (2.4, 14.0);
+const PAINT_RANGE: (f64, f64) = (2.2, 11.0);
 const POSTER_RANGE: (f64, f64) = (1.3, 7.0);
 const SIDE_PER_PAINT_RADIUS: f64 = 38.0;
 const PIXELS_PER_POSTER_SHAPE: usize = 12_000;
@@ -47,8 +47,8 @@ pub enum Preset {
 names!(Preset, "preset", Paint => "paint", Poster => "poster", Denoise => "denoise");
 
 impl Preset {
-    /// Its settings for `image`, which [`Options::settings`] applies. Of `options`, the space, the bands
-    /// and the search count.
+    /// Its settings for `image`, which [`Options::settings`] applies. Of `options`, the space, the
+    /// bands and the search count.
     ///
     /// # Errors
     ///

@@ -1,7 +1,7 @@
 """Smoothing and segmenting an image in memory."""
 
 from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,6 +13,15 @@ from ._look import Look
 from ._regions import Regions, labels_of_array, plain
 from ._segmentation import Fine, MergeBy, Segmentation, check_cut
 
+
+class _HasArrayInterface(Protocol):
+    """As a Pillow image."""
+
+    @property
+    def __array_interface__(self) -> Any: ...
+
+
+ImageLike = ArrayLike | _HasArrayInterface
 Range = float | Sequence[float] | Literal["auto"] | None
 Space = Literal["auto", "lab", "luv", "raw"]
 Kernel = Literal["flat", "epanechnikov", "gaussian"]
@@ -43,7 +52,7 @@ class _Filtered(NamedTuple):
 
 
 def _filter(
-    image: ArrayLike, channel_axis: int | None, mask: ArrayLike | None, nodata: float | None, given: dict[str, Any]
+    image: ImageLike, channel_axis: int | None, mask: ArrayLike | None, nodata: float | None, given: dict[str, Any]
 ) -> _Filtered:
     keywords = {name: value for name, value in given.items() if name != "preset"}
     options = _native.Options(keywords)
@@ -61,7 +70,7 @@ def _filter(
 
 
 def smooth(
-    image: ArrayLike,
+    image: ImageLike,
     *,
     preset: Preset | None = None,
     spatial: Spatial = None,
@@ -131,7 +140,7 @@ def smooth(
 
 
 def segment(
-    image: ArrayLike,
+    image: ImageLike,
     *,
     preset: Preset | None = None,
     spatial: Spatial = None,
@@ -190,7 +199,7 @@ def segment(
 
 
 def superpixels(
-    image: ArrayLike,
+    image: ImageLike,
     n: int,
     *,
     compactness: float = 1,
@@ -224,7 +233,7 @@ def superpixels(
 
 
 def measure(
-    image: ArrayLike,
+    image: ImageLike,
     labels: ArrayLike,
     *,
     background: int = 0,

@@ -42,7 +42,7 @@ class Look:
 def _entries(palette: Any) -> Entries:
     if isinstance(palette, str | os.PathLike):
         is_text = isinstance(palette, str) and not os.path.exists(palette) and ("#" in palette or "." not in palette)
-        return _native.parse_palette(palette) if is_text else _native.read_palette(os.fspath(palette))
+        return _native.parse_palette(str(palette)) if is_text else _native.read_palette(os.fspath(palette))
     if isinstance(palette, Mapping):
         return [(*_color(color), str(name)) for name, color in palette.items()]
     if isinstance(palette, list | tuple) or (isinstance(palette, np.ndarray) and palette.shape[1:] in ((), (3,))):

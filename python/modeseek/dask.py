@@ -223,7 +223,7 @@ def measure(
         raise ValueError(f"labels must have the shape {grid.shape}, not {labels.shape}")
     labels = grid.aligned(labels)
     # Every task gets the place, and none needs the coordinates.
-    known = {"stand_in": grid.stand_in, "place": grid.place and replace(grid.place, coords={})}
+    known: dict[str, Any] = {"stand_in": grid.stand_in, "place": grid.place and replace(grid.place, coords={})}
     steps = "first shapes kept complete own tally measure".split()
     first, shapes, kept, complete, own, tallies, name = (grid.name(step, labels, known["place"]) for step in steps)
 

@@ -165,4 +165,5 @@ def test_only_the_own_page_is_answered_and_only_within_limits(face, tmp_path):
         window = {"corner": [0, 0], "scale": 1, "size": [5000, 5000]}
         assert status({"ask": "input", "picture": 0, "window": window}) == 422
         for flags in ({"mask": ["in.png"]}, {"output": ["out.png"]}, {"spatial": ["--mask=in.png"]}):
-            assert status({"ask": "finish", "choices": {"picture": 0, "flags": flags}}) == 422
+            choices = {"picture": 0, "flags": flags}
+            assert status({"ask": "save", "choices": choices, "wanted": {"flag": "labels", "extension": "png"}}) == 422

@@ -18,8 +18,8 @@ pub struct Graph {
 
 impl Chunk {
     /// `image` holds the chunk's own pixels, and `labels` its
-    /// [`labelled_surroundings`](Self::labelled_surroundings). The options are settled, and `limits`
-    /// are [those](super::limits) of the whole.
+    /// [`labelled_surroundings`](Self::labelled_surroundings). The options are settled, and
+    /// `limits` are [those](super::limits) of the whole.
     ///
     /// # Errors
     ///

@@ -1,5 +1,5 @@
-//! The table of measurements, in two passes over the chunks. The second needs each region's whole shape,
-//! to know its centroid and whether it has pixels elsewhere.
+//! The table of measurements, in two passes over the chunks. The second needs each region's whole
+//! shape, to know its centroid and whether it has pixels elsewhere.
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -18,8 +18,8 @@ use crate::raster::Raster;
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Shapes(Vec<(u32, Shape)>);
 
-/// What one chunk knows of its regions. Of those that reach beyond it, that is how often each sample
-/// occurs.
+/// What one chunk knows of its regions. Of those that reach beyond it, that is how often each
+/// sample occurs.
 #[derive(Debug, Clone)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Tally(Vec<Row>);
@@ -45,8 +45,9 @@ impl Row {
 }
 
 impl Chunk {
-    /// The first pass. `labels` are those of its [`labelled_surroundings`](Self::labelled_surroundings).
-    /// Of `image`, only the place on a map counts, which is that of the whole.
+    /// The first pass. `labels` are those of its
+    /// [`labelled_surroundings`](Self::labelled_surroundings). Of `image`, only the place on a map
+    /// counts, which is that of the whole.
     ///
     /// # Errors
     ///

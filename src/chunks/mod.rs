@@ -137,7 +137,8 @@ impl Chunk {
         self.filter_within(image.into(), self.surroundings(options), options)
     }
 
-    /// The same from its [`near_surroundings`](Self::near_surroundings). `None` if those did not suffice.
+    /// The same from its [`near_surroundings`](Self::near_surroundings). `None` if those did not
+    /// suffice.
     ///
     /// # Errors
     ///

@@ -213,7 +213,8 @@ impl Cutout {
         is_kept
     }
 
-    /// Dijkstra's search from all clicks at once. For each label, whether the first to arrive keeps.
+    /// Dijkstra's search from all clicks at once. For each label, whether the first to arrive
+    /// keeps.
     fn winners(&self) -> Vec<Option<bool>> {
         let mut winners = vec![None; self.steps.len()];
         // Costs are not negative, so they order as their bits do.

@@ -31,8 +31,8 @@ enum Source {
 impl Inks {
     pub fn fitted(regions: &Regions, colors: usize) -> Self {
         let bands = regions.image.bands();
-        // By its area, a sky would take inks for shades that nobody tells apart. By the root of it, a
-        // small thing of its own colour gets one first.
+        // By its area, a sky would take inks for shades that nobody tells apart. By the root of it,
+        // a small thing of its own colour gets one first.
         let weights: Vec<f64> = regions.labels.areas().into_iter().map(f64::sqrt).collect();
         let means = &regions.means()[bands..];
         let positions = perceived_colors(regions, means);
@@ -99,8 +99,8 @@ impl Inks {
         }
     }
 
-    /// Each region's entry, from label 1 on. Entries count from 1, in the order of the palette or else
-    /// of first use.
+    /// Each region's entry, from label 1 on. Entries count from 1, in the order of the palette or
+    /// else of first use.
     pub fn entries(&self) -> &[usize] {
         &self.entries
     }

@@ -11,8 +11,8 @@ use super::inks::squared_distance;
 use crate::raster::Rect;
 use crate::regions::Labels;
 
-/// Pixels further than this from the border count as equally far. So tiles can be measured alone, in
-/// little memory, and a large region's spot lies near its middle.
+/// Pixels further than this from the border count as equally far. So tiles can be measured alone,
+/// in little memory, and a large region's spot lies near its middle.
 pub(crate) const MOST_DEPTH: usize = 128;
 const TILE_SIDE: usize = 1536;
 
@@ -59,8 +59,8 @@ pub(super) fn spots(labels: &Labels, centroids: &[[f64; 2]]) -> Vec<Spot> {
     spots_in(labels, &labels.whole(), [0, 0], centroids)
 }
 
-/// The best of the pixels of `area` alone. `origin` is where the labels lie in the whole image, and they
-/// must reach over [`MOST_DEPTH`] beyond `area` wherever that does.
+/// The best of the pixels of `area` alone. `origin` is where the labels lie in the whole image, and
+/// they must reach over [`MOST_DEPTH`] beyond `area` wherever that does.
 pub(crate) fn spots_in(
     labels: &Labels,
     area: &Rect,

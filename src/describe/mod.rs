@@ -98,8 +98,8 @@ impl Regions {
         })
     }
 
-    /// Paints with the very inks that `model` has, as for one page after another. If it has none, these
-    /// regions get none.
+    /// Paints with the very inks that `model` has, as for one page after another. If it has none,
+    /// these regions get none.
     ///
     /// # Errors
     ///
@@ -139,9 +139,9 @@ impl Regions {
         }
     }
 
-    /// Makes the borders smooth: anti-aliased in the [painted](Self::painted) picture, and Béziers in
-    /// SVG. They stray about `simplify` pixels at most, and 1 is just enough to hide the pixels' steps.
-    /// Corners stay sharp, straight edges stay straight, and neighbours still fit exactly.
+    /// Makes the borders smooth: anti-aliased in the [painted](Self::painted) picture, and Béziers
+    /// in SVG. They stray about `simplify` pixels at most, and 1 is just enough to hide the pixels'
+    /// steps. Corners stay sharp, straight edges stay straight, and neighbours still fit exactly.
     ///
     /// # Errors
     ///

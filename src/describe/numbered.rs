@@ -11,7 +11,8 @@ pub(crate) const DIGIT_SIZE: [f64; 2] = [0.64, 0.74];
 /// Font sizes, in the picture's longer side. On A4 the least is 6 points.
 const LEAST_FONT: f64 = 1.0 / 130.0;
 const MOST_FONT: f64 = 1.0 / 45.0;
-/// The share of an area's room that its number may take. The rest is for the outline and its curves.
+/// The share of an area's room that its number may take. The rest is for the outline and its
+/// curves.
 const ROOM_SHARE: f64 = 0.8;
 
 pub(crate) struct Numbered {
@@ -116,8 +117,9 @@ impl Sheet {
         self.numbers = numbers;
     }
 
-    /// Gives small areas the ink of a neighbour: one of like colour, with a long border. An area that
-    /// gains one keeps its own ink, since it may now be large enough. Returns whether any changed.
+    /// Gives small areas the ink of a neighbour: one of like colour, with a long border. An area
+    /// that gains one keeps its own ink, since it may now be large enough. Returns whether any
+    /// changed.
     fn recolor(&mut self, is_small: &[bool], colors: &[[f64; 3]]) -> bool {
         let color = |label: usize| &colors[self.numbers[label]];
         let mut cheapest: Vec<Option<(f64, usize)>> = vec![None; self.numbers.len()];

@@ -16,8 +16,9 @@ const SAMPLES_PER_CLIPPED: usize = 200;
 const PIXELS_SURVEYED: usize = 1 << 18;
 
 impl Raster {
-    /// The image as 8-bit sRGB for a screen, clear where it has no data. One that is no photo is stretched
-    /// as in [`Regions::for_display`], and shows the first three of `bands`, or of all if that is empty.
+    /// The image as 8-bit sRGB for a screen, clear where it has no data. One that is no photo is
+    /// stretched as in [`Regions::for_display`], and shows the first three of `bands`, or of all if
+    /// that is empty.
     ///
     /// # Errors
     ///

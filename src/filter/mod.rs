@@ -122,7 +122,8 @@ pub(crate) fn margin(options: &Options) -> usize {
     (climb.ceil() as usize).saturating_add(to_leaders)
 }
 
-/// How many pixels away a sample can affect a mode, unless the result [was cramped](Modes::was_cramped).
+/// How many pixels away a sample can affect a mode, unless the result [was
+/// cramped](Modes::was_cramped).
 pub(crate) fn near_margin(options: &Options) -> usize {
     let to_leaders = Fast::new(options, [0, 0]).map_or(0, |fast| fast.reach());
     // The engine rounds its margins up.

@@ -246,8 +246,8 @@ impl Options {
         Self { fast, ..self }
     }
 
-    /// Keeps where each mode lies, for [`Modes::positions`](crate::Modes::positions). That takes four
-    /// more bytes for each pixel.
+    /// Keeps where each mode lies, for [`Modes::positions`](crate::Modes::positions). That takes
+    /// four more bytes for each pixel.
     pub fn keep_positions(self, keep: bool) -> Self {
         Self {
             keeps_positions: keep,

@@ -10,7 +10,8 @@ use crate::simd;
 const BATCH_VALUES: usize = 1024;
 
 impl ModeField<'_> {
-    /// `out` has the shape of the image. Only what moved is changed, so the rest comes back exactly.
+    /// `out` has the shape of the image. Only what moved is changed, so the rest comes back
+    /// exactly.
     pub fn smooth_into(&self, out: FrameMut) {
         let rows = out.rows.into_par_iter().enumerate();
         rows.for_each(|(y, row)| {

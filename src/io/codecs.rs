@@ -183,7 +183,8 @@ fn raster_of_frame(pixels: RgbaImage) -> Raster {
     image
 }
 
-/// The frames of an animation that was read before, one after another. `None` for another kind of file.
+/// The frames of an animation that was read before, one after another. `None` for another kind of
+/// file.
 pub(super) fn animation(
     bytes: &[u8],
     kind: Kind,

@@ -4,8 +4,8 @@ use super::places::grid_difference;
 use crate::error::{Result, ensure};
 use crate::raster::Raster;
 
-/// Leaves out the pixels that are 0 in `mask`, or have no data there. Also returns warnings, as when
-/// the two lie in different places on a map.
+/// Leaves out the pixels that are 0 in `mask`, or have no data there. Also returns warnings, as
+/// when the two lie in different places on a map.
 ///
 /// # Errors
 ///

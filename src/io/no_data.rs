@@ -76,8 +76,8 @@ fn marked_pixels<T: Stored>(values: &[T], image: &Raster, bands: &[usize]) -> [u
     [partly, wholly]
 }
 
-/// A warning about the image's no-data value, when the `chosen` bands count, from 1. `is_given` says
-/// that it comes from the caller, and not from the file.
+/// A warning about the image's no-data value, when the `chosen` bands count, from 1. `is_given`
+/// says that it comes from the caller, and not from the file.
 pub(super) fn doubt(image: &Raster, chosen: &[usize], is_given: bool) -> Option<String> {
     let value = image.nodata?;
     let is_unusual = value.is_finite() && !ORDINARY_VALUES.contains(&value);

@@ -72,8 +72,8 @@ impl Output {
         }
     }
 
-    /// Makes each write a further page of one TIFF file, which appears at [`finish`](Self::finish). A
-    /// stack from ImageJ or OME keeps its calibration and its channels' names.
+    /// Makes each write a further page of one TIFF file, which appears at [`finish`](Self::finish).
+    /// A stack from ImageJ or OME keeps its calibration and its channels' names.
     ///
     /// # Errors
     ///
@@ -91,7 +91,8 @@ impl Output {
         })
     }
 
-    /// Ends an output [in pages](Self::in_pages), or returns what was written [in memory](Self::in_memory).
+    /// Ends an output [in pages](Self::in_pages), or returns what was written [in
+    /// memory](Self::in_memory).
     ///
     /// # Errors
     ///
@@ -195,12 +196,14 @@ impl Output {
         })
     }
 
-    /// Writes one table of all the rows of `parts`, which are measurements that outputs of the same format
-    /// wrote [in memory](Self::in_memory). In CSV, a column that a part lacks is empty there.
+    /// Writes one table of all the rows of `parts`, which are measurements that outputs of the same
+    /// format wrote [in memory](Self::in_memory). In CSV, a column that a part lacks is empty
+    /// there.
     ///
     /// # Errors
     ///
-    /// If this output is not for [`Content::Stats`], a part cannot be read, or the file cannot be written.
+    /// If this output is not for [`Content::Stats`], a part cannot be read, or the file cannot be
+    /// written.
     pub fn write_joined_stats(
         &self,
         parts: impl Iterator<Item = std::io::Result<Vec<u8>>> + Clone,
@@ -235,8 +238,8 @@ impl Output {
     ///
     /// # Errors
     ///
-    /// If this output is not for [`Content::Sheet`], the regions have no inks, or the file cannot be
-    /// written.
+    /// If this output is not for [`Content::Sheet`], the regions have no inks, or the file cannot
+    /// be written.
     pub fn write_sheet(&self, regions: &Regions) -> Result<()> {
         self.write(Content::Sheet, |out| {
             write_text(out, &encode_sheet(regions)?)

@@ -25,8 +25,9 @@ pub fn count_pages(path: impl AsRef<Path>) -> Option<usize> {
 }
 
 impl Reader {
-    /// Calls `visit` with the number, the image and the warnings of each of these pages, slices or frames,
-    /// until it says to stop. They count from 1, and a range up to `usize::MAX` means all there are.
+    /// Calls `visit` with the number, the image and the warnings of each of these pages, slices or
+    /// frames, until it says to stop. They count from 1, and a range up to `usize::MAX` means all
+    /// there are.
     ///
     /// ```
     /// use std::ops::ControlFlow;
@@ -61,8 +62,8 @@ impl Reader {
         result.map_err(|error| in_file(path, error))
     }
 
-    /// The same for a stream, such as the frames that a video program pipes. Each is visited once the
-    /// next has begun.
+    /// The same for a stream, such as the frames that a video program pipes. Each is visited once
+    /// the next has begun.
     ///
     /// # Errors
     ///
@@ -108,8 +109,8 @@ impl<'a> Walk<'a> {
         self.is_stopped || self.passed >= *self.wanted.end()
     }
 
-    /// Passes the next page, and visits it if it is wanted. `decode` is asked for the page with this
-    /// `index` in its own file.
+    /// Passes the next page, and visits it if it is wanted. `decode` is asked for the page with
+    /// this `index` in its own file.
     fn pass(
         &mut self,
         index: usize,

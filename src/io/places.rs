@@ -9,8 +9,8 @@ use crate::raster::{Geo, Raster};
 /// Two grids lie in one place if their corners are less than this many pixels apart.
 const SAME_PLACE: f64 = 0.25;
 
-/// Puts an image on a map. `transform` gives x and then y from a pixel corner's column and row, as their
-/// two factors and an offset. `system` is well-known text, or a name such as `EPSG:32633`.
+/// Puts an image on a map. `transform` gives x and then y from a pixel corner's column and row, as
+/// their two factors and an offset. `system` is well-known text, or a name such as `EPSG:32633`.
 ///
 /// # Errors
 ///
@@ -38,8 +38,8 @@ pub(super) fn find_ground(image: &mut Raster) {
     image.metadata.ground = system.and_then(|system| system.ground());
 }
 
-/// How two images differ in their size, their coordinate system or their place, if they do. What only
-/// one of them states is no difference.
+/// How two images differ in their size, their coordinate system or their place, if they do. What
+/// only one of them states is no difference.
 pub fn grid_difference(own: &Raster, other: &Raster) -> Option<String> {
     let [size, other_size] = [own, other].map(|image| [image.width(), image.height()]);
     if size != other_size {

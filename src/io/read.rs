@@ -69,8 +69,8 @@ impl Reader {
     }
 
     /// The bands that will count, from 1, as for [`Options::bands`](crate::Options::bands). All are
-    /// read either way, but of a TIFF or `.npy` file with over 256 only these, which keep their numbers.
-    /// If one of these is the file's alpha, that is read as a last band.
+    /// read either way, but of a TIFF or `.npy` file with over 256 only these, which keep their
+    /// numbers. If one of these is the file's alpha, that is read as a last band.
     pub fn bands(self, bands: &[usize]) -> Self {
         Self {
             bands: bands.to_vec(),

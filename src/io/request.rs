@@ -79,8 +79,8 @@ impl Request {
         check_shape(width, height, bands)
     }
 
-    /// Of more bands than an image can hold, the indices of those to read, in rising order. `None` if
-    /// all are read.
+    /// Of more bands than an image can hold, the indices of those to read, in rising order. `None`
+    /// if all are read.
     pub fn picked_bands(&self, bands: usize) -> Result<Option<Vec<usize>>> {
         if bands <= MAX_BANDS {
             return Ok(None);

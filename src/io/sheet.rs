@@ -18,12 +18,13 @@ const GAP: f64 = 0.6;
 const PENCIL: &str = "#707070";
 
 /// A paint-by-numbers sheet as the text of an SVG file: blank areas with the numbers of their inks,
-/// over a legend. Neighbours of one ink are one area, and so is one too small for its number with the
-/// neighbour that it is most like.
+/// over a legend. Neighbours of one ink are one area, and so is one too small for its number with
+/// the neighbour that it is most like.
 ///
 /// # Errors
 ///
-/// If the regions have neither [colours](Regions::with_colors) nor a [palette](Regions::with_palette).
+/// If the regions have neither [colours](Regions::with_colors) nor a
+/// [palette](Regions::with_palette).
 pub fn encode_sheet(regions: &Regions) -> Result<String> {
     let numbered = regions.numbered()?;
     let width = numbered.labels.width() as f64;

@@ -12,16 +12,16 @@ use crate::raster::{
 };
 
 impl Reader {
-    /// Reads files of one size and place as the bands of one image, in order. A band with no name of its
-    /// own gets its file's. Each warning starts with the file that it is about.
+    /// Reads files of one size and place as the bands of one image, in order. A band with no name
+    /// of its own gets its file's. Each warning starts with the file that it is about.
     ///
-    /// Where the files differ in their type or their no-data value, the result is in floats, with NaN
-    /// for no data.
+    /// Where the files differ in their type or their no-data value, the result is in floats, with
+    /// NaN for no data.
     ///
     /// # Errors
     ///
-    /// If there are no files, [`read`](Self::read) fails on one, two differ in size, place or coordinate
-    /// system, or they have over 256 bands.
+    /// If there are no files, [`read`](Self::read) fails on one, two differ in size, place or
+    /// coordinate system, or they have over 256 bands.
     pub fn read_stack(&self, paths: &[impl AsRef<Path> + Sync]) -> Result<(Raster, Vec<String>)> {
         ensure!(
             !paths.is_empty(),

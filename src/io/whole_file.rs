@@ -54,8 +54,8 @@ impl WholeFile {
             .out
             .into_inner()
             .map_err(|error| unwritable(error.into_error()))?;
-        // Committing gives the file a hidden name while it waits for the disk. With the waiting done
-        // here, a kill has next to no time in which to leave that name behind.
+        // Committing gives the file a hidden name while it waits for the disk. With the waiting
+        // done here, a kill has next to no time in which to leave that name behind.
         file.sync_data()
             .and_then(|()| file.commit())
             .map_err(unwritable)?;

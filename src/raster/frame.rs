@@ -70,8 +70,8 @@ impl fmt::Display for Shape {
 /// An image that is borrowed, and not copied: the input of a [`FrameFilter`](crate::FrameFilter).
 ///
 /// It comes from a slice, an `image::ImageBuffer`, or with the `ndarray` feature an array view. A
-/// pixel has no data if its alpha is 0, or a band that counts is not finite. The functions that take
-/// a [`Raster`] take a frame too, and copy it once.
+/// pixel has no data if its alpha is 0, or a band that counts is not finite. The functions that
+/// take a [`Raster`] take a frame too, and copy it once.
 ///
 /// ```
 /// // The left 2×2 pixels of a grey picture that is 3 wide.

@@ -28,8 +28,8 @@ pub struct Labels {
 }
 
 impl Labels {
-    /// From the caller's own labels, row by row, with 0 for no data. Where their numbers leave gaps,
-    /// those are closed, and [`given`](Self::given) tells the original ones.
+    /// From the caller's own labels, row by row, with 0 for no data. Where their numbers leave
+    /// gaps, those are closed, and [`given`](Self::given) tells the original ones.
     ///
     /// ```
     /// use modeseek::{Column, Labels, Raster, Regions};

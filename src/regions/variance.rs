@@ -15,8 +15,8 @@ pub(super) const WILD_COST: f32 = f32::MAX;
 const VALUES_PER_BATCH: usize = 1 << 20;
 /// Keeps every other cost below [`WILD_COST`].
 const MOST_RANGES: f64 = 1e12;
-/// Colours are rounded to this many steps a range. Their sums are then exact, and so the same however
-/// the image was cut.
+/// Colours are rounded to this many steps a range. Their sums are then exact, and so the same
+/// however the image was cut.
 const STEPS_PER_RANGE: f64 = 1024.0;
 
 #[derive(Debug, Clone)]
@@ -87,8 +87,8 @@ impl Variance {
         }
     }
 
-    /// From parts, each with the whole image's label for each of its own, 0 included. `None` if they
-    /// differ in their channels.
+    /// From parts, each with the whole image's label for each of its own, 0 included. `None` if
+    /// they differ in their channels.
     pub fn of_parts<'a>(
         count: usize,
         parts: impl Iterator<Item = (&'a Self, &'a [u32])> + Clone,

@@ -131,8 +131,8 @@ impl MeanShift {
     }
 
     /// Climbs only from the centres of the cells, one bandwidth wide, that hold at least
-    /// `least_weight`. In more than four dimensions a cell has room for several clusters, so some of
-    /// its samples climb instead, no two within a bandwidth.
+    /// `least_weight`. In more than four dimensions a cell has room for several clusters, so some
+    /// of its samples climb instead, no two within a bandwidth.
     pub fn grid_seeds(self, least_weight: f64) -> Self {
         Self {
             seeds: Seeds::Grid { least_weight },
@@ -140,9 +140,10 @@ impl MeanShift {
         }
     }
 
-    /// Trades exact modes for speed: the samples in each cell a quarter of a bandwidth wide count as
-    /// one, and unless seeds are given, those in each cell twice as wide share one climb. Time then
-    /// grows linearly with the samples. In many dimensions few share a cell, and little is gained.
+    /// Trades exact modes for speed: the samples in each cell a quarter of a bandwidth wide count
+    /// as one, and unless seeds are given, those in each cell twice as wide share one climb. Time
+    /// then grows linearly with the samples. In many dimensions few share a cell, and little is
+    /// gained.
     pub fn approximate(self, is_approximate: bool) -> Self {
         Self {
             is_approximate,
@@ -228,8 +229,8 @@ impl MeanShift {
     ///
     /// # Errors
     ///
-    /// As [`density`](Self::density), and if the starts' dimensions are not the samples', or the call
-    /// is cancelled.
+    /// As [`density`](Self::density), and if the starts' dimensions are not the samples', or the
+    /// call is cancelled.
     pub fn ends(&self, samples: &Points, starts: &Points) -> Result<Points> {
         let (density, _) = self.prepare(samples)?;
         let units = starts.moved_to(in_units(&density, starts)?);

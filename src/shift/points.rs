@@ -114,8 +114,8 @@ impl Points {
         }
     }
 
-    /// The points of each cell of a grid as one, at their mean and with their total weight, and which
-    /// of those each point became.
+    /// The points of each cell of a grid as one, at their mean and with their total weight, and
+    /// which of those each point became.
     pub(super) fn binned(&self, side: f64) -> (Self, Vec<usize>) {
         let cells = cell(&self.coordinates, side).map(f64::from_bits);
         let (mut bins, became) = self.moved_to(cells.collect()).distinct();

@@ -24,7 +24,7 @@ fn each_cut_gets_every_output() {
                     .lines()
                     .next()
                     .unwrap()
-                    .ends_with("max_3,color,palette")
+                    .contains("max_3,color,palette,")
         );
         assert_eq!(
             (table.lines().count(), svg.matches("<path").count()),

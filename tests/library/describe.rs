@@ -120,7 +120,7 @@ fn a_palette_limits_the_paint_and_keeps_the_regions() {
 }
 
 #[test]
-fn a_palette_goes_by_area() {
+fn an_ink_weighs_regions_by_the_root_of_their_area() {
     let image = draw(100, 1, |x, _| {
         [if x < 50 {
             0u8
@@ -134,8 +134,31 @@ fn a_palette_goes_by_area() {
         .unwrap()
         .regions()
         .clone();
+    // Areas of 49 and 1 count 7 to 1, and 112.5 rounds to even.
     assert_eq!(
         regions.with_colors(2).unwrap().display_colors(),
-        [[0; 3], [102; 3], [102; 3]]
+        [[0; 3], [112; 3], [112; 3]]
     );
+}
+
+#[test]
+fn small_lips_get_an_ink_before_a_further_shade_of_the_sky() {
+    const LIPS: [u8; 3] = [190, 90, 100];
+    let image = draw(400, 400, |x, y| {
+        if x < 8 && y < 8 {
+            LIPS
+        } else {
+            [100 + (x / 50 * 7) as u8, 150, 220]
+        }
+    });
+    let label = |pixel: usize| {
+        if pixel % 400 < 8 && pixel / 400 < 8 {
+            1
+        } else {
+            2 + (pixel % 400 / 50) as u32
+        }
+    };
+    let labels = modeseek::Labels::new(400, 400, Vec::from_iter((0..160_000).map(label))).unwrap();
+    let regions = modeseek::Regions::new(image, &labels).unwrap();
+    assert_eq!(regions.with_colors(2).unwrap().display_colors()[0], LIPS);
 }

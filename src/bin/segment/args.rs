@@ -87,7 +87,8 @@ pub struct Args {
     /// One shape per region (.svg, .geojson, .gpkg, or .json for COCO)
     #[arg(long, value_name = "PATH", group = "outputs", help_heading = "Outputs")]
     pub polygons: Option<PathBuf>,
-    /// A paint-by-numbers sheet with its legend (.svg). Needs --colors, --palette or --preset poster
+    /// A paint-by-numbers sheet with its legend (.svg). Needs --colors, --palette or --preset
+    /// poster
     #[arg(long, value_name = "PATH", group = "outputs", help_heading = "Outputs")]
     pub sheet: Option<PathBuf>,
     /// The input with all but the things chosen by --keep and --drop transparent (an image)
@@ -171,8 +172,8 @@ pub struct Args {
         help_heading = "Regions"
     )]
     pub superpixels: Option<NonZero<usize>>,
-    /// How much position counts in superpixels. Larger makes them rounder, and smaller follows edges
-    /// more closely [default: 1]
+    /// How much position counts in superpixels. Larger makes them rounder, and smaller follows
+    /// edges more closely [default: 1]
     #[arg(
         long,
         value_name = "C",
@@ -217,8 +218,8 @@ pub struct Args {
     /// floats from 0 to 255, or 4095 for 12 bits [default: the type's own, and 1 for floats]
     #[arg(long, value_name = "V", help_heading = "Input")]
     pub white: Option<f64>,
-    /// The bands that count, from 1, such as 1-3,7. The others are not smoothed, but are painted and
-    /// measured. Naming the alpha channel makes it a band [default: all]
+    /// The bands that count, from 1, such as 1-3,7. The others are not smoothed, but are painted
+    /// and measured. Naming the alpha channel makes it a band [default: all]
     #[arg(
         long,
         value_name = "B[,B…]",
@@ -226,19 +227,22 @@ pub struct Args {
         help_heading = "Input"
     )]
     pub bands: Vec<Span>,
-    /// The page, slice or frame to read, from 1. With all or a range, each is segmented alone [default: 1]
+    /// The page, slice or frame to read, from 1. With all or a range, each is segmented alone
+    /// [default: 1]
     #[arg(long, value_name = "N|A-B|all", help_heading = "Input")]
     pub page: Option<Pages>,
     /// The inputs are the bands of one image
     #[arg(long, help_heading = "Input")]
     pub stack: bool,
-    /// Also measure this image of the same size, such as a height model. May repeat, and hold {name}
+    /// Also measure this image of the same size, such as a height model. May repeat, and hold
+    /// {name}
     #[arg(long, value_name = "PATH", help_heading = "Input")]
     pub measure: Vec<PathBuf>,
     /// Leave out the pixels that are 0 in this image. The path may hold {name}
     #[arg(long, value_name = "PATH", help_heading = "Input")]
     pub mask: Option<PathBuf>,
-    /// Leave out the pixels that hold this value in every band that counts [default: the file's own]
+    /// Leave out the pixels that hold this value in every band that counts [default: the file's
+    /// own]
     #[arg(
         long,
         value_name = "V",

@@ -111,7 +111,8 @@ pub fn run(
         in_flight: Mutex::default(),
     };
     let next = AtomicUsize::new(0);
-    // These threads only hand work to the pool and wait, so the pool's size bounds the cores in use.
+    // These threads only hand work to the pool and wait, so the pool's size bounds the cores in
+    // use.
     let drive = || {
         let indices = std::iter::repeat_with(|| next.fetch_add(1, Relaxed));
         for index in indices.take_while(|&index| index < jobs.len() && !should_stop()) {

@@ -164,7 +164,8 @@ impl Args {
         counts.chain(strengths).collect()
     }
 
-    /// Whether `-o` gets the smoothed picture: if that is the preset's, and no flag speaks of regions.
+    /// Whether `-o` gets the smoothed picture: if that is the preset's, and no flag speaks of
+    /// regions.
     pub fn output_is_smoothed(&self) -> bool {
         let shapes_regions =
             self.min_size.0.is_some() || self.superpixels.is_some() || !self.cuts().is_empty();

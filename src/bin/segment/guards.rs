@@ -145,7 +145,8 @@ fn files_read(jobs: &[Job], report: Option<&Path>) -> HashMap<Identity, String> 
 }
 
 /// Where outputs lie among their inputs, an earlier run's outputs are not inputs. Another program's
-/// picture under such a name is never replaced: it is kept if the run resumes, and else it collides.
+/// picture under such a name is never replaced: it is kept if the run resumes, and else it
+/// collides.
 pub fn set_aside_earlier_outputs(plan: &mut Plan, resumes: bool) {
     let mut made_from = HashMap::new();
     for (index, job) in plan.jobs.iter().enumerate() {

@@ -104,8 +104,8 @@ impl<'a> Work<'a> {
             .collect()
     }
 
-    /// Does only the work that the outputs need, and writes them. `options` are those for this picture, and
-    /// `inks` are another page's.
+    /// Does only the work that the outputs need, and writes them. `options` are those for this
+    /// picture, and `inks` are another page's.
     pub fn finish(
         &self,
         page: &Page,
@@ -221,7 +221,8 @@ impl<'a> Work<'a> {
         Ok(labels)
     }
 
-    /// Warns unless there are as many regions as `wanted`. There can be no more than of the `finest`.
+    /// Warns unless there are as many regions as `wanted`. There can be no more than of the
+    /// `finest`.
     fn check_count(&self, labels: &Labels, wanted: usize, finest: &str) {
         let count = labels.count();
         let obstacle = match count.cmp(&wanted) {

@@ -54,7 +54,8 @@ impl Work<'_> {
         total.with_context(|| format!("{}: it has no such pages", name()))
     }
 
-    /// The options with nothing left automatic, and regions with the inks if those are to be fitted.
+    /// The options with nothing left automatic, and regions with the inks if those are to be
+    /// fitted.
     fn settle(&self, model: &Page, options: &Options) -> Result<(Options, Option<Regions>)> {
         let options = self.args.options_for(&model.image, options.clone())?;
         let modes = modeseek::filter(&model.image, &options)?;

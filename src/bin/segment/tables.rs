@@ -47,7 +47,8 @@ impl Tables {
         self.parts.remove(&job.number);
     }
 
-    /// Writes the tables of `jobs` that have this delivery, each with its rows in the order of the jobs.
+    /// Writes the tables of `jobs` that have this delivery, each with its rows in the order of the
+    /// jobs.
     pub fn write(&self, jobs: &[Job], delivery: Delivery) -> Result<()> {
         let mut tables: BTreeMap<&Path, Vec<&Part>> = BTreeMap::new();
         for job in jobs {

@@ -53,8 +53,8 @@ pub fn check_points(args: &Args, image: &Raster) -> Result<()> {
 }
 
 impl Work<'_> {
-    /// Whether a picture has other bands or alpha than the input, so that its losses show only once it
-    /// is made.
+    /// Whether a picture has other bands or alpha than the input, so that its losses show only once
+    /// it is made.
     fn differs_from_input(&self, target: &Target) -> bool {
         target.product == Product::Cutout
             || (target.product == Product::Painted && self.args.palette.is_some())
@@ -115,7 +115,8 @@ impl Work<'_> {
         write: impl FnOnce(Output) -> modeseek::Result<()>,
     ) -> Result<()> {
         let output = self.output(target, &page.number.to_string())?;
-        // An input that is only partly done gets just what it lacks, if it cannot be passed over whole.
+        // An input that is only partly done gets just what it lacks, if it cannot be passed over
+        // whole.
         let is_resumed = self.args.pages().is_some()
             || self
                 .job
@@ -242,7 +243,8 @@ impl Work<'_> {
     }
 }
 
-/// The points must have been [checked](check_points). The cut-out's picture has every `step`-th pixel.
+/// The points must have been [checked](check_points). The cut-out's picture has every `step`-th
+/// pixel.
 pub fn with_clicks(mut cutout: Cutout, args: &Args, step: usize) -> Result<Cutout> {
     for &Point([x, y]) in &args.keep {
         cutout.keep(x as usize / step, y as usize / step)?;

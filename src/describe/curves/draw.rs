@@ -1,7 +1,7 @@
 //! Drawing the curves, anti-aliased.
 //!
-//! A pixel on a border gets the mean of the regions that cover it, each weighted by its share. Unlike
-//! drawing one shape over another, that leaves no seam, and works for any bands.
+//! A pixel on a border gets the mean of the regions that cover it, each weighted by its share.
+//! Unlike drawing one shape over another, that leaves no seam, and works for any bands.
 
 use kurbo::{BezPath, PathEl, Point};
 use rayon::prelude::*;
@@ -22,8 +22,8 @@ struct Share {
 }
 
 impl Curves {
-    /// `samples` hold each pixel's own entry of `paints`, and those along the borders are blended. A
-    /// pixel with label 0 is left alone.
+    /// `samples` hold each pixel's own entry of `paints`, and those along the borders are blended.
+    /// A pixel with label 0 is left alone.
     pub(in crate::describe) fn blend<T: Stored>(
         &self,
         labels: &Labels,

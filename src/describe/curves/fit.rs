@@ -12,12 +12,13 @@ use super::spline;
 
 /// Points are rounded to this many a pixel, so that SVG holds just what was checked for clashes.
 pub(crate) const STEPS_PER_PIXEL: f64 = 10.0;
-/// A joint is a corner if it stands this many tolerances out of the line between the joints beside it.
-/// On a circle of any radius the longest straight sides give about 4.
+/// A joint is a corner if it stands this many tolerances out of the line between the joints beside
+/// it. On a circle of any radius the longest straight sides give about 4.
 const CORNER_HEIGHT: f64 = 5.0;
 /// A corner may lie this many tolerances from the pixels' own, which are blunt.
 const CORNER_REACH: f64 = 2.0;
-/// Two runs of at least this many pixels at a right angle make a corner. No digital circle has such.
+/// Two runs of at least this many pixels at a right angle make a corner. No digital circle has
+/// such.
 const SQUARE_SIDE: usize = 3;
 /// A side stays a line if it is this many tolerances long, and [`LINE_OVER_BEND`] times as long as
 /// each side that it runs into smoothly.

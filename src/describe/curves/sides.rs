@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use kurbo::{Point, Vec2};
 
-/// The samples of a straight edge lie in a strip one pixel wide. The rest of this width, in tolerances,
-/// allows for the error of the fitted line.
+/// The samples of a straight edge lie in a strip one pixel wide. The rest of this width, in
+/// tolerances, allows for the error of the fitted line.
 const STRIP_WIDTH: f64 = 1.15;
 /// A longer stretch is split away from its ends, which bounds the time on spirals.
 const LONG: usize = 256;

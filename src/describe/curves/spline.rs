@@ -1,7 +1,7 @@
 //! A smooth chain of cubics through samples, by least squares.
 //!
-//! Each knot has a place and a velocity, which its two spans share. Both are solved for together, so
-//! the pixels' steps average out along the whole curve. A span that strays too far is split.
+//! Each knot has a place and a velocity, which its two spans share. Both are solved for together,
+//! so the pixels' steps average out along the whole curve. A span that strays too far is split.
 
 use kurbo::{CubicBez, ParamCurve, ParamCurveDeriv, Point, Vec2};
 
@@ -53,8 +53,8 @@ struct Spline<'a> {
     knots: Vec<Knot>,
 }
 
-/// The curve runs from the first sample to the last. If it `is_closed`, those are the same, and it is
-/// smooth there too. `knots` are the samples, in order, at which it first has further knots.
+/// The curve runs from the first sample to the last. If it `is_closed`, those are the same, and it
+/// is smooth there too. `knots` are the samples, in order, at which it first has further knots.
 pub(super) fn fit(samples: &[Sample], knots: &[usize], is_closed: bool) -> Vec<CubicBez> {
     let mut spline = Spline::new(samples, is_closed);
     let last = samples.len() - 1;
@@ -204,8 +204,8 @@ impl<'a> Spline<'a> {
         *velocity = (right[1] - b * *place) / d;
     }
 
-    /// Moves each sample's parameter towards its nearest place on the curve. Returns a sample to split
-    /// at for each span that strays too far.
+    /// Moves each sample's parameter towards its nearest place on the curve. Returns a sample to
+    /// split at for each span that strays too far.
     fn project(&mut self) -> Vec<usize> {
         let mut splits = Vec::new();
         for span in self.spans() {

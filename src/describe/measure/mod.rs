@@ -235,8 +235,8 @@ impl Regions {
         Ok(self)
     }
 
-    /// Adds the measurements of another image's bands, such as a height model's, as `dem_mean_1` and
-    /// its kin for the `name` "dem". Pixels that have no data there are left out.
+    /// Adds the measurements of another image's bands, such as a height model's, as `dem_mean_1`
+    /// and its kin for the `name` "dem". Pixels that have no data there are left out.
     ///
     /// # Errors
     ///

@@ -110,8 +110,8 @@ pub(crate) enum Samples {
     Part(Histogram),
 }
 
-/// For each region from label 1 on. `areas` are their pixels here, and `is_part` says which, by that
-/// index, have more.
+/// For each region from label 1 on. `areas` are their pixels here, and `is_part` says which, by
+/// that index, have more.
 pub(crate) fn of_band(
     image: &Raster,
     band: usize,

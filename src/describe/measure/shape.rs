@@ -105,8 +105,9 @@ impl Shape {
     }
 }
 
-/// What the pixels of `area` add to each region's shape, from label 1 on. `origin` is where the labels
-/// lie in the whole image, and they must hold the row and the column before `area` if that has any.
+/// What the pixels of `area` add to each region's shape, from label 1 on. `origin` is where the
+/// labels lie in the whole image, and they must hold the row and the column before `area` if that
+/// has any.
 pub(crate) fn shapes_in(
     labels: &Labels,
     area: &Rect,

@@ -11,8 +11,8 @@ use crate::filter::{Options, filter};
 use crate::raster::{Raster, SampleType, Samples};
 
 pub(super) const MOST_COLORS: usize = 1024;
-/// In a picture of swatches, a colour counts if it has this share of the pixels. Rarer ones are soft
-/// edges or lettering.
+/// In a picture of swatches, a colour counts if it has this share of the pixels. Rarer ones are
+/// soft edges or lettering.
 const LEAST_SWATCH_SHARE: f64 = 1.0 / 1024.0;
 /// A picture is one of swatches if those cover this share of it.
 const SWATCHES_COVER: f64 = 0.9;
@@ -24,8 +24,8 @@ const LEAST_DELTA_E: f64 = 4.0;
 
 /// Colours in sRGB, in order, each with a name that may be empty.
 ///
-/// It is parsed from a list such as `#102030,#fff`, from text with one colour a line and its name after
-/// it, or from a GIMP palette.
+/// It is parsed from a list such as `#102030,#fff`, from text with one colour a line and its name
+/// after it, or from a GIMP palette.
 ///
 /// ```
 /// let palette: modeseek::Palette = "#FF0000 red\r\n\r\n00f".parse()?;
@@ -63,8 +63,8 @@ impl Palette {
         Ok(Self { colors, names })
     }
 
-    /// The colours of a picture of swatches, exactly and in order of first pixel. A photo gives its 16
-    /// main colours.
+    /// The colours of a picture of swatches, exactly and in order of first pixel. A photo gives its
+    /// 16 main colours.
     ///
     /// # Errors
     ///

@@ -102,7 +102,7 @@ fn hex_entries(line: &str) -> Option<Vec<Entry<'_>>> {
     let is_color = |word: &&str| {
         let has_digit = word.contains(|character: char| character.is_ascii_digit());
         hex(word).is_some()
-            && (is_marked(word) || (word.len() > 3 && (has_digit || !is_marked(&words[0]))))
+            && (is_marked(word) || (word.len() > 3 && (has_digit || !words.iter().any(is_marked))))
     };
     let count = |test: &dyn Fn(&&str) -> bool| words.iter().filter(|word| test(word)).count();
     // Such as "f00,0f0". Without a letter it is rather a bad triple.

@@ -46,7 +46,8 @@ impl Polygon {
         &self.rings[1..]
     }
 
-    /// The region's other connected pieces. Only [the caller's own labels](crate::Labels::new) can have any.
+    /// The region's other connected pieces. Only [the caller's own labels](crate::Labels::new) can
+    /// have any.
     pub fn further_pieces(&self) -> &[Polygon] {
         &self.further_pieces
     }

@@ -39,7 +39,8 @@ use climbs::{Climbs, TILE_PIXELS, Tally};
 /// unit tests take the least that will do, and meet many strays.
 const FIRST_MARGIN: f64 = if cfg!(test) { 1.0 } else { 5.0 };
 
-/// Climbs that stay in a block with this margin, in radii, cannot tell where the image ends beyond it.
+/// Climbs that stay in a block with this margin, in radii, cannot tell where the image ends beyond
+/// it.
 pub(super) const NEAR_MARGIN: f64 = 4.0 * FIRST_MARGIN;
 
 /// Who adds up the samples on the processor. All give the same bytes.

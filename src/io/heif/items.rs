@@ -230,8 +230,8 @@ fn transformed(image: Raster, property: &Property) -> Result<Raster> {
     })
 }
 
-/// The pixels that a crop keeps on one axis. Its length, and its centre's offset from the picture's,
-/// are fractions.
+/// The pixels that a crop keeps on one axis. Its length, and its centre's offset from the
+/// picture's, are fractions.
 fn aperture(pixels: usize, length: (u32, u32), offset: (i32, u32)) -> std::ops::Range<usize> {
     let length = f64::from(length.0) / f64::from(length.1);
     let offset = f64::from(offset.0) / f64::from(offset.1);

@@ -56,8 +56,8 @@ struct Blocks<'a> {
     down: usize,
 }
 
-/// The samples as stored. With `planes_skipped`, those of a later plane that has no directory of its
-/// own. Blocks that a sparse file leaves out hold `nodata`, or zero.
+/// The samples as stored. With `planes_skipped`, those of a later plane that has no directory of
+/// its own. Blocks that a sparse file leaves out hold `nodata`, or zero.
 pub(super) fn read(
     directory: &Directory,
     layout: &Layout,

@@ -92,6 +92,7 @@ impl Codec {
     }
 
     /// At least a block's first `rows` rows, unless it holds fewer.
+    #[cfg_attr(not(feature = "tiff-fax"), allow(unused_variables))]
     pub fn decode(&self, stored: Vec<u8>, layout: &Layout, rows: usize) -> Result<Vec<u8>> {
         let whole = layout.stored_bytes(layout.block_height);
         match self {

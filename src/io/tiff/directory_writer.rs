@@ -20,18 +20,32 @@ const BYTE_ORDER: ByteOrder = if cfg!(target_endian = "big") {
     ByteOrder::LittleEndian
 };
 
-/// A directory that waits to be written.
-#[derive(Debug, Default)]
+/// The tags of a directory that waits to be written.
+#[derive(Debug, Clone, Default)]
 pub(super) struct Pending {
     pub main: Vec<Tag>,
     /// The EXIF directory, unless it is empty.
     pub below: Vec<Tag>,
-    pub strip_offsets: Vec<u64>,
-    pub strip_lengths: Vec<u64>,
 }
 
-/// Appends the directories to a file that starts with room for its header, and fills that in.
-pub(super) fn finish(mut out: impl Write + Seek, directories: Vec<Pending>) -> Result<()> {
+impl PartialEq for Pending {
+    fn eq(&self, other: &Self) -> bool {
+        let [own, others] = [self, other].map(|tags| {
+            tags.main
+                .iter()
+                .chain(&tags.below)
+                .map(|tag| (tag.code, &tag.value))
+        });
+        own.eq(others)
+    }
+}
+
+/// Appends directories to a file that starts with room for its header, and fills that in. Each
+/// comes with the offset and the length of each of its strips.
+pub(super) fn finish<'a>(
+    mut out: impl Write + Seek,
+    directories: impl IntoIterator<Item = (Pending, &'a [[u64; 2]])>,
+) -> Result<()> {
     let is_big = out.seek(SeekFrom::End(0)).map_err(io_failure)? > BIG_FROM;
     out.rewind().map_err(io_failure)?;
     write_header(&mut out, BYTE_ORDER, is_big).map_err(io_failure)?;
@@ -44,20 +58,23 @@ pub(super) fn finish(mut out: impl Write + Seek, directories: Vec<Pending>) -> R
         ),
     };
     let mut pointer = None;
-    for mut directory in directories {
+    for (mut directory, strips) in directories {
         if !directory.below.is_empty() {
             let [offset, _] = append(&mut out, is_big, directory.below)?;
             directory
                 .main
                 .push(words(tags::EXIF_DIRECTORY, vec![offset]));
         }
-        if !directory.strip_offsets.is_empty() {
-            directory
-                .main
-                .push(words(tags::STRIP_OFFSETS, directory.strip_offsets));
-            directory
-                .main
-                .push(words(tags::STRIP_BYTE_COUNTS, directory.strip_lengths));
+        if !strips.is_empty() {
+            for (field, code) in [tags::STRIP_OFFSETS, tags::STRIP_BYTE_COUNTS]
+                .into_iter()
+                .enumerate()
+            {
+                directory.main.push(words(
+                    code,
+                    strips.iter().map(|strip| strip[field]).collect(),
+                ));
+            }
         }
         let [offset, next_pointer] = append(&mut out, is_big, directory.main)?;
         match pointer.replace(next_pointer) {
@@ -69,7 +86,8 @@ pub(super) fn finish(mut out: impl Write + Seek, directories: Vec<Pending>) -> R
     Ok(())
 }
 
-/// Returns the directory's offset, which is even as it must be, and that of its pointer to the next.
+/// Returns the directory's offset, which is even as it must be, and that of its pointer to the
+/// next.
 fn append(out: &mut (impl Write + Seek), is_big: bool, mut all: Vec<Tag>) -> Result<[u64; 2]> {
     if out.seek(SeekFrom::End(0)).map_err(io_failure)? % 2 == 1 {
         out.write_all(&[0]).map_err(io_failure)?;

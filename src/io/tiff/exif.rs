@@ -114,13 +114,6 @@ pub(in crate::io) fn exif_bytes(metadata: &Metadata) -> Result<Vec<u8>> {
     main.push(Tag::new(tags::ORIENTATION, TagValue::Short(vec![1])));
     // EXIF is never BigTIFF, and readers expect its directory right after the header.
     let mut bytes = Cursor::new(vec![0; HEADER_BYTES / 2]);
-    directory_writer::finish(
-        &mut bytes,
-        vec![Pending {
-            main,
-            below,
-            ..Pending::default()
-        }],
-    )?;
+    directory_writer::finish(&mut bytes, [(Pending { main, below }, &[][..])])?;
     Ok(bytes.into_inner())
 }

@@ -1,6 +1,7 @@
 //! Writing TIFF, compressed, with the input's place, pixel size and credits.
 
 use std::io::{Seek, Write};
+use std::ops::Range;
 
 use flate2::Compression;
 use flate2::write::ZlibEncoder;
@@ -22,12 +23,18 @@ const SAMPLES_PER_STRIP: usize = 1 << 17;
 /// Regions are long runs, which the fastest levels already squeeze well.
 const DEFLATE_LEVEL: u32 = 2;
 
-/// A file of one or more pages. Their samples are written as they come, and the directories at the end.
+/// A file of one or more pages. Their samples are written as they come, and the directories at the
+/// end.
 #[derive(Default)]
 pub(in crate::io) struct Writer {
     len: u64,
     pages: usize,
-    directories: Vec<Pending>,
+    /// Planes in a row share their tags, so that a long stack keeps only a few bytes for each.
+    tags: Vec<Pending>,
+    /// For each plane, the index of its tags, and its strips.
+    planes: Vec<(usize, Range<usize>)>,
+    /// The offset and the length of each.
+    strips: Vec<[u64; 2]>,
     description: Option<Description>,
     /// The size and the kind of samples of the first plane.
     first_kind: Option<[usize; 5]>,
@@ -118,8 +125,7 @@ impl Writer {
         }
         for strip in &strips.compressed {
             out.write_all(strip).map_err(io_failure)?;
-            directory.strip_offsets.push(self.len);
-            directory.strip_lengths.push(strip.len() as u64);
+            self.strips.push([self.len, strip.len() as u64]);
             self.len += strip.len() as u64;
         }
         let kind = [
@@ -131,20 +137,27 @@ impl Writer {
         ];
         self.is_uneven |= *self.first_kind.get_or_insert(kind) != kind;
         directory.main.extend(strips.tags(image));
-        if !self.directories.is_empty() {
+        if !self.planes.is_empty() {
             directory.main.retain(|tag| tag.code != tags::DESCRIPTION);
         }
-        self.directories.push(directory);
+        // The first plane's tags gain the description, and so are not shared.
+        if self.planes.len() < 2 || self.tags.last() != Some(&directory) {
+            self.tags.push(directory);
+        }
+        let own_strips = self.strips.len() - strips.compressed.len()..self.strips.len();
+        self.planes.push((self.tags.len() - 1, own_strips));
         Ok(())
     }
 
     pub fn finish(mut self, out: impl Write + Seek) -> Result<()> {
         let description = self.description.filter(|_| !self.is_uneven);
-        if let Some((first, description)) = self.directories.first_mut().zip(description) {
+        if let Some((first, description)) = self.tags.first_mut().zip(description) {
             first.main.retain(|tag| tag.code != tags::DESCRIPTION);
             first.main.extend(description.tags(self.pages));
         }
-        directory_writer::finish(out, self.directories)
+        let directory =
+            |(tags, strips): (usize, Range<usize>)| (self.tags[tags].clone(), &self.strips[strips]);
+        directory_writer::finish(out, self.planes.into_iter().map(directory))
     }
 }
 
@@ -181,14 +194,7 @@ fn encoded(image: &Raster) -> Result<(Strips, Pending)> {
         (Samples::U8(values), Some(bits)) => Strips::new(image, values, bits)?,
         (samples, _) => each_type!(samples, values => Strips::whole(image, values))?,
     };
-    Ok((
-        strips,
-        Pending {
-            main,
-            below,
-            ..Pending::default()
-        },
-    ))
+    Ok((strips, Pending { main, below }))
 }
 
 /// The value that the samples hold where there is no data, if they mark it.

@@ -35,7 +35,8 @@ pub(crate) fn stitch(mut blocks: Vec<Block>) -> Result<Cells> {
     );
 
     let (mut edges, mut borders) = across_blocks(&blocks, &offsets)?;
-    // This is where a large image's memory peaks, so each list is freed as soon as it has been used.
+    // This is where a large image's memory peaks, so each list is freed as soon as it has been
+    // used.
     for (block, offset) in blocks.iter_mut().zip(&offsets) {
         block.parts = Vec::new();
         for edge in std::mem::take(&mut block.undecided) {

@@ -1,8 +1,8 @@
 //! Exactly so many connected regions of like size.
 //!
-//! All three steps lower the variance of colour and position within the regions. [`fragments`] groups
-//! pixels into small pieces, tile by tile. The cheapest pair of neighbours then joins until the count
-//! is right, by [`ward`]'s rule. Last, [`refine`] moves single pixels across the borders.
+//! All three steps lower the variance of colour and position within the regions. [`fragments`]
+//! groups pixels into small pieces, tile by tile. The cheapest pair of neighbours then joins until
+//! the count is right, by [`ward`]'s rule. Last, [`refine`] moves single pixels across the borders.
 
 mod fragments;
 mod points;

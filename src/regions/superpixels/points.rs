@@ -7,8 +7,8 @@ use crate::raster::Space;
 use crate::regions::Labels;
 use crate::simd;
 
-/// At a compactness of 1, the side of a mean superpixel counts as this many ranges. With fewer, some
-/// grow to the largest size allowed, and accuracy on BSDS500 gains under 0.001.
+/// At a compactness of 1, the side of a mean superpixel counts as this many ranges. With fewer,
+/// some grow to the largest size allowed, and accuracy on BSDS500 gains under 0.001.
 const RANGES_PER_SIDE: f64 = 2.0;
 /// Shading changes lightness within an object, so hue says more. It gains 0.002 on BSDS500.
 const CHROMA_WEIGHT: f64 = 2.0;

@@ -12,7 +12,8 @@ use serde::Deserialize;
 use crate::args::Args;
 use crate::jobs::Job;
 
-/// The flags that the page may set: those that call for filtering again, and the others. None names a file.
+/// The flags that the page may set: those that call for filtering again, and the others. None names
+/// a file.
 const FILTER_FLAGS: [&str; 5] = ["preset", "spatial", "range", "min-size", "fast"];
 const LOOK_FLAGS: [&str; 4] = ["regions", "merge", "colors", "curves"];
 const CLICK_FLAGS: [&str; 2] = ["keep", "drop"];

@@ -1,7 +1,8 @@
 //! `segment --view`: a page on which to tune, cut out and save.
 //!
-//! The page sends the values of its controls. [`line`] makes a command line of them, which is parsed
-//! and checked like any other. So its errors are the command's, and a saved file is that line's.
+//! The page sends the values of its controls. [`line`] makes a command line of them, which is
+//! parsed and checked like any other. So its errors are the command's, and a saved file is that
+//! line's.
 
 mod line;
 mod screen;

@@ -121,8 +121,8 @@ pub fn run(session: Session, announce: impl FnOnce(&str)) -> Result<()> {
 }
 
 impl Guard {
-    /// Another Host means that a foreign name was pointed at this address, and another Origin that a
-    /// foreign page is asking.
+    /// Another Host means that a foreign name was pointed at this address, and another Origin that
+    /// a foreign page is asking.
     fn admits(&self, request: &Request) -> bool {
         let stated = |name| request.headers().get(name);
         let is_our_host = stated(header::HOST).is_some_and(|host| *host == self.host);

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result, ensure};
 use modeseek::io::Output;
-use modeseek::{Column, Progress};
+use modeseek::{Column, ErrorKind, Progress};
 use rayon::ThreadPool;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
@@ -44,7 +44,8 @@ pub struct Session {
     result: Latest<Stage>,
     /// The key of the true result that is being made, and its handle.
     running: Mutex<Option<(String, Progress)>>,
-    /// Held while a picture is read, a result is drawn and a true result is made, each by one request.
+    /// Held while a picture is read, a result is drawn and a true result is made, each by one
+    /// request.
     turns: [Mutex<()>; 3],
     newest_drawing: AtomicU64,
 }
@@ -138,14 +139,23 @@ impl Session {
         })
     }
 
-    /// Makes the true result. A request for another cancels it.
+    /// Makes the true result of what was drawn last. Drawing something else cancels it, which is no
+    /// error.
     pub fn finish(&self, choices: &Choices) -> Result<()> {
-        let progress = self.cancel_all_but(&choices.filter_key());
-        let picture = self.picture(choices.picture)?;
         let [.., finishing] = &self.turns;
         let _turn = lock(finishing);
-        self.stage(&self.result, choices, &picture, 1, progress)
-            .map(drop)
+        let running = lock(&self.running).clone();
+        let Some((_, progress)) = running.filter(|(key, _)| *key == choices.filter_key()) else {
+            return Ok(());
+        };
+        let picture = self.picture(choices.picture)?;
+        let is_cancelled = |error: &anyhow::Error| {
+            error.downcast_ref().map(modeseek::Error::kind) == Some(ErrorKind::Cancelled)
+        };
+        match self.stage(&self.result, choices, &picture, 1, progress) {
+            Err(error) if !is_cancelled(&error) => Err(error),
+            _ => Ok(()),
+        }
     }
 
     fn look(&self, stage: &Stage, choices: &Choices, args: &Args) -> Result<Arc<Look>> {
@@ -155,7 +165,8 @@ impl Session {
         })
     }
 
-    /// The true result if it is there or the picture is small, and else a preview. Also gives facts about it.
+    /// The true result if it is there or the picture is small, and else a preview. Also gives facts
+    /// about it.
     pub fn draw(
         &self,
         choices: &Choices,
@@ -242,7 +253,8 @@ impl Session {
         line::quoted(&self.line_to_save(choices, wanted)?)
     }
 
-    /// Runs that command, with its output kept in memory. Returns the file's name and warnings, and its bytes.
+    /// Runs that command, with its output kept in memory. Returns the file's name and warnings, and
+    /// its bytes.
     pub fn save(&self, choices: &Choices, wanted: &Wanted) -> Result<(Value, Vec<u8>)> {
         let args = line::parse(&self.line_to_save(choices, wanted)?)?;
         let page = &self.picture(choices.picture)?.page;
@@ -333,6 +345,8 @@ fn facts(picture: &Picture, stage: &Stage, look: &Look, args: &Args) -> Value {
             "regions": look.regions.labels().count(),
             "colors": args.colors(),
             "fine": stage.fine.count(),
+            "fast": settings.is_fast(),
+            "curves": args.curves(&stage.image).is_some(),
         })
     });
     let later = [&stage.warnings, &look.warnings]

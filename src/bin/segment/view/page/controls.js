@@ -4,7 +4,7 @@ import { byId, choose, chosen, find } from "./dom.js";
 
 /** @import { Chosen, Flags } from "./server.js" */
 
-const SWITCHES = ["curves", "fast"];
+const SWITCHES = /** @type {const} */ (["curves", "fast"]);
 const SLIDER_STEPS = 200;
 
 /** A box to type in, and a slider on a logarithmic scale. Empty is automatic. */
@@ -64,7 +64,8 @@ class NumberControl {
 
   placeSlider() {
     const [low, high] = this.limits;
-    const value = Number.parseFloat(this.text || this.box.placeholder) || high;
+    const shown = this.text || this.box.placeholder;
+    const value = shown === "all" ? high : Number.parseFloat(shown) || Math.sqrt(low * high);
     this.slider.value = String((SLIDER_STEPS * Math.log(value / low)) / Math.log(high / low));
   }
 }
@@ -118,6 +119,11 @@ export class Controls {
     this.range.suggest(values.range.join(","));
     this.minSize.suggest(String(values["min-size"]));
     this.regions.suggest(String(values.regions));
+    for (const flag of SWITCHES) {
+      // A preset turns it on without the flag.
+      const box = find(`#${flag}`, HTMLInputElement);
+      box.indeterminate = values[flag] && !box.checked;
+    }
     this.colors.suggest(String(values.colors ?? "all"));
   }
 }

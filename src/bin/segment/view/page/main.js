@@ -23,7 +23,8 @@ const OUTPUTS = [
 const FLAG_OF_LAYER = { painted: "output", smoothed: "smoothed", outlined: "outlines", cutout: "cutout" };
 const MEASUREMENTS = /^(label|area|area_m2|physical_(area|unit)|perimeter|compactness|color|palette(_name)?|mean_\d+)$/;
 const MOST_MEASUREMENTS = 14;
-const DIVIDER_START = 0.33;
+const MOST_TRIES = 3;
+const DIVIDER_START = 0.42;
 
 const { facts: start } = await ask("start", {});
 const output = find("#output", HTMLSelectElement);
@@ -83,12 +84,13 @@ const drawResult = newestOnly(async (signal) => {
     return facts;
   };
   const layer = chosen("layer");
-  const first = await draw(layer);
-  if (!first.chosen) {
+  let drawn = await draw(layer);
+  // A request from another tab, or an older one that came late, may cancel the true result.
+  for (let tries = 0; !drawn.chosen && tries < MOST_TRIES; tries += 1) {
     await ask("finish", { choices: asked }, signal);
-    await draw(layer);
+    drawn = await draw(layer);
   }
-  if (first.hasCurves && layer === "painted") await draw("curved");
+  if (drawn.hasCurves && layer === "painted") await draw("curved");
   document.body.ariaBusy = "false";
   measure();
 }, fail);
@@ -136,7 +138,7 @@ function setLayer(layer) {
   choose("layer", layer);
   output.value = `${FLAG_OF_LAYER[layer]} png`;
   // A cut-out needs the whole picture.
-  if (layer === "cutout") viewer.setDivider(0);
+  viewer.setDivider(layer === "cutout" ? 0 : viewer.divider || DIVIDER_START);
   changed();
 }
 
@@ -171,6 +173,7 @@ const open = newestOnly(async (signal) => {
   for (const id of ["error", "warnings", "measurements"]) show(id, "");
   show("status", "Opening…");
   viewer.open(null);
+  showCommand();
   viewer.open((await ask("open", { picture }, signal)).facts.size);
   changed();
 }, fail);
@@ -256,6 +259,5 @@ byId("copy").addEventListener("click", () => navigator.clipboard.writeText(byId(
 output.addEventListener("change", showCommand);
 document.addEventListener("keydown", onKey);
 
-viewer.setDivider(DIVIDER_START);
 setLayer(clicks().length ? "cutout" : layerOfPreset());
 open();

@@ -2,7 +2,7 @@
 
 /** @typedef {Record<string, string[]>} Flags Each flag without its dashes, and its values. */
 /** @typedef {{ corner: [number, number], scale: number, size: [number, number] }} ViewWindow */
-/** @typedef {{ space: string, spatial: number, range: number[], "min-size": number, regions: number, colors: number | null, fine: number }} Chosen */
+/** @typedef {{ space: string, spatial: number, range: number[], "min-size": number, regions: number, colors: number | null, fine: number, curves: boolean, fast: boolean }} Chosen */
 /** @typedef {{ chosen: Chosen | null, hasCurves: boolean, warnings: string[] }} Drawn A preview has nothing chosen. */
 /**
  * @typedef {object} Answers

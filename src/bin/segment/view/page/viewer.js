@@ -102,6 +102,7 @@ export class Viewer {
   open(size) {
     this.size = size;
     this.layers = {};
+    for (const id of ["zoom", "divider"]) byId(id).hidden = !size;
     this.fit();
   }
 
