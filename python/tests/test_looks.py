@@ -174,3 +174,14 @@ def test_a_cutout_heeds_its_clicks(command, tmp_path):
     Image.fromarray(image).save(tmp_path / "in.png")
     command("in.png --cutout out.png --keep 30,60")
     np.testing.assert_array_equal(Image.open(tmp_path / "out.png"), result.cutout(keep=[(30, 60)]))
+
+
+def test_a_corner_does_not_land_on_a_corner_of_another_border():
+    random = np.random.default_rng(386)
+    size = random.integers(1, 110, 2)
+    count = random.integers(2, 5)
+    blur = random.choice([0, 0.6, 1, 2, 5, 9])
+    field = ndimage.gaussian_filter(random.random((count, *size)), (0, blur, blur * random.choice([1, 1, 4])))
+    field += random.choice([0, 0, 0.3]) * field.std() * random.random(field.shape)
+    text = modeseek.measure(np.zeros(size, "u1"), field.argmax(0) + 1, curves=True).svg()
+    assert all(shapely.LinearRing(ring).is_simple for path in paths(text) for ring in rings(path))

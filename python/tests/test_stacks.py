@@ -121,3 +121,11 @@ def test_a_batch_gives_one_table_in_order_also_when_it_resumes(face, tmp_path):
         rows = read(tmp_path / table)
         assert rows.input.tolist() == ['in/a, "grey".png'] * 3 + ["in/c.png"] * 3
         assert rows.mean_3.isna().tolist() == [True] * 3 + [False] * 3
+
+
+def test_a_page_replaces_no_original_in_a_nested_folder(face, tmp_path):
+    (tmp_path / "out").mkdir()
+    for name in ("a.png", "out/a-1.png"):
+        Image.fromarray(face).save(tmp_path / name)
+    run = subprocess.run("segment . --page all -o out/".split(), cwd=tmp_path, capture_output=True, text=True)
+    assert run.returncode == 2 and "a-1.png would be replaced" in run.stderr

@@ -43,7 +43,12 @@ pub fn check_collisions(jobs: &[Job], report: Option<&Path>) -> Result<()> {
     }
     outputs.extend(report.map(|report| (Path::new("the report"), report)));
 
-    check_pages(jobs)?;
+    if let [source, ..] = named_like_pages(jobs, jobs.iter().flat_map(Job::sources))[..] {
+        bail!(
+            "{} is an input, and a page could overwrite it; choose another path",
+            source.display()
+        );
+    }
     let read = files_read(jobs, report);
     let mut written = HashMap::new();
     for (source, path) in outputs {
@@ -81,39 +86,29 @@ pub fn check_collisions(jobs: &[Job], report: Option<&Path>) -> Result<()> {
     Ok(())
 }
 
-/// No file that is read may have the name of a page's output, whatever the page.
-fn check_pages(jobs: &[Job]) -> Result<()> {
+/// Those of `files` that have the name of a page's output, whatever the page.
+fn named_like_pages<'a>(jobs: &[Job], files: impl Iterator<Item = &'a Path>) -> Vec<&'a Path> {
     let bytes = |path: &Path| resolve(path).into_os_string().into_encoded_bytes();
     let targets = jobs.iter().flat_map(|job| &job.targets);
-    let mut targets = targets
-        .filter(|target| target.delivery == Delivery::FilePerPage)
-        .peekable();
-    if targets.peek().is_none() {
-        return Ok(());
+    let of_pages = targets.filter(|target| target.delivery == Delivery::FilePerPage);
+    let patterns: Vec<Vec<u8>> = of_pages.map(|target| bytes(&target.path)).collect();
+    if patterns.is_empty() {
+        return Vec::new();
     }
-    let read: BTreeMap<Vec<u8>, &Path> = jobs
-        .iter()
-        .flat_map(Job::sources)
-        .map(|path| (bytes(path), path))
-        .collect();
-    for target in targets {
-        let pattern = bytes(&target.path);
+    let files: BTreeMap<Vec<u8>, &Path> = files.map(|path| (bytes(path), path)).collect();
+    let mut found = Vec::new();
+    for pattern in patterns {
         let start = &pattern[..pattern.find(PAGE_MARK).unwrap_or(0)];
         // The character after the digits is a colon.
-        for (name, source) in read.range([start, b"1"].concat()..[start, b":"].concat()) {
-            let digits = name[start.len()..]
-                .iter()
-                .take_while(|byte| byte.is_ascii_digit())
-                .count();
-            let mut pages = (1..=digits).map(|len| &name[start.len()..][..len]);
-            ensure!(
-                pages.all(|page| pattern.replace(PAGE_MARK, page) != *name),
-                "{} is an input, and a page could overwrite it; choose another path",
-                source.display()
-            );
+        for (name, &file) in files.range([start, b"1"].concat()..[start, b":"].concat()) {
+            let rest = &name[start.len()..];
+            let digits = rest.iter().take_while(|byte| byte.is_ascii_digit()).count();
+            if (1..=digits).any(|len| pattern.replace(PAGE_MARK, &rest[..len]) == *name) {
+                found.push(file);
+            }
         }
     }
-    Ok(())
+    found
 }
 
 /// Each file that the jobs read, and what it is to them.
@@ -189,7 +184,10 @@ pub fn set_aside_earlier_outputs(plan: &mut Plan, resumes: bool) {
 /// passed over, or replaced.
 pub fn check_nested_folder(folder: &Path, plan: &mut Plan) -> Result<()> {
     let targets = plan.jobs.iter().flat_map(|job| &job.targets);
-    let written: HashSet<PathBuf> = targets.map(|target| resolve(&target.path)).collect();
+    let mut written: HashSet<PathBuf> = targets.map(|target| resolve(&target.path)).collect();
+    let pictures = inputs::find(&[folder.to_owned()], &[]).inputs;
+    let paths = pictures.iter().map(|picture| &*picture.path);
+    written.extend(named_like_pages(&plan.jobs, paths).into_iter().map(resolve));
     let masks: HashSet<PathBuf> = plan
         .jobs
         .iter()
@@ -198,7 +196,7 @@ pub fn check_nested_folder(folder: &Path, plan: &mut Plan) -> Result<()> {
         .collect();
     let mut passed_over = Vec::new();
     let mut replaced = Vec::new();
-    for picture in inputs::find(&[folder.to_owned()], &[]).inputs {
+    for picture in pictures {
         let path = resolve(&picture.path);
         match (is_own_output(&path), written.contains(&path)) {
             (Some(false), true) => bail!(

@@ -101,12 +101,22 @@ pub(super) fn near_misses(courses: &[Course], changed: &[usize]) -> Vec<Clash> {
         let points = &courses[arc as usize].points[number as usize..];
         Line::new(points[0], points[1])
     };
+    let ends_arc = |&(_, arc, number): &(u64, u32, u32), point: Point| {
+        let points = &courses[arc as usize].points;
+        let last = points.len() - 1;
+        (number == 0 && point == points[0])
+            || (number as usize + 1 == last && point == points[last])
+    };
     let in_square = |entries: &[(u64, u32, u32)]| {
         let mut clashes = Vec::new();
         for (index, first) in entries.iter().enumerate() {
             for second in &entries[..index] {
                 let strokes = [first, second].map(stroke);
-                if let Some(place) = clash_between(strokes) {
+                let may_meet = |point: Point| {
+                    let follow_each_other = first.1 == second.1 && first.2.abs_diff(second.2) == 1;
+                    follow_each_other || (ends_arc(first, point) && ends_arc(second, point))
+                };
+                if let Some(place) = clash_between(strokes, may_meet) {
                     let arcs = [first.1, second.1].map(|arc| arc as usize);
                     clashes.extend(arcs.map(|arc| Clash { arc, place }));
                 }
@@ -127,8 +137,9 @@ pub(super) fn near_misses(courses: &[Course], changed: &[usize]) -> Vec<Clash> {
     clashes
 }
 
+/// `may_meet` says whether the two may share this end.
 #[inline]
-fn clash_between([a, b]: [Line; 2]) -> Option<Point> {
+fn clash_between([a, b]: [Line; 2], may_meet: impl Fn(Point) -> bool) -> Option<Point> {
     let is_beyond = |a: [f64; 2], b: [f64; 2]| a[0].min(a[1]) > b[0].max(b[1]) + CLEARANCE;
     let are_apart = |a: [f64; 2], b: [f64; 2]| is_beyond(a, b) | is_beyond(b, a);
     if are_apart([a.p0.x, a.p1.x], [b.p0.x, b.p1.x]) | are_apart([a.p0.y, a.p1.y], [b.p0.y, b.p1.y])
@@ -141,7 +152,7 @@ fn clash_between([a, b]: [Line; 2]) -> Option<Point> {
                 let [one, other] = [a, b].map(|stroke| stroke.p1 - stroke.p0);
                 let least = LEAST_OPENING.powi(2) * one.length_squared() * other.length_squared();
                 let is_closed = one.dot(other) > 0.0 && one.cross(other).powi(2) < least;
-                return is_closed.then_some(a.p0);
+                return (is_closed || !may_meet(a.p0)).then_some(a.p0);
             }
         }
     }

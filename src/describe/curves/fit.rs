@@ -252,7 +252,7 @@ impl Outline<'_> {
                 continue;
             }
             // A side runs a little way into the bends beside it.
-            let overlap = |bend: &Side| bend.samples.len() / 3;
+            let overlap = |bend: &Side| bend.samples.len().min(side.samples.len()) / 3;
             let first = bends[0].map(|bend| side.samples.start + overlap(bend) + 1);
             let last = bends[1].map(|bend| side.samples.end - overlap(bend) - 1);
             for sample in first.into_iter().chain(last) {

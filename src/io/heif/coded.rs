@@ -7,7 +7,9 @@ use heifer::heifer_isobmff::{HeifFile, ItemId};
 
 use super::refused;
 use crate::error::Result;
-use crate::io::errors::{damaged, undecodable, unsupported};
+#[cfg(feature = "heic")]
+use crate::io::errors::undecodable;
+use crate::io::errors::{damaged, unsupported};
 use crate::io::profiles::{SRGB_PRIMARIES, SRGB_TRANSFER};
 use crate::raster::{Raster, SampleType, Samples, Stored};
 
