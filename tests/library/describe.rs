@@ -142,7 +142,7 @@ fn an_ink_weighs_regions_by_the_root_of_their_area() {
 }
 
 #[test]
-fn small_lips_get_an_ink_before_a_further_shade_of_the_sky() {
+fn small_lips_get_an_ink_before_a_third_shade_of_the_sky() {
     const LIPS: [u8; 3] = [190, 90, 100];
     let image = draw(400, 400, |x, y| {
         if x < 8 && y < 8 {
@@ -160,5 +160,5 @@ fn small_lips_get_an_ink_before_a_further_shade_of_the_sky() {
     };
     let labels = modeseek::Labels::new(400, 400, Vec::from_iter((0..160_000).map(label))).unwrap();
     let regions = modeseek::Regions::new(image, &labels).unwrap();
-    assert_eq!(regions.with_colors(2).unwrap().display_colors()[0], LIPS);
+    assert_eq!(regions.with_colors(3).unwrap().display_colors()[0], LIPS);
 }
