@@ -1,5 +1,6 @@
 #[cfg(feature = "gpu")]
 mod gpu;
+mod leaders;
 
 use rand::prelude::*;
 

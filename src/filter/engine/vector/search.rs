@@ -23,33 +23,54 @@ const LEAST_POINTS_FOR_GROUPS: usize = 256;
 pub(super) type Search<'a> = Box<dyn FnMut(&mut TileTable, &mut TileTable) + 'a>;
 
 pub(super) fn search<'a>(level: Level, climbs: Climbs<'a>, window: &'a Window) -> Search<'a> {
-    dispatch!(level, simd => at_level(simd, climbs, window))
+    // Each variant takes seconds to compile for each level, so the levels of old or rare processors
+    // have fewer.
+    match level {
+        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+        Level::Avx512(simd) => specialised(simd, climbs, window),
+        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+        Level::Avx2(simd) => specialised(simd, climbs, window),
+        #[cfg(target_arch = "aarch64")]
+        Level::Neon(simd) => specialised(simd, climbs, window),
+        _ => dispatch!(level, simd => general(simd, climbs, window)),
+    }
 }
 
-fn at_level<'a, S: Simd>(simd: S, climbs: Climbs<'a>, window: &'a Window) -> Search<'a> {
+/// Has code of its own for each of the common cases.
+#[allow(dead_code, reason = "other processors have the general code alone")]
+fn specialised<'a, S: Simd>(simd: S, climbs: Climbs<'a>, window: &'a Window) -> Search<'a> {
     let shape = climbs.block.samples().shape();
     let is_flat = climbs.spec.weights().is_none();
     // Stretched steps are for sparse climbs.
     let is_dense = climbs.spec.stretch() == Pace::PLAIN;
     let has_groups = is_flat && is_dense && window.side() >= LEAST_SIDE_FOR_GROUPS;
-    // Each line is compiled for every level, so only the common cases have code of their own.
     let search = match (shape.layout, shape.planes()) {
         (Layout::Paired, 1) if has_groups => by_groups::<S, 1>,
         (Layout::Paired, 2) if has_groups => by_groups::<S, 2>,
         (Layout::Paired, 3) if has_groups => by_groups::<S, 3>,
         (Layout::Paired, 4) if has_groups => by_groups::<S, 4>,
         (Layout::Paired, 1) if is_flat => by_points::<S, Paired<1>, true>,
-        (Layout::Paired, 2) if is_flat => by_points::<S, Paired<2>, true>,
         (Layout::Paired, 3) if is_flat => by_points::<S, Paired<3>, true>,
         (Layout::Paired, 4) if is_flat => by_points::<S, Paired<4>, true>,
         (Layout::Paired, 5) if is_flat => by_points::<S, Paired<5>, true>,
         (Layout::Paired, 6) if is_flat => by_points::<S, Paired<6>, true>,
         (Layout::Paired, 7) if is_flat => by_points::<S, Paired<7>, true>,
+        (Layout::Paired, 1) if !is_flat => by_points::<S, Paired<1>, false>,
+        (Layout::Paired, 2) if !is_flat => by_points::<S, Paired<2>, false>,
+        (Layout::Paired, 3) if !is_flat => by_points::<S, Paired<3>, false>,
+        _ => general,
+    };
+    search(simd, climbs, window)
+}
+
+/// Has code of its own only for a photo's planes under the flat kernel.
+fn general<'a, S: Simd>(simd: S, climbs: Climbs<'a>, window: &'a Window) -> Search<'a> {
+    let shape = climbs.block.samples().shape();
+    let is_flat = climbs.spec.weights().is_none();
+    let search = match (shape.layout, shape.planes()) {
+        (Layout::Paired, 2) if is_flat => by_points::<S, Paired<2>, true>,
         (Layout::Paired, _) if is_flat => by_points::<S, AnyPaired, true>,
         (Layout::Single, _) if is_flat => by_points::<S, AnySingle, true>,
-        (Layout::Paired, 1) => by_points::<S, Paired<1>, false>,
-        (Layout::Paired, 2) => by_points::<S, Paired<2>, false>,
-        (Layout::Paired, 3) => by_points::<S, Paired<3>, false>,
         (Layout::Paired, _) => by_points::<S, AnyPaired, false>,
         (Layout::Single, _) => by_points::<S, AnySingle, false>,
     };
