@@ -3,7 +3,6 @@
 use std::sync::LazyLock;
 
 pub(crate) use fearless_simd::Level;
-use fearless_simd::dispatch;
 
 /// The instruction sets that this processor has, the widest first.
 pub(crate) fn levels() -> Vec<(&'static str, Level)> {
@@ -47,6 +46,14 @@ pub(crate) fn level() -> Level {
 /// So write inner loops with `for`: the compiler may leave `for_each` out of line, and then it is
 /// scalar.
 #[inline(always)]
+#[allow(unused_variables, reason = "other processors have one level")]
 pub(crate) fn widened<R>(level: Level, work: impl FnOnce() -> R) -> R {
-    dispatch!(level, _simd => work())
+    // The work is compiled once for each arm. The narrower levels would gain little from theirs.
+    #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+    match level {
+        Level::Avx512(simd) => return fearless_simd::Simd::vectorize(simd, work),
+        Level::Avx2(simd) => return fearless_simd::Simd::vectorize(simd, work),
+        _ => {}
+    }
+    work()
 }

@@ -30,23 +30,34 @@ impl ModeField<'_> {
         for (batch, pixels) in row.chunks_mut(batch_pixels * bands).enumerate() {
             let own = &mut own[..pixels.len() / bands * channels];
             let shifts = &mut shifts[..own.len()];
+            self.read_samples(batch * batch_pixels, y, own, shifts);
             simd::widened(
                 simd::level(),
                 #[inline(always)]
-                || {
-                    self.lattice.read(batch * batch_pixels, y, own);
-                    shifts.fill(0.0);
-                    self.add_shifts(batch * batch_pixels, y, shifts);
-                    self.to_samples(own, shifts);
-                    // Constant counts let the loop vectorise.
-                    match (bands, &colors.bands[..]) {
-                        (1, _) => write(pixels, own, shifts, 1, &[0]),
-                        (3, [0, 1, 2]) => write(pixels, own, shifts, 3, &[0, 1, 2]),
-                        (_, counted) => write(pixels, own, shifts, bands, counted),
-                    }
+                // Constant counts let the loop vectorise.
+                || match (bands, &colors.bands[..]) {
+                    (1, _) => write(pixels, own, shifts, 1, &[0]),
+                    (3, [0, 1, 2]) => write(pixels, own, shifts, 3, &[0, 1, 2]),
+                    (_, counted) => write(pixels, own, shifts, bands, counted),
                 },
             );
         }
+    }
+
+    /// Reads what [`to_samples`](Self::to_samples) gives for row `y` from column `x` on. One copy
+    /// of this serves every sample type.
+    #[inline(never)]
+    fn read_samples(&self, x: usize, y: usize, samples: &mut [f64], shifts: &mut [f64]) {
+        simd::widened(
+            simd::level(),
+            #[inline(always)]
+            || {
+                self.lattice.read(x, y, samples);
+                shifts.fill(0.0);
+                self.add_shifts(x, y, shifts);
+                self.to_samples(samples, shifts);
+            },
+        );
     }
 
     /// Turns the pixels' `own` colours into the samples of their modes, one channel after another.

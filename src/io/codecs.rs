@@ -51,8 +51,8 @@ pub(super) fn read_gif(source: impl BufRead + Seek, request: &mut Request) -> Re
     Ok(notes.attach(image.with_profile(profile)))
 }
 
-pub(super) fn read_webp(source: impl BufRead + Seek, request: &mut Request) -> Result<Decoded> {
-    let mut decoder = WebPDecoder::new(source).map_err(refused)?;
+pub(super) fn read_webp(bytes: &[u8], request: &mut Request) -> Result<Decoded> {
+    let mut decoder = WebPDecoder::new(Cursor::new(bytes)).map_err(refused)?;
     let profile = admit(&mut decoder, request)?;
     let notes = embedded_notes(&mut decoder);
     let image = if decoder.has_animation() {

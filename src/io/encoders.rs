@@ -32,7 +32,7 @@ const PNG_COLORS: [png::ColorType; 4] = [
 ];
 
 /// The image must fit the format already.
-pub(super) fn encode(mut out: impl Write, format: Format, image: &Raster) -> Result<()> {
+pub(super) fn encode(mut out: &mut dyn Write, format: Format, image: &Raster) -> Result<()> {
     match format {
         Format::Png => encode_png(out, image),
         Format::Jpeg => {

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use super::errors::in_file;
 use super::notes::Decoded;
-use super::read::{decode_stream, kind, unreadable};
+use super::read::{decode_held, kind, unreadable};
 use super::request::Request;
 use super::sniff::{self, Kind};
 use super::{Reader, codecs, frames, tiff};
@@ -165,9 +165,7 @@ impl<'a> Walk<'a> {
             if end.is_none() && self.passed == 0 {
                 return self.through_one_file(bytes, kind);
             }
-            self.pass(0, |request| {
-                decode_stream(Cursor::new(bytes), kind, request)
-            })?;
+            self.pass(0, |request| decode_held(&bytes, kind, request))?;
             if end.is_none() {
                 break;
             }
@@ -180,7 +178,7 @@ impl<'a> Walk<'a> {
             return self.through_tiff(tiff::Source::Bytes(bytes));
         }
         let mut request = self.reader.clone().page(NonZero::<usize>::MIN).request();
-        let first = decode_stream(Cursor::new(&bytes), kind, &mut request)?;
+        let first = decode_held(&bytes, kind, &mut request)?;
         let mut has_more = request.has_further_pages();
         let animation = if has_more {
             codecs::animation(&bytes, kind)?
@@ -201,7 +199,7 @@ impl<'a> Walk<'a> {
         loop {
             let index = self.passed;
             let decode = |request: &mut Request| {
-                let decoded = decode_stream(Cursor::new(&bytes), kind, request)?;
+                let decoded = decode_held(&bytes, kind, request)?;
                 has_more = request.has_further_pages();
                 Ok(decoded)
             };

@@ -243,7 +243,7 @@ impl Fit {
         Samples::from_values(self.sample_type, values)
     }
 
-    pub fn write(&self, out: impl Write, source: &Raster) -> Result<()> {
+    pub fn write(&self, out: &mut dyn Write, source: &Raster) -> Result<()> {
         let mut image = self.convert(source);
         let holds_profile = matches!(self.format, Format::Png | Format::Jpeg | Format::WebP)
             && (self.bands == 1) == (source.bands() == 1);

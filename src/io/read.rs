@@ -192,7 +192,7 @@ fn decode_file(path: &Path, request: &mut Request) -> Result<Decoded> {
 }
 
 fn decode_bytes(bytes: Vec<u8>, request: &mut Request) -> Result<Decoded> {
-    let mut source = Cursor::new(bytes);
+    let mut source = Cursor::new(&bytes[..]);
     let kind = kind(&mut source)?;
     decode_frame(source, kind, request)
 }
@@ -233,7 +233,7 @@ fn decode_frame(
     let length = starts
         .get(frame + 1)
         .map_or(u64::MAX, |end| end - starts[frame]);
-    decode_stream(Cursor::new(rest(source.take(length))?), kind, request)
+    decode_held(&rest(source.take(length))?, kind, request)
 }
 
 fn rest(mut source: impl BufRead) -> Result<Vec<u8>> {
@@ -242,7 +242,12 @@ fn rest(mut source: impl BufRead) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-pub(super) fn decode_stream(
+/// The decoders are compiled once for each type of source, so all bytes in memory come this way.
+pub(super) fn decode_held(bytes: &[u8], kind: Kind, request: &mut Request) -> Result<Decoded> {
+    decode_stream(Cursor::new(bytes), kind, request)
+}
+
+fn decode_stream(
     source: impl BufRead + Seek,
     kind: Kind,
     request: &mut Request,
@@ -250,7 +255,7 @@ pub(super) fn decode_stream(
     match kind {
         Kind::Png => codecs::read_png(source, request),
         Kind::Jpeg => jpeg::read(source, request),
-        Kind::WebP => codecs::read_webp(source, request),
+        Kind::WebP => codecs::read_webp(&rest(source)?, request),
         Kind::Gif => codecs::read_gif(source, request),
         Kind::Bmp => codecs::read_bmp(source, request),
         Kind::Pnm => codecs::read_pnm(source, request),

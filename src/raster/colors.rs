@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::color::{self, LINEAR, LINEAR_8};
 use super::{Frame, Overshoot, Raster, SampleType, Space, Stored, check_shape, with_type};
 use crate::error::{Result, ensure};
+use crate::simd;
 
 #[derive(Debug, Clone)]
 pub(crate) struct Colors<'a> {
@@ -182,8 +183,19 @@ impl<'a> Colors<'a> {
 
     /// Reads the pixels of row `y` from column `x` on into `out`: all of one channel, then all of
     /// the next. What it gives for a pixel with no data means nothing.
-    #[inline(always)]
+    // This holds a loop for each sample type and stride, so it is compiled once and not into each
+    // caller.
+    #[inline(never)]
     pub fn read(&self, x: usize, y: usize, out: &mut [f64]) {
+        simd::widened(
+            simd::level(),
+            #[inline(always)]
+            || self.read_inline(x, y, out),
+        );
+    }
+
+    #[inline(always)]
+    fn read_inline(&self, x: usize, y: usize, out: &mut [f64]) {
         let len = out.len() / self.channels();
         let stride = self.frame.shape.channels;
         for (plane, band) in out.chunks_exact_mut(len).zip(&self.bands) {

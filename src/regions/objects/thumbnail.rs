@@ -9,7 +9,6 @@ use super::plane::Plane;
 use crate::filter::ModeField;
 use crate::raster::{Colors, Rect, Space};
 use crate::regions::Labels;
-use crate::simd;
 
 /// The most cells: twice the pixels of the photos that the model was fitted on.
 const MOST_CELLS: usize = 310_000;
@@ -195,11 +194,7 @@ impl Shrinker<'_> {
 
     /// Reads the box's part of the image's row `y`, one channel after another.
     fn read_row(&self, y: usize, planes: &mut [f64]) {
-        simd::widened(
-            simd::level(),
-            #[inline(always)]
-            || self.colors.read(self.area.columns.start, y, planes),
-        );
+        self.colors.read(self.area.columns.start, y, planes);
         let len = self.area.columns.len();
         for (plane, &[low, high]) in planes.chunks_exact_mut(len).zip(&self.limits) {
             for value in plane {
