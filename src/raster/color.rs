@@ -70,17 +70,29 @@ static ENCODING: LazyLock<[[f64; 2]; ENCODING_STEPS + 1]> = LazyLock::new(|| {
 });
 const ENCODING_STEPS: usize = 1024;
 
-/// Turns linear light into sRGB from 0 to `white`. It has no branch, so that it vectorises.
+/// Turns linear light into sRGB from 0 to `white`. It has no branch, so that it vectorises. The
+/// look-ups have a loop of their own, as only AVX-512 vectorises a loop that holds one.
 #[inline(always)]
 fn encode(values: &mut [f64], white: f64) {
+    const BATCH: usize = 64;
     let table = &*ENCODING;
-    for value in values {
-        let light = if *value > 0.0 { *value } else { 0.0 };
-        let place = (if light < 1.0 { light } else { 1.0 }).sqrt() * ENCODING_STEPS as f64;
-        let step = place.floor();
-        let [first, rise] = table[(u16::nearest(step) as usize).min(ENCODING_STEPS)];
-        let curved = first + rise * (place - step);
-        *value = white * select_unpredictable(light <= 0.003_130_8, 12.92 * light, curved);
+    let mut steps = [0; BATCH];
+    let mut fractions = [0.0; BATCH];
+    let mut lines = [[0.0; 2]; BATCH];
+    for values in values.chunks_mut(BATCH) {
+        for ((value, step), fraction) in values.iter_mut().zip(&mut steps).zip(&mut fractions) {
+            *value = if *value > 0.0 { *value } else { 0.0 };
+            let place = (if *value < 1.0 { *value } else { 1.0 }).sqrt() * ENCODING_STEPS as f64;
+            *step = u32::nearest(place.floor());
+            *fraction = place - place.floor();
+        }
+        for (line, &step) in lines.iter_mut().zip(&steps[..values.len()]) {
+            *line = table[(step as usize).min(ENCODING_STEPS)];
+        }
+        for ((value, [first, rise]), fraction) in values.iter_mut().zip(&lines).zip(&fractions) {
+            let curved = first + rise * fraction;
+            *value = white * select_unpredictable(*value <= 0.003_130_8, 12.92 * *value, curved);
+        }
     }
 }
 

@@ -261,12 +261,27 @@ fn gather_every<T: Copy>(values: &[T], stride: usize, out: &mut [f64], convert: 
 /// Converts three planes of linear light, in place.
 #[inline(always)]
 fn convert(planes: &mut [f64], from_light: impl Fn([f32; 3]) -> [f32; 3]) {
-    let (red, rest) = planes.split_at_mut(planes.len() / 3);
-    let (green, blue) = rest.split_at_mut(red.len());
-    for ((r, g), b) in red.iter_mut().zip(green).zip(blue) {
-        let [first, second, third] = from_light([*r as f32, *g as f32, *b as f32]);
-        *r = first.into();
-        *g = second.into();
-        *b = third.into();
+    const BATCH: usize = 64;
+    let len = planes.len() / 3;
+    // A loop that holds no `f64` gets twice the lanes.
+    let mut narrow = [[0.0; BATCH]; 3];
+    for start in (0..len).step_by(BATCH) {
+        let count = BATCH.min(len - start);
+        for (channel, narrow) in narrow.iter_mut().enumerate() {
+            let wide = &planes[channel * len + start..][..count];
+            for (narrow, &wide) in narrow.iter_mut().zip(wide) {
+                *narrow = wide as f32;
+            }
+        }
+        let [red, green, blue] = &mut narrow;
+        for ((r, g), b) in red[..count].iter_mut().zip(green).zip(blue) {
+            [*r, *g, *b] = from_light([*r, *g, *b]);
+        }
+        for (channel, narrow) in narrow.iter().enumerate() {
+            let wide = &mut planes[channel * len + start..][..count];
+            for (wide, &narrow) in wide.iter_mut().zip(narrow) {
+                *wide = narrow.into();
+            }
+        }
     }
 }

@@ -21,8 +21,10 @@ const STILL: f64 = 0.04;
 const MISSING: i32 = -MOST_UNITS_PER_RADIUS;
 /// Leaves room for the gap between a leader and its follower.
 const MOST_SHIFT: i16 = i16::MAX - MOST_UNITS_PER_RADIUS as i16;
-/// Pixels compared with their candidates at a time.
-const BATCH: usize = 16;
+/// Pixels compared with their candidates at a time, so that they stay in the first-level cache.
+const BATCH: usize = 192;
+/// Up to this step, a leader's colour is repeated by one store.
+const SPILL: usize = 8;
 
 pub(super) struct Leaders<'a> {
     lattice: &'a Lattice<'a>,
@@ -34,28 +36,31 @@ pub(super) struct Leaders<'a> {
     columns: usize,
     /// For each leader, its colour in the block, channel by channel.
     colors: Vec<i32>,
-    /// For each leader and channel, the shift of a follower of the same colour.
-    shifts: Vec<i16>,
+    /// For each leader, what its followers' shifts come from. First a mask, with all bits set if
+    /// they take its mode and none if just its shift. Then that mode or shift, channel by channel.
+    /// Only the low 16 bits of a mode are kept, as a follower's shift to it needs no more.
+    goals: Vec<i16>,
     /// For each leader, how far it moved along x and y.
     moves: Vec<[i16; 2]>,
-    /// For each leader, whether followers take its mode, and not just its shift.
-    attracts: Vec<bool>,
 }
 
 /// What the pixels of one row are compared with.
 struct Row {
-    /// The length of each row below, which leaves room for a whole batch at every candidate.
+    /// The length of each row below, which leaves room for the spill of the last leader.
     len: usize,
     /// For each channel, the pixels' colours.
     own: Vec<i32>,
-    /// For each column, the pixels from the leader at or before it, and that leader's column.
-    phases: Vec<i32>,
-    leader_columns: Vec<usize>,
+    /// For each column of candidates, what each pixel's distance along x adds to a rank.
+    across: Vec<i32>,
+    /// For each pixel, the column of its first candidates.
+    first_columns: Vec<u32>,
     /// For each of the last [`ACROSS`] rows of leaders and each channel, the colours with each
     /// repeated `step` times. A candidate of consecutive pixels is then at consecutive places.
     repeated: Vec<i32>,
     /// For each pixel, the least rank of its candidates.
     ranks: Vec<i32>,
+    /// For each pixel, the leader with that rank.
+    chosen: Vec<u32>,
 }
 
 impl<'a> Leaders<'a> {
@@ -84,9 +89,8 @@ impl<'a> Leaders<'a> {
             lead,
             columns,
             colors: vec![MISSING; columns * rows * channels],
-            shifts: vec![0; columns * rows * channels],
+            goals: vec![0; columns * rows * (1 + channels)],
             moves: vec![[0; 2]; columns * rows],
-            attracts: vec![false; columns * rows],
         };
         let still = squared_units(lattice, STILL);
         for (pixel, shift) in pixels.iter().zip(shifts.chunks_exact(axes.count())) {
@@ -95,18 +99,22 @@ impl<'a> Leaders<'a> {
             let (Some(x), Some(y)) = (index(Axes::X), index(Axes::Y)) else {
                 continue;
             };
-            let leader = y / step * columns + x / step;
+            // Older processors divide 32 bits several times faster than 64.
+            let [leader_column, leader_row] = [x, y].map(|pixels| pixels as u32 / step as u32);
+            let leader = leader_row as usize * columns + leader_column as usize;
             let moved: i64 = shift.iter().map(|&units| i64::from(units).pow(2)).sum();
             leaders.moves[leader] =
                 Axes::SPATIAL.map(|axis| shift[axis].clamp(-MOST_SHIFT, MOST_SHIFT));
-            leaders.attracts[leader] = moved > still.into();
+            let mask = -i16::from(moved > still.into());
+            let goals = &mut leaders.goals[leader * (1 + channels)..][..1 + channels];
+            goals[0] = mask;
             let [column, row] =
                 Axes::SPATIAL.map(|axis| pixel[axis] as usize - block.corner()[axis]);
             for channel in 0..channels {
-                leaders.colors[leader * channels + channel] =
-                    block.channel(channel).at(column, row);
-                leaders.shifts[leader * channels + channel] =
-                    shift[Axes::color(channel)].clamp(-MOST_SHIFT, MOST_SHIFT);
+                let color = block.channel(channel).at(column, row);
+                let shift = shift[Axes::color(channel)].clamp(-MOST_SHIFT, MOST_SHIFT);
+                leaders.colors[leader * channels + channel] = color;
+                goals[1 + channel] = shift.wrapping_add(color as i16 & mask);
             }
         }
         leaders
@@ -152,29 +160,45 @@ impl<'a> Leaders<'a> {
                 );
             }
             self.rank(channels, first_row, from_first % self.step, &mut row);
-            self.follow(channels, y, first_row, &row, shifts, &mut alone);
+            self.choose(first_row, &mut row);
+            self.follow(channels, &row, shifts);
             if planes.has_positions {
                 self.follow_in_space(from_first, &row, &mut shifts[channels * width..]);
             }
+            self.leave_out(y, &row, shifts, &mut alone);
         }
         alone
     }
 
     fn empty_row(&self) -> Row {
-        let len = self.columns * self.step + BATCH;
+        let len = self.columns * self.step + SPILL;
         let channels = self.lattice.channels();
-        let from_first = (0..len).map(|column| self.lead[Axes::X] + column);
+        let from_first = (0..len).map(|column| (self.lead[Axes::X] + column) as u32);
+        let step = self.step as u32;
+        let across = |column: usize| {
+            let phases = from_first.clone().map(move |pixels| pixels % step);
+            phases.map(move |phase| self.spatial_rank(column, phase as usize) + column as i32)
+        };
         Row {
             len,
             own: vec![0; channels * len],
-            phases: from_first
+            across: (0..ACROSS).flat_map(across).collect(),
+            first_columns: from_first
                 .clone()
-                .map(|pixels| (pixels % self.step) as i32)
+                .map(|pixels| pixels / step + 1 - SIDE as u32)
                 .collect(),
-            leader_columns: from_first.map(|pixels| pixels / self.step).collect(),
             repeated: vec![MISSING; ACROSS * channels * len],
             ranks: vec![0; len],
+            chosen: vec![0; len],
         }
+    }
+
+    /// What the distance along one axis adds to the rank of the candidate with this `index`, for a
+    /// pixel that lies `phase` pixels after a leader.
+    #[inline(always)]
+    fn spatial_rank(&self, index: usize, phase: usize) -> i32 {
+        let pixels = (index as i32 + 1 - SIDE as i32) * self.step as i32 - phase as i32;
+        ((pixels * self.lattice.pitch()).pow(2) / 2) << NUMBER_BITS
     }
 
     #[inline(always)]
@@ -190,8 +214,8 @@ impl<'a> Leaders<'a> {
             let of_leaders = colors[channel..].iter().step_by(channels);
             for (leader, &color) in of_leaders.enumerate() {
                 let places = &mut repeated[leader * self.step..];
-                if self.step <= BATCH {
-                    places[..BATCH].fill(color);
+                if self.step <= SPILL {
+                    places[..SPILL].fill(color);
                 } else {
                     places[..self.step].fill(color);
                 }
@@ -203,73 +227,89 @@ impl<'a> Leaders<'a> {
     /// leaders.
     #[inline(always)]
     fn rank(&self, channels: usize, first_row: usize, phase: usize, row: &mut Row) {
-        let pitch = self.lattice.pitch();
-        // The pixels from the leader at or before a pixel to its candidate with this index.
-        let to_candidate = |index: usize| (index as i32 + 1 - SIDE as i32) * self.step as i32;
-        for first in (0..self.area.columns.len()).step_by(BATCH) {
-            let phases = &row.phases[first..][..BATCH];
-            let mut least = [i32::MAX; BATCH];
-            for column in 0..ACROSS {
+        let width = self.area.columns.len();
+        for first in (0..width).step_by(BATCH) {
+            let len = BATCH.min(width - first);
+            let least = &mut row.ranks[first..][..len];
+            least.fill(i32::MAX);
+            for number in 0..ACROSS * ACROSS {
+                let [leader_row, column] = [number / ACROSS, number % ACROSS];
+                let across = &row.across[column * row.len + first..][..len];
+                let down = self.spatial_rank(leader_row, phase) + (leader_row * ACROSS) as i32;
+                let planes = (first_row + leader_row) % ACROSS * channels;
                 let place =
                     self.lead[Axes::X] + first + column * self.step - (SIDE - 1) * self.step;
-                let mut across_squared = [0; BATCH];
-                for lane in 0..BATCH {
-                    across_squared[lane] =
-                        ((to_candidate(column) - phases[lane]) * pitch).pow(2) / 2;
+                let pair = |channel: usize| {
+                    let own = &row.own[channel * row.len + first..][..len];
+                    let theirs = &row.repeated[(planes + channel) * row.len + place..][..len];
+                    [own, theirs]
+                };
+                if channels == 3 {
+                    // In one pass, a photo's distances need not be stored.
+                    let pairs = [pair(0), pair(1), pair(2)];
+                    for x in 0..len {
+                        let along = |[own, theirs]: [&[i32]; 2]| squared_gap(own[x], theirs[x]);
+                        let distance = along(pairs[0]) + along(pairs[1]) + along(pairs[2]);
+                        least[x] = least[x].min((distance << NUMBER_BITS) + across[x] + down);
+                    }
+                    continue;
                 }
-                for leader_row in 0..ACROSS {
-                    let down_squared =
-                        ((to_candidate(leader_row) - phase as i32) * pitch).pow(2) / 2;
-                    let planes = (first_row + leader_row) % ACROSS * channels;
-                    let mut distances =
-                        across_squared.map(|across_squared| across_squared + down_squared);
-                    for channel in 0..channels {
-                        let own = &row.own[channel * row.len + first..][..BATCH];
-                        let theirs = &row.repeated[(planes + channel) * row.len + place..][..BATCH];
-                        add_squared_differences(own, theirs, &mut distances);
+                let distances = &mut [0; BATCH][..len];
+                for [own, theirs] in (0..channels).map(pair) {
+                    for x in 0..len {
+                        distances[x] += squared_gap(own[x], theirs[x]);
                     }
-                    let number = (leader_row * ACROSS + column) as i32;
-                    for lane in 0..BATCH {
-                        least[lane] = least[lane].min(distances[lane] << NUMBER_BITS | number);
-                    }
+                }
+                for x in 0..len {
+                    least[x] = least[x].min((distances[x] << NUMBER_BITS) + across[x] + down);
                 }
             }
-            row.ranks[first..][..BATCH].copy_from_slice(&least);
         }
     }
 
-    /// Gives each pixel of row `y` the shift that its best candidate calls for, or adds it to
-    /// `alone`.
+    /// Finds the leader that each pixel's rank names.
     #[inline(always)]
-    fn follow(
-        &self,
-        channels: usize,
-        y: usize,
-        first_row: usize,
-        row: &Row,
-        shifts: &mut [i16],
-        alone: &mut Vec<Pixel>,
-    ) {
+    fn choose(&self, first_row: usize, row: &mut Row) {
+        let width = self.area.columns.len();
+        let candidates = row.ranks[..width].iter().zip(&row.first_columns);
+        for (chosen, (&rank, &first_column)) in row.chosen.iter_mut().zip(candidates) {
+            let number = rank as u32 % (1 << NUMBER_BITS);
+            let leader_row = first_row as u32 + number / ACROSS as u32;
+            *chosen = leader_row * self.columns as u32 + first_column + number % ACROSS as u32;
+        }
+    }
+
+    /// Gives each pixel of a row the shift that its leader calls for, however far away that is.
+    #[inline(always)]
+    fn follow(&self, channels: usize, row: &Row, shifts: &mut [i16]) {
+        let width = self.area.columns.len();
+        let all_goals = &self.goals[..];
+        let own = &row.own[..];
+        let len = row.len;
+        for (x, &leader) in row.chosen[..width].iter().enumerate() {
+            let goals = &all_goals[leader as usize * (1 + channels)..][..1 + channels];
+            for channel in 0..channels {
+                let start = own[channel * len + x] as i16 & goals[0];
+                shifts[channel * width + x] = goals[1 + channel].wrapping_sub(start);
+            }
+        }
+    }
+
+    /// Takes the shifts of row `y`'s pixels with no data back, and adds those with no leader close
+    /// by to `alone`.
+    #[inline(always)]
+    fn leave_out(&self, y: usize, row: &Row, shifts: &mut [i16], alone: &mut Vec<Pixel>) {
         let width = self.area.columns.len();
         let close = squared_units(self.lattice, CLOSE);
         let valid = self.lattice.validity(self.area.columns.start, y);
         for (column, &rank) in row.ranks[..width].iter().enumerate() {
-            if valid.is_some_and(|valid| !valid[column]) {
-                continue;
-            }
-            if rank >> NUMBER_BITS > close {
+            if rank >> NUMBER_BITS > close && valid.is_none_or(|valid| valid[column]) {
                 alone.push([(self.area.columns.start + column) as u32, y as u32]);
-                continue;
             }
-            let number = rank as usize % (1 << NUMBER_BITS);
-            let leader_column = row.leader_columns[column] + number % ACROSS + 1 - SIDE;
-            let leader = (first_row + number / ACROSS) * self.columns + leader_column;
-            let pull = i32::from(self.attracts[leader]);
-            for channel in 0..channels {
-                let gap =
-                    self.colors[leader * channels + channel] - row.own[channel * row.len + column];
-                shifts[channel * width + column] =
-                    self.shifts[leader * channels + channel] + (pull * gap) as i16;
+        }
+        for plane in shifts.chunks_exact_mut(width) {
+            for (shift, &is_valid) in plane.iter_mut().zip(valid.unwrap_or_default()) {
+                *shift = if is_valid { *shift } else { 0 };
             }
         }
     }
@@ -287,10 +327,11 @@ impl Leaders<'_> {
             let place =
                 Axes::SPATIAL.map(|axis| own[axis] / self.step + candidate[axis] + 1 - SIDE);
             let leader = place[Axes::Y] * self.columns + place[Axes::X];
+            let mask = self.goals[leader * (1 + self.lattice.channels())];
             for axis in Axes::SPATIAL {
                 let pixels = (place[axis] * self.step) as i32 - own[axis] as i32;
-                let gap = i32::from(self.attracts[leader]) * pixels * self.lattice.pitch();
-                shifts[axis * width + column] = self.moves[leader][axis] + gap as i16;
+                let gap = (pixels * self.lattice.pitch()) as i16 & mask;
+                shifts[axis * width + column] = self.moves[leader][axis].wrapping_add(gap);
             }
         }
     }
@@ -299,13 +340,10 @@ impl Leaders<'_> {
 /// A difference counts as a radius at most, so that even the distance over all bands leaves room
 /// for a candidate's number.
 #[inline(always)]
-fn add_squared_differences(own: &[i32], theirs: &[i32], sums: &mut [i32; BATCH]) {
+fn squared_gap(own: i32, theirs: i32) -> i32 {
     const MOST_DISTANCE: u64 = (MAX_BANDS as u64 + 8) * (MOST_UNITS_PER_RADIUS as u64).pow(2);
     const { assert!(MOST_DISTANCE << NUMBER_BITS <= i32::MAX as u64) };
-    for lane in 0..BATCH {
-        let difference = (own[lane] - theirs[lane]).abs().min(MOST_UNITS_PER_RADIUS);
-        sums[lane] += difference * difference;
-    }
+    (own - theirs).abs().min(MOST_UNITS_PER_RADIUS).pow(2)
 }
 
 fn squared_units(lattice: &Lattice, radii: f64) -> i32 {
