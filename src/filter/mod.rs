@@ -221,37 +221,37 @@ impl<'a> Run<'a> {
         })
     }
 
-    /// Fills `shifts` for the pixels of `area`, and returns what each block took.
-    fn climb(&self, lattice: &Lattice, area: &Rect, shifts: &mut Shifts) -> Result<Vec<Effort>> {
+    fn engine<'e>(&'e self, lattice: &'e Lattice, fast: Option<&Fast>) -> Engine<'e> {
         let options = self.options;
-        let fast = Fast::new(options, self.origin);
         let plain = Pace {
             stretch: Pace::PLAIN,
             tolerance: options.tolerance,
             max_steps: options.max_steps,
         };
-        let engine = Engine {
+        let pace = if options.fast {
+            fast::hasten(plain)
+        } else {
+            plain
+        };
+        let every_pixel = Grid {
+            step: 1,
+            origin: self.origin,
+        };
+        Engine {
             lattice,
-            spec: Spec::new(
-                lattice,
-                options.kernel,
-                if options.fast {
-                    fast::hasten(plain)
-                } else {
-                    plain
-                },
-            ),
-            samples: fast.as_ref().map_or(
-                Grid {
-                    step: 1,
-                    origin: self.origin,
-                },
-                Fast::samples,
-            ),
+            spec: Spec::new(lattice, options.kernel, pace),
+            samples: fast.map_or(every_pixel, Fast::samples),
             backend: self.backend,
             offload: &self.offload,
             progress: &options.progress,
-        };
+        }
+    }
+
+    /// Fills `shifts` for the pixels of `area`, and returns what each block took.
+    fn climb(&self, lattice: &Lattice, area: &Rect, shifts: &mut Shifts) -> Result<Vec<Effort>> {
+        let options = self.options;
+        let fast = Fast::new(options, self.origin);
+        let engine = self.engine(lattice, fast.as_ref());
 
         options.progress.start(area.pixels());
         let of_block = |modes: ModeBlock| match &fast {

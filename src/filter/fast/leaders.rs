@@ -320,13 +320,10 @@ impl Leaders<'_> {
     /// `shifts` along x and then y. Those of a pixel that climbs alone are replaced later.
     fn follow_in_space(&self, from_first: usize, row: &Row, shifts: &mut [i16]) {
         let width = self.area.columns.len();
-        for (column, &rank) in row.ranks[..width].iter().enumerate() {
-            let number = rank as usize % (1 << NUMBER_BITS);
+        for (column, &leader) in row.chosen[..width].iter().enumerate() {
+            let leader = leader as usize;
             let own = [self.lead[Axes::X] + column, from_first];
-            let candidate = [number % ACROSS, number / ACROSS];
-            let place =
-                Axes::SPATIAL.map(|axis| own[axis] / self.step + candidate[axis] + 1 - SIDE);
-            let leader = place[Axes::Y] * self.columns + place[Axes::X];
+            let place = [leader % self.columns, leader / self.columns];
             let mask = self.goals[leader * (1 + self.lattice.channels())];
             for axis in Axes::SPATIAL {
                 let pixels = (place[axis] * self.step) as i32 - own[axis] as i32;

@@ -12,19 +12,8 @@ struct Climbed {
 }
 
 fn climb_every_pixel(lattice: &Lattice, options: &Options, whole: &Rect) -> Climbed {
-    let plain = Pace {
-        stretch: Pace::PLAIN,
-        tolerance: options.tolerance,
-        max_steps: options.max_steps,
-    };
-    let engine = Engine {
-        lattice,
-        spec: Spec::new(lattice, options.kernel, fast::hasten(plain)),
-        samples: Fast::new(options, [0, 0]).unwrap().samples(),
-        backend: Backend::Vector(simd::level()),
-        offload: &Offload::default(),
-        progress: &options.progress,
-    };
+    let run = Run::new(options, [0, 0]).unwrap();
+    let engine = run.engine(lattice, Fast::new(options, [0, 0]).as_ref());
     let every_pixel = Grid {
         step: 1,
         origin: [0, 0],
@@ -116,7 +105,7 @@ fn each_pixel_follows_the_nearest_leader_or_climbs_alone() {
                 channels: bands,
                 has_positions: true,
             };
-            for pixel in (0..whole.pixels()).filter(|&pixel| climbed.points[pixel].is_some()) {
+            for pixel in 0..whole.pixels() {
                 let [x, y] = [pixel % size[0], pixel / size[0]];
                 let expected = follow(&climbed, lattice.radius(), step, [x, y]);
                 for plane in 0..planes.count() {
