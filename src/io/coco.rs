@@ -5,6 +5,7 @@ use std::io::Write;
 use serde_json::json;
 
 use super::errors::io_failure;
+use super::mark::BLANK_MARK;
 use crate::describe::Regions;
 use crate::error::Result;
 
@@ -34,7 +35,7 @@ pub(super) fn write(out: impl Write, regions: &Regions, file_name: &str) -> Resu
         .map(annotation)
         .collect();
     let mut data_set = json!({
-        "info": {},
+        "info": { "contributor": BLANK_MARK },
         "licenses": [],
         "images": [{ "id": ONLY_ID, "file_name": file_name, "width": width, "height": height }],
         "categories": [{ "id": ONLY_ID, "name": "region" }],

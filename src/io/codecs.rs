@@ -47,7 +47,7 @@ pub(super) fn read_gif(source: impl BufRead + Seek, request: &mut Request) -> Re
     let mut decoder = GifDecoder::new(source).map_err(refused)?;
     let profile = admit(&mut decoder, request)?;
     let notes = embedded_notes(&mut decoder);
-    let image = frame(decoder.into_frames(), request)?;
+    let image = first_frame(decoder.into_frames(), request)?;
     Ok(notes.attach(image.with_profile(profile)))
 }
 
@@ -56,7 +56,7 @@ pub(super) fn read_webp(bytes: &[u8], request: &mut Request) -> Result<Decoded> 
     let profile = admit(&mut decoder, request)?;
     let notes = embedded_notes(&mut decoder);
     let image = if decoder.has_animation() {
-        frame(decoder.into_frames(), request)?
+        first_frame(decoder.into_frames(), request)?
     } else {
         still(decoder, 1, request)?
     };
@@ -83,19 +83,15 @@ pub(super) fn read_png(mut source: impl BufRead + Seek, request: &mut Request) -
         return Err(cut_short());
     }
     if let Some(code_points) = chunks.code_points {
-        profile = profile.or(profiles::of_code_points(code_points, request));
-    } else if let Ok(Some(gamma)) = decoder.gamma_value() {
-        profile = profile.or_else(|| profiles::of_gamma(gamma, decoder.color_type().has_color()));
+        profile = profiles::chosen(profile, code_points);
+    } else if profile.is_none() && !chunks.is_srgb {
+        let gamma = decoder.gamma_value().ok().flatten();
+        profile = match decoder.color_type().has_color() {
+            true => profiles::of_primaries(chunks.chromaticities, gamma),
+            false => gamma.and_then(profiles::of_grey),
+        };
     }
-    let is_animated = decoder.is_apng().map_err(refused)?;
-    let mut image = if is_animated && request.page() > 0 {
-        let animation = decoder.apng().map_err(refused)?;
-        frame(animation.into_frames(), request)?
-    } else {
-        // For the first page, it only matters whether there are more.
-        let pages = if is_animated { 2 } else { 1 };
-        still(decoder, pages, request)?
-    };
+    let mut image = still(decoder, chunks.frames.max(1), request)?;
     if !chunks.palette.is_empty()
         && let Some(index) = request.take_no_data().value
         && let Some(color) = chunks.palette.get(index as usize).filter(|_| index >= 0.0)
@@ -160,19 +156,12 @@ fn still(decoder: impl ImageDecoder, pages: usize, request: &mut Request) -> Res
     Ok(DynamicImage::from_decoder(decoder).map_err(refused)?.into())
 }
 
-fn frame(frames: Frames, request: &mut Request) -> Result<Raster> {
-    let mut pages = 0;
-    let mut wanted = None;
-    // One frame past the wanted one shows whether there are more.
-    for frame in frames.take(request.page().saturating_add(2)) {
-        let frame = frame.map_err(refused)?;
-        if pages == request.page() {
-            wanted = Some(frame.into_buffer());
-        }
-        pages += 1;
-    }
-    request.pick_page(pages)?;
-    Ok(raster_of_frame(wanted.unwrap_or_default()))
+fn first_frame(mut frames: Frames, request: &mut Request) -> Result<Raster> {
+    let first = frames.next().ok_or_else(cut_short)?.map_err(refused)?;
+    // The second shows whether there are more.
+    let second = frames.next().transpose().map_err(refused)?;
+    request.pick_page(1 + usize::from(second.is_some()))?;
+    Ok(raster_of_frame(first.into_buffer()))
 }
 
 /// Frames always come with alpha, which is dropped if it is opaque.
@@ -183,12 +172,15 @@ fn raster_of_frame(pixels: RgbaImage) -> Raster {
     image
 }
 
-/// The frames of an animation that was read before, one after another. `None` for another kind of
-/// file.
-pub(super) fn animation(
-    bytes: &[u8],
-    kind: Kind,
-) -> Result<Option<impl Iterator<Item = Result<Raster>>>> {
+pub(super) type Animation = Box<dyn Iterator<Item = Result<Raster>>>;
+
+/// Whether its frames are drawn over each other, and so must be decoded in a row.
+pub(super) fn can_animate(kind: Kind) -> bool {
+    matches!(kind, Kind::Gif | Kind::WebP | Kind::Png)
+}
+
+/// The frames of an animation after its first, which was read before.
+pub(super) fn later_frames(bytes: Vec<u8>, kind: Kind) -> Result<Animation> {
     fn unlimited<D: ImageDecoder>(decoder: ImageResult<D>) -> Result<D> {
         let mut decoder = decoder.map_err(refused)?;
         decoder.set_limits(Limits::no_limits()).map_err(refused)?;
@@ -198,13 +190,11 @@ pub(super) fn animation(
     let frames = match kind {
         Kind::Gif => unlimited(GifDecoder::new(source))?.into_frames(),
         Kind::WebP => unlimited(WebPDecoder::new(source))?.into_frames(),
-        Kind::Png => unlimited(PngDecoder::new(source))?
+        _ => unlimited(PngDecoder::new(source))?
             .apng()
             .map_err(refused)?
             .into_frames(),
-        _ => return Ok(None),
     };
-    Ok(Some(frames.map(|frame| {
-        Ok(raster_of_frame(frame.map_err(refused)?.into_buffer()))
-    })))
+    let images = frames.map(|frame| Ok(raster_of_frame(frame.map_err(refused)?.into_buffer())));
+    Ok(Box::new(images.skip(1)))
 }

@@ -7,6 +7,7 @@ use svg::Document;
 use svg::node::Node;
 use svg::node::element::{Group, Path, Use, path::Data};
 
+use super::mark::{BLANK_MARK, sealed};
 use super::shapes::{pieces, rings};
 use crate::describe::curves::{Curves, STEPS_PER_PIXEL};
 use crate::describe::{Polygon, Regions};
@@ -78,7 +79,13 @@ pub fn encode_svg(regions: &Regions, simplify: Option<f64>) -> Result<String> {
     if kinds.iter().any(|&(_, alpha)| alpha != u8::MAX) {
         document.append(translucent);
     }
-    Ok(document.to_string())
+    Ok(marked_text(&document))
+}
+
+/// The text of an SVG file, which ends in our mark.
+pub(super) fn marked_text(document: &Document) -> String {
+    let text = format!("{document}\n<!-- {BLANK_MARK} -->\n");
+    String::from_utf8_lossy(&sealed(text.into())).into()
 }
 
 pub(super) fn page([width, height]: [f64; 2]) -> Document {

@@ -6,13 +6,13 @@ use std::io::Write;
 use image::codecs::bmp::BmpEncoder;
 use image::codecs::gif::GifEncoder;
 use image::codecs::jpeg::{JpegEncoder, PixelDensity, PixelDensityUnit};
-use image::codecs::pnm::{GraymapHeader, PixmapHeader, PnmEncoder, PnmHeader, SampleEncoding};
 use image::codecs::webp::WebPEncoder;
 use image::{ExtendedColorType as Color, ImageEncoder};
 
 use super::errors::{failed, io_failure};
 use super::format::Format;
-use super::notes::{ARTIST, COPYRIGHT, SOFTWARE};
+use super::mark::BLANK_MARK;
+use super::notes::{ARTIST, COPYRIGHT};
 use super::tiff::exif_bytes;
 use crate::error::Result;
 use crate::raster::{Raster, Resolution, Samples};
@@ -32,7 +32,7 @@ const PNG_COLORS: [png::ColorType; 4] = [
 ];
 
 /// The image must fit the format already.
-pub(super) fn encode(mut out: &mut dyn Write, format: Format, image: &Raster) -> Result<()> {
+pub(super) fn encode(out: &mut dyn Write, format: Format, image: &Raster) -> Result<()> {
     match format {
         Format::Png => encode_png(out, image),
         Format::Jpeg => {
@@ -42,9 +42,52 @@ pub(super) fn encode(mut out: &mut dyn Write, format: Format, image: &Raster) ->
             encode_with_notes(encoder, image)
         }
         Format::WebP => encode_with_notes(WebPEncoder::new_lossless(out), image),
-        Format::Bmp => encode_pixels(BmpEncoder::new(&mut out), image),
-        Format::Gif => encode_pixels(GifEncoder::new_with_speed(out, GIF_SPEED), image),
-        _ => encode_pixels(PnmEncoder::new(out).with_header(pnm_header(image)), image),
+        Format::Bmp => encode_bmp(out, image),
+        Format::Gif => encode_gif(out, image),
+        _ => encode_pnm(out, image, true),
+    }
+}
+
+/// The mark follows the pixels, where no reader looks.
+fn encode_bmp(out: &mut dyn Write, image: &Raster) -> Result<()> {
+    const FILE_LENGTH: std::ops::Range<usize> = 2..6;
+    let mut bytes = Vec::new();
+    encode_pixels(BmpEncoder::new(&mut bytes), image)?;
+    bytes.extend(BLANK_MARK.as_bytes());
+    let length = bytes.len() as u32;
+    bytes[FILE_LENGTH].copy_from_slice(&length.to_le_bytes());
+    out.write_all(&bytes).map_err(io_failure)
+}
+
+/// The mark is a comment before the byte that ends the file.
+fn encode_gif(out: &mut dyn Write, image: &Raster) -> Result<()> {
+    const COMMENT_START: [u8; 3] = [b'!', 0xFE, BLANK_MARK.len() as u8];
+    let mut bytes = Vec::new();
+    encode_pixels(GifEncoder::new_with_speed(&mut bytes, GIF_SPEED), image)?;
+    let end = bytes.len() - 1;
+    let comment = [&COMMENT_START, BLANK_MARK.as_bytes(), &[0]].concat();
+    bytes.splice(end..end, comment);
+    out.write_all(&bytes).map_err(io_failure)
+}
+
+/// The image crate's encoder writes neither a comment nor 16-bit colour.
+pub(super) fn encode_pnm(out: &mut dyn Write, image: &Raster, is_marked: bool) -> Result<()> {
+    let magic = if image.bands() == 1 { "P5" } else { "P6" };
+    writeln!(out, "{magic}").map_err(io_failure)?;
+    if is_marked {
+        writeln!(out, "# {BLANK_MARK}").map_err(io_failure)?;
+    }
+    let (width, height, white) = (image.width(), image.height(), image.white());
+    writeln!(out, "{width} {height}\n{white}").map_err(io_failure)?;
+    out.write_all(&big_endian(&image.samples)?)
+        .map_err(io_failure)
+}
+
+fn big_endian(samples: &Samples) -> Result<Cow<'_, [u8]>> {
+    match samples {
+        Samples::U8(values) => Ok(values.into()),
+        Samples::U16(values) => Ok(values.iter().flat_map(|own| own.to_be_bytes()).collect()),
+        _ => Err(failed("this format holds only 8-bit and 16-bit samples")),
     }
 }
 
@@ -59,7 +102,7 @@ fn encode_with_notes(mut encoder: impl ImageEncoder, image: &Raster) -> Result<(
             .map_err(io_failure)?;
     }
     encoder
-        .set_exif_metadata(exif_bytes(&image.metadata)?)
+        .set_exif_metadata(exif_bytes(&image.metadata, Some(BLANK_MARK))?)
         .map_err(io_failure)?;
     encode_pixels(encoder, image)
 }
@@ -80,13 +123,10 @@ fn encode_pixels(encoder: impl ImageEncoder, image: &Raster) -> Result<()> {
 /// The image crate's encoder writes neither text nor a resolution.
 fn encode_png(out: impl Write, image: &Raster) -> Result<()> {
     let samples = image.interleaved();
-    let (bytes, depth): (Cow<[u8]>, _) = match &*samples {
-        Samples::U8(values) => (values.into(), png::BitDepth::Eight),
-        Samples::U16(values) => {
-            let big_endian = values.iter().flat_map(|value| value.to_be_bytes());
-            (big_endian.collect(), png::BitDepth::Sixteen)
-        }
-        _ => return Err(failed("PNG holds only 8-bit and 16-bit samples")),
+    let bytes = big_endian(&samples)?;
+    let depth = match *samples {
+        Samples::U8(_) => png::BitDepth::Eight,
+        _ => png::BitDepth::Sixteen,
     };
     let metadata = &image.metadata;
     let mut info = png::Info::with_size(image.width() as u32, image.height() as u32);
@@ -95,7 +135,7 @@ fn encode_png(out: impl Write, image: &Raster) -> Result<()> {
     info.icc_profile = metadata.profile.as_deref().map(Cow::from);
     info.pixel_dims = metadata.resolution.as_ref().and_then(png_density);
     if !metadata.credits.is_empty() {
-        info.exif_metadata = Some(exif_bytes(metadata)?.into());
+        info.exif_metadata = Some(exif_bytes(metadata, None)?.into());
     }
 
     let mut encoder = png::Encoder::with_info(out, info).map_err(io_failure)?;
@@ -103,7 +143,7 @@ fn encode_png(out: impl Write, image: &Raster) -> Result<()> {
     encoder.set_compression(png::Compression::Fast);
     encoder.set_filter(png::Filter::Adaptive);
     encoder
-        .add_text_chunk("Software".into(), SOFTWARE.into())
+        .add_text_chunk("Software".into(), BLANK_MARK.into())
         .map_err(io_failure)?;
     // Many viewers show a PNG's own keywords, and not its EXIF.
     for (keyword, code) in [("Author", ARTIST), ("Copyright", COPYRIGHT)] {
@@ -148,26 +188,4 @@ fn jfif_density(resolution: &Resolution) -> Option<PixelDensity> {
     };
     let density = whole_counts(resolution.pixels_per_unit)?;
     Some(PixelDensity { density, unit })
-}
-
-fn pnm_header(image: &Raster) -> PnmHeader {
-    let encoding = SampleEncoding::Binary;
-    let width = image.width() as u32;
-    let height = image.height() as u32;
-    let white = image.white() as u32;
-    if image.bands() == 1 {
-        PnmHeader::from(GraymapHeader {
-            encoding,
-            width,
-            height,
-            maxwhite: white,
-        })
-    } else {
-        PnmHeader::from(PixmapHeader {
-            encoding,
-            width,
-            height,
-            maxval: white,
-        })
-    }
 }

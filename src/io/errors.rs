@@ -17,6 +17,10 @@ pub(super) fn io_failure(cause: impl std::error::Error + Send + Sync + 'static) 
     failed(&cause).caused_by(cause)
 }
 
+pub(super) fn unreadable(cause: std::io::Error) -> Error {
+    failed(format_args!("cannot be read: {cause}")).caused_by(cause)
+}
+
 /// A decoder found that the file breaks its format's rules.
 pub(super) fn undecodable(cause: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Error {
     let cause = cause.into();

@@ -44,6 +44,23 @@ pub(super) enum Format {
     Coco,
 }
 
+impl Format {
+    /// Whether GIS programs take it for a raster, and so heed its side files.
+    pub fn is_raster(self) -> bool {
+        use Format::*;
+        matches!(self, Png | Jpeg | Pnm | Ppm | Pgm | Tiff | WebP | Bmp | Gif)
+    }
+
+    pub fn is_pnm(self) -> bool {
+        matches!(self, Self::Pnm | Self::Ppm | Self::Pgm)
+    }
+
+    /// Whether its encoder leaves a blank mark to be sealed.
+    pub fn is_sealed(self) -> bool {
+        self.is_raster() || matches!(self, Self::GeoJson | Self::Coco)
+    }
+}
+
 impl Content {
     fn formats(self) -> &'static [(&'static str, Format)] {
         use Format::*;

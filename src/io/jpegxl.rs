@@ -3,11 +3,15 @@
 use std::io::Read;
 
 use jxl_oxide::image::BitDepth;
-use jxl_oxide::{AllocTracker, AuxBoxData, ExtraChannelType, JxlImage, JxlThreadPool, Render};
+use jxl_oxide::{
+    AllocTracker, AuxBoxData, EnumColourEncoding, ExtraChannelType, JxlImage, JxlThreadPool,
+    PixelFormat, Render, RenderingIntent,
+};
+use moxcms::{ColorProfile, Layout, curve_from_gamma};
 
 use super::errors::{cut_short, undecodable};
 use super::notes::{Decoded, Notes};
-use super::profiles::{HDR_WARNING, SRGB_PRIMARIES, SRGB_TRANSFER};
+use super::profiles::{self, SRGB_PRIMARIES, SRGB_TRANSFER};
 use super::request::Request;
 use super::tiff;
 use crate::error::Result;
@@ -23,7 +27,7 @@ pub(super) fn read(source: impl Read, request: &mut Request) -> Result<Decoded> 
         .max_pixels()
         .saturating_mul(BYTES_PER_PIXEL)
         .saturating_add(SPARE_BYTES);
-    let file = JxlImage::builder()
+    let mut file = JxlImage::builder()
         // That is the pool of the calling thread, if it is in one.
         .pool(JxlThreadPool::rayon_global())
         // With 16-bit buffers it fails on some files whose header says that those suffice.
@@ -43,22 +47,23 @@ pub(super) fn read(source: impl Read, request: &mut Request) -> Result<Decoded> 
         return Err(cut_short());
     }
     let page = request.pick_page(file.num_loaded_keyframes())?;
+    let code_points = file
+        .rendered_cicp()
+        .map(|[primaries, transfer, ..]| [primaries, transfer]);
+    let is_srgb = code_points == Some([SRGB_PRIMARIES, SRGB_TRANSFER]);
+    let profile = (!is_srgb).then(|| file.rendered_icc());
+    let own_gamut = own_gamut(&file, profile.as_deref());
+    if own_gamut.is_some() {
+        file.request_color_encoding(EnumColourEncoding::srgb_linear(RenderingIntent::Relative));
+    }
     let metadata = &file.image_header().metadata;
     let kinds = || metadata.ec_info.iter().map(|channel| channel.ty);
     if kinds().any(is_measurement) {
         request.warn("the file has further channels, which are left out");
     }
-    if file.hdr_type().is_some() {
-        request.warn(HDR_WARNING);
-    }
 
     let render = file.render_frame(page).map_err(undecodable)?;
-    let mut image = raster(
-        &render,
-        metadata.bit_depth,
-        format.has_alpha(),
-        format.has_black(),
-    )?;
+    let mut image = raster(&render, metadata.bit_depth, format, own_gamut.as_ref())?;
     if kinds().any(|kind| {
         matches!(
             kind,
@@ -69,11 +74,10 @@ pub(super) fn read(source: impl Read, request: &mut Request) -> Result<Decoded> 
     }) {
         image = image.unpremultiplied();
     }
-    let is_srgb = matches!(
-        file.rendered_cicp(),
-        Some([SRGB_PRIMARIES, SRGB_TRANSFER, ..])
-    );
-    let profile = (!is_srgb).then(|| file.rendered_icc());
+    let profile = match code_points {
+        Some(code_points) => profiles::chosen(profile, code_points),
+        None => profile,
+    };
     image = if format.has_black() {
         image.inks_to_srgb(profile.as_deref())
     } else {
@@ -82,13 +86,75 @@ pub(super) fn read(source: impl Read, request: &mut Request) -> Result<Decoded> 
     Ok(notes(&file).attach(image))
 }
 
+/// The length of a bare codestream.
+pub(super) fn length(source: impl Read) -> Option<u64> {
+    let file = JxlImage::builder().read(source).ok()?;
+    let last = file.num_loaded_frames().checked_sub(1)?;
+    let toc = file.frame(last)?.toc();
+    let sections = toc.iter_bitstream_order();
+    let frame_bytes = sections
+        .map(|section| section.offset + section.size as usize)
+        .max()?;
+    file.is_loading_done()
+        .then_some((file.frame_offset(last)? + frame_bytes) as u64)
+}
+
+/// The colours of a lossy picture that is not in sRGB. The decoder would clip those to sRGB on its
+/// way to them, so it is asked for linear light, which it leaves unclipped.
+fn own_gamut(file: &JxlImage, profile: Option<&[u8]>) -> Option<ColorProfile> {
+    let format = file.pixel_format();
+    let is_affected = file.image_header().metadata.xyb_encoded
+        && file.hdr_type().is_none()
+        && !format.is_grayscale()
+        && !format.has_black();
+    let profile = ColorProfile::new_from_slice(profile.filter(|_| is_affected)?).ok()?;
+    profile.is_matrix_shaper().then_some(profile)
+}
+
+/// From linear light in sRGB's primaries, which may lie outside 0 to 1.
+fn convert_to(gamut: &ColorProfile, shares: &mut [f32], channels: usize) -> Result<()> {
+    let matrix = ColorProfile::new_srgb().transform_matrix(gamut).to_f32().v;
+    let mut linear = gamut.clone();
+    linear.cicp = None;
+    for curve in [
+        &mut linear.red_trc,
+        &mut linear.green_trc,
+        &mut linear.blue_trc,
+    ] {
+        *curve = Some(curve_from_gamma(1.0));
+    }
+    let encoding = linear
+        .create_transform_f32(Layout::Rgb, gamut, Layout::Rgb, Default::default())
+        .map_err(undecodable)?;
+    let in_gamut = |pixel: &[f32]| {
+        matrix.map(|[r, g, b]| (r * pixel[0] + g * pixel[1] + b * pixel[2]).clamp(0.0, 1.0))
+    };
+    let light: Vec<f32> = shares.chunks_exact(channels).flat_map(in_gamut).collect();
+    let mut encoded = vec![0.0; light.len()];
+    encoding
+        .transform(&light, &mut encoded)
+        .map_err(undecodable)?;
+    for (pixel, color) in shares
+        .chunks_exact_mut(channels)
+        .zip(encoded.chunks_exact(3))
+    {
+        pixel[..3].copy_from_slice(color);
+    }
+    Ok(())
+}
+
 fn is_measurement(kind: ExtraChannelType) -> bool {
     use ExtraChannelType::{Cfa, NonOptional, Optional, Thermal};
     matches!(kind, Cfa { .. } | Thermal | NonOptional | Optional)
 }
 
 /// The samples in their stored units.
-fn raster(render: &Render, depth: BitDepth, has_alpha: bool, has_inks: bool) -> Result<Raster> {
+fn raster(
+    render: &Render,
+    depth: BitDepth,
+    format: PixelFormat,
+    gamut: Option<&ColorProfile>,
+) -> Result<Raster> {
     const INKS: usize = 4;
     let mut stream = render.stream();
     let width = stream.width() as usize;
@@ -96,7 +162,10 @@ fn raster(render: &Render, depth: BitDepth, has_alpha: bool, has_inks: bool) -> 
     let channels = stream.channels() as usize;
     let mut shares = vec![0f32; width * height * channels];
     stream.write_to_buffer(&mut shares);
-    if has_inks {
+    if let Some(gamut) = gamut {
+        convert_to(gamut, &mut shares, channels)?;
+    }
+    if format.has_black() {
         // The format stores 1 for no ink.
         for pixel in shares.chunks_exact_mut(channels) {
             pixel
@@ -128,7 +197,7 @@ fn raster(render: &Render, depth: BitDepth, has_alpha: bool, has_inks: bool) -> 
         }
     };
     let mut image = Raster::from_samples(width, height, channels, samples)?;
-    if has_alpha {
+    if format.has_alpha() {
         image = image.with_last_band_as_alpha()?;
     }
     Ok(match bits {

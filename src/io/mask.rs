@@ -1,15 +1,14 @@
 //! One file as the mask of another.
 
 use super::places::grid_difference;
-use crate::error::{Result, ensure};
+use crate::error::{Error, Result, ensure};
 use crate::raster::Raster;
 
-/// Leaves out the pixels that are 0 in `mask`, or have no data there. Also returns warnings, as
-/// when the two lie in different places on a map.
+/// Leaves out the pixels that are 0 in `mask`, or have no data there. Also returns any warnings.
 ///
 /// # Errors
 ///
-/// If the two differ in size.
+/// If the two differ in size, or lie in different places on a map.
 pub fn apply_mask(image: Raster, mask: &Raster) -> Result<(Raster, Vec<String>)> {
     let size = [image.width(), image.height()];
     ensure!(
@@ -21,13 +20,13 @@ pub fn apply_mask(image: Raster, mask: &Raster) -> Result<(Raster, Vec<String>)>
         mask.width(),
         mask.height()
     );
-    let mut warnings = Vec::new();
     if let Some(difference) = grid_difference(&image, mask) {
-        warnings.push(format!(
-            "the image and its mask lie in different places: {difference}. \
-             The mask is applied pixel by pixel; warp it to the image's grid first"
-        ));
+        return Err(Error::input(format!(
+            "the image and its mask lie in different places: {difference}; \
+             warp the mask to the image's grid first"
+        )));
     }
+    let mut warnings = Vec::new();
     if mask.metadata.is_inverted {
         warnings.push(
             "its mask is stored with 0 as white, so the pixels that show as black are kept".into(),

@@ -1,13 +1,24 @@
 //! How files state which samples mean "no data", and signs that the value is not the right one.
 
-use std::ops::RangeInclusive;
+use rayon::prelude::*;
 
-use crate::raster::{Marker, Raster, Stored, each_type};
+use crate::raster::{Marker, Raster, SampleType, Stored, each_type};
 
 /// GDAL's metadata item that holds one value for each band.
 pub(super) const COLOR_ITEM: &str = "NODATA_VALUES";
-/// A band may well be 0 or 255 by itself, so a no-data value in this range raises no doubt.
-const ORDINARY_VALUES: RangeInclusive<f64> = 0.0..=65535.0;
+/// What GIS programs fill gaps with, besides floats beyond [`HUGE`].
+const CUSTOMARY_FILLS: [f64; 7] = [
+    -999.0,
+    -9999.0,
+    -32767.0,
+    -32768.0,
+    -99999.0,
+    -999_999.0,
+    i32::MIN as f64,
+];
+const HUGE: f64 = 1e30;
+/// Such a value is no fill if another lies within this share of the span of all others.
+const LEAST_GAP: f64 = 0.1;
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(super) struct NoData {
@@ -57,55 +68,69 @@ pub(super) fn parse_color(text: &str) -> Option<Vec<f64>> {
     text.split_whitespace().map(parse_value).collect()
 }
 
-/// How many pixels hold the no-data value in some of the bands, and how many in all of them.
-fn marked_pixels<T: Stored>(values: &[T], image: &Raster, bands: &[usize]) -> [usize; 2] {
-    let marker = Marker::<T>::new(image.nodata);
-    let is_marked = |sample: T| match marker {
-        Some(marker) => marker.matches(sample),
-        None => {
-            image.nodata.is_some_and(|value| !value.is_finite()) && !sample.to_f64().is_finite()
-        }
+/// The least and the greatest of the finite values that are not `left_out`.
+fn extremes<T: Stored>(values: &[T], left_out: f64) -> [f64; 2] {
+    const NONE: [f64; 2] = [f64::INFINITY, f64::NEG_INFINITY];
+    let widest = |a: [f64; 2], b: [f64; 2]| [a[0].min(b[0]), a[1].max(b[1])];
+    let of_part = |part: &[T]| {
+        let values = part.iter().map(|value| value.to_f64());
+        let counted = values.filter(|&value| value.is_finite() && value != left_out);
+        counted.map(|value| [value; 2]).fold(NONE, widest)
     };
-    let mut partly = 0;
-    let mut wholly = 0;
-    for pixel in values.chunks_exact(image.bands()) {
-        let marked = bands.iter().filter(|&&band| is_marked(pixel[band])).count();
-        partly += usize::from((1..bands.len()).contains(&marked));
-        wholly += usize::from(marked == bands.len());
-    }
-    [partly, wholly]
+    values
+        .par_chunks(1 << 16)
+        .map(of_part)
+        .reduce(|| NONE, widest)
 }
 
-/// A warning about the image's no-data value, when the `chosen` bands count, from 1. `is_given`
-/// says that it comes from the caller, and not from the file.
-pub(super) fn doubt(image: &Raster, chosen: &[usize], is_given: bool) -> Option<String> {
-    let value = image.nodata?;
-    let is_unusual = value.is_finite() && !ORDINARY_VALUES.contains(&value);
-    if !is_given && (!is_unusual || image.bands() == 1) {
+/// A value such as -9999, if the image holds it far from all its other values.
+pub(super) fn customary_fill(image: &Raster) -> Option<f64> {
+    use SampleType::*;
+    if !matches!(image.sample_type(), I16 | I32 | I64 | F32 | F64) {
         return None;
     }
+    let extremes = |left_out| each_type!(&*image.samples, values => extremes(values, left_out));
+    let is_fill = |&value: &f64| {
+        let is_huge = value.is_finite() && value.abs() > HUGE;
+        if !is_huge && !CUSTOMARY_FILLS.contains(&value) {
+            return false;
+        }
+        let [low, high] = extremes(value);
+        let gap = (low - value).max(value - high);
+        low > high || (gap > LEAST_GAP * (high - low) && low.abs().max(high.abs()) < HUGE)
+    };
+    extremes(f64::NAN).into_iter().find(is_fill)
+}
+
+/// A sample's value with no more digits than it has, and with an exponent if it is very large.
+pub(super) fn shown(value: f64, image: &Raster) -> String {
+    let text = match image.sample_type() {
+        SampleType::F32 if f64::from(value as f32) == value => format!("{:?}", value as f32),
+        _ => format!("{value:?}"),
+    };
+    text.trim_end_matches(".0").into()
+}
+
+/// A warning if the caller's no-data value leaves out no pixel, when the `chosen` bands count, from
+/// 1.
+pub(super) fn doubt(image: &Raster, chosen: &[usize]) -> Option<String> {
+    fn is_held<T: Stored>(values: &[T], image: &Raster, bands: &[usize]) -> bool {
+        Marker::<T>::new(image.nodata).is_some_and(|marker| {
+            let mut pixels = values.chunks_exact(image.bands());
+            pixels.any(|pixel| marker.marks(pixel, bands))
+        })
+    }
+    let value = image.nodata.filter(|value| value.is_finite())?;
     let mut bands = image.every_band();
     if !chosen.is_empty() && image.marks_bands_alone() {
         bands.retain(|band| chosen.contains(&(band + 1)));
     }
-    let [partly, wholly] =
-        each_type!(&*image.samples, values => marked_pixels(values, image, &bands));
-    if is_unusual && partly > 0 {
-        return Some(format!(
-            "{partly} pixels hold the no-data value in only some bands, and there it shapes the \
-             regions; choose the complete ones with `bands`"
-        ));
-    }
-    let place = if bands.len() > 1 {
-        " in every band that counts"
-    } else {
-        ""
+    let place = match bands.len() {
+        1 => "",
+        _ => " in every band that counts",
     };
-    let text = format!("{value:?}");
-    (is_given && wholly == 0).then(|| {
-        format!(
-            "`nodata` {} matches no pixel{place}, so none is left out for it",
-            text.trim_end_matches(".0")
-        )
-    })
+    let value = shown(value, image);
+    let is_held = each_type!(&*image.samples, values => is_held(values, image, &bands));
+    (!is_held)
+        .then(|| format!("`nodata` {value} matches no pixel{place}, so none is left out for it"))
 }

@@ -7,9 +7,6 @@ use roxmltree::Document;
 
 use crate::raster::{Raster, Resolution};
 
-/// How our outputs name their maker.
-pub(super) const SOFTWARE: &str = "modeseek";
-
 const MAKE: u16 = 271;
 const MODEL: u16 = 272;
 const DATE_CHANGED: u16 = 306;
@@ -40,7 +37,7 @@ const XMP_EXIF: &str = "http://ns.adobe.com/exif/1.0/";
 const XMP_BASIC: &str = "http://ns.adobe.com/xap/1.0/";
 const DUBLIN_CORE: &str = "http://purl.org/dc/elements/1.1/";
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Notes {
     /// As EXIF numbers them.
     pub orientation: Option<u16>,

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use super::errors::{in_file, io_failure};
 use super::format::{Content, Format};
-use super::picture::Fit;
+use super::picture::{Fit, check_holds};
 use super::sink::{Sink, Stream};
-use super::{coco, encode_sheet, encode_svg, npy, shapes, table};
+use super::{coco, encode_sheet, encode_svg, encoders, mark, npy, shapes, sidecars, table, tiff};
 use crate::describe::Regions;
 use crate::error::{Error, Result, ensure};
 use crate::raster::{Raster, SampleType, each_type};
@@ -15,7 +15,9 @@ use crate::raster::{Raster, SampleType, each_type};
 /// A path whose extension names a format that holds the intended content.
 ///
 /// Writing makes missing folders and replaces an existing file, whole or not at all. A symbolic
-/// link stays, and its target is written.
+/// link stays, and its target is written. A GeoPackage keeps its other layers. A raster's stale
+/// `.ovr`, `.aux.xml` and `.msk` are removed, and a place on a map that its format cannot hold goes
+/// into a new `.aux.xml`. Ask [`is_own_output`](super::is_own_output) first, to spare other files.
 ///
 /// ```
 /// use modeseek::io::{Content, Output};
@@ -98,7 +100,8 @@ impl Output {
     ///
     /// If the file cannot be written.
     pub fn finish(&self) -> Result<Vec<u8>> {
-        self.sink.finish().map_err(|error| self.named(error))
+        let finished = self.sink.finish(|out| self.complete(out, None));
+        finished.map_err(|error| self.named(error))
     }
 
     fn named(&self, error: Error) -> Error {
@@ -120,21 +123,56 @@ impl Output {
     ///
     /// If the format cannot hold the image, or the result would mislead.
     pub fn losses(&self, image: &Raster) -> Result<Vec<String>> {
-        match (self.content, self.format) {
-            (Content::Image | Content::Outlines, Format::Npy) => Ok(npy_losses(image)),
-            (_, Format::GeoJson | Format::GeoPackage) => {
-                Ok(Vec::from_iter(shapes::place_loss(image)))
+        let mut losses = match (self.content, self.format) {
+            (Content::Image | Content::Outlines, Format::Npy) => npy_losses(image),
+            (Content::Image | Content::Outlines, Format::Tiff) => tiff::losses(image),
+            (_, Format::GeoJson | Format::GeoPackage) => Vec::from_iter(shapes::place_loss(image)),
+            (Content::Labels | Content::Stats | Content::Polygons | Content::Sheet, _) => {
+                Vec::new()
             }
-            (Content::Image | Content::Outlines, Format::Tiff)
-            | (Content::Labels | Content::Stats | Content::Polygons | Content::Sheet, _) => {
-                Ok(Vec::new())
+            (Content::Outlines, format) => {
+                outline_losses(format, image).map_err(|error| self.named(error))?
             }
-            (Content::Outlines, format) => Ok(outline_losses(format, image)),
-            (Content::Image, format) => {
-                let fit = Fit::new(format, image).map_err(|error| self.named(error))?;
-                Ok(fit.into_losses())
-            }
+            (Content::Image, format) => Fit::new(format, image)
+                .map_err(|error| self.named(error))?
+                .into_losses(),
+        };
+        if self.drops_place(image) {
+            losses.push("georeferencing is dropped; .tif keeps it".into());
         }
+        Ok(losses)
+    }
+
+    /// Whether the image has a place on a map that neither the file nor a side file can state.
+    fn drops_place(&self, image: &Raster) -> bool {
+        let Some(geo) = &image.metadata.geo else {
+            return false;
+        };
+        match self.format {
+            Format::Tiff => false,
+            Format::Npy => true,
+            format => format.is_raster() && (self.is_in_memory() || geo.transform().is_none()),
+        }
+    }
+
+    fn is_in_memory(&self) -> bool {
+        matches!(self.sink, Sink::Memory(_))
+    }
+
+    /// Checks that labels up to `count` can be written. Ask before the work, where that is known.
+    ///
+    /// # Errors
+    ///
+    /// If they are over 65,535, and the output is for labels in a PNG.
+    pub fn check_label_count(&self, count: usize) -> Result<()> {
+        let is_narrow = (self.content, self.format) == (Content::Labels, Format::Png);
+        ensure!(
+            !is_narrow || count <= u16::MAX.into(),
+            Io,
+            "{}: {count} labels do not fit a 16-bit PNG; use .npy or .tif",
+            self.path.display()
+        );
+        Ok(())
     }
 
     /// Writes a picture.
@@ -156,28 +194,50 @@ impl Output {
     /// file cannot be written.
     pub fn write_outlines(&self, regions: &Regions) -> Result<()> {
         let keeps_samples = matches!(self.format, Format::Tiff | Format::Npy);
-        let outlines = if keeps_samples {
+        let mut outlines = if keeps_samples {
             regions.outlines()
         } else {
             regions.for_display().outlines()
         };
+        outlines.metadata.geo = regions.image().metadata.geo.clone();
         self.write_picture(Content::Outlines, &outlines)
     }
 
     fn write_picture(&self, content: Content, image: &Raster) -> Result<()> {
-        if self.format == Format::Tiff {
-            return self.checked(content, || {
-                self.sink
-                    .write_page(&self.path, |tiff, out| tiff.add_image(out, image))
-            });
-        }
-        self.write(content, |out| match self.format {
-            Format::Npy => {
+        match self.format {
+            Format::Tiff => self.write_tiff(content, |tiff, out| tiff.add_image(out, image)),
+            Format::Npy => self.write(content, |out| {
                 let channels = image.bands() + usize::from(image.alpha.is_some());
                 let shape = [image.height(), image.width(), channels];
                 each_type!(&*image.interleaved(), values => npy::write(out, shape, values))
-            }
-            format => Fit::new(format, image)?.write(out, image),
+            }),
+            format => self.checked(content, || {
+                let fitted = Fit::new(format, image)?.apply(image);
+                self.sink.write(&self.path, |out| {
+                    // Frames in a pipe keep the three-line header that simple readers expect.
+                    if format.is_pnm() && self.is_in_memory() {
+                        return encoders::encode_pnm(out, &fitted, false);
+                    }
+                    encoders::encode(out, format, &fitted)?;
+                    self.complete(out, Some(&fitted))
+                })
+            }),
+        }
+    }
+
+    /// A whole file, or in a stack its next page.
+    fn write_tiff(
+        &self,
+        content: Content,
+        add: impl FnOnce(&mut tiff::Writer, &mut dyn Stream) -> Result<()>,
+    ) -> Result<()> {
+        if let Sink::Stack(stack) = &self.sink {
+            return self.checked(content, || stack.add_page(&self.path, add));
+        }
+        self.write(content, |out| {
+            let mut writer = tiff::Writer::default();
+            add(&mut writer, out)?;
+            writer.finish(out)
         })
     }
 
@@ -225,6 +285,14 @@ impl Output {
     /// If this output is not for [`Content::Polygons`], [`Regions::polygons`] refuses `simplify`,
     /// or the file cannot be written.
     pub fn write_polygons(&self, regions: &Regions, simplify: Option<f64>) -> Result<()> {
+        #[cfg(feature = "geopackage")]
+        if self.format == Format::GeoPackage
+            && !self.is_in_memory()
+            && super::geopackage::has_other_layers(&self.path)
+        {
+            let update = || super::geopackage::update(&self.path, regions, simplify.unwrap_or(0.0));
+            return self.checked(Content::Polygons, update);
+        }
         self.write(Content::Polygons, |out| match self.format {
             Format::Svg => write_text(out, &encode_svg(regions, simplify)?),
             #[cfg(feature = "geopackage")]
@@ -256,28 +324,21 @@ impl Output {
         let labels = regions.labels();
         let width = labels.width();
         let height = labels.height();
-        if self.format == Format::Tiff {
-            let write = || {
-                self.sink.write_page(&self.path, |tiff, out| {
-                    tiff.add_labels(out, regions.image(), labels)
-                })
-            };
-            return self.checked(Content::Labels, write);
-        }
-        self.write(Content::Labels, |out| match self.format {
-            Format::Npy => npy::write(out, [height, width, 1], labels.as_slice()),
-            format => {
-                let count = labels.count();
-                ensure!(
-                    count <= u16::MAX.into(),
-                    Io,
-                    "{count} labels do not fit a 16-bit PNG; use .npy or .tif"
-                );
+        self.check_label_count(labels.count())?;
+        match self.format {
+            Format::Tiff => self.write_tiff(Content::Labels, |tiff, out| {
+                tiff.add_labels(out, regions.image(), labels)
+            }),
+            Format::Npy => self.write(Content::Labels, |out| {
+                npy::write(out, [height, width, 1], labels.as_slice())
+            }),
+            _ => {
                 let values = labels.as_slice().iter().map(|&label| label as u16);
-                let narrow = Raster::new(width, height, 1, Vec::from_iter(values))?;
-                Fit::new(format, &narrow)?.write(out, &narrow)
+                let mut narrow = Raster::new(width, height, 1, Vec::from_iter(values))?;
+                narrow.metadata.geo = regions.image().metadata.geo.clone();
+                self.write_picture(Content::Labels, &narrow.with_nodata(0.0))
             }
-        })
+        }
     }
 
     fn write(
@@ -285,7 +346,24 @@ impl Output {
         content: Content,
         encode: impl FnOnce(&mut dyn Stream) -> Result<()>,
     ) -> Result<()> {
-        self.checked(content, || self.sink.write(&self.path, encode))
+        self.checked(content, || {
+            self.sink.write(&self.path, |out| {
+                encode(out)?;
+                self.complete(out, None)
+            })
+        })
+    }
+
+    /// The last steps before a file appears. `placed` is a picture whose format cannot hold its
+    /// place on a map.
+    fn complete(&self, out: &mut dyn Stream, placed: Option<&Raster>) -> Result<()> {
+        if self.format.is_sealed() {
+            mark::seal(out).map_err(io_failure)?;
+        }
+        if self.format.is_raster() && !self.is_in_memory() {
+            sidecars::replace(&self.path, placed)?;
+        }
+        Ok(())
     }
 
     fn checked(&self, content: Content, write: impl FnOnce() -> Result<()>) -> Result<()> {
@@ -307,9 +385,8 @@ fn write_text(mut out: impl Write, text: &str) -> Result<()> {
 }
 
 fn npy_losses(image: &Raster) -> Vec<String> {
-    let is_unmarked = image.alpha.is_none()
-        && image.mask().is_some_and(|mask| mask.contains(&false))
-        && !image.samples_mark_no_data();
+    let is_unmarked =
+        image.needs_alpha_for_no_data() && image.mask().is_some_and(|mask| mask.contains(&false));
     if !is_unmarked {
         return Vec::new();
     }
@@ -319,14 +396,16 @@ fn npy_losses(image: &Raster) -> Vec<String> {
 }
 
 /// What outlines lose in a format that is for looking at.
-fn outline_losses(format: Format, image: &Raster) -> Vec<String> {
+fn outline_losses(format: Format, image: &Raster) -> Result<Vec<String>> {
     let is_grey_photo = image.bands() == 1
         && (image.metadata.white.is_some() || image.sample_type() == SampleType::U8);
     let is_viewable = image.is_rgb() || is_grey_photo;
     if is_viewable && let Ok(fit) = Fit::new(format, image) {
-        return fit.into_losses();
+        return Ok(fit.into_losses());
     }
-    vec!["outlines are drawn on a copy stretched to 8-bit RGB; .tif keeps the samples".into()]
+    check_holds(format, image, 3)?;
+    let loss = "outlines are drawn on a copy stretched to 8-bit RGB; .tif keeps the samples";
+    Ok(vec![loss.into()])
 }
 
 /// The bytes of a PNG file, and what the picture lost in it.
@@ -337,6 +416,6 @@ fn outline_losses(format: Format, image: &Raster) -> Vec<String> {
 pub fn encode_png(image: &Raster) -> Result<(Vec<u8>, Vec<String>)> {
     let fit = Fit::new(Format::Png, image)?;
     let mut bytes = Vec::new();
-    fit.write(&mut bytes, image)?;
-    Ok((bytes, fit.into_losses()))
+    encoders::encode(&mut bytes, Format::Png, &fit.apply(image))?;
+    Ok((mark::sealed(bytes), fit.into_losses()))
 }

@@ -1,45 +1,76 @@
 //! Reading one page after another, with only one in memory.
 
-use std::io::{self, BufRead, Cursor, Read, Seek, SeekFrom};
-use std::num::NonZero;
+use std::fs::File;
+use std::io::{self, BufReader, Cursor, Read, Seek};
+use std::iter::Peekable;
 use std::ops::{ControlFlow, RangeInclusive};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use super::errors::in_file;
+use super::errors::{cut_short, in_file, unreadable};
 use super::notes::Decoded;
-use super::read::{decode_held, kind, unreadable};
+use super::read::decode;
 use super::request::Request;
+use super::series::{Rewindable, Sequel, Source, first_kind};
 use super::sniff::{self, Kind};
-use super::{Reader, codecs, frames, tiff};
-use crate::error::{Result, ensure};
-use crate::raster::Raster;
+use super::{Reader, codecs, ends, tiff};
+use crate::error::{Error, Result};
+use crate::raster::{Metadata, Raster};
 
-/// The most that is taken from a stream at a time.
-const READ_BYTES: u64 = 1 << 16;
+const BUFFER_BYTES: usize = 1 << 16;
 
 /// The number of pages, if the file is a TIFF. Other formats must be read to be counted.
 pub fn count_pages(path: impl AsRef<Path>) -> Option<usize> {
     let path = path.as_ref();
-    let count = || tiff::with_pages(tiff::Source::File(path), |pages| Ok(pages.count())).ok();
-    sniff::is_tiff(path).then(count).flatten()
+    let open = || tiff::Pages::open(tiff::Source::File(path)).ok();
+    Some(sniff::is_tiff(path).then(open)??.count())
 }
 
 impl Reader {
+    /// Opens a file, to read its pages, slices or frames.
+    ///
+    /// ```
+    /// let mut pages = modeseek::io::Reader::new().open("samples/coffee.png")?;
+    /// let (image, _warnings) = pages.read(1)?;
+    /// assert_eq!((image.width(), pages.has_more()?), (600, false));
+    /// # Ok::<(), modeseek::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If it cannot be read, or its format is not supported. This and later errors name the file.
+    pub fn open(&self, path: impl AsRef<Path>) -> Result<Pages<'static>> {
+        let path = path.as_ref();
+        let open = || {
+            let file = File::open(path).map_err(unreadable)?;
+            // A pipe cannot seek, and has no side files.
+            if !path.is_file() {
+                return self.open_stream(file);
+            }
+            let source = BufReader::with_capacity(BUFFER_BYTES, file);
+            Pages::new(self, Box::new(source), Some(path))
+        };
+        let mut pages = open().map_err(|error| in_file(path, error))?;
+        pages.name = Some(path.into());
+        Ok(pages)
+    }
+
+    /// The same for a stream, such as the frames that a video program pipes. They may differ in
+    /// their format. Each can be read once the next has begun.
+    ///
+    /// # Errors
+    ///
+    /// If it cannot be read, or its format is not supported.
+    pub fn open_stream<'a>(&self, stream: impl Read + 'a) -> Result<Pages<'a>> {
+        Pages::new(self, Box::new(Rewindable::new(Vec::new(), stream)), None)
+    }
+
+    pub(super) fn open_bytes(&self, bytes: Vec<u8>) -> Result<Pages<'static>> {
+        Pages::new(self, Box::new(Rewindable::new(bytes, io::empty())), None)
+    }
+
     /// Calls `visit` with the number, the image and the warnings of each of these pages, slices or
     /// frames, until it says to stop. They count from 1, and a range up to `usize::MAX` means all
     /// there are.
-    ///
-    /// ```
-    /// use std::ops::ControlFlow;
-    ///
-    /// let mut widths = Vec::new();
-    /// modeseek::io::Reader::new().read_pages("samples/coffee.png", 1..=usize::MAX, |_, image, _| {
-    ///     widths.push(image.width());
-    ///     ControlFlow::Continue(())
-    /// })?;
-    /// assert_eq!(widths, [600]);
-    /// # Ok::<(), modeseek::Error>(())
-    /// ```
     ///
     /// # Errors
     ///
@@ -48,22 +79,12 @@ impl Reader {
         &self,
         path: impl AsRef<Path>,
         pages: RangeInclusive<usize>,
-        mut visit: impl FnMut(usize, Raster, Vec<String>) -> ControlFlow<()>,
+        visit: impl FnMut(usize, Raster, Vec<String>) -> ControlFlow<()>,
     ) -> Result<()> {
-        let path = path.as_ref();
-        let mut walk = Walk::new(self, path.is_file().then_some(path), pages, &mut visit);
-        // A TIFF is read in place, unless it is one of several that follow each other.
-        let result = if count_pages(path).is_some_and(|count| count > 1) {
-            walk.through_tiff(tiff::Source::File(path))
-        } else {
-            let file = std::fs::File::open(path).map_err(unreadable);
-            file.and_then(|file| walk.through_stream(file))
-        };
-        result.map_err(|error| in_file(path, error))
+        self.open(path)?.visit(pages, visit)
     }
 
-    /// The same for a stream, such as the frames that a video program pipes. Each is visited once
-    /// the next has begun.
+    /// The same for a [stream](Self::open_stream).
     ///
     /// # Errors
     ///
@@ -72,203 +93,279 @@ impl Reader {
         &self,
         stream: impl Read,
         pages: RangeInclusive<usize>,
-        mut visit: impl FnMut(usize, Raster, Vec<String>) -> ControlFlow<()>,
+        visit: impl FnMut(usize, Raster, Vec<String>) -> ControlFlow<()>,
     ) -> Result<()> {
-        Walk::new(self, None, pages, &mut visit).through_stream(stream)
+        self.open_stream(stream)?.visit(pages, visit)
     }
 }
 
-struct Walk<'a> {
-    reader: &'a Reader,
-    /// The file whose side files apply.
-    path: Option<&'a Path>,
-    wanted: RangeInclusive<usize>,
-    visit: &'a mut dyn FnMut(usize, Raster, Vec<String>) -> ControlFlow<()>,
+/// An open file or stream, from [`Reader::open`].
+pub struct Pages<'a> {
+    reader: Reader,
+    source: Box<dyn Source + 'a>,
+    /// What errors call it.
+    name: Option<PathBuf>,
+    /// Its path if it is an ordinary file, whose side files apply.
+    path: Option<PathBuf>,
+    /// The file of the series that is being read, and what follows that.
+    member: Member,
+    sequel: Sequel,
+    /// The pages of the earlier files, and those of this one that were passed.
+    earlier: usize,
     passed: usize,
-    is_stopped: bool,
+    /// Bytes after a file that start no other are an error. Else they are what a phone appends.
+    is_strict: bool,
 }
 
-impl<'a> Walk<'a> {
-    fn new(
-        reader: &'a Reader,
-        path: Option<&'a Path>,
-        wanted: RangeInclusive<usize>,
-        visit: &'a mut dyn FnMut(usize, Raster, Vec<String>) -> ControlFlow<()>,
-    ) -> Self {
-        Self {
-            reader,
-            path,
-            wanted,
-            visit,
-            passed: 0,
-            is_stopped: false,
+/// One file of a series.
+enum Member {
+    Tiff(tiff::Pages),
+    /// Its pages must be decoded to tell whether more follow.
+    Coded {
+        kind: Kind,
+        /// `None` for a lone file on disk, which is decoded from there.
+        bytes: Option<Vec<u8>>,
+        has_more: bool,
+        /// What its first page said.
+        notes: Box<(Metadata, Option<u16>)>,
+        /// The frames after the first, once one of them was asked for.
+        frames: Option<Peekable<codecs::Animation>>,
+    },
+}
+
+impl Member {
+    /// Opens the file at `start`, and finds what follows it.
+    fn open(
+        source: &mut dyn Source,
+        (start, kind): (u64, Kind),
+        path: Option<&Path>,
+    ) -> Result<(Self, Sequel)> {
+        let on_disk = path.filter(|_| start == 0);
+        if let Some(path) = on_disk.filter(|_| kind == Kind::Tiff) {
+            let pages = tiff::Pages::open(tiff::Source::File(path))?;
+            let sequel = Sequel::after(source, pages.end())?;
+            return Ok((Self::Tiff(pages), sequel));
         }
-    }
-
-    fn is_done(&self) -> bool {
-        self.is_stopped || self.passed >= *self.wanted.end()
-    }
-
-    /// Passes the next page, and visits it if it is wanted. `decode` is asked for the page with
-    /// this `index` in its own file.
-    fn pass(
-        &mut self,
-        index: usize,
-        decode: impl FnOnce(&mut Request) -> Result<Decoded>,
-    ) -> Result<()> {
-        self.passed += 1;
-        if self.wanted.contains(&self.passed) {
-            let reader = self
-                .reader
-                .clone()
-                .page(NonZero::<usize>::MIN.saturating_add(index));
-            let read = reader.read_with(self.path, decode);
-            let (image, warnings) =
-                read.map_err(|error| error.about(format_args!("page {}", self.passed)))?;
-            self.is_stopped = (self.visit)(self.passed, image, warnings).is_break();
-        }
-        Ok(())
-    }
-
-    fn check_count(&self, count: usize) -> Result<()> {
-        let last = match *self.wanted.end() {
-            usize::MAX => *self.wanted.start(),
-            end => end,
-        };
-        ensure!(
-            self.is_stopped || last <= count,
-            InvalidInput,
-            "there is no page {last}; the file has {count}"
-        );
-        Ok(())
-    }
-
-    fn through_tiff(&mut self, source: tiff::Source) -> Result<()> {
-        tiff::with_pages(source, |pages| {
-            self.check_count(pages.count())?;
-            while !self.is_done() && self.passed < pages.count() {
-                self.pass(self.passed, |request| pages.read(request))?;
+        let end = ends::of_file(source, kind, start);
+        let sequel = Sequel::after(source, end)?;
+        let end = end.filter(|_| matches!(sequel, Sequel::File(..)));
+        let is_held = on_disk.is_none() || end.is_some();
+        let bytes = is_held.then(|| source.take_range(start, end));
+        let member = match bytes.transpose().map_err(unreadable)? {
+            Some(bytes) if kind == Kind::Tiff => {
+                Self::Tiff(tiff::Pages::open(tiff::Source::Bytes(bytes))?)
             }
-            Ok(())
+            bytes => Self::Coded {
+                kind,
+                bytes,
+                has_more: true,
+                notes: Box::default(),
+                frames: None,
+            },
+        };
+        Ok((member, sequel))
+    }
+}
+
+impl<'a> Pages<'a> {
+    fn new(reader: &Reader, mut source: Box<dyn Source + 'a>, path: Option<&Path>) -> Result<Self> {
+        let kind = first_kind(&mut *source)?;
+        let (member, sequel) = Member::open(&mut *source, (0, kind), path)?;
+        Ok(Self {
+            reader: reader.clone(),
+            source,
+            name: None,
+            path: path.map(Path::to_owned),
+            member,
+            sequel,
+            earlier: 0,
+            passed: 0,
+            is_strict: kind == Kind::Pnm,
         })
     }
 
-    fn through_stream(&mut self, stream: impl Read) -> Result<()> {
-        let mut source = Rewindable {
-            stream,
-            held: Cursor::default(),
+    /// The number of pages, if it is one TIFF file. Those can be read in any order.
+    pub fn count(&self) -> Option<usize> {
+        match (&self.member, self.sequel) {
+            (Member::Tiff(_), Sequel::File(..)) | (Member::Coded { .. }, _) => None,
+            (Member::Tiff(pages), _) => (self.earlier == 0).then(|| pages.count()),
+        }
+    }
+
+    /// Says that these pages are going to be read, or all for a range up to `usize::MAX`.
+    ///
+    /// # Errors
+    ///
+    /// If it shows already that one is missing.
+    pub fn expect(&mut self, pages: &RangeInclusive<usize>) -> Result<()> {
+        // Where a TIFF file ends cannot be told for sure.
+        self.is_strict |= self.path.is_none() && self.count().is_none();
+        let Some((count, Member::Tiff(tiff))) = self.count().zip(Some(&self.member)) else {
+            return Ok(());
         };
-        let kind = kind(&mut source)?;
-        while !self.is_done() {
-            let end = frames::next_start(&mut source, kind, 0);
-            let bytes = source.take_first(end).map_err(unreadable)?;
-            if end.is_none() && self.passed == 0 {
-                return self.through_one_file(bytes, kind);
+        match *pages.end() {
+            last if last <= count => Ok(()),
+            _ if !tiff.is_whole() => Err(breaks_off(count)),
+            usize::MAX if *pages.start() <= count => Ok(()),
+            usize::MAX => Err(no_such_page(*pages.start(), count)),
+            last => Err(no_such_page(last, count)),
+        }
+        .map_err(|error| self.named(error))
+    }
+
+    /// The image on a page, which counts from 1, and any warnings about it.
+    ///
+    /// # Errors
+    ///
+    /// As [`Reader::read`]. Also if a later page was read before, unless the pages have a
+    /// [`count`](Self::count).
+    pub fn read(&mut self, number: usize) -> Result<(Raster, Vec<String>)> {
+        let mut read = || {
+            self.go_to(number)?;
+            let (reader, path) = (self.reader.clone(), self.path.clone());
+            let read = reader.read_with(path.as_deref(), |request| self.decode_next(request));
+            read.map_err(|error| match number {
+                1 => error,
+                _ => error.about(format_args!("page {number}")),
+            })
+        };
+        read().map_err(|error| self.named(error))
+    }
+
+    /// Whether a page follows the one that was read last.
+    ///
+    /// # Errors
+    ///
+    /// If the file is cut short there, or a frame is followed by bytes that are no picture.
+    pub fn has_more(&mut self) -> Result<bool> {
+        self.look_ahead().map_err(|error| self.named(error))
+    }
+
+    /// The next page without its side files, and not turned upright.
+    pub(super) fn read_as_stored(&mut self) -> Result<Decoded> {
+        let decoded = self.decode_next(&mut self.reader.request());
+        decoded.map_err(|error| self.named(error))
+    }
+
+    fn named(&self, error: Error) -> Error {
+        match &self.name {
+            Some(name) => in_file(name, error),
+            None => error,
+        }
+    }
+
+    fn look_ahead(&mut self) -> Result<bool> {
+        let passed = self.earlier + self.passed;
+        if self.member_has_more()? {
+            return Ok(true);
+        }
+        match self.sequel {
+            Sequel::File(..) => Ok(true),
+            Sequel::Other if self.is_strict => Err(Error::input(format!(
+                "page {passed} is followed by bytes that are no picture; remove them, or pick pages with `page`"
+            ))),
+            _ => Ok(false),
+        }
+    }
+
+    fn member_has_more(&mut self) -> Result<bool> {
+        match &mut self.member {
+            Member::Tiff(pages) if self.passed < pages.count() => Ok(true),
+            Member::Tiff(pages) if pages.is_whole() => Ok(false),
+            Member::Tiff(_) => Err(breaks_off(self.earlier + self.passed)),
+            Member::Coded {
+                frames: Some(frames),
+                ..
+            } => Ok(frames.peek().is_some()),
+            Member::Coded { has_more, .. } => Ok(*has_more),
+        }
+    }
+
+    /// Passes the pages before this one.
+    fn go_to(&mut self, number: usize) -> Result<()> {
+        if let Some(count) = self.count() {
+            self.passed = number.saturating_sub(1).min(count);
+        }
+        loop {
+            let passed = self.earlier + self.passed;
+            if passed >= number {
+                return Err(Error::option(format!("page {number} was passed already")));
             }
-            self.pass(0, |request| decode_held(&bytes, kind, request))?;
-            if end.is_none() {
+            if !self.look_ahead()? {
+                return Err(no_such_page(number, passed));
+            }
+            if let (false, Sequel::File(start, kind)) = (self.member_has_more()?, self.sequel) {
+                let opened = Member::open(&mut *self.source, (start, kind), None);
+                (self.member, self.sequel) =
+                    opened.map_err(|error| error.about(format_args!("page {}", passed + 1)))?;
+                (self.earlier, self.passed, self.is_strict) = (passed, 0, true);
+            }
+            if passed + 1 == number {
+                return Ok(());
+            }
+            self.decode_next(&mut self.reader.request())?;
+        }
+    }
+
+    fn decode_next(&mut self, request: &mut Request) -> Result<Decoded> {
+        request.set_page(self.passed);
+        self.passed += 1;
+        let (kind, bytes, has_more, notes, frames) = match &mut self.member {
+            Member::Tiff(pages) => return pages.read(request),
+            Member::Coded {
+                kind,
+                bytes,
+                has_more,
+                notes,
+                frames,
+            } => (*kind, bytes, has_more, notes, frames),
+        };
+        if self.passed == 2 && codecs::can_animate(kind) {
+            let whole = bytes.take().map(Ok);
+            let whole = whole.unwrap_or_else(|| self.source.take_range(0, None));
+            *frames = Some(codecs::later_frames(whole.map_err(unreadable)?, kind)?.peekable());
+        }
+        if let Some(frames) = frames {
+            let mut image = frames.next().ok_or_else(cut_short)??;
+            image.metadata = notes.0.clone();
+            let orientation = notes.1;
+            return Ok(Decoded { image, orientation });
+        }
+        let decoded = match bytes {
+            Some(bytes) => decode(&mut Cursor::new(&bytes[..]), kind, request),
+            None => {
+                self.source.rewind().map_err(unreadable)?;
+                decode(&mut *self.source, kind, request)
+            }
+        }?;
+        *has_more = request.has_further_pages();
+        **notes = (decoded.image.metadata.clone(), decoded.orientation);
+        Ok(decoded)
+    }
+
+    fn visit(
+        mut self,
+        pages: RangeInclusive<usize>,
+        mut visit: impl FnMut(usize, Raster, Vec<String>) -> ControlFlow<()>,
+    ) -> Result<()> {
+        self.expect(&pages)?;
+        let is_open_ended = *pages.end() == usize::MAX;
+        for number in pages {
+            let (image, warnings) = self.read(number)?;
+            if visit(number, image, warnings).is_break() || (is_open_ended && !self.has_more()?) {
                 break;
             }
         }
-        self.check_count(self.passed)
-    }
-
-    fn through_one_file(&mut self, bytes: Vec<u8>, kind: Kind) -> Result<()> {
-        if kind == Kind::Tiff {
-            return self.through_tiff(tiff::Source::Bytes(bytes));
-        }
-        let mut request = self.reader.clone().page(NonZero::<usize>::MIN).request();
-        let first = decode_held(&bytes, kind, &mut request)?;
-        let mut has_more = request.has_further_pages();
-        let animation = if has_more {
-            codecs::animation(&bytes, kind)?
-        } else {
-            None
-        };
-        if let Some(mut frames) = animation {
-            while !self.is_done()
-                && let Some(frame) = frames.next()
-            {
-                let mut image = frame?;
-                image.metadata = first.image.metadata.clone();
-                self.pass(0, |_| Ok(Decoded { image, ..first }))?;
-            }
-            return self.check_count(self.passed);
-        }
-        drop(first);
-        loop {
-            let index = self.passed;
-            let decode = |request: &mut Request| {
-                let decoded = decode_held(&bytes, kind, request)?;
-                has_more = request.has_further_pages();
-                Ok(decoded)
-            };
-            self.pass(index, decode)?;
-            if self.is_done() || !has_more {
-                return self.check_count(self.passed);
-            }
-        }
+        Ok(())
     }
 }
 
-/// A stream that keeps what it has read, until that is taken.
-struct Rewindable<R> {
-    stream: R,
-    held: Cursor<Vec<u8>>,
+fn no_such_page(number: usize, count: usize) -> Error {
+    Error::input(format!("there is no page {number}; the file has {count}"))
 }
 
-impl<R: Read> Rewindable<R> {
-    /// Holds at least this many bytes, unless the stream ends before.
-    fn hold(&mut self, len: u64) -> io::Result<()> {
-        let held = self.held.get_mut();
-        let missing = len.saturating_sub(held.len() as u64);
-        self.stream
-            .by_ref()
-            .take(missing)
-            .read_to_end(held)
-            .map(drop)
-    }
-
-    /// The first `len` bytes, or else all to the stream's end. What follows them is then the start.
-    fn take_first(&mut self, len: Option<u64>) -> io::Result<Vec<u8>> {
-        self.hold(len.unwrap_or(u64::MAX))?;
-        let mut first = std::mem::take(&mut self.held).into_inner();
-        self.held = Cursor::new(
-            first.split_off(len.map_or(first.len(), |len| first.len().min(len as usize))),
-        );
-        Ok(first)
-    }
-}
-
-impl<R: Read> BufRead for Rewindable<R> {
-    fn fill_buf(&mut self) -> io::Result<&[u8]> {
-        if self.held.position() >= self.held.get_ref().len() as u64 {
-            self.hold(self.held.position())?;
-            // One read, so that it does not wait for more than a live stream has.
-            let mut more = [0; READ_BYTES as usize];
-            let len = self.stream.read(&mut more)?;
-            self.held.get_mut().extend_from_slice(&more[..len]);
-        }
-        self.held.fill_buf()
-    }
-
-    fn consume(&mut self, amount: usize) {
-        self.held.consume(amount);
-    }
-}
-
-impl<R: Read> Read for Rewindable<R> {
-    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
-        self.fill_buf()?;
-        self.held.read(out)
-    }
-}
-
-impl<R: Read> Seek for Rewindable<R> {
-    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
-        if matches!(to, SeekFrom::End(_)) {
-            self.hold(u64::MAX)?;
-        }
-        self.held.seek(to)
-    }
+fn breaks_off(count: usize) -> Error {
+    Error::input(format!(
+        "the file is cut short after page {count}; copy it again, or pick the pages that it has with `page`"
+    ))
 }

@@ -1,9 +1,7 @@
 //! Fitting an image to the formats that hold only grey or RGB, and what it loses in each.
 
-use std::io::Write;
 use std::sync::Arc;
 
-use super::encoders;
 use super::format::Format;
 use crate::error::{Result, ensure};
 use crate::raster::{Frame, Overshoot, Raster, SampleType, Samples};
@@ -59,6 +57,22 @@ fn known_white(image: &Raster) -> Option<f64> {
     image.metadata.white.or(image.metadata.full_scale)
 }
 
+/// That the format holds a picture of this image's size, with so many bands.
+pub(super) fn check_holds(format: Format, image: &Raster, bands: usize) -> Result<()> {
+    let longest = Capacity::of(format).longest_side;
+    ensure!(
+        image.width().max(image.height()) <= longest,
+        Io,
+        "this format holds at most {longest} pixels a side; use .png or .tif"
+    );
+    ensure!(
+        format != Format::Pgm || bands == 1,
+        Io,
+        ".pgm holds one band, and the picture has {bands}; use .ppm or .tif"
+    );
+    Ok(())
+}
+
 /// How an image is fitted to a format.
 pub(super) struct Fit {
     format: Format,
@@ -74,19 +88,8 @@ pub(super) struct Fit {
 
 impl Fit {
     pub fn new(format: Format, image: &Raster) -> Result<Self> {
+        check_holds(format, image, image.bands())?;
         let capacity = Capacity::of(format);
-        let longest = capacity.longest_side;
-        ensure!(
-            image.width().max(image.height()) <= longest,
-            Io,
-            "this format holds at most {longest} pixels a side; use .png or .tif"
-        );
-        ensure!(
-            format != Format::Pgm || image.bands() == 1,
-            Io,
-            ".pgm holds one band, and the image has {}; use .ppm or .tif",
-            image.bands()
-        );
         let every_band: Vec<usize> = (0..image.bands()).collect();
         let valid = image.validity(&every_band);
         let source = image.sample_type();
@@ -102,8 +105,8 @@ impl Fit {
         } else {
             SampleType::U8
         };
-        let states_maximum = matches!(format, Format::Pgm | Format::Ppm | Format::Pnm);
-        let keeps_scale = states_maximum && sample_type == source && image.metadata.white.is_none();
+        let keeps_scale =
+            format.is_pnm() && sample_type == source && image.metadata.white.is_none();
         let full_scale = image.metadata.full_scale.filter(|_| keeps_scale);
         let scale = match known_white(image) {
             Some(_) if full_scale.is_some() => 1.0,
@@ -160,20 +163,17 @@ impl Fit {
                 "the first {kept} of {bands} bands are written as RGB; .tif keeps the bands"
             ));
         }
-        if !self.keeps_alpha && lacks_data {
+        if !self.keeps_alpha && !is_opaque(image) {
+            losses.push("what is transparent is laid on white; .png and .tif keep alpha".into());
+        } else if !self.keeps_alpha && lacks_data {
             losses.push(
                 "this format cannot mark pixels with no data, so they are written as zero; \
                  .png and .tif can"
                     .into(),
             );
-        } else if !self.keeps_alpha && !is_opaque(image) {
-            losses.push("alpha is dropped; .png and .tif keep it".into());
         }
         if self.format == Format::Gif {
             losses.push("GIF holds 256 colours and no partial alpha; .png holds all".into());
-        }
-        if image.metadata.geo.is_some() {
-            losses.push("georeferencing is dropped; .tif keeps it".into());
         }
         losses
     }
@@ -187,7 +187,7 @@ impl Fit {
         if is_exact && self.keeps_alpha {
             return image.with_alpha_for_no_data();
         }
-        let mut converted = if is_exact && image.mask().is_none() {
+        let mut converted = if is_exact && image.mask().is_none() && is_opaque(image) {
             image.clone()
         } else {
             image.with_bands(self.bands, self.convert_samples(image))
@@ -205,12 +205,14 @@ impl Fit {
         }
     }
 
-    /// Grey fills every band. A missing band and a pixel with no data are zero.
+    /// Grey fills every band. A missing band and a pixel with no data are zero. Where alpha is
+    /// dropped, the picture lies on white, as a viewer or a printer shows it.
     fn convert_samples(&self, image: &Raster) -> Samples {
         let bands = image.bands();
         let mask = image.mask();
         let white = image.white();
-        let sample = |index: usize| {
+        let dropped_alpha = image.alpha.as_deref().filter(|_| !self.keeps_alpha);
+        let level = |index: usize| {
             let pixel = index / self.bands;
             let band = if bands == 1 { 0 } else { index % self.bands };
             let is_zero = band >= bands || mask.is_some_and(|mask| !mask[pixel]);
@@ -224,6 +226,14 @@ impl Fit {
                 stored
             };
             light * self.scale
+        };
+        let paper = self.full_scale.unwrap_or(self.sample_type.white());
+        let sample = |index: usize| match dropped_alpha {
+            None => level(index),
+            Some(alpha) => {
+                let opacity = alpha.get(index / self.bands) / image.sample_type().white();
+                paper + opacity * (level(index) - paper)
+            }
         };
         let values = (0..image.pixels() * self.bands).map(sample);
         Samples::from_values(self.sample_type, values)
@@ -243,14 +253,15 @@ impl Fit {
         Samples::from_values(self.sample_type, values)
     }
 
-    pub fn write(&self, out: &mut dyn Write, source: &Raster) -> Result<()> {
+    /// The image as the encoder takes it.
+    pub fn apply(&self, source: &Raster) -> Raster {
         let mut image = self.convert(source);
         let holds_profile = matches!(self.format, Format::Png | Format::Jpeg | Format::WebP)
             && (self.bands == 1) == (source.bands() == 1);
         if !holds_profile {
             image.convert_to_srgb();
         }
-        encoders::encode(out, self.format, &image)
+        image
     }
 }
 

@@ -50,12 +50,8 @@ pub fn grid_difference(own: &Raster, other: &Raster) -> Option<String> {
     let other = other.metadata.geo.as_deref()?;
     if let Some((own, other)) = Crs::of(own)
         .zip(Crs::of(other))
-        .filter(|(own, other)| own != other)
+        .filter(|(own, other)| !own.is_like(other))
     {
-        let [own, other] = [own, other].map(|system| match system {
-            Crs::Epsg(code) => format!("EPSG:{code}"),
-            Crs::Wkt(_) => "one with no EPSG code".into(),
-        });
         return Some(format!(
             "their coordinate systems differ, {own} and {other}"
         ));

@@ -18,8 +18,6 @@ const DEFLATE_RATIO: u64 = 1032;
 /// The colour type of a picture with a palette, and the unit of `pHYs` that is a metre.
 const INDEXED: u8 = 3;
 const METRE: u8 = 1;
-/// How many of the compressed pixels' first bytes are kept.
-const START_BYTES: u64 = 16;
 
 #[derive(Default)]
 pub(super) struct Chunks {
@@ -28,8 +26,12 @@ pub(super) struct Chunks {
     pub code_points: Option<[u8; 2]>,
     /// Empty unless the pixels are indices into it.
     pub palette: Vec<[u8; 3]>,
-    /// The first bytes of the compressed pixels.
-    pub start_of_pixels: Vec<u8>,
+    /// The x and y of white, red, green and blue.
+    pub chromaticities: Option<[[f32; 2]; 4]>,
+    /// It says that it is sRGB, whatever else it says.
+    pub is_srgb: bool,
+    /// 0 unless it is an animation.
+    pub frames: usize,
     /// Whether the chunk that ends the file was reached.
     pub is_whole: bool,
     is_indexed: bool,
@@ -42,7 +44,13 @@ impl Chunks {
     /// Reads from the start of a PNG to its end, or as far as it goes.
     pub fn read(source: &mut (impl Read + Seek)) -> Self {
         let mut chunks = Self::default();
-        chunks.is_whole = chunks.walk(source).is_ok();
+        chunks.is_whole = chunks.walk(source, b"IEND").is_ok();
+        chunks
+    }
+
+    pub fn before_pixels(source: &mut (impl Read + Seek)) -> Self {
+        let mut chunks = Self::default();
+        chunks.walk(source, b"IDAT").ok();
         chunks
     }
 
@@ -51,7 +59,7 @@ impl Chunks {
         self.compressed_bytes.min(file_bytes) >= self.raw_bytes / DEFLATE_RATIO
     }
 
-    fn walk(&mut self, source: &mut (impl Read + Seek)) -> io::Result<()> {
+    fn walk(&mut self, source: &mut (impl Read + Seek), last: &[u8; 4]) -> io::Result<()> {
         source.seek_relative(SIGNATURE_BYTES)?;
         loop {
             let mut header = [[0; 4]; 2];
@@ -59,21 +67,15 @@ impl Chunks {
             let [length, name] = header;
             let length = u64::from(u32::from_be_bytes(length));
             let wanted = match &name {
-                b"IDAT" => START_BYTES,
-                b"IHDR" | b"PLTE" | b"cICP" | b"pHYs" | b"eXIf" | b"tEXt" | b"zTXt" | b"iTXt" => {
-                    self.budget()
-                }
+                b"IHDR" | b"PLTE" | b"acTL" | b"cHRM" | b"cICP" | b"sRGB" | b"pHYs" | b"eXIf"
+                | b"tEXt" | b"zTXt" | b"iTXt" => self.budget(),
                 _ => 0,
             };
             let mut data = Vec::new();
             source.take(wanted.min(length)).read_to_end(&mut data)?;
             source.seek_relative(length as i64 - data.len() as i64 + CHECKSUM_BYTES)?;
             match &name {
-                b"IEND" => return Ok(()),
-                b"IDAT" if self.compressed_bytes == 0 => {
-                    self.compressed_bytes = length;
-                    self.start_of_pixels = data;
-                }
+                _ if name == *last => return Ok(()),
                 b"IDAT" => self.compressed_bytes += length,
                 _ => self.note(&name, &data),
             }
@@ -101,6 +103,12 @@ impl Chunks {
                 self.is_indexed = color_type == INDEXED;
             }
             (b"PLTE", _) if self.is_indexed => self.palette = data.as_chunks().0.to_vec(),
+            (b"acTL", &[_, _, _, _, _, _, _, _]) => self.frames = pair()[0] as usize,
+            (b"sRGB", _) => self.is_srgb = true,
+            (b"cHRM", _) if words.len() == 8 => {
+                let number = |index: usize| u32::from_be_bytes(words[index]) as f32 / 1e5;
+                self.chromaticities = Some([0, 2, 4, 6].map(|at| [number(at), number(at + 1)]));
+            }
             (b"cICP", &[primaries, transfer, ..]) => self.code_points = Some([primaries, transfer]),
             (b"pHYs", &[_, _, _, _, _, _, _, _, METRE]) => {
                 self.notes.resolution = Resolution::of_metre(pair())

@@ -2,15 +2,20 @@
 
 use std::ops::Range;
 
-use moxcms::{CicpProfile, ColorProfile, MatrixCoefficients, curve_from_gamma};
-
-use super::request::Request;
+use moxcms::{
+    Chromaticity, CicpProfile, ColorPrimaries, ColorProfile, LocalizableString, MatrixCoefficients,
+    ProfileText, WHITE_POINT_D50, curve_from_gamma,
+};
 
 /// The power of the curve that sRGB is close to, and how far a PNG's may differ and still mean it.
 const SRGB_POWER: f32 = 2.2;
 const SRGB_POWER_TOLERANCE: f32 = 0.05;
 /// A power outside this range is taken for a mistake, and ignored.
 const PLAUSIBLE_POWERS: Range<f32> = 0.1..10.0;
+/// The x and y of sRGB's white, red, green and blue, and how far a PNG's may differ.
+const SRGB_CHROMATICITIES: [[f32; 2]; 4] =
+    [[0.3127, 0.329], [0.64, 0.33], [0.3, 0.6], [0.15, 0.06]];
+const CHROMATICITY_TOLERANCE: f32 = 0.01;
 /// Where an ICC profile holds its date of creation.
 const PROFILE_DATE: Range<usize> = 24..36;
 /// Midnight on 1 January 2000, as six big-endian 16-bit numbers.
@@ -18,42 +23,80 @@ const FIXED_DATE: [u8; 12] = [7, 208, 0, 1, 0, 1, 0, 0, 0, 0, 0, 0];
 
 /// Code points of ITU-T H.273.
 pub(super) const SRGB_PRIMARIES: u8 = 1;
+const DISPLAY_P3_PRIMARIES: u8 = 12;
 pub(super) const SRGB_TRANSFER: u8 = 13;
-const UNSPECIFIED: u8 = 2;
+pub(super) const UNSPECIFIED: u8 = 2;
 /// The curves of video cameras. Viewers show a still picture in one of them as sRGB.
 const VIDEO_TRANSFERS: [u8; 4] = [1, 6, 14, 15];
 /// The perceptual quantiser, and hybrid log-gamma.
 const HDR_TRANSFERS: [u8; 2] = [16, 18];
 
-pub(super) const HDR_WARNING: &str = "the picture is HDR and is not tone-mapped, so results look flat in most viewers; export it as SDR first";
-
-/// A profile that stands for a PNG's gamma, unless that is sRGB's own.
-pub(super) fn of_gamma(gamma: f64, has_color: bool) -> Option<Vec<u8>> {
+/// The power of a PNG's gamma, unless that is sRGB's own or a mistake.
+fn power_of(gamma: f64) -> Option<f32> {
     let power = gamma.recip() as f32;
-    if !PLAUSIBLE_POWERS.contains(&power) || (power - SRGB_POWER).abs() <= SRGB_POWER_TOLERANCE {
+    (PLAUSIBLE_POWERS.contains(&power) && (power - SRGB_POWER).abs() > SRGB_POWER_TOLERANCE)
+        .then_some(power)
+}
+
+/// A profile that stands for a grey PNG's gamma, unless that is sRGB's own.
+pub(super) fn of_grey(gamma: f64) -> Option<Vec<u8>> {
+    let power = power_of(gamma)?;
+    let name = format!("Grey, gamma {power:.2}");
+    encode(ColorProfile::new_gray_with_gamma(power), name)
+}
+
+/// A profile that stands for a PNG's chromaticities and gamma, unless those are sRGB's own.
+pub(super) fn of_primaries(points: Option<[[f32; 2]; 4]>, gamma: Option<f64>) -> Option<Vec<u8>> {
+    let is_plausible = |points: &[[f32; 2]; 4]| {
+        let [[_, white_y], [rx, ry], [gx, gy], [bx, by]] = *points;
+        let area = (gx - rx) * (by - ry) - (bx - rx) * (gy - ry);
+        white_y > 0.0 && area.abs() > 0.01 && points.iter().all(|&[x, y]| y > 0.0 && x + y < 1.01)
+    };
+    let differs = |points: &[[f32; 2]; 4]| {
+        let mut pairs = points
+            .as_flattened()
+            .iter()
+            .zip(SRGB_CHROMATICITIES.as_flattened());
+        pairs.any(|(own, usual)| (own - usual).abs() > CHROMATICITY_TOLERANCE)
+    };
+    let points = points.filter(is_plausible).filter(differs);
+    let power = gamma.and_then(power_of);
+    if points.is_none() && power.is_none() {
         return None;
     }
-    if !has_color {
-        return encode(&ColorProfile::new_gray_with_gamma(power));
-    }
     let mut profile = ColorProfile::new_srgb();
-    profile.red_trc = Some(curve_from_gamma(power));
-    profile.green_trc = Some(curve_from_gamma(power));
-    profile.blue_trc = Some(curve_from_gamma(power));
-    // These would still say that it is sRGB.
+    // This would still say that it is sRGB.
     profile.cicp = None;
-    profile.description = None;
-    encode(&profile)
+    if let Some(points) = points {
+        let [white, red, green, blue] = points.map(|[x, y]| Chromaticity { x, y });
+        profile.update_rgb_colorimetry(white.to_xyyb(), ColorPrimaries { red, green, blue });
+    }
+    if let Some(power) = power {
+        for curve in [
+            &mut profile.red_trc,
+            &mut profile.green_trc,
+            &mut profile.blue_trc,
+        ] {
+            *curve = Some(curve_from_gamma(power));
+        }
+    }
+    encode(
+        profile,
+        format!("RGB, gamma {:.2}", power.unwrap_or(SRGB_POWER)),
+    )
+}
+
+/// A file's `embedded` profile, or else one for its code points. Those win if they say that it is
+/// HDR, which most profiles cannot.
+pub(super) fn chosen(embedded: Option<Vec<u8>>, code_points: [u8; 2]) -> Option<Vec<u8>> {
+    let is_hdr = HDR_TRANSFERS.contains(&code_points[1]);
+    embedded
+        .filter(|_| !is_hdr)
+        .or_else(|| of_code_points(code_points))
 }
 
 /// A profile that stands for H.273's code points, unless they mean sRGB or are unknown.
-pub(super) fn of_code_points(
-    [primaries, transfer]: [u8; 2],
-    request: &mut Request,
-) -> Option<Vec<u8>> {
-    if HDR_TRANSFERS.contains(&transfer) {
-        request.warn(HDR_WARNING);
-    }
+fn of_code_points([primaries, transfer]: [u8; 2]) -> Option<Vec<u8>> {
     let primaries = if primaries == UNSPECIFIED {
         SRGB_PRIMARIES
     } else {
@@ -75,10 +118,23 @@ pub(super) fn of_code_points(
         full_range: true,
     });
     profile.red_trc.as_ref()?;
-    encode(&profile)
+    let name = match [primaries, transfer] {
+        [DISPLAY_P3_PRIMARIES, SRGB_TRANSFER] => "Display P3".into(),
+        _ => format!("RGB, H.273 primaries {primaries} and transfer {transfer}"),
+    };
+    encode(profile, name)
 }
 
-fn encode(profile: &ColorProfile) -> Option<Vec<u8>> {
+/// With the three tags that every profile must have.
+fn encode(mut profile: ColorProfile, name: String) -> Option<Vec<u8>> {
+    let text = |text| {
+        let localized = LocalizableString::new("en".into(), "US".into(), text);
+        Some(ProfileText::Localizable(vec![localized]))
+    };
+    profile.description = text(name);
+    profile.copyright = text("No copyright".into());
+    // A screen's white is stated after its adaptation.
+    profile.media_white_point = Some(WHITE_POINT_D50.to_xyzd());
     let mut bytes = profile.encode().ok()?;
     // The header's date of creation would make the output differ from run to run.
     bytes.get_mut(PROFILE_DATE)?.copy_from_slice(&FIXED_DATE);

@@ -1,28 +1,26 @@
 //! Reading an image of any format, within limits.
 
-use std::io::{BufRead, BufReader, Cursor, Seek, SeekFrom};
 use std::num::NonZero;
 use std::path::Path;
 
-use super::errors::{failed, in_file, unsupported};
+use super::errors::{unreadable, unsupported};
 use super::notes::{Decoded, Notes};
 use super::places::find_ground;
 use super::request::Request;
+use super::series::Source;
 use super::sidecars::Sidecars;
-use super::sniff::{self, CAMERA_RAW, Kind};
-use super::{codecs, frames, jpeg, no_data, npy, tiff};
-use crate::error::{Error, Result, ensure};
+use super::sniff::{CAMERA_RAW, Kind};
+use super::tone_map::to_standard_range;
+use super::{Pages, codecs, jpeg, no_data, npy, tiff};
+use crate::error::Result;
 use crate::raster::Raster;
 
 /// Lets the largest photos through, which have 200 million.
 const DEFAULT_MAX_PIXELS: u64 = 250_000_000;
-/// Even a tiny image may well have this many bands.
-const USUAL_BANDS: usize = 4;
-const BUFFER_BYTES: usize = 1 << 16;
 
 /// Reads PNG, JPEG, WebP, GIF, BMP, PNM, TIFF and `.npy`, and with their features HEIC, AVIF,
 /// JPEG 2000 and JPEG XL. A file is known by its content. Its picture is turned upright, unless it
-/// has a place on a map.
+/// has a place on a map, and tone-mapped if it is HDR.
 ///
 /// ```
 /// let (image, warnings) = modeseek::io::Reader::new().read("samples/coffee.png")?;
@@ -35,6 +33,7 @@ pub struct Reader {
     max_pixels: u64,
     bands: Vec<usize>,
     nodata: Option<f64>,
+    takes_parts: bool,
 }
 
 impl Default for Reader {
@@ -44,6 +43,7 @@ impl Default for Reader {
             max_pixels: DEFAULT_MAX_PIXELS,
             bands: Vec::new(),
             nodata: None,
+            takes_parts: false,
         }
     }
 }
@@ -87,6 +87,15 @@ impl Reader {
         }
     }
 
+    /// Also reads a file that is one part of an OME set of several, for a caller that reads the
+    /// others too. Else that is refused.
+    pub fn taking_parts(self) -> Self {
+        Self {
+            takes_parts: true,
+            ..self
+        }
+    }
+
     /// Returns the image in a file, and any warnings about it. An error names the file. Its
     /// [side files](super::side_files) are applied.
     ///
@@ -94,8 +103,7 @@ impl Reader {
     ///
     /// If the file or a side file cannot be read, or for any reason that [`Reader::decode`] has.
     pub fn read(&self, path: impl AsRef<Path>) -> Result<(Raster, Vec<String>)> {
-        let path = path.as_ref();
-        self.read_path(path).map_err(|error| in_file(path, error))
+        self.one_page_of(self.open(path)?)
     }
 
     /// The same for the bytes of a file.
@@ -105,19 +113,24 @@ impl Reader {
     /// If the format is not supported, the data is damaged, the image is over the limit, or it
     /// has no such page.
     pub fn decode(&self, bytes: Vec<u8>) -> Result<(Raster, Vec<String>)> {
-        self.read_with(None, |request| decode_bytes(bytes, request))
+        self.one_page_of(self.open_bytes(bytes)?)
+    }
+
+    fn one_page_of(&self, mut pages: Pages) -> Result<(Raster, Vec<String>)> {
+        let (image, mut warnings) = pages.read(self.page.map_or(1, usize::from))?;
+        if self.page.is_none() && pages.has_more()? {
+            warnings.push(
+                "the file has several pages or frames, and the first is used; pick one with `page`"
+                    .into(),
+            );
+        }
+        Ok((image, warnings))
     }
 
     pub(super) fn request(&self) -> Request {
-        Request::new(self.page, self.max_pixels, &self.bands)
-    }
-
-    fn read_path(&self, path: &Path) -> Result<(Raster, Vec<String>)> {
-        if !path.is_file() {
-            // A pipe cannot seek, so it is read whole.
-            return self.decode(std::fs::read(path).map_err(unreadable)?);
-        }
-        self.read_with(Some(path), |request| decode_file(path, request))
+        let mut request = Request::new(self.max_pixels, &self.bands);
+        request.takes_parts = self.takes_parts;
+        request
     }
 
     /// Applies the side files of `path`, if there is one.
@@ -142,21 +155,13 @@ impl Reader {
 
     /// A side file's mask is its first page, as stored, whichever page of the image is wanted.
     fn read_mask(&self, path: &Path) -> Result<Vec<bool>> {
-        let mut first_page = Request::new(None, self.max_pixels, &[]);
-        let mask = decode_file(path, &mut first_page).map_err(|error| in_file(path, error))?;
+        let mut pages = Self::new().max_pixels(self.max_pixels).open(path)?;
+        let mask = pages.read_as_stored()?;
         Ok(mask.image.to_mask())
     }
 
     fn finish(&self, decoded: Decoded, mut request: Request) -> (Raster, Vec<String>) {
-        let mut image = decoded.image;
-        if image.bands() > USUAL_BANDS.max(image.width().min(image.height())) {
-            request.warn(format!(
-                "read as {} rows and {} columns of {} bands; if the bands come first, move them last",
-                image.height(),
-                image.width(),
-                image.bands()
-            ));
-        }
+        let mut image = to_standard_range(decoded.image);
         find_ground(&mut image);
         let is_picked = image.metadata.band_numbers.is_some();
         let counted = if is_picked { &[] } else { &self.bands[..] };
@@ -165,8 +170,17 @@ impl Reader {
         }
         image = request.take_no_data().apply(image);
         image.nodata = self.nodata.or(image.nodata);
-        if let Some(doubt) = no_data::doubt(&image, counted, self.nodata.is_some()) {
+        if let Some(doubt) = self.nodata.and_then(|_| no_data::doubt(&image, counted)) {
             request.warn(doubt);
+        }
+        if image.nodata.is_none()
+            && let Some(fill) = no_data::customary_fill(&image)
+        {
+            request.warn(format!(
+                "{} is taken to mark missing data, though the file does not say so",
+                no_data::shown(fill, &image)
+            ));
+            image.nodata = Some(fill);
         }
         // Map coordinates refer to the pixels as stored.
         let orientation = decoded.orientation.filter(|_| image.metadata.geo.is_none());
@@ -177,81 +191,13 @@ impl Reader {
     }
 }
 
-pub(super) fn unreadable(cause: std::io::Error) -> Error {
-    failed(format_args!("cannot be read: {cause}")).caused_by(cause)
-}
-
-fn decode_file(path: &Path, request: &mut Request) -> Result<Decoded> {
-    let file = std::fs::File::open(path).map_err(unreadable)?;
-    let mut source = BufReader::with_capacity(BUFFER_BYTES, file);
-    let kind = kind(&mut source)?;
-    if kind == Kind::Tiff {
-        return tiff::read(tiff::Source::File(path), request);
-    }
-    decode_frame(source, kind, request)
-}
-
-fn decode_bytes(bytes: Vec<u8>, request: &mut Request) -> Result<Decoded> {
-    let mut source = Cursor::new(&bytes[..]);
-    let kind = kind(&mut source)?;
-    decode_frame(source, kind, request)
-}
-
-pub(super) fn kind(source: &mut (impl BufRead + Seek)) -> Result<Kind> {
-    ensure!(
-        !source.fill_buf().map_err(unreadable)?.is_empty(),
-        InvalidInput,
-        "the file is empty; restore it or remove it"
-    );
-    sniff::kind_of(source).map_err(unreadable)?.ok_or_else(|| {
-        Error::input(
-            "this is not PNG, JPEG, HEIC, AVIF, WebP, JPEG XL, JPEG 2000, GIF, BMP, PNM, TIFF or .npy; \
-             convert it to one of those",
-        )
-    })
-}
-
-/// Where several files follow one another, each counts as a page.
-fn decode_frame(
-    mut source: impl BufRead + Seek,
+/// Decodes the file that is all of `source`.
+pub(super) fn decode(
+    source: &mut dyn Source,
     kind: Kind,
     request: &mut Request,
 ) -> Result<Decoded> {
-    // One frame past the wanted one shows whether there are more.
-    let starts = frames::starts(&mut source, kind, request.page().saturating_add(2));
-    let frame = if starts.len() > 1 {
-        request.pick_frame(starts.len())?
-    } else {
-        0
-    };
-    source
-        .seek(SeekFrom::Start(starts[frame]))
-        .map_err(unreadable)?;
-    if frame == 0 {
-        return decode_stream(source, kind, request);
-    }
-    let length = starts
-        .get(frame + 1)
-        .map_or(u64::MAX, |end| end - starts[frame]);
-    decode_held(&rest(source.take(length))?, kind, request)
-}
-
-fn rest(mut source: impl BufRead) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    source.read_to_end(&mut bytes).map_err(unreadable)?;
-    Ok(bytes)
-}
-
-/// The decoders are compiled once for each type of source, so all bytes in memory come this way.
-pub(super) fn decode_held(bytes: &[u8], kind: Kind, request: &mut Request) -> Result<Decoded> {
-    decode_stream(Cursor::new(bytes), kind, request)
-}
-
-fn decode_stream(
-    source: impl BufRead + Seek,
-    kind: Kind,
-    request: &mut Request,
-) -> Result<Decoded> {
+    let rest = |source: &mut dyn Source| source.take_range(0, None).map_err(unreadable);
     match kind {
         Kind::Png => codecs::read_png(source, request),
         Kind::Jpeg => jpeg::read(source, request),
@@ -259,14 +205,14 @@ fn decode_stream(
         Kind::Gif => codecs::read_gif(source, request),
         Kind::Bmp => codecs::read_bmp(source, request),
         Kind::Pnm => codecs::read_pnm(source, request),
-        Kind::Tiff => tiff::read(tiff::Source::Bytes(rest(source)?), request),
+        Kind::Tiff => tiff::Pages::open(tiff::Source::Bytes(rest(source)?))?.read(request),
         Kind::Npy => Ok(Notes::default().attach(npy::read(source, request)?)),
         #[cfg(any(feature = "avif", feature = "heic"))]
         Kind::Heif => super::heif::read(&rest(source)?, request),
         #[cfg(not(any(feature = "avif", feature = "heic")))]
         Kind::Heif => Err(unsupported("in this build, HEIC or AVIF")),
         #[cfg(feature = "jpeg2000")]
-        Kind::Jpeg2000 => super::jpeg2000::read(&rest(source)?, request),
+        Kind::Jpeg2000 => super::jpeg2000::read(rest(source)?, request),
         #[cfg(not(feature = "jpeg2000"))]
         Kind::Jpeg2000 => Err(unsupported("in this build, JPEG 2000")),
         #[cfg(feature = "jpegxl")]

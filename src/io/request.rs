@@ -1,7 +1,5 @@
 //! What a decoder is asked for: a page, within limits.
 
-use std::num::NonZero;
-
 use super::no_data::NoData;
 use crate::error::{Result, ensure};
 use crate::raster::{MAX_BANDS, check_shape};
@@ -11,8 +9,10 @@ const SAMPLES_PER_PIXEL: u64 = 4;
 
 /// One reading, as a decoder sees it.
 pub(super) struct Request {
-    /// From 1, if the caller chose one.
-    page: Option<NonZero<usize>>,
+    /// From 0, within the decoder's own file.
+    page: usize,
+    /// A file may be one part of a set, whose others the caller reads too.
+    pub takes_parts: bool,
     max_pixels: u64,
     /// The bands that count, from 1. Empty if all do.
     bands: Vec<usize>,
@@ -24,9 +24,10 @@ pub(super) struct Request {
 }
 
 impl Request {
-    pub fn new(page: Option<NonZero<usize>>, max_pixels: u64, bands: &[usize]) -> Self {
+    pub fn new(max_pixels: u64, bands: &[usize]) -> Self {
         Self {
-            page,
+            page: 0,
+            takes_parts: false,
             max_pixels,
             bands: bands.to_vec(),
             no_data: NoData::default(),
@@ -104,40 +105,21 @@ impl Request {
 
     /// Whether there are pages after the one that was read.
     pub fn has_further_pages(&self) -> bool {
-        self.pages_found > self.page() + 1
+        self.pages_found > self.page + 1
     }
 
-    /// The page wanted, from 0.
-    pub fn page(&self) -> usize {
-        self.page.map_or(0, |page| page.get() - 1)
+    pub fn set_page(&mut self, index: usize) {
+        self.page = index;
     }
 
-    /// Checks the page wanted against the number there are, and returns it.
+    /// Notes how many pages there are, and returns the index of the one wanted.
     pub fn pick_page(&mut self, pages: usize) -> Result<usize> {
         ensure!(
-            pages > 0,
+            pages > self.page,
             InvalidInput,
             "the file holds no picture; it may have been cut short"
         );
-        ensure!(
-            self.page() < pages,
-            InvalidInput,
-            "there is no page {}; the file has {pages}",
-            self.page() + 1
-        );
         self.pages_found = pages;
-        if pages > 1 && self.page.is_none() {
-            self.warn(
-                "the file has several pages or frames, and the first is used; pick one with `page`",
-            );
-        }
-        Ok(self.page())
-    }
-
-    /// Picks one of several files that follow each other, and asks for its first page.
-    pub fn pick_frame(&mut self, frames: usize) -> Result<usize> {
-        let frame = self.pick_page(frames)?;
-        self.page = Some(NonZero::<usize>::MIN);
-        Ok(frame)
+        Ok(self.page)
     }
 }

@@ -30,6 +30,16 @@ impl Resolution {
         })
     }
 
+    /// In the unit across, where each axis has its own.
+    pub(super) fn of_axes([across, down]: [f64; 2], units: [&str; 2]) -> Option<Self> {
+        if units[0] == units[1] {
+            return Self::new([across, down], units[0]);
+        }
+        let [unit_across, unit_down] = units.map(metres_in);
+        let down = significant(down * unit_across? / unit_down?);
+        Self::new([across, down], units[0])
+    }
+
     /// From whole pixels per metre, which mostly stand for whole dots per inch.
     pub(super) fn of_metre(pixels: [u32; 2]) -> Option<Self> {
         let per_metre = pixels.map(f64::from);
@@ -44,15 +54,7 @@ impl Resolution {
 
     /// `None` if the unit is no known length.
     pub(super) fn per_metre(&self) -> Option<[f64; 2]> {
-        let metres = match &*self.unit {
-            "inch" | "inches" | "in" => METRES_PER_INCH,
-            "m" | "meter" => 1.0,
-            "cm" => 1e-2,
-            "mm" => 1e-3,
-            "micron" | "microns" | "um" => 1e-6,
-            "nm" => 1e-9,
-            _ => return None,
-        };
+        let metres = metres_in(&self.unit)?;
         Some(self.pixels_per_unit.map(|count| count / metres))
     }
 
@@ -71,4 +73,24 @@ impl Resolution {
                 unit: String::new(),
             })
     }
+}
+
+/// `None` if the unit is no known length.
+fn metres_in(unit: &str) -> Option<f64> {
+    Some(match unit.trim() {
+        "inch" | "inches" | "in" => METRES_PER_INCH,
+        "m" | "meter" => 1.0,
+        "cm" => 1e-2,
+        "mm" => 1e-3,
+        "micron" | "microns" | "um" | "µm" | "μm" | "\\u00B5m" => 1e-6,
+        "nm" => 1e-9,
+        "Å" | "\\u00C5" => 1e-10,
+        "pm" => 1e-12,
+        _ => return None,
+    })
+}
+
+/// Rounded to twelve digits, which undoes the error of a reciprocal or a change of unit.
+pub(super) fn significant(value: f64) -> f64 {
+    format!("{value:.11e}").parse().unwrap_or(value)
 }

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::crs::Crs;
 use super::errors::io_failure;
+use super::mark::BLANK_MARK;
 use super::table::Row;
 use crate::describe::{Polygon, Regions};
 use crate::error::Result;
@@ -21,6 +22,7 @@ const UNKNOWN_SYSTEM: &str = r#"LOCAL_CS["unknown",UNIT["metre",1]]"#;
 #[derive(Serialize)]
 #[serde(tag = "type")]
 struct FeatureCollection<'a> {
+    generator: &'static str,
     #[serde(skip_serializing_if = "Option::is_none")]
     crs: Option<Value>,
     features: Vec<Feature<'a>>,
@@ -88,6 +90,7 @@ pub(super) fn write_geojson(out: impl Write, regions: &Regions, simplify: f64) -
         },
     };
     let collection = FeatureCollection {
+        generator: BLANK_MARK,
         crs: crs_name(regions.image())
             .map(|name| json!({ "type": "name", "properties": { "name": name } })),
         features: polygons?.into_iter().enumerate().map(feature).collect(),

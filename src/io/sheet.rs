@@ -3,7 +3,7 @@
 use svg::node::Node;
 use svg::node::element::{Group, Rectangle, Text};
 
-use super::drawing::{SIMPLIFY, curve_data, page};
+use super::drawing::{SIMPLIFY, curve_data, marked_text, page};
 use crate::describe::curves::Curves;
 use crate::describe::{Area, DIGIT_SIZE, Regions};
 use crate::error::Result;
@@ -102,7 +102,7 @@ pub fn encode_sheet(regions: &Regions) -> Result<String> {
     .add(outlines)
     .add(numbers)
     .add(legend);
-    Ok(document.to_string())
+    Ok(marked_text(&document))
 }
 
 /// `y` is the middle of the digits. Not every viewer can centre them by itself.

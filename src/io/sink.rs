@@ -1,7 +1,7 @@
 //! Where an output's bytes go.
 
 use std::fmt;
-use std::io::{Cursor, Seek, Write};
+use std::io::{Cursor, Read, Seek, Write};
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -9,20 +9,40 @@ use super::tiff;
 use super::whole_file::WholeFile;
 use crate::error::Result;
 
-pub(super) trait Stream: Write + Seek {}
+pub(super) trait Stream: Read + Write + Seek {}
 
-impl<T: Write + Seek> Stream for T {}
+impl<T: Read + Write + Seek> Stream for T {}
+
+/// A TIFF file that is open from its first page on.
+#[derive(Default)]
+pub(super) struct Stack(Mutex<Option<(WholeFile, tiff::Writer)>>);
 
 #[derive(Clone)]
 pub(super) enum Sink {
     File,
     Memory(Arc<Mutex<Vec<u8>>>),
-    /// A TIFF file that is open from its first page on.
-    Stack(Arc<Mutex<Option<(WholeFile, tiff::Writer)>>>),
+    Stack(Arc<Stack>),
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Stack {
+    pub fn add_page(
+        &self,
+        path: &Path,
+        add: impl FnOnce(&mut tiff::Writer, &mut dyn Stream) -> Result<()>,
+    ) -> Result<()> {
+        let open = lock(&self.0).take();
+        let (mut file, mut writer) = match open {
+            Some(open) => open,
+            None => (WholeFile::open(path)?, tiff::Writer::default()),
+        };
+        add(&mut writer, &mut file)?;
+        *lock(&self.0) = Some((file, writer));
+        Ok(())
+    }
 }
 
 impl Sink {
@@ -38,40 +58,18 @@ impl Sink {
             return Ok(());
         }
         let mut file = WholeFile::open(path)?;
-        encode(&mut file.out)?;
+        encode(&mut file)?;
         file.commit()
     }
 
-    /// A whole TIFF file, or in a stack its next page.
-    pub fn write_page(
-        &self,
-        path: &Path,
-        add: impl FnOnce(&mut tiff::Writer, &mut dyn Stream) -> Result<()>,
-    ) -> Result<()> {
-        let Self::Stack(stack) = self else {
-            return self.write(path, |out| {
-                let mut writer = tiff::Writer::default();
-                add(&mut writer, out)?;
-                writer.finish(out)
-            });
-        };
-        let open = lock(stack).take();
-        let (mut file, mut writer) = match open {
-            Some(open) => open,
-            None => (WholeFile::open(path)?, tiff::Writer::for_stack()),
-        };
-        add(&mut writer, &mut file.out)?;
-        *lock(stack) = Some((file, writer));
-        Ok(())
-    }
-
-    /// Commits a stack, or hands over what is in memory.
-    pub fn finish(&self) -> Result<Vec<u8>> {
+    /// Commits a stack after a `last_step`, or hands over what is in memory.
+    pub fn finish(&self, last_step: impl FnOnce(&mut dyn Stream) -> Result<()>) -> Result<Vec<u8>> {
         match self {
             Self::Memory(bytes) => return Ok(std::mem::take(&mut lock(bytes))),
             Self::Stack(stack) => {
-                if let Some((mut file, writer)) = lock(stack).take() {
-                    writer.finish(&mut file.out)?;
+                if let Some((mut file, writer)) = lock(&stack.0).take() {
+                    writer.finish(&mut file)?;
+                    last_step(&mut file)?;
                     file.commit()?;
                 }
             }

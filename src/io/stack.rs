@@ -28,7 +28,7 @@ impl Reader {
             InvalidInput,
             "a stack needs at least one file"
         );
-        let reader = self.clone().bands(&[]);
+        let reader = self.clone().bands(&[]).taking_parts();
         let read: Vec<Result<_>> = paths.par_iter().map(|path| reader.read(path)).collect();
         let mut files: Vec<Raster> = Vec::new();
         let mut names = Vec::new();

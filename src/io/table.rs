@@ -1,10 +1,12 @@
 //! Writing measurements as CSV and JSON.
 
+use std::borrow::Cow;
 use std::io::{self, Write};
 
 use serde::{Serialize, Serializer, ser::SerializeMap};
 
 use super::errors::io_failure;
+use crate::describe::measure::is_column_name;
 use crate::describe::{Column, Regions};
 use crate::error::Result;
 
@@ -64,13 +66,45 @@ impl Serialize for Row<'_> {
     }
 }
 
+#[derive(Serialize)]
+#[serde(untagged)]
+enum CsvCell<'a> {
+    Number(Cell<'a>),
+    Text(Cow<'a, str>),
+}
+
+/// With an apostrophe before what a spreadsheet would run as a formula.
+fn as_text(text: &str) -> Cow<'_, str> {
+    if text.trim_start().starts_with(['=', '+', '-', '@']) {
+        return format!("'{text}").into();
+    }
+    text.into()
+}
+
+/// Whether a file that starts with these bytes is a table as we write it. A spreadsheet that saves
+/// one ends its lines otherwise, and a script that adds a column gives it another name.
+pub(super) fn is_own_header(head: &[u8]) -> bool {
+    if head == b"[]" || head.starts_with(br#"[{"label":1,"area":"#) {
+        return true;
+    }
+    let first_line = head.split(|&byte| byte == b'\n').next();
+    head.starts_with(b"label,area,centroid_x,centroid_y,min_x,min_y,max_x,max_y,perimeter,")
+        && first_line.is_some_and(|line| !line.ends_with(b"\r"))
+        && csv::Reader::from_reader(head)
+            .headers()
+            .is_ok_and(|names| names.iter().all(is_column_name))
+}
+
 pub(super) fn write_csv(out: impl Write, regions: &Regions) -> Result<()> {
     let columns = regions.stats();
     let mut writer = csv::Writer::from_writer(out);
-    let names = columns.iter().map(|(name, _)| name);
+    let names = columns.iter().map(|(name, _)| as_text(name).into_owned());
     writer.write_record(names).map_err(io_failure)?;
     for index in 0..regions.labels().count() {
-        let cells = columns.iter().map(|(_, column)| Cell { column, index });
+        let cells = columns.iter().map(|(_, column)| match column {
+            Column::Text(values) => CsvCell::Text(as_text(&values[index])),
+            _ => CsvCell::Number(Cell { column, index }),
+        });
         writer
             .serialize(Vec::from_iter(cells))
             .map_err(io_failure)?;

@@ -1,6 +1,6 @@
 //! Writing a file so that it appears whole or not at all.
 
-use std::io::{self, BufWriter};
+use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -18,7 +18,7 @@ const MOST_LINKS: usize = 40;
 /// A file that is being written, and is not there until it is committed.
 #[derive(Debug)]
 pub(super) struct WholeFile {
-    pub out: BufWriter<AtomicWriteFile>,
+    out: BufWriter<AtomicWriteFile>,
     target: PathBuf,
     /// The name under which it appears first, if its own is too long for that.
     stand_in: Option<PathBuf>,
@@ -40,8 +40,10 @@ impl WholeFile {
         std::fs::create_dir_all(target.parent().unwrap_or(Path::new(""))).map_err(unwritable)?;
         let is_long = target.file_name().unwrap_or_default().len() > LONGEST_PLAIN_NAME;
         let stand_in = is_long.then(|| short_neighbor(&target));
-        let file =
-            AtomicWriteFile::open(stand_in.as_ref().unwrap_or(&target)).map_err(unwritable)?;
+        let file = AtomicWriteFile::options()
+            .read(true)
+            .open(stand_in.as_ref().unwrap_or(&target))
+            .map_err(unwritable)?;
         Ok(Self {
             out: BufWriter::with_capacity(BUFFER_BYTES, file),
             target,
@@ -74,12 +76,37 @@ impl WholeFile {
     }
 }
 
-fn unwritable(cause: io::Error) -> Error {
+impl Read for WholeFile {
+    fn read(&mut self, bytes: &mut [u8]) -> io::Result<usize> {
+        self.out.flush()?;
+        self.out.get_mut().read(bytes)
+    }
+}
+
+impl Write for WholeFile {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.out.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.out.flush()
+    }
+}
+
+impl Seek for WholeFile {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        self.out.seek(to)
+    }
+}
+
+pub(super) fn unwritable(cause: io::Error) -> Error {
     failed(format_args!("cannot be written: {cause}")).caused_by(cause)
 }
 
-/// Unlike `canonicalize`, this also finds a target that does not exist yet.
-fn follow_links(path: &Path) -> io::Result<PathBuf> {
+/// Where a symbolic link leads. Unlike `canonicalize`, this also finds a target that does not exist
+/// yet.
+#[doc(hidden)]
+pub fn follow_links(path: &Path) -> io::Result<PathBuf> {
     let mut path = path.to_owned();
     for _ in 0..MOST_LINKS {
         let Ok(target) = path.read_link() else {

@@ -52,8 +52,11 @@ pub(crate) struct Resolution {
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(crate) struct Microscopy {
     pub is_ome: bool,
-    pub slices: usize,
-    pub times: usize,
+    /// Which of the file's images it belongs to, such as a position of the stage, and that one's name.
+    pub image: usize,
+    pub name: String,
+    /// The page's slice and time, from 0.
+    pub place: [usize; 2],
     /// Time changes from page to page, and the slice only after all times.
     pub is_time_first: bool,
     /// The steps between slices and between times and their units, under the format's own keys.
@@ -117,14 +120,14 @@ impl Raster {
         }
     }
 
-    /// Keeps an ICC profile if it is for these bands.
+    /// Keeps an ICC profile if it is for these bands, or says that they are to be tone-mapped.
     #[cfg(feature = "io")]
     pub(crate) fn with_profile(mut self, profile: Option<Vec<u8>>) -> Self {
         // Where a profile's header names its colour space.
         const SPACE: std::ops::Range<usize> = 16..20;
         let space: &[u8] = if self.bands == 1 { b"GRAY" } else { b"RGB " };
         self.metadata.profile = profile
-            .filter(|profile| profile.get(SPACE) == Some(space))
+            .filter(|profile| profile.get(SPACE) == Some(space) || is_hdr(profile))
             .map(Arc::from);
         self
     }
@@ -170,4 +173,12 @@ impl Raster {
         };
         Samples::from_values(self.sample_type(), (0..3 * self.pixels()).map(light))
     }
+}
+
+/// Whether a profile says that its picture is in PQ or HLG.
+#[cfg(feature = "io")]
+fn is_hdr(profile: &[u8]) -> bool {
+    use moxcms::TransferCharacteristics::{Hlg, Smpte2084};
+    let codes = ColorProfile::new_from_slice(profile).map(|profile| profile.cicp);
+    matches!(codes, Ok(Some(codes)) if matches!(codes.transfer_characteristics, Smpte2084 | Hlg))
 }

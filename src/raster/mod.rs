@@ -167,7 +167,8 @@ impl Raster {
     }
 
     /// Leaves out the pixels that hold `value` in every band that counts. Results hold it wherever
-    /// there is no data. Floats match it to about seven digits, as in GDAL.
+    /// there is no data. Floats match it to about seven digits, as in GDAL. For a value outside 0 to
+    /// 65535, such as -9999, one band that counts is enough.
     ///
     /// Except in a colour photo, a band that holds the value alone is left out of that band's
     /// measurements.

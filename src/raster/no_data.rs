@@ -1,5 +1,6 @@
 //! Which pixels have data, and how results mark those that have none.
 
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use rayon::prelude::*;
@@ -12,6 +13,9 @@ const TOLERANCE: f64 = 2.0 * f32::EPSILON as f64;
 
 /// Two floats whose mean is beyond this share of their type's extreme both stand for it.
 const EXTREME_SHARE: f64 = 0.75;
+
+/// A band may well be 0 or 255 by itself. A no-data value outside this range is never a measurement.
+const ORDINARY_VALUES: RangeInclusive<f64> = 0.0..=65535.0;
 
 /// The no-data value, as samples of one type hold it.
 #[derive(Clone, Copy)]
@@ -38,6 +42,18 @@ impl<T: Stored> Marker<T> {
         // matches.
         let is_extreme = sum > T::nearest(f64::MAX).to_f64() * EXTREME_SHARE;
         own == other || (sum.is_finite() && (is_extreme || (own - other).abs() < TOLERANCE * sum))
+    }
+
+    /// Whether a pixel has no data when these bands count: if all hold the value, or one holds a
+    /// value that is no ordinary one.
+    #[inline]
+    pub fn marks(self, pixel: &[T], bands: &[usize]) -> bool {
+        let holds = |&band: &usize| self.matches(pixel[band]);
+        if ORDINARY_VALUES.contains(&self.0.to_f64()) {
+            bands.iter().all(holds)
+        } else {
+            bands.iter().any(holds)
+        }
     }
 
     /// A value close by that does not match.
@@ -68,13 +84,10 @@ impl Raster {
             } else {
                 &every_band
             };
-            let is_marked = |pixel: &[T], marker: Marker<T>| {
-                marked_bands.iter().all(|&band| marker.matches(pixel[band]))
-            };
             let is_valid = |(index, pixel): (usize, &[T])| {
                 mask.is_none_or(|mask| mask[index])
                     && alpha.is_none_or(|alpha| alpha[index].to_f64() > 0.0)
-                    && !marker.is_some_and(|marker| is_marked(pixel, marker))
+                    && !marker.is_some_and(|marker| marker.marks(pixel, marked_bands))
                     && (!T::TYPE.is_float()
                         || bands.iter().all(|&band| pixel[band].to_f64().is_finite()))
             };
@@ -146,13 +159,14 @@ impl Raster {
         result
     }
 
-    /// Adds alpha if that is the only way to show which pixels of a result have no data.
+    /// Whether only a new alpha could show which pixels of a result have no data.
+    pub(crate) fn needs_alpha_for_no_data(&self) -> bool {
+        self.alpha.is_none() && self.mask.is_some() && !self.samples_mark_no_data()
+    }
+
     pub(crate) fn with_alpha_for_no_data(&self) -> Self {
         let mut raster = self.clone();
-        if self.alpha.is_none()
-            && !self.samples_mark_no_data()
-            && let Some(mask) = self.mask()
-        {
+        if let Some(mask) = self.mask().filter(|_| self.needs_alpha_for_no_data()) {
             let opaque = self.sample_type().white();
             let alpha = mask.iter().map(|&valid| if valid { opaque } else { 0.0 });
             raster.alpha = Some(Arc::new(Samples::from_values(self.sample_type(), alpha)));

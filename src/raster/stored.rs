@@ -62,6 +62,25 @@ impl Raster {
         }
     }
 
+    /// Makes alpha the last band if it looks measured: it varies, and is nowhere half opaque, or on
+    /// a map is much in between. GDAL marks the fourth of four 8-bit bands as alpha, also when it
+    /// is near infrared.
+    pub(crate) fn with_measured_alpha_as_band(self) -> Self {
+        let Some(alpha) = &self.alpha else {
+            return self;
+        };
+        let opaque = self.sample_type().white();
+        let opacities = || (0..alpha.len()).map(|pixel| alpha.get(pixel) / opaque);
+        let partial = || opacities().filter(|&opacity| opacity > 0.0 && opacity < 1.0);
+        let looks_measured = opacities().all(|opacity| opacity < 0.5)
+            || (self.metadata.geo.is_some() && partial().count() > alpha.len() / 4);
+        let varies = |first| partial().any(|opacity| opacity != first);
+        if looks_measured && partial().next().is_some_and(varies) {
+            return self.with_alpha_as_band();
+        }
+        self
+    }
+
     /// Says that its bands are those with these indices in the file.
     pub(crate) fn picked_from_file(mut self, picked: Option<&[usize]>) -> Self {
         if let Some(picked) = picked {

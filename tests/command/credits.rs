@@ -83,16 +83,13 @@ fn outputs_name_their_maker_where_the_format_can() {
     folder.succeed("face.png -o a.png --smoothed a.jpg --outlines a.webp --labels a.tif");
     folder.succeed("face.png -o a.bmp");
     let origin = |name: &str| is_own_output(folder.path(name));
-    assert_eq!(
-        ["a.png", "a.jpg", "a.webp", "a.tif"].map(origin),
-        [Some(true); 4]
-    );
-    assert_eq!(origin("a.bmp"), None);
+    assert_eq!(["a.png", "a.jpg", "a.webp", "a.tif"].map(origin), [true; 4]);
+    assert!(origin("a.bmp"));
     let foreign = [
         "data/frames.png",
         "data/lossy-inks.jpg",
         "data/credits.webp",
         "data/alpha.tif",
     ];
-    assert_eq!(foreign.map(origin), [Some(false); 4]);
+    assert_eq!(foreign.map(origin), [false; 4]);
 }

@@ -157,9 +157,9 @@ pub fn set_aside_earlier_outputs(plan: &mut Plan, resumes: bool) {
         let path = resolve(&job.input);
         let is_an_output = made_from.get(&path).is_some_and(|&other| other != index);
         match is_an_output.then(|| is_own_output(&path)) {
-            Some(Some(true)) => {}
+            Some(true) => {}
             Some(origin) if resumes => {
-                if origin == Some(false) {
+                if !origin {
                     plan.warnings.push(format!(
                         "{}: has the name of an output, so it is neither read nor replaced",
                         job.input.display()
@@ -195,17 +195,15 @@ pub fn check_nested_folder(folder: &Path, plan: &mut Plan) -> Result<()> {
         .map(resolve)
         .collect();
     let mut passed_over = Vec::new();
-    let mut replaced = Vec::new();
     for picture in pictures {
         let path = resolve(&picture.path);
         match (is_own_output(&path), written.contains(&path)) {
-            (Some(false), true) => bail!(
+            (false, true) => bail!(
                 "{} would be replaced, and modeseek did not write it; \
                  choose an output folder that holds no originals",
                 picture.path.display()
             ),
-            (Some(false), false) if !masks.contains(&path) => passed_over.push(picture.path),
-            (None, true) => replaced.push(picture.path),
+            (false, false) if !masks.contains(&path) => passed_over.push(picture.path),
             _ => {}
         }
     }
@@ -222,10 +220,6 @@ pub fn check_nested_folder(folder: &Path, plan: &mut Plan) -> Result<()> {
     warn(
         passed_over,
         "pictures in it that modeseek did not write are passed over",
-    );
-    warn(
-        replaced,
-        "pictures in it that do not name their maker count as earlier outputs",
     );
     Ok(())
 }

@@ -1,8 +1,9 @@
 //! Writing polygons as a GeoPackage, with their measurements and a spatial index.
 
 use std::io::Write;
+use std::path::Path;
 
-use rusqlite::{Connection, Statement, params};
+use rusqlite::{Connection, OpenFlags, Statement, params};
 
 use super::crs::Crs;
 use super::errors::io_failure;
@@ -13,7 +14,7 @@ use crate::raster::Transform;
 
 /// SQLite's limit, less the id and the geometry.
 const MOST_COLUMNS: usize = 1998;
-/// The ids of coordinate systems: for none, and for one with no EPSG code.
+/// The ids of coordinate systems: for none, and the least for one with no EPSG code.
 const UNDEFINED_PLANE: i32 = -1;
 const CUSTOM: i32 = 100_000;
 /// Every GeoPackage must list WGS 84.
@@ -21,6 +22,16 @@ const WGS_84: u16 = 4326;
 /// The types of well-known binary.
 const POLYGON: u32 = 3;
 const MULTI_POLYGON: u32 = 6;
+
+/// Our layer's description and time of last change, which GIS programs advance when they edit it.
+/// The time is fixed, so that the same input gives the same bytes.
+const MARK: [&str; 2] = ["modeseek", "1970-01-01T00:00:00.000Z"];
+/// The tables in which other programs keep facts about a layer, such as its number of features.
+const LAYER_FACTS: [&str; 3] = [
+    "gpkg_ogr_contents",
+    "gpkg_metadata_reference",
+    "gpkg_data_columns",
+];
 
 /// The least and the greatest x, and then the same of y.
 type Envelope = [f64; 4];
@@ -35,7 +46,56 @@ fn widened([left, right, bottom, top]: Envelope, [x, y]: [f64; 2]) -> Envelope {
     [left.min(x), right.max(x), bottom.min(y), top.max(y)]
 }
 
+pub(super) fn is_database(head: &[u8]) -> bool {
+    head.starts_with(b"SQLite format 3\0")
+}
+
+/// The answer to a question of yes or no. What is no GeoPackage says no.
+fn ask(path: &Path, question: &str, values: impl rusqlite::Params) -> bool {
+    Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)
+        .and_then(|database| database.query_row(question, values, |row| row.get(0)))
+        .unwrap_or(false)
+}
+
+/// Whether it has the layer `regions` as we wrote it.
+pub(super) fn has_own_layer(path: &Path) -> bool {
+    let question = "SELECT EXISTS (SELECT * FROM gpkg_contents \
+        WHERE table_name = 'regions' AND description = ? AND last_change = ?)";
+    ask(path, question, MARK)
+}
+
+/// Whether it is a GeoPackage that holds more than `regions`, or that a GIS program has open.
+pub(super) fn has_other_layers(path: &Path) -> bool {
+    let question = "SELECT (SELECT count(*) FROM gpkg_contents) >= 0 AND (\
+        (SELECT journal_mode FROM pragma_journal_mode) = 'wal' OR EXISTS (\
+            SELECT * FROM sqlite_master WHERE tbl_name != 'regions' \
+            AND tbl_name NOT GLOB 'gpkg_*' AND tbl_name NOT GLOB 'sqlite_*' \
+            AND tbl_name NOT GLOB 'rtree_regions_geom*'))";
+    ask(path, question, [])
+}
+
+/// Writes a GeoPackage of one layer.
 pub(super) fn write(mut out: impl Write, regions: &Regions, simplify: f64) -> Result<()> {
+    // SQLite writes only to a path of its own.
+    let mut file = tempfile::NamedTempFile::new().map_err(io_failure)?;
+    let database = Connection::open(file.path()).map_err(io_failure)?;
+    database
+        .execute_batch(include_str!("schema.sql"))
+        .and_then(|()| add_system(&database, &Crs::Epsg(WGS_84)))
+        .map_err(io_failure)?;
+    put_layer(database, regions, simplify)?;
+    std::io::copy(&mut file, &mut out)
+        .map(drop)
+        .map_err(io_failure)
+}
+
+/// Replaces the layer `regions` of an existing one. SQLite does that whole or not at all.
+pub(super) fn update(path: &Path, regions: &Regions, simplify: f64) -> Result<()> {
+    let database = Connection::open(path).map_err(io_failure)?;
+    put_layer(database, regions, simplify)
+}
+
+fn put_layer(mut database: Connection, regions: &Regions, simplify: f64) -> Result<()> {
     let (columns, polygons) = rayon::join(|| regions.stats(), || regions.polygons(simplify));
     let polygons = polygons?;
     ensure!(
@@ -48,12 +108,15 @@ pub(super) fn write(mut out: impl Write, regions: &Regions, simplify: f64) -> Re
     let transform = geo.and_then(|geo| geo.transform());
     let system = geo.filter(|_| transform.is_some()).and_then(Crs::of);
 
-    // SQLite writes only to a path of its own.
-    let mut file = tempfile::NamedTempFile::new().map_err(io_failure)?;
     let fill = || -> rusqlite::Result<()> {
-        let database = Connection::open(file.path())?;
-        database.execute_batch(include_str!("schema.sql"))?;
-        add_system(&database, &Crs::Epsg(WGS_84))?;
+        let database = database.transaction()?;
+        for table in LAYER_FACTS {
+            if database.table_exists(None, table)? {
+                let forget = format!("DELETE FROM {table} WHERE table_name LIKE 'regions'");
+                database.execute(&forget, [])?;
+            }
+        }
+        database.execute_batch(include_str!("layer.sql"))?;
         let layer = Layer {
             system: system.map_or(Ok(UNDEFINED_PLANE), |system| add_system(&database, &system))?,
             transform,
@@ -62,24 +125,40 @@ pub(super) fn write(mut out: impl Write, regions: &Regions, simplify: f64) -> Re
                 .any(|polygon| !polygon.further_pieces().is_empty()),
         };
         layer.add(&database, &columns, polygons)?;
-        database.execute_batch(include_str!("triggers.sql"))
+        database.execute_batch(include_str!("triggers.sql"))?;
+        database.commit()
     };
-    fill().map_err(io_failure)?;
-    std::io::copy(&mut file, &mut out)
-        .map(drop)
-        .map_err(io_failure)
+    fill().map_err(io_failure)
 }
 
-/// Returns its id.
+/// Returns its id, which is an earlier one if the file lists the system already.
 fn add_system(database: &Connection, system: &Crs) -> rusqlite::Result<i32> {
-    let (id, organization) = match system {
-        Crs::Epsg(code) => ((*code).into(), "EPSG"),
+    let definition = system.wkt().unwrap_or("undefined");
+    let (code, organization) = match system {
+        Crs::Epsg(code) => (i32::from(*code), "EPSG"),
         Crs::Wkt(_) => (CUSTOM, "NONE"),
     };
-    let definition = system.wkt().unwrap_or("undefined");
+    let choose_id = "SELECT coalesce(\
+        (SELECT srs_id FROM gpkg_spatial_ref_sys WHERE organization LIKE ?2 \
+            AND iif(?2 = 'EPSG', organization_coordsys_id = ?1, definition = ?3)), \
+        (SELECT max(srs_id) + 1 FROM gpkg_spatial_ref_sys \
+            WHERE ?1 IN (SELECT srs_id FROM gpkg_spatial_ref_sys)), \
+        ?1)";
+    let values = params![code, organization, definition];
+    let id = database.query_row(choose_id, values, |row| row.get(0))?;
+    // An extension adds a column for newer well-known text, which must not be empty.
+    let is_extended = database.column_exists(None, "gpkg_spatial_ref_sys", "definition_12_063")?;
+    let (column, value) = match is_extended {
+        true => (", definition_12_063", ", 'undefined'"),
+        false => ("", ""),
+    };
+    let insert = format!(
+        "INSERT OR IGNORE INTO gpkg_spatial_ref_sys \
+         (srs_name, srs_id, organization, organization_coordsys_id, definition{column}) \
+         VALUES (?, ?, ?, ?, ?{value})"
+    );
     let title = definition.split('"').nth(1).unwrap_or("unknown");
-    let insert = "INSERT OR IGNORE INTO gpkg_spatial_ref_sys VALUES (?1, ?2, ?3, ?2, ?4, NULL)";
-    database.execute(insert, params![title, id, organization, definition])?;
+    database.execute(&insert, params![title, id, organization, code, definition])?;
     Ok(id)
 }
 
@@ -134,10 +213,9 @@ impl Layer {
         }
 
         let [left, right, bottom, top] = extent.map(|edge| edge.is_finite().then_some(edge));
-        // The time is fixed, so that the same input gives the same bytes.
         database.execute(
-            "INSERT INTO gpkg_contents VALUES ('regions', 'features', 'regions', '', '1970-01-01T00:00:00.000Z', ?, ?, ?, ?, ?)",
-            params![left, bottom, right, top, self.system],
+            "INSERT INTO gpkg_contents VALUES ('regions', 'features', 'regions', ?, ?, ?, ?, ?, ?, ?)",
+            params![MARK[0], MARK[1], left, bottom, right, top, self.system],
         )?;
         let describe = "INSERT INTO gpkg_geometry_columns VALUES ('regions', 'geom', ?, ?, 0, 0)";
         database

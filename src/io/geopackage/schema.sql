@@ -1,4 +1,4 @@
--- The tables of GeoPackage 1.2 that one layer of features with a spatial index needs.
+-- An empty GeoPackage 1.2.
 PRAGMA application_id = 0x47504B47;
 PRAGMA user_version = 10200;
 -- The file is temporary until it is whole.
@@ -6,7 +6,6 @@ PRAGMA journal_mode = OFF;
 PRAGMA synchronous = OFF;
 PRAGMA cache_size = -65536;
 
-BEGIN;
 CREATE TABLE gpkg_spatial_ref_sys (
     srs_name TEXT NOT NULL,
     srs_id INTEGER NOT NULL PRIMARY KEY,
@@ -30,23 +29,3 @@ CREATE TABLE gpkg_contents (
     max_y DOUBLE,
     srs_id INTEGER REFERENCES gpkg_spatial_ref_sys(srs_id)
 );
-CREATE TABLE gpkg_geometry_columns (
-    table_name TEXT NOT NULL UNIQUE REFERENCES gpkg_contents(table_name),
-    column_name TEXT NOT NULL,
-    geometry_type_name TEXT NOT NULL,
-    srs_id INTEGER NOT NULL REFERENCES gpkg_spatial_ref_sys(srs_id),
-    z TINYINT NOT NULL,
-    m TINYINT NOT NULL,
-    PRIMARY KEY (table_name, column_name)
-);
-CREATE TABLE gpkg_extensions (
-    table_name TEXT,
-    column_name TEXT,
-    extension_name TEXT NOT NULL,
-    definition TEXT NOT NULL,
-    scope TEXT NOT NULL,
-    UNIQUE (table_name, column_name, extension_name)
-);
-INSERT INTO gpkg_extensions VALUES
-    ('regions', 'geom', 'gpkg_rtree_index', 'http://www.geopackage.org/spec120/#extension_rtree', 'write-only');
-CREATE VIRTUAL TABLE rtree_regions_geom USING rtree(id, minx, maxx, miny, maxy);

@@ -28,4 +28,3 @@ CREATE TRIGGER rtree_regions_geom_delete AFTER DELETE ON regions
 WHEN OLD.geom NOT NULL BEGIN
     DELETE FROM rtree_regions_geom WHERE id = OLD.fid;
 END;
-COMMIT;

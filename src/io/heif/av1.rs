@@ -7,7 +7,8 @@ use re_rav1d::{Decoder, Error, Picture, PixelLayout, PlanarImageComponent, Setti
 use crate::error::Result;
 use crate::io::errors::damaged;
 
-pub(super) fn decode(bytes: Vec<u8>, most_pixels: usize) -> Result<Frame> {
+/// Also gives H.273's primaries and transfer curve.
+pub(super) fn decode(bytes: Vec<u8>, most_pixels: usize) -> Result<(Frame, [u8; 2])> {
     if bytes.is_empty() {
         return Err(damaged("a picture holds no data"));
     }
@@ -43,7 +44,11 @@ pub(super) fn decode(bytes: Vec<u8>, most_pixels: usize) -> Result<Frame> {
         [frame.widths[index], frame.heights[index]] = size;
         frame.planes[index] = plane(&picture, index.into(), stored, size);
     }
-    Ok(frame)
+    let code_points = [
+        picture.color_primaries() as u8,
+        picture.transfer_characteristic() as u8,
+    ];
+    Ok((frame, code_points))
 }
 
 /// A layered picture comes as several, each better than the last.

@@ -10,7 +10,7 @@ use crate::error::Result;
 #[cfg(feature = "heic")]
 use crate::io::errors::undecodable;
 use crate::io::errors::{damaged, unsupported};
-use crate::io::profiles::{SRGB_PRIMARIES, SRGB_TRANSFER};
+use crate::io::profiles::UNSPECIFIED;
 use crate::raster::{Raster, SampleType, Samples, Stored};
 
 /// H.273's matrices that weigh red, green and blue, or leave them as they are.
@@ -64,7 +64,7 @@ pub(super) fn decode(
 ) -> Result<Picture> {
     let [width, height] = size;
     let most_pixels = (width + PADDING) * (height + PADDING);
-    let frame = match &file.item(id).map_err(refused)?.item_type.0 {
+    let (frame, coded_points) = match &file.item(id).map_err(refused)?.item_type.0 {
         #[cfg(feature = "heic")]
         b"hvc1" => hevc(&file.hevc_bitstream(id).map_err(refused)?, most_pixels)?,
         #[cfg(feature = "avif")]
@@ -84,8 +84,13 @@ pub(super) fn decode(
     }
     let mut coding = coding.unwrap_or(Coding {
         params: ColorParams::from_frame(&frame),
-        code_points: [SRGB_PRIMARIES, SRGB_TRANSFER],
+        code_points: coded_points,
     });
+    for (own, coded) in coding.code_points.iter_mut().zip(coded_points) {
+        if *own == UNSPECIFIED {
+            *own = coded;
+        }
+    }
     // Sony's cameras code the full range and say so, in a container that says otherwise.
     coding.params.full_range |= frame.full_range;
     let image = if role == Role::Alpha || frame.chroma_format == 0 {
@@ -108,19 +113,28 @@ fn content_name(kind: &[u8; 4]) -> String {
     }
 }
 
+/// Also gives H.273's primaries and transfer curve.
 #[cfg(feature = "heic")]
-fn hevc(bitstream: &[u8], most_pixels: usize) -> Result<Frame> {
+fn hevc(bitstream: &[u8], most_pixels: usize) -> Result<(Frame, [u8; 2])> {
     use heifer::heifer_hevc_dec::Error;
     use heifer::heifer_hevc_dec::decoder::{DecodeOptions, decode_picture};
+    use heifer::heifer_hevc_dec::nal::{NalUnit, NalUnitType, split_annex_b};
+    use heifer::heifer_hevc_dec::params::Sps;
 
     let options = DecodeOptions {
         max_pixels: most_pixels as u64,
         ..DecodeOptions::default()
     };
-    decode_picture(bitstream, options).map_err(|error| match error {
+    let frame = decode_picture(bitstream, options).map_err(|error| match error {
         Error::Unimplemented(feature) => unsupported(format_args!("HEIC with {feature}")),
         error => undecodable(error),
-    })
+    })?;
+    let usability = split_annex_b(bitstream)
+        .filter_map(|bytes| NalUnit::parse(bytes).ok())
+        .find(|unit| unit.header.unit_type == NalUnitType::Sps)
+        .and_then(|unit| Sps::parse(&unit.rbsp).ok()?.vui);
+    let code_points = usability.map(|own| [own.colour_primaries, own.transfer_characteristics]);
+    Ok((frame, code_points.unwrap_or([UNSPECIFIED; 2])))
 }
 
 /// Pictures of 10 or 12 bits are photos, whose values mean only light. They fill 16 bits.

@@ -46,7 +46,7 @@ pub(super) fn read(bytes: &[u8], request: &mut Request) -> Result<Decoded> {
     }
     .picture(id)?;
     let profile = sources(&file, id).find_map(|id| properties(&file, id).find_map(icc_profile));
-    let profile = profile.or_else(|| profiles::of_code_points(picture.code_points, request));
+    let profile = profiles::chosen(profile, picture.code_points);
     let exif = file.exif(id).ok().flatten().unwrap_or_default();
     let xmp = file.xmp(id).ok().flatten().unwrap_or_default();
     let mut notes = tiff::exif_notes(&exif).or(Notes::of_xmp(&xmp));

@@ -1,5 +1,7 @@
 //! The boxes around a JPEG 2000 codestream, for what the decoder does not tell.
 
+use std::ops::Range;
+
 use super::gml;
 use crate::error::Result;
 use crate::io::errors::cut_short;
@@ -14,28 +16,44 @@ const XMP: &[u8; 16] = b"\xbe\x7a\xcf\xcb\x97\xa9\x42\xe8\x9c\x71\x99\x94\x91\xe
 const EXIF: &[u8; 16] = b"JpgTiffExif->JP2";
 /// The method of a `colr` box that names its colour space by a number.
 const ENUMERATED: u8 = 1;
+/// The types of a channel that are opacity: plain, and premultiplied.
+const OPACITY: [u16; 2] = [1, 2];
 /// Boxes within boxes are followed to this depth.
 const DEEPEST: usize = 4;
 
+/// What a `cdef` box says of one channel.
+#[derive(Clone, Copy)]
+pub(super) struct Channel {
+    pub index: usize,
+    pub is_alpha: bool,
+    /// Its place among the colours, from 1, or else `u16::MAX`.
+    pub color: u16,
+}
+
 #[derive(Default)]
-pub(super) struct Boxes<'a> {
-    pub codestream: &'a [u8],
+pub(super) struct Boxes {
+    pub codestream: Range<usize>,
     /// The offset after the last whole box.
     pub end: usize,
     pub color_space: Option<u32>,
+    pub profile: Option<Vec<u8>>,
+    pub has_palette: bool,
+    pub channels: Vec<Channel>,
+    /// Where the name of the box with the `channels` lies.
+    pub name_of_channels: Option<Range<usize>>,
     pub notes: Notes,
     geotiff: Option<Geo>,
     gml: Option<Geo>,
 }
 
-impl<'a> Boxes<'a> {
-    pub fn read(bytes: &'a [u8]) -> Result<Self> {
+impl Boxes {
+    pub fn read(bytes: &[u8]) -> Result<Self> {
         let mut boxes = Self::default();
         if bytes.starts_with(CODESTREAM_START) {
-            boxes.codestream = bytes;
+            boxes.codestream = 0..bytes.len();
             boxes.end = bytes.len();
         } else {
-            boxes.end = bytes.len() - boxes.walk(bytes, 0).len();
+            boxes.end = boxes.walk(bytes, 0, 0);
         }
         if boxes.codestream.is_empty() {
             return Err(cut_short());
@@ -55,14 +73,24 @@ impl<'a> Boxes<'a> {
             .cloned()
     }
 
-    /// Returns what follows the last whole box.
-    fn walk(&mut self, mut bytes: &'a [u8], depth: usize) -> &'a [u8] {
+    /// `bytes` lie at this offset in the file. Returns the offset after their last whole box.
+    fn walk(&mut self, mut bytes: &[u8], mut offset: usize, depth: usize) -> usize {
         while let Some((name, content, rest)) = split_box(bytes) {
+            let end = offset + bytes.len() - rest.len();
+            let start = end - content.len();
             match (&name, content) {
                 (b"jp2h" | b"res " | b"asoc", _) if depth < DEEPEST => {
-                    self.walk(content, depth + 1);
+                    self.walk(content, start, depth + 1);
                 }
-                (b"jp2c", _) if self.codestream.is_empty() => self.codestream = content,
+                (b"jp2c", _) if self.codestream.is_empty() => self.codestream = start..end,
+                (b"pclr", _) => self.has_palette = true,
+                (b"cdef", [_, _, entries @ ..]) => {
+                    self.channels = entries.as_chunks().0.iter().map(channel).collect();
+                    self.name_of_channels = Some(offset + 4..offset + 8);
+                }
+                (b"colr", [2 | 3, _, _, profile @ ..]) if self.profile.is_none() => {
+                    self.profile = Some(profile.to_vec());
+                }
                 (b"colr", [ENUMERATED, _, _, number @ ..]) => {
                     let number = number.first_chunk().copied().map(u32::from_be_bytes);
                     self.color_space = self.color_space.or(number);
@@ -72,9 +100,9 @@ impl<'a> Boxes<'a> {
                 (b"uuid", _) => self.note_uuid(content),
                 _ => {}
             }
-            bytes = rest;
+            (bytes, offset) = (rest, end);
         }
-        bytes
+        offset
     }
 
     fn note_uuid(&mut self, content: &[u8]) {
@@ -88,6 +116,19 @@ impl<'a> Boxes<'a> {
             _ => return,
         };
         self.notes = std::mem::take(&mut self.notes).or(later);
+    }
+}
+
+fn channel(entry: &[u8; 6]) -> Channel {
+    let [index, kind, color] = [0, 1, 2].map(|at| u16::from_be_bytes(entry.as_chunks().0[at]));
+    Channel {
+        index: index.into(),
+        is_alpha: OPACITY.contains(&kind),
+        color: if kind == 0 && color != 0 {
+            color
+        } else {
+            u16::MAX
+        },
     }
 }
 

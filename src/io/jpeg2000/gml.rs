@@ -22,7 +22,11 @@ pub(super) fn geo(text: &str) -> Option<Geo> {
         .unwrap_or_default();
     let system = system(name);
     // The long forms of a name promise the order of axes that EPSG gives.
-    if !name.starts_with("EPSG:") && system.as_ref().is_some_and(Crs::has_north_first) {
+    // Where that order is not known the grid shows it, since its rows run eastwards.
+    let rows_follow_second_axis = per_column[1].abs() > per_column[0].abs();
+    let has_north_first =
+        |system: &Crs| system.has_north_first().unwrap_or(rows_follow_second_axis);
+    if !name.starts_with("EPSG:") && system.as_ref().is_some_and(has_north_first) {
         for pair in [&mut centre, &mut per_column, &mut per_row] {
             pair.reverse();
         }

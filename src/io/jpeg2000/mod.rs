@@ -6,8 +6,8 @@ mod gml;
 use std::sync::Arc;
 
 use hayro_jpeg2000::{
-    ColorSpace, ComponentData, DecodeError, DecodeSettings, DecoderContext, DecodingError,
-    FormatError, Image, MarkerError, ValidationError,
+    DecodeError, DecodeSettings, DecoderContext, DecodingError, FormatError, Image, MarkerError,
+    ValidationError,
 };
 use rayon::prelude::*;
 
@@ -23,102 +23,194 @@ const CMYK: u32 = 12;
 const YCCK: u32 = 13;
 const LAB: u32 = 14;
 const GREY: u32 = 17;
-/// Where the codestream's header has its capabilities, and the depth and sign of its first band.
-const CAPABILITIES: usize = 6;
-const FIRST_DEPTH: usize = 42;
-/// The bits there that say "high throughput" and "signed".
+const LUMA_AND_CHROMA: u32 = 18;
+/// The bits of the header that say "high throughput" and "signed".
 const HIGH_THROUGHPUT: u8 = 0x40;
 const SIGNED: u8 = 0x80;
-/// The decoder works in `f32`, which holds no larger integers exactly.
+/// Samples pass through `f32`, which holds no larger integers exactly.
 const MOST_BITS: u8 = 24;
+/// hayro refuses more. Orthophotos from ERDAS have 50, and go to a slower decoder.
+const MOST_USUAL_LAYERS: u16 = 32;
 
-pub(super) fn read(bytes: &[u8], request: &mut Request) -> Result<Decoded> {
-    let boxes = Boxes::read(bytes)?;
-    let header_byte = |offset: usize| boxes.codestream.get(offset).copied().ok_or_else(cut_short);
-    let is_signed = header_byte(FIRST_DEPTH)? & SIGNED != 0;
-    if header_byte(CAPABILITIES)? & HIGH_THROUGHPUT != 0 {
+/// What a codestream's header says.
+struct Header {
+    size: [usize; 2],
+    components: usize,
+    /// Of the first component.
+    bits: u8,
+    is_signed: bool,
+    is_high_throughput: bool,
+    quality_layers: u16,
+}
+
+impl Header {
+    fn read(codestream: &[u8]) -> Option<Self> {
+        const CODING_STYLE: u16 = 0xFF52;
+        let short = |at: usize| Some(u16::from_be_bytes(*codestream.get(at..)?.first_chunk()?));
+        let long = |at: usize| Some(usize::from(short(at)?) << 16 | usize::from(short(at + 2)?));
+        let next_segment = |&at: &usize| Some(at + 2 + usize::from(short(at + 2)?));
+        let mut segments = std::iter::successors(Some(2), next_segment);
+        let style = segments.find(|&at| short(at) == Some(CODING_STYLE))?;
+        let depth = *codestream.get(42)?;
+        Some(Self {
+            size: [
+                long(8)?.saturating_sub(long(16)?),
+                long(12)?.saturating_sub(long(20)?),
+            ],
+            components: short(40)?.into(),
+            bits: (depth & !SIGNED) + 1,
+            is_signed: depth & SIGNED != 0,
+            is_high_throughput: codestream[6] & HIGH_THROUGHPUT != 0,
+            quality_layers: short(style + 6)?,
+        })
+    }
+}
+
+/// One decoded channel. Signed samples are shifted to start at 0.
+#[derive(Clone, Copy)]
+struct Band<'a> {
+    samples: &'a [f32],
+    bits: u8,
+}
+
+impl Band<'_> {
+    fn levels(&self) -> f64 {
+        (1u64 << self.bits) as f64
+    }
+}
+
+pub(super) fn read(mut bytes: Vec<u8>, request: &mut Request) -> Result<Decoded> {
+    let mut boxes = Boxes::read(&bytes)?;
+    let header = Header::read(&bytes[boxes.codestream.clone()]).ok_or_else(cut_short)?;
+    if header.is_high_throughput {
         return Err(unsupported("high-throughput JPEG 2000"));
     }
     if boxes.color_space == Some(LAB) {
         return Err(unsupported("JPEG 2000 in Lab"));
     }
-    let settings = DecodeSettings {
-        strict: true,
-        ..DecodeSettings::default()
-    };
-    let coded = Image::new(&bytes[..boxes.end], &settings).map_err(refused)?;
-    let width = coded.width() as usize;
-    let height = coded.height() as usize;
-    let has_alpha = coded.has_alpha();
-    let channels = usize::from(coded.color_space().num_channels()) + usize::from(has_alpha);
-    request.admit(width, height, channels)?;
-    request.pick_page(1)?;
-    if coded.original_bit_depth() > MOST_BITS {
+    if header.bits > MOST_BITS {
         return Err(unsupported(format_args!(
             "JPEG 2000 of more than {MOST_BITS} bits"
         )));
     }
+    request.admit(header.size[0], header.size[1], header.components)?;
+    request.pick_page(1)?;
 
-    let mut context = DecoderContext::default();
-    let decoded = coded.decode(&mut context).map_err(refused)?;
-    let components = decoded.components();
-    if components
-        .iter()
-        .any(|component| component.samples().len() != width * height)
-    {
-        return Err(unsupported("JPEG 2000 with bands of different sizes"));
+    // hayro refuses a channel that is no colour, and sorts the others. So their box is hidden from
+    // it, unless it needs their order to turn them into RGB.
+    if boxes.color_space == Some(LUMA_AND_CHROMA) {
+        boxes
+            .channels
+            .iter_mut()
+            .for_each(|own| own.color = u16::MAX);
+    } else if let Some(name) = boxes.name_of_channels.clone() {
+        bytes[name].copy_from_slice(b"free");
     }
-    let has_alpha = has_alpha && components.len() > 1;
-    let (bands, alpha) = components.split_at(components.len() - usize::from(has_alpha));
-    let mut image = raster([width, height], bands, is_signed)?;
-    // The decoder takes any four bands for inks and any three for RGB, which a satellite's are not.
-    image.metadata.not_rgb = boxes.color_space == Some(GREY);
-    if !is_signed {
-        image = image.with_depth(bands[0].bit_depth().into());
-    }
-    if let [alpha] = alpha {
-        let scale = image.sample_type().white() / (levels(alpha) - 1.0);
-        let values = alpha
-            .samples()
-            .iter()
-            .map(|&value| f64::from(value) * scale);
-        image.alpha = Some(Arc::new(Samples::from_values(image.sample_type(), values)));
-    }
-
-    let profile = match coded.color_space() {
-        ColorSpace::Icc { profile, .. } => Some(profile.clone()),
-        _ => None,
-    };
-    let names_inks = matches!(boxes.color_space, Some(CMYK | YCCK));
-    let has_ink_profile = matches!(
-        coded.color_space(),
-        ColorSpace::Icc {
-            num_channels: 4,
-            ..
-        }
-    );
-    image = if (names_inks || has_ink_profile) && image.bands() == 4 {
-        image.inks_to_srgb(profile.as_deref())
+    let image = if header.quality_layers > MOST_USUAL_LAYERS {
+        decode_many_layers(&bytes[boxes.codestream.clone()], &header, &boxes)?
     } else {
-        image.with_profile(profile)
+        decode(&bytes[..boxes.end], &header, &boxes, request)?
     };
-    image.metadata.geo = boxes.geo().map(Arc::new);
     Ok(boxes.notes.attach(image))
 }
 
-fn levels(component: &ComponentData) -> f64 {
-    (1u64 << component.bit_depth()) as f64
+fn decode(bytes: &[u8], header: &Header, boxes: &Boxes, request: &Request) -> Result<Raster> {
+    let settings = DecodeSettings {
+        strict: true,
+        ..DecodeSettings::default()
+    };
+    let coded = Image::new(bytes, &settings).map_err(refused)?;
+    let size = [coded.width() as usize, coded.height() as usize];
+    // A palette adds bands.
+    request.admit(size[0], size[1], coded.color_space().num_channels().into())?;
+    let mut context = DecoderContext::default();
+    let decoded = coded.decode(&mut context).map_err(refused)?;
+    let bands = decoded.components().iter().map(|component| Band {
+        samples: component.samples(),
+        bits: component.bit_depth(),
+    });
+    picture(bands.collect(), size, header, boxes)
 }
 
-fn raster([width, height]: [usize; 2], bands: &[ComponentData], is_signed: bool) -> Result<Raster> {
-    let first = bands.first().ok_or_else(|| damaged("it has no bands"))?;
-    if bands
+fn decode_many_layers(codestream: &[u8], header: &Header, boxes: &Boxes) -> Result<Raster> {
+    if boxes.has_palette || boxes.color_space == Some(LUMA_AND_CHROMA) {
+        return Err(unsupported(format_args!(
+            "JPEG 2000 of more than {MOST_USUAL_LAYERS} quality layers, in YCbCr or with a palette,"
+        )));
+    }
+    let strict = jpeg2k::DecodeParameters::new().strict(true);
+    let decoded = jpeg2k::Image::from_bytes_with(codestream, strict).map_err(damaged)?;
+    let shifted = |component: &jpeg2k::ImageComponent| {
+        let bits = component.precision().clamp(1, MOST_BITS.into()) as u8;
+        let offset = (u32::from(component.is_signed()) << (bits - 1)) as f32;
+        let samples = component.data().iter().map(|&value| value as f32 + offset);
+        (Vec::from_iter(samples), bits)
+    };
+    let planes: Vec<_> = decoded.components().iter().map(shifted).collect();
+    drop(decoded);
+    let bands = planes.iter().map(|(samples, bits)| Band {
+        samples,
+        bits: *bits,
+    });
+    picture(bands.collect(), header.size, header, boxes)
+}
+
+/// The decoded `channels` with the meaning that the boxes give them.
+fn picture(
+    channels: Vec<Band>,
+    size: [usize; 2],
+    header: &Header,
+    boxes: &Boxes,
+) -> Result<Raster> {
+    if channels
         .iter()
-        .any(|band| band.bit_depth() != first.bit_depth())
+        .any(|own| own.samples.len() != size[0] * size[1])
     {
+        return Err(unsupported("JPEG 2000 with bands of different sizes"));
+    }
+    let role = |index: &usize| boxes.channels.iter().find(|own| own.index == *index);
+    let mut order: Vec<usize> = (0..channels.len()).collect();
+    let alpha = order
+        .iter()
+        .position(|index| role(index).is_some_and(|own| own.is_alpha));
+    let alpha = alpha
+        .filter(|_| order.len() > 1)
+        .map(|at| channels[order.remove(at)]);
+    // Viewers sort the bands by their colours. GDAL does not, and users of maps count as it does.
+    let geo = boxes.geo();
+    let color = |index: &usize| role(index).map_or(u16::MAX, |own| own.color);
+    if geo.is_none() {
+        order.sort_by_key(color);
+    }
+    let bands: Vec<Band> = order.iter().map(|&index| channels[index]).collect();
+
+    let mut image = raster(size, &bands, header.is_signed)?;
+    image.metadata.not_rgb = boxes.color_space == Some(GREY) || !order.is_sorted_by_key(color);
+    image.metadata.geo = geo.map(Arc::new);
+    if !header.is_signed {
+        image = image.with_depth(bands[0].bits.into());
+    }
+    if let Some(alpha) = alpha {
+        let scale = image.sample_type().white() / (alpha.levels() - 1.0);
+        let values = alpha.samples.iter().map(|&value| f64::from(value) * scale);
+        image.alpha = Some(Arc::new(Samples::from_values(image.sample_type(), values)));
+    }
+    let profile = boxes.profile.clone();
+    let has_ink_profile = profile
+        .as_ref()
+        .is_some_and(|own| own.get(16..20) == Some(b"CMYK"));
+    if (matches!(boxes.color_space, Some(CMYK | YCCK)) || has_ink_profile) && image.bands() == 4 {
+        return Ok(image.inks_to_srgb(profile.as_deref()));
+    }
+    Ok(image.with_measured_alpha_as_band().with_profile(profile))
+}
+
+fn raster([width, height]: [usize; 2], bands: &[Band], is_signed: bool) -> Result<Raster> {
+    let first = bands.first().ok_or_else(|| damaged("it has no bands"))?;
+    if bands.iter().any(|band| band.bits != first.bits) {
         return Err(unsupported("JPEG 2000 with bands of different depths"));
     }
-    let sample_type = match (first.bit_depth(), is_signed) {
+    let sample_type = match (first.bits, is_signed) {
         (..=8, false) => SampleType::U8,
         (..=8, true) => SampleType::I8,
         (9..=16, false) => SampleType::U16,
@@ -126,22 +218,24 @@ fn raster([width, height]: [usize; 2], bands: &[ComponentData], is_signed: bool)
         (_, false) => SampleType::U32,
         (_, true) => SampleType::I32,
     };
-    // The decoder shifts signed samples to start at 0.
-    let lowest = if is_signed { -levels(first) / 2.0 } else { 0.0 };
+    let lowest = if is_signed {
+        -first.levels() / 2.0
+    } else {
+        0.0
+    };
     let mut samples = Samples::zeros(sample_type, width * height * bands.len());
     each_type!(&mut samples, values => interleave(bands, lowest, values));
     Raster::from_samples(width, height, bands.len(), samples)
 }
 
-fn interleave<T: Stored>(bands: &[ComponentData], lowest: f64, out: &mut [T]) {
-    let largest = levels(&bands[0]) - 1.0;
-    let planes: Vec<&[f32]> = bands.iter().map(ComponentData::samples).collect();
+fn interleave<T: Stored>(bands: &[Band], lowest: f64, out: &mut [T]) {
+    let largest = bands[0].levels() - 1.0;
     out.par_chunks_exact_mut(bands.len())
         .enumerate()
         .for_each(|(index, pixel)| {
-            for (out, plane) in pixel.iter_mut().zip(&planes) {
+            for (out, band) in pixel.iter_mut().zip(bands) {
                 // Lossy coding overshoots.
-                *out = T::nearest(f64::from(plane[index]).clamp(0.0, largest) + lowest);
+                *out = T::nearest(f64::from(band.samples[index]).clamp(0.0, largest) + lowest);
             }
         });
 }

@@ -3,6 +3,7 @@
 mod pam;
 mod world;
 
+use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -10,6 +11,7 @@ use super::crs::Crs;
 use super::errors::failed;
 use super::notes::decode_text;
 use super::request::Request;
+use super::whole_file::{WholeFile, follow_links, unwritable};
 use crate::error::{Error, Result};
 use crate::raster::{Geo, Raster};
 use pam::Pam;
@@ -24,6 +26,37 @@ pub fn side_files(image: impl AsRef<Path>) -> Vec<PathBuf> {
         vec![pam_file(image), mask_file(image)],
     ]
     .concat()
+}
+
+/// The paths beside an image in which GIS programs keep its overviews, statistics and mask, whether
+/// they exist or not. Writing the image removes them.
+#[doc(hidden)]
+pub fn derived_files(image: &Path) -> [PathBuf; 5] {
+    ["aux.xml", "ovr", "ovr.aux.xml", "msk", "msk.ovr"].map(|own| image.with_added_extension(own))
+}
+
+/// Removes the files that were derived from the image at `path`, since GDAL would apply them to its
+/// successor. If that is `placed` on a map and cannot say so itself, an `.aux.xml` does.
+pub(super) fn replace(path: &Path, placed: Option<&Raster>) -> Result<()> {
+    let target = follow_links(path).map_err(unwritable)?;
+    for stale in [path, &target].into_iter().flat_map(derived_files) {
+        let is_absent = |kind| matches!(kind, ErrorKind::NotFound | ErrorKind::InvalidFilename);
+        if let Err(cause) = std::fs::remove_file(&stale)
+            && !is_absent(cause.kind())
+        {
+            let message = format!(
+                "its side file {} cannot be removed: {cause}",
+                stale.display()
+            );
+            return Err(failed(message).caused_by(cause));
+        }
+    }
+    let Some(text) = placed.and_then(pam::of_image) else {
+        return Ok(());
+    };
+    let mut file = WholeFile::open(&pam_file(path))?;
+    file.write_all(text.as_bytes()).map_err(unwritable)?;
+    file.commit()
 }
 
 pub(super) struct Sidecars<'a> {

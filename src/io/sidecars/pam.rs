@@ -4,6 +4,8 @@ use roxmltree::{Document, Node};
 
 use crate::io::crs::Crs;
 use crate::io::no_data::{self, NoData};
+use crate::io::tiff::escaped;
+use crate::raster::{Raster, Transform};
 
 #[derive(Default)]
 pub(super) struct Pam {
@@ -64,6 +66,26 @@ impl Pam {
         }
         pam
     }
+}
+
+/// The text that states an image's place and no-data value. `None` unless it lies on a grid.
+pub(super) fn of_image(image: &Raster) -> Option<String> {
+    let geo = image.metadata.geo.as_deref()?;
+    let Transform([[a, b, x], [c, d, y]]) = geo.transform()?;
+    let mut lines = vec!["<PAMDataset>".to_owned()];
+    lines.extend(Crs::of(geo).map(|system| {
+        let text = system.wkt().map_or_else(|| system.to_string(), escaped);
+        format!("  <SRS>{text}</SRS>")
+    }));
+    lines.push(format!(
+        "  <GeoTransform>{x}, {a}, {b}, {y}, {c}, {d}</GeoTransform>"
+    ));
+    for band in 1..=image.bands() {
+        lines.extend(image.nodata.map(|value| {
+            format!(r#"  <PAMRasterBand band="{band}"><NoDataValue>{value}</NoDataValue></PAMRasterBand>"#)
+        }));
+    }
+    Some(lines.join("\n") + "\n</PAMDataset>\n")
 }
 
 fn named<'a>(root: Node<'a, 'a>, name: &'static str) -> impl Iterator<Item = Node<'a, 'a>> {

@@ -65,7 +65,7 @@ pub(super) fn read(
     nodata: Option<f64>,
 ) -> Result<Raster> {
     let mut blocks = Blocks {
-        file: directory.file,
+        file: &directory.file,
         layout,
         extents: Extents::new(directory),
         across: layout.width.div_ceil(layout.block_width),

@@ -15,18 +15,25 @@ use crate::raster::{Raster, SampleType, Samples, Space};
 
 const INK_COUNT: usize = 4;
 
-/// The stored samples, with their no-data value, as grey, RGB or plain bands.
+/// The stored samples, with their no-data value, as grey, RGB or plain bands. In microscopy a
+/// palette or a negative is only how the samples are displayed, and they stay as they are.
 pub(super) fn interpret(
     stored: Raster,
     directory: &Directory,
     layout: &Layout,
+    is_microscopy: bool,
     request: &Request,
 ) -> Result<Raster> {
     let extras = directory.shorts(tags::EXTRA_SAMPLES);
     let has_inks = layout.photometric == INKS && layout.bands == INK_COUNT + extras.len();
-    let is_eight_bit = layout.bits == 8 && layout.sample_type == SampleType::U8;
-    let is_converted = match layout.photometric {
-        MIN_IS_WHITE => is_eight_bit,
+    let is_photo = layout.bits == 8 && layout.sample_type == SampleType::U8 && !is_microscopy;
+    let palette = directory.shorts(tags::COLOR_MAP);
+    let meaning = match layout.photometric {
+        PALETTE if is_microscopy || is_ramp(&palette) => MIN_IS_BLACK,
+        other => other,
+    };
+    let is_converted = match meaning {
+        MIN_IS_WHITE => is_photo,
         PALETTE | CIE_LAB | ICC_LAB => true,
         _ => has_inks,
     };
@@ -36,11 +43,8 @@ pub(super) fn interpret(
     } else {
         stored
     };
-    image.metadata.not_rgb = !has_inks
-        && !matches!(
-            layout.photometric,
-            RGB | PALETTE | Y_CB_CR | CIE_LAB | ICC_LAB
-        );
+    image.metadata.not_rgb =
+        !has_inks && !matches!(meaning, RGB | PALETTE | Y_CB_CR | CIE_LAB | ICC_LAB);
 
     let alpha = alpha_band(&extras, layout.bands).filter(|_| !request.names_band(layout.bands));
     if let Some((band, _)) = alpha {
@@ -54,23 +58,34 @@ pub(super) fn interpret(
     }
 
     let profile = directory.bytes(tags::PROFILE);
-    let image = match layout.photometric {
+    let image = match meaning {
         INKS if has_inks && image.bands() == INK_COUNT => {
             return Ok(image.inks_to_srgb(profile.as_deref()));
         }
-        MIN_IS_WHITE if is_eight_bit => positive(image),
+        MIN_IS_WHITE if is_photo => positive(image),
         MIN_IS_WHITE => {
             image.metadata.is_inverted =
                 matches!(layout.sample_type, SampleType::U8 | SampleType::U16)
                     && !layout.is_half_float;
             image
         }
-        PALETTE => through_palette(&image, &directory.shorts(tags::COLOR_MAP), layout.bits)?,
+        PALETTE => through_palette(&image, &palette, layout.bits)?,
         Y_CB_CR if image.bands() >= 3 => rgb_of_y_cb_cr(image, directory)?,
         CIE_LAB | ICC_LAB if image.bands() == 3 => rgb_of_lab(&image, layout)?,
         _ => image,
     };
     Ok(image.with_profile(profile))
+}
+
+/// Whether a palette only tints its samples, from black to green or the like.
+fn is_ramp(palette: &[u16]) -> bool {
+    const ENTRIES: usize = 256;
+    let rises = |band: &[u16]| (0..).zip(band).all(|(index, &level)| level >> 8 == index);
+    let is_dark = |band: &[u16]| band.iter().all(|&level| level == 0);
+    let mut bands = palette.chunks(ENTRIES);
+    palette.len() == 3 * ENTRIES
+        && bands.clone().any(rises)
+        && bands.all(|band| rises(band) || is_dark(band))
 }
 
 /// The first extra band that is alpha, and its kind.

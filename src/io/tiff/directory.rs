@@ -3,6 +3,7 @@
 
 use std::collections::HashSet;
 use std::path::Path;
+use std::sync::Arc;
 
 use tiff_reader::header::TiffHeader;
 use tiff_reader::io::Cursor;
@@ -33,8 +34,8 @@ pub(super) struct File {
     header: TiffHeader,
 }
 
-pub(super) struct Directory<'a> {
-    pub file: &'a File,
+pub(super) struct Directory {
+    pub file: Arc<File>,
     entries: Vec<Entry>,
     next: u64,
     /// The offset after its last byte.
@@ -50,7 +51,7 @@ struct Entry {
 }
 
 impl File {
-    pub fn open(source: Source) -> Result<Self> {
+    pub fn open(source: Source) -> Result<Arc<Self>> {
         let source: Box<dyn TiffSource> = match source {
             Source::File(path) => Box::new(FileSource::open(path).map_err(io_failure)?),
             Source::Bytes(bytes) => Box::new(BytesSource::new(bytes)),
@@ -59,7 +60,7 @@ impl File {
         let header = head
             .and_then(|head| TiffHeader::parse(&head))
             .map_err(undecodable)?;
-        Ok(Self { source, header })
+        Ok(Arc::new(Self { source, header }))
     }
 
     pub fn len(&self) -> u64 {
@@ -79,12 +80,12 @@ impl File {
             .map_err(undecodable)
     }
 
-    pub fn first(&self) -> Result<Directory<'_>> {
+    pub fn first(self: &Arc<Self>) -> Result<Directory> {
         self.directory_at(self.header.first_ifd_offset)
     }
 
     /// The chain of directories, and whether it ends as it should.
-    pub fn directories(&self) -> Result<(Vec<Directory<'_>>, bool)> {
+    pub fn directories(self: &Arc<Self>) -> Result<(Vec<Directory>, bool)> {
         let mut all = vec![self.first()?];
         let mut seen = HashSet::from([self.header.first_ifd_offset]);
         // Directories that overlap could hold more entries than the file has room for.
@@ -108,7 +109,7 @@ impl File {
         Ok((all, true))
     }
 
-    pub fn directory_at(&self, offset: u64) -> Result<Directory<'_>> {
+    pub fn directory_at(self: &Arc<Self>, offset: u64) -> Result<Directory> {
         let count_bytes = if self.header.is_bigtiff() { 8 } else { 2 };
         let count = self.unsigned(&self.read(offset, count_bytes)?);
         let start = offset + count_bytes;
@@ -120,7 +121,7 @@ impl File {
             .read(start + len, self.word_bytes() as u64)
             .unwrap_or_default();
         Ok(Directory {
-            file: self,
+            file: self.clone(),
             entries: entries.map(|entry| self.entry(entry)).collect(),
             next: self.unsigned(&pointer),
             end: start + len + pointer.len() as u64,
@@ -175,7 +176,7 @@ impl File {
     }
 }
 
-impl Directory<'_> {
+impl Directory {
     /// Of a repeated tag, the first counts.
     fn entry(&self, code: u16) -> Option<&Entry> {
         self.entries.iter().find(|entry| entry.code == code)
@@ -205,7 +206,7 @@ impl Directory<'_> {
 
     fn value(&self, code: u16) -> Option<TagValue> {
         let entry = self.entry(code)?;
-        let file = self.file;
+        let file = &self.file;
         let parse = if file.header.is_bigtiff() {
             parse_tag_bigtiff
         } else {

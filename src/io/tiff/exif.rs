@@ -6,11 +6,10 @@ use tiff_reader::{Tag, TagValue};
 
 use super::directory::{Directory, File, Source};
 use super::directory_writer::{self, HEADER_BYTES, Pending};
-use super::pages::imagej_value;
+use super::microscopy::imagej_value;
 use super::tags;
-use super::write::rational;
 use crate::error::Result;
-use crate::io::notes::{CREDITS, Notes, SOFTWARE};
+use crate::io::notes::{CREDITS, Notes};
 use crate::raster::{Metadata, Resolution};
 
 /// The values of the resolution unit.
@@ -63,12 +62,17 @@ fn resolution(directory: &Directory) -> Option<Resolution> {
         _ => "",
     };
     let unit = imagej_value(&description, "unit").unwrap_or(unit);
-    Resolution::new([across, down.unwrap_or(across)], unit)
+    let unit_down = imagej_value(&description, "yunit").unwrap_or(unit);
+    Resolution::of_axes([across, down.unwrap_or(across)], [unit, unit_down])
 }
 
-/// Our name, and the pixels' size.
+pub(super) fn software_tag(name: &str) -> Tag {
+    Tag::new(tags::SOFTWARE, TagValue::Ascii(name.into()))
+}
+
+/// The tags of the pixels' size.
 pub(super) fn size_tags(resolution: Option<&Resolution>) -> Vec<Tag> {
-    let mut all = vec![Tag::new(tags::SOFTWARE, TagValue::Ascii(SOFTWARE.into()))];
+    let mut all = Vec::new();
     let Some(Resolution {
         pixels_per_unit: [across, down],
         unit,
@@ -107,13 +111,23 @@ pub(super) fn credit_tags(metadata: &Metadata) -> (Vec<Tag>, Vec<Tag>) {
 }
 
 /// An EXIF block for an upright picture.
-pub(in crate::io) fn exif_bytes(metadata: &Metadata) -> Result<Vec<u8>> {
+pub(in crate::io) fn exif_bytes(metadata: &Metadata, software: Option<&str>) -> Result<Vec<u8>> {
     let (mut main, below) = credit_tags(metadata);
     let resolution = metadata.resolution.as_ref().map(Resolution::in_common_unit);
+    main.extend(software.map(software_tag));
     main.extend(size_tags(resolution.as_ref()));
     main.push(Tag::new(tags::ORIENTATION, TagValue::Short(vec![1])));
     // EXIF is never BigTIFF, and readers expect its directory right after the header.
     let mut bytes = Cursor::new(vec![0; HEADER_BYTES / 2]);
     directory_writer::finish(&mut bytes, [(Pending { main, below }, &[][..])])?;
     Ok(bytes.into_inner())
+}
+
+/// A positive number as a fraction, exact to about nine digits.
+fn rational(value: f64) -> TagValue {
+    let fits = |&below: &u32| value * f64::from(below) <= f64::from(u32::MAX);
+    let is_exact = |&below: &u32| (value * f64::from(below)).fract() == 0.0;
+    let powers = (0..=9).map(|exponent| 10u32.pow(exponent)).take_while(fits);
+    let below = powers.clone().find(is_exact).or(powers.last()).unwrap_or(1);
+    TagValue::Rational(vec![[(value * f64::from(below)).round() as u32, below]])
 }

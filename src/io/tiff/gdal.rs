@@ -6,8 +6,7 @@ use roxmltree::{Document, Node};
 use tiff_reader::{Tag, TagValue};
 
 use super::directory::Directory;
-use super::microscopy::escaped;
-use super::tags;
+use super::{escaped, tags};
 use crate::io::no_data::{self, NoData};
 use crate::raster::{Geo, Raster};
 

@@ -15,9 +15,11 @@ mod gdal;
 mod layout;
 mod microscopy;
 mod ome;
+mod page;
 mod pages;
 mod pictures;
 mod read;
+mod stack_writer;
 mod tags;
 mod write;
 
@@ -25,5 +27,15 @@ pub(super) use directory::Source;
 pub(super) use exif::{exif_bytes, exif_notes};
 #[cfg(feature = "jpeg2000")]
 pub(super) use gdal::embedded_geo;
-pub(super) use read::{end_of_first, notes_of_file, read, with_pages};
-pub(super) use write::Writer;
+pub(super) use read::{Pages, length, software};
+pub(super) use write::{Writer, losses};
+
+/// Text for XML, in ASCII.
+pub(super) fn escaped(text: &str) -> String {
+    let escape = |character: char| match character {
+        '<' | '>' | '&' | '"' | '\u{80}'.. => format!("&#{};", u32::from(character)),
+        _ if character.is_control() => " ".into(),
+        _ => character.into(),
+    };
+    text.chars().map(escape).collect()
+}

@@ -1,13 +1,12 @@
 //! OME-TIFF, whose description says which directory holds which channel, slice and time.
 
 use std::collections::{BTreeMap, HashSet};
-use std::sync::Arc;
 
 use roxmltree::{Document, Node};
 
 use super::directory::Directory;
 use super::microscopy::OME_STEPS;
-use super::pages::{Page, Plane};
+use super::page::{Page, Plane};
 use super::tags;
 use crate::raster::{Microscopy, Resolution};
 
@@ -28,8 +27,13 @@ pub(super) fn pages(description: &str, directories: &[Directory]) -> Option<Vec<
         planes_left: 2 * directories.len(),
     };
     let mut pages = Vec::new();
-    for pixels in named(document.root(), "Pixels") {
-        pages.extend(file.pages_of(pixels)?);
+    for (image, pixels) in named(document.root(), "Pixels").enumerate() {
+        pages.extend(file.pages_of(image, pixels)?);
+    }
+    let other = named(document.root(), "UUID").find(|uuid| uuid.text() != file.uuid);
+    let other_file = other.map(|uuid| uuid.attribute("FileName").unwrap_or("another"));
+    for page in &mut pages {
+        page.other_file = other_file.map(str::to_owned);
     }
     (!pages.is_empty()).then_some(pages)
 }
@@ -78,13 +82,15 @@ impl Stack {
         Some(Self { sizes, order })
     }
 
-    fn microscopy(&self, pixels: Node) -> Microscopy {
-        let [_, slices, times] = self.sizes;
+    fn microscopy(&self, image: usize, pixels: Node, index: usize) -> Microscopy {
+        let [_, slice, time] = self.position(index);
+        let name = pixels.parent().and_then(|image| image.attribute("Name"));
         let step = |key: &'static str| Some((key, pixels.attribute(key)?.to_owned()));
         Microscopy {
             is_ome: true,
-            slices,
-            times,
+            image,
+            name: name.unwrap_or_default().into(),
+            place: [slice, time],
             is_time_first: self.order.iter().find(|&&axis| axis != CHANNEL) == Some(&TIME),
             steps: OME_STEPS.into_iter().filter_map(step).collect(),
         }
@@ -119,7 +125,7 @@ struct Run {
 }
 
 struct File<'a> {
-    directories: &'a [Directory<'a>],
+    directories: &'a [Directory],
     uuid: Option<&'a str>,
     /// Where an image starts that does not list its directories.
     next_unlisted: usize,
@@ -148,7 +154,7 @@ impl File<'_> {
         }]
     }
 
-    fn pages_of(&mut self, pixels: Node) -> Option<Vec<Page>> {
+    fn pages_of(&mut self, image: usize, pixels: Node) -> Option<Vec<Page>> {
         let runs = self.runs(pixels);
         let Some(first) = runs
             .first()
@@ -173,10 +179,9 @@ impl File<'_> {
             .map(|node| node.attribute("Name").unwrap_or_default())
             .collect();
         let name = |channel: &usize| names.get(*channel).copied().unwrap_or_default().to_owned();
-        let microscopy = Arc::new(stack.microscopy(pixels));
-        let page = |channels: BTreeMap<usize, usize>| Page {
+        let page = |(index, channels): (usize, BTreeMap<usize, usize>)| Page {
             channel_names: channels.keys().map(name).collect(),
-            microscopy: Some(microscopy.clone()),
+            microscopy: Some(stack.microscopy(image, pixels, index)),
             lacks_channels: channels.len() < stack.sizes[CHANNEL],
             planes: channels
                 .into_values()
@@ -186,18 +191,20 @@ impl File<'_> {
                 })
                 .collect(),
             resolution: resolution(pixels),
+            ..Page::default()
         };
-        Some(pages.into_values().map(page).collect())
+        Some(pages.into_iter().map(page).collect())
     }
 }
 
 fn resolution(pixels: Node) -> Option<Resolution> {
     let size = |attribute| pixels.attribute(attribute)?.trim().parse::<f64>().ok();
     let across = size("PhysicalSizeX")?;
-    let down = size("PhysicalSizeY").unwrap_or(across);
-    let unit = match pixels.attribute("PhysicalSizeXUnit") {
-        None | Some("µm") => "micron",
-        Some(unit) => unit,
+    let unit = |attribute| pixels.attribute(attribute).unwrap_or("µm");
+    let unit_across = unit("PhysicalSizeXUnit");
+    let (down, unit_down) = match size("PhysicalSizeY") {
+        Some(down) => (down, unit("PhysicalSizeYUnit")),
+        None => (across, unit_across),
     };
-    Resolution::new([across.recip(), down.recip()], unit)
+    Resolution::of_axes([across.recip(), down.recip()], [unit_across, unit_down])
 }

@@ -1,12 +1,14 @@
 //! Which of a file's directories are pages, and which are channels of one page.
 
-use std::sync::Arc;
+use serde::Deserialize;
 
 use super::codecs::UNCOMPRESSED;
 use super::directory::{Directory, MOST_PAGES};
+use super::microscopy::{self, imagej_value};
+use super::ome;
+use super::page::{Page, Plane};
 use super::tags::{self, photometric};
-use super::{microscopy, ome};
-use crate::raster::{Microscopy, Resolution};
+use crate::raster::Microscopy;
 
 /// The bits of the subfile type.
 const REDUCED: u64 = 1;
@@ -15,26 +17,8 @@ const MASK: u64 = 4;
 const OLD_REDUCED: u64 = 2;
 /// How many directories below the first are searched for a sensor's data.
 const SUB_DIRECTORIES_SEARCHED: usize = 8;
-
-#[derive(Clone, Copy)]
-pub(super) struct Plane {
-    /// Its directory's place in the file's chain.
-    pub directory: usize,
-    /// How many planes after the directory's own this one is stored.
-    pub after: usize,
-}
-
-#[derive(Default)]
-pub(super) struct Page {
-    /// One for each channel.
-    pub planes: Vec<Plane>,
-    /// What OME's description says of the pixels' size.
-    pub resolution: Option<Resolution>,
-    /// The description names further channels, which are in other files or missing.
-    pub lacks_channels: bool,
-    pub channel_names: Vec<String>,
-    pub microscopy: Option<Arc<Microscopy>>,
-}
+/// An array whose last axis is no longer than this, and the shortest by far, has its bands there.
+const MOST_BANDS_LAST: usize = 32;
 
 fn subfile_type(directory: &Directory) -> u64 {
     match directory.integer::<u64>(tags::SUBFILE_TYPE) {
@@ -62,10 +46,7 @@ pub(super) fn is_camera_raw(first: &Directory) -> bool {
 }
 
 /// GDAL's mask of valid pixels for the directory at `index`.
-pub(super) fn mask_of<'a, 'f>(
-    directories: &'a [Directory<'f>],
-    index: usize,
-) -> Option<&'a Directory<'f>> {
+pub(super) fn mask_of(directories: &[Directory], index: usize) -> Option<&Directory> {
     let size = |directory: &Directory| {
         [tags::WIDTH, tags::HEIGHT].map(|code| directory.integer::<u64>(code))
     };
@@ -75,14 +56,16 @@ pub(super) fn mask_of<'a, 'f>(
         .find(|other| subfile_type(other) == MASK && size(other) == size(&directories[index]))
 }
 
-pub(super) fn pages(directories: &[Directory]) -> Vec<Page> {
-    let description = directories[0].text(tags::DESCRIPTION).unwrap_or_default();
-    if let Some(pages) = ome::pages(&description, directories) {
+pub(super) fn pages(directories: &[Directory], description: &str) -> Vec<Page> {
+    if let Some(pages) = ome::pages(description, directories) {
         return pages;
     }
-    let planes = planes(directories, &description);
+    let planes = planes(directories, description);
+    if let Some(pages) = of_array(description, &directories[0], &planes) {
+        return pages;
+    }
     let count = |key| {
-        imagej_value(&description, key)?
+        imagej_value(description, key)?
             .parse()
             .ok()
             .filter(|&count| count > 0)
@@ -95,18 +78,29 @@ pub(super) fn pages(directories: &[Directory]) -> Vec<Page> {
         ..Page::default()
     };
     let (stack, others) = planes.split_at(declared);
-    let microscopy = microscopy::of_imagej(&description).map(Arc::new);
+    let microscopy = microscopy::of_imagej(description);
+    // Where it names no times, ImageJ takes all planes for slices.
+    let slices = match count("frames") {
+        Some(2..) => count("slices").unwrap_or(1),
+        _ => usize::MAX,
+    };
     // The labels of a single channel name its slices.
     let labels = microscopy::imagej_labels(&directories[0]);
     let channel_names = labels
         .get(..channels)
         .filter(|_| channels > 1)
         .unwrap_or_default();
-    let of_stack = stack.chunks(channels).map(|planes| Page {
-        channel_names: channel_names.to_vec(),
-        microscopy: microscopy.clone(),
-        ..page(planes, channels)
-    });
+    let of_stack = stack
+        .chunks(channels)
+        .enumerate()
+        .map(|(index, planes)| Page {
+            channel_names: channel_names.to_vec(),
+            microscopy: microscopy.clone().map(|first| Microscopy {
+                place: [index % slices, index / slices],
+                ..first
+            }),
+            ..page(planes, channels)
+        });
     of_stack
         .chain(others.chunks(1).map(|planes| page(planes, 1)))
         .collect()
@@ -133,10 +127,40 @@ fn planes(directories: &[Directory], description: &str) -> Vec<Plane> {
         .collect()
 }
 
-/// ImageJ's description has one line of `key=value` for each fact.
-pub(super) fn imagej_value<'a>(description: &'a str, key: &str) -> Option<&'a str> {
-    let mut lines = description.strip_prefix("ImageJ=")?.lines();
-    lines.find_map(|line| Some(line.strip_prefix(key)?.strip_prefix('=')?.trim()))
+/// How tifffile describes the array that it stored.
+#[derive(Deserialize)]
+struct Array {
+    shape: Vec<usize>,
+    axes: Option<String>,
+}
+
+/// The pages of an array whose planes are no pages. tifffile makes planes of the last two axes,
+/// even where those are columns and bands.
+fn of_array(description: &str, first: &Directory, planes: &[Plane]) -> Option<Vec<Page>> {
+    let Array { shape, axes } = serde_json::from_str(description).ok()?;
+    let [outer @ .., planes_each, height, width] = &shape[..] else {
+        return None;
+    };
+    let count = outer
+        .iter()
+        .try_fold(*planes_each, |all, &len| all.checked_mul(len));
+    let size = [tags::WIDTH, tags::HEIGHT].map(|code| first.integer(code));
+    let is_plain = first.integer(tags::SAMPLES_PER_PIXEL).unwrap_or(1) == 1;
+    if count != Some(planes.len()) || size != [Some(*width), Some(*height)] || !is_plain {
+        return None;
+    }
+    let has_rows_as_planes = match axes.as_deref() {
+        Some(axes) if axes.ends_with("CYX") => false,
+        Some(axes) if axes.ends_with("YXC") || axes.ends_with("YXS") => true,
+        None if *width <= MOST_BANDS_LAST && 2 * width < *planes_each.min(height) => true,
+        _ => return None,
+    };
+    let page = |planes: &[Plane]| Page {
+        planes: planes.to_vec(),
+        has_rows_as_planes,
+        ..Page::default()
+    };
+    Some(planes.chunks(*planes_each).map(page).collect())
 }
 
 /// ImageJ writes a stack of over 4 GB with one directory, and all its planes one after another.

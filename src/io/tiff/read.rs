@@ -1,70 +1,151 @@
 //! Reading one page of a TIFF file.
 
+use std::io::Read;
+use std::path::Path;
 use std::sync::Arc;
 
 use super::blocks::{self, Extents};
-use super::codecs::DEFLATE;
 use super::directory::{Directory, File, Source};
 use super::layout::Layout;
-use super::pages::{self, Page, Plane};
-use super::{colors, exif, gdal, tags};
+use super::page::{Page, Plane};
+use super::{colors, exif, gdal, microscopy, pages, tags};
 use crate::error::{Result, ensure};
 use crate::io::errors::unsupported;
 use crate::io::notes::{Decoded, Notes};
 use crate::io::request::Request;
 use crate::io::sniff::CAMERA_RAW;
 use crate::io::stack::interleave;
-use crate::raster::{Raster, with_type};
-
-pub(in crate::io) fn read(source: Source, request: &mut Request) -> Result<Decoded> {
-    with_pages(source, |pages| pages.read(request))
-}
+use crate::raster::{Raster, Samples, Stored, with_type};
 
 /// An open file.
-pub(in crate::io) struct Pages<'a> {
-    directories: Vec<Directory<'a>>,
+pub(in crate::io) struct Pages {
+    directories: Vec<Directory>,
     is_whole: bool,
     pages: Vec<Page>,
+    /// What the first directory says, where stacks describe themselves.
+    description: String,
+    notes: Notes,
 }
 
-pub(in crate::io) fn with_pages<T>(
-    source: Source,
-    work: impl FnOnce(&Pages) -> Result<T>,
-) -> Result<T> {
-    let file = File::open(source)?;
-    let (directories, is_whole) = file.directories()?;
-    if pages::is_camera_raw(&directories[0]) {
-        return Err(unsupported(CAMERA_RAW));
+impl Pages {
+    pub fn open(source: Source) -> Result<Self> {
+        let (directories, is_whole) = File::open(source)?.directories()?;
+        let first = &directories[0];
+        if pages::is_camera_raw(first) {
+            return Err(unsupported(CAMERA_RAW));
+        }
+        let description = first.text(tags::DESCRIPTION).unwrap_or_default();
+        Ok(Self {
+            pages: pages::pages(&directories, &description),
+            notes: exif::notes(first),
+            description,
+            directories,
+            is_whole,
+        })
     }
-    let pages = pages::pages(&directories);
-    work(&Pages {
-        directories,
-        is_whole,
-        pages,
-    })
-}
 
-impl Pages<'_> {
     pub fn count(&self) -> usize {
         self.pages.len()
     }
 
+    /// Whether its chain of directories ends as it should.
+    pub fn is_whole(&self) -> bool {
+        self.is_whole
+    }
+
+    /// The offset after all that its directories refer to.
+    pub fn end(&self) -> Option<u64> {
+        self.is_whole.then(|| end_of(&self.directories))
+    }
+
     pub fn read(&self, request: &mut Request) -> Result<Decoded> {
         let page = &self.pages[request.pick_page(self.count())?];
-        let decoded = read_page(&self.directories, page, request)?;
+        if let Some(other) = &page.other_file {
+            ensure!(
+                request.takes_parts,
+                InvalidInput,
+                "it is one file of an OME set that goes on in {other}; give all the files or their folder, \
+                 and stack them if each is a channel"
+            );
+        }
+        let mut image = read_page(&self.directories, page, request)?;
+        match microscopy::calibrated(&image, &self.description) {
+            Some(calibrated) => image = calibrated,
+            None => request.warn("ImageJ's calibration is no polynomial, so values are as stored"),
+        }
         if !self.is_whole {
             request.warn("the file breaks off, and any later pages or masks are missing");
         }
-        Ok(decoded)
+        Ok(self.notes_of(page).attach(image))
+    }
+
+    fn notes_of(&self, page: &Page) -> Notes {
+        let index = page.planes[0].directory;
+        if index == 0 && page.resolution.is_none() {
+            return self.notes.clone();
+        }
+        let own = &self.directories[index];
+        let mut notes = exif::notes(own);
+        if !own.has(tags::DESCRIPTION) {
+            notes.resolution = self.notes.resolution.clone().or(notes.resolution);
+        }
+        notes.resolution = page.resolution.clone().or(notes.resolution);
+        notes.or(Notes {
+            orientation: None,
+            ..self.notes.clone()
+        })
     }
 }
 
-fn read_page(directories: &[Directory], page: &Page, request: &mut Request) -> Result<Decoded> {
+fn end_of(directories: &[Directory]) -> u64 {
+    let own_end = |directory: &Directory| directory.end().max(Extents::new(directory).end());
+    let with_those_below = |directory: &Directory| {
+        let pointers = [tags::EXIF_DIRECTORY, tags::GPS_DIRECTORY];
+        let offsets = pointers
+            .into_iter()
+            .filter_map(|code| directory.integer(code));
+        let below = offsets.filter_map(|offset| directory.file.directory_at(offset).ok());
+        below.fold(own_end(directory), |end, below| end.max(below.end()))
+    };
+    directories.iter().map(with_those_below).max().unwrap_or(0)
+}
+
+/// The length of the file at the start of a stream. No more than twice that is read.
+pub(in crate::io) fn length(mut stream: impl Read) -> Option<u64> {
+    /// The last directory's pointer to a next one may be missing, or just not have been read yet.
+    const POINTER_BYTES: u64 = 8;
+    let mut start = Vec::new();
+    let mut wanted = 1 << 10;
+    loop {
+        let more = wanted - start.len() as u64;
+        stream.by_ref().take(more).read_to_end(&mut start).ok()?;
+        if (start.len() as u64) < wanted {
+            return Pages::open(Source::Bytes(start)).ok()?.end();
+        }
+        let directories = File::open(Source::Bytes(start.clone())).ok()?.directories();
+        if let Ok((directories, true)) = directories
+            && let end = end_of(&directories)
+            && end.saturating_add(POINTER_BYTES) <= wanted
+        {
+            return Some(end);
+        }
+        wanted *= 2;
+    }
+}
+
+/// What a file names as its maker.
+pub(in crate::io) fn software(path: &Path) -> Option<String> {
+    let file = File::open(Source::File(path)).ok()?;
+    file.first().ok()?.text(tags::SOFTWARE)
+}
+
+fn read_page(directories: &[Directory], page: &Page, request: &mut Request) -> Result<Raster> {
     let index = page.planes[0].directory;
     let own = &directories[index];
 
     let mut image = match page.planes[..] {
-        [plane] => picture(own, plane, request)?,
+        _ if page.has_rows_as_planes => rows(directories, &page.planes, request)?,
+        [plane] => picture(own, plane, page.microscopy.is_some(), request)?,
         _ => channels(directories, &page.planes, request)?,
     };
     if let Some(mask) = pages::mask_of(directories, index) {
@@ -73,6 +154,7 @@ fn read_page(directories: &[Directory], page: &Page, request: &mut Request) -> R
     }
     let geo = gdal::read_geo(own).or_else(|| gdal::read_geo(&directories[0]));
     image.metadata.geo = geo.map(Arc::new);
+    image = image.with_measured_alpha_as_band();
     if image.metadata.band_numbers.is_none() {
         image.metadata.band_items = gdal::read_band_items(own, image.bands());
     }
@@ -80,71 +162,20 @@ fn read_page(directories: &[Directory], page: &Page, request: &mut Request) -> R
     if page.planes.len() > 1 || image.bands() == 1 {
         image.name_bands(&page.channel_names);
     }
-    image.metadata.microscopy = page.microscopy.clone();
-    if page.lacks_channels {
+    image.metadata.microscopy = page.microscopy.clone().map(Arc::new);
+    if page.lacks_channels && page.other_file.is_none() {
         request.warn("the page has further channels that are not in this file, and are left out");
     }
-    if has_doubtful_alpha(&image) {
-        request.warn(format!(
-            "band {} is marked as alpha, and does not look like it; \
-             if it is a measured band, name it in `bands`",
-            image.bands() + 1
-        ));
-    }
-    let mut notes = exif::notes(own);
-    // Stacks describe themselves in their first directory.
-    let of_first = exif::notes(&directories[0]);
-    if own.text(tags::DESCRIPTION).is_none() {
-        notes.resolution = of_first.resolution.clone().or(notes.resolution);
-    }
-    notes.resolution = page.resolution.clone().or(notes.resolution);
-    let notes = notes.or(Notes {
-        orientation: None,
-        ..of_first
-    });
-    Ok(notes.attach(image))
-}
-
-/// The first directory's notes, and whether its samples are compressed as ours are.
-pub(in crate::io) fn notes_of_file(source: Source) -> Result<(Notes, bool)> {
-    let file = File::open(source)?;
-    let first = file.first()?;
-    let is_like_ours = first.integer(tags::COMPRESSION) == Some(DEFLATE)
-        && first.has(tags::STRIP_OFFSETS)
-        && !first.has(tags::X_RESOLUTION);
-    Ok((exif::notes(&first), is_like_ours))
-}
-
-/// The length of the first TIFF file among these bytes.
-pub(in crate::io) fn end_of_first(bytes: Vec<u8>) -> Option<u64> {
-    let file = File::open(Source::Bytes(bytes)).ok()?;
-    let (directories, _) = file.directories().ok()?;
-    // A file of several pages is no frame of a video.
-    let [only] = &directories[..] else {
-        return None;
-    };
-    Some(only.end().max(Extents::new(only).end()))
-}
-
-/// Alpha that is nowhere opaque, or that of a map which is mostly in between. GDAL marks the fourth
-/// of four 8-bit bands as alpha, also when it is near infrared.
-fn has_doubtful_alpha(image: &Raster) -> bool {
-    let Some(alpha) = &image.alpha else {
-        return false;
-    };
-    let opaque = image.sample_type().white();
-    let opacities = || (0..alpha.len()).map(|pixel| alpha.get(pixel) / opaque);
-    let partial = || {
-        opacities()
-            .filter(|&opacity| opacity > 0.0 && opacity < 1.0)
-            .count()
-    };
-    opacities().all(|opacity| opacity < 0.5)
-        || (image.metadata.geo.is_some() && partial() > alpha.len() / 4)
+    Ok(image)
 }
 
 /// A page of one plane, with the colours and the alpha that its tags describe.
-fn picture(directory: &Directory, plane: Plane, request: &mut Request) -> Result<Raster> {
+fn picture(
+    directory: &Directory,
+    plane: Plane,
+    is_microscopy: bool,
+    request: &mut Request,
+) -> Result<Raster> {
     let layout = Layout::new(directory, 1, request)?;
     let no_data = request.take_no_data().or(gdal::read_no_data(directory));
     let mut stored = blocks::read(directory, &layout, plane.after, no_data.value)?;
@@ -152,7 +183,7 @@ fn picture(directory: &Directory, plane: Plane, request: &mut Request) -> Result
     if layout.picked.is_some() {
         return Ok(stored);
     }
-    let image = colors::interpret(stored, directory, &layout, request)?;
+    let image = colors::interpret(stored, directory, &layout, is_microscopy, request)?;
     Ok(no_data.mask_color(image))
 }
 
@@ -161,9 +192,38 @@ fn channels(directories: &[Directory], planes: &[Plane], request: &Request) -> R
     let picked = request.picked_bands(planes.len())?;
     let of_picked = |picked: &[usize]| picked.iter().map(|&index| planes[index]).collect();
     let planes: Vec<Plane> = picked.as_deref().map_or_else(|| planes.to_vec(), of_picked);
+    let planes = read_planes(directories, &planes, planes.len(), request)?;
+    let first = &planes[0];
+    let samples = with_type!(first.sample_type(), T => interleave::<T>(&planes));
+    let mut image = first.with_bands(first.bands() * planes.len(), samples);
+    image.metadata.not_rgb = true;
+    Ok(image.picked_from_file(picked.as_deref().filter(|_| first.bands() == 1)))
+}
+
+/// Planes as the rows of one image.
+fn rows(directories: &[Directory], planes: &[Plane], request: &Request) -> Result<Raster> {
+    fn joined<T: Stored>(rows: &[Raster]) -> Samples {
+        let rows = rows.iter().filter_map(|row| T::unwrap(&row.samples));
+        T::wrap(Vec::from_iter(rows).concat())
+    }
+    let first = Layout::new(&directories[planes[0].directory], 1, request)?;
+    let (width, bands) = (first.height, first.width);
+    request.admit(width, planes.len(), bands)?;
+    let rows = read_planes(directories, planes, 1, request)?;
+    let samples = with_type!(rows[0].sample_type(), T => joined::<T>(&rows));
+    Raster::from_samples(width, rows.len(), bands, samples)
+}
+
+/// Their samples as stored. Each must be within the limits with so many `times` its bands.
+fn read_planes(
+    directories: &[Directory],
+    planes: &[Plane],
+    times: usize,
+    request: &Request,
+) -> Result<Vec<Raster>> {
     let read = |plane: &Plane| {
         let directory = &directories[plane.directory];
-        let layout = Layout::new(directory, planes.len(), request)?;
+        let layout = Layout::new(directory, times, request)?;
         blocks::read(directory, &layout, plane.after, None)
     };
     let planes = planes.iter().map(read).collect::<Result<Vec<_>>>()?;
@@ -179,8 +239,5 @@ fn channels(directories: &[Directory], planes: &[Plane], request: &Request) -> R
         InvalidInput,
         "the channels differ in size or type; export them one by one"
     );
-    let samples = with_type!(first.sample_type(), T => interleave::<T>(&planes));
-    let mut image = first.with_bands(first.bands() * planes.len(), samples);
-    image.metadata.not_rgb = true;
-    Ok(image.picked_from_file(picked.as_deref().filter(|_| first.bands() == 1)))
+    Ok(planes)
 }

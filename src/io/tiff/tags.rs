@@ -41,6 +41,7 @@ pub const TIEPOINTS: u16 = 33922;
 pub const MATRIX: u16 = 34264;
 pub const EXIF_DIRECTORY: u16 = 34665;
 pub const PROFILE: u16 = 34675;
+pub const GPS_DIRECTORY: u16 = 34853;
 pub const KEYS: u16 = 34735;
 pub const KEY_NUMBERS: u16 = 34736;
 pub const KEY_TEXT: u16 = 34737;

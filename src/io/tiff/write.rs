@@ -10,11 +10,12 @@ use tiff_reader::{Tag, TagValue};
 
 use super::codecs::DEFLATE;
 use super::directory_writer::{self, HEADER_BYTES, Pending};
-use super::microscopy::Description;
+use super::stack_writer::{Layout, Stacks};
 use super::tags::{self, extra_sample, photometric, sample_format};
 use super::{exif, gdal};
 use crate::error::Result;
 use crate::io::errors::io_failure;
+use crate::io::mark::BLANK_MARK;
 use crate::io::sink::Stream;
 use crate::raster::{Raster, SampleType, Samples, Stored, each_type};
 use crate::regions::Labels;
@@ -28,49 +29,37 @@ const DEFLATE_LEVEL: u32 = 2;
 #[derive(Default)]
 pub(in crate::io) struct Writer {
     len: u64,
-    pages: usize,
     /// Planes in a row share their tags, so that a long stack keeps only a few bytes for each.
     tags: Vec<Pending>,
     /// For each plane, the index of its tags, and its strips.
     planes: Vec<(usize, Range<usize>)>,
     /// The offset and the length of each.
     strips: Vec<[u64; 2]>,
-    description: Option<Description>,
-    /// The size and the kind of samples of the first plane.
-    first_kind: Option<[usize; 5]>,
-    /// The pages differ in that, which neither ImageJ nor OME can describe.
-    is_uneven: bool,
-    /// More pages than one are expected.
-    is_stack: bool,
+    stacks: Stacks,
+}
+
+/// ImageJ opens channels only as planes of their own, and those have no alpha.
+fn has_planes(image: &Raster) -> bool {
+    image.metadata.microscopy.is_some() && !image.is_rgb() && image.alpha.is_none()
+}
+
+/// What the results for `image` lose in TIFF, as messages.
+pub(in crate::io) fn losses(image: &Raster) -> Vec<String> {
+    let loss = "ImageJ and OME cannot mark pixels with no data, so they are written as zero";
+    Vec::from_iter((has_planes(image) && image.needs_alpha_for_no_data()).then(|| loss.into()))
 }
 
 impl Writer {
-    pub fn for_stack() -> Self {
-        Self {
-            is_stack: true,
-            ..Self::default()
-        }
-    }
-
     pub fn add_image(&mut self, out: &mut dyn Stream, image: &Raster) -> Result<()> {
-        let image = image.with_alpha_for_no_data();
-        let names: Vec<String> = (0..image.bands())
-            .map(|band| image.band_name(band).unwrap_or_default().into())
-            .collect();
-        // ImageJ and OME name and stack channels only as planes of their own.
-        let is_microscopy =
-            image.metadata.microscopy.is_some() && image.alpha.is_none() && !image.is_rgb();
-        if !is_microscopy || !(self.is_stack || names.iter().any(|name| !name.is_empty())) {
+        if !has_planes(image) {
+            let image = image.with_alpha_for_no_data();
             let samples = image.bands() + usize::from(image.alpha.is_some());
-            self.start_page(Description::new(
-                &image,
-                image.sample_type(),
-                vec![String::new()],
-                samples,
-            ));
+            self.start_page(&image, image.sample_type(), vec![String::new()], samples);
             return self.add_plane(out, &image, encoded(&image)?);
         }
-        self.start_page(Description::new(&image, image.sample_type(), names, 1));
+        let name = |band| image.band_name(band).unwrap_or_default().into();
+        let names = (0..image.bands()).map(name).collect();
+        self.start_page(image, image.sample_type(), names, 1);
         for band in 0..image.bands() {
             let samples = each_type!(&*image.samples, values => {
                 Stored::wrap(values[band..].iter().step_by(image.bands()).copied().collect())
@@ -89,12 +78,7 @@ impl Writer {
         image: &Raster,
         labels: &Labels,
     ) -> Result<()> {
-        self.start_page(Description::new(
-            image,
-            SampleType::U32,
-            vec![String::new()],
-            1,
-        ));
+        self.start_page(image, SampleType::U32, vec![String::new()], 1);
         let tags = Pending {
             main: vec![
                 short(tags::PHOTOMETRIC, photometric::MIN_IS_BLACK),
@@ -105,11 +89,21 @@ impl Writer {
         self.add_plane(out, image, (Strips::whole(image, labels.as_slice())?, tags))
     }
 
-    fn start_page(&mut self, description: Option<Description>) {
-        if self.pages == 0 {
-            self.description = description;
-        }
-        self.pages += 1;
+    /// For a page with one plane for each of the `names`.
+    fn start_page(
+        &mut self,
+        image: &Raster,
+        sample_type: SampleType,
+        names: Vec<String>,
+        samples_per_plane: usize,
+    ) {
+        let layout = Layout {
+            size: [image.width(), image.height()],
+            sample_type,
+            names,
+            samples_per_plane,
+        };
+        self.stacks.add_page(image, layout);
     }
 
     /// With the size and place of `image`.
@@ -128,16 +122,10 @@ impl Writer {
             self.strips.push([self.len, strip.len() as u64]);
             self.len += strip.len() as u64;
         }
-        let kind = [
-            image.width(),
-            image.height(),
-            strips.bands,
-            strips.bits,
-            strips.format.into(),
-        ];
-        self.is_uneven |= *self.first_kind.get_or_insert(kind) != kind;
         directory.main.extend(strips.tags(image));
-        if !self.planes.is_empty() {
+        if self.planes.is_empty() {
+            directory.main.push(exif::software_tag(BLANK_MARK));
+        } else {
             directory.main.retain(|tag| tag.code != tags::DESCRIPTION);
         }
         // The first plane's tags gain the description, and so are not shared.
@@ -150,10 +138,9 @@ impl Writer {
     }
 
     pub fn finish(mut self, out: impl Write + Seek) -> Result<()> {
-        let description = self.description.filter(|_| !self.is_uneven);
-        if let Some((first, description)) = self.tags.first_mut().zip(description) {
+        if let Some((first, description)) = self.tags.first_mut().zip(self.stacks.tags()) {
             first.main.retain(|tag| tag.code != tags::DESCRIPTION);
-            first.main.extend(description.tags(self.pages));
+            first.main.extend(description);
         }
         let directory =
             |(tags, strips): (usize, Range<usize>)| (self.tags[tags].clone(), &self.strips[strips]);
@@ -218,15 +205,6 @@ fn short(code: u16, value: u16) -> Tag {
 
 fn long(code: u16, value: usize) -> Tag {
     Tag::new(code, TagValue::Long(vec![value as u32]))
-}
-
-/// A positive number as a fraction, exact to about nine digits.
-pub(super) fn rational(value: f64) -> TagValue {
-    let fits = |&below: &u32| value * f64::from(below) <= f64::from(u32::MAX);
-    let is_exact = |&below: &u32| (value * f64::from(below)).fract() == 0.0;
-    let powers = (0..=9).map(|exponent| 10u32.pow(exponent)).take_while(fits);
-    let below = powers.clone().find(is_exact).or(powers.last()).unwrap_or(1);
-    TagValue::Rational(vec![[(value * f64::from(below)).round() as u32, below]])
 }
 
 /// An image's samples, compressed.

@@ -1,0 +1,249 @@
+//! Describing a stack to ImageJ and OME: which plane is which channel, slice and time.
+
+use tiff_reader::{Tag, TagValue};
+
+use super::microscopy::{IMAGEJ_MAGIC, LABELS};
+use super::{escaped, tags};
+use crate::io::resolution::significant;
+use crate::raster::{Microscopy, Raster, Resolution, SampleType};
+
+/// One image of a stack, such as one position of the microscope's stage.
+pub(super) struct Stack {
+    /// What its first page said.
+    source: Microscopy,
+    layout: Layout,
+    resolution: Option<Resolution>,
+    /// The slice and the time of each page.
+    places: Vec<[usize; 2]>,
+}
+
+/// What the pages of one image must have in common.
+#[derive(PartialEq)]
+pub(super) struct Layout {
+    pub size: [usize; 2],
+    pub sample_type: SampleType,
+    /// One for each plane of a page.
+    pub names: Vec<String>,
+    pub samples_per_plane: usize,
+}
+
+/// The images of a file. `None` once a page has come that neither format can describe.
+pub(super) struct Stacks(Option<Vec<Stack>>);
+
+impl Default for Stacks {
+    fn default() -> Self {
+        Self(Some(Vec::new()))
+    }
+}
+
+impl Stacks {
+    /// Notes a page that was made from `image`.
+    pub fn add_page(&mut self, image: &Raster, layout: Layout) {
+        let Some((stacks, own)) = self.0.as_mut().zip(image.metadata.microscopy.as_deref()) else {
+            self.0 = None;
+            return;
+        };
+        let is_first = stacks.is_empty();
+        match stacks.last_mut() {
+            Some(last) if last.goes_on_with(own, &layout) => last.places.push(own.place),
+            _ if is_first || own.is_ome => stacks.push(Stack {
+                source: own.clone(),
+                layout,
+                resolution: image.metadata.resolution.clone(),
+                places: vec![own.place],
+            }),
+            _ => self.0 = None,
+        }
+    }
+
+    /// The tags by which the first directory describes all pages, if it can.
+    pub fn tags(&self) -> Option<Vec<Tag>> {
+        let stacks = self.0.as_deref()?;
+        let description = |text| Tag::new(tags::DESCRIPTION, TagValue::Ascii(text));
+        match stacks {
+            [] => None,
+            [only] if !only.source.is_ome => {
+                let mut all = vec![description(only.imagej())];
+                all.extend(only.imagej_label_tags().into_iter().flatten());
+                Some(all)
+            }
+            _ => Some(vec![description(ome(stacks))]),
+        }
+    }
+}
+
+impl Stack {
+    fn goes_on_with(&self, page: &Microscopy, layout: &Layout) -> bool {
+        let in_order = |[slice, time]: [usize; 2]| match page.is_time_first {
+            true => [slice, time],
+            false => [time, slice],
+        };
+        let last = self.places[self.places.len() - 1];
+        self.source.image == page.image
+            && self.layout == *layout
+            && in_order(last) < in_order(page.place)
+    }
+
+    /// The first slice and time, and how many of each the pages span.
+    fn extent(&self) -> [[usize; 2]; 2] {
+        let along = |axis: usize| self.places.iter().map(move |place| place[axis]);
+        let first = [0, 1].map(|axis| along(axis).min().unwrap_or(0));
+        let counts = [0, 1].map(|axis| along(axis).max().unwrap_or(0) + 1 - first[axis]);
+        [first, counts]
+    }
+
+    /// Whether every time has every slice. A range of pages may start or end within one.
+    fn is_full(&self) -> bool {
+        let [_, [slices, times]] = self.extent();
+        slices * times == self.places.len()
+    }
+
+    fn planes(&self) -> usize {
+        self.places.len() * self.layout.names.len()
+    }
+
+    /// ImageJ's stacks have no gaps. So one that is not full claims neither axis, and its labels
+    /// say which plane is which.
+    fn imagej(&self) -> String {
+        let is_full = self.is_full();
+        let [slices, times] = if is_full { self.extent()[1] } else { [1, 1] };
+        let channels = self.layout.names.len();
+        let counts = [
+            ("images", self.planes()),
+            ("channels", channels),
+            ("slices", slices),
+            ("frames", times),
+        ];
+        let mut lines = vec!["ImageJ=1.11a".to_owned()];
+        for (key, count) in counts.into_iter().filter(|&(_, count)| count > 1) {
+            lines.push(format!("{key}={count}"));
+        }
+        if is_full && (channels > 1 || (slices > 1 && times > 1)) {
+            lines.push("hyperstack=true".into());
+        }
+        if is_full && channels > 1 {
+            lines.push("mode=composite".into());
+        }
+        if let Some(own) = self.resolution.as_ref().filter(|own| !own.unit.is_empty()) {
+            lines.push(format!("unit={}", own.unit));
+        }
+        for (key, value) in self.source.steps.iter().filter(|_| is_full) {
+            let value = value.replace('µ', "\\u00B5");
+            let in_ascii = value.replace(|character: char| !character.is_ascii(), "?");
+            lines.push(format!("{key}={in_ascii}"));
+        }
+        lines.join("\n") + "\n"
+    }
+
+    fn imagej_label_tags(&self) -> Option<[Tag; 2]> {
+        let is_full = self.is_full();
+        if is_full && self.layout.names.iter().all(String::is_empty) {
+            return None;
+        }
+        let header = [IMAGEJ_MAGIC, LABELS, self.planes() as u32];
+        let mut blocks = vec![header.map(u32::to_ne_bytes).concat()];
+        for [slice, time] in &self.places {
+            for name in &self.layout.names {
+                let placed = format!("{name} z:{} t:{}", slice + 1, time + 1);
+                let label = if is_full { name } else { placed.trim() };
+                blocks.push(label.encode_utf16().flat_map(u16::to_ne_bytes).collect());
+            }
+        }
+        let lengths = blocks.iter().map(|block| block.len() as u32).collect();
+        Some([
+            Tag::new(tags::IMAGEJ_LENGTHS, TagValue::Long(lengths)),
+            Tag::new(tags::IMAGEJ_METADATA, TagValue::Byte(blocks.concat())),
+        ])
+    }
+
+    /// OME's element for the image with this index, whose planes start at this directory.
+    fn ome_image(&self, index: usize, directory: usize) -> String {
+        let layout = &self.layout;
+        let [width, height] = layout.size;
+        let [_, [slices, times]] = self.extent();
+        let kind = match layout.sample_type {
+            SampleType::F32 => "float".into(),
+            SampleType::F64 => "double".into(),
+            integer => format!("{integer:?}")
+                .replace('I', "int")
+                .replace('U', "uint"),
+        };
+        let order = match self.source.is_time_first {
+            true => "XYCTZ",
+            false => "XYCZT",
+        };
+        let samples = layout.samples_per_plane;
+        let channels = layout.names.len() * samples;
+        let channel = |(number, name): (usize, &String)| {
+            let name = attribute("Name", name);
+            format!(r#"<Channel ID="Channel:{index}:{number}" SamplesPerPixel="{samples}"{name}/>"#)
+        };
+        [
+            format!(r#"<Image ID="Image:{index}"{}>"#, attribute("Name", &self.source.name)),
+            format!(r#"<Pixels ID="Pixels:{index}" DimensionOrder="{order}" Type="{kind}" SizeX="{width}" SizeY="{height}""#),
+            format!(r#" SizeC="{channels}" SizeZ="{slices}" SizeT="{times}"{}>"#, self.ome_calibration()),
+            layout.names.iter().enumerate().map(channel).collect(),
+            self.ome_planes(directory),
+            "</Pixels></Image>".into(),
+        ]
+        .concat()
+    }
+
+    fn ome_planes(&self, directory: usize) -> String {
+        if self.is_full() {
+            let planes = self.planes();
+            return format!(r#"<TiffData IFD="{directory}" PlaneCount="{planes}"/>"#);
+        }
+        let [[first_slice, first_time], _] = self.extent();
+        let planes = self.layout.names.len();
+        let of_page = |(page, [slice, time]): (usize, &[usize; 2])| {
+            format!(
+                r#"<TiffData IFD="{}" FirstZ="{}" FirstT="{}" PlaneCount="{planes}"/>"#,
+                directory + page * planes,
+                slice - first_slice,
+                time - first_time
+            )
+        };
+        self.places.iter().enumerate().map(of_page).collect()
+    }
+
+    fn ome_calibration(&self) -> String {
+        let steps = self.source.steps.iter();
+        let mut all: String = steps.map(|(key, value)| attribute(key, value)).collect();
+        let Some(resolution) = &self.resolution else {
+            return all;
+        };
+        let unit = match &*resolution.unit {
+            "micron" => "µm",
+            "inch" => "in",
+            "\\u00C5" => "Å",
+            "" => "pixel",
+            other => other,
+        };
+        for (axis, count) in ["X", "Y"].into_iter().zip(resolution.pixels_per_unit) {
+            let size = significant(count.recip()).to_string();
+            all += &attribute(&format!("PhysicalSize{axis}"), &size);
+            all += &attribute(&format!("PhysicalSize{axis}Unit"), unit);
+        }
+        all
+    }
+}
+
+/// Nothing if the value is empty.
+fn attribute(key: &str, value: &str) -> String {
+    match value {
+        "" => String::new(),
+        _ => format!(r#" {key}="{}""#, escaped(value)),
+    }
+}
+
+fn ome(stacks: &[Stack]) -> String {
+    let mut text = r#"<?xml version="1.0" encoding="UTF-8"?>"#.to_owned();
+    text += r#"<OME xmlns="http://www.openmicroscopy.org/Schemas/OME/2016-06">"#;
+    let mut directory = 0;
+    for (index, stack) in stacks.iter().enumerate() {
+        text += &stack.ome_image(index, directory);
+        directory += stack.planes();
+    }
+    text + "</OME>"
+}
