@@ -4,23 +4,27 @@ use std::fmt;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 
+use crate::wording::{self, Terms};
+
 /// The result of any call in this crate that can fail.
 pub type Result<T> = std::result::Result<T, Error>;
 
 /// What went wrong, with a message that says what to do about it.
 ///
-/// The message is complete. Where the system or a decoder failed, that error is also the
+/// The message is complete, and names options in backticks. Where the system or a decoder failed, that error is also the
 /// [`source`](std::error::Error::source). Errors are equal if their kinds and messages are.
 #[derive(Debug, Clone)]
 pub struct Error {
     kind: ErrorKind,
+    /// The files and pages that it is about, each with a colon after it.
+    subject: String,
     message: String,
     source: Option<Arc<dyn std::error::Error + Send + Sync>>,
 }
 
 impl PartialEq for Error {
     fn eq(&self, other: &Self) -> bool {
-        self.kind == other.kind && self.message == other.message
+        (self.kind, &self.subject, &self.message) == (other.kind, &other.subject, &other.message)
     }
 }
 
@@ -52,9 +56,26 @@ impl Error {
         self.kind
     }
 
+    /// The option that is at fault, or that would help, by the name of its setter.
+    pub fn option_name(&self) -> Option<&str> {
+        wording::first_option(&self.message)
+    }
+
+    /// The message, with options named in the caller's terms.
+    ///
+    /// ```
+    /// let error = modeseek::Options::new().min_size(0).unwrap_err();
+    /// assert_eq!(error.option_name(), Some("min_size"));
+    /// assert_eq!(error.worded(|name, _| name.to_uppercase()), "MIN_SIZE must be at least 1");
+    /// ```
+    pub fn worded(&self, terms: Terms) -> String {
+        self.subject.clone() + &wording::reword(&self.message, terms)
+    }
+
     pub(crate) fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
         Self {
             kind,
+            subject: String::new(),
             message: message.to_string(),
             source: None,
         }
@@ -75,7 +96,7 @@ impl Error {
     #[cfg(feature = "io")]
     pub(crate) fn about(self, subject: impl fmt::Display) -> Self {
         Self {
-            message: format!("{subject}: {}", self.message),
+            subject: format!("{subject}: {}", self.subject),
             ..self
         }
     }
@@ -91,7 +112,7 @@ impl Error {
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.message)
+        write!(f, "{}{}", self.subject, self.message)
     }
 }
 

@@ -1,16 +1,19 @@
 //! Filtering one borrowed frame after another.
 
 use crate::error::{Result, ensure};
-use crate::filter::{ModeField, Options, Settings, Workspace};
-use crate::raster::{Colors, Frame, FrameMut, FrameShape};
+use crate::filter::{ModeField, Workspace};
+use crate::options::auto::Glance;
+use crate::options::{Options, Settings};
+use crate::raster::{Frame, FrameMut, FrameShape};
 use crate::regions;
 
 /// Smooths or labels the frames of a video, from the caller's memory into the caller's memory.
 ///
 /// What the options leave automatic is chosen from the first frame and then kept, so that results
-/// do not flicker. It is chosen anew after [`reset`](Self::reset), and for a frame of another
-/// shape. With the same settings, the results are those of [`smooth`](crate::smooth) and
-/// [`segment`](crate::segment).
+/// do not flicker. It is chosen anew after [`reset`](Self::reset), and for a frame of another shape
+/// or contrast, as after a fade from black. With the same settings, the results are those of
+/// [`Pipeline::smoothed`](crate::Pipeline::smoothed) and [`Pipeline::fine`](crate::Pipeline::fine).
+/// Of the options, only those of the filter and the minimum size count.
 ///
 /// ```
 /// use image::{Luma, GrayImage};
@@ -30,8 +33,8 @@ use crate::regions;
 #[derive(Debug, Clone)]
 pub struct FrameFilter {
     options: Options,
-    /// The settings in use, and the shape and bands of the frame that they were chosen for.
-    settled: Option<(Settings, (FrameShape, usize))>,
+    /// The settings in use, and the frame that they were chosen for.
+    settled: Option<(Settings, FrameShape, Glance)>,
     workspace: Workspace,
 }
 
@@ -84,13 +87,13 @@ impl FrameFilter {
             "the frame has {pixels} pixels, and there is room for {} labels; they must match",
             labels.len()
         );
-        let progress = self.options.progress.clone();
+        let progress = self.options.means.progress.clone();
         regions::label(&self.filter(frame)?, labels, &progress)
     }
 
     /// The settings in use, once a frame has been seen.
     pub fn settings(&self) -> Option<&Settings> {
-        self.settled.as_ref().map(|(settings, _)| settings)
+        self.settled.as_ref().map(|(settings, ..)| settings)
     }
 
     /// Lets the next frame choose the automatic settings, as after a cut to another scene.
@@ -99,20 +102,15 @@ impl FrameFilter {
     }
 
     fn filter<'a>(&'a mut self, frame: Frame<'a>) -> Result<ModeField<'a>> {
-        let options = &self.options;
-        let kind = (frame.shape, frame.bands());
-        let colors = Colors::of_frame(frame, options.bands.as_deref())?;
-        let settings = match self.settled.take() {
-            Some((settings, earlier)) if earlier == kind => settings,
-            _ => Settings::new(
-                &colors
-                    .clone()
-                    .in_space(options.space, options.bands.is_some())?,
-                options,
-            )?,
+        let shape = frame.shape;
+        let colors = self.options.colors_of_frame(frame)?;
+        let glance = Glance::new(&colors);
+        let kept = self.settled.take();
+        let settled = match kept.filter(|(_, own, seen)| *own == shape && glance.is_like(seen)) {
+            Some(settled) => settled,
+            None => (self.options.settle_colors(&colors)?, shape, glance),
         };
-        let (settings, _) = self.settled.insert((settings, kind));
-        self.workspace
-            .filter(colors.taken_as(settings.space()), settings, options)
+        let (settings, ..) = self.settled.insert(settled);
+        self.workspace.filter(colors, settings)
     }
 }

@@ -16,11 +16,14 @@
 //! # Ok::<(), modeseek::Error>(())
 //! ```
 //!
-//! Each stage can be called alone: [`filter`], [`Modes::smoothed`], [`Modes::labels`],
-//! [`MergeTree`] and [`Regions`]. All run in the caller's rayon pool, and give the same bytes at
-//! any thread count. [`FrameFilter`] works on the borrowed frames of a video, [`Superpixels`] gives
-//! a fixed number of regions of like size, [`Preset`], [`Palette`] and [`Cutout`] make finished
-//! pictures, and [`shift`] is mean shift on any points.
+//! [`Options`] holds every choice, and a [`Pipeline`] gives every result of them: a poster, a
+//! cut-out, tables and shapes. [`Series`] shares one set of values among the pages of a stack,
+//! [`FrameFilter`] works on the borrowed frames of a video, and [`shift`] is mean shift on any
+//! points.
+//!
+//! Each stage can also be called alone: [`filter()`], [`Modes::labels`], [`Superpixels`],
+//! [`MergeTree`], [`Regions`] and [`Cutout`]. All run in the caller's rayon pool, and give the same
+//! bytes at any thread count.
 //!
 //! # Features
 //!
@@ -32,7 +35,7 @@
 //! - `ndarray`: a [`Frame`] or [`FrameMut`] from an array view.
 //! - `serde`: serialisation of what [`chunks`] exchanges between processes.
 //! - `cli` (default): the `segment` command, and `io`.
-//! - `view` (default): the command's page in the browser, and `cli`.
+//! - `view` (default): the command's viewer in the browser, and `cli`.
 
 #![cfg_attr(not(test), deny(clippy::disallowed_methods))]
 
@@ -45,24 +48,37 @@ mod frames;
 pub mod io;
 mod kmeans;
 mod names;
-mod presets;
+mod options;
+mod parallel;
+mod pipeline;
 mod progress;
 mod raster;
 mod regions;
+mod series;
 pub mod shift;
 mod simd;
+mod stage;
+mod threads;
+mod warning;
+mod wording;
 
-pub use describe::{Column, Cutout, Palette, Polygon, Regions};
+pub use describe::{Column, Cutout, Polygon, Regions};
 pub use error::{Error, ErrorKind, Result};
-pub use filter::{Adapter, Device, DeviceUse, Kernel, Modes, Options, Search, Settings, filter};
+pub use filter::{Adapter, DeviceUse, Modes, filter};
 pub use frames::FrameFilter;
-pub use presets::Preset;
+pub use options::{Device, Kernel, MergeBy, Options, Palette, Picture, Preset, Search, Settings};
+pub use pipeline::Pipeline;
 pub use progress::Progress;
 pub use raster::{Frame, FrameMut, Raster, Sample, SampleType, Space};
 #[cfg(feature = "training")]
 #[doc(hidden)]
 pub use regions::objects::training;
-pub use regions::{Border, Labels, Merge, MergeBy, MergeTree, Superpixels};
+pub use regions::{Border, Labels, Merge, MergeTree, Superpixels};
+pub use series::Series;
+#[doc(hidden)]
+pub use threads::useful_threads;
+pub use warning::{CountLimit, Warning};
+pub use wording::Terms;
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
@@ -80,38 +96,36 @@ struct Manual;
 ///
 /// # Errors
 ///
-/// As [`filter`].
+/// As [`filter()`].
 pub fn smooth(image: impl Into<Raster>, options: &Options) -> Result<Raster> {
     Ok(filter(image, options)?.smoothed())
 }
 
-/// Finds a picture's regions.
+/// Finds a picture's regions, with the cut, the inks and the curves that the options have.
 ///
 /// ```
 /// let photo = image::open("samples/coffee.png")?;
-/// let fine = modeseek::segment(photo, &modeseek::Options::new().fast(true))?;
-/// let objects = fine.tree(modeseek::MergeBy::Objects)?.cut_at_count(12)?;
-/// assert_eq!(objects.count(), 12);
+/// let objects = modeseek::segment(photo, &modeseek::Options::new().fast(true).regions(12)?)?;
+/// assert_eq!(objects.labels().count(), 12);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 ///
 /// # Errors
 ///
-/// As [`filter`].
+/// As [`filter()`].
 pub fn segment(image: impl Into<Raster>, options: &Options) -> Result<Segmentation> {
-    let modes = filter(image, options)?;
-    let number = |&band: &usize| modes.image().band_number(band);
-    let band_numbers: Vec<usize> = modes.colors().bands.iter().map(number).collect();
-    let regions = Regions::new(modes.image(), &modes.labels()?)?;
+    let pipeline = Pipeline::new(image, options)?;
     Ok(Segmentation {
-        regions: regions.with_display_bands(&band_numbers)?,
-        modes,
+        modes: pipeline.modes()?,
+        regions: pipeline.regions()?,
+        pipeline,
     })
 }
 
-/// The result of [`segment`].
+/// A [`Pipeline`] that has run as far as its regions, so that those can no longer fail.
 #[derive(Debug, Clone)]
 pub struct Segmentation {
+    pipeline: Pipeline,
     modes: Modes,
     regions: Regions,
 }
@@ -122,18 +136,24 @@ impl Segmentation {
         self.regions.labels()
     }
 
-    /// Each region painted with the mean of its input pixels.
+    /// Each region in its mean colour, or in its ink.
     pub fn painted(&self) -> Raster {
         self.regions.painted()
     }
 
-    /// The merge tree over the regions, from which any count of them can be cut.
+    /// The merge tree over the fine regions, from which any count of them can be cut.
     ///
     /// # Errors
     ///
     /// If the options' [`Progress`] is cancelled.
     pub fn tree(&self, by: MergeBy) -> Result<MergeTree> {
-        MergeTree::new(&self.modes, self.labels(), by)
+        let options = self.pipeline.settings().options().clone().merge_by(by);
+        self.pipeline.with(&options)?.tree().cloned()
+    }
+
+    /// For its other results, and for other options.
+    pub fn pipeline(&self) -> &Pipeline {
+        &self.pipeline
     }
 
     /// The regions with their image, for outlines, measurements and polygons.

@@ -16,7 +16,7 @@ macro_rules! names {
                 match name {
                     $($name => Ok(Self::$variant),)+
                     _ => Err($crate::error::Error::option(format!(
-                        "{} must be one of {}, not {name:?}", $option, [$($name),+].join(", ")
+                        "`{}` must be one of {}, not {name:?}", $option, [$($name),+].join(", ")
                     ))),
                 }
             }

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use image::DynamicImage;
 use image::imageops::FilterType;
 use modeseek::Options;
-use modeseek::training::Graph;
+use modeseek::training::TrainingGraph;
 use rayon::prelude::*;
 
 /// The size of each variant of a photo. They span the sizes that a thumbnail can have.
@@ -18,7 +18,7 @@ pub struct Picture {
     pub photo: usize,
     pub is_original: bool,
     pub is_grey: bool,
-    pub graph: Graph,
+    pub graph: TrainingGraph,
     /// For each label, its pixels in each segment of each person, one person after another.
     pub overlaps: Vec<Vec<f32>>,
     /// Where each person's segments lie in those.
@@ -116,7 +116,7 @@ fn picture(
         photo,
         is_original: variant == 0,
         is_grey,
-        graph: Graph::new(&segmentation),
+        graph: TrainingGraph::new(&segmentation),
         overlaps,
         people,
     })

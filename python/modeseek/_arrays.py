@@ -94,6 +94,14 @@ def band_axis(shape: tuple[int, ...], channel_axis: object) -> int | None:
     return int(channel_axis) % 3
 
 
+def doubt_axes(shape: tuple[int, ...], channel_axis: int | None) -> str | None:
+    """A message if the last axis is taken as bands, and looks more like columns."""
+    # Even a tiny image may well have four bands.
+    if channel_axis != 2 or shape[2] <= max(4, min(shape[:2])):
+        return None
+    return f"image has {shape[2]} bands; if the bands come first, pass channel_axis=0"
+
+
 def check_mask(mask: Any, shape: tuple[int, ...]) -> None:
     if mask.shape != shape or mask.dtype.kind not in "buif":
         raise ValueError(f"mask must be booleans or numbers of shape {shape}, not {mask.dtype} {mask.shape}")

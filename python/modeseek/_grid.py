@@ -1,6 +1,5 @@
 """A chunked array, and tasks on its chunks."""
 
-import warnings
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -16,8 +15,8 @@ from dask.highlevelgraph import HighLevelGraph
 from numpy.typing import NDArray
 
 from . import _native
-from ._advice import NO_PHOTO, doubt_axes, is_auto
-from ._arrays import Source, band_axis, check_mask, to_source
+from ._arrays import Source, band_axis, check_mask, doubt_axes, to_source
+from ._keywords import checked, options, warn
 from ._places import unwrap
 
 # The start and the end of some rows, and then of some columns.
@@ -72,7 +71,7 @@ class Task:
 
     @property
     def options(self) -> _native.Options:
-        return _native.Options(self.keywords)
+        return options(self.keywords)
 
     def load(self, area: Area, image: Blocks, masks: Blocks | None) -> Source:
         return to_source(image.cut(area), -1, masks and masks.cut(area), self.nodata)
@@ -85,14 +84,14 @@ class Grid:
     inputs, in time that grows with the square of the chunks.
     """
 
-    def __init__(self, image: Any, channel_axis: int | None, mask: Any, nodata: float | None, options: Any) -> None:
+    def __init__(self, image: Any, channel_axis: int | None, mask: Any, nodata: float | None, given: Any) -> None:
         # Bad options fail here, at the call, and not later in a worker.
-        _native.Options(options)
+        self.options = checked(given)
+        options(self.options)
         image, channel_axis, self.nodata, self.place = unwrap(image, channel_axis, nodata)
         image = da.asanyarray(image)
         self.axis = band_axis(image.shape, channel_axis)
-        for message in doubt_axes(image.shape, self.axis):
-            warnings.warn(message, stacklevel=3)
+        warn([doubt_axes(image.shape, self.axis)], stacklevel=3)
         image = image[..., None] if self.axis is None else da.moveaxis(image, self.axis, 2)
         # So do a bad sample type and an empty image, for which one pixel or none stands in.
         self.stand_in = np.zeros((min(image.size, 1), 1, image.shape[2]), image.dtype)
@@ -100,9 +99,6 @@ class Grid:
         nonempty_chunks = [tuple(filter(None, sizes)) for sizes in image.chunks[:2]]
         self.image = image.rechunk([*nonempty_chunks, -1])
         self.shape = image.shape[:2]
-        self.options = options
-        if isinstance(options.get("spatial"), str):
-            self.options = options | {"spatial": _native.spatial_for(*self.shape)}
         self.edges = [list(accumulate(sizes, initial=0)) for sizes in self.image.chunks[:2]]
         self.indices = list(product(*map(range, self.image.numblocks[:2])))
         self.masks = None
@@ -152,17 +148,16 @@ class Grid:
         return self.map(name, work, lambda task, _: self.pixels(task.chunk.surroundings(task.options, False)), *band)
 
     def is_open(self, *names: str) -> bool:
-        return any(is_auto(self.options.get(name)) for name in names)
+        return any(name not in self.options for name in names)
 
     def settle(self) -> list[list[float]]:
         """Choose the automatic values once, in one pass over the array. Returns the limits for its graphs."""
         layer = self.map(self.name("survey"), _survey, lambda task, _: self.pixels(task.area))
         name = self.name("surveys")
         surveys = Delayed(name, self.graph(name, layer | {name: (list, list(layer))})).compute()
-        settings, limits = _native.settle(surveys, _native.Options(self.options))
-        was_left_open = self.is_open("space") and self.is_open("bands")
-        if was_left_open and self.image.shape[2] == 3 and settings["space"] == "raw":
-            warnings.warn(NO_PHOTO, stacklevel=3)
+        pixel = to_source(self.stand_in, -1, None, None).raster
+        settings, limits, warning = _native.settle(surveys, pixel, options(self.options))
+        warn([warning], stacklevel=3)
         self.options = self.options | settings
         return limits
 

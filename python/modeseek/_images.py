@@ -1,17 +1,16 @@
 """Smoothing and segmenting an image in memory."""
 
 from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple, Protocol
+from typing import Any, Literal, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _native
-from ._advice import advise, check_count, is_auto
-from ._arrays import Source, to_source
-from ._look import Look
-from ._regions import Regions, labels_of_array, plain
-from ._segmentation import Fine, MergeBy, Segmentation, check_cut
+from ._arrays import Source, doubt_axes, to_source
+from ._keywords import Keywords, checked, options, warn
+from ._regions import Regions, pipeline_of_labels
+from ._segmentation import MergeBy, Segmentation, settled
 
 
 class _HasArrayInterface(Protocol):
@@ -28,45 +27,18 @@ Kernel = Literal["flat", "epanechnikov", "gaussian"]
 Spatial = float | Literal["auto"] | None
 Preset = Literal["paint", "poster", "denoise"]
 Search = Literal["window", "kdtree"]
-
-_FILTER_OPTIONS = (
-    "preset spatial range min_size space white bands kernel search tolerance max_steps fast device threads".split()
-)
+Colors = int | Literal["all"] | None
 
 
-def _keywords(arguments: dict[str, Any]) -> dict[str, Any]:
-    return {name: arguments.get(name) for name in _FILTER_OPTIONS}
-
-
-def _for_superpixels(keywords: dict[str, Any]) -> dict[str, Any]:
-    """Exact modes give no better superpixels."""
-    return keywords if keywords.get("search") == "kdtree" else keywords | {"fast": True}
-
-
-class _Filtered(NamedTuple):
-    source: Source
-    modes: _native.Modes
-    # With what the preset chose, and without the preset itself.
-    keywords: dict[str, Any]
-    look: Look
-
-
-def _filter(
-    image: ImageLike, channel_axis: int | None, mask: ArrayLike | None, nodata: float | None, given: dict[str, Any]
-) -> _Filtered:
-    keywords = {name: value for name, value in given.items() if name != "preset"}
-    options = _native.Options(keywords)
+def _start(
+    image: ImageLike, channel_axis: int | None, mask: ArrayLike | None, nodata: float | None, **given: Any
+) -> tuple[Source, Keywords, _native.Pipeline]:
+    """Takes the arguments of a public function, and warns at the line that called that."""
+    keywords = checked(given)
+    native = options(keywords)
     source = to_source(image, channel_axis, mask, nodata)
-    if isinstance(given.get("spatial"), str):
-        keywords["spatial"] = _native.spatial_for(*source.form.size)
-    look = Look()
-    if given.get("preset") is not None:
-        chosen, colors, curves = _native.preset(str(given["preset"]), source.raster, options)
-        keywords |= {name: value for name, value in chosen.items() if is_auto(keywords.get(name))}
-        look = Look(colors=colors, curves=curves)
-    modes = _native.Modes(source.raster, _native.Options(keywords), False)
-    advise(source.form, modes.findings(), given)
-    return _Filtered(source, modes, keywords, look)
+    warn([doubt_axes(source.form.shape, source.form.channel_axis)], stacklevel=3)
+    return source, keywords, _native.Pipeline(source.raster, native)
 
 
 def smooth(
@@ -83,9 +55,10 @@ def smooth(
     channel_axis: int | None = -1,
     kernel: Kernel | None = None,
     search: Search = "window",
-    tolerance: float = 0.02,
+    tolerance: float | None = None,
     max_steps: int | None = None,
     fast: bool | None = None,
+    exact: bool | None = None,
     device: Literal["cpu", "gpu", "auto"] = "cpu",
     threads: int | None = None,
 ) -> NDArray[Any]:
@@ -124,19 +97,21 @@ def smooth(
     search
         How samples in reach are found. The result is the same, and "window" is far faster.
     tolerance
-        A climb stops after a step shorter than this many radii. Larger stops sooner.
+        A climb stops after a step shorter than this many radii; 0.02 by default. Larger stops sooner.
     max_steps
         A climb stops after this many steps; 100 by default.
-    fast
-        Trade exact modes for speed; off by default.
+    fast, exact
+        Trade exact modes for speed, as superpixels, "paint" and "poster" do; or never do.
     device
         Where the climbs run. "auto" takes a real GPU if there is one. The result is the same. "gpu" needs a
         package that was built with the cargo feature ``gpu``, and raises RuntimeError if no GPU works.
     threads
         How many to use; all cores by default. The result is the same.
     """
-    source, modes, _, _ = _filter(image, channel_axis, mask, nodata, _keywords(locals()))
-    return source.form.restore(modes.smoothed())
+    source, _, pipeline = _start(**locals())
+    smoothed = pipeline.smoothed()
+    warn(pipeline.warnings(False), stacklevel=2)
+    return source.form.restore(smoothed)
 
 
 def segment(
@@ -147,11 +122,11 @@ def segment(
     range: Range = "auto",
     min_size: int | Literal["auto"] | None = "auto",
     superpixels: int | None = None,
-    compactness: float = 1,
+    compactness: float | None = None,
     regions: int | None = None,
     merge: float | None = None,
     merge_by: MergeBy = "auto",
-    colors: int | None = None,
+    colors: Colors = None,
     palette: Any = None,
     curves: bool | None = None,
     simplify: float | None = None,
@@ -163,9 +138,10 @@ def segment(
     channel_axis: int | None = -1,
     kernel: Kernel | None = None,
     search: Search = "window",
-    tolerance: float = 0.02,
+    tolerance: float | None = None,
     max_steps: int | None = None,
     fast: bool | None = None,
+    exact: bool | None = None,
     device: Literal["cpu", "gpu", "auto"] = "cpu",
     threads: int | None = None,
 ) -> Segmentation:
@@ -180,56 +156,44 @@ def segment(
     regions, merge, merge_by, colors, palette, curves, simplify
         A cut and a look to apply at once: see `Segmentation.cut`.
     """
-    keywords = _keywords(locals())
-    check_cut(regions, merge)
-    if superpixels is not None:
-        if not is_auto(min_size):
-            raise ValueError("give superpixels or min_size, not both")
-        keywords = _for_superpixels(keywords)
-    source, modes, used, look = _filter(image, channel_axis, mask, nodata, keywords)
-    look = look.with_inks(colors, palette).with_curves(curves, simplify)
-    if superpixels is None:
-        labels = modes.labels()
-    else:
-        labels = modes.superpixels(superpixels, compactness)
-        check_count("superpixels", superpixels, labels.count(), "pixels with data", stacklevel=2)
-    settled = {name: plain(value) for name, value in used.items()} | modes.settings()
-    chosen = [name for name in ("spatial", "kernel", "max_steps", "fast") if used[name] is not keywords[name]]
-    return Fine(source, settled, labels, modes, chosen).cut(regions, merge, merge_by, look)
+    source, keywords, pipeline = _start(**locals())
+    pipeline.count()
+    warn(pipeline.warnings(False), stacklevel=2)
+    return settled(source, keywords, pipeline)
 
 
 def superpixels(
     image: ImageLike,
     n: int,
     *,
-    compactness: float = 1,
+    compactness: float | None = None,
     start_label: int = 1,
     mask: ArrayLike | None = None,
     nodata: float | None = None,
     channel_axis: int | None = -1,
-    **options: Any,
+    **keywords: Any,
 ) -> NDArray[np.intp]:
     """Exactly `n` connected regions of like size, as an array like that of scikit-image's `slic`.
 
     There are fewer only if fewer pixels have data, and more only if those form more separate pieces. It takes
-    the parameters of `smooth`, with `fast` always on, and these.
+    the parameters of `smooth`, with `fast` on by default, and these.
 
     Parameters
     ----------
     compactness
-        How much position counts against colour, from 0.001 to 1000. Larger makes them rounder and more even,
-        and smaller follows edges more closely.
+        How much position counts against colour, from 0.001 to 1000; 1 by default. Larger makes them rounder
+        and more even, and smaller follows edges more closely.
     start_label
         The first label, 0 or 1. Pixels with no data get the one before it.
     """
     if start_label not in (0, 1):
         raise ValueError(f"start_label must be 0 or 1, not {start_label!r}")
-    if "min_size" in options:
+    if "min_size" in keywords:
         raise TypeError("superpixels have no min_size; n sets their size")
-    modes = _filter(image, channel_axis, mask, nodata, _for_superpixels(options)).modes
-    labels = modes.superpixels(n, compactness)
-    check_count("n", n, labels.count(), "pixels with data", stacklevel=2)
-    return np.add(labels.array(), start_label - 1, dtype=np.intp)
+    *_, pipeline = _start(image, channel_axis, mask, nodata, superpixels=n, compactness=compactness, **keywords)
+    labels = pipeline.labels(True)
+    warn(pipeline.warnings(False), stacklevel=2)
+    return np.add(labels, start_label - 1, dtype=np.intp)
 
 
 def measure(
@@ -237,7 +201,7 @@ def measure(
     labels: ArrayLike,
     *,
     background: int = 0,
-    colors: int | None = None,
+    colors: Colors = None,
     palette: Any = None,
     curves: bool | None = None,
     simplify: float | None = None,
@@ -258,7 +222,8 @@ def measure(
     colors, palette, curves, simplify
         How the regions are painted: see `Segmentation.cut`.
     """
-    keywords = {"white": white, "threads": threads}
+    look = {"colors": colors, "palette": palette, "curves": curves, "simplify": simplify}
+    keywords = checked(look | {"white": white, "threads": threads})
     source = to_source(image, channel_axis, None, nodata)
     given = np.asarray(np.ma.filled(labels, background))
     if given.dtype.kind not in "biu":
@@ -270,5 +235,5 @@ def measure(
     distinct = np.unique(given)
     numbers = distinct[distinct != background].astype(np.int64)
     compact = np.where(given == background, 0, np.searchsorted(numbers, given) + 1)
-    look = Look().with_inks(colors, palette).with_curves(curves, simplify)
-    return Regions(source, keywords, labels_of_array(compact, keywords), look, np.insert(numbers, 0, background))
+    numbers = np.insert(numbers, 0, background)
+    return Regions(source, keywords, pipeline_of_labels(source, keywords, compact, numbers), numbers)

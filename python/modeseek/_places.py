@@ -7,6 +7,9 @@ import numpy as np
 
 from . import _native
 
+# What the axes of a map are called, beyond the names that rioxarray knows by itself.
+_FURTHER_AXES = (("lon", "lat"), ("long", "lat"), ("longitude", "latitude"), ("easting", "northing"), ("x", "y"))
+
 
 @dataclass(frozen=True)
 class Place:
@@ -41,18 +44,33 @@ class Place:
         return [[x + a * column + b * row, y + c * column + d * row] for column, row in ordered]
 
 
-def unwrap(image: Any, channel_axis: Any, nodata: float | None) -> tuple[Any, Any, float | None, Place | None]:
-    """For a DataArray on a map: its own array, the axis of its bands, its no-data value and its place."""
-    # Whoever has such an array has imported rioxarray, which adds this attribute.
-    rio = getattr(image, "rio", None)
-    if rio is None:
-        return image, channel_axis, nodata, None
+def _spatial_names(image: Any) -> tuple[str, str] | None:
+    """The names of the x axis and of the y axis, if the array has such."""
     from rioxarray.exceptions import MissingSpatialDimensionError
 
     try:
-        spatial = {rio.x_dim, rio.y_dim}
+        return image.rio.x_dim, image.rio.y_dim
     except MissingSpatialDimensionError:
+        by_lower_case = {str(name).lower(): name for name in image.dims}
+    for x, y in _FURTHER_AXES:
+        if x in by_lower_case and y in by_lower_case:
+            return by_lower_case[x], by_lower_case[y]
+    return None
+
+
+def unwrap(image: Any, channel_axis: Any, nodata: float | None) -> tuple[Any, Any, float | None, Place | None]:
+    """For a DataArray on a map: its own array, the axis of its bands, its no-data value and its place."""
+    # Whoever has such an array has imported rioxarray, which adds this attribute.
+    if not hasattr(image, "rio"):
+        return image, channel_axis, nodata, None
+    declared = image.rio.nodata
+    if nodata is None and declared is not None and not np.isnan(declared):
+        nodata = float(declared)
+    names = _spatial_names(image)
+    if names is None:
         return image.data, channel_axis, nodata, None
+    rio = image.rio.set_spatial_dims(*names, inplace=False).rio
+    spatial = set(names)
     rows, columns = (name for name in image.dims if name in spatial)
     a, b, x, c, d, y = rio.transform(recalc=True)[:6]
     transform = [[a, b, x], [c, d, y]] if rows == rio.y_dim else [[b, a, x], [d, c, y]]
@@ -65,8 +83,6 @@ def unwrap(image: Any, channel_axis: Any, nodata: float | None) -> tuple[Any, An
     code = rio.crs.to_epsg(100) if rio.crs else None
     system = f"EPSG:{code}" if code and code < 2**15 - 1 else wkt
     band_axis = next((axis for axis, name in enumerate(image.dims) if name not in spatial), None)
-    if nodata is None and rio.nodata is not None and not np.isnan(rio.nodata):
-        nodata = float(rio.nodata)
     return image.data, band_axis, nodata, Place((rows, columns), coords, transform, wkt, system, rio.grid_mapping)
 
 

@@ -8,37 +8,32 @@ from numpy.typing import NDArray
 
 from . import _native
 from ._arrays import Source
-from ._look import Look
+from ._keywords import Keywords, checked, options
 from ._places import geodataframe, geometries
 
 # The version of the pickled state. Every later release must read it.
 _STATE_VERSION = 1
 
 
-def plain(value: Any) -> Any:
-    """An option as numbers, text and lists, whatever it was given as."""
-    return None if value is None else np.asarray(value).tolist()
+def pipeline_of_labels(
+    source: Source, keywords: Keywords, labels: NDArray[Any], numbers: NDArray[Any] | None = None
+) -> _native.Pipeline:
+    """`numbers` are the caller's own for each label, 0 included."""
+    own = [] if numbers is None else numbers[1:].tolist()
+    return _native.Pipeline.of_labels(source.raster, options(keywords), np.require(labels, np.uint32, ["C", "A"]), own)
 
 
 class Regions:
     """An image's regions, as `measure` returns them. Each result is computed on first use."""
 
     def __init__(
-        self,
-        source: Source,
-        keywords: dict[str, Any],
-        labels: _native.Labels,
-        look: Look,
-        numbers: NDArray[Any] | None = None,
+        self, source: Source, keywords: Keywords, pipeline: _native.Pipeline, numbers: NDArray[Any] | None = None
     ) -> None:
         self._source = source
         self._keywords = keywords
-        self._labels = labels
-        self._look = look
+        self._pipeline = pipeline
         # The caller's own number for each label, 0 included.
         self._numbers = numbers
-        options = _native.Options(keywords)
-        self._regions = _native.Regions(source.raster, labels, options, look.colors, look.palette, look.curves)
 
     def _numbered(self, labels: NDArray[Any]) -> NDArray[Any]:
         return labels if self._numbers is None else self._numbers[labels]
@@ -46,7 +41,7 @@ class Regions:
     @property
     def count(self) -> int:
         """The number of regions."""
-        return self._labels.count()
+        return self._pipeline.count()
 
     @cached_property
     def labels(self) -> NDArray[Any]:
@@ -54,31 +49,30 @@ class Regions:
 
         For a DataArray on a map it is a DataArray too, with the same coordinates and system.
         """
-        labels = self._numbered(self._labels.array())
+        labels = self._numbered(self._pipeline.labels(False))
         return labels if self._source.place is None else self._source.place.on_labels(labels)
 
     @cached_property
     def painted(self) -> NDArray[Any]:
         """Each region in the mean of its input pixels, in the input's shape and type. With a palette, 8-bit RGB."""
         form = self._source.form
-        picture = self._regions.painted()
-        return form.restore(picture) if self._look.palette is None else form.place_bands(picture)
+        picture = self._pipeline.painted()
+        return form.restore(picture) if self._keywords.get("palette") is None else form.place_bands(picture)
 
     @cached_property
     def outlines(self) -> NDArray[Any]:
         """The input with the borders between regions drawn on it."""
-        return self._source.form.restore(self._regions.outlines())
+        return self._source.form.restore(self._pipeline.outlines())
 
     @cached_property
     def stats(self) -> dict[str, NDArray[Any]]:
         """The columns of the command's --stats, one row per region. `pandas.DataFrame` takes it."""
-        columns = {name: np.asarray(column) for name, column in self._regions.stats().items()}
-        return columns | {"label": self._numbered(columns["label"])}
+        return {name: np.asarray(column) for name, column in self._pipeline.stats().items()}
 
     @cached_property
     def adjacency(self) -> NDArray[np.int64]:
         """One row per pair of neighbours: the lower label, the higher, and the pixel edges they share."""
-        rows = self._regions.adjacency()
+        rows = self._pipeline.adjacency()
         rows[:, :2] = self._numbered(rows[:, :2])
         return rows
 
@@ -88,7 +82,7 @@ class Regions:
         Borders may stray `simplify` pixels, and neighbours still fit exactly. A region of several pieces,
         which only the caller's own labels can have, is a MultiPolygon.
         """
-        return geometries(self._regions.polygons(simplify), self._source.place)
+        return geometries(self._pipeline.polygons(simplify), self._source.place)
 
     def geodataframe(self, simplify: float = 0) -> Any:
         """The `stats` and the `polygons` with their coordinate system. It needs GeoPandas."""
@@ -96,11 +90,11 @@ class Regions:
 
     def svg(self, simplify: float | None = None) -> str:
         """The painted picture as SVG: its curves, or else polygons that may stray `simplify` pixels, 1 by default."""
-        return self._regions.svg(simplify)
+        return self._pipeline.svg(simplify)
 
     def sheet(self) -> str:
         """A paint-by-numbers sheet with its legend, as SVG. It needs `colors` or a `palette`."""
-        return self._regions.sheet()
+        return self._pipeline.sheet()
 
     def coco(self, *, image_id: int = 1, category_id: int = 1, first_id: int = 1) -> list[dict[str, Any]]:
         """One COCO annotation per region, with an exact run-length mask. `json.dump` takes them.
@@ -109,7 +103,7 @@ class Regions:
         """
         size = self.labels.shape
         columns = (self.stats[name].tolist() for name in ("area", "min_x", "min_y", "max_x", "max_y"))
-        rows = zip(self._regions.coco_masks(), *columns, strict=True)
+        rows = zip(self._pipeline.coco_masks(), *columns, strict=True)
         return [
             {
                 "id": number,
@@ -124,35 +118,36 @@ class Regions:
         ]
 
     def __getstate__(self) -> dict[str, Any]:
+        settings = self._pipeline.settings()
+        # The result is the same on any device, and the reader may have no GPU.
+        left_out = ("colors", "palette", "curves", "regions", "merge", "merge_by", "device")
         return {
             "version": _STATE_VERSION,
             "image": self._source.to_state(),
-            "options": {name: plain(value) for name, value in self._keywords.items()},
-            "labels": self._labels.array(),
-            "colors": plain(self._look.colors),
-            "palette": self._look.palette,
-            "curves": plain(self._look.curves),
+            "options": {name: value for name, value in self._keywords.items() if name not in left_out},
+            "labels": self._pipeline.labels(False),
+            "colors": settings["colors"],
+            "palette": self._keywords.get("palette"),
+            "curves": settings["curves"],
             "numbers": self._numbers,
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if state["version"] > _STATE_VERSION:
             raise ValueError("this was pickled by a later release of modeseek; upgrade to read it")
-        keywords = state["options"]
-        labels = labels_of_array(state["labels"], keywords)
-        look = Look(state["colors"], state["palette"], state["curves"])
-        Regions.__init__(self, Source.from_state(state["image"]), keywords, labels, look, state["numbers"])
+        source = Source.from_state(state["image"])
+        curves = None if state["curves"] is None else float(state["curves"])
+        keywords = checked(state["options"] | {"colors": state["colors"], "curves": curves})
+        keywords |= {} if state["palette"] is None else {"palette": state["palette"]}
+        pipeline = pipeline_of_labels(source, keywords, state["labels"], state["numbers"])
+        Regions.__init__(self, source, keywords, pipeline, state["numbers"])
 
     def __repr__(self) -> str:
         return f"<modeseek.Regions of {self.count} regions>"
 
     def _repr_png_(self) -> bytes:
-        return self._regions.preview()
+        return self._pipeline.preview()
 
 
 # Pickles name the class by its public path, which stays.
 Regions.__module__ = "modeseek"
-
-
-def labels_of_array(labels: NDArray[Any], keywords: dict[str, Any]) -> _native.Labels:
-    return _native.Labels(np.require(labels, np.uint32, ["C", "A"]), _native.Options(keywords))

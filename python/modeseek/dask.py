@@ -19,11 +19,10 @@ from dask.graph_manipulation import bind
 from numpy.typing import NDArray
 
 from . import _native, _places
-from ._advice import check_count, is_auto
 from ._arrays import to_source
 from ._grid import Blocks, Grid, Layer, Task
+from ._keywords import Keywords, options, warn
 from ._places import Place
-from ._segmentation import check_cut
 
 __all__ = ["geodataframe", "measure", "polygons", "segment", "smooth"]
 
@@ -74,15 +73,9 @@ def _graph(task: Task, image: Blocks, masks: Blocks | None, labels: Blocks, *, l
     return task.chunk.graph(raster, labels.labels(task.chunk.labelled_surroundings()), limits, task.options)
 
 
-def _cut(tree: _native.Tree, regions: int | None, merge: float | None) -> _native.Labels:
-    return tree.cut_at_strength(merge) if regions is None else tree.cut_at_count(regions)
-
-
-def _cut_tables(graphs: list[bytes], tables: list[_Labels], *, regions: Any, merge: Any) -> list[_Labels]:
-    cut = _cut(_native.join_graphs(graphs), regions, merge)
-    if regions is not None:
-        check_count("regions", regions, cut.count(), "fine regions", stacklevel=1)
-    [of_fine] = cut.array()
+def _cut_tables(graphs: list[bytes], tables: list[_Labels], *, keywords: Keywords) -> list[_Labels]:
+    of_fine, warning = _native.cut_graphs(graphs, options(keywords))
+    warn([warning], stacklevel=1)
     return [of_fine[table] for table in tables]
 
 
@@ -105,13 +98,13 @@ def _split(grid: Grid, pairs: str, first: str, second: str) -> Layer:
 
 
 def smooth(
-    image: Any, *, mask: Any = None, nodata: float | None = None, channel_axis: int | None = -1, **options: Any
+    image: Any, *, mask: Any = None, nodata: float | None = None, channel_axis: int | None = -1, **keywords: Any
 ) -> da.Array:
     """A lazy `modeseek.smooth` of a chunked array, with the same keywords. Returns a chunked array.
 
     Unless `space` and `range` are both given, the array is read once, at the call, to settle them.
     """
-    grid = Grid(image, channel_axis, mask, nodata, options)
+    grid = Grid(image, channel_axis, mask, nodata, keywords)
     if grid.is_open("space", "range"):
         grid.settle()
     name = grid.name("smooth")
@@ -128,7 +121,7 @@ def segment(
     mask: Any = None,
     nodata: float | None = None,
     channel_axis: int | None = -1,
-    **options: Any,
+    **keywords: Any,
 ) -> Any:
     """The lazy labels of `modeseek.segment` on a chunked array, with its keywords for the filter and for a cut.
 
@@ -136,13 +129,13 @@ def segment(
     all given, the array is read once, at the call. Computing any label filters every chunk, so store the result and
     read from there.
     """
-    if others := sorted(options.keys() & {"superpixels", "preset", "colors", "palette", "curves"}):
+    if others := sorted(keywords.keys() & {"superpixels", "preset", "colors", "palette", "curves"}):
         raise TypeError(f"{others[0]} needs the whole image in memory; use modeseek.segment")
-    check_cut(regions, merge)
-    grid = Grid(image, channel_axis, mask, nodata, options)
+    cut = {"regions": regions, "merge": merge, "merge_by": merge_by}
+    grid = Grid(image, channel_axis, mask, nodata, keywords | cut)
     is_cut = regions is not None or merge is not None
     limits = grid.settle() if is_cut or grid.is_open("space", "range", "min_size") else None
-    if is_cut and merge_by != "color" and not (is_auto(merge_by) and grid.options["space"] == "raw"):
+    if is_cut and grid.options["merge_by"] != "color":
         raise ValueError("merging regions by objects needs the whole image in memory; pass merge_by='color'")
 
     filtered, parts, seams, tables, name = map(grid.name, "filter parts seams join labels".split())
@@ -151,16 +144,12 @@ def segment(
     layer |= _looked_up(grid, name, parts, tables)
     labels = da.Array(grid.graph(name, layer), name, grid.image.chunks[:2], np.uint32)
     if is_cut:
-        labels = _merged(grid, labels, parts, tables, partial(_graph, limits=limits), regions, merge)
+        labels = _merged(grid, labels, parts, tables, partial(_graph, limits=limits))
     return labels if grid.place is None else grid.place.on_labels(labels)
 
 
-def _merged(grid: Grid, fine: da.Array, parts: str, tables: str, graph: Any, regions: Any, merge: Any) -> da.Array:
-    # A bad cut fails here, on one pixel.
-    modes = _native.Modes(to_source([[0]], None, None, None).raster, _native.Options({}), False)
-    _cut(modes.tree(modes.labels(), "color"), regions, merge)
-    graphs = grid.name("graph")
-    cut_tables, name = (grid.name(step, regions, merge) for step in ("cut", "merged"))
+def _merged(grid: Grid, fine: da.Array, parts: str, tables: str, graph: Any) -> da.Array:
+    graphs, cut_tables, name = map(grid.name, ("graph", "cut", "merged"))
     # The pixels are read again once the fine labels are known. Else all would wait in memory.
     grid.image, grid.masks = bind((grid.image, grid.masks), Delayed(tables, fine.dask, layer=fine.name))
 
@@ -168,7 +157,7 @@ def _merged(grid: Grid, fine: da.Array, parts: str, tables: str, graph: Any, reg
         return *grid.pixels(task.area), grid.blocks(fine, task.chunk.labelled_surroundings())
 
     layer = grid.map(graphs, graph, inputs)
-    layer[cut_tables] = (partial(_cut_tables, regions=regions, merge=merge), list(layer), tables)
+    layer[cut_tables] = (partial(_cut_tables, keywords=grid.options), list(layer), tables)
     layer |= _looked_up(grid, name, parts, cut_tables)
     return da.Array(grid.graph(name, layer, fine), name, fine.chunks, np.uint32)
 
@@ -203,7 +192,7 @@ def _tally(task: Task, image: Blocks, masks: Blocks | None, labels: bytes, shape
 def _frame(tallies: list[bytes], *, stand_in: NDArray[Any], place: Place | None, keywords: dict[str, Any]) -> Any:
     import pandas
 
-    columns = _native.join_tallies(_placed(stand_in, place), tallies, _native.Options(keywords))
+    columns = _native.join_tallies(_placed(stand_in, place), tallies, options(keywords))
     return pandas.DataFrame({name: np.asarray(column) for name, column in columns.items()})
 
 

@@ -11,10 +11,9 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::arrays::{Raster, to_array};
-use crate::labels::Tree;
 use crate::options::{Options, convert, settings_dict};
-use crate::regions::{Rings, rings_of_pieces, table_dict};
-use crate::run::{ALL_CORES, run, value_error};
+use crate::pipeline::{Rings, rings_of_pieces, table_dict};
+use crate::run::{ALL_CORES, as_keyword, exception, run, value_error};
 
 fn packed(value: &impl Serialize) -> PyResult<Vec<u8>> {
     postcard::to_stdvec(value).map_err(value_error)
@@ -47,7 +46,7 @@ impl Chunk {
         work: fn(ChunkModes) -> modeseek::Result<T>,
     ) -> PyResult<Option<T>> {
         let chunk = self.0.clone();
-        let image = options.image(image)?;
+        let image = options.image(image);
         options.run(py, move |options| {
             let modes = match is_near {
                 true => chunk.filter_near(image, &options)?,
@@ -67,7 +66,7 @@ impl Chunk {
         + 'static,
     ) -> PyResult<Vec<u8>> {
         let chunk = self.0.clone();
-        let image = options.image(image)?;
+        let image = options.image(image);
         let labels = labels.as_slice()?.to_vec();
         packed(&options.run(py, move |_| work(chunk, &image, labels))?)
     }
@@ -98,7 +97,7 @@ impl Chunk {
 
     fn survey(&self, py: Python, image: &Raster, options: &Options) -> PyResult<Vec<u8>> {
         let chunk = self.0.clone();
-        let image = options.image(image)?;
+        let image = options.image(image);
         packed(&options.run(py, move |options| Survey::new(&chunk, image, &options))?)
     }
 
@@ -172,17 +171,23 @@ impl Chunk {
     }
 }
 
-/// The settings, and the limits of the samples that count in a graph.
+/// The settings, the limits of the samples that count in a graph, and any warning.
+type Settled<'py> = (Bound<'py, PyDict>, Vec<[f64; 2]>, Option<String>);
+
+/// `pixel` stands in for the image.
 #[pyfunction]
 pub fn settle<'py>(
     py: Python<'py>,
     surveys: Vec<PyBackedBytes>,
+    pixel: &Raster,
     options: &Options,
-) -> PyResult<(Bound<'py, PyDict>, Vec<[f64; 2]>)> {
-    let surveys = unpacked(&surveys)?;
-    let settings = chunks::settle(&surveys, &options.inner).map_err(value_error)?;
-    let limits = chunks::limits(&surveys, &options.inner).map_err(value_error)?;
-    Ok((settings_dict(py, &settings)?, limits))
+) -> PyResult<Settled<'py>> {
+    let (surveys, options) = (unpacked(&surveys)?, &options.inner);
+    let settings = chunks::settle(&surveys, options).map_err(exception)?;
+    let limits = chunks::limits(&surveys, options).map_err(exception)?;
+    let doubt = options.doubt_space(&pixel.0, &settings);
+    let warning = doubt.map(|doubt| doubt.worded(as_keyword));
+    Ok((settings_dict(py, &settings)?, limits, warning))
 }
 
 #[pyfunction]
@@ -195,13 +200,17 @@ pub fn join(py: Python<'_>, seams: Vec<PyBackedBytes>) -> PyResult<Vec<Bound<'_,
         .collect())
 }
 
+/// The label of each fine label after the options' cut, and any warning.
 #[pyfunction]
-pub fn join_graphs(py: Python, graphs: Vec<PyBackedBytes>) -> PyResult<Tree> {
+pub fn cut_graphs<'py>(
+    py: Python<'py>,
+    graphs: Vec<PyBackedBytes>,
+    options: &Options,
+) -> PyResult<(Bound<'py, PyArray1<u32>>, Option<String>)> {
     let graphs = unpacked(&graphs)?;
-    Ok(Tree {
-        inner: run(py, ALL_CORES, move |_| chunks::tree(&graphs))?.into(),
-        threads: ALL_CORES,
-    })
+    let (table, warning) = options.run(py, move |options| chunks::cut(&graphs, &options))?;
+    let warning = warning.map(|own| own.worded(as_keyword));
+    Ok((PyArray1::from_vec(py, table), warning))
 }
 
 #[pyfunction]
@@ -218,7 +227,7 @@ pub fn join_tallies<'py>(
     tallies: Vec<PyBackedBytes>,
     options: &Options,
 ) -> PyResult<Bound<'py, PyDict>> {
-    let image = options.image(image)?;
+    let image = options.image(image);
     let tallies = unpacked(&tallies)?;
     table_dict(
         py,

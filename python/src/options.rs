@@ -3,10 +3,11 @@
 use pyo3::conversion::FromPyObjectOwned;
 use pyo3::exceptions::{PyOverflowError, PyTypeError};
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyString};
+use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyList, PyString};
 
 use crate::arrays::Raster;
-use crate::run::{ALL_CORES, run, value_error};
+use crate::palettes::palette_of;
+use crate::run::{ALL_CORES, exception, run, value_error};
 
 /// Converts a value, and names its argument if it cannot.
 pub fn convert<'py, T: FromPyObjectOwned<'py>>(
@@ -29,19 +30,12 @@ pub fn convert<'py, T: FromPyObjectOwned<'py>>(
 pub struct Options {
     pub inner: modeseek::Options,
     pub threads: usize,
-    white: Option<f64>,
-    /// From 1. Empty if all count.
-    pub bands: Vec<usize>,
 }
 
 impl Options {
     /// The image, with what the options say of it.
-    pub fn image(&self, image: &Raster) -> PyResult<modeseek::Raster> {
-        let image = image.0.clone();
-        match self.white {
-            Some(white) => image.with_white(white).map_err(value_error),
-            None => Ok(image),
-        }
+    pub fn image(&self, image: &Raster) -> modeseek::Raster {
+        self.inner.applied_to(image.0.clone())
     }
 
     /// Runs `work` on the threads asked for, with options that a signal can cancel.
@@ -57,71 +51,42 @@ impl Options {
     }
 }
 
+/// A plain value or a list of such, as the library reads it.
+fn as_text(name: &str, value: &Bound<PyAny>) -> PyResult<String> {
+    if let Ok(items) = value.cast::<PyList>() {
+        let texts: PyResult<Vec<_>> = items.iter().map(|item| as_text(name, &item)).collect();
+        return Ok(texts?.join(","));
+    }
+    if value.is_instance_of::<PyBool>() {
+        return Ok(value.is_truthy()?.to_string());
+    }
+    let is_number = value.is_instance_of::<PyInt>() || value.is_instance_of::<PyFloat>();
+    if !is_number && !value.is_instance_of::<PyString>() {
+        return Err(PyTypeError::new_err(format!("{name} cannot be {value:?}")));
+    }
+    value.str()?.extract()
+}
+
 #[pymethods]
 impl Options {
-    /// `None` and `"auto"` leave an option at its default.
+    /// From plain values, each after its option's name. A name may repeat.
     #[new]
-    fn new(keywords: &Bound<PyDict>) -> PyResult<Self> {
+    fn new(keywords: Vec<(String, Bound<PyAny>)>) -> PyResult<Self> {
         let mut inner = modeseek::Options::new();
         let mut threads = ALL_CORES;
-        let mut white = None;
-        let mut bands = Vec::new();
-        for (name, value) in keywords {
-            let name: &str = &name.extract::<String>()?;
-            let value = &value;
-            // For the device, "auto" is a choice of its own.
-            let is_auto =
-                name != "device" && value.is_instance_of::<PyString>() && value.eq("auto")?;
-            if value.is_none() || is_auto {
-                continue;
+        for (name, value) in &keywords {
+            match &**name {
+                "threads" => threads = convert::<std::num::NonZero<u16>>(name, value)?.get().into(),
+                "palette" => inner = inner.palette(palette_of(convert(name, value)?)?),
+                _ => inner = inner.set(name, &as_text(name, value)?).map_err(exception)?,
             }
-            let word = || convert::<String>(name, value);
-            let is_list = value.len().is_ok();
-            inner = match name {
-                "spatial" => inner.spatial(convert(name, value)?),
-                "range" if is_list => inner.range_per_band(&convert::<Vec<f64>>(name, value)?),
-                "range" => inner.range(convert(name, value)?),
-                "min_size" => inner.min_size(convert(name, value)?),
-                "space" => word()?.parse().map(|space| inner.space(space)),
-                "bands" => {
-                    bands = if is_list {
-                        convert(name, value)?
-                    } else {
-                        vec![convert(name, value)?]
-                    };
-                    inner.bands(&bands)
-                }
-                "kernel" => word()?.parse().map(|kernel| inner.kernel(kernel)),
-                "search" => word()?.parse().map(|search| inner.search(search)),
-                "tolerance" => inner.tolerance(convert(name, value)?),
-                "max_steps" => Ok(inner.max_steps(convert(name, value)?)),
-                "fast" => Ok(inner.fast(convert(name, value)?)),
-                "device" => word()?.parse().map(|device| inner.device(device)),
-                "white" => {
-                    white = Some(convert(name, value)?);
-                    Ok(inner)
-                }
-                "threads" => {
-                    threads = convert::<std::num::NonZero<u16>>(name, value)?.get().into();
-                    Ok(inner)
-                }
-                _ => {
-                    return Err(PyTypeError::new_err(format!(
-                        "unexpected keyword argument '{name}'"
-                    )));
-                }
-            }
-            .map_err(value_error)?;
         }
-        Ok(Self {
-            inner,
-            threads,
-            white,
-            bands,
-        })
+        inner.check().map_err(exception)?;
+        Ok(Self { inner, threads })
     }
 }
 
+/// All that can be automatic, by keyword.
 pub fn settings_dict<'py>(
     py: Python<'py>,
     settings: &modeseek::Settings,
@@ -134,5 +99,8 @@ pub fn settings_dict<'py>(
     dict.set_item("kernel", settings.kernel().to_string())?;
     dict.set_item("max_steps", settings.max_steps())?;
     dict.set_item("fast", settings.is_fast())?;
+    dict.set_item("merge_by", settings.merge_by().to_string())?;
+    dict.set_item("colors", settings.colors())?;
+    dict.set_item("curves", settings.curves())?;
     Ok(dict)
 }

@@ -4,7 +4,7 @@ use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use modeseek::{ErrorKind, Progress};
+use modeseek::{ErrorKind, Progress, useful_threads};
 use pyo3::exceptions::{PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
@@ -12,9 +12,6 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 const SIGNAL_CHECKS: Duration = Duration::from_millis(50);
 /// The number of threads that rayon takes as one for each core.
 pub const ALL_CORES: usize = 0;
-
-/// Threads beyond the cores only take turns. No more are started than the cores, or this many.
-const MOST_THREADS_ON_FEW_CORES: usize = 16;
 
 struct KeptPool {
     process: u32,
@@ -26,10 +23,20 @@ pub fn value_error(error: impl ToString) -> PyErr {
     PyValueError::new_err(error.to_string())
 }
 
-fn exception(error: modeseek::Error) -> PyErr {
+/// How messages name an option.
+pub fn as_keyword(name: &str, value: Option<&str>) -> String {
+    match value {
+        None => name.into(),
+        Some(number) if number.parse::<f64>().is_ok() => format!("{name}={number}"),
+        Some(word) => format!("{name}='{word}'"),
+    }
+}
+
+pub fn exception(error: modeseek::Error) -> PyErr {
+    let message = error.worded(as_keyword);
     match error.kind() {
-        ErrorKind::Device => PyRuntimeError::new_err(error.to_string()),
-        _ => value_error(error),
+        ErrorKind::Device => PyRuntimeError::new_err(message),
+        _ => value_error(message),
     }
 }
 
@@ -37,11 +44,7 @@ fn exception(error: modeseek::Error) -> PyErr {
 /// global one is never used. Holding the GIL keeps a fork from finding the lock taken.
 fn pool(_: Python, threads: usize) -> PyResult<Arc<ThreadPool>> {
     static POOLS: Mutex<Vec<KeptPool>> = Mutex::new(Vec::new());
-    let cores = || std::thread::available_parallelism().map_or(1, usize::from);
-    let threads = match threads {
-        ..=MOST_THREADS_ON_FEW_CORES => threads,
-        _ => threads.min(cores().max(MOST_THREADS_ON_FEW_CORES)),
-    };
+    let threads = useful_threads(threads);
     let mut pools = POOLS.lock().unwrap_or_else(PoisonError::into_inner);
     let process = std::process::id();
     let fits = |kept: &&KeptPool| kept.process == process && kept.threads == threads;

@@ -2,6 +2,7 @@ import io
 import json
 import multiprocessing
 import os
+import pickle
 import signal
 import threading
 
@@ -9,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import shapely
+from conftest import ROOT
 from PIL import Image
 from skimage.measure import regionprops_table
 from skimage.segmentation import mark_boundaries
@@ -29,6 +31,25 @@ def test_results_equal_the_commands(face, command, tmp_path):
     assert result.adjacency.tolist() == [pair for pair in pairs if pair[0] < pair[1]]
     features = json.loads((tmp_path / "g.geojson").read_text())["features"]
     assert result.polygons(1.5) == [feature["geometry"] for feature in features]
+
+
+@pytest.mark.parametrize("keywords", json.loads((ROOT / "tests/option_sets.json").read_text()))
+def test_each_option_set_gives_the_commands_bytes(face, command, tmp_path, keywords):
+    Image.fromarray(face).save(tmp_path / "in.png")
+    flags = [
+        f"--{name.replace('_', '-')} " + ("" if value is True else ",".join(map(str, np.ravel(value))))
+        for name, value in keywords.items()
+    ]
+    outputs = "-o p.npy --smoothed s.npy --labels l.npy --stats t.json --polygons g.svg --cutout c.npy"
+    command(f"in.png {' '.join(flags)} --picture painted --keep 50,40 {outputs}")
+    fresh = modeseek.segment(face, **keywords)
+    for result in (fresh, pickle.loads(pickle.dumps(fresh))):
+        arrays = {"p": result.painted, "s": result.smoothed, "l": result.labels, "c": result.cutout((50, 40))}
+        for name, array in arrays.items():
+            np.testing.assert_array_equal(array, np.load(tmp_path / f"{name}.npy"), strict=True)
+        assert result.svg() == (tmp_path / "g.svg").read_text()
+        table = pd.DataFrame(json.loads((tmp_path / "t.json").read_text())).drop(columns="neighbors")
+        assert pd.DataFrame(result.stats).to_dict() == table.to_dict()
 
 
 def test_scikit_image_and_shapely_agree(face):
@@ -119,7 +140,7 @@ def test_bands_that_seem_to_come_first_get_a_warning():
 
 def test_floats_up_to_255_warn_and_are_a_photo_with_white(face):
     floats = face.astype("f4")
-    with pytest.warns(UserWarning, match="pass white="):
+    with pytest.warns(UserWarning, match="add white"):
         modeseek.segment(floats)
     result = modeseek.segment(floats, white=255, merge=0.5)
     expected = modeseek.segment(face, merge=0.5)

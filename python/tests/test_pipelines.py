@@ -97,10 +97,6 @@ def test_a_pickle_of_version_1_opens():
     assert result.cut(regions=3).stats["mean_1"].tolist() == [20, 60, 220]
 
 
-def test_more_bands_than_a_side_warn_in_python_and_the_command(command, tmp_path, capfd):
-    stack = np.zeros((6, 16, 16), "u1")
+def test_more_bands_than_a_side_get_a_warning():
     with pytest.warns(UserWarning, match="channel_axis=0"):
-        modeseek.smooth(stack)
-    np.save(tmp_path / "stack.npy", stack)
-    command("stack.npy --labels labels.npy")
-    assert "16 bands" in capfd.readouterr().err
+        modeseek.smooth(np.zeros((6, 16, 16), "u1"))

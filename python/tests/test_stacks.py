@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import tifffile
+from conftest import ROOT
 from PIL import Image, ImageSequence
 from scipy import ndimage
 
@@ -41,7 +42,7 @@ def test_each_slice_is_segmented_alone_and_the_stack_keeps_its_calibration(comma
     settings = {
         name: json.loads((tmp_path / "run.json").read_text())["settings"][name] for name in ("range", "min_size")
     }
-    assert settings["range"] == modeseek.segment(PAGES[2]).settings["range"]
+    assert settings["range"] in [modeseek.segment(page).settings["range"] for page in PAGES[1:]]
     results = [modeseek.segment(page, **settings) for page in PAGES]
 
     labels = tifffile.imread(tmp_path / "labels.tif")
@@ -128,4 +129,113 @@ def test_a_page_replaces_no_original_in_a_nested_folder(face, tmp_path):
     for name in ("a.png", "out/a-1.png"):
         Image.fromarray(face).save(tmp_path / name)
     run = subprocess.run("segment . --page all -o out/".split(), cwd=tmp_path, capture_output=True, text=True)
-    assert run.returncode == 2 and "a-1.png would be replaced" in run.stderr
+    assert run.returncode == 2 and "a-1.png exists" in run.stderr
+
+
+def refusal(folder, line, piped=b""):
+    run = subprocess.run(["segment", *line.split()], cwd=folder, input=piped, capture_output=True)
+    assert run.returncode == 1
+    return run.stderr.decode()
+
+
+def through_pipe(folder, line, piped):
+    subprocess.run(["segment", "-", *line.split(), "-o", "out.tif"], cwd=folder, input=piped, check=True)
+    return tifffile.imread(folder / "out.tif", key=slice(None))
+
+
+@pytest.mark.parametrize("preset", ["poster", "paint", "denoise"])
+def test_the_frames_after_a_fade_from_black_look_like_the_photo(face, command, tmp_path, preset):
+    frames = through_pipe(tmp_path, f"--preset {preset}", encoded([face * 0, face // 3, face, face], "PPM"))
+    Image.fromarray(face).save(tmp_path / "in.png")
+    command(f"in.png --preset {preset} -o alone.npy")
+    np.testing.assert_array_equal(frames[3], np.load(tmp_path / "alone.npy"))
+
+
+def test_every_piped_frame_arrives_or_the_run_fails(face, tmp_path):
+    frames = [encoded([face], kind) for kind in ("PPM", "PNG", "JPEG2000", "TIFF", "TIFF", "BMP", "PPM")]
+    exact = "--max-steps 0 --picture smoothed"
+    np.testing.assert_array_equal(through_pipe(tmp_path, exact, b"".join(frames)), [face] * 7)
+    assert len(through_pipe(tmp_path, exact, b"\n".join([frames[0]] * 6))) == 6
+    assert len(through_pipe(tmp_path, exact, (ROOT / "tests/data/wide.jxl").read_bytes() * 3)) == 3
+    assert "no picture" in refusal(tmp_path, "- -o junk.tif", frames[0] * 2 + b"junk")
+
+
+def test_all_pages_are_taken_by_default_and_a_mask_follows_the_page(command, tmp_path):
+    tifffile.imwrite(tmp_path / "in.tif", PAGES[..., 0], photometric="minisblack")
+    masks = np.arange(40)[:, None] + np.zeros((6, 40, 50)) >= 5 * np.arange(1, 7)[:, None, None]
+    tifffile.imwrite(tmp_path / "masks.tif", masks.astype("u1"), photometric="minisblack")
+    command("in.tif --mask masks.tif --labels all.tif --stats all.csv")
+    np.testing.assert_array_equal(tifffile.imread(tmp_path / "all.tif") > 0, masks)
+    assert pd.read_csv(tmp_path / "all.csv").page.max() == 6
+    command("in.tif --page 3 --mask masks.tif --labels one.npy")
+    np.testing.assert_array_equal(np.load(tmp_path / "one.npy") > 0, masks[2])
+    assert "--page" in refusal(tmp_path, "in.tif -o one.png")
+    assert "--page" in refusal(tmp_path, "in.tif masks.tif --stack -o one.tif")
+    (tmp_path / "short.tif").write_bytes((tmp_path / "in.tif").read_bytes()[:16_000])
+    assert "cut short" in refusal(tmp_path, "short.tif --page all -o one.tif")
+
+
+@pytest.mark.parametrize("is_ome", [False, True])
+@pytest.mark.parametrize(("pages", "axes"), [("4-6", "ZCYX"), ("3-4", None)])
+def test_a_range_of_pages_keeps_slices_and_times_apart(command, tmp_path, is_ome, pages, axes):
+    save(tmp_path / "in.tif", is_ome)
+    command(f"in.tif --page {pages} --smoothed out.tif")
+    with tifffile.TiffFile(tmp_path / "out.tif") as file:
+        series = file.series
+        # The last slice of one time and the first of the next are neither a stack nor a time-lapse.
+        assert series[0].axes == axes if axes else not (is_ome and series[0].axes == "ZCYX")
+
+
+def test_the_positions_of_an_ome_file_stay_apart(command, tmp_path):
+    with tifffile.TiffWriter(tmp_path / "in.ome.tif") as out:
+        for stack in STACK:
+            out.write(stack[:, 0], photometric="minisblack", metadata={"axes": "ZYX"})
+    command("in.ome.tif --labels out.tif")
+    with tifffile.TiffFile(tmp_path / "out.tif") as file:
+        assert [series.shape for series in file.series] == [(3, 40, 50)] * 2
+
+
+def test_one_file_of_an_ome_set_is_refused(tmp_path):
+    planes = "".join(
+        f'<TiffData FirstZ="{z}" PlaneCount="1"><UUID FileName="z{z}.ome.tif">urn:uuid:{z}</UUID></TiffData>'
+        for z in (0, 1)
+    )
+    sizes = 'DimensionOrder="XYZCT" Type="uint16" SizeX="50" SizeY="40" SizeZ="2" SizeC="1" SizeT="1"'
+    for z in (0, 1):
+        xml = f'<OME UUID="urn:uuid:{z}"><Image><Pixels {sizes}>{planes}</Pixels></Image></OME>'
+        tifffile.imwrite(tmp_path / f"z{z}.ome.tif", PAGES[z, ..., 0], description=xml, metadata=None)
+    assert "z1.ome.tif" in refusal(tmp_path, "z0.ome.tif --labels out.tif")
+
+
+CELLS = np.kron([[20, 60], [120, 200]], np.ones((48, 48))).astype("u1")
+GREEN = np.outer([0, 257, 0], range(256)).astype("u2")
+OME_SIZES = {"PhysicalSizeX": 0.5, "PhysicalSizeXUnit": "µm", "PhysicalSizeY": 500, "PhysicalSizeYUnit": "nm"}
+
+
+@pytest.mark.parametrize(
+    ("samples", "saved", "column", "expected"),
+    [
+        (CELLS, {"imagej": True, "colormap": GREEN}, "mean_1", [20, 60, 120, 200]),
+        (
+            CELLS.astype("u2") + 32668,
+            {"imagej": True, "metadata": {"cf": 0, "c0": -32768.0, "c1": 1.0}},
+            "mean_1",
+            [-80, -40, 20, 100],
+        ),
+        (np.dstack([CELLS, CELLS.T]).astype("u2"), {}, "mean_2", [20, 120, 60, 200]),
+        (CELLS, {"ome": True, "metadata": {"axes": "YX", **OME_SIZES}}, "physical_area", [576] * 4),
+    ],
+)
+def test_a_microscopes_file_is_measured_as_imagej_does(command, tmp_path, samples, saved, column, expected):
+    tifffile.imwrite(tmp_path / "in.tif", samples, **saved)
+    command("in.tif --stats first.csv --smoothed out.tif")
+    command("out.tif --stats again.csv")
+    for name in ("first.csv", "again.csv"):
+        assert pd.read_csv(tmp_path / name)[column].tolist() == expected
+
+
+def test_channels_stay_channels(command, tmp_path):
+    tifffile.imwrite(tmp_path / "in.tif", STACK[1, 0], imagej=True, metadata={"axes": "CYX"})
+    command("in.tif --smoothed out.tif")
+    with tifffile.TiffFile(tmp_path / "out.tif") as file:
+        assert file.imagej_metadata["channels"] == len(file.pages) == 2

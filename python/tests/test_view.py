@@ -101,7 +101,7 @@ def test_every_saved_file_equals_that_of_the_shown_command(browser, face, tmp_pa
         page.uncheck("#curves")
         page.get_by_label("Paint", exact=True).check()
         assert_saved_equals_the_commands(page, tmp_path, "output tif")
-        expect(page.locator("#command")).to_contain_text("--min-size")
+        expect(page.locator("#command")).to_contain_text("--picture painted")
 
 
 def test_a_cutout_is_made_and_undone_by_keyboard_and_pointer(browser, face, tmp_path):
@@ -110,7 +110,7 @@ def test_a_cutout_is_made_and_undone_by_keyboard_and_pointer(browser, face, tmp_
         page.hover("canvas")
         expect(page.locator("#measurements")).to_contain_text("compactness")
         page.press("canvas", "k")
-        expect(page.locator("#command")).to_contain_text("--keep '50,67' --cutout")
+        expect(page.locator("#command")).to_contain_text("--keep 50,67 --cutout")
         page.click("canvas", position={"x": 500, "y": 600}, modifiers=["Shift"])
         expect(page.locator("#command")).to_contain_text("--drop")
         page.keyboard.press("Control+z")
@@ -129,7 +129,7 @@ def test_errors_show_and_the_page_goes_on_through_a_folder(browser, face, tmp_pa
         expect(page.locator("#status")).to_contain_text("101 × 135")
         expect(page.locator("#range-unit")).to_have_text("levels")
         enter(page, "spatial", "900")
-        expect(page.get_by_role("alert")).to_contain_text("spatial must be from 1 to 256")
+        expect(page.get_by_role("alert")).to_contain_text("Spatial radius must be from 1 to 256")
         enter(page, "spatial", "4")
         expect(page.get_by_role("alert")).to_be_hidden()
 
@@ -165,5 +165,5 @@ def test_only_the_own_page_is_answered_and_only_within_limits(face, tmp_path):
         window = {"corner": [0, 0], "scale": 1, "size": [5000, 5000]}
         assert status({"ask": "input", "picture": 0, "window": window}) == 422
         for flags in ({"mask": ["in.png"]}, {"output": ["out.png"]}, {"spatial": ["--mask=in.png"]}):
-            choices = {"picture": 0, "flags": flags}
+            choices = {"picture": 0, "options": flags}
             assert status({"ask": "save", "choices": choices, "wanted": {"flag": "labels", "extension": "png"}}) == 422

@@ -2,10 +2,11 @@
 
 use super::Chunk;
 use crate::error::{Error, Result, ensure};
-use crate::filter::{Options, Settings};
+use crate::options::{Cut, Options};
 use crate::progress::Progress;
-use crate::raster::{Colors, Raster};
+use crate::raster::Raster;
 use crate::regions::{Border, Labels, MergeTree, Variance};
+use crate::warning::{CountLimit, Warning};
 
 /// The colours of the regions in one chunk, and their borders there.
 #[derive(Debug, Clone)]
@@ -34,7 +35,8 @@ impl Chunk {
         let around = self.labelled(labels)?;
         let own = around.labels.crop(&around.own);
         own.check_fits(image)?;
-        let colors = Colors::new(image, options.space, options.bands.as_deref())?;
+        let image = options.applied_to(image.clone());
+        let colors = options.colors_of(&image)?;
         ensure!(
             limits.len() == colors.channels(),
             InvalidInput,
@@ -56,7 +58,7 @@ impl Chunk {
             )
         };
         Ok(Graph {
-            colors: Variance::of_part(&colors, &Settings::new(&colors, options)?, limits, &own),
+            colors: Variance::of_part(&colors, &options.settle_colors(&colors)?, limits, &own),
             borders: met
                 .into_iter()
                 .zip(lengths)
@@ -103,4 +105,21 @@ pub fn tree(graphs: &[Graph]) -> Result<MergeTree> {
 
     let table = Labels::from_parts(count as usize + 1, 1, count as usize, (0..=count).collect());
     MergeTree::by_color(table, &borders, colors, &Progress::new())
+}
+
+/// The label of each fine label from 0 after the options' cut of that [`tree`], and any warning
+/// about their count.
+///
+/// # Errors
+///
+/// As [`tree`].
+pub fn cut(graphs: &[Graph], options: &Options) -> Result<(Vec<u32>, Option<Warning>)> {
+    let table = tree(graphs)?.cut(options.cut.unwrap_or(Cut::Strength(0.0)))?;
+    let warning = match options.cut {
+        Some(Cut::Count(wanted)) => {
+            Warning::on_count(wanted, table.count(), CountLimit::FineRegions)
+        }
+        _ => None,
+    };
+    Ok((table.into_vec(), warning))
 }

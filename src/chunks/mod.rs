@@ -33,15 +33,16 @@ mod outlines;
 
 use std::ops::Range;
 
-pub use cuts::{Graph, tree};
+pub use cuts::{Graph, cut, tree};
 pub use measurements::{Shapes, Tally, complete, table};
 pub use outlines::{Runs, polygons};
 
 use crate::describe::inner::MOST_DEPTH;
 use crate::error::{Error, Result, ensure};
-use crate::filter::{Modes, Options, auto, filter_area, margin, near_margin};
-use crate::raster::{Colors, MAX_PIXELS, Overshoot, Raster, Rect, Space};
-use crate::regions::{self, Block, Labels, Place};
+use crate::filter::{Modes, filter_area, margin, near_margin};
+use crate::options::{Options, Scene, Settings, auto};
+use crate::raster::{MAX_PIXELS, Overshoot, Raster, Rect, Space};
+use crate::regions::{self, BlockCells, Labels, Place};
 
 /// Areas stay exact in floating point, and the sums of colours within 64 bits.
 const MOST_WHOLE_PIXELS: u128 = 1 << 47;
@@ -81,12 +82,12 @@ impl Chunk {
     /// The columns and rows that can affect the chunk. A step moves at most one radius, so they
     /// reach `(max_steps + 1) × spatial` pixels out, and 1.4 times as far in the fast mode.
     pub fn surroundings(&self, options: &Options) -> [Range<usize>; 2] {
-        self.widened(margin(options))
+        self.widened(margin(&options.climbing(self.whole)))
     }
 
     /// The part of the [`surroundings`](Self::surroundings) that hardly any climb leaves.
     pub fn near_surroundings(&self, options: &Options) -> [Range<usize>; 2] {
-        self.widened(near_margin(options))
+        self.widened(near_margin(&options.climbing(self.whole)))
     }
 
     /// The columns and rows whose labels it needs for its [`graph`](Self::graph) and its
@@ -163,7 +164,7 @@ impl Chunk {
         ensure!(
             options.space.is_some() && options.range.is_some(),
             InvalidOption,
-            "chunks must share one space and range; set them, or settle the options"
+            "chunks must share one `space` and `range`; set them, or settle the options"
         );
         let width = around[0].len();
         let height = around[1].len();
@@ -173,7 +174,7 @@ impl Chunk {
             "the chunk's surroundings are {width}×{height} pixels, not {image:?}"
         );
         let (own, origin) = self.within(&around);
-        let modes = filter_area(image, &own, origin, options)?;
+        let modes = filter_area(image, (&own, origin), options.climbing(self.whole), options)?;
         let place = Place {
             origin: [0, 1].map(|axis| self.area[axis].start),
             whole: self.whole,
@@ -220,7 +221,7 @@ impl ChunkModes {
         ensure!(
             self.has_min_size,
             InvalidOption,
-            "chunks must share one min_size; set it, or settle the options"
+            "chunks must share one `min_size`; set it, or settle the options"
         );
         let modes = self.modes.field();
         let [width, height] = modes.size();
@@ -229,7 +230,7 @@ impl ChunkModes {
             rows: 0..height,
         };
         let mut parts = vec![0; area.pixels()];
-        let block = Block::new(&modes, &area, &self.place, &mut parts);
+        let block = BlockCells::new(&modes, &area, &self.place, &mut parts);
         Ok((parts, Seams(block)))
     }
 }
@@ -238,7 +239,7 @@ impl ChunkModes {
 /// image, those are no smaller than the minimum size.
 #[derive(Debug, Clone)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub struct Seams(Block);
+pub struct Seams(BlockCells);
 
 /// From the seams of all chunks, in any order: for each, the label of each of its parts.
 ///
@@ -246,7 +247,7 @@ pub struct Seams(Block);
 ///
 /// If a chunk is missing or comes twice, or the chunks differ in their options.
 pub fn join(seams: impl IntoIterator<Item = Seams>) -> Result<Vec<Vec<u32>>> {
-    let blocks: Vec<Block> = seams.into_iter().map(|seams| seams.0).collect();
+    let blocks: Vec<BlockCells> = seams.into_iter().map(|seams| seams.0).collect();
     Ok(regions::label_parts(blocks, &crate::Progress::new())?.of_parts)
 }
 
@@ -254,6 +255,8 @@ pub fn join(seams: impl IntoIterator<Item = Seams>) -> Result<Vec<Vec<u32>>> {
 #[derive(Debug, Clone)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Survey {
+    /// The width and height of the whole image.
+    whole: [usize; 2],
     as_chosen: auto::Survey,
     /// Only the whole tells whether floats are a photo. So floats that may be are surveyed as one,
     /// and here as raw data too, with how far they lie outside 0 to 1.
@@ -267,20 +270,23 @@ impl Survey {
     ///
     /// If the options' space or bands do not fit the image.
     pub fn new(chunk: &Chunk, image: impl Into<Raster>, options: &Options) -> Result<Self> {
-        let image = image.into();
-        let colors = Colors::new(&image, options.space, options.bands.as_deref())?;
-        let [width, height] = chunk.whole;
+        let image = options.applied_to(image.into());
+        let colors = options.colors_of(&image)?;
+        let whole @ [width, height] = chunk.whole;
         let share = (image.pixels() as f64 / (width * height) as f64).min(1.0);
         let survey = |space: Space| auto::Survey::new(&colors.clone().taken_as(space), share);
-        let is_unsaid =
-            options.space.is_none() && options.bands.is_none() && image.metadata.white.is_none();
+        let is_unsaid = options.wanted_space().is_none()
+            && options.bands.is_none()
+            && image.metadata.white.is_none();
         if is_unsaid && image.is_rgb() && image.sample_type().is_float() {
             return Ok(Self {
+                whole,
                 as_chosen: survey(Space::Lab),
                 doubt: Some((survey(Space::Raw), colors.overshoot())),
             });
         }
         Ok(Self {
+            whole,
             as_chosen: survey(colors.space),
             doubt: None,
         })
@@ -293,13 +299,15 @@ impl Survey {
 /// # Errors
 ///
 /// If there are no surveys, or they are not of the same image and options.
-pub fn settle(surveys: &[Survey], options: &Options) -> Result<crate::Settings> {
+pub fn settle(surveys: &[Survey], options: &Options) -> Result<Settings> {
     let whole = of_whole(surveys)?;
-    let range = options.range.clone().unwrap_or_else(|| whole.range());
-    let min_size = options
-        .min_size
-        .unwrap_or(auto::min_size(whole.valid_pixels));
-    Ok(crate::Settings::of(options, whole.space, range, min_size))
+    let scene = Scene {
+        size: surveys[0].whole,
+        space: whole.space,
+        channels: whole.channels(),
+        valid_pixels: whole.valid_pixels,
+    };
+    options.settle_scene(&scene, || whole)
 }
 
 /// For each band that counts, the limits beyond which a sample is too far out to count in a
@@ -352,12 +360,13 @@ mod tests {
             };
             Raster::new(columns.len(), 16, 1, Vec::from_iter((0..16).flat_map(row))).unwrap()
         };
-        let options = Options::new()
+        let mut options = Options::new()
             .space(Space::Raw)
             .range(30.0)
             .unwrap()
             .tolerance(0.0)
             .unwrap();
+        options.means.first_margin = 1.0;
         let mut outcomes = Vec::new();
         for left in (0..300).step_by(10) {
             let chunk = Chunk::new([300, 16], left..left + 10, 0..16).unwrap();

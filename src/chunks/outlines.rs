@@ -3,8 +3,9 @@
 use super::Chunk;
 use crate::describe::Polygon;
 use crate::describe::polygons::grid::RunRows;
-use crate::describe::polygons::{check_simplify, of_connected};
+use crate::describe::polygons::of_connected;
 use crate::error::{Result, ensure};
+use crate::options::check;
 
 /// One chunk's labels, in memory that grows with the length of its borders.
 #[derive(Debug, Clone)]
@@ -60,7 +61,7 @@ impl Chunk {
 pub fn polygons(mut of_chunks: Vec<Runs>, simplify: f64) -> Result<Vec<Polygon>> {
     const NO_GRID: &str = "the chunks must cover the image, each place once";
     const NO_REGIONS: &str = "the labels must run from 1 without gaps, and each must be connected";
-    check_simplify(simplify)?;
+    check::not_negative("simplify", simplify)?;
     of_chunks.sort_by_key(|runs| runs.corner);
     let whole = of_chunks.first().map_or([0; 2], |runs| runs.whole);
     let width_of = |row: &[[u32; 2]]| row.last().map_or(0, |[end, _]| *end as usize);

@@ -4,18 +4,19 @@
 //! way to it, where a step costs more the stronger the border that it crosses.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::{BTreeMap, BinaryHeap};
 use std::fmt;
 use std::sync::Arc;
 
-use rayon::prelude::*;
-
-use super::curves::{Curves, tolerance_for};
+use super::curves::Curves;
 use super::inks::{lab, squared_distance};
 use super::{Regions, measure, paint};
-use crate::error::{Result, ensure};
+use crate::error::Result;
+use crate::options::{auto, check};
+use crate::parallel;
 use crate::raster::{Raster, Samples, Stored, with_type};
 use crate::regions::{Forest, Labels, MergeTree};
+use crate::shift::{Index, Lookup, Norm, Points};
 
 /// What a step costs beside its border's strength: for each side of the picture that it covers, and
 /// for each ΔE. These and the reach were tuned on the training photos of BSDS500.
@@ -26,27 +27,45 @@ const REACH: f64 = 0.55;
 /// A hole under this share of the chosen area, such as an eye, is chosen too unless it has a click.
 const HOLE_SHARE: f64 = 0.05;
 
-#[derive(Debug, Clone, Copy)]
-struct Click {
-    pixel: [usize; 2],
-    label: usize,
-    keeps: bool,
+/// The clicks in one region.
+struct Clicks {
+    /// Whether each keeps. Those that drop come first, and so win a tie.
+    keeps: Vec<bool>,
+    /// Their places, if they disagree.
+    places: Option<Index>,
 }
+
+impl Clicks {
+    fn new(clicks: &BTreeMap<[usize; 2], bool>) -> Self {
+        let mut clicks = Vec::from_iter(clicks);
+        clicks.sort_by_key(|&(_, keeps)| keeps);
+        let keeps: Vec<bool> = clicks.iter().map(|&(_, &keeps)| keeps).collect();
+        let index = || {
+            let places = clicks
+                .iter()
+                .flat_map(|(pixel, _)| pixel.map(|at| at as f64));
+            let points = Points::new(2, Vec::from_iter(places)).ok()?;
+            Index::new(points, Lookup::for_queries(keeps.len())).ok()
+        };
+        Self {
+            places: (keeps.first() != keeps.last()).then(index).flatten(),
+            keeps,
+        }
+    }
+
+    /// Whether the one that is nearest to `place` keeps.
+    fn keep_at(&self, place: [f64; 2]) -> bool {
+        let nearest = |places: &Index| places.nearest(Norm::L2, &place);
+        self.keeps[self.places.as_ref().map_or(0, nearest)]
+    }
+}
+
+/// By the label of their region.
+type ClicksByLabel = BTreeMap<usize, Clicks>;
 
 /// The things in a picture that clicks have chosen. With only clicks that drop, all else is kept.
 ///
-/// ```
-/// use modeseek::{Cutout, MergeBy, Options};
-///
-/// let photo = image::open("samples/coffee.png")?;
-/// let tree = modeseek::segment(&photo, &Options::new().fast(true))?.tree(MergeBy::Objects)?;
-/// let mut cutout = Cutout::new(&photo, &tree)?;
-/// cutout.keep(290, 140)?;
-/// cutout.drop(20, 380)?;
-/// let picture = cutout.picture().into_image()?.into_rgba8();
-/// assert_eq!([picture[(290, 140)][3], picture[(20, 380)][3]], [255, 0]);
-/// # Ok::<(), Box<dyn std::error::Error>>(())
-/// ```
+/// [`Pipeline::cutout`](crate::Pipeline::cutout) makes one from the options.
 #[derive(Clone)]
 pub struct Cutout {
     image: Raster,
@@ -56,7 +75,8 @@ pub struct Cutout {
     /// These two are from label 1 on.
     centroids: Vec<[f64; 2]>,
     areas: Vec<f64>,
-    clicks: Vec<Click>,
+    /// For each label that has clicks, their pixels and whether each keeps.
+    clicks: BTreeMap<usize, BTreeMap<[usize; 2], bool>>,
 }
 
 impl Cutout {
@@ -89,7 +109,7 @@ impl Cutout {
             labels,
             steps,
             centroids,
-            clicks: Vec::new(),
+            clicks: BTreeMap::new(),
         })
     }
 
@@ -99,7 +119,7 @@ impl Cutout {
     ///
     /// If the point is outside the picture, or on a pixel with no data.
     pub fn keep(&mut self, x: usize, y: usize) -> Result<()> {
-        self.click([x, y], true)
+        self.click([x as i64, y as i64], true)
     }
 
     /// Drops the thing at this column and row.
@@ -108,49 +128,35 @@ impl Cutout {
     ///
     /// If the point is outside the picture.
     pub fn drop(&mut self, x: usize, y: usize) -> Result<()> {
-        self.click([x, y], false)
+        self.click([x as i64, y as i64], false)
     }
 
-    fn click(&mut self, pixel: [usize; 2], keeps: bool) -> Result<()> {
-        let [x, y] = pixel;
-        let width = self.labels.width();
-        let height = self.labels.height();
-        ensure!(
-            x < width && y < height,
-            InvalidOption,
-            "the point {x},{y} is outside the picture, which is {width}×{height}; points count from 0,0 at the top left"
-        );
+    pub(crate) fn click(&mut self, point: [i64; 2], keeps: bool) -> Result<()> {
+        let [x, y] = check::pixel(point, [self.labels.width(), self.labels.height()])?;
         let label = self.labels.row(y)[x] as usize;
-        ensure!(
-            label != 0 || !keeps,
-            InvalidOption,
-            "the point {x},{y} is on a pixel with no data"
-        );
-        self.clicks.retain(|earlier| earlier.pixel != pixel);
+        check::kept_pixel([x, y], label != 0 || !keeps)?;
         if label != 0 {
-            self.clicks.push(Click {
-                pixel,
-                label,
-                keeps,
-            });
+            self.clicks.entry(label).or_default().insert([x, y], keeps);
         }
         Ok(())
     }
 
     /// Which pixels are kept, row by row. Every click is heeded.
     pub fn mask(&self) -> Vec<bool> {
-        let is_kept = self.kept_regions();
-        let mut is_contested = vec![false; is_kept.len()];
-        for click in &self.clicks {
-            is_contested[click.label] |= click.keeps != is_kept[click.label];
+        let by_label = self.clicks.iter();
+        let clicks = by_label.map(|(&label, own)| (label, Clicks::new(own)));
+        let clicks: ClicksByLabel = clicks.collect();
+        let is_kept = self.kept_regions(&clicks);
+        let mut contested = vec![None; is_kept.len()];
+        for (&label, own) in &clicks {
+            contested[label] = own.keeps.contains(&!is_kept[label]).then_some(own);
         }
         let mut mask = vec![false; self.image.pixels()];
-        let rows = mask.par_chunks_mut(self.labels.width()).enumerate();
-        rows.for_each(|(y, row)| {
+        parallel::for_chunks(&mut mask, self.labels.width(), |y, row| {
             for (label, run) in self.labels.runs(y) {
-                row[run.clone()].fill(is_kept[label]);
-                for x in run.take_while(|_| is_contested[label]) {
-                    row[x] = self.nearest_click(label, [x as f64, y as f64]) == Some(true);
+                match contested[label] {
+                    Some(own) => run.for_each(|x| row[x] = own.keep_at([x as f64, y as f64])),
+                    None => row[run].fill(is_kept[label]),
                 }
             }
         });
@@ -162,19 +168,15 @@ impl Cutout {
         const DROPPED: u32 = 1;
         const KEPT: u32 = 2;
         let image = &self.image;
-        let sides = self
-            .mask()
-            .into_par_iter()
-            .map(|keeps| if keeps { KEPT } else { DROPPED });
-        let sides = Labels::from_parts(image.width(), image.height(), 2, sides.collect());
-        let curves = Curves::new(&sides, tolerance_for(image.pixels()));
+        let mask = self.mask();
+        let sides = parallel::tabulate(mask.len(), |at| if mask[at] { KEPT } else { DROPPED });
+        let sides = Labels::from_parts(image.width(), image.height(), 2, sides);
+        let curves = Curves::new(&sides, auto::curve_tolerance(image.pixels()));
         let coverage = paint::fill(&[0, 0, u8::MAX], &sides, Some(&curves));
         let coverage = u8::unwrap(&coverage).unwrap_or_default();
 
-        let pixels = coverage.par_iter().zip(self.labels.as_slice());
-        let shows: Vec<bool> = pixels
-            .map(|(&share, &label)| share != 0 && label != 0)
-            .collect();
+        let labels = self.labels.as_slice();
+        let shows = parallel::tabulate(labels.len(), |at| coverage[at] != 0 && labels[at] != 0);
         let mut whole = image.clone();
         whole.alpha = Some(Arc::new(
             with_type!(image.sample_type(), T => covered::<T>(image, coverage)),
@@ -186,20 +188,10 @@ impl Cutout {
         )
     }
 
-    /// Whether the click in a region that is nearest to `place` keeps. `None` if it has no click.
-    fn nearest_click(&self, label: usize, place: [f64; 2]) -> Option<bool> {
-        let distance = |click: &&Click| {
-            let pixel = click.pixel.map(|index| index as f64);
-            (squared_distance(&pixel, &place).to_bits(), click.keeps)
-        };
-        let own = self.clicks.iter().filter(|click| click.label == label);
-        own.min_by_key(distance).map(|click| click.keeps)
-    }
-
-    /// For each label, 0 included.
-    fn kept_regions(&self) -> Vec<bool> {
-        let chooses_kept = self.clicks.iter().any(|click| click.keeps);
-        let winners = self.winners();
+    /// Whether each region is kept, indexed by label.
+    fn kept_regions(&self, clicks: &ClicksByLabel) -> Vec<bool> {
+        let chooses_kept = clicks.values().any(|own| own.keeps.contains(&true));
+        let winners = self.winners(clicks);
         let mut is_chosen: Vec<bool> = winners
             .iter()
             .map(|&winner| winner == Some(chooses_kept))
@@ -215,11 +207,11 @@ impl Cutout {
 
     /// Dijkstra's search from all clicks at once. For each label, whether the first to arrive
     /// keeps.
-    fn winners(&self) -> Vec<Option<bool>> {
+    fn winners(&self, clicks: &ClicksByLabel) -> Vec<Option<bool>> {
         let mut winners = vec![None; self.steps.len()];
         // Costs are not negative, so they order as their bits do.
-        let start = |click: &Click| Reverse((0u64, click.label, click.keeps));
-        let mut queue: BinaryHeap<_> = self.clicks.iter().map(start).collect();
+        let start = |(&label, own): (&usize, &Clicks)| Reverse((0u64, label, own.keeps[0]));
+        let mut queue: BinaryHeap<_> = clicks.iter().map(start).collect();
         while let Some(Reverse((bits, label, keeps))) = queue.pop() {
             if winners[label].is_some() {
                 continue;
@@ -228,7 +220,8 @@ impl Cutout {
             for &(neighbour, step) in &self.steps[label] {
                 let cost = f64::from_bits(bits) + step;
                 if cost < REACH && winners[neighbour].is_none() {
-                    let own = self.nearest_click(label, self.centroids[neighbour - 1]);
+                    let place = self.centroids[neighbour - 1];
+                    let own = clicks.get(&label).map(|own| own.keep_at(place));
                     queue.push(Reverse((cost.to_bits(), neighbour, own.unwrap_or(keeps))));
                 }
             }
@@ -249,7 +242,7 @@ impl Cutout {
         let ends = [0, self.labels.height() - 1]
             .map(|y| self.labels.row(y))
             .concat();
-        let clicked = self.clicks.iter().map(|click| click.label as u32);
+        let clicked = self.clicks.keys().map(|&label| label as u32);
         for label in sides.chain(ends).chain(clicked) {
             rest.join(0, label);
         }
@@ -269,11 +262,13 @@ impl Cutout {
 /// The image's alpha, or else full opacity, times `coverage`.
 fn covered<T: Stored>(image: &Raster, coverage: &[u8]) -> Samples {
     let own = image.alpha.as_deref().and_then(T::unwrap);
-    let alpha = |(pixel, &share): (usize, &u8)| {
+    let alpha = |pixel: usize| {
         let full = own.map_or(T::TYPE.white(), |own| own[pixel].to_f64());
-        T::nearest(full * (f64::from(share) / 255.0))
+        T::nearest(full * (f64::from(coverage[pixel]) / 255.0))
     };
-    T::wrap(coverage.par_iter().enumerate().map(alpha).collect())
+    let mut all = vec![T::zeroed(); coverage.len()];
+    parallel::for_chunks(&mut all, 1, |pixel, out| out[0] = alpha(pixel));
+    T::wrap(all)
 }
 
 impl fmt::Debug for Cutout {

@@ -1,6 +1,7 @@
 //! How samples show on a screen.
 
 use super::{Inks, Regions};
+use crate::options::palette::hex;
 use crate::raster::{Overshoot, Raster, SampleType, Samples};
 
 /// A 16-bit picture whose regions all stay under this share of its range is stretched.
@@ -130,8 +131,4 @@ impl Regions {
         picture.metadata.resolution = image.metadata.resolution.clone();
         picture
     }
-}
-
-pub(super) fn hex([red, green, blue]: [u8; 3]) -> String {
-    format!("#{red:02x}{green:02x}{blue:02x}")
 }

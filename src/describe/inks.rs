@@ -2,8 +2,9 @@
 
 use rayon::prelude::*;
 
-use super::{Palette, Regions};
+use super::Regions;
 use crate::kmeans::{self, Mean, Point, RunningMean};
+use crate::options::Palette;
 use crate::raster::{SampleType, Space};
 
 /// The inks are fitted to at most this many regions, picked by weight.

@@ -12,9 +12,9 @@ mod numbered;
 mod opacity;
 mod outline;
 mod paint;
-mod palette;
 pub(crate) mod polygons;
 mod stretch;
+mod swatches;
 
 use std::fmt;
 use std::sync::Arc;
@@ -23,12 +23,13 @@ pub use cutout::Cutout;
 pub use measure::Column;
 #[cfg(feature = "io")]
 pub(crate) use numbered::{Area, DIGIT_SIZE};
-pub use palette::Palette;
 pub use polygons::Polygon;
 
 use crate::error::{Result, ensure};
+use crate::options::{Palette, check};
 use crate::raster::Raster;
 use crate::regions::Labels;
+use crate::stage::Stage;
 use curves::Curves;
 use inks::Inks;
 
@@ -50,7 +51,7 @@ pub struct Regions {
     image: Raster,
     labels: Labels,
     /// Each band's mean for each label, 0 included.
-    means: std::sync::OnceLock<Vec<f64>>,
+    means: Stage<Vec<f64>>,
     inks: Option<Inks>,
     curves: Option<Arc<Curves>>,
     /// Further columns of the table, which come last.
@@ -79,21 +80,15 @@ impl Regions {
         })
     }
 
-    /// Paints with at most `colors` colours, from 1 to 1024. Large regions count most, and small
-    /// things of distinct colour get the inks that are to spare. The labels stay as they are.
+    /// Paints with at most `colors` colours, from 1 to 1024. Small, distinct things such as lips
+    /// keep theirs. The labels stay as they are.
     ///
     /// # Errors
     ///
     /// If `colors` is out of that range.
     pub fn with_colors(self, colors: usize) -> Result<Self> {
-        ensure!(
-            (1..=palette::MOST_COLORS).contains(&colors),
-            InvalidOption,
-            "colors must be from 1 to {}, not {colors}",
-            palette::MOST_COLORS
-        );
         Ok(Self {
-            inks: Some(Inks::fitted(&self, colors)),
+            inks: Some(Inks::fitted(&self, check::colors(colors)?)),
             ..self
         })
     }
@@ -147,11 +142,19 @@ impl Regions {
     ///
     /// If `simplify` is negative or not finite.
     pub fn with_curves(self, simplify: f64) -> Result<Self> {
-        polygons::check_simplify(simplify)?;
+        check::not_negative("simplify", simplify)?;
         Ok(Self {
             curves: Some(Arc::new(Curves::new(&self.labels, simplify))),
             ..self
         })
+    }
+
+    /// With the curves of other regions that have the same labels.
+    pub(crate) fn with_curves_of(self, other: &Self) -> Self {
+        Self {
+            curves: other.curves.clone(),
+            ..self
+        }
     }
 
     /// Shows the first three of these bands, numbered from 1, as red, green and blue in
@@ -170,7 +173,7 @@ impl Regions {
         ensure!(
             !bands.is_empty() && indices.len() == bands.len(),
             InvalidOption,
-            "the bands to show must be from 1 to {count}, not {bands:?}"
+            "the `bands` to show must be from 1 to {count}, not {bands:?}"
         );
         Ok(Self {
             shown_bands: display::first_three(&indices),
@@ -190,7 +193,7 @@ impl Regions {
 
     fn means(&self) -> &[f64] {
         self.means
-            .get_or_init(|| paint::means(&self.image, &self.labels))
+            .get_or(|| paint::means(&self.image, &self.labels))
     }
 
     /// What each label is painted with, in each band, unless that is a palette's colour.

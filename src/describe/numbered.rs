@@ -2,8 +2,9 @@
 
 use super::inks::{lab, squared_distance};
 use super::inner::{self, MOST_DEPTH};
-use super::{Regions, display, measure};
+use super::{Regions, measure};
 use crate::error::{Error, Result};
+use crate::options::palette::hex;
 use crate::regions::{Forest, Labels};
 
 /// The width and height of a digit, in font sizes. Common fonts need no more.
@@ -46,7 +47,9 @@ fn room_for(number: usize) -> f64 {
 impl Regions {
     pub(crate) fn numbered(&self) -> Result<Numbered> {
         let inks = self.inks.as_ref();
-        let inks = inks.ok_or_else(|| Error::option("a sheet needs colors or a palette"))?;
+        let inks = inks.ok_or_else(|| {
+            Error::option("a sheet needs inks; add `colors`, `palette` or `preset=poster`")
+        })?;
         let mut colors = vec![[0; 3]; inks.entries().iter().max().map_or(0, |most| most + 1)];
         for (&entry, color) in inks.entries().iter().zip(self.display_colors()) {
             colors[entry] = color;
@@ -80,7 +83,7 @@ impl Regions {
         used.dedup();
         let ink = |number: usize| Ink {
             number,
-            hex: display::hex(colors[number]),
+            hex: hex(colors[number]),
             name: inks
                 .palette()
                 .map_or(String::new(), |own| own.names()[number - 1].clone()),

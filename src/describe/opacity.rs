@@ -4,7 +4,8 @@ use rustc_hash::FxHashMap;
 
 use super::Regions;
 use crate::error::Result;
-use crate::filter::{Options, filter};
+use crate::filter::filter;
+use crate::options::Options;
 use crate::raster::{Raster, Space};
 use crate::regions::Labels;
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::{Curves, Inks, Regions};
+use crate::parallel;
 use crate::raster::{Raster, SampleType, Samples, Stored, each_type};
 use crate::regions::Labels;
 
@@ -167,14 +168,11 @@ pub(super) fn fill<T: Stored>(paints: &[T], labels: &Labels, curves: Option<&Cur
     let bands = paints.len() / (labels.count() + 1);
     let mut samples = vec![T::zeroed(); labels.as_slice().len() * bands];
     // With a constant number of bands, the copy of each pixel is unrolled.
-    samples
-        .par_chunks_mut(labels.width() * bands)
-        .enumerate()
-        .for_each(|(y, row)| match bands {
-            1 => copy(row, paints, labels.row(y), 1),
-            3 => copy(row, paints, labels.row(y), 3),
-            _ => copy(row, paints, labels.row(y), bands),
-        });
+    parallel::for_chunks(&mut samples, labels.width() * bands, |y, row| match bands {
+        1 => copy(row, paints, labels.row(y), 1),
+        3 => copy(row, paints, labels.row(y), 3),
+        _ => copy(row, paints, labels.row(y), bands),
+    });
     if let Some(curves) = curves {
         curves.blend(labels, paints, &mut samples);
     }

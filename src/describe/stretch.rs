@@ -1,11 +1,11 @@
 //! Stretching an image that is no photo, so that a viewer shows it well.
 
 use image::RgbaImage;
-use rayon::prelude::*;
 
 use super::Regions;
 use super::display::share;
 use crate::error::Result;
+use crate::parallel;
 use crate::raster::{Raster, SampleType, Samples, Stored, check_shape, each_type};
 use crate::regions::Labels;
 
@@ -32,7 +32,7 @@ impl Raster {
         let has_data = |pixel: usize| valid.as_ref().is_none_or(|valid| valid[pixel]);
         let strip_len = pixels.div_ceil(STRIPS);
         let strip = |pixel: usize| (1 + pixel / strip_len) as u32 * u32::from(has_data(pixel));
-        let strips = (0..pixels).into_par_iter().map(strip).collect();
+        let strips = parallel::tabulate(pixels, strip);
         let mut regions = Regions::new(
             self,
             &Labels::from_parts(self.width(), self.height(), STRIPS, strips),
@@ -48,11 +48,10 @@ impl Raster {
         let mut screen = RgbaImage::new(self.width() as u32, self.height() as u32);
         let scale = 255.0 / shown.white();
         let bands = shown.bands();
-        let (out, _) = screen.as_chunks_mut::<4>();
-        each_type!(&*shown.samples, values => out.par_iter_mut().enumerate().for_each(|(pixel, out)| {
+        each_type!(&*shown.samples, values => parallel::for_chunks(&mut screen, 4, |pixel, out| {
             let level = |band: usize| u8::nearest(scale * values[pixel * bands + band.min(bands - 1)].to_f64());
             let opacity = alpha.map_or(u8::MAX * u8::from(has_data(pixel)), |alpha| alpha[pixel]);
-            *out = [level(0), level(1), level(2), opacity];
+            out.copy_from_slice(&[level(0), level(1), level(2), opacity]);
         }));
         Ok(screen)
     }
@@ -91,7 +90,7 @@ impl Regions {
             return vec![(0.0, image.white()); image.bands()];
         }
         let of_band = |band| each_type!(&*image.samples, values => self.band_limits(values, band));
-        (0..image.bands()).into_par_iter().map(of_band).collect()
+        parallel::map(image.bands(), &of_band)
     }
 
     fn band_limits<T: Stored>(&self, values: &[T], band: usize) -> (f64, f64) {

@@ -1,22 +1,6 @@
-//! Where the climbs run, and what is reported of that.
+//! What is reported of where the climbs ran.
 
 use crate::error::Error;
-use crate::names::names;
-
-/// Where the climbs run. The result is the same bytes on any.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
-#[non_exhaustive]
-pub enum Device {
-    /// The processor.
-    #[default]
-    Cpu,
-    /// The best GPU, or a software adapter if there is no other. It needs the cargo feature `gpu`.
-    Gpu,
-    /// A real GPU if there is one and it works, and else the processor.
-    Auto,
-}
-
-names!(Device, "device", Cpu => "cpu", Gpu => "gpu", Auto => "auto");
 
 /// A GPU, or a driver that stands in for one.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -31,7 +15,7 @@ impl Adapter {
         &self.name
     }
 
-    /// Whether it runs on the processor, and so is slower than [`Device::Cpu`].
+    /// Whether it runs on the processor, and so is slower than [`Device::Cpu`](crate::Device::Cpu).
     pub fn is_software(&self) -> bool {
         self.is_software
     }
@@ -62,7 +46,7 @@ impl DeviceUse {
         self.cpu_blocks
     }
 
-    /// Under [`Device::Auto`], why the work went on on the processor although there is a GPU.
+    /// Under [`Device::Auto`](crate::Device::Auto), why the processor took over from a GPU.
     pub fn fault(&self) -> Option<&Error> {
         self.fault.as_ref()
     }

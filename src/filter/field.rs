@@ -1,9 +1,8 @@
 //! The modes as later stages read them: a row at a time, from an image that may be borrowed.
 
-use super::auto;
 use super::lattice::Lattice;
-use super::settings::Settings;
 use super::shifts::Shifts;
+use crate::options::{Settings, auto};
 use crate::raster::Colors;
 
 pub(crate) struct ModeField<'a> {

@@ -5,7 +5,7 @@
 
 use rayon::prelude::*;
 
-use super::settings::Settings;
+use crate::options::Settings;
 use crate::raster::{Colors, Space, Stored, round};
 use crate::simd;
 
@@ -30,7 +30,7 @@ pub(super) struct Lattice<'a> {
 
 impl<'a> Lattice<'a> {
     pub fn new(colors: Colors<'a>, settings: &Settings) -> Self {
-        let spatial = settings.spatial;
+        let spatial = settings.spatial();
         let pitch = (LEAST_UNITS_PER_RADIUS / spatial).ceil();
         let radius = pitch * spatial;
         let scale = |channel: usize| (radius / settings.range_of(channel)).min(LARGEST);

@@ -3,15 +3,12 @@
 //! The image is cut into blocks, and the [`engine`] lets each block's pixels climb: all of them, or
 //! in the [`fast`] mode a few.
 
-pub(crate) mod auto;
 mod device;
 mod engine;
 mod fast;
 mod field;
 mod lattice;
 mod modes;
-mod options;
-mod settings;
 mod shifts;
 mod smooth;
 #[cfg(test)]
@@ -21,13 +18,12 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-pub use device::{Adapter, Device, DeviceUse};
+pub use device::{Adapter, DeviceUse};
 pub(crate) use field::ModeField;
 pub use modes::Modes;
-pub use options::{Kernel, Options, Search};
-pub use settings::Settings;
 
-use crate::error::{Result, ensure};
+use crate::error::Result;
+use crate::options::{Climbing, Options, Search, Settings};
 use crate::raster::{Colors, Raster, Rect};
 use crate::simd;
 use engine::{Backend, Effort, Engine, Grid, Offload, Pace, Spec, TILE_SIDE};
@@ -68,18 +64,20 @@ pub fn filter(image: impl Into<Raster>, options: &Options) -> Result<Modes> {
         columns: 0..image.width(),
         rows: 0..image.height(),
     };
-    filter_area(image, &whole, [0, 0], options)
+    let run = Filtering::new(options.climbing([image.width(), image.height()]), [0, 0])?;
+    run.filter(image, &whole, options)
 }
 
 /// The modes of `area` alone; the other pixels are there as samples. `origin` is the column and row
-/// of `image` in a larger one.
+/// of `image` in a larger one, and `climbing` is for the size of that.
 pub(crate) fn filter_area(
     image: Raster,
-    area: &Rect,
-    origin: [usize; 2],
+    (area, origin): (&Rect, [usize; 2]),
+    climbing: Climbing,
     options: &Options,
 ) -> Result<Modes> {
-    Run::new(options, origin)?.filter(image, area)
+    let options = options.clone().spatial(climbing.spatial)?;
+    Filtering::new(climbing, origin)?.filter(image, area, &options)
 }
 
 /// The filter's memory, for one image after another.
@@ -94,14 +92,17 @@ impl Workspace {
         &'a mut self,
         colors: Colors<'a>,
         settings: &'a Settings,
-        options: &Options,
     ) -> Result<ModeField<'a>> {
         let whole = Rect {
             columns: 0..colors.width(),
             rows: 0..colors.height(),
         };
         let lattice = Lattice::new(colors, settings).keeping_colors(&mut self.colors);
-        Run::new(options, [0, 0])?.climb(&lattice, &whole, &mut self.shifts)?;
+        Filtering::new(settings.climbing.clone(), [0, 0])?.climb(
+            &lattice,
+            &whole,
+            &mut self.shifts,
+        )?;
         Ok(ModeField {
             lattice,
             settings,
@@ -111,36 +112,37 @@ impl Workspace {
 }
 
 /// How many pixels away a sample can still affect a pixel's mode.
-pub(crate) fn margin(options: &Options) -> usize {
-    let stretch = if options.fast {
+pub(crate) fn margin(climbing: &Climbing) -> usize {
+    let stretch = if climbing.fast {
         fast::STRETCH_AT_MOST
     } else {
         1.0
     };
-    let climb = (stretch * options.max_steps as f64 + 1.0) * options.spatial;
-    let to_leaders = Fast::new(options, [0, 0]).map_or(0, |fast| fast.reach());
+    let climb = (stretch * climbing.max_steps as f64 + 1.0) * climbing.spatial;
+    let to_leaders = Fast::new(climbing, [0, 0]).map_or(0, |fast| fast.reach());
     (climb.ceil() as usize).saturating_add(to_leaders)
 }
 
 /// How many pixels away a sample can affect a mode, unless the result [was
 /// cramped](Modes::was_cramped).
-pub(crate) fn near_margin(options: &Options) -> usize {
-    let to_leaders = Fast::new(options, [0, 0]).map_or(0, |fast| fast.reach());
+pub(crate) fn near_margin(climbing: &Climbing) -> usize {
+    let to_leaders = Fast::new(climbing, [0, 0]).map_or(0, |fast| fast.reach());
     // The engine rounds its margins up.
-    let near = (engine::NEAR_MARGIN * options.spatial) as usize + 2 + to_leaders;
-    near.min(margin(options))
+    let radii = engine::NEAR_MARGINS * climbing.means.first_margin;
+    let near = (radii * climbing.spatial) as usize + 2 + to_leaders;
+    near.min(margin(climbing))
 }
 
-fn block_side(engine: &Engine, options: &Options) -> usize {
+fn block_side(engine: &Engine, climbing: &Climbing) -> usize {
     let [least, most] = BLOCK_SIDES;
     let for_channels = (MOST_BLOCK_VALUES / engine.lattice.channels()).isqrt();
     let Some(most_values) = engine.offload.most_values() else {
-        let radii = if options.fast {
+        let radii = if climbing.fast {
             RADII_PER_FAST_BLOCK
         } else {
             RADII_PER_BLOCK
         };
-        let side = ((radii * options.spatial) as usize).clamp(least, most);
+        let side = ((radii * climbing.spatial) as usize).clamp(least, most);
         return side.min(for_channels).next_multiple_of(TILE_SIDE);
     };
     // A GPU needs many climbs at a time, so it gets the largest block that fits. If none does, all
@@ -154,8 +156,8 @@ fn block_side(engine: &Engine, options: &Options) -> usize {
 }
 
 /// One way to filter an image. The back end and the blocks' side change no result.
-struct Run<'a> {
-    options: &'a Options,
+struct Filtering {
+    climbing: Climbing,
     origin: [usize; 2],
     backend: Backend,
     offload: Offload,
@@ -163,27 +165,17 @@ struct Run<'a> {
     block_side: Option<usize>,
 }
 
-impl<'a> Run<'a> {
-    fn new(options: &'a Options, origin: [usize; 2]) -> Result<Self> {
-        ensure!(
-            !options.fast || options.search == Search::Window,
-            InvalidOption,
-            "fast needs the window search; leave out one of the two"
-        );
-        ensure!(
-            options.device != Device::Gpu || options.search == Search::Window,
-            InvalidOption,
-            "device gpu needs the window search; leave out one of the two"
-        );
-        let (backend, offload) = match options.search {
+impl Filtering {
+    fn new(climbing: Climbing, origin: [usize; 2]) -> Result<Self> {
+        let (backend, offload) = match climbing.means.search {
             Search::Window => (
                 Backend::Vector(simd::level()),
-                Offload::open(options.device)?,
+                Offload::open(climbing.means.device)?,
             ),
             Search::KdTree => (Backend::KdTree, Offload::default()),
         };
         Ok(Self {
-            options,
+            climbing,
             origin,
             backend,
             offload,
@@ -191,10 +183,10 @@ impl<'a> Run<'a> {
         })
     }
 
-    fn filter(&self, image: Raster, area: &Rect) -> Result<Modes> {
-        let options = self.options;
-        let colors = Colors::new(&image, options.space, options.bands.as_deref())?;
-        let settings = Settings::new(&colors, options)?;
+    fn filter(&self, image: Raster, area: &Rect, options: &Options) -> Result<Modes> {
+        let image = options.applied_to(image);
+        let colors = options.colors_of(&image)?;
+        let settings = options.settle_colors(&colors)?;
         let lattice = Lattice::new(colors, &settings);
         let mut shifts = Shifts::default();
         let efforts = self.climb(&lattice, area, &mut shifts)?;
@@ -213,22 +205,21 @@ impl<'a> Run<'a> {
             bands: colors.bands.clone(),
             valid: colors.valid.as_ref().map(cut),
             settings,
-            shifts,
+            shifts: Arc::new(shifts),
             steps: efforts.iter().map(|effort| effort.steps).sum(),
             was_cramped: efforts.iter().any(|effort| effort.was_cramped),
             device_use: self.device_use(&efforts),
-            progress: options.progress.clone(),
         })
     }
 
     fn engine<'e>(&'e self, lattice: &'e Lattice, fast: Option<&Fast>) -> Engine<'e> {
-        let options = self.options;
+        let climbing = &self.climbing;
         let plain = Pace {
             stretch: Pace::PLAIN,
-            tolerance: options.tolerance,
-            max_steps: options.max_steps,
+            tolerance: climbing.tolerance,
+            max_steps: climbing.max_steps,
         };
-        let pace = if options.fast {
+        let pace = if climbing.fast {
             fast::hasten(plain)
         } else {
             plain
@@ -239,31 +230,32 @@ impl<'a> Run<'a> {
         };
         Engine {
             lattice,
-            spec: Spec::new(lattice, options.kernel, pace),
+            spec: Spec::new(lattice, climbing.kernel, pace),
             samples: fast.map_or(every_pixel, Fast::samples),
+            first_margin: climbing.means.first_margin,
             backend: self.backend,
             offload: &self.offload,
-            progress: &options.progress,
+            progress: &climbing.means.progress,
         }
     }
 
     /// Fills `shifts` for the pixels of `area`, and returns what each block took.
     fn climb(&self, lattice: &Lattice, area: &Rect, shifts: &mut Shifts) -> Result<Vec<Effort>> {
-        let options = self.options;
-        let fast = Fast::new(options, self.origin);
+        let climbing = &self.climbing;
+        let fast = Fast::new(climbing, self.origin);
         let engine = self.engine(lattice, fast.as_ref());
 
-        options.progress.start(area.pixels());
+        climbing.means.progress.start(area.pixels());
         let of_block = |modes: ModeBlock| match &fast {
             Some(fast) => fast.approximate(&engine, modes),
             None => climb_all(&engine, modes),
         };
         let side = self
             .block_side
-            .unwrap_or_else(|| block_side(&engine, options));
+            .unwrap_or_else(|| block_side(&engine, climbing));
         let planes = Planes {
             channels: lattice.channels(),
-            has_positions: options.keeps_positions,
+            has_positions: climbing.means.keeps_positions,
         };
         shifts.reset(area, planes, side);
         let blocks = shifts.blocks(area).into_par_iter().with_max_len(1);

@@ -5,17 +5,16 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::auto;
 use super::device::DeviceUse;
 use super::engine::Axes;
 use super::field::ModeField;
 use super::lattice::{Bounds, Lattice};
-use super::settings::Settings;
 use super::shifts::Shifts;
+use crate::options::{Settings, auto};
 use crate::progress::Progress;
 use crate::raster::{Colors, FrameMut, Raster, Samples, Space, each_type};
 
-/// The mode of every pixel: the result of [`filter`](crate::filter).
+/// The mode of every pixel: the result of [`filter`](crate::filter()). Clones share the modes.
 #[derive(Clone)]
 pub struct Modes {
     pub(super) image: Raster,
@@ -24,12 +23,10 @@ pub struct Modes {
     /// `None` when every pixel has data.
     pub(super) valid: Option<Arc<Vec<bool>>>,
     pub(super) settings: Settings,
-    pub(super) shifts: Shifts,
+    pub(super) shifts: Arc<Shifts>,
     pub(super) steps: u64,
     pub(super) was_cramped: bool,
     pub(super) device_use: DeviceUse,
-    /// That of the options, for the later calls that take none of their own.
-    pub(super) progress: Progress,
 }
 
 impl Modes {
@@ -155,8 +152,18 @@ impl Modes {
         }
     }
 
+    /// That of the options, for the later calls that take none of their own.
     pub(crate) fn progress(&self) -> &Progress {
-        &self.progress
+        &self.settings.climbing.means.progress
+    }
+
+    /// The same modes for the later stages of other settings, which
+    /// [filter alike](Settings::filters_like).
+    pub(crate) fn under(&self, settings: &Settings) -> Self {
+        Self {
+            settings: settings.clone(),
+            ..self.clone()
+        }
     }
 }
 

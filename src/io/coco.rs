@@ -21,7 +21,7 @@ pub(super) fn write(out: impl Write, regions: &Regions, file_name: &str) -> Resu
     let annotation =
         |(id, (counts, (area, [left, top, right, bottom]))): (u32, (String, (u64, [u64; 4])))| {
             json!({
-                "id": labels.given(id),
+                "id": labels.number(id),
                 "image_id": ONLY_ID,
                 "category_id": ONLY_ID,
                 "segmentation": { "size": [height, width], "counts": counts },

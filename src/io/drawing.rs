@@ -47,13 +47,14 @@ pub fn encode_svg(regions: &Regions, simplify: Option<f64>) -> Result<String> {
     let mut translucent = group("translucent");
     let mut paths_so_far = HashMap::new();
     for (data, &(label, alpha)) in outlines.into_iter().zip(&kinds) {
+        let number = regions.labels().number(label);
         let id = match *paths_so_far
             .entry(label)
             .and_modify(|paths| *paths += 1)
             .or_insert(1)
         {
-            1 => format!("r{label}"),
-            piece => format!("r{label}-{piece}"),
+            1 => format!("r{number}"),
+            piece => format!("r{number}-{piece}"),
         };
         let path = Path::new()
             .set("id", id)

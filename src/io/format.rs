@@ -5,11 +5,15 @@ use std::path::Path;
 use crate::error::{Error, Result};
 
 /// What an [`Output`](super::Output) holds.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub enum Content {
-    /// A picture, such as the painted or the smoothed one.
+    /// Any picture. Of a pipeline, its [main one](crate::Pipeline::picture).
     Image,
+    /// The filtered picture.
+    Smoothed,
+    /// The input with all but the chosen things transparent.
+    Cutout,
     /// The input with the borders drawn on it.
     Outlines,
     /// One label per pixel.
@@ -62,10 +66,18 @@ impl Format {
 }
 
 impl Content {
+    /// A picture that was made elsewhere can stand in for any of the pipeline's.
+    pub(super) fn as_written(self) -> Self {
+        match self {
+            Self::Smoothed | Self::Cutout => Self::Image,
+            other => other,
+        }
+    }
+
     fn formats(self) -> &'static [(&'static str, Format)] {
         use Format::*;
         match self {
-            Self::Image | Self::Outlines => &[
+            Self::Image | Self::Smoothed | Self::Cutout | Self::Outlines => &[
                 ("png", Png),
                 ("jpg", Jpeg),
                 ("jpeg", Jpeg),

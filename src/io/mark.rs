@@ -68,7 +68,7 @@ fn inspect(path: &Path) -> io::Result<bool> {
         // The pictures of release 0.2.0 have the name alone.
         Some(maker) if maker == NAME => Ok(true),
         Some(maker) if maker.starts_with(NAME) && maker.len() == BLANK_MARK.len() => {
-            let found = Place::find(&mut file, &maker)?;
+            let found = MarkPlace::find(&mut file, &maker)?;
             Ok(found.is_some_and(|place| place.mark(&mut file).is_ok_and(|due| due == maker)))
         }
         _ => Ok(false),
@@ -90,7 +90,7 @@ fn remark(head: &[u8], file: &mut (impl Read + Seek)) -> io::Result<Option<Strin
 
 /// Fills the checksum into the blank mark of a finished file, if it has one.
 pub(super) fn seal(mut file: &mut dyn Stream) -> io::Result<()> {
-    let Some(place) = Place::find(&mut file, BLANK_MARK)? else {
+    let Some(place) = MarkPlace::find(&mut file, BLANK_MARK)? else {
         return Ok(());
     };
     let mark = place.mark(&mut file)?;
@@ -113,13 +113,13 @@ pub(super) fn sealed(bytes: Vec<u8>) -> Vec<u8> {
 }
 
 /// Where a mark lies in its file.
-struct Place {
+struct MarkPlace {
     start: u64,
     /// There the checksum of its chunk follows it, and changes with it.
     is_in_png: bool,
 }
 
-impl Place {
+impl MarkPlace {
     fn find(file: &mut (impl Read + Seek), mark: &str) -> io::Result<Option<Self>> {
         file.rewind()?;
         let is_in_png = sniff::kind_of(file)? == Some(Kind::Png);

@@ -34,6 +34,7 @@ mod profiles;
 mod read;
 mod request;
 mod resolution;
+mod results;
 mod series;
 mod shapes;
 mod sheet;
@@ -56,6 +57,11 @@ pub use palettes::read_palette;
 pub use places::{grid_difference, place};
 pub use read::Reader;
 pub use sheet::encode_sheet;
-pub use sidecars::{derived_files, side_files};
-pub use sniff::{is_image, is_jpeg2000, is_tiff};
-pub use whole_file::follow_links;
+// Plumbing for the command and for Python.
+#[doc(hidden)]
+pub use {
+    palettes::{palette_file, typed_palette},
+    sidecars::{derived_files, side_files},
+    sniff::{is_image, is_jpeg2000, is_tiff},
+    whole_file::follow_links,
+};

@@ -1,7 +1,6 @@
 //! How files state which samples mean "no data", and signs that the value is not the right one.
 
-use rayon::prelude::*;
-
+use crate::parallel;
 use crate::raster::{Marker, Raster, SampleType, Stored, each_type};
 
 /// GDAL's metadata item that holds one value for each band.
@@ -77,10 +76,9 @@ fn extremes<T: Stored>(values: &[T], left_out: f64) -> [f64; 2] {
         let counted = values.filter(|&value| value.is_finite() && value != left_out);
         counted.map(|value| [value; 2]).fold(NONE, widest)
     };
-    values
-        .par_chunks(1 << 16)
-        .map(of_part)
-        .reduce(|| NONE, widest)
+    let parts = Vec::from_iter(values.chunks(1 << 16));
+    let of_parts = parallel::map(parts.len(), &|index| of_part(parts[index]));
+    of_parts.into_iter().fold(NONE, widest)
 }
 
 /// A value such as -9999, if the image holds it far from all its other values.
@@ -102,15 +100,6 @@ pub(super) fn customary_fill(image: &Raster) -> Option<f64> {
     extremes(f64::NAN).into_iter().find(is_fill)
 }
 
-/// A sample's value with no more digits than it has, and with an exponent if it is very large.
-pub(super) fn shown(value: f64, image: &Raster) -> String {
-    let text = match image.sample_type() {
-        SampleType::F32 if f64::from(value as f32) == value => format!("{:?}", value as f32),
-        _ => format!("{value:?}"),
-    };
-    text.trim_end_matches(".0").into()
-}
-
 /// A warning if the caller's no-data value leaves out no pixel, when the `chosen` bands count, from
 /// 1.
 pub(super) fn doubt(image: &Raster, chosen: &[usize]) -> Option<String> {
@@ -129,7 +118,7 @@ pub(super) fn doubt(image: &Raster, chosen: &[usize]) -> Option<String> {
         1 => "",
         _ => " in every band that counts",
     };
-    let value = shown(value, image);
+    let value = image.shown_sample(value);
     let is_held = each_type!(&*image.samples, values => is_held(values, image, &bands));
     (!is_held)
         .then(|| format!("`nodata` {value} matches no pixel{place}, so none is left out for it"))

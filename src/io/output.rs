@@ -12,7 +12,8 @@ use crate::describe::Regions;
 use crate::error::{Error, Result, ensure};
 use crate::raster::{Raster, SampleType, each_type};
 
-/// A path whose extension names a format that holds the intended content.
+/// A path whose extension names a format that holds the intended content. [`save`](Self::save)
+/// takes that content from a pipeline, and the `write_` methods take what was made by hand.
 ///
 /// Writing makes missing folders and replaces an existing file, whole or not at all. A symbolic
 /// link stays, and its target is written. A GeoPackage keeps its other layers. A raster's stale
@@ -25,15 +26,15 @@ use crate::raster::{Raster, SampleType, each_type};
 /// let folder = tempfile::tempdir()?;
 /// let output = Output::new(folder.path().join("stats.csv"), Content::Stats)?;
 /// let image = modeseek::Raster::new(2, 1, 1, [0u8, 255])?;
-/// output.write_stats(modeseek::segment(image, &modeseek::Options::new())?.regions())?;
+/// output.save(&modeseek::Pipeline::new(image, &modeseek::Options::new())?)?;
 /// assert_eq!(std::fs::read_to_string(output.path())?.lines().count(), 3);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Debug, Clone)]
 pub struct Output {
     path: PathBuf,
-    content: Content,
-    format: Format,
+    pub(super) content: Content,
+    pub(super) format: Format,
     image_name: String,
     sink: Sink,
 }
@@ -123,7 +124,7 @@ impl Output {
     ///
     /// If the format cannot hold the image, or the result would mislead.
     pub fn losses(&self, image: &Raster) -> Result<Vec<String>> {
-        let mut losses = match (self.content, self.format) {
+        let mut losses = match (self.content.as_written(), self.format) {
             (Content::Image | Content::Outlines, Format::Npy) => npy_losses(image),
             (Content::Image | Content::Outlines, Format::Tiff) => tiff::losses(image),
             (_, Format::GeoJson | Format::GeoPackage) => Vec::from_iter(shapes::place_loss(image)),
@@ -133,7 +134,7 @@ impl Output {
             (Content::Outlines, format) => {
                 outline_losses(format, image).map_err(|error| self.named(error))?
             }
-            (Content::Image, format) => Fit::new(format, image)
+            (_, format) => Fit::new(format, image)
                 .map_err(|error| self.named(error))?
                 .into_losses(),
         };
@@ -159,12 +160,7 @@ impl Output {
         matches!(self.sink, Sink::Memory(_))
     }
 
-    /// Checks that labels up to `count` can be written. Ask before the work, where that is known.
-    ///
-    /// # Errors
-    ///
-    /// If they are over 65,535, and the output is for labels in a PNG.
-    pub fn check_label_count(&self, count: usize) -> Result<()> {
+    pub(super) fn check_label_count(&self, count: usize) -> Result<()> {
         let is_narrow = (self.content, self.format) == (Content::Labels, Format::Png);
         ensure!(
             !is_narrow || count <= u16::MAX.into(),
@@ -324,16 +320,17 @@ impl Output {
         let labels = regions.labels();
         let width = labels.width();
         let height = labels.height();
-        self.check_label_count(labels.count())?;
+        self.check_label_count(labels.number(labels.count() as u32) as usize)?;
+        let numbers = labels.numbers();
         match self.format {
             Format::Tiff => self.write_tiff(Content::Labels, |tiff, out| {
-                tiff.add_labels(out, regions.image(), labels)
+                tiff.add_labels(out, regions.image(), &numbers)
             }),
             Format::Npy => self.write(Content::Labels, |out| {
-                npy::write(out, [height, width, 1], labels.as_slice())
+                npy::write(out, [height, width, 1], &numbers)
             }),
             _ => {
-                let values = labels.as_slice().iter().map(|&label| label as u16);
+                let values = numbers.iter().map(|&label| label as u16);
                 let mut narrow = Raster::new(width, height, 1, Vec::from_iter(values))?;
                 narrow.metadata.geo = regions.image().metadata.geo.clone();
                 self.write_picture(Content::Labels, &narrow.with_nodata(0.0))
@@ -369,7 +366,7 @@ impl Output {
     fn checked(&self, content: Content, write: impl FnOnce() -> Result<()>) -> Result<()> {
         let checked = || {
             ensure!(
-                content == self.content,
+                content == self.content.as_written(),
                 InvalidOption,
                 "this output is for {:?}, not {content:?}",
                 self.content

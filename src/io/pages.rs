@@ -15,6 +15,7 @@ use super::sniff::{self, Kind};
 use super::{Reader, codecs, ends, tiff};
 use crate::error::{Error, Result};
 use crate::raster::{Metadata, Raster};
+use crate::warning::Warning;
 
 const BUFFER_BYTES: usize = 1 << 16;
 
@@ -219,7 +220,12 @@ impl<'a> Pages<'a> {
     ///
     /// As [`Reader::read`]. Also if a later page was read before, unless the pages have a
     /// [`count`](Self::count).
-    pub fn read(&mut self, number: usize) -> Result<(Raster, Vec<String>)> {
+    pub fn read(&mut self, number: usize) -> Result<(Raster, Vec<Warning>)> {
+        let (image, notes) = self.read_with_notes(number)?;
+        Ok((image, notes.into_iter().map(Warning::Reading).collect()))
+    }
+
+    pub(super) fn read_with_notes(&mut self, number: usize) -> Result<(Raster, Vec<String>)> {
         let mut read = || {
             self.go_to(number)?;
             let (reader, path) = (self.reader.clone(), self.path.clone());
@@ -351,7 +357,7 @@ impl<'a> Pages<'a> {
         self.expect(&pages)?;
         let is_open_ended = *pages.end() == usize::MAX;
         for number in pages {
-            let (image, warnings) = self.read(number)?;
+            let (image, warnings) = self.read_with_notes(number)?;
             if visit(number, image, warnings).is_break() || (is_open_ended && !self.has_more()?) {
                 break;
             }

@@ -5,8 +5,8 @@ use std::path::Path;
 use super::errors::{in_file, io_failure};
 use super::notes::decode_text;
 use super::{Reader, is_image};
-use crate::describe::Palette;
 use crate::error::{Result, ensure};
+use crate::options::Palette;
 
 /// A longer file is no list of colours.
 const MOST_BYTES: u64 = 1 << 20;
@@ -23,7 +23,26 @@ pub fn read_palette(path: impl AsRef<Path>) -> Result<Palette> {
     } else {
         read_text(path).and_then(|text| text.parse())
     };
-    palette.map_err(|error| in_file(path, error))
+    let mut palette = palette.map_err(|error| in_file(path, error))?;
+    palette.file = Some(path.to_string_lossy().into());
+    Ok(palette)
+}
+
+/// The file that a typed palette names. `None` if it is a list of colours.
+#[doc(hidden)]
+pub fn palette_file(typed: &Path) -> Option<&Path> {
+    let is_list = |text: &str| {
+        let is_hex = |character: char| character.is_ascii_hexdigit();
+        let is_marked = text.contains(['#', ',']) || text.chars().all(is_hex);
+        text.contains('\n') || (is_marked && !text.contains(['.', '/']))
+    };
+    (typed.exists() || !typed.to_str().is_some_and(is_list)).then_some(typed)
+}
+
+/// From a file or a list of colours, whichever was typed.
+#[doc(hidden)]
+pub fn typed_palette(typed: &Path) -> Result<Palette> {
+    palette_file(typed).map_or_else(|| typed.to_string_lossy().parse(), read_palette)
 }
 
 fn read_text(path: &Path) -> Result<String> {

@@ -97,7 +97,7 @@ impl Reader {
     }
 
     /// Returns the image in a file, and any warnings about it. An error names the file. Its
-    /// [side files](super::side_files) are applied.
+    /// side files, such as a world file, are applied.
     ///
     /// # Errors
     ///
@@ -117,7 +117,7 @@ impl Reader {
     }
 
     fn one_page_of(&self, mut pages: Pages) -> Result<(Raster, Vec<String>)> {
-        let (image, mut warnings) = pages.read(self.page.map_or(1, usize::from))?;
+        let (image, mut warnings) = pages.read_with_notes(self.page.map_or(1, usize::from))?;
         if self.page.is_none() && pages.has_more()? {
             warnings.push(
                 "the file has several pages or frames, and the first is used; pick one with `page`"
@@ -178,7 +178,7 @@ impl Reader {
         {
             request.warn(format!(
                 "{} is taken to mark missing data, though the file does not say so",
-                no_data::shown(fill, &image)
+                image.shown_sample(fill)
             ));
             image.nodata = Some(fill);
         }

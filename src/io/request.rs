@@ -74,7 +74,7 @@ impl Request {
             needed <= limit,
             InvalidInput,
             "{width}×{height} pixels of {bands} bands are over the limit of {limit} pixels and {} samples; \
-             if you have the memory, pass `max_pixels` {needed}",
+             if you have the memory, pass `max_pixels={needed}`",
             limit.saturating_mul(SAMPLES_PER_PIXEL)
         );
         check_shape(width, height, bands)

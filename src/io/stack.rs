@@ -7,6 +7,7 @@ use rayon::prelude::*;
 use super::Reader;
 use super::places::grid_difference;
 use crate::error::{Error, Result, ensure};
+use crate::parallel;
 use crate::raster::{
     Marker, Metadata, Raster, SampleType, Samples, Stored, check_shape, each_type, with_type,
 };
@@ -132,21 +133,18 @@ pub(super) fn interleave<T: Stored>(planes: &[Raster]) -> Samples {
     let width = planes[0].width();
     let bands: usize = planes.iter().map(Raster::bands).sum();
     let mut all = vec![T::zeroed(); planes[0].pixels() * bands];
-    all.par_chunks_mut(width * bands)
-        .enumerate()
-        .for_each(|(y, row)| {
-            let mut band = 0;
-            for plane in planes {
-                let own =
-                    &T::unwrap(&plane.samples).unwrap_or_default()[y * width * plane.bands()..];
-                for index in 0..plane.bands() {
-                    let samples = own[index..].iter().step_by(plane.bands());
-                    for (out, &sample) in row[band..].iter_mut().step_by(bands).zip(samples) {
-                        *out = sample;
-                    }
-                    band += 1;
+    parallel::for_chunks(&mut all, width * bands, |y, row| {
+        let mut band = 0;
+        for plane in planes {
+            let own = &T::unwrap(&plane.samples).unwrap_or_default()[y * width * plane.bands()..];
+            for index in 0..plane.bands() {
+                let samples = own[index..].iter().step_by(plane.bands());
+                for (out, &sample) in row[band..].iter_mut().step_by(bands).zip(samples) {
+                    *out = sample;
                 }
+                band += 1;
             }
-        });
+        }
+    });
     T::wrap(all)
 }

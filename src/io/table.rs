@@ -30,7 +30,7 @@ impl Serialize for Cell<'_> {
 
 #[derive(Clone, Serialize)]
 struct Neighbor {
-    label: u32,
+    label: i64,
     length: u64,
 }
 
@@ -118,8 +118,10 @@ pub(super) fn write_json(out: impl Write, regions: &Regions) -> Result<()> {
     for border in borders {
         let [a, b] = border.labels();
         let length = border.length();
-        neighbors[a as usize - 1].push(Neighbor { label: b, length });
-        neighbors[b as usize - 1].push(Neighbor { label: a, length });
+        for (own, other) in [(a, b), (b, a)] {
+            let label = regions.labels().number(other);
+            neighbors[own as usize - 1].push(Neighbor { label, length });
+        }
     }
     let rows = neighbors.iter().enumerate().map(|(index, own)| Row {
         columns: &columns,

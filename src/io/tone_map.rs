@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use moxcms::{ColorProfile, TransferCharacteristics};
-use rayon::prelude::*;
 
+use crate::parallel;
 use crate::raster::{Raster, Samples, Stored, each_type};
 
 /// The brightness of a white sheet of paper in an HDR picture, in nits, by ITU-R BT.2408.
@@ -57,7 +57,7 @@ struct Mapping {
 
 impl Mapping {
     fn apply<T: Stored>(&self, values: &mut [T]) {
-        values.par_chunks_exact_mut(self.bands).for_each(|pixel| {
+        parallel::for_chunks(values, self.bands, |_, pixel| {
             let signal = [0, 1, 2].map(|band| pixel[band % self.bands].to_f64() / self.white);
             for (sample, shown) in pixel.iter_mut().zip(self.shown(signal)) {
                 *sample = T::nearest(shown * self.white);

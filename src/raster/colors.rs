@@ -29,7 +29,7 @@ fn counted_bands(frame: &Frame, chosen: Option<&[usize]>) -> Result<Vec<usize>> 
     ensure!(
         *last < count,
         InvalidOption,
-        "bands names band {}, and the image has {count}",
+        "`bands` names band {}, and the image has {count}",
         last + 1
     );
     Ok(bands)
@@ -87,8 +87,8 @@ impl<'a> Colors<'a> {
                 ensure!(
                     self.could_be_srgb(),
                     InvalidOption,
-                    "space {space} needs 1 or 3 bands of unsigned 8-bit or 16-bit samples, or of floats \
-                     from 0 to 1; give the value of white, choose bands, or use space raw"
+                    "`space={space}` needs 1 or 3 bands of unsigned 8-bit or 16-bit samples, or of \
+                     floats from 0 to 1; give `white`, choose `bands`, or use `space=raw`"
                 );
                 space
             }

@@ -3,10 +3,9 @@
 use std::fmt;
 use std::sync::Arc;
 
-use rayon::prelude::*;
-
 use super::{Raster, Sample, SampleType, Samples, Stored, check_shape, each_type, with_type};
 use crate::error::{Result, ensure};
+use crate::parallel;
 
 /// How a frame's pixels are laid out within a row.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -222,10 +221,18 @@ impl<'a> Frame<'a> {
                     .chunks_exact(frame.shape.channels)
                     .map(has_data)
             };
-            let rows = (0..frame.shape.height).into_par_iter();
+            let Shape { width, height, .. } = frame.shape;
             let may_have_gaps = frame.has_alpha || T::TYPE.is_float();
-            let has_gaps = may_have_gaps && rows.clone().any(|y| of_row(y).any(|valid| !valid));
-            has_gaps.then(|| rows.flat_map_iter(of_row).collect())
+            let has_gap = |y: usize| of_row(y).any(|valid| !valid);
+            (may_have_gaps && parallel::map(height, &has_gap).contains(&true)).then(|| {
+                let mut valid = vec![false; width * height];
+                parallel::for_chunks(&mut valid, width, |y, row| {
+                    row.iter_mut()
+                        .zip(of_row(y))
+                        .for_each(|(out, own)| *out = own);
+                });
+                valid
+            })
         }
         with_type!(self.shape.sample_type, T => of::<T>(self, bands))
     }

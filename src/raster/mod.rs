@@ -13,11 +13,11 @@ mod orient;
 mod overshoot;
 mod rect;
 mod samples;
+mod sheet;
 #[cfg(feature = "io")]
 mod stored;
 
 use std::fmt;
-use std::num::NonZero;
 use std::sync::Arc;
 
 pub use color::Space;
@@ -238,6 +238,15 @@ impl Raster {
         self.mask.as_ref().map(|mask| mask.as_slice())
     }
 
+    /// A sample's value with no more digits than it has, and with an exponent if it is very large.
+    pub(crate) fn shown_sample(&self, value: f64) -> String {
+        let text = match self.sample_type() {
+            SampleType::F32 if f64::from(value as f32) == value => format!("{:?}", value as f32),
+            _ => format!("{value:?}"),
+        };
+        text.trim_end_matches(".0").into()
+    }
+
     pub(crate) fn pixels(&self) -> usize {
         self.width * self.height
     }
@@ -257,35 +266,6 @@ impl Raster {
         Self {
             bands,
             samples: Arc::new(samples),
-            ..self.clone()
-        }
-    }
-
-    /// Every `step`-th pixel of every `step`-th row, for a quick preview. It has no place on a map.
-    pub fn thinned(&self, step: NonZero<usize>) -> Self {
-        fn thin<T: Copy>(values: &[T], [width, height]: [usize; 2], step: usize) -> Vec<T> {
-            let bands = values.len() / (width * height).max(1);
-            let rows = values.chunks((width * bands).max(1)).step_by(step);
-            rows.flat_map(|row| row.chunks(bands).step_by(step).flatten())
-                .copied()
-                .collect()
-        }
-        let step = step.get();
-        let size = [self.width, self.height];
-        let thinned = |samples: &Samples| {
-            Arc::new(each_type!(samples, values => Stored::wrap(thin(values, size, step))))
-        };
-        Self {
-            width: self.width.div_ceil(step),
-            height: self.height.div_ceil(step),
-            samples: thinned(&self.samples),
-            alpha: self.alpha.as_deref().map(thinned),
-            mask: self.mask().map(|mask| Arc::new(thin(mask, size, step))),
-            metadata: Metadata {
-                geo: None,
-                resolution: None,
-                ..self.metadata.clone()
-            },
             ..self.clone()
         }
     }
@@ -336,11 +316,11 @@ fn check_can_gain_alpha(bands: usize, has_alpha: bool) -> Result<()> {
     Ok(())
 }
 
-fn check_white(value: f64) -> Result<()> {
+pub(crate) fn check_white(value: f64) -> Result<()> {
     ensure!(
         value.is_normal() && value > 0.0,
         InvalidOption,
-        "white must be positive and finite, not {value}"
+        "`white` must be positive and finite, not {value}"
     );
     Ok(())
 }

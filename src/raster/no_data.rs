@@ -3,9 +3,8 @@
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use rayon::prelude::*;
-
 use super::{Raster, SampleType, Samples, Stored, each_type};
+use crate::parallel;
 
 /// Floats match the no-data value when they differ by less than this share of their sum. It is
 /// GDAL's rule, and lets the value be written with seven digits.
@@ -84,18 +83,15 @@ impl Raster {
             } else {
                 &every_band
             };
-            let is_valid = |(index, pixel): (usize, &[T])| {
+            let is_valid = |index: usize, pixel: &[T]| {
                 mask.is_none_or(|mask| mask[index])
                     && alpha.is_none_or(|alpha| alpha[index].to_f64() > 0.0)
                     && !marker.is_some_and(|marker| marker.marks(pixel, marked_bands))
                     && (!T::TYPE.is_float()
                         || bands.iter().all(|&band| pixel[band].to_f64().is_finite()))
             };
-            let valid: Vec<bool> = values
-                .par_chunks_exact(raster.bands)
-                .enumerate()
-                .map(is_valid)
-                .collect();
+            let pixel = |index: usize| &values[index * raster.bands..][..raster.bands];
+            let valid = parallel::tabulate(raster.pixels(), |index| is_valid(index, pixel(index)));
             valid.contains(&false).then_some(valid)
         }
         each_type!(&*self.samples, values => of(values, self, bands))
@@ -207,16 +203,13 @@ fn mark<T: Stored>(
     if valid.is_none() && nodata.is_none() {
         return;
     }
-    values
-        .par_chunks_exact_mut(bands)
-        .enumerate()
-        .for_each(|(index, pixel)| {
-            if valid.is_some_and(|valid| !valid[index]) {
-                pixel.fill(fill);
-            } else if let Some(marker) = nodata
-                && pixel.iter().all(|&value| marker.matches(value))
-            {
-                pixel[0] = marker.neighbor();
-            }
-        });
+    parallel::for_chunks(values, bands, |index, pixel| {
+        if valid.is_some_and(|valid| !valid[index]) {
+            pixel.fill(fill);
+        } else if let Some(marker) = nodata
+            && pixel.iter().all(|&value| marker.matches(value))
+        {
+            pixel[0] = marker.neighbor();
+        }
+    });
 }

@@ -2,9 +2,8 @@
 
 use std::sync::Arc;
 
-use rayon::prelude::*;
-
 use super::{Raster, Samples, Stored, each_type};
+use crate::parallel;
 
 /// Where the pixels of the upright picture lie in the stored one.
 #[derive(Clone, Copy)]
@@ -38,8 +37,7 @@ impl Turn {
         let bands = values.len() / (width * height);
         let [upright_width, _] = self.swap_axes([width, height]);
         let mut turned = values.to_vec();
-        let rows = turned.par_chunks_mut(bands * upright_width);
-        rows.enumerate().for_each(|(row, out)| {
+        parallel::for_chunks(&mut turned, bands * upright_width, |row, out| {
             for (column, pixel) in out.chunks_exact_mut(bands).enumerate() {
                 let [x, y] = self.swap_axes([column, row]);
                 let x = if self.mirrored_x { width - 1 - x } else { x };

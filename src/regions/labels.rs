@@ -24,12 +24,13 @@ pub struct Labels {
     /// Some region has several pieces.
     is_scattered: bool,
     /// The caller's number for each label from 1, if those were not the labels themselves.
-    given: Option<Arc<[u32]>>,
+    given: Option<Arc<[i64]>>,
 }
 
 impl Labels {
     /// From the caller's own labels, row by row, with 0 for no data. Where their numbers leave
-    /// gaps, those are closed, and [`given`](Self::given) tells the original ones.
+    /// gaps, those are closed here. Tables, shapes and files have the original ones, which
+    /// [`given`](Self::given) tells too.
     ///
     /// ```
     /// use modeseek::{Column, Labels, Raster, Regions};
@@ -39,7 +40,7 @@ impl Labels {
     /// assert_eq!(labels.given(2), Some(70));
     ///
     /// let regions = Regions::new(Raster::new(4, 1, 1, [9u8; 4])?, &labels)?;
-    /// assert_eq!(regions.stats()[1], ("area".to_owned(), Column::Integers(vec![1, 2])));
+    /// assert_eq!(regions.stats()[0], ("label".to_owned(), Column::Integers(vec![5, 70])));
     /// assert_eq!(regions.polygons(0.0)?[1].further_pieces().len(), 1);
     /// # Ok::<(), modeseek::Error>(())
     /// ```
@@ -72,7 +73,7 @@ impl Labels {
         let labels = Self::from_parts(width, height, given.len(), labels);
         Ok(Self {
             is_scattered: labels.pieces().count > labels.count,
-            given: has_gaps.then(|| given.into()),
+            given: has_gaps.then(|| given.into_iter().map(i64::from).collect()),
             ..labels
         })
     }
@@ -116,15 +117,35 @@ impl Labels {
     /// The number that a label had when it was passed to [`new`](Self::new). For other labels that
     /// is the label itself, and `None` if no region has it.
     pub fn given(&self, label: u32) -> Option<u32> {
-        let index = (label as usize)
-            .checked_sub(1)
-            .filter(|&index| index < self.count)?;
-        Some(self.given.as_ref().map_or(label, |given| given[index]))
+        let exists = (1..=self.count).contains(&(label as usize));
+        exists.then(|| self.number(label).try_into().ok())?
     }
 
-    /// The caller's number for each label from 1, if those are not the labels themselves.
-    pub(crate) fn given_numbers(&self) -> Option<&[u32]> {
-        self.given.as_deref()
+    /// With numbers that [`new`](Self::new) cannot take, such as 0, for the labels from 1 on.
+    #[doc(hidden)]
+    pub fn with_numbers(self, numbers: &[i64]) -> Self {
+        Self {
+            given: (numbers.len() == self.count).then(|| numbers.into()),
+            ..self
+        }
+    }
+
+    /// What results call a label, which must exist or be 0.
+    pub(crate) fn number(&self, label: u32) -> i64 {
+        match (&self.given, label) {
+            (Some(given), 1..) => given[label as usize - 1],
+            _ => label.into(),
+        }
+    }
+
+    /// The pixels' labels as results call them.
+    #[cfg(feature = "io")]
+    pub(crate) fn numbers(&self) -> std::borrow::Cow<'_, [u32]> {
+        let number = |&label: &u32| self.number(label) as u32;
+        match self.given {
+            Some(_) => Vec::from_par_iter(self.labels.par_iter().map(number)).into(),
+            None => self.as_slice().into(),
+        }
     }
 
     /// Each label replaced by its entry in `table`, which joins only regions that touch.

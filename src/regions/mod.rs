@@ -23,13 +23,13 @@ use rayon::prelude::*;
 pub use adjacency::Border;
 pub use labels::Labels;
 pub use superpixels::Superpixels;
-pub use tree::{Merge, MergeBy, MergeTree};
+pub use tree::{Merge, MergeTree};
 
 use crate::error::Result;
 use crate::filter::{ModeField, Modes};
 use crate::progress::Progress;
 use crate::raster::Rect;
-pub(crate) use cells::{Block, Place};
+pub(crate) use cells::{BlockCells, Place};
 pub(crate) use forest::Forest;
 pub(crate) use variance::Variance;
 
@@ -101,7 +101,7 @@ fn label_by_blocks(
                 columns: 0..width,
                 rows: index * rows..height.min((index + 1) * rows),
             };
-            Ok(Block::new(modes, &area, &place, parts))
+            Ok(BlockCells::new(modes, &area, &place, parts))
         });
     let blocks = blocks.collect::<Result<_>>()?;
     let tables = label_parts(blocks, progress)?;
@@ -124,8 +124,8 @@ pub(crate) struct Tables {
 }
 
 /// From blocks that tile an image in a grid, in any order.
-pub(crate) fn label_parts(blocks: Vec<Block>, progress: &Progress) -> Result<Tables> {
-    let Some(min_size) = blocks.first().map(Block::min_size) else {
+pub(crate) fn label_parts(blocks: Vec<BlockCells>, progress: &Progress) -> Result<Tables> {
+    let Some(min_size) = blocks.first().map(BlockCells::min_size) else {
         return Ok(Tables {
             of_parts: Vec::new(),
             count: 0,

@@ -1,6 +1,7 @@
 use rand::prelude::*;
 
-use crate::filter::{Options, filter};
+use crate::filter::filter;
+use crate::options::Options;
 use crate::raster::Raster;
 
 #[test]

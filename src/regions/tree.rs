@@ -5,38 +5,14 @@ use super::forest::Forest;
 use super::objects::{self, Objects};
 use super::variance::{Variance, WILD_COST};
 use super::{Border, Labels};
-use crate::error::{Result, ensure};
-use crate::filter::{ModeField, Modes, Settings};
-use crate::names::names;
+use crate::error::Result;
+use crate::filter::{ModeField, Modes};
+use crate::options::{Cut, MergeBy, check};
 use crate::progress::Progress;
-use crate::raster::Space;
 
 /// The model decides at most this many merges, the last ones. It was fitted on about as many
 /// regions, and any beyond them merge by colour first.
 const MOST_MODEL_MERGES: usize = 3000;
-
-/// How neighbouring regions are ranked for merging.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum MergeBy {
-    /// By a fitted model of the chance that a person would tell them apart. For photos.
-    Objects,
-    /// By the least added variance. It keeps the painted picture closest to the input.
-    Color,
-}
-
-names!(MergeBy, "merge_by", Objects => "objects", Color => "color");
-
-impl Settings {
-    /// The rule that suits the space: by colour in raw, and else by objects.
-    pub fn merge_by(&self) -> MergeBy {
-        if self.space() == Space::Raw {
-            MergeBy::Color
-        } else {
-            MergeBy::Objects
-        }
-    }
-}
 
 /// One step of a [`MergeTree`].
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -248,9 +224,16 @@ impl MergeTree {
     ///
     /// If `regions` is 0.
     pub fn cut_at_count(&self, regions: usize) -> Result<Labels> {
-        ensure!(regions > 0, InvalidOption, "regions must be at least 1");
+        check::count("regions", regions)?;
         let wanted = self.fine.count().saturating_sub(regions);
         Ok(self.after(wanted.min(self.merges.len())))
+    }
+
+    pub(crate) fn cut(&self, cut: Cut) -> Result<Labels> {
+        match cut {
+            Cut::Count(count) => self.cut_at_count(count),
+            Cut::Strength(strength) => self.cut_at_strength(strength),
+        }
     }
 
     /// The regions after every merge up to `strength`, from 0 (join none) to 1 (join all).
@@ -259,11 +242,7 @@ impl MergeTree {
     ///
     /// If `strength` is out of that range.
     pub fn cut_at_strength(&self, strength: f64) -> Result<Labels> {
-        ensure!(
-            (0.0..=1.0).contains(&strength),
-            InvalidOption,
-            "merge must be from 0 to 1, not {strength}"
-        );
+        check::merge(strength)?;
         // Some merges have a strength of 0, and a cut at 0 must leave those out too.
         let is_made = |merge: &Merge| merge.strength <= strength && strength > 0.0;
         Ok(self.after(self.merges.partition_point(is_made)))

@@ -4,7 +4,8 @@ use rayon::prelude::*;
 
 use super::Labels;
 use super::agglomerate::Costs;
-use crate::filter::{ModeField, Settings};
+use crate::filter::ModeField;
+use crate::options::Settings;
 use crate::raster::{Colors, round};
 use crate::simd;
 

@@ -23,7 +23,7 @@ pub enum Lookup {
 impl Lookup {
     /// For an index of `points` that many others are looked up in, one at a time. A tree then pays
     /// sooner than against the vectorised scan of a density.
-    pub(super) fn for_queries(points: usize) -> Self {
+    pub(crate) fn for_queries(points: usize) -> Self {
         const LEAST_POINTS: usize = 32;
         if points < LEAST_POINTS {
             Self::Scan
@@ -69,7 +69,7 @@ impl<const K: usize> Tree for ImmutableKdTree<f64, K> {
 }
 
 #[derive(Clone)]
-pub(super) struct Index {
+pub(crate) struct Index {
     points: Points,
     tree: Option<Arc<dyn Tree>>,
 }

@@ -35,6 +35,7 @@ pub use bound::Bound;
 pub use climb::{Climb, End};
 pub use clusters::{Clusters, Mode};
 pub use density::Density;
+pub(crate) use index::Index;
 pub use index::Lookup;
 pub use mean_shift::MeanShift;
 pub use moments::Norm;

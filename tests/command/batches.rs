@@ -96,8 +96,44 @@ fn clashing_paths_are_refused_before_any_work() {
     folder.refuse("face.png -o x.png --smoothed ./x.png", 2, "twice");
     folder.refuse("face.png -o - --report -", 2, "both");
     folder.refuse("face.png -n 2,3 -o x.png", 2, "{cut}");
-    folder.write("in/a b.jpg", "");
-    folder.refuse("in -o out/", 2, "a b.jpg");
+    folder.write("other/a b.png", "");
+    folder.refuse("in other -o out/", 2, "the folder that holds both");
+}
+
+#[test]
+fn inputs_that_differ_only_in_their_extension_keep_it() {
+    let folder = Folder::new();
+    for name in ["in/a.jpg", "in/a.heic", "in/b.jpg"] {
+        folder.write(name, folder.read("face.png"));
+    }
+    folder.succeed("in -o out/");
+    assert_eq!(folder.files("out"), ["a.heic.png", "a.jpg.png", "b.png"]);
+}
+
+#[test]
+fn a_resumed_report_keeps_the_lines_of_what_was_done() {
+    let folder = photos();
+    folder.write("in/late.png", "damaged");
+    let line = "in -o out/ --report report.jsonl --skip-existing";
+    folder.run(line);
+    let before = json_lines(&folder.read("report.jsonl"));
+    folder.write("in/late.png", folder.read("face.png"));
+    assert!(folder.succeed(line).stderr.contains("1 done, 3 skipped"));
+    let after = json_lines(&folder.read("report.jsonl"));
+    let done = before.iter().filter(|line| line["error"].is_null());
+    assert!(done.eq(&after[..3]) && after.len() == 4 && after[3]["regions"].is_u64());
+}
+
+#[cfg(unix)]
+#[test]
+fn a_name_reaches_the_terminal_without_its_escape_codes() {
+    let folder = Folder::new();
+    folder.write("in/a\x1b[2J\u{202e}.png", folder.read("face.png"));
+    folder.write("in/b\x1b[2J.png", "damaged");
+    for line in ["in -o out/", "in -o one.png", "face.png -o a.png --\x1b[2J"] {
+        let shown = folder.run(line).stderr;
+        assert!(!shown.contains(['\x1b', '\u{202e}']) && !shown.is_empty());
+    }
 }
 
 #[test]

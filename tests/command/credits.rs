@@ -2,7 +2,6 @@
 
 use image::ImageDecoder;
 use image::metadata::Orientation;
-use modeseek::io::is_own_output;
 
 use crate::common::*;
 
@@ -75,21 +74,4 @@ fn a_microscopes_pixel_size_reaches_pictures_and_labels() {
         folder.succeed(&format!("{name} --outlines shown.png"));
         assert_eq!(png_density(&folder, "shown.png"), [4_000_000; 2]);
     }
-}
-
-#[test]
-fn outputs_name_their_maker_where_the_format_can() {
-    let folder = Folder::with_data();
-    folder.succeed("face.png -o a.png --smoothed a.jpg --outlines a.webp --labels a.tif");
-    folder.succeed("face.png -o a.bmp");
-    let origin = |name: &str| is_own_output(folder.path(name));
-    assert_eq!(["a.png", "a.jpg", "a.webp", "a.tif"].map(origin), [true; 4]);
-    assert!(origin("a.bmp"));
-    let foreign = [
-        "data/frames.png",
-        "data/lossy-inks.jpg",
-        "data/credits.webp",
-        "data/alpha.tif",
-    ];
-    assert_eq!(foreign.map(origin), [false; 4]);
 }

@@ -39,7 +39,16 @@ fn every_kind_of_file_gives_its_samples() {
         .iter()
         .filter_map(|name| name.strip_suffix(".npy"))
     {
-        let run = folder.succeed(&format!("data/{name} --max-steps 0 --smoothed out.npy"));
+        let line = format!("data/{name} --max-steps 0 --smoothed out.npy");
+        let has_pages = ["frames", "imagej", "ome"]
+            .iter()
+            .any(|kind| name.starts_with(kind));
+        assert_eq!(
+            folder.run(&line).stderr.contains("--page"),
+            has_pages,
+            "{name}"
+        );
+        folder.succeed(&format!("{line} --page 1"));
         let (found, expected) = (
             read(folder.path("out.npy")),
             read(folder.path(format!("data/{name}.npy"))),
@@ -49,10 +58,6 @@ fn every_kind_of_file_gives_its_samples() {
         } else {
             assert_eq!(found, expected, "{name}");
         }
-        let has_pages = ["frames", "imagej", "ome"]
-            .iter()
-            .any(|kind| name.starts_with(kind));
-        assert_eq!(run.stderr.contains("--page"), has_pages, "{name}");
         checked += 1;
     }
     assert!(checked > 60);
@@ -181,10 +186,7 @@ fn files_that_follow_one_another_are_pages() {
     folder.write("video", folder.read("face.png").repeat(3));
     let video = std::fs::File::open(folder.path("video")).unwrap();
     let run = finish(folder.command("- -o out.png").stdin(video));
-    assert!(
-        run.stderr
-            .contains("standard input: the file has several pages or frames")
-    );
+    assert!(run.stderr.contains("standard input: it has several frames"));
 }
 
 #[test]
@@ -213,7 +215,7 @@ fn samples_keep_their_stored_units_and_show_as_they_did() {
         read(folder.path("copy.pgm")).samples::<u16>().unwrap()[0],
         2047
     );
-    assert!(String::from_utf8_lossy(&folder.read("copy.pgm")[..20]).contains("4095"));
+    assert!(String::from_utf8_lossy(&folder.read("copy.pgm")[..40]).contains("4095"));
 }
 
 #[test]

@@ -11,6 +11,118 @@ fn with_originals(names: &[&str]) -> Folder {
     folder
 }
 
+/// Every flag that writes a file, with each of its formats.
+const OUTPUTS: [(&str, &str); 5] = [
+    ("-o", "png jpg tif webp bmp gif ppm npy"),
+    ("--labels", "png tif npy"),
+    ("--stats", "csv json"),
+    ("--polygons", "svg geojson json gpkg"),
+    ("--sheet", "svg"),
+];
+
+fn each_output() -> impl Iterator<Item = (String, String)> {
+    OUTPUTS.into_iter().flat_map(|(flag, extensions)| {
+        extensions.split(' ').map(move |extension| {
+            let name = format!("{}.{extension}", flag.trim_matches('-'));
+            (format!("face.png -n 5 --colors 3 {flag} {name}"), name)
+        })
+    })
+}
+
+#[test]
+fn our_own_outputs_are_replaced_and_no_other_file() {
+    let folder = Folder::new();
+    for (line, name) in each_output() {
+        folder.write(&name, "precious");
+        folder.refuse(&line, 2, "--overwrite");
+        assert_eq!(folder.read(&name), b"precious");
+        folder.succeed(&format!("{line} --overwrite"));
+        let first = folder.read(&name);
+        folder.succeed(&line);
+        assert_eq!(folder.read(&name), first, "{name}");
+    }
+}
+
+#[test]
+fn an_output_that_was_retouched_is_no_longer_ours() {
+    let folder = Folder::new();
+    let has_checksum = |name: &str| !name.starts_with("stats") && !name.ends_with("npy");
+    for (line, name) in each_output().filter(|(_, name)| has_checksum(name)) {
+        folder.succeed(&line);
+        let mut bytes = folder.read(&name);
+        let middle = bytes.len() / 2;
+        bytes[middle] ^= 1;
+        folder.write(&name, bytes);
+        if !name.ends_with("gpkg") {
+            folder.refuse(&line, 2, "--overwrite");
+        }
+    }
+}
+
+#[test]
+fn a_glob_after_an_output_flag_loses_no_file() {
+    let folder = with_originals(&["a.png", "b.png", "c.png"]);
+    folder.write("a.csv", "label,area\n1,2\n");
+    folder.refuse("-o a.png b.png", 2, "--overwrite");
+    folder.refuse("--stack --labels a.png b.png c.png", 2, "--overwrite");
+    folder.refuse("face.png --stats a.csv", 2, "--overwrite");
+    folder.refuse("a.png b.png -o ./ --overwrite", 2, "is an input");
+    folder.write("page-2.png", "precious");
+    folder.refuse("data/frames.png -o page-{page}.png", 2, "--overwrite");
+    let line = "page-2.png --page 2 -o page-{page}.png --overwrite";
+    folder.refuse(line, 2, "is an input");
+}
+
+#[test]
+fn a_read_only_output_needs_the_flag() {
+    let folder = Folder::new();
+    folder.succeed("face.png -o a.png");
+    let mut permissions = folder.path("a.png").metadata().unwrap().permissions();
+    permissions.set_readonly(true);
+    std::fs::set_permissions(folder.path("a.png"), permissions).unwrap();
+    folder.refuse("face.png -o a.png", 2, "read-only");
+    folder.succeed("face.png -o a.png --overwrite");
+}
+
+#[test]
+fn a_replaced_raster_loses_its_stale_side_files() {
+    let folder = Folder::new();
+    folder.succeed("face.png --labels out/a.tif");
+    for side in ["ovr", "aux.xml", "msk"] {
+        folder.write(format!("out/a.tif.{side}"), folder.read("face.png"));
+    }
+    let line = "face.png --labels out/a.tif --mask out/a.tif.msk --overwrite";
+    folder.refuse(line, 2, "is an input");
+    folder.succeed("face.png --labels out/a.tif");
+    assert_eq!(folder.files("out"), ["a.tif"]);
+}
+
+#[test]
+fn what_the_flags_and_headers_show_is_refused_before_the_filter() {
+    let folder = Folder::with_data();
+    folder.refuse("face.png -o face.png/a.png", 2, "cannot be written");
+    folder.refuse(
+        &format!("face.png -o {}.png", "n".repeat(300)),
+        2,
+        "cannot be written",
+    );
+    image::GrayImage::new(300, 300)
+        .save(folder.path("big.png"))
+        .unwrap();
+    // The smoothed picture is written as soon as the filter has run.
+    for (line, words) in [
+        ("big.png --superpixels 70000 --labels l.png", "16-bit"),
+        ("face.png --keep 500,5 --cutout c.png", "outside"),
+        (
+            "data/geo.tif --nodata -9999 --keep 0,0 --cutout c.tif",
+            "no data",
+        ),
+        ("data/planar.tif --keep 1,1 --cutout c.png", "c.png"),
+    ] {
+        folder.refuse(&format!("{line} --smoothed s.tif"), 1, words);
+    }
+}
+
 #[test]
 fn a_report_replaces_only_a_report_or_an_empty_file() {
     let folder = with_originals(&["a.png"]);
@@ -20,7 +132,7 @@ fn a_report_replaces_only_a_report_or_an_empty_file() {
         folder.refuse(
             &format!("-o out/ --report {name} face.png"),
             2,
-            "is not a report",
+            "--overwrite",
         );
         assert_eq!(folder.read(name), before);
     }
@@ -61,7 +173,7 @@ fn an_input_or_its_side_file_is_no_output_under_any_name() {
 #[test]
 fn originals_in_an_output_folder_within_the_input_folder_are_safe() {
     let folder = with_originals(&["d/x.png", "d/b/x.png"]);
-    folder.refuse("d -o d/b/", 2, "x.png would be replaced");
+    folder.refuse("d -o d/b/", 2, "x.png exists");
     assert_eq!(folder.read("d/b/x.png"), folder.read("d/x.png"));
 
     std::fs::rename(folder.path("d/b/x.png"), folder.path("d/b/y.png")).unwrap();
@@ -120,7 +232,7 @@ fn the_longest_name_can_be_written_twice() {
 fn a_symbolic_link_stays_and_its_target_is_written() {
     use std::os::unix::fs::{PermissionsExt, symlink};
     let folder = Folder::new();
-    folder.write("store/old.png", "old");
+    folder.write("store/old.png", "");
     std::fs::set_permissions(
         folder.path("store/old.png"),
         PermissionsExt::from_mode(0o640),

@@ -5,17 +5,13 @@ use crate::common::Folder;
 #[test]
 fn the_flags_that_a_preset_prints_give_its_bytes() {
     let folder = Folder::new();
-    for (preset, output) in [
-        ("paint", "--smoothed"),
-        ("poster", "-o"),
-        ("denoise", "--smoothed"),
-    ] {
+    for preset in ["paint", "poster", "denoise"] {
         let summary = folder
             .succeed(&format!("face.png --preset {preset} -o a.png"))
             .stderr;
         assert!(!summary.contains("warning"), "{summary}");
         let flags = summary.split(['(', ')']).nth(1).unwrap();
-        folder.succeed(&format!("face.png {flags} {output} b.png"));
+        folder.succeed(&format!("face.png {flags} -o b.png"));
         assert_eq!(folder.image("a.png"), folder.image("b.png"), "{summary}");
     }
     let summary = folder
@@ -25,6 +21,28 @@ fn the_flags_that_a_preset_prints_give_its_bytes() {
         summary.contains("-s 5 ") && summary.contains("--colors 3 "),
         "{summary}"
     );
+}
+
+#[test]
+fn an_output_does_not_depend_on_the_others() {
+    let folder = Folder::new();
+    for preset in ["paint", "poster", "denoise"] {
+        folder.succeed(&format!("face.png --preset {preset} -o a.png"));
+        let others = "--smoothed s.png --labels l.png --cutout c.png --keep 5,5";
+        folder.succeed(&format!("face.png --preset {preset} -o b.png {others}"));
+        assert_eq!(folder.read("a.png"), folder.read("b.png"));
+    }
+}
+
+#[test]
+fn all_that_a_preset_turns_on_can_be_turned_off() {
+    let folder = Folder::new();
+    let plain = "face.png -s 5 -r 6 -m 9";
+    folder.succeed(&format!("{plain} -o a.png"));
+    for undone in ["poster --exact --no-curves --colors all", "paint --exact"] {
+        folder.succeed(&format!("{plain} --preset {undone} -o b.png"));
+        assert_eq!(folder.read("a.png"), folder.read("b.png"));
+    }
 }
 
 #[test]
@@ -81,6 +99,8 @@ fn what_cannot_work_is_refused_by_name() {
     for bad in [
         "#12345",
         "255 0 300",
+        "1 255 0 0",
+        "255 128 300",
         "red",
         "#102030, #12",
         "# 102030",

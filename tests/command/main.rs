@@ -5,6 +5,7 @@ mod batches;
 mod common;
 mod credits;
 mod formats;
+mod front_ends;
 mod gpu;
 mod guards;
 mod looks;

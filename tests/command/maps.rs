@@ -117,17 +117,14 @@ fn an_aux_file_wins_over_the_images_own_tags() {
 }
 
 #[test]
-fn a_mask_from_another_place_gets_a_warning() {
+fn a_mask_from_another_place_is_refused() {
     let folder = Folder::with_data();
-    let warns = |mask: &str| {
-        let run = folder.succeed(&format!(
-            "data/map-negative.tif --mask data/{mask} -o a.tif"
-        ));
-        run.stderr.contains("different places")
-    };
-    assert!(warns("map-sinusoidal.tif") && !warns("map-sidecar.png") && !warns("microns.tif"));
+    let line = |mask: &str| format!("data/map-negative.tif --mask data/{mask} -o a.tif");
+    folder.refuse(&line("map-sinusoidal.tif"), 1, "different places");
+    folder.succeed(&line("map-sidecar.png"));
+    folder.succeed(&line("microns.tif"));
     folder.write("data/microns.tfw", WORLD.replace("500005", "500015"));
-    assert!(warns("microns.tif"));
+    folder.refuse(&line("microns.tif"), 1, "different places");
 }
 
 #[test]
@@ -158,11 +155,9 @@ fn a_gap_in_one_band_stays_out_of_its_measurements() {
         let values = column(&folder, "data/map-band-gap.tif --bands 1,2,3", name);
         assert_eq!(values[0].as_f64(), Some(1000.0));
     }
-    let run = folder.succeed("data/map-band-gap.tif -o a.tif");
-    assert!(
-        run.stderr
-            .contains("16 pixels hold the no-data value in only some bands")
-    );
+    let areas = column(&folder, "data/map-band-gap.tif", "area");
+    let areas = areas.as_array().unwrap().iter().filter_map(Value::as_u64);
+    assert_eq!(areas.sum::<u64>(), 24 * 24 - 16);
 }
 
 #[test]
@@ -172,15 +167,8 @@ fn a_no_data_colour_masks_the_pixels_that_match_in_every_band() {
 }
 
 #[test]
-fn infrared_that_is_marked_as_alpha_can_be_named_as_a_band() {
-    let folder = Folder::with_data();
-    assert!(
-        folder
-            .succeed("data/map-infrared.tif -o a.tif")
-            .stderr
-            .contains("name it in --bands")
-    );
-    let means = column(&folder, "data/map-infrared.tif --bands 1,2,3,4", "mean_4");
+fn infrared_that_is_marked_as_alpha_is_a_band() {
+    let means = column(&Folder::with_data(), "data/map-infrared.tif", "mean_4");
     assert_eq!(means, json!([0.0, 80.0, 150.0, 220.0]));
 }
 

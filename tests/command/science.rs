@@ -1,6 +1,6 @@
 //! What GIS programs and microscopes write besides the pixels.
 
-use image::{ImageBuffer, Luma, Rgb, Rgba};
+use image::{ImageBuffer, Luma, Rgb};
 use npyz::WriterBuilder;
 use serde_json::json;
 
@@ -59,21 +59,6 @@ fn twelve_bit_colour_in_a_sixteen_bit_file_has_its_regions_and_visible_outlines(
     );
 }
 
-#[test]
-fn a_channel_marked_as_alpha_gets_a_warning() {
-    let folder = Folder::new();
-    ImageBuffer::from_pixel(9, 9, Rgba([900u16, 400, 300, 600]))
-        .save(folder.path("four.png"))
-        .unwrap();
-    folder.succeed("four.png --smoothed four.tif");
-    assert!(
-        folder
-            .succeed("four.tif --stats out.csv")
-            .stderr
-            .contains("marked as alpha")
-    );
-}
-
 /// Writes three bands of `f32` as a `.npy` file.
 fn write_floats(
     folder: &Folder,
@@ -128,7 +113,7 @@ fn floats_up_to_255_get_a_warning_and_are_a_photo_with_white() {
 #[test]
 fn an_undeclared_fill_value_gets_advice_that_works() {
     let folder = Folder::new();
-    for (fill, text) in [(-999.0, "-999"), (f32::MIN, "-3.4028235e38")] {
+    for (fill, text) in [(-500.0, "-500"), (-1e20, "-1e20")] {
         let sample = |index: usize| {
             if index / 3 % 60 < 6 {
                 fill

@@ -1,6 +1,6 @@
 """Write the small files that the format tests read: python tests/data/make.py
 
-Needs numpy, pillow, pillow-heif, tifffile, imagecodecs and rasterio, and libavif's `avifenc`. Beside each
+Needs numpy, pillow, pillow-heif, tifffile, imagecodecs and rasterio, `avifenc` and `cjxl`. Beside each
 file, a .npy holds the samples that it should give, with alpha last.
 """
 
@@ -196,6 +196,10 @@ def pictures():
         np.save(file, np.asfortranarray(waves(2, "float64").astype(">f8")))
     wide = bytearray(imagecodecs.cms_profile("adobergb"))
     Image.new("RGB", (4, 4), (60, 160, 60)).save(HERE / "adobe-rgb.png", icc_profile=bytes(wide))
+    swatches = np.array([[(200, 40, 30), (30, 160, 60)], [(40, 60, 200), (20, 20, 20)]], "u1")
+    with tempfile.NamedTemporaryFile(suffix=".ppm") as file:
+        Image.fromarray(swatches.repeat(32, 0).repeat(32, 1)).save(file.name)
+        subprocess.run(["cjxl", file.name, HERE / "wide.jxl", "-x", "color_space=RGB_D65_202_Rel_SRG"], check=True)
 
 
 if __name__ == "__main__":

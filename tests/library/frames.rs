@@ -19,7 +19,7 @@ fn ways() -> [Options; 4] {
 #[test]
 fn frames_give_the_bytes_of_the_short_calls() {
     let first = face().to_rgb8();
-    let second = photo("coffee").crop_imm(200, 100, 101, 135).to_rgb8();
+    let second = photo("astronaut").crop_imm(180, 110, 101, 135).to_rgb8();
     for options in ways() {
         let mut filter = FrameFilter::new(options.clone());
         let mut smoothed = RgbImage::new(101, 135);
@@ -38,6 +38,16 @@ fn frames_give_the_bytes_of_the_short_calls() {
             assert_eq!(filter.settings(), Some(expected.modes().settings()));
         }
     }
+}
+
+#[test]
+fn a_black_first_frame_sets_no_values() {
+    let mut filter = FrameFilter::new(Options::new());
+    let mut labels = vec![0; 101 * 135];
+    filter.label(&RgbImage::new(101, 135), &mut labels).unwrap();
+    filter.label(&face().to_rgb8(), &mut labels).unwrap();
+    let expected = Options::new().settle(&face().into()).unwrap();
+    assert_eq!(filter.settings(), Some(&expected));
 }
 
 #[test]

@@ -12,6 +12,7 @@ mod outliers;
 mod own_labels;
 mod paper;
 mod pinned;
+mod pipeline;
 mod polygons;
 mod promises;
 mod regions;

@@ -27,6 +27,10 @@ fn any_labels_get_their_areas_as_measurements_and_polygons() {
         let count = |number: &u32| given.iter().filter(|&other| other == number).count() as i64;
         let areas: Vec<i64> = NUMBERS[1..].iter().map(count).collect();
         assert_eq!(regions.stats()[1].1, Column::Integers(areas.clone()));
+        assert_eq!(
+            regions.stats()[0].1,
+            Column::Integers(vec![3, 900, u32::MAX.into()])
+        );
         for (index, polygon) in regions.polygons(0.0).unwrap().iter().enumerate() {
             let further: f64 = polygon.further_pieces().iter().map(area).sum();
             assert_eq!(area(polygon) + further, areas[index] as f64);

@@ -1,13 +1,16 @@
-//! The command line.
+//! The command line, and the checks that make a request of it.
 
-use std::num::NonZero;
+use std::io::Write;
 use std::path::PathBuf;
-use std::sync::OnceLock;
 
-use clap::{Arg, ArgGroup, Parser};
-use modeseek::{Device, Kernel, MergeBy, Palette, Preset, Search, Space};
+use anyhow::{Context, Result, ensure};
+use clap::{Arg, ArgGroup, CommandFactory, Parser};
+use modeseek::Options;
+use modeseek::io::{Content, palette_file, typed_palette};
 
-use crate::values::{Auto, List, Pages, Point, Span, Typed};
+use crate::console::printable;
+use crate::flags::Typed;
+use crate::request::{Existing, PageChoice, Reading, Request, check_output, is_click, is_cut};
 
 /// What `-h` shows. All else is left to `--help`.
 const SHORT_HELP: [(&str, &str); 11] = [
@@ -19,8 +22,8 @@ const SHORT_HELP: [(&str, &str); 11] = [
     ("preset", "paint, poster or denoise"),
     ("colors", "At most this many colours"),
     ("spatial", "Reach in pixels [default: 8]"),
-    ("range", "Reach in colour"),
-    ("min_size", "Smallest region, in pixels"),
+    ("range", "Reach in colour [default: auto]"),
+    ("min_size", "Smallest region, in pixels [default: auto]"),
     ("regions", "Merge down to this many regions"),
 ];
 
@@ -57,257 +60,199 @@ Examples:
 #[command(group = ArgGroup::new("outputs").required(true).multiple(true))]
 #[command(override_usage = "segment [OPTIONS] <INPUT>... -o <PATH>")]
 #[command(after_long_help = AFTER_HELP, mut_args = with_short_help)]
-pub struct Args {
+struct Args {
     /// Image files, folders to search, or - for standard input
     #[arg(value_name = "INPUT", required = true)]
-    pub inputs: Vec<PathBuf>,
+    inputs: Vec<PathBuf>,
 
-    /// Each region painted with the mean of its pixels (an image, .npy, or - for PNG on standard
-    /// output)
-    #[arg(
-        short,
-        long,
-        value_name = "PATH",
-        group = "outputs",
-        help_heading = "Outputs"
-    )]
-    pub output: Option<PathBuf>,
+    /// Open a viewer in the browser to tune, cut out and save. Other flags set its starting values
+    #[cfg(feature = "view")]
+    #[arg(long, group = "outputs", conflicts_with_all = OUTPUT_FLAGS)]
+    view: bool,
+    /// Threads to use, 1 to 1024. The result is the same [default: all cores]
+    #[arg(short = 'j', long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    threads: Option<u16>,
+    /// Pass over an input whose outputs all exist
+    #[arg(long)]
+    skip_existing: bool,
+    /// Also replace files that modeseek did not write, were changed since, or are read-only. Inputs
+    /// are never replaced
+    #[arg(long)]
+    overwrite: bool,
+    /// Print errors only
+    #[arg(short, long)]
+    quiet: bool,
+    /// Print a completion script for this shell, and exit
+    #[arg(long, value_name = "SHELL", group = "outputs", exclusive = true)]
+    completions: Option<clap_complete::Shell>,
+    /// Print the manual page, and exit
+    #[arg(long, group = "outputs", exclusive = true)]
+    man: bool,
+
+    /// Each region painted with the mean of its pixels, or what --picture says (an image, .npy, or -
+    /// for PNG on standard output)
+    #[arg(short, long, value_name = "PATH", group = "outputs")]
+    #[arg(help_heading = "Outputs")]
+    output: Option<PathBuf>,
     /// The filtered picture (an image, or .npy)
     #[arg(long, value_name = "PATH", group = "outputs", help_heading = "Outputs")]
-    pub smoothed: Option<PathBuf>,
+    smoothed: Option<PathBuf>,
     /// One label per pixel, from 1; 0 is no data (16-bit .png, 32-bit .tif or .npy)
     #[arg(long, value_name = "PATH", group = "outputs", help_heading = "Outputs")]
-    pub labels: Option<PathBuf>,
+    labels: Option<PathBuf>,
     /// The input with region borders drawn on it (an image)
     #[arg(long, value_name = "PATH", group = "outputs", help_heading = "Outputs")]
-    pub outlines: Option<PathBuf>,
+    outlines: Option<PathBuf>,
     /// One row of measurements per region (.csv or .json). Without {name}, a batch gets one table
     #[arg(long, value_name = "PATH", group = "outputs", help_heading = "Outputs")]
-    pub stats: Option<PathBuf>,
+    stats: Option<PathBuf>,
     /// One shape per region (.svg, .geojson, .gpkg, or .json for COCO)
     #[arg(long, value_name = "PATH", group = "outputs", help_heading = "Outputs")]
-    pub polygons: Option<PathBuf>,
+    polygons: Option<PathBuf>,
     /// A paint-by-numbers sheet with its legend (.svg). Needs --colors, --palette or --preset
     /// poster
     #[arg(long, value_name = "PATH", group = "outputs", help_heading = "Outputs")]
-    pub sheet: Option<PathBuf>,
+    sheet: Option<PathBuf>,
     /// The input with all but the things chosen by --keep and --drop transparent (an image)
     #[arg(long, value_name = "PATH", group = "outputs", help_heading = "Outputs")]
-    pub cutout: Option<PathBuf>,
+    cutout: Option<PathBuf>,
     /// One JSON line per input, with settings, region count and seconds (a path, or - for standard
     /// output)
     #[arg(long, value_name = "PATH", group = "outputs", help_heading = "Outputs")]
-    pub report: Option<PathBuf>,
+    report: Option<PathBuf>,
 
-    /// paint, poster or denoise: a set of options that looks alike at any resolution. Other flags
-    /// override it. With paint and denoise, -o is the smoothed picture
-    #[arg(long, value_name = "NAME", help_heading = "Look")]
-    pub preset: Option<Preset>,
-    /// Paint with at most this many colours, 1 to 1024. The regions stay as they are
-    #[arg(long, value_name = "K", value_parser = clap::value_parser!(u16).range(1..=1024), help_heading = "Look")]
-    pub colors: Option<u16>,
-    /// Paint with these colours: a list, a text file of one a line, a GIMP .gpl file, or a picture
-    #[arg(
-        long,
-        value_name = "FILE|#hex,…",
-        conflicts_with = "colors",
-        help_heading = "Look"
-    )]
-    pub palette: Option<PathBuf>,
-    #[arg(skip)]
-    pub loaded_palette: OnceLock<modeseek::Result<Palette>>,
-    /// Smooth borders: Béziers in SVG, and anti-aliased in -o
-    #[arg(long, help_heading = "Look")]
-    pub curves: bool,
-    /// How many pixels a polygon or a curve may stray from the border. Larger gives fewer points
-    /// [default: 1 in SVG and for curves, else 0]
-    #[arg(long, value_name = "PX", help_heading = "Look")]
-    pub simplify: Option<f64>,
-    /// A pixel on a thing that --cutout keeps, from 0,0 at the top left. May repeat
-    #[arg(
-        long,
-        value_name = "X,Y",
-        allow_hyphen_values = true,
-        help_heading = "Look"
-    )]
-    pub keep: Vec<Point>,
-    /// A pixel on a thing that --cutout drops. May repeat. Without --keep, all else is kept
-    #[arg(
-        long,
-        value_name = "X,Y",
-        allow_hyphen_values = true,
-        help_heading = "Look"
-    )]
-    pub drop: Vec<Point>,
+    #[command(flatten)]
+    options: Typed,
 
-    /// Reach in pixels, 1 to 256, or auto for one in proportion to the picture. Larger smooths more
-    /// widely and takes longer [default: 8]
-    #[arg(short, long, value_name = "PX", help_heading = "Regions")]
-    pub spatial: Option<Auto<f64>>,
-    /// Reach in colour: ΔE in lab and luv; in raw the file's own units, one value or one per band.
-    /// Larger joins colours that differ more
-    #[arg(
-        short,
-        long,
-        value_name = "R[,R…]",
-        default_value = "auto",
-        help_heading = "Regions"
-    )]
-    pub range: Auto<List<f64>>,
-    /// Smallest region, in pixels. Larger absorbs more detail
-    #[arg(
-        short,
-        long,
-        value_name = "PX",
-        default_value = "auto",
-        help_heading = "Regions"
-    )]
-    pub min_size: Auto<usize>,
-
-    /// Exactly this many connected regions of like size, in place of the usual ones. Implies --fast
-    #[arg(
-        long,
-        value_name = "N",
-        conflicts_with = "min_size",
-        help_heading = "Regions"
-    )]
-    pub superpixels: Option<NonZero<usize>>,
-    /// How much position counts in superpixels. Larger makes them rounder, and smaller follows
-    /// edges more closely [default: 1]
-    #[arg(
-        long,
-        value_name = "C",
-        requires = "superpixels",
-        help_heading = "Regions"
-    )]
-    pub compactness: Option<f64>,
-
-    /// Merge down to exactly this many regions. Several values share one run, and nest
-    #[arg(
-        short = 'n',
-        long,
-        value_name = "N[,N…]",
-        value_delimiter = ',',
-        help_heading = "Regions"
-    )]
-    pub regions: Vec<Typed<NonZero<usize>>>,
-    /// Merge across borders up to this strength, from 0 (none) to 1 (all). 0.5 finds a photo's
-    /// objects
-    #[arg(
-        long,
-        value_name = "T[,T…]",
-        value_delimiter = ',',
-        conflicts_with = "regions",
-        help_heading = "Regions"
-    )]
-    pub merge: Vec<Typed<f64>>,
-    /// How neighbours are ranked for merging: objects or color. auto is color in raw, and else
-    /// objects
-    #[arg(
-        long,
-        value_name = "RULE",
-        default_value = "auto",
-        help_heading = "Regions"
-    )]
-    pub merge_by: Auto<MergeBy>,
-
-    /// Where colours are compared: lab, luv or raw. auto is lab for photos and raw for all else
-    #[arg(long, default_value = "auto", help_heading = "Input")]
-    pub space: Auto<Space>,
-    /// The sample value of white, which makes one or three bands of any type a photo: 255 for
-    /// floats from 0 to 255, or 4095 for 12 bits [default: the type's own, and 1 for floats]
-    #[arg(long, value_name = "V", help_heading = "Input")]
-    pub white: Option<f64>,
-    /// The bands that count, from 1, such as 1-3,7. The others are not smoothed, but are painted
-    /// and measured. Naming the alpha channel makes it a band [default: all]
-    #[arg(
-        long,
-        value_name = "B[,B…]",
-        value_delimiter = ',',
-        help_heading = "Input"
-    )]
-    pub bands: Vec<Span>,
     /// The page, slice or frame to read, from 1. With all or a range, each is segmented alone
-    /// [default: 1]
+    /// [default: all]
     #[arg(long, value_name = "N|A-B|all", help_heading = "Input")]
-    pub page: Option<Pages>,
+    page: Option<PageChoice>,
     /// The inputs are the bands of one image
     #[arg(long, help_heading = "Input")]
-    pub stack: bool,
+    stack: bool,
     /// Also measure this image of the same size, such as a height model. May repeat, and hold
     /// {name}
     #[arg(long, value_name = "PATH", help_heading = "Input")]
-    pub measure: Vec<PathBuf>,
+    measure: Vec<PathBuf>,
     /// Leave out the pixels that are 0 in this image. The path may hold {name}
     #[arg(long, value_name = "PATH", help_heading = "Input")]
-    pub mask: Option<PathBuf>,
+    mask: Option<PathBuf>,
     /// Leave out the pixels that hold this value in every band that counts [default: the file's
     /// own]
-    #[arg(
-        long,
-        value_name = "V",
-        allow_hyphen_values = true,
-        help_heading = "Input"
-    )]
-    pub nodata: Option<f64>,
+    #[arg(long, value_name = "V", help_heading = "Input")]
+    #[arg(allow_hyphen_values = true)]
+    nodata: Option<f64>,
     /// Refuse larger images, from their header. A photo needs about 30 bytes of memory per pixel
-    #[arg(
-        long,
-        value_name = "N",
-        default_value_t = 250_000_000,
-        help_heading = "Input"
-    )]
-    pub max_pixels: u64,
+    /// [default: 250000000]
+    #[arg(long, value_name = "N", help_heading = "Input")]
+    max_pixels: Option<u64>,
+}
 
-    /// How weight falls with distance: flat, epanechnikov or gaussian [default: flat]
-    #[arg(long, help_heading = "Method")]
-    pub kernel: Option<Kernel>,
-    /// How samples in reach are found: window or kdtree. The result is the same; window is far
-    /// faster
-    #[arg(long, default_value_t, help_heading = "Method")]
-    pub search: Search,
-    /// A climb stops after a step shorter than this, in radii. Larger stops sooner
-    #[arg(
-        long,
-        value_name = "T",
-        default_value_t = 0.02,
-        help_heading = "Method"
-    )]
-    pub tolerance: f64,
-    /// A climb stops after this many steps. Larger lets slow climbs finish; 0 smooths nothing
-    /// [default: 100]
-    #[arg(long, value_name = "N", help_heading = "Method")]
-    pub max_steps: Option<usize>,
+#[cfg(feature = "view")]
+const OUTPUT_FLAGS: [&str; 9] = [
+    "output", "smoothed", "labels", "outlines", "stats", "polygons", "sheet", "cutout", "report",
+];
 
-    /// Trade exact modes for speed. A wide --spatial then costs little more than a narrow one
-    #[arg(long, help_heading = "Method")]
-    pub fast: bool,
-    /// Where the climbs run: cpu, gpu, or auto for a real GPU if there is one. The result is the
-    /// same
-    #[arg(long, default_value_t, help_heading = "Method")]
-    pub device: Device,
+/// Ends the process if clap refuses the line, or it only asks for help, the manual or completions.
+pub fn parse() -> Result<Request> {
+    let args = Args::try_parse().unwrap_or_else(|error| exit_with(&error));
+    if args.man || args.completions.is_some() {
+        std::process::exit(args.print_manual().map_or(1, |()| 0));
+    }
+    args.into_request()
+}
 
-    /// Open a page in the browser to tune, cut out and save. Other flags set its starting values
-    #[cfg(feature = "view")]
-    #[arg(
-        long,
-        group = "outputs",
-        conflicts_with_all = ["output", "smoothed", "labels", "outlines", "stats", "polygons", "sheet", "cutout", "report"]
-    )]
-    pub view: bool,
-    /// Threads to use, 1 to 1024. The result is the same [default: all cores]
-    #[arg(short = 'j', long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
-    pub threads: Option<u16>,
-    /// Pass over an input whose outputs all exist
-    #[arg(long)]
-    pub skip_existing: bool,
-    /// Print errors only
-    #[arg(short, long)]
-    pub quiet: bool,
-    /// Print a completion script for this shell, and exit
-    #[arg(long, value_name = "SHELL", group = "outputs", exclusive = true)]
-    pub completions: Option<clap_complete::Shell>,
-    /// Print the manual page, and exit
-    #[arg(long, group = "outputs", exclusive = true)]
-    pub man: bool,
+fn exit_with(error: &clap::Error) -> ! {
+    // clap quotes what it refuses, and a glob may have put any file's name there.
+    let is_plain = |word: &str| printable(word) == word;
+    if std::env::args_os().all(|word| is_plain(&word.to_string_lossy())) {
+        error.exit();
+    }
+    for line in error.to_string().lines() {
+        eprintln!("{}", printable(line));
+    }
+    std::process::exit(error.exit_code())
+}
+
+impl Args {
+    fn print_manual(&self) -> std::io::Result<()> {
+        let (mut command, mut text) = (Self::command(), Vec::new());
+        match self.completions {
+            Some(shell) => clap_complete::generate(shell, &mut command, "segment", &mut text),
+            None => clap_mangen::Man::new(command).render(&mut text)?,
+        }
+        std::io::stdout().write_all(&text)
+    }
+
+    /// Checks all that needs no picture.
+    fn into_request(self) -> Result<Request> {
+        let paths = [
+            (Content::Image, self.output),
+            (Content::Smoothed, self.smoothed),
+            (Content::Labels, self.labels),
+            (Content::Outlines, self.outlines),
+            (Content::Stats, self.stats),
+            (Content::Polygons, self.polygons),
+            (Content::Sheet, self.sheet),
+            (Content::Cutout, self.cutout),
+        ];
+        let given = |(content, path): (Content, Option<PathBuf>)| Some((content, path?));
+        let palette = self.options.palette.as_deref();
+        let request = Request {
+            inputs: self.inputs,
+            reading: Reading {
+                page: self.page,
+                stack: self.stack,
+                measure: self.measure,
+                mask: self.mask,
+                nodata: self.nodata,
+                max_pixels: self.max_pixels,
+            },
+            options: options(&self.options)?,
+            palette_file: palette.and_then(palette_file).map(PathBuf::from),
+            typed: self.options.values,
+            outputs: paths.into_iter().filter_map(given).collect(),
+            report: self.report,
+            existing: Existing {
+                overwrite: self.overwrite,
+                skip: self.skip_existing,
+            },
+            threads: self.threads.map_or(0, usize::from),
+            quiet: self.quiet,
+            #[cfg(feature = "view")]
+            view: self.view,
+            #[cfg(not(feature = "view"))]
+            view: false,
+        };
+        check(&request).map(|()| request)
+    }
+}
+
+/// With the first cut, though all are checked.
+fn options(typed: &Typed) -> Result<Options> {
+    let mut options = Options::new();
+    let first_cut = typed.values.iter().find(|(name, _)| is_cut(name));
+    for (name, text) in typed.values.iter().chain(first_cut) {
+        options = options.set(name, text)?;
+    }
+    if let Some(palette) = &typed.palette {
+        options = options.palette(typed_palette(palette).context("--palette")?);
+    }
+    options.check()?;
+    Ok(options)
+}
+
+fn check(request: &Request) -> Result<()> {
+    ensure!(
+        !(request.reading.stack && request.reading.asks_for_several()),
+        "--stack takes one page of each file; give --page one number"
+    );
+    let mut contents = request.outputs.iter().map(|&(content, _)| content);
+    let cuts_out = request.view || contents.clone().any(|own| own == Content::Cutout);
+    ensure!(
+        cuts_out || !request.typed.iter().any(|(name, _)| is_click(name)),
+        "--keep and --drop need --cutout"
+    );
+    contents.try_for_each(|content| check_output(content, &request.options))
 }

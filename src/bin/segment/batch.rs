@@ -8,21 +8,18 @@ use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
-use modeseek::{Adapter, Options, Progress};
+use modeseek::{Progress, useful_threads};
 use rayon::ThreadPool;
 
-use crate::args::Args;
-use crate::events::{Ending, Event, Listener, Warning, describe};
-use crate::job::Work;
-use crate::jobs::Job;
+use crate::events::{Ending, Event, Listener, describe};
+use crate::job::Job;
 use crate::ledger::Ledger;
-use crate::outcome::{Outcome, Stages};
+use crate::outcome::{Outcome, Seconds};
 use crate::report;
+use crate::request::Request;
+use crate::work::Work;
 
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
-
-/// Threads beyond the cores only take turns. No more are started than the cores, or this many.
-const MOST_THREADS_ON_FEW_CORES: usize = 16;
 
 /// Images are filtered together only while they have this many samples in all. A larger one goes
 /// alone.
@@ -32,8 +29,7 @@ const SAMPLES_IN_FLIGHT: usize = 100_000_000;
 const LEAST_BANDS_COUNTED: usize = 3;
 
 struct Batch<'a> {
-    args: &'a Args,
-    options: &'a Options,
+    request: &'a Request,
     listener: Listener<'a>,
     pool: ThreadPool,
     gate: Gate,
@@ -69,7 +65,7 @@ impl Gate {
 }
 
 /// Does the jobs in this process, and records their events.
-pub fn run_here(jobs: &[&Job], args: &Args, options: &Options, ledger: &mut Ledger) -> Result<()> {
+pub fn run_here(jobs: &[&Job], request: &Request, ledger: &mut Ledger) -> Result<()> {
     let ledger = Mutex::new(ledger);
     let first_error = Mutex::new(None);
     let record = |event| {
@@ -77,36 +73,23 @@ pub fn run_here(jobs: &[&Job], args: &Args, options: &Options, ledger: &mut Ledg
             lock(&first_error).get_or_insert(error);
         }
     };
-    run(jobs, args, options, &record, &|| {
-        lock(&first_error).is_some()
-    })?;
+    run(jobs, request, &record, &|| lock(&first_error).is_some())?;
     lock(&first_error).take().map_or(Ok(()), Err)
 }
 
 /// Starts jobs until none are left, or it `should_stop`. Fails if none can be done.
 pub fn run(
     jobs: &[&Job],
-    args: &Args,
-    options: &Options,
+    request: &Request,
     listener: Listener,
     should_stop: &(dyn Fn() -> bool + Sync),
 ) -> Result<()> {
     // Opened once, before any input, so that a missing GPU is one error.
-    if let Some(adapter) = args.device.adapter()?.filter(Adapter::is_software) {
-        listener(Event::Warning(Warning {
-            subject: "--device gpu".into(),
-            text: format!(
-                "{} is a software adapter, and slower than --device cpu",
-                adapter.name()
-            ),
-            is_general: true,
-        }));
-    }
+    request.options.wanted_device().adapter()?;
     let batch = Batch {
-        args,
-        options,
+        request,
         listener,
-        pool: thread_pool(args)?,
+        pool: thread_pool(request)?,
         gate: Gate::default(),
         in_flight: Mutex::default(),
     };
@@ -146,13 +129,9 @@ pub fn run(
 
 const NO_THREADS: &str = "the system would not start enough threads; lower -j";
 
-pub fn thread_pool(args: &Args) -> Result<ThreadPool> {
-    let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    let most = cores.max(MOST_THREADS_ON_FEW_CORES);
-    // For 0, rayon chooses.
-    let threads = args.threads.map_or(0, |threads| most.min(threads.into()));
+pub fn thread_pool(request: &Request) -> Result<ThreadPool> {
     rayon::ThreadPoolBuilder::new()
-        .num_threads(threads)
+        .num_threads(useful_threads(request.threads))
         .build()
         .context(NO_THREADS)
 }
@@ -160,15 +139,15 @@ pub fn thread_pool(args: &Args) -> Result<ThreadPool> {
 impl Batch<'_> {
     fn attend(&self, index: usize, job: &Job) {
         (self.listener)(Event::Started(index));
-        if self.args.skip_existing && job.is_done() {
+        if self.request.existing.skip && job.is_done(&self.request.reading.pages()) {
             return (self.listener)(Event::Finished(index, Ending::Skipped));
         }
         let progress = Progress::new();
         lock(&self.in_flight).insert(index, progress.clone());
-        let ending = match self.process(job, index, &self.options.clone().progress(progress)) {
+        let ending = match self.process(job, index, progress) {
             Ok(outcome) => Ending::Done {
-                summary: outcome.summary(self.args),
-                report_line: report::success_line(&job.input, self.args, &outcome),
+                summary: outcome.summary(self.request),
+                report_line: report::success_line(&job.input, self.request, &outcome),
             },
             Err(error) => Ending::Failed(describe(&error)),
         };
@@ -176,24 +155,18 @@ impl Batch<'_> {
         (self.listener)(Event::Finished(index, ending));
     }
 
-    fn process(&self, job: &Job, index: usize, options: &Options) -> Result<Outcome> {
-        let work = Work::new(job, index, self.args, self.listener)?;
-        if let Some(pages) = self.args.pages() {
-            // Their size is not known yet, so they go alone.
-            return self.gate.pass(SAMPLES_IN_FLIGHT, || {
-                self.guarded(job, || work.each_page(pages, options))
-            });
-        }
-        let mut seconds = Stages::default();
-        let page = self.guarded(job, || work.read(&mut seconds))?;
-        let image = &page.image;
-        let samples = image.width() * image.height() * image.bands().max(LEAST_BANDS_COUNTED);
-        let finish = || {
-            let options = seconds.time("filter", || self.args.options_for(image, options.clone()));
-            let outcome = options.and_then(|options| work.finish(&page, &options, None, seconds));
-            outcome.with_context(|| job.input.display().to_string())
-        };
-        self.gate.pass(samples, || self.guarded(job, finish))
+    fn process(&self, job: &Job, index: usize, progress: Progress) -> Result<Outcome> {
+        let options = self.request.options.clone().progress(progress);
+        let work = Work::new((index, job), self.request, options, self.listener);
+        let mut seconds = Seconds::default();
+        let page = self.guarded(job, || work.read_ahead(&mut seconds))?;
+        // Pages whose size is not known yet go alone.
+        let samples = page.as_ref().map_or(SAMPLES_IN_FLIGHT, |page| {
+            let image = &page.image;
+            image.width() * image.height() * image.bands().max(LEAST_BANDS_COUNTED)
+        });
+        let finish = || self.guarded(job, || work.finish(page, seconds));
+        self.gate.pass(samples, finish)
     }
 
     /// Runs in the pool. A panic, as a decoder may have on a damaged file, fails this input alone.

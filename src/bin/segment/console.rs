@@ -8,11 +8,25 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
-use crate::events::Warning;
+use crate::events::Notice;
 
 /// Work shorter than this shows no bar.
 const PATIENCE: Duration = Duration::from_secs(1);
 const TICKS_PER_INPUT: u64 = 1000;
+
+/// With escapes for what a terminal would obey: control characters, and marks that turn text round.
+pub fn printable(text: &str) -> String {
+    let mut shown = String::new();
+    for character in text.chars() {
+        let turns_text = matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        if character.is_control() || turns_text {
+            shown.extend(character.escape_default());
+        } else {
+            shown.push(character);
+        }
+    }
+    shown
+}
 
 pub struct Console {
     quiet: bool,
@@ -44,10 +58,9 @@ impl Console {
     }
 
     fn print(&self, line: impl Display) {
+        let line = printable(&line.to_string()) + "\n";
         // A closed pipe is no reason to stop the work.
-        let _ = self
-            .bar
-            .suspend(|| std::io::stderr().write_all(format!("{line}\n").as_bytes()));
+        let _ = (self.bar).suspend(|| std::io::stderr().write_all(line.as_bytes()));
     }
 
     pub fn say(&self, line: impl Display) {
@@ -57,7 +70,7 @@ impl Console {
     }
 
     /// No warning is shown twice, though its input may be tried twice.
-    pub fn warn(&self, warning: &Warning) {
+    pub fn warn(&self, warning: &Notice) {
         let line = format!("warning: {}: {}", warning.subject, warning.text);
         let key = if warning.is_general {
             &warning.text

@@ -1,18 +1,53 @@
 //! The checks that keep a run from destroying a file. They come before any work.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::ffi::OsString;
+use std::io::ErrorKind;
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use bstr::ByteSlice;
 use file_id::{FileId, get_file_id};
-use modeseek::io::{is_own_output, side_files};
+use modeseek::io::{derived_files, is_own_output, side_files};
+use walkdir::WalkDir;
 
-use crate::inputs::{self, is_pipe, resolve};
-use crate::jobs::{Delivery, Job};
-use crate::plan::Plan;
-use crate::report;
+use crate::inputs::{is_pipe, resolve};
+use crate::job::{Delivery, Job, holds_data};
+use crate::report::is_report;
+use crate::request::{Existing, Request};
 use crate::template::{PAGE_MARK, with_page};
+
+impl Existing {
+    /// The one rule: a file is replaced only if it is empty or ours, and not read-only. `false` if
+    /// another file is there and is to be kept, as the run resumes.
+    pub fn may_write(self, path: &Path, is_own: fn(&Path) -> bool) -> Result<bool> {
+        let Some(found) = path.metadata().ok().filter(|found| found.is_file()) else {
+            return Ok(true);
+        };
+        let is_read_only = found.permissions().readonly();
+        if (self.overwrite && !self.skip) || (!is_read_only && (found.len() == 0 || is_own(path))) {
+            return Ok(true);
+        }
+        if self.skip && holds_data(path) {
+            return Ok(false);
+        }
+        ensure!(
+            self.overwrite,
+            "{} exists, and {}; choose another path, or add --overwrite to replace it",
+            path.display(),
+            match is_read_only {
+                true => "is read-only",
+                false => "is not such an output as modeseek wrote it",
+            }
+        );
+        Ok(true)
+    }
+}
+
+pub fn is_output(path: &Path) -> bool {
+    is_own_output(path)
+}
 
 /// The same for all names of one file, hard links included.
 #[derive(PartialEq, Eq, Hash)]
@@ -29,86 +64,163 @@ impl Identity {
     }
 }
 
-/// No output may be a file that is read, or another output.
-pub fn check_collisions(jobs: &[Job], report: Option<&Path>) -> Result<()> {
-    let mut outputs: Vec<(&Path, &Path)> = Vec::new();
-    for job in jobs {
-        // A shared table counts once.
-        let is_first = std::ptr::eq(job, &jobs[0]);
-        let own = job
-            .targets
-            .iter()
-            .filter(|target| is_first || target.delivery != Delivery::SharedTable);
-        outputs.extend(own.map(|target| (&*job.input, &*target.path)));
-    }
-    outputs.extend(report.map(|report| (Path::new("the report"), report)));
+/// A file that the run is to write.
+struct Planned<'a> {
+    /// The input that it is made from.
+    source: &'a Path,
+    /// It may hold the page's mark.
+    path: &'a Path,
+    /// It is of the whole batch, and so is written even if the run resumes.
+    is_shared: bool,
+    is_own: fn(&Path) -> bool,
+}
 
-    if let [source, ..] = named_like_pages(jobs, jobs.iter().flat_map(Job::sources))[..] {
-        bail!(
-            "{} is an input, and a page could overwrite it; choose another path",
-            source.display()
-        );
-    }
-    let read = files_read(jobs, report);
-    let mut written = HashMap::new();
-    for (source, path) in outputs {
-        let shown = with_page(path, "{page}");
-        let shown = shown.display();
-        if !is_pipe(path)
-            && let Some(role) = read.get(&Identity::of(path))
-        {
-            bail!("{shown} is {role}, and is never overwritten; choose another path");
+/// Refuses a run that would replace a file that it reads, one of its own outputs, or a file that
+/// it may not, and one that cannot write where it is to.
+pub fn check(jobs: &[Job], request: &Request) -> Result<()> {
+    let planned = planned(jobs, request.report.as_deref());
+    let read = files_read(jobs, request.report.as_deref());
+    let mut listings = Listings::default();
+    let mut existing = Vec::new();
+    for own in planned.iter().filter(|own| !is_pipe(own.path)) {
+        for path in listings.files_of(own.path, &request.reading.pages()) {
+            check_not_read(&path, &read)?;
+            existing.push((own, path));
         }
-        let resolved = if is_pipe(path) {
-            path.to_owned()
-        } else {
-            resolve(path)
+    }
+    check_distinct(&planned)?;
+    let mut folders = HashSet::new();
+    for (own, path) in existing {
+        let rule = Existing {
+            skip: request.existing.skip && !own.is_shared,
+            ..request.existing
         };
-        match written.insert(resolved, source) {
-            None => {}
-            Some(other) if other == source => {
-                bail!("{shown} would be written twice; give each output its own path")
-            }
-            Some(other) => bail!(
-                "{} and {} would both be written to {shown}; put {{name}} in the path, or rename one",
-                other.display(),
-                source.display()
-            ),
+        let spelling = if path.exists() {
+            &path
+        } else {
+            &resolve(&path)
+        };
+        if rule.may_write(spelling, own.is_own)? && !(rule.skip && holds_data(spelling)) {
+            check_writable(&resolve(&path), &mut folders)
+                .with_context(|| format!("{}: cannot be written", path.display()))?;
         }
-    }
-    if let Some(report) = report {
-        ensure!(
-            report::may_replace(report),
-            "{} is not a report, and --report would replace it; give the report a name of its own",
-            report.display()
-        );
     }
     Ok(())
 }
 
-/// Those of `files` that have the name of a page's output, whatever the page.
-fn named_like_pages<'a>(jobs: &[Job], files: impl Iterator<Item = &'a Path>) -> Vec<&'a Path> {
-    let bytes = |path: &Path| resolve(path).into_os_string().into_encoded_bytes();
-    let targets = jobs.iter().flat_map(|job| &job.targets);
-    let of_pages = targets.filter(|target| target.delivery == Delivery::FilePerPage);
-    let patterns: Vec<Vec<u8>> = of_pages.map(|target| bytes(&target.path)).collect();
-    if patterns.is_empty() {
-        return Vec::new();
-    }
-    let files: BTreeMap<Vec<u8>, &Path> = files.map(|path| (bytes(path), path)).collect();
-    let mut found = Vec::new();
-    for pattern in patterns {
-        let start = &pattern[..pattern.find(PAGE_MARK).unwrap_or(0)];
-        // The character after the digits is a colon.
-        for (name, &file) in files.range([start, b"1"].concat()..[start, b":"].concat()) {
-            let rest = &name[start.len()..];
-            let digits = rest.iter().take_while(|byte| byte.is_ascii_digit()).count();
-            if (1..=digits).any(|len| pattern.replace(PAGE_MARK, &rest[..len]) == *name) {
-                found.push(file);
-            }
+fn planned<'a>(jobs: &'a [Job], report: Option<&'a Path>) -> Vec<Planned<'a>> {
+    let mut planned = Vec::new();
+    for (index, job) in jobs.iter().enumerate() {
+        for target in &job.targets {
+            let is_shared = target.delivery == Delivery::SharedTable;
+            planned.extend((index == 0 || !is_shared).then_some(Planned {
+                source: &job.input,
+                path: &target.path,
+                is_shared,
+                is_own: is_output,
+            }));
         }
     }
-    found
+    planned.extend(report.map(|path| Planned {
+        source: Path::new("the report"),
+        path,
+        is_shared: true,
+        is_own: is_report,
+    }));
+    planned
+}
+
+/// Writing a raster also removes the files that were derived from the one before.
+fn check_not_read(path: &Path, read: &HashMap<Identity, String>) -> Result<()> {
+    let derived = derived_files(path).into_iter().filter(|own| own.exists());
+    for touched in [path.to_owned()].into_iter().chain(derived) {
+        if let Some(role) = read.get(&Identity::of(&touched)) {
+            bail!(
+                "{} is {role}, and is never overwritten; choose another path for the output",
+                touched.display()
+            );
+        }
+    }
+    Ok(())
+}
+
+fn check_distinct(planned: &[Planned]) -> Result<()> {
+    let mut written = HashMap::new();
+    for Planned { source, path, .. } in planned {
+        let resolved = if is_pipe(path) {
+            path.into()
+        } else {
+            resolve(path)
+        };
+        let Some(other) = written.insert(resolved, source) else {
+            continue;
+        };
+        let shown = with_page(path, "{page}");
+        let shown = shown.display();
+        ensure!(
+            other != source,
+            "{shown} would be written twice; give each output its own path"
+        );
+        let remedy = match other.file_name() == source.file_name() {
+            true => "give the folder that holds both in their place, or rename one",
+            false => "give a folder, as in out/, or put {name} in the path",
+        };
+        let [other, source] = [other, source].map(|path| path.display());
+        bail!("{other} and {source} would both be written to {shown}; {remedy}");
+    }
+    Ok(())
+}
+
+/// `known` are the folders that were found to take files.
+fn check_writable(path: &Path, known: &mut HashSet<PathBuf>) -> std::io::Result<()> {
+    match path.metadata() {
+        Ok(found) if !found.is_file() => return Ok(()),
+        Err(error) if error.kind() != ErrorKind::NotFound => return Err(error),
+        _ => {}
+    }
+    match path.ancestors().skip(1).find(|folder| folder.exists()) {
+        Some(folder) if known.insert(folder.into()) => tempfile::tempfile_in(folder).map(drop),
+        _ => Ok(()),
+    }
+}
+
+/// The paths at some depth under a folder, each listed once.
+#[derive(Default)]
+struct Listings(HashMap<(PathBuf, usize), BTreeSet<OsString>>);
+
+impl Listings {
+    /// The path itself, or if it holds the page's mark, its first file and all that exist.
+    fn files_of(&mut self, path: &Path, pages: &RangeInclusive<usize>) -> Vec<PathBuf> {
+        let mut files = vec![with_page(path, &pages.start().to_string())];
+        if files[0] == path {
+            return files;
+        }
+        let pattern = resolve(path);
+        let mark = |path: &Path| path.as_os_str().as_encoded_bytes().find(PAGE_MARK);
+        let mut ancestors = pattern.ancestors().enumerate();
+        let fixed = ancestors.find(|(_, folder)| mark(folder).is_none());
+        let Some(((depth, folder), start)) = fixed.zip(mark(&pattern)) else {
+            return files;
+        };
+        let listing = self.0.entry((folder.into(), depth)).or_insert_with(|| {
+            let walk = WalkDir::new(folder).follow_links(true).max_depth(depth);
+            let entries = walk.into_iter().flatten();
+            entries.map(|entry| entry.into_path().into()).collect()
+        });
+        // The character after the digits is a colon.
+        let [first, end] = ["0", ":"].map(|page| with_page(&pattern, page).into_os_string());
+        for name in listing.range(first..end) {
+            let rest = &name.as_encoded_bytes()[start..];
+            let digits = rest.iter().take_while(|byte| byte.is_ascii_digit()).count();
+            let mut numbers = (1..=digits).filter_map(|len| rest[..len].to_str().ok());
+            let is_page = |number: &str| {
+                number.parse().is_ok_and(|page| pages.contains(&page))
+                    && with_page(&pattern, number) == *name
+            };
+            files.extend(numbers.any(is_page).then(|| name.into()));
+        }
+        files
+    }
 }
 
 /// Each file that the jobs read, and what it is to them.
@@ -137,89 +249,4 @@ fn files_read(jobs: &[Job], report: Option<&Path>) -> HashMap<Identity, String> 
         }
     }
     read
-}
-
-/// Where outputs lie among their inputs, an earlier run's outputs are not inputs. Another program's
-/// picture under such a name is never replaced: it is kept if the run resumes, and else it
-/// collides.
-pub fn set_aside_earlier_outputs(plan: &mut Plan, resumes: bool) {
-    let mut made_from = HashMap::new();
-    for (index, job) in plan.jobs.iter().enumerate() {
-        let existing = job.targets.iter().filter(|target| target.path.is_file());
-        made_from.extend(existing.map(|target| (resolve(&target.path), index)));
-    }
-    if made_from.is_empty() {
-        return;
-    }
-
-    let mut kept = HashSet::new();
-    for (index, job) in std::mem::take(&mut plan.jobs).into_iter().enumerate() {
-        let path = resolve(&job.input);
-        let is_an_output = made_from.get(&path).is_some_and(|&other| other != index);
-        match is_an_output.then(|| is_own_output(&path)) {
-            Some(true) => {}
-            Some(origin) if resumes => {
-                if !origin {
-                    plan.warnings.push(format!(
-                        "{}: has the name of an output, so it is neither read nor replaced",
-                        job.input.display()
-                    ));
-                }
-                kept.insert(path);
-            }
-            _ => plan.jobs.push(job),
-        }
-    }
-    for job in plan
-        .jobs
-        .iter_mut()
-        .filter(|job| !kept.is_empty() && !job.is_done())
-    {
-        job.targets
-            .retain(|target| !kept.contains(&resolve(&target.path)));
-    }
-}
-
-/// An output folder within an input folder is not searched for inputs. Originals in it would be
-/// passed over, or replaced.
-pub fn check_nested_folder(folder: &Path, plan: &mut Plan) -> Result<()> {
-    let targets = plan.jobs.iter().flat_map(|job| &job.targets);
-    let mut written: HashSet<PathBuf> = targets.map(|target| resolve(&target.path)).collect();
-    let pictures = inputs::find(&[folder.to_owned()], &[]).inputs;
-    let paths = pictures.iter().map(|picture| &*picture.path);
-    written.extend(named_like_pages(&plan.jobs, paths).into_iter().map(resolve));
-    let masks: HashSet<PathBuf> = plan
-        .jobs
-        .iter()
-        .filter_map(Job::mask)
-        .map(resolve)
-        .collect();
-    let mut passed_over = Vec::new();
-    for picture in pictures {
-        let path = resolve(&picture.path);
-        match (is_own_output(&path), written.contains(&path)) {
-            (false, true) => bail!(
-                "{} would be replaced, and modeseek did not write it; \
-                 choose an output folder that holds no originals",
-                picture.path.display()
-            ),
-            (false, false) if !masks.contains(&path) => passed_over.push(picture.path),
-            _ => {}
-        }
-    }
-    let mut warn = |pictures: Vec<PathBuf>, fate: &str| {
-        if let Some(first) = pictures.first() {
-            plan.warnings.push(format!(
-                "{}: this output folder lies in an input folder, and {fate}: {} in all, such as {}",
-                folder.display(),
-                pictures.len(),
-                first.display()
-            ));
-        }
-    };
-    warn(
-        passed_over,
-        "pictures in it that modeseek did not write are passed over",
-    );
-    Ok(())
 }

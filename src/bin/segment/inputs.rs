@@ -3,14 +3,37 @@
 use std::io::BufRead;
 use std::path::{Path, PathBuf};
 
+use modeseek::io::follow_links;
 use walkdir::{DirEntry, WalkDir};
 
 pub struct Input {
     pub path: PathBuf,
-    /// What `{name}` stands for.
-    pub name: PathBuf,
+    /// Its path under the folder that was given, or else its file name.
+    pub relative: PathBuf,
     /// It was found in a folder, and not named on the command line.
     pub was_found: bool,
+}
+
+impl Input {
+    /// What `{name}` stands for, unless another input has that too.
+    pub fn stem(&self) -> PathBuf {
+        self.relative.with_extension("")
+    }
+}
+
+/// As messages call an input.
+pub fn shown(path: &Path) -> String {
+    match is_pipe(path) {
+        true => "standard input".into(),
+        false => path.display().to_string(),
+    }
+}
+
+/// A stream can be read only once, and `/dev/stdin` means something else in another process.
+pub fn is_stream(path: &Path) -> bool {
+    let is_special = path.metadata().is_ok_and(|found| !found.is_file());
+    let descriptors = ["/dev/stdin", "/dev/fd", "/proc"];
+    is_pipe(path) || is_special || descriptors.iter().any(|start| path.starts_with(start))
 }
 
 pub fn is_pipe(path: &Path) -> bool {
@@ -33,24 +56,14 @@ pub fn is_pnm(path: &Path) -> bool {
 
 /// One spelling for each file, whether it exists yet or not.
 pub fn resolve(path: &Path) -> PathBuf {
-    /// As many as Linux follows.
-    const MOST_LINKS: usize = 40;
-    let mut path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+    let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
     if let Ok(existing) = path.canonicalize() {
         return existing;
     }
     // A link may lead to a file that does not exist yet.
-    for _ in 0..MOST_LINKS {
-        let Ok(target) = path.read_link() else {
-            return resolve_missing(path);
-        };
-        path.pop();
-        path.push(target);
-    }
-    path
-}
-
-fn resolve_missing(path: PathBuf) -> PathBuf {
+    let Ok(path) = follow_links(&path) else {
+        return path;
+    };
     let Some(parent) = path.parent().map(resolve) else {
         return path;
     };
@@ -69,7 +82,7 @@ pub struct Found {
 }
 
 /// The files named, and the images in the folders named, less hidden ones and those under
-/// `skipped`.
+/// `skipped`. Those in a folder come in natural order: B2 before B10.
 pub fn find(arguments: &[PathBuf], skipped: &[PathBuf]) -> Found {
     let mut found = Found::default();
     for argument in arguments {
@@ -86,11 +99,11 @@ fn named(path: &Path) -> Input {
     let name = if is_pipe(path) {
         "stdin".as_ref()
     } else {
-        path.file_stem().unwrap_or_default()
+        path.file_name().unwrap_or_default()
     };
     Input {
         path: path.to_owned(),
-        name: name.into(),
+        relative: name.into(),
         was_found: false,
     }
 }
@@ -110,14 +123,14 @@ fn search(folder: &Path, skipped: &[PathBuf], found: &mut Found) {
     let walk = WalkDir::new(folder)
         .min_depth(1)
         .follow_links(true)
-        .sort_by_file_name()
+        .sort_by(|a, b| alphanumeric_sort::compare_os_str(a.file_name(), b.file_name()))
         .into_iter();
     for entry in walk.filter_entry(|entry| !is_hidden(entry.path()) && !is_skipped(entry)) {
         if let Some(path) = input_path(&entry) {
             let relative = path.strip_prefix(folder).unwrap_or(path);
             inputs.push(Input {
                 path: path.to_owned(),
-                name: relative.with_extension(""),
+                relative: relative.into(),
                 was_found: true,
             });
         }

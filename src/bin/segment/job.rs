@@ -1,238 +1,125 @@
-//! The work on one input.
+//! What is to be read and written for one input. It can pass from one process to another.
 
-use std::cmp::Ordering;
-use std::collections::HashSet;
-use std::path::Path;
-use std::sync::Mutex;
+use std::ffi::OsString;
+use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
-use modeseek::io::Output;
-use modeseek::{Labels, MergeTree, Modes, Options, Raster, Regions};
+use modeseek::io::{Content, Output, count_pages};
+use serde::{Deserialize, Serialize};
 
-use crate::advice;
-use crate::args::Args;
-use crate::events::{Event, Listener, Warning};
-use crate::inputs::{is_pipe, is_pnm};
-use crate::jobs::{Job, Product, Target};
-use crate::loading::{Loader, Page};
-use crate::outcome::{Outcome, Stages};
-use crate::values::Cut;
-use crate::writing::{self, Level};
+use crate::template::with_page;
 
-pub struct Work<'a> {
-    pub job: &'a Job,
-    /// The job's place in the batch, by which events name it.
-    pub index: usize,
-    pub args: &'a Args,
-    pub listener: Listener<'a>,
-    /// For each target, its output if that stays open from page to page.
-    pub stacks: Vec<Option<Output>>,
-    /// Frames that come as PNM go out as that, and not as PNG.
-    pub pipes_pnm: bool,
-    /// No page repeats a warning.
-    warned: Mutex<HashSet<(String, String)>>,
+/// How an output is delivered.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub enum Delivery {
+    /// One file for all pages.
+    File,
+    /// A file for each page, whose path holds the page's mark.
+    FilePerPage,
+    Pipe,
+    /// All inputs' rows in one table.
+    SharedTable,
 }
 
-impl<'a> Work<'a> {
-    pub fn new(job: &'a Job, index: usize, args: &'a Args, listener: Listener<'a>) -> Result<Self> {
-        Ok(Self {
-            job,
-            index,
-            args,
-            listener,
-            stacks: writing::stacks(job)?,
-            pipes_pnm: args.pages().is_some() && is_pnm(&job.input),
-            warned: Mutex::default(),
-        })
+#[derive(Serialize, Deserialize)]
+pub struct Target {
+    pub delivery: Delivery,
+    pub content: Content,
+    /// The index of its cut, or 0 if there are none.
+    pub cut: usize,
+    /// `-` for standard output.
+    #[serde(with = "any_path")]
+    pub path: PathBuf,
+}
+
+/// One input and its outputs.
+#[derive(Serialize, Deserialize)]
+pub struct Job {
+    /// Its place among all jobs.
+    pub number: usize,
+    #[serde(with = "any_path")]
+    pub input: PathBuf,
+    /// With `--stack`, the files of the further bands.
+    pub further_bands: Vec<OsString>,
+    pub mask: Option<OsString>,
+    /// The images to measure, each after the name of its columns.
+    pub measured: Vec<(String, OsString)>,
+    pub palette: Option<OsString>,
+    /// There may be other inputs.
+    pub is_of_batch: bool,
+    pub targets: Vec<Target>,
+}
+
+/// serde refuses a path that is not Unicode, and takes any `OsString`.
+mod any_path {
+    use super::*;
+
+    pub fn serialize<S: serde::Serializer>(path: &Path, out: S) -> Result<S::Ok, S::Error> {
+        path.as_os_str().serialize(out)
     }
 
-    pub fn warn(&self, input: &Path, text: String) {
-        let subject = if is_pipe(input) {
-            "standard input".into()
-        } else {
-            input.display().to_string()
-        };
-        self.send_warning(Warning {
-            subject,
-            text,
-            is_general: false,
-        });
+    pub fn deserialize<'a, D: serde::Deserializer<'a>>(source: D) -> Result<PathBuf, D::Error> {
+        OsString::deserialize(source).map(PathBuf::from)
+    }
+}
+
+impl Job {
+    pub fn mask(&self) -> Option<&Path> {
+        self.mask.as_deref().map(Path::new)
     }
 
-    /// A loss is reported for the first output that has it.
-    pub fn warn_of_loss(&self, subject: String, text: String) {
-        self.send_warning(Warning {
-            subject,
-            text,
-            is_general: true,
-        });
-    }
-
-    fn send_warning(&self, warning: Warning) {
-        let key = (warning.subject.clone(), warning.text.clone());
-        if self
-            .warned
-            .lock()
-            .is_ok_and(|mut warned| warned.insert(key))
-        {
-            (self.listener)(Event::Warning(warning));
-        }
-    }
-
-    /// Reads the input's one page, and checks it.
-    pub fn read(&self, seconds: &mut Stages) -> Result<Page> {
-        let warn = |path: &Path, text| self.warn(path, text);
-        let page = seconds.time("read", || {
-            Loader::new(self.job, self.args, &warn).load(self.args.one_page())
-        })?;
-        self.check(&page.image)
-            .with_context(|| self.job.input.display().to_string())?;
-        Ok(page)
-    }
-
-    /// That the points lie in the image, and that the outputs can hold it.
-    pub fn check(&self, image: &Raster) -> Result<()> {
-        writing::check_points(self.args, image)?;
-        self.warn_of_losses(image)
-    }
-
-    fn targets(&self, wanted: impl Fn(&Target) -> bool) -> Vec<&Target> {
-        self.job
-            .targets
+    /// Every file that it reads.
+    pub fn sources(&self) -> impl Iterator<Item = &Path> {
+        let measured = self.measured.iter().map(|(_, path)| path);
+        let others = self
+            .further_bands
             .iter()
-            .filter(|target| wanted(target))
-            .collect()
+            .chain(&self.mask)
+            .chain(&self.palette)
+            .chain(measured);
+        std::iter::once(&*self.input).chain(others.map(Path::new))
     }
 
-    /// Does only the work that the outputs need, and writes them. `options` are those for this
-    /// picture, and `inks` are another page's.
-    pub fn finish(
-        &self,
-        page: &Page,
-        options: &Options,
-        inks: Option<&Regions>,
-        mut seconds: Stages,
-    ) -> Result<Outcome> {
-        let image = &page.image;
-        let cuts = self.args.cuts();
-        let modes = seconds.time("filter", || modeseek::filter(image, options))?;
-        for warning in advice::on_filtering(image, &modes, self.args) {
-            self.warn(&self.job.input, warning);
-        }
-        let smoothed = self.targets(|target| target.product == Product::Smoothed);
-        for target in &smoothed {
-            seconds.time("write", || {
-                self.write_image(target, page, &modes.smoothed())
-            })?;
-        }
-        let needs_regions = smoothed.is_empty() || smoothed.len() < self.job.targets.len();
-        let fine = needs_regions
-            .then(|| seconds.time("regions", || self.fine_regions(&modes)))
-            .transpose()?;
-        let settings = modes.settings().clone();
-        let steps = modes.steps();
-        let device_use = modes.device_use().clone();
-        let cutouts = self.targets(|target| target.product == Product::Cutout);
-        let mut merge_by = None;
-        let mut tree = None;
-        if let Some(fine) = &fine
-            && !(cuts.is_empty() && cutouts.is_empty())
-        {
-            let rule = self.args.merge_by.0.unwrap_or(settings.merge_by());
-            merge_by = Some(rule);
-            tree = Some(seconds.time("merge", || MergeTree::new(&modes, fine, rule))?);
-        }
-        // Frees their memory before the outputs take theirs.
-        drop(modes);
-
-        let of_cut =
-            |cut| self.targets(|target| target.product.is_of_regions() && target.cut == cut);
-        let mut counts: Vec<_> = cuts.iter().map(|cut| (cut.text.clone(), 0)).collect();
-        if let Some(tree) = &tree {
-            for target in cutouts {
-                seconds.time("write", || self.write_cutout(target, page, tree))?;
-            }
-            // From the coarsest on, so that each cut is at hand as the parents of the next.
-            let mut order: Vec<usize> = (0..cuts.len()).collect();
-            order.sort_by(|&a, &b| {
-                cuts[a]
-                    .value
-                    .fineness()
-                    .total_cmp(&cuts[b].value.fineness())
-            });
-            let mut coarser = None;
-            for index in order {
-                let labels = seconds.time("merge", || self.cut(tree, cuts[index].value))?;
-                counts[index].1 = labels.count();
-                let level = Level {
-                    labels,
-                    parents: coarser.take(),
-                };
-                seconds.time("write", || {
-                    self.write_regions(&of_cut(index), page, &level, inks)
-                })?;
-                coarser = Some(level.labels);
-            }
-        }
-        if let Some(fine) = fine.as_ref().filter(|_| cuts.is_empty()) {
-            let level = Level {
-                labels: fine.clone(),
-                parents: None,
-            };
-            seconds.time("write", || {
-                self.write_regions(&of_cut(0), page, &level, inks)
-            })?;
-        }
-        Ok(Outcome {
-            size: [image.width(), image.height()],
-            curves: self.args.curves(image),
-            settings,
-            pages: 1,
-            steps,
-            device_use,
-            fine_regions: fine.map(|labels| labels.count()),
-            cuts: counts,
-            merge_by,
-            seconds,
-        })
-    }
-
-    pub fn fine_regions(&self, modes: &Modes) -> Result<Labels> {
-        let Some((superpixels, wanted)) = self.args.superpixels()?.zip(self.args.superpixels)
-        else {
-            return Ok(modes.labels()?);
+    /// Whether every output is there, for each of these pages. A table of a whole batch is written
+    /// anew, and so needs the rows of every input.
+    pub fn is_done(&self, pages: &RangeInclusive<usize>) -> bool {
+        let last_page = || match *pages.end() {
+            usize::MAX => count_pages(&self.input),
+            last => Some(last),
         };
-        let labels = superpixels.labels(modes)?;
-        self.check_count(&labels, wanted.get(), "pixels with data");
-        Ok(labels)
+        let is_there = |target: &Target| match target.delivery {
+            Delivery::File => holds_data(&target.path),
+            Delivery::FilePerPage => last_page().is_some_and(|last| {
+                let mut paths = (*pages.start()..=last).map(|page| target.path_for(page));
+                *pages.start() <= last && paths.all(|path| holds_data(&path))
+            }),
+            Delivery::Pipe | Delivery::SharedTable => false,
+        };
+        !self.targets.is_empty() && self.targets.iter().all(is_there)
+    }
+}
+
+impl Target {
+    pub fn path_for(&self, page: usize) -> PathBuf {
+        with_page(&self.path, &page.to_string())
     }
 
-    pub fn cut(&self, tree: &MergeTree, cut: Cut) -> Result<Labels> {
-        let wanted = match cut {
-            Cut::Strength(strength) => return Ok(tree.cut_at_strength(strength)?),
-            Cut::Count(wanted) => wanted,
-        };
-        let labels = tree.cut_at_count(wanted)?;
-        let finest = match self.args.superpixels {
-            Some(_) => "superpixels",
-            None => "fine ones; lower --min-size or --range for more",
-        };
-        self.check_count(&labels, wanted, finest);
-        Ok(labels)
+    /// Whether it has room for several pages.
+    pub fn holds_pages(&self) -> bool {
+        self.delivery != Delivery::File || self.content == Content::Stats || self.as_stack().is_ok()
     }
 
-    /// Warns unless there are as many regions as `wanted`. There can be no more than of the
-    /// `finest`.
-    fn check_count(&self, labels: &Labels, wanted: usize, finest: &str) {
-        let count = labels.count();
-        let obstacle = match count.cmp(&wanted) {
-            Ordering::Equal => return,
-            Ordering::Less => format!("there are only {count} {finest}"),
-            Ordering::Greater => format!("the pixels with data form {count} separate pieces"),
-        };
-        self.warn(
-            &self.job.input,
-            format!("{wanted} regions were asked for, and {obstacle}"),
-        );
+    pub fn as_stack(&self) -> modeseek::Result<Output> {
+        Output::new(&self.path, self.content)?.in_pages()
     }
+}
+
+/// Whether there is one such output for each cut.
+pub fn is_of_cut(content: Content) -> bool {
+    !matches!(content, Content::Smoothed | Content::Cutout)
+}
+
+/// Whether it is an ordinary file, and not empty.
+pub fn holds_data(path: &Path) -> bool {
+    (path.metadata()).is_ok_and(|found| found.is_file() && found.len() > 0)
 }

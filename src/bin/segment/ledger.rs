@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 
 use crate::console::Console;
 use crate::events::{Ending, Event, describe};
-use crate::jobs::{Delivery, Job};
+use crate::job::{Delivery, Job};
 use crate::report::Report;
 use crate::tables::Tables;
 
@@ -52,9 +52,7 @@ impl<'a> Ledger<'a> {
 
     pub fn finish(&mut self, job: &Job, mut ending: Ending) -> Result<()> {
         if matches!(ending, Ending::Done { .. })
-            && let Err(error) = self
-                .tables
-                .write(std::slice::from_ref(job), Delivery::Table)
+            && let Err(error) = self.tables.write(std::slice::from_ref(job), Delivery::File)
         {
             ending = Ending::Failed(describe(&error));
         }

@@ -1,28 +1,17 @@
-//! Reading an input, its mask and the images to measure, as the options say.
+//! Reading an input, its mask and the images to measure, as the flags say.
 
-use std::collections::HashMap;
-use std::io::Read;
-use std::num::NonZero;
-use std::ops::{ControlFlow, RangeInclusive};
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow, bail};
-use modeseek::Raster;
-use modeseek::io::{Reader, apply_mask, count_pages, grid_difference};
+use anyhow::{Context, Result, bail, ensure};
+use modeseek::io::{Pages, Reader, apply_mask, count_pages, grid_difference};
+use modeseek::{Options, Raster, Space, Warning};
 
-use crate::args::Args;
-use crate::inputs::is_pipe;
-use crate::jobs::Job;
-
-/// How the library's messages name a setting, and the flag for it.
-const FLAGS: [(&str, &str); 4] = [
-    ("`bands`", "--bands"),
-    ("`max_pixels`", "--max-pixels"),
-    ("`nodata`", "--nodata"),
-    ("`page`", "--page"),
-];
+use crate::inputs::{is_pipe, shown};
+use crate::job::Job;
+use crate::request::{PageChoice, Reading, Request};
 
 /// One picture to work on.
+#[derive(Clone)]
 pub struct Page {
     /// From 1.
     pub number: usize,
@@ -32,110 +21,176 @@ pub struct Page {
 }
 
 /// Takes a file, and a warning about it.
-type Warn<'a> = &'a (dyn Fn(&Path, String) + Sync);
+pub type Warn<'a> = &'a (dyn Fn(&Path, Warning) + Sync);
+
+/// An open file. Its errors name it.
+struct OpenFile<'a> {
+    path: &'a Path,
+    pages: Pages<'static>,
+    warn: Warn<'a>,
+}
+
+impl<'a> OpenFile<'a> {
+    fn open(path: &'a Path, reader: &Reader, warn: Warn<'a>) -> Result<Self> {
+        let pages = match is_pipe(path) {
+            true => (reader.open_stream(std::io::stdin())).context(shown(path))?,
+            false => reader.open(path)?,
+        };
+        Ok(Self { path, pages, warn })
+    }
+
+    fn named<T>(&self, result: modeseek::Result<T>) -> Result<T> {
+        match is_pipe(self.path) {
+            true => result.context(shown(self.path)),
+            false => Ok(result?),
+        }
+    }
+
+    fn read(&mut self, number: usize) -> Result<Raster> {
+        let read = self.pages.read(number);
+        let (image, warnings) = self.named(read)?;
+        for warning in warnings {
+            (self.warn)(self.path, warning);
+        }
+        Ok(image)
+    }
+
+    fn has_more(&mut self) -> Result<bool> {
+        let has_more = self.pages.has_more();
+        self.named(has_more)
+    }
+}
+
+/// A mask or an image to measure. One with several pages goes page by page, and any other serves
+/// every page.
+struct Companion<'a> {
+    file: OpenFile<'a>,
+    first: Raster,
+    has_pages: bool,
+}
+
+impl<'a> Companion<'a> {
+    fn open(path: &'a Path, reader: &Reader, warn: Warn<'a>) -> Result<Self> {
+        let mut file = OpenFile::open(path, reader, warn)?;
+        Ok(Self {
+            first: file.read(1)?,
+            has_pages: file.has_more()?,
+            file,
+        })
+    }
+
+    fn page(&mut self, number: usize) -> Result<Raster> {
+        match self.has_pages && number > 1 {
+            true => self.file.read(number),
+            false => Ok(self.first.clone()),
+        }
+    }
+}
 
 pub struct Loader<'a> {
     job: &'a Job,
-    args: &'a Args,
+    reading: &'a Reading,
+    reader: Reader,
+    /// `None` if several files are its bands.
+    input: Option<OpenFile<'a>>,
+    mask: Option<Companion<'a>>,
+    measured: Vec<Companion<'a>>,
     warn: Warn<'a>,
-    /// The masks and images to measure that serve every page.
-    kept: HashMap<&'a Path, Raster>,
 }
 
 impl<'a> Loader<'a> {
-    pub fn new(job: &'a Job, args: &'a Args, warn: Warn<'a>) -> Self {
-        Self {
+    pub fn open(job: &'a Job, request: &'a Request, warn: Warn<'a>) -> Result<Self> {
+        let reading = &request.reading;
+        let plain = (reading.max_pixels.into_iter()).fold(Reader::new(), Reader::max_pixels);
+        let reader = plain.clone().bands(&request.options.band_numbers());
+        let mut reader = reading.nodata.into_iter().fold(reader, Reader::nodata);
+        if job.is_of_batch {
+            reader = reader.taking_parts();
+        }
+        let is_alone = job.further_bands.is_empty();
+        let input = is_alone.then(|| OpenFile::open(&job.input, &reader, warn));
+        let input = input.transpose()?;
+        let open = |path: &'a Path, role: &str| {
+            Companion::open(path, &plain, warn)
+                .with_context(|| format!("{}: {role}", shown(&job.input)))
+        };
+        let measured = job.measured.iter();
+        let measured = measured.map(|(_, path)| open(path.as_ref(), "--measure"));
+        let loader = Self {
             job,
-            args,
+            reading,
+            reader,
+            input,
+            mask: job.mask().map(|path| open(path, "its mask")).transpose()?,
+            measured: measured.collect::<Result<_>>()?,
             warn,
-            kept: HashMap::new(),
-        }
-    }
-
-    fn plain_reader(&self) -> Reader {
-        Reader::new().max_pixels(self.args.max_pixels)
-    }
-
-    fn reader(&self) -> Reader {
-        let reader = self.plain_reader().bands(&self.args.bands());
-        match self.args.nodata {
-            Some(nodata) => reader.nodata(nodata),
-            None => reader,
-        }
-    }
-
-    /// Without a `page` the first is read, with a warning if there are more.
-    pub fn load(&mut self, page: Option<NonZero<usize>>) -> Result<Page> {
-        let reader = page.into_iter().fold(self.reader(), Reader::page);
-        let input = &*self.job.input;
-        let image = if self.job.further_bands.is_empty() {
-            self.read(input, &reader)?
-        } else {
-            let paths: Vec<&Path> = [input]
-                .into_iter()
-                .chain(self.job.further_bands.iter().map(Path::new))
-                .collect();
-            let (image, warnings) = reader
-                .read_stack(&paths)
-                .map_err(|error| anyhow!(with_flags(&error.to_string())))?;
-            self.pass_on(input, warnings);
-            image
         };
-        self.completed(image, page.map_or(1, usize::from))
+        loader.measured.iter().for_each(doubt_fill);
+        Ok(loader)
     }
 
-    /// Calls `visit` with one page after another, until it fails.
-    pub fn load_each(
-        &mut self,
-        pages: RangeInclusive<usize>,
-        mut visit: impl FnMut(Page) -> Result<()>,
-    ) -> Result<()> {
-        let input = &*self.job.input;
-        let reader = self.reader();
-        let mut outcome = Ok(());
-        let take = |number, image, warnings| {
-            self.pass_on(input, warnings);
-            outcome = self.completed(image, number).and_then(&mut visit);
-            if outcome.is_ok() {
-                ControlFlow::Continue(())
-            } else {
-                ControlFlow::Break(())
+    /// The number of pages, if they can be read in any order.
+    pub fn count(&self) -> Option<usize> {
+        let mut companions = self.mask.iter().chain(&self.measured);
+        let can_seek = companions.all(|own| !own.has_pages || own.file.pages.count().is_some());
+        self.input.as_ref()?.pages.count().filter(|_| can_seek)
+    }
+
+    /// Refuses what shows already: that the input or a companion lacks one of the wanted pages.
+    pub fn expect_pages(&mut self) -> Result<()> {
+        let mut pages = self.reading.pages();
+        if let Some(input) = &mut self.input {
+            let expected = input.pages.expect(&pages);
+            input.named(expected)?;
+            let count = input.pages.count().unwrap_or(*pages.start());
+            pages = *pages.start()..=count.min(*pages.end());
+        }
+        for own in self.mask.iter_mut().chain(&mut self.measured) {
+            if own.has_pages {
+                (own.file.pages.expect(&pages)).with_context(|| shown(&self.job.input))?;
             }
-        };
-        let read = if is_pipe(input) {
-            reader.decode_pages(std::io::stdin(), pages, take)
-        } else {
-            reader.read_pages(input, pages, take)
-        };
-        outcome.and(read.map_err(|error| named(input, &error)))
+        }
+        Ok(())
     }
 
-    fn completed(&mut self, mut image: Raster, number: usize) -> Result<Page> {
-        let job = self.job;
-        let name = job.input.display();
-        if let Some(white) = self.args.white {
-            image = image.with_white(white)?;
+    /// Whether a page follows the one that was loaded last.
+    pub fn has_more(&mut self) -> Result<bool> {
+        self.input.as_mut().map_or(Ok(false), OpenFile::has_more)
+    }
+
+    /// For an input of one page, which no page of a companion belongs to more than another.
+    pub fn check_single(&self) -> Result<()> {
+        let mut companions = self.mask.iter().chain(&self.measured);
+        if let Some(own) = companions.find(|own| own.has_pages) {
+            bail!(
+                "{} has one page, and {} has several; add --page 1 to take its first",
+                shown(&self.job.input),
+                shown(own.file.path)
+            );
         }
-        if let Some(path) = job.mask() {
-            let page = self.args.pages().map(|_| number);
-            let mask = self
-                .companion(path, page)
-                .with_context(|| format!("{name}: its mask"))?;
+        Ok(())
+    }
+
+    pub fn load(&mut self, number: usize) -> Result<Page> {
+        let job = self.job;
+        let name = shown(&job.input);
+        let mut image = match &mut self.input {
+            Some(input) => input.read(number)?,
+            None => self.read_bands()?,
+        };
+        if let Some(mask) = &mut self.mask {
+            let context = format!("{name} with the mask {}", shown(mask.file.path));
             let warnings;
-            (image, warnings) = apply_mask(image, &mask)
-                .with_context(|| format!("{name} with the mask {}", path.display()))?;
-            self.pass_on(&job.input, warnings);
+            (image, warnings) = apply_mask(image, &mask.page(number)?).context(context)?;
+            self.pass_on(warnings);
         }
         let mut measured = Vec::new();
-        for (prefix, path) in &job.measured {
-            let path = Path::new(path);
-            let other = self
-                .companion(path, Some(number))
-                .with_context(|| format!("{name}: --measure"))?;
+        for ((prefix, _), own) in job.measured.iter().zip(&mut self.measured) {
+            let other = own.page(number)?;
             if let Some(difference) = grid_difference(&image, &other) {
                 bail!(
                     "{name} and {} cannot be measured together: {difference}; warp the second to the grid of the first",
-                    path.display()
+                    shown(own.file.path)
                 );
             }
             measured.push((prefix.clone(), other));
@@ -147,62 +202,39 @@ impl<'a> Loader<'a> {
         })
     }
 
-    /// A stack gives its `page`, and any other image serves every page.
-    fn companion(&mut self, path: &'a Path, page: Option<usize>) -> Result<Raster> {
-        if let Some(kept) = self.kept.get(path) {
-            return Ok(kept.clone());
+    fn read_bands(&self) -> Result<Raster> {
+        let further = self.job.further_bands.iter().map(Path::new);
+        let paths = Vec::from_iter([&*self.job.input].into_iter().chain(further));
+        let mut reader = self.reader.clone();
+        if let Some(PageChoice::One(page)) = self.reading.page {
+            reader = reader.page(page);
         }
-        if let Some(page) = page
-            .and_then(NonZero::new)
-            .filter(|_| count_pages(path) > Some(1))
-        {
-            return self.read(path, &self.plain_reader().page(page));
+        for path in paths.iter().filter(|_| self.reading.page.is_none()) {
+            ensure!(
+                count_pages(path) <= Some(1),
+                "{}: it has several pages, and --stack takes one of each file; pick it with --page",
+                path.display()
+            );
         }
-        let image = self.read(path, &self.plain_reader())?;
-        self.kept.insert(path, image.clone());
+        let (image, warnings) = reader.read_stack(&paths)?;
+        self.pass_on(warnings);
         Ok(image)
     }
 
-    fn read(&self, path: &Path, reader: &Reader) -> Result<Raster> {
-        let result = if is_pipe(path) {
-            let mut bytes = Vec::new();
-            std::io::stdin()
-                .read_to_end(&mut bytes)
-                .context("standard input")?;
-            reader.decode(bytes)
-        } else {
-            reader.read(path)
-        };
-        let (image, warnings) = result.map_err(|error| named(path, &error))?;
-        self.pass_on(path, warnings);
-        Ok(image)
-    }
-
-    fn pass_on(&self, path: &Path, warnings: Vec<String>) {
-        for warning in warnings {
-            (self.warn)(path, with_flags(&warning));
+    fn pass_on(&self, warnings: Vec<String>) {
+        for text in warnings {
+            (self.warn)(&self.job.input, Warning::Reading(text));
         }
     }
 }
 
-/// The file's name stays as it is, whatever it holds.
-fn named(path: &Path, error: &modeseek::Error) -> anyhow::Error {
-    let name = if is_pipe(path) {
-        "standard input".into()
-    } else {
-        path.to_string_lossy()
-    };
-    let message = error.to_string();
-    let cause = message
-        .strip_prefix(&format!("{name}: "))
-        .unwrap_or(&message);
-    anyhow!("{name}: {}", with_flags(cause))
-}
-
-fn with_flags(message: &str) -> String {
-    FLAGS
-        .iter()
-        .fold(message.to_owned(), |text, (setting, flag)| {
-            text.replace(setting, flag)
-        })
+/// `--nodata` is the input's, so the remedy lies in the file.
+fn doubt_fill(measured: &Companion) {
+    if let Some(fill) = Options::new().space(Space::Raw).fill_in(&measured.first) {
+        let text = format!(
+            "many pixels hold {fill}, far from all other values, and are measured; \
+             if it marks missing data, declare that in the file, as gdal_edit -a_nodata {fill} does"
+        );
+        (measured.file.warn)(measured.file.path, Warning::Reading(text));
+    }
 }

@@ -1,35 +1,36 @@
 //! What became of an input, and its summary line.
 
-use std::fmt;
 use std::time::Instant;
 
-use modeseek::{DeviceUse, MergeBy, Preset, Settings};
+use modeseek::{DeviceUse, Modes, Raster, Settings};
 
-use crate::args::Args;
+use crate::flags::as_flag;
+use crate::request::Request;
 
 /// What became of an input that succeeded.
 pub struct Outcome {
+    /// These three are of the first page.
     pub size: [usize; 2],
-    /// How far curves may stray, if there are any.
-    pub curves: Option<f64>,
     pub settings: Settings,
+    pub device_use: DeviceUse,
+    /// With several pages, how often their values were chosen.
+    pub choices: Option<usize>,
     /// The counts below are sums over these.
     pub pages: usize,
     pub steps: u64,
-    pub device_use: DeviceUse,
     /// `None` when no output needed regions.
     pub fine_regions: Option<usize>,
-    /// Each cut as typed, and its number of regions.
-    pub cuts: Vec<(String, usize)>,
-    pub merge_by: Option<MergeBy>,
-    pub seconds: Stages,
+    /// The number of regions at each cut.
+    pub cuts: Vec<usize>,
+    pub was_merged: bool,
+    pub seconds: Seconds,
 }
 
 /// The seconds spent in each stage.
 #[derive(Default)]
-pub struct Stages(pub Vec<(&'static str, f64)>);
+pub struct Seconds(pub Vec<(&'static str, f64)>);
 
-impl Stages {
+impl Seconds {
     pub fn time<T>(&mut self, stage: &'static str, work: impl FnOnce() -> T) -> T {
         let start = Instant::now();
         let result = work();
@@ -38,7 +39,7 @@ impl Stages {
         result
     }
 
-    pub fn add(&mut self, stage: &'static str, seconds: f64) {
+    fn add(&mut self, stage: &'static str, seconds: f64) {
         match self.0.iter_mut().find(|(name, _)| *name == stage) {
             Some((_, total)) => *total += seconds,
             None => self.0.push((stage, seconds)),
@@ -46,97 +47,85 @@ impl Stages {
     }
 }
 
-/// The shortest text that reads back as the same number.
-fn number(value: f64) -> String {
-    if (1e-6..1e9).contains(&value) {
-        value.to_string()
-    } else {
-        format!("{value:e}")
-    }
-}
-
 impl Outcome {
-    pub fn add_page(&mut self, page: Self) {
-        self.pages += page.pages;
-        self.steps += page.steps;
-        self.fine_regions = self
-            .fine_regions
-            .zip(page.fine_regions)
-            .map(|(all, own)| all + own);
-        for ((_, all), (_, own)) in self.cuts.iter_mut().zip(page.cuts) {
+    /// Of one page that has been filtered.
+    pub fn new(modes: &Modes, image: &Raster) -> Self {
+        Self {
+            size: [image.width(), image.height()],
+            settings: modes.settings().clone(),
+            device_use: modes.device_use().clone(),
+            choices: None,
+            pages: 1,
+            steps: modes.steps(),
+            fine_regions: None,
+            cuts: Vec::new(),
+            was_merged: false,
+            seconds: Seconds::default(),
+        }
+    }
+
+    /// This page's, added to that of the `earlier` ones.
+    pub fn after(self, earlier: Option<Self>) -> Self {
+        let Some(mut all) = earlier else {
+            return self;
+        };
+        all.pages += self.pages;
+        all.steps += self.steps;
+        all.fine_regions = (all.fine_regions.zip(self.fine_regions)).map(|(all, own)| all + own);
+        for (all, own) in all.cuts.iter_mut().zip(self.cuts) {
             *all += own;
         }
-        for (stage, seconds) in page.seconds.0 {
-            self.seconds.add(stage, seconds);
+        for (stage, seconds) in self.seconds.0 {
+            all.seconds.add(stage, seconds);
         }
+        all
     }
 
-    pub fn summary(&self, args: &Args) -> String {
-        let mut text = String::new();
-        self.write_summary(args, &mut text).ok();
-        text
+    pub fn of_series(self, choices: usize) -> Self {
+        Self {
+            choices: Some(choices),
+            ..self
+        }
     }
 
     /// The flags for what was chosen, which give the same bytes.
-    fn chosen_flags(&self, args: &Args) -> Vec<String> {
-        let settings = &self.settings;
-        let range: Vec<_> = settings.range().iter().copied().map(number).collect();
-        let mut flags = vec![format!("--space {}", settings.space())];
-        flags.extend(args.white.map(|white| format!("--white {}", number(white))));
-        flags.push(format!("-s {} -r {}", settings.spatial(), range.join(",")));
-        flags.push(match args.superpixels {
-            Some(count) => format!("--superpixels {count}"),
-            None => format!("-m {}", settings.min_size()),
-        });
-        if args.preset.is_none() {
-            return flags;
+    fn chosen(&self, request: &Request) -> String {
+        if let Some(choices @ 2..) = self.choices {
+            return format!("values chosen {choices} times, as the picture changed");
         }
-        flags.extend(settings.is_fast().then(|| "--fast".into()));
-        if args.preset == Some(Preset::Denoise) {
-            flags.push(format!("--kernel {}", settings.kernel()));
-            flags.push(format!("--max-steps {}", settings.max_steps()));
-        }
-        flags.extend(args.colors().map(|colors| format!("--colors {colors}")));
-        flags.extend(
-            self.curves
-                .map(|pixels| format!("--curves --simplify {pixels}")),
-        );
-        flags
+        let further_cuts = request.cuts().into_iter().skip(1);
+        let flags = further_cuts.map(|(name, text)| as_flag(name, Some(text)));
+        flags.fold(self.settings.to_string(), |all, flag| all + " " + &flag)
     }
 
-    fn write_summary(&self, args: &Args, f: &mut impl fmt::Write) -> fmt::Result {
-        let counts: Vec<_> = self
-            .cuts
-            .iter()
-            .map(|(_, count)| count.to_string())
-            .collect();
-        if args.pages().is_some() {
-            write!(
-                f,
-                "{} page{}, ",
-                self.pages,
-                if self.pages == 1 { "" } else { "s" }
-            )?;
-        }
-        match self.fine_regions {
-            None => write!(f, "smoothed")?,
-            Some(fine) if !counts.is_empty() => {
-                write!(f, "{fine} fine regions merged to {}", counts.join(", "))?
-            }
-            Some(1) => write!(f, "1 region")?,
-            Some(count) => write!(f, "{count} regions")?,
-        }
-        write!(f, " ({})", self.chosen_flags(args).join(" "))?;
+    pub fn summary(&self, request: &Request) -> String {
+        let counted = |count: usize, thing: &str| match count {
+            1 => format!("1 {thing}"),
+            _ => format!("{count} {thing}s"),
+        };
+        let pages = self.choices.map(|_| counted(self.pages, "page") + ", ");
+        let cuts = Vec::from_iter(self.cuts.iter().map(usize::to_string)).join(", ");
+        let result = match self.fine_regions {
+            None => "smoothed".into(),
+            Some(count) if cuts.is_empty() => counted(count, "region"),
+            Some(count) => format!("{} merged to {cuts}", counted(count, "fine region")),
+        };
         let total: f64 = self.seconds.0.iter().map(|(_, seconds)| seconds).sum();
-        write!(f, " in {total:.2} s")?;
-        if let Some(adapter) = self.device_use.adapter() {
-            write!(f, " on {}", adapter.name())?;
-            let on_cpu = self.device_use.cpu_blocks();
-            if on_cpu > 0 {
-                let all = on_cpu + self.device_use.gpu_blocks();
-                write!(f, ", with {on_cpu} of {all} blocks on the processor")?;
-            }
+        let (pages, chosen) = (pages.unwrap_or_default(), self.chosen(request));
+        format!(
+            "{pages}{result} ({chosen}) in {total:.2} s{}",
+            self.device()
+        )
+    }
+
+    /// Empty without a GPU.
+    fn device(&self) -> String {
+        let on_cpu = self.device_use.cpu_blocks();
+        let all = on_cpu + self.device_use.gpu_blocks();
+        match self.device_use.adapter().map(|adapter| adapter.name()) {
+            None => String::new(),
+            Some(name) if on_cpu == 0 => format!(" on {name}"),
+            Some(name) => format!(" on {name}, with {on_cpu} of {all} blocks on the processor"),
         }
-        Ok(())
     }
 }

@@ -1,72 +1,106 @@
 //! The `--report` file: one JSON line per input.
 
+use std::collections::HashSet;
 use std::fs::File;
-use std::io::{BufRead, BufReader, Read, Write};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use atomic_write_file::AtomicWriteFile;
 use modeseek::Adapter;
 use serde_json::{Map, Value, json};
 
-use crate::args::Args;
 use crate::events::Ending;
-use crate::inputs::is_pipe;
+use crate::inputs::{is_pipe, resolve};
+use crate::job::{Job, holds_data};
 use crate::outcome::Outcome;
+use crate::request::Request;
 
 /// No line of a report is longer than this.
 const LONGEST_LINE: u64 = 1 << 22;
 
-pub struct Report(Box<dyn Write + Send>);
+pub struct Report {
+    out: Box<dyn Write + Send>,
+    /// The inputs whose lines an earlier run wrote.
+    kept: HashSet<String>,
+}
 
 impl Report {
-    pub fn open(path: Option<&Path>) -> Result<Self> {
-        Ok(Self(match path {
-            None => Box::new(std::io::sink()),
-            Some(path) if is_pipe(path) => Box::new(std::io::stdout()),
+    pub fn open(request: &Request, jobs: &[Job]) -> Result<Self> {
+        let mut kept = HashSet::new();
+        let out: Box<dyn Write + Send> = match &request.report {
+            None => Box::new(io::sink()),
+            Some(path) if is_pipe(path) => Box::new(io::stdout()),
             Some(path) => {
-                let file = std::fs::create_dir_all(path.parent().unwrap_or(path))
-                    .and_then(|()| File::create(path));
+                let mut lines = Vec::new();
+                if request.existing.skip && holds_data(path) {
+                    (kept, lines) = still_true(path, request, jobs).into_iter().unzip();
+                }
+                let file = start_with(&resolve(path), &lines.concat());
                 Box::new(file.with_context(|| format!("{}: cannot be written", path.display()))?)
             }
-        }))
+        };
+        Ok(Self { out, kept })
     }
 
     pub fn add(&mut self, input: &Path, ending: Ending) -> Result<()> {
         let input = input.to_string_lossy();
         let line = match ending {
-            Ending::Failed(error) => json!({ "input": input, "error": error }),
+            Ending::Skipped if self.kept.contains(&*input) => return Ok(()),
             Ending::Skipped => json!({ "input": input, "skipped": true }),
+            Ending::Failed(error) => json!({ "input": input, "error": error }),
             Ending::Done { report_line, .. } => report_line,
         };
         // One write, so that the report grows by whole lines.
-        let written = self.0.write_all(format!("{line}\n").as_bytes());
+        let written = self.out.write_all(format!("{line}\n").as_bytes());
         written.context("the report cannot be written")
     }
 }
 
-/// Whether nothing is lost if a report is written here: it is a report, empty, missing or a device.
-pub fn may_replace(path: &Path) -> bool {
-    let holds_data = path
-        .metadata()
-        .is_ok_and(|found| found.is_file() && found.len() > 0);
-    is_pipe(path) || !holds_data || first_line(path).is_some_and(|line| is_report_line(&line))
+/// The earlier lines of the inputs that were done and are not done again, each after its input.
+fn still_true(path: &Path, request: &Request, jobs: &[Job]) -> Vec<(String, String)> {
+    let pages = request.reading.pages();
+    let undone = jobs.iter().filter(|job| !job.is_done(&pages));
+    let undone: HashSet<_> = undone.map(|job| job.input.to_string_lossy()).collect();
+    let of_success = |line: &str| {
+        let fields: Value = serde_json::from_str(line).ok()?;
+        let input = fields.get("settings").and(fields["input"].as_str())?;
+        (!undone.contains(input)).then(|| (input.into(), format!("{line}\n")))
+    };
+    let bytes = std::fs::read(path).unwrap_or_default();
+    let text = String::from_utf8_lossy(&bytes);
+    text.lines().filter_map(of_success).collect()
 }
 
-fn first_line(path: &Path) -> Option<Value> {
-    let file = File::open(path).ok()?.take(LONGEST_LINE);
-    serde_json::from_str(&BufReader::new(file).lines().next()?.ok()?).ok()
+/// Opens the report to append, once it holds just these lines. A kill cannot lose them.
+fn start_with(path: &Path, lines: &str) -> io::Result<File> {
+    std::fs::create_dir_all(path.parent().unwrap_or(path))?;
+    if holds_data(path) {
+        let mut whole = AtomicWriteFile::open(path)?;
+        whole.write_all(lines.as_bytes())?;
+        whole.commit()?;
+    }
+    File::options().create(true).append(true).open(path)
 }
 
-fn is_report_line(line: &Value) -> bool {
-    let has = |field: &str| line.get(field).is_some();
-    has("input") && (has("settings") || has("error") || has("skipped"))
+/// Whether its first line is one of a report.
+pub fn is_report(path: &Path) -> bool {
+    let first_line = || {
+        let file = File::open(path).ok()?.take(LONGEST_LINE);
+        serde_json::from_str::<Value>(&BufReader::new(file).lines().next()?.ok()?).ok()
+    };
+    first_line().is_some_and(|line| {
+        let has = |field: &str| line.get(field).is_some();
+        has("input") && (has("settings") || has("error") || has("skipped"))
+    })
 }
 
-pub fn success_line(input: &Path, args: &Args, outcome: &Outcome) -> Value {
+pub fn success_line(input: &Path, request: &Request, outcome: &Outcome) -> Value {
     let [width, height] = outcome.size;
-    let regions_of_first_cut = outcome.cuts.first().map(|&(_, count)| count);
+    let settings = &outcome.settings;
+    let preset = request.typed.iter().find(|(name, _)| *name == "preset");
     let mut cuts = Vec::new();
-    for (cut, count) in &outcome.cuts {
+    for ((_, cut), count) in request.cuts().into_iter().zip(&outcome.cuts) {
         cuts.push(json!({ "cut": cut, "regions": count }));
     }
     let mut seconds = Map::new();
@@ -79,29 +113,30 @@ pub fn success_line(input: &Path, args: &Args, outcome: &Outcome) -> Value {
         "width": width,
         "height": height,
         "settings": {
-            "space": outcome.settings.space().to_string(),
-            "spatial": outcome.settings.spatial(),
-            "range": outcome.settings.range(),
-            "min_size": outcome.settings.min_size(),
-            "kernel": outcome.settings.kernel().to_string(),
-            "search": args.search.to_string(),
-            "tolerance": args.tolerance,
-            "max_steps": outcome.settings.max_steps(),
-            "fast": outcome.settings.is_fast(),
-            "device": args.device.to_string(),
-            "bands": (!args.bands.is_empty()).then(|| args.bands()),
-            "white": args.white,
-            "merge_by": outcome.merge_by.map(|rule| rule.to_string()),
-            "superpixels": args.superpixels,
-            "compactness": args.superpixels.map(|_| args.compactness()),
-            "preset": args.preset.map(|preset| preset.to_string()),
-            "colors": args.colors(),
-            "curves": outcome.curves,
+            "space": settings.space().to_string(),
+            "spatial": settings.spatial(),
+            "range": settings.range(),
+            "min_size": settings.min_size(),
+            "kernel": settings.kernel().to_string(),
+            "search": settings.search().to_string(),
+            "tolerance": settings.tolerance(),
+            "max_steps": settings.max_steps(),
+            "fast": settings.is_fast(),
+            "device": settings.device().to_string(),
+            "bands": Some(settings.bands()).filter(|bands| !bands.is_empty()),
+            "white": settings.white(),
+            "merge_by": outcome.was_merged.then(|| settings.merge_by().to_string()),
+            "superpixels": settings.superpixels().map(|(count, _)| count),
+            "compactness": settings.superpixels().map(|(_, compactness)| compactness),
+            "preset": preset.map(|(_, text)| text),
+            "colors": settings.colors(),
+            "curves": settings.curves(),
         },
-        "regions": regions_of_first_cut.or(outcome.fine_regions),
+        "regions": outcome.cuts.first().copied().or(outcome.fine_regions),
         "fine_regions": outcome.fine_regions,
         "cuts": cuts,
         "pages": outcome.pages,
+        "choices": outcome.choices.unwrap_or(1),
         "steps": outcome.steps,
         "device": {
             "adapter": adapter.map(Adapter::name),

@@ -8,7 +8,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use modeseek::io::{Content, Output};
 
-use crate::jobs::{Delivery, Job};
+use crate::job::{Delivery, Job};
 
 /// Some rows for one of a job's targets, and where they lie in the temporary file.
 struct Part {

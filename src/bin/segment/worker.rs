@@ -6,18 +6,16 @@
 
 use std::collections::BTreeSet;
 use std::io::{BufRead, BufReader, Write};
-use std::path::Path;
 use std::process::{Child, Command, ExitCode, Stdio};
 
 use anyhow::{Context, Result, bail};
-use modeseek::Options;
 
-use crate::args::Args;
 use crate::batch;
 use crate::events::{Ending, Event, describe};
-use crate::inputs::is_pipe;
-use crate::jobs::Job;
+use crate::inputs::is_stream;
+use crate::job::Job;
 use crate::ledger::Ledger;
+use crate::request::Request;
 
 /// Set in the environment of a worker.
 const ROLE_VARIABLE: &str = "MODESEEK_INTERNAL_WORKER";
@@ -29,7 +27,7 @@ pub fn is_worker() -> bool {
 }
 
 /// The life of a worker.
-pub fn serve(args: &Args) -> ExitCode {
+pub fn serve(request: Result<Request>) -> ExitCode {
     let send = |event: Event| {
         let line = serde_json::to_string(&event).unwrap_or_default() + "\n";
         std::io::stderr().write_all(line.as_bytes()).ok();
@@ -43,13 +41,7 @@ pub fn serve(args: &Args) -> ExitCode {
             std::io::stdin().read_line(&mut String::new()).ok();
             std::process::exit(1)
         })?;
-        batch::run(
-            &Vec::from_iter(&jobs),
-            args,
-            &args.options()?,
-            &send,
-            &|| false,
-        )
+        batch::run(&Vec::from_iter(&jobs), &request?, &send, &|| false)
     };
     if let Err(error) = work() {
         send(Event::Fatal(describe(&error)));
@@ -58,14 +50,14 @@ pub fn serve(args: &Args) -> ExitCode {
 }
 
 /// Does all jobs, in workers where that is possible. Fails only if the batch cannot go on.
-pub fn run(jobs: &[Job], args: &Args, options: &Options, ledger: &mut Ledger) -> Result<()> {
+pub fn run(jobs: &[Job], request: &Request, ledger: &mut Ledger) -> Result<()> {
     let reads_stream = |job: &Job| job.sources().any(is_stream);
     let can_delegate = !jobs.iter().any(reads_stream);
     // The lists of jobs still to do, each for a worker of its own. The last is next.
     let mut lists = vec![Vec::from_iter(jobs)];
     while let Some(list) = lists.pop() {
         let Some(worker) = can_delegate.then(start_worker).flatten() else {
-            batch::run_here(&list, args, options, ledger)?;
+            batch::run_here(&list, request, ledger)?;
             continue;
         };
         let remains = supervise(worker, &list, ledger)?;
@@ -81,15 +73,6 @@ pub fn run(jobs: &[Job], args: &Args, options: &Options, ledger: &mut Ledger) ->
         }
     }
     Ok(())
-}
-
-/// A stream can be read only once, and `/dev/stdin` means something else in a worker.
-fn is_stream(path: &Path) -> bool {
-    let is_special = path.metadata().is_ok_and(|found| !found.is_file());
-    let names_descriptor = ["/dev/stdin", "/dev/fd", "/proc"]
-        .iter()
-        .any(|start| path.starts_with(start));
-    is_pipe(path) || is_special || names_descriptor
 }
 
 fn start_worker() -> Option<Child> {

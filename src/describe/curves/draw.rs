@@ -4,10 +4,10 @@
 //! Unlike drawing one shape over another, that leaves no seam, and works for any bands.
 
 use kurbo::{BezPath, PathEl, Point};
-use rayon::prelude::*;
 use tiny_skia::{FillRule, Mask, PathBuilder, Transform};
 
 use super::Curves;
+use crate::parallel;
 use crate::raster::{Rect, Stored};
 use crate::regions::Labels;
 
@@ -32,18 +32,16 @@ impl Curves {
     ) {
         let width = labels.width();
         let bands = paints.len() / self.rings.len();
-        let bounds = |rings: &Vec<BezPath>| rings.iter().map(|ring| ring.control_box()).collect();
-        let bounds: Vec<Vec<kurbo::Rect>> = self.rings.par_iter().map(bounds).collect();
-        let strips = samples.par_chunks_mut(TILE_SIDE * width * bands);
-        strips.enumerate().for_each(|(index, strip)| {
+        let bounds = |label: usize| self.rings[label].iter().map(BezPath::control_box).collect();
+        let bounds: Vec<Vec<kurbo::Rect>> = parallel::map(self.rings.len(), &bounds);
+        parallel::for_chunks(samples, TILE_SIDE * width * bands, |index, strip| {
             let top = index * TILE_SIDE;
             let area = Rect {
                 columns: 0..width,
                 rows: top..labels.height().min(top + TILE_SIDE),
             };
             for tile in area.squares(TILE_SIDE) {
-                let mut shares = self.shares(labels, &bounds, &tile);
-                shares.sort_by_key(|share| share.pixel);
+                let shares = self.shares(labels, &bounds, &tile);
                 for shares in shares.chunk_by(|a, b| a.pixel == b.pixel) {
                     let pixel = shares[0].pixel as usize - top * width;
                     mix(shares, paints, &mut strip[pixel * bands..][..bands]);
@@ -52,6 +50,7 @@ impl Curves {
         });
     }
 
+    /// In order of their pixels.
     fn shares(&self, labels: &Labels, bounds: &[Vec<kurbo::Rect>], tile: &Rect) -> Vec<Share> {
         let mut shares = Vec::new();
         for label in self.labels_near(labels, tile) {
@@ -75,6 +74,7 @@ impl Curves {
                 add_shares(label, row, first, &labels.as_slice()[first..], &mut shares);
             }
         }
+        shares.sort_by_key(|share| share.pixel);
         shares
     }
 

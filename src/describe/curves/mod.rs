@@ -60,13 +60,6 @@ impl Curves {
     }
 }
 
-/// A tolerance that smooths borders alike at any resolution.
-pub(crate) fn tolerance_for(pixels: usize) -> f64 {
-    const SIDE_PER_TOLERANCE: f64 = 1500.0;
-    let tenths = 10.0 * (pixels as f64).sqrt() / SIDE_PER_TOLERANCE;
-    (tenths.round() / 10.0).max(1.0)
-}
-
 /// For each arc, the labels to its right and to its left. Beyond the picture that is 0.
 fn labels_beside(arcs: usize, rings: &[Ring]) -> Vec<[u32; 2]> {
     let mut beside = vec![[0; 2]; arcs];

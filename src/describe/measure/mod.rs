@@ -77,10 +77,6 @@ impl Table {
     }
 
     fn add_shapes(&mut self, shapes: &[Shape]) {
-        self.add(
-            "label",
-            Column::Integers((1..=shapes.len() as i64).collect()),
-        );
         self.add_integers("area", shapes, |shape| shape.area);
         self.add_floats("centroid_x", shapes, |shape| shape.centroid()[0]);
         self.add_floats("centroid_y", shapes, |shape| shape.centroid()[1]);
@@ -179,7 +175,7 @@ pub(crate) fn is_column_name(name: &str) -> bool {
     const FIXED: &str = "label area centroid_x centroid_y perimeter eccentricity orientation color \
         map_area map_centroid_x map_centroid_y palette palette_name inner_x inner_y compactness \
         area_m2 physical_area physical_perimeter physical_centroid_x physical_centroid_y \
-        physical_unit given_label parent page input";
+        physical_unit parent page input";
     const MEASURES: [&str; 5] = ["mean", "std", "min", "max", "median"];
     // A band's name follows its measure.
     let mut leading_words = name.rsplit('_').skip(1);
@@ -299,7 +295,7 @@ impl Regions {
         if let Some(coarser) = coarser {
             coarser.check_fits(&self.image)?;
             for (&label, &parent) in self.labels.as_slice().iter().zip(coarser.as_slice()) {
-                parents[label as usize] = parent.into();
+                parents[label as usize] = coarser.number(parent);
             }
         }
         self.with_column("parent", Column::Integers(parents.split_off(1)))
@@ -332,6 +328,8 @@ impl Regions {
     ) -> Vec<(String, Column)> {
         let image = &self.image;
         let mut table = Table::default();
+        let numbers = (1..=shapes.len() as u32).map(|label| self.labels.number(label));
+        table.add("label", Column::Integers(numbers.collect()));
         table.add_shapes(shapes);
         for (index, band) in bands.iter().enumerate() {
             table.add_band(image, band, |measure| {
@@ -366,9 +364,6 @@ impl Regions {
             |shape: &Shape| 4.0 * PI * shape.area as f64 / (shape.perimeter() as f64).powi(2);
         table.add_floats("compactness", shapes, compactness);
         table.add_sizes(shapes, &image.metadata);
-        if let Some(given) = self.labels.given_numbers() {
-            table.add_integers("given_label", given, |&number| number.into());
-        }
         table.add_bands("", image, bands, |band| own_name(image, band));
         for (name, column) in &self.further_columns {
             table.add(name, column.clone());

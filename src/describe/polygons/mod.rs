@@ -9,7 +9,8 @@ pub(super) use arcs::Corner;
 pub(super) use trace::{Ring, trace};
 
 use super::Regions;
-use crate::error::{Result, ensure};
+use crate::error::Result;
+use crate::options::check;
 use grid::Grid;
 
 /// One region's shape, in pixels from the top left corner of the image.
@@ -63,7 +64,7 @@ impl Regions {
     ///
     /// If `simplify` is negative or not finite.
     pub fn polygons(&self, simplify: f64) -> Result<Vec<Polygon>> {
-        check_simplify(simplify)?;
+        check::not_negative("simplify", simplify)?;
         let (pieces, label_of_piece) = self.labels.pieces_with_labels();
         let mut polygons: Vec<Option<Polygon>> = vec![None; self.labels.count()];
         for (piece, label) in of_connected(&pieces, pieces.count(), simplify)
@@ -77,15 +78,6 @@ impl Regions {
         }
         Ok(polygons.into_iter().flatten().collect())
     }
-}
-
-pub(crate) fn check_simplify(simplify: f64) -> Result<()> {
-    ensure!(
-        simplify >= 0.0 && simplify.is_finite(),
-        InvalidOption,
-        "simplify must be 0 or more pixels, not {simplify}"
-    );
-    Ok(())
 }
 
 /// Each of the `count` labels must be one connected region.

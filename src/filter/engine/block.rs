@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::axes::Axes;
 use super::gaps::{Closed, Occupied};
-use super::planes::{Channel, LARGEST_EXACT, Layout, PADDING, Planes, Row, Shape};
+use super::planes::{Channel, LARGEST_EXACT, Layout, Planes, Row, Shape};
 use crate::error::{Result, ensure};
 use crate::filter::lattice::{Bounds, Lattice};
 use crate::raster::Rect;
@@ -49,13 +49,12 @@ pub(in crate::filter) struct Block {
 impl Block {
     /// The pixels of `area`, of which those on the grid are `samples`.
     pub fn new(lattice: &Lattice, area: Rect, samples: Grid, level: Level) -> Result<Self> {
-        let most_values = (lattice.channels() + 1)
-            * (area.columns.len() + 3 * PADDING)
-            * (area.rows.len() + 2 * PADDING);
+        let size = [area.columns.len(), area.rows.len()];
+        let most_values = super::planes::most_values(size, lattice.channels() + 1);
         ensure!(
             most_values <= i32::MAX as usize,
             InvalidOption,
-            "the reach is too wide for an image of so many bands; give a smaller spatial, or fewer bands"
+            "the reach is too wide for an image of so many bands; lower `spatial`, or choose fewer `bands`"
         );
         let pixels = Source {
             lattice,
@@ -152,7 +151,7 @@ impl Source<'_> {
             ensure!(
                 bounds.iter().all(|bounds| bounds.span() <= MOST_SPAN),
                 InvalidOption,
-                "the range is so small that half a million neighbouring values are all out of each \
+                "`range` is so small that half a million neighbouring values are all out of each \
                  other's reach; give a larger one"
             );
             planes = self.store(Layout::holding(&bounds), &closed).0;

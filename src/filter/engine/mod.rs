@@ -35,13 +35,9 @@ use crate::raster::Rect;
 use crate::simd::{self, Level};
 use climbs::{Climbs, TILE_PIXELS, Tally};
 
-/// The margin that a block gets at first, in radii. On photos, hardly a climb goes further, so the
-/// unit tests take the least that will do, and meet many strays.
-const FIRST_MARGIN: f64 = if cfg!(test) { 1.0 } else { 5.0 };
-
-/// Climbs that stay in a block with this margin, in radii, cannot tell where the image ends beyond
-/// it.
-pub(super) const NEAR_MARGIN: f64 = 4.0 * FIRST_MARGIN;
+/// Climbs that stay in a block with this many times the first margin cannot tell where the image
+/// ends beyond it.
+pub(super) const NEAR_MARGINS: f64 = 4.0;
 
 /// Who adds up the samples on the processor. All give the same bytes.
 #[derive(Debug, Clone, Copy)]
@@ -78,6 +74,8 @@ pub(super) struct Engine<'a> {
     pub spec: Spec,
     /// The pixels that serve as samples.
     pub samples: Grid,
+    /// In radii.
+    pub first_margin: f64,
     pub backend: Backend,
     /// Has the first pick of each block.
     pub offload: &'a Offload,
@@ -97,7 +95,7 @@ pub(super) struct Effort {
     pub steps: u64,
     /// Whether any ran on a GPU.
     pub used_gpu: bool,
-    /// Whether any needed more than the [`NEAR_MARGIN`] where the image did not have it.
+    /// Whether any needed more than the [`NEAR_MARGINS`] where the image did not have it.
     pub was_cramped: bool,
 }
 
@@ -114,14 +112,14 @@ impl Effort {
 impl Engine<'_> {
     /// A block in which the pixels of `area` can climb.
     pub fn block(&self, area: &Rect) -> Result<Block> {
-        self.block_with_margin(area, FIRST_MARGIN)
+        self.block_with_margin(area, self.first_margin)
     }
 
     /// The most values that a block for a square of this `side` holds, if its colours can be
     /// paired.
     pub fn block_values(&self, side: usize) -> usize {
-        let samples = (side + 2 * self.margin(FIRST_MARGIN)).div_ceil(self.samples.step);
-        (samples + 3 * planes::PADDING).pow(2) * (self.lattice.channels() / 2 + 1)
+        let samples = (side + 2 * self.margin(self.first_margin)).div_ceil(self.samples.step);
+        planes::most_values([samples; 2], self.lattice.channels() / 2 + 1)
     }
 
     /// In pixels.
@@ -147,7 +145,7 @@ impl Engine<'_> {
     /// Lets `pixels`, which have data and lie in the area that `block` was made for, climb to their
     /// modes. They climb fastest if they come tile by tile.
     pub fn climb(&self, block: &Block, pixels: &[Pixel]) -> Result<Ends> {
-        self.climb_with_margin(block, pixels, FIRST_MARGIN)
+        self.climb_with_margin(block, pixels, self.first_margin)
     }
 
     fn block_with_margin(&self, area: &Rect, radii: f64) -> Result<Block> {
@@ -174,7 +172,7 @@ impl Engine<'_> {
             progress: self.progress,
         };
         // Strays are too few to be worth a transfer.
-        let of_gpu = if radii == FIRST_MARGIN {
+        let of_gpu = if radii == self.first_margin {
             self.offload.climb(climbs, pixels, &mut ends.shifts)?
         } else {
             None
@@ -195,7 +193,7 @@ impl Engine<'_> {
             let margin = self.margin(radii);
             let wanted = (area.columns.len() + 2 * margin) * (area.rows.len() + 2 * margin);
             let is_clipped = area.widened(margin, self.lattice.size()).pixels() < wanted;
-            ends.effort.was_cramped |= radii > NEAR_MARGIN && is_clipped;
+            ends.effort.was_cramped |= radii > NEAR_MARGINS * self.first_margin && is_clipped;
             Ok(ends)
         };
         let of_tiles = tally

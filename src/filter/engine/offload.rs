@@ -6,7 +6,8 @@ use super::block::Pixel;
 use super::climbs::{Climbs, Tally};
 use super::gpu::{self, Gpu};
 use crate::error::{Error, ErrorKind, Result};
-use crate::filter::device::{Adapter, Device};
+use crate::filter::device::Adapter;
+use crate::options::Device;
 
 /// By default there is no GPU, and every block is left to the processor.
 #[derive(Default)]

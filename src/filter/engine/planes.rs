@@ -15,6 +15,11 @@ const FAR: i32 = PADDING as i32 * MOST_UNITS_PER_RADIUS;
 const MOST_SQUARES: f64 = (i32::MAX - 4 * FAR * FAR) as f64;
 const VALUES_PER_CACHE_LINE: usize = 16;
 
+/// The most values that so many planes of this many columns and rows take, with their padding.
+pub(super) fn most_values([columns, rows]: [usize; 2], planes: usize) -> usize {
+    planes * (columns + 3 * PADDING) * (rows + 2 * PADDING)
+}
+
 /// A sample has one slot for each channel, and a last one for its y. Its x is its column.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Layout {

@@ -9,7 +9,7 @@
 
 use super::weights::Weights;
 use crate::filter::lattice::Lattice;
-use crate::filter::options::Kernel;
+use crate::options::Kernel;
 
 /// How boldly a climb moves, and how soon it stops.
 #[derive(Debug, Clone, Copy)]

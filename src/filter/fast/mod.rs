@@ -8,9 +8,9 @@ mod leaders;
 use rayon::prelude::*;
 
 use super::engine::{Effort, Engine, Grid, Pace, Pixel, TILE_SIDE};
-use super::options::Options;
 use super::shifts::ModeBlock;
 use crate::error::Result;
+use crate::options::Climbing;
 use crate::simd;
 use leaders::{Leaders, SIDE};
 
@@ -42,12 +42,12 @@ pub(super) struct Fast {
 
 impl Fast {
     /// `None` if every pixel climbs. `origin` is where the image at hand lies in the whole one.
-    pub fn new(options: &Options, origin: [usize; 2]) -> Option<Self> {
-        let spatial = options.spatial;
+    pub fn new(climbing: &Climbing, origin: [usize; 2]) -> Option<Self> {
+        let spatial = climbing.spatial;
         // Further apart, some photos' errors pass half of the unfiltered picture's.
         let leader_step = (spatial / 2.5).min(4.0 + spatial / 8.0) as usize;
         let sample_step = (spatial / MOST_SAMPLES_PER_RADIUS).ceil() as usize;
-        (options.fast && options.max_steps > 0 && leader_step > 1).then_some(Self {
+        (climbing.fast && climbing.max_steps > 0 && leader_step > 1).then_some(Self {
             leaders: Grid {
                 step: leader_step,
                 origin,

@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::filter::engine::open_with_limits;
-use crate::{ErrorKind, Progress};
+use crate::{Device, ErrorKind, Progress};
 
 fn on_gpu(
     image: &Raster,
@@ -55,7 +55,7 @@ fn a_full_window_of_the_widest_radius_adds_up_on_the_gpu() {
             .unwrap()
             .kernel(kernel)
             .max_steps(3);
-        let reference = Run {
+        let reference = Filtering {
             options: &options,
             origin: [0, 0],
             backend: Backend::Reference,

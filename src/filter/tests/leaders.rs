@@ -12,8 +12,8 @@ struct Climbed {
 }
 
 fn climb_every_pixel(lattice: &Lattice, options: &Options, whole: &Rect) -> Climbed {
-    let run = Run::new(options, [0, 0]).unwrap();
-    let engine = run.engine(lattice, Fast::new(options, [0, 0]).as_ref());
+    let run = Filtering::new(options.climbing([1, 1]), [0, 0]).unwrap();
+    let engine = run.engine(lattice, Fast::new(&run.climbing, [0, 0]).as_ref());
     let every_pixel = Grid {
         step: 1,
         origin: [0, 0],
@@ -86,14 +86,14 @@ fn each_pixel_follows_the_nearest_leader_or_climbs_alone() {
             .choose(rng)
             .unwrap();
         let options = Options::new().spatial(spatial).unwrap();
-        let mut options = options.range(20.0).unwrap().fast(true).max_steps(6);
-        options.keeps_positions = true;
+        let options = options.range(20.0).unwrap().fast(true).max_steps(6);
+        let options = options.keep_positions(true);
         let whole = Rect {
             columns: 0..size[0],
             rows: 0..size[1],
         };
         let colors = Colors::new(&image, options.space, None).unwrap();
-        let settings = Settings::new(&colors, &options).unwrap();
+        let settings = options.settle_colors(&colors).unwrap();
         let lattice = Lattice::new(colors, &settings);
         let climbed = climb_every_pixel(&lattice, &options, &whole);
 

@@ -5,6 +5,7 @@ mod leaders;
 use rand::prelude::*;
 
 use super::*;
+use crate::options::Kernel;
 
 const KERNELS: [Kernel; 4] = [
     Kernel::Flat,
@@ -69,14 +70,19 @@ fn run(
         columns: 0..image.width(),
         rows: 0..image.height(),
     };
-    Run {
-        options,
+    // Half the images get the least margin that will do, and so meet many strays.
+    let mut climbing = options.climbing([1, 1]);
+    if image.width().is_multiple_of(2) {
+        climbing.means.first_margin = 1.0;
+    }
+    Filtering {
+        climbing,
         origin: [0, 0],
         backend,
         offload,
         block_side,
     }
-    .filter(image.clone(), &whole)
+    .filter(image.clone(), &whole, options)
 }
 
 fn modes(image: &Raster, options: &Options, backend: Backend, block_side: usize) -> Bits {
@@ -178,7 +184,10 @@ fn blocks_change_no_mode() {
         let cut = modes(image, &options, backend, rng.random_range(5..40));
         assert!(cut.0 == whole.0, "case {case}");
         // A leader climbs once for each block that it is near.
-        assert!(options.fast || cut.1 == whole.1, "case {case}");
+        assert!(
+            options.fast == Some(true) || cut.1 == whole.1,
+            "case {case}"
+        );
     }
 }
 
@@ -186,7 +195,7 @@ fn blocks_change_no_mode() {
 fn a_step_is_the_mean_rounded_to_even_and_stretched_towards_zero() {
     let image = Raster::new(1, 1, 1, [0u8]).unwrap();
     let colors = Colors::new(&image, None, None).unwrap();
-    let settings = Settings::new(&colors, &Options::new()).unwrap();
+    let settings = Options::new().settle_colors(&colors).unwrap();
     let lattice = Lattice::new(colors, &settings);
     let spec = |stretch| {
         Spec::new(

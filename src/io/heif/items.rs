@@ -11,6 +11,7 @@ use super::{DEEPEST, properties, refused};
 use crate::error::Result;
 use crate::io::errors::{damaged, unsupported};
 use crate::io::request::Request;
+use crate::parallel;
 use crate::raster::{Raster, Rect, Samples, Stored, each_type};
 
 const ALPHA_TYPES: [&str; 2] = [
@@ -194,17 +195,15 @@ fn join<T: Stored>(
     let per_tile_row = tile_width * channels;
     let columns = width.div_ceil(tile_width);
     let mut all = vec![T::zeroed(); width * height * channels];
-    all.par_chunks_exact_mut(width * channels)
-        .enumerate()
-        .for_each(|(y, row)| {
-            for (out, tile) in row
-                .chunks_mut(per_tile_row)
-                .zip(&tiles[y / tile_height * columns..])
-            {
-                let values = T::unwrap(tile).unwrap_or(first);
-                out.copy_from_slice(&values[y % tile_height * per_tile_row..][..out.len()]);
-            }
-        });
+    parallel::for_chunks(&mut all, width * channels, |y, row| {
+        for (out, tile) in row
+            .chunks_mut(per_tile_row)
+            .zip(&tiles[y / tile_height * columns..])
+        {
+            let values = T::unwrap(tile).unwrap_or(first);
+            out.copy_from_slice(&values[y % tile_height * per_tile_row..][..out.len()]);
+        }
+    });
     T::wrap(all)
 }
 

@@ -9,12 +9,12 @@ use hayro_jpeg2000::{
     DecodeError, DecodeSettings, DecoderContext, DecodingError, FormatError, Image, MarkerError,
     ValidationError,
 };
-use rayon::prelude::*;
 
 use super::errors::{cut_short, damaged, undecodable, unsupported};
 use super::notes::Decoded;
 use super::request::Request;
 use crate::error::{Error, Result};
+use crate::parallel;
 use crate::raster::{Raster, SampleType, Samples, Stored, each_type};
 use boxes::Boxes;
 
@@ -230,14 +230,12 @@ fn raster([width, height]: [usize; 2], bands: &[Band], is_signed: bool) -> Resul
 
 fn interleave<T: Stored>(bands: &[Band], lowest: f64, out: &mut [T]) {
     let largest = bands[0].levels() - 1.0;
-    out.par_chunks_exact_mut(bands.len())
-        .enumerate()
-        .for_each(|(index, pixel)| {
-            for (out, band) in pixel.iter_mut().zip(bands) {
-                // Lossy coding overshoots.
-                *out = T::nearest(f64::from(band.samples[index]).clamp(0.0, largest) + lowest);
-            }
-        });
+    parallel::for_chunks(out, bands.len(), |index, pixel| {
+        for (out, band) in pixel.iter_mut().zip(bands) {
+            // Lossy coding overshoots.
+            *out = T::nearest(f64::from(band.samples[index]).clamp(0.0, largest) + lowest);
+        }
+    });
 }
 
 fn refused(error: DecodeError) -> Error {

@@ -1,6 +1,5 @@
 //! From a plane's tiles or strips to its samples.
 
-use rayon::prelude::*;
 use tiff_reader::ByteOrder;
 use tiff_reader::filters::fix_endianness_and_predict;
 
@@ -10,6 +9,7 @@ use super::layout::Layout;
 use super::tags;
 use crate::error::Result;
 use crate::io::errors::{cut_short, damaged, undecodable};
+use crate::parallel;
 use crate::raster::{Raster, Samples, Stored, each_type};
 
 /// No codec needs more bytes than this many times a block's own, and this slack for its headers.
@@ -172,10 +172,10 @@ impl Blocks<'_> {
             }
             Ok(())
         };
-        let rows_of_blocks = values.par_chunks_mut(layout.block_height * values_per_row);
-        // The first error in the file's order, whichever thread meets it.
-        let results = rows_of_blocks.enumerate().map(read_row_of_blocks);
-        results.find_first(Result::is_err).unwrap_or(Ok(()))
+        let rows_of_blocks = values.chunks_mut(layout.block_height * values_per_row);
+        parallel::try_each(rows_of_blocks, |index, out| {
+            read_row_of_blocks((index, out))
+        })
     }
 
     /// Copies a block into the image's rows, less what reaches past their end.

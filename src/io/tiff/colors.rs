@@ -2,8 +2,6 @@
 
 use std::sync::Arc;
 
-use rayon::prelude::*;
-
 use super::directory::Directory;
 use super::layout::Layout;
 use super::tags::{self, extra_sample, photometric::*};
@@ -11,6 +9,7 @@ use crate::error::Result;
 use crate::io::errors::{damaged, unsupported};
 use crate::io::jpeg::{JFIF_WEIGHTS, rgb_of_luma_chroma};
 use crate::io::request::Request;
+use crate::parallel;
 use crate::raster::{Raster, SampleType, Samples, Space};
 
 const INK_COUNT: usize = 4;
@@ -160,7 +159,7 @@ fn rgb_of_y_cb_cr(mut image: Raster, directory: &Directory) -> Result<Raster> {
     let Samples::U8(values) = Arc::make_mut(&mut image.samples) else {
         return Err(unsupported("TIFF with YCbCr of more than 8 bits"));
     };
-    values.par_chunks_exact_mut(bands).for_each(|pixel| {
+    parallel::for_chunks(values, bands, |_, pixel| {
         let levels = [0, 1, 2].map(|component| level(component, pixel[component]));
         pixel[..3].copy_from_slice(&rgb_of_luma_chroma(levels, weights));
     });

@@ -3,7 +3,6 @@
 use hayro_ccitt::{DecodeSettings, Decoder, EncodingMode};
 
 use super::directory::Directory;
-use super::layout::Layout;
 use super::tags;
 use crate::error::Result;
 use crate::io::errors::{damaged, undecodable};
@@ -34,12 +33,17 @@ impl Fax {
     }
 
     /// Packed rows, in which black runs are ones.
-    pub fn decode(&self, stored: &[u8], layout: &Layout, rows: usize) -> Result<Vec<u8>> {
-        if layout.bits != 1 || layout.bands_per_block() != 1 {
+    pub fn decode(
+        &self,
+        stored: &[u8],
+        bits_per_pixel: usize,
+        [columns, rows]: [usize; 2],
+    ) -> Result<Vec<u8>> {
+        if bits_per_pixel != 1 {
             return Err(damaged("fax compression needs one bit for each pixel"));
         }
         let settings = DecodeSettings {
-            columns: layout.block_width as u32,
+            columns: columns as u32,
             rows: rows as u32,
             end_of_block: false,
             end_of_line: false,
@@ -49,7 +53,7 @@ impl Fax {
             cancel: None,
         };
         let mut packed = PackedRows {
-            width: layout.block_width,
+            width: columns,
             bytes: Vec::new(),
         };
         hayro_ccitt::decode(stored, &mut packed, &settings).map_err(undecodable)?;

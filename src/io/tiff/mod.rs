@@ -6,6 +6,7 @@
 mod blocks;
 mod codecs;
 mod colors;
+mod decompress;
 mod directory;
 mod directory_writer;
 mod exif;

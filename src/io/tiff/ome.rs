@@ -6,7 +6,7 @@ use roxmltree::{Document, Node};
 
 use super::directory::Directory;
 use super::microscopy::OME_STEPS;
-use super::page::{Page, Plane};
+use super::page::{PagePlanes, Plane};
 use super::tags;
 use crate::raster::{Microscopy, Resolution};
 
@@ -17,7 +17,7 @@ const CHANNEL: usize = 0;
 const TIME: usize = 2;
 
 /// `None` unless the description is OME's, and places planes in this file.
-pub(super) fn pages(description: &str, directories: &[Directory]) -> Option<Vec<Page>> {
+pub(super) fn pages(description: &str, directories: &[Directory]) -> Option<Vec<PagePlanes>> {
     let document = Document::parse(description).ok()?;
     let mut file = File {
         directories,
@@ -118,7 +118,7 @@ impl Stack {
 }
 
 /// Consecutive planes in consecutive directories.
-struct Run {
+struct PlaneSpan {
     directory: usize,
     first: Position,
     count: usize,
@@ -133,12 +133,12 @@ struct File<'a> {
 }
 
 impl File<'_> {
-    fn runs(&self, pixels: Node) -> Vec<Run> {
+    fn runs(&self, pixels: Node) -> Vec<PlaneSpan> {
         let is_here = |data: &Node| named(*data, "UUID").all(|uuid| uuid.text() == self.uuid);
         let run = |data: Node| {
             let directory = number(data, "IFD");
             let unstated = if directory.is_some() { 1 } else { usize::MAX };
-            Run {
+            PlaneSpan {
                 directory: directory.unwrap_or(0),
                 first: AXES.map(|axis| number(data, &format!("First{axis}")).unwrap_or(0)),
                 count: number(data, "PlaneCount").unwrap_or(unstated),
@@ -147,14 +147,14 @@ impl File<'_> {
         if named(pixels, "TiffData").next().is_some() {
             return named(pixels, "TiffData").filter(is_here).map(run).collect();
         }
-        vec![Run {
+        vec![PlaneSpan {
             directory: self.next_unlisted,
             first: [0; 3],
             count: usize::MAX,
         }]
     }
 
-    fn pages_of(&mut self, image: usize, pixels: Node) -> Option<Vec<Page>> {
+    fn pages_of(&mut self, image: usize, pixels: Node) -> Option<Vec<PagePlanes>> {
         let runs = self.runs(pixels);
         let Some(first) = runs
             .first()
@@ -179,7 +179,7 @@ impl File<'_> {
             .map(|node| node.attribute("Name").unwrap_or_default())
             .collect();
         let name = |channel: &usize| names.get(*channel).copied().unwrap_or_default().to_owned();
-        let page = |(index, channels): (usize, BTreeMap<usize, usize>)| Page {
+        let page = |(index, channels): (usize, BTreeMap<usize, usize>)| PagePlanes {
             channel_names: channels.keys().map(name).collect(),
             microscopy: Some(stack.microscopy(image, pixels, index)),
             lacks_channels: channels.len() < stack.sizes[CHANNEL],
@@ -191,7 +191,7 @@ impl File<'_> {
                 })
                 .collect(),
             resolution: resolution(pixels),
-            ..Page::default()
+            ..PagePlanes::default()
         };
         Some(pages.into_iter().map(page).collect())
     }

@@ -11,7 +11,7 @@ pub(super) struct Plane {
 }
 
 #[derive(Default)]
-pub(super) struct Page {
+pub(super) struct PagePlanes {
     /// One for each channel.
     pub planes: Vec<Plane>,
     /// What OME's description says of the pixels' size.

@@ -6,7 +6,7 @@ use super::codecs::UNCOMPRESSED;
 use super::directory::{Directory, MOST_PAGES};
 use super::microscopy::{self, imagej_value};
 use super::ome;
-use super::page::{Page, Plane};
+use super::page::{PagePlanes, Plane};
 use super::tags::{self, photometric};
 use crate::raster::Microscopy;
 
@@ -56,7 +56,7 @@ pub(super) fn mask_of(directories: &[Directory], index: usize) -> Option<&Direct
         .find(|other| subfile_type(other) == MASK && size(other) == size(&directories[index]))
 }
 
-pub(super) fn pages(directories: &[Directory], description: &str) -> Vec<Page> {
+pub(super) fn pages(directories: &[Directory], description: &str) -> Vec<PagePlanes> {
     if let Some(pages) = ome::pages(description, directories) {
         return pages;
     }
@@ -72,10 +72,10 @@ pub(super) fn pages(directories: &[Directory], description: &str) -> Vec<Page> {
     };
     let channels = count("channels").unwrap_or(1);
     let declared = count("images").unwrap_or(planes.len()).min(planes.len());
-    let page = |planes: &[Plane], channels: usize| Page {
+    let page = |planes: &[Plane], channels: usize| PagePlanes {
         planes: planes.to_vec(),
         lacks_channels: planes.len() < channels,
-        ..Page::default()
+        ..PagePlanes::default()
     };
     let (stack, others) = planes.split_at(declared);
     let microscopy = microscopy::of_imagej(description);
@@ -93,7 +93,7 @@ pub(super) fn pages(directories: &[Directory], description: &str) -> Vec<Page> {
     let of_stack = stack
         .chunks(channels)
         .enumerate()
-        .map(|(index, planes)| Page {
+        .map(|(index, planes)| PagePlanes {
             channel_names: channel_names.to_vec(),
             microscopy: microscopy.clone().map(|first| Microscopy {
                 place: [index % slices, index / slices],
@@ -136,7 +136,7 @@ struct Array {
 
 /// The pages of an array whose planes are no pages. tifffile makes planes of the last two axes,
 /// even where those are columns and bands.
-fn of_array(description: &str, first: &Directory, planes: &[Plane]) -> Option<Vec<Page>> {
+fn of_array(description: &str, first: &Directory, planes: &[Plane]) -> Option<Vec<PagePlanes>> {
     let Array { shape, axes } = serde_json::from_str(description).ok()?;
     let [outer @ .., planes_each, height, width] = &shape[..] else {
         return None;
@@ -155,10 +155,10 @@ fn of_array(description: &str, first: &Directory, planes: &[Plane]) -> Option<Ve
         None if *width <= MOST_BANDS_LAST && 2 * width < *planes_each.min(height) => true,
         _ => return None,
     };
-    let page = |planes: &[Plane]| Page {
+    let page = |planes: &[Plane]| PagePlanes {
         planes: planes.to_vec(),
         has_rows_as_planes,
-        ..Page::default()
+        ..PagePlanes::default()
     };
     Some(planes.chunks(*planes_each).map(page).collect())
 }

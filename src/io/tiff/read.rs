@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::blocks::{self, Extents};
 use super::directory::{Directory, File, Source};
 use super::layout::Layout;
-use super::page::{Page, Plane};
+use super::page::{PagePlanes, Plane};
 use super::{colors, exif, gdal, microscopy, pages, tags};
 use crate::error::{Result, ensure};
 use crate::io::errors::unsupported;
@@ -21,7 +21,7 @@ use crate::raster::{Raster, Samples, Stored, with_type};
 pub(in crate::io) struct Pages {
     directories: Vec<Directory>,
     is_whole: bool,
-    pages: Vec<Page>,
+    pages: Vec<PagePlanes>,
     /// What the first directory says, where stacks describe themselves.
     description: String,
     notes: Notes,
@@ -65,7 +65,7 @@ impl Pages {
                 request.takes_parts,
                 InvalidInput,
                 "it is one file of an OME set that goes on in {other}; give all the files or their folder, \
-                 and stack them if each is a channel"
+                 with `stack` if each is a channel"
             );
         }
         let mut image = read_page(&self.directories, page, request)?;
@@ -79,7 +79,7 @@ impl Pages {
         Ok(self.notes_of(page).attach(image))
     }
 
-    fn notes_of(&self, page: &Page) -> Notes {
+    fn notes_of(&self, page: &PagePlanes) -> Notes {
         let index = page.planes[0].directory;
         if index == 0 && page.resolution.is_none() {
             return self.notes.clone();
@@ -139,7 +139,11 @@ pub(in crate::io) fn software(path: &Path) -> Option<String> {
     file.first().ok()?.text(tags::SOFTWARE)
 }
 
-fn read_page(directories: &[Directory], page: &Page, request: &mut Request) -> Result<Raster> {
+fn read_page(
+    directories: &[Directory],
+    page: &PagePlanes,
+    request: &mut Request,
+) -> Result<Raster> {
     let index = page.planes[0].directory;
     let own = &directories[index];
 

@@ -5,7 +5,6 @@ use std::ops::Range;
 
 use flate2::Compression;
 use flate2::write::ZlibEncoder;
-use rayon::prelude::*;
 use tiff_reader::{Tag, TagValue};
 
 use super::codecs::DEFLATE;
@@ -17,8 +16,8 @@ use crate::error::Result;
 use crate::io::errors::io_failure;
 use crate::io::mark::BLANK_MARK;
 use crate::io::sink::Stream;
+use crate::parallel;
 use crate::raster::{Raster, SampleType, Samples, Stored, each_type};
-use crate::regions::Labels;
 
 const SAMPLES_PER_STRIP: usize = 1 << 17;
 /// Regions are long runs, which the fastest levels already squeeze well.
@@ -76,7 +75,7 @@ impl Writer {
         &mut self,
         out: &mut dyn Stream,
         image: &Raster,
-        labels: &Labels,
+        labels: &[u32],
     ) -> Result<()> {
         self.start_page(image, SampleType::U32, vec![String::new()], 1);
         let tags = Pending {
@@ -86,7 +85,7 @@ impl Writer {
             ],
             ..Pending::default()
         };
-        self.add_plane(out, image, (Strips::whole(image, labels.as_slice())?, tags))
+        self.add_plane(out, image, (Strips::whole(image, labels)?, tags))
     }
 
     /// For a page with one plane for each of the `names`.
@@ -236,9 +235,8 @@ impl Strips {
             }
             encoder.finish()
         };
-        let strips = values
-            .par_chunks(rows_per_strip * samples_per_row)
-            .map(compress);
+        let strips = Vec::from_iter(values.chunks(rows_per_strip * samples_per_row));
+        let strips = parallel::map(strips.len(), &|index| compress(strips[index])).into_iter();
         let format = match T::TYPE {
             SampleType::F32 | SampleType::F64 => sample_format::FLOAT,
             SampleType::I8 | SampleType::I16 | SampleType::I32 | SampleType::I64 => {

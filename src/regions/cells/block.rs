@@ -1,7 +1,7 @@
 //! The cells of one rectangle of the image.
 
 use super::line::Line;
-use super::specks::{self, Group};
+use super::specks::{self, Clump};
 use super::{Rule, SAME_BIN, WALL};
 use crate::filter::ModeField;
 use crate::raster::Rect;
@@ -60,7 +60,7 @@ pub(super) struct Rim {
 /// All that the rest of the stage needs to know of a rectangle of pixels.
 #[derive(Debug, Clone, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct Block {
+pub(crate) struct BlockCells {
     pub(super) rule: Rule,
     /// In the whole image.
     pub(super) area: Rect,
@@ -78,7 +78,7 @@ pub(crate) struct Block {
     pub(super) ends: [Rim; 2],
 }
 
-impl Block {
+impl BlockCells {
     pub fn min_size(&self) -> u64 {
         self.rule.min_size
     }
@@ -207,7 +207,7 @@ fn label_cells(
     width: usize,
     has_data: impl Fn(usize) -> bool,
     labels: &mut [u32],
-) -> Vec<Group> {
+) -> Vec<Clump> {
     let mut forest = Forest::new(1);
     let mut areas = vec![0];
     let mut start = 0;
@@ -242,7 +242,7 @@ fn label_cells(
     }
 
     let (numbers, count) = forest.into_numbers();
-    let mut cells = vec![Group::default(); count];
+    let mut cells = vec![Clump::default(); count];
     for (&number, area) in numbers.iter().zip(areas) {
         cells[number as usize].area += area;
     }

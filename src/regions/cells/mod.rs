@@ -4,7 +4,7 @@
 //! it cannot leak along a gradient. A cell of only a few pixels is a *speck*, and joins what lies
 //! across its weakest pixel edge. Two larger cells never join here.
 //!
-//! Each [`Block`] of the image does this alone as far as it can, and [`stitch`] settles what
+//! Each [`BlockCells`] of the image does this alone as far as it can, and [`stitch`] settles what
 //! touches the blocks' edges. The cells are the same however the image was cut.
 
 mod block;
@@ -14,7 +14,7 @@ mod stitch;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use block::{Block, Place};
+pub(crate) use block::{BlockCells, Place};
 pub(super) use stitch::stitch;
 
 use crate::filter::ModeField;

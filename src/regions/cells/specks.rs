@@ -8,7 +8,7 @@ use crate::regions::forest::Forest;
 
 /// A cell, or the group of cells that it leads.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Group {
+pub(super) struct Clump {
     pub area: u32,
     /// It touches another block, so it may be larger than it looks.
     pub is_open: bool,
@@ -108,9 +108,9 @@ fn sort_by_counting(edges: &[(u16, PixelEdge)]) -> Vec<PixelEdge> {
 ///
 /// After an assumed join, its two sides are in truth either joined or both no specks. So a group
 /// that looks large is large, and an edge passed over here is passed over in the whole image.
-pub(super) fn absorb(edges: &[PixelEdge], mut groups: Vec<Group>, speck_size: u64) -> Absorbed {
-    let is_speck = |group: Group| u64::from(group.area) < speck_size;
-    let is_doubtful = |group: Group| group.is_open && is_speck(group);
+pub(super) fn absorb(edges: &[PixelEdge], mut groups: Vec<Clump>, speck_size: u64) -> Absorbed {
+    let is_speck = |group: Clump| u64::from(group.area) < speck_size;
+    let is_doubtful = |group: Clump| group.is_open && is_speck(group);
     let mut assumed = Forest::new(groups.len());
     let mut certain = Forest::new(groups.len());
     let mut early_areas: Vec<u32> = groups.iter().map(|group| group.area).collect();
@@ -132,7 +132,7 @@ pub(super) fn absorb(edges: &[PixelEdge], mut groups: Vec<Group>, speck_size: u6
             };
             early_areas[certain.join(parts[0], parts[1]) as usize] = early_area;
         }
-        let joined = Group {
+        let joined = Clump {
             area: a.area + b.area,
             is_open: a.is_open || b.is_open,
         };

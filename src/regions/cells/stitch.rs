@@ -4,23 +4,23 @@ use std::collections::HashMap;
 
 use rayon::prelude::*;
 
-use super::block::{Block, ColorSum, Edge, Part};
+use super::block::{BlockCells, ColorSum, Edge, Part};
 use super::{Rule, SAME_BIN, WALL};
 use crate::error::{Error, Result, ensure};
 use crate::regions::adjacency::Border;
 use crate::regions::forest::Forest;
-use crate::regions::grow::Graph;
+use crate::regions::grow::CellGraph;
 
 /// The cells of a whole image.
 pub(crate) struct Cells {
     /// They are in order of first pixel.
-    pub graph: Graph,
+    pub graph: CellGraph,
     /// For each block, the cell of each of its parts. Cell 0 is the pixels with no data.
     pub of_parts: Vec<Vec<u32>>,
 }
 
 /// Takes blocks that tile an image in a grid, in any order. There must be at least one.
-pub(crate) fn stitch(mut blocks: Vec<Block>) -> Result<Cells> {
+pub(crate) fn stitch(mut blocks: Vec<BlockCells>) -> Result<Cells> {
     let rule = blocks[0].rule;
     let mut offsets = Vec::with_capacity(blocks.len());
     let mut parts: Vec<Part> = Vec::new();
@@ -70,16 +70,16 @@ pub(crate) fn stitch(mut blocks: Vec<Block>) -> Result<Cells> {
                 .map(|border| Border::new(in_whole(border), border.length())),
         );
     }
-    let graph = Graph::new(areas, colors, &borders, &cell_of_part);
+    let graph = CellGraph::new(areas, colors, &borders, &cell_of_part);
     Ok(Cells { graph, of_parts })
 }
 
 /// The pixel edges and the borders from each block to the ones on its right and below it.
-fn across_blocks(blocks: &[Block], offsets: &[u32]) -> Result<(Vec<Edge>, Vec<Border>)> {
+fn across_blocks(blocks: &[BlockCells], offsets: &[u32]) -> Result<(Vec<Edge>, Vec<Border>)> {
     let not_a_grid = || Error::input("the chunks must form a whole grid and share their options");
-    let corner = |block: &Block| [block.area.columns.start, block.area.rows.start];
+    let corner = |block: &BlockCells| [block.area.columns.start, block.area.rows.start];
     let by_corner: HashMap<[usize; 2], usize> = blocks.iter().map(corner).zip(0..).collect();
-    let Block { rule, whole, .. } = &blocks[0];
+    let BlockCells { rule, whole, .. } = &blocks[0];
     let pixels: usize = blocks.iter().map(|block| block.area.pixels()).sum();
     let all_agree = blocks
         .iter()

@@ -2,7 +2,8 @@ use rand::prelude::*;
 
 use super::line::Line;
 use super::*;
-use crate::filter::{Options, filter};
+use crate::filter::filter;
+use crate::options::Options;
 use crate::raster::{Raster, Rect};
 
 /// Takes every pixel edge of the whole image in order, and relabels by brute force.
@@ -58,7 +59,7 @@ fn from_blocks(modes: &ModeField, size: [usize; 2]) -> (Vec<u32>, stitch::Cells)
                 rows: y..whole[1].min(y + size[1]),
             };
             let mut parts = vec![0; area.pixels()];
-            blocks.push(Block::new(
+            blocks.push(BlockCells::new(
                 modes,
                 &area,
                 &Place {

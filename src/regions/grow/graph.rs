@@ -5,7 +5,7 @@ use crate::regions::forest::Forest;
 
 /// Region 0 stands for the pixels with no data, and has no borders.
 #[derive(Debug, Clone)]
-pub(crate) struct Graph {
+pub(crate) struct CellGraph {
     areas: Vec<f64>,
     /// For each region, each channel, in ranges.
     colors: Vec<f64>,
@@ -14,7 +14,7 @@ pub(crate) struct Graph {
     borders: Vec<Border>,
 }
 
-impl Graph {
+impl CellGraph {
     /// `borders` are between parts, and `region_of_part` says to which region each belongs.
     pub fn new(
         areas: Vec<f64>,
@@ -124,7 +124,7 @@ impl Graph {
     }
 }
 
-/// The borders of a [`Graph`], listed by region.
+/// The borders of a [`CellGraph`], listed by region.
 pub(crate) struct Neighbours {
     starts: Vec<usize>,
     entries: Vec<Neighbour>,

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use super::Grouping;
-use super::graph::{Graph, Neighbours, squared_distance};
+use super::graph::{CellGraph, Neighbours, squared_distance};
 use crate::regions::forest::Forest;
 
 /// A ring is thinner than this many pixels. It covers a blur of up to 2.5 pixels; more costs a
@@ -22,7 +22,7 @@ const MOST_RINGS_IN_A_HALO: f64 = 4.0;
 /// Shares the rings' cells out among the regions beside them.
 pub(super) fn dissolve(
     grouping: Grouping,
-    cells: &Graph,
+    cells: &CellGraph,
     neighbours: &Neighbours,
     min_size: u64,
 ) -> Grouping {
@@ -44,7 +44,7 @@ fn is_thinner(area: f64, perimeter: f64, limit: f64) -> bool {
     2.0 * area < limit * perimeter
 }
 
-fn find_rings(regions: &Graph, thickest: f64) -> Vec<bool> {
+fn find_rings(regions: &CellGraph, thickest: f64) -> Vec<bool> {
     let channels = regions.channels();
     let mut perimeters = vec![0.0; regions.len()];
     let mut pulls = vec![0.0; regions.len() * channels];
@@ -76,7 +76,7 @@ fn find_rings(regions: &Graph, thickest: f64) -> Vec<bool> {
 }
 
 /// Unmarks the rings that touch each other and are together no thinner than `thickest`.
-fn spare_gradients(regions: &Graph, is_ring: &mut [bool], thickest: f64) {
+fn spare_gradients(regions: &CellGraph, is_ring: &mut [bool], thickest: f64) {
     let mut halos = Forest::new(regions.len());
     for [a, b] in regions.borders().iter().map(|border| border.labels()) {
         if is_ring[a as usize] && is_ring[b as usize] {
@@ -107,7 +107,7 @@ fn spare_gradients(regions: &Graph, is_ring: &mut [bool], thickest: f64) {
 /// each cell's region.
 fn flood(
     grouping: &Grouping,
-    cells: &Graph,
+    cells: &CellGraph,
     neighbours: &Neighbours,
     is_ring: &[bool],
 ) -> Vec<u32> {

@@ -1,7 +1,7 @@
 //! Joining neighbours where that adds little variance for the border that it removes.
 
 use super::Grouping;
-use super::graph::{Graph, squared_distance};
+use super::graph::{CellGraph, squared_distance};
 use crate::error::Result;
 use crate::progress::Progress;
 use crate::regions::Border;
@@ -13,7 +13,7 @@ pub(super) const ROUNDS: [f64; 7] = [1.0 / 64.0, 1.0 / 16.0, 0.125, 0.25, 0.5, 1
 
 /// The variance that a join adds, for each pixel edge of border that it removes.
 #[inline]
-fn cost(graph: &Graph, [a, b]: [u32; 2], border: &Border) -> f64 {
+fn cost(graph: &CellGraph, [a, b]: [u32; 2], border: &Border) -> f64 {
     let weight = graph.area(a) * graph.area(b) / (graph.area(a) + graph.area(b));
     weight * squared_distance(graph.color(a), graph.color(b)) / border.length() as f64
 }
@@ -94,7 +94,7 @@ fn absorb_once(grouping: &mut Grouping, min_size: f64) -> bool {
 }
 
 /// For each region under `min_size`, its least cost and the neighbour that has it.
-fn cheapest_borders(graph: &Graph, min_size: f64) -> Vec<Option<(f64, u32)>> {
+fn cheapest_borders(graph: &CellGraph, min_size: f64) -> Vec<Option<(f64, u32)>> {
     let mut cheapest: Vec<Option<(f64, u32)>> = vec![None; graph.len()];
     for border in graph.borders() {
         for label in border

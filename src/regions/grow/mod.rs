@@ -1,7 +1,7 @@
 //! Cells to regions, by joins that rest on the two whole regions.
 //!
 //! The steps lower the Mumford–Shah energy: the variance of the modes within the regions, in
-//! squared ranges, plus a price for each pixel edge of border. They see a [`Graph`] and no pixels.
+//! squared ranges, plus a price for each pixel edge of border. They see a [`CellGraph`] and no pixels.
 
 mod graph;
 mod halos;
@@ -10,7 +10,7 @@ mod polish;
 #[cfg(test)]
 mod tests;
 
-pub(super) use graph::Graph;
+pub(super) use graph::CellGraph;
 
 use super::cells::FAR_APART;
 use super::forest::Forest;
@@ -31,12 +31,12 @@ const LEAST_PRICE: f64 = 0.2;
 
 /// Cells, grouped into connected regions. Both are in order of first pixel.
 pub(super) struct Grouping {
-    pub regions: Graph,
+    pub regions: CellGraph,
     pub region_of_cell: Vec<u32>,
 }
 
 /// Groups the cells into regions of at least `min_size` pixels.
-pub(super) fn grow(cells: &Graph, min_size: u64, progress: &Progress) -> Result<Grouping> {
+pub(super) fn grow(cells: &CellGraph, min_size: u64, progress: &Progress) -> Result<Grouping> {
     let price = border_price(min_size);
     let neighbours = cells.neighbours();
     let mut grouping = Grouping::one_for_each(cells.clone());
@@ -61,7 +61,7 @@ fn border_price(min_size: u64) -> f64 {
 }
 
 impl Grouping {
-    fn one_for_each(cells: Graph) -> Self {
+    fn one_for_each(cells: CellGraph) -> Self {
         Self {
             region_of_cell: (0..cells.len() as u32).collect(),
             regions: cells,
@@ -78,7 +78,7 @@ impl Grouping {
 
     /// The grouping once each cell has moved to the region that `moved` names. A region that has
     /// come apart gives several.
-    fn with_cells_moved(&self, cells: &Graph, moved: &[u32]) -> Self {
+    fn with_cells_moved(&self, cells: &CellGraph, moved: &[u32]) -> Self {
         let mut next = Self::one_for_each(cells.clone());
         for (&region, cell) in moved.iter().zip(0..) {
             // An absorbed hot pixel must not tint its region.

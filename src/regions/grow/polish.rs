@@ -2,7 +2,7 @@
 //! border.
 
 use super::Grouping;
-use super::graph::{Graph, Neighbours, squared_distance};
+use super::graph::{CellGraph, Neighbours, squared_distance};
 
 /// Times that each cell is asked. It shortens a photo's borders by 5% and adds 0.2 dB; more adds
 /// little.
@@ -11,7 +11,7 @@ const SWEEPS: usize = 2;
 /// Moves each cell to the region beside it where its variance and its borders cost least.
 pub(super) fn polish(
     grouping: &Grouping,
-    cells: &Graph,
+    cells: &CellGraph,
     neighbours: &Neighbours,
     price: f64,
 ) -> Grouping {

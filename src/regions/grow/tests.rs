@@ -6,7 +6,7 @@ use super::*;
 use crate::regions::Border;
 
 /// A grid of cells with random areas, colours and border lengths.
-fn random_cells(rng: &mut StdRng) -> Graph {
+fn random_cells(rng: &mut StdRng) -> CellGraph {
     let width = rng.random_range(1..12);
     let count = width * rng.random_range(1..12) + 1;
     let areas = (0..count)
@@ -23,12 +23,12 @@ fn random_cells(rng: &mut StdRng) -> Graph {
             borders.push(Border::new([other, cell], rng.random_range(1..9)));
         }
     }
-    Graph::new(areas, colors, &borders, &(0..count).collect::<Vec<_>>())
+    CellGraph::new(areas, colors, &borders, &(0..count).collect::<Vec<_>>())
 }
 
 /// Regions named by their lowest cell. Everything about them is worked out afresh from the cells.
 struct Naive<'a> {
-    cells: &'a Graph,
+    cells: &'a CellGraph,
     regions: Vec<u32>,
 }
 
@@ -92,7 +92,7 @@ fn lowest_cells(grouping: &Grouping) -> Vec<u32> {
         .collect()
 }
 
-fn energy(cells: &Graph, grouping: &Grouping, price: f64) -> f64 {
+fn energy(cells: &CellGraph, grouping: &Grouping, price: f64) -> f64 {
     let naive = Naive {
         cells,
         regions: lowest_cells(grouping),

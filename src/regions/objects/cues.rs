@@ -2,8 +2,8 @@
 
 use rayon::prelude::*;
 
+use super::map::Map;
 use super::palette;
-use super::plane::Plane;
 
 /// Places in [`Cues::edge`], whose cues are averaged along a border.
 ///
@@ -55,14 +55,14 @@ const BLURS: [f32; 4] = [1.5, 3.5, 0.6, 8.0];
 
 /// The model was fitted to exactly these cues, so changing any number in them needs new weights.
 pub(super) struct Cues {
-    pub edge: Vec<Plane>,
-    pub area: Vec<Plane>,
+    pub edge: Vec<Map>,
+    pub area: Vec<Map>,
     /// For each histogram, each cell's bin.
     pub bins: Vec<Vec<u8>>,
 }
 
 impl Cues {
-    pub fn new(lab: &[Plane; 3]) -> Self {
+    pub fn new(lab: &[Map; 3]) -> Self {
         let ((mut edge, entries), texture) = rayon::join(
             || (color_edges(lab), palette::entries(lab, BINS)),
             || texture(lab),
@@ -87,7 +87,7 @@ impl Cues {
 
 /// Gradients of lightness and of chroma at four blurs, each as the height of the step that would
 /// give it.
-fn color_edges(lab: &[Plane; 3]) -> Vec<Plane> {
+fn color_edges(lab: &[Map; 3]) -> Vec<Map> {
     let at = |sigma: f32| {
         let [l, a, b] = lab.each_ref().map(|plane| plane.blur(sigma).steepness());
         let scale = 2.5 * libm::hypotf(sigma, 0.6);
@@ -99,7 +99,7 @@ fn color_edges(lab: &[Plane; 3]) -> Vec<Plane> {
     BLURS.into_par_iter().flat_map_iter(at).collect()
 }
 
-fn to_bins(plane: &Plane, bin: impl Fn(f32) -> f32) -> Vec<u8> {
+fn to_bins(plane: &Map, bin: impl Fn(f32) -> f32) -> Vec<u8> {
     plane
         .values
         .iter()
@@ -108,7 +108,7 @@ fn to_bins(plane: &Plane, bin: impl Fn(f32) -> f32) -> Vec<u8> {
 }
 
 /// Chroma bins are narrow near grey, where most colours are.
-fn color_bins([l, a, b]: &[Plane; 3]) -> [Vec<u8>; 3] {
+fn color_bins([l, a, b]: &[Map; 3]) -> [Vec<u8>; 3] {
     let chroma = |value: f32| 16.0 + 22.0 * value / (value.abs() + 22.0);
     [
         to_bins(l, |l| l * 0.32),
@@ -118,7 +118,7 @@ fn color_bins([l, a, b]: &[Plane; 3]) -> [Vec<u8>; 3] {
 }
 
 /// The cues of texture. All but one come from lightness alone.
-fn texture([l, a, b]: &[Plane; 3]) -> Cues {
+fn texture([l, a, b]: &[Map; 3]) -> Cues {
     let soft = l.blur(0.8);
     let softer = l.blur(2.0);
     let slopes = soft.slopes();
@@ -130,7 +130,7 @@ fn texture([l, a, b]: &[Plane; 3]) -> Cues {
     let coherence = upright.zip(&slanted, length);
     let chroma_slope = a.steepness().zip(&b.steepness(), |a, b| (a + b).sqrt());
 
-    let change = |plane: &Plane| plane.blur(3.5).steepness();
+    let change = |plane: &Map| plane.blur(3.5).steepness();
     let salience = slope.zip(&busyness, |slope, busyness| 5.0 * slope / (busyness + 0.3));
     let detail_change = change(&detail.map(|value| value.sqrt().sqrt()));
     let turning = change(&upright).zip(&change(&slanted), |a, b| 100.0 * (a + b).sqrt());
@@ -153,7 +153,7 @@ fn texture([l, a, b]: &[Plane; 3]) -> Cues {
 }
 
 /// The two parts of the structure tensor that give the direction of the grain, over its trace.
-fn grain([x, y]: &[Plane; 2], slope: &Plane) -> [Plane; 2] {
+fn grain([x, y]: &[Map; 2], slope: &Map) -> [Map; 2] {
     const BLUR: f32 = 2.5;
     let trace = slope.map(|slope| slope * slope).blur(BLUR);
     let upright = x.zip(y, |x, y| x * x - y * y);
@@ -165,7 +165,7 @@ fn grain([x, y]: &[Plane; 2], slope: &Plane) -> [Plane; 2] {
 }
 
 /// Eight directions of the gradient by four strengths, of which two lie above `middle_slope`.
-fn direction_bins([x, y]: &[Plane; 2], middle_slope: f32) -> Vec<u8> {
+fn direction_bins([x, y]: &[Map; 2], middle_slope: f32) -> Vec<u8> {
     let bins = x.zip(y, |x, y| {
         // The angle is doubled, so that opposite gradients share a bin.
         let upright = x * x - y * y;

@@ -3,9 +3,9 @@
 
 mod cues;
 mod features;
+mod map;
 mod net;
 mod palette;
-mod plane;
 mod sums;
 mod thumbnail;
 #[cfg(feature = "training")]

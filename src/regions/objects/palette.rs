@@ -1,6 +1,6 @@
 //! Cues from a small palette that is fitted to the picture.
 
-use super::plane::Plane;
+use super::map::Map;
 use crate::kmeans::{self, PlainMean, Point};
 use crate::simd;
 
@@ -13,7 +13,7 @@ const ROUNDS: usize = 8;
 const LIGHTNESS_WEIGHT: f32 = 0.5;
 
 /// Each cell's nearest colour among the `colors` that k-means fits to the picture. At most 256.
-pub(super) fn entries(lab: &[Plane; 3], colors: usize) -> Vec<u8> {
+pub(super) fn entries(lab: &[Map; 3], colors: usize) -> Vec<u8> {
     let planes = lab.each_ref().map(|plane| &plane.values[..]);
     let cells = planes[0].len() as u64;
     let samples: Vec<[f32; 3]> = (0..SAMPLES)
@@ -73,12 +73,12 @@ fn rank(distance: f32, number: u32) -> u32 {
 
 /// How fast the local mix of palette colours changes. It is low inside a texture, however
 /// contrasty.
-pub(super) fn edges(entries: &[u8], colors: usize, width: usize) -> Plane {
+pub(super) fn edges(entries: &[u8], colors: usize, width: usize) -> Map {
     /// The colours are counted in tiles of this many cells a side.
     const TILE: usize = 4;
     let height = entries.len() / width;
     let columns = width.div_ceil(TILE);
-    let empty = Plane {
+    let empty = Map {
         width: columns,
         values: vec![0.0; columns * height.div_ceil(TILE)],
     };
@@ -101,5 +101,5 @@ pub(super) fn edges(entries: &[u8], colors: usize, width: usize) -> Plane {
         let row = &change.values[y / TILE * columns..];
         values.extend((0..width).map(|x| 20.0 * row[x / TILE].sqrt()));
     }
-    Plane { width, values }.blur(1.5)
+    Map { width, values }.blur(1.5)
 }

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 
 use rayon::prelude::*;
 
-use super::plane::Plane;
+use super::map::Map;
 use crate::filter::ModeField;
 use crate::raster::{Colors, Rect, Space};
 use crate::regions::Labels;
@@ -29,7 +29,7 @@ type Cell = Option<[f64; 3]>;
 pub(super) struct Thumbnail {
     area: Rect,
     factor: usize,
-    lab: [Plane; 3],
+    lab: [Map; 3],
 }
 
 impl Thumbnail {
@@ -75,7 +75,7 @@ impl Thumbnail {
                 MID_GREY[channel] - values().sum::<f64>() / cells.len() as f64
             };
             let shifted = values().map(|value| (value + offset).clamp(-MOST_LAB, MOST_LAB) as f32);
-            Plane {
+            Map {
                 width,
                 values: shifted.collect(),
             }
@@ -83,7 +83,7 @@ impl Thumbnail {
         Self { area, factor, lab }
     }
 
-    pub fn lab(&self) -> &[Plane; 3] {
+    pub fn lab(&self) -> &[Map; 3] {
         &self.lab
     }
 

@@ -17,12 +17,12 @@ pub trait Observer {
 type NoJudge = fn([u32; 2], &[f32]) -> f32;
 
 /// One picture's fine regions, ready to be merged any number of times.
-pub struct Graph {
+pub struct TrainingGraph {
     objects: Objects<NoJudge>,
     borders: Vec<Border>,
 }
 
-impl Graph {
+impl TrainingGraph {
     /// Adds up the cues.
     pub fn new(segmentation: &Segmentation) -> Self {
         let judge: NoJudge = |_, _| 0.0;

@@ -10,8 +10,9 @@ mod refine;
 mod ward;
 
 use super::Labels;
-use crate::error::{Result, ensure};
+use crate::error::Result;
 use crate::filter::Modes;
+use crate::options::{DEFAULT_COMPACTNESS, check};
 use crate::progress::Progress;
 use points::Points;
 
@@ -39,10 +40,9 @@ impl Superpixels {
     ///
     /// If `count` is 0.
     pub fn new(count: usize) -> Result<Self> {
-        ensure!(count > 0, InvalidOption, "superpixels must be at least 1");
         Ok(Self {
-            count,
-            compactness: 1.0,
+            count: check::count("superpixels", count)?,
+            compactness: DEFAULT_COMPACTNESS,
             progress: Progress::new(),
         })
     }
@@ -54,13 +54,8 @@ impl Superpixels {
     ///
     /// If it is out of that range.
     pub fn compactness(self, compactness: f64) -> Result<Self> {
-        ensure!(
-            (1e-3..=1e3).contains(&compactness),
-            InvalidOption,
-            "compactness must be from 0.001 to 1000, not {compactness}"
-        );
         Ok(Self {
-            compactness,
+            compactness: check::compactness(compactness)?,
             ..self
         })
     }

@@ -14,10 +14,10 @@ use axum::routing::{get, post};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::line::{Choices, Wanted};
+use super::choices::{Choices, Wanted, as_control};
 use super::screen::Window;
 use super::session::{Layer, Session};
-use crate::events::describe;
+use crate::events::describe_in;
 
 /// Thousands of clicks fit in this.
 const MOST_REQUEST_BYTES: usize = 1 << 16;
@@ -88,7 +88,7 @@ struct Guard {
     prefix: String,
 }
 
-/// Calls `announce` with the page's address once it is served.
+/// Calls `announce` with the viewer's address once it is served.
 pub fn run(session: Session, announce: impl FnOnce(&str)) -> Result<()> {
     let mut secret = [0; 16];
     getrandom::fill(&mut secret).context("the system gave no random numbers")?;
@@ -159,7 +159,11 @@ async fn ask(State(session): State<Arc<Session>>, body: Bytes) -> Response {
     };
     match tokio::task::spawn_blocking(work).await {
         Ok(Ok(bytes)) => bytes.into_response(),
-        Ok(Err(error)) => (StatusCode::UNPROCESSABLE_ENTITY, describe(&error)).into_response(),
+        Ok(Err(error)) => (
+            StatusCode::UNPROCESSABLE_ENTITY,
+            describe_in(&error, as_control),
+        )
+            .into_response(),
         Err(_) => (
             StatusCode::INTERNAL_SERVER_ERROR,
             "it could not be processed; the file may be damaged",
@@ -170,15 +174,7 @@ async fn ask(State(session): State<Arc<Session>>, body: Bytes) -> Response {
 
 fn answer(session: &Session, question: Question) -> Result<(Value, Vec<u8>)> {
     let facts = match question {
-        Question::Start => {
-            let names: Vec<&String> = session
-                .launch
-                .pictures
-                .iter()
-                .map(|(name, _)| name)
-                .collect();
-            json!({ "names": names, "flags": session.launch.start })
-        }
+        Question::Start => session.start(),
         Question::Open { picture } => session.open(picture)?,
         Question::Finish { choices } => json!(session.finish(&choices)?),
         Question::Measure { choices, pixel } => session.measure(&choices, pixel)?,

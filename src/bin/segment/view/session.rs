@@ -1,29 +1,29 @@
-//! What the page can ask for.
+//! What the viewer can ask for.
 
-use std::ffi::OsString;
+use std::num::NonZero;
+use std::path::Path;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
-use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result, ensure};
-use modeseek::io::Output;
-use modeseek::{Column, ErrorKind, Progress};
+use modeseek::io::Content;
+use modeseek::{Column, ErrorKind, Options, Picture, Pipeline, Progress, Raster, Warning};
 use rayon::ThreadPool;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::line::{self, Choices, Launch, Wanted};
+use super::choices::{self, Choices, Start, Wanted, as_control};
 use super::screen::{Pixel, Window};
-use super::stage::{Latest, Look, Picture, Stage};
-use crate::args::Args;
-use crate::batch::lock;
-use crate::events::Event;
-use crate::job::Work;
-use crate::outcome::Stages;
-use crate::plan::Plan;
-use crate::writing::{check_points, with_clicks};
+use crate::batch::{lock, thread_pool};
+use crate::delivery::FurtherColumns;
+use crate::job::Job;
+use crate::loading::{Loader, Page};
+use crate::request::{Request, check_output};
 
 /// The alpha of what a cut-out drops, which still shows faintly so that it can be clicked.
 const DROPPED_ALPHA: u8 = 48;
+/// A preview has about this many pixels at most.
+const PREVIEW_PIXELS: usize = 400_000;
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -37,136 +37,152 @@ pub enum Layer {
 }
 
 pub struct Session {
-    pub launch: Launch,
-    pub pool: ThreadPool,
-    picture: Latest<Picture>,
-    preview: Latest<Stage>,
-    result: Latest<Stage>,
-    /// The key of the true result that is being made, and its handle.
-    running: Mutex<Option<(String, Progress)>>,
-    /// Held while a picture is read, a result is drawn and a true result is made, each by one
-    /// request.
-    turns: [Mutex<()>; 3],
+    request: Request,
+    jobs: Vec<Job>,
+    start: Start,
+    pool: ThreadPool,
+    open: Mutex<Option<Open>>,
+    /// Waiting for a turn happens outside the pool, whose threads would otherwise all wait.
+    drawing: Mutex<()>,
+    finishing: Mutex<()>,
+    measuring: Mutex<()>,
     newest_drawing: AtomicU64,
 }
 
-/// Runs `task` as the command would for these arguments, and also returns its warnings.
-fn with_work<T>(args: &Args, task: impl FnOnce(Work) -> Result<T>) -> Result<(T, Vec<String>)> {
-    let plan = Plan::new(args)?;
-    let job = plan.jobs.first().context("there is no input")?;
-    let warnings = Mutex::new(Vec::new());
-    let listener = |event| {
-        if let Event::Warning(warning) = event {
-            lock(&warnings).push(warning.text);
+/// The picture that is shown, under the options that were drawn last.
+#[derive(Clone)]
+struct Open {
+    picture: usize,
+    page: Page,
+    /// A command must name the page.
+    names_page: bool,
+    warnings: Vec<Warning>,
+    whole: Pipeline,
+    /// Cancels its filter.
+    progress: Progress,
+    preview: Option<Pipeline>,
+}
+
+/// Every how many pixels a preview has. 1 if the picture needs none.
+fn preview_step(image: &Raster) -> NonZero<usize> {
+    // Many bands take longer.
+    let work = image.width() * image.height() * image.bands().div_ceil(4);
+    let step = (work as f64 / PREVIEW_PIXELS as f64).sqrt().ceil();
+    NonZero::new(step as usize).unwrap_or(NonZero::<usize>::MIN)
+}
+
+impl Open {
+    /// The whole picture under other options. Its work ends when other modes are drawn.
+    fn under(&self, options: Options) -> Result<Pipeline> {
+        Ok(self.whole.with(&options.progress(self.progress.clone()))?)
+    }
+
+    /// Takes on the options, and cancels the filter unless they need the same modes.
+    fn change(&mut self, options: Options) -> Result<()> {
+        let mut whole = self.under(options.clone())?;
+        if !whole.settings().filters_like(self.whole.settings()) {
+            std::mem::take(&mut self.progress).cancel();
+            whole = self.under(options)?;
         }
-    };
-    let value = task(Work::new(job, 0, args, &listener)?)?;
-    Ok((value, std::mem::take(&mut lock(&warnings))))
+        self.whole = whole;
+        Ok(())
+    }
+
+    /// The true result if it is there or the picture is small, and else a preview. Also gives every
+    /// how many pixels that has.
+    fn showable(&mut self) -> Result<(Pipeline, usize)> {
+        let step = preview_step(&self.page.image);
+        if self.whole.has_tree() || step.get() == 1 {
+            return Ok((self.whole.clone(), 1));
+        }
+        let options = self.whole.settings().thinned(step);
+        let preview = match &self.preview {
+            Some(earlier) => earlier.with(&options)?,
+            None => Pipeline::new(self.page.image.thinned(step), &options)?,
+        };
+        Ok((self.preview.insert(preview).clone(), step.get()))
+    }
 }
 
 impl Session {
-    pub fn new(launch: Launch, pool: ThreadPool) -> Self {
-        Self {
-            launch,
-            pool,
-            picture: Latest::default(),
-            preview: Latest::default(),
-            result: Latest::default(),
-            running: Mutex::default(),
-            turns: Default::default(),
+    pub fn new(request: Request, jobs: Vec<Job>) -> Result<Self> {
+        Ok(Self {
+            start: Start::new(&request.options),
+            pool: thread_pool(&request)?,
+            request,
+            jobs,
+            open: Mutex::default(),
+            drawing: Mutex::default(),
+            finishing: Mutex::default(),
+            measuring: Mutex::default(),
             newest_drawing: AtomicU64::new(0),
-        }
-    }
-
-    /// Waiting for a turn happens outside the pool, whose threads would otherwise all wait.
-    fn picture(&self, number: usize) -> Result<Arc<Picture>> {
-        let [reading, ..] = &self.turns;
-        let _turn = lock(reading);
-        self.picture.get_or_make(&number.to_string(), || {
-            let args = self.launch.to_show(&Choices {
-                picture: number,
-                flags: Default::default(),
-            })?;
-            self.pool.install(|| {
-                let (page, warnings) = with_work(&args, |work| work.read(&mut Stages::default()))?;
-                let shown = page.image.for_screen(&args.bands())?;
-                Ok(Picture {
-                    page,
-                    shown,
-                    warnings,
-                })
-            })
         })
     }
 
-    pub fn open(&self, number: usize) -> Result<Value> {
-        let picture = self.picture(number)?;
-        Ok(json!({ "size": [picture.shown.width(), picture.shown.height()] }))
+    /// The pictures' names, and the controls' first values.
+    pub fn start(&self) -> Value {
+        let names = self.jobs.iter().map(|job| job.input.display().to_string());
+        json!({ "names": Vec::from_iter(names), "options": self.start.values })
     }
 
-    pub fn draw_input(&self, number: usize, window: Window) -> Result<Vec<Pixel>> {
-        window.check()?;
-        let picture = self.picture(number)?;
-        Ok(self.pool.install(|| window.of_picture(&picture.shown)))
-    }
-
-    /// Stops the making of any other true result, and returns the handle for this one.
-    fn cancel_all_but(&self, key: &str) -> Progress {
-        let mut running = lock(&self.running);
-        if let Some((_, other)) = running.take_if(|(own, _)| own != key) {
-            other.cancel();
+    fn read(&self, picture: usize) -> Result<Open> {
+        let job = self.jobs.get(picture).context("there is no such picture")?;
+        let warnings = Mutex::new(Vec::new());
+        let warn = |_: &Path, warning| lock(&warnings).push(warning);
+        let mut loader = Loader::open(job, &self.request, &warn)?;
+        let page = loader.load(*self.request.reading.pages().start())?;
+        let has_more = self.request.reading.page.is_none() && loader.has_more()?;
+        if has_more {
+            let text =
+                "it has several pages, and the first is shown; start with `page` for another";
+            warn(&job.input, Warning::Reading(text.into()));
         }
-        running
-            .get_or_insert_with(|| (key.into(), Progress::new()))
-            .1
-            .clone()
+        let options = self.start.options(&Choices::default(), None)?;
+        Ok(Open {
+            picture,
+            names_page: has_more || self.request.reading.page.is_some(),
+            warnings: lock(&warnings).clone(),
+            whole: Pipeline::new(&page.image, &options)?,
+            page,
+            progress: Progress::new(),
+            preview: None,
+        })
     }
 
-    fn stage(
+    /// Runs a short `task` on a picture, which is read unless it is the open one. The task stays out
+    /// of the pool, which may be full of the very filter that it is to cancel.
+    fn on_picture<T>(
         &self,
-        kept: &Latest<Stage>,
-        choices: &Choices,
-        picture: &Picture,
-        step: usize,
-        progress: Progress,
-    ) -> Result<Arc<Stage>> {
-        kept.get_or_make(&choices.filter_key(), || {
-            let args = self.launch.to_show(choices)?;
-            let make = || with_work(&args, |work| Stage::new(&work, picture, step, progress));
-            let (mut stage, warnings) = self.pool.install(make)?;
-            stage.warnings.extend(warnings);
-            Ok(stage)
-        })
-    }
-
-    /// Makes the true result of what was drawn last. Drawing something else cancels it, which is no
-    /// error.
-    pub fn finish(&self, choices: &Choices) -> Result<()> {
-        let [.., finishing] = &self.turns;
-        let _turn = lock(finishing);
-        let running = lock(&self.running).clone();
-        let Some((_, progress)) = running.filter(|(key, _)| *key == choices.filter_key()) else {
-            return Ok(());
-        };
-        let picture = self.picture(choices.picture)?;
-        let is_cancelled = |error: &anyhow::Error| {
-            error.downcast_ref().map(modeseek::Error::kind) == Some(ErrorKind::Cancelled)
-        };
-        match self.stage(&self.result, choices, &picture, 1, progress) {
-            Err(error) if !is_cancelled(&error) => Err(error),
-            _ => Ok(()),
+        picture: usize,
+        task: impl FnOnce(&mut Open) -> Result<T>,
+    ) -> Result<T> {
+        let mut slot = lock(&self.open);
+        if let Some(other) = slot.take_if(|open| open.picture != picture) {
+            other.progress.cancel();
+        }
+        match &mut *slot {
+            Some(open) => task(open),
+            empty => task(empty.insert(self.pool.install(|| self.read(picture))?)),
         }
     }
 
-    fn look(&self, stage: &Stage, choices: &Choices, args: &Args) -> Result<Arc<Look>> {
-        stage.look.get_or_make(&choices.look_key(), || {
-            let (look, warnings) = with_work(args, |work| stage.look(&work))?;
-            Ok(Look { warnings, ..look })
-        })
+    fn pipeline(&self, choices: &Choices) -> Result<Pipeline> {
+        let options = self.start.options(choices, None)?;
+        self.on_picture(choices.picture, |open| open.under(options))
     }
 
-    /// The true result if it is there or the picture is small, and else a preview. Also gives facts
-    /// about it.
+    pub fn open(&self, picture: usize) -> Result<Value> {
+        let image = self.on_picture(picture, |open| Ok(open.page.image.clone()))?;
+        Ok(json!({ "size": [image.width(), image.height()] }))
+    }
+
+    pub fn draw_input(&self, picture: usize, window: Window) -> Result<Vec<Pixel>> {
+        window.check()?;
+        let whole = self.on_picture(picture, |open| Ok(open.whole.clone()))?;
+        (self.pool).install(|| Ok(window.of_picture(whole.on_screen(None)?)))
+    }
+
+    /// Draws the true result or a preview, and gives facts about it.
     pub fn draw(
         &self,
         choices: &Choices,
@@ -174,40 +190,47 @@ impl Session {
         window: Window,
     ) -> Result<(Value, Vec<Pixel>)> {
         window.check()?;
-        let args = self.launch.to_show(choices)?;
+        let options = self.start.options(choices, None)?;
         let ticket = self.newest_drawing.fetch_add(1, SeqCst) + 1;
-        let key = choices.filter_key();
-        let progress = self.cancel_all_but(&key);
-        let picture = self.picture(choices.picture)?;
-        check_points(&args, &picture.page.image)?;
-        let [_, drawing, _] = &self.turns;
-        let _turn = lock(drawing);
+        let ((shown, step), open) = self.on_picture(choices.picture, |open| {
+            open.change(options)?;
+            Ok((open.showable()?, open.clone()))
+        })?;
+        let _turn = lock(&self.drawing);
         ensure!(
             ticket == self.newest_drawing.load(SeqCst),
             "a newer request took its place"
         );
-
-        let stage = match (self.result.get(&key), picture.preview_step()) {
-            (Some(stage), _) => stage,
-            (None, 1) => self.stage(&self.result, choices, &picture, 1, progress)?,
-            (None, step) => self.stage(&self.preview, choices, &picture, step, progress)?,
-        };
         self.pool.install(|| {
-            let look = self.look(&stage, choices, &args)?;
-            let pixels = drawn(&picture, &stage, &look, &args, layer, window)?;
-            Ok((facts(&picture, &stage, &look, &args), pixels))
+            let pixels = drawn(&open.whole, &shown, step, layer, window)?;
+            Ok((facts(&open, step > 1)?, pixels))
         })
+    }
+
+    /// Makes the true result of what was drawn last. Drawing other modes cancels it, which is no
+    /// error.
+    pub fn finish(&self, choices: &Choices) -> Result<()> {
+        let _turn = lock(&self.finishing);
+        let options = self.start.options(choices, None)?;
+        let open = lock(&self.open).clone();
+        let is_drawn =
+            |open: &Open| open.picture == choices.picture && *open.whole.options() == options;
+        let Some(open) = open.filter(is_drawn) else {
+            return Ok(());
+        };
+        match self.pool.install(|| open.whole.tree().err()) {
+            Some(error) if error.kind() != ErrorKind::Cancelled => Err(error.into()),
+            _ => Ok(()),
+        }
     }
 
     /// The measurements of the region at a pixel. Null if there is none, or only a preview.
     pub fn measure(&self, choices: &Choices, [x, y]: [usize; 2]) -> Result<Value> {
-        let Some(stage) = self.result.get(&choices.filter_key()) else {
+        let whole = self.pipeline(choices)?;
+        if !whole.has_labels() {
             return Ok(Value::Null);
-        };
-        let Some(look) = stage.look.get(&choices.look_key()) else {
-            return Ok(Value::Null);
-        };
-        let labels = look.regions.labels();
+        }
+        let labels = whole.labels()?;
         ensure!(
             x < labels.width() && y < labels.height(),
             "the point is outside the picture"
@@ -224,107 +247,90 @@ impl Session {
             };
             (name.clone(), value)
         };
-        let columns = look
-            .stats
-            .get_or_init(|| self.pool.install(|| look.regions.stats()));
+        let _turn = lock(&self.measuring);
+        let columns = self.pool.install(|| whole.stats())?;
         Ok(Map::from_iter(columns.iter().map(cell)).into())
     }
 
-    fn line_to_save(&self, choices: &Choices, wanted: &Wanted) -> Result<Vec<OsString>> {
-        let mut line = self.launch.to_save(choices, wanted)?;
-        let args = line::parse(&line)?;
-        // Naming the minimum size that it has anyway makes `-o` the painted picture again.
-        if let Some(preset) = args
-            .preset
-            .filter(|_| wanted.flag == "output" && args.output_is_smoothed())
-        {
-            let image = &self.picture(choices.picture)?.page.image;
-            let options = args.options()?;
-            let min_size = self
-                .pool
-                .install(|| preset.settings(image, &options))?
-                .min_size();
-            line.extend(["--min-size".into(), min_size.to_string().into()]);
-        }
-        Ok(line)
+    /// The open picture, and its pipeline for that output, which nothing cancels.
+    fn to_save(&self, choices: &Choices, wanted: &Wanted) -> Result<(Open, Pipeline)> {
+        let content = wanted.content()?;
+        let options = self.start.options(choices, Some(content))?;
+        check_output(content, &options)?;
+        self.on_picture(choices.picture, |open| {
+            let mut pipeline = open.whole.with(&options)?;
+            if content == Content::Image && pipeline.settings().picture() != Picture::Painted {
+                pipeline = pipeline.with(&options.picture(Picture::Painted))?;
+            }
+            Ok((open.clone(), pipeline))
+        })
     }
 
     pub fn command(&self, choices: &Choices, wanted: &Wanted) -> Result<String> {
-        line::quoted(&self.line_to_save(choices, wanted)?)
+        let (open, pipeline) = self.to_save(choices, wanted)?;
+        let page = open.names_page.then_some(open.page.number);
+        let files = (&self.request, &self.jobs[choices.picture]);
+        choices::command(files, page, pipeline.options(), wanted)
     }
 
-    /// Runs that command, with its output kept in memory. Returns the file's name and warnings, and
-    /// its bytes.
+    /// The file that the command writes: its name and warnings, and its bytes.
     pub fn save(&self, choices: &Choices, wanted: &Wanted) -> Result<(Value, Vec<u8>)> {
-        let args = line::parse(&self.line_to_save(choices, wanted)?)?;
-        let page = &self.picture(choices.picture)?.page;
-        let run = |mut work: Work| {
-            let target = work.job.targets.first().context("there is no output")?;
-            let output = Output::new(&target.path, target.product.content())?.in_memory();
-            work.stacks = vec![Some(output.clone())];
-            work.check(&page.image)?;
-            work.finish(
-                page,
-                &args.options_for(&page.image, args.options()?)?,
-                None,
-                Stages::default(),
-            )?;
-            Ok((target.path.display().to_string(), output.finish()?))
+        let (open, pipeline) = self.to_save(choices, wanted)?;
+        let output = wanted.output(&self.jobs[choices.picture])?;
+        let columns = FurtherColumns {
+            page: &open.page,
+            has_pages: false,
+            parents: None,
         };
-        let ((name, bytes), warnings) = self.pool.install(|| with_work(&args, run))?;
-        Ok((json!({ "name": name, "warnings": warnings }), bytes))
+        self.pool.install(|| {
+            let losses = output.check(&pipeline)?;
+            output.save_with(&pipeline, |regions| columns.add_to(regions))?;
+            let name = output.path().display().to_string();
+            let warnings = worded([losses, pipeline.warnings()].concat());
+            Ok((
+                json!({ "name": name, "warnings": warnings }),
+                output.finish()?,
+            ))
+        })
     }
 }
 
+fn worded(warnings: Vec<Warning>) -> Vec<String> {
+    warnings.iter().map(|own| own.worded(as_control)).collect()
+}
+
+/// The picture of `shown` has every `step`-th pixel of the `whole`.
 fn drawn(
-    picture: &Picture,
-    stage: &Stage,
-    look: &Look,
-    args: &Args,
+    whole: &Pipeline,
+    shown: &Pipeline,
+    step: usize,
     layer: Layer,
     window: Window,
 ) -> Result<Vec<Pixel>> {
-    let labels = look.regions.labels();
+    let labels = shown.labels()?;
     let size = [labels.width(), labels.height()];
-    let of_stage = window.thinned(stage.step);
-    let for_screen = |image: modeseek::Raster| Ok(image.for_screen(&args.bands())?);
-    Ok(match (layer, args.curves(&stage.image)) {
-        (Layer::Smoothed, _) => of_stage.of_picture(
-            &*stage
-                .smoothed
-                .get_or_make("", || for_screen(stage.modes.smoothed()))?,
-        ),
-        (Layer::Curved, Some(tolerance)) => {
-            let painted = || {
-                let painted = look.regions.clone().with_curves(tolerance)?.painted();
-                // A palette's picture has its own three bands.
-                if args.palette.is_some() {
-                    Ok(painted.for_screen(&[])?)
-                } else {
-                    for_screen(painted)
-                }
-            };
-            of_stage.of_picture(&*look.curved.get_or_make("", painted)?)
-        }
-        (Layer::Painted | Layer::Curved, _) => {
-            let opaque = look
-                .colors
-                .iter()
-                .map(|&[red, green, blue]| [red, green, blue, u8::MAX]);
+    let thinned = window.thinned(step);
+    let input = || anyhow::Ok(window.of_picture(whole.on_screen(None)?));
+    Ok(match layer {
+        Layer::Smoothed => thinned.of_picture(shown.on_screen(Some(Picture::Smoothed))?),
+        Layer::Curved => thinned.of_picture(shown.on_screen(Some(Picture::Painted))?),
+        Layer::Painted => {
+            let colors = shown.inked()?.display_colors().into_iter();
+            let opaque = colors.map(|[red, green, blue]| [red, green, blue, u8::MAX]);
             let paints: Vec<Pixel> = [[0; 4]].into_iter().chain(opaque).collect();
             let labels = labels.as_slice();
-            of_stage.sample(size, |index| paints[labels[index] as usize])
+            thinned.sample(size, |index| paints[labels[index] as usize])
         }
-        (Layer::Outlined, _) => {
-            let mut screen = window.of_picture(&picture.shown);
-            of_stage.outline(&mut screen, labels);
+        Layer::Outlined => {
+            let mut screen = input()?;
+            thinned.outline(&mut screen, labels);
             screen
         }
-        (Layer::Cutout, _) => {
-            let cutout = with_clicks(stage.cutout.clone(), args, stage.step)?;
-            let (mut screen, mask) =
-                rayon::join(|| window.of_picture(&picture.shown), || cutout.mask());
-            for (pixel, index) in screen.iter_mut().zip(of_stage.each_centre(size)) {
+        Layer::Cutout => {
+            let cutout = shown.cutout()?;
+            let (screen, mask) = rayon::join(input, || cutout.mask());
+            let mut screen = screen?;
+            for (pixel, index) in screen.iter_mut().zip(thinned.each_centre(size)) {
                 pixel[3] = pixel[3].min(if mask[index] { u8::MAX } else { DROPPED_ALPHA });
             }
             screen
@@ -332,30 +338,26 @@ fn drawn(
     })
 }
 
-fn facts(picture: &Picture, stage: &Stage, look: &Look, args: &Args) -> Value {
-    let settings = stage.modes.settings();
-    let is_preview = stage.step > 1;
+fn facts(open: &Open, is_preview: bool) -> Result<Value> {
+    let whole = &open.whole;
+    let settings = whole.settings();
+    let has_curves = settings.curves().is_some();
+    let mut warnings = open.warnings.clone();
+    let mut chosen = Value::Null;
     // A preview's numbers are not those of the true result.
-    let chosen = (!is_preview).then(|| {
-        json!({
+    if !is_preview {
+        chosen = json!({
             "space": settings.space().to_string(),
             "spatial": settings.spatial(),
             "range": settings.range(),
-            "min-size": settings.min_size(),
-            "regions": look.regions.labels().count(),
-            "colors": args.colors(),
-            "fine": stage.fine.count(),
+            "min_size": settings.min_size(),
+            "regions": whole.labels()?.count(),
+            "colors": settings.colors(),
+            "fine": whole.fine()?.count(),
             "fast": settings.is_fast(),
-            "curves": args.curves(&stage.image).is_some(),
-        })
-    });
-    let later = [&stage.warnings, &look.warnings]
-        .into_iter()
-        .flatten()
-        .filter(|_| !is_preview);
-    json!({
-        "chosen": chosen,
-        "hasCurves": args.curves(&stage.image).is_some(),
-        "warnings": Vec::from_iter(picture.warnings.iter().chain(later)),
-    })
+            "curves": has_curves,
+        });
+        warnings.extend(whole.warnings());
+    }
+    Ok(json!({ "chosen": chosen, "hasCurves": has_curves, "warnings": worded(warnings) }))
 }

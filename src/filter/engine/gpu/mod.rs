@@ -5,7 +5,7 @@
 
 mod adapters;
 mod device;
-mod job;
+mod dispatch;
 mod shader;
 
 pub(super) use adapters::open;
@@ -16,10 +16,10 @@ pub(super) use device::Gpu;
 use super::block::Pixel;
 use super::climbs::{Climbs, Tally};
 use crate::error::Result;
-use job::Job;
+use dispatch::Dispatch;
 use shader::Kind;
 
-/// Indices into a job's buffers then fit in 32 bits.
+/// Indices into a dispatch's buffers then fit in 32 bits.
 const MOST_BUFFER_BYTES: u64 = 1 << 31;
 
 impl Gpu {
@@ -38,8 +38,8 @@ impl Gpu {
             return Ok(None);
         };
         let axes = climbs.block.axes().count();
-        let most_climbs =
-            (self.largest_buffer().min(MOST_BUFFER_BYTES) / job::bytes_per_climb(axes)) as usize;
+        let most_climbs = (self.largest_buffer().min(MOST_BUFFER_BYTES)
+            / dispatch::bytes_per_climb(axes)) as usize;
         self.in_turn(|| {
             let pipelines = self.pipelines(kind);
             let samples = self.buffer(values.len(), wgpu::BufferUsages::STORAGE, values);
@@ -49,7 +49,7 @@ impl Gpu {
                 .zip(shifts.chunks_mut(most_climbs * axes))
                 .enumerate()
             {
-                let job = Job {
+                let dispatch = Dispatch {
                     gpu: self,
                     climbs,
                     kind,
@@ -57,7 +57,7 @@ impl Gpu {
                     samples: &samples,
                     pixels,
                 };
-                let of_part = job.run(shifts)?;
+                let of_part = dispatch.run(shifts)?;
                 tally.steps += of_part.steps;
                 tally.strays.extend(
                     of_part

@@ -1,8 +1,8 @@
-/** The controls that stand for flags. */
+/** The controls that stand for options. */
 
 import { byId, choose, chosen, find } from "./dom.js";
 
-/** @import { Chosen, Flags } from "./server.js" */
+/** @import { Chosen, Values } from "./server.js" */
 
 const SWITCHES = /** @type {const} */ (["curves", "fast"]);
 const SLIDER_STEPS = 200;
@@ -72,38 +72,44 @@ class NumberControl {
 
 export class Controls {
   /**
-   * @param {Flags} start
+   * @param {Values} start
    * @param {() => void} changed
    */
   constructor(start, changed) {
     this.spatial = new NumberControl("spatial", [1, 256], changed);
     this.range = new NumberControl("range", [1, 50], changed);
-    this.minSize = new NumberControl("min-size", [1, 100_000], changed);
+    this.minSize = new NumberControl("min_size", [1, 100_000], changed);
     this.regions = new NumberControl("regions", [1, 2000], changed);
     this.colors = new NumberControl("colors", [2, 256], changed);
     this.numbers = [this.spatial, this.range, this.minSize, this.regions, this.colors];
     // It has no control, and holds until a number of regions is given.
     this.merge = start.merge?.slice(0, 1);
     for (const control of this.numbers) control.set(start[control.flag]?.[0] ?? "");
+    /** @type {Values} The switches that were set, which a preset then leaves alone. */
+    this.switches = {};
     for (const flag of SWITCHES) {
-      find(`#${flag}`, HTMLInputElement).checked = flag in start;
-      byId(flag).addEventListener("change", changed);
+      const box = find(`#${flag}`, HTMLInputElement);
+      if (flag in start) this.switches[flag] = start[flag];
+      box.checked = flag in start && start[flag][0] !== "false";
+      box.addEventListener("change", () => {
+        this.switches[flag] = [String(box.checked)];
+        changed();
+      });
     }
     choose("preset", start.preset?.[0] ?? "");
   }
 
-  get flags() {
-    /** @type {Flags} */
-    const flags = {};
-    if (chosen("preset")) flags.preset = [chosen("preset")];
-    for (const { flag, text } of this.numbers) if (text) flags[flag] = [text];
-    for (const flag of SWITCHES) if (find(`#${flag}`, HTMLInputElement).checked) flags[flag] = [""];
-    if (this.merge && !flags.regions) flags.merge = this.merge;
-    return flags;
+  get values() {
+    const values = { ...this.switches };
+    if (chosen("preset")) values.preset = [chosen("preset")];
+    for (const { flag, text } of this.numbers) if (text) values[flag] = [text];
+    if (this.merge && !values.regions) values.merge = this.merge;
+    return values;
   }
 
   makeAutomatic() {
     for (const control of this.numbers) control.set("");
+    for (const flag of SWITCHES) if (this.switches[flag]?.[0] === "false") delete this.switches[flag];
   }
 
   /** @param {Chosen} values */
@@ -117,13 +123,10 @@ export class Controls {
     this.regions.limits = [1, Math.max(values.fine, 2)];
     this.spatial.suggest(String(values.spatial));
     this.range.suggest(values.range.join(","));
-    this.minSize.suggest(String(values["min-size"]));
+    this.minSize.suggest(String(values.min_size));
     this.regions.suggest(String(values.regions));
-    for (const flag of SWITCHES) {
-      // A preset turns it on without the flag.
-      const box = find(`#${flag}`, HTMLInputElement);
-      box.indeterminate = values[flag] && !box.checked;
-    }
+    for (const flag of SWITCHES)
+      if (!(flag in this.switches)) find(`#${flag}`, HTMLInputElement).checked = values[flag];
     this.colors.suggest(String(values.colors ?? "all"));
   }
 }

@@ -1,4 +1,4 @@
-/** Typed access to the page's elements. */
+/** Typed access to the viewer's elements. */
 
 /**
  * @template {Element} T
@@ -9,7 +9,7 @@
  */
 export function find(selector, type, within = document) {
   const element = within.querySelector(selector);
-  if (!(element instanceof type)) throw new Error(`the page has no ${selector}`);
+  if (!(element instanceof type)) throw new Error(`the viewer has no ${selector}`);
   return element;
 }
 

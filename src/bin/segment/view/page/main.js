@@ -39,9 +39,9 @@ let pointed = null;
 const clicks = () => allClicks.get(picture) ?? [];
 
 function choices() {
-  const flags = controls.flags;
-  for (const { flag, pixel } of clicks()) flags[flag] = [...(flags[flag] ?? []), pixel.join(",")];
-  return { picture, flags };
+  const options = controls.values;
+  for (const { flag, pixel } of clicks()) options[flag] = [...(options[flag] ?? []), pixel.join(",")];
+  return { picture, options };
 }
 
 function wanted() {
@@ -214,7 +214,7 @@ function onKey(event) {
 
 const layerOfPreset = () => (["paint", "denoise"].includes(chosen("preset")) ? "smoothed" : "painted");
 
-const controls = new Controls(start.flags, changed);
+const controls = new Controls(start.options, changed);
 const viewer = new Viewer({
   moved() {
     drawInput();
@@ -238,7 +238,7 @@ for (const [name, flag, extensions] of OUTPUTS) {
 }
 /** @type {(flag: string) => Click[]} */
 const givenClicks = (flag) =>
-  (start.flags[flag] ?? []).map((text) => {
+  (start.options[flag] ?? []).map((text) => {
     const [x, y] = text.split(",").map((coordinate) => Math.floor(Number(coordinate)));
     return { flag, pixel: [x, y] };
   });

@@ -1,0 +1,258 @@
+//! The flags that stand for the library's options. Each has the option's name as its id, and the
+//! library reads its text.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
+
+/// Each flag's name, the name of its value unless it is a switch, and its help.
+type Flag = (&'static str, &'static str, &'static str);
+
+const LOOK: [Flag; 9] = [
+    (
+        "preset",
+        "NAME",
+        "paint, poster or denoise: a set of options that looks alike at any resolution. Other flags \
+         override it",
+    ),
+    (
+        "picture",
+        "KIND",
+        "What -o holds: painted or smoothed [default: painted; smoothed with paint and denoise, unless \
+         a flag shapes or paints regions]",
+    ),
+    (
+        "colors",
+        "K|all",
+        "Paint with at most this many colours, 1 to 1024. The regions stay as they are",
+    ),
+    (
+        "palette",
+        "FILE|#hex,…",
+        "Paint with these colours: a list, a text file of one a line, a GIMP .gpl file, or a picture",
+    ),
+    (
+        "curves",
+        "PX",
+        "Smooth borders: Béziers in SVG, and anti-aliased in -o. They stray as far as --simplify says, \
+         or this many pixels",
+    ),
+    (
+        "no_curves",
+        "",
+        "The pixels' own borders, whatever the preset",
+    ),
+    (
+        "simplify",
+        "PX",
+        "How many pixels a polygon or a curve may stray from the border. Larger gives fewer points \
+         [default: 1 in SVG and for curves, else 0]",
+    ),
+    (
+        "keep",
+        "X,Y",
+        "A pixel on a thing that --cutout keeps, from 0,0 at the top left. May repeat",
+    ),
+    (
+        "drop",
+        "X,Y",
+        "A pixel on a thing that --cutout drops. May repeat. Without --keep, all else is kept",
+    ),
+];
+
+const REGIONS: [Flag; 8] = [
+    (
+        "spatial",
+        "PX",
+        "Reach in pixels, 1 to 256, or auto for one in proportion to the picture. Larger smooths more \
+         widely and takes longer [default: 8]",
+    ),
+    (
+        "range",
+        "R[,R…]",
+        "Reach in colour: ΔE in lab and luv; in raw the file's own units, one value or one per band. \
+         Larger joins colours that differ more [default: auto]",
+    ),
+    (
+        "min_size",
+        "PX",
+        "Smallest region, in pixels. Larger absorbs more detail [default: auto]",
+    ),
+    (
+        "superpixels",
+        "N",
+        "Exactly this many connected regions of like size, in place of the usual ones. Implies --fast",
+    ),
+    (
+        "compactness",
+        "C",
+        "How much position counts in superpixels. Larger makes them rounder, and smaller follows edges \
+         more closely [default: 1]",
+    ),
+    (
+        "regions",
+        "N[,N…]",
+        "Merge down to exactly this many regions. Several values share one run, and nest",
+    ),
+    (
+        "merge",
+        "T[,T…]",
+        "Merge across borders up to this strength, from 0 (none) to 1 (all). 0.5 finds a photo's objects",
+    ),
+    (
+        "merge_by",
+        "RULE",
+        "How neighbours are ranked for merging: objects or color [default: auto, which is color in raw \
+         and else objects]",
+    ),
+];
+
+const METHOD: [Flag; 7] = [
+    (
+        "kernel",
+        "KERNEL",
+        "How weight falls with distance: flat, epanechnikov or gaussian [default: flat]",
+    ),
+    (
+        "search",
+        "SEARCH",
+        "How samples in reach are found: window or kdtree. The result is the same; window is far faster \
+         [default: window]",
+    ),
+    (
+        "tolerance",
+        "T",
+        "A climb stops after a step shorter than this, in radii. Larger stops sooner [default: 0.02]",
+    ),
+    (
+        "max_steps",
+        "N",
+        "A climb stops after this many steps. Larger lets slow climbs finish; 0 smooths nothing \
+         [default: 100]",
+    ),
+    (
+        "fast",
+        "",
+        "Trade exact modes for speed. A wide --spatial then costs little more than a narrow one",
+    ),
+    (
+        "exact",
+        "",
+        "Every pixel climbs to its mode, whatever the preset",
+    ),
+    (
+        "device",
+        "DEVICE",
+        "Where the climbs run: cpu, gpu, or auto for a real GPU if there is one. The result is the same \
+         [default: cpu]",
+    ),
+];
+
+const INPUT: [Flag; 3] = [
+    (
+        "space",
+        "SPACE",
+        "Where colours are compared: lab, luv or raw [default: auto, which is lab for photos and raw for \
+         all else]",
+    ),
+    (
+        "white",
+        "V",
+        "The sample value of white, which makes one or three bands of any type a photo: 255 for floats \
+         from 0 to 255, or 4095 for 12 bits [default: the type's own, and 1 for floats]",
+    ),
+    (
+        "bands",
+        "B[,B…]",
+        "The bands that count, from 1, such as 1-3,7. The others are not smoothed, but are painted and \
+         measured. Naming the alpha channel makes it a band [default: all]",
+    ),
+];
+
+const HEADINGS: [(&str, &[Flag]); 4] = [
+    ("Look", &LOOK),
+    ("Regions", &REGIONS),
+    ("Method", &METHOD),
+    ("Input", &INPUT),
+];
+
+/// How the command's messages name an option.
+pub fn as_flag(name: &str, value: Option<&str>) -> String {
+    let flag = format!("--{}", name.replace('_', "-"));
+    value.into_iter().fold(flag, |flag, text| flag + " " + text)
+}
+
+fn argument(&(name, value_name, help): &Flag) -> Arg {
+    let arg = Arg::new(name).long(name.replace('_', "-")).help(help);
+    let arg = match value_name {
+        "" => arg
+            .action(ArgAction::Set)
+            .num_args(0)
+            .default_missing_value("true"),
+        _ => arg.value_name(value_name),
+    };
+    let listed = |arg: Arg| arg.action(ArgAction::Append).value_delimiter(',');
+    match name {
+        "spatial" => arg.short('s'),
+        "range" => arg.short('r'),
+        "min_size" => arg.short('m').conflicts_with("superpixels"),
+        "compactness" => arg.requires("superpixels"),
+        "regions" => listed(arg).short('n'),
+        "merge" => listed(arg).conflicts_with("regions"),
+        "bands" => listed(arg),
+        "palette" => (arg.value_parser(value_parser!(OsString))).conflicts_with("colors"),
+        "curves" => (arg.num_args(0..=1).require_equals(true)).default_missing_value("true"),
+        "no_curves" => arg.overrides_with("curves"),
+        "exact" => arg.overrides_with("fast"),
+        "keep" | "drop" => arg.action(ArgAction::Append).allow_hyphen_values(true),
+        _ => arg,
+    }
+}
+
+/// The flags that were given.
+#[derive(Debug, Default)]
+pub struct Typed {
+    /// Each value after its option's name. Each cut and each click is one.
+    pub values: Vec<(&'static str, String)>,
+    /// A file's name or a list of colours.
+    pub palette: Option<PathBuf>,
+}
+
+impl clap::Args for Typed {
+    fn augment_args(command: Command) -> Command {
+        command.args(HEADINGS.iter().flat_map(|&(heading, flags)| {
+            flags
+                .iter()
+                .map(move |flag| argument(flag).help_heading(heading))
+        }))
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        Self::augment_args(command)
+    }
+}
+
+impl clap::FromArgMatches for Typed {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let mut typed = Self::default();
+        typed.update_from_arg_matches(matches).map(|()| typed)
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        for &(name, ..) in HEADINGS.iter().flat_map(|(_, flags)| *flags) {
+            let Some(given) = matches.get_raw(name) else {
+                continue;
+            };
+            let texts = given
+                .clone()
+                .map(|text| text.to_string_lossy().trim().to_owned());
+            match name {
+                "palette" => self.palette = given.into_iter().next().map(PathBuf::from),
+                "bands" => self.values.push((name, Vec::from_iter(texts).join(","))),
+                _ => self.values.extend(texts.map(|text| (name, text))),
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,266 @@
+//! The work on one input: its pages go through the library's pipeline, and on to its outputs.
+
+use std::collections::HashSet;
+use std::path::Path;
+use std::sync::Mutex;
+
+use anyhow::{Context, Result, ensure};
+use modeseek::io::Content;
+use modeseek::{Options, Pipeline, Series, Warning};
+
+use crate::delivery::{FurtherColumns, Outputs, pipe_format};
+use crate::events::{Event, Listener, Notice};
+use crate::inputs::{is_pipe, is_stream, shown};
+use crate::job::{Delivery, Job, Target};
+use crate::loading::{Loader, Page};
+use crate::outcome::{Outcome, Seconds};
+use crate::request::Request;
+
+pub struct Work<'a> {
+    job: &'a Job,
+    /// The job's place in the batch, by which events name it.
+    index: usize,
+    request: &'a Request,
+    /// The request's, with this job's progress.
+    options: Options,
+    listener: Listener<'a>,
+    /// No page repeats a warning.
+    warned: Mutex<HashSet<(String, String)>>,
+}
+
+impl<'a> Work<'a> {
+    pub fn new(
+        (index, job): (usize, &'a Job),
+        request: &'a Request,
+        options: Options,
+        listener: Listener<'a>,
+    ) -> Self {
+        Self {
+            job,
+            index,
+            request,
+            options,
+            listener,
+            warned: Mutex::default(),
+        }
+    }
+
+    fn warn(&self, subject: &Path, warning: Warning) {
+        let notice = Notice::new(shown(subject), &warning);
+        let key = (notice.subject.clone(), notice.text.clone());
+        if (self.warned.lock()).is_ok_and(|mut warned| warned.insert(key)) {
+            (self.listener)(Event::Warning(notice));
+        }
+    }
+
+    fn warn_of_stages(&self, pipeline: &Pipeline) {
+        for warning in pipeline.warnings() {
+            self.warn(&self.job.input, warning);
+        }
+    }
+
+    /// The input's one page, so that a batch can read it while it filters another. `None` if it has
+    /// several, or could not be read again.
+    pub fn read_ahead(&self, seconds: &mut Seconds) -> Result<Option<Page>> {
+        if self.request.reading.asks_for_several() || self.job.sources().any(is_stream) {
+            return Ok(None);
+        }
+        let warn = |path: &Path, warning| self.warn(path, warning);
+        let mut loader = Loader::open(self.job, self.request, &warn)?;
+        let (page, has_pages) = seconds.time("read", || self.first_page(&mut loader))?;
+        Ok((!has_pages).then_some(page))
+    }
+
+    /// Also says whether the work goes on to further pages. Without `--page` it does, if every
+    /// output can hold them.
+    fn first_page(&self, loader: &mut Loader) -> Result<(Page, bool)> {
+        let reading = &self.request.reading;
+        // On standard output they would pass for one picture, unless they came as frames.
+        let is_still = |target: &&Target| match target.delivery {
+            Delivery::Pipe => !is_pipe(&self.job.input),
+            _ => !target.holds_pages(),
+        };
+        let still = self.job.targets.iter().find(is_still);
+        if let Some((still, count)) = still.zip(loader.count()) {
+            ensure!(
+                count == 1 || reading.page.is_some(),
+                "{}: it has {count} pages, and {} holds one; pick one with --page, \
+                 or take them all with {{page}} in the path or a .tif",
+                shown(&self.job.input),
+                still.path.display()
+            );
+        }
+        if reading.page.is_some() || still.is_none() {
+            loader.expect_pages()?;
+        }
+        let page = loader.load(*reading.pages().start())?;
+        if reading.page.is_some() {
+            return Ok((page, reading.asks_for_several()));
+        }
+        let has_more = loader.has_more()?;
+        if !has_more {
+            loader.check_single()?;
+        } else if still.is_some() {
+            let text = "it has several frames, and the first is used; pick others with `page`";
+            self.warn(&self.job.input, Warning::Reading(text.into()));
+        }
+        Ok((page, has_more && still.is_none()))
+    }
+
+    /// Does all that is left after [`read_ahead`](Self::read_ahead).
+    pub fn finish(&self, page: Option<Page>, mut seconds: Seconds) -> Result<Outcome> {
+        if let Some(page) = page {
+            return self.one_page(&page, seconds);
+        }
+        let frames = pipe_format(self.job);
+        let warn = |path: &Path, warning| self.warn(path, warning);
+        let mut loader = Loader::open(self.job, self.request, &warn)?;
+        match seconds.time("read", || self.first_page(&mut loader))? {
+            (page, false) => self.one_page(&page, seconds),
+            (page, true) => self.each_page(page, loader, frames, seconds),
+        }
+    }
+
+    fn one_page(&self, page: &Page, mut seconds: Seconds) -> Result<Outcome> {
+        let take_rows = |target, rows| (self.listener)(Event::Rows(self.index, target, rows));
+        let work = || {
+            let outputs = Outputs::new(self.job, self.request.existing, None, &take_rows)?;
+            let pipeline = seconds.time("filter", || Pipeline::new(&page.image, &self.options))?;
+            self.segment(page, pipeline, &outputs, false, seconds)
+        };
+        work().with_context(|| shown(&self.job.input))
+    }
+
+    /// Each page is read, segmented and written before the next.
+    fn each_page(
+        &self,
+        mut page: Page,
+        mut loader: Loader,
+        frames: &'static str,
+        mut seconds: Seconds,
+    ) -> Result<Outcome> {
+        let name = shown(&self.job.input);
+        let take_rows = |target, rows| (self.listener)(Event::Rows(self.index, target, rows));
+        let outputs = Outputs::new(self.job, self.request.existing, Some(frames), &take_rows)?;
+        let wanted = *self.request.reading.pages().end();
+        let last = loader.count().map_or(wanted, |count| count.min(wanted));
+        let mut series = match loader.count() {
+            Some(_) => {
+                let read = |index| anyhow::Ok(loader.load(page.number + index)?.image);
+                let sample = || Series::sampled(&self.options, last + 1 - page.number, read);
+                seconds.time("filter", sample).context(name.clone())?
+            }
+            None => Series::new(&self.options),
+        };
+        let mut total: Option<Outcome> = None;
+        loop {
+            let number = page.number;
+            let work = || {
+                let pipeline = seconds.time("filter", || series.take(&page.image))?;
+                self.segment(&page, pipeline, &outputs, true, seconds)
+            };
+            let outcome = work().with_context(|| format!("{name}: page {number}"))?;
+            let outcome = outcome.after(total);
+            drop(page);
+            let is_open_ended = last == usize::MAX;
+            if number == last || (is_open_ended && !loader.has_more()?) {
+                outputs.finish()?;
+                return Ok(outcome.of_series(series.choices()));
+            }
+            (total, seconds) = (Some(outcome), Seconds::default());
+            page = seconds.time("read", || loader.load(number + 1))?;
+        }
+    }
+
+    /// Computes only the stages that the outputs need, and writes those.
+    fn segment(
+        &self,
+        page: &Page,
+        mut pipeline: Pipeline,
+        outputs: &Outputs,
+        has_pages: bool,
+        mut seconds: Seconds,
+    ) -> Result<Outcome> {
+        outputs.check(&pipeline, |path, loss| self.warn(path, loss))?;
+        let columns = FurtherColumns {
+            page,
+            has_pages,
+            parents: None,
+        };
+        let of_regions = outputs.select(|_, output| output.shows_regions(&pipeline));
+        let cutouts = outputs.select(|target, _| target.content == Content::Cutout);
+        let of_modes = outputs.select(|target, output| {
+            target.content != Content::Cutout && !output.shows_regions(&pipeline)
+        });
+        let mut outcome = Outcome::new(&seconds.time("filter", || pipeline.modes())?, &page.image);
+        if !of_modes.is_empty() {
+            seconds.time("write", || outputs.write(&of_modes, &pipeline, columns))?;
+        }
+        let needs_regions = of_modes.is_empty() || of_regions.len() + cutouts.len() > 0;
+        if needs_regions {
+            outcome.fine_regions = Some(seconds.time("regions", || pipeline.fine())?.count());
+            if self.request.cuts().len() + cutouts.len() > 0 {
+                seconds.time("merge", || pipeline.tree())?;
+                outcome.was_merged = true;
+            }
+        }
+        self.warn_of_stages(&pipeline);
+        // Frees their memory before the outputs take theirs.
+        pipeline.forget_modes();
+        if needs_regions {
+            seconds.time("write", || outputs.write(&cutouts, &pipeline, columns))?;
+            outcome.cuts = self.write_cuts(&pipeline, outputs, columns, &mut seconds)?;
+        }
+        Ok(Outcome { seconds, ..outcome })
+    }
+
+    /// Returns the number of regions at each cut.
+    fn write_cuts(
+        &self,
+        pipeline: &Pipeline,
+        outputs: &Outputs,
+        columns: FurtherColumns,
+        seconds: &mut Seconds,
+    ) -> Result<Vec<usize>> {
+        let mut write = |level: &Pipeline, cut: usize, columns: FurtherColumns| {
+            let targets =
+                outputs.select(|own, output| own.cut == cut && output.shows_regions(level));
+            let curved = outputs.select(|own, output| own.cut == cut && output.shows_curves(level));
+            seconds.time("write", || {
+                // First what they share, which each would otherwise compute for itself.
+                if !curved.is_empty() {
+                    level.regions()?;
+                } else if !targets.is_empty() {
+                    level.inked()?;
+                }
+                outputs.write(&targets, level, columns)
+            })
+        };
+        let cuts = self.request.cuts();
+        if cuts.is_empty() {
+            return write(pipeline, 0, columns).map(|()| Vec::new());
+        }
+        // From the coarsest on, so that each cut is at hand as the parents of the next.
+        let mut order = Vec::from_iter(0..cuts.len());
+        order.sort_by(|&a, &b| fineness(cuts[a]).total_cmp(&fineness(cuts[b])));
+        let mut counts = vec![0; cuts.len()];
+        let mut coarser = None;
+        for index in order {
+            let (name, text) = cuts[index];
+            let level = pipeline.with(&pipeline.settings().options().clone().set(name, text)?)?;
+            let labels = level.labels()?.clone();
+            self.warn_of_stages(&level);
+            let parents = (cuts.len() > 1).then_some(coarser.as_ref());
+            write(&level, index, FurtherColumns { parents, ..columns })?;
+            counts[index] = labels.count();
+            coarser = Some(labels);
+        }
+        Ok(counts)
+    }
+}
+
+/// Orders cuts of one kind from coarse to fine.
+fn fineness((name, text): (&str, &str)) -> f64 {
+    let value: f64 = text.parse().unwrap_or_default();
+    if name == "merge" { -value } else { value }
+}

@@ -1,0 +1,286 @@
+//! The values that a picture suggests.
+
+mod channel;
+mod glance;
+mod probe;
+
+use rayon::prelude::*;
+
+use crate::raster::{Colors, Space};
+use channel::Channel;
+pub(crate) use glance::Glance;
+use probe::Probe;
+
+/// The range as a share of the picture's standard deviation: 5 to 8 ΔE on ordinary photos.
+const RANGE_PER_CONTRAST: f64 = 0.2;
+/// The least range in standard deviations of noise. Below about 2.5, noise forms regions of its
+/// own.
+const RANGE_PER_NOISE: f64 = 3.0;
+/// Bright things must not widen the range beyond this share of the contrast of faint ones.
+const RANGE_PER_FAINT_CONTRAST: f64 = 0.6;
+/// A channel shows something if it spreads over more than this many standard deviations of noise.
+const LIVELY_SPREAD: f64 = 1.5;
+/// With no noise to be found, a range for noise is this share of the usual one.
+const LEAST_SHARE_OF_RANGE: f64 = 0.1;
+/// The least range in ΔE. Smaller differences are invisible, and mostly rounding or compression.
+const LEAST_DELTA_E: f64 = 2.0;
+/// In a picture whose brightest pixel is darker than this, that floor falls in proportion. Such a
+/// picture is mostly 12-bit data or reflectance in a 16-bit type.
+const DIM_LIGHTNESS: f64 = 25.0;
+/// Integers differ by 1 through rounding alone, so their range is at least this, unless that is all
+/// their contrast.
+const LEAST_INTEGER_RANGE: f64 = 1.5;
+/// The minimum size as a share of the valid pixels, which gives a photo one or two thousand
+/// regions. At four times this size, camera photos lose eyes and insects' legs.
+const PIXELS_PER_MIN_SIZE: usize = 24_000;
+/// A value is wild if it lies this many spans outside the span of the usual ones. Real highlights
+/// that every probe misses are seldom so far out, and fill values mostly are.
+const WILD_SPANS: f64 = 20.0;
+
+/// Small pictures get more than their share, so that clumps of noise are absorbed.
+pub(crate) fn min_size(valid_pixels: usize) -> usize {
+    let against_noise = (valid_pixels.isqrt() / 6).clamp(1, 20);
+    (valid_pixels / PIXELS_PER_MIN_SIZE).max(against_noise)
+}
+
+/// How far curves may stray, so that borders are smoothed alike at any resolution.
+pub(crate) fn curve_tolerance(pixels: usize) -> f64 {
+    const SIDE_PER_TOLERANCE: f64 = 1500.0;
+    let tenths = 10.0 * (pixels as f64).sqrt() / SIDE_PER_TOLERANCE;
+    (tenths.round() / 10.0).max(1.0)
+}
+
+/// What the automatic values are chosen from. Surveys of the parts of an image add up.
+#[derive(Debug, Clone)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct Survey {
+    pub space: Space,
+    pub valid_pixels: usize,
+    is_float: bool,
+    probes: Vec<Probe>,
+    /// Each channel's least and greatest value. They cover every pixel only where they may be
+    /// needed.
+    extremes: Vec<[f64; 2]>,
+}
+
+impl Survey {
+    /// `share` is how much of the whole image `colors` is.
+    pub fn new(colors: &Colors, share: f64) -> Self {
+        let probes = probe::spread_over(colors, share);
+        let of_channel = |channel: usize| extremes(colors, &probes, channel);
+        Self {
+            space: colors.space,
+            valid_pixels: colors.valid_count(),
+            is_float: colors.sample_type().is_float(),
+            extremes: (0..colors.channels()).map(of_channel).collect(),
+            probes,
+        }
+    }
+
+    /// `None` if the two are of different spaces or bands.
+    pub fn and(mut self, other: &Self) -> Option<Self> {
+        self.valid_pixels += other.valid_pixels;
+        self.probes.extend_from_slice(&other.probes);
+        for (own, other) in self.extremes.iter_mut().zip(&other.extremes) {
+            *own = widest(*own, *other);
+        }
+        (self.space == other.space && self.extremes.len() == other.extremes.len()).then_some(self)
+    }
+
+    pub fn channels(&self) -> usize {
+        self.extremes.len()
+    }
+
+    /// How many channels show more than noise. A blank page has none.
+    pub fn lively_channels(&self) -> usize {
+        let is_lively = |own: &&Channel| own.spread() > LIVELY_SPREAD * own.noise();
+        let channels = channels(&self.probes, self.channels());
+        channels.iter().filter(is_lively).count()
+    }
+
+    /// One range in Lab and Luv, and one per band in raw.
+    pub fn range(&self) -> Vec<f64> {
+        let channels = channels(&self.probes, self.extremes.len());
+        if self.space != Space::Raw {
+            return vec![two_digits(self.range_of_photo(&channels))];
+        }
+        let bands = channels.iter().zip(&self.extremes);
+        bands
+            .map(|(channel, extremes)| two_digits(self.range_of_band(channel, *extremes)))
+            .collect()
+    }
+
+    /// As [`tame_limits`].
+    pub fn tame_limits(&self, range_of: impl Fn(usize) -> f64) -> Vec<[f64; 2]> {
+        let probes = if self.space == Space::Raw {
+            &self.probes[..]
+        } else {
+            &[]
+        };
+        limits_of(probes, self.extremes.len(), range_of)
+    }
+
+    /// A range of so many standard deviations of the noise alone, for the same bands as
+    /// [`range`](Self::range).
+    pub fn range_for_noise(&self, deviations: f64) -> Vec<f64> {
+        let channels = channels(&self.probes, self.extremes.len());
+        let noises: Vec<f64> = channels.iter().map(Channel::noise_where_any).collect();
+        let noises = match self.space {
+            Space::Raw => noises
+                .iter()
+                .map(|noise| noise * (noises.len() as f64).sqrt())
+                .collect(),
+            _ => vec![noises.into_iter().fold(0.0, libm::hypot)],
+        };
+        let range = |(noise, usual): (f64, f64)| {
+            two_digits(
+                (deviations * noise)
+                    .max(LEAST_SHARE_OF_RANGE * usual)
+                    .max(f64::MIN_POSITIVE),
+            )
+        };
+        noises.into_iter().zip(self.range()).map(range).collect()
+    }
+
+    fn range_of_photo(&self, channels: &[Channel]) -> f64 {
+        let lightness = &channels[0];
+        let brightest = if lightness.had_outliers() {
+            lightness.extremes()[1]
+        } else {
+            self.extremes[0][1]
+        };
+        let dimming = if brightest > 0.0 {
+            (brightest / DIM_LIGHTNESS).min(1.0)
+        } else {
+            1.0
+        };
+        let spread = channels.iter().map(Channel::spread).fold(0.0, libm::hypot);
+        let noise = channels.iter().map(Channel::noise).fold(0.0, libm::hypot);
+        let most = match channels {
+            [grey] => range_for_faint_things(grey),
+            _ => f64::MAX,
+        };
+        suited_range(spread, noise, most)
+            .max(LEAST_DELTA_E * dimming)
+            .max(f64::MIN_POSITIVE)
+    }
+
+    fn range_of_band(&self, channel: &Channel, [low, high]: [f64; 2]) -> f64 {
+        let spread = channel.spread();
+        let least = if self.is_float {
+            0.0
+        } else {
+            spread.min(LEAST_INTEGER_RANGE)
+        };
+        // Each band gets its own radius, and their distances add up in one ball.
+        let widening = (self.channels() as f64).sqrt();
+        let most = range_for_faint_things(channel) / widening;
+        match suited_range(spread, channel.noise(), most).max(least) {
+            // In a band that is nearly all one value, the few other values alone give a scale.
+            0.0 if high > low => (high / 100.0 - low / 100.0).max(f64::MIN_POSITIVE),
+            0.0 => 1.0,
+            range => range * widening,
+        }
+    }
+}
+
+/// A value that fills a part of every band, far from all their other values.
+pub(crate) fn fill_value(colors: &Colors) -> Option<f64> {
+    let channels = channels(&probe::spread_over(colors, 1.0), colors.channels());
+    let fill = channels[0].fill()?;
+    channels
+        .iter()
+        .all(|channel| channel.fill() == Some(fill))
+        .then_some(fill)
+}
+
+/// For each channel, the limits beyond which a value is wild: too far out to count in a mean.
+pub(crate) fn tame_limits(colors: &Colors, range_of: impl Fn(usize) -> f64) -> Vec<[f64; 2]> {
+    let probes = match colors.space {
+        Space::Raw => probe::spread_over(colors, 1.0),
+        _ => Vec::new(),
+    };
+    limits_of(&probes, colors.channels(), range_of)
+}
+
+/// With no probes there are no limits.
+fn limits_of(probes: &[Probe], count: usize, range_of: impl Fn(usize) -> f64) -> Vec<[f64; 2]> {
+    let unlimited = [f64::MIN, f64::MAX];
+    let limits = |(index, channel): (usize, &Channel)| {
+        let [low, high] = channel.extremes();
+        let margin = WILD_SPANS * (high - low).max(range_of(index));
+        // A band that is nearly all one value says nothing of how far out its others may be.
+        if low < high {
+            [low - margin, high + margin]
+        } else {
+            unlimited
+        }
+    };
+    channels(probes, count)
+        .iter()
+        .enumerate()
+        .map(limits)
+        .collect()
+}
+
+fn channels(probes: &[Probe], count: usize) -> Vec<Channel> {
+    (0..count)
+        .map(|channel| Channel::new(probes, channel))
+        .collect()
+}
+
+fn suited_range(spread: f64, noise: f64, most: f64) -> f64 {
+    let for_contrast = (RANGE_PER_CONTRAST * spread).min(most);
+    for_contrast.max(RANGE_PER_NOISE * noise)
+}
+
+fn range_for_faint_things(channel: &Channel) -> f64 {
+    let faintest = channel.faintest_contrast();
+    faintest.map_or(f64::MAX, |contrast| RANGE_PER_FAINT_CONTRAST * contrast)
+}
+
+/// The extremes of no values.
+const EMPTY: [f64; 2] = [f64::MAX, f64::MIN];
+
+fn widen([low, high]: [f64; 2], value: f64) -> [f64; 2] {
+    [low.min(value), high.max(value)]
+}
+
+/// A channel's extremes: of every pixel if the probes leave the range open, and else of the probes.
+fn extremes(colors: &Colors, probes: &[Probe], channel: usize) -> [f64; 2] {
+    let probed = probes
+        .iter()
+        .map(|probe| probe.readings[channel].value)
+        .fold(EMPTY, widen);
+    let is_needed = match colors.space {
+        Space::Raw => Channel::new(probes, channel).spread() == 0.0,
+        _ => channel == 0 && probed[1] < DIM_LIGHTNESS,
+    };
+    if !is_needed {
+        return probed;
+    }
+    let width = colors.width();
+    let of_row = |row: &mut Vec<f64>, y: usize| {
+        let columns = (0..width).filter(|x| colors.is_valid(y * width + x));
+        if colors.space == Space::Raw {
+            let sample = |x: usize| colors.frame.sample([x, y], colors.bands[channel]);
+            return columns.map(sample).fold(EMPTY, widen);
+        }
+        row.resize(width * colors.channels(), 0.0);
+        colors.read(0, y, row);
+        columns.map(|x| row[x]).fold(EMPTY, widen)
+    };
+    (0..colors.height())
+        .into_par_iter()
+        .map_init(Vec::new, of_row)
+        .reduce(|| EMPTY, widest)
+}
+
+fn widest(a: [f64; 2], b: [f64; 2]) -> [f64; 2] {
+    [a[0].min(b[0]), a[1].max(b[1])]
+}
+
+/// Rounds through text, so that the printed value, passed back, is the very same number.
+pub(crate) fn two_digits(value: f64) -> f64 {
+    format!("{:.1e}", value.min(1e308)).parse().unwrap_or(value)
+}

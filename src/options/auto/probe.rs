@@ -1,0 +1,139 @@
+//! Looking at a few thousand places of a picture in place of all.
+
+use rayon::prelude::*;
+
+use super::{EMPTY, widen};
+use crate::raster::Colors;
+
+/// The number of places probed. More changes the estimates by less than their rounding.
+pub(super) const PROBES: usize = 2048;
+/// Roughness is measured on a square of this many pixels a side.
+const SIDE: usize = 5;
+/// From this size on, the square takes every second pixel, since cameras and JPEG make the noise of
+/// neighbours alike. Smaller pictures were mostly scaled down, and have detail at that distance.
+const PIXELS_FOR_SPARSE_SQUARES: usize = 100_000;
+
+/// What one place says, for each channel.
+#[derive(Debug, Clone)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub(super) struct Probe {
+    pub readings: Vec<Reading>,
+}
+
+#[derive(Debug, Clone, Copy)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub(super) struct Reading {
+    pub value: f64,
+    /// The value, brought within the span of the eight pixels around. A hot pixel is far from it.
+    pub calm_value: f64,
+    /// The mean absolute mixed difference nearby, to which slopes and upright or level edges add
+    /// nothing. `None` unless the whole square has data.
+    pub roughness: Option<f64>,
+}
+
+/// The probes of `colors`, which is `share` of the whole image.
+pub(super) fn spread_over(colors: &Colors, share: f64) -> Vec<Probe> {
+    let valid_pixels = colors.valid_count();
+    let gap = if (valid_pixels as f64) < share * PIXELS_FOR_SPARSE_SQUARES as f64 {
+        1
+    } else {
+        2
+    };
+    let places = places(
+        colors,
+        valid_pixels,
+        (share * PROBES as f64).ceil() as usize,
+    );
+    places
+        .into_par_iter()
+        .map(|pixel| Probe::at(colors, pixel, gap))
+        .collect()
+}
+
+/// Pixels spread evenly over the valid ones. They go by rank, so that pixels with no data change
+/// nothing, and are jittered, so that they cannot fall in step with a pattern.
+pub(super) fn places(colors: &Colors, valid_pixels: usize, probes: usize) -> Vec<usize> {
+    const GOLDEN_RATIO: u64 = 0x9E37_79B9_7F4A_7C15;
+    let gap = valid_pixels.div_ceil(probes.max(1)).max(1);
+    let jitter = |index: usize| ((index as u64).wrapping_mul(GOLDEN_RATIO) >> 32) as usize % gap;
+    let ranks = (0..valid_pixels / gap).map(|index| index * gap + jitter(index));
+    let Some(valid) = &colors.valid else {
+        return ranks.collect();
+    };
+    let mut pixels = (0..valid.len()).filter(|&pixel| valid[pixel]);
+    let mut passed = 0;
+    ranks
+        .filter_map(|rank| pixels.nth(rank - std::mem::replace(&mut passed, rank + 1)))
+        .collect()
+}
+
+impl Probe {
+    /// The square's corner is at `pixel`, and its pixels lie `gap` apart.
+    fn at(colors: &Colors, pixel: usize, gap: usize) -> Self {
+        let width = colors.width();
+        let at_offset = |dx: isize, dy: isize| {
+            let x = (pixel % width)
+                .checked_add_signed(dx)
+                .filter(|&x| x < width)?;
+            let y = (pixel / width)
+                .checked_add_signed(dy)
+                .filter(|&y| y < colors.height())?;
+            Some(y * width + x).filter(|&pixel| colors.is_valid(pixel))
+        };
+        let around = (0..9)
+            .filter(|&index| index != 4)
+            .filter_map(|at| at_offset(at % 3 - 1, at / 3 - 1));
+        let in_square =
+            |index: usize| at_offset((index % SIDE * gap) as isize, (index / SIDE * gap) as isize);
+        let square: Option<Vec<usize>> = (0..SIDE * SIDE).map(in_square).collect();
+
+        let own = read(colors, &[pixel]);
+        let around = read(colors, &around.collect::<Vec<_>>());
+        let square = square.map(|pixels| read(colors, &pixels));
+        let channels = colors.channels();
+        let reading = |channel: usize| {
+            let value = own[channel];
+            let [low, high] = around
+                .iter()
+                .copied()
+                .skip(channel)
+                .step_by(channels)
+                .fold(EMPTY, widen);
+            Reading {
+                value,
+                calm_value: if low <= high {
+                    value.clamp(low, high)
+                } else {
+                    value
+                },
+                roughness: square
+                    .as_ref()
+                    .map(|square| roughness(&square[channel..], channels)),
+            }
+        };
+        Self {
+            readings: (0..channels).map(reading).collect(),
+        }
+    }
+}
+
+/// The colours of these pixels, one after another.
+pub(super) fn read(colors: &Colors, pixels: &[usize]) -> Vec<f64> {
+    let mut values = vec![0.0; pixels.len() * colors.channels()];
+    for (color, &pixel) in values.chunks_exact_mut(colors.channels()).zip(pixels) {
+        colors.read(pixel % colors.width(), pixel / colors.width(), color);
+    }
+    values
+}
+
+/// Of a square whose values lie `stride` apart.
+fn roughness(square: &[f64], stride: usize) -> f64 {
+    let at = |x: usize, y: usize| square[(y * SIDE + x) * stride];
+    let mut total = 0.0;
+    for y in 1..SIDE {
+        for x in 1..SIDE {
+            total += ((at(x, y) - at(x - 1, y)) - (at(x, y - 1) - at(x - 1, y - 1))).abs();
+        }
+    }
+    total / (SIDE - 1).pow(2) as f64
+}

@@ -1,0 +1,231 @@
+//! Options by name and as text, which is how flags, keywords and controls give and show them.
+
+use std::fmt::{self, Display};
+use std::str::FromStr;
+
+use super::{CurveChoice, Cut, InkChoice, Options, Spatial, check};
+use crate::error::{Error, Result};
+use crate::raster::MAX_BANDS;
+
+const WHOLE: &str = "a whole number";
+const NUMBER: &str = "a number";
+
+/// One option, as it was typed.
+#[derive(Clone, Copy)]
+struct Given<'a> {
+    name: &'a str,
+    text: &'a str,
+}
+
+impl Given<'_> {
+    fn refusal(self, expected: &str) -> Error {
+        let Self { name, text } = self;
+        Error::option(format!("`{name}` must be {expected}, not {text:?}"))
+    }
+
+    fn parse<T: FromStr>(self, expected: &str) -> Result<T> {
+        self.text.parse().map_err(|_| self.refusal(expected))
+    }
+
+    fn is_on(self) -> Result<bool> {
+        self.parse("true or false")
+    }
+
+    fn numbers(self) -> Option<Vec<f64>> {
+        let items = self.text.split(',');
+        items.map(|item| item.trim().parse().ok()).collect()
+    }
+
+    fn point(self) -> Result<[i64; 2]> {
+        match self.numbers().as_deref() {
+            Some(&[x, y]) if x.is_finite() && y.is_finite() => {
+                Ok([x, y].map(|value| value.floor() as i64))
+            }
+            _ => Err(self.refusal("a column and a row in pixels, such as 120,45")),
+        }
+    }
+
+    /// Numbers and rising ranges of them. Past the limit, one more is enough to refuse them.
+    fn band_numbers(self) -> Result<Vec<usize>> {
+        let span = |item: &str| {
+            let (first, last) = item.split_once(['-', '–']).unwrap_or((item, item));
+            let [first, last] = [first, last].map(|number| number.trim().parse::<usize>().ok());
+            Some(first?..=last?).filter(|span| !span.is_empty())
+        };
+        let spans: Option<Vec<_>> = self.text.split(',').map(span).collect();
+        let spans = spans.ok_or_else(|| self.refusal("numbers or rising ranges, such as 1-3,7"))?;
+        Ok(spans.into_iter().flatten().take(MAX_BANDS + 1).collect())
+    }
+}
+
+/// The shortest text that reads back as the same number.
+fn number(value: f64) -> String {
+    if value == 0.0 || (1e-6..1e9).contains(&value) {
+        value.to_string()
+    } else {
+        format!("{value:e}")
+    }
+}
+
+fn list(items: impl Iterator<Item = String>) -> String {
+    Vec::from_iter(items).join(",")
+}
+
+fn word(value: Option<impl Display>) -> Option<String> {
+    value.map(|value| value.to_string())
+}
+
+impl Options {
+    /// Sets an option by the name of its setter, from text as the command's flag takes it. A switch
+    /// takes `true` or `false`. No file is read, so a palette is a list of colours.
+    ///
+    /// ```
+    /// use modeseek::Options;
+    ///
+    /// let typed = Options::new().set("bands", "1-3,7")?.set("colors", "all")?;
+    /// assert_eq!(typed, Options::new().bands(&[1, 2, 3, 7])?.all_colors());
+    /// # Ok::<(), modeseek::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If there is no such option, or it cannot have that value.
+    pub fn set(mut self, name: &str, text: &str) -> Result<Self> {
+        let text = text.trim();
+        let typed = Given { name, text };
+        match (name, text) {
+            ("space", "auto") => self.space = None,
+            ("range", "auto") => self.range = None,
+            ("min_size", "auto") => self.min_size = None,
+            ("merge_by", "auto") => self.merge_by = None,
+            ("spatial", "auto") => self.spatial = Some(Spatial::InProportion),
+            ("colors", "all") => self.inks = Some(InkChoice::OwnColors),
+            ("curves", "true" | "false") => return Ok(self.curves(typed.is_on()?)),
+            ("curves", _) => {
+                let pixels = check::not_negative(name, typed.parse(NUMBER)?)?;
+                self.curves = Some(CurveChoice::Within(pixels));
+            }
+            _ => return self.set_by_setter(typed),
+        }
+        Ok(self)
+    }
+
+    fn set_by_setter(self, typed: Given) -> Result<Self> {
+        let Given { name, text } = typed;
+        Ok(match name {
+            "preset" => self.preset(text.parse()?),
+            "space" => self.space(text.parse()?),
+            "white" => self.white(typed.parse(NUMBER)?)?,
+            "bands" => self.bands(&typed.band_numbers()?)?,
+            "spatial" => self.spatial(typed.parse(NUMBER)?)?,
+            "range" => {
+                let refusal = || typed.refusal("a number, or one for each band");
+                self.range_per_band(&typed.numbers().ok_or_else(refusal)?)?
+            }
+            "kernel" => self.kernel(text.parse()?),
+            "tolerance" => self.tolerance(typed.parse(NUMBER)?)?,
+            "max_steps" => self.max_steps(typed.parse(WHOLE)?),
+            "fast" => self.fast(typed.is_on()?),
+            "exact" => self.fast(!typed.is_on()?),
+            "min_size" => self.min_size(typed.parse(WHOLE)?)?,
+            "superpixels" => self.superpixels(typed.parse(WHOLE)?)?,
+            "compactness" => self.compactness(typed.parse(NUMBER)?)?,
+            "regions" => self.regions(typed.parse(WHOLE)?)?,
+            "merge" => self.merge(typed.parse(NUMBER)?)?,
+            "merge_by" => self.merge_by(text.parse()?),
+            "colors" => self.colors(typed.parse(WHOLE)?)?,
+            "palette" => self.palette(text.parse()?),
+            "no_curves" => self.curves(!typed.is_on()?),
+            "simplify" => self.simplify(typed.parse(NUMBER)?)?,
+            "picture" => self.picture(text.parse()?),
+            "keep" | "drop" => self.click(typed.point()?, name == "keep"),
+            "search" => self.search(text.parse()?),
+            "device" => self.device(text.parse()?),
+            _ => return Err(Error::option(format!("there is no option {name:?}"))),
+        })
+    }
+
+    /// Each option that is set, by its name and as text for [`set`](Self::set). A palette that was
+    /// read from a file is that file's path.
+    pub fn named(&self) -> Vec<(&'static str, String)> {
+        let on = || Some("true".to_owned());
+        let spatial = self.spatial.map(|spatial| match spatial {
+            Spatial::Pixels(pixels) => number(pixels),
+            Spatial::InProportion => "auto".into(),
+        });
+        let range = self.range.as_ref();
+        let range = range.map(|range| list(range.iter().copied().map(number)));
+        let bands = self.bands.as_ref();
+        let bands = bands.map(|bands| list(bands.iter().map(|band| (band + 1).to_string())));
+        let means = &self.means;
+        let unusual_search = Some(means.search).filter(|&own| own != Default::default());
+        let unusual_device = Some(means.device).filter(|&own| own != Default::default());
+        let all = [
+            ("preset", word(self.preset)),
+            ("space", word(self.space)),
+            ("white", self.white.map(number)),
+            ("bands", bands),
+            ("spatial", spatial),
+            ("range", range),
+            ("min_size", word(self.min_size)),
+            ("superpixels", word(self.superpixels)),
+            ("compactness", self.compactness.map(number)),
+            match self.fast {
+                Some(false) => ("exact", on()),
+                fast => ("fast", fast.and_then(|_| on())),
+            },
+            ("kernel", word(self.kernel)),
+            ("tolerance", self.tolerance.map(number)),
+            ("max_steps", word(self.max_steps)),
+            match self.cut {
+                Some(Cut::Count(count)) => ("regions", word(Some(count))),
+                Some(Cut::Strength(strength)) => ("merge", Some(number(strength))),
+                None => ("merge", None),
+            },
+            ("merge_by", word(self.merge_by)),
+            match &self.inks {
+                Some(InkChoice::Given(palette)) => ("palette", Some(palette.as_option())),
+                Some(InkChoice::Fitted(count)) => ("colors", word(Some(count))),
+                own => ("colors", own.as_ref().map(|_| "all".into())),
+            },
+            match self.curves {
+                Some(CurveChoice::Off) => ("no_curves", on()),
+                Some(CurveChoice::Within(pixels)) => ("curves", Some(number(pixels))),
+                curves => ("curves", curves.and_then(|_| on())),
+            },
+            ("simplify", self.simplify.map(number)),
+            ("picture", word(self.picture)),
+            ("search", word(unusual_search)),
+            ("device", word(unusual_device)),
+        ];
+        let clicks = self.clicks.iter().map(|click| {
+            let [x, y] = click.point;
+            let name = if click.keeps { "keep" } else { "drop" };
+            (name, format!("{x},{y}"))
+        });
+        let set = all
+            .into_iter()
+            .filter_map(|(name, text)| Some((name, text?)));
+        set.chain(clicks).collect()
+    }
+}
+
+/// The command's flags for the options that are set, as a POSIX shell reads them.
+impl Display for Options {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (index, (name, text)) in self.named().into_iter().enumerate() {
+            f.write_str(if index > 0 { " " } else { "" })?;
+            match name {
+                "spatial" | "range" | "min_size" => write!(f, "-{}", &name[..1])?,
+                _ => write!(f, "--{}", name.replace('_', "-"))?,
+            }
+            match name {
+                "palette" => write!(f, "={}", shlex::try_quote(&text).map_err(|_| fmt::Error)?)?,
+                _ if text == "true" => {}
+                "curves" => write!(f, "={text}")?,
+                _ => write!(f, " {text}")?,
+            }
+        }
+        Ok(())
+    }
+}

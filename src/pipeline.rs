@@ -1,0 +1,433 @@
+//! One picture on its way through the stages.
+
+use std::fmt;
+
+use image::RgbaImage;
+
+use crate::describe::{Column, Cutout, Regions};
+use crate::error::{Result, ensure};
+use crate::filter::{Modes, filter};
+use crate::options::{Cut, Options, Picture, Settings, check};
+use crate::progress::Progress;
+use crate::raster::Raster;
+use crate::regions::{Labels, MergeTree, Superpixels};
+use crate::stage::Stage;
+use crate::warning::{CountLimit, Warning};
+
+/// A picture with all the choices, and the results that follow:
+///
+/// ```text
+/// modes → fine regions → tree → cut → inks → curves
+///   └ smoothed             └ cut-out
+/// ```
+///
+/// Each stage is computed when it is first needed, in the caller's rayon pool, and then kept.
+/// [`with`](Self::with) changes the options, and shares the stages that the change does not touch.
+/// Any call that may compute one fails if the options' [`Progress`] is cancelled, or the filter
+/// fails.
+///
+/// A poster as PNG and SVG:
+///
+/// ```
+/// # #[cfg(feature = "io")] {
+/// use modeseek::io::{Content, Output};
+/// use modeseek::{Options, Pipeline, Preset};
+///
+/// # let (photo, folder) = (image::open("samples/chelsea.png")?, tempfile::tempdir()?);
+/// # std::env::set_current_dir(&folder)?;
+/// let poster = Pipeline::new(photo, &Options::new().preset(Preset::Poster))?;
+/// Output::new("poster.png", Content::Image)?.save(&poster)?;
+/// Output::new("poster.svg", Content::Polygons)?.save(&poster)?;
+/// # assert_eq!(image::open("poster.png")?, poster.painted()?.into_image()?);
+/// # }
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+///
+/// A cut-out:
+///
+/// ```
+/// use modeseek::{Options, Pipeline};
+///
+/// let options = Options::new().fast(true).keep(290, 140).drop(20, 380);
+/// let cup = Pipeline::new(image::open("samples/coffee.png")?, &options)?.cutout()?;
+/// let picture = cup.picture().into_image()?.into_rgba8();
+/// assert_eq!([picture[(290, 140)][3], picture[(20, 380)][3]], [255, 0]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone)]
+pub struct Pipeline {
+    /// As it was given, without what the options say of it.
+    input: Raster,
+    options: Options,
+    settings: Settings,
+    /// The fine regions are the caller's own, whatever the options.
+    has_own_labels: bool,
+    /// Regions of other pictures, whose inks these share.
+    ink_model: Option<Regions>,
+    stages: Stages,
+}
+
+#[derive(Clone, Default)]
+struct Stages {
+    input_on_screen: Stage<RgbaImage>,
+    modes: Stage<Modes>,
+    smoothed_on_screen: Stage<RgbaImage>,
+    fine: Stage<Labels>,
+    tree: Stage<MergeTree>,
+    /// With no clicks.
+    things: Stage<Cutout>,
+    /// The cut, in its own colours and with the pixels' borders.
+    plain: Stage<Regions>,
+    inked: Stage<Regions>,
+    /// The plain regions with curves.
+    curved: Stage<Regions>,
+    stats: Stage<Vec<(String, Column)>>,
+    painted_on_screen: Stage<RgbaImage>,
+}
+
+#[expect(clippy::missing_errors_doc, reason = "the type's doc says it once")]
+impl Pipeline {
+    /// [Settles](Options::settle) the options, and filters nothing yet.
+    ///
+    /// # Errors
+    ///
+    /// If they do not suit the image or each other.
+    pub fn new(image: impl Into<Raster>, options: &Options) -> Result<Self> {
+        let image = image.into();
+        let settings = options.settle(&image)?;
+        Self::settled(image, options, settings)
+    }
+
+    /// With labels from anywhere as its fine regions. Only merging and the smoothed picture then
+    /// need the filter.
+    ///
+    /// # Errors
+    ///
+    /// As [`new`](Self::new), or if the labels are of another size.
+    pub fn of_labels(image: impl Into<Raster>, labels: Labels, options: &Options) -> Result<Self> {
+        let mut pipeline = Self::new(image, options)?;
+        labels.check_fits(&pipeline.input)?;
+        pipeline.has_own_labels = true;
+        pipeline.stages.fine = labels.into();
+        Ok(pipeline)
+    }
+
+    /// `settings` are what `options` became, maybe on another picture.
+    pub(crate) fn settled(input: Raster, options: &Options, settings: Settings) -> Result<Self> {
+        let pipeline = Self {
+            input,
+            options: options.clone(),
+            settings,
+            has_own_labels: false,
+            ink_model: None,
+            stages: Stages::default(),
+        };
+        pipeline.check_clicks()?;
+        Ok(pipeline)
+    }
+
+    /// Before any inks are computed.
+    pub(crate) fn with_ink_model(self, ink_model: Option<Regions>) -> Self {
+        Self { ink_model, ..self }
+    }
+
+    fn check_clicks(&self) -> Result<()> {
+        if self.options.clicks.is_empty() {
+            return Ok(());
+        }
+        let image = self.image();
+        let colors = self.settings.options().colors_of(&image)?;
+        for click in &self.options.clicks {
+            let [x, y] = check::pixel(click.point, [image.width(), image.height()])?;
+            let has_data = colors.is_valid(y * image.width() + x);
+            check::kept_pixel([x, y], has_data || !click.keeps)?;
+        }
+        Ok(())
+    }
+
+    /// The same picture under other options. The two share each stage that they have in common,
+    /// also one that neither has computed yet.
+    ///
+    /// ```
+    /// use modeseek::{Options, Pipeline};
+    ///
+    /// let options = Options::new().fast(true);
+    /// let fine = Pipeline::new(image::open("samples/coffee.png")?, &options)?;
+    /// for count in [50, 12] {
+    ///     assert_eq!(fine.with(&options.clone().regions(count)?)?.labels()?.count(), count);
+    /// }
+    /// assert!(fine.has_modes());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As [`new`](Self::new).
+    pub fn with(&self, options: &Options) -> Result<Self> {
+        let settings = options.settle(&self.input)?;
+        let (old, new) = (&self.settings, &settings);
+        let same_image = (old.white(), old.bands()) == (new.white(), new.bands());
+        let keeps_positions = |own: &Settings| own.climbing.means.keeps_positions;
+        let same_filter = old.filters_like(new);
+        let same_modes = same_filter && keeps_positions(old) == keeps_positions(new);
+        let of_fine = |own: &Settings| (own.min_size(), own.superpixels());
+        let same_fine = self.has_own_labels || (same_filter && of_fine(old) == of_fine(new));
+        let same_tree = same_fine && same_filter && old.merge_by() == new.merge_by();
+        let same_cut = match (old.options().cut, new.options().cut) {
+            (None, None) => same_fine && same_image,
+            (old, new) => same_tree && old == new,
+        };
+        let same_inks = same_image && old.options().inks == new.options().inks;
+        let same_curves = same_cut && old.curves() == new.curves();
+
+        let own = &self.stages;
+        let stages = Stages {
+            input_on_screen: own.input_on_screen.kept_if(same_image),
+            modes: own.modes.kept_if(same_modes),
+            smoothed_on_screen: own.smoothed_on_screen.kept_if(same_modes),
+            fine: own.fine.kept_if(same_fine),
+            tree: own.tree.kept_if(same_tree),
+            things: own.things.kept_if(same_tree),
+            plain: own.plain.kept_if(same_cut),
+            inked: own.inked.kept_if(same_cut && same_inks),
+            curved: own.curved.kept_if(same_curves),
+            stats: own.stats.kept_if(same_cut && same_inks),
+            painted_on_screen: own.painted_on_screen.kept_if(same_curves && same_inks),
+        };
+        Ok(Self {
+            ink_model: self.ink_model.clone().filter(|_| same_inks),
+            has_own_labels: self.has_own_labels,
+            stages,
+            ..Self::settled(self.input.clone(), options, settings)?
+        })
+    }
+
+    /// The same with another handle to watch or cancel the stages that are yet to be computed.
+    pub fn heeding(self, progress: Progress) -> Self {
+        Self {
+            settings: self.settings.heeding(progress),
+            ..self
+        }
+    }
+
+    /// Lets go of the modes, which take the most memory. What needs them filters again.
+    pub fn forget_modes(&mut self) {
+        self.stages.modes = Stage::default();
+    }
+
+    /// Whether the filter has run.
+    pub fn has_modes(&self) -> bool {
+        self.stages.modes.get().is_some()
+    }
+
+    /// Whether the regions are there.
+    pub fn has_labels(&self) -> bool {
+        self.stages.plain.get().is_some()
+    }
+
+    /// Whether the merge tree is there, so that any cut is quick.
+    pub fn has_tree(&self) -> bool {
+        self.stages.tree.get().is_some()
+    }
+
+    /// The picture.
+    pub fn image(&self) -> Raster {
+        self.settings.options().applied_to(self.input.clone())
+    }
+
+    /// The options as they were given.
+    pub fn options(&self) -> &Options {
+        &self.options
+    }
+
+    /// What they became.
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    fn progress(&self) -> &Progress {
+        &self.settings.climbing.means.progress
+    }
+
+    /// The filter's result.
+    pub fn modes(&self) -> Result<Modes> {
+        let climb = || filter(&self.input, self.settings.options());
+        Ok(self.stages.modes.get_or_try(climb)?.under(&self.settings))
+    }
+
+    /// The regions before any cut.
+    pub fn fine(&self) -> Result<&Labels> {
+        self.stages.fine.get_or_try(|| {
+            let modes = self.modes()?;
+            let Some((count, compactness)) = self.settings.superpixels() else {
+                return modes.labels();
+            };
+            let superpixels = Superpixels::new(count)?.compactness(compactness)?;
+            superpixels.progress(self.progress().clone()).labels(&modes)
+        })
+    }
+
+    /// The order in which the fine regions merge.
+    pub fn tree(&self) -> Result<&MergeTree> {
+        let build = || MergeTree::new(&self.modes()?, self.fine()?, self.settings.merge_by());
+        self.stages.tree.get_or_try(build)
+    }
+
+    fn plain(&self) -> Result<&Regions> {
+        self.stages.plain.get_or_try(|| {
+            let labels = match self.settings.options().cut {
+                None => self.fine()?.clone(),
+                Some(cut) => self.tree()?.cut(cut)?,
+            };
+            let regions = Regions::new(self.image(), &labels)?;
+            match &self.settings.bands()[..] {
+                [] => Ok(regions),
+                bands => regions.with_display_bands(bands),
+            }
+        })
+    }
+
+    /// The region of each pixel, after any cut.
+    pub fn labels(&self) -> Result<&Labels> {
+        Ok(self.plain()?.labels())
+    }
+
+    /// The regions with their inks, and with the pixels' own borders.
+    pub fn inked(&self) -> Result<&Regions> {
+        self.stages.inked.get_or_try(|| {
+            let plain = self.plain()?.clone();
+            match (
+                &self.ink_model,
+                self.settings.colors(),
+                self.settings.palette(),
+            ) {
+                (Some(model), ..) => plain.with_inks_of(model),
+                (_, Some(count), _) => plain.with_colors(count),
+                (_, _, Some(palette)) => Ok(plain.with_palette(palette)),
+                _ => Ok(plain),
+            }
+        })
+    }
+
+    /// The regions with their inks and any curves, for outlines, tables and shapes.
+    pub fn regions(&self) -> Result<Regions> {
+        let inked = self.inked()?.clone();
+        let Some(tolerance) = self.settings.curves() else {
+            return Ok(inked);
+        };
+        let fit = || self.plain()?.clone().with_curves(tolerance);
+        Ok(inked.with_curves_of(self.stages.curved.get_or_try(fit)?))
+    }
+
+    /// The [measurements](Regions::stats).
+    pub fn stats(&self) -> Result<&[(String, Column)]> {
+        let measure = || self.inked().map(Regions::stats);
+        Ok(self.stages.stats.get_or_try(measure)?)
+    }
+
+    /// Each pixel in the colour of its mode.
+    pub fn smoothed(&self) -> Result<Raster> {
+        Ok(self.modes()?.smoothed())
+    }
+
+    /// Each region in its mean colour, or in its ink.
+    pub fn painted(&self) -> Result<Raster> {
+        Ok(self.regions()?.painted())
+    }
+
+    /// The one of those two that the [options](Options::picture) or their preset mean.
+    pub fn picture(&self) -> Result<Raster> {
+        match self.settings.picture() {
+            Picture::Smoothed => self.smoothed(),
+            Picture::Painted => self.painted(),
+        }
+    }
+
+    /// The things that the options [keep](Options::keep) and [drop](Options::drop).
+    pub fn cutout(&self) -> Result<Cutout> {
+        let things = || Cutout::new(self.image(), self.tree()?);
+        let mut cutout = self.stages.things.get_or_try(things)?.clone();
+        for click in &self.settings.options().clicks {
+            cutout.click(click.point, click.keeps)?;
+        }
+        Ok(cutout)
+    }
+
+    /// The picture of those things. It fails if there is no click.
+    pub fn cutout_picture(&self) -> Result<Raster> {
+        ensure!(
+            !self.settings.options().clicks.is_empty(),
+            InvalidOption,
+            "a cutout needs a point to `keep` or to `drop`"
+        );
+        Ok(self.cutout()?.picture())
+    }
+
+    /// The input, or else one of the results, as [`Raster::for_screen`] shows it.
+    pub fn on_screen(&self, result: Option<Picture>) -> Result<&RgbaImage> {
+        let bands = self.settings.bands();
+        let stages = &self.stages;
+        match result {
+            None => (stages.input_on_screen).get_or_try(|| self.image().for_screen(&bands)),
+            Some(Picture::Smoothed) => {
+                (stages.smoothed_on_screen).get_or_try(|| self.smoothed()?.for_screen(&bands))
+            }
+            Some(Picture::Painted) => {
+                // A palette's picture has its own three bands.
+                let bands = self.settings.palette().map_or(&bands[..], |_| &[]);
+                (stages.painted_on_screen).get_or_try(|| self.painted()?.for_screen(bands))
+            }
+        }
+    }
+
+    /// What is doubtful about the stages that have been computed so far.
+    pub fn warnings(&self) -> Vec<Warning> {
+        let of_modes = self.stages.modes.get().map(|modes| self.doubts(modes));
+        let mut warnings = of_modes.unwrap_or_default();
+        if !warnings.contains(&Warning::NoData) {
+            warnings.extend(self.missed_counts().into_iter().flatten());
+        }
+        warnings
+    }
+
+    fn doubts(&self, modes: &Modes) -> Vec<Warning> {
+        if modes.valid_pixels() == 0 {
+            return vec![Warning::NoData];
+        }
+        let is_wide = self.options.range.is_some() && modes.range_covers_all_colors();
+        let fill = self.settings.options().fill_in(&self.input);
+        let device_use = modes.device_use();
+        let software = device_use.adapter().filter(|own| own.is_software());
+        let doubts = [
+            is_wide.then_some(Warning::WideRange(self.settings.space())),
+            fill.map(Warning::UndeclaredFill),
+            self.options.doubt_space(&self.input, &self.settings),
+            software.map(|adapter| Warning::SoftwareAdapter(adapter.name().into())),
+            device_use.fault().cloned().map(Warning::DeviceFault),
+        ];
+        doubts.into_iter().flatten().collect()
+    }
+
+    /// Of the superpixels, and of the cut.
+    fn missed_counts(&self) -> [Option<Warning>; 2] {
+        let superpixels = self.settings.superpixels().map(|(count, _)| count);
+        let of_fine = superpixels.zip(self.stages.fine.get());
+        let of_cut = match (self.settings.options().cut, self.stages.plain.get()) {
+            (Some(Cut::Count(wanted)), Some(cut)) => Some((wanted, cut.labels())),
+            _ => None,
+        };
+        let finest = superpixels.map_or(CountLimit::FineRegions, |_| CountLimit::Superpixels);
+        [(of_fine, CountLimit::Pixels), (of_cut, finest)].map(|(found, limit)| {
+            found.and_then(|(wanted, labels)| Warning::on_count(wanted, labels.count(), limit))
+        })
+    }
+}
+
+impl fmt::Debug for Pipeline {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Pipeline")
+            .field("image", &self.input)
+            .field("settings", &self.settings)
+            .finish_non_exhaustive()
+    }
+}

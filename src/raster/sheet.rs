@@ -1,0 +1,59 @@
+//! Smaller copies of images, alone or several on one sheet.
+
+use std::num::NonZero;
+use std::sync::Arc;
+
+use super::{Metadata, Raster, Samples, Stored, each_type, with_type};
+
+impl Raster {
+    /// Every `step`-th pixel of every `step`-th row, for a quick preview. It has no place on a map.
+    pub fn thinned(&self, step: NonZero<usize>) -> Self {
+        fn thin<T: Copy>(values: &[T], [width, height]: [usize; 2], step: usize) -> Vec<T> {
+            let bands = values.len() / (width * height).max(1);
+            let rows = values.chunks((width * bands).max(1)).step_by(step);
+            rows.flat_map(|row| row.chunks(bands).step_by(step).flatten())
+                .copied()
+                .collect()
+        }
+        let step = step.get();
+        let size = [self.width, self.height];
+        let thinned = |samples: &Samples| {
+            Arc::new(each_type!(samples, values => Stored::wrap(thin(values, size, step))))
+        };
+        Self {
+            width: self.width.div_ceil(step),
+            height: self.height.div_ceil(step),
+            samples: thinned(&self.samples),
+            alpha: self.alpha.as_deref().map(thinned),
+            mask: self.mask().map(|mask| Arc::new(thin(mask, size, step))),
+            metadata: Metadata {
+                geo: None,
+                resolution: None,
+                ..self.metadata.clone()
+            },
+            ..self.clone()
+        }
+    }
+
+    /// Those of `pages` that have the width, the bands and the type of this one, below each other.
+    /// The sheet has this one's metadata, and a mask in place of any alpha.
+    pub(crate) fn contact_sheet<'a>(&self, pages: impl Iterator<Item = &'a Self>) -> Self {
+        let kind = |page: &Self| (page.width, page.bands, page.sample_type());
+        let pages = Vec::from_iter(pages.filter(|page| kind(page) == kind(self)));
+        let samples = with_type!(self.sample_type(), T => {
+            let of_pages = pages.iter().filter_map(|page| T::unwrap(&page.samples));
+            T::wrap(Vec::from_iter(of_pages).concat())
+        });
+        let valid = |page: &&Self| {
+            let valid = page.validity(&page.every_band());
+            valid.unwrap_or_else(|| vec![true; page.pixels()])
+        };
+        Self {
+            height: pages.iter().map(|page| page.height).sum(),
+            samples: Arc::new(samples),
+            alpha: None,
+            mask: Some(Arc::new(pages.iter().flat_map(valid).collect())),
+            ..self.clone()
+        }
+    }
+}
