@@ -1,7 +1,7 @@
 //! Filtering one borrowed frame after another.
 
 use crate::error::{Result, ensure};
-use crate::filter::{ModeField, Workspace};
+use crate::filter::{ModeField, with_modes};
 use crate::options::auto::Glance;
 use crate::options::{Options, Settings};
 use crate::raster::{Frame, FrameMut, FrameShape};
@@ -35,16 +35,14 @@ pub struct FrameFilter {
     options: Options,
     /// The settings in use, and the frame that they were chosen for.
     settled: Option<(Settings, FrameShape, Glance)>,
-    workspace: Workspace,
 }
 
 impl FrameFilter {
-    /// No memory is taken until the first frame.
+    /// The values are chosen at the first frame.
     pub fn new(options: Options) -> Self {
         Self {
             options,
             settled: None,
-            workspace: Workspace::default(),
         }
     }
 
@@ -68,8 +66,7 @@ impl FrameFilter {
             frame.shape,
             out.shape
         );
-        self.filter(frame)?.smooth_into(out);
-        Ok(())
+        self.filter(frame, Settings::clone, |modes| modes.smooth_into(out))
     }
 
     /// Writes the region of each pixel to `labels`, row by row and numbered as in
@@ -88,7 +85,9 @@ impl FrameFilter {
             labels.len()
         );
         let progress = self.options.means.progress.clone();
-        regions::label(&self.filter(frame)?, labels, &progress)
+        self.filter(frame, Settings::for_regions, |modes| {
+            regions::label(modes, labels, &progress)
+        })?
     }
 
     /// The settings in use, once a frame has been seen.
@@ -101,7 +100,12 @@ impl FrameFilter {
         self.settled = None;
     }
 
-    fn filter<'a>(&'a mut self, frame: Frame<'a>) -> Result<ModeField<'a>> {
+    fn filter<T>(
+        &mut self,
+        frame: Frame,
+        adapt: fn(&Settings) -> Settings,
+        read: impl FnOnce(&ModeField) -> T,
+    ) -> Result<T> {
         let shape = frame.shape;
         let colors = self.options.colors_of_frame(frame)?;
         let glance = Glance::new(&colors);
@@ -111,6 +115,6 @@ impl FrameFilter {
             None => (self.options.settle_colors(&colors)?, shape, glance),
         };
         let (settings, ..) = self.settled.insert(settled);
-        self.workspace.filter(colors, settings)
+        with_modes(colors, &adapt(settings), read)
     }
 }

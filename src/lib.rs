@@ -116,7 +116,7 @@ pub fn smooth(image: impl Into<Raster>, options: &Options) -> Result<Raster> {
 pub fn segment(image: impl Into<Raster>, options: &Options) -> Result<Segmentation> {
     let pipeline = Pipeline::new(image, options)?;
     Ok(Segmentation {
-        modes: pipeline.modes()?,
+        modes: pipeline.region_modes()?,
         regions: pipeline.regions()?,
         pipeline,
     })
@@ -161,7 +161,8 @@ impl Segmentation {
         &self.regions
     }
 
-    /// The filter's result, which gives the smoothed picture and the settings used.
+    /// The modes that the regions came from, with their settings. For a large photo they are
+    /// [fast](Options::fast) ones, and [`Pipeline::smoothed`] is exact.
     pub fn modes(&self) -> &Modes {
         &self.modes
     }

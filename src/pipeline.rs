@@ -71,6 +71,8 @@ pub struct Pipeline {
 struct Stages {
     input_on_screen: Stage<RgbaImage>,
     modes: Stage<Modes>,
+    /// For the regions, where the smoothed picture has exact ones.
+    fast_modes: Stage<Modes>,
     smoothed_on_screen: Stage<RgbaImage>,
     fine: Stage<Labels>,
     tree: Stage<MergeTree>,
@@ -184,6 +186,7 @@ impl Pipeline {
         let stages = Stages {
             input_on_screen: own.input_on_screen.kept_if(same_image),
             modes: own.modes.kept_if(same_modes),
+            fast_modes: own.fast_modes.kept_if(same_modes),
             smoothed_on_screen: own.smoothed_on_screen.kept_if(same_modes),
             fine: own.fine.kept_if(same_fine),
             tree: own.tree.kept_if(same_tree),
@@ -212,10 +215,10 @@ impl Pipeline {
 
     /// Lets go of the modes, which take the most memory. What needs them filters again.
     pub fn forget_modes(&mut self) {
-        self.stages.modes = Stage::default();
+        (self.stages.modes, self.stages.fast_modes) = Default::default();
     }
 
-    /// Whether the filter has run.
+    /// Whether the filter has run for the smoothed picture.
     pub fn has_modes(&self) -> bool {
         self.stages.modes.get().is_some()
     }
@@ -249,16 +252,27 @@ impl Pipeline {
         &self.settings.climbing.means.progress
     }
 
-    /// The filter's result.
+    /// The modes of the smoothed picture.
     pub fn modes(&self) -> Result<Modes> {
         let climb = || filter(&self.input, self.settings.options());
         Ok(self.stages.modes.get_or_try(climb)?.under(&self.settings))
     }
 
+    /// The modes that the regions come from. They are those of the smoothed picture, unless [only
+    /// these](Settings::has_fast_regions) are fast.
+    pub fn region_modes(&self) -> Result<Modes> {
+        if self.settings.has_fast_regions() == self.settings.is_fast() {
+            return self.modes();
+        }
+        let settings = self.settings.for_regions();
+        let climb = || filter(&self.input, settings.options());
+        Ok(self.stages.fast_modes.get_or_try(climb)?.under(&settings))
+    }
+
     /// The regions before any cut.
     pub fn fine(&self) -> Result<&Labels> {
         self.stages.fine.get_or_try(|| {
-            let modes = self.modes()?;
+            let modes = self.region_modes()?;
             let Some((count, compactness)) = self.settings.superpixels() else {
                 return modes.labels();
             };
@@ -269,7 +283,13 @@ impl Pipeline {
 
     /// The order in which the fine regions merge.
     pub fn tree(&self) -> Result<&MergeTree> {
-        let build = || MergeTree::new(&self.modes()?, self.fine()?, self.settings.merge_by());
+        let build = || {
+            MergeTree::new(
+                &self.region_modes()?,
+                self.fine()?,
+                self.settings.merge_by(),
+            )
+        };
         self.stages.tree.get_or_try(build)
     }
 
@@ -382,7 +402,8 @@ impl Pipeline {
 
     /// What is doubtful about the stages that have been computed so far.
     pub fn warnings(&self) -> Vec<Warning> {
-        let of_modes = self.stages.modes.get().map(|modes| self.doubts(modes));
+        let modes = self.stages.modes.get().or(self.stages.fast_modes.get());
+        let of_modes = modes.map(|modes| self.doubts(modes));
         let mut warnings = of_modes.unwrap_or_default();
         if !warnings.contains(&Warning::NoData) {
             warnings.extend(self.missed_counts().into_iter().flatten());

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from . import _native
 from ._arrays import Source, band_axis, check_mask, doubt_axes, to_source
-from ._keywords import checked, options, warn
+from ._keywords import changed, checked, options, warn
 from ._places import unwrap
 
 # The start and the end of some rows, and then of some columns.
@@ -158,7 +158,7 @@ class Grid:
         pixel = to_source(self.stand_in, -1, None, None).raster
         settings, limits, warning = _native.settle(surveys, pixel, options(self.options))
         warn([warning], stacklevel=3)
-        self.options = self.options | settings
+        self.options = changed(self.options, settings)
         return limits
 
 

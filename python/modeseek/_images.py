@@ -54,10 +54,10 @@ def smooth(
     nodata: float | None = None,
     channel_axis: int | None = -1,
     kernel: Kernel | None = None,
-    search: Search = "window",
+    search: Search | None = None,
     tolerance: float | None = None,
     max_steps: int | None = None,
-    fast: bool | None = None,
+    fast: bool | Literal["regions"] | None = None,
     exact: bool | None = None,
     device: Literal["cpu", "gpu", "auto"] = "cpu",
     threads: int | None = None,
@@ -95,13 +95,14 @@ def smooth(
     kernel
         How a sample's weight falls with its distance; "flat" by default.
     search
-        How samples in reach are found. The result is the same, and "window" is far faster.
+        How samples in reach are found. The modes are the same, and "window", the default, is far faster.
     tolerance
         A climb stops after a step shorter than this many radii; 0.02 by default. Larger stops sooner.
     max_steps
         A climb stops after this many steps; 100 by default.
     fast, exact
-        Trade exact modes for speed, as superpixels, "paint" and "poster" do; or never do.
+        Trade exact modes for speed, as superpixels, "paint" and "poster" do; or never do. "regions" leaves
+        the smoothed picture exact, and is the default for a photo of over two megapixels.
     device
         Where the climbs run. "auto" takes a real GPU if there is one. The result is the same. "gpu" needs a
         package that was built with the cargo feature ``gpu``, and raises RuntimeError if no GPU works.
@@ -137,10 +138,10 @@ def segment(
     nodata: float | None = None,
     channel_axis: int | None = -1,
     kernel: Kernel | None = None,
-    search: Search = "window",
+    search: Search | None = None,
     tolerance: float | None = None,
     max_steps: int | None = None,
-    fast: bool | None = None,
+    fast: bool | Literal["regions"] | None = None,
     exact: bool | None = None,
     device: Literal["cpu", "gpu", "auto"] = "cpu",
     threads: int | None = None,

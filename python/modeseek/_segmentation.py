@@ -31,6 +31,8 @@ def settled(source: Source, given: Keywords, pipeline: _native.Pipeline) -> "Seg
     settings = pipeline.settings()
     del settings["merge_by"]
     chosen = [name for name in _OF_PRESET if given.get(name) == "auto" or ("preset" in given and name not in given)]
+    if settings["fast"] == "regions" and "fast" not in chosen:
+        chosen.append("fast")
     keywords = {name: value for name, value in given.items() if name not in ("preset", "exact")}
     return Segmentation(source, keywords | settings, pipeline, pipeline, chosen)
 

@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 from . import _native, _places
 from ._arrays import to_source
 from ._grid import Blocks, Grid, Layer, Task
-from ._keywords import Keywords, options, warn
+from ._keywords import Keywords, changed, options, warn
 from ._places import Place
 
 __all__ = ["geodataframe", "measure", "polygons", "segment", "smooth"]
@@ -138,6 +138,8 @@ def segment(
     if is_cut and grid.options["merge_by"] != "color":
         raise ValueError("merging regions by objects needs the whole image in memory; pass merge_by='color'")
 
+    first = grid.task(grid.indices[0])
+    grid.options = changed(grid.options, {"fast": first.chunk.has_fast_regions(first.options)})
     filtered, parts, seams, tables, name = map(grid.name, "filter parts seams join labels".split())
     layer = grid.filter(filtered, _parts) | _split(grid, filtered, parts, seams)
     layer[tables] = (_join, [(seams, *index) for index in grid.indices])

@@ -84,6 +84,11 @@ impl Chunk {
             .map_err(value_error)
     }
 
+    fn has_fast_regions(&self, options: &Options) -> bool {
+        let for_regions = self.0.for_regions(&options.inner);
+        for_regions == options.inner.clone().fast(true)
+    }
+
     fn surroundings(&self, options: &Options, is_near: bool) -> [[usize; 2]; 2] {
         rows_first(match is_near {
             true => self.0.near_surroundings(&options.inner),

@@ -98,7 +98,10 @@ pub fn settings_dict<'py>(
     dict.set_item("spatial", settings.spatial())?;
     dict.set_item("kernel", settings.kernel().to_string())?;
     dict.set_item("max_steps", settings.max_steps())?;
-    dict.set_item("fast", settings.is_fast())?;
+    match settings.has_fast_regions() && !settings.is_fast() {
+        true => dict.set_item("fast", "regions")?,
+        false => dict.set_item("fast", settings.is_fast())?,
+    }
     dict.set_item("merge_by", settings.merge_by().to_string())?;
     dict.set_item("colors", settings.colors())?;
     dict.set_item("curves", settings.curves())?;

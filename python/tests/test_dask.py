@@ -138,3 +138,12 @@ def test_a_worker_may_die_on_the_way(face, tmp_path):
     labels = modeseek.dask.segment(image, **options).map_blocks(kill_once, meta=np.zeros((0, 0), "u4"))
     table = modeseek.dask.measure(image, labels).compute()
     assert marker.exists() and table.equals(pd.DataFrame(modeseek.segment(face, **options).stats))
+
+
+def test_a_large_photo_has_fast_regions_in_chunks_too(face):
+    photo, options = np.tile(face, (12, 13, 1)), {"range": 6, "min_size": 90}
+    whole = modeseek.segment(photo, **options)
+    assert whole.settings["fast"] == pickle.loads(pickle.dumps(whole)).settings["fast"] == "regions"
+    np.testing.assert_array_equal(whole.labels, modeseek.segment(photo, fast=True, **options).labels)
+    labels = modeseek.dask.segment(da.from_array(photo, (901, 703, 3)), **options).compute()
+    np.testing.assert_array_equal(labels, whole.labels)

@@ -2,8 +2,9 @@
 //!
 //! 1. If any option is automatic, [`Survey`] each chunk and [`settle`] the options once.
 //! 2. [`Chunk::filter`] each chunk, given with the pixels of its [`surroundings`](Chunk::surroundings).
-//! 3. For regions, take each one's [`parts`](ChunkModes::parts), [`join`] the seams in one place, and look
-//!    each chunk's parts up in its table.
+//! 3. For regions, filter with the options [for those](Chunk::for_regions). Take each one's
+//!    [`parts`](ChunkModes::parts), [`join`] the seams in one place, and look each chunk's
+//!    parts up in its table.
 //! 4. From those labels, each chunk gives its piece of the merge [`tree`], the [`table`] of measurements
 //!    or the [`polygons`], and the pieces are put together in one place.
 //!
@@ -79,8 +80,14 @@ impl Chunk {
         })
     }
 
+    /// The options with which the parts are those of [`segment`](crate::segment) on the whole
+    /// image. They differ for a large photo, whose regions are [fast](Options::fast) by default.
+    pub fn for_regions(&self, options: &Options) -> Options {
+        options.for_regions(self.whole)
+    }
+
     /// The columns and rows that can affect the chunk. A step moves at most one radius, so they
-    /// reach `(max_steps + 1) × spatial` pixels out, and 1.4 times as far in the fast mode.
+    /// reach `(max_steps + 1) × spatial` pixels out, and in the fast mode at most 19 radii.
     pub fn surroundings(&self, options: &Options) -> [Range<usize>; 2] {
         self.widened(margin(&options.climbing(self.whole)))
     }
@@ -230,7 +237,8 @@ impl ChunkModes {
             rows: 0..height,
         };
         let mut parts = vec![0; area.pixels()];
-        let block = BlockCells::new(&modes, &area, &self.place, &mut parts);
+        let (block, runs) = BlockCells::new(&modes, &area, &self.place);
+        runs.fill(&mut parts, |part| part);
         Ok((parts, Seams(block)))
     }
 }

@@ -2,14 +2,13 @@
 
 use std::cmp::Reverse;
 
-use image::GrayImage;
-use imageproc::distance_transform::euclidean_squared_distance_transform;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::inks::squared_distance;
 use crate::raster::Rect;
 use crate::regions::Labels;
+use crate::simd;
 
 /// Pixels further than this from the border count as equally far. So tiles can be measured alone,
 /// in little memory, and a large region's spot lies near its middle.
@@ -86,54 +85,167 @@ fn in_tile(
     centroids: &[[f64; 2]],
 ) -> FxHashMap<u32, Spot> {
     let around = tile.widened(MOST_DEPTH, [labels.width(), labels.height()]);
-    let depths = euclidean_squared_distance_transform(&border_pixels(labels, &around));
+    let heights = distances_along_columns(labels, &around);
     let mut spots = FxHashMap::default();
     for y in tile.rows.clone() {
-        let depths = &depths.as_raw()[(y - around.rows.start) * around.columns.len()..];
-        for (label, columns) in labels
-            .runs_in(y, &tile.columns)
-            .filter(|(label, _)| *label != 0)
-        {
-            let centroid = centroids[label - 1];
+        let width = around.columns.len();
+        let heights = &heights[(y - around.rows.start) * width..][..width];
+        let runs = labels.runs_in(y, &tile.columns);
+        for (label, mut columns) in runs.filter(|(label, _)| *label != 0) {
             let best = spots.entry(label as u32).or_insert(Spot::NONE);
-            for x in columns {
-                let squared_depth =
-                    (depths[x - around.columns.start] as u32).min(MOST_DEPTH.pow(2) as u32);
-                if squared_depth >= best.squared_depth {
-                    let pixel = [origin[0] + x, origin[1] + y];
-                    let squared_offset =
-                        squared_distance(&pixel.map(|index| index as f64), &centroid);
-                    best.consider(Spot {
-                        pixel,
-                        squared_depth,
-                        squared_offset,
-                    });
+            let centroid = centroids[label - 1];
+            if best.squared_depth == MOST_DEPTH.pow(2) as u32 {
+                // Only a pixel nearer to the centroid can do better.
+                let rise = (origin[1] + y) as f64 - centroid[1];
+                let reach = (best.squared_offset - rise * rise).max(0.0).sqrt() + 1.0;
+                let middle = centroid[0] - origin[0] as f64;
+                columns.start = columns.start.max((middle - reach) as usize);
+                columns.end = columns.end.min((middle + reach) as usize + 1);
+            }
+            while let Some(x) = columns.next() {
+                let pixel = [origin[0] + x, origin[1] + y];
+                let place = pixel.map(|index| index as f64);
+                let index = x - around.columns.start;
+                // At first as deep as it could be, which rules out most pixels.
+                let mut spot = Spot {
+                    pixel,
+                    squared_depth: u32::from(heights[index]).pow(2),
+                    squared_offset: squared_distance(&place, &centroid),
+                };
+                if spot.rank() > best.rank() {
+                    spot.squared_depth = squared_depth(heights, index);
+                    best.consider(spot);
                 }
+                // The depth changes by at most one from a pixel to the next.
+                let depth = |spot: &Spot| (spot.squared_depth as f32).sqrt();
+                columns.start += (depth(best) - depth(&spot) - 0.01) as usize;
             }
         }
     }
     spots
 }
 
-/// 1 for each pixel of `area` that shares an edge with another label or with the frame.
-fn border_pixels(labels: &Labels, area: &Rect) -> GrayImage {
-    let mut flags = GrayImage::new(area.columns.len() as u32, area.rows.len() as u32);
-    for (y, flags) in area
-        .rows
-        .clone()
-        .zip(flags.chunks_exact_mut(area.columns.len()))
-    {
-        if y == 0 || y + 1 == labels.height() {
-            flags.fill(1);
-            continue;
-        }
-        let [above, row, below] = [y - 1, y, y + 1].map(|y| labels.row(y));
-        for (x, flag) in area.columns.clone().zip(flags) {
-            let is_on_frame = x == 0 || x + 1 == row.len();
-            *flag = u8::from(
-                is_on_frame || [row[x - 1], row[x + 1], above[x], below[x]] != [row[x]; 4],
-            );
+/// From a pixel to the nearest border pixel, given the `heights` of its row.
+fn squared_depth(heights: &[u8], index: usize) -> u32 {
+    let reach = usize::from(heights[index]);
+    let first = index.saturating_sub(reach);
+    let near = &heights[first..heights.len().min(index + reach + 1)];
+    let before = (index - first) as i16;
+    // Less one, the sum of two squares fits a signed 16-bit lane, which every processor compares.
+    let mut least = i16::MAX;
+    for (column, &height) in near.iter().enumerate() {
+        let [across, down] = [column as i16 - before, height.into()];
+        least = least.min((across * across - 1) + down * down);
+    }
+    (least + 1) as u32
+}
+
+/// For each pixel of `area`, the rows up or down to the nearest border pixel: one that shares an
+/// edge with another label or with the frame.
+fn distances_along_columns(labels: &Labels, area: &Rect) -> Vec<u8> {
+    let width = area.columns.len();
+    let mut heights = vec![0; area.pixels()];
+    let inner = area.columns.start.max(1)..area.columns.end.min(labels.width() - 1);
+    let (first, len) = (inner.start - area.columns.start, inner.len());
+    let further = |height: u8| (height + 1).min(MOST_DEPTH as u8);
+    simd::widened(
+        simd::level(),
+        #[inline(always)]
+        || {
+            let mut before: &[u8] = &vec![MOST_DEPTH as u8; width];
+            for (y, out) in area.rows.clone().zip(heights.chunks_exact_mut(width)) {
+                if y > 0 && y + 1 < labels.height() && len > 0 {
+                    let from = |x: usize, y: usize| &labels.row(y)[x..][..len];
+                    let (x, own) = (inner.start, from(inner.start, y));
+                    let [left, right] = [from(x - 1, y), from(x + 1, y)];
+                    let [above, below] = [from(x, y - 1), from(x, y + 1)];
+                    let (out, before) = (&mut out[first..][..len], &before[first..][..len]);
+                    for x in 0..len {
+                        let along = (own[x] ^ left[x]) | (own[x] ^ right[x]);
+                        let across = (own[x] ^ above[x]) | (own[x] ^ below[x]);
+                        out[x] = if along | across == 0 {
+                            further(before[x])
+                        } else {
+                            0
+                        };
+                    }
+                }
+                before = out;
+            }
+            let mut after: &[u8] = &[];
+            for out in heights.chunks_exact_mut(width).rev() {
+                for (out, &after) in out.iter_mut().zip(after) {
+                    *out = further(after).min(*out);
+                }
+                after = out;
+            }
+        },
+    );
+    heights
+}
+
+#[cfg(test)]
+mod tests {
+    use image::{GrayImage, Luma};
+    use imageproc::distance_transform::euclidean_squared_distance_transform;
+    use rand::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn spots_are_the_best_pixels_of_a_whole_distance_transform() {
+        let mut rng = StdRng::seed_from_u64(1);
+        for (width, height, count) in [
+            (1, 1, 1),
+            (2, 9, 2),
+            (60, 40, 9),
+            (420, 330, 2),
+            (400, 300, 1),
+        ] {
+            let mut place =
+                || [rng.random_range(0..width), rng.random_range(0..height)].map(f64::from);
+            let seeds = Vec::from_iter((0..count).map(|_| place()));
+            let label = |x: u32, y: u32| {
+                let distance =
+                    |seed: &usize| squared_distance(&[x.into(), y.into()], &seeds[*seed]) as u64;
+                let nearest = (0..count).min_by_key(distance).unwrap() as u32;
+                if x < width && y < height {
+                    nearest + 1
+                } else {
+                    0
+                }
+            };
+            let on_border = GrayImage::from_fn(width, height, |x, y| {
+                let beside = [
+                    [x + 1, y],
+                    [x.wrapping_sub(1), y],
+                    [x, y + 1],
+                    [x, y.wrapping_sub(1)],
+                ];
+                Luma([beside
+                    .iter()
+                    .any(|&[a, b]| label(a, b) != label(x, y))
+                    .into()])
+            });
+            let depths = euclidean_squared_distance_transform(&on_border);
+            let mut expected = vec![Spot::NONE; count];
+            let mut all = Vec::new();
+            for (x, y, depth) in depths.enumerate_pixels() {
+                all.push(label(x, y));
+                let index = label(x, y) as usize - 1;
+                expected[index].consider(Spot {
+                    pixel: [x as usize, y as usize],
+                    squared_depth: (depth[0] as u32).min(128 * 128),
+                    squared_offset: squared_distance(&[x.into(), y.into()], &seeds[index]),
+                });
+            }
+            let labels = Labels::from_parts(width as usize, height as usize, count, all);
+            for (found, expected) in spots(&labels, &seeds).iter().zip(&expected) {
+                assert_eq!(
+                    (found.pixel, found.squared_depth),
+                    (expected.pixel, expected.squared_depth)
+                );
+            }
         }
     }
-    flags
 }

@@ -127,10 +127,13 @@ fn means_of_photo(pixels: &[[u8; 3]], labels: &Labels) -> Vec<f64> {
     let empty = || vec![[0u64; 4]; labels.count() + 1];
     let add_row = |mut sums: Vec<[u64; 4]>, (y, row): (usize, &[[u8; 3]])| {
         for (label, run) in labels.runs(y).filter(|&(label, _)| label != 0) {
-            let add = |sum: [u64; 4], &[red, green, blue]: &[u8; 3]| {
-                added(sum, [red, green, blue, 1].map(u64::from))
-            };
-            sums[label] = row[run].iter().fold(sums[label], add);
+            let mut of_run = [0, 0, 0, run.len() as u64];
+            for pixel in &row[run] {
+                for (sum, &sample) in of_run.iter_mut().zip(pixel) {
+                    *sum += u64::from(sample);
+                }
+            }
+            sums[label] = added(sums[label], of_run);
         }
         sums
     };

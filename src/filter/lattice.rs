@@ -1,12 +1,11 @@
 //! Pixels as points on an integer lattice in the joint space.
 //!
-//! Every axis has the same unit, 1/256 of a radius or a little less. Sums of whole numbers do not
-//! depend on the order of addition, so every back end and thread count gives the same modes.
+//! Every axis has the same unit: 1/256 of a radius or a little less, and in the fast mode 1/64. Sums
+//! of whole numbers do not depend on the order of addition, so every back end and thread count gives the same modes.
 
-use rayon::prelude::*;
-
+use super::fast::rule::RADIUS as FAST_RADIUS;
 use crate::options::Settings;
-use crate::raster::{Colors, Space, Stored, round};
+use crate::raster::{Colors, Precision, Space, low_bits, round, wrapped};
 use crate::simd;
 
 const LEAST_UNITS_PER_RADIUS: f64 = 256.0;
@@ -24,15 +23,16 @@ pub(super) struct Lattice<'a> {
     radius: f64,
     /// Units per unit of colour, for each channel.
     scales: Vec<f64>,
-    /// The converted colours if they are kept, row by row and within a row channel by channel.
-    kept: Option<&'a [i16]>,
 }
 
 impl<'a> Lattice<'a> {
     pub fn new(colors: Colors<'a>, settings: &Settings) -> Self {
         let spatial = settings.spatial();
         let pitch = (LEAST_UNITS_PER_RADIUS / spatial).ceil();
-        let radius = pitch * spatial;
+        let radius = match settings.climbing.is_sparse() {
+            true => FAST_RADIUS.into(),
+            false => pitch * spatial,
+        };
         let scale = |channel: usize| (radius / settings.range_of(channel)).min(LARGEST);
         let scales = (0..colors.channels()).map(scale).collect();
         Self {
@@ -40,41 +40,59 @@ impl<'a> Lattice<'a> {
             pitch: pitch as i32,
             radius,
             scales,
-            kept: None,
         }
     }
 
-    /// Converts Lab or Luv once, into `memory`, if it fits 16 bits. Else each pixel is converted
-    /// about three times: for its block, for the margins of others, and for the result.
-    pub fn keeping_colors(self, memory: &'a mut Vec<i16>) -> Self {
+    /// Whether every colour fits 16 bits as it is.
+    pub fn is_narrow(&self) -> bool {
         /// No coordinate of an sRGB colour is larger.
         const LARGEST_COORDINATE: f64 = 180.0;
-        if self.colors.space == Space::Raw || LARGEST_COORDINATE * self.scales[0] > i16::MAX.into()
-        {
-            return self;
-        }
-        let [width, height] = self.size();
-        let row_len = width * self.channels();
-        memory.resize(row_len * height, 0);
-        let keep_row = |colors: &mut Vec<f64>, (y, row): (usize, &mut [i16])| {
-            simd::widened(
-                simd::level(),
-                #[inline(always)]
-                || {
-                    self.colors.read(0, y, colors);
-                    let scale = self.scales[0];
-                    for (kept, color) in row.iter_mut().zip(colors.iter()) {
-                        *kept = i16::nearest(color * scale);
+        self.colors.space != Space::Raw && LARGEST_COORDINATE * self.scales[0] <= i16::MAX.into()
+    }
+
+    /// Reads the low 16 bits of the colours of `len` pixels, every `step`-th of a row from `start`
+    /// on, into planes that lie `stride` apart.
+    #[inline(never)]
+    pub fn read_units(
+        &self,
+        start: [usize; 2],
+        (step, len): (usize, usize),
+        out: &mut [i16],
+        stride: usize,
+    ) {
+        /// Values read at a time, so that they stay in the first-level cache.
+        const BATCH_VALUES: usize = 1024;
+        simd::widened(
+            simd::level(),
+            #[inline(always)]
+            || {
+                if self.is_narrow() {
+                    let scale = self.scales[0] as f32;
+                    let units = |value: f32| low_bits(value * scale) as i16;
+                    return self.colors.read_photo(
+                        start,
+                        (step, len),
+                        (out, stride),
+                        Precision::Rough,
+                        units,
+                    );
+                }
+                let mut batch = [0.0; BATCH_VALUES];
+                let most = BATCH_VALUES / self.channels();
+                for first in (0..len).step_by(most) {
+                    let count = most.min(len - first);
+                    let batch = &mut batch[..count * self.channels()];
+                    self.colors
+                        .read_every(step, [start[0] + first * step, start[1]], batch);
+                    for (channel, values) in batch.chunks_exact(count).enumerate() {
+                        let scale = self.scales[channel];
+                        for (out, value) in out[channel * stride + first..].iter_mut().zip(values) {
+                            *out = wrapped(value * scale) as i16;
+                        }
                     }
-                },
-            );
-        };
-        let rows = memory.par_chunks_mut(row_len).enumerate();
-        rows.for_each_init(|| vec![0.0; row_len], keep_row);
-        Self {
-            kept: Some(memory),
-            ..self
-        }
+                }
+            },
+        );
     }
 
     pub fn colors(&self) -> &Colors<'a> {
@@ -123,26 +141,23 @@ impl<'a> Lattice<'a> {
     #[inline(always)]
     pub fn read(&self, x: usize, y: usize, out: &mut [f64]) {
         let len = out.len() / self.channels();
-        if self.kept.is_none() {
-            self.colors.read(x, y, out);
+        self.colors.read(x, y, out);
+        for (values, scale) in out.chunks_exact_mut(len).zip(&self.scales) {
+            for value in values.iter_mut() {
+                *value = round((*value * scale).clamp(-LARGEST, LARGEST));
+            }
+            self.mark_gaps(x, y, values);
         }
-        for (channel, values) in out.chunks_exact_mut(len).enumerate() {
-            if let Some(kept) = self.kept {
-                let start = (y * self.channels() + channel) * self.colors.width() + x;
-                for (value, &units) in values.iter_mut().zip(&kept[start..]) {
-                    *value = units.into();
-                }
-            } else {
-                let scale = self.scales[channel];
-                for value in values.iter_mut() {
-                    *value = round((*value * scale).clamp(-LARGEST, LARGEST));
-                }
-            }
-            if let Some(valid) = self.validity(x, y) {
-                for (value, &is_valid) in values.iter_mut().zip(valid) {
-                    *value = if is_valid { *value } else { f64::NAN };
-                }
-            }
+    }
+
+    /// Puts NaN where the pixels of row `y` from column `x` on have no data.
+    #[inline(always)]
+    pub fn mark_gaps<T: Copy + From<f32>>(&self, x: usize, y: usize, values: &mut [T]) {
+        for (value, &is_valid) in values
+            .iter_mut()
+            .zip(self.validity(x, y).unwrap_or_default())
+        {
+            *value = if is_valid { *value } else { f32::NAN.into() };
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Pixels to modes.
 //!
-//! The image is cut into blocks, and the [`engine`] lets each block's pixels climb: all of them, or
-//! in the [`fast`] mode a few.
+//! The image is cut into blocks, and the [`engine`] lets all pixels of each climb. In the [`fast`]
+//! mode only a few do.
 
 mod device;
 mod engine;
@@ -19,23 +19,23 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 pub use device::{Adapter, DeviceUse};
-pub(crate) use field::ModeField;
+pub(crate) use field::{Coordinate, ModeField, ModeRows};
 pub use modes::Modes;
 
 use crate::error::Result;
 use crate::options::{Climbing, Options, Search, Settings};
 use crate::raster::{Colors, Raster, Rect};
 use crate::simd;
-use engine::{Backend, Effort, Engine, Grid, Offload, Pace, Spec, TILE_SIDE};
-use fast::Fast;
+use engine::{Backend, Effort, Engine, Offload, Spec, TILE_SIDE};
+use fast::Sparse;
+use fast::rule::Rule;
+use field::Found;
 use lattice::Lattice;
 use shifts::{ModeBlock, Planes, Shifts};
 
 /// A block's side in radii. Its margin, which is converted once more for each block, is then a
 /// small part.
 const RADII_PER_BLOCK: f64 = 32.0;
-/// With few climbs, the margin weighs more.
-const RADII_PER_FAST_BLOCK: f64 = 72.0;
 /// A smaller block has too few tiles to share out, and a larger one takes too much memory.
 const BLOCK_SIDES: [usize; 2] = [256, 1024];
 /// A block of many channels is smaller, so that it holds about this many values at most.
@@ -80,69 +80,49 @@ pub(crate) fn filter_area(
     Filtering::new(climbing, origin)?.filter(image, area, &options)
 }
 
-/// The filter's memory, for one image after another.
-#[derive(Debug, Clone, Default)]
-pub(crate) struct Workspace {
-    colors: Vec<i16>,
-    shifts: Shifts,
-}
-
-impl Workspace {
-    pub fn filter<'a>(
-        &'a mut self,
-        colors: Colors<'a>,
-        settings: &'a Settings,
-    ) -> Result<ModeField<'a>> {
-        let whole = Rect {
-            columns: 0..colors.width(),
-            rows: 0..colors.height(),
-        };
-        let lattice = Lattice::new(colors, settings).keeping_colors(&mut self.colors);
-        Filtering::new(settings.climbing.clone(), [0, 0])?.climb(
-            &lattice,
-            &whole,
-            &mut self.shifts,
-        )?;
-        Ok(ModeField {
-            lattice,
-            settings,
-            shifts: &self.shifts,
-        })
-    }
+/// Filters a borrowed frame, and calls `read` with its modes.
+pub(crate) fn with_modes<T>(
+    colors: Colors,
+    settings: &Settings,
+    read: impl FnOnce(&ModeField) -> T,
+) -> Result<T> {
+    let whole = Rect {
+        columns: 0..colors.width(),
+        rows: 0..colors.height(),
+    };
+    let lattice = Lattice::new(colors, settings);
+    let (found, _) = Filtering::new(settings.climbing.clone(), [0, 0])?.climb(&lattice, &whole)?;
+    Ok(read(&ModeField {
+        lattice,
+        settings,
+        found: &found,
+    }))
 }
 
 /// How many pixels away a sample can still affect a pixel's mode.
 pub(crate) fn margin(climbing: &Climbing) -> usize {
-    let stretch = if climbing.fast {
-        fast::STRETCH_AT_MOST
-    } else {
-        1.0
-    };
-    let climb = (stretch * climbing.max_steps as f64 + 1.0) * climbing.spatial;
-    let to_leaders = Fast::new(climbing, [0, 0]).map_or(0, |fast| fast.reach());
-    (climb.ceil() as usize).saturating_add(to_leaders)
+    match climbing.is_sparse() {
+        true => Rule::new(climbing).margin(),
+        false => ((climbing.max_steps as f64 + 1.0) * climbing.spatial).ceil() as usize,
+    }
 }
 
 /// How many pixels away a sample can affect a mode, unless the result [was
 /// cramped](Modes::was_cramped).
 pub(crate) fn near_margin(climbing: &Climbing) -> usize {
-    let to_leaders = Fast::new(climbing, [0, 0]).map_or(0, |fast| fast.reach());
     // The engine rounds its margins up.
     let radii = engine::NEAR_MARGINS * climbing.means.first_margin;
-    let near = (radii * climbing.spatial) as usize + 2 + to_leaders;
-    near.min(margin(climbing))
+    match climbing.is_sparse() {
+        true => margin(climbing),
+        false => margin(climbing).min((radii * climbing.spatial) as usize + 2),
+    }
 }
 
 fn block_side(engine: &Engine, climbing: &Climbing) -> usize {
     let [least, most] = BLOCK_SIDES;
     let for_channels = (MOST_BLOCK_VALUES / engine.lattice.channels()).isqrt();
     let Some(most_values) = engine.offload.most_values() else {
-        let radii = if climbing.fast {
-            RADII_PER_FAST_BLOCK
-        } else {
-            RADII_PER_BLOCK
-        };
-        let side = ((radii * climbing.spatial) as usize).clamp(least, most);
+        let side = ((RADII_PER_BLOCK * climbing.spatial) as usize).clamp(least, most);
         return side.min(for_channels).next_multiple_of(TILE_SIDE);
     };
     // A GPU needs many climbs at a time, so it gets the largest block that fits. If none does, all
@@ -167,7 +147,7 @@ struct Filtering {
 
 impl Filtering {
     fn new(climbing: Climbing, origin: [usize; 2]) -> Result<Self> {
-        let (backend, offload) = match climbing.means.search {
+        let (backend, offload) = match climbing.means.search.unwrap_or_default() {
             Search::Window => (
                 Backend::Vector(simd::level()),
                 Offload::open(climbing.means.device)?,
@@ -188,8 +168,7 @@ impl Filtering {
         let colors = options.colors_of(&image)?;
         let settings = options.settle_colors(&colors)?;
         let lattice = Lattice::new(colors, &settings);
-        let mut shifts = Shifts::default();
-        let efforts = self.climb(&lattice, area, &mut shifts)?;
+        let (found, efforts) = self.climb(&lattice, area)?;
 
         let colors = lattice.colors();
         let cut = |valid: &Arc<Vec<bool>>| {
@@ -205,51 +184,35 @@ impl Filtering {
             bands: colors.bands.clone(),
             valid: colors.valid.as_ref().map(cut),
             settings,
-            shifts: Arc::new(shifts),
+            found: Arc::new(found),
             steps: efforts.iter().map(|effort| effort.steps).sum(),
             was_cramped: efforts.iter().any(|effort| effort.was_cramped),
             device_use: self.device_use(&efforts),
         })
     }
 
-    fn engine<'e>(&'e self, lattice: &'e Lattice, fast: Option<&Fast>) -> Engine<'e> {
+    /// Lets the pixels of `area` climb. Also returns what each block took.
+    fn climb(&self, lattice: &Lattice, area: &Rect) -> Result<(Found, Vec<Effort>)> {
         let climbing = &self.climbing;
-        let plain = Pace {
-            stretch: Pace::PLAIN,
-            tolerance: climbing.tolerance,
-            max_steps: climbing.max_steps,
-        };
-        let pace = if climbing.fast {
-            fast::hasten(plain)
-        } else {
-            plain
-        };
-        let every_pixel = Grid {
-            step: 1,
-            origin: self.origin,
-        };
-        Engine {
+        let progress = &climbing.means.progress;
+        if climbing.is_sparse() {
+            let how = (Rule::new(climbing), self.backend.level());
+            let sparse = Sparse::new(lattice, (area, self.origin), how, progress)?;
+            let effort = Effort {
+                steps: sparse.steps,
+                ..Effort::default()
+            };
+            return Ok((Found::Fast(sparse), vec![effort]));
+        }
+        let engine = Engine {
             lattice,
-            spec: Spec::new(lattice, climbing.kernel, pace),
-            samples: fast.map_or(every_pixel, Fast::samples),
+            spec: Spec::new(lattice, climbing),
             first_margin: climbing.means.first_margin,
             backend: self.backend,
             offload: &self.offload,
-            progress: &climbing.means.progress,
-        }
-    }
-
-    /// Fills `shifts` for the pixels of `area`, and returns what each block took.
-    fn climb(&self, lattice: &Lattice, area: &Rect, shifts: &mut Shifts) -> Result<Vec<Effort>> {
-        let climbing = &self.climbing;
-        let fast = Fast::new(climbing, self.origin);
-        let engine = self.engine(lattice, fast.as_ref());
-
-        climbing.means.progress.start(area.pixels());
-        let of_block = |modes: ModeBlock| match &fast {
-            Some(fast) => fast.approximate(&engine, modes),
-            None => climb_all(&engine, modes),
+            progress,
         };
+        progress.start(area.pixels());
         let side = self
             .block_side
             .unwrap_or_else(|| block_side(&engine, climbing));
@@ -257,9 +220,10 @@ impl Filtering {
             channels: lattice.channels(),
             has_positions: climbing.means.keeps_positions,
         };
-        shifts.reset(area, planes, side);
+        let mut shifts = Shifts::new(area, planes, side);
         let blocks = shifts.blocks(area).into_par_iter().with_max_len(1);
-        blocks.map(of_block).collect()
+        let efforts: Result<_> = blocks.map(|modes| climb_all(&engine, modes)).collect();
+        Ok((Found::Exact(shifts), efforts?))
     }
 
     /// From each block's effort. One where nothing climbed counts for neither device.
@@ -279,13 +243,7 @@ impl Filtering {
 fn climb_all(engine: &Engine, mut modes: ModeBlock) -> Result<Effort> {
     let area = &modes.area();
     let block = engine.block(area)?;
-    let pixels = engine.pixels_by_tiles(
-        area,
-        Grid {
-            step: 1,
-            origin: [0, 0],
-        },
-    );
+    let pixels = engine.pixels_by_tiles(area);
     let ends = engine.climb(&block, &pixels)?;
     engine.progress.advance(area.pixels() - pixels.len());
     modes.record(&pixels, &ends.shifts);

@@ -6,10 +6,8 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::device::DeviceUse;
-use super::engine::Axes;
-use super::field::ModeField;
+use super::field::{Found, ModeField};
 use super::lattice::{Bounds, Lattice};
-use super::shifts::Shifts;
 use crate::options::{Settings, auto};
 use crate::progress::Progress;
 use crate::raster::{Colors, FrameMut, Raster, Samples, Space, each_type};
@@ -23,7 +21,7 @@ pub struct Modes {
     /// `None` when every pixel has data.
     pub(super) valid: Option<Arc<Vec<bool>>>,
     pub(super) settings: Settings,
-    pub(super) shifts: Arc<Shifts>,
+    pub(super) found: Arc<Found>,
     pub(super) steps: u64,
     pub(super) was_cramped: bool,
     pub(super) device_use: DeviceUse,
@@ -35,7 +33,7 @@ impl Modes {
         &self.settings
     }
 
-    /// The number of steps that all pixels took together.
+    /// The number of steps that all pixels took together. In the fast mode, those of its leaders.
     pub fn steps(&self) -> u64 {
         self.steps
     }
@@ -107,23 +105,16 @@ impl Modes {
     /// ```
     pub fn positions(&self) -> Option<Vec<[f32; 2]>> {
         let field = self.field();
-        let planes = self.shifts.spatial_planes()?;
         let width = self.image.width();
-        let pitch = f64::from(field.lattice.pitch());
-        let mut positions = vec![[f32::NAN; 2]; self.image.pixels()];
-        positions
-            .par_chunks_mut(width)
-            .enumerate()
-            .for_each(|(y, row)| {
-                for axis in Axes::SPATIAL {
-                    let mut units = vec![0.0; width];
-                    self.shifts.add_to(0, y, planes[axis], &mut units);
-                    for x in (0..width).filter(|&x| field.lattice.has_data(x, y)) {
-                        row[x][axis] = ([x, y][axis] as f64 + units[x] / pitch) as f32;
-                    }
-                }
-            });
-        Some(positions)
+        self.settings.climbing.means.keeps_positions.then(|| {
+            let mut positions = vec![[0.0; 2]; self.image.pixels()];
+            let rows = positions.par_chunks_mut(width).enumerate();
+            rows.for_each_init(
+                || field.rows(0..width),
+                |rows, (y, out)| rows.positions(y, out),
+            );
+            positions
+        })
     }
 
     /// Whether a climb went so far that more pixels around the image might have changed it.
@@ -148,7 +139,7 @@ impl Modes {
         ModeField {
             lattice: Lattice::new(self.colors(), &self.settings),
             settings: &self.settings,
-            shifts: &self.shifts,
+            found: &self.found,
         }
     }
 

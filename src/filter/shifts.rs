@@ -5,7 +5,7 @@ use crate::raster::Rect;
 
 /// The shifts of a whole area, in lattice units: one square block after another. Columns and rows
 /// count from the area's corner.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone)]
 pub(super) struct Shifts {
     /// One allocation, which goes back to the system when it is freed. Many small ones do not.
     values: Vec<i16>,
@@ -15,7 +15,7 @@ pub(super) struct Shifts {
 }
 
 /// The axes whose shifts are kept: the colour's channels, and then perhaps x and y.
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Copy)]
 pub(super) struct Planes {
     pub channels: usize,
     pub has_positions: bool,
@@ -42,27 +42,14 @@ impl Planes {
 }
 
 impl Shifts {
-    /// Makes room for an area in which no pixel has moved yet.
-    pub fn reset(&mut self, area: &Rect, planes: Planes, side: usize) {
-        let len = area.pixels() * planes.count();
-        if self.values.len() == len {
-            self.values.fill(0);
-        } else {
-            // The system gives zeros for nothing.
-            self.values = vec![0; len];
+    /// For an area in which no pixel has moved yet.
+    pub fn new(area: &Rect, planes: Planes, side: usize) -> Self {
+        Self {
+            values: vec![0; area.pixels() * planes.count()],
+            size: [area.columns.len(), area.rows.len()],
+            planes,
+            side,
         }
-        self.size = [area.columns.len(), area.rows.len()];
-        self.planes = planes;
-        self.side = side;
-    }
-
-    /// The planes of x and y, if they are kept.
-    pub fn spatial_planes(&self) -> Option<[usize; 2]> {
-        let Planes {
-            channels,
-            has_positions,
-        } = self.planes;
-        has_positions.then_some(Axes::SPATIAL.map(|axis| channels + axis))
     }
 
     /// `area` is the one that these were made for.
@@ -134,13 +121,5 @@ impl ModeBlock<'_> {
                 self.shifts[first + plane * width] = shift[self.planes.axis(plane)];
             }
         }
-    }
-
-    pub fn planes(&self) -> Planes {
-        self.planes
-    }
-
-    pub fn shifts_mut(&mut self) -> &mut [i16] {
-        self.shifts
     }
 }

@@ -2,59 +2,91 @@
 
 use rayon::prelude::*;
 
-use super::field::ModeField;
-use crate::raster::{FrameMut, Space, Stored, with_type};
+use super::fast::Followers;
+use super::field::{ModeField, ModeRows, RowSource};
+use crate::raster::{FrameMut, SampleType, Space, Stored, each_srgb_of_lab, with_type};
 use crate::simd;
 
-/// Values smoothed at a time, so that they stay in the first-level cache.
-const BATCH_VALUES: usize = 1024;
+/// The fast mode reads this many rows in order before it has to start again.
+const ROWS_PER_TASK: usize = 32;
 
 impl ModeField<'_> {
     /// `out` has the shape of the image. Only what moved is changed, so the rest comes back
     /// exactly.
-    pub fn smooth_into(&self, out: FrameMut) {
-        let rows = out.rows.into_par_iter().enumerate();
-        rows.for_each(|(y, row)| {
-            with_type!(out.shape.sample_type, T => self.smooth_row::<T>(y, bytemuck::cast_slice_mut(row)))
+    pub fn smooth_into(&self, mut out: FrameMut) {
+        let (colors, shape) = (self.colors(), out.shape);
+        let is_plain_photo = (colors.space, shape.sample_type) == (Space::Lab, SampleType::U8)
+            && colors.white == f64::from(u8::MAX)
+            && colors.bands == [0, 1, 2]
+            && self.lattice.is_narrow();
+        let tasks = out.rows.par_chunks_mut(ROWS_PER_TASK).enumerate();
+        tasks.for_each(|(task, out)| {
+            let mut rows = self.rows(0..shape.width);
+            let mut scratch = Vec::new();
+            for (y, row) in (task * ROWS_PER_TASK..).zip(out) {
+                if let (RowSource::Fast(followers), true) = (&mut rows.source, is_plain_photo) {
+                    self.smooth_photo(followers, y, row);
+                    continue;
+                }
+                scratch.resize(2 * shape.width * self.channels(), 0.0);
+                let (samples, shifts) = scratch.split_at_mut(shape.width * self.channels());
+                self.read_samples(&mut rows, y, samples, shifts);
+                with_type!(shape.sample_type, T => {
+                    self.write_row::<T>(y, samples, shifts, bytemuck::cast_slice_mut(row))
+                });
+            }
         });
     }
 
-    fn smooth_row<T: Stored>(&self, y: usize, row: &mut [T]) {
-        let colors = self.colors();
-        row.copy_from_slice(colors.frame.row(y));
-        let bands = colors.frame.shape.channels;
-        let channels = self.channels();
-        let batch_pixels = BATCH_VALUES / channels;
-        let mut own = [0.0; BATCH_VALUES];
-        let mut shifts = [0.0; BATCH_VALUES];
-        for (batch, pixels) in row.chunks_mut(batch_pixels * bands).enumerate() {
-            let own = &mut own[..pixels.len() / bands * channels];
-            let shifts = &mut shifts[..own.len()];
-            self.read_samples(batch * batch_pixels, y, own, shifts);
-            simd::widened(
-                simd::level(),
-                #[inline(always)]
-                // Constant counts let the loop vectorise.
-                || match (bands, &colors.bands[..]) {
-                    (1, _) => write(pixels, own, shifts, 1, &[0]),
-                    (3, [0, 1, 2]) => write(pixels, own, shifts, 3, &[0, 1, 2]),
-                    (_, counted) => write(pixels, own, shifts, bands, counted),
-                },
-            );
-        }
-    }
-
-    /// Reads what [`to_samples`](Self::to_samples) gives for row `y` from column `x` on. One copy
-    /// of this serves every sample type.
-    #[inline(never)]
-    fn read_samples(&self, x: usize, y: usize, samples: &mut [f64], shifts: &mut [f64]) {
+    /// The fast mode on 8-bit RGB, with no detour through 64-bit floats.
+    fn smooth_photo(&self, followers: &mut Followers, y: usize, row: &mut [u8]) {
+        followers.follow(y);
+        row.copy_from_slice(self.colors().frame.row(y));
+        let bands = self.colors().frame.shape.channels;
+        let [[own_l, l], [own_a, a], [own_b, b]] =
+            [0, 1, 2].map(|channel| followers.channel(channel));
         simd::widened(
             simd::level(),
             #[inline(always)]
             || {
-                self.lattice.read(x, y, samples);
+                let has_moved =
+                    |x: usize| (own_l[x] ^ l[x]) | (own_a[x] ^ a[x]) | (own_b[x] ^ b[x]) != 0;
+                let moved = Vec::from_iter((0..l.len()).map(has_moved));
+                each_srgb_of_lab([l, a, b], self.lattice.unit(0) as f32, |x, color| {
+                    if moved[x] {
+                        row[x * bands..][..3].copy_from_slice(&color);
+                    }
+                });
+            },
+        );
+    }
+
+    fn write_row<T: Stored>(&self, y: usize, samples: &[f64], shifts: &[f64], row: &mut [T]) {
+        let colors = self.colors();
+        row.copy_from_slice(colors.frame.row(y));
+        simd::widened(
+            simd::level(),
+            #[inline(always)]
+            // Constant counts let the loop vectorise.
+            || match (colors.frame.shape.channels, &colors.bands[..]) {
+                (1, _) => write(row, samples, shifts, 1, &[0]),
+                (3, [0, 1, 2]) => write(row, samples, shifts, 3, &[0, 1, 2]),
+                (bands, counted) => write(row, samples, shifts, bands, counted),
+            },
+        );
+    }
+
+    /// Reads what [`to_samples`](Self::to_samples) gives for row `y`. One copy of this serves every
+    /// sample type.
+    #[inline(never)]
+    fn read_samples(&self, rows: &mut ModeRows, y: usize, samples: &mut [f64], shifts: &mut [f64]) {
+        simd::widened(
+            simd::level(),
+            #[inline(always)]
+            || {
+                self.lattice.read(0, y, samples);
                 shifts.fill(0.0);
-                self.add_shifts(x, y, shifts);
+                rows.add_shifts(y, shifts);
                 self.to_samples(samples, shifts);
             },
         );

@@ -141,7 +141,8 @@ fn encode_png(out: impl Write, image: &Raster) -> Result<()> {
     let mut encoder = png::Encoder::with_info(out, info).map_err(io_failure)?;
     // Higher levels take eight times as long, for half the size.
     encoder.set_compression(png::Compression::Fast);
-    encoder.set_filter(png::Filter::Adaptive);
+    // Trying each filter on each row nearly always ends in this one.
+    encoder.set_filter(png::Filter::Paeth);
     encoder
         .add_text_chunk("Software".into(), BLANK_MARK.into())
         .map_err(io_failure)?;

@@ -41,7 +41,7 @@ pub struct Options {
     pub(crate) kernel: Option<Kernel>,
     pub(crate) tolerance: Option<f64>,
     pub(crate) max_steps: Option<usize>,
-    pub(crate) fast: Option<bool>,
+    pub(crate) fast: Option<Fast>,
     pub(crate) min_size: Option<usize>,
     pub(crate) superpixels: Option<usize>,
     pub(crate) compactness: Option<f64>,
@@ -59,6 +59,14 @@ pub struct Options {
 pub(crate) enum Spatial {
     Pixels(f64),
     InProportion,
+}
+
+/// Which results come from the fast mode.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Fast {
+    None,
+    Regions,
+    All,
 }
 
 /// Where the merge tree is cut.
@@ -94,7 +102,7 @@ pub(crate) struct Click {
 /// How the work is done. That changes no result, so all are equal.
 #[derive(Debug, Clone)]
 pub(crate) struct Means {
-    pub search: Search,
+    pub search: Option<Search>,
     pub device: Device,
     pub keeps_positions: bool,
     pub progress: Progress,
@@ -105,13 +113,19 @@ pub(crate) struct Means {
 impl Default for Means {
     fn default() -> Self {
         Self {
-            search: Search::default(),
+            search: None,
             device: Device::default(),
             keeps_positions: false,
             progress: Progress::new(),
             // On photos, hardly a climb goes further.
             first_margin: 5.0,
         }
+    }
+}
+
+impl Means {
+    pub fn has_window(&self) -> bool {
+        self.search != Some(Search::KdTree)
     }
 }
 
@@ -246,9 +260,12 @@ impl Options {
 
     /// Trades exact modes for speed: only a coarse grid of pixels climbs, and the others follow the
     /// one nearby that is closest in colour. A wide radius then costs little more than a narrow
-    /// one. It needs [`Search::Window`]. Superpixels, paintings and posters have it by default.
+    /// one. It needs [`Search::Window`].
+    ///
+    /// By default superpixels, paintings and posters have it. So do the regions of a photo of over
+    /// two megapixels, though not its smoothed picture, unless a kernel or a search is chosen.
     pub fn fast(mut self, fast: bool) -> Self {
-        self.fast = Some(fast);
+        self.fast = Some(if fast { Fast::All } else { Fast::None });
         self
     }
 
@@ -412,11 +429,11 @@ impl Options {
     }
 }
 
-/// How the work is done. The results are the same.
+/// How the work is done. The same settings give the same results.
 impl Options {
     /// The search; the window by default.
     pub fn search(mut self, search: Search) -> Self {
-        self.means.search = search;
+        self.means.search = Some(search);
         self
     }
 

@@ -3,7 +3,7 @@
 use std::fmt::{self, Display};
 use std::str::FromStr;
 
-use super::{CurveChoice, Cut, InkChoice, Options, Spatial, check};
+use super::{CurveChoice, Cut, Fast, InkChoice, Options, Spatial, check};
 use crate::error::{Error, Result};
 use crate::raster::MAX_BANDS;
 
@@ -99,6 +99,7 @@ impl Options {
             ("min_size", "auto") => self.min_size = None,
             ("merge_by", "auto") => self.merge_by = None,
             ("spatial", "auto") => self.spatial = Some(Spatial::InProportion),
+            ("fast", "regions") => self.fast = Some(Fast::Regions),
             ("colors", "all") => self.inks = Some(InkChoice::OwnColors),
             ("curves", "true" | "false") => return Ok(self.curves(typed.is_on()?)),
             ("curves", _) => {
@@ -158,7 +159,6 @@ impl Options {
         let bands = self.bands.as_ref();
         let bands = bands.map(|bands| list(bands.iter().map(|band| (band + 1).to_string())));
         let means = &self.means;
-        let unusual_search = Some(means.search).filter(|&own| own != Default::default());
         let unusual_device = Some(means.device).filter(|&own| own != Default::default());
         let all = [
             ("preset", word(self.preset)),
@@ -171,7 +171,8 @@ impl Options {
             ("superpixels", word(self.superpixels)),
             ("compactness", self.compactness.map(number)),
             match self.fast {
-                Some(false) => ("exact", on()),
+                Some(Fast::None) => ("exact", on()),
+                Some(Fast::Regions) => ("fast", Some("regions".into())),
                 fast => ("fast", fast.and_then(|_| on())),
             },
             ("kernel", word(self.kernel)),
@@ -195,7 +196,7 @@ impl Options {
             },
             ("simplify", self.simplify.map(number)),
             ("picture", word(self.picture)),
-            ("search", word(unusual_search)),
+            ("search", word(means.search)),
             ("device", word(unusual_device)),
         ];
         let clicks = self.clicks.iter().map(|click| {
@@ -222,7 +223,7 @@ impl Display for Options {
             match name {
                 "palette" => write!(f, "={}", shlex::try_quote(&text).map_err(|_| fmt::Error)?)?,
                 _ if text == "true" => {}
-                "curves" => write!(f, "={text}")?,
+                "curves" | "fast" => write!(f, "={text}")?,
                 _ => write!(f, " {text}")?,
             }
         }

@@ -5,8 +5,8 @@ use std::num::NonZero;
 
 use super::settle::{DEFAULT_COMPACTNESS, merge_rule_for};
 use super::{
-    CurveChoice, Device, InkChoice, Kernel, Means, MergeBy, Options, Palette, Picture, Search,
-    Spatial,
+    CurveChoice, Device, Fast, InkChoice, Kernel, Means, MergeBy, Options, Palette, Picture,
+    Search, Spatial,
 };
 use crate::progress::Progress;
 use crate::raster::Space;
@@ -34,6 +34,18 @@ pub struct Settings {
     pub(crate) range: Vec<f64>,
     pub(crate) min_size: usize,
     pub(crate) climbing: Climbing,
+    /// Without a word on that, the other settings would give this picture fast modes.
+    pub(super) could_be_fast: Aside<bool>,
+}
+
+/// What changes no result, and so is equal to any other.
+#[derive(Debug, Clone)]
+pub(super) struct Aside<T>(pub T);
+
+impl<T> PartialEq for Aside<T> {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
 }
 
 /// How the pixels climb. Of a picture, only the size has a say in that.
@@ -45,6 +57,13 @@ pub(crate) struct Climbing {
     pub max_steps: usize,
     pub fast: bool,
     pub means: Means,
+}
+
+impl Climbing {
+    /// Whether the fast mode runs. With no steps, pixels stay exactly as they are.
+    pub fn is_sparse(&self) -> bool {
+        self.fast && self.max_steps > 0
+    }
 }
 
 impl Settings {
@@ -93,14 +112,27 @@ impl Settings {
         self.climbing.max_steps
     }
 
-    /// Whether the modes are approximate.
+    /// Whether the modes of the smoothed picture are approximate.
     pub fn is_fast(&self) -> bool {
         self.climbing.fast
     }
 
+    /// Whether those of the regions are.
+    pub fn has_fast_regions(&self) -> bool {
+        self.options.fast != Some(Fast::None)
+    }
+
+    /// The same with that for all results.
+    pub(crate) fn for_regions(&self) -> Self {
+        let mut settings = self.clone();
+        settings.climbing.fast = self.has_fast_regions();
+        settings.options = settings.options.fast(self.has_fast_regions());
+        settings
+    }
+
     /// How the samples in reach are found.
     pub fn search(&self) -> Search {
-        self.climbing.means.search
+        self.climbing.means.search.unwrap_or_default()
     }
 
     /// Where the climbs are to run.
@@ -156,13 +188,15 @@ impl Settings {
     pub fn filters_like(&self, other: &Self) -> bool {
         let of_input = |own: &Self| (own.space, own.white(), own.bands());
         of_input(self) == of_input(other)
+            && self.options.fast == other.options.fast
             && (&self.range, &self.climbing) == (&other.range, &other.climbing)
     }
 
     /// The options that give a like result, fast, on the [thinned](crate::Raster::thinned) picture.
     pub fn thinned(&self, step: NonZero<usize>) -> Options {
         let step = step.get();
-        let mut options = self.options.clone().search(Search::Window).fast(true);
+        let mut options = self.options.clone().fast(true);
+        options.means.search = None;
         let spatial = (self.spatial() / step as f64).max(LEAST_THINNED_RADIUS);
         options.spatial = Some(Spatial::Pixels(spatial));
         options.min_size = Some(self.min_size.div_ceil(step * step));
@@ -192,16 +226,13 @@ impl fmt::Display for Settings {
         }
         let mut shown = self.options.clone();
         shown.min_size.take_if(|_| self.superpixels().is_some());
-        let usual = Options {
-            superpixels: shown.superpixels,
-            means: shown.means.clone(),
-            ..Options::new()
-        };
-        let usual = usual.climbing([1, 1]);
+        let usual = Options::new().climbing([1, 1]);
         unless(usual.kernel, &mut shown.kernel);
         unless(usual.tolerance, &mut shown.tolerance);
         unless(usual.max_steps, &mut shown.max_steps);
-        unless(usual.fast, &mut shown.fast);
+        shown
+            .fast
+            .take_if(|fast| *fast == Fast::None && !self.could_be_fast.0);
         unless(InkChoice::OwnColors, &mut shown.inks);
         unless(CurveChoice::Off, &mut shown.curves);
         unless(Picture::Painted, &mut shown.picture);

@@ -1,9 +1,10 @@
 //! The one place where a preset, `auto` or the kind of picture decides anything.
 
 use super::auto::{self, Survey, two_digits};
+use super::settings::Aside;
 use super::{
-    Climbing, CurveChoice, Device, InkChoice, Kernel, MergeBy, Options, Palette, Picture, Preset,
-    Search, Settings, Spatial,
+    Climbing, CurveChoice, Device, Fast, InkChoice, Kernel, MergeBy, Options, Palette, Picture,
+    Preset, Settings, Spatial,
 };
 use crate::error::{Result, ensure};
 use crate::raster::{Colors, Frame, Raster, Space};
@@ -13,6 +14,8 @@ const DEFAULT_SPATIAL: f64 = 8.0;
 const DEFAULT_TOLERANCE: f64 = 0.02;
 const DEFAULT_MAX_STEPS: usize = 100;
 pub(crate) const DEFAULT_COMPACTNESS: f64 = 1.0;
+/// A larger photo's regions come from the fast mode. They are as good, and the wait shows.
+const MOST_EXACT_PIXELS: usize = 2_000_000;
 /// Just enough to hide the pixels' steps.
 const DEFAULT_CURVE_TOLERANCE: f64 = 1.0;
 
@@ -104,9 +107,9 @@ impl Options {
     ///
     /// If the fast mode or a GPU is to go with the k-d tree.
     pub fn check(&self) -> Result<()> {
-        let has_window = self.means.search == Search::Window;
+        let has_window = self.means.has_window();
         ensure!(
-            has_window || self.fast != Some(true),
+            has_window || self.fast.is_none_or(|fast| fast == Fast::None),
             InvalidOption,
             "`fast` needs `search=window`"
         );
@@ -233,7 +236,7 @@ impl Options {
             kernel: Some(climbing.kernel),
             tolerance: Some(climbing.tolerance),
             max_steps: Some(climbing.max_steps),
-            fast: Some(climbing.fast),
+            fast: Some(self.settled_fast(scene.size, Some(scene.space))),
             min_size: Some(min_size),
             compactness: self.superpixels.and(self.compactness),
             inks: Some(self.settled_inks()),
@@ -241,7 +244,13 @@ impl Options {
             picture: Some(self.settled_picture()),
             ..self.clone()
         };
+        let unsaid = Self {
+            fast: None,
+            kernel: Some(climbing.kernel).filter(|&own| own != Kernel::default()),
+            ..options.clone()
+        };
         Ok(Settings {
+            could_be_fast: Aside(unsaid.settled_fast(scene.size, Some(scene.space)) != Fast::None),
             options,
             space: scene.space,
             range,
@@ -262,18 +271,37 @@ impl Options {
             Some(Preset::Denoise) => (Kernel::Epanechnikov, 1),
             _ => (Kernel::default(), DEFAULT_MAX_STEPS),
         };
-        // Exact modes give these no better results.
-        let suits_fast = self.superpixels.is_some()
-            || matches!(self.preset, Some(Preset::Paint | Preset::Poster));
-        let can_be_fast = self.means.search == Search::Window;
         Climbing {
             spatial,
             kernel: self.kernel.unwrap_or(kernel),
             tolerance: self.tolerance.unwrap_or(DEFAULT_TOLERANCE),
             max_steps: self.max_steps.unwrap_or(max_steps),
-            fast: self.fast.unwrap_or(suits_fast && can_be_fast),
+            fast: self.settled_fast(size, None) == Fast::All,
             means: self.means.clone(),
         }
+    }
+
+    fn settled_fast(&self, [width, height]: [usize; 2], space: Option<Space>) -> Fast {
+        // Exact modes give these no better results.
+        let is_loose = self.superpixels.is_some()
+            || matches!(self.preset, Some(Preset::Paint | Preset::Poster));
+        let is_large_photo =
+            space.is_some_and(|own| own != Space::Raw) && width * height > MOST_EXACT_PIXELS;
+        let is_usual =
+            self.kernel.is_none() && self.means.search.is_none() && self.preset.is_none();
+        match self.fast {
+            Some(given) => given,
+            None if is_loose && self.means.has_window() => Fast::All,
+            None if is_large_photo && is_usual => Fast::Regions,
+            None => Fast::None,
+        }
+    }
+
+    /// These options for the modes that the regions of a picture of this size come from. They must
+    /// set the space.
+    pub(crate) fn for_regions(&self, size: [usize; 2]) -> Self {
+        self.clone()
+            .fast(self.settled_fast(size, self.space) != Fast::None)
     }
 
     /// `None` if there are no curves.

@@ -96,11 +96,70 @@ fn encode(values: &mut [f64], white: f64) {
     }
 }
 
-/// Two Halley steps from a guess.
+/// The 8-bit sRGB level of each of so many steps of linear light, and of full light.
+static LEVELS: LazyLock<[u8; LIGHT_STEPS + 1]> = LazyLock::new(|| {
+    let mut lights: Vec<f64> =
+        Vec::from_iter((0..=LIGHT_STEPS).map(|step| step as f64 / LIGHT_STEPS as f64));
+    encode(&mut lights, 255.0);
+    std::array::from_fn(|step| u8::nearest(lights[step]))
+});
+/// Near black a step is two fifths of a level.
+const LIGHT_STEPS: usize = (1 << 13) - 1;
+
+/// Turns Lab, in units of this size, into 8-bit sRGB that is within a level of the exact one. Calls
+/// `take` with the index and the colour of each.
 #[inline(always)]
-fn cube_root(t: f32) -> f32 {
+pub(crate) fn each_srgb_of_lab(
+    planes: [&[i16]; 3],
+    unit: f32,
+    mut take: impl FnMut(usize, [u8; 3]),
+) {
+    const BATCH: usize = 256;
+    let levels = &*LEVELS;
+    let mut steps = [[0u32; BATCH]; 3];
+    let uncurve =
+        |f: f32| select_unpredictable(f > KNEE, f * f * f, 3.0 * KNEE * KNEE * (f - 4.0 / 29.0));
+    for first in (0..planes[0].len()).step_by(BATCH) {
+        let count = BATCH.min(planes[0].len() - first);
+        let [l, a, b] = planes.map(|plane| &plane[first..][..count]);
+        for index in 0..count {
+            let f = f32::from(l[index]) * (unit / 116.0) + 16.0 / 116.0;
+            let x = uncurve(f + f32::from(a[index]) * (unit / 500.0));
+            let y = uncurve(f);
+            let z = uncurve(f - f32::from(b[index]) * (unit / 200.0));
+            for (steps, [of_x, of_z]) in steps.iter_mut().zip(TO_RGB) {
+                let light = y + of_x as f32 * (x - y) + of_z as f32 * (z - y);
+                let light = if light > 0.0 { light } else { 0.0 };
+                let light = if light < 1.0 { light } else { 1.0 };
+                steps[index] = low_bits(light * LIGHT_STEPS as f32);
+            }
+        }
+        for index in 0..count {
+            let level = |band: usize| levels[steps[band][index] as usize & LIGHT_STEPS];
+            take(first + index, [level(0), level(1), level(2)]);
+        }
+    }
+}
+
+/// A value under 2²², rounded, in the low bits. Unlike a cast, that vectorises.
+#[inline(always)]
+pub(crate) fn low_bits(value: f32) -> u32 {
+    (value + (3 << 22) as f32).to_bits()
+}
+
+/// How many of Halley's steps a cube root takes.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Precision {
+    /// To 0.02 ΔE.
+    Rough = 1,
+    /// To the last bits.
+    Full = 2,
+}
+
+#[inline(always)]
+fn cube_root(t: f32, precision: Precision) -> f32 {
     let mut root = f32::from_bits(t.to_bits() / 3 + CUBE_ROOT_BIAS);
-    for _ in 0..2 {
+    for _ in 0..precision as usize {
         let cube = root * root * root;
         root *= (cube + 2.0 * t) / (2.0 * cube + t);
     }
@@ -109,9 +168,11 @@ fn cube_root(t: f32) -> f32 {
 
 /// The CIE lightness curve.
 #[inline(always)]
-fn curve(t: f32) -> f32 {
-    let root = cube_root(t);
-    if t > KNEE * KNEE * KNEE {
+fn curve(t: f32, precision: Precision) -> f32 {
+    let is_curved = t > KNEE * KNEE * KNEE;
+    // Near 0 the steps would meet subnormal numbers, which are a hundred times slower.
+    let root = cube_root(if is_curved { t } else { 1.0 }, precision);
+    if is_curved {
         root
     } else {
         t * (1.0 / (3.0 * KNEE * KNEE)) + 4.0 / 29.0
@@ -130,8 +191,8 @@ fn uncurve(f: f64) -> f64 {
 }
 
 #[inline(always)]
-pub(super) fn lightness(light: f32) -> f32 {
-    116.0 * curve(light) - 16.0
+fn lightness(light: f32, precision: Precision) -> f32 {
+    116.0 * curve(light, precision) - 16.0
 }
 
 #[inline(always)]
@@ -141,22 +202,23 @@ fn xyz([r, g, b]: [f32; 3]) -> [f32; 3] {
 }
 
 #[inline(always)]
-pub(super) fn lab(light: [f32; 3]) -> [f32; 3] {
+fn lab(light: [f32; 3], precision: Precision) -> [f32; 3] {
     let [x, y, z] = xyz(light);
-    [
-        lightness(y),
-        500.0 * (curve(x) - curve(y)),
-        200.0 * (curve(y) - curve(z)),
-    ]
+    let [x, y, z] = [
+        curve(x, precision),
+        curve(y, precision),
+        curve(z, precision),
+    ];
+    [116.0 * y - 16.0, 500.0 * (x - y), 200.0 * (y - z)]
 }
 
 #[inline(always)]
-pub(super) fn luv(light: [f32; 3]) -> [f32; 3] {
+fn luv(light: [f32; 3], precision: Precision) -> [f32; 3] {
     let [x, y, z] = xyz(light);
     let excess = WHITE_X * (x - y) + 3.0 * WHITE_Z * (z - y);
-    let scale = 13.0 * lightness(y) / (WHITE_SUM * (WHITE_SUM * y + excess).max(1e-12));
+    let scale = 13.0 * lightness(y, precision) / (WHITE_SUM * (WHITE_SUM * y + excess).max(1e-12));
     [
-        lightness(y),
+        lightness(y, precision),
         scale * 4.0 * WHITE_X * (WHITE_SUM * (x - y) - excess),
         scale * -9.0 * excess,
     ]
@@ -166,7 +228,7 @@ impl Space {
     /// Lab for sRGB in 0 to 1.
     pub(crate) fn lab_of_srgb(color: [f64; 3]) -> [f64; 3] {
         let light = color.map(|value| LINEAR[usize::from((value * 65535.0 + 0.5) as u16)]);
-        lab(light).map(f64::from)
+        lab(light, Precision::Full).map(f64::from)
     }
 
     /// sRGB in 0 to 1 for Lab under the D50 white, as Photoshop and ICC profiles have it.
@@ -179,6 +241,44 @@ impl Space {
         let mut rgb = FROM_D50.map(|[of_x, of_z]| y + of_x * (x - y) + of_z * (z - y));
         encode(&mut rgb, 1.0);
         rgb
+    }
+
+    /// Turns three planes of linear light into `Lab` or `Luv`, or the first alone into lightness.
+    #[inline(always)]
+    pub(super) fn planes_of_light(
+        self,
+        mut planes: [&mut [f32]; 3],
+        channels: usize,
+        precision: Precision,
+    ) {
+        // Each arm has a constant number of steps.
+        match precision {
+            Precision::Rough => self.convert_light(&mut planes, channels, Precision::Rough),
+            Precision::Full => self.convert_light(&mut planes, channels, Precision::Full),
+        }
+    }
+
+    #[inline(always)]
+    fn convert_light(self, planes: &mut [&mut [f32]; 3], channels: usize, precision: Precision) {
+        let [a, b, c] = planes;
+        let len = a.len().min(b.len()).min(c.len());
+        match (channels, self) {
+            (1, _) => {
+                for grey in a.iter_mut() {
+                    *grey = lightness(*grey, precision);
+                }
+            }
+            (_, Self::Luv) => {
+                for at in 0..len {
+                    [a[at], b[at], c[at]] = luv([a[at], b[at], c[at]], precision);
+                }
+            }
+            _ => {
+                for at in 0..len {
+                    [a[at], b[at], c[at]] = lab([a[at], b[at], c[at]], precision);
+                }
+            }
+        }
     }
 
     /// Turns three planes of `Lab` or `Luv`, or one of lightness, into sRGB from 0 to `white`.
@@ -243,10 +343,22 @@ mod tests {
     #[test]
     fn primaries_have_their_published_values() {
         for (found, expected) in [
-            (lab(light([255, 0, 0])), [53.24, 80.09, 67.20]),
-            (lab(light([0, 0, 255])), [32.30, 79.19, -107.86]),
-            (luv(light([255, 0, 0])), [53.24, 175.01, 37.76]),
-            (luv(light([0, 255, 0])), [87.73, -83.08, 107.40]),
+            (
+                lab(light([255, 0, 0]), Precision::Full),
+                [53.24, 80.09, 67.20],
+            ),
+            (
+                lab(light([0, 0, 255]), Precision::Full),
+                [32.30, 79.19, -107.86],
+            ),
+            (
+                luv(light([255, 0, 0]), Precision::Full),
+                [53.24, 175.01, 37.76],
+            ),
+            (
+                luv(light([0, 255, 0]), Precision::Full),
+                [87.73, -83.08, 107.40],
+            ),
         ] {
             assert!(
                 found
@@ -259,12 +371,25 @@ mod tests {
     }
 
     #[test]
+    fn rough_lab_is_within_a_fiftieth_of_the_full() {
+        for index in (0..1u32 << 24).step_by(997) {
+            let [r, g, b, _] = index.to_le_bytes();
+            let [rough, full] =
+                [Precision::Rough, Precision::Full].map(|own| lab(light([r, g, b]), own));
+            assert!(
+                rough.iter().zip(full).all(|(a, b)| (a - b).abs() < 0.02),
+                "{rough:?} {full:?}"
+            );
+        }
+    }
+
+    #[test]
     fn colours_survive_the_round_trip() {
         for index in (0..1u32 << 24).step_by(997) {
             let [r, g, b, _] = index.to_le_bytes();
             for (space, color) in [
-                (Space::Lab, lab(light([r, g, b]))),
-                (Space::Luv, luv(light([r, g, b]))),
+                (Space::Lab, lab(light([r, g, b]), Precision::Full)),
+                (Space::Luv, luv(light([r, g, b]), Precision::Full)),
             ] {
                 let mut planes = color.map(f64::from);
                 space.planes_to_srgb(&mut planes, 3, 255.0);

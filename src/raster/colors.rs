@@ -2,10 +2,14 @@
 
 use std::sync::Arc;
 
-use super::color::{self, LINEAR, LINEAR_8};
+use super::color::{LINEAR, LINEAR_8, Precision};
 use super::{Frame, Overshoot, Raster, SampleType, Space, Stored, check_shape, with_type};
 use crate::error::{Result, ensure};
 use crate::simd;
+
+/// Pixels of a photo that are converted at a time, in three planes.
+const BATCH: usize = 128;
+type Batch = [[f32; BATCH]; 3];
 
 #[derive(Debug, Clone)]
 pub(crate) struct Colors<'a> {
@@ -183,53 +187,117 @@ impl<'a> Colors<'a> {
 
     /// Reads the pixels of row `y` from column `x` on into `out`: all of one channel, then all of
     /// the next. What it gives for a pixel with no data means nothing.
+    pub fn read(&self, x: usize, y: usize, out: &mut [f64]) {
+        self.read_every(1, [x, y], out);
+    }
+
+    /// The same for every `step`-th pixel.
     // This holds a loop for each sample type and stride, so it is compiled once and not into each
     // caller.
     #[inline(never)]
-    pub fn read(&self, x: usize, y: usize, out: &mut [f64]) {
+    pub fn read_every(&self, step: usize, [x, y]: [usize; 2], out: &mut [f64]) {
+        let len = out.len() / self.channels();
+        let stride = self.frame.shape.channels;
         simd::widened(
             simd::level(),
             #[inline(always)]
-            || self.read_inline(x, y, out),
+            || {
+                if self.space != Space::Raw {
+                    return self.read_photo(
+                        [x, y],
+                        (step, len),
+                        (out, len),
+                        Precision::Full,
+                        f64::from,
+                    );
+                }
+                for (plane, band) in out.chunks_exact_mut(len).zip(&self.bands) {
+                    with_type!(self.sample_type(), T => {
+                        let values = &self.frame.row::<T>(y)[x * stride + band..];
+                        gather(values, step * stride, plane, Stored::to_f64)
+                    });
+                }
+            },
         );
     }
 
+    /// Reads `len` pixels in Lab or Luv, every `step`-th, into planes that lie `stride` apart.
     #[inline(always)]
-    fn read_inline(&self, x: usize, y: usize, out: &mut [f64]) {
-        let len = out.len() / self.channels();
-        let stride = self.frame.shape.channels;
-        for (plane, band) in out.chunks_exact_mut(len).zip(&self.bands) {
-            let start = x * stride + band;
-            match (self.space, self.sample_type()) {
-                (Space::Raw, sample_type) => with_type!(sample_type, T => {
-                    gather(&self.frame.row::<T>(y)[start..], stride, plane, Stored::to_f64)
-                }),
-                (_, SampleType::U8) if self.white == f64::from(u8::MAX) => {
-                    let table = &*LINEAR_8;
-                    gather(&self.frame.row::<u8>(y)[start..], stride, plane, |value| {
-                        table[usize::from(value)].into()
-                    });
-                }
-                (_, sample_type) => {
-                    let table = &*LINEAR;
-                    let scale = f64::from(u16::MAX) / self.white;
-                    let light =
-                        |value: f64| f64::from(table[usize::from(u16::nearest(value * scale))]);
-                    with_type!(sample_type, T => {
-                        gather(&self.frame.row::<T>(y)[start..], stride, plane, |value| light(value.to_f64()))
-                    });
+    pub fn read_photo<T>(
+        &self,
+        [x, y]: [usize; 2],
+        (step, len): (usize, usize),
+        (out, stride): (&mut [T], usize),
+        precision: Precision,
+        convert: impl Fn(f32) -> T,
+    ) {
+        let mut batch = [[0.0; BATCH]; 3];
+        for first in (0..len).step_by(BATCH) {
+            let count = BATCH.min(len - first);
+            self.read_light([x + first * step, y], (step, count), &mut batch);
+            self.convert_light(&mut batch, count, precision);
+            for (channel, values) in batch.iter().enumerate().take(self.channels()) {
+                for (out, &value) in out[channel * stride + first..][..count]
+                    .iter_mut()
+                    .zip(values)
+                {
+                    *out = convert(value);
                 }
             }
         }
-        match (self.space, self.channels()) {
-            (Space::Raw, _) => {}
-            (_, 1) => {
-                for value in out {
-                    *value = color::lightness(*value as f32).into();
-                }
+    }
+
+    #[inline(never)]
+    fn convert_light(&self, batch: &mut Batch, count: usize, precision: Precision) {
+        simd::widened(
+            simd::level(),
+            #[inline(always)]
+            || {
+                // Whole vectors, so that no loop has a scalar end.
+                let len = count.next_multiple_of(16).min(BATCH);
+                let planes = batch.each_mut().map(|plane| &mut plane[..len]);
+                self.space
+                    .planes_of_light(planes, self.channels(), precision);
+            },
+        );
+    }
+
+    /// Linear light. Plain loads look it up faster than a vector's gather does.
+    #[inline(never)]
+    fn read_light(&self, [x, y]: [usize; 2], (step, count): (usize, usize), batch: &mut Batch) {
+        let channels = self.frame.shape.channels;
+        let is_plain = self.sample_type() == SampleType::U8 && self.white == f64::from(u8::MAX);
+        if is_plain && self.bands == [0, 1, 2] {
+            let (table, row) = (&*LINEAR_8, &self.frame.row::<u8>(y)[x * channels..]);
+            let [red, green, blue] = batch;
+            let mut look_up = |index: usize, pixel: &[u8]| {
+                red[index] = table[usize::from(pixel[0])];
+                green[index] = table[usize::from(pixel[1])];
+                blue[index] = table[usize::from(pixel[2])];
+            };
+            // The last pixel may be the row's last, with no whole step after it.
+            let (stride, last) = ((step * channels).max(3), count.min(BATCH) - 1);
+            for (index, pixel) in (0..last).zip(row.chunks_exact(stride)) {
+                look_up(index, pixel);
             }
-            (Space::Luv, _) => convert(out, color::luv),
-            (Space::Lab, _) => convert(out, color::lab),
+            look_up(last, &row[last * stride..]);
+            return;
+        }
+        for (plane, band) in batch.iter_mut().zip(&self.bands) {
+            let (start, plane) = (x * channels + band, &mut plane[..count]);
+            if is_plain {
+                let (table, row) = (&*LINEAR_8, &self.frame.row::<u8>(y)[start..]);
+                gather_every(row, step * channels, plane, |value| {
+                    table[usize::from(value)]
+                });
+                continue;
+            }
+            let (table, scale) = (&*LINEAR, f64::from(u16::MAX) / self.white);
+            let light = |value: f64| table[usize::from(u16::nearest(value * scale))];
+            with_type!(self.sample_type(), T => {
+                let row = &self.frame.row::<T>(y)[start..];
+                gather_every(row, step * channels, plane, |value| light(value.to_f64()))
+            });
         }
     }
 }
@@ -247,7 +315,7 @@ fn gather<T: Copy>(values: &[T], stride: usize, out: &mut [f64], convert: impl F
 }
 
 #[inline(always)]
-fn gather_every<T: Copy>(values: &[T], stride: usize, out: &mut [f64], convert: impl Fn(T) -> f64) {
+fn gather_every<T: Copy, U>(values: &[T], stride: usize, out: &mut [U], convert: impl Fn(T) -> U) {
     // The last value may be the image's last, with no whole pixel after it.
     let Some((last, out)) = out.split_last_mut() else {
         return;
@@ -255,33 +323,5 @@ fn gather_every<T: Copy>(values: &[T], stride: usize, out: &mut [f64], convert: 
     *last = convert(values[out.len() * stride]);
     for (out, pixel) in out.iter_mut().zip(values.chunks_exact(stride)) {
         *out = convert(pixel[0]);
-    }
-}
-
-/// Converts three planes of linear light, in place.
-#[inline(always)]
-fn convert(planes: &mut [f64], from_light: impl Fn([f32; 3]) -> [f32; 3]) {
-    const BATCH: usize = 64;
-    let len = planes.len() / 3;
-    // A loop that holds no `f64` gets twice the lanes.
-    let mut narrow = [[0.0; BATCH]; 3];
-    for start in (0..len).step_by(BATCH) {
-        let count = BATCH.min(len - start);
-        for (channel, narrow) in narrow.iter_mut().enumerate() {
-            let wide = &planes[channel * len + start..][..count];
-            for (narrow, &wide) in narrow.iter_mut().zip(wide) {
-                *narrow = wide as f32;
-            }
-        }
-        let [red, green, blue] = &mut narrow;
-        for ((r, g), b) in red[..count].iter_mut().zip(green).zip(blue) {
-            [*r, *g, *b] = from_light([*r, *g, *b]);
-        }
-        for (channel, narrow) in narrow.iter().enumerate() {
-            let wide = &mut planes[channel * len + start..][..count];
-            for (wide, &narrow) in wide.iter_mut().zip(narrow) {
-                *wide = narrow.into();
-            }
-        }
     }
 }

@@ -21,6 +21,7 @@ use std::fmt;
 use std::sync::Arc;
 
 pub use color::Space;
+pub(crate) use color::{Precision, each_srgb_of_lab, low_bits};
 pub(crate) use colors::Colors;
 pub(crate) use frame::Shape as FrameShape;
 pub use frame::{Frame, FrameMut};
@@ -33,7 +34,7 @@ pub(crate) use no_data::Marker;
 pub(crate) use overshoot::Overshoot;
 pub(crate) use rect::Rect;
 pub use samples::{Sample, SampleType};
-pub(crate) use samples::{Samples, Stored, each_type, round, with_type};
+pub(crate) use samples::{Samples, Stored, each_type, round, with_type, wrapped};
 
 use crate::error::{Result, ensure};
 

@@ -36,6 +36,13 @@ pub(crate) fn round(value: f64) -> f64 {
     }
 }
 
+/// The nearest integer plus a constant, whose low 32 bits are 0. Unlike a cast, that vectorises.
+/// Beyond 2⁵¹ it is some other number of the value's own.
+#[inline(always)]
+pub(crate) fn wrapped(value: f64) -> i64 {
+    (value + ROUNDING_SHIFT).to_bits() as i64
+}
+
 macro_rules! sample_types {
     ($($variant:ident $type:ident $family:ident),+) => {
         /// The type of a [`Raster`](super::Raster)'s samples.

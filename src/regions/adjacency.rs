@@ -21,6 +21,12 @@ impl Border {
         }
     }
 
+    /// Adds the length of another stretch.
+    #[inline]
+    pub(super) fn lengthen(&mut self, other: &Self) {
+        self.length += other.length;
+    }
+
     /// The region across the border from `label`.
     pub(super) fn other_than(&self, label: u32) -> u32 {
         if label == self.labels[0] {
@@ -61,7 +67,7 @@ impl Labels {
 /// border's index, the pixel below or to the right, and the axis along which the other pixel lies.
 /// All labels must be under `limit`.
 #[inline(always)]
-pub(super) fn scan_borders(
+fn scan_borders(
     labels: &[u32],
     width: usize,
     limit: usize,

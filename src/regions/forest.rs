@@ -1,6 +1,7 @@
 //! Disjoint sets whose root is always their lowest member, so that roots come in order of first
 //! pixel.
 
+#[derive(Default)]
 pub(crate) struct Forest {
     parents: Vec<u32>,
 }
@@ -34,6 +35,11 @@ impl Forest {
         }
     }
 
+    #[inline]
+    pub fn roots(&mut self, [a, b]: [u32; 2]) -> [u32; 2] {
+        [self.root(a), self.root(b)]
+    }
+
     /// Joins the sets of `a` and `b`, and returns their root.
     #[inline]
     pub fn join(&mut self, a: u32, b: u32) -> u32 {
@@ -58,5 +64,12 @@ impl Forest {
             count += u32::from(parent == member);
         }
         (self.parents, count as usize)
+    }
+}
+
+/// Replaces each of `members` by its entry in `numbers`.
+pub(super) fn renumber(members: &mut [u32], numbers: &[u32]) {
+    for member in members {
+        *member = numbers[*member as usize];
     }
 }

@@ -150,6 +150,12 @@ impl Labels {
 
     /// Each label replaced by its entry in `table`, which joins only regions that touch.
     pub(crate) fn relabelled(&self, table: &[u32], count: usize) -> Self {
+        if self.given.is_none() && (0..).zip(table).all(|(label, &entry)| entry == label) {
+            return Self {
+                count,
+                ..self.clone()
+            };
+        }
         let labels = self.labels.par_iter().map(|&label| table[label as usize]);
         Self {
             is_scattered: self.is_scattered,
@@ -270,10 +276,13 @@ pub(super) fn runs(row: &[u32]) -> impl Iterator<Item = (usize, Range<usize>)> {
     let mut start = 0;
     std::iter::from_fn(move || {
         let label = *row.get(start)?;
-        let len = row[start..]
-            .iter()
-            .take_while(|&&other| other == label)
-            .count();
+        let differs =
+            |chunk: &[u32; 8]| chunk.iter().fold(0, |bits, own| bits | (own ^ label)) != 0;
+        // Whole chunks are compared at once, to pass quickly over the inside of a region.
+        let (chunks, _) = row[start..].as_chunks();
+        let passed = 8 * chunks.iter().position(differs).unwrap_or(chunks.len());
+        let rest = row[start + passed..].iter();
+        let len = passed + rest.take_while(|&&other| other == label).count();
         let run = start..start + len;
         start = run.end;
         Some((label as usize, run))

@@ -18,8 +18,6 @@ mod tests;
 mod tree;
 mod variance;
 
-use rayon::prelude::*;
-
 pub use adjacency::Border;
 pub use labels::Labels;
 pub use superpixels::Superpixels;
@@ -27,15 +25,20 @@ pub use tree::{Merge, MergeTree};
 
 use crate::error::Result;
 use crate::filter::{ModeField, Modes};
+use crate::parallel;
 use crate::progress::Progress;
 use crate::raster::Rect;
+use cells::PartRuns;
 pub(crate) use cells::{BlockCells, Place};
 pub(crate) use forest::Forest;
+use forest::renumber;
 pub(crate) use variance::Variance;
 
-/// A block of about this many pixels stays in the second-level cache.
-const BLOCK_PIXELS: usize = 1 << 17;
-/// With fewer rows, too much of a block touches its edge.
+/// With fewer rows, much of a block touches its edge. With more, its lists leave the cache.
+const BLOCK_ROWS: usize = 96;
+/// A narrow image's blocks have more, to reach this many pixels.
+const LEAST_BLOCK_PIXELS: usize = 1 << 17;
+/// A small image's have fewer, so that each thread gets one, but at least these.
 const LEAST_BLOCK_ROWS: usize = 32;
 
 impl Modes {
@@ -69,12 +72,11 @@ impl Modes {
 /// Writes the region of each pixel to `labels`, and returns the number of regions.
 pub(crate) fn label(modes: &ModeField, labels: &mut [u32], progress: &Progress) -> Result<usize> {
     let [width, height] = modes.size();
-    let blocks = (width * height)
-        .div_ceil(BLOCK_PIXELS)
-        .max(rayon::current_num_threads());
+    let share = height.div_ceil(rayon::current_num_threads());
+    let rows = (LEAST_BLOCK_PIXELS / width).max(BLOCK_ROWS);
     label_by_blocks(
         modes,
-        height.div_ceil(blocks).max(LEAST_BLOCK_ROWS),
+        rows.min(share.max(LEAST_BLOCK_ROWS)),
         labels,
         progress,
     )
@@ -92,27 +94,21 @@ fn label_by_blocks(
         origin: [0, 0],
         whole: [width, height],
     };
-    let blocks = labels
-        .par_chunks_mut(rows * width)
-        .enumerate()
-        .map(|(index, parts)| {
-            progress.check()?;
-            let area = Rect {
-                columns: 0..width,
-                rows: index * rows..height.min((index + 1) * rows),
-            };
-            Ok(BlockCells::new(modes, &area, &place, parts))
-        });
-    let blocks = blocks.collect::<Result<_>>()?;
+    let block = |index: usize| {
+        progress.check()?;
+        let area = Rect {
+            columns: 0..width,
+            rows: index * rows..height.min((index + 1) * rows),
+        };
+        Ok(BlockCells::new(modes, &area, &place))
+    };
+    let blocks = parallel::map(height.div_ceil(rows), &block).into_iter();
+    let (blocks, runs): (_, Vec<PartRuns>) = blocks.collect::<Result<_>>()?;
+    // Only now are the labels written, so their memory and the graph's are never needed together.
     let tables = label_parts(blocks, progress)?;
-    labels
-        .par_chunks_mut(rows * width)
-        .zip(tables.of_parts)
-        .for_each(|(labels, table)| {
-            for label in labels {
-                *label = table[*label as usize];
-            }
-        });
+    parallel::for_chunks(labels, rows * width, |index, labels| {
+        runs[index].fill(labels, |part| tables.of_parts[index][part as usize]);
+    });
     Ok(tables.count)
 }
 
@@ -125,17 +121,17 @@ pub(crate) struct Tables {
 
 /// From blocks that tile an image in a grid, in any order.
 pub(crate) fn label_parts(blocks: Vec<BlockCells>, progress: &Progress) -> Result<Tables> {
-    let Some(min_size) = blocks.first().map(BlockCells::min_size) else {
+    let Some((min_size, is_fast)) = blocks.first().map(BlockCells::goal) else {
         return Ok(Tables {
             of_parts: Vec::new(),
             count: 0,
         });
     };
     let cells = cells::stitch(blocks)?;
-    let grouping = grow::grow(&cells.graph, min_size, progress)?;
+    let grouping = grow::grow(&cells.graph, min_size, is_fast, progress)?;
     let mut of_parts = cells.of_parts;
-    for cell in of_parts.iter_mut().flatten() {
-        *cell = grouping.region_of_cell[*cell as usize];
+    for cells in &mut of_parts {
+        renumber(cells, &grouping.region_of_cell);
     }
     Ok(Tables {
         of_parts,

@@ -158,7 +158,7 @@ impl MergeTree {
         let mut forest = self.groups(self.merges.len());
         let mut strength = 0f64;
         for (labels, own_strength) in merges {
-            let [a, b] = labels.map(|label| forest.root(label));
+            let [a, b] = forest.roots(labels);
             forest.join(a, b);
             strength = strength.max(own_strength).min(1.0);
             self.merges.push(Merge {
@@ -253,7 +253,7 @@ impl MergeTree {
 fn roots_with_neighbours(groups: &mut Forest, borders: &[Border]) -> Vec<u32> {
     let mut roots = Vec::new();
     for border in borders {
-        let [a, b] = border.labels().map(|label| groups.root(label));
+        let [a, b] = groups.roots(border.labels());
         if a != b {
             roots.extend([a, b]);
         }

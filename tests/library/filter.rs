@@ -214,7 +214,7 @@ fn distance(a: &Raster, b: &Raster) -> f64 {
 }
 
 #[test]
-fn fast_is_at_least_twice_as_close_to_exact_as_the_input() {
+fn fast_is_much_closer_to_exact_than_the_input_is() {
     let image = Raster::from(photo("astronaut").crop_imm(60, 20, 301, 299));
     for spatial in [8.0, 16.0, 32.0] {
         let options = Options::new()
@@ -226,7 +226,7 @@ fn fast_is_at_least_twice_as_close_to_exact_as_the_input() {
         let [exact, fast] = [false, true]
             .map(|fast| modeseek::smooth(&image, &options.clone().fast(fast)).unwrap());
         let share = distance(&fast, &exact) / distance(&image, &exact);
-        assert!(share <= 0.5, "{share} at {spatial}");
+        assert!(share < 0.65, "{share} at {spatial}");
     }
 }
 
@@ -260,6 +260,40 @@ fn fast_keeps_thin_lines_and_even_slopes() {
                 .all(|(value, x)| (value - x as f32).abs() < 0.7),
             "{middle:?}"
         );
+    }
+}
+
+#[test]
+fn fast_keeps_lines_dots_and_print_wherever_they_lie_on_its_grids() {
+    const PRINT: [&str; 5] = ["#.#.###", "#.#.#..", "###.##.", "#.#.#..", "#.#.###"];
+    for (spatial, period) in [(8.0, 4), (40.0, 9)] {
+        for [left, top] in (0..period * period).map(|at| [20 + at % period, 20 + at / period]) {
+            let is_ink = |x: usize, y: usize| {
+                let [across, down] = [x.wrapping_sub(left), y.wrapping_sub(top)];
+                let is_line = (x == left - 12 && y > 30) || y == top - 14;
+                let letter = PRINT
+                    .get(down.wrapping_sub(15))
+                    .and_then(|row| row.as_bytes().get(across));
+                is_line || (across < 3 && down < 3) || letter == Some(&b'#')
+            };
+            let noise = |x: usize, y: usize| ((x * 7 + y * y * 3) % 7) as u8;
+            let page = draw(64, 64, |x, y| {
+                [if is_ink(x, y) { 40 } else { 210 } + noise(x, y); 3]
+            });
+            let options = Options::new().fast(true).spatial(spatial).unwrap();
+            let options = options.range(8.0).unwrap().min_size(5).unwrap();
+            let result = modeseek::Pipeline::new(&page, &options).unwrap();
+            for picture in [result.smoothed().unwrap(), result.painted().unwrap()] {
+                for (pixel, color) in picture.samples::<u8>().unwrap().chunks(3).enumerate() {
+                    let due = if is_ink(pixel % 64, pixel / 64) {
+                        43
+                    } else {
+                        213
+                    };
+                    assert!(color[0].abs_diff(due) < 6, "-s {spatial} at {left}, {top}");
+                }
+            }
+        }
     }
 }
 

@@ -229,3 +229,29 @@ fn a_sheet_of_many_swatches_is_no_photo_and_a_grey_photo_no_sheet() {
             <= 16
     );
 }
+
+#[test]
+fn only_the_regions_of_a_large_photo_are_fast_by_default() {
+    let [large, small] =
+        [1500, 1300].map(|height| draw(1500, height, |x, y| [(x / 9 + y / 7) as u8; 3]));
+    let is_fast = |image: &Raster, options: Options| {
+        let settings = options.settle(image).unwrap();
+        assert!(!settings.is_fast());
+        settings.has_fast_regions()
+    };
+    assert!(is_fast(&large, Options::new()));
+    assert!(!is_fast(&small, Options::new()));
+    for exact in [
+        Options::new().fast(false),
+        Options::new().space(modeseek::Space::Raw),
+        Options::new().kernel(modeseek::Kernel::Flat),
+        Options::new().search(modeseek::Search::Window),
+    ] {
+        assert!(!is_fast(&large, exact));
+    }
+    let fast = labels(&large, &Options::new().fast(true));
+    assert_eq!(labels(&large, &Options::new()), fast);
+    let result = Pipeline::new(&large, &Options::new()).unwrap();
+    assert_eq!(result.labels().unwrap(), &fast);
+    assert!(!result.has_modes());
+}

@@ -133,13 +133,14 @@ const METHOD: [Flag; 7] = [
     ),
     (
         "fast",
-        "",
-        "Trade exact modes for speed. A wide --spatial then costs little more than a narrow one",
+        "regions",
+        "Trade exact modes for speed. A wide --spatial then costs little more than a narrow one. \
+         --fast=regions leaves --smoothed exact, and is the default for photos of over 2 megapixels",
     ),
     (
         "exact",
         "",
-        "Every pixel climbs to its mode, whatever the preset",
+        "Every pixel climbs to its mode, whatever the preset or the picture's size",
     ),
     (
         "device",
@@ -202,7 +203,9 @@ fn argument(&(name, value_name, help): &Flag) -> Arg {
         "merge" => listed(arg).conflicts_with("regions"),
         "bands" => listed(arg),
         "palette" => (arg.value_parser(value_parser!(OsString))).conflicts_with("colors"),
-        "curves" => (arg.num_args(0..=1).require_equals(true)).default_missing_value("true"),
+        "curves" | "fast" => {
+            (arg.num_args(0..=1).require_equals(true)).default_missing_value("true")
+        }
         "no_curves" => arg.overrides_with("curves"),
         "exact" => arg.overrides_with("fast"),
         "keep" | "drop" => arg.action(ArgAction::Append).allow_hyphen_values(true),

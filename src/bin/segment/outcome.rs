@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use modeseek::{DeviceUse, Modes, Raster, Settings};
+use modeseek::{DeviceUse, Modes, Pipeline, Settings};
 
 use crate::flags::as_flag;
 use crate::request::Request;
@@ -49,10 +49,11 @@ impl Seconds {
 
 impl Outcome {
     /// Of one page that has been filtered.
-    pub fn new(modes: &Modes, image: &Raster) -> Self {
+    pub fn new(pipeline: &Pipeline, modes: &Modes) -> Self {
+        let image = pipeline.image();
         Self {
             size: [image.width(), image.height()],
-            settings: modes.settings().clone(),
+            settings: pipeline.settings().clone(),
             device_use: modes.device_use().clone(),
             choices: None,
             pages: 1,

@@ -121,7 +121,7 @@ pub fn success_line(input: &Path, request: &Request, outcome: &Outcome) -> Value
             "search": settings.search().to_string(),
             "tolerance": settings.tolerance(),
             "max_steps": settings.max_steps(),
-            "fast": settings.is_fast(),
+            "fast": outcome.fine_regions.map_or(settings.is_fast(), |_| settings.has_fast_regions()),
             "device": settings.device().to_string(),
             "bands": Some(settings.bands()).filter(|bands| !bands.is_empty()),
             "white": settings.white(),

@@ -192,11 +192,16 @@ impl<'a> Work<'a> {
         let of_modes = outputs.select(|target, output| {
             target.content != Content::Cutout && !output.shows_regions(&pipeline)
         });
-        let mut outcome = Outcome::new(&seconds.time("filter", || pipeline.modes())?, &page.image);
+        let needs_regions = of_modes.is_empty() || of_regions.len() + cutouts.len() > 0;
         if !of_modes.is_empty() {
+            seconds.time("filter", || pipeline.modes())?;
             seconds.time("write", || outputs.write(&of_modes, &pipeline, columns))?;
         }
-        let needs_regions = of_modes.is_empty() || of_regions.len() + cutouts.len() > 0;
+        let modes = || match needs_regions {
+            true => pipeline.region_modes(),
+            false => pipeline.modes(),
+        };
+        let mut outcome = Outcome::new(&pipeline, &seconds.time("filter", modes)?);
         if needs_regions {
             outcome.fine_regions = Some(seconds.time("regions", || pipeline.fine())?.count());
             if self.request.cuts().len() + cutouts.len() > 0 {

@@ -75,10 +75,20 @@ pub fn run(jobs: &[Job], request: &Request, ledger: &mut Ledger) -> Result<()> {
     Ok(())
 }
 
+/// Left alone, glibc keeps much of what one stage has freed while the next takes more. Here it gives
+/// that back, and huge pages make up for the page faults. Other systems ignore it.
+const TUNABLES: &str = "GLIBC_TUNABLES";
+const MALLOC_TUNING: &str = "glibc.malloc.mmap_threshold=2000000:glibc.malloc.trim_threshold=4000000:\
+                             glibc.malloc.hugetlb=1";
+
 fn start_worker() -> Option<Child> {
     Command::new(std::env::current_exe().ok()?)
         .args(std::env::args_os().skip(1))
         .env(ROLE_VARIABLE, "1")
+        .env(
+            TUNABLES,
+            std::env::var_os(TUNABLES).unwrap_or(MALLOC_TUNING.into()),
+        )
         .stdin(Stdio::piped())
         .stderr(Stdio::piped())
         .spawn()

@@ -4,6 +4,7 @@
 //! Unlike drawing one shape over another, that leaves no seam, and works for any bands.
 
 use kurbo::{BezPath, PathEl, Point};
+use rustc_hash::FxHashSet;
 use tiny_skia::{FillRule, Mask, PathBuilder, Transform};
 
 use super::Curves;
@@ -82,13 +83,16 @@ impl Curves {
         // A corner strays furthest.
         let margin = (3.0 * self.tolerance) as usize + 2;
         let near = tile.widened(margin, [labels.width(), labels.height()]);
-        let mut found = Vec::new();
-        for y in near.rows {
-            let runs = labels.row(y)[near.columns.clone()].chunk_by(|a, b| a == b);
-            found.extend(runs.map(|run| run[0]));
+        let mut found = FxHashSet::default();
+        for y in near.rows.clone() {
+            found.extend(
+                labels
+                    .runs_in(y, &near.columns)
+                    .map(|(label, _)| label as u32),
+            );
         }
+        let mut found = Vec::from_iter(found);
         found.sort_unstable();
-        found.dedup();
         found
     }
 }

@@ -119,6 +119,17 @@ pub(crate) fn of_band(
     areas: &[f64],
     is_part: impl Fn(usize) -> bool,
 ) -> Vec<Samples> {
+    if let (Some(values), true) = (
+        image.samples::<u8>(),
+        labels.count() * 256 <= image.pixels(),
+    ) {
+        let of_region = |(index, histogram): (usize, Histogram)| match is_part(index) {
+            true => Samples::Part(histogram),
+            false => Samples::Whole(Summary::of_histogram(&histogram)),
+        };
+        let histograms = count_bytes(values, image, band, labels);
+        return histograms.into_iter().enumerate().map(of_region).collect();
+    }
     each_type!(&*image.samples, values => {
         let (mut samples, spans) = by_region(values, image, band, labels, areas);
         let of_region = |(index, span)| match is_part(index) {
@@ -148,6 +159,21 @@ fn histogram<T: Stored>(samples: &mut [T]) -> Histogram {
     equal
         .map(|equal| (equal[0].to_f64(), equal.len() as u64))
         .collect()
+}
+
+/// For each region from label 1 on. Where regions are large, counting is quicker than sorting.
+fn count_bytes(values: &[u8], image: &Raster, band: usize, labels: &Labels) -> Vec<Histogram> {
+    let mut counts = vec![[0u32; 256]; labels.count() + 1];
+    for (pixel, &label) in values.chunks_exact(image.bands()).zip(labels.as_slice()) {
+        counts[label as usize][usize::from(pixel[band])] += 1;
+    }
+    let is_measured = image.is_measured::<u8>();
+    let histogram = |counts: &[u32; 256]| {
+        let entries = (0..=u8::MAX).zip(counts);
+        let found = entries.filter(|&(sample, &count)| count > 0 && is_measured(sample));
+        Vec::from_iter(found.map(|(sample, &count)| (sample.into(), count.into())))
+    };
+    counts[1..].iter().map(histogram).collect()
 }
 
 /// The samples of a band that have data, and where among them those of each region lie.

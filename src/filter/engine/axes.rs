@@ -25,10 +25,6 @@ impl Axes {
         axis.checked_sub(Self::SPATIAL.len())
     }
 
-    pub fn channels(self) -> usize {
-        self.channels
-    }
-
     pub fn count(self) -> usize {
         Self::SPATIAL.len() + self.channels
     }

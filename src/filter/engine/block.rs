@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::axes::Axes;
 use super::gaps::{Closed, Occupied};
-use super::planes::{Channel, LARGEST_EXACT, Layout, Planes, Row, Shape};
+use super::planes::{LARGEST_EXACT, Layout, Planes, Row, Shape};
 use crate::error::{Result, ensure};
 use crate::filter::lattice::{Bounds, Lattice};
 use crate::raster::Rect;
@@ -23,32 +23,14 @@ const MOST_SPAN: f64 = (1 << 30) as f64;
 /// A pixel's column and row in the image.
 pub(in crate::filter) type Pixel = [u32; 2];
 
-/// Every `step`-th column and row, counted from the corner of the whole image.
-#[derive(Debug, Clone, Copy)]
-pub(in crate::filter) struct Grid {
-    pub step: usize,
-    /// Where the image at hand lies in the whole one.
-    pub origin: [usize; 2],
-}
-
-impl Grid {
-    /// The first of the grid's columns (axis 0) or rows from `index` on.
-    pub fn next(&self, axis: usize, index: usize) -> usize {
-        (self.origin[axis] + index).next_multiple_of(self.step) - self.origin[axis]
-    }
-}
-
 pub(in crate::filter) struct Block {
     area: Rect,
     pixels: Planes,
-    /// The samples, where they are fewer than the pixels.
-    thinned: Option<Planes>,
     covered: [RangeInclusive<i32>; 2],
 }
 
 impl Block {
-    /// The pixels of `area`, of which those on the grid are `samples`.
-    pub fn new(lattice: &Lattice, area: Rect, samples: Grid, level: Level) -> Result<Self> {
+    pub fn new(lattice: &Lattice, area: Rect, level: Level) -> Result<Self> {
         let size = [area.columns.len(), area.rows.len()];
         let most_values = super::planes::most_values(size, lattice.channels() + 1);
         ensure!(
@@ -63,12 +45,9 @@ impl Block {
         }
         .planes()?;
         let spans = [&area.columns, &area.rows];
-        let first_sample =
-            [0, 1].map(|axis| samples.next(axis, spans[axis].start) - spans[axis].start);
-        let thinned = (samples.step > 1).then(|| pixels.thinned(first_sample, samples.step));
         let reach = lattice.radius().ceil() as i32;
         let covered = [0, 1].map(|axis| {
-            let last = pixels.shape().position(axis, spans[axis].len() - 1);
+            let last = pixels.shape().position(spans[axis].len() - 1);
             let low = if spans[axis].start == 0 {
                 i32::MIN
             } else {
@@ -84,7 +63,6 @@ impl Block {
         Ok(Self {
             area,
             pixels,
-            thinned,
             covered,
         })
     }
@@ -94,7 +72,7 @@ impl Block {
     }
 
     pub(super) fn samples(&self) -> &Planes {
-        self.thinned.as_ref().unwrap_or(&self.pixels)
+        &self.pixels
     }
 
     /// Along each spatial axis, the positions from which all samples in reach are in the block. A
@@ -115,15 +93,9 @@ impl Block {
             }
         } else {
             for (out, pixel) in out.iter_mut().zip(pixels) {
-                *out = shape.position(axis, index(pixel, axis));
+                *out = shape.position(index(pixel, axis));
             }
         }
-    }
-
-    /// One channel of the pixels. Columns and rows count from the block's [corner](Self::corner).
-    #[inline(always)]
-    pub fn channel(&self, channel: usize) -> Channel<'_> {
-        self.pixels.channel(channel)
     }
 
     /// The image's column and row where the block starts.
@@ -197,7 +169,6 @@ impl Source<'_> {
             layout,
             channels: self.lattice.channels(),
             size: [self.area.columns.len(), self.area.rows.len()],
-            first: [0, 0],
             pitch: self.lattice.pitch(),
         };
         let empty = || vec![Bounds::EMPTY; shape.channels];

@@ -21,12 +21,12 @@ mod weights;
 use rayon::prelude::*;
 
 pub(super) use axes::Axes;
-pub(super) use block::{Block, Grid, Pixel};
+pub(super) use block::{Block, Pixel};
 pub(super) use climbs::TILE_SIDE;
 #[cfg(all(test, feature = "gpu"))]
 pub(super) use gpu::open_with_limits;
 pub(super) use offload::Offload;
-pub(super) use spec::{Pace, Spec};
+pub(super) use spec::Spec;
 
 use super::lattice::Lattice;
 use crate::error::Result;
@@ -72,8 +72,6 @@ impl Backend {
 pub(super) struct Engine<'a> {
     pub lattice: &'a Lattice<'a>,
     pub spec: Spec,
-    /// The pixels that serve as samples.
-    pub samples: Grid,
     /// In radii.
     pub first_margin: f64,
     pub backend: Backend,
@@ -118,7 +116,7 @@ impl Engine<'_> {
     /// The most values that a block for a square of this `side` holds, if its colours can be
     /// paired.
     pub fn block_values(&self, side: usize) -> usize {
-        let samples = (side + 2 * self.margin(self.first_margin)).div_ceil(self.samples.step);
+        let samples = side + 2 * self.margin(self.first_margin);
         planes::most_values([samples; 2], self.lattice.channels() / 2 + 1)
     }
 
@@ -127,14 +125,12 @@ impl Engine<'_> {
         (radii * self.lattice.radius() / f64::from(self.lattice.pitch())).ceil() as usize
     }
 
-    /// The pixels of `area` that are on `grid` and have data, tile by tile.
-    pub fn pixels_by_tiles(&self, area: &Rect, grid: Grid) -> Vec<Pixel> {
-        let mut pixels = Vec::with_capacity(area.pixels() / (grid.step * grid.step));
-        for tile in area.squares(TILE_SIDE * grid.step) {
-            let left = grid.next(Axes::X, tile.columns.start);
-            let top = grid.next(Axes::Y, tile.rows.start);
-            for y in (top..tile.rows.end).step_by(grid.step) {
-                let columns = (left..tile.columns.end).step_by(grid.step);
+    /// The pixels of `area` that have data, tile by tile.
+    pub fn pixels_by_tiles(&self, area: &Rect) -> Vec<Pixel> {
+        let mut pixels = Vec::with_capacity(area.pixels());
+        for tile in area.squares(TILE_SIDE) {
+            for y in tile.rows {
+                let columns = tile.columns.clone();
                 let with_data = columns.filter(|&x| self.lattice.has_data(x, y));
                 pixels.extend(with_data.map(|x| [x as u32, y as u32]));
             }
@@ -151,7 +147,7 @@ impl Engine<'_> {
     fn block_with_margin(&self, area: &Rect, radii: f64) -> Result<Block> {
         self.progress.check()?;
         let area = area.widened(self.margin(radii), self.lattice.size());
-        Block::new(self.lattice, area, self.samples, self.backend.level())
+        Block::new(self.lattice, area, self.backend.level())
     }
 
     /// A climb that strays out of the block starts again, in a block with twice the margin around

@@ -7,7 +7,7 @@ use crate::filter::lattice::{Bounds, MOST_UNITS_PER_RADIUS};
 /// The columns and rows with no data on every side. A patch this large can be read wherever it
 /// overlaps the samples.
 pub(super) const PADDING: usize = 16;
-/// Colours start here, so that a stretched step cannot take a point below 0.
+/// Colours start here, well clear of 0.
 pub(super) const LOWEST_COLOR: i32 = MOST_UNITS_PER_RADIUS / 2;
 /// Added to the y of a sample with no data. That puts even the padding out of every point's reach.
 const FAR: i32 = PADDING as i32 * MOST_UNITS_PER_RADIUS;
@@ -68,8 +68,6 @@ pub(super) struct Shape {
     pub channels: usize,
     /// Columns and rows, without the padding.
     pub size: [usize; 2],
-    /// The position of the first sample, in units.
-    pub first: [i32; 2],
     /// The units from one sample to the next.
     pub pitch: i32,
 }
@@ -94,10 +92,10 @@ impl Shape {
         (lines | 1) * VALUES_PER_CACHE_LINE
     }
 
-    /// The position of a column (axis 0) or a row, in units.
+    /// The position of a column or a row, in units.
     #[inline(always)]
-    pub fn position(&self, axis: usize, index: usize) -> i32 {
-        self.first[axis] + index as i32 * self.pitch
+    pub fn position(&self, index: usize) -> i32 {
+        index as i32 * self.pitch
     }
 
     /// The value in a plane of a sample with no data.
@@ -105,7 +103,7 @@ impl Shape {
     fn no_data(&self, plane: usize, row: i32) -> i32 {
         let is_last = plane + 1 == self.planes();
         if is_last {
-            self.layout.of_y(self.first[1] + row * self.pitch + FAR)
+            self.layout.of_y(row * self.pitch + FAR)
         } else {
             0
         }
@@ -141,30 +139,6 @@ impl Planes {
             index,
             values,
         })
-    }
-
-    /// Every `step`-th sample, from the column and row `first` on.
-    pub fn thinned(&self, first: [usize; 2], step: usize) -> Self {
-        let shape = Shape {
-            size: [0, 1].map(|axis| {
-                self.shape.size[axis]
-                    .saturating_sub(first[axis])
-                    .div_ceil(step)
-            }),
-            first: [0, 1].map(|axis| self.shape.position(axis, first[axis])),
-            pitch: self.shape.pitch * step as i32,
-            ..self.shape
-        };
-        let mut thinned = Self::new(shape);
-        thinned.rows_mut().for_each(|mut row| {
-            for plane in 0..shape.planes() {
-                let source = self.plane(first[1] + row.index * step, plane);
-                for (column, value) in row.plane(plane).iter_mut().enumerate() {
-                    *value = source[first[0] + column * step];
-                }
-            }
-        });
-        thinned
     }
 
     #[inline(always)]
@@ -224,17 +198,6 @@ impl Channel<'_> {
     pub fn at(self, column: usize, row: usize) -> i32 {
         (self.values[row * self.row_stride + column] >> self.shift) & self.mask
     }
-
-    /// Fills `out` from a column of a row on.
-    #[inline(always)]
-    pub fn read(self, column: usize, row: usize, out: &mut [i32]) {
-        for (out, value) in out
-            .iter_mut()
-            .zip(&self.values[row * self.row_stride + column..])
-        {
-            *out = (value >> self.shift) & self.mask;
-        }
-    }
 }
 
 /// One row while it is written: first each channel is [stored](Self::store), in order, and then the
@@ -281,7 +244,7 @@ impl Row<'_> {
     #[inline(always)]
     pub fn finish(&mut self, bounds: &[Bounds], valid: Option<&[bool]>) {
         let shape = *self.shape;
-        let y = shape.position(1, self.index);
+        let y = shape.position(self.index);
         let offset = |slot: usize| match bounds.get(slot) {
             Some(bounds) => LOWEST_COLOR.wrapping_sub(low_bits(bounds.low)),
             None if slot + 1 == shape.planes() * shape.layout.slots_per_plane() => y,

@@ -96,8 +96,8 @@ fn step(samples: &Planes, spec: &Spec, neighbours: &impl Neighbours, point: &mut
 
 /// Writes a sample's coordinates to `point`, as many as it holds.
 pub(super) fn read_sample(samples: &Planes, column: usize, row: usize, point: &mut [i32]) {
-    point[Axes::X] = samples.shape().position(Axes::X, column);
-    point[Axes::Y] = samples.shape().position(Axes::Y, row);
+    point[Axes::X] = samples.shape().position(column);
+    point[Axes::Y] = samples.shape().position(row);
     for (channel, color) in point[Axes::color(0)..].iter_mut().enumerate() {
         *color = samples.channel(channel).at(column, row);
     }
@@ -115,7 +115,7 @@ impl Neighbours for Square<'_> {
         let reach = self.0.spec.reach();
         let near = |axis: usize| {
             let is_near =
-                move |index: &usize| (shape.position(axis, *index) - point[axis]).abs() <= reach;
+                move |index: &usize| (shape.position(*index) - point[axis]).abs() <= reach;
             (0..shape.size[axis]).filter(is_near).collect::<Vec<_>>()
         };
         let columns = near(Axes::X);

@@ -9,48 +9,29 @@
 
 use super::weights::Weights;
 use crate::filter::lattice::Lattice;
-use crate::options::Kernel;
-
-/// How boldly a climb moves, and how soon it stops.
-#[derive(Debug, Clone, Copy)]
-pub(in crate::filter) struct Pace {
-    /// What a step is multiplied by, in eighths: from 8 to [`Pace::MOST_STRETCH`].
-    pub stretch: i32,
-    /// A climb stops after a step shorter than this many radii.
-    pub tolerance: f64,
-    pub max_steps: usize,
-}
-
-impl Pace {
-    /// The stretch of the paper's own step.
-    pub const PLAIN: i32 = 8;
-    /// A step overshoots the mean by at most half a radius, which blocks leave room for.
-    pub const MOST_STRETCH: i32 = 12;
-}
+use crate::options::{Climbing, Kernel};
 
 #[derive(Debug, Clone)]
 pub(in crate::filter) struct Spec {
     limit: i32,
     /// `None` for the flat kernel, where every weight is 1.
     weights: Option<Weights>,
-    stretch: i32,
     least_step: i32,
     max_steps: usize,
 }
 
 impl Spec {
-    pub fn new(lattice: &Lattice, kernel: Kernel, pace: Pace) -> Self {
-        debug_assert!((Pace::PLAIN..=Pace::MOST_STRETCH).contains(&pace.stretch));
+    pub fn new(lattice: &Lattice, climbing: &Climbing) -> Self {
+        let kernel = climbing.kernel;
         let radius = lattice.radius();
         let limit = (radius * radius) as i32;
         let weights = || Weights::new(kernel.profile(), limit, lattice.pitch());
-        let shortest = pace.tolerance * radius;
+        let shortest = climbing.tolerance * radius;
         Self {
             limit,
             weights: (kernel != Kernel::Flat).then(weights),
-            stretch: pace.stretch,
             least_step: ((shortest * shortest).ceil() as i32).max(1),
-            max_steps: pace.max_steps,
+            max_steps: climbing.max_steps,
         }
     }
 
@@ -78,9 +59,9 @@ impl Spec {
     /// The move along one axis, from the sum of the weighted differences and the sum of the
     /// weights.
     ///
-    /// The mean is rounded to the nearest unit, a tie to the even one, and its stretch towards
-    /// zero. So a move lands nearer to the true mean than it started, the bound rises, and no climb
-    /// with the flat kernel can go round in a circle.
+    /// The mean is rounded to the nearest unit, a tie to the even one. So a move lands nearer to the
+    /// true mean than it started, the bound rises, and no climb with the flat kernel can
+    /// go round in a circle.
     pub fn step(&self, differences: i32, weight: i32) -> i32 {
         if weight == 0 {
             return 0;
@@ -88,13 +69,7 @@ impl Spec {
         let floor = differences.div_euclid(weight);
         let twice_rest = 2 * differences.rem_euclid(weight);
         let rounds_up = twice_rest > weight || (twice_rest == weight && floor % 2 != 0);
-        let mean = floor + i32::from(rounds_up);
-        mean * self.stretch / Pace::PLAIN
-    }
-
-    /// In eighths.
-    pub fn stretch(&self) -> i32 {
-        self.stretch
+        floor + i32::from(rounds_up)
     }
 
     /// The squared length of the shortest step after which a climb goes on.

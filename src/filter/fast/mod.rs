@@ -1,108 +1,135 @@
-//! The fast mode. Only a coarse grid of pixels, the leaders, climbs at first. Every other pixel
-//! takes the mode of the nearby leader that is closest in the joint space, or climbs itself if none
-//! is close. So edges and thin lines keep their full resolution. A wide window is also thinned to
-//! fewer samples.
+//! The fast mode, in 16-bit lanes from end to end.
+//!
+//! The samples are thinned so that a window has 8 × 8, or at a wider radius 16 × 16. Only a coarse grid of pixels climbs at
+//! first, the leaders. Every other pixel follows the closest in colour of the four around it, or
+//! climbs itself if none is close. So edges and thin lines keep their full resolution.
+//!
+//! Just the samples and the leaders are kept. [`Followers`] find the pixels' modes as each row is
+//! read, so there is never a picture of modes.
 
-mod leaders;
+mod followers;
+mod grid;
+pub(super) mod rule;
+#[allow(unsafe_code, reason = "a window's loads share one check of bounds")]
+mod vector;
 
-use rayon::prelude::*;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::engine::{Effort, Engine, Grid, Pace, Pixel, TILE_SIDE};
-use super::shifts::ModeBlock;
+pub(super) use followers::Followers;
+
+use super::lattice::Lattice;
 use crate::error::Result;
-use crate::options::Climbing;
-use crate::simd;
-use leaders::{Leaders, SIDE};
+use crate::progress::Progress;
+use crate::raster::Rect;
+use crate::simd::Level;
+use grid::{Grid, Spacing};
+use rule::Rule;
+use vector::{Climber, Start};
 
-/// The most samples in a radius. At wide radii, thinning costs more accuracy than anything else
-/// here.
-const MOST_SAMPLES_PER_RADIUS: f64 = 16.0;
-/// Steps are this many eighths long. Below twice the length, the bound guarantees that they still
-/// climb.
-const STRETCH: i32 = 11;
-/// What the surroundings of a chunk allow for.
-pub(super) const STRETCH_AT_MOST: f64 = 1.4;
-const _: () = assert!(STRETCH as f64 <= STRETCH_AT_MOST * Pace::PLAIN as f64);
-/// Climbs stop at a tolerance this much larger.
-const HASTE: f64 = 2.0;
-
-/// The pace of the fast mode's climbs.
-pub(super) fn hasten(plain: Pace) -> Pace {
-    Pace {
-        stretch: STRETCH,
-        tolerance: HASTE * plain.tolerance,
-        ..plain
-    }
-}
-
-pub(super) struct Fast {
-    leaders: Grid,
+/// What the modes of an area follow from.
+#[derive(Debug, Clone)]
+pub(super) struct Sparse {
+    rule: Rule,
+    level: Level,
     samples: Grid,
+    /// Each has its anchor for its colour, and then its mode.
+    leaders: Option<Grid>,
+    /// The area's first column and row in the image that the samples are of.
+    corner: [usize; 2],
+    /// Of the leaders.
+    pub steps: u64,
 }
 
-impl Fast {
-    /// `None` if every pixel climbs. `origin` is where the image at hand lies in the whole one.
-    pub fn new(climbing: &Climbing, origin: [usize; 2]) -> Option<Self> {
-        let spatial = climbing.spatial;
-        // Further apart, some photos' errors pass half of the unfiltered picture's.
-        let leader_step = (spatial / 2.5).min(4.0 + spatial / 8.0) as usize;
-        let sample_step = (spatial / MOST_SAMPLES_PER_RADIUS).ceil() as usize;
-        (climbing.fast && climbing.max_steps > 0 && leader_step > 1).then_some(Self {
-            leaders: Grid {
-                step: leader_step,
-                origin,
-            },
-            samples: Grid {
-                step: sample_step,
-                origin,
-            },
-        })
-    }
-
-    pub fn samples(&self) -> Grid {
-        self.samples
-    }
-
-    /// How many pixels away a pixel's leader can be.
-    pub fn reach(&self) -> usize {
-        SIDE * self.leaders.step
-    }
-
-    /// Gives each pixel of a block a mode.
-    pub fn approximate(&self, engine: &Engine, mut modes: ModeBlock) -> Result<Effort> {
-        let area = &modes.area();
-        let around = area.widened(self.reach(), engine.lattice.size());
-        let block = engine.block(&around)?;
-        let on_grid = engine.pixels_by_tiles(&around, self.leaders);
-        let of_leaders = engine.climb(&block, &on_grid)?;
-        let leaders = Leaders::new(
-            engine.lattice,
-            &block,
-            area,
-            self.leaders,
-            &on_grid,
-            &of_leaders.shifts,
-        );
-
-        let planes = modes.planes();
-        let bands = modes
-            .shifts_mut()
-            .par_chunks_mut(TILE_SIDE * area.columns.len() * planes.count());
-        let follow = |(band, shifts): (usize, &mut [i16])| {
-            let top = area.rows.start + band * TILE_SIDE;
-            simd::widened(
-                engine.backend.level(),
-                #[inline(always)]
-                || leaders.lead(top, planes, shifts),
-            )
+impl Sparse {
+    /// `origin` is where the image lies in the whole one.
+    pub fn new(
+        lattice: &Lattice,
+        (area, origin): (&Rect, [usize; 2]),
+        (rule, level): (Rule, Level),
+        progress: &Progress,
+    ) -> Result<Self> {
+        progress.check()?;
+        // A stretched step can end beyond the image, and half a window lies beyond that.
+        let padding = rule.window;
+        let spacing = Spacing::new(rule.sample_step, origin, padding);
+        let spans = [0, 1].map(|axis| 0..spacing.locate(axis, lattice.size()[axis]).0 + padding);
+        let mut sparse = Self {
+            samples: Grid::new(
+                lattice,
+                (spacing, spans),
+                1 + lattice.channels(),
+                &|_, _| {},
+            ),
+            leaders: None,
+            corner: [area.columns.start, area.rows.start],
+            steps: 0,
+            rule,
+            level,
         };
-        let alone: Vec<Pixel> = bands.enumerate().flat_map_iter(follow).collect();
+        if let Some(step) = sparse.rule.leader_step {
+            let (leaders, steps) =
+                sparse.lead(lattice, area, Spacing::new(step, origin, 0), progress);
+            (sparse.leaders, sparse.steps) = (Some(leaders), steps);
+        }
+        progress.start(1);
+        progress.advance(1);
+        progress.check().map(|()| sparse)
+    }
 
-        let of_others = engine.climb(&block, &alone)?;
-        modes.record(&alone, &of_others.shifts);
-        engine
-            .progress
-            .advance(area.pixels().saturating_sub(on_grid.len() + alone.len()));
-        Ok(of_leaders.effort.and(of_others.effort))
+    fn climber(&self, max_steps: usize) -> Climber<'_> {
+        Climber {
+            max_steps,
+            rule: &self.rule,
+            samples: &self.samples,
+            level: self.level,
+        }
+    }
+
+    /// Lets the leaders around `area` climb. Also returns their steps.
+    fn lead(
+        &self,
+        lattice: &Lattice,
+        area: &Rect,
+        spacing: Spacing,
+        progress: &Progress,
+    ) -> (Grid, u64) {
+        let sides = [&area.columns, &area.rows];
+        let spans = [0, 1].map(|axis| {
+            spacing.locate(axis, sides[axis].start).0
+                ..spacing.locate(axis, sides[axis].end - 1).0 + 2
+        });
+        let (columns, channels) = (spans[0].len(), lattice.channels());
+        let steps = AtomicU64::new(0);
+        progress.start(spans[1].len());
+        let climb_row = |row: usize, values: &mut [i16]| {
+            let (absence, colors) = values.split_at_mut(columns);
+            let (anchors, modes) = colors.split_at_mut(channels * columns);
+            let start = |index: usize| Start {
+                index: index as u32,
+                column: spacing.start(0, spans[0].start + index) as u32,
+            };
+            let present = (0..columns).filter(|&index| absence[index] == 0);
+            let starts = Vec::from_iter(present.map(start));
+            modes.copy_from_slice(anchors);
+            if !starts.is_empty() && progress.check().is_ok() {
+                let y = spacing.start(1, spans[1].start + row) as usize;
+                steps.fetch_add(
+                    self.climber(self.rule.max_steps)
+                        .climb(y, &starts, modes, &mut []),
+                    Relaxed,
+                );
+            }
+            for (anchor, &mode) in anchors.iter_mut().zip(&*modes) {
+                *anchor = rule::anchor(*anchor, mode);
+            }
+            progress.advance(1);
+        };
+        let leaders = Grid::new(
+            lattice,
+            (spacing.clone(), spans.clone()),
+            1 + 2 * channels,
+            &climb_row,
+        );
+        (leaders, steps.into_inner())
     }
 }

@@ -29,7 +29,11 @@ fn the_gpu_finds_the_modes_of_the_reference() {
     for case in 0..72 {
         let (image, options) = random_case(rng, case);
         let found = filter(&image, &options.clone().device(Device::Gpu)).unwrap();
-        assert_eq!(found.device_use().cpu_blocks(), 0, "case {case}");
+        let is_left_to_processor = found.settings().is_fast();
+        assert!(
+            is_left_to_processor || found.device_use().cpu_blocks() == 0,
+            "case {case}"
+        );
         assert!(
             bits(&found) == modes(&image, &options, Backend::Reference, 1024),
             "case {case}"
@@ -56,20 +60,17 @@ fn a_full_window_of_the_widest_radius_adds_up_on_the_gpu() {
             .kernel(kernel)
             .max_steps(3);
         let reference = Filtering {
-            options: &options,
+            climbing: options.climbing([520, 520]),
             origin: [0, 0],
             backend: Backend::Reference,
             offload: Offload::default(),
             block_side: None,
         };
-        let expected = bits(&reference.filter(image.clone(), &centre).unwrap());
+        let expected = bits(&reference.filter(image.clone(), &centre, &options).unwrap());
         for device in [Device::Cpu, Device::Gpu] {
-            let found = filter_area(
-                image.clone(),
-                &centre,
-                [0, 0],
-                &options.clone().device(device),
-            );
+            let options = options.clone().device(device);
+            let climbing = options.climbing([520, 520]);
+            let found = filter_area(image.clone(), (&centre, [0, 0]), climbing, &options);
             assert!(
                 bits(&found.unwrap()) == expected,
                 "{kernel} on the {device}"

@@ -1,6 +1,6 @@
+mod fast;
 #[cfg(feature = "gpu")]
 mod gpu;
-mod leaders;
 
 use rand::prelude::*;
 
@@ -47,11 +47,12 @@ fn bits(modes: &Modes) -> Bits {
     let field = modes.field();
     let [width, height] = field.size();
     let mut colors = vec![0.0; width * height * field.channels()];
+    let mut rows = field.rows(0..width);
     for (y, row) in colors
         .chunks_exact_mut(width * field.channels())
         .enumerate()
     {
-        field.read_colors(0, y, row);
+        rows.read(y, row);
     }
     (
         colors.into_iter().map(f64::to_bits).collect(),
@@ -111,9 +112,7 @@ fn random_case(rng: &mut StdRng, case: usize) -> (Raster, Options) {
         .unwrap()
         .range(20.0)
         .unwrap();
-    let options = options
-        .kernel(*KERNELS.choose(rng).unwrap())
-        .fast(rng.random_bool(0.25));
+    let options = options.kernel(*KERNELS.choose(rng).unwrap());
     let options = options
         .tolerance(*[0.0, 0.02].choose(rng).unwrap())
         .unwrap();
@@ -173,8 +172,7 @@ fn blocks_change_no_mode() {
             .spatial(spatial)
             .unwrap()
             .range(20.0)
-            .unwrap()
-            .fast(case % 2 == 1);
+            .unwrap();
         let options = options
             .tolerance(0.0)
             .unwrap()
@@ -182,39 +180,20 @@ fn blocks_change_no_mode() {
         let backend = Backend::Vector(simd::level());
         let whole = modes(image, &options, backend, 1024);
         let cut = modes(image, &options, backend, rng.random_range(5..40));
-        assert!(cut.0 == whole.0, "case {case}");
-        // A leader climbs once for each block that it is near.
-        assert!(
-            options.fast == Some(true) || cut.1 == whole.1,
-            "case {case}"
-        );
+        assert!(cut == whole, "case {case}");
     }
 }
 
 #[test]
-fn a_step_is_the_mean_rounded_to_even_and_stretched_towards_zero() {
+fn a_step_is_the_mean_rounded_to_even() {
     let image = Raster::new(1, 1, 1, [0u8]).unwrap();
     let colors = Colors::new(&image, None, None).unwrap();
     let settings = Options::new().settle_colors(&colors).unwrap();
     let lattice = Lattice::new(colors, &settings);
-    let spec = |stretch| {
-        Spec::new(
-            &lattice,
-            Kernel::Flat,
-            Pace {
-                stretch,
-                tolerance: 0.0,
-                max_steps: 1,
-            },
-        )
-    };
+    let spec = Spec::new(&lattice, &settings.climbing);
     let sums = [-14, -10, -6, -2, 2, 3, 6, 10, 11, 400];
     assert_eq!(
-        sums.map(|sum| spec(8).step(sum, 4)),
+        sums.map(|sum| spec.step(sum, 4)),
         [-4, -2, -2, 0, 0, 1, 2, 2, 3, 100]
-    );
-    assert_eq!(
-        sums.map(|sum| spec(11).step(sum, 4)),
-        [-5, -2, -2, 0, 0, 1, 2, 2, 4, 137]
     );
 }

@@ -1,14 +1,12 @@
 //! The cells of one rectangle of the image.
 
-use super::line::Line;
+use super::Rule;
+use super::scan::{ColorSum, Contact, Rim, Scan};
 use super::specks::{self, Clump};
-use super::{Rule, SAME_BIN, WALL};
 use crate::filter::ModeField;
 use crate::raster::Rect;
-use crate::regions::adjacency::{Border, scan_borders};
-use crate::regions::forest::Forest;
-use crate::regions::labels::runs;
-use crate::simd;
+use crate::regions::adjacency::Border;
+use crate::regions::forest::renumber;
 
 /// Where the filtered pixels lie in the whole image. Both are columns, then rows.
 #[derive(Debug, Clone)]
@@ -18,7 +16,7 @@ pub(crate) struct Place {
 }
 
 /// Pixels of one block that are certain to end up in one cell.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(super) struct Part {
     /// The first pixel's index in the whole image.
@@ -26,17 +24,6 @@ pub(super) struct Part {
     pub area: u32,
     /// The area that the undecided edges see. What the part absorbed later comes after them all.
     pub early_area: u32,
-}
-
-/// One channel of a part's modes, in lattice units. The sum is of small whole numbers, so it is
-/// exact in any order of addition, however large the colours are.
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub(super) struct ColorSum {
-    /// The first pixel's mode.
-    pub first: f64,
-    /// The sum of each pixel's mode less the first's.
-    pub offsets: i64,
 }
 
 /// A pixel edge between two parts.
@@ -47,14 +34,6 @@ pub(super) struct Edge {
     /// Twice the index in the whole image of the pixel below or to the right, plus the axis.
     pub position: u64,
     pub parts: [u32; 2],
-}
-
-/// The outermost pixels on one side of a block. It is empty where the whole image ends.
-#[derive(Debug, Clone, Default, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub(super) struct Rim {
-    pub parts: Vec<u32>,
-    pub modes: Line,
 }
 
 /// All that the rest of the stage needs to know of a rectangle of pixels.
@@ -79,212 +58,165 @@ pub(crate) struct BlockCells {
 }
 
 impl BlockCells {
-    pub fn min_size(&self) -> u64 {
-        self.rule.min_size
+    /// The minimum size, and whether the modes are fast ones.
+    pub fn goal(&self) -> (u64, bool) {
+        (self.rule.min_size, self.rule.is_fast)
     }
 
-    /// Writes the part of each pixel of `area` to `labels`.
-    pub fn new(modes: &ModeField, area: &Rect, place: &Place, labels: &mut [u32]) -> Self {
+    /// Also returns which pixels of `area` each part has.
+    pub fn new(modes: &ModeField, area: &Rect, place: &Place) -> (Self, PartRuns) {
         let rule = Rule::new(modes, place.whole);
-        let width = area.columns.len();
         let in_whole = area.moved_by(place.origin);
-        let index_in_whole = |pixel: usize| {
-            let [x, y] = in_whole.pixel(pixel);
+        let index_in_whole = |pixel: u32| {
+            let [x, y] = in_whole.pixel(pixel as usize);
             (y * place.whole[0] + x) as u64
         };
-        let rims = rim_pixels(&in_whole, place.whole);
+        let mut scan = Scan::new(modes, area, &rule);
+        let [starts, ends] = &mut scan.rims;
+        for (axis, span) in [&in_whole.columns, &in_whole.rows].into_iter().enumerate() {
+            if span.start == 0 {
+                starts[axis] = Rim::default();
+            }
+            if span.end == place.whole[axis] {
+                ends[axis] = Rim::default();
+            }
+        }
 
-        let strengths = edge_strengths(modes, area, &rule);
-        let has_data = |pixel: usize| {
-            let [x, y] = area.pixel(pixel);
-            modes.colors().is_valid(y * modes.size()[0] + x)
-        };
-        let mut cells = label_cells(&strengths, width, has_data, labels);
-        for &pixel in rims.iter().flatten().flatten() {
-            cells[labels[pixel] as usize].is_open = true;
+        let (cell_of_piece, count) = std::mem::take(&mut scan.cells).into_numbers();
+        let mut of_run = std::mem::take(&mut scan.piece_of_run);
+        renumber(&mut of_run, &cell_of_piece);
+        let mut cells = vec![Clump::default(); count];
+        for (&cell, piece) in cell_of_piece.iter().zip(&scan.pieces) {
+            cells[cell as usize].area += piece.area;
+        }
+        for &run in scan.rims.as_flattened().iter().flat_map(|rim| &rim.parts) {
+            cells[of_run[run as usize] as usize].is_open = true;
+        }
+        for contact in &mut scan.contacts {
+            renumber(&mut contact.sides, &of_run);
         }
 
         let speck_size = rule.speck_size;
-        let is_speck: Vec<bool> = cells
-            .iter()
-            .map(|cell| u64::from(cell.area) < speck_size)
-            .collect();
-        let edges = specks::sorted_edges(&strengths, labels, width, &is_speck);
+        let is_speck = Vec::from_iter(cells.iter().map(|cell| u64::from(cell.area) < speck_size));
+        let edges = specks::sorted_edges(&scan.contacts, &is_speck);
         let absorbed = specks::absorb(&edges, cells, speck_size);
-
+        drop(edges);
         let (part_of_cell, count) = absorbed.certain.into_numbers();
-        let mut parts = Vec::with_capacity(count);
-        for (&part, early_area) in part_of_cell.iter().zip(absorbed.early_areas) {
-            // A part's first cell is its root.
-            if part as usize == parts.len() {
-                parts.push(Part {
-                    first: 0,
-                    area: 0,
-                    early_area,
-                });
-            }
+        renumber(&mut of_run, &part_of_cell);
+        for rim in scan.rims.as_flattened_mut() {
+            renumber(&mut rim.parts, &of_run);
         }
-        for label in labels.iter_mut() {
-            *label = part_of_cell[*label as usize];
-        }
-        let colors = add_up(modes, area, labels, &mut parts, index_in_whole);
 
-        let undecided = absorbed.undecided.iter().map(|edge| Edge {
-            strength: strengths[edge.axis()][edge.pixel()],
-            position: 2 * index_in_whole(edge.pixel()) + edge.axis() as u64,
-            parts: edge.cells.map(|cell| part_of_cell[cell as usize]),
-        });
-        let undecided = undecided.collect();
-        let rim = |pixels: Vec<usize>| {
-            let places: Vec<[usize; 2]> = pixels.iter().map(|&pixel| area.pixel(pixel)).collect();
-            let parts = pixels.iter().map(|&pixel| labels[pixel]).collect();
-            Rim {
-                parts,
-                modes: Line::of_pixels(modes, &places),
+        // Piece 0 has no data, and each other part's first piece is of its root cell.
+        let mut parts = Vec::with_capacity(count);
+        let mut colors = Vec::with_capacity(count * rule.channels);
+        parts.push(Part::default());
+        colors.resize(rule.channels, ColorSum::default());
+        let pieces = scan
+            .pieces
+            .iter()
+            .zip(scan.colors.chunks_exact(rule.channels));
+        for ((piece, own), &cell) in pieces.zip(&cell_of_piece).skip(1) {
+            let number = part_of_cell[cell as usize] as usize;
+            let Some(part) = parts.get_mut(number) else {
+                parts.push(Part {
+                    first: index_in_whole(piece.first),
+                    area: piece.area,
+                    early_area: absorbed.early_areas[cell as usize],
+                });
+                colors.extend_from_slice(own);
+                continue;
+            };
+            part.area += piece.area;
+            for (sum, own) in colors[number * rule.channels..].iter_mut().zip(own) {
+                sum.offsets += own.offsets_from(sum, piece.area);
             }
-        };
-        let [starts, ends] = rims.map(|pair| pair.map(rim));
-        let borders = scan_borders(labels, width, count, |_, _, _| {});
-        Self {
+        }
+
+        let contacts = absorbed
+            .undecided
+            .iter()
+            .map(|&index| scan.contacts[index as usize]);
+        let undecided = contacts.map(|edge| Edge {
+            strength: edge.strength,
+            position: 2 * index_in_whole(edge.position / 2) + u64::from(edge.position % 2),
+            parts: edge.sides.map(|cell| part_of_cell[cell as usize]),
+        });
+        let [starts, ends] = scan.rims;
+        let block = Self {
             rule,
-            area: in_whole,
             whole: place.whole,
             parts,
             colors,
-            borders,
-            undecided,
+            borders: borders_between(&scan.contacts, &part_of_cell, count),
+            undecided: undecided.collect(),
+            area: in_whole,
             starts,
             ends,
-        }
+        };
+        (block, PartRuns::new(&scan.starts, &of_run))
     }
 }
 
-/// The pixels of `area` that touch another block: on the left and the top, then on the right and
-/// the bottom.
-fn rim_pixels(area: &Rect, whole: [usize; 2]) -> [[Vec<usize>; 2]; 2] {
-    let width = area.columns.len();
-    let height = area.rows.len();
-    let column = |x: usize| (0..height).map(|y| y * width + x).collect();
-    let row = |y: usize| (y * width..(y + 1) * width).collect();
-    let left = (area.columns.start > 0).then(|| column(0));
-    let top = (area.rows.start > 0).then(|| row(0));
-    let right = (area.columns.end < whole[0]).then(|| column(width - 1));
-    let bottom = (area.rows.end < whole[1]).then(|| row(height - 1));
-    [[left, top], [right, bottom]].map(|pair| pair.map(Option::unwrap_or_default))
+/// The part of each pixel of a block, as the index and the part of each pixel at which it changes.
+pub(crate) struct PartRuns(Vec<[u32; 2]>);
+
+impl PartRuns {
+    fn new(starts: &[u32], parts: &[u32]) -> Self {
+        let mut changes = vec![[0; 2]; starts.len()];
+        let (mut count, mut latest) = (0, u32::MAX);
+        for (&start, &part) in starts.iter().zip(parts) {
+            changes[count] = [start, part];
+            count += usize::from(part != std::mem::replace(&mut latest, part));
+        }
+        Self(changes[..count].to_vec())
+    }
+
+    /// Gives each pixel the label of its part.
+    pub fn fill(&self, labels: &mut [u32], label_of: impl Fn(u32) -> u32) {
+        let (mut from, mut latest) = (0, 0);
+        for &[start, part] in &self.0 {
+            let label = label_of(part);
+            if label != latest {
+                labels[from..start as usize].fill(latest);
+                (from, latest) = (start as usize, label);
+            }
+        }
+        labels[from..].fill(latest);
+    }
 }
 
-/// For each pixel, the strength of the edge on its left, and of the one above it.
-fn edge_strengths(modes: &ModeField, area: &Rect, rule: &Rule) -> [Vec<u16>; 2] {
-    let width = area.columns.len();
-    let mut left = vec![WALL; width * area.rows.len()];
-    let mut above = left.clone();
-    let mut line = Line::default();
-    let mut previous = Line::default();
-    simd::widened(
-        simd::level(),
-        #[inline(always)]
-        || {
-            let rows = left
-                .chunks_exact_mut(width)
-                .zip(above.chunks_exact_mut(width));
-            for (y, (left, above)) in area.rows.clone().zip(rows) {
-                line.read_row(modes, y, &area.columns);
-                line.strengths(&line, 1, rule, &mut left[1..]);
-                if y > area.rows.start {
-                    previous.strengths(&line, 0, rule, above);
+/// The borders between so many `parts`. A few come in several entries.
+#[inline(never)]
+fn borders_between(contacts: &[Contact], part_of_cell: &[u32], parts: usize) -> Vec<Border> {
+    /// Knuth's multiplicative hash.
+    const SCATTER: u32 = 2_654_435_761;
+    /// Contacts that are sifted at a time, without a branch.
+    const BATCH: usize = 256;
+    let mut borders: Vec<Border> = Vec::new();
+    // The index of the latest border with each hash. Those of a row or two must find room.
+    let mut latest = vec![u32::MAX; (8 * parts).next_power_of_two()];
+    let mut sifted = [Border::new([0, 0], 0); BATCH];
+    for contacts in contacts.chunks(BATCH) {
+        let mut count = 0;
+        for contact in contacts {
+            let [a, b] = contact.sides;
+            let [a, b] = [part_of_cell[a as usize], part_of_cell[b as usize]];
+            sifted[count] = Border::new([a, b], contact.length.into());
+            count += usize::from((a != b) & (a != 0) & (b != 0));
+        }
+        for new in &sifted[..count] {
+            let [a, b] = new.labels();
+            let slot = a.wrapping_mul(SCATTER).wrapping_add(b) as usize & (latest.len() - 1);
+            match borders.get_mut(latest[slot] as usize) {
+                Some(border) if border.labels() == [a, b] => border.lengthen(new),
+                _ => {
+                    latest[slot] = borders.len() as u32;
+                    borders.push(*new);
                 }
-                std::mem::swap(&mut line, &mut previous);
-            }
-        },
-    );
-    [left, above]
-}
-
-/// Labels the cells from 1 in order of first pixel, and returns them. Cell 0 is the pixels with no
-/// data.
-fn label_cells(
-    [left, above]: &[Vec<u16>; 2],
-    width: usize,
-    has_data: impl Fn(usize) -> bool,
-    labels: &mut [u32],
-) -> Vec<Clump> {
-    let mut forest = Forest::new(1);
-    let mut areas = vec![0];
-    let mut start = 0;
-    // Each turn labels one run: a stretch of a row within one bin. A row's first edge is a wall.
-    while start < labels.len() {
-        let end = start
-            + 1
-            + left[start + 1..]
-                .iter()
-                .take_while(|&&edge| edge == SAME_BIN)
-                .count();
-        let mut label = 0;
-        let mut latest_above = 0;
-        for pixel in (start..end).filter(|&pixel| above[pixel] == SAME_BIN) {
-            let label_above = labels[pixel - width];
-            if label_above != latest_above {
-                label = if label == 0 {
-                    label_above
-                } else {
-                    forest.join(label, label_above)
-                };
-                latest_above = label_above;
-            }
-        }
-        if label == 0 && (left[start] != WALL || has_data(start)) {
-            label = forest.push();
-            areas.push(0);
-        }
-        labels[start..end].fill(label);
-        areas[label as usize] += (end - start) as u32;
-        start = end;
-    }
-
-    let (numbers, count) = forest.into_numbers();
-    let mut cells = vec![Clump::default(); count];
-    for (&number, area) in numbers.iter().zip(areas) {
-        cells[number as usize].area += area;
-    }
-    for label in labels {
-        *label = numbers[*label as usize];
-    }
-    cells
-}
-
-/// Gives each part its first pixel and its area, and returns the sums of their colours.
-fn add_up(
-    modes: &ModeField,
-    area: &Rect,
-    labels: &[u32],
-    parts: &mut [Part],
-    index_in_whole: impl Fn(usize) -> u64,
-) -> Vec<ColorSum> {
-    let width = area.columns.len();
-    let channels = modes.channels();
-    let mut sums = vec![ColorSum::default(); parts.len() * channels];
-    let mut line = Line::default();
-    for (row, labels) in labels.chunks_exact(width).enumerate() {
-        simd::widened(
-            simd::level(),
-            #[inline(always)]
-            || line.read_row(modes, area.rows.start + row, &area.columns),
-        );
-        for (label, run) in runs(labels).filter(|(label, _)| *label != 0) {
-            let part = &mut parts[label];
-            let is_new = part.area == 0;
-            if is_new {
-                part.first = index_in_whole(row * width + run.start);
-            }
-            part.area += run.len() as u32;
-            for (channel, sum) in sums[label * channels..][..channels].iter_mut().enumerate() {
-                let colors = &line.channel(channel)[run.clone()];
-                if is_new {
-                    sum.first = colors[0];
-                }
-                sum.offsets += colors.iter().map(|color| color - sum.first).sum::<f64>() as i64;
             }
         }
     }
-    sums
+    borders.shrink_to_fit();
+    borders
 }

@@ -9,12 +9,13 @@
 
 mod block;
 mod line;
+mod scan;
 mod specks;
 mod stitch;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use block::{BlockCells, Place};
+pub(crate) use block::{BlockCells, PartRuns, Place};
 pub(super) use stitch::stitch;
 
 use crate::filter::ModeField;
@@ -24,7 +25,8 @@ use crate::filter::ModeField;
 const BIN_WIDTH: f64 = 1.0 / 3.0;
 /// Colours more than this many ranges apart are never averaged, so that hot pixels tint nothing.
 pub(super) const FAR_APART: f64 = 16.0;
-/// Smaller specks give slightly calmer borders, and take longer.
+/// Smaller specks give slightly calmer borders, and take longer. The fast mode's are twice the size,
+/// which halves the graph for 0.06 dB.
 const SPECKS_PER_MIN_SIZE: u64 = 20;
 /// The graph of cells is gathered in one place, at about 300 bytes a cell. So in a large image the
 /// speck size rises to keep them under this number, though never above the minimum size.
@@ -50,6 +52,7 @@ struct Rule {
     /// Lattice units in one range.
     range: f64,
     min_size: u64,
+    is_fast: bool,
     /// A group of fewer pixels than this is a speck.
     speck_size: u64,
 }
@@ -58,14 +61,25 @@ impl Rule {
     /// `whole` is the whole image's width and height.
     fn new(modes: &ModeField, whole: [usize; 2]) -> Self {
         let min_size = modes.settings().min_size() as u64;
-        let for_regions = (min_size / SPECKS_PER_MIN_SIZE).max(LEAST_SPECK_SIZE);
+        let is_fast = modes.settings().is_fast();
+        let specks = if is_fast {
+            SPECKS_PER_MIN_SIZE / 2
+        } else {
+            SPECKS_PER_MIN_SIZE
+        };
+        let for_regions = (min_size / specks).max(LEAST_SPECK_SIZE);
         let for_memory = (whole[0] * whole[1]) as u64 / MOST_CELLS;
         Self {
             channels: modes.channels(),
             range: modes.units_per_range(),
             min_size,
+            is_fast,
             speck_size: for_regions.max(for_memory).min(min_size),
         }
+    }
+
+    fn bins_per_unit(&self) -> f64 {
+        (BIN_WIDTH * self.range).recip()
     }
 
     /// The greatest step in colour that a speck crosses, in lattice units.

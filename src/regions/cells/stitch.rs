@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use rayon::prelude::*;
 
-use super::block::{BlockCells, ColorSum, Edge, Part};
+use super::block::{BlockCells, Edge, Part};
+use super::scan::ColorSum;
 use super::{Rule, SAME_BIN, WALL};
 use crate::error::{Error, Result, ensure};
 use crate::regions::adjacency::Border;
@@ -61,6 +62,7 @@ pub(crate) fn stitch(mut blocks: Vec<BlockCells>) -> Result<Cells> {
         let count = std::mem::take(&mut block.colors).len() / rule.channels;
         of_parts.push(cell_of_part[offset as usize..][..count].to_vec());
     }
+    borders.reserve_exact(blocks.iter().map(|block| block.borders.len()).sum());
     for (block, offset) in blocks.into_iter().zip(&offsets) {
         let in_whole = |border: &Border| border.labels().map(|part| part + offset);
         borders.extend(
@@ -70,7 +72,7 @@ pub(crate) fn stitch(mut blocks: Vec<BlockCells>) -> Result<Cells> {
                 .map(|border| Border::new(in_whole(border), border.length())),
         );
     }
-    let graph = CellGraph::new(areas, colors, &borders, &cell_of_part);
+    let graph = CellGraph::new(areas, colors, borders, &cell_of_part);
     Ok(Cells { graph, of_parts })
 }
 
@@ -140,7 +142,7 @@ fn settle(mut edges: Vec<Edge>, parts: &[Part], rule: &Rule) -> Forest {
     let mut forest = Forest::new(parts.len());
     let mut areas: Vec<u64> = parts.iter().map(|part| part.early_area.into()).collect();
     for edge in edges {
-        let [a, b] = edge.parts.map(|part| forest.root(part));
+        let [a, b] = forest.roots(edge.parts);
         let [area_a, area_b] = [a, b].map(|root| areas[root as usize]);
         if a != b && (edge.strength == SAME_BIN || area_a.min(area_b) < speck_size) {
             areas[forest.join(a, b) as usize] = area_a + area_b;
@@ -190,8 +192,7 @@ fn mean_colors(
         let cell = cell as usize;
         areas[cell] += f64::from(part.area);
         for (channel, (own, first)) in own.iter().zip(sums_of_first_part(cell)).enumerate() {
-            let rebased = own.offsets + (own.first - first.first) as i64 * i64::from(part.area);
-            offsets[cell * channels + channel] += rebased;
+            offsets[cell * channels + channel] += own.offsets_from(first, part.area);
         }
     }
     let mut colors = vec![0.0; offsets.len()];

@@ -6,12 +6,19 @@ use crate::filter::filter;
 use crate::options::Options;
 use crate::raster::{Raster, Rect};
 
+fn mode_at(modes: &ModeField, pixel: usize) -> Line {
+    let [x, y] = [pixel % modes.size()[0], pixel / modes.size()[0]];
+    let mut line = Line::new(1, modes.channels());
+    line.read(&mut modes.rows(x..x + 1), y);
+    line
+}
+
 /// Takes every pixel edge of the whole image in order, and relabels by brute force.
 fn naive_cells(modes: &ModeField) -> Vec<u32> {
     let width = modes.size()[0];
     let pixels = width * modes.size()[1];
     let rule = Rule::new(modes, [width, modes.size()[1]]);
-    let line = |pixel: usize| Line::of_pixels(modes, &[[pixel % width, pixel / width]]);
+    let line = |pixel: usize| mode_at(modes, pixel);
     let mut edges = Vec::new();
     for pixel in 0..pixels {
         for (axis, back, exists) in [(0, 1, pixel % width > 0), (1, width, pixel >= width)] {
@@ -59,15 +66,10 @@ fn from_blocks(modes: &ModeField, size: [usize; 2]) -> (Vec<u32>, stitch::Cells)
                 rows: y..whole[1].min(y + size[1]),
             };
             let mut parts = vec![0; area.pixels()];
-            blocks.push(BlockCells::new(
-                modes,
-                &area,
-                &Place {
-                    origin: [0, 0],
-                    whole,
-                },
-                &mut parts,
-            ));
+            let origin = [0, 0];
+            let (block, runs) = BlockCells::new(modes, &area, &Place { origin, whole });
+            runs.fill(&mut parts, |part| part);
+            blocks.push(block);
             labelled.push((area, parts));
         }
     }
@@ -95,10 +97,15 @@ fn blocks_of_any_size_give_the_cells_of_a_naive_version() {
         let image = Raster::new(width, height, 1, samples)
             .unwrap()
             .with_nodata([0.0, 1.0][case % 2]);
-        let options = Options::new().spatial(2.0).unwrap().range(12.0).unwrap();
+        let options = Options::new()
+            .spatial([5.0, 2.0, 2.0][case % 3])
+            .unwrap()
+            .range(12.0)
+            .unwrap();
         let modes = filter(
             image,
             &options
+                .fast(case % 3 == 0)
                 .min_size(rng.random_range(1..40usize).pow(2))
                 .unwrap(),
         )
@@ -107,10 +114,8 @@ fn blocks_of_any_size_give_the_cells_of_a_naive_version() {
         let expected = naive_cells(&modes);
         let borders =
             crate::Labels::from_parts(width, height, width * height, expected.clone()).adjacency();
-        let every_pixel: Vec<_> = (0..width * height)
-            .map(|pixel| [pixel % width, pixel / width])
-            .collect();
-        let colors = Line::of_pixels(&modes, &every_pixel);
+        let colors =
+            Vec::from_iter((0..width * height).map(|at| mode_at(&modes, at).channel(0)[0]));
 
         for size in [[100, 1], [1, 3], [7, 8], [100, 100]] {
             let (labels, cells) = from_blocks(&modes, size);
@@ -119,7 +124,7 @@ fn blocks_of_any_size_give_the_cells_of_a_naive_version() {
             for cell in 1..cells.graph.len() as u32 {
                 let own = labels
                     .iter()
-                    .zip(colors.channel(0))
+                    .zip(&colors)
                     .filter(|(label, _)| **label == cell);
                 let area = own.clone().count() as f64;
                 let mean =

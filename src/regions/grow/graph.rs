@@ -19,7 +19,7 @@ impl CellGraph {
     pub fn new(
         areas: Vec<f64>,
         colors: Vec<f64>,
-        borders: &[Border],
+        borders: Vec<Border>,
         region_of_part: &[u32],
     ) -> Self {
         let channels = colors.len() / areas.len();
@@ -98,7 +98,7 @@ impl CellGraph {
     fn blend(&mut self, [a, b]: [u32; 2], share_of_b: f64, into: u32) {
         self.areas[into as usize] = self.area(a) + self.area(b);
         for channel in 0..self.channels {
-            let [of_a, of_b] = [a, b].map(|region| self.color(region)[channel]);
+            let [of_a, of_b] = [self.color(a)[channel], self.color(b)[channel]];
             self.colors[into as usize * self.channels + channel] =
                 of_a + share_of_b * (of_b - of_a);
         }
@@ -119,7 +119,7 @@ impl CellGraph {
         }
         self.areas.truncate(count);
         self.colors.truncate(count * self.channels);
-        self.borders = gather_borders(&self.borders, &numbers, count);
+        self.borders = gather_borders(std::mem::take(&mut self.borders), &numbers, count);
         numbers
     }
 }
@@ -150,34 +150,44 @@ pub(super) fn squared_distance(a: &[f64], b: &[f64]) -> f64 {
 }
 
 /// Renumbers the borders, drops those within one region, and adds up those between the same two.
-fn gather_borders(borders: &[Border], numbers: &[u32], count: usize) -> Vec<Border> {
-    let renumber = |border: &Border| {
-        let pair = border.labels().map(|label| numbers[label as usize]);
-        (pair[0] != pair[1]).then(|| Border::new(pair, border.length()))
-    };
-    // A counting sort by the lower label leaves only a few borders at a time to sort by the higher.
+fn gather_borders(mut borders: Vec<Border>, numbers: &[u32], count: usize) -> Vec<Border> {
+    let mut kept = 0;
+    for index in 0..borders.len() {
+        let [a, b] = borders[index].labels();
+        let [a, b] = [numbers[a as usize], numbers[b as usize]];
+        borders[kept] = Border::new([a, b], borders[index].length());
+        kept += usize::from(a != b);
+    }
+    borders.truncate(kept);
+    let mut by_higher = borders.clone();
+    sort_by_counting(&borders, 1, count, &mut by_higher);
+    sort_by_counting(&by_higher, 0, count, &mut borders);
+    let (mut kept, mut latest) = (0, Border::new([0, 0], 0));
+    for index in 0..borders.len() {
+        let (labels, length) = (borders[index].labels(), borders[index].length());
+        let is_new = labels != latest.labels();
+        latest = Border::new(labels, length + u64::from(!is_new) * latest.length());
+        kept += usize::from(is_new);
+        borders[kept - 1] = latest;
+    }
+    borders.truncate(kept);
+    borders.shrink_to_fit();
+    borders
+}
+
+/// A stable sort by the label on one `side`, which is under `count`. No comparison can be guessed,
+/// so two of these are quicker than one sort that compares.
+fn sort_by_counting(borders: &[Border], side: usize, count: usize, sorted: &mut [Border]) {
     let mut next_slot = vec![0; count + 1];
-    for border in borders.iter().filter_map(renumber) {
-        next_slot[border.labels()[0] as usize + 1] += 1;
+    for border in borders {
+        next_slot[border.labels()[side] as usize + 1] += 1;
     }
     for region in 1..=count {
         next_slot[region] += next_slot[region - 1];
     }
-    let mut sorted = vec![Border::new([0, 0], 0); next_slot[count]];
-    for border in borders.iter().filter_map(renumber) {
-        let slot = &mut next_slot[border.labels()[0] as usize];
-        sorted[*slot] = border;
+    for border in borders {
+        let slot = &mut next_slot[border.labels()[side] as usize];
+        sorted[*slot] = *border;
         *slot += 1;
     }
-    for same_lower in sorted.chunk_by_mut(|a, b| a.labels()[0] == b.labels()[0]) {
-        same_lower.sort_unstable_by_key(|border| border.labels()[1]);
-    }
-    sorted.dedup_by(|later, kept| {
-        let is_same = later.labels() == kept.labels();
-        if is_same {
-            *kept = Border::new(kept.labels(), kept.length() + later.length());
-        }
-        is_same
-    });
-    sorted
 }

@@ -39,7 +39,7 @@ fn merge_below(grouping: &mut Grouping, limit: f64) {
     let mut forest = Forest::new(graph.len());
     for index in queue {
         let border = graph.borders()[index as usize];
-        let [a, b] = border.labels().map(|label| forest.root(label));
+        let [a, b] = forest.roots(border.labels());
         // Earlier joins may have made the border longer. Then the cost is too high, and waits for a
         // round.
         if a != b && cost(graph, [a, b], &border) < limit {

@@ -28,6 +28,8 @@ const SIZE_ALLOWANCE: u64 = 17;
 /// Enough to heal the bins' cuts, and less than the 0.25 at which a pixel one range from its ground
 /// goes.
 const LEAST_PRICE: f64 = 0.2;
+/// The fast mode's cells are more ragged. At this much of the price its borders are no longer.
+const FAST_SURCHARGE: f64 = 1.1;
 
 /// Cells, grouped into connected regions. Both are in order of first pixel.
 pub(super) struct Grouping {
@@ -36,8 +38,13 @@ pub(super) struct Grouping {
 }
 
 /// Groups the cells into regions of at least `min_size` pixels.
-pub(super) fn grow(cells: &CellGraph, min_size: u64, progress: &Progress) -> Result<Grouping> {
-    let price = border_price(min_size);
+pub(super) fn grow(
+    cells: &CellGraph,
+    min_size: u64,
+    is_fast: bool,
+    progress: &Progress,
+) -> Result<Grouping> {
+    let price = border_price(min_size) * if is_fast { FAST_SURCHARGE } else { 1.0 };
     let neighbours = cells.neighbours();
     let mut grouping = Grouping::one_for_each(cells.clone());
     // The first pass takes the clean rings and gives the borders their place. The second, once
@@ -90,7 +97,7 @@ impl Grouping {
         let mut forest = Forest::new(cells.len());
         for [a, b] in cells.borders().iter().map(|border| border.labels()) {
             if moved[a as usize] == moved[b as usize] {
-                let roots = [forest.root(a), forest.root(b)];
+                let roots = forest.roots([a, b]);
                 if roots[0] != roots[1] {
                     next.regions.pool(roots, forest.join(a, b));
                 }

@@ -23,7 +23,7 @@ fn random_cells(rng: &mut StdRng) -> CellGraph {
             borders.push(Border::new([other, cell], rng.random_range(1..9)));
         }
     }
-    CellGraph::new(areas, colors, &borders, &(0..count).collect::<Vec<_>>())
+    CellGraph::new(areas, colors, borders, &(0..count).collect::<Vec<_>>())
 }
 
 /// Regions named by their lowest cell. Everything about them is worked out afresh from the cells.

@@ -12,6 +12,8 @@ use crate::regions::Labels;
 
 /// The most cells: twice the pixels of the photos that the model was fitted on.
 const MOST_CELLS: usize = 310_000;
+/// In the fast mode, at least so many of a cell's rows stand for all.
+const FAST_ROWS_PER_CELL: usize = 3;
 /// Bands that are no photo are scaled so that their range counts as this many ΔE.
 const DELTA_E_PER_RANGE: f64 = 6.0;
 /// Keeps sums of scaled bands finite.
@@ -52,6 +54,10 @@ impl Thumbnail {
             labels,
             area: &area,
             factor,
+            row_step: match modes.settings().is_fast() {
+                true => (factor / FAST_ROWS_PER_CELL).max(1),
+                false => 1,
+            },
         };
         let to_lab = |means: &[f64]| {
             if is_photo {
@@ -149,6 +155,8 @@ struct Shrinker<'a> {
     labels: &'a Labels,
     area: &'a Rect,
     factor: usize,
+    /// From one row that counts to the next.
+    row_step: usize,
 }
 
 impl Shrinker<'_> {
@@ -165,6 +173,7 @@ impl Shrinker<'_> {
             .clone()
             .skip(row * self.factor)
             .take(self.factor)
+            .step_by(self.row_step)
         {
             self.read_row(y, &mut planes);
             let labels = &self.labels.row(y)[self.area.columns.clone()];

@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use crate::filter::ModeField;
+use crate::filter::{ModeField, ModeRows};
 use crate::raster::Space;
 use crate::regions::Labels;
 use crate::simd;
@@ -31,11 +31,12 @@ impl Points {
         let limits = modes.tame_limits();
         let is_photo = modes.colors().space != Space::Raw;
         let mut colors = vec![0.0; width * height * channels];
-        let fill_row = |planes: &mut Vec<f64>, (y, row): (usize, &mut [f32])| {
+        let fill_row = |(planes, rows): &mut (Vec<f64>, ModeRows),
+                        (y, row): (usize, &mut [f32])| {
             simd::widened(
                 simd::level(),
                 #[inline(always)]
-                || modes.read_colors(0, y, planes),
+                || rows.read(y, planes),
             );
             for (channel, plane) in planes.chunks_exact(width).enumerate() {
                 let weight = if is_photo && channel > 0 {
@@ -56,7 +57,10 @@ impl Points {
             }
         };
         let rows = colors.par_chunks_mut(width * channels).enumerate();
-        rows.for_each_init(|| vec![0.0; width * channels], fill_row);
+        rows.for_each_init(
+            || (vec![0.0; width * channels], modes.rows(0..width)),
+            fill_row,
+        );
         let pitch = (RANGES_PER_SIDE * compactness / mean_area.sqrt()) as f32;
         Self {
             width,

@@ -67,6 +67,7 @@ enum Question {
     },
     Finish {
         choices: Choices,
+        layer: Layer,
     },
     Measure {
         choices: Choices,
@@ -176,7 +177,7 @@ fn answer(session: &Session, question: Question) -> Result<(Value, Vec<u8>)> {
     let facts = match question {
         Question::Start => session.start(),
         Question::Open { picture } => session.open(picture)?,
-        Question::Finish { choices } => json!(session.finish(&choices)?),
+        Question::Finish { choices, layer } => json!(session.finish(&choices, layer)?),
         Question::Measure { choices, pixel } => session.measure(&choices, pixel)?,
         Question::Command { choices, wanted } => session.command(&choices, &wanted)?.into(),
         Question::Save { choices, wanted } => return session.save(&choices, &wanted),

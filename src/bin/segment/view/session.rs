@@ -90,9 +90,10 @@ impl Open {
 
     /// The true result if it is there or the picture is small, and else a preview. Also gives every
     /// how many pixels that has.
-    fn showable(&mut self) -> Result<(Pipeline, usize)> {
+    fn showable(&mut self, layer: Layer) -> Result<(Pipeline, usize)> {
         let step = preview_step(&self.page.image);
-        if self.whole.has_tree() || step.get() == 1 {
+        let has_layer = layer != Layer::Smoothed || self.whole.has_modes();
+        if (self.whole.has_tree() && has_layer) || step.get() == 1 {
             return Ok((self.whole.clone(), 1));
         }
         let options = self.whole.settings().thinned(step);
@@ -194,7 +195,7 @@ impl Session {
         let ticket = self.newest_drawing.fetch_add(1, SeqCst) + 1;
         let ((shown, step), open) = self.on_picture(choices.picture, |open| {
             open.change(options)?;
-            Ok((open.showable()?, open.clone()))
+            Ok((open.showable(layer)?, open.clone()))
         })?;
         let _turn = lock(&self.drawing);
         ensure!(
@@ -209,7 +210,7 @@ impl Session {
 
     /// Makes the true result of what was drawn last. Drawing other modes cancels it, which is no
     /// error.
-    pub fn finish(&self, choices: &Choices) -> Result<()> {
+    pub fn finish(&self, choices: &Choices, layer: Layer) -> Result<()> {
         let _turn = lock(&self.finishing);
         let options = self.start.options(choices, None)?;
         let open = lock(&self.open).clone();
@@ -218,7 +219,13 @@ impl Session {
         let Some(open) = open.filter(is_drawn) else {
             return Ok(());
         };
-        match self.pool.install(|| open.whole.tree().err()) {
+        let compute = || {
+            open.whole.tree()?;
+            (layer == Layer::Smoothed)
+                .then(|| open.whole.modes())
+                .transpose()
+        };
+        match self.pool.install(compute).err() {
             Some(error) if error.kind() != ErrorKind::Cancelled => Err(error.into()),
             _ => Ok(()),
         }
@@ -354,7 +361,7 @@ fn facts(open: &Open, is_preview: bool) -> Result<Value> {
             "regions": whole.labels()?.count(),
             "colors": settings.colors(),
             "fine": whole.fine()?.count(),
-            "fast": settings.is_fast(),
+            "fast": settings.has_fast_regions(),
             "curves": has_curves,
         });
         warnings.extend(whole.warnings());

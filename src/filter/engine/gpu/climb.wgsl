@@ -11,9 +11,8 @@ struct Parameters {
     slice: u32,
     ring_mask: u32,
     max_steps: u32,
-    // Columns and rows of samples, and the position of the first.
+    // Columns and rows of samples.
     size: vec2<i32>,
-    first: vec2<i32>,
     covered_low: vec2<i32>,
     covered_high: vec2<i32>,
     pitch: i32,
@@ -22,13 +21,10 @@ struct Parameters {
     limit: i32,
     reach: i32,
     least_step: i32,
-    // In eighths.
-    stretch: i32,
     middle: i32,
     gain: u32,
     dropped_bits: u32,
     first_coefficient: i32,
-    unused: i32,
     coefficients: vec4<i32>,
 }
 
@@ -98,19 +94,19 @@ fn advance(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_in
 // One member's share of the weighted differences and the weights: every TEAM-th column.
 fn scan(point: array<i32, AXES>, member: i32) -> array<i32, TOTALS> {
     var totals: array<i32, TOTALS>;
-    let rows = indices_within(point[Y] - job.first.y, job.reach, job.size.y);
+    let rows = indices_within(point[Y], job.reach, job.size.y);
     for (var row = rows.x; row < rows.y; row++) {
         // A float's root is close enough, since the exact test follows.
-        let down = job.first.y + row * job.pitch - point[Y];
+        let down = row * job.pitch - point[Y];
         let half_chord = i32(sqrt(f32(job.limit - down * down))) + 1;
-        let columns = indices_within(point[X] - job.first.x, half_chord, job.size.x);
+        let columns = indices_within(point[X], half_chord, job.size.x);
         let row_start = (row + PADDING) * job.row_stride + PADDING;
         for (var column = columns.x + member; column < columns.y; column += i32(TEAM)) {
             var values: array<i32, PLANES>;
             values[$plane] = samples[row_start + i32($plane) * job.plane_stride + column];
 
             var differences: array<i32, AXES>;
-            differences[X] = job.first.x + column * job.pitch - point[X];
+            differences[X] = column * job.pitch - point[X];
             // The stored y, and not `down`, because it puts a sample with no data out of reach.
             differences[Y] = difference(values[PLANES - 1u], SLOTS_PER_PLANE - 1u, point[Y]);
             differences[COLOR + $channel] = difference(values[$channel / SLOTS_PER_PLANE], $channel % SLOTS_PER_PLANE, point[COLOR + $channel]);
@@ -162,7 +158,7 @@ fn units_to_move(differences: i32, total_weight: i32) -> i32 {
     let quotient = abs(differences) / weight;
     let twice_rest = 2 * (abs(differences) - quotient * weight);
     let mean = quotient + i32(twice_rest + (quotient & 1) > weight);
-    return sign(differences) * (mean * job.stretch / 8);
+    return sign(differences) * mean;
 }
 
 // Moves a point by its totals, and puts it back in the queue if it goes on.

@@ -138,7 +138,6 @@ impl Dispatch<'_> {
             max_steps,
         ];
         words.extend(shape.size.map(|count| count as i32));
-        words.extend(shape.first);
         words.extend(covered.iter().map(|positions| positions.start()));
         words.extend(covered.iter().map(|positions| positions.end()));
         words.extend([
@@ -146,13 +145,8 @@ impl Dispatch<'_> {
             shape.plane_stride() as i32,
             shape.row_stride() as i32,
         ]);
-        words.extend([
-            spec.limit(),
-            spec.reach(),
-            spec.least_step(),
-            spec.stretch(),
-        ]);
-        words.extend(spec.weights().map_or([0; 9], |weights| {
+        words.extend([spec.limit(), spec.reach(), spec.least_step()]);
+        words.extend(spec.weights().map_or([0; 8], |weights| {
             let [first, second, third, fourth, fifth] = weights.coefficients();
             let [gain, dropped_bits] =
                 [weights.gain(), weights.dropped_bits()].map(|bits| bits as i32);
@@ -161,7 +155,6 @@ impl Dispatch<'_> {
                 gain,
                 dropped_bits,
                 first,
-                0,
                 second,
                 third,
                 fourth,

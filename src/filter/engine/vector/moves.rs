@@ -7,7 +7,6 @@ use super::points::{TileTable, WEIGHT, X};
 use super::trails::Trails;
 use crate::filter::engine::axes::Axes;
 use crate::filter::engine::climbs::Climbs;
-use crate::filter::engine::spec::Pace;
 
 /// Why a climb stopped. Any other reason is the index of the point on whose trail it seems to be.
 pub(super) const ENDED: i32 = -1;
@@ -58,14 +57,9 @@ impl Moves<'_> {
         let totals = &self.totals.fields()[..batch.len()];
         // Where there is no weight, the sums are 0 too.
         let weight = Divisor::<S>::new(lanes::load(simd, &totals[WEIGHT], first).max(1));
-        let stretch = self.climbs.spec.stretch();
         let mut lengths = Ints::<S>::splat(simd, 0);
         for field in X..batch.len() {
-            let mut units = weight.divide(lanes::load(simd, &totals[field], first));
-            if stretch != Pace::PLAIN {
-                units =
-                    (units.to_float::<S::f32s>() * (stretch as f32 / Pace::PLAIN as f32)).to_int();
-            }
+            let units = weight.divide(lanes::load(simd, &totals[field], first));
             batch[field] += units;
             lengths += units * units;
         }

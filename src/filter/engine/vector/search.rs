@@ -11,7 +11,6 @@ use super::variant::{AnyPaired, AnySingle, Paired, Variant};
 use super::window::Window;
 use crate::filter::engine::climbs::Climbs;
 use crate::filter::engine::planes::Layout;
-use crate::filter::engine::spec::Pace;
 use crate::simd::Level;
 
 /// In a narrower window, single points are faster than groups, as timed on photos.
@@ -41,9 +40,7 @@ pub(super) fn search<'a>(level: Level, climbs: Climbs<'a>, window: &'a Window) -
 fn specialised<'a, S: Simd>(simd: S, climbs: Climbs<'a>, window: &'a Window) -> Search<'a> {
     let shape = climbs.block.samples().shape();
     let is_flat = climbs.spec.weights().is_none();
-    // Stretched steps are for sparse climbs.
-    let is_dense = climbs.spec.stretch() == Pace::PLAIN;
-    let has_groups = is_flat && is_dense && window.side() >= LEAST_SIDE_FOR_GROUPS;
+    let has_groups = is_flat && window.side() >= LEAST_SIDE_FOR_GROUPS;
     let search = match (shape.layout, shape.planes()) {
         (Layout::Paired, 1) if has_groups => by_groups::<S, 1>,
         (Layout::Paired, 2) if has_groups => by_groups::<S, 2>,

@@ -115,7 +115,7 @@ impl<'a, S: Simd, const PLANES: usize> Group<'a, S, PLANES> {
     fn indices_within(&self, axis: usize, reach: i32) -> Range<usize> {
         let shape = self.climbs.block.samples().shape();
         let field = [X, Self::Y][axis];
-        let from = self.corner[field] - shape.first[axis] - reach;
+        let from = self.corner[field] - reach;
         let to = from + self.extent[field] + 2 * reach;
         let start = (from.max(0) as u32).div_ceil(shape.pitch as u32);
         let end = (to + shape.pitch).max(0) / shape.pitch;
@@ -133,7 +133,7 @@ impl<'a, S: Simd, const PLANES: usize> Group<'a, S, PLANES> {
             .indices_within(Axes::X, spec.reach())
             .step_by(Ints::<S>::LEN)
         {
-            let left = shape.position(Axes::X, column) - self.corner[X];
+            let left = shape.position(column) - self.corner[X];
             let right = left + (Ints::<S>::LEN as i32 - 1) * shape.pitch;
             let nearest = (left - self.extent[X]).max(-right).max(0);
             let half_chord = ((spec.limit() - nearest * nearest) as f32).sqrt() as i32;
@@ -168,8 +168,8 @@ impl<'a, S: Simd, const PLANES: usize> Group<'a, S, PLANES> {
         let shape = samples.shape();
         let zero = self.splat(0);
         // Along each axis, a sample lies `above` the box's corner and `below` its far side.
-        let above = lanes::numbers(self.simd) * shape.pitch
-            + (shape.position(Axes::X, column) - self.corner[X]);
+        let above =
+            lanes::numbers(self.simd) * shape.pitch + (shape.position(column) - self.corner[X]);
         let below = self.splat(self.extent[X]) - above;
         let furthest = above.max(below);
         let nearest = above.min(below).min(0);

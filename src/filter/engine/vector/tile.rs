@@ -12,7 +12,6 @@ use crate::error::Result;
 use crate::filter::engine::axes::Axes;
 use crate::filter::engine::block::Pixel;
 use crate::filter::engine::climbs::{Climbs, Tally, shift_between};
-use crate::filter::engine::spec::Pace;
 use crate::simd::Level;
 
 /// With fewer steps allowed, too many climbs find that the trail they met is longer than they may
@@ -52,9 +51,7 @@ impl<'a> Tile<'a> {
         for channel in 0..shape.channels {
             fields[Axes::color(channel)] = FIRST_SLOT + channel;
         }
-        // Stretched steps are for sparse climbs, which seldom meet.
-        let has_trails = climbs.spec.stretch() == Pace::PLAIN
-            && climbs.spec.max_steps() >= LEAST_STEPS_FOR_TRAILS
+        let has_trails = climbs.spec.max_steps() >= LEAST_STEPS_FOR_TRAILS
             && shape.channels <= MOST_CHANNELS_FOR_TRAILS
             && window.side() >= LEAST_SIDE_FOR_TRAILS;
         Self {

@@ -166,7 +166,7 @@ impl<'a, S: Simd, V: Variant, const IS_FLAT: bool> Totals<'a, S, V, IS_FLAT> {
             offsets: zeros,
         };
         for axis in Axes::SPATIAL {
-            let position = batch[self.spatial_fields()[axis]] - shape.first[axis];
+            let position = batch[self.spatial_fields()[axis]];
             let earliest = position - self.window.lead();
             corners.indices[axis] =
                 lanes::divide_down::<S>(earliest + (shape.pitch - 1), shape.pitch);

@@ -87,7 +87,7 @@ const drawResult = newestOnly(async (signal) => {
   let drawn = await draw(layer);
   // A request from another tab, or an older one that came late, may cancel the true result.
   for (let tries = 0; !drawn.chosen && tries < MOST_TRIES; tries += 1) {
-    await ask("finish", { choices: asked }, signal);
+    await ask("finish", { choices: asked, layer }, signal);
     drawn = await draw(layer);
   }
   if (drawn.hasCurves && layer === "painted") await draw("curved");

@@ -1,0 +1,197 @@
+//! The modes of one row of pixels after another, from the leaders around them.
+
+use std::ops::Range;
+
+use super::Sparse;
+use super::grid::Grid;
+use super::rule::share;
+use super::vector::{self, MOST_LANES, Start, Surroundings};
+use crate::filter::lattice::Lattice;
+
+/// Up to this step, a leader's value is repeated by one store.
+const SPILL: usize = 8;
+
+pub(in crate::filter) struct Followers<'a> {
+    sparse: &'a Sparse,
+    lattice: &'a Lattice<'a>,
+    columns: Range<usize>,
+    /// The values from one plane to the next, below.
+    stride: usize,
+    /// The pixels' colours and their modes, channel by channel.
+    own: Vec<i16>,
+    modes: Vec<i16>,
+    /// For each pixel, which of its four leaders is closest, in reading order.
+    choices: Vec<i16>,
+    /// The pixels that climb themselves.
+    alone: Vec<Start>,
+    /// For each pixel, the share of the leaders on its right.
+    shares: Vec<i16>,
+    /// The even and the odd row of leaders that were used last, each after its span. Each leader is
+    /// repeated for all pixels of its span, so that consecutive pixels find theirs side by side.
+    spread: [(Option<usize>, Vec<i16>); 2],
+}
+
+impl<'a> Followers<'a> {
+    /// For these columns of the area, which `lattice` holds alone.
+    pub fn new(sparse: &'a Sparse, lattice: &'a Lattice, columns: Range<usize>) -> Self {
+        let stride = columns.len().next_multiple_of(MOST_LANES);
+        let shares = sparse.leaders.as_ref().map(|Grid { spacing, .. }| {
+            let (_, first) = spacing.locate(0, sparse.corner[0] + columns.start);
+            let of_span = Vec::from_iter((0..spacing.step).map(|phase| share(phase, spacing.step)));
+            Vec::from_iter(
+                of_span
+                    .into_iter()
+                    .cycle()
+                    .skip(first as usize)
+                    .take(stride),
+            )
+        });
+        Self {
+            sparse,
+            lattice,
+            columns,
+            stride,
+            own: vec![0; stride * lattice.channels()],
+            modes: vec![0; stride * lattice.channels()],
+            choices: vec![0; stride],
+            alone: Vec::new(),
+            shares: shares.unwrap_or_default(),
+            spread: Default::default(),
+        }
+    }
+
+    /// One channel of the row's own colours, and of their modes.
+    #[inline(always)]
+    pub fn channel(&self, channel: usize) -> [&[i16]; 2] {
+        [&self.own, &self.modes]
+            .map(|planes| &planes[channel * self.stride..][..self.columns.len()])
+    }
+
+    /// Finds the modes of row `y`. A pixel with no data is its own.
+    pub fn follow(&mut self, y: usize) {
+        let (left, len) = (self.columns.start, self.columns.len());
+        self.lattice
+            .read_units([left, y], (1, len), &mut self.own, self.stride);
+        self.alone.clear();
+        let first_column = (self.sparse.corner[0] + left) as u32;
+        let start = |index: u32| Start {
+            index,
+            column: first_column + index,
+        };
+        match &self.sparse.leaders {
+            Some(leaders) => self.follow_leaders(leaders, y, start),
+            None => self.alone.extend((0..len as u32).map(start)),
+        }
+        let valid = self.lattice.validity(left, y);
+        let has_data = |index: usize| index < len && valid.is_none_or(|valid| valid[index]);
+        self.alone.retain(|start| has_data(start.index as usize));
+        let planes = self.modes.chunks_exact_mut(self.stride);
+        for (modes, own) in planes.zip(self.own.chunks_exact(self.stride)) {
+            for index in self.alone.iter().map(|start| start.index as usize) {
+                modes[index] = own[index];
+            }
+            for ((mode, &own), &has_data) in
+                modes.iter_mut().zip(own).zip(valid.unwrap_or_default())
+            {
+                *mode = if has_data { *mode } else { own };
+            }
+        }
+        let row = self.sparse.corner[1] + y;
+        self.sparse.climber(self.sparse.rule.lone_steps).climb(
+            row,
+            &self.alone,
+            &mut self.modes,
+            &mut [],
+        );
+    }
+
+    fn follow_leaders(&mut self, leaders: &Grid, y: usize, start: impl Fn(u32) -> Start) {
+        let spacing = &leaders.spacing;
+        let (first, phase) = spacing.locate(0, self.sparse.corner[0] + self.columns.start);
+        let (top, depth) = spacing.locate(1, self.sparse.corner[1] + y);
+        // There is room for the last vector's leaders on the right, and for the last store.
+        let stride = self.stride + 3 * spacing.step + SPILL;
+        let count = (phase as usize + self.columns.len()).div_ceil(spacing.step) + 1;
+        for span in [top, top + 1] {
+            let (held, spread) = &mut self.spread[span % 2];
+            if held.replace(span) != Some(span) {
+                spread.resize(leaders.planes * stride, 0);
+                let planes = leaders.row(span).chunks_exact(leaders.columns());
+                for (values, spread) in planes.zip(spread.chunks_exact_mut(stride)) {
+                    let values = &values[first - leaders.spans[0].start..][..count];
+                    repeat_each(values, spacing.step, spread);
+                }
+            }
+        }
+        let surroundings = Surroundings {
+            rows: [top, top + 1].map(|span| &self.spread[span % 2].1[phase as usize..]),
+            stride,
+            step: spacing.step,
+            shares_across: &self.shares,
+            share_below: share(depth as usize, spacing.step),
+        };
+        let outputs = (&mut self.modes[..], &mut self.choices[..]);
+        vector::follow(
+            self.sparse.level,
+            &surroundings,
+            &self.own,
+            outputs,
+            |index| {
+                self.alone.push(start(index));
+            },
+        );
+    }
+
+    /// The column and row of each mode in row `y`, which was followed last: those of its closest
+    /// leader's, which climbs again. The columns must be all of a whole image.
+    pub fn positions(&self, y: usize, out: &mut [[f32; 2]]) {
+        let whole = self.lattice;
+        let (sparse, rule) = (self.sparse, &self.sparse.rule);
+        if let Some(leaders) = &self.sparse.leaders {
+            let spacing = &leaders.spacing;
+            let (top, _) = spacing.locate(1, y);
+            let count = whole.size()[0].div_ceil(spacing.step);
+            let start = |index: usize| Start {
+                index: index as u32,
+                column: (index * spacing.step) as u32,
+            };
+            let starts = Vec::from_iter((0..count).map(start));
+            let ends = [top, top + 1].map(|span| {
+                let mut ends = vec![[f32::NAN; 2]; count + 1];
+                if span * spacing.step < whole.size()[1] {
+                    let mut colors = vec![0; count * whole.channels()];
+                    whole.read_units(
+                        [0, span * spacing.step],
+                        (spacing.step, count),
+                        &mut colors,
+                        count,
+                    );
+                    sparse.climber(rule.max_steps).climb(
+                        span * spacing.step,
+                        &starts,
+                        &mut colors,
+                        &mut ends,
+                    );
+                }
+                ends
+            });
+            for (x, (out, &choice)) in out.iter_mut().zip(&self.choices).enumerate() {
+                *out = ends[choice as usize / 2][x / spacing.step + choice as usize % 2];
+            }
+        }
+        sparse
+            .climber(rule.lone_steps)
+            .climb(y, &self.alone, &mut self.own.clone(), out);
+    }
+}
+
+fn repeat_each(values: &[i16], step: usize, out: &mut [i16]) {
+    for (index, &value) in values.iter().enumerate() {
+        // A fill of fixed length is one store, where one of `step` is a loop. What spills over is
+        // overwritten by the next.
+        match step {
+            ..=SPILL => out[index * step..][..SPILL].fill(value),
+            _ => out[index * step..][..step].fill(value),
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! The numbers of the fast mode. The scalar reference in the tests spells out what it does with
+//! them.
+
+use crate::options::{Climbing, Kernel};
+
+/// Units in a radius, and in a range. With so few, colours, squared distances and a window's sums
+/// all fit 16 bits.
+pub(in crate::filter) const RADIUS: i16 = 64;
+/// A squared distance from which on a sample is out of reach.
+pub(in crate::filter) const OUT_OF_REACH: i16 = RADIUS * RADIUS;
+/// A window is one square patch of this many samples a side, or four.
+pub(in crate::filter) const PATCH: usize = 8;
+/// Beyond this radius it is four. One would have to skip so many pixels that climbs end in blotches.
+const WIDE_RADIUS: f64 = 8.0;
+/// Steps are this many times as long. Below twice the length, the bound guarantees that they still
+/// climb.
+pub(in crate::filter) const STRETCH: f32 = 1.375;
+/// Climbs stop at a tolerance this much larger, or after so many steps. Hardly one takes more.
+const HASTE: f64 = 3.5;
+const MOST_STEPS: usize = 12;
+/// The steps of a pixel with no leader close by. It has few like it, so more change little.
+const LONE_STEPS: usize = 2;
+/// A pixel follows a leader whose colour is less than this far from its own, squared.
+pub(in crate::filter) const CLOSE: i16 = OUT_OF_REACH;
+/// Leaders whose modes are less than this far apart, squared, lie on one slope. A pixel between
+/// them blends their modes, so that a sky shows no grid.
+pub(in crate::filter) const SAME_SLOPE: i16 = 30 * 30;
+/// Along each axis, the shares of two leaders in a blend add up to this power of two.
+pub(in crate::filter) const SHARE_BITS: u32 = 4;
+
+#[derive(Debug, Clone)]
+pub(in crate::filter) struct Rule {
+    /// The samples along a window's side.
+    pub window: usize,
+    /// Pixels from one sample to the next, and the units in that.
+    pub sample_step: usize,
+    pub pitch: i32,
+    /// Pixels from one leader to the next. `None` if every pixel climbs.
+    pub leader_step: Option<usize>,
+    pub kernel: Kernel,
+    /// The squared length of the shortest step after which a climb goes on.
+    pub least_step: i32,
+    pub max_steps: usize,
+    /// For a pixel that climbs because no leader is close.
+    pub lone_steps: usize,
+}
+
+impl Rule {
+    pub fn new(climbing: &Climbing) -> Self {
+        let spatial = climbing.spatial;
+        let radius = f64::from(RADIUS);
+        let [window, lone_steps] = match spatial <= WIDE_RADIUS {
+            true => [PATCH, LONE_STEPS],
+            false => [2 * PATCH, 2 * LONE_STEPS],
+        };
+        let sample_step = (2.0 * spatial / window as f64).ceil();
+        // At a wide radius climbs are few anyway, and closer leaders keep smaller things.
+        let leader_step = (0.5 * spatial).min(4.0 + spatial / 8.0) as usize;
+        let leader_step = Some(leader_step).filter(|&step| step > 1);
+        let shortest = HASTE * climbing.tolerance * radius;
+        let max_steps = climbing.max_steps.min(MOST_STEPS);
+        Self {
+            window,
+            sample_step: sample_step as usize,
+            pitch: (radius * sample_step / spatial).round() as i32,
+            leader_step,
+            kernel: climbing.kernel,
+            least_step: ((shortest * shortest).ceil() as i32).max(1),
+            max_steps,
+            lone_steps: leader_step.map_or(max_steps, |_| max_steps.min(lone_steps)),
+        }
+    }
+
+    /// How many pixels away a sample can still affect a pixel's mode.
+    pub fn margin(&self) -> usize {
+        let radius = f64::from(RADIUS) * self.sample_step as f64 / f64::from(self.pitch);
+        let climb = (f64::from(STRETCH) * self.max_steps as f64 + 1.0) * radius;
+        climb.ceil() as usize + self.sample_step + self.leader_step.unwrap_or(0)
+    }
+
+    /// The units from a sample to the pixel that lies `phase` pixels after it.
+    #[inline(always)]
+    pub fn offset(&self, phase: u32) -> i32 {
+        (phase * self.pitch as u32 / self.sample_step as u32) as i32
+    }
+}
+
+/// The share in a blend of the second of two leaders, for a pixel that lies `phase` pixels after
+/// the first.
+pub(in crate::filter) fn share(phase: usize, step: usize) -> i16 {
+    (((phase << SHARE_BITS) + step / 2) / step) as i16
+}
+
+/// The colour by which a leader is known: its own, moved a quarter of the way to its mode. The mode
+/// alone gives softer edges.
+#[inline(always)]
+pub(in crate::filter) fn anchor(start: i16, mode: i16) -> i16 {
+    start.wrapping_add(mode.wrapping_sub(start) / 4)
+}

@@ -1,0 +1,167 @@
+//! A row of pixels picks its leaders, and blends their modes.
+
+use fearless_simd::{dispatch, prelude::*};
+
+use super::climbs::each_bit;
+use super::{Shorts, Squares, add_square, bounded};
+use crate::filter::fast::rule::{CLOSE, RADIUS, SAME_SLOPE, SHARE_BITS};
+use crate::simd::Level;
+
+/// The four leaders around each pixel of a row.
+pub(in crate::filter::fast) struct Surroundings<'a> {
+    /// The planes of the leaders above and below, with the values of a pixel's left one at the
+    /// pixel's index.
+    pub rows: [&'a [i16]; 2],
+    /// The values from one plane to the next, and from the left leader to the right one.
+    pub stride: usize,
+    pub step: usize,
+    pub shares_across: &'a [i16],
+    pub share_below: i16,
+}
+
+impl Surroundings<'_> {
+    /// One plane of all four, in reading order, for the pixels from `index` on.
+    #[inline(always)]
+    fn load<S: Simd>(&self, simd: S, plane: usize, index: usize) -> [Shorts<S>; 4] {
+        let ([above, below], left) = (self.rows, plane * self.stride + index);
+        let right = left + self.step;
+        [
+            load(simd, above, left),
+            load(simd, above, right),
+            load(simd, below, left),
+            load(simd, below, right),
+        ]
+    }
+}
+
+/// Writes the modes for the colours `own`, in planes as long as the choices, and each pixel's
+/// closest leader. Calls `leave_alone` with the index of each pixel that has none close by.
+pub(in crate::filter::fast) fn follow(
+    level: Level,
+    leaders: &Surroundings,
+    own: &[i16],
+    out: (&mut [i16], &mut [i16]),
+    mut leave_alone: impl FnMut(u32),
+) {
+    // A constant count unrolls the loops.
+    match own.len() / out.1.len() {
+        3 => dispatch!(level, simd => follow_row(simd, 3, leaders, own, out, &mut leave_alone)),
+        channels => {
+            dispatch!(level, simd => follow_row(simd, channels, leaders, own, out, &mut leave_alone))
+        }
+    }
+}
+
+#[inline(always)]
+fn follow_row<S: Simd>(
+    simd: S,
+    channels: usize,
+    leaders: &Surroundings,
+    own: &[i16],
+    (modes, choices): (&mut [i16], &mut [i16]),
+    leave_alone: &mut impl FnMut(u32),
+) {
+    let (lanes, stride) = (Shorts::<S>::LEN, choices.len());
+    let zero = Shorts::<S>::splat(simd, 0);
+    let numbers = [zero, zero + 1, zero + 2, zero + 3];
+    for index in (0..stride).step_by(lanes) {
+        let absence = leaders.load(simd, 0, index);
+        let mut distances = Distances::<S>::new(absence);
+        for channel in 0..channels {
+            let anchors = leaders.load(simd, 1 + channel, index);
+            distances.add(anchors, load(simd, own, channel * stride + index), channels);
+        }
+        let closest = Closest::<S>::new(distances.0);
+        closest
+            .pick(numbers)
+            .store_slice(&mut choices[index..][..lanes]);
+        for lane in each_bit(closest.distance.simd_ge(CLOSE as u16).to_bitmask()) {
+            leave_alone((index + lane) as u32);
+        }
+
+        let mut gaps = Distances::<S>::new(absence);
+        for channel in 0..channels {
+            let ends = leaders.load(simd, 1 + channels + channel, index);
+            gaps.add(ends, closest.pick(ends), channels);
+        }
+        let shares = shares_in_blend(simd, leaders, index, gaps.0);
+        for channel in 0..channels {
+            let ends = leaders.load(simd, 1 + channels + channel, index);
+            let chosen = closest.pick(ends);
+            let mut pull = Shorts::<S>::splat(simd, 1 << (2 * SHARE_BITS - 1));
+            for leader in 0..4 {
+                pull += (ends[leader] - chosen) * shares[leader];
+            }
+            let mode = chosen + (pull >> (2 * SHARE_BITS));
+            mode.store_slice(&mut modes[channel * stride + index..][..lanes]);
+        }
+    }
+}
+
+/// Bilinear, and 0 for a leader on another slope, whose share so goes to the closest.
+#[inline(always)]
+fn shares_in_blend<S: Simd>(
+    simd: S,
+    leaders: &Surroundings,
+    index: usize,
+    gaps: [Squares<S>; 4],
+) -> [Shorts<S>; 4] {
+    const WHOLE: i16 = 1 << SHARE_BITS;
+    let right = load(simd, leaders.shares_across, index);
+    let left = Shorts::<S>::splat(simd, WHOLE) - right;
+    let (above, below) = (WHOLE - leaders.share_below, leaders.share_below);
+    let mut shares = [left * above, right * above, left * below, right * below];
+    for leader in 0..4 {
+        shares[leader] &= gaps[leader].simd_lt(SAME_SLOPE as u16).to_vector();
+    }
+    shares
+}
+
+/// The squared distances in colour to four leaders.
+struct Distances<S: Simd>([Squares<S>; 4]);
+
+impl<S: Simd> Distances<S> {
+    #[inline(always)]
+    fn new([a, b, c, d]: [Shorts<S>; 4]) -> Self {
+        Self([a.bitcast(), b.bitcast(), c.bitcast(), d.bitcast()])
+    }
+
+    /// Takes in one of so many `channels`.
+    #[inline(always)]
+    fn add(&mut self, leaders: [Shorts<S>; 4], from: Shorts<S>, channels: usize) {
+        let lowered = from - RADIUS;
+        for (sum, leader) in self.0.iter_mut().zip(leaders) {
+            *sum = add_square::<S>(*sum, bounded::<S>(leader - lowered), channels);
+        }
+    }
+}
+
+/// Which of four distances is the least. A tie goes to the first.
+struct Closest<S: Simd> {
+    distance: Squares<S>,
+    is_right: [S::mask16s; 2],
+    is_below: S::mask16s,
+}
+
+impl<S: Simd> Closest<S> {
+    #[inline(always)]
+    fn new([a, b, c, d]: [Squares<S>; 4]) -> Self {
+        let (above, below) = (a.min(b), c.min(d));
+        Self {
+            distance: above.min(below),
+            is_right: [b.simd_lt(a), d.simd_lt(c)],
+            is_below: below.simd_lt(above),
+        }
+    }
+
+    #[inline(always)]
+    fn pick(&self, [a, b, c, d]: [Shorts<S>; 4]) -> Shorts<S> {
+        let [above, below] = [self.is_right[0].select(b, a), self.is_right[1].select(d, c)];
+        self.is_below.select(below, above)
+    }
+}
+
+#[inline(always)]
+fn load<S: Simd>(simd: S, values: &[i16], first: usize) -> Shorts<S> {
+    Shorts::<S>::from_slice(simd, &values[first..first + Shorts::<S>::LEN])
+}
