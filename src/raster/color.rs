@@ -169,10 +169,11 @@ fn cube_root(t: f32, precision: Precision) -> f32 {
 /// The CIE lightness curve.
 #[inline(always)]
 fn curve(t: f32, precision: Precision) -> f32 {
-    let is_curved = t > KNEE * KNEE * KNEE;
-    // Near 0 the steps would meet subnormal numbers, which are a hundred times slower.
-    let root = cube_root(if is_curved { t } else { 1.0 }, precision);
-    if is_curved {
+    // Near 0 the steps would meet subnormal numbers, which are a hundred times slower. The limit
+    // is not the knee's, or the compiler would see that it changes no result, and drop it.
+    const LEAST: f32 = 1e-3;
+    let root = cube_root(if t > LEAST { t } else { LEAST }, precision);
+    if t > KNEE * KNEE * KNEE {
         root
     } else {
         t * (1.0 / (3.0 * KNEE * KNEE)) + 4.0 / 29.0
