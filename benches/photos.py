@@ -47,7 +47,7 @@ def main() -> None:
         painted = Path(temporary) / "painted.png"
         small = [reduced(photo, Path(temporary)) for photo in photos]
         rows = [row("no options", partial(ours, ""), photos, painted)]
-        for options in ("--fast", "--regions 200 --merge-by color"):
+        for options in ("--exact", "--regions 200 --merge-by color"):
             rows.append(row(f"`{options}`", partial(ours, options), photos, painted))
         rows.append(row("no options, photos reduced to 1 megapixel", partial(ours, ""), small, painted))
     publish("quality.md", "photos", table(["", "PSNR, dB ↑", "the worst photo's", "regions"], rows))

@@ -1,23 +1,15 @@
 """Measure how time and memory grow, and rewrite docs/speed.md: python benches/scaling.py
 
-Needs numpy, pillow, opencv-python-headless and GNU time.
+Needs numpy, pillow and GNU time.
 """
 
-import json
 import os
 import tempfile
 from functools import partial
 
-import cv2
 import numpy as np
-from common import build, in_turns, mosaic, peak_bytes, publish, seconds, segment, table
+from common import build, in_turns, mosaic, peak_bytes, publish, segment, table
 from PIL import Image
-
-
-def stages(*args: object) -> dict[str, float]:
-    """The best seconds of each stage in three runs."""
-    runs = [json.loads(segment(*args, "--report", "-"))["seconds"] for _ in range(3)]
-    return {stage: min(run[stage] for run in runs) for stage in runs[0]}
 
 
 def growth_table() -> str:
@@ -48,31 +40,10 @@ def growth_table() -> str:
     return table(["from 1 to 10 megapixels", "time", "memory"], rows)
 
 
-def large_table() -> str:
-    picture = mosaic(3000, 4000)
-    Image.fromarray(picture).save("in.jpg", quality=92)
-    opencv = seconds(cv2.pyrMeanShiftFiltering, picture, 8, 20)
-    plain = stages("in.jpg", "-o", "out.png")
-    colours = stages("in.jpg", "--max-steps", 0, "--smoothed", "out.ppm")["filter"]
-    results = "--stats out.json --polygons out.geojson --simplify 1 --colors 16".split()
-    parts = {
-        "the climbs": plain["filter"] - colours,
-        "conversion to Lab, and `auto`": colours,
-        "read, regions, paint and write": sum(plain.values()) - plain["filter"],
-        "extra for `--merge 0.5`": stages("in.jpg", "--merge", 0.5, "-o", "out.png")["merge"],
-        "extra for stats, GeoJSON and a palette": stages("in.jpg", "-o", "out.png", *results)["write"] - plain["write"],
-    }
-    rows = [[name, f"{time:.2f}", f"{time / opencv:.1%}"] for name, time in parts.items()]
-    memory = peak_bytes("in.jpg", "-o", "out.png") / 12e6
-    header = ["12-megapixel JPEG to painted PNG", "seconds", f"share of OpenCV's filter ({opencv:.1f} s)"]
-    return f"{table(header, rows)}\n\nPeak memory is {memory:.0f} bytes per pixel."
-
-
 def main() -> None:
     build()
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
-        publish("speed.md", "large", large_table())
         publish("speed.md", "growth", growth_table())
 
 

@@ -58,9 +58,9 @@ pub(crate) struct BlockCells {
 }
 
 impl BlockCells {
-    /// The minimum size, and whether the modes are fast ones.
+    /// The minimum size, and whether the specks are larger than usual.
     pub fn goal(&self) -> (u64, bool) {
-        (self.rule.min_size, self.rule.is_fast)
+        (self.rule.min_size, self.rule.is_coarse)
     }
 
     /// Also returns which pixels of `area` each part has.

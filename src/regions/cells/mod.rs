@@ -52,7 +52,8 @@ struct Rule {
     /// Lattice units in one range.
     range: f64,
     min_size: u64,
-    is_fast: bool,
+    /// The specks are larger than they would be with exact modes.
+    is_coarse: bool,
     /// A group of fewer pixels than this is a speck.
     speck_size: u64,
 }
@@ -61,20 +62,22 @@ impl Rule {
     /// `whole` is the whole image's width and height.
     fn new(modes: &ModeField, whole: [usize; 2]) -> Self {
         let min_size = modes.settings().min_size() as u64;
-        let is_fast = modes.settings().is_fast();
-        let specks = if is_fast {
-            SPECKS_PER_MIN_SIZE / 2
-        } else {
-            SPECKS_PER_MIN_SIZE
-        };
-        let for_regions = (min_size / specks).max(LEAST_SPECK_SIZE);
         let for_memory = (whole[0] * whole[1]) as u64 / MOST_CELLS;
+        let speck_size = |specks: u64| {
+            let for_regions = (min_size / specks).max(LEAST_SPECK_SIZE);
+            for_regions.max(for_memory).min(min_size)
+        };
+        let usual = speck_size(SPECKS_PER_MIN_SIZE);
+        let speck_size = match modes.settings().is_fast() {
+            true => speck_size(SPECKS_PER_MIN_SIZE / 2),
+            false => usual,
+        };
         Self {
             channels: modes.channels(),
             range: modes.units_per_range(),
             min_size,
-            is_fast,
-            speck_size: for_regions.max(for_memory).min(min_size),
+            is_coarse: speck_size > usual,
+            speck_size,
         }
     }
 
