@@ -47,7 +47,8 @@ struct Chosen {
 
 /// What is kept of one page of a sample.
 struct Sampled {
-    lively_channels: usize,
+    /// The channels that show more than noise, and whether any shows even that.
+    liveliness: (usize, bool),
     model: Chosen,
     thinned: Raster,
     step: NonZero<usize>,
@@ -141,7 +142,10 @@ impl Sampled {
         let step = (image.pixels() / PIXELS_PER_SAMPLE).isqrt();
         let step = NonZero::new(step).unwrap_or(NonZero::<usize>::MIN);
         Ok(Self {
-            lively_channels: Survey::new(&colors, 1.0).lively_channels(),
+            liveliness: (
+                Survey::new(&colors, 1.0).lively_channels(),
+                colors.has_several_colors(),
+            ),
             model: Chosen {
                 settings: options.settle_colors(&colors)?,
                 inks: None,
@@ -155,8 +159,8 @@ impl Sampled {
 
 /// Of the pages that show the most, the one with the median range.
 fn typical(sample: &[Sampled]) -> Option<&Sampled> {
-    let most = sample.iter().map(|page| page.lively_channels).max()?;
-    let mut lively = Vec::from_iter(sample.iter().filter(|page| page.lively_channels == most));
+    let most = sample.iter().map(|page| page.liveliness).max()?;
+    let mut lively = Vec::from_iter(sample.iter().filter(|page| page.liveliness == most));
     let breadth = |page: &Sampled| page.model.settings.range().iter().sum::<f64>();
     lively.sort_by(|a, b| breadth(a).total_cmp(&breadth(b)));
     Some(lively[(lively.len() - 1) / 2])

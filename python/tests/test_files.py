@@ -66,6 +66,15 @@ def test_a_geopackage_keeps_the_users_layers(command, tmp_path):
     }
 
 
+@pytest.mark.parametrize("edit", ["ALTER TABLE regions ADD COLUMN crop TEXT", "DELETE FROM regions WHERE label = 2"])
+def test_a_layer_that_was_edited_in_sql_is_no_longer_ours(command, tmp_path, edit):
+    save_map(tmp_path / "in.tif", fields(10, 20, 30, 40).astype("u2"))
+    command("in.tif --polygons out.gpkg")
+    subprocess.run(["ogrinfo", "-q", "out.gpkg", "-sql", edit], cwd=tmp_path, check=True)
+    again = subprocess.run(["segment", "in.tif", "--polygons", "out.gpkg"], cwd=tmp_path, capture_output=True)
+    assert again.returncode == 2 and b"--overwrite" in again.stderr
+
+
 def test_band_files_come_in_natural_order_and_our_outputs_are_none(table, tmp_path):
     (tmp_path / "bands").mkdir()
     for band in (1, 2, 10):

@@ -12,7 +12,7 @@ use crate::raster::{Colors, low_bits, wrapped};
 #[derive(Debug, Clone)]
 pub(super) enum Found {
     Exact(Shifts),
-    Fast(Sparse),
+    Fast(Box<Sparse>),
 }
 
 pub(crate) struct ModeField<'a> {

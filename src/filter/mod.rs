@@ -28,7 +28,7 @@ use crate::raster::{Colors, Raster, Rect};
 use crate::simd;
 use engine::{Backend, Effort, Engine, Offload, Spec, TILE_SIDE};
 use fast::Sparse;
-use fast::rule::Rule;
+use fast::rule::FastRule;
 use field::Found;
 use lattice::Lattice;
 use shifts::{ModeBlock, Planes, Shifts};
@@ -102,7 +102,7 @@ pub(crate) fn with_modes<T>(
 /// How many pixels away a sample can still affect a pixel's mode.
 pub(crate) fn margin(climbing: &Climbing) -> usize {
     match climbing.is_sparse() {
-        true => Rule::new(climbing).margin(),
+        true => FastRule::new(climbing).margin(),
         false => ((climbing.max_steps as f64 + 1.0) * climbing.spatial).ceil() as usize,
     }
 }
@@ -196,13 +196,13 @@ impl Filtering {
         let climbing = &self.climbing;
         let progress = &climbing.means.progress;
         if climbing.is_sparse() {
-            let how = (Rule::new(climbing), self.backend.level());
+            let how = (FastRule::new(climbing), self.backend.level());
             let sparse = Sparse::new(lattice, (area, self.origin), how, progress)?;
             let effort = Effort {
                 steps: sparse.steps,
                 ..Effort::default()
             };
-            return Ok((Found::Fast(sparse), vec![effort]));
+            return Ok((Found::Fast(sparse.into()), vec![effort]));
         }
         let engine = Engine {
             lattice,

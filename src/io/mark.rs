@@ -147,6 +147,10 @@ impl MarkPlace {
         let skipped = BLANK_MARK.len() + if self.is_in_png { size_of::<u32>() } else { 0 };
         file.seek_relative(skipped as i64)?;
         io::copy(file, &mut all)?;
-        Ok(format!("{NAME} {:0DIGITS$x}", all.crc().sum()))
+        Ok(mark_of(all.crc().sum()))
     }
+}
+
+pub(super) fn mark_of(checksum: u32) -> String {
+    format!("{NAME} {checksum:0DIGITS$x}")
 }

@@ -32,7 +32,7 @@ pub fn read_palette(path: impl AsRef<Path>) -> Result<Palette> {
 #[doc(hidden)]
 pub fn palette_file(typed: &Path) -> Option<&Path> {
     let is_list = |text: &str| {
-        let is_hex = |character: char| character.is_ascii_hexdigit();
+        let is_hex = |character: char| character.is_ascii_hexdigit() || " ;".contains(character);
         let is_marked = text.contains(['#', ',']) || text.chars().all(is_hex);
         text.contains('\n') || (is_marked && !text.contains(['.', '/']))
     };

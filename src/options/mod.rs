@@ -11,8 +11,9 @@ mod settle;
 pub use kinds::{Device, Kernel, MergeBy, Picture, Preset, Search};
 pub use palette::Palette;
 pub(crate) use settings::Climbing;
+pub(crate) use settings::DEFAULT_COMPACTNESS;
 pub use settings::Settings;
-pub(crate) use settle::{DEFAULT_COMPACTNESS, Scene};
+pub(crate) use settle::Scene;
 
 use crate::error::{Result, ensure};
 use crate::progress::Progress;

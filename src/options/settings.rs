@@ -3,7 +3,6 @@
 use std::fmt;
 use std::num::NonZero;
 
-use super::settle::{DEFAULT_COMPACTNESS, merge_rule_for};
 use super::{
     CurveChoice, Device, Fast, InkChoice, Kernel, Means, MergeBy, Options, Palette, Picture,
     Search, Spatial,
@@ -11,6 +10,7 @@ use super::{
 use crate::progress::Progress;
 use crate::raster::Space;
 
+pub(crate) const DEFAULT_COMPACTNESS: f64 = 1.0;
 /// A thinned picture keeps at least this radius, so that diagonal neighbours stay in reach.
 const LEAST_THINNED_RADIUS: f64 = 1.5;
 
@@ -241,5 +241,12 @@ impl fmt::Display for Settings {
             shown = plain_curves;
         }
         shown.fmt(f)
+    }
+}
+
+pub(super) fn merge_rule_for(space: Space) -> MergeBy {
+    match space {
+        Space::Raw => MergeBy::Color,
+        _ => MergeBy::Objects,
     }
 }

@@ -3,8 +3,8 @@
 use super::auto::{self, Survey, two_digits};
 use super::settings::Aside;
 use super::{
-    Climbing, CurveChoice, Device, Fast, InkChoice, Kernel, MergeBy, Options, Palette, Picture,
-    Preset, Settings, Spatial,
+    Climbing, CurveChoice, Device, Fast, InkChoice, Kernel, Options, Palette, Picture, Preset,
+    Settings, Spatial,
 };
 use crate::error::{Result, ensure};
 use crate::raster::{Colors, Frame, Raster, Space};
@@ -13,7 +13,6 @@ use crate::warning::Warning;
 const DEFAULT_SPATIAL: f64 = 8.0;
 const DEFAULT_TOLERANCE: f64 = 0.02;
 const DEFAULT_MAX_STEPS: usize = 100;
-pub(crate) const DEFAULT_COMPACTNESS: f64 = 1.0;
 /// A larger photo's regions come from the fast mode. They are as good, and the wait shows.
 const MOST_EXACT_PIXELS: usize = 2_000_000;
 /// Just enough to hide the pixels' steps.
@@ -36,13 +35,6 @@ pub(crate) struct Scene {
     pub space: Space,
     pub channels: usize,
     pub valid_pixels: usize,
-}
-
-pub(super) fn merge_rule_for(space: Space) -> MergeBy {
-    match space {
-        Space::Raw => MergeBy::Color,
-        _ => MergeBy::Objects,
-    }
 }
 
 impl Preset {

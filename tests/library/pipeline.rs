@@ -255,3 +255,18 @@ fn only_the_regions_of_a_large_photo_are_fast_by_default() {
     assert_eq!(result.labels().unwrap(), &fast);
     assert!(!result.has_modes());
 }
+
+#[test]
+fn a_page_of_noise_sets_the_values_before_a_blank_one() {
+    let noise = draw(40, 40, |x, y| {
+        [(100 + (x * x * 31 + y * y * 17 + x * y * 7) % 23) as u16]
+    });
+    let pages = [draw(40, 40, |_, _| [0u16]), noise];
+    let read = |index: usize| Ok::<_, modeseek::Error>(pages[index].clone());
+    let mut series = Series::sampled(&Options::new(), 2, read).unwrap();
+    let alone = Options::new().settle(&pages[1]).unwrap();
+    assert_eq!(
+        series.take(&pages[0]).unwrap().settings().range(),
+        alone.range()
+    );
+}

@@ -53,8 +53,14 @@ impl<'a> Work<'a> {
         }
     }
 
-    fn warn_of_stages(&self, pipeline: &Pipeline) {
+    fn warn_of_stages(&self, pipeline: &Pipeline, page: Option<usize>) {
         for warning in pipeline.warnings() {
+            let warning = match (warning, page) {
+                (Warning::NoData, Some(page)) => {
+                    Warning::Reading(format!("page {page} has no pixel with data"))
+                }
+                (warning, _) => warning,
+            };
             self.warn(&self.job.input, warning);
         }
     }
@@ -209,7 +215,7 @@ impl<'a> Work<'a> {
                 outcome.was_merged = true;
             }
         }
-        self.warn_of_stages(&pipeline);
+        self.warn_of_stages(&pipeline, has_pages.then_some(page.number));
         // Frees their memory before the outputs take theirs.
         pipeline.forget_modes();
         if needs_regions {
@@ -254,7 +260,7 @@ impl<'a> Work<'a> {
             let (name, text) = cuts[index];
             let level = pipeline.with(&pipeline.settings().options().clone().set(name, text)?)?;
             let labels = level.labels()?.clone();
-            self.warn_of_stages(&level);
+            self.warn_of_stages(&level, columns.has_pages.then_some(columns.page.number));
             let parents = (cuts.len() > 1).then_some(coarser.as_ref());
             write(&level, index, FurtherColumns { parents, ..columns })?;
             counts[index] = labels.count();

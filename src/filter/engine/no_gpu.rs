@@ -14,7 +14,7 @@ pub(super) fn open(required: bool) -> Result<Option<Arc<Gpu>>> {
     ensure!(
         !required,
         Device,
-        "this build has no GPU back end; install it again with the cargo feature gpu, or use device cpu"
+        "this build has no GPU back end; install it again with the cargo feature gpu, or use `device=cpu`"
     );
     Ok(None)
 }

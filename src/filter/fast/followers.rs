@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use super::Sparse;
-use super::grid::Grid;
+use super::grid::Thinned;
 use super::rule::share;
-use super::vector::{self, MOST_LANES, Start, Surroundings};
+use super::vector::{self, MOST_LANES, Starter, Surroundings};
 use crate::filter::lattice::Lattice;
 
 /// Up to this step, a leader's value is repeated by one store.
@@ -23,7 +23,7 @@ pub(in crate::filter) struct Followers<'a> {
     /// For each pixel, which of its four leaders is closest, in reading order.
     choices: Vec<i16>,
     /// The pixels that climb themselves.
-    alone: Vec<Start>,
+    alone: Vec<Starter>,
     /// For each pixel, the share of the leaders on its right.
     shares: Vec<i16>,
     /// The even and the odd row of leaders that were used last, each after its span. Each leader is
@@ -35,7 +35,7 @@ impl<'a> Followers<'a> {
     /// For these columns of the area, which `lattice` holds alone.
     pub fn new(sparse: &'a Sparse, lattice: &'a Lattice, columns: Range<usize>) -> Self {
         let stride = columns.len().next_multiple_of(MOST_LANES);
-        let shares = sparse.leaders.as_ref().map(|Grid { spacing, .. }| {
+        let shares = sparse.leaders.as_ref().map(|Thinned { spacing, .. }| {
             let (_, first) = spacing.locate(0, sparse.corner[0] + columns.start);
             let of_span = Vec::from_iter((0..spacing.step).map(|phase| share(phase, spacing.step)));
             Vec::from_iter(
@@ -74,7 +74,7 @@ impl<'a> Followers<'a> {
             .read_units([left, y], (1, len), &mut self.own, self.stride);
         self.alone.clear();
         let first_column = (self.sparse.corner[0] + left) as u32;
-        let start = |index: u32| Start {
+        let start = |index: u32| Starter {
             index,
             column: first_column + index,
         };
@@ -105,7 +105,7 @@ impl<'a> Followers<'a> {
         );
     }
 
-    fn follow_leaders(&mut self, leaders: &Grid, y: usize, start: impl Fn(u32) -> Start) {
+    fn follow_leaders(&mut self, leaders: &Thinned, y: usize, start: impl Fn(u32) -> Starter) {
         let spacing = &leaders.spacing;
         let (first, phase) = spacing.locate(0, self.sparse.corner[0] + self.columns.start);
         let (top, depth) = spacing.locate(1, self.sparse.corner[1] + y);
@@ -151,7 +151,7 @@ impl<'a> Followers<'a> {
             let spacing = &leaders.spacing;
             let (top, _) = spacing.locate(1, y);
             let count = whole.size()[0].div_ceil(spacing.step);
-            let start = |index: usize| Start {
+            let start = |index: usize| Starter {
                 index: index as u32,
                 column: (index * spacing.step) as u32,
             };

@@ -50,7 +50,7 @@ impl Spacing {
 /// The channels follow, of which only the low 16 bits are kept: only differences count, and those
 /// that are in reach stay right.
 #[derive(Debug, Clone)]
-pub(super) struct Grid {
+pub(super) struct Thinned {
     pub spacing: Spacing,
     /// The spans that it covers, along each axis.
     pub spans: [Range<usize>; 2],
@@ -58,7 +58,7 @@ pub(super) struct Grid {
     pub values: Vec<i16>,
 }
 
-impl Grid {
+impl Thinned {
     /// Calls `finish` with the index and the values of each row, which has room for `planes`.
     pub fn new(
         lattice: &Lattice,

@@ -22,18 +22,18 @@ use crate::error::Result;
 use crate::progress::Progress;
 use crate::raster::Rect;
 use crate::simd::Level;
-use grid::{Grid, Spacing};
-use rule::Rule;
-use vector::{Climber, Start};
+use grid::{Spacing, Thinned};
+use rule::FastRule;
+use vector::{SparseClimber, Starter};
 
 /// What the modes of an area follow from.
 #[derive(Debug, Clone)]
 pub(super) struct Sparse {
-    rule: Rule,
+    rule: FastRule,
     level: Level,
-    samples: Grid,
+    samples: Thinned,
     /// Each has its anchor for its colour, and then its mode.
-    leaders: Option<Grid>,
+    leaders: Option<Thinned>,
     /// The area's first column and row in the image that the samples are of.
     corner: [usize; 2],
     /// Of the leaders.
@@ -45,7 +45,7 @@ impl Sparse {
     pub fn new(
         lattice: &Lattice,
         (area, origin): (&Rect, [usize; 2]),
-        (rule, level): (Rule, Level),
+        (rule, level): (FastRule, Level),
         progress: &Progress,
     ) -> Result<Self> {
         progress.check()?;
@@ -54,7 +54,7 @@ impl Sparse {
         let spacing = Spacing::new(rule.sample_step, origin, padding);
         let spans = [0, 1].map(|axis| 0..spacing.locate(axis, lattice.size()[axis]).0 + padding);
         let mut sparse = Self {
-            samples: Grid::new(
+            samples: Thinned::new(
                 lattice,
                 (spacing, spans),
                 1 + lattice.channels(),
@@ -76,8 +76,8 @@ impl Sparse {
         progress.check().map(|()| sparse)
     }
 
-    fn climber(&self, max_steps: usize) -> Climber<'_> {
-        Climber {
+    fn climber(&self, max_steps: usize) -> SparseClimber<'_> {
+        SparseClimber {
             max_steps,
             rule: &self.rule,
             samples: &self.samples,
@@ -92,7 +92,7 @@ impl Sparse {
         area: &Rect,
         spacing: Spacing,
         progress: &Progress,
-    ) -> (Grid, u64) {
+    ) -> (Thinned, u64) {
         let sides = [&area.columns, &area.rows];
         let spans = [0, 1].map(|axis| {
             spacing.locate(axis, sides[axis].start).0
@@ -104,7 +104,7 @@ impl Sparse {
         let climb_row = |row: usize, values: &mut [i16]| {
             let (absence, colors) = values.split_at_mut(columns);
             let (anchors, modes) = colors.split_at_mut(channels * columns);
-            let start = |index: usize| Start {
+            let start = |index: usize| Starter {
                 index: index as u32,
                 column: spacing.start(0, spans[0].start + index) as u32,
             };
@@ -124,7 +124,7 @@ impl Sparse {
             }
             progress.advance(1);
         };
-        let leaders = Grid::new(
+        let leaders = Thinned::new(
             lattice,
             (spacing.clone(), spans.clone()),
             1 + 2 * channels,

@@ -29,7 +29,7 @@ pub(in crate::filter) const SAME_SLOPE: i16 = 30 * 30;
 pub(in crate::filter) const SHARE_BITS: u32 = 4;
 
 #[derive(Debug, Clone)]
-pub(in crate::filter) struct Rule {
+pub(in crate::filter) struct FastRule {
     /// The samples along a window's side.
     pub window: usize,
     /// Pixels from one sample to the next, and the units in that.
@@ -45,7 +45,7 @@ pub(in crate::filter) struct Rule {
     pub lone_steps: usize,
 }
 
-impl Rule {
+impl FastRule {
     pub fn new(climbing: &Climbing) -> Self {
         let spatial = climbing.spatial;
         let radius = f64::from(RADIUS);

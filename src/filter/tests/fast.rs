@@ -5,7 +5,7 @@ use crate::filter::fast::rule::{CLOSE, OUT_OF_REACH, SAME_SLOPE, STRETCH, anchor
 
 struct Reference<'a> {
     lattice: &'a Lattice<'a>,
-    rule: Rule,
+    rule: FastRule,
 }
 
 /// Only the low 16 bits of a difference count.
@@ -153,7 +153,7 @@ fn every_vector_level_finds_the_modes_of_the_reference() {
         let lattice = Lattice::new(options.colors_of(&image).unwrap(), &settings);
         let reference = Reference {
             lattice: &lattice,
-            rule: Rule::new(&settings.climbing),
+            rule: FastRule::new(&settings.climbing),
         };
 
         let mut expected = vec![0.0; image.pixels() * bands];

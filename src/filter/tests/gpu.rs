@@ -140,7 +140,7 @@ fn a_fault_of_the_device_is_an_error_unless_the_processor_may_go_on() {
         let error = on_gpu(&wedge(), &options, Offload::to(gpu.clone(), true), None).unwrap_err();
         assert_eq!(error.kind(), ErrorKind::Device);
         assert!(
-            error.to_string().contains(cause) && error.to_string().contains("device cpu"),
+            error.to_string().contains(cause) && error.to_string().contains("device=cpu"),
             "{error}"
         );
 

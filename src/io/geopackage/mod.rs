@@ -3,10 +3,11 @@
 use std::io::Write;
 use std::path::Path;
 
-use rusqlite::{Connection, OpenFlags, Statement, params};
+use rusqlite::{Connection, OpenFlags, Statement, params, types::ValueRef};
 
 use super::crs::Crs;
 use super::errors::io_failure;
+use super::mark::mark_of;
 use super::shapes::{on_map, pieces, rings};
 use crate::describe::{Column, Polygon, Regions};
 use crate::error::{Result, ensure};
@@ -23,9 +24,8 @@ const WGS_84: u16 = 4326;
 const POLYGON: u32 = 3;
 const MULTI_POLYGON: u32 = 6;
 
-/// Our layer's description and time of last change, which GIS programs advance when they edit it.
-/// The time is fixed, so that the same input gives the same bytes.
-const MARK: [&str; 2] = ["modeseek", "1970-01-01T00:00:00.000Z"];
+/// Our layer's time of last change. It is fixed, so that the same input gives the same bytes.
+const LAST_CHANGE: &str = "1970-01-01T00:00:00.000Z";
 /// The tables in which other programs keep facts about a layer, such as its number of features.
 const LAYER_FACTS: [&str; 3] = [
     "gpkg_ogr_contents",
@@ -51,17 +51,38 @@ pub(super) fn is_database(head: &[u8]) -> bool {
 }
 
 /// The answer to a question of yes or no. What is no GeoPackage says no.
-fn ask(path: &Path, question: &str, values: impl rusqlite::Params) -> bool {
+fn ask(path: &Path, question: impl Fn(&Connection) -> rusqlite::Result<bool>) -> bool {
     Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)
-        .and_then(|database| database.query_row(question, values, |row| row.get(0)))
+        .and_then(|database| question(&database))
         .unwrap_or(false)
+}
+
+/// Our name, and a checksum of the layer's columns and values. It is the layer's description.
+fn mark(database: &Connection) -> rusqlite::Result<String> {
+    let mut all = database.prepare("SELECT * FROM regions ORDER BY fid")?;
+    let mut checksum = flate2::Crc::new();
+    checksum.update(String::from_iter(all.column_names()).as_bytes());
+    let columns = all.column_count();
+    let mut rows = all.query([])?;
+    while let Some(row) = rows.next()? {
+        for column in 0..columns {
+            match row.get_ref(column)? {
+                ValueRef::Null => checksum.update(&[0]),
+                ValueRef::Integer(value) => checksum.update(&value.to_le_bytes()),
+                ValueRef::Real(value) => checksum.update(&value.to_le_bytes()),
+                ValueRef::Text(bytes) | ValueRef::Blob(bytes) => checksum.update(bytes),
+            }
+        }
+    }
+    Ok(mark_of(checksum.sum()))
 }
 
 /// Whether it has the layer `regions` as we wrote it.
 pub(super) fn has_own_layer(path: &Path) -> bool {
-    let question = "SELECT EXISTS (SELECT * FROM gpkg_contents \
-        WHERE table_name = 'regions' AND description = ? AND last_change = ?)";
-    ask(path, question, MARK)
+    let question = "SELECT description = ? FROM gpkg_contents WHERE table_name = 'regions'";
+    ask(path, |database| {
+        database.query_row(question, [mark(database)?], |row| row.get(0))
+    })
 }
 
 /// Whether it is a GeoPackage that holds more than `regions`, or that a GIS program has open.
@@ -71,7 +92,9 @@ pub(super) fn has_other_layers(path: &Path) -> bool {
             SELECT * FROM sqlite_master WHERE tbl_name != 'regions' \
             AND tbl_name NOT GLOB 'gpkg_*' AND tbl_name NOT GLOB 'sqlite_*' \
             AND tbl_name NOT GLOB 'rtree_regions_geom*'))";
-    ask(path, question, [])
+    ask(path, |database| {
+        database.query_row(question, [], |row| row.get(0))
+    })
 }
 
 /// Writes a GeoPackage of one layer.
@@ -215,7 +238,7 @@ impl Layer {
         let [left, right, bottom, top] = extent.map(|edge| edge.is_finite().then_some(edge));
         database.execute(
             "INSERT INTO gpkg_contents VALUES ('regions', 'features', 'regions', ?, ?, ?, ?, ?, ?, ?)",
-            params![MARK[0], MARK[1], left, bottom, right, top, self.system],
+            params![mark(database)?, LAST_CHANGE, left, bottom, right, top, self.system],
         )?;
         let describe = "INSERT INTO gpkg_geometry_columns VALUES ('regions', 'geom', ?, ?, 0, 0)";
         database

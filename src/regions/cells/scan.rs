@@ -77,7 +77,7 @@ pub(super) struct Scan {
 }
 
 /// What is known of each pixel of a row.
-struct Row<T> {
+struct PixelRow<T> {
     /// The index of the first in the block.
     first: usize,
     modes: Line<T>,
@@ -136,7 +136,7 @@ impl Scan {
             contacts: vec![Contact::default(); 2 * width],
             totals: vec![0; width + 1],
         };
-        let [mut row, mut previous] = [0; 2].map(|_| Row {
+        let [mut row, mut previous] = [0; 2].map(|_| PixelRow {
             first: 0,
             modes: Line::<T>::new(width, rule.channels),
             left: vec![WALL; width],
@@ -182,7 +182,7 @@ impl Scan {
     #[inline(never)]
     fn join_runs<T: Coordinate>(
         &mut self,
-        row: &Row<T>,
+        row: &PixelRow<T>,
         starts: &[u32],
         links: &[[u32; 2]],
         channels: usize,
@@ -249,7 +249,12 @@ impl Scan {
 impl Lists {
     /// Gives the row's runs numbers from `first` on. Returns the number of cuts.
     #[inline(never)]
-    fn number_runs<T>(&mut self, first: u32, row: &mut Row<T>, previous: &Row<T>) -> usize {
+    fn number_runs<T>(
+        &mut self,
+        first: u32,
+        row: &mut PixelRow<T>,
+        previous: &PixelRow<T>,
+    ) -> usize {
         let width = row.runs.len();
         let [left, above, left_above] =
             [&row.left, &row.above, &previous.left].map(|own| &own[..width]);
@@ -270,7 +275,12 @@ impl Lists {
 
     /// Returns the number of the row's runs, of its links and of its contacts.
     #[inline(never)]
-    fn meet_runs<T>(&mut self, cuts: usize, row: &Row<T>, previous: &Row<T>) -> [usize; 3] {
+    fn meet_runs<T>(
+        &mut self,
+        cuts: usize,
+        row: &PixelRow<T>,
+        previous: &PixelRow<T>,
+    ) -> [usize; 3] {
         let [mut runs, mut links, mut contacts] = [0; 3];
         let position = |x: u32| 2 * (row.first as u32 + x);
         for (pair, &weakest) in self.cuts[..=cuts].windows(2).zip(&self.weakest[1..]) {

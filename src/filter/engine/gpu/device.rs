@@ -39,7 +39,7 @@ pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 pub(super) fn failure(what: impl std::fmt::Display) -> Error {
     Error::new(
         ErrorKind::Device,
-        format_args!("{what}; device cpu needs no GPU"),
+        format_args!("{what}; `device=cpu` needs no GPU"),
     )
 }
 

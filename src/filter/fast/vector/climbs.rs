@@ -6,8 +6,8 @@
 use fearless_simd::{dispatch, prelude::*};
 
 use super::{MOST_LANES, Shorts, Squares, add_square, bounded};
-use crate::filter::fast::grid::Grid;
-use crate::filter::fast::rule::{OUT_OF_REACH, PATCH, RADIUS, Rule, STRETCH};
+use crate::filter::fast::grid::Thinned;
+use crate::filter::fast::rule::{FastRule, OUT_OF_REACH, PATCH, RADIUS, STRETCH};
 use crate::options::Kernel;
 use crate::simd::Level;
 
@@ -23,22 +23,22 @@ type Lanes = [i32; MOST_CLIMBS];
 
 /// A pixel that climbs.
 #[derive(Clone, Copy)]
-pub(in crate::filter::fast) struct Start {
+pub(in crate::filter::fast) struct Starter {
     /// Its place in each plane of the colours.
     pub index: u32,
     pub column: u32,
 }
 
 #[derive(Clone, Copy)]
-pub(in crate::filter::fast) struct Climber<'a> {
-    pub rule: &'a Rule,
-    pub samples: &'a Grid,
+pub(in crate::filter::fast) struct SparseClimber<'a> {
+    pub rule: &'a FastRule,
+    pub samples: &'a Thinned,
     pub level: Level,
     pub max_steps: usize,
 }
 
 /// The climbs under way.
-struct Points {
+struct UnderWay {
     /// Along each spatial axis, the span of the samples that holds the point, and its units there.
     spans: [Lanes; 2],
     offsets: [Lanes; 2],
@@ -48,14 +48,14 @@ struct Points {
     indices: [usize; MOST_CLIMBS],
 }
 
-impl Climber<'_> {
+impl SparseClimber<'_> {
     /// Lets pixels of the image's row `y` climb. `colors` holds their colours in planes of one
     /// length, and then their modes. Unless `positions` is empty, it gets their columns and rows.
     /// Returns the number of steps.
     pub fn climb(
         self,
         y: usize,
-        starts: &[Start],
+        starts: &[Starter],
         colors: &mut [i16],
         positions: &mut [[f32; 2]],
     ) -> u64 {
@@ -76,13 +76,13 @@ impl Climber<'_> {
         self,
         simd: S,
         (channels, kernel): (usize, Kernel),
-        (y, starts, colors, positions): (usize, &[Start], &mut [i16], &mut [[f32; 2]]),
+        (y, starts, colors, positions): (usize, &[Starter], &mut [i16], &mut [[f32; 2]]),
     ) -> u64 {
         let (lanes, stride) = (Ints::<S>::LEN, colors.len() / channels);
-        let window = Window::new(simd, self.samples, self.rule);
+        let window = SampleWindow::new(simd, self.samples, self.rule);
         let (row, depth) = self.samples.spacing.locate(1, y);
         let depth = self.rule.offset(depth);
-        let mut points = Points {
+        let mut points = UnderWay {
             spans: Default::default(),
             offsets: Default::default(),
             colors: vec![Lanes::default(); channels],
@@ -141,7 +141,7 @@ impl Climber<'_> {
     fn step<S: Simd>(
         self,
         simd: S,
-        points: &mut Points,
+        points: &mut UnderWay,
         sums: &[Shorts<S>],
         channels: usize,
     ) -> u64 {
@@ -176,7 +176,7 @@ impl Climber<'_> {
         (length.simd_ge(self.rule.least_step) & steps.simd_lt(self.max_steps as i32)).to_bitmask()
     }
 
-    fn position(self, points: &Points, lane: usize) -> [f32; 2] {
+    fn position(self, points: &UnderWay, lane: usize) -> [f32; 2] {
         let spacing = &self.samples.spacing;
         [0, 1].map(|axis| {
             let share = f64::from(points.offsets[axis][lane]) / f64::from(self.rule.pitch);
@@ -187,9 +187,9 @@ impl Climber<'_> {
 }
 
 /// The samples around a point, a whole number of rows to a vector.
-struct Window<'a, S: Simd> {
+struct SampleWindow<'a, S: Simd> {
     simd: S,
-    samples: &'a Grid,
+    samples: &'a Thinned,
     patches: usize,
     /// The samples before the point's own span.
     before: usize,
@@ -199,12 +199,12 @@ struct Window<'a, S: Simd> {
     down: [[Shorts<S>; PATCH]; 2],
 }
 
-impl<'a, S: Simd> Window<'a, S> {
+impl<'a, S: Simd> SampleWindow<'a, S> {
     const ROWS: usize = Shorts::<S>::LEN / PATCH;
     const VECTORS: usize = PATCH / Self::ROWS;
 
     #[inline(always)]
-    fn new(simd: S, samples: &'a Grid, rule: &Rule) -> Self {
+    fn new(simd: S, samples: &'a Thinned, rule: &FastRule) -> Self {
         let before = rule.window / 2 - 1;
         // What is clamped stays out of reach, and its square in 16 bits.
         let units = |index: usize| {
@@ -236,7 +236,7 @@ impl<'a, S: Simd> Window<'a, S> {
     fn scan(
         &self,
         patch: usize,
-        (points, lane): (&Points, usize),
+        (points, lane): (&UnderWay, usize),
         (channels, kernel): (usize, Kernel),
         sums: &mut [Shorts<S>],
     ) {
@@ -272,23 +272,23 @@ impl<'a, S: Simd> Window<'a, S> {
         let dx = self.across[halves[0]] - points.offsets[0][lane] as i16;
         let mut weights = [zero; PATCH];
         let (mut weight, mut along_y) = (zero, zero);
-        for vector in 0..Self::VECTORS {
+        for (vector, weights) in weights[..Self::VECTORS].iter_mut().enumerate() {
             let dy = self.down[halves[1]][vector] - points.offsets[1][lane] as i16;
             let mut distance: Squares<S> = (rows_of!(0, vector) + dx * dx + dy * dy).bitcast();
             for channel in 0..channels {
                 let raised = rows_of!(1 + channel, vector) - points.colors[channel][lane] as i16;
                 distance = add_square::<S>(distance, bounded::<S>(raised), channels);
             }
-            weights[vector] = weights_at::<S>(distance, kernel);
-            weight += weighted::<S>(Shorts::<S>::splat(simd, 1), weights[vector], kernel);
-            along_y += weighted::<S>(dy, weights[vector], kernel);
+            *weights = weights_at::<S>(distance, kernel);
+            weight += weighted::<S>(Shorts::<S>::splat(simd, 1), *weights, kernel);
+            along_y += weighted::<S>(dy, *weights, kernel);
         }
         let mut totals = [zero; 3];
         for channel in 0..channels {
             let mut total = zero;
-            for vector in 0..Self::VECTORS {
+            for (vector, &weights) in weights[..Self::VECTORS].iter().enumerate() {
                 let raised = rows_of!(1 + channel, vector) - points.colors[channel][lane] as i16;
-                total += weighted::<S>(bounded::<S>(raised), weights[vector], kernel);
+                total += weighted::<S>(bounded::<S>(raised), weights, kernel);
             }
             // A store in between would make the compiler load the samples again.
             match totals.get_mut(channel) {

@@ -5,7 +5,7 @@ mod follow;
 
 use fearless_simd::prelude::*;
 
-pub(super) use climbs::{Climber, Start};
+pub(super) use climbs::{SparseClimber, Starter};
 pub(super) use follow::{Surroundings, follow};
 
 use super::rule::RADIUS;
