@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from common import build, publish, seconds, segment, table
+from common import build, once, publish, seconds, segment, table
 from PIL import Image
 from skimage.segmentation import felzenszwalb
 
@@ -56,6 +56,7 @@ def felzenszwalb_rows(folder: Path, work: Path) -> list[list[str]]:
 def main() -> None:
     folder = Path(sys.argv[1])
     photos, rows = sorted((folder / "val/images").iterdir()), []
+    taken: dict[str, float] = {}
     build()
     with tempfile.TemporaryDirectory() as temporary:
         work = Path(temporary)
@@ -65,8 +66,8 @@ def main() -> None:
 
         segment(folder / "val/images", "--labels", work / "fine/{name}.npy")
         publish("quality.md", "accuracy", accuracy(folder, work / "fine"))
-        for options in ("--merge 0.5", "--merge 0.5 --fast", "--regions 10 --merge-by color"):
-            run(options, options)
+        for options in ("--merge 0.5 --model sam", "--merge 0.5", "--merge 0.5 --fast", "--regions 10 --merge-by color"):
+            taken[options] = once(run, options, options) / len(photos)
             rows.append([f"`{options}`", *score(folder, work / options / options.split()[1])])
         run("counts", "--regions 10,30,100")
         rows += [[f"`--regions {n}`", *score(folder, work / "counts" / str(n))] for n in (10, 30, 100)]
@@ -88,6 +89,7 @@ def main() -> None:
             ours += seconds(segment, photo, "--merge", 0.5, "--labels", work / "one.png", budget=0.1) / 30
             theirs += seconds(felzenszwalb, np.asarray(Image.open(photo)), 300, budget=0.1) / 30
     timing = f"The whole command takes {1e3 * ours:.0f} ms a photo, and `felzenszwalb` {1e3 * theirs:.0f} ms."
+    timing += f" With `--model sam`, a photo in a batch takes {taken['--merge 0.5 --model sam']:.1f} s."
     publish("merging.md", "scores", f"{table(['', 'covering ↑', 'PRI ↑', 'VI ↓', 'regions'], rows)}\n\n{timing}")
 
 

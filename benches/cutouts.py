@@ -1,4 +1,4 @@
-"""Score cut-outs on BSDS500, and rewrite docs/quality.md: python benches/cutouts.py FOLDER
+"""Score cut-outs on BSDS500, and rewrite docs/cutouts.md: python benches/cutouts.py FOLDER
 
 FOLDER holds val/images and val/truth. Needs modeseek and scipy.
 """
@@ -23,31 +23,32 @@ def deepest(mask: np.ndarray) -> tuple[float, tuple[int, int]]:
 
 
 def overlaps(result: modeseek.Segmentation, segment: np.ndarray) -> list[float]:
-    """After each click, which goes to the point deepest inside the error."""
-    keep: list[tuple[int, int]] = []
-    drop: list[tuple[int, int]] = []
-    chosen = np.zeros_like(segment)
-    found = []
+    """After each click, which goes to the point deepest inside the error, and then of the segment's box alone."""
+    clicks: list[tuple[str, tuple[int, int]]] = []
+    chosen = [np.zeros_like(segment)]
     for _ in range(CLICKS):
-        depth, (x, y) = max(deepest(segment & ~chosen), deepest(chosen & ~segment))
+        depth, (x, y) = max(deepest(segment & ~chosen[-1]), deepest(chosen[-1] & ~segment))
         if depth > 0:
-            (keep if segment[y, x] else drop).append((x, y))
-            chosen = result.cutout(keep, drop)[..., 3] > 127
-        found.append((chosen & segment).sum() / (chosen | segment).sum())
-    return found
+            clicks.append(("keep" if segment[y, x] else "drop", (x, y)))
+        chosen.append(result.cutout(marks=clicks)[..., 3] > 127)
+    rows, columns = np.nonzero(segment)
+    chosen.append(result.cutout(box=(columns.min(), rows.min(), columns.max() + 1, rows.max() + 1))[..., 3] > 127)
+    return [(mask & segment).sum() / (mask | segment).sum() for mask in chosen[1:]]
 
 
 def main() -> None:
     folder = Path(sys.argv[1])
     rows = []
-    for path in sorted((folder / "val/images").iterdir()):
-        result = modeseek.segment(Image.open(path))
-        truth = np.asarray(Image.open(min((folder / "val/truth").glob(f"{path.stem}_*.png"))))
-        segments = (truth == label for label in np.unique(truth))
-        rows += [overlaps(result, segment) for segment in segments if 0.02 <= segment.mean() <= 0.5]
-    means = [f"{mean:.3f}" for mean in np.mean(rows, 0)]
-    header = ["clicks", *map(str, range(1, CLICKS + 1))]
-    publish("quality.md", "cutouts", table(header, [[f"overlap ↑, over {len(rows)} segments", *means]]))
+    for name, model in (("the embedded model", None), ("`--model sam`", "sam")):
+        found = []
+        for path in sorted((folder / "val/images").iterdir()):
+            result = modeseek.segment(Image.open(path), model=model)
+            truth = np.asarray(Image.open(min((folder / "val/truth").glob(f"{path.stem}_*.png"))))
+            segments = (truth == label for label in np.unique(truth))
+            found += [overlaps(result, segment) for segment in segments if 0.02 <= segment.mean() <= 0.5]
+        rows.append([name, *(f"{mean:.3f}" for mean in np.mean(found, 0))])
+    header = [f"overlap ↑, over {len(found)} segments", "1 click", *map(str, range(2, CLICKS + 1)), "a box"]
+    publish("cutouts.md", "overlaps", table(header, rows))
 
 
 if __name__ == "__main__":

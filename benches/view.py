@@ -7,11 +7,12 @@ import os
 import shutil
 import statistics
 import subprocess
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 
 from common import ROOT, SEGMENT, build, publish, table
-from playwright.sync_api import Page, expect, sync_playwright
+from playwright.sync_api import Browser, Page, expect, sync_playwright
 
 # Notes when the next change is made, and when the page tells that it has drawn something.
 WATCH = """() => {
@@ -41,35 +42,42 @@ def row(name: str, page: Page, changes: Sequence[Callable[[], None]]) -> list[st
     return [name, *(f"{statistics.median(column):.0f}" for column in zip(*delays, strict=True))]
 
 
-def measure(page: Page) -> list[list[str]]:
-    page.evaluate(WATCH)
-    counts = row("a number of regions", page, [partial(enter, page, "regions", n) for n in (9, 30, 90, 300, 900)])
-    radii = row("a spatial radius", page, [partial(enter, page, "spatial", radius) for radius in (6, 10, 8)])
+def clicks(name: str, page: Page) -> list[str]:
     page.get_by_label("Cut-out").check()
     settle(page)
-    clicks = [partial(page.mouse.click, x, 500) for x in range(200, 900, 150)]
-    return [counts, row("a click", page, clicks), radii]
+    return row(name, page, [partial(page.mouse.click, x, 500) for x in range(200, 900, 150)])
+
+
+@contextmanager
+def opened(browser: Browser, *flags: str) -> Iterator[Page]:
+    line = [str(SEGMENT), "--view", "-q", "samples/sunset.jpg", *flags]
+    run = subprocess.Popen(line, cwd=ROOT, stdout=subprocess.PIPE, text=True, env=os.environ | {"BROWSER": "true"})
+    try:
+        page = browser.new_page(viewport={"width": 1366, "height": 800})
+        assert run.stdout
+        page.goto(run.stdout.readline())
+        settle(page)
+        page.evaluate(WATCH)
+        yield page
+    finally:
+        run.kill()
 
 
 def main() -> None:
     build()
-    line = [str(SEGMENT), "--view", "-q", "samples/sunset.jpg"]
-    run = subprocess.Popen(line, cwd=ROOT, stdout=subprocess.PIPE, text=True, env=os.environ | {"BROWSER": "true"})
-    try:
-        with sync_playwright() as playwright:
-            browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-            page = browser.new_page(viewport={"width": 1366, "height": 800})
-            assert run.stdout
-            page.goto(run.stdout.readline())
-            settle(page)
-            rows = measure(page)
-            page.reload()
-            settle(page)
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        with opened(browser) as page:
             page.mouse.move(620, 330)
             expect(page.locator("#measurements")).to_be_visible()
             page.screenshot(path=ROOT / "docs/images/view.jpg", quality=85)
-    finally:
-        run.kill()
+            rows = [
+                row("a number of regions", page, [partial(enter, page, "regions", n) for n in (9, 30, 90, 300, 900)]),
+                row("a spatial radius", page, [partial(enter, page, "spatial", radius) for radius in (6, 10, 8)]),
+                clicks("a click", page),
+            ]
+        with opened(browser, "--model", "sam") as page:
+            rows.append(clicks("a click, with `--model sam`", page))
     publish("view.md", "timing", table(["after", "something shows, ms", "the true result, ms"], rows))
 
 

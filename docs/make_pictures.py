@@ -28,13 +28,14 @@ def series(name: str, folder: Path, command: str, choices: list[str]) -> None:
 
 
 def main() -> None:
+    with results_of(ROOT / "docs/cutouts.md") as folder:
+        strip("cutout", folder, {"input": "samples/astronaut.png", "astronaut.png": "astronaut.png"})
     with results_of(ROOT / "docs/recipes.md") as folder:
         shell("segment -q samples/sunset.jpg -o out.png; rsvg-convert -z 2 sheet.svg -o sheet.png", folder)
         strip("before-after", folder, {"input": "samples/sunset.jpg", "no options": "out.png"})
         strip("paint", folder, {"input": "samples/sunset.jpg", "painting.png": "painting.png"})
         strip("poster", folder, {"poster.png": "poster.png", "inked.png": "inked.png"})
         strip("sheet", folder, {"sheet.svg": "sheet.png", "finished.png": "finished.png"})
-        strip("cutout", folder, {"input": "samples/coffee.png", "cup.png": "cup.png"})
         shell("segment -q samples/astronaut.png --preset paint -o portrait.png", folder)
         looks = {"--preset paint": "portrait.png", "--preset poster": "poster.png", "--palette": "inked.png"}
         strip("looks", folder, looks | {"--cutout": "cup.png"})

@@ -81,7 +81,7 @@ impl Error {
         }
     }
 
-    #[cfg(feature = "io")]
+    #[cfg(any(feature = "io", feature = "sam"))]
     pub(crate) fn caused_by(
         self,
         source: impl Into<Box<dyn std::error::Error + Send + Sync>>,
@@ -93,7 +93,7 @@ impl Error {
     }
 
     /// The same error, with its subject named first.
-    #[cfg(feature = "io")]
+    #[cfg(any(feature = "io", feature = "sam"))]
     pub(crate) fn about(self, subject: impl fmt::Display) -> Self {
         Self {
             subject: format!("{subject}: {}", self.subject),

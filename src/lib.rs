@@ -31,6 +31,7 @@
 //! - `avif`, `heic`, `jpeg2000`, `jpegxl`, `tiff-fax`, `tiff-lzma` (default): further formats to
 //!   read, and `io`.
 //! - `geopackage` (default): polygons as GeoPackage, and `io`.
+//! - `sam`: a [`Model`] from a folder. `sam-download` (default) also fetches one.
 //! - `gpu`: the climbs on a GPU, chosen by [`Options::device`].
 //! - `ndarray`: a [`Frame`] or [`FrameMut`] from an array view.
 //! - `serde`: serialisation of what [`chunks`] exchanges between processes.
@@ -54,6 +55,7 @@ mod pipeline;
 mod progress;
 mod raster;
 mod regions;
+mod sam;
 mod series;
 pub mod shift;
 mod simd;
@@ -74,6 +76,7 @@ pub use raster::{Frame, FrameMut, Raster, Sample, SampleType, Space};
 #[doc(hidden)]
 pub use regions::objects::training;
 pub use regions::{Border, Labels, Merge, MergeTree, Superpixels};
+pub use sam::Model;
 pub use series::Series;
 #[doc(hidden)]
 pub use threads::useful_threads;

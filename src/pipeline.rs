@@ -1,16 +1,18 @@
 //! One picture on its way through the stages.
 
 use std::fmt;
+use std::sync::Arc;
 
 use image::RgbaImage;
 
-use crate::describe::{Column, Cutout, Regions};
-use crate::error::{Result, ensure};
+use crate::describe::{Asker, Chooser, Column, Cutout, Graph, Regions};
+use crate::error::Result;
 use crate::filter::{Modes, filter};
-use crate::options::{Cut, Options, Picture, Settings, check};
+use crate::options::{Cut, MergeBy, Options, Picture, Settings};
 use crate::progress::Progress;
 use crate::raster::Raster;
 use crate::regions::{Labels, MergeTree, Superpixels};
+use crate::sam::{Encoded, Model};
 use crate::stage::Stage;
 use crate::warning::{CountLimit, Warning};
 
@@ -18,7 +20,8 @@ use crate::warning::{CountLimit, Warning};
 ///
 /// ```text
 /// modes → fine regions → tree → cut → inks → curves
-///   └ smoothed             └ cut-out
+///   └ smoothed           ↑  └ cut-out
+///                      model ────┘
 /// ```
 ///
 /// Each stage is computed when it is first needed, in the caller's rayon pool, and then kept.
@@ -76,8 +79,11 @@ struct Stages {
     smoothed_on_screen: Stage<RgbaImage>,
     fine: Stage<Labels>,
     tree: Stage<MergeTree>,
-    /// With no clicks.
-    things: Stage<Cutout>,
+    encoded: Stage<Arc<Encoded>>,
+    /// With no marks and no chooser.
+    blank_cutout: Stage<Cutout>,
+    chooser: Stage<Chooser>,
+    cutout_alpha: Stage<Vec<u8>>,
     /// The cut, in its own colours and with the pixels' borders.
     plain: Stage<Regions>,
     inked: Stage<Regions>,
@@ -89,11 +95,11 @@ struct Stages {
 
 #[expect(clippy::missing_errors_doc, reason = "the type's doc says it once")]
 impl Pipeline {
-    /// [Settles](Options::settle) the options, and filters nothing yet.
+    /// [Settles](Options::settle) the options, and loads any model. It filters nothing yet.
     ///
     /// # Errors
     ///
-    /// If they do not suit the image or each other.
+    /// If they do not suit the image or each other, or the model cannot be loaded.
     pub fn new(image: impl Into<Raster>, options: &Options) -> Result<Self> {
         let image = image.into();
         let settings = options.settle(&image)?;
@@ -124,7 +130,8 @@ impl Pipeline {
             ink_model: None,
             stages: Stages::default(),
         };
-        pipeline.check_clicks()?;
+        pipeline.check_marks()?;
+        pipeline.settings.model().map(Model::load).transpose()?;
         Ok(pipeline)
     }
 
@@ -133,18 +140,20 @@ impl Pipeline {
         Self { ink_model, ..self }
     }
 
-    fn check_clicks(&self) -> Result<()> {
-        if self.options.clicks.is_empty() {
+    fn valid(&self) -> Result<Option<Arc<Vec<bool>>>> {
+        Ok(self.settings.options().colors_of(&self.image())?.valid)
+    }
+
+    fn check_marks(&self) -> Result<()> {
+        if self.options.background.is_some() {
+            self.image().check_can_lie_on_color()?;
+        }
+        if !self.options.has_prompts() {
             return Ok(());
         }
-        let image = self.image();
-        let colors = self.settings.options().colors_of(&image)?;
-        for click in &self.options.clicks {
-            let [x, y] = check::pixel(click.point, [image.width(), image.height()])?;
-            let has_data = colors.is_valid(y * image.width() + x);
-            check::kept_pixel([x, y], has_data || !click.keeps)?;
-        }
-        Ok(())
+        let (size, valid) = ([self.input.width(), self.input.height()], self.valid()?);
+        let valid = valid.as_deref().map(Vec::as_slice);
+        (self.options.marks.iter()).try_for_each(|mark| mark.check(size, valid))
     }
 
     /// The same picture under other options. The two share each stage that they have in common,
@@ -174,7 +183,14 @@ impl Pipeline {
         let same_modes = same_filter && keeps_positions(old) == keeps_positions(new);
         let of_fine = |own: &Settings| (own.min_size(), own.superpixels());
         let same_fine = self.has_own_labels || (same_filter && of_fine(old) == of_fine(new));
-        let same_tree = same_fine && same_filter && old.merge_by() == new.merge_by();
+        let same_model = same_image && old.model() == new.model();
+        let same_tree = same_fine && same_filter && same_model && old.merge_by() == new.merge_by();
+        let same_chooser = if new.model().is_some() {
+            same_model
+        } else {
+            same_tree
+        };
+        let same_marks = same_chooser && old.options().marks == new.options().marks;
         let same_cut = match (old.options().cut, new.options().cut) {
             (None, None) => same_fine && same_image,
             (old, new) => same_tree && old == new,
@@ -190,7 +206,10 @@ impl Pipeline {
             smoothed_on_screen: own.smoothed_on_screen.kept_if(same_modes),
             fine: own.fine.kept_if(same_fine),
             tree: own.tree.kept_if(same_tree),
-            things: own.things.kept_if(same_tree),
+            encoded: own.encoded.kept_if(same_model),
+            blank_cutout: own.blank_cutout.kept_if(same_image),
+            chooser: own.chooser.kept_if(same_chooser),
+            cutout_alpha: own.cutout_alpha.kept_if(same_marks),
             plain: own.plain.kept_if(same_cut),
             inked: own.inked.kept_if(same_cut && same_inks),
             curved: own.curved.kept_if(same_curves),
@@ -281,16 +300,37 @@ impl Pipeline {
         })
     }
 
+    fn encoded(&self) -> Result<Option<&Arc<Encoded>>> {
+        let encode = |model: &Model| {
+            let screen = self.image().for_screen(&self.settings.bands())?;
+            model.encode(&screen, self.progress()).map(Arc::new)
+        };
+        let encoded = |model| self.stages.encoded.get_or_try(|| encode(model));
+        self.settings.model().map(encoded).transpose()
+    }
+
+    /// Shows the picture to the [model](Options::model) now, if there is one. That takes seconds,
+    /// and serves all the cuts and clicks that follow.
+    pub fn encode(&self) -> Result<()> {
+        self.encoded().map(drop)
+    }
+
     /// The order in which the fine regions merge.
     pub fn tree(&self) -> Result<&MergeTree> {
-        let build = || {
-            MergeTree::new(
+        self.stages.tree.get_or_try(|| {
+            let by = self.settings.merge_by();
+            let sam = (by == MergeBy::Objects)
+                .then(|| self.encoded())
+                .transpose()?;
+            let sam = sam.flatten().map(Arc::as_ref);
+            MergeTree::asking(
+                sam,
                 &self.region_modes()?,
                 self.fine()?,
-                self.settings.merge_by(),
+                by,
+                self.progress(),
             )
-        };
-        self.stages.tree.get_or_try(build)
+        })
     }
 
     fn plain(&self) -> Result<&Regions> {
@@ -363,24 +403,54 @@ impl Pipeline {
         }
     }
 
-    /// The things that the options [keep](Options::keep) and [drop](Options::drop).
-    pub fn cutout(&self) -> Result<Cutout> {
-        let things = || Cutout::new(self.image(), self.tree()?);
-        let mut cutout = self.stages.things.get_or_try(things)?.clone();
-        for click in &self.settings.options().clicks {
-            cutout.click(click.point, click.keeps)?;
-        }
-        Ok(cutout)
+    fn chooser(&self) -> Result<&Chooser> {
+        self.stages.chooser.get_or_try(|| {
+            Ok(match self.encoded()? {
+                Some(sam) => Chooser::Model(Arc::new(Asker::new(sam.clone()))),
+                None => Chooser::Regions(Arc::new(Graph::new(&self.image(), self.tree()?)?)),
+            })
+        })
     }
 
-    /// The picture of those things. It fails if there is no click.
+    /// The things that the options [keep](Options::keep) and [drop](Options::drop). With no marks
+    /// it is the things on a plain ground, and fails if there are none.
+    pub fn cutout(&self) -> Result<Cutout> {
+        let blank = || {
+            self.valid()
+                .map(|valid| Cutout::blank(self.image(), self.settings.bands(), valid))
+        };
+        let chooser = self
+            .options
+            .has_prompts()
+            .then(|| self.chooser())
+            .transpose()?;
+        let blank = self.stages.blank_cutout.get_or_try(blank)?;
+        let cutout = blank.marked(chooser.cloned(), self.options.marks.clone());
+        cutout.check().map(|()| cutout)
+    }
+
+    /// How much of each pixel the cut-out keeps, in 255ths and row by row.
+    pub fn cutout_alpha(&self) -> Result<&[u8]> {
+        let matte = || self.cutout()?.alpha(self.progress());
+        Ok(self.stages.cutout_alpha.get_or_try(matte)?)
+    }
+
+    /// The picture of the cut-out, [trimmed](Options::trim) and on a
+    /// [background](Options::background) if the options say so.
     pub fn cutout_picture(&self) -> Result<Raster> {
-        ensure!(
-            !self.settings.options().clicks.is_empty(),
-            InvalidOption,
-            "a cutout needs a point to `keep` or to `drop`"
-        );
-        Ok(self.cutout()?.picture())
+        let whole = self.cutout()?.picture_with(self.cutout_alpha()?);
+        Ok(self.on_background(if self.options.trims {
+            whole.trimmed()
+        } else {
+            whole
+        }))
+    }
+
+    pub(crate) fn on_background(&self, picture: Raster) -> Raster {
+        match self.options.background {
+            Some(color) => picture.laid_on(color),
+            None => picture,
+        }
     }
 
     /// The input, or else one of the results, as [`Raster::for_screen`] shows it.

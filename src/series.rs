@@ -176,7 +176,7 @@ fn with_inks(typical: &Sampled, sample: &[Sampled]) -> Result<Chosen> {
         .thinned
         .contact_sheet(sample.iter().map(|page| &page.thinned));
     let mut options = model.settings.thinned(typical.step);
-    options.clicks.clear();
+    options.marks.clear();
     let inks = fitted_inks(&Pipeline::new(sheet, &options)?)?;
     Ok(Chosen { inks, ..model })
 }

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use image::DynamicImage;
 use image::imageops::FilterType;
-use modeseek::Options;
-use modeseek::training::TrainingGraph;
+use modeseek::training::{Answers, MASKS, TrainingGraph};
+use modeseek::{Model, Options};
 use rayon::prelude::*;
 
 /// The size of each variant of a photo. They span the sizes that a thumbnail can have.
@@ -25,6 +25,46 @@ pub struct Picture {
     pub people: Vec<Range<usize>>,
 }
 
+/// A model to ask about each photo, and maybe a folder that keeps its answers.
+pub struct Oracle {
+    pub model: Model,
+    pub folder: Option<PathBuf>,
+}
+
+impl Oracle {
+    fn answers(&self, photo: &Path, image: &DynamicImage) -> Result<Answers> {
+        let name = photo.with_extension("answers");
+        let path = self
+            .folder
+            .as_ref()
+            .zip(name.file_name())
+            .map(|(folder, name)| folder.join(name));
+        if let Some(bytes) = path.as_ref().and_then(|path| std::fs::read(path).ok()) {
+            let (scores, chances) = bytes.split_at(size_of::<[[f32; MASKS]; 2]>());
+            let score = |nth: usize| f32::from_ne_bytes(scores.as_chunks().0[nth]);
+            let [trusts, stabilities] =
+                [0, MASKS].map(|first| std::array::from_fn(|nth| score(first + nth)));
+            let chances = chances.as_chunks().0.to_vec();
+            return Ok(Answers {
+                chances,
+                trusts,
+                stabilities,
+            });
+        }
+        let answers = Answers::of(&modeseek::segment(image, &Options::new())?, &self.model)?;
+        if let Some(path) = path {
+            let scores = [answers.trusts, answers.stabilities].concat();
+            let bytes = [
+                bytemuck::cast_slice(&scores),
+                answers.chances.as_flattened(),
+            ]
+            .concat();
+            std::fs::write(&path, bytes).with_context(|| path.display().to_string())?;
+        }
+        Ok(answers)
+    }
+}
+
 fn files(folder: &Path) -> Result<Vec<PathBuf>> {
     let entries = std::fs::read_dir(folder).with_context(|| folder.display().to_string())?;
     let mut paths = entries
@@ -39,17 +79,22 @@ fn open(path: &Path) -> Result<DynamicImage> {
 }
 
 /// Every variant of every photo in `folder`.
-pub fn load(folder: &Path) -> Result<Vec<Picture>> {
+pub fn load(folder: &Path, oracle: Option<&Oracle>) -> Result<Vec<Picture>> {
     let truth_paths = files(&folder.join("truth"))?;
     let photos = files(&folder.join("images"))?
         .par_iter()
         .enumerate()
-        .map(|(photo, path)| variants(photo, path, &truth_paths))
+        .map(|(photo, path)| variants(photo, path, &truth_paths, oracle))
         .collect::<Result<Vec<_>>>()?;
     Ok(photos.into_iter().flatten().collect())
 }
 
-fn variants(photo: usize, path: &Path, truth_paths: &[PathBuf]) -> Result<Vec<Picture>> {
+fn variants(
+    photo: usize,
+    path: &Path,
+    truth_paths: &[PathBuf],
+    oracle: Option<&Oracle>,
+) -> Result<Vec<Picture>> {
     let image = open(path)?;
     let prefix = format!("{}_", path.file_stem().unwrap_or_default().display());
     let mut truths = Vec::new();
@@ -64,8 +109,10 @@ fn variants(photo: usize, path: &Path, truth_paths: &[PathBuf]) -> Result<Vec<Pi
         "{}: there is no truth/{prefix}<n>.png",
         path.display()
     );
+    // Asking takes seconds, so all variants share the photo's answers.
+    let answers = oracle.map(|own| own.answers(path, &image)).transpose()?;
     (0..SCALES.len())
-        .map(|variant| picture(photo, variant, &image, &truths))
+        .map(|variant| picture(photo, variant, (&image, answers.as_ref()), &truths))
         .collect()
 }
 
@@ -74,19 +121,17 @@ fn variants(photo: usize, path: &Path, truth_paths: &[PathBuf]) -> Result<Vec<Pi
 fn picture(
     photo: usize,
     variant: usize,
-    image: &DynamicImage,
+    (image, answers): (&DynamicImage, Option<&Answers>),
     truths: &[DynamicImage],
 ) -> Result<Picture> {
     let scale = SCALES[variant];
+    let is_mirrored = variant % 2 == 1;
+    let mirrored = answers.filter(|_| is_mirrored).map(Answers::mirrored);
     let transform = |image: &DynamicImage, filter| {
         let [width, height] =
             [image.width(), image.height()].map(|side| (side as f32 * scale) as u32);
         let image = image.resize_exact(width, height, filter);
-        if variant % 2 == 1 {
-            image.fliph()
-        } else {
-            image
-        }
+        if is_mirrored { image.fliph() } else { image }
     };
     let image = transform(image, FilterType::CatmullRom);
     let is_grey = variant == 3 && photo.is_multiple_of(2);
@@ -116,7 +161,7 @@ fn picture(
         photo,
         is_original: variant == 0,
         is_grey,
-        graph: TrainingGraph::new(&segmentation),
+        graph: TrainingGraph::new(&segmentation, mirrored.as_ref().or(answers)),
         overlaps,
         people,
     })

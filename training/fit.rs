@@ -1,6 +1,6 @@
 //! Fitting the nets to examples, by AdamW on the cross-entropy.
 
-use modeseek::training::{Layer, Model, UNITS};
+use modeseek::training::{Layer, Nets, UNITS};
 use nalgebra::DMatrix;
 use rand::prelude::*;
 use rayon::prelude::*;
@@ -50,7 +50,7 @@ impl Scale {
     }
 }
 
-pub fn fit(examples: &[Example], seed: u64, epochs: usize) -> Model {
+pub fn fit(examples: &[Example], seed: u64, epochs: usize) -> Nets {
     let features = examples[0].features.len();
     let scales: Vec<Scale> = (0..features)
         .map(|feature| Scale::of(examples, feature))
@@ -63,7 +63,7 @@ pub fn fit(examples: &[Example], seed: u64, epochs: usize) -> Model {
         let last = last / NETS as f32;
         [first, second, last].map(|weights| to_layer(&weights))
     });
-    Model {
+    Nets {
         nets: nets.collect(),
     }
 }

@@ -2,6 +2,8 @@
 //!
 //!     cargo run --release --features training --example train -- FOLDER
 //!
+//! With `--model sam` it writes `weights_with_sam.txt` instead.
+//!
 //! FOLDER holds `images/<id>.jpg` and people's segmentations as `truth/<id>_<n>.png`. Each round
 //! merges every picture with the model so far, adds the pairs met on the way to the examples, and
 //! fits again.
@@ -10,14 +12,14 @@ mod data;
 mod fit;
 mod replay;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use clap::Parser;
-use modeseek::training::{Layer, Model};
+use modeseek::training::{Layer, Nets};
 use rayon::prelude::*;
 
-use data::Picture;
+use data::{Oracle, Picture};
 use replay::Score;
 
 #[derive(Parser)]
@@ -26,14 +28,21 @@ struct Args {
     /// Keep every fifth photo out of the fit, and score on those. For trying out changes
     #[arg(long)]
     hold_out: bool,
-    #[arg(long, default_value = concat!(env!("CARGO_MANIFEST_DIR"), "/src/regions/objects/weights.txt"))]
-    output: PathBuf,
+    /// Fit the weights that go with this model's answers
+    #[arg(long)]
+    model: Option<PathBuf>,
+    /// Keep its answers in this folder, and use those that are there
+    #[arg(long, requires = "model")]
+    answers: Option<PathBuf>,
+    /// [default: the crate's own file]
+    #[arg(long)]
+    output: Option<PathBuf>,
 }
 
 /// A fourth round gains nothing on held-out photos.
 const ROUNDS: u64 = 3;
 
-fn print_scores(name: &str, pictures: &[&Picture], model: &Model) -> Result<()> {
+fn print_scores(name: &str, pictures: &[&Picture], model: &Nets) -> Result<()> {
     let strengths = [0.4, 0.5, 0.6];
     let scores = pictures
         .par_iter()
@@ -49,7 +58,7 @@ fn print_scores(name: &str, pictures: &[&Picture], model: &Model) -> Result<()> 
 }
 
 /// The model as `weights.txt` holds it.
-fn text(model: &Model) -> String {
+fn text(model: &Nets) -> String {
     let layers: Vec<String> = model.nets.iter().flatten().map(layer_text).collect();
     layers.join("\n")
 }
@@ -71,7 +80,18 @@ fn four_digits(weight: f32) -> String {
 
 fn main() -> Result<()> {
     let args = Args::parse();
-    let pictures = data::load(&args.folder)?;
+    let own = if args.model.is_some() {
+        "weights_with_sam.txt"
+    } else {
+        "weights.txt"
+    };
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("src/regions/objects");
+    let output = args.output.unwrap_or(folder.join(own));
+    let oracle = args.model.map(|model| Oracle {
+        model: model.into(),
+        folder: args.answers,
+    });
+    let pictures = data::load(&args.folder, oracle.as_ref())?;
     let is_held = |picture: &&Picture| args.hold_out && picture.photo.is_multiple_of(5);
     let fitted: Vec<&Picture> = pictures
         .iter()
@@ -101,5 +121,5 @@ fn main() -> Result<()> {
         model = Some(next);
     }
     let model = model.context("there were no rounds")?;
-    std::fs::write(&args.output, text(&model)).with_context(|| args.output.display().to_string())
+    std::fs::write(&output, text(&model)).with_context(|| output.display().to_string())
 }

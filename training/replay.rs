@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::Range;
 
 use anyhow::Result;
-use modeseek::training::{Model, Observer, chance};
+use modeseek::training::{Judge, Nets};
 use rand::prelude::*;
 
 use crate::data::Picture;
@@ -32,7 +32,7 @@ fn join_overlaps(overlaps: &mut [Vec<f32>], into: u32, from: u32) {
 struct Collector<'a> {
     picture: &'a Picture,
     overlaps: Vec<Vec<f32>>,
-    model: Option<&'a Model>,
+    model: Option<&'a Nets>,
     rng: StdRng,
     examples: Vec<Example>,
 }
@@ -50,11 +50,11 @@ impl Collector<'_> {
     }
 }
 
-impl Observer for Collector<'_> {
+impl Judge for Collector<'_> {
     fn cost(&mut self, regions: [u32; 2], features: &[f32]) -> f32 {
         // The first round has no model, and follows the people with some noise.
         let cost = match self.model {
-            Some(model) => chance(model, features),
+            Some(model) => model.chance(features),
             None => {
                 0.5 * self.target(regions)
                     + 0.02 * (features[LOG_SHARE] + 17.0)
@@ -82,7 +82,7 @@ impl Observer for Collector<'_> {
 }
 
 /// A sample of the pairs met while `model` merges the picture.
-pub fn examples(picture: &Picture, model: Option<&Model>, seed: u64) -> Result<Vec<Example>> {
+pub fn examples(picture: &Picture, model: Option<&Nets>, seed: u64) -> Result<Vec<Example>> {
     let mut collector = Collector {
         picture,
         overlaps: picture.overlaps.clone(),
@@ -128,13 +128,13 @@ impl fmt::Display for Score {
 }
 
 struct Recorder<'a> {
-    model: &'a Model,
+    model: &'a Nets,
     joins: Vec<[u32; 2]>,
 }
 
-impl Observer for Recorder<'_> {
+impl Judge for Recorder<'_> {
     fn cost(&mut self, _: [u32; 2], features: &[f32]) -> f32 {
-        chance(self.model, features)
+        self.model.chance(features)
     }
 
     fn joined(&mut self, into: u32, from: u32) {
@@ -143,7 +143,7 @@ impl Observer for Recorder<'_> {
 }
 
 /// The score at each of the rising `strengths`.
-pub fn score(picture: &Picture, model: &Model, strengths: &[f32]) -> Result<Vec<Score>> {
+pub fn score(picture: &Picture, model: &Nets, strengths: &[f32]) -> Result<Vec<Score>> {
     let mut recorder = Recorder {
         model,
         joins: Vec::new(),

@@ -1,21 +1,21 @@
 """Fast mean shift image smoothing, segmentation and clustering.
 
-`smooth`, `segment`, `superpixels` and `measure` work on images in memory, and `modeseek.dask` on chunked
-arrays. `MeanShift` clusters points, and needs scikit-learn.
+`smooth`, `segment`, `cutout`, `superpixels` and `measure` work on images in memory, and `modeseek.dask` on
+chunked arrays. `MeanShift` clusters points, and needs scikit-learn.
 """
 
 from importlib import import_module
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
-from ._images import measure, segment, smooth, superpixels
+from ._images import cutout, measure, segment, smooth, superpixels
 from ._regions import Regions
 from ._segmentation import Segmentation
 
 if TYPE_CHECKING:
     from ._cluster import MeanShift as MeanShift
 
-__all__ = ["Regions", "Segmentation", "measure", "segment", "smooth", "superpixels"]
+__all__ = ["Regions", "Segmentation", "cutout", "measure", "segment", "smooth", "superpixels"]
 __version__ = version("modeseek")
 
 

@@ -1,6 +1,7 @@
 """Smoothing and segmenting an image in memory."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Iterable, Sequence
 from typing import Any, Literal, Protocol
 
 import numpy as np
@@ -10,7 +11,7 @@ from . import _native
 from ._arrays import Source, doubt_axes, to_source
 from ._keywords import Keywords, checked, options, warn
 from ._regions import Regions, pipeline_of_labels
-from ._segmentation import MergeBy, Segmentation, settled
+from ._segmentation import Mark, MergeBy, Segmentation, cutout_options, settled
 
 
 class _HasArrayInterface(Protocol):
@@ -27,6 +28,7 @@ Kernel = Literal["flat", "epanechnikov", "gaussian"]
 Spatial = float | Literal["auto"] | None
 Preset = Literal["paint", "poster", "denoise"]
 Search = Literal["window", "kdtree"]
+Model = str | os.PathLike[str] | None
 Colors = int | Literal["all"] | None
 
 
@@ -127,6 +129,7 @@ def segment(
     regions: int | None = None,
     merge: float | None = None,
     merge_by: MergeBy = "auto",
+    model: Model = None,
     colors: Colors = None,
     palette: Any = None,
     curves: bool | None = None,
@@ -154,6 +157,9 @@ def segment(
         The smallest region, in pixels. Larger absorbs more detail. "auto" follows the image's size.
     superpixels, compactness
         Superpixels in place of the usual fine regions: see `modeseek.superpixels`.
+    model
+        "sam" lets SAM 2.1 find whole things, for every cut and cut-out. It downloads 156 MB once, and takes seconds
+        a picture. A folder with the model's files needs no network.
     regions, merge, merge_by, colors, palette, curves, simplify
         A cut and a look to apply at once: see `Segmentation.cut`.
     """
@@ -161,6 +167,48 @@ def segment(
     pipeline.count()
     warn(pipeline.warnings(False), stacklevel=2)
     return settled(source, keywords, pipeline)
+
+
+def cutout(
+    image: ImageLike,
+    keep: ArrayLike = (),
+    drop: ArrayLike = (),
+    *,
+    box: ArrayLike = (),
+    marks: Iterable[Mark] = (),
+    model: Model = None,
+    trim: bool = False,
+    background: Any = None,
+    mask: ArrayLike | None = None,
+    nodata: float | None = None,
+    channel_axis: int | None = -1,
+    **keywords: Any,
+) -> NDArray[Any]:
+    """The image with alpha as its last band, and all but the chosen things transparent.
+
+    With nothing chosen, it keeps all the things on a plain ground, and raises ValueError if there is none. It
+    takes the parameters of `segment`, and these.
+
+    Parameters
+    ----------
+    keep, drop
+        Points on things, as x and y from the top left. With nothing to keep, all that is not dropped is kept.
+    box
+        The left, top, right and bottom edge of a box around a thing, or several such.
+    marks
+        Further marks in the order in which they were made, which counts with a model: ("keep", (x, y)), and
+        likewise "drop" and "box". "keep_stroke" and "drop_stroke" take a brush's radius, and then each x and y.
+    trim
+        Crop it to what is kept.
+    background
+        A colour to lay it on. It then has no alpha.
+    """
+    given = checked(keywords | {"model": model})
+    native = cutout_options(given, keep, drop, box, marks, trim=trim, background=background)
+    source = to_source(image, channel_axis, mask, nodata)
+    warn([doubt_axes(source.form.shape, source.form.channel_axis)], stacklevel=2)
+    picture = _native.Pipeline(source.raster, native).cutout()
+    return source.form.place_bands(picture).astype(source.form.dtype, copy=False)
 
 
 def superpixels(

@@ -18,13 +18,17 @@ Entries = list[tuple[int, int, int, str]]
 _RIVALS = (("regions", "merge"), ("colors", "palette"), ("superpixels", "min_size"), ("fast", "exact"))
 # For these, "auto" is a choice of its own. For all others it is none.
 _HAVE_AUTO = ("spatial", "device")
-_SWITCHES = ("fast", "exact", "curves")
+_SWITCHES = ("fast", "exact", "curves", "trim")
 
 
 def _plain(name: str, value: Any) -> Any:
     """Numbers, text and lists, whatever it was given as."""
     if name == "palette":
         return _entries(value)
+    if name == "model":
+        return os.fspath(value) if isinstance(value, str) else os.path.abspath(value)
+    if name == "background" and not isinstance(value, str):
+        return "#" + bytes(_color(value)).hex()
     plain = np.asarray(value, object if isinstance(value, str) else None).tolist()
     return bool(plain) if name in _SWITCHES and isinstance(plain, int) else plain
 
@@ -48,9 +52,8 @@ def changed(keywords: Keywords, changes: Keywords) -> Keywords:
     return {name: value for name, value in keywords.items() if name not in replaced} | changes
 
 
-def options(keywords: Keywords, **repeated: Iterable[Any]) -> _native.Options:
-    """Each of the `repeated` options has several values."""
-    further = [(name, value) for name, values in repeated.items() for value in values]
+def options(keywords: Keywords, further: Iterable[tuple[str, Any]] = ()) -> _native.Options:
+    """The names of the `further` options may repeat."""
     return _native.Options([*((name, value) for name, value in keywords.items() if value is not None), *further])
 
 
@@ -87,5 +90,5 @@ def _color(color: Any) -> tuple[int, int, int]:
         red, green, blue = bytes(levels[: 3 if len(levels) == 4 else None].tolist())
     except (TypeError, ValueError) as error:
         advice = "give hex such as '#ff8000', three integers from 0 to 255, or three floats from 0 to 1"
-        raise ValueError(f"{color!r} in the palette is not a colour; {advice}") from error
+        raise ValueError(f"{color!r} is not a colour; {advice}") from error
     return red, green, blue

@@ -1,7 +1,8 @@
 """The result of `segment`."""
 
+from collections.abc import Iterable
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,6 +13,8 @@ from ._keywords import Keywords, changed, checked, options, warn
 from ._regions import Regions, pipeline_of_labels
 
 MergeBy = Literal["auto", "objects", "color"]
+MarkName = Literal["keep", "drop", "box", "keep_stroke", "drop_stroke"]
+Mark = tuple[str, ArrayLike]
 
 _CUTS = ("regions", "merge")
 # What `settings` always holds, and what it holds if a preset chose it.
@@ -19,11 +22,23 @@ _ALWAYS_SETTLED = ("space", "range", "min_size")
 _OF_PRESET = ("spatial", "kernel", "max_steps", "fast")
 
 
-def _pairs(points: ArrayLike) -> list[list[float]]:
-    given = np.asarray(points, float)
-    if given.size and given.shape[-1:] != (2,):
-        raise ValueError(f"points must be pairs of x and y, not {points!r}")
-    return [[x, y] for x, y in given.reshape(-1, 2).tolist()]
+def _rows(name: str, values: ArrayLike, length: int) -> list[Mark]:
+    given = np.asarray(values, float)
+    if given.size and given.shape[-1:] != (length,):
+        shape = "pairs of x and y" if length == 2 else "left, top, right and bottom"
+        raise ValueError(f"{name} must be {shape}, not {values!r}")
+    return [(name, row) for row in given.reshape(-1, length).tolist()]
+
+
+def cutout_options(
+    keywords: Keywords, keep: ArrayLike, drop: ArrayLike, box: ArrayLike, marks: Iterable[Mark], **look: Any
+) -> _native.Options:
+    """With the boxes first, which clicks then correct."""
+    in_order = [(name, np.asarray(numbers, float).ravel().tolist()) for name, numbers in marks]
+    if unknown := {name for name, _ in in_order} - set(get_args(MarkName)):
+        raise ValueError(f"a mark must be one of {get_args(MarkName)}, not {unknown.pop()!r}")
+    every = [*_rows("box", box, 4), *_rows("keep", keep, 2), *_rows("drop", drop, 2), *in_order]
+    return options(keywords | checked(look), every)
 
 
 def settled(source: Source, given: Keywords, pipeline: _native.Pipeline) -> "Segmentation":
@@ -97,13 +112,19 @@ class Segmentation(Regions):
         warn(pipeline.warnings(True), stacklevel=2)
         return Segmentation(self._source, keywords, pipeline, pipeline, self._chosen)
 
-    def cutout(self, keep: ArrayLike = (), drop: ArrayLike = ()) -> NDArray[Any]:
-        """The image with alpha as its last band, and all but the chosen things transparent.
-
-        `keep` and `drop` are points on things, as x and y from the top left. Without any to keep, all that is not
-        dropped is kept. The first call builds the merge tree, and further ones are quick.
-        """
-        picture = self._fine.with_options(options(self._keywords, keep=_pairs(keep), drop=_pairs(drop))).cutout()
+    def cutout(
+        self,
+        keep: ArrayLike = (),
+        drop: ArrayLike = (),
+        *,
+        box: ArrayLike = (),
+        marks: Iterable[Mark] = (),
+        trim: bool = False,
+        background: Any = None,
+    ) -> NDArray[Any]:
+        """As `modeseek.cutout`. The first call builds the merge tree or runs the model, and further ones are quick."""
+        native = cutout_options(self._keywords, keep, drop, box, marks, trim=trim, background=background)
+        picture = self._fine.with_options(native).cutout()
         return self._source.form.place_bands(picture).astype(self._source.form.dtype, copy=False)
 
     @property

@@ -159,23 +159,6 @@ def test_the_inner_point_is_the_deepest(face):
         assert depth[y, x] >= max(depth.max() - 1, 1)
 
 
-def test_a_cutout_heeds_its_clicks(command, tmp_path):
-    discs = [np.hypot(X - x, Y - 60) for x in (35, 105)]
-    image = np.where((np.minimum(*discs) < 28)[..., None], [200, 40, 40], [40, 90, 160]).astype("u1")
-    image[58:62, 40:44] = 255
-    result = modeseek.segment(image)
-    alpha = result.cutout(keep=[(30, 60)])[..., 3]
-    assert abs(alpha / 255 - np.clip(28.5 - discs[0], 0, 1)).max() < 0.5 and len(np.unique(alpha)) > 8
-    assert result.cutout(drop=(2, 2))[[60, 60, 2], [35, 105, 2], 3].tolist() == [255, 255, 0]
-    assert result.cutout(keep=(20, 60), drop=(52, 60))[60, [20, 52], 3].tolist() == [255, 0]
-    with pytest.raises(ValueError, match="140×120"):
-        result.cutout(keep=[(140, 3)])
-
-    Image.fromarray(image).save(tmp_path / "in.png")
-    command("in.png --cutout out.png --keep 30,60")
-    np.testing.assert_array_equal(Image.open(tmp_path / "out.png"), result.cutout(keep=[(30, 60)]))
-
-
 def test_a_corner_does_not_land_on_a_corner_of_another_border():
     random = np.random.default_rng(386)
     size = random.integers(1, 110, 2)

@@ -120,6 +120,28 @@ def test_a_cutout_is_made_and_undone_by_keyboard_and_pointer(browser, face, tmp_
         expect(page.locator("#zoom-fit")).not_to_have_text(zoom)
 
 
+def drag(page, *places):
+    page.mouse.move(*places[0])
+    page.mouse.down()
+    for place in places[1:]:
+        page.mouse.move(*place, steps=4)
+    page.mouse.up()
+    settled(page)
+
+
+def test_a_drag_draws_a_box_or_a_stroke(browser, face, tmp_path):
+    Image.fromarray(face).save(tmp_path / "in.png")
+    with opened(browser, tmp_path, "in.png") as page:
+        page.get_by_label("Cut-out").check()
+        drag(page, (350, 150), (600, 500))
+        expect(page.locator("#command")).to_contain_text("--box")
+        page.check("#brush")
+        page.get_by_label("Drop", exact=True).check()
+        drag(page, (400, 300), (500, 320), (520, 400))
+        expect(page.locator("#command")).to_contain_text("--drop-stroke")
+        assert_saved_equals_the_commands(page, tmp_path, "cutout png")
+
+
 def test_errors_show_and_the_page_goes_on_through_a_folder(browser, face, tmp_path):
     (tmp_path / "a.png").write_text("damaged")
     tifffile.imwrite(tmp_path / "b.tif", np.dstack([face, face]).astype("u2") * 16, planarconfig="contig")
@@ -161,7 +183,7 @@ def test_only_the_own_page_is_answered_and_only_within_limits(face, tmp_path):
         assert own.hostname == "127.0.0.1" and status(start) == 200
         assert status(start, "/") == status(start, f"/{'0' * 32}/") == 403
         assert status(start, Host="other.example") == status(start, Origin="http://other.example") == 403
-        assert status(start | {"padding": "x" * 70_000}) == 413
+        assert status(start | {"padding": "x" * 2**21}) == 413
         window = {"corner": [0, 0], "scale": 1, "size": [5000, 5000]}
         assert status({"ask": "input", "picture": 0, "window": window}) == 422
         for flags in ({"mask": ["in.png"]}, {"output": ["out.png"]}, {"spatial": ["--mask=in.png"]}):

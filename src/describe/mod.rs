@@ -20,6 +20,7 @@ use std::fmt;
 use std::sync::Arc;
 
 pub use cutout::Cutout;
+pub(crate) use cutout::{Asker, Chooser, Graph};
 pub use measure::Column;
 #[cfg(feature = "io")]
 pub(crate) use numbered::{Area, DIGIT_SIZE};

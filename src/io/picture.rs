@@ -163,7 +163,7 @@ impl Fit {
                 "the first {kept} of {bands} bands are written as RGB; .tif keeps the bands"
             ));
         }
-        if !self.keeps_alpha && !is_opaque(image) {
+        if !self.keeps_alpha && (!is_opaque(image) || lacks_data && !image.samples_mark_no_data()) {
             losses.push("what is transparent is laid on white; .png and .tif keep alpha".into());
         } else if !self.keeps_alpha && lacks_data {
             losses.push(
@@ -211,7 +211,8 @@ impl Fit {
         let bands = image.bands();
         let mask = image.mask();
         let white = image.white();
-        let dropped_alpha = image.alpha.as_deref().filter(|_| !self.keeps_alpha);
+        let with_alpha = (!self.keeps_alpha).then(|| image.with_alpha_for_no_data());
+        let dropped_alpha = with_alpha.as_ref().and_then(|own| own.alpha.as_deref());
         let level = |index: usize| {
             let pixel = index / self.bands;
             let band = if bands == 1 { 0 } else { index % self.bands };

@@ -33,8 +33,8 @@ impl Output {
     ) -> Result<()> {
         let simplify = pipeline.settings().simplify();
         match self.content {
-            Content::Image => self.write_image(&pipeline.picture()?),
-            Content::Smoothed => self.write_image(&pipeline.smoothed()?),
+            Content::Image => self.write_image(&pipeline.on_background(pipeline.picture()?)),
+            Content::Smoothed => self.write_image(&pipeline.on_background(pipeline.smoothed()?)),
             Content::Cutout => self.write_image(&pipeline.cutout_picture()?),
             Content::Outlines => self.write_outlines(pipeline.inked()?),
             Content::Labels => self.write_labels(pipeline.inked()?),
@@ -94,6 +94,12 @@ impl Output {
             painted.mask = image.validity(&image.every_band()).map(Arc::new);
             painted.metadata.geo = image.metadata.geo;
             image = painted;
+        }
+        if matches!(
+            self.content,
+            Content::Image | Content::Smoothed | Content::Cutout
+        ) {
+            image = pipeline.on_background(image);
         }
         Ok(self
             .losses(&image)?

@@ -51,13 +51,3 @@ pub fn pixel([x, y]: [i64; 2], [width, height]: [usize; 2]) -> Result<[usize; 2]
     );
     Ok([x as usize, y as usize])
 }
-
-/// A pixel that is clicked to be kept must have data.
-pub fn kept_pixel([x, y]: [usize; 2], is_fit: bool) -> Result<()> {
-    ensure!(
-        is_fit,
-        InvalidOption,
-        "the point {x},{y} to `keep` is on a pixel with no data"
-    );
-    Ok(())
-}

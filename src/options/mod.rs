@@ -3,12 +3,14 @@
 pub(crate) mod auto;
 pub(crate) mod check;
 mod kinds;
+mod marks;
 mod named;
 pub(crate) mod palette;
 mod settings;
 mod settle;
 
 pub use kinds::{Device, Kernel, MergeBy, Picture, Preset, Search};
+pub(crate) use marks::{Mark, Point, Prompt};
 pub use palette::Palette;
 pub(crate) use settings::Climbing;
 pub(crate) use settings::DEFAULT_COMPACTNESS;
@@ -18,6 +20,7 @@ pub(crate) use settle::Scene;
 use crate::error::{Result, ensure};
 use crate::progress::Progress;
 use crate::raster::{MAX_BANDS, Space, check_white};
+use crate::sam::Model;
 
 /// Every choice, from the range to the inks. What is not set is left to the
 /// [preset](Self::preset) or the picture, until it is [settled](Self::settle).
@@ -47,12 +50,15 @@ pub struct Options {
     pub(crate) superpixels: Option<usize>,
     pub(crate) compactness: Option<f64>,
     pub(crate) merge_by: Option<MergeBy>,
+    pub(crate) model: Option<Model>,
     pub(crate) cut: Option<Cut>,
     pub(crate) inks: Option<InkChoice>,
     pub(crate) curves: Option<CurveChoice>,
     pub(crate) simplify: Option<f64>,
     pub(crate) picture: Option<Picture>,
-    pub(crate) clicks: Vec<Click>,
+    pub(crate) marks: Vec<Mark>,
+    pub(crate) trims: bool,
+    pub(crate) background: Option<[u8; 3]>,
     pub(crate) means: Means,
 }
 
@@ -91,13 +97,6 @@ pub(crate) enum CurveChoice {
     On,
     /// They stray this many pixels at most.
     Within(f64),
-}
-
-/// A point on a thing that a cut-out keeps or drops. It may lie outside the picture.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) struct Click {
-    pub point: [i64; 2],
-    pub keeps: bool,
 }
 
 /// How the work is done. That changes no result, so all are equal.
@@ -354,9 +353,17 @@ impl Options {
         Ok(self)
     }
 
-    /// How neighbours are ranked for merging. By default by colour in raw, and else by objects.
+    /// How neighbours are ranked for merging. By default by objects, and by colour in raw unless
+    /// there is a [model](Self::model).
     pub fn merge_by(mut self, rule: MergeBy) -> Self {
         self.merge_by = Some(rule);
+        self
+    }
+
+    /// A model that knows whole things, for merging by objects and for cut-outs. It takes seconds
+    /// for each picture.
+    pub fn model(mut self, model: Model) -> Self {
+        self.model = Some(model);
         self
     }
 }
@@ -411,21 +418,6 @@ impl Options {
     /// option shapes or paints regions.
     pub fn picture(mut self, picture: Picture) -> Self {
         self.picture = Some(picture);
-        self
-    }
-
-    /// Adds a pixel on a thing that the cut-out keeps.
-    pub fn keep(self, x: usize, y: usize) -> Self {
-        self.click([x as i64, y as i64], true)
-    }
-
-    /// Adds a pixel on a thing that the cut-out drops. With none to keep, all else is kept.
-    pub fn drop(self, x: usize, y: usize) -> Self {
-        self.click([x as i64, y as i64], false)
-    }
-
-    fn click(mut self, point: [i64; 2], keeps: bool) -> Self {
-        self.clicks.push(Click { point, keeps });
         self
     }
 }

@@ -3,7 +3,7 @@
 use std::fmt::{self, Display};
 use std::str::FromStr;
 
-use super::{CurveChoice, Cut, Fast, InkChoice, Options, Spatial, check};
+use super::{CurveChoice, Cut, Fast, InkChoice, Mark, Options, Palette, Spatial, check, palette};
 use crate::error::{Error, Result};
 use crate::raster::MAX_BANDS;
 
@@ -36,12 +36,22 @@ impl Given<'_> {
         items.map(|item| item.trim().parse().ok()).collect()
     }
 
-    fn point(self) -> Result<[i64; 2]> {
-        match self.numbers().as_deref() {
-            Some(&[x, y]) if x.is_finite() && y.is_finite() => {
-                Ok([x, y].map(|value| value.floor() as i64))
-            }
-            _ => Err(self.refusal("a column and a row in pixels, such as 120,45")),
+    fn mark(self) -> Result<Mark> {
+        let mark = self
+            .numbers()
+            .and_then(|own| Mark::of_numbers(self.name, &own));
+        mark.ok_or_else(|| self.refusal(Mark::shape(self.name)))
+    }
+
+    fn color(self) -> Result<[u8; 3]> {
+        match (
+            &*self.text.to_lowercase(),
+            self.text.parse::<Palette>().as_ref().map(Palette::colors),
+        ) {
+            ("white", _) => Ok([u8::MAX; 3]),
+            ("black", _) => Ok([0; 3]),
+            (_, Ok(&[color])) => Ok(color),
+            _ => Err(self.refusal("white, black or a colour such as #ff8000")),
         }
     }
 
@@ -106,6 +116,7 @@ impl Options {
                 let pixels = check::not_negative(name, typed.parse(NUMBER)?)?;
                 self.curves = Some(CurveChoice::Within(pixels));
             }
+            _ if Self::is_mark(name) => self.marks.push(typed.mark()?),
             _ => return self.set_by_setter(typed),
         }
         Ok(self)
@@ -139,7 +150,9 @@ impl Options {
             "no_curves" => self.curves(!typed.is_on()?),
             "simplify" => self.simplify(typed.parse(NUMBER)?)?,
             "picture" => self.picture(text.parse()?),
-            "keep" | "drop" => self.click(typed.point()?, name == "keep"),
+            "model" => self.model(std::path::PathBuf::from(text).into()),
+            "trim" => self.trim(typed.is_on()?),
+            "background" => self.background(typed.color()?),
             "search" => self.search(text.parse()?),
             "device" => self.device(text.parse()?),
             _ => return Err(Error::option(format!("there is no option {name:?}"))),
@@ -184,6 +197,7 @@ impl Options {
                 None => ("merge", None),
             },
             ("merge_by", word(self.merge_by)),
+            ("model", word(self.model.as_ref())),
             match &self.inks {
                 Some(InkChoice::Given(palette)) => ("palette", Some(palette.as_option())),
                 Some(InkChoice::Fitted(count)) => ("colors", word(Some(count))),
@@ -196,18 +210,15 @@ impl Options {
             },
             ("simplify", self.simplify.map(number)),
             ("picture", word(self.picture)),
+            ("trim", on().filter(|_| self.trims)),
+            ("background", self.background.map(palette::hex)),
             ("search", word(means.search)),
             ("device", word(unusual_device)),
         ];
-        let clicks = self.clicks.iter().map(|click| {
-            let [x, y] = click.point;
-            let name = if click.keeps { "keep" } else { "drop" };
-            (name, format!("{x},{y}"))
-        });
         let set = all
             .into_iter()
             .filter_map(|(name, text)| Some((name, text?)));
-        set.chain(clicks).collect()
+        set.chain(self.marks.iter().map(Mark::named)).collect()
     }
 }
 
@@ -221,7 +232,9 @@ impl Display for Options {
                 _ => write!(f, "--{}", name.replace('_', "-"))?,
             }
             match name {
-                "palette" => write!(f, "={}", shlex::try_quote(&text).map_err(|_| fmt::Error)?)?,
+                "palette" | "model" | "background" => {
+                    write!(f, "={}", shlex::try_quote(&text).map_err(|_| fmt::Error)?)?
+                }
                 _ if text == "true" => {}
                 "curves" | "fast" => write!(f, "={text}")?,
                 _ => write!(f, " {text}")?,

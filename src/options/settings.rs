@@ -9,6 +9,7 @@ use super::{
 };
 use crate::progress::Progress;
 use crate::raster::Space;
+use crate::sam::Model;
 
 pub(crate) const DEFAULT_COMPACTNESS: f64 = 1.0;
 /// A thinned picture keeps at least this radius, so that diagonal neighbours stay in reach.
@@ -153,7 +154,16 @@ impl Settings {
 
     /// How neighbours are ranked for merging.
     pub fn merge_by(&self) -> MergeBy {
-        self.options.merge_by.unwrap_or(merge_rule_for(self.space))
+        let of_model = self.model().map(|_| MergeBy::Objects);
+        self.options
+            .merge_by
+            .or(of_model)
+            .unwrap_or(merge_rule_for(self.space))
+    }
+
+    /// The model that knows whole things, if there is one.
+    pub fn model(&self) -> Option<&Model> {
+        self.options.model.as_ref()
     }
 
     /// The number of inks that are fitted, if any are.
@@ -192,7 +202,7 @@ impl Settings {
             && (&self.range, &self.climbing) == (&other.range, &other.climbing)
     }
 
-    /// The options that give a like result, fast, on the [thinned](crate::Raster::thinned) picture.
+    /// The options that give a like result, fast and with no model, on the [thinned](crate::Raster::thinned) picture.
     pub fn thinned(&self, step: NonZero<usize>) -> Options {
         let step = step.get();
         let mut options = self.options.clone().fast(true);
@@ -200,9 +210,8 @@ impl Settings {
         let spatial = (self.spatial() / step as f64).max(LEAST_THINNED_RADIUS);
         options.spatial = Some(Spatial::Pixels(spatial));
         options.min_size = Some(self.min_size.div_ceil(step * step));
-        for click in &mut options.clicks {
-            click.point = click.point.map(|index| index / step as i64);
-        }
+        options.marks.iter_mut().for_each(|mark| mark.thin(step));
+        options.model = None;
         options
     }
 

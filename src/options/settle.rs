@@ -141,6 +141,12 @@ impl Options {
         self.settled_inks() != InkChoice::OwnColors
     }
 
+    /// The model that was given.
+    #[doc(hidden)]
+    pub fn given_model(&self) -> Option<&crate::Model> {
+        self.model.as_ref()
+    }
+
     /// The palette that was given.
     #[doc(hidden)]
     pub fn given_palette(&self) -> Option<&Palette> {

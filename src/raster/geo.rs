@@ -110,6 +110,25 @@ impl Geo {
         }
     }
 
+    /// For the part of the image that starts at this column and row.
+    pub fn cropped(&self, [column, row]: [f64; 2]) -> Self {
+        /// Where a sensor model holds its offsets of row and column.
+        const MODEL_OFFSETS: std::ops::Range<usize> = 2..4;
+        let mut geo = self.clone();
+        for tiepoint in geo.tiepoints.as_chunks_mut::<6>().0 {
+            tiepoint[0] -= column;
+            tiepoint[1] -= row;
+        }
+        for [of_column, of_row, _, offset] in geo.matrix.as_chunks_mut().0 {
+            *offset += *of_column * column + *of_row * row;
+        }
+        if let Some([of_row, of_column]) = geo.rational_polynomials.get_mut(MODEL_OFFSETS) {
+            *of_row -= row;
+            *of_column -= column;
+        }
+        geo
+    }
+
     /// `None` if the image is placed by control points or a sensor model instead.
     pub fn transform(&self) -> Option<Transform> {
         let mut rows = match (&self.matrix[..], &self.pixel_scale[..], &self.tiepoints[..]) {

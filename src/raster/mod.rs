@@ -1,11 +1,13 @@
 //! Pixels in memory: bands, validity, colour spaces and carried metadata.
 
+mod backdrop;
 mod color;
 mod colors;
 mod dynamic;
 mod frame;
 mod frame_sources;
 mod geo;
+mod grid;
 mod metadata;
 mod no_data;
 #[cfg(feature = "io")]
@@ -26,6 +28,7 @@ pub(crate) use colors::Colors;
 pub(crate) use frame::Shape as FrameShape;
 pub use frame::{Frame, FrameMut};
 pub(crate) use geo::{Geo, Ground, Transform};
+pub(crate) use grid::{Grid, Map};
 pub(crate) use metadata::Metadata;
 #[cfg(feature = "io")]
 pub(crate) use metadata::{Microscopy, Resolution};

@@ -11,6 +11,40 @@ pub(crate) struct Rect {
 }
 
 impl Rect {
+    #[inline]
+    pub fn of_pixel([x, y]: [usize; 2]) -> Self {
+        Self {
+            columns: x..x + 1,
+            rows: y..y + 1,
+        }
+    }
+
+    /// The smallest one with all the pixels that count, in an image of that `width`. It may be empty.
+    pub fn around<T>(values: &[T], width: usize, counts: impl Fn(&T) -> bool) -> Self {
+        let mut area = Self {
+            columns: width..0,
+            rows: values.len() / width..0,
+        };
+        for (y, row) in values.chunks(width).enumerate() {
+            if let Some((first, last)) = row
+                .iter()
+                .position(&counts)
+                .zip(row.iter().rposition(&counts))
+            {
+                area.columns = area.columns.start.min(first)..area.columns.end.max(last + 1);
+                area.rows = area.rows.start.min(y)..y + 1;
+            }
+        }
+        area
+    }
+
+    /// The column and row of each, row by row.
+    #[inline]
+    pub fn each_pixel(&self) -> impl Iterator<Item = [usize; 2]> + use<> {
+        let Self { columns, rows } = self.clone();
+        rows.flat_map(move |y| columns.clone().map(move |x| [x, y]))
+    }
+
     pub fn pixels(&self) -> usize {
         self.columns.len() * self.rows.len()
     }

@@ -2,13 +2,14 @@
 
 use super::agglomerate::{Join, agglomerate};
 use super::forest::Forest;
-use super::objects::{self, Objects};
+use super::objects;
 use super::variance::{Variance, WILD_COST};
 use super::{Border, Labels};
 use crate::error::Result;
 use crate::filter::{ModeField, Modes};
 use crate::options::{Cut, MergeBy, check};
 use crate::progress::Progress;
+use crate::sam::Encoded;
 
 /// The model decides at most this many merges, the last ones. It was fitted on about as many
 /// regions, and any beyond them merge by colour first.
@@ -56,7 +57,8 @@ pub struct MergeTree {
 
 impl MergeTree {
     /// Builds the tree over `labels`, which are the [`labels`](Modes::labels) of `modes`, its
-    /// [superpixels](crate::Superpixels), or the caller's own.
+    /// [superpixels](crate::Superpixels), or the caller's own. By objects, it asks any
+    /// [model](crate::Options::model) that their options had.
     ///
     /// # Errors
     ///
@@ -71,6 +73,30 @@ impl MergeTree {
     ///
     /// As [`new`](Self::new).
     pub fn with_progress(
+        modes: &Modes,
+        labels: &Labels,
+        by: MergeBy,
+        progress: &Progress,
+    ) -> Result<Self> {
+        let model = modes.settings().model().filter(|_| by == MergeBy::Objects);
+        let encode = |model: &crate::Model| {
+            model.encode(
+                &modes.image().for_screen(&modes.settings().bands())?,
+                progress,
+            )
+        };
+        Self::asking(
+            model.map(encode).transpose()?.as_ref(),
+            modes,
+            labels,
+            by,
+            progress,
+        )
+    }
+
+    /// With the picture as its model has encoded it, if there is one.
+    pub(crate) fn asking(
+        sam: Option<&Encoded>,
         modes: &Modes,
         labels: &Labels,
         by: MergeBy,
@@ -92,7 +118,7 @@ impl MergeTree {
             let early = &joins[..joins.len().saturating_sub(MOST_MODEL_MERGES)];
             tree.extend(early.iter().map(|join| (join.regions, 0.0)));
         }
-        tree.extend_by_objects(modes, &borders, progress)?;
+        tree.extend_by_objects(modes, &borders, sam, progress)?;
         Ok(tree)
     }
 
@@ -117,6 +143,7 @@ impl MergeTree {
         &mut self,
         modes: &ModeField,
         borders: &[Border],
+        sam: Option<&Encoded>,
         progress: &Progress,
     ) -> Result<()> {
         let mut forest = self.groups(self.merges.len());
@@ -134,8 +161,7 @@ impl MergeTree {
         }
         let groups = self.fine.relabelled(&table, leaders.len() + 1);
 
-        let (mut costs, borders) = Objects::new(modes, &groups, objects::fitted());
-        let joins = agglomerate(groups.count(), &borders, &mut costs, progress)?;
+        let joins = objects::joins(modes, &groups, sam, progress)?;
         let leader = |group: u32| leaders[group as usize - 1];
         let merges = joins
             .iter()

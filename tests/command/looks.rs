@@ -125,7 +125,9 @@ fn what_cannot_work_is_refused_by_name() {
         "never overwritten",
     );
     folder.refuse("face.png --sheet out.svg", 2, "--colors");
-    folder.refuse("face.png --cutout out.png", 2, "--keep");
+    folder.refuse("face.png --cutout out.png", 1, "--keep");
+    folder.refuse("face.png --cutout out.png --box 9,9,5,20", 2, "left, top");
+    folder.refuse("face.png --model sam -o out.png", 2, "--merge");
     folder.refuse("face.png --cutout out.png --keep 5", 2, "120,45");
     folder.refuse(
         "face.png --cutout out.png --keep 5,75 -o a.png",

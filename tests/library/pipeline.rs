@@ -116,7 +116,7 @@ fn any_chain_of_changes_gives_the_results_of_a_fresh_start() {
     ];
     let changes = Vec::from_iter(changes.iter().flat_map(|line| line.split(' ')));
     let results = |own: &Pipeline| {
-        let cutout = own.cutout().unwrap().mask();
+        let cutout = own.cutout().ok().map(|cutout| cutout.mask());
         let on_screen = own
             .on_screen(Some(modeseek::Picture::Painted))
             .unwrap()

@@ -9,16 +9,17 @@ use modeseek::Options;
 use modeseek::io::{Content, palette_file, typed_palette};
 
 use crate::console::printable;
-use crate::flags::Typed;
-use crate::request::{Existing, PageChoice, Reading, Request, check_output, is_click, is_cut};
+use crate::flags::{Typed, as_flag};
+use crate::request::{Existing, PageChoice, Reading, Request, check_output, is_cut, is_of_cutout};
 
 /// What `-h` shows. All else is left to `--help`.
-const SHORT_HELP: [(&str, &str); 11] = [
+const SHORT_HELP: [(&str, &str); 12] = [
     ("view", "Tune, cut out and save in the browser"),
     ("output", "The regions, each in its mean colour"),
     ("labels", "One label per pixel"),
     ("stats", "Measurements (.csv, .json)"),
     ("polygons", "Shapes (.svg, .gpkg, .geojson)"),
+    ("cutout", "Things without their ground"),
     ("preset", "paint, poster or denoise"),
     ("colors", "At most this many colours"),
     ("spatial", "Reach in pixels [default: 8]"),
@@ -45,7 +46,8 @@ Examples:
   segment photo.jpg -o painted.png
   segment --view photo.jpg
   segment photo.jpg --preset poster -o poster.png --polygons poster.svg
-  segment photo.jpg --cutout thing.png --keep 800,600
+  segment photo.jpg --cutout thing.png --keep 800,600 --model sam
+  segment products/ --cutout clear/ --trim
   segment photo.jpg --regions 10,50 -o 'painted-{cut}.png'
   segment photos/ -o painted/ --labels 'labels/{name}.tif'";
 
@@ -113,7 +115,8 @@ struct Args {
     /// poster
     #[arg(long, value_name = "PATH", group = "outputs", help_heading = "Outputs")]
     sheet: Option<PathBuf>,
-    /// The input with all but the things chosen by --keep and --drop transparent (an image)
+    /// The things chosen by --keep or --box, or else all on a plain ground, with the rest transparent
+    /// (an image)
     #[arg(long, value_name = "PATH", group = "outputs", help_heading = "Outputs")]
     cutout: Option<PathBuf>,
     /// One JSON line per input, with settings, region count and seconds (a path, or - for standard
@@ -143,7 +146,7 @@ struct Args {
     #[arg(long, value_name = "V", help_heading = "Input")]
     #[arg(allow_hyphen_values = true)]
     nodata: Option<f64>,
-    /// Refuse larger images, from their header. A photo needs about 30 bytes of memory per pixel
+    /// Refuse larger images, from their header. A photo needs about 15 bytes of memory per pixel
     /// [default: 250000000]
     #[arg(long, value_name = "N", help_heading = "Input")]
     max_pixels: Option<u64>,
@@ -250,9 +253,16 @@ fn check(request: &Request) -> Result<()> {
     );
     let mut contents = request.outputs.iter().map(|&(content, _)| content);
     let cuts_out = request.view || contents.clone().any(|own| own == Content::Cutout);
-    ensure!(
-        cuts_out || !request.typed.iter().any(|(name, _)| is_click(name)),
-        "--keep and --drop need --cutout"
-    );
+    for (name, _) in request.typed.iter().filter(|_| !cuts_out) {
+        ensure!(
+            !is_of_cutout(name),
+            "{} needs --cutout",
+            as_flag(name, None)
+        );
+        ensure!(
+            *name != "model" || !request.cuts().is_empty(),
+            "--model needs --merge, --regions or --cutout"
+        );
+    }
     contents.try_for_each(|content| check_output(content, &request.options))
 }

@@ -8,7 +8,7 @@ use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
-use modeseek::{Progress, useful_threads};
+use modeseek::{Model, Progress, useful_threads};
 use rayon::ThreadPool;
 
 use crate::events::{Ending, Event, Listener, describe};
@@ -27,6 +27,9 @@ const SAMPLES_IN_FLIGHT: usize = 100_000_000;
 
 /// A grey image takes about as much memory to filter as one with this many bands.
 const LEAST_BANDS_COUNTED: usize = 3;
+
+/// A model takes about as much memory for any picture as the filter does for this many samples.
+const SAMPLES_OF_MODEL: usize = 20_000_000;
 
 struct Batch<'a> {
     request: &'a Request,
@@ -129,7 +132,9 @@ pub fn run(
 
 const NO_THREADS: &str = "the system would not start enough threads; lower -j";
 
+/// Also loads any model, so that a fault in it shows once, and before any work.
 pub fn thread_pool(request: &Request) -> Result<ThreadPool> {
+    request.options.given_model().map(Model::load).transpose()?;
     rayon::ThreadPoolBuilder::new()
         .num_threads(useful_threads(request.threads))
         .build()
@@ -166,7 +171,12 @@ impl Batch<'_> {
             image.width() * image.height() * image.bands().max(LEAST_BANDS_COUNTED)
         });
         let finish = || self.guarded(job, || work.finish(page, seconds));
-        self.gate.pass(samples, finish)
+        let of_model = self
+            .request
+            .options
+            .given_model()
+            .map_or(0, |_| SAMPLES_OF_MODEL);
+        self.gate.pass(samples + of_model, finish)
     }
 
     /// Runs in the pool. A panic, as a decoder may have on a damaged file, fails this input alone.

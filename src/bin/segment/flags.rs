@@ -5,11 +5,12 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
+use modeseek::Options;
 
 /// Each flag's name, the name of its value unless it is a switch, and its help.
 type Flag = (&'static str, &'static str, &'static str);
 
-const LOOK: [Flag; 9] = [
+const LOOK: [Flag; 7] = [
     (
         "preset",
         "NAME",
@@ -49,19 +50,45 @@ const LOOK: [Flag; 9] = [
         "How many pixels a polygon or a curve may stray from the border. Larger gives fewer points \
          [default: 1 in SVG and for curves, else 0]",
     ),
+];
+
+const CUTOUT: [Flag; 7] = [
     (
         "keep",
         "X,Y",
-        "A pixel on a thing that --cutout keeps, from 0,0 at the top left. May repeat",
+        "A pixel on a thing that --cutout keeps, from 0,0 at the top left. This and the next four may \
+         repeat, and count in their order",
     ),
     (
         "drop",
         "X,Y",
-        "A pixel on a thing that --cutout drops. May repeat. Without --keep, all else is kept",
+        "A pixel on a thing that it drops. With nothing to keep, all else is kept",
+    ),
+    (
+        "box",
+        "LEFT,TOP,RIGHT,BOTTOM",
+        "A box around a thing that it keeps",
+    ),
+    (
+        "keep_stroke",
+        "R,X,Y[,X,Y…]",
+        "Keep the pixels under a brush of this radius, on its way through these points",
+    ),
+    (
+        "drop_stroke",
+        "R,X,Y[,X,Y…]",
+        "Drop the pixels under such a brush",
+    ),
+    ("trim", "", "Crop the cut-out to what it keeps"),
+    (
+        "background",
+        "COLOR",
+        "Lay --cutout, -o and --smoothed on this colour: white, black or #hex [default: none, and \
+         white in JPEG and PNM]",
     ),
 ];
 
-const REGIONS: [Flag; 8] = [
+const REGIONS: [Flag; 9] = [
     (
         "spatial",
         "PX",
@@ -105,6 +132,12 @@ const REGIONS: [Flag; 8] = [
         "RULE",
         "How neighbours are ranked for merging: objects or color [default: auto, which is color in raw \
          and else objects]",
+    ),
+    (
+        "model",
+        "sam|FOLDER",
+        "Let SAM 2.1 find whole things, for --merge, --regions and --cutout. It takes seconds a picture. \
+         sam downloads 156 MB once; a folder with the model's files needs no network",
     ),
 ];
 
@@ -171,9 +204,10 @@ const INPUT: [Flag; 3] = [
     ),
 ];
 
-const HEADINGS: [(&str, &[Flag]); 4] = [
+const HEADINGS: [(&str, &[Flag]); 5] = [
     ("Look", &LOOK),
     ("Regions", &REGIONS),
+    ("Cut-out", &CUTOUT),
     ("Method", &METHOD),
     ("Input", &INPUT),
 ];
@@ -208,7 +242,7 @@ fn argument(&(name, value_name, help): &Flag) -> Arg {
         }
         "no_curves" => arg.overrides_with("curves"),
         "exact" => arg.overrides_with("fast"),
-        "keep" | "drop" => arg.action(ArgAction::Append).allow_hyphen_values(true),
+        _ if Options::is_mark(name) => arg.action(ArgAction::Append).allow_hyphen_values(true),
         _ => arg,
     }
 }
@@ -216,7 +250,8 @@ fn argument(&(name, value_name, help): &Flag) -> Arg {
 /// The flags that were given.
 #[derive(Debug, Default)]
 pub struct Typed {
-    /// Each value after its option's name. Each cut and each click is one.
+    /// Each value after its option's name. Each cut and each mark is one, and the marks keep their
+    /// order.
     pub values: Vec<(&'static str, String)>,
     /// A file's name or a list of colours.
     pub palette: Option<PathBuf>,
@@ -243,6 +278,7 @@ impl clap::FromArgMatches for Typed {
     }
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        let mut marks = Vec::new();
         for &(name, ..) in HEADINGS.iter().flat_map(|(_, flags)| *flags) {
             let Some(given) = matches.get_raw(name) else {
                 continue;
@@ -253,9 +289,15 @@ impl clap::FromArgMatches for Typed {
             match name {
                 "palette" => self.palette = given.into_iter().next().map(PathBuf::from),
                 "bands" => self.values.push((name, Vec::from_iter(texts).join(","))),
+                _ if Options::is_mark(name) => {
+                    let places = matches.indices_of(name).into_iter().flatten();
+                    marks.extend(places.zip(texts.map(|text| (name, text))));
+                }
                 _ => self.values.extend(texts.map(|text| (name, text))),
             }
         }
+        marks.sort();
+        self.values.extend(marks.into_iter().map(|(_, mark)| mark));
         Ok(())
     }
 }

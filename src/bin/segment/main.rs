@@ -68,6 +68,10 @@ fn run(request: Request, plan: Plan, console: &Console) -> Result<ExitCode> {
         "{}: no images were found there",
         request.inputs[0].display()
     );
+    // Only this process has the terminal, for a download's progress.
+    if let Some(model) = request.options.given_model() {
+        model.fetch(!request.quiet)?;
+    }
     #[cfg(feature = "view")]
     if request.view {
         return view::serve(request, plan.jobs).map(|()| ExitCode::SUCCESS);

@@ -22,6 +22,7 @@ pub struct Outcome {
     pub fine_regions: Option<usize>,
     /// The number of regions at each cut.
     pub cuts: Vec<usize>,
+    pub was_filtered: bool,
     pub was_merged: bool,
     pub seconds: Seconds,
 }
@@ -48,16 +49,21 @@ impl Seconds {
 }
 
 impl Outcome {
-    /// Of one page that has been filtered.
-    pub fn new(pipeline: &Pipeline, modes: &Modes) -> Self {
+    /// Of one page, with its modes if it was filtered.
+    pub fn new(pipeline: &Pipeline, modes: Option<Modes>) -> Self {
         let image = pipeline.image();
         Self {
             size: [image.width(), image.height()],
             settings: pipeline.settings().clone(),
-            device_use: modes.device_use().clone(),
+            device_use: modes
+                .as_ref()
+                .map(Modes::device_use)
+                .cloned()
+                .unwrap_or_default(),
             choices: None,
             pages: 1,
-            steps: modes.steps(),
+            steps: modes.as_ref().map_or(0, Modes::steps),
+            was_filtered: modes.is_some(),
             fine_regions: None,
             cuts: Vec::new(),
             was_merged: false,
@@ -107,7 +113,8 @@ impl Outcome {
         let pages = self.choices.map(|_| counted(self.pages, "page") + ", ");
         let cuts = Vec::from_iter(self.cuts.iter().map(usize::to_string)).join(", ");
         let result = match self.fine_regions {
-            None => "smoothed".into(),
+            None if self.was_filtered => "smoothed".into(),
+            None => "cut out".into(),
             Some(count) if cuts.is_empty() => counted(count, "region"),
             Some(count) => format!("{} merged to {cuts}", counted(count, "fine region")),
         };

@@ -126,6 +126,7 @@ pub fn success_line(input: &Path, request: &Request, outcome: &Outcome) -> Value
             "bands": Some(settings.bands()).filter(|bands| !bands.is_empty()),
             "white": settings.white(),
             "merge_by": outcome.was_merged.then(|| settings.merge_by().to_string()),
+            "model": settings.model().map(ToString::to_string),
             "superpixels": settings.superpixels().map(|(count, _)| count),
             "compactness": settings.superpixels().map(|(_, compactness)| compactness),
             "preset": preset.map(|(_, text)| text),

@@ -94,8 +94,9 @@ pub fn is_cut(name: &str) -> bool {
     matches!(name, "regions" | "merge")
 }
 
-pub fn is_click(name: &str) -> bool {
-    matches!(name, "keep" | "drop")
+/// Whether only a cut-out heeds the option of this name.
+pub fn is_of_cutout(name: &str) -> bool {
+    Options::is_mark(name) || name == "trim"
 }
 
 /// That the options give all that such an output needs.
@@ -103,10 +104,6 @@ pub fn check_output(content: Content, options: &Options) -> Result<()> {
     ensure!(
         content != Content::Sheet || options.has_inks(),
         "--sheet needs inks; add --colors, --palette or --preset poster"
-    );
-    ensure!(
-        content != Content::Cutout || options.named().iter().any(|(name, _)| is_click(name)),
-        "--cutout needs a point on what it should --keep or --drop, as X,Y"
     );
     Ok(())
 }

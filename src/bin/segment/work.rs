@@ -198,19 +198,31 @@ impl<'a> Work<'a> {
         let of_modes = outputs.select(|target, output| {
             target.content != Content::Cutout && !output.shows_regions(&pipeline)
         });
-        let needs_regions = of_modes.is_empty() || of_regions.len() + cutouts.len() > 0;
+        let has_model = pipeline.settings().model().is_some();
+        let has_prompts = !cutouts.is_empty() && pipeline.options().has_prompts();
+        let needs_tree = !self.request.cuts().is_empty() || (has_prompts && !has_model);
+        let needs_regions = !of_regions.is_empty()
+            || of_modes.len() + cutouts.len() == 0
+            || (needs_tree && !cutouts.is_empty());
+        if has_model && (has_prompts || needs_tree) {
+            seconds.time("model", || pipeline.encode())?;
+        }
+        // A picture that cannot be cut out fails before anything is written.
+        if !cutouts.is_empty() && !has_prompts {
+            seconds.time("cutout", || pipeline.cutout())?;
+        }
         if !of_modes.is_empty() {
             seconds.time("filter", || pipeline.modes())?;
             seconds.time("write", || outputs.write(&of_modes, &pipeline, columns))?;
         }
         let modes = || match needs_regions {
-            true => pipeline.region_modes(),
-            false => pipeline.modes(),
+            true => pipeline.region_modes().map(Some),
+            false => pipeline.has_modes().then(|| pipeline.modes()).transpose(),
         };
-        let mut outcome = Outcome::new(&pipeline, &seconds.time("filter", modes)?);
+        let mut outcome = Outcome::new(&pipeline, seconds.time("filter", modes)?);
         if needs_regions {
             outcome.fine_regions = Some(seconds.time("regions", || pipeline.fine())?.count());
-            if self.request.cuts().len() + cutouts.len() > 0 {
+            if needs_tree {
                 seconds.time("merge", || pipeline.tree())?;
                 outcome.was_merged = true;
             }
@@ -218,8 +230,11 @@ impl<'a> Work<'a> {
         self.warn_of_stages(&pipeline, has_pages.then_some(page.number));
         // Frees their memory before the outputs take theirs.
         pipeline.forget_modes();
-        if needs_regions {
+        if !cutouts.is_empty() {
+            seconds.time("cutout", || pipeline.cutout_alpha())?;
             seconds.time("write", || outputs.write(&cutouts, &pipeline, columns))?;
+        }
+        if needs_regions {
             outcome.cuts = self.write_cuts(&pipeline, outputs, columns, &mut seconds)?;
         }
         Ok(Outcome { seconds, ..outcome })

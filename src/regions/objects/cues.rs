@@ -2,8 +2,8 @@
 
 use rayon::prelude::*;
 
-use super::map::Map;
 use super::palette;
+use crate::raster::Map;
 
 /// Places in [`Cues::edge`], whose cues are averaged along a border.
 ///

@@ -3,57 +3,71 @@
 
 mod cues;
 mod features;
-mod map;
 mod net;
 mod palette;
+mod questions;
 mod sums;
+mod things;
 mod thumbnail;
 #[cfg(feature = "training")]
 pub mod training;
 
 use std::sync::LazyLock;
 
-use super::agglomerate::Costs;
-use super::{Border, Labels};
+use super::agglomerate::{Costs, Join, agglomerate};
+use super::{Border, Forest, Labels};
+use crate::error::Result;
 use crate::filter::ModeField;
-use crate::simd;
+use crate::progress::Progress;
+use crate::sam::{Encoded, MASK_SIDE};
 use cues::Cues;
 use features::Summary;
-use net::Model;
+use net::Nets;
+use questions::{ASKED_STRENGTH, Answers};
 use sums::{BorderSums, RegionSums};
+use things::Things;
 use thumbnail::Thumbnail;
 
-/// The model that the program in `training/` fitted.
-pub(super) fn fitted() -> impl FnMut([u32; 2], &[f32]) -> f32 {
-    static MODEL: LazyLock<Model> = LazyLock::new(|| {
-        include_str!("weights.txt")
-            .parse()
-            .expect("the weights in the crate are well formed")
-    });
-    |_, features| {
-        simd::widened(
-            simd::level(),
-            #[inline(always)]
-            || MODEL.chance(features),
-        )
-    }
+/// What the program in `training/` fitted: without SAM's answers, and with them.
+static EMBEDDED: LazyLock<Nets> = LazyLock::new(|| fitted(include_str!("weights.txt"), 0));
+static WITH_SAM: LazyLock<Nets> =
+    LazyLock::new(|| fitted(include_str!("weights_with_sam.txt"), things::FEATURES));
+
+fn fitted(text: &str, further_features: usize) -> Nets {
+    Nets::parse(text, features::FEATURES + further_features)
+        .expect("the weights in the crate are well formed")
 }
 
-/// `judge` turns two regions' labels and their features into a cost.
+/// All the joins of `labels`, which must have at least one region.
+pub(super) fn joins(
+    modes: &ModeField,
+    labels: &Labels,
+    sam: Option<&Encoded>,
+    progress: &Progress,
+) -> Result<Vec<Join>> {
+    let (objects, borders) = Objects::new(modes, labels);
+    let Some(sam) = sam else {
+        return objects.join_all(&borders, &*EMBEDDED, progress);
+    };
+    let answers = objects.ask(labels, &borders, sam, progress)?;
+    objects
+        .knowing(&answers, labels)
+        .join_all(&borders, &*WITH_SAM, progress)
+}
+
+/// The sums from which the features of any two neighbours follow.
 #[derive(Clone)]
-pub(super) struct Objects<J> {
+struct Objects {
     regions: Vec<RegionSums>,
     summaries: Vec<Summary>,
     borders: Vec<BorderSums>,
     whole: Summary,
     picture: [f32; 4],
-    features: Vec<f32>,
-    judge: J,
+    things: Option<Things>,
 }
 
-impl<J> Objects<J> {
-    /// `labels` must have at least one region.
-    pub fn new(modes: &ModeField, labels: &Labels, judge: J) -> (Self, Vec<Border>) {
+impl Objects {
+    fn new(modes: &ModeField, labels: &Labels) -> (Self, Vec<Border>) {
         let thumbnail = Thumbnail::new(modes, labels);
         let cues = Cues::new(thumbnail.lab());
         let (regions, borders, pairs) = sums::sum(&thumbnail, &cues, labels);
@@ -73,36 +87,114 @@ impl<J> Objects<J> {
             borders,
             whole,
             picture,
-            features: Vec::new(),
-            judge,
+            things: None,
         };
         (objects, pairs)
     }
+
+    /// Asks about the regions that the embedded model finds.
+    fn ask(
+        &self,
+        labels: &Labels,
+        borders: &[Border],
+        sam: &Encoded,
+        progress: &Progress,
+    ) -> Result<Answers> {
+        let joins = self.clone().join_all(borders, &*EMBEDDED, progress)?;
+        let mut groups = Forest::new(self.regions.len());
+        for Join {
+            regions: [a, b], ..
+        } in joins
+            .into_iter()
+            .take_while(|join| join.cost <= ASKED_STRENGTH)
+        {
+            groups.join(a, b);
+        }
+        let middle = |cell: usize, len: usize| (2 * cell + 1) * len / (2 * MASK_SIDE);
+        let region = |cell: usize| {
+            let row = labels.row(middle(cell / MASK_SIDE, labels.height()));
+            groups.root(row[middle(cell % MASK_SIDE, labels.width())])
+        };
+        Answers::new(
+            (0..MASK_SIDE * MASK_SIDE).map(region).collect(),
+            sam,
+            progress,
+        )
+    }
+
+    fn knowing(self, answers: &Answers, labels: &Labels) -> Self {
+        let things = Some(Things::new(answers, labels));
+        Self { things, ..self }
+    }
+
+    fn join_all(
+        self,
+        borders: &[Border],
+        judge: impl Judge,
+        progress: &Progress,
+    ) -> Result<Vec<Join>> {
+        let count = self.regions.len() - 1;
+        let mut costs = Judged {
+            objects: self,
+            features: Vec::new(),
+            judge,
+        };
+        agglomerate(count, borders, &mut costs, progress)
+    }
 }
 
-impl<J: FnMut([u32; 2], &[f32]) -> f32> Costs for Objects<J> {
+/// What prices the pairs that the merger meets.
+pub trait Judge {
+    /// The cost of joining two regions with these features.
+    fn cost(&mut self, regions: [u32; 2], features: &[f32]) -> f32;
+    /// `from` has become part of `into`.
+    fn joined(&mut self, _into: u32, _from: u32) {}
+}
+
+impl Judge for &Nets {
+    fn cost(&mut self, _: [u32; 2], features: &[f32]) -> f32 {
+        self.chance(features)
+    }
+}
+
+struct Judged<J> {
+    objects: Objects,
+    features: Vec<f32>,
+    judge: J,
+}
+
+impl<J: Judge> Costs for Judged<J> {
     fn cost(&mut self, regions: [u32; 2], border: usize) -> f32 {
-        let pair = regions.map(|region| &self.summaries[region as usize]);
-        features::of_pair(
-            pair,
-            &self.borders[border],
-            &self.picture,
-            &mut self.features,
-        );
-        (self.judge)(regions, &self.features)
+        let Self {
+            objects,
+            features,
+            judge,
+        } = self;
+        let pair = regions.map(|region| &objects.summaries[region as usize]);
+        features::of_pair(pair, &objects.borders[border], &objects.picture, features);
+        if let Some(things) = &objects.things {
+            things.push_features(regions, features);
+        }
+        judge.cost(regions, features)
     }
 
     fn join_regions(&mut self, into: u32, from: u32, border: usize) {
-        let other = std::mem::take(&mut self.regions[from as usize]);
-        let region = &mut self.regions[into as usize];
+        let objects = &mut self.objects;
+        let other = std::mem::take(&mut objects.regions[from as usize]);
+        let region = &mut objects.regions[into as usize];
         region.add(&other);
         // The border was part of both outlines, and is now inside.
-        region.outline.add(&self.borders[border], -2.0);
-        self.summaries[into as usize] = Summary::new(region, &self.whole);
+        region.outline.add(&objects.borders[border], -2.0);
+        objects.summaries[into as usize] = Summary::new(region, &objects.whole);
+        if let Some(things) = &mut objects.things {
+            things.join(into, from);
+        }
+        self.judge.joined(into, from);
     }
 
     fn join_borders(&mut self, into: usize, from: usize) {
-        let other = std::mem::take(&mut self.borders[from]);
-        self.borders[into].add(&other, 1.0);
+        let borders = &mut self.objects.borders;
+        let other = std::mem::take(&mut borders[from]);
+        borders[into].add(&other, 1.0);
     }
 }

@@ -1,9 +1,7 @@
 //! The fitted model: a few small dense nets, whose outputs add up to a logit.
 
-use std::str::FromStr;
-
-use super::features::FEATURES;
 use crate::error::{Error, Result, ensure};
+use crate::simd;
 
 /// Every layer has this many units, so that their sums stay in registers.
 pub const UNITS: usize = 32;
@@ -13,7 +11,7 @@ pub type Layer = Vec<[f32; UNITS]>;
 
 /// The weights, as `weights.txt` holds them: one row per line, and a blank line after each layer.
 #[derive(Debug, Clone)]
-pub struct Model {
+pub struct Nets {
     /// For each net, its layers with a rectifier after each, then a last one of two rows: the
     /// weights of its output, and its bias, padded with zeros.
     pub nets: Vec<[Layer; 3]>,
@@ -33,10 +31,19 @@ fn apply(layer: &Layer, inputs: &[f32]) -> [f32; UNITS] {
     sums
 }
 
-impl Model {
+impl Nets {
     /// The chance that the border that `features` describe is one that a person would draw.
-    #[inline(always)]
     pub fn chance(&self, features: &[f32]) -> f32 {
+        let logit = simd::widened(
+            simd::level(),
+            #[inline(always)]
+            || self.logit(features),
+        );
+        1.0 / (1.0 + libm::expf(-logit))
+    }
+
+    #[inline(always)]
+    fn logit(&self, features: &[f32]) -> f32 {
         let mut logit = 0.0;
         for [first, second, last] in &self.nets {
             let hidden = apply(second, &apply(first, features));
@@ -47,16 +54,12 @@ impl Model {
                 .sum::<f32>();
             logit += last[1][0];
         }
-        1.0 / (1.0 + libm::expf(-logit))
+        logit
     }
-}
 
-impl FromStr for Model {
-    type Err = Error;
-
-    /// Refuses weights that are not for today's features, which would else be read out of step in
+    /// Refuses weights that are not for so many `features`, which would else be read out of step in
     /// silence.
-    fn from_str(text: &str) -> Result<Self> {
+    pub(super) fn parse(text: &str, features: usize) -> Result<Self> {
         // Git may have given the file either kind of line end.
         let lines: Vec<&str> = text.lines().collect();
         let layers = lines
@@ -74,9 +77,9 @@ impl FromStr for Model {
         for net in nets {
             let inputs = net.each_ref().map(|layer| layer.len().saturating_sub(1));
             ensure!(
-                inputs == [FEATURES, UNITS, 1],
+                inputs == [features, UNITS, 1],
                 InvalidInput,
-                "the weights are for {inputs:?} inputs, and there are {FEATURES} features; fit them again"
+                "the weights are for {inputs:?} inputs, and there are {features} features; fit them again"
             );
         }
         Ok(Self {
@@ -100,16 +103,17 @@ mod tests {
     #[test]
     fn weights_that_do_not_fit_the_features_are_refused() {
         let text = include_str!("weights.txt");
-        assert!(text.parse::<Model>().is_ok());
+        let parse = |text: &str| Nets::parse(text, super::super::features::FEATURES);
+        assert!(parse(text).is_ok());
         let (first_row, one_fewer) = text.split_once('\n').unwrap();
         for text in [one_fewer, &format!("{first_row}\n{text}")] {
             assert!(
-                text.parse::<Model>()
+                parse(text)
                     .unwrap_err()
                     .to_string()
                     .contains("fit them again")
             );
         }
-        assert!("".parse::<Model>().is_err() && "1 2 3".parse::<Model>().is_err());
+        assert!(parse("").is_err() && parse("1 2 3").is_err());
     }
 }

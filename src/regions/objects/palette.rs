@@ -1,7 +1,7 @@
 //! Cues from a small palette that is fitted to the picture.
 
-use super::map::Map;
 use crate::kmeans::{self, PlainMean, Point};
+use crate::raster::Map;
 use crate::simd;
 
 /// The palette is fitted to this many cells.

@@ -5,8 +5,8 @@ use std::collections::VecDeque;
 
 use rayon::prelude::*;
 
-use super::map::Map;
 use crate::filter::ModeField;
+use crate::raster::Map;
 use crate::raster::{Colors, Rect, Space};
 use crate::regions::Labels;
 
@@ -36,7 +36,7 @@ pub(super) struct Thumbnail {
 
 impl Thumbnail {
     pub fn new(modes: &ModeField, labels: &Labels) -> Self {
-        let area = bounding_box(labels);
+        let area = Rect::around(labels.as_slice(), labels.width(), |&label| label != 0);
         let factor = shrink_factor(&area);
         let width = area.columns.len().div_ceil(factor);
         let height = area.rows.len().div_ceil(factor);
@@ -224,22 +224,6 @@ fn lab_of_bands(means: &[f64], modes: &ModeField) -> [f64; 3] {
     let lightness = (0..bands).map(scaled).sum::<f64>() / (bands as f64).sqrt();
     let [first, middle, last] = [0, bands / 2, bands - 1].map(scaled);
     [lightness, (first - middle) / 2.0, (middle - last) / 2.0]
-}
-
-fn bounding_box(labels: &Labels) -> Rect {
-    let mut area = Rect {
-        columns: labels.width()..0,
-        rows: labels.height()..0,
-    };
-    for y in 0..labels.height() {
-        let first = labels.row(y).iter().position(|&label| label != 0);
-        let last = labels.row(y).iter().rposition(|&label| label != 0);
-        if let (Some(first), Some(last)) = (first, last) {
-            area.columns = area.columns.start.min(first)..area.columns.end.max(last + 1);
-            area.rows = area.rows.start.min(y)..y + 1;
-        }
-    }
-    area
 }
 
 /// Gives each cell with no data the colour of a nearest one with data, so that holes make no edges.

@@ -1,33 +1,58 @@
 //! What the program in `training/` needs from the merger. Not a stable interface.
 
+pub use super::Judge;
 use super::Objects;
-pub use super::net::{Layer, Model, UNITS};
-use crate::regions::agglomerate::{Costs, agglomerate};
-use crate::{Border, Progress, Result, Segmentation, simd};
+pub use super::net::{Layer, Nets, UNITS};
+pub use super::questions::{Answers, MASKS};
+use crate::sam::MASK_SIDE;
+use crate::{Border, Model, Progress, Result, Segmentation};
 
-/// Sees every pair that the merger prices, and every join.
-pub trait Observer {
-    /// The cost of joining two regions with these features.
-    fn cost(&mut self, regions: [u32; 2], features: &[f32]) -> f32;
-    /// `from` has become part of `into`.
-    fn joined(&mut self, into: u32, from: u32);
+impl<J: Judge> Judge for &mut J {
+    fn cost(&mut self, regions: [u32; 2], features: &[f32]) -> f32 {
+        J::cost(self, regions, features)
+    }
+
+    fn joined(&mut self, into: u32, from: u32) {
+        J::joined(self, into, from);
+    }
 }
 
-/// The observer judges in its place.
-type NoJudge = fn([u32; 2], &[f32]) -> f32;
+impl Answers {
+    /// What `model` says about these regions.
+    ///
+    /// # Errors
+    ///
+    /// If it cannot be loaded.
+    pub fn of(segmentation: &Segmentation, model: &Model) -> Result<Self> {
+        let (modes, labels, progress) =
+            (segmentation.modes(), segmentation.labels(), Progress::new());
+        let sam = model.encode(&modes.image().for_screen(&[])?, &progress)?;
+        let (objects, borders) = Objects::new(&modes.field(), labels);
+        objects.ask(labels, &borders, &sam, &progress)
+    }
+
+    /// For the picture's mirror image.
+    pub fn mirrored(&self) -> Self {
+        let mut mirrored = self.clone();
+        (mirrored.chances.chunks_mut(MASK_SIDE)).for_each(<[_]>::reverse);
+        mirrored
+    }
+}
 
 /// One picture's fine regions, ready to be merged any number of times.
 pub struct TrainingGraph {
-    objects: Objects<NoJudge>,
+    objects: Objects,
     borders: Vec<Border>,
 }
 
 impl TrainingGraph {
-    /// Adds up the cues.
-    pub fn new(segmentation: &Segmentation) -> Self {
-        let judge: NoJudge = |_, _| 0.0;
-        let (objects, borders) =
-            Objects::new(&segmentation.modes().field(), segmentation.labels(), judge);
+    /// Adds up the cues, and any answers.
+    pub fn new(segmentation: &Segmentation, answers: Option<&Answers>) -> Self {
+        let labels = segmentation.labels();
+        let (objects, borders) = Objects::new(&segmentation.modes().field(), labels);
+        let objects = answers
+            .into_iter()
+            .fold(objects, |all, own| all.knowing(own, labels));
         Self { objects, borders }
     }
 
@@ -36,44 +61,8 @@ impl TrainingGraph {
     /// # Errors
     ///
     /// The merger fails only when cancelled, and nothing can cancel it here.
-    pub fn merge(&self, observer: &mut impl Observer) -> Result<Vec<f32>> {
-        let mut watched = Watched {
-            objects: self.objects.clone(),
-            observer,
-        };
-        let count = self.objects.regions.len() - 1;
-        let joins = agglomerate(count, &self.borders, &mut watched, &Progress::new())?;
+    pub fn merge(&self, judge: &mut impl Judge) -> Result<Vec<f32>> {
+        let joins = (self.objects.clone()).join_all(&self.borders, judge, &Progress::new())?;
         Ok(joins.iter().map(|join| join.cost).collect())
-    }
-}
-
-/// [`Model::chance`] with the widest vectors.
-pub fn chance(model: &Model, features: &[f32]) -> f32 {
-    simd::widened(
-        simd::level(),
-        #[inline(always)]
-        || model.chance(features),
-    )
-}
-
-struct Watched<'a, J, O> {
-    objects: Objects<J>,
-    observer: &'a mut O,
-}
-
-impl<J: FnMut([u32; 2], &[f32]) -> f32, O: Observer> Costs for Watched<'_, J, O> {
-    fn cost(&mut self, regions: [u32; 2], border: usize) -> f32 {
-        // Called for the features that it leaves behind.
-        self.objects.cost(regions, border);
-        self.observer.cost(regions, &self.objects.features)
-    }
-
-    fn join_regions(&mut self, into: u32, from: u32, border: usize) {
-        self.objects.join_regions(into, from, border);
-        self.observer.joined(into, from);
-    }
-
-    fn join_borders(&mut self, into: usize, from: usize) {
-        self.objects.join_borders(into, from);
     }
 }

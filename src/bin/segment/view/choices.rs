@@ -12,11 +12,11 @@ use serde::Deserialize;
 use crate::console::printable;
 use crate::flags::as_flag;
 use crate::job::Job;
-use crate::request::{Request, is_click};
+use crate::request::{Request, is_cut, is_of_cutout};
 use crate::template::Template;
 
 /// The options that the viewer may set, each with its control's name. None names a file.
-const CONTROLS: [(&str, &str); 11] = [
+const CONTROLS: [(&str, &str); 9] = [
     ("preset", "Preset"),
     ("spatial", "Spatial radius"),
     ("range", "Colour radius"),
@@ -26,8 +26,6 @@ const CONTROLS: [(&str, &str); 11] = [
     ("regions", "Regions"),
     ("colors", "Colours"),
     ("curves", "Smooth borders"),
-    ("keep", "Keep"),
-    ("drop", "Drop"),
 ];
 /// A cut-out does not depend on these.
 const LOOK: [&str; 4] = ["merge", "regions", "colors", "curves"];
@@ -55,14 +53,18 @@ fn control_of(name: &str) -> Option<&'static str> {
     Some(control)
 }
 
-/// Each option's name, and its values as text. Only clicks have several.
-pub type Values = BTreeMap<String, Vec<String>>;
+/// Each option's name, and its value as text.
+pub type Values = BTreeMap<String, String>;
+/// The same for each of a cut-out's marks, in their order.
+pub type Marks = Vec<(String, String)>;
 
 /// What the viewer has set.
 #[derive(Default, Deserialize)]
 pub struct Choices {
     pub picture: usize,
     pub options: Values,
+    #[serde(default)]
+    pub marks: Marks,
 }
 
 /// An output to save.
@@ -76,6 +78,7 @@ pub struct Wanted {
 pub struct Start {
     /// Those that have a control.
     pub values: Values,
+    pub marks: Marks,
     fixed: Vec<(&'static str, String)>,
     palette: Option<Palette>,
 }
@@ -84,6 +87,7 @@ impl Start {
     pub fn new(options: &Options) -> Self {
         let mut start = Self {
             values: Values::new(),
+            marks: Marks::new(),
             fixed: Vec::new(),
             palette: options.given_palette().cloned(),
         };
@@ -94,7 +98,9 @@ impl Start {
                 _ => (name, text),
             };
             if control_of(name).is_some() {
-                start.values.entry(name.into()).or_default().push(text);
+                start.values.insert(name.into(), text);
+            } else if Options::is_mark(name) {
+                start.marks.push((name.into(), text));
             } else if name != "palette" {
                 start.fixed.push((name, text));
             }
@@ -106,30 +112,33 @@ impl Start {
     pub fn options(&self, choices: &Choices, content: Option<Content>) -> Result<Options> {
         let chosen = &choices.options;
         ensure!(
-            chosen.keys().all(|name| control_of(name).is_some()),
+            chosen.keys().all(|name| control_of(name).is_some())
+                && choices.marks.iter().all(|(name, _)| Options::is_mark(name)),
             "the viewer cannot set that option"
         );
         // What a control sets wins over a flag that it conflicts with.
         let is_overruled = |name: &str| {
             matches!(name, "superpixels" | "compactness") && chosen.contains_key("min_size")
         };
-        let bears_on_it = |name: &&str| match content {
+        let has_cut = chosen.keys().any(|name| is_cut(name));
+        let bears_on_it = |&(name, _): &(&str, _)| match content {
             None => true,
-            Some(Content::Cutout) => !LOOK.contains(name),
-            Some(_) => !is_click(name),
+            Some(Content::Cutout) => !LOOK.contains(&name),
+            Some(_) => !is_of_cutout(name) && (name != "model" || has_cut),
         };
+        let fixed = self.fixed.iter().filter(|(name, _)| !is_overruled(name));
+        let set = CONTROLS
+            .iter()
+            .filter_map(|&(name, _)| Some((name, chosen.get(name)?)));
+        let marks = choices.marks.iter().map(|(name, text)| (&**name, text));
         let mut options = (self.palette.iter().cloned()).fold(Options::new(), Options::palette);
-        for (name, text) in self.fixed.iter().filter(|(name, _)| !is_overruled(name)) {
-            options = options.set(name, text)?;
-        }
-        for name in CONTROLS
-            .map(|(name, _)| name)
-            .into_iter()
+        for (name, text) in fixed
+            .map(|(name, text)| (*name, text))
+            .chain(set)
+            .chain(marks)
             .filter(bears_on_it)
         {
-            for text in chosen.get(name).into_iter().flatten() {
-                options = options.set(name, text)?;
-            }
+            options = options.set(name, text)?;
         }
         Ok(options)
     }

@@ -19,10 +19,10 @@ use super::screen::Window;
 use super::session::{Layer, Session};
 use crate::events::describe_in;
 
-/// Thousands of clicks fit in this.
-const MOST_REQUEST_BYTES: usize = 1 << 16;
+/// Thousands of strokes fit in this.
+const MOST_REQUEST_BYTES: usize = 1 << 21;
 const SCRIPT: &str = "text/javascript; charset=utf-8";
-const FILES: [(&str, &str, &str); 7] = [
+const FILES: [(&str, &str, &str); 8] = [
     (
         "",
         "text/html; charset=utf-8",
@@ -36,6 +36,7 @@ const FILES: [(&str, &str, &str); 7] = [
     ("controls.js", SCRIPT, include_str!("page/controls.js")),
     ("dom.js", SCRIPT, include_str!("page/dom.js")),
     ("main.js", SCRIPT, include_str!("page/main.js")),
+    ("marks.js", SCRIPT, include_str!("page/marks.js")),
     ("server.js", SCRIPT, include_str!("page/server.js")),
     ("viewer.js", SCRIPT, include_str!("page/viewer.js")),
 ];

@@ -34,6 +34,14 @@ pub enum Layer {
     Smoothed,
     Outlined,
     Cutout,
+    /// The cut-out with its finished edge, which takes longer.
+    Matted,
+}
+
+impl Layer {
+    fn cuts_out(self) -> bool {
+        matches!(self, Self::Cutout | Self::Matted)
+    }
 }
 
 pub struct Session {
@@ -46,7 +54,10 @@ pub struct Session {
     drawing: Mutex<()>,
     finishing: Mutex<()>,
     measuring: Mutex<()>,
+    encoding: Mutex<()>,
     newest_drawing: AtomicU64,
+    /// Cancels the matting of a cut-out, which any newer drawing does.
+    matting: Mutex<Progress>,
 }
 
 /// The picture that is shown, under the options that were drawn last.
@@ -93,7 +104,9 @@ impl Open {
     fn showable(&mut self, layer: Layer) -> Result<(Pipeline, usize)> {
         let step = preview_step(&self.page.image);
         let has_layer = layer != Layer::Smoothed || self.whole.has_modes();
-        if (self.whole.has_tree() && has_layer) || step.get() == 1 {
+        let needs_no_regions = layer.cuts_out()
+            && (self.whole.settings().model().is_some() || !self.whole.options().has_prompts());
+        if (self.whole.has_tree() && has_layer) || needs_no_regions || step.get() == 1 {
             return Ok((self.whole.clone(), 1));
         }
         let options = self.whole.settings().thinned(step);
@@ -116,14 +129,16 @@ impl Session {
             drawing: Mutex::default(),
             finishing: Mutex::default(),
             measuring: Mutex::default(),
+            encoding: Mutex::default(),
             newest_drawing: AtomicU64::new(0),
+            matting: Mutex::default(),
         })
     }
 
     /// The pictures' names, and the controls' first values.
     pub fn start(&self) -> Value {
         let names = self.jobs.iter().map(|job| job.input.display().to_string());
-        json!({ "names": Vec::from_iter(names), "options": self.start.values })
+        json!({ "names": Vec::from_iter(names), "options": self.start.values, "marks": self.start.marks })
     }
 
     fn read(&self, picture: usize) -> Result<Open> {
@@ -197,15 +212,31 @@ impl Session {
             open.change(options)?;
             Ok((open.showable(layer)?, open.clone()))
         })?;
+        let matting = Progress::new();
+        std::mem::replace(&mut *lock(&self.matting), matting.clone()).cancel();
         let _turn = lock(&self.drawing);
         ensure!(
             ticket == self.newest_drawing.load(SeqCst),
             "a newer request took its place"
         );
+        if layer.cuts_out() {
+            self.encode(&shown)?;
+        }
+        let shown = if layer == Layer::Matted {
+            shown.heeding(matting)
+        } else {
+            shown
+        };
         self.pool.install(|| {
             let pixels = drawn(&open.whole, &shown, step, layer, window)?;
-            Ok((facts(&open, step > 1)?, pixels))
+            Ok((facts(&open, layer, step > 1)?, pixels))
         })
+    }
+
+    /// In turn, so that no two requests both do it.
+    fn encode(&self, pipeline: &Pipeline) -> modeseek::Result<()> {
+        let _turn = lock(&self.encoding);
+        self.pool.install(|| pipeline.encode())
     }
 
     /// Makes the true result of what was drawn last. Drawing other modes cancels it, which is no
@@ -225,7 +256,11 @@ impl Session {
                 .then(|| open.whole.modes())
                 .transpose()
         };
-        match self.pool.install(compute).err() {
+        match self
+            .encode(&open.whole)
+            .and_then(|()| self.pool.install(compute))
+            .err()
+        {
             Some(error) if error.kind() != ErrorKind::Cancelled => Err(error.into()),
             _ => Ok(()),
         }
@@ -314,10 +349,17 @@ fn drawn(
     layer: Layer,
     window: Window,
 ) -> Result<Vec<Pixel>> {
-    let labels = shown.labels()?;
-    let size = [labels.width(), labels.height()];
+    let image = shown.image();
+    let size = [image.width(), image.height()];
     let thinned = window.thinned(step);
     let input = || anyhow::Ok(window.of_picture(whole.on_screen(None)?));
+    let faded = |kept: &(dyn Fn(usize) -> u8 + Sync)| {
+        let mut screen = input()?;
+        for (pixel, index) in screen.iter_mut().zip(thinned.each_centre(size)) {
+            pixel[3] = pixel[3].min(kept(index).max(DROPPED_ALPHA));
+        }
+        anyhow::Ok(screen)
+    };
     Ok(match layer {
         Layer::Smoothed => thinned.of_picture(shown.on_screen(Some(Picture::Smoothed))?),
         Layer::Curved => thinned.of_picture(shown.on_screen(Some(Picture::Painted))?),
@@ -325,34 +367,37 @@ fn drawn(
             let colors = shown.inked()?.display_colors().into_iter();
             let opaque = colors.map(|[red, green, blue]| [red, green, blue, u8::MAX]);
             let paints: Vec<Pixel> = [[0; 4]].into_iter().chain(opaque).collect();
-            let labels = labels.as_slice();
+            let labels = shown.labels()?.as_slice();
             thinned.sample(size, |index| paints[labels[index] as usize])
         }
         Layer::Outlined => {
             let mut screen = input()?;
-            thinned.outline(&mut screen, labels);
+            thinned.outline(&mut screen, shown.labels()?);
             screen
         }
-        Layer::Cutout => {
-            let cutout = shown.cutout()?;
-            let (screen, mask) = rayon::join(input, || cutout.mask());
-            let mut screen = screen?;
-            for (pixel, index) in screen.iter_mut().zip(thinned.each_centre(size)) {
-                pixel[3] = pixel[3].min(if mask[index] { u8::MAX } else { DROPPED_ALPHA });
+        Layer::Cutout | Layer::Matted => match shown.cutout() {
+            // It has no marks yet, and no plain ground.
+            Err(error) if error.kind() == ErrorKind::InvalidInput => input()?,
+            Ok(_) if layer == Layer::Matted => {
+                let alpha = shown.cutout_alpha()?;
+                faded(&|index| alpha[index])?
             }
-            screen
-        }
+            cutout => {
+                let mask = cutout?.mask();
+                faded(&|index| u8::MAX * u8::from(mask[index]))?
+            }
+        },
     })
 }
 
-fn facts(open: &Open, is_preview: bool) -> Result<Value> {
+fn facts(open: &Open, layer: Layer, is_preview: bool) -> Result<Value> {
     let whole = &open.whole;
     let settings = whole.settings();
     let has_curves = settings.curves().is_some();
     let mut warnings = open.warnings.clone();
     let mut chosen = Value::Null;
-    // A preview's numbers are not those of the true result.
-    if !is_preview {
+    // A preview's numbers are not those of the true result, and a cut-out may need no regions.
+    if !is_preview && (!layer.cuts_out() || whole.has_tree()) {
         chosen = json!({
             "space": settings.space().to_string(),
             "spatial": settings.spatial(),
@@ -366,5 +411,7 @@ fn facts(open: &Open, is_preview: bool) -> Result<Value> {
         });
         warnings.extend(whole.warnings());
     }
-    Ok(json!({ "chosen": chosen, "hasCurves": has_curves, "warnings": worded(warnings) }))
+    Ok(
+        json!({ "isPreview": is_preview, "chosen": chosen, "hasCurves": has_curves, "warnings": worded(warnings) }),
+    )
 }

@@ -83,33 +83,33 @@ export class Controls {
     this.colors = new NumberControl("colors", [2, 256], changed);
     this.numbers = [this.spatial, this.range, this.minSize, this.regions, this.colors];
     // It has no control, and holds until a number of regions is given.
-    this.merge = start.merge?.slice(0, 1);
-    for (const control of this.numbers) control.set(start[control.flag]?.[0] ?? "");
+    this.merge = start.merge;
+    for (const control of this.numbers) control.set(start[control.flag] ?? "");
     /** @type {Values} The switches that were set, which a preset then leaves alone. */
     this.switches = {};
     for (const flag of SWITCHES) {
       const box = find(`#${flag}`, HTMLInputElement);
       if (flag in start) this.switches[flag] = start[flag];
-      box.checked = flag in start && start[flag][0] !== "false";
+      box.checked = flag in start && start[flag] !== "false";
       box.addEventListener("change", () => {
-        this.switches[flag] = [String(box.checked)];
+        this.switches[flag] = String(box.checked);
         changed();
       });
     }
-    choose("preset", start.preset?.[0] ?? "");
+    choose("preset", start.preset ?? "");
   }
 
   get values() {
     const values = { ...this.switches };
-    if (chosen("preset")) values.preset = [chosen("preset")];
-    for (const { flag, text } of this.numbers) if (text) values[flag] = [text];
+    if (chosen("preset")) values.preset = chosen("preset");
+    for (const { flag, text } of this.numbers) if (text) values[flag] = text;
     if (this.merge && !values.regions) values.merge = this.merge;
     return values;
   }
 
   makeAutomatic() {
     for (const control of this.numbers) control.set("");
-    for (const flag of SWITCHES) if (this.switches[flag]?.[0] === "false") delete this.switches[flag];
+    for (const flag of SWITCHES) if (this.switches[flag] === "false") delete this.switches[flag];
   }
 
   /** @param {Chosen} values */

@@ -6,7 +6,8 @@ import { ask, newestOnly } from "./server.js";
 import { Viewer } from "./viewer.js";
 
 /** @import { Drawn } from "./server.js" */
-/** @import { Click, Point } from "./viewer.js" */
+/** @import { Mark } from "./marks.js" */
+/** @import { Point } from "./viewer.js" */
 
 /** What can be saved: its name, its flag and its extensions. */
 const OUTPUTS = [
@@ -29,20 +30,16 @@ const DIVIDER_START = 0.42;
 const { facts: start } = await ask("start", {});
 const output = find("#output", HTMLSelectElement);
 let picture = 0;
-/** @type {Map<number, Click[]>} For each picture. */
-const allClicks = new Map();
-/** @type {Click[][]} What the present picture's clicks were before each change. */
+/** @type {Map<number, Mark[]>} For each picture. */
+const allMarks = new Map();
+/** @type {Mark[][]} What the present picture's marks were before each change. */
 let history = [];
 /** @type {Point | null} */
 let pointed = null;
 
-const clicks = () => allClicks.get(picture) ?? [];
+const marks = () => allMarks.get(picture) ?? [];
 
-function choices() {
-  const options = controls.values;
-  for (const { flag, pixel } of clicks()) options[flag] = [...(options[flag] ?? []), pixel.join(",")];
-  return { picture, options };
-}
+const choices = () => ({ picture, options: controls.values, marks: marks() });
 
 function wanted() {
   const [flag, extension] = output.value.split(" ");
@@ -57,12 +54,13 @@ function fail(message) {
 }
 
 /** @param {Drawn} facts */
-function tell({ chosen: values, warnings }) {
+function tell({ isPreview, chosen: values, warnings }) {
   show("error", "");
   show("warnings", warnings.join("\n"));
-  byId("status").classList.toggle("preview", !values);
+  byId("status").classList.toggle("preview", isPreview);
   const count = values && `${values.regions.toLocaleString("en")} ${values.regions === 1 ? "region" : "regions"}`;
-  show("status", count ? `${viewer.size?.join(" × ")} · ${count}` : "Preview · the true result follows");
+  const facts = [viewer.size?.join(" × "), count].filter(Boolean).join(" · ");
+  show("status", isPreview ? "Preview · the true result follows" : facts);
   if (values) controls.suggest(values);
 }
 
@@ -86,11 +84,12 @@ const drawResult = newestOnly(async (signal) => {
   const layer = chosen("layer");
   let drawn = await draw(layer);
   // A request from another tab, or an older one that came late, may cancel the true result.
-  for (let tries = 0; !drawn.chosen && tries < MOST_TRIES; tries += 1) {
+  for (let tries = 0; drawn.isPreview && tries < MOST_TRIES; tries += 1) {
     await ask("finish", { choices: asked, layer }, signal);
     drawn = await draw(layer);
   }
   if (drawn.hasCurves && layer === "painted") await draw("curved");
+  if (layer === "cutout" && !drawn.isPreview) await draw("matted");
   document.body.ariaBusy = "false";
   measure();
 }, fail);
@@ -125,9 +124,9 @@ function changed() {
   const isCutting = chosen("layer") === "cutout";
   byId("clicks").hidden = !isCutting;
   find("#undo", HTMLButtonElement).disabled = !history.length;
-  find("#clear", HTMLButtonElement).disabled = !clicks().length;
+  find("#clear", HTMLButtonElement).disabled = !marks().length;
   viewer.canvas.classList.toggle("clicking", isCutting);
-  viewer.marks = isCutting ? clicks() : [];
+  viewer.marks = isCutting ? marks() : null;
   viewer.paint();
   drawResult();
   showCommand();
@@ -142,24 +141,21 @@ function setLayer(layer) {
   changed();
 }
 
-/** @param {Click[]} next */
-function setClicks(next) {
-  history.push(clicks());
-  allClicks.set(picture, next);
+/** @param {Mark[]} next */
+function setMarks(next) {
+  history.push(marks());
+  allMarks.set(picture, next);
   changed();
 }
 
-/**
- * @param {string} flag
- * @param {Point} pixel
- */
-function addClick(flag, pixel) {
-  setClicks([...clicks().filter((click) => String(click.pixel) !== String(pixel)), { flag, pixel }]);
+/** @param {Mark} mark It replaces any click on the same pixel. */
+function addMark(mark) {
+  setMarks([...marks().filter(([, text]) => text !== mark[1]), mark]);
   if (chosen("layer") !== "cutout") setLayer("cutout");
 }
 
 function undo() {
-  allClicks.set(picture, history.pop() ?? clicks());
+  allMarks.set(picture, history.pop() ?? marks());
   changed();
 }
 
@@ -208,7 +204,7 @@ function onKey(event) {
   const centre = event.target === viewer.canvas ? viewer.pixelAt() : null;
   if (event.ctrlKey || event.metaKey) {
     if (key === "z") undo();
-  } else if (centre && (key === "k" || key === "d")) addClick(key === "k" ? "keep" : "drop", centre);
+  } else if (centre && (key === "k" || key === "d")) addMark([key === "k" ? "keep" : "drop", centre.join(",")]);
   else if (start.names.length > 1 && (key === "n" || key === "p")) stepBy(key === "n" ? 1 : -1);
 }
 
@@ -224,25 +220,14 @@ const viewer = new Viewer({
     pointed = pixel;
     measure();
   },
-  clicked(pixel, isOpposite) {
-    if (chosen("layer") === "cutout")
-      return addClick((chosen("tool") === "keep") !== isOpposite ? "keep" : "drop", pixel);
-    pointed = pixel;
-    measure();
-  },
+  marked: addMark,
 });
 
 for (const [name, flag, extensions] of OUTPUTS) {
   for (const extension of extensions.split(" "))
     output.add(new Option(`${name} (.${extension})`, `${flag} ${extension}`));
 }
-/** @type {(flag: string) => Click[]} */
-const givenClicks = (flag) =>
-  (start.options[flag] ?? []).map((text) => {
-    const [x, y] = text.split(",").map((coordinate) => Math.floor(Number(coordinate)));
-    return { flag, pixel: [x, y] };
-  });
-allClicks.set(0, ["keep", "drop"].flatMap(givenClicks));
+allMarks.set(0, start.marks);
 
 byId("pictures").hidden = start.names.length < 2;
 byId("previous").addEventListener("click", () => stepBy(-1));
@@ -253,11 +238,11 @@ byId("preset").addEventListener("change", () => {
   setLayer(layerOfPreset());
 });
 byId("undo").addEventListener("click", undo);
-byId("clear").addEventListener("click", () => setClicks([]));
+byId("clear").addEventListener("click", () => setMarks([]));
 byId("save").addEventListener("click", save);
 byId("copy").addEventListener("click", () => navigator.clipboard.writeText(byId("command").textContent ?? ""));
 output.addEventListener("change", showCommand);
 document.addEventListener("keydown", onKey);
 
-setLayer(clicks().length ? "cutout" : layerOfPreset());
+setLayer(marks().length ? "cutout" : layerOfPreset());
 open();

@@ -1,16 +1,17 @@
-/** The canvas: zoom, pan, the divider and the marks of clicks. */
+/** The canvas: zoom, pan, the divider, and the pointer. */
 
 import { byId, find } from "./dom.js";
+import { markOf, paintMark } from "./marks.js";
 
+/** @import { Mark } from "./marks.js" */
 /** @import { ViewWindow } from "./server.js" */
 /** @typedef {[number, number]} Point */
-/** @typedef {{ flag: string, pixel: Point }} Click */
 /** @typedef {{ window: ViewWindow, bitmap: ImageBitmap }} Layer */
 /**
  * @typedef {object} Listeners
  * @property {() => void} moved
  * @property {(pixel: Point | null) => void} pointed
- * @property {(pixel: Point, isOpposite: boolean) => void} clicked
+ * @property {(mark: Mark) => void} marked
  */
 
 const MOST_ZOOM = 32;
@@ -41,8 +42,10 @@ export class Viewer {
   divider = 0;
   /** @type {{ input?: Layer, result?: Layer }} */
   layers = {};
-  /** @type {Click[]} */
-  marks = [];
+  /** @type {Mark[] | null} Those to show, while the pointer makes marks. */
+  marks = null;
+  /** @type {{ way: Point[], isOpposite: boolean } | null} The mark that is being made. */
+  gesture = null;
   /** @type {Map<number, Point>} */
   pointers = new Map();
   dragged = 0;
@@ -170,7 +173,9 @@ export class Viewer {
     const split = result ? Math.round(this.divider * width) : width;
     this.paintLayer(context, input, [0, split]);
     this.paintLayer(context, result, [split, width]);
-    for (const mark of this.marks) this.paintMark(context, mark);
+    // A finished stroke shows in the result itself.
+    for (const mark of this.marks ?? []) if (!mark[0].endsWith("stroke")) paintMark(context, mark, this);
+    if (this.gesture) paintMark(context, markOf(this.gesture.way, this.gesture.isOpposite, this.zoom), this);
   }
 
   /**
@@ -189,25 +194,11 @@ export class Viewer {
     context.restore();
   }
 
-  /**
-   * @param {CanvasRenderingContext2D} context
-   * @param {Click} mark
-   */
-  paintMark(context, { flag, pixel }) {
-    const [x, y] = this.toCanvas(point((axis) => pixel[axis] + 0.5));
-    context.beginPath();
-    context.arc(x, y, 9, 0, 2 * Math.PI);
-    context.fillStyle = flag === "keep" ? "#1f8a5b" : "#c2412d";
-    context.fill();
-    context.moveTo(x - 4, y);
-    context.lineTo(x + 4, y);
-    if (flag === "keep") {
-      context.moveTo(x, y - 4);
-      context.lineTo(x, y + 4);
-    }
-    context.strokeStyle = "white";
-    context.lineWidth = 2;
-    context.stroke();
+  /** @param {Point} place On the canvas. The gesture goes on to the nearest pixel. */
+  extendGesture(place) {
+    const pixel = point((axis) => clamp(Math.floor(this.toPicture(place)[axis]), 0, (this.size?.[axis] ?? 1) - 1));
+    this.gesture?.way.push(pixel);
+    this.paint();
   }
 
   listenToPointers() {
@@ -215,11 +206,13 @@ export class Viewer {
     /** @type {(event: MouseEvent) => Point} */
     const placeOf = (event) => [event.offsetX, event.offsetY];
     canvas.addEventListener("pointerdown", (event) => {
-      if (event.button !== 0) return;
       canvas.setPointerCapture(event.pointerId);
       pointers.set(event.pointerId, placeOf(event));
       // A second finger is no click.
       this.dragged = pointers.size > 1 ? DRAG_FROM : 0;
+      const makesMark = this.marks && event.button === 0 && pointers.size === 1;
+      this.gesture = makesMark ? { way: [], isOpposite: event.shiftKey } : null;
+      this.extendGesture(placeOf(event));
     });
     canvas.addEventListener("pointermove", (event) => {
       const from = pointers.get(event.pointerId);
@@ -231,14 +224,28 @@ export class Viewer {
       pointers.set(event.pointerId, to);
       this.dragged += distance(from, to);
       if (other) this.zoomBy(distance(to, other) / Math.max(distance(from, other), 1), other);
-      else if (this.dragged >= DRAG_FROM) this.panBy(point((axis) => from[axis] - to[axis]));
+      else if (this.dragged < DRAG_FROM) return;
+      else if (this.gesture) {
+        this.dragged = 0;
+        this.extendGesture(to);
+      } else this.panBy(point((axis) => from[axis] - to[axis]));
     });
     canvas.addEventListener("pointerup", (event) => {
+      const { gesture } = this;
       const pixel = this.pixelAt(placeOf(event));
-      if (pointers.delete(event.pointerId) && this.dragged < DRAG_FROM && pixel)
-        listeners.clicked(pixel, event.shiftKey);
+      if (gesture && gesture.way.length > 1 && this.dragged) this.extendGesture(placeOf(event));
+      this.gesture = null;
+      if (!pointers.delete(event.pointerId)) return;
+      if (gesture && (pixel || gesture.way.length > 1))
+        listeners.marked(markOf(gesture.way, gesture.isOpposite, this.zoom));
+      else if (this.dragged < DRAG_FROM) listeners.pointed(pixel);
+      this.paint();
     });
-    canvas.addEventListener("pointercancel", (event) => pointers.delete(event.pointerId));
+    canvas.addEventListener("pointercancel", (event) => {
+      pointers.delete(event.pointerId);
+      this.gesture = null;
+    });
+    canvas.addEventListener("contextmenu", (event) => event.preventDefault());
     canvas.addEventListener("pointerleave", (event) => event.pointerType === "touch" || listeners.pointed(null));
     canvas.addEventListener("wheel", (event) => {
       event.preventDefault();

@@ -1,0 +1,61 @@
+"""`model="sam"`, with the real weights. The first run downloads them."""
+
+import json
+import os
+import subprocess
+
+import numpy as np
+import pytest
+from conftest import ROOT
+from PIL import Image
+
+import modeseek
+
+ASTRONAUT = ROOT / "samples/astronaut.png"
+# Columns and rows: her hair, face, collar and both sleeves; and the flag, the wall and the shuttle.
+ON_HER = np.transpose([(215, 45), (225, 130), (230, 240), (70, 350), (330, 310)])
+BESIDE_HER = np.transpose([(40, 100), (330, 60), (410, 150)])
+
+
+@pytest.fixture(scope="module")
+def astronaut():
+    return modeseek.segment(Image.open(ASTRONAUT), model="sam")
+
+
+@pytest.mark.parametrize("marks", [{"box": (20, 10, 370, 512)}, {"keep": [(150, 350), (225, 130), (215, 45)]}])
+def test_the_astronaut_takes_one_box_or_a_few_clicks(astronaut, marks):
+    alpha = astronaut.cutout(**marks)[..., 3].T
+    assert alpha[tuple(ON_HER)].min() == 255 and alpha[tuple(BESIDE_HER)].max() == 0
+
+
+def test_the_command_gives_the_same_and_its_cuts_join_our_own_regions(astronaut, command, tmp_path):
+    command(f"{ASTRONAUT} --model sam --merge 0.5 --labels l.npy --cutout c.png --keep 150,350 --report r.jsonl")
+    assert json.loads((tmp_path / "r.jsonl").read_text())["settings"]["model"] == "sam"
+    np.testing.assert_array_equal(Image.open(tmp_path / "c.png"), astronaut.cutout((150, 350)))
+    labels = np.load(tmp_path / "l.npy")
+    np.testing.assert_array_equal(labels, astronaut.cut(merge=0.5).labels)
+    assert len(np.unique(np.stack([astronaut.labels.ravel(), labels.ravel()]), axis=1).T) == astronaut.count
+    assert not set(labels.T[tuple(ON_HER)]) & set(labels.T[tuple(BESIDE_HER)])
+
+
+def refusal(folder, model, **environment):
+    line = ["segment", ASTRONAUT, "--model", model, "--regions", "5", "-o", "out.png"]
+    run = subprocess.run(line, cwd=folder, env=os.environ | environment, capture_output=True, text=True)
+    assert run.returncode != 0 and not (folder / "out.png").exists()
+    return run.stderr
+
+
+def test_a_damaged_download_is_named(tmp_path):
+    snapshot = tmp_path / "models--facebook--sam2.1-hiera-tiny/snapshots/de431c4043854a71d8101e17995dfe596bf101a5"
+    snapshot.mkdir(parents=True)
+    (snapshot / "config.json").write_text("{}")
+    (snapshot / "model.safetensors").write_text("half of it")
+    assert "checksum" in refusal(tmp_path, "sam", HF_HUB_CACHE=str(tmp_path))
+
+
+def test_a_folder_with_no_weights_or_the_wrong_ones_is_named(tmp_path):
+    (tmp_path / "other").mkdir()
+    assert "config.json" in refusal(tmp_path, "other")
+    (tmp_path / "other/config.json").write_text('{"model_type": "bert"}')
+    (tmp_path / "other/model.safetensors").write_text("")
+    assert "SAM 2" in refusal(tmp_path, "other")

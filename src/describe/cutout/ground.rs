@@ -1,0 +1,317 @@
+//! Finding a plain ground, such as a product photo has.
+//!
+//! It is plain if one smooth surface of colour explains most of the frame. From there it spreads
+//! through all that is as calm and of the same hue, so soft shadows go with it, and a white thing on
+//! white stays as long as it has an edge.
+
+use std::collections::VecDeque;
+
+use image::{GrayImage, Luma};
+use imageproc::distance_transform::{Norm, distance_transform};
+use nalgebra::{Matrix6, Matrix6x3, Vector3, Vector6};
+
+use super::edge::{MOST_COARSE_PIXELS, halved_screen};
+use super::{Alpha, KEPT, Screen};
+use crate::options::Point;
+use crate::raster::{Grid, Map};
+use crate::regions::Labels;
+
+/// The ground holds at least this share of the frame. A person's shoulders leave it that.
+const FRAME_SHARE: f32 = 0.72;
+/// In levels: how far the ground may be from its surface, and a hole through a thing.
+const TOLERANCE: f32 = 12.0;
+const HOLE_TOLERANCE: f32 = 2.5;
+/// So much of a hole is that near.
+const LIT_SHARE: f32 = 0.3;
+/// A shadow or a light spot multiplies the surface's colour by so much.
+const SHADES: std::ops::Range<f32> = 0.4..1.25;
+/// The roughness up to which a pixel is calm: so many times the frame's median, within those limits.
+const CALM_PER_MEDIAN: f32 = 3.0;
+const CALM_LIMITS: [f32; 2] = [0.45, 3.5];
+/// The ground passes no gap that is narrower than twice the picture's side over this.
+const SIDE_PER_DOOR: usize = 120;
+/// The least shares of the picture that a thing and a hole have. Less is dust, or a glint.
+const LEAST_THING: f64 = 1e-4;
+const LEAST_HOLE: f64 = 3e-4;
+/// The channels of a green or blue screen differ by more than this. No thing then has its colour.
+const VIVID: f32 = 50.0;
+
+type Color = Vector3<f32>;
+type Pixel = [usize; 2];
+
+/// In a picture of up to a megapixel.
+pub(super) struct Ground {
+    is_thing: Grid<bool>,
+    /// Its pixels for each of the whole picture's.
+    scale: f32,
+}
+
+impl Ground {
+    /// `None` unless there are things on a plain or transparent ground.
+    pub fn find(screen: &Screen) -> Option<Self> {
+        // Roughness tells a shadow from an edge only in a picture of about one size.
+        if 4 * screen.values.len() <= MOST_COARSE_PIXELS {
+            let doubled = Grid::filled(screen.size().map(|side| 2 * side), ());
+            return Self::at_scale(&doubled.each(|[x, y]| screen[[x / 2, y / 2]]), 2.0);
+        }
+        Self::at_scale(screen, 1.0)
+    }
+
+    fn at_scale(screen: &Screen, scale: f32) -> Option<Self> {
+        if screen.values.len() > MOST_COARSE_PIXELS {
+            return Self::at_scale(&halved_screen(screen), scale / 2.0);
+        }
+        let is_clear = |pixel| screen[pixel][3] == 0;
+        let is_thing = match share_of(&frame(screen), is_clear) >= FRAME_SHARE {
+            // Its own alpha has cut it out already.
+            true => screen.each(|_| true),
+            false => Scene::new(screen).things()?,
+        };
+        Some(Self { is_thing, scale })
+    }
+
+    pub fn holds(&self, point: Point) -> bool {
+        !self.is_thing[point.map(|at| (at as f32 * self.scale) as usize)]
+    }
+
+    /// In the whole picture, which has this size.
+    pub fn things(&self, size: [usize; 2]) -> Alpha {
+        let shares = self.is_thing.map(f32::from);
+        shares.enlarged(size, [self.scale; 2], |share| KEPT * u8::from(share > 0.5))
+    }
+}
+
+fn frame<T>(grid: &Grid<T>) -> Vec<Pixel> {
+    let [width, height] = grid.size();
+    let ends = (0..width).flat_map(|x| [[x, 0], [x, height - 1]]);
+    ends.chain((0..height).flat_map(|y| [[0, y], [width - 1, y]]))
+        .collect()
+}
+
+fn share_of(pixels: &[Pixel], counts: impl Fn(Pixel) -> bool) -> f32 {
+    pixels.iter().filter(|&&pixel| counts(pixel)).count() as f32 / pixels.len() as f32
+}
+
+fn median(values: impl Iterator<Item = f32>) -> f32 {
+    let mut values = Vec::from_iter(values);
+    let middle = values.len() / 2;
+    *values.select_nth_unstable_by(middle, f32::total_cmp).1
+}
+
+/// The pixels of each connected piece, row by row.
+fn pieces(is_set: &Grid<bool>) -> Vec<Vec<Pixel>> {
+    let [width, height] = is_set.size();
+    let labels = Labels::from_parts(width, height, 1, is_set.map(u32::from).values).pieces();
+    let mut pieces = vec![Vec::new(); labels.count()];
+    for y in 0..height {
+        for (label, run) in labels.runs(y).filter(|(label, _)| *label != 0) {
+            pieces[label - 1].extend(run.map(|x| [x, y]));
+        }
+    }
+    pieces
+}
+
+/// The same, also cut apart where they are narrow. A gap in a faint edge is then no way in.
+fn rooms(is_set: &Grid<bool>) -> Vec<Vec<Pixel>> {
+    let [width, height] = is_set.size();
+    let walls = GrayImage::from_fn(width as u32, height as u32, |x, y| {
+        Luma([u8::from(!is_set[[x as usize, y as usize]])])
+    });
+    let clearances = distance_transform(&walls, Norm::LInf).into_raw();
+    let door = (is_set.values.len().isqrt() / SIDE_PER_DOOR) as u8;
+    let mut rooms = pieces(&Grid::new(width, clearances).map(|own| own > door));
+    let mut is_free = is_set.clone();
+    let mut queue = VecDeque::new();
+    for (room, pixels) in rooms.iter().enumerate() {
+        pixels.iter().for_each(|&pixel| is_free[pixel] = false);
+        queue.extend(pixels.iter().map(|&pixel| (pixel, room)));
+    }
+    while let Some((from, room)) = queue.pop_front() {
+        for pixel in is_set.near(from, 1) {
+            if std::mem::take(&mut is_free[pixel]) {
+                rooms[room].push(pixel);
+                queue.push_back((pixel, room));
+            }
+        }
+    }
+    rooms.extend(pieces(&is_free));
+    rooms
+}
+
+/// Nothing floats in a hole. One with islands is a label of the ground's colour, with print on it.
+fn fill_printed_holes(is_thing: &mut Grid<bool>) {
+    let [width, height] = is_thing.size();
+    let is_ground = is_thing.map(|own| !own);
+    let is_inner = |&[x, y]: &Pixel| x > 0 && y > 0 && x + 1 < width && y + 1 < height;
+    // Pixels less links plus squares add up to a piece's Euler number: 1 less its islands.
+    let euler = |&[x, y]: &Pixel| {
+        let [right, down, across] =
+            [[x + 1, y], [x, y + 1], [x + 1, y + 1]].map(|at| i32::from(is_ground[at]));
+        1 - right - down + right * down * across
+    };
+    for hole in pieces(&is_ground) {
+        if hole.iter().all(is_inner) && hole.iter().map(euler).sum::<i32>() < 1 {
+            hole.into_iter().for_each(|pixel| is_thing[pixel] = true);
+        }
+    }
+}
+
+/// A colour that is quadratic in the column and the row.
+struct Surface {
+    size: [usize; 2],
+    factors: Matrix6x3<f32>,
+}
+
+impl Surface {
+    fn terms(&self, pixel: Pixel) -> Vector6<f32> {
+        let [x, y] = [0, 1].map(|axis| 2.0 * pixel[axis] as f32 / self.size[axis] as f32 - 1.0);
+        Vector6::new(1.0, x, y, x * x, x * y, y * y)
+    }
+
+    fn at(&self, pixel: Pixel) -> Color {
+        self.factors.tr_mul(&self.terms(pixel))
+    }
+
+    /// By least squares from their median on, in which those far from the last fit count little.
+    fn through(colors: &Grid<Color>, pixels: &[Pixel]) -> Option<Self> {
+        const ROUNDS: usize = 10;
+        const SAMPLES: usize = 4000;
+        let pixels = pixels.iter().step_by((pixels.len() / SAMPLES) | 1);
+        let factors = Matrix6x3::from_fn(|term, channel| match term {
+            0 => median(pixels.clone().map(|&pixel| colors[pixel][channel])),
+            _ => 0.0,
+        });
+        let mut surface = Self {
+            size: colors.size(),
+            factors,
+        };
+        for _ in 0..ROUNDS {
+            let (mut squares, mut products) = (Matrix6::identity() * 1e-3, Matrix6x3::zeros());
+            for &pixel in pixels.clone() {
+                let (terms, rest) = (surface.terms(pixel), colors[pixel] - surface.at(pixel));
+                let weighted = terms / (1.0 + (2.0 * rest.norm() / TOLERANCE).powi(2)).powi(2);
+                squares += weighted * terms.transpose();
+                products += weighted * rest.transpose();
+            }
+            surface.factors += squares.cholesky()?.solve(&products);
+        }
+        Some(surface)
+    }
+}
+
+struct Scene {
+    colors: Grid<Color>,
+    /// How much the colours bend nearby. Edges and texture are rough, and slopes are not.
+    roughness: Map,
+    frame: Vec<Pixel>,
+}
+
+impl Scene {
+    fn new(screen: &Screen) -> Self {
+        let planes = [0, 1, 2].map(|channel| screen.map(|pixel| f32::from(pixel[channel])));
+        let bends = planes
+            .each_ref()
+            .map(|plane| plane.blur(1.0).zip(&plane.blur(2.2), |a, b| (a - b).abs()));
+        Self {
+            colors: screen.each(|pixel| Color::from_fn(|channel, _| planes[channel][pixel])),
+            roughness: bends[0]
+                .zip(&bends[1], f32::max)
+                .zip(&bends[2], f32::max)
+                .blur(1.2),
+            frame: frame(screen),
+        }
+    }
+
+    fn things(&self) -> Option<Grid<bool>> {
+        let Self {
+            colors,
+            roughness,
+            frame,
+        } = self;
+        let surface = Surface::through(colors, frame)?;
+        let usual = median(frame.iter().map(|&pixel| roughness[pixel]));
+        let calm = (CALM_PER_MEDIAN * usual).clamp(CALM_LIMITS[0], CALM_LIMITS[1]);
+        // Noise moves single pixels by several times their roughness.
+        let noise = 12.0 * usual;
+        let fits = |pixel| (colors[pixel] - surface.at(pixel)).norm() < TOLERANCE + noise;
+        if share_of(frame, |pixel| fits(pixel) && roughness[pixel] < 2.0 * calm) < FRAME_SHARE {
+            return None;
+        }
+
+        let is_shade = |pixel| {
+            let (own, lit) = (
+                colors[pixel].add_scalar(TOLERANCE),
+                surface.at(pixel).add_scalar(TOLERANCE),
+            );
+            let shade = own.dot(&lit) / lit.norm_squared();
+            SHADES.contains(&shade) && (own - lit * shade).norm() < TOLERANCE + noise
+        };
+        let is_rough = roughness.map(|own| own >= calm);
+        let mut is_open = colors.each(|_| false);
+        frame.iter().for_each(|&pixel| is_open[pixel] = fits(pixel));
+        let (outer, enclosed): (Vec<_>, Vec<_>) =
+            rooms(&colors.each(|pixel| !is_rough[pixel] && is_shade(pixel)))
+                .into_iter()
+                .partition(|piece| piece.iter().any(|&pixel| is_open[pixel]));
+        let mut ground = outer.concat();
+        let surface = (!ground.is_empty()).then(|| Surface::through(colors, &ground))??;
+        let color = surface.at(colors.size().map(|side| side / 2));
+        let is_vivid = color.max() - color.min() > VIVID;
+        let is_hole = |room: &Vec<Pixel>| is_vivid || self.shows_ground(room, &surface, noise);
+        ground.extend(enclosed.into_iter().filter(is_hole).flatten());
+
+        let mut is_thing = self.beyond_the_rim(ground, &is_rough, noise);
+        let has_things = self.keep_only_sharp_things(&mut is_thing, &is_rough);
+        if !is_vivid {
+            fill_printed_holes(&mut is_thing);
+        }
+        has_things.then_some(is_thing)
+    }
+
+    /// Whether the ground shows through there, in part unshaded.
+    fn shows_ground(&self, room: &[Pixel], surface: &Surface, noise: f32) -> bool {
+        let rest = |pixel| (self.colors[pixel] - surface.at(pixel)).amax();
+        room.len() as f64 >= LEAST_HOLE * self.colors.values.len() as f64
+            && share_of(room, |pixel| rest(pixel) < HOLE_TOLERANCE + noise / 2.0) > LIT_SHARE
+    }
+
+    /// An edge makes a rim of the ground rough too. The ground takes that, as far as it keeps the
+    /// colour of the calm pixel that it comes from. Returns what is left.
+    fn beyond_the_rim(&self, ground: Vec<Pixel>, is_rough: &Grid<bool>, noise: f32) -> Grid<bool> {
+        let mut is_thing = self.colors.each(|_| true);
+        ground.iter().for_each(|&pixel| is_thing[pixel] = false);
+        let mut front = Vec::from_iter(ground.into_iter().map(|pixel| (pixel, self.colors[pixel])));
+        while !front.is_empty() {
+            for (from, color) in std::mem::take(&mut front) {
+                for pixel in self.colors.near(from, 1) {
+                    // Beside a strong edge, JPEG rings.
+                    let allowed =
+                        || (1.5 + noise + 4.0 * self.roughness[pixel]).min(2.0 * TOLERANCE + noise);
+                    if is_thing[pixel]
+                        && is_rough[pixel]
+                        && (self.colors[pixel] - color).norm() < allowed()
+                    {
+                        is_thing[pixel] = false;
+                        front.push((pixel, color));
+                    }
+                }
+            }
+        }
+        is_thing
+    }
+
+    /// Drops dust. Says whether there are things, and whether they have edges, unlike the blurred
+    /// patches behind a close-up.
+    fn keep_only_sharp_things(&self, is_thing: &mut Grid<bool>, is_rough: &Grid<bool>) -> bool {
+        let least = LEAST_THING * is_thing.values.len() as f64;
+        let (things, dust): (Vec<_>, Vec<_>) = pieces(is_thing)
+            .into_iter()
+            .partition(|piece| piece.len() as f64 >= least);
+        dust.into_iter()
+            .flatten()
+            .for_each(|pixel| is_thing[pixel] = false);
+        let is_on_outline = |&pixel: &Pixel| is_thing.near(pixel, 1).any(|other| !is_thing[other]);
+        let outline = Vec::from_iter(things.into_iter().flatten().filter(is_on_outline));
+        share_of(&outline, |pixel| is_rough[pixel]) >= FRAME_SHARE
+    }
+}

@@ -1,0 +1,208 @@
+//! One value for each pixel or cell of a picture.
+
+use std::ops::{Index, IndexMut};
+
+use super::Rect;
+use crate::{parallel, simd};
+
+/// Row by row, and never empty. Its index is a column and a row.
+#[derive(Clone)]
+pub(crate) struct Grid<T> {
+    pub width: usize,
+    pub values: Vec<T>,
+}
+
+/// One channel of a picture.
+pub(crate) type Map = Grid<f32>;
+
+impl<T> Index<[usize; 2]> for Grid<T> {
+    type Output = T;
+
+    #[inline(always)]
+    fn index(&self, [x, y]: [usize; 2]) -> &T {
+        &self.values[y * self.width + x]
+    }
+}
+
+impl<T> IndexMut<[usize; 2]> for Grid<T> {
+    #[inline(always)]
+    fn index_mut(&mut self, [x, y]: [usize; 2]) -> &mut T {
+        &mut self.values[y * self.width + x]
+    }
+}
+
+/// The two of `len` cells whose centres a place lies between, with their weights.
+#[inline(always)]
+fn linear_taps(place: f32, len: usize) -> [(usize, f32); 2] {
+    let place = (place - 0.5).clamp(0.0, (len - 1) as f32);
+    let first = place as usize;
+    let share = place - first as f32;
+    [(first, 1.0 - share), ((first + 1).min(len - 1), share)]
+}
+
+impl<T> Grid<T> {
+    pub fn new(width: usize, values: Vec<T>) -> Self {
+        Self { width, values }
+    }
+
+    #[inline(always)]
+    pub fn size(&self) -> [usize; 2] {
+        [self.width, self.values.len() / self.width]
+    }
+
+    pub fn whole(&self) -> Rect {
+        let [columns, rows] = self.size().map(|len| 0..len);
+        Rect { columns, rows }
+    }
+
+    #[inline(always)]
+    pub fn row(&self, y: usize) -> &[T] {
+        &self.values[y * self.width..][..self.width]
+    }
+
+    /// One of the same size, with the `value` of each column and row.
+    pub fn each<U>(&self, value: impl FnMut([usize; 2]) -> U) -> Grid<U> {
+        Grid::new(self.width, self.whole().each_pixel().map(value).collect())
+    }
+
+    /// The cells within `reach` along both axes.
+    pub fn near(
+        &self,
+        cell: [usize; 2],
+        reach: usize,
+    ) -> impl Iterator<Item = [usize; 2]> + use<T> {
+        Rect::of_pixel(cell)
+            .widened(reach, self.size())
+            .each_pixel()
+    }
+
+    /// The four values around a place, with their bilinear weights.
+    #[inline(always)]
+    pub fn around(&self, [x, y]: [f32; 2]) -> [(&T, f32); 4] {
+        let (columns, rows) = (linear_taps(x, self.width), linear_taps(y, self.size()[1]));
+        std::array::from_fn(|corner| {
+            let ((x, across), (y, down)) = (columns[corner % 2], rows[corner / 2]);
+            (&self[[x, y]], across * down)
+        })
+    }
+}
+
+impl<T: Copy + Default + Send + Sync> Grid<T> {
+    pub fn filled([width, height]: [usize; 2], value: T) -> Self {
+        Self::new(width, vec![value; width * height])
+    }
+
+    #[inline(always)]
+    pub fn map<U>(&self, f: impl Fn(T) -> U) -> Grid<U> {
+        Grid::new(
+            self.width,
+            self.values.iter().map(|&value| f(value)).collect(),
+        )
+    }
+
+    #[inline(always)]
+    pub fn zip(&self, other: &Self, f: impl Fn(T, T) -> T) -> Self {
+        let pairs = self.values.iter().zip(&other.values);
+        Self::new(self.width, pairs.map(|(&a, &b)| f(a, b)).collect())
+    }
+
+    /// One value for each two by two. An odd last column or row counts twice.
+    pub fn halved(&self, join: impl Fn([T; 4]) -> T + Sync) -> Self {
+        let [width, height] = self.size();
+        let mut halved = Self::filled([width.div_ceil(2), height.div_ceil(2)], T::default());
+        parallel::for_chunks(&mut halved.values, halved.width, |y, row| {
+            let [above, below] = [2 * y, (2 * y + 1).min(height - 1)].map(|y| self.row(y));
+            for (x, out) in row.iter_mut().enumerate() {
+                let [left, right] = [2 * x, (2 * x + 1).min(width - 1)];
+                *out = join([above[left], above[right], below[left], below[right]]);
+            }
+        });
+        halved
+    }
+
+    /// Interpolated linearly to `size`, in which a pixel is `scale` cells wide and high.
+    pub fn enlarged(
+        &self,
+        size: [usize; 2],
+        scale: [f32; 2],
+        level: impl Fn(f32) -> u8 + Sync,
+    ) -> Grid<u8>
+    where
+        T: Into<f32>,
+    {
+        let taps = |axis: usize, at: usize| {
+            linear_taps((at as f32 + 0.5) * scale[axis], self.size()[axis])
+        };
+        let columns = Vec::from_iter((0..size[0]).map(|x| taps(0, x)));
+        let mut enlarged = Grid::filled(size, 0);
+        parallel::for_chunks(&mut enlarged.values, size[0], |y, row| {
+            let [(above, high), (below, low)] = taps(1, y);
+            let pairs = self.row(above).iter().zip(self.row(below));
+            let line = Vec::from_iter(pairs.map(|(&a, &b)| high * a.into() + low * b.into()));
+            for (out, &[(left, a), (right, b)]) in row.iter_mut().zip(&columns) {
+                *out = level(a * line[left] + b * line[right]);
+            }
+        });
+        enlarged
+    }
+}
+
+impl Map {
+    /// Correlates along one axis, repeating the edge. Whole rows are scaled and added, which is
+    /// many times as fast as imageproc's filters and rounds alike at every vector width.
+    fn filter(&self, axis: usize, taps: &[f32]) -> Self {
+        let width = self.width;
+        let height = self.values.len() / width;
+        let reach = taps.len() / 2;
+        let mut values = vec![0.0; self.values.len()];
+        let mut padded = Vec::new();
+        let row = |y: usize| &self.values[y * width..][..width];
+        simd::widened(
+            simd::level(),
+            #[inline(always)]
+            || {
+                for (y, out) in values.chunks_exact_mut(width).enumerate() {
+                    if axis == 0 {
+                        padded.clear();
+                        padded.resize(reach, row(y)[0]);
+                        padded.extend_from_slice(row(y));
+                        padded.resize(width + 2 * reach, row(y)[width - 1]);
+                    }
+                    for (index, tap) in taps.iter().enumerate() {
+                        let source = if axis == 0 {
+                            &padded[index..]
+                        } else {
+                            row((y + index).saturating_sub(reach).min(height - 1))
+                        };
+                        for (out, value) in out.iter_mut().zip(source) {
+                            *out += tap * value;
+                        }
+                    }
+                }
+            },
+        );
+        Self { width, values }
+    }
+
+    /// A Gaussian blur, whose standard deviation is `sigma` cells.
+    pub fn blur(&self, sigma: f32) -> Self {
+        let reach = (2.5 * sigma).ceil() as i32;
+        let taps: Vec<f32> = (-reach..=reach)
+            .map(|offset| libm::expf(-0.5 * (offset as f32 / sigma).powi(2)))
+            .collect();
+        let total: f32 = taps.iter().sum();
+        let taps: Vec<f32> = taps.iter().map(|tap| tap / total).collect();
+        self.filter(0, &taps).filter(1, &taps)
+    }
+
+    /// The slopes along x and y.
+    pub fn slopes(&self) -> [Self; 2] {
+        [0, 1].map(|axis| self.filter(axis, &[-0.5, 0.0, 0.5]))
+    }
+
+    /// The squared length of the gradient.
+    pub fn steepness(&self) -> Self {
+        let [x, y] = self.slopes();
+        x.zip(&y, |x, y| x * x + y * y)
+    }
+}
