@@ -66,7 +66,12 @@ def main() -> None:
 
         segment(folder / "val/images", "--labels", work / "fine/{name}.npy")
         publish("quality.md", "accuracy", accuracy(folder, work / "fine"))
-        for options in ("--merge 0.5 --model sam", "--merge 0.5", "--merge 0.5 --fast", "--regions 10 --merge-by color"):
+        for options in (
+            "--merge 0.5 --model sam",
+            "--merge 0.5",
+            "--merge 0.5 --fast",
+            "--regions 10 --merge-by color",
+        ):
             taken[options] = once(run, options, options) / len(photos)
             rows.append([f"`{options}`", *score(folder, work / options / options.split()[1])])
         run("counts", "--regions 10,30,100")
