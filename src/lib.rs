@@ -68,7 +68,9 @@ pub use describe::{Column, Cutout, Polygon, Regions};
 pub use error::{Error, ErrorKind, Result};
 pub use filter::{Adapter, DeviceUse, Modes, filter};
 pub use frames::FrameFilter;
-pub use options::{Device, Kernel, MergeBy, Options, Palette, Picture, Preset, Search, Settings};
+pub use options::{
+    Device, Kernel, MergeBy, Options, Palette, Paper, Picture, Preset, Search, Settings,
+};
 pub use pipeline::Pipeline;
 pub use progress::Progress;
 pub use raster::{Frame, FrameMut, Raster, Sample, SampleType, Space};
@@ -101,7 +103,7 @@ struct Manual;
 ///
 /// As [`filter()`].
 pub fn smooth(image: impl Into<Raster>, options: &Options) -> Result<Raster> {
-    Ok(filter(image, options)?.smoothed())
+    Pipeline::new(image, options)?.smoothed()
 }
 
 /// Finds a picture's regions, with the cut, the inks and the curves that the options have.
@@ -169,4 +171,8 @@ impl Segmentation {
     pub fn modes(&self) -> &Modes {
         &self.modes
     }
+}
+
+pub(crate) fn tune(n: &str, d: f32) -> f32 {
+    std::env::var(n).map_or(d, |v| v.parse().unwrap())
 }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use image::RgbaImage;
 
-use crate::describe::{Asker, Chooser, Column, Cutout, Graph, Regions};
-use crate::error::Result;
+use crate::describe::{Asker, Chooser, Column, Cutout, Details, Graph, Layout, Regions, Tracing};
+use crate::error::{Error, Result};
 use crate::filter::{Modes, filter};
 use crate::options::{Cut, MergeBy, Options, Picture, Settings};
 use crate::progress::Progress;
@@ -77,6 +77,8 @@ struct Stages {
     /// For the regions, where the smoothed picture has exact ones.
     fast_modes: Stage<Modes>,
     smoothed_on_screen: Stage<RgbaImage>,
+    details: Stage<Details>,
+    tracing: Stage<Arc<Tracing>>,
     fine: Stage<Labels>,
     tree: Stage<MergeTree>,
     encoded: Stage<Arc<Encoded>>,
@@ -87,7 +89,7 @@ struct Stages {
     /// The cut, in its own colours and with the pixels' borders.
     plain: Stage<Regions>,
     inked: Stage<Regions>,
-    /// The plain regions with curves.
+    /// The inked regions with curves.
     curved: Stage<Regions>,
     stats: Stage<Vec<(String, Column)>>,
     painted_on_screen: Stage<RgbaImage>,
@@ -148,6 +150,8 @@ impl Pipeline {
         if self.options.background.is_some() {
             self.image().check_can_lie_on_color()?;
         }
+        self.options
+            .check_places([self.input.width(), self.input.height()])?;
         if !self.options.has_prompts() {
             return Ok(());
         }
@@ -181,9 +185,16 @@ impl Pipeline {
         let keeps_positions = |own: &Settings| own.climbing.means.keeps_positions;
         let same_filter = old.filters_like(new);
         let same_modes = same_filter && keeps_positions(old) == keeps_positions(new);
-        let of_fine = |own: &Settings| (own.min_size(), own.superpixels());
-        let same_fine = self.has_own_labels || (same_filter && of_fine(old) == of_fine(new));
+        let traced_inks =
+            |own: &Settings| own.options().traces().then(|| own.options().inks.clone());
+        let of_fine = |own: &Settings| (own.min_size(), own.superpixels(), traced_inks(own));
         let same_model = same_image && old.model() == new.model();
+        let same_details = same_image
+            && (old.keeps_detail(), &old.options().detailed)
+                == (new.keeps_detail(), &new.options().detailed)
+            && (same_model || !options.has_detailed_things());
+        let finds_alike = same_filter && same_details && of_fine(old) == of_fine(new);
+        let same_fine = self.has_own_labels || finds_alike;
         let same_tree = same_fine && same_filter && same_model && old.merge_by() == new.merge_by();
         let same_chooser = if new.model().is_some() {
             same_model
@@ -196,14 +207,19 @@ impl Pipeline {
             (old, new) => same_tree && old == new,
         };
         let same_inks = same_image && old.options().inks == new.options().inks;
-        let same_curves = same_cut && old.curves() == new.curves();
+        let same_tracing = finds_alike || !(old.options().traces() || new.options().traces());
+        let same_areas =
+            same_cut && same_inks && same_tracing && old.options().paper == new.options().paper;
+        let same_curves = same_areas && old.curves() == new.curves();
 
         let own = &self.stages;
         let stages = Stages {
             input_on_screen: own.input_on_screen.kept_if(same_image),
             modes: own.modes.kept_if(same_modes),
             fast_modes: own.fast_modes.kept_if(same_modes),
-            smoothed_on_screen: own.smoothed_on_screen.kept_if(same_modes),
+            smoothed_on_screen: own.smoothed_on_screen.kept_if(same_modes && same_details),
+            details: own.details.kept_if(same_details),
+            tracing: own.tracing.kept_if(finds_alike),
             fine: own.fine.kept_if(same_fine),
             tree: own.tree.kept_if(same_tree),
             encoded: own.encoded.kept_if(same_model),
@@ -211,10 +227,10 @@ impl Pipeline {
             chooser: own.chooser.kept_if(same_chooser),
             cutout_alpha: own.cutout_alpha.kept_if(same_marks),
             plain: own.plain.kept_if(same_cut),
-            inked: own.inked.kept_if(same_cut && same_inks),
+            inked: own.inked.kept_if(same_areas),
             curved: own.curved.kept_if(same_curves),
-            stats: own.stats.kept_if(same_cut && same_inks),
-            painted_on_screen: own.painted_on_screen.kept_if(same_curves && same_inks),
+            stats: own.stats.kept_if(same_areas),
+            painted_on_screen: own.painted_on_screen.kept_if(same_curves),
         };
         Ok(Self {
             ink_model: self.ink_model.clone().filter(|_| same_inks),
@@ -288,12 +304,47 @@ impl Pipeline {
         Ok(self.stages.fast_modes.get_or_try(climb)?.under(&settings))
     }
 
+    fn details(&self) -> Result<Option<&Details>> {
+        let find = || {
+            let sam = self
+                .options
+                .has_detailed_things()
+                .then(|| self.encoded())
+                .transpose()?;
+            let sam = sam.flatten().cloned().map(Asker::new);
+            Details::new(
+                &self.image(),
+                self.settings.bands(),
+                &self.options.detailed,
+                sam.as_ref(),
+            )
+        };
+        let found = || self.stages.details.get_or_try(find);
+        self.settings.keeps_detail().then(found).transpose()
+    }
+
+    fn tracing(&self) -> Result<Option<&Arc<Tracing>>> {
+        let trace = || {
+            let screen = self.image().for_screen(&self.settings.bands())?;
+            Tracing::new(screen, &self.settings, self.progress()).map(Arc::new)
+        };
+        let traced = || self.stages.tracing.get_or_try(trace);
+        self.options.traces().then(traced).transpose()
+    }
+
     /// The regions before any cut.
     pub fn fine(&self) -> Result<&Labels> {
         self.stages.fine.get_or_try(|| {
+            if let Some(tracing) = self.tracing()? {
+                return Ok(tracing.pixels.pieces());
+            }
             let modes = self.region_modes()?;
             let Some((count, compactness)) = self.settings.superpixels() else {
-                return modes.labels();
+                let (labels, details) = rayon::join(|| modes.labels(), || self.details());
+                let labels = labels?;
+                return Ok(
+                    details?.map_or_else(|| labels.clone(), |details| details.in_regions(&labels))
+                );
             };
             let superpixels = Superpixels::new(count)?.compactness(compactness)?;
             superpixels.progress(self.progress().clone()).labels(&modes)
@@ -347,36 +398,62 @@ impl Pipeline {
         })
     }
 
-    /// The region of each pixel, after any cut.
+    /// The region of each pixel, after any cut. On [paper](Options::paper), its area.
     pub fn labels(&self) -> Result<&Labels> {
-        Ok(self.plain()?.labels())
+        match self.options.paper {
+            Some(_) => self.inked().map(Regions::labels),
+            None => self.plain().map(Regions::labels),
+        }
     }
 
     /// The regions with their inks, and with the pixels' own borders.
     pub fn inked(&self) -> Result<&Regions> {
         self.stages.inked.get_or_try(|| {
-            let plain = self.plain()?.clone();
-            match (
-                &self.ink_model,
-                self.settings.colors(),
-                self.settings.palette(),
-            ) {
-                (Some(model), ..) => plain.with_inks_of(model),
-                (_, Some(count), _) => plain.with_colors(count),
-                (_, _, Some(palette)) => Ok(plain.with_palette(palette)),
-                _ => Ok(plain),
+            let (plain, settings) = (self.plain()?.clone(), &self.settings);
+            let shown = match settings.keeps_detail() && settings.options().has_inks() {
+                true => plain.emphasised(settings.min_size()),
+                false => plain.clone(),
+            };
+            let inked = plain.inked_as(
+                match (
+                    self.tracing()?,
+                    &self.ink_model,
+                    settings.colors(),
+                    settings.palette(),
+                ) {
+                    (Some(tracing), ..) => shown.with_tracing(tracing.clone()),
+                    (_, Some(model), ..) => shown.with_inks_of(model)?,
+                    (.., Some(count), _) => shown.with_colors(count)?,
+                    (.., Some(palette)) => shown.with_palette(palette),
+                    _ => shown,
+                },
+            );
+            match self.options.paper {
+                Some(paper) => inked.on_paper(paper),
+                None => Ok(inked),
             }
         })
     }
 
     /// The regions with their inks and any curves, for outlines, tables and shapes.
     pub fn regions(&self) -> Result<Regions> {
-        let inked = self.inked()?.clone();
-        let Some(tolerance) = self.settings.curves() else {
-            return Ok(inked);
+        let fit = || {
+            let inked = self.inked()?.clone();
+            let curved = self
+                .settings
+                .curves()
+                .into_iter()
+                .try_fold(inked, Regions::with_curves)?;
+            curved.curves();
+            Ok::<_, Error>(curved)
         };
-        let fit = || self.plain()?.clone().with_curves(tolerance);
-        Ok(inked.with_curves_of(self.stages.curved.get_or_try(fit)?))
+        let mut regions = self.stages.curved.get_or_try(fit)?.clone();
+        regions.layout = Layout {
+            is_stacked: self.options.is_stacked,
+            drops_ground: self.options.drops_ground,
+            ..regions.layout
+        };
+        Ok(regions)
     }
 
     /// The [measurements](Regions::stats).
@@ -385,9 +462,14 @@ impl Pipeline {
         Ok(self.stages.stats.get_or_try(measure)?)
     }
 
-    /// Each pixel in the colour of its mode.
+    /// Each pixel in the colour of its mode, but for any [detail](Options::detail).
     pub fn smoothed(&self) -> Result<Raster> {
-        Ok(self.modes()?.smoothed())
+        let modes = self.modes()?;
+        let (smoothed, details) = rayon::join(|| modes.smoothed(), || self.details());
+        match details? {
+            Some(details) => details.in_picture(&self.image(), smoothed),
+            None => Ok(smoothed),
+        }
     }
 
     /// Each region in its mean colour, or in its ink.
@@ -464,7 +546,11 @@ impl Pipeline {
             }
             Some(Picture::Painted) => {
                 // A palette's picture has its own three bands.
-                let bands = self.settings.palette().map_or(&bands[..], |_| &[]);
+                let bands = if self.settings.paints_in_srgb() {
+                    &[]
+                } else {
+                    &bands[..]
+                };
                 (stages.painted_on_screen).get_or_try(|| self.painted()?.for_screen(bands))
             }
         }

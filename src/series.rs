@@ -169,7 +169,7 @@ fn typical(sample: &[Sampled]) -> Option<&Sampled> {
 /// The model of the `typical` page, with inks from a contact sheet of those that are like it.
 fn with_inks(typical: &Sampled, sample: &[Sampled]) -> Result<Chosen> {
     let model = typical.model.clone();
-    if model.settings.colors().is_none() {
+    if model.settings.colors().is_none() || model.settings.options().traces() {
         return Ok(model);
     }
     let sheet = typical
@@ -177,6 +177,7 @@ fn with_inks(typical: &Sampled, sample: &[Sampled]) -> Result<Chosen> {
         .contact_sheet(sample.iter().map(|page| &page.thinned));
     let mut options = model.settings.thinned(typical.step);
     options.marks.clear();
+    options.detailed.clear();
     let inks = fitted_inks(&Pipeline::new(sheet, &options)?)?;
     Ok(Chosen { inks, ..model })
 }
@@ -184,5 +185,9 @@ fn with_inks(typical: &Sampled, sample: &[Sampled]) -> Result<Chosen> {
 /// The fine regions with inks fitted to them, if the settings fit any. All cuts then share them.
 fn fitted_inks(pipeline: &Pipeline) -> Result<Option<Regions>> {
     let fit = |count| Regions::new(pipeline.image(), pipeline.fine()?)?.with_colors(count);
-    pipeline.settings().colors().map(fit).transpose()
+    let count = pipeline.settings().colors();
+    count
+        .filter(|_| !pipeline.options().traces())
+        .map(fit)
+        .transpose()
 }

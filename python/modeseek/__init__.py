@@ -8,14 +8,14 @@ from importlib import import_module
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
-from ._images import cutout, measure, segment, smooth, superpixels
+from ._images import cutout, measure, resize, segment, smooth, superpixels
 from ._regions import Regions
 from ._segmentation import Segmentation
 
 if TYPE_CHECKING:
     from ._cluster import MeanShift as MeanShift
 
-__all__ = ["Regions", "Segmentation", "cutout", "measure", "segment", "smooth", "superpixels"]
+__all__ = ["Regions", "Segmentation", "cutout", "measure", "resize", "segment", "smooth", "superpixels"]
 __version__ = version("modeseek")
 
 

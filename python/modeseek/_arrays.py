@@ -2,7 +2,7 @@
 
 import numbers
 import sys
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -49,6 +49,15 @@ class Source:
     has_alpha: bool
     nodata: float | None
     place: Place | None
+
+    def to_array(self) -> NDArray[Any]:
+        """Laid out as it was given, whatever its size is now."""
+        samples, valid = self.raster.arrays()
+        array = replace(self.form, hidden=None).restore(samples)
+        if valid is None:
+            return array
+        hidden = _hidden(valid, array.shape, self.form.channel_axis)
+        return np.ma.masked_array(array, hidden.copy(), fill_value=self.form.fill_value)
 
     def to_state(self) -> dict[str, Any]:
         """Plain arrays and values, for a pickle."""

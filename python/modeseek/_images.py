@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any, Literal, Protocol
 
 import numpy as np
@@ -26,9 +27,10 @@ Range = float | Sequence[float] | Literal["auto"] | None
 Space = Literal["auto", "lab", "luv", "raw"]
 Kernel = Literal["flat", "epanechnikov", "gaussian"]
 Spatial = float | Literal["auto"] | None
-Preset = Literal["paint", "poster", "denoise"]
+Preset = Literal["paint", "poster", "denoise", "trace"]
 Search = Literal["window", "kdtree"]
 Model = str | os.PathLike[str] | None
+Detail = bool | ArrayLike | Sequence[ArrayLike] | None
 Colors = int | Literal["all"] | None
 
 
@@ -49,6 +51,8 @@ def smooth(
     preset: Preset | None = None,
     spatial: Spatial = None,
     range: Range = "auto",
+    detail: Detail = None,
+    model: Model = None,
     space: Space = "auto",
     white: float | None = None,
     bands: Sequence[int] | None = None,
@@ -73,13 +77,20 @@ def smooth(
         bands are taken as RGB. Only a Pillow image has alpha: the fourth band of an array is data.
     preset
         A set of options that looks alike at any resolution, and that other keywords override. "paint" and
-        "denoise" are meant for `smooth`, and "poster" for `segment`.
+        "denoise" are meant for `smooth`, and "poster" for `segment`. So is "trace", for logos, clip art and scans.
     spatial
         Reach in pixels, from 1 to 256; 8 by default. Larger smooths more widely and takes longer. "auto" is in
         proportion to the image.
     range
         Reach in colour: ΔE in lab and luv; in raw the samples' own units, one value or one per band.
         Larger joins colours that differ more. "auto" follows the contrast and the noise.
+    detail
+        Keep small things that stand out, such as eyes and lettering, as "paint" and "poster" do by default. Fainter
+        ones are kept in a box of left, top, right and bottom; where a mask is set; or on the thing at a point of x
+        and y, which needs a `model`. It may be a list of such places.
+    model
+        "sam" lets SAM 2.1 find whole things, for `detail`, cuts and cut-outs. It downloads 156 MB once, and takes
+        seconds a picture. A folder with the model's files needs no network.
     space
         Where colours are compared. "auto" is lab for uint8 grey, for uint8 or uint16 RGB and for float
         RGB from about 0 to 1, and raw for all else or when `bands` is given.
@@ -134,6 +145,8 @@ def segment(
     palette: Any = None,
     curves: bool | None = None,
     simplify: float | None = None,
+    paper: str | None = None,
+    detail: Detail = None,
     space: Space = "auto",
     white: float | None = None,
     bands: Sequence[int] | None = None,
@@ -157,10 +170,7 @@ def segment(
         The smallest region, in pixels. Larger absorbs more detail. "auto" follows the image's size.
     superpixels, compactness
         Superpixels in place of the usual fine regions: see `modeseek.superpixels`.
-    model
-        "sam" lets SAM 2.1 find whole things, for every cut and cut-out. It downloads 156 MB once, and takes seconds
-        a picture. A folder with the model's files needs no network.
-    regions, merge, merge_by, colors, palette, curves, simplify
+    regions, merge, merge_by, colors, palette, curves, simplify, paper
         A cut and a look to apply at once: see `Segmentation.cut`.
     """
     source, keywords, pipeline = _start(**locals())
@@ -209,6 +219,12 @@ def cutout(
     warn([doubt_axes(source.form.shape, source.form.channel_axis)], stacklevel=2)
     picture = _native.Pipeline(source.raster, native).cutout()
     return source.form.place_bands(picture).astype(source.form.dtype, copy=False)
+
+
+def resize(image: ImageLike, side: int, *, nodata: float | None = None, channel_axis: int | None = -1) -> NDArray[Any]:
+    """The image with its longer side reduced to `side` pixels, by averaging those with data. It is never enlarged."""
+    source = to_source(image, channel_axis, None, nodata)
+    return replace(source, raster=source.raster.resized(side)).to_array()
 
 
 def superpixels(

@@ -17,14 +17,16 @@ Entries = list[tuple[int, int, int, str]]
 # Of each pair, one replaces the other, and both at once are refused.
 _RIVALS = (("regions", "merge"), ("colors", "palette"), ("superpixels", "min_size"), ("fast", "exact"))
 # For these, "auto" is a choice of its own. For all others it is none.
-_HAVE_AUTO = ("spatial", "device")
-_SWITCHES = ("fast", "exact", "curves", "trim")
+_HAVE_AUTO = ("spatial", "device", "detail")
+_SWITCHES = ("fast", "exact", "curves", "trim", "stacked", "drop_ground")
 
 
 def _plain(name: str, value: Any) -> Any:
     """Numbers, text and lists, whatever it was given as."""
     if name == "palette":
         return _entries(value)
+    if name == "detail" and not isinstance(value, bool | str):
+        return _places(value)
     if name == "model":
         return os.fspath(value) if isinstance(value, str) else os.path.abspath(value)
     if name == "background" and not isinstance(value, str):
@@ -54,7 +56,19 @@ def changed(keywords: Keywords, changes: Keywords) -> Keywords:
 
 def options(keywords: Keywords, further: Iterable[tuple[str, Any]] = ()) -> _native.Options:
     """The names of the `further` options may repeat."""
-    return _native.Options([*((name, value) for name, value in keywords.items() if value is not None), *further])
+    pairs = [(name, value) for name, value in keywords.items() if value is not None]
+    if isinstance(places := keywords.get("detail"), list):
+        pairs.remove(("detail", places))
+        pairs += [("detail", own if isinstance(own, list) else to_source(own, -1, None, None).raster) for own in places]
+    return _native.Options([*pairs, *further])
+
+
+def _places(detail: Any) -> list[Any]:
+    """Each box or point as a list, and each mask as an array."""
+    if isinstance(detail, list | tuple) and all(np.ndim(place) for place in detail):
+        return [place for item in detail for place in _places(item)]
+    place = np.array(detail)
+    return [place.tolist() if place.ndim < 2 else place]
 
 
 def warn(messages: Iterable[str | None], stacklevel: int) -> None:

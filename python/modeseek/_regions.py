@@ -54,10 +54,11 @@ class Regions:
 
     @cached_property
     def painted(self) -> NDArray[Any]:
-        """Each region in the mean of its input pixels, in the input's shape and type. With a palette, 8-bit RGB."""
+        """Each region in the mean of its input pixels, in the input's shape and type. With a palette or traced, RGB."""
         form = self._source.form
         picture = self._pipeline.painted()
-        return form.restore(picture) if self._keywords.get("palette") is None else form.place_bands(picture)
+        is_srgb = self._keywords.get("palette") is not None or "preset" in self._keywords
+        return form.place_bands(picture) if is_srgb else form.restore(picture)
 
     @cached_property
     def outlines(self) -> NDArray[Any]:
@@ -88,13 +89,23 @@ class Regions:
         """The `stats` and the `polygons` with their coordinate system. It needs GeoPandas."""
         return geodataframe(self.stats, self.polygons(simplify), self._source.place)
 
-    def svg(self, simplify: float | None = None) -> str:
-        """The painted picture as SVG: its curves, or else polygons that may stray `simplify` pixels, 1 by default."""
-        return self._pipeline.svg(simplify)
+    def svg(self, simplify: float | None = None, *, stacked: bool = False, drop_ground: bool = False) -> str:
+        """The painted picture as SVG: its curves, or else polygons that may stray `simplify` pixels, 1 by default.
+
+        With inks, each is a layer. `stacked` lays those over each other, and `drop_ground` leaves out the background's.
+        """
+        if not (stacked or drop_ground):
+            return self._pipeline.svg(simplify)
+        layout = checked({"stacked": stacked, "drop_ground": drop_ground})
+        return self._pipeline.with_options(options(self._keywords | layout)).svg(simplify)
 
     def sheet(self) -> str:
         """A paint-by-numbers sheet with its legend, as SVG. It needs `colors` or a `palette`."""
         return self._pipeline.sheet()
+
+    def sheet_pdf(self) -> bytes:
+        """The same as a PDF file. Its legend leaves out any word that is not in Western European letters."""
+        return self._pipeline.sheet_pdf()
 
     def coco(self, *, image_id: int = 1, category_id: int = 1, first_id: int = 1) -> list[dict[str, Any]]:
         """One COCO annotation per region, with an exact run-length mask. `json.dump` takes them.
@@ -119,13 +130,17 @@ class Regions:
 
     def __getstate__(self) -> dict[str, Any]:
         settings = self._pipeline.settings()
+        # Paper joins the regions anew, by the inks that these give.
+        regions = self._pipeline
+        if "paper" in self._keywords:
+            regions = regions.with_options(options(self._keywords | {"paper": None}))
         # The result is the same on any device, and the reader may have no GPU.
         left_out = ("colors", "palette", "curves", "regions", "merge", "merge_by", "device")
         return {
             "version": _STATE_VERSION,
             "image": self._source.to_state(),
             "options": {name: value for name, value in self._keywords.items() if name not in left_out},
-            "labels": self._pipeline.labels(False),
+            "labels": regions.labels(False),
             "colors": settings["colors"],
             "palette": self._keywords.get("palette"),
             "curves": settings["curves"],
@@ -138,6 +153,8 @@ class Regions:
         source = Source.from_state(state["image"])
         curves = None if state["curves"] is None else float(state["curves"])
         keywords = checked(state["options"] | {"colors": state["colors"], "curves": curves})
+        if "preset" in keywords and curves is None:
+            keywords["curves"] = False
         keywords |= {} if state["palette"] is None else {"palette": state["palette"]}
         pipeline = pipeline_of_labels(source, keywords, state["labels"], state["numbers"])
         Regions.__init__(self, source, keywords, pipeline, state["numbers"])

@@ -49,6 +49,12 @@ def settled(source: Source, given: Keywords, pipeline: _native.Pipeline) -> "Seg
     if settings["fast"] == "regions" and "fast" not in chosen:
         chosen.append("fast")
     keywords = {name: value for name, value in given.items() if name not in ("preset", "exact")}
+    if settings.pop("detail") and "detail" not in given:
+        settings["detail"] = True
+        chosen.append("detail")
+    # That preset is a method too, which no other keyword stands for.
+    if given.get("preset") == "trace":
+        settings |= {"preset": "trace", "curves": settings["curves"] or False}
     return Segmentation(source, keywords | settings, pipeline, pipeline, chosen)
 
 
@@ -77,6 +83,7 @@ class Segmentation(Regions):
         palette: Any = None,
         curves: bool | None = None,
         simplify: float | None = None,
+        paper: str | None = None,
     ) -> "Segmentation":
         """Merge the fine regions, without filtering again. Cuts nest, and may be finer than this one.
 
@@ -98,6 +105,9 @@ class Segmentation(Regions):
             Smooth borders, in `painted` and `svg`.
         simplify
             How many pixels those curves, or else the polygons in `svg`, may stray; 1 at first. Larger is smoother.
+        paper
+            The size of `sheet` and `svg`: "a4", "a3", "letter" or such as "300x400mm". The regions become areas of
+            one ink, each with room for its number and a brush.
         """
         given = {name: value for name, value in locals().items() if name != "self"}
         keywords = {name: value for name, value in self._keywords.items() if name not in _CUTS}
@@ -134,7 +144,8 @@ class Segmentation(Regions):
         Passing them back gives the same result.
         """
         settings = self._fine.settings()
-        return {name: settings[name] for name in (*_ALWAYS_SETTLED, *self._chosen)}
+        method = {"preset": "trace"} if "preset" in self._keywords else {}
+        return method | {name: settings[name] for name in (*_ALWAYS_SETTLED, *self._chosen)}
 
     @cached_property
     def smoothed(self) -> NDArray[Any]:

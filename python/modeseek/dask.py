@@ -129,7 +129,7 @@ def segment(
     all given, the array is read once, at the call. Computing any label filters every chunk, so store the result and
     read from there.
     """
-    if others := sorted(keywords.keys() & {"superpixels", "preset", "colors", "palette", "curves"}):
+    if others := sorted(keywords.keys() & {"superpixels", "preset", "colors", "palette", "curves", "detail", "paper"}):
         raise TypeError(f"{others[0]} needs the whole image in memory; use modeseek.segment")
     cut = {"regions": regions, "merge": merge, "merge_by": merge_by}
     grid = Grid(image, channel_axis, mask, nodata, keywords | cut)

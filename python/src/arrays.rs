@@ -62,6 +62,11 @@ impl Raster {
             .map_err(value_error)
     }
 
+    fn resized(&self, py: Python, side: &Bound<PyAny>) -> PyResult<Self> {
+        let side = crate::options::convert("side", side)?;
+        Ok(Self(py.detach(|| self.0.resized(side))))
+    }
+
     /// The samples and the mask, as they were given.
     fn arrays<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyAny>, Option<Mask<'py>>)> {
         let shape = [self.0.height(), self.0.width()];

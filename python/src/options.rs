@@ -78,6 +78,9 @@ impl Options {
             match &**name {
                 "threads" => threads = convert::<std::num::NonZero<u16>>(name, value)?.get().into(),
                 "palette" => inner = inner.palette(palette_of(convert(name, value)?)?),
+                "detail" if value.is_instance_of::<Raster>() => {
+                    inner = inner.detail_mask(&value.cast::<Raster>()?.get().0, "mask");
+                }
                 _ => inner = inner.set(name, &as_text(name, value)?).map_err(exception)?,
             }
         }
@@ -104,6 +107,7 @@ pub fn settings_dict<'py>(
     }
     dict.set_item("merge_by", settings.merge_by().to_string())?;
     dict.set_item("colors", settings.colors())?;
+    dict.set_item("detail", settings.keeps_detail())?;
     dict.set_item("curves", settings.curves())?;
     Ok(dict)
 }

@@ -137,6 +137,11 @@ impl Pipeline {
         self.run(py, |own| io::encode_sheet(&own.regions()?))
     }
 
+    fn sheet_pdf<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
+        let bytes = self.run(py, |own| io::encode_sheet_pdf(&own.regions()?))?;
+        Ok(PyBytes::new(py, &bytes))
+    }
+
     fn coco_masks(&self, py: Python) -> PyResult<Vec<String>> {
         self.run(py, |own| Ok(own.labels()?.coco_masks()))
     }

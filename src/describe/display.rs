@@ -89,11 +89,27 @@ impl Regions {
     /// The sRGB colour that shows each region's paint, from label 1 on. Bands that are no photo are
     /// stretched, and three of them are shown as red, green and blue.
     pub fn display_colors(&self) -> Vec<[u8; 3]> {
-        let given = self.inks.as_ref().and_then(Inks::given_colors);
-        given.unwrap_or_else(|| self.shown_as(self.paints()))
+        let colors = self.paint_colors();
+        match &self.inks {
+            Some(inks) => inks
+                .entries()
+                .iter()
+                .map(|entry| colors[entry - 1])
+                .collect(),
+            None => colors,
+        }
     }
 
-    /// The sRGB colour of each region from label 1 on, given `paints` for each label and band.
+    /// The same for each [paint](Self::paint_labels), from 1 on.
+    pub(crate) fn paint_colors(&self) -> Vec<[u8; 3]> {
+        let given = self.inks.as_ref().and_then(Inks::palette);
+        given.map_or_else(
+            || self.shown_as(self.paints()),
+            |palette| palette.colors().to_vec(),
+        )
+    }
+
+    /// The sRGB colour of all but the first of `paints`, which have a value for each band.
     pub(super) fn shown_as(&self, paints: &[f64]) -> Vec<[u8; 3]> {
         let bands = self.image.bands();
         let brightness = self.brightness(paints);
@@ -108,7 +124,7 @@ impl Regions {
             .flat_map(|paint| shown.map(|band| 255.0 * paint[band]));
         let samples = Samples::from_values(SampleType::U8, values);
         // As a picture of one row, the colours can go through the colour profile.
-        let Ok(mut row) = Raster::from_samples(self.labels.count(), 1, 3, samples) else {
+        let Ok(mut row) = Raster::from_samples(samples.len() / 3, 1, 3, samples) else {
             return Vec::new();
         };
         row.metadata

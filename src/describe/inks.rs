@@ -1,8 +1,10 @@
-//! A few inks for many regions: fitted by k-means in Lab, or chosen from the user's palette.
+//! A few inks for many regions: fitted by k-means in Lab, chosen from the user's palette, or traced.
+
+use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::Regions;
+use super::{Regions, Tracing};
 use crate::kmeans::{self, Mean, Point, RunningMean};
 use crate::options::Palette;
 use crate::raster::{SampleType, Space};
@@ -24,9 +26,10 @@ pub(super) struct Inks {
 
 #[derive(Clone)]
 enum Source {
-    /// For each label, 0 included, its entry's mean in each band.
+    /// For each entry, 0 included, its mean in each band.
     Fitted(Vec<f64>),
     Given(Palette),
+    Traced(Arc<Tracing>),
 }
 
 impl Inks {
@@ -52,11 +55,11 @@ impl Inks {
             .map(|(position, weight)| Point { position, weight });
         let table: Vec<RunningMean> =
             kmeans::means(colors + 1, bands, entries.iter().copied().zip(points));
-        let mut paints = vec![f64::NAN; bands];
-        for entry in &entries {
-            let paint = &table[entry * bands..][..bands];
-            paints.extend(paint.iter().map(|mean| mean.get().unwrap_or(f64::NAN)));
-        }
+        let used = &table[..bands * (1 + entries.iter().max().unwrap_or(&0))];
+        let paints = used
+            .iter()
+            .map(|mean| mean.get().unwrap_or(f64::NAN))
+            .collect();
         Self {
             entries,
             source: Source::Fitted(paints),
@@ -73,30 +76,66 @@ impl Inks {
         }
     }
 
+    /// Each region has the ink of its last pixel.
+    pub fn traced(regions: &Regions, tracing: Arc<Tracing>) -> Self {
+        let mut entries = vec![1; regions.labels.count() + 1];
+        for (&label, &entry) in regions
+            .labels
+            .as_slice()
+            .iter()
+            .zip(tracing.pixels.as_slice())
+        {
+            entries[label as usize] = entry.max(1) as usize;
+        }
+        Self {
+            entries: entries.split_off(1),
+            source: Source::Traced(tracing),
+        }
+    }
+
     /// These inks, which are those of `model`, for other regions of the same bands.
     pub fn applied_to(&self, regions: &Regions, model: &Regions) -> Self {
         let paints = match &self.source {
             Source::Given(palette) => return Self::chosen(regions, palette),
+            Source::Traced(tracing) => return Self::chosen(regions, &tracing.palette),
             Source::Fitted(_) if self.entries.is_empty() => return Self::fitted(regions, 1),
             Source::Fitted(paints) => paints,
         };
         let bands = model.image.bands();
-        let mut table = vec![f64::NAN; bands * (1 + self.entries.iter().max().unwrap_or(&0))];
-        for (entry, paint) in self.entries.iter().zip(paints[bands..].chunks_exact(bands)) {
-            table[entry * bands..][..bands].copy_from_slice(paint);
-        }
-        let centres = perceived_colors(model, &table[bands..]);
+        let centres = perceived_colors(model, &paints[bands..]);
         let positions = perceived_colors(model, &regions.means()[bands..]);
         let entry = |position: &[f64]| nearest(&centres, position) + 1;
-        let entries: Vec<usize> = positions.par_chunks_exact(bands).map(entry).collect();
-        let with_no_data = [0].iter().chain(&entries);
-        let paints = with_no_data
-            .flat_map(|entry| &table[entry * bands..][..bands])
-            .copied()
-            .collect();
         Self {
-            entries,
-            source: Source::Fitted(paints),
+            entries: positions.par_chunks_exact(bands).map(entry).collect(),
+            source: self.source.clone(),
+        }
+    }
+
+    /// For other regions, which have these `entries`. Fitted inks that are left unused go.
+    pub fn reassigned(&self, entries: Vec<usize>, bands: usize) -> Self {
+        let paints = match &self.source {
+            Source::Fitted(paints) => paints,
+            Source::Given(palette) => {
+                return Self {
+                    entries,
+                    source: Source::Given(palette.clone()),
+                };
+            }
+            Source::Traced(tracing) => {
+                return Self {
+                    entries,
+                    source: Source::Given(tracing.palette.clone()),
+                };
+            }
+        };
+        let renumbered = number_by_first_use(&entries, paints.len() / bands);
+        let mut used = vec![f64::NAN; bands * (1 + renumbered.iter().max().unwrap_or(&0))];
+        for (old, new) in entries.iter().zip(&renumbered) {
+            used[new * bands..][..bands].copy_from_slice(&paints[old * bands..][..bands]);
+        }
+        Self {
+            entries: renumbered,
+            source: Source::Fitted(used),
         }
     }
 
@@ -106,25 +145,42 @@ impl Inks {
         &self.entries
     }
 
-    /// For each label, 0 included, its fitted ink in each band.
+    /// The entries that some region has, in order.
+    pub fn used(&self) -> Vec<usize> {
+        let mut used = self.entries.clone();
+        used.sort_unstable();
+        used.dedup();
+        used
+    }
+
+    /// For each entry, 0 included, its fitted ink in each band.
     pub fn paints(&self) -> Option<&[f64]> {
         match &self.source {
             Source::Fitted(paints) => Some(paints),
-            Source::Given(_) => None,
+            _ => None,
         }
     }
 
+    /// The inks in sRGB, unless they were fitted to the image's own bands.
     pub fn palette(&self) -> Option<&Palette> {
         match &self.source {
             Source::Fitted(_) => None,
             Source::Given(palette) => Some(palette),
+            Source::Traced(tracing) => Some(&tracing.palette),
         }
     }
 
-    /// Each region's colour in the user's palette, from label 1 on.
-    pub fn given_colors(&self) -> Option<Vec<[u8; 3]>> {
-        let colors = self.palette()?.colors();
-        Some(self.entries.iter().map(|entry| colors[entry - 1]).collect())
+    pub fn tracing(&self) -> Option<&Tracing> {
+        match &self.source {
+            Source::Traced(tracing) => Some(tracing),
+            _ => None,
+        }
+    }
+
+    /// The name of an entry, which may be empty.
+    pub fn name(&self, entry: usize) -> &str {
+        self.palette()
+            .map_or("", |palette| &palette.names()[entry - 1])
     }
 }
 

@@ -33,7 +33,6 @@ impl Spot {
     };
 
     /// That of a disc around the pixel's centre which lies within the region.
-    #[cfg(feature = "io")]
     pub fn radius(&self) -> f64 {
         f64::from(self.squared_depth).sqrt().max(0.5)
     }

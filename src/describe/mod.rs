@@ -2,29 +2,32 @@
 
 pub(crate) mod curves;
 mod cutout;
+mod detail;
 mod display;
 mod inks;
 pub(crate) mod inner;
 pub(crate) mod measure;
-#[cfg(feature = "io")]
-mod numbered;
-#[cfg(feature = "io")]
-mod opacity;
 mod outline;
 mod paint;
+mod paper;
 pub(crate) mod polygons;
+#[cfg(feature = "io")]
+pub(crate) mod shapes;
+#[cfg(feature = "io")]
+pub(crate) mod sheet;
 mod stretch;
 mod swatches;
+mod trace;
 
 use std::fmt;
 use std::sync::Arc;
 
 pub use cutout::Cutout;
 pub(crate) use cutout::{Asker, Chooser, Graph};
+pub(crate) use detail::Details;
 pub use measure::Column;
-#[cfg(feature = "io")]
-pub(crate) use numbered::{Area, DIGIT_SIZE};
 pub use polygons::Polygon;
+pub(crate) use trace::Tracing;
 
 use crate::error::{Result, ensure};
 use crate::options::{Palette, check};
@@ -54,11 +57,23 @@ pub struct Regions {
     /// Each band's mean for each label, 0 included.
     means: Stage<Vec<f64>>,
     inks: Option<Inks>,
-    curves: Option<Arc<Curves>>,
+    /// How many pixels the curves may stray, if there are any.
+    tolerance: Option<f64>,
+    curves: Stage<Curves>,
+    pub(crate) layout: Layout,
     /// Further columns of the table, which come last.
     further_columns: Vec<(String, Column)>,
     /// The bands that show as red, green and blue, from 0.
     shown_bands: [usize; 3],
+}
+
+/// How regions with inks are laid out in SVG and on a sheet.
+#[derive(Clone, Copy, Default)]
+#[cfg_attr(not(feature = "io"), expect(dead_code))]
+pub(crate) struct Layout {
+    pub is_stacked: bool,
+    pub drops_ground: bool,
+    pub page: Option<paper::Page>,
 }
 
 impl Regions {
@@ -76,7 +91,9 @@ impl Regions {
             labels: labels.clone(),
             means: Default::default(),
             inks: None,
-            curves: None,
+            tolerance: None,
+            curves: Default::default(),
+            layout: Layout::default(),
             further_columns: Vec::new(),
         })
     }
@@ -88,10 +105,28 @@ impl Regions {
     ///
     /// If `colors` is out of that range.
     pub fn with_colors(self, colors: usize) -> Result<Self> {
-        Ok(Self {
-            inks: Some(Inks::fitted(&self, check::colors(colors)?)),
+        let inks = Inks::fitted(&self, check::colors(colors)?);
+        Ok(self.with_inks(Some(inks)))
+    }
+
+    fn with_inks(self, inks: Option<Inks>) -> Self {
+        let curves = Default::default();
+        Self {
+            inks,
+            curves,
             ..self
-        })
+        }
+    }
+
+    /// With the inks of the same regions under other means.
+    pub(crate) fn inked_as(self, other: Self) -> Self {
+        self.with_inks(other.inks)
+    }
+
+    /// With its inks, and its shapes for the curves.
+    pub(crate) fn with_tracing(self, tracing: Arc<Tracing>) -> Self {
+        let inks = Inks::traced(&self, tracing);
+        self.with_inks(Some(inks))
     }
 
     /// Paints with the very inks that `model` has, as for one page after another. If it has none,
@@ -109,13 +144,11 @@ impl Regions {
             model.image,
             self.image
         );
-        Ok(Self {
-            inks: model
-                .inks
-                .as_ref()
-                .map(|inks| inks.applied_to(&self, model)),
-            ..self
-        })
+        let inks = model
+            .inks
+            .as_ref()
+            .map(|inks| inks.applied_to(&self, model));
+        Ok(self.with_inks(inks))
     }
 
     /// Paints each region with the colour of `palette` that is nearest to how it shows. The painted
@@ -129,10 +162,8 @@ impl Regions {
     /// # Ok::<(), modeseek::Error>(())
     /// ```
     pub fn with_palette(self, palette: &Palette) -> Self {
-        Self {
-            inks: Some(Inks::chosen(&self, palette)),
-            ..self
-        }
+        let inks = Inks::chosen(&self, palette);
+        self.with_inks(Some(inks))
     }
 
     /// Makes the borders smooth: anti-aliased in the [painted](Self::painted) picture, and Béziers
@@ -143,19 +174,11 @@ impl Regions {
     ///
     /// If `simplify` is negative or not finite.
     pub fn with_curves(self, simplify: f64) -> Result<Self> {
-        check::not_negative("simplify", simplify)?;
         Ok(Self {
-            curves: Some(Arc::new(Curves::new(&self.labels, simplify))),
+            tolerance: Some(check::not_negative("simplify", simplify)?),
+            curves: Default::default(),
             ..self
         })
-    }
-
-    /// With the curves of other regions that have the same labels.
-    pub(crate) fn with_curves_of(self, other: &Self) -> Self {
-        Self {
-            curves: other.curves.clone(),
-            ..self
-        }
     }
 
     /// Shows the first three of these bands, numbered from 1, as red, green and blue in
@@ -197,15 +220,33 @@ impl Regions {
             .get_or(|| paint::means(&self.image, &self.labels))
     }
 
-    /// What each label is painted with, in each band, unless that is a palette's colour.
+    /// What each pixel is painted with: its ink's entry if there are inks, and else its region.
+    fn paint_labels(&self) -> Labels {
+        let Some(inks) = &self.inks else {
+            return self.labels.clone();
+        };
+        let table = Vec::from_iter([0].iter().chain(inks.entries()).map(|&entry| entry as u32));
+        let fitted = || self.paints().len() / self.image.bands() - 1;
+        let count = inks.palette().map_or_else(fitted, |own| own.colors().len());
+        self.labels.relabelled(&table, count).scattered()
+    }
+
+    /// For each of those paints, 0 included, its value in each band, unless it is a palette's colour.
     fn paints(&self) -> &[f64] {
         let fitted = self.inks.as_ref().and_then(Inks::paints);
         fitted.unwrap_or_else(|| self.means())
     }
 
-    #[cfg(feature = "io")]
+    /// Around each [paint](Self::paint_labels), so that neighbours of one ink are one shape.
     pub(crate) fn curves(&self) -> Option<&Curves> {
-        self.curves.as_deref()
+        let tolerance = self.tolerance?;
+        Some(
+            self.curves
+                .get_or(|| match self.inks.as_ref().and_then(Inks::tracing) {
+                    Some(tracing) => tracing.curves(tolerance),
+                    None => Curves::new(&self.paint_labels(), tolerance),
+                }),
+        )
     }
 }
 

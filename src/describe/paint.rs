@@ -13,8 +13,8 @@ impl Regions {
     /// Each region painted with the mean of its pixels in every band, or with its palette colour.
     /// Alpha is copied.
     pub fn painted(&self) -> Raster {
-        match self.inks.as_ref().and_then(Inks::given_colors) {
-            Some(colors) => self.painted_in_srgb(&colors),
+        match self.inks.as_ref().and_then(Inks::palette) {
+            Some(palette) => self.painted_in_srgb(palette.colors()),
             None => self.painted_in_bands(),
         }
     }
@@ -27,15 +27,15 @@ impl Regions {
         let or_missing = |&color: &f64| if color.is_nan() { missing } else { color };
         let paints =
             Samples::from_values(image.sample_type(), self.paints().iter().map(or_missing));
-        let curves = self.curves.as_deref();
-        let samples = each_type!(&paints, paints => fill(paints, &self.labels, curves));
+        let (labels, curves) = (self.paint_labels(), self.curves());
+        let samples = each_type!(&paints, paints => fill(paints, &labels, curves));
         image.result(image.bands(), samples, self.labels.validity())
     }
 
-    /// `colors` are those from label 1 on.
+    /// `colors` are those of the paints, from 1 on.
     fn painted_in_srgb(&self, colors: &[[u8; 3]]) -> Raster {
         let paints = [&[0; 3], colors.as_flattened()].concat();
-        let mut picture = self.srgb_picture(fill(&paints, &self.labels, self.curves.as_deref()));
+        let mut picture = self.srgb_picture(fill(&paints, &self.paint_labels(), self.curves()));
         picture.metadata.geo = self.image.metadata.geo.clone();
         picture.alpha = self.alpha_levels().map(Arc::new);
         picture.mask = self.labels.validity();

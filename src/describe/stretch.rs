@@ -77,7 +77,9 @@ impl Regions {
             labels: self.labels.clone(),
             means: Default::default(),
             inks: None,
-            curves: self.curves.clone(),
+            tolerance: self.tolerance,
+            curves: Default::default(),
+            layout: self.layout,
             further_columns: Vec::new(),
             shown_bands: [0, 1, 2],
         }

@@ -1,86 +1,160 @@
 //! The painted picture as SVG.
 
 use std::collections::HashMap;
+use std::fmt::Write;
 
-use kurbo::{BezPath, PathEl, Point};
+use kurbo::{PathEl, Point};
 use svg::Document;
 use svg::node::Node;
-use svg::node::element::{Group, Path, Use, path::Data};
+use svg::node::element::{Group, Path, Use};
 
 use super::mark::{BLANK_MARK, sealed};
-use super::shapes::{pieces, rings};
-use crate::describe::curves::{Curves, STEPS_PER_PIXEL};
-use crate::describe::{Polygon, Regions};
+use crate::describe::Regions;
+use crate::describe::shapes::{Drawing, Fill};
 use crate::error::Result;
+use crate::options::palette::hex;
 
 /// How far borders stray, in pixels, unless the caller says.
-pub(super) const SIMPLIFY: f64 = 1.0;
+const SIMPLIFY: f64 = 1.0;
 
-/// The painted picture as the text of an SVG file, with one path for each region. A region is cut
-/// into several where its opacity changes.
+/// The painted picture as the text of an SVG file. With inks, each is a layer, and neighbours of one
+/// ink are one path. Else each region is a path. A shape is cut where its opacity changes.
 ///
 /// Its borders are the regions' [curves](Regions::with_curves) if they have any. Else they are
 /// polygons that may stray `simplify` pixels, 1 by default.
 ///
 /// # Errors
 ///
-/// If [`Regions::polygons`] refuses `simplify`.
+/// If `simplify` is negative or not finite.
 pub fn encode_svg(regions: &Regions, simplify: Option<f64>) -> Result<String> {
-    let count = regions.labels().count() as u32;
-    let (outlines, kinds) = match regions.pieces_by_opacity()? {
-        None => {
-            let kinds = (1..=count).map(|label| (label, u8::MAX));
-            (outlines(regions, simplify)?, kinds.collect())
-        }
-        Some(pieces) => {
-            let mut cut = Regions::new(regions.image(), &pieces.labels)?;
-            if let Some(curves) = regions.curves() {
-                cut = cut.with_curves(curves.tolerance())?;
-            }
-            (outlines(&cut, simplify)?, pieces.kinds)
-        }
-    };
-
-    let colors = regions.hex_colors();
-    let group = |id: &str| Group::new().set("id", id).set("fill-rule", "evenodd");
-    let mut opaque = group("regions");
-    let mut translucent = group("translucent");
-    let mut paths_so_far = HashMap::new();
-    for (data, &(label, alpha)) in outlines.into_iter().zip(&kinds) {
-        let number = regions.labels().number(label);
-        let id = match *paths_so_far
-            .entry(label)
-            .and_modify(|paths| *paths += 1)
-            .or_insert(1)
-        {
-            1 => format!("r{number}"),
-            piece => format!("r{number}-{piece}"),
-        };
-        let path = Path::new()
-            .set("id", id)
-            .set("fill", &*colors[label as usize - 1])
-            .set("d", data);
-        if alpha == u8::MAX {
-            opaque.append(path);
-        } else {
-            translucent
-                .append(path.set("fill-opacity", format!("{:.3}", f64::from(alpha) / 255.0)));
-        }
+    let drawing = regions.drawing(simplify.unwrap_or(SIMPLIFY))?;
+    let [width, height] = [regions.image().width(), regions.image().height()];
+    let document = Document::new()
+        .set("viewBox", (0, 0, width, height))
+        .set("width", width)
+        .set("height", height)
+        .set("xmlns:xlink", "http://www.w3.org/1999/xlink");
+    if !drawing.has_inks {
+        return Ok(marked_text(&with_regions(document, &drawing)));
     }
-    // Two smoothed edges that meet still let the background through. A copy without smoothing lies
-    // underneath, and fills those seams.
-    let underlay = Use::new()
-        .set("xlink:href", "#regions")
-        .set("shape-rendering", "crispEdges");
-    let image = regions.image();
-    let mut document = page([image.width() as f64, image.height() as f64])
-        .set("xmlns:xlink", "http://www.w3.org/1999/xlink")
-        .add(underlay)
-        .add(opaque);
-    if kinds.iter().any(|&(_, alpha)| alpha != u8::MAX) {
-        document.append(translucent);
+    let mut document = with_layers(document, &drawing);
+    if let Some(size) = millimetres(regions) {
+        document = in_millimetres(document, size).set("preserveAspectRatio", "none");
     }
     Ok(marked_text(&document))
+}
+
+/// The picture's size on paper, if that is known.
+fn millimetres(regions: &Regions) -> Option<[f64; 2]> {
+    let image = regions.image();
+    let per_pixel = match regions.layout.page {
+        Some(page) => [page.scale; 2],
+        None => image
+            .metadata
+            .resolution
+            .as_ref()?
+            .per_metre()?
+            .map(|count| 1000.0 / count),
+    };
+    Some([
+        per_pixel[0] * image.width() as f64,
+        per_pixel[1] * image.height() as f64,
+    ])
+}
+
+pub(super) fn in_millimetres(document: Document, size: [f64; 2]) -> Document {
+    let [width, height] = size.map(|length| format!("{}mm", short(length)));
+    document.set("width", width).set("height", height)
+}
+
+pub(super) fn short(value: f64) -> f64 {
+    (value * 1000.0).round() / 1000.0
+}
+
+/// Two smoothed edges that meet still let the background through, so a copy lies underneath. Without
+/// smoothing it fills those seams wholly, but would show its steps along an outer edge.
+fn underlay(id: &str, drawing: &Drawing) -> Use {
+    let copy = Use::new().set("xlink:href", format!("#{id}"));
+    match drawing.is_covered {
+        true => copy.set("shape-rendering", "crispEdges"),
+        false => copy,
+    }
+}
+
+fn filled(fill: &Fill, rings: impl Iterator<Item = PathEl>) -> Path {
+    let path = Path::new()
+        .set("d", path_data(rings))
+        .set("fill", hex(fill.color));
+    match fill.alpha {
+        u8::MAX => path,
+        alpha => path.set("fill-opacity", short(f64::from(alpha) / 255.0)),
+    }
+}
+
+fn group(id: &str) -> Group {
+    Group::new().set("id", id).set("fill-rule", "evenodd")
+}
+
+/// An id for each fill: the prefix, its number, and a further count if that comes again.
+fn ids(prefix: &str, fills: &[Fill]) -> Vec<String> {
+    let mut so_far = HashMap::new();
+    let id = |Fill { number, .. }: &Fill| match *so_far
+        .entry(*number)
+        .and_modify(|count| *count += 1)
+        .or_insert(1)
+    {
+        1 => format!("{prefix}{number}"),
+        count => format!("{prefix}{number}-{count}"),
+    };
+    fills.iter().map(id).collect()
+}
+
+fn with_regions(mut document: Document, drawing: &Drawing) -> Document {
+    let (mut opaque, mut translucent) = (group("regions"), None);
+    for (fill, id) in drawing.fills.iter().zip(ids("r", &drawing.fills)) {
+        let group = match fill.alpha {
+            u8::MAX => &mut opaque,
+            _ => translucent.get_or_insert_with(|| group("translucent")),
+        };
+        group.append(filled(fill, fill.shapes.iter().flatten().flatten()).set("id", id));
+    }
+    if drawing.has_seams {
+        document.append(underlay("regions", drawing));
+    }
+    translucent
+        .into_iter()
+        .fold(document.add(opaque), Document::add)
+}
+
+fn with_layers(document: Document, drawing: &Drawing) -> Document {
+    let layer = |id: &str, label: &str| {
+        group(id)
+            .set("inkscape:groupmode", "layer")
+            .set("inkscape:label", label)
+    };
+    let mut copies = layer("seams", "Under the seams");
+    let mut layers = Vec::new();
+    for (fill, id) in drawing.fills.iter().zip(ids("ink", &drawing.fills)) {
+        let mut label = format!("{} {}", fill.name, hex(fill.color));
+        match fill.alpha {
+            u8::MAX => copies.append(underlay(&id, drawing)),
+            alpha => label += &format!(" {:.0}%", f64::from(alpha) / 2.55),
+        }
+        let paths = fill
+            .shapes
+            .iter()
+            .map(|rings| filled(fill, rings.iter().flatten()));
+        layers.push(paths.fold(layer(&id, label.trim()), Group::add));
+    }
+    let document = document.set(
+        "xmlns:inkscape",
+        "http://www.inkscape.org/namespaces/inkscape",
+    );
+    let copies = drawing.has_seams.then_some(copies);
+    copies
+        .into_iter()
+        .chain(layers)
+        .fold(document, Document::add)
 }
 
 /// The text of an SVG file, which ends in our mark.
@@ -89,63 +163,42 @@ pub(super) fn marked_text(document: &Document) -> String {
     String::from_utf8_lossy(&sealed(text.into())).into()
 }
 
-pub(super) fn page([width, height]: [f64; 2]) -> Document {
-    Document::new()
-        .set("viewBox", (0, 0, width, height))
-        .set("width", width)
-        .set("height", height)
-}
-
-/// From label 1 on.
-fn outlines(regions: &Regions, simplify: Option<f64>) -> Result<Vec<Data>> {
-    if let Some(curves) = regions.curves() {
-        let labels = 1..=regions.labels().count();
-        return Ok(labels.map(|label| curve_data(curves, label)).collect());
-    }
-    let polygons = regions.polygons(simplify.unwrap_or(SIMPLIFY))?;
-    Ok(polygons.iter().map(polygon_data).collect())
-}
-
-/// Each ring as its first point and the steps from there.
-fn polygon_data(polygon: &Polygon) -> Data {
-    let mut data = Data::new();
-    for ring in pieces(polygon).flat_map(rings) {
-        // The last point repeats the first, and closing the path draws that edge.
-        let corners = &ring[..ring.len() - 1];
-        let mut steps = Vec::new();
-        for (from, to) in corners.iter().zip(corners.iter().skip(1)) {
-            steps.push((to[0] - from[0]) as f32);
-            steps.push((to[1] - from[1]) as f32);
+/// To a hundredth, and as steps from the last point, which take fewer digits.
+pub(super) fn path_data(elements: impl Iterator<Item = PathEl>) -> String {
+    let (mut text, mut pen, mut last_letter) = (String::new(), [0; 2], 'z');
+    for element in elements {
+        let (letter, points) = match element {
+            PathEl::MoveTo(end) => ('M', &[end][..]),
+            PathEl::LineTo(end) => ('l', &[end][..]),
+            PathEl::QuadTo(control, end) => ('q', &[control, end][..]),
+            PathEl::CurveTo(first, second, end) => ('c', &[first, second, end][..]),
+            PathEl::ClosePath => ('z', &[][..]),
+        };
+        let origin = if letter == 'M' { [0; 2] } else { pen };
+        if letter != last_letter || letter == 'M' {
+            text.push(letter);
         }
-        let [x, y] = ring[0];
-        data = data.move_to((x, y)).line_by(steps).close();
+        last_letter = letter;
+        for Point { x, y } in points {
+            pen = [x, y].map(|value| (100.0 * value).round() as i64);
+            (0..2).for_each(|axis| push_hundredths(&mut text, pen[axis] - origin[axis]));
+        }
     }
-    data
+    text
 }
 
-pub(super) fn curve_data(curves: &Curves, label: usize) -> Data {
-    let mut data = Data::new();
-    let mut pen = Point::ZERO;
-    for element in curves.rings(label).iter().flat_map(BezPath::iter) {
-        let steps = |points: &[Point]| -> Vec<f32> {
-            let coordinates = points
-                .iter()
-                .flat_map(|point| [point.x - pen.x, point.y - pen.y]);
-            // Adding zero turns -0 into 0.
-            let rounded =
-                |step: f64| ((step * STEPS_PER_PIXEL).round() / STEPS_PER_PIXEL + 0.0) as f32;
-            coordinates.map(rounded).collect()
-        };
-        data = match element {
-            PathEl::MoveTo(point) => data.move_to((point.x, point.y)),
-            PathEl::LineTo(end) => data.line_by(steps(&[end])),
-            PathEl::QuadTo(control, end) => data.quadratic_curve_by(steps(&[control, end])),
-            PathEl::CurveTo(first, second, end) => {
-                data.cubic_curve_by(steps(&[first, second, end]))
-            }
-            PathEl::ClosePath => data.close(),
-        };
-        pen = element.end_point().unwrap_or(pen);
+fn push_hundredths(text: &mut String, value: i64) {
+    if value < 0 {
+        text.push('-');
+    } else if text.ends_with(|last: char| last.is_ascii_digit()) {
+        text.push(' ');
     }
-    data
+    // Writing to a string gives no errors.
+    let _ = match (value.abs() / 100, value.abs() % 100) {
+        (whole, 0) => write!(text, "{whole}"),
+        (0, part) if part % 10 == 0 => write!(text, ".{}", part / 10),
+        (0, part) => write!(text, ".{part:02}"),
+        (whole, part) if part % 10 == 0 => write!(text, "{whole}.{}", part / 10),
+        (whole, part) => write!(text, "{whole}.{part:02}"),
+    };
 }

@@ -18,7 +18,7 @@ use crate::error::Result;
 use crate::raster::{Raster, Resolution, Samples};
 
 /// High enough that flat regions keep clean edges.
-const JPEG_QUALITY: u8 = 95;
+pub(super) const JPEG_QUALITY: u8 = 95;
 /// From 1 to 30. Higher values choose the palette from fewer pixels.
 const GIF_SPEED: i32 = 10;
 /// The colour types of one to four channels.
@@ -32,11 +32,16 @@ const PNG_COLORS: [png::ColorType; 4] = [
 ];
 
 /// The image must fit the format already.
-pub(super) fn encode(out: &mut dyn Write, format: Format, image: &Raster) -> Result<()> {
+pub(super) fn encode(
+    out: &mut dyn Write,
+    format: Format,
+    jpeg_quality: u8,
+    image: &Raster,
+) -> Result<()> {
     match format {
         Format::Png => encode_png(out, image),
         Format::Jpeg => {
-            let mut encoder = JpegEncoder::new_with_quality(out, JPEG_QUALITY);
+            let mut encoder = JpegEncoder::new_with_quality(out, jpeg_quality);
             let density = image.metadata.resolution.as_ref().and_then(jfif_density);
             encoder.set_pixel_density(density.unwrap_or_default());
             encode_with_notes(encoder, image)
@@ -121,7 +126,7 @@ fn encode_pixels(encoder: impl ImageEncoder, image: &Raster) -> Result<()> {
 }
 
 /// The image crate's encoder writes neither text nor a resolution.
-fn encode_png(out: impl Write, image: &Raster) -> Result<()> {
+pub(super) fn encode_png(out: impl Write, image: &Raster) -> Result<()> {
     let samples = image.interleaved();
     let bytes = big_endian(&samples)?;
     let depth = match *samples {

@@ -42,6 +42,7 @@ pub(super) enum Format {
     Csv,
     Json,
     Svg,
+    Pdf,
     GeoJson,
     #[cfg_attr(not(feature = "geopackage"), expect(dead_code))]
     GeoPackage,
@@ -99,7 +100,7 @@ impl Content {
                 ("gpkg", GeoPackage),
                 ("json", Coco),
             ],
-            Self::Sheet => &[("svg", Svg)],
+            Self::Sheet => &[("svg", Svg), ("pdf", Pdf)],
             Self::Labels => &[("png", Png), ("tif", Tiff), ("tiff", Tiff), ("npy", Npy)],
         }
     }

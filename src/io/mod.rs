@@ -56,7 +56,7 @@ pub use pages::{Pages, count_pages};
 pub use palettes::read_palette;
 pub use places::{grid_difference, place};
 pub use read::Reader;
-pub use sheet::encode_sheet;
+pub use sheet::{encode_sheet, encode_sheet_pdf};
 // Plumbing for the command and for Python.
 #[doc(hidden)]
 pub use {

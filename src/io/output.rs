@@ -7,7 +7,10 @@ use super::errors::{in_file, io_failure};
 use super::format::{Content, Format};
 use super::picture::{Fit, check_holds};
 use super::sink::{Sink, Stream};
-use super::{coco, encode_sheet, encode_svg, encoders, mark, npy, shapes, sidecars, table, tiff};
+use super::{
+    coco, encode_sheet, encode_sheet_pdf, encode_svg, encoders, mark, npy, shapes, sidecars, table,
+    tiff,
+};
 use crate::describe::Regions;
 use crate::error::{Error, Result, ensure};
 use crate::raster::{Raster, SampleType, each_type};
@@ -36,6 +39,7 @@ pub struct Output {
     pub(super) content: Content,
     pub(super) format: Format,
     image_name: String,
+    pub(super) jpeg_quality: u8,
     sink: Sink,
 }
 
@@ -47,6 +51,15 @@ impl Output {
     /// If the extension names no format that holds this content.
     pub fn new(path: impl Into<PathBuf>, content: Content) -> Result<Self> {
         let path = path.into();
+        // The painted picture as SVG is its shapes.
+        let is_svg = path
+            .extension()
+            .is_some_and(|own| own.eq_ignore_ascii_case("svg"));
+        let content = if content == Content::Image && is_svg {
+            Content::Polygons
+        } else {
+            content
+        };
         let format = content
             .format_for(&path)
             .map_err(|error| in_file(&path, error))?;
@@ -55,6 +68,7 @@ impl Output {
             content,
             format,
             image_name: String::new(),
+            jpeg_quality: encoders::JPEG_QUALITY,
             sink: Sink::File,
         })
     }
@@ -214,7 +228,7 @@ impl Output {
                     if format.is_pnm() && self.is_in_memory() {
                         return encoders::encode_pnm(out, &fitted, false);
                     }
-                    encoders::encode(out, format, &fitted)?;
+                    encoders::encode(out, format, self.jpeg_quality, &fitted)?;
                     self.complete(out, Some(&fitted))
                 })
             }),
@@ -305,8 +319,11 @@ impl Output {
     /// If this output is not for [`Content::Sheet`], the regions have no inks, or the file cannot
     /// be written.
     pub fn write_sheet(&self, regions: &Regions) -> Result<()> {
-        self.write(Content::Sheet, |out| {
-            write_text(out, &encode_sheet(regions)?)
+        self.write(Content::Sheet, |out| match self.format {
+            Format::Pdf => out
+                .write_all(&encode_sheet_pdf(regions)?)
+                .map_err(io_failure),
+            _ => write_text(out, &encode_sheet(regions)?),
         })
     }
 
@@ -413,6 +430,6 @@ fn outline_losses(format: Format, image: &Raster) -> Result<Vec<String>> {
 pub fn encode_png(image: &Raster) -> Result<(Vec<u8>, Vec<String>)> {
     let fit = Fit::new(Format::Png, image)?;
     let mut bytes = Vec::new();
-    encoders::encode(&mut bytes, Format::Png, &fit.apply(image))?;
+    encoders::encode_png(&mut bytes, &fit.apply(image))?;
     Ok((mark::sealed(bytes), fit.into_losses()))
 }

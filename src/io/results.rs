@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use super::format::Format;
+use super::sheet::in_standard_font;
 use super::{Content, Output};
 use crate::describe::Regions;
 use crate::error::Result;
-use crate::options::Picture;
+use crate::options::{Palette, Picture};
 use crate::pipeline::Pipeline;
 use crate::raster::{Raster, SampleType, Samples};
 use crate::warning::Warning;
@@ -32,11 +33,13 @@ impl Output {
         add_columns: impl FnOnce(Regions) -> Result<Regions>,
     ) -> Result<()> {
         let simplify = pipeline.settings().simplify();
+        let mut picture = self.clone();
+        picture.jpeg_quality = pipeline.options().quality.unwrap_or(self.jpeg_quality);
         match self.content {
-            Content::Image => self.write_image(&pipeline.on_background(pipeline.picture()?)),
-            Content::Smoothed => self.write_image(&pipeline.on_background(pipeline.smoothed()?)),
-            Content::Cutout => self.write_image(&pipeline.cutout_picture()?),
-            Content::Outlines => self.write_outlines(pipeline.inked()?),
+            Content::Image => picture.write_image(&pipeline.on_background(pipeline.picture()?)),
+            Content::Smoothed => picture.write_image(&pipeline.on_background(pipeline.smoothed()?)),
+            Content::Cutout => picture.write_image(&pipeline.cutout_picture()?),
+            Content::Outlines => picture.write_outlines(pipeline.inked()?),
             Content::Labels => self.write_labels(pipeline.inked()?),
             Content::Sheet => self.write_sheet(&pipeline.regions()?),
             Content::Polygons if self.format == Format::Svg => {
@@ -62,7 +65,7 @@ impl Output {
     #[doc(hidden)]
     pub fn shows_curves(&self, pipeline: &Pipeline) -> bool {
         self.shows_regions(pipeline)
-            && (self.content == Content::Image || self.format == Format::Svg)
+            && (self.content == Content::Image || matches!(self.format, Format::Svg | Format::Pdf))
     }
 
     /// What the pipeline's result would lose here. It computes no stage, so ask before the work.
@@ -86,7 +89,7 @@ impl Output {
             image.alpha = (image.alpha.take()).or_else(|| Some(opaque(image.sample_type())));
         } else if self.content == Content::Image
             && self.shows_regions(pipeline)
-            && settings.palette().is_some()
+            && settings.paints_in_srgb()
         {
             let samples = Samples::zeros(SampleType::U8, 3 * pixels);
             let mut painted = Raster::unchecked(image.width(), image.height(), 3, samples);
@@ -101,10 +104,11 @@ impl Output {
         ) {
             image = pipeline.on_background(image);
         }
-        Ok(self
-            .losses(&image)?
-            .into_iter()
-            .map(Warning::Loss)
-            .collect())
+        let mut losses = self.losses(&image)?;
+        let mut names = settings.palette().into_iter().flat_map(Palette::names);
+        if self.format == Format::Pdf && names.any(|name| in_standard_font(name).is_none()) {
+            losses.push("its font lacks some letters of the inks' names, and those words are left out; .svg keeps them".into());
+        }
+        Ok(losses.into_iter().map(Warning::Loss).collect())
     }
 }

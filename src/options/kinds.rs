@@ -3,7 +3,7 @@
 use crate::names::names;
 use crate::shift::profile::{Epanechnikov, Flat, Profile, TruncatedGaussian};
 
-/// A look for a photo, which is alike at any resolution. It chooses what other options leave open.
+/// A look for a picture, which is alike at any resolution. It chooses what other options leave open.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Preset {
@@ -13,9 +13,12 @@ pub enum Preset {
     Poster,
     /// Takes out the noise that it measures, and no more. Its picture is the smoothed one.
     Denoise,
+    /// For a logo, clip art, a scan or a screenshot: its own flat colours, with borders where its
+    /// anti-aliasing says. The painted picture is in 8-bit sRGB.
+    Trace,
 }
 
-names!(Preset, "preset", Paint => "paint", Poster => "poster", Denoise => "denoise");
+names!(Preset, "preset", Paint => "paint", Poster => "poster", Denoise => "denoise", Trace => "trace");
 
 /// Which picture is the main result.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -32,6 +32,18 @@ impl Prompt {
     pub fn keeps(&self) -> bool {
         !matches!(self, Self::Click { keeps: false, .. })
     }
+
+    /// The same on a picture that has every `step`-th pixel.
+    pub fn thin(&mut self, step: usize) {
+        let step = step as i64;
+        match self {
+            Self::Click { point, .. } => *point = point.map(|index| index / step),
+            Self::Box([first, end]) => {
+                *first = first.map(|index| index / step);
+                *end = end.map(|index| (index + step - 1) / step);
+            }
+        }
+    }
 }
 
 impl Mark {
@@ -107,16 +119,14 @@ impl Mark {
 
     /// The same on a picture that has every `step`-th pixel.
     pub fn thin(&mut self, step: usize) {
-        let thin = |point: &mut Point| *point = point.map(|index| index / step as i64);
         match self {
-            Self::Prompt(Prompt::Click { point, .. }) => thin(point),
-            Self::Prompt(Prompt::Box([first, end])) => {
-                *end = end.map(|index| index + step as i64 - 1);
-                [first, end].into_iter().for_each(thin);
-            }
+            Self::Prompt(prompt) => prompt.thin(step),
             Self::Stroke { radius, points, .. } => {
                 *radius /= step as f64;
-                points.iter_mut().for_each(thin);
+                points
+                    .as_flattened_mut()
+                    .iter_mut()
+                    .for_each(|index| *index /= step as i64);
             }
         }
     }

@@ -2,16 +2,20 @@
 
 pub(crate) mod auto;
 pub(crate) mod check;
+mod detail;
 mod kinds;
 mod marks;
 mod named;
 pub(crate) mod palette;
+mod paper;
 mod settings;
 mod settle;
 
+pub(crate) use detail::Place;
 pub use kinds::{Device, Kernel, MergeBy, Picture, Preset, Search};
 pub(crate) use marks::{Mark, Point, Prompt};
 pub use palette::Palette;
+pub use paper::Paper;
 pub(crate) use settings::Climbing;
 pub(crate) use settings::DEFAULT_COMPACTNESS;
 pub use settings::Settings;
@@ -56,6 +60,12 @@ pub struct Options {
     pub(crate) curves: Option<CurveChoice>,
     pub(crate) simplify: Option<f64>,
     pub(crate) picture: Option<Picture>,
+    pub(crate) keeps_detail: Option<bool>,
+    pub(crate) detailed: Vec<Place>,
+    pub(crate) paper: Option<Paper>,
+    pub(crate) is_stacked: bool,
+    pub(crate) drops_ground: bool,
+    pub(crate) quality: Option<u8>,
     pub(crate) marks: Vec<Mark>,
     pub(crate) trims: bool,
     pub(crate) background: Option<[u8; 3]>,
@@ -419,6 +429,38 @@ impl Options {
     pub fn picture(mut self, picture: Picture) -> Self {
         self.picture = Some(picture);
         self
+    }
+}
+
+/// The outputs.
+impl Options {
+    /// The size of the sheet and of the SVG. The regions then become areas of one ink, each with room
+    /// for its number and a brush, so larger paper gives more detail. It needs inks.
+    pub fn paper(mut self, paper: Paper) -> Self {
+        self.paper = Some(paper);
+        self
+    }
+
+    /// In SVG, lays the inks' shapes over each other, and not side by side. It needs inks.
+    pub fn stacked(mut self, stacked: bool) -> Self {
+        self.is_stacked = stacked;
+        self
+    }
+
+    /// In SVG, leaves out the ink that most of the picture's frame has. It needs inks.
+    pub fn drop_ground(mut self, drops: bool) -> Self {
+        self.drops_ground = drops;
+        self
+    }
+
+    /// The quality of a saved JPEG; 95 by default. Lower gives a smaller file.
+    ///
+    /// # Errors
+    ///
+    /// Unless it is from 1 to 100.
+    pub fn quality(mut self, quality: usize) -> Result<Self> {
+        self.quality = Some(check::within("quality", quality as f64, 1.0..=100.0)? as u8);
+        Ok(self)
     }
 }
 

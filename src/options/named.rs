@@ -116,6 +116,12 @@ impl Options {
                 let pixels = check::not_negative(name, typed.parse(NUMBER)?)?;
                 self.curves = Some(CurveChoice::Within(pixels));
             }
+            ("detail", "auto" | "true") => return Ok(self.detail(true)),
+            ("detail", "none" | "false") => return Ok(self.detail(false)),
+            ("detail", _) => {
+                let refusal = || typed.refusal("auto, none, a box, a point, or a mask's file");
+                return self.detail_at(&typed.numbers().ok_or_else(refusal)?);
+            }
             _ if Self::is_mark(name) => self.marks.push(typed.mark()?),
             _ => return self.set_by_setter(typed),
         }
@@ -151,6 +157,10 @@ impl Options {
             "simplify" => self.simplify(typed.parse(NUMBER)?)?,
             "picture" => self.picture(text.parse()?),
             "model" => self.model(std::path::PathBuf::from(text).into()),
+            "paper" => self.paper(text.parse()?),
+            "stacked" => self.stacked(typed.is_on()?),
+            "drop_ground" => self.drop_ground(typed.is_on()?),
+            "quality" => self.quality(typed.parse(WHOLE)?)?,
             "trim" => self.trim(typed.is_on()?),
             "background" => self.background(typed.color()?),
             "search" => self.search(text.parse()?),
@@ -159,8 +169,8 @@ impl Options {
         })
     }
 
-    /// Each option that is set, by its name and as text for [`set`](Self::set). A palette that was
-    /// read from a file is that file's path.
+    /// Each option that is set, by its name and as text for [`set`](Self::set). A palette or a mask
+    /// that was read from a file is that file's path.
     pub fn named(&self) -> Vec<(&'static str, String)> {
         let on = || Some("true".to_owned());
         let spatial = self.spatial.map(|spatial| match spatial {
@@ -210,6 +220,18 @@ impl Options {
             },
             ("simplify", self.simplify.map(number)),
             ("picture", word(self.picture)),
+            (
+                "detail",
+                word(
+                    self.keeps_detail
+                        .filter(|_| self.detailed.is_empty())
+                        .map(|keeps| if keeps { "auto" } else { "none" }),
+                ),
+            ),
+            ("paper", word(self.paper)),
+            ("stacked", on().filter(|_| self.is_stacked)),
+            ("drop_ground", on().filter(|_| self.drops_ground)),
+            ("quality", word(self.quality)),
             ("trim", on().filter(|_| self.trims)),
             ("background", self.background.map(palette::hex)),
             ("search", word(means.search)),
@@ -218,7 +240,10 @@ impl Options {
         let set = all
             .into_iter()
             .filter_map(|(name, text)| Some((name, text?)));
-        set.chain(self.marks.iter().map(Mark::named)).collect()
+        let places = self.detailed.iter().map(|place| ("detail", place.text()));
+        set.chain(places)
+            .chain(self.marks.iter().map(Mark::named))
+            .collect()
     }
 }
 
@@ -232,7 +257,7 @@ impl Display for Options {
                 _ => write!(f, "--{}", name.replace('_', "-"))?,
             }
             match name {
-                "palette" | "model" | "background" => {
+                "palette" | "model" | "background" | "detail" => {
                     write!(f, "={}", shlex::try_quote(&text).map_err(|_| fmt::Error)?)?
                 }
                 _ if text == "true" => {}

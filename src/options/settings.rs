@@ -4,8 +4,8 @@ use std::fmt;
 use std::num::NonZero;
 
 use super::{
-    CurveChoice, Device, Fast, InkChoice, Kernel, Means, MergeBy, Options, Palette, Picture,
-    Search, Spatial,
+    CurveChoice, Device, Fast, InkChoice, Kernel, Means, MergeBy, Options, Palette, Picture, Place,
+    Prompt, Search, Spatial,
 };
 use crate::progress::Progress;
 use crate::raster::Space;
@@ -23,12 +23,12 @@ const LEAST_THINNED_RADIUS: f64 = 1.5;
 ///
 /// let photo = image::open("samples/chelsea.png")?.into();
 /// let settings = Options::new().preset(Preset::Poster).range(6.0)?.settle(&photo)?;
-/// assert_eq!(settings.to_string(), "--space lab -s 8 -r 6 -m 20 --fast --colors 24 --curves");
+/// assert_eq!(settings.to_string(), "--space lab -s 8 -r 6 -m 20 --fast --colors 24 --curves --detail=auto");
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Debug, Clone, PartialEq)]
 pub struct Settings {
-    /// With no preset, and no gap that one could fill.
+    /// With no gap that a preset could fill, and none but `Trace`, which is a method too.
     pub(super) options: Options,
     // What the stages read of those.
     pub(crate) space: Space,
@@ -179,6 +179,16 @@ impl Settings {
         self.options.given_palette()
     }
 
+    /// Whether small things that stand out are kept.
+    pub fn keeps_detail(&self) -> bool {
+        self.options.keeps_detail == Some(true)
+    }
+
+    /// Whether the painted picture is in 8-bit sRGB, whatever the input is.
+    pub fn paints_in_srgb(&self) -> bool {
+        self.palette().is_some() || self.options.traces()
+    }
+
     /// How many pixels the curves may stray, if there are any.
     pub fn curves(&self) -> Option<f64> {
         self.options.curve_tolerance(None)
@@ -212,6 +222,13 @@ impl Settings {
         options.min_size = Some(self.min_size.div_ceil(step * step));
         options.marks.iter_mut().for_each(|mark| mark.thin(step));
         options.model = None;
+        options.detailed.retain_mut(|place| match place {
+            Place::Prompt(prompt) => {
+                prompt.thin(step);
+                matches!(prompt, Prompt::Box(_))
+            }
+            Place::Mask(..) => true,
+        });
         options
     }
 
@@ -243,10 +260,12 @@ impl fmt::Display for Settings {
             .fast
             .take_if(|fast| *fast == Fast::None && !self.could_be_fast.0);
         unless(InkChoice::OwnColors, &mut shown.inks);
-        unless(CurveChoice::Off, &mut shown.curves);
+        shown
+            .curves
+            .take_if(|own| *own == CurveChoice::Off && !self.options.traces());
         unless(Picture::Painted, &mut shown.picture);
         let plain_curves = shown.clone().curves(true);
-        if plain_curves.curve_tolerance(None) == self.curves() {
+        if !self.options.traces() && plain_curves.curve_tolerance(None) == self.curves() {
             shown = plain_curves;
         }
         shown.fmt(f)

@@ -23,11 +23,16 @@ const DEFAULT_CURVE_TOLERANCE: f64 = 1.0;
 const PAINT_RANGE: (f64, f64) = (2.2, 11.0);
 const POSTER_RANGE: (f64, f64) = (1.3, 7.0);
 const SIDE_PER_PAINT_RADIUS: f64 = 38.0;
-const PIXELS_PER_POSTER_SHAPE: usize = 12_000;
+const MOST_POSTER_SHAPES: usize = 12_000;
+/// In square millimetres.
+const PAPER_PER_POSTER_SHAPE: f64 = 8.0;
 const POSTER_COLORS: usize = 24;
 /// With one step of Epanechnikov's kernel, these gave the best PSNR for noise of 5 to 25 levels.
 const DENOISE_RADIUS: f64 = 4.0;
 const DENOISE_DEVIATIONS: f64 = 4.0;
+/// In levels of 255, and in pixels. They were chosen on the clip art of docs/tracing.md.
+const TRACE_RANGE: f64 = 9.0;
+const TRACE_TOLERANCE: f64 = 0.2;
 
 /// What the choices need to know of a picture, besides a [`Survey`] of its colours.
 pub(crate) struct Scene {
@@ -66,7 +71,11 @@ impl Preset {
     }
 
     fn curves_for(self, pixels: usize) -> Option<f64> {
-        (self == Self::Poster).then(|| auto::curve_tolerance(pixels))
+        match self {
+            Self::Poster => Some(auto::curve_tolerance(pixels)),
+            Self::Trace => Some(TRACE_TOLERANCE),
+            Self::Paint | Self::Denoise => None,
+        }
     }
 
     fn spatial(self, [width, height]: [usize; 2]) -> f64 {
@@ -75,6 +84,7 @@ impl Preset {
             Self::Paint => (side / SIDE_PER_PAINT_RADIUS).round().clamp(3.0, 256.0),
             Self::Poster => Options::spatial_for(width, height),
             Self::Denoise => DENOISE_RADIUS,
+            Self::Trace => DEFAULT_SPATIAL,
         }
     }
 
@@ -83,6 +93,7 @@ impl Preset {
             Self::Paint => PAINT_RANGE,
             Self::Poster => POSTER_RANGE,
             Self::Denoise => return survey.range_for_noise(DENOISE_DEVIATIONS),
+            Self::Trace => return vec![TRACE_RANGE],
         };
         let widened = |range: f64| match survey.space {
             Space::Raw => times * range,
@@ -97,7 +108,7 @@ impl Options {
     ///
     /// # Errors
     ///
-    /// If the fast mode or a GPU is to go with the k-d tree.
+    /// If one lacks another that it needs, or two exclude each other.
     pub fn check(&self) -> Result<()> {
         let has_window = self.means.has_window();
         ensure!(
@@ -110,6 +121,34 @@ impl Options {
             InvalidOption,
             "`device=gpu` needs `search=window`"
         );
+        ensure!(
+            !self.traces() || (self.cut.is_none() && self.superpixels.is_none()),
+            InvalidOption,
+            "`preset=trace` finds its own shapes, and takes no `regions`, `merge` or `superpixels`; \
+             give `colors` or `min_size` for fewer"
+        );
+        ensure!(
+            self.keeps_detail != Some(true) || !(self.traces() || self.superpixels.is_some()),
+            InvalidOption,
+            "`detail` does not go with `preset=trace` or `superpixels`"
+        );
+        ensure!(
+            self.model.is_some() || !self.has_detailed_things(),
+            InvalidOption,
+            "a point for `detail` needs `model`; add that, or give a box"
+        );
+        let of_inks = [
+            ("paper", self.paper.is_some()),
+            ("stacked", self.is_stacked),
+            ("drop_ground", self.drops_ground),
+        ];
+        for (name, is_set) in of_inks {
+            ensure!(
+                !is_set || self.has_inks(),
+                InvalidOption,
+                "`{name}` needs inks; add `colors`, `palette`, `preset=poster` or `preset=trace`"
+            );
+        }
         Ok(())
     }
 
@@ -138,7 +177,13 @@ impl Options {
     /// Whether the regions will have inks, fitted or given.
     #[doc(hidden)]
     pub fn has_inks(&self) -> bool {
-        self.settled_inks() != InkChoice::OwnColors
+        self.traces() || self.settled_inks() != InkChoice::OwnColors
+    }
+
+    /// Whether the regions come from tracing, and not from the filter.
+    #[doc(hidden)]
+    pub fn traces(&self) -> bool {
+        self.preset == Some(Preset::Trace)
     }
 
     /// The model that was given.
@@ -216,18 +261,30 @@ impl Options {
             (None, Some(preset)) => preset.range(&survey()),
             (None, None) => survey().range(),
         };
-        let of_preset = match self.preset {
-            Some(Preset::Poster) => scene.valid_pixels / PIXELS_PER_POSTER_SHAPE,
-            _ => 0,
+        let usual = auto::min_size(scene.valid_pixels);
+        let usual_min_size = match self.preset {
+            Some(Preset::Poster) => usual.max(scene.valid_pixels / self.most_poster_shapes()),
+            Some(Preset::Trace) => 1,
+            _ => usual,
         };
-        let usual_min_size = auto::min_size(scene.valid_pixels).max(of_preset);
         let min_size = self.min_size.unwrap_or(usual_min_size);
         let climbing = self.climbing(scene.size);
         let [width, height] = scene.size;
-        let of_preset = self.preset.and_then(|own| own.curves_for(width * height));
+        // On paper the areas are made of whole pixels.
+        let preset = self.preset.map(|own| {
+            if self.traces() && self.paper.is_some() {
+                Preset::Poster
+            } else {
+                own
+            }
+        });
+        let of_preset = preset.and_then(|own| own.curves_for(width * height));
         let curves = self.curve_tolerance(of_preset);
+        let is_look = matches!(self.preset, Some(Preset::Paint | Preset::Poster))
+            && scene.space != Space::Raw
+            && self.min_size.or(self.superpixels).is_none();
         let options = Self {
-            preset: None,
+            preset: self.preset.filter(|_| self.traces()),
             space: Some(scene.space),
             spatial: Some(Spatial::Pixels(climbing.spatial)),
             range: Some(range.clone()),
@@ -240,6 +297,7 @@ impl Options {
             inks: Some(self.settled_inks()),
             curves: Some(curves.map_or(CurveChoice::Off, CurveChoice::Within)),
             picture: Some(self.settled_picture()),
+            keeps_detail: self.keeps_detail.unwrap_or(is_look).then_some(true),
             ..self.clone()
         };
         let unsaid = Self {
@@ -255,6 +313,14 @@ impl Options {
             min_size,
             climbing,
         })
+    }
+
+    /// Large paper has room for smaller shapes.
+    fn most_poster_shapes(&self) -> usize {
+        let square_millimetres = self
+            .paper
+            .map_or(0.0, |paper| paper.sizes()[0].iter().product());
+        MOST_POSTER_SHAPES.max((square_millimetres / PAPER_PER_POSTER_SHAPE) as usize)
     }
 
     /// For a picture of this width and height.

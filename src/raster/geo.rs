@@ -129,6 +129,41 @@ impl Geo {
         geo
     }
 
+    /// For an image whose pixels are so many times as wide and as high.
+    pub fn reduced(&self, ratios: [f64; 2]) -> Self {
+        /// Where a sensor model holds its offset and its scale, for the column and for the row.
+        const OF_MODEL: [[usize; 2]; 2] = [[3, 8], [2, 7]];
+        // Coordinates may count from the first pixel's centre, and that moves.
+        let is_point = self.key(RASTER_TYPE) == Some(PIXEL_IS_POINT);
+        let to_centre = ratios.map(|ratio| (ratio - 1.0) / 2.0);
+        let mut geo = self.cropped(if is_point { to_centre } else { [0.0; 2] });
+        geo.rational_polynomials = self.cropped(to_centre).rational_polynomials;
+        for (axis, ratio) in ratios.into_iter().enumerate() {
+            geo.pixel_scale
+                .iter_mut()
+                .skip(axis)
+                .take(1)
+                .for_each(|own| *own *= ratio);
+            geo.tiepoints
+                .iter_mut()
+                .skip(axis)
+                .step_by(6)
+                .for_each(|own| *own /= ratio);
+            geo.matrix
+                .iter_mut()
+                .skip(axis)
+                .step_by(4)
+                .for_each(|own| *own *= ratio);
+            for place in OF_MODEL[axis] {
+                geo.rational_polynomials
+                    .get_mut(place)
+                    .into_iter()
+                    .for_each(|own| *own /= ratio);
+            }
+        }
+        geo
+    }
+
     /// `None` if the image is placed by control points or a sensor model instead.
     pub fn transform(&self) -> Option<Transform> {
         let mut rows = match (&self.matrix[..], &self.pixel_scale[..], &self.tiepoints[..]) {

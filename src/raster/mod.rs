@@ -14,10 +14,12 @@ mod no_data;
 mod orient;
 mod overshoot;
 mod rect;
+mod resize;
 mod samples;
 mod sheet;
 #[cfg(feature = "io")]
 mod stored;
+mod surface;
 
 use std::fmt;
 use std::sync::Arc;
@@ -38,6 +40,7 @@ pub(crate) use overshoot::Overshoot;
 pub(crate) use rect::Rect;
 pub use samples::{Sample, SampleType};
 pub(crate) use samples::{Samples, Stored, each_type, round, with_type, wrapped};
+pub(crate) use surface::{Surface, median};
 
 use crate::error::{Result, ensure};
 

@@ -148,7 +148,8 @@ impl Labels {
         }
     }
 
-    /// Each label replaced by its entry in `table`, which joins only regions that touch.
+    /// Each label replaced by its entry in `table`. Unless that joins only regions that touch, they
+    /// are then [scattered](Self::scattered).
     pub(crate) fn relabelled(&self, table: &[u32], count: usize) -> Self {
         if self.given.is_none() && (0..).zip(table).all(|(label, &entry)| entry == label) {
             return Self {
@@ -160,6 +161,14 @@ impl Labels {
         Self {
             is_scattered: self.is_scattered,
             ..Self::from_parts(self.width, self.height, count, labels.collect())
+        }
+    }
+
+    /// The same, where a label may have several pieces.
+    pub(crate) fn scattered(self) -> Self {
+        Self {
+            is_scattered: true,
+            ..self
         }
     }
 

@@ -1,12 +1,12 @@
 //! The command line, and the checks that make a request of it.
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::{Arg, ArgGroup, CommandFactory, Parser};
 use modeseek::Options;
-use modeseek::io::{Content, palette_file, typed_palette};
+use modeseek::io::{Content, Reader, palette_file, typed_palette};
 
 use crate::console::printable;
 use crate::flags::{Typed, as_flag};
@@ -20,7 +20,7 @@ const SHORT_HELP: [(&str, &str); 12] = [
     ("stats", "Measurements (.csv, .json)"),
     ("polygons", "Shapes (.svg, .gpkg, .geojson)"),
     ("cutout", "Things without their ground"),
-    ("preset", "paint, poster or denoise"),
+    ("preset", "paint, poster, denoise or trace"),
     ("colors", "At most this many colours"),
     ("spatial", "Reach in pixels [default: 8]"),
     ("range", "Reach in colour [default: auto]"),
@@ -46,6 +46,7 @@ Examples:
   segment photo.jpg -o painted.png
   segment --view photo.jpg
   segment photo.jpg --preset poster -o poster.png --polygons poster.svg
+  segment logo.png --preset trace -o logo.svg
   segment photo.jpg --cutout thing.png --keep 800,600 --model sam
   segment products/ --cutout clear/ --trim
   segment photo.jpg --regions 10,50 -o 'painted-{cut}.png'
@@ -91,7 +92,7 @@ struct Args {
     #[arg(long, group = "outputs", exclusive = true)]
     man: bool,
 
-    /// Each region painted with the mean of its pixels, or what --picture says (an image, .npy, or -
+    /// Each region painted with the mean of its pixels, or what --picture says (an image, .svg, .npy, or -
     /// for PNG on standard output)
     #[arg(short, long, value_name = "PATH", group = "outputs")]
     #[arg(help_heading = "Outputs")]
@@ -111,8 +112,8 @@ struct Args {
     /// One shape per region (.svg, .geojson, .gpkg, or .json for COCO)
     #[arg(long, value_name = "PATH", group = "outputs", help_heading = "Outputs")]
     polygons: Option<PathBuf>,
-    /// A paint-by-numbers sheet with its legend (.svg). Needs --colors, --palette or --preset
-    /// poster
+    /// A paint-by-numbers sheet with its legend (.svg or .pdf). Needs --colors, --palette, or
+    /// --preset poster or trace
     #[arg(long, value_name = "PATH", group = "outputs", help_heading = "Outputs")]
     sheet: Option<PathBuf>,
     /// The things chosen by --keep or --box, or else all on a plain ground, with the rest transparent
@@ -131,6 +132,9 @@ struct Args {
     /// [default: all]
     #[arg(long, value_name = "N|A-B|all", help_heading = "Input")]
     page: Option<PageChoice>,
+    /// First reduce the longer side to this many pixels. Places and sizes then count in those
+    #[arg(long, value_name = "N", help_heading = "Input")]
+    resize: Option<std::num::NonZero<usize>>,
     /// The inputs are the bands of one image
     #[arg(long, help_heading = "Input")]
     stack: bool,
@@ -202,10 +206,13 @@ impl Args {
         ];
         let given = |(content, path): (Content, Option<PathBuf>)| Some((content, path?));
         let palette = self.options.palette.as_deref();
+        let typed = self.options.values.iter();
+        let masks = typed.filter_map(|(name, text)| mask_file(name, text));
         let request = Request {
             inputs: self.inputs,
             reading: Reading {
                 page: self.page,
+                resize: self.resize,
                 stack: self.stack,
                 measure: self.measure,
                 mask: self.mask,
@@ -213,7 +220,10 @@ impl Args {
                 max_pixels: self.max_pixels,
             },
             options: options(&self.options)?,
-            palette_file: palette.and_then(palette_file).map(PathBuf::from),
+            option_files: masks
+                .chain(palette.and_then(palette_file))
+                .map(PathBuf::from)
+                .collect(),
             typed: self.options.values,
             outputs: paths.into_iter().filter_map(given).collect(),
             report: self.report,
@@ -232,12 +242,23 @@ impl Args {
     }
 }
 
+/// The picture that a flag names as the place for detail.
+fn mask_file<'a>(name: &str, text: &'a str) -> Option<&'a Path> {
+    let is_plain = matches!(text, "auto" | "none") || !text.contains(char::is_alphabetic);
+    (name == "detail" && !is_plain).then_some(Path::new(text))
+}
+
 /// With the first cut, though all are checked.
 fn options(typed: &Typed) -> Result<Options> {
     let mut options = Options::new();
     let first_cut = typed.values.iter().find(|(name, _)| is_cut(name));
     for (name, text) in typed.values.iter().chain(first_cut) {
-        options = options.set(name, text)?;
+        options = match mask_file(name, text) {
+            Some(path) => {
+                options.detail_mask(&Reader::new().read(path).context("--detail")?.0, text)
+            }
+            None => options.set(name, text)?,
+        };
     }
     if let Some(palette) = &typed.palette {
         options = options.palette(typed_palette(palette).context("--palette")?);
@@ -260,8 +281,8 @@ fn check(request: &Request) -> Result<()> {
             as_flag(name, None)
         );
         ensure!(
-            *name != "model" || !request.cuts().is_empty(),
-            "--model needs --merge, --regions or --cutout"
+            *name != "model" || !request.cuts().is_empty() || request.options.has_detailed_things(),
+            "--model needs --merge, --regions, --cutout or a point for --detail"
         );
     }
     contents.try_for_each(|content| check_output(content, &request.options))

@@ -36,7 +36,7 @@ pub struct Console {
 
 impl Console {
     pub fn new(quiet: bool, inputs: usize) -> Self {
-        let style = ProgressStyle::with_template("{wide_bar} {percent:>3}%  {eta} left");
+        let style = ProgressStyle::with_template("{msg}{wide_bar} {percent:>3}%  {eta} left");
         let bar = ProgressBar::hidden()
             .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
         bar.set_length(inputs as u64 * TICKS_PER_INPUT);
@@ -47,13 +47,16 @@ impl Console {
         }
     }
 
-    /// Moves the bar to this many inputs done.
-    pub fn advance(&self, inputs: f64) {
+    /// Moves the bar to so many inputs `finished`, and the share of those `in_flight` that is done.
+    pub fn advance(&self, finished: usize, in_flight: f64) {
+        if let Some(all @ 2..) = self.bar.length().map(|ticks| ticks / TICKS_PER_INPUT) {
+            self.bar.set_message(format!("{finished} of {all}  "));
+        }
         let is_due = self.bar.is_hidden() && self.bar.elapsed() > PATIENCE;
         if is_due && !self.quiet && std::io::stderr().is_terminal() {
             self.bar.set_draw_target(ProgressDrawTarget::stderr());
         }
-        let ticks = (inputs * TICKS_PER_INPUT as f64) as u64;
+        let ticks = ((finished as f64 + in_flight) * TICKS_PER_INPUT as f64) as u64;
         self.bar.set_position(self.bar.position().max(ticks));
     }
 

@@ -10,11 +10,11 @@ use modeseek::Options;
 /// Each flag's name, the name of its value unless it is a switch, and its help.
 type Flag = (&'static str, &'static str, &'static str);
 
-const LOOK: [Flag; 7] = [
+const LOOK: [Flag; 12] = [
     (
         "preset",
         "NAME",
-        "paint, poster or denoise: a set of options that looks alike at any resolution. Other flags \
+        "paint, poster or denoise for a photo, or trace for a logo, clip art or a scan. Other flags \
          override it",
     ),
     (
@@ -49,6 +49,30 @@ const LOOK: [Flag; 7] = [
         "PX",
         "How many pixels a polygon or a curve may stray from the border. Larger gives fewer points \
          [default: 1 in SVG and for curves, else 0]",
+    ),
+    (
+        "detail",
+        "auto|none|BOX|X,Y|MASK",
+        "Keep small things that stand out, such as eyes and lettering. Fainter ones are kept in a box \
+         (LEFT,TOP,RIGHT,BOTTOM), where a mask picture is light, or with --model on the thing at a \
+         point. May repeat [default: auto with paint and poster, unless --min-size is given]",
+    ),
+    (
+        "stacked",
+        "",
+        "In SVG, lay the inks' shapes over each other, and not side by side",
+    ),
+    ("drop_ground", "", "In SVG, leave out the background's ink"),
+    (
+        "paper",
+        "a4|a3|letter|WxHmm",
+        "The size of --sheet and SVG. In every output, each area then has room for its number and a \
+         brush, so larger paper gives more detail",
+    ),
+    (
+        "quality",
+        "Q",
+        "The quality of JPEG, 1 to 100. Lower gives a smaller file [default: 95]",
     ),
 ];
 
@@ -236,6 +260,7 @@ fn argument(&(name, value_name, help): &Flag) -> Arg {
         "regions" => listed(arg).short('n'),
         "merge" => listed(arg).conflicts_with("regions"),
         "bands" => listed(arg),
+        "detail" => arg.action(ArgAction::Append),
         "palette" => (arg.value_parser(value_parser!(OsString))).conflicts_with("colors"),
         "curves" | "fast" => {
             (arg.num_args(0..=1).require_equals(true)).default_missing_value("true")

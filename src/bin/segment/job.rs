@@ -44,7 +44,7 @@ pub struct Job {
     pub mask: Option<OsString>,
     /// The images to measure, each after the name of its columns.
     pub measured: Vec<(String, OsString)>,
-    pub palette: Option<OsString>,
+    pub option_files: Vec<OsString>,
     /// There may be other inputs.
     pub is_of_batch: bool,
     pub targets: Vec<Target>,
@@ -75,7 +75,7 @@ impl Job {
             .further_bands
             .iter()
             .chain(&self.mask)
-            .chain(&self.palette)
+            .chain(&self.option_files)
             .chain(measured);
         std::iter::once(&*self.input).chain(others.map(Path::new))
     }

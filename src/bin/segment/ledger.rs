@@ -36,7 +36,7 @@ impl<'a> Ledger<'a> {
             Event::Rows(index, target, rows) => self.tables.add(jobs[index], target, &rows)?,
             Event::Progress(in_flight) => {
                 let finished = self.done + self.skipped + self.failed;
-                self.console.advance(finished as f64 + in_flight);
+                self.console.advance(finished, in_flight);
             }
             Event::Warning(warning) => self.console.warn(&warning),
             Event::Finished(index, ending) => self.finish(jobs[index], ending)?,

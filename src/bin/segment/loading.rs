@@ -184,6 +184,9 @@ impl<'a> Loader<'a> {
             (image, warnings) = apply_mask(image, &mask.page(number)?).context(context)?;
             self.pass_on(warnings);
         }
+        let resize = self.reading.resize;
+        let resized =
+            |image: Raster| resize.map_or_else(|| image.clone(), |side| image.resized(side));
         let mut measured = Vec::new();
         for ((prefix, _), own) in job.measured.iter().zip(&mut self.measured) {
             let other = own.page(number)?;
@@ -193,11 +196,11 @@ impl<'a> Loader<'a> {
                     shown(own.file.path)
                 );
             }
-            measured.push((prefix.clone(), other));
+            measured.push((prefix.clone(), resized(other)));
         }
         Ok(Page {
             number,
-            image,
+            image: resized(image),
             measured,
         })
     }

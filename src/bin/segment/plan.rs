@@ -204,7 +204,7 @@ impl Planner<'_> {
         let reading = &self.request.reading;
         let templates = reading.mask.iter().chain(&reading.measure);
         let of_inputs = templates.flat_map(|path| inputs.iter().map(|own| companion(path, own)));
-        let all = of_inputs.chain(self.request.palette_file.clone());
+        let all = of_inputs.chain(self.request.option_files.clone());
         all.map(|path| resolve(&path)).collect()
     }
 
@@ -293,7 +293,12 @@ impl Planner<'_> {
                 further_bands: further_bands.clone(),
                 mask: (reading.mask.as_ref()).map(|path| companion(path, input).into()),
                 measured: reading.measure.iter().map(measured).collect(),
-                palette: self.request.palette_file.clone().map(OsString::from),
+                option_files: self
+                    .request
+                    .option_files
+                    .iter()
+                    .map(OsString::from)
+                    .collect(),
                 is_of_batch: is_batch,
                 targets,
             });

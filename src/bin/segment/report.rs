@@ -132,6 +132,7 @@ pub fn success_line(input: &Path, request: &Request, outcome: &Outcome) -> Value
             "preset": preset.map(|(_, text)| text),
             "colors": settings.colors(),
             "curves": settings.curves(),
+            "detail": settings.keeps_detail(),
         },
         "regions": outcome.cuts.first().copied().or(outcome.fine_regions),
         "fine_regions": outcome.fine_regions,

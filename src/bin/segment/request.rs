@@ -16,7 +16,8 @@ pub struct Request {
     pub options: Options,
     /// Each option as it was typed, after its name.
     pub typed: Vec<(&'static str, String)>,
-    pub palette_file: Option<PathBuf>,
+    /// A palette, and the masks of `--detail`.
+    pub option_files: Vec<PathBuf>,
     pub outputs: Vec<(Content, PathBuf)>,
     pub report: Option<PathBuf>,
     pub existing: Existing,
@@ -29,6 +30,8 @@ pub struct Request {
 /// How the inputs are read.
 pub struct Reading {
     pub page: Option<PageChoice>,
+    /// The most pixels along the longer side.
+    pub resize: Option<NonZero<usize>>,
     /// The inputs are the bands of one image.
     pub stack: bool,
     pub measure: Vec<PathBuf>,
@@ -103,7 +106,7 @@ pub fn is_of_cutout(name: &str) -> bool {
 pub fn check_output(content: Content, options: &Options) -> Result<()> {
     ensure!(
         content != Content::Sheet || options.has_inks(),
-        "--sheet needs inks; add --colors, --palette or --preset poster"
+        "--sheet needs inks; add --colors, --palette, or --preset poster or trace"
     );
     Ok(())
 }

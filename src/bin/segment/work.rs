@@ -215,7 +215,7 @@ impl<'a> Work<'a> {
             seconds.time("filter", || pipeline.modes())?;
             seconds.time("write", || outputs.write(&of_modes, &pipeline, columns))?;
         }
-        let modes = || match needs_regions {
+        let modes = || match needs_regions && !pipeline.options().traces() {
             true => pipeline.region_modes().map(Some),
             false => pipeline.has_modes().then(|| pipeline.modes()).transpose(),
         };

@@ -3,13 +3,12 @@
 //! A pixel on a border gets the mean of the regions that cover it, each weighted by its share.
 //! Unlike drawing one shape over another, that leaves no seam, and works for any bands.
 
-use kurbo::{BezPath, PathEl, Point};
-use rustc_hash::FxHashSet;
+use kurbo::{BezPath, ParamCurveExtrema, PathEl, Point};
 use tiny_skia::{FillRule, Mask, PathBuilder, Transform};
 
-use super::Curves;
+use super::{Curves, Piece};
 use crate::parallel;
-use crate::raster::{Rect, Stored};
+use crate::raster::{Grid, Rect, Stored};
 use crate::regions::Labels;
 
 /// Each tile draws only the regions near it.
@@ -32,17 +31,24 @@ impl Curves {
         samples: &mut [T],
     ) {
         let width = labels.width();
-        let bands = paints.len() / self.rings.len();
-        let bounds = |label: usize| self.rings[label].iter().map(BezPath::control_box).collect();
-        let bounds: Vec<Vec<kurbo::Rect>> = parallel::map(self.rings.len(), &bounds);
+        let bands = paints.len() / (labels.count() + 1);
+        let bounds = |piece: usize| {
+            self.pieces[piece]
+                .rings
+                .iter()
+                .map(BezPath::control_box)
+                .collect()
+        };
+        let bounds: Vec<Vec<kurbo::Rect>> = parallel::map(self.pieces.len(), &bounds);
+        let near = self.pieces_near_tiles([width, labels.height()]);
         parallel::for_chunks(samples, TILE_SIDE * width * bands, |index, strip| {
             let top = index * TILE_SIDE;
             let area = Rect {
                 columns: 0..width,
                 rows: top..labels.height().min(top + TILE_SIDE),
             };
-            for tile in area.squares(TILE_SIDE) {
-                let shares = self.shares(labels, &bounds, &tile);
+            for (tile, near) in area.squares(TILE_SIDE).iter().zip(near.row(index)) {
+                let shares = self.shares(labels, &bounds, tile, near);
                 for shares in shares.chunk_by(|a, b| a.pixel == b.pixel) {
                     let pixel = shares[0].pixel as usize - top * width;
                     mix(shares, paints, &mut strip[pixel * bands..][..bands]);
@@ -52,12 +58,17 @@ impl Curves {
     }
 
     /// In order of their pixels.
-    fn shares(&self, labels: &Labels, bounds: &[Vec<kurbo::Rect>], tile: &Rect) -> Vec<Share> {
+    fn shares(
+        &self,
+        labels: &Labels,
+        bounds: &[Vec<kurbo::Rect>],
+        tile: &Rect,
+        near: &[u32],
+    ) -> Vec<Share> {
         let mut shares = Vec::new();
-        for label in self.labels_near(labels, tile) {
-            let rings = self.rings[label as usize]
-                .iter()
-                .zip(&bounds[label as usize]);
+        for &piece in near {
+            let Piece { label, rings } = &self.pieces[piece as usize];
+            let rings = rings.iter().zip(&bounds[piece as usize]);
             let in_tile = |(ring, bounds)| Some((ring, overlap(bounds, tile)?));
             let (rings, areas): (Vec<&BezPath>, Vec<Rect>) = rings.filter_map(in_tile).unzip();
             let Some(area) = areas.into_iter().reduce(union) else {
@@ -72,28 +83,38 @@ impl Curves {
                 .zip(mask.data().chunks_exact(area.columns.len()))
             {
                 let first = y * labels.width() + area.columns.start;
-                add_shares(label, row, first, &labels.as_slice()[first..], &mut shares);
+                add_shares(*label, row, first, &labels.as_slice()[first..], &mut shares);
             }
         }
         shares.sort_by_key(|share| share.pixel);
         shares
     }
 
-    fn labels_near(&self, labels: &Labels, tile: &Rect) -> Vec<u32> {
+    /// For each tile, the pieces whose borders pass through it or close by.
+    fn pieces_near_tiles(&self, size: [usize; 2]) -> Grid<Vec<u32>> {
         // A corner strays furthest.
-        let margin = (3.0 * self.tolerance) as usize + 2;
-        let near = tile.widened(margin, [labels.width(), labels.height()]);
-        let mut found = FxHashSet::default();
-        for y in near.rows.clone() {
-            found.extend(
-                labels
-                    .runs_in(y, &near.columns)
-                    .map(|(label, _)| label as u32),
-            );
+        let margin = 3.0 * self.tolerance + 2.0;
+        let [columns, rows] = size.map(|len| len.div_ceil(TILE_SIDE));
+        let mut near = Grid::new(columns, vec![Vec::new(); columns * rows]);
+        for (segments, beside) in self.arcs.iter().zip(&self.beside) {
+            for segment in segments {
+                let bounds = segment.bounding_box().inflate(margin, margin);
+                let tiles = overlap(
+                    &bounds.scale_from_origin(1.0 / TILE_SIDE as f64),
+                    &near.whole(),
+                );
+                for tile in tiles.iter().flat_map(Rect::each_pixel) {
+                    if !near[tile].ends_with(beside) {
+                        near[tile].extend(beside);
+                    }
+                }
+            }
         }
-        let mut found = Vec::from_iter(found);
-        found.sort_unstable();
-        found
+        for pieces in &mut near.values {
+            pieces.sort_unstable();
+            pieces.dedup();
+        }
+        near
     }
 }
 

@@ -7,11 +7,9 @@
 use kurbo::{CubicBez, Line, PathSeg, Point};
 
 use super::super::polygons::Corner;
-use super::sides::{Sample, Side, sides, sides_of_loop};
-use super::spline;
+use super::sides::{Sample, Side, open_in_longest_side, sides, sides_of_loop};
+use super::{Fineness, corners, spline};
 
-/// Points are rounded to this many a pixel, so that SVG holds just what was checked for clashes.
-pub(crate) const STEPS_PER_PIXEL: f64 = 10.0;
 /// A joint is a corner if it stands this many tolerances out of the line between the joints beside
 /// it. On a circle of any radius the longest straight sides give about 4.
 const CORNER_HEIGHT: f64 = 5.0;
@@ -41,8 +39,8 @@ fn point(corner: Corner) -> Point {
     Point::new(corner[0].into(), corner[1].into())
 }
 
-/// The pixels' own edges.
-pub(super) fn staircase(corners: &[Corner]) -> Vec<PathSeg> {
+/// Straight from corner to corner.
+pub(super) fn polyline(corners: &[Corner]) -> Vec<PathSeg> {
     let line = |pair: &[Corner]| Line::new(point(pair[0]), point(pair[1])).into();
     corners.windows(2).map(line).collect()
 }
@@ -51,10 +49,11 @@ pub(super) fn staircase(corners: &[Corner]) -> Vec<PathSeg> {
 pub(super) fn fit(
     corners: &[Corner],
     is_loop: bool,
+    fineness: Fineness,
     tolerance_at: impl Fn(Point) -> f64,
 ) -> Vec<PathSeg> {
     if corners.len() == 2 {
-        return staircase(corners);
+        return polyline(corners);
     }
     let mut samples = samples(corners, tolerance_at);
     let ends = [corners[0], corners[corners.len() - 1]].map(point);
@@ -64,12 +63,21 @@ pub(super) fn fit(
             sample.tolerance = sample.tolerance.min(most);
         }
     }
+    if fineness.zoom > 1.0 {
+        if is_loop {
+            open_in_longest_side(&mut samples);
+        }
+        corners::sharpen(&mut samples, fineness.zoom);
+    }
     let segments = if is_loop {
         fit_loop(samples)
     } else {
         fit_open(&samples, ends)
     };
-    segments.into_iter().filter_map(rounded).collect()
+    segments
+        .into_iter()
+        .filter_map(|own| rounded(own, fineness.steps))
+        .collect()
 }
 
 fn samples(corners: &[Corner], tolerance_at: impl Fn(Point) -> f64) -> Vec<Sample> {
@@ -161,14 +169,12 @@ fn is_near(line: Line, sample: &Sample) -> bool {
 }
 
 /// `None` if nothing is left of it. A cubic with no bend becomes a line.
-fn rounded(segment: PathSeg) -> Option<PathSeg> {
-    let round =
-        |point: Point| ((point.to_vec2() * STEPS_PER_PIXEL).round() / STEPS_PER_PIXEL).to_point();
+fn rounded(segment: PathSeg, steps: f64) -> Option<PathSeg> {
+    let round = |point: Point| ((point.to_vec2() * steps).round() / steps).to_point();
     let CubicBez { p0, p1, p2, p3 } = segment.to_cubic();
     let line = Line::new(round(p0), round(p3));
     let chord = p3 - p0;
-    let is_flat =
-        |control: Point| chord.cross(control - p0).abs() < chord.length() / STEPS_PER_PIXEL;
+    let is_flat = |control: Point| chord.cross(control - p0).abs() < chord.length() / steps;
     if matches!(segment, PathSeg::Line(_)) || (is_flat(p1) && is_flat(p2)) {
         return (line.p0 != line.p1).then_some(line.into());
     }

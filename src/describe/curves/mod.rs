@@ -5,63 +5,155 @@
 //! again more closely. The pixels' own edges are the last resort, and never clash.
 
 mod clashes;
+mod corners;
 mod draw;
 mod fit;
 mod sides;
 mod spline;
+#[cfg(feature = "io")]
+mod stack;
 
-use kurbo::{BezPath, PathSeg, Point};
+use kurbo::{Affine, BezPath, PathSeg, Point};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::polygons::{Corner, Ring, trace};
+use super::polygons::grid::Grid;
+use super::polygons::{Corner, DirectedArc, Ring, traced};
 use crate::regions::Labels;
 use clashes::{Clash, Course};
-#[cfg(feature = "io")]
-pub(crate) use fit::STEPS_PER_PIXEL;
 
 /// No border strays further, whatever is allowed.
 const MOST_TOLERANCE: f64 = 32.0;
 /// An arc that still clashes at this tolerance follows the pixels' edges.
 const LEAST_TOLERANCE: f64 = 0.05;
 
+/// How closely curves follow a grid of labels.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Fineness {
+    /// The grid's cells along a pixel.
+    zoom: f64,
+    /// In cells.
+    tolerance: f64,
+    /// Points are rounded to this many a cell, so that SVG holds just what was checked for clashes.
+    steps: f64,
+}
+
+impl Fineness {
+    fn of_pixels(tolerance: f64) -> Self {
+        Self {
+            zoom: 1.0,
+            tolerance: tolerance.min(MOST_TOLERANCE),
+            steps: 10.0,
+        }
+    }
+
+    /// `tolerance` is in pixels.
+    pub fn zoomed(zoom: usize, tolerance: f64) -> Self {
+        let zoom = zoom as f64;
+        Self {
+            zoom,
+            // Any less would follow the cells' own steps.
+            tolerance: (zoom * tolerance.min(MOST_TOLERANCE)).max(1.0),
+            steps: 20.0 / zoom,
+        }
+    }
+}
+
+/// A connected area of one label.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Piece {
+    pub label: u32,
+    /// To be filled by the even-odd rule.
+    pub rings: Vec<BezPath>,
+}
+
 /// The outline of every region.
 #[derive(Debug, Clone)]
 pub(crate) struct Curves {
-    /// For each label, 0 included, its closed rings.
-    rings: Vec<Vec<BezPath>>,
+    /// Each border, once.
+    pub arcs: Vec<Vec<PathSeg>>,
+    /// For each arc, the pieces to its right and to its left.
+    pub beside: Vec<[u32; 2]>,
+    /// The first stands for all that has no data, or lies beyond the picture.
+    pub pieces: Vec<Piece>,
+    /// In pixels.
     tolerance: f64,
 }
 
 impl Curves {
     /// Borders stray about `tolerance` pixels at most.
     pub fn new(labels: &Labels, tolerance: f64) -> Self {
-        let tolerance = tolerance.min(MOST_TOLERANCE);
         let (pieces, label_of_piece) = labels.pieces_with_labels();
-        let (arcs, traced) = trace(&pieces);
+        Self::fitted(
+            &pieces,
+            &label_of_piece,
+            Fineness::of_pixels(tolerance),
+            &|_| 1.0,
+        )
+    }
+
+    /// The border between two labels may stray their `slack` times the tolerance.
+    pub(super) fn fitted(
+        pieces: &impl Grid,
+        label_of_piece: &[u32],
+        fineness: Fineness,
+        slack: &(dyn Fn([u32; 2]) -> f64 + Sync),
+    ) -> Self {
+        let (arcs, rings) = traced(pieces, 0.0);
         let arcs: Vec<&[Corner]> = arcs.iter().collect();
-        let fitted = fit_all(&arcs, &labels_beside(arcs.len(), &traced), tolerance);
-        let mut rings = vec![Vec::new(); labels.count() + 1];
-        for ring in &traced {
-            rings[label_of_piece[ring.label as usize] as usize].push(closed_path(ring, &fitted));
+        let beside = pieces_beside(arcs.len(), &rings);
+        let slack = |arc: usize| slack(beside[arc].map(|piece| label_of_piece[piece as usize]));
+        let mut fitted = fit_all(&arcs, &beside, fineness, &slack);
+        for segment in fitted.iter_mut().flatten() {
+            *segment = Affine::scale(fineness.zoom.recip()) * *segment;
         }
-        Self { rings, tolerance }
+        Self::of_arcs(
+            fitted,
+            &rings,
+            label_of_piece,
+            fineness.tolerance / fineness.zoom,
+        )
     }
 
-    /// To be filled by the even-odd rule.
+    /// Polygons that stray `simplify` pixels at most.
     #[cfg(feature = "io")]
-    pub fn rings(&self, label: usize) -> &[BezPath] {
-        &self.rings[label]
+    pub fn straight(labels: &Labels, simplify: f64) -> Self {
+        let (pieces, label_of_piece) = labels.pieces_with_labels();
+        let (arcs, rings) = traced(&pieces, simplify);
+        Self::of_arcs(
+            arcs.iter().map(fit::polyline).collect(),
+            &rings,
+            &label_of_piece,
+            simplify,
+        )
     }
 
-    #[cfg(feature = "io")]
-    pub fn tolerance(&self) -> f64 {
-        self.tolerance
+    fn of_arcs(
+        arcs: Vec<Vec<PathSeg>>,
+        rings: &[Ring],
+        label_of_piece: &[u32],
+        tolerance: f64,
+    ) -> Self {
+        let piece = |&label: &u32| Piece {
+            label,
+            rings: Vec::new(),
+        };
+        let mut pieces = Vec::from_iter(label_of_piece.iter().map(piece));
+        for ring in rings {
+            pieces[ring.label as usize]
+                .rings
+                .push(closed_path(&ring.arcs, &arcs));
+        }
+        Self {
+            beside: pieces_beside(arcs.len(), rings),
+            arcs,
+            pieces,
+            tolerance,
+        }
     }
 }
 
-/// For each arc, the labels to its right and to its left. Beyond the picture that is 0.
-fn labels_beside(arcs: usize, rings: &[Ring]) -> Vec<[u32; 2]> {
+fn pieces_beside(arcs: usize, rings: &[Ring]) -> Vec<[u32; 2]> {
     let mut beside = vec![[0; 2]; arcs];
     for ring in rings {
         for arc in &ring.arcs {
@@ -71,9 +163,9 @@ fn labels_beside(arcs: usize, rings: &[Ring]) -> Vec<[u32; 2]> {
     beside
 }
 
-fn closed_path(ring: &Ring, fitted: &[Vec<PathSeg>]) -> BezPath {
+fn closed_path(ring: &[DirectedArc], fitted: &[Vec<PathSeg>]) -> BezPath {
     let mut segments = Vec::new();
-    for arc in &ring.arcs {
+    for arc in ring {
         if arc.is_reversed {
             segments.extend(fitted[arc.index].iter().rev().map(PathSeg::reverse));
         } else {
@@ -89,9 +181,14 @@ fn closed_path(ring: &Ring, fitted: &[Vec<PathSeg>]) -> BezPath {
     path
 }
 
-fn fit_all(arcs: &[&[Corner]], beside: &[[u32; 2]], tolerance: f64) -> Vec<Vec<PathSeg>> {
+fn fit_all(
+    arcs: &[&[Corner]],
+    beside: &[[u32; 2]],
+    fineness: Fineness,
+    slack: &(dyn Fn(usize) -> f64 + Sync),
+) -> Vec<Vec<PathSeg>> {
     let is_loop = free_loops(arcs);
-    let mut leeway = Leeway::new(tolerance);
+    let mut leeway = Leeway::new(fineness.tolerance);
     let mut attempts = vec![0; arcs.len()];
     let mut fitted = vec![Vec::new(); arcs.len()];
     let mut courses = vec![Course::default(); arcs.len()];
@@ -99,9 +196,12 @@ fn fit_all(arcs: &[&[Corner]], beside: &[[u32; 2]], tolerance: f64) -> Vec<Vec<P
     while !due.is_empty() {
         let attempt = |&arc: &usize| {
             let segments = if leeway.is_spent(attempts[arc]) {
-                fit::staircase(arcs[arc])
+                fit::polyline(arcs[arc])
             } else {
-                fit::fit(arcs[arc], is_loop[arc], |point| leeway.at(point))
+                let slack = slack(arc);
+                fit::fit(arcs[arc], is_loop[arc], fineness, |point| {
+                    slack * leeway.at(point)
+                })
             };
             (Course::new(&segments, beside[arc]), segments)
         };

@@ -46,14 +46,18 @@ pub(super) fn sides(samples: &[Sample]) -> Vec<Side> {
     sides
 }
 
-/// The same for a closed border, whose samples are rotated so that a side starts at the first.
-pub(super) fn sides_of_loop(samples: &mut [Sample]) -> Vec<Side> {
-    // Opened in the middle of its longest side, it has every corner well within it.
+/// Rotates a closed border's samples, so that it has every corner well within it.
+pub(super) fn open_in_longest_side(samples: &mut [Sample]) {
     let longest = sides(samples)
         .into_iter()
         .map(|side| side.samples)
         .max_by_key(Range::len);
     samples.rotate_left(longest.map_or(0, |range| range.start.midpoint(range.end)));
+}
+
+/// The sides of a closed border, whose samples are rotated so that one starts at the first.
+pub(super) fn sides_of_loop(samples: &mut [Sample]) -> Vec<Side> {
+    open_in_longest_side(samples);
     let mut ranges: Vec<_> = sides(samples)
         .into_iter()
         .map(|side| side.samples)

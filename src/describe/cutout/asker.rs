@@ -71,7 +71,7 @@ impl Asker {
         Self { sam, latest }
     }
 
-    pub(super) fn choose(&self, prompts: &[Prompt], size: [usize; 2]) -> Alpha {
+    pub(in crate::describe) fn choose(&self, prompts: &[Prompt], size: [usize; 2]) -> Alpha {
         // With nothing to keep, the things are what is dropped.
         let keeps_things = prompts.iter().any(Prompt::keeps);
         let share = |point: Point, offset: f32| {
@@ -132,12 +132,13 @@ impl Asker {
                     return things.push(new);
                 };
                 // SAM is sure of a whole thing, and less so of a part.
-                let trust = old.mask.trust.min(new.mask.trust);
-                if old.contact(&new) == 0 && trust > WHOLE_TRUST {
+                let is_apart = old.contact(&new) == 0;
+                if is_apart && old.mask.trust.min(new.mask.trust) > WHOLE_TRUST {
                     return things.push(new);
                 }
                 let grown = self.corrected(old, hint);
-                match grown.holds(place) && grown.share_of(old) >= LEAST_SHARE_KEPT {
+                let is_guess = is_apart && grown.mask.trust < new.mask.trust / 2.0;
+                match !is_guess && grown.holds(place) && grown.share_of(old) >= LEAST_SHARE_KEPT {
                     true => *old = grown,
                     false => things.push(new),
                 }

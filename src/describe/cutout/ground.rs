@@ -8,12 +8,12 @@ use std::collections::VecDeque;
 
 use image::{GrayImage, Luma};
 use imageproc::distance_transform::{Norm, distance_transform};
-use nalgebra::{Matrix6, Matrix6x3, Vector3, Vector6};
+use nalgebra::Vector3;
 
 use super::edge::{MOST_COARSE_PIXELS, halved_screen};
 use super::{Alpha, KEPT, Screen};
 use crate::options::Point;
-use crate::raster::{Grid, Map};
+use crate::raster::{Grid, Map, Surface, median};
 use crate::regions::Labels;
 
 /// The ground holds at least this share of the frame. A person's shoulders leave it that.
@@ -92,12 +92,6 @@ fn share_of(pixels: &[Pixel], counts: impl Fn(Pixel) -> bool) -> f32 {
     pixels.iter().filter(|&&pixel| counts(pixel)).count() as f32 / pixels.len() as f32
 }
 
-fn median(values: impl Iterator<Item = f32>) -> f32 {
-    let mut values = Vec::from_iter(values);
-    let middle = values.len() / 2;
-    *values.select_nth_unstable_by(middle, f32::total_cmp).1
-}
-
 /// The pixels of each connected piece, row by row.
 fn pieces(is_set: &Grid<bool>) -> Vec<Vec<Pixel>> {
     let [width, height] = is_set.size();
@@ -156,49 +150,6 @@ fn fill_printed_holes(is_thing: &mut Grid<bool>) {
     }
 }
 
-/// A colour that is quadratic in the column and the row.
-struct Surface {
-    size: [usize; 2],
-    factors: Matrix6x3<f32>,
-}
-
-impl Surface {
-    fn terms(&self, pixel: Pixel) -> Vector6<f32> {
-        let [x, y] = [0, 1].map(|axis| 2.0 * pixel[axis] as f32 / self.size[axis] as f32 - 1.0);
-        Vector6::new(1.0, x, y, x * x, x * y, y * y)
-    }
-
-    fn at(&self, pixel: Pixel) -> Color {
-        self.factors.tr_mul(&self.terms(pixel))
-    }
-
-    /// By least squares from their median on, in which those far from the last fit count little.
-    fn through(colors: &Grid<Color>, pixels: &[Pixel]) -> Option<Self> {
-        const ROUNDS: usize = 10;
-        const SAMPLES: usize = 4000;
-        let pixels = pixels.iter().step_by((pixels.len() / SAMPLES) | 1);
-        let factors = Matrix6x3::from_fn(|term, channel| match term {
-            0 => median(pixels.clone().map(|&pixel| colors[pixel][channel])),
-            _ => 0.0,
-        });
-        let mut surface = Self {
-            size: colors.size(),
-            factors,
-        };
-        for _ in 0..ROUNDS {
-            let (mut squares, mut products) = (Matrix6::identity() * 1e-3, Matrix6x3::zeros());
-            for &pixel in pixels.clone() {
-                let (terms, rest) = (surface.terms(pixel), colors[pixel] - surface.at(pixel));
-                let weighted = terms / (1.0 + (2.0 * rest.norm() / TOLERANCE).powi(2)).powi(2);
-                squares += weighted * terms.transpose();
-                products += weighted * rest.transpose();
-            }
-            surface.factors += squares.cholesky()?.solve(&products);
-        }
-        Some(surface)
-    }
-}
-
 struct Scene {
     colors: Grid<Color>,
     /// How much the colours bend nearby. Edges and texture are rough, and slopes are not.
@@ -228,7 +179,7 @@ impl Scene {
             roughness,
             frame,
         } = self;
-        let surface = Surface::through(colors, frame)?;
+        let surface = Surface::through(colors.size(), frame, |pixel| colors[pixel])?;
         let usual = median(frame.iter().map(|&pixel| roughness[pixel]));
         let calm = (CALM_PER_MEDIAN * usual).clamp(CALM_LIMITS[0], CALM_LIMITS[1]);
         // Noise moves single pixels by several times their roughness.
@@ -254,7 +205,8 @@ impl Scene {
                 .into_iter()
                 .partition(|piece| piece.iter().any(|&pixel| is_open[pixel]));
         let mut ground = outer.concat();
-        let surface = (!ground.is_empty()).then(|| Surface::through(colors, &ground))??;
+        let surface = (!ground.is_empty())
+            .then(|| Surface::through(colors.size(), &ground, |pixel| colors[pixel]))??;
         let color = surface.at(colors.size().map(|side| side / 2));
         let is_vivid = color.max() - color.min() > VIVID;
         let is_hole = |room: &Vec<Pixel>| is_vivid || self.shows_ground(room, &surface, noise);

@@ -344,11 +344,11 @@ impl Regions {
         if let Some(inks) = &self.inks {
             table.add_integers("palette", inks.entries(), |&entry| entry as i64);
         }
-        if let Some((inks, palette)) = self.inks.as_ref().zip(palette) {
+        if let Some(inks) = self.inks.as_ref().filter(|_| palette.is_some()) {
             let names = inks
                 .entries()
                 .iter()
-                .map(|entry| palette.names()[entry - 1].clone());
+                .map(|&entry| inks.name(entry).to_owned());
             table.add("palette_name", Column::Text(names.collect()));
         }
         table.add_integers("inner_x", spots, |spot| spot.pixel[0] as i64);

@@ -12,6 +12,7 @@ pub(in crate::describe) struct Arcs {
 }
 
 /// An arc as part of a ring.
+#[derive(Clone, Copy)]
 pub(in crate::describe) struct DirectedArc {
     pub index: usize,
     pub is_reversed: bool,

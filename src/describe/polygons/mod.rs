@@ -5,8 +5,8 @@ pub(crate) mod grid;
 mod simplify;
 mod trace;
 
-pub(super) use arcs::Corner;
-pub(super) use trace::{Ring, trace};
+pub(super) use arcs::{Arcs, Corner, DirectedArc};
+pub(super) use trace::Ring;
 
 use super::Regions;
 use crate::error::Result;
@@ -80,12 +80,21 @@ impl Regions {
     }
 }
 
+/// The borders of connected regions, which stray `simplify` pixels at most, and each region's rings.
+pub(super) fn traced(labels: &impl Grid, simplify: f64) -> (Arcs, Vec<Ring>) {
+    let (arcs, rings) = trace::trace(labels);
+    match simplify > 0.0 {
+        true => (
+            simplify::simplify(&arcs, labels.corner_set(), simplify),
+            rings,
+        ),
+        false => (arcs, rings),
+    }
+}
+
 /// Each of the `count` labels must be one connected region.
 pub(crate) fn of_connected(labels: &impl Grid, count: usize, simplify: f64) -> Vec<Polygon> {
-    let (mut arcs, rings) = trace(labels);
-    if simplify > 0.0 {
-        arcs = simplify::simplify(&arcs, labels.corner_set(), simplify);
-    }
+    let (arcs, rings) = traced(labels, simplify);
     let empty = Polygon {
         rings: Vec::new(),
         further_pieces: Vec::new(),

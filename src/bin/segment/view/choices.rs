@@ -5,8 +5,8 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use modeseek::Options;
 use modeseek::io::{Content, Output};
-use modeseek::{Options, Palette};
 use serde::Deserialize;
 
 use crate::console::printable;
@@ -16,7 +16,7 @@ use crate::request::{Request, is_cut, is_of_cutout};
 use crate::template::Template;
 
 /// The options that the viewer may set, each with its control's name. None names a file.
-const CONTROLS: [(&str, &str); 9] = [
+const CONTROLS: [(&str, &str); 14] = [
     ("preset", "Preset"),
     ("spatial", "Spatial radius"),
     ("range", "Colour radius"),
@@ -26,9 +26,22 @@ const CONTROLS: [(&str, &str); 9] = [
     ("regions", "Regions"),
     ("colors", "Colours"),
     ("curves", "Smooth borders"),
+    ("detail", "Keep detail"),
+    ("paper", "Paper"),
+    ("stacked", "Stacked"),
+    ("drop_ground", "No background"),
+    ("quality", "JPEG quality"),
 ];
 /// A cut-out does not depend on these.
-const LOOK: [&str; 4] = ["merge", "regions", "colors", "curves"];
+const LOOK: [&str; 7] = [
+    "merge",
+    "regions",
+    "colors",
+    "curves",
+    "paper",
+    "stacked",
+    "drop_ground",
+];
 const OUTPUTS: [(&str, Content); 8] = [
     ("output", Content::Image),
     ("smoothed", Content::Smoothed),
@@ -53,9 +66,13 @@ fn control_of(name: &str) -> Option<&'static str> {
     Some(control)
 }
 
+fn is_mark(name: &str, text: &str) -> bool {
+    Options::is_mark(name) || (name == "detail" && text.contains(','))
+}
+
 /// Each option's name, and its value as text.
 pub type Values = BTreeMap<String, String>;
-/// The same for each of a cut-out's marks, in their order.
+/// The same for each of a cut-out's marks and each place for detail, in their order.
 pub type Marks = Vec<(String, String)>;
 
 /// What the viewer has set.
@@ -80,7 +97,7 @@ pub struct Start {
     pub values: Values,
     pub marks: Marks,
     fixed: Vec<(&'static str, String)>,
-    palette: Option<Palette>,
+    of_files: Options,
 }
 
 impl Start {
@@ -89,19 +106,25 @@ impl Start {
             values: Values::new(),
             marks: Marks::new(),
             fixed: Vec::new(),
-            palette: options.given_palette().cloned(),
+            of_files: options.of_files(),
         };
-        for (name, text) in options.named() {
+        let of_files = start.of_files.named();
+        for (name, text) in options
+            .named()
+            .into_iter()
+            .filter(|own| !of_files.contains(own))
+        {
             let (name, text) = match name {
                 "exact" => ("fast", "false".into()),
                 "no_curves" => ("curves", "false".into()),
+                "detail" if !text.contains(',') => (name, (text == "auto").to_string()),
                 _ => (name, text),
             };
-            if control_of(name).is_some() {
-                start.values.insert(name.into(), text);
-            } else if Options::is_mark(name) {
+            if is_mark(name, &text) {
                 start.marks.push((name.into(), text));
-            } else if name != "palette" {
+            } else if control_of(name).is_some() {
+                start.values.insert(name.into(), text);
+            } else {
                 start.fixed.push((name, text));
             }
         }
@@ -113,7 +136,7 @@ impl Start {
         let chosen = &choices.options;
         ensure!(
             chosen.keys().all(|name| control_of(name).is_some())
-                && choices.marks.iter().all(|(name, _)| Options::is_mark(name)),
+                && choices.marks.iter().all(|(name, text)| is_mark(name, text)),
             "the viewer cannot set that option"
         );
         // What a control sets wins over a flag that it conflicts with.
@@ -121,17 +144,20 @@ impl Start {
             matches!(name, "superpixels" | "compactness") && chosen.contains_key("min_size")
         };
         let has_cut = chosen.keys().any(|name| is_cut(name));
+        let is_point =
+            |(name, text): &(String, String)| name == "detail" && text.split(',').count() == 2;
+        let needs_model = has_cut || choices.marks.iter().any(is_point);
         let bears_on_it = |&(name, _): &(&str, _)| match content {
             None => true,
             Some(Content::Cutout) => !LOOK.contains(&name),
-            Some(_) => !is_of_cutout(name) && (name != "model" || has_cut),
+            Some(_) => !is_of_cutout(name) && (name != "model" || needs_model),
         };
         let fixed = self.fixed.iter().filter(|(name, _)| !is_overruled(name));
         let set = CONTROLS
             .iter()
             .filter_map(|&(name, _)| Some((name, chosen.get(name)?)));
         let marks = choices.marks.iter().map(|(name, text)| (&**name, text));
-        let mut options = (self.palette.iter().cloned()).fold(Options::new(), Options::palette);
+        let mut options = self.of_files.clone();
         for (name, text) in fixed
             .map(|(name, text)| (*name, text))
             .chain(set)
@@ -194,6 +220,7 @@ pub fn command(
     }
     let numbers = [
         ("--page", page.map(|page| page.to_string())),
+        ("--resize", reading.resize.map(|side| side.to_string())),
         ("--nodata", reading.nodata.map(|value| format!("{value:?}"))),
         (
             "--max-pixels",

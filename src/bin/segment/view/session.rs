@@ -82,6 +82,19 @@ fn preview_step(image: &Raster) -> NonZero<usize> {
     NonZero::new(step as usize).unwrap_or(NonZero::<usize>::MIN)
 }
 
+/// A drawing has no cuts to make quick, so only its cut-out needs the merge tree.
+fn needs_tree(whole: &Pipeline, layer: Layer) -> bool {
+    layer.cuts_out() || !whole.options().traces()
+}
+
+fn is_finished(whole: &Pipeline, layer: Layer) -> bool {
+    if needs_tree(whole, layer) {
+        whole.has_tree()
+    } else {
+        whole.has_labels()
+    }
+}
+
 impl Open {
     /// The whole picture under other options. Its work ends when other modes are drawn.
     fn under(&self, options: Options) -> Result<Pipeline> {
@@ -106,7 +119,7 @@ impl Open {
         let has_layer = layer != Layer::Smoothed || self.whole.has_modes();
         let needs_no_regions = layer.cuts_out()
             && (self.whole.settings().model().is_some() || !self.whole.options().has_prompts());
-        if (self.whole.has_tree() && has_layer) || needs_no_regions || step.get() == 1 {
+        if (is_finished(&self.whole, layer) && has_layer) || needs_no_regions || step.get() == 1 {
             return Ok((self.whole.clone(), 1));
         }
         let options = self.whole.settings().thinned(step);
@@ -138,7 +151,8 @@ impl Session {
     /// The pictures' names, and the controls' first values.
     pub fn start(&self) -> Value {
         let names = self.jobs.iter().map(|job| job.input.display().to_string());
-        json!({ "names": Vec::from_iter(names), "options": self.start.values, "marks": self.start.marks })
+        let has_model = self.request.options.given_model().is_some();
+        json!({ "names": Vec::from_iter(names), "options": self.start.values, "marks": self.start.marks, "hasModel": has_model })
     }
 
     fn read(&self, picture: usize) -> Result<Open> {
@@ -251,7 +265,10 @@ impl Session {
             return Ok(());
         };
         let compute = || {
-            open.whole.tree()?;
+            match needs_tree(&open.whole, layer) {
+                true => open.whole.tree().map(drop)?,
+                false => open.whole.labels().map(drop)?,
+            }
             (layer == Layer::Smoothed)
                 .then(|| open.whole.modes())
                 .transpose()
@@ -408,6 +425,7 @@ fn facts(open: &Open, layer: Layer, is_preview: bool) -> Result<Value> {
             "fine": whole.fine()?.count(),
             "fast": settings.has_fast_regions(),
             "curves": has_curves,
+            "detail": settings.keeps_detail(),
         });
         warnings.extend(whole.warnings());
     }

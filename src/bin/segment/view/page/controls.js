@@ -4,7 +4,10 @@ import { byId, choose, chosen, find } from "./dom.js";
 
 /** @import { Chosen, Values } from "./server.js" */
 
-const SWITCHES = /** @type {const} */ (["curves", "fast"]);
+/** Those that a preset may set, and all. */
+const AUTOMATIC_SWITCHES = /** @type {const} */ (["curves", "fast", "detail"]);
+const SWITCHES = [...AUTOMATIC_SWITCHES, "stacked", "drop_ground"];
+const TEXTS = ["paper", "quality"];
 const SLIDER_STEPS = 200;
 
 /** A box to type in, and a slider on a logarithmic scale. Empty is automatic. */
@@ -96,6 +99,11 @@ export class Controls {
         changed();
       });
     }
+    this.texts = TEXTS.map((flag) => find(`#${flag}`, HTMLInputElement));
+    for (const box of this.texts) {
+      box.value = start[box.id] ?? "";
+      box.addEventListener("change", changed);
+    }
     choose("preset", start.preset ?? "");
   }
 
@@ -103,6 +111,7 @@ export class Controls {
     const values = { ...this.switches };
     if (chosen("preset")) values.preset = chosen("preset");
     for (const { flag, text } of this.numbers) if (text) values[flag] = text;
+    for (const { id, value } of this.texts) if (value.trim()) values[id] = value;
     if (this.merge && !values.regions) values.merge = this.merge;
     return values;
   }
@@ -125,7 +134,7 @@ export class Controls {
     this.range.suggest(values.range.join(","));
     this.minSize.suggest(String(values.min_size));
     this.regions.suggest(String(values.regions));
-    for (const flag of SWITCHES)
+    for (const flag of AUTOMATIC_SWITCHES)
       if (!(flag in this.switches)) find(`#${flag}`, HTMLInputElement).checked = values[flag];
     this.colors.suggest(String(values.colors ?? "all"));
   }

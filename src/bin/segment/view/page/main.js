@@ -14,9 +14,9 @@ const OUTPUTS = [
   ["Painted", "output", "png jpg tif"],
   ["Smoothed", "smoothed", "png jpg tif"],
   ["Outlined", "outlines", "png jpg tif"],
-  ["Cut-out", "cutout", "png webp tif"],
+  ["Cut-out", "cutout", "png webp tif jpg"],
   ["Shapes", "polygons", "svg geojson json"],
-  ["Paint by numbers", "sheet", "svg"],
+  ["Paint by numbers", "sheet", "pdf svg"],
   ["Labels", "labels", "tif png npy"],
   ["Measurements", "stats", "csv json"],
 ];
@@ -38,6 +38,8 @@ let history = [];
 let pointed = null;
 
 const marks = () => allMarks.get(picture) ?? [];
+
+const marksDetail = () => chosen("layer") !== "cutout" && find("#marks-detail", HTMLInputElement).checked;
 
 const choices = () => ({ picture, options: controls.values, marks: marks() });
 
@@ -125,8 +127,9 @@ function changed() {
   byId("clicks").hidden = !isCutting;
   find("#undo", HTMLButtonElement).disabled = !history.length;
   find("#clear", HTMLButtonElement).disabled = !marks().length;
-  viewer.canvas.classList.toggle("clicking", isCutting);
-  viewer.marks = isCutting ? marks() : null;
+  const isMarking = isCutting || marksDetail();
+  viewer.canvas.classList.toggle("clicking", isMarking);
+  viewer.marks = isMarking ? marks().filter(([name]) => (name === "detail") !== isCutting) : null;
   viewer.paint();
   drawResult();
   showCommand();
@@ -150,6 +153,11 @@ function setMarks(next) {
 
 /** @param {Mark} mark It replaces any click on the same pixel. */
 function addMark(mark) {
+  if (marksDetail()) {
+    // A point means a thing, which only a model can find.
+    if (mark[0] === "box" || (start.hasModel && mark[0] === "keep")) setMarks([...marks(), ["detail", mark[1]]]);
+    return;
+  }
   setMarks([...marks().filter(([, text]) => text !== mark[1]), mark]);
   if (chosen("layer") !== "cutout") setLayer("cutout");
 }
@@ -237,6 +245,8 @@ byId("preset").addEventListener("change", () => {
   controls.makeAutomatic();
   setLayer(layerOfPreset());
 });
+byId("marks-detail").addEventListener("change", changed);
+byId("detail").addEventListener("change", () => setMarks(marks().filter(([name]) => name !== "detail")));
 byId("undo").addEventListener("click", undo);
 byId("clear").addEventListener("click", () => setMarks([]));
 byId("save").addEventListener("click", save);
@@ -244,5 +254,5 @@ byId("copy").addEventListener("click", () => navigator.clipboard.writeText(byId(
 output.addEventListener("change", showCommand);
 document.addEventListener("keydown", onKey);
 
-setLayer(marks().length ? "cutout" : layerOfPreset());
+setLayer(marks().some(([name]) => name !== "detail") ? "cutout" : layerOfPreset());
 open();

@@ -9,7 +9,7 @@ const COLORS = { keep: "#1f8a5b", drop: "#c2412d" };
 
 /** The brush's radius in CSS pixels, or 0 if there is none. */
 export const brushRadius = () =>
-  find("#brush", HTMLInputElement).checked ? find("#brush-size", HTMLInputElement).valueAsNumber : 0;
+  chosen("layer") === "cutout" && find("#brush", HTMLInputElement).checked ? find("#brush-size", HTMLInputElement).valueAsNumber : 0;
 
 /**
  * @param {Point[]} way The pixels that a pointer passed. A click has one.
@@ -38,7 +38,7 @@ export function paintMark(context, [name, text], view) {
   context.save();
   context.beginPath();
   Object.assign(context, { strokeStyle: color, fillStyle: color, lineWidth: 2, lineCap: "round", lineJoin: "round" });
-  if (name === "box") {
+  if (name === "box" || (name === "detail" && numbers.length === 4)) {
     const [[left, top], [right, bottom]] = [place(0, 0), place(2, 0)];
     context.rect(left, top, right - left, bottom - top);
   } else if (name.endsWith("stroke")) {
@@ -51,7 +51,7 @@ export function paintMark(context, [name, text], view) {
     context.fill();
     context.moveTo(x - 4, y);
     context.lineTo(x + 4, y);
-    if (name === "keep") {
+    if (name !== "drop") {
       context.moveTo(x, y - 4);
       context.lineTo(x, y + 4);
     }

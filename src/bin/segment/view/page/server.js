@@ -2,11 +2,11 @@
 
 /** @typedef {Record<string, string>} Values Each option's name, and its value as text. */
 /** @typedef {{ corner: [number, number], scale: number, size: [number, number] }} ViewWindow */
-/** @typedef {{ space: string, spatial: number, range: number[], min_size: number, regions: number, colors: number | null, fine: number, curves: boolean, fast: boolean }} Chosen */
+/** @typedef {{ space: string, spatial: number, range: number[], min_size: number, regions: number, colors: number | null, fine: number, curves: boolean, fast: boolean, detail: boolean }} Chosen */
 /** @typedef {{ isPreview: boolean, chosen: Chosen | null, hasCurves: boolean, warnings: string[] }} Drawn */
 /**
  * @typedef {object} Answers
- * @property {{ names: string[], options: Values, marks: import("./marks.js").Mark[] }} start
+ * @property {{ names: string[], options: Values, marks: import("./marks.js").Mark[], hasModel: boolean }} start
  * @property {{ size: [number, number] }} open
  * @property {null} input
  * @property {Drawn} draw

@@ -1,0 +1,148 @@
+//! Tracing a flat drawing: a logo, clip art, a scan or a screenshot.
+//!
+//! A pixel on an edge is a [`mixture`] of the drawing's [`inks`], and its shares say where the edge
+//! lies. [`enlarge`] finds smooth shapes on a finer grid that have those shares, and the curves are
+//! fitted to them.
+
+mod enlarge;
+mod hairline;
+mod inks;
+mod mixture;
+mod scan;
+mod specks;
+
+use std::fmt;
+
+use image::RgbaImage;
+
+use super::curves::{Curves, Fineness};
+use super::inks::{lab, squared_distance};
+use super::polygons::grid::{Grid as _, RunRows};
+use crate::error::Result;
+use crate::options::{Palette, Settings};
+use crate::progress::Progress;
+use crate::regions::Labels;
+use inks::Ink;
+use mixture::Mixtures;
+use scan::Scan;
+
+/// Up to this many pixels, each is cut into ten by ten. Beyond that, five by five.
+const MOST_FINELY_CUT: usize = 1 << 20;
+/// A border between inks of this contrast has the stated tolerance. A fainter one may stray further,
+/// by the root of the ratio, as that shows less.
+const FULL_CONTRAST: f32 = 160.0;
+/// The noise, in levels, that doubles the tolerance.
+const DOUBLING_NOISE: f32 = 16.0;
+/// The tolerance is so many times as wide where no anti-aliasing says where the edges lie.
+const ALIASED_TOLERANCE: f64 = 3.5;
+
+/// A drawing's shapes, each of one ink.
+pub(crate) struct Tracing {
+    /// Connected, on the finer grid. 0 is clear.
+    pieces: RunRows,
+    /// For each piece, 0 included, its ink from 1.
+    entry_of_piece: Vec<u32>,
+    /// The finer grid's cells along a pixel.
+    zoom: usize,
+    /// For each entry, 0 included.
+    inks: Vec<Ink>,
+    pub palette: Palette,
+    /// The entry of each pixel. It is 0 only where the pixel is wholly clear.
+    pub pixels: Labels,
+    /// How many times the stated tolerance this picture calls for.
+    doubt: f64,
+}
+
+impl Tracing {
+    pub fn new(screen: RgbaImage, settings: &Settings, progress: &Progress) -> Result<Self> {
+        let scan = Scan::new(screen);
+        let found = inks::find(&scan, settings.range_of(0) as f32, settings.colors());
+        progress.check()?;
+        let mixtures = Mixtures::new(&scan, &found);
+        let (wanted, entry_of_ink) = wanted_inks(&found, settings);
+        let fine = match scan.pixels.values.len() <= MOST_FINELY_CUT {
+            true => enlarge::enlarged::<10>(&mixtures, &entry_of_ink, progress)?,
+            false => enlarge::enlarged::<5>(&mixtures, &entry_of_ink, progress)?,
+        };
+        let [width, height] = scan.pixels.size();
+        let zoom = fine.size()[0] / width;
+        let limits = specks::Limits::new(settings.min_size, scan.noise, zoom);
+        let (pieces, entry_of_piece) = specks::pieces_without(fine, &wanted, &limits);
+
+        let entry_at = |pixel: usize| {
+            let [x, y] = [pixel % width, pixel / width];
+            let entry =
+                entry_of_piece[pieces.at(x * zoom + zoom / 2, y * zoom + zoom / 2) as usize];
+            match scan.pixels[[x, y]] {
+                [.., 0] => 0,
+                // The soft edge of a thing on transparency.
+                own if entry == 0 => 1 + inks::nearest_opaque(&wanted[1..], own) as u32,
+                _ => entry,
+            }
+        };
+        let entries = crate::parallel::tabulate(width * height, entry_at);
+        let of_wanted = wanted[1..].iter().map(|ink| (ink.rgb(), ""));
+        let aliasing = if mixtures.is_aliased() {
+            ALIASED_TOLERANCE
+        } else {
+            1.0
+        };
+        Ok(Self {
+            pixels: Labels::from_parts(width, height, wanted.len() - 1, entries),
+            palette: (settings.palette().cloned()).map_or_else(|| Palette::new(of_wanted), Ok)?,
+            doubt: aliasing * f64::from(1.0 + scan.noise / DOUBLING_NOISE),
+            pieces,
+            entry_of_piece,
+            zoom,
+            inks: wanted,
+        })
+    }
+
+    /// The alpha of each entry, 0 included.
+    #[cfg(feature = "io")]
+    pub fn alphas(&self) -> impl Iterator<Item = u8> {
+        self.inks.iter().map(|ink| ink.rgba[3])
+    }
+
+    /// Their labels are the entries. They stray about `tolerance` pixels at most.
+    pub(super) fn curves(&self, tolerance: f64) -> Curves {
+        let slack = |[a, b]: [u32; 2]| {
+            let contrast = self.inks[a as usize].distance(&self.inks[b as usize]);
+            self.doubt * f64::from(FULL_CONTRAST / contrast.clamp(4.0, FULL_CONTRAST)).sqrt()
+        };
+        let fineness = Fineness::zoomed(self.zoom, tolerance);
+        Curves::fitted(&self.pieces, &self.entry_of_piece, fineness, &slack)
+    }
+}
+
+/// The inks to paint with, after a clear one, and for each of the `found` the index of the one that
+/// stands for it. The borders are thus those of the drawing's own inks, whatever is asked for.
+fn wanted_inks(found: &[Ink], settings: &Settings) -> (Vec<Ink>, Vec<u32>) {
+    let own = Vec::from_iter(found.iter().filter(|ink| !ink.is_clear()).cloned());
+    let opaque = |&[red, green, blue]: &[u8; 3]| Ink::new([red, green, blue, u8::MAX]);
+    let wanted = match (settings.palette(), settings.colors()) {
+        (Some(palette), _) => palette.colors().iter().map(opaque).collect(),
+        _ if own.is_empty() => vec![opaque(&[0; 3])],
+        (_, count) => inks::most_telling(own, count.unwrap_or(usize::MAX)),
+    };
+    let in_lab = Vec::from_iter(wanted.iter().map(|ink| lab(ink.rgb())));
+    let entry = |ink: &Ink| {
+        let own = lab(ink.rgb());
+        let unlike = |&index: &usize| {
+            let alpha = wanted[index].rgba[3].abs_diff(ink.rgba[3]);
+            (squared_distance(&in_lab[index], &own) + f64::from(alpha)).to_bits()
+        };
+        let nearest = (0..wanted.len()).min_by_key(unlike);
+        nearest
+            .filter(|_| !ink.is_clear())
+            .map_or(0, |index| index as u32 + 1)
+    };
+    let entries = found.iter().map(entry).collect();
+    ([vec![Ink::new([0; 4])], wanted].concat(), entries)
+}
+
+impl fmt::Debug for Tracing {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Tracing({} inks)", self.inks.len() - 1)
+    }
+}

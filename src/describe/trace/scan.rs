@@ -1,0 +1,179 @@
+//! A drawing's pixels, and what each one's surroundings say of it.
+
+use image::RgbaImage;
+use nalgebra::{Vector3, Vector4};
+
+use crate::parallel;
+use crate::raster::{Grid, Surface};
+
+pub(super) type Pixel = [usize; 2];
+/// Luma and chroma times alpha, and alpha. Anti-aliasing mixes these linearly, and chroma counts
+/// little, as JPEG blurs it.
+pub(super) type Color = Vector4<f32>;
+
+/// The weights of blue and of red, less luma. They are 0.6 of JPEG's own.
+const CHROMA: [f32; 2] = [0.34, 0.43];
+/// In levels: a step that is surely an edge, and one that is none even in a clean picture.
+const EDGE: f32 = 40.0;
+const FLAT: f32 = 2.5;
+/// Noise and lighting are measured at about this many pixels.
+const SURVEYED: usize = 1 << 17;
+/// Paper is at least this light, and its pixels are this near to its surface.
+const PAPER_LEVEL: f32 = 100.0;
+const PAPER_TOLERANCE: f32 = 12.0;
+
+pub(super) fn color_of(rgba: [u8; 4]) -> Color {
+    let [red, green, blue, alpha] = rgba.map(f32::from);
+    let luma = 0.299 * red + 0.587 * green + 0.114 * blue;
+    let opacity = alpha / 255.0;
+    Color::new(
+        luma,
+        CHROMA[0] * (blue - luma),
+        CHROMA[1] * (red - luma),
+        255.0,
+    ) * opacity
+}
+
+pub(super) struct Scan {
+    pub pixels: Grid<[u8; 4]>,
+    /// In levels: how far neighbours differ beside an edge, where JPEG rings. 0 in a clean picture.
+    pub noise: f32,
+}
+
+impl Scan {
+    pub fn new(screen: RgbaImage) -> Self {
+        let width = screen.width() as usize;
+        let cleared = |&pixel: &[u8; 4]| if pixel[3] == 0 { [0; 4] } else { pixel };
+        let pixels = Grid::new(width, screen.as_chunks().0.iter().map(cleared).collect());
+        let mut scan = Self { pixels, noise: 0.0 };
+        scan.noise = scan.noise_beside_edges();
+        if scan.noise > 0.0 {
+            scan.even_out_paper();
+        }
+        scan
+    }
+
+    #[inline]
+    pub fn color(&self, pixel: Pixel) -> Color {
+        color_of(self.pixels[pixel])
+    }
+
+    /// The frame's pixels go on beyond it.
+    #[inline]
+    pub fn color_beside(&self, [x, y]: Pixel, [right, down]: [isize; 2]) -> Color {
+        let [width, height] = self.pixels.size();
+        let x = x.saturating_add_signed(right).min(width - 1);
+        self.color([x, y.saturating_add_signed(down).min(height - 1)])
+    }
+
+    /// Evenly spread.
+    pub fn surveyed(&self) -> impl Iterator<Item = Pixel> + Clone + use<> {
+        let (count, whole) = (self.pixels.values.len(), self.pixels.whole());
+        let indices = (0..count).step_by((count / SURVEYED) | 1);
+        indices.map(move |index| whole.pixel(index))
+    }
+
+    /// The greatest difference from a pixel within `reach`.
+    fn contrast(&self, pixel: Pixel, reach: usize) -> f32 {
+        let own = self.color(pixel);
+        let others = self.pixels.near(pixel, reach);
+        let squares = others.map(|other| (self.color(other) - own).norm_squared());
+        squares.fold(0.0, f32::max).sqrt()
+    }
+
+    fn noise_beside_edges(&self) -> f32 {
+        let is_beside =
+            |&pixel: &Pixel| self.contrast(pixel, 3) > EDGE && self.contrast(pixel, 2) < EDGE;
+        let beside = self.surveyed().filter(is_beside);
+        let mut steps = Vec::from_iter(beside.map(|pixel| self.contrast(pixel, 1)));
+        steps.sort_unstable_by(f32::total_cmp);
+        steps.get(steps.len() / 2).copied().unwrap_or(0.0)
+    }
+
+    /// Divides out the light, if most of the picture is unevenly lit paper.
+    fn even_out_paper(&mut self) {
+        let rgb = |[red, green, blue, _]: [u8; 4]| Vector3::from([red, green, blue].map(f32::from));
+        let pixels = Vec::from_iter(self.surveyed());
+        let at = |pixel: Pixel| rgb(self.pixels[pixel]);
+        let Some(light) = Surface::through(self.pixels.size(), &pixels, at) else {
+            return;
+        };
+        let is_paper = |pixel: &Pixel| (at(*pixel) - light.at(*pixel)).amax() < PAPER_TOLERANCE;
+        let mut paper = Vec::from_iter(
+            pixels
+                .iter()
+                .copied()
+                .filter(is_paper)
+                .map(|own| light.at(own)),
+        );
+        paper.sort_unstable_by(|a, b| a.sum().total_cmp(&b.sum()));
+        if 2 * paper.len() <= pixels.len() {
+            return;
+        }
+        let [dim, usual, bright] =
+            [1, 10, 19].map(|twentieths| paper[paper.len() * twentieths / 20]);
+        if usual.min() < PAPER_LEVEL || (bright - dim).amax() < FLAT {
+            return;
+        }
+        let width = self.pixels.width;
+        parallel::for_chunks(&mut self.pixels.values, width, |y, row| {
+            for (x, pixel) in row.iter_mut().enumerate() {
+                let gain =
+                    usual.zip_map(&light.at([x, y]), |usual, own| usual / own.max(usual / 2.0));
+                for (level, gain) in pixel.iter_mut().zip(&gain) {
+                    *level = (f32::from(*level) * gain + 0.5) as u8;
+                }
+            }
+        });
+    }
+
+    /// Colours this near are alike.
+    pub fn likeness(&self) -> f32 {
+        FLAT + self.noise
+    }
+
+    /// Whether it is one of two by two that are alike, and so lies within an area of one ink.
+    pub fn is_flat(&self, pixel: Pixel) -> bool {
+        let (own, most) = (self.color(pixel), self.likeness().powi(2));
+        let is_alike = |step| (self.color_beside(pixel, step) - own).norm_squared() < most;
+        let is_square =
+            |[x, y]: [isize; 2]| is_alike([x, 0]) && is_alike([0, y]) && is_alike([x, y]);
+        [[1, 1], [-1, 1], [1, -1], [-1, -1]]
+            .into_iter()
+            .any(is_square)
+    }
+
+    /// How far it lies between two opposite neighbours. It is 0 in an area and on a stroke's crest.
+    pub fn betweenness(&self, pixel: Pixel) -> f32 {
+        let own = self.color(pixel);
+        let across = |[x, y]: [isize; 2]| {
+            let [a, b] = [[x, y], [-x, -y]].map(|step| self.color_beside(pixel, step) - own);
+            if a.dot(&b) < 0.0 {
+                a.norm().min(b.norm())
+            } else {
+                0.0
+            }
+        };
+        across([1, 0]).max(across([0, 1]))
+    }
+
+    /// The share of an edge that lies within a pixel of this one. It is 1 for plain anti-aliasing,
+    /// less for blur, and 0 where there is no edge.
+    pub fn sharpness(&self, pixel: Pixel) -> f32 {
+        let along = |[x, y]: [isize; 2]| {
+            let [a, b, own, c, d] =
+                [-2, -1, 0, 1, 2].map(|at| self.color_beside(pixel, [at * x, at * y]));
+            let going_on =
+                |inner: Color, outer: Color| (outer.dot(&inner) / inner.norm().max(1.0)).max(0.0);
+            let near = (b - own).norm() + (c - own).norm();
+            [near, going_on(b - own, a - b) + going_on(c - own, d - c)]
+        };
+        let [across, down] = [[1, 0], [0, 1]].map(along);
+        let [near, far] = if across[0] > down[0] { across } else { down };
+        if near < 2.0 * self.likeness() {
+            0.0
+        } else {
+            near / (near + far)
+        }
+    }
+}
