@@ -31,7 +31,7 @@ DETAIL = (3280, 2000, 3840, 2400)
 
 
 def ours(options: str, photo: Path, svg: Path) -> None:
-    segment(photo, *options.split(), "--polygons", svg)
+    segment(photo, *options.split(), "--polygons", svg, "--overwrite")
 
 
 def theirs(photo: Path, svg: Path) -> None:

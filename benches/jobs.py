@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 
 import cv2
+import numpy as np
 from common import SEGMENT, build, in_turns, peak_bytes, publish, table
 from PIL import Image
 
@@ -30,7 +31,7 @@ def run(command: Path, source: Path, flags: str) -> None:
 
 def opencv(photo: Path) -> None:
     with tempfile.TemporaryDirectory() as work:
-        cv2.imwrite(f"{work}/out.png", cv2.pyrMeanShiftFiltering(cv2.imread(str(photo)), 8, 20))
+        cv2.imwrite(f"{work}/out.png", cv2.pyrMeanShiftFiltering(np.asarray(cv2.imread(str(photo))), 8, 20))
 
 
 def main() -> None:

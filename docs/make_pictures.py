@@ -1,11 +1,12 @@
 """Remake the manual's photos from the command's output: python docs/make_pictures.py
 
-Needs pillow, rsvg-convert and what run_examples.py needs.
+Needs pillow, pypdfium2, rsvg-convert and what run_examples.py needs.
 """
 
 import sys
 from pathlib import Path
 
+import pypdfium2
 from PIL import Image
 from run_examples import ROOT, results_of, shell
 
@@ -30,12 +31,19 @@ def series(name: str, folder: Path, command: str, choices: list[str]) -> None:
 def main() -> None:
     with results_of(ROOT / "docs/cutouts.md") as folder:
         strip("cutout", folder, {"input": "samples/astronaut.png", "astronaut.png": "astronaut.png"})
+    with results_of(ROOT / "docs/tracing.md") as folder:
+        shell("rsvg-convert -w 2400 logo.svg -o large.png", folder)
+        pixels = Image.open(folder / "samples/logo.png").resize((2400, 1500), Image.Resampling.NEAREST)
+        panels = {"logo.png, enlarged": pixels, "logo.svg": Image.open(folder / "large.png")}
+        parts = {name: own.crop((1050, 380, 1800, 1020)) for name, own in panels.items()}
+        common.strip(ROOT / "docs/images/trace.jpg", parts)
     with results_of(ROOT / "docs/recipes.md") as folder:
-        shell("segment -q samples/sunset.jpg -o out.png; rsvg-convert -z 2 sheet.svg -o sheet.png", folder)
+        shell("segment -q samples/sunset.jpg -o out.png", folder)
+        pypdfium2.PdfDocument(folder / "sheet.pdf")[0].render(3).to_pil().save(folder / "sheet.png")
         strip("before-after", folder, {"input": "samples/sunset.jpg", "no options": "out.png"})
         strip("paint", folder, {"input": "samples/sunset.jpg", "painting.png": "painting.png"})
         strip("poster", folder, {"poster.png": "poster.png", "inked.png": "inked.png"})
-        strip("sheet", folder, {"sheet.svg": "sheet.png", "finished.png": "finished.png"})
+        strip("sheet", folder, {"sheet.pdf": "sheet.png", "finished.png": "finished.png"})
         shell("segment -q samples/astronaut.png --preset paint -o portrait.png", folder)
         looks = {"--preset paint": "portrait.png", "--preset poster": "poster.png", "--palette": "inked.png"}
         strip("looks", folder, looks | {"--cutout": "cup.png"})

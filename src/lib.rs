@@ -172,7 +172,3 @@ impl Segmentation {
         &self.modes
     }
 }
-
-pub(crate) fn tune(n: &str, d: f32) -> f32 {
-    std::env::var(n).map_or(d, |v| v.parse().unwrap())
-}

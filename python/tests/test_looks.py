@@ -1,45 +1,18 @@
-import io
 import pickle
-import re
+import subprocess
 from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
 import pytest
-import resvg_py
+import rioxarray
 import shapely
 from conftest import ROOT
 from PIL import Image
 from scipy import ndimage
+from vectors import paths, rendered, rings
 
 import modeseek
-
-SVG = "{http://www.w3.org/2000/svg}"
-
-
-def rings(path):
-    """The points along each ring of an SVG path."""
-    found = []
-    for command, text in re.findall(r"([Mlcz])([^Mlcz]*)", path.get("d")):
-        points = np.array(re.findall(r"-?[\d.]+", text), float).reshape(-1, 2)
-        if command == "M":
-            found.append([points[0]])
-        elif command == "l":
-            found[-1].extend((found[-1][-1] + points.cumsum(0)).round(1))
-        elif command == "c":
-            # With 31 steps no coordinate is a tie, so both sides of a border round alike.
-            t = np.linspace(0, 1, 32)[1:, None]
-            curve = 3 * (1 - t) ** 2 * t * points[0] + 3 * (1 - t) * t**2 * points[1] + t**3 * points[2]
-            found[-1].extend((found[-1][-1] + curve).round(7))
-    return [np.array(ring) for ring in found]
-
-
-def paths(text):
-    return list(ElementTree.fromstring(text).iter(SVG + "path"))
-
-
-def rendered(text):
-    return np.asarray(Image.open(io.BytesIO(bytes(resvg_py.svg_to_bytes(svg_string=text)))).convert("RGBA"))
 
 
 def outline_of(is_inside):
@@ -133,23 +106,75 @@ def test_every_form_of_a_palette_paints_alike(face, command, tmp_path):
     command("in.png --palette inks.txt --stats table.csv --sheet sheet.svg")
     assert pd.read_csv(tmp_path / "table.csv")["palette_name"].tolist() == result.stats["palette_name"].tolist()
     assert (tmp_path / "sheet.svg").read_text() == result.sheet()
-    assert "3 <skin>, warm #e0b090" in "".join(ElementTree.fromstring(result.sheet()).itertext())
+    assert "2 <skin>, warm #e0b090" in "".join(ElementTree.fromstring(result.sheet()).itertext())
 
 
-def test_each_area_of_a_sheet_holds_its_number_and_differs_from_its_neighbours():
-    photo = Image.open(ROOT / "samples/astronaut.png")
-    groups = {group.get("id"): group for group in ElementTree.fromstring(modeseek.segment(photo, colors=14).sheet())}
-    areas = [
-        shapely.build_area(shapely.MultiLineString([shapely.LinearRing(ring) for ring in rings(path)]))
-        for path in groups["areas"]
-    ]
-    numbers = np.array([text.text.strip() for text in groups["numbers"]])
-    for area, text, number in zip(areas, groups["numbers"], numbers, strict=True):
-        x, y, size = (float(text.get(name)) for name in ("x", "y", "font-size"))
-        half = 0.56 * size * len(number) / 2
-        assert size >= 512 / 131 and area.contains(shapely.box(x - half, y - 0.72 * size, x + half, y))
-    for a, b in shapely.STRtree(areas).query(areas).T:
-        assert a == b or numbers[a] != numbers[b] or areas[a].intersection(areas[b]).length == 0
+@pytest.mark.parametrize("width", [2, 3])
+def test_a_thin_bar_keeps_its_square_ends(width):
+    _, path = outline_of((X > 20) & (X < 90) & (Y > 30) & (Y < 30 + width))
+    assert {tuple(point) for point in rings(path)[0]} == {(20, 30), (90, 30), (90, 30 + width), (20, 30 + width)}
+
+
+def dotted():
+    """Calm skin with two eyes, beside gravel that has many such dots. The faint third dot is a freckle."""
+    picture = np.full((240, 320, 3), (200, 150, 130), float)
+    picture[:, 160:] = 120
+    for y, x in [(60, 50), (60, 90), *np.random.default_rng(1).integers((0, 165), (236, 316), (900, 2))]:
+        picture[y : y + 3, x : x + 3] -= 22
+    picture[150:154, 70:74] -= 7
+    return picture.astype("u1")
+
+
+def contrast(picture, y, x):
+    return int(picture[y + 12, x, 1]) - int(picture[y, x, 1])
+
+
+@pytest.mark.parametrize("preset", ["paint", "poster"])
+def test_a_look_keeps_eyes_and_flattens_gravel(preset):
+    def look(**keywords):
+        result = modeseek.segment(dotted(), preset=preset, range=14, **keywords)
+        return result.smoothed if preset == "paint" else result.painted
+
+    usual = look()
+    assert contrast(look(detail=False), 61, 51) < 5 and min(contrast(usual, 61, x) for x in (51, 91)) > 15
+    assert usual[:, 180:, 1].std() < dotted()[:, 180:, 1].std() / 2 and contrast(usual, 152, 72) < 3
+    mask = np.zeros((120, 160), bool)
+    mask[65:85, 25:45] = True
+    for place in ((50, 130, 90, 170), mask, [(0, 0, 9, 9), mask]):
+        assert contrast(look(detail=place), 152, 72) > 4
+
+
+def test_the_command_takes_a_mask_for_detail_and_spares_it(command, tmp_path):
+    Image.fromarray(dotted()).save(tmp_path / "in.png")
+    mask = np.zeros((240, 320), "u1")
+    mask[130:170, 50:90] = 255
+    Image.fromarray(mask).save(tmp_path / "mask.png")
+    command("in.png --preset poster --detail mask.png -o out.png")
+    result = modeseek.segment(dotted(), preset="poster", detail=(50, 130, 90, 170))
+    np.testing.assert_array_equal(Image.open(tmp_path / "out.png"), result.painted)
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(result)).painted, result.painted)
+    with pytest.raises(subprocess.CalledProcessError):
+        command("in.png --detail mask.png -o mask.png --overwrite")
+    for place, cause in [(mask[:100], "320×240"), ((400, 0, 500, 9), "320×240"), ((5, 5), "model")]:
+        with pytest.raises(ValueError, match=cause):
+            modeseek.segment(dotted(), detail=place)
+
+
+def test_resizing_averages_and_keeps_the_place_on_a_map(face, command, tmp_path):
+    np.testing.assert_allclose(modeseek.resize(face[:132, :96], 33), Image.fromarray(face[:132, :96]).reduce(4), atol=1)
+    np.testing.assert_array_equal(modeseek.resize(face, 999), face)
+    assert modeseek.resize(np.array([[9, 0, 0, 0], [5, 0, 0, 0]], "u2"), 2, nodata=0).tolist() == [[7, 0]]
+    command(f"{ROOT}/samples/nile.tif --resize 70 -o small.tif")
+    whole, small = (rioxarray.open_rasterio(path) for path in (ROOT / "samples/nile.tif", tmp_path / "small.tif"))
+    assert max(small.shape) == 70
+    np.testing.assert_allclose(small.rio.bounds(), whole.rio.bounds())
+
+
+def test_quality_is_that_of_the_jpeg(face, command, tmp_path):
+    Image.fromarray(face).save(tmp_path / "in.png")
+    Image.fromarray(face).save(tmp_path / "peer.jpg", quality=40)
+    command("in.png -o out.jpg --quality 40")
+    assert Image.open(tmp_path / "out.jpg").quantization[0] == Image.open(tmp_path / "peer.jpg").quantization[0]
 
 
 def test_the_inner_point_is_the_deepest(face):

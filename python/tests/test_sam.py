@@ -38,6 +38,15 @@ def test_the_command_gives_the_same_and_its_cuts_join_our_own_regions(astronaut,
     assert not set(labels.T[tuple(ON_HER)]) & set(labels.T[tuple(BESIDE_HER)])
 
 
+def test_a_point_gives_its_thing_more_detail_and_leaves_the_rest():
+    usual, finer = (
+        modeseek.smooth(Image.open(ASTRONAUT), preset="paint", **keywords)
+        for keywords in ({}, {"model": "sam", "detail": (225, 130)})
+    )
+    changed = (usual != finer).any(2)
+    assert changed[90:170, 185:265].mean() > 0.1 and not changed[:, 400:].any()
+
+
 def refusal(folder, model, **environment):
     line = ["segment", ASTRONAUT, "--model", model, "--regions", "5", "-o", "out.png"]
     run = subprocess.run(line, cwd=folder, env=os.environ | environment, capture_output=True, text=True)

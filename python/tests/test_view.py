@@ -104,6 +104,27 @@ def test_every_saved_file_equals_that_of_the_shown_command(browser, face, tmp_pa
         expect(page.locator("#command")).to_contain_text("--picture painted")
 
 
+def test_a_drawing_is_traced_and_a_poster_gets_paper_and_detail(browser, tmp_path):
+    shutil.copy(ROOT / "samples/logo.png", tmp_path)
+    with opened(browser, tmp_path, "logo.png", "--resize", "300") as page:
+        page.get_by_label("Trace").check()
+        page.click("summary")
+        page.check("#stacked")
+        page.check("#drop_ground")
+        expect(page.locator("#command")).to_contain_text("--resize 300 --preset trace --stacked --drop-ground")
+        assert_saved_equals_the_commands(page, tmp_path, "polygons svg")
+
+        page.get_by_label("Poster").check()
+        enter(page, "paper", "a4")
+        enter(page, "quality", "60")
+        expect(page.locator("#detail")).to_be_checked()
+        page.check("#marks-detail")
+        drag(page, (500, 300), (700, 450))
+        expect(page.locator("#command")).to_contain_text("--detail=")
+        for output in ("sheet pdf", "output jpg"):
+            assert_saved_equals_the_commands(page, tmp_path, output)
+
+
 def test_a_cutout_is_made_and_undone_by_keyboard_and_pointer(browser, face, tmp_path):
     Image.fromarray(face).save(tmp_path / "in.png")
     with opened(browser, tmp_path, "in.png") as page:

@@ -31,19 +31,19 @@ const ANY_COLOR: f32 = 0.15;
 /// A spot's contrast must pass this, and so many times the roughness around it. In a place that was
 /// named for detail, it need only pass the third.
 const LEAST_CONTRAST: f32 = 8.0;
-const PER_ROUGHNESS: f32 = 7.0;
+const PER_ROUGHNESS: f32 = 7.5;
 const NAMED_CONTRAST: f32 = 3.5;
 /// A light spot needs so many times as much, as most are mere glints.
-const OF_LIGHT: f32 = 1.5;
+const OF_LIGHT: f32 = 1.8;
 /// The blur of a named place's edge.
 const FEATHER: f32 = 4.0;
 /// A spot reaches as far as this score, and its core as far as that.
 const RIM_AND_CORE: [f32; 2] = [0.9, 3.0];
-/// The least sum of a spot's scores, and the least area of any region.
-const LEAST_MASS: f32 = 6.0;
+/// The least sum of a spot's scores for each pixel of the copy, and the least area of any region.
+const LEAST_MASS: f32 = 3.5e-5;
 const LEAST_AREA: f64 = 3.0;
 /// The share by which a spot's contrast is raised when it gets its ink.
-const EMPHASIS: f64 = 0.6;
+const EMPHASIS: f64 = 0.45;
 
 /// What stands out in a picture.
 pub(crate) struct Details {
@@ -166,18 +166,16 @@ impl Details {
         );
         let contrast = luma.zip(&medians.map(f32::from), |own, median| own - median);
         let roughness = roughness_around(&screen, &luma, &contrast);
-        let [lc, pr, nc] = [
-            crate::tune("LC", LEAST_CONTRAST),
-            crate::tune("PR", PER_ROUGHNESS),
-            crate::tune("NC", NAMED_CONTRAST),
-        ];
         let mut threshold = luma.each(|pixel| {
             let cells = roughness.around(pixel.map(|index| (index as f32 + 0.5) / CELL as f32));
-            lc.max(pr * cells.iter().map(|&(own, weight)| own * weight).sum::<f32>())
+            LEAST_CONTRAST
+                .max(PER_ROUGHNESS * cells.iter().map(|&(own, weight)| own * weight).sum::<f32>())
         });
         if !places.is_empty() {
             let named = named(places, sam, [image.width(), image.height()], &luma);
-            threshold = threshold.zip(&named, |usual, share| usual + share * (nc - usual));
+            threshold = threshold.zip(&named, |usual, share| {
+                usual + share * (NAMED_CONTRAST - usual)
+            });
         }
         Ok(Self {
             bands,
@@ -286,7 +284,7 @@ fn without_faint_spots(scores: Map) -> Map {
         .clone()
         .for_each(|(spot, score)| masses[spot] += score.abs());
     let kept = pixels.map(|(spot, &score)| {
-        if spot == 0 || masses[spot] >= LEAST_MASS {
+        if spot == 0 || masses[spot] >= LEAST_MASS * scores.values.len() as f32 {
             score
         } else {
             0.0
@@ -337,13 +335,13 @@ impl super::Regions {
                 }
             }
         }
-        let e = f64::from(crate::tune("EM", EMPHASIS as f32));
         let pushed = |(&mean, [sum, length]): (&f64, [f64; 2])| match length > 0.0 {
-            true => mean + e * (mean - sum / length),
+            true => mean + EMPHASIS * (mean - sum / length),
             false => mean,
         };
         Self {
             means: Vec::from_iter(means.iter().zip(around).map(pushed)).into(),
+            spot_area: least as f64,
             ..self.clone()
         }
     }

@@ -37,7 +37,8 @@ impl Inks {
         let bands = regions.image.bands();
         // By its area, a sky would take inks for shades that nobody tells apart. By the root of it,
         // a small thing of its own colour gets one first.
-        let weights: Vec<f64> = regions.labels.areas().into_iter().map(f64::sqrt).collect();
+        let weight = |area: f64| area.sqrt() * (area / regions.spot_area).min(1.0);
+        let weights: Vec<f64> = regions.labels.areas().into_iter().map(weight).collect();
         let means = &regions.means()[bands..];
         let positions = perceived_colors(regions, means);
 

@@ -56,6 +56,8 @@ pub struct Regions {
     labels: Labels,
     /// Each band's mean for each label, 0 included.
     means: Stage<Vec<f64>>,
+    /// A smaller region is a spot of detail, and has little say in the inks.
+    spot_area: f64,
     inks: Option<Inks>,
     /// How many pixels the curves may stray, if there are any.
     tolerance: Option<f64>,
@@ -90,6 +92,7 @@ impl Regions {
             image,
             labels: labels.clone(),
             means: Default::default(),
+            spot_area: 0.0,
             inks: None,
             tolerance: None,
             curves: Default::default(),

@@ -76,6 +76,7 @@ impl Regions {
             image: self.srgb_picture(samples),
             labels: self.labels.clone(),
             means: Default::default(),
+            spot_area: 0.0,
             inks: None,
             tolerance: self.tolerance,
             curves: Default::default(),

@@ -344,7 +344,10 @@ fn no_data_is_marked_in_each_format_or_warned_about() {
         [0, 255]
     );
     assert_eq!(folder.npy::<u32>("a.npy").1[9..11], [0, 1]);
-    assert!(run.stderr.contains("a.ppm: this format cannot mark"));
+    assert!(
+        run.stderr
+            .contains("a.ppm: what is transparent is laid on white")
+    );
     RgbaImage::from_pixel(5, 5, Rgba([9, 9, 9, 0]))
         .save(folder.path("clear.png"))
         .unwrap();

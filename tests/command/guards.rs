@@ -17,7 +17,7 @@ const OUTPUTS: [(&str, &str); 5] = [
     ("--labels", "png tif npy"),
     ("--stats", "csv json"),
     ("--polygons", "svg geojson json gpkg"),
-    ("--sheet", "svg"),
+    ("--sheet", "svg pdf"),
 ];
 
 fn each_output() -> impl Iterator<Item = (String, String)> {

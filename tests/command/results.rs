@@ -26,10 +26,8 @@ fn each_cut_gets_every_output() {
                     .unwrap()
                     .contains("max_3,color,palette,")
         );
-        assert_eq!(
-            (table.lines().count(), svg.matches("<path").count()),
-            (count + 1, count)
-        );
+        assert_eq!(table.lines().count(), count + 1);
+        assert_eq!(svg.matches("id=\"ink").count(), 3);
     }
     folder.refuse(
         "face.png -n 3 --merge 0.5 -o x.png",

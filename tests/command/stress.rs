@@ -69,6 +69,8 @@ fn any_mix_of_options_succeeds_or_says_why_not() {
         "--mask data/bilevel.tif",
         "--kernel gaussian",
         "--fast",
+        "--resize 3",
+        "--detail auto",
         "--tolerance 0",
         "--stats o/{name}.json",
         "--polygons o/{name}.svg",

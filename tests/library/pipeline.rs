@@ -25,7 +25,7 @@ fn a_poster_is_its_stages_called_by_hand() {
     let regions = Regions::new(&photo, &modes.labels().unwrap()).unwrap();
     let by_hand = regions.with_colors(24).unwrap().with_curves(1.0).unwrap();
 
-    let options = Options::new().preset(Preset::Poster);
+    let options = Options::new().preset(Preset::Poster).detail(false);
     assert_eq!(pipeline(&options).picture().unwrap(), by_hand.painted());
     // Curves blend the inks along the borders.
     assert!(distinct_colors(&by_hand.painted()) > 24);

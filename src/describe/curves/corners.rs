@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use kurbo::{Line, Point};
 
+use super::Fineness;
 use super::sides::{Sample, Side, sides};
 
 /// In pixels: the least length of the sides that meet, how far along each the rounding may reach, and
@@ -14,13 +15,18 @@ use super::sides::{Sample, Side, sides};
 const LEAST_SIDE: f64 = 2.0;
 const REACH: f64 = 3.0;
 const SPOILT: f64 = 0.5;
-/// In square pixels.
-const MOST_CHANGE: f64 = 0.3;
+/// The change in area: in square pixels, and as a share of the triangle at the tip. An arc loses a third.
+const MOST_CHANGE: [f64; 2] = [0.3, 0.16];
 /// The cosine of the least turn.
 const LEAST_TURN: f64 = 0.85;
 
-/// Moves the samples at such corners onto the two sides. A pixel is `zoom` cells wide.
-pub(super) fn sharpen(samples: &mut [Sample], zoom: f64) {
+/// Moves the samples at such corners onto the two sides.
+pub(super) fn sharpen(
+    samples: &mut [Sample],
+    Fineness {
+        zoom, tolerance, ..
+    }: Fineness,
+) {
     let length = |side: &Side| {
         (samples[side.samples.end - 1].point - samples[side.samples.start].point).length()
     };
@@ -29,6 +35,13 @@ pub(super) fn sharpen(samples: &mut [Sample], zoom: f64) {
     let spoilt = (SPOILT * zoom) as usize;
     for pair in long.windows(2) {
         let between = pair[0].samples.end - spoilt..pair[1].samples.start + spoilt;
+        // The tolerance is lowered where the last fit ran into another border.
+        if samples[between.clone()]
+            .iter()
+            .any(|sample| sample.tolerance < tolerance)
+        {
+            continue;
+        }
         if let Some([from, tip, to]) = corner(samples, [&pair[0], &pair[1]], &between, zoom) {
             let [into, out_of] = [tip - from, to - tip].map(|leg| leg.length());
             let step = (into + out_of) / (between.len() - 1) as f64;
@@ -74,6 +87,7 @@ fn corner(
     let is_corner = before.direction.dot(after.direction) < LEAST_TURN
         && legs.iter().all(|&leg| 0.0 < leg && leg < REACH * zoom)
         && way().all(|point| (point - tip).length() < REACH * zoom)
-        && doubled_change.abs() < 2.0 * MOST_CHANGE * zoom * zoom;
+        && doubled_change.abs() < 2.0 * MOST_CHANGE[0] * zoom * zoom
+        && doubled_change.abs() < MOST_CHANGE[1] * (from - tip).cross(to - tip).abs();
     is_corner.then_some([from, tip, to])
 }

@@ -13,11 +13,19 @@ use super::{Fineness, corners, spline};
 /// A joint is a corner if it stands this many tolerances out of the line between the joints beside
 /// it. On a circle of any radius the longest straight sides give about 4.
 const CORNER_HEIGHT: f64 = 5.0;
+/// Where the cosine of the turn is above this, a traced drawing needs that height. Its tolerance is so
+/// small that a rounded corner would else start with a kink.
+const SLIGHT_TURN: f64 = 0.75;
+const SLIGHT_CORNER_HEIGHT: f64 = 12.0;
 /// A corner may lie this many tolerances from the pixels' own, which are blunt.
 const CORNER_REACH: f64 = 2.0;
 /// Two runs of at least this many pixels at a right angle make a corner. No digital circle has
 /// such.
 const SQUARE_SIDE: usize = 3;
+/// Nor has it a run of two at a right angle to one of this many, as the end of a thin bar does.
+const BAR_SIDE: usize = 6;
+/// Under half a pixel, so that the sides of a bar cannot take in its end.
+const BAR_END_TOLERANCE: f64 = 0.3;
 /// A side stays a line if it is this many tolerances long, and [`LINE_OVER_BEND`] times as long as
 /// each side that it runs into smoothly.
 const LINE_LENGTH: f64 = 24.0;
@@ -67,12 +75,17 @@ pub(super) fn fit(
         if is_loop {
             open_in_longest_side(&mut samples);
         }
-        corners::sharpen(&mut samples, fineness.zoom);
+        corners::sharpen(&mut samples, fineness);
     }
-    let segments = if is_loop {
-        fit_loop(samples)
+    let slight_corner_height = if fineness.zoom > 1.0 {
+        SLIGHT_CORNER_HEIGHT
     } else {
-        fit_open(&samples, ends)
+        CORNER_HEIGHT
+    };
+    let segments = if is_loop {
+        fit_loop(samples, slight_corner_height)
+    } else {
+        fit_open(&samples, ends, slight_corner_height)
     };
     segments
         .into_iter()
@@ -82,25 +95,43 @@ pub(super) fn fit(
 
 fn samples(corners: &[Corner], tolerance_at: impl Fn(Point) -> f64) -> Vec<Sample> {
     let mut samples = Vec::new();
-    for pair in corners.windows(2) {
-        let start = point(pair[0]);
-        let run = point(pair[1]) - start;
-        let length = run.length();
+    let runs = Vec::from_iter(
+        corners
+            .windows(2)
+            .map(|pair| point(pair[1]) - point(pair[0])),
+    );
+    for (index, &run) in runs.iter().enumerate() {
+        let (start, length) = (point(corners[index]), run.length());
+        let [before, after] =
+            [index + runs.len() - 1, index + 1].map(|other| runs[other % runs.len()]);
+        let shorter_side = before.length().min(after.length());
+        let ends_bar = before.dot(after) < 0.0
+            && length > 1.0
+            && shorter_side >= (BAR_SIDE as f64).max(3.0 * length);
         let step = run / length;
         for edge in 0..length as usize {
             let point = start + (edge as f64 + 0.5) * step;
-            let tolerance = tolerance_at(point);
+            let tolerance = tolerance_at(point).min(if ends_bar {
+                BAR_END_TOLERANCE
+            } else {
+                f64::MAX
+            });
             samples.push(Sample { point, tolerance });
         }
     }
     samples
 }
 
-fn fit_open(samples: &[Sample], [start, end]: [Point; 2]) -> Vec<PathSeg> {
+fn fit_open(
+    samples: &[Sample],
+    [start, end]: [Point; 2],
+    slight_corner_height: f64,
+) -> Vec<PathSeg> {
     let outline = Outline {
         samples,
         sides: sides(samples),
         is_loop: false,
+        slight_corner_height,
     };
     let at = |sample: usize, point: Point| Break { sample, point };
     let mut breaks = vec![at(0, start)];
@@ -109,12 +140,13 @@ fn fit_open(samples: &[Sample], [start, end]: [Point; 2]) -> Vec<PathSeg> {
     between_breaks(samples, &breaks, &outline.joints())
 }
 
-fn fit_loop(mut samples: Vec<Sample>) -> Vec<PathSeg> {
+fn fit_loop(mut samples: Vec<Sample>, slight_corner_height: f64) -> Vec<PathSeg> {
     let sides = sides_of_loop(&mut samples);
     let outline = Outline {
         samples: &samples,
         sides,
         is_loop: true,
+        slight_corner_height,
     };
     let joints = outline.joints();
     let mut breaks = outline.breaks();
@@ -186,6 +218,7 @@ struct Outline<'a> {
     samples: &'a [Sample],
     sides: Vec<Side>,
     is_loop: bool,
+    slight_corner_height: f64,
 }
 
 impl Outline<'_> {
@@ -215,11 +248,24 @@ impl Outline<'_> {
         let tolerance = self.tolerance(after);
         let [into, out_of] = [before, after].map(|side| self.length(side) * side.direction);
         let height = into.cross(out_of).abs() / (into + out_of).length().max(1.0);
-        let is_run = |side: &Side| side.error < 1e-6 && side.samples.len() >= SQUARE_SIDE;
+        let mut runs = [before, after].map(|side| {
+            if side.error < 1e-6 {
+                side.samples.len()
+            } else {
+                0
+            }
+        });
+        runs.sort_unstable();
         let alignment = before.direction.dot(after.direction);
-        let is_square = is_run(before) && is_run(after) && alignment.abs() < 1e-6;
+        let is_square =
+            matches!(runs, [(SQUARE_SIDE..), _] | [2, (BAR_SIDE..)]) && alignment.abs() < 1e-6;
         let is_spike = alignment < -0.5 && before.samples.len().min(after.samples.len()) > 1;
-        if !(is_square || is_spike || height > CORNER_HEIGHT * tolerance.max(1.0)) {
+        let least_height = if alignment > SLIGHT_TURN {
+            self.slight_corner_height
+        } else {
+            CORNER_HEIGHT
+        };
+        if !(is_square || is_spike || height > least_height * tolerance.max(1.0)) {
             return None;
         }
         let last = self.samples[before.samples.end - 1].point;

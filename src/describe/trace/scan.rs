@@ -136,8 +136,16 @@ impl Scan {
     pub fn is_flat(&self, pixel: Pixel) -> bool {
         let (own, most) = (self.color(pixel), self.likeness().powi(2));
         let is_alike = |step| (self.color_beside(pixel, step) - own).norm_squared() < most;
-        let is_square =
-            |[x, y]: [isize; 2]| is_alike([x, 0]) && is_alike([0, y]) && is_alike([x, y]);
+        let size = self.pixels.size();
+        let is_within = |axis: usize, step| {
+            size[axis] == 1
+                || pixel[axis]
+                    .checked_add_signed(step)
+                    .is_some_and(|at| at < size[axis])
+        };
+        let is_square = |[x, y]: [isize; 2]| {
+            is_within(0, x) && is_within(1, y) && [[x, 0], [0, y], [x, y]].into_iter().all(is_alike)
+        };
         [[1, 1], [-1, 1], [1, -1], [-1, -1]]
             .into_iter()
             .any(is_square)

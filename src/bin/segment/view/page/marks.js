@@ -9,7 +9,9 @@ const COLORS = { keep: "#1f8a5b", drop: "#c2412d" };
 
 /** The brush's radius in CSS pixels, or 0 if there is none. */
 export const brushRadius = () =>
-  chosen("layer") === "cutout" && find("#brush", HTMLInputElement).checked ? find("#brush-size", HTMLInputElement).valueAsNumber : 0;
+  chosen("layer") === "cutout" && find("#brush", HTMLInputElement).checked
+    ? find("#brush-size", HTMLInputElement).valueAsNumber
+    : 0;
 
 /**
  * @param {Point[]} way The pixels that a pointer passed. A click has one.
