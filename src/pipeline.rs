@@ -410,10 +410,7 @@ impl Pipeline {
     pub fn inked(&self) -> Result<&Regions> {
         self.stages.inked.get_or_try(|| {
             let (plain, settings) = (self.plain()?.clone(), &self.settings);
-            let shown = match settings.keeps_detail() && settings.options().has_inks() {
-                true => plain.emphasised(settings.min_size()),
-                false => plain.clone(),
-            };
+            let shown = plain.emphasised(settings);
             let inked = plain.inked_as(
                 match (
                     self.tracing()?,

@@ -184,7 +184,11 @@ fn with_inks(typical: &Sampled, sample: &[Sampled]) -> Result<Chosen> {
 
 /// The fine regions with inks fitted to them, if the settings fit any. All cuts then share them.
 fn fitted_inks(pipeline: &Pipeline) -> Result<Option<Regions>> {
-    let fit = |count| Regions::new(pipeline.image(), pipeline.fine()?)?.with_colors(count);
+    let fit = |count| {
+        Regions::new(pipeline.image(), pipeline.fine()?)?
+            .emphasised(pipeline.settings())
+            .with_colors(count)
+    };
     let count = pipeline.settings().colors();
     count
         .filter(|_| !pipeline.options().traces())

@@ -119,9 +119,10 @@ def dotted():
     """Calm skin with two eyes, beside gravel that has many such dots. The faint third dot is a freckle."""
     picture = np.full((240, 320, 3), (200, 150, 130), float)
     picture[:, 160:] = 120
-    for y, x in [(60, 50), (60, 90), *np.random.default_rng(1).integers((0, 165), (236, 316), (900, 2))]:
+    places = np.mgrid[0:236:6, 165:316:6].reshape(2, -1).T
+    for y, x in [(60, 50), (60, 90), *(places + np.random.default_rng(1).integers(0, 3, places.shape))]:
         picture[y : y + 3, x : x + 3] -= 22
-    picture[150:154, 70:74] -= 7
+    picture[150:154, 70:74] -= 5
     return picture.astype("u1")
 
 
@@ -141,7 +142,7 @@ def test_a_look_keeps_eyes_and_flattens_gravel(preset):
     mask = np.zeros((120, 160), bool)
     mask[65:85, 25:45] = True
     for place in ((50, 130, 90, 170), mask, [(0, 0, 9, 9), mask]):
-        assert contrast(look(detail=place), 152, 72) > 4
+        assert contrast(look(detail=place), 152, 72) > 3
 
 
 def test_the_command_takes_a_mask_for_detail_and_spares_it(command, tmp_path):

@@ -11,7 +11,7 @@ use imageproc::filter::median_filter;
 
 use super::cutout::Asker;
 use crate::error::Result;
-use crate::options::{Place, Prompt};
+use crate::options::{Place, Prompt, Settings};
 use crate::parallel;
 use crate::raster::{Grid, Map, Raster, Stored, each_type};
 use crate::regions::{Forest, Labels};
@@ -318,9 +318,13 @@ fn without_crumbs(labels: &Labels, least: f64) -> Labels {
 }
 
 impl super::Regions {
-    /// With the means of the regions under the `least` area pushed away from their neighbours'. Inks
+    /// With the means of any spots pushed away from their neighbours'. Inks
     /// that are chosen for these tell a spot from its ground.
-    pub(crate) fn emphasised(&self, least: usize) -> Self {
+    pub(crate) fn emphasised(&self, settings: &Settings) -> Self {
+        if !(settings.keeps_detail() && settings.options().has_inks()) {
+            return self.clone();
+        }
+        let least = settings.min_size();
         let (bands, means, areas) = (self.image.bands(), self.means(), self.labels.areas());
         let mut around = vec![[0.0; 2]; means.len()];
         for border in self.labels.adjacency() {

@@ -5,6 +5,7 @@ use super::inner::{self, MOST_DEPTH};
 use super::{Inks, Layout, Regions, measure};
 use crate::error::{Error, Result, ensure};
 use crate::options::Paper;
+use crate::parallel;
 use crate::regions::{Forest, Labels};
 
 /// The width and height of a digit, in font sizes. Common fonts need no more.
@@ -16,6 +17,8 @@ const ROOM_SHARE: f64 = 0.8;
 pub(super) const LEAST_FONT: f64 = 2.12;
 /// That of a small round brush.
 const BRUSH_RADIUS: f64 = 1.5;
+/// Its tip paints no strip that is thinner than this.
+const FINEST_RADIUS: f64 = 0.9;
 pub(super) const MARGIN: f64 = 10.0;
 const LEGEND_FONT: f64 = 3.0;
 pub(super) const SWATCH: f64 = 5.0;
@@ -94,7 +97,10 @@ impl Regions {
         );
         let least_radius = (LEAST_FONT * room_for(used.len())).max(BRUSH_RADIUS) / page.scale;
         let in_lab = Vec::from_iter([[0; 3]].into_iter().chain(self.paint_colors()).map(lab));
-        let mut areas = Areas::new(&self.labels, inks);
+        let mut areas = Areas::brushed(
+            &self.paint_labels(),
+            (FINEST_RADIUS / page.scale).round() as usize,
+        );
         loop {
             let is_small = |spot: &inner::Spot| spot.radius() < least_radius.min(MOST_DEPTH as f64);
             if !areas.recolor(&Vec::from_iter(areas.spots().iter().map(is_small)), &in_lab) {
@@ -131,6 +137,48 @@ impl Areas {
         };
         areas.join_same_inks();
         areas
+    }
+
+    /// Each pixel takes the commonest of the `inks` within `radius`, which takes off hairs and spikes.
+    fn brushed(inks: &Labels, radius: usize) -> Self {
+        /// The disc is sampled so many times from its centre to its rim.
+        const STEPS: isize = 4;
+        let [width, height] = [inks.width(), inks.height()];
+        let steps =
+            (-STEPS..=STEPS).flat_map(|down| (-STEPS..=STEPS).map(move |right| [right, down]));
+        let disc = steps.filter(|[right, down]| right * right + down * down <= STEPS * STEPS + 1);
+        let mut disc =
+            Vec::from_iter(disc.map(|step| step.map(|own| own * radius as isize / STEPS)));
+        disc.sort_unstable();
+        disc.dedup();
+        let commonest = |pixel: usize| {
+            let (own, [x, y]) = (inks.as_slice()[pixel], [pixel % width, pixel / width]);
+            let ink_at = |&[right, down]: &[isize; 2]| {
+                inks.row(y.saturating_add_signed(down).min(height - 1))
+                    [x.saturating_add_signed(right).min(width - 1)]
+            };
+            let votes = |ink: u32| disc.iter().filter(|step| ink_at(step) == ink).count();
+            if own == 0 || 2 * votes(own) >= disc.len() {
+                return own;
+            }
+            let mut rivals = Vec::from_iter(disc.iter().map(ink_at).filter(|&ink| ink != 0));
+            rivals.sort_unstable();
+            rivals
+                .chunk_by(|a, b| a == b)
+                .max_by_key(|same| same.len())
+                .map_or(own, |same| same[0])
+        };
+        let brushed = Labels::from_parts(
+            width,
+            height,
+            inks.count(),
+            parallel::tabulate(width * height, commonest),
+        );
+        let (labels, entries) = brushed.scattered().pieces_with_labels();
+        Self {
+            labels,
+            entries: entries.into_iter().map(|entry| entry as usize).collect(),
+        }
     }
 
     /// The place with the most room in each, from label 1 on.

@@ -236,6 +236,10 @@ impl<'a> Work<'a> {
         }
         if needs_regions {
             outcome.cuts = self.write_cuts(&pipeline, outputs, columns, &mut seconds)?;
+            if outcome.cuts.is_empty() {
+                // Paper may have joined them.
+                outcome.fine_regions = Some(pipeline.labels()?.count());
+            }
         }
         Ok(Outcome { seconds, ..outcome })
     }

@@ -17,8 +17,9 @@ const REACH: f64 = 3.0;
 const SPOILT: f64 = 0.5;
 /// The change in area: in square pixels, and as a share of the triangle at the tip. An arc loses a third.
 const MOST_CHANGE: [f64; 2] = [0.3, 0.16];
-/// The cosine of the least turn.
+/// The cosines of the least turn, and of one that no arc makes within the reach.
 const LEAST_TURN: f64 = 0.85;
+const SHARP_TURN: f64 = 0.3;
 
 /// Moves the samples at such corners onto the two sides.
 pub(super) fn sharpen(
@@ -84,10 +85,13 @@ fn corner(
         .zip(way().skip(1))
         .map(|(a, b)| (a - tip).cross(b - tip))
         .sum();
-    let is_corner = before.direction.dot(after.direction) < LEAST_TURN
+    let alignment = before.direction.dot(after.direction);
+    let is_arc = alignment > SHARP_TURN
+        && doubled_change.abs() > MOST_CHANGE[1] * (from - tip).cross(to - tip).abs();
+    let is_corner = alignment < LEAST_TURN
+        && !is_arc
         && legs.iter().all(|&leg| 0.0 < leg && leg < REACH * zoom)
         && way().all(|point| (point - tip).length() < REACH * zoom)
-        && doubled_change.abs() < 2.0 * MOST_CHANGE[0] * zoom * zoom
-        && doubled_change.abs() < MOST_CHANGE[1] * (from - tip).cross(to - tip).abs();
+        && doubled_change.abs() < 2.0 * MOST_CHANGE[0] * zoom * zoom;
     is_corner.then_some([from, tip, to])
 }

@@ -212,7 +212,7 @@ impl Scene {
         let is_hole = |room: &Vec<Pixel>| is_vivid || self.shows_ground(room, &surface, noise);
         ground.extend(enclosed.into_iter().filter(is_hole).flatten());
 
-        let mut is_thing = self.beyond_the_rim(ground, &is_rough, noise);
+        let mut is_thing = self.beyond_the_rim(ground, &surface, &is_rough, noise);
         let has_things = self.keep_only_sharp_things(&mut is_thing, &is_rough);
         if !is_vivid {
             fill_printed_holes(&mut is_thing);
@@ -229,11 +229,27 @@ impl Scene {
 
     /// An edge makes a rim of the ground rough too. The ground takes that, as far as it keeps the
     /// colour of the calm pixel that it comes from. Returns what is left.
-    fn beyond_the_rim(&self, ground: Vec<Pixel>, is_rough: &Grid<bool>, noise: f32) -> Grid<bool> {
+    fn beyond_the_rim(
+        &self,
+        ground: Vec<Pixel>,
+        surface: &Surface,
+        is_rough: &Grid<bool>,
+        noise: f32,
+    ) -> Grid<bool> {
+        /// A shadow goes no further, as somewhere it has the very colour of a pale thing.
+        const RIM: usize = 10;
         let mut is_thing = self.colors.each(|_| true);
         ground.iter().for_each(|&pixel| is_thing[pixel] = false);
         let mut front = Vec::from_iter(ground.into_iter().map(|pixel| (pixel, self.colors[pixel])));
-        while !front.is_empty() {
+        for step in 0.. {
+            if step == RIM {
+                front.retain(|&(pixel, color)| {
+                    (color - surface.at(pixel)).norm() < TOLERANCE + noise
+                });
+            }
+            if front.is_empty() {
+                break;
+            }
             for (from, color) in std::mem::take(&mut front) {
                 for pixel in self.colors.near(from, 1) {
                     // Beside a strong edge, JPEG rings.
