@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::filter::{Modes, filter};
 use crate::options::{Cut, MergeBy, Options, Picture, Settings};
 use crate::progress::Progress;
-use crate::raster::Raster;
+use crate::raster::{Raster, SampleType};
 use crate::regions::{Labels, MergeTree, Superpixels};
 use crate::sam::{Encoded, Model};
 use crate::stage::Stage;
@@ -325,7 +325,12 @@ impl Pipeline {
 
     fn tracing(&self) -> Result<Option<&Arc<Tracing>>> {
         let trace = || {
-            let screen = self.image().for_screen(&self.settings.bands())?;
+            let mut image = self.image();
+            // In a drawing, 16 bits of grey are no measurements to be stretched.
+            if (image.bands(), image.sample_type()) == (1, SampleType::U16) {
+                image.metadata.white = Some(image.white());
+            }
+            let screen = image.for_screen(&self.settings.bands())?;
             Tracing::new(screen, &self.settings, self.progress()).map(Arc::new)
         };
         let traced = || self.stages.tracing.get_or_try(trace);

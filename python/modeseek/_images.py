@@ -1,6 +1,7 @@
 """Smoothing and segmenting an image in memory."""
 
 import os
+import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any, Literal, Protocol
@@ -221,10 +222,14 @@ def cutout(
     return source.form.place_bands(picture).astype(source.form.dtype, copy=False)
 
 
-def resize(image: ImageLike, side: int, *, nodata: float | None = None, channel_axis: int | None = -1) -> NDArray[Any]:
-    """The image with its longer side reduced to `side` pixels, by averaging those with data. It is never enlarged."""
+def resize(image: ImageLike, side: int, *, nodata: float | None = None, channel_axis: int | None = -1) -> Any:
+    """The image with its longer side reduced to `side` pixels, by averaging those with data. It is never enlarged.
+
+    It is an array, but a Pillow image with alpha stays one, as an array's fourth band is no alpha.
+    """
     source = to_source(image, channel_axis, None, nodata)
-    return replace(source, raster=source.raster.resized(side)).to_array()
+    array = replace(source, raster=source.raster.resized(side)).to_array()
+    return sys.modules["PIL.Image"].fromarray(array) if source.has_alpha else array
 
 
 def superpixels(

@@ -89,6 +89,13 @@ def test_a_plain_ground_goes_with_its_shadows_and_the_holes_that_show_it():
     assert_keeps(modeseek.cutout(as_jpeg(np.asarray(large)))[1::3, 1::3], ring + pale + label, margin=4)
 
 
+def test_a_grey_thing_stays_where_its_shadow_has_the_same_tone():
+    box = rectangle(90, 70, 210, 220)
+    shadow = 0.4 * ndimage.gaussian_filter(rectangle(70, 200, 230, 240), 5)
+    alpha = modeseek.cutout(scene(250, (shadow, 0), (box, 150)))[..., 3]
+    assert alpha[75:205, 95:205].min() == 255 and alpha[235:].max() == 0
+
+
 @pytest.mark.parametrize("name", ["astronaut.png", "chelsea.png", "coffee.png"])
 def test_any_other_picture_needs_a_click(name):
     with pytest.raises(ValueError, match="plain ground"):

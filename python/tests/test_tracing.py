@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import shapely
 from conftest import ROOT
-from PIL import Image, ImageColor, ImageDraw
+from PIL import Image, ImageColor, ImageDraw, ImageFilter, ImageFont
 from vectors import by_id, paths, rendered, rings
 
 import modeseek
@@ -121,3 +121,24 @@ def test_the_ground_is_dropped_also_where_it_shows_through(stacked):
     ring = drawn((DISC, "#0b3d91"), (DISC.buffer(-10), "white"), (shapely.box(40, 45, 70, 55), "#fc3d21"))
     alpha = rendered(traced(ring).svg(stacked=stacked, drop_ground=True))[..., 3]
     assert alpha[[2, 50, 50, 50], [2, 30, 14, 60]].tolist() == [0, 0, 255, 255]
+
+
+def lettering(text_color, scale=3):
+    large = Image.new("RGB", (500 * scale, 200 * scale), "white")
+    ImageDraw.Draw(large).text((20 * scale, 50 * scale), "Harbour", text_color, ImageFont.load_default(70 * scale))
+    return large
+
+
+def test_a_resized_logo_has_no_ink_of_its_overshoot_and_keeps_its_letters_in_fewer_inks():
+    large = lettering("#14285a")
+    ImageDraw.Draw(large).ellipse((1050, 100, 1450, 500), "#e8591a")
+    logo = large.resize((500, 200), Image.Resampling.LANCZOS)
+    own, fewer = traced(logo), traced(logo, colors=2)
+    assert len(fills(own.svg())) == 3 and len(fills(fewer.svg())) == 2
+    assert np.mean((own.painted.min(2) < 128) != (fewer.painted.min(2) < 128)) < 0.003
+
+
+def test_a_blurred_scan_in_uneven_light_has_two_inks():
+    page = np.asarray(lettering("#181818", 1).convert("L").filter(ImageFilter.GaussianBlur(1)))
+    lit = page * np.linspace(0.6, 0.95, 500) + np.random.default_rng(0).normal(0, 2, page.shape)
+    assert len(fills(traced(lit.clip(0, 255).astype("u1")).svg())) == 2

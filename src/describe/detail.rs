@@ -29,10 +29,10 @@ const MOST_ROUGHNESS: f32 = 12.0;
 /// The weight that a cell has whatever its colour.
 const ANY_COLOR: f32 = 0.15;
 /// A spot's contrast must pass this, and so many times the roughness around it. In a place that was
-/// named for detail, it need only pass the third.
+/// named for detail, a dark one need only pass the third.
 const LEAST_CONTRAST: f32 = 8.0;
 const PER_ROUGHNESS: f32 = 7.5;
-const NAMED_CONTRAST: f32 = 3.5;
+const NAMED_CONTRAST: f32 = 4.0;
 /// A light spot needs so many times as much, as most are mere glints.
 const OF_LIGHT: f32 = 1.8;
 /// The blur of a named place's edge.
@@ -190,7 +190,10 @@ impl Details {
     fn scores(&self, flat: &Map) -> Map {
         self.luma.each(|pixel| {
             let (contrast, lost) = (self.contrast[pixel], self.luma[pixel] - flat[pixel]);
-            let threshold = self.threshold[pixel] * if contrast > 0.0 { OF_LIGHT } else { 1.0 };
+            let threshold = match contrast > 0.0 {
+                true => OF_LIGHT * self.threshold[pixel].max(LEAST_CONTRAST),
+                false => self.threshold[pixel],
+            };
             let both = contrast.abs().min(1.5 * lost.abs()).copysign(contrast);
             if contrast * lost > 0.0 {
                 both / threshold

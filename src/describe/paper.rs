@@ -97,16 +97,14 @@ impl Regions {
         );
         let least_radius = (LEAST_FONT * room_for(used.len())).max(BRUSH_RADIUS) / page.scale;
         let in_lab = Vec::from_iter([[0; 3]].into_iter().chain(self.paint_colors()).map(lab));
-        let mut areas = Areas::brushed(
-            &self.paint_labels(),
-            (FINEST_RADIUS / page.scale).round() as usize,
-        );
-        loop {
-            let is_small = |spot: &inner::Spot| spot.radius() < least_radius.min(MOST_DEPTH as f64);
-            if !areas.recolor(&Vec::from_iter(areas.spots().iter().map(is_small)), &in_lab) {
-                break;
+        let is_small = |spot: &inner::Spot| spot.radius() < least_radius.min(MOST_DEPTH as f64);
+        let mut areas = Areas::new(&self.labels, inks);
+        // A sliver that joins a neighbour may be a hair of that one, which the second round takes off.
+        for _ in 0..2 {
+            areas = areas.brushed((FINEST_RADIUS / page.scale).round() as usize);
+            while areas.recolor(&Vec::from_iter(areas.spots().iter().map(is_small)), &in_lab) {
+                areas.join_same_inks();
             }
-            areas.join_same_inks();
         }
         let inks = inks.reassigned(areas.entries.split_off(1), self.image.bands());
         let joined = Self {
@@ -139,10 +137,14 @@ impl Areas {
         areas
     }
 
-    /// Each pixel takes the commonest of the `inks` within `radius`, which takes off hairs and spikes.
-    fn brushed(inks: &Labels, radius: usize) -> Self {
+    /// Each pixel takes the commonest ink within `radius`, which takes off hairs and spikes.
+    fn brushed(&self, radius: usize) -> Self {
         /// The disc is sampled so many times from its centre to its rim.
         const STEPS: isize = 4;
+        let table = Vec::from_iter(self.entries.iter().map(|&entry| entry as u32));
+        let inks = self
+            .labels
+            .relabelled(&table, self.entries.iter().copied().max().unwrap_or(0));
         let [width, height] = [inks.width(), inks.height()];
         let steps =
             (-STEPS..=STEPS).flat_map(|down| (-STEPS..=STEPS).map(move |right| [right, down]));

@@ -113,7 +113,8 @@ impl Content {
                 return Ok(format);
             }
         }
-        let names: Vec<_> = formats.iter().map(|(name, _)| format!(".{name}")).collect();
+        let mut names: Vec<_> = formats.iter().map(|(name, _)| format!(".{name}")).collect();
+        names.extend((self == Self::Image).then(|| ".svg".into()));
         Err(Error::option(format!(
             "the extension picks the format, and must be one of {}",
             names.join(", ")

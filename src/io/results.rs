@@ -6,7 +6,7 @@ use super::format::Format;
 use super::sheet::in_standard_font;
 use super::{Content, Output};
 use crate::describe::Regions;
-use crate::error::Result;
+use crate::error::{Result, ensure};
 use crate::options::{Palette, Picture};
 use crate::pipeline::Pipeline;
 use crate::raster::{Raster, SampleType, Samples};
@@ -38,7 +38,16 @@ impl Output {
         match self.content {
             Content::Image => picture.write_image(&pipeline.on_background(pipeline.picture()?)),
             Content::Smoothed => picture.write_image(&pipeline.on_background(pipeline.smoothed()?)),
-            Content::Cutout => picture.write_image(&pipeline.cutout_picture()?),
+            Content::Cutout => {
+                ensure!(
+                    pipeline.cutout_alpha()?.iter().any(|&alpha| alpha != 0),
+                    InvalidInput,
+                    "the cut-out keeps nothing; see that the marks lie on the things, in a picture of {}×{}",
+                    pipeline.image().width(),
+                    pipeline.image().height()
+                );
+                picture.write_image(&pipeline.cutout_picture()?)
+            }
             Content::Outlines => picture.write_outlines(pipeline.inked()?),
             Content::Labels => self.write_labels(pipeline.inked()?),
             Content::Sheet => self.write_sheet(&pipeline.regions()?),

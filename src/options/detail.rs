@@ -127,7 +127,8 @@ impl Options {
             ensure!(
                 suits,
                 InvalidOption,
-                "`detail` {} does not fit the picture, which is {width}×{height}",
+                "`detail` {} does not fit the picture, which is {width}×{height}; a box or a point must \
+                 lie in it, and a mask needs its proportions",
                 place.text()
             );
         }

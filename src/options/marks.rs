@@ -82,7 +82,9 @@ impl Mark {
     pub fn shape(name: &str) -> &'static str {
         match name {
             "keep" | "drop" => "a column and a row in pixels, such as 120,45",
-            "box" => "its left, top, right and bottom edge in pixels, such as 20,10,220,160",
+            "box" => {
+                "its left, top, right and bottom edge in pixels, with the lesser first, such as 20,10,220,160"
+            }
             _ => {
                 "a brush's radius and then each column and row that it passes, such as 8,120,45,130,60"
             }

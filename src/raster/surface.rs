@@ -32,10 +32,11 @@ impl Surface {
     }
 
     /// Through some pixels of a picture of this `size`, by least squares from their median on. Those
-    /// far from the last fit count little.
+    /// far from the last fit count little, where far is `leeway` times as far at first.
     pub fn through(
         size: [usize; 2],
         pixels: &[Pixel],
+        leeway: f32,
         color: impl Fn(Pixel) -> Color,
     ) -> Option<Self> {
         const ROUNDS: usize = 10;
@@ -46,15 +47,17 @@ impl Surface {
             _ => 0.0,
         });
         let mut surface = Self { size, factors };
+        let mut spread = leeway * SPREAD;
         for _ in 0..ROUNDS {
             let (mut squares, mut products) = (Matrix6::identity() * 1e-3, Matrix6x3::zeros());
             for &pixel in pixels.clone() {
                 let (terms, rest) = (surface.terms(pixel), color(pixel) - surface.at(pixel));
-                let weighted = terms / (1.0 + (rest.norm() / SPREAD).powi(2)).powi(2);
+                let weighted = terms / (1.0 + (rest.norm() / spread).powi(2)).powi(2);
                 squares += weighted * terms.transpose();
                 products += weighted * rest.transpose();
             }
             surface.factors += squares.cholesky()?.solve(&products);
+            spread = (0.75 * spread).max(SPREAD);
         }
         Some(surface)
     }

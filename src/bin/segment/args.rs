@@ -285,5 +285,23 @@ fn check(request: &Request) -> Result<()> {
             "--model needs --merge, --regions, --cutout or a point for --detail"
         );
     }
+    let is_svg = |(content, path): &(Content, PathBuf)| {
+        *content == Content::Polygons
+            || (*content == Content::Image
+                && path
+                    .extension()
+                    .is_some_and(|own| own.eq_ignore_ascii_case("svg")))
+    };
+    for (name, _) in request
+        .typed
+        .iter()
+        .filter(|(name, _)| matches!(*name, "stacked" | "drop_ground"))
+    {
+        ensure!(
+            request.view || request.outputs.iter().any(is_svg),
+            "{} is for SVG; add -o x.svg",
+            as_flag(name, None)
+        );
+    }
     contents.try_for_each(|content| check_output(content, &request.options))
 }

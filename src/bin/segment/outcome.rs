@@ -102,7 +102,13 @@ impl Outcome {
         }
         let further_cuts = request.cuts().into_iter().skip(1);
         let flags = further_cuts.map(|(name, text)| as_flag(name, Some(text)));
-        flags.fold(self.settings.to_string(), |all, flag| all + " " + &flag)
+        let resize = request
+            .reading
+            .resize
+            .map(|side| as_flag("resize", Some(&side.to_string())));
+        flags
+            .chain(resize)
+            .fold(self.settings.to_string(), |all, flag| all + " " + &flag)
     }
 
     pub fn summary(&self, request: &Request) -> String {

@@ -11,7 +11,7 @@ use imageproc::distance_transform::{Norm, distance_transform};
 use nalgebra::Vector3;
 
 use super::edge::{MOST_COARSE_PIXELS, halved_screen};
-use super::{Alpha, KEPT, Screen};
+use super::{Alpha, KEPT, Screen, pockets};
 use crate::options::Point;
 use crate::raster::{Grid, Map, Surface, median};
 use crate::regions::Labels;
@@ -33,6 +33,8 @@ const SIDE_PER_DOOR: usize = 120;
 /// The least shares of the picture that a thing and a hole have. Less is dust, or a glint.
 const LEAST_THING: f64 = 1e-4;
 const LEAST_HOLE: f64 = 3e-4;
+/// A smaller pocket is a shadow in a nook.
+const LEAST_POCKET: f64 = 2e-3;
 /// The channels of a green or blue screen differ by more than this. No thing then has its colour.
 const VIVID: f32 = 50.0;
 
@@ -132,6 +134,36 @@ fn rooms(is_set: &Grid<bool>) -> Vec<Vec<Pixel>> {
     rooms
 }
 
+/// A pocket belongs to a thing, unless most of it is lit as the ground is.
+fn without_pockets(
+    mut ground: Vec<Pixel>,
+    is_rough: &Grid<bool>,
+    is_lit: impl Fn(Pixel) -> bool,
+) -> Vec<Pixel> {
+    let blocked = pockets::blocked_rays(is_rough);
+    let (mut is_deep, mut is_shaded_mouth) = (is_rough.map(|_| false), is_rough.map(|_| false));
+    for &pixel in &ground {
+        is_deep[pixel] = blocked[pixel] >= pockets::DEPTH;
+        is_shaded_mouth[pixel] = blocked[pixel] >= pockets::MOUTH && !is_lit(pixel);
+    }
+    let least = LEAST_POCKET * blocked.values.len() as f64;
+    let is_thing =
+        |pocket: &Vec<Pixel>| pocket.len() as f64 >= least && share_of(pocket, &is_lit) < 0.5;
+    let mut front = Vec::from_iter(pieces(&is_deep).into_iter().filter(is_thing).flatten());
+    let mut is_taken = is_rough.map(|_| false);
+    while let Some(pixel) = front.pop() {
+        if !std::mem::replace(&mut is_taken[pixel], true) {
+            front.extend(
+                is_rough
+                    .near(pixel, 1)
+                    .filter(|&other| is_shaded_mouth[other] && !is_taken[other]),
+            );
+        }
+    }
+    ground.retain(|&pixel| !is_taken[pixel]);
+    ground
+}
+
 /// Nothing floats in a hole. One with islands is a label of the ground's colour, with print on it.
 fn fill_printed_holes(is_thing: &mut Grid<bool>) {
     let [width, height] = is_thing.size();
@@ -179,7 +211,7 @@ impl Scene {
             roughness,
             frame,
         } = self;
-        let surface = Surface::through(colors.size(), frame, |pixel| colors[pixel])?;
+        let surface = Surface::through(colors.size(), frame, 1.0, |pixel| colors[pixel])?;
         let usual = median(frame.iter().map(|&pixel| roughness[pixel]));
         let calm = (CALM_PER_MEDIAN * usual).clamp(CALM_LIMITS[0], CALM_LIMITS[1]);
         // Noise moves single pixels by several times their roughness.
@@ -204,9 +236,9 @@ impl Scene {
             rooms(&colors.each(|pixel| !is_rough[pixel] && is_shade(pixel)))
                 .into_iter()
                 .partition(|piece| piece.iter().any(|&pixel| is_open[pixel]));
-        let mut ground = outer.concat();
+        let mut ground = without_pockets(outer.concat(), &is_rough, fits);
         let surface = (!ground.is_empty())
-            .then(|| Surface::through(colors.size(), &ground, |pixel| colors[pixel]))??;
+            .then(|| Surface::through(colors.size(), &ground, 1.0, |pixel| colors[pixel]))??;
         let color = surface.at(colors.size().map(|side| side / 2));
         let is_vivid = color.max() - color.min() > VIVID;
         let is_hole = |room: &Vec<Pixel>| is_vivid || self.shows_ground(room, &surface, noise);
@@ -237,7 +269,7 @@ impl Scene {
         noise: f32,
     ) -> Grid<bool> {
         /// A shadow goes no further, as somewhere it has the very colour of a pale thing.
-        const RIM: usize = 10;
+        const RIM: usize = 16;
         let mut is_thing = self.colors.each(|_| true);
         ground.iter().for_each(|&pixel| is_thing[pixel] = false);
         let mut front = Vec::from_iter(ground.into_iter().map(|pixel| (pixel, self.colors[pixel])));

@@ -9,6 +9,7 @@ mod edge;
 mod graph;
 mod ground;
 mod mixture;
+mod pockets;
 mod unmix;
 
 use std::fmt;
@@ -142,7 +143,7 @@ impl Cutout {
         ensure!(
             !self.marks.is_empty() || self.ground().is_some(),
             InvalidInput,
-            "it shows no things on a plain ground; click on what to `keep`, or draw a `box` around it"
+            "it has no plain ground with things on it; click on what to `keep`, or draw a `box` around it"
         );
         Ok(())
     }

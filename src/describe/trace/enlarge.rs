@@ -26,10 +26,9 @@ const HALVING_NOISE: f32 = 4.0;
 /// areas.
 const BLURRED_AND_SHARP: [f32; 2] = [0.6, 0.8];
 
-/// With each pixel cut into `ZOOM` by `ZOOM` cells, which hold their ink's entry in `entries`.
+/// With each pixel cut into `ZOOM` by `ZOOM` cells, which hold their ink's index.
 pub(super) fn enlarged<const ZOOM: usize>(
     mixtures: &Mixtures,
-    entries: &[u32],
     progress: &Progress,
 ) -> Result<RunRows> {
     let [width, height] = mixtures.scan.pixels.size();
@@ -45,7 +44,7 @@ pub(super) fn enlarged<const ZOOM: usize>(
             progress.check()?;
             let mut fields = Fields::<ZOOM>::new(mixtures, &tile);
             fields.correct();
-            fields.append_to(&mut lines, &tile, entries);
+            fields.append_to(&mut lines, &tile);
         }
         progress.advance(1);
         Ok(lines)
@@ -240,7 +239,7 @@ impl<const ZOOM: usize> Fields<ZOOM> {
     }
 
     /// `lines` are the finer grid's rows beside `tile`, as far as its left edge.
-    fn append_to(&self, lines: &mut [Vec<[u32; 2]>], tile: &Rect, entries: &[u32]) {
+    fn append_to(&self, lines: &mut [Vec<[u32; 2]>], tile: &Rect) {
         for [x, y] in tile.each_pixel() {
             let own = [x - self.area.columns.start, y - self.area.rows.start];
             let contest = self
@@ -251,9 +250,8 @@ impl<const ZOOM: usize> Fields<ZOOM> {
                 .iter_mut()
                 .enumerate()
             {
-                let mut extend = |end: usize, ink: u8| {
-                    RunRows::extend(line, end as u32, entries[usize::from(ink)])
-                };
+                let mut extend =
+                    |end: usize, ink: u8| RunRows::extend(line, end as u32, ink.into());
                 match &winners {
                     Some(winners) => (x * ZOOM + 1..)
                         .zip(winners[row])

@@ -20,7 +20,14 @@ const LEAST_WORTH: f32 = 300.0;
 const USUAL_SIDE: f32 = 256.0;
 /// In levels: a crest that is further from every mixture calls for another ink.
 const UNEXPLAINED: f32 = 8.0;
-/// So many of those are tried as that ink.
+const UNEXPLAINED_PER_NOISE: f32 = 0.75;
+/// That ink needs only this share of the worth.
+const WORTH_OF_STROKES: f32 = 0.5;
+/// Beside an edge, a resized picture overshoots by up to so many hundredths of its step.
+const MOST_OVERSHOOT: u8 = 14;
+/// An ink with a lesser share of deep pixels is one of strokes.
+const LEAST_DEEP: f32 = 0.03;
+/// So many crests are tried as that ink.
 const MOST_TRIED: usize = 256;
 
 #[derive(Clone)]
@@ -29,6 +36,8 @@ pub(super) struct Ink {
     pub color: Color,
     /// The pixels that speak for it.
     support: f32,
+    /// Those of them that lie deep in an area.
+    depth: f32,
 }
 
 impl Ink {
@@ -38,6 +47,7 @@ impl Ink {
             rgba,
             color,
             support: 0.0,
+            depth: 0.0,
         }
     }
 
@@ -76,7 +86,7 @@ pub(super) fn nearest_opaque(inks: &[Ink], pixel: [u8; 4]) -> usize {
 pub(super) fn most_telling(mut inks: Vec<Ink>, count: usize) -> Vec<Ink> {
     while inks.len() > count {
         let loss = |&index: &usize| {
-            (inks[index].support * inks[index].distinctness(&inks).powi(2)).to_bits()
+            (inks[index].support.sqrt() * inks[index].distinctness(&inks).powi(2)).to_bits()
         };
         let lost = inks.remove((0..inks.len()).rev().min_by_key(loss).unwrap_or(0));
         let heir = nearest_opaque(&inks, lost.rgba);
@@ -119,32 +129,68 @@ pub(super) fn find(scan: &Scan, range: f32, wanted: Option<usize>) -> Vec<Ink> {
             None => break,
         }
     }
+    drop_half_tones(&mut inks, scan.likeness() + 1.0);
     inks
 }
 
 /// Each colour of the flat pixels with their number, the commonest first.
 fn flat_colors(scan: &Scan) -> Vec<Ink> {
-    let strips = scan.pixels.whole().squares(512);
-    let count_in = |strip: usize| {
-        let mut counts = FxHashMap::<[u8; 4], u32>::default();
-        let counts_as_ink =
+    let tiles = scan.pixels.whole().squares(512);
+    let add = |counts: &mut FxHashMap<[u8; 4], [u32; 2]>,
+               (rgba, [flat, deep]): ([u8; 4], [u32; 2])| {
+        let own = counts.entry(rgba).or_default();
+        *own = [own[0] + flat, own[1] + deep];
+    };
+    let count_in = |tile: usize| {
+        let mut counts = FxHashMap::default();
+        let shows_ink =
             |&pixel: &Pixel| scan.is_flat(pixel) && scan.betweenness(pixel) < scan.likeness();
-        for pixel in strips[strip].each_pixel().filter(counts_as_ink) {
-            *counts.entry(scan.pixels[pixel]).or_default() += 1;
+        for pixel in tiles[tile].each_pixel().filter(shows_ink) {
+            add(
+                &mut counts,
+                (scan.pixels[pixel], [1, scan.is_deep(pixel).into()]),
+            );
         }
         counts
     };
-    let mut counts = FxHashMap::<[u8; 4], u32>::default();
-    for (rgba, count) in parallel::map(strips.len(), &count_in).into_iter().flatten() {
-        *counts.entry(rgba).or_default() += count;
-    }
+    let mut counts = FxHashMap::default();
+    parallel::map(tiles.len(), &count_in)
+        .into_iter()
+        .flatten()
+        .for_each(|own| add(&mut counts, own));
     let mut counts = Vec::from_iter(counts);
-    counts.sort_unstable_by_key(|&(rgba, count)| (std::cmp::Reverse(count), rgba));
-    let ink = |(rgba, count): ([u8; 4], u32)| Ink {
-        support: count as f32,
+    counts.sort_unstable_by_key(|&(rgba, [flat, _])| (std::cmp::Reverse(flat), rgba));
+    let ink = |(rgba, [flat, deep]): ([u8; 4], [u32; 2])| Ink {
+        support: flat as f32,
+        depth: deep as f32,
         ..Ink::new(rgba)
     };
     counts.into_iter().take(MOST_COLORS).map(ink).collect()
+}
+
+/// Takes out those that only thin strokes have, and that the edge between two others gives.
+fn drop_half_tones(inks: &mut Vec<Ink>, likeness: f32) {
+    for index in (0..inks.len()).rev() {
+        let own = &inks[index];
+        let others = || inks.iter().filter(|other| other.rgba != own.rgba);
+        let gives_it = |a: &Ink, b: &Ink| {
+            let overshot = |hundredths: u8| {
+                let level = |band: usize| {
+                    let [from, to] = [a, b].map(|ink| f32::from(ink.rgba[band]));
+                    (to + (to - from) * f32::from(hundredths) / 100.0).round() as u8
+                };
+                Ink::new(std::array::from_fn(level))
+            };
+            distance_to_segment(own.color, [a.color, b.color]) < likeness
+                || (1..=MOST_OVERSHOOT).any(|by| own.distance(&overshot(by)) < likeness)
+        };
+        if !own.is_clear()
+            && own.depth < LEAST_DEEP * own.support
+            && others().any(|a| others().any(|b| gives_it(a, b)))
+        {
+            inks.remove(index);
+        }
+    }
 }
 
 /// From the commonest colour that is left, each climbs to a mode, which claims the colours around it.
@@ -173,12 +219,16 @@ fn modes(colors: &[Ink], likeness: f32, range: f32, least_worth: f32) -> Vec<Ink
         let step = |reach: f32, next: f32| if next - reach < likeness { next } else { reach };
         let reach = distances.into_iter().fold(0.0, step);
         let is_claimed = |own: &&Ink| own.rgba == first.rgba || own.distance(&mode) <= reach;
-        let support = left
-            .extract_if(.., |own| is_claimed(own))
-            .map(|own| own.support)
-            .sum();
+        let claimed = left.extract_if(.., |own| is_claimed(own));
+        let [support, depth] = claimed.fold([0.0; 2], |[flat, deep], own| {
+            [flat + own.support, deep + own.depth]
+        });
         if support * mode.distinctness(&inks) >= least_worth {
-            inks.push(Ink { support, ..mode });
+            inks.push(Ink {
+                support,
+                depth,
+                ..mode
+            });
         }
     }
     inks
@@ -205,7 +255,7 @@ fn ink_of_strokes(scan: &Scan, inks: &[Ink], least_worth: f32) -> Option<Ink> {
     let mixtures = Mixtures::new(scan, inks);
     let is_crest =
         |&pixel: &Pixel| !scan.is_flat(pixel) && scan.betweenness(pixel) < scan.likeness();
-    let allowed = UNEXPLAINED + 1.5 * scan.noise;
+    let allowed = UNEXPLAINED + UNEXPLAINED_PER_NOISE * scan.noise;
     let crests = scan
         .surveyed()
         .filter(is_crest)
@@ -242,5 +292,5 @@ fn ink_of_strokes(scan: &Scan, inks: &[Ink], least_worth: f32) -> Option<Ink> {
         .max_by_key(|(_, gain)| gain.to_bits())?;
     let pixels_per_surveyed = scan.pixels.values.len() as f32 / scan.surveyed().count() as f32;
     let support = crests.len() as f32 * pixels_per_surveyed;
-    (gain * pixels_per_surveyed >= least_worth).then_some(Ink { support, ..ink })
+    (gain * pixels_per_surveyed >= WORTH_OF_STROKES * least_worth).then_some(Ink { support, ..ink })
 }

@@ -144,6 +144,9 @@ impl<'a> Mixtures<'a> {
         };
         let alone = Grid::new(area.columns.len(), area.each_pixel().map(alone).collect());
         alone.each(|own| {
+            if let Some(bridge) = bridge(&alone, own, self.inks) {
+                return bridge;
+            }
             let pixel = [area.columns.start + own[0], area.rows.start + own[1]];
             let beside = alone.near(own, 1).map(|other| &alone[other]);
             let is_flat = witnesses[inset(pixel)].is_flat;
@@ -273,6 +276,31 @@ impl<'a> Mixtures<'a> {
         }
         best.1
     }
+}
+
+/// A share for the rarer ink, where two unmixed pixels of that meet only at a corner of this one. A
+/// line without anti-aliasing then stays whole.
+fn bridge(mixtures: &Grid<Mixture>, [x, y]: Pixel, inks: &[Ink]) -> Option<Mixture> {
+    const SHARE: f32 = 0.3;
+    /// In levels. The bands of a gradient meet like that too.
+    const LEAST_CONTRAST: f32 = 80.0;
+    let [width, height] = mixtures.size();
+    let unmixed =
+        |[x, y]: Pixel| match (x < width && y < height).then(|| mixtures[[x, y]].shares())? {
+            &[(ink, _)] => Some(ink),
+            _ => None,
+        };
+    let own = unmixed([x, y])?;
+    let at_corner = |[right, down]: [isize; 2]| {
+        let [column, row] = [x.wrapping_add_signed(right), y.wrapping_add_signed(down)];
+        let line = unmixed([column, y]).filter(|&ink| ink > own)?;
+        (unmixed([x, row])? == line && unmixed([column, row])? == own).then_some(line)
+    };
+    let line = [[1, 1], [-1, 1], [1, -1], [-1, -1]]
+        .into_iter()
+        .find_map(at_corner)?;
+    let contrast = inks[usize::from(own)].distance(&inks[usize::from(line)]);
+    (contrast > LEAST_CONTRAST).then(|| Mixture::new(&[(own, 1.0 - SHARE), (line, SHARE)], 0.0))
 }
 
 /// Whether a triangle is no sliver.

@@ -7,6 +7,7 @@
 mod enlarge;
 mod hairline;
 mod inks;
+mod lighting;
 mod mixture;
 mod scan;
 mod specks;
@@ -33,8 +34,11 @@ const MOST_FINELY_CUT: usize = 1 << 20;
 const FULL_CONTRAST: f32 = 160.0;
 /// The noise, in levels, that doubles the tolerance.
 const DOUBLING_NOISE: f32 = 16.0;
-/// The tolerance is so many times as wide where no anti-aliasing says where the edges lie.
+/// The tolerance is so many times as wide where no sharp anti-aliasing says where the edges lie.
 const ALIASED_TOLERANCE: f64 = 3.5;
+
+/// In ΔE.
+const STANDS_OUT: f64 = 35.0;
 
 /// A drawing's shapes, each of one ink.
 pub(crate) struct Tracing {
@@ -59,11 +63,12 @@ impl Tracing {
         let found = inks::find(&scan, settings.range_of(0) as f32, settings.colors());
         progress.check()?;
         let mixtures = Mixtures::new(&scan, &found);
-        let (wanted, entry_of_ink) = wanted_inks(&found, settings);
         let fine = match scan.pixels.values.len() <= MOST_FINELY_CUT {
-            true => enlarge::enlarged::<10>(&mixtures, &entry_of_ink, progress)?,
-            false => enlarge::enlarged::<5>(&mixtures, &entry_of_ink, progress)?,
+            true => enlarge::enlarged::<10>(&mixtures, progress)?,
+            false => enlarge::enlarged::<5>(&mixtures, progress)?,
         };
+        let wanted = wanted_inks(&found, settings);
+        let fine = fine.relabelled(&entries_of(&found, &wanted, &fine));
         let [width, height] = scan.pixels.size();
         let zoom = fine.size()[0] / width;
         let limits = specks::Limits::new(settings.min_size, scan.noise, zoom);
@@ -82,7 +87,7 @@ impl Tracing {
         };
         let entries = crate::parallel::tabulate(width * height, entry_at);
         let of_wanted = wanted[1..].iter().map(|ink| (ink.rgb(), ""));
-        let aliasing = if mixtures.is_aliased() {
+        let aliasing = if scan.is_blurred || mixtures.is_aliased() {
             ALIASED_TOLERANCE
         } else {
             1.0
@@ -115,9 +120,9 @@ impl Tracing {
     }
 }
 
-/// The inks to paint with, after a clear one, and for each of the `found` the index of the one that
-/// stands for it. The borders are thus those of the drawing's own inks, whatever is asked for.
-fn wanted_inks(found: &[Ink], settings: &Settings) -> (Vec<Ink>, Vec<u32>) {
+/// The inks to paint with, after a clear one. They only stand in for those that were `found`, so the
+/// borders are the drawing's own whatever is asked for.
+fn wanted_inks(found: &[Ink], settings: &Settings) -> Vec<Ink> {
     let own = Vec::from_iter(found.iter().filter(|ink| !ink.is_clear()).cloned());
     let opaque = |&[red, green, blue]: &[u8; 3]| Ink::new([red, green, blue, u8::MAX]);
     let wanted = match (settings.palette(), settings.colors()) {
@@ -125,20 +130,38 @@ fn wanted_inks(found: &[Ink], settings: &Settings) -> (Vec<Ink>, Vec<u32>) {
         _ if own.is_empty() => vec![opaque(&[0; 3])],
         (_, count) => inks::most_telling(own, count.unwrap_or(usize::MAX)),
     };
-    let in_lab = Vec::from_iter(wanted.iter().map(|ink| lab(ink.rgb())));
-    let entry = |ink: &Ink| {
-        let own = lab(ink.rgb());
-        let unlike = |&index: &usize| {
-            let alpha = wanted[index].rgba[3].abs_diff(ink.rgba[3]);
-            (squared_distance(&in_lab[index], &own) + f64::from(alpha)).to_bits()
-        };
-        let nearest = (0..wanted.len()).min_by_key(unlike);
-        nearest
-            .filter(|_| !ink.is_clear())
-            .map_or(0, |index| index as u32 + 1)
+    [vec![Ink::new([0; 4])], wanted].concat()
+}
+
+/// For each of the `found` inks in the grid, the index of the nearest `wanted` one. But what stands out
+/// from its ground does not get the ink of that, so no lettering vanishes.
+fn entries_of(found: &[Ink], wanted: &[Ink], grid: &RunRows) -> Vec<u32> {
+    let mut borders = vec![vec![0u64; found.len()]; found.len()];
+    grid.each_contact(|[a, b], length| {
+        borders[a as usize][b as usize] += u64::from(length);
+        borders[b as usize][a as usize] += u64::from(length);
+    });
+    let unlike = |a: &Ink, b: &Ink| {
+        squared_distance(&lab(a.rgb()), &lab(b.rgb())) + f64::from(a.rgba[3].abs_diff(b.rgba[3]))
     };
-    let entries = found.iter().map(entry).collect();
-    ([vec![Ink::new([0; 4])], wanted].concat(), entries)
+    let (mut entries, mut shunned) = (vec![0; found.len()], vec![0; found.len()]);
+    for (index, ink) in found.iter().enumerate().filter(|(_, ink)| !ink.is_clear()) {
+        // The commoner inks come first.
+        let ground = (0..index)
+            .filter(|&other| borders[index][other] > 0)
+            .max_by_key(|&other| borders[index][other]);
+        shunned[index] = match ground {
+            Some(other) if unlike(ink, &found[other]) > STANDS_OUT.powi(2) => entries[other],
+            Some(other) => shunned[other],
+            None => 0,
+        };
+        let cost = |&entry: &u32| {
+            let unlike = unlike(ink, &wanted[entry as usize]);
+            (unlike > 0.0 && entry == shunned[index], unlike.to_bits())
+        };
+        entries[index] = (1..wanted.len() as u32).min_by_key(cost).unwrap_or(0);
+    }
+    entries
 }
 
 impl fmt::Debug for Tracing {

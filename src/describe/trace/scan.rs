@@ -1,10 +1,10 @@
 //! A drawing's pixels, and what each one's surroundings say of it.
 
 use image::RgbaImage;
-use nalgebra::{Vector3, Vector4};
+use nalgebra::Vector4;
 
-use crate::parallel;
-use crate::raster::{Grid, Surface};
+use super::lighting;
+use crate::raster::{Grid, median};
 
 pub(super) type Pixel = [usize; 2];
 /// Luma and chroma times alpha, and alpha. Anti-aliasing mixes these linearly, and chroma counts
@@ -18,9 +18,8 @@ const EDGE: f32 = 40.0;
 const FLAT: f32 = 2.5;
 /// Noise and lighting are measured at about this many pixels.
 const SURVEYED: usize = 1 << 17;
-/// Paper is at least this light, and its pixels are this near to its surface.
-const PAPER_LEVEL: f32 = 100.0;
-const PAPER_TOLERANCE: f32 = 12.0;
+/// The edges of a blurred picture are less sharp than this.
+const BLURRED: f32 = 0.72;
 
 pub(super) fn color_of(rgba: [u8; 4]) -> Color {
     let [red, green, blue, alpha] = rgba.map(f32::from);
@@ -34,10 +33,16 @@ pub(super) fn color_of(rgba: [u8; 4]) -> Color {
     ) * opacity
 }
 
+fn middle(values: impl Iterator<Item = f32>) -> Option<f32> {
+    let mut values = values.peekable();
+    values.peek().is_some().then(|| median(values))
+}
+
 pub(super) struct Scan {
     pub pixels: Grid<[u8; 4]>,
     /// In levels: how far neighbours differ beside an edge, where JPEG rings. 0 in a clean picture.
     pub noise: f32,
+    pub is_blurred: bool,
 }
 
 impl Scan {
@@ -45,11 +50,21 @@ impl Scan {
         let width = screen.width() as usize;
         let cleared = |&pixel: &[u8; 4]| if pixel[3] == 0 { [0; 4] } else { pixel };
         let pixels = Grid::new(width, screen.as_chunks().0.iter().map(cleared).collect());
-        let mut scan = Self { pixels, noise: 0.0 };
+        let mut scan = Self {
+            pixels,
+            noise: 0.0,
+            is_blurred: false,
+        };
         scan.noise = scan.noise_beside_edges();
-        if scan.noise > 0.0 {
-            scan.even_out_paper();
+        let surveyed = Vec::from_iter(scan.surveyed());
+        if scan.noise > 0.0 && lighting::even_out(&mut scan.pixels, &surveyed) {
+            scan.noise = scan.noise_beside_edges();
         }
+        let on_edges = surveyed
+            .into_iter()
+            .filter(|&pixel| scan.betweenness(pixel) > EDGE / 4.0);
+        scan.is_blurred =
+            middle(on_edges.map(|pixel| scan.sharpness(pixel))).is_some_and(|own| own < BLURRED);
         scan
     }
 
@@ -85,46 +100,7 @@ impl Scan {
         let is_beside =
             |&pixel: &Pixel| self.contrast(pixel, 3) > EDGE && self.contrast(pixel, 2) < EDGE;
         let beside = self.surveyed().filter(is_beside);
-        let mut steps = Vec::from_iter(beside.map(|pixel| self.contrast(pixel, 1)));
-        steps.sort_unstable_by(f32::total_cmp);
-        steps.get(steps.len() / 2).copied().unwrap_or(0.0)
-    }
-
-    /// Divides out the light, if most of the picture is unevenly lit paper.
-    fn even_out_paper(&mut self) {
-        let rgb = |[red, green, blue, _]: [u8; 4]| Vector3::from([red, green, blue].map(f32::from));
-        let pixels = Vec::from_iter(self.surveyed());
-        let at = |pixel: Pixel| rgb(self.pixels[pixel]);
-        let Some(light) = Surface::through(self.pixels.size(), &pixels, at) else {
-            return;
-        };
-        let is_paper = |pixel: &Pixel| (at(*pixel) - light.at(*pixel)).amax() < PAPER_TOLERANCE;
-        let mut paper = Vec::from_iter(
-            pixels
-                .iter()
-                .copied()
-                .filter(is_paper)
-                .map(|own| light.at(own)),
-        );
-        paper.sort_unstable_by(|a, b| a.sum().total_cmp(&b.sum()));
-        if 2 * paper.len() <= pixels.len() {
-            return;
-        }
-        let [dim, usual, bright] =
-            [1, 10, 19].map(|twentieths| paper[paper.len() * twentieths / 20]);
-        if usual.min() < PAPER_LEVEL || (bright - dim).amax() < FLAT {
-            return;
-        }
-        let width = self.pixels.width;
-        parallel::for_chunks(&mut self.pixels.values, width, |y, row| {
-            for (x, pixel) in row.iter_mut().enumerate() {
-                let gain =
-                    usual.zip_map(&light.at([x, y]), |usual, own| usual / own.max(usual / 2.0));
-                for (level, gain) in pixel.iter_mut().zip(&gain) {
-                    *level = (f32::from(*level) * gain + 0.5) as u8;
-                }
-            }
-        });
+        middle(beside.map(|pixel| self.contrast(pixel, 1))).unwrap_or(0.0)
     }
 
     /// Colours this near are alike.
@@ -149,6 +125,11 @@ impl Scan {
         [[1, 1], [-1, 1], [1, -1], [-1, -1]]
             .into_iter()
             .any(is_square)
+    }
+
+    /// Whether it lies so far within an area that no thinner stroke of another ink could look alike.
+    pub fn is_deep(&self, pixel: Pixel) -> bool {
+        self.contrast(pixel, 1 + usize::from(self.is_blurred)) < 2.0 * self.likeness()
     }
 
     /// How far it lies between two opposite neighbours. It is 0 in an area and on a stroke's crest.

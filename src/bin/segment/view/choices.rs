@@ -33,15 +33,7 @@ const CONTROLS: [(&str, &str); 14] = [
     ("quality", "JPEG quality"),
 ];
 /// A cut-out does not depend on these.
-const LOOK: [&str; 7] = [
-    "merge",
-    "regions",
-    "colors",
-    "curves",
-    "paper",
-    "stacked",
-    "drop_ground",
-];
+const LOOK: [&str; 5] = ["merge", "regions", "colors", "curves", "paper"];
 const OUTPUTS: [(&str, Content); 8] = [
     ("output", Content::Image),
     ("smoothed", Content::Smoothed),
@@ -149,6 +141,7 @@ impl Start {
         let needs_model = has_cut || choices.marks.iter().any(is_point);
         let bears_on_it = |&(name, _): &(&str, _)| match content {
             None => true,
+            Some(own) if matches!(name, "stacked" | "drop_ground") => own == Content::Polygons,
             Some(Content::Cutout) => !LOOK.contains(&name),
             Some(_) => !is_of_cutout(name) && (name != "model" || needs_model),
         };
