@@ -60,6 +60,7 @@ mod series;
 pub mod shift;
 mod simd;
 mod stage;
+mod steady;
 mod threads;
 mod warning;
 mod wording;

@@ -1,5 +1,6 @@
 //! One set of values and inks for several pictures.
 
+use std::fmt;
 use std::num::NonZero;
 
 use crate::describe::Regions;
@@ -8,6 +9,7 @@ use crate::options::auto::{Glance, Survey};
 use crate::options::{Options, Settings};
 use crate::pipeline::Pipeline;
 use crate::raster::Raster;
+use crate::steady::{Legacy, Past, Watcher};
 
 /// So many pages of a stack are enough to choose from.
 const SAMPLE_SIZE: usize = 16;
@@ -18,7 +20,9 @@ const PIXELS_PER_SAMPLE: usize = 60_000;
 /// [`Options::colors`].
 ///
 /// With a [sample](Self::sampled) those are chosen once. Else they are chosen from the first
-/// picture, and anew whenever one has another contrast or other colours, as in a fade.
+/// picture, and anew whenever one has another contrast or other colours, as in a fade. In a
+/// [steady](Options::steady) series each picture also starts from the results of the one before, so
+/// ask for those before you take the next.
 ///
 /// ```
 /// use modeseek::{Options, Raster, Series};
@@ -29,16 +33,22 @@ const PIXELS_PER_SAMPLE: usize = 60_000;
 /// assert_eq!([range(0)?, range(500)?, range(520)?], [1.0, 50.0, 50.0]);
 /// # Ok::<(), modeseek::Error>(())
 /// ```
-#[derive(Debug, Clone)]
+#[derive(Clone)]
 pub struct Series {
     options: Options,
     model: Option<Chosen>,
     is_sampled: bool,
     choices: usize,
+    watcher: Option<Watcher>,
+    legacy: Legacy,
+    /// The tracks that there have been.
+    tracks: i64,
+    /// The last picture was the first of its scene.
+    was_cut: bool,
 }
 
 /// What was chosen, and how the picture looked that it was chosen for.
-#[derive(Debug, Clone)]
+#[derive(Clone)]
 struct Chosen {
     settings: Settings,
     inks: Option<Regions>,
@@ -57,11 +67,20 @@ struct Sampled {
 impl Series {
     /// For pictures that come one after another.
     pub fn new(options: &Options) -> Self {
+        let mut options = options.clone();
+        // The settings then say so, though they have no preset.
+        if options.is_steady() {
+            options.steady = Some(true);
+        }
         Self {
-            options: options.clone(),
+            options,
             model: None,
             is_sampled: false,
             choices: 0,
+            watcher: None,
+            legacy: Legacy::default(),
+            tracks: 0,
+            was_cut: false,
         }
     }
 
@@ -77,17 +96,17 @@ impl Series {
         count: usize,
         mut read: impl FnMut(usize) -> std::result::Result<Raster, E>,
     ) -> std::result::Result<Self, E> {
-        let size = count.min(SAMPLE_SIZE);
+        let (series, size) = (Self::new(options), count.min(SAMPLE_SIZE));
         let mut sample = Vec::new();
         for index in (0..size).map(|nth| (2 * nth + 1) * count / (2 * size)) {
-            sample.push(Sampled::new(read(index)?, options)?);
+            sample.push(Sampled::new(read(index)?, &series.options)?);
         }
         let model = typical(&sample).map(|typical| with_inks(typical, &sample));
         Ok(Self {
             model: model.transpose()?,
             is_sampled: true,
             choices: 1,
-            ..Self::new(options)
+            ..series
         })
     }
 
@@ -98,17 +117,73 @@ impl Series {
     /// As [`Pipeline`].
     pub fn take(&mut self, image: impl Into<Raster>) -> Result<Pipeline> {
         let image = self.options.applied_to(image.into());
-        let glance = Glance::new(&self.options.colors_of(&image)?);
-        let suits = |model: &&Chosen| match self.is_sampled {
+        let colors = self.options.colors_of(&image)?;
+        let past = self.options.is_steady().then(|| {
+            self.tracks = self
+                .legacy
+                .regions
+                .get()
+                .map_or(self.tracks, |(_, own)| own.count);
+            Past {
+                change: self
+                    .watcher
+                    .as_mut()
+                    .and_then(|watcher| watcher.see(&colors, &self.legacy)),
+                legacy: std::mem::take(&mut self.legacy),
+                tracks: self.tracks,
+            }
+        });
+        let is_cut = past.as_ref().is_some_and(|past| past.change.is_none());
+        // One cut after another is a fast move, in which the inks had better stay.
+        if !std::mem::replace(&mut self.was_cut, is_cut) && is_cut && !self.is_sampled {
+            self.model = None;
+        }
+        let pipeline = self.pipeline(image.clone(), Glance::new(&colors), past)?;
+        if is_cut {
+            self.watcher = Some(Watcher::new(&colors, pipeline.settings()));
+        }
+        self.legacy = pipeline.legacy();
+        Ok(pipeline)
+    }
+
+    fn pipeline(
+        &mut self,
+        image: Raster,
+        glance: Glance,
+        mut past: Option<Past>,
+    ) -> Result<Pipeline> {
+        let is_sampled = self.is_sampled;
+        let suits = |model: &&mut Chosen| match is_sampled {
             true => model.glance.is_of_kind(&glance),
             false => model.suits(&glance),
         };
-        if let Some(Chosen { settings, inks, .. }) = self.model.as_ref().filter(suits) {
+        let mut model = self.model.as_mut().filter(suits);
+        if let Some(Past {
+            change: Some(change),
+            legacy,
+            ..
+        }) = &mut past
+        {
+            if model.is_none() || !self.options.is_local() {
+                change.look_at_all([image.width(), image.height()]);
+            }
+            match &mut model {
+                None => {
+                    (legacy.inks, legacy.drawn) = Default::default();
+                    self.watcher.iter_mut().for_each(|own| own.backdrop = None);
+                }
+                Some(Chosen {
+                    inks: Some(inks), ..
+                }) if !is_sampled => inks.light_inks(change.gain),
+                Some(_) => {}
+            }
+        }
+        if let Some(Chosen { settings, inks, .. }) = model {
             let pipeline = Pipeline::settled(image, &self.options, settings.clone())?;
-            return Ok(pipeline.with_ink_model(inks.clone()));
+            return Ok(pipeline.after(past).with_ink_model(inks.clone()));
         }
         self.choices += 1;
-        let pipeline = Pipeline::new(image, &self.options)?;
+        let pipeline = Pipeline::new(image, &self.options)?.after(past);
         if self.is_sampled {
             return Ok(pipeline);
         }
@@ -121,9 +196,22 @@ impl Series {
         Ok(pipeline.with_ink_model(inks))
     }
 
+    /// Lets the next picture start anew, as after a cut to another scene. No track's number is used again.
+    pub(crate) fn reset(&mut self) {
+        (self.model, self.watcher) = (None, None);
+    }
+
     /// How often the values have been chosen. While that is 1, all pictures have the same.
     pub fn choices(&self) -> usize {
         self.choices
+    }
+}
+
+impl fmt::Debug for Series {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Series")
+            .field("options", &self.options)
+            .finish_non_exhaustive()
     }
 }
 

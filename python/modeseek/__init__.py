@@ -1,13 +1,15 @@
 """Fast mean shift image smoothing, segmentation and clustering.
 
-`smooth`, `segment`, `cutout`, `superpixels` and `measure` work on images in memory, and `modeseek.dask` on
-chunked arrays. `MeanShift` clusters points, and needs scikit-learn.
+`smooth`, `segment`, `cutout`, `superpixels` and `measure` work on images in memory, `segment_batch` on many,
+`FrameFilter` on video, and `modeseek.dask` on chunked arrays. `MeanShift` clusters points, and needs scikit-learn.
 """
 
 from importlib import import_module
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
+from ._batches import segment_batch
+from ._frames import FrameFilter
 from ._images import cutout, measure, resize, segment, smooth, superpixels
 from ._regions import Regions
 from ._segmentation import Segmentation
@@ -15,7 +17,18 @@ from ._segmentation import Segmentation
 if TYPE_CHECKING:
     from ._cluster import MeanShift as MeanShift
 
-__all__ = ["Regions", "Segmentation", "cutout", "measure", "resize", "segment", "smooth", "superpixels"]
+__all__ = [
+    "FrameFilter",
+    "Regions",
+    "Segmentation",
+    "cutout",
+    "measure",
+    "resize",
+    "segment",
+    "segment_batch",
+    "smooth",
+    "superpixels",
+]
 __version__ = version("modeseek")
 
 

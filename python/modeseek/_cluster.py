@@ -88,7 +88,8 @@ class MeanShift(ClusterMixin, BaseEstimator):
 
     def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> "MeanShift":
         """Find the clusters of X, with one weight per sample if given. y is ignored."""
-        points = validate_data(self, X, **_TABLE)
+        given = validate_data(self, X, dtype=[np.float64, np.float32], order="C")
+        points = given.astype(np.float64, copy=False)
         weights = _weights(sample_weight, len(points))
         check_scalar(self.max_iter, "max_iter", numbers.Integral, min_val=0)
         check_scalar(self.min_bin_freq, "min_bin_freq", numbers.Integral, min_val=1)
@@ -116,12 +117,12 @@ class MeanShift(ClusterMixin, BaseEstimator):
 
         # Most support first, and ties by coordinates, as scikit-learn orders them.
         support = _native.weight_around(samples, centres, bandwidth, threads)
-        self.cluster_centers_ = centres[np.lexsort([*centres.T[::-1], support])[::-1]]
+        self.cluster_centers_ = centres[np.lexsort([*centres.T[::-1], support])[::-1]].astype(given.dtype)
         self.n_iter_ = max(steps - 1, 0)
         self._density = (method, (samples[0].copy(), samples[1].copy())) if self.label_by == "climb" else None
         self.labels_ = self._label(points)
         if not self.cluster_all:
-            nearest = self.cluster_centers_[_native.nearest(points, self.cluster_centers_, threads)]
+            nearest = centres[_native.nearest(points, centres, threads)]
             self.labels_[((points - nearest) ** 2).sum(axis=1) > bandwidth**2] = -1
         return self
 

@@ -15,7 +15,8 @@ from dask.highlevelgraph import HighLevelGraph
 from numpy.typing import NDArray
 
 from . import _native
-from ._arrays import Source, band_axis, check_mask, doubt_axes, to_source
+from ._arrays import Source, check_mask, to_source
+from ._forms import ChannelAxis, band_axis
 from ._keywords import changed, checked, options, warn
 from ._places import unwrap
 
@@ -84,14 +85,13 @@ class Grid:
     inputs, in time that grows with the square of the chunks.
     """
 
-    def __init__(self, image: Any, channel_axis: int | None, mask: Any, nodata: float | None, given: Any) -> None:
+    def __init__(self, image: Any, channel_axis: ChannelAxis, mask: Any, nodata: float | None, given: Any) -> None:
         # Bad options fail here, at the call, and not later in a worker.
         self.options = checked(given)
         options(self.options)
         image, channel_axis, self.nodata, self.place = unwrap(image, channel_axis, nodata)
         image = da.asanyarray(image)
         self.axis = band_axis(image.shape, channel_axis)
-        warn([doubt_axes(image.shape, self.axis)], stacklevel=3)
         image = image[..., None] if self.axis is None else da.moveaxis(image, self.axis, 2)
         # So do a bad sample type and an empty image, for which one pixel or none stands in.
         self.stand_in = np.zeros((min(image.size, 1), 1, image.shape[2]), image.dtype)

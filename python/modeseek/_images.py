@@ -7,12 +7,13 @@ from dataclasses import replace
 from typing import Any, Literal, Protocol
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from . import _native
-from ._arrays import Source, doubt_axes, to_source
+from ._arrays import Source, to_source
+from ._forms import ChannelAxis, Coding, Order
 from ._keywords import Keywords, checked, options, warn
-from ._regions import Regions, pipeline_of_labels
+from ._regions import Regions, labels_as, pipeline_of_labels
 from ._segmentation import Mark, MergeBy, Segmentation, cutout_options, settled
 
 
@@ -35,15 +36,28 @@ Detail = bool | ArrayLike | Sequence[ArrayLike] | None
 Colors = int | Literal["all"] | None
 
 
-def _start(
-    image: ImageLike, channel_axis: int | None, mask: ArrayLike | None, nodata: float | None, **given: Any
-) -> tuple[Source, Keywords, _native.Pipeline]:
-    """Takes the arguments of a public function, and warns at the line that called that."""
-    keywords = checked(given)
-    native = options(keywords)
-    source = to_source(image, channel_axis, mask, nodata)
-    warn([doubt_axes(source.form.shape, source.form.channel_axis)], stacklevel=3)
-    return source, keywords, _native.Pipeline(source.raster, native)
+def read(
+    image: ImageLike,
+    *,
+    channel_axis: ChannelAxis = "auto",
+    mask: ArrayLike | None = None,
+    nodata: float | None = None,
+    order: Order = "rgb",
+    mean: ArrayLike | None = None,
+    std: ArrayLike | None = None,
+    **given: Any,
+) -> tuple[Source, Keywords]:
+    """The image as the arguments of a public function describe it, and the options among the rest."""
+    coding, keywords = Coding.of(order, mean, std), checked(given)
+    if coding.white:
+        keywords.setdefault("white", coding.white)
+    names_bands = "bands" in keywords or keywords.get("space") == "raw" or np.size(keywords.get("range", 0)) > 1
+    return to_source(image, channel_axis, mask, nodata, coding, may_be_rgba=not names_bands), keywords
+
+
+def start(image: ImageLike, **given: Any) -> tuple[Source, Keywords, _native.Pipeline]:
+    source, keywords = read(image, **given)
+    return source, keywords, _native.Pipeline(source.raster, options(keywords))
 
 
 def smooth(
@@ -59,7 +73,10 @@ def smooth(
     bands: Sequence[int] | None = None,
     mask: ArrayLike | None = None,
     nodata: float | None = None,
-    channel_axis: int | None = -1,
+    channel_axis: ChannelAxis = "auto",
+    order: Order = "rgb",
+    mean: ArrayLike | None = None,
+    std: ArrayLike | None = None,
     kernel: Kernel | None = None,
     search: Search | None = None,
     tolerance: float | None = None,
@@ -74,8 +91,9 @@ def smooth(
     Parameters
     ----------
     image
-        An array of rows and columns, with or without bands, a masked array, or a Pillow image. Three
-        bands are taken as RGB. Only a Pillow image has alpha: the fourth band of an array is data.
+        An array of rows and columns, with or without bands, a masked array, a PyTorch tensor or a Pillow image.
+        Three bands are taken as RGB. A fourth of bytes is alpha, unless it looks measured, as infrared does, or
+        `bands` or space="raw" is given.
     preset
         A set of options that looks alike at any resolution, and that other keywords override. "paint" and
         "denoise" are meant for `smooth`, and "poster" for `segment`. So is "trace", for logos, clip art and scans.
@@ -105,7 +123,13 @@ def smooth(
     nodata
         Pixels that hold this in every band have no data. Results hold it there, or else NaN or 0.
     channel_axis
-        Which of three axes holds the bands.
+        Which of three axes holds the bands. "auto" is the last if it is the shortest or at most 4 long, else the
+        first if that is at most 4 long, and else an error.
+    order
+        "bgr" for OpenCV's images. Pictures come back in the same order. `bands` and tables count red first.
+    mean, std
+        Those that a photo of floats was normalised by, as in torchvision: one value, or one per band. Both are 0.5
+        for -1 to 1. Pictures come back normalised alike, and tables have the photo's own values.
     kernel
         How a sample's weight falls with its distance; "flat" by default.
     search
@@ -123,7 +147,7 @@ def smooth(
     threads
         How many to use; all cores by default. The result is the same.
     """
-    source, _, pipeline = _start(**locals())
+    source, _, pipeline = start(**locals())
     smoothed = pipeline.smoothed()
     warn(pipeline.warnings(False), stacklevel=2)
     return source.form.restore(smoothed)
@@ -147,13 +171,17 @@ def segment(
     curves: bool | None = None,
     simplify: float | None = None,
     paper: str | None = None,
+    dtype: DTypeLike = np.uint32,
     detail: Detail = None,
     space: Space = "auto",
     white: float | None = None,
     bands: Sequence[int] | None = None,
     mask: ArrayLike | None = None,
     nodata: float | None = None,
-    channel_axis: int | None = -1,
+    channel_axis: ChannelAxis = "auto",
+    order: Order = "rgb",
+    mean: ArrayLike | None = None,
+    std: ArrayLike | None = None,
     kernel: Kernel | None = None,
     search: Search | None = None,
     tolerance: float | None = None,
@@ -173,11 +201,13 @@ def segment(
         Superpixels in place of the usual fine regions: see `modeseek.superpixels`.
     regions, merge, merge_by, colors, palette, curves, simplify, paper
         A cut and a look to apply at once: see `Segmentation.cut`.
+    dtype
+        The type of `labels`, such as "int64" for PyTorch or "int32" for OpenCV.
     """
-    source, keywords, pipeline = _start(**locals())
+    source, keywords, pipeline = start(**{name: value for name, value in locals().items() if name != "dtype"})
     pipeline.count()
     warn(pipeline.warnings(False), stacklevel=2)
-    return settled(source, keywords, pipeline)
+    return settled(source, keywords, pipeline, dtype)
 
 
 def cutout(
@@ -190,9 +220,6 @@ def cutout(
     model: Model = None,
     trim: bool = False,
     background: Any = None,
-    mask: ArrayLike | None = None,
-    nodata: float | None = None,
-    channel_axis: int | None = -1,
     **keywords: Any,
 ) -> NDArray[Any]:
     """The image with alpha as its last band, and all but the chosen things transparent.
@@ -214,22 +241,21 @@ def cutout(
     background
         A colour to lay it on. It then has no alpha.
     """
-    given = checked(keywords | {"model": model})
+    source, given = read(image, model=model, **keywords)
     native = cutout_options(given, keep, drop, box, marks, trim=trim, background=background)
-    source = to_source(image, channel_axis, mask, nodata)
-    warn([doubt_axes(source.form.shape, source.form.channel_axis)], stacklevel=2)
     picture = _native.Pipeline(source.raster, native).cutout()
     return source.form.place_bands(picture).astype(source.form.dtype, copy=False)
 
 
-def resize(image: ImageLike, side: int, *, nodata: float | None = None, channel_axis: int | None = -1) -> Any:
+def resize(image: ImageLike, side: int, *, nodata: float | None = None, channel_axis: ChannelAxis = "auto") -> Any:
     """The image with its longer side reduced to `side` pixels, by averaging those with data. It is never enlarged.
 
-    It is an array, but a Pillow image with alpha stays one, as an array's fourth band is no alpha.
+    It is an array, but a Pillow image with alpha stays one, so that its alpha is never in doubt.
     """
-    source = to_source(image, channel_axis, None, nodata)
+    source, _ = read(image, channel_axis=channel_axis, nodata=nodata)
     array = replace(source, raster=source.raster.resized(side)).to_array()
-    return sys.modules["PIL.Image"].fromarray(array) if source.has_alpha else array
+    pillow = sys.modules.get("PIL.Image")
+    return pillow.fromarray(array) if pillow and isinstance(image, pillow.Image) and source.has_alpha else array
 
 
 def superpixels(
@@ -238,11 +264,9 @@ def superpixels(
     *,
     compactness: float | None = None,
     start_label: int = 1,
-    mask: ArrayLike | None = None,
-    nodata: float | None = None,
-    channel_axis: int | None = -1,
+    dtype: DTypeLike = np.intp,
     **keywords: Any,
-) -> NDArray[np.intp]:
+) -> NDArray[Any]:
     """Exactly `n` connected regions of like size, as an array like that of scikit-image's `slic`.
 
     There are fewer only if fewer pixels have data, and more only if those form more separate pieces. It takes
@@ -255,29 +279,34 @@ def superpixels(
         and more even, and smaller follows edges more closely.
     start_label
         The first label, 0 or 1. Pixels with no data get the one before it.
+    dtype
+        The type of the labels.
     """
     if start_label not in (0, 1):
         raise ValueError(f"start_label must be 0 or 1, not {start_label!r}")
     if "min_size" in keywords:
         raise TypeError("superpixels have no min_size; n sets their size")
-    *_, pipeline = _start(image, channel_axis, mask, nodata, superpixels=n, compactness=compactness, **keywords)
+    *_, pipeline = start(image, superpixels=n, compactness=compactness, **keywords)
     labels = pipeline.labels(True)
     warn(pipeline.warnings(False), stacklevel=2)
-    return np.add(labels, start_label - 1, dtype=np.intp)
+    return labels_as(np.add(labels, start_label - 1, dtype=np.intp), dtype)
 
 
 def measure(
     image: ImageLike,
     labels: ArrayLike,
     *,
-    background: int = 0,
+    background: int | None = None,
     colors: Colors = None,
     palette: Any = None,
     curves: bool | None = None,
     simplify: float | None = None,
     white: float | None = None,
     nodata: float | None = None,
-    channel_axis: int | None = -1,
+    channel_axis: ChannelAxis = "auto",
+    order: Order = "rgb",
+    mean: ArrayLike | None = None,
+    std: ArrayLike | None = None,
     threads: int | None = None,
 ) -> Regions:
     """Measurements, polygons and pictures for labels from anywhere. `smooth` describes the other parameters.
@@ -288,22 +317,39 @@ def measure(
         Integers, rows by columns. They keep their numbers, which may have gaps, and a region may have
         several pieces. Results list the regions in ascending order.
     background
-        The label of the pixels that belong to no region. Pass -1 if the regions count from 0.
+        The label of the pixels that belong to no region; 0 by default. Pass -1 if the regions count from 0.
+        Where 0 looks like one region among others, leaving this out is an error.
     colors, palette, curves, simplify
         How the regions are painted: see `Segmentation.cut`.
     """
     look = {"colors": colors, "palette": palette, "curves": curves, "simplify": simplify}
-    keywords = checked(look | {"white": white, "threads": threads})
-    source = to_source(image, channel_axis, None, nodata)
-    given = np.asarray(np.ma.filled(labels, background))
+    form: dict[str, Any] = {"channel_axis": channel_axis, "order": order, "mean": mean, "std": std, "nodata": nodata}
+    source, keywords = read(image, white=white, threads=threads, **form, **look)
+    given = np.asarray(np.ma.filled(labels, background or 0))
     if given.dtype.kind not in "biu":
         raise TypeError(f"labels must be integers, not {given.dtype}")
     size = source.form.size
     if given.shape != size:
         raise ValueError(f"labels must have the shape {size}, not {given.shape}")
 
+    if background is None and not np.ma.is_masked(labels) and _counts_from_zero(given):
+        raise ValueError(
+            "label 0 looks like a region; pass background=-1 to measure it too, or background=0 if it is none"
+        )
+    background = background or 0
     distinct = np.unique(given)
     numbers = distinct[distinct != background].astype(np.int64)
     compact = np.where(given == background, 0, np.searchsorted(numbers, given) + 1)
     numbers = np.insert(numbers, 0, background)
     return Regions(source, keywords, pipeline_of_labels(source, keywords, compact, numbers), numbers)
+
+
+def _counts_from_zero(labels: NDArray[Any]) -> bool:
+    """Whether 0 is like the other labels, as superpixels have it. A background is larger, or lies all around."""
+    rows, columns = np.nonzero(labels == 0)
+    if not 0 < len(rows) < labels.size:
+        return False
+    spans_all = (np.ptp(rows) + 1, np.ptp(columns) + 1) == labels.shape
+    is_first = labels.flat[np.argmax(labels >= 0)] == 0
+    areas = np.unique(labels[labels > 0], return_counts=True)[1]
+    return bool(is_first and not spans_all and len(areas) and np.median(areas) / 8 <= len(rows) <= 2 * areas.max())

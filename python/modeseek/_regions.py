@@ -4,7 +4,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from . import _native
 from ._arrays import Source
@@ -23,6 +23,13 @@ def pipeline_of_labels(
     return _native.Pipeline.of_labels(source.raster, options(keywords), np.require(labels, np.uint32, ["C", "A"]), own)
 
 
+def labels_as(labels: NDArray[Any], dtype: DTypeLike) -> NDArray[Any]:
+    converted = labels.astype(dtype, copy=False)
+    if converted is not labels and not np.array_equal(converted, labels):
+        raise ValueError(f"dtype {converted.dtype} cannot hold the labels from {labels.min()} to {labels.max()}")
+    return converted
+
+
 class Regions:
     """An image's regions, as `measure` returns them. Each result is computed on first use."""
 
@@ -34,6 +41,10 @@ class Regions:
         self._pipeline = pipeline
         # The caller's own number for each label, 0 included.
         self._numbers = numbers
+        # That of the labels, if the caller chose one.
+        self._dtype: str | None = None
+        # Those of a frame that was unpickled, and so has no frame before it.
+        self._tracks: list[int] | None = None
 
     def _numbered(self, labels: NDArray[Any]) -> NDArray[Any]:
         return labels if self._numbers is None else self._numbers[labels]
@@ -45,11 +56,12 @@ class Regions:
 
     @cached_property
     def labels(self) -> NDArray[Any]:
-        """The region of each pixel. `segment` gives uint32 from 1 in order of first pixel, and 0 for no data.
+        """The region of each pixel. `segment` gives its `dtype`, from 1 in order of first pixel, and 0 for no data.
 
         For a DataArray on a map it is a DataArray too, with the same coordinates and system.
         """
         labels = self._numbered(self._pipeline.labels(False))
+        labels = labels if self._dtype is None else labels_as(labels, self._dtype)
         return labels if self._source.place is None else self._source.place.on_labels(labels)
 
     @cached_property
@@ -68,7 +80,8 @@ class Regions:
     @cached_property
     def stats(self) -> dict[str, NDArray[Any]]:
         """The columns of the command's --stats, one row per region. `pandas.DataFrame` takes it."""
-        return {name: np.asarray(column) for name, column in self._pipeline.stats().items()}
+        columns = self._pipeline.stats() | ({} if self._tracks is None else {"track": self._tracks})
+        return {name: np.asarray(column) for name, column in columns.items()}
 
     @cached_property
     def adjacency(self) -> NDArray[np.int64]:
@@ -77,17 +90,29 @@ class Regions:
         rows[:, :2] = self._numbered(rows[:, :2])
         return rows
 
-    def polygons(self, simplify: float = 0) -> list[dict[str, Any]]:
+    @cached_property
+    def edge_index(self) -> NDArray[np.int64]:
+        """The neighbours as PyTorch Geometric takes them: two rows of indices into `stats`, from 0.
+
+        The pairs of `adjacency` come first, and then the same the other way round.
+        """
+        pairs = self._pipeline.adjacency()[:, :2].T - 1
+        return np.ascontiguousarray(np.hstack([pairs, pairs[::-1]]))
+
+    def polygons(self, simplify: float = 0, *, finest: "Regions | None" = None) -> list[dict[str, Any]]:
         """One GeoJSON geometry per region, in pixels or on the map, with x first. `shapely.geometry.shape` takes each.
 
         Borders may stray `simplify` pixels, and neighbours still fit exactly. A region of several pieces,
-        which only the caller's own labels can have, is a MultiPolygon.
+        which only the caller's own labels can have, is a MultiPolygon. Give several cuts the `finest` of them,
+        and their polygons nest exactly.
         """
-        return geometries(self._pipeline.polygons(simplify), self._source.place)
+        return geometries(
+            self._pipeline.polygons(simplify, None if finest is None else finest._pipeline), self._source.place
+        )
 
-    def geodataframe(self, simplify: float = 0) -> Any:
+    def geodataframe(self, simplify: float = 0, *, finest: "Regions | None" = None) -> Any:
         """The `stats` and the `polygons` with their coordinate system. It needs GeoPandas."""
-        return geodataframe(self.stats, self.polygons(simplify), self._source.place)
+        return geodataframe(self.stats, self.polygons(simplify, finest=finest), self._source.place)
 
     def svg(self, simplify: float | None = None, *, stacked: bool = False, drop_ground: bool = False) -> str:
         """The painted picture as SVG: its curves, or else polygons that may stray `simplify` pixels, 1 by default.
@@ -145,6 +170,8 @@ class Regions:
             "palette": self._keywords.get("palette"),
             "curves": settings["curves"],
             "numbers": self._numbers,
+            "dtype": self._dtype,
+            "tracks": self._tracks or self._pipeline.tracks(),
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -158,6 +185,7 @@ class Regions:
         keywords |= {} if state["palette"] is None else {"palette": state["palette"]}
         pipeline = pipeline_of_labels(source, keywords, state["labels"], state["numbers"])
         Regions.__init__(self, source, keywords, pipeline, state["numbers"])
+        self._dtype, self._tracks = state.get("dtype"), state.get("tracks")
 
     def __repr__(self) -> str:
         return f"<modeseek.Regions of {self.count} regions>"

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any, Literal, get_args
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from . import _native
 from ._arrays import Source
@@ -41,21 +41,21 @@ def cutout_options(
     return options(keywords | checked(look), every)
 
 
-def settled(source: Source, given: Keywords, pipeline: _native.Pipeline) -> "Segmentation":
+def settled(source: Source, given: Keywords, pipeline: _native.Pipeline, dtype: DTypeLike) -> "Segmentation":
     """The result of a pipeline that was made with the `given` keywords."""
     settings = pipeline.settings()
     del settings["merge_by"]
     chosen = [name for name in _OF_PRESET if given.get(name) == "auto" or ("preset" in given and name not in given)]
     if settings["fast"] == "regions" and "fast" not in chosen:
         chosen.append("fast")
-    keywords = {name: value for name, value in given.items() if name not in ("preset", "exact")}
+    keywords = {name: value for name, value in given.items() if name not in ("preset", "exact", "steady")}
     if settings.pop("detail") and "detail" not in given:
         settings["detail"] = True
         chosen.append("detail")
     # That preset is a method too, which no other keyword stands for.
     if given.get("preset") == "trace":
         settings |= {"preset": "trace", "curves": settings["curves"] or False}
-    return Segmentation(source, keywords | settings, pipeline, pipeline, chosen)
+    return Segmentation(source, keywords | settings, pipeline, chosen, np.dtype(dtype).str)
 
 
 class Segmentation(Regions):
@@ -65,11 +65,12 @@ class Segmentation(Regions):
     """
 
     def __init__(
-        self, source: Source, keywords: Keywords, pipeline: _native.Pipeline, fine: _native.Pipeline, chosen: list[str]
+        self, source: Source, keywords: Keywords, pipeline: _native.Pipeline, chosen: list[str], dtype: str | None
     ) -> None:
         super().__init__(source, keywords, pipeline)
         # The pipeline of the fine regions. It differs only after unpickling, which gives a cut's labels as they are.
-        self._fine = fine
+        self._fine = pipeline
+        self._dtype = dtype
         # The further keywords that the caller left to a preset or to "auto".
         self._chosen = chosen
 
@@ -120,7 +121,7 @@ class Segmentation(Regions):
         pipeline = self._fine.with_options(options(keywords))
         pipeline.count()
         warn(pipeline.warnings(True), stacklevel=2)
-        return Segmentation(self._source, keywords, pipeline, pipeline, self._chosen)
+        return Segmentation(self._source, keywords, pipeline, self._chosen, self._dtype)
 
     def cutout(
         self,

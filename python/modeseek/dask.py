@@ -20,6 +20,7 @@ from numpy.typing import NDArray
 
 from . import _native, _places
 from ._arrays import to_source
+from ._forms import ChannelAxis
 from ._grid import Blocks, Grid, Layer, Task
 from ._keywords import Keywords, changed, options, warn
 from ._places import Place
@@ -98,7 +99,7 @@ def _split(grid: Grid, pairs: str, first: str, second: str) -> Layer:
 
 
 def smooth(
-    image: Any, *, mask: Any = None, nodata: float | None = None, channel_axis: int | None = -1, **keywords: Any
+    image: Any, *, mask: Any = None, nodata: float | None = None, channel_axis: ChannelAxis = "auto", **keywords: Any
 ) -> da.Array:
     """A lazy `modeseek.smooth` of a chunked array, with the same keywords. Returns a chunked array.
 
@@ -120,7 +121,7 @@ def segment(
     merge_by: Literal["auto", "color"] = "auto",
     mask: Any = None,
     nodata: float | None = None,
-    channel_axis: int | None = -1,
+    channel_axis: ChannelAxis = "auto",
     **keywords: Any,
 ) -> Any:
     """The lazy labels of `modeseek.segment` on a chunked array, with its keywords for the filter and for a cut.
@@ -204,7 +205,7 @@ def measure(
     *,
     white: float | None = None,
     nodata: float | None = None,
-    channel_axis: int | None = -1,
+    channel_axis: ChannelAxis = "auto",
     threads: int | None = None,
 ) -> Delayed:
     """The `stats` of `modeseek.measure`, as a delayed pandas DataFrame. Label 0 is no region."""

@@ -2,6 +2,7 @@
 
 mod arrays;
 mod chunks;
+mod frames;
 mod options;
 mod palettes;
 mod pipeline;
@@ -12,8 +13,9 @@ mod run;
 mod _native {
     #[pymodule_export]
     use super::{
-        arrays::Raster,
+        arrays::{Raster, swap_red_and_blue},
         chunks::{Chunk, complete_shapes, cut_graphs, join, join_runs, join_tallies, settle},
+        frames::FrameFilter,
         options::Options,
         palettes::{palette_of_picture, typed_palette},
         pipeline::Pipeline,

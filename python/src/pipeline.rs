@@ -14,6 +14,8 @@ use crate::run::{as_keyword, run, value_error};
 
 /// The longest side of the picture shown in a notebook.
 const PREVIEW_SIDE: usize = 1200;
+const OF_NORMALISED: &str =
+    "; for a normalised photo give its mean and std, which are both 0.5 for -1 to 1";
 
 /// An exterior, and then the holes.
 pub type Rings = Vec<Vec<[f64; 2]>>;
@@ -21,8 +23,8 @@ type Array<'py> = PyResult<Bound<'py, PyAny>>;
 
 #[pyclass(frozen, module = "modeseek._native")]
 pub struct Pipeline {
-    inner: modeseek::Pipeline,
-    threads: usize,
+    pub inner: modeseek::Pipeline,
+    pub threads: usize,
 }
 
 impl Pipeline {
@@ -84,7 +86,24 @@ impl Pipeline {
     fn warnings(&self, py: Python, of_counts_only: bool) -> PyResult<Vec<String>> {
         let mut warnings = self.run(py, |own| Ok(own.warnings()))?;
         warnings.retain(|own| !of_counts_only || matches!(own, Warning::Count { .. }));
-        Ok(warnings.iter().map(|own| own.worded(as_keyword)).collect())
+        Ok(warnings.iter().map(worded).collect())
+    }
+
+    /// The one warning that needs no stage.
+    fn doubt_space(&self) -> Option<String> {
+        let doubt = self
+            .inner
+            .options()
+            .doubt_space(&self.inner.image(), self.inner.settings());
+        doubt.as_ref().map(worded)
+    }
+
+    fn tracks(&self, py: Python) -> PyResult<Option<Vec<i64>>> {
+        self.run(py, |own| Ok(own.tracks()?.map(<[i64]>::to_vec)))
+    }
+
+    fn image(&self) -> Raster {
+        Raster(self.inner.image())
     }
 
     fn count(&self, py: Python) -> PyResult<usize> {
@@ -159,10 +178,23 @@ impl Pipeline {
         PyArray1::from_iter(py, rows).reshape([borders.len(), 3])
     }
 
-    /// For each region, its pieces.
-    fn polygons(&self, py: Python, simplify: &Bound<PyAny>) -> PyResult<Vec<Vec<Rings>>> {
+    /// For each region, its pieces, with the borders of any `finer` cut.
+    fn polygons(
+        &self,
+        py: Python,
+        simplify: &Bound<PyAny>,
+        finer: Option<&Self>,
+    ) -> PyResult<Vec<Vec<Rings>>> {
         let simplify = convert("simplify", simplify)?;
-        let polygons = self.run(py, move |own| own.inked()?.polygons(simplify))?;
+        let finer = finer.map(|own| own.inner.clone());
+        let polygons = self.run(py, move |own| match finer {
+            Some(finer) => own
+                .inked()?
+                .clone()
+                .with_borders_of(finer.labels()?)?
+                .polygons(simplify),
+            None => own.inked()?.polygons(simplify),
+        })?;
         Ok(polygons.iter().map(rings_of_pieces).collect())
     }
 
@@ -170,6 +202,13 @@ impl Pipeline {
     fn preview<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
         let png = self.run(py, |own| own.inked().map(preview_png))?;
         Ok(PyBytes::new(py, &png.map_err(value_error)?))
+    }
+}
+
+fn worded(warning: &Warning) -> String {
+    match warning {
+        Warning::TakenAsRaw => warning.worded(as_keyword) + OF_NORMALISED,
+        _ => warning.worded(as_keyword),
     }
 }
 

@@ -88,3 +88,13 @@ pub fn run<T: Send + 'static>(
         }
     }
 }
+
+/// The same for short work on the caller's memory, which a signal must not cut off.
+pub fn run_borrowing<T: Send>(
+    py: Python,
+    threads: usize,
+    work: impl FnOnce() -> modeseek::Result<T> + Send,
+) -> PyResult<T> {
+    let pool = pool(py, threads)?;
+    py.detach(|| pool.install(work)).map_err(exception)
+}

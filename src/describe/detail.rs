@@ -49,6 +49,7 @@ const EMPHASIS: f64 = 0.45;
 pub(crate) struct Details {
     /// The bands that show, from 1.
     bands: Vec<usize>,
+    whole_size: [usize; 2],
     luma: Map,
     /// From the median.
     contrast: Map,
@@ -56,11 +57,16 @@ pub(crate) struct Details {
     threshold: Map,
 }
 
-fn small_screen(image: &Raster, bands: &[usize]) -> Result<Grid<[u8; 4]>> {
+/// `image` may be an area of a picture of the `whole` size, and is reduced as that would be.
+fn small_screen(image: &Raster, whole: [usize; 2], bands: &[usize]) -> Result<Grid<[u8; 4]>> {
+    let longest = whole[0].max(whole[1]);
     // Averaging every pixel would take longer than all the rest.
-    let step = image.width().max(image.height()) / (3 * SIDE.get() / 2);
+    let step = longest / (3 * SIDE.get() / 2);
     let thinned = NonZero::new(step).map_or_else(|| image.clone(), |step| image.thinned(step));
-    let screen = thinned.resized(SIDE).for_screen(bands)?;
+    let side = (image.width().max(image.height()) * SIDE.get()).div_ceil(longest);
+    let screen = thinned
+        .resized(NonZero::new(side).unwrap_or(SIDE))
+        .for_screen(bands)?;
     Ok(Grid::new(
         screen.width() as usize,
         screen.as_chunks().0.to_vec(),
@@ -150,11 +156,12 @@ impl Details {
     /// `sam` finds the things that points mean.
     pub fn new(
         image: &Raster,
+        whole_size: [usize; 2],
         bands: Vec<usize>,
         places: &[Place],
         sam: Option<&Asker>,
     ) -> Result<Self> {
-        let screen = small_screen(image, &bands)?;
+        let screen = small_screen(image, whole_size, &bands)?;
         let luma = luma_of(&screen);
         let [width, height] = luma.size();
         let grey = GrayImage::from_fn(width as u32, height as u32, |x, y| {
@@ -179,6 +186,7 @@ impl Details {
         }
         Ok(Self {
             bands,
+            whole_size,
             luma,
             contrast,
             threshold,
@@ -210,7 +218,11 @@ impl Details {
 
     /// `smoothed` with the spots of `image` blended back in.
     pub fn in_picture(&self, image: &Raster, mut smoothed: Raster) -> Result<Raster> {
-        let scores = self.scores(&luma_of(&small_screen(&smoothed, &self.bands)?));
+        let scores = self.scores(&luma_of(&small_screen(
+            &smoothed,
+            self.whole_size,
+            &self.bands,
+        )?));
         let shares = scores
             .map(|score| (2.5 * score.abs() - 1.5).clamp(0.0, 1.0))
             .blur(1.0);
@@ -233,7 +245,10 @@ impl Details {
     /// `labels` with a region for each spot.
     pub fn in_regions(&self, labels: &Labels) -> Labels {
         let size = [labels.width(), labels.height()];
-        let scores = without_faint_spots(self.scores(&self.mean_luma(labels)));
+        let [across, down] = self.scale(size);
+        let least_mass =
+            LEAST_MASS * across * down * (self.whole_size[0] * self.whole_size[1]) as f32;
+        let scores = without_faint_spots(self.scores(&self.mean_luma(labels)), least_mass);
         let tier = |score: f32| {
             RIM_AND_CORE
                 .iter()
@@ -251,10 +266,7 @@ impl Details {
             }
         });
         let pieces = Labels::from_parts(size[0], size[1], count + 5, marked).pieces();
-        without_crumbs(
-            &pieces,
-            LEAST_AREA / f64::from(self.scale(size).iter().product::<f32>()),
-        )
+        without_crumbs(&pieces, LEAST_AREA / f64::from(across * down))
     }
 
     /// Of each pixel's region.
@@ -273,7 +285,7 @@ impl Details {
     }
 }
 
-fn without_faint_spots(scores: Map) -> Map {
+fn without_faint_spots(scores: Map, least_mass: f32) -> Map {
     let [width, height] = scores.size();
     let side = |score: f32| u32::from(score.abs() > RIM_AND_CORE[0]) << u32::from(score > 0.0);
     let spots = Labels::from_parts(width, height, 2, scores.map(side).values).pieces();
@@ -287,7 +299,7 @@ fn without_faint_spots(scores: Map) -> Map {
         .clone()
         .for_each(|(spot, score)| masses[spot] += score.abs());
     let kept = pixels.map(|(spot, &score)| {
-        if spot == 0 || masses[spot] >= LEAST_MASS * scores.values.len() as f32 {
+        if spot == 0 || masses[spot] >= least_mass {
             score
         } else {
             0.0

@@ -14,6 +14,8 @@ const MOST_FITTED: usize = 8192;
 const ROUNDS: usize = 20;
 /// A wrong hue shows more than a wrong lightness. With 1, faces turn grey and lips brown.
 const CHROMA_WEIGHT: f64 = 1.4;
+/// In a clip, a region keeps its ink until that is so many times as far as the nearest.
+const HOLD: f64 = 1.5;
 
 /// A point's squared distance from the seeds while there are none: more than any real one.
 const UNSERVED: f64 = 1e9;
@@ -67,12 +69,15 @@ impl Inks {
         }
     }
 
-    pub fn chosen(regions: &Regions, palette: &Palette) -> Self {
+    /// `earlier` is as for [`entry_near`].
+    pub fn chosen(regions: &Regions, palette: &Palette, earlier: &[usize]) -> Self {
         let centres: Vec<f64> = palette.colors().iter().copied().flat_map(lab).collect();
         let shown = regions.shown_as(regions.means());
-        let entry = |color: [u8; 3]| nearest(&centres, &lab(color)) + 1;
+        let entry = |(index, color): (usize, [u8; 3])| {
+            entry_near(&centres, &lab(color), earlier.get(index))
+        };
         Self {
-            entries: shown.into_par_iter().map(entry).collect(),
+            entries: shown.into_par_iter().enumerate().map(entry).collect(),
             source: Source::Given(palette.clone()),
         }
     }
@@ -95,20 +100,31 @@ impl Inks {
     }
 
     /// These inks, which are those of `model`, for other regions of the same bands.
-    pub fn applied_to(&self, regions: &Regions, model: &Regions) -> Self {
+    pub fn applied_to(&self, regions: &Regions, model: &Regions, earlier: &[usize]) -> Self {
         let paints = match &self.source {
-            Source::Given(palette) => return Self::chosen(regions, palette),
-            Source::Traced(tracing) => return Self::chosen(regions, &tracing.palette),
+            Source::Given(palette) => return Self::chosen(regions, palette, earlier),
+            Source::Traced(tracing) => return Self::chosen(regions, &tracing.palette, earlier),
             Source::Fitted(_) if self.entries.is_empty() => return Self::fitted(regions, 1),
             Source::Fitted(paints) => paints,
         };
         let bands = model.image.bands();
         let centres = perceived_colors(model, &paints[bands..]);
         let positions = perceived_colors(model, &regions.means()[bands..]);
-        let entry = |position: &[f64]| nearest(&centres, position) + 1;
+        let entry =
+            |(index, position): (usize, &[f64])| entry_near(&centres, position, earlier.get(index));
         Self {
-            entries: positions.par_chunks_exact(bands).map(entry).collect(),
+            entries: positions
+                .par_chunks_exact(bands)
+                .enumerate()
+                .map(entry)
+                .collect(),
             source: self.source.clone(),
+        }
+    }
+
+    pub fn light(&mut self, gain: f64) {
+        if let Source::Fitted(paints) = &mut self.source {
+            paints.iter_mut().for_each(|paint| *paint *= gain);
         }
     }
 
@@ -277,6 +293,15 @@ fn seeds(points: &[Point<f64>], colors: usize) -> Vec<f64> {
 
 pub(super) fn squared_distance(a: &[f64], b: &[f64]) -> f64 {
     a.iter().zip(b).map(|(a, b)| (a - b) * (a - b)).sum()
+}
+
+/// The entry of the nearest centre. But an `earlier` one, unless it is 0, stays while it is not much further.
+fn entry_near(centres: &[f64], position: &[f64], earlier: Option<&usize>) -> usize {
+    let distance =
+        |entry: usize| squared_distance(&centres[(entry - 1) * position.len()..], position);
+    let best = nearest(centres, position) + 1;
+    let holds = |&entry: &usize| entry != 0 && distance(entry) <= HOLD * HOLD * distance(best);
+    earlier.copied().filter(holds).unwrap_or(best)
 }
 
 fn nearest(centres: &[f64], position: &[f64]) -> usize {

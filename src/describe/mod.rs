@@ -31,7 +31,7 @@ pub(crate) use trace::Tracing;
 
 use crate::error::{Result, ensure};
 use crate::options::{Palette, check};
-use crate::raster::Raster;
+use crate::raster::{Raster, Rect};
 use crate::regions::Labels;
 use crate::stage::Stage;
 use curves::Curves;
@@ -62,6 +62,8 @@ pub struct Regions {
     /// How many pixels the curves may stray, if there are any.
     tolerance: Option<f64>,
     curves: Stage<Curves>,
+    /// Labels that these join, whose simplified borders they take.
+    finer: Option<Labels>,
     pub(crate) layout: Layout,
     /// Further columns of the table, which come last.
     further_columns: Vec<(String, Column)>,
@@ -96,6 +98,7 @@ impl Regions {
             inks: None,
             tolerance: None,
             curves: Default::default(),
+            finer: None,
             layout: Layout::default(),
             further_columns: Vec::new(),
         })
@@ -139,6 +142,11 @@ impl Regions {
     ///
     /// If the two images differ in their bands or type.
     pub fn with_inks_of(self, model: &Self) -> Result<Self> {
+        self.with_held_inks_of(model, &[])
+    }
+
+    /// The same, where a region keeps its `earlier` entry unless another is clearly nearer.
+    pub(crate) fn with_held_inks_of(self, model: &Self, earlier: &[usize]) -> Result<Self> {
         let kind = |image: &Raster| (image.bands(), image.sample_type());
         ensure!(
             model.inks.is_none() || kind(&self.image) == kind(&model.image),
@@ -150,7 +158,7 @@ impl Regions {
         let inks = model
             .inks
             .as_ref()
-            .map(|inks| inks.applied_to(&self, model));
+            .map(|inks| inks.applied_to(&self, model, earlier));
         Ok(self.with_inks(inks))
     }
 
@@ -165,8 +173,23 @@ impl Regions {
     /// # Ok::<(), modeseek::Error>(())
     /// ```
     pub fn with_palette(self, palette: &Palette) -> Self {
-        let inks = Inks::chosen(&self, palette);
+        self.with_held_palette(palette, &[])
+    }
+
+    /// The same, where a region keeps its `earlier` entry unless another is clearly nearer.
+    pub(crate) fn with_held_palette(self, palette: &Palette, earlier: &[usize]) -> Self {
+        let inks = Inks::chosen(&self, palette, earlier);
         self.with_inks(Some(inks))
+    }
+
+    /// Each region's, from label 1 on. Empty without inks.
+    pub(crate) fn ink_entries(&self) -> &[usize] {
+        self.inks.as_ref().map_or(&[], Inks::entries)
+    }
+
+    /// Multiplies any fitted inks, as in a fade.
+    pub(crate) fn light_inks(&mut self, gain: f64) {
+        self.inks.iter_mut().for_each(|inks| inks.light(gain));
     }
 
     /// Makes the borders smooth: anti-aliased in the [painted](Self::painted) picture, and Béziers
@@ -218,13 +241,24 @@ impl Regions {
         &self.labels
     }
 
-    fn means(&self) -> &[f64] {
+    /// An area of them, to be painted as the whole would be.
+    pub(crate) fn cropped(&self, area: &Rect) -> Self {
+        self.means();
+        Self {
+            image: self.image.crop(area),
+            labels: self.labels.crop(area).scattered(),
+            curves: Default::default(),
+            ..self.clone()
+        }
+    }
+
+    pub(crate) fn means(&self) -> &[f64] {
         self.means
             .get_or(|| paint::means(&self.image, &self.labels))
     }
 
     /// What each pixel is painted with: its ink's entry if there are inks, and else its region.
-    fn paint_labels(&self) -> Labels {
+    pub(crate) fn paint_labels(&self) -> Labels {
         let Some(inks) = &self.inks else {
             return self.labels.clone();
         };

@@ -13,29 +13,30 @@ impl Regions {
     /// Each region painted with the mean of its pixels in every band, or with its palette colour.
     /// Alpha is copied.
     pub fn painted(&self) -> Raster {
-        match self.inks.as_ref().and_then(Inks::palette) {
-            Some(palette) => self.painted_in_srgb(palette.colors()),
-            None => self.painted_in_bands(),
+        let (labels, curves) = (self.paint_labels(), self.curves());
+        if let Some(palette) = self.inks.as_ref().and_then(Inks::palette) {
+            let paints = [&[0; 3], palette.colors().as_flattened()].concat();
+            return self.picture_of(fill(&paints, &labels, curves));
         }
-    }
-
-    fn painted_in_bands(&self) -> Raster {
-        let image = &self.image;
         // A region may have no data in one of its bands.
-        let finite_nodata = image.nodata.filter(|nodata| nodata.is_finite());
+        let finite_nodata = self.image.nodata.filter(|nodata| nodata.is_finite());
         let missing = finite_nodata.unwrap_or(f64::NAN);
         let or_missing = |&color: &f64| if color.is_nan() { missing } else { color };
-        let paints =
-            Samples::from_values(image.sample_type(), self.paints().iter().map(or_missing));
-        let (labels, curves) = (self.paint_labels(), self.curves());
-        let samples = each_type!(&paints, paints => fill(paints, &labels, curves));
-        image.result(image.bands(), samples, self.labels.validity())
+        let paints = Samples::from_values(
+            self.image.sample_type(),
+            self.paints().iter().map(or_missing),
+        );
+        self.picture_of(each_type!(&paints, paints => fill(paints, &labels, curves)))
     }
 
-    /// `colors` are those of the paints, from 1 on.
-    fn painted_in_srgb(&self, colors: &[[u8; 3]]) -> Raster {
-        let paints = [&[0; 3], colors.as_flattened()].concat();
-        let mut picture = self.srgb_picture(fill(&paints, &self.paint_labels(), self.curves()));
+    /// The painted picture that has these `samples`. With a palette it is in sRGB.
+    pub(crate) fn picture_of(&self, samples: Samples) -> Raster {
+        if self.inks.as_ref().and_then(Inks::palette).is_none() {
+            return self
+                .image
+                .result(self.image.bands(), samples, self.labels.validity());
+        }
+        let mut picture = self.srgb_picture(samples);
         picture.metadata.geo = self.image.metadata.geo.clone();
         picture.alpha = self.alpha_levels().map(Arc::new);
         picture.mask = self.labels.validity();

@@ -157,10 +157,11 @@ impl Regions {
         {
             return Ok((Cow::Borrowed(curves), opaque));
         }
+        let finer = self.finer.as_ref().filter(|_| by_opacity.is_none());
         let (labels, kinds) = by_opacity.unwrap_or((paints, opaque));
         let curves = match self.tolerance {
             Some(tolerance) => Curves::new(&labels, tolerance),
-            None => Curves::straight(&labels, simplify),
+            None => Curves::straight(&labels, simplify, finer),
         };
         Ok((Cow::Owned(curves), kinds))
     }

@@ -80,6 +80,7 @@ impl Regions {
             inks: None,
             tolerance: self.tolerance,
             curves: Default::default(),
+            finer: self.finer.clone(),
             layout: self.layout,
             further_columns: Vec::new(),
             shown_bands: [0, 1, 2],

@@ -17,7 +17,7 @@ impl ModeField<'_> {
         let (colors, shape) = (self.colors(), out.shape);
         let is_plain_photo = (colors.space, shape.sample_type) == (Space::Lab, SampleType::U8)
             && colors.white == f64::from(u8::MAX)
-            && colors.bands == [0, 1, 2]
+            && matches!(colors.bands[..], [0, 1, 2] | [2, 1, 0])
             && self.lattice.is_narrow();
         let tasks = out.rows.par_chunks_mut(ROWS_PER_TASK).enumerate();
         tasks.for_each(|(task, out)| {
@@ -43,6 +43,7 @@ impl ModeField<'_> {
         followers.follow(y);
         row.copy_from_slice(self.colors().frame.row(y));
         let bands = self.colors().frame.shape.channels;
+        let is_bgr = self.colors().bands[0] != 0;
         let [[own_l, l], [own_a, a], [own_b, b]] =
             [0, 1, 2].map(|channel| followers.channel(channel));
         simd::widened(
@@ -52,11 +53,20 @@ impl ModeField<'_> {
                 let has_moved =
                     |x: usize| (own_l[x] ^ l[x]) | (own_a[x] ^ a[x]) | (own_b[x] ^ b[x]) != 0;
                 let moved = Vec::from_iter((0..l.len()).map(has_moved));
-                each_srgb_of_lab([l, a, b], self.lattice.unit(0) as f32, |x, color| {
-                    if moved[x] {
-                        row[x * bands..][..3].copy_from_slice(&color);
-                    }
-                });
+                each_srgb_of_lab(
+                    [l, a, b],
+                    self.lattice.unit(0) as f32,
+                    |x, [red, green, blue]| {
+                        if moved[x] {
+                            let color = if is_bgr {
+                                [blue, green, red]
+                            } else {
+                                [red, green, blue]
+                            };
+                            row[x * bands..][..3].copy_from_slice(&color);
+                        }
+                    },
+                );
             },
         );
     }

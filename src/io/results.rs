@@ -22,15 +22,15 @@ impl Output {
         self.save_with(pipeline, Ok)
     }
 
-    /// The same, where `add_columns` may add to the measurements if this output has any.
+    /// The same, where `amend` may add to the regions of a table or of polygons, such as further columns.
     ///
     /// # Errors
     ///
-    /// As [`save`](Self::save), or if `add_columns` fails.
+    /// As [`save`](Self::save), or if `amend` fails.
     pub fn save_with(
         &self,
         pipeline: &Pipeline,
-        add_columns: impl FnOnce(Regions) -> Result<Regions>,
+        amend: impl FnOnce(Regions) -> Result<Regions>,
     ) -> Result<()> {
         let simplify = pipeline.settings().simplify();
         let mut picture = self.clone();
@@ -52,12 +52,10 @@ impl Output {
             Content::Labels => self.write_labels(pipeline.inked()?),
             Content::Sheet => self.write_sheet(&pipeline.regions()?),
             Content::Polygons if self.format == Format::Svg => {
-                self.write_polygons(&pipeline.regions()?, simplify)
+                self.write_polygons(&amend(pipeline.regions()?)?, simplify)
             }
-            Content::Polygons => {
-                self.write_polygons(&add_columns(pipeline.inked()?.clone())?, simplify)
-            }
-            Content::Stats => self.write_stats(&add_columns(pipeline.inked()?.clone())?),
+            Content::Polygons => self.write_polygons(&amend(pipeline.inked()?.clone())?, simplify),
+            Content::Stats => self.write_stats(&amend(pipeline.inked()?.clone())?),
         }
     }
 
@@ -70,11 +68,12 @@ impl Output {
         }
     }
 
-    /// Whether it draws their curves.
+    /// Whether it draws all their curves.
     #[doc(hidden)]
     pub fn shows_curves(&self, pipeline: &Pipeline) -> bool {
         self.shows_regions(pipeline)
-            && (self.content == Content::Image || matches!(self.format, Format::Svg | Format::Pdf))
+            && ((self.content == Content::Image && !pipeline.is_mended())
+                || matches!(self.format, Format::Svg | Format::Pdf))
     }
 
     /// What the pipeline's result would lose here. It computes no stage, so ask before the work.

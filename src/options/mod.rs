@@ -62,6 +62,7 @@ pub struct Options {
     pub(crate) picture: Option<Picture>,
     pub(crate) keeps_detail: Option<bool>,
     pub(crate) detailed: Vec<Place>,
+    pub(crate) steady: Option<bool>,
     pub(crate) paper: Option<Paper>,
     pub(crate) is_stacked: bool,
     pub(crate) drops_ground: bool,
@@ -428,6 +429,15 @@ impl Options {
     /// option shapes or paints regions.
     pub fn picture(mut self, picture: Picture) -> Self {
         self.picture = Some(picture);
+        self
+    }
+
+    /// In a [`Series`](crate::Series) or a [`FrameFilter`](crate::FrameFilter), keeps the last frame's
+    /// modes, regions and inks wherever the picture has not changed, and
+    /// [tracks](crate::Pipeline::tracks) the regions. Paintings and posters have it by default. A number of
+    /// regions or superpixels then holds only for the first frame of a scene.
+    pub fn steady(mut self, steady: bool) -> Self {
+        self.steady = Some(steady);
         self
     }
 }

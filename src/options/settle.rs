@@ -137,6 +137,11 @@ impl Options {
             InvalidOption,
             "a point for `detail` needs `model`; add that, or give a box"
         );
+        ensure!(
+            self.steady != Some(true) || !(self.traces() || self.paper.is_some()),
+            InvalidOption,
+            "`steady` does not go with `preset=trace` or `paper`"
+        );
         let of_inks = [
             ("paper", self.paper.is_some()),
             ("stacked", self.is_stacked),
@@ -184,6 +189,17 @@ impl Options {
     #[doc(hidden)]
     pub fn traces(&self) -> bool {
         self.preset == Some(Preset::Trace)
+    }
+
+    /// Whether a frame starts from the one before.
+    pub(crate) fn is_steady(&self) -> bool {
+        let is_look = matches!(self.preset, Some(Preset::Paint | Preset::Poster));
+        self.steady.unwrap_or(is_look && self.paper.is_none())
+    }
+
+    /// Whether an area of a picture gets much the same results on its own.
+    pub(crate) fn is_local(&self) -> bool {
+        self.cut.is_none() && self.superpixels.is_none() && self.detailed.is_empty()
     }
 
     /// The model that was given.

@@ -72,7 +72,10 @@ impl<'a> Colors<'a> {
 
     /// In [`Space::Raw`].
     pub fn of_frame(frame: Frame<'a>, chosen: Option<&[usize]>) -> Result<Self> {
-        let bands = counted_bands(&frame, chosen)?;
+        let mut bands = counted_bands(&frame, chosen)?;
+        for band in bands.iter_mut().filter(|band| frame.is_bgr && **band < 3) {
+            *band = 2 - *band;
+        }
         Ok(Self {
             space: Space::Raw,
             valid: frame.validity(&bands).map(Arc::new),

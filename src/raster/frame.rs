@@ -84,6 +84,7 @@ pub struct Frame<'a> {
     pub(super) rows: Rows<'a>,
     /// The last channel is alpha.
     pub(super) has_alpha: bool,
+    pub(super) is_bgr: bool,
     pub(super) white: Option<f64>,
 }
 
@@ -141,6 +142,7 @@ impl<'a> Frame<'a> {
             shape,
             rows,
             has_alpha: false,
+            is_bgr: false,
             white: None,
         }
     }
@@ -174,6 +176,25 @@ impl<'a> Frame<'a> {
         })
     }
 
+    /// Says that blue comes first and red third, as OpenCV has them. A [`FrameFilter`](crate::FrameFilter)
+    /// writes its pictures in that order too. A [`Raster`] of it, and the numbers of the bands, have red first.
+    ///
+    /// # Errors
+    ///
+    /// Unless there are three bands, or four.
+    pub fn with_bgr_order(self) -> Result<Self> {
+        ensure!(
+            matches!(self.bands(), 3 | 4),
+            InvalidInput,
+            "`order=bgr` needs three bands and any alpha, and there are {}",
+            self.bands()
+        );
+        Ok(Self {
+            is_bgr: true,
+            ..self
+        })
+    }
+
     /// Says which sample value is white, as [`Raster::with_white`] does.
     ///
     /// # Errors
@@ -201,6 +222,15 @@ impl<'a> Frame<'a> {
             }
             Rows::Listed(rows) => rows[y],
         })
+    }
+
+    /// From its own order to red first, or back.
+    fn swap_if_bgr<T>(&self, samples: &mut [T]) {
+        if self.is_bgr {
+            samples
+                .chunks_exact_mut(self.shape.channels)
+                .for_each(|pixel| pixel.swap(0, 2));
+        }
     }
 
     pub(crate) fn sample(&self, [x, y]: [usize; 2], band: usize) -> f64 {
@@ -242,7 +272,9 @@ impl From<Frame<'_>> for Raster {
     fn from(frame: Frame) -> Self {
         fn copy<T: Stored>(frame: &Frame) -> Samples {
             let rows: Vec<&[T]> = (0..frame.shape.height).map(|y| frame.row(y)).collect();
-            T::wrap(rows.concat())
+            let mut samples = rows.concat();
+            frame.swap_if_bgr(&mut samples);
+            T::wrap(samples)
         }
         let Shape {
             width,
@@ -307,6 +339,39 @@ impl<'a> FrameMut<'a> {
             shape,
             rows: rows.collect(),
         }
+    }
+
+    pub(crate) fn check_fits(&self, frame: &Frame) -> Result<()> {
+        ensure!(
+            self.shape == frame.shape,
+            InvalidInput,
+            "the frame has {} and its output {}; they must match",
+            frame.shape,
+            self.shape
+        );
+        Ok(())
+    }
+
+    /// Copies in a result of `frame`, in the order of its bands.
+    pub(crate) fn fill_like(self, frame: &Frame, picture: Raster) -> Result<()> {
+        fn copy<T: Stored>(values: &[T], frame: &Frame, rows: Vec<&mut [u8]>) {
+            for (out, row) in rows
+                .into_iter()
+                .zip(values.chunks_exact(frame.shape.row_len()))
+            {
+                let out = bytemuck::cast_slice_mut(out);
+                out.copy_from_slice(row);
+                frame.swap_if_bgr(out);
+            }
+        }
+        ensure!(
+            (picture.bands(), picture.sample_type()) == (frame.bands(), self.shape.sample_type),
+            InvalidInput,
+            "the inks are in 8-bit colour, and the frame has {}; convert it to that",
+            self.shape
+        );
+        each_type!(&*picture.interleaved(), values => copy(values, frame, self.rows));
+        Ok(())
     }
 }
 

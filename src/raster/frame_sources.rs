@@ -70,6 +70,7 @@ mod arrays {
                 shape,
                 rows,
                 has_alpha: false,
+                is_bgr: false,
                 white: None,
             })
         }

@@ -277,6 +277,17 @@ impl Raster {
         }
     }
 
+    /// Unlike `==`, it holds for NaN too.
+    pub(crate) fn has_bytes_of(&self, other: &Self) -> bool {
+        fn bytes(samples: &Samples) -> &[u8] {
+            each_type!(samples, values => bytemuck::cast_slice(values))
+        }
+        let form = |own: &Self| (own.width, own.bands, own.sample_type(), own.metadata.white);
+        form(self) == form(other)
+            && bytes(&self.samples) == bytes(&other.samples)
+            && self.alpha.as_deref().map(bytes) == other.alpha.as_deref().map(bytes)
+    }
+
     pub(crate) fn crop(&self, area: &Rect) -> Self {
         if area.pixels() == self.pixels() {
             return self.clone();

@@ -71,6 +71,15 @@ impl Rect {
         }
     }
 
+    /// The smallest one that holds both.
+    pub fn union(self, other: Self) -> Self {
+        let span = |a: Range<usize>, b: Range<usize>| a.start.min(b.start)..a.end.max(b.end);
+        Self {
+            columns: span(self.columns, other.columns),
+            rows: span(self.rows, other.rows),
+        }
+    }
+
     /// Cut into squares from its corner, row by row. The last ones may be smaller.
     pub fn squares(&self, side: usize) -> Vec<Self> {
         let mut squares = Vec::new();

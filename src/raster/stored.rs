@@ -62,23 +62,28 @@ impl Raster {
         }
     }
 
-    /// Makes alpha the last band if it looks measured: it varies, and is nowhere half opaque, or on
-    /// a map is much in between. GDAL marks the fourth of four 8-bit bands as alpha, also when it
-    /// is near infrared.
+    /// Makes alpha the last band if it looks measured. GDAL marks the fourth of four 8-bit bands as
+    /// alpha, also when it is near infrared.
     pub(crate) fn with_measured_alpha_as_band(self) -> Self {
+        match self.alpha_looks_measured(self.metadata.geo.is_some()) {
+            true => self.with_alpha_as_band(),
+            false => self,
+        }
+    }
+
+    /// Whether alpha varies, and is nowhere half opaque or, if it `is_doubtful` anyway, much in between.
+    #[doc(hidden)]
+    pub fn alpha_looks_measured(&self, is_doubtful: bool) -> bool {
         let Some(alpha) = &self.alpha else {
-            return self;
+            return false;
         };
         let opaque = self.sample_type().white();
         let opacities = || (0..alpha.len()).map(|pixel| alpha.get(pixel) / opaque);
         let partial = || opacities().filter(|&opacity| opacity > 0.0 && opacity < 1.0);
         let looks_measured = opacities().all(|opacity| opacity < 0.5)
-            || (self.metadata.geo.is_some() && partial().count() > alpha.len() / 4);
+            || (is_doubtful && partial().count() > alpha.len() / 4);
         let varies = |first| partial().any(|opacity| opacity != first);
-        if looks_measured && partial().next().is_some_and(varies) {
-            return self.with_alpha_as_band();
-        }
-        self
+        looks_measured && partial().next().is_some_and(varies)
     }
 
     /// Says that its bands are those with these indices in the file.

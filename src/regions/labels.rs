@@ -8,6 +8,7 @@ use rayon::prelude::*;
 
 use super::forest::Forest;
 use crate::error::{Result, ensure};
+use crate::parallel;
 use crate::raster::{Raster, Rect, check_shape};
 
 /// A region number for each pixel.
@@ -174,43 +175,66 @@ impl Labels {
 
     /// A label of its own for each connected piece, in order of first pixel.
     pub(crate) fn pieces(&self) -> Self {
-        let mut forest = Forest::new(1);
-        let mut pieces = vec![0; self.labels.len()];
-        for y in 0..self.height {
-            for (label, run) in self.runs(y).filter(|(label, _)| *label != 0) {
-                let piece = forest.push();
-                let pixels = y * self.width + run.start..y * self.width + run.end;
-                let above = pixels
-                    .clone()
-                    .filter_map(|pixel| pixel.checked_sub(self.width));
-                let mut latest = 0;
-                for pixel in above.filter(|&pixel| self.labels[pixel] as usize == label) {
-                    if pieces[pixel] != latest {
-                        latest = pieces[pixel];
-                        forest.join(piece, latest);
-                    }
-                }
-                pieces[pixels].fill(piece);
-            }
-        }
-        let (numbers, count) = forest.into_numbers();
-        pieces
-            .par_iter_mut()
-            .for_each(|piece| *piece = numbers[*piece as usize]);
-        Self::from_parts(self.width, self.height, count - 1, pieces)
+        self.pieces_of_runs().0
     }
 
     /// The [`pieces`](Self::pieces), and the label that each has here, 0 included.
     pub(crate) fn pieces_with_labels(&self) -> (Self, Vec<u32>) {
-        if !self.is_scattered {
-            return (self.clone(), (0..=self.count as u32).collect());
+        match self.is_scattered {
+            true => self.pieces_of_runs(),
+            false => (self.clone(), (0..=self.count as u32).collect()),
         }
-        let pieces = self.pieces();
-        let mut labels = vec![0; pieces.count + 1];
-        for (&piece, &label) in pieces.labels.iter().zip(self.labels.iter()) {
-            labels[piece as usize] = label;
+    }
+
+    fn pieces_of_runs(&self) -> (Self, Vec<u32>) {
+        // Each run is its label, the column at which it ends, and its member of the forest.
+        let of_row = |y| {
+            Vec::from_iter(
+                self.runs(y)
+                    .map(|(label, run)| [label as u32, run.end as u32, 0]),
+            )
+        };
+        let mut rows = parallel::map(self.height, &of_row);
+        let mut forest = Forest::new(1);
+        let mut above: &[[u32; 3]] = &[];
+        for row in &mut rows {
+            let mut next = 0;
+            for [label, end, member] in row.iter_mut() {
+                while let Some(&[other, other_end, touched]) = above.get(next) {
+                    if other == *label && other != 0 {
+                        *member = if *member == 0 {
+                            touched
+                        } else {
+                            forest.join(*member, touched)
+                        };
+                    }
+                    next += usize::from(other_end <= *end);
+                    if other_end >= *end {
+                        break;
+                    }
+                }
+                if *member == 0 && *label != 0 {
+                    *member = forest.push();
+                }
+            }
+            above = row;
         }
-        (pieces, labels)
+        let (numbers, count) = forest.into_numbers();
+        let (mut pieces, mut labels) = (vec![0; self.labels.len()], vec![0; count]);
+        parallel::for_chunks(&mut pieces, self.width, |y, row| {
+            let mut start = 0;
+            for &[_, end, member] in &rows[y] {
+                row[start..end as usize].fill(numbers[member as usize]);
+                start = end as usize;
+            }
+        });
+        for &[label, _, member] in rows.iter().flatten() {
+            labels[numbers[member as usize] as usize] = label;
+        }
+        (
+            Self::from_parts(self.width, self.height, count - 1, pieces),
+            labels,
+        )
     }
 
     pub(crate) fn row(&self, y: usize) -> &[u32] {

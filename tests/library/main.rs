@@ -17,5 +17,6 @@ mod polygons;
 mod promises;
 mod regions;
 mod soft;
+mod steady;
 mod stress;
 mod superpixels;

@@ -272,6 +272,10 @@ fn check(request: &Request) -> Result<()> {
         !(request.reading.stack && request.reading.asks_for_several()),
         "--stack takes one page of each file; give --page one number"
     );
+    ensure!(
+        !request.has_typed("steady") || request.cuts().len() < 2,
+        "--steady takes one cut; give --regions or --merge one value"
+    );
     let mut contents = request.outputs.iter().map(|&(content, _)| content);
     let cuts_out = request.view || contents.clone().any(|own| own == Content::Cutout);
     for (name, _) in request.typed.iter().filter(|_| !cuts_out) {

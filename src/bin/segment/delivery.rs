@@ -20,19 +20,24 @@ const STANDARD_OUTPUT: &str = "standard output";
 /// Takes the index of a target, and some rows for its table.
 pub type TakeRows<'a> = &'a (dyn Fn(usize, String) + Sync);
 
-/// What the tables hold besides the regions' own measurements.
+/// What tables and polygons get besides the regions' own measurements.
 #[derive(Clone, Copy)]
 pub struct FurtherColumns<'a> {
     pub page: &'a Page,
     pub has_pages: bool,
     /// With several cuts, the labels of the next coarser one, if there is one.
     pub parents: Option<Option<&'a Labels>>,
+    /// With several cuts, the labels of the finest. Its borders serve all, so that their polygons nest.
+    pub finest: Option<&'a Labels>,
 }
 
 impl FurtherColumns<'_> {
     pub fn add_to(self, mut regions: Regions) -> modeseek::Result<Regions> {
         if let Some(parents) = self.parents {
             regions = regions.with_parents(parents)?;
+        }
+        if let Some(finest) = self.finest {
+            regions = regions.with_borders_of(finest)?;
         }
         for (name, image) in &self.page.measured {
             regions = regions.with_measurements_of(name, image)?;

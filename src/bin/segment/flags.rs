@@ -10,7 +10,7 @@ use modeseek::Options;
 /// Each flag's name, the name of its value unless it is a switch, and its help.
 type Flag = (&'static str, &'static str, &'static str);
 
-const LOOK: [Flag; 12] = [
+const LOOK: [Flag; 14] = [
     (
         "preset",
         "NAME",
@@ -44,6 +44,13 @@ const LOOK: [Flag; 12] = [
         "",
         "The pixels' own borders, whatever the preset",
     ),
+    (
+        "steady",
+        "",
+        "Over frames or pages, keep the regions and inks wherever the picture has not changed, and follow \
+         each region in the table's column track [default: for --preset paint and poster]",
+    ),
+    ("no_steady", "", "Each frame or page finds its own regions"),
     (
         "simplify",
         "PX",
@@ -266,6 +273,7 @@ fn argument(&(name, value_name, help): &Flag) -> Arg {
             (arg.num_args(0..=1).require_equals(true)).default_missing_value("true")
         }
         "no_curves" => arg.overrides_with("curves"),
+        "no_steady" => arg.overrides_with("steady"),
         "exact" => arg.overrides_with("fast"),
         _ if Options::is_mark(name) => arg.action(ArgAction::Append).allow_hyphen_values(true),
         _ => arg,

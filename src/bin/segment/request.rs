@@ -91,6 +91,10 @@ impl Request {
         let typed = self.typed.iter().map(|(name, text)| (*name, &**text));
         typed.filter(|(name, _)| is_cut(name)).collect()
     }
+
+    pub fn has_typed(&self, name: &str) -> bool {
+        self.typed.iter().any(|(own, _)| *own == name)
+    }
 }
 
 pub fn is_cut(name: &str) -> bool {

@@ -150,13 +150,18 @@ impl<'a> Work<'a> {
         let outputs = Outputs::new(self.job, self.request.existing, Some(frames), &take_rows)?;
         let wanted = *self.request.reading.pages().end();
         let last = loader.count().map_or(wanted, |count| count.min(wanted));
+        let options = match self.request.cuts().len() {
+            // Steady cuts would not nest.
+            2.. => &self.options.clone().steady(false),
+            _ => &self.options,
+        };
         let mut series = match loader.count() {
             Some(_) => {
                 let read = |index| anyhow::Ok(loader.load(page.number + index)?.image);
-                let sample = || Series::sampled(&self.options, last + 1 - page.number, read);
+                let sample = || Series::sampled(options, last + 1 - page.number, read);
                 seconds.time("filter", sample).context(name.clone())?
             }
-            None => Series::new(&self.options),
+            None => Series::new(options),
         };
         let mut total: Option<Outcome> = None;
         loop {
@@ -192,6 +197,7 @@ impl<'a> Work<'a> {
             page,
             has_pages,
             parents: None,
+            finest: None,
         };
         let of_regions = outputs.select(|_, output| output.shows_regions(&pipeline));
         let cutouts = outputs.select(|target, _| target.content == Content::Cutout);
@@ -212,10 +218,14 @@ impl<'a> Work<'a> {
             seconds.time("cutout", || pipeline.cutout())?;
         }
         if !of_modes.is_empty() {
-            seconds.time("filter", || pipeline.modes())?;
+            match pipeline.is_mended() {
+                true => seconds.time("filter", || pipeline.smoothed().map(drop))?,
+                false => seconds.time("filter", || pipeline.modes().map(drop))?,
+            }
             seconds.time("write", || outputs.write(&of_modes, &pipeline, columns))?;
         }
-        let modes = || match needs_regions && !pipeline.options().traces() {
+        let modes = || match needs_regions && !pipeline.options().traces() && !pipeline.is_mended()
+        {
             true => pipeline.region_modes().map(Some),
             false => pipeline.has_modes().then(|| pipeline.modes()).transpose(),
         };
@@ -275,9 +285,21 @@ impl<'a> Work<'a> {
         order.sort_by(|&a, &b| fineness(cuts[a]).total_cmp(&fineness(cuts[b])));
         let mut counts = vec![0; cuts.len()];
         let mut coarser = None;
-        for index in order {
+        let level_at = |index: usize| {
             let (name, text) = cuts[index];
-            let level = pipeline.with(&pipeline.settings().options().clone().set(name, text)?)?;
+            pipeline.with(&pipeline.settings().options().clone().set(name, text)?)
+        };
+        // On paper each cut's areas are brushed anew, and do not nest.
+        let nests = cuts.len() > 1 && !self.request.has_typed("paper");
+        let finest = nests
+            .then(|| level_at(order[cuts.len() - 1])?.labels().cloned())
+            .transpose()?;
+        let columns = FurtherColumns {
+            finest: finest.as_ref(),
+            ..columns
+        };
+        for index in order {
+            let level = level_at(index)?;
             let labels = level.labels()?.clone();
             self.warn_of_stages(&level, columns.has_pages.then_some(columns.page.number));
             let parents = (cuts.len() > 1).then_some(coarser.as_ref());

@@ -71,7 +71,7 @@ impl Curves {
             let rings = rings.iter().zip(&bounds[piece as usize]);
             let in_tile = |(ring, bounds)| Some((ring, overlap(bounds, tile)?));
             let (rings, areas): (Vec<&BezPath>, Vec<Rect>) = rings.filter_map(in_tile).unzip();
-            let Some(area) = areas.into_iter().reduce(union) else {
+            let Some(area) = areas.into_iter().reduce(Rect::union) else {
                 continue;
             };
             let Some(mask) = coverage(&rings, &area) else {
@@ -163,13 +163,6 @@ fn overlap(bounds: &kurbo::Rect, tile: &Rect) -> Option<Rect> {
         rows: tile.rows.start.max(outer.y0 as usize)..tile.rows.end.min(outer.y1 as usize),
     };
     (area.pixels() > 0).then_some(area)
-}
-
-fn union(a: Rect, b: Rect) -> Rect {
-    Rect {
-        columns: a.columns.start.min(b.columns.start)..a.columns.end.max(b.columns.end),
-        rows: a.rows.start.min(b.rows.start)..a.rows.end.max(b.rows.end),
-    }
 }
 
 /// How much of each pixel of `area` lies within the rings. `None` if they are empty.

@@ -99,7 +99,7 @@ impl Curves {
         fineness: Fineness,
         slack: &(dyn Fn([u32; 2]) -> f64 + Sync),
     ) -> Self {
-        let (arcs, rings) = traced(pieces, 0.0);
+        let (arcs, rings) = traced(pieces, 0.0, None);
         let arcs: Vec<&[Corner]> = arcs.iter().collect();
         let beside = pieces_beside(arcs.len(), &rings);
         let slack = |arc: usize| slack(beside[arc].map(|piece| label_of_piece[piece as usize]));
@@ -115,11 +115,11 @@ impl Curves {
         )
     }
 
-    /// Polygons that stray `simplify` pixels at most.
+    /// Polygons that stray `simplify` pixels at most, as those of any `finer` regions do.
     #[cfg(feature = "io")]
-    pub fn straight(labels: &Labels, simplify: f64) -> Self {
+    pub fn straight(labels: &Labels, simplify: f64, finer: Option<&Labels>) -> Self {
         let (pieces, label_of_piece) = labels.pieces_with_labels();
-        let (arcs, rings) = traced(&pieces, simplify);
+        let (arcs, rings) = traced(&pieces, simplify, finer);
         Self::of_arcs(
             arcs.iter().map(fit::polyline).collect(),
             &rings,

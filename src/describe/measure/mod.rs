@@ -175,7 +175,7 @@ pub(crate) fn is_column_name(name: &str) -> bool {
     const FIXED: &str = "label area centroid_x centroid_y perimeter eccentricity orientation color \
         map_area map_centroid_x map_centroid_y palette palette_name inner_x inner_y compactness \
         area_m2 physical_area physical_perimeter physical_centroid_x physical_centroid_y \
-        physical_unit parent page input";
+        physical_unit parent page input track";
     const MEASURES: [&str; 5] = ["mean", "std", "min", "max", "median"];
     // A band's name follows its measure.
     let mut leading_words = name.rsplit('_').skip(1);

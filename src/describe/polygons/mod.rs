@@ -9,8 +9,9 @@ pub(super) use arcs::{Arcs, Corner, DirectedArc};
 pub(super) use trace::Ring;
 
 use super::Regions;
-use crate::error::Result;
+use crate::error::{Result, ensure};
 use crate::options::check;
+use crate::regions::Labels;
 use grid::Grid;
 
 /// One region's shape, in pixels from the top left corner of the image.
@@ -55,6 +56,27 @@ impl Polygon {
 }
 
 impl Regions {
+    /// Simplifies the borders as those of `finer` regions, which these join. The polygons of all cuts
+    /// that are given the finest one then nest exactly.
+    ///
+    /// # Errors
+    ///
+    /// If those labels are of another size, or do not lie within these.
+    pub fn with_borders_of(self, finer: &Labels) -> Result<Self> {
+        finer.check_fits(&self.image)?;
+        let mut parents = vec![None; finer.count() + 1];
+        let mut pixels = finer.as_slice().iter().zip(self.labels.as_slice());
+        ensure!(
+            pixels.all(|(&child, &own)| *parents[child as usize].get_or_insert(own) == own),
+            InvalidInput,
+            "the regions whose borders are to be used do not lie within these; give a finer cut of the same picture"
+        );
+        Ok(Self {
+            finer: Some(finer.pieces_with_labels().0),
+            ..self
+        })
+    }
+
     /// One polygon per region, from label 1 on, traced along pixel corners.
     ///
     /// Each border may stray up to `simplify` pixels, and is simplified once for both its sides
@@ -67,9 +89,12 @@ impl Regions {
         check::not_negative("simplify", simplify)?;
         let (pieces, label_of_piece) = self.labels.pieces_with_labels();
         let mut polygons: Vec<Option<Polygon>> = vec![None; self.labels.count()];
-        for (piece, label) in of_connected(&pieces, pieces.count(), simplify)
-            .into_iter()
-            .zip(&label_of_piece[1..])
+        for (piece, label) in closed(
+            traced(&pieces, simplify, self.finer.as_ref()),
+            pieces.count(),
+        )
+        .into_iter()
+        .zip(&label_of_piece[1..])
         {
             match &mut polygons[*label as usize - 1] {
                 Some(first) => first.further_pieces.push(piece),
@@ -81,20 +106,29 @@ impl Regions {
 }
 
 /// The borders of connected regions, which stray `simplify` pixels at most, and each region's rings.
-pub(super) fn traced(labels: &impl Grid, simplify: f64) -> (Arcs, Vec<Ring>) {
+/// They are simplified as those of any `finer` regions are.
+pub(super) fn traced(
+    labels: &impl Grid,
+    simplify: f64,
+    finer: Option<&Labels>,
+) -> (Arcs, Vec<Ring>) {
     let (arcs, rings) = trace::trace(labels);
-    match simplify > 0.0 {
-        true => (
-            simplify::simplify(&arcs, labels.corner_set(), simplify),
-            rings,
-        ),
-        false => (arcs, rings),
-    }
+    let arcs = match finer {
+        _ if simplify == 0.0 => arcs,
+        None => simplify::simplify(&arcs, labels.corner_set(), simplify),
+        Some(finer) => {
+            simplify::along(&arcs, &traced(finer, simplify, None).0, labels.corner_set())
+        }
+    };
+    (arcs, rings)
 }
 
 /// Each of the `count` labels must be one connected region.
 pub(crate) fn of_connected(labels: &impl Grid, count: usize, simplify: f64) -> Vec<Polygon> {
-    let (arcs, rings) = traced(labels, simplify);
+    closed(traced(labels, simplify, None), count)
+}
+
+fn closed((arcs, rings): (Arcs, Vec<Ring>), count: usize) -> Vec<Polygon> {
     let empty = Polygon {
         rings: Vec::new(),
         further_pieces: Vec::new(),

@@ -59,6 +59,39 @@ pub(super) fn simplify(arcs: &Arcs, mut corners: CornerSet, tolerance: f64) -> A
     simple
 }
 
+/// `arcs` with just the corners that the simplified arcs of `finer` regions have. `kept` is empty.
+pub(super) fn along(arcs: &Arcs, finer: &Arcs, mut kept: CornerSet) -> Arcs {
+    finer
+        .iter()
+        .flatten()
+        .for_each(|&corner| kept.insert(corner));
+    // Finer regions may meet in the middle of a straight side.
+    let steps = |side: &[Corner]| {
+        let (from, to) = (side[0], side[1]);
+        let count = (to[0] - from[0]).abs() + (to[1] - from[1]).abs();
+        (0..count).map(move |step| {
+            [0, 1].map(|axis| from[axis] + step * (to[axis] - from[axis]).signum())
+        })
+    };
+    let mut simple = Arcs::default();
+    for arc in arcs.iter() {
+        let corners = Vec::from_iter(
+            arc.windows(2)
+                .flat_map(steps)
+                .filter(|&corner| kept.contains(corner)),
+        );
+        let last = arc[arc.len() - 1];
+        // A loop that meets no other arc may have lost its start.
+        let end = if last == arc[0] { corners[0] } else { last };
+        corners
+            .into_iter()
+            .chain([end])
+            .for_each(|corner| simple.push(corner));
+        simple.close();
+    }
+    simple
+}
+
 /// An arc's two ends, the same whichever way it runs.
 fn ends(arc: &[Corner]) -> [Corner; 2] {
     let first = arc[0];

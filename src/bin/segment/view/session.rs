@@ -340,6 +340,7 @@ impl Session {
             page: &open.page,
             has_pages: false,
             parents: None,
+            finest: None,
         };
         self.pool.install(|| {
             let losses = output.check(&pipeline)?;

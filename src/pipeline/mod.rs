@@ -1,5 +1,7 @@
 //! One picture on its way through the stages.
 
+mod steady;
+
 use std::fmt;
 use std::sync::Arc;
 
@@ -14,6 +16,7 @@ use crate::raster::{Raster, SampleType};
 use crate::regions::{Labels, MergeTree, Superpixels};
 use crate::sam::{Encoded, Model};
 use crate::stage::Stage;
+use crate::steady::{Legacy, Past};
 use crate::warning::{CountLimit, Warning};
 
 /// A picture with all the choices, and the results that follow:
@@ -67,6 +70,10 @@ pub struct Pipeline {
     has_own_labels: bool,
     /// Regions of other pictures, whose inks these share.
     ink_model: Option<Regions>,
+    /// In a steady series.
+    past: Option<Arc<Past>>,
+    /// Of the picture, of which the input may be an area.
+    whole_size: [usize; 2],
     stages: Stages,
 }
 
@@ -93,6 +100,7 @@ struct Stages {
     curved: Stage<Regions>,
     stats: Stage<Vec<(String, Column)>>,
     painted_on_screen: Stage<RgbaImage>,
+    legacy: Legacy,
 }
 
 #[expect(clippy::missing_errors_doc, reason = "the type's doc says it once")]
@@ -125,6 +133,8 @@ impl Pipeline {
     /// `settings` are what `options` became, maybe on another picture.
     pub(crate) fn settled(input: Raster, options: &Options, settings: Settings) -> Result<Self> {
         let pipeline = Self {
+            whole_size: [input.width(), input.height()],
+            past: None,
             input,
             options: options.clone(),
             settings,
@@ -211,6 +221,10 @@ impl Pipeline {
         let same_areas =
             same_cut && same_inks && same_tracing && old.options().paper == new.options().paper;
         let same_curves = same_areas && old.curves() == new.curves();
+        let past = self
+            .past
+            .clone()
+            .filter(|_| same_areas && same_modes && same_details);
 
         let own = &self.stages;
         let stages = Stages {
@@ -231,10 +245,12 @@ impl Pipeline {
             curved: own.curved.kept_if(same_curves),
             stats: own.stats.kept_if(same_areas),
             painted_on_screen: own.painted_on_screen.kept_if(same_curves),
+            legacy: past.as_ref().map(|_| self.legacy()).unwrap_or_default(),
         };
         Ok(Self {
             ink_model: self.ink_model.clone().filter(|_| same_inks),
             has_own_labels: self.has_own_labels,
+            past,
             stages,
             ..Self::settled(self.input.clone(), options, settings)?
         })
@@ -314,6 +330,7 @@ impl Pipeline {
             let sam = sam.flatten().cloned().map(Asker::new);
             Details::new(
                 &self.image(),
+                self.whole_size,
                 self.settings.bands(),
                 &self.options.detailed,
                 sam.as_ref(),
@@ -339,21 +356,29 @@ impl Pipeline {
 
     /// The regions before any cut.
     pub fn fine(&self) -> Result<&Labels> {
-        self.stages.fine.get_or_try(|| {
-            if let Some(tracing) = self.tracing()? {
-                return Ok(tracing.pixels.pieces());
-            }
-            let modes = self.region_modes()?;
-            let Some((count, compactness)) = self.settings.superpixels() else {
-                let (labels, details) = rayon::join(|| modes.labels(), || self.details());
-                let labels = labels?;
-                return Ok(
-                    details?.map_or_else(|| labels.clone(), |details| details.in_regions(&labels))
-                );
-            };
-            let superpixels = Superpixels::new(count)?.compactness(compactness)?;
-            superpixels.progress(self.progress().clone()).labels(&modes)
-        })
+        self.stages
+            .fine
+            .get_or_try(|| match self.settings.options().cut {
+                None => self.steady_labels(Self::fine_alone),
+                Some(_) => self.fine_alone(),
+            })
+    }
+
+    /// Whatever any earlier frame had.
+    fn fine_alone(&self) -> Result<Labels> {
+        if let Some(tracing) = self.tracing()? {
+            return Ok(tracing.pixels.pieces());
+        }
+        let modes = self.region_modes()?;
+        let Some((count, compactness)) = self.settings.superpixels() else {
+            let (labels, details) = rayon::join(|| modes.labels(), || self.details());
+            let labels = labels?;
+            return Ok(
+                details?.map_or_else(|| labels.clone(), |details| details.in_regions(&labels))
+            );
+        };
+        let superpixels = Superpixels::new(count)?.compactness(compactness)?;
+        superpixels.progress(self.progress().clone()).labels(&modes)
     }
 
     fn encoded(&self) -> Result<Option<&Arc<Encoded>>> {
@@ -393,9 +418,9 @@ impl Pipeline {
         self.stages.plain.get_or_try(|| {
             let labels = match self.settings.options().cut {
                 None => self.fine()?.clone(),
-                Some(cut) => self.tree()?.cut(cut)?,
+                Some(cut) => self.steady_labels(|own| own.tree()?.cut(cut))?,
             };
-            let regions = Regions::new(self.image(), &labels)?;
+            let regions = self.tracked(Regions::new(self.image(), &labels)?)?;
             match &self.settings.bands()[..] {
                 [] => Ok(regions),
                 bands => regions.with_display_bands(bands),
@@ -424,12 +449,18 @@ impl Pipeline {
                     settings.palette(),
                 ) {
                     (Some(tracing), ..) => shown.with_tracing(tracing.clone()),
-                    (_, Some(model), ..) => shown.with_inks_of(model)?,
+                    (_, Some(model), ..) => shown.with_held_inks_of(model, &self.earlier_inks())?,
                     (.., Some(count), _) => shown.with_colors(count)?,
-                    (.., Some(palette)) => shown.with_palette(palette),
+                    (.., Some(palette)) => shown.with_held_palette(palette, &self.earlier_inks()),
                     _ => shown,
                 },
             );
+            if self.past.is_some() {
+                self.stages
+                    .legacy
+                    .inks
+                    .get_or(|| inked.ink_entries().to_vec());
+            }
             match self.options.paper {
                 Some(paper) => inked.on_paper(paper),
                 None => Ok(inked),
@@ -466,6 +497,13 @@ impl Pipeline {
 
     /// Each pixel in the colour of its mode, but for any [detail](Options::detail).
     pub fn smoothed(&self) -> Result<Raster> {
+        match &self.past {
+            Some(past) => self.steady_smoothed(past).cloned(),
+            None => self.smoothed_alone(),
+        }
+    }
+
+    fn smoothed_alone(&self) -> Result<Raster> {
         let modes = self.modes()?;
         let (smoothed, details) = rayon::join(|| modes.smoothed(), || self.details());
         match details? {
@@ -476,7 +514,12 @@ impl Pipeline {
 
     /// Each region in its mean colour, or in its ink.
     pub fn painted(&self) -> Result<Raster> {
-        Ok(self.regions()?.painted())
+        match (&self.past, self.settings.curves()) {
+            (Some(past), Some(tolerance)) if self.options.has_inks() => {
+                self.steady_drawn(past, tolerance).cloned()
+            }
+            _ => Ok(self.regions()?.painted()),
+        }
     }
 
     /// The one of those two that the [options](Options::picture) or their preset mean.
@@ -563,7 +606,7 @@ impl Pipeline {
         let modes = self.stages.modes.get().or(self.stages.fast_modes.get());
         let of_modes = modes.map(|modes| self.doubts(modes));
         let mut warnings = of_modes.unwrap_or_default();
-        if !warnings.contains(&Warning::NoData) {
+        if !warnings.contains(&Warning::NoData) && !self.is_mended() {
             warnings.extend(self.missed_counts().into_iter().flatten());
         }
         warnings

@@ -1,0 +1,182 @@
+//! Results that stand still where a clip does.
+//!
+//! A [`Watcher`] finds the camera's shift and what else has changed. Only there is a frame filtered.
+//! Its modes are blended into the last frame's, and its [`regions`] mend those of the last frame,
+//! whose [`tracks`] they then take over. Where a thing has passed a camera that stands still, the
+//! results of an earlier frame, the backdrop, come back in the same way.
+
+mod change;
+mod compare;
+mod levels;
+mod zone;
+mod regions;
+mod tracks;
+
+pub(crate) use change::{Change, Watcher};
+pub(crate) use tracks::Tracks;
+
+use crate::describe::Regions;
+use crate::error::Result;
+use crate::parallel;
+use crate::raster::{Grid, Raster, Rect, Samples, Stored, each_type};
+use crate::regions::Labels;
+use crate::stage::Stage;
+use zone::{Zone, SQUARE, widened};
+use regions::Mending;
+
+/// In squares: a curve is drawn again so far around any pixel that has changed its ink.
+const CURVE_REACH: usize = 2;
+
+/// What a frame leaves to the next, as far as it was computed.
+#[derive(Clone, Default)]
+pub(crate) struct Legacy {
+    pub smoothed: Stage<Raster>,
+    pub regions: Stage<(Regions, Tracks)>,
+    /// Each region's entry, from label 1 on.
+    pub inks: Stage<Vec<usize>>,
+    /// Each pixel's entry, and the picture of those with curves.
+    pub drawn: Stage<(Labels, Raster)>,
+}
+
+/// What a frame starts from.
+pub(crate) struct Past {
+    /// `None` for the first frame of a scene.
+    pub change: Option<Change>,
+    pub legacy: Legacy,
+    /// The numbers that earlier frames have given out.
+    pub tracks: i64,
+}
+
+/// Finds a result of one area afresh.
+type Find<'a, T> = &'a (dyn Fn(&Rect) -> Result<T> + Sync);
+
+fn in_each_area<T: Send>(zone: &Zone, find: Find<T>) -> Result<Vec<T>> {
+    parallel::map(zone.areas.len(), &|index| find(&zone.areas[index]))
+        .into_iter()
+        .collect()
+}
+
+impl Past {
+    fn regions(&self) -> Option<(&Change, &Regions, &Tracks)> {
+        let (regions, tracks) = self.legacy.regions.get()?;
+        Some((self.change.as_ref()?, regions, tracks))
+    }
+
+    /// `None` if there are no old ones.
+    pub fn labels(
+        &self,
+        image: &Raster,
+        min_size: usize,
+        find: Find<Labels>,
+    ) -> Result<Option<Labels>> {
+        let Some((change, old, _)) = self.regions() else {
+            return Ok(None);
+        };
+        let mut mending = Mending::new(image, change, old, min_size);
+        if let Some((uncovered, backdrop)) = &change.uncovered
+            && let Some((backdrop, _)) = backdrop.regions.get()
+        {
+            for area in &uncovered.areas {
+                mending.mend(
+                    area,
+                    &uncovered.squares,
+                    &backdrop.labels().crop(area).pieces(),
+                )?;
+            }
+        }
+        for (area, fresh) in change
+            .zone
+            .areas
+            .iter()
+            .zip(in_each_area(&change.zone, find)?)
+        {
+            mending.mend(area, &change.zone.squares, &fresh)?;
+        }
+        Ok(Some(mending.finish()))
+    }
+
+    pub fn tracks(&self, new: &Regions) -> Tracks {
+        match self.regions() {
+            Some((change, old, tracks)) => tracks.followed(old, new, change),
+            None => Tracks::new(new.labels(), self.tracks),
+        }
+    }
+
+    /// For each region from label 1 on, the entry of the ink that it had, or 0.
+    pub fn inks(&self, tracks: &Tracks) -> Vec<usize> {
+        let entry = |&source: &usize| self.legacy.inks.get()?.get(source.checked_sub(1)?).copied();
+        tracks.sources[1..]
+            .iter()
+            .map(|source| entry(source).unwrap_or(0))
+            .collect()
+    }
+
+    /// The samples of the smoothed picture. `None` if there are no old ones.
+    pub fn smoothed(&self, image: &Raster, smooth: Find<Raster>) -> Result<Option<Samples>> {
+        let known = self.change.as_ref().zip(self.legacy.smoothed.get());
+        // In other light the modes are others.
+        let Some((change, old)) = known.filter(|(change, _)| change.gain == 1.0) else {
+            return Ok(None);
+        };
+        let mut samples = change.moved_samples(old);
+        if let Some((uncovered, backdrop)) = &change.uncovered
+            && let Some(backdrop) = backdrop.smoothed.get()
+        {
+            uncovered.blend(
+                &mut samples,
+                image.width(),
+                &in_each_area(uncovered, &|area| Ok(backdrop.crop(area)))?,
+            );
+        }
+        change.zone.blend(
+            &mut samples,
+            image.width(),
+            &in_each_area(&change.zone, smooth)?,
+        );
+        for band in
+            (0..image.bands()).filter(|band| change.scale.bands.iter().all(|own| own.0 != *band))
+        {
+            each_type!(&mut samples, values => copy_band(values, image, band));
+        }
+        Ok(Some(samples))
+    }
+
+    /// The samples of the picture with curves, whose pixels have these `entries`. A border whose pixels
+    /// are the same keeps its curve. `None` if there are no old ones.
+    pub fn drawn(&self, entries: &Labels, draw: Find<Raster>) -> Result<Option<Samples>> {
+        let known = self.change.as_ref().zip(self.legacy.drawn.get());
+        let Some((change, (old_entries, old))) = known.filter(|(change, _)| change.gain == 1.0)
+        else {
+            return Ok(None);
+        };
+        let size = [entries.width(), entries.height()];
+        let before = change.moved(old_entries.as_slice(), size);
+        let mut differs = Grid::filled(size.map(|len| len.div_ceil(SQUARE)), false);
+        for (y, row) in before
+            .chunks_exact(size[0])
+            .enumerate()
+            .filter(|&(y, row)| row != entries.row(y))
+        {
+            for (x, (old, new)) in row
+                .chunks(SQUARE)
+                .zip(entries.row(y).chunks(SQUARE))
+                .enumerate()
+            {
+                differs[[x, y / SQUARE]] |= old != new;
+            }
+        }
+        let (zone, mut samples) = (
+            Zone::new(widened(&differs, CURVE_REACH), size),
+            change.moved_samples(old),
+        );
+        zone.blend(&mut samples, size[0], &in_each_area(&zone, draw)?);
+        Ok(Some(samples))
+    }
+}
+
+fn copy_band<T: Stored>(values: &mut [T], image: &Raster, band: usize) {
+    let own = T::unwrap(&image.samples).unwrap_or_default();
+    for (value, own) in values.iter_mut().zip(own).skip(band).step_by(image.bands()) {
+        *value = *own;
+    }
+}
