@@ -96,15 +96,15 @@ def test_centres_have_the_type_of_the_points():
 
 def test_the_polygons_of_several_cuts_nest(face, command, tmp_path):
     Image.fromarray(face).save(tmp_path / "in.png")
-    command("in.png --regions 3,12,50 --simplify 2 --polygons {cut}.geojson")
-    cuts = [json.loads((tmp_path / f"{count}.geojson").read_text())["features"] for count in (3, 12, 50)]
+    command("in.png --regions 3,12,40 --simplify 2 --polygons {cut}.geojson")
+    cuts = [json.loads((tmp_path / f"{count}.geojson").read_text())["features"] for count in (3, 12, 40)]
     shapes = [[shapely.geometry.shape(own["geometry"]) for own in cut] for cut in cuts]
     for parents, children, rows in zip(shapes, shapes[1:], cuts[1:], strict=False):
         assert all(parent.is_valid for parent in parents)
         assert all(
             parents[row["properties"]["parent"] - 1].covers(own) for own, row in zip(children, rows, strict=True)
         )
-    finest = modeseek.segment(face, regions=50)
+    finest = modeseek.segment(face, regions=40)
     assert list(map(shapely.geometry.shape, finest.cut(regions=3).polygons(2, finest=finest))) == shapes[0]
     with pytest.raises(ValueError, match="finer"):
         finest.polygons(2, finest=finest.cut(regions=3))

@@ -90,10 +90,11 @@ def test_a_plain_ground_goes_with_its_shadows_and_the_holes_that_show_it():
 
 
 def test_a_grey_thing_stays_where_its_shadow_has_the_same_tone():
-    box = rectangle(90, 70, 210, 220)
-    shadow = 0.4 * ndimage.gaussian_filter(rectangle(70, 200, 230, 240), 5)
-    alpha = modeseek.cutout(scene(250, (shadow, 0), (box, 150)))[..., 3]
-    assert alpha[75:205, 95:205].min() == 255 and alpha[235:].max() == 0
+    shadow = 0.43 * ndimage.gaussian_filter(np.kron(rectangle(85, 205, 215, 235), np.ones((3, 3))), 20)
+    image = np.round(250 * (1 - shadow)).astype("u1")
+    image[200:660, 300:600] = 150
+    alpha = modeseek.cutout(image)[..., 1]
+    assert alpha[205:600, 310:590].min() == 255 and alpha[700:].max() == 0
 
 
 @pytest.mark.parametrize("name", ["astronaut.png", "chelsea.png", "coffee.png"])

@@ -32,7 +32,7 @@ const DENOISE_RADIUS: f64 = 4.0;
 const DENOISE_DEVIATIONS: f64 = 4.0;
 /// In levels of 255, and in pixels. They were chosen on the clip art of docs/tracing.md.
 const TRACE_RANGE: f64 = 9.0;
-const TRACE_TOLERANCE: f64 = 0.2;
+const TRACE_TOLERANCE: f64 = 0.25;
 
 /// What the choices need to know of a picture, besides a [`Survey`] of its colours.
 pub(crate) struct Scene {

@@ -88,7 +88,7 @@ impl Pipeline {
     pub(super) fn earlier_inks(&self) -> Vec<usize> {
         let known = self.past.as_ref().zip(self.stages.legacy.regions.get());
         known
-            .map(|(past, (_, tracks))| past.inks(tracks))
+            .map(|(past, (regions, tracks))| past.inks(regions, tracks))
             .unwrap_or_default()
     }
 

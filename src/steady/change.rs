@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::Legacy;
 use super::compare::{Verdict, origin, overlap};
 use super::levels::{Levels, Scale, Shift};
-use super::zone::{Zone, SQUARE, widened};
+use super::zone::{SQUARE, Zone, widened};
 use crate::options::Settings;
 use crate::raster::{Colors, FrameShape, Grid, Raster, Rect, Samples, Space, Stored, each_type};
 

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use super::levels::{Levels, Shift};
 use super::zone::SQUARE;
-use crate::parallel;
 use crate::raster::Grid;
+use crate::{parallel, simd};
 
 /// A square has changed if the mean of its differences passes the first of these, in units, or their
 /// root mean square the second. The noise of H.264 at ffmpeg's quality 20 stays below both.
@@ -39,12 +39,17 @@ impl Levels {
     ) -> Grid<Verdict> {
         let [columns, rows] = self.size().map(|len| len.div_ceil(SQUARE));
         let of_row = |row| match wanted(row) {
-            true => self.compare_row(before, shift, gain, row),
+            true => simd::widened(
+                simd::level(),
+                #[inline(always)]
+                || self.compare_row(before, shift, gain, row),
+            ),
             false => vec![Verdict::Same; columns],
         };
         Grid::new(columns, parallel::map(rows, &of_row).concat())
     }
 
+    #[inline(always)]
     fn compare_row(&self, before: &Self, shift: Shift, gain: f32, row: usize) -> Vec<Verdict> {
         let [width, height] = self.size();
         let rows = row * SQUARE..height.min((row + 1) * SQUARE);
@@ -138,6 +143,7 @@ pub(super) enum Verdict {
 }
 
 /// Adds the squared differences from each pixel of a row to the next one, and to the one below.
+#[inline(always)]
 fn add_roughness(sums: &mut [f32], [row, below]: [&[f32]; 2]) {
     let next = row.get(1..).unwrap_or_default();
     for ((sum, own), (next, below)) in sums.iter_mut().zip(row).zip(next.iter().zip(below)) {

@@ -8,9 +8,9 @@
 mod change;
 mod compare;
 mod levels;
-mod zone;
 mod regions;
 mod tracks;
+mod zone;
 
 pub(crate) use change::{Change, Watcher};
 pub(crate) use tracks::Tracks;
@@ -21,8 +21,8 @@ use crate::parallel;
 use crate::raster::{Grid, Raster, Rect, Samples, Stored, each_type};
 use crate::regions::Labels;
 use crate::stage::Stage;
-use zone::{Zone, SQUARE, widened};
 use regions::Mending;
+use zone::{SQUARE, Zone, widened};
 
 /// In squares: a curve is drawn again so far around any pixel that has changed its ink.
 const CURVE_REACH: usize = 2;
@@ -102,13 +102,29 @@ impl Past {
         }
     }
 
-    /// For each region from label 1 on, the entry of the ink that it had, or 0.
-    pub fn inks(&self, tracks: &Tracks) -> Vec<usize> {
-        let entry = |&source: &usize| self.legacy.inks.get()?.get(source.checked_sub(1)?).copied();
-        tracks.sources[1..]
-            .iter()
-            .map(|source| entry(source).unwrap_or(0))
-            .collect()
+    /// For each of the `regions` from label 1 on, the entry of the ink that it had, or 0.
+    pub fn inks(&self, regions: &Regions, tracks: &Tracks) -> Vec<usize> {
+        let entry =
+            |legacy: &Legacy, label: usize| legacy.inks.get()?.get(label.checked_sub(1)?).copied();
+        let mut entries = Vec::from_iter(
+            tracks
+                .sources
+                .iter()
+                .map(|&source| entry(&self.legacy, source).unwrap_or(0)),
+        );
+        if let Some((uncovered, backdrop)) =
+            self.change.as_ref().and_then(|own| own.uncovered.as_ref())
+            && let Some((old, old_tracks)) = backdrop.regions.get()
+        {
+            for area in &uncovered.areas {
+                for [before, label] in
+                    old_tracks.same_regions(old.labels(), tracks, regions.labels(), area)
+                {
+                    entries[label] = entry(backdrop, before).unwrap_or(entries[label]);
+                }
+            }
+        }
+        entries.split_off(1)
     }
 
     /// The samples of the smoothed picture. `None` if there are no old ones.

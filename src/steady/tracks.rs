@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 use super::change::Change;
 use super::compare::{origin, overlap};
 use crate::describe::Regions;
+use crate::raster::Rect;
 use crate::regions::Labels;
 
 /// A region goes on as one that it overlaps, if their colours are within this many units or they
@@ -19,6 +20,12 @@ const MOST_GROWTH: f64 = 1.5;
 struct Place {
     pixels: f64,
     centre: [f64; 2],
+}
+
+impl Place {
+    fn is_sized_like(&self, other: &Self) -> bool {
+        self.pixels.max(other.pixels) <= MOST_GROWTH * self.pixels.min(other.pixels)
+    }
 }
 
 /// The identities of a frame's regions. Each list is indexed by label.
@@ -101,6 +108,26 @@ impl Tracks {
         }
     }
 
+    /// Each label of these, the `old` ones, that has a `new` one of like size in its place within `area`.
+    pub fn same_regions(
+        &self,
+        old: &Labels,
+        later: &Self,
+        new: &Labels,
+        area: &Rect,
+    ) -> Vec<[usize; 2]> {
+        let (old, new) = (old.crop(area), new.crop(area));
+        let within = new.areas();
+        let is_same = |&([a, b], pixels): &([usize; 2], usize)| {
+            2.0 * pixels as f64 > within[b - 1] && self.places[a].is_sized_like(&later.places[b])
+        };
+        overlaps(&old, &new, [0, 0])
+            .into_iter()
+            .filter(is_same)
+            .map(|(pair, _)| pair)
+            .collect()
+    }
+
     /// Those of the `new` regions, where these are the `old` ones'.
     pub fn followed(&self, old: &Regions, new: &Regions, change: &Change) -> Self {
         let (places, bands) = (places(new.labels()), new.image().bands());
@@ -139,8 +166,7 @@ impl Tracks {
             let near = lost[lost.partition_point(|&a| moved(a, 0) < x - reach)..].iter();
             for &a in near.take_while(|&&a| moved(a, 0) <= x + reach) {
                 let jump = ((moved(a, 0) - x).powi(2) + (moved(a, 1) - y).powi(2)).sqrt();
-                let growth = pixels / self.places[a].pixels;
-                if jump <= reach && growth.max(growth.recip()) <= MOST_GROWTH && are_alike([a, b]) {
+                if jump <= reach && self.places[a].is_sized_like(&places[b]) && are_alike([a, b]) {
                     jumps.push((jump.to_bits(), [a, b]));
                 }
             }

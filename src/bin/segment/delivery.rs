@@ -1,6 +1,5 @@
 //! Writing the outputs of one input: to files, stacks, tables or a pipe.
 
-use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -12,6 +11,7 @@ use crate::guards::is_output;
 use crate::inputs::is_pnm;
 use crate::job::{Delivery, Job, Target};
 use crate::loading::Page;
+use crate::pipe::Pipe;
 use crate::request::Existing;
 use crate::template::with_page;
 
@@ -67,6 +67,7 @@ pub struct Outputs<'a> {
     /// For each target.
     routes: Vec<Route>,
     take_rows: TakeRows<'a>,
+    pipe: Pipe,
 }
 
 /// Frames that come as PNM go out as that, and not as PNG. Ask before the input is read.
@@ -100,6 +101,7 @@ impl<'a> Outputs<'a> {
             existing,
             routes: job.targets.iter().map(route).collect::<Result<_>>()?,
             take_rows,
+            pipe: Pipe::default(),
         })
     }
 
@@ -175,9 +177,7 @@ impl<'a> Outputs<'a> {
             Route::Kept => {}
             Route::Pipe(_) => {
                 let bytes = save().and_then(Output::finish).context(STANDARD_OUTPUT)?;
-                let mut out = std::io::stdout();
-                let written = out.write_all(&bytes).and_then(|()| out.flush());
-                written.context(STANDARD_OUTPUT)?;
+                self.pipe.write(bytes).context(STANDARD_OUTPUT)?;
             }
             Route::Rows => (self.take_rows)(index, String::from_utf8(save()?.finish()?)?),
             Route::Files | Route::Stack(_) => {
@@ -197,6 +197,6 @@ impl<'a> Outputs<'a> {
                 stack.finish()?;
             }
         }
-        Ok(())
+        self.pipe.flush().context(STANDARD_OUTPUT)
     }
 }

@@ -12,6 +12,7 @@ mod job;
 mod ledger;
 mod loading;
 mod outcome;
+mod pipe;
 mod plan;
 mod report;
 mod request;

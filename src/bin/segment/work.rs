@@ -132,12 +132,13 @@ impl<'a> Work<'a> {
         let work = || {
             let outputs = Outputs::new(self.job, self.request.existing, None, &take_rows)?;
             let pipeline = seconds.time("filter", || Pipeline::new(&page.image, &self.options))?;
-            self.segment(page, pipeline, &outputs, false, seconds)
+            let outcome = self.segment(page, pipeline, &outputs, false, seconds)?;
+            outputs.finish().map(|()| outcome)
         };
         work().with_context(|| shown(&self.job.input))
     }
 
-    /// Each page is read, segmented and written before the next.
+    /// Each page is segmented and written before the next.
     fn each_page(
         &self,
         mut page: Page,
@@ -170,16 +171,29 @@ impl<'a> Work<'a> {
                 let pipeline = seconds.time("filter", || series.take(&page.image))?;
                 self.segment(&page, pipeline, &outputs, true, seconds)
             };
-            let outcome = work().with_context(|| format!("{name}: page {number}"))?;
-            let outcome = outcome.after(total);
+            let mut load_next = || {
+                let has_next = number < last && (last < usize::MAX || loader.has_more()?);
+                has_next.then(|| loader.load(number + 1)).transpose()
+            };
+            // The program that pipes the frames in can then work on meanwhile.
+            let (outcome, early) =
+                match is_pipe(&self.job.input) && rayon::current_num_threads() > 1 {
+                    true => side_by_side(work, || Some(load_next())),
+                    false => (work(), None),
+                };
+            let outcome = outcome
+                .with_context(|| format!("{name}: page {number}"))?
+                .after(total);
             drop(page);
-            let is_open_ended = last == usize::MAX;
-            if number == last || (is_open_ended && !loader.has_more()?) {
-                outputs.finish()?;
-                return Ok(outcome.of_series(series.choices()));
+            seconds = Seconds::default();
+            match seconds.time("read", || early.unwrap_or_else(load_next))? {
+                Some(next) => (page, total) = (next, Some(outcome)),
+                None => {
+                    return outputs
+                        .finish()
+                        .map(|()| outcome.of_series(series.choices()));
+                }
             }
-            (total, seconds) = (Some(outcome), Seconds::default());
-            page = seconds.time("read", || loader.load(number + 1))?;
         }
     }
 
@@ -309,6 +323,19 @@ impl<'a> Work<'a> {
         }
         Ok(counts)
     }
+}
+
+/// As `rayon::join`, where the second stays on this thread.
+fn side_by_side<A: Send, B>(
+    anywhere: impl FnOnce() -> Result<A> + Send,
+    here: impl FnOnce() -> B,
+) -> (Result<A>, B) {
+    let mut first = None;
+    let second = rayon::in_place_scope(|scope| {
+        scope.spawn(|_| first = Some(anywhere()));
+        here()
+    });
+    (first.context("the work was not done").flatten(), second)
 }
 
 /// Orders cuts of one kind from coarse to fine.

@@ -35,6 +35,8 @@ const LEAST_THING: f64 = 1e-4;
 const LEAST_HOLE: f64 = 3e-4;
 /// A smaller pocket is a shadow in a nook.
 const LEAST_POCKET: f64 = 2e-3;
+/// So much of its outline is an edge. A shadow between several things has less.
+const LEAST_WALLED: f32 = 0.7;
 /// The channels of a green or blue screen differ by more than this. No thing then has its colour.
 const VIVID: f32 = 50.0;
 
@@ -158,6 +160,13 @@ fn without_pockets(
                     .near(pixel, 1)
                     .filter(|&other| is_shaded_mouth[other] && !is_taken[other]),
             );
+        }
+    }
+    for pocket in pieces(&is_taken) {
+        let around = pocket.iter().flat_map(|&pixel| is_rough.near(pixel, 1));
+        let outline = Vec::from_iter(around.filter(|&other| !is_taken[other]));
+        if share_of(&outline, |pixel| is_rough[pixel]) < LEAST_WALLED {
+            pocket.into_iter().for_each(|pixel| is_taken[pixel] = false);
         }
     }
     ground.retain(|&pixel| !is_taken[pixel]);
