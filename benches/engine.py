@@ -1,4 +1,4 @@
-"""Time the filter beside release 0.1.0, and rewrite docs/speed.md: python benches/engine.py [RELEASE]
+"""Time the filter beside release 0.1.0: python benches/engine.py [RELEASE]
 
 RELEASE is that release's `segment`. Without it, the release is built from this repository's history.
 Needs numpy, pillow and GNU time.
@@ -13,7 +13,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from common import RAW, ROOT, SEGMENT, build, in_turns, mosaic, peak_bytes, publish, segment, table
+from common import RAW, ROOT, SEGMENT, build, in_turns, mosaic, peak_bytes, segment, table
 from PIL import Image
 
 RELEASE_COMMIT = "d3d6996"
@@ -92,9 +92,9 @@ def main() -> None:
         os.chdir(folder)
         release = given or build_release()
         Image.fromarray(mosaic(1024, 1024)).save("in.ppm")
-        publish("speed.md", "machine", release_table(release))
-        publish("speed.md", "cliffs", cliffs_table())
-        publish("speed.md", "scene", scene_memory())
+        print(release_table(release))
+        print(cliffs_table())
+        print(scene_memory())
 
 
 if __name__ == "__main__":

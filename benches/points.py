@@ -38,7 +38,7 @@ def main() -> None:
     header = ["seeds", "scikit-learn, s", "ours from Python, s", "speed-up", "adjusted Rand index"]
     publish("points.md", "sklearn", table(header, rows))
     bench = subprocess.run("cargo bench -q --bench points".split(), cwd=ROOT, check=True, stdout=subprocess.PIPE)
-    publish("points.md", "lookups", bench.stdout.decode().strip())
+    print(bench.stdout.decode().strip())
 
 
 if __name__ == "__main__":

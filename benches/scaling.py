@@ -1,4 +1,4 @@
-"""Measure how time and memory grow, and rewrite docs/speed.md: python benches/scaling.py
+"""Measure how time and memory grow: python benches/scaling.py
 
 Needs numpy, pillow and GNU time.
 """
@@ -8,7 +8,7 @@ import tempfile
 from functools import partial
 
 import numpy as np
-from common import build, in_turns, mosaic, peak_bytes, publish, segment, table
+from common import build, in_turns, mosaic, peak_bytes, segment, table
 from PIL import Image
 
 
@@ -44,7 +44,7 @@ def main() -> None:
     build()
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
-        publish("speed.md", "growth", growth_table())
+        print(growth_table())
 
 
 if __name__ == "__main__":

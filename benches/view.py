@@ -71,6 +71,7 @@ def main() -> None:
             page.mouse.move(620, 330)
             expect(page.locator("#measurements")).to_be_visible()
             page.screenshot(path=ROOT / "docs/images/view.jpg", quality=85)
+            page.click("summary")
             rows = [
                 row("a number of regions", page, [partial(enter, page, "regions", n) for n in (9, 30, 90, 300, 900)]),
                 row("a spatial radius", page, [partial(enter, page, "spatial", radius) for radius in (6, 10, 8)]),

@@ -29,8 +29,16 @@ def series(name: str, folder: Path, command: str, choices: list[str]) -> None:
 
 
 def main() -> None:
-    with results_of(ROOT / "docs/cutouts.md") as folder:
-        strip("cutout", folder, {"input": "samples/astronaut.png", "astronaut.png": "astronaut.png"})
+    with results_of(ROOT / "docs/guide.md") as folder:
+        photo = {"input": "samples/astronaut.png"}
+        for name, result in (("first", "first.png"), ("paint", "painting.png"), ("cutout", "astronaut.png")):
+            strip(name, folder, photo | {result: result})
+        strip("counts", folder, {f"outlines-{n}.png": f"outlines-{n}.png" for n in (5, 20, 100)})
+        strip("poster", folder, {"poster.png": "poster.png", "inked.png": "inked.png"})
+        posters = [f"posters/{name}.png" for name in ("astronaut", "chelsea", "sunset")]
+        strip("folder", folder, dict(zip(posters, posters, strict=True)))
+        looks = {"--preset paint": "painting.png", "--preset poster": "poster.png", "--palette": "inked.png"}
+        strip("looks", folder, looks | {"--cutout": "astronaut.png"})
     with results_of(ROOT / "docs/tracing.md") as folder:
         shell("rsvg-convert -w 2400 logo.svg -o large.png", folder)
         pixels = Image.open(folder / "samples/logo.png").resize((2400, 1500), Image.Resampling.NEAREST)
@@ -41,18 +49,12 @@ def main() -> None:
         shell("segment -q samples/sunset.jpg -o out.png", folder)
         pypdfium2.PdfDocument(folder / "sheet.pdf")[0].render(3).to_pil().save(folder / "sheet.png")
         strip("before-after", folder, {"input": "samples/sunset.jpg", "no options": "out.png"})
-        strip("paint", folder, {"input": "samples/sunset.jpg", "painting.png": "painting.png"})
-        strip("poster", folder, {"poster.png": "poster.png", "inked.png": "inked.png"})
         strip("sheet", folder, {"sheet.pdf": "sheet.png", "finished.png": "finished.png"})
-        shell("segment -q samples/astronaut.png --preset paint -o portrait.png", folder)
-        looks = {"--preset paint": "portrait.png", "--preset poster": "poster.png", "--palette": "inked.png"}
-        strip("looks", folder, looks | {"--cutout": "cup.png"})
         strip("coins", folder, {"input": "samples/coins.png", "coins.png": "coins.png"})
         strip("nuclei", folder, {"input": "samples/nuclei.png", "nuclei.png": "nuclei.png"})
         strip("scene", folder, {"input": "samples/nile.tif", "outlines.tif": "outlines.tif"})
         strip("superpixels", folder, {"check/chelsea.png": "check/chelsea.png"})
         strip("denoise", folder, {"input": "samples/noisy.png", "clean.png": "clean.png"})
-        series("counts", folder, "samples/astronaut.png --outlines", [f"--regions {n}" for n in (5, 20, 100)])
         series("range", folder, "samples/chelsea.png --smoothed", ["-r 3", "-r 7", "-r 16"])
         series("spatial", folder, "samples/chelsea.png -r 8 --smoothed", ["-s 3", "-s 8", "-s 32"])
         series("min-size", folder, "samples/chelsea.png -o", ["-m 5", "-m 100", "-m 2000"])

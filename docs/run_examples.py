@@ -1,6 +1,7 @@
 """Run the manual's `segment` commands and Python examples as written: python docs/run_examples.py
 
-Needs `segment`, GDAL and ffmpeg on the PATH, and the Python package. `cargo test` runs the Rust examples.
+What a page shows as printed must be printed, but for the seconds. Needs `segment`, GDAL and ffmpeg on
+the PATH, and the Python package. `cargo test` runs the Rust examples.
 """
 
 import re
@@ -14,8 +15,20 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 
 
-def shell(script: str, folder: Path) -> None:
-    subprocess.run(["bash", "-eo", "pipefail", "-c", script], cwd=folder, check=True)
+def shell(script: str, folder: Path) -> str:
+    """Gives what the script printed on standard error."""
+    run = subprocess.run(["bash", "-eo", "pipefail", "-c", script], cwd=folder, stderr=subprocess.PIPE, text=True)
+    if run.returncode:
+        sys.exit(run.stderr)
+    return run.stderr
+
+
+def blocks(text: str, language: str, start: str = "") -> str:
+    return "".join(re.findall(rf"^```{language}\n((?:{start}).*?)^```", text, re.M | re.S))
+
+
+def timeless(lines: str) -> set[str]:
+    return set(re.sub(r" in [\d.]+ s$", "", lines, flags=re.M).splitlines())
 
 
 @contextmanager
@@ -25,9 +38,10 @@ def results_of(page: Path) -> Iterator[Path]:
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
         (folder / "samples").symlink_to(ROOT / "samples")
-        shell("".join(re.findall(r"^```sh\n((?:segment|gdal|ffmpeg).*?)^```", text, re.M | re.S)), folder)
-        program = "".join(re.findall(r"^```python\n(.*?)^```", text, re.M | re.S))
-        subprocess.run([sys.executable, "-c", program], cwd=folder, check=True)
+        printed = shell(blocks(text, "sh", "segment|gdal|ffmpeg|mkdir|cp"), folder)
+        if missing := timeless(blocks(text, "text")) - timeless(printed):
+            sys.exit(f"{page.name} shows {missing}, and its commands printed:\n{printed}")
+        subprocess.run([sys.executable, "-c", blocks(text, "python")], cwd=folder, check=True)
         yield folder
 
 

@@ -57,6 +57,7 @@ mod raster;
 mod regions;
 mod sam;
 mod series;
+mod shell;
 pub mod shift;
 mod simd;
 mod stage;
@@ -81,6 +82,8 @@ pub use regions::objects::training;
 pub use regions::{Border, Labels, Merge, MergeTree, Superpixels};
 pub use sam::Model;
 pub use series::Series;
+#[doc(hidden)]
+pub use shell::shell_word;
 #[doc(hidden)]
 pub use threads::useful_threads;
 pub use warning::{CountLimit, Warning};

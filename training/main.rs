@@ -7,6 +7,9 @@
 //! FOLDER holds `images/<id>.jpg` and people's segmentations as `truth/<id>_<n>.png`. Each round
 //! merges every picture with the model so far, adds the pairs met on the way to the examples, and
 //! fits again.
+//!
+//! The labels have 8 bits. It is seeded, and takes about five minutes, or three times as long with SAM. Run it again
+//! after any change to the features or the fine regions; `--hold-out` scores a change on a fifth of the photos.
 
 mod data;
 mod fit;

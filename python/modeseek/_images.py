@@ -218,6 +218,7 @@ def cutout(
     box: ArrayLike = (),
     marks: Iterable[Mark] = (),
     model: Model = None,
+    keep_rest: bool = False,
     trim: bool = False,
     background: Any = None,
     **keywords: Any,
@@ -236,13 +237,15 @@ def cutout(
     marks
         Further marks in the order in which they were made, which counts with a model: ("keep", (x, y)), and
         likewise "drop" and "box". "keep_stroke" and "drop_stroke" take a brush's radius, and then each x and y.
+    keep_rest
+        Start from all that is not dropped and is no plain ground, so that `keep` and `box` add to it.
     trim
         Crop it to what is kept.
     background
         A colour to lay it on. It then has no alpha.
     """
     source, given = read(image, model=model, **keywords)
-    native = cutout_options(given, keep, drop, box, marks, trim=trim, background=background)
+    native = cutout_options(given, keep, drop, box, marks, keep_rest=keep_rest, trim=trim, background=background)
     picture = _native.Pipeline(source.raster, native).cutout()
     return source.form.place_bands(picture).astype(source.form.dtype, copy=False)
 

@@ -18,7 +18,7 @@ Entries = list[tuple[int, int, int, str]]
 _RIVALS = (("regions", "merge"), ("colors", "palette"), ("superpixels", "min_size"), ("fast", "exact"))
 # For these, "auto" is a choice of its own. For all others it is none.
 _HAVE_AUTO = ("spatial", "device", "detail")
-_SWITCHES = ("fast", "exact", "curves", "trim", "stacked", "drop_ground", "steady")
+_SWITCHES = ("fast", "exact", "curves", "keep_rest", "trim", "stacked", "drop_ground", "steady")
 
 
 def _plain(name: str, value: Any) -> Any:

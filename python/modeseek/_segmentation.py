@@ -130,11 +130,14 @@ class Segmentation(Regions):
         *,
         box: ArrayLike = (),
         marks: Iterable[Mark] = (),
+        keep_rest: bool = False,
         trim: bool = False,
         background: Any = None,
     ) -> NDArray[Any]:
         """As `modeseek.cutout`. The first call builds the merge tree or runs the model, and further ones are quick."""
-        native = cutout_options(self._keywords, keep, drop, box, marks, trim=trim, background=background)
+        native = cutout_options(
+            self._keywords, keep, drop, box, marks, keep_rest=keep_rest, trim=trim, background=background
+        )
         picture = self._fine.with_options(native).cutout()
         return self._source.form.place_bands(picture).astype(self._source.form.dtype, copy=False)
 

@@ -2,6 +2,24 @@
 
 Each result equals the one in memory with the same range and minimum size, whatever the chunks. An image may also be a
 rioxarray DataArray, whose place the labels, measurements and polygons then get.
+
+A chunk is filtered from a margin of 20 radii. If a climb goes beyond those, the chunk is filtered again with the
+(max_steps + 1) x spatial pixels that none can leave. So it depends on all chunks within those, 808 pixels by default.
+The fast mode needs at most 19 radii, and no second try. The limits beyond which a sample counts as a fill value in a
+cut come from a sample of the pixels, as an automatic range does.
+
+Each result is put together in one task, which must hold:
+
+- for regions, 300 bytes a cell, which in a huge array is no smaller than min_size, for at most 2^32 cells; and with
+  four bands, 36 bytes for each pixel on a chunk's edge;
+- for a cut, about 300 bytes a fine region;
+- for measurements, about 1 kB a region with four bands, and the distinct samples of each region that crosses chunks,
+  at up to 16 bytes each for floats;
+- for polygons, about 200 bytes a corner.
+
+By that reckoning, which was not run, labels and cuts reach 10^12 pixels on one worker of 64 GB, with min_size=10_000
+and chunks of 8,000 a side. At min_size=50 they end near 10^10 pixels, as polygons do. Beyond that, trace windows of
+the stored labels.
 """
 
 import zlib

@@ -1,6 +1,5 @@
 import json
 import pickle
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -87,14 +86,6 @@ def test_a_segmentation_survives_pickling(face):
         np.testing.assert_array_equal(getattr(copy, name), getattr(result, name), strict=True)
     np.testing.assert_array_equal(copy.cut(regions=30).labels, result.cut(regions=30).labels)
     assert copy.settings == result.settings
-
-
-def test_a_pickle_of_version_1_opens():
-    """The file is of `segment(np.repeat([[20, 60, 220]], 4, 1).repeat(2, 0).astype("u1"), regions=2)`."""
-    result = pickle.loads((Path(__file__).parent / "segmentation-1.pickle").read_bytes())
-    assert result.labels[0].tolist() == [1] * 8 + [2] * 4
-    assert result.painted[0].tolist() == [40] * 8 + [220] * 4
-    assert result.cut(regions=3).stats["mean_1"].tolist() == [20, 60, 220]
 
 
 def test_more_bands_than_a_side_get_a_warning():

@@ -1,80 +1,51 @@
-"""`segment --view`, in headless Chromium."""
+"""`segment --view`, in headless Chromium and Firefox."""
 
 import http.client
+import io
 import json
-import os
 import shutil
-import subprocess
-from contextlib import contextmanager
 from urllib.parse import urlsplit
 
 import numpy as np
 import pytest
 import tifffile
+from browsing import (
+    assert_saved_equals_the_commands,
+    command,
+    drag,
+    enter,
+    more,
+    opened,
+    place,
+    served,
+    settled,
+    shown,
+    visited,
+)
 from conftest import ROOT
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
+import modeseek
+
 ODD_NAME = "-it's <b>$HOME {cut}.png"
-expect.set_options(timeout=60_000)
+STRIPES = np.repeat([[[200, 30, 30], [30, 160, 60], [40, 60, 200], [230, 210, 40]]], 30, 1).repeat(90, 0).astype("u1")
 
 
-@pytest.fixture(scope="module")
-def browser():
+@pytest.fixture(scope="module", params=["chromium", "firefox-esr"])
+def launched(request):
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        path = shutil.which(request.param)
+        if request.param == "chromium":
+            yield playwright.chromium.launch(executable_path=path)
+        else:
+            yield playwright.firefox.launch(executable_path=path, channel="moz-firefox")
 
 
-@contextmanager
-def served(folder, *words):
-    """The page's address. `true` stands in for the program that would open it."""
-    line = ["segment", "--view", *words]
-    with subprocess.Popen(
-        line, cwd=folder, stdout=subprocess.PIPE, text=True, env=os.environ | {"BROWSER": "true"}
-    ) as run:
-        try:
-            yield run.stdout.readline().strip()
-        finally:
-            run.kill()
-
-
-@contextmanager
-def opened(browser, folder, *words):
-    with served(folder, *words) as address:
-        page = browser.new_page()
-        faults = []
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("request", lambda request: request.url.startswith(address) or faults.append(request.url))
-        page.goto(address)
-        settled(page)
-        yield page
-        page.close()
-        assert not faults
-
-
-def settled(page):
-    expect(page.locator("body")).to_have_attribute("aria-busy", "false")
-
-
-def enter(page, flag, text):
-    page.fill(f"#{flag}", text)
-    page.keyboard.press("Enter")
-    settled(page)
-
-
-def assert_saved_equals_the_commands(page, folder, output):
-    flag, extension = output.split()
-    page.select_option("#output", output)
-    expect(page.locator("#command")).to_contain_text(f"--{flag} ")
-    expect(page.locator("#command")).to_contain_text(f".{extension}")
-    before = set(folder.iterdir())
-    with page.expect_download() as download:
-        page.click("#save")
-    assert set(folder.iterdir()) == before
-    subprocess.run(page.text_content("#command"), shell=True, cwd=folder, check=True)
-    [written] = set(folder.iterdir()) - before
-    assert written.read_bytes() == download.value.path().read_bytes()
-    written.unlink()
+@pytest.fixture
+def browser(launched):
+    with launched.new_context(viewport={"width": 1280, "height": 720}) as context:
+        yield context
 
 
 def test_every_saved_file_equals_that_of_the_shown_command(browser, face, tmp_path):
@@ -82,11 +53,12 @@ def test_every_saved_file_equals_that_of_the_shown_command(browser, face, tmp_pa
     with opened(browser, tmp_path, "-r", "9", "--kernel", "gaussian", "--keep", "50,40", "--", ODD_NAME) as page:
         expect(page.locator("h1")).to_have_text(ODD_NAME)
         expect(page.locator("#range")).to_have_value("9")
+        page.get_by_label("Painted").check()
         enter(page, "regions", "12")
         enter(page, "colors", "5")
         page.check("#curves")
         expect(page.locator("#status")).to_contain_text("12 regions")
-        expect(page.locator("#command")).to_contain_text("--kernel gaussian")
+        command(page).to_contain_text("--kernel gaussian")
         for output in (
             "output png",
             "smoothed jpg",
@@ -99,19 +71,20 @@ def test_every_saved_file_equals_that_of_the_shown_command(browser, face, tmp_pa
             assert_saved_equals_the_commands(page, tmp_path, output)
 
         page.uncheck("#curves")
+        enter(page, "regions", "")
+        enter(page, "colors", "")
         page.get_by_label("Paint", exact=True).check()
         assert_saved_equals_the_commands(page, tmp_path, "output tif")
-        expect(page.locator("#command")).to_contain_text("--picture painted")
+        command(page).to_contain_text("--picture painted")
 
 
 def test_a_drawing_is_traced_and_a_poster_gets_paper_and_detail(browser, tmp_path):
     shutil.copy(ROOT / "samples/logo.png", tmp_path)
     with opened(browser, tmp_path, "logo.png", "--resize", "300") as page:
         page.get_by_label("Trace").check()
-        page.click("summary")
-        page.check("#stacked")
+        more(page).check("#stacked")
         page.check("#drop_ground")
-        expect(page.locator("#command")).to_contain_text("--resize 300 --preset trace --stacked --drop-ground")
+        command(page).to_contain_text("--resize 300 --preset trace --stacked --drop-ground")
         assert_saved_equals_the_commands(page, tmp_path, "polygons svg")
 
         page.get_by_label("Poster").check()
@@ -120,7 +93,7 @@ def test_a_drawing_is_traced_and_a_poster_gets_paper_and_detail(browser, tmp_pat
         expect(page.locator("#detail")).to_be_checked()
         page.check("#marks-detail")
         drag(page, (500, 300), (700, 450))
-        expect(page.locator("#command")).to_contain_text("--detail=")
+        command(page).to_contain_text("--detail=")
         for output in ("sheet pdf", "output jpg"):
             assert_saved_equals_the_commands(page, tmp_path, output)
 
@@ -131,23 +104,14 @@ def test_a_cutout_is_made_and_undone_by_keyboard_and_pointer(browser, face, tmp_
         page.hover("canvas")
         expect(page.locator("#measurements")).to_contain_text("compactness")
         page.press("canvas", "k")
-        expect(page.locator("#command")).to_contain_text("--keep 50,67 --cutout")
+        command(page).to_contain_text("--keep 50,67 --cutout")
         page.click("canvas", position={"x": 500, "y": 600}, modifiers=["Shift"])
-        expect(page.locator("#command")).to_contain_text("--drop")
+        command(page).to_contain_text("--drop")
         page.keyboard.press("Control+z")
-        expect(page.locator("#command")).not_to_contain_text("--drop")
+        command(page).not_to_contain_text("--drop")
         zoom = page.text_content("#zoom-fit")
         page.press("canvas", "+")
         expect(page.locator("#zoom-fit")).not_to_have_text(zoom)
-
-
-def drag(page, *places):
-    page.mouse.move(*places[0])
-    page.mouse.down()
-    for place in places[1:]:
-        page.mouse.move(*place, steps=4)
-    page.mouse.up()
-    settled(page)
 
 
 def test_a_drag_draws_a_box_or_a_stroke(browser, face, tmp_path):
@@ -155,11 +119,11 @@ def test_a_drag_draws_a_box_or_a_stroke(browser, face, tmp_path):
     with opened(browser, tmp_path, "in.png") as page:
         page.get_by_label("Cut-out").check()
         drag(page, (350, 150), (600, 500))
-        expect(page.locator("#command")).to_contain_text("--box")
+        command(page).to_contain_text("--box")
         page.check("#brush")
         page.get_by_label("Drop", exact=True).check()
         drag(page, (400, 300), (500, 320), (520, 400))
-        expect(page.locator("#command")).to_contain_text("--drop-stroke")
+        command(page).to_contain_text("--drop-stroke")
         assert_saved_equals_the_commands(page, tmp_path, "cutout png")
 
 
@@ -180,24 +144,208 @@ def test_errors_show_and_the_page_goes_on_through_a_folder(browser, face, tmp_pa
 def test_a_preview_is_marked_and_a_newer_request_wins(browser, tmp_path):
     with opened(browser, tmp_path, str(ROOT / "samples/sunset.jpg"), "--fast") as page:
         true_result = page.text_content("#status")
-        page.uncheck("#fast")
+        more(page).uncheck("#fast")
         # This would take many minutes.
         page.fill("#spatial", "256")
         page.keyboard.press("Enter")
         expect(page.locator("#status")).to_contain_text("Preview")
+        expect(page.get_by_role("progressbar")).to_be_visible()
         page.check("#fast")
         enter(page, "spatial", "")
         expect(page.locator("#status")).to_have_text(true_result)
 
 
+def test_each_picture_keeps_its_work_through_steps_and_a_reload(browser, face, tmp_path):
+    for name in ("a.png", "b.png"):
+        Image.fromarray(face).save(tmp_path / name)
+    with opened(browser, tmp_path, ".") as page:
+        enter(page, "spatial", "5")
+        page.press("canvas", "k")
+        command(page).to_contain_text("a.png -s 5 --keep 50,67 --cutout")
+        page.press("#output", "n")
+        expect(page.locator("#position")).to_have_text("1 of 2")
+        page.press("canvas", "n")
+        command(page).to_contain_text("b.png -s 5 --cutout")
+        enter(page, "spatial", "6")
+        page.reload()
+        command(page).to_contain_text("b.png -s 6 --cutout")
+        page.click("#previous")
+        command(page).to_contain_text("a.png -s 5 --keep 50,67 --cutout")
+        enter(page, "resize", "45")
+        command(page).to_contain_text("--resize 45 -s 5 --keep 17,22 --cutout")
+        assert_saved_equals_the_commands(page, tmp_path, "cutout png")
+
+
+def test_two_tabs_both_work_and_the_command_outlasts_the_program(browser, tmp_path):
+    words = (str(ROOT / "samples/sunset.jpg"), "--resize", "1200")
+    with served(tmp_path, *words) as (run, address), visited(browser, address) as one, visited(browser, address) as two:
+        for page, radius, regions in ((one, "9", "7"), (two, "6", "11")):
+            for option, text in (("regions", regions), ("spatial", radius)):
+                more(page).fill(f"#{option}", text)
+                page.keyboard.press("Enter")
+        expect(one.locator("#status")).to_contain_text(" 7 regions")
+        expect(two.locator("#status")).to_contain_text(" 11 regions")
+        one.reload()
+        command(one).to_contain_text("-s 9 --regions 7")
+        run.kill()
+        expect(one.locator("#stopped")).to_be_visible()
+        command(one).to_contain_text("-s 9 --regions 7")
+
+
+def test_alpha_shows_as_it_is_saved_and_a_click_on_nothing_is_passed_over(browser, tmp_path):
+    alpha = np.repeat([[255, 128, 255, 0]], 30, 1).repeat(90, 0).astype("u1")
+    Image.fromarray(np.dstack([STRIPES, alpha])).save(tmp_path / "in.png")
+    with opened(browser, tmp_path, "in.png") as page:
+        page.press("#divider", "Home")
+        assert {tuple(color) for color in shown(page, *((x, 40) for x in range(95, 115)))} == {(255,) * 3, (212,) * 3}
+        enter(page, "background", "black")
+        page.mouse.move(0, 0)
+        np.testing.assert_allclose(shown(page, (15, 40), (45, 40)), [[200, 30, 30], [15, 80, 30]], atol=1)
+        page.get_by_label("Cut-out").check()
+        settled(page)
+        page.mouse.click(*place(page, 105, 40))
+        expect(page.locator("#notice")).to_contain_text("transparent")
+        page.mouse.click(*place(page, 15, 40))
+        command(page).to_contain_text(" --keep 15,40 --cutout")
+        expect(page.locator("#history option")).to_have_count(3)
+
+
+def test_a_scene_has_one_stretch_and_shows_the_tables_values(browser, tmp_path):
+    steps = np.repeat([[21_000, 23_456, 24_000, 40_000]], 30, 1).repeat(90, 0)
+    scene = np.dstack([steps + band for band in range(13)]).astype("u2")
+    scene[0, 0] += 9
+    tifffile.imwrite(tmp_path / "in.tif", scene, planarconfig="contig", photometric="minisblack")
+    with opened(browser, tmp_path, "in.tif", "-r", "100", "--regions", "3") as page:
+        # The two middle stripes are one region, at 23,728 of the input's 21,000 to 40,000.
+        page.press("#divider", "Home")
+        np.testing.assert_allclose(shown(page, (45, 70)), [[255 * 2728 / 19_000] * 3], atol=1)
+        assert b'"#252525"' in assert_saved_equals_the_commands(page, tmp_path, "polygons svg")
+        enter(page, "regions", "1")
+        np.testing.assert_allclose(shown(page, (45, 70)), [[255 * 6114 / 19_000] * 3], atol=1)
+        page.mouse.move(*place(page, 45, 70))
+        expect(page.locator("#measurements")).to_contain_text("mean_1327,126.001")
+
+
+def test_a_keep_after_drops_adds_to_what_is_left(browser, tmp_path):
+    Image.fromarray(STRIPES).save(tmp_path / "in.png")
+    with opened(browser, tmp_path, "in.png") as page:
+        page.get_by_label("Cut-out").check()
+        settled(page)
+        for tool, x in (("Drop", 15), ("Drop", 105), ("Keep", 45)):
+            page.get_by_label(tool, exact=True).check()
+            page.mouse.click(*place(page, x, 40))
+            command(page).to_contain_text(f"{x},40")
+        expect(page.get_by_label("Keep the rest")).to_be_checked()
+        saved = np.asarray(Image.open(io.BytesIO(assert_saved_equals_the_commands(page, tmp_path, "cutout png"))))
+        assert saved[40, 15::30, 3].tolist() == [0, 255, 255, 0]
+        np.testing.assert_array_equal(saved, modeseek.cutout(STRIPES, (45, 40), [(15, 40), (105, 40)], keep_rest=True))
+
+
+def test_one_history_holds_typing_and_clicks_and_a_look_erases_nothing(browser, face, tmp_path):
+    Image.fromarray(face).save(tmp_path / "in.png")
+    with opened(browser, tmp_path, "in.png") as page:
+        page.press("canvas", "k")
+        command(page).to_contain_text("--keep")
+        page.get_by_label("Painted").check()
+        page.select_option("#output", "polygons svg")
+        enter(page, "colors", "5")
+        page.get_by_label("Poster").check()
+        command(page).to_have_text("segment in.png --preset poster --colors 5 --polygons '{name}-polygons.svg'")
+
+        page.fill("#regions", "9")
+        page.keyboard.press("Control+z")
+        expect(page.locator("#regions")).to_have_value("")
+        steps = ["Start", "Cut-out: keep 50,67", "Colours: 5", "Look: poster", "Regions: 9"]
+        expect(page.locator("#history option")).to_have_text(steps)
+        page.keyboard.press("Control+Shift+z")
+        command(page).to_contain_text("--regions 9")
+        page.select_option("#history", index=1)
+        page.click("#undo")
+        expect(page.get_by_label("Cut-out")).to_be_checked()
+        command(page).to_have_text("segment in.png --cutout '{name}-cutout.png'")
+        page.click("#redo")
+        command(page).to_contain_text("--keep 50,67")
+
+
+def test_numbers_are_read_as_meant_and_errors_name_the_controls(browser, face, tmp_path):
+    Image.fromarray(face).save(tmp_path / "in.png")
+    with opened(browser, tmp_path, "in.png") as page:
+        enter(page, "min_size", "1,200")
+        enter(page, "range", "5,5")
+        command(page).to_contain_text("-r 5.5 -m 1200 ")
+        for option, text in (("range", "1,200"), ("regions", "5,5")):
+            enter(page, option, text)
+            expect(page.locator(f"#{option}")).to_have_attribute("aria-invalid", "true")
+        command(page).to_contain_text("-r 5.5 -m 1200 --output")
+        page.select_option("#output", "sheet pdf")
+        command(page).to_contain_text("Paint by numbers needs inks; add Colours, Palette, or Look: poster")
+        for option, text in (("quality", "101"), ("paper", "b9"), ("merge", "7"), ("resize", "0")):
+            enter(page, option, text)
+            label = page.locator(f"label:has(#{option})").inner_text().strip()
+            expect(page.locator("#error")).to_contain_text(label)
+            enter(page, option, "")
+            expect(page.locator("#error")).to_be_hidden()
+
+
+def test_a_file_that_changes_on_disk_is_read_again(browser, face, tmp_path):
+    Image.fromarray(face).save(tmp_path / "in.png")
+    with opened(browser, tmp_path, "in.png") as page:
+        Image.fromarray(STRIPES).save(tmp_path / "in.png")
+        expect(page.locator("#status")).to_have_text("120 × 90 · 4 regions")
+
+
+def test_with_no_input_it_takes_dropped_files(browser, tmp_path):
+    name = "a long name, " * 15 + "100%.png"
+    Image.fromarray(STRIPES).save(tmp_path / name)
+    drop = """([name, bytes]) => {
+        const files = [new File([new Uint8Array(bytes)], name)];
+        document.dispatchEvent(Object.assign(new Event("drop"), { dataTransfer: { files } }));
+    }"""
+    with opened(browser, tmp_path) as page:
+        expect(page.locator("#welcome")).to_contain_text("250 MB")
+        page.evaluate(drop, ["notes.txt", list(b"no picture")])
+        expect(page.locator("#error")).to_contain_text("notes.txt")
+        page.evaluate(drop, [name, list((tmp_path / name).read_bytes())])
+        expect(page.locator("#status")).to_have_text("120 × 90 · 4 regions")
+        assert page.locator("h1").evaluate("own => own.scrollWidth <= own.clientWidth")
+        assert_saved_equals_the_commands(page, tmp_path, "output png")
+
+
+def test_fingers_tap_drag_and_pinch(launched, face, tmp_path):
+    Image.fromarray(face).save(tmp_path / "in.png")
+    phone = launched.new_context(viewport={"width": 500, "height": 900}, has_touch=True)
+    with phone, opened(phone, tmp_path, "in.png") as page:
+        page.get_by_label("Cut-out").check()
+        settled(page)
+        if launched.browser_type.name != "chromium":
+            pytest.skip("Playwright cannot touch Firefox's screen")
+        page.touchscreen.tap(*place(page, 50, 60))
+        command(page).to_contain_text("--keep 50,60")
+        session = phone.new_cdp_session(page)
+
+        def move_fingers(*moments):
+            kinds = ["touchStart", *["touchMove"] * (len(moments) - 1), "touchEnd"]
+            for kind, fingers in zip(kinds, [*moments, []], strict=True):
+                points = [dict(zip("xy", place(page, *own), strict=True), id=n) for n, own in enumerate(fingers)]
+                session.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+
+        move_fingers([(10, 10)], [(40, 50)], [(80, 99)])
+        command(page).to_contain_text("--box 10,10,81,100")
+        zoom = int(page.text_content("#zoom-fit")[:-1])
+        move_fingers([(40, 60), (60, 60)], [(30, 60), (70, 60)])
+        page.locator("#zoom-fit").filter(has_not_text=f"{zoom}%").wait_for()
+        assert int(page.text_content("#zoom-fit")[:-1]) > 1.4 * zoom
+        expect(page.locator("#history option")).to_have_count(3)
+
+
 def test_only_the_own_page_is_answered_and_only_within_limits(face, tmp_path):
     Image.fromarray(face).save(tmp_path / "in.png")
-    with served(tmp_path, "in.png") as address:
+    with served(tmp_path, "in.png") as (_, address):
         own = urlsplit(address)
 
         def status(question, path=own.path, **headers):
             connection = http.client.HTTPConnection(own.netloc)
-            connection.request("POST", f"{path}ask", json.dumps(question), headers)
+            connection.request("POST", f"{path}ask", json.dumps(question | {"tab": 1}), headers)
             return connection.getresponse().status
 
         start = {"ask": "start"}
@@ -206,7 +354,7 @@ def test_only_the_own_page_is_answered_and_only_within_limits(face, tmp_path):
         assert status(start, Host="other.example") == status(start, Origin="http://other.example") == 403
         assert status(start | {"padding": "x" * 2**21}) == 413
         window = {"corner": [0, 0], "scale": 1, "size": [5000, 5000]}
-        assert status({"ask": "input", "picture": 0, "window": window}) == 422
-        for flags in ({"mask": ["in.png"]}, {"output": ["out.png"]}, {"spatial": ["--mask=in.png"]}):
+        assert status({"ask": "input", "window": window}) == 422
+        for flags in ({"mask": "in.png"}, {"detail": "in.png"}, {"palette": "in.png"}):
             choices = {"picture": 0, "options": flags}
             assert status({"ask": "save", "choices": choices, "wanted": {"flag": "labels", "extension": "png"}}) == 422

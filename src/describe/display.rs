@@ -7,6 +7,9 @@ use crate::raster::{Overshoot, Raster, SampleType, Samples};
 /// A 16-bit picture whose regions all stay under this share of its range is stretched.
 const DIM_SHARE: f64 = 0.25;
 
+/// For each band, the values that show as black and as white.
+pub(super) type Limits = Vec<(f64, f64)>;
+
 /// Where `value` lies between two limits, from 0 to 1.
 pub(super) fn share(value: f64, (low, high): (f64, f64)) -> f64 {
     // In halves, since the whole difference of two samples may overflow.
@@ -26,7 +29,7 @@ pub(super) fn first_three(bands: &[usize]) -> [usize; 3] {
 impl Regions {
     /// The extremes of the regions' means in each band, or `None` in a photo, which needs no
     /// stretch.
-    pub(super) fn extreme_means(&self) -> Option<Vec<(f64, f64)>> {
+    pub(super) fn extreme_means(&self) -> Option<Limits> {
         let bands = self.image.bands();
         let extremes = |band: usize| {
             let values = self.means().iter().skip(bands + band).step_by(bands);
@@ -61,10 +64,19 @@ impl Regions {
         }
     }
 
+    /// For each band, the means that show as black and as white. Unlike the
+    /// [samples' limits](Self::sample_limits), they need no pixels, which an image in chunks lacks.
+    fn mean_limits(&self) -> Limits {
+        let of_photo = || vec![(0.0, self.image.white()); self.image.bands()];
+        self.extreme_means().unwrap_or_else(of_photo)
+    }
+
     /// `values` for each label and band, from 0 for black to 1 for white.
     pub(super) fn brightness(&self, values: &[f64]) -> Vec<f64> {
-        let of_photo = || vec![(0.0, self.image.white()); self.image.bands()];
-        let limits = self.extreme_means().unwrap_or_else(of_photo);
+        self.brightness_within(&self.mean_limits(), values)
+    }
+
+    fn brightness_within(&self, limits: &Limits, values: &[f64]) -> Vec<f64> {
         values
             .iter()
             .zip(limits.iter().cycle())
@@ -87,32 +99,39 @@ impl Regions {
     }
 
     /// The sRGB colour that shows each region's paint, from label 1 on. Bands that are no photo are
-    /// stretched, and three of them are shown as red, green and blue.
+    /// stretched as in [`for_display`](Self::for_display).
     pub fn display_colors(&self) -> Vec<[u8; 3]> {
-        let colors = self.paint_colors();
+        self.for_each_region(self.paint_colors())
+    }
+
+    fn for_each_region(&self, of_paints: Vec<[u8; 3]>) -> Vec<[u8; 3]> {
         match &self.inks {
-            Some(inks) => inks
-                .entries()
-                .iter()
-                .map(|entry| colors[entry - 1])
-                .collect(),
-            None => colors,
+            Some(inks) => Vec::from_iter(inks.entries().iter().map(|entry| of_paints[entry - 1])),
+            None => of_paints,
         }
     }
 
     /// The same for each [paint](Self::paint_labels), from 1 on.
     pub(crate) fn paint_colors(&self) -> Vec<[u8; 3]> {
-        let given = self.inks.as_ref().and_then(Inks::palette);
-        given.map_or_else(
-            || self.shown_as(self.paints()),
-            |palette| palette.colors().to_vec(),
-        )
+        self.paint_colors_within(Self::sample_limits)
+    }
+
+    fn paint_colors_within(&self, limits: fn(&Self) -> Limits) -> Vec<[u8; 3]> {
+        match self.inks.as_ref().and_then(Inks::palette) {
+            Some(palette) => palette.colors().to_vec(),
+            None => self.shown_within(&limits(self), self.paints()),
+        }
+    }
+
+    /// The sRGB colour of each region's means, from label 1 on.
+    pub(super) fn mean_colors(&self) -> Vec<[u8; 3]> {
+        self.shown_within(&self.mean_limits(), self.means())
     }
 
     /// The sRGB colour of all but the first of `paints`, which have a value for each band.
-    pub(super) fn shown_as(&self, paints: &[f64]) -> Vec<[u8; 3]> {
+    fn shown_within(&self, limits: &Limits, paints: &[f64]) -> Vec<[u8; 3]> {
         let bands = self.image.bands();
-        let brightness = self.brightness(paints);
+        let brightness = self.brightness_within(limits, paints);
         let shown = if self.shows_as_it_is() {
             first_three(&self.image.every_band())
         } else {
@@ -135,8 +154,10 @@ impl Regions {
         samples.as_chunks().0.to_vec()
     }
 
+    /// The table's column `color`.
     pub(crate) fn hex_colors(&self) -> Vec<String> {
-        self.display_colors().into_iter().map(hex).collect()
+        let colors = self.for_each_region(self.paint_colors_within(Self::mean_limits));
+        colors.into_iter().map(hex).collect()
     }
 
     /// 8-bit sRGB `samples` of the image's size, with its credits and its size on paper.

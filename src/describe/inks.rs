@@ -72,7 +72,7 @@ impl Inks {
     /// `earlier` is as for [`entry_near`].
     pub fn chosen(regions: &Regions, palette: &Palette, earlier: &[usize]) -> Self {
         let centres: Vec<f64> = palette.colors().iter().copied().flat_map(lab).collect();
-        let shown = regions.shown_as(regions.means());
+        let shown = regions.mean_colors();
         let entry = |(index, color): (usize, [u8; 3])| {
             entry_near(&centres, &lab(color), earlier.get(index))
         };

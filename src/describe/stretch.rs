@@ -3,7 +3,7 @@
 use image::RgbaImage;
 
 use super::Regions;
-use super::display::share;
+use super::display::{Limits, share};
 use crate::error::Result;
 use crate::parallel;
 use crate::raster::{Raster, SampleType, Samples, Stored, check_shape, each_type};
@@ -24,25 +24,20 @@ impl Raster {
     ///
     /// If it is empty, or lacks one of the bands.
     pub fn for_screen(&self, bands: &[usize]) -> Result<RgbaImage> {
-        /// The means of so many strips tell whether it is a photo.
-        const STRIPS: usize = 256;
-        check_shape(self.width(), self.height(), self.bands())?;
-        let pixels = self.pixels();
-        let valid = self.validity(&self.every_band());
-        let has_data = |pixel: usize| valid.as_ref().is_none_or(|valid| valid[pixel]);
-        let strip_len = pixels.div_ceil(STRIPS);
-        let strip = |pixel: usize| (1 + pixel / strip_len) as u32 * u32::from(has_data(pixel));
-        let strips = parallel::tabulate(pixels, strip);
-        let mut regions = Regions::new(
-            self,
-            &Labels::from_parts(self.width(), self.height(), STRIPS, strips),
-        )?;
-        if !bands.is_empty() {
-            regions = regions.with_display_bands(bands)?;
-        }
+        self.for_screen_as(None, bands)
+    }
+
+    /// The same, with the stretch of any `input` of which it is a result.
+    pub(crate) fn for_screen_as(&self, input: Option<&Self>, bands: &[usize]) -> Result<RgbaImage> {
+        let regions = self.strips(bands)?;
+        let stretch = match input {
+            Some(input) => input.strips(bands)?.stretch(),
+            None => regions.stretch(),
+        };
+        let has_data = |pixel: usize| regions.labels.as_slice()[pixel] != 0;
         let alpha = regions.alpha_levels();
         let alpha = alpha.as_ref().and_then(u8::unwrap);
-        let mut shown = regions.for_display().image;
+        let mut shown = regions.stretched(stretch).image;
         shown.convert_to_srgb();
 
         let mut screen = RgbaImage::new(self.width() as u32, self.height() as u32);
@@ -55,17 +50,42 @@ impl Raster {
         }));
         Ok(screen)
     }
+
+    /// Regions of no meaning, whose means tell whether it is a photo.
+    fn strips(&self, bands: &[usize]) -> Result<Regions> {
+        const STRIPS: usize = 256;
+        check_shape(self.width(), self.height(), self.bands())?;
+        let valid = self.validity(&self.every_band());
+        let has_data = |pixel: usize| valid.as_ref().is_none_or(|valid| valid[pixel]);
+        let strip_len = self.pixels().div_ceil(STRIPS);
+        let strip = |pixel: usize| (1 + pixel / strip_len) as u32 * u32::from(has_data(pixel));
+        let strips = parallel::tabulate(self.pixels(), strip);
+        let labels = Labels::from_parts(self.width(), self.height(), STRIPS, strips);
+        let regions = Regions::new(self, &labels)?;
+        match bands {
+            [] => Ok(regions),
+            _ => regions.with_display_bands(bands),
+        }
+    }
 }
 
 impl Regions {
     /// The same regions on a picture that a viewer shows well: a photo itself, or else three bands
     /// stretched to 8-bit RGB, each between the values that clip 0.5% of it at either end.
     pub fn for_display(&self) -> Self {
-        if self.shows_as_it_is() {
+        self.stretched(self.stretch())
+    }
+
+    /// `None` if the image shows well as it is.
+    fn stretch(&self) -> Option<Limits> {
+        (!self.shows_as_it_is()).then(|| self.sample_limits())
+    }
+
+    fn stretched(&self, stretch: Option<Limits>) -> Self {
+        let Some(limits) = stretch else {
             return self.clone();
-        }
+        };
         let image = &self.image;
-        let limits = self.sample_limits();
         let level = |index: usize| {
             let band = self.shown_bands[index % 3];
             let sample = image.samples.get(index / 3 * image.bands() + band);
@@ -88,7 +108,7 @@ impl Regions {
     }
 
     /// For each band, the samples that show as black and as white.
-    pub(super) fn sample_limits(&self) -> Vec<(f64, f64)> {
+    pub(super) fn sample_limits(&self) -> Limits {
         let image = &self.image;
         if self.extreme_means().is_none() {
             return vec![(0.0, image.white()); image.bands()];

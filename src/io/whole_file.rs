@@ -1,4 +1,6 @@
 //! Writing a file so that it appears whole or not at all.
+//!
+//! On Linux even a kill leaves no temporary file, unless the file system lacks `O_TMPFILE`.
 
 use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
@@ -58,10 +60,13 @@ impl WholeFile {
             .map_err(|error| unwritable(error.into_error()))?;
         // Committing gives the file a hidden name while it waits for the disk. With the waiting
         // done here, a kill has next to no time in which to leave that name behind.
-        file.sync_data()
-            .and_then(|()| file.commit())
-            .map_err(unwritable)?;
-        let Some(stand_in) = self.stand_in else {
+        let stand_in = match file.sync_data() {
+            Ok(()) => file.commit().map(|()| self.stand_in),
+            // Committing would wait for the disk too, and fail alike.
+            Err(error) if cannot_sync(&error) => copy_beside(file, &self.target).map(Some),
+            Err(error) => Err(error),
+        };
+        let Some(stand_in) = stand_in.map_err(unwritable)? else {
             return Ok(());
         };
         let existing = self.target.metadata();
@@ -74,6 +79,26 @@ impl WholeFile {
         }
         renamed.map_err(unwritable)
     }
+}
+
+/// Whether the file system has no way to wait for its disk, as a network share on macOS.
+fn cannot_sync(error: &io::Error) -> bool {
+    /// macOS's `ENOTTY` and `ENOTSUP`, which have no kind of their own.
+    const OF_MACOS: [Option<i32>; 2] = [Some(25), Some(45)];
+    let kinds = [io::ErrorKind::Unsupported, io::ErrorKind::InvalidInput];
+    kinds.contains(&error.kind())
+        || (cfg!(target_os = "macos") && OF_MACOS.contains(&error.raw_os_error()))
+}
+
+/// Gives the copy's path.
+fn copy_beside(mut file: AtomicWriteFile, target: &Path) -> io::Result<PathBuf> {
+    let path = short_neighbor(target);
+    let mut copy = std::fs::File::create_new(&path)?;
+    let copied = file.rewind().and_then(|()| io::copy(&mut file, &mut copy));
+    if copied.is_err() {
+        std::fs::remove_file(&path).ok();
+    }
+    copied.map(|_| path)
 }
 
 impl Read for WholeFile {

@@ -26,6 +26,8 @@ pub(crate) enum Mark {
         points: Vec<Point>,
         keeps: bool,
     },
+    /// Keeps all that no prompt drops, so that those which keep only add to it.
+    Rest,
 }
 
 impl Prompt {
@@ -109,13 +111,14 @@ impl Mark {
                 let name = if *keeps { "keep_stroke" } else { "drop_stroke" };
                 (name, format!("{radius},{}", text(points)))
             }
+            Self::Rest => ("keep_rest", "true".into()),
         }
     }
 
     pub fn prompt(&self) -> Option<Prompt> {
         match self {
             Self::Prompt(prompt) => Some(*prompt),
-            Self::Stroke { .. } => None,
+            Self::Stroke { .. } | Self::Rest => None,
         }
     }
 
@@ -130,6 +133,7 @@ impl Mark {
                     .iter_mut()
                     .for_each(|index| *index /= step as i64);
             }
+            Self::Rest => {}
         }
     }
 
@@ -153,7 +157,7 @@ impl Mark {
                     self.named().1
                 );
             }
-            Self::Stroke { .. } => {}
+            Self::Stroke { .. } | Self::Rest => {}
         }
         Ok(())
     }
@@ -210,6 +214,14 @@ impl Options {
     fn stroke(self, name: &str, radius: f64, points: &[[usize; 2]]) -> Result<Self> {
         let places = String::from_iter(points.iter().map(|[x, y]| format!(",{x},{y}")));
         self.set(name, &format!("{radius}{places}"))
+    }
+
+    /// Starts from all that is not dropped and is no plain ground, so that a click or a box that keeps adds
+    /// to that.
+    pub fn keep_rest(mut self, keeps: bool) -> Self {
+        self.marks.retain(|mark| *mark != Mark::Rest);
+        self.marks.splice(..0, keeps.then_some(Mark::Rest));
+        self
     }
 
     /// Crops the cut-out to what it keeps.

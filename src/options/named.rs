@@ -6,6 +6,7 @@ use std::str::FromStr;
 use super::{CurveChoice, Cut, Fast, InkChoice, Mark, Options, Palette, Spatial, check, palette};
 use crate::error::{Error, Result};
 use crate::raster::MAX_BANDS;
+use crate::shell::shell_word;
 
 const WHOLE: &str = "a whole number";
 const NUMBER: &str = "a number";
@@ -163,6 +164,7 @@ impl Options {
             "stacked" => self.stacked(typed.is_on()?),
             "drop_ground" => self.drop_ground(typed.is_on()?),
             "quality" => self.quality(typed.parse(WHOLE)?)?,
+            "keep_rest" => self.keep_rest(typed.is_on()?),
             "trim" => self.trim(typed.is_on()?),
             "background" => self.background(typed.color()?),
             "search" => self.search(text.parse()?),
@@ -253,7 +255,7 @@ impl Options {
     }
 }
 
-/// The command's flags for the options that are set, as a POSIX shell reads them.
+/// The command's flags for the options that are set, as the platform's shell reads them.
 impl Display for Options {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for (index, (name, text)) in self.named().into_iter().enumerate() {
@@ -262,13 +264,12 @@ impl Display for Options {
                 "spatial" | "range" | "min_size" => write!(f, "-{}", &name[..1])?,
                 _ => write!(f, "--{}", name.replace('_', "-"))?,
             }
+            let word = shell_word(&text);
             match name {
-                "palette" | "model" | "background" | "detail" => {
-                    write!(f, "={}", shlex::try_quote(&text).map_err(|_| fmt::Error)?)?
-                }
+                "palette" | "model" | "background" | "detail" => write!(f, "={word}")?,
                 _ if text == "true" => {}
-                "curves" | "fast" => write!(f, "={text}")?,
-                _ => write!(f, " {text}")?,
+                "curves" | "fast" => write!(f, "={word}")?,
+                _ => write!(f, " {word}")?,
             }
         }
         Ok(())

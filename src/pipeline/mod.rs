@@ -580,23 +580,22 @@ impl Pipeline {
         }
     }
 
-    /// The input, or else one of the results, as [`Raster::for_screen`] shows it.
+    /// The input as [`Raster::for_screen`] shows it, or else one of the results under the input's stretch.
     pub fn on_screen(&self, result: Option<Picture>) -> Result<&RgbaImage> {
-        let bands = self.settings.bands();
-        let stages = &self.stages;
+        let (bands, stages) = (self.settings.bands(), &self.stages);
+        let as_input = |result: Raster| result.for_screen_as(Some(&self.image()), &bands);
         match result {
             None => (stages.input_on_screen).get_or_try(|| self.image().for_screen(&bands)),
             Some(Picture::Smoothed) => {
-                (stages.smoothed_on_screen).get_or_try(|| self.smoothed()?.for_screen(&bands))
+                (stages.smoothed_on_screen).get_or_try(|| as_input(self.smoothed()?))
             }
             Some(Picture::Painted) => {
-                // A palette's picture has its own three bands.
-                let bands = if self.settings.paints_in_srgb() {
-                    &[]
-                } else {
-                    &bands[..]
-                };
-                (stages.painted_on_screen).get_or_try(|| self.painted()?.for_screen(bands))
+                stages
+                    .painted_on_screen
+                    .get_or_try(|| match self.settings.paints_in_srgb() {
+                        true => self.painted()?.for_screen(&[]),
+                        false => as_input(self.painted()?),
+                    })
             }
         }
     }

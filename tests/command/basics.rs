@@ -125,3 +125,30 @@ fn completions_and_the_manual_name_the_options() {
         );
     }
 }
+
+#[test]
+fn the_short_help_fits_one_screen_and_its_examples_work() {
+    let folder = Folder::new();
+    let [short, long] =
+        ["-h", "--help"].map(|flag| String::from_utf8(folder.succeed(flag).stdout).unwrap());
+    assert!(short.starts_with("Examples:") && long.starts_with("Examples:"));
+    assert!(short.lines().count() < 24 && short.lines().all(|line| line.len() <= 80));
+    assert_eq!(folder.run("").stdout, short.as_bytes());
+    for flag in short
+        .split([' ', '\n'])
+        .filter(|word| word.starts_with("--"))
+    {
+        assert!(long.contains(flag), "{flag}");
+    }
+
+    let photo = face().resize_exact(400, 200, image::imageops::FilterType::Nearest);
+    photo.save(folder.path("photo.jpg")).unwrap();
+    folder.write("photos/a.jpg", folder.read("photo.jpg"));
+    let examples = short
+        .lines()
+        .filter_map(|line| line.strip_prefix("  segment "));
+    for example in examples.filter(|line| !line.contains("--view")) {
+        folder.succeed(example.split("  ").next().unwrap());
+    }
+    assert_eq!(folder.files("painted"), ["a.png"]);
+}

@@ -147,3 +147,36 @@ fn pipes_carry_an_image_in_and_out() {
     );
     assert!(run.stdout == folder.read("file.png"));
 }
+
+#[test]
+fn a_pattern_that_the_shell_left_is_expanded() {
+    let folder = Folder::new();
+    for name in [
+        "[1]/a.png",
+        "[1]/b.png",
+        "[1]/.c.png",
+        "[1]/d.tif",
+        "1/e.png",
+    ] {
+        folder.write(name, folder.read("face.png"));
+    }
+    folder.succeed("[1]/*.png -o out/");
+    assert_eq!(folder.files("out"), ["a.png", "b.png"]);
+    folder.refuse("*.heic -o out/", 1, "*.heic");
+}
+
+#[test]
+fn names_that_differ_only_in_case_never_share_an_output() {
+    let folder = Folder::new();
+    for name in ["in/É.tif", "in/é.png", "one/A.png", "two/a.png"] {
+        folder.write(name, folder.read("face.png"));
+    }
+    folder.succeed("in -o out/{name}.png");
+    assert_eq!(folder.files("out"), ["É.tif.png", "é.png.png"]);
+    if folder.path("FACE.PNG").exists() {
+        folder.refuse("one two -o both/", 2, "would both be written");
+    } else {
+        folder.succeed("one two -o both/");
+        assert_eq!(folder.files("both"), ["A.png", "a.png"]);
+    }
+}

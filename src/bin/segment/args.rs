@@ -4,7 +4,8 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use clap::{Arg, ArgGroup, CommandFactory, Parser};
+use clap::error::ErrorKind;
+use clap::{ArgGroup, CommandFactory, Parser};
 use modeseek::Options;
 use modeseek::io::{Content, Reader, palette_file, typed_palette};
 
@@ -12,36 +13,33 @@ use crate::console::printable;
 use crate::flags::{Typed, as_flag};
 use crate::request::{Existing, PageChoice, Reading, Request, check_output, is_cut, is_of_cutout};
 
-/// What `-h` shows. All else is left to `--help`.
-const SHORT_HELP: [(&str, &str); 12] = [
-    ("view", "Tune, cut out and save in the browser"),
-    ("output", "The regions, each in its mean colour"),
-    ("labels", "One label per pixel"),
-    ("stats", "Measurements (.csv, .json)"),
-    ("polygons", "Shapes (.svg, .gpkg, .geojson)"),
-    ("cutout", "Things without their ground"),
-    ("preset", "paint, poster, denoise or trace"),
-    ("colors", "At most this many colours"),
-    ("spatial", "Reach in pixels [default: 8]"),
-    ("range", "Reach in colour [default: auto]"),
-    ("min_size", "Smallest region, in pixels [default: auto]"),
-    ("regions", "Merge down to this many regions"),
-];
+/// What `-h` shows, on a screen of 80 by 24. All else is left to `--help`.
+const SHORT_HELP: &str = "\
+Examples:
+  segment photo.jpg -o painted.png                    regions in mean colours
+  segment photo.jpg --preset poster -o poster.svg     a look, as shapes
+  segment photo.jpg --keep 290,140 --cutout cup.png   the thing at that pixel
+  segment photos/ --preset paint -o painted/          a whole folder
+  segment --view photo.jpg                            all that in the browser
 
-fn with_short_help(arg: Arg) -> Arg {
-    match SHORT_HELP.iter().find(|(id, _)| arg.get_id() == id) {
-        Some(&(_, short)) => {
-            let long = arg.get_help().cloned().unwrap_or_default();
-            arg.long_help(long).help(short)
-        }
-        None => arg.hide_short_help(true),
-    }
-}
+Usage: segment [OPTIONS] <INPUT>... -o <PATH>
 
-const AFTER_HELP: &str = "\
-The extension picks the format. In a path, {name} stands for the input's name, {cut} for one value of \
---regions or --merge, and {page} for a page's number. A folder, as in -o out/, gets one file per input.
+  -o PATH           the picture; each path's extension picks the format
+  --cutout PATH     things without their ground
+  --polygons PATH   shapes (.svg, .gpkg, .geojson)
+  --labels PATH     a number for each pixel's region
+  --stats PATH      measurements (.csv, .json)
 
+  --preset NAME     paint, poster or denoise for a photo, trace for a drawing
+  --colors K        at most this many colours
+  --regions N       merge down to this many regions
+  --model sam       find whole things, with a model that is downloaded once
+  -s PX, -r R       reach in pixels and in colour; larger smooths more
+  -m PX             smallest region; larger absorbs more detail
+
+segment --help has all the options.";
+
+const BEFORE_HELP: &str = "\
 Examples:
   segment photo.jpg -o painted.png
   segment --view photo.jpg
@@ -51,6 +49,10 @@ Examples:
   segment products/ --cutout clear/ --trim
   segment photo.jpg --regions 10,50 -o 'painted-{cut}.png'
   segment photos/ -o painted/ --labels 'labels/{name}.tif'";
+
+const AFTER_HELP: &str = "\
+The extension picks the format. In a path, {name} stands for the input's name, {cut} for one value of \
+--regions or --merge, and {page} for a page's number. A folder, as in -o out/, gets one file per input.";
 
 /// Smooth and segment images by mean shift.
 #[derive(Debug, Parser)]
@@ -62,13 +64,16 @@ Examples:
 )]
 #[command(group = ArgGroup::new("outputs").required(true).multiple(true))]
 #[command(override_usage = "segment [OPTIONS] <INPUT>... -o <PATH>")]
-#[command(after_long_help = AFTER_HELP, mut_args = with_short_help)]
+#[command(before_help = BEFORE_HELP, after_help = AFTER_HELP, arg_required_else_help = true)]
 struct Args {
-    /// Image files, folders to search, or - for standard input
-    #[arg(value_name = "INPUT", required = true)]
+    /// Image files, patterns such as *.jpg, folders to search, or - for standard input
+    #[arg(value_name = "INPUT")]
+    #[cfg_attr(feature = "view", arg(required_unless_present_any = ["view", "completions", "man"]))]
+    #[cfg_attr(not(feature = "view"), arg(required = true))]
     inputs: Vec<PathBuf>,
 
-    /// Open a viewer in the browser to tune, cut out and save. Other flags set its starting values
+    /// Open a viewer in the browser to tune, cut out and save. Other flags set its starting values, and with no
+    /// input it asks for a picture
     #[cfg(feature = "view")]
     #[arg(long, group = "outputs", conflicts_with_all = OUTPUT_FLAGS)]
     view: bool,
@@ -171,6 +176,14 @@ pub fn parse() -> Result<Request> {
 }
 
 fn exit_with(error: &clap::Error) -> ! {
+    let is_short = match error.kind() {
+        ErrorKind::DisplayHelp => !std::env::args_os().any(|word| word == "--help"),
+        kind => kind == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand,
+    };
+    if is_short {
+        writeln!(std::io::stdout(), "{SHORT_HELP}").ok();
+        std::process::exit(error.exit_code());
+    }
     // clap quotes what it refuses, and a glob may have put any file's name there.
     let is_plain = |word: &str| printable(word) == word;
     if std::env::args_os().all(|word| is_plain(&word.to_string_lossy())) {
@@ -307,5 +320,5 @@ fn check(request: &Request) -> Result<()> {
             as_flag(name, None)
         );
     }
-    contents.try_for_each(|content| check_output(content, &request.options))
+    contents.try_for_each(|content| check_output(content, &request.options, as_flag))
 }

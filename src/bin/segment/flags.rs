@@ -83,7 +83,7 @@ const LOOK: [Flag; 14] = [
     ),
 ];
 
-const CUTOUT: [Flag; 7] = [
+const CUTOUT: [Flag; 8] = [
     (
         "keep",
         "X,Y",
@@ -109,6 +109,11 @@ const CUTOUT: [Flag; 7] = [
         "drop_stroke",
         "R,X,Y[,X,Y…]",
         "Drop the pixels under such a brush",
+    ),
+    (
+        "keep_rest",
+        "",
+        "Start from all that is not dropped and is no plain ground, so that --keep and --box add to it",
     ),
     ("trim", "", "Crop the cut-out to what it keeps"),
     (

@@ -12,7 +12,7 @@ use file_id::{FileId, get_file_id};
 use modeseek::io::{derived_files, is_own_output, side_files};
 use walkdir::WalkDir;
 
-use crate::inputs::{is_pipe, resolve};
+use crate::inputs::{is_pipe, resolve, without_case};
 use crate::job::{Delivery, Job, holds_data};
 use crate::report::is_report;
 use crate::request::{Existing, Request};
@@ -145,14 +145,17 @@ fn check_not_read(path: &Path, read: &HashMap<Identity, String>) -> Result<()> {
 }
 
 fn check_distinct(planned: &[Planned]) -> Result<()> {
-    let mut written = HashMap::new();
-    for Planned { source, path, .. } in planned {
+    let mut written: HashMap<String, Vec<(PathBuf, &Path)>> = HashMap::new();
+    for &Planned { source, path, .. } in planned {
         let resolved = if is_pipe(path) {
             path.into()
         } else {
             resolve(path)
         };
-        let Some(other) = written.insert(resolved, source) else {
+        let alike = written.entry(without_case(&resolved)).or_default();
+        let is_same = |(other, _): &&(PathBuf, _)| *other == resolved || ignores_case(&resolved);
+        let Some(&(_, other)) = alike.iter().find(is_same) else {
+            alike.push((resolved, source));
             continue;
         };
         let shown = with_page(path, "{page}");
@@ -169,6 +172,18 @@ fn check_distinct(planned: &[Planned]) -> Result<()> {
         bail!("{other} and {source} would both be written to {shown}; {remedy}");
     }
     Ok(())
+}
+
+/// Whether the file system on which this file will lie does, as those of macOS and Windows and of
+/// memory cards do. It is tried on a temporary file.
+fn ignores_case(path: &Path) -> bool {
+    let Some(folder) = path.ancestors().skip(1).find(|folder| folder.exists()) else {
+        return false;
+    };
+    tempfile::NamedTempFile::new_in(folder).is_ok_and(|file| {
+        let name = file.path().file_name().unwrap_or_default();
+        folder.join(name.to_ascii_uppercase()).exists()
+    })
 }
 
 /// `known` are the folders that were found to take files.

@@ -85,14 +85,39 @@ pub struct Found {
 /// `skipped`. Those in a folder come in natural order: B2 before B10.
 pub fn find(arguments: &[PathBuf], skipped: &[PathBuf]) -> Found {
     let mut found = Found::default();
-    for argument in arguments {
-        if is_pipe(argument) || !argument.is_dir() {
-            found.inputs.push(named(argument));
+    for argument in arguments.iter().flat_map(|own| expanded(own)) {
+        if is_pipe(&argument) || !argument.is_dir() {
+            found.inputs.push(named(&argument));
         } else {
-            search(argument, skipped, &mut found);
+            search(&argument, skipped, &mut found);
         }
     }
     found
+}
+
+/// The paths that a pattern with `*` or `?` matches, or else the argument itself. The shells of
+/// Windows leave that to the program.
+fn expanded(argument: &Path) -> Vec<PathBuf> {
+    let pattern = argument.to_str().filter(|text| text.contains(['*', '?']));
+    let options = glob::MatchOptions {
+        case_sensitive: !cfg!(windows),
+        ..Default::default()
+    };
+    let pattern = pattern.filter(|_| !argument.exists());
+    // Brackets are part of many names.
+    let paths = pattern.and_then(|text| glob::glob_with(&text.replace('[', "[[]"), options).ok());
+    let paths = paths.into_iter().flatten().flatten();
+    let mut paths = Vec::from_iter(paths.filter(|path| !is_hidden(path)));
+    alphanumeric_sort::sort_path_slice(&mut paths);
+    match paths.is_empty() {
+        true => vec![argument.into()],
+        false => paths,
+    }
+}
+
+/// The same for paths that differ only in case, which many file systems ignore.
+pub fn without_case(path: &Path) -> String {
+    path.to_string_lossy().to_lowercase()
 }
 
 fn named(path: &Path) -> Input {

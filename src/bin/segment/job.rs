@@ -33,7 +33,7 @@ pub struct Target {
 }
 
 /// One input and its outputs.
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Job {
     /// Its place among all jobs.
     pub number: usize,

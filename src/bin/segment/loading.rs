@@ -1,5 +1,7 @@
 //! Reading an input, its mask and the images to measure, as the flags say.
 
+use std::io::Read;
+use std::num::NonZero;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -20,6 +22,17 @@ pub struct Page {
     pub measured: Vec<(String, Raster)>,
 }
 
+impl Page {
+    /// With at most so many pixels along its longer side.
+    pub fn resized(mut self, side: Option<NonZero<usize>>) -> Self {
+        let measured = self.measured.iter_mut().map(|(_, image)| image);
+        for image in measured.chain([&mut self.image]) {
+            *image = side.map_or_else(|| image.clone(), |side| image.resized(side));
+        }
+        self
+    }
+}
+
 /// Takes a file, and a warning about it.
 pub type Warn<'a> = &'a (dyn Fn(&Path, Warning) + Sync);
 
@@ -27,20 +40,35 @@ pub type Warn<'a> = &'a (dyn Fn(&Path, Warning) + Sync);
 struct OpenFile<'a> {
     path: &'a Path,
     pages: Pages<'static>,
+    /// Its path is only a name.
+    is_stream: bool,
     warn: Warn<'a>,
 }
 
+/// Bytes that stand in for a file.
+pub type Stream = Box<dyn Read>;
+
 impl<'a> OpenFile<'a> {
-    fn open(path: &'a Path, reader: &Reader, warn: Warn<'a>) -> Result<Self> {
-        let pages = match is_pipe(path) {
-            true => (reader.open_stream(std::io::stdin())).context(shown(path))?,
-            false => reader.open(path)?,
-        };
-        Ok(Self { path, pages, warn })
+    fn open(
+        path: &'a Path,
+        stream: Option<Stream>,
+        reader: &Reader,
+        warn: Warn<'a>,
+    ) -> Result<Self> {
+        let stream = stream.or_else(|| is_pipe(path).then(|| Box::new(std::io::stdin()) as Stream));
+        Ok(Self {
+            path,
+            is_stream: stream.is_some(),
+            pages: match stream {
+                Some(stream) => reader.open_stream(stream).context(shown(path))?,
+                None => reader.open(path)?,
+            },
+            warn,
+        })
     }
 
     fn named<T>(&self, result: modeseek::Result<T>) -> Result<T> {
-        match is_pipe(self.path) {
+        match self.is_stream {
             true => result.context(shown(self.path)),
             false => Ok(result?),
         }
@@ -71,7 +99,7 @@ struct Companion<'a> {
 
 impl<'a> Companion<'a> {
     fn open(path: &'a Path, reader: &Reader, warn: Warn<'a>) -> Result<Self> {
-        let mut file = OpenFile::open(path, reader, warn)?;
+        let mut file = OpenFile::open(path, None, reader, warn)?;
         Ok(Self {
             first: file.read(1)?,
             has_pages: file.has_more()?,
@@ -99,7 +127,13 @@ pub struct Loader<'a> {
 }
 
 impl<'a> Loader<'a> {
-    pub fn open(job: &'a Job, request: &'a Request, warn: Warn<'a>) -> Result<Self> {
+    /// The input is read from the `stream`, if there is one.
+    pub fn open(
+        job: &'a Job,
+        stream: Option<Stream>,
+        request: &'a Request,
+        warn: Warn<'a>,
+    ) -> Result<Self> {
         let reading = &request.reading;
         let plain = (reading.max_pixels.into_iter()).fold(Reader::new(), Reader::max_pixels);
         let reader = plain.clone().bands(&request.options.band_numbers());
@@ -108,7 +142,7 @@ impl<'a> Loader<'a> {
             reader = reader.taking_parts();
         }
         let is_alone = job.further_bands.is_empty();
-        let input = is_alone.then(|| OpenFile::open(&job.input, &reader, warn));
+        let input = is_alone.then(|| OpenFile::open(&job.input, stream, &reader, warn));
         let input = input.transpose()?;
         let open = |path: &'a Path, role: &str| {
             Companion::open(path, &plain, warn)
@@ -184,9 +218,6 @@ impl<'a> Loader<'a> {
             (image, warnings) = apply_mask(image, &mask.page(number)?).context(context)?;
             self.pass_on(warnings);
         }
-        let resize = self.reading.resize;
-        let resized =
-            |image: Raster| resize.map_or_else(|| image.clone(), |side| image.resized(side));
         let mut measured = Vec::new();
         for ((prefix, _), own) in job.measured.iter().zip(&mut self.measured) {
             let other = own.page(number)?;
@@ -196,13 +227,14 @@ impl<'a> Loader<'a> {
                     shown(own.file.path)
                 );
             }
-            measured.push((prefix.clone(), resized(other)));
+            measured.push((prefix.clone(), other));
         }
-        Ok(Page {
+        let page = Page {
             number,
-            image: resized(image),
+            image,
             measured,
-        })
+        };
+        Ok(page.resized(self.reading.resize))
     }
 
     fn read_bands(&self) -> Result<Raster> {

@@ -25,7 +25,7 @@ mod worker;
 
 use std::process::ExitCode;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use modeseek::Device;
 
 use console::Console;
@@ -64,11 +64,9 @@ fn main() -> ExitCode {
 fn run(request: Request, plan: Plan, console: &Console) -> Result<ExitCode> {
     let jobs = &plan.jobs;
     plan.remarks.iter().for_each(|remark| console.say(remark));
-    ensure!(
-        !jobs.is_empty(),
-        "{}: no images were found there",
-        request.inputs[0].display()
-    );
+    if let ([], [first, ..]) = (&jobs[..], &request.inputs[..]) {
+        bail!("{}: no images were found there", first.display());
+    }
     // Only this process has the terminal, for a download's progress.
     if let Some(model) = request.options.given_model() {
         model.fetch(!request.quiet)?;

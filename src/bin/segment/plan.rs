@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 use modeseek::io::{Content, Output, count_pages, is_jpeg2000, is_own_output, is_tiff};
 
 use crate::guards;
-use crate::inputs::{self, Input, is_pipe, resolve};
+use crate::inputs::{self, Input, is_pipe, resolve, without_case};
 use crate::job::{Delivery, Job, Target, is_of_cut};
 use crate::request::{PageChoice, Request};
 use crate::template::{PAGE_MARK, Template};
@@ -314,9 +314,8 @@ fn companion(template: &Path, input: &Input) -> PathBuf {
 
 /// What `{name}` stands for. Inputs that differ only in their extension keep that.
 fn names(inputs: &[Input]) -> Vec<PathBuf> {
-    // Many file systems ignore case.
-    let key = |input: &Input| input.stem().as_os_str().to_ascii_lowercase();
-    let mut uses: HashMap<OsString, HashSet<Option<&OsStr>>> = HashMap::new();
+    let key = |input: &Input| without_case(&input.stem());
+    let mut uses: HashMap<String, HashSet<Option<&OsStr>>> = HashMap::new();
     for input in inputs {
         let extension = input.relative.extension();
         uses.entry(key(input)).or_default().insert(extension);

@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 use anyhow::{Result, ensure};
-use modeseek::Options;
 use modeseek::io::Content;
+use modeseek::{Options, Terms};
 
 pub struct Request {
     pub inputs: Vec<PathBuf>,
@@ -103,14 +103,18 @@ pub fn is_cut(name: &str) -> bool {
 
 /// Whether only a cut-out heeds the option of this name.
 pub fn is_of_cutout(name: &str) -> bool {
-    Options::is_mark(name) || name == "trim"
+    Options::is_mark(name) || matches!(name, "keep_rest" | "trim")
 }
 
 /// That the options give all that such an output needs.
-pub fn check_output(content: Content, options: &Options) -> Result<()> {
+pub fn check_output(content: Content, options: &Options, terms: Terms) -> Result<()> {
     ensure!(
         content != Content::Sheet || options.has_inks(),
-        "--sheet needs inks; add --colors, --palette, or --preset poster or trace"
+        "{} needs inks; add {}, {}, or {} or trace",
+        terms("sheet", None),
+        terms("colors", None),
+        terms("palette", None),
+        terms("preset", Some("poster"))
     );
     Ok(())
 }

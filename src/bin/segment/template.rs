@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 
 use bstr::{ByteSlice, ByteVec};
 
-/// Stands for the page in a path that is filled but for that. No file name can hold it.
-pub const PAGE_MARK: &str = "\0";
+/// Stands for the page in a path that is filled but for that. Unicode reserves it for such inner uses.
+/// A NUL would cut the path short on Windows.
+pub const PAGE_MARK: &str = "\u{fdd0}";
 
 #[derive(Clone)]
 pub struct Template(Vec<u8>);

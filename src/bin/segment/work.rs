@@ -72,7 +72,7 @@ impl<'a> Work<'a> {
             return Ok(None);
         }
         let warn = |path: &Path, warning| self.warn(path, warning);
-        let mut loader = Loader::open(self.job, self.request, &warn)?;
+        let mut loader = Loader::open(self.job, None, self.request, &warn)?;
         let (page, has_pages) = seconds.time("read", || self.first_page(&mut loader))?;
         Ok((!has_pages).then_some(page))
     }
@@ -120,7 +120,7 @@ impl<'a> Work<'a> {
         }
         let frames = pipe_format(self.job);
         let warn = |path: &Path, warning| self.warn(path, warning);
-        let mut loader = Loader::open(self.job, self.request, &warn)?;
+        let mut loader = Loader::open(self.job, None, self.request, &warn)?;
         match seconds.time("read", || self.first_page(&mut loader))? {
             (page, false) => self.one_page(&page, seconds),
             (page, true) => self.each_page(page, loader, frames, seconds),

@@ -25,7 +25,7 @@ pub(super) fn paint(alpha: &mut Alpha, mark: &Mark) {
                 sweep(alpha, [point; 2], radius.max(0.5), keeps);
             }
         }
-        Mark::Prompt(Prompt::Box(_)) => {}
+        Mark::Prompt(Prompt::Box(_)) | Mark::Rest => {}
     }
 }
 

@@ -84,7 +84,7 @@ impl Graph {
         let regions = Regions::new(image, tree.fine())?;
         let labels = tree.fine().clone();
         let (colors, centroids) =
-            rayon::join(|| regions.display_colors(), || measure::centroids(&labels));
+            rayon::join(|| regions.mean_colors(), || measure::centroids(&labels));
         let side = (regions.image.pixels() as f64).sqrt();
         let borders = labels.adjacency();
         let mut steps = vec![Vec::new(); labels.count() + 1];

@@ -150,7 +150,16 @@ impl Cutout {
 
     /// What the prompts and the ground say: all or nothing of each pixel.
     fn chosen(&self) -> Alpha {
-        let mut prompts = Vec::from_iter(self.marks.iter().filter_map(Mark::prompt));
+        let prompts = || self.marks.iter().filter_map(Mark::prompt);
+        let chosen = self.chosen_by(prompts().collect());
+        if !(self.marks.contains(&Mark::Rest) && prompts().any(|own| own.keeps())) {
+            return chosen;
+        }
+        let rest = self.chosen_by(prompts().filter(|own| !own.keeps()).collect());
+        chosen.zip(&rest, u8::max)
+    }
+
+    fn chosen_by(&self, mut prompts: Vec<Prompt>) -> Alpha {
         // A plain ground goes if nothing else is asked for, or a click drops it.
         let is_on = |ground: &Ground, prompt: &Prompt| matches!(prompt, Prompt::Click { point, .. } if ground.holds(*point));
         let ground = (!prompts.iter().any(Prompt::keeps)).then(|| self.ground());

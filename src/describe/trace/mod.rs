@@ -3,6 +3,10 @@
 //! A pixel on an edge is a [`mixture`] of the drawing's [`inks`], and its shares say where the edge
 //! lies. [`enlarge`] finds smooth shapes on a finer grid that have those shares, and the curves are
 //! fitted to them.
+//!
+//! The inks are the modes of the colours of flat pixels, and one is added where no mixture of those explains a thin
+//! stroke. A hairline gets its width from the sum of its shares. A curve may stray further where its border is faint,
+//! noisy or not anti-aliased.
 
 mod enlarge;
 mod hairline;

@@ -2,6 +2,23 @@
 //!
 //! [`spec`] says what a step is, and [`reference`] does just that. Read those two first. The k-d
 //! tree, the vector code and the GPU are other ways to the same numbers.
+//!
+//! ```text
+//! Raster ─ Lattice::read → Block ─ Backend::climb(Spec) → shifts → ModeBlock ─ Modes::read_colors → regions
+//!                            ↑            │
+//!                            └── strays ──┘ again, with twice the margin
+//! ```
+//!
+//! Take the pixel at (300, 40), with `-s 8 -r 20` in `raw`.
+//!
+//! 1. The lattice sets the units. A radius is 256 of them, so pixels are 32 apart and a level of colour is 12.8.
+//! 2. The image is cut into squares of 256 pixels. Ours is in the second, and [`block`] converts that square and a
+//!    margin of five radii into samples. [`planes`] packs two 16-bit coordinates into each value. If the colours
+//!    span too much for that, [`gaps`] closes the gaps between them, and failing that each gets 32 bits.
+//! 3. The pixel climbs with the other pixels of its tile.
+//! 4. After a step of under 0.02 radii the climb has ended. Had it come within a radius of the block's edge, it
+//!    would have started again in a wider block.
+//! 5. Only its shift in colour is kept. `Modes` adds that to the pixel's own colour when asked.
 
 mod axes;
 mod block;

@@ -6,6 +6,9 @@
 //!    turns that sum into a move.
 //! 3. The climb goes on if the move's squared length is at least [`Spec::least_step`], for at most
 //!    [`Spec::max_steps`] steps.
+//!
+//! Weights have 4,096 levels up to a radius of about 20 and fewer beyond, down to 16. Sums of whole numbers do not
+//! depend on their order, so every shortcut gives exactly the plain result.
 
 use super::weights::Weights;
 use crate::filter::lattice::Lattice;

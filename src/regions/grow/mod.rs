@@ -2,6 +2,15 @@
 //!
 //! The steps lower the Mumford–Shah energy: the variance of the modes within the regions, in
 //! squared ranges, plus a price for each pixel edge of border. They see a [`CellGraph`] and no pixels.
+//!
+//! 1. [`merge`]: neighbours of `n₁` and `n₂` pixels join, the cheapest first, while the variance that this adds for
+//!    each pixel edge of their border, `n₁n₂ / (n₁ + n₂) · ‖μ₁ − μ₂‖² / length`, is under the price. That heals the
+//!    bins' cuts, makes even bands of a gradient, and keeps small things of high contrast.
+//! 2. A region under the minimum size is absorbed by its cheapest neighbour.
+//! 3. [`halos`]: a thin ring whose colour lies between its neighbours', which a thin line's does not, is shared out.
+//! 4. [`polish`]: each cell on a border moves to the region where it costs least.
+//!
+//! They run twice, the first time without absorbing, and a last absorbing follows.
 
 mod graph;
 mod halos;

@@ -1,5 +1,10 @@
 //! Merging by objects: the cost of a join is a fitted model's chance that a person would keep the
 //! border.
+//!
+//! Six small nets estimate it from about a hundred [`features`]: each region's size, shape, place, colour and texture,
+//! the distances between their histograms, and the gradients along their border at several blurs. All are sums that
+//! add up on a merge, and come from a [`thumbnail`] of about 150,000 pixels. The model decides the last 3,000 merges.
+//! Any before those go by colour, at strength 0.
 
 mod cues;
 mod features;

@@ -1,4 +1,8 @@
 //! Asking SAM about a picture's regions.
+//!
+//! It is asked about the deepest point of each of the 32 largest regions at strength 0.15, and then about 16 that no
+//! good answer holds. How the answers' masks hold and part a pair of regions gives 20 more features, for a second
+//! set of nets.
 
 use std::cmp::Reverse;
 

@@ -3,6 +3,9 @@
 //! All three steps lower the variance of colour and position within the regions. [`fragments`]
 //! groups pixels into small pieces, tile by tile. The cheapest pair of neighbours then joins until
 //! the count is right, by [`ward`]'s rule. Last, [`refine`] moves single pixels across the borders.
+//!
+//! The side of a mean superpixel counts as twice the compactness, in ranges, and in a photo hue counts double. A join
+//! that would give over 4.5 times the mean area waits until there is no other.
 
 mod fragments;
 mod points;

@@ -1,39 +1,56 @@
-//! What the viewer's controls say, as options and as a command to show.
+//! What the viewer's controls say, as options.
 
 use std::collections::BTreeMap;
-use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::num::NonZero;
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use modeseek::Options;
 use modeseek::io::{Content, Output};
+use modeseek::{Model, Options, Warning};
 use serde::Deserialize;
 
-use crate::console::printable;
+use super::command::not_a_flag;
 use crate::flags::as_flag;
 use crate::job::Job;
-use crate::request::{Request, is_cut, is_of_cutout};
+use crate::request::{is_cut, is_of_cutout};
 use crate::template::Template;
 
 /// The options that the viewer may set, each with its control's name. None names a file.
-const CONTROLS: [(&str, &str); 14] = [
-    ("preset", "Preset"),
+const CONTROLS: [(&str, &str); 22] = [
+    ("preset", "Look"),
     ("spatial", "Spatial radius"),
     ("range", "Colour radius"),
     ("min_size", "Minimum size"),
+    ("superpixels", "Superpixels"),
     ("fast", "Fast filter"),
-    ("merge", "--merge"),
+    ("merge", "Merge strength"),
     ("regions", "Regions"),
+    ("model", "Whole things"),
     ("colors", "Colours"),
+    ("palette", "Palette"),
     ("curves", "Smooth borders"),
+    ("simplify", "Simplify"),
     ("detail", "Keep detail"),
     ("paper", "Paper"),
-    ("stacked", "Stacked"),
-    ("drop_ground", "No background"),
+    ("stacked", "Stacked shapes"),
+    ("drop_ground", "No ground shape"),
     ("quality", "JPEG quality"),
+    ("resize", "Longer side"),
+    ("keep_rest", "Keep the rest"),
+    ("trim", "Trim"),
+    ("background", "Background"),
+];
+/// What else a message may name that the viewer has.
+const TOOLS: [(&str, &str); 4] = [
+    ("keep", "keep"),
+    ("drop", "drop"),
+    ("box", "box"),
+    ("sheet", "Paint by numbers"),
 ];
 /// A cut-out does not depend on these.
-const LOOK: [&str; 5] = ["merge", "regions", "colors", "curves", "paper"];
+const LOOK: [&str; 7] = [
+    "merge", "regions", "colors", "palette", "curves", "simplify", "paper",
+];
 const OUTPUTS: [(&str, Content); 8] = [
     ("output", Content::Image),
     ("smoothed", Content::Smoothed),
@@ -47,15 +64,22 @@ const OUTPUTS: [(&str, Content); 8] = [
 
 /// How the viewer's messages name an option: by its control, or else by the flag to start it with.
 pub fn as_control(name: &str, value: Option<&str>) -> String {
-    match control_of(name) {
-        Some(control) => value.map_or(control.into(), |value| format!("{control} {value}")),
-        None => as_flag(name, value),
+    match (
+        CONTROLS.iter().chain(&TOOLS).find(|(own, _)| *own == name),
+        value,
+    ) {
+        (Some((_, control)), None) => (*control).into(),
+        (Some((_, control)), Some(value)) => format!("{control}: {value}"),
+        (None, _) => format!("{} (when you start the viewer)", as_flag(name, value)),
     }
 }
 
-fn control_of(name: &str) -> Option<&'static str> {
-    let (_, control) = CONTROLS.iter().find(|(own, _)| *own == name)?;
-    Some(control)
+pub fn worded(warnings: Vec<Warning>) -> Vec<String> {
+    warnings.iter().map(|own| own.worded(as_control)).collect()
+}
+
+fn has_control(name: &str) -> bool {
+    CONTROLS.iter().any(|(own, _)| *own == name)
 }
 
 fn is_mark(name: &str, text: &str) -> bool {
@@ -76,6 +100,18 @@ pub struct Choices {
     pub marks: Marks,
 }
 
+impl Choices {
+    /// It is an option of reading, and not the library's.
+    pub fn resize(&self) -> Result<Option<NonZero<usize>>> {
+        let side = self
+            .options
+            .get("resize")
+            .map(|text| text.parse())
+            .transpose();
+        side.with_context(|| as_control("resize", None) + " must be a whole number from 1")
+    }
+}
+
 /// An output to save.
 #[derive(Deserialize)]
 pub struct Wanted {
@@ -90,12 +126,15 @@ pub struct Start {
     pub marks: Marks,
     fixed: Vec<(&'static str, String)>,
     of_files: Options,
+    /// The one that its control turns on.
+    model: String,
 }
 
 impl Start {
-    pub fn new(options: &Options) -> Self {
+    pub fn new(options: &Options, resize: Option<NonZero<usize>>) -> Self {
         let mut start = Self {
-            values: Values::new(),
+            values: Values::from_iter(resize.map(|side| ("resize".into(), side.to_string()))),
+            model: options.given_model().unwrap_or(&Model::Sam).to_string(),
             marks: Marks::new(),
             fixed: Vec::new(),
             of_files: options.of_files(),
@@ -108,13 +147,14 @@ impl Start {
         {
             let (name, text) = match name {
                 "exact" => ("fast", "false".into()),
+                "model" => (name, "true".into()),
                 "no_curves" => ("curves", "false".into()),
                 "detail" if !text.contains(',') => (name, (text == "auto").to_string()),
                 _ => (name, text),
             };
             if is_mark(name, &text) {
                 start.marks.push((name.into(), text));
-            } else if control_of(name).is_some() {
+            } else if has_control(name) {
                 start.values.insert(name.into(), text);
             } else {
                 start.fixed.push((name, text));
@@ -127,14 +167,10 @@ impl Start {
     pub fn options(&self, choices: &Choices, content: Option<Content>) -> Result<Options> {
         let chosen = &choices.options;
         ensure!(
-            chosen.keys().all(|name| control_of(name).is_some())
+            chosen.keys().all(|name| has_control(name))
                 && choices.marks.iter().all(|(name, text)| is_mark(name, text)),
             "the viewer cannot set that option"
         );
-        // What a control sets wins over a flag that it conflicts with.
-        let is_overruled = |name: &str| {
-            matches!(name, "superpixels" | "compactness") && chosen.contains_key("min_size")
-        };
         let has_cut = chosen.keys().any(|name| is_cut(name));
         let is_point =
             |(name, text): &(String, String)| name == "detail" && text.split(',').count() == 2;
@@ -145,10 +181,13 @@ impl Start {
             Some(Content::Cutout) => !LOOK.contains(&name),
             Some(_) => !is_of_cutout(name) && (name != "model" || needs_model),
         };
-        let fixed = self.fixed.iter().filter(|(name, _)| !is_overruled(name));
-        let set = CONTROLS
-            .iter()
-            .filter_map(|&(name, _)| Some((name, chosen.get(name)?)));
+        let has_use = |name| name != "compactness" || chosen.contains_key("superpixels");
+        let fixed = self.fixed.iter().filter(|(name, _)| has_use(*name));
+        let set = CONTROLS.iter().filter_map(|&(name, _)| match name {
+            "resize" => None,
+            "model" => chosen.get(name).map(|_| (name, &self.model)),
+            _ => Some((name, chosen.get(name)?)),
+        });
         let marks = choices.marks.iter().map(|(name, text)| (&**name, text));
         let mut options = self.of_files.clone();
         for (name, text) in fixed
@@ -172,7 +211,11 @@ impl Wanted {
         Ok(found.context("the viewer cannot save that")?.1)
     }
 
-    fn template(&self) -> PathBuf {
+    pub fn flag(&self) -> String {
+        as_flag(&self.flag, None)
+    }
+
+    pub fn template(&self) -> PathBuf {
         let suffix = self.flag.replace("output", "painted");
         format!("{{name}}-{suffix}.{}", self.extension).into()
     }
@@ -186,61 +229,4 @@ impl Wanted {
             .of_image(not_a_flag(&job.input).to_string_lossy())
             .in_memory())
     }
-}
-
-fn not_a_flag(path: &Path) -> OsString {
-    match path.as_os_str().as_encoded_bytes() {
-        [b'-', ..] => Path::new(".").join(path).into(),
-        _ => path.into(),
-    }
-}
-
-/// The command that writes that output into the current folder, as a POSIX shell reads it. `page`
-/// is the page to name, if any.
-pub fn command(
-    (request, job): (&Request, &Job),
-    page: Option<usize>,
-    options: &Options,
-    wanted: &Wanted,
-) -> Result<String> {
-    let reading = &request.reading;
-    let mut words = vec!["segment".into(), not_a_flag(&job.input)];
-    words.extend(job.further_bands.iter().map(|own| not_a_flag(own.as_ref())));
-    words.extend(reading.stack.then(|| "--stack".into()));
-    let masks = job.mask.iter().map(|path| ("--mask", path));
-    for (flag, path) in masks.chain(job.measured.iter().map(|(_, path)| ("--measure", path))) {
-        words.extend([flag.into(), not_a_flag(path.as_ref())]);
-    }
-    let numbers = [
-        ("--page", page.map(|page| page.to_string())),
-        ("--resize", reading.resize.map(|side| side.to_string())),
-        ("--nodata", reading.nodata.map(|value| format!("{value:?}"))),
-        (
-            "--max-pixels",
-            reading.max_pixels.map(|own| own.to_string()),
-        ),
-    ];
-    for (flag, value) in numbers {
-        words.extend(
-            value
-                .into_iter()
-                .flat_map(|value| [flag.into(), value.into()]),
-        );
-    }
-    let output = [
-        format!("--{}", wanted.flag).into(),
-        wanted.template().into(),
-    ];
-    let parts = [quoted(&words), Some(options.to_string()), quoted(&output)];
-    let parts = parts.into_iter().filter(|part| part.as_deref() != Some(""));
-    let line = parts.collect::<Option<Vec<_>>>().map(|all| all.join(" "));
-    line.filter(|line| printable(line) == *line).context(
-        "a file's name is not plain Unicode text, so the command cannot be shown; \
-         the result can still be saved",
-    )
-}
-
-fn quoted(words: &[OsString]) -> Option<String> {
-    let words: Option<Vec<&str>> = words.iter().map(|word| word.to_str()).collect();
-    shlex::try_join(words?).ok()
 }

@@ -4,11 +4,17 @@
 //! a saved file has the bytes of the command that is shown.
 
 mod choices;
+mod command;
+mod layers;
+mod open;
 mod screen;
 mod server;
 mod session;
+mod source;
+mod tab;
 
 use anyhow::{Context, Result, ensure};
+use modeseek::Model;
 
 use crate::inputs::is_pipe;
 use crate::job::Job;
@@ -28,12 +34,13 @@ pub fn serve(request: Request, jobs: Vec<Job>) -> Result<()> {
         std::fs::metadata(&only.input)
             .with_context(|| format!("{}: cannot be read", only.input.display()))?;
     }
+    request.options.given_model().map(Model::load).transpose()?;
     let quiet = request.quiet;
-    server::run(session::Session::new(request, jobs)?, |address| {
+    server::run(session::Session::new(request, jobs), |address| {
         println!("{address}");
         if !quiet {
             eprintln!("Open that address if no browser does. Ctrl-C ends the program.");
         }
-        open::that_detached(address).ok();
+        ::open::that_detached(address).ok();
     })
 }

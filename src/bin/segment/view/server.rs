@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use axum::Router;
 use axum::body::Bytes;
-use axum::extract::{DefaultBodyLimit, Request, State};
+use axum::extract::{DefaultBodyLimit, Path, Request, State};
 use axum::http::{HeaderName, HeaderValue, StatusCode, header};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
@@ -15,31 +15,32 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::choices::{Choices, Wanted, as_control};
+use super::layers::Layer;
 use super::screen::Window;
-use super::session::{Layer, Session};
+use super::session::{MOST_FILE_BYTES, Session};
+use super::tab::Asking;
 use crate::events::describe_in;
 
 /// Thousands of strokes fit in this.
 const MOST_REQUEST_BYTES: usize = 1 << 21;
-const SCRIPT: &str = "text/javascript; charset=utf-8";
-const FILES: [(&str, &str, &str); 8] = [
-    (
-        "",
-        "text/html; charset=utf-8",
-        include_str!("page/index.html"),
-    ),
-    (
-        "style.css",
-        "text/css; charset=utf-8",
-        include_str!("page/style.css"),
-    ),
-    ("controls.js", SCRIPT, include_str!("page/controls.js")),
-    ("dom.js", SCRIPT, include_str!("page/dom.js")),
-    ("main.js", SCRIPT, include_str!("page/main.js")),
-    ("marks.js", SCRIPT, include_str!("page/marks.js")),
-    ("server.js", SCRIPT, include_str!("page/server.js")),
-    ("viewer.js", SCRIPT, include_str!("page/viewer.js")),
-];
+
+/// Each file's name and text.
+macro_rules! page_files {
+    ($($name:literal),*) => { [$(($name, include_str!(concat!("page/", $name)))),*] };
+}
+const FILES: [(&str, &str); 11] = page_files!(
+    "index.html",
+    "style.css",
+    "controls.js",
+    "dom.js",
+    "history.js",
+    "main.js",
+    "marks.js",
+    "numbers.js",
+    "saving.js",
+    "server.js",
+    "viewer.js"
+);
 const HEADERS: [(HeaderName, &str); 4] = [
     (
         header::CONTENT_SECURITY_POLICY,
@@ -50,38 +51,30 @@ const HEADERS: [(HeaderName, &str); 4] = [
     (header::CACHE_CONTROL, "no-store"),
 ];
 
+/// Every request but a dropped file's.
+#[derive(Deserialize)]
+struct Letter {
+    tab: u32,
+    #[serde(default)]
+    choices: Choices,
+    #[serde(flatten)]
+    question: Question,
+}
+
 #[derive(Deserialize)]
 #[serde(tag = "ask", rename_all = "lowercase")]
 enum Question {
     Start,
-    Open {
-        picture: usize,
-    },
-    Input {
-        picture: usize,
-        window: Window,
-    },
-    Draw {
-        choices: Choices,
-        layer: Layer,
-        window: Window,
-    },
-    Finish {
-        choices: Choices,
-        layer: Layer,
-    },
-    Measure {
-        choices: Choices,
-        pixel: [usize; 2],
-    },
-    Command {
-        choices: Choices,
-        wanted: Wanted,
-    },
-    Save {
-        choices: Choices,
-        wanted: Wanted,
-    },
+    Leave,
+    Pulse,
+    Size,
+    Input { window: Window },
+    Draw { layer: Layer, window: Window },
+    Finish { layer: Layer },
+    Probe { pixel: [usize; 2] },
+    Measure { pixel: [usize; 2] },
+    Command { wanted: Wanted },
+    Save { wanted: Wanted },
 }
 
 struct Guard {
@@ -95,12 +88,19 @@ pub fn run(session: Session, announce: impl FnOnce(&str)) -> Result<()> {
     let mut secret = [0; 16];
     getrandom::fill(&mut secret).context("the system gave no random numbers")?;
     let prefix = format!("/{:032x}/", u128::from_le_bytes(secret));
-    let mut routes = Router::new().route(&format!("{prefix}ask"), post(ask));
-    for (name, kind, text) in FILES {
-        routes = routes.route(
-            &format!("{prefix}{name}"),
-            get(async move || ([(header::CONTENT_TYPE, kind)], text)),
-        );
+    let ask = post(ask).layer(DefaultBodyLimit::max(MOST_REQUEST_BYTES));
+    let add = post(add).layer(DefaultBodyLimit::max(MOST_FILE_BYTES));
+    let mut routes = Router::new()
+        .route(&format!("{prefix}ask"), ask)
+        .route(&format!("{prefix}add/{{name}}"), add);
+    for (name, text) in FILES {
+        let (name, kind) = match name {
+            "index.html" => ("", "text/html; charset=utf-8"),
+            "style.css" => (name, "text/css; charset=utf-8"),
+            _ => (name, "text/javascript; charset=utf-8"),
+        };
+        let file = get(async move || ([(header::CONTENT_TYPE, kind)], text));
+        routes = routes.route(&format!("{prefix}{name}"), file);
     }
 
     let runtime = tokio::runtime::Builder::new_current_thread()
@@ -112,7 +112,6 @@ pub fn run(session: Session, announce: impl FnOnce(&str)) -> Result<()> {
         let host = listener.local_addr()?.to_string();
         announce(&format!("http://{host}{prefix}"));
         let routes = routes
-            .layer(DefaultBodyLimit::max(MOST_REQUEST_BYTES))
             .layer(middleware::from_fn_with_state(
                 Arc::new(Guard { host, prefix }),
                 guard,
@@ -153,12 +152,24 @@ async fn guard(State(own): State<Arc<Guard>>, request: Request, next: Next) -> R
     response
 }
 
-/// An answer is a line of JSON, and then the bytes of pixels or of a file.
+/// Facts, and then any pixels or a file.
+type Answer = (Value, Vec<u8>);
+
 async fn ask(State(session): State<Arc<Session>>, body: Bytes) -> Response {
-    let work = move || -> Result<Vec<u8>> {
-        let (facts, bytes) = answer(&session, serde_json::from_slice(&body)?)?;
-        Ok([format!("{facts}\n").as_bytes(), &bytes].concat())
-    };
+    respond(move || answer(&session, serde_json::from_slice(&body)?)).await
+}
+
+async fn add(
+    State(session): State<Arc<Session>>,
+    Path(name): Path<String>,
+    body: Bytes,
+) -> Response {
+    respond(move || Ok((session.add(&name, body)?.into(), Vec::new()))).await
+}
+
+/// The facts go as a line of JSON.
+async fn respond(answer: impl FnOnce() -> Result<Answer> + Send + 'static) -> Response {
+    let work = || answer().map(|(facts, bytes)| [format!("{facts}\n").as_bytes(), &bytes].concat());
     match tokio::task::spawn_blocking(work).await {
         Ok(Ok(bytes)) => bytes.into_response(),
         Ok(Err(error)) => (
@@ -174,26 +185,27 @@ async fn ask(State(session): State<Arc<Session>>, body: Bytes) -> Response {
     }
 }
 
-fn answer(session: &Session, question: Question) -> Result<(Value, Vec<u8>)> {
-    let facts = match question {
-        Question::Start => session.start(),
-        Question::Open { picture } => session.open(picture)?,
-        Question::Finish { choices, layer } => json!(session.finish(&choices, layer)?),
-        Question::Measure { choices, pixel } => session.measure(&choices, pixel)?,
-        Question::Command { choices, wanted } => session.command(&choices, &wanted)?.into(),
-        Question::Save { choices, wanted } => return session.save(&choices, &wanted),
-        Question::Input { picture, window } => {
-            return Ok((
-                Value::Null,
-                session.draw_input(picture, window)?.into_flattened(),
-            ));
+fn answer(session: &Session, letter: Letter) -> Result<Answer> {
+    let asking = Asking {
+        session,
+        tab: &*session.tab(letter.tab)?,
+        choices: &letter.choices,
+    };
+    let facts = match letter.question {
+        Question::Start => session.describe(),
+        Question::Leave => json!(session.leave(letter.tab)?),
+        Question::Pulse => asking.pulse(),
+        Question::Size => json!(asking.size()?),
+        Question::Finish { layer } => json!(asking.finish(layer)?),
+        Question::Probe { pixel } => asking.has_data(pixel)?.into(),
+        Question::Measure { pixel } => asking.measure(pixel)?,
+        Question::Command { wanted } => asking.command(&wanted)?.into(),
+        Question::Save { wanted } => return asking.save(&wanted),
+        Question::Input { window } => {
+            return Ok((Value::Null, asking.draw_input(window)?.into_flattened()));
         }
-        Question::Draw {
-            choices,
-            layer,
-            window,
-        } => {
-            let (facts, pixels) = session.draw(&choices, layer, window)?;
+        Question::Draw { layer, window } => {
+            let (facts, pixels) = asking.draw(layer, window)?;
             return Ok((facts, pixels.into_flattened()));
         }
     };

@@ -11,12 +11,13 @@ use crate::error::Result;
 /// `WGPU_ADAPTER_NAME` narrow the choice.
 fn best() -> Option<&'static wgpu::Adapter> {
     static BEST: LazyLock<Option<wgpu::Adapter>> = LazyLock::new(|| {
-        let descriptor = wgpu::InstanceDescriptor {
-            backends: wgpu::Backends::from_env().unwrap_or(wgpu::Backends::PRIMARY),
+        let backends = wgpu::Backends::from_env().unwrap_or(wgpu::Backends::PRIMARY);
+        let instance = wgpu::Instance::new(wgpu::InstanceDescriptor {
+            backends,
             flags: wgpu::InstanceFlags::empty().with_env(),
-            ..Default::default()
-        };
-        let adapters = wgpu::Instance::new(&descriptor).enumerate_adapters(descriptor.backends);
+            ..wgpu::InstanceDescriptor::new_without_display_handle()
+        });
+        let adapters = pollster::block_on(instance.enumerate_adapters(backends));
         let wanted = std::env::var("WGPU_ADAPTER_NAME")
             .unwrap_or_default()
             .to_lowercase();

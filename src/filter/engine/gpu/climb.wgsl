@@ -79,7 +79,7 @@ fn advance(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_in
     if has_point {
         climb = queue.ring[place] ^ place;
         point[$axis] = points[$axis * job.climbs + climb];
-        totals = scan(point, i32(member));
+        scan(point, i32(member), &totals);
     }
     if TEAM > 1u {
         atomicAdd(&team_totals[team * TOTALS + $total], totals[$total]);
@@ -91,9 +91,9 @@ fn advance(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_in
     }
 }
 
-// One member's share of the weighted differences and the weights: every TEAM-th column.
-fn scan(point: array<i32, AXES>, member: i32) -> array<i32, TOTALS> {
-    var totals: array<i32, TOTALS>;
+// Adds one member's share of the weighted differences and the weights: every TEAM-th column.
+// HLSL has no function that returns an array.
+fn scan(point: array<i32, AXES>, member: i32, totals: ptr<function, array<i32, TOTALS>>) {
     let rows = indices_within(point[Y], job.reach, job.size.y);
     for (var row = rows.x; row < rows.y; row++) {
         // A float's root is close enough, since the exact test follows.
@@ -120,7 +120,6 @@ fn scan(point: array<i32, AXES>, member: i32) -> array<i32, TOTALS> {
             }
         }
     }
-    return totals;
 }
 
 // The start and the end of the indices below `count` that lie within `reach` of `position`.

@@ -68,8 +68,8 @@ impl Gpu {
             required_limits: limits.clone(),
             ..Default::default()
         };
-        let (device, queue) = pollster::block_on(adapter.request_device(&descriptor, None))
-            .map_err(|error| {
+        let (device, queue) =
+            pollster::block_on(adapter.request_device(&descriptor)).map_err(|error| {
                 failure(format_args!(
                     "{} cannot be opened ({error})",
                     described.name()
@@ -81,7 +81,7 @@ impl Gpu {
             _ = on_loss.set(format!("was lost ({reason:?})"))
         });
         let on_error = Arc::clone(&fault);
-        device.on_uncaptured_error(Box::new(move |error| _ = on_error.set(explain(&error))));
+        device.on_uncaptured_error(Arc::new(move |error| _ = on_error.set(explain(&error))));
         Ok(Self {
             adapter: described,
             device,
@@ -114,7 +114,7 @@ impl Gpu {
     pub(super) fn largest_buffer(&self) -> u64 {
         self.limits
             .max_buffer_size
-            .min(self.limits.max_storage_buffer_binding_size.into())
+            .min(self.limits.max_storage_buffer_binding_size)
     }
 
     /// Does `work` once the device has room for another block, and turns what the device reports
@@ -225,23 +225,20 @@ impl Gpu {
     ) -> Result<T> {
         let copy = self.buffer(bytes as usize / size_of::<i32>(), Usage::MAP_READ, &[]);
         encoder.copy_buffer_to_buffer(source, 0, &copy, 0, bytes);
+        let (sender, mapped) = mpsc::channel();
+        let on_mapped = move |result| _ = sender.send(result);
+        encoder.map_buffer_on_submit(&copy, wgpu::MapMode::Read, .., on_mapped);
         let commands = encoder.finish();
         self.check()?;
-        let submission = self.queue.submit([commands]);
-        let (sender, mapped) = mpsc::channel();
-        copy.slice(..)
-            .map_async(wgpu::MapMode::Read, move |result| _ = sender.send(result));
-        self.device.poll(wgpu::Maintain::wait_for(submission));
-        // Another thread's work may have come between the submission and the mapping.
-        let result = mapped.try_recv().or_else(|_| {
-            self.device.poll(wgpu::Maintain::wait());
-            mapped.recv()
+        let waited = self.device.poll(wgpu::PollType::Wait {
+            submission_index: Some(self.queue.submit([commands])),
+            timeout: None,
         });
         self.check()?;
-        match result {
-            Ok(Ok(())) => Ok(read(bytemuck::cast_slice(
-                &copy.slice(..).get_mapped_range(),
-            ))),
+        // Another thread's poll may be the one that calls back.
+        let is_mapped = waited.is_ok() && matches!(mapped.recv(), Ok(Ok(())));
+        match is_mapped.then(|| copy.get_mapped_range(..)) {
+            Some(Ok(view)) => Ok(read(bytemuck::cast_slice(&view))),
             _ => Err(self.failure("gave no result")),
         }
     }
@@ -251,7 +248,7 @@ impl Gpu {
 impl Gpu {
     pub fn lose(&self) {
         self.device.destroy();
-        self.device.poll(wgpu::Maintain::wait());
+        _ = self.device.poll(wgpu::PollType::wait_indefinitely());
     }
 
     /// Reports a lack of memory as wgpu would, since a test cannot bring one about.

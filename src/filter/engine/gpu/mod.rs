@@ -2,6 +2,8 @@
 //!
 //! Each thread of the pool prepares a block, hands it to the device and waits. So one block's
 //! transfers and climbs overlap the work on the others.
+//!
+//! A block of up to 1,024 pixels a side is uploaded once, and its modes are downloaded once.
 
 mod adapters;
 mod device;

@@ -87,3 +87,40 @@ impl Kind {
 pub(super) fn window_side(climbs: Climbs) -> u32 {
     (2 * climbs.spec.reach() / climbs.block.samples().shape().pitch + 1) as u32
 }
+
+#[cfg(test)]
+mod tests {
+    use naga::back::{hlsl, msl, spv};
+    use naga::valid::{Capabilities, ValidationFlags, Validator};
+
+    use super::Kind;
+
+    #[test]
+    fn the_shader_translates_for_direct3d_metal_and_vulkan() {
+        for (channels, is_paired, team) in [(1, true, 1), (3, true, 4), (32, false, 64)] {
+            let source = Kind {
+                channels,
+                planes: (channels + 1).div_ceil(1 + usize::from(is_paired)),
+                is_paired,
+                is_flat: team == 4,
+                team,
+            }
+            .source();
+            let module = naga::front::wgsl::parse_str(&source).unwrap();
+            let mut validator = Validator::new(ValidationFlags::all(), Capabilities::empty());
+            let info = validator.validate(&module).unwrap();
+
+            let mut direct3d = String::new();
+            let written =
+                hlsl::Writer::new(&mut direct3d, &Default::default(), &Default::default())
+                    .write(&module, &info, None);
+            assert!(written.unwrap().entry_point_names.iter().all(Result::is_ok));
+            let (_, metal) =
+                msl::write_string(&module, &info, &Default::default(), &Default::default())
+                    .unwrap();
+            assert!(metal.entry_point_names.iter().all(Result::is_ok));
+            let vulkan = spv::write_vec(&module, &info, &Default::default(), None).unwrap();
+            assert_eq!(vulkan[0], 0x0723_0203, "SPIR-V's magic number");
+        }
+    }
+}

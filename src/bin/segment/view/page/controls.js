@@ -1,141 +1,226 @@
-/** The controls that stand for options. */
+/** The controls that stand for options. They show values and report edits, and keep no state. */
 
 import { byId, choose, chosen, find } from "./dom.js";
+import { read, written } from "./numbers.js";
 
 /** @import { Chosen, Values } from "./server.js" */
+/**
+ * @callback Edited
+ * @param {Values} values An empty one makes its option automatic.
+ * @param {string} label For the history.
+ * @param {boolean} [goesOn] It is part of the edit before, as a slider is still being dragged.
+ * @returns {void}
+ */
 
-/** Those that a preset may set, and all. */
+/** The switches that a look may turn on, so that off is a choice too. */
 const AUTOMATIC_SWITCHES = /** @type {const} */ (["curves", "fast", "detail"]);
-const SWITCHES = [...AUTOMATIC_SWITCHES, "stacked", "drop_ground"];
-const TEXTS = ["paper", "quality"];
+/** Of each pair, one replaces the other. */
+const RIVALS = [
+  ["regions", "merge"],
+  ["colors", "palette"],
+  ["min_size", "superpixels"],
+];
+/** @type {Record<string, [number, number]>} */
+const LIMITS = { spatial: [1, 256], range: [1, 50], min_size: [1, 100_000], regions: [1, 2000], colors: [2, 256] };
 const SLIDER_STEPS = 200;
 
-/** A box to type in, and a slider on a logarithmic scale. Empty is automatic. */
-class NumberControl {
+/** @param {HTMLInputElement} input */
+const nameOf = (input) => input.labels?.[0].textContent?.trim() ?? "";
+
+/** A box to type in. Empty is automatic. */
+class Field {
+  refusal = Object.assign(document.createElement("p"), { className: "refusal", hidden: true, role: "alert" });
+  /** The option's text. */
+  value = "";
+
   /**
-   * @param {string} flag
-   * @param {[number, number]} limits
-   * @param {() => void} changed
+   * @param {HTMLInputElement} box
+   * @param {Edited} edited
    */
-  constructor(flag, limits, changed) {
-    this.flag = flag;
-    this.limits = limits;
-    this.group = find(`[data-flag="${flag}"]`, HTMLElement);
-    this.box = find(`#${flag}`, HTMLInputElement);
+  constructor(box, edited) {
+    this.box = box;
+    this.kind = box.dataset.kind ?? "";
+    this.name = nameOf(box);
+    this.edited = edited;
+    box.parentElement?.append(this.refusal);
+    box.addEventListener("change", () => this.commit());
+  }
+
+  /** Takes what was typed, or says at the box why not. */
+  commit() {
+    try {
+      const value = read(this.kind, this.box.value);
+      this.display(value);
+      if (value !== this.value) this.edit(value);
+    } catch (error) {
+      this.refuse(error instanceof Error ? error.message : "");
+    }
+  }
+
+  /** @param {string} why */
+  refuse(why) {
+    Object.assign(this.refusal, { textContent: why, hidden: !why });
+    this.box.ariaInvalid = String(Boolean(why));
+  }
+
+  /** @param {string} value */
+  display(value) {
+    this.box.value = written(this.kind, value);
+    this.refuse("");
+  }
+
+  /**
+   * @param {string} value
+   * @param {boolean} [goesOn]
+   */
+  edit(value, goesOn) {
+    const pair = (value && RIVALS.find((names) => names.includes(this.box.id))) || [];
+    const values = { ...Object.fromEntries(pair.map((name) => [name, ""])), [this.box.id]: value };
+    this.edited(values, `${this.name}: ${written(this.kind, value) || "automatic"}`, goesOn);
+  }
+
+  /** @param {string} value */
+  show(value) {
+    // What is being typed stays.
+    if (value !== this.value) this.display(value);
+    this.value = value;
+  }
+}
+
+/** A box with a slider on a logarithmic scale. */
+class SlidingField extends Field {
+  isDragged = false;
+
+  /**
+   * @param {HTMLInputElement} box
+   * @param {Edited} edited
+   */
+  constructor(box, edited) {
+    super(box, edited);
+    this.limits = LIMITS[box.id];
+    this.group = find(`.number:has(#${box.id})`, HTMLElement);
     this.slider = find('[type="range"]', HTMLInputElement, this.group);
     this.reset = find("button", HTMLButtonElement, this.group);
     this.slider.addEventListener("input", () => {
       const [low, high] = this.limits;
       const value = Number((low * (high / low) ** (this.slider.valueAsNumber / SLIDER_STEPS)).toPrecision(2));
-      this.box.value = String(flag === "range" || flag === "spatial" ? value : Math.round(value));
-      this.mark();
-      changed();
+      this.edit(String(this.kind === "whole" ? Math.round(value) : value), this.isDragged);
+      this.isDragged = true;
     });
-    this.box.addEventListener("change", () => {
-      this.set(this.box.value);
-      changed();
+    this.slider.addEventListener("change", () => {
+      this.isDragged = false;
     });
     this.reset.addEventListener("click", () => {
-      this.set("");
+      this.edit("");
       this.slider.focus();
-      changed();
     });
   }
 
-  get text() {
-    return this.box.value.trim();
-  }
-
-  mark() {
-    this.reset.disabled = !this.text;
-    this.group.classList.toggle("automatic", !this.text);
-  }
-
-  /** @param {string} text */
-  set(text) {
-    this.box.value = text;
-    this.mark();
+  /** @param {string} value */
+  show(value) {
+    super.show(value);
+    this.reset.disabled = !value;
+    this.group.classList.toggle("automatic", !value);
     this.placeSlider();
   }
 
-  /** @param {string} text The value in use while it is automatic. */
-  suggest(text) {
-    if (!this.text) this.box.placeholder = text;
-    // Moving it under the user's hand would undo a small step.
-    if (!this.text || document.activeElement !== this.slider) this.placeSlider();
+  /** @param {string} value The one in use while it is automatic. */
+  suggest(value) {
+    if (!this.value) this.box.placeholder = written(this.kind, value);
+    this.placeSlider();
   }
 
   placeSlider() {
+    // Moving it under the user's hand would undo a small step.
+    if (this.value && document.activeElement === this.slider) return;
     const [low, high] = this.limits;
-    const shown = this.text || this.box.placeholder;
+    const shown = this.value || this.box.placeholder;
     const value = shown === "all" ? high : Number.parseFloat(shown) || Math.sqrt(low * high);
     this.slider.value = String((SLIDER_STEPS * Math.log(value / low)) / Math.log(high / low));
   }
 }
 
 export class Controls {
+  /** @type {Field[]} */
+  fields = [];
+  /** @type {Record<string, SlidingField>} */
+  sliding = {};
+  /** @type {HTMLInputElement[]} */
+  switches = [];
+  /** @type {Values} */
+  values = {};
+  /** The groups that the first screen may show, in their order under More. */
+  groups = [...byId("further").children];
+
+  /** @param {Edited} edited */
+  constructor(edited) {
+    for (const box of document.querySelectorAll("input")) {
+      if (box.id in LIMITS) this.sliding[box.id] = new SlidingField(box, edited);
+      if (box.dataset.kind) this.fields.push(this.sliding[box.id] ?? new Field(box, edited));
+      if ("switch" in box.dataset) this.switches.push(box);
+    }
+    for (const box of this.switches) {
+      const off = AUTOMATIC_SWITCHES.some((name) => name === box.id) ? "false" : "";
+      box.addEventListener("change", () =>
+        edited({ [box.id]: box.checked ? "true" : off }, `${nameOf(box)}: ${box.checked ? "on" : "off"}`),
+      );
+    }
+    byId("preset").addEventListener("change", () =>
+      edited({ preset: chosen("preset") }, `Look: ${chosen("preset") || "plain"}`),
+    );
+  }
+
+  /** Takes what is typed and not yet entered, and forgets it if it is refused. */
+  commit() {
+    for (const field of this.fields) {
+      field.commit();
+      field.display(field.value);
+    }
+  }
+
   /**
-   * @param {Values} start
-   * @param {() => void} changed
+   * @param {Values} values
+   * @param {string} layer
    */
-  constructor(start, changed) {
-    this.spatial = new NumberControl("spatial", [1, 256], changed);
-    this.range = new NumberControl("range", [1, 50], changed);
-    this.minSize = new NumberControl("min_size", [1, 100_000], changed);
-    this.regions = new NumberControl("regions", [1, 2000], changed);
-    this.colors = new NumberControl("colors", [2, 256], changed);
-    this.numbers = [this.spatial, this.range, this.minSize, this.regions, this.colors];
-    // It has no control, and holds until a number of regions is given.
-    this.merge = start.merge;
-    for (const control of this.numbers) control.set(start[control.flag] ?? "");
-    /** @type {Values} The switches that were set, which a preset then leaves alone. */
-    this.switches = {};
-    for (const flag of SWITCHES) {
-      const box = find(`#${flag}`, HTMLInputElement);
-      if (flag in start) this.switches[flag] = start[flag];
-      box.checked = flag in start && start[flag] !== "false";
-      box.addEventListener("change", () => {
-        this.switches[flag] = String(box.checked);
-        changed();
-      });
+  show(values, layer) {
+    this.values = values;
+    for (const field of this.fields) field.show(values[field.box.id] ?? "");
+    for (const box of this.switches) {
+      const isAutomatic = !(box.id in values) && AUTOMATIC_SWITCHES.some((name) => name === box.id);
+      if (!isAutomatic) box.checked = (values[box.id] ?? "false") !== "false";
     }
-    this.texts = TEXTS.map((flag) => find(`#${flag}`, HTMLInputElement));
-    for (const box of this.texts) {
-      box.value = start[box.id] ?? "";
-      box.addEventListener("change", changed);
-    }
-    choose("preset", start.preset ?? "");
+    choose("preset", values.preset ?? "");
+    byId("clicks").hidden = layer !== "cutout";
+    byId("look").hidden = layer === "cutout";
+    if (layer === "cutout") this.putFirst(["model"]);
+    else if (layer === "smoothed") this.putFirst(["spatial", "range"]);
+    else this.putFirst([values.preset === "trace" ? "min_size" : "regions", "colors"]);
   }
 
-  get values() {
-    const values = { ...this.switches };
-    if (chosen("preset")) values.preset = chosen("preset");
-    for (const { flag, text } of this.numbers) if (text) values[flag] = text;
-    for (const { id, value } of this.texts) if (value.trim()) values[id] = value;
-    if (this.merge && !values.regions) values.merge = this.merge;
-    return values;
-  }
-
-  makeAutomatic() {
-    for (const control of this.numbers) control.set("");
-    for (const flag of SWITCHES) if (this.switches[flag] === "false") delete this.switches[flag];
+  /** @param {string[]} names The options that change most of what is shown. All others go under More. */
+  putFirst(names) {
+    const first = this.groups.filter((group) => names.some((name) => group.contains(byId(name))));
+    if (first.every((group) => group.parentElement === byId("first"))) return;
+    byId("first").replaceChildren(...first);
+    byId("further").replaceChildren(...this.groups.filter((group) => !first.includes(group)));
   }
 
   /** @param {Chosen} values */
   suggest(values) {
+    const { spatial, range, min_size, regions, colors } = this.sliding;
     const isRaw = values.space === "raw";
-    const [range] = values.range;
+    const [reach] = values.range;
     byId("range-unit").textContent = isRaw ? "levels" : "ΔE";
-    const [low, high] = this.range.limits;
-    if (!this.range.text || range < low / 2 || range > 2 * high)
-      this.range.limits = isRaw ? [range / 10, range * 10] : [1, 50];
-    this.regions.limits = [1, Math.max(values.fine, 2)];
-    this.spatial.suggest(String(values.spatial));
-    this.range.suggest(values.range.join(","));
-    this.minSize.suggest(String(values.min_size));
-    this.regions.suggest(String(values.regions));
-    for (const flag of AUTOMATIC_SWITCHES)
-      if (!(flag in this.switches)) find(`#${flag}`, HTMLInputElement).checked = values[flag];
-    this.colors.suggest(String(values.colors ?? "all"));
+    const [low, high] = range.limits;
+    if (!range.value || reach < low / 2 || reach > 2 * high)
+      range.limits = isRaw ? [reach / 10, reach * 10] : LIMITS.range;
+    regions.limits = [1, Math.max(values.fine, 2)];
+    spatial.suggest(String(values.spatial));
+    range.suggest(values.range.join(","));
+    min_size.suggest(String(values.min_size));
+    regions.suggest(String(values.regions));
+    colors.suggest(String(values.colors ?? "all"));
+    for (const name of AUTOMATIC_SWITCHES)
+      if (!(name in this.values)) find(`#${name}`, HTMLInputElement).checked = values[name];
   }
 }

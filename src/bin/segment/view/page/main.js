@@ -1,58 +1,60 @@
-/** Ties the controls, the viewer and the command together. */
+/** Ties the controls, the history, the canvas and the command together. */
 
 import { Controls } from "./controls.js";
 import { byId, choose, chosen, find, show } from "./dom.js";
-import { ask, newestOnly } from "./server.js";
+import { outcome, record, remember, restore } from "./history.js";
+import { isOfCutout } from "./marks.js";
+import { cellText } from "./numbers.js";
+import { Saving } from "./saving.js";
+import { add, ask, newestOnly, Stopped } from "./server.js";
 import { Viewer } from "./viewer.js";
 
-/** @import { Drawn } from "./server.js" */
+/** @import { Step } from "./history.js" */
 /** @import { Mark } from "./marks.js" */
+/** @import { Drawn, Values } from "./server.js" */
 /** @import { Point } from "./viewer.js" */
 
-/** What can be saved: its name, its flag and its extensions. */
-const OUTPUTS = [
-  ["Painted", "output", "png jpg tif"],
-  ["Smoothed", "smoothed", "png jpg tif"],
-  ["Outlined", "outlines", "png jpg tif"],
-  ["Cut-out", "cutout", "png webp tif jpg"],
-  ["Shapes", "polygons", "svg geojson json"],
-  ["Paint by numbers", "sheet", "pdf svg"],
-  ["Labels", "labels", "tif png npy"],
-  ["Measurements", "stats", "csv json"],
-];
-/** @type {Record<string, string>} */
-const FLAG_OF_LAYER = { painted: "output", smoothed: "smoothed", outlined: "outlines", cutout: "cutout" };
-const MEASUREMENTS = /^(label|area|area_m2|physical_(area|unit)|perimeter|compactness|color|palette(_name)?|mean_\d+)$/;
-const MOST_MEASUREMENTS = 14;
+const MEASUREMENTS = /^(label|area|area_m2|physical_(area|unit)|perimeter|compactness|color|palette(_name)?|mean_.+)$/;
 const MOST_TRIES = 3;
 const DIVIDER_START = 0.42;
+/** In milliseconds. */
+const PULSE = 500;
 
-const { facts: start } = await ask("start", {});
-const output = find("#output", HTMLSelectElement);
-let picture = 0;
-/** @type {Map<number, Mark[]>} For each picture. */
-const allMarks = new Map();
-/** @type {Mark[][]} What the present picture's marks were before each change. */
-let history = [];
+let { facts: start } = await ask("start", {});
+const work = restore();
+/** Which picture the canvas has, and at what size. */
+let opened = "";
+/** Of its files. */
+let version = "";
 /** @type {Point | null} */
 let pointed = null;
+/** Marks are checked one after another, so that they keep their order. */
+let marking = Promise.resolve();
 
-const marks = () => allMarks.get(picture) ?? [];
+const history = () => work.histories[work.picture];
+const choices = () => ({ picture: work.picture, ...outcome(history(), viewer.size) });
+const marksDetail = () => history().layer !== "cutout" && find("#marks-detail", HTMLInputElement).checked;
+/** @param {Values} options */
+const layerOf = ({ preset }) => (["paint", "denoise"].includes(preset) ? "smoothed" : "painted");
 
-const marksDetail = () => chosen("layer") !== "cutout" && find("#marks-detail", HTMLInputElement).checked;
-
-const choices = () => ({ picture, options: controls.values, marks: marks() });
-
-function wanted() {
-  const [flag, extension] = output.value.split(" ");
-  return { flag, extension };
+/** @param {boolean} isBusy */
+function setBusy(isBusy) {
+  document.body.ariaBusy = String(isBusy);
+  byId("busy").removeAttribute("value");
 }
 
-/** @param {string} message */
-function fail(message) {
-  show("error", message);
+/** @param {boolean} isStopped */
+function setStopped(isStopped) {
+  byId("stopped").hidden = !isStopped;
+  for (const part of [find("header", HTMLElement), byId("settings"), viewer.canvas]) part.inert = isStopped;
+}
+
+/** @param {Error} error */
+function fail(error) {
+  setBusy(false);
+  if (error instanceof Stopped) return setStopped(true);
+  show("error", error.message);
   show("status", "");
-  document.body.ariaBusy = "false";
 }
 
 /** @param {Drawn} facts */
@@ -68,157 +70,243 @@ function tell({ isPreview, chosen: values, warnings }) {
 
 const drawInput = newestOnly(async (signal) => {
   const { window } = viewer;
-  if (window) await viewer.setLayer("input", window, (await ask("input", { picture, window }, signal)).bytes, signal);
+  if (!window) return;
+  const { bytes } = await ask("input", { choices: choices(), window }, signal);
+  await viewer.setLayer("input", window, bytes, signal);
 }, fail);
 
 const drawResult = newestOnly(async (signal) => {
   const { window } = viewer;
   if (!window) return;
-  document.body.ariaBusy = "true";
+  setBusy(true);
   const asked = choices();
   /** @param {string} layer */
   const draw = async (layer) => {
     const { facts, bytes } = await ask("draw", { choices: asked, layer, window }, signal);
+    viewer.background = facts.background;
     await viewer.setLayer("result", window, bytes, signal);
     tell(facts);
     return facts;
   };
-  const layer = chosen("layer");
+  const { layer } = history();
   let drawn = await draw(layer);
-  // A request from another tab, or an older one that came late, may cancel the true result.
+  // An older request that came late may cancel the true result.
   for (let tries = 0; drawn.isPreview && tries < MOST_TRIES; tries += 1) {
     await ask("finish", { choices: asked, layer }, signal);
     drawn = await draw(layer);
   }
   if (drawn.hasCurves && layer === "painted") await draw("curved");
   if (layer === "cutout" && !drawn.isPreview) await draw("matted");
-  document.body.ariaBusy = "false";
+  setBusy(false);
   measure();
 }, fail);
-
-const showCommand = newestOnly(
-  async (signal) => {
-    const { facts } = await ask("command", { choices: choices(), wanted: wanted() }, signal);
-    byId("command").classList.remove("refused");
-    show("command", facts);
-  },
-  (message) => {
-    byId("command").classList.add("refused");
-    show("command", message);
-  },
-);
 
 const measure = newestOnly(async (signal) => {
   const row = pointed && (await ask("measure", { choices: choices(), pixel: pointed }, signal)).facts;
   const shown = Object.entries(row ?? {}).filter(([name]) => MEASUREMENTS.test(name));
-  const items = shown.slice(0, MOST_MEASUREMENTS).flatMap(([name, value]) => {
-    const digits = Number.isInteger(value) ? {} : { maximumSignificantDigits: 4 };
-    return [
+  const items = shown.map(([name, value]) => {
+    const item = document.createElement("div");
+    item.append(
       Object.assign(document.createElement("dt"), { textContent: name }),
-      Object.assign(document.createElement("dd"), { textContent: value?.toLocaleString("en", digits) ?? "none" }),
-    ];
+      Object.assign(document.createElement("dd"), { textContent: cellText(value) }),
+    );
+    return item;
   });
   byId("measurements").replaceChildren(...items);
   byId("measurements").hidden = !row;
 }, fail);
 
-function changed() {
-  const isCutting = chosen("layer") === "cutout";
-  byId("clicks").hidden = !isCutting;
-  find("#undo", HTMLButtonElement).disabled = !history.length;
-  find("#clear", HTMLButtonElement).disabled = !marks().length;
-  const isMarking = isCutting || marksDetail();
+/** Reads the picture, and keeps the zoom if it has the size that it had. */
+const open = newestOnly(async (signal) => {
+  setBusy(true);
+  ({ version } = (await ask("pulse", { choices: choices() }, signal)).facts);
+  const { facts: size } = await ask("size", { choices: choices() }, signal);
+  history().steps[0].size ??= size;
+  if (String(size) !== String(viewer.size)) viewer.open(size);
+  drawInput();
+  refresh();
+}, fail);
+
+function showHistory() {
+  const { steps, at } = history();
+  const list = find("#history", HTMLSelectElement);
+  list.replaceChildren(...steps.map(({ label }) => new Option(label)));
+  list.selectedIndex = at;
+  find("#undo", HTMLButtonElement).disabled = at === 0;
+  find("#redo", HTMLButtonElement).disabled = at === steps.length - 1;
+}
+
+/** Makes all that is shown follow from the work. */
+function refresh() {
+  const { layer } = history();
+  const { options, marks } = choices();
+  remember(work);
+  showHistory();
+  controls.show(options, layer);
+  saving.offer(work.output, layer);
+  choose("layer", layer);
+  find("#clear", HTMLButtonElement).disabled = !marks.some(isOfCutout);
+  const isMarking = layer === "cutout" || marksDetail();
   viewer.canvas.classList.toggle("clicking", isMarking);
-  viewer.marks = isMarking ? marks().filter(([name]) => (name === "detail") !== isCutting) : null;
+  viewer.marks = isMarking ? marks.filter((mark) => isOfCutout(mark) === (layer === "cutout")) : null;
+
+  const wanted = `${work.picture} ${options.resize}`;
+  if (wanted !== opened) {
+    opened = wanted;
+    pointed = null;
+    for (const id of ["error", "warnings", "measurements", "command"]) show(id, "");
+    show("status", "Opening…");
+    viewer.open(null);
+    return open();
+  }
   viewer.paint();
   drawResult();
-  showCommand();
+  if (viewer.size) saving.showCommand();
 }
 
-/** @param {string} layer Also picks it for saving. */
+/** @param {string} layer */
 function setLayer(layer) {
-  choose("layer", layer);
-  output.value = `${FLAG_OF_LAYER[layer]} png`;
+  // An output that was picked for the other kind of result no longer applies.
+  if ((layer === "cutout") !== (history().layer === "cutout")) work.output = "";
+  history().layer = layer;
   // A cut-out needs the whole picture.
   viewer.setDivider(layer === "cutout" ? 0 : viewer.divider || DIVIDER_START);
-  changed();
 }
 
-/** @param {Mark[]} next */
-function setMarks(next) {
-  history.push(marks());
-  allMarks.set(picture, next);
-  changed();
+/**
+ * @param {Partial<Step> & { label: string }} step
+ * @param {boolean} [replaces]
+ */
+function act(step, replaces) {
+  const layer = step.layer ?? history().layer;
+  record(history(), { ...step, layer, size: viewer.size }, replaces);
+  show("notice", "");
+  setLayer(layer);
+  refresh();
 }
 
-/** @param {Mark} mark It replaces any click on the same pixel. */
-function addMark(mark) {
+/** @param {number} at Goes to that step, and shows the layer in which the change is seen. */
+function travel(at) {
+  const { steps, at: from } = history();
+  if (!steps[at]) return;
+  const isOfLook = at < from && "preset" in (steps[at + 1].values ?? {});
+  history().at = at;
+  setLayer(isOfLook ? layerOf(choices().options) : steps[at < from ? at + 1 : at].layer);
+  refresh();
+}
+
+/** @param {Mark} mark */
+async function addMark(mark) {
+  const [name, text] = mark;
+  const { options, marks } = choices();
+  const isClick = name === "keep" || name === "drop";
+  if (isClick && !(await ask("probe", { choices: choices(), pixel: text.split(",").map(Number) })).facts)
+    return show("notice", "That place is transparent, so the click was passed over.");
   if (marksDetail()) {
     // A point means a thing, which only a model can find.
-    if (mark[0] === "box" || (start.hasModel && mark[0] === "keep")) setMarks([...marks(), ["detail", mark[1]]]);
+    if (name === "box" || options.model) act({ label: `Detail at ${text}`, marks: [["detail", text]] });
+    else show("notice", "Drag a box, or turn on Whole things to click on one.");
     return;
   }
-  setMarks([...marks().filter(([, text]) => text !== mark[1]), mark]);
-  if (chosen("layer") !== "cutout") setLayer("cutout");
+  // After drops alone the rest is what shows as kept, and must not vanish.
+  const kinds = new Set(marks.map(([kind]) => kind));
+  const addsToRest =
+    (name === "keep" || name === "box") && kinds.has("drop") && !kinds.has("keep") && !kinds.has("box");
+  const label = name.endsWith("stroke") ? `Brush: ${name.split("_")[0]}` : `Cut-out: ${name} ${text}`;
+  act({ label, layer: "cutout", marks: [mark], values: addsToRest ? { keep_rest: "true" } : {} });
 }
 
-function undo() {
-  allMarks.set(picture, history.pop() ?? marks());
-  changed();
+/** @param {Mark} mark */
+function queueMark(mark) {
+  marking = marking.then(() => addMark(mark)).catch(fail);
 }
 
-const open = newestOnly(async (signal) => {
-  history = [];
-  pointed = null;
-  document.title = `${start.names[picture]} · modeseek`;
-  document.body.ariaBusy = "true";
-  byId("name").textContent = start.names[picture];
-  byId("position").textContent = `${picture + 1} of ${start.names.length}`;
-  for (const id of ["error", "warnings", "measurements"]) show(id, "");
-  show("status", "Opening…");
-  viewer.open(null);
-  showCommand();
-  viewer.open((await ask("open", { picture }, signal)).facts.size);
-  changed();
-}, fail);
+/** @param {number} picture One that was never changed takes the settings of the one before. */
+function goTo(picture) {
+  const before = history();
+  if (!(work.histories[picture]?.steps.length > 1)) {
+    const { keep_rest: _, ...inherited } = before ? choices().options : start.options;
+    const [values, marks] = before
+      ? [inherited, work.histories[picture]?.steps[0].marks]
+      : [start.options, start.marks];
+    const layer = before?.layer ?? (start.marks.some(isOfCutout) ? "cutout" : layerOf(values));
+    work.histories[picture] = { steps: [{ label: "Start", layer, values, marks }], at: 0, layer };
+  }
+  work.picture = picture;
+  showPicture();
+}
+
+function showPicture() {
+  const { names } = start;
+  document.title = `${names[work.picture]} · modeseek`;
+  byId("name").textContent = names[work.picture];
+  byId("position").textContent = `${work.picture + 1} of ${names.length}`;
+  byId("pictures").hidden = names.length < 2;
+  byId("welcome").hidden = true;
+  document.body.classList.remove("empty");
+  show("notice", "");
+  setLayer(history().layer);
+  refresh();
+}
 
 /** @param {number} step */
 function stepBy(step) {
-  picture = (picture + step + start.names.length) % start.names.length;
-  open();
+  controls.commit();
+  goTo((work.picture + step + start.names.length) % start.names.length);
 }
 
-async function save() {
-  const button = byId("save");
-  if (button.ariaBusy === "true") return;
-  Object.assign(button, { textContent: "Saving…", ariaBusy: "true" });
+/** @param {File[]} files */
+async function addFiles(files) {
+  const large = files.find((file) => file.size > start.mostFileBytes);
+  if (large)
+    throw new Error(`${large.name}: a dropped file may have ${start.mostFileBytes / 1e6} MB; start the viewer on it`);
+  const pictures = [];
   try {
-    const { facts, bytes } = await ask("save", { choices: choices(), wanted: wanted() });
-    const href = URL.createObjectURL(new Blob([bytes]));
-    Object.assign(document.createElement("a"), { href, download: facts.name }).click();
-    setTimeout(() => URL.revokeObjectURL(href), 60_000);
-    show("error", "");
-    show("warnings", facts.warnings.join("\n"));
-  } catch (error) {
-    show("error", error instanceof Error ? error.message : String(error));
+    for (const file of files) pictures.push(await add(file));
+  } finally {
+    start = (await ask("start", {})).facts;
+    if (pictures.length) goTo(pictures[0]);
   }
-  Object.assign(button, { textContent: "Save", ariaBusy: "false" });
+}
+
+/** Sees whether the command runs, how far its work is, and whether the file has changed. */
+async function pulse() {
+  const before = [opened, version];
+  try {
+    const { facts } = await ask("pulse", opened ? { choices: { ...choices(), marks: [] } } : {});
+    setStopped(false);
+    const bar = find("#busy", HTMLProgressElement);
+    if (facts.progress && facts.progress < 1) bar.value = facts.progress;
+    else bar.removeAttribute("value");
+    if (opened && String(before) === String([opened, version]) && facts.version !== version) open();
+  } catch (error) {
+    if (error instanceof Stopped) fail(error);
+  }
+  setTimeout(pulse, PULSE);
 }
 
 /** @param {KeyboardEvent} event */
 function onKey(event) {
-  if (event.target instanceof HTMLInputElement && event.target.type === "text") return;
+  const { target } = event;
   const key = event.key.toLowerCase();
-  const centre = event.target === viewer.canvas ? viewer.pixelAt() : null;
+  if (!opened || byId("settings").inert || event.altKey) return;
   if (event.ctrlKey || event.metaKey) {
-    if (key === "z") undo();
-  } else if (centre && (key === "k" || key === "d")) addMark([key === "k" ? "keep" : "drop", centre.join(",")]);
+    if (key !== "z" && key !== "y") return;
+    event.preventDefault();
+    controls.commit();
+    return travel(history().at + (key === "y" || event.shiftKey ? 1 : -1));
+  }
+  if (target instanceof HTMLSelectElement || (target instanceof HTMLInputElement && target.type === "text")) return;
+  const centre = target === viewer.canvas ? viewer.pixelAt() : null;
+  if (centre && (key === "k" || key === "d")) queueMark([key === "k" ? "keep" : "drop", centre.join(",")]);
   else if (start.names.length > 1 && (key === "n" || key === "p")) stepBy(key === "n" ? 1 : -1);
 }
 
-const layerOfPreset = () => (["paint", "denoise"].includes(chosen("preset")) ? "smoothed" : "painted");
-
-const controls = new Controls(start.options, changed);
+const saving = new Saving(choices, fail);
+const controls = new Controls((values, label, goesOn) => {
+  const layer = "preset" in values ? layerOf(values) : undefined;
+  act({ label, values, layer, clears: values.detail === "false" ? "detail" : undefined }, goesOn);
+});
 const viewer = new Viewer({
   moved() {
     drawInput();
@@ -228,31 +316,48 @@ const viewer = new Viewer({
     pointed = pixel;
     measure();
   },
-  marked: addMark,
+  marked: queueMark,
 });
 
-for (const [name, flag, extensions] of OUTPUTS) {
-  for (const extension of extensions.split(" "))
-    output.add(new Option(`${name} (.${extension})`, `${flag} ${extension}`));
-}
-allMarks.set(0, start.marks);
-
-byId("pictures").hidden = start.names.length < 2;
-byId("previous").addEventListener("click", () => stepBy(-1));
-byId("next").addEventListener("click", () => stepBy(1));
-byId("layer").addEventListener("change", () => setLayer(chosen("layer")));
-byId("preset").addEventListener("change", () => {
-  controls.makeAutomatic();
-  setLayer(layerOfPreset());
+/** @type {(id: string, kind: string, listener: () => void) => void} */
+const on = (id, kind, listener) => byId(id).addEventListener(kind, listener);
+on("previous", "click", () => stepBy(-1));
+on("next", "click", () => stepBy(1));
+on("layer", "change", () => {
+  setLayer(chosen("layer"));
+  // The list follows, unless it names a file that is no picture of a layer.
+  if (/^(output|smoothed|outlines) /.test(work.output)) work.output = "";
+  refresh();
 });
-byId("marks-detail").addEventListener("change", changed);
-byId("detail").addEventListener("change", () => setMarks(marks().filter(([name]) => name !== "detail")));
-byId("undo").addEventListener("click", undo);
-byId("clear").addEventListener("click", () => setMarks([]));
-byId("save").addEventListener("click", save);
-byId("copy").addEventListener("click", () => navigator.clipboard.writeText(byId("command").textContent ?? ""));
-output.addEventListener("change", showCommand);
+on("output", "change", () => {
+  work.output = saving.list.value;
+  remember(work);
+  saving.showCommand();
+});
+on("marks-detail", "change", refresh);
+on("undo", "click", () => travel(history().at - 1));
+on("redo", "click", () => travel(history().at + 1));
+on("history", "change", () => travel(find("#history", HTMLSelectElement).selectedIndex));
+on("clear", "click", () => act({ label: "Cut-out: clear", clears: "cutout", values: { keep_rest: "" } }));
+const picker = find("#files", HTMLInputElement);
+on("open", "click", () => picker.click());
+on("files", "change", () => {
+  addFiles([...(picker.files ?? [])]).catch(fail);
+  picker.value = "";
+});
 document.addEventListener("keydown", onKey);
+document.addEventListener("dragover", (event) => event.preventDefault());
+document.addEventListener("drop", (event) => {
+  event.preventDefault();
+  addFiles([...(event.dataTransfer?.files ?? [])]).catch(fail);
+});
 
-setLayer(marks().some(([name]) => name !== "detail") ? "cutout" : layerOfPreset());
-open();
+if (history()) showPicture();
+else if (start.names.length) goTo(0);
+else {
+  document.body.classList.add("empty");
+  byId("limit").textContent = String(start.mostFileBytes / 1e6);
+  byId("welcome").hidden = false;
+  setBusy(false);
+}
+pulse();

@@ -7,6 +7,28 @@ import { chosen, find } from "./dom.js";
 
 const COLORS = { keep: "#1f8a5b", drop: "#c2412d" };
 
+/** @param {Mark} mark Any other is a place for detail. */
+export const isOfCutout = ([name]) => name !== "detail";
+
+/**
+ * The same mark on the picture at another size.
+ * @param {Mark} mark
+ * @param {Point} from
+ * @param {Point} to
+ * @returns {Mark}
+ */
+export function scaled([name, text], from, to) {
+  if (String(from) === String(to)) return [name, text];
+  const numbers = text.split(",").map(Number);
+  const radius = name.endsWith("stroke") ? numbers.splice(0, 1) : [];
+  // A box's far edges lie past its last pixel, and move outwards so that it never becomes empty.
+  const isBox = !radius.length && numbers.length === 4;
+  const places = numbers.map((place, index) =>
+    (isBox && index > 1 ? Math.ceil : Math.floor)(((place + (isBox ? 0 : 0.5)) * to[index % 2]) / from[index % 2]),
+  );
+  return [name, [...radius.map((own) => Number(((own * to[0]) / from[0]).toPrecision(3))), ...places].join(",")];
+}
+
 /** The brush's radius in CSS pixels, or 0 if there is none. */
 export const brushRadius = () =>
   chosen("layer") === "cutout" && find("#brush", HTMLInputElement).checked

@@ -29,6 +29,14 @@ const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 /** @type {(along: (axis: number) => number) => Point} */
 const point = (along) => [along(0), along(1)];
 
+/** Two light and two darker squares of this side. */
+const CHEQUER = 8;
+const CHEQUERS = Object.assign(document.createElement("canvas"), { width: 2 * CHEQUER, height: 2 * CHEQUER });
+const tile = CHEQUERS.getContext("2d");
+for (const [square, fillStyle] of ["#ffffff", "#d4d4d4", "#d4d4d4", "#ffffff"].entries())
+  if (tile)
+    Object.assign(tile, { fillStyle }).fillRect((square % 2) * CHEQUER, (square >> 1) * CHEQUER, CHEQUER, CHEQUER);
+
 export class Viewer {
   canvas = find("canvas", HTMLCanvasElement);
   /** @type {Point | null} The picture's. */
@@ -42,6 +50,8 @@ export class Viewer {
   divider = 0;
   /** @type {{ input?: Layer, result?: Layer }} */
   layers = {};
+  /** @type {string | null} The colour that the result lies on. Otherwise a chequerboard shows through. */
+  background = null;
   /** @type {Mark[] | null} Those to show, while the pointer makes marks. */
   marks = null;
   /** @type {{ way: Point[], isOpposite: boolean } | null} The mark that is being made. */
@@ -171,8 +181,9 @@ export class Viewer {
     context.imageSmoothingEnabled = false;
     const { input, result } = this.layers;
     const split = result ? Math.round(this.divider * width) : width;
-    this.paintLayer(context, input, [0, split]);
-    this.paintLayer(context, result, [split, width]);
+    const chequers = context.createPattern(CHEQUERS, "repeat") ?? "white";
+    this.paintLayer(context, input, [0, split], chequers);
+    this.paintLayer(context, result, [split, width], this.background ?? chequers);
     // A finished stroke shows in the result itself.
     for (const mark of this.marks ?? []) if (!mark[0].endsWith("stroke")) paintMark(context, mark, this);
     if (this.gesture) paintMark(context, markOf(this.gesture.way, this.gesture.isOpposite, this.zoom), this);
@@ -182,15 +193,19 @@ export class Viewer {
    * @param {CanvasRenderingContext2D} context
    * @param {Layer | undefined} layer
    * @param {Point} span Its left and right end.
+   * @param {string | CanvasPattern} ground
    */
-  paintLayer(context, layer, [left, right]) {
+  paintLayer(context, layer, [left, right], ground) {
     if (!layer) return;
     const { corner, scale, size } = layer.window;
     context.save();
     context.beginPath();
     context.rect(left, 0, right - left, this.extent[1]);
     context.clip();
-    context.drawImage(layer.bitmap, ...this.toCanvas(corner), ...point((axis) => size[axis] * scale * this.zoom));
+    const [start, extent] = [this.toCanvas(corner), point((axis) => size[axis] * scale * this.zoom)];
+    context.fillStyle = ground;
+    context.fillRect(...start, ...extent);
+    context.drawImage(layer.bitmap, ...start, ...extent);
     context.restore();
   }
 
@@ -223,8 +238,12 @@ export class Viewer {
       const distance = (a, b) => Math.hypot(a[0] - b[0], a[1] - b[1]);
       pointers.set(event.pointerId, to);
       this.dragged += distance(from, to);
-      if (other) this.zoomBy(distance(to, other) / Math.max(distance(from, other), 1), other);
-      else if (this.dragged < DRAG_FROM) return;
+      if (other) {
+        // The place between the two fingers stays between them.
+        const held = this.toPicture(point((axis) => (from[axis] + other[axis]) / 2));
+        this.zoomBy(distance(to, other) / Math.max(distance(from, other), 1), other);
+        this.panBy(point((axis) => this.toCanvas(held)[axis] - (to[axis] + other[axis]) / 2));
+      } else if (this.dragged < DRAG_FROM) return;
       else if (this.gesture) {
         this.dragged = 0;
         this.extendGesture(to);

@@ -1,0 +1,67 @@
+//! The command that writes what the viewer would save.
+
+use std::ffi::OsString;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use modeseek::{Options, shell_word};
+
+use super::choices::Wanted;
+use super::open::Open;
+use crate::console::printable;
+use crate::job::Job;
+use crate::request::Reading;
+
+pub fn not_a_flag(path: &Path) -> OsString {
+    match path.as_os_str().as_encoded_bytes() {
+        [b'-', ..] => Path::new(".").join(path).into(),
+        _ => path.into(),
+    }
+}
+
+/// It writes into the current folder, and is quoted for the platform's shell.
+pub fn command(
+    reading: &Reading,
+    job: &Job,
+    open: &Open,
+    options: &Options,
+    wanted: &Wanted,
+) -> Result<String> {
+    let mut words = vec!["segment".into(), not_a_flag(&job.input)];
+    words.extend(job.further_bands.iter().map(|own| not_a_flag(own.as_ref())));
+    words.extend((!job.further_bands.is_empty()).then(|| "--stack".into()));
+    let masks = job.mask.iter().map(|path| ("--mask", path));
+    for (flag, path) in masks.chain(job.measured.iter().map(|(_, path)| ("--measure", path))) {
+        words.extend([flag.into(), not_a_flag(path.as_ref())]);
+    }
+    let page = open.loaded.names_page.then_some(open.loaded.page.number);
+    let numbers = [
+        ("--page", page.map(|page| page.to_string())),
+        ("--resize", open.origin.resize.map(|side| side.to_string())),
+        ("--nodata", reading.nodata.map(|value| format!("{value:?}"))),
+        (
+            "--max-pixels",
+            reading.max_pixels.map(|own| own.to_string()),
+        ),
+    ];
+    for (flag, value) in numbers {
+        words.extend(
+            value
+                .into_iter()
+                .flat_map(|value| [flag.into(), value.into()]),
+        );
+    }
+    let output = [wanted.flag().into(), wanted.template().into()];
+    let parts = [quoted(&words), Some(options.to_string()), quoted(&output)];
+    let parts = parts.into_iter().filter(|part| part.as_deref() != Some(""));
+    let line = parts.collect::<Option<Vec<_>>>().map(|all| all.join(" "));
+    line.filter(|line| printable(line) == *line).context(
+        "a file's name is not plain Unicode text, so the command cannot be shown; \
+         the result can still be saved",
+    )
+}
+
+fn quoted(words: &[OsString]) -> Option<String> {
+    let words = words.iter().map(|word| word.to_str().map(shell_word));
+    Some(words.collect::<Option<Vec<_>>>()?.join(" "))
+}

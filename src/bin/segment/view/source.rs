@@ -1,0 +1,69 @@
+//! Where a picture of the viewer comes from: files, or bytes that were dropped on it.
+
+use std::io::Cursor;
+use std::path::Path;
+use std::sync::Mutex;
+use std::time::SystemTime;
+
+use anyhow::Result;
+use axum::body::Bytes;
+use modeseek::Warning;
+
+use crate::batch::lock;
+use crate::job::Job;
+use crate::loading::{Loader, Page, Stream};
+use crate::request::Request;
+
+pub struct Source {
+    pub job: Job,
+    /// They stay in memory, so that no copy of the picture outlives the command.
+    pub dropped: Option<Bytes>,
+}
+
+/// The length and the time of the last change of each file that is there.
+pub type Version = Vec<(u64, SystemTime)>;
+
+/// What reading a source gave.
+#[derive(Clone)]
+pub struct Loaded {
+    pub page: Page,
+    /// A command must name the page.
+    pub names_page: bool,
+    pub warnings: Vec<Warning>,
+}
+
+impl Source {
+    /// A browser tells a file's name, and not its folder.
+    pub fn dropped(name: &str, bytes: Bytes) -> Self {
+        let job = Job {
+            input: Path::new(name).file_name().unwrap_or_default().into(),
+            ..Job::default()
+        };
+        let dropped = Some(bytes);
+        Self { job, dropped }
+    }
+
+    pub fn version(&self) -> Version {
+        let files = self.job.sources().filter(|_| self.dropped.is_none());
+        let found = files.filter_map(|path| path.metadata().ok());
+        Vec::from_iter(found.filter_map(|own| Some((own.len(), own.modified().ok()?))))
+    }
+
+    pub fn load(&self, request: &Request) -> Result<Loaded> {
+        let warnings = Mutex::new(Vec::new());
+        let warn = |_: &Path, warning| lock(&warnings).push(warning);
+        let stream = (self.dropped.clone()).map(|bytes| Box::new(Cursor::new(bytes)) as Stream);
+        let mut loader = Loader::open(&self.job, stream, request, &warn)?;
+        let page = loader.load(*request.reading.pages().start())?;
+        let has_more = request.reading.page.is_none() && loader.has_more()?;
+        if has_more {
+            let text = "it has several pages, and the first is shown; `page` picks another";
+            warn(&self.job.input, Warning::Reading(text.into()));
+        }
+        Ok(Loaded {
+            page,
+            names_page: has_more || request.reading.page.is_some(),
+            warnings: lock(&warnings).clone(),
+        })
+    }
+}
