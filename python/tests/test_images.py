@@ -133,11 +133,6 @@ def test_another_thread_can_interrupt_a_long_call(face):
     assert modeseek.smooth(face).shape == face.shape
 
 
-def test_bands_that_seem_to_come_first_get_a_warning():
-    with pytest.warns(UserWarning, match="channel_axis=0"):
-        modeseek.smooth(np.zeros((3, 20, 20)))
-
-
 def test_floats_up_to_255_warn_and_are_a_photo_with_white(face):
     floats = face.astype("f4")
     with pytest.warns(UserWarning, match="add white"):

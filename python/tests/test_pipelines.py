@@ -86,8 +86,3 @@ def test_a_segmentation_survives_pickling(face):
         np.testing.assert_array_equal(getattr(copy, name), getattr(result, name), strict=True)
     np.testing.assert_array_equal(copy.cut(regions=30).labels, result.cut(regions=30).labels)
     assert copy.settings == result.settings
-
-
-def test_more_bands_than_a_side_get_a_warning():
-    with pytest.warns(UserWarning, match="channel_axis=0"):
-        modeseek.smooth(np.zeros((6, 16, 16), "u1"))

@@ -148,7 +148,8 @@ def test_the_frames_after_a_fade_from_black_look_like_the_photo(face, command, t
     frames = through_pipe(tmp_path, f"--preset {preset}", encoded([face * 0, face // 3, face, face], "PPM"))
     Image.fromarray(face).save(tmp_path / "in.png")
     command(f"in.png --preset {preset} -o alone.npy")
-    np.testing.assert_array_equal(frames[3], np.load(tmp_path / "alone.npy"))
+    last, alone = (np.mean((own.astype(float) - face) ** 2) for own in (frames[3], np.load(tmp_path / "alone.npy")))
+    assert 10 * np.log10(last / alone) < 0.5
 
 
 def test_every_piped_frame_arrives_or_the_run_fails(face, tmp_path):

@@ -84,6 +84,7 @@ def test_a_drawing_is_traced_and_a_poster_gets_paper_and_detail(browser, tmp_pat
         page.get_by_label("Trace").check()
         more(page).check("#stacked")
         page.check("#drop_ground")
+        page.select_option("#output", "polygons svg")
         command(page).to_contain_text("--resize 300 --preset trace --stacked --drop-ground")
         assert_saved_equals_the_commands(page, tmp_path, "polygons svg")
 
@@ -197,7 +198,7 @@ def test_alpha_shows_as_it_is_saved_and_a_click_on_nothing_is_passed_over(browse
     Image.fromarray(np.dstack([STRIPES, alpha])).save(tmp_path / "in.png")
     with opened(browser, tmp_path, "in.png") as page:
         page.press("#divider", "Home")
-        assert {tuple(color) for color in shown(page, *((x, 40) for x in range(95, 115)))} == {(255,) * 3, (212,) * 3}
+        assert {tuple(color) for color in shown(page, *((x, 40) for x in range(95, 115)))} == {(255,) * 3, (224,) * 3}
         enter(page, "background", "black")
         page.mouse.move(0, 0)
         np.testing.assert_allclose(shown(page, (15, 40), (45, 40)), [[200, 30, 30], [15, 80, 30]], atol=1)

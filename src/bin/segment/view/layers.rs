@@ -10,7 +10,7 @@ use super::open::Open;
 use super::screen::{Pixel, Window};
 
 /// The alpha of what a cut-out drops, which still shows faintly so that it can be clicked.
-const DROPPED_ALPHA: u8 = 48;
+const DROPPED_ALPHA: u8 = 96;
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]

@@ -231,7 +231,7 @@ impl Gpu {
         let commands = encoder.finish();
         self.check()?;
         let waited = self.device.poll(wgpu::PollType::Wait {
-            submission_index: Some(self.queue.submit([commands])),
+            submission_index: self.queue.submit([commands]),
             timeout: None,
         });
         self.check()?;

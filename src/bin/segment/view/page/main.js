@@ -142,6 +142,8 @@ function refresh() {
   const { options, marks } = choices();
   remember(work);
   showHistory();
+  // A cut-out needs the whole picture.
+  if (byId("clicks").hidden === (layer === "cutout")) viewer.setDivider(layer === "cutout" ? 0 : DIVIDER_START);
   controls.show(options, layer);
   saving.offer(work.output, layer);
   choose("layer", layer);
@@ -169,8 +171,6 @@ function setLayer(layer) {
   // An output that was picked for the other kind of result no longer applies.
   if ((layer === "cutout") !== (history().layer === "cutout")) work.output = "";
   history().layer = layer;
-  // A cut-out needs the whole picture.
-  viewer.setDivider(layer === "cutout" ? 0 : viewer.divider || DIVIDER_START);
 }
 
 /**
@@ -245,7 +245,6 @@ function showPicture() {
   byId("welcome").hidden = true;
   document.body.classList.remove("empty");
   show("notice", "");
-  setLayer(history().layer);
   refresh();
 }
 
@@ -352,6 +351,7 @@ document.addEventListener("drop", (event) => {
   addFiles([...(event.dataTransfer?.files ?? [])]).catch(fail);
 });
 
+viewer.setDivider(DIVIDER_START);
 if (history()) showPicture();
 else if (start.names.length) goTo(0);
 else {

@@ -33,7 +33,7 @@ const point = (along) => [along(0), along(1)];
 const CHEQUER = 8;
 const CHEQUERS = Object.assign(document.createElement("canvas"), { width: 2 * CHEQUER, height: 2 * CHEQUER });
 const tile = CHEQUERS.getContext("2d");
-for (const [square, fillStyle] of ["#ffffff", "#d4d4d4", "#d4d4d4", "#ffffff"].entries())
+for (const [square, fillStyle] of ["#ffffff", "#e0e0e0", "#e0e0e0", "#ffffff"].entries())
   if (tile)
     Object.assign(tile, { fillStyle }).fillRect((square % 2) * CHEQUER, (square >> 1) * CHEQUER, CHEQUER, CHEQUER);
 
