@@ -61,25 +61,12 @@ def time_filters(picture: np.ndarray) -> Times:
 def filter_tables(picture: np.ndarray, times: Times) -> str:
     header = [f"`-s {radius}`" for radius in RADII]
     rows = [[name, *(f"{row[r]:.3f}" if r in row else "" for r in RADII)] for name, row in times.items()]
-    pairs = [("ours, 5 steps, one thread", "OpenCV, maxLevel=0")]
-    pairs += [(ours, "OpenCV") for ours in ("ours", "ours, matched reach", "ours, --fast")]
-    ratios = [
-        [ours, peer, *(f"{times[peer][r] / times[ours][r]:.1f}×" if r in times[peer] else "" for r in RADII)]
-        for ours, peer in [*pairs, ("ours", "Orfeo Toolbox"), ("ours", "ImageMagick")]
-        if peer in times
-    ]
     errors = []
     for radius in RADII:
         exact, fast = (np.asarray(Image.open(f"{name}{radius}.ppm"), float) for name in ("exact", "fast"))
         far, near = (np.linalg.norm(other - exact, axis=2).mean() for other in (picture, fast))
         errors.append(f"{near / far:.2f}")
-    return "\n\n".join(
-        [
-            table(["seconds", *header], rows),
-            table(["speed-up of", "over", *header], ratios),
-            table(["", *header], [["distance of `--fast` from exact, over the input's", *errors]]),
-        ]
-    )
+    return table(["seconds", *header], [*rows, ["(distance of `--fast` from exact, over the input's)", *errors]])
 
 
 def labels_table() -> str:

@@ -20,6 +20,14 @@ Each result is put together in one task, which must hold:
 By that reckoning, which was not run, labels and cuts reach 10^12 pixels on one worker of 64 GB, with min_size=10_000
 and chunks of 8,000 a side. At min_size=50 they end near 10^10 pixels, as polygons do. Beyond that, trace windows of
 the stored labels.
+
+On a real cluster:
+
+- Install the same version of modeseek on the client and every worker. Their processors may differ.
+- Keep the input and the output in storage that every worker reaches. Margins travel between workers, so larger
+  chunks cut the traffic.
+- Give each worker one Dask thread, and let modeseek use its cores. Or use several, and pass threads=1.
+- Store the labels once and read them from there, since computing any label filters every chunk.
 """
 
 import zlib

@@ -14,6 +14,22 @@
 //! assert!((clusters.modes()[1].position()[0] - 5.1).abs() < 1e-9);
 //! # Ok::<(), modeseek::Error>(())
 //! ```
+//!
+//! # What follows from the bound
+//!
+//! - **Profiles.** Flat, piecewise constant, Epanechnikov, biweight, Gaussian and truncated Gaussian, or your own
+//!   through the [`Profile`](profile::Profile) trait. The bandwidth is the radius, or σ for the Gaussian.
+//! - **Other norms.** The proof needs only a convex shadow. With [`Bandwidth::covariance`] the distance is
+//!   Mahalanobis's. With [`Norm::L1`] the step is the weighted median.
+//! - **Blurring.** The bound also holds when the samples move too (Corollary 1). [`MeanShift::blur`] stops once the
+//!   clusters have collapsed, before they drift together.
+//! - **Endings.** A climb can stop at a saddle or a minimum, and [`End::ending`] says so. Clustering moves off them.
+//! - **A faster climb.** The bound says how much a plain step gains at least. [`MeanShift::accelerated`] tries Newton's
+//!   step on the density's logarithm, with its length capped, and keeps it only if it gains as much. That takes a third
+//!   to a ninth of the passes of a plain Gaussian climb.
+//!
+//! A k-d tree pays when a query leaves out most points, and [`Lookup::Auto`] decides that by trial.
+//! `cargo bench --bench points` measures it, and the faster climb.
 
 mod bandwidth;
 mod bound;

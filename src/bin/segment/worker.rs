@@ -3,6 +3,14 @@
 //! A program that runs out of memory is aborted or killed, and can catch neither. So the command
 //! starts itself again as a worker. The jobs go to the worker's standard input, and its events come
 //! back on its standard error, as lines of JSON.
+//!
+//! ```text
+//! Request ─ Plan → jobs ─ worker::run ──jobs──▶ batch::run, in a worker process
+//!                              Ledger ◀─events──┘
+//! ```
+//!
+//! If the worker dies, each input in flight is tried again alone, and one that kills its worker
+//! alone is named as failed. A pipe can be read only once, so such a run stays in one process.
 
 use std::collections::BTreeSet;
 use std::io::{BufRead, BufReader, Write};

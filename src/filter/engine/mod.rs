@@ -19,6 +19,20 @@
 //! 4. After a step of under 0.02 radii the climb has ended. Had it come within a radius of the block's edge, it
 //!    would have started again in a wider block.
 //! 5. Only its shift in colour is kept. `Modes` adds that to the pixel's own colour when asked.
+//!
+//! # Words
+//!
+//! | word | means |
+//! |---|---|
+//! | lattice, unit, pitch | the integer grid of the joint space, its spacing, and the units between samples |
+//! | in reach, window | within one radius, and the samples that must be tested for that |
+//! | block, margin, stray | a square of pixels with the samples around it, the width of those, and a climb that leaves them |
+//! | layout, plane, slot | how a block's samples are stored, one 32-bit value of each, and one coordinate in that value |
+//! | tile, batch, quad | the 4,096 climbs that advance together, one vector of their points, and four of those |
+//! | patch, rim | the part of a window that is scanned at once; the samples exactly one radius left and up |
+//! | totals | a point's sum of weights, and its sum of weighted differences along each axis |
+//! | group, core, shell | 32 points close together, the samples in reach of them all, and those in reach of some |
+//! | trail, link, lag | the points that a climb has passed; a climb's tie to one whose trail it met, and its steps behind |
 
 mod axes;
 mod block;
