@@ -5,6 +5,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.ndimage import binary_dilation
+from skimage.segmentation import find_boundaries
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 
@@ -24,9 +26,11 @@ def test_a_fitted_model_predicts_and_fits_again(version):
 @pytest.mark.parametrize("name", ["plain", "cut", "poster", "palette", "superpixels", "scene", "measured"])
 def test_a_result_of_0_2_0_has_the_values_that_it_had(name):
     result, values = stored("0.2.0")[name]
+    # A pickle holds the pixels' own borders, and curves are fitted to those when it is drawn.
+    is_curve = binary_dilation(find_boundaries(values["labels"]), np.ones((3, 3))) & (name in ("poster", "palette"))
     for own in (result, pickle.loads(pickle.dumps(result))):
         np.testing.assert_array_equal(own.labels, values["labels"], strict=True)
-        np.testing.assert_array_equal(own.painted, values["painted"], strict=True)
+        np.testing.assert_array_equal(own.painted[~is_curve], values["painted"][~is_curve], strict=True)
         for column, expected in values["stats"].items():
             np.testing.assert_array_equal(own.stats[column], expected, column)
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::Legacy;
 use super::compare::{Verdict, origin, overlap};
-use super::levels::{Levels, Scale, Shift};
+use super::levels::{Levels, Motion, Scale, Shift};
 use super::zone::{SQUARE, Zone, widened};
 use crate::options::Settings;
 use crate::raster::{Colors, FrameShape, Grid, Raster, Rect, Samples, Space, Stored, each_type};
@@ -97,21 +97,17 @@ impl Watcher {
         }
         let mut now = Levels::read(colors, &self.scale, std::mem::take(&mut self.spare));
         let size = now.size();
-        let gain_at = |shift| match self.scale.is_photo {
-            true => now.gain_since(&self.reference, shift),
-            false => 1.0,
-        };
-        let shift = now.shift_since(&self.reference, self.shift, gain_at(self.shift));
-        let gain = gain_at(shift);
-
+        let Motion { shift, gain, .. } =
+            now.motion_since(&self.reference, self.shift, self.scale.is_photo);
         let verdicts = now.compare(&self.reference, shift, gain, |_| true);
-        if 2 * verdicts
-            .values
-            .iter()
-            .filter(|&&own| own == Verdict::Unlike)
-            .count()
-            > verdicts.values.len()
-        {
+        let count = |verdict| {
+            verdicts
+                .values
+                .iter()
+                .filter(|&&own| own == verdict)
+                .count()
+        };
+        if 2 * count(Verdict::Unlike) > verdicts.values.len() - count(Verdict::New) {
             return None;
         }
         let mut changed = widened(&verdicts.map(|own| own != Verdict::Same), self.reach);

@@ -56,7 +56,7 @@ impl Levels {
         let (seen, columns) = (overlap(height, shift[1]), overlap(width, shift[0]));
         let squares = width.div_ceil(SQUARE);
         if rows.start < seen.start || rows.end > seen.end {
-            return vec![Verdict::Changed; squares];
+            return vec![Verdict::New; squares];
         }
         // Squares of the mean difference, of the differences, and of those between neighbours now and before.
         let mut totals = vec![[0.0f32; 4]; squares];
@@ -95,9 +95,11 @@ impl Levels {
             // A thing that comes or goes must not pass for roughness.
             let roughness = rough_now.min(rough_before);
             let limit = |kind: usize| LEAST_CHANGE[kind].powi(2) + SLACK[kind].powi(2) * roughness;
-            if !is_new && mean > UNLIKE.powi(2) {
+            if is_new {
+                Verdict::New
+            } else if mean > UNLIKE.powi(2) {
                 Verdict::Unlike
-            } else if !is_new && mean <= limit(0) && squared <= limit(1) {
+            } else if mean <= limit(0) && squared <= limit(1) {
                 Verdict::Same
             } else {
                 Verdict::Changed
@@ -140,6 +142,8 @@ pub(super) enum Verdict {
     Same,
     Changed,
     Unlike,
+    /// It has come into view.
+    New,
 }
 
 /// Adds the squared differences from each pixel of a row to the next one, and to the one below.

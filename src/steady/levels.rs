@@ -23,6 +23,15 @@ const LEAST_GAIN: f32 = 0.006;
 /// How far the picture's content moved, to the right and down.
 pub(crate) type Shift = [isize; 2];
 
+/// How the camera and the light changed.
+#[derive(Clone, Copy)]
+pub(super) struct Motion {
+    pub shift: Shift,
+    pub gain: f32,
+    /// What those leave unexplained, in units at each probe.
+    mismatch: f32,
+}
+
 /// Turns samples into units, of which one is about the least difference between two regions.
 #[derive(Debug, Clone)]
 pub(super) struct Scale {
@@ -127,51 +136,48 @@ impl Levels {
         })
     }
 
-    /// The factor by which the light has changed since `before`.
-    pub fn gain_since(&self, before: &Self, shift: Shift) -> f32 {
-        let lit = self
-            .probes(before, shift)
-            .filter(|&[_, old]| old > LEAST_LIT);
-        let ratios = Vec::from_iter(lit.map(|[new, old]| new / old));
-        let gain = (ratios.len() > PROBES[0]).then(|| median(ratios.into_iter()));
-        gain.filter(|gain| (gain - 1.0).abs() > LEAST_GAIN && (0.25..4.0).contains(gain))
-            .unwrap_or(1.0)
-    }
-
-    /// The camera's move since `before`, by descent from standing still or from a `guess`.
-    pub fn shift_since(&self, before: &Self, guess: Shift, gain: f32) -> Shift {
+    /// The camera's move since `before`, by descent from standing still or from a `guess`. Each move
+    /// is tried with its own gain, if there `may_be_gain`, as that of a wrong move would favour it.
+    pub fn motion_since(&self, before: &Self, guess: Shift, may_be_gain: bool) -> Motion {
         let tried = |shift: Shift| {
-            let (mut sum, mut count) = (0.0, 0);
-            for [new, old] in self.probes(before, shift) {
-                (sum, count) = (sum + (new - gain * old).abs().min(MOST_MISMATCH), count + 1);
-            }
-            let overlaps = 2 * count > PROBES[0] * PROBES[1];
-            (
-                if overlaps {
-                    sum / count as f32
-                } else {
-                    f32::INFINITY
-                },
+            let probes = Vec::from_iter(self.probes(before, shift));
+            let gain = if may_be_gain { gain_of(&probes) } else { 1.0 };
+            let of_probe = |[new, old]: &[f32; 2]| (new - gain * old).abs().min(MOST_MISMATCH);
+            let mismatch = match 2 * probes.len() > PROBES[0] * PROBES[1] {
+                true => probes.iter().map(of_probe).sum::<f32>() / probes.len() as f32,
+                false => f32::INFINITY,
+            };
+            Motion {
                 shift,
-            )
+                gain,
+                mismatch,
+            }
         };
-        let better = |a: (f32, Shift), b: (f32, Shift)| if b.0 < a.0 { b } else { a };
+        let better = |a: Motion, b: Motion| if b.mismatch < a.mismatch { b } else { a };
         let still = tried([0, 0]);
         let mut best = better(still, tried(guess));
         for step in SEARCH_STEPS {
             loop {
-                let [x, y] = best.1;
+                let [x, y] = best.shift;
                 let around = [[x - step, y], [x + step, y], [x, y - step], [x, y + step]];
                 best = around.into_iter().map(tried).fold(best, better);
-                if best.1 == [x, y] {
+                if best.shift == [x, y] {
                     break;
                 }
             }
         }
-        if best.0 < CLEARLY_LESS * still.0 {
-            best.1
-        } else {
-            [0, 0]
+        match best.mismatch < CLEARLY_LESS * still.mismatch {
+            true => best,
+            false => still,
         }
     }
+}
+
+/// The factor by which the light has changed at these probes.
+fn gain_of(probes: &[[f32; 2]]) -> f32 {
+    let lit = probes.iter().filter(|&&[_, old]| old > LEAST_LIT);
+    let ratios = Vec::from_iter(lit.map(|[new, old]| new / old));
+    let gain = (ratios.len() > PROBES[0]).then(|| median(ratios.into_iter()));
+    gain.filter(|gain| (gain - 1.0).abs() > LEAST_GAIN && (0.25..4.0).contains(gain))
+        .unwrap_or(1.0)
 }

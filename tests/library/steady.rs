@@ -98,6 +98,22 @@ fn regions_move_with_the_camera_and_fade_with_the_light() {
 }
 
 #[test]
+fn a_fade_from_black_is_as_light_as_its_frames() {
+    let mean = |samples: &[u8]| {
+        samples.iter().map(|&own| f64::from(own)).sum::<f64>() / samples.len() as f64
+    };
+    for name in ["coffee", "astronaut", "chelsea"] {
+        let (photo, mut rng) = (photo(name).into_rgb8(), seeded(6));
+        let mut series = Series::new(&Options::new().preset(Preset::Poster));
+        for time in 0..=16 {
+            let frame = shot(&photo, 100, f64::from(time) / 16.0, None, &mut rng);
+            let error = mean(&picture(&mut series, &frame)) - mean(frame.samples().unwrap());
+            assert!(error.abs() < 6.0, "{name} at {time}: {error}");
+        }
+    }
+}
+
+#[test]
 fn another_scene_is_settled_anew_and_gets_new_tracks() {
     let mut rng = seeded(3);
     let [first, second] = ["coffee", "astronaut"]
