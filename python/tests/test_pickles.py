@@ -27,10 +27,11 @@ def test_a_fitted_model_predicts_and_fits_again(version):
 def test_a_result_of_0_2_0_has_the_values_that_it_had(name):
     result, values = stored("0.2.0")[name]
     # A pickle holds the pixels' own borders, and curves are fitted to those when it is drawn.
-    is_curve = binary_dilation(find_boundaries(values["labels"]), np.ones((3, 3))) & (name in ("poster", "palette"))
+    is_far = ~binary_dilation(find_boundaries(values["labels"]), np.ones((3, 3)))
+    exact = is_far if name in ("poster", "palette") else ...
     for own in (result, pickle.loads(pickle.dumps(result))):
         np.testing.assert_array_equal(own.labels, values["labels"], strict=True)
-        np.testing.assert_array_equal(own.painted[~is_curve], values["painted"][~is_curve], strict=True)
+        np.testing.assert_array_equal(own.painted[exact], values["painted"][exact], strict=True)
         for column, expected in values["stats"].items():
             np.testing.assert_array_equal(own.stats[column], expected, column)
 
