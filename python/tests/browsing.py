@@ -3,13 +3,18 @@
 import io
 import os
 import subprocess
+import tempfile
 from contextlib import contextmanager
+from pathlib import Path
 
 import numpy as np
 from PIL import Image
 from playwright.sync_api import expect
 
 expect.set_options(timeout=60_000)
+# The hash of an empty rule that Playwright adds for a screenshot in Firefox, and that the page's policy blocks.
+SCREENSHOT_STYLE = "sha256-YjaKGiklmzC6wjXA513HAMmzus8VE61XCOT+SmwNZWA="
+DOWNLOADS = tempfile.TemporaryDirectory()
 
 
 @contextmanager
@@ -29,13 +34,13 @@ def served(folder, *words):
 def visited(context, address):
     page = context.new_page()
     faults = []
-    page.on("pageerror", lambda error: faults.append(error))
+    page.on("pageerror", lambda error: SCREENSHOT_STYLE in error.message or faults.append(error))
     page.on("request", lambda own: own.url.startswith((address, "blob:", "data:")) or faults.append(own.url))
     page.goto(address)
     settled(page)
     yield page
     page.close()
-    assert not faults
+    assert not faults, faults
 
 
 @contextmanager
@@ -54,8 +59,15 @@ def more(page):
     return page
 
 
+def write(page, option, text):
+    """Key by key, since Firefox takes what `fill` puts in for no edit."""
+    more(page).locator(f"#{option}").select_text()
+    page.keyboard.press("Backspace")
+    page.keyboard.type(text)
+
+
 def enter(page, option, text):
-    more(page).fill(f"#{option}", text)
+    write(page, option, text)
     page.keyboard.press("Enter")
     settled(page)
 
@@ -78,7 +90,7 @@ def place(page, x, y):
 def shown(page, *pixels):
     """The colour on the screen of each of these pixels."""
     settled(page)
-    screen = np.asarray(Image.open(io.BytesIO(page.screenshot())).convert("RGB"), int)
+    screen = np.asarray(Image.open(io.BytesIO(page.screenshot(caret="initial"))).convert("RGB"), int)
     return [screen[int(y), int(x)] for x, y in (place(page, *pixel) for pixel in pixels)]
 
 
@@ -90,6 +102,18 @@ def drag(page, *places):
     page.mouse.up()
 
 
+def download(page):
+    """Saves, and gives the file. It is looked for on disk, as Firefox tells Playwright nothing of it."""
+    page.click("#save")
+    folder = Path(DOWNLOADS.name)
+    for _ in range(600):
+        files = list(folder.iterdir())
+        if len(files) == 1 and files[0].suffix not in (".part", ".crdownload") and files[0].stat().st_size:
+            return files[0]
+        page.wait_for_timeout(100)
+    raise AssertionError(f"no download came, but {files}")
+
+
 def assert_saved_equals_the_commands(page, folder, output):
     """Gives the file's bytes."""
     flag, extension = output.split()
@@ -97,9 +121,7 @@ def assert_saved_equals_the_commands(page, folder, output):
     command(page).to_contain_text(f"--{flag} ")
     command(page).to_contain_text(f".{extension}'")
     before = set(folder.iterdir())
-    with page.expect_download() as download:
-        page.click("#save")
-    saved = download.value.path()
+    saved = download(page)
     assert set(folder.iterdir()) == before
     subprocess.run(page.text_content("#command"), shell=True, cwd=folder, check=True)
     [written] = set(folder.iterdir()) - before

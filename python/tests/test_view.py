@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 import tifffile
 from browsing import (
+    DOWNLOADS,
     assert_saved_equals_the_commands,
     command,
     drag,
@@ -21,6 +22,7 @@ from browsing import (
     settled,
     shown,
     visited,
+    write,
 )
 from conftest import ROOT
 from PIL import Image
@@ -35,11 +37,11 @@ STRIPES = np.repeat([[[200, 30, 30], [30, 160, 60], [40, 60, 200], [230, 210, 40
 @pytest.fixture(scope="module", params=["chromium", "firefox-esr"])
 def launched(request):
     with sync_playwright() as playwright:
-        path = shutil.which(request.param)
+        places = {"executable_path": shutil.which(request.param), "downloads_path": DOWNLOADS.name}
         if request.param == "chromium":
-            yield playwright.chromium.launch(executable_path=path)
+            yield playwright.chromium.launch(**places)
         else:
-            yield playwright.firefox.launch(executable_path=path, channel="moz-firefox")
+            yield playwright.firefox.launch(**places, channel="moz-firefox")
 
 
 @pytest.fixture
@@ -147,7 +149,7 @@ def test_a_preview_is_marked_and_a_newer_request_wins(browser, tmp_path):
         true_result = page.text_content("#status")
         more(page).uncheck("#fast")
         # This would take many minutes.
-        page.fill("#spatial", "256")
+        write(page, "spatial", "256")
         page.keyboard.press("Enter")
         expect(page.locator("#status")).to_contain_text("Preview")
         expect(page.get_by_role("progressbar")).to_be_visible()
@@ -182,7 +184,7 @@ def test_two_tabs_both_work_and_the_command_outlasts_the_program(browser, tmp_pa
     with served(tmp_path, *words) as (run, address), visited(browser, address) as one, visited(browser, address) as two:
         for page, radius, regions in ((one, "9", "7"), (two, "6", "11")):
             for option, text in (("regions", regions), ("spatial", radius)):
-                more(page).fill(f"#{option}", text)
+                write(page, option, text)
                 page.keyboard.press("Enter")
         expect(one.locator("#status")).to_contain_text(" 7 regions")
         expect(two.locator("#status")).to_contain_text(" 11 regions")
@@ -253,7 +255,7 @@ def test_one_history_holds_typing_and_clicks_and_a_look_erases_nothing(browser, 
         page.get_by_label("Poster").check()
         command(page).to_have_text("segment in.png --preset poster --colors 5 --polygons '{name}-polygons.svg'")
 
-        page.fill("#regions", "9")
+        write(page, "regions", "9")
         page.keyboard.press("Control+z")
         expect(page.locator("#regions")).to_have_value("")
         steps = ["Start", "Cut-out: keep 50,67", "Colours: 5", "Look: poster", "Regions: 9"]
