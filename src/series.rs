@@ -110,7 +110,7 @@ impl Series {
         })
     }
 
-    /// The pipeline for the next picture. If it is to give the inks, its regions are found at once.
+    /// The pipeline for the next picture. If it is to give or to change the inks, its regions are found at once.
     ///
     /// # Errors
     ///
@@ -180,7 +180,14 @@ impl Series {
         }
         if let Some(Chosen { settings, inks, .. }) = model {
             let pipeline = Pipeline::settled(image, &self.options, settings.clone())?;
-            return Ok(pipeline.after(past).with_ink_model(inks.clone()));
+            let pipeline = pipeline.after(past);
+            if let Some((inks, most)) = inks.as_mut().zip(settings.colors())
+                && self.options.is_steady()
+                && !is_sampled
+            {
+                inks.admit_to_inks(pipeline.plain()?, most);
+            }
+            return Ok(pipeline.with_ink_model(inks.clone()));
         }
         self.choices += 1;
         let pipeline = Pipeline::new(image, &self.options)?.after(past);

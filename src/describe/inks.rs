@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::{Regions, Tracing};
 use crate::kmeans::{self, Mean, Point, RunningMean};
 use crate::options::Palette;
-use crate::raster::{SampleType, Space};
+use crate::raster::{SampleType, Space, median};
 
 /// The inks are fitted to at most this many regions, picked by weight.
 const MOST_FITTED: usize = 8192;
@@ -16,6 +16,10 @@ const ROUNDS: usize = 20;
 const CHROMA_WEIGHT: f64 = 1.4;
 /// In a clip, a region keeps its ink until that is so many times as far as the nearest.
 const HOLD: f64 = 1.5;
+/// In a clip, a region is a stranger if it is so many times as far from every ink as the median one.
+const STRANGE: f64 = 4.0;
+/// A stranger takes over an ink if that gains so many times the error that it costs.
+const CLEAR_GAIN: f64 = 2.0;
 
 /// A point's squared distance from the seeds while there are none: more than any real one.
 const UNSERVED: f64 = 1e9;
@@ -37,10 +41,7 @@ enum Source {
 impl Inks {
     pub fn fitted(regions: &Regions, colors: usize) -> Self {
         let bands = regions.image.bands();
-        // By its area, a sky would take inks for shades that nobody tells apart. By the root of it,
-        // a small thing of its own colour gets one first.
-        let weight = |area: f64| area.sqrt() * (area / regions.spot_area).min(1.0);
-        let weights: Vec<f64> = regions.labels.areas().into_iter().map(weight).collect();
+        let weights = weights(regions);
         let means = &regions.means()[bands..];
         let positions = perceived_colors(regions, means);
 
@@ -128,6 +129,28 @@ impl Inks {
         }
     }
 
+    /// Gives inks to those of the `regions` that none of these, which are `model`'s, is near, as when a
+    /// red car enters a grey street. Once there are `most`, each takes the place of the least missed one.
+    pub fn admit(&mut self, regions: &Regions, model: &Regions, most: usize) {
+        let Source::Fitted(paints) = &mut self.source else {
+            return;
+        };
+        let bands = model.image.bands();
+        let means = &regions.means()[bands..];
+        let positions = perceived_colors(model, means);
+        let points = positions.chunks_exact(bands).zip(weights(regions));
+        let points = Vec::from_iter(points.map(|(position, weight)| Point { position, weight }));
+        for _ in 0..most {
+            let centres = perceived_colors(model, &paints[bands..]);
+            let Some((stranger, place)) = exchange(&points, &centres, most) else {
+                return;
+            };
+            paints.resize(paints.len().max((place + 2) * bands), f64::NAN);
+            paints[(place + 1) * bands..][..bands]
+                .copy_from_slice(&means[stranger * bands..][..bands]);
+        }
+    }
+
     /// For other regions, which have these `entries`. Fitted inks that are left unused go.
     pub fn reassigned(&self, entries: Vec<usize>, bands: usize) -> Self {
         let paints = match &self.source {
@@ -203,6 +226,46 @@ impl Inks {
 
 pub(super) fn lab(color: [u8; 3]) -> [f64; 3] {
     Space::lab_of_srgb(color.map(|level| f64::from(level) / 255.0))
+}
+
+/// By its area, a sky would take inks for shades that nobody tells apart. By the root of it, a small
+/// thing of its own colour gets one first.
+fn weights(regions: &Regions) -> Vec<f64> {
+    let weight = |area: f64| area.sqrt() * (area / regions.spot_area).min(1.0);
+    regions.labels.areas().into_iter().map(weight).collect()
+}
+
+/// The worst served stranger, and the place among at most `most` centres that it should take, if any.
+fn exchange(points: &[Point<f64>], centres: &[f64], most: usize) -> Option<(usize, usize)> {
+    let axes = points.first()?.position.len();
+    let count = centres.len() / axes;
+    // The error that each place's loss would add, and each point's squared distance from its centre.
+    let mut losses = vec![0.0; most.min(count + 1)];
+    let mut distances = Vec::new();
+    for point in points {
+        let (mut place, mut least, mut next) = (0, UNSERVED, UNSERVED);
+        for (own, centre) in centres.chunks_exact(axes).enumerate() {
+            let distance = squared_distance(centre, point.position);
+            next = next.min(distance.max(least));
+            if distance < least {
+                (place, least) = (own, distance);
+            }
+        }
+        losses[place] += point.weight * (next - least);
+        distances.push(least);
+    }
+    let usual = f64::from(median(distances.iter().map(|&own| own as f32)));
+    let error = |index: usize| points[index].weight * distances[index];
+    let stranger = (0..points.len())
+        .filter(|&index| distances[index] > STRANGE * STRANGE * usual)
+        .max_by(|&a, &b| error(a).total_cmp(&error(b)))?;
+    let gain_of = |(point, least): (&Point<f64>, &f64)| {
+        point.weight
+            * (least - squared_distance(point.position, points[stranger].position)).max(0.0)
+    };
+    let gain: f64 = points.iter().zip(&distances).map(gain_of).sum();
+    let place = (0..losses.len()).max_by(|&a, &b| losses[b].total_cmp(&losses[a]))?;
+    (gain > CLEAR_GAIN * losses[place]).then_some((stranger, place))
 }
 
 /// `means` in Lab if the image is a photo, and else as brightness on a screen.

@@ -192,6 +192,20 @@ impl Regions {
         self.inks.iter_mut().for_each(|inks| inks.light(gain));
     }
 
+    /// Changes fitted inks, of which there may be `most`, so that they also serve new things in `other`.
+    pub(crate) fn admit_to_inks(&mut self, other: &Self, most: usize) {
+        if let Some(mut inks) = self.inks.take() {
+            inks.admit(other, self, most);
+            self.inks = Some(inks);
+        }
+    }
+
+    /// The samples of all fitted inks, from entry 1 on.
+    pub(crate) fn fitted_paints(&self) -> &[f64] {
+        let paints = self.inks.as_ref().and_then(Inks::paints);
+        paints.map_or(&[], |paints| &paints[self.image.bands()..])
+    }
+
     /// Makes the borders smooth: anti-aliased in the [painted](Self::painted) picture, and Béziers
     /// in SVG. They stray about `simplify` pixels at most, and 1 is just enough to hide the pixels'
     /// steps. Corners stay sharp, straight edges stay straight, and neighbours still fit exactly.

@@ -414,7 +414,7 @@ impl Pipeline {
         })
     }
 
-    fn plain(&self) -> Result<&Regions> {
+    pub(crate) fn plain(&self) -> Result<&Regions> {
         self.stages.plain.get_or_try(|| {
             let labels = match self.settings.options().cut {
                 None => self.fine()?.clone(),

@@ -7,7 +7,7 @@ use crate::describe::{Column, Regions};
 use crate::error::Result;
 use crate::raster::{Raster, Rect};
 use crate::regions::Labels;
-use crate::steady::{Legacy, Past};
+use crate::steady::{Drawn, Legacy, Past};
 
 impl Pipeline {
     /// Before any stage is computed.
@@ -96,20 +96,24 @@ impl Pipeline {
     pub(super) fn steady_drawn(&self, past: &Past, tolerance: f64) -> Result<&Raster> {
         let draw = || {
             let inked = self.inked()?;
-            let entries = inked.paint_labels();
-            let picture = match past.drawn(&entries, &|area| {
+            let (entries, paints) = (inked.paint_labels(), inked.fitted_paints().to_vec());
+            let picture = match past.drawn(&entries, &paints, &|area| {
                 Ok(inked.cropped(area).with_curves(tolerance)?.painted())
             })? {
                 Some(samples) => inked.picture_of(samples),
                 None => self.regions()?.painted(),
             };
-            Ok((entries, picture))
+            Ok(Drawn {
+                picture,
+                entries,
+                paints,
+            })
         };
         self.stages
             .legacy
             .drawn
             .get_or_try(draw)
-            .map(|(_, picture)| picture)
+            .map(|drawn| &drawn.picture)
     }
 
     pub(super) fn steady_smoothed(&self, past: &Past) -> Result<&Raster> {

@@ -34,8 +34,16 @@ pub(crate) struct Legacy {
     pub regions: Stage<(Regions, Tracks)>,
     /// Each region's entry, from label 1 on.
     pub inks: Stage<Vec<usize>>,
-    /// Each pixel's entry, and the picture of those with curves.
-    pub drawn: Stage<(Labels, Raster)>,
+    pub drawn: Stage<Drawn>,
+}
+
+/// A picture with curves, and what it was drawn from.
+pub(crate) struct Drawn {
+    pub picture: Raster,
+    /// Of each pixel's ink.
+    pub entries: Labels,
+    /// The inks, if they were fitted.
+    pub paints: Vec<f64>,
 }
 
 /// What a frame starts from.
@@ -158,15 +166,19 @@ impl Past {
     }
 
     /// The samples of the picture with curves, whose pixels have these `entries`. A border whose pixels
-    /// are the same keeps its curve. `None` if there are no old ones.
-    pub fn drawn(&self, entries: &Labels, draw: Find<Raster>) -> Result<Option<Samples>> {
+    /// are the same keeps its curve. `None` if there are no old ones in these `paints`.
+    pub fn drawn(
+        &self,
+        entries: &Labels,
+        paints: &[f64],
+        draw: Find<Raster>,
+    ) -> Result<Option<Samples>> {
         let known = self.change.as_ref().zip(self.legacy.drawn.get());
-        let Some((change, (old_entries, old))) = known.filter(|(change, _)| change.gain == 1.0)
-        else {
+        let Some((change, old)) = known.filter(|(_, old)| old.paints == paints) else {
             return Ok(None);
         };
         let size = [entries.width(), entries.height()];
-        let before = change.moved(old_entries.as_slice(), size);
+        let before = change.moved(old.entries.as_slice(), size);
         let mut differs = Grid::filled(size.map(|len| len.div_ceil(SQUARE)), false);
         for (y, row) in before
             .chunks_exact(size[0])
@@ -183,7 +195,7 @@ impl Past {
         }
         let (zone, mut samples) = (
             Zone::new(widened(&differs, CURVE_REACH), size),
-            change.moved_samples(old),
+            change.moved_samples(&old.picture),
         );
         zone.blend(&mut samples, size[0], &in_each_area(&zone, draw)?);
         Ok(Some(samples))

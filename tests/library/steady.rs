@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use image::RgbImage;
-use modeseek::{Frame, FrameFilter, FrameMut, Options, Pipeline, Preset, Raster, Series};
+use modeseek::{Frame, FrameFilter, FrameMut, Options, Preset, Raster, Series};
 use rand::prelude::*;
 
 use crate::common::{assert_well_formed, draw, gauss, photo, seeded};
@@ -82,7 +82,7 @@ fn what_stands_still_does_not_flicker_and_comes_back_once_a_thing_has_passed() {
         let ghosts = |own: &[Vec<u8>]| share_that_differs(&own[0], &own[5], 20..50, 0, 1.0);
         assert!(ghosts(&steady) < ghosts(&lone));
         let [red, green] = [0, 1].map(|band| steady[3][3 * (35 * WIDTH + 115) + band]);
-        assert!(green > red, "the thing is missing");
+        assert!(green > 150 && red < 70, "the thing is {red}, {green}");
     }
 }
 
@@ -95,6 +95,19 @@ fn regions_move_with_the_camera_and_fade_with_the_light() {
     let [first, moved, faded] = frames.each_ref().map(|frame| picture(&mut series, frame));
     assert!(share_that_differs(&first, &moved, 0..HEIGHT, 5, 1.0) < 0.03);
     assert!(share_that_differs(&moved, &faded, 0..HEIGHT, 0, 0.95) < 0.01);
+}
+
+#[test]
+fn a_new_thing_gets_an_ink_within_the_number_asked_for() {
+    let (photo, mut rng) = (photo("coffee").into_rgb8(), seeded(7));
+    let mut series = Series::new(&Options::new().colors(10).unwrap().steady(true));
+    let [before, after, later] = [None, Some(100), Some(104)]
+        .map(|thing| picture(&mut series, &shot(&photo, 100, 1.0, thing, &mut rng)));
+    assert!(after[3 * (35 * WIDTH + 115) + 1].abs_diff(200) < 5);
+    let inks = |picture: &[u8]| HashSet::<Vec<u8>>::from_iter(picture.chunks(3).map(Vec::from));
+    assert_eq!(inks(&after).len(), 10);
+    assert_eq!(inks(&before).intersection(&inks(&after)).count(), 9);
+    assert_eq!(inks(&after), inks(&later));
 }
 
 #[test]
@@ -252,7 +265,7 @@ fn a_frame_in_bgr_gives_the_same_in_that_order() {
     ] {
         let (mut filter, expected) = (
             FrameFilter::new(options.clone()),
-            Pipeline::new(&frame, &options).unwrap(),
+            Series::new(&options).take(&frame).unwrap(),
         );
         let given = Frame::new(WIDTH, HEIGHT, 3, &bgr)
             .unwrap()
