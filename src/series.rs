@@ -15,6 +15,10 @@ use crate::steady::{Legacy, Past, Watcher};
 const SAMPLE_SIZE: usize = 16;
 /// The inks are fitted to about this many pixels of each.
 const PIXELS_PER_SAMPLE: usize = 60_000;
+/// They are fitted anew once more than this share of a picture has colours that they were not fitted to.
+const MOST_STRANGE: f64 = 0.1;
+/// The same within a steady scene, where new inks show as a jump, and new things get theirs one by one.
+const MOST_STRANGE_IN_SCENE: f64 = 0.25;
 
 /// The pages of a stack or the frames of a clip, which share their automatic values and the inks of
 /// [`Options::colors`].
@@ -153,9 +157,13 @@ impl Series {
         mut past: Option<Past>,
     ) -> Result<Pipeline> {
         let is_sampled = self.is_sampled;
+        let most_strange = match past.as_ref().is_some_and(|past| past.change.is_some()) {
+            true => MOST_STRANGE_IN_SCENE,
+            false => MOST_STRANGE,
+        };
         let suits = |model: &&mut Chosen| match is_sampled {
             true => model.glance.is_of_kind(&glance),
-            false => model.suits(&glance),
+            false => model.suits(&glance, most_strange),
         };
         let mut model = self.model.as_mut().filter(suits);
         if let Some(Past {
@@ -223,10 +231,10 @@ impl fmt::Debug for Series {
 }
 
 impl Chosen {
-    fn suits(&self, glance: &Glance) -> bool {
+    fn suits(&self, glance: &Glance, most_strange: f64) -> bool {
         let range_of = |channel| self.settings.range_of(channel);
         glance.is_like(&self.glance)
-            && (self.inks.is_none() || glance.has_colors_of(&self.glance, range_of))
+            && (self.inks.is_none() || glance.strange_share(&self.glance, range_of) <= most_strange)
     }
 }
 

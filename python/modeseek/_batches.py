@@ -29,6 +29,9 @@ def segment_batch(
     channel_axis
         An axis of that array, or of each image in a list.
     """
+    shape = tuple(getattr(images, "shape", ()))
+    if len(shape) == 2 or (len(shape) == 3 and shape[2] <= 4):
+        raise ValueError(f"the shape {shape} is that of one image; pass it to segment, or put it in a list")
     if hasattr(images, "ndim") and isinstance(channel_axis, int) and channel_axis >= 0:
         if channel_axis == 0:
             raise ValueError("the first axis of a batch counts its images; for (N, C, H, W) pass channel_axis=1")

@@ -44,9 +44,21 @@ def test_a_fourth_band_of_bytes_is_alpha_unless_it_looks_measured(face):
     alpha[:30], alpha[30:33] = 0, 128
     rgba = np.dstack([face, alpha])
     same(modeseek.segment(rgba).labels, modeseek.segment(Image.fromarray(rgba)).labels)
+    ramp = np.dstack([face, np.broadcast_to(np.linspace(0, 255, face.shape[1]), alpha.shape).astype("u1")])
+    assert modeseek.segment(ramp).settings["space"] == "lab"
     infrared, padded = np.dstack([face, face[..., 1]]), np.dstack([face, 0 * alpha])
     for result in (modeseek.segment(infrared), modeseek.segment(padded), modeseek.segment(rgba, space="raw")):
         assert "mean_4" in result.stats and result.labels.min() == 1
+
+
+def test_a_cutout_of_floats_can_be_laid_on_a_ground(face):
+    cutout = modeseek.cutout(face.astype("f4") / 255, (50, 60))
+    assert (cutout[..., 3] == 0).any() and not cutout[cutout[..., 3] == 0].any()
+
+
+def test_one_picture_is_no_batch(face):
+    with pytest.raises(ValueError, match="one image"):
+        modeseek.segment_batch(face)
 
 
 @pytest.mark.parametrize("layout", [np.ascontiguousarray, np.asfortranarray])

@@ -34,13 +34,13 @@ pub(super) fn first_kind(mut source: &mut dyn Source) -> Result<Kind> {
     ensure!(
         !source.fill_buf().map_err(unreadable)?.is_empty(),
         InvalidInput,
-        "the file is empty; restore it or remove it"
+        "it is empty; restore it, or check the program that wrote it"
     );
     let kind = sniff::kind_of(&mut source).map_err(unreadable)?;
     kind.ok_or_else(|| {
         Error::input(
             "this is not PNG, JPEG, HEIC, AVIF, WebP, JPEG XL, JPEG 2000, GIF, BMP, PNM, TIFF or .npy; \
-             convert it to one of those",
+             convert it to one of those, or pipe in a video's frames from ffmpeg",
         )
     })
 }

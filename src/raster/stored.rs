@@ -71,7 +71,7 @@ impl Raster {
         }
     }
 
-    /// Whether alpha varies, and is nowhere half opaque or, if it `is_doubtful` anyway, much in between.
+    /// Whether alpha varies, and is nowhere half opaque or, if it `is_doubtful` anyway, much in between and rough.
     #[doc(hidden)]
     pub fn alpha_looks_measured(&self, is_doubtful: bool) -> bool {
         let Some(alpha) = &self.alpha else {
@@ -80,8 +80,21 @@ impl Raster {
         let opaque = self.sample_type().white();
         let opacities = || (0..alpha.len()).map(|pixel| alpha.get(pixel) / opaque);
         let partial = || opacities().filter(|&opacity| opacity > 0.0 && opacity < 1.0);
+        // A ramp or a feathered edge bends by its rounding alone, which is under a level of 255.
+        let is_rough = || {
+            let bend =
+                |at: usize| (alpha.get(at - 1) - 2.0 * alpha.get(at) + alpha.get(at + 1)).abs();
+            let is_partial = |at: usize| alpha.get(at) > 0.0 && alpha.get(at) < opaque;
+            let inner = || {
+                (0..alpha.len()).filter(|&at| {
+                    (1..self.width - 1).contains(&(at % self.width))
+                        && (at - 1..=at + 1).all(is_partial)
+                })
+            };
+            inner().map(bend).sum::<f64>() >= inner().count() as f64 * opaque / 255.0
+        };
         let looks_measured = opacities().all(|opacity| opacity < 0.5)
-            || (is_doubtful && partial().count() > alpha.len() / 4);
+            || (is_doubtful && partial().count() > alpha.len() / 4 && is_rough());
         let varies = |first| partial().any(|opacity| opacity != first);
         looks_measured && partial().next().is_some_and(varies)
     }

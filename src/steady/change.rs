@@ -10,7 +10,7 @@ use crate::options::Settings;
 use crate::raster::{Colors, FrameShape, Grid, Raster, Rect, Samples, Space, Stored, each_type};
 
 /// A change reaches a radius, and at least this many squares.
-const LEAST_REACH: usize = 2;
+pub(super) const LEAST_REACH: usize = 2;
 /// Once the camera has moved by this share of the frame, all of it is looked at again. Else the
 /// regions at its edge would grow on for ever.
 const MOST_TRAVEL: f64 = 1.0 / 12.0;

@@ -21,6 +21,7 @@ use crate::parallel;
 use crate::raster::{Grid, Raster, Rect, Samples, Stored, each_type};
 use crate::regions::Labels;
 use crate::stage::Stage;
+use change::LEAST_REACH;
 use regions::Mending;
 use zone::{SQUARE, Zone, widened};
 
@@ -146,6 +147,13 @@ impl Past {
         if let Some((uncovered, backdrop)) = &change.uncovered
             && let Some(backdrop) = backdrop.smoothed.get()
         {
+            // It reaches under the edge of what has changed. If both faded out there, the last frame would show.
+            let edge =
+                widened(&uncovered.squares, LEAST_REACH).zip(&change.zone.squares, |a, b| a & b);
+            let uncovered = &Zone {
+                squares: uncovered.squares.zip(&edge, |a, b| a | b),
+                areas: uncovered.areas.clone(),
+            };
             uncovered.blend(
                 &mut samples,
                 image.width(),

@@ -111,6 +111,29 @@ fn a_new_thing_gets_an_ink_within_the_number_asked_for() {
 }
 
 #[test]
+fn a_painted_thing_leaves_no_trace_of_its_edge() {
+    let frame = |left: usize| {
+        draw(WIDTH, HEIGHT, |x, y| {
+            [if (left..left + 40).contains(&x) && (60..140).contains(&y) {
+                20u8
+            } else {
+                200
+            }; 3]
+        })
+    };
+    for step in [9, 16, 21] {
+        let mut series = Series::new(&Options::new().preset(Preset::Paint).range(8.0).unwrap());
+        for left in (0..8).map(|time| time * step) {
+            let row = picture(&mut series, &frame(left)).split_off(3 * 100 * WIDTH);
+            assert!(
+                row[..3 * left].iter().all(|&own| own >= 198),
+                "{left} by {step}"
+            );
+        }
+    }
+}
+
+#[test]
 fn a_fade_from_black_is_as_light_as_its_frames() {
     let mean = |samples: &[u8]| {
         samples.iter().map(|&own| f64::from(own)).sum::<f64>() / samples.len() as f64

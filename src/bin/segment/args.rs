@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::error::ErrorKind;
-use clap::{ArgGroup, CommandFactory, Parser};
+use clap::{ArgGroup, CommandFactory, FromArgMatches, Parser};
 use modeseek::Options;
 use modeseek::io::{Content, Reader, palette_file, typed_palette};
 
@@ -62,7 +62,7 @@ The extension picks the format. In a path, {name} stands for the input's name, {
     allow_negative_numbers = true,
     max_term_width = 110
 )]
-#[command(group = ArgGroup::new("outputs").required(true).multiple(true))]
+#[command(group = ArgGroup::new("outputs").multiple(true))]
 #[command(override_usage = "segment [OPTIONS] <INPUT>... -o <PATH>")]
 #[command(before_help = BEFORE_HELP, after_help = AFTER_HELP, arg_required_else_help = true)]
 struct Args {
@@ -168,7 +168,18 @@ const OUTPUT_FLAGS: [&str; 9] = [
 
 /// Ends the process if clap refuses the line, or it only asks for help, the manual or completions.
 pub fn parse() -> Result<Request> {
-    let args = Args::try_parse().unwrap_or_else(|error| exit_with(&error));
+    let mut command = Args::command();
+    let parsed = command
+        .try_get_matches_from_mut(std::env::args_os())
+        .and_then(|matches| {
+            // clap's own message would list every output's flag.
+            let text = "an output is required; add -o out.png, or --view to see it in the browser";
+            match matches.contains_id("outputs") {
+                true => Args::from_arg_matches(&matches),
+                false => Err(command.error(ErrorKind::MissingRequiredArgument, text)),
+            }
+        });
+    let args = parsed.unwrap_or_else(|error| exit_with(&error));
     if args.man || args.completions.is_some() {
         std::process::exit(args.print_manual().map_or(1, |()| 0));
     }

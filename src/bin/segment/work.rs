@@ -128,6 +128,16 @@ impl<'a> Work<'a> {
     }
 
     fn one_page(&self, page: &Page, mut seconds: Seconds) -> Result<Outcome> {
+        if self
+            .request
+            .typed
+            .iter()
+            .any(|(name, text)| *name == "steady" && text != "false")
+        {
+            let text = "--steady needs several pages, and this is one picture; \
+                        pipe frames in, as in: cat frames/*.png | segment - --steady";
+            self.warn(&self.job.input, Warning::Reading(text.into()));
+        }
         let take_rows = |target, rows| (self.listener)(Event::Rows(self.index, target, rows));
         let work = || {
             let outputs = Outputs::new(self.job, self.request.existing, None, &take_rows)?;

@@ -19,7 +19,7 @@ use crate::error::{Result, ensure};
 use crate::options::{Mark, Prompt};
 use crate::parallel;
 use crate::progress::Progress;
-use crate::raster::{Grid, Raster, Samples, Stored, with_type};
+use crate::raster::{Grid, Raster, Samples, Stored, each_type, with_type};
 use crate::regions::MergeTree;
 use crate::stage::Stage;
 pub(crate) use asker::Asker;
@@ -225,11 +225,24 @@ impl Cutout {
         ));
         let mut samples = Samples::clone(&image.samples);
         // Measurements stay as they are.
-        if image.is_photo() {
+        let is_photo = image.is_photo();
+        if is_photo {
             unmix::take_out_ground(image, alpha, &mut samples);
         }
-        whole.result(image.bands(), samples, Some(Arc::new(shows)))
+        let mut picture = whole.result(image.bands(), samples, Some(Arc::new(shows)));
+        // NaN would spoil whatever the photo is laid on, however transparent it is.
+        if is_photo && image.sample_type().is_float() {
+            each_type!(Arc::make_mut(&mut picture.samples), values => blacken_nan(values));
+        }
+        picture
     }
+}
+
+fn blacken_nan<T: Stored>(values: &mut [T]) {
+    values
+        .iter_mut()
+        .filter(|own| own.to_f64().is_nan())
+        .for_each(|own| *own = T::zeroed());
 }
 
 /// The image's alpha, or else full opacity, times `coverage`.

@@ -7,9 +7,7 @@ use crate::raster::{Colors, SampleType, Space};
 /// Pictures are alike while their contrasts differ by less than this factor. A pan or a passing
 /// thing stays below it, and a fade crosses it a few times.
 const LIKE_CONTRAST: f64 = 1.5;
-/// A picture has another's colours unless more than this share of it is out of range of them all.
-const MOST_STRANGE_SHARE: f64 = 0.1;
-/// That share is estimated from every so many of the colours.
+/// The share of strange colours is estimated from every so many.
 const COMPARED_STEP: usize = 8;
 
 #[derive(Debug, Clone)]
@@ -51,8 +49,8 @@ impl Glance {
         self.is_of_kind(other) && pairs.all(|(a, b)| a.max(*b) <= LIKE_CONTRAST * a.min(*b))
     }
 
-    /// Whether inks for `model`, which is of its kind, suit this picture.
-    pub fn has_colors_of(&self, model: &Self, range_of: impl Fn(usize) -> f64) -> bool {
+    /// The share of this picture that is out of range of all colours of `model`, which is of its kind.
+    pub fn strange_share(&self, model: &Self, range_of: impl Fn(usize) -> f64) -> f64 {
         let ranges = Vec::from_iter((0..self.channels).map(range_of));
         let are_in_range = |a: &[f64], b: &[f64]| {
             let differences = (0..ranges.len()).map(|at| (a[at] - b[at]) / ranges[at]);
@@ -66,7 +64,7 @@ impl Glance {
             .colors
             .chunks_exact(ranges.len())
             .step_by(COMPARED_STEP);
-        let most = MOST_STRANGE_SHARE * compared.len() as f64;
-        compared.filter(is_strange).count() as f64 <= most
+        let count = compared.len().max(1);
+        compared.filter(is_strange).count() as f64 / count as f64
     }
 }
