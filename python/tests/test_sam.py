@@ -28,6 +28,15 @@ def test_the_astronaut_takes_one_box_or_a_few_clicks(astronaut, marks):
     assert alpha[tuple(ON_HER)].min() == 255 and alpha[tuple(BESIDE_HER)].max() == 0
 
 
+@pytest.mark.parametrize("row", [100, 200, 300])
+def test_a_click_just_beside_a_thing_touches_it_up(astronaut, row):
+    marks = [("box", (20, 10, 370, 512))]
+    before = astronaut.cutout(marks=marks)[..., 3] > 127
+    column = int(before[row].argmax()) - 3
+    after = astronaut.cutout(marks=[*marks, ("keep", (column, row))])[..., 3] > 127
+    assert after[row, column] and (after != before).sum() < before.sum() / 10
+
+
 def test_the_command_gives_the_same_and_its_cuts_join_our_own_regions(astronaut, command, tmp_path):
     command(f"{ASTRONAUT} --model sam --merge 0.5 --labels l.npy --cutout c.png --keep 150,350 --report r.jsonl")
     assert json.loads((tmp_path / "r.jsonl").read_text())["settings"]["model"] == "sam"

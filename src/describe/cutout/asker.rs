@@ -17,6 +17,8 @@ const SURE_LOGIT: f32 = 3.0;
 const WHOLE_TRUST: f32 = 0.85;
 /// A click starts another thing if it would leave the nearest less than this share of its mask.
 const LEAST_SHARE_KEPT: f32 = 0.8;
+/// In cells. A click so near to a thing touches up its edge, and never means the neighbour.
+const TOUCH_UP_REACH: usize = 6;
 
 #[derive(Clone)]
 struct Thing {
@@ -38,6 +40,13 @@ fn cell_of(place: [f32; 2]) -> usize {
     y * MASK_SIDE + x
 }
 
+/// The cells up to `reach` across and down from a place.
+fn cells_around(place: [f32; 2], reach: usize) -> impl Iterator<Item = usize> {
+    let cell = cell_of(place);
+    let span = move |at: usize| at.saturating_sub(reach)..MASK_SIDE.min(at + reach + 1);
+    span(cell / MASK_SIDE).flat_map(move |y| span(cell % MASK_SIDE).map(move |x| y * MASK_SIDE + x))
+}
+
 /// The cells that two masks both hold.
 fn shared(a: &[f32], b: &[f32]) -> usize {
     a.iter()
@@ -51,10 +60,29 @@ impl Thing {
         self.mask.logits[cell_of(place)] > 0.0
     }
 
-    /// The share of `other` that it holds.
-    fn share_of(&self, other: &Self) -> f32 {
-        shared(&self.mask.logits, &other.mask.logits) as f32
-            / shared(&other.mask.logits, &other.mask.logits) as f32
+    fn is_near(&self, place: [f32; 2]) -> bool {
+        cells_around(place, TOUCH_UP_REACH).any(|cell| self.mask.logits[cell] > 0.0)
+    }
+
+    /// With all of `old` too, and with a dab at `place`, whatever SAM says of those.
+    fn touched_up(self, old: &Self, place: [f32; 2]) -> Self {
+        let both = self.mask.logits.iter().zip(&old.mask.logits);
+        let mut logits = Vec::from_iter(both.map(|(own, old)| own.max(*old)));
+        for cell in cells_around(place, 1) {
+            logits[cell] = logits[cell].max(SURE_LOGIT);
+        }
+        let mask = Arc::new(Mask {
+            logits,
+            trust: old.mask.trust,
+        });
+        Self { mask, ..self }
+    }
+
+    /// Whether it holds the `place`, and most of `old`.
+    fn has_grown_from(&self, old: &Self, place: [f32; 2]) -> bool {
+        let old = &old.mask.logits;
+        self.holds(place)
+            && shared(&self.mask.logits, old) as f32 >= LEAST_SHARE_KEPT * shared(old, old) as f32
     }
 
     /// How many cells it shares with `other`, if that is moved by a cell or two.
@@ -126,6 +154,14 @@ impl Asker {
         match hint {
             Hint::Around(_) => things.push(alone(Answer::settled)),
             Hint::Inside(place) => {
+                if let Some(old) = things.iter_mut().find(|old| old.is_near(place)) {
+                    let grown = self.corrected(old, hint);
+                    *old = match grown.has_grown_from(old, place) {
+                        true => grown,
+                        false => grown.touched_up(old, place),
+                    };
+                    return;
+                }
                 let new = alone(Answer::likeliest);
                 let nearest = things.iter_mut().max_by_key(|old| old.contact(&new));
                 let Some(old) = nearest else {
@@ -138,7 +174,7 @@ impl Asker {
                 }
                 let grown = self.corrected(old, hint);
                 let is_guess = is_apart && grown.mask.trust < new.mask.trust / 2.0;
-                match !is_guess && grown.holds(place) && grown.share_of(old) >= LEAST_SHARE_KEPT {
+                match !is_guess && grown.has_grown_from(old, place) {
                     true => *old = grown,
                     false => things.push(new),
                 }
