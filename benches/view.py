@@ -36,6 +36,9 @@ def row(name: str, page: Page, changes: Sequence[Callable[[], None]]) -> list[st
     delays = []
     for change in changes:
         change()
+        # A click first asks what lies under it, and only then is the page busy.
+        while page.evaluate("times.length") < 2:
+            page.wait_for_timeout(50)
         settle(page)
         start, *drawn = page.evaluate("times")
         delays.append([drawn[0] - start, drawn[-1] - start])
