@@ -19,6 +19,8 @@ const SEARCH_STEPS: [isize; 6] = [32, 16, 8, 4, 2, 1];
 const LEAST_LIT: f32 = 2.0;
 /// A smaller change of the light is left to add up.
 const LEAST_GAIN: f32 = 0.006;
+/// A larger one is no fade, and the regions had better be found anew.
+const MOST_GAIN: f32 = 2.5;
 
 /// How far the picture's content moved, to the right and down.
 pub(crate) type Shift = [isize; 2];
@@ -178,6 +180,8 @@ fn gain_of(probes: &[[f32; 2]]) -> f32 {
     let lit = probes.iter().filter(|&&[_, old]| old > LEAST_LIT);
     let ratios = Vec::from_iter(lit.map(|[new, old]| new / old));
     let gain = (ratios.len() > PROBES[0]).then(|| median(ratios.into_iter()));
-    gain.filter(|gain| (gain - 1.0).abs() > LEAST_GAIN && (0.25..4.0).contains(gain))
-        .unwrap_or(1.0)
+    gain.filter(|gain| {
+        (gain - 1.0).abs() > LEAST_GAIN && (MOST_GAIN.recip()..MOST_GAIN).contains(gain)
+    })
+    .unwrap_or(1.0)
 }
