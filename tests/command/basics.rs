@@ -89,7 +89,7 @@ fn mistakes_are_named_and_leave_no_file() {
             "range must be",
         );
     }
-    folder.refuse("face.png", 2, "--output");
+    folder.refuse("face.png", 2, "-o out.png");
     folder.refuse("face.png -o out.xyz", 2, "out.xyz");
     folder.refuse("face.png -o out.png --labels l.jpg", 2, ".npy");
     folder.refuse("face.png -o ./face.png", 2, "is an input");
