@@ -16,10 +16,10 @@ const ROUNDS: usize = 20;
 const CHROMA_WEIGHT: f64 = 1.4;
 /// In a clip, a region keeps its ink until that is so many times as far as the nearest.
 const HOLD: f64 = 1.5;
-/// In a clip, a region is a stranger if it is so many times as far from every ink as the median one.
-const STRANGE: f64 = 4.0;
-/// A stranger takes over an ink if that gains so many times the error that it costs.
-const CLEAR_GAIN: f64 = 2.0;
+/// In a clip, a region is an outlier if it is so many times as far from every ink as the median one.
+const OUTLYING: f64 = 4.0;
+/// An outlier takes over an ink if that saves so many times the error that it costs.
+const CLEAR_SAVING: f64 = 2.0;
 
 /// A point's squared distance from the seeds while there are none: more than any real one.
 const UNSERVED: f64 = 1e9;
@@ -142,12 +142,12 @@ impl Inks {
         let points = Vec::from_iter(points.map(|(position, weight)| Point { position, weight }));
         for _ in 0..most {
             let centres = perceived_colors(model, &paints[bands..]);
-            let Some((stranger, place)) = exchange(&points, &centres, most) else {
+            let Some((outlier, place)) = exchange(&points, &centres, most) else {
                 return;
             };
             paints.resize(paints.len().max((place + 2) * bands), f64::NAN);
             paints[(place + 1) * bands..][..bands]
-                .copy_from_slice(&means[stranger * bands..][..bands]);
+                .copy_from_slice(&means[outlier * bands..][..bands]);
         }
     }
 
@@ -235,7 +235,7 @@ fn weights(regions: &Regions) -> Vec<f64> {
     regions.labels.areas().into_iter().map(weight).collect()
 }
 
-/// The worst served stranger, and the place among at most `most` centres that it should take, if any.
+/// The worst served outlier, and the place among at most `most` centres that it should take, if any.
 fn exchange(points: &[Point<f64>], centres: &[f64], most: usize) -> Option<(usize, usize)> {
     let axes = points.first()?.position.len();
     let count = centres.len() / axes;
@@ -256,16 +256,15 @@ fn exchange(points: &[Point<f64>], centres: &[f64], most: usize) -> Option<(usiz
     }
     let usual = f64::from(median(distances.iter().map(|&own| own as f32)));
     let error = |index: usize| points[index].weight * distances[index];
-    let stranger = (0..points.len())
-        .filter(|&index| distances[index] > STRANGE * STRANGE * usual)
+    let outlier = (0..points.len())
+        .filter(|&index| distances[index] > OUTLYING * OUTLYING * usual)
         .max_by(|&a, &b| error(a).total_cmp(&error(b)))?;
-    let gain_of = |(point, least): (&Point<f64>, &f64)| {
-        point.weight
-            * (least - squared_distance(point.position, points[stranger].position)).max(0.0)
+    let saving_of = |(point, least): (&Point<f64>, &f64)| {
+        point.weight * (least - squared_distance(point.position, points[outlier].position)).max(0.0)
     };
-    let gain: f64 = points.iter().zip(&distances).map(gain_of).sum();
+    let saving: f64 = points.iter().zip(&distances).map(saving_of).sum();
     let place = (0..losses.len()).max_by(|&a, &b| losses[b].total_cmp(&losses[a]))?;
-    (gain > CLEAR_GAIN * losses[place]).then_some((stranger, place))
+    (saving > CLEAR_SAVING * losses[place]).then_some((outlier, place))
 }
 
 /// `means` in Lab if the image is a photo, and else as brightness on a screen.

@@ -128,12 +128,7 @@ impl<'a> Work<'a> {
     }
 
     fn one_page(&self, page: &Page, mut seconds: Seconds) -> Result<Outcome> {
-        if self
-            .request
-            .typed
-            .iter()
-            .any(|(name, text)| *name == "steady" && text != "false")
-        {
+        if self.request.has_typed("steady") {
             let text = "--steady needs several pages, and this is one picture; \
                         pipe frames in, as in: cat frames/*.png | segment - --steady";
             self.warn(&self.job.input, Warning::Reading(text.into()));

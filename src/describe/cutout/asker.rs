@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use super::{Alpha, KEPT};
 use crate::options::{Point, Prompt};
-use crate::raster::Grid;
+use crate::raster::{Grid, Rect};
 use crate::regions::Labels;
 use crate::sam::{Answer, Encoded, Hint, MASK_SIDE, Mask};
 
@@ -43,8 +43,9 @@ fn cell_of(place: [f32; 2]) -> usize {
 /// The cells up to `reach` across and down from a place.
 fn cells_around(place: [f32; 2], reach: usize) -> impl Iterator<Item = usize> {
     let cell = cell_of(place);
-    let span = move |at: usize| at.saturating_sub(reach)..MASK_SIDE.min(at + reach + 1);
-    span(cell / MASK_SIDE).flat_map(move |y| span(cell % MASK_SIDE).map(move |x| y * MASK_SIDE + x))
+    let around =
+        Rect::of_pixel([cell % MASK_SIDE, cell / MASK_SIDE]).widened(reach, [MASK_SIDE; 2]);
+    around.each_pixel().map(|[x, y]| y * MASK_SIDE + x)
 }
 
 /// The cells that two masks both hold.
