@@ -2,7 +2,7 @@
 
 use crate::error::{Result, ensure};
 use crate::filter::{ModeField, with_modes};
-use crate::options::auto::Glance;
+use crate::options::auto::FrameSummary;
 use crate::options::{Options, Settings};
 use crate::pipeline::Pipeline;
 use crate::raster::{Frame, FrameMut, FrameShape, Raster};
@@ -37,7 +37,7 @@ use crate::series::Series;
 pub struct FrameFilter {
     options: Options,
     /// The settings in use, and the frame that they were chosen for.
-    settled: Option<(Settings, FrameShape, Glance)>,
+    settled: Option<(Settings, FrameShape, FrameSummary)>,
     /// For all that needs a pipeline.
     series: Series,
     latest: Option<Pipeline>,
@@ -159,12 +159,13 @@ impl FrameFilter {
     ) -> Result<T> {
         let shape = frame.shape;
         let colors = self.options.colors_of_frame(frame)?;
-        let glance = Glance::new(&colors);
+        let frame_summary = FrameSummary::new(&colors);
         let kept = self.settled.take();
-        let settled = match kept.filter(|(_, own, seen)| *own == shape && glance.is_like(seen)) {
-            Some(settled) => settled,
-            None => (self.options.settle_colors(&colors)?, shape, glance),
-        };
+        let settled =
+            match kept.filter(|(_, own, seen)| *own == shape && frame_summary.is_like(seen)) {
+                Some(settled) => settled,
+                None => (self.options.settle_colors(&colors)?, shape, frame_summary),
+            };
         let (settings, ..) = self.settled.insert(settled);
         with_modes(colors, &adapt(settings), read)
     }

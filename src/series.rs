@@ -5,11 +5,11 @@ use std::num::NonZero;
 
 use crate::describe::Regions;
 use crate::error::Result;
-use crate::options::auto::{Glance, Survey};
+use crate::options::auto::{FrameSummary, Survey};
 use crate::options::{Options, Settings};
 use crate::pipeline::Pipeline;
 use crate::raster::Raster;
-use crate::steady::{Legacy, Past, Watcher};
+use crate::steady::{CarriedState, Past, Watcher};
 
 /// So many pages of a stack are enough to choose from.
 const SAMPLE_SIZE: usize = 16;
@@ -44,7 +44,7 @@ pub struct Series {
     is_sampled: bool,
     choices: usize,
     watcher: Option<Watcher>,
-    legacy: Legacy,
+    carried_state: CarriedState,
     /// The tracks that there have been.
     tracks: i64,
     /// The last picture was the first of its scene.
@@ -56,7 +56,7 @@ pub struct Series {
 struct Chosen {
     settings: Settings,
     inks: Option<Regions>,
-    glance: Glance,
+    frame_summary: FrameSummary,
 }
 
 /// What is kept of one page of a sample.
@@ -82,7 +82,7 @@ impl Series {
             is_sampled: false,
             choices: 0,
             watcher: None,
-            legacy: Legacy::default(),
+            carried_state: CarriedState::default(),
             tracks: 0,
             was_cut: false,
         }
@@ -124,7 +124,7 @@ impl Series {
         let colors = self.options.colors_of(&image)?;
         let past = self.options.is_steady().then(|| {
             self.tracks = self
-                .legacy
+                .carried_state
                 .regions
                 .get()
                 .map_or(self.tracks, |(_, own)| own.count);
@@ -132,8 +132,8 @@ impl Series {
                 change: self
                     .watcher
                     .as_mut()
-                    .and_then(|watcher| watcher.see(&colors, &self.legacy)),
-                legacy: std::mem::take(&mut self.legacy),
+                    .and_then(|watcher| watcher.see(&colors, &self.carried_state)),
+                carried_state: std::mem::take(&mut self.carried_state),
                 tracks: self.tracks,
             }
         });
@@ -142,18 +142,18 @@ impl Series {
         if !std::mem::replace(&mut self.was_cut, is_cut) && is_cut && !self.is_sampled {
             self.model = None;
         }
-        let pipeline = self.pipeline(image.clone(), Glance::new(&colors), past)?;
+        let pipeline = self.pipeline(image.clone(), FrameSummary::new(&colors), past)?;
         if is_cut {
             self.watcher = Some(Watcher::new(&colors, pipeline.settings()));
         }
-        self.legacy = pipeline.legacy();
+        self.carried_state = pipeline.carried_state();
         Ok(pipeline)
     }
 
     fn pipeline(
         &mut self,
         image: Raster,
-        glance: Glance,
+        frame_summary: FrameSummary,
         mut past: Option<Past>,
     ) -> Result<Pipeline> {
         let is_sampled = self.is_sampled;
@@ -162,13 +162,13 @@ impl Series {
             false => MOST_STRANGE,
         };
         let suits = |model: &&mut Chosen| match is_sampled {
-            true => model.glance.is_of_kind(&glance),
-            false => model.suits(&glance, most_strange),
+            true => model.frame_summary.is_of_kind(&frame_summary),
+            false => model.suits(&frame_summary, most_strange),
         };
         let mut model = self.model.as_mut().filter(suits);
         if let Some(Past {
             change: Some(change),
-            legacy,
+            carried_state,
             ..
         }) = &mut past
         {
@@ -177,7 +177,7 @@ impl Series {
             }
             match &mut model {
                 None => {
-                    (legacy.inks, legacy.drawn) = Default::default();
+                    (carried_state.inks, carried_state.drawn) = Default::default();
                     self.watcher.iter_mut().for_each(|own| own.backdrop = None);
                 }
                 Some(Chosen {
@@ -206,7 +206,7 @@ impl Series {
         self.model = Some(Chosen {
             settings: pipeline.settings().clone(),
             inks: inks.clone(),
-            glance,
+            frame_summary,
         });
         Ok(pipeline.with_ink_model(inks))
     }
@@ -231,10 +231,11 @@ impl fmt::Debug for Series {
 }
 
 impl Chosen {
-    fn suits(&self, glance: &Glance, most_strange: f64) -> bool {
+    fn suits(&self, frame_summary: &FrameSummary, most_strange: f64) -> bool {
         let range_of = |channel| self.settings.range_of(channel);
-        glance.is_like(&self.glance)
-            && (self.inks.is_none() || glance.strange_share(&self.glance, range_of) <= most_strange)
+        frame_summary.is_like(&self.frame_summary)
+            && (self.inks.is_none()
+                || frame_summary.strange_share(&self.frame_summary, range_of) <= most_strange)
     }
 }
 
@@ -252,7 +253,7 @@ impl Sampled {
             model: Chosen {
                 settings: options.settle_colors(&colors)?,
                 inks: None,
-                glance: Glance::new(&colors),
+                frame_summary: FrameSummary::new(&colors),
             },
             thinned: image.thinned(step),
             step,

@@ -36,7 +36,7 @@ impl Pipeline {
     ) -> PyResult<T> {
         let inner = self.inner.clone();
         run(py, self.threads, move |progress| {
-            work(inner.heeding(progress))
+            work(inner.with_progress(progress))
         })
     }
 }

@@ -9,7 +9,7 @@ use std::num::NonZero;
 use image::GrayImage;
 use imageproc::filter::median_filter;
 
-use super::cutout::Asker;
+use super::cutout::Prompter;
 use crate::error::Result;
 use crate::options::{Place, Prompt, Settings};
 use crate::parallel;
@@ -125,7 +125,7 @@ fn roughness_around(screen: &Grid<[u8; 4]>, luma: &Map, contrast: &Map) -> Map {
 }
 
 /// For each pixel of `copy`, how far it lies in one of the `places` of a picture of that `size`.
-fn named(places: &[Place], sam: Option<&Asker>, size: [usize; 2], copy: &Map) -> Map {
+fn named(places: &[Place], sam: Option<&Prompter>, size: [usize; 2], copy: &Map) -> Map {
     let mut is_named = Map::filled(copy.size(), 0.0);
     for place in places {
         let thing = |prompt: &Prompt| sam.map(|sam| sam.choose(&[*prompt], size));
@@ -159,7 +159,7 @@ impl Details {
         whole_size: [usize; 2],
         bands: Vec<usize>,
         places: &[Place],
-        sam: Option<&Asker>,
+        sam: Option<&Prompter>,
     ) -> Result<Self> {
         let screen = small_screen(image, whole_size, &bands)?;
         let luma = luma_of(&screen);

@@ -23,7 +23,7 @@ use std::fmt;
 use std::sync::Arc;
 
 pub use cutout::Cutout;
-pub(crate) use cutout::{Asker, Chooser, Graph};
+pub(crate) use cutout::{Chooser, Graph, Prompter};
 pub(crate) use detail::Details;
 pub use measure::Column;
 pub use polygons::Polygon;

@@ -232,7 +232,7 @@ impl Settings {
         options
     }
 
-    pub(crate) fn heeding(mut self, progress: Progress) -> Self {
+    pub(crate) fn with_progress(mut self, progress: Progress) -> Self {
         self.options.means.progress = progress.clone();
         self.climbing.means.progress = progress;
         self

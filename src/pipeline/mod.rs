@@ -7,7 +7,9 @@ use std::sync::Arc;
 
 use image::RgbaImage;
 
-use crate::describe::{Asker, Chooser, Column, Cutout, Details, Graph, Layout, Regions, Tracing};
+use crate::describe::{
+    Chooser, Column, Cutout, Details, Graph, Layout, Prompter, Regions, Tracing,
+};
 use crate::error::{Error, Result};
 use crate::filter::{Modes, filter};
 use crate::options::{Cut, MergeBy, Options, Picture, Settings};
@@ -16,7 +18,7 @@ use crate::raster::{Raster, SampleType};
 use crate::regions::{Labels, MergeTree, Superpixels};
 use crate::sam::{Encoded, Model};
 use crate::stage::Stage;
-use crate::steady::{Legacy, Past};
+use crate::steady::{CarriedState, Past};
 use crate::warning::{CountLimit, Warning};
 
 /// A picture with all the choices, and the results that follow:
@@ -100,7 +102,7 @@ struct Stages {
     curved: Stage<Regions>,
     stats: Stage<Vec<(String, Column)>>,
     painted_on_screen: Stage<RgbaImage>,
-    legacy: Legacy,
+    carried_state: CarriedState,
 }
 
 #[expect(clippy::missing_errors_doc, reason = "the type's doc says it once")]
@@ -245,7 +247,10 @@ impl Pipeline {
             curved: own.curved.kept_if(same_curves),
             stats: own.stats.kept_if(same_areas),
             painted_on_screen: own.painted_on_screen.kept_if(same_curves),
-            legacy: past.as_ref().map(|_| self.legacy()).unwrap_or_default(),
+            carried_state: past
+                .as_ref()
+                .map(|_| self.carried_state())
+                .unwrap_or_default(),
         };
         Ok(Self {
             ink_model: self.ink_model.clone().filter(|_| same_inks),
@@ -257,9 +262,9 @@ impl Pipeline {
     }
 
     /// The same with another handle to watch or cancel the stages that are yet to be computed.
-    pub fn heeding(self, progress: Progress) -> Self {
+    pub fn with_progress(self, progress: Progress) -> Self {
         Self {
-            settings: self.settings.heeding(progress),
+            settings: self.settings.with_progress(progress),
             ..self
         }
     }
@@ -327,7 +332,7 @@ impl Pipeline {
                 .has_detailed_things()
                 .then(|| self.encoded())
                 .transpose()?;
-            let sam = sam.flatten().cloned().map(Asker::new);
+            let sam = sam.flatten().cloned().map(Prompter::new);
             Details::new(
                 &self.image(),
                 self.whole_size,
@@ -457,7 +462,7 @@ impl Pipeline {
             );
             if self.past.is_some() {
                 self.stages
-                    .legacy
+                    .carried_state
                     .inks
                     .get_or(|| inked.ink_entries().to_vec());
             }
@@ -533,7 +538,7 @@ impl Pipeline {
     fn chooser(&self) -> Result<&Chooser> {
         self.stages.chooser.get_or_try(|| {
             Ok(match self.encoded()? {
-                Some(sam) => Chooser::Model(Arc::new(Asker::new(sam.clone()))),
+                Some(sam) => Chooser::Model(Arc::new(Prompter::new(sam.clone()))),
                 None => Chooser::Regions(Arc::new(Graph::new(&self.image(), self.tree()?)?)),
             })
         })

@@ -7,7 +7,7 @@ use crate::describe::{Column, Regions};
 use crate::error::Result;
 use crate::raster::{Raster, Rect};
 use crate::regions::Labels;
-use crate::steady::{Drawn, Legacy, Past};
+use crate::steady::{CarriedState, Drawn, Past};
 
 impl Pipeline {
     /// Before any stage is computed.
@@ -19,8 +19,8 @@ impl Pipeline {
     }
 
     /// What the next frame starts from, also if it is computed later.
-    pub(crate) fn legacy(&self) -> Legacy {
-        self.stages.legacy.clone()
+    pub(crate) fn carried_state(&self) -> CarriedState {
+        self.stages.carried_state.clone()
     }
 
     /// Whether its results are the last frame's, mended. They then need no modes of the whole picture.
@@ -39,7 +39,7 @@ impl Pipeline {
         self.plain()?;
         Ok(self
             .stages
-            .legacy
+            .carried_state
             .regions
             .get()
             .map(|(_, tracks)| &tracks.numbers[1..]))
@@ -78,7 +78,7 @@ impl Pipeline {
         };
         let (_, tracks) = self
             .stages
-            .legacy
+            .carried_state
             .regions
             .get_or(|| (regions.clone(), past.tracks(&regions)));
         regions.with_column("track", Column::Integers(tracks.numbers[1..].to_vec()))
@@ -86,7 +86,10 @@ impl Pipeline {
 
     /// For each region from label 1 on, the entry of the ink that it had, or 0. It may be empty.
     pub(super) fn earlier_inks(&self) -> Vec<usize> {
-        let known = self.past.as_ref().zip(self.stages.legacy.regions.get());
+        let known = self
+            .past
+            .as_ref()
+            .zip(self.stages.carried_state.regions.get());
         known
             .map(|(past, (regions, tracks))| past.inks(regions, tracks))
             .unwrap_or_default()
@@ -110,14 +113,14 @@ impl Pipeline {
             })
         };
         self.stages
-            .legacy
+            .carried_state
             .drawn
             .get_or_try(draw)
             .map(|drawn| &drawn.picture)
     }
 
     pub(super) fn steady_smoothed(&self, past: &Past) -> Result<&Raster> {
-        self.stages.legacy.smoothed.get_or_try(|| {
+        self.stages.carried_state.smoothed.get_or_try(|| {
             let image = self.image();
             match past.smoothed(&image, &|area| self.part(area).smoothed_alone())? {
                 Some(samples) => Ok(image.result(image.bands(), samples, self.valid()?)),

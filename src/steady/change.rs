@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::Legacy;
+use super::CarriedState;
 use super::compare::{Verdict, origin, overlap};
 use super::levels::{Levels, Motion, Scale, Shift};
 use super::zone::{SQUARE, Zone, widened};
@@ -25,7 +25,7 @@ pub(crate) struct Change {
     /// What has changed.
     pub(super) zone: Zone,
     /// Where the backdrop shows again, and its results.
-    pub(super) uncovered: Option<(Zone, Legacy)>,
+    pub(super) uncovered: Option<(Zone, CarriedState)>,
     pub(super) scale: Scale,
 }
 
@@ -48,7 +48,7 @@ pub(crate) struct Watcher {
 #[derive(Clone)]
 pub(crate) struct Backdrop {
     levels: Levels,
-    legacy: Legacy,
+    carried_state: CarriedState,
     /// The squares whose results have been changed since.
     is_covered: Grid<bool>,
     age: usize,
@@ -90,8 +90,8 @@ impl Watcher {
         }
     }
 
-    /// `None` if the frame shows another scene. `legacy` is that of the last one.
-    pub fn see(&mut self, colors: &Colors, legacy: &Legacy) -> Option<Change> {
+    /// `None` if the frame shows another scene. `carried_state` is that of the last one.
+    pub fn see(&mut self, colors: &Colors, carried_state: &CarriedState) -> Option<Change> {
         if (colors.frame.shape, colors.space) != self.kind {
             return None;
         }
@@ -117,7 +117,7 @@ impl Watcher {
         self.backdrop = (shift == [0, 0] && gain == 1.0).then(|| {
             backdrop.unwrap_or_else(|| Backdrop {
                 levels: self.reference.clone(),
-                legacy: legacy.clone(),
+                carried_state: carried_state.clone(),
                 is_covered: changed.map(|_| false),
                 age: 0,
             })
@@ -125,7 +125,7 @@ impl Watcher {
         let uncovered = (self.backdrop.as_mut()).map(|own| {
             (
                 own.uncovered(&now, &mut changed, self.reach),
-                own.legacy.clone(),
+                own.carried_state.clone(),
             )
         });
         self.spare = std::mem::replace(&mut self.reference, now).rows.values;

@@ -30,7 +30,7 @@ const CURVE_REACH: usize = 2;
 
 /// What a frame leaves to the next, as far as it was computed.
 #[derive(Clone, Default)]
-pub(crate) struct Legacy {
+pub(crate) struct CarriedState {
     pub smoothed: Stage<Raster>,
     pub regions: Stage<(Regions, Tracks)>,
     /// Each region's entry, from label 1 on.
@@ -51,7 +51,7 @@ pub(crate) struct Drawn {
 pub(crate) struct Past {
     /// `None` for the first frame of a scene.
     pub change: Option<Change>,
-    pub legacy: Legacy,
+    pub carried_state: CarriedState,
     /// The numbers that earlier frames have given out.
     pub tracks: i64,
 }
@@ -67,7 +67,7 @@ fn in_each_area<T: Send>(zone: &Zone, find: Find<T>) -> Result<Vec<T>> {
 
 impl Past {
     fn regions(&self) -> Option<(&Change, &Regions, &Tracks)> {
-        let (regions, tracks) = self.legacy.regions.get()?;
+        let (regions, tracks) = self.carried_state.regions.get()?;
         Some((self.change.as_ref()?, regions, tracks))
     }
 
@@ -113,13 +113,18 @@ impl Past {
 
     /// For each of the `regions` from label 1 on, the entry of the ink that it had, or 0.
     pub fn inks(&self, regions: &Regions, tracks: &Tracks) -> Vec<usize> {
-        let entry =
-            |legacy: &Legacy, label: usize| legacy.inks.get()?.get(label.checked_sub(1)?).copied();
+        let entry = |carried_state: &CarriedState, label: usize| {
+            carried_state
+                .inks
+                .get()?
+                .get(label.checked_sub(1)?)
+                .copied()
+        };
         let mut entries = Vec::from_iter(
             tracks
                 .sources
                 .iter()
-                .map(|&source| entry(&self.legacy, source).unwrap_or(0)),
+                .map(|&source| entry(&self.carried_state, source).unwrap_or(0)),
         );
         if let Some((uncovered, backdrop)) =
             self.change.as_ref().and_then(|own| own.uncovered.as_ref())
@@ -138,7 +143,7 @@ impl Past {
 
     /// The samples of the smoothed picture. `None` if there are no old ones.
     pub fn smoothed(&self, image: &Raster, smooth: Find<Raster>) -> Result<Option<Samples>> {
-        let known = self.change.as_ref().zip(self.legacy.smoothed.get());
+        let known = self.change.as_ref().zip(self.carried_state.smoothed.get());
         // In other light the modes are others.
         let Some((change, old)) = known.filter(|(change, _)| change.gain == 1.0) else {
             return Ok(None);
@@ -181,7 +186,7 @@ impl Past {
         paints: &[f64],
         draw: Find<Raster>,
     ) -> Result<Option<Samples>> {
-        let known = self.change.as_ref().zip(self.legacy.drawn.get());
+        let known = self.change.as_ref().zip(self.carried_state.drawn.get());
         let Some((change, old)) = known.filter(|(_, old)| old.paints == paints) else {
             return Ok(None);
         };

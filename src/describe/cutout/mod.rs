@@ -3,13 +3,13 @@
 //! Clicks and boxes, or else a plain ground, give a mask. The pixels then place its edge and give
 //! it partial alpha, the brush has the last word, and the old ground's colour is taken out.
 
-mod asker;
 mod brush;
 mod edge;
 mod graph;
 mod ground;
 mod mixture;
 mod pockets;
+mod prompter;
 mod unmix;
 
 use std::fmt;
@@ -22,9 +22,9 @@ use crate::progress::Progress;
 use crate::raster::{Grid, Raster, Samples, Stored, each_type, with_type};
 use crate::regions::MergeTree;
 use crate::stage::Stage;
-pub(crate) use asker::Asker;
 pub(crate) use graph::Graph;
 use ground::Ground;
+pub(crate) use prompter::Prompter;
 
 /// The picture as a screen shows it, in RGBA.
 type Screen = Grid<[u8; 4]>;
@@ -36,7 +36,7 @@ const KEPT: u8 = u8::MAX;
 #[derive(Clone)]
 pub(crate) enum Chooser {
     Regions(Arc<Graph>),
-    Model(Arc<Asker>),
+    Model(Arc<Prompter>),
 }
 
 /// The things in a picture that clicks have chosen. With only clicks that drop, all else is kept.
@@ -172,7 +172,7 @@ impl Cutout {
             ground.is_none() && matches!(self.marks[..], [Mark::Stroke { keeps: true, .. }, ..]);
         let mut chosen = match self.chooser.as_ref().filter(|_| !prompts.is_empty()) {
             Some(Chooser::Regions(graph)) => graph.choose(&prompts),
-            Some(Chooser::Model(asker)) => asker.choose(&prompts, self.size()),
+            Some(Chooser::Model(prompter)) => prompter.choose(&prompts, self.size()),
             None => Grid::filled(self.size(), if starts_empty { 0 } else { KEPT }),
         };
         if let Some(ground) = ground {

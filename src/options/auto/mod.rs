@@ -1,14 +1,14 @@
 //! The values that a picture suggests.
 
 mod channel;
-mod glance;
+mod frame_summary;
 mod probe;
 
 use rayon::prelude::*;
 
 use crate::raster::{Colors, Space};
 use channel::Channel;
-pub(crate) use glance::Glance;
+pub(crate) use frame_summary::FrameSummary;
 use probe::Probe;
 
 /// The range as a share of the picture's standard deviation: 5 to 8 ΔE on ordinary photos.

@@ -140,7 +140,7 @@ impl Asking<'_> {
             tab.encode(&shown)?;
         }
         let shown = match layer {
-            Layer::Matted => shown.heeding(matting),
+            Layer::Matted => shown.with_progress(matting),
             _ => shown,
         };
         tab.pool.install(|| {

@@ -29,7 +29,7 @@ struct Thing {
 /// The hints so far, each with the things that there were after it.
 type Steps = Vec<(Hint, Vec<Thing>)>;
 
-pub(crate) struct Asker {
+pub(crate) struct Prompter {
     sam: Arc<Encoded>,
     /// Of the latest choice. The next one mostly adds a click to it, or takes one back.
     latest: Mutex<Steps>,
@@ -94,7 +94,7 @@ impl Thing {
     }
 }
 
-impl Asker {
+impl Prompter {
     pub fn new(sam: Arc<Encoded>) -> Self {
         let latest = Mutex::default();
         Self { sam, latest }

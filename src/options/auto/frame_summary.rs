@@ -11,7 +11,7 @@ const LIKE_CONTRAST: f64 = 1.5;
 const COMPARED_STEP: usize = 8;
 
 #[derive(Debug, Clone)]
-pub(crate) struct Glance {
+pub(crate) struct FrameSummary {
     kind: (SampleType, Space, usize),
     channels: usize,
     /// A few thousand, one after another.
@@ -20,7 +20,7 @@ pub(crate) struct Glance {
     contrasts: Vec<f64>,
 }
 
-impl Glance {
+impl FrameSummary {
     pub fn new(colors: &Colors) -> Self {
         let places = probe::places(colors, colors.valid_count(), PROBES);
         let values = probe::read(colors, &places);
