@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use modeseek::{ErrorKind, Progress, useful_threads};
-use pyo3::exceptions::{PyRuntimeError, PyValueError};
+use pyo3::exceptions::{PyOSError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
@@ -36,6 +36,7 @@ pub fn exception(error: modeseek::Error) -> PyErr {
     let message = error.worded(as_keyword);
     match error.kind() {
         ErrorKind::Device => PyRuntimeError::new_err(message),
+        ErrorKind::Io => PyOSError::new_err(message),
         _ => value_error(message),
     }
 }

@@ -145,7 +145,9 @@ impl Pipeline {
             stages: Stages::default(),
         };
         pipeline.check_marks()?;
-        pipeline.settings.model().map(Model::load).transpose()?;
+        if let Some(model) = pipeline.settings.model() {
+            model.load_with(pipeline.progress())?;
+        }
         Ok(pipeline)
     }
 

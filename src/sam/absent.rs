@@ -12,7 +12,7 @@ pub(super) enum Network {}
 pub(crate) enum Encoded {}
 
 impl Network {
-    pub fn load(_: &Model) -> Result<Self> {
+    pub fn load(_: &Model, _: &Progress) -> Result<Self> {
         Err(Error::option(
             "`model` needs a build with the Cargo feature \"sam\"",
         ))

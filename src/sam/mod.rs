@@ -12,6 +12,12 @@ mod network;
 pub use model::Model;
 pub(crate) use network::Encoded;
 
+/// The names of a model's two files, as transformers saves them.
+#[cfg(feature = "sam")]
+const CONFIG: &str = "config.json";
+#[cfg(feature = "sam")]
+const WEIGHTS: &str = "model.safetensors";
+
 /// A mask has this many cells a side, whatever the picture's shape.
 pub(crate) const MASK_SIDE: usize = 256;
 

@@ -30,12 +30,17 @@ impl Model {
     /// # Errors
     ///
     /// If the download fails, or the build lacks the feature `sam-download`.
-    #[cfg_attr(not(feature = "sam-download"), expect(unused_variables))]
     pub fn fetch(&self, shows_bar: bool) -> Result<PathBuf> {
+        self.fetch_with(shows_bar, &Progress::new())
+    }
+
+    /// Does what [`fetch`](Self::fetch) does, until `progress` is cancelled.
+    #[cfg_attr(not(feature = "sam-download"), expect(unused_variables))]
+    pub(super) fn fetch_with(&self, shows_bar: bool, progress: &Progress) -> Result<PathBuf> {
         match self {
             Self::Folder(folder) => Ok(folder.clone()),
             #[cfg(feature = "sam-download")]
-            Self::Sam => super::hub::fetch(shows_bar),
+            Self::Sam => super::hub::Hub::from_environment()?.fetch(shows_bar, progress),
             #[cfg(not(feature = "sam-download"))]
             Self::Sam => Err(crate::Error::option(
                 "`model=sam` needs a build with the Cargo feature \"sam-download\"",
@@ -49,23 +54,28 @@ impl Model {
     ///
     /// If they cannot be fetched, are damaged, or are not those of a SAM 2.
     pub fn load(&self) -> Result<()> {
-        self.network().map(drop)
+        self.load_with(&Progress::new())
+    }
+
+    /// Does what [`load`](Self::load) does, until `progress` is cancelled.
+    pub(crate) fn load_with(&self, progress: &Progress) -> Result<()> {
+        self.network(progress).map(drop)
     }
 
     /// Nothing in here may wait in rayon's pool, whose other tasks may need the lock.
-    fn network(&self) -> Result<Arc<Network>> {
+    fn network(&self, progress: &Progress) -> Result<Arc<Network>> {
         static LOADED: Mutex<Option<(Model, Arc<Network>)>> = Mutex::new(None);
         let mut loaded = LOADED.lock().unwrap_or_else(PoisonError::into_inner);
         loaded.take_if(|(model, _)| model != self);
         let (_, network) = match &mut *loaded {
             Some(found) => found,
-            empty => empty.insert((self.clone(), Arc::new(Network::load(self)?))),
+            empty => empty.insert((self.clone(), Arc::new(Network::load(self, progress)?))),
         };
         Ok(network.clone())
     }
 
     pub(crate) fn encode(&self, picture: &RgbaImage, progress: &Progress) -> Result<Encoded> {
-        self.network()?.encode(picture, progress)
+        self.network(progress)?.encode(picture, progress)
     }
 }
 

@@ -13,16 +13,13 @@ use std::sync::Arc;
 use image::RgbaImage;
 use image::imageops::{FilterType, resize};
 
-use super::{Answer, Hint, Mask, Model};
+use super::{Answer, CONFIG, Hint, Mask, Model, WEIGHTS};
 use crate::error::{Error, ErrorKind, Result};
 use crate::progress::Progress;
 use decoder::Decoder;
 use encoder::{Encoder, Features, Shape};
 use prompts::Prompts;
 use weights::Weights;
-
-pub(super) const CONFIG: &str = "config.json";
-pub(super) const WEIGHTS: &str = "model.safetensors";
 
 /// The picture is stretched to a square of this side.
 const PICTURE_SIDE: usize = 1024;
@@ -43,8 +40,9 @@ pub(crate) struct Encoded {
 }
 
 impl Network {
-    pub fn load(model: &Model) -> Result<Self> {
-        let folder = model.fetch(true)?;
+    /// Builds the network from the model's files, which are downloaded if need be.
+    pub fn load(model: &Model, progress: &Progress) -> Result<Self> {
+        let folder = model.fetch_with(true, progress)?;
         let read = |name: &str| {
             let path = folder.join(name);
             std::fs::read(&path).map_err(|error| {
@@ -55,11 +53,11 @@ impl Network {
                 error.about(path.display())
             })
         };
-        let (config, tensors) = (read(CONFIG)?, read(WEIGHTS)?);
-        #[cfg(feature = "sam-download")]
-        if *model == Model::Sam {
-            super::hub::check(&folder, [&config, &tensors])?;
-        }
+        let [config, tensors] = match model {
+            #[cfg(feature = "sam-download")]
+            Model::Sam => super::hub::Hub::from_environment()?.read(progress)?,
+            _ => [read(CONFIG)?, read(WEIGHTS)?],
+        };
         let refusal = |name: &str, cause: Error| {
             let message = format!(
                 "it is not of a SAM 2, or is damaged: {cause}; give `model` a folder as \

@@ -71,7 +71,10 @@ fn made_up_weights_give_the_numbers_of_transformers() {
 #[cfg(feature = "sam-download")]
 #[ignore = "downloads the weights"]
 fn the_real_weights_give_the_numbers_of_transformers() {
-    assert_agrees(Network::load(&Model::Sam).unwrap(), "real");
+    assert_agrees(
+        Network::load(&Model::Sam, &Progress::new()).unwrap(),
+        "real",
+    );
 }
 
 #[test]
