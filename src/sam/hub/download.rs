@@ -59,6 +59,10 @@ pub(super) struct Client(Agent);
 
 impl Client {
     /// Creates a client that drops a connection once it has been silent for `timeout`.
+    #[expect(
+        deprecated,
+        reason = "ring has no post-quantum key exchange, but the files are public and have checksums"
+    )]
     pub fn new(timeout: Duration, proxy: Option<Proxy>) -> Self {
         let tls = TlsConfig::builder()
             .root_certs(RootCerts::PlatformVerifier)
