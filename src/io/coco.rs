@@ -4,8 +4,8 @@ use std::io::Write;
 
 use serde_json::json;
 
+use super::checksum::BLANK_CHECKSUM;
 use super::errors::io_failure;
-use super::mark::BLANK_MARK;
 use crate::describe::Regions;
 use crate::error::Result;
 
@@ -35,7 +35,7 @@ pub(super) fn write(out: impl Write, regions: &Regions, file_name: &str) -> Resu
         .map(annotation)
         .collect();
     let mut data_set = json!({
-        "info": { "contributor": BLANK_MARK },
+        "info": { "contributor": BLANK_CHECKSUM },
         "licenses": [],
         "images": [{ "id": ONLY_ID, "file_name": file_name, "width": width, "height": height }],
         "categories": [{ "id": ONLY_ID, "name": "region" }],

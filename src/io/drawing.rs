@@ -8,7 +8,7 @@ use svg::Document;
 use svg::node::Node;
 use svg::node::element::{Group, Path, Use};
 
-use super::mark::{BLANK_MARK, sealed};
+use super::checksum::{BLANK_CHECKSUM, sealed};
 use crate::describe::Regions;
 use crate::describe::shapes::{Drawing, Fill};
 use crate::error::Result;
@@ -159,7 +159,7 @@ fn with_layers(document: Document, drawing: &Drawing) -> Document {
 
 /// The text of an SVG file, which ends in our mark.
 pub(super) fn marked_text(document: &Document) -> String {
-    let text = format!("{document}\n<!-- {BLANK_MARK} -->\n");
+    let text = format!("{document}\n<!-- {BLANK_CHECKSUM} -->\n");
     String::from_utf8_lossy(&sealed(text.into())).into()
 }
 

@@ -9,9 +9,9 @@ use image::codecs::jpeg::{JpegEncoder, PixelDensity, PixelDensityUnit};
 use image::codecs::webp::WebPEncoder;
 use image::{ExtendedColorType as Color, ImageEncoder};
 
+use super::checksum::BLANK_CHECKSUM;
 use super::errors::{failed, io_failure};
 use super::format::Format;
-use super::mark::BLANK_MARK;
 use super::notes::{ARTIST, COPYRIGHT};
 use super::tiff::exif_bytes;
 use crate::error::Result;
@@ -58,7 +58,7 @@ fn encode_bmp(out: &mut dyn Write, image: &Raster) -> Result<()> {
     const FILE_LENGTH: std::ops::Range<usize> = 2..6;
     let mut bytes = Vec::new();
     encode_pixels(BmpEncoder::new(&mut bytes), image)?;
-    bytes.extend(BLANK_MARK.as_bytes());
+    bytes.extend(BLANK_CHECKSUM.as_bytes());
     let length = bytes.len() as u32;
     bytes[FILE_LENGTH].copy_from_slice(&length.to_le_bytes());
     out.write_all(&bytes).map_err(io_failure)
@@ -66,11 +66,11 @@ fn encode_bmp(out: &mut dyn Write, image: &Raster) -> Result<()> {
 
 /// The mark is a comment before the byte that ends the file.
 fn encode_gif(out: &mut dyn Write, image: &Raster) -> Result<()> {
-    const COMMENT_START: [u8; 3] = [b'!', 0xFE, BLANK_MARK.len() as u8];
+    const COMMENT_START: [u8; 3] = [b'!', 0xFE, BLANK_CHECKSUM.len() as u8];
     let mut bytes = Vec::new();
     encode_pixels(GifEncoder::new_with_speed(&mut bytes, GIF_SPEED), image)?;
     let end = bytes.len() - 1;
-    let comment = [&COMMENT_START, BLANK_MARK.as_bytes(), &[0]].concat();
+    let comment = [&COMMENT_START, BLANK_CHECKSUM.as_bytes(), &[0]].concat();
     bytes.splice(end..end, comment);
     out.write_all(&bytes).map_err(io_failure)
 }
@@ -80,7 +80,7 @@ pub(super) fn encode_pnm(out: &mut dyn Write, image: &Raster, is_marked: bool) -
     let magic = if image.bands() == 1 { "P5" } else { "P6" };
     writeln!(out, "{magic}").map_err(io_failure)?;
     if is_marked {
-        writeln!(out, "# {BLANK_MARK}").map_err(io_failure)?;
+        writeln!(out, "# {BLANK_CHECKSUM}").map_err(io_failure)?;
     }
     let (width, height, white) = (image.width(), image.height(), image.white());
     writeln!(out, "{width} {height}\n{white}").map_err(io_failure)?;
@@ -107,7 +107,7 @@ fn encode_with_notes(mut encoder: impl ImageEncoder, image: &Raster) -> Result<(
             .map_err(io_failure)?;
     }
     encoder
-        .set_exif_metadata(exif_bytes(&image.metadata, Some(BLANK_MARK))?)
+        .set_exif_metadata(exif_bytes(&image.metadata, Some(BLANK_CHECKSUM))?)
         .map_err(io_failure)?;
     encode_pixels(encoder, image)
 }
@@ -149,7 +149,7 @@ pub(super) fn encode_png(out: impl Write, image: &Raster) -> Result<()> {
     // Trying each filter on each row nearly always ends in this one.
     encoder.set_filter(png::Filter::Paeth);
     encoder
-        .add_text_chunk("Software".into(), BLANK_MARK.into())
+        .add_text_chunk("Software".into(), BLANK_CHECKSUM.into())
         .map_err(io_failure)?;
     // Many viewers show a PNG's own keywords, and not its EXIF.
     for (keyword, code) in [("Author", ARTIST), ("Copyright", COPYRIGHT)] {

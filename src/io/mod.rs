@@ -2,6 +2,7 @@
 //!
 //! A message that suggests a setting names the [`Reader`]'s method for it, in backticks.
 
+mod checksum;
 mod coco;
 mod codecs;
 mod crs;
@@ -19,7 +20,6 @@ mod jpeg;
 mod jpeg2000;
 #[cfg(feature = "jpegxl")]
 mod jpegxl;
-mod mark;
 mod mask;
 mod no_data;
 mod notes;
@@ -47,9 +47,9 @@ mod tiff;
 mod tone_map;
 mod whole_file;
 
+pub use checksum::is_own_output;
 pub use drawing::encode_svg;
 pub use format::Content;
-pub use mark::is_own_output;
 pub use mask::apply_mask;
 pub use output::{Output, encode_png};
 pub use pages::{Pages, count_pages};

@@ -9,7 +9,7 @@ use npyz::{
 
 use super::errors::{io_failure, undecodable};
 use super::request::Request;
-use super::sink::Stream;
+use super::whole_file::ReadWriteSeek;
 use crate::error::{Error, Result};
 use crate::raster::{Raster, Samples, Stored};
 
@@ -147,7 +147,7 @@ fn values<S: Deserialize, T: Stored>(
 
 /// Writes rows, columns and, if there are several, bands.
 pub(super) fn write<T: AutoSerialize + Copy>(
-    out: &mut dyn Stream,
+    out: &mut dyn ReadWriteSeek,
     shape: [usize; 3],
     values: &[T],
 ) -> Result<()> {
@@ -167,7 +167,7 @@ pub(super) fn write<T: AutoSerialize + Copy>(
 /// over white space.
 const HEADER_END: &[u8] = b"\t\n";
 
-fn mark_header(mut file: &mut dyn Stream) -> std::io::Result<()> {
+fn mark_header(mut file: &mut dyn ReadWriteSeek) -> std::io::Result<()> {
     file.rewind()?;
     NpyHeader::from_reader(&mut file)?;
     file.seek(SeekFrom::Current(-(HEADER_END.len() as i64)))?;

@@ -6,10 +6,11 @@ use std::path::{Path, PathBuf};
 use super::errors::{in_file, io_failure};
 use super::format::{Content, Format};
 use super::picture::{Fit, check_holds};
-use super::sink::{Sink, Stream};
+use super::sink::Sink;
+use super::whole_file::ReadWriteSeek;
 use super::{
-    coco, encode_sheet, encode_sheet_pdf, encode_svg, encoders, mark, npy, shapes, sidecars, table,
-    tiff,
+    checksum, coco, encode_sheet, encode_sheet_pdf, encode_svg, encoders, npy, shapes, sidecars,
+    table, tiff,
 };
 use crate::describe::Regions;
 use crate::error::{Error, Result, ensure};
@@ -239,7 +240,7 @@ impl Output {
     fn write_tiff(
         &self,
         content: Content,
-        add: impl FnOnce(&mut tiff::Writer, &mut dyn Stream) -> Result<()>,
+        add: impl FnOnce(&mut tiff::Writer, &mut dyn ReadWriteSeek) -> Result<()>,
     ) -> Result<()> {
         if let Sink::Stack(stack) = &self.sink {
             return self.checked(content, || stack.add_page(&self.path, add));
@@ -358,7 +359,7 @@ impl Output {
     fn write(
         &self,
         content: Content,
-        encode: impl FnOnce(&mut dyn Stream) -> Result<()>,
+        encode: impl FnOnce(&mut dyn ReadWriteSeek) -> Result<()>,
     ) -> Result<()> {
         self.checked(content, || {
             self.sink.write(&self.path, |out| {
@@ -370,9 +371,9 @@ impl Output {
 
     /// The last steps before a file appears. `placed` is a picture whose format cannot hold its
     /// place on a map.
-    fn complete(&self, out: &mut dyn Stream, placed: Option<&Raster>) -> Result<()> {
+    fn complete(&self, out: &mut dyn ReadWriteSeek, placed: Option<&Raster>) -> Result<()> {
         if self.format.is_sealed() {
-            mark::seal(out).map_err(io_failure)?;
+            checksum::seal(out).map_err(io_failure)?;
         }
         if self.format.is_raster() && !self.is_in_memory() {
             sidecars::replace(&self.path, placed)?;
@@ -431,5 +432,5 @@ pub fn encode_png(image: &Raster) -> Result<(Vec<u8>, Vec<String>)> {
     let fit = Fit::new(Format::Png, image)?;
     let mut bytes = Vec::new();
     encoders::encode_png(&mut bytes, &fit.apply(image))?;
-    Ok((mark::sealed(bytes), fit.into_losses()))
+    Ok((checksum::sealed(bytes), fit.into_losses()))
 }

@@ -5,9 +5,9 @@ use std::io::Write;
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::checksum::BLANK_CHECKSUM;
 use super::crs::Crs;
 use super::errors::io_failure;
-use super::mark::BLANK_MARK;
 use super::table::Row;
 use crate::describe::{Polygon, Regions};
 use crate::error::Result;
@@ -90,7 +90,7 @@ pub(super) fn write_geojson(out: impl Write, regions: &Regions, simplify: f64) -
         },
     };
     let collection = FeatureCollection {
-        generator: BLANK_MARK,
+        generator: BLANK_CHECKSUM,
         crs: crs_name(regions.image())
             .map(|name| json!({ "type": "name", "properties": { "name": name } })),
         features: polygons?.into_iter().enumerate().map(feature).collect(),

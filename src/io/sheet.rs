@@ -9,9 +9,9 @@ use pdf_writer::{Content, Filter, Name, Pdf, Ref, Str, TextStr};
 use svg::Document;
 use svg::node::element::{Group, Path, Rectangle, Text};
 
+use super::checksum::{BLANK_CHECKSUM, sealed};
 use super::drawing::{in_millimetres, marked_text, path_data, short};
 use super::errors::io_failure;
-use super::mark::{BLANK_MARK, sealed};
 use crate::describe::Regions;
 use crate::describe::sheet::{Caption, Swatch};
 use crate::error::Result;
@@ -166,7 +166,7 @@ pub fn encode_sheet_pdf(regions: &Regions) -> Result<Vec<u8>> {
     let [info, catalog, tree, leaf, font, stream] = [1, 2, 3, 4, 5, 6].map(Ref::new);
     let mut pdf = Pdf::new();
     // The mark must lie near the start.
-    pdf.document_info(info).producer(TextStr(BLANK_MARK));
+    pdf.document_info(info).producer(TextStr(BLANK_CHECKSUM));
     pdf.catalog(catalog).pages(tree);
     pdf.pages(tree).kids([leaf]).count(1);
     let paper = pdf_writer::Rect::new(0.0, 0.0, width, height);

@@ -1,17 +1,13 @@
 //! Where an output's bytes go.
 
 use std::fmt;
-use std::io::{Cursor, Read, Seek, Write};
+use std::io::Cursor;
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::tiff;
-use super::whole_file::WholeFile;
+use super::whole_file::{ReadWriteSeek, WholeFile};
 use crate::error::Result;
-
-pub(super) trait Stream: Read + Write + Seek {}
-
-impl<T: Read + Write + Seek> Stream for T {}
 
 /// A TIFF file that is open from its first page on.
 #[derive(Default)]
@@ -32,7 +28,7 @@ impl Stack {
     pub fn add_page(
         &self,
         path: &Path,
-        add: impl FnOnce(&mut tiff::Writer, &mut dyn Stream) -> Result<()>,
+        add: impl FnOnce(&mut tiff::Writer, &mut dyn ReadWriteSeek) -> Result<()>,
     ) -> Result<()> {
         let open = lock(&self.0).take();
         let (mut file, mut writer) = match open {
@@ -49,7 +45,7 @@ impl Sink {
     pub fn write(
         &self,
         path: &Path,
-        encode: impl FnOnce(&mut dyn Stream) -> Result<()>,
+        encode: impl FnOnce(&mut dyn ReadWriteSeek) -> Result<()>,
     ) -> Result<()> {
         if let Self::Memory(bytes) = self {
             let mut out = Cursor::new(Vec::new());
@@ -63,7 +59,10 @@ impl Sink {
     }
 
     /// Commits a stack after a `last_step`, or hands over what is in memory.
-    pub fn finish(&self, last_step: impl FnOnce(&mut dyn Stream) -> Result<()>) -> Result<Vec<u8>> {
+    pub fn finish(
+        &self,
+        last_step: impl FnOnce(&mut dyn ReadWriteSeek) -> Result<()>,
+    ) -> Result<Vec<u8>> {
         match self {
             Self::Memory(bytes) => return Ok(std::mem::take(&mut lock(bytes))),
             Self::Stack(stack) => {

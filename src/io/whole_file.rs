@@ -17,6 +17,11 @@ const LONGEST_PLAIN_NAME: usize = 247;
 /// As many as Linux follows.
 const MOST_LINKS: usize = 40;
 
+/// A file or a buffer that an encoder can write, and then go back in to read or patch.
+pub(super) trait ReadWriteSeek: Read + Write + Seek {}
+
+impl<T: Read + Write + Seek> ReadWriteSeek for T {}
+
 /// A file that is being written, and is not there until it is committed.
 #[derive(Debug)]
 pub(super) struct WholeFile {

@@ -5,9 +5,9 @@ use std::path::Path;
 
 use rusqlite::{Connection, OpenFlags, Statement, params, types::ValueRef};
 
+use super::checksum::mark_of;
 use super::crs::Crs;
 use super::errors::io_failure;
-use super::mark::mark_of;
 use super::shapes::{on_map, pieces, rings};
 use crate::describe::{Column, Polygon, Regions};
 use crate::error::{Result, ensure};

@@ -13,9 +13,9 @@ use super::stack_writer::{Layout, Stacks};
 use super::tags::{self, extra_sample, photometric, sample_format};
 use super::{exif, gdal};
 use crate::error::Result;
+use crate::io::checksum::BLANK_CHECKSUM;
 use crate::io::errors::io_failure;
-use crate::io::mark::BLANK_MARK;
-use crate::io::sink::Stream;
+use crate::io::whole_file::ReadWriteSeek;
 use crate::parallel;
 use crate::raster::{Raster, SampleType, Samples, Stored, each_type};
 
@@ -49,7 +49,7 @@ pub(in crate::io) fn losses(image: &Raster) -> Vec<String> {
 }
 
 impl Writer {
-    pub fn add_image(&mut self, out: &mut dyn Stream, image: &Raster) -> Result<()> {
+    pub fn add_image(&mut self, out: &mut dyn ReadWriteSeek, image: &Raster) -> Result<()> {
         if !has_planes(image) {
             let image = image.with_alpha_for_no_data();
             let samples = image.bands() + usize::from(image.alpha.is_some());
@@ -73,7 +73,7 @@ impl Writer {
 
     pub fn add_labels(
         &mut self,
-        out: &mut dyn Stream,
+        out: &mut dyn ReadWriteSeek,
         image: &Raster,
         labels: &[u32],
     ) -> Result<()> {
@@ -108,7 +108,7 @@ impl Writer {
     /// With the size and place of `image`.
     fn add_plane(
         &mut self,
-        out: &mut dyn Stream,
+        out: &mut dyn ReadWriteSeek,
         image: &Raster,
         (strips, mut directory): (Strips, Pending),
     ) -> Result<()> {
@@ -123,7 +123,7 @@ impl Writer {
         }
         directory.main.extend(strips.tags(image));
         if self.planes.is_empty() {
-            directory.main.push(exif::software_tag(BLANK_MARK));
+            directory.main.push(exif::software_tag(BLANK_CHECKSUM));
         } else {
             directory.main.retain(|tag| tag.code != tags::DESCRIPTION);
         }

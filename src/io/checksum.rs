@@ -2,7 +2,7 @@
 //!
 //! The mark is our name and a checksum of the whole file, as in `modeseek 5f3a9c1e`. Editors keep
 //! the name of a file's maker, so the name alone would not show that a picture was retouched. An
-//! encoder writes [`BLANK_MARK`] wherever its format has room for a remark, and [`seal`] fills in
+//! encoder writes [`BLANK_CHECKSUM`] wherever its format has room for a remark, and [`seal`] fills in
 //! the checksum. Tables and arrays have no such room, and are known by their headers.
 
 use std::fs::File;
@@ -14,12 +14,12 @@ use image::codecs::webp::WebPDecoder;
 use memchr::memmem;
 
 use super::png_chunks::Chunks;
-use super::sink::Stream;
 use super::sniff::{self, Kind};
+use super::whole_file::ReadWriteSeek;
 use super::{codecs, npy, table, tiff};
 
 const NAME: &str = "modeseek";
-pub(super) const BLANK_MARK: &str = "modeseek 00000000";
+pub(super) const BLANK_CHECKSUM: &str = "modeseek 00000000";
 const DIGITS: usize = 8;
 /// What precedes the mark in its chunk of a PNG.
 const PNG_CHUNK_START: &[u8] = b"tEXtSoftware\0";
@@ -67,7 +67,7 @@ fn inspect(path: &Path) -> io::Result<bool> {
     match maker {
         // The pictures of release 0.2.0 have the name alone.
         Some(maker) if maker == NAME => Ok(true),
-        Some(maker) if maker.starts_with(NAME) && maker.len() == BLANK_MARK.len() => {
+        Some(maker) if maker.starts_with(NAME) && maker.len() == BLANK_CHECKSUM.len() => {
             let found = MarkPlace::find(&mut file, &maker)?;
             Ok(found.is_some_and(|place| place.mark(&mut file).is_ok_and(|due| due == maker)))
         }
@@ -83,14 +83,14 @@ fn remark(head: &[u8], file: &mut (impl Read + Seek)) -> io::Result<Option<Strin
     file.read_to_end(&mut ends)?;
     let is_mark = |text: &&[u8]| text[NAME.len() + 1..].iter().all(u8::is_ascii_hexdigit);
     let mark = memmem::find_iter(&ends, NAME.as_bytes())
-        .filter_map(|start| ends.get(start..start + BLANK_MARK.len()))
+        .filter_map(|start| ends.get(start..start + BLANK_CHECKSUM.len()))
         .find(is_mark);
     Ok(mark.map(|mark| String::from_utf8_lossy(mark).into()))
 }
 
 /// Fills the checksum into the blank mark of a finished file, if it has one.
-pub(super) fn seal(mut file: &mut dyn Stream) -> io::Result<()> {
-    let Some(place) = MarkPlace::find(&mut file, BLANK_MARK)? else {
+pub(super) fn seal(mut file: &mut dyn ReadWriteSeek) -> io::Result<()> {
+    let Some(place) = MarkPlace::find(&mut file, BLANK_CHECKSUM)? else {
         return Ok(());
     };
     let mark = place.mark(&mut file)?;
@@ -144,7 +144,7 @@ impl MarkPlace {
         let mut all = CrcWriter::new(io::sink());
         file.rewind()?;
         io::copy(&mut file.by_ref().take(self.start), &mut all)?;
-        let skipped = BLANK_MARK.len() + if self.is_in_png { size_of::<u32>() } else { 0 };
+        let skipped = BLANK_CHECKSUM.len() + if self.is_in_png { size_of::<u32>() } else { 0 };
         file.seek_relative(skipped as i64)?;
         io::copy(file, &mut all)?;
         Ok(mark_of(all.crc().sum()))
