@@ -1,14 +1,38 @@
 //! Hashes of results, which are the same on every platform. One changes only with the method
 //! itself.
 
-use modeseek::{Device, Kernel, MergeBy, Options, Raster, Space};
+use modeseek::{Device, Kernel, Labels, MergeBy, Options, Pipeline, Preset, Raster, Space};
 
 use crate::common::*;
 
-/// FNV-1a.
-fn hash(bytes: impl IntoIterator<Item = u8>) -> u64 {
+/// Returns the 64-bit FNV-1a hash of `bytes`, in hexadecimal.
+fn hash(bytes: impl IntoIterator<Item = u8>) -> String {
     let add = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
-    bytes.into_iter().fold(0xcbf2_9ce4_8422_2325, add)
+    let hash = bytes.into_iter().fold(0xcbf2_9ce4_8422_2325, add);
+    format!("{hash:016x}")
+}
+
+/// Hashes the samples of an 8-bit image, followed by its alpha if it has any.
+fn hash_image(image: &Raster) -> String {
+    let samples = image.samples::<u8>().unwrap().iter();
+    hash(samples.chain(image.alpha().unwrap_or_default()).copied())
+}
+
+fn hash_labels(labels: &Labels) -> String {
+    hash(
+        labels
+            .as_slice()
+            .iter()
+            .flat_map(|label| label.to_le_bytes()),
+    )
+}
+
+/// Hashes the `path` elements of an SVG file, and so leaves out its header and its checksum.
+#[cfg(feature = "io")]
+fn hash_paths(svg: &str) -> String {
+    let paths = Vec::from_iter(svg.lines().filter(|line| line.contains("<path")));
+    assert!(!paths.is_empty());
+    hash(paths.concat().into_bytes())
 }
 
 fn smoothed(name: &str, options: Options) -> String {
@@ -17,10 +41,7 @@ fn smoothed(name: &str, options: Options) -> String {
         let on_gpu = modeseek::smooth(photo(name), &options.device(Device::Gpu)).unwrap();
         assert!(on_gpu == image, "{name} differs on the GPU");
     }
-    format!(
-        "{:016x}",
-        hash(image.samples::<u8>().unwrap().iter().copied())
-    )
+    hash_image(&image)
 }
 
 fn radius(pixels: f64) -> Options {
@@ -83,15 +104,191 @@ fn regions_and_their_cuts_give_their_pinned_labels() {
         &cut(MergeBy::Color),
         &cut(MergeBy::Objects),
     ]
-    .map(|labels| {
-        let bytes = labels
-            .as_slice()
-            .iter()
-            .flat_map(|label| label.to_le_bytes());
-        format!("{:016x}", hash(bytes))
-    });
+    .map(hash_labels);
     assert_eq!(
         hashes,
         ["c038cd8a973f1aeb", "be066227b002b2ad", "0170e03123ad7f93"]
+    );
+}
+
+/// Returns a pipeline that filters in the exact mode.
+fn exact(image: impl Into<Raster>, options: Options) -> Pipeline {
+    Pipeline::new(image, &options.fast(false)).unwrap()
+}
+
+fn painted(image: impl Into<Raster>, options: Options) -> String {
+    hash_image(&exact(image, options).painted().unwrap())
+}
+
+fn preset(preset: Preset) -> Options {
+    Options::new().preset(preset)
+}
+
+fn poster_on_paper() -> Pipeline {
+    exact(face(), preset(Preset::Poster).paper("a5".parse().unwrap()))
+}
+
+/// A part of the logo, which is anti-aliased and has flat colours.
+fn drawing() -> image::DynamicImage {
+    photo("logo").crop_imm(90, 60, 160, 120)
+}
+
+/// A soft-edged red ring on a transparent background, crossed by a thin dark line.
+fn ring_on_transparency() -> Raster {
+    let ring = draw(64, 48, |x, y| {
+        let [right, down] = [x as f64 - 31.3, y as f64 - 23.6];
+        let depth = 6.0 - ((right * right + down * down).sqrt() - 14.0).abs();
+        let line = (0.7 - (down - 0.3 * right).abs()).max(0.0);
+        let red = 220.0 - 200.0 * line;
+        [red as u8, 20, 20, (255.0 * depth.clamp(0.0, 1.0)) as u8]
+    });
+    ring.with_last_band_as_alpha().unwrap()
+}
+
+/// A noisy scan of dark bars, on paper that gets darker towards the right.
+fn unevenly_lit_scan() -> Raster {
+    draw(120, 90, |x, y| {
+        let is_ink = (20..100).contains(&x) && (x + 2 * y) % 45 < 7;
+        let noise = (x * x * 7 + y * y * 13 + x * y * 5) % 23 / 5;
+        [(if is_ink { 40 } else { 235 - x / 3 } + noise) as u8; 3]
+    })
+}
+
+#[test]
+fn palettes_give_their_pinned_bytes() {
+    let given = "#221a14, #c0603a, #e8c8a8, #fff".parse().unwrap();
+    let coins = photo("coins").crop_imm(0, 0, 120, 90);
+    let hashes = [
+        painted(face(), Options::new().colors(6).unwrap()),
+        painted(coins, Options::new().colors(3).unwrap()),
+        painted(face(), Options::new().palette(given)),
+    ];
+    assert_eq!(
+        hashes,
+        ["249495a9944a04d2", "d87dba7e0260d39c", "c1239162c7013c22"]
+    );
+}
+
+#[test]
+fn curves_and_paper_give_their_pinned_bytes() {
+    let on_paper = poster_on_paper();
+    let hashes = [
+        painted(face(), Options::new().curves(true)),
+        painted(face(), preset(Preset::Poster).detail(false)),
+        hash_image(&on_paper.painted().unwrap()),
+        hash_labels(on_paper.labels().unwrap()),
+    ];
+    assert_eq!(
+        hashes,
+        [
+            "a67caa7f768bb5bb",
+            "e06658ba460cd0ec",
+            "454d5269549b52fd",
+            "4ecb524c685bfe7b"
+        ]
+    );
+}
+
+#[test]
+fn detail_gives_its_pinned_bytes() {
+    let options = preset(Preset::Poster).min_size(200).unwrap().detail(true);
+    let boxed = options.clone().detail_box([10, 0, 90, 70]).unwrap();
+    let hashes = [
+        hash_labels(exact(face(), options.clone()).labels().unwrap()),
+        painted(face(), options),
+        painted(face(), boxed),
+        hash_image(&exact(face(), preset(Preset::Paint)).smoothed().unwrap()),
+    ];
+    assert_eq!(
+        hashes,
+        [
+            "367721d51b89d633",
+            "d1337a9913119c6f",
+            "f5fc1c360fb55501",
+            "910dd14759a5d913"
+        ]
+    );
+}
+
+#[test]
+fn traces_give_their_pinned_bytes() {
+    let trace = |image: Raster, options| Pipeline::new(image, &options).unwrap();
+    let hashes = [
+        trace(drawing().into(), preset(Preset::Trace)),
+        trace(drawing().into(), preset(Preset::Trace).colors(2).unwrap()),
+        trace(ring_on_transparency(), preset(Preset::Trace)),
+        trace(unevenly_lit_scan(), preset(Preset::Trace)),
+    ]
+    .map(|traced| {
+        let painted = hash_image(&traced.painted().unwrap());
+        [painted, hash_labels(traced.labels().unwrap())]
+    });
+    assert_eq!(
+        hashes,
+        [
+            ["9427dcf466a0ed06", "e88d0e74bff913dd"],
+            ["9daba97495662f72", "84ae6b5f51b7d526"],
+            ["f3a4b8fa9bc80d46", "3dfd1bac3253def3"],
+            ["79518ac0e1a0fa3a", "c0f1259e286e3fa5"]
+        ]
+    );
+}
+
+#[cfg(feature = "io")]
+#[test]
+fn svg_paths_have_their_pinned_bytes() {
+    use modeseek::io::{encode_sheet, encode_svg};
+
+    let svg = |pipeline: Pipeline| encode_svg(&pipeline.regions().unwrap(), None).unwrap();
+    let trace = |image: Raster| Pipeline::new(image, &preset(Preset::Trace)).unwrap();
+    let hashes = [
+        svg(exact(face(), Options::new())),
+        svg(exact(face(), preset(Preset::Poster))),
+        svg(exact(face(), preset(Preset::Poster).stacked(true))),
+        svg(trace(drawing().into())),
+        svg(trace(ring_on_transparency())),
+        encode_sheet(&poster_on_paper().regions().unwrap()).unwrap(),
+    ]
+    .map(|svg| hash_paths(&svg));
+    assert_eq!(
+        hashes,
+        [
+            "c9db619c3cfdacfe",
+            "38d3e114eba3f336",
+            "9170361745be2136",
+            "9b1bb59b2854e379",
+            "0338b7c51ed7ebcf",
+            "4a84abe5df7f1048"
+        ]
+    );
+}
+
+#[test]
+fn mattes_give_their_pinned_bytes() {
+    // A blurred disc with a hole, on a background that gets lighter towards the bottom.
+    let product = draw(120, 100, |x, y| {
+        let [right, down] = [x as f64 - 58.4, y as f64 - 47.7];
+        let radius = (right * right + down * down).sqrt();
+        let alpha = ((34.0 - radius) / 3.0).min(radius - 11.0).clamp(0.0, 1.0);
+        let background = 225.0 + y as f64 / 10.0;
+        [30.0, 90.0, 160.0].map(|level| (background + alpha * (level - background)) as u8)
+    });
+    let clicked = Options::new().keep(50, 40).drop(5, 130);
+    let brushed = clicked.clone().drop_stroke(3.0, &[[20, 20], [70, 50]]);
+    let hashes = [
+        exact(face(), clicked),
+        exact(face(), brushed.unwrap()),
+        exact(face(), Options::new().keep_box([10, 0, 95, 85]).unwrap()),
+        exact(product, Options::new()),
+    ]
+    .map(|pipeline| hash_image(&pipeline.cutout_picture().unwrap()));
+    assert_eq!(
+        hashes,
+        [
+            "126ba3eb870be80c",
+            "538a74dd0f6a2edf",
+            "f3457fbf93cfa57d",
+            "f5027392f083bd61"
+        ]
     );
 }
