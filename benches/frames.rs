@@ -1,5 +1,6 @@
-//! Frames a second at 1080p: `cargo bench --bench frames`, with the paths of photos after `--` to
-//! try others than the sample.
+//! Measures the fast mode's frames per second at 1080p: `cargo bench --bench frames`.
+//!
+//! It uses a sample photo, unless the paths of other photos follow `--`.
 
 use std::time::{Duration, Instant};
 
@@ -9,15 +10,17 @@ use modeseek::{FrameFilter, Options, Space};
 
 const WIDTH: u32 = 1920;
 const HEIGHT: u32 = 1080;
+/// Number of times that each task is timed. It is odd, so that the median is one of the times.
 const ROUNDS: usize = 21;
 
-/// Of the median frame. The works take turns, so that all meet the same load.
-fn rates<const N: usize>(mut works: [&mut dyn FnMut(); N]) -> [f64; N] {
+/// Returns each task's calls per second, from its median time. The tasks run in turn, so that other
+/// load on the machine slows all of them alike.
+fn rates<const N: usize>(mut tasks: [&mut dyn FnMut(); N]) -> [f64; N] {
     let mut times = [[Duration::ZERO; ROUNDS]; N];
     for round in 0..ROUNDS {
-        for (work, times) in works.iter_mut().zip(&mut times) {
+        for (task, times) in tasks.iter_mut().zip(&mut times) {
             let start = Instant::now();
-            work();
+            task();
             times[round] = start.elapsed();
         }
     }

@@ -1,6 +1,7 @@
-//! Mean shift on points: `cargo bench --bench points`.
+//! Benchmarks mean shift on point sets: `cargo bench --bench points`.
 //!
-//! Prints where the tree stops paying, and what acceleration saves.
+//! It prints two tables: a k-d tree's time against a linear scan's, and the work that accelerated
+//! steps save.
 
 use std::time::Instant;
 
@@ -8,7 +9,8 @@ use modeseek::shift::profile::Gaussian;
 use modeseek::shift::{Bandwidth, Lookup, MeanShift, Points};
 use rand::prelude::*;
 
-/// Ten unit normal clusters, with centres spread evenly over `±spread`.
+/// Draws `count` points from a mixture of ten Gaussians with unit variance. Each coordinate of
+/// their centres is uniform within `±spread`.
 fn mixture(dimensions: usize, count: usize, spread: f64) -> modeseek::Result<Points> {
     let mut rng = StdRng::seed_from_u64(1);
     let centres: Vec<f64> = (0..10 * dimensions)
@@ -26,6 +28,8 @@ fn mixture(dimensions: usize, count: usize, spread: f64) -> modeseek::Result<Poi
     )
 }
 
+/// Prints the time to cluster with a k-d tree and with a linear scan, for several numbers of points
+/// and dimensions.
 fn tree_against_scan() -> modeseek::Result<()> {
     println!("| dimensions | points | clusters | tree, ms | scan, ms |\n|---|---|---|---|---|");
     let (apart, overlapping) = (("apart", 10.0), ("overlapping", 1.0));
@@ -55,6 +59,8 @@ fn tree_against_scan() -> modeseek::Result<()> {
     Ok(())
 }
 
+/// Prints the mean number of passes over the points that plain and accelerated mean shift need to
+/// converge, and how often both reach the same mode.
 fn acceleration() -> modeseek::Result<()> {
     println!(
         "\n| dimensions | σ | plain passes | accelerated | ratio | same mode |\n|---|---|---|---|---|---|"

@@ -1,10 +1,11 @@
-//! The time of each stage on one photo: `cargo bench`.
+//! Times each stage of the pipeline on one photo: `cargo bench --bench stages`.
 
 #![allow(missing_docs, reason = "criterion's macros define public items")]
 
 use criterion::{Criterion, criterion_group, criterion_main};
 use modeseek::{Kernel, MergeBy, MergeTree, Options, Raster, Regions, Search, Space};
 
+/// Runs one benchmark for each stage, and for the main variants of the filter.
 fn stages(c: &mut Criterion) {
     let photo = image::open(concat!(
         env!("CARGO_MANIFEST_DIR"),
@@ -32,7 +33,8 @@ fn stages(c: &mut Criterion) {
     c.bench_function("filter/fast", |b| {
         b.iter(|| modeseek::filter(&image, &fast))
     });
-    // Each band twice, at a range that keeps the distances, takes the same steps.
+    // Repeating the bands and scaling the range to match leaves every mean shift step as it was, so
+    // the two times differ only by the cost of more bands.
     for copies in [1, 2] {
         let samples: Vec<u8> = photo
             .as_bytes()
