@@ -1,6 +1,7 @@
 """What earlier releases pickled opens whole. `pickles/make.py` wrote the files, under each release."""
 
 import pickle
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -8,35 +9,76 @@ import pytest
 from scipy.ndimage import binary_dilation
 from skimage.segmentation import find_boundaries
 
+import modeseek
+
+
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+same = np.testing.assert_array_equal
+
+OF_0_2_0 = "plain, cut, poster, palette, superpixels, scene, measured".split(", ")
+OF_0_3_0 = OF_0_2_0 + (
+    "climbs, cut by color, paint, denoise, merged superpixels, detail, paper, trace, trace on paper, steady, "
+    "steady poster, bgr, normalised, white, grey, masked, alpha, map, measured in colors"
+).split(", ")
+WITH_CURVES = {"poster", "palette", "trace", "steady poster", "measured in colors"}
+EVERY_RESULT = [("0.2.0", name) for name in OF_0_2_0] + [("0.3.0", name) for name in OF_0_3_0]
 
 
+@cache
 def stored(version):
     return pickle.loads((Path(__file__).parent / f"pickles/{version}.pickle").read_bytes())
 
 
-@pytest.mark.parametrize("version", ["0.1.0", "0.2.0"])
-def test_a_fitted_model_predicts_and_fits_again(version):
-    model, values = stored(version)["model"]
-    np.testing.assert_array_equal(model.cluster_centers_, values["centres"])
+def copied(result):
+    return pickle.loads(pickle.dumps(result))
+
+
+@pytest.mark.parametrize(
+    ("version", "name"), [("0.1.0", "model"), ("0.2.0", "model"), ("0.3.0", "model"), ("0.3.0", "climbing model")]
+)
+def test_a_fitted_model_predicts_and_fits_again(version, name):
+    model, values = stored(version)[name]
+    same(model.cluster_centers_, values["centres"])
     assert model.predict([[1.0], [19.0]]).tolist() == values["labels"][[0, 2]].tolist()
     assert model.fit([[0.0], [2.0]]).cluster_centers_.tolist() == [[1.0]]
 
 
-@pytest.mark.parametrize("name", ["plain", "cut", "poster", "palette", "superpixels", "scene", "measured"])
-def test_a_result_of_0_2_0_has_the_values_that_it_had(name):
-    result, values = stored("0.2.0")[name]
+@pytest.mark.parametrize(("version", "name"), EVERY_RESULT)
+def test_a_result_has_the_values_that_it_had(version, name):
+    opened, values = stored(version)[name]
     # A pickle holds the pixels' own borders, and curves are fitted to those when it is drawn.
     is_far = ~binary_dilation(find_boundaries(values["labels"]), np.ones((3, 3)))
-    exact = is_far if name in ("poster", "palette") else ...
-    for own in (result, pickle.loads(pickle.dumps(result))):
-        np.testing.assert_array_equal(own.labels, values["labels"], strict=True)
-        np.testing.assert_array_equal(own.painted[exact], values["painted"][exact], strict=True)
-        for column, expected in values["stats"].items():
-            np.testing.assert_array_equal(own.stats[column], expected, column)
+    exact = is_far if name in WITH_CURVES else ...
+    # These releases did not store the palette that a steady frame had from the frames before it.
+    lost = {"palette", "color"} if name == "steady poster" else set()
+    for result in (opened, copied(opened)):
+        same(np.asarray(result.labels), values["labels"], strict=True)
+        if not lost:
+            same(result.painted[exact], values["painted"][exact])
+        # NumPy unpickles the expected array in the machine's own byte order.
+        assert result.painted.dtype == (">f4" if name == "white" else values["painted"].dtype)
+        for column in values["stats"].keys() - lost:
+            same(result.stats[column], values["stats"][column], column)
+        if "first polygon" in values:
+            assert result.polygons()[0] == values["first polygon"]
 
 
-def test_a_result_of_0_2_0_can_be_cut_again():
-    result, values = stored("0.2.0")["cut"]
+@pytest.mark.parametrize(("version", "name"), [pair for pair in EVERY_RESULT if "measured" not in pair[1]])
+def test_a_result_can_be_painted_anew_and_its_settings_are_taken(version, name):
+    result, _ = stored(version)[name]
+    assert 1 <= result.cut(colors=2).stats["palette"].max() <= 2
+    assert modeseek.segment(np.zeros((4, 4, 3), "u1"), **result.settings).count == 1
+
+
+@pytest.mark.parametrize("version", ["0.2.0", "0.3.0"])
+def test_a_result_can_be_cut_finer(version):
+    result, values = stored(version)["cut"]
     finer = result.cut(regions=9).labels
     assert len(set(zip(finer.ravel(), values["labels"].ravel(), strict=True))) == 9
+
+
+def test_masks_and_georeferencing_come_back():
+    masked, values = stored("0.3.0")["masked"]
+    same(masked.painted.mask, values["painted"].mask)
+    assert masked.painted.fill_value == 7 and masked.painted.mask[:, :6].all()
+    assert stored("0.3.0")["map"][0].geodataframe().crs.to_epsg() == 4326
