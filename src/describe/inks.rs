@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use super::paper::Page;
 use super::{Regions, Tracing};
+use crate::error::{Result, ensure};
 use crate::kmeans::{self, Mean, Point, RunningMean};
 use crate::options::Palette;
 use crate::raster::{SampleType, Space, median};
@@ -221,6 +223,66 @@ impl Inks {
     pub fn name(&self, entry: usize) -> &str {
         self.palette()
             .map_or("", |palette| &palette.names()[entry - 1])
+    }
+}
+
+/// The palette of some regions and each region's entry in it, as plain values that can be stored.
+#[doc(hidden)]
+#[derive(Debug, Clone)]
+pub struct StoredPalette {
+    /// The palette entry of each region, from label 1 on. Entries count from 1.
+    pub entries: Vec<usize>,
+    /// The colours, if they were given in sRGB.
+    pub given: Option<Palette>,
+    /// The colours, if they were fitted to the image: one value per band for each entry.
+    pub fitted: Vec<f64>,
+    /// The page's width and height and the side of a pixel, all in millimetres, if the regions were
+    /// fitted to paper.
+    pub page: Option<[f64; 3]>,
+}
+
+impl Regions {
+    /// Returns the palette and each region's entry in it. Returns `None` if there is no palette, or
+    /// if it belongs to traced shapes, which are finer than the regions and cannot be stored.
+    #[doc(hidden)]
+    pub fn stored_palette(&self) -> Option<StoredPalette> {
+        let inks = self.inks.as_ref().filter(|inks| inks.tracing().is_none())?;
+        let page = self.layout.page;
+        Some(StoredPalette {
+            entries: inks.entries.clone(),
+            given: inks.palette().cloned(),
+            fitted: self.fitted_paints().to_vec(),
+            page: page.map(|Page { size, scale }| [size[0], size[1], scale]),
+        })
+    }
+
+    /// Paints the regions with a palette from [`stored_palette`](Self::stored_palette), without
+    /// fitting or choosing any colour again.
+    ///
+    /// # Errors
+    ///
+    /// If a region has no entry, or an entry has no colour.
+    #[doc(hidden)]
+    pub fn with_stored_palette(mut self, stored: StoredPalette) -> Result<Self> {
+        let (entries, bands) = (stored.entries, self.image.bands());
+        let (count, source) = match stored.given {
+            Some(palette) => (palette.colors().len(), Source::Given(palette)),
+            None => (
+                stored.fitted.len() / bands,
+                Source::Fitted([vec![f64::NAN; bands], stored.fitted].concat()),
+            ),
+        };
+        ensure!(
+            entries.len() == self.labels.count()
+                && entries.iter().all(|entry| (1..=count).contains(entry)),
+            InvalidInput,
+            "the stored palette does not belong to these regions"
+        );
+        self.layout.page = stored.page.map(|[width, height, scale]| Page {
+            size: [width, height],
+            scale,
+        });
+        Ok(self.with_inks(Some(Inks { entries, source })))
     }
 }
 
