@@ -3,6 +3,9 @@
 import json
 import os
 import subprocess
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import numpy as np
 import pytest
@@ -29,7 +32,7 @@ def test_the_astronaut_takes_one_box_or_a_few_clicks(astronaut, marks):
 
 
 @pytest.mark.parametrize("row", [100, 200, 300])
-def test_a_click_just_beside_a_thing_touches_it_up(astronaut, row):
+def test_a_click_just_beside_an_object_touches_it_up(astronaut, row):
     marks = [("box", (20, 10, 370, 512))]
     before = astronaut.cutout(marks=marks)[..., 3] > 127
     column = int(before[row].argmax()) - 3
@@ -47,7 +50,7 @@ def test_the_command_gives_the_same_and_its_cuts_join_our_own_regions(astronaut,
     assert not set(labels.T[tuple(ON_HER)]) & set(labels.T[tuple(BESIDE_HER)])
 
 
-def test_a_point_gives_its_thing_more_detail_and_leaves_the_rest():
+def test_a_point_gives_its_object_more_detail_and_leaves_the_rest():
     usual, finer = (
         modeseek.smooth(Image.open(ASTRONAUT), preset="paint", **keywords)
         for keywords in ({}, {"model": "sam", "detail": (225, 130)})
@@ -56,19 +59,57 @@ def test_a_point_gives_its_thing_more_detail_and_leaves_the_rest():
     assert changed[90:170, 185:265].mean() > 0.1 and not changed[:, 400:].any()
 
 
-def refusal(folder, model, **environment):
+def refusal(folder, model):
     line = ["segment", ASTRONAUT, "--model", model, "--regions", "5", "-o", "out.png"]
-    run = subprocess.run(line, cwd=folder, env=os.environ | environment, capture_output=True, text=True)
+    run = subprocess.run(line, cwd=folder, capture_output=True, text=True)
     assert run.returncode != 0 and not (folder / "out.png").exists()
     return run.stderr
 
 
-def test_a_damaged_download_is_named(tmp_path):
+@pytest.fixture
+def empty_hub():
+    """A stand-in for the hub that has no files. Gives its address, and the list of the paths that it was asked for."""
+    paths = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            paths.append(self.path)
+            self.send_error(404)
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever).start()
+        yield f"http://127.0.0.1:{server.server_port}", paths
+        server.shutdown()
+
+
+def os_error(cache, endpoint, offline="0"):
+    """The message of the OSError that loading the model raises. It takes a new process, since a model is kept."""
+    script = "import modeseek\ntry: modeseek.segment([[0, 1]], model='sam')\nexcept OSError as error: print(error)"
+    direct = {name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")}
+    environment = direct | {"HF_HUB_CACHE": str(cache), "HF_ENDPOINT": endpoint, "HF_HUB_OFFLINE": offline}
+    return subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
+
+
+def test_a_failed_download_is_an_os_error(empty_hub, tmp_path):
+    endpoint, _ = empty_hub
+    message = os_error(tmp_path, endpoint)
+    assert endpoint in message and "404" in message
+    assert not list(tmp_path.glob("*/snapshots/*/*"))
+
+
+def test_a_damaged_file_is_downloaded_again_or_else_named(empty_hub, tmp_path):
+    endpoint, paths = empty_hub
     snapshot = tmp_path / "models--facebook--sam2.1-hiera-tiny/snapshots/de431c4043854a71d8101e17995dfe596bf101a5"
     snapshot.mkdir(parents=True)
     (snapshot / "config.json").write_text("{}")
-    (snapshot / "model.safetensors").write_text("half of it")
-    assert "checksum" in refusal(tmp_path, "sam", HF_HUB_CACHE=str(tmp_path))
+    message = os_error(tmp_path, endpoint, offline="1")
+    assert str(snapshot / "config.json") in message and "HF_HUB_OFFLINE" in message and not paths
+    assert os_error(tmp_path, endpoint) and paths[0].endswith("/config.json")
+
+
+def test_a_folder_that_cannot_be_read_is_an_os_error(tmp_path):
+    with pytest.raises(OSError, match="config.json"):
+        modeseek.segment([[0, 1]], model=tmp_path)
 
 
 def test_a_folder_with_no_weights_or_the_wrong_ones_is_named(tmp_path):
