@@ -33,7 +33,7 @@ __version__ = version("modeseek")
 
 
 def __getattr__(name: str) -> Any:
-    """Import what needs an optional package only when it is asked for."""
+    """Import `MeanShift` or `dask` on first use, since each needs an optional package."""
     if name not in ("MeanShift", "dask"):
         raise AttributeError(f"module 'modeseek' has no attribute {name!r}")
     try:

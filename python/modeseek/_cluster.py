@@ -18,27 +18,29 @@ _BANDWIDTH_QUANTILE = 0.3
 
 
 class MeanShift(ClusterMixin, BaseEstimator):
-    """Mean shift clustering, in place of `sklearn.cluster.MeanShift`.
+    """Mean shift clustering of points, as a replacement for `sklearn.cluster.MeanShift`.
 
     Parameters
     ----------
     bandwidth
-        The radius of the profile, or σ for "gaussian". Larger gives fewer clusters. By default it is
-        estimated as scikit-learn does, from a sample of the points, and halved for "gaussian".
+        The radius of the kernel in the units of the samples, or σ for "gaussian". A larger value gives fewer clusters.
+        By default it is estimated as scikit-learn does, from a sample of the points, and halved for "gaussian".
     seeds
-        Points to climb from. By default every sample is one.
+        The points from which the climbs start, one in each row. By default a climb starts from every sample.
     bin_seeding
-        Climb only from a grid, one bandwidth wide. Faster, and ignored if `seeds` is given.
+        Start only from the occupied cells of a grid whose cells are one bandwidth wide, which is faster. It is ignored
+        if `seeds` is given.
     min_bin_freq
-        The least weight in a cell of that grid.
+        With `bin_seeding`, the least weight of samples that a cell needs to start a climb. A larger value is faster,
+        and may miss small clusters.
     cluster_all
         If False, a sample further than the bandwidth from every centre gets the label -1.
     n_jobs
         The number of threads. None and -1 mean all cores.
     max_iter
-        The most steps in a climb, after its first.
+        The largest number of steps in a climb, not counting the first.
     profile
-        "flat", "epanechnikov", "biweight", "gaussian" or "truncated_gaussian".
+        The kernel's profile: "flat", "epanechnikov", "biweight", "gaussian" or "truncated_gaussian".
     label_by
         "nearest" gives a point the nearest centre, as scikit-learn does. "climb" gives it the one that it
         climbs to, which follows clusters of unequal size or shape. That takes twice as long, and the fitted
@@ -50,11 +52,11 @@ class MeanShift(ClusterMixin, BaseEstimator):
     Attributes
     ----------
     cluster_centers_
-        The modes, with the most weight in reach first.
+        The modes, one in each row, ordered by the weight of the samples within one bandwidth, largest first.
     labels_
-        The centre of each sample.
+        For each sample, the index of its cluster in `cluster_centers_`.
     n_iter_
-        The steps of the longest climb, after its first.
+        The number of steps of the longest climb, not counting the first.
     """
 
     def __init__(
@@ -83,7 +85,7 @@ class MeanShift(ClusterMixin, BaseEstimator):
         self.approximate = approximate
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        # Release 0.1.0 pickled none of these.
+        # The pickles of release 0.1.0 lack these three attributes.
         super().__setstate__({"label_by": "nearest", "approximate": False, "_density": None} | state)
 
     def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> "MeanShift":
@@ -127,14 +129,16 @@ class MeanShift(ClusterMixin, BaseEstimator):
         return self
 
     def predict(self, X: ArrayLike) -> NDArray[np.intp]:
-        """The centre of each sample of X: the nearest, or with label_by="climb" the one that it climbs to."""
+        """Return the cluster of each sample of X: the nearest, or with label_by="climb" the one that it climbs to."""
         check_is_fitted(self)
         return self._label(validate_data(self, X, reset=False, **_TABLE))
 
     def _threads(self) -> int:
+        """Return the number of threads that `n_jobs` asks for, with 0 for all cores."""
         return 0 if self.n_jobs in (None, -1) else int(effective_n_jobs(self.n_jobs))
 
     def _label(self, points: NDArray[np.float64]) -> NDArray[np.intp]:
+        """Return the index of each point's centre, by the rule of `label_by`."""
         if self._density is not None:
             method, samples = self._density
             points = _native.Method(*method, self._threads()).ends(samples, points)
@@ -142,6 +146,7 @@ class MeanShift(ClusterMixin, BaseEstimator):
 
 
 def _weights(sample_weight: ArrayLike | None, count: int) -> NDArray[np.float64]:
+    """Check `sample_weight`, and return one weight for each of `count` samples."""
     if sample_weight is None:
         return np.ones(count)
     weights = np.asarray(sample_weight, dtype=np.float64)

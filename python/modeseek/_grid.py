@@ -1,4 +1,4 @@
-"""A chunked array, and tasks on its chunks."""
+"""Builds the layers of a Dask graph that run one task for each chunk of an image, with a margin around it."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable
@@ -15,27 +15,33 @@ from dask.highlevelgraph import HighLevelGraph
 from numpy.typing import NDArray
 
 from . import _native
-from ._arrays import Source, check_mask, to_source
+from ._arrays import Source, check_mask
 from ._forms import ChannelAxis, band_axis
+from ._georeferencing import unwrap
 from ._keywords import changed, checked, options, warn
-from ._places import unwrap
 
-# The start and the end of some rows, and then of some columns.
+# A rectangle of pixels, as [[first row, end row], [first column, end column]]. The ends are exclusive.
 Area = list[list[int]]
+# The row and the column of a chunk in the grid of chunks.
 Index = tuple[int, ...]
-# Tasks by their keys.
+# One layer of a Dask graph: tasks by their keys.
 Layer = dict[Any, Any]
+
+
+def source_of(block: NDArray[Any], **description: Any) -> Source:
+    """Copy a block whose bands are last. A fourth band is data, since one block cannot tell whether it is alpha."""
+    return Source.of(block, channel_axis=-1, may_be_rgba=False, **description)
 
 
 @dataclass(frozen=True)
 class Blocks:
-    """Some of an array's blocks, row by row, and the row and column where the first starts."""
+    """A rectangle of an array's computed blocks, and the row and column of the pixel where the first block starts."""
 
     corner: tuple[int, ...]
     rows: list[list[NDArray[Any]]]
 
     def cut(self, area: Area) -> NDArray[Any]:
-        """Trims each block first, so that no more than the area is copied."""
+        """Return an area of the array as one array. Each block is trimmed first, so that only the area is copied."""
         any_masked = any(np.ma.isMA(block) for row in self.rows for block in row)
         join: Any = np.ma.concatenate if any_masked else np.concatenate
         tops = accumulate((row[0].shape[0] for row in self.rows[:-1]), initial=self.corner[0])
@@ -51,6 +57,7 @@ class Blocks:
         return join(strips)
 
     def labels(self, area: Area) -> NDArray[np.uint32]:
+        """Return an area of a label array, as the contiguous uint32 that the native module takes."""
         labels = self.cut(area)
         if labels.dtype != np.uint32 and not 0 <= labels.min() <= labels.max() < 2**32:
             raise ValueError("labels must be from 0 to 2**32 - 1")
@@ -59,7 +66,7 @@ class Blocks:
 
 @dataclass(frozen=True)
 class Task:
-    """What a worker needs for one chunk, besides the blocks around it."""
+    """What a worker needs for one chunk besides the pixels: the image's shape, the chunk's area and the options."""
 
     shape: tuple[int, int]
     area: Area
@@ -75,11 +82,12 @@ class Task:
         return options(self.keywords)
 
     def load(self, area: Area, image: Blocks, masks: Blocks | None) -> Source:
-        return to_source(image.cut(area), -1, masks and masks.cut(area), self.nodata)
+        """Copy an area of the image, with its mask and no-data value, into a raster."""
+        return source_of(image.cut(area), mask=masks and masks.cut(area), nodata=self.nodata)
 
 
 class Grid:
-    """An array with its bands last and whole, and the tasks on its chunks.
+    """A Dask array that is rechunked to hold all bands of a pixel together, and a builder of tasks on its chunks.
 
     The graph is written out as one layer. A `dask.delayed` for each chunk would merge the graphs of all its
     inputs, in time that grows with the square of the chunks.
@@ -89,13 +97,13 @@ class Grid:
         # Bad options fail here, at the call, and not later in a worker.
         self.options = checked(given)
         options(self.options)
-        image, channel_axis, self.nodata, self.place = unwrap(image, channel_axis, nodata)
+        image, channel_axis, self.nodata, self.georeferencing = unwrap(image, channel_axis, nodata)
         image = da.asanyarray(image)
         self.axis = band_axis(image.shape, channel_axis)
         image = image[..., None] if self.axis is None else da.moveaxis(image, self.axis, 2)
-        # So do a bad sample type and an empty image, for which one pixel or none stands in.
+        # A bad sample type and an empty image fail here too. One pixel, or none, stands in for the image.
         self.stand_in = np.zeros((min(image.size, 1), 1, image.shape[2]), image.dtype)
-        to_source(self.stand_in, -1, None, self.nodata)
+        source_of(self.stand_in, nodata=self.nodata)
         nonempty_chunks = [tuple(filter(None, sizes)) for sizes in image.chunks[:2]]
         self.image = image.rechunk([*nonempty_chunks, -1])
         self.shape = image.shape[:2]
@@ -108,21 +116,25 @@ class Grid:
             self.masks = self.aligned(mask)
 
     def aligned(self, plane: da.Array) -> Any:
+        """Return an array of rows and columns with the chunks of the image."""
         return plane.rechunk(self.image.chunks[:2])
 
     def name(self, step: str, *further: Any) -> str:
+        """Return a key for a step, which is unique to the image, the options and any `further` values."""
         return f"modeseek-{step}-{tokenize(self.image, self.masks, self.nodata, self.options, *further)}"
 
     def graph(self, name: str, layer: Layer, *further: Any) -> HighLevelGraph:
+        """Return the graph of a layer that depends on the image, its mask and any `further` arrays."""
         inputs = [array for array in (self.image, self.masks, *further) if array is not None]
         return HighLevelGraph.from_collections(name, layer, inputs)
 
     def task(self, index: Index) -> Task:
+        """Return the description of the chunk at this index."""
         area = [edges[at : at + 2] for edges, at in zip(self.edges, index, strict=True)]
         return Task(self.shape, area, self.options, self.nodata)
 
     def blocks(self, array: da.Array | None, area: Area) -> Any:
-        """A task that gives the `Blocks` which cover an area."""
+        """Return a Dask task that gathers the `Blocks` of `array` which cover an area, or None for no array."""
         if array is None:
             return None
         rows, columns = (
@@ -134,10 +146,14 @@ class Grid:
         return partial(Blocks, (self.edges[0][rows[0]], self.edges[1][columns[0]])), keys
 
     def pixels(self, area: Area) -> tuple[Any, Any]:
+        """Return the two tasks that gather the blocks of the image and of the mask for an area."""
         return self.blocks(self.image, area), self.blocks(self.masks, area)
 
     def map(self, name: str, work: Callable[..., Any], inputs: Callable[[Task, Index], Any], *band: int) -> Layer:
-        """The tasks that do `work` on each chunk, row by row. Their keys are `name`, the chunk's index and `band`."""
+        """Return a layer that calls `work` for each chunk, with its `Task` and the arguments that `inputs` returns.
+
+        The key of each task is `name`, the index of the chunk, and `band` if the result has an axis of bands.
+        """
         layer = {}
         for index in self.indices:
             task = self.task(index)
@@ -145,17 +161,22 @@ class Grid:
         return layer
 
     def filter(self, name: str, work: Callable[..., Any], *band: int) -> Layer:
+        """Return a layer that calls `work` for each chunk, with all the pixels that its climbs could reach."""
         return self.map(name, work, lambda task, _: self.pixels(task.chunk.surroundings(task.options, False)), *band)
 
     def is_open(self, *names: str) -> bool:
+        """Return whether any of these options is still automatic."""
         return any(name not in self.options for name in names)
 
     def settle(self) -> list[list[float]]:
-        """Choose the automatic values once, in one pass over the array. Returns the limits for its graphs."""
+        """Choose the automatic values in one pass over the array, and store them in `options`.
+
+        Returns each band's lowest and highest sample that is no fill value, which merging needs.
+        """
         layer = self.map(self.name("survey"), _survey, lambda task, _: self.pixels(task.area))
         name = self.name("surveys")
         surveys = Delayed(name, self.graph(name, layer | {name: (list, list(layer))})).compute()
-        pixel = to_source(self.stand_in, -1, None, None).raster
+        pixel = source_of(self.stand_in).raster
         settings, limits, warning = _native.settle(surveys, pixel, options(self.options))
         warn([warning], stacklevel=3)
         self.options = changed(self.options, settings)
@@ -163,4 +184,5 @@ class Grid:
 
 
 def _survey(task: Task, image: Blocks, masks: Blocks | None) -> bytes:
+    """Sample the pixels of one chunk, for the automatic values."""
     return task.chunk.survey(task.load(task.area, image, masks).raster, task.options)

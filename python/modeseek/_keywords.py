@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from . import _native
-from ._arrays import to_source
+from ._arrays import Source
+from ._pillow import from_pillow, is_pillow
 
 Keywords = dict[str, Any]
 # Each colour's red, green, blue and name.
@@ -59,7 +60,7 @@ def options(keywords: Keywords, further: Iterable[tuple[str, Any]] = ()) -> _nat
     pairs = [(name, value) for name, value in keywords.items() if value is not None]
     if isinstance(places := keywords.get("detail"), list):
         pairs.remove(("detail", places))
-        pairs += [("detail", own if isinstance(own, list) else to_source(own, -1, None, None).raster) for own in places]
+        pairs += [("detail", place if isinstance(place, list) else Source.of(place).raster) for place in places]
     return _native.Options([*pairs, *further])
 
 
@@ -67,7 +68,7 @@ def _places(detail: Any) -> list[Any]:
     """Each box or point as a list, and each mask as an array."""
     if isinstance(detail, list | tuple) and all(np.ndim(place) for place in detail):
         return [place for item in detail for place in _places(item)]
-    place = np.array(detail)
+    place = np.array(from_pillow(detail)[0] if is_pillow(detail) else detail)
     return [place.tolist() if place.ndim < 2 else place]
 
 
@@ -86,10 +87,10 @@ def _entries(palette: Any) -> Entries:
     if isinstance(palette, list | tuple) or (isinstance(palette, np.ndarray) and palette.shape[1:] in ((), (3,), (4,))):
         return [(*_color(color), "") for color in palette]
     try:
-        picture = to_source(palette, -1, None, None).raster
+        picture = Source.of(palette).raster
     except TypeError as error:
         raise TypeError(f"palette must be colours, a path or a picture, not {type(palette).__name__}") from error
-    return _native.palette_of_picture(picture)
+    return _native.palette_of_image(picture)
 
 
 def _color(color: Any) -> tuple[int, int, int]:

@@ -8,8 +8,8 @@ from numpy.typing import DTypeLike, NDArray
 
 from . import _native
 from ._arrays import Source
+from ._georeferencing import geodataframe, geometries
 from ._keywords import Keywords, checked, options
-from ._places import geodataframe, geometries
 
 # The version of the pickled state. Every later release must read it.
 _STATE_VERSION = 1
@@ -62,7 +62,9 @@ class Regions:
         """
         labels = self._numbered(self._pipeline.labels(False))
         labels = labels if self._dtype is None else labels_as(labels, self._dtype)
-        return labels if self._source.place is None else self._source.place.on_labels(labels)
+        return (
+            labels if self._source.form.georeferencing is None else self._source.form.georeferencing.on_labels(labels)
+        )
 
     @cached_property
     def painted(self) -> NDArray[Any]:
@@ -70,7 +72,7 @@ class Regions:
         form = self._source.form
         picture = self._pipeline.painted()
         is_srgb = self._keywords.get("palette") is not None or "preset" in self._keywords
-        return form.place_bands(picture) if is_srgb else form.restore(picture)
+        return form.restore_bands(picture) if is_srgb else form.restore(picture)
 
     @cached_property
     def outlines(self) -> NDArray[Any]:
@@ -107,12 +109,13 @@ class Regions:
         and their polygons nest exactly.
         """
         return geometries(
-            self._pipeline.polygons(simplify, None if finest is None else finest._pipeline), self._source.place
+            self._pipeline.polygons(simplify, None if finest is None else finest._pipeline),
+            self._source.form.georeferencing,
         )
 
     def geodataframe(self, simplify: float = 0, *, finest: "Regions | None" = None) -> Any:
         """The `stats` and the `polygons` with their coordinate system. It needs GeoPandas."""
-        return geodataframe(self.stats, self.polygons(simplify, finest=finest), self._source.place)
+        return geodataframe(self.stats, self.polygons(simplify, finest=finest), self._source.form.georeferencing)
 
     def svg(self, simplify: float | None = None, *, stacked: bool = False, drop_ground: bool = False) -> str:
         """The painted picture as SVG: its curves, or else polygons that may stray `simplify` pixels, 1 by default.

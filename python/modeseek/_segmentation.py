@@ -139,7 +139,7 @@ class Segmentation(Regions):
             self._keywords, keep, drop, box, marks, keep_rest=keep_rest, trim=trim, background=background
         )
         picture = self._fine.with_options(native).cutout()
-        return self._source.form.place_bands(picture).astype(self._source.form.dtype, copy=False)
+        return self._source.form.restore_bands(picture).astype(self._source.form.dtype, copy=False)
 
     @property
     def settings(self) -> dict[str, Any]:

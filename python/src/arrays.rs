@@ -1,7 +1,6 @@
-//! NumPy arrays to rasters, and back.
+//! Converts NumPy arrays to the library's frames and rasters, and rasters back to arrays.
 
-use modeseek::{Frame, Sample};
-use numpy::ndarray::{ArrayView3, Axis};
+use modeseek::{Frame, FrameMut, Sample};
 use numpy::{
     Element, PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray2, PyReadonlyArray3,
     PyReadwriteArray3,
@@ -9,8 +8,9 @@ use numpy::{
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 
-use crate::run::{exception, value_error};
+use crate::run::{ALL_CORES, exception, run, value_error};
 
+/// Repeats a block for each type of sample, with `$type` as an alias of that type.
 macro_rules! for_each_type {
     ($type:ident => $body:block) => {
         for_each_type!($type $body u8 u16 u32 u64 i8 i16 i32 i64 f32 f64)
@@ -18,125 +18,116 @@ macro_rules! for_each_type {
     ($type:ident $body:block $($each:ident)+) => { $({ type $type = $each; $body })+ };
 }
 
-pub(crate) use for_each_type;
+/// An image that stays in NumPy's memory. Python passes it as a tuple: an array of rows, columns
+/// and bands in C order, whether the last band is alpha, and whether blue comes first.
+#[derive(FromPyObject)]
+pub struct Pixels<'py>(Bound<'py, PyAny>, bool, bool);
 
-type Mask<'py> = Bound<'py, PyArray2<bool>>;
+impl Pixels<'_> {
+    /// Calls `work` with a frame that borrows the array, and returns its result.
+    pub fn with_frame<R>(&self, work: impl FnOnce(Frame) -> PyResult<R>) -> PyResult<R> {
+        let &Self(ref samples, has_alpha, is_bgr) = self;
+        for_each_type!(T => {
+            if let Ok(array) = samples.extract::<PyReadonlyArray3<T>>() {
+                let (height, width, bands) = array.as_array().dim();
+                let mut frame = Frame::new(width, height, bands, array.as_slice()?);
+                if has_alpha {
+                    frame = frame.and_then(Frame::with_last_band_as_alpha);
+                }
+                if is_bgr {
+                    frame = frame.and_then(Frame::with_bgr_order);
+                }
+                return work(frame.map_err(exception)?);
+            }
+        });
+        Err(PyTypeError::new_err("image must hold integers or floats"))
+    }
+}
 
+/// Calls `work` with a writable frame that borrows `out`, an array of rows, columns and bands in C
+/// order.
+pub fn with_frame_mut(
+    out: &Bound<PyAny>,
+    work: impl FnOnce(FrameMut) -> PyResult<()>,
+) -> PyResult<()> {
+    for_each_type!(T => {
+        if let Ok(mut array) = out.extract::<PyReadwriteArray3<T>>() {
+            let (height, width, bands) = array.as_array().dim();
+            let frame = FrameMut::new(width, height, bands, array.as_slice_mut()?);
+            return work(frame.map_err(exception)?);
+        }
+    });
+    Err(value_error("out is in use by another thread"))
+}
+
+/// An image that has been copied into the library's own memory.
 #[pyclass(frozen, module = "modeseek._native")]
 pub struct Raster(pub modeseek::Raster);
 
 #[pymethods]
 impl Raster {
-    /// The mask is in C order. `has_alpha` is `None` if the last band is alpha only if it looks so.
+    /// Copies an image. `mask` is in C order, and is true for the pixels that have data.
     #[new]
     fn new(
-        samples: &Bound<PyAny>,
-        has_alpha: Option<bool>,
-        is_bgr: bool,
+        pixels: Pixels,
         mask: Option<PyReadonlyArray2<bool>>,
         nodata: Option<f64>,
     ) -> PyResult<Self> {
-        let mut raster = None;
-        for_each_type!(T => {
-            if let Ok(array) = samples.extract::<PyReadonlyArray3<T>>() {
-                raster = Some(raster_of(array.as_array(), is_bgr));
-            }
-        });
-        let plain =
-            raster.ok_or_else(|| PyTypeError::new_err("image must hold integers or floats"))?;
-        let mut raster = plain.and_then(|plain| match has_alpha {
-            Some(false) => Ok(plain),
-            Some(true) => plain.with_last_band_as_alpha(),
-            None => {
-                let photo = plain.clone().with_last_band_as_alpha()?;
-                let shows = photo
-                    .alpha::<u8>()
-                    .is_some_and(|alpha| alpha.iter().any(|&own| own > u8::MAX / 2));
-                Ok(if shows && !photo.alpha_looks_measured(true) {
-                    photo
-                } else {
-                    plain
-                })
-            }
-        });
+        let mut raster = pixels.with_frame(|frame| Ok(modeseek::Raster::from(frame)))?;
         if let Some(mask) = mask {
-            let mask = mask.as_slice()?;
-            raster = raster.and_then(|raster| raster.with_mask(mask));
+            raster = raster.with_mask(mask.as_slice()?).map_err(exception)?;
         }
-        let mut raster = raster.map_err(exception)?;
         if let Some(nodata) = nodata {
             raster = raster.with_nodata(nodata);
         }
         Ok(Self(raster))
     }
 
-    /// Not counting alpha.
-    fn bands(&self) -> usize {
-        self.0.bands()
+    /// Returns the number of rows and the number of columns.
+    fn shape(&self) -> (usize, usize) {
+        (self.0.height(), self.0.width())
     }
 
-    fn placed(&self, transform: [[f64; 3]; 2], system: Option<&str>) -> PyResult<Self> {
+    /// Returns whether the alpha band looks like a measurement, such as near infrared, rather than
+    /// like opacity.
+    fn alpha_looks_measured(&self) -> bool {
+        self.0.alpha_looks_measured(true)
+    }
+
+    /// Returns the image with a geotransform, and with a coordinate system given as well-known text
+    /// or as an EPSG code.
+    fn georeferenced(&self, transform: [[f64; 3]; 2], system: Option<&str>) -> PyResult<Self> {
         modeseek::io::place(self.0.clone(), transform, system)
             .map(Self)
-            .map_err(value_error)
+            .map_err(exception)
     }
 
+    /// Returns the image with its longer side reduced to `side` pixels.
     fn resized(&self, py: Python, side: &Bound<PyAny>) -> PyResult<Self> {
-        let side = crate::options::convert("side", side)?;
-        Ok(Self(py.detach(|| self.0.resized(side))))
+        let (image, side) = (self.0.clone(), crate::options::convert("side", side)?);
+        run(py, ALL_CORES, move |_| Ok(Self(image.resized(side))))
     }
 
-    /// The samples and the mask, as they were given.
-    fn arrays<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyAny>, Option<Mask<'py>>)> {
-        let shape = [self.0.height(), self.0.width()];
-        let mask = self
-            .0
-            .mask()
-            .map(|mask| PyArray1::from_slice(py, mask).reshape(shape));
-        Ok((to_array(py, self.0.clone())?, mask.transpose()?))
+    /// Returns a copy of the samples as rows, columns and bands, with any alpha as the last band.
+    fn samples<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        to_array(py, self.0.clone())
+    }
+
+    /// Returns the mask as rows and columns that are true for pixels with data, if there is one.
+    fn mask<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyArray2<bool>>>> {
+        let as_array = |mask| PyArray1::from_slice(py, mask).reshape(self.shape());
+        self.0.mask().map(as_array).transpose()
     }
 }
 
-/// The samples go straight from where they lie, whatever their strides.
-fn raster_of<T: Sample + Default>(
-    array: ArrayView3<T>,
-    is_bgr: bool,
-) -> modeseek::Result<modeseek::Raster> {
-    let (height, width, bands) = array.dim();
-    if let Some(samples) = array.as_slice() {
-        return in_order(Frame::new(width, height, bands, samples)?, is_bgr).map(Into::into);
-    }
-    let mut samples = vec![T::default(); array.len()];
-    for (band, plane) in array.axis_iter(Axis(2)).enumerate() {
-        let band = if is_bgr && band < 3 { 2 - band } else { band };
-        let out = samples.chunks_exact_mut(bands);
-        out.zip(plane)
-            .for_each(|(pixel, &sample)| pixel[band] = sample);
-    }
-    modeseek::Raster::new(width, height, bands, samples)
-}
-
-pub fn in_order(frame: Frame, is_bgr: bool) -> modeseek::Result<Frame> {
-    if is_bgr {
-        frame.with_bgr_order()
-    } else {
-        Ok(frame)
-    }
-}
-
-/// In place, in an array in C order with three bands or more.
+/// Reads the bytes of an image file as the command would, which tone-maps an HDR image.
 #[pyfunction]
-pub fn swap_red_and_blue(picture: &Bound<PyAny>) -> PyResult<()> {
-    for_each_type!(T => {
-        if let Ok(mut array) = picture.extract::<PyReadwriteArray3<T>>() {
-            let bands = array.as_array().dim().2;
-            array.as_slice_mut()?.chunks_exact_mut(bands).for_each(|pixel| pixel.swap(0, 2));
-        }
-    });
-    Ok(())
+pub fn decode(py: Python, file: Vec<u8>) -> PyResult<Raster> {
+    let read = move |_| modeseek::io::Reader::new().decode(file);
+    run(py, ALL_CORES, read).map(|(image, _)| Raster(image))
 }
 
-/// Rows, columns and bands, with alpha last.
+/// Converts a raster to an array of rows, columns and bands, with any alpha as the last band.
 pub fn to_array(py: Python<'_>, raster: modeseek::Raster) -> PyResult<Bound<'_, PyAny>> {
     fn of<T: Element + Sample>(
         py: Python<'_>,

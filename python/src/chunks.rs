@@ -1,4 +1,5 @@
-//! One chunk of a large array. What chunks exchange crosses to Python as bytes, which pickle.
+//! The steps of `modeseek::chunks`, for the tasks of a Dask graph. What one task hands to another
+//! crosses to Python as bytes, so that Dask can send it between workers.
 
 use std::ops::Range;
 
@@ -15,28 +16,36 @@ use crate::options::{Options, convert, settings_dict};
 use crate::pipeline::{Rings, rings_of_pieces, table_dict};
 use crate::run::{ALL_CORES, as_keyword, exception, run, value_error};
 
+/// Serialises a value for another task.
 fn packed(value: &impl Serialize) -> PyResult<Vec<u8>> {
     postcard::to_stdvec(value).map_err(value_error)
 }
 
+/// Deserialises the values that [`packed`] gave, one for each chunk.
 fn unpacked<T: DeserializeOwned>(all: &[PyBackedBytes]) -> PyResult<Vec<T>> {
     all.iter()
         .map(|bytes| postcard::from_bytes(bytes).map_err(value_error))
         .collect()
 }
 
+/// Converts the library's ranges of columns and rows to NumPy's order: the start and the end of the
+/// rows, and then of the columns.
 fn rows_first([columns, rows]: [Range<usize>; 2]) -> [[usize; 2]; 2] {
     [rows, columns].map(|range| [range.start, range.end])
 }
 
-/// Each pixel's part, and the chunk's seams.
+/// The number of each pixel's part, and the serialised seams by which [`join`] connects the parts
+/// of all chunks into regions.
 type Parts<'py> = (Bound<'py, PyArray1<u32>>, Vec<u8>);
 
+/// The position of one rectangular chunk within a larger image.
 #[pyclass(frozen, module = "modeseek._native")]
 pub struct Chunk(chunks::Chunk);
 
 impl Chunk {
-    /// `None` if the image holds the near surroundings, and those did not suffice.
+    /// Filters the chunk, and returns what `work` makes of its modes. `image` holds the chunk's near
+    /// surroundings if `is_near` is true, and else its full ones. Returns `None` if a climb left the
+    /// near surroundings, so that the caller must try again with the full ones.
     fn with_modes<T: Send + 'static>(
         &self,
         py: Python,
@@ -56,7 +65,7 @@ impl Chunk {
         })
     }
 
-    /// Packs what `work` makes of the chunk, the image and the labels.
+    /// Runs `work` on the chunk, the image and the labels, and returns its result serialised.
     fn with_labels<T: Serialize + Send + 'static>(
         &self,
         py: Python,
@@ -74,7 +83,8 @@ impl Chunk {
 
 #[pymethods]
 impl Chunk {
-    /// Everything is rows first, as in NumPy.
+    /// Creates the chunk that covers `area` of an image of `shape`. As in NumPy, both give the rows
+    /// first, and `area` gives a start and an end for each axis.
     #[new]
     fn new(shape: [usize; 2], area: [[usize; 2]; 2]) -> PyResult<Self> {
         let [height, width] = shape;
@@ -84,11 +94,14 @@ impl Chunk {
             .map_err(value_error)
     }
 
+    /// Returns whether the whole image would get its regions from the fast mode.
     fn has_fast_regions(&self, options: &Options) -> bool {
         let for_regions = self.0.for_regions(&options.inner);
         for_regions == options.inner.clone().fast(true)
     }
 
+    /// Returns the area whose pixels the filter needs for this chunk. The near one, which `is_near`
+    /// asks for, is much smaller and almost always enough.
     fn surroundings(&self, options: &Options, is_near: bool) -> [[usize; 2]; 2] {
         rows_first(match is_near {
             true => self.0.near_surroundings(&options.inner),
@@ -96,16 +109,19 @@ impl Chunk {
         })
     }
 
+    /// Returns the area whose labels are needed to measure or to merge this chunk's regions.
     fn labelled_surroundings(&self) -> [[usize; 2]; 2] {
         rows_first(self.0.labelled_surroundings())
     }
 
+    /// Samples the chunk's pixels, from which [`settle`] chooses the automatic values.
     fn survey(&self, py: Python, image: &Raster, options: &Options) -> PyResult<Vec<u8>> {
         let chunk = self.0.clone();
         let image = options.image(image);
         packed(&options.run(py, move |options| Survey::new(&chunk, image, &options))?)
     }
 
+    /// Returns the smoothed chunk, or `None` if `is_near` and the near surroundings were too small.
     fn smooth<'py>(
         &self,
         py: Python<'py>,
@@ -118,6 +134,8 @@ impl Chunk {
         smoothed.map(|smoothed| to_array(py, smoothed)).transpose()
     }
 
+    /// Returns the chunk's connected parts, or `None` if `is_near` and the near surroundings were
+    /// too small.
     fn parts<'py>(
         &self,
         py: Python<'py>,
@@ -131,6 +149,8 @@ impl Chunk {
             .transpose()
     }
 
+    /// Returns the chunk's share of the region adjacency graph, for [`cut_graphs`]. `limits` come
+    /// from [`settle`].
     fn graph(
         &self,
         py: Python,
@@ -145,6 +165,7 @@ impl Chunk {
         })
     }
 
+    /// Runs the first pass of measuring, which sums up the geometry of the chunk's regions.
     fn shapes(
         &self,
         py: Python,
@@ -157,6 +178,7 @@ impl Chunk {
         })
     }
 
+    /// Runs the second pass of measuring, with this chunk's result of [`complete_shapes`].
     fn tally(
         &self,
         py: Python,
@@ -171,15 +193,18 @@ impl Chunk {
         })
     }
 
+    /// Returns the chunk's labels in run-length form, for [`join_runs`].
     fn runs(&self, labels: PyReadonlyArray2<u32>) -> PyResult<Vec<u8>> {
         packed(&self.0.runs(labels.as_slice()?).map_err(value_error)?)
     }
 }
 
-/// The settings, the limits of the samples that count in a graph, and any warning.
+/// The settings by keyword, each band's lowest and highest sample that is no fill value, and a
+/// warning if there is one.
 type Settled<'py> = (Bound<'py, PyDict>, Vec<[f64; 2]>, Option<String>);
 
-/// `pixel` stands in for the image.
+/// Chooses the automatic values from the surveys of all chunks. `pixel` is a single pixel with the
+/// image's bands and type.
 #[pyfunction]
 pub fn settle<'py>(
     py: Python<'py>,
@@ -195,6 +220,8 @@ pub fn settle<'py>(
     Ok((settings_dict(py, &settings)?, limits, warning))
 }
 
+/// Joins the parts of all chunks into regions. Returns a table for each chunk, which gives the
+/// label of each of its parts.
 #[pyfunction]
 pub fn join(py: Python<'_>, seams: Vec<PyBackedBytes>) -> PyResult<Vec<Bound<'_, PyArray1<u32>>>> {
     let seams = unpacked(&seams)?;
@@ -205,7 +232,8 @@ pub fn join(py: Python<'_>, seams: Vec<PyBackedBytes>) -> PyResult<Vec<Bound<'_,
         .collect())
 }
 
-/// The label of each fine label after the options' cut, and any warning.
+/// Merges the fine regions up to the cut that `options` ask for. Returns the new label of each fine
+/// label, and a warning if the number of regions asked for cannot be had.
 #[pyfunction]
 pub fn cut_graphs<'py>(
     py: Python<'py>,
@@ -214,10 +242,11 @@ pub fn cut_graphs<'py>(
 ) -> PyResult<(Bound<'py, PyArray1<u32>>, Option<String>)> {
     let graphs = unpacked(&graphs)?;
     let (table, warning) = options.run(py, move |options| chunks::cut(&graphs, &options))?;
-    let warning = warning.map(|own| own.worded(as_keyword));
+    let warning = warning.map(|warning| warning.worded(as_keyword));
     Ok((PyArray1::from_vec(py, table), warning))
 }
 
+/// Adds up the geometry of the regions that cross chunks. Returns the completed shapes by chunk.
 #[pyfunction]
 pub fn complete_shapes(py: Python, shapes: Vec<PyBackedBytes>) -> PyResult<Vec<Vec<u8>>> {
     let mut shapes = unpacked(&shapes)?;
@@ -225,6 +254,8 @@ pub fn complete_shapes(py: Python, shapes: Vec<PyBackedBytes>) -> PyResult<Vec<V
     shapes.iter().map(packed).collect()
 }
 
+/// Adds up the tallies of all chunks, and returns the table of measurements by column. `image` is a
+/// single pixel with the image's bands, type and georeferencing.
 #[pyfunction]
 pub fn join_tallies<'py>(
     py: Python<'py>,
@@ -240,6 +271,7 @@ pub fn join_tallies<'py>(
     )
 }
 
+/// Traces the regions' polygons from the runs of all chunks. Borders may stray `simplify` pixels.
 #[pyfunction]
 pub fn join_runs(
     py: Python,

@@ -1,124 +1,96 @@
-//! The library's filter for frames, on arrays where they lie.
+//! Runs the library's `FrameFilter` on NumPy arrays, without copying them.
 
-use modeseek::{Frame, FrameMut, Sample};
-use numpy::{Element, PyReadonlyArray3, PyReadwriteArray2, PyReadwriteArray3};
-use pyo3::exceptions::PyTypeError;
+use std::sync::{Mutex, PoisonError};
+
+use numpy::PyReadwriteArray2;
 use pyo3::prelude::*;
+use pyo3::sync::MutexExt;
 
-use crate::arrays::{for_each_type, in_order};
+use crate::arrays::{Pixels, with_frame_mut};
 use crate::options::Options;
 use crate::pipeline::Pipeline;
-use crate::run::{exception, run_borrowing};
+use crate::run::run_borrowing;
 
-/// All arrays are in C order.
-#[pyclass(module = "modeseek._native")]
+/// A filter for the frames of one video. Calls from several threads take turns.
+#[pyclass(frozen, module = "modeseek._native")]
 pub struct FrameFilter {
-    inner: modeseek::FrameFilter,
+    inner: Mutex<modeseek::FrameFilter>,
     threads: usize,
-    has_alpha: bool,
-    is_bgr: bool,
-}
-
-/// Evaluates `$body` with the frame that `$samples` hold, whose samples are of the type `T`.
-macro_rules! with_frame {
-    ($filter:expr, $samples:expr, |$frame:ident: $type:ident| $body:expr) => {{
-        for_each_type!($type => {
-            if let Ok(array) = $samples.extract::<PyReadonlyArray3<$type>>() {
-                let $frame = $filter.frame(&array)?;
-                return $body;
-            }
-        });
-        Err(PyTypeError::new_err("a frame must hold integers or floats"))
-    }};
 }
 
 impl FrameFilter {
-    fn frame<'a, T: Element + Sample>(
+    /// Waits until no other thread uses the filter, and then runs `work` on it without the GIL.
+    fn run<T: Send>(
         &self,
-        array: &'a PyReadonlyArray3<T>,
-    ) -> PyResult<Frame<'a>> {
-        let (height, width, bands) = array.as_array().dim();
-        let mut frame = Frame::new(width, height, bands, array.as_slice()?);
-        if self.has_alpha {
-            frame = frame.and_then(Frame::with_last_band_as_alpha);
-        }
-        frame
-            .and_then(|frame| in_order(frame, self.is_bgr))
-            .map_err(exception)
-    }
-
-    fn write<'a>(
-        &mut self,
         py: Python,
-        frame: Frame<'a>,
-        out: FrameMut<'a>,
-        paints: bool,
-    ) -> PyResult<()> {
-        run_borrowing(py, self.threads, || match paints {
-            true => self.inner.paint(frame, out),
-            false => self.inner.smooth(frame, out),
-        })
-    }
-
-    fn write_labels(&mut self, py: Python, frame: Frame, out: &mut [u32]) -> PyResult<()> {
-        run_borrowing(py, self.threads, || self.inner.label(frame, out).map(drop))
-    }
-
-    fn pipeline(&mut self, py: Python, frame: Frame) -> PyResult<Pipeline> {
-        let inner = run_borrowing(py, self.threads, || self.inner.take(frame).cloned())?;
-        Ok(Pipeline {
-            inner,
-            threads: self.threads,
-        })
+        work: impl FnOnce(&mut modeseek::FrameFilter) -> modeseek::Result<T> + Send,
+    ) -> PyResult<T> {
+        // The caller's thread waits, never one of the pool: that might be needed by the lock's holder.
+        let lock = self.inner.lock_py_attached(py);
+        let filter = &mut *lock.unwrap_or_else(PoisonError::into_inner);
+        run_borrowing(py, self.threads, || work(filter))
     }
 }
 
 #[pymethods]
 impl FrameFilter {
     #[new]
-    fn new(options: &Options, has_alpha: bool, is_bgr: bool) -> Self {
+    fn new(options: &Options) -> Self {
         Self {
-            inner: modeseek::FrameFilter::new(options.inner.clone()),
+            inner: Mutex::new(modeseek::FrameFilter::new(options.inner.clone())),
             threads: options.threads,
-            has_alpha,
-            is_bgr,
         }
     }
 
-    /// The painted picture if it `paints`, and else the smoothed one.
-    fn picture(
-        &mut self,
+    /// Writes the painted frame to `out` if `paints` is true, and else the smoothed frame. `out` is
+    /// in C order, and has the frame's shape and type.
+    fn write_image(
+        &self,
         py: Python,
-        samples: &Bound<PyAny>,
+        pixels: Pixels,
         out: &Bound<PyAny>,
         paints: bool,
     ) -> PyResult<()> {
-        with_frame!(self, samples, |frame: T| {
-            let mut out = out.extract::<PyReadwriteArray3<T>>()?;
-            let (height, width, bands) = out.as_array().dim();
-            let out = FrameMut::new(width, height, bands, out.as_slice_mut()?);
-            self.write(py, frame, out.map_err(exception)?, paints)
+        pixels.with_frame(|frame| {
+            with_frame_mut(out, |out| {
+                self.run(py, |filter| match paints {
+                    true => filter.paint(frame, out),
+                    false => filter.smooth(frame, out),
+                })
+            })
         })
     }
 
-    fn label(
-        &mut self,
+    /// Writes the label of each pixel to `out`, which is in C order.
+    fn write_labels(
+        &self,
         py: Python,
-        samples: &Bound<PyAny>,
+        pixels: Pixels,
         mut out: PyReadwriteArray2<u32>,
     ) -> PyResult<()> {
-        with_frame!(self, samples, |frame: T| self.write_labels(
-            py,
-            frame,
-            out.as_slice_mut()?
-        ))
+        let out = out.as_slice_mut()?;
+        pixels.with_frame(|frame| self.run(py, |filter| filter.label(frame, out).map(drop)))
     }
 
-    fn take(&mut self, py: Python, samples: &Bound<PyAny>) -> PyResult<Pipeline> {
-        with_frame!(self, samples, |frame: T| self.pipeline(py, frame))
+    /// Returns the pipeline of a frame, with its regions already found.
+    fn take(&self, py: Python, pixels: Pixels) -> PyResult<Pipeline> {
+        let inner = pixels.with_frame(|frame| {
+            self.run(py, |filter| {
+                let pipeline = filter.take(frame)?;
+                // The next frame starts from these regions, and another thread may bring it at once.
+                pipeline.labels()?;
+                Ok(pipeline.clone())
+            })
+        })?;
+        let threads = self.threads;
+        Ok(Pipeline { inner, threads })
     }
 
-    fn reset(&mut self) {
-        self.inner.reset();
+    /// Lets the next frame choose the automatic values anew.
+    fn reset(&self, py: Python) -> PyResult<()> {
+        self.run(py, |filter| {
+            filter.reset();
+            Ok(())
+        })
     }
 }

@@ -1,4 +1,5 @@
-//! The native half of the Python package: conversion only.
+//! The native half of the Python package. It converts between Python's values and the library's,
+//! and holds no algorithm of its own. `modeseek/_native.pyi` states its interface.
 
 mod arrays;
 mod chunks;
@@ -13,11 +14,11 @@ mod run;
 mod _native {
     #[pymodule_export]
     use super::{
-        arrays::{Raster, swap_red_and_blue},
+        arrays::{Raster, decode},
         chunks::{Chunk, complete_shapes, cut_graphs, join, join_runs, join_tallies, settle},
         frames::FrameFilter,
         options::Options,
-        palettes::{palette_of_picture, typed_palette},
+        palettes::{palette_of_image, typed_palette},
         pipeline::Pipeline,
         points::{Method, estimate_bandwidth, nearest, weight_around},
     };

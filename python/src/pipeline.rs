@@ -1,4 +1,4 @@
-//! The library's pipeline, with its results as arrays.
+//! Wraps the library's `Pipeline`, and converts its results to NumPy arrays and plain values.
 
 use image::{Rgba, RgbaImage};
 use modeseek::{Column, Labels, Polygon, Warning, io};
@@ -12,15 +12,18 @@ use crate::arrays::{Raster, to_array};
 use crate::options::{Options, convert, settings_dict};
 use crate::run::{as_keyword, run, value_error};
 
-/// The longest side of the picture shown in a notebook.
+/// The longest side of the preview in a notebook, in pixels. A larger value makes notebooks larger.
+/// It was set by hand.
 const PREVIEW_SIDE: usize = 1200;
-const OF_NORMALISED: &str =
+/// Advice that only Python adds to the warning about three bands of raw data.
+const NORMALISED_PHOTO_ADVICE: &str =
     "; for a normalised photo give its mean and std, which are both 0.5 for -1 to 1";
 
-/// An exterior, and then the holes.
+/// The rings of one connected polygon as lists of x and y: the exterior, and then the holes.
 pub type Rings = Vec<Vec<[f64; 2]>>;
 type Array<'py> = PyResult<Bound<'py, PyAny>>;
 
+/// One image with its options and its cached results, and the number of threads to compute on.
 #[pyclass(frozen, module = "modeseek._native")]
 pub struct Pipeline {
     pub inner: modeseek::Pipeline,
@@ -28,7 +31,8 @@ pub struct Pipeline {
 }
 
 impl Pipeline {
-    /// Each call has a handle of its own, so that a signal cancels no later one.
+    /// Runs `work` on the pipeline without the GIL. Each call gets a new `Progress`, so that Ctrl-C
+    /// cancels only that call.
     fn run<T: Send + 'static>(
         &self,
         py: Python,
@@ -52,7 +56,8 @@ impl Pipeline {
         })
     }
 
-    /// The labels are in C order, and have no gaps. Results call them by their `numbers`.
+    /// Creates a pipeline whose fine regions are `labels`, which are in C order and numbered without
+    /// gaps. If `numbers` is not empty, tables show its entries in place of the labels from 1 on.
     #[staticmethod]
     fn of_labels(
         py: Python,
@@ -71,6 +76,7 @@ impl Pipeline {
         Ok(Self { inner, threads })
     }
 
+    /// Returns a pipeline for other options, which shares the results that they do not change.
     fn with_options(&self, py: Python, options: &Options) -> PyResult<Self> {
         let inner = self.inner.clone();
         Ok(Self {
@@ -79,18 +85,21 @@ impl Pipeline {
         })
     }
 
+    /// Returns the settings by keyword, with every automatic value filled in.
     fn settings<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
         settings_dict(py, self.inner.settings())
     }
 
-    fn warnings(&self, py: Python, of_counts_only: bool) -> PyResult<Vec<String>> {
-        let mut warnings = self.run(py, |own| Ok(own.warnings()))?;
-        warnings.retain(|own| !of_counts_only || matches!(own, Warning::Count { .. }));
+    /// Returns the warnings about the results computed so far. If `counts_only` is true, it returns
+    /// only those about the number of regions.
+    fn warnings(&self, py: Python, counts_only: bool) -> PyResult<Vec<String>> {
+        let mut warnings = self.run(py, |pipeline| Ok(pipeline.warnings()))?;
+        warnings.retain(|warning| !counts_only || matches!(warning, Warning::Count { .. }));
         Ok(warnings.iter().map(worded).collect())
     }
 
-    /// The one warning that needs no stage.
-    fn doubt_space(&self) -> Option<String> {
+    /// Returns a warning if three bands that may be a photo are taken as raw data. It filters nothing.
+    fn space_warning(&self) -> Option<String> {
         let doubt = self
             .inner
             .options()
@@ -98,8 +107,9 @@ impl Pipeline {
         doubt.as_ref().map(worded)
     }
 
+    /// Returns the track number of each region from label 1 on, if this is a steady frame.
     fn tracks(&self, py: Python) -> PyResult<Option<Vec<i64>>> {
-        self.run(py, |own| Ok(own.tracks()?.map(<[i64]>::to_vec)))
+        self.run(py, |pipeline| Ok(pipeline.tracks()?.map(<[i64]>::to_vec)))
     }
 
     fn image(&self) -> Raster {
@@ -107,36 +117,50 @@ impl Pipeline {
     }
 
     fn count(&self, py: Python) -> PyResult<usize> {
-        self.run(py, |own| Ok(own.labels()?.count()))
+        self.run(py, |pipeline| Ok(pipeline.labels()?.count()))
     }
 
+    /// Returns the label of each pixel: before any merging if `fine` is true, and else after it.
     fn labels<'py>(&self, py: Python<'py>, fine: bool) -> PyResult<Bound<'py, PyArray2<u32>>> {
-        let labels = self.run(py, move |own| {
-            if fine { own.fine() } else { own.labels() }.cloned()
+        let labels = self.run(py, move |pipeline| {
+            if fine {
+                pipeline.fine()
+            } else {
+                pipeline.labels()
+            }
+            .cloned()
         })?;
         PyArray1::from_slice(py, labels.as_slice()).reshape([labels.height(), labels.width()])
     }
 
     fn smoothed<'py>(&self, py: Python<'py>) -> Array<'py> {
-        to_array(py, self.run(py, |own| own.smoothed())?)
+        to_array(py, self.run(py, |pipeline| pipeline.smoothed())?)
     }
 
     fn painted<'py>(&self, py: Python<'py>) -> Array<'py> {
-        to_array(py, self.run(py, |own| own.painted())?)
+        to_array(py, self.run(py, |pipeline| pipeline.painted())?)
     }
 
     fn outlines<'py>(&self, py: Python<'py>) -> Array<'py> {
-        to_array(py, self.run(py, |own| Ok(own.inked()?.outlines()))?)
+        to_array(
+            py,
+            self.run(py, |pipeline| Ok(pipeline.inked()?.outlines()))?,
+        )
     }
 
     fn cutout<'py>(&self, py: Python<'py>) -> Array<'py> {
-        to_array(py, self.run(py, |own| own.cutout_picture())?)
+        to_array(py, self.run(py, |pipeline| pipeline.cutout_picture())?)
     }
 
+    /// Returns the x and y of each pixel's mode. It filters the image again, keeping the positions.
     fn positions<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray3<f32>>> {
-        let positions = self.run(py, |own| {
-            let options = own.settings().options().clone().keep_positions(true);
-            Ok(own.with(&options)?.modes()?.positions().unwrap_or_default())
+        let positions = self.run(py, |pipeline| {
+            let options = pipeline.settings().options().clone().keep_positions(true);
+            Ok(pipeline
+                .with(&options)?
+                .modes()?
+                .positions()
+                .unwrap_or_default())
         })?;
         let image = self.inner.image();
         PyArray1::from_vec(py, positions.into_flattened()).reshape([
@@ -146,31 +170,35 @@ impl Pipeline {
         ])
     }
 
+    /// Returns the painted regions as SVG. Polygons may stray `simplify` pixels, unless it is `None`.
     fn svg(&self, py: Python, simplify: &Bound<PyAny>) -> PyResult<String> {
         let simplify: Option<f64> = convert("simplify", simplify)?;
         let simplify = simplify.or(self.inner.settings().simplify());
-        self.run(py, move |own| io::encode_svg(&own.regions()?, simplify))
+        self.run(py, move |pipeline| {
+            io::encode_svg(&pipeline.regions()?, simplify)
+        })
     }
 
     fn sheet(&self, py: Python) -> PyResult<String> {
-        self.run(py, |own| io::encode_sheet(&own.regions()?))
+        self.run(py, |pipeline| io::encode_sheet(&pipeline.regions()?))
     }
 
     fn sheet_pdf<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
-        let bytes = self.run(py, |own| io::encode_sheet_pdf(&own.regions()?))?;
+        let bytes = self.run(py, |pipeline| io::encode_sheet_pdf(&pipeline.regions()?))?;
         Ok(PyBytes::new(py, &bytes))
     }
 
     fn coco_masks(&self, py: Python) -> PyResult<Vec<String>> {
-        self.run(py, |own| Ok(own.labels()?.coco_masks()))
+        self.run(py, |pipeline| Ok(pipeline.labels()?.coco_masks()))
     }
 
     fn stats<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
-        table_dict(py, self.run(py, |own| Ok(own.inked()?.stats()))?)
+        table_dict(py, self.run(py, |pipeline| Ok(pipeline.inked()?.stats()))?)
     }
 
+    /// Returns a row for each pair of neighbours: both labels, and the pixel edges between them.
     fn adjacency<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray2<i64>>> {
-        let borders = self.run(py, |own| Ok(own.labels()?.adjacency()))?;
+        let borders = self.run(py, |pipeline| Ok(pipeline.labels()?.adjacency()))?;
         let rows = borders.iter().flat_map(|border| {
             let [lower, higher] = border.labels();
             [lower.into(), higher.into(), border.length() as i64]
@@ -178,7 +206,8 @@ impl Pipeline {
         PyArray1::from_iter(py, rows).reshape([borders.len(), 3])
     }
 
-    /// For each region, its pieces, with the borders of any `finer` cut.
+    /// Returns the connected pieces of each region as polygons that may stray `simplify` pixels. If a
+    /// `finer` cut is given, its simplified borders are used, so that the two cuts nest.
     fn polygons(
         &self,
         py: Python,
@@ -186,32 +215,34 @@ impl Pipeline {
         finer: Option<&Self>,
     ) -> PyResult<Vec<Vec<Rings>>> {
         let simplify = convert("simplify", simplify)?;
-        let finer = finer.map(|own| own.inner.clone());
-        let polygons = self.run(py, move |own| match finer {
-            Some(finer) => own
+        let finer = finer.map(|finer| finer.inner.clone());
+        let polygons = self.run(py, move |pipeline| match finer {
+            Some(finer) => pipeline
                 .inked()?
                 .clone()
                 .with_borders_of(finer.labels()?)?
                 .polygons(simplify),
-            None => own.inked()?.polygons(simplify),
+            None => pipeline.inked()?.polygons(simplify),
         })?;
         Ok(polygons.iter().map(rings_of_pieces).collect())
     }
 
-    /// The painted picture as a PNG file, thinned if it is large.
+    /// Returns the painted image as the bytes of a PNG file, subsampled if it is large.
     fn preview<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
-        let png = self.run(py, |own| own.inked().map(preview_png))?;
+        let png = self.run(py, |pipeline| pipeline.inked().map(preview_png))?;
         Ok(PyBytes::new(py, &png.map_err(value_error)?))
     }
 }
 
+/// Returns the text of a warning, with options named as Python's keywords.
 fn worded(warning: &Warning) -> String {
     match warning {
-        Warning::TakenAsRaw => warning.worded(as_keyword) + OF_NORMALISED,
+        Warning::TakenAsRaw => warning.worded(as_keyword) + NORMALISED_PHOTO_ADVICE,
         _ => warning.worded(as_keyword),
     }
 }
 
+/// Converts a table to a dict from each column's name to its values.
 pub fn table_dict(py: Python<'_>, columns: Vec<(String, Column)>) -> PyResult<Bound<'_, PyDict>> {
     let dict = PyDict::new(py);
     for (name, column) in columns {
@@ -225,6 +256,7 @@ pub fn table_dict(py: Python<'_>, columns: Vec<(String, Column)>) -> PyResult<Bo
     Ok(dict)
 }
 
+/// Returns the rings of each connected piece of a polygon.
 pub fn rings_of_pieces(polygon: &Polygon) -> Vec<Rings> {
     let rings = |piece: &Polygon| [&[piece.exterior().to_vec()], piece.holes()].concat();
     std::iter::once(polygon)
@@ -233,6 +265,7 @@ pub fn rings_of_pieces(polygon: &Polygon) -> Vec<Rings> {
         .collect()
 }
 
+/// Encodes the regions in their display colours as a PNG of at most [`PREVIEW_SIDE`] pixels a side.
 fn preview_png(regions: &modeseek::Regions) -> image::ImageResult<Vec<u8>> {
     let labels = regions.labels();
     let colors = regions.display_colors();

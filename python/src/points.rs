@@ -1,4 +1,5 @@
-//! Mean shift on points. Arrays are in C order.
+//! Mean shift on point sets, for the scikit-learn estimator. A table is an array in C order with
+//! one row for each point.
 
 use modeseek::shift::profile::{Biweight, Epanechnikov, Flat, Gaussian, TruncatedGaussian};
 use modeseek::shift::{Bandwidth, MeanShift, Points};
@@ -9,18 +10,20 @@ use pyo3::prelude::*;
 
 use crate::run::{run, value_error};
 
-/// A table of points, and their weights if any.
+/// A table of points and, if they differ in weight, the weight of each.
 #[derive(FromPyObject)]
 pub struct Weighted<'py>(
     PyReadonlyArray2<'py, f64>,
     Option<PyReadonlyArray1<'py, f64>>,
 );
 
+/// Copies a table into the library's point set.
 fn points(table: &PyReadonlyArray2<f64>) -> PyResult<Points> {
     Points::new(table.shape()[1], table.as_slice()?).map_err(value_error)
 }
 
 impl Weighted<'_> {
+    /// Copies the points and their weights into the library's point set.
     fn points(&self) -> PyResult<Points> {
         let Some(weights) = &self.1 else {
             return points(&self.0);
@@ -31,6 +34,8 @@ impl Weighted<'_> {
     }
 }
 
+/// Estimates a bandwidth as scikit-learn does: the mean distance within which a point finds the
+/// fraction `quantile` of all the weight.
 #[pyfunction]
 pub fn estimate_bandwidth(
     py: Python,
@@ -44,13 +49,16 @@ pub fn estimate_bandwidth(
     })
 }
 
-/// A table of seeds, or the least weight in a cell of a grid of them.
+/// The points from which the climbs start.
 #[derive(FromPyObject)]
 pub enum Seeds<'py> {
+    /// A table of starting points.
     Given(PyReadonlyArray2<'py, f64>),
+    /// One starting point for each cell of a grid that holds at least this weight of samples.
     Grid(f64),
 }
 
+/// Converts the coordinates of one point after another to a table with `dimensions` columns.
 fn table(
     py: Python<'_>,
     coordinates: Vec<f64>,
@@ -60,7 +68,7 @@ fn table(
     PyArray1::from_vec(py, coordinates).reshape([rows, dimensions])
 }
 
-/// How to climb.
+/// The settings of mean shift on points, and the number of threads that it runs on.
 #[pyclass(frozen, module = "modeseek._native")]
 pub struct Method {
     inner: MeanShift,
@@ -96,7 +104,8 @@ impl Method {
         Ok(Self { inner, threads })
     }
 
-    /// Returns the modes, and the steps of the longest climb.
+    /// Finds the modes of the samples' density. Returns them as a table, with the number of steps of
+    /// the longest climb. Without `seeds`, a climb starts from every sample.
     fn fit<'py>(
         &self,
         py: Python<'py>,
@@ -125,6 +134,7 @@ impl Method {
         ))
     }
 
+    /// Climbs the samples' density from each row of `starts`, and returns where each climb ends.
     fn ends<'py>(
         &self,
         py: Python<'py>,
@@ -145,6 +155,7 @@ impl Method {
     }
 }
 
+/// Returns the index of the nearest of `centres` for each row of `table`.
 #[pyfunction]
 pub fn nearest<'py>(
     py: Python<'py>,
@@ -161,6 +172,7 @@ pub fn nearest<'py>(
     ))
 }
 
+/// Returns the total weight of the samples within `radius` of each of `centres`.
 #[pyfunction]
 pub fn weight_around<'py>(
     py: Python<'py>,

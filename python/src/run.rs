@@ -1,4 +1,5 @@
-//! Running Rust work without the GIL, in a way that survives Ctrl-C and `fork`.
+//! Runs the library's work without the GIL, in a way that survives Ctrl-C and `fork`, and turns
+//! its errors into Python's exceptions.
 
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -9,21 +10,25 @@ use pyo3::exceptions::{PyOSError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-const SIGNAL_CHECKS: Duration = Duration::from_millis(50);
-/// The number of threads that rayon takes as one for each core.
+/// How long a call waits for its result before it looks for Ctrl-C again. A longer wait makes
+/// Ctrl-C slower. It was set by hand.
+const SIGNAL_CHECK_INTERVAL: Duration = Duration::from_millis(50);
+/// The number of threads that asks rayon for one thread on each core.
 pub const ALL_CORES: usize = 0;
 
+/// A thread pool that is kept for later calls of the same process with the same number of threads.
 struct KeptPool {
     process: u32,
     threads: usize,
     pool: Arc<ThreadPool>,
 }
 
+/// Returns a `ValueError` with the text of `error`.
 pub fn value_error(error: impl ToString) -> PyErr {
     PyValueError::new_err(error.to_string())
 }
 
-/// How messages name an option.
+/// Writes an option as Python's keyword argument, such as `space='raw'`, for use in a message.
 pub fn as_keyword(name: &str, value: Option<&str>) -> String {
     match value {
         None => name.into(),
@@ -32,6 +37,8 @@ pub fn as_keyword(name: &str, value: Option<&str>) -> String {
     }
 }
 
+/// Converts an error of the library: to `OSError` for a file or a download, to `RuntimeError` for
+/// the GPU, and else to `ValueError`.
 pub fn exception(error: modeseek::Error) -> PyErr {
     let message = error.worded(as_keyword);
     match error.kind() {
@@ -41,6 +48,8 @@ pub fn exception(error: modeseek::Error) -> PyErr {
     }
 }
 
+/// Returns this process's pool of `threads` threads, and builds it on first use.
+///
 /// A forked child has none of its parent's threads, so pools are kept by process, and rayon's
 /// global one is never used. Holding the GIL keeps a fork from finding the lock taken.
 fn pool(_: Python, threads: usize) -> PyResult<Arc<ThreadPool>> {
@@ -65,8 +74,8 @@ fn pool(_: Python, threads: usize) -> PyResult<Arc<ThreadPool>> {
     Ok(pool)
 }
 
-/// Runs `work` on `threads` threads, or on all cores for 0. A signal returns at once, and cancels
-/// it.
+/// Runs `work` without the GIL on `threads` threads, or on all cores for 0. If a signal such as
+/// Ctrl-C raises an exception, the call returns at once and cancels the work's `Progress`.
 pub fn run<T: Send + 'static>(
     py: Python,
     threads: usize,
@@ -78,19 +87,22 @@ pub fn run<T: Send + 'static>(
     pool(py, threads)?.spawn(move || drop(sender.send(work(handle))));
     loop {
         let waiting = &mut receiver;
-        match py.detach(move || waiting.recv_timeout(SIGNAL_CHECKS)) {
+        match py.detach(move || waiting.recv_timeout(SIGNAL_CHECK_INTERVAL)) {
             Ok(result) => return result.map_err(exception),
             Err(RecvTimeoutError::Timeout) => {
                 py.check_signals().inspect_err(|_| progress.cancel())?
             }
             Err(RecvTimeoutError::Disconnected) => {
-                return Err(PyRuntimeError::new_err("modeseek failed internally"));
+                return Err(PyRuntimeError::new_err(
+                    "modeseek stopped on an internal error; please report it",
+                ));
             }
         }
     }
 }
 
-/// The same for short work on the caller's memory, which a signal must not cut off.
+/// Runs `work` without the GIL on `threads` threads, and waits for it whatever signals arrive. It is
+/// for short work that borrows the caller's memory, and so must not outlive the call.
 pub fn run_borrowing<T: Send>(
     py: Python,
     threads: usize,

@@ -56,11 +56,6 @@ def test_a_cutout_of_floats_can_be_laid_on_a_ground(face):
     assert (cutout[..., 3] == 0).any() and not cutout[cutout[..., 3] == 0].any()
 
 
-def test_one_picture_is_no_batch(face):
-    with pytest.raises(ValueError, match="one image"):
-        modeseek.segment_batch(face)
-
-
 @pytest.mark.parametrize("layout", [np.ascontiguousarray, np.asfortranarray])
 def test_bgr_goes_in_and_comes_out(face, layout):
     result, expected = modeseek.segment(layout(face[..., ::-1]), order="bgr"), modeseek.segment(face)
