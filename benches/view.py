@@ -82,7 +82,7 @@ def main() -> None:
             ]
         with opened(browser, "--model", "sam") as page:
             rows.append(clicks("a click, with `--model sam`", page))
-    publish("view.md", "timing", table(["after", "something shows, ms", "the true result, ms"], rows))
+    publish("view.md", "timing", table(["after", "first update, ms", "full result, ms"], rows))
 
 
 if __name__ == "__main__":

@@ -1,10 +1,12 @@
-/** Typed access to the viewer's elements. */
+/** Helpers that look up and update the page's elements, with their types checked. */
 
 /**
+ * Returns the first element that matches a CSS selector. Throws if there is none, or if it is not
+ * an instance of `type`.
  * @template {Element} T
  * @param {string} selector
  * @param {new () => T} type
- * @param {ParentNode} [within]
+ * @param {ParentNode} [within] The node to search in. The default is the whole document.
  * @returns {T}
  */
 export function find(selector, type, within = document) {
@@ -13,33 +15,37 @@ export function find(selector, type, within = document) {
   return element;
 }
 
-/** @param {string} id */
+/**
+ * Returns the HTML element with this id. Throws if there is none.
+ * @param {string} id
+ */
 export function byId(id) {
   return find(`#${id}`, HTMLElement);
 }
 
 /**
- * Shows text as text, and hides the element while there is none.
+ * Sets an element's plain text, and hides the element if the text is empty.
  * @param {string} id
  * @param {string} text
  */
-export function show(id, text) {
+export function showText(id, text) {
   byId(id).textContent = text;
   byId(id).hidden = !text;
 }
 
 /**
- * The value of a group of radio buttons.
- * @param {string} id
+ * Returns the value of the checked button in a group of radio buttons.
+ * @param {string} id The id of the element that holds the group.
  */
-export function chosen(id) {
+export function radioValue(id) {
   return find(`#${id} :checked`, HTMLInputElement).value;
 }
 
 /**
- * @param {string} id
+ * Checks the radio button that has this value, and unchecks the rest of its group.
+ * @param {string} id The id of the element that holds the group.
  * @param {string} value
  */
-export function choose(id, value) {
+export function setRadioValue(id, value) {
   for (const button of byId(id).querySelectorAll("input")) button.checked = button.value === value;
 }
