@@ -1,6 +1,8 @@
-"""Score our regions on BSDS500, and rewrite docs/merging.md and docs/quality.md: python benches/bsds500.py FOLDER
+"""Score segmentations on BSDS500, and update the figures in docs/merging.md and docs/quality.md.
 
-FOLDER holds score.py, and val/images and val/truth. Needs numpy, pillow and scikit-image.
+    python benches/bsds500.py FOLDER
+
+FOLDER holds score.py, val/images and val/truth. Needs numpy, pillow and scikit-image.
 """
 
 import subprocess
@@ -13,11 +15,16 @@ from common import build, once, publish, seconds, segment, table
 from PIL import Image
 from skimage.segmentation import felzenszwalb
 
-# Its scale, sigma and minimum size.
+# The settings at which scikit-image's `felzenszwalb` is scored: scale, sigma and minimum size.
 FELZENSZWALB = [(300, 0.8, 1000), (500, 0.8, 2000)]
 
 
 def score(folder: Path, labels: Path) -> list[str]:
+    """Score a folder of label images with the data set's score.py, and return four table cells.
+
+    They are the segmentation covering, the probabilistic Rand index, the variation of information
+    and the number of regions.
+    """
     command = [sys.executable, folder / "score.py", folder / "val", labels]
     line = subprocess.run(list(map(str, command)), check=True, capture_output=True, text=True).stdout
     covering, rand, variation, regions = map(float, line.split()[-7::2])
@@ -25,7 +32,11 @@ def score(folder: Path, labels: Path) -> list[str]:
 
 
 def agreement(folder: Path, photo: str, labels: np.ndarray) -> float:
-    """The share of pixels that agree with a person once each region takes its commonest true label."""
+    """Return the achievable segmentation accuracy of one photo's labels, from 0 to 1.
+
+    This is the fraction of pixels that are right once each region takes its most common
+    ground-truth label, averaged over the photo's annotations. `photo` is the file's stem.
+    """
     regions = labels.ravel().astype(np.int64)
     agreeing = []
     for truth in (folder / "val/truth").glob(f"{photo}_*.png"):
@@ -37,12 +48,14 @@ def agreement(folder: Path, photo: str, labels: np.ndarray) -> float:
 
 
 def accuracy(folder: Path, labels: Path) -> str:
+    """Return a sentence with the mean accuracy and region count of a folder of label images."""
     shares = [agreement(folder, path.stem, np.load(path)) for path in labels.iterdir()]
     counts = [np.load(path).max() for path in labels.iterdir()]
     return f"With no options the accuracy is {np.mean(shares):.4f}, with {np.mean(counts):.0f} regions a photo."
 
 
 def felzenszwalb_rows(folder: Path, work: Path) -> list[list[str]]:
+    """Segment the photos with scikit-image's `felzenszwalb`, and return a row for each setting."""
     rows = []
     for scale, sigma, min_size in FELZENSZWALB:
         labels = work / f"felzenszwalb{scale}"
@@ -62,6 +75,9 @@ def main() -> None:
         work = Path(temporary)
 
         def run(name: str, options: str, source: Path = folder / "val/images") -> None:
+            """Segment the photos in `source`, and save their labels in the subfolder `name`, by
+            cut.
+            """
             segment(source, *options.split(), "--labels", work / name / "{cut}/{name}.npy")
 
         segment(folder / "val/images", "--labels", work / "fine/{name}.npy")

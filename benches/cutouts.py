@@ -1,4 +1,6 @@
-"""Score cut-outs on BSDS500, and rewrite docs/cutouts.md: python benches/cutouts.py FOLDER
+"""Score interactive cut-outs on BSDS500, and update the table in docs/cutouts.md.
+
+    python benches/cutouts.py FOLDER
 
 FOLDER holds val/images and val/truth. Needs modeseek and scipy.
 """
@@ -13,17 +15,23 @@ from scipy.ndimage import distance_transform_edt
 
 import modeseek
 
+# Number of simulated clicks for each ground-truth segment.
 CLICKS = 5
 
 
 def deepest(mask: np.ndarray) -> tuple[float, tuple[int, int]]:
+    """Return the largest distance from a mask's pixel to its border, and that pixel's (x, y)."""
     depth = distance_transform_edt(np.pad(mask, 1))[1:-1, 1:-1]
     y, x = np.unravel_index(depth.argmax(), depth.shape)
     return depth[y, x], (int(x), int(y))
 
 
 def overlaps(result: modeseek.Segmentation, segment: np.ndarray) -> list[float]:
-    """After each click, which goes to the point deepest inside the error, and then of the segment's box alone."""
+    """Return a cut-out's intersection over union with a ground-truth segment, after each click.
+
+    Each simulated click goes to the point deepest inside the remaining error. One more value
+    follows, for a prompt of just the segment's bounding box.
+    """
     clicks: list[tuple[str, tuple[int, int]]] = []
     chosen = [np.zeros_like(segment)]
     for _ in range(CLICKS):

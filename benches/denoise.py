@@ -1,4 +1,6 @@
-"""Denoise beside OpenCV, and rewrite docs/quality.md: python benches/denoise.py
+"""Compare our denoising with OpenCV's, and update the table in docs/quality.md.
+
+    python benches/denoise.py
 
 Needs modeseek and opencv-python-headless.
 """
@@ -13,12 +15,18 @@ from PIL import Image
 
 import modeseek
 
+# Standard deviations of the Gaussian noise that is added, in 8-bit levels.
 NOISES = (5, 12, 25)
+# A function from a noisy RGB image to a denoised one.
 Denoiser = Callable[[np.ndarray], np.ndarray]
 
 
 def candidates(noise: float) -> dict[str, Sequence[Denoiser]]:
-    """OpenCV is told the noise, and gets the best of several settings."""
+    """Return the variants of each method to try on noise of this standard deviation.
+
+    Only a method's best variant is reported. OpenCV's filters get several settings that are scaled
+    to the known noise, while ours gets just its preset.
+    """
     bilateral = partial(cv2.bilateralFilter, d=9)
     return {
         "`--preset denoise`": [partial(modeseek.smooth, preset="denoise")],
@@ -41,7 +49,8 @@ def candidates(noise: float) -> dict[str, Sequence[Denoiser]]:
 
 
 def mean_psnr(denoise: Denoiser, noisy: list[np.ndarray], photos: list[np.ndarray]) -> float:
-    errors = [np.mean((denoise(own) - photo.astype(float)) ** 2) for own, photo in zip(noisy, photos, strict=True)]
+    """Denoise each noisy image, and return the mean PSNR against the clean photos, in dB."""
+    errors = [np.mean((denoise(image) - photo.astype(float)) ** 2) for image, photo in zip(noisy, photos, strict=True)]
     return float(np.mean(10 * np.log10(255**2 / np.array(errors))))
 
 

@@ -1,6 +1,9 @@
-"""Time the GPU beside the processor, and rewrite docs/gpu.md: python benches/gpu.py [SEGMENT]
+"""Time the filter on the GPU and on the CPU, and update the table in docs/gpu.md.
 
-SEGMENT is a command that was built with the feature `gpu`. Without it, one is built. Needs numpy and pillow.
+    python benches/gpu.py [SEGMENT]
+
+SEGMENT is the path of a `segment` that was built with the feature `gpu`. Without it, one is built.
+Needs numpy and pillow.
 """
 
 import json
@@ -14,11 +17,15 @@ from typing import Any
 from common import ROOT, SEGMENT, publish, table
 
 PHOTO = ROOT / "samples/sunset.jpg"
+# Number of runs for each device and radius. The fastest is reported.
 RUNS = 3
 
 
 def best_run(program: Path, device: str, radius: int) -> dict[str, Any]:
-    """The report of the fastest run. The device is opened before the filter's clock starts."""
+    """Filter the photo several times on a device, and return the fastest run's JSON report.
+
+    The filter's time in the report does not include opening the device.
+    """
     outputs = ["--smoothed", f"{device}.ppm", "--report", "-"]
     command = list(map(str, [program, "-q", PHOTO, "-s", radius, "--device", device, *outputs]))
     reports = [json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout) for _ in range(RUNS)]

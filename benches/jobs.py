@@ -1,6 +1,9 @@
-"""Time whole jobs on a folder of photos, and rewrite docs/speed.md: python benches/jobs.py FOLDER [OTHER_BUILD]
+"""Time complete runs from JPEG to PNG, and update the table in docs/speed.md.
 
-With the `segment` of another build, it also prints the speed-ups over that. Needs numpy, pillow and opencv-python.
+    python benches/jobs.py FOLDER [OTHER_BUILD]
+
+FOLDER holds photos. OTHER_BUILD is the path of another `segment`, over which the speed-ups are then
+printed. Needs numpy, pillow, opencv-python and GNU time.
 """
 
 import subprocess
@@ -14,22 +17,25 @@ import numpy as np
 from common import SEGMENT, build, in_turns, peak_bytes, publish, table
 from PIL import Image
 
-# Each job's flags besides the PNG.
+# The flags of each job, by its label in the table. Every job also writes a PNG.
 JOBS = {
     "no options": "",
     "`--merge 0.5`, with `--stats` and SVG": "--merge 0.5 --stats out.csv --polygons out.svg",
     "`--preset poster`, with SVG": "--preset poster --polygons out.svg",
     "`--preset paint`": "--preset paint",
 }
+# Number of times that each job is timed. The fastest is reported.
 ROUNDS = 3
 
 
 def run(command: Path, source: Path, flags: str) -> None:
+    """Run a build of `segment` on a photo or a folder, and discard the outputs."""
     with tempfile.TemporaryDirectory() as work:
         subprocess.run([command, "-q", source, "-o", "{name}.png", *flags.split()], cwd=work, check=True)
 
 
 def opencv(photo: Path) -> None:
+    """Read a photo, filter it with OpenCV's mean shift, and write a PNG that is then discarded."""
     with tempfile.TemporaryDirectory() as work:
         cv2.imwrite(f"{work}/out.png", cv2.pyrMeanShiftFiltering(np.asarray(cv2.imread(str(photo))), 8, 20))
 
@@ -41,8 +47,9 @@ def main() -> None:
     build()
 
     def row(name: str, sources: list[Path], flags: str) -> list[str]:
-        works = [[partial(run, command, source, flags) for command in (SEGMENT, *others)] for source in sources]
-        ours, *theirs = map(sum, zip(*(in_turns(*each, rounds=ROUNDS) for each in works), strict=True))
+        """Time a job on all sources, and return its table row, in seconds per 12 megapixels."""
+        tasks = [[partial(run, command, source, flags) for command in (SEGMENT, *others)] for source in sources]
+        ours, *theirs = map(sum, zip(*(in_turns(*each, rounds=ROUNDS) for each in tasks), strict=True))
         print(name, *(f"{other / ours:.2f}×" for other in theirs), flush=True)
         return [name, f"{12e6 * ours / sum(pixels):.2f}"]
 

@@ -1,6 +1,8 @@
-"""Time the Python package, and rewrite docs/python.md: python benches/large_array.py
+"""Time the Python package in memory and with Dask, and update docs/python.md.
 
-Needs modeseek, dask, distributed, zarr and pillow, and 2 GB of disk.
+    python benches/large_array.py
+
+Needs modeseek, dask, distributed, zarr and pillow, and 2 GB of disk space.
 """
 
 import json
@@ -17,21 +19,24 @@ from PIL import Image
 import modeseek
 import modeseek.dask
 
+# The side of one chunk in pixels, and the number of chunks along each side of the large image.
 CHUNK, CHUNKS = 2000, 10
 
 
 def overhead(folder: Path) -> str:
-    picture = mosaic(1000, 1000)
-    Image.fromarray(picture).save(folder / "in.ppm")
+    """Return a sentence that compares one segmentation's time from Python and in the command."""
+    image = mosaic(1000, 1000)
+    Image.fromarray(image).save(folder / "in.ppm")
     rust = python = np.inf
     for _ in range(10):
         stages = json.loads(segment(folder / "in.ppm", "--report", "-"))["seconds"]
         rust = min(rust, stages["filter"] + stages["regions"])
-        python = min(python, once(lambda: modeseek.segment(picture).labels))
+        python = min(python, once(lambda: modeseek.segment(image).labels))
     return f"On one megapixel, `segment` takes {python:.3f} s from Python and {rust:.3f} s in Rust."
 
 
 def peak_gigabytes() -> float:
+    """Return the peak resident memory of the calling process in gigabytes, on Linux."""
     import resource
 
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6

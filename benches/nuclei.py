@@ -1,4 +1,6 @@
-"""Score the microscopy recipe, and rewrite docs/quality.md: python benches/nuclei.py FOLDER
+"""Score the manual's recipe for finding nuclei, and update the table in docs/quality.md.
+
+    python benches/nuclei.py FOLDER
 
 FOLDER holds score.py, images and truth. Needs numpy, pillow, scipy and scikit-image.
 """
@@ -20,7 +22,7 @@ from skimage.segmentation import watershed
 
 
 def bright_regions(options: str, work: Path, path: Path) -> np.ndarray:
-    """Our regions, without those darker than Li's threshold."""
+    """Segment an image, and return its labels with 0 for regions darker than Li's threshold."""
     segment(path, *options.split(), "--labels", work / "regions.npy")
     labels = np.load(work / "regions.npy")
     image = np.asarray(Image.open(path))
@@ -29,6 +31,7 @@ def bright_regions(options: str, work: Path, path: Path) -> np.ndarray:
 
 
 def otsu_and_watershed(path: Path) -> np.ndarray:
+    """Label nuclei with Otsu's threshold and then a watershed on the distance transform."""
     image = gaussian(np.asarray(Image.open(path)), 1)
     bright = ndimage.binary_fill_holes(image > threshold_otsu(image))
     depth = gaussian(ndimage.distance_transform_edt(bright), 1)
@@ -39,6 +42,7 @@ def otsu_and_watershed(path: Path) -> np.ndarray:
 
 
 def score(folder: Path, work: Path, find: Callable[[Path], np.ndarray]) -> str:
+    """Label every image with `find`, and return the F1 score that the data set's score.py gives."""
     for path in (folder / "images").iterdir():
         np.save(work / f"{path.stem}.npy", find(path))
     command = [sys.executable, str(folder / "score.py"), str(folder), str(work)]

@@ -1,6 +1,8 @@
-"""Score the painted picture on camera photos, and rewrite docs/quality.md: python benches/photos.py FOLDER
+"""Score how closely the painted result matches camera photos, and update docs/quality.md.
 
-Needs numpy and pillow.
+    python benches/photos.py FOLDER
+
+FOLDER holds photos. Needs numpy and pillow.
 """
 
 import json
@@ -14,20 +16,23 @@ import numpy as np
 from common import build, publish, segment, table
 from PIL import Image
 
-# Paints a photo into a file, and returns its number of regions.
+# A function that paints the photo at one path to another path, and returns the number of regions.
 Painter = Callable[[Path, Path], int]
 
 
 def psnr(original: Path, painted: Path) -> float:
+    """Return the peak signal-to-noise ratio between two image files as 8-bit RGB, in dB."""
     first, second = (np.asarray(Image.open(path).convert("RGB"), np.float32) for path in (original, painted))
     return float(10 * np.log10(255**2 / np.mean((first - second) ** 2, dtype=float)))
 
 
 def ours(options: str, photo: Path, painted: Path) -> int:
+    """Paint a photo with `segment` and the flags in `options`, and return the number of regions."""
     return int(json.loads(segment(photo, *options.split(), "-o", painted, "--report", "-"))["regions"])
 
 
 def reduced(photo: Path, folder: Path) -> Path:
+    """Save a copy of a photo in `folder`, resized to one megapixel, and return the copy's path."""
     image = Image.open(photo)
     scale = (1e6 / (image.width * image.height)) ** 0.5
     path = folder / f"{photo.stem}.ppm"
@@ -36,6 +41,7 @@ def reduced(photo: Path, folder: Path) -> Path:
 
 
 def row(name: str, paint: Painter, photos: list[Path], painted: Path) -> list[str]:
+    """Paint all photos, and return a row of the mean PSNR, the worst PSNR and the mean regions."""
     regions, decibels = zip(*((paint(photo, painted), psnr(photo, painted)) for photo in photos), strict=True)
     return [name, f"{np.mean(decibels):.1f}", f"{min(decibels):.1f}", f"{np.mean(regions):,.0f}"]
 

@@ -1,6 +1,8 @@
-"""Time mean shift on points, and rewrite docs/points.md: python benches/points.py
+"""Time mean shift clustering against scikit-learn's, and update the tables in docs/points.md.
 
-Needs modeseek and scikit-learn.
+    python benches/points.py
+
+It also prints the tables of benches/points.rs. Needs modeseek and scikit-learn.
 """
 
 import subprocess
@@ -14,7 +16,10 @@ import modeseek
 
 
 def approximate_rows() -> list[list[str]]:
-    """The exact result is that of 20,000 of the points."""
+    """Return a row of the approximate mode's time and accuracy for each size of point set.
+
+    Accuracy is the adjusted Rand index against an exact clustering of the first 20,000 points.
+    """
     rows = []
     for count in (100_000, 1_000_000, 4_000_000):
         points, _ = make_blobs(count, n_features=3, centers=10, center_box=(-20, 20), random_state=0)

@@ -1,4 +1,6 @@
-"""Measure how time and memory grow: python benches/scaling.py
+"""Print how time and memory grow with the size of the image.
+
+    python benches/scaling.py
 
 Needs numpy, pillow and GNU time.
 """
@@ -13,7 +15,10 @@ from PIL import Image
 
 
 def growth_table() -> str:
-    def pictures(side: int) -> dict[str, np.ndarray]:
+    """Return a table of how time and memory grow for ten times the pixels, by kind of image."""
+
+    def images(side: int) -> dict[str, np.ndarray]:
+        """Return a test image of each kind, 1,024 pixels wide and `side` pixels high."""
         photo = mosaic(512, 512)
         return {
             "photo, tiled": np.tile(photo, (side // 512, 2, 1)),
@@ -23,12 +28,13 @@ def growth_table() -> str:
         }
 
     def growth(extension: str) -> list[str]:
+        """Return the large file's time and peak memory, as multiples of the small file's."""
         jobs = [(f"{size}{extension}", "-o", "out.npy") for size in ("small", "large")]
         costs = in_turns(*(partial(segment, *job) for job in jobs)), [peak_bytes(*job) for job in jobs]
         return [f"{cost[1] / cost[0]:.1f}×" for cost in costs]
 
     rows = []
-    for (name, small), large in zip(pictures(1024).items(), pictures(10_240).values(), strict=True):
+    for (name, small), large in zip(images(1024).items(), images(10_240).values(), strict=True):
         Image.fromarray(small).save("small.ppm")
         Image.fromarray(large).save("large.ppm")
         rows.append([name, *growth(".ppm")])

@@ -1,4 +1,6 @@
-"""Time a tile of four bands, and rewrite docs/speed.md: python benches/scene.py
+"""Time a simulated satellite scene of four bands, and update the table in docs/speed.md.
+
+    python benches/scene.py
 
 Needs numpy, pillow, rasterio and GNU time.
 """
@@ -12,15 +14,21 @@ import numpy as np
 import rasterio
 from common import build, mosaic, peak_bytes, publish, table
 
-# A quarter of a Sentinel-2 tile.
+# The scene's side in pixels. Its area is a quarter of a Sentinel-2 tile's.
 SIDE = 5490
-PLACE = {"crs": "EPSG:32633", "transform": rasterio.Affine(10, 0, 500_000, 0, -10, 4_200_000)}
+# The scene's coordinate system and geotransform: 10 m pixels in UTM zone 33N.
+GEOREFERENCING = {"crs": "EPSG:32633", "transform": rasterio.Affine(10, 0, 500_000, 0, -10, 4_200_000)}
+# One file for each band, named as Sentinel-2 names blue, green, red and near infrared.
 BANDS = ["B02.jp2", "B03.jp2", "B04.jp2", "B08.jp2"]
+# The flags of each run, and the path of the GeoPackage that it writes.
 RUNS = {"-m 50 --regions 5000,50000 --measure dem.tif": "{cut}.gpkg", "--superpixels 500000": "all.gpkg"}
 
 
 def save(name: str, band: np.ndarray, **options: object) -> None:
-    with rasterio.open(name, "w", width=SIDE, height=SIDE, count=1, dtype=band.dtype, **PLACE, **options) as file:
+    """Write one band as a georeferenced raster. `options` go to `rasterio.open`."""
+    with rasterio.open(
+        name, "w", width=SIDE, height=SIDE, count=1, dtype=band.dtype, **GEOREFERENCING, **options
+    ) as file:
         file.write(band, 1)
 
 

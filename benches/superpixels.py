@@ -1,6 +1,9 @@
-"""Score superpixels beside others', and rewrite docs/quality.md: python benches/superpixels.py FOLDER
+"""Compare our superpixels with SLIC, SEEDS and LSC, and update the table in docs/quality.md.
 
-FOLDER holds val/images and val/truth of BSDS500. Needs modeseek, scikit-image and opencv-contrib-python-headless.
+    python benches/superpixels.py FOLDER
+
+FOLDER holds val/images and val/truth of BSDS500. Needs modeseek, scikit-image and
+opencv-contrib-python-headless.
 """
 
 import sys
@@ -17,18 +20,21 @@ from skimage.segmentation import slic
 
 import modeseek
 
+# The approximate number of superpixels that each method is set to give.
 COUNT = 200
 
 
 def seeds(photo: np.ndarray) -> np.ndarray:
+    """Return the labels of OpenCV's SEEDS superpixels for an RGB photo."""
     height, width, bands = photo.shape
-    # Its blocks come in few sizes. Asked for 300, it gives about 200.
+    # SEEDS has few block sizes to choose from, and gives about 200 superpixels when asked for 300.
     method = cv2.ximgproc.createSuperpixelSEEDS(width, height, bands, 300, 4)
     method.iterate(cv2.cvtColor(photo, cv2.COLOR_RGB2Lab), 4)
     return method.getLabels()
 
 
 def lsc(photo: np.ndarray) -> np.ndarray:
+    """Return the labels of OpenCV's linear spectral clustering (LSC) for an RGB photo."""
     side = round(np.sqrt(photo[..., 0].size / COUNT))
     method = cv2.ximgproc.createSuperpixelLSC(cv2.cvtColor(photo, cv2.COLOR_RGB2Lab), side)
     method.iterate(10)
@@ -36,10 +42,11 @@ def lsc(photo: np.ndarray) -> np.ndarray:
     return method.getLabels()
 
 
+# The methods to compare, by their label in the table. Each maps an RGB photo to its labels.
 METHODS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "ours": partial(modeseek.superpixels, n=COUNT),
     "ours, one thread": partial(modeseek.superpixels, n=COUNT, threads=1),
-    # It drops about a third of what it is asked for.
+    # SLIC gives about a third fewer superpixels than it is asked for.
     "scikit-image's `slic`": partial(slic, n_segments=3 * COUNT // 2),
     "OpenCV's SEEDS": seeds,
     "OpenCV's LSC": lsc,

@@ -1,6 +1,9 @@
-"""Trace drawings beside vtracer, and rewrite docs/tracing.md: python benches/tracing.py FOLDER
+"""Compare our tracing of drawings with vtracer's, and update the table in docs/tracing.md.
 
-FOLDER holds SVG files. Needs numpy, pillow, vtracer and rsvg-convert.
+    python benches/tracing.py FOLDER
+
+FOLDER holds SVG files. Each is rasterised and traced, and the trace is compared with the original.
+Needs numpy, pillow, vtracer and rsvg-convert.
 """
 
 import io
@@ -16,36 +19,45 @@ import vtracer
 from common import build, once, publish, segment, table
 from PIL import Image
 
+# The longer side of the bitmaps that are traced, in pixels.
 SIDE = 256
+# The magnification at which a trace is compared with the original drawing.
 ZOOM = 4
-# The mean squared error of 40 dB, so that no flawless drawing outweighs the others.
-LEAST_ERROR = 6.5
+# A floor for the mean squared error. It caps the PSNR at 40 dB, so that one flawless trace does not
+# dominate the mean.
+MIN_ERROR = 6.5
+# The tracers to compare, by their label in the table. Each takes a bitmap's path and an SVG's path.
 TRACERS: dict[str, Callable[[Path, Path], object]] = {
-    "`--preset trace`": lambda picture, svg: segment(picture, "--preset", "trace", "-o", svg, "--overwrite"),
-    # It writes 8 decimals by default, and 2 is what we write.
-    "vtracer": lambda picture, svg: vtracer.convert_image_to_svg_py(str(picture), str(svg), path_precision=2),
+    "`--preset trace`": lambda bitmap, svg: segment(bitmap, "--preset", "trace", "-o", svg, "--overwrite"),
+    # vtracer's coordinates get 2 decimals as ours do, instead of its default of 8.
+    "vtracer": lambda bitmap, svg: vtracer.convert_image_to_svg_py(str(bitmap), str(svg), path_precision=2),
 }
 
 
-def drawn(svg: Path, width: int, height: int, *flags: str) -> Image.Image:
+def render(svg: Path, width: int, height: int, *flags: str) -> Image.Image:
+    """Rasterise an SVG on white at this size. `flags` go to rsvg-convert."""
     line = ["rsvg-convert", "-b", "white", "-w", str(width), "-h", str(height), *flags, str(svg)]
     return Image.open(io.BytesIO(subprocess.run(line, check=True, capture_output=True).stdout)).convert("RGB")
 
 
-def figures(truth: Image.Image, trace: Callable[[Path, Path], object], picture: Path) -> list[float]:
-    truth.reduce(ZOOM).save(picture, quality=75)
-    svg = picture.with_suffix(".svg")
-    time = once(trace, picture, svg)
-    error = np.mean((np.asarray(drawn(svg, *truth.size), float) - np.asarray(truth)) ** 2)
+def figures(truth: Image.Image, trace: Callable[[Path, Path], object], bitmap: Path) -> list[float]:
+    """Save a reduced copy of `truth` at the path `bitmap`, trace it, and score the trace.
+
+    Returns the PSNR in dB, the number of fill colours, the size in kB and the time in ms.
+    """
+    truth.reduce(ZOOM).save(bitmap, quality=75)
+    svg = bitmap.with_suffix(".svg")
+    time = once(trace, bitmap, svg)
+    error = np.mean((np.asarray(render(svg, *truth.size), float) - np.asarray(truth)) ** 2)
     text = svg.read_text()
     fills = set(re.findall(r'fill="(#\w+)', text))
-    return [10 * np.log10(255**2 / max(error, LEAST_ERROR)), len(fills), len(text) / 1e3, 1e3 * time]
+    return [10 * np.log10(255**2 / max(error, MIN_ERROR)), len(fills), len(text) / 1e3, 1e3 * time]
 
 
 def main() -> None:
     build()
-    large = [drawn(svg, SIDE * ZOOM, SIDE * ZOOM, "-a") for svg in sorted(Path(sys.argv[1]).glob("*.svg"))]
-    truths = [own.crop((0, 0, own.width // ZOOM * ZOOM, own.height // ZOOM * ZOOM)) for own in large]
+    large = [render(svg, SIDE * ZOOM, SIDE * ZOOM, "-a") for svg in sorted(Path(sys.argv[1]).glob("*.svg"))]
+    truths = [image.crop((0, 0, image.width // ZOOM * ZOOM, image.height // ZOOM * ZOOM)) for image in large]
     rows = []
     with tempfile.TemporaryDirectory() as temporary:
         for kind, file in (("PNG", "in.png"), ("JPEG at quality 75", "in.jpg")):

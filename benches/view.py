@@ -1,4 +1,6 @@
-"""Time the page and remake its picture, and rewrite docs/view.md: python benches/view.py
+"""Time the viewer's response to edits, and update docs/view.md and the viewer's screenshot.
+
+    python benches/view.py
 
 Needs playwright, and chromium on the PATH.
 """
@@ -14,7 +16,8 @@ from functools import partial
 from common import ROOT, SEGMENT, build, publish, table
 from playwright.sync_api import Browser, Page, expect, sync_playwright
 
-# Notes when the next change is made, and when the page tells that it has drawn something.
+# JavaScript that keeps a list `times` in the page, in milliseconds: the time of the latest edit,
+# followed by the time of each update of the status line since then.
 WATCH = """() => {
     window.times = [];
     for (const kind of ["change", "pointerup"]) addEventListener(kind, () => (times = [performance.now()]), true);
@@ -24,19 +27,22 @@ WATCH = """() => {
 
 
 def settle(page: Page) -> None:
+    """Wait until the page is no longer busy."""
     expect(page.locator("body")).to_have_attribute("aria-busy", "false", timeout=120_000)
 
 
 def enter(page: Page, flag: str, value: int) -> None:
+    """Type a value in the text box of the option `flag`, and press Enter."""
     page.fill(f"#{flag}", str(value))
     page.keyboard.press("Enter")
 
 
 def row(name: str, page: Page, changes: Sequence[Callable[[], None]]) -> list[str]:
+    """Make each change, and return a row of the median delays to the first and the last update."""
     delays = []
     for change in changes:
         change()
-        # A click first asks what lies under it, and only then is the page busy.
+        # After a click, the page asks the server about the pixel before it shows as busy.
         while page.evaluate("times.length") < 2:
             page.wait_for_timeout(50)
         settle(page)
@@ -46,6 +52,7 @@ def row(name: str, page: Page, changes: Sequence[Callable[[], None]]) -> list[st
 
 
 def clicks(name: str, page: Page) -> list[str]:
+    """Switch to the cut-out, and return the table row for several clicks across the image."""
     page.get_by_label("Cut-out").check()
     settle(page)
     return row(name, page, [partial(page.mouse.click, x, 500) for x in range(200, 900, 150)])
@@ -53,6 +60,7 @@ def clicks(name: str, page: Page) -> list[str]:
 
 @contextmanager
 def opened(browser: Browser, *flags: str) -> Iterator[Page]:
+    """Start the viewer on the sample photo with these flags, and yield its loaded page."""
     line = [str(SEGMENT), "--view", "-q", "samples/sunset.jpg", *flags]
     run = subprocess.Popen(line, cwd=ROOT, stdout=subprocess.PIPE, text=True, env=os.environ | {"BROWSER": "true"})
     try:

@@ -1,6 +1,8 @@
-"""Remake the manual's photos from the command's output: python docs/make_pictures.py
+"""Remake the figures in docs/images by running the manual's own examples.
 
-Needs pillow, pypdfium2, rsvg-convert and what run_examples.py needs.
+    python docs/make_pictures.py
+
+Needs pillow, pypdfium2, rsvg-convert and all that run_examples.py needs.
 """
 
 import sys
@@ -15,13 +17,17 @@ import common
 
 
 def strip(name: str, folder: Path, panels: dict[str, str]) -> None:
-    """Save the files named in `panels` side by side, each over its caption."""
-    pictures = {caption: Image.open(folder / file) for caption, file in panels.items()}
-    common.strip(ROOT / "docs/images" / f"{name}.jpg", pictures)
+    """Save docs/images/`name`.jpg. `panels` maps each caption to an image file in `folder`."""
+    images = {caption: Image.open(folder / file) for caption, file in panels.items()}
+    common.strip(ROOT / "docs/images" / f"{name}.jpg", images)
 
 
 def series(name: str, folder: Path, command: str, choices: list[str]) -> None:
-    """One panel for each choice of options. `command` ends with an output's flag."""
+    """Save a figure that compares several sets of flags, with one panel for each of `choices`.
+
+    `command` holds the input and the shared flags. It ends with an output flag, to which the
+    panel's file name is appended.
+    """
     panels = {choice or "no options": f"{name}{index}.png" for index, choice in enumerate(choices)}
     for choice, file in zip(choices, panels.values(), strict=True):
         shell(f"segment -q {choice} {command} {file}", folder)
@@ -43,7 +49,7 @@ def main() -> None:
         shell("rsvg-convert -w 2400 logo.svg -o large.png", folder)
         pixels = Image.open(folder / "samples/logo.png").resize((2400, 1500), Image.Resampling.NEAREST)
         panels = {"logo.png, enlarged": pixels, "logo.svg": Image.open(folder / "large.png")}
-        parts = {name: own.crop((1050, 380, 1800, 1020)) for name, own in panels.items()}
+        parts = {name: image.crop((1050, 380, 1800, 1020)) for name, image in panels.items()}
         common.strip(ROOT / "docs/images/trace.jpg", parts)
     with results_of(ROOT / "docs/recipes.md") as folder:
         shell("segment -q samples/sunset.jpg -o out.png", folder)
