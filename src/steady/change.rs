@@ -1,120 +1,135 @@
-//! Where a frame differs from what each of its pixels was when it last changed.
+//! Follows a clip from frame to frame, and reports which parts of each frame must be computed again.
 
 use std::ops::Range;
 
-use super::CarriedState;
-use super::compare::{Verdict, origin, overlap};
-use super::levels::{Levels, Motion, Scale, Shift};
-use super::zone::{SQUARE, Zone, widened};
+use super::compare::{Tolerance, differences, is_scene_cut};
+use super::levels::{Levels, UnitScale};
+use super::motion::{Motion, Shift, moved_range, source_range};
+use super::state::CarriedState;
+use super::zone::{SQUARE, Zone, dilated};
 use crate::options::Settings;
+use crate::parallel;
 use crate::raster::{Colors, FrameShape, Grid, Raster, Rect, Samples, Space, Stored, each_type};
 
-/// A change reaches a radius, and at least this many squares.
-pub(super) const LEAST_REACH: usize = 2;
-/// Once the camera has moved by this share of the frame, all of it is looked at again. Else the
-/// regions at its edge would grow on for ever.
-const MOST_TRAVEL: f64 = 1.0 / 12.0;
-/// A backdrop serves so many frames.
+/// Least distance, in squares, by which a change is widened. The filter's spatial radius is used if
+/// it is larger. Two squares is the width over which [`Zone::blend`] fades out, so the changed
+/// square itself is replaced entirely.
+pub(super) const MIN_REACH: usize = 2;
+/// Camera travel, as a fraction of the frame, after which the whole frame is segmented again.
+/// Otherwise the regions at the leading edge would grow without end. A larger value saves time and
+/// lets them grow longer. Set by hand.
+const MAX_TRAVEL: f64 = 1.0 / 12.0;
+/// Number of frames after which the backdrop is replaced by a recent frame. A larger value restores
+/// regions that were hidden for longer, and adapts later to lasting changes. Set by hand.
 const BACKDROP_FRAMES: usize = 100;
 
-/// What has happened since the last frame.
+/// How a frame differs from the previous frame of the same scene.
 pub(crate) struct Change {
+    /// How far the image's content has moved.
     pub(super) shift: Shift,
-    /// The factor by which the light changed.
+    /// The factor by which the brightness has changed.
     pub gain: f64,
-    /// What has changed.
+    /// The part of the frame that must be computed again.
     pub(super) zone: Zone,
-    /// Where the backdrop shows again, and its results.
+    /// The part of the frame where the backdrop shows again, and the backdrop's results.
     pub(super) uncovered: Option<(Zone, CarriedState)>,
-    pub(super) scale: Scale,
+    /// The scale in which the scene's colours are compared.
+    pub(super) scale: UnitScale,
 }
 
-/// Remembers each pixel as it was when it last changed, so that a slow change adds up.
+/// A change detector for the frames of one scene.
 #[derive(Clone)]
 pub(crate) struct Watcher {
+    /// Each pixel as it was when its results were last computed. Comparing with this, rather than
+    /// with the previous frame, lets a slow change add up until it is noticed.
     reference: Levels,
+    /// A buffer that is reused for the next frame's levels.
     spare: Vec<f32>,
-    scale: Scale,
+    scale: UnitScale,
+    /// The shape and colour space of the scene's frames. A frame with others starts a new scene.
     kind: (FrameShape, Space),
-    /// In squares.
+    /// Distance, in squares, over which a changed pixel affects the results.
     reach: usize,
+    /// The previous frame's shift, which is the first guess for the next one.
     shift: Shift,
-    /// In frames, since all was last looked at.
+    /// Camera travel since the whole frame was last segmented, as a fraction of the frame.
     travel: f64,
+    /// An earlier frame whose results can be restored, or `None` while the camera or light changes.
     pub backdrop: Option<Backdrop>,
 }
 
-/// An earlier frame of a camera that has not moved since.
+/// An earlier frame and its results, kept while the camera stands still. Where a passing object
+/// uncovers it, the old results come back, so the object leaves no trail of new regions.
 #[derive(Clone)]
 pub(crate) struct Backdrop {
     levels: Levels,
     carried_state: CarriedState,
-    /// The squares whose results have been changed since.
+    /// The squares whose current results are no longer the backdrop's.
     is_covered: Grid<bool>,
+    /// Number of frames since the backdrop was stored.
     age: usize,
 }
 
 impl Backdrop {
-    /// Where it shows again `now`. Those squares are taken out of the ones that have `changed`.
-    fn uncovered(&mut self, now: &Levels, changed: &mut Grid<bool>, reach: usize) -> Zone {
+    /// Returns the zone in which the frame `now` matches the backdrop again, and clears those squares
+    /// in `changed`. A square matches only if all squares within `reach` of it do.
+    fn uncover(
+        &mut self,
+        now: &Levels,
+        changed: &mut Grid<bool>,
+        tolerance: &Tolerance,
+        reach: usize,
+    ) -> Zone {
         let covered = self.is_covered.zip(changed, |a, b| a | b);
-        let verdicts = now.compare(&self.levels, [0, 0], 1.0, |row| {
-            covered.row(row).contains(&true)
-        });
-        let is_hidden = widened(&verdicts.map(|own| own != Verdict::Same), reach);
+        let has_covered = |row| covered.row(row).contains(&true);
+        let differences = differences(now, &self.levels, Motion::NONE, has_covered);
+        let is_hidden = dilated(&tolerance.exceeded_by(&differences), reach);
         *changed = changed.zip(&is_hidden, |a, b| a & b);
         self.is_covered = covered.zip(&is_hidden, |a, b| a & b);
         self.age += 1;
         Zone {
-            squares: is_hidden.map(|own| !own),
+            squares: is_hidden.map(|is_hidden| !is_hidden),
             ..Zone::new(covered.zip(&is_hidden, |a, b| a & !b), now.size())
         }
     }
 }
 
 impl Watcher {
-    /// From the first frame of a scene.
+    /// Starts to watch a scene, given its first frame and the settings chosen for that frame.
     pub fn new(colors: &Colors, settings: &Settings) -> Self {
-        let scale = Scale::new(colors, |channel| settings.range_of(channel));
+        let scale = UnitScale::new(colors, |channel| settings.range_of(channel));
+        let radius = settings.spatial() as usize;
         Self {
             reference: Levels::read(colors, &scale, Vec::new()),
             spare: Vec::new(),
             scale,
             kind: (colors.frame.shape, colors.space),
-            reach: (settings.spatial() as usize)
-                .div_ceil(SQUARE)
-                .max(LEAST_REACH),
+            reach: radius.div_ceil(SQUARE).max(MIN_REACH),
             shift: [0, 0],
             travel: 0.0,
             backdrop: None,
         }
     }
 
-    /// `None` if the frame shows another scene. `carried_state` is that of the last one.
+    /// Takes the next frame and returns how it has changed, or `None` if it shows another scene.
+    /// `carried_state` holds the previous frame's results, which may become the backdrop's.
     pub fn see(&mut self, colors: &Colors, carried_state: &CarriedState) -> Option<Change> {
         if (colors.frame.shape, colors.space) != self.kind {
             return None;
         }
         let mut now = Levels::read(colors, &self.scale, std::mem::take(&mut self.spare));
         let size = now.size();
-        let Motion { shift, gain, .. } =
-            now.motion_since(&self.reference, self.shift, self.scale.is_photo);
-        let verdicts = now.compare(&self.reference, shift, gain, |_| true);
-        let count = |verdict| {
-            verdicts
-                .values
-                .iter()
-                .filter(|&&own| own == verdict)
-                .count()
-        };
-        if 2 * count(Verdict::Unlike) > verdicts.values.len() - count(Verdict::New) {
+        let motion = Motion::estimate(&now, &self.reference, self.shift, self.scale.is_photo);
+        let differences = differences(&now, &self.reference, motion, |_| true);
+        if is_scene_cut(&differences) {
             return None;
         }
-        let mut changed = widened(&verdicts.map(|own| own != Verdict::Same), self.reach);
-        now.keep_unchanged(&self.reference, shift, gain, &changed);
+        let tolerance = Tolerance::estimate(&differences);
+        let mut changed = dilated(&tolerance.exceeded_by(&differences), self.reach);
+        restore_unchanged(&mut now, &self.reference, motion, &changed);
 
-        let backdrop = self.backdrop.take().filter(|own| own.age < BACKDROP_FRAMES);
-        self.backdrop = (shift == [0, 0] && gain == 1.0).then(|| {
+        let backdrop = self.backdrop.take().filter(|old| old.age < BACKDROP_FRAMES);
+        self.backdrop = (motion == Motion::NONE).then(|| {
             backdrop.unwrap_or_else(|| Backdrop {
                 levels: self.reference.clone(),
                 carried_state: carried_state.clone(),
@@ -122,27 +137,24 @@ impl Watcher {
                 age: 0,
             })
         });
-        let uncovered = (self.backdrop.as_mut()).map(|own| {
-            (
-                own.uncovered(&now, &mut changed, self.reach),
-                own.carried_state.clone(),
-            )
+        let uncovered = self.backdrop.as_mut().map(|backdrop| {
+            let zone = backdrop.uncover(&now, &mut changed, &tolerance, self.reach);
+            (zone, backdrop.carried_state.clone())
         });
         self.spare = std::mem::replace(&mut self.reference, now).rows.values;
 
-        self.shift = shift;
-        self.travel += (0..2)
-            .map(|axis| shift[axis].abs() as f64 / size[axis] as f64)
-            .sum::<f64>();
+        self.shift = motion.shift;
+        let travel_along = |axis: usize| motion.shift[axis].abs() as f64 / size[axis] as f64;
+        self.travel += travel_along(0) + travel_along(1);
         let mut change = Change {
-            shift,
-            gain: gain.into(),
+            shift: motion.shift,
+            gain: motion.gain.into(),
             zone: Zone::new(changed, size),
             uncovered,
             scale: self.scale.clone(),
         };
         let pixels: usize = change.zone.areas.iter().map(Rect::pixels).sum();
-        if self.travel > MOST_TRAVEL || 2 * pixels > size[0] * size[1] {
+        if self.travel > MAX_TRAVEL || 2 * pixels > size[0] * size[1] {
             self.travel = 0.0;
             change.look_at_all(size);
         }
@@ -150,8 +162,30 @@ impl Watcher {
     }
 }
 
+/// Overwrites the unchanged squares of `now` with the levels of `before`, moved and scaled by
+/// `motion`. The result is the reference for the next frame.
+fn restore_unchanged(now: &mut Levels, before: &Levels, motion: Motion, is_changed: &Grid<bool>) {
+    let (width, channels) = (now.rows.width, now.channels);
+    let [right, down] = motion.shift;
+    parallel::for_chunks(&mut now.rows.values, width, |index, row| {
+        let (y, mut x) = (index / channels, 0);
+        for run in is_changed.row(y / SQUARE).chunk_by(|a, b| a == b) {
+            let end = width.min(x + run.len() * SQUARE);
+            if !run[0] {
+                let old_row = before.row(y.wrapping_add_signed(-down), index % channels);
+                let old_levels = &old_row[x.wrapping_add_signed(-right)..];
+                for (level, old) in row[x..end].iter_mut().zip(old_levels) {
+                    *level = motion.gain * old;
+                }
+            }
+            x = end;
+        }
+    });
+}
+
 impl Change {
-    /// Makes the whole frame its one area, without saying that all of it has changed.
+    /// Has fresh results computed for the whole frame, whose size is given, rather than for crops of
+    /// it. The set of squares that count as changed stays the same.
     pub fn look_at_all(&mut self, [width, height]: [usize; 2]) {
         self.zone.areas = vec![Rect {
             columns: 0..width,
@@ -159,12 +193,15 @@ impl Change {
         }];
     }
 
-    pub(super) fn moved_samples(&self, picture: &Raster) -> Samples {
-        let size = [picture.width(), picture.height()];
-        each_type!(&*picture.samples, values => Stored::wrap(self.moved(values, size)))
+    /// Returns the samples of `image`, a result of the previous frame, moved along with the camera.
+    /// Pixels that have come into view are 0.
+    pub(super) fn moved_samples(&self, image: &Raster) -> Samples {
+        let size = [image.width(), image.height()];
+        each_type!(&*image.samples, values => Stored::wrap(self.moved(values, size)))
     }
 
-    /// The values of the last frame's pixels, where those lie now. What has come into view is 0.
+    /// Returns the previous frame's per-pixel `values`, moved along with the camera. A pixel may have
+    /// several interleaved values. Pixels that have come into view are 0.
     pub(super) fn moved<T: bytemuck::Pod>(
         &self,
         values: &[T],
@@ -176,9 +213,9 @@ impl Change {
         };
         let [right, down] = self.shift;
         let mut moved = vec![T::zeroed(); values.len()];
-        for (to, from) in overlap(height, down).zip(origin(height, down)) {
-            moved[in_row(to, overlap(width, right))]
-                .copy_from_slice(&values[in_row(from, origin(width, right))]);
+        for (to, from) in moved_range(height, down).zip(source_range(height, down)) {
+            moved[in_row(to, moved_range(width, right))]
+                .copy_from_slice(&values[in_row(from, source_range(width, right))]);
         }
         moved
     }

@@ -1,156 +1,241 @@
-//! Which squares of two frames differ by more than noise.
+//! Decides which squares of two frames differ by more than noise.
+//!
+//! A square matches only if every part of it does. The difference image is averaged over windows of
+//! 1×1, 2×2 and 4×4 pixels, and the worst window of each size is tested. Single pixels reveal a dot or
+//! a thin stroke. The larger windows average the noise away, and so reveal fainter changes.
+//!
+//! The noise is measured on the same two frames, from the squares that are [roughly
+//! equal](SquareDifference::is_roughly_equal). So lossless pages are compared almost exactly, and
+//! compressed video as loosely as it needs. All differences are Euclidean over the channels, in
+//! [units](super::levels::UnitScale).
 
-use std::ops::Range;
-
-use super::levels::{Levels, Shift};
+use super::levels::{Levels, UNITS_PER_WHITE};
+use super::motion::{Motion, moved_range, source_range};
 use super::zone::SQUARE;
 use crate::raster::Grid;
 use crate::{parallel, simd};
 
-/// A square has changed if the mean of its differences passes the first of these, in units, or their
-/// root mean square the second. The noise of H.264 at ffmpeg's quality 20 stays below both.
-const LEAST_CHANGE: [f32; 2] = [0.25, 0.4];
-/// Each of those grows by this share of the differences between neighbouring pixels. That allows
-/// for noise, and for a camera that moves by parts of a pixel.
-const SLACK: [f32; 2] = [0.3, 0.75];
-/// After a cut, the mean of most squares differs by more than this many units.
-const UNLIKE: f32 = 1.0;
+/// Number of window sizes at which a square is tested: 1×1, 2×2 and 4×4 pixels.
+const WINDOW_SIZES: usize = 3;
 
-/// Those of `len` places that were in view before they moved by `shift`.
-pub(super) fn overlap(len: usize, shift: isize) -> Range<usize> {
-    let moved = |at: usize| at.saturating_add_signed(shift).min(len);
-    moved(0)..moved(len)
+// The next six constants were chosen on H.264 clips of three photos: still, panning by whole pixels
+// and panning by fractions. They flag almost no square there, and still tell a 6 from an 8 in type
+// that is 10 pixels high. Larger values flicker less, and miss fainter changes.
+
+/// Difference, in units, that is tolerated even without noise, for each window size. In a photo
+/// these are about 9, 6 and 4 grey levels of 255.
+const MIN_TOLERANCE: [f32; WINDOW_SIZES] = [0.75, 0.5, 0.35];
+/// The quantile of the squares' peak differences that is taken as the noise level. The remaining
+/// squares may hold real changes without raising the estimate.
+const NOISE_QUANTILE: f32 = 0.9;
+/// Multiple of the noise level up to which a difference is tolerated.
+const NOISE_MARGIN: f32 = 2.0;
+/// Upper limit of the noise level, in units. It keeps a page on which very many digits change from
+/// passing as a noisy one.
+const MAX_NOISE: f32 = 2.0;
+/// Multiple of the typical misalignment of edges up to which a difference at an edge is tolerated.
+const JITTER_MARGIN: f32 = 2.5;
+/// Upper limit of the tolerance at edges, as a multiple of a square's root mean square gradient.
+const MAX_JITTER: f32 = 1.5;
+
+/// Largest mean difference, in units, of a flat square that is roughly equal in two frames. The noise
+/// of H.264 at ffmpeg's quality 20 stays below it.
+const ROUGH_MEAN: f32 = 0.25;
+/// Largest root mean square difference, in units, of a flat square that is roughly equal in two
+/// frames. The noise of H.264 at ffmpeg's quality 20 stays below it.
+const ROUGH_RMS: f32 = 0.4;
+/// Fraction of a square's root mean square gradient that is added to [`ROUGH_MEAN`] in quadrature.
+/// It allows for noise, and for a camera that moves by part of a pixel. Set by hand.
+const ROUGH_MEAN_SLACK: f32 = 0.3;
+/// Fraction of a square's root mean square gradient that is added to [`ROUGH_RMS`] in quadrature.
+/// It allows for noise, and for a camera that moves by part of a pixel. Set by hand.
+const ROUGH_RMS_SLACK: f32 = 0.75;
+/// Mean difference, in units, that more than half of the squares exceed after a cut to another
+/// scene. A larger value takes more cuts for motion within a scene. Set by hand.
+const SCENE_CUT_MEAN: f32 = 1.0;
+
+/// Statistics of the difference between two frames within one square. All are in units squared.
+#[derive(Clone, Copy, Default)]
+pub(super) struct SquareDifference {
+    /// The largest squared mean difference of any window, for each window size.
+    peaks: [f32; WINDOW_SIZES],
+    /// The square of the mean difference over all pixels.
+    squared_mean: f32,
+    /// The mean of the pixels' squared differences.
+    mean_square: f32,
+    /// The mean squared gradient of the smoother frame. Using the smoother one keeps an object that
+    /// comes or goes from passing as texture.
+    roughness: f32,
 }
 
-/// The same places before the move.
-pub(super) fn origin(len: usize, shift: isize) -> Range<usize> {
-    overlap(len, -shift)
+impl SquareDifference {
+    /// Returns whether the square is nearly the same in both frames on average. A small detail in it
+    /// may still have changed.
+    fn is_roughly_equal(&self) -> bool {
+        let limit = |flat: f32, slack: f32| flat.powi(2) + slack.powi(2) * self.roughness;
+        self.squared_mean <= limit(ROUGH_MEAN, ROUGH_MEAN_SLACK)
+            && self.mean_square <= limit(ROUGH_RMS, ROUGH_RMS_SLACK)
+    }
 }
 
-impl Levels {
-    /// With a frame `before`, whose content has since moved by `shift` and been lit by `gain`. Only the
-    /// rows of squares that are `wanted` are looked at, and the others count as the same.
-    pub fn compare(
-        &self,
-        before: &Self,
-        shift: Shift,
-        gain: f32,
-        wanted: impl Fn(usize) -> bool + Sync,
-    ) -> Grid<Verdict> {
-        let [columns, rows] = self.size().map(|len| len.div_ceil(SQUARE));
-        let of_row = |row| match wanted(row) {
-            true => simd::widened(
-                simd::level(),
-                #[inline(always)]
-                || self.compare_row(before, shift, gain, row),
-            ),
-            false => vec![Verdict::Same; columns],
-        };
-        Grid::new(columns, parallel::map(rows, &of_row).concat())
-    }
+/// The difference between two frames in each square, or `None` for a square that has come into view.
+pub(super) type Differences = Grid<Option<SquareDifference>>;
 
-    #[inline(always)]
-    fn compare_row(&self, before: &Self, shift: Shift, gain: f32, row: usize) -> Vec<Verdict> {
-        let [width, height] = self.size();
-        let rows = row * SQUARE..height.min((row + 1) * SQUARE);
-        let (seen, columns) = (overlap(height, shift[1]), overlap(width, shift[0]));
-        let squares = width.div_ceil(SQUARE);
-        if rows.start < seen.start || rows.end > seen.end {
-            return vec![Verdict::New; squares];
-        }
-        // Squares of the mean difference, of the differences, and of those between neighbours now and before.
-        let mut totals = vec![[0.0f32; 4]; squares];
-        for channel in 0..self.channels {
-            let mut sums: [Vec<f32>; 4] = std::array::from_fn(|_| vec![0.0; width]);
-            for y in rows.clone() {
-                let pair = [y, (y + 1).min(seen.end - 1)];
-                let new = pair.map(|y| &self.row(y, channel)[columns.clone()]);
-                let old = pair.map(|y| {
-                    &before.row(y.wrapping_add_signed(-shift[1]), channel)[origin(width, shift[0])]
-                });
-                let [signed, squared, rough_now, rough_before] =
-                    sums.each_mut().map(|sums| &mut sums[columns.clone()]);
-                for ((signed, squared), (new, old)) in signed
-                    .iter_mut()
-                    .zip(squared)
-                    .zip(new[0].iter().zip(old[0]))
-                {
-                    let difference = new - gain * old;
-                    *signed += difference;
-                    *squared += difference * difference;
-                }
-                add_roughness(rough_now, new);
-                add_roughness(rough_before, old);
-            }
-            for (kind, sums) in sums.iter().enumerate() {
-                for (total, sums) in totals.iter_mut().zip(sums.chunks(SQUARE)) {
-                    let mean = sums.iter().sum::<f32>() / (sums.len() * rows.len()) as f32;
-                    total[kind] += if kind == 0 { mean * mean } else { mean };
-                }
-            }
-        }
-        let verdict = |(square, [mean, squared, rough_now, rough_before]): (usize, [f32; 4])| {
-            let is_new =
-                square * SQUARE < columns.start || width.min((square + 1) * SQUARE) > columns.end;
-            // A thing that comes or goes must not pass for roughness.
-            let roughness = rough_now.min(rough_before);
-            let limit = |kind: usize| LEAST_CHANGE[kind].powi(2) + SLACK[kind].powi(2) * roughness;
-            if is_new {
-                Verdict::New
-            } else if mean > UNLIKE.powi(2) {
-                Verdict::Unlike
-            } else if mean <= limit(0) && squared <= limit(1) {
-                Verdict::Same
-            } else {
-                Verdict::Changed
-            }
-        };
-        totals.into_iter().enumerate().map(verdict).collect()
-    }
+/// The largest peak differences that noise explains, for each window size, in units squared.
+pub(super) struct Tolerance {
+    /// The limit in a flat square, which covers the noise of the sensor and of compression.
+    flat: [f32; WINDOW_SIZES],
+    /// The growth of the limit with a square's roughness, which covers camera movement by less than
+    /// a pixel.
+    per_roughness: [f32; WINDOW_SIZES],
+}
 
-    /// Takes on the levels from `before` wherever nothing has changed.
-    pub fn keep_unchanged(
-        &mut self,
-        before: &Self,
-        shift: Shift,
-        gain: f32,
-        is_changed: &Grid<bool>,
-    ) {
-        let (width, channels) = (self.rows.width, self.channels);
-        parallel::for_chunks(&mut self.rows.values, width, |index, row| {
-            let (y, mut x) = (index / channels, 0);
-            for squares in is_changed.row(y / SQUARE).chunk_by(|a, b| a == b) {
-                let end = width.min(x + squares.len() * SQUARE);
-                if !squares[0] {
-                    let old = before.row(y.wrapping_add_signed(-shift[1]), index % channels);
-                    for (new, old) in row[x..end]
-                        .iter_mut()
-                        .zip(&old[x.wrapping_add_signed(-shift[0])..])
-                    {
-                        *new = gain * old;
-                    }
-                }
-                x = end;
-            }
+impl Tolerance {
+    /// Estimates the tolerance from the `differences` between two frames of one scene.
+    pub fn estimate(differences: &Differences) -> Self {
+        let in_view = differences.values.iter().flatten();
+        let calm = Vec::from_iter(in_view.filter(|square| square.is_roughly_equal()));
+        let noise: [f32; WINDOW_SIZES] = std::array::from_fn(|size| {
+            let peaks = calm.iter().map(|square| square.peaks[size]);
+            quantile(peaks.collect(), NOISE_QUANTILE).min(MAX_NOISE.powi(2))
         });
+        // Misalignment shows only in squares that are rougher than noise could make them.
+        let edge_roughness = noise[0].max(MIN_TOLERANCE[0].powi(2));
+        let jitter = |size: usize| {
+            let edges = calm
+                .iter()
+                .filter(|square| square.roughness > edge_roughness);
+            let ratios = edges.map(|square| square.peaks[size] / square.roughness);
+            (JITTER_MARGIN.powi(2) * quantile(ratios.collect(), 0.5)).min(MAX_JITTER.powi(2))
+        };
+        let flat = |size: usize| MIN_TOLERANCE[size].powi(2) + NOISE_MARGIN.powi(2) * noise[size];
+        Self {
+            flat: std::array::from_fn(flat),
+            per_roughness: std::array::from_fn(jitter),
+        }
+    }
+
+    /// Returns, for each square, whether it has come into view or any part of it differs by more than
+    /// this tolerance.
+    pub fn exceeded_by(&self, differences: &Differences) -> Grid<bool> {
+        let matches = |square: SquareDifference| {
+            let limit = |size: usize| self.flat[size] + self.per_roughness[size] * square.roughness;
+            square.is_roughly_equal()
+                && (0..WINDOW_SIZES).all(|size| square.peaks[size] <= limit(size))
+        };
+        differences.map(|square| !square.is_some_and(matches))
     }
 }
 
-#[derive(Clone, Copy, Default, PartialEq)]
-pub(super) enum Verdict {
-    #[default]
-    Same,
-    Changed,
-    Unlike,
-    /// It has come into view.
-    New,
+/// Returns the value below which `fraction` of the `values` lie, rounding the rank down, or 0 if
+/// there are no values.
+fn quantile(mut values: Vec<f32>, fraction: f32) -> f32 {
+    let Some(last) = values.len().checked_sub(1) else {
+        return 0.0;
+    };
+    let rank = (fraction * last as f32) as usize;
+    *values.select_nth_unstable_by(rank, f32::total_cmp).1
 }
 
-/// Adds the squared differences from each pixel of a row to the next one, and to the one below.
+/// Returns whether two frames with these `differences` show different scenes.
+pub(super) fn is_scene_cut(differences: &Differences) -> bool {
+    let in_view = differences.values.iter().flatten();
+    let is_unlike = |square: &&SquareDifference| square.squared_mean > SCENE_CUT_MEAN.powi(2);
+    2 * in_view.clone().filter(is_unlike).count() > in_view.count()
+}
+
+/// Measures how `now` differs from `before` in each square, after allowing for `motion`. Rows of
+/// squares for which `is_wanted` returns false are skipped, and reported as equal.
+pub(super) fn differences(
+    now: &Levels,
+    before: &Levels,
+    motion: Motion,
+    is_wanted: impl Fn(usize) -> bool + Sync,
+) -> Differences {
+    let [columns, rows] = now.size().map(|len| len.div_ceil(SQUARE));
+    let of_row = |row| match is_wanted(row) {
+        true => simd::widened(
+            simd::level(),
+            #[inline(always)]
+            || differences_in_row(now, before, motion, row),
+        ),
+        false => vec![Some(SquareDifference::default()); columns],
+    };
+    Grid::new(columns, parallel::map(rows, &of_row).concat())
+}
+
+/// Computes one `row` of the grid that [`differences`] returns.
 #[inline(always)]
-fn add_roughness(sums: &mut [f32], [row, below]: [&[f32]; 2]) {
-    let next = row.get(1..).unwrap_or_default();
-    for ((sum, own), (next, below)) in sums.iter_mut().zip(row).zip(next.iter().zip(below)) {
-        *sum += (next - own).powi(2) + (below - own).powi(2);
+fn differences_in_row(
+    now: &Levels,
+    before: &Levels,
+    motion: Motion,
+    row: usize,
+) -> Vec<Option<SquareDifference>> {
+    let ([width, height], [right, down]) = (now.size(), motion.shift);
+    let rows = row * SQUARE..height.min((row + 1) * SQUARE);
+    let (known_rows, known_columns) = (moved_range(height, down), moved_range(width, right));
+    let squares = width.div_ceil(SQUARE);
+    if rows.start < known_rows.start || rows.end > known_rows.end {
+        return vec![None; squares];
+    }
+    // The squared mean difference of each window, summed over the channels. The last grid has one
+    // window for each square. Squares at the frame's edge are padded with zeros.
+    let mut energies = [1, 2, 4, SQUARE]
+        .map(|side| Grid::filled([squares * SQUARE / side, SQUARE / side], 0.0f32));
+    let mut gradients = [vec![0.0; width], vec![0.0; width]];
+    for channel in 0..now.channels {
+        let mut means = Grid::filled([squares * SQUARE, SQUARE], 0.0f32);
+        for (out, y) in means.values.chunks_mut(means.width).zip(rows.clone()) {
+            let pair = [y, (y + 1).min(known_rows.end - 1)];
+            let new = pair.map(|y| &now.row(y, channel)[known_columns.clone()]);
+            let old = pair.map(|y| {
+                &before.row(y.wrapping_add_signed(-down), channel)[source_range(width, right)]
+            });
+            let out = &mut out[known_columns.clone()];
+            for (out, (new, old)) in out.iter_mut().zip(new[0].iter().zip(old[0])) {
+                *out = new - motion.gain * old;
+            }
+            add_squared_gradients(&mut gradients[0][known_columns.clone()], new);
+            add_squared_gradients(&mut gradients[1][known_columns.clone()], old);
+        }
+        for energy in &mut energies {
+            for (sum, mean) in energy.values.iter_mut().zip(&means.values) {
+                *sum += mean * mean;
+            }
+            means = means.halved(|[a, b, c, d]| (a + b + c + d) / 4.0);
+        }
+    }
+    let of_square = |square: usize| {
+        let columns = square * SQUARE..width.min((square + 1) * SQUARE);
+        if columns.start < known_columns.start || columns.end > known_columns.end {
+            return None;
+        }
+        let windows = |size: usize| {
+            let (energy, count) = (&energies[size], SQUARE >> size);
+            (0..count).flat_map(move |y| &energy.row(y)[square * count..][..count])
+        };
+        let pixels = (columns.len() * rows.len()) as f32;
+        let padding_factor = (SQUARE * SQUARE) as f32 / pixels;
+        let roughness = |frame: usize| gradients[frame][columns.clone()].iter().sum::<f32>();
+        Some(SquareDifference {
+            peaks: std::array::from_fn(|size| windows(size).copied().fold(0.0, f32::max)),
+            squared_mean: energies[WINDOW_SIZES].values[square] * padding_factor.powi(2),
+            mean_square: windows(0).sum::<f32>() / pixels,
+            roughness: roughness(0).min(roughness(1)) / pixels,
+        })
+    };
+    (0..squares).map(of_square).collect()
+}
+
+/// Adds the squared gradient at each pixel of `row` to `sums`, using the differences to the pixel on
+/// the right and to the one in the row `below`.
+#[inline(always)]
+fn add_squared_gradients(sums: &mut [f32], [row, below]: [&[f32]; 2]) {
+    // Without a limit, the step to a pixel with no data would excuse any change beside it.
+    const LIMIT: f32 = (2.0 * UNITS_PER_WHITE * UNITS_PER_WHITE) as f32;
+    let right = row.get(1..).unwrap_or_default();
+    for ((sum, level), (right, below)) in sums.iter_mut().zip(row).zip(right.iter().zip(below)) {
+        *sum += ((right - level).powi(2) + (below - level).powi(2)).min(LIMIT);
     }
 }

@@ -1,187 +1,119 @@
-//! A frame as plain numbers, and how the camera and the light changed between two.
+//! Converts frames of any sample type to floats on one scale, so that they can be compared.
 
 use crate::parallel;
-use crate::raster::{Colors, Grid, Space, Stored, median, with_type};
+use crate::raster::{Colors, Grid, Space, Stored, with_type};
 
-/// In a photo, black to white is this many units along each band.
-const UNITS_PER_WHITE: f64 = 12.0;
-/// Far from every colour.
+/// Number of units from black to white along each band of a photo. A larger value makes steady mode
+/// react to smaller differences. It was set by hand, so that a unit is about 21 levels of 255.
+pub(super) const UNITS_PER_WHITE: f64 = 12.0;
+/// The level given to a pixel with no data. It is far from every colour, so a pixel that gains or
+/// loses its data counts as changed.
 const NO_DATA: f32 = -1e3;
-/// The camera and the light are judged at so many places across and down.
-const PROBES: [usize; 2] = [48, 32];
-/// A difference counts no more than this many units, so that a passing thing has little say.
-const MOST_MISMATCH: f32 = 3.0;
-/// The camera has moved if that leaves less than this share of the mismatch.
-const CLEARLY_LESS: f32 = 0.9;
-/// In pixels.
-const SEARCH_STEPS: [isize; 6] = [32, 16, 8, 4, 2, 1];
-/// A place tells of the light if its bands add up to this many units.
-const LEAST_LIT: f32 = 2.0;
-/// A smaller change of the light is left to add up.
-const LEAST_GAIN: f32 = 0.006;
-/// A larger one is no fade, and the regions had better be found anew.
-const MOST_GAIN: f32 = 2.5;
 
-/// How far the picture's content moved, to the right and down.
-pub(crate) type Shift = [isize; 2];
-
-/// How the camera and the light changed.
-#[derive(Clone, Copy)]
-pub(super) struct Motion {
-    pub shift: Shift,
-    pub gain: f32,
-    /// What those leave unexplained, in units at each probe.
-    mismatch: f32,
-}
-
-/// Turns samples into units, of which one is about the least difference between two regions.
+/// The conversion from samples to units. One unit is about the least colour difference between two
+/// regions: a fixed fraction of white in a photo, and the filter's range in raw data.
 #[derive(Debug, Clone)]
-pub(super) struct Scale {
-    /// For each band that counts: its index, its sample at 0, and its units for each sample.
-    pub bands: Vec<(usize, f64, f64)>,
+pub(super) struct UnitScale {
+    /// One conversion for each band that the filter uses.
+    channels: Vec<BandScale>,
+    /// Whether the samples are a photo's colours rather than raw measurements.
     pub is_photo: bool,
 }
 
-impl Scale {
+/// The conversion of one band's samples to units: `(sample − origin) × units_per_sample`.
+#[derive(Debug, Clone, Copy)]
+struct BandScale {
+    band: usize,
+    origin: f64,
+    units_per_sample: f64,
+}
+
+impl UnitScale {
+    /// Chooses the scale for a scene from its first frame. `range_of` returns the filter's range for a
+    /// channel, which is used for raw data only.
     pub fn new(colors: &Colors, range_of: impl Fn(usize) -> f64) -> Self {
         let is_photo = colors.space != Space::Raw;
         let width = colors.width();
         let first = (0..width * colors.height()).find(|&pixel| colors.is_valid(pixel));
-        // Measurements may lie so far from 0 that 32-bit floats would not tell them apart.
-        let origin = |band| {
-            first.map_or(0.0, |at| {
-                colors.frame.sample([at % width, at / width], band)
-            })
-        };
-        let of_band = |(channel, &band): (usize, &usize)| match is_photo {
-            true => (band, 0.0, UNITS_PER_WHITE / colors.white),
-            false => (band, origin(band), range_of(channel).recip()),
+        // Measurements may lie so far from 0 that 32-bit floats could not tell them apart.
+        let first_sample =
+            |band| first.map(|at| colors.frame.sample([at % width, at / width], band));
+        let of_band = |(channel, &band): (usize, &usize)| {
+            let (origin, units_per_sample) = match is_photo {
+                true => (0.0, UNITS_PER_WHITE / colors.white),
+                false => (first_sample(band).unwrap_or(0.0), range_of(channel).recip()),
+            };
+            BandScale {
+                band,
+                origin,
+                units_per_sample,
+            }
         };
         Self {
-            bands: colors.bands.iter().enumerate().map(of_band).collect(),
+            channels: colors.bands.iter().enumerate().map(of_band).collect(),
             is_photo,
         }
     }
 
-    /// In units, between two colours that have all the picture's bands.
+    /// Returns whether the image's `band` is one of those that are filtered and compared.
+    pub fn has_band(&self, band: usize) -> bool {
+        self.channels.iter().any(|scale| scale.band == band)
+    }
+
+    /// Returns the Euclidean distance, in units, between two colours. Each colour has one sample for
+    /// every band of the image.
     pub fn distance(&self, a: &[f64], b: &[f64]) -> f64 {
-        let along = |&(band, _, units): &(usize, f64, f64)| ((a[band] - b[band]) * units).powi(2);
-        self.bands.iter().map(along).sum::<f64>().sqrt()
+        let along = |scale: &BandScale| (a[scale.band] - b[scale.band]) * scale.units_per_sample;
+        let squares = self.channels.iter().map(|scale| along(scale).powi(2));
+        squares.sum::<f64>().sqrt()
     }
 }
 
-/// In units. Each row of the picture is one row here for each band that counts.
+/// A frame whose samples have been converted to units.
 #[derive(Clone)]
 pub(super) struct Levels {
+    /// The levels, interleaved by row: each row of the image takes one grid row for each channel.
     pub rows: Grid<f32>,
+    /// Number of bands that are compared.
     pub channels: usize,
 }
 
 impl Levels {
-    /// `values` is memory to use again.
-    pub fn read(colors: &Colors, scale: &Scale, mut values: Vec<f32>) -> Self {
+    /// Converts a frame to units. The result is stored in `buffer`, whose old contents do not matter.
+    pub fn read(colors: &Colors, scale: &UnitScale, mut buffer: Vec<f32>) -> Self {
         #[inline(always)]
-        fn convert<T: Stored>(
-            samples: &[T],
-            stride: usize,
-            (band, origin, units): (usize, f64, f64),
-            out: &mut [f32],
-        ) {
+        fn convert<T: Stored>(samples: &[T], stride: usize, scale: BandScale, out: &mut [f32]) {
             for (out, pixel) in out.iter_mut().zip(samples.chunks_exact(stride)) {
-                *out = ((pixel[band].to_f64() - origin) * units) as f32;
+                let sample = pixel[scale.band].to_f64();
+                *out = ((sample - scale.origin) * scale.units_per_sample) as f32;
             }
         }
         let (width, channels) = (colors.width(), colors.channels());
         let stride = colors.frame.shape.channels;
-        values.resize(width * colors.height() * channels, 0.0);
-        parallel::for_chunks(&mut values, width, |index, row| {
-            let (y, band) = (index / channels, scale.bands[index % channels]);
+        buffer.resize(width * colors.height() * channels, 0.0);
+        parallel::for_chunks(&mut buffer, width, |index, row| {
+            let (y, band) = (index / channels, scale.channels[index % channels]);
             with_type!(colors.sample_type(), T => convert(colors.frame.row::<T>(y), stride, band, row));
             if let Some(valid) = &colors.valid {
-                let gaps = row
-                    .iter_mut()
-                    .zip(&valid[y * width..])
-                    .filter(|(_, valid)| !**valid);
-                gaps.for_each(|(level, _)| *level = NO_DATA);
+                let pixels = row.iter_mut().zip(&valid[y * width..]);
+                for (level, _) in pixels.filter(|(_, is_valid)| !**is_valid) {
+                    *level = NO_DATA;
+                }
             }
         });
         Self {
-            rows: Grid::new(width, values),
+            rows: Grid::new(width, buffer),
             channels,
         }
     }
 
+    /// Returns the frame's width and height in pixels.
     pub fn size(&self) -> [usize; 2] {
         [self.rows.width, self.rows.size()[1] / self.channels]
     }
 
+    /// Returns the levels of one `channel` in row `y` of the frame.
     pub fn row(&self, y: usize, channel: usize) -> &[f32] {
         self.rows.row(y * self.channels + channel)
     }
-
-    /// The sum of the bands at each probe, here and where that lay `before` the shift.
-    fn probes<'a>(&'a self, before: &'a Self, shift: Shift) -> impl Iterator<Item = [f32; 2]> + 'a {
-        let size = self.size();
-        let sum = |levels: &Self, [x, y]: [usize; 2]| {
-            (0..levels.channels)
-                .map(|channel| levels.row(y, channel)[x])
-                .sum()
-        };
-        (0..PROBES[0] * PROBES[1]).filter_map(move |index| {
-            let (column, row) = (index % PROBES[0], index / PROBES[0]);
-            // Each row and column is staggered, so that no straight edge slips between the probes.
-            let place = [column * PROBES[1] + row, row * PROBES[0] + column];
-            let pixel = [0, 1].map(|axis| place[axis] * size[axis] / (PROBES[0] * PROBES[1]));
-            let earlier = [0, 1].map(|axis| pixel[axis].wrapping_add_signed(-shift[axis]));
-            (earlier[0] < size[0] && earlier[1] < size[1])
-                .then(|| [sum(self, pixel), sum(before, earlier)])
-        })
-    }
-
-    /// The camera's move since `before`, by descent from standing still or from a `guess`. Each move
-    /// is tried with its own gain, if there `may_be_gain`, as that of a wrong move would favour it.
-    pub fn motion_since(&self, before: &Self, guess: Shift, may_be_gain: bool) -> Motion {
-        let tried = |shift: Shift| {
-            let probes = Vec::from_iter(self.probes(before, shift));
-            let gain = if may_be_gain { gain_of(&probes) } else { 1.0 };
-            let of_probe = |[new, old]: &[f32; 2]| (new - gain * old).abs().min(MOST_MISMATCH);
-            let mismatch = match 2 * probes.len() > PROBES[0] * PROBES[1] {
-                true => probes.iter().map(of_probe).sum::<f32>() / probes.len() as f32,
-                false => f32::INFINITY,
-            };
-            Motion {
-                shift,
-                gain,
-                mismatch,
-            }
-        };
-        let better = |a: Motion, b: Motion| if b.mismatch < a.mismatch { b } else { a };
-        let still = tried([0, 0]);
-        let mut best = better(still, tried(guess));
-        for step in SEARCH_STEPS {
-            loop {
-                let [x, y] = best.shift;
-                let around = [[x - step, y], [x + step, y], [x, y - step], [x, y + step]];
-                best = around.into_iter().map(tried).fold(best, better);
-                if best.shift == [x, y] {
-                    break;
-                }
-            }
-        }
-        match best.mismatch < CLEARLY_LESS * still.mismatch {
-            true => best,
-            false => still,
-        }
-    }
-}
-
-/// The factor by which the light has changed at these probes.
-fn gain_of(probes: &[[f32; 2]]) -> f32 {
-    let lit = probes.iter().filter(|&&[_, old]| old > LEAST_LIT);
-    let ratios = Vec::from_iter(lit.map(|[new, old]| new / old));
-    let gain = (ratios.len() > PROBES[0]).then(|| median(ratios.into_iter()));
-    gain.filter(|gain| {
-        (gain - 1.0).abs() > LEAST_GAIN && (MOST_GAIN.recip()..MOST_GAIN).contains(gain)
-    })
-    .unwrap_or(1.0)
 }

@@ -1,8 +1,8 @@
-//! The last frame's regions, mended where the picture changed.
+//! Updates the previous frame's regions where the image has changed.
 //!
-//! Fresh regions are found there, and laid over the old ones. Each overlap of an old and a fresh
-//! region goes to one of the two as a whole. So every border is an old or a fresh one, and none
-//! follows the edge of what changed.
+//! Fresh regions are found around the change, and intersected with the old ones. Each connected
+//! overlap of an old and a fresh region goes to one of the two as a whole. So every border in the
+//! result is an old or a fresh border, and none follows the outline of the changed squares.
 
 use rustc_hash::FxHashMap;
 
@@ -13,34 +13,41 @@ use crate::error::Result;
 use crate::raster::{Grid, Raster, Rect};
 use crate::regions::{Forest, Labels};
 
-/// In units: an overlap that has not changed goes to its fresh region if that is so much nearer in
-/// colour, and two regions are alike within this.
-const CLEAR_GAIN: f64 = 1.0;
+/// Colour distance, in units, that counts as a clear difference. An unchanged overlap leaves its
+/// old region only if the fresh one is nearer in colour by this much. A larger value keeps old
+/// borders longer. Set by hand to one unit, about the least difference between two regions.
+const CLEAR_DIFFERENCE: f64 = 1.0;
 
-/// A connected overlap.
+/// A connected set of pixels that share both their old and their fresh region.
 #[derive(Clone, Default)]
 struct Overlap {
+    /// The label of the old region, or 0 where there was none.
     old: usize,
+    /// The label of the fresh region.
     fresh: usize,
     pixels: usize,
+    /// Number of the overlap's pixels that lie in changed squares.
     changed: usize,
-    /// It goes on beyond the area that was looked at.
+    /// Whether the overlap touches the edge of the crop, and so may continue outside it.
     is_cut_off: bool,
 }
 
-/// The labels of a frame while they are mended. The old regions come first, and then the new ones.
-pub(super) struct Mending<'a> {
+/// The labels of a frame while they are being updated. The old regions keep their labels, and fresh
+/// regions are numbered after them.
+pub(super) struct LabelUpdate<'a> {
     image: &'a Raster,
     change: &'a Change,
     min_size: usize,
     labels: Vec<u32>,
-    /// For each label, its mean in each band.
+    /// The mean colour of each label, with one value for each band.
     means: Vec<f64>,
-    /// For each label, the pixels of the old or the fresh region that it stems from.
+    /// The area in pixels that each label's region had before any of it was reassigned.
     full_sizes: Vec<f64>,
 }
 
-impl<'a> Mending<'a> {
+impl<'a> LabelUpdate<'a> {
+    /// Starts the update of `image`'s labels from the previous frame's `old` regions, moved along
+    /// with the camera.
     pub fn new(image: &'a Raster, change: &'a Change, old: &Regions, min_size: usize) -> Self {
         Self {
             labels: change.moved(old.labels().as_slice(), [image.width(), image.height()]),
@@ -52,11 +59,14 @@ impl<'a> Mending<'a> {
         }
     }
 
+    /// Returns the colour of `label` from `means`, which holds one value for each label and band.
     fn color<'m>(&self, means: &'m [f64], label: usize) -> &'m [f64] {
         &means[label * self.image.bands()..][..self.image.bands()]
     }
 
-    /// The overlap of each pixel of `area`, and what is known of each, 0 included.
+    /// Intersects the current labels with the `fresh` labels of one `area`. Returns the overlaps as
+    /// a label image of that area, and a description of each, indexed by label. `squares` marks the
+    /// changed squares.
     fn overlaps(
         &self,
         area: &Rect,
@@ -64,45 +74,38 @@ impl<'a> Mending<'a> {
         fresh: &Labels,
     ) -> (Labels, Vec<Overlap>) {
         let size = [self.image.width(), self.image.height()];
-        let old = Labels::from_parts(
-            fresh.width(),
-            fresh.height(),
-            0,
-            area.cut(&self.labels, size),
-        );
+        let (width, height) = (fresh.width(), fresh.height());
+        let old = Labels::from_parts(width, height, 0, area.cut(&self.labels, size));
         let mut numbers = FxHashMap::default();
         let mut pairs = Vec::with_capacity(area.pixels());
-        for y in 0..fresh.height() {
-            for (own, columns) in fresh.runs(y) {
+        for y in 0..height {
+            for (fresh_label, columns) in fresh.runs(y) {
                 for (before, run) in old.runs_in(y, &columns) {
                     let next = numbers.len() as u32 + 1;
-                    let number = if own == 0 {
+                    let number = if fresh_label == 0 {
                         0
                     } else {
-                        *numbers.entry([before, own]).or_insert(next)
+                        *numbers.entry([before, fresh_label]).or_insert(next)
                     };
                     pairs.resize(pairs.len() + run.len(), number);
                 }
             }
         }
-        let labels =
-            Labels::from_parts(fresh.width(), fresh.height(), numbers.len(), pairs).pieces();
-        let is_cut_off = |at: usize, own: &std::ops::Range<usize>, len: usize| {
-            (at == own.start && at > 0) || (at + 1 == own.end && own.end < len)
+        let labels = Labels::from_parts(width, height, numbers.len(), pairs).pieces();
+        let is_cut_off = |at: usize, crop: &std::ops::Range<usize>, len: usize| {
+            (at == crop.start && at > 0) || (at + 1 == crop.end && crop.end < len)
         };
         let mut overlaps = vec![Overlap::default(); labels.count() + 1];
         for (row, y) in area.rows.clone().enumerate() {
             let is_changed = squares.row(y / SQUARE);
             for (label, run) in labels.runs(row) {
-                let own = &mut overlaps[label];
-                (own.old, own.fresh) = (
-                    old.row(row)[run.start] as usize,
-                    fresh.row(row)[run.start] as usize,
-                );
+                let overlap = &mut overlaps[label];
+                overlap.old = old.row(row)[run.start] as usize;
+                overlap.fresh = fresh.row(row)[run.start] as usize;
                 let columns = area.columns.start + run.start..area.columns.start + run.end;
-                own.pixels += run.len();
-                own.changed += columns.clone().filter(|x| is_changed[x / SQUARE]).count();
-                own.is_cut_off |= is_cut_off(y, &area.rows, size[1])
+                overlap.pixels += run.len();
+                overlap.changed += columns.clone().filter(|x| is_changed[x / SQUARE]).count();
+                overlap.is_cut_off |= is_cut_off(y, &area.rows, size[1])
                     || [columns.start, columns.end - 1]
                         .iter()
                         .any(|&x| is_cut_off(x, &area.columns, size[0]));
@@ -111,31 +114,32 @@ impl<'a> Mending<'a> {
         (labels, overlaps)
     }
 
-    /// Takes in the `fresh` regions of an area, in which these `squares` have changed.
-    pub fn mend(&mut self, area: &Rect, squares: &Grid<bool>, fresh: &Labels) -> Result<()> {
+    /// Merges the `fresh` regions of one `area` into the labels. `squares` marks the changed
+    /// squares of the whole frame.
+    pub fn merge(&mut self, area: &Rect, squares: &Grid<bool>, fresh: &Labels) -> Result<()> {
         let (labels, overlaps) = self.overlaps(area, squares, fresh);
-        let picture = self.image.crop(area);
-        let (of_overlaps, of_fresh) = (
-            Regions::new(&picture, &labels)?,
-            Regions::new(&picture, fresh)?,
-        );
+        let crop = self.image.crop(area);
+        let of_overlaps = Regions::new(&crop, &labels)?;
+        let of_fresh = Regions::new(&crop, fresh)?;
         let distance = |a: &[f64], b: &[f64]| self.change.scale.distance(a, b);
-        let colors_of = |own: &Overlap| {
+        let colors_of = |overlap: &Overlap| {
             [
-                self.color(&self.means, own.old),
-                self.color(of_fresh.means(), own.fresh),
+                self.color(&self.means, overlap.old),
+                self.color(of_fresh.means(), overlap.fresh),
             ]
         };
-        let leaves = |(label, own): (usize, &Overlap)| {
-            let [to_old, to_fresh] =
-                colors_of(own).map(|other| distance(self.color(of_overlaps.means(), label), other));
-            let has_gain = own.pixels >= self.min_size && to_old > to_fresh + CLEAR_GAIN;
-            own.old == 0 || (!own.is_cut_off && (2 * own.changed > own.pixels || has_gain))
+        let leaves = |(label, overlap): (usize, &Overlap)| {
+            let [to_old, to_fresh] = colors_of(overlap)
+                .map(|other| distance(self.color(of_overlaps.means(), label), other));
+            let fits_better =
+                overlap.pixels >= self.min_size && to_old > to_fresh + CLEAR_DIFFERENCE;
+            overlap.old == 0
+                || (!overlap.is_cut_off && (2 * overlap.changed > overlap.pixels || fits_better))
         };
         let leaves = Vec::from_iter(overlaps.iter().enumerate().map(leaves));
 
-        // Those that leave form patches. Each joins the old region that goes on beside it in the same
-        // fresh one, or else is a new region.
+        // Overlaps that leave their old regions form patches. A patch joins the old region that
+        // continues beside it within the same fresh region, or else becomes a new region.
         let borders = labels
             .adjacency()
             .into_iter()
@@ -143,28 +147,23 @@ impl<'a> Mending<'a> {
         let borders =
             Vec::from_iter(borders.filter(|&([a, b], _)| overlaps[a].fresh == overlaps[b].fresh));
         let mut patches = Forest::new(overlaps.len());
-        for &([a, b], _) in borders
-            .iter()
-            .filter(|([a, b], _)| leaves[*a] && leaves[*b])
-        {
-            patches.join(a as u32, b as u32);
+        for &([a, b], _) in &borders {
+            if leaves[a] && leaves[b] {
+                patches.join(a as u32, b as u32);
+            }
         }
         let mut lengths = FxHashMap::default();
-        for &([a, b], length) in borders
-            .iter()
-            .filter(|([a, b], _)| leaves[*a] != leaves[*b])
-        {
-            let (leaving, staying) = if leaves[a] {
-                (a, &overlaps[b])
-            } else {
-                (b, &overlaps[a])
+        for &([a, b], length) in &borders {
+            let (leaving, staying) = match (leaves[a], leaves[b]) {
+                (true, false) => (a, &overlaps[b]),
+                (false, true) => (b, &overlaps[a]),
+                _ => continue,
             };
             let [old, fresh] = colors_of(staying);
-            // A sliver may belong to neither.
-            if staying.pixels >= self.min_size || distance(old, fresh) <= CLEAR_GAIN {
-                *lengths
-                    .entry((patches.root(leaving as u32), staying.old))
-                    .or_insert(0) += length;
+            // A sliver between two misaligned borders says nothing about the patch beside it.
+            if staying.pixels >= self.min_size || distance(old, fresh) <= CLEAR_DIFFERENCE {
+                let patch = patches.root(leaving as u32);
+                *lengths.entry((patch, staying.old)).or_insert(0) += length;
             }
         }
         let mut hosts = vec![(0, 0); overlaps.len()];
@@ -173,14 +172,20 @@ impl<'a> Mending<'a> {
         }
 
         let first_new = self.full_sizes.len() - 1;
-        let mut label_of =
-            |(label, own): (usize, &Overlap)| match hosts[patches.root(label as u32) as usize] {
-                _ if label == 0 => 0,
-                _ if !leaves[label] => own.old,
-                (0, _) => first_new + own.fresh,
-                (_, host) => host,
-            };
-        let table = Vec::from_iter(overlaps.iter().enumerate().map(|own| label_of(own) as u32));
+        let mut label_of = |(label, overlap): (usize, &Overlap)| match hosts
+            [patches.root(label as u32) as usize]
+        {
+            _ if label == 0 => 0,
+            _ if !leaves[label] => overlap.old,
+            (0, _) => first_new + overlap.fresh,
+            (_, host) => host,
+        };
+        let table = Vec::from_iter(
+            overlaps
+                .iter()
+                .enumerate()
+                .map(|overlap| label_of(overlap) as u32),
+        );
         for (row, y) in area.rows.clone().enumerate() {
             let out = &mut self.labels[y * self.image.width() + area.columns.start..];
             labels
@@ -192,17 +197,15 @@ impl<'a> Mending<'a> {
         Ok(())
     }
 
-    /// What is left of a region joins its likest neighbour, if it is under the minimum size.
+    /// Returns the final labels, in which every region is connected. A piece that the update has
+    /// left under the minimum size joins the neighbour that is nearest in colour.
     pub fn finish(mut self) -> Labels {
         let (width, height) = (self.image.width(), self.image.height());
-        let labels = Labels::from_parts(
-            width,
-            height,
-            self.full_sizes.len() - 1,
-            std::mem::take(&mut self.labels),
-        );
+        let count = self.full_sizes.len() - 1;
+        let labels = Labels::from_parts(width, height, count, std::mem::take(&mut self.labels));
         let (pieces, sources) = labels.scattered().pieces_with_labels();
         let mut sizes = [vec![0.0], pieces.areas()].concat();
+        // A region that was under the minimum size from the start, such as a kept detail, may stay.
         let least = |&source: &u32| self.full_sizes[source as usize].min(self.min_size as f64);
         let mut least = Vec::from_iter(sources.iter().map(least));
         let is_remnant = |piece: &u32| sizes[*piece as usize] < least[*piece as usize];

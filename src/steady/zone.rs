@@ -1,4 +1,4 @@
-//! The parts of a frame that are to be mended.
+//! The parts of a frame that are computed again, and how fresh images are blended in there.
 
 use std::ops::Range;
 
@@ -6,19 +6,25 @@ use crate::parallel;
 use crate::raster::{Grid, Map, Raster, Rect, Samples, Stored, each_type};
 use crate::regions::Labels;
 
-/// A zone is made of squares of this many pixels.
+/// Side, in pixels, of the squares in which frames are compared and changes are recorded.
 pub(super) const SQUARE: usize = 8;
-/// So many squares show what lies around a zone.
+/// Margin, in squares, that is added around a zone when it is cropped out, so that the filter sees
+/// the zone's surroundings. A larger value is slower, and gives results closer to those of the
+/// whole frame. Set by hand.
 const CONTEXT: usize = 3;
 
+/// A set of squares whose results are replaced, and the crops of the frame in which the
+/// replacements are computed.
 #[derive(Clone)]
 pub(super) struct Zone {
+    /// Whether each square of the frame belongs to the zone.
     pub squares: Grid<bool>,
-    /// They hold what is to be looked at, with its surroundings, and do not overlap.
+    /// The crops, in pixels. They do not overlap, and each includes a margin of context.
     pub areas: Vec<Rect>,
 }
 
-pub(super) fn widened(is_set: &Grid<bool>, reach: usize) -> Grid<bool> {
+/// Returns the mask `is_set` dilated by `reach` cells along both axes.
+pub(super) fn dilated(is_set: &Grid<bool>, reach: usize) -> Grid<bool> {
     let mut wider = is_set.clone();
     for square in is_set.whole().each_pixel().filter(|&square| is_set[square]) {
         let around = Rect::of_pixel(square).widened(reach, is_set.size());
@@ -29,7 +35,7 @@ pub(super) fn widened(is_set: &Grid<bool>, reach: usize) -> Grid<bool> {
     wider
 }
 
-/// Rectangles that hold all the squares that are set, and do not overlap.
+/// Returns bounding boxes that cover all set cells of the mask and do not overlap each other.
 fn boxes_around(is_set: &Grid<bool>) -> Vec<Rect> {
     let [columns, rows] = is_set.size();
     let mut filled = is_set.map(u32::from);
@@ -38,12 +44,8 @@ fn boxes_around(is_set: &Grid<bool>) -> Vec<Rect> {
         let mut boxes: Vec<Option<Rect>> = vec![None; pieces.count() + 1];
         for (square, &piece) in filled.whole().each_pixel().zip(pieces.as_slice()) {
             let bounds = &mut boxes[piece as usize];
-            *bounds = Some(
-                bounds
-                    .take()
-                    .into_iter()
-                    .fold(Rect::of_pixel(square), Rect::union),
-            );
+            let cell = Rect::of_pixel(square);
+            *bounds = Some(bounds.take().into_iter().fold(cell, Rect::union));
         }
         let boxes = Vec::from_iter(boxes.into_iter().skip(1).flatten());
         // A box may reach into another piece, which joins the two in the next round.
@@ -58,58 +60,61 @@ fn boxes_around(is_set: &Grid<bool>) -> Vec<Rect> {
 }
 
 impl Zone {
-    /// In a frame of this `size`.
+    /// Creates the zone of the given `squares`, in a frame whose width and height in pixels are
+    /// `size`.
     pub fn new(squares: Grid<bool>, size: [usize; 2]) -> Self {
         let in_pixels = |squares: Range<usize>, len: usize| {
             squares.start * SQUARE..len.min(squares.end * SQUARE)
         };
-        let area = |own: Rect| Rect {
-            columns: in_pixels(own.columns, size[0]),
-            rows: in_pixels(own.rows, size[1]),
+        let area = |bounds: Rect| Rect {
+            columns: in_pixels(bounds.columns, size[0]),
+            rows: in_pixels(bounds.rows, size[1]),
         };
-        let areas = boxes_around(&widened(&squares, CONTEXT))
+        let areas = boxes_around(&dilated(&squares, CONTEXT))
             .into_iter()
             .map(area)
             .collect();
         Self { squares, areas }
     }
 
-    /// Blends a picture of each area into the `samples` of a frame that is `width` wide. They replace all
-    /// that lies two squares within the zone, and fade out towards its edge.
-    pub fn blend(&self, samples: &mut Samples, width: usize, pictures: &[Raster]) {
-        let lacks = self
-            .squares
-            .map(f32::from)
-            .blur(1.0)
-            .map(|own| (2.0 - 2.5 * own).clamp(0.0, 1.0));
-        for (area, picture) in self.areas.iter().zip(pictures) {
-            each_type!(&mut *samples, values => blend(values, width, area, picture, &lacks));
+    /// Blends `images`, one for each of the zone's areas, into the `samples` of a frame that is
+    /// `width` pixels wide. They fully replace whatever lies at least two squares inside the zone,
+    /// and fade out towards its edge.
+    pub fn blend(&self, samples: &mut Samples, width: usize, images: &[Raster]) {
+        let coverage = self.squares.map(f32::from).blur(1.0);
+        // The old weight falls from 1 to 0 as the blurred zone rises from 0.4 to 0.8.
+        let old_weights = coverage.map(|coverage| (2.0 - 2.5 * coverage).clamp(0.0, 1.0));
+        for (area, image) in self.areas.iter().zip(images) {
+            each_type!(&mut *samples, values => blend(values, width, area, image, &old_weights));
         }
     }
 }
 
-/// `lacks` has the share of the old `values` for each square.
-fn blend<T: Stored>(values: &mut [T], width: usize, area: &Rect, fresh: &Raster, lacks: &Map) {
+/// Blends the image `fresh` into one `area` of a frame's interleaved `values`. `old_weights` holds
+/// the weight of the old values for each square, from 0 to 1, and is interpolated bilinearly.
+fn blend<T: Stored>(
+    values: &mut [T],
+    width: usize,
+    area: &Rect,
+    fresh: &Raster,
+    old_weights: &Map,
+) {
     let (bands, fresh) = (fresh.bands(), T::unwrap(&fresh.samples).unwrap_or_default());
     let rows = &mut values[area.rows.start * width * bands..area.rows.end * width * bands];
     parallel::for_chunks(rows, width * bands, |index, row| {
         let fresh = fresh[index * area.columns.len() * bands..].chunks_exact(bands);
         for (x, fresh) in area.columns.clone().zip(fresh) {
-            let around = lacks
-                .around([x, area.rows.start + index].map(|at| (at as f32 + 0.5) / SQUARE as f32));
-            let lack = f64::from(
-                around
-                    .iter()
-                    .map(|&(lack, weight)| lack * weight)
-                    .sum::<f32>(),
-            );
-            for (old, new) in row[x * bands..]
-                .iter_mut()
-                .zip(fresh)
-                .filter(|_| lack < 1.0)
-            {
-                let mixed = new.to_f64() + lack * (old.to_f64() - new.to_f64());
-                *old = if lack > 0.0 && mixed.is_finite() {
+            let centre = [x, area.rows.start + index].map(|at| (at as f32 + 0.5) / SQUARE as f32);
+            let taps = old_weights
+                .around(centre)
+                .map(|(value, share)| value * share);
+            let old_weight = f64::from(taps.iter().sum::<f32>());
+            if old_weight >= 1.0 {
+                continue;
+            }
+            for (old, new) in row[x * bands..].iter_mut().zip(fresh) {
+                let mixed = new.to_f64() + old_weight * (old.to_f64() - new.to_f64());
+                *old = if old_weight > 0.0 && mixed.is_finite() {
                     T::nearest(mixed)
                 } else {
                     *new

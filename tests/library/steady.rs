@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use image::RgbImage;
-use modeseek::{Frame, FrameFilter, FrameMut, Options, Preset, Raster, Series};
+use modeseek::{Frame, FrameFilter, FrameMut, Options, Preset, Raster, Series, Space};
 use rand::prelude::*;
 
 use crate::common::{assert_well_formed, draw, gauss, photo, seeded};
@@ -77,12 +77,89 @@ fn what_stands_still_does_not_flicker_and_comes_back_once_a_thing_has_passed() {
             frames.each_ref().map(|frame| picture(&mut series, frame))
         });
         assert_eq!(steady[0], lone[0]);
-        let flicker = |own: &[Vec<u8>]| share_that_differs(&own[1], &own[2], 100..HEIGHT, 0, 1.0);
+        let flicker =
+            |shown: &[Vec<u8>]| share_that_differs(&shown[1], &shown[2], 100..HEIGHT, 0, 1.0);
         assert!(flicker(&steady) < 0.003 && flicker(&steady) < flicker(&lone));
-        let ghosts = |own: &[Vec<u8>]| share_that_differs(&own[0], &own[5], 20..50, 0, 1.0);
+        let ghosts = |shown: &[Vec<u8>]| share_that_differs(&shown[0], &shown[5], 20..50, 0, 1.0);
         assert!(ghosts(&steady) < ghosts(&lone));
         let [red, green] = [0, 1].map(|band| steady[3][3 * (35 * WIDTH + 115) + band]);
         assert!(green > 150 && red < 70, "the thing is {red}, {green}");
+    }
+}
+
+/// Returns a page with a photo and a row of seven-segment digits on white. The first `sixes` digits
+/// are sixes, which lack one short stroke of the eights. The strokes have the grey level `ink`.
+fn page(photo: &RgbImage, sixes: usize, ink: f64, noise: f64, rng: &mut StdRng) -> Raster {
+    const EIGHT: [&str; 7] = [
+        "#####", "#...#", "#...#", "#####", "#...#", "#...#", "#####",
+    ];
+    draw(160, 120, |x, y| {
+        let (digit, column, row) = (x / 16, x % 16 / 2, (y / 2).wrapping_sub(8));
+        let is_gap = digit < sixes && column == 4 && (1..3).contains(&row);
+        let is_stroke = row < 7 && EIGHT[row].as_bytes().get(column) == Some(&b'#') && !is_gap;
+        let color = match y {
+            64.. => photo[(x as u32 + 100, y as u32)].0.map(f64::from),
+            _ => [if is_stroke { ink } else { 240.0 }; 3],
+        };
+        color.map(|level| (level + noise * gauss(rng)).round() as u8)
+    })
+}
+
+#[test]
+fn a_digit_is_never_taken_from_an_earlier_page() {
+    let (photo, mut rng) = (photo("coffee").into_rgb8(), seeded(8));
+    for options in looks() {
+        for (ink, noise) in [(0.0, 0.0), (0.0, 3.0), (150.0, 0.0), (150.0, 3.0)] {
+            let mut series = Series::new(&options.clone().min_size(4).unwrap());
+            // The stroke goes, comes back from the backdrop, and then goes from every digit.
+            for sixes in [0, 1, 0, 2, 10, 1] {
+                let shown = picture(&mut series, &page(&photo, sixes, ink, noise, &mut rng));
+                let is_six = |digit: &usize| {
+                    f64::from(shown[3 * (19 * 160 + 16 * digit + 9)]) > (ink + 240.0) / 2.0
+                };
+                let found = Vec::from_iter((0..10).filter(is_six));
+                assert_eq!(
+                    found,
+                    Vec::from_iter(0..sixes),
+                    "{ink}, {noise}: {options:?}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn a_dot_or_a_thin_line_appears_and_vanishes_in_a_texture() {
+    let mut rng = seeded(9);
+    let options = Options::new().space(Space::Raw).range(8.0).unwrap();
+    // Each case has the width and height of the mark, its contrast, and the noise.
+    for (size, contrast, noise) in [
+        ([1, 1], 20.0, 0.0),
+        ([1, 1], 50.0, 1.0),
+        ([1, 40], 20.0, 1.0),
+        ([40, 1], 20.0, 1.0),
+        ([3, 3], 16.0, 1.0),
+    ] {
+        // The mark lies beside strong stripes, and beside a pixel with no data.
+        let mut frame = |contrast: f64| {
+            draw(96, 96, |x, y| {
+                let is_mark = (35..35 + size[0]).contains(&x) && (35..35 + size[1]).contains(&y);
+                let stripe = if x % 8 == 0 { 200.0 } else { 100.0 };
+                let level = stripe + f64::from(is_mark) * contrast + noise * gauss(&mut rng);
+                [if [x, y] == [33, 33] {
+                    f32::NAN
+                } else {
+                    level as f32
+                }]
+            })
+        };
+        let mut series = Series::new(&options.clone().steady(true));
+        for contrast in [0.0, contrast, 0.0, -contrast] {
+            let pipeline = series.take(frame(contrast)).unwrap();
+            let shown = pipeline.smoothed().unwrap().samples::<f32>().unwrap()[35 * 96 + 35];
+            let error = f64::from(shown) - (100.0 + contrast);
+            assert!(error.abs() < 4.0, "{size:?} by {contrast}: {shown}");
+        }
     }
 }
 
@@ -126,7 +203,7 @@ fn a_painted_thing_leaves_no_trace_of_its_edge() {
         for left in (0..8).map(|time| time * step) {
             let row = picture(&mut series, &frame(left)).split_off(3 * 100 * WIDTH);
             assert!(
-                row[..3 * left].iter().all(|&own| own >= 198),
+                row[..3 * left].iter().all(|&level| level >= 198),
                 "{left} by {step}"
             );
         }
@@ -136,7 +213,7 @@ fn a_painted_thing_leaves_no_trace_of_its_edge() {
 #[test]
 fn a_fade_from_black_is_as_light_as_its_frames() {
     let mean = |samples: &[u8]| {
-        samples.iter().map(|&own| f64::from(own)).sum::<f64>() / samples.len() as f64
+        samples.iter().map(|&level| f64::from(level)).sum::<f64>() / samples.len() as f64
     };
     for name in ["coffee", "astronaut", "chelsea"] {
         let (photo, mut rng) = (photo(name).into_rgb8(), seeded(6));
@@ -215,7 +292,7 @@ fn blobs_keep_their_tracks_and_their_areas_whether_they_creep_or_jump() {
         );
         let found = corners.map(|[x, y]| labels[y * 240 + x]);
         assert_eq!(
-            found.map(|label| labels.iter().filter(|&&own| own == label).count()),
+            found.map(|label| labels.iter().filter(|&&other| other == label).count()),
             [144; 4]
         );
         assert_eq!(tracks.len(), 5);
