@@ -5,6 +5,8 @@
 //!     | cargo run --release --example video -- 1920 1080 \
 //!     | ffmpeg -f rawvideo -pix_fmt rgb24 -s 1920x1080 -i - out.mp4
 //! ```
+//!
+//! That line is the bare minimum. The recipe in `docs/video.md` also keeps timing, sound and colours.
 
 use std::error::Error;
 use std::io::{BufRead, Read, Write};
