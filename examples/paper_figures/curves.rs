@@ -12,7 +12,7 @@ type Chart<'a, 'b> = ChartContext<'a, SVGBackend<'b>, Cartesian2d<RangedCoordf64
 
 const NEWTON: RGBColor = RGBColor(190, 30, 60);
 
-/// In 1000 km/s.
+/// Returns the galaxy velocities in units of 1000 km/s, and their Gaussian density with σ = 1.
 fn galaxies() -> Result<(Points, Density)> {
     let lines = include_str!("../../samples/galaxies.txt").lines();
     let samples = Points::new(
@@ -25,6 +25,7 @@ fn galaxies() -> Result<(Points, Density)> {
     Ok((samples, density))
 }
 
+/// Plots the function `f` across the `chart`, with an entry in the legend if it has a `label`.
 fn curve(
     chart: &mut Chart,
     color: RGBColor,
@@ -46,6 +47,8 @@ fn curve(
     Ok(())
 }
 
+/// Draws a chart of the galaxies' density over the velocities `across`, with a tick for each
+/// galaxy.
 fn density_chart<'a, 'b>(
     canvas: &'a Canvas<'b>,
     title: &str,
@@ -84,6 +87,7 @@ fn legend<'a, 'b: 'a>(chart: &mut Chart<'a, 'b>) -> Result {
         .draw()?)
 }
 
+/// Draws figure 2: the bounds of successive steps of one climb.
 pub fn successive_bounds(canvas: &Canvas) -> Result {
     let (density, start) = (galaxies()?.1, 17.8);
     let mut chart = density_chart(canvas, "Each step goes to the top of a bound", 15.0..26.0)?;
@@ -101,6 +105,8 @@ pub fn successive_bounds(canvas: &Canvas) -> Result {
     legend(&mut chart)
 }
 
+/// Draws figure 4: two starts from which Newton's step lowers the density, and mean shift raises
+/// it.
 pub fn newton_fails(canvas: &Canvas) -> Result {
     let density = galaxies()?.1;
     let cases = [

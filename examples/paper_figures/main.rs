@@ -24,7 +24,7 @@ fn gaussian_density(samples: &Points, sigma: f64) -> Result<Density> {
         .density(samples)?)
 }
 
-/// `count + 1` evenly spaced values.
+/// Returns `count + 1` evenly spaced values, the first of which is `from` and the last `to`.
 fn evenly(from: f64, to: f64, count: u32) -> impl Iterator<Item = f64> + Clone {
     (0..=count).map(move |index| from + (to - from) * f64::from(index) / f64::from(count))
 }

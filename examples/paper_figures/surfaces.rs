@@ -11,13 +11,15 @@ use crate::{BOUND, Canvas, DENSITY, Result, TITLE, evenly, gaussian_density};
 
 type Surface<'a> = &'a dyn Fn(f64, f64) -> f64;
 
+/// The contents of a 3-D plot of a density and its bound.
 struct Figure<'a> {
     title: &'a str,
     axes: &'a str,
     side: Range<f64>,
     heights: Range<f64>,
+    /// The point at which the bound touches the density.
     contact: [f64; 2],
-    /// The density and the bound, each with its number of wires.
+    /// The density and the bound, each with the number of lines in its wire frame along each axis.
     surfaces: [(Surface<'a>, u32); 2],
     yaw: f64,
 }
@@ -84,6 +86,7 @@ fn draw(canvas: &Canvas, figure: &Figure) -> Result {
     Ok(canvas.draw(&Text::new(figure.axes, (12, 478), ("sans-serif", 15)))?)
 }
 
+/// Draws figure 1: the bound under the density of five clusters in the plane.
 pub fn bound_on_clusters(canvas: &Canvas) -> Result {
     let (mut rng, contact) = (StdRng::seed_from_u64(1), [2.9, 3.6]);
     let centres = [
@@ -124,6 +127,8 @@ pub fn bound_on_clusters(canvas: &Canvas) -> Result {
     )
 }
 
+/// Draws figure 3: the density of two samples as a function of their squared distances, and the
+/// bound as its tangent plane.
 pub fn bound_as_plane(canvas: &Canvas) -> Result {
     let contact = [1.5, 2.5];
     let tangent = |r: f64, r0: f64| Gaussian.shadow(r0) - Gaussian.value(r0) * (r - r0);

@@ -3,49 +3,50 @@
 use super::{Bandwidth, Density, Norm};
 use crate::error::Result;
 
-/// `ρ(x) = a − Σ k(r₀) w r`, where `r₀` is taken at the point of contact and `a` makes it touch
-/// there.
+/// The lower bound on a density that touches it at one point `x₀`, and whose maximum is the mean
+/// shift step from there. [`Density::bound`] creates one.
 ///
-/// It is nowhere above the density. In [`Norm::L2`] it is a paraboloid.
+/// It is `ρ(x) = a − Σ k(r₀) w r`, where `r₀` and `r` are a sample's squared distances from `x₀`
+/// and `x`, and `a` makes it equal the density at `x₀`. In [`Norm::L2`] it is a paraboloid.
 #[derive(Debug, Clone)]
 pub struct Bound {
     bandwidth: Bandwidth,
     norm: Norm,
+    /// The point `x₀` at which the bound touches the density, in bandwidths.
     contact: Vec<f64>,
-    height: f64,
-    /// Each sample that counts at the contact, with its `k(r₀) w`.
+    /// The density at the point of contact.
+    density_at_contact: f64,
+    /// The coordinates and the kernel weight `k(r₀) w` of each sample in reach of the point of
+    /// contact.
     terms: Vec<(Vec<f64>, f64)>,
 }
 
 impl Density {
-    /// The lower bound that touches the density at `x`.
+    /// Returns the lower bound that touches the density at the point `x`.
     ///
     /// # Errors
     ///
     /// If `x` has the wrong length or is not finite.
     pub fn bound(&self, x: &[f64]) -> Result<Bound> {
-        Ok(Bound::new(self, self.units(x)?))
+        let contact = self.units(x)?;
+        let near = self.near(&contact, 0.0);
+        let terms = self
+            .in_reach(&near, &contact)
+            .into_iter()
+            .map(|(slot, weight)| (near.sample(slot).collect(), weight));
+        let density_at_contact = self.sums(&near, &contact, false).density;
+        Ok(Bound {
+            bandwidth: self.bandwidth().clone(),
+            norm: self.method().norm,
+            terms: terms.collect(),
+            contact,
+            density_at_contact,
+        })
     }
 }
 
 impl Bound {
-    fn new(density: &Density, contact: Vec<f64>) -> Self {
-        let near = density.near(&contact, 0.0);
-        let terms = density
-            .in_reach(&near, &contact)
-            .into_iter()
-            .map(|(slot, weight)| (near.sample(slot).collect(), weight));
-        let height = density.moments(&near, &contact, false).density;
-        Self {
-            bandwidth: density.bandwidth().clone(),
-            norm: density.method().norm,
-            terms: terms.collect(),
-            contact,
-            height,
-        }
-    }
-
-    /// `ρ(x)`.
+    /// Returns the bound's value `ρ(x)` at the point `x`. It never exceeds the density there.
     ///
     /// # Errors
     ///
@@ -55,6 +56,6 @@ impl Bound {
         let fall = |(sample, weight): &(Vec<f64>, f64)| {
             weight * (self.norm.r(sample, &point) - self.norm.r(sample, &self.contact))
         };
-        Ok(self.height - self.terms.iter().map(fall).sum::<f64>())
+        Ok(self.density_at_contact - self.terms.iter().map(fall).sum::<f64>())
     }
 }

@@ -1,29 +1,36 @@
-//! One climb, plain or accelerated.
+//! A single climb: mean shift steps from one start until they converge. An accelerated climb tries
+//! Newton's step first, and keeps it if it gains as much as the bound guarantees for the plain
+//! step.
 
 use nalgebra::DVector;
 
 use super::clusters::Peak;
-use super::moments::{Columns, Moments};
+use super::sums::{KernelSums, SampleColumns};
 use super::{Density, Ending, Norm};
 use crate::error::Result;
 
-/// How much longer than the plain step a trial may be, in bandwidths. Longer ones too often land in
-/// another basin.
-const MOST_EXTRA: f64 = 0.5;
-/// The least curvature that Newton's step assumes, as a share of the bound's own.
-const LEAST_CURVATURE: f64 = 0.02;
-/// The eigensolver's limits. Where it gives up, the plain step is taken.
+/// Length, in bandwidths, by which a Newton step may exceed the plain step. With a larger value,
+/// trials too often land in the basin of another mode. It is a heuristic.
+const MAX_EXTRA_LENGTH: f64 = 0.5;
+/// Least curvature that Newton's step assumes along any direction, as a fraction of the bound's
+/// curvature. A larger value gives shorter steps where the density is flat or convex. It is a
+/// heuristic.
+const MIN_CURVATURE: f64 = 0.02;
+/// Convergence tolerance of the eigensolver in Newton's step. Set by hand.
 const EIGEN_TOLERANCE: f64 = 1e-12;
-const MOST_EIGEN_ITERATIONS: usize = 1000;
+/// Iteration limit of the eigensolver in Newton's step. If it is reached, the plain step is taken.
+/// Set by hand.
+const MAX_EIGEN_ITERATIONS: usize = 1000;
 
-/// A climb in progress. As an iterator it gives the position after each step.
+/// A sequence of mean shift steps from one start. As an iterator, it yields the position after each
+/// step. [`Density::climb`] creates one.
 #[derive(Debug, Clone)]
 pub struct Climb<'a> {
     density: &'a Density,
     climber: Climber,
 }
 
-/// Where and how a climb ended.
+/// The outcome of a finished climb: where it stopped, why, and how much work it took.
 #[derive(Debug, Clone, PartialEq)]
 pub struct End {
     position: Vec<f64>,
@@ -34,35 +41,36 @@ pub struct End {
 }
 
 impl End {
-    /// The last position.
+    /// Returns the position at which the climb ended.
     pub fn position(&self) -> &[f64] {
         &self.position
     }
 
-    /// The density there.
+    /// Returns the value of the density where the climb ended.
     pub fn density(&self) -> f64 {
         self.density
     }
 
-    /// What kind of place it is.
+    /// Returns whether the climb ended at a maximum, a saddle or a minimum, or why it stopped
+    /// early.
     pub fn ending(&self) -> Ending {
         self.ending
     }
 
-    /// The number of steps taken.
+    /// Returns the number of steps that the climb took.
     pub fn steps(&self) -> usize {
         self.steps
     }
 
-    /// The number of passes over the samples that they took. A trial step that is turned down adds
-    /// one.
+    /// Returns the number of passes over the samples that the climb made. There is one for each
+    /// step, and one more for each accelerated step that was rejected.
     pub fn passes(&self) -> usize {
         self.passes
     }
 }
 
 impl Density {
-    /// The climb from `start`, to be taken step by step or finished at once.
+    /// Returns the climb from `start`, which can be iterated step by step or finished at once.
     ///
     /// # Errors
     ///
@@ -77,18 +85,18 @@ impl Density {
 }
 
 impl Climb<'_> {
-    /// Takes the remaining steps.
+    /// Takes all remaining steps, and returns where and how the climb ended.
     pub fn finish(mut self) -> End {
         while self.next().is_some() {}
         let Self { density, climber } = self;
-        let height = density.moments_at(&climber.position, false).density;
+        let final_density = density.sums_at(&climber.position, false).density;
         let ending = match climber.state {
-            State::Stopped(ending) => ending,
+            ClimbState::Stopped(ending) => ending,
             _ => density.ending_at(&climber.position),
         };
         End {
-            position: density.bandwidth().to_own(&climber.position),
-            density: height,
+            position: density.bandwidth().to_data(&climber.position),
+            density: final_density,
             ending,
             steps: climber.steps,
             passes: climber.passes,
@@ -105,34 +113,39 @@ impl Iterator for Climb<'_> {
             let near = self.density.near(self.climber.probe()?, 0.0);
             self.climber.pass(self.density, &near);
         }
-        Some(self.density.bandwidth().to_own(&self.climber.position))
+        Some(self.density.bandwidth().to_data(&self.climber.position))
     }
 }
 
+/// What a climber does in its next pass over the samples.
 #[derive(Debug, Clone)]
-enum State {
-    /// The next pass is at the position.
+enum ClimbState {
+    /// The next pass sums the kernel at the current position.
     Climbing,
-    /// The next pass is at `trial`. If the density there is under `promised`, the step goes to
-    /// `plain`.
+    /// The next pass evaluates the Newton step `trial`. If the density there is below `promised`,
+    /// the climber goes to `plain`, the ordinary mean shift step, instead.
     Trying {
         trial: Vec<f64>,
         promised: f64,
         plain: Vec<f64>,
     },
-    /// After a trial was kept: the pass at the position is done.
-    Planning(Moments),
+    /// A Newton step was accepted. Its kernel sums are kept here, so choosing the next step needs
+    /// no new sums.
+    Planning(KernelSums),
+    /// The last step was shorter than the tolerance.
     Converged,
+    /// The climb stopped before it converged, for this reason.
     Stopped(Ending),
 }
 
-/// A climb that advances one pass at a time, so that many can share one set of nearby samples.
+/// The state of a climb that advances one pass over the samples at a time, so that many climbs can
+/// share one set of nearby samples. Its coordinates are in bandwidths.
 #[derive(Debug, Clone)]
 pub(super) struct Climber {
     position: Vec<f64>,
-    /// The weight in reach at the latest position that a pass was made at.
+    /// The total kernel weight at the position from which the latest step was planned.
     weight: f64,
-    state: State,
+    state: ClimbState,
     steps: usize,
     passes: usize,
 }
@@ -140,9 +153,9 @@ pub(super) struct Climber {
 impl Climber {
     pub fn new(density: &Density, position: Vec<f64>) -> Self {
         let state = if density.method().max_steps == 0 {
-            State::Stopped(Ending::OutOfSteps)
+            ClimbState::Stopped(Ending::OutOfSteps)
         } else {
-            State::Climbing
+            ClimbState::Climbing
         };
         Self {
             position,
@@ -158,14 +171,15 @@ impl Climber {
     }
 
     pub fn has_converged(&self) -> bool {
-        matches!(self.state, State::Converged)
+        matches!(self.state, ClimbState::Converged)
     }
 
-    /// Whether it stopped with no sample in reach.
+    /// Returns whether the climb stopped because no sample was in reach.
     pub fn is_lost(&self) -> bool {
-        matches!(self.state, State::Stopped(Ending::NoSamples))
+        matches!(self.state, ClimbState::Stopped(Ending::NoSamples))
     }
 
+    /// Returns the climb's final position, ranked by its last total kernel weight.
     pub fn into_peak(self) -> Peak {
         Peak {
             position: self.position,
@@ -173,33 +187,36 @@ impl Climber {
         }
     }
 
-    /// The point whose samples the next pass needs, or `None` at the end.
+    /// Returns the point around which the next pass needs the samples, or `None` if the climb has
+    /// ended.
     pub fn probe(&self) -> Option<&[f64]> {
         match &self.state {
-            State::Climbing | State::Planning(_) => Some(&self.position),
-            State::Trying { trial, .. } => Some(trial),
-            State::Converged | State::Stopped(_) => None,
+            ClimbState::Climbing | ClimbState::Planning(_) => Some(&self.position),
+            ClimbState::Trying { trial, .. } => Some(trial),
+            ClimbState::Converged | ClimbState::Stopped(_) => None,
         }
     }
 
-    pub fn pass(&mut self, density: &Density, near: &Columns) {
+    /// Advances the climb by one pass. `near` must include all samples in reach of
+    /// [`probe`](Self::probe).
+    pub fn pass(&mut self, density: &Density, near: &SampleColumns) {
         let accelerated = density.method().accelerated && density.method().norm == Norm::L2;
-        match std::mem::replace(&mut self.state, State::Climbing) {
-            State::Climbing => {
+        match std::mem::replace(&mut self.state, ClimbState::Climbing) {
+            ClimbState::Climbing => {
                 self.passes += 1;
-                let moments = density.moments(near, &self.position, accelerated);
-                self.plan(density, near, moments);
+                let sums = density.sums(near, &self.position, accelerated);
+                self.plan(density, near, sums);
             }
-            State::Planning(moments) => self.plan(density, near, moments),
-            State::Trying {
+            ClimbState::Planning(sums) => self.plan(density, near, sums),
+            ClimbState::Trying {
                 trial,
                 promised,
                 plain,
             } => {
                 self.passes += 1;
-                let moments = density.moments(near, &trial, true);
-                if moments.density >= promised {
-                    self.state = State::Planning(moments);
+                let sums = density.sums(near, &trial, true);
+                if sums.density >= promised {
+                    self.state = ClimbState::Planning(sums);
                     self.go(density, trial);
                 } else {
                     self.go(density, plain);
@@ -209,18 +226,20 @@ impl Climber {
         }
     }
 
-    fn plan(&mut self, density: &Density, near: &Columns, moments: Moments) {
-        self.weight = moments.weight;
-        let Some(plain) = density.target(near, &self.position, &moments) else {
-            self.state = State::Stopped(Ending::NoSamples);
+    /// Chooses the next move from the kernel sums at the current position: it either takes the
+    /// plain step, or schedules a trial of Newton's step.
+    fn plan(&mut self, density: &Density, near: &SampleColumns, sums: KernelSums) {
+        self.weight = sums.weight;
+        let Some(plain) = density.bound_maximum(near, &self.position, &sums) else {
+            self.state = ClimbState::Stopped(Ending::NoSamples);
             return;
         };
         let length = Norm::L2.r(&plain, &self.position).sqrt();
         let worth_trying = length >= density.method().tolerance;
         // What the bound guarantees for the plain step.
-        let promised = moments.density + moments.weight * length * length;
-        if worth_trying && let Some(trial) = newton_trial(&self.position, moments) {
-            self.state = State::Trying {
+        let promised = sums.density + sums.weight * length * length;
+        if worth_trying && let Some(trial) = newton_trial(&self.position, sums) {
+            self.state = ClimbState::Trying {
                 trial,
                 promised,
                 plain,
@@ -230,39 +249,45 @@ impl Climber {
         }
     }
 
+    /// Moves to `next`, and ends the climb if that step was under the tolerance or was the last one
+    /// allowed.
     fn go(&mut self, density: &Density, next: Vec<f64>) {
         let length = Norm::L2.r(&next, &self.position).sqrt();
         self.position = next;
         self.steps += 1;
         if length < density.method().tolerance || length == 0.0 {
-            self.state = State::Converged;
+            self.state = ClimbState::Converged;
         } else if self.steps >= density.method().max_steps {
-            self.state = State::Stopped(Ending::OutOfSteps);
+            self.state = ClimbState::Stopped(Ending::OutOfSteps);
         }
     }
 }
 
-/// Newton's step on the density's logarithm, which is exact on a normal cluster from any distance,
-/// with the curvature clamped and the length capped. `None` on a piecewise constant profile.
-fn newton_trial(position: &[f64], moments: Moments) -> Option<Vec<f64>> {
-    let curvature = moments.curvature?;
+/// Returns the point to which Newton's step on the logarithm of the density moves `position`. On a
+/// normal cluster that step is exact from any distance. The curvature is clamped and the length is
+/// capped.
+///
+/// Returns `None` if the step cannot be computed, or equals the plain step, as it does for a
+/// piecewise constant profile (Theorem 2).
+fn newton_trial(position: &[f64], sums: KernelSums) -> Option<Vec<f64>> {
+    let curvature = sums.curvature?;
     // Where `k′` is 0 the curvature is the bound's own, and Newton's step is the plain one.
     if curvature
         .diagonal()
         .iter()
-        .all(|&value| value == moments.weight)
+        .all(|&value| value == sums.weight)
     {
         return None;
     }
-    let plain = DVector::from_vec(moments.pull) / moments.weight;
-    let of_logarithm = curvature / moments.weight
-        + 2.0 * moments.weight / moments.density * &plain * plain.transpose();
-    let eigen = of_logarithm.try_symmetric_eigen(EIGEN_TOLERANCE, MOST_EIGEN_ITERATIONS)?;
+    let plain = DVector::from_vec(sums.half_gradient) / sums.weight;
+    let of_logarithm =
+        curvature / sums.weight + 2.0 * sums.weight / sums.density * &plain * plain.transpose();
+    let eigen = of_logarithm.try_symmetric_eigen(EIGEN_TOLERANCE, MAX_EIGEN_ITERATIONS)?;
     let mut along = eigen.eigenvectors.tr_mul(&plain);
     for (step, curvature) in along.iter_mut().zip(&eigen.eigenvalues) {
-        *step /= curvature.max(LEAST_CURVATURE);
+        *step /= curvature.max(MIN_CURVATURE);
     }
-    let step = (eigen.eigenvectors * along).cap_magnitude(plain.norm() + MOST_EXTRA);
+    let step = (eigen.eigenvectors * along).cap_magnitude(plain.norm() + MAX_EXTRA_LENGTH);
     if !step.iter().all(|value| value.is_finite()) {
         return None;
     }

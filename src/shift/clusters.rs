@@ -1,4 +1,4 @@
-//! Gathering the ends of climbs into modes, and giving points to modes.
+//! Merges the ends of climbs into modes, and assigns points to those modes.
 
 use std::cmp::Ordering;
 use std::fmt;
@@ -18,23 +18,25 @@ pub struct Mode {
 }
 
 impl Mode {
-    /// Where it is.
+    /// Returns the mode's coordinates.
     pub fn position(&self) -> &[f64] {
         &self.position
     }
 
-    /// The density there.
+    /// Returns the value of the density at the mode.
     pub fn density(&self) -> f64 {
         self.density
     }
 
-    /// The total weight of the samples in its cluster.
+    /// Returns the total weight of the samples in the mode's cluster.
     pub fn support(&self) -> f64 {
         self.support
     }
 }
 
-/// The result of [`MeanShift::fit`](super::MeanShift::fit) or [`blur`](super::MeanShift::blur).
+/// The modes of a set of samples, and the cluster of each sample.
+/// [`MeanShift::fit`](super::MeanShift::fit) and [`MeanShift::blur`](super::MeanShift::blur) return
+/// it.
 #[derive(Clone)]
 pub struct Clusters {
     labels: Vec<usize>,
@@ -42,28 +44,32 @@ pub struct Clusters {
     most_steps: usize,
     bandwidth: Bandwidth,
     norm: Norm,
-    /// The modes, in bandwidths.
+    /// A search index of the modes' positions, in bandwidths.
     index: Index,
 }
 
 impl Clusters {
-    /// `peaks` come densest first. A distinct sample with no label of its own goes to the nearest.
+    /// Builds the clusters from `peaks`, which are sorted densest first.
+    ///
+    /// `reached` returns the peak that one of the density's distinct samples climbed to; a sample
+    /// for which it returns `None` goes to the nearest peak. `merged_index` maps each of the caller's
+    /// samples to its distinct sample.
     pub(super) fn new(
         density: &Density,
         peaks: Vec<Peak>,
-        own_label: impl Fn(usize) -> Option<usize> + Sync,
-        became: &[usize],
+        reached: impl Fn(usize) -> Option<usize> + Sync,
+        merged_index: &[usize],
         most_steps: usize,
     ) -> Result<Self> {
         let samples = density.samples();
         let norm = density.method().norm;
         let index = Index::new(positions(&peaks, samples.dimensions())?, Lookup::Auto)?;
         let label = |sample: usize| {
-            own_label(sample).unwrap_or_else(|| index.nearest(norm, samples.get(sample)))
+            reached(sample).unwrap_or_else(|| index.nearest(norm, samples.get(sample)))
         };
         let labels: Vec<usize> = (0..samples.count()).into_par_iter().map(label).collect();
         let mode = |peak: Peak| Mode {
-            position: density.bandwidth().to_own(&peak.position),
+            position: density.bandwidth().to_data(&peak.position),
             density: peak.height,
             support: 0.0,
         };
@@ -71,7 +77,7 @@ impl Clusters {
         for (&label, weight) in labels.iter().zip(samples.weights()) {
             modes[label].support += weight;
         }
-        let labels = became.iter().map(|&sample| labels[sample]).collect();
+        let labels = merged_index.iter().map(|&sample| labels[sample]).collect();
         Ok(Self {
             labels,
             modes,
@@ -82,23 +88,24 @@ impl Clusters {
         })
     }
 
-    /// For each sample, the index of its mode. A sample that climbed belongs to the mode it
-    /// reached, and any other to the nearest.
+    /// Returns, for each sample, the index of its mode in [`modes`](Self::modes). A sample that
+    /// climbed belongs to the mode that it reached, and any other to the nearest mode.
     pub fn labels(&self) -> &[usize] {
         &self.labels
     }
 
-    /// The modes, densest first.
+    /// Returns the modes, sorted densest first.
     pub fn modes(&self) -> &[Mode] {
         &self.modes
     }
 
-    /// The number of steps in the longest climb.
+    /// Returns the number of steps that the longest climb took.
     pub fn most_steps(&self) -> usize {
         self.most_steps
     }
 
-    /// The index of the nearest mode, in bandwidths, for each of `points`.
+    /// Returns, for each of `points`, the index of the nearest mode. Distances are measured in
+    /// bandwidths.
     ///
     /// # Errors
     ///
@@ -110,7 +117,7 @@ impl Clusters {
         ensure!(
             given == dimensions,
             InvalidInput,
-            "the points have {given} dimensions and the modes {dimensions}"
+            "the points have {given} dimensions, but the modes have {dimensions}"
         );
         let units = self.bandwidth.to_units(dimensions, points.coordinates())?;
         Ok(units
@@ -128,32 +135,34 @@ impl fmt::Debug for Clusters {
     }
 }
 
-/// The end of a climb, in bandwidths.
+/// The end of a climb, which is a candidate for a mode.
 #[derive(Debug, Clone)]
 pub(super) struct Peak {
+    /// The peak's coordinates, in bandwidths.
     pub position: Vec<f64>,
-    /// What it is ranked by: the weight in reach at first, and the density in the end.
+    /// The value by which peaks are ranked. It is the total kernel weight when the climb ends, and
+    /// is later replaced by the density.
     pub height: f64,
 }
 
+/// Returns the positions of the `peaks` as a set of points.
 fn positions(peaks: &[Peak], dimensions: usize) -> Result<Points> {
     let coordinates = peaks.iter().flat_map(|peak| peak.position.iter().copied());
     Points::new(dimensions, coordinates.collect::<Vec<_>>())
 }
 
-/// Ties go by position, so that the order of the seeds does not matter.
+/// Orders peaks by descending height. Ties are broken by position, so that the order of the seeds
+/// does not matter.
 fn highest_first(a: &Peak, b: &Peak) -> Ordering {
-    let by_position = || {
-        b.position
-            .partial_cmp(&a.position)
-            .unwrap_or(Ordering::Equal)
-    };
-    b.height.total_cmp(&a.height).then_with(by_position)
+    let by_position = b.position.partial_cmp(&a.position);
+    let by_height = b.height.total_cmp(&a.height);
+    by_height.then(by_position.unwrap_or(Ordering::Equal))
 }
 
-/// From the highest down, each peak takes in all that are left within one bandwidth. Returns those
-/// that lead, and the leader of each peak.
-pub(super) fn gather(
+/// Merges nearby `peaks` by non-maximum suppression: from the highest down, each peak absorbs all
+/// remaining ones within one bandwidth. Returns the surviving peaks, highest first, and for each
+/// input peak the index of its survivor.
+pub(super) fn merge_peaks(
     peaks: &[Peak],
     dimensions: usize,
     norm: Norm,

@@ -1,4 +1,4 @@
-//! The density that mean shift climbs, and what it looks like at a point.
+//! The density that mean shift climbs: its value, its derivatives and the step at any point.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -7,14 +7,15 @@ use std::sync::Arc;
 use nalgebra::{DMatrix, DVector};
 
 use super::index::Index;
-use super::moments::{Columns, Moments, Pass, weighted_median};
+use super::sums::{KernelSums, SampleColumns, SummableProfile, weighted_median};
 use super::{Bandwidth, Lookup, Norm, Points};
 use crate::error::{Result, ensure};
 
-/// `q(x) = Σ h(r) w`, where `h` is a profile's shadow and `r` is a sample's distance from `x`.
-/// [`MeanShift::density`](super::MeanShift::density) makes one.
+/// The kernel density `q(x) = Σ h(r) w` of a set of samples. Here `h` is the profile's shadow, `w`
+/// is a sample's weight, and `r` is its squared distance from `x` in bandwidths.
+/// [`MeanShift::density`](super::MeanShift::density) creates one.
 ///
-/// Every method returns an error for a point of the wrong length, or one that is not finite.
+/// Every method returns an error for a point that has the wrong length or is not finite.
 ///
 /// ```
 /// use modeseek::shift::{Bandwidth, MeanShift, Points, profile::Gaussian};
@@ -32,25 +33,29 @@ use crate::error::{Result, ensure};
 pub struct Density {
     /// The distinct samples, in bandwidths.
     index: Index,
-    /// All of them, when there is no tree to ask.
-    all: Option<Columns>,
-    method: Method,
+    /// All samples as columns, if there is no k-d tree. Every pass then scans them.
+    all: Option<SampleColumns>,
+    method: ClimbOptions,
     bandwidth: Bandwidth,
 }
 
-/// How to climb, whatever the samples.
+/// The options of a climb that do not depend on the samples or on the bandwidth.
 #[derive(Clone)]
-pub(super) struct Method {
-    pub profile: Arc<dyn Pass>,
+pub(super) struct ClimbOptions {
+    pub profile: Arc<dyn SummableProfile>,
     pub norm: Norm,
     pub lookup: Lookup,
+    /// Step length, in bandwidths, under which a climb has converged.
     pub tolerance: f64,
     pub max_steps: usize,
+    /// Whether Newton's step is tried before each plain step.
     pub accelerated: bool,
 }
 
 impl Density {
-    pub(super) fn new(units: Points, method: Method, bandwidth: Bandwidth) -> Result<Self> {
+    /// Creates the density of distinct samples, which `units` holds already divided by the
+    /// `bandwidth`.
+    pub(super) fn new(units: Points, method: ClimbOptions, bandwidth: Bandwidth) -> Result<Self> {
         let reach = method.profile.reach();
         ensure!(
             reach > 0.0,
@@ -67,7 +72,7 @@ impl Density {
             index.drop_tree_unless_it_prunes(method.norm.radius(reach));
         }
         let all = (!index.has_tree())
-            .then(|| Columns::gather(index.points(), &index.candidates(&[], 0.0)));
+            .then(|| SampleColumns::gather(index.points(), &index.candidates(&[], 0.0)));
         Ok(Self {
             index,
             all,
@@ -76,35 +81,39 @@ impl Density {
         })
     }
 
-    /// `q(x)`.
+    /// Returns the density `q(x)` at the point `x`.
     ///
     /// # Errors
     ///
     /// If `x` has the wrong length or is not finite.
     pub fn value(&self, x: &[f64]) -> Result<f64> {
-        Ok(self.moments_at(&self.units(x)?, false).density)
+        Ok(self.sums_at(&self.units(x)?, false).density)
     }
 
-    /// `∇q(x)`.
+    /// Returns the gradient `∇q(x)` of the density at the point `x`.
     ///
     /// # Errors
     ///
-    /// In [`Norm::L1`], or if `x` has the wrong length or is not finite.
+    /// If the norm is [`Norm::L1`], or `x` has the wrong length or is not finite.
     pub fn gradient(&self, x: &[f64]) -> Result<Vec<f64>> {
-        let moments = self.smooth_moments(x, false)?;
-        let mut gradient: Vec<f64> = moments.pull.iter().map(|pull| 2.0 * pull).collect();
+        let sums = self.smooth_sums(x, false)?;
+        let mut gradient: Vec<f64> = sums
+            .half_gradient
+            .iter()
+            .map(|half_gradient| 2.0 * half_gradient)
+            .collect();
         self.bandwidth.chain(&mut gradient);
         Ok(gradient)
     }
 
-    /// `∇²q(x)`, row by row.
+    /// Returns the Hessian matrix `∇²q(x)` of the density at the point `x`, row by row.
     ///
     /// # Errors
     ///
-    /// In [`Norm::L1`], or if `x` has the wrong length or is not finite.
+    /// If the norm is [`Norm::L1`], or `x` has the wrong length or is not finite.
     pub fn hessian(&self, x: &[f64]) -> Result<Vec<f64>> {
-        let moments = self.smooth_moments(x, true)?;
-        let mut hessian: DMatrix<f64> = moments.curvature.unwrap_or_default() * -2.0;
+        let sums = self.smooth_sums(x, true)?;
+        let mut hessian: DMatrix<f64> = sums.curvature.unwrap_or_default() * -2.0;
         // The chain rule applies from both sides: to the columns, and then to the rows.
         for _ in 0..2 {
             for column in hessian.as_mut_slice().chunks_exact_mut(x.len()) {
@@ -115,7 +124,8 @@ impl Density {
         Ok(hessian.data.into())
     }
 
-    /// Where the mean shift step from `x` lands, or `None` if no sample is in reach.
+    /// Returns the point `m(x)` to which one mean shift step moves `x`, or `None` if no sample is
+    /// within the profile's reach.
     ///
     /// # Errors
     ///
@@ -123,32 +133,32 @@ impl Density {
     pub fn step(&self, x: &[f64]) -> Result<Option<Vec<f64>>> {
         let point = self.units(x)?;
         let near = self.near(&point, 0.0);
-        let moments = self.moments(&near, &point, false);
-        let next = self.target(&near, &point, &moments);
-        Ok(next.map(|next| self.bandwidth.to_own(&next)))
+        let sums = self.sums(&near, &point, false);
+        let next = self.bound_maximum(&near, &point, &sums);
+        Ok(next.map(|next| self.bandwidth.to_data(&next)))
     }
 
-    /// Where Newton's step from `x` lands, or `None` if the Hessian is singular. It can lower the
-    /// density.
+    /// Returns the point to which one step of Newton's method on the density moves `x`, or `None`
+    /// if the Hessian is singular. Unlike a mean shift step, it can lower the density.
     ///
     /// # Errors
     ///
-    /// In [`Norm::L1`], or if `x` has the wrong length or is not finite.
+    /// If the norm is [`Norm::L1`], or `x` has the wrong length or is not finite.
     pub fn newton_step(&self, x: &[f64]) -> Result<Option<Vec<f64>>> {
-        let moments = self.smooth_moments(x, true)?;
-        let pull = DVector::from_vec(moments.pull);
-        let solved = moments
+        let sums = self.smooth_sums(x, true)?;
+        let half_gradient = DVector::from_vec(sums.half_gradient);
+        let solved = sums
             .curvature
-            .and_then(|curvature| curvature.lu().solve(&pull));
+            .and_then(|curvature| curvature.lu().solve(&half_gradient));
         let Some(step) = solved else {
             return Ok(None);
         };
-        let step = self.bandwidth.to_own(step.as_slice());
+        let step = self.bandwidth.to_data(step.as_slice());
         let next = x.iter().zip(step).map(|(x, step)| x + step);
         Ok(Some(next.collect()))
     }
 
-    /// The distinct samples, in bandwidths.
+    /// Returns the distinct samples, in bandwidths.
     pub(super) fn samples(&self) -> &Points {
         self.index.points()
     }
@@ -157,7 +167,7 @@ impl Density {
         self.index.has_tree()
     }
 
-    pub(super) fn method(&self) -> &Method {
+    pub(super) fn method(&self) -> &ClimbOptions {
         &self.method
     }
 
@@ -169,71 +179,86 @@ impl Density {
         self.index.points().dimensions()
     }
 
-    /// `x` in bandwidths.
+    /// Converts the caller's point `x` to bandwidths, and checks that it is finite and has the
+    /// right length.
     pub(super) fn units(&self, x: &[f64]) -> Result<Vec<f64>> {
         self.bandwidth.point_to_units(self.dimensions(), x)
     }
 
-    fn smooth_moments(&self, x: &[f64], with_curvature: bool) -> Result<Moments> {
+    /// Returns the kernel sums at the caller's point `x`, from which the derivatives follow. It
+    /// fails in L1, where the density has none.
+    fn smooth_sums(&self, x: &[f64], with_curvature: bool) -> Result<KernelSums> {
         ensure!(
             self.method.norm == Norm::L2,
             InvalidOption,
             "the L1 density has corners, so it has no derivatives; use its bound or its step"
         );
-        Ok(self.moments_at(&self.units(x)?, with_curvature))
+        Ok(self.sums_at(&self.units(x)?, with_curvature))
     }
 
-    /// At least the samples in reach of every point within `margin` of `point`.
-    pub(super) fn near(&self, point: &[f64], margin: f64) -> Cow<'_, Columns> {
+    /// Returns a set of samples that includes all within the profile's reach of any point within
+    /// `margin` of `point`. Both arguments are in bandwidths.
+    pub(super) fn near(&self, point: &[f64], margin: f64) -> Cow<'_, SampleColumns> {
         let radius = self.method.norm.radius(self.method.profile.reach()) + margin;
         match &self.all {
             Some(all) => Cow::Borrowed(all),
             None => {
                 let candidates = self.index.candidates(point, radius);
-                Cow::Owned(Columns::gather(self.samples(), &candidates))
+                Cow::Owned(SampleColumns::gather(self.samples(), &candidates))
             }
         }
     }
 
-    pub(super) fn moments(&self, near: &Columns, point: &[f64], with_curvature: bool) -> Moments {
+    /// Returns the kernel sums at `point`, in bandwidths, over the samples `near` it.
+    pub(super) fn sums(
+        &self,
+        near: &SampleColumns,
+        point: &[f64],
+        with_curvature: bool,
+    ) -> KernelSums {
         self.method
             .profile
-            .moments(near, self.method.norm, point, with_curvature)
+            .sums(near, self.method.norm, point, with_curvature)
     }
 
-    pub(super) fn moments_at(&self, point: &[f64], with_curvature: bool) -> Moments {
-        self.moments(&self.near(point, 0.0), point, with_curvature)
+    /// Looks up the samples near `point`, in bandwidths, and returns their kernel sums there.
+    pub(super) fn sums_at(&self, point: &[f64], with_curvature: bool) -> KernelSums {
+        self.sums(&self.near(point, 0.0), point, with_curvature)
     }
 
-    /// The slot and `k(r) w` of each sample that counts at `point`.
-    pub(super) fn in_reach(&self, near: &Columns, point: &[f64]) -> Vec<(usize, f64)> {
+    /// Returns the slot in `near` and the kernel weight `k(r) w` of each sample whose kernel weight
+    /// at `point` is positive.
+    pub(super) fn in_reach(&self, near: &SampleColumns, point: &[f64]) -> Vec<(usize, f64)> {
         let weighed = near
             .around(self.method.norm, point)
             .map(|(slot, weight, r)| (slot, weight * self.method.profile.value(r)));
         weighed.filter(|&(_, weight)| weight > 0.0).collect()
     }
 
-    /// The maximum of the bound at `point`, whose `moments` are given.
-    pub(super) fn target(
+    /// Returns the maximum of the bound that touches the density at `point`, which is where the
+    /// step goes (Theorem 3). `sums` holds the kernel sums at `point`. Returns `None` if no
+    /// sample is in reach.
+    pub(super) fn bound_maximum(
         &self,
-        near: &Columns,
+        near: &SampleColumns,
         point: &[f64],
-        moments: &Moments,
+        sums: &KernelSums,
     ) -> Option<Vec<f64>> {
         let target: Vec<f64> = match self.method.norm {
             Norm::L2 => point
                 .iter()
-                .zip(&moments.pull)
-                .map(|(x, pull)| x + pull / moments.weight)
+                .zip(&sums.half_gradient)
+                .map(|(x, half_gradient)| x + half_gradient / sums.weight)
                 .collect(),
             Norm::L1 => self.medians(near, point),
         };
         let is_finite = target.iter().all(|value| value.is_finite());
-        (moments.weight > 0.0 && is_finite).then_some(target)
+        (sums.weight > 0.0 && is_finite).then_some(target)
     }
 
-    /// The weighted median of the samples in reach, along each axis.
-    fn medians(&self, near: &Columns, point: &[f64]) -> Vec<f64> {
+    /// Returns the step in L1: along each axis, the median of the samples `near`, weighted by their
+    /// kernel weights at `point`.
+    fn medians(&self, near: &SampleColumns, point: &[f64]) -> Vec<f64> {
         let samples = self.in_reach(near, point);
         let mut medians = Vec::with_capacity(point.len());
         for (axis, &x) in point.iter().enumerate() {

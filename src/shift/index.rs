@@ -1,4 +1,4 @@
-//! Finding the points within a radius.
+//! Finds the points near a query point, with a k-d tree or by a linear scan.
 
 use std::sync::Arc;
 
@@ -7,25 +7,29 @@ use kiddo::{ImmutableKdTree, SquaredEuclidean};
 use super::{Norm, Points};
 use crate::error::{Error, Result};
 
-/// How the samples in reach of a point are found. The results differ only by rounding.
+/// The way in which the samples within reach of a point are found. The results differ only by
+/// rounding.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
 #[non_exhaustive]
 pub enum Lookup {
-    /// Whichever is likely to be faster.
+    /// Uses a k-d tree if there are many samples and trial queries exclude most of them, and a scan
+    /// otherwise.
     #[default]
     Auto,
-    /// Fixed-radius queries on a k-d tree. An untruncated profile still needs a scan.
+    /// Uses fixed-radius queries on a k-d tree. A profile that is not truncated still needs a scan.
     Tree,
-    /// A pass over all the samples.
+    /// Visits all samples for every step.
     Scan,
 }
 
 impl Lookup {
-    /// For an index of `points` that many others are looked up in, one at a time. A tree then pays
-    /// sooner than against the vectorised scan of a density.
+    /// Returns the faster lookup for an index of this many `points` that is queried for one point
+    /// at a time. Such a scan is not vectorised, so a tree pays off at fewer points than it does
+    /// for a density.
     pub(crate) fn for_queries(points: usize) -> Self {
-        const LEAST_POINTS: usize = 32;
-        if points < LEAST_POINTS {
+        /// Number of points from which a tree is used. It is a heuristic.
+        const MIN_POINTS: usize = 32;
+        if points < MIN_POINTS {
             Self::Scan
         } else {
             Self::Tree
@@ -33,67 +37,79 @@ impl Lookup {
     }
 }
 
-/// The most axes that the tree splits on. Further ones are left to the exact test.
-const MOST_TREE_DIMENSIONS: usize = 8;
-/// A scan wins with fewer points than this, or when a query returns more than this share of them,
-/// as it does in one cloud of many dimensions: see `cargo bench --bench points`.
-const LEAST_TREE_POINTS: usize = 400;
-const MOST_TREE_SHARE: f64 = 0.5;
-/// A query's squared radius is scaled by this, so that rounding cannot lose a point on its edge.
+/// Largest number of axes that the k-d tree uses. Further axes are checked only by the exact
+/// distance test. Each supported number of axes costs a compiled copy of the tree.
+const MAX_TREE_DIMENSIONS: usize = 8;
+/// Number of points below which a scan is faster than a k-d tree. `cargo bench --bench points`
+/// compares the two.
+const MIN_TREE_POINTS: usize = 400;
+/// Fraction of all points above which a query's result makes a scan faster than the k-d tree. That
+/// happens in a single cloud of many dimensions. `cargo bench --bench points` compares the two.
+const MAX_TREE_FRACTION: f64 = 0.5;
+/// Factor just over 1 by which a query's squared radius is multiplied, so that rounding cannot lose
+/// a point on its edge.
 const QUERY_SLACK: f64 = 1.0 + 1e-9;
 
-trait Tree: Send + Sync {
+/// A k-d tree of any number of dimensions. kiddo's trees have that number in their type.
+trait PointTree: Send + Sync {
+    /// Appends the indices of the points within `squared_radius` of `point` to `found`.
     fn within(&self, point: &[f64], squared_radius: f64, found: &mut Vec<u32>);
+    /// Returns the index of the point nearest to `point`, judged on the axes that the tree uses.
     fn nearest(&self, point: &[f64]) -> usize;
 }
 
-/// The first `K` coordinates, padded with zeros. Leaving some out only adds candidates.
-fn fit<const K: usize>(point: &[f64]) -> [f64; K] {
+/// Returns the first `K` coordinates of `point`, padded with zeros. Dropping coordinates only
+/// shortens distances, so a query loses no point by it.
+fn padded<const K: usize>(point: &[f64]) -> [f64; K] {
     std::array::from_fn(|axis| point.get(axis).copied().unwrap_or(0.0))
 }
 
-impl<const K: usize> Tree for ImmutableKdTree<f64, K> {
+impl<const K: usize> PointTree for ImmutableKdTree<f64, K> {
     fn within(&self, point: &[f64], squared_radius: f64, found: &mut Vec<u32>) {
-        self.query(&fit(point))
+        self.query(&padded(point))
             .within::<SquaredEuclidean<f64>>(squared_radius)
             .unsorted()
             .visit(|item| found.push(item.item));
     }
 
     fn nearest(&self, point: &[f64]) -> usize {
-        self.query(&fit(point))
+        self.query(&padded(point))
             .nearest_one::<SquaredEuclidean<f64>>()
             .execute()
             .item as usize
     }
 }
 
+/// A set of points that can be searched by distance.
 #[derive(Clone)]
 pub(crate) struct Index {
     points: Points,
-    tree: Option<Arc<dyn Tree>>,
+    tree: Option<Arc<dyn PointTree>>,
 }
 
 impl Index {
+    /// Indexes `points`, and builds a k-d tree if `lookup` calls for one.
     pub fn new(points: Points, lookup: Lookup) -> Result<Self> {
-        fn build<const K: usize>(points: &Points) -> Result<Option<Arc<dyn Tree>>> {
-            let entries: Vec<[f64; K]> = points.iter().map(fit).collect();
+        fn build<const K: usize>(points: &Points) -> Result<Option<Arc<dyn PointTree>>> {
+            let entries: Vec<[f64; K]> = points.iter().map(padded).collect();
             let tree = ImmutableKdTree::<f64, K>::new_from_slice(&entries).map_err(Error::input)?;
             Ok(Some(Arc::new(tree)))
         }
-        let pays = points.count() >= LEAST_TREE_POINTS;
+        let pays = points.count() >= MIN_TREE_POINTS;
         let tree = match points.dimensions() {
             _ if lookup == Lookup::Scan || (lookup == Lookup::Auto && !pays) => None,
             1 | 2 => build::<2>(&points)?,
             3 => build::<3>(&points)?,
             4 | 5 => build::<5>(&points)?,
-            _ => build::<MOST_TREE_DIMENSIONS>(&points)?,
+            _ => build::<MAX_TREE_DIMENSIONS>(&points)?,
         };
         Ok(Self { points, tree })
     }
 
-    /// Drops the tree unless trial queries of this radius leave out enough points.
+    /// Runs a few trial queries of this `radius`, and discards the k-d tree if they return so many
+    /// points that a scan is faster.
     pub fn drop_tree_unless_it_prunes(&mut self, radius: f64) {
+        /// Number of trial queries, spread evenly over the points. Set by hand.
         const TRIALS: usize = 8;
         let count = self.points.count();
         let mut found = 0;
@@ -101,7 +117,7 @@ impl Index {
             let point = self.points.get(trial * count / TRIALS);
             found += self.candidates(point, radius).len();
         }
-        if found as f64 > MOST_TREE_SHARE * (TRIALS * count) as f64 {
+        if found as f64 > MAX_TREE_FRACTION * (TRIALS * count) as f64 {
             self.tree = None;
         }
     }
@@ -114,7 +130,8 @@ impl Index {
         self.tree.is_some()
     }
 
-    /// At least the points within the Euclidean `radius`.
+    /// Returns the indices of all points within the Euclidean `radius` of `point`. The result may
+    /// include points that are further away.
     pub fn candidates(&self, point: &[f64], radius: f64) -> Vec<u32> {
         let Some(tree) = &self.tree else {
             return (0..self.points.count() as u32).collect();
@@ -124,27 +141,25 @@ impl Index {
         found
     }
 
+    /// Returns the index of the point that is nearest to `point` in this `norm`.
     pub fn nearest(&self, norm: Norm, point: &[f64]) -> usize {
         let candidates = match &self.tree {
             None => return self.nearest_among(0..self.points.count(), norm, point),
-            // The tree's answer is exact only in its own norm, and if it splits on every axis.
-            Some(tree) if norm == Norm::L2 && point.len() <= MOST_TREE_DIMENSIONS => {
+            // The tree's answer is exact only in L2, and only if the tree uses every axis.
+            Some(tree) if norm == Norm::L2 && point.len() <= MAX_TREE_DIMENSIONS => {
                 return tree.nearest(point);
             }
-            // Else it bounds the distance.
-            Some(tree) => self.candidates(
-                point,
-                norm.radius(norm.r(point, self.points.get(tree.nearest(point)))),
-            ),
+            // Otherwise its answer gives an upper bound on the distance.
+            Some(tree) => {
+                let bound = norm.r(point, self.points.get(tree.nearest(point)));
+                self.candidates(point, norm.radius(bound))
+            }
         };
-        self.nearest_among(
-            candidates.into_iter().map(|index| index as usize),
-            norm,
-            point,
-        )
+        let indices = candidates.into_iter().map(|index| index as usize);
+        self.nearest_among(indices, norm, point)
     }
 
-    /// A tie goes to the lowest index.
+    /// Returns whichever of `indices` is nearest to `point`. A tie goes to the lowest index.
     fn nearest_among(
         &self,
         indices: impl Iterator<Item = usize>,

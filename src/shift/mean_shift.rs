@@ -1,56 +1,70 @@
-//! Clustering, plain and blurring.
+//! Clusters points by plain or blurring mean shift.
 
 use std::fmt;
 use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use super::batch::climb_all;
+use super::cells::cell_centre;
 use super::climb::Climber;
-use super::clusters::{Peak, gather};
-use super::density::Method;
+use super::clusters::{Peak, merge_peaks};
+use super::density::ClimbOptions;
 use super::profile::{Flat, Profile};
 use super::seeds;
-use super::waves::{cell, climb_all};
 use super::{Bandwidth, Clusters, Density, Lookup, Norm, Points};
 use crate::error::{Result, ensure};
 use crate::progress::Progress;
 
-/// The quantile of the bandwidth estimate when none is given, as in scikit-learn.
+/// The quantile with which the bandwidth is estimated when none is given. It is scikit-learn's
+/// default.
 const QUANTILE: f64 = 0.3;
-/// A climb that stalls this many times on one shoulder is left there.
-const MOST_ESCAPES: usize = 20;
-/// An untruncated profile's bandwidth is its σ, which is this share of a truncated one's radius.
+/// Largest number of times that a climb is moved off a saddle or a minimum. After that it is left
+/// where it is. Set by hand.
+const MAX_ESCAPES: usize = 20;
+/// Factor that turns an estimated radius into the bandwidth of a profile that is not truncated,
+/// which is its σ. It matches the truncated Gaussian, whose σ is half its radius.
 const SIGMA_PER_RADIUS: f64 = 0.5;
-/// Blurring ends once this share of the weight has collapsed.
-const COLLAPSED_SHARE: f64 = 0.99;
-/// A point has collapsed when it is within this many bandwidths of its cluster's centre.
+/// Fraction of the total weight that must have collapsed for blurring to stop. A larger value blurs
+/// longer, and lets more clusters drift together. It is a heuristic.
+const COLLAPSED_FRACTION: f64 = 0.99;
+/// Distance from its cluster's centre, in bandwidths, within which a blurred point counts as
+/// collapsed. A larger value stops blurring sooner. It is a heuristic.
 const COLLAPSED_DISTANCE: f64 = 0.01;
-/// In the approximate mode: the side of the bins that stand for the samples, and of those that
-/// climb, in bandwidths.
+/// Width, in bandwidths, of the bins whose samples are merged in the approximate mode. A larger
+/// value is faster and moves the modes more. It is a heuristic, whose accuracy `benches/points.py`
+/// measures.
 const SAMPLE_BIN: f64 = 0.25;
+/// Width, in bandwidths, of the bins whose samples share one climb in the approximate mode. A
+/// larger value is faster and gives coarser cluster borders. It is a heuristic, whose accuracy
+/// `benches/points.py` measures.
 const SEED_BIN: f64 = 0.5;
 
-/// The options of mean shift on points, and the calls that use them. The [module](super) has an
-/// example.
+/// Mean shift clustering of weighted points. Set the options with the builder methods, and then
+/// call [`fit`](Self::fit). The [module](super) has an example.
 #[derive(Clone)]
 pub struct MeanShift {
-    method: Method,
+    method: ClimbOptions,
     bandwidth: Option<Bandwidth>,
-    seeds: Seeds,
+    seeds: SeedChoice,
     is_approximate: bool,
     progress: Progress,
 }
 
+/// The points from which climbs start.
 #[derive(Debug, Clone)]
-enum Seeds {
+enum SeedChoice {
+    /// Every distinct sample is a seed.
     Samples,
+    /// Each grid cell whose samples weigh at least `least_weight` has a seed.
     Grid { least_weight: f64 },
+    /// The caller has given the seeds.
     Given(Points),
 }
 
 impl Default for MeanShift {
     fn default() -> Self {
-        let method = Method {
+        let method = ClimbOptions {
             profile: Arc::new(Flat),
             norm: Norm::default(),
             lookup: Lookup::default(),
@@ -61,7 +75,7 @@ impl Default for MeanShift {
         Self {
             method,
             bandwidth: None,
-            seeds: Seeds::Samples,
+            seeds: SeedChoice::Samples,
             is_approximate: false,
             progress: Progress::new(),
         }
@@ -69,43 +83,44 @@ impl Default for MeanShift {
 }
 
 impl MeanShift {
-    /// The flat profile, an estimated bandwidth, and a climb from every sample.
+    /// Creates the default method: the flat profile, an estimated bandwidth, and a climb from every
+    /// sample.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// The profile.
+    /// Sets the kernel profile, which weights samples by their distance. The default is [`Flat`].
     pub fn profile(mut self, profile: impl Profile + 'static) -> Self {
         self.method.profile = Arc::new(profile);
         self
     }
 
-    /// The bandwidth. By default it is [`Bandwidth::estimate`] at 0.3, halved for an untruncated
-    /// profile.
-    pub fn bandwidth(self, bandwidth: Bandwidth) -> Self {
-        Self {
-            bandwidth: Some(bandwidth),
-            ..self
-        }
+    /// Sets the bandwidth. The default is [`Bandwidth::estimate`] at the quantile 0.3, halved for a
+    /// profile that is not truncated.
+    pub fn bandwidth(mut self, bandwidth: Bandwidth) -> Self {
+        self.bandwidth = Some(bandwidth);
+        self
     }
 
-    /// The norm in the bound. For a Mahalanobis distance, see [`Bandwidth::covariance`].
+    /// Sets the norm in which distances are measured. The default is [`Norm::L2`]. For a
+    /// Mahalanobis distance, see [`Bandwidth::covariance`].
     pub fn norm(mut self, norm: Norm) -> Self {
         self.method.norm = norm;
         self
     }
 
-    /// How samples in reach are found.
+    /// Sets how the samples near a point are found. This affects only speed and rounding.
     pub fn lookup(mut self, lookup: Lookup) -> Self {
         self.method.lookup = lookup;
         self
     }
 
-    /// A climb stops after a step shorter than this many bandwidths; 0.001 by default.
+    /// Sets the step length, in bandwidths, under which a climb has converged. The default is
+    /// 0.001.
     ///
     /// # Errors
     ///
-    /// If it is negative or not finite.
+    /// If `bandwidths` is negative or not finite.
     pub fn tolerance(mut self, bandwidths: f64) -> Result<Self> {
         ensure!(
             bandwidths >= 0.0 && bandwidths.is_finite(),
@@ -116,75 +131,75 @@ impl MeanShift {
         Ok(self)
     }
 
-    /// A climb stops after this many steps; 300 by default.
+    /// Sets the number of steps after which a climb stops even if it has not converged. The default
+    /// is 300.
     pub fn max_steps(mut self, steps: usize) -> Self {
         self.method.max_steps = steps;
         self
     }
 
-    /// Tries Newton's step first, and keeps it if it gains what the bound guarantees for the plain
-    /// one. That saves most passes on a smooth profile, and changes nothing on a flat one or in
-    /// [`Norm::L1`].
+    /// Sets whether each step first tries Newton's step, and keeps it if it gains as much as the
+    /// bound guarantees for the plain step. That saves most passes with a smooth profile, and
+    /// changes nothing with a flat one or in [`Norm::L1`]. It is off by default.
     pub fn accelerated(mut self, accelerated: bool) -> Self {
         self.method.accelerated = accelerated;
         self
     }
 
-    /// Climbs only from the centres of the cells, one bandwidth wide, that hold at least
-    /// `least_weight`. In more than four dimensions a cell has room for several clusters, so some
-    /// of its samples climb instead, no two within a bandwidth.
-    pub fn grid_seeds(self, least_weight: f64) -> Self {
-        Self {
-            seeds: Seeds::Grid { least_weight },
-            ..self
-        }
+    /// Starts climbs only from the centres of grid cells, one bandwidth wide, whose samples weigh
+    /// at least `least_weight` together.
+    ///
+    /// In more than four dimensions a cell has room for several clusters. Some of its samples then
+    /// climb instead, no two of them within a bandwidth of each other.
+    pub fn grid_seeds(mut self, least_weight: f64) -> Self {
+        self.seeds = SeedChoice::Grid { least_weight };
+        self
     }
 
-    /// Trades exact modes for speed: the samples in each cell a quarter of a bandwidth wide count
-    /// as one, and unless seeds are given, those in each cell twice as wide share one climb. Time
-    /// then grows linearly with the samples. In many dimensions few share a cell, and little is
-    /// gained.
-    pub fn approximate(self, is_approximate: bool) -> Self {
-        Self {
-            is_approximate,
-            ..self
-        }
+    /// Sets whether exact modes are traded for speed. The samples in each grid cell a quarter of a
+    /// bandwidth wide are merged into one. Unless seeds are given, the samples in each cell twice
+    /// as wide also share one climb.
+    ///
+    /// Time then grows linearly with the number of samples. In many dimensions few samples share a
+    /// cell, and little is gained.
+    pub fn approximate(mut self, is_approximate: bool) -> Self {
+        self.is_approximate = is_approximate;
+        self
     }
 
-    /// Climbs only from `seeds`.
-    pub fn seeds(self, seeds: Points) -> Self {
-        Self {
-            seeds: Seeds::Given(seeds),
-            ..self
-        }
+    /// Starts climbs only from `seeds`, rather than from every sample.
+    pub fn seeds(mut self, seeds: Points) -> Self {
+        self.seeds = SeedChoice::Given(seeds);
+        self
     }
 
-    /// A handle through which another thread can watch or cancel the call.
+    /// Sets a handle through which another thread can watch or cancel the clustering.
     pub fn progress(self, progress: Progress) -> Self {
         Self { progress, ..self }
     }
 
-    /// The density of `samples`.
+    /// Returns the density of `samples` under this profile, bandwidth and norm.
     ///
     /// # Errors
     ///
-    /// If the bandwidth's axes are not the samples', the samples lie so far out that distances
-    /// could overflow, or the profile's reach is not positive.
+    /// If the bandwidth and the samples differ in their number of axes, the samples lie so far out
+    /// that distances could overflow, or the profile's reach is not positive.
     pub fn density(&self, samples: &Points) -> Result<Density> {
         let (density, _) = self.prepare(samples)?;
         Ok(density)
     }
 
-    /// Climbs from the seeds, moves off saddles and minima, and makes one mode of all that end
-    /// within a bandwidth of one with more weight in reach, as scikit-learn does. It runs in the
-    /// caller's rayon pool.
+    /// Clusters `samples`, in the caller's rayon pool.
+    ///
+    /// It climbs from each seed, and moves on from any saddle or minimum. As in scikit-learn, an
+    /// end within one bandwidth of another end with more kernel weight is merged into that one.
     ///
     /// # Errors
     ///
-    /// As [`density`](Self::density), and if the seeds' dimensions are not the samples', no seed
-    /// has a sample in reach, or the call is cancelled.
+    /// If [`density`](Self::density) fails, the seeds and the samples differ in their dimensions,
+    /// no seed has a sample in reach, or the call is cancelled.
     pub fn fit(&self, samples: &Points) -> Result<Clusters> {
-        let (density, became) = self.prepare(samples)?;
+        let (density, merged_index) = self.prepare(samples)?;
         let dimensions = samples.dimensions();
         let (seeds, seed_of) = self.seeds_for(&density)?;
         let climbers = climb_all(&density, seeds.chunks_exact(dimensions), &self.progress)?;
@@ -206,7 +221,7 @@ impl MeanShift {
             "no seed has a sample in reach; use other seeds or a larger bandwidth"
         );
         let mut regroup = |peaks: &[Peak]| {
-            let (leaders, leader_of) = gather(peaks, dimensions, self.method.norm)?;
+            let (leaders, leader_of) = merge_peaks(peaks, dimensions, self.method.norm)?;
             for peak in peak_of.iter_mut().flatten() {
                 *peak = leader_of[*peak];
             }
@@ -218,65 +233,63 @@ impl MeanShift {
         }
         peaks
             .par_iter_mut()
-            .for_each(|peak| peak.height = density.moments_at(&peak.position, false).density);
+            .for_each(|peak| peak.height = density.sums_at(&peak.position, false).density);
         peaks = regroup(&peaks)?;
-        let own_label = |sample: usize| peak_of[*seed_of.get(sample)?];
-        Clusters::new(&density, peaks, own_label, &became, most_steps)
+        let reached = |sample: usize| peak_of[*seed_of.get(sample)?];
+        Clusters::new(&density, peaks, reached, &merged_index, most_steps)
     }
 
-    /// Where a climb on the density of `samples` ends, from each of `starts`. One with no sample in
-    /// reach stays where it is. In the approximate mode, starts in one cell share a climb.
+    /// Climbs the density of `samples` from each of `starts`, and returns where the climbs end. A
+    /// start with no sample in reach stays where it is. In the approximate mode, starts in one grid
+    /// cell share a climb.
     ///
     /// # Errors
     ///
-    /// As [`density`](Self::density), and if the starts' dimensions are not the samples', or the
-    /// call is cancelled.
+    /// If [`density`](Self::density) fails, the starts and the samples differ in their dimensions,
+    /// or the call is cancelled.
     pub fn ends(&self, samples: &Points, starts: &Points) -> Result<Points> {
         let (density, _) = self.prepare(samples)?;
         let units = starts.moved_to(in_units(&density, starts)?);
-        let (distinct, became) = if self.is_approximate {
+        let (distinct, merged_index) = if self.is_approximate {
             units.binned(SEED_BIN)
         } else {
             units.distinct()
         };
-        // A cell's own centre, so that no end depends on the other starts.
-        let centres: Option<Vec<f64>> = self.is_approximate.then(|| {
-            let indices = cell(distinct.coordinates(), SEED_BIN).map(f64::from_bits);
-            indices.map(|index| index * SEED_BIN).collect()
-        });
-        let starts_of_climbs = centres.as_deref().unwrap_or(distinct.coordinates());
-        let climbers = climb_all(
-            &density,
-            starts_of_climbs.chunks_exact(starts.dimensions()),
-            &self.progress,
-        )?;
+        // Start at each cell's centre rather than its mean, so that no end depends on other starts.
+        let seeds = match self.is_approximate {
+            true => distinct.moved_to(cell_centre(distinct.coordinates(), SEED_BIN)),
+            false => distinct,
+        };
+        let climbers = climb_all(&density, seeds.iter(), &self.progress)?;
         let end = |climber: Climber| {
-            (!climber.is_lost()).then(|| density.bandwidth().to_own(&climber.into_peak().position))
+            (!climber.is_lost()).then(|| density.bandwidth().to_data(&climber.into_peak().position))
         };
         let ends: Vec<_> = climbers.into_iter().map(end).collect();
         let of_start = starts
             .iter()
-            .zip(became)
+            .zip(merged_index)
             .flat_map(|(start, climb)| ends[climb].as_deref().unwrap_or(start));
         Ok(starts.moved_to(of_start.copied().collect()))
     }
 
-    /// Blurring mean shift: at each step all the samples move, and the density moves with them.
+    /// Clusters `samples` by blurring mean shift, in which all samples move at each step and the
+    /// density moves with them.
     ///
-    /// Each cluster shrinks to a point within a few steps, and then the points drift together. This
-    /// stops in between. The seeds, the tolerance and acceleration play no part.
+    /// Each cluster shrinks to a point within a few steps, and later those points drift together.
+    /// This method stops between the two phases. The seeds, the tolerance and acceleration play no
+    /// part.
     ///
     /// # Errors
     ///
-    /// As [`density`](Self::density), and if the call is cancelled.
+    /// If [`density`](Self::density) fails, or the call is cancelled.
     pub fn blur(&self, samples: &Points) -> Result<Clusters> {
-        let (original, became) = self.prepare(samples)?;
+        let (original, merged_index) = self.prepare(samples)?;
         let mut points = original.samples().clone();
         let mut steps = 0;
         loop {
             let moved = self.blur_once(&points, original.bandwidth())?;
             steps = self.method.max_steps.min(steps + 1);
-            let (leaders, leader_of) = gather(&moved, points.dimensions(), self.method.norm)?;
+            let (leaders, leader_of) = merge_peaks(&moved, points.dimensions(), self.method.norm)?;
             let has_collapsed = |&index: &usize| {
                 let centre = &leaders[leader_of[index]].position;
                 Norm::L2.r(&moved[index].position, centre).sqrt() <= COLLAPSED_DISTANCE
@@ -285,18 +298,20 @@ impl MeanShift {
             let collapsed = (0..moved.len()).filter(has_collapsed);
             let collapsed_weight: f64 = collapsed.map(|index| weights[index]).sum();
             let total_weight: f64 = weights.iter().sum();
-            if collapsed_weight >= COLLAPSED_SHARE * total_weight || steps == self.method.max_steps
+            if collapsed_weight >= COLLAPSED_FRACTION * total_weight
+                || steps == self.method.max_steps
             {
-                let own_label = |sample: usize| Some(leader_of[sample]);
-                return Clusters::new(&original, leaders, own_label, &became, steps);
+                let reached = |sample: usize| Some(leader_of[sample]);
+                return Clusters::new(&original, leaders, reached, &merged_index, steps);
             }
             points = points.moved_to(moved.into_iter().flat_map(|peak| peak.position).collect());
         }
     }
 
-    /// Where one step on their own density takes each of `points`, which are in bandwidths.
+    /// Moves each of `points` by one step on the density of those same points. The points and the
+    /// results are in bandwidths.
     fn blur_once(&self, points: &Points, bandwidth: &Bandwidth) -> Result<Vec<Peak>> {
-        let one_step = Method {
+        let one_step = ClimbOptions {
             max_steps: 1,
             accelerated: false,
             ..self.method.clone()
@@ -314,7 +329,8 @@ impl MeanShift {
         Ok(moved)
     }
 
-    /// The density, and which of its distinct samples each of `samples` became.
+    /// Builds the density of `samples`, in which equal or binned samples are merged. Also returns,
+    /// for each of `samples`, the index of its merged sample in the density.
     fn prepare(&self, samples: &Points) -> Result<(Density, Vec<usize>)> {
         let bandwidth = match &self.bandwidth {
             Some(bandwidth) => bandwidth.clone(),
@@ -324,16 +340,17 @@ impl MeanShift {
             let units = bandwidth.to_units(points.dimensions(), points.coordinates());
             units.map(|units| points.moved_to(units))
         };
-        let (units, became) = if self.is_approximate {
+        let (units, merged_index) = if self.is_approximate {
             to_units(samples)?.binned(SAMPLE_BIN)
         } else {
-            let (distinct, became) = samples.distinct();
-            (to_units(&distinct)?, became)
+            let (distinct, merged_index) = samples.distinct();
+            (to_units(&distinct)?, merged_index)
         };
         let density = Density::new(units, self.method.clone(), bandwidth)?;
-        Ok((density, became))
+        Ok((density, merged_index))
     }
 
+    /// Returns the bandwidth that is used for `samples` when none was set.
     fn estimated_bandwidth(&self, samples: &Points) -> Result<Bandwidth> {
         let radius = Bandwidth::estimate(samples, QUANTILE)?;
         if self.method.profile.reach().is_finite() {
@@ -343,34 +360,34 @@ impl MeanShift {
         }
     }
 
-    /// The starts in bandwidths, and the start of each of the density's samples if they have any.
+    /// Returns the seeds' coordinates in bandwidths, and the index of the seed that stands for each
+    /// of the density's samples. The second list is empty for grid seeds and given seeds.
     fn seeds_for(&self, density: &Density) -> Result<(Vec<f64>, Vec<usize>)> {
         let samples = density.samples();
         Ok(match &self.seeds {
-            Seeds::Samples if self.is_approximate => {
-                let (bins, became) = samples.binned(SEED_BIN);
-                (bins.coordinates().to_vec(), became)
+            SeedChoice::Samples if self.is_approximate => {
+                let (bins, merged_index) = samples.binned(SEED_BIN);
+                (bins.coordinates().to_vec(), merged_index)
             }
-            Seeds::Samples => (
+            SeedChoice::Samples => (
                 samples.coordinates().to_vec(),
                 (0..samples.count()).collect(),
             ),
-            Seeds::Given(seeds) => (in_units(density, seeds)?, Vec::new()),
-            Seeds::Grid { least_weight } => {
+            SeedChoice::Given(seeds) => (in_units(density, seeds)?, Vec::new()),
+            SeedChoice::Grid { least_weight } => {
                 let reach = self.method.profile.reach();
-                (
-                    seeds::on_grid(samples, *least_weight, self.method.norm, reach),
-                    Vec::new(),
-                )
+                let seeds = seeds::on_grid(samples, *least_weight, self.method.norm, reach);
+                (seeds, Vec::new())
             }
         })
     }
 
-    /// Nudges each peak that is no maximum uphill, and lets it climb again.
+    /// Moves each of `peaks` that is a saddle or a minimum a little uphill, and lets it climb
+    /// again.
     fn leave_saddles(&self, density: &Density, peaks: &mut [Peak]) -> Result<()> {
-        let mut doubtful: Vec<usize> = (0..peaks.len()).collect();
-        for _ in 0..MOST_ESCAPES {
-            let escapes: Vec<_> = doubtful
+        let mut unchecked: Vec<usize> = (0..peaks.len()).collect();
+        for _ in 0..MAX_ESCAPES {
+            let escapes: Vec<_> = unchecked
                 .par_iter()
                 .filter_map(|&peak| Some((peak, density.escape(&peaks[peak].position)?)))
                 .collect();
@@ -379,10 +396,10 @@ impl MeanShift {
             }
             let starts = escapes.iter().map(|(_, start)| start.as_slice());
             let climbers = climb_all(density, starts, &self.progress)?;
-            doubtful.clear();
+            unchecked.clear();
             for (&(peak, _), climber) in escapes.iter().zip(climbers) {
                 if climber.has_converged() {
-                    doubtful.push(peak);
+                    unchecked.push(peak);
                 }
                 peaks[peak] = climber.into_peak();
             }
@@ -391,14 +408,15 @@ impl MeanShift {
     }
 }
 
-/// The coordinates of some starts, in the density's bandwidths.
+/// Returns the coordinates of `starts` in the bandwidths of `density`, after checking their
+/// dimensions.
 fn in_units(density: &Density, starts: &Points) -> Result<Vec<f64>> {
     let given = starts.dimensions();
     let dimensions = density.dimensions();
     ensure!(
         given == dimensions,
         InvalidInput,
-        "the seeds have {given} dimensions and the samples {dimensions}"
+        "the seeds have {given} dimensions, but the samples have {dimensions}"
     );
     density
         .bandwidth()

@@ -1,4 +1,4 @@
-//! Relating many points to some centres.
+//! Assigns points to their nearest centres, and sums the weight around centres.
 
 use rayon::prelude::*;
 
@@ -6,11 +6,12 @@ use super::index::Index;
 use super::{Lookup, Norm, Points};
 use crate::error::{Result, ensure};
 
-/// Points that one thread takes at a time. Fixed, so that sums do not depend on the threads.
+/// Number of points that one thread takes at a time. A larger value has less overhead and balances
+/// the threads less well. Set by hand.
 const POINTS_PER_TASK: usize = 1 << 12;
 
 impl Points {
-    /// For each point, the index of the nearest of `centres`, in Euclidean distance.
+    /// Returns, for each point, the index of the nearest of `centres` in Euclidean distance.
     ///
     /// ```
     /// use modeseek::shift::Points;
@@ -24,18 +25,19 @@ impl Points {
     ///
     /// # Errors
     ///
-    /// If the two differ in their dimensions.
+    /// If the points and the centres differ in their number of dimensions.
     pub fn nearest_of(&self, centres: &Points) -> Result<Vec<usize>> {
         let index = self.index_of(centres)?;
         let points = self.coordinates().par_chunks_exact(self.dimensions());
         Ok(points.map(|point| index.nearest(Norm::L2, point)).collect())
     }
 
-    /// For each of `centres`, the weight of the points within the Euclidean `radius` of it.
+    /// Returns, for each of `centres`, the total weight of the points within the Euclidean `radius`
+    /// of that centre.
     ///
     /// # Errors
     ///
-    /// If the two differ in their dimensions.
+    /// If the points and the centres differ in their number of dimensions.
     pub fn weight_around(&self, centres: &Points, radius: f64) -> Result<Vec<f64>> {
         let index = self.index_of(centres)?;
         let of_task = |(coordinates, weights): (&[f64], &[f64])| {
@@ -60,11 +62,13 @@ impl Points {
         Ok(totals)
     }
 
+    /// Builds a search index of `centres`, after checking that they have as many dimensions as
+    /// these points.
     fn index_of(&self, centres: &Points) -> Result<Index> {
         ensure!(
             self.dimensions() == centres.dimensions(),
             InvalidInput,
-            "the points have {} dimensions and the centres {}",
+            "the points have {} dimensions, but the centres have {}",
             self.dimensions(),
             centres.dimensions()
         );

@@ -1,8 +1,6 @@
-//! Weighted samples.
+//! A set of weighted points, which serves as the samples, the seeds or the queries of mean shift.
 
-use rustc_hash::FxHashMap;
-
-use super::waves::cell;
+use super::cells::{cell, number_distinct};
 use crate::error::{Result, ensure};
 
 /// One or more points with finite coordinates, each with a weight.
@@ -14,7 +12,8 @@ pub struct Points {
 }
 
 impl Points {
-    /// From one point's coordinates after another's. Each has weight 1.
+    /// Creates points from their `coordinates`, given point after point with `dimensions` values
+    /// each. Every point gets the weight 1.
     ///
     /// # Errors
     ///
@@ -53,12 +52,13 @@ impl Points {
         })
     }
 
-    /// Sets one weight per point.
+    /// Returns these points with the given `weights`, one for each point. A point of weight 2
+    /// counts like two equal points.
     ///
     /// # Errors
     ///
-    /// If there is not one for each point, one is negative, or their sum is not positive and
-    /// finite.
+    /// If the number of weights differs from the number of points, a weight is negative, or their
+    /// sum is not positive and finite.
     pub fn with_weights(self, weights: impl Into<Vec<f64>>) -> Result<Self> {
         let weights = weights.into();
         let given = weights.len();
@@ -77,35 +77,38 @@ impl Points {
         Ok(Self { weights, ..self })
     }
 
-    /// The number of coordinates in a point.
+    /// Returns the number of coordinates of each point.
     pub fn dimensions(&self) -> usize {
         self.dimensions
     }
 
-    /// The number of points.
+    /// Returns the number of points.
     pub fn count(&self) -> usize {
         self.weights.len()
     }
 
-    /// Each point's coordinates.
+    /// Returns an iterator over the points, each as a slice of its coordinates.
     pub fn iter(&self) -> std::slice::ChunksExact<'_, f64> {
         self.coordinates.chunks_exact(self.dimensions)
     }
 
-    /// Each point's weight.
+    /// Returns the weight of each point.
     pub fn weights(&self) -> &[f64] {
         &self.weights
     }
 
+    /// Returns the coordinates of all points, point after point.
     pub(super) fn coordinates(&self) -> &[f64] {
         &self.coordinates
     }
 
+    /// Returns the coordinates of the point with this `index`.
     pub(super) fn get(&self, index: usize) -> &[f64] {
         &self.coordinates[index * self.dimensions..][..self.dimensions]
     }
 
-    /// The same weights at other places, which the caller has checked.
+    /// Returns points with the same weights and new `coordinates`. The caller must make sure that
+    /// these are finite and equal in number to the old ones.
     pub(super) fn moved_to(&self, coordinates: Vec<f64>) -> Self {
         Self {
             dimensions: self.dimensions,
@@ -114,47 +117,45 @@ impl Points {
         }
     }
 
-    /// The points of each cell of a grid as one, at their mean and with their total weight, and
-    /// which of those each point became.
+    /// Merges the points in each cell of a grid, `side` wide, into one point at their weighted mean
+    /// with their total weight. Returns the merged points, and for each original point the index of
+    /// its merged one.
     pub(super) fn binned(&self, side: f64) -> (Self, Vec<usize>) {
-        let cells = cell(&self.coordinates, side).map(f64::from_bits);
-        let (mut bins, became) = self.moved_to(cells.collect()).distinct();
+        let cells = cell(&self.coordinates, side);
+        let (mut bins, merged_index) = self.moved_to(cells.collect()).distinct();
         // Offsets from the centre lose no digits, however far out the cell is.
         let mut offsets = vec![0.0; bins.coordinates.len()];
-        for ((point, weight), &bin) in self.iter().zip(&self.weights).zip(&became) {
+        for ((point, weight), &bin) in self.iter().zip(&self.weights).zip(&merged_index) {
             let sums = offsets[bin * self.dimensions..].iter_mut();
             for ((sum, value), index) in sums.zip(point).zip(bins.get(bin)) {
                 *sum += weight * (value - index * side);
             }
         }
-        for (place, (index, sum)) in bins.coordinates.iter_mut().zip(offsets).enumerate() {
-            let weight = bins.weights[place / self.dimensions];
+        for (position, (index, sum)) in bins.coordinates.iter_mut().zip(offsets).enumerate() {
+            let weight = bins.weights[position / self.dimensions];
             *index = *index * side + if weight > 0.0 { sum / weight } else { 0.0 };
         }
-        (bins, became)
+        (bins, merged_index)
     }
 
-    /// Equal points as one, with their total weight, and which of those each point became.
+    /// Merges equal points into one with their total weight. Returns the merged points, and for
+    /// each original point the index of its merged one.
     pub(super) fn distinct(&self) -> (Self, Vec<usize>) {
-        let mut seen = FxHashMap::default();
+        let merged_index = number_distinct(&self.coordinates, self.dimensions);
         let mut coordinates = Vec::new();
         let mut weights = Vec::new();
-        let mut became = Vec::with_capacity(self.count());
-        for (point, weight) in self.iter().zip(&self.weights) {
-            let bytes: &[u8] = bytemuck::cast_slice(point);
-            let index = *seen.entry(bytes).or_insert(weights.len());
+        for ((point, weight), &index) in self.iter().zip(&self.weights).zip(&merged_index) {
             if index == weights.len() {
                 coordinates.extend_from_slice(point);
                 weights.push(0.0);
             }
             weights[index] += weight;
-            became.push(index);
         }
         let distinct = Self {
             dimensions: self.dimensions,
             coordinates,
             weights,
         };
-        (distinct, became)
+        (distinct, merged_index)
     }
 }

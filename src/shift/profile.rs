@@ -1,10 +1,13 @@
-//! Profiles: how much a sample counts at a squared distance `r`, in bandwidths.
+//! Kernel profiles. A profile `k(r)` gives the weight of a sample at the squared distance `r`,
+//! measured in bandwidths.
 
 use libm::exp;
 
 use crate::error::{Result, ensure};
 
-/// A profile `k(r)`: non-negative, never rising, piecewise continuous, with a finite integral.
+/// A kernel profile `k(r)`, which gives the weight of a sample at the squared distance `r`, in
+/// bandwidths. It must be non-negative, non-increasing and piecewise continuous, and have a finite
+/// integral.
 ///
 /// ```
 /// use modeseek::shift::profile::Profile;
@@ -19,23 +22,26 @@ use crate::error::{Result, ensure};
 /// assert_eq!(Triweight.value(0.5), 0.125);
 /// ```
 pub trait Profile: Send + Sync {
-    /// `k(r)`.
+    /// Returns the profile's value `k(r)` at the squared distance `r`.
     fn value(&self, r: f64) -> f64;
 
-    /// `k′(r)`, taken as 0 at a jump.
+    /// Returns the profile's derivative `k′(r)` at the squared distance `r`. At a jump it is taken
+    /// as 0.
     fn derivative(&self, r: f64) -> f64;
 
-    /// The shadow `h(r)`: the integral of `k` from `r` to infinity. The paper's `b` is 0 and its
-    /// `c` is 1.
+    /// Returns the shadow `h(r)`, the integral of the profile from `r` to infinity. The density is
+    /// a sum of shadows. In the paper's terms, `b` is 0 and `c` is 1.
     fn shadow(&self, r: f64) -> f64;
 
-    /// The `r` beyond which `k` is 0: 1 unless overridden, and infinite for an untruncated profile.
+    /// Returns the squared distance beyond which the profile is 0. The default is 1. A profile that
+    /// is not truncated returns infinity.
     fn reach(&self) -> f64 {
         1.0
     }
 }
 
-/// Defines a profile that is 0 beyond `r = 1` by its formulas up to there.
+/// Defines a profile that is 0 beyond `r = 1`, from the formulas of its value, derivative and
+/// shadow up to there.
 macro_rules! truncated {
     ($(#[$doc:meta])* $name:ident, |$r:ident| $value:expr, $derivative:expr, $shadow:expr) => {
         $(#[$doc])*
@@ -60,23 +66,25 @@ macro_rules! truncated {
 }
 
 truncated!(
-    /// `k(r) = 1` for `r ≤ 1`. Its shadow is what EDISON calls the Epanechnikov kernel.
+    /// The flat profile, `k(r) = 1` for `r ≤ 1`. Its shadow is what EDISON calls the Epanechnikov
+    /// kernel.
     Flat, |r| 1.0, 0.0, 1.0 - r
 );
 truncated!(
-    /// `k(r) = 1 − r` for `r ≤ 1`.
+    /// The Epanechnikov profile, `k(r) = 1 − r` for `r ≤ 1`.
     Epanechnikov, |r| 1.0 - r, -1.0, (1.0 - r).powi(2) / 2.0
 );
 truncated!(
-    /// `k(r) = (1 − r)²` for `r ≤ 1`.
+    /// The biweight profile, `k(r) = (1 − r)²` for `r ≤ 1`.
     Biweight, |r| (1.0 - r).powi(2), -2.0 * (1.0 - r), (1.0 - r).powi(3) / 3.0
 );
 truncated!(
-    /// `k(r) = exp(−2r)` for `r ≤ 1`: a Gaussian whose σ is half the bandwidth.
+    /// A Gaussian profile whose σ is half the bandwidth, cut off at the bandwidth: `k(r) =
+    /// exp(−2r)` for `r ≤ 1`.
     TruncatedGaussian, |r| exp(-2.0 * r), -2.0 * exp(-2.0 * r), (exp(-2.0 * r) - exp(-2.0)) / 2.0
 );
 
-/// `k(r) = exp(−r/2)` everywhere: the bandwidth is σ.
+/// The Gaussian profile, `k(r) = exp(−r/2)`. It is not truncated, and the bandwidth is its σ.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Gaussian;
 
@@ -103,12 +111,13 @@ impl Profile for Gaussian {
 pub struct PiecewiseConstant(Vec<(f64, f64)>);
 
 impl PiecewiseConstant {
-    /// From `(end, height)` pairs: `k` is `height` up to and including `r = end`, and 0 after the
-    /// last.
+    /// Creates a staircase profile from `(end, height)` pairs. The profile has each `height` up to
+    /// and including `r = end`, and is 0 after the last pair.
     ///
     /// # Errors
     ///
-    /// Unless there is a pair, ends rise, heights do not, and both are positive and finite.
+    /// If `steps` is empty, the ends do not increase, the heights increase, or any value is not
+    /// positive and finite.
     pub fn new(steps: &[(f64, f64)]) -> Result<Self> {
         let positive = |value: f64| value > 0.0 && value.is_finite();
         let are_positive = steps

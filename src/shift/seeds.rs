@@ -1,39 +1,33 @@
-//! Few seeds that stand for many samples. All coordinates are in bandwidths.
+//! Chooses a few seeds to climb from in place of all the samples, as scikit-learn's `bin_seeding`
+//! does. All coordinates are in bandwidths.
 
-use super::waves::{cell, group_by_cell};
+use super::cells::{cell_centre, group_by_cell};
 use super::{Norm, Points};
 
-/// Up to this many dimensions, all of a cell lies within one bandwidth of its centre.
-const MOST_DIMENSIONS_FOR_CENTRES: usize = 4;
+/// Largest number of dimensions in which a cell's centre serves as its seed. Up to 4, every point
+/// of a cell lies within one bandwidth of the centre.
+const MAX_DIMENSIONS_FOR_CENTRES: usize = 4;
 
-/// Seeds for each cell, one bandwidth wide, that holds at least `least_weight`. The profile's
-/// `reach` is in the units of the norm's `r`.
+/// Returns the coordinates of the seeds for all grid cells, one bandwidth wide, whose samples weigh
+/// at least `least_weight` together. `reach` is the `r` beyond which the profile is 0.
 pub(super) fn on_grid(samples: &Points, least_weight: f64, norm: Norm, reach: f64) -> Vec<f64> {
     let is_enough = |members: &[usize]| {
-        let weight: f64 = members
-            .iter()
-            .map(|&sample| samples.weights()[sample])
-            .sum();
+        let weights = members.iter().map(|&sample| samples.weights()[sample]);
+        let weight: f64 = weights.sum();
         weight > 0.0 && weight >= least_weight
     };
-    let cells: Vec<u64> = cell(samples.coordinates(), 1.0).collect();
+    let cells = group_by_cell(samples.coordinates(), samples.dimensions(), 1.0);
     let mut seeds = Vec::new();
-    for members in group_by_cell(&cells, samples.dimensions())
-        .iter()
-        .filter(|members| is_enough(members))
-    {
+    for members in cells.iter().filter(|members| is_enough(members)) {
         let first = samples.get(members[0]);
-        if samples.dimensions() <= MOST_DIMENSIONS_FOR_CENTRES {
-            let centre: Vec<f64> = cell(first, 1.0).map(f64::from_bits).collect();
+        if samples.dimensions() <= MAX_DIMENSIONS_FOR_CENTRES {
+            let centre = cell_centre(first, 1.0);
             let reaches = |&sample: &usize| norm.r(samples.get(sample), &centre) < reach;
-            seeds.extend_from_slice(if members.iter().any(reaches) {
-                &centre
-            } else {
-                first
-            });
+            let is_in_reach = members.iter().any(reaches);
+            seeds.extend_from_slice(if is_in_reach { &centre } else { first });
             continue;
         }
-        // Such a cell has room for several clusters, and its centre may lie between them.
+        // In many dimensions a cell has room for several clusters, and its centre may lie between them.
         for (index, ball) in balls(samples, members, norm).iter().enumerate() {
             if index == 0 || is_enough(ball) {
                 seeds.extend_from_slice(samples.get(ball[0]));
@@ -43,7 +37,8 @@ pub(super) fn on_grid(samples: &Points, least_weight: f64, norm: Norm, reach: f6
     seeds
 }
 
-/// Splits `members` into groups that each lie within one bandwidth of their first.
+/// Splits `members`, which are indices into `samples`, into groups that each lie within one
+/// bandwidth of their first member.
 fn balls(samples: &Points, members: &[usize], norm: Norm) -> Vec<Vec<usize>> {
     let mut balls: Vec<Vec<usize>> = Vec::new();
     for &sample in members {

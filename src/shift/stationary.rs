@@ -1,51 +1,64 @@
-//! What kind of place a climb stopped at, and the way off it if it is no maximum.
+//! Classifies the stationary point at which a climb stopped, and finds a way uphill from a saddle
+//! or a minimum.
 
 use nalgebra::DVector;
 
 use super::{Density, Norm};
 
-/// How a climb ended.
+/// The kind of point at which a climb ended, or the reason why it stopped early.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Ending {
-    /// The density rises in no direction: a mode.
+    /// The climb reached a mode: the density rises in no direction.
     Maximum,
-    /// The density rises in some directions and not in others.
+    /// The climb stopped at a saddle: the density rises in some directions and not in others.
     Saddle,
-    /// The density rises in every direction.
+    /// The climb stopped at a minimum: the density rises in every direction.
     Minimum,
-    /// The step limit was reached first.
+    /// The climb reached its step limit before it converged.
     OutOfSteps,
-    /// No sample is in reach.
+    /// The climb could not move, because no sample is within the profile's reach.
     NoSamples,
 }
 
-/// A distance, or a share of a value, that is small and still well above rounding.
+/// Threshold under which a distance in bandwidths, or a relative difference, counts as zero. It was
+/// set by hand, well above the rounding error of `f64`.
 const SLIGHT: f64 = 1e-7;
-/// How far to move off a saddle or a minimum, in bandwidths. The first that gains is taken.
+/// Distances, in bandwidths, that are tried in turn to move off a saddle or a minimum. The first
+/// that raises the density is taken. Set by hand.
 const ESCAPES: [f64; 4] = [0.1, 0.02, 1e-3, 1e-5];
-/// A jump of the profile is looked for within this share of `r`, on either side.
+/// Relative change of `r`, to either side, within which a jump of the profile is looked for. It was
+/// set by hand, just wide enough to cover rounding.
 const JUMP_WIDTH: f64 = 1e-9;
-/// The curvature that stands for a crease: far above the bound's own, which is 1.
+/// The finite curvature that is assumed at a crease of the density. Any value serves that is far
+/// above the bound's curvature, which is 1.
 const CREASE_CURVATURE: f64 = 1e4;
-/// The eigensolver's limits. Where it gives up, the point counts as a maximum.
+/// Convergence tolerance of the eigensolver that classifies a stationary point. It is close to the
+/// precision of `f64`.
 const EIGEN_TOLERANCE: f64 = 1e-14;
-const MOST_EIGEN_ITERATIONS: usize = 10_000;
-/// How far an L1 density is probed along each axis, in bandwidths.
+/// Iteration limit of the eigensolver. If it is reached, the point counts as a maximum. Set by
+/// hand.
+const MAX_EIGEN_ITERATIONS: usize = 10_000;
+/// Distance, in bandwidths, at which an L1 density is probed along each axis. A larger value
+/// overlooks narrower maxima. Set by hand.
 const PROBE_LENGTH: f64 = 1e-4;
-/// The share by which a probe must be higher, so that rounding does not count as a rise.
-const LEAST_GAIN: f64 = 1e-12;
+/// Least relative increase of the density at a probe that counts as a rise. It was set by hand,
+/// just above the rounding error.
+const MIN_GAIN: f64 = 1e-12;
 
 /// The directions in which the density rises from a point.
 enum Rises {
+    /// The density rises in no direction.
     Nowhere,
-    /// In some directions, this one among them.
+    /// The density rises in some directions but not in all. The vector is one in which it rises.
     Along(Vec<f64>),
-    /// In all directions, this one among them.
+    /// The density rises in every direction. The vector is the one to move along.
     Everywhere(Vec<f64>),
 }
 
 impl Rises {
+    /// Classifies a point at which `rising` of the tested `directions` lead uphill. `line` is one
+    /// that does.
     fn counted(rising: usize, directions: usize, line: Vec<f64>) -> Self {
         match rising {
             0 => Self::Nowhere,
@@ -56,7 +69,7 @@ impl Rises {
 }
 
 impl Density {
-    /// The kind of a stationary point.
+    /// Returns whether the stationary `point`, in bandwidths, is a maximum, a saddle or a minimum.
     pub(super) fn ending_at(&self, point: &[f64]) -> Ending {
         match self.rises(point) {
             Rises::Nowhere => Ending::Maximum,
@@ -65,28 +78,30 @@ impl Density {
         }
     }
 
-    /// A higher point close to a stationary one, if it is no maximum.
+    /// Returns a nearby point of higher density, or `None` if the stationary `point` is a maximum.
+    /// Both are in bandwidths.
     pub(super) fn escape(&self, point: &[f64]) -> Option<Vec<f64>> {
         let (Rises::Along(line) | Rises::Everywhere(line)) = self.rises(point) else {
             return None;
         };
-        let here = self.moments_at(point, false).density;
+        let here = self.sums_at(point, false).density;
         let probe = |length: f64| {
             let moved = point.iter().zip(&line).map(|(x, line)| x + length * line);
             let moved: Vec<f64> = moved.collect();
-            (self.moments_at(&moved, false).density, moved)
+            (self.sums_at(&moved, false).density, moved)
         };
         for length in ESCAPES {
             let forward = probe(length);
             let back = probe(-length);
-            let (height, moved) = if forward.0 >= back.0 { forward } else { back };
-            if height > here {
+            let (density, moved) = if forward.0 >= back.0 { forward } else { back };
+            if density > here {
                 return Some(moved);
             }
         }
         None
     }
 
+    /// Finds the directions in which the density rises from the stationary `point`.
     fn rises(&self, point: &[f64]) -> Rises {
         match self.method().norm {
             Norm::L2 => self.rises_by_curvature(point),
@@ -94,7 +109,8 @@ impl Density {
         }
     }
 
-    /// Each eigenvector of the Hessian is a direction, and the line is the steepest.
+    /// Finds the directions in which an L2 density rises from `point`, by the signs of the
+    /// Hessian's eigenvalues. The result holds the eigenvector along which it rises fastest.
     fn rises_by_curvature(&self, point: &[f64]) -> Rises {
         let near = self.near(point, SLIGHT);
         let profile = &self.method().profile;
@@ -120,14 +136,14 @@ impl Density {
             return Rises::Nowhere;
         }
 
-        let moments = self.moments(&near, point, true);
-        let mut curvature = moments.curvature.unwrap_or_default() / weight.max(f64::MIN_POSITIVE);
+        let sums = self.sums(&near, point, true);
+        let mut curvature = sums.curvature.unwrap_or_default() / weight.max(f64::MIN_POSITIVE);
         for slot in creases {
             let offset = near.sample(slot).zip(point).map(|(sample, x)| sample - x);
             let across = DVector::from_iterator(point.len(), offset).normalize();
             curvature -= CREASE_CURVATURE * &across * across.transpose();
         }
-        let Some(eigen) = curvature.try_symmetric_eigen(EIGEN_TOLERANCE, MOST_EIGEN_ITERATIONS)
+        let Some(eigen) = curvature.try_symmetric_eigen(EIGEN_TOLERANCE, MAX_EIGEN_ITERATIONS)
         else {
             return Rises::Nowhere;
         };
@@ -137,18 +153,18 @@ impl Density {
         Rises::counted(rising.count(), point.len(), line)
     }
 
-    /// The corners of an L1 density lie along the axes, so both ways along each are probed. The
-    /// line is the first axis that rises.
+    /// Finds the directions in which an L1 density rises from `point`. Its corners lie along the
+    /// axes, so it is probed both ways along each axis. The result holds the first axis that rises.
     fn rises_along_axes(&self, point: &[f64]) -> Rises {
         let near = self.near(point, PROBE_LENGTH);
-        let here = self.moments(&near, point, false).density;
+        let here = self.sums(&near, point, false).density;
         let mut rising = 0;
         let mut line = vec![0.0; point.len()];
         for axis in 0..point.len() {
             for length in [PROBE_LENGTH, -PROBE_LENGTH] {
                 let mut moved = point.to_vec();
                 moved[axis] += length;
-                if self.moments(&near, &moved, false).density > here * (1.0 + LEAST_GAIN) {
+                if self.sums(&near, &moved, false).density > here * (1.0 + MIN_GAIN) {
                     if rising == 0 {
                         line[axis] = 1.0;
                     }

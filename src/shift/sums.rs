@@ -1,4 +1,5 @@
-//! One pass over the samples near a point. All coordinates here are in bandwidths.
+//! The inner loop of mean shift: one pass over the samples near a point, which sums the density,
+//! the step and the curvature there. All coordinates are in bandwidths.
 
 use nalgebra::DMatrix;
 
@@ -6,7 +7,8 @@ use super::Points;
 use super::profile::Profile;
 use crate::simd;
 
-/// What `r`, the argument of the profile, measures.
+/// The way in which the distance `r` from a point to a sample is measured, before the profile is
+/// applied to it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
 #[non_exhaustive]
 pub enum Norm {
@@ -17,56 +19,67 @@ pub enum Norm {
     L1,
 }
 
-/// Every `r` is scaled by this, so that rounding cannot push a sample off the profile's very edge.
+/// Factor just under 1 by which every `r` is multiplied, so that rounding cannot push a sample at
+/// the very edge of the profile out of reach.
 const EDGE_SLACK: f64 = 1.0 - 1e-13;
-/// Sums are kept in this many lanes whatever the vector width, so that they round alike everywhere.
+/// Number of partial sums that are kept side by side. It is fixed, whatever the processor's vector
+/// width, so that sums round the same way everywhere. Eight `f64` fill an AVX-512 register.
 const LANES: usize = 8;
+/// Number of samples that go through each loop of a pass together. Their scratch buffers live on
+/// the stack. Set by hand; changing it changes the rounding of the sums.
 const BATCH: usize = 32 * LANES;
 
 impl Norm {
+    /// Returns the paper's `r` for two points: their squared Euclidean distance in L2, and their
+    /// Manhattan distance in L1.
     pub(super) fn r(self, a: &[f64], b: &[f64]) -> f64 {
-        let term = |(a, b): (&f64, &f64)| {
-            if self == Self::L1 {
-                (a - b).abs()
-            } else {
-                (a - b) * (a - b)
-            }
-        };
-        a.iter().zip(b).map(term).sum()
+        a.iter().zip(b).map(|(a, b)| self.term(a - b)).sum()
     }
 
-    /// The Euclidean radius of a ball that holds all points with `r` up to `reach`.
+    /// Returns the contribution to `r` of a `difference` along one axis.
+    #[inline(always)]
+    fn term(self, difference: f64) -> f64 {
+        match self {
+            Self::L1 => difference.abs(),
+            Self::L2 => difference * difference,
+        }
+    }
+
+    /// Returns the Euclidean radius of a ball that holds all points whose `r` is at most `reach`.
     pub(super) fn radius(self, reach: f64) -> f64 {
-        if self == Self::L1 {
-            reach
-        } else {
-            reach.sqrt()
+        match self {
+            Self::L1 => reach,
+            Self::L2 => reach.sqrt(),
         }
     }
 }
 
-/// Samples stored axis by axis, padded to whole lanes with samples of no weight.
+/// A set of samples stored axis by axis, for vectorised loops. It is padded to a multiple of
+/// [`LANES`] with samples of weight 0. A sample's position in it is called its slot.
 #[derive(Debug, Clone, Default)]
-pub(super) struct Columns {
+pub(super) struct SampleColumns {
     dimensions: usize,
     values: Vec<f64>,
     weights: Vec<f64>,
 }
 
-/// The sums over the samples at one point. `d` is a sample less the point.
+/// The sums over all samples at one point. In the formulas, `k` and `h` are the profile and its
+/// shadow, `w` is a sample's weight, and `d` is the vector from the point to the sample.
 #[derive(Debug, Clone, Default)]
-pub(super) struct Moments {
-    /// `Σ h w`.
+pub(super) struct KernelSums {
+    /// The density at the point, `Σ h w`.
     pub density: f64,
-    /// `Σ k w`.
+    /// The total kernel weight at the point, `Σ k w`, which is the denominator of the step.
     pub weight: f64,
-    /// `Σ k w d`: half the gradient.
-    pub pull: Vec<f64>,
-    /// `Σ w (k I + 2 k′ d dᵀ)`: minus half the Hessian. Only on request.
+    /// Half the gradient of the density, `Σ k w d`, which is the numerator of the step.
+    pub half_gradient: Vec<f64>,
+    /// Minus half the Hessian of the density, `Σ w (k I + 2 k′ d dᵀ)`. It is `None` unless it was
+    /// asked for.
     pub curvature: Option<DMatrix<f64>>,
 }
 
-impl Columns {
+impl SampleColumns {
+    /// Copies the `points` whose indices are `chosen` into columns.
     pub fn gather(points: &Points, chosen: &[u32]) -> Self {
         let dimensions = points.dimensions();
         let len = chosen.len().next_multiple_of(LANES);
@@ -85,12 +98,14 @@ impl Columns {
         }
     }
 
+    /// Returns every sample's coordinate along one `axis`.
     #[inline(always)]
     pub fn axis(&self, axis: usize) -> &[f64] {
         &self.values[axis * self.weights.len()..][..self.weights.len()]
     }
 
-    /// Each sample that has weight, as its slot, its weight and its `r` from `point`.
+    /// Returns the slot, the weight and the `r` from `point` of each sample whose weight is
+    /// positive.
     pub fn around<'a>(
         &'a self,
         norm: Norm,
@@ -106,10 +121,12 @@ impl Columns {
             .filter(|&(_, weight, _)| weight > 0.0)
     }
 
+    /// Returns the coordinates of the sample in this `slot`.
     pub fn sample(&self, slot: usize) -> impl Iterator<Item = f64> {
         (0..self.dimensions).map(move |axis| self.axis(axis)[slot])
     }
 
+    /// Fills `out` with the `r` from `point` of consecutive samples, beginning at slot `start`.
     #[inline(always)]
     fn distances(&self, norm: Norm, point: &[f64], start: usize, out: &mut [f64]) {
         for (group, out) in out.as_chunks_mut::<LANES>().0.iter_mut().enumerate() {
@@ -118,12 +135,7 @@ impl Columns {
                 let values =
                     &self.values[axis * self.weights.len() + start + group * LANES..][..LANES];
                 for lane in 0..LANES {
-                    let difference = values[lane] - x;
-                    r[lane] += if norm == Norm::L1 {
-                        difference.abs()
-                    } else {
-                        difference * difference
-                    };
+                    r[lane] += norm.term(values[lane] - x);
                 }
             }
             *out = r.map(|r| r * EDGE_SLACK);
@@ -131,11 +143,12 @@ impl Columns {
     }
 }
 
-/// Room for one value per sample of a batch, aligned for whole-vector access.
+/// A buffer with one value for each sample of a batch, aligned for vector loads and stores.
 #[repr(align(64))]
 struct Scratch([f64; BATCH]);
 
-/// `Σ factors[i] × (values[i] − origin)`.
+/// Returns `Σ factors[i] × (values[i] − origin)`, summed in a fixed order. The length of `factors`
+/// must be a multiple of [`LANES`].
 #[inline(always)]
 fn weighted_sum(factors: &[f64], values: &[f64], origin: f64) -> f64 {
     let mut lanes = [0.0; LANES];
@@ -150,11 +163,12 @@ fn weighted_sum(factors: &[f64], values: &[f64], origin: f64) -> f64 {
     ((a + e) + (c + g)) + ((b + f) + (d + h))
 }
 
-/// Adds `Σ slope × d dᵀ` to the lower triangle, over the batch of samples that begins at `start`.
+/// Adds `Σ slope × d dᵀ` to the lower triangle of `curvature`, where `d` is the vector from `point`
+/// to each sample of the batch that begins at slot `start`. `products` is scratch space.
 #[inline(always)]
 fn add_outer_products(
     curvature: &mut DMatrix<f64>,
-    samples: &Columns,
+    samples: &SampleColumns,
     start: usize,
     point: &[f64],
     slopes: &[f64],
@@ -175,31 +189,34 @@ fn add_outer_products(
     }
 }
 
-/// A profile together with the pass that is compiled for it.
-pub(super) trait Pass: Profile {
-    fn moments(
+/// A profile with its own compiled copy of the inner loop. Through this trait a pass costs one
+/// dynamic call, rather than one for each sample.
+pub(super) trait SummableProfile: Profile {
+    /// Sums over the `samples` at `point`. The curvature is computed only if `with_curvature` is
+    /// true.
+    fn sums(
         &self,
-        samples: &Columns,
+        samples: &SampleColumns,
         norm: Norm,
         point: &[f64],
         with_curvature: bool,
-    ) -> Moments;
+    ) -> KernelSums;
 }
 
-impl<P: Profile> Pass for P {
-    fn moments(
+impl<P: Profile> SummableProfile for P {
+    fn sums(
         &self,
-        samples: &Columns,
+        samples: &SampleColumns,
         norm: Norm,
         point: &[f64],
         with_curvature: bool,
-    ) -> Moments {
+    ) -> KernelSums {
         let dimensions = point.len();
         let curvature = with_curvature.then(|| DMatrix::zeros(dimensions, dimensions));
-        let mut sums = Moments {
+        let mut sums = KernelSums {
             density: 0.0,
             weight: 0.0,
-            pull: vec![0.0; dimensions],
+            half_gradient: vec![0.0; dimensions],
             curvature,
         };
         simd::widened(
@@ -220,11 +237,12 @@ impl<P: Profile> Pass for P {
                     }
                     sums.density += weighted_sum(h, weights, 0.0);
                     sums.weight += weighted_sum(k, &[1.0; BATCH], 0.0);
-                    for (axis, pull) in sums.pull.iter_mut().enumerate() {
-                        *pull += weighted_sum(k, &samples.axis(axis)[start..], point[axis]);
+                    for (axis, half_gradient) in sums.half_gradient.iter_mut().enumerate() {
+                        *half_gradient +=
+                            weighted_sum(k, &samples.axis(axis)[start..], point[axis]);
                     }
                     if let Some(curvature) = &mut sums.curvature {
-                        // The profile's and the shadow's values are summed, so their room is free.
+                        // The profile's and the shadow's values have been summed, so reuse their buffers.
                         let slopes = k;
                         for index in 0..len {
                             slopes[index] = 2.0 * self.derivative(r[index]) * weights[index];
@@ -244,8 +262,8 @@ impl<P: Profile> Pass for P {
     }
 }
 
-/// The median of `(value, weight)` pairs. Where a whole interval qualifies, its point nearest to
-/// `current`.
+/// Returns the weighted median of `(value, weight)` pairs. If a whole interval of values qualifies,
+/// it returns the one nearest to `current`.
 pub(super) fn weighted_median(mut entries: Vec<(f64, f64)>, current: f64) -> f64 {
     entries.sort_by(|(a, _), (b, _)| a.total_cmp(b));
     let half = entries.iter().map(|(_, weight)| weight).sum::<f64>() / 2.0;
