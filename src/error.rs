@@ -1,4 +1,4 @@
-//! The one error type.
+//! The error type that every fallible call in the crate returns.
 
 use std::fmt;
 use std::panic::{RefUnwindSafe, UnwindSafe};
@@ -9,14 +9,16 @@ use crate::wording::{self, Terms};
 /// The result of any call in this crate that can fail.
 pub type Result<T> = std::result::Result<T, Error>;
 
-/// What went wrong, with a message that says what to do about it.
+/// An error from this crate, with a message that names the cause and says what to do about it.
 ///
-/// The message is complete, and names options in backticks. Where the system or a decoder failed, that error is also the
-/// [`source`](std::error::Error::source). Errors are equal if their kinds and messages are.
+/// The message is complete, and names options in backticks. If the operating system or a decoder
+/// failed, its error is also available as the [`source`](std::error::Error::source). Two errors are
+/// equal if their kinds and messages are.
 #[derive(Debug, Clone)]
 pub struct Error {
     kind: ErrorKind,
-    /// The files and pages that it is about, each with a colon after it.
+    /// The prefix that names the files and pages concerned, each followed by a colon. It is kept
+    /// apart from the message, so that backticks in a file name are not taken for options.
     subject: String,
     message: String,
     source: Option<Arc<dyn std::error::Error + Send + Sync>>,
@@ -30,7 +32,7 @@ impl PartialEq for Error {
 
 impl Eq for Error {}
 
-// The source is only ever read.
+// The source is never mutated, so a panic cannot leave it in a broken state.
 impl UnwindSafe for Error {}
 impl RefUnwindSafe for Error {}
 
@@ -40,28 +42,30 @@ impl RefUnwindSafe for Error {}
 pub enum ErrorKind {
     /// An option is out of bounds, or does not suit the input.
     InvalidOption,
-    /// The image or the points cannot be used.
+    /// The input image or points cannot be used.
     InvalidInput,
     /// A result could not be encoded, or a file could not be read or written.
     Io,
-    /// [`Progress::cancel`](crate::Progress::cancel) was called.
+    /// The call stopped because [`Progress::cancel`](crate::Progress::cancel) was called.
     Cancelled,
-    /// A GPU was asked for, and there is none or it failed.
+    /// A GPU was requested, but none is available or it failed.
     Device,
 }
 
 impl Error {
-    /// The broad cause.
+    /// Returns the broad category of the error.
     pub fn kind(&self) -> ErrorKind {
         self.kind
     }
 
-    /// The option that is at fault, or that would help, by the name of its setter.
+    /// Returns the name of the first option that the message mentions, which is the one at fault or
+    /// one that would help. The name is that of its setter on [`Options`](crate::Options).
     pub fn option_name(&self) -> Option<&str> {
         wording::first_option(&self.message)
     }
 
-    /// The message, with options named in the caller's terms.
+    /// Returns the message with each option's name rewritten by `terms`, for instance as a
+    /// command-line flag.
     ///
     /// ```
     /// let error = modeseek::Options::new().min_size(0).unwrap_err();
@@ -81,6 +85,7 @@ impl Error {
         }
     }
 
+    /// Returns this error with `source` attached as its underlying cause.
     #[cfg(any(feature = "io", feature = "sam"))]
     pub(crate) fn caused_by(
         self,
@@ -92,7 +97,7 @@ impl Error {
         }
     }
 
-    /// The same error, with its subject named first.
+    /// Returns this error with `subject`, such as a file name or a page, put before its message.
     #[cfg(any(feature = "io", feature = "sam"))]
     pub(crate) fn about(self, subject: impl fmt::Display) -> Self {
         Self {
@@ -101,10 +106,12 @@ impl Error {
         }
     }
 
+    /// Creates an error of the kind [`ErrorKind::InvalidOption`].
     pub(crate) fn option(message: impl fmt::Display) -> Self {
         Self::new(ErrorKind::InvalidOption, message)
     }
 
+    /// Creates an error of the kind [`ErrorKind::InvalidInput`].
     pub(crate) fn input(message: impl fmt::Display) -> Self {
         Self::new(ErrorKind::InvalidInput, message)
     }
@@ -122,7 +129,8 @@ impl std::error::Error for Error {
     }
 }
 
-/// Returns an error from the enclosing function unless the condition holds.
+/// Returns an error from the enclosing function unless a condition holds. The arguments are the
+/// condition, a variant of [`ErrorKind`], and a message in the syntax of `format!`.
 macro_rules! ensure {
     ($condition:expr, $kind:ident, $($message:tt)+) => {
         let holds: bool = $condition;

@@ -1,6 +1,7 @@
-//! The words by which the command line, the report and Python name a choice.
+//! Converts option values to and from the names that the command line, the report and Python use.
 
-/// Implements `Display` and `FromStr` for an enum of plain choices.
+/// Implements `Display` and `FromStr` for an enum without fields. The arguments are the enum, the
+/// name of its option for error messages, and a `Variant => "name"` pair for each variant.
 macro_rules! names {
     ($type:ident, $option:literal, $($variant:ident => $name:literal),+) => {
         impl std::fmt::Display for $type {

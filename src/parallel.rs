@@ -1,14 +1,17 @@
-//! Parallel loops for code that is compiled once for each sample type.
+//! Parallel loops that keep compile times short.
 //!
-//! rayon's machinery is compiled anew for every closure, and is far larger than most of them. Here
-//! it sees the closures only through a pointer, and so is compiled once for each type of value.
+//! rayon's machinery is compiled again for every closure, and is far larger than most closures.
+//! These functions pass it the closure as a trait object, so it is compiled only once for each type
+//! of value. That matters most for code that is generic over the sample type.
 
 use rayon::prelude::*;
 
-/// A call through the pointer covers about this many values, unless one chunk has more.
+/// Number of values that one dynamic call handles, unless a single chunk has more. A larger value
+/// has less overhead and balances the threads less well. Set by hand.
 const VALUES_PER_CALL: usize = 1 << 12;
 
-/// Calls `task` with the index and the values of each chunk of `len`.
+/// Splits `values` into chunks of `len`, and calls `task` in parallel with each chunk's index and
+/// contents. The last chunk may be shorter.
 pub(crate) fn for_chunks<T: Send>(
     values: &mut [T],
     len: usize,
@@ -26,7 +29,8 @@ pub(crate) fn for_chunks<T: Send>(
     });
 }
 
-/// The value of each index up to `len`, where each takes little work.
+/// Returns `value(index)` for each index in `0..len`, computed in parallel. It batches the calls,
+/// and so suits a `value` that is cheap.
 pub(crate) fn tabulate<T: Send + Clone + Default>(
     len: usize,
     value: impl Fn(usize) -> T + Sync,
@@ -40,13 +44,14 @@ pub(crate) fn tabulate<T: Send + Clone + Default>(
     values
 }
 
-/// The result of each of `count` tasks.
+/// Returns `task(index)` for each index in `0..count`, computed in parallel. Each call is dynamic,
+/// so this suits a `task` that does much work.
 pub(crate) fn map<R: Send>(count: usize, task: &(dyn Fn(usize) -> R + Sync)) -> Vec<R> {
     (0..count).into_par_iter().map(task).collect()
 }
 
-/// Calls `task` with the index of each item, and the item. Returns the first error in their order,
-/// whichever thread meets it.
+/// Calls `task` in parallel with each item's index and the item. If several calls fail, it returns
+/// the error of the earliest item, whichever thread finished first.
 #[cfg(feature = "io")]
 pub(crate) fn try_each<T: Send>(
     items: impl Iterator<Item = T>,

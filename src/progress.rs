@@ -1,11 +1,12 @@
-//! Watching and cancelling a long call from another thread.
+//! Lets another thread watch or cancel a long call.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use crate::error::{Result, ensure};
 
-/// A handle on a running call. Clones share their state: pass one in the options and keep one.
+/// A handle for watching or cancelling a running call. Clones share their state, so pass one in the
+/// options and keep another.
 ///
 /// ```
 /// use modeseek::{ErrorKind, Options, Progress, Raster};
@@ -22,22 +23,22 @@ use crate::error::{Result, ensure};
 /// # Ok::<(), modeseek::Error>(())
 /// ```
 #[derive(Debug, Clone, Default)]
-pub struct Progress(Arc<State>);
+pub struct Progress(Arc<ProgressState>);
 
 #[derive(Debug, Default)]
-struct State {
+struct ProgressState {
     done: AtomicUsize,
     total: AtomicUsize,
     cancelled: AtomicBool,
 }
 
 impl Progress {
-    /// A handle with no work done.
+    /// Creates a handle that shows no progress and is not cancelled.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// The share of the climbs that have ended, from 0 to 1.
+    /// Returns the fraction of the mean shift climbs that have finished, from 0 to 1.
     pub fn fraction(&self) -> f64 {
         (self.0.done.load(Relaxed) as f64 / self.0.total.load(Relaxed).max(1) as f64).min(1.0)
     }
@@ -48,15 +49,18 @@ impl Progress {
         self.0.cancelled.store(true, Relaxed);
     }
 
+    /// Resets the progress for a task that has `total` units of work.
     pub(crate) fn start(&self, total: usize) {
         self.0.done.store(0, Relaxed);
         self.0.total.store(total, Relaxed);
     }
 
+    /// Records that `done` more units of work have finished.
     pub(crate) fn advance(&self, done: usize) {
         self.0.done.fetch_add(done, Relaxed);
     }
 
+    /// Returns an error if the handle has been cancelled. Long loops call this regularly.
     #[inline]
     pub(crate) fn check(&self) -> Result<()> {
         ensure!(!self.0.cancelled.load(Relaxed), Cancelled, "cancelled");

@@ -1,8 +1,9 @@
-//! Quoting a word of a command that is shown, for the platform's shell.
+//! Quotes arguments for the platform's shell, for commands that are shown to the user.
 
 use std::borrow::Cow;
 
-/// The text as one word: for a POSIX shell, or on Windows for PowerShell.
+/// Returns `text` quoted so that a shell reads it as one literal argument. The shell is PowerShell
+/// on Windows, and a POSIX shell elsewhere.
 #[doc(hidden)]
 pub fn shell_word(text: &str) -> Cow<'_, str> {
     match cfg!(windows) {
@@ -11,11 +12,14 @@ pub fn shell_word(text: &str) -> Cow<'_, str> {
     }
 }
 
+/// Returns whether `text` needs no quotes, because it is not empty and has only ASCII letters,
+/// digits and characters from `signs`.
 fn is_plain(text: &str, signs: &str) -> bool {
-    let is_plain = |own: char| own.is_ascii_alphanumeric() || signs.contains(own);
+    let is_plain = |character: char| character.is_ascii_alphanumeric() || signs.contains(character);
     !text.is_empty() && text.chars().all(is_plain)
 }
 
+/// Quotes `text` as one argument for a POSIX shell.
 fn for_posix(text: &str) -> Cow<'_, str> {
     match is_plain(text, ",.-_") {
         true => text.into(),
@@ -24,7 +28,8 @@ fn for_posix(text: &str) -> Cow<'_, str> {
     }
 }
 
-/// Double quotes also serve the Command Prompt, so they are used wherever both take them literally.
+/// Quotes `text` as one argument for PowerShell. It prefers double quotes, which the Command Prompt
+/// also understands, unless either shell would expand something inside them.
 fn for_windows(text: &str) -> Cow<'_, str> {
     // PowerShell takes the typographic quotes for plain ones.
     const EXPANDED: [char; 8] = ['$', '`', '%', '!', '"', '“', '”', '„'];
@@ -35,7 +40,12 @@ fn for_windows(text: &str) -> Cow<'_, str> {
     if !text.contains(EXPANDED) && !text.ends_with('\\') {
         return format!("\"{text}\"").into();
     }
-    let doubled = |own| std::iter::repeat_n(own, 1 + usize::from(SINGLE_QUOTES.contains(&own)));
+    let doubled = |character| {
+        std::iter::repeat_n(
+            character,
+            1 + usize::from(SINGLE_QUOTES.contains(&character)),
+        )
+    };
     format!("'{}'", String::from_iter(text.chars().flat_map(doubled))).into()
 }
 

@@ -1,10 +1,10 @@
-//! Choosing the processor's vector instructions at run time.
+//! Selects the processor's vector instruction set at run time.
 
 use std::sync::LazyLock;
 
 pub(crate) use fearless_simd::Level;
 
-/// The instruction sets that this processor has, the widest first.
+/// Returns the names and levels of the instruction sets that this processor supports, widest first.
 pub(crate) fn levels() -> Vec<(&'static str, Level)> {
     #[allow(
         unused_variables,
@@ -29,7 +29,8 @@ pub(crate) fn levels() -> Vec<(&'static str, Level)> {
         .collect()
 }
 
-/// The widest instruction set, or the one that `MODESEEK_SIMD` names if the processor has it.
+/// Returns the instruction set to use. It is the one that the environment variable `MODESEEK_SIMD`
+/// names if the processor supports that, and otherwise the widest.
 pub(crate) fn level() -> Level {
     static LEVEL: LazyLock<Level> = LazyLock::new(|| {
         let (levels, wanted) = (levels(), std::env::var("MODESEEK_SIMD").unwrap_or_default());
@@ -42,13 +43,14 @@ pub(crate) fn level() -> Level {
     *LEVEL
 }
 
-/// Runs plain code with the instructions of `level` open to the compiler, as far as it is inlined.
-/// So write inner loops with `for`: the compiler may leave `for_each` out of line, and then it is
-/// scalar.
+/// Runs `work`, letting the compiler auto-vectorise it with the instructions of `level`.
+///
+/// Only code that is inlined into `work` benefits. So write inner loops with `for`: the compiler
+/// may not inline `for_each`, which then stays scalar.
 #[inline(always)]
 #[allow(unused_variables, reason = "other processors have one level")]
 pub(crate) fn widened<R>(level: Level, work: impl FnOnce() -> R) -> R {
-    // The work is compiled once for each arm. The narrower levels would gain little from theirs.
+    // The work is compiled once for each arm. Narrower levels would gain little from a copy.
     #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
     match level {
         Level::Avx512(simd) => return fearless_simd::Simd::vectorize(simd, work),

@@ -1,10 +1,14 @@
-//! How a message names an option, so that each front end can put that in its own terms.
+//! Rewrites the option names in messages for each front end.
+//!
+//! The library's messages name an option in backticks, as `min_size` or `min_size=20`. The command
+//! turns that into a flag, Python into a keyword, and the viewer into a control's label.
 
-/// How a front end names an option, given the option's name and any value that is suggested for it.
-/// The command says `--min-size 20`, and Python `min_size=20`.
+/// A function that spells an option as one front end does, given the option's name and any value
+/// that a message suggests for it. The command writes `--min-size 20`, and Python `min_size=20`.
 pub type Terms = fn(name: &str, value: Option<&str>) -> String;
 
-/// A message names an option in backticks, as `min_size` or `min_size=20`.
+/// Parses `text` from between two backticks as an option's name and an optional value, as in
+/// `min_size=20`. Returns `None` if it does not have that form.
 fn as_mention(text: &str) -> Option<(&str, Option<&str>)> {
     let (name, value) = text
         .split_once('=')
@@ -13,11 +17,14 @@ fn as_mention(text: &str) -> Option<(&str, Option<&str>)> {
     (!name.is_empty() && name.bytes().all(is_of_name)).then_some((name, value))
 }
 
+/// Returns the name of the first option that `message` mentions in backticks.
 pub(crate) fn first_option(message: &str) -> Option<&str> {
     let mut quoted = message.split('`').skip(1).step_by(2);
     quoted.find_map(|text| Some(as_mention(text)?.0))
 }
 
+/// Returns `message` with each option in backticks replaced by its spelling in `terms`. Other
+/// backticks are kept.
 pub(crate) fn reword(message: &str, terms: Terms) -> String {
     let mut worded = String::new();
     let mut rest = message;

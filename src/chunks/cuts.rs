@@ -1,4 +1,5 @@
-//! The merge tree by colour, from the chunks' pieces of the region graph.
+//! Builds the merge tree by colour from each chunk's part of the region adjacency graph, and cuts
+//! it.
 
 use super::Chunk;
 use crate::error::{Error, Result, ensure};
@@ -8,23 +9,28 @@ use crate::raster::Raster;
 use crate::regions::{Border, Labels, MergeTree, Variance};
 use crate::warning::{CountLimit, Warning};
 
-/// The colours of the regions in one chunk, and their borders there.
+/// One chunk's part of the region adjacency graph: the colour statistics of its regions, and the
+/// borders between them. [`Chunk::graph`] creates it, and [`tree`] combines those of all chunks.
 #[derive(Debug, Clone)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Graph {
+    /// The label in the whole image of each of the chunk's local labels, including 0.
     numbers: Vec<u32>,
     colors: Variance,
     borders: Vec<Border>,
 }
 
 impl Chunk {
-    /// `image` holds the chunk's own pixels, and `labels` its
-    /// [`labelled_surroundings`](Self::labelled_surroundings). The options are settled, and
-    /// `limits` are [those](super::limits) of the whole.
+    /// Returns this chunk's part of the region adjacency graph.
+    ///
+    /// `image` holds the chunk's own pixels, and `labels` the labels of its
+    /// [`labelled_surroundings`](Self::labelled_surroundings). `limits` comes from
+    /// [`limits`](super::limits), and the `options` must be settled.
     ///
     /// # Errors
     ///
-    /// If the image, the labels or the limits are of another size, or the options do not suit.
+    /// If the image, the labels or the limits have the wrong size, or the options do not suit the
+    /// image.
     pub fn graph(
         &self,
         image: &Raster,
@@ -33,24 +39,24 @@ impl Chunk {
         options: &Options,
     ) -> Result<Graph> {
         let around = self.labelled(labels)?;
-        let own = around.labels.crop(&around.own);
-        own.check_fits(image)?;
+        let inside = around.labels.crop(&around.own);
+        inside.check_fits(image)?;
         let image = options.applied_to(image.clone());
         let colors = options.colors_of(&image)?;
         ensure!(
             limits.len() == colors.channels(),
             InvalidInput,
-            "there must be limits for each band that counts"
+            "there must be one pair of limits for each band that is filtered"
         );
 
         // A pixel edge belongs to the chunk that has the pixel below it or to its right.
         let mut lengths: Vec<u64> = Vec::new();
-        let count_own = |border: usize, [x, y]: [usize; 2], _| {
+        let count_inside = |border: usize, [x, y]: [usize; 2], _| {
             lengths.resize(lengths.len().max(border + 1), 0);
             lengths[border] +=
                 u64::from(around.own.columns.contains(&x) && around.own.rows.contains(&y));
         };
-        let met = around.labels.scan_borders(count_own);
+        let met = around.labels.scan_borders(count_inside);
         let in_whole = |(border, length): (Border, u64)| {
             Border::new(
                 border.labels().map(|label| around.numbers[label as usize]),
@@ -58,7 +64,7 @@ impl Chunk {
             )
         };
         Ok(Graph {
-            colors: Variance::of_part(&colors, &options.settle_colors(&colors)?, limits, &own),
+            colors: Variance::of_part(&colors, &options.settle_colors(&colors)?, limits, &inside),
             borders: met
                 .into_iter()
                 .zip(lengths)
@@ -70,8 +76,10 @@ impl Chunk {
     }
 }
 
-/// The tree [by colour](crate::MergeBy::Color), from the graphs of all chunks. Its picture has one
-/// pixel for each fine label from 0, so each of its cuts is a table in which to look those up.
+/// Builds the merge tree [by colour](crate::MergeBy::Color) from the `graphs` of all chunks.
+///
+/// The tree's label image is a single row, with one pixel for each fine label from 0 on. So each
+/// cut of the tree is a lookup table from fine labels to merged ones.
 ///
 /// # Errors
 ///
@@ -87,7 +95,9 @@ pub fn tree(graphs: &[Graph]) -> Result<MergeTree> {
         .iter()
         .map(|graph| (&graph.colors, &graph.numbers[..]));
     let colors = Variance::of_parts(count as usize, parts).ok_or_else(|| {
-        Error::input("the graphs must be one or more, of the same image and options")
+        Error::input(
+            "there must be at least one graph, and all must come from the same image and options",
+        )
     })?;
 
     let mut pieces: Vec<&Border> = graphs.iter().flat_map(|graph| &graph.borders).collect();
@@ -107,12 +117,13 @@ pub fn tree(graphs: &[Graph]) -> Result<MergeTree> {
     MergeTree::by_color(table, &borders, colors, &Progress::new())
 }
 
-/// The label of each fine label from 0 after the options' cut of that [`tree`], and any warning
-/// about their count.
+/// Builds the merge [`tree`] and cuts it as the `options` say. Returns a lookup table from each
+/// fine label, including 0, to its merged label, and a warning if the requested number of regions
+/// could not be reached.
 ///
 /// # Errors
 ///
-/// As [`tree`].
+/// If there are no graphs, or they differ in their bands.
 pub fn cut(graphs: &[Graph], options: &Options) -> Result<(Vec<u32>, Option<Warning>)> {
     let table = tree(graphs)?.cut(options.cut.unwrap_or(Cut::Strength(0.0)))?;
     let warning = match options.cut {

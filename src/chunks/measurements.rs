@@ -1,5 +1,7 @@
-//! The table of measurements, in two passes over the chunks. The second needs each region's whole
-//! shape, to know its centroid and whether it has pixels elsewhere.
+//! Computes the table of measurements in two passes over the chunks.
+//!
+//! The first pass sums each region's shape. The second needs that complete shape, to know the
+//! region's centroid and whether it has pixels in other chunks.
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -13,45 +15,51 @@ use crate::describe::{Column, Regions};
 use crate::error::{Result, ensure};
 use crate::raster::Raster;
 
-/// The shapes of the regions that have pixels in one chunk, by label.
+/// The shape statistics of each region that has pixels in one chunk, with its label.
+/// [`Chunk::shapes`] creates them, and [`complete`] extends them to whole regions.
 #[derive(Debug, Clone)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Shapes(Vec<(u32, Shape)>);
 
-/// What one chunk knows of its regions. Of those that reach beyond it, that is how often each
-/// sample occurs.
+/// The measurements of each region that has pixels in one chunk. For a region that extends beyond
+/// the chunk it holds a histogram of the samples, so that [`table`] can find the exact median.
 #[derive(Debug, Clone)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub struct Tally(Vec<Row>);
+pub struct Tally(Vec<RegionTally>);
 
+/// The measurements of one region, as far as one or more chunks know them.
 #[derive(Debug, Clone)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-struct Row {
+struct RegionTally {
     label: u32,
     shape: Shape,
     spot: Spot,
     bands: Vec<Samples>,
 }
 
-impl Row {
+impl RegionTally {
+    /// Adds the measurements that another chunk has made of the same region.
     fn add(&mut self, other: Self) {
         self.spot.consider(other.spot);
         for pair in self.bands.iter_mut().zip(other.bands) {
-            if let (Samples::Part(own), Samples::Part(further)) = pair {
-                own.extend(further);
+            if let (Samples::Part(counts), Samples::Part(further)) = pair {
+                counts.extend(further);
             }
         }
     }
 }
 
 impl Chunk {
-    /// The first pass. `labels` are those of its
-    /// [`labelled_surroundings`](Self::labelled_surroundings). Of `image`, only the place on a map
-    /// counts, which is that of the whole.
+    /// Runs the first pass of measuring, which returns the shape of each region's part in this
+    /// chunk.
+    ///
+    /// `labels` holds the labels of the chunk's
+    /// [`labelled_surroundings`](Self::labelled_surroundings). Only the metadata of `image` is
+    /// read, and its georeferencing must be that of the whole image.
     ///
     /// # Errors
     ///
-    /// If the labels are of another size.
+    /// If the number of labels does not match the labelled surroundings.
     pub fn shapes(&self, image: &Raster, labels: Vec<u32>) -> Result<Shapes> {
         let around = self.labelled(labels)?;
         let shapes = shapes_in(&around.labels, &around.own, around.origin, &image.metadata);
@@ -61,15 +69,20 @@ impl Chunk {
         ))
     }
 
-    /// The second pass, with the chunk's own pixels, the same labels, and its [`complete`] shapes.
+    /// Runs the second pass of measuring, which returns the statistics of each region's samples in
+    /// this chunk.
+    ///
+    /// `image` holds the chunk's own pixels, `labels` the labels of its
+    /// [`labelled_surroundings`](Self::labelled_surroundings), and `shapes` its shapes after
+    /// [`complete`].
     ///
     /// # Errors
     ///
-    /// If the image or the labels are of another size.
+    /// If the image or the labels have the wrong size.
     pub fn tally(&self, image: &Raster, labels: Vec<u32>, shapes: &Shapes) -> Result<Tally> {
         let around = self.labelled(labels)?;
-        let own = around.labels.crop(&around.own);
-        own.check_fits(image)?;
+        let inside = around.labels.crop(&around.own);
+        inside.check_fits(image)?;
         let known: FxHashMap<u32, &Shape> = shapes
             .0
             .iter()
@@ -83,11 +96,11 @@ impl Chunk {
         let centroids: Vec<[f64; 2]> = shapes.iter().map(|shape| shape.centroid()).collect();
         let spots = spots_in(&around.labels, &around.own, around.origin, &centroids);
 
-        let areas = own.areas();
+        let areas = inside.areas();
         let is_part = |index: usize| areas[index] < shapes[index].area as f64;
-        let of_band = |band| samples::of_band(image, band, &own, &areas, is_part).into_iter();
+        let of_band = |band| samples::of_band(image, band, &inside, &areas, is_part).into_iter();
         let mut bands: Vec<_> = (0..image.bands()).into_par_iter().map(of_band).collect();
-        let row = |index: usize| Row {
+        let row = |index: usize| RegionTally {
             label: numbers[index],
             shape: shapes[index].clone(),
             spot: spots[index],
@@ -98,7 +111,8 @@ impl Chunk {
     }
 }
 
-/// Replaces each chunk's part of a shape with the whole.
+/// Replaces each chunk's partial shape of a region with the shape of the whole region. `of_chunks`
+/// must hold the shapes of all chunks.
 pub fn complete(of_chunks: &mut [Shapes]) {
     let mut wholes: FxHashMap<u32, Shape> = FxHashMap::default();
     for (label, part) in of_chunks.iter().flat_map(|shapes| &shapes.0) {
@@ -109,24 +123,24 @@ pub fn complete(of_chunks: &mut [Shapes]) {
     }
 }
 
-/// The columns of [`Regions::stats`], from the tallies of all chunks. `image` is any piece of the
-/// image, with the place of the whole.
+/// Returns the columns of [`Regions::stats`], computed from the `tallies` of all chunks. `image`
+/// may be any piece of the image, but must have the georeferencing of the whole.
 ///
 /// # Errors
 ///
-/// If the tallies are of other bands.
+/// If the tallies do not have the image's number of bands.
 pub fn table(
     image: &Raster,
     tallies: impl IntoIterator<Item = Tally>,
 ) -> Result<Vec<(String, Column)>> {
-    let mut parts: Vec<Row> = tallies.into_iter().flat_map(|tally| tally.0).collect();
+    let mut parts: Vec<RegionTally> = tallies.into_iter().flat_map(|tally| tally.0).collect();
     ensure!(
         parts.iter().all(|row| row.bands.len() == image.bands()),
         InvalidInput,
         "the tallies must have the image's bands"
     );
     parts.sort_by_key(|row| row.label);
-    let mut rows: Vec<Row> = Vec::new();
+    let mut rows: Vec<RegionTally> = Vec::new();
     for part in parts {
         match rows.last_mut() {
             Some(row) if row.label == part.label => row.add(part),
@@ -140,7 +154,7 @@ pub fn table(
         bands: (0..image.bands()).into_par_iter().map(of_band).collect(),
     };
     let mut columns = Regions::table_of(image, &measured)?;
-    // The caller's own labels may have gaps.
+    // The caller's labels may have gaps.
     columns[0].1 = Column::Integers(rows.iter().map(|row| row.label.into()).collect());
     Ok(columns)
 }

@@ -1,4 +1,4 @@
-//! Polygons, from the chunks' labels as run lengths.
+//! Traces the polygons of a chunked image from its run-length encoded labels.
 
 use super::Chunk;
 use crate::describe::Polygon;
@@ -7,22 +7,27 @@ use crate::describe::polygons::of_connected;
 use crate::error::{Result, ensure};
 use crate::options::check;
 
-/// One chunk's labels, in memory that grows with the length of its borders.
+/// One chunk's labels, run-length encoded, so that their size grows only with the length of the
+/// borders. [`Chunk::runs`] creates them, and [`polygons`] combines those of all chunks.
 #[derive(Debug, Clone)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Runs {
+    /// The width and height of the whole image.
     whole: [usize; 2],
     /// The chunk's first column and row.
     corner: [usize; 2],
+    /// The runs of each row. A run is the column of the whole image before which it ends, and its
+    /// label.
     rows: Vec<Vec<[u32; 2]>>,
 }
 
 impl Chunk {
-    /// From the chunk's own labels.
+    /// Run-length encodes the `labels` of the chunk's own pixels, given row by row.
     ///
     /// # Errors
     ///
-    /// Unless there is one for each pixel, and the whole image has under 2³¹ pixels a side.
+    /// If there is not one label for each pixel, or a side of the whole image has 2³¹ pixels or
+    /// more.
     pub fn runs(&self, labels: &[u32]) -> Result<Runs> {
         let [columns, rows] = &self.area;
         ensure!(
@@ -52,14 +57,15 @@ impl Chunk {
     }
 }
 
-/// As [`Regions::polygons`](crate::Regions::polygons), from the runs of all chunks.
+/// Returns the polygon of each region, as [`Regions::polygons`](crate::Regions::polygons) does,
+/// from the runs of all chunks. `simplify` is the tolerance in pixels.
 ///
 /// # Errors
 ///
 /// If `simplify` is negative or not finite, a chunk is missing or comes twice, or the labels do not
 /// run from 1 with each one connected.
 pub fn polygons(mut of_chunks: Vec<Runs>, simplify: f64) -> Result<Vec<Polygon>> {
-    const NO_GRID: &str = "the chunks must cover the image, each place once";
+    const NO_GRID: &str = "the chunks must cover every pixel of the image exactly once";
     const NO_REGIONS: &str = "the labels must run from 1 without gaps, and each must be connected";
     check::not_negative("simplify", simplify)?;
     of_chunks.sort_by_key(|runs| runs.corner);

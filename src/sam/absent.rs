@@ -1,4 +1,5 @@
-//! What stands in for the network in a build without it.
+//! Replaces the network in a build without the feature `sam`. Loading fails with a message, so
+//! these types never have a value.
 
 use std::sync::Arc;
 

@@ -1,7 +1,8 @@
-//! SAM 2: a picture and prompts in, masks out.
+//! SAM 2, a neural network that predicts an object's mask from an image and a prompt of clicks or a
+//! box.
 //!
-//! N. Ravi and others, "SAM 2: Segment Anything in Images and Videos", 2024. A picture is encoded
-//! once, which takes seconds. Each prompt then takes hundredths of one.
+//! See N. Ravi and others, "SAM 2: Segment Anything in Images and Videos", 2024. An image is
+//! encoded once, which takes seconds. Each prompt then takes hundredths of a second.
 
 #[cfg(feature = "sam-download")]
 mod hub;
@@ -12,78 +13,93 @@ mod network;
 pub use model::Model;
 pub(crate) use network::Encoded;
 
-/// The names of a model's two files, as transformers saves them.
+/// Name of the file that describes a model's architecture, as transformers saves it.
 #[cfg(feature = "sam")]
 const CONFIG: &str = "config.json";
+/// Name of the file that holds a model's weights, as transformers saves it.
 #[cfg(feature = "sam")]
 const WEIGHTS: &str = "model.safetensors";
 
-/// A mask has this many cells a side, whatever the picture's shape.
+/// Number of cells along each side of a predicted mask. The mask is square, whatever the image's
+/// shape.
 pub(crate) const MASK_SIDE: usize = 256;
 
-/// One part of a prompt. Places are shares of the picture's width and height.
+/// One click or box of a prompt. Positions are `[x, y]`, as fractions of the image's width and
+/// height.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Hint {
+    /// A point that belongs to the object.
     Inside([f32; 2]),
+    /// A point that does not belong to the object.
     Outside([f32; 2]),
-    /// The top left and the bottom right corner of a box around the thing.
+    /// The top left and bottom right corners of a box around the object.
     Around([[f32; 2]; 2]),
 }
 
-/// A thing, as the model sees it.
+/// The model's prediction of the area that an object covers.
 #[derive(Debug, Clone)]
 pub(crate) struct Mask {
-    /// For each cell, row by row, the log odds that it belongs to the thing.
+    /// The log odds that each cell belongs to the object, row by row, in a square of side
+    /// [`MASK_SIDE`].
     pub logits: Vec<f32>,
-    /// The model's guess of its own overlap with the thing, from 0 to 1.
+    /// The model's own estimate of the mask's intersection over union with the true object, from 0
+    /// to 1.
     pub trust: f32,
 }
 
 impl Mask {
-    /// Its area with the threshold raised by `margin`, over that with it lowered.
+    /// Returns SAM's stability score: the mask's area when the logits are thresholded at `margin`,
+    /// divided by its area at `-margin`. It is near 1 for a mask with a crisp outline.
     pub fn stability(&self, margin: f32) -> f32 {
-        self.share_above(margin) / self.share_above(-margin).max(f32::EPSILON)
+        self.fraction_above(margin) / self.fraction_above(-margin).max(f32::EPSILON)
     }
 
-    fn share_above(&self, logit: f32) -> f32 {
-        self.logits.iter().filter(|&&own| own > logit).count() as f32 / self.logits.len() as f32
+    /// Returns the fraction of the cells whose logit exceeds `threshold`.
+    fn fraction_above(&self, threshold: f32) -> f32 {
+        let above = self.logits.iter().filter(|&&logit| logit > threshold);
+        above.count() as f32 / self.logits.len() as f32
     }
 }
 
-/// What the model makes of a prompt.
+/// The masks that the model predicts for one prompt.
 pub(crate) struct Answer {
-    /// For a prompt that leaves no doubt.
+    /// The mask that the model predicts if the prompt is taken to be unambiguous.
     pub single: Mask,
-    /// For one that does: a point may mean a button, a coat or a person.
+    /// Three alternative masks for an ambiguous prompt. One click may mean a button, a coat or a
+    /// person.
     pub readings: [Mask; 3],
 }
 
 impl Answer {
-    /// The most trusted reading, with a leaning to the larger ones: whoever clicks on a dog's nose
-    /// means the dog.
+    /// Returns the alternative mask with the best predicted quality, with a preference for larger
+    /// masks: whoever clicks on a dog's nose means the dog.
     pub fn likeliest(self) -> Mask {
-        /// A mask with this share of the picture is large enough to be whole.
+        /// Fraction of the image above which a mask gains no more preference for its size. It is a
+        /// heuristic.
         const WHOLE: f32 = 0.05;
-        /// One with this share has taken the ground too.
+        /// Fraction of the image from which a mask is taken to include the background, and is
+        /// ranked last. It is a heuristic.
         const ALL: f32 = 0.9;
-        let score = |mask: &Mask| match mask.share_above(0.0) {
+        let score = |mask: &Mask| match mask.fraction_above(0.0) {
             ALL.. => 0.0,
-            share => mask.trust * share.min(WHOLE).sqrt().sqrt(),
+            fraction => mask.trust * fraction.min(WHOLE).sqrt().sqrt(),
         };
         let [first, others @ ..] = self.readings;
-        let better = |best: Mask, own: Mask| {
-            if score(&own) > score(&best) {
-                own
-            } else {
-                best
-            }
+        let better = |best: Mask, next: Mask| match score(&next) > score(&best) {
+            true => next,
+            false => best,
         };
         others.into_iter().fold(first, better)
     }
 
-    /// The single mask, unless its area hangs on the threshold. The figures are the paper's.
+    /// Returns the single mask if it is stable, and otherwise the [likeliest](Self::likeliest)
+    /// alternative.
     pub fn settled(self) -> Mask {
-        match self.single.stability(0.05) >= 0.98 {
+        /// The margin on the logits with which SAM 2 tests the stability of its single mask.
+        const MARGIN: f32 = 0.05;
+        /// The least stability score at which SAM 2 keeps its single mask.
+        const MIN_STABILITY: f32 = 0.98;
+        match self.single.stability(MARGIN) >= MIN_STABILITY {
             true => self.single,
             false => self.likeliest(),
         }

@@ -1,29 +1,35 @@
-//! The picture's encoder: Hiera, a transformer in four stages of falling resolution, and a feature
-//! pyramid on top.
+//! SAM 2's image encoder. It is Hiera, a vision transformer in four stages of decreasing
+//! resolution, followed by a feature pyramid.
 
 use image::RgbaImage;
 use serde::Deserialize;
 
-use super::layers::{Channels, FeedForward, Linear, Norm, TOKENS_PER_TASK, add, attend, gelu};
-use super::weights::Weights;
-use super::{CHANNELS, PICTURE_SIDE, TOKEN_SIDE, unnested};
+use super::layers::{Channels, FeedForward, LayerNorm, Linear, TOKENS_PER_TASK, add, attend, gelu};
+use super::weights::Tensors;
+use super::{CHANNELS, IMAGE_SIDE, TOKEN_SIDE, unnested};
 use crate::error::{Error, Result, ensure};
 use crate::parallel;
 use crate::progress::Progress;
 use crate::raster::Rect;
 
-/// The first stage has a token every fourth pixel, which sees seven.
+/// Distance, in pixels, between neighbouring tokens of the first stage.
 const STRIDE: usize = 4;
+/// Side, in pixels, of the patch from which each token of the first stage is computed.
 const PATCH: usize = 7;
-const FIRST_SIDE: usize = PICTURE_SIDE / STRIDE;
-/// Those of ImageNet's red, green and blue.
+/// Number of tokens along each side of the first stage.
+const FIRST_SIDE: usize = IMAGE_SIDE / STRIDE;
+/// The means of red, green and blue in ImageNet, with which the input is standardised.
 const MEANS: [f32; 3] = [0.485, 0.456, 0.406];
+/// The standard deviations of red, green and blue in ImageNet, with which the input is
+/// standardised.
 const DEVIATIONS: [f32; 3] = [0.229, 0.224, 0.225];
+/// The value that the encoder's layer normalisations add to the variance.
 const EPSILON: f32 = 1e-6;
 
-/// All that differs between the sizes of SAM 2.
+/// The architecture of the Hiera backbone, which is all that differs between the sizes of SAM 2.
+/// The fields have their names from `config.json`.
 #[derive(Deserialize)]
-pub(super) struct Shape {
+pub(super) struct HieraConfig {
     blocks_per_stage: [usize; 4],
     embed_dim_per_stage: [usize; 4],
     num_attention_heads_per_stage: [usize; 4],
@@ -32,47 +38,51 @@ pub(super) struct Shape {
     window_positional_embedding_background_size: [usize; 2],
 }
 
-impl Shape {
-    pub fn of_config(json: &[u8]) -> Result<Self> {
-        let config: serde_json::Value = serde_json::from_slice(json).map_err(Error::input)?;
-        let own = config.pointer("/vision_config/backbone_config");
-        let own = own.ok_or_else(|| Error::input("it lacks vision_config.backbone_config"))?;
-        let shape = Self::deserialize(own).map_err(Error::input)?;
+impl HieraConfig {
+    /// Reads the architecture from the contents of transformers' `config.json`, and checks that it
+    /// can be built.
+    pub fn from_json(json: &[u8]) -> Result<Self> {
+        let root: serde_json::Value = serde_json::from_slice(json).map_err(Error::input)?;
+        let backbone = root.pointer("/vision_config/backbone_config");
+        let backbone =
+            backbone.ok_or_else(|| Error::input("it lacks vision_config.backbone_config"))?;
+        let config = Self::deserialize(backbone).map_err(Error::input)?;
         let is_sound = |stage: usize| {
-            let window = shape.window_size_per_stage[stage];
-            let channels = shape.embed_dim_per_stage[stage];
-            shape.blocks_per_stage[stage] > 0
+            let window = config.window_size_per_stage[stage];
+            let channels = config.embed_dim_per_stage[stage];
+            config.blocks_per_stage[stage] > 0
                 && channels > 0
-                && channels.is_multiple_of(shape.num_attention_heads_per_stage[stage])
+                && channels.is_multiple_of(config.num_attention_heads_per_stage[stage])
                 && (1..=TOKEN_SIDE).contains(&window)
                 && (stage == 3 || window.is_multiple_of(2))
         };
-        let background = shape.window_positional_embedding_background_size;
+        let background = config.window_positional_embedding_background_size;
         ensure!(
             (0..4).all(is_sound) && !background.contains(&0),
             InvalidInput,
             "its stages cannot be built"
         );
-        Ok(shape)
+        Ok(config)
     }
 }
 
-/// What the decoder needs of a picture.
+/// The encoder's output for one image, which the decoder needs for every prompt.
 pub(super) struct Features {
-    /// Row by row.
+    /// The image embedding, as a square of tokens in row-major order.
     pub tokens: Vec<f32>,
-    /// Fewer channels, at twice and four times their resolution, in nested order.
+    /// Two feature maps with fewer channels, at twice and four times the resolution of `tokens`.
+    /// Both are in [nested order](unnested).
     pub details: [Vec<f32>; 2],
 }
 
-/// A square of tokens, row by row.
-struct Level {
+/// A square feature map, whose tokens are stored row by row.
+struct FeatureMap {
     side: usize,
     channels: usize,
     values: Vec<f32>,
 }
 
-impl Level {
+impl FeatureMap {
     fn new(side: usize, channels: usize) -> Self {
         Self {
             side,
@@ -86,27 +96,32 @@ impl Level {
     }
 }
 
+/// The image encoder, which turns a square image into [`Features`].
 pub(super) struct Encoder {
+    /// The patch embedding, which turns the pixels of one patch into a token.
     patches: Linear,
-    /// What marks the first tokens' places: a coarse picture to enlarge, and a tile to repeat.
+    /// The coarse positional embedding, which is stretched over the whole image: its rows and
+    /// columns, and its values.
     background: ([usize; 2], Vec<f32>),
+    /// The fine positional embedding, which is repeated across the image: its side, and its values.
     tile: (usize, Vec<f32>),
-    stages: Vec<Vec<Block>>,
-    /// From each stage to the pyramid.
+    stages: Vec<Vec<HieraBlock>>,
+    /// The projection from each stage's channels to those of the feature pyramid.
     laterals: Vec<Linear>,
-    /// From the pyramid to the details.
+    /// The projections from the pyramid's channels to those of the two detail maps.
     narrowers: [Linear; 2],
+    /// The embedding that tells the decoder that there are no earlier video frames.
     no_memory: Vec<f32>,
 }
 
 impl Encoder {
-    pub fn new(shape: &Shape, weights: &Weights) -> Result<Self> {
+    pub fn new(config: &HieraConfig, weights: &Tensors) -> Result<Self> {
         let backbone = weights.part("vision_encoder.backbone");
-        let widths = shape.embed_dim_per_stage;
+        let widths = config.embed_dim_per_stage;
         let mut stages = Vec::new();
         let mut number = 0;
-        for (stage, &count) in shape.blocks_per_stage.iter().enumerate() {
-            let block = |nth| Block::new(shape, &backbone, [stage, nth], number + nth);
+        for (stage, &count) in config.blocks_per_stage.iter().enumerate() {
+            let block = |nth| HieraBlock::new(config, &backbone, [stage, nth], number + nth);
             stages.push((0..count).map(block).collect::<Result<_>>()?);
             number += count;
         }
@@ -117,8 +132,8 @@ impl Encoder {
             let name = format!("vision_encoder.neck.convs.{}", 3 - stage);
             weights.convolution(&name, [widths[stage], CHANNELS], 1)
         };
-        let background = shape.window_positional_embedding_background_size;
-        let tile = shape.window_size_per_stage[0];
+        let background = config.window_positional_embedding_background_size;
+        let tile = config.window_size_per_stage[0];
         Ok(Self {
             patches: backbone.convolution("patch_embed.projection", [3, widths[0]], PATCH)?,
             background: (background, channels_last("pos_embed", background)?),
@@ -133,8 +148,9 @@ impl Encoder {
         })
     }
 
+    /// Encodes an image that has already been resized to the network's input `square`.
     pub fn apply(&self, square: &RgbaImage, progress: &Progress) -> Result<Features> {
-        let through = |stage: usize, mut level: Level| {
+        let through = |stage: usize, mut level: FeatureMap| {
             for block in &self.stages[stage] {
                 progress.check()?;
                 level = block.apply(&level);
@@ -157,11 +173,13 @@ impl Encoder {
         Ok(Features { tokens, details })
     }
 
-    fn first_tokens(&self, square: &RgbaImage) -> Level {
+    /// Returns the input of the first stage: the embedded patches of the image, plus their
+    /// positional embeddings.
+    fn first_tokens(&self, square: &RgbaImage) -> FeatureMap {
         let channels = self.patches.outputs();
-        let mut level = Level::new(FIRST_SIDE, channels);
+        let mut level = FeatureMap::new(FIRST_SIDE, channels);
         parallel::for_chunks(&mut level.values, FIRST_SIDE * channels, |y, row| {
-            self.mark_places(y, row);
+            self.add_positions(y, row);
             let mut patches = Vec::with_capacity(FIRST_SIDE * PATCH * PATCH * 3);
             for (x, nth) in (0..FIRST_SIDE).flat_map(|x| (0..PATCH * PATCH).map(move |n| (x, n))) {
                 let at =
@@ -175,7 +193,9 @@ impl Encoder {
         level
     }
 
-    fn mark_places(&self, y: usize, row: &mut [f32]) {
+    /// Adds the positional embeddings to `row`, which holds the tokens of row `y` of the first
+    /// stage.
+    fn add_positions(&self, y: usize, row: &mut [f32]) {
         let channels = self.patches.outputs();
         let ([rows, columns], background) = &self.background;
         let (side, tile) = &self.tile;
@@ -193,34 +213,36 @@ impl Encoder {
         }
     }
 
-    /// Of the stage whose tokens are the decoder's, halved `depth` times.
-    fn details(&self, level: &Level, depth: usize) -> Vec<f32> {
+    /// Returns a detail map in nested order, from the output `level` of the stage that has
+    /// `2^depth` times the decoder's resolution.
+    fn details(&self, level: &FeatureMap, depth: usize) -> Vec<f32> {
         let (lateral, narrower) = (&self.laterals[2 - depth], &self.narrowers[depth - 1]);
         let channels = narrower.outputs();
         let mut details = vec![0.0; level.side * level.side * channels];
         parallel::for_chunks(&mut details, TOKENS_PER_TASK * channels, |task, out| {
-            let own = (task * TOKENS_PER_TASK..).take(out.len() / channels);
-            let tokens = Vec::from_iter(own.map(|nth| level.token(unnested(nth, depth))));
+            let indices = (task * TOKENS_PER_TASK..).take(out.len() / channels);
+            let tokens = Vec::from_iter(indices.map(|nth| level.token(unnested(nth, depth))));
             narrower.add_to(out, &lateral.apply(&tokens.concat()));
         });
         details
     }
 }
 
-/// What is transparent lies on the mean colour.
+/// Standardises an RGBA pixel with ImageNet's statistics. A transparent pixel is blended with the
+/// mean colour.
 fn standardised(pixel: [u8; 4]) -> [f32; 3] {
-    let share = |band: usize| f32::from(pixel[band]) / 255.0;
-    std::array::from_fn(|band| share(3) * (share(band) - MEANS[band]) / DEVIATIONS[band])
+    let fraction = |band: usize| f32::from(pixel[band]) / 255.0;
+    std::array::from_fn(|band| fraction(3) * (fraction(band) - MEANS[band]) / DEVIATIONS[band])
 }
 
-/// Which of `count` values give one of the first stage's, and their weights, in PyTorch's bicubic
-/// enlargement.
+/// Returns the indices and weights of the four taps that give the value at `index`, when `count`
+/// values are stretched to [`FIRST_SIDE`] by PyTorch's bicubic interpolation.
 fn cubic_taps(index: usize, count: usize) -> [(usize, f32); 4] {
     const A: f32 = -0.75;
-    let place = (index as f32 + 0.5) * count as f32 / FIRST_SIDE as f32 - 0.5;
+    let position = (index as f32 + 0.5) * count as f32 / FIRST_SIDE as f32 - 0.5;
     [-1.0, 0.0, 1.0, 2.0].map(|offset| {
-        let tap = place.floor() + offset;
-        let d = (tap - place).abs();
+        let tap = position.floor() + offset;
+        let d = (tap - position).abs();
         let weight = match d <= 1.0 {
             true => ((A + 2.0) * d - (A + 3.0)) * d * d + 1.0,
             false => A * (((d - 5.0) * d + 8.0) * d - 4.0),
@@ -229,43 +251,54 @@ fn cubic_taps(index: usize, count: usize) -> [(usize, f32); 4] {
     })
 }
 
-/// Attention within windows, and then a feed-forward net on each token.
-struct Block {
-    /// `None` if the one window holds all tokens.
+/// One block of Hiera: self-attention within windows, followed by a multilayer perceptron on each
+/// token.
+struct HieraBlock {
+    /// Side of the attention windows in tokens, or `None` for attention over the whole feature map.
     window: Option<usize>,
     heads: usize,
-    norms: [Norm; 2],
-    /// To the queries, the keys and the values.
+    norms: [LayerNorm; 2],
+    /// The projection that gives the queries, the keys and the values, concatenated.
     qkv: Linear,
+    /// The projection that is applied to the attention's result.
     attended: Linear,
     feed_forward: FeedForward,
-    /// The first block of a later stage widens the tokens with this, and pools them two by two.
+    /// The projection to more channels on the residual path. Only the first block of stages 2 to 4
+    /// has one, and that block also halves the resolution by max pooling.
     widener: Option<Linear>,
 }
 
-impl Block {
-    /// The `nth` of its stage, which has this `number` among all.
-    fn new(shape: &Shape, all: &Weights, [stage, nth]: [usize; 2], number: usize) -> Result<Self> {
-        let own = all.part(format_args!("blocks.{number}"));
+impl HieraBlock {
+    /// Loads the block that is the `nth` of its `stage`, and has the index `number` in the whole
+    /// backbone. All three count from 0.
+    fn new(
+        config: &HieraConfig,
+        backbone: &Tensors,
+        [stage, nth]: [usize; 2],
+        number: usize,
+    ) -> Result<Self> {
+        let weights = backbone.part(format_args!("blocks.{number}"));
         let widens = stage > 0 && nth == 0;
         let before = stage - usize::from(widens);
-        let [from, to] = [before, stage].map(|stage| shape.embed_dim_per_stage[stage]);
-        let is_global = shape.global_attention_blocks.contains(&number);
+        let [from, to] = [before, stage].map(|stage| config.embed_dim_per_stage[stage]);
+        let is_global = config.global_attention_blocks.contains(&number);
         Ok(Self {
-            window: (!is_global).then_some(shape.window_size_per_stage[before]),
-            heads: shape.num_attention_heads_per_stage[stage],
+            window: (!is_global).then_some(config.window_size_per_stage[before]),
+            heads: config.num_attention_heads_per_stage[stage],
             norms: [
-                own.norm("layer_norm1", from, EPSILON)?,
-                own.norm("layer_norm2", to, EPSILON)?,
+                weights.norm("layer_norm1", from, EPSILON)?,
+                weights.norm("layer_norm2", to, EPSILON)?,
             ],
-            qkv: own.linear("attn.qkv", from, 3 * to)?,
-            attended: own.linear("attn.proj", to, to)?,
-            feed_forward: own.feed_forward("mlp", &[to, 4 * to, to], gelu)?,
-            widener: widens.then(|| own.linear("proj", from, to)).transpose()?,
+            qkv: weights.linear("attn.qkv", from, 3 * to)?,
+            attended: weights.linear("attn.proj", to, to)?,
+            feed_forward: weights.feed_forward("mlp", &[to, 4 * to, to], gelu)?,
+            widener: widens
+                .then(|| weights.linear("proj", from, to))
+                .transpose()?,
         })
     }
 
-    fn apply(&self, level: &Level) -> Level {
+    fn apply(&self, level: &FeatureMap) -> FeatureMap {
         let side = self.window.unwrap_or(level.side);
         let whole = Rect {
             columns: 0..level.side,
@@ -278,46 +311,49 @@ impl Block {
         });
 
         let pooling = if self.widener.is_some() { 2 } else { 1 };
-        let mut out = Level::new(level.side / pooling, self.attended.outputs());
-        let mut tokens = results.iter().flat_map(|own| own.chunks(out.channels));
+        let mut out = FeatureMap::new(level.side / pooling, self.attended.outputs());
+        let mut tokens = results
+            .iter()
+            .flat_map(|result| result.chunks(out.channels));
         for Rect { columns, rows } in &windows {
             for y in rows.start / pooling..rows.end / pooling {
                 let row =
                     &mut out.values[(y * out.side + columns.start / pooling) * out.channels..];
-                let places = row.chunks_mut(out.channels).take(columns.len() / pooling);
-                (places.zip(&mut tokens)).for_each(|(place, token)| place.copy_from_slice(token));
+                let slots = row.chunks_mut(out.channels).take(columns.len() / pooling);
+                (slots.zip(&mut tokens)).for_each(|(slot, token)| slot.copy_from_slice(token));
             }
         }
         out
     }
 
-    /// The new tokens of one window after another.
-    fn in_windows(&self, level: &Level, windows: &[Rect], side: usize) -> Vec<f32> {
+    /// Applies the block within each of the `windows` of `level`, and returns the new tokens window
+    /// after window. `side` is the side of a full window.
+    fn in_windows(&self, level: &FeatureMap, windows: &[Rect], side: usize) -> Vec<f32> {
         let channels = self.attended.outputs();
-        // A window at the edge is filled up with zeros, which the others attend to.
+        // A window at the edge is padded with zeros, and its tokens attend to those too.
         let (mut inputs, mut normed) = (Vec::new(), Vec::new());
         for (nth, window) in (1..).zip(windows) {
-            let own = window.cut(&level.values, [level.side; 2]);
+            let inside = window.cut(&level.values, [level.side; 2]);
             let start = normed.len();
-            normed.extend_from_slice(&own);
+            normed.extend_from_slice(&inside);
             self.norms[0].apply(&mut normed[start..]);
             normed.resize(nth * side * side * level.channels, 0.0);
-            inputs.extend(own);
+            inputs.extend(inside);
         }
         let qkv = self.qkv.apply(&normed);
-        let widened = self.widener.as_ref().map(|own| own.apply(&normed));
+        let widened = self.widener.as_ref().map(|layer| layer.apply(&normed));
 
         let mut tokens = widened.as_ref().map_or(inputs, |_| Vec::new());
         let mut attended = Vec::new();
         for (nth, window) in windows.iter().enumerate() {
-            let own = nth * side * side..(nth + 1) * side * side;
-            let all = Channels::all(&qkv, 3 * channels).of_tokens(own.clone());
+            let range = nth * side * side..(nth + 1) * side * side;
+            let all = Channels::all(&qkv, 3 * channels).of_tokens(range.clone());
             let [queries, keys, values] = [0, 1, 2].map(|part| all.part(part, 3));
             let pooled_queries;
             let queries = match &widened {
                 None => queries.of_tokens(0..window.pixels()),
                 Some(widened) => {
-                    let widened = Channels::all(widened, channels).of_tokens(own);
+                    let widened = Channels::all(widened, channels).of_tokens(range);
                     tokens.extend(pooled(widened, window));
                     pooled_queries = pooled(queries, window);
                     Channels::all(&pooled_queries, channels)
@@ -338,7 +374,7 @@ impl Block {
     }
 }
 
-/// The largest value of each channel in each two by two of a window's tokens.
+/// Returns the result of 2×2 max pooling on the `tokens` of one `window`.
 fn pooled(tokens: Channels, window: &Rect) -> Vec<f32> {
     let width = window.columns.len();
     let mut out = Vec::new();

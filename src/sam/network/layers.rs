@@ -1,5 +1,5 @@
-//! The layers that the network is made of. Tokens lie one after another, each with its channels
-//! together.
+//! The layers from which the network is built. A sequence of tokens is a flat slice that holds one
+//! token's channels after another's.
 
 use std::ops::Range;
 
@@ -10,31 +10,40 @@ use rten_vecmath::{Gelu, Normalize, NormalizeOptions, Softmax, Sum, SumSquareSub
 
 use crate::parallel;
 
-/// So many tokens pass through several layers together, and stay in the cache meanwhile.
+/// Number of tokens that pass through several layers together, so that they stay in the processor's
+/// cache. A larger value makes the matrix products more efficient, until the tokens no longer fit.
+/// Set by hand.
 pub(super) const TOKENS_PER_TASK: usize = 192;
-/// So many scores of attention are held at once, for the same reason.
+/// Number of attention scores that one task holds at a time, so that they stay in the processor's
+/// cache. A larger value handles more queries at once. Set by hand.
 const SCORES_PER_TASK: usize = 96 * 4096;
 
+/// Adds `values` to `sums`, element by element, as far as the shorter slice reaches.
 pub(super) fn add(sums: &mut [f32], values: &[f32]) {
     for (sum, value) in sums.iter_mut().zip(values) {
         *sum += value;
     }
 }
 
+/// Returns the element-wise sum of `a` and `b`, as far as the shorter slice reaches.
 pub(super) fn sum(a: &[f32], b: &[f32]) -> Vec<f32> {
     a.iter().zip(b).map(|(a, b)| a + b).collect()
 }
 
+/// Rearranges `matrix` into the layout in which it is fastest as the right factor of a product.
 fn packed(matrix: Matrix) -> PackedBMatrix<f32> {
     GemmExecutor::<f32>::new().prepack_b(matrix)
 }
 
+/// Writes the matrix product of `a` and `b` to `out`. `how` can scale it, add a bias, or add it to
+/// the old contents.
 fn multiply(out: &mut [f32], a: Matrix, b: &PackedBMatrix<f32>, how: GemmOptions<f32, f32, f32>) {
     GemmExecutor::<f32>::new()
         .gemm(out, GemmInputA::Unpacked(a), GemmInputB::Packed(b), how)
         .expect("the shapes were checked as the weights were read");
 }
 
+/// A fully connected layer, which multiplies each token by a matrix and adds a bias.
 pub(super) struct Linear {
     weights: PackedBMatrix<f32>,
     biases: Vec<f32>,
@@ -42,7 +51,8 @@ pub(super) struct Linear {
 }
 
 impl Linear {
-    /// `weights` has a row for each output.
+    /// Creates a layer with one output for each of the `biases`. `weights` holds one row for each
+    /// output.
     pub fn new(weights: &[f32], biases: Vec<f32>) -> Self {
         let inputs = weights.len() / biases.len();
         Self {
@@ -52,17 +62,19 @@ impl Linear {
         }
     }
 
+    /// Returns the number of output channels.
     pub fn outputs(&self) -> usize {
         self.biases.len()
     }
 
+    /// Returns the layer's output for each of the `tokens`.
     pub fn apply(&self, tokens: &[f32]) -> Vec<f32> {
         let mut out = vec![0.0; tokens.len() / self.inputs * self.outputs()];
         self.add_to(&mut out, tokens);
         out
     }
 
-    /// Adds the result to `sums`.
+    /// Adds the layer's output for each of the `tokens` to `sums`.
     pub fn add_to(&self, sums: &mut [f32], tokens: &[f32]) {
         let how = GemmOptions {
             beta: 1.0,
@@ -74,14 +86,15 @@ impl Linear {
     }
 }
 
-/// Layer normalisation.
-pub(super) struct Norm {
+/// Layer normalisation: standardises each token over its channels, and then scales and offsets each
+/// channel.
+pub(super) struct LayerNorm {
     pub scales: Vec<f32>,
     pub offsets: Vec<f32>,
     pub epsilon: f32,
 }
 
-impl Norm {
+impl LayerNorm {
     pub fn apply(&self, tokens: &mut [f32]) {
         let channels = self.scales.len();
         for token in tokens.chunks_exact_mut(channels) {
@@ -99,6 +112,7 @@ impl Norm {
     }
 }
 
+/// An activation function that is applied in place.
 pub(super) type Activation = fn(&mut [f32]);
 
 pub(super) fn gelu(values: &mut [f32]) {
@@ -111,7 +125,7 @@ pub(super) fn relu(values: &mut [f32]) {
     }
 }
 
-/// Linear layers, with an activation between them.
+/// A multilayer perceptron: linear layers with an activation function between them.
 pub(super) struct FeedForward {
     pub layers: Vec<Linear>,
     pub activation: Activation,
@@ -128,17 +142,21 @@ impl FeedForward {
     }
 }
 
-/// Some of the channels of some tokens.
+/// A strided view of a range of channels in a sequence of tokens, such as the channels of one
+/// attention head.
 #[derive(Clone, Copy)]
 pub(super) struct Channels<'a> {
     tokens: &'a [f32],
-    /// All the channels of a token, and the first and the number of those that are meant.
+    /// Number of channels in a whole token.
     stride: usize,
+    /// Index of the first channel in the view.
     first: usize,
+    /// Number of channels in the view.
     count: usize,
 }
 
 impl<'a> Channels<'a> {
+    /// Returns a view of all channels of `tokens`, each of which has `count` channels.
     pub fn all(tokens: &'a [f32], count: usize) -> Self {
         Self {
             tokens,
@@ -148,7 +166,8 @@ impl<'a> Channels<'a> {
         }
     }
 
-    /// The `nth` of so many equal parts.
+    /// Splits the view's channels into `parts` equal ranges, and returns the `nth` of them,
+    /// counting from 0.
     pub fn part(self, nth: usize, parts: usize) -> Self {
         let count = self.count / parts;
         Self {
@@ -158,19 +177,23 @@ impl<'a> Channels<'a> {
         }
     }
 
+    /// Returns the same channels of only the tokens in the range `which`.
     pub fn of_tokens(self, which: Range<usize>) -> Self {
         let tokens = &self.tokens[which.start * self.stride..which.end * self.stride];
         Self { tokens, ..self }
     }
 
+    /// Returns the view's channels of one `token`.
     pub fn of_token(self, token: usize) -> &'a [f32] {
         &self.tokens[token * self.stride + self.first..][..self.count]
     }
 
+    /// Returns the number of tokens.
     fn len(self) -> usize {
         self.tokens.len() / self.stride
     }
 
+    /// Returns the view as a matrix with one row for each token.
     fn matrix(self) -> Matrix<'a> {
         let (shape, values) = ([self.len(), self.count], &self.tokens[self.first..]);
         Matrix::from_slice_with_strides(shape, values, [self.stride, 1])
@@ -178,8 +201,8 @@ impl<'a> Channels<'a> {
     }
 }
 
-/// Scaled dot-product attention: for each query and head, a mean of the values that is weighted by
-/// how well their keys match.
+/// Computes multi-head scaled dot-product attention. For each query and head, the result is a mean
+/// of the values, weighted by how well their keys match the query.
 pub(super) fn attend([queries, keys, values]: [Channels; 3], heads: usize) -> Vec<f32> {
     let (channels, per_head) = (queries.count, queries.count / heads);
     let per_task = (SCORES_PER_TASK / keys.len()).clamp(1, 4 * TOKENS_PER_TASK);
@@ -189,13 +212,13 @@ pub(super) fn attend([queries, keys, values]: [Channels; 3], heads: usize) -> Ve
         let of_values = packed(values.part(head, heads).matrix());
         parallel::for_chunks(&mut out, per_task * channels, |task, out| {
             let (first, count) = (task * per_task, out.len() / channels);
-            let own = queries.part(head, heads).of_tokens(first..first + count);
+            let batch = queries.part(head, heads).of_tokens(first..first + count);
             let mut scores = vec![0.0; count * keys.len()];
             let scaled = GemmOptions {
                 alpha: 1.0 / (per_head as f32).sqrt(),
                 ..Default::default()
             };
-            multiply(&mut scores, own.matrix(), &of_keys, scaled);
+            multiply(&mut scores, batch.matrix(), &of_keys, scaled);
             for row in scores.chunks_exact_mut(keys.len()) {
                 Softmax::new_mut(row).dispatch();
             }

@@ -1,4 +1,5 @@
-//! The network, on rten's kernels. Its parts have the names of transformers' `Sam2Model`.
+//! The SAM 2 network for still images, built on rten's matrix and vector kernels. Tensors have the
+//! names that transformers' `Sam2Model` gives them.
 
 mod decoder;
 mod encoder;
@@ -17,23 +18,26 @@ use super::{Answer, CONFIG, Hint, Mask, Model, WEIGHTS};
 use crate::error::{Error, ErrorKind, Result};
 use crate::progress::Progress;
 use decoder::Decoder;
-use encoder::{Encoder, Features, Shape};
+use encoder::{Encoder, Features, HieraConfig};
 use prompts::Prompts;
-use weights::Weights;
+use weights::Tensors;
 
-/// The picture is stretched to a square of this side.
-const PICTURE_SIDE: usize = 1024;
-/// The decoder sees it as a square of this many tokens a side, and each has this many channels.
+/// Side, in pixels, of the square to which the input image is stretched.
+const IMAGE_SIDE: usize = 1024;
+/// Number of tokens along each side of the image embedding that the decoder sees.
 const TOKEN_SIDE: usize = 64;
+/// Number of channels in each token of the decoder.
 const CHANNELS: usize = 256;
 
+/// The three parts of SAM 2 with their weights: the image encoder, the prompt encoder and the mask
+/// decoder.
 pub(super) struct Network {
     encoder: Encoder,
     prompts: Prompts,
     decoder: Decoder,
 }
 
-/// A picture that is ready for prompts.
+/// An image that has been through the encoder, so that prompts about it can be answered quickly.
 pub(crate) struct Encoded {
     network: Arc<Network>,
     features: Features,
@@ -65,23 +69,25 @@ impl Network {
             );
             Error::input(message).about(folder.join(name).display())
         };
-        let shape = Shape::of_config(&config).map_err(|cause| refusal(CONFIG, cause))?;
+        let config = HieraConfig::from_json(&config).map_err(|cause| refusal(CONFIG, cause))?;
         weights::of_file(&tensors)
-            .and_then(|find| Self::new(&shape, &Weights::new(&find)))
+            .and_then(|find| Self::new(&config, &Tensors::new(&find)))
             .map_err(|cause| refusal(WEIGHTS, cause))
     }
 
-    fn new(shape: &Shape, weights: &Weights) -> Result<Self> {
+    /// Builds the network of the architecture `config` from its `weights`.
+    fn new(config: &HieraConfig, weights: &Tensors) -> Result<Self> {
         Ok(Self {
-            encoder: Encoder::new(shape, weights)?,
+            encoder: Encoder::new(config, weights)?,
             prompts: Prompts::new(weights)?,
             decoder: Decoder::new(&weights.part("mask_decoder"))?,
         })
     }
 
-    pub fn encode(self: Arc<Self>, picture: &RgbaImage, progress: &Progress) -> Result<Encoded> {
-        let side = PICTURE_SIDE as u32;
-        let square = resize(picture, side, side, FilterType::Triangle);
+    /// Runs the image encoder on `image`. This is the slow step, and `progress` can cancel it.
+    pub fn encode(self: Arc<Self>, image: &RgbaImage, progress: &Progress) -> Result<Encoded> {
+        let side = IMAGE_SIDE as u32;
+        let square = resize(image, side, side, FilterType::Triangle);
         Ok(Encoded {
             features: self.encoder.apply(&square, progress)?,
             network: self,
@@ -90,20 +96,23 @@ impl Network {
 }
 
 impl Encoded {
-    /// `last` is the mask of the prompt before its latest hint, which the model then corrects.
+    /// Predicts the masks for a `prompt`. `last` may be the mask that was predicted before the
+    /// prompt's latest hint was added, which the model then refines.
     pub fn ask(&self, prompt: &[Hint], last: Option<&Mask>) -> Answer {
         let Network {
             prompts, decoder, ..
         } = &*self.network;
-        let picture = prompts.with_mask(&self.features.tokens, last);
+        let image = prompts.with_mask(&self.features.tokens, last);
         let hints = prompts.of_hints(prompt);
-        decoder.apply(&hints, picture, &prompts.places, &self.features)
+        decoder.apply(&hints, image, &prompts.places, &self.features)
     }
 }
 
-/// The index, row by row, of the value that is `nth` in nested order: token by token, with each
-/// halved `depth` times into four quarters. Convolutions of stride 2 are plain products in that
-/// order.
+/// Converts an index in nested order to an index in row-major order, on a grid that has `2^depth`
+/// cells along each side of a token.
+///
+/// Nested order goes token by token, and within a token follows a Z-order curve. In that order, a
+/// 2×2 convolution of stride 2 is a plain matrix product.
 fn unnested(nth: usize, depth: usize) -> usize {
     let token = nth >> (2 * depth);
     let [mut x, mut y] = [token % TOKEN_SIDE, token / TOKEN_SIDE];

@@ -1,7 +1,7 @@
 //! The prompts' encoder: hints become tokens of their own, and a mask is added to the picture's.
 
-use super::layers::{Linear, Norm, add, gelu, sum};
-use super::weights::Weights;
+use super::layers::{LayerNorm, Linear, add, gelu, sum};
+use super::weights::Tensors;
 use super::{CHANNELS, TOKEN_SIDE, unnested};
 use crate::error::Result;
 use crate::sam::{Hint, Mask};
@@ -22,7 +22,7 @@ pub(super) struct Prompts {
     end: Vec<f32>,
     no_mask: Vec<f32>,
     /// Each halves a mask's resolution.
-    halvers: [(Linear, Norm); 2],
+    halvers: [(Linear, LayerNorm); 2],
     mask_widener: Linear,
 }
 
@@ -37,7 +37,7 @@ fn waves(frequencies: &[f32], place: [f32; 2]) -> Vec<f32> {
 }
 
 impl Prompts {
-    pub fn new(weights: &Weights) -> Result<Self> {
+    pub fn new(weights: &Tensors) -> Result<Self> {
         let own = weights.part("prompt_encoder");
         let shape = [2, CHANNELS / 2];
         let of_picture = weights.tensor("shared_image_embedding.positional_embedding", &shape)?;

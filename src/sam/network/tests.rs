@@ -1,4 +1,4 @@
-//! The network against transformers' numbers, which `tests/data/make_sam.py` writes.
+//! Compares the network with the outputs of transformers, which `tests/data/make_sam.py` writes.
 
 use image::imageops::FilterType;
 use serde_json::Value;
@@ -9,7 +9,8 @@ fn expected() -> Value {
     serde_json::from_str(include_str!("../../../tests/data/sam.json")).unwrap()
 }
 
-/// Made-up values for any tensor, as the script has them.
+/// Returns pseudo-random values for the tensor of this `name` and `shape`, equal to those that
+/// `make_sam.py` gives it.
 fn made_up(name: &str, shape: &[usize]) -> Result<Vec<f32>> {
     let seed = name.bytes().fold(0u32, |seed, byte| {
         seed.wrapping_mul(31).wrapping_add(byte.into())
@@ -26,11 +27,12 @@ fn made_up(name: &str, shape: &[usize]) -> Result<Vec<f32>> {
 }
 
 fn made_up_network() -> Network {
-    let shape = Shape::of_config(expected()["config"].to_string().as_bytes()).unwrap();
-    Network::new(&shape, &Weights::new(&made_up)).unwrap()
+    let config = HieraConfig::from_json(expected()["config"].to_string().as_bytes()).unwrap();
+    Network::new(&config, &Tensors::new(&made_up)).unwrap()
 }
 
-/// A sample of the features, and then of the masks for a point, two points and a mask, and a box.
+/// Returns a sample of the network's image features, and then of its masks for three prompts: a
+/// point, two points with a mask, and a box.
 fn numbers(network: Arc<Network>) -> Vec<Vec<f32>> {
     let photo = image::open("samples/astronaut.png").unwrap();
     let square = photo.resize_exact(1024, 1024, FilterType::Nearest);
