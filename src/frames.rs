@@ -1,22 +1,22 @@
-//! Filtering one borrowed frame after another.
+//! Filtering the frames of a video, from the caller's memory into the caller's memory.
 
 use crate::error::{Result, ensure};
 use crate::filter::{ModeField, with_modes};
-use crate::options::auto::FrameSummary;
-use crate::options::{Options, Settings};
+use crate::options::{FineMethod, Options, Settings};
 use crate::pipeline::Pipeline;
-use crate::raster::{Frame, FrameMut, FrameShape, Raster};
+use crate::raster::{Frame, FrameMut, Raster};
 use crate::regions;
 use crate::series::Series;
 
-/// Smooths, paints or labels the frames of a video, from the caller's memory into the caller's memory.
+/// Smooths, paints or labels the frames of a video, from the caller's memory into the caller's
+/// memory.
 ///
-/// What the options leave automatic is chosen from the first frame and then kept, so that results
-/// do not flicker. It is chosen anew after [`reset`](Self::reset), and for a frame of another shape
-/// or contrast, as after a fade from black. With the same settings, the results are those of a
-/// [`Pipeline`], unless they are [steady](Options::steady).
+/// It is a [`Series`] for borrowed frames. The automatic values are chosen from the first frame and
+/// then kept, so that the results do not flicker. They are chosen anew after
+/// [`reset`](Self::reset), and for a frame of another size or contrast, as after a fade from black.
+/// The first frame's results are those of a lone [`Pipeline`].
 ///
-/// Plain smoothing and labelling read the frame where it lies. All else copies it once.
+/// Plain smoothing and labelling read the frame where it lies. Every other call copies it once.
 ///
 /// ```
 /// use image::{Luma, GrayImage};
@@ -35,31 +35,26 @@ use crate::series::Series;
 /// ```
 #[derive(Debug, Clone)]
 pub struct FrameFilter {
-    options: Options,
-    /// The settings in use, and the frame that they were chosen for.
-    settled: Option<(Settings, FrameShape, FrameSummary)>,
-    /// For all that needs a pipeline.
     series: Series,
+    /// The pipeline of the latest frame that needed one.
     latest: Option<Pipeline>,
 }
 
 impl FrameFilter {
-    /// The values are chosen at the first frame.
+    /// Creates a filter whose automatic values will be chosen from the first frame.
     pub fn new(options: Options) -> Self {
         Self {
             series: Series::new(&options),
-            options,
-            settled: None,
             latest: None,
         }
     }
 
-    /// Writes the smoothed frame to `out`. Alpha and pixels with no data are copied.
+    /// Writes the smoothed frame to `out`. Alpha, and pixels with no data, are copied unchanged.
     ///
     /// # Errors
     ///
-    /// If `out` differs from the frame in size, bands or type, or [`filter`](crate::filter()) would
-    /// fail. `out` is then left as it was.
+    /// Fails if `out` differs from the frame in size, bands or sample type, or where
+    /// [`filter`](crate::filter()) does. `out` is then left as it was.
     pub fn smooth<'a>(
         &mut self,
         frame: impl Into<Frame<'a>>,
@@ -77,7 +72,8 @@ impl FrameFilter {
     ///
     /// # Errors
     ///
-    /// As [`smooth`](Self::smooth). With a palette, the frame must be 8-bit colour.
+    /// Fails where [`smooth`](Self::smooth) does, and if a palette is given but the frame is not
+    /// 8-bit colour.
     pub fn paint<'a>(
         &mut self,
         frame: impl Into<Frame<'a>>,
@@ -88,18 +84,19 @@ impl FrameFilter {
         out.fill_like(&frame, self.take(frame.clone())?.painted()?)
     }
 
-    /// The frame's pipeline, for any other result, such as its table or its [tracks](Pipeline::tracks).
-    /// The same frame again gives the same one, so it may follow another call.
+    /// Returns the frame's pipeline, for any other result, such as its table or its
+    /// [tracks](Pipeline::tracks). The same frame twice in a row gives the same pipeline, so this
+    /// may follow another call on that frame.
     ///
     /// # Errors
     ///
-    /// As [`Series::take`].
+    /// Fails where [`Series::take`] does.
     pub fn take<'a>(&mut self, frame: impl Into<Frame<'a>>) -> Result<&Pipeline> {
-        let image = self.options.applied_to(Raster::from(frame.into()));
+        let image = self.series.options().applied_to(Raster::from(frame.into()));
         let latest = self
             .latest
             .take()
-            .filter(|own| own.image().has_bytes_of(&image));
+            .filter(|latest| latest.image().has_bytes_of(&image));
         let pipeline = latest.map_or_else(|| self.series.take(image), Ok)?;
         Ok(self.latest.insert(pipeline))
     }
@@ -109,7 +106,8 @@ impl FrameFilter {
     ///
     /// # Errors
     ///
-    /// If there is not one label for each pixel, or [`segment`](crate::segment) would fail.
+    /// Fails unless `labels` has one element for each pixel, and where [`segment`](crate::segment)
+    /// does.
     pub fn label<'a>(&mut self, frame: impl Into<Frame<'a>>, labels: &mut [u32]) -> Result<usize> {
         let frame = frame.into();
         let pixels = frame.shape.width * frame.shape.height;
@@ -124,49 +122,42 @@ impl FrameFilter {
             labels.copy_from_slice(found.as_slice());
             return Ok(found.count());
         }
-        let progress = self.options.means.progress.clone();
+        let progress = self.series.options().means.progress.clone();
         self.filter(frame, Settings::for_regions, |modes| {
             regions::label(modes, labels, &progress)
         })?
     }
 
-    /// The settings in use, once a frame has been seen.
+    /// Returns the settings in use, once a frame has been seen.
     pub fn settings(&self) -> Option<&Settings> {
-        let own = self.settled.as_ref().map(|(settings, ..)| settings);
-        own.or(self.latest.as_ref().map(Pipeline::settings))
+        self.series.settings()
     }
 
-    /// Lets the next frame choose the automatic settings, as after a cut to another scene.
+    /// Makes the next frame choose the automatic values anew, as after a cut to another scene.
     pub fn reset(&mut self) {
-        (self.settled, self.latest) = (None, None);
+        self.latest = None;
         self.series.reset();
     }
 
-    /// Whether the filter and the regions alone give its results.
+    /// Returns whether the filter's modes alone give the smoothed frame and its labels. The frame
+    /// then needs no pipeline, and is not copied.
     fn is_plain(&self) -> bool {
-        let options = &self.options;
-        let has_look = options.preset.is_some()
-            || options.keeps_detail == Some(true)
-            || options.paper.is_some();
-        options.is_local() && !options.is_steady() && !has_look
+        let settings = self.series.options().settle_for_any_photo();
+        let changes_regions =
+            settings.keeps_detail() || settings.cut.is_some() || settings.paper.is_some();
+        settings.method == FineMethod::MeanShift && !changes_regions && !settings.is_steady
     }
 
+    /// Filters `frame` where it lies, under the series' settings as `adapt` changes them, and calls
+    /// `read` with its modes.
     fn filter<T>(
         &mut self,
         frame: Frame,
         adapt: fn(&Settings) -> Settings,
         read: impl FnOnce(&ModeField) -> T,
     ) -> Result<T> {
-        let shape = frame.shape;
-        let colors = self.options.colors_of_frame(frame)?;
-        let frame_summary = FrameSummary::new(&colors);
-        let kept = self.settled.take();
-        let settled =
-            match kept.filter(|(_, own, seen)| *own == shape && frame_summary.is_like(seen)) {
-                Some(settled) => settled,
-                None => (self.options.settle_colors(&colors)?, shape, frame_summary),
-            };
-        let (settings, ..) = self.settled.insert(settled);
-        with_modes(colors, &adapt(settings), read)
+        let colors = self.series.options().colors_of_frame(frame)?;
+        let settings = self.series.settle(&colors, false)?;
+        with_modes(colors, &adapt(&settings), read)
     }
 }

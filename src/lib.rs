@@ -1,8 +1,29 @@
 //! Mean shift image smoothing and segmentation.
 //!
 //! Each pixel is a point in a joint space of position and colour, and climbs to a mode of the
-//! density there. [`smooth`] gives each pixel its mode's colour, and [`segment`] turns the modes
-//! into regions. Both take an `image::DynamicImage`, or a [`Raster`] made from a plain slice.
+//! density there. Giving each pixel the colour of its mode smooths the image and keeps its edges.
+//! Joining neighbours with similar modes divides it into regions.
+//!
+//! This turns a photo into a poster, as pixels and as shapes, and measures its regions:
+//!
+//! ```
+//! # #[cfg(feature = "io")] {
+//! use modeseek::io::{Content, Output, Reader};
+//! use modeseek::{Options, Pipeline, Preset};
+//!
+//! let (photo, _warnings) = Reader::new().read("samples/chelsea.png")?;
+//! # let folder = tempfile::tempdir()?;
+//! # std::env::set_current_dir(&folder)?;
+//! let poster = Pipeline::new(photo, &Options::new().preset(Preset::Poster).colors(12)?)?;
+//! Output::new("poster.png", Content::Image)?.save(&poster)?;
+//! Output::new("poster.svg", Content::Polygons)?.save(&poster)?;
+//! Output::new("regions.csv", Content::Stats)?.save(&poster)?;
+//! # assert_eq!(image::open("poster.png")?.width(), 451);
+//! # }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! An image can also be an `image::DynamicImage`, or a [`Raster`] made from plain samples:
 //!
 //! ```
 //! use modeseek::{Options, Raster};
@@ -16,23 +37,32 @@
 //! # Ok::<(), modeseek::Error>(())
 //! ```
 //!
-//! [`Options`] holds every choice, and a [`Pipeline`] gives every result of them: a poster, a
-//! cut-out, tables and shapes. [`Series`] shares one set of values among the pages of a stack,
-//! [`FrameFilter`] works on the borrowed frames of a video, and [`shift`] is mean shift on any
-//! points.
+//! # Where to start
 //!
-//! Each stage can also be called alone: [`filter()`], [`Modes::labels`], [`Superpixels`],
-//! [`MergeTree`], [`Regions`] and [`Cutout`]. All run in the caller's rayon pool, and give the same
-//! bytes at any thread count.
+//! [`Options`] holds every choice. Pass it to the entry point that fits the job:
+//!
+//! | for | use |
+//! |---|---|
+//! | one smoothed image | [`smooth`] |
+//! | the regions of one image | [`segment`] |
+//! | several results of one image, or one image under changing options | [`Pipeline`] |
+//! | the pages of a stack, with one set of automatic values | [`Series`] |
+//! | video frames in buffers that you own | [`FrameFilter`] |
+//! | an image too large for memory | [`chunks`] |
+//! | mean shift on any points | [`shift`] |
+//!
+//! Single stages can be called too: [`filter()`], [`Modes::labels`], [`Superpixels`], [`MergeTree`]
+//! and [`Regions`]. Everything runs in the caller's rayon pool, and gives the same bytes at any
+//! thread count.
 //!
 //! # Features
 //!
-//! - `io`: file formats, in the module of that name.
+//! - `io`: reading and writing files, in the module of that name.
 //! - `avif`, `heic`, `jpeg2000`, `jpegxl`, `tiff-fax`, `tiff-lzma` (default): further formats to
 //!   read, and `io`.
 //! - `geopackage` (default): polygons as GeoPackage, and `io`.
-//! - `sam`: a [`Model`] from a folder. `sam-download` (default) also fetches one.
-//! - `gpu`: the climbs on a GPU, chosen by [`Options::device`].
+//! - `sam`: a [`Model`] from a folder. `sam-download` (default) also downloads one.
+//! - `gpu`: running the filter on a GPU, chosen by [`Options::device`].
 //! - `ndarray`: a [`Frame`] or [`FrameMut`] from an array view.
 //! - `serde`: serialisation of what [`chunks`] exchanges between processes.
 //! - `cli` (default): the `segment` command, and `io`.
@@ -70,6 +100,8 @@ pub use describe::{Column, Cutout, Polygon, Regions};
 pub use error::{Error, ErrorKind, Result};
 pub use filter::{Adapter, DeviceUse, Modes, filter};
 pub use frames::FrameFilter;
+#[doc(hidden)]
+pub use options::Stage;
 pub use options::{
     Device, Kernel, MergeBy, Options, Palette, Paper, Picture, Preset, Search, Settings,
 };
@@ -92,9 +124,10 @@ pub use wording::Terms;
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/points.md")]
+#[doc = include_str!("../docs/rust.md")]
 struct Manual;
 
-/// Smooths a picture and keeps its edges. The result has the input's type and bands.
+/// Smooths an image and keeps its edges. The result has the input's sample type and bands.
 ///
 /// ```
 /// let noisy = modeseek::Raster::new(4, 1, 1, [10u8, 12, 200, 202])?;
@@ -105,12 +138,13 @@ struct Manual;
 ///
 /// # Errors
 ///
-/// As [`filter()`].
+/// Fails if the image is empty, if the options do not suit it or each other, if a GPU that was asked
+/// for fails, or if the call is cancelled.
 pub fn smooth(image: impl Into<Raster>, options: &Options) -> Result<Raster> {
     Pipeline::new(image, options)?.smoothed()
 }
 
-/// Finds a picture's regions, with the cut, the inks and the curves that the options have.
+/// Divides an image into regions, with any cut, palette and curves that the options ask for.
 ///
 /// ```
 /// let photo = image::open("samples/coffee.png")?;
@@ -121,7 +155,8 @@ pub fn smooth(image: impl Into<Raster>, options: &Options) -> Result<Raster> {
 ///
 /// # Errors
 ///
-/// As [`filter()`].
+/// Fails if the image is empty, if the options do not suit it or each other, if a GPU that was asked
+/// for fails, or if the call is cancelled.
 pub fn segment(image: impl Into<Raster>, options: &Options) -> Result<Segmentation> {
     let pipeline = Pipeline::new(image, options)?;
     Ok(Segmentation {
@@ -131,7 +166,8 @@ pub fn segment(image: impl Into<Raster>, options: &Options) -> Result<Segmentati
     })
 }
 
-/// A [`Pipeline`] that has run as far as its regions, so that those can no longer fail.
+/// The result of [`segment`]: a [`Pipeline`] whose regions are already computed, so that asking for
+/// them cannot fail.
 #[derive(Debug, Clone)]
 pub struct Segmentation {
     pipeline: Pipeline,
@@ -140,38 +176,39 @@ pub struct Segmentation {
 }
 
 impl Segmentation {
-    /// The region of each pixel.
+    /// Returns the region of each pixel.
     pub fn labels(&self) -> &Labels {
         self.regions.labels()
     }
 
-    /// Each region in its mean colour, or in its ink.
+    /// Returns the image with each region in its mean colour, or in its palette colour.
     pub fn painted(&self) -> Raster {
         self.regions.painted()
     }
 
-    /// The merge tree over the fine regions, from which any count of them can be cut.
+    /// Returns the merge tree over the fine regions under the rule `by`. Any number of regions can
+    /// be cut from it.
     ///
     /// # Errors
     ///
-    /// If the options' [`Progress`] is cancelled.
+    /// Fails if the options' [`Progress`] is cancelled.
     pub fn tree(&self, by: MergeBy) -> Result<MergeTree> {
-        let options = self.pipeline.settings().options().clone().merge_by(by);
+        let options = self.pipeline.options().clone().merge_by(by);
         self.pipeline.with(&options)?.tree().cloned()
     }
 
-    /// For its other results, and for other options.
+    /// Returns the pipeline, which gives the other results and takes other options.
     pub fn pipeline(&self) -> &Pipeline {
         &self.pipeline
     }
 
-    /// The regions with their image, for outlines, measurements and polygons.
+    /// Returns the regions together with their image, for outlines, measurements and polygons.
     pub fn regions(&self) -> &Regions {
         &self.regions
     }
 
-    /// The modes that the regions came from, with their settings. For a large photo they are
-    /// [fast](Options::fast) ones, and [`Pipeline::smoothed`] is exact.
+    /// Returns the modes that the regions came from, with their settings. For a large photo they
+    /// come from the [fast mode](Options::fast), while [`Pipeline::smoothed`] is exact.
     pub fn modes(&self) -> &Modes {
         &self.modes
     }

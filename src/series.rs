@@ -1,4 +1,4 @@
-//! One set of values and inks for several pictures.
+//! One set of automatic values, and one palette, for several images.
 
 use std::fmt;
 use std::num::NonZero;
@@ -6,27 +6,32 @@ use std::num::NonZero;
 use crate::describe::Regions;
 use crate::error::Result;
 use crate::options::auto::{FrameSummary, Survey};
-use crate::options::{Options, Settings};
+use crate::options::{FineMethod, Options, Settings};
 use crate::pipeline::Pipeline;
-use crate::raster::Raster;
+use crate::raster::{Colors, Raster};
 use crate::steady::{CarriedState, Past, Watcher};
 
-/// So many pages of a stack are enough to choose from.
-const SAMPLE_SIZE: usize = 16;
-/// The inks are fitted to about this many pixels of each.
-const PIXELS_PER_SAMPLE: usize = 60_000;
-/// They are fitted anew once more than this share of a picture has colours that they were not fitted to.
-const MOST_STRANGE: f64 = 0.1;
-/// The same within a steady scene, where new inks show as a jump, and new things get theirs one by one.
-const MOST_STRANGE_IN_SCENE: f64 = 0.25;
+/// The largest number of a stack's pages that the shared values are chosen from. Set by hand.
+const MAX_SAMPLED_PAGES: usize = 16;
+/// A sampled page is thinned to about this many pixels before the palette is fitted. Set by hand.
+const PIXELS_PER_SAMPLED_PAGE: usize = 60_000;
+/// The palette is fitted anew once more than this fraction of a frame has colours that it was not
+/// fitted to. A larger fraction keeps a palette for longer. Set by hand.
+const MAX_NEW_COLORS: f64 = 0.1;
+/// The limit on new colours within a scene of a steady series. It is higher than
+/// [`MAX_NEW_COLORS`], because there a new palette shows as a jump, and new objects get their
+/// colours one at a time anyway.
+const MAX_NEW_COLORS_IN_SCENE: f64 = 0.25;
 
-/// The pages of a stack or the frames of a clip, which share their automatic values and the inks of
-/// [`Options::colors`].
+/// The pages of a stack or the frames of a clip, which share their automatic values and the palette
+/// of [`Options::colors`].
 ///
-/// With a [sample](Self::sampled) those are chosen once. Else they are chosen from the first
-/// picture, and anew whenever one has another contrast or other colours, as in a fade. In a
-/// [steady](Options::steady) series each picture also starts from the results of the one before, so
-/// ask for those before you take the next.
+/// A [sampled](Self::sampled) series chooses those values once. Any other series chooses them from
+/// its first image, whose results are then those of a lone [`Pipeline`]. It chooses anew whenever
+/// an image has another size, another contrast or other colours, as in a fade.
+///
+/// In a [steady](Options::steady) series, each image also starts from the results of the one
+/// before. So ask for those results before you take the next image.
 ///
 /// ```
 /// use modeseek::{Options, Raster, Series};
@@ -40,183 +45,228 @@ const MOST_STRANGE_IN_SCENE: f64 = 0.25;
 #[derive(Clone)]
 pub struct Series {
     options: Options,
-    model: Option<Chosen>,
+    shared: Option<SharedValues>,
+    /// Whether the shared values came from a sample of the pages, and so never change.
     is_sampled: bool,
+    /// The number of times that automatic values have been chosen.
     choices: usize,
     watcher: Option<Watcher>,
+    /// The results of the previous frame.
     carried_state: CarriedState,
-    /// The tracks that there have been.
+    /// The number of track numbers that have been given out.
     tracks: i64,
-    /// The last picture was the first of its scene.
-    was_cut: bool,
+    /// Whether the previous frame was the first of its scene.
+    was_scene_cut: bool,
 }
 
-/// What was chosen, and how the picture looked that it was chosen for.
+/// The values that the images share, and a summary of the image that they were chosen for.
 #[derive(Clone)]
-struct Chosen {
+struct SharedValues {
     settings: Settings,
-    inks: Option<Regions>,
-    frame_summary: FrameSummary,
+    /// The regions that the palette was fitted to, once there is a fitted palette.
+    palette: Option<Regions>,
+    summary: FrameSummary,
 }
 
-/// What is kept of one page of a sample.
-struct Sampled {
-    /// The channels that show more than noise, and whether any shows even that.
-    liveliness: (usize, bool),
-    model: Chosen,
+/// What is kept of one page in the sample of a stack.
+struct SampledPage {
+    /// How much the page shows: the number of channels with more than noise in them, and whether it
+    /// has several colours at all.
+    content: (usize, bool),
+    values: SharedValues,
+    /// The page at every `step`-th pixel.
     thinned: Raster,
     step: NonZero<usize>,
 }
 
 impl Series {
-    /// For pictures that come one after another.
+    /// Creates a series for images that arrive one after another.
     pub fn new(options: &Options) -> Self {
         let mut options = options.clone();
-        // The settings then say so, though they have no preset.
+        // Made explicit, since settings have no preset from which it would follow.
         if options.is_steady() {
             options.steady = Some(true);
         }
         Self {
             options,
-            model: None,
+            shared: None,
             is_sampled: false,
             choices: 0,
             watcher: None,
             carried_state: CarriedState::default(),
             tracks: 0,
-            was_cut: false,
+            was_scene_cut: false,
         }
     }
 
-    /// For `count` pictures that can be read in any order. `read` is called for up to 16 indices,
-    /// spread evenly. The values are those of the median one that is not blank, and the inks are
-    /// fitted to them all.
+    /// Creates a series for `count` images that can be read in any order, such as a stack's pages.
+    ///
+    /// `read` is called with up to 16 evenly spread indices. The shared values are those of the
+    /// median image among the ones that are not blank, and the palette is fitted to all of them.
     ///
     /// # Errors
     ///
-    /// If `read` fails, or the options do not suit a picture.
+    /// Fails if `read` does, or if the options do not suit an image.
     pub fn sampled<E: From<crate::Error>>(
         options: &Options,
         count: usize,
         mut read: impl FnMut(usize) -> std::result::Result<Raster, E>,
     ) -> std::result::Result<Self, E> {
-        let (series, size) = (Self::new(options), count.min(SAMPLE_SIZE));
+        let (series, size) = (Self::new(options), count.min(MAX_SAMPLED_PAGES));
         let mut sample = Vec::new();
         for index in (0..size).map(|nth| (2 * nth + 1) * count / (2 * size)) {
-            sample.push(Sampled::new(read(index)?, &series.options)?);
+            sample.push(SampledPage::new(read(index)?, &series.options)?);
         }
-        let model = typical(&sample).map(|typical| with_inks(typical, &sample));
+        let shared = typical_page(&sample).map(|page| page.with_palette_for(&sample));
         Ok(Self {
-            model: model.transpose()?,
+            shared: shared.transpose()?,
             is_sampled: true,
             choices: 1,
             ..series
         })
     }
 
-    /// The pipeline for the next picture. If it is to give or to change the inks, its regions are found at once.
+    /// Returns the pipeline for the next image. If the shared palette depends on this image, its
+    /// regions are computed at once.
     ///
     /// # Errors
     ///
-    /// As [`Pipeline`].
+    /// Fails where [`Pipeline::new`] does, and if those regions cannot be computed.
     pub fn take(&mut self, image: impl Into<Raster>) -> Result<Pipeline> {
         let image = self.options.applied_to(image.into());
         let colors = self.options.colors_of(&image)?;
-        let past = self.options.is_steady().then(|| {
-            self.tracks = self
-                .carried_state
-                .regions
-                .get()
-                .map_or(self.tracks, |(_, own)| own.count);
-            Past {
-                change: self
-                    .watcher
-                    .as_mut()
-                    .and_then(|watcher| watcher.see(&colors, &self.carried_state)),
-                carried_state: std::mem::take(&mut self.carried_state),
-                tracks: self.tracks,
-            }
-        });
-        let is_cut = past.as_ref().is_some_and(|past| past.change.is_none());
-        // One cut after another is a fast move, in which the inks had better stay.
-        if !std::mem::replace(&mut self.was_cut, is_cut) && is_cut && !self.is_sampled {
-            self.model = None;
+        let mut past = self
+            .options
+            .is_steady()
+            .then(|| self.compare_with_previous(&colors));
+        let is_in_scene = past.as_ref().is_some_and(|past| past.change.is_some());
+        let is_scene_cut = past.is_some() && !is_in_scene;
+        // One scene cut after another is a fast movement, during which the palette should stay.
+        if is_scene_cut && !self.was_scene_cut && !self.is_sampled {
+            self.shared = None;
         }
-        let pipeline = self.pipeline(image.clone(), FrameSummary::new(&colors), past)?;
-        if is_cut {
-            self.watcher = Some(Watcher::new(&colors, pipeline.settings()));
+        self.was_scene_cut = is_scene_cut;
+
+        let choices_before = self.choices;
+        let settings = self.settle(&colors, is_in_scene)?;
+        let has_new_values = self.choices > choices_before;
+        if let Some(past) = &mut past {
+            self.adapt_past(past, &settings, has_new_values, &image);
         }
+        if is_scene_cut {
+            self.watcher = Some(Watcher::new(&colors, &settings));
+        }
+        let pipeline = Pipeline::settled(image.clone(), &self.options, settings)?.following(past);
         self.carried_state = pipeline.carried_state();
-        Ok(pipeline)
+        // A page that is unlike the sampled ones stands alone.
+        let palette = match self.is_sampled && has_new_values {
+            true => None,
+            false => self.shared_palette(&pipeline)?,
+        };
+        Ok(pipeline.sharing_palette(palette))
     }
 
-    fn pipeline(
-        &mut self,
-        image: Raster,
-        frame_summary: FrameSummary,
-        mut past: Option<Past>,
-    ) -> Result<Pipeline> {
-        let is_sampled = self.is_sampled;
-        let most_strange = match past.as_ref().is_some_and(|past| past.change.is_some()) {
-            true => MOST_STRANGE_IN_SCENE,
-            false => MOST_STRANGE,
-        };
-        let suits = |model: &&mut Chosen| match is_sampled {
-            true => model.frame_summary.is_of_kind(&frame_summary),
-            false => model.suits(&frame_summary, most_strange),
-        };
-        let mut model = self.model.as_mut().filter(suits);
-        if let Some(Past {
-            change: Some(change),
+    /// Returns the previous frame's results, and what has changed between it and `colors`.
+    fn compare_with_previous(&mut self, colors: &Colors) -> Past {
+        let carried_state = std::mem::take(&mut self.carried_state);
+        if let Some((_, tracks)) = carried_state.regions.get() {
+            self.tracks = tracks.count;
+        }
+        let watcher = self.watcher.as_mut();
+        Past {
+            change: watcher.and_then(|watcher| watcher.see(colors, &carried_state)),
             carried_state,
-            ..
-        }) = &mut past
-        {
-            if model.is_none() || !self.options.is_local() {
-                change.look_at_all([image.width(), image.height()]);
-            }
-            match &mut model {
-                None => {
-                    (carried_state.inks, carried_state.drawn) = Default::default();
-                    self.watcher.iter_mut().for_each(|own| own.backdrop = None);
-                }
-                Some(Chosen {
-                    inks: Some(inks), ..
-                }) if !is_sampled => inks.light_inks(change.gain),
-                Some(_) => {}
-            }
+            tracks: self.tracks,
         }
-        if let Some(Chosen { settings, inks, .. }) = model {
-            let pipeline = Pipeline::settled(image, &self.options, settings.clone())?;
-            let pipeline = pipeline.after(past);
-            if let Some((inks, most)) = inks.as_mut().zip(settings.colors())
-                && self.options.is_steady()
-                && !is_sampled
-            {
-                inks.admit_to_inks(pipeline.plain()?, most);
-            }
-            return Ok(pipeline.with_ink_model(inks.clone()));
+    }
+
+    /// Returns the settings for the next image: the shared ones if they suit it, and else new ones.
+    /// `is_in_scene` says whether the image continues a scene of a steady series.
+    pub(crate) fn settle(&mut self, colors: &Colors, is_in_scene: bool) -> Result<Settings> {
+        let summary = FrameSummary::new(colors);
+        let size = [colors.width(), colors.height()];
+        let suits = |shared: &&SharedValues| match self.is_sampled {
+            true => shared.summary.is_of_kind(&summary),
+            false => shared.settings.facts.0.size == size && shared.suits(&summary, is_in_scene),
+        };
+        if let Some(shared) = self.shared.as_ref().filter(suits) {
+            return Ok(shared.settings.clone());
         }
+        let settings = self.options.settle_colors(colors)?;
         self.choices += 1;
-        let pipeline = Pipeline::new(image, &self.options)?.after(past);
-        if self.is_sampled {
-            return Ok(pipeline);
+        if !self.is_sampled {
+            self.shared = Some(SharedValues {
+                settings: settings.clone(),
+                palette: None,
+                summary,
+            });
         }
-        let inks = fitted_inks(&pipeline)?;
-        self.model = Some(Chosen {
-            settings: pipeline.settings().clone(),
-            inks: inks.clone(),
-            frame_summary,
-        });
-        Ok(pipeline.with_ink_model(inks))
+        Ok(settings)
     }
 
-    /// Lets the next picture start anew, as after a cut to another scene. No track's number is used again.
+    /// Limits what a frame within a scene may reuse from `past`, and lets the palette follow a fade.
+    fn adapt_past(
+        &mut self,
+        past: &mut Past,
+        settings: &Settings,
+        has_new_values: bool,
+        image: &Raster,
+    ) {
+        let Some(change) = &mut past.change else {
+            return;
+        };
+        if has_new_values || !settings.is_local() {
+            change.look_at_all([image.width(), image.height()]);
+        }
+        if has_new_values {
+            (past.carried_state.inks, past.carried_state.drawn) = Default::default();
+            self.watcher
+                .iter_mut()
+                .for_each(|watcher| watcher.backdrop = None);
+        } else if !self.is_sampled
+            && let Some(palette) = self
+                .shared
+                .as_mut()
+                .and_then(|shared| shared.palette.as_mut())
+        {
+            palette.light_inks(change.gain);
+        }
+    }
+
+    /// Returns the shared palette for the image of `pipeline`, if the settings fit one. The first
+    /// image gives the palette, and in a steady clip a new object may take over one of its colours.
+    fn shared_palette(&mut self, pipeline: &Pipeline) -> Result<Option<Regions>> {
+        let Some((shared, count)) = self.shared.as_mut().zip(fitted_colors(pipeline.settings()))
+        else {
+            return Ok(None);
+        };
+        match &mut shared.palette {
+            None => shared.palette = Some(pipeline.colored()?.clone()),
+            Some(palette) if self.options.is_steady() && !self.is_sampled => {
+                palette.admit_to_inks(pipeline.plain()?, count);
+            }
+            Some(_) => {}
+        }
+        Ok(shared.palette.clone())
+    }
+
+    /// Makes the next image start anew, as after a cut to another scene. No track number is used again.
     pub(crate) fn reset(&mut self) {
-        (self.model, self.watcher) = (None, None);
+        (self.shared, self.watcher) = (None, None);
     }
 
-    /// How often the values have been chosen. While that is 1, all pictures have the same.
+    /// Returns the options that the series was created with.
+    pub(crate) fn options(&self) -> &Options {
+        &self.options
+    }
+
+    /// Returns the shared settings, once they have been chosen.
+    pub(crate) fn settings(&self) -> Option<&Settings> {
+        self.shared.as_ref().map(|shared| &shared.settings)
+    }
+
+    /// Returns how often the automatic values have been chosen. While that is 1, all the images
+    /// have had the same ones.
     pub fn choices(&self) -> usize {
         self.choices
     }
@@ -230,72 +280,71 @@ impl fmt::Debug for Series {
     }
 }
 
-impl Chosen {
-    fn suits(&self, frame_summary: &FrameSummary, most_strange: f64) -> bool {
+/// Returns the size of the palette that is fitted to the regions. A trace finds its colours itself.
+fn fitted_colors(settings: &Settings) -> Option<usize> {
+    settings
+        .colors()
+        .filter(|_| settings.method != FineMethod::Trace)
+}
+
+impl SharedValues {
+    /// Returns whether a frame has a similar contrast, and few colours that the palette lacks.
+    fn suits(&self, frame: &FrameSummary, is_in_scene: bool) -> bool {
         let range_of = |channel| self.settings.range_of(channel);
-        frame_summary.is_like(&self.frame_summary)
-            && (self.inks.is_none()
-                || frame_summary.strange_share(&self.frame_summary, range_of) <= most_strange)
+        let max_new = if is_in_scene {
+            MAX_NEW_COLORS_IN_SCENE
+        } else {
+            MAX_NEW_COLORS
+        };
+        frame.is_like(&self.summary)
+            && (self.palette.is_none() || frame.strange_share(&self.summary, range_of) <= max_new)
     }
 }
 
-impl Sampled {
+impl SampledPage {
     fn new(image: Raster, options: &Options) -> Result<Self> {
         let image = options.applied_to(image);
         let colors = options.colors_of(&image)?;
-        let step = (image.pixels() / PIXELS_PER_SAMPLE).isqrt();
+        let step = (image.pixels() / PIXELS_PER_SAMPLED_PAGE).isqrt();
         let step = NonZero::new(step).unwrap_or(NonZero::<usize>::MIN);
         Ok(Self {
-            liveliness: (
+            content: (
                 Survey::new(&colors, 1.0).lively_channels(),
                 colors.has_several_colors(),
             ),
-            model: Chosen {
+            values: SharedValues {
                 settings: options.settle_colors(&colors)?,
-                inks: None,
-                frame_summary: FrameSummary::new(&colors),
+                palette: None,
+                summary: FrameSummary::new(&colors),
             },
             thinned: image.thinned(step),
             step,
         })
     }
-}
 
-/// Of the pages that show the most, the one with the median range.
-fn typical(sample: &[Sampled]) -> Option<&Sampled> {
-    let most = sample.iter().map(|page| page.liveliness).max()?;
-    let mut lively = Vec::from_iter(sample.iter().filter(|page| page.liveliness == most));
-    let breadth = |page: &Sampled| page.model.settings.range().iter().sum::<f64>();
-    lively.sort_by(|a, b| breadth(a).total_cmp(&breadth(b)));
-    Some(lively[(lively.len() - 1) / 2])
-}
-
-/// The model of the `typical` page, with inks from a contact sheet of those that are like it.
-fn with_inks(typical: &Sampled, sample: &[Sampled]) -> Result<Chosen> {
-    let model = typical.model.clone();
-    if model.settings.colors().is_none() || model.settings.options().traces() {
-        return Ok(model);
+    /// Returns this page's values, with a palette that is fitted to the fine regions of a contact
+    /// sheet of the whole `sample`.
+    fn with_palette_for(&self, sample: &[Self]) -> Result<SharedValues> {
+        let mut values = self.values.clone();
+        if fitted_colors(&values.settings).is_some() {
+            let sheet = self
+                .thinned
+                .contact_sheet(sample.iter().map(|page| &page.thinned));
+            let mut options = values.settings.thinned(self.step);
+            options.marks.clear();
+            options.detailed.clear();
+            options.cut = None;
+            values.palette = Some(Pipeline::new(sheet, &options)?.colored()?.clone());
+        }
+        Ok(values)
     }
-    let sheet = typical
-        .thinned
-        .contact_sheet(sample.iter().map(|page| &page.thinned));
-    let mut options = model.settings.thinned(typical.step);
-    options.marks.clear();
-    options.detailed.clear();
-    let inks = fitted_inks(&Pipeline::new(sheet, &options)?)?;
-    Ok(Chosen { inks, ..model })
 }
 
-/// The fine regions with inks fitted to them, if the settings fit any. All cuts then share them.
-fn fitted_inks(pipeline: &Pipeline) -> Result<Option<Regions>> {
-    let fit = |count| {
-        Regions::new(pipeline.image(), pipeline.fine()?)?
-            .emphasised(pipeline.settings())
-            .with_colors(count)
-    };
-    let count = pipeline.settings().colors();
-    count
-        .filter(|_| !pipeline.options().traces())
-        .map(fit)
-        .transpose()
+/// Returns the page with the median range, among the pages that show the most.
+fn typical_page(sample: &[SampledPage]) -> Option<&SampledPage> {
+    let most = sample.iter().map(|page| page.content).max()?;
+    let mut pages = Vec::from_iter(sample.iter().filter(|page| page.content == most));
+    let total_range = |page: &SampledPage| page.values.settings.range().iter().sum::<f64>();
+    pages.sort_by(|a, b| total_range(a).total_cmp(&total_range(b)));
+    Some(pages[(pages.len() - 1) / 2])
 }

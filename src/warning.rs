@@ -31,6 +31,13 @@ pub enum Warning {
         /// What stands in the way.
         limit: CountLimit,
     },
+    /// An option was given that none of the outputs depends on.
+    Unused {
+        /// The option's name.
+        option: &'static str,
+        /// Words for the outputs or stages that the option does have an effect on.
+        applies_to: &'static str,
+    },
     /// A file was read in a way that its user may not expect.
     Reading(String),
     /// An output's format cannot keep something.
@@ -116,6 +123,10 @@ impl fmt::Display for Warning {
                     "{wanted} regions were asked for, and there {verb} {found} {things}"
                 )
             }
+            Self::Unused { option, applies_to } => write!(
+                f,
+                "`{option}` has no effect on these outputs; it applies to {applies_to}"
+            ),
             Self::Reading(text) | Self::Loss(text) => f.write_str(text),
         }
     }

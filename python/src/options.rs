@@ -72,6 +72,8 @@ impl Options {
     /// From plain values, each after its option's name. A name may repeat.
     #[new]
     fn new(keywords: Vec<(String, Bound<PyAny>)>) -> PyResult<Self> {
+        let names = Vec::from_iter(keywords.iter().map(|(name, _)| &**name));
+        modeseek::Options::check_names(&names).map_err(exception)?;
         let mut inner = modeseek::Options::new();
         let mut threads = ALL_CORES;
         for (name, value) in &keywords {
@@ -89,25 +91,13 @@ impl Options {
     }
 }
 
-/// All that can be automatic, by keyword.
+/// Returns the settings as a dict from each keyword to the value in use.
 pub fn settings_dict<'py>(
     py: Python<'py>,
     settings: &modeseek::Settings,
 ) -> PyResult<Bound<'py, PyDict>> {
-    let dict = PyDict::new(py);
-    dict.set_item("space", settings.space().to_string())?;
-    dict.set_item("range", settings.range())?;
-    dict.set_item("min_size", settings.min_size())?;
-    dict.set_item("spatial", settings.spatial())?;
-    dict.set_item("kernel", settings.kernel().to_string())?;
-    dict.set_item("max_steps", settings.max_steps())?;
-    match settings.has_fast_regions() && !settings.is_fast() {
-        true => dict.set_item("fast", "regions")?,
-        false => dict.set_item("fast", settings.is_fast())?,
-    }
-    dict.set_item("merge_by", settings.merge_by().to_string())?;
-    dict.set_item("colors", settings.colors())?;
-    dict.set_item("detail", settings.keeps_detail())?;
-    dict.set_item("curves", settings.curves())?;
-    Ok(dict)
+    let values = py
+        .import("json")?
+        .call_method1("loads", (settings.to_json(),))?;
+    Ok(values.cast_into()?)
 }

@@ -41,7 +41,7 @@ pub use outlines::{Runs, polygons};
 use crate::describe::inner::MOST_DEPTH;
 use crate::error::{Error, Result, ensure};
 use crate::filter::{Modes, filter_area, margin, near_margin};
-use crate::options::{Options, Scene, Settings, auto};
+use crate::options::{ImageFacts, Options, Settings, auto};
 use crate::raster::{MAX_PIXELS, Overshoot, Raster, Rect, Space};
 use crate::regions::{self, BlockCells, Labels, Place};
 
@@ -309,13 +309,13 @@ impl Survey {
 /// If there are no surveys, or they are not of the same image and options.
 pub fn settle(surveys: &[Survey], options: &Options) -> Result<Settings> {
     let whole = of_whole(surveys)?;
-    let scene = Scene {
+    let facts = ImageFacts {
         size: surveys[0].whole,
         space: whole.space,
         channels: whole.channels(),
         valid_pixels: whole.valid_pixels,
     };
-    options.settle_scene(&scene, || whole)
+    options.settle_facts(&facts, || whole)
 }
 
 /// For each band that counts, the limits beyond which a sample is too far out to count in a

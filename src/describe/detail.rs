@@ -336,7 +336,7 @@ impl super::Regions {
     /// With the means of any spots pushed away from their neighbours'. Inks
     /// that are chosen for these tell a spot from its ground.
     pub(crate) fn emphasised(&self, settings: &Settings) -> Self {
-        if !(settings.keeps_detail() && settings.options().has_inks()) {
+        if !(settings.keeps_detail() && settings.has_palette()) {
             return self.clone();
         }
         let least = settings.min_size();

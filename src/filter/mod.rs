@@ -60,24 +60,28 @@ const MOST_BLOCK_VALUES: usize = 1 << 23;
 /// fails, or the call is cancelled.
 pub fn filter(image: impl Into<Raster>, options: &Options) -> Result<Modes> {
     let image = image.into();
+    filter_settled(&image, &options.settle(&image)?)
+}
+
+/// Lets every pixel of `image` climb to its mode, under settings that have already been chosen.
+pub(crate) fn filter_settled(image: &Raster, settings: &Settings) -> Result<Modes> {
     let whole = Rect {
         columns: 0..image.width(),
         rows: 0..image.height(),
     };
-    let run = Filtering::new(options.climbing([image.width(), image.height()]), [0, 0])?;
-    run.filter(image, &whole, options)
+    Filtering::new(settings.climbing.clone(), [0, 0])?.filter(image.clone(), &whole, settings)
 }
 
-/// The modes of `area` alone; the other pixels are there as samples. `origin` is the column and row
-/// of `image` in a larger one, and `climbing` is for the size of that.
+/// Returns the modes of the pixels in `area` alone, with the other pixels of `image` as samples.
+/// `origin` is the column and row of `image` within a larger one, whose size `climbing` is for.
 pub(crate) fn filter_area(
     image: Raster,
     (area, origin): (&Rect, [usize; 2]),
     climbing: Climbing,
     options: &Options,
 ) -> Result<Modes> {
-    let options = options.clone().spatial(climbing.spatial)?;
-    Filtering::new(climbing, origin)?.filter(image, area, &options)
+    let settings = options.clone().spatial(climbing.spatial)?.settle(&image)?;
+    Filtering::new(climbing, origin)?.filter(image, area, &settings)
 }
 
 /// Filters a borrowed frame, and calls `read` with its modes.
@@ -163,11 +167,9 @@ impl Filtering {
         })
     }
 
-    fn filter(&self, image: Raster, area: &Rect, options: &Options) -> Result<Modes> {
-        let image = options.applied_to(image);
-        let colors = options.colors_of(&image)?;
-        let settings = options.settle_colors(&colors)?;
-        let lattice = Lattice::new(colors, &settings);
+    fn filter(&self, image: Raster, area: &Rect, settings: &Settings) -> Result<Modes> {
+        let image = settings.applied_to(image);
+        let lattice = Lattice::new(settings.colors_of(&image)?, settings);
         let (found, efforts) = self.climb(&lattice, area)?;
 
         let colors = lattice.colors();
@@ -183,7 +185,7 @@ impl Filtering {
             image: image.crop(area),
             bands: colors.bands.clone(),
             valid: colors.valid.as_ref().map(cut),
-            settings,
+            settings: settings.clone(),
             found: Arc::new(found),
             steps: efforts.iter().map(|effort| effort.steps).sum(),
             was_cramped: efforts.iter().any(|effort| effort.was_cramped),

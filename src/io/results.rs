@@ -1,4 +1,4 @@
-//! What an output takes from a pipeline.
+//! Saving a pipeline's results: which result each kind of output takes, and which stages it needs.
 
 use std::sync::Arc;
 
@@ -7,26 +7,29 @@ use super::sheet::in_standard_font;
 use super::{Content, Output};
 use crate::describe::Regions;
 use crate::error::{Result, ensure};
-use crate::options::{Palette, Picture};
+use crate::options::{Palette, Picture, Stage};
 use crate::pipeline::Pipeline;
 use crate::raster::{Raster, SampleType, Samples};
 use crate::warning::Warning;
 
 impl Output {
-    /// Writes the pipeline's result of this output's content, and computes only what that needs.
+    /// Writes the result of `pipeline` that this output is for, and computes only the stages that
+    /// it needs.
     ///
     /// # Errors
     ///
-    /// If the pipeline fails, the format cannot hold the result, or the file cannot be written.
+    /// Fails if the pipeline does, if the format cannot hold the result, or if the file cannot be
+    /// written.
     pub fn save(&self, pipeline: &Pipeline) -> Result<()> {
         self.save_with(pipeline, Ok)
     }
 
-    /// The same, where `amend` may add to the regions of a table or of polygons, such as further columns.
+    /// Saves as [`save`](Self::save) does, but first passes the regions of a table or of polygons
+    /// through `amend`, which may add columns.
     ///
     /// # Errors
     ///
-    /// As [`save`](Self::save), or if `amend` fails.
+    /// Fails where `save` or `amend` does.
     pub fn save_with(
         &self,
         pipeline: &Pipeline,
@@ -34,7 +37,11 @@ impl Output {
     ) -> Result<()> {
         let simplify = pipeline.settings().simplify();
         let mut picture = self.clone();
-        picture.jpeg_quality = pipeline.options().quality.unwrap_or(self.jpeg_quality);
+        picture.jpeg_quality = pipeline
+            .settings()
+            .output
+            .quality
+            .unwrap_or(self.jpeg_quality);
         match self.content {
             Content::Image => picture.write_image(&pipeline.on_background(pipeline.picture()?)),
             Content::Smoothed => picture.write_image(&pipeline.on_background(pipeline.smoothed()?)),
@@ -42,7 +49,7 @@ impl Output {
                 ensure!(
                     pipeline.cutout_alpha()?.iter().any(|&alpha| alpha != 0),
                     InvalidInput,
-                    "the cut-out keeps nothing; see that the marks lie on the things, in a picture of {}×{}",
+                    "the cut-out keeps nothing; check that the clicks and boxes lie on the objects, in an image of {}×{}",
                     pipeline.image().width(),
                     pipeline.image().height()
                 );
@@ -59,35 +66,38 @@ impl Output {
         }
     }
 
-    /// Whether it shows the pipeline's regions, and not just its modes or its cut-out.
+    /// Returns the stages of a pipeline that this output is made from.
     #[doc(hidden)]
-    pub fn shows_regions(&self, pipeline: &Pipeline) -> bool {
-        match self.content {
-            Content::Image => pipeline.settings().picture() == Picture::Painted,
-            other => !matches!(other, Content::Smoothed | Content::Cutout),
-        }
+    pub fn stages(&self) -> Vec<Stage> {
+        let mut stages = match (self.content, self.format) {
+            (Content::Image, _) => vec![Stage::PictureOutput],
+            (Content::Smoothed, _) => vec![Stage::SmoothedOutput],
+            (Content::Cutout, _) => vec![Stage::CutoutOutput],
+            (Content::Labels | Content::Outlines, _) | (_, Format::Coco) => {
+                vec![Stage::LabelOutput]
+            }
+            (Content::Stats, _) => vec![Stage::TableOutput],
+            (Content::Sheet, _) => vec![Stage::Curves],
+            (Content::Polygons, Format::Svg) => vec![Stage::SvgOutput],
+            (Content::Polygons, _) => vec![Stage::TableOutput, Stage::Simplify],
+        };
+        stages.extend((self.format == Format::Jpeg).then_some(Stage::JpegOutput));
+        stages
     }
 
-    /// Whether it draws all their curves.
-    #[doc(hidden)]
-    pub fn shows_curves(&self, pipeline: &Pipeline) -> bool {
-        self.shows_regions(pipeline)
-            && ((self.content == Content::Image && !pipeline.is_mended())
-                || matches!(self.format, Format::Svg | Format::Pdf))
-    }
-
-    /// What the pipeline's result would lose here. It computes no stage, so ask before the work.
+    /// Returns a warning for each property of the pipeline's result that this format would lose. It
+    /// computes no stage, so it can be asked before the work is done.
     ///
     /// # Errors
     ///
-    /// If it shows already that the format cannot hold the result.
+    /// Fails if it is already clear that the format cannot hold the result.
     pub fn check(&self, pipeline: &Pipeline) -> Result<Vec<Warning>> {
         let settings = pipeline.settings();
         let mut image = pipeline.image();
-        if let (Some((count, _)), None) = (settings.superpixels(), settings.options().cut) {
+        if let (Some((count, _)), None) = (settings.superpixels(), settings.cut) {
             self.check_label_count(count.min(image.pixels()))?;
         }
-        // Plain samples stand in for those that are yet to be made.
+        // The result has not been computed, so blank samples of its type stand in for it.
         let pixels = image.pixels();
         let opaque = |sample_type: SampleType| {
             let values = std::iter::repeat_n(sample_type.white(), pixels);
@@ -96,7 +106,7 @@ impl Output {
         if self.content == Content::Cutout {
             image.alpha = (image.alpha.take()).or_else(|| Some(opaque(image.sample_type())));
         } else if self.content == Content::Image
-            && self.shows_regions(pipeline)
+            && settings.picture() == Picture::Painted
             && settings.paints_in_srgb()
         {
             let samples = Samples::zeros(SampleType::U8, 3 * pixels);
@@ -115,7 +125,7 @@ impl Output {
         let mut losses = self.losses(&image)?;
         let mut names = settings.palette().into_iter().flat_map(Palette::names);
         if self.format == Format::Pdf && names.any(|name| in_standard_font(name).is_none()) {
-            losses.push("its font lacks some letters of the inks' names, and those words are left out; .svg keeps them".into());
+            losses.push("its font lacks some letters of the colours' names, and those words are left out; .svg keeps them".into());
         }
         Ok(losses.into_iter().map(Warning::Loss).collect())
     }

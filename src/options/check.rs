@@ -1,4 +1,5 @@
-//! The bounds of the values that both [`Options`](super::Options) and the stages take.
+//! Range checks for values that both [`Options`](super::Options) and the single stages accept. Each
+//! returns the value if it is allowed, and otherwise an error that names the option.
 
 use std::ops::RangeInclusive;
 
@@ -41,7 +42,7 @@ pub fn colors(count: usize) -> Result<usize> {
     within("colors", count as f64, 1.0..=MOST_COLORS as f64).map(|_| count)
 }
 
-/// The point as a pixel of a picture of this size.
+/// Returns the column and row of a point, if it lies inside an image of this width and height.
 pub fn pixel([x, y]: [i64; 2], [width, height]: [usize; 2]) -> Result<[usize; 2]> {
     ensure!(
         (0..width as i64).contains(&x) && (0..height as i64).contains(&y),

@@ -1,20 +1,23 @@
-//! The options that are one of a few words.
+//! The options whose value is one of a few named choices.
 
 use crate::names::names;
 use crate::shift::profile::{Epanechnikov, Flat, Profile, TruncatedGaussian};
 
-/// A look for a picture, which is alike at any resolution. It chooses what other options leave open.
+/// A ready-made look, which comes out alike at any resolution. It chooses the options that are left
+/// open.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Preset {
-    /// Broad strokes with sharp edges. Its picture is the smoothed one.
+    /// A painting in broad strokes with sharp edges. The main picture is the smoothed one.
     Paint,
-    /// Flat shapes in a few colours, with smooth borders. Its picture is the painted one.
+    /// A poster of flat shapes in a few colours, with smooth borders. The main picture is the
+    /// painted one.
     Poster,
-    /// Takes out the noise that it measures, and no more. Its picture is the smoothed one.
+    /// Removes the noise that it measures in the image, and keeps the edges. The main picture is
+    /// the smoothed one.
     Denoise,
-    /// For a logo, clip art, a scan or a screenshot: its own flat colours, with borders where its
-    /// anti-aliasing says. The painted picture is in 8-bit sRGB.
+    /// Traces a logo, clip art, a scan or a screenshot in its own flat colours, and places the
+    /// borders by its anti-aliasing. The painted picture is in 8-bit sRGB.
     Trace,
 }
 
@@ -24,9 +27,9 @@ names!(Preset, "preset", Paint => "paint", Poster => "poster", Denoise => "denoi
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Picture {
-    /// Each region in one colour.
+    /// The picture in which each region has one colour.
     Painted,
-    /// Each pixel in the colour of its mode.
+    /// The picture in which each pixel has the colour of its mode.
     Smoothed,
 }
 
@@ -36,30 +39,34 @@ names!(Picture, "picture", Painted => "painted", Smoothed => "smoothed");
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum MergeBy {
-    /// By a fitted model of the chance that a person would tell them apart. For photos.
+    /// Merges first the neighbours that a person is least likely to tell apart, as a fitted model
+    /// judges it. This suits photos.
     Objects,
-    /// By the least added variance. It keeps the painted picture closest to the input.
+    /// Merges first the neighbours that add the least variance (Ward's rule). This keeps the
+    /// painted picture closest to the input.
     Color,
 }
 
 names!(MergeBy, "merge_by", Objects => "objects", Color => "color");
 
-/// How a sample's weight falls with its squared distance `r`, in radii. It is 0 beyond `r = 1`.
+/// How a sample's weight falls with its squared distance `r` from the climbing point, measured in
+/// radii. The weight is 0 beyond `r = 1`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
 #[non_exhaustive]
 pub enum Kernel {
-    /// `1`. The fastest.
+    /// Every sample in reach has the weight 1. This kernel is the fastest.
     #[default]
     Flat,
-    /// `1 − r`.
+    /// A sample has the weight `1 − r`.
     Epanechnikov,
-    /// `exp(−2r)`.
+    /// A sample has the weight `exp(−2r)`.
     Gaussian,
 }
 
 names!(Kernel, "kernel", Flat => "flat", Epanechnikov => "epanechnikov", Gaussian => "gaussian");
 
 impl Kernel {
+    /// Returns the kernel's profile: a sample's weight as a function of its squared distance.
     pub(crate) fn profile(self) -> &'static dyn Profile {
         match self {
             Self::Flat => &Flat,
@@ -69,29 +76,30 @@ impl Kernel {
     }
 }
 
-/// How the samples in reach are found. Both ways give the same bytes.
+/// The method that finds the samples within the kernel's reach. Both methods give the same bytes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
 #[non_exhaustive]
 pub enum Search {
-    /// Scan the pixel grid with vector instructions.
+    /// Scans the pixel grid around the point with vector instructions.
     #[default]
     Window,
-    /// Ask a k-d tree. Far slower on images.
+    /// Queries a k-d tree, which is far slower on images.
     KdTree,
 }
 
 names!(Search, "search", Window => "window", KdTree => "kdtree");
 
-/// Where the climbs run. The result is the same bytes on any.
+/// The hardware that runs the filter. Every device gives the same bytes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
 #[non_exhaustive]
 pub enum Device {
-    /// The processor.
+    /// The filter runs on the processor.
     #[default]
     Cpu,
-    /// The best GPU, or a software adapter if there is no other. It needs the cargo feature `gpu`.
+    /// The filter runs on the best GPU, or on a software adapter if there is no other. This needs
+    /// the Cargo feature `gpu`.
     Gpu,
-    /// A real GPU if there is one and it works, and else the processor.
+    /// The filter runs on a real GPU if a working one is found, and otherwise on the processor.
     Auto,
 }
 

@@ -1,35 +1,43 @@
-//! Every choice, checked as it is set, and what becomes of those that are left open.
+//! Every choice that steers a result.
+//!
+//! [`Options`] checks each value as it is set, and remembers which ones were left open. `settle`
+//! fills those in for one image, which gives [`Settings`]. `stages` says which settings each stage
+//! of the pipeline reads, and `rules` which options go together.
 
 pub(crate) mod auto;
 pub(crate) mod check;
 mod detail;
+mod export;
 mod kinds;
 mod marks;
 mod named;
 pub(crate) mod palette;
 mod paper;
+mod rules;
 mod settings;
 mod settle;
+mod stages;
 
 pub(crate) use detail::Place;
 pub use kinds::{Device, Kernel, MergeBy, Picture, Preset, Search};
 pub(crate) use marks::{Mark, Point, Prompt};
 pub use palette::Palette;
 pub use paper::Paper;
-pub(crate) use settings::Climbing;
-pub(crate) use settings::DEFAULT_COMPACTNESS;
 pub use settings::Settings;
-pub(crate) use settle::Scene;
+pub(crate) use settings::{Climbing, DEFAULT_COMPACTNESS, FineMethod};
+pub(crate) use settle::ImageFacts;
+pub use stages::Stage;
 
 use crate::error::{Result, ensure};
 use crate::progress::Progress;
 use crate::raster::{MAX_BANDS, Space, check_white};
 use crate::sam::Model;
 
-/// Every choice, from the range to the inks. What is not set is left to the
-/// [preset](Self::preset) or the picture, until it is [settled](Self::settle).
+/// Every choice that steers a result, from the filter's radii to the palette.
 ///
-/// Options are equal if they ask for the same result, whatever their search, device and progress.
+/// An option that is not set is left to the [preset](Self::preset) or to the image, and gets its
+/// value when the options are [settled](Self::settle). Two sets of options are equal if they ask
+/// for the same results, whatever their search, device and progress.
 ///
 /// ```
 /// let options = modeseek::Options::new().spatial(12.0)?.range(6.5)?.regions(40)?;
@@ -42,7 +50,7 @@ pub struct Options {
     pub(crate) preset: Option<Preset>,
     pub(crate) space: Option<Space>,
     pub(crate) white: Option<f64>,
-    /// From 0.
+    /// The indices of the bands that count, from 0.
     pub(crate) bands: Option<Vec<usize>>,
     pub(crate) spatial: Option<Spatial>,
     pub(crate) range: Option<Vec<f64>>,
@@ -56,7 +64,7 @@ pub struct Options {
     pub(crate) merge_by: Option<MergeBy>,
     pub(crate) model: Option<Model>,
     pub(crate) cut: Option<Cut>,
-    pub(crate) inks: Option<InkChoice>,
+    pub(crate) palette: Option<PaletteChoice>,
     pub(crate) curves: Option<CurveChoice>,
     pub(crate) simplify: Option<f64>,
     pub(crate) picture: Option<Picture>,
@@ -73,9 +81,11 @@ pub struct Options {
     pub(crate) means: Means,
 }
 
+/// The spatial radius as it was given.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Spatial {
     Pixels(f64),
+    /// A radius in proportion to the size of the image.
     InProportion,
 }
 
@@ -87,37 +97,52 @@ pub(crate) enum Fast {
     All,
 }
 
-/// Where the merge tree is cut.
+/// Where the merge tree is cut: at a number of regions, or at a strength of borders.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Cut {
     Count(usize),
     Strength(f64),
 }
 
-/// What the regions are painted with.
+/// Which colours the regions are painted with.
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) enum InkChoice {
-    OwnColors,
+pub(crate) enum PaletteChoice {
+    /// Each region has its own mean colour.
+    None,
+    /// At most this many colours are fitted to the image.
     Fitted(usize),
+    /// Each region gets the nearest of these colours.
     Given(Palette),
 }
 
+impl PaletteChoice {
+    fn given(&self) -> Option<&Palette> {
+        match self {
+            Self::Given(palette) => Some(palette),
+            _ => None,
+        }
+    }
+}
+
+/// Whether borders are drawn as smooth curves. `On` leaves their tolerance to other options.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum CurveChoice {
     Off,
     On,
-    /// They stray this many pixels at most.
+    /// Curves that stray from the border by at most this many pixels.
     Within(f64),
 }
 
-/// How the work is done. That changes no result, so all are equal.
+/// How the filter does its work. Only `keeps_positions` has an effect on what it returns, so
+/// comparisons ignore the other fields.
 #[derive(Debug, Clone)]
 pub(crate) struct Means {
     pub search: Option<Search>,
     pub device: Device,
     pub keeps_positions: bool,
     pub progress: Progress,
-    /// The margin that a block gets at first, in radii. A climb that leaves it starts again.
+    /// The margin of samples that is first loaded around a block of pixels, in spatial radii. A
+    /// climb that leaves it starts again with a wider one.
     pub first_margin: f64,
 }
 
@@ -135,63 +160,67 @@ impl Default for Means {
 }
 
 impl Means {
+    /// Returns whether samples are found by scanning the pixel grid, and not with a k-d tree.
     pub fn has_window(&self) -> bool {
         self.search != Some(Search::KdTree)
     }
 }
 
 impl PartialEq for Means {
-    fn eq(&self, _: &Self) -> bool {
-        true
+    fn eq(&self, other: &Self) -> bool {
+        self.keeps_positions == other.keeps_positions
     }
 }
 
-/// The filter.
+/// Options of the mean shift filter.
 impl Options {
-    /// With everything left open.
+    /// Creates options with every choice left open.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// A look that chooses what the other options leave open, in whichever order they are set.
+    /// Sets a look, such as a poster, that chooses the options which are left open. Other options
+    /// override it, whether they are set before or after it.
     pub fn preset(mut self, preset: Preset) -> Self {
         self.preset = Some(preset);
         self
     }
 
-    /// The reach in pixels; 8 by default. Larger smooths more widely and takes longer.
+    /// Sets the kernel's radius in position, in pixels. The default is 8. A larger radius smooths
+    /// more widely and takes longer.
     ///
     /// # Errors
     ///
-    /// Unless it is from 1 to 256.
+    /// Fails unless the value is from 1 to 256.
     pub fn spatial(mut self, pixels: f64) -> Result<Self> {
         let pixels = check::within("spatial", pixels, 1.0..=256.0)?;
         self.spatial = Some(Spatial::Pixels(pixels));
         Ok(self)
     }
 
-    /// A [`spatial`](Self::spatial) reach in proportion to a picture of this size: the root of its
-    /// pixels over 64, from 8 to 256.
+    /// Returns a [`spatial`](Self::spatial) radius in proportion to an image of this size: the
+    /// square root of its pixel count divided by 64, kept between 8 and 256.
     pub fn spatial_for(width: usize, height: usize) -> f64 {
         let side = (width as f64 * height as f64).sqrt();
         ((10.0 * side / 64.0).round() / 10.0).clamp(8.0, 256.0)
     }
 
-    /// The reach in colour: ΔE in Lab and Luv, the samples' own units in raw. Larger joins colours
-    /// that differ more. By default it follows the picture's contrast and noise.
+    /// Sets the kernel's radius in colour: ΔE in Lab and Luv, and the samples' own units in raw. A
+    /// larger range joins colours that differ more. By default it follows the image's contrast and
+    /// noise.
     ///
     /// # Errors
     ///
-    /// If it is not positive and finite.
+    /// Fails if the value is not positive and finite.
     pub fn range(self, range: f64) -> Result<Self> {
         self.range_per_band(&[range])
     }
 
-    /// A [`range`](Self::range) for each band that counts, in [`Space::Raw`].
+    /// Sets a separate [`range`](Self::range) for each band that counts. This needs [`Space::Raw`].
     ///
     /// # Errors
     ///
-    /// If there is none, or one is not positive and finite.
+    /// Fails if the list is empty, or if a value is not positive and finite.
     pub fn range_per_band(mut self, ranges: &[f64]) -> Result<Self> {
         ensure!(!ranges.is_empty(), InvalidOption, "`range` needs a value");
         for range in ranges {
@@ -205,31 +234,34 @@ impl Options {
         Ok(self)
     }
 
-    /// The colour space. By default Lab for 8-bit grey, 8-bit or 16-bit RGB and float RGB from
-    /// about 0 to 1, and raw for all else or when [`bands`](Self::bands) is set. With a stated
-    /// [white](Self::white) it is Lab for any one or three bands.
+    /// Sets the colour space in which colours are compared.
+    ///
+    /// The default is Lab for a photo: 8-bit grey, 8-bit or 16-bit RGB, or float RGB from about 0
+    /// to 1. It is raw for any other image, and when [`bands`](Self::bands) is set. With a stated
+    /// [`white`](Self::white), any image of one or three bands counts as a photo.
     pub fn space(mut self, space: Space) -> Self {
         self.space = Some(space);
         self
     }
 
-    /// The sample value of white, as [`Raster::with_white`](crate::Raster::with_white) states it.
+    /// Sets the sample value of white, such as 4095 for 12-bit data in a 16-bit image. It overrides
+    /// [`Raster::with_white`](crate::Raster::with_white).
     ///
     /// # Errors
     ///
-    /// If it is not positive and finite.
+    /// Fails if the value is not positive and finite.
     pub fn white(mut self, value: f64) -> Result<Self> {
         check_white(value)?;
         self.white = Some(value);
         Ok(self)
     }
 
-    /// The bands that count, numbered from 1. The others are not smoothed, but are painted and
-    /// measured.
+    /// Chooses the bands that the filter and the regions go by, numbered from 1. The other bands
+    /// are not smoothed, but are still painted and measured.
     ///
     /// # Errors
     ///
-    /// If there are none or over 256, or one is 0 or comes twice.
+    /// Fails if the list is empty or longer than 256, or if a number is 0 or comes twice.
     pub fn bands(mut self, bands: &[usize]) -> Result<Self> {
         ensure!(
             bands.len() <= MAX_BANDS,
@@ -246,43 +278,45 @@ impl Options {
         Ok(self)
     }
 
-    /// The kernel; flat by default.
+    /// Sets how a sample's weight falls with its distance. The default is [`Kernel::Flat`].
     pub fn kernel(mut self, kernel: Kernel) -> Self {
         self.kernel = Some(kernel);
         self
     }
 
-    /// A climb stops after a step shorter than this many radii; 0.02 by default. Larger stops
-    /// sooner.
+    /// Ends a pixel's climb after a step shorter than this many radii. The default is 0.02. A
+    /// larger tolerance stops sooner.
     ///
     /// # Errors
     ///
-    /// If it is negative or not finite.
+    /// Fails if the value is negative or not finite.
     pub fn tolerance(mut self, radii: f64) -> Result<Self> {
         self.tolerance = Some(check::not_negative("tolerance", radii)?);
         Ok(self)
     }
 
-    /// A climb stops after this many steps; 100 by default. 0 leaves the picture as it is.
+    /// Ends a pixel's climb after this many steps. The default is 100, and 0 leaves the image as it
+    /// is.
     pub fn max_steps(mut self, steps: usize) -> Self {
         self.max_steps = Some(steps);
         self
     }
 
-    /// Trades exact modes for speed: only a coarse grid of pixels climbs, and the others follow the
-    /// one nearby that is closest in colour. A wide radius then costs little more than a narrow
-    /// one. It needs [`Search::Window`].
+    /// Turns the fast mode on or off. In it, only a coarse grid of pixels climbs, and every other
+    /// pixel takes the mode of the nearby grid pixel that is closest in colour. A wide radius then
+    /// costs little more than a narrow one. It needs [`Search::Window`].
     ///
-    /// By default superpixels, paintings and posters have it. So do the regions of a photo of over
-    /// two megapixels, though not its smoothed picture, unless a kernel or a search is chosen.
+    /// By default it is on for superpixels, paintings and posters. It is also on for the regions of
+    /// a photo of over two megapixels, though not for its smoothed image, unless a kernel or a
+    /// search is chosen.
     pub fn fast(mut self, fast: bool) -> Self {
         self.fast = Some(if fast { Fast::All } else { Fast::None });
         self
     }
 
-    /// Takes over the space, the two radii, the minimum size, the kernel, the steps and the fast
-    /// mode of `settings`, to filter another picture alike. [`Settings::options`] has all the rest
-    /// too.
+    /// Copies the space, the two radii, the minimum size, the kernel, the step limit and the fast
+    /// mode from `settings`, so that another image is filtered in the same way.
+    /// [`Settings::options`] has all the other values too.
     ///
     /// ```
     /// use modeseek::{Options, Raster, filter};
@@ -308,103 +342,107 @@ impl Options {
     }
 }
 
-/// The regions.
+/// Options that shape the regions.
 impl Options {
-    /// The smallest region, in pixels. Larger absorbs more detail. By default it follows the
-    /// picture's size.
+    /// Sets the area of the smallest region, in pixels. A larger size absorbs more detail. By
+    /// default it follows the size of the image.
     ///
     /// # Errors
     ///
-    /// If it is 0.
+    /// Fails if the value is 0.
     pub fn min_size(mut self, pixels: usize) -> Result<Self> {
         self.min_size = Some(check::count("min_size", pixels)?);
         Ok(self)
     }
 
-    /// This many [superpixels](crate::Superpixels) in place of the usual fine regions.
+    /// Makes the fine regions exactly this many [superpixels](crate::Superpixels) of similar size.
     ///
     /// # Errors
     ///
-    /// If it is 0.
+    /// Fails if the value is 0.
     pub fn superpixels(mut self, count: usize) -> Result<Self> {
         self.superpixels = Some(check::count("superpixels", count)?);
         Ok(self)
     }
 
-    /// How much position counts in superpixels; 1 by default. Larger makes them rounder, and
-    /// smaller follows edges more closely.
+    /// Sets how much position counts against colour in superpixels. The default is 1. A larger
+    /// value makes them rounder, and a smaller one makes them follow edges more closely.
     ///
     /// # Errors
     ///
-    /// Unless it is from 0.001 to 1000.
+    /// Fails unless the value is from 0.001 to 1000.
     pub fn compactness(mut self, compactness: f64) -> Result<Self> {
         self.compactness = Some(check::compactness(compactness)?);
         Ok(self)
     }
 
-    /// Merges down to this many regions, or the nearest count that exists. It replaces any other
-    /// cut.
+    /// Merges the fine regions down to this many, or to the nearest count that exists. This
+    /// replaces any earlier call of this method or of [`merge`](Self::merge).
     ///
     /// # Errors
     ///
-    /// If it is 0.
+    /// Fails if the value is 0.
     pub fn regions(mut self, count: usize) -> Result<Self> {
         self.cut = Some(Cut::Count(check::count("regions", count)?));
         Ok(self)
     }
 
-    /// Merges across borders up to this strength. 0.5 finds a photo's objects. It replaces any
-    /// other cut.
+    /// Merges the fine regions across all borders up to this strength. In a photo, 0.5 leaves about
+    /// one region for each object. This replaces any earlier call of this method or of
+    /// [`regions`](Self::regions).
     ///
     /// # Errors
     ///
-    /// Unless it is from 0 (join none) to 1 (join all).
+    /// Fails unless the value is from 0 (join none) to 1 (join all).
     pub fn merge(mut self, strength: f64) -> Result<Self> {
         self.cut = Some(Cut::Strength(check::merge(strength)?));
         Ok(self)
     }
 
-    /// How neighbours are ranked for merging. By default by objects, and by colour in raw unless
-    /// there is a [model](Self::model).
+    /// Sets the rule that ranks neighbouring regions for merging. The default is
+    /// [`MergeBy::Objects`], or [`MergeBy::Color`] for raw data with no [model](Self::model).
     pub fn merge_by(mut self, rule: MergeBy) -> Self {
         self.merge_by = Some(rule);
         self
     }
 
-    /// A model that knows whole things, for merging by objects and for cut-outs. It takes seconds
-    /// for each picture.
+    /// Adds a neural network that recognises whole objects, for merging and for cut-outs. It takes
+    /// a few seconds for each image.
     pub fn model(mut self, model: Model) -> Self {
         self.model = Some(model);
         self
     }
 }
 
-/// The look.
+/// Options for how the regions are painted.
 impl Options {
-    /// Paints with at most this many colours, in place of any palette. Small, distinct things such
-    /// as lips keep theirs. The regions stay as they are.
+    /// Paints the regions with at most this many colours, which are fitted to the image. Small
+    /// features of a distinct colour, such as lips, keep it. This replaces any
+    /// [`palette`](Self::palette), and leaves the labels as they are.
     ///
     /// # Errors
     ///
-    /// Unless it is from 1 to 1024.
+    /// Fails unless the value is from 1 to 1024.
     pub fn colors(mut self, count: usize) -> Result<Self> {
-        self.inks = Some(InkChoice::Fitted(check::colors(count)?));
+        self.palette = Some(PaletteChoice::Fitted(check::colors(count)?));
         Ok(self)
     }
 
-    /// Paints each region in its own colour, whatever the preset.
+    /// Paints each region in its own mean colour, even if the preset has a palette.
     pub fn all_colors(mut self) -> Self {
-        self.inks = Some(InkChoice::OwnColors);
+        self.palette = Some(PaletteChoice::None);
         self
     }
 
-    /// Paints each region with the nearest of these colours. The picture is then in 8-bit sRGB.
+    /// Paints each region with the nearest colour of `palette`. The painted picture is then in
+    /// 8-bit sRGB.
     pub fn palette(mut self, palette: Palette) -> Self {
-        self.inks = Some(InkChoice::Given(palette));
+        self.palette = Some(PaletteChoice::Given(palette));
         self
     }
 
-    /// Smooth borders: anti-aliased in the painted picture, and Béziers in SVG.
+    /// Turns smooth borders on or off. They are anti-aliased in the painted picture, and Bézier
+    /// curves in SVG.
     pub fn curves(mut self, curves: bool) -> Self {
         self.curves = Some(if curves {
             CurveChoice::On
@@ -414,91 +452,127 @@ impl Options {
         self
     }
 
-    /// How many pixels a polygon or a curve may stray from the border. Larger gives fewer points.
-    /// By default it is 1 in SVG and for curves, and else 0.
+    /// Sets how many pixels a polygon or a curve may stray from the true border. A larger distance
+    /// gives fewer points. The default is 1 in SVG and for curves, and 0 in other formats.
     ///
     /// # Errors
     ///
-    /// If it is negative or not finite.
+    /// Fails if the value is negative or not finite.
     pub fn simplify(mut self, pixels: f64) -> Result<Self> {
         self.simplify = Some(check::not_negative("simplify", pixels)?);
         Ok(self)
     }
 
-    /// The main picture. By default it is the painted one, unless the preset's is smoothed and no
-    /// option shapes or paints regions.
+    /// Chooses whether the main picture is the painted or the smoothed one. It is the painted one
+    /// by default, except with a smoothing preset when no other option shapes or paints the
+    /// regions.
     pub fn picture(mut self, picture: Picture) -> Self {
         self.picture = Some(picture);
         self
     }
 
-    /// In a [`Series`](crate::Series) or a [`FrameFilter`](crate::FrameFilter), keeps the last frame's
-    /// modes, regions and inks wherever the picture has not changed, and
-    /// [tracks](crate::Pipeline::tracks) the regions. Paintings and posters have it by default. A number of
-    /// regions or superpixels then holds only for the first frame of a scene.
+    /// Turns steady mode on or off, for a [`Series`](crate::Series) or a
+    /// [`FrameFilter`](crate::FrameFilter). Each frame then keeps the modes, regions and colours of
+    /// the frame before wherever the image has not changed, and the regions get
+    /// [tracks](crate::Pipeline::tracks).
+    ///
+    /// It is on by default for paintings and posters. A count of regions or superpixels then holds
+    /// only for the first frame of a scene.
     pub fn steady(mut self, steady: bool) -> Self {
         self.steady = Some(steady);
         self
     }
 }
 
-/// The outputs.
+/// Options for single kinds of output.
 impl Options {
-    /// The size of the sheet and of the SVG. The regions then become areas of one ink, each with room
-    /// for its number and a brush, so larger paper gives more detail. It needs inks.
+    /// Sets the paper size of the paint-by-numbers sheet and of the SVG. The regions then become
+    /// areas of one colour, each with room for its number and a brush, so larger paper gives more
+    /// detail. It needs [`colors`](Self::colors) or a [`palette`](Self::palette).
     pub fn paper(mut self, paper: Paper) -> Self {
         self.paper = Some(paper);
         self
     }
 
-    /// In SVG, lays the inks' shapes over each other, and not side by side. It needs inks.
+    /// Lays the shapes of an SVG over each other, one colour on the next, and not side by side. It
+    /// needs [`colors`](Self::colors) or a [`palette`](Self::palette).
     pub fn stacked(mut self, stacked: bool) -> Self {
         self.is_stacked = stacked;
         self
     }
 
-    /// In SVG, leaves out the ink that most of the picture's frame has. It needs inks.
+    /// Leaves the background out of an SVG. The background is the palette colour that covers most
+    /// of the image's edge. It needs [`colors`](Self::colors) or a [`palette`](Self::palette).
     pub fn drop_ground(mut self, drops: bool) -> Self {
         self.drops_ground = drops;
         self
     }
 
-    /// The quality of a saved JPEG; 95 by default. Lower gives a smaller file.
+    /// Sets the quality of a saved JPEG. The default is 95, and a lower quality gives a smaller
+    /// file.
     ///
     /// # Errors
     ///
-    /// Unless it is from 1 to 100.
+    /// Fails unless the value is from 1 to 100.
     pub fn quality(mut self, quality: usize) -> Result<Self> {
         self.quality = Some(check::within("quality", quality as f64, 1.0..=100.0)? as u8);
         Ok(self)
     }
 }
 
-/// How the work is done. The same settings give the same results.
+/// Options for how the work is done. They change no result.
 impl Options {
-    /// The search; the window by default.
+    /// Sets the method that finds the samples within the kernel's reach. The default is
+    /// [`Search::Window`].
     pub fn search(mut self, search: Search) -> Self {
         self.means.search = Some(search);
         self
     }
 
-    /// Where the climbs run; the processor by default. A GPU needs [`Search::Window`].
+    /// Sets the device that runs the filter. The default is the processor. A GPU needs
+    /// [`Search::Window`].
     pub fn device(mut self, device: Device) -> Self {
         self.means.device = device;
         self
     }
 
-    /// Keeps where each mode lies, for [`Modes::positions`](crate::Modes::positions). That takes
-    /// four more bytes for each pixel.
+    /// Keeps the position of each pixel's mode, for [`Modes::positions`](crate::Modes::positions).
+    /// That takes four more bytes for each pixel.
     pub fn keep_positions(mut self, keep: bool) -> Self {
         self.means.keeps_positions = keep;
         self
     }
 
-    /// A handle through which another thread can watch or cancel the call. Later calls on its
-    /// result heed it too, unless they are given a handle of their own.
+    /// Attaches a handle through which another thread can watch or cancel the work. Later calls on
+    /// a result use the same handle, unless they are given another.
     pub fn progress(mut self, progress: Progress) -> Self {
         self.means.progress = progress;
         self
+    }
+}
+
+/// Accessors for the command, which needs a few options before it has read an image.
+impl Options {
+    /// Returns the numbers of the bands that count, from 1. The list is empty if all bands count.
+    #[doc(hidden)]
+    pub fn band_numbers(&self) -> Vec<usize> {
+        self.bands.iter().flatten().map(|band| band + 1).collect()
+    }
+
+    /// Returns the device that was asked for.
+    #[doc(hidden)]
+    pub fn wanted_device(&self) -> Device {
+        self.means.device
+    }
+
+    /// Returns the model that was asked for, if any.
+    #[doc(hidden)]
+    pub fn given_model(&self) -> Option<&Model> {
+        self.model.as_ref()
+    }
+
+    /// Returns the palette that the caller gave, if any.
+    fn given_palette(&self) -> Option<&Palette> {
+        self.palette.as_ref()?.given()
     }
 }

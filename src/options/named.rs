@@ -1,9 +1,12 @@
-//! Options by name and as text, which is how flags, keywords and controls give and show them.
+//! Setting and listing options by name, with their values as text. The command's flags, Python's
+//! keywords and the viewer's controls all go through this.
 
 use std::fmt::{self, Display};
 use std::str::FromStr;
 
-use super::{CurveChoice, Cut, Fast, InkChoice, Mark, Options, Palette, Spatial, check, palette};
+use super::{
+    CurveChoice, Cut, Fast, Mark, Options, Palette, PaletteChoice, Spatial, check, palette,
+};
 use crate::error::{Error, Result};
 use crate::raster::MAX_BANDS;
 use crate::shell::shell_word;
@@ -11,14 +14,15 @@ use crate::shell::shell_word;
 const WHOLE: &str = "a whole number";
 const NUMBER: &str = "a number";
 
-/// One option, as it was typed.
+/// An option's name together with the text that was given as its value.
 #[derive(Clone, Copy)]
-struct Given<'a> {
+struct TypedOption<'a> {
     name: &'a str,
     text: &'a str,
 }
 
-impl Given<'_> {
+impl TypedOption<'_> {
+    /// Returns the error for a value that is not what the option takes, which `expected` describes.
     fn refusal(self, expected: &str) -> Error {
         let Self { name, text } = self;
         Error::option(format!("`{name}` must be {expected}, not {text:?}"))
@@ -40,7 +44,7 @@ impl Given<'_> {
     fn mark(self) -> Result<Mark> {
         let mark = self
             .numbers()
-            .and_then(|own| Mark::of_numbers(self.name, &own));
+            .and_then(|numbers| Mark::of_numbers(self.name, &numbers));
         mark.ok_or_else(|| self.refusal(Mark::shape(self.name)))
     }
 
@@ -56,7 +60,8 @@ impl Given<'_> {
         }
     }
 
-    /// Numbers and rising ranges of them. Past the limit, one more is enough to refuse them.
+    /// Parses a list of band numbers and rising ranges, such as `1-3,7`. It stops one band past the
+    /// limit, which is enough for the setter to refuse the list.
     fn band_numbers(self) -> Result<Vec<usize>> {
         let span = |item: &str| {
             let (first, last) = item.split_once(['-', '–']).unwrap_or((item, item));
@@ -69,7 +74,7 @@ impl Given<'_> {
     }
 }
 
-/// The shortest text that reads back as the same number.
+/// Returns short text that parses back to exactly `value`.
 fn number(value: f64) -> String {
     if value == 0.0 || (1e-6..1e9).contains(&value) {
         value.to_string()
@@ -87,8 +92,9 @@ fn word(value: Option<impl Display>) -> Option<String> {
 }
 
 impl Options {
-    /// Sets an option by the name of its setter, from text as the command's flag takes it. A switch
-    /// takes `true` or `false`. No file is read, so a palette is a list of colours.
+    /// Sets the option whose setter has this `name`, from text in the form that the command's flag
+    /// takes. A switch takes `true` or `false`. No file is read, so a palette must be a list of
+    /// colours.
     ///
     /// ```
     /// use modeseek::Options;
@@ -100,10 +106,10 @@ impl Options {
     ///
     /// # Errors
     ///
-    /// If there is no such option, or it cannot have that value.
+    /// Fails if there is no such option, or if it cannot have that value.
     pub fn set(mut self, name: &str, text: &str) -> Result<Self> {
         let text = text.trim();
-        let typed = Given { name, text };
+        let typed = TypedOption { name, text };
         match (name, text) {
             ("space", "auto") => self.space = None,
             ("range", "auto") => self.range = None,
@@ -111,7 +117,7 @@ impl Options {
             ("merge_by", "auto") => self.merge_by = None,
             ("spatial", "auto") => self.spatial = Some(Spatial::InProportion),
             ("fast", "regions") => self.fast = Some(Fast::Regions),
-            ("colors", "all") => self.inks = Some(InkChoice::OwnColors),
+            ("colors", "all") => self.palette = Some(PaletteChoice::None),
             ("curves", "true" | "false") => return Ok(self.curves(typed.is_on()?)),
             ("curves", _) => {
                 let pixels = check::not_negative(name, typed.parse(NUMBER)?)?;
@@ -129,8 +135,9 @@ impl Options {
         Ok(self)
     }
 
-    fn set_by_setter(self, typed: Given) -> Result<Self> {
-        let Given { name, text } = typed;
+    /// Sets an option whose value only needs parsing, by calling the setter of that name.
+    fn set_by_setter(self, typed: TypedOption) -> Result<Self> {
+        let TypedOption { name, text } = typed;
         Ok(match name {
             "preset" => self.preset(text.parse()?),
             "space" => self.space(text.parse()?),
@@ -173,8 +180,8 @@ impl Options {
         })
     }
 
-    /// Each option that is set, by its name and as text for [`set`](Self::set). A palette or a mask
-    /// that was read from a file is that file's path.
+    /// Returns the name and the value of each option that is set, as text that [`set`](Self::set)
+    /// takes. A palette or a mask that was read from a file is given as that file's path.
     pub fn named(&self) -> Vec<(&'static str, String)> {
         let on = || Some("true".to_owned());
         let spatial = self.spatial.map(|spatial| match spatial {
@@ -186,7 +193,7 @@ impl Options {
         let bands = self.bands.as_ref();
         let bands = bands.map(|bands| list(bands.iter().map(|band| (band + 1).to_string())));
         let means = &self.means;
-        let unusual_device = Some(means.device).filter(|&own| own != Default::default());
+        let unusual_device = Some(means.device).filter(|&device| device != Default::default());
         let all = [
             ("preset", word(self.preset)),
             ("space", word(self.space)),
@@ -212,10 +219,10 @@ impl Options {
             },
             ("merge_by", word(self.merge_by)),
             ("model", word(self.model.as_ref())),
-            match &self.inks {
-                Some(InkChoice::Given(palette)) => ("palette", Some(palette.as_option())),
-                Some(InkChoice::Fitted(count)) => ("colors", word(Some(count))),
-                own => ("colors", own.as_ref().map(|_| "all".into())),
+            match &self.palette {
+                Some(PaletteChoice::Given(palette)) => ("palette", Some(palette.as_option())),
+                Some(PaletteChoice::Fitted(count)) => ("colors", word(Some(count))),
+                none => ("colors", none.as_ref().map(|_| "all".into())),
             },
             match self.curves {
                 Some(CurveChoice::Off) => ("no_curves", on()),
@@ -255,23 +262,27 @@ impl Options {
     }
 }
 
-/// The command's flags for the options that are set, as the platform's shell reads them.
+/// Prints the options that are set as the command's flags, quoted for the platform's shell.
 impl Display for Options {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (index, (name, text)) in self.named().into_iter().enumerate() {
-            f.write_str(if index > 0 { " " } else { "" })?;
-            match name {
-                "spatial" | "range" | "min_size" => write!(f, "-{}", &name[..1])?,
-                _ => write!(f, "--{}", name.replace('_', "-"))?,
-            }
-            let word = shell_word(&text);
-            match name {
-                "palette" | "model" | "background" | "detail" => write!(f, "={word}")?,
-                _ if text == "true" => {}
-                "curves" | "fast" => write!(f, "={word}")?,
-                _ => write!(f, " {word}")?,
-            }
-        }
-        Ok(())
+        f.write_str(&as_flags(self.named()))
     }
+}
+
+/// Joins pairs of an option's name and its value into flags for a command line.
+pub(super) fn as_flags(values: Vec<(&str, String)>) -> String {
+    let as_flag = |(name, text): (&str, String)| {
+        let flag = match name {
+            "spatial" | "range" | "min_size" => format!("-{}", &name[..1]),
+            _ => format!("--{}", name.replace('_', "-")),
+        };
+        let word = shell_word(&text);
+        match name {
+            "palette" | "model" | "background" | "detail" => format!("{flag}={word}"),
+            _ if text == "true" => flag,
+            "curves" | "fast" => format!("{flag}={word}"),
+            _ => format!("{flag} {word}"),
+        }
+    };
+    Vec::from_iter(values.into_iter().map(as_flag)).join(" ")
 }

@@ -1,22 +1,23 @@
-//! The options once nothing is left open.
+//! The final value of every option, as the stages read it.
 
-use std::fmt;
-use std::num::NonZero;
+use std::sync::OnceLock;
 
 use super::{
-    CurveChoice, Device, Fast, InkChoice, Kernel, Means, MergeBy, Options, Palette, Picture, Place,
-    Prompt, Search, Spatial,
+    Cut, Device, ImageFacts, Kernel, Mark, Means, MergeBy, Options, Palette, PaletteChoice, Paper,
+    Picture, Place, Prompt, Search,
 };
+use crate::error::Result;
 use crate::progress::Progress;
-use crate::raster::Space;
+use crate::raster::{Colors, Raster, Space};
 use crate::sam::Model;
 
+/// The default weight of position against colour in superpixels.
 pub(crate) const DEFAULT_COMPACTNESS: f64 = 1.0;
-/// A thinned picture keeps at least this radius, so that diagonal neighbours stay in reach.
-const LEAST_THINNED_RADIUS: f64 = 1.5;
 
-/// [`Options`] with nothing left to a preset or the picture. They print as the command's flags that
-/// give the same bytes.
+/// The values in use for one image: [`Options`] with nothing left to a preset or to the image.
+///
+/// Settings print as the command's flags that give the same bytes. With the feature `io`, they
+/// serialise as a map from each option's name to its value.
 ///
 /// ```
 /// use modeseek::{Options, Preset};
@@ -28,253 +29,292 @@ const LEAST_THINNED_RADIUS: f64 = 1.5;
 /// ```
 #[derive(Debug, Clone, PartialEq)]
 pub struct Settings {
-    /// With no gap that a preset could fill, and none but `Trace`, which is a method too.
-    pub(super) options: Options,
-    // What the stages read of those.
+    pub(crate) input: InputSettings,
+
+    // The filter.
     pub(crate) space: Space,
     pub(crate) range: Vec<f64>,
-    pub(crate) min_size: usize,
     pub(crate) climbing: Climbing,
-    /// Without a word on that, the other settings would give this picture fast modes.
-    pub(super) could_be_fast: Aside<bool>,
+    pub(crate) has_fast_regions: bool,
+
+    // The fine regions.
+    pub(crate) method: FineMethod,
+    pub(crate) min_size: usize,
+    /// The areas that get extra detail, or `None` if no detail is kept at all.
+    pub(crate) detail: Option<Vec<Place>>,
+
+    // The cut.
+    pub(crate) model: Option<Model>,
+    pub(crate) merge_by: MergeBy,
+    pub(crate) cut: Option<Cut>,
+
+    // The look.
+    pub(crate) palette: PaletteChoice,
+    pub(crate) paper: Option<Paper>,
+    pub(crate) curves: Option<f64>,
+
+    /// The clicks, boxes and strokes that choose the cut-out, in their order.
+    pub(crate) marks: Vec<Mark>,
+    pub(crate) output: OutputSettings,
+    /// Whether each frame of a series starts from the results of the one before.
+    pub(crate) is_steady: bool,
+
+    /// The image that these values were chosen for.
+    pub(crate) facts: Ignored<ImageFacts>,
+    /// These values as options, once [`Self::options`] has been called.
+    pub(super) as_options: Ignored<OnceLock<Options>>,
 }
 
-/// What changes no result, and so is equal to any other.
+/// A field that has no effect on any result, and that comparisons therefore ignore.
 #[derive(Debug, Clone)]
-pub(super) struct Aside<T>(pub T);
+pub(crate) struct Ignored<T>(pub T);
 
-impl<T> PartialEq for Aside<T> {
+impl<T> PartialEq for Ignored<T> {
     fn eq(&self, _: &Self) -> bool {
         true
     }
 }
 
-/// How the pixels climb. Of a picture, only the size has a say in that.
+/// How the input's samples are to be understood.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct InputSettings {
+    /// The sample value of white, where it overrides the image's.
+    pub white: Option<f64>,
+    /// The indices of the bands that count, from 0, or `None` for all bands.
+    pub bands: Option<Vec<usize>>,
+}
+
+/// How each pixel climbs to its mode. These values depend on the image's size, but not on its colours.
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Climbing {
+    /// The spatial radius, in pixels.
     pub spatial: f64,
     pub kernel: Kernel,
+    /// The step length, in radii, below which a climb ends.
     pub tolerance: f64,
     pub max_steps: usize,
+    /// Whether the fast mode was chosen.
     pub fast: bool,
     pub means: Means,
 }
 
 impl Climbing {
-    /// Whether the fast mode runs. With no steps, pixels stay exactly as they are.
+    /// Returns whether only a coarse grid of pixels climbs. That is the fast mode, unless there are
+    /// no steps to take and every pixel stays exactly as it is.
     pub fn is_sparse(&self) -> bool {
         self.fast && self.max_steps > 0
     }
 }
 
-impl Settings {
-    /// The options that give these settings on any picture of the same bands.
-    pub fn options(&self) -> &Options {
-        &self.options
-    }
+/// The method that gives the fine regions.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum FineMethod {
+    /// Neighbouring pixels with similar modes are joined.
+    MeanShift,
+    /// The modes are grouped into `count` regions of similar size.
+    Superpixels { count: usize, compactness: f64 },
+    /// The flat colours of a drawing are traced, with no filter.
+    Trace,
+}
 
-    /// The colour space.
+/// The choices that apply only while a finished result is shown or written.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct OutputSettings {
+    pub picture: Picture,
+    /// How many pixels polygons may stray, or `None` for the format's default.
+    pub simplify: Option<f64>,
+    pub is_stacked: bool,
+    pub drops_ground: bool,
+    /// The JPEG quality, or `None` for the default.
+    pub quality: Option<u8>,
+    pub trims: bool,
+    pub background: Option<[u8; 3]>,
+}
+
+impl Settings {
+    /// Returns the colour space in which colours are compared.
     pub fn space(&self) -> Space {
         self.space
     }
 
-    /// The value of white, if the options state one.
+    /// Returns the sample value of white, if the options state one.
     pub fn white(&self) -> Option<f64> {
-        self.options.white
+        self.input.white
     }
 
-    /// The bands that count, from 1. Empty if all do.
+    /// Returns the numbers of the bands that count, from 1. The list is empty if all bands count.
     pub fn bands(&self) -> Vec<usize> {
-        self.options.band_numbers()
+        Vec::from_iter(self.input.bands.iter().flatten().map(|band| band + 1))
     }
 
-    /// The reach in pixels.
+    /// Returns the kernel's radius in position, in pixels.
     pub fn spatial(&self) -> f64 {
         self.climbing.spatial
     }
 
-    /// The reach in colour: one value, or one per band that counts.
+    /// Returns the kernel's radius in colour: one value, or one for each band that counts.
     pub fn range(&self) -> &[f64] {
         &self.range
     }
 
-    /// The kernel.
+    /// Returns the kernel, which says how a sample's weight falls with its distance.
     pub fn kernel(&self) -> Kernel {
         self.climbing.kernel
     }
 
-    /// The step, in radii, below which a climb ends.
+    /// Returns the step length, in radii, below which a pixel's climb ends.
     pub fn tolerance(&self) -> f64 {
         self.climbing.tolerance
     }
 
-    /// The most steps in a climb.
+    /// Returns the largest number of steps in one pixel's climb.
     pub fn max_steps(&self) -> usize {
         self.climbing.max_steps
     }
 
-    /// Whether the modes of the smoothed picture are approximate.
+    /// Returns whether the smoothed image comes from the fast mode, whose modes are approximate.
     pub fn is_fast(&self) -> bool {
         self.climbing.fast
     }
 
-    /// Whether those of the regions are.
+    /// Returns whether the regions come from the fast mode. For a large photo they do by default,
+    /// while its smoothed image stays exact.
     pub fn has_fast_regions(&self) -> bool {
-        self.options.fast != Some(Fast::None)
+        self.has_fast_regions
     }
 
-    /// The same with that for all results.
-    pub(crate) fn for_regions(&self) -> Self {
-        let mut settings = self.clone();
-        settings.climbing.fast = self.has_fast_regions();
-        settings.options = settings.options.fast(self.has_fast_regions());
-        settings
-    }
-
-    /// How the samples in reach are found.
+    /// Returns the method that finds the samples within the kernel's reach.
     pub fn search(&self) -> Search {
         self.climbing.means.search.unwrap_or_default()
     }
 
-    /// Where the climbs are to run.
+    /// Returns the device that the filter is asked to run on.
     pub fn device(&self) -> Device {
         self.climbing.means.device
     }
 
-    /// The smallest region, in pixels.
+    /// Returns the area of the smallest region, in pixels.
     pub fn min_size(&self) -> usize {
         self.min_size
     }
 
-    /// The number of superpixels and their compactness, if those are the fine regions.
+    /// Returns the number of superpixels and their compactness, if the fine regions are superpixels.
     pub fn superpixels(&self) -> Option<(usize, f64)> {
-        let compactness = self.options.compactness.unwrap_or(DEFAULT_COMPACTNESS);
-        Some((self.options.superpixels?, compactness))
-    }
-
-    /// How neighbours are ranked for merging.
-    pub fn merge_by(&self) -> MergeBy {
-        let of_model = self.model().map(|_| MergeBy::Objects);
-        self.options
-            .merge_by
-            .or(of_model)
-            .unwrap_or(merge_rule_for(self.space))
-    }
-
-    /// The model that knows whole things, if there is one.
-    pub fn model(&self) -> Option<&Model> {
-        self.options.model.as_ref()
-    }
-
-    /// The number of inks that are fitted, if any are.
-    pub fn colors(&self) -> Option<usize> {
-        match self.options.inks {
-            Some(InkChoice::Fitted(count)) => Some(count),
+        match self.method {
+            FineMethod::Superpixels { count, compactness } => Some((count, compactness)),
             _ => None,
         }
     }
 
-    /// The inks that were given, if any were.
+    /// Returns the rule that ranks neighbouring regions for merging.
+    pub fn merge_by(&self) -> MergeBy {
+        self.merge_by
+    }
+
+    /// Returns the neural network that finds whole objects, if one was asked for.
+    pub fn model(&self) -> Option<&Model> {
+        self.model.as_ref()
+    }
+
+    /// Returns the largest number of palette colours, if the palette is taken from the image.
+    pub fn colors(&self) -> Option<usize> {
+        match self.palette {
+            PaletteChoice::Fitted(count) => Some(count),
+            _ => None,
+        }
+    }
+
+    /// Returns the palette that the caller gave, if any.
     pub fn palette(&self) -> Option<&Palette> {
-        self.options.given_palette()
+        self.palette.given()
     }
 
-    /// Whether small things that stand out are kept.
+    /// Returns whether small features that stand out, such as eyes and lettering, are kept.
     pub fn keeps_detail(&self) -> bool {
-        self.options.keeps_detail == Some(true)
+        self.detail.is_some()
     }
 
-    /// Whether the painted picture is in 8-bit sRGB, whatever the input is.
+    /// Returns whether the painted picture is in 8-bit sRGB, and not in the input's own bands and
+    /// sample type. That is so with a given palette, and for a trace.
     pub fn paints_in_srgb(&self) -> bool {
-        self.palette().is_some() || self.options.traces()
+        self.palette().is_some() || self.method == FineMethod::Trace
     }
 
-    /// How many pixels the curves may stray, if there are any.
+    /// Returns how many pixels the smooth borders may stray, or `None` if borders follow the pixels.
     pub fn curves(&self) -> Option<f64> {
-        self.options.curve_tolerance(None)
+        self.curves
     }
 
-    /// How many pixels polygons may stray, unless that is left to their format.
+    /// Returns how many pixels polygons may stray, or `None` if that is left to their format.
     pub fn simplify(&self) -> Option<f64> {
-        self.options.simplify
+        self.output.simplify
     }
 
-    /// The main picture.
+    /// Returns whether the main picture is the painted or the smoothed one.
     pub fn picture(&self) -> Picture {
-        self.options.picture.unwrap_or(Picture::Painted)
+        self.output.picture
     }
 
-    /// Whether the two give one picture the same modes.
+    /// Returns whether these settings and `other` give one image the same modes.
     pub fn filters_like(&self, other: &Self) -> bool {
-        let of_input = |own: &Self| (own.space, own.white(), own.bands());
-        of_input(self) == of_input(other)
-            && self.options.fast == other.options.fast
-            && (&self.range, &self.climbing) == (&other.range, &other.climbing)
+        (&self.input, self.space, &self.range) == (&other.input, other.space, &other.range)
+            && (&self.climbing, self.has_fast_regions) == (&other.climbing, other.has_fast_regions)
     }
 
-    /// The options that give a like result, fast and with no model, on the [thinned](crate::Raster::thinned) picture.
-    pub fn thinned(&self, step: NonZero<usize>) -> Options {
-        let step = step.get();
-        let mut options = self.options.clone().fast(true);
-        options.means.search = None;
-        let spatial = (self.spatial() / step as f64).max(LEAST_THINNED_RADIUS);
-        options.spatial = Some(Spatial::Pixels(spatial));
-        options.min_size = Some(self.min_size.div_ceil(step * step));
-        options.marks.iter_mut().for_each(|mark| mark.thin(step));
-        options.model = None;
-        options.detailed.retain_mut(|place| match place {
-            Place::Prompt(prompt) => {
-                prompt.thin(step);
-                matches!(prompt, Prompt::Box(_))
-            }
-            Place::Mask(..) => true,
-        });
-        options
-    }
-
-    pub(crate) fn with_progress(mut self, progress: Progress) -> Self {
-        self.options.means.progress = progress.clone();
-        self.climbing.means.progress = progress;
-        self
-    }
-
+    /// Returns the range of one channel, counted from 0.
     pub(crate) fn range_of(&self, channel: usize) -> f64 {
         self.range[channel % self.range.len()]
     }
-}
 
-/// The space, the two radii and the size of the regions always show, and the rest where it is not
-/// what they would give anyway.
-impl fmt::Display for Settings {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fn unless<T: PartialEq>(usual: T, value: &mut Option<T>) {
-            value.take_if(|value| *value == usual);
-        }
-        let mut shown = self.options.clone();
-        shown.min_size.take_if(|_| self.superpixels().is_some());
-        let usual = Options::new().climbing([1, 1]);
-        unless(usual.kernel, &mut shown.kernel);
-        unless(usual.tolerance, &mut shown.tolerance);
-        unless(usual.max_steps, &mut shown.max_steps);
-        shown
-            .fast
-            .take_if(|fast| *fast == Fast::None && !self.could_be_fast.0);
-        unless(InkChoice::OwnColors, &mut shown.inks);
-        shown
-            .curves
-            .take_if(|own| *own == CurveChoice::Off && !self.options.traces());
-        unless(Picture::Painted, &mut shown.picture);
-        let plain_curves = shown.clone().curves(true);
-        if !self.options.traces() && plain_curves.curve_tolerance(None) == self.curves() {
-            shown = plain_curves;
-        }
-        shown.fmt(f)
+    /// Returns whether the regions are painted from a limited palette: fitted, given or traced.
+    pub(crate) fn has_palette(&self) -> bool {
+        self.palette != PaletteChoice::None || self.method == FineMethod::Trace
     }
-}
 
-pub(super) fn merge_rule_for(space: Space) -> MergeBy {
-    match space {
-        Space::Raw => MergeBy::Color,
-        _ => MergeBy::Objects,
+    /// Returns whether the cut-out is chosen by a click or a box.
+    pub(crate) fn has_prompts(&self) -> bool {
+        self.marks.iter().any(|mark| mark.prompt().is_some())
+    }
+
+    /// Returns whether extra detail is asked for on the object at some point, which needs the model.
+    pub(crate) fn has_detail_points(&self) -> bool {
+        let mut places = self.detail.iter().flatten();
+        places.any(|place| matches!(place, Place::Prompt(Prompt::Click { .. })))
+    }
+
+    /// Returns whether a crop of an image gets much the same regions as it has within the whole.
+    pub(crate) fn is_local(&self) -> bool {
+        self.cut.is_none()
+            && self.superpixels().is_none()
+            && self.detail.as_ref().is_none_or(Vec::is_empty)
+    }
+
+    /// Returns `image` with the value of white that these settings state, if they state one.
+    pub(crate) fn applied_to(&self, mut image: Raster) -> Raster {
+        image.metadata.white = self.input.white.or(image.metadata.white);
+        image
+    }
+
+    /// Returns the bands of `image` that count, in the colour space of these settings. The settings
+    /// must have been [applied to](Self::applied_to) the image.
+    pub(crate) fn colors_of<'a>(&self, image: &'a Raster) -> Result<Colors<'a>> {
+        Colors::new(image, Some(self.space), self.input.bands.as_deref())
+    }
+
+    /// Returns the settings whose modes are the ones that the regions come from.
+    pub(crate) fn for_regions(&self) -> Self {
+        self.changed(|settings| settings.climbing.fast = self.has_fast_regions)
+    }
+
+    /// Returns the same settings with another handle for watching and cancelling the work.
+    pub(crate) fn with_progress(&self, progress: Progress) -> Self {
+        self.changed(|settings| settings.climbing.means.progress = progress)
+    }
+
+    fn changed(&self, change: impl FnOnce(&mut Self)) -> Self {
+        let mut settings = self.clone();
+        settings.as_options.0.take();
+        change(&mut settings);
+        settings
     }
 }

@@ -1,345 +1,293 @@
-//! The one place where a preset, `auto` or the kind of picture decides anything.
+//! Filling in the options that were left open. This is the only place where a preset, `auto` or
+//! the kind of image decides anything.
 
 use super::auto::{self, Survey, two_digits};
-use super::settings::Aside;
+use super::settings::{Ignored, InputSettings, OutputSettings};
 use super::{
-    Climbing, CurveChoice, Device, Fast, InkChoice, Kernel, Options, Palette, Picture, Preset,
-    Settings, Spatial,
+    Climbing, CurveChoice, DEFAULT_COMPACTNESS, Fast, FineMethod, Kernel, MergeBy, Options,
+    PaletteChoice, Picture, Preset, Settings, Spatial,
 };
 use crate::error::{Result, ensure};
 use crate::raster::{Colors, Frame, Raster, Space};
 use crate::warning::Warning;
 
+/// The default spatial radius, in pixels.
 const DEFAULT_SPATIAL: f64 = 8.0;
-const DEFAULT_TOLERANCE: f64 = 0.02;
-const DEFAULT_MAX_STEPS: usize = 100;
-/// A larger photo's regions come from the fast mode. They are as good, and the wait shows.
-const MOST_EXACT_PIXELS: usize = 2_000_000;
-/// Just enough to hide the pixels' steps.
-const DEFAULT_CURVE_TOLERANCE: f64 = 1.0;
+/// The default step length, in radii, below which a climb ends.
+pub(super) const DEFAULT_TOLERANCE: f64 = 0.02;
+/// The default limit on the number of steps in one climb.
+pub(super) const DEFAULT_MAX_STEPS: usize = 100;
+/// The largest photo, in pixels, whose regions come from exact modes by default. The fast mode's
+/// regions are as good, and above this size the wait for exact ones is noticeable.
+const MAX_EXACT_PIXELS: usize = 2_000_000;
+/// The default distance by which a curve may stray, in pixels: just enough to hide the pixels' steps.
+pub(super) const DEFAULT_CURVE_TOLERANCE: f64 = 1.0;
 
-/// These were chosen by eye, on camera photos and on a portrait. A range is so many automatic ones,
-/// and at most so many ΔE.
-const PAINT_RANGE: (f64, f64) = (2.2, 11.0);
-const POSTER_RANGE: (f64, f64) = (1.3, 7.0);
-const SIDE_PER_PAINT_RADIUS: f64 = 38.0;
-const MOST_POSTER_SHAPES: usize = 12_000;
-/// In square millimetres.
-const PAPER_PER_POSTER_SHAPE: f64 = 8.0;
+/// A preset's range, as a multiple of the automatic range with an upper limit.
+struct WidenedRange {
+    factor: f64,
+    /// The upper limit in ΔE. It does not apply to raw data.
+    max: f64,
+}
+
+/// The range of a painting. It was chosen by eye, on camera photos and on a portrait.
+const PAINT_RANGE: WidenedRange = WidenedRange {
+    factor: 2.2,
+    max: 11.0,
+};
+/// The range of a poster. It was chosen by eye, on camera photos and on a portrait.
+const POSTER_RANGE: WidenedRange = WidenedRange {
+    factor: 1.3,
+    max: 7.0,
+};
+/// The number of a painting's spatial radii that span the image's mean side. Chosen by eye.
+const RADII_PER_PAINTING_SIDE: f64 = 38.0;
+/// A poster's minimum size is at least the image's area divided by this count. Chosen by eye.
+const MAX_POSTER_SHAPES: usize = 12_000;
+/// On large paper a poster may have more shapes: one for this many square millimetres.
+const PAPER_AREA_PER_SHAPE: f64 = 8.0;
+/// The default number of colours in a poster.
 const POSTER_COLORS: usize = 24;
-/// With one step of Epanechnikov's kernel, these gave the best PSNR for noise of 5 to 25 levels.
+/// The spatial radius for denoising, in pixels. With one step of the Epanechnikov kernel, it gave
+/// the best PSNR for noise of 5 to 25 levels.
 const DENOISE_RADIUS: f64 = 4.0;
+/// The range for denoising, in standard deviations of the noise. It was tuned with the radius.
 const DENOISE_DEVIATIONS: f64 = 4.0;
-/// In levels of 255, and in pixels. They were chosen on the clip art of docs/tracing.md.
+/// The range for tracing, in levels of 255. It was chosen on the clip art of `docs/tracing.md`.
 const TRACE_RANGE: f64 = 9.0;
+/// The distance by which traced curves may stray, in pixels. It was tuned with the range.
 const TRACE_TOLERANCE: f64 = 0.25;
 
-/// What the choices need to know of a picture, besides a [`Survey`] of its colours.
-pub(crate) struct Scene {
+/// The facts about an image that the defaults depend on, apart from a [`Survey`] of its colours.
+#[derive(Debug, Clone)]
+pub(crate) struct ImageFacts {
+    /// Width and height, in pixels.
     pub size: [usize; 2],
     pub space: Space,
+    /// The number of bands that count.
     pub channels: usize,
+    /// The number of pixels that have data.
     pub valid_pixels: usize,
 }
 
+impl ImageFacts {
+    /// A colour photo of 12 megapixels, which stands in where no image is at hand.
+    pub const TYPICAL_PHOTO: Self = Self {
+        size: [4000, 3000],
+        space: Space::Lab,
+        channels: 3,
+        valid_pixels: 4000 * 3000,
+    };
+}
+
 impl Preset {
-    /// The settings that it gives `image`, for a caller that runs the stages itself. Of `options`,
-    /// the space, the white, the bands and the search count.
-    ///
-    /// # Errors
-    ///
-    /// As [`Options::settle`].
-    pub fn settings(self, image: &Raster, options: &Options) -> Result<Settings> {
-        let of_input = Options {
-            space: options.space,
-            white: options.white,
-            bands: options.bands.clone(),
-            means: options.means.clone(),
-            ..Options::new()
-        };
-        of_input.preset(self).settle(image)
-    }
-
-    /// The number of inks that it fits, if any.
-    pub fn colors(self) -> Option<usize> {
-        (self == Self::Poster).then_some(POSTER_COLORS)
-    }
-
-    /// How many pixels its curves stray in `image`, if it has any.
-    pub fn curves(self, image: &Raster) -> Option<f64> {
-        self.curves_for(image.pixels())
-    }
-
-    fn curves_for(self, pixels: usize) -> Option<f64> {
-        match self {
-            Self::Poster => Some(auto::curve_tolerance(pixels)),
-            Self::Trace => Some(TRACE_TOLERANCE),
-            Self::Paint | Self::Denoise => None,
-        }
-    }
-
+    /// Returns this preset's spatial radius for an image of the given width and height.
     fn spatial(self, [width, height]: [usize; 2]) -> f64 {
         let side = (width as f64 * height as f64).sqrt();
         match self {
-            Self::Paint => (side / SIDE_PER_PAINT_RADIUS).round().clamp(3.0, 256.0),
+            Self::Paint => (side / RADII_PER_PAINTING_SIDE).round().clamp(3.0, 256.0),
             Self::Poster => Options::spatial_for(width, height),
             Self::Denoise => DENOISE_RADIUS,
             Self::Trace => DEFAULT_SPATIAL,
         }
     }
 
+    /// Returns this preset's range for the surveyed image: one value, or one per band.
     fn range(self, survey: &Survey) -> Vec<f64> {
-        let (times, most) = match self {
+        let WidenedRange { factor, max } = match self {
             Self::Paint => PAINT_RANGE,
             Self::Poster => POSTER_RANGE,
             Self::Denoise => return survey.range_for_noise(DENOISE_DEVIATIONS),
             Self::Trace => return vec![TRACE_RANGE],
         };
         let widened = |range: f64| match survey.space {
-            Space::Raw => times * range,
-            _ => (times * range).min(most),
+            Space::Raw => factor * range,
+            _ => (factor * range).min(max),
         };
         Vec::from_iter(survey.range().into_iter().map(widened).map(two_digits))
     }
 }
 
 impl Options {
-    /// Checks that the options suit each other, which needs no picture.
+    /// Returns the settings for `image`, with every option that was left open filled in.
+    ///
+    /// It samples a few thousand pixels and filters nothing. [`Series`](crate::Series) chooses one
+    /// set of values for several images.
     ///
     /// # Errors
     ///
-    /// If one lacks another that it needs, or two exclude each other.
-    pub fn check(&self) -> Result<()> {
-        let has_window = self.means.has_window();
-        ensure!(
-            has_window || self.fast.is_none_or(|fast| fast == Fast::None),
-            InvalidOption,
-            "`fast` needs `search=window`"
-        );
-        ensure!(
-            has_window || self.means.device != Device::Gpu,
-            InvalidOption,
-            "`device=gpu` needs `search=window`"
-        );
-        ensure!(
-            !self.traces() || (self.cut.is_none() && self.superpixels.is_none()),
-            InvalidOption,
-            "`preset=trace` finds its own shapes, and takes no `regions`, `merge` or `superpixels`; \
-             give `colors` or `min_size` for fewer"
-        );
-        ensure!(
-            self.keeps_detail != Some(true) || !(self.traces() || self.superpixels.is_some()),
-            InvalidOption,
-            "`detail` does not go with `preset=trace` or `superpixels`"
-        );
-        ensure!(
-            self.model.is_some() || !self.has_detailed_things(),
-            InvalidOption,
-            "a point for `detail` needs `model`; add that, or give a box"
-        );
-        ensure!(
-            self.steady != Some(true) || !(self.traces() || self.paper.is_some()),
-            InvalidOption,
-            "`steady` does not go with `preset=trace` or `paper`"
-        );
-        let of_inks = [
-            ("paper", self.paper.is_some()),
-            ("stacked", self.is_stacked),
-            ("drop_ground", self.drops_ground),
-        ];
-        for (name, is_set) in of_inks {
-            ensure!(
-                !is_set || self.has_inks(),
-                InvalidOption,
-                "`{name}` needs inks; add `colors`, `palette`, `preset=poster` or `preset=trace`"
-            );
-        }
-        Ok(())
-    }
-
-    /// Fills in all that is left open, for this picture. It looks at a few thousand places, and
-    /// filters nothing. [`Series`](crate::Series) does the same for several pictures.
-    ///
-    /// # Errors
-    ///
-    /// If the image is empty, or the options do not suit it or each other.
+    /// Fails if the image is empty, or if the options do not suit it or each other.
     pub fn settle(&self, image: &Raster) -> Result<Settings> {
         self.settle_colors(&self.colors_of(&self.applied_to(image.clone()))?)
     }
 
-    /// The bands that count, from 1. Empty if all do.
-    #[doc(hidden)]
-    pub fn band_numbers(&self) -> Vec<usize> {
-        self.bands.iter().flatten().map(|band| band + 1).collect()
-    }
-
-    /// The device that was asked for.
-    #[doc(hidden)]
-    pub fn wanted_device(&self) -> Device {
-        self.means.device
-    }
-
-    /// Whether the regions will have inks, fitted or given.
-    #[doc(hidden)]
-    pub fn has_inks(&self) -> bool {
-        self.traces() || self.settled_inks() != InkChoice::OwnColors
-    }
-
-    /// Whether the regions come from tracing, and not from the filter.
-    #[doc(hidden)]
-    pub fn traces(&self) -> bool {
-        self.preset == Some(Preset::Trace)
-    }
-
-    /// Whether a frame starts from the one before.
-    pub(crate) fn is_steady(&self) -> bool {
-        let is_look = matches!(self.preset, Some(Preset::Paint | Preset::Poster));
-        self.steady.unwrap_or(is_look && self.paper.is_none())
-    }
-
-    /// Whether an area of a picture gets much the same results on its own.
-    pub(crate) fn is_local(&self) -> bool {
-        self.cut.is_none() && self.superpixels.is_none() && self.detailed.is_empty()
-    }
-
-    /// The model that was given.
-    #[doc(hidden)]
-    pub fn given_model(&self) -> Option<&crate::Model> {
-        self.model.as_ref()
-    }
-
-    /// The palette that was given.
-    #[doc(hidden)]
-    pub fn given_palette(&self) -> Option<&Palette> {
-        match &self.inks {
-            Some(InkChoice::Given(palette)) => Some(palette),
-            _ => None,
-        }
-    }
-
-    /// The image with what the options say of it.
-    #[doc(hidden)]
-    pub fn applied_to(&self, mut image: Raster) -> Raster {
-        image.metadata.white = self.white.or(image.metadata.white);
-        image
-    }
-
-    /// A warning if `image` may be a photo, and only the lack of a stated white made it raw data.
-    #[doc(hidden)]
-    pub fn doubt_space(&self, image: &Raster, settings: &Settings) -> Option<Warning> {
-        let was_left_open = self.wanted_space().is_none() && self.bands.is_none();
-        let may_be_photo = image.bands() == 3 && image.band_name(0).is_none();
-        (was_left_open && may_be_photo && settings.space == Space::Raw)
-            .then_some(Warning::TakenAsRaw)
-    }
-
-    /// A value that probably marks missing data in raw bands, written as their type has it.
-    #[doc(hidden)]
-    pub fn fill_in(&self, image: &Raster) -> Option<String> {
-        let colors = (self.space == Some(Space::Raw)).then(|| self.colors_of(image).ok())??;
-        Some(image.shown_sample(auto::fill_value(&colors)?))
-    }
-
-    pub(crate) fn wanted_space(&self) -> Option<Space> {
-        let of_preset = (self.preset == Some(Preset::Denoise)).then_some(Space::Raw);
-        self.space.or(of_preset)
-    }
-
-    /// The options must have been [applied to](Self::applied_to) `image`.
-    pub(crate) fn colors_of<'a>(&self, image: &'a Raster) -> Result<Colors<'a>> {
-        Colors::new(image, self.wanted_space(), self.bands.as_deref())
-    }
-
-    pub(crate) fn colors_of_frame<'a>(&self, frame: Frame<'a>) -> Result<Colors<'a>> {
-        let frame = self.white.into_iter().try_fold(frame, Frame::with_white)?;
-        Colors::of_frame(frame, self.bands.as_deref())?
-            .in_space(self.wanted_space(), self.bands.is_some())
-    }
-
+    /// Returns the settings for an image whose colours were read with these options.
     pub(crate) fn settle_colors(&self, colors: &Colors) -> Result<Settings> {
-        let scene = Scene {
+        let facts = ImageFacts {
             size: [colors.width(), colors.height()],
             space: colors.space,
             channels: colors.channels(),
             valid_pixels: colors.valid_count(),
         };
-        self.settle_scene(&scene, || Survey::new(colors, 1.0))
+        self.settle_facts(&facts, || Survey::new(colors, 1.0))
     }
 
-    pub(crate) fn settle_scene(
+    /// Returns the settings for the image that `facts` describe. `survey` is called only if the
+    /// range is automatic.
+    pub(crate) fn settle_facts(
         &self,
-        scene: &Scene,
+        facts: &ImageFacts,
         survey: impl FnOnce() -> Survey,
     ) -> Result<Settings> {
         self.check()?;
         let range = match (&self.range, self.preset) {
-            (Some(given), _) => checked_range(given, scene)?,
+            (Some(given), _) => checked_range(given, facts)?,
             (None, Some(preset)) => preset.range(&survey()),
             (None, None) => survey().range(),
         };
-        let usual = auto::min_size(scene.valid_pixels);
-        let usual_min_size = match self.preset {
-            Some(Preset::Poster) => usual.max(scene.valid_pixels / self.most_poster_shapes()),
+        Ok(self.fill_in_defaults(facts, range))
+    }
+
+    /// Returns the settings for `image`, which `earlier` options had settled to `settings`.
+    ///
+    /// Unless the change affects how the image's colours are measured, the earlier measurements
+    /// stand. So a frame keeps the values that its series chose on another frame.
+    pub(crate) fn settle_again(
+        &self,
+        image: &Raster,
+        earlier: &Self,
+        settings: &Settings,
+    ) -> Result<Settings> {
+        let measuring = |options: &Self| {
+            let input = (options.white, options.bands.clone(), options.space);
+            (input, options.preset, options.range.clone())
+        };
+        if measuring(self) != measuring(earlier) {
+            return self.settle(image);
+        }
+        self.check()?;
+        Ok(self.fill_in_defaults(&settings.facts.0, settings.range.clone()))
+    }
+
+    /// Returns the settings with this `range`, for the image that `facts` describe.
+    pub(super) fn fill_in_defaults(&self, facts: &ImageFacts, range: Vec<f64>) -> Settings {
+        let has_detail_by_default = self.is_artistic()
+            && facts.space != Space::Raw
+            && self.min_size.or(self.superpixels).is_none();
+        let keeps_detail = self.keeps_detail.unwrap_or(has_detail_by_default);
+        let poster_palette = match self.preset {
+            Some(Preset::Poster) => PaletteChoice::Fitted(POSTER_COLORS),
+            _ => PaletteChoice::None,
+        };
+        let palette = self.palette.clone().unwrap_or(poster_palette);
+        let curves = self.settled_curves(facts.size);
+        let styles_regions = palette != PaletteChoice::None || curves.is_some();
+        Settings {
+            input: InputSettings {
+                white: self.white,
+                bands: self.bands.clone(),
+            },
+            space: facts.space,
+            range,
+            climbing: self.climbing(facts.size),
+            has_fast_regions: self.settled_fast(facts.size, Some(facts.space)) != Fast::None,
+            detail: keeps_detail.then(|| self.detailed.clone()),
+            method: self.fine_method(),
+            min_size: self
+                .min_size
+                .unwrap_or(self.default_min_size(facts.valid_pixels)),
+            model: self.model.clone(),
+            merge_by: self.merge_by.unwrap_or(self.default_merge_by(facts.space)),
+            cut: self.cut,
+            palette,
+            paper: self.paper,
+            curves,
+            marks: self.marks.clone(),
+            output: OutputSettings {
+                picture: self.picture.unwrap_or(self.default_picture(styles_regions)),
+                simplify: self.simplify,
+                is_stacked: self.is_stacked,
+                drops_ground: self.drops_ground,
+                quality: self.quality,
+                trims: self.trims,
+                background: self.background,
+            },
+            is_steady: self.steady == Some(true),
+            facts: Ignored(facts.clone()),
+            as_options: Ignored(Default::default()),
+        }
+    }
+
+    /// Returns whether the preset makes a painting or a poster.
+    fn is_artistic(&self) -> bool {
+        matches!(self.preset, Some(Preset::Paint | Preset::Poster))
+    }
+
+    fn fine_method(&self) -> FineMethod {
+        match self.superpixels {
+            _ if self.traces() => FineMethod::Trace,
+            Some(count) => FineMethod::Superpixels {
+                count,
+                compactness: self.compactness.unwrap_or(DEFAULT_COMPACTNESS),
+            },
+            None => FineMethod::MeanShift,
+        }
+    }
+
+    fn default_min_size(&self, valid_pixels: usize) -> usize {
+        let usual = auto::min_size(valid_pixels);
+        match self.preset {
+            Some(Preset::Poster) => {
+                let paper_area = self
+                    .paper
+                    .map_or(0.0, |paper| paper.sizes()[0].iter().product());
+                let shapes = MAX_POSTER_SHAPES.max((paper_area / PAPER_AREA_PER_SHAPE) as usize);
+                usual.max(valid_pixels / shapes)
+            }
             Some(Preset::Trace) => 1,
             _ => usual,
-        };
-        let min_size = self.min_size.unwrap_or(usual_min_size);
-        let climbing = self.climbing(scene.size);
-        let [width, height] = scene.size;
-        // On paper the areas are made of whole pixels.
-        let preset = self.preset.map(|own| {
-            if self.traces() && self.paper.is_some() {
-                Preset::Poster
-            } else {
-                own
-            }
-        });
-        let of_preset = preset.and_then(|own| own.curves_for(width * height));
-        let curves = self.curve_tolerance(of_preset);
-        let is_look = matches!(self.preset, Some(Preset::Paint | Preset::Poster))
-            && scene.space != Space::Raw
-            && self.min_size.or(self.superpixels).is_none();
-        let options = Self {
-            preset: self.preset.filter(|_| self.traces()),
-            space: Some(scene.space),
-            spatial: Some(Spatial::Pixels(climbing.spatial)),
-            range: Some(range.clone()),
-            kernel: Some(climbing.kernel),
-            tolerance: Some(climbing.tolerance),
-            max_steps: Some(climbing.max_steps),
-            fast: Some(self.settled_fast(scene.size, Some(scene.space))),
-            min_size: Some(min_size),
-            compactness: self.superpixels.and(self.compactness),
-            inks: Some(self.settled_inks()),
-            curves: Some(curves.map_or(CurveChoice::Off, CurveChoice::Within)),
-            picture: Some(self.settled_picture()),
-            keeps_detail: self.keeps_detail.unwrap_or(is_look).then_some(true),
-            ..self.clone()
-        };
-        let unsaid = Self {
-            fast: None,
-            kernel: Some(climbing.kernel).filter(|&own| own != Kernel::default()),
-            ..options.clone()
-        };
-        Ok(Settings {
-            could_be_fast: Aside(unsaid.settled_fast(scene.size, Some(scene.space)) != Fast::None),
-            options,
-            space: scene.space,
-            range,
-            min_size,
-            climbing,
-        })
+        }
     }
 
-    /// Large paper has room for smaller shapes.
-    fn most_poster_shapes(&self) -> usize {
-        let square_millimetres = self
-            .paper
-            .map_or(0.0, |paper| paper.sizes()[0].iter().product());
-        MOST_POSTER_SHAPES.max((square_millimetres / PAPER_PER_POSTER_SHAPE) as usize)
+    /// Returns the default merge rule. The rule by objects was fitted on photos, so raw data merges
+    /// by colour, unless a model was asked for.
+    pub(super) fn default_merge_by(&self, space: Space) -> MergeBy {
+        match (space, &self.model) {
+            (Space::Raw, None) => MergeBy::Color,
+            _ => MergeBy::Objects,
+        }
     }
 
-    /// For a picture of this width and height.
+    /// Returns the default main picture. A smoothing preset shows the smoothed image, unless an
+    /// option shapes the regions or `styles_regions` says that they get a palette or curves.
+    fn default_picture(&self, styles_regions: bool) -> Picture {
+        let shapes_regions =
+            self.min_size.is_some() || self.superpixels.is_some() || self.cut.is_some();
+        let smooths = matches!(self.preset, Some(Preset::Paint | Preset::Denoise));
+        match smooths && !shapes_regions && !styles_regions {
+            true => Picture::Smoothed,
+            false => Picture::Painted,
+        }
+    }
+
+    /// Returns how many pixels the curves may stray in an image of this size, or `None` for no curves.
+    fn settled_curves(&self, [width, height]: [usize; 2]) -> Option<f64> {
+        let of_preset = match self.preset {
+            // On paper the areas are made of whole pixels, so a trace gets a poster's curves.
+            Some(Preset::Trace) if self.paper.is_none() => Some(TRACE_TOLERANCE),
+            Some(Preset::Trace | Preset::Poster) => Some(auto::curve_tolerance(width * height)),
+            _ => None,
+        };
+        let default = match self.curves {
+            Some(CurveChoice::Off) => return None,
+            Some(CurveChoice::Within(pixels)) => return Some(pixels),
+            Some(CurveChoice::On) => of_preset.unwrap_or(DEFAULT_CURVE_TOLERANCE),
+            None => of_preset?,
+        };
+        Some(self.simplify.unwrap_or(default))
+    }
+
+    /// Returns how the pixels climb in an image of this width and height.
     pub(crate) fn climbing(&self, size: [usize; 2]) -> Climbing {
         let spatial = match (self.spatial, self.preset) {
             (Some(Spatial::Pixels(pixels)), _) => pixels,
@@ -361,63 +309,88 @@ impl Options {
         }
     }
 
-    fn settled_fast(&self, [width, height]: [usize; 2], space: Option<Space>) -> Fast {
-        // Exact modes give these no better results.
-        let is_loose = self.superpixels.is_some()
-            || matches!(self.preset, Some(Preset::Paint | Preset::Poster));
+    /// Returns which results come from the fast mode, for an image of this size and colour space.
+    pub(super) fn settled_fast(&self, [width, height]: [usize; 2], space: Option<Space>) -> Fast {
+        let needs_no_exact_modes = self.superpixels.is_some() || self.is_artistic();
         let is_large_photo =
-            space.is_some_and(|own| own != Space::Raw) && width * height > MOST_EXACT_PIXELS;
-        let is_usual =
+            space.is_some_and(|space| space != Space::Raw) && width * height > MAX_EXACT_PIXELS;
+        let has_default_filter =
             self.kernel.is_none() && self.means.search.is_none() && self.preset.is_none();
         match self.fast {
             Some(given) => given,
-            None if is_loose && self.means.has_window() => Fast::All,
-            None if is_large_photo && is_usual => Fast::Regions,
+            None if needs_no_exact_modes && self.means.has_window() => Fast::All,
+            None if is_large_photo && has_default_filter => Fast::Regions,
             None => Fast::None,
         }
     }
 
-    /// These options for the modes that the regions of a picture of this size come from. They must
-    /// set the space.
+    /// Returns the options for the modes that the regions of an image of this size come from. The
+    /// colour space must be set.
     pub(crate) fn for_regions(&self, size: [usize; 2]) -> Self {
-        self.clone()
-            .fast(self.settled_fast(size, self.space) != Fast::None)
+        let is_fast = self.settled_fast(size, self.space) != Fast::None;
+        self.clone().fast(is_fast)
     }
 
-    /// `None` if there are no curves.
-    pub(super) fn curve_tolerance(&self, of_preset: Option<f64>) -> Option<f64> {
-        let usual = match self.curves {
-            Some(CurveChoice::Off) => return None,
-            Some(CurveChoice::Within(pixels)) => return Some(pixels),
-            Some(CurveChoice::On) => of_preset.unwrap_or(DEFAULT_CURVE_TOLERANCE),
-            None => of_preset?,
-        };
-        Some(self.simplify.unwrap_or(usual))
+    /// Returns whether the regions come from tracing a drawing, and not from the filter.
+    #[doc(hidden)]
+    pub fn traces(&self) -> bool {
+        self.preset == Some(Preset::Trace)
     }
 
-    fn settled_inks(&self) -> InkChoice {
-        let of_preset = self.preset.and_then(Preset::colors).map(InkChoice::Fitted);
-        self.inks
-            .clone()
-            .or(of_preset)
-            .unwrap_or(InkChoice::OwnColors)
+    /// Returns whether each frame of a series starts from the results of the one before.
+    pub(crate) fn is_steady(&self) -> bool {
+        self.steady
+            .unwrap_or(self.is_artistic() && self.paper.is_none())
     }
 
-    fn settled_picture(&self) -> Picture {
-        let shapes_regions =
-            self.min_size.is_some() || self.superpixels.is_some() || self.cut.is_some();
-        let paints_regions = self.has_inks() || self.curve_tolerance(None).is_some();
-        let is_smooth = matches!(self.preset, Some(Preset::Paint | Preset::Denoise));
-        let usual = match is_smooth && !shapes_regions && !paints_regions {
-            true => Picture::Smoothed,
-            false => Picture::Painted,
-        };
-        self.picture.unwrap_or(usual)
+    /// Returns the colour space that was asked for, directly or through the preset.
+    pub(crate) fn wanted_space(&self) -> Option<Space> {
+        let of_preset = (self.preset == Some(Preset::Denoise)).then_some(Space::Raw);
+        self.space.or(of_preset)
+    }
+
+    /// Returns `image` with the value of white that the options state, if they state one.
+    #[doc(hidden)]
+    pub fn applied_to(&self, mut image: Raster) -> Raster {
+        image.metadata.white = self.white.or(image.metadata.white);
+        image
+    }
+
+    /// Returns the bands of `image` that count, in the wanted colour space. The options must have
+    /// been [applied to](Self::applied_to) the image.
+    pub(crate) fn colors_of<'a>(&self, image: &'a Raster) -> Result<Colors<'a>> {
+        Colors::new(image, self.wanted_space(), self.bands.as_deref())
+    }
+
+    /// Returns the bands of a borrowed frame that count, in the wanted colour space.
+    pub(crate) fn colors_of_frame<'a>(&self, frame: Frame<'a>) -> Result<Colors<'a>> {
+        let frame = self.white.into_iter().try_fold(frame, Frame::with_white)?;
+        Colors::of_frame(frame, self.bands.as_deref())?
+            .in_space(self.wanted_space(), self.bands.is_some())
+    }
+
+    /// Returns a warning if `image` may be a photo, and was settled as raw data only because its
+    /// value of white is unknown.
+    #[doc(hidden)]
+    pub fn doubt_space(&self, image: &Raster, settings: &Settings) -> Option<Warning> {
+        let was_left_open = self.wanted_space().is_none() && self.bands.is_none();
+        let may_be_photo = image.bands() == 3 && image.band_name(0).is_none();
+        (was_left_open && may_be_photo && settings.space == Space::Raw)
+            .then_some(Warning::TakenAsRaw)
+    }
+
+    /// Returns, as text, a sample value that probably marks missing data in `image` though no file
+    /// declares it. Only raw data can have one.
+    #[doc(hidden)]
+    pub fn fill_in(&self, image: &Raster) -> Option<String> {
+        let colors = (self.space == Some(Space::Raw)).then(|| self.colors_of(image).ok())??;
+        Some(image.shown_sample(auto::fill_value(&colors)?))
     }
 }
 
-fn checked_range(range: &[f64], scene: &Scene) -> Result<Vec<f64>> {
-    let (given, space, channels) = (range.len(), scene.space, scene.channels);
+/// Returns the given `range`, if it has one value or, for raw data, one per band.
+fn checked_range(range: &[f64], facts: &ImageFacts) -> Result<Vec<f64>> {
+    let (given, space, channels) = (range.len(), facts.space, facts.channels);
     ensure!(
         given == 1 || space == Space::Raw,
         InvalidOption,

@@ -1,109 +1,138 @@
-//! The stages of a frame that starts from the one before.
+//! The stages of a frame that starts from the results of the frame before it.
 
 use std::sync::Arc;
 
-use super::{Pipeline, Stages};
+use super::{Cache, Pipeline};
 use crate::describe::{Column, Regions};
 use crate::error::Result;
+use crate::options::Stage;
 use crate::raster::{Raster, Rect};
 use crate::regions::Labels;
 use crate::steady::{CarriedState, Drawn, Past};
 
 impl Pipeline {
-    /// Before any stage is computed.
-    pub(crate) fn after(self, past: Option<Past>) -> Self {
+    /// Makes this frame start from `past`, if there is one. Call it before any stage is computed.
+    pub(crate) fn following(mut self, past: Option<Past>) -> Self {
+        if past.is_some() {
+            self.steady_stages = vec![
+                Stage::Smoothed,
+                Stage::Labels,
+                Stage::Colored,
+                Stage::Curves,
+            ];
+            // With a cut, it is the cut's regions that carry over, and the fine ones are found anew.
+            self.steady_stages
+                .extend(self.settings.cut.is_none().then_some(Stage::Fine));
+        }
+        self.past = past.map(Arc::new);
+        self
+    }
+
+    /// Sets the regions whose palette several images share. It has no effect on colours that this
+    /// pipeline has already assigned.
+    pub(crate) fn sharing_palette(self, shared_palette: Option<Regions>) -> Self {
         Self {
-            past: past.map(Arc::new),
+            shared_palette,
             ..self
         }
     }
 
-    /// What the next frame starts from, also if it is computed later.
+    /// Returns what `stage` starts from, or `None` if it takes this frame alone.
+    fn past_for(&self, stage: Stage) -> Option<&Past> {
+        self.past
+            .as_deref()
+            .filter(|_| self.steady_stages.contains(&stage))
+    }
+
+    /// Returns the results that the next frame starts from, including those that are computed later.
     pub(crate) fn carried_state(&self) -> CarriedState {
-        self.stages.carried_state.clone()
+        self.cache.carried.clone()
     }
 
-    /// Whether its results are the last frame's, mended. They then need no modes of the whole picture.
-    #[doc(hidden)]
-    pub fn is_mended(&self) -> bool {
-        self.past.as_ref().is_some_and(|past| past.change.is_some())
+    /// Returns whether this frame's regions are those of the frame before, updated where the image
+    /// has changed. The whole image is then never filtered.
+    pub(super) fn is_updated(&self) -> bool {
+        self.past_for(Stage::Labels)
+            .is_some_and(|past| past.change.is_some())
     }
 
-    /// In a [steady](crate::Options::steady) series, a number for each region from label 1 on. It stays
-    /// the same from frame to frame, and is never used again. Tables have it as `track`.
+    /// Returns the track number of each region, from label 1 on, if this is a frame of a
+    /// [steady](crate::Options::steady) series. A region keeps its number from frame to frame, and
+    /// no number is used twice. Tables have it as the column `track`.
     ///
     /// # Errors
     ///
-    /// As any stage.
+    /// Fails if the regions cannot be computed.
     pub fn tracks(&self) -> Result<Option<&[i64]>> {
         self.plain()?;
-        Ok(self
-            .stages
-            .carried_state
-            .regions
-            .get()
-            .map(|(_, tracks)| &tracks.numbers[1..]))
+        let tracked = self.cache.carried.regions.get();
+        Ok(tracked.map(|(_, tracks)| &tracks.numbers[1..]))
     }
 
-    /// An area as a picture of its own, with these settings.
-    fn part(&self, area: &Rect) -> Self {
+    /// Returns a pipeline with the same settings for one rectangle of the image.
+    fn cropped(&self, area: &Rect) -> Self {
         if area.pixels() == self.input.pixels() {
             return self.clone();
         }
         Self {
             input: self.input.crop(area),
-            stages: Stages::default(),
+            cache: Cache::default(),
             ..self.clone()
         }
     }
 
-    /// What `find` gives, or the last frame's regions mended with that.
+    /// Returns the labels of `stage`. They are the previous frame's, with `segment` run on each area
+    /// that has changed. If there is nothing to start from, `segment` runs on the whole image.
     pub(super) fn steady_labels(
         &self,
-        find: impl Fn(&Self) -> Result<Labels> + Sync,
+        stage: Stage,
+        segment: impl Fn(&Self) -> Result<Labels> + Sync,
     ) -> Result<Labels> {
-        let mend = |past: &Arc<Past>| {
-            past.labels(&self.image(), self.settings.min_size(), &|area| {
-                find(&self.part(area))
-            })
-        };
-        let mended = self.past.as_ref().map(mend).transpose()?;
-        mended.flatten().map_or_else(|| find(self), Ok)
+        let segment_area = |area: &Rect| segment(&self.cropped(area));
+        let update =
+            |past: &Past| past.labels(&self.image(), self.settings.min_size(), &segment_area);
+        let updated = self.past_for(stage).map(update).transpose()?;
+        updated.flatten().map_or_else(|| segment(self), Ok)
     }
 
-    /// With the column of their tracks, if there are any.
-    pub(super) fn tracked(&self, regions: Regions) -> Result<Regions> {
-        let Some(past) = &self.past else {
+    /// Adds the column of track numbers to `regions`, if this is a frame of a steady series.
+    pub(super) fn with_tracks(&self, regions: Regions) -> Result<Regions> {
+        let Some(past) = self.past_for(Stage::Labels) else {
             return Ok(regions);
         };
-        let (_, tracks) = self
-            .stages
-            .carried_state
-            .regions
-            .get_or(|| (regions.clone(), past.tracks(&regions)));
+        let follow = || (regions.clone(), past.tracks(&regions));
+        let (_, tracks) = self.cache.carried.regions.get_or(follow);
         regions.with_column("track", Column::Integers(tracks.numbers[1..].to_vec()))
     }
 
-    /// For each region from label 1 on, the entry of the ink that it had, or 0. It may be empty.
-    pub(super) fn earlier_inks(&self) -> Vec<usize> {
+    /// Returns for each region, from label 1 on, the palette entry that it had in an earlier frame,
+    /// or 0 for a new region. The list is empty if there is no earlier frame.
+    pub(super) fn earlier_colors(&self) -> Vec<usize> {
         let known = self
-            .past
-            .as_ref()
-            .zip(self.stages.carried_state.regions.get());
-        known
-            .map(|(past, (regions, tracks))| past.inks(regions, tracks))
-            .unwrap_or_default()
+            .past_for(Stage::Colored)
+            .zip(self.cache.carried.regions.get());
+        known.map_or_else(Vec::new, |(past, (regions, tracks))| {
+            past.inks(regions, tracks)
+        })
     }
 
-    /// The painted picture, with inks and with curves of this `tolerance`.
-    pub(super) fn steady_drawn(&self, past: &Past, tolerance: f64) -> Result<&Raster> {
-        let draw = || {
-            let inked = self.inked()?;
-            let (entries, paints) = (inked.paint_labels(), inked.fitted_paints().to_vec());
-            let picture = match past.drawn(&entries, &paints, &|area| {
-                Ok(inked.cropped(area).with_curves(tolerance)?.painted())
-            })? {
-                Some(samples) => inked.picture_of(samples),
+    /// Returns the painted picture of a steady frame with a palette and curves, and else `None`.
+    /// Only the curves whose pixels have changed colour are drawn again.
+    pub(super) fn steady_painted(&self) -> Result<Option<&Raster>> {
+        let tolerance = self
+            .settings
+            .curves()
+            .filter(|_| self.settings.has_palette());
+        let Some((past, tolerance)) = self.past_for(Stage::Curves).zip(tolerance) else {
+            return Ok(None);
+        };
+        let draw = || -> Result<Drawn> {
+            let regions = self.inked()?;
+            let (entries, paints) = (regions.paint_labels(), regions.fitted_paints().to_vec());
+            let draw_area =
+                |area: &Rect| Ok(regions.cropped(area).with_curves(tolerance)?.painted());
+            let picture = match past.drawn(&entries, &paints, &draw_area)? {
+                Some(samples) => regions.picture_of(samples),
                 None => self.regions()?.painted(),
             };
             Ok(Drawn {
@@ -112,20 +141,20 @@ impl Pipeline {
                 paints,
             })
         };
-        self.stages
-            .carried_state
-            .drawn
-            .get_or_try(draw)
-            .map(|drawn| &drawn.picture)
+        Ok(Some(&self.cache.carried.drawn.get_or_try(draw)?.picture))
     }
 
-    pub(super) fn steady_smoothed(&self, past: &Past) -> Result<&Raster> {
-        self.stages.carried_state.smoothed.get_or_try(|| {
-            let image = self.image();
-            match past.smoothed(&image, &|area| self.part(area).smoothed_alone())? {
-                Some(samples) => Ok(image.result(image.bands(), samples, self.valid()?)),
-                None => self.smoothed_alone(),
-            }
-        })
+    /// Returns the previous frame's smoothed image, smoothed again where the frame has changed, or
+    /// `None` if there is nothing to start from.
+    pub(super) fn steady_smoothed(&self) -> Result<Option<Raster>> {
+        let Some(past) = self.past_for(Stage::Smoothed) else {
+            return Ok(None);
+        };
+        let image = self.image();
+        let smooth_area = |area: &Rect| self.cropped(area).smoothed_from_scratch();
+        match past.smoothed(&image, &smooth_area)? {
+            Some(samples) => Ok(Some(image.result(image.bands(), samples, self.valid()?))),
+            None => Ok(None),
+        }
     }
 }

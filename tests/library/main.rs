@@ -1,5 +1,6 @@
 //! The library, as a user calls it.
 
+mod changes;
 mod chunks;
 mod clusters;
 mod common;

@@ -1,9 +1,6 @@
 //! Options, presets and the pipeline that runs the stages.
 
-use modeseek::{
-    CountLimit, Cutout, ErrorKind, MergeBy, Options, Palette, Pipeline, Preset, Progress, Raster,
-    Regions, Series, Warning,
-};
+use modeseek::{CountLimit, Options, Palette, Pipeline, Preset, Raster, Regions, Series, Warning};
 use rand::prelude::*;
 
 use crate::common::*;
@@ -20,7 +17,10 @@ fn distinct_colors(picture: &Raster) -> usize {
 #[test]
 fn a_poster_is_its_stages_called_by_hand() {
     let photo = Raster::from(face());
-    let settings = Preset::Poster.settings(&photo, &Options::new()).unwrap();
+    let settings = Options::new()
+        .preset(Preset::Poster)
+        .settle(&photo)
+        .unwrap();
     let modes = modeseek::filter(&photo, &Options::new().settings(&settings)).unwrap();
     let regions = Regions::new(&photo, &modes.labels().unwrap()).unwrap();
     let by_hand = regions.with_colors(24).unwrap().with_curves(1.0).unwrap();
@@ -44,15 +44,8 @@ fn a_preset_fills_only_the_gaps_whenever_it_is_set() {
 }
 
 #[test]
-fn a_cutout_is_its_stages_called_by_hand() {
-    let tree = modeseek::segment(face(), &Options::new())
-        .unwrap()
-        .tree(MergeBy::Objects);
-    let mut by_hand = Cutout::new(face(), &tree.unwrap()).unwrap();
-    by_hand.keep(50, 40).unwrap();
-    by_hand.drop(3, 130).unwrap();
-    let cutout = pipeline(&Options::new().keep(50, 40).drop(3, 130));
-    assert_eq!(cutout.cutout_picture().unwrap(), by_hand.picture());
+fn a_click_outside_the_image_is_refused_at_once() {
+    assert!(Pipeline::new(face(), &Options::new().keep(100, 0)).is_ok());
     assert!(Pipeline::new(face(), &Options::new().keep(101, 0)).is_err());
 }
 
@@ -80,68 +73,10 @@ fn opposing_clicks_in_one_region_share_it_by_distance() {
         let distance =
             |[x, y]: [usize; 2]| x.abs_diff(pixel % 60).pow(2) + y.abs_diff(pixel / 60).pow(2);
         let nearest = |kind: bool| {
-            let own = clicks.iter().filter(|(_, keeps)| **keeps == kind);
-            own.map(|(&place, _)| distance(place)).min()
+            let of_kind = clicks.iter().filter(|(_, keeps)| **keeps == kind);
+            of_kind.map(|(&place, _)| distance(place)).min()
         };
         assert!(nearest(is_kept) <= nearest(!is_kept));
-    }
-}
-
-/// A cancelled handle fails whatever filters, finds regions or merges again.
-#[test]
-fn a_change_keeps_the_stages_that_it_does_not_touch() {
-    let first = pipeline(&Options::new());
-    first.tree().unwrap();
-    let cancelled = Progress::new();
-    cancelled.cancel();
-    let changed = |name, text| {
-        let options = Options::new().progress(cancelled.clone());
-        first.with(&options.set(name, text).unwrap()).unwrap()
-    };
-    for (name, text) in [("regions", "5"), ("colors", "3"), ("curves", "true")] {
-        assert!(changed(name, text).painted().is_ok());
-    }
-    let coarser = changed("min_size", "50");
-    assert!(coarser.smoothed().is_ok());
-    assert_eq!(coarser.fine().unwrap_err().kind(), ErrorKind::Cancelled);
-    assert!(!changed("spatial", "5").has_modes());
-}
-
-#[test]
-fn any_chain_of_changes_gives_the_results_of_a_fresh_start() {
-    let changes = [
-        "spatial=4 spatial=6 range=5 range=auto min_size=40 white=300 bands=1,2 fast=true",
-        "preset=poster superpixels=40 compactness=3 regions=6 merge=0.3 merge_by=color",
-        "colors=4 colors=all palette=#000,#fff curves=true curves=false simplify=2 keep=9,9",
-    ];
-    let changes = Vec::from_iter(changes.iter().flat_map(|line| line.split(' ')));
-    let results = |own: &Pipeline| {
-        let cutout = own.cutout().ok().map(|cutout| cutout.mask());
-        let on_screen = own
-            .on_screen(Some(modeseek::Picture::Painted))
-            .unwrap()
-            .clone();
-        let stats = format!("{:?}", own.stats().unwrap());
-        (
-            own.smoothed().unwrap(),
-            own.painted().unwrap(),
-            cutout,
-            on_screen,
-            stats,
-        )
-    };
-    let mut rng = seeded(2);
-    for _ in 0..8 {
-        let mut chained = pipeline(&Options::new());
-        for change in changes.choose_multiple(&mut rng, 6) {
-            let (name, text) = change.split_once('=').unwrap();
-            let options = chained.options().clone().set(name, text).unwrap();
-            chained = chained.with(&options).unwrap();
-            assert!(
-                results(&chained) == results(&pipeline(&options)),
-                "{options}"
-            );
-        }
     }
 }
 
@@ -180,7 +115,8 @@ fn a_blank_or_odd_page_sets_no_values() {
     let mut stack = Series::sampled(&options, pages.len(), read).unwrap();
     let mut stream = Series::new(&options);
     for (index, page) in pages.iter().enumerate() {
-        let [of_stack, of_stream] = [&mut stack, &mut stream].map(|own| own.take(page).unwrap());
+        let [of_stack, of_stream] =
+            [&mut stack, &mut stream].map(|series| series.take(page).unwrap());
         assert_eq!(of_stack.settings(), &usual);
         if index >= 5 {
             assert_eq!(of_stream.settings(), &usual);

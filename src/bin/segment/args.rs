@@ -1,4 +1,4 @@
-//! The command line, and the checks that make a request of it.
+//! Parsing the command line into a [`Request`]. The flags for the library's options are in `flags`.
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -10,22 +10,22 @@ use modeseek::Options;
 use modeseek::io::{Content, Reader, palette_file, typed_palette};
 
 use crate::console::printable;
-use crate::flags::{Typed, as_flag};
-use crate::request::{Existing, PageChoice, Reading, Request, check_output, is_cut, is_of_cutout};
+use crate::flags::TypedOptions;
+use crate::request::{Existing, PageChoice, Reading, Request, is_cut};
 
-/// What `-h` shows, on a screen of 80 by 24. All else is left to `--help`.
+/// The text of `-h`, which fits a screen of 80 by 24 characters. `--help` lists every flag.
 const SHORT_HELP: &str = "\
 Examples:
   segment photo.jpg -o painted.png                    regions in mean colours
   segment photo.jpg --preset poster -o poster.svg     a look, as shapes
-  segment photo.jpg --keep 290,140 --cutout cup.png   the thing at that pixel
+  segment photo.jpg --keep 290,140 --cutout cup.png   the object at a pixel
   segment photos/ --preset paint -o painted/          a whole folder
   segment --view photo.jpg                            all that in the browser
 
 Usage: segment [OPTIONS] <INPUT>... -o <PATH>
 
   -o PATH           the picture; each path's extension picks the format
-  --cutout PATH     things without their ground
+  --cutout PATH     objects without their background
   --polygons PATH   shapes (.svg, .gpkg, .geojson)
   --labels PATH     a number for each pixel's region
   --stats PATH      measurements (.csv, .json)
@@ -33,8 +33,8 @@ Usage: segment [OPTIONS] <INPUT>... -o <PATH>
   --preset NAME     paint, poster or denoise for a photo, trace for a drawing
   --colors K        at most this many colours
   --regions N       merge down to this many regions
-  --model sam       find whole things, with a model that is downloaded once
-  -s PX, -r R       reach in pixels and in colour; larger smooths more
+  --model sam       find whole objects, with a model that is downloaded once
+  -s PX, -r R       radius in pixels and in colour; larger smooths more
   -m PX             smallest region; larger absorbs more detail
 
 segment --help has all the options.";
@@ -45,7 +45,7 @@ Examples:
   segment --view photo.jpg
   segment photo.jpg --preset poster -o poster.png --polygons poster.svg
   segment logo.png --preset trace -o logo.svg
-  segment photo.jpg --cutout thing.png --keep 800,600 --model sam
+  segment photo.jpg --cutout object.png --keep 800,600 --model sam
   segment products/ --cutout clear/ --trim
   segment photo.jpg --regions 10,50 -o 'painted-{cut}.png'
   segment photos/ -o painted/ --labels 'labels/{name}.tif'";
@@ -77,10 +77,10 @@ struct Args {
     #[cfg(feature = "view")]
     #[arg(long, group = "outputs", conflicts_with_all = OUTPUT_FLAGS)]
     view: bool,
-    /// Threads to use, 1 to 1024. The result is the same [default: all cores]
+    /// Number of threads, 1 to 1024. It does not change the result [default: all cores]
     #[arg(short = 'j', long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     threads: Option<u16>,
-    /// Pass over an input whose outputs all exist
+    /// Skip each input whose outputs all exist
     #[arg(long)]
     skip_existing: bool,
     /// Also replace files that modeseek did not write, were changed since, or are read-only. Inputs
@@ -97,12 +97,12 @@ struct Args {
     #[arg(long, group = "outputs", exclusive = true)]
     man: bool,
 
-    /// Each region painted with the mean of its pixels, or what --picture says (an image, .svg, .npy, or -
-    /// for PNG on standard output)
+    /// The main picture: each region in its mean colour, or what --preset or --picture chooses (an
+    /// image, .svg, .npy, or - for PNG on standard output)
     #[arg(short, long, value_name = "PATH", group = "outputs")]
     #[arg(help_heading = "Outputs")]
     output: Option<PathBuf>,
-    /// The filtered picture (an image, or .npy)
+    /// The input smoothed by the mean shift filter (an image, or .npy)
     #[arg(long, value_name = "PATH", group = "outputs", help_heading = "Outputs")]
     smoothed: Option<PathBuf>,
     /// One label per pixel, from 1; 0 is no data (16-bit .png, 32-bit .tif or .npy)
@@ -121,8 +121,8 @@ struct Args {
     /// --preset poster or trace
     #[arg(long, value_name = "PATH", group = "outputs", help_heading = "Outputs")]
     sheet: Option<PathBuf>,
-    /// The things chosen by --keep or --box, or else all on a plain ground, with the rest transparent
-    /// (an image)
+    /// The objects that --keep or --box choose, with the rest transparent. Without those flags, all
+    /// objects on a plain background (an image)
     #[arg(long, value_name = "PATH", group = "outputs", help_heading = "Outputs")]
     cutout: Option<PathBuf>,
     /// One JSON line per input, with settings, region count and seconds (a path, or - for standard
@@ -131,20 +131,21 @@ struct Args {
     report: Option<PathBuf>,
 
     #[command(flatten)]
-    options: Typed,
+    options: TypedOptions,
 
-    /// The page, slice or frame to read, from 1. With all or a range, each is segmented alone
+    /// The page, slice or frame to read, from 1. With all or a range, they are segmented one by one
     /// [default: all]
     #[arg(long, value_name = "N|A-B|all", help_heading = "Input")]
     page: Option<PageChoice>,
-    /// First reduce the longer side to this many pixels. Places and sizes then count in those
+    /// Reduce the input first, so that its longer side has this many pixels. Other flags then refer to
+    /// the reduced image
     #[arg(long, value_name = "N", help_heading = "Input")]
     resize: Option<std::num::NonZero<usize>>,
-    /// The inputs are the bands of one image
+    /// Take the inputs as the bands of one image
     #[arg(long, help_heading = "Input")]
     stack: bool,
-    /// Also measure this image of the same size, such as a height model. May repeat, and hold
-    /// {name}
+    /// Also measure each region in this image of the same size, such as a height model. The flag may
+    /// repeat, and the path may hold {name}
     #[arg(long, value_name = "PATH", help_heading = "Input")]
     measure: Vec<PathBuf>,
     /// Leave out the pixels that are 0 in this image. The path may hold {name}
@@ -155,7 +156,7 @@ struct Args {
     #[arg(long, value_name = "V", help_heading = "Input")]
     #[arg(allow_hyphen_values = true)]
     nodata: Option<f64>,
-    /// Refuse larger images, from their header. A photo needs about 15 bytes of memory per pixel
+    /// Refuse an image with more pixels than this, before decoding it. A photo needs about 15 bytes of memory per pixel
     /// [default: 250000000]
     #[arg(long, value_name = "N", help_heading = "Input")]
     max_pixels: Option<u64>,
@@ -166,7 +167,8 @@ const OUTPUT_FLAGS: [&str; 9] = [
     "output", "smoothed", "labels", "outlines", "stats", "polygons", "sheet", "cutout", "report",
 ];
 
-/// Ends the process if clap refuses the line, or it only asks for help, the manual or completions.
+/// Parses the command line. It ends the process if clap refuses the line, or if the line only asks
+/// for help, the manual page or completions.
 pub fn parse() -> Result<Request> {
     let mut command = Args::command();
     let parsed = command
@@ -186,6 +188,7 @@ pub fn parse() -> Result<Request> {
     args.into_request()
 }
 
+/// Prints clap's error or help, and ends the process with its status.
 fn exit_with(error: &clap::Error) -> ! {
     let is_short = match error.kind() {
         ErrorKind::DisplayHelp => !std::env::args_os().any(|word| word == "--help"),
@@ -207,6 +210,7 @@ fn exit_with(error: &clap::Error) -> ! {
 }
 
 impl Args {
+    /// Prints the completion script or the manual page that was asked for.
     fn print_manual(&self) -> std::io::Result<()> {
         let (mut command, mut text) = (Self::command(), Vec::new());
         match self.completions {
@@ -216,7 +220,7 @@ impl Args {
         std::io::stdout().write_all(&text)
     }
 
-    /// Checks all that needs no picture.
+    /// Builds the request, and makes every check that needs no image.
     fn into_request(self) -> Result<Request> {
         let paths = [
             (Content::Image, self.output),
@@ -266,14 +270,19 @@ impl Args {
     }
 }
 
-/// The picture that a flag names as the place for detail.
+/// Returns the path of the mask, if this option is `--detail` with a file's name.
 fn mask_file<'a>(name: &str, text: &'a str) -> Option<&'a Path> {
     let is_plain = matches!(text, "auto" | "none") || !text.contains(char::is_alphabetic);
     (name == "detail" && !is_plain).then_some(Path::new(text))
 }
 
-/// With the first cut, though all are checked.
-fn options(typed: &Typed) -> Result<Options> {
+/// Builds the library's options from the typed flags. Every cut is checked, and the first one is
+/// kept.
+fn options(typed: &TypedOptions) -> Result<Options> {
+    let names = typed.values.iter().map(|&(name, _)| name);
+    Options::check_names(&Vec::from_iter(
+        names.chain(typed.palette.as_ref().map(|_| "palette")),
+    ))?;
     let mut options = Options::new();
     let first_cut = typed.values.iter().find(|(name, _)| is_cut(name));
     for (name, text) in typed.values.iter().chain(first_cut) {
@@ -287,11 +296,12 @@ fn options(typed: &Typed) -> Result<Options> {
     if let Some(palette) = &typed.palette {
         options = options.palette(typed_palette(palette).context("--palette")?);
     }
-    options.check()?;
     Ok(options)
 }
 
+/// Checks that the flags suit each other.
 fn check(request: &Request) -> Result<()> {
+    request.options.check()?;
     ensure!(
         !(request.reading.stack && request.reading.asks_for_several()),
         "--stack takes one page of each file; give --page one number"
@@ -300,36 +310,12 @@ fn check(request: &Request) -> Result<()> {
         !request.has_typed("steady") || request.cuts().len() < 2,
         "--steady takes one cut; give --regions or --merge one value"
     );
-    let mut contents = request.outputs.iter().map(|&(content, _)| content);
-    let cuts_out = request.view || contents.clone().any(|own| own == Content::Cutout);
-    for (name, _) in request.typed.iter().filter(|_| !cuts_out) {
-        ensure!(
-            !is_of_cutout(name),
-            "{} needs --cutout",
-            as_flag(name, None)
-        );
-        ensure!(
-            *name != "model" || !request.cuts().is_empty() || request.options.has_detailed_things(),
-            "--model needs --merge, --regions, --cutout or a point for --detail"
-        );
-    }
-    let is_svg = |(content, path): &(Content, PathBuf)| {
-        *content == Content::Polygons
-            || (*content == Content::Image
-                && path
-                    .extension()
-                    .is_some_and(|own| own.eq_ignore_ascii_case("svg")))
-    };
-    for (name, _) in request
-        .typed
+    if request
+        .outputs
         .iter()
-        .filter(|(name, _)| matches!(*name, "stacked" | "drop_ground"))
+        .any(|&(content, _)| content == Content::Sheet)
     {
-        ensure!(
-            request.view || request.outputs.iter().any(is_svg),
-            "{} is for SVG; add -o x.svg",
-            as_flag(name, None)
-        );
+        request.options.check_has_palette("sheet")?;
     }
-    contents.try_for_each(|content| check_output(content, &request.options, as_flag))
+    Ok(())
 }

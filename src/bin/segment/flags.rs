@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 use modeseek::Options;
 
-/// Each flag's name, the name of its value unless it is a switch, and its help.
+/// A flag's name, the placeholder for its value, and its help. A switch has an empty placeholder.
 type Flag = (&'static str, &'static str, &'static str);
 
 const LOOK: [Flag; 14] = [
@@ -20,8 +20,8 @@ const LOOK: [Flag; 14] = [
     (
         "picture",
         "KIND",
-        "What -o holds: painted or smoothed [default: painted; smoothed with paint and denoise, unless \
-         a flag shapes or paints regions]",
+        "Whether -o is the painted or the smoothed picture [default: painted; with --preset paint or \
+         denoise it is smoothed, unless another flag shapes or paints the regions]",
     ),
     (
         "colors",
@@ -36,21 +36,25 @@ const LOOK: [Flag; 14] = [
     (
         "curves",
         "PX",
-        "Smooth borders: Béziers in SVG, and anti-aliased in -o. They stray as far as --simplify says, \
-         or this many pixels",
+        "Smooth the borders: Bézier curves in SVG, and anti-aliased in -o. They may stray from the \
+         pixels' borders by PX, or else as far as --simplify says",
     ),
     (
         "no_curves",
         "",
-        "The pixels' own borders, whatever the preset",
+        "Let borders follow the pixels, even if the preset has curves",
     ),
     (
         "steady",
         "",
-        "Over frames or pages, keep the regions and inks wherever the picture has not changed, and follow \
-         each region in the table's column track [default: for --preset paint and poster]",
+        "Over frames or pages, keep the regions and colours wherever the image has not changed, and follow \
+         each region in the table's column 'track' [default: on for --preset paint and poster]",
     ),
-    ("no_steady", "", "Each frame or page finds its own regions"),
+    (
+        "no_steady",
+        "",
+        "Segment each frame or page without regard to the one before",
+    ),
     (
         "simplify",
         "PX",
@@ -60,20 +64,24 @@ const LOOK: [Flag; 14] = [
     (
         "detail",
         "auto|none|BOX|X,Y|MASK",
-        "Keep small things that stand out, such as eyes and lettering. Fainter ones are kept in a box \
-         (LEFT,TOP,RIGHT,BOTTOM), where a mask picture is light, or with --model on the thing at a \
+        "Keep small features that stand out, such as eyes and lettering. Fainter ones are kept too inside \
+         a box (LEFT,TOP,RIGHT,BOTTOM), where a mask image is light, or with --model on the object at a \
          point. May repeat [default: auto with paint and poster, unless --min-size is given]",
     ),
     (
         "stacked",
         "",
-        "In SVG, lay the inks' shapes over each other, and not side by side",
+        "In SVG, lay the shapes of each colour over those of the last, and not side by side",
     ),
-    ("drop_ground", "", "In SVG, leave out the background's ink"),
+    (
+        "drop_ground",
+        "",
+        "In SVG, leave out the shapes in the background's colour",
+    ),
     (
         "paper",
         "a4|a3|letter|WxHmm",
-        "The size of --sheet and SVG. In every output, each area then has room for its number and a \
+        "The paper size of --sheet and SVG. In every output, small areas are then joined until each has room for its number and a \
          brush, so larger paper gives more detail",
     ),
     (
@@ -87,33 +95,33 @@ const CUTOUT: [Flag; 8] = [
     (
         "keep",
         "X,Y",
-        "A pixel on a thing that --cutout keeps, from 0,0 at the top left. This and the next four may \
-         repeat, and count in their order",
+        "Keep the object at this pixel in --cutout. 0,0 is the top left corner. Clicks, boxes and \
+         strokes may repeat, and count in their order",
     ),
     (
         "drop",
         "X,Y",
-        "A pixel on a thing that it drops. With nothing to keep, all else is kept",
+        "Drop the object at this pixel. Without --keep or --box, everything else is kept",
     ),
     (
         "box",
         "LEFT,TOP,RIGHT,BOTTOM",
-        "A box around a thing that it keeps",
+        "Keep the object inside this box",
     ),
     (
         "keep_stroke",
         "R,X,Y[,X,Y…]",
-        "Keep the pixels under a brush of this radius, on its way through these points",
+        "Keep the pixels under a round brush of radius R, drawn through these points",
     ),
     (
         "drop_stroke",
         "R,X,Y[,X,Y…]",
-        "Drop the pixels under such a brush",
+        "Drop the pixels under a round brush of radius R, drawn through these points",
     ),
     (
         "keep_rest",
         "",
-        "Start from all that is not dropped and is no plain ground, so that --keep and --box add to it",
+        "Keep everything that is neither dropped nor plain background, so that --keep and --box only add to it",
     ),
     ("trim", "", "Crop the cut-out to what it keeps"),
     (
@@ -128,29 +136,29 @@ const REGIONS: [Flag; 9] = [
     (
         "spatial",
         "PX",
-        "Reach in pixels, 1 to 256, or auto for one in proportion to the picture. Larger smooths more \
+        "The filter's radius in pixels, 1 to 256, or auto for one in proportion to the image. Larger smooths more \
          widely and takes longer [default: 8]",
     ),
     (
         "range",
         "R[,R…]",
-        "Reach in colour: ΔE in lab and luv; in raw the file's own units, one value or one per band. \
+        "The filter's radius in colour: ΔE in lab and luv; in raw the file's own units, one value or one per band. \
          Larger joins colours that differ more [default: auto]",
     ),
     (
         "min_size",
         "PX",
-        "Smallest region, in pixels. Larger absorbs more detail [default: auto]",
+        "The area of the smallest region, in pixels. Larger absorbs more detail [default: auto]",
     ),
     (
         "superpixels",
         "N",
-        "Exactly this many connected regions of like size, in place of the usual ones. Implies --fast",
+        "Make exactly this many connected regions of similar size. Implies --fast",
     ),
     (
         "compactness",
         "C",
-        "How much position counts in superpixels. Larger makes them rounder, and smaller follows edges \
+        "How much position counts against colour in superpixels. Larger makes them rounder, and smaller follows edges \
          more closely [default: 1]",
     ),
     (
@@ -172,7 +180,7 @@ const REGIONS: [Flag; 9] = [
     (
         "model",
         "sam|FOLDER",
-        "Let SAM 2.1 find whole things, for --merge, --regions and --cutout. It takes seconds a picture. \
+        "Let SAM 2.1 find whole objects, for --merge, --regions and --cutout. It takes seconds an image. \
          sam downloads 156 MB once; a folder with the model's files needs no network",
     ),
 ];
@@ -181,23 +189,23 @@ const METHOD: [Flag; 7] = [
     (
         "kernel",
         "KERNEL",
-        "How weight falls with distance: flat, epanechnikov or gaussian [default: flat]",
+        "How a sample's weight falls with its distance: flat, epanechnikov or gaussian [default: flat]",
     ),
     (
         "search",
         "SEARCH",
-        "How samples in reach are found: window or kdtree. The result is the same; window is far faster \
+        "How the samples within the radius are found: window or kdtree. The result is the same; window is far faster \
          [default: window]",
     ),
     (
         "tolerance",
         "T",
-        "A climb stops after a step shorter than this, in radii. Larger stops sooner [default: 0.02]",
+        "Stop a pixel's climb to its mode after a step shorter than this, in radii. Larger stops sooner [default: 0.02]",
     ),
     (
         "max_steps",
         "N",
-        "A climb stops after this many steps. Larger lets slow climbs finish; 0 smooths nothing \
+        "Stop a pixel's climb after this many steps. Larger lets slow climbs finish; 0 smooths nothing \
          [default: 100]",
     ),
     (
@@ -209,12 +217,12 @@ const METHOD: [Flag; 7] = [
     (
         "exact",
         "",
-        "Every pixel climbs to its mode, whatever the preset or the picture's size",
+        "Let every pixel climb to its own mode, whatever the preset or the image's size",
     ),
     (
         "device",
         "DEVICE",
-        "Where the climbs run: cpu, gpu, or auto for a real GPU if there is one. The result is the same \
+        "Where the filter runs: cpu, gpu, or auto for a real GPU if there is one. The result is the same \
          [default: cpu]",
     ),
 ];
@@ -223,7 +231,7 @@ const INPUT: [Flag; 3] = [
     (
         "space",
         "SPACE",
-        "Where colours are compared: lab, luv or raw [default: auto, which is lab for photos and raw for \
+        "The colour space in which colours are compared: lab, luv or raw [default: auto, which is lab for photos and raw for \
          all else]",
     ),
     (
@@ -235,7 +243,7 @@ const INPUT: [Flag; 3] = [
     (
         "bands",
         "B[,B…]",
-        "The bands that count, from 1, such as 1-3,7. The others are not smoothed, but are painted and \
+        "The bands that the filter and the regions go by, numbered from 1, such as 1-3,7. The others are not smoothed, but are painted and \
          measured. Naming the alpha channel makes it a band [default: all]",
     ),
 ];
@@ -248,12 +256,13 @@ const HEADINGS: [(&str, &[Flag]); 5] = [
     ("Input", &INPUT),
 ];
 
-/// How the command's messages name an option.
+/// Returns an option as the command's messages name it, such as `--min-size 20`.
 pub fn as_flag(name: &str, value: Option<&str>) -> String {
     let flag = format!("--{}", name.replace('_', "-"));
     value.into_iter().fold(flag, |flag, text| flag + " " + text)
 }
 
+/// Builds clap's description of one flag.
 fn argument(&(name, value_name, help): &Flag) -> Arg {
     let arg = Arg::new(name).long(name.replace('_', "-")).help(help);
     let arg = match value_name {
@@ -267,13 +276,11 @@ fn argument(&(name, value_name, help): &Flag) -> Arg {
     match name {
         "spatial" => arg.short('s'),
         "range" => arg.short('r'),
-        "min_size" => arg.short('m').conflicts_with("superpixels"),
-        "compactness" => arg.requires("superpixels"),
+        "min_size" => arg.short('m'),
         "regions" => listed(arg).short('n'),
-        "merge" => listed(arg).conflicts_with("regions"),
-        "bands" => listed(arg),
+        "merge" | "bands" => listed(arg),
         "detail" => arg.action(ArgAction::Append),
-        "palette" => (arg.value_parser(value_parser!(OsString))).conflicts_with("colors"),
+        "palette" => arg.value_parser(value_parser!(OsString)),
         "curves" | "fast" => {
             (arg.num_args(0..=1).require_equals(true)).default_missing_value("true")
         }
@@ -285,17 +292,17 @@ fn argument(&(name, value_name, help): &Flag) -> Arg {
     }
 }
 
-/// The flags that were given.
+/// The library's options as they were typed on the command line.
 #[derive(Debug, Default)]
-pub struct Typed {
-    /// Each value after its option's name. Each cut and each mark is one, and the marks keep their
-    /// order.
+pub struct TypedOptions {
+    /// The option's name and the text of each value. Every cut, click, box and stroke is a value of
+    /// its own, and the last three keep the order in which they were typed.
     pub values: Vec<(&'static str, String)>,
-    /// A file's name or a list of colours.
+    /// The value of `--palette`: a file's name, or a list of colours.
     pub palette: Option<PathBuf>,
 }
 
-impl clap::Args for Typed {
+impl clap::Args for TypedOptions {
     fn augment_args(command: Command) -> Command {
         command.args(HEADINGS.iter().flat_map(|&(heading, flags)| {
             flags
@@ -309,7 +316,7 @@ impl clap::Args for Typed {
     }
 }
 
-impl clap::FromArgMatches for Typed {
+impl clap::FromArgMatches for TypedOptions {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
         let mut typed = Self::default();
         typed.update_from_arg_matches(matches).map(|()| typed)

@@ -1,93 +1,119 @@
-//! What became of an input, and its summary line.
+//! What became of an input that succeeded: its line on the console, and its line in the report.
 
 use std::time::Instant;
 
-use modeseek::{DeviceUse, Modes, Pipeline, Settings};
+use modeseek::{Adapter, DeviceUse, Modes, Pipeline, Settings, Stage};
 
 use crate::flags::as_flag;
 use crate::request::Request;
 
-/// What became of an input that succeeded.
+/// The facts about one finished input. Counts are sums over its pages, and the other fields
+/// describe its first page.
 pub struct Outcome {
-    /// These three are of the first page.
+    /// Width and height, in pixels.
     pub size: [usize; 2],
     pub settings: Settings,
+    /// The stages that the outputs were made from.
+    results: Vec<Stage>,
     pub device_use: DeviceUse,
-    /// With several pages, how often their values were chosen.
+    /// How often the automatic values were chosen, if the input is a series of pages.
     pub choices: Option<usize>,
-    /// The counts below are sums over these.
     pub pages: usize,
+    /// The number of mean shift steps that all pixels took together.
     pub steps: u64,
-    /// `None` when no output needed regions.
+    /// The number of regions before any cut, or `None` if no output needed regions.
     pub fine_regions: Option<usize>,
     /// The number of regions at each cut.
     pub cuts: Vec<usize>,
-    pub was_filtered: bool,
     pub was_merged: bool,
     pub seconds: Seconds,
 }
 
-/// The seconds spent in each stage.
+/// The seconds spent in each part of the work, under the names that the report gives them.
 #[derive(Default)]
 pub struct Seconds(pub Vec<(&'static str, f64)>);
 
 impl Seconds {
-    pub fn time<T>(&mut self, stage: &'static str, work: impl FnOnce() -> T) -> T {
+    /// Runs `work`, and adds its time to the part called `name`.
+    pub fn time<T>(&mut self, name: &'static str, work: impl FnOnce() -> T) -> T {
         let start = Instant::now();
         let result = work();
-        let seconds = start.elapsed().as_secs_f64();
-        self.add(stage, seconds);
+        self.add(name, start.elapsed().as_secs_f64());
         result
     }
 
-    fn add(&mut self, stage: &'static str, seconds: f64) {
-        match self.0.iter_mut().find(|(name, _)| *name == stage) {
+    /// Computes `stages` of a pipeline in their order, and adds up the time of each.
+    pub fn compute(&mut self, pipeline: &Pipeline, stages: &[Stage]) -> modeseek::Result<()> {
+        for &stage in stages {
+            let name = match stage {
+                Stage::Model => "model",
+                Stage::Modes | Stage::RegionModes | Stage::Smoothed => "filter",
+                Stage::Fine | Stage::Labels | Stage::Paper | Stage::Curves => "regions",
+                Stage::Tree => "merge",
+                Stage::Selector | Stage::Cutout => "cutout",
+                _ => "write",
+            };
+            self.time(name, || pipeline.compute(stage))?;
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, name: &'static str, seconds: f64) {
+        match self.0.iter_mut().find(|(part, _)| *part == name) {
             Some((_, total)) => *total += seconds,
-            None => self.0.push((stage, seconds)),
+            None => self.0.push((name, seconds)),
         }
     }
 }
 
 impl Outcome {
-    /// Of one page, with its modes if it was filtered.
-    pub fn new(pipeline: &Pipeline, modes: Option<Modes>) -> Self {
-        let image = pipeline.image();
-        Self {
+    /// Creates the outcome of one page whose filter has run, for outputs made from `results`.
+    pub fn new(pipeline: &Pipeline, results: Vec<Stage>) -> modeseek::Result<Self> {
+        let (image, modes) = (pipeline.image(), pipeline.computed_modes());
+        let mut outcome = Self {
             size: [image.width(), image.height()],
             settings: pipeline.settings().clone(),
-            device_use: modes
-                .as_ref()
-                .map(Modes::device_use)
-                .cloned()
-                .unwrap_or_default(),
+            results,
+            device_use: modes.map(Modes::device_use).cloned().unwrap_or_default(),
             choices: None,
             pages: 1,
-            steps: modes.as_ref().map_or(0, Modes::steps),
-            was_filtered: modes.is_some(),
+            steps: modes.map_or(0, Modes::steps),
             fine_regions: None,
             cuts: Vec::new(),
             was_merged: false,
             seconds: Seconds::default(),
+        };
+        outcome.was_merged = outcome.needed(Stage::Tree);
+        if outcome.needed(Stage::Fine) {
+            outcome.fine_regions = Some(pipeline.fine()?.count());
         }
+        Ok(outcome)
     }
 
-    /// This page's, added to that of the `earlier` ones.
-    pub fn after(self, earlier: Option<Self>) -> Self {
-        let Some(mut all) = earlier else {
+    /// Returns whether any output depended on `stage`.
+    fn needed(&self, stage: Stage) -> bool {
+        self.settings.stages_for(&self.results).contains(&stage)
+    }
+
+    /// Adds this page's counts and seconds to the total of the `earlier` pages, if there were any.
+    pub fn added_to(self, earlier: Option<Self>) -> Self {
+        let Some(mut total) = earlier else {
             return self;
         };
-        all.pages += self.pages;
-        all.steps += self.steps;
-        all.fine_regions = (all.fine_regions.zip(self.fine_regions)).map(|(all, own)| all + own);
-        for (all, own) in all.cuts.iter_mut().zip(self.cuts) {
-            *all += own;
+        total.pages += self.pages;
+        total.steps += self.steps;
+        total.fine_regions =
+            (total.fine_regions.zip(self.fine_regions)).map(|(sum, count)| sum + count);
+        for (sum, count) in total.cuts.iter_mut().zip(self.cuts) {
+            *sum += count;
         }
-        for (stage, seconds) in self.seconds.0 {
-            all.seconds.add(stage, seconds);
+        for (name, seconds) in self.seconds.0 {
+            total.seconds.add(name, seconds);
         }
-        all
+        total
     }
 
+    /// Marks this as the outcome of a series, whose automatic values were chosen `choices` times.
     pub fn of_series(self, choices: usize) -> Self {
         Self {
             choices: Some(choices),
@@ -95,48 +121,48 @@ impl Outcome {
         }
     }
 
-    /// The flags for what was chosen, which give the same bytes.
-    fn chosen(&self, request: &Request) -> String {
-        if let Some(choices @ 2..) = self.choices {
-            return format!("values chosen {choices} times, as the picture changed");
-        }
-        let further_cuts = request.cuts().into_iter().skip(1);
-        let flags = further_cuts.map(|(name, text)| as_flag(name, Some(text)));
-        let resize = request
-            .reading
-            .resize
-            .map(|side| as_flag("resize", Some(&side.to_string())));
-        flags
-            .chain(resize)
-            .fold(self.settings.to_string(), |all, flag| all + " " + &flag)
-    }
-
+    /// Returns the line for the console, such as `683 regions (-s 8 -r 7.8 -m 20) in 0.24 s`.
     pub fn summary(&self, request: &Request) -> String {
-        let counted = |count: usize, thing: &str| match count {
-            1 => format!("1 {thing}"),
-            _ => format!("{count} {thing}s"),
+        let counted = |count: usize, noun: &str| match count {
+            1 => format!("1 {noun}"),
+            _ => format!("{count} {noun}s"),
         };
         let pages = self.choices.map(|_| counted(self.pages, "page") + ", ");
         let cuts = Vec::from_iter(self.cuts.iter().map(usize::to_string)).join(", ");
         let result = match self.fine_regions {
-            None if self.was_filtered => "smoothed".into(),
+            None if self.needed(Stage::Smoothed) => "smoothed".into(),
             None => "cut out".into(),
             Some(count) if cuts.is_empty() => counted(count, "region"),
             Some(count) => format!("{} merged to {cuts}", counted(count, "fine region")),
         };
+        let flags = match self.flags(request).trim() {
+            "" => String::new(),
+            flags => format!(" ({flags})"),
+        };
         let total: f64 = self.seconds.0.iter().map(|(_, seconds)| seconds).sum();
-        let (pages, chosen) = (pages.unwrap_or_default(), self.chosen(request));
-        format!(
-            "{pages}{result} ({chosen}) in {total:.2} s{}",
-            self.device()
-        )
+        let (pages, device) = (pages.unwrap_or_default(), self.device());
+        format!("{pages}{result}{flags} in {total:.2} s{device}")
     }
 
-    /// Empty without a GPU.
+    /// Returns the flags for the values that counted. Passing them back gives the same bytes.
+    fn flags(&self, request: &Request) -> String {
+        if let Some(choices @ 2..) = self.choices {
+            return format!("values chosen {choices} times, as the picture changed");
+        }
+        let further_cuts = request.cuts().into_iter().take(self.cuts.len()).skip(1);
+        let further_cuts = further_cuts.map(|(name, text)| as_flag(name, Some(text)));
+        let resize = request.reading.resize.map(|side| side.to_string());
+        let others = further_cuts.chain(resize.map(|side| as_flag("resize", Some(&side))));
+        others.fold(self.settings.flags_for(&self.results), |all, flag| {
+            all + " " + &flag
+        })
+    }
+
+    /// Returns the words that name the GPU which ran the filter, or nothing if none did.
     fn device(&self) -> String {
         let on_cpu = self.device_use.cpu_blocks();
         let all = on_cpu + self.device_use.gpu_blocks();
-        match self.device_use.adapter().map(|adapter| adapter.name()) {
+        match self.device_use.adapter().map(Adapter::name) {
             None => String::new(),
             Some(name) if on_cpu == 0 => format!(" on {name}"),
             Some(name) => format!(" on {name}, with {on_cpu} of {all} blocks on the processor"),

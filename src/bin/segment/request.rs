@@ -1,27 +1,31 @@
 //! What the command is asked to do, once its flags are checked.
 
+use std::collections::BTreeSet;
 use std::num::NonZero;
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::str::FromStr;
 
-use anyhow::{Result, ensure};
-use modeseek::io::Content;
-use modeseek::{Options, Terms};
+use anyhow::Result;
+use modeseek::io::{Content, Output};
+use modeseek::{Options, Stage, Warning};
 
+use crate::job::{Delivery, Job};
+
+/// Everything that the command line asks for.
 pub struct Request {
     pub inputs: Vec<PathBuf>,
     pub reading: Reading,
-    /// With the first of the cuts.
+    /// The library's options. Of several cuts, they hold the first.
     pub options: Options,
-    /// Each option as it was typed, after its name.
+    /// The name of each option that was given, with its value as it was typed.
     pub typed: Vec<(&'static str, String)>,
-    /// A palette, and the masks of `--detail`.
+    /// The files that options name: a palette, and the masks of `--detail`.
     pub option_files: Vec<PathBuf>,
     pub outputs: Vec<(Content, PathBuf)>,
     pub report: Option<PathBuf>,
     pub existing: Existing,
-    /// 0 for all cores.
+    /// The number of threads, or 0 for one on each core.
     pub threads: usize,
     pub quiet: bool,
     pub view: bool,
@@ -30,9 +34,9 @@ pub struct Request {
 /// How the inputs are read.
 pub struct Reading {
     pub page: Option<PageChoice>,
-    /// The most pixels along the longer side.
+    /// The length in pixels that the longer side is reduced to.
     pub resize: Option<NonZero<usize>>,
-    /// The inputs are the bands of one image.
+    /// Whether the inputs are the bands of one image.
     pub stack: bool,
     pub measure: Vec<PathBuf>,
     pub mask: Option<PathBuf>,
@@ -40,17 +44,18 @@ pub struct Reading {
     pub max_pixels: Option<u64>,
 }
 
-/// What becomes of files that are in the way.
+/// What to do about a file that already exists at an output's path.
 #[derive(Clone, Copy)]
 pub struct Existing {
     pub overwrite: bool,
     pub skip: bool,
 }
 
+/// The value of `--page`. Pages count from 1.
 #[derive(Debug, Clone)]
 pub enum PageChoice {
     One(NonZero<usize>),
-    /// Up to `usize::MAX` for all there are.
+    /// A range of pages. One that ends at `usize::MAX` runs to the last page.
     Several(RangeInclusive<usize>),
 }
 
@@ -71,7 +76,7 @@ impl FromStr for PageChoice {
 }
 
 impl Reading {
-    /// The pages that may be read.
+    /// Returns the numbers of the pages that may be read.
     pub fn pages(&self) -> RangeInclusive<usize> {
         match &self.page {
             None => 1..=usize::MAX,
@@ -80,41 +85,83 @@ impl Reading {
         }
     }
 
+    /// Returns whether `--page` names a range of pages, or all of them.
     pub fn asks_for_several(&self) -> bool {
         matches!(self.page, Some(PageChoice::Several(_)))
     }
 }
 
+/// One value of `--regions` or `--merge`: the option's name, and the value as it was typed.
+#[derive(Clone, Copy)]
+pub struct Cut<'a>(&'static str, &'a str);
+
+impl Cut<'_> {
+    /// Returns `options` with this cut in place of their own.
+    pub fn applied_to(self, options: &Options) -> modeseek::Result<Options> {
+        options.clone().set(self.0, self.1)
+    }
+
+    /// Returns a number that rises with the number of regions, among cuts of one kind.
+    fn fineness(self) -> f64 {
+        let value: f64 = self.1.parse().unwrap_or_default();
+        if self.0 == "merge" { -value } else { value }
+    }
+}
+
 impl Request {
-    /// Each value of `--regions` or `--merge` as it was typed, after that option's name.
+    /// Returns the option's name and the typed text of each value of `--regions` or `--merge`.
     pub fn cuts(&self) -> Vec<(&'static str, &str)> {
         let typed = self.typed.iter().map(|(name, text)| (*name, &**text));
         typed.filter(|(name, _)| is_cut(name)).collect()
     }
 
+    /// Returns each cut with its index in [`cuts`](Self::cuts), from the fewest regions to the most.
+    pub fn cuts_from_coarse_to_fine(&self) -> Vec<(usize, Cut<'_>)> {
+        let cuts = self.cuts().into_iter().map(|(name, text)| Cut(name, text));
+        let mut cuts = Vec::from_iter(cuts.enumerate());
+        cuts.sort_by(|(_, a), (_, b)| a.fineness().total_cmp(&b.fineness()));
+        cuts
+    }
+
+    /// Returns whether the option of this name is on the command line.
     pub fn has_typed(&self, name: &str) -> bool {
-        self.typed.iter().any(|(own, _)| *own == name)
+        self.typed.iter().any(|(typed, _)| *typed == name)
+    }
+
+    /// Returns a warning for each flag that has no effect on any output of `jobs`.
+    ///
+    /// Fails if such a flag asks for another kind of result, as `--keep` does without `--cutout`.
+    pub fn check_used(&self, jobs: &[Job]) -> Result<Vec<Warning>> {
+        // The viewer can save any output.
+        if self.view || jobs.is_empty() {
+            return Ok(Vec::new());
+        }
+        let results = Vec::from_iter(jobs.iter().flat_map(results_of).collect::<BTreeSet<_>>());
+        let mut warnings = self.options.check_used(&results)?;
+        if !self.reading.measure.is_empty() && !results.contains(&Stage::TableOutput) {
+            warnings.push(Warning::Unused {
+                option: "measure",
+                applies_to: "`stats`, and `polygons` as GeoJSON or GeoPackage",
+            });
+        }
+        Ok(warnings)
     }
 }
 
+/// Returns whether the option of this name cuts the merge tree.
 pub fn is_cut(name: &str) -> bool {
     matches!(name, "regions" | "merge")
 }
 
-/// Whether only a cut-out heeds the option of this name.
-pub fn is_of_cutout(name: &str) -> bool {
-    Options::is_mark(name) || matches!(name, "keep_rest" | "trim")
-}
-
-/// That the options give all that such an output needs.
-pub fn check_output(content: Content, options: &Options, terms: Terms) -> Result<()> {
-    ensure!(
-        content != Content::Sheet || options.has_inks(),
-        "{} needs inks; add {}, {}, or {} or trace",
-        terms("sheet", None),
-        terms("colors", None),
-        terms("palette", None),
-        terms("preset", Some("poster"))
-    );
-    Ok(())
+/// Returns the stages that the outputs of `job` are made from. A job that only adds to the report
+/// needs the regions, for their count.
+pub fn results_of(job: &Job) -> Vec<Stage> {
+    if job.targets.is_empty() {
+        return vec![Stage::LabelOutput];
+    }
+    let outputs = job.targets.iter().flat_map(|target| match target.delivery {
+        Delivery::Pipe => Output::new("-.png", target.content),
+        _ => Output::new(&target.path, target.content),
+    });
+    outputs.flat_map(|output| output.stages()).collect()
 }

@@ -5,8 +5,7 @@ use std::path::Path;
 use std::sync::Mutex;
 
 use anyhow::{Context, Result, ensure};
-use modeseek::io::Content;
-use modeseek::{Options, Pipeline, Series, Warning};
+use modeseek::{Options, Pipeline, Series, Stage, Warning};
 
 use crate::delivery::{FurtherColumns, Outputs, pipe_format};
 use crate::events::{Event, Listener, Notice};
@@ -14,17 +13,18 @@ use crate::inputs::{is_pipe, is_stream, shown};
 use crate::job::{Delivery, Job, Target};
 use crate::loading::{Loader, Page};
 use crate::outcome::{Outcome, Seconds};
-use crate::request::Request;
+use crate::request::{Cut, Request, results_of};
 
+/// The work on one input of a batch.
 pub struct Work<'a> {
     job: &'a Job,
-    /// The job's place in the batch, by which events name it.
+    /// The job's index in the batch, by which events refer to it.
     index: usize,
     request: &'a Request,
-    /// The request's, with this job's progress.
+    /// The request's options, with this job's progress handle.
     options: Options,
     listener: Listener<'a>,
-    /// No page repeats a warning.
+    /// The subject and text of each warning given so far, so that no page repeats one.
     warned: Mutex<HashSet<(String, String)>>,
 }
 
@@ -53,6 +53,8 @@ impl<'a> Work<'a> {
         }
     }
 
+    /// Passes on the warnings of the stages that have run. `page` is the page's number, if there
+    /// are several.
     fn warn_of_stages(&self, pipeline: &Pipeline, page: Option<usize>) {
         for warning in pipeline.warnings() {
             let warning = match (warning, page) {
@@ -65,8 +67,9 @@ impl<'a> Work<'a> {
         }
     }
 
-    /// The input's one page, so that a batch can read it while it filters another. `None` if it has
-    /// several, or could not be read again.
+    /// Reads the input now if it has one page, so that a batch can read it while it filters
+    /// another. Returns `None` if it has several pages, or is a stream that could not be read a
+    /// second time.
     pub fn read_ahead(&self, seconds: &mut Seconds) -> Result<Option<Page>> {
         if self.request.reading.asks_for_several() || self.job.sources().any(is_stream) {
             return Ok(None);
@@ -77,11 +80,11 @@ impl<'a> Work<'a> {
         Ok((!has_pages).then_some(page))
     }
 
-    /// Also says whether the work goes on to further pages. Without `--page` it does, if every
-    /// output can hold them.
+    /// Reads the first page that is wanted, and returns whether further pages follow. Without
+    /// `--page` they do only if every output can hold several.
     fn first_page(&self, loader: &mut Loader) -> Result<(Page, bool)> {
         let reading = &self.request.reading;
-        // On standard output they would pass for one picture, unless they came as frames.
+        // On standard output, several pages would pass for one image unless they came in as frames.
         let is_still = |target: &&Target| match target.delivery {
             Delivery::Pipe => !is_pipe(&self.job.input),
             _ => !target.holds_pages(),
@@ -113,7 +116,8 @@ impl<'a> Work<'a> {
         Ok((page, has_more && still.is_none()))
     }
 
-    /// Does all that is left after [`read_ahead`](Self::read_ahead).
+    /// Segments the input and writes its outputs. `page` is what [`read_ahead`](Self::read_ahead)
+    /// returned, and `seconds` the time spent so far.
     pub fn finish(&self, page: Option<Page>, mut seconds: Seconds) -> Result<Outcome> {
         if let Some(page) = page {
             return self.one_page(&page, seconds);
@@ -127,6 +131,7 @@ impl<'a> Work<'a> {
         }
     }
 
+    /// Segments an input that has a single page.
     fn one_page(&self, page: &Page, mut seconds: Seconds) -> Result<Outcome> {
         if self.request.has_typed("steady") {
             let text = "--steady needs several pages, and this is one picture; \
@@ -143,7 +148,8 @@ impl<'a> Work<'a> {
         work().with_context(|| shown(&self.job.input))
     }
 
-    /// Each page is segmented and written before the next.
+    /// Segments and writes one page after another, starting with `page`. `frames` names the format
+    /// of frames on standard output.
     fn each_page(
         &self,
         mut page: Page,
@@ -156,9 +162,9 @@ impl<'a> Work<'a> {
         let outputs = Outputs::new(self.job, self.request.existing, Some(frames), &take_rows)?;
         let wanted = *self.request.reading.pages().end();
         let last = loader.count().map_or(wanted, |count| count.min(wanted));
-        let options = match self.request.cuts().len() {
-            // Steady cuts would not nest.
-            2.. => &self.options.clone().steady(false),
+        let options = match self.request.cuts_from_coarse_to_fine()[..] {
+            // Steady cuts would not nest. The palette that all cuts share comes from the finest.
+            [_, .., (_, finest)] => &finest.applied_to(&self.options)?.steady(false),
             _ => &self.options,
         };
         let mut series = match loader.count() {
@@ -180,18 +186,18 @@ impl<'a> Work<'a> {
                 let has_next = number < last && (last < usize::MAX || loader.has_more()?);
                 has_next.then(|| loader.load(number + 1)).transpose()
             };
-            // The program that pipes the frames in can then work on meanwhile.
-            let (outcome, early) =
+            // Reading the next frame early lets the program that pipes them in work meanwhile.
+            let (outcome, read_early) =
                 match is_pipe(&self.job.input) && rayon::current_num_threads() > 1 {
                     true => side_by_side(work, || Some(load_next())),
                     false => (work(), None),
                 };
             let outcome = outcome
                 .with_context(|| format!("{name}: page {number}"))?
-                .after(total);
+                .added_to(total);
             drop(page);
             seconds = Seconds::default();
-            match seconds.time("read", || early.unwrap_or_else(load_next))? {
+            match seconds.time("read", || read_early.unwrap_or_else(load_next))? {
                 Some(next) => (page, total) = (next, Some(outcome)),
                 None => {
                     return outputs
@@ -202,7 +208,7 @@ impl<'a> Work<'a> {
         }
     }
 
-    /// Computes only the stages that the outputs need, and writes those.
+    /// Computes the stages that the outputs need for one page, and writes the outputs.
     fn segment(
         &self,
         page: &Page,
@@ -212,125 +218,81 @@ impl<'a> Work<'a> {
         mut seconds: Seconds,
     ) -> Result<Outcome> {
         outputs.check(&pipeline, |path, loss| self.warn(path, loss))?;
+        let results = results_of(self.job);
+        let stages = pipeline.settings().stages_for(&results);
+        let (early, late) = stages.split_at(stages.partition_point(|stage| stage.may_need_modes()));
+        seconds.compute(&pipeline, early)?;
+        let mut outcome = Outcome::new(&pipeline, results)?;
+        self.warn_of_stages(&pipeline, has_pages.then_some(page.number));
+        // The modes' memory is freed before the outputs take theirs.
+        pipeline.forget_modes();
+
         let columns = FurtherColumns {
             page,
             has_pages,
             parents: None,
             finest: None,
         };
-        let of_regions = outputs.select(|_, output| output.shows_regions(&pipeline));
-        let cutouts = outputs.select(|target, _| target.content == Content::Cutout);
-        let of_modes = outputs.select(|target, output| {
-            target.content != Content::Cutout && !output.shows_regions(&pipeline)
-        });
-        let has_model = pipeline.settings().model().is_some();
-        let has_prompts = !cutouts.is_empty() && pipeline.options().has_prompts();
-        let needs_tree = !self.request.cuts().is_empty() || (has_prompts && !has_model);
-        let needs_regions = !of_regions.is_empty()
-            || of_modes.len() + cutouts.len() == 0
-            || (needs_tree && !cutouts.is_empty());
-        if has_model && (has_prompts || needs_tree) {
-            seconds.time("model", || pipeline.encode())?;
-        }
-        // A picture that cannot be cut out fails before anything is written.
-        if !cutouts.is_empty() && !has_prompts {
-            seconds.time("cutout", || pipeline.cutout())?;
-        }
-        if !of_modes.is_empty() {
-            match pipeline.is_mended() {
-                true => seconds.time("filter", || pipeline.smoothed().map(drop))?,
-                false => seconds.time("filter", || pipeline.modes().map(drop))?,
-            }
-            seconds.time("write", || outputs.write(&of_modes, &pipeline, columns))?;
-        }
-        let modes = || match needs_regions && !pipeline.options().traces() && !pipeline.is_mended()
-        {
-            true => pipeline.region_modes().map(Some),
-            false => pipeline.has_modes().then(|| pipeline.modes()).transpose(),
+        let shows_regions = stages.contains(&Stage::Labels);
+        let mut write = |pipeline: &Pipeline, cut: Option<usize>, columns: FurtherColumns| {
+            seconds.compute(pipeline, late)?;
+            let targets = outputs.select(|target, _| cut.is_none_or(|cut| target.cut == cut));
+            seconds.time("write", || outputs.write(&targets, pipeline, columns))
         };
-        let mut outcome = Outcome::new(&pipeline, seconds.time("filter", modes)?);
-        if needs_regions {
-            outcome.fine_regions = Some(seconds.time("regions", || pipeline.fine())?.count());
-            if needs_tree {
-                seconds.time("merge", || pipeline.tree())?;
-                outcome.was_merged = true;
-            }
-        }
-        self.warn_of_stages(&pipeline, has_pages.then_some(page.number));
-        // Frees their memory before the outputs take theirs.
-        pipeline.forget_modes();
-        if !cutouts.is_empty() {
-            seconds.time("cutout", || pipeline.cutout_alpha())?;
-            seconds.time("write", || outputs.write(&cutouts, &pipeline, columns))?;
-        }
-        if needs_regions {
-            outcome.cuts = self.write_cuts(&pipeline, outputs, columns, &mut seconds)?;
-            if outcome.cuts.is_empty() {
-                // Paper may have joined them.
+        if shows_regions && !self.request.cuts().is_empty() {
+            self.each_cut(&pipeline, columns, &mut outcome, write)?;
+        } else {
+            write(&pipeline, None, columns)?;
+            if shows_regions {
+                // With paper, the count is that of the joined areas.
                 outcome.fine_regions = Some(pipeline.labels()?.count());
             }
         }
-        Ok(Outcome { seconds, ..outcome })
+        outcome.seconds = seconds;
+        Ok(outcome)
     }
 
-    /// Returns the number of regions at each cut.
-    fn write_cuts(
+    /// Calls `write` with the pipeline and the index of each cut, and counts its regions in `outcome`.
+    /// The coarsest cut comes first, so that each is at hand as the parents of the next.
+    fn each_cut(
         &self,
         pipeline: &Pipeline,
-        outputs: &Outputs,
         columns: FurtherColumns,
-        seconds: &mut Seconds,
-    ) -> Result<Vec<usize>> {
-        let mut write = |level: &Pipeline, cut: usize, columns: FurtherColumns| {
-            let targets =
-                outputs.select(|own, output| own.cut == cut && output.shows_regions(level));
-            let curved = outputs.select(|own, output| own.cut == cut && output.shows_curves(level));
-            seconds.time("write", || {
-                // First what they share, which each would otherwise compute for itself.
-                if !curved.is_empty() {
-                    level.regions()?;
-                } else if !targets.is_empty() {
-                    level.inked()?;
-                }
-                outputs.write(&targets, level, columns)
-            })
+        outcome: &mut Outcome,
+        mut write: impl FnMut(&Pipeline, Option<usize>, FurtherColumns) -> Result<()>,
+    ) -> Result<()> {
+        let cuts = self.request.cuts_from_coarse_to_fine();
+        let at_cut = |cut: Cut| pipeline.with(&cut.applied_to(pipeline.options())?);
+        // On paper, each cut's small areas are joined in their own way, and so do not nest.
+        let finest = match cuts[..] {
+            [_, .., (_, cut)] if !self.request.has_typed("paper") => {
+                Some(at_cut(cut)?.labels()?.clone())
+            }
+            _ => None,
         };
-        let cuts = self.request.cuts();
-        if cuts.is_empty() {
-            return write(pipeline, 0, columns).map(|()| Vec::new());
-        }
-        // From the coarsest on, so that each cut is at hand as the parents of the next.
-        let mut order = Vec::from_iter(0..cuts.len());
-        order.sort_by(|&a, &b| fineness(cuts[a]).total_cmp(&fineness(cuts[b])));
-        let mut counts = vec![0; cuts.len()];
+        outcome.cuts = vec![0; cuts.len()];
         let mut coarser = None;
-        let level_at = |index: usize| {
-            let (name, text) = cuts[index];
-            pipeline.with(&pipeline.settings().options().clone().set(name, text)?)
-        };
-        // On paper each cut's areas are brushed anew, and do not nest.
-        let nests = cuts.len() > 1 && !self.request.has_typed("paper");
-        let finest = nests
-            .then(|| level_at(order[cuts.len() - 1])?.labels().cloned())
-            .transpose()?;
-        let columns = FurtherColumns {
-            finest: finest.as_ref(),
-            ..columns
-        };
-        for index in order {
-            let level = level_at(index)?;
-            let labels = level.labels()?.clone();
+        for &(index, cut) in &cuts {
+            let level = at_cut(cut)?;
+            let columns = FurtherColumns {
+                parents: (cuts.len() > 1).then_some(coarser.as_ref()),
+                finest: finest.as_ref(),
+                ..columns
+            };
+            write(&level, Some(index), columns)?;
             self.warn_of_stages(&level, columns.has_pages.then_some(columns.page.number));
-            let parents = (cuts.len() > 1).then_some(coarser.as_ref());
-            write(&level, index, FurtherColumns { parents, ..columns })?;
-            counts[index] = labels.count();
-            coarser = Some(labels);
+            outcome.cuts[index] = level.labels()?.count();
+            if index == 0 {
+                outcome.settings = level.settings().clone();
+            }
+            coarser = Some(level.labels()?.clone());
         }
-        Ok(counts)
+        Ok(())
     }
 }
 
-/// As `rayon::join`, where the second stays on this thread.
+/// Runs `anywhere` in rayon's pool while `here` runs on this thread. Unlike with `rayon::join`,
+/// `here` need not be `Send`.
 fn side_by_side<A: Send, B>(
     anywhere: impl FnOnce() -> Result<A> + Send,
     here: impl FnOnce() -> B,
@@ -341,10 +303,4 @@ fn side_by_side<A: Send, B>(
         here()
     });
     (first.context("the work was not done").flatten(), second)
-}
-
-/// Orders cuts of one kind from coarse to fine.
-fn fineness((name, text): (&str, &str)) -> f64 {
-    let value: f64 = text.parse().unwrap_or_default();
-    if name == "merge" { -value } else { value }
 }

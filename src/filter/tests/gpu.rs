@@ -66,7 +66,11 @@ fn a_full_window_of_the_widest_radius_adds_up_on_the_gpu() {
             offload: Offload::default(),
             block_side: None,
         };
-        let expected = bits(&reference.filter(image.clone(), &centre, &options).unwrap());
+        let expected = bits(
+            &reference
+                .filter(image.clone(), &centre, &options.settle(&image).unwrap())
+                .unwrap(),
+        );
         for device in [Device::Cpu, Device::Gpu] {
             let options = options.clone().device(device);
             let climbing = options.climbing([520, 520]);

@@ -83,7 +83,7 @@ fn run(
         offload,
         block_side,
     }
-    .filter(image.clone(), &whole, options)
+    .filter(image.clone(), &whole, &options.settle(image)?)
 }
 
 fn modes(image: &Raster, options: &Options, backend: Backend, block_side: usize) -> Bits {

@@ -1,4 +1,4 @@
-//! What the viewer's controls say, as options.
+//! Turning the values of the viewer's controls into the library's options.
 
 use std::collections::BTreeMap;
 use std::num::NonZero;
@@ -12,10 +12,10 @@ use serde::Deserialize;
 use super::command::not_a_flag;
 use crate::flags::as_flag;
 use crate::job::Job;
-use crate::request::{is_cut, is_of_cutout};
 use crate::template::Template;
 
-/// The options that the viewer may set, each with its control's name. None names a file.
+/// The options that the viewer may set, each with the label of its control. None of them names a
+/// file, so the page cannot make the server read one.
 const CONTROLS: [(&str, &str); 22] = [
     ("preset", "Look"),
     ("spatial", "Spatial radius"),
@@ -25,7 +25,7 @@ const CONTROLS: [(&str, &str); 22] = [
     ("fast", "Fast filter"),
     ("merge", "Merge strength"),
     ("regions", "Regions"),
-    ("model", "Whole things"),
+    ("model", "Whole objects"),
     ("colors", "Colours"),
     ("palette", "Palette"),
     ("curves", "Smooth borders"),
@@ -33,24 +33,21 @@ const CONTROLS: [(&str, &str); 22] = [
     ("detail", "Keep detail"),
     ("paper", "Paper"),
     ("stacked", "Stacked shapes"),
-    ("drop_ground", "No ground shape"),
+    ("drop_ground", "No background shape"),
     ("quality", "JPEG quality"),
     ("resize", "Longer side"),
     ("keep_rest", "Keep the rest"),
     ("trim", "Trim"),
     ("background", "Background"),
 ];
-/// What else a message may name that the viewer has.
+/// The labels of the viewer's tools and outputs, for messages that name them as options.
 const TOOLS: [(&str, &str); 4] = [
     ("keep", "keep"),
     ("drop", "drop"),
     ("box", "box"),
     ("sheet", "Paint by numbers"),
 ];
-/// A cut-out does not depend on these.
-const LOOK: [&str; 7] = [
-    "merge", "regions", "colors", "palette", "curves", "simplify", "paper",
-];
+/// The outputs that the viewer can save, each under the name of its flag.
 const OUTPUTS: [(&str, Content); 8] = [
     ("output", Content::Image),
     ("smoothed", Content::Smoothed),
@@ -62,38 +59,44 @@ const OUTPUTS: [(&str, Content); 8] = [
     ("cutout", Content::Cutout),
 ];
 
-/// How the viewer's messages name an option: by its control, or else by the flag to start it with.
+/// Returns an option as the viewer's messages name it: by its control, or else by the flag that
+/// sets it when the viewer is started.
 pub fn as_control(name: &str, value: Option<&str>) -> String {
-    match (
-        CONTROLS.iter().chain(&TOOLS).find(|(own, _)| *own == name),
-        value,
-    ) {
+    let mut controls = CONTROLS.iter().chain(&TOOLS);
+    match (controls.find(|(option, _)| *option == name), value) {
         (Some((_, control)), None) => (*control).into(),
         (Some((_, control)), Some(value)) => format!("{control}: {value}"),
         (None, _) => format!("{} (when you start the viewer)", as_flag(name, value)),
     }
 }
 
+/// Returns the text of each warning, with options named by their controls.
 pub fn worded(warnings: Vec<Warning>) -> Vec<String> {
-    warnings.iter().map(|own| own.worded(as_control)).collect()
+    warnings
+        .iter()
+        .map(|warning| warning.worded(as_control))
+        .collect()
 }
 
 fn has_control(name: &str) -> bool {
-    CONTROLS.iter().any(|(own, _)| *own == name)
+    CONTROLS.iter().any(|(option, _)| *option == name)
 }
 
+/// Returns whether an option is a click, a box or a stroke, as opposed to the value of a control.
 fn is_mark(name: &str, text: &str) -> bool {
     Options::is_mark(name) || (name == "detail" && text.contains(','))
 }
 
-/// Each option's name, and its value as text.
+/// The value of each control as text, under its option's name.
 pub type Values = BTreeMap<String, String>;
-/// The same for each of a cut-out's marks and each place for detail, in their order.
+/// The clicks, boxes and strokes for the cut-out and for detail, in their order. Each is an
+/// option's name and its value as text.
 pub type Marks = Vec<(String, String)>;
 
-/// What the viewer has set.
+/// The state of the viewer's controls, which the page sends with every request.
 #[derive(Default, Deserialize)]
 pub struct Choices {
+    /// The index of the open image.
     pub picture: usize,
     pub options: Values,
     #[serde(default)]
@@ -101,7 +104,8 @@ pub struct Choices {
 }
 
 impl Choices {
-    /// It is an option of reading, and not the library's.
+    /// Returns the length that the longer side is reduced to. The command applies it while reading,
+    /// so it is not among the library's options.
     pub fn resize(&self) -> Result<Option<NonZero<usize>>> {
         let side = self
             .options
@@ -112,21 +116,23 @@ impl Choices {
     }
 }
 
-/// An output to save.
+/// An output that the page asks to save: the name of its flag, and a file extension.
 #[derive(Deserialize)]
 pub struct Wanted {
     flag: String,
     extension: String,
 }
 
-/// The options that the command was started with.
+/// The options that the viewer was started with, sorted by how the page can change them.
 pub struct Start {
-    /// Those that have a control.
+    /// The starting value of each control that the command line set.
     pub values: Values,
     pub marks: Marks,
+    /// The options that have no control, and so never change.
     fixed: Vec<(&'static str, String)>,
+    /// The palette and the masks that were read from files.
     of_files: Options,
-    /// The one that its control turns on.
+    /// The model that the model's checkbox turns on.
     model: String,
 }
 
@@ -143,7 +149,7 @@ impl Start {
         for (name, text) in options
             .named()
             .into_iter()
-            .filter(|own| !of_files.contains(own))
+            .filter(|option| !of_files.contains(option))
         {
             let (name, text) = match name {
                 "exact" => ("fast", "false".into()),
@@ -163,46 +169,36 @@ impl Start {
         start
     }
 
-    /// Those of the `choices` that bear on an output of this `content`, or all.
-    pub fn options(&self, choices: &Choices, content: Option<Content>) -> Result<Options> {
+    /// Returns the options that `choices` set on top of the starting ones, but for those whose
+    /// names are `left_out`.
+    pub fn options(&self, choices: &Choices, left_out: &[&str]) -> Result<Options> {
         let chosen = &choices.options;
         ensure!(
             chosen.keys().all(|name| has_control(name))
                 && choices.marks.iter().all(|(name, text)| is_mark(name, text)),
             "the viewer cannot set that option"
         );
-        let has_cut = chosen.keys().any(|name| is_cut(name));
-        let is_point =
-            |(name, text): &(String, String)| name == "detail" && text.split(',').count() == 2;
-        let needs_model = has_cut || choices.marks.iter().any(is_point);
-        let bears_on_it = |&(name, _): &(&str, _)| match content {
-            None => true,
-            Some(own) if matches!(name, "stacked" | "drop_ground") => own == Content::Polygons,
-            Some(Content::Cutout) => !LOOK.contains(&name),
-            Some(_) => !is_of_cutout(name) && (name != "model" || needs_model),
-        };
         let has_use = |name| name != "compactness" || chosen.contains_key("superpixels");
         let fixed = self.fixed.iter().filter(|(name, _)| has_use(*name));
-        let set = CONTROLS.iter().filter_map(|&(name, _)| match name {
+        let fixed = fixed.map(|(name, text)| (*name, text));
+        let controlled = CONTROLS.iter().filter_map(|&(name, _)| match name {
             "resize" => None,
             "model" => chosen.get(name).map(|_| (name, &self.model)),
             _ => Some((name, chosen.get(name)?)),
         });
         let marks = choices.marks.iter().map(|(name, text)| (&**name, text));
         let mut options = self.of_files.clone();
-        for (name, text) in fixed
-            .map(|(name, text)| (*name, text))
-            .chain(set)
-            .chain(marks)
-            .filter(bears_on_it)
-        {
-            options = options.set(name, text)?;
+        for (name, text) in fixed.chain(controlled).chain(marks) {
+            if !left_out.contains(&name) {
+                options = options.set(name, text)?;
+            }
         }
         Ok(options)
     }
 }
 
 impl Wanted {
+    /// Returns the kind of output, or an error if the viewer cannot save it.
     pub fn content(&self) -> Result<Content> {
         let is_plain = self.extension.bytes().all(|byte| byte.is_ascii_lowercase());
         let found = OUTPUTS.iter().find(|(flag, _)| *flag == self.flag);
@@ -215,12 +211,13 @@ impl Wanted {
         as_flag(&self.flag, None)
     }
 
+    /// Returns the output's path for the command line, with `{name}` for the input's name.
     pub fn template(&self) -> PathBuf {
         let suffix = self.flag.replace("output", "painted");
         format!("{{name}}-{suffix}.{}", self.extension).into()
     }
 
-    /// It keeps its bytes in memory.
+    /// Returns the output for the input of `job`. It keeps its bytes in memory and writes no file.
     pub fn output(&self, job: &Job) -> Result<Output> {
         let name = job.input.file_stem().unwrap_or_default().as_ref();
         let path = Template::new(&self.template()).fill(name, "", "");

@@ -12,6 +12,7 @@ use crate::console::printable;
 use crate::job::Job;
 use crate::request::Reading;
 
+/// Returns `path` in a form that a command cannot mistake for a flag: `-x.png` becomes `./-x.png`.
 pub fn not_a_flag(path: &Path) -> OsString {
     match path.as_os_str().as_encoded_bytes() {
         [b'-', ..] => Path::new(".").join(path).into(),
@@ -19,7 +20,8 @@ pub fn not_a_flag(path: &Path) -> OsString {
     }
 }
 
-/// It writes into the current folder, and is quoted for the platform's shell.
+/// Returns the command line that writes the `wanted` output of the open image into the current
+/// folder. It is quoted for the platform's shell.
 pub fn command(
     reading: &Reading,
     job: &Job,
@@ -28,7 +30,11 @@ pub fn command(
     wanted: &Wanted,
 ) -> Result<String> {
     let mut words = vec!["segment".into(), not_a_flag(&job.input)];
-    words.extend(job.further_bands.iter().map(|own| not_a_flag(own.as_ref())));
+    words.extend(
+        job.further_bands
+            .iter()
+            .map(|path| not_a_flag(path.as_ref())),
+    );
     words.extend((!job.further_bands.is_empty()).then(|| "--stack".into()));
     let masks = job.mask.iter().map(|path| ("--mask", path));
     for (flag, path) in masks.chain(job.measured.iter().map(|(_, path)| ("--measure", path))) {
@@ -41,7 +47,7 @@ pub fn command(
         ("--nodata", reading.nodata.map(|value| format!("{value:?}"))),
         (
             "--max-pixels",
-            reading.max_pixels.map(|own| own.to_string()),
+            reading.max_pixels.map(|limit| limit.to_string()),
         ),
     ];
     for (flag, value) in numbers {
@@ -61,6 +67,7 @@ pub fn command(
     )
 }
 
+/// Joins `words` for a shell, or returns `None` if one of them is not valid Unicode.
 fn quoted(words: &[OsString]) -> Option<String> {
     let words = words.iter().map(|word| word.to_str().map(shell_word));
     Some(words.collect::<Option<Vec<_>>>()?.join(" "))

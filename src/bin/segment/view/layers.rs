@@ -1,4 +1,4 @@
-//! The results that the viewer shows, as pixels of the screen and as facts.
+//! The results that the viewer shows, as the screen's pixels and as the facts beside them.
 
 use anyhow::Result;
 use modeseek::{ErrorKind, Picture, Pipeline, SampleType};
@@ -9,19 +9,21 @@ use super::choices::worded;
 use super::open::Open;
 use super::screen::{Pixel, Window};
 
-/// The alpha of what a cut-out drops, which still shows faintly so that it can be clicked.
+/// The alpha with which dropped pixels are shown. They stay faintly visible, so that they can be
+/// clicked.
 const DROPPED_ALPHA: u8 = 96;
 
+/// One way to show the result on the screen.
 #[derive(Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Layer {
     Painted,
-    /// Painted with the curves drawn, which takes longer.
+    /// The painted picture with its smooth borders drawn, which takes longer.
     Curved,
     Smoothed,
     Outlined,
     Cutout,
-    /// The cut-out with its finished edge, which takes longer.
+    /// The cut-out with its soft, matted edge, which takes longer.
     Matted,
 }
 
@@ -31,7 +33,8 @@ impl Layer {
     }
 }
 
-/// The picture of `shown` has every `step`-th pixel of the `whole`.
+/// Returns the screen's pixels for one `layer`. The result comes from `shown`, whose image has
+/// every `step`-th pixel of the image of `whole`.
 pub fn drawn(
     whole: &Pipeline,
     shown: &Pipeline,
@@ -52,7 +55,7 @@ pub fn drawn(
         anyhow::Ok(screen)
     };
     Ok(match layer {
-        // Painting only the screen's pixels is quicker. Wider samples need the input's stretch.
+        // Painting only the screen's pixels is quicker. Deeper samples need the input's stretch.
         Layer::Painted if image.sample_type() == SampleType::U8 => {
             let paints = [vec![[0; 3]], shown.inked()?.display_colors()].concat();
             let labels = shown.labels()?.as_slice();
@@ -77,7 +80,7 @@ pub fn drawn(
             screen
         }
         Layer::Cutout | Layer::Matted => match shown.cutout() {
-            // It has no marks yet, and no plain ground.
+            // Nothing has been clicked yet, and there is no plain background.
             Err(error) if error.kind() == ErrorKind::InvalidInput => input()?,
             Ok(_) if layer == Layer::Matted => {
                 let alpha = shown.cutout_alpha()?;
@@ -91,6 +94,8 @@ pub fn drawn(
     })
 }
 
+/// Returns what the page shows beside the image: the values in use, the counts of regions, and
+/// warnings.
 pub fn facts(open: &Open, layer: Layer, is_preview: bool) -> Result<Value> {
     let whole = &open.whole;
     let settings = whole.settings();
@@ -99,18 +104,11 @@ pub fn facts(open: &Open, layer: Layer, is_preview: bool) -> Result<Value> {
     let mut chosen = Value::Null;
     // A preview's numbers are not those of the true result, and a cut-out may need no regions.
     if !is_preview && (!layer.cuts_out() || whole.has_tree()) {
-        chosen = json!({
-            "space": settings.space().to_string(),
-            "spatial": settings.spatial(),
-            "range": settings.range(),
-            "min_size": settings.min_size(),
-            "regions": whole.labels()?.count(),
-            "colors": settings.colors(),
-            "fine": whole.fine()?.count(),
-            "fast": settings.has_fast_regions(),
-            "curves": has_curves,
-            "detail": settings.keeps_detail(),
-        });
+        chosen = json!(settings);
+        chosen["fast"] = settings.has_fast_regions().into();
+        chosen["curves"] = has_curves.into();
+        chosen["regions"] = whole.labels()?.count().into();
+        chosen["fine"] = whole.fine()?.count().into();
         warnings.extend(whole.warnings());
     }
     let mut named = whole.options().named().into_iter();

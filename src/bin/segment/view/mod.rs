@@ -1,12 +1,13 @@
 //! `segment --view`: a viewer in the browser, in which to tune, cut out and save.
 //!
-//! It sends the values of its controls as options by name. The library's pipeline does the work, so
-//! a saved file has the bytes of the command that is shown.
+//! The page sends the values of its controls as options by name. The library's pipeline does the
+//! work, so a saved file has the same bytes as the command that the page shows.
 
 mod choices;
 mod command;
 mod layers;
 mod open;
+mod query;
 mod screen;
 mod server;
 mod session;
@@ -20,7 +21,7 @@ use crate::inputs::is_pipe;
 use crate::job::Job;
 use crate::request::Request;
 
-/// Runs until the process is stopped.
+/// Serves the viewer for the inputs of `jobs` and opens a browser. It runs until the process is stopped.
 pub fn serve(request: Request, jobs: Vec<Job>) -> Result<()> {
     ensure!(
         !jobs.iter().flat_map(Job::sources).any(is_pipe),

@@ -1,4 +1,4 @@
-//! The picture that a tab shows, under the options that were drawn last.
+//! The image that a tab has open, with its full-size pipeline and its quick preview.
 
 use std::num::NonZero;
 
@@ -8,10 +8,11 @@ use modeseek::{Options, Pipeline, Progress, Raster};
 use super::layers::Layer;
 use super::source::{Loaded, Version};
 
-/// A preview has about this many pixels at most.
+/// The approximate size limit of a preview, in pixels. It was set by hand, so that a slider
+/// responds within about a third of a second.
 const PREVIEW_PIXELS: usize = 400_000;
 
-/// A picture is read again when any of this changes.
+/// Identifies what was read. The image is read again when any of these fields changes.
 #[derive(Clone, PartialEq)]
 pub struct Origin {
     pub picture: usize,
@@ -19,17 +20,20 @@ pub struct Origin {
     pub resize: Option<NonZero<usize>>,
 }
 
+/// An image that is open in a tab, with the results computed for it so far.
 #[derive(Clone)]
 pub struct Open {
     pub origin: Origin,
     pub loaded: Loaded,
+    /// The pipeline of the full-size image, under the options that were drawn last.
     pub whole: Pipeline,
-    /// Watches and cancels its filter.
+    /// The handle that watches and cancels the work of `whole`.
     pub progress: Progress,
     preview: Option<Pipeline>,
 }
 
-/// Every how many pixels a preview has. 1 if the picture needs none.
+/// Returns the distance in pixels between the samples of a preview. It is 1 for an image that is
+/// small enough to need none.
 fn preview_step(image: &Raster) -> NonZero<usize> {
     // Many bands take longer.
     let work = image.width() * image.height() * image.bands().div_ceil(4);
@@ -49,17 +53,18 @@ impl Open {
         })
     }
 
-    /// The whole picture under other options. Its work ends when other modes are drawn.
+    /// Returns the full-size pipeline under other options. Its work is cancelled when the filter's
+    /// options change.
     pub fn under(&self, options: Options) -> Result<Pipeline> {
         Ok(self.whole.with(&options.progress(self.progress.clone()))?)
     }
 
-    /// Ends the work that is under way. Finished stages stay.
+    /// Cancels the work that is under way. Stages that have finished are kept.
     pub fn cancel(&mut self) {
         std::mem::take(&mut self.progress).cancel();
     }
 
-    /// Takes on the options, and cancels the filter unless they need the same modes.
+    /// Switches to `options`, and cancels the running filter unless they need the same modes.
     pub fn change(&mut self, options: Options) -> Result<()> {
         let mut whole = self.under(options.clone())?;
         if !whole.settings().filters_like(self.whole.settings()) {
@@ -70,11 +75,13 @@ impl Open {
         Ok(())
     }
 
-    /// A drawing has no cuts to make quick, so only its cut-out needs the merge tree.
+    /// Returns whether the merge tree is computed for `layer`. For a photo it always is, so that
+    /// any cut is quick. A trace has no cuts, and needs it only for a cut-out.
     fn needs_tree(&self, layer: Layer) -> bool {
         layer.cuts_out() || !self.whole.options().traces()
     }
 
+    /// Returns whether the slow stages of `layer` have been computed at full size.
     fn is_finished(&self, layer: Layer) -> bool {
         let has_regions = match self.needs_tree(layer) {
             true => self.whole.has_tree(),
@@ -83,7 +90,7 @@ impl Open {
         has_regions && (layer != Layer::Smoothed || self.whole.has_modes())
     }
 
-    /// Computes the slow stages of the true result.
+    /// Computes the slow stages of `layer` at full size.
     pub fn finish(&self, layer: Layer) -> modeseek::Result<()> {
         match self.needs_tree(layer) {
             true => self.whole.tree().map(drop)?,
@@ -95,8 +102,8 @@ impl Open {
         }
     }
 
-    /// The true result if it is there or the picture is small, and else a preview. Also gives every
-    /// how many pixels that has.
+    /// Returns the pipeline to draw `layer` from, and the distance in pixels between its samples.
+    /// That is the full-size one if it is ready or quick, and otherwise a preview.
     pub fn showable(&mut self, layer: Layer) -> Result<(Pipeline, usize)> {
         let image = &self.loaded.page.image;
         let step = preview_step(image);

@@ -1,4 +1,4 @@
-//! Sampling a picture for the part of it that is on the screen.
+//! Resampling the part of an image that is visible in the browser to the screen's pixels.
 
 use anyhow::{Result, ensure};
 use image::RgbaImage;
@@ -6,35 +6,38 @@ use modeseek::Labels;
 use rayon::prelude::*;
 use serde::Deserialize;
 
-/// A 5K screen has fewer.
-const MOST_PIXELS: usize = 1 << 24;
-/// A screen pixel is the mean of at most this many of the picture's, along each axis.
-const MOST_TAPS: usize = 3;
+/// The largest number of screen pixels in one view. A 5K screen has fewer.
+const MAX_PIXELS: usize = 1 << 24;
+/// The largest number of image pixels, along each axis, that are averaged into one screen pixel.
+/// More would alias less when zoomed out, and take longer.
+const MAX_TAPS: usize = 3;
 const OUTLINE: Pixel = [255, 230, 0, 255];
 
 pub type Pixel = [u8; 4];
 
+/// The part of an image that is visible, and its size on the screen.
 #[derive(Clone, Copy, Deserialize)]
 pub struct Window {
-    /// In the picture's pixels.
+    /// The position of the top left corner, in the image's pixels.
     corner: [f64; 2],
-    /// The picture's pixels in one of the screen's.
+    /// The number of image pixels along one screen pixel. It is above 1 when zoomed out.
     scale: f64,
-    /// In the screen's pixels.
+    /// Width and height, in the screen's pixels.
     size: [usize; 2],
 }
 
 impl Window {
+    /// Checks that the window is neither empty nor larger than any real screen.
     pub fn check(&self) -> Result<()> {
         let [width, height] = self.size;
         ensure!(
-            (1..=MOST_PIXELS).contains(&width.saturating_mul(height)),
-            "a view must have 1 to {MOST_PIXELS} pixels; make the window smaller"
+            (1..=MAX_PIXELS).contains(&width.saturating_mul(height)),
+            "a view must have 1 to {MAX_PIXELS} pixels; make the window smaller"
         );
         Ok(())
     }
 
-    /// The same part of a picture that has every `step`-th pixel.
+    /// Returns the window that shows the same area of an image thinned to every `step`-th pixel.
     pub fn thinned(self, step: usize) -> Self {
         Self {
             corner: self.corner.map(|pixels| pixels / step as f64),
@@ -43,24 +46,27 @@ impl Window {
         }
     }
 
-    /// The picture's columns or rows that are sampled, `taps` for each of the screen's.
-    fn places(&self, axis: usize, taps: usize, len: usize) -> Vec<usize> {
-        let place = |tap: usize| self.corner[axis] + (tap as f64 + 0.5) / taps as f64 * self.scale;
+    /// Returns the image columns (axis 0) or rows (axis 1) that are sampled: `taps` of them for
+    /// each one of the screen. `len` is the image's extent along that axis.
+    fn tap_positions(&self, axis: usize, taps: usize, len: usize) -> Vec<usize> {
+        let position =
+            |tap: usize| self.corner[axis] + (tap as f64 + 0.5) / taps as f64 * self.scale;
         (0..self.size[axis] * taps)
-            .map(|tap| (place(tap) as usize).min(len - 1))
+            .map(|tap| (position(tap) as usize).min(len - 1))
             .collect()
     }
 
-    /// `color` takes the index of a pixel in a picture of that `size`.
+    /// Returns the screen's pixels for an image of this `size`. `color` gives the colour of the
+    /// image pixel with a row-major index.
     pub fn sample(&self, size: [usize; 2], color: impl Fn(usize) -> Pixel + Sync) -> Vec<Pixel> {
-        let taps = (self.scale.round() as usize).clamp(1, MOST_TAPS);
-        let [columns, rows] = [0, 1].map(|axis| self.places(axis, taps, size[axis]));
+        let taps = (self.scale.round() as usize).clamp(1, MAX_TAPS);
+        let [columns, rows] = [0, 1].map(|axis| self.tap_positions(axis, taps, size[axis]));
         let mut screen = vec![[0; 4]; self.size[0] * self.size[1]];
         let lines = screen
             .par_chunks_mut(self.size[0])
             .zip(rows.par_chunks(taps));
         lines.for_each(|(line, rows)| {
-            // Four sums of 16 bits in one word.
+            // The four channels are summed at once, as 16-bit fields of one word.
             let mut sums = vec![0u64; line.len()];
             for y in rows {
                 for (sum, columns) in sums.iter_mut().zip(columns.chunks_exact(taps)) {
@@ -86,23 +92,23 @@ impl Window {
         )
     }
 
-    /// For each pixel of the screen, the index of the one in its middle.
+    /// Returns for each screen pixel, row by row, the index of the image pixel at its centre.
     pub fn each_centre(&self, size: [usize; 2]) -> impl Iterator<Item = usize> + use<> {
-        let [columns, rows] = [0, 1].map(|axis| self.places(axis, 1, size[axis]));
+        let [columns, rows] = [0, 1].map(|axis| self.tap_positions(axis, 1, size[axis]));
         rows.into_iter()
             .flat_map(move |y| columns.clone().into_iter().map(move |x| y * size[0] + x))
     }
 
-    /// Draws the borders one pixel of the screen wide, at any zoom.
+    /// Draws the borders of `labels` onto `screen`, one screen pixel wide at any zoom.
     pub fn outline(&self, screen: &mut [Pixel], labels: &Labels) {
         let centres = self.each_centre([labels.width(), labels.height()]);
         let seen: Vec<u32> = centres.map(|index| labels.as_slice()[index]).collect();
         let width = self.size[0];
         let lines = screen.par_chunks_mut(width).enumerate();
         lines.for_each(|(y, line)| {
-            let [above, own] = [y.saturating_sub(1), y].map(|y| &seen[y * width..][..width]);
+            let [above, here] = [y.saturating_sub(1), y].map(|y| &seen[y * width..][..width]);
             for (x, pixel) in line.iter_mut().enumerate() {
-                if own[x] != above[x] || own[x] != own[x.saturating_sub(1)] {
+                if here[x] != above[x] || here[x] != here[x.saturating_sub(1)] {
                     *pixel = OUTLINE;
                 }
             }

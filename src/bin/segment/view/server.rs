@@ -1,4 +1,4 @@
-//! HTTP on the loopback address, for the one browser that knows the token.
+//! The viewer's HTTP server. It listens on the loopback address, and answers only under a secret token.
 
 use std::net::Ipv4Addr;
 use std::sync::Arc;
@@ -16,15 +16,15 @@ use serde_json::{Value, json};
 
 use super::choices::{Choices, Wanted, as_control};
 use super::layers::Layer;
+use super::query::Query;
 use super::screen::Window;
-use super::session::{MOST_FILE_BYTES, Session};
-use super::tab::Asking;
+use super::session::{MAX_FILE_BYTES, Session};
 use crate::events::describe_in;
 
-/// Thousands of strokes fit in this.
-const MOST_REQUEST_BYTES: usize = 1 << 21;
+/// The size limit for a request other than a dropped file. Thousands of brush strokes fit in it.
+const MAX_REQUEST_BYTES: usize = 1 << 21;
 
-/// Each file's name and text.
+/// Embeds files of the folder `page`, as an array of each one's name and text.
 macro_rules! page_files {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("page/", $name)))),*] };
 }
@@ -51,9 +51,9 @@ const HEADERS: [(HeaderName, &str); 4] = [
     (header::CACHE_CONTROL, "no-store"),
 ];
 
-/// Every request but a dropped file's.
+/// The JSON body of a request from the page. Only a dropped file comes in another form.
 #[derive(Deserialize)]
-struct Letter {
+struct Message {
     tab: u32,
     #[serde(default)]
     choices: Choices,
@@ -61,6 +61,7 @@ struct Letter {
     question: Question,
 }
 
+/// What the page asks for. Most variants call the method of [`Query`] with a similar name.
 #[derive(Deserialize)]
 #[serde(tag = "ask", rename_all = "lowercase")]
 enum Question {
@@ -77,19 +78,21 @@ enum Question {
     Save { wanted: Wanted },
 }
 
+/// The host and the secret path that a request must have to be answered.
 struct Guard {
     host: String,
-    /// How every path must start.
+    /// The start of every valid path, which holds the secret token.
     prefix: String,
 }
 
-/// Calls `announce` with the viewer's address once it is served.
+/// Serves the viewer on a free port until the process ends. `announce` is called with its address
+/// once it listens.
 pub fn run(session: Session, announce: impl FnOnce(&str)) -> Result<()> {
     let mut secret = [0; 16];
     getrandom::fill(&mut secret).context("the system gave no random numbers")?;
     let prefix = format!("/{:032x}/", u128::from_le_bytes(secret));
-    let ask = post(ask).layer(DefaultBodyLimit::max(MOST_REQUEST_BYTES));
-    let add = post(add).layer(DefaultBodyLimit::max(MOST_FILE_BYTES));
+    let ask = post(ask).layer(DefaultBodyLimit::max(MAX_REQUEST_BYTES));
+    let add = post(add).layer(DefaultBodyLimit::max(MAX_FILE_BYTES));
     let mut routes = Router::new()
         .route(&format!("{prefix}ask"), ask)
         .route(&format!("{prefix}add/{{name}}"), add);
@@ -122,8 +125,9 @@ pub fn run(session: Session, announce: impl FnOnce(&str)) -> Result<()> {
 }
 
 impl Guard {
-    /// Another Host means that a foreign name was pointed at this address, and another Origin that
-    /// a foreign page is asking.
+    /// Returns whether a request comes from our own page and has the token. Another `Host` means
+    /// that a foreign name was pointed at this address, and another `Origin` that a foreign page is
+    /// asking.
     fn admits(&self, request: &Request) -> bool {
         let stated = |name| request.headers().get(name);
         let is_our_host = stated(header::HOST).is_some_and(|host| *host == self.host);
@@ -137,8 +141,9 @@ impl Guard {
     }
 }
 
-async fn guard(State(own): State<Arc<Guard>>, request: Request, next: Next) -> Response {
-    if !own.admits(&request) {
+/// Refuses a request that the guard does not admit, and adds the security headers to every reply.
+async fn guard(State(guard): State<Arc<Guard>>, request: Request, next: Next) -> Response {
+    if !guard.admits(&request) {
         return (
             StatusCode::FORBIDDEN,
             "Open the address that segment printed.",
@@ -152,8 +157,8 @@ async fn guard(State(own): State<Arc<Guard>>, request: Request, next: Next) -> R
     response
 }
 
-/// Facts, and then any pixels or a file.
-type Answer = (Value, Vec<u8>);
+/// The content of a reply: facts as JSON, followed by any pixels or the bytes of a file.
+type Reply = (Value, Vec<u8>);
 
 async fn ask(State(session): State<Arc<Session>>, body: Bytes) -> Response {
     respond(move || answer(&session, serde_json::from_slice(&body)?)).await
@@ -167,8 +172,9 @@ async fn add(
     respond(move || Ok((session.add(&name, body)?.into(), Vec::new()))).await
 }
 
-/// The facts go as a line of JSON.
-async fn respond(answer: impl FnOnce() -> Result<Answer> + Send + 'static) -> Response {
+/// Runs `answer` on a thread that may block. The response has its facts as one line of JSON, and
+/// then its bytes.
+async fn respond(answer: impl FnOnce() -> Result<Reply> + Send + 'static) -> Response {
     let work = || answer().map(|(facts, bytes)| [format!("{facts}\n").as_bytes(), &bytes].concat());
     match tokio::task::spawn_blocking(work).await {
         Ok(Ok(bytes)) => bytes.into_response(),
@@ -179,33 +185,33 @@ async fn respond(answer: impl FnOnce() -> Result<Answer> + Send + 'static) -> Re
             .into_response(),
         Err(_) => (
             StatusCode::INTERNAL_SERVER_ERROR,
-            "it could not be processed; the file may be damaged",
+            "the image could not be processed; the file may be damaged",
         )
             .into_response(),
     }
 }
 
-fn answer(session: &Session, letter: Letter) -> Result<Answer> {
-    let asking = Asking {
+fn answer(session: &Session, message: Message) -> Result<Reply> {
+    let query = Query {
         session,
-        tab: &*session.tab(letter.tab)?,
-        choices: &letter.choices,
+        tab: &*session.tab(message.tab)?,
+        choices: &message.choices,
     };
-    let facts = match letter.question {
+    let facts = match message.question {
         Question::Start => session.describe(),
-        Question::Leave => json!(session.leave(letter.tab)?),
-        Question::Pulse => asking.pulse(),
-        Question::Size => json!(asking.size()?),
-        Question::Finish { layer } => json!(asking.finish(layer)?),
-        Question::Probe { pixel } => asking.has_data(pixel)?.into(),
-        Question::Measure { pixel } => asking.measure(pixel)?,
-        Question::Command { wanted } => asking.command(&wanted)?.into(),
-        Question::Save { wanted } => return asking.save(&wanted),
+        Question::Leave => json!(session.leave(message.tab)?),
+        Question::Pulse => query.pulse(),
+        Question::Size => json!(query.size()?),
+        Question::Finish { layer } => json!(query.finish(layer)?),
+        Question::Probe { pixel } => query.has_data(pixel)?.into(),
+        Question::Measure { pixel } => query.measure(pixel)?,
+        Question::Command { wanted } => query.command(&wanted)?.into(),
+        Question::Save { wanted } => return query.save(&wanted),
         Question::Input { window } => {
-            return Ok((Value::Null, asking.draw_input(window)?.into_flattened()));
+            return Ok((Value::Null, query.draw_input(window)?.into_flattened()));
         }
         Question::Draw { layer, window } => {
-            let (facts, pixels) = asking.draw(layer, window)?;
+            let (facts, pixels) = query.draw(layer, window)?;
             return Ok((facts, pixels.into_flattened()));
         }
     };

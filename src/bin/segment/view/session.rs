@@ -1,4 +1,4 @@
-//! What all of the browser's tabs share: the pictures, and the options that the command was started with.
+//! What all of the browser's tabs share: the images, and the options that the viewer was started with.
 
 use std::sync::{Arc, Mutex};
 
@@ -13,17 +13,21 @@ use crate::batch::lock;
 use crate::job::Job;
 use crate::request::Request;
 
-/// So many tabs keep their results in memory. Any other computes them again when it is used.
-const MOST_TABS: usize = 4;
-/// The bytes of one dropped file, and of all.
-pub const MOST_FILE_BYTES: usize = 250_000_000;
-const MOST_DROPPED_BYTES: usize = 1_000_000_000;
+/// The number of tabs whose results stay in memory. Any other tab computes them again when it is
+/// used.
+const MAX_TABS: usize = 4;
+/// The size limit for one file that is dropped on the page.
+pub const MAX_FILE_BYTES: usize = 250_000_000;
+/// The size limit for all dropped files together, which stay in memory.
+const MAX_DROPPED_BYTES: usize = 1_000_000_000;
 
+/// The state of a running viewer that all browser tabs share.
 pub struct Session {
     pub request: Request,
     pub start: Start,
     sources: Mutex<Vec<Arc<Source>>>,
-    /// Each after the number that it gave itself, or `None` once it has left. The last one asked last.
+    /// The tabs, from the least to the most recently used. Each has the number that its page chose, or
+    /// `None` once that page has been closed.
     tabs: Mutex<Vec<(Option<u32>, Arc<Tab>)>>,
 }
 
@@ -38,14 +42,14 @@ impl Session {
         }
     }
 
-    /// The pictures' names, and the controls' first values.
+    /// Returns what a page starts with: the images' names, and the first values of its controls.
     pub fn describe(&self) -> Value {
         let name = |source: &Arc<Source>| source.job.input.display().to_string();
         json!({
             "names": Vec::from_iter(lock(&self.sources).iter().map(name)),
             "options": self.start.values,
             "marks": self.start.marks,
-            "mostFileBytes": MOST_FILE_BYTES,
+            "mostFileBytes": MAX_FILE_BYTES,
         })
     }
 
@@ -54,29 +58,33 @@ impl Session {
         source.context("there is no such picture")
     }
 
-    /// Adds a dropped file as the last picture, and gives its number.
+    /// Adds a dropped file as the last image, and returns its index.
     pub fn add(&self, name: &str, bytes: Bytes) -> Result<usize> {
         let mut sources = lock(&self.sources);
-        let dropped = sources.iter().flat_map(|own| &own.dropped).chain([&bytes]);
+        let dropped = sources
+            .iter()
+            .flat_map(|source| &source.dropped)
+            .chain([&bytes]);
         ensure!(
-            dropped.map(Bytes::len).sum::<usize>() <= MOST_DROPPED_BYTES,
+            dropped.map(Bytes::len).sum::<usize>() <= MAX_DROPPED_BYTES,
             "{name}: the dropped files may have {} MB in all; start the viewer on their folder",
-            MOST_DROPPED_BYTES / 1_000_000
+            MAX_DROPPED_BYTES / 1_000_000
         );
         sources.push(Arc::new(Source::dropped(name, bytes)));
         Ok(sources.len() - 1)
     }
 
-    /// A new tab takes over the results of one that has left, which makes a reload quick.
+    /// Returns the state of the tab with this number. A new tab takes over the results of one that
+    /// was closed, which makes a reload quick.
     pub fn tab(&self, number: u32) -> Result<Arc<Tab>> {
         let mut tabs = lock(&self.tabs);
-        let place_of = |wanted| tabs.iter().rposition(|(own, _)| *own == wanted);
-        let tab = match place_of(Some(number)).or_else(|| place_of(None)) {
-            Some(place) => tabs.remove(place).1,
+        let index_of = |wanted| tabs.iter().rposition(|(id, _)| *id == wanted);
+        let tab = match index_of(Some(number)).or_else(|| index_of(None)) {
+            Some(index) => tabs.remove(index).1,
             None => Arc::new(Tab::new(&self.request)?),
         };
         tabs.push((Some(number), tab.clone()));
-        if tabs.len() > MOST_TABS {
+        if tabs.len() > MAX_TABS {
             tabs.remove(0);
         }
         Ok(tab)
@@ -85,8 +93,8 @@ impl Session {
     /// Ends the work of a tab that was closed or reloaded.
     pub fn leave(&self, number: u32) -> Result<()> {
         self.tab(number)?.cancel();
-        for (own, _) in lock(&self.tabs).iter_mut() {
-            own.take_if(|own| *own == number);
+        for (id, _) in lock(&self.tabs).iter_mut() {
+            id.take_if(|id| *id == number);
         }
         Ok(())
     }

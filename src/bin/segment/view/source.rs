@@ -1,4 +1,4 @@
-//! Where a picture of the viewer comes from: files, or bytes that were dropped on it.
+//! Where an image of the viewer comes from: files, or bytes that were dropped on it.
 
 use std::io::Cursor;
 use std::path::Path;
@@ -14,26 +14,29 @@ use crate::job::Job;
 use crate::loading::{Loader, Page, Stream};
 use crate::request::Request;
 
+/// An image that the viewer can open.
 pub struct Source {
     pub job: Job,
-    /// They stay in memory, so that no copy of the picture outlives the command.
+    /// The bytes of a dropped file. They stay in memory, so that no copy outlives the command.
     pub dropped: Option<Bytes>,
 }
 
-/// The length and the time of the last change of each file that is there.
+/// The length and the modification time of each existing file of a source. It changes when a file
+/// does.
 pub type Version = Vec<(u64, SystemTime)>;
 
-/// What reading a source gave.
+/// The page that was read from a source, with the warnings that reading it gave.
 #[derive(Clone)]
 pub struct Loaded {
     pub page: Page,
-    /// A command must name the page.
+    /// Whether a command needs `--page` to read this same page.
     pub names_page: bool,
     pub warnings: Vec<Warning>,
 }
 
 impl Source {
-    /// A browser tells a file's name, and not its folder.
+    /// Creates the source for a file that was dropped on the page. A browser tells its name, but
+    /// not its folder.
     pub fn dropped(name: &str, bytes: Bytes) -> Self {
         let job = Job {
             input: Path::new(name).file_name().unwrap_or_default().into(),
@@ -46,9 +49,10 @@ impl Source {
     pub fn version(&self) -> Version {
         let files = self.job.sources().filter(|_| self.dropped.is_none());
         let found = files.filter_map(|path| path.metadata().ok());
-        Vec::from_iter(found.filter_map(|own| Some((own.len(), own.modified().ok()?))))
+        Vec::from_iter(found.filter_map(|file| Some((file.len(), file.modified().ok()?))))
     }
 
+    /// Reads the source's first page, or the one that `--page` names.
     pub fn load(&self, request: &Request) -> Result<Loaded> {
         let warnings = Mutex::new(Vec::new());
         let warn = |_: &Path, warning| lock(&warnings).push(warning);

@@ -1,0 +1,173 @@
+//! Settings in the forms that leave the library: as options, as flags, and serialised by name.
+
+use std::fmt;
+use std::num::NonZero;
+
+use super::settle::{DEFAULT_CURVE_TOLERANCE, DEFAULT_MAX_STEPS, DEFAULT_TOLERANCE};
+use super::{
+    CurveChoice, DEFAULT_COMPACTNESS, Fast, FineMethod, Kernel, Options, PaletteChoice, Picture,
+    Place, Preset, Prompt, Settings, Spatial, Stage, named,
+};
+
+/// The smallest spatial radius of a thinned image, in pixels. It keeps diagonal neighbours in reach.
+const MIN_THINNED_RADIUS: f64 = 1.5;
+
+impl Settings {
+    /// Returns the options that give these settings on any image with the same bands.
+    pub fn options(&self) -> &Options {
+        self.as_options.0.get_or_init(|| Options {
+            preset: (self.method == FineMethod::Trace).then_some(Preset::Trace),
+            space: Some(self.space),
+            white: self.input.white,
+            bands: self.input.bands.clone(),
+            spatial: Some(Spatial::Pixels(self.spatial())),
+            range: Some(self.range.clone()),
+            kernel: Some(self.kernel()),
+            tolerance: Some(self.tolerance()),
+            max_steps: Some(self.max_steps()),
+            fast: Some(self.fast()),
+            min_size: Some(self.min_size),
+            superpixels: self.superpixels().map(|(count, _)| count),
+            compactness: self.superpixels().map(|(_, compactness)| compactness),
+            merge_by: Some(self.merge_by),
+            model: self.model.clone(),
+            cut: self.cut,
+            palette: Some(self.palette.clone()),
+            curves: Some(self.curves.map_or(CurveChoice::Off, CurveChoice::Within)),
+            simplify: self.output.simplify,
+            picture: Some(self.output.picture),
+            keeps_detail: self.keeps_detail().then_some(true),
+            detailed: self.detail.clone().unwrap_or_default(),
+            steady: self.is_steady.then_some(true),
+            paper: self.paper,
+            is_stacked: self.output.is_stacked,
+            drops_ground: self.output.drops_ground,
+            quality: self.output.quality,
+            marks: self.marks.clone(),
+            trims: self.output.trims,
+            background: self.output.background,
+            means: self.climbing.means.clone(),
+        })
+    }
+
+    fn fast(&self) -> Fast {
+        match (self.is_fast(), self.has_fast_regions) {
+            (true, _) => Fast::All,
+            (false, true) => Fast::Regions,
+            (false, false) => Fast::None,
+        }
+    }
+
+    /// Returns the options for a quick preview on the image [thinned](crate::Raster::thinned) to
+    /// every `step`-th pixel. The preview uses the fast mode and no model.
+    pub fn thinned(&self, step: NonZero<usize>) -> Options {
+        let step = step.get();
+        let mut options = self.options().clone().fast(true);
+        options.means.search = None;
+        let spatial = (self.spatial() / step as f64).max(MIN_THINNED_RADIUS);
+        options.spatial = Some(Spatial::Pixels(spatial));
+        options.min_size = Some(self.min_size.div_ceil(step * step));
+        options.marks.iter_mut().for_each(|mark| mark.thin(step));
+        options.model = None;
+        options.detailed.retain_mut(|place| match place {
+            Place::Prompt(prompt) => {
+                prompt.thin(step);
+                matches!(prompt, Prompt::Box(_))
+            }
+            Place::Mask(..) => true,
+        });
+        options
+    }
+
+    /// Returns the command's flags for just those settings that `results` depend on.
+    #[doc(hidden)]
+    pub fn flags_for(&self, results: &[Stage]) -> String {
+        let counted = self.option_names_for(results);
+        let mut values = self.without_defaults().named();
+        values.retain(|(name, _)| counted.contains(name));
+        named::as_flags(values)
+    }
+
+    /// Returns the fewest options that still give these settings. The space, the two radii and the
+    /// minimum size are always among them, since those are the values that people tune.
+    fn without_defaults(&self) -> Options {
+        fn omit<T: PartialEq>(value: &mut Option<T>, default: T) {
+            value.take_if(|value| *value == default);
+        }
+        let mut options = self.options().clone();
+        options.min_size.take_if(|_| self.superpixels().is_some());
+        omit(&mut options.kernel, Kernel::default());
+        omit(&mut options.tolerance, DEFAULT_TOLERANCE);
+        omit(&mut options.max_steps, DEFAULT_MAX_STEPS);
+        omit(&mut options.compactness, DEFAULT_COMPACTNESS);
+        omit(
+            &mut options.merge_by,
+            self.options().default_merge_by(self.space),
+        );
+        omit(&mut options.palette, PaletteChoice::None);
+        omit(&mut options.picture, Picture::Painted);
+        options.fast = None;
+        let is_default_exact =
+            options.settled_fast(self.facts.0.size, Some(self.space)) == Fast::None;
+        options.fast = Some(self.fast()).filter(|&fast| fast != Fast::None || !is_default_exact);
+        if !options.traces() {
+            omit(&mut options.curves, CurveChoice::Off);
+            if self.curves == Some(self.simplify().unwrap_or(DEFAULT_CURVE_TOLERANCE)) {
+                options.curves = Some(CurveChoice::On);
+            }
+        }
+        options
+    }
+}
+
+/// Prints the command's flags that give the same bytes.
+impl fmt::Display for Settings {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.without_defaults().fmt(f)
+    }
+}
+
+/// Serialises the values that steer the regions and their look, as a map from each option's name to
+/// its value. An option that is off or not in use is null.
+#[cfg(feature = "io")]
+impl serde::Serialize for Settings {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let options = self.options();
+        let text = |value: &dyn fmt::Display| value.to_string();
+        let fast: serde_json::Value = match self.fast() {
+            Fast::Regions => "regions".into(),
+            _ => self.is_fast().into(),
+        };
+        let values = serde_json::json!({
+            "space": text(&self.space),
+            "spatial": self.spatial(),
+            "range": self.range,
+            "min_size": self.min_size,
+            "kernel": text(&self.kernel()),
+            "search": text(&self.search()),
+            "tolerance": self.tolerance(),
+            "max_steps": self.max_steps(),
+            "fast": fast,
+            "device": text(&self.device()),
+            "bands": options.bands.as_ref().map(|_| self.bands()),
+            "white": self.white(),
+            "merge_by": text(&self.merge_by),
+            "model": self.model().map(|model| text(model)),
+            "superpixels": options.superpixels,
+            "compactness": options.compactness,
+            "preset": options.preset.map(|preset| text(&preset)),
+            "colors": self.colors(),
+            "curves": self.curves,
+            "detail": self.keeps_detail(),
+        });
+        values.serialize(serializer)
+    }
+}
+
+#[cfg(feature = "io")]
+impl Settings {
+    /// Returns the settings as a JSON object, with the fields of a report's `settings`.
+    pub fn to_json(&self) -> String {
+        serde_json::json!(self).to_string()
+    }
+}

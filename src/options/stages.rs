@@ -1,0 +1,205 @@
+//! The stages of a pipeline as a graph: which settings each one reads, and which earlier stages.
+//!
+//! This graph decides in what order the stages run, which cached results survive a change of
+//! options, which options a summary prints, and which options have no effect on a set of outputs.
+
+use std::collections::BTreeSet;
+
+use super::{FineMethod, MergeBy, Picture, Settings};
+
+/// One node of the graph. Every stage comes after the stages that it reads.
+#[doc(hidden)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Stage {
+    /// The image, with its value of white and the bands that count.
+    Input,
+    /// The image as the neural network has encoded it.
+    Model,
+    /// The small features that are kept at full detail.
+    Detail,
+    /// The modes that the smoothed image shows.
+    Modes,
+    /// The smoothed image.
+    Smoothed,
+    /// The modes that the regions are made from. For a large photo they come from the fast mode.
+    RegionModes,
+    /// The choice of a palette: none, a number of colours to fit, or given colours.
+    Palette,
+    /// The over-segmentation into fine regions, by mean shift, as superpixels or by tracing.
+    Fine,
+    /// The order in which the fine regions merge.
+    Tree,
+    /// What turns a click or a box into an object: the model, or else the merge tree.
+    Selector,
+    /// The alpha of the cut-out.
+    Cutout,
+    /// The regions after any cut of the merge tree.
+    Labels,
+    /// The regions with their palette colours.
+    Colored,
+    /// The coloured regions, joined until each has room for a brush on the chosen paper.
+    Paper,
+    /// The distance by which polygons may stray from the pixels' borders.
+    Simplify,
+    /// The smooth curves that are fitted to the borders.
+    Curves,
+    /// An output of the main picture, which is painted or smoothed.
+    PictureOutput,
+    /// An output of the smoothed image.
+    SmoothedOutput,
+    /// An output of the cut-out.
+    CutoutOutput,
+    /// An output that shows the regions without their colours, such as labels or outlines.
+    LabelOutput,
+    /// An output with measurements of each region.
+    TableOutput,
+    /// An output of the regions' shapes as SVG.
+    SvgOutput,
+    /// An output that is compressed as JPEG.
+    JpegOutput,
+}
+
+/// The options of the mean shift filter.
+const FILTER_OPTIONS: [&str; 10] = [
+    "space",
+    "spatial",
+    "range",
+    "kernel",
+    "tolerance",
+    "max_steps",
+    "fast",
+    "exact",
+    "search",
+    "device",
+];
+
+impl Stage {
+    /// Returns the earlier stages whose results this stage takes under `settings`.
+    fn inputs(self, settings: &Settings) -> Vec<Self> {
+        use Stage::*;
+        let only_if = |condition: bool, stage| Vec::from_iter(condition.then_some(stage));
+        let has_model = settings.model.is_some();
+        match self {
+            Input | Simplify | JpegOutput => vec![],
+            Model | Modes | RegionModes | Palette => vec![Input],
+            Detail => [vec![Input], only_if(settings.has_detail_points(), Model)].concat(),
+            Smoothed => vec![Modes, Detail],
+            Fine => match settings.method {
+                FineMethod::MeanShift => vec![RegionModes, Detail],
+                FineMethod::Superpixels { .. } => vec![RegionModes],
+                FineMethod::Trace => vec![Palette],
+            },
+            Tree => {
+                let asks_model = has_model && settings.merge_by == MergeBy::Objects;
+                [vec![Fine, RegionModes], only_if(asks_model, Model)].concat()
+            }
+            Selector if has_model => vec![Model],
+            Selector => vec![Tree],
+            Cutout => [vec![Input], only_if(settings.has_prompts(), Selector)].concat(),
+            Labels => [vec![Fine], only_if(settings.cut.is_some(), Tree)].concat(),
+            Colored => vec![Labels, Palette],
+            Paper => vec![Colored],
+            Curves => {
+                let follows_simplify = settings
+                    .curves
+                    .is_some_and(|px| settings.simplify() == Some(px));
+                [vec![Paper], only_if(follows_simplify, Simplify)].concat()
+            }
+            PictureOutput if settings.picture() == Picture::Painted => vec![Curves],
+            PictureOutput | SmoothedOutput => vec![Smoothed],
+            CutoutOutput => vec![Cutout],
+            LabelOutput if settings.paper.is_none() => vec![Labels],
+            LabelOutput | TableOutput => vec![Paper],
+            SvgOutput => vec![Curves, Simplify],
+        }
+    }
+
+    /// Returns whether the values that this stage itself reads are equal in two settings.
+    fn has_same_values(self, a: &Settings, b: &Settings) -> bool {
+        use Stage::*;
+        match self {
+            Input => a.input == b.input,
+            Model => a.model == b.model,
+            Detail => a.detail == b.detail,
+            Modes | RegionModes => a.filters_like(b),
+            Palette => a.palette == b.palette,
+            Fine => (a.method, a.min_size, &a.range) == (b.method, b.min_size, &b.range),
+            Tree => a.merge_by == b.merge_by,
+            Cutout => a.marks == b.marks,
+            Labels => a.cut == b.cut,
+            Paper => a.paper == b.paper,
+            Simplify => a.simplify() == b.simplify(),
+            Curves => a.curves == b.curves,
+            PictureOutput => a.picture() == b.picture(),
+            // These have no values of their own, or only such as apply while a file is written.
+            _ => true,
+        }
+    }
+
+    /// Returns the names of the options that set this stage's values.
+    pub(super) fn option_names(self) -> &'static [&'static str] {
+        use Stage::*;
+        match self {
+            Input => &["preset", "white", "bands"],
+            Model => &["model"],
+            Detail => &["detail"],
+            Modes | RegionModes => &FILTER_OPTIONS,
+            Smoothed => &["steady", "no_steady"],
+            Palette => &["colors", "palette"],
+            Fine => &["range", "min_size", "superpixels", "compactness"],
+            Tree => &["merge_by"],
+            Cutout => &[
+                "keep",
+                "drop",
+                "box",
+                "keep_stroke",
+                "drop_stroke",
+                "keep_rest",
+            ],
+            Labels => &["regions", "merge", "steady", "no_steady"],
+            Paper => &["paper"],
+            Simplify => &["simplify"],
+            Curves => &["curves", "no_curves"],
+            PictureOutput => &["picture", "background"],
+            SmoothedOutput => &["background"],
+            CutoutOutput => &["trim", "background"],
+            SvgOutput => &["stacked", "drop_ground"],
+            JpegOutput => &["quality"],
+            Selector | Colored | LabelOutput | TableOutput => &[],
+        }
+    }
+
+    /// Returns whether this stage may need the filter's modes. No later stage does.
+    pub fn may_need_modes(self) -> bool {
+        self <= Self::Selector
+    }
+}
+
+impl Settings {
+    /// Returns every stage that `results` depend on, themselves included, in the order of their work.
+    #[doc(hidden)]
+    pub fn stages_for(&self, results: &[Stage]) -> Vec<Stage> {
+        let mut needed = BTreeSet::new();
+        let mut pending = results.to_vec();
+        while let Some(stage) = pending.pop() {
+            if needed.insert(stage) {
+                pending.extend(stage.inputs(self));
+            }
+        }
+        needed.into_iter().collect()
+    }
+
+    /// Returns whether `stage` gives one image the same result under these settings and `other`.
+    /// That is so if its own values are equal, and the same holds for every stage that it reads.
+    pub(crate) fn agrees_with(&self, other: &Self, stage: Stage) -> bool {
+        self.stages_for(&[stage]).into_iter().all(|stage| {
+            stage.has_same_values(self, other) && stage.inputs(self) == stage.inputs(other)
+        })
+    }
+
+    /// Returns the names of all the options that `results` depend on. A name may repeat.
+    pub(super) fn option_names_for(&self, results: &[Stage]) -> Vec<&'static str> {
+        let stages = self.stages_for(results).into_iter();
+        stages.flat_map(Stage::option_names).copied().collect()
+    }
+}

@@ -1,0 +1,121 @@
+//! The results that are images: the smoothed one, the painted one and the cut-out.
+
+use std::sync::Arc;
+
+use image::RgbaImage;
+
+use super::Pipeline;
+use crate::describe::{Chooser, Cutout, Graph, Prompter};
+use crate::error::Result;
+use crate::options::Picture;
+use crate::raster::Raster;
+
+#[expect(clippy::missing_errors_doc, reason = "the type's doc says it once")]
+impl Pipeline {
+    /// Returns the image with each pixel in the colour of its mode. Pixels of any
+    /// [detail](crate::Options::detail) keep their own colour.
+    pub fn smoothed(&self) -> Result<Raster> {
+        let smooth = || match self.steady_smoothed()? {
+            Some(updated) => Ok(updated),
+            None => self.smoothed_from_scratch(),
+        };
+        self.cache.carried.smoothed.get_or_try(smooth).cloned()
+    }
+
+    /// Smooths this image without regard to earlier frames.
+    pub(super) fn smoothed_from_scratch(&self) -> Result<Raster> {
+        let modes = self.modes()?;
+        let (smoothed, details) = rayon::join(|| modes.smoothed(), || self.details());
+        match details? {
+            Some(details) => details.in_picture(&self.image(), smoothed),
+            None => Ok(smoothed),
+        }
+    }
+
+    /// Returns the image with each region in its mean colour, or in its palette colour.
+    pub fn painted(&self) -> Result<Raster> {
+        match self.steady_painted()? {
+            Some(updated) => Ok(updated.clone()),
+            None => Ok(self.regions()?.painted()),
+        }
+    }
+
+    /// Returns the main picture: the [painted](Self::painted) or the [smoothed](Self::smoothed)
+    /// one, as [`Options::picture`](crate::Options::picture) or the preset chooses.
+    pub fn picture(&self) -> Result<Raster> {
+        match self.settings.picture() {
+            Picture::Smoothed => self.smoothed(),
+            Picture::Painted => self.painted(),
+        }
+    }
+
+    /// Returns what turns a click or a box into an object: the model, or else the region graph.
+    pub(super) fn chooser(&self) -> Result<&Chooser> {
+        self.cache.chooser.get_or_try(|| {
+            Ok(match self.encoded_if(true)? {
+                Some(encoded) => Chooser::Model(Arc::new(Prompter::new(encoded.clone()))),
+                None => Chooser::Regions(Arc::new(Graph::new(&self.image(), self.tree()?)?)),
+            })
+        })
+    }
+
+    /// Returns the cut-out that the options' [clicks](crate::Options::keep), boxes and strokes
+    /// choose. Without any, it keeps all objects on a plain background, and fails if the image has
+    /// no such background.
+    pub fn cutout(&self) -> Result<Cutout> {
+        let blank = || {
+            let valid = self.valid();
+            valid.map(|valid| Cutout::blank(self.image(), self.settings.bands(), valid))
+        };
+        let chooser = self
+            .settings
+            .has_prompts()
+            .then(|| self.chooser())
+            .transpose()?;
+        let blank = self.cache.blank_cutout.get_or_try(blank)?;
+        let cutout = blank.marked(chooser.cloned(), self.settings.marks.clone());
+        cutout.check().map(|()| cutout)
+    }
+
+    /// Returns the cut-out's alpha for each pixel, row by row, from 0 for dropped to 255 for kept.
+    pub fn cutout_alpha(&self) -> Result<&[u8]> {
+        let matte = || self.cutout()?.alpha(self.progress());
+        Ok(self.cache.cutout_alpha.get_or_try(matte)?)
+    }
+
+    /// Returns the cut-out as an image with alpha. It is [trimmed](crate::Options::trim), and laid
+    /// on a [background](crate::Options::background), if the options say so.
+    pub fn cutout_picture(&self) -> Result<Raster> {
+        let mut picture = self.cutout()?.picture_with(self.cutout_alpha()?);
+        if self.settings.output.trims {
+            picture = picture.trimmed();
+        }
+        Ok(self.on_background(picture))
+    }
+
+    /// Lays `picture` on the settings' background colour, if they have one.
+    pub(crate) fn on_background(&self, picture: Raster) -> Raster {
+        match self.settings.output.background {
+            Some(color) => picture.laid_on(color),
+            None => picture,
+        }
+    }
+
+    /// Returns the input, or with `result` one of the pictures, in 8-bit RGBA for a screen. An
+    /// image that is not a photo is [stretched](Raster::for_screen), and its results get the same stretch.
+    pub fn on_screen(&self, result: Option<Picture>) -> Result<&RgbaImage> {
+        let (bands, cache) = (self.settings.bands(), &self.cache);
+        let like_input = |result: Raster| result.for_screen_as(Some(&self.image()), &bands);
+        let input = || self.image().for_screen(&bands);
+        let smoothed = || like_input(self.smoothed()?);
+        let painted = || match self.settings.paints_in_srgb() {
+            true => self.painted()?.for_screen(&[]),
+            false => like_input(self.painted()?),
+        };
+        match result {
+            None => cache.input_on_screen.get_or_try(input),
+            Some(Picture::Smoothed) => cache.smoothed_on_screen.get_or_try(smoothed),
+            Some(Picture::Painted) => cache.painted_on_screen.get_or_try(painted),
+        }
+    }
+}
