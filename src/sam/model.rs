@@ -1,4 +1,4 @@
-//! Which weights to use, and loading them once.
+//! The choice of a neural network, and the process-wide cache of its loaded weights.
 
 use std::fmt;
 use std::path::PathBuf;
@@ -11,30 +11,33 @@ use super::network::Network;
 use crate::error::Result;
 use crate::progress::Progress;
 
-/// A neural network that knows whole things, for [`Options::model`](crate::Options::model).
+/// A neural network that recognises whole objects, for [`Options::model`](crate::Options::model).
 ///
-/// Its weights are loaded when they are first needed, and stay until another model's are.
+/// Its weights are loaded when they are first needed, and stay in memory until another model is
+/// loaded.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Model {
-    /// SAM 2.1 tiny. Its 156 MB come once from the Hugging Face hub, into the hub's usual cache.
+    /// SAM 2.1 tiny. Its 156 MB are downloaded once from the Hugging Face hub, into the hub's usual
+    /// cache.
     Sam,
     /// Any SAM 2 as transformers saves it: a folder with `config.json` and `model.safetensors`.
     Folder(PathBuf),
 }
 
 impl Model {
-    /// The folder with its files, which are downloaded unless they are there. `shows_bar` draws the
-    /// download's progress, if standard error is a terminal.
+    /// Returns the folder with the model's files, and first downloads any that are missing.
+    /// `shows_bar` draws the download's progress, if standard error is a terminal.
     ///
     /// # Errors
     ///
-    /// If the download fails, or the build lacks the feature `sam-download`.
+    /// Fails if the download does, or if the build lacks the feature `sam-download`.
     pub fn fetch(&self, shows_bar: bool) -> Result<PathBuf> {
         self.fetch_with(shows_bar, &Progress::new())
     }
 
-    /// Does what [`fetch`](Self::fetch) does, until `progress` is cancelled.
+    /// Returns the folder with the model's files, and first downloads any that are missing.
+    /// Cancelling `progress` ends the download.
     #[cfg_attr(not(feature = "sam-download"), expect(unused_variables))]
     pub(super) fn fetch_with(&self, shows_bar: bool, progress: &Progress) -> Result<PathBuf> {
         match self {
@@ -52,17 +55,18 @@ impl Model {
     ///
     /// # Errors
     ///
-    /// If they cannot be fetched, are damaged, or are not those of a SAM 2.
+    /// Fails if the weights cannot be fetched, are damaged, or do not belong to a SAM 2.
     pub fn load(&self) -> Result<()> {
         self.load_with(&Progress::new())
     }
 
-    /// Does what [`load`](Self::load) does, until `progress` is cancelled.
+    /// Fetches, checks and loads the weights now. Cancelling `progress` ends any download.
     pub(crate) fn load_with(&self, progress: &Progress) -> Result<()> {
         self.network(progress).map(drop)
     }
 
-    /// Nothing in here may wait in rayon's pool, whose other tasks may need the lock.
+    /// Returns the network, and loads it unless it is the one in memory. Loading holds a lock that
+    /// other tasks in rayon's pool may need, so it must not wait for that pool.
     fn network(&self, progress: &Progress) -> Result<Arc<Network>> {
         static LOADED: Mutex<Option<(Model, Arc<Network>)>> = Mutex::new(None);
         let mut loaded = LOADED.lock().unwrap_or_else(PoisonError::into_inner);
@@ -74,12 +78,13 @@ impl Model {
         Ok(network.clone())
     }
 
+    /// Runs the network's image encoder on `picture`, after which prompts are quick to answer.
     pub(crate) fn encode(&self, picture: &RgbaImage, progress: &Progress) -> Result<Encoded> {
         self.network(progress)?.encode(picture, progress)
     }
 }
 
-/// `sam`, or else a folder's path.
+/// Reads the value of `--model`: the word `sam`, or else a folder's path.
 impl From<PathBuf> for Model {
     fn from(typed: PathBuf) -> Self {
         match typed.as_os_str() == "sam" {

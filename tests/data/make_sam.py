@@ -27,6 +27,8 @@ CONFIG = {"vision_config": {"backbone_channel_list": [64, 32, 16, 8], "backbone_
 
 
 def made_up(name, shape):
+    # These two tensors are tied in a real model.
+    name = name.replace("prompt_encoder.shared_embedding", "shared_image_embedding")
     seed = 0
     for byte in name.encode():
         seed = (31 * seed + byte) % 2**32
