@@ -158,7 +158,7 @@ def test_every_piped_frame_arrives_or_the_run_fails(face, tmp_path):
     np.testing.assert_array_equal(through_pipe(tmp_path, exact, b"".join(frames)), [face] * 7)
     assert len(through_pipe(tmp_path, exact, b"\n".join([frames[0]] * 6))) == 6
     assert len(through_pipe(tmp_path, exact, (ROOT / "tests/data/wide.jxl").read_bytes() * 3)) == 3
-    assert "no picture" in refusal(tmp_path, "- -o junk.tif", frames[0] * 2 + b"junk")
+    assert "not an image" in refusal(tmp_path, "- -o junk.tif", frames[0] * 2 + b"junk")
 
 
 def test_all_pages_are_taken_by_default_and_a_mask_follows_the_page(command, tmp_path):

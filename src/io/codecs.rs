@@ -15,7 +15,7 @@ use super::request::Request;
 use super::sniff::Kind;
 use super::{profiles, tiff};
 use crate::error::Result;
-use crate::raster::{Raster, Resolution};
+use crate::raster::{Raster, Resolution, Samples};
 
 /// Checks the size against the limits, and returns the colour profile.
 fn admit(decoder: &mut impl ImageDecoder, request: &Request) -> Result<Option<Vec<u8>>> {
@@ -98,7 +98,21 @@ pub(super) fn read_png(mut source: impl BufRead + Seek, request: &mut Request) -
     {
         image = image.without_color(&color.map(f64::from));
     }
+    if chunks.is_narrow_range {
+        // The no-data value refers to the samples as stored.
+        image = to_full_range(request.take_no_data().apply(image).with_nodata_as_mask());
+    }
     Ok(chunks.notes.attach(image.with_profile(profile)))
+}
+
+/// Stretches samples in the narrow range of video to the whole range of their type. Alpha always
+/// uses the whole range, and stays as it is.
+fn to_full_range(image: Raster) -> Raster {
+    let sample_type = image.sample_type();
+    let (black, span) = profiles::narrow_range(8 * sample_type.size());
+    let stretched = |index| (image.samples.get(index) - black) * sample_type.white() / span;
+    let values = (0..image.samples.len()).map(stretched);
+    image.with_bands(image.bands(), Samples::from_values(sample_type, values))
 }
 
 pub(super) fn read_bmp(mut source: impl BufRead + Seek, request: &mut Request) -> Result<Decoded> {
@@ -141,11 +155,8 @@ pub(super) fn read_pnm(mut source: impl BufRead + Seek, request: &mut Request) -
     // The decoder stretches the samples to fill their type, which can be undone exactly.
     let sample_type = image.sample_type();
     if !is_bitmap && maximum < sample_type.white() {
-        image.samples = Arc::new(
-            image
-                .samples
-                .scaled(maximum / sample_type.white(), sample_type),
-        );
+        let scale = maximum / sample_type.white();
+        image.samples = Arc::new(image.samples.scaled(scale, sample_type));
         image.metadata.full_scale = Some(maximum);
     }
     Ok(Notes::default().attach(image))
@@ -186,6 +197,8 @@ pub(super) fn later_frames(bytes: Vec<u8>, kind: Kind) -> Result<Animation> {
         decoder.set_limits(Limits::no_limits()).map_err(refused)?;
         Ok(decoder)
     }
+    let is_narrow_range =
+        kind == Kind::Png && Chunks::before_pixels(&mut Cursor::new(&bytes)).is_narrow_range;
     let source = Cursor::new(bytes);
     let frames = match kind {
         Kind::Gif => unlimited(GifDecoder::new(source))?.into_frames(),
@@ -195,6 +208,12 @@ pub(super) fn later_frames(bytes: Vec<u8>, kind: Kind) -> Result<Animation> {
             .map_err(refused)?
             .into_frames(),
     };
-    let images = frames.map(|frame| Ok(raster_of_frame(frame.map_err(refused)?.into_buffer())));
-    Ok(Box::new(images.skip(1)))
+    Ok(Box::new(frames.skip(1).map(move |frame| {
+        let image = raster_of_frame(frame.map_err(refused)?.into_buffer());
+        Ok(if is_narrow_range {
+            to_full_range(image)
+        } else {
+            image
+        })
+    })))
 }

@@ -98,11 +98,12 @@ fn end_of_boxes(source: &mut (impl BufRead + Seek), start: u64) -> Option<u64> {
             return Some(end);
         };
         // JPEG 2000 and JPEG XL have a box of this name second.
-        let is_own_type = &name == b"ftyp" && first_name != Some(name) && end == start + 12;
+        let is_second_header_box =
+            &name == b"ftyp" && first_name != Some(name) && end == start + 12;
         let is_named = name
             .iter()
             .all(|&byte| byte == b' ' || byte.is_ascii_alphanumeric());
-        if end > start && !is_own_type && (kind.is_some() || !is_named) {
+        if end > start && !is_second_header_box && (kind.is_some() || !is_named) {
             return Some(end);
         }
         first_name.get_or_insert(name);
@@ -148,12 +149,12 @@ struct JpegRole {
 
 /// Phones append depth maps and previews to a photo. Those are listed in it, or have no EXIF.
 fn end_of_jpeg(source: &mut (impl BufRead + Seek)) -> Option<u64> {
-    let own = skip_jpeg(source)?;
-    for _ in 0..own.companions {
+    let photo = skip_jpeg(source)?;
+    for _ in 0..photo.companions {
         skip_jpeg(source)?;
     }
     let mut end = source.stream_position().ok()?;
-    while own.has_exif
+    while photo.has_exif
         && sniff::kind_of(&mut *source).ok()? == Some(Kind::Jpeg)
         && !skip_jpeg(source)?.has_exif
     {

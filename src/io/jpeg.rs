@@ -26,7 +26,7 @@ const MOST_PIXELS_PER_BYTE: usize = 8 * 64;
 pub(super) fn read(mut source: impl Read, request: &mut Request) -> Result<Decoded> {
     let mut bytes = Vec::new();
     source.read_to_end(&mut bytes).map_err(io_failure)?;
-    let stream = Stream::new(bytes)?;
+    let stream = JpegStream::new(bytes)?;
     let [width, height] = stream.size;
     let space = match stream.space {
         space @ (ColorSpace::Luma | ColorSpace::CMYK | ColorSpace::YCCK) => space,
@@ -54,7 +54,7 @@ pub(super) fn read(mut source: impl Read, request: &mut Request) -> Result<Decod
 }
 
 /// The bytes of one JPEG picture, and what their header says.
-pub(super) struct Stream {
+pub(super) struct JpegStream {
     bytes: Vec<u8>,
     pub size: [usize; 2],
     /// The components as they are coded.
@@ -63,7 +63,7 @@ pub(super) struct Stream {
     profile: Option<Vec<u8>>,
 }
 
-impl Stream {
+impl JpegStream {
     pub fn new(mut bytes: Vec<u8>) -> Result<Self> {
         let mut density = None;
         let mut lacking = None;

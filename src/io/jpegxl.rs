@@ -24,7 +24,8 @@ const SPARE_BYTES: u64 = 1 << 26;
 
 pub(super) fn read(source: impl Read, request: &mut Request) -> Result<Decoded> {
     let budget = request
-        .max_pixels()
+        .options
+        .max_pixels
         .saturating_mul(BYTES_PER_PIXEL)
         .saturating_add(SPARE_BYTES);
     let mut file = JxlImage::builder()
@@ -52,18 +53,18 @@ pub(super) fn read(source: impl Read, request: &mut Request) -> Result<Decoded> 
         .map(|[primaries, transfer, ..]| [primaries, transfer]);
     let is_srgb = code_points == Some([SRGB_PRIMARIES, SRGB_TRANSFER]);
     let profile = (!is_srgb).then(|| file.rendered_icc());
-    let own_gamut = own_gamut(&file, profile.as_deref());
-    if own_gamut.is_some() {
+    let native_gamut = native_gamut(&file, profile.as_deref());
+    if native_gamut.is_some() {
         file.request_color_encoding(EnumColourEncoding::srgb_linear(RenderingIntent::Relative));
     }
     let metadata = &file.image_header().metadata;
     let kinds = || metadata.ec_info.iter().map(|channel| channel.ty);
     if kinds().any(is_measurement) {
-        request.warn("the file has further channels, which are left out");
+        request.warn("the file has extra channels besides colour and alpha, which are left out");
     }
 
     let render = file.render_frame(page).map_err(undecodable)?;
-    let mut image = raster(&render, metadata.bit_depth, format, own_gamut.as_ref())?;
+    let mut image = raster(&render, metadata.bit_depth, format, native_gamut.as_ref())?;
     if kinds().any(|kind| {
         matches!(
             kind,
@@ -101,7 +102,7 @@ pub(super) fn length(source: impl Read) -> Option<u64> {
 
 /// The colours of a lossy picture that is not in sRGB. The decoder would clip those to sRGB on its
 /// way to them, so it is asked for linear light, which it leaves unclipped.
-fn own_gamut(file: &JxlImage, profile: Option<&[u8]>) -> Option<ColorProfile> {
+fn native_gamut(file: &JxlImage, profile: Option<&[u8]>) -> Option<ColorProfile> {
     let format = file.pixel_format();
     let is_affected = file.image_header().metadata.xyb_encoded
         && file.hdr_type().is_none()

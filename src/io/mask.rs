@@ -22,14 +22,16 @@ pub fn apply_mask(image: Raster, mask: &Raster) -> Result<(Raster, Vec<String>)>
     );
     if let Some(difference) = grid_difference(&image, mask) {
         return Err(Error::input(format!(
-            "the image and its mask lie in different places: {difference}; \
+            "the image and its mask are georeferenced differently: {difference}; \
              warp the mask to the image's grid first"
         )));
     }
     let mut warnings = Vec::new();
     if mask.metadata.is_inverted {
         warnings.push(
-            "its mask is stored with 0 as white, so the pixels that show as black are kept".into(),
+            "its mask is stored with 0 as white, so the pixels that show as black are kept; \
+             invert the mask to keep the others"
+                .into(),
         );
     }
     Ok((image.with_mask(mask.to_mask())?, warnings))

@@ -1,7 +1,7 @@
 //! How files state which samples mean "no data", and signs that the value is not the right one.
 
 use crate::parallel;
-use crate::raster::{Marker, Raster, SampleType, Stored, each_type};
+use crate::raster::{NoDataValue, Raster, SampleType, Stored, each_type};
 
 /// GDAL's metadata item that holds one value for each band.
 pub(super) const COLOR_ITEM: &str = "NODATA_VALUES";
@@ -102,11 +102,11 @@ pub(super) fn customary_fill(image: &Raster) -> Option<f64> {
 
 /// A warning if the caller's no-data value leaves out no pixel, when the `chosen` bands count, from
 /// 1.
-pub(super) fn doubt(image: &Raster, chosen: &[usize]) -> Option<String> {
+pub(super) fn unmatched_value_warning(image: &Raster, chosen: &[usize]) -> Option<String> {
     fn is_held<T: Stored>(values: &[T], image: &Raster, bands: &[usize]) -> bool {
-        Marker::<T>::new(image.nodata).is_some_and(|marker| {
+        NoDataValue::<T>::new(image.nodata).is_some_and(|marker| {
             let mut pixels = values.chunks_exact(image.bands());
-            pixels.any(|pixel| marker.marks(pixel, bands))
+            pixels.any(|pixel| marker.flags_pixel(pixel, bands))
         })
     }
     let value = image.nodata.filter(|value| value.is_finite())?;
@@ -114,12 +114,12 @@ pub(super) fn doubt(image: &Raster, chosen: &[usize]) -> Option<String> {
     if !chosen.is_empty() && image.marks_bands_alone() {
         bands.retain(|band| chosen.contains(&(band + 1)));
     }
-    let place = match bands.len() {
+    let scope = match bands.len() {
         1 => "",
         _ => " in every band that counts",
     };
     let value = image.shown_sample(value);
     let is_held = each_type!(&*image.samples, values => is_held(values, image, &bands));
     (!is_held)
-        .then(|| format!("`nodata` {value} matches no pixel{place}, so none is left out for it"))
+        .then(|| format!("`nodata` {value} matches no pixel{scope}, so none is left out for it"))
 }

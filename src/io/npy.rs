@@ -1,46 +1,172 @@
-//! NumPy's `.npy` arrays.
+//! Reads and writes NumPy's `.npy` format: a short header with the type, order and shape of an
+//! array, followed by its raw values.
 
-use std::io::{Read, SeekFrom};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 
-use npyz::{
-    AutoSerialize, DType, Deserialize, NpyFile, NpyHeader, Order, TypeChar, WriteOptions,
-    WriterBuilder,
+use serde::Deserialize;
+
+use super::errors::{cut_short, io_failure, undecodable, unreadable};
+use super::request::Request;
+use crate::error::{Error, Result};
+use crate::raster::{Raster, SampleType, Samples, Stored, copy_strided};
+
+/// The first bytes of every `.npy` file. The format's major and minor version follow.
+const MAGIC: &[u8] = b"\x93NUMPY";
+/// NumPy's code for each sample type.
+const TYPE_CODES: [(&str, SampleType); 12] = [
+    ("u1", SampleType::U8),
+    ("u2", SampleType::U16),
+    ("u4", SampleType::U32),
+    ("u8", SampleType::U64),
+    ("i1", SampleType::I8),
+    ("i2", SampleType::I16),
+    ("i4", SampleType::I32),
+    ("i8", SampleType::I64),
+    ("f4", SampleType::F32),
+    ("f8", SampleType::F64),
+    // As unsigned bytes, booleans would count as a photo, in which 0 and 1 are both black.
+    ("b1", SampleType::I8),
+    (HALF_FLOAT, SampleType::U16),
+];
+/// NumPy's code for half-precision floats, which are read as their bits and then widened.
+const HALF_FLOAT: &str = "f2";
+/// The characters by which a type code names this machine's byte order, and the opposite one.
+const BYTE_ORDERS: [char; 2] = match cfg!(target_endian = "little") {
+    true => ['<', '>'],
+    false => ['>', '<'],
 };
 
-use super::errors::{io_failure, undecodable};
-use super::request::Request;
-use super::whole_file::ReadWriteSeek;
-use crate::error::{Error, Result};
-use crate::raster::{Raster, Samples, Stored};
+/// The header of a `.npy` file, under NumPy's own field names.
+#[derive(Deserialize)]
+struct NpyHeader {
+    /// The type of the values: a string such as `<u2`, or a list for an array of records.
+    descr: serde_json::Value,
+    /// Whether the first axis changes fastest in the file. Otherwise the last one does.
+    fortran_order: bool,
+    shape: Vec<u64>,
+}
 
-/// Reads an array of rows and columns, or of rows, columns and bands.
-pub(super) fn read(source: impl Read, request: &mut Request) -> Result<Raster> {
-    let file = NpyFile::new(source).map_err(undecodable)?;
-    let (shape, is_band_first) = image_shape(file.shape())?;
-    if is_band_first {
-        request.warn("the array has its bands first, and results have them last");
+impl NpyHeader {
+    /// Reads the header at the start of `source`, and leaves `source` at the first value.
+    fn read(source: &mut impl Read) -> Result<Self> {
+        let mut start = [0; MAGIC.len() + 2];
+        source.read_exact(&mut start).map_err(read_error)?;
+        let mut len = [0; 4];
+        let len_bytes = if start[MAGIC.len()] == 1 { 2 } else { 4 };
+        source
+            .read_exact(&mut len[..len_bytes])
+            .map_err(read_error)?;
+        let len = u32::from_le_bytes(len).into();
+        let mut text = Vec::new();
+        if (source
+            .take(len)
+            .read_to_end(&mut text)
+            .map_err(read_error)? as u64)
+            < len
+        {
+            return Err(cut_short());
+        }
+        // The header is a Python dictionary, which differs from JSON only in its spelling.
+        let json = String::from_utf8_lossy(&text)
+            .replace(char::is_whitespace, "")
+            .replace('\'', "\"")
+            .replace('(', "[")
+            .replace(')', "]")
+            .replace(",]", "]")
+            .replace(",}", "}")
+            .replace("True", "true")
+            .replace("False", "false");
+        serde_json::from_str(&json).map_err(undecodable)
     }
-    let axes = axes_by_speed(is_band_first, file.order());
-    let [height, width, bands] = shape;
+
+    /// Returns the entry of [`TYPE_CODES`] for the array's values, and whether their bytes are in
+    /// the opposite order to this machine's.
+    fn value_type(&self) -> Result<(&'static str, SampleType, bool)> {
+        let descr = self.descr.as_str().unwrap_or_default();
+        let stated = descr.trim_start_matches(['<', '>', '|', '=']);
+        match TYPE_CODES.into_iter().find(|&(code, _)| code == stated) {
+            Some((code, sample_type)) => Ok((code, sample_type, descr.starts_with(BYTE_ORDERS[1]))),
+            None => Err(Error::input(format!(
+                "the array's type is {}; save it as integers or floats",
+                self.descr
+            ))),
+        }
+    }
+
+    /// Returns the number of bytes in the array, or `None` if its type is not supported or the
+    /// number overflows.
+    fn data_bytes(&self) -> Option<u64> {
+        let size = self.value_type().ok()?.1.size() as u64;
+        self.shape
+            .iter()
+            .try_fold(size, |bytes, &len| bytes.checked_mul(len))
+    }
+}
+
+/// Converts an error from reading the file into a message for the user.
+fn read_error(error: io::Error) -> Error {
+    match error.kind() {
+        io::ErrorKind::UnexpectedEof => cut_short(),
+        _ => unreadable(error),
+    }
+}
+
+/// Reads the header at the start of `source`, and returns the number of bytes in the array that
+/// follows it.
+pub(super) fn data_bytes(mut source: impl Read) -> Option<u64> {
+    NpyHeader::read(&mut source).ok()?.data_bytes()
+}
+
+/// Reads an array of rows and columns, or of rows, columns and bands, as an image.
+pub(super) fn read(mut source: impl Read + Seek, request: &mut Request) -> Result<Raster> {
+    let header = NpyHeader::read(&mut source)?;
+    let (code, sample_type, is_swapped) = header.value_type()?;
+    let ([height, width, bands], is_band_first) = image_shape(&header.shape)?;
+    if is_band_first {
+        request.warn("the array has its bands first, but results will have them last");
+    }
     let picked = request.picked_bands(bands)?;
     let kept = picked.as_ref().map_or(bands, Vec::len);
     request.admit(width, height, kept)?;
     request.pick_page(1)?;
-    let picked = picked.as_deref();
-    Ok(
-        Raster::from_samples(width, height, kept, samples(file, (shape, axes), picked)?)?
-            .picked_from_file(picked),
-    )
+    let available = remaining_bytes(&mut source).map_err(unreadable)?;
+    if header.data_bytes().is_none_or(|needed| needed > available) {
+        return Err(cut_short());
+    }
+
+    let strides = strides([height, width, kept], is_band_first, header.fortran_order);
+    let mut samples = Samples::zeros(sample_type, width * height * kept);
+    let bytes = samples.bytes_mut();
+    match &picked {
+        None => source.read_exact(bytes),
+        Some(picked) => read_bands(
+            source,
+            picked,
+            bands,
+            strides[2] * sample_type.size(),
+            bytes,
+        ),
+    }
+    .map_err(read_error)?;
+    if is_swapped {
+        bytes
+            .chunks_exact_mut(sample_type.size())
+            .for_each(<[u8]>::reverse);
+    }
+    if is_band_first || header.fortran_order {
+        samples = transposed(&samples, [width, kept], strides);
+    }
+    if code == HALF_FLOAT {
+        samples = samples.widen_half_floats();
+    }
+    Ok(Raster::from_samples(width, height, kept, samples)?.picked_from_file(picked.as_deref()))
 }
 
-/// Reads a header, and gives the length of the array that follows it.
-pub(super) fn data_bytes(source: impl Read) -> Option<u64> {
-    let header = NpyHeader::from_reader(source).ok()?;
-    let sample_bytes = header.dtype().num_bytes()? as u64;
-    header
-        .shape()
-        .iter()
-        .try_fold(sample_bytes, |bytes, &len| bytes.checked_mul(len))
+/// Returns the number of bytes from the current position of `source` to its end.
+fn remaining_bytes(source: &mut impl Seek) -> io::Result<u64> {
+    let start = source.stream_position()?;
+    let end = source.seek(SeekFrom::End(0))?;
+    Ok(end.saturating_sub(source.seek(SeekFrom::Start(start))?))
 }
 
 /// The numbers of rows, columns and bands, and whether the array has its bands first.
@@ -67,117 +193,94 @@ fn image_shape(axes: &[u64]) -> Result<([usize; 3], bool)> {
     Ok((shape, is_band_first))
 }
 
-/// The axes of rows, columns and bands, from the one that changes fastest in the file.
-fn axes_by_speed(is_band_first: bool, order: Order) -> [usize; 3] {
-    let mut axes = if is_band_first { [2, 0, 1] } else { [0, 1, 2] };
-    if order == Order::C {
-        axes.reverse();
+/// Returns the distance in the file, in values, between neighbouring rows, columns and bands of an
+/// image whose `shape` is its number of each.
+fn strides(shape: [usize; 3], is_band_first: bool, is_fortran_order: bool) -> [usize; 3] {
+    let mut fastest_first = if is_band_first { [2, 0, 1] } else { [0, 1, 2] };
+    if !is_fortran_order {
+        fastest_first.reverse();
     }
-    axes
+    let (mut strides, mut stride) = ([0; 3], 1);
+    for axis in fastest_first {
+        strides[axis] = stride;
+        stride *= shape[axis];
+    }
+    strides
 }
 
-fn samples(
-    file: NpyFile<impl Read>,
-    shape: ([usize; 3], [usize; 3]),
-    picked: Option<&[usize]>,
-) -> Result<Samples> {
-    let kind = if let DType::Plain(kind) = file.dtype() {
-        Some((kind.type_char(), kind.size_field()))
-    } else {
-        None
-    };
-    match kind {
-        // As unsigned bytes they would count as a photo, in which 0 and 1 are the same black.
-        Some((TypeChar::Bool, _)) => values(file, shape, picked, |value: bool| i8::from(value)),
-        Some((TypeChar::Uint, 1)) => values(file, shape, picked, |value: u8| value),
-        Some((TypeChar::Uint, 2)) => values(file, shape, picked, |value: u16| value),
-        Some((TypeChar::Uint, 4)) => values(file, shape, picked, |value: u32| value),
-        Some((TypeChar::Uint, 8)) => values(file, shape, picked, |value: u64| value),
-        Some((TypeChar::Int, 1)) => values(file, shape, picked, |value: i8| value),
-        Some((TypeChar::Int, 2)) => values(file, shape, picked, |value: i16| value),
-        Some((TypeChar::Int, 4)) => values(file, shape, picked, |value: i32| value),
-        Some((TypeChar::Int, 8)) => values(file, shape, picked, |value: i64| value),
-        Some((TypeChar::Float, 2)) => values(file, shape, picked, half::f16::to_f32),
-        Some((TypeChar::Float, 4)) => values(file, shape, picked, |value: f32| value),
-        Some((TypeChar::Float, 8)) => values(file, shape, picked, |value: f64| value),
-        _ => Err(Error::input(format!(
-            "the array's type is {}; save it as integers or floats",
-            file.dtype().descr()
-        ))),
+/// Fills `out` with the `picked` bands of an array that has `bands` of them, and skips the others.
+/// The file cycles through its bands, with `run_bytes` bytes of each at a time.
+fn read_bands(
+    mut source: impl Read + Seek,
+    picked: &[usize],
+    bands: usize,
+    run_bytes: usize,
+    out: &mut [u8],
+) -> io::Result<()> {
+    let mut next_band = 0;
+    for (run, band) in out.chunks_exact_mut(run_bytes).zip(picked.iter().cycle()) {
+        let skipped = (band + bands - next_band) % bands;
+        source.seek_relative((skipped * run_bytes) as i64)?;
+        source.read_exact(run)?;
+        next_band = band + 1;
     }
+    Ok(())
 }
 
-/// The array's values, row by row with each pixel's bands together.
-fn values<S: Deserialize, T: Stored>(
-    file: NpyFile<impl Read>,
-    (mut shape, axes): ([usize; 3], [usize; 3]),
-    picked: Option<&[usize]>,
-    convert: fn(S) -> T,
-) -> Result<Samples> {
-    let strides = |shape: [usize; 3]| {
-        let mut strides = [1; 3];
-        strides[axes[1]] = shape[axes[0]];
-        strides[axes[2]] = shape[axes[0]] * shape[axes[1]];
-        strides
-    };
-    let stored = file.data().map_err(undecodable)?;
-    let (band_stride, bands) = (strides(shape)[2], shape[2]);
-    let band_at = |index: usize| index / band_stride % bands;
-    let is_kept =
-        |index: usize| picked.is_none_or(|picked| picked.binary_search(&band_at(index)).is_ok());
-    let kept = stored
-        .enumerate()
-        .filter(|(index, value)| is_kept(*index) || value.is_err());
-    let converted = kept.map(|(_, value)| value.map(convert));
-    let values: Vec<T> = converted
-        .collect::<std::io::Result<_>>()
-        .map_err(undecodable)?;
-    if axes == [2, 1, 0] {
-        return Ok(T::wrap(values));
+/// Reorders `stored` samples into rows of `width` pixels with their `bands` together. The last
+/// argument gives the distances in `stored` between neighbouring rows, columns and bands.
+fn transposed(
+    stored: &Samples,
+    [width, bands]: [usize; 2],
+    [per_row, per_column, per_band]: [usize; 3],
+) -> Samples {
+    let size = stored.sample_type().size();
+    let mut samples = Samples::zeros(stored.sample_type(), stored.len());
+    let rows = samples.bytes_mut().chunks_exact_mut(width * bands * size);
+    for (y, row) in rows.enumerate() {
+        for band in 0..bands {
+            let source = &stored.bytes()[(y * per_row + band * per_band) * size..];
+            copy_strided(size, source, per_column, &mut row[band * size..], bands);
+        }
     }
-    shape[2] = picked.map_or(bands, <[usize]>::len);
-    let [_, width, bands] = shape;
-    let [per_row, per_column, per_band] = strides(shape);
-    let transposed = |index: usize| {
-        let pixel = index / bands;
-        values[pixel / width * per_row + pixel % width * per_column + index % bands * per_band]
-    };
-    Ok(T::wrap((0..values.len()).map(transposed).collect()))
+    samples
 }
 
-/// Writes rows, columns and, if there are several, bands.
-pub(super) fn write<T: AutoSerialize + Copy>(
-    out: &mut dyn ReadWriteSeek,
-    shape: [usize; 3],
-    values: &[T],
-) -> Result<()> {
-    let axes = if shape[2] == 1 { 2 } else { 3 };
-    let options = WriteOptions::new()
-        .default_dtype()
-        .shape(&shape.map(|len| len as u64)[..axes]);
-    let mut writer = options.writer(&mut *out).begin_nd().map_err(io_failure)?;
-    writer
-        .extend(values.iter().copied())
-        .and_then(|()| writer.finish())
-        .and_then(|()| mark_header(out))
+/// Writes `values` as an array whose `shape` is its number of rows, columns and bands. The last
+/// axis is left out if there is only one band.
+pub(super) fn write<T: Stored>(out: &mut dyn Write, shape: [usize; 3], values: &[T]) -> Result<()> {
+    out.write_all(&header_bytes(T::TYPE, shape))
+        .and_then(|()| out.write_all(bytemuck::cast_slice(values)))
         .map_err(io_failure)
 }
 
-/// How our headers end. NumPy refuses a further key and other readers a comment, while all pass
-/// over white space.
+/// The last bytes of the headers that modeseek writes, by which it knows its own files. NumPy
+/// refuses an extra key and other readers refuse a comment, but all accept white space.
 const HEADER_END: &[u8] = b"\t\n";
 
-fn mark_header(mut file: &mut dyn ReadWriteSeek) -> std::io::Result<()> {
-    file.rewind()?;
-    NpyHeader::from_reader(&mut file)?;
-    file.seek(SeekFrom::Current(-(HEADER_END.len() as i64)))?;
-    file.write_all(HEADER_END)
+/// Returns the header for an image whose `shape` is its number of rows, columns and bands.
+fn header_bytes(sample_type: SampleType, shape: [usize; 3]) -> Vec<u8> {
+    /// Length of the header's text. Any image's fits, and the values then start at byte 128, which
+    /// is a multiple of 64 as the format asks.
+    const TEXT_BYTES: u8 = 118;
+    let entry = TYPE_CODES.into_iter().find(|entry| entry.1 == sample_type);
+    let code = entry.map_or("", |(code, _)| code);
+    let order = if sample_type.size() == 1 {
+        '|'
+    } else {
+        BYTE_ORDERS[0]
+    };
+    let axes = &shape[..if shape[2] == 1 { 2 } else { 3 }];
+    let axes: String = axes.iter().map(|len| format!("{len}, ")).collect();
+    let text = format!("{{'descr': '{order}{code}', 'fortran_order': False, 'shape': ({axes}), }}");
+    let padded = format!("{text:0$}", usize::from(TEXT_BYTES) - HEADER_END.len());
+    [MAGIC, &[1, 0, TEXT_BYTES, 0], padded.as_bytes(), HEADER_END].concat()
 }
 
-/// Whether a file that starts with these bytes is an array that we wrote.
+/// Returns whether a file that starts with the bytes in `head` is an array that modeseek wrote.
 pub(super) fn is_own_header(head: &[u8]) -> bool {
     let mut rest = head;
-    head.starts_with(b"\x93NUMPY\x01")
-        && NpyHeader::from_reader(&mut rest).is_ok()
+    head.starts_with(MAGIC)
+        && NpyHeader::read(&mut rest).is_ok()
         && head[..head.len() - rest.len()].ends_with(HEADER_END)
 }

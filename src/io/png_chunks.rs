@@ -24,6 +24,8 @@ pub(super) struct Chunks {
     pub notes: Notes,
     /// H.273's primaries and transfer curve.
     pub code_points: Option<[u8; 2]>,
+    /// Whether the `cICP` chunk says that the samples use the narrow range of video.
+    pub is_narrow_range: bool,
     /// Empty unless the pixels are indices into it.
     pub palette: Vec<[u8; 3]>,
     /// The x and y of white, red, green and blue.
@@ -109,7 +111,10 @@ impl Chunks {
                 let number = |index: usize| u32::from_be_bytes(words[index]) as f32 / 1e5;
                 self.chromaticities = Some([0, 2, 4, 6].map(|at| [number(at), number(at + 1)]));
             }
-            (b"cICP", &[primaries, transfer, ..]) => self.code_points = Some([primaries, transfer]),
+            (b"cICP", &[primaries, transfer, _matrix, is_full_range]) => {
+                self.code_points = Some([primaries, transfer]);
+                self.is_narrow_range = is_full_range == 0;
+            }
             (b"pHYs", &[_, _, _, _, _, _, _, _, METRE]) => {
                 self.notes.resolution = Resolution::of_metre(pair())
             }

@@ -31,6 +31,13 @@ const VIDEO_TRANSFERS: [u8; 4] = [1, 6, 14, 15];
 /// The perceptual quantiser, and hybrid log-gamma.
 const HDR_TRANSFERS: [u8; 2] = [16, 18];
 
+/// Returns the code value of black, and the number of codes from black to white, for samples of
+/// `bits` bits in the narrow range of video. With 8 bits that range is 16 to 235.
+pub(super) fn narrow_range(bits: usize) -> (f64, f64) {
+    let step = (1u64 << bits) as f64 / 256.0;
+    (16.0 * step, 219.0 * step)
+}
+
 /// The power of a PNG's gamma, unless that is sRGB's own or a mistake.
 fn power_of(gamma: f64) -> Option<f32> {
     let power = gamma.recip() as f32;
@@ -47,17 +54,24 @@ pub(super) fn of_grey(gamma: f64) -> Option<Vec<u8>> {
 
 /// A profile that stands for a PNG's chromaticities and gamma, unless those are sRGB's own.
 pub(super) fn of_primaries(points: Option<[[f32; 2]; 4]>, gamma: Option<f64>) -> Option<Vec<u8>> {
+    /// Twice the area of the smallest gamut triangle that is believed. sRGB's is 0.22. It was set by
+    /// hand, to refuse primaries that lie on one line.
+    const MIN_GAMUT_AREA: f32 = 0.01;
     let is_plausible = |points: &[[f32; 2]; 4]| {
         let [[_, white_y], [rx, ry], [gx, gy], [bx, by]] = *points;
         let area = (gx - rx) * (by - ry) - (bx - rx) * (gy - ry);
-        white_y > 0.0 && area.abs() > 0.01 && points.iter().all(|&[x, y]| y > 0.0 && x + y < 1.01)
+        white_y > 0.0
+            && area.abs() > MIN_GAMUT_AREA
+            && points
+                .iter()
+                .all(|&[x, y]| y > 0.0 && x + y < 1.0 + CHROMATICITY_TOLERANCE)
     };
     let differs = |points: &[[f32; 2]; 4]| {
         let mut pairs = points
             .as_flattened()
             .iter()
             .zip(SRGB_CHROMATICITIES.as_flattened());
-        pairs.any(|(own, usual)| (own - usual).abs() > CHROMATICITY_TOLERANCE)
+        pairs.any(|(stated, usual)| (stated - usual).abs() > CHROMATICITY_TOLERANCE)
     };
     let points = points.filter(is_plausible).filter(differs);
     let power = gamma.and_then(power_of);

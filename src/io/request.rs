@@ -7,43 +7,60 @@ use crate::raster::{MAX_BANDS, check_shape};
 /// An image may hold this many samples for each pixel that the limit allows.
 const SAMPLES_PER_PIXEL: u64 = 4;
 
-/// One reading, as a decoder sees it.
-pub(super) struct Request {
-    /// From 0, within the decoder's own file.
-    page: usize,
-    /// A file may be one part of a set, whose others the caller reads too.
+/// The default limit on an image's pixels. It admits the largest phone photos, which have 200
+/// million.
+const DEFAULT_MAX_PIXELS: u64 = 250_000_000;
+
+/// The choices of a [`Reader`](super::Reader) that apply to every page it reads.
+#[derive(Debug, Clone)]
+pub(super) struct ReadOptions {
+    /// Largest number of pixels that an image may have.
+    pub max_pixels: u64,
+    /// Numbers of the bands that the caller will use, from 1. Empty means all bands.
+    pub bands: Vec<usize>,
+    /// A no-data value that replaces the one in the file.
+    pub nodata: Option<f64>,
+    /// Whether to accept a file that holds only part of a multi-file OME-TIFF set.
     pub takes_parts: bool,
-    max_pixels: u64,
-    /// The bands that count, from 1. Empty if all do.
-    bands: Vec<usize>,
-    /// What a side file says, until it is applied.
+}
+
+impl Default for ReadOptions {
+    fn default() -> Self {
+        Self {
+            max_pixels: DEFAULT_MAX_PIXELS,
+            bands: Vec::new(),
+            nodata: None,
+            takes_parts: false,
+        }
+    }
+}
+
+/// The state of decoding one page. It tells the decoder which page to read and within which limits,
+/// and collects the decoder's warnings.
+#[derive(Default)]
+pub(super) struct Request {
+    pub options: ReadOptions,
+    /// Index of the wanted page within the file that is being decoded, from 0.
+    page: usize,
+    /// The no-data values from a sidecar, which wait here until they are applied to the image.
     no_data: NoData,
     warnings: Vec<String>,
-    /// How many the decoder found. Some look only one past the wanted page.
+    /// Number of pages that the decoder found. Some decoders look only one past the wanted page.
     pages_found: usize,
 }
 
 impl Request {
-    pub fn new(max_pixels: u64, bands: &[usize]) -> Self {
+    /// Creates a request for the first page.
+    pub fn new(options: &ReadOptions) -> Self {
         Self {
-            page: 0,
-            takes_parts: false,
-            max_pixels,
-            bands: bands.to_vec(),
-            no_data: NoData::default(),
-            warnings: Vec::new(),
-            pages_found: 0,
+            options: options.clone(),
+            ..Self::default()
         }
-    }
-
-    #[cfg(feature = "jpegxl")]
-    pub fn max_pixels(&self) -> u64 {
-        self.max_pixels
     }
 
     /// Whether the caller asked for this band, from 1. Alpha that is asked for is a band.
     pub fn names_band(&self, number: usize) -> bool {
-        self.bands.contains(&number)
+        self.options.bands.contains(&number)
     }
 
     pub fn set_no_data(&mut self, no_data: NoData) {
@@ -69,7 +86,7 @@ impl Request {
         let pixels = (width as u64).saturating_mul(height as u64);
         let samples = pixels.saturating_mul(bands as u64);
         let needed = pixels.max(samples.div_ceil(SAMPLES_PER_PIXEL));
-        let limit = self.max_pixels;
+        let limit = self.options.max_pixels;
         ensure!(
             needed <= limit,
             InvalidInput,
@@ -87,12 +104,12 @@ impl Request {
             return Ok(None);
         }
         ensure!(
-            !self.bands.is_empty(),
+            !self.options.bands.is_empty(),
             InvalidInput,
             "the image has {bands} bands, and must have 1 to {MAX_BANDS}; pick some with `bands`. \
              The order of axes is rows, columns, bands"
         );
-        let mut picked = self.bands.clone();
+        let mut picked = self.options.bands.clone();
         picked.sort_unstable();
         picked.dedup();
         ensure!(
@@ -117,7 +134,7 @@ impl Request {
         ensure!(
             pages > self.page,
             InvalidInput,
-            "the file holds no picture; it may have been cut short"
+            "the file holds no image; it may have been cut short"
         );
         self.pages_found = pages;
         Ok(self.page)

@@ -8,6 +8,12 @@ const METRES_PER_INCH: f64 = 0.0254;
 /// What TIFF's fractions of 32-bit numbers can hold.
 const PLAUSIBLE: Range<f64> = 1e-9..4e9;
 const LONGEST_UNIT: usize = 32;
+/// Resolutions, in dots per inch, that programs write when an image has no real size: 1 as a
+/// placeholder, and the traditional screen resolutions of macOS and Windows.
+const NOMINAL_DPI: [f64; 3] = [1.0, 72.0, 96.0];
+/// Relative error allowed in a nominal resolution. It covers a trip through PNG's whole pixels per
+/// metre, which turns 72 dpi into 72.009 or 71.98.
+const NOMINAL_TOLERANCE: f64 = 1e-3;
 
 impl Resolution {
     /// `None` if the numbers are no size, or only say that pixels are square.
@@ -26,6 +32,7 @@ impl Resolution {
         let is_size = PLAUSIBLE.contains(&across) && PLAUSIBLE.contains(&down);
         (is_size && (across != down || !unit.is_empty())).then_some(Self {
             pixels_per_unit,
+            is_nominal: across == down && is_nominal(across, &unit),
             unit,
         })
     }
@@ -69,9 +76,24 @@ impl Resolution {
         per_cm
             .and_then(|counts| Self::new(counts, "cm"))
             .unwrap_or(Self {
-                pixels_per_unit: self.pixels_per_unit,
                 unit: String::new(),
+                ..self.clone()
             })
+    }
+}
+
+/// Returns whether `pixels` per `unit` is one of the default resolutions in [`NOMINAL_DPI`].
+fn is_nominal(pixels: f64, unit: &str) -> bool {
+    let is_close = |nominal: f64| (pixels / nominal - 1.0).abs() < NOMINAL_TOLERANCE;
+    // JFIF holds whole numbers only, so there 72 dpi becomes 28 dots per centimetre.
+    let is_rounded = |nominal: f64| [nominal.floor(), nominal.round()].contains(&pixels);
+    let per_cm = NOMINAL_DPI.map(|dpi| dpi / (100.0 * METRES_PER_INCH));
+    match unit {
+        "inch" => NOMINAL_DPI.into_iter().any(is_close),
+        "cm" => per_cm
+            .into_iter()
+            .any(|nominal| is_close(nominal) || is_rounded(nominal)),
+        _ => false,
     }
 }
 

@@ -105,8 +105,11 @@ pub(super) fn kind_of_file(path: &Path) -> Option<Kind> {
 pub fn is_image(path: impl AsRef<Path>) -> bool {
     let path = path.as_ref();
     let is_among = |names: &[&str]| {
-        path.extension()
-            .is_some_and(|own| names.iter().any(|name| own.eq_ignore_ascii_case(name)))
+        path.extension().is_some_and(|extension| {
+            names
+                .iter()
+                .any(|name| extension.eq_ignore_ascii_case(name))
+        })
     };
     is_among(IMAGE_EXTENSIONS) || (!is_among(SIDECAR_EXTENSIONS) && kind_of_file(path).is_some())
 }

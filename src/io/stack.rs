@@ -7,9 +7,8 @@ use rayon::prelude::*;
 use super::Reader;
 use super::places::grid_difference;
 use crate::error::{Error, Result, ensure};
-use crate::parallel;
 use crate::raster::{
-    Marker, Metadata, Raster, SampleType, Samples, Stored, check_shape, each_type, with_type,
+    Metadata, NoDataValue, Raster, SampleType, Samples, Stored, check_shape, each_type,
 };
 
 impl Reader {
@@ -35,7 +34,7 @@ impl Reader {
         let mut names = Vec::new();
         let mut warnings = Vec::new();
         for (path, result) in paths.iter().map(AsRef::as_ref).zip(read) {
-            let (file, own_warnings) = result?;
+            let (file, file_warnings) = result?;
             if let Some(difference) = files.first().and_then(|first| mismatch(first, &file)) {
                 return Err(Error::input(format!(
                     "{} and {} cannot be stacked: {difference}; warp them to one grid first",
@@ -44,7 +43,7 @@ impl Reader {
                 )));
             }
             warnings.extend(
-                own_warnings
+                file_warnings
                     .iter()
                     .map(|text| format!("{}: {text}", path.display())),
             );
@@ -58,9 +57,9 @@ impl Reader {
 }
 
 fn mismatch(first: &Raster, other: &Raster) -> Option<String> {
-    let only_one_is_placed = first.metadata.geo.is_some() != other.metadata.geo.is_some();
+    let only_one_is_georeferenced = first.metadata.geo.is_some() != other.metadata.geo.is_some();
     grid_difference(first, other)
-        .or(only_one_is_placed.then(|| "only one has a place on a map".into()))
+        .or(only_one_is_georeferenced.then(|| "only one is georeferenced".into()))
 }
 
 fn band_name(path: &Path, file: &Raster, band: usize) -> String {
@@ -94,7 +93,10 @@ fn stacked(files: &[Raster], bands: usize) -> Result<Raster> {
         ),
     };
     let planes: Vec<Raster> = files.iter().map(converted).collect();
-    let samples = with_type!(sample_type, T => interleave::<T>(&planes));
+    let views = planes
+        .iter()
+        .flat_map(|plane| plane.samples.bands(plane.bands()));
+    let samples = Samples::interleave(&Vec::from_iter(views));
 
     let mut image = Raster::unchecked(first.width(), first.height(), bands, samples);
     image.nodata = first.nodata.filter(|_| are_alike);
@@ -120,31 +122,14 @@ fn stacked(files: &[Raster], bands: usize) -> Result<Raster> {
 }
 
 fn as_floats<T: Stored>(values: &[T], file: &Raster, sample_type: SampleType) -> Samples {
-    let marker = Marker::<T>::new(file.nodata);
+    let marker = NoDataValue::<T>::new(file.nodata);
     let value = |&sample: &T| match marker {
         Some(marker) if marker.matches(sample) => f64::NAN,
         _ => sample.to_f64(),
     };
-    with_type!(sample_type, F => F::wrap(values.iter().map(value).map(F::marker).collect()))
-}
-
-/// The bands of all `planes`, pixel by pixel. They are of one size, and of the type `T`.
-pub(super) fn interleave<T: Stored>(planes: &[Raster]) -> Samples {
-    let width = planes[0].width();
-    let bands: usize = planes.iter().map(Raster::bands).sum();
-    let mut all = vec![T::zeroed(); planes[0].pixels() * bands];
-    parallel::for_chunks(&mut all, width * bands, |y, row| {
-        let mut band = 0;
-        for plane in planes {
-            let own = &T::unwrap(&plane.samples).unwrap_or_default()[y * width * plane.bands()..];
-            for index in 0..plane.bands() {
-                let samples = own[index..].iter().step_by(plane.bands());
-                for (out, &sample) in row[band..].iter_mut().step_by(bands).zip(samples) {
-                    *out = sample;
-                }
-                band += 1;
-            }
-        }
-    });
-    T::wrap(all)
+    let values = values.iter().map(value);
+    match sample_type {
+        SampleType::F32 => Samples::F32(values.map(|value| value as f32).collect()),
+        _ => Samples::F64(values.collect()),
+    }
 }

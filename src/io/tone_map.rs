@@ -26,16 +26,25 @@ pub(super) fn to_standard_range(mut image: Raster) -> Raster {
     let Ok(profile) = ColorProfile::new_from_slice(bytes) else {
         return image;
     };
-    let is_hlg = match profile.cicp.map(|codes| codes.transfer_characteristics) {
-        Some(TransferCharacteristics::Smpte2084) => false,
-        Some(TransferCharacteristics::Hlg) => true,
+    let (is_hlg, codes) = match profile
+        .cicp
+        .map(|codes| (codes.transfer_characteristics, codes))
+    {
+        Some((TransferCharacteristics::Smpte2084, codes)) => (false, codes),
+        Some((TransferCharacteristics::Hlg, codes)) => (true, codes),
         _ => return image,
     };
     let decode = if is_hlg { hlg_scene_light } else { pq_nits };
+    // A profile made of look-up tables, as Apple's are, names its primaries only by their code
+    // point. If that is unspecified too, they are BT.2020's, which BT.2100 prescribes for HDR.
+    let primaries = [profile, ColorProfile::new_from_cicp(codes)]
+        .into_iter()
+        .find(|profile| profile.colorant_matrix().determinant().is_some())
+        .unwrap_or_else(ColorProfile::new_bt2020);
     let mapping = Mapping {
         is_hlg,
         light: table(decode),
-        to_srgb: profile.transform_matrix(&ColorProfile::new_srgb()).v,
+        to_srgb: primaries.transform_matrix(&ColorProfile::new_srgb()).v,
         signal: table(srgb_signal),
         white: image.white(),
         bands: image.bands(),

@@ -1,4 +1,4 @@
-//! Finishing a picture that is partly transparent: cropping it, and laying it on a colour.
+//! Finishes a partly transparent image: crops it to its content, and composites it over a colour.
 
 use std::sync::Arc;
 
@@ -7,7 +7,7 @@ use crate::error::{Result, ensure};
 use crate::parallel;
 
 impl Raster {
-    /// Whether it is a grey or colour picture, and not measurements.
+    /// Returns whether the image looks like a grey or colour photo, and not like measurements.
     pub(crate) fn is_photo(&self) -> bool {
         matches!(self.bands, 1 | 3)
             && Colors::settled(
@@ -19,11 +19,12 @@ impl Raster {
             .is_photo()
     }
 
-    /// Cropped to the pixels that its mask keeps, if there are any. It stays in its place on a map.
+    /// Returns the image cropped to the bounding box of the pixels that its mask keeps, with the
+    /// georeferencing shifted to match. An image with no mask, or no such pixel, is unchanged.
     pub(crate) fn trimmed(&self) -> Self {
         let kept = self
             .mask()
-            .map(|mask| Rect::around(mask, self.width, |&own| own));
+            .map(|mask| Rect::around(mask, self.width, |&is_kept| is_kept));
         let Some(area) = kept.filter(|area| area.pixels() > 0) else {
             return self.clone();
         };
@@ -37,7 +38,7 @@ impl Raster {
         trimmed
     }
 
-    /// That it can be [laid on](Self::laid_on) a colour.
+    /// Fails unless the image is a photo, which [`Self::laid_on`] needs.
     pub(crate) fn check_can_lie_on_color(&self) -> Result<()> {
         ensure!(
             self.is_photo(),
@@ -47,7 +48,8 @@ impl Raster {
         Ok(())
     }
 
-    /// Opaque, with this sRGB colour behind it. Grey becomes RGB unless the colour is grey.
+    /// Composites the image over an sRGB `color`, and returns the opaque result. A grey image
+    /// becomes RGB unless the colour is grey too.
     pub(crate) fn laid_on(&self, color: [u8; 3]) -> Self {
         let is_grey = color == [color[0]; 3];
         let mut source = self.clone();
@@ -60,14 +62,14 @@ impl Raster {
         let valid = self.validity(&self.every_band());
         let mut samples = Samples::zeros(self.sample_type(), self.pixels() * bands);
         let line = |y: usize| {
-            let mut own = vec![0.0; self.width * self.bands];
+            let mut stored_row = vec![0.0; self.width * self.bands];
             let mut alpha = vec![opaque; self.width];
-            source.samples.read(y * own.len(), &mut own);
+            source.samples.read(y * stored_row.len(), &mut stored_row);
             self.alpha
                 .iter()
                 .for_each(|all| all.read(y * self.width, &mut alpha));
             let mut laid = Vec::with_capacity(self.width * bands);
-            for (x, (pixel, alpha)) in own.chunks_exact(self.bands).zip(alpha).enumerate() {
+            for (x, (pixel, alpha)) in stored_row.chunks_exact(self.bands).zip(alpha).enumerate() {
                 let has_data = valid.as_ref().is_none_or(|valid| valid[y * self.width + x]);
                 laid.extend((0..bands).map(|band| {
                     let behind = white * f64::from(color[band]) / 255.0;

@@ -1,7 +1,8 @@
-//! sRGB to CIELAB and CIELUV (D65), and back.
+//! Converts sRGB to CIELAB and CIELUV under the D65 white, and back.
 //!
-//! Everything is written as a difference from green, so that equal R, G and B have exactly no
-//! chroma.
+//! The matrices are applied to differences from green, or from Y, so that equal R, G and B give
+//! exactly zero chroma despite rounding. The loops are written without branches, so that they
+//! vectorise.
 
 use std::hint::select_unpredictable;
 use std::sync::LazyLock;
@@ -9,50 +10,57 @@ use std::sync::LazyLock;
 use super::Stored;
 use crate::names::names;
 
-/// The space in which colours are compared.
+/// The colour space in which distances between colours are measured.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Space {
-    /// CIELAB, from sRGB. Distances are ΔE.
+    /// CIELAB, converted from sRGB. Distances are in ΔE.
     Lab,
-    /// CIELUV, from sRGB, as in EDISON. Distances are ΔE.
+    /// CIELUV, converted from sRGB, as the EDISON program uses. Distances are in ΔE.
     Luv,
-    /// The samples as they are.
+    /// The samples without conversion. Distances are in the image's own units.
     Raw,
 }
 
 names!(Space, "space", Lab => "lab", Luv => "luv", Raw => "raw");
 
-/// The shares of red and blue in X, Y and Z, each relative to white. Green has the rest.
+/// The weights of linear red and blue in X, Y and Z, each relative to white. Green's weight makes
+/// each sum 1.
 const TO_XYZ: [[f32; 2]; 3] = [
     [0.433_950, 0.189_840],
     [0.212_673, 0.072_175],
     [0.017_757, 0.872_776],
 ];
-/// The shares of X and Z in R, G and B. Y has the rest.
+/// The weights of X and Z, each relative to white, in linear red, green and blue. Y's weight makes
+/// each sum 1.
 const TO_RGB: [[f64; 2]; 3] = [
     [3.079_955, -0.542_816],
     [-0.921_259, 0.045_248],
     [0.052_887, 1.151_139],
 ];
+/// X of the D65 white, whose Y is 1.
 const WHITE_X: f32 = 0.950_47;
+/// Z of the D65 white, whose Y is 1.
 const WHITE_Z: f32 = 1.088_83;
+/// X + 15 Y + 3 Z of the D65 white, which is the denominator of CIELUV's chromaticities.
 const WHITE_SUM: f32 = WHITE_X + 15.0 + 3.0 * WHITE_Z;
-/// Where CIE lightness turns from a line into a cube root.
+/// The value of the CIE lightness curve where it changes from a line to a cube root.
 const KNEE: f32 = 6.0 / 29.0;
-/// A third of a float's bits, plus this, is within a few percent of its cube root: two thirds of
-/// the exponent's bias, less a little to balance the error.
+/// The constant of the bit trick for cube roots: a third of a float's bits, plus this, is a float
+/// within a few percent of the root. It is two thirds of the exponent's bias, less a little to
+/// balance the error.
 const CUBE_ROOT_BIAS: u32 = 709_921_077;
 
-/// Linear light for each 16-bit sRGB value. 8-bit and float samples use it too, so all depths
-/// agree.
+/// Table of linear light, from 0 to 1, for each 16-bit sRGB value. Samples of other types are
+/// scaled to 16 bits to use it, so that all depths agree.
 pub(super) static LINEAR: LazyLock<Vec<f32>> =
     LazyLock::new(|| (0..=u16::MAX).map(linear).collect());
-/// The entries of [`LINEAR`] that 8-bit samples need.
+/// Table of linear light for each 8-bit sRGB value. Its entries equal those of [`LINEAR`].
 pub(super) static LINEAR_8: LazyLock<[f32; 256]> =
     LazyLock::new(|| std::array::from_fn(|value| linear(value as u16 * 257)));
 
+/// Returns the linear light, from 0 to 1, of a 16-bit sRGB value.
 fn linear(value: u16) -> f32 {
     let value = f64::from(value) / 65535.0;
     (if value <= 0.04045 {
@@ -62,16 +70,20 @@ fn linear(value: u16) -> f32 {
     }) as f32
 }
 
-/// The sRGB curve over the square root of the light, where it is gentle. Each step has its first
-/// value and its rise.
+/// Piecewise linear table of the sRGB encoding curve. It is indexed by the square root of the
+/// linear light, over which the curve is nearly straight. Each entry holds a segment's first value
+/// and its rise.
 static ENCODING: LazyLock<[[f64; 2]; ENCODING_STEPS + 1]> = LazyLock::new(|| {
     let at = |step| 1.055 * libm::pow(step as f64 / ENCODING_STEPS as f64, 2.0 / 2.4) - 0.055;
     std::array::from_fn(|step| [at(step), at(step + 1) - at(step)])
 });
+/// Number of segments in [`ENCODING`]. More would be more exact, and take more cache.
 const ENCODING_STEPS: usize = 1024;
 
-/// Turns linear light into sRGB from 0 to `white`. It has no branch, so that it vectorises. The
-/// look-ups have a loop of their own, as only AVX-512 vectorises a loop that holds one.
+/// Converts `values` in place from linear light to sRGB on a scale from 0 to `white`.
+///
+/// The table look-ups have a loop of their own, because only AVX-512 can vectorise a loop that
+/// holds one.
 #[inline(always)]
 fn encode(values: &mut [f64], white: f64) {
     const BATCH: usize = 64;
@@ -82,9 +94,9 @@ fn encode(values: &mut [f64], white: f64) {
     for values in values.chunks_mut(BATCH) {
         for ((value, step), fraction) in values.iter_mut().zip(&mut steps).zip(&mut fractions) {
             *value = if *value > 0.0 { *value } else { 0.0 };
-            let place = (if *value < 1.0 { *value } else { 1.0 }).sqrt() * ENCODING_STEPS as f64;
-            *step = u32::nearest(place.floor());
-            *fraction = place - place.floor();
+            let position = (if *value < 1.0 { *value } else { 1.0 }).sqrt() * ENCODING_STEPS as f64;
+            *step = u32::nearest(position.floor());
+            *fraction = position - position.floor();
         }
         for (line, &step) in lines.iter_mut().zip(&steps[..values.len()]) {
             *line = table[(step as usize).min(ENCODING_STEPS)];
@@ -96,18 +108,20 @@ fn encode(values: &mut [f64], white: f64) {
     }
 }
 
-/// The 8-bit sRGB level of each of so many steps of linear light, and of full light.
+/// Table of the 8-bit sRGB level for each step of linear light, from 0 to [`LIGHT_STEPS`].
 static LEVELS: LazyLock<[u8; LIGHT_STEPS + 1]> = LazyLock::new(|| {
     let mut lights: Vec<f64> =
         Vec::from_iter((0..=LIGHT_STEPS).map(|step| step as f64 / LIGHT_STEPS as f64));
     encode(&mut lights, 255.0);
     std::array::from_fn(|step| u8::nearest(lights[step]))
 });
-/// Near black a step is two fifths of a level.
+/// Number of steps from black to white in [`LEVELS`]. Near black, where sRGB is steepest, one step
+/// is two fifths of a level. The number is all ones in binary, so it also serves as a bit mask.
 const LIGHT_STEPS: usize = (1 << 13) - 1;
 
-/// Turns Lab, in units of this size, into 8-bit sRGB that is within a level of the exact one. Calls
-/// `take` with the index and the colour of each.
+/// Converts three planes of L, a and b to 8-bit sRGB, to within one level, and calls `take` with
+/// each pixel's index and colour. The planes are in fixed point: a value times `unit` is in Lab
+/// units.
 #[inline(always)]
 pub(crate) fn each_srgb_of_lab(
     planes: [&[i16]; 3],
@@ -141,21 +155,24 @@ pub(crate) fn each_srgb_of_lab(
     }
 }
 
-/// A value under 2²², rounded, in the low bits. Unlike a cast, that vectorises.
+/// Rounds a value from 0 to 2²² and returns it in the low 22 bits of the result. The higher bits
+/// are not zero. Unlike a cast, this vectorises.
 #[inline(always)]
 pub(crate) fn low_bits(value: f32) -> u32 {
     (value + (3 << 22) as f32).to_bits()
 }
 
-/// How many of Halley's steps a cube root takes.
+/// How exactly cube roots are computed. Each variant's value is its number of iterations of
+/// Halley's method.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Precision {
-    /// To 0.02 ΔE.
+    /// One iteration, which gives colours to within 0.02 ΔE.
     Rough = 1,
-    /// To the last bits.
+    /// Two iterations, which reach the precision of `f32`.
     Full = 2,
 }
 
+/// Returns the cube root of a positive `t`, by Halley's method from an estimate made of its bits.
 #[inline(always)]
 fn cube_root(t: f32, precision: Precision) -> f32 {
     let mut root = f32::from_bits(t.to_bits() / 3 + CUBE_ROOT_BIAS);
@@ -166,7 +183,8 @@ fn cube_root(t: f32, precision: Precision) -> f32 {
     root
 }
 
-/// The CIE lightness curve.
+/// Returns the CIE lightness function f(t) of a relative X, Y or Z: a cube root, which becomes a
+/// line near 0.
 #[inline(always)]
 fn curve(t: f32, precision: Precision) -> f32 {
     // Near 0 the steps would meet subnormal numbers, which are a hundred times slower. The limit
@@ -180,7 +198,7 @@ fn curve(t: f32, precision: Precision) -> f32 {
     }
 }
 
-/// The inverse of [`curve`].
+/// Returns the relative X, Y or Z whose [`curve`] is `f`.
 #[inline(always)]
 fn uncurve(f: f64) -> f64 {
     let knee = f64::from(KNEE);
@@ -191,17 +209,20 @@ fn uncurve(f: f64) -> f64 {
     }
 }
 
+/// Returns the CIE lightness L*, from 0 to 100, of a relative luminance.
 #[inline(always)]
 fn lightness(light: f32, precision: Precision) -> f32 {
     116.0 * curve(light, precision) - 16.0
 }
 
+/// Converts linear RGB to X, Y and Z, each relative to white.
 #[inline(always)]
 fn xyz([r, g, b]: [f32; 3]) -> [f32; 3] {
     let mix = |[red, blue]: [f32; 2]| g + red * (r - g) + blue * (b - g);
     [mix(TO_XYZ[0]), mix(TO_XYZ[1]), mix(TO_XYZ[2])]
 }
 
+/// Converts linear RGB to CIELAB.
 #[inline(always)]
 fn lab(light: [f32; 3], precision: Precision) -> [f32; 3] {
     let [x, y, z] = xyz(light);
@@ -213,6 +234,7 @@ fn lab(light: [f32; 3], precision: Precision) -> [f32; 3] {
     [116.0 * y - 16.0, 500.0 * (x - y), 200.0 * (y - z)]
 }
 
+/// Converts linear RGB to CIELUV.
 #[inline(always)]
 fn luv(light: [f32; 3], precision: Precision) -> [f32; 3] {
     let [x, y, z] = xyz(light);
@@ -226,16 +248,17 @@ fn luv(light: [f32; 3], precision: Precision) -> [f32; 3] {
 }
 
 impl Space {
-    /// Lab for sRGB in 0 to 1.
+    /// Converts an sRGB colour with components from 0 to 1 to CIELAB.
     pub(crate) fn lab_of_srgb(color: [f64; 3]) -> [f64; 3] {
         let light = color.map(|value| LINEAR[usize::from((value * 65535.0 + 0.5) as u16)]);
         lab(light, Precision::Full).map(f64::from)
     }
 
-    /// sRGB in 0 to 1 for Lab under the D50 white, as Photoshop and ICC profiles have it.
+    /// Converts CIELAB under the D50 white, which Photoshop and ICC profiles use, to sRGB from 0 to
+    /// 1.
     #[cfg(feature = "io")]
     pub(crate) fn srgb_of_d50_lab(color: [f64; 3]) -> [f64; 3] {
-        // As `TO_RGB`, after Bradford's adaptation from D50.
+        // The weights of `TO_RGB`, combined with the Bradford adaptation from D50 to D65.
         const FROM_D50: [[f64; 2]; 3] =
             [[3.02173, -0.40486], [-0.94375, 0.02761], [0.06937, 1.15962]];
         let [x, y, z] = xyz_of_lab(color);
@@ -244,7 +267,8 @@ impl Space {
         rgb
     }
 
-    /// Turns three planes of linear light into `Lab` or `Luv`, or the first alone into lightness.
+    /// Converts planes of linear RGB in place to this space, which must be `Lab` or `Luv`. If
+    /// `channels` is 1, only the first plane is converted, to lightness.
     #[inline(always)]
     pub(super) fn planes_of_light(
         self,
@@ -252,13 +276,15 @@ impl Space {
         channels: usize,
         precision: Precision,
     ) {
-        // Each arm has a constant number of steps.
+        // With a constant number of iterations, the compiler can vectorise the loops.
         match precision {
             Precision::Rough => self.convert_light(&mut planes, channels, Precision::Rough),
             Precision::Full => self.convert_light(&mut planes, channels, Precision::Full),
         }
     }
 
+    /// Does the work of [`Self::planes_of_light`], and is inlined once for each constant
+    /// `precision`.
     #[inline(always)]
     fn convert_light(self, planes: &mut [&mut [f32]; 3], channels: usize, precision: Precision) {
         let [a, b, c] = planes;
@@ -282,7 +308,9 @@ impl Space {
         }
     }
 
-    /// Turns three planes of `Lab` or `Luv`, or one of lightness, into sRGB from 0 to `white`.
+    /// Converts colours in this space, which must be `Lab` or `Luv`, in place to sRGB from 0 to
+    /// `white`. `planes` holds three planes one after another, or one of lightness if `channels` is
+    /// 1.
     #[inline(always)]
     pub(crate) fn planes_to_srgb(self, planes: &mut [f64], channels: usize, white: f64) {
         match (channels, self) {
@@ -298,6 +326,8 @@ impl Space {
     }
 }
 
+/// Converts three consecutive planes in place to linear RGB, given the function from their colour
+/// space to relative XYZ.
 #[inline(always)]
 fn planes_to_light(planes: &mut [f64], to_xyz: impl Fn([f64; 3]) -> [f64; 3]) {
     let (red, rest) = planes.split_at_mut(planes.len() / 3);
@@ -311,12 +341,14 @@ fn planes_to_light(planes: &mut [f64], to_xyz: impl Fn([f64; 3]) -> [f64; 3]) {
     }
 }
 
+/// Converts CIELAB to X, Y and Z, each relative to white.
 #[inline(always)]
 fn xyz_of_lab([l, a, b]: [f64; 3]) -> [f64; 3] {
     let f = (l + 16.0) / 116.0;
     [uncurve(f + a / 500.0), uncurve(f), uncurve(f - b / 200.0)]
 }
 
+/// Converts CIELUV to X, Y and Z, each relative to white.
 #[inline(always)]
 fn xyz_of_luv([l, first, second]: [f64; 3]) -> [f64; 3] {
     let y = uncurve((l + 16.0) / 116.0);
@@ -375,8 +407,8 @@ mod tests {
     fn rough_lab_is_within_a_fiftieth_of_the_full() {
         for index in (0..1u32 << 24).step_by(997) {
             let [r, g, b, _] = index.to_le_bytes();
-            let [rough, full] =
-                [Precision::Rough, Precision::Full].map(|own| lab(light([r, g, b]), own));
+            let [rough, full] = [Precision::Rough, Precision::Full]
+                .map(|precision| lab(light([r, g, b]), precision));
             assert!(
                 rough.iter().zip(full).all(|(a, b)| (a - b).abs() < 0.02),
                 "{rough:?} {full:?}"

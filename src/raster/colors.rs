@@ -1,4 +1,5 @@
-//! An image as the method sees it: the bands that count, in one colour space, and the valid pixels.
+//! An image as the algorithms see it: the bands in use, converted to one colour space as they are
+//! read, and the pixels that have data.
 
 use std::sync::Arc;
 
@@ -7,24 +8,29 @@ use super::{Frame, Overshoot, Raster, SampleType, Space, Stored, check_shape, wi
 use crate::error::{Result, ensure};
 use crate::simd;
 
-/// Pixels of a photo that are converted at a time, in three planes.
+/// Number of a photo's pixels that are converted at a time. It was set by hand, as a multiple of
+/// every vector width that keeps the batch in the cache. It does not affect results.
 const BATCH: usize = 128;
-type Batch = [[f32; BATCH]; 3];
+/// Three planes of pixels on their way from linear RGB to Lab or Luv.
+type LightBatch = [[f32; BATCH]; 3];
 
+/// A view of an image that yields the bands in use, in the colour space in which they are compared.
 #[derive(Debug, Clone)]
 pub(crate) struct Colors<'a> {
     pub frame: Frame<'a>,
     pub space: Space,
-    /// The bands that count, from 0.
+    /// Indices of the bands in use.
     pub bands: Vec<usize>,
-    /// `None` when every pixel has data.
+    /// A flag for each pixel that is true if it has data, or `None` if all pixels do.
     pub valid: Option<Arc<Vec<bool>>>,
     /// The sample value of white.
     pub white: f64,
+    /// Whether the image has three bands that are red, green and blue.
     is_rgb: bool,
 }
 
-/// The bands that count, from 0.
+/// Returns the indices of the bands in use: the `chosen` ones, or else all. Fails if the frame's
+/// shape is invalid, or it lacks a chosen band.
 fn counted_bands(frame: &Frame, chosen: Option<&[usize]>) -> Result<Vec<usize>> {
     let count = frame.bands();
     check_shape(frame.shape.width, frame.shape.height, count)?;
@@ -40,8 +46,11 @@ fn counted_bands(frame: &Frame, chosen: Option<&[usize]>) -> Result<Vec<usize>> 
 }
 
 impl<'a> Colors<'a> {
+    /// Views the `chosen` bands of a raster, or all of them, in the given `space`. With no space,
+    /// it picks Lab for a photo and the raw samples for anything else. `chosen` counts the file's
+    /// bands from 0.
     pub fn new(raster: &'a Raster, space: Option<Space>, chosen: Option<&[usize]>) -> Result<Self> {
-        // Of a file with too many bands, only some were read.
+        // If only some of the file's bands were read, their indices differ from the file's.
         let held = |&band: &usize| {
             raster
                 .band_index(band + 1)
@@ -53,7 +62,8 @@ impl<'a> Colors<'a> {
         Self::settled(raster, Space::Raw, bands, valid).in_space(space, chosen.is_some())
     }
 
-    /// From what was found and chosen before.
+    /// Views a raster with a `space`, `bands` and `valid` pixels that were determined earlier, and
+    /// checks nothing.
     pub fn settled(
         raster: &'a Raster,
         space: Space,
@@ -70,7 +80,8 @@ impl<'a> Colors<'a> {
         }
     }
 
-    /// In [`Space::Raw`].
+    /// Views the `chosen` bands of a frame, or all of them, as raw samples. `chosen` counts from 0
+    /// with red first, even in a BGR frame.
     pub fn of_frame(frame: Frame<'a>, chosen: Option<&[usize]>) -> Result<Self> {
         let mut bands = counted_bands(&frame, chosen)?;
         for band in bands.iter_mut().filter(|band| frame.is_bgr && **band < 3) {
@@ -86,7 +97,9 @@ impl<'a> Colors<'a> {
         })
     }
 
-    /// In the `space` asked for, or else in the one that suits the image.
+    /// Switches to the given `space`, and fails if the image cannot be converted to it. With no
+    /// space, it picks Lab for a photo. An image whose bands the user chose stays raw, unless its
+    /// white was stated.
     pub fn in_space(self, space: Option<Space>, has_chosen_bands: bool) -> Result<Self> {
         let space = match space {
             Some(Space::Raw) => Space::Raw,
@@ -107,12 +120,13 @@ impl<'a> Colors<'a> {
         Ok(self.taken_as(space))
     }
 
-    /// In a `space` that is known to suit.
+    /// Switches to `space` without checking that the image can be converted to it.
     pub fn taken_as(self, space: Space) -> Self {
         Self { space, ..self }
     }
 
-    /// Whether the bands are a photo's without being told so.
+    /// Returns whether the bands in use look like a grey or colour photo, and not like
+    /// measurements.
     pub fn is_photo(&self) -> bool {
         if self.frame.white.is_some() {
             return self.could_be_srgb();
@@ -125,6 +139,8 @@ impl<'a> Colors<'a> {
         }
     }
 
+    /// Returns whether the bands in use can be read as sRGB: there are one or three, and their
+    /// white is known.
     fn could_be_srgb(&self) -> bool {
         let sample_type = self.sample_type();
         let has_white =
@@ -133,6 +149,7 @@ impl<'a> Colors<'a> {
             && (has_white || sample_type.is_float() && self.overshoot().is_near())
     }
 
+    /// Measures how far the valid samples of the bands in use lie outside 0 to 1.
     pub fn overshoot(&self) -> Overshoot {
         Overshoot::of_image(
             &self.frame,
@@ -155,16 +172,18 @@ impl<'a> Colors<'a> {
         self.frame.shape.sample_type
     }
 
-    /// The number of coordinates in a colour. Grey has lightness alone.
+    /// Returns the number of coordinates in a colour, which is the number of bands in use.
     pub fn channels(&self) -> usize {
         self.bands.len()
     }
 
+    /// Returns whether the pixel with this index has data.
     #[inline]
     pub fn is_valid(&self, pixel: usize) -> bool {
         self.valid.as_ref().is_none_or(|valid| valid[pixel])
     }
 
+    /// Returns the number of pixels that have data.
     pub fn valid_count(&self) -> usize {
         self.valid
             .as_ref()
@@ -173,14 +192,14 @@ impl<'a> Colors<'a> {
             })
     }
 
-    /// Whether any two pixels with data differ in a band that counts.
+    /// Returns whether any two pixels with data differ in a band that is in use.
     pub fn has_several_colors(&self) -> bool {
         let width = self.width();
         let color = |pixel: usize| {
-            let place = [pixel % width, pixel / width];
+            let position = [pixel % width, pixel / width];
             self.bands
                 .iter()
-                .map(move |&band| self.frame.sample(place, band))
+                .map(move |&band| self.frame.sample(position, band))
         };
         let mut valid = (0..width * self.height()).filter(|&pixel| self.is_valid(pixel));
         valid
@@ -188,13 +207,16 @@ impl<'a> Colors<'a> {
             .is_some_and(|first| valid.any(|pixel| color(pixel).ne(color(first))))
     }
 
-    /// Reads the pixels of row `y` from column `x` on into `out`: all of one channel, then all of
-    /// the next. What it gives for a pixel with no data means nothing.
+    /// Fills `out` with the colours of consecutive pixels in row `y`, from column `x` on. `out`
+    /// gets all values of the first channel, then all of the second, and so on. The values for a
+    /// pixel with no data are meaningless.
     pub fn read(&self, x: usize, y: usize, out: &mut [f64]) {
         self.read_every(1, [x, y], out);
     }
 
-    /// The same for every `step`-th pixel.
+    /// Reads colours as [`Self::read`] does, but of every `step`-th pixel.
+    ///
+    /// It is never inlined, because it holds a loop for each sample type and stride.
     // This holds a loop for each sample type and stride, so it is compiled once and not into each
     // caller.
     #[inline(never)]
@@ -224,7 +246,9 @@ impl<'a> Colors<'a> {
         );
     }
 
-    /// Reads `len` pixels in Lab or Luv, every `step`-th, into planes that lie `stride` apart.
+    /// Reads `len` pixels of row `y` in Lab or Luv, taking every `step`-th from column `x` on. Each
+    /// value passes through `convert` into `out`, where the channels' planes start `stride` values
+    /// apart.
     #[inline(always)]
     pub fn read_photo<T>(
         &self,
@@ -250,8 +274,9 @@ impl<'a> Colors<'a> {
         }
     }
 
+    /// Converts the first `count` pixels of `batch` from linear RGB to this view's colour space.
     #[inline(never)]
-    fn convert_light(&self, batch: &mut Batch, count: usize, precision: Precision) {
+    fn convert_light(&self, batch: &mut LightBatch, count: usize, precision: Precision) {
         simd::widened(
             simd::level(),
             #[inline(always)]
@@ -265,9 +290,16 @@ impl<'a> Colors<'a> {
         );
     }
 
-    /// Linear light. Plain loads look it up faster than a vector's gather does.
+    /// Reads `count` pixels of row `y` into `batch` as linear RGB, taking every `step`-th from
+    /// column `x` on. It is not vectorised, because plain loads look the values up faster than a
+    /// vector gather.
     #[inline(never)]
-    fn read_light(&self, [x, y]: [usize; 2], (step, count): (usize, usize), batch: &mut Batch) {
+    fn read_light(
+        &self,
+        [x, y]: [usize; 2],
+        (step, count): (usize, usize),
+        batch: &mut LightBatch,
+    ) {
         let channels = self.frame.shape.channels;
         let is_plain = self.sample_type() == SampleType::U8 && self.white == f64::from(u8::MAX);
         if is_plain && self.bands == [0, 1, 2] {
@@ -305,7 +337,8 @@ impl<'a> Colors<'a> {
     }
 }
 
-/// Fills `out` with every `stride`th value, converted.
+/// Fills `out` with every `stride`-th of `values`, converted. The common strides get loops of their
+/// own.
 #[inline(always)]
 fn gather<T: Copy>(values: &[T], stride: usize, out: &mut [f64], convert: impl Fn(T) -> f64) {
     // Constant strides let the loop vectorise.
@@ -317,6 +350,7 @@ fn gather<T: Copy>(values: &[T], stride: usize, out: &mut [f64], convert: impl F
     }
 }
 
+/// Fills `out` with every `stride`-th of `values`, converted. This is the loop behind [`gather`].
 #[inline(always)]
 fn gather_every<T: Copy, U>(values: &[T], stride: usize, out: &mut [U], convert: impl Fn(T) -> U) {
     // The last value may be the image's last, with no whole pixel after it.

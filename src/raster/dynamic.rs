@@ -46,8 +46,8 @@ impl From<&DynamicImage> for Raster {
 }
 
 impl Raster {
-    /// The same pixels as a `DynamicImage`, which holds grey or RGB in `u8` or `u16`, and RGB in
-    /// `f32`.
+    /// Copies the image into a `DynamicImage`, which can hold grey or RGB in `u8` or `u16`, and RGB
+    /// in `f32`. Pixels with no data become transparent, unless a no-data value or NaN marks them.
     ///
     /// # Errors
     ///
@@ -56,8 +56,8 @@ impl Raster {
         self.clone().into_image()
     }
 
-    /// As [`to_image`](Self::to_image), with no copy unless there is alpha or a clone still shares
-    /// the samples.
+    /// Converts the image into a `DynamicImage` as [`to_image`](Self::to_image) does, but without a
+    /// copy unless there is alpha or a clone still shares the samples.
     ///
     /// # Errors
     ///
@@ -91,6 +91,8 @@ impl Raster {
     }
 }
 
+/// Wraps `values` in a `DynamicImage` with pixels of type `P`. Returns `None` if there are too few
+/// values for the size.
 fn dynamic<P: Pixel>([width, height]: [u32; 2], values: Vec<P::Subpixel>) -> Option<DynamicImage>
 where
     DynamicImage: From<ImageBuffer<P, Vec<P::Subpixel>>>,

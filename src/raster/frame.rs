@@ -1,4 +1,4 @@
-//! Pixels that stay where the caller has them.
+//! Images that borrow the caller's memory, so that video frames need no copy.
 
 use std::fmt;
 use std::sync::Arc;
@@ -7,17 +7,18 @@ use super::{Raster, Sample, SampleType, Samples, Stored, check_shape, each_type,
 use crate::error::{Result, ensure};
 use crate::parallel;
 
-/// How a frame's pixels are laid out within a row.
+/// The size and sample type of a frame.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Shape {
+pub(crate) struct FrameShape {
     pub width: usize,
     pub height: usize,
-    /// The samples of a pixel, alpha included.
+    /// Number of samples in a pixel, including alpha.
     pub channels: usize,
     pub sample_type: SampleType,
 }
 
-impl Shape {
+impl FrameShape {
+    /// Returns the shape of a frame whose samples have the type `T`.
     pub(super) fn of<T: Stored>(width: usize, height: usize, channels: usize) -> Self {
         Self {
             width,
@@ -27,10 +28,13 @@ impl Shape {
         }
     }
 
+    /// Returns the number of samples in a row, without any padding.
     pub(super) fn row_len(&self) -> usize {
         self.width * self.channels
     }
 
+    /// Fails unless the shape is valid, and a buffer of `samples` values holds it with rows that
+    /// start `stride` samples apart.
     fn check(&self, stride: usize, samples: usize) -> Result<()> {
         check_shape(self.width, self.height, self.channels)?;
         let row_len = self.row_len();
@@ -51,7 +55,7 @@ impl Shape {
     }
 }
 
-impl fmt::Display for Shape {
+impl fmt::Display for FrameShape {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self {
             width,
@@ -66,42 +70,42 @@ impl fmt::Display for Shape {
     }
 }
 
-/// An image that is borrowed, and not copied: the input of a [`FrameFilter`](crate::FrameFilter).
+/// An image that borrows its pixels: the input of a [`FrameFilter`](crate::FrameFilter).
 ///
-/// It comes from a slice, an `image::ImageBuffer`, or with the `ndarray` feature an array view. A
-/// pixel has no data if its alpha is 0, or a band that counts is not finite. The functions that
-/// take a [`Raster`] take a frame too, and copy it once.
+/// It is made from a slice, an `image::ImageBuffer`, or with the `ndarray` feature an array view. A
+/// pixel has no data if its alpha is 0, or a band in use is not finite. Functions that take a
+/// [`Raster`] also take a frame, and copy it once.
 ///
 /// ```
-/// // The left 2×2 pixels of a grey picture that is 3 wide.
+/// // The left 2×2 pixels of a grey image that is 3 wide.
 /// let frame = modeseek::Frame::with_stride(2, 2, 1, 3, &[1u8, 2, 3, 4, 5, 6])?;
 /// assert_eq!(modeseek::Raster::from(frame).samples::<u8>().unwrap(), [1, 2, 4, 5]);
 /// # Ok::<(), modeseek::Error>(())
 /// ```
 #[derive(Clone)]
 pub struct Frame<'a> {
-    pub(crate) shape: Shape,
+    pub(crate) shape: FrameShape,
     pub(super) rows: Rows<'a>,
-    /// The last channel is alpha.
+    /// Whether the last channel is alpha.
     pub(super) has_alpha: bool,
+    /// Whether the first three channels are blue, green and red, in that order.
     pub(super) is_bgr: bool,
+    /// The sample value of white, if the caller stated one.
     pub(super) white: Option<f64>,
 }
 
-/// The bytes of each row.
+/// Where the rows of a frame lie in memory.
 #[derive(Clone)]
 pub(super) enum Rows<'a> {
-    Strided {
-        bytes: &'a [u8],
-        stride: usize,
-    },
-    /// What lies between these rows may belong to someone else.
+    /// The rows lie in one buffer, and start `stride` bytes apart.
+    Strided { bytes: &'a [u8], stride: usize },
+    /// Each row is borrowed separately, because the memory between them may belong to someone else.
     #[cfg_attr(not(feature = "ndarray"), expect(dead_code))]
     Listed(Arc<[&'a [u8]]>),
 }
 
 impl<'a> Frame<'a> {
-    /// From samples laid out as for [`Raster::new`].
+    /// Borrows samples that are laid out row by row, with each pixel's bands together.
     ///
     /// # Errors
     ///
@@ -115,7 +119,8 @@ impl<'a> Frame<'a> {
         Self::with_stride(width, height, bands, width.saturating_mul(bands), samples)
     }
 
-    /// The same, where each row starts `stride` samples after the one before.
+    /// Borrows samples whose rows may be padded: each row starts `stride` samples after the one
+    /// before.
     ///
     /// # Errors
     ///
@@ -127,16 +132,17 @@ impl<'a> Frame<'a> {
         stride: usize,
         samples: &'a [T],
     ) -> Result<Self> {
-        let shape = Shape::of::<T>(width, height, bands);
+        let shape = FrameShape::of::<T>(width, height, bands);
         shape.check(stride, samples.len())?;
         Ok(Self::strided(shape, stride, samples))
     }
 
-    pub(super) fn strided<T: Stored>(shape: Shape, stride: usize, samples: &'a [T]) -> Self {
-        let bytes = bytemuck::cast_slice(samples);
+    /// Borrows `samples` without checking their length. `stride` counts samples of the shape's
+    /// type, so `samples` may also be their bytes.
+    pub(super) fn strided<T: Stored>(shape: FrameShape, stride: usize, samples: &'a [T]) -> Self {
         let rows = Rows::Strided {
-            bytes,
-            stride: stride.saturating_mul(size_of::<T>()),
+            bytes: bytemuck::cast_slice(samples),
+            stride: stride.saturating_mul(shape.sample_type.size()),
         };
         Self {
             shape,
@@ -147,23 +153,22 @@ impl<'a> Frame<'a> {
         }
     }
 
-    /// A raster's samples, without its alpha.
+    /// Borrows a raster's samples, without its alpha.
     pub(crate) fn of_raster(raster: &'a Raster) -> Self {
-        let shape = Shape {
+        let shape = FrameShape {
             width: raster.width,
             height: raster.height,
             channels: raster.bands,
             sample_type: raster.sample_type(),
         };
-        let frame =
-            each_type!(&*raster.samples, values => Self::strided(shape, shape.row_len(), values));
+        let frame = Self::strided(shape, shape.row_len(), raster.samples.bytes());
         Self {
             white: raster.metadata.white,
             ..frame
         }
     }
 
-    /// Makes the last band alpha, as in RGBA.
+    /// Turns the last band into alpha, as in RGBA.
     ///
     /// # Errors
     ///
@@ -176,8 +181,9 @@ impl<'a> Frame<'a> {
         })
     }
 
-    /// Says that blue comes first and red third, as OpenCV has them. A [`FrameFilter`](crate::FrameFilter)
-    /// writes its pictures in that order too. A [`Raster`] of it, and the numbers of the bands, have red first.
+    /// Declares that blue comes first and red third, as in OpenCV. A
+    /// [`FrameFilter`](crate::FrameFilter) then writes its output in that order too. Band numbers
+    /// in options, and a [`Raster`] made from the frame, still have red first.
     ///
     /// # Errors
     ///
@@ -195,7 +201,7 @@ impl<'a> Frame<'a> {
         })
     }
 
-    /// Says which sample value is white, as [`Raster::with_white`] does.
+    /// Sets the sample value of white, as [`Raster::with_white`] does.
     ///
     /// # Errors
     ///
@@ -208,12 +214,12 @@ impl<'a> Frame<'a> {
         })
     }
 
-    /// The number of bands, not counting alpha.
+    /// Returns the number of bands, not counting alpha.
     pub(crate) fn bands(&self) -> usize {
         self.shape.channels - usize::from(self.has_alpha)
     }
 
-    /// `T` must be the sample type.
+    /// Returns the samples of row `y`, including alpha. `T` must be the frame's sample type.
     #[inline(always)]
     pub(crate) fn row<T: Stored>(&self, y: usize) -> &'a [T] {
         bytemuck::cast_slice(match &self.rows {
@@ -224,7 +230,7 @@ impl<'a> Frame<'a> {
         })
     }
 
-    /// From its own order to red first, or back.
+    /// Swaps red and blue in each pixel of `samples`, if this frame is in BGR order.
     fn swap_if_bgr<T>(&self, samples: &mut [T]) {
         if self.is_bgr {
             samples
@@ -233,11 +239,13 @@ impl<'a> Frame<'a> {
         }
     }
 
+    /// Returns one sample of the pixel at this column and row. `band` is its index in memory order.
     pub(crate) fn sample(&self, [x, y]: [usize; 2], band: usize) -> f64 {
         with_type!(self.shape.sample_type, T => self.row::<T>(y)[x * self.shape.channels + band].to_f64())
     }
 
-    /// Which pixels have data when `bands` count, or `None` if all do.
+    /// Returns a flag for each pixel that is true if it has data, or `None` if all pixels do.
+    /// `bands` holds the indices of the bands in use.
     pub(super) fn validity(&self, bands: &[usize]) -> Option<Vec<bool>> {
         fn of<T: Stored>(frame: &Frame, bands: &[usize]) -> Option<Vec<bool>> {
             let has_data = |pixel: &[T]| {
@@ -251,7 +259,7 @@ impl<'a> Frame<'a> {
                     .chunks_exact(frame.shape.channels)
                     .map(has_data)
             };
-            let Shape { width, height, .. } = frame.shape;
+            let FrameShape { width, height, .. } = frame.shape;
             let may_have_gaps = frame.has_alpha || T::TYPE.is_float();
             let has_gap = |y: usize| of_row(y).any(|valid| !valid);
             (may_have_gaps && parallel::map(height, &has_gap).contains(&true)).then(|| {
@@ -259,7 +267,7 @@ impl<'a> Frame<'a> {
                 parallel::for_chunks(&mut valid, width, |y, row| {
                     row.iter_mut()
                         .zip(of_row(y))
-                        .for_each(|(out, own)| *out = own);
+                        .for_each(|(out, is_valid)| *out = is_valid);
                 });
                 valid
             })
@@ -276,7 +284,7 @@ impl From<Frame<'_>> for Raster {
             frame.swap_if_bgr(&mut samples);
             T::wrap(samples)
         }
-        let Shape {
+        let FrameShape {
             width,
             height,
             channels,
@@ -293,19 +301,20 @@ impl From<Frame<'_>> for Raster {
     }
 }
 
-/// The caller's memory for a result, laid out like a [`Frame`] and made from the same things.
+/// A borrowed buffer that receives a result. It is laid out like a [`Frame`], and is made from a
+/// mutable slice, `ImageBuffer` or array view.
 pub struct FrameMut<'a> {
-    pub(crate) shape: Shape,
+    pub(crate) shape: FrameShape,
     /// The bytes of each row.
     pub(crate) rows: Vec<&'a mut [u8]>,
 }
 
 impl<'a> FrameMut<'a> {
-    /// As [`Frame::new`], with alpha counted among the bands.
+    /// Borrows an output buffer that is laid out row by row. `bands` includes any alpha.
     ///
     /// # Errors
     ///
-    /// As [`Frame::new`].
+    /// If the shape is one that [`Raster::new`] refuses, or there are too few samples for it.
     pub fn new<T: Sample>(
         width: usize,
         height: usize,
@@ -315,11 +324,12 @@ impl<'a> FrameMut<'a> {
         Self::with_stride(width, height, bands, width.saturating_mul(bands), samples)
     }
 
-    /// As [`Frame::with_stride`]. What lies between the rows is left as it is.
+    /// Borrows an output buffer whose rows start `stride` samples apart. The padding between rows
+    /// is never written.
     ///
     /// # Errors
     ///
-    /// As [`Frame::with_stride`].
+    /// If the shape is invalid, the stride is shorter than a row, or there are too few samples.
     pub fn with_stride<T: Sample>(
         width: usize,
         height: usize,
@@ -327,12 +337,17 @@ impl<'a> FrameMut<'a> {
         stride: usize,
         samples: &'a mut [T],
     ) -> Result<Self> {
-        let shape = Shape::of::<T>(width, height, bands);
+        let shape = FrameShape::of::<T>(width, height, bands);
         shape.check(stride, samples.len())?;
         Ok(Self::strided(shape, stride, samples))
     }
 
-    pub(crate) fn strided<T: Stored>(shape: Shape, stride: usize, samples: &'a mut [T]) -> Self {
+    /// Borrows `samples` as rows that start `stride` samples apart, without checking their length.
+    pub(crate) fn strided<T: Stored>(
+        shape: FrameShape,
+        stride: usize,
+        samples: &'a mut [T],
+    ) -> Self {
         let rows = samples.chunks_mut(stride.max(1)).take(shape.height);
         let rows = rows.map(|row| bytemuck::cast_slice_mut(&mut row[..shape.row_len()]));
         Self {
@@ -341,6 +356,7 @@ impl<'a> FrameMut<'a> {
         }
     }
 
+    /// Fails unless this buffer has the size, channels and sample type of the input `frame`.
     pub(crate) fn check_fits(&self, frame: &Frame) -> Result<()> {
         ensure!(
             self.shape == frame.shape,
@@ -352,8 +368,9 @@ impl<'a> FrameMut<'a> {
         Ok(())
     }
 
-    /// Copies in a result of `frame`, in the order of its bands.
-    pub(crate) fn fill_like(self, frame: &Frame, picture: Raster) -> Result<()> {
+    /// Copies `image`, a result computed from `frame`, into this buffer in the frame's band order.
+    /// Fails if the image has other bands or another sample type than the frame.
+    pub(crate) fn fill_like(self, frame: &Frame, image: Raster) -> Result<()> {
         fn copy<T: Stored>(values: &[T], frame: &Frame, rows: Vec<&mut [u8]>) {
             for (out, row) in rows
                 .into_iter()
@@ -365,12 +382,12 @@ impl<'a> FrameMut<'a> {
             }
         }
         ensure!(
-            (picture.bands(), picture.sample_type()) == (frame.bands(), self.shape.sample_type),
+            (image.bands(), image.sample_type()) == (frame.bands(), self.shape.sample_type),
             InvalidInput,
-            "the inks are in 8-bit colour, and the frame has {}; convert it to that",
+            "the palette is in 8-bit RGB, but the frame has {}; convert the frame to 8-bit RGB",
             self.shape
         );
-        each_type!(&*picture.interleaved(), values => copy(values, frame, self.rows));
+        each_type!(&*image.interleaved(), values => copy(values, frame, self.rows));
         Ok(())
     }
 }

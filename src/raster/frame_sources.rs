@@ -1,14 +1,15 @@
-//! Frames from the buffers of other crates.
+//! Borrows the buffers of the image and ndarray crates as frames.
 
 use std::ops::{Deref, DerefMut};
 
 use image::{ImageBuffer, Pixel};
 
-use super::frame::Shape;
+use super::frame::FrameShape;
 use super::{Frame, FrameMut, Sample};
 
-fn shape_of<P: Pixel<Subpixel: Sample>>((width, height): (u32, u32)) -> Shape {
-    Shape::of::<P::Subpixel>(width as usize, height as usize, P::CHANNEL_COUNT.into())
+/// Returns the shape of an `ImageBuffer` with pixels of type `P` and the given dimensions.
+fn shape_of<P: Pixel<Subpixel: Sample>>((width, height): (u32, u32)) -> FrameShape {
+    FrameShape::of::<P::Subpixel>(width as usize, height as usize, P::CHANNEL_COUNT.into())
 }
 
 impl<'a, P, C> From<&'a ImageBuffer<P, C>> for Frame<'a>
@@ -45,18 +46,24 @@ mod arrays {
     use crate::raster::check_shape;
     use crate::raster::frame::Rows;
 
+    /// The axis of a three-dimensional array that runs over the bands.
     const BANDS: Axis = Axis(2);
 
-    fn checked_shape<T: Sample>((height, width, bands): (usize, usize, usize)) -> Result<Shape> {
+    /// Returns the frame shape for an array's dimensions, and fails if no image can have them.
+    fn checked_shape<T: Sample>(
+        (height, width, bands): (usize, usize, usize),
+    ) -> Result<FrameShape> {
         check_shape(width, height, bands)?;
-        Ok(Shape::of::<T>(width, height, bands))
+        Ok(FrameShape::of::<T>(width, height, bands))
     }
 
+    /// Returns the error for an array whose rows are not contiguous in memory.
     fn scattered() -> Error {
         Error::input("each row of the array must lie together in memory; use as_standard_layout")
     }
 
-    /// Rows, columns and bands. It fails if the samples of a row do not lie together.
+    /// Borrows an array whose axes are rows, columns and bands. Fails unless each row is contiguous
+    /// in memory.
     impl<'a, T: Sample> TryFrom<ArrayView3<'a, T>> for Frame<'a> {
         type Error = Error;
 

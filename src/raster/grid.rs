@@ -1,18 +1,19 @@
-//! One value for each pixel or cell of a picture.
+//! A plain two-dimensional array for intermediate results, with interpolation and simple filters.
 
 use std::ops::{Index, IndexMut};
 
 use super::Rect;
 use crate::{parallel, simd};
 
-/// Row by row, and never empty. Its index is a column and a row.
+/// A two-dimensional array that is stored row by row and indexed by `[column, row]`. It is never
+/// empty.
 #[derive(Clone)]
 pub(crate) struct Grid<T> {
     pub width: usize,
     pub values: Vec<T>,
 }
 
-/// One channel of a picture.
+/// A single channel of floats, such as an image's lightness or its gradient.
 pub(crate) type Map = Grid<f32>;
 
 impl<T> Index<[usize; 2]> for Grid<T> {
@@ -31,12 +32,13 @@ impl<T> IndexMut<[usize; 2]> for Grid<T> {
     }
 }
 
-/// The two of `len` cells whose centres a place lies between, with their weights.
+/// Returns the two cells to interpolate between at `position` on an axis of `len` cells, each with
+/// its weight. Cell `i` has its centre at `i + 0.5`, and the edge cells extend outwards.
 #[inline(always)]
-fn linear_taps(place: f32, len: usize) -> [(usize, f32); 2] {
-    let place = (place - 0.5).clamp(0.0, (len - 1) as f32);
-    let first = place as usize;
-    let share = place - first as f32;
+fn linear_taps(position: f32, len: usize) -> [(usize, f32); 2] {
+    let position = (position - 0.5).clamp(0.0, (len - 1) as f32);
+    let first = position as usize;
+    let share = position - first as f32;
     [(first, 1.0 - share), ((first + 1).min(len - 1), share)]
 }
 
@@ -45,11 +47,13 @@ impl<T> Grid<T> {
         Self { width, values }
     }
 
+    /// Returns the width and the height.
     #[inline(always)]
     pub fn size(&self) -> [usize; 2] {
         [self.width, self.values.len() / self.width]
     }
 
+    /// Returns the rectangle that covers the whole grid.
     pub fn whole(&self) -> Rect {
         let [columns, rows] = self.size().map(|len| 0..len);
         Rect { columns, rows }
@@ -60,12 +64,13 @@ impl<T> Grid<T> {
         &self.values[y * self.width..][..self.width]
     }
 
-    /// One of the same size, with the `value` of each column and row.
+    /// Returns a grid of the same size that holds `value([column, row])` in each cell.
     pub fn each<U>(&self, value: impl FnMut([usize; 2]) -> U) -> Grid<U> {
         Grid::new(self.width, self.whole().each_pixel().map(value).collect())
     }
 
-    /// The cells within `reach` along both axes.
+    /// Returns the cells of the grid that are at most `reach` columns and `reach` rows from `cell`,
+    /// including `cell` itself.
     pub fn near(
         &self,
         cell: [usize; 2],
@@ -76,7 +81,8 @@ impl<T> Grid<T> {
             .each_pixel()
     }
 
-    /// The four values around a place, with their bilinear weights.
+    /// Returns the four values around a position, each with its weight for bilinear interpolation.
+    /// Cell centres lie at half-integer positions.
     #[inline(always)]
     pub fn around(&self, [x, y]: [f32; 2]) -> [(&T, f32); 4] {
         let (columns, rows) = (linear_taps(x, self.width), linear_taps(y, self.size()[1]));
@@ -92,6 +98,7 @@ impl<T: Copy + Default + Send + Sync> Grid<T> {
         Self::new(width, vec![value; width * height])
     }
 
+    /// Returns a grid with `f` applied to each value.
     #[inline(always)]
     pub fn map<U>(&self, f: impl Fn(T) -> U) -> Grid<U> {
         Grid::new(
@@ -100,13 +107,15 @@ impl<T: Copy + Default + Send + Sync> Grid<T> {
         )
     }
 
+    /// Combines two grids of the same size cell by cell.
     #[inline(always)]
     pub fn zip(&self, other: &Self, f: impl Fn(T, T) -> T) -> Self {
         let pairs = self.values.iter().zip(&other.values);
         Self::new(self.width, pairs.map(|(&a, &b)| f(a, b)).collect())
     }
 
-    /// One value for each two by two. An odd last column or row counts twice.
+    /// Returns a grid of half the width and height, in which each value is `join` of a 2×2 block.
+    /// An odd last column or row is used twice.
     pub fn halved(&self, join: impl Fn([T; 4]) -> T + Sync) -> Self {
         let [width, height] = self.size();
         let mut halved = Self::filled([width.div_ceil(2), height.div_ceil(2)], T::default());
@@ -120,7 +129,8 @@ impl<T: Copy + Default + Send + Sync> Grid<T> {
         halved
     }
 
-    /// Interpolated linearly to `size`, in which a pixel is `scale` cells wide and high.
+    /// Resamples the grid bilinearly to `size` pixels, and converts each value to a byte with
+    /// `level`. `scale` is the width and the height of a new pixel, in cells of this grid.
     pub fn enlarged(
         &self,
         size: [usize; 2],
@@ -148,8 +158,11 @@ impl<T: Copy + Default + Send + Sync> Grid<T> {
 }
 
 impl Map {
-    /// Correlates along one axis, repeating the edge. Whole rows are scaled and added, which is
-    /// many times as fast as imageproc's filters and rounds alike at every vector width.
+    /// Correlates the map with `taps` along x (`axis` 0) or y (`axis` 1), repeating the edge
+    /// values.
+    ///
+    /// It scales and adds whole rows, which is many times as fast as imageproc's filters and rounds
+    /// the same way at every vector width.
     fn filter(&self, axis: usize, taps: &[f32]) -> Self {
         let width = self.width;
         let height = self.values.len() / width;
@@ -184,9 +197,11 @@ impl Map {
         Self { width, values }
     }
 
-    /// A Gaussian blur, whose standard deviation is `sigma` cells.
+    /// Returns the map blurred by a Gaussian whose standard deviation is `sigma` cells.
     pub fn blur(&self, sigma: f32) -> Self {
-        let reach = (2.5 * sigma).ceil() as i32;
+        /// Standard deviations at which the kernel is cut off, which keeps 99% of its weight.
+        const CUTOFF: f32 = 2.5;
+        let reach = (CUTOFF * sigma).ceil() as i32;
         let taps: Vec<f32> = (-reach..=reach)
             .map(|offset| libm::expf(-0.5 * (offset as f32 / sigma).powi(2)))
             .collect();
@@ -195,12 +210,12 @@ impl Map {
         self.filter(0, &taps).filter(1, &taps)
     }
 
-    /// The slopes along x and y.
+    /// Returns the derivatives along x and along y, by central differences.
     pub fn slopes(&self) -> [Self; 2] {
         [0, 1].map(|axis| self.filter(axis, &[-0.5, 0.0, 0.5]))
     }
 
-    /// The squared length of the gradient.
+    /// Returns the squared length of the gradient in each cell.
     pub fn steepness(&self) -> Self {
         let [x, y] = self.slopes();
         x.zip(&y, |x, y| x * x + y * y)

@@ -1,4 +1,5 @@
-//! What a file said about its pixels: their scale, colour profile, place on a map, and origin.
+//! What a file says about its pixels, such as their scale, colour profile, georeferencing and
+//! author, and the conversions to sRGB that a colour profile calls for.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -7,64 +8,88 @@ use moxcms::{ColorProfile, Layout};
 
 use super::{Geo, Ground, Raster, Samples};
 
-/// Profiles are applied to 16-bit samples, whatever the image's type.
+/// The value of white in 16-bit samples. Colour profiles are applied at that depth, whatever the
+/// image's own.
 const WHITE_16: f64 = 65535.0;
 
-/// Every result carries its input's.
+/// Everything that is known about an image besides its pixels. Results inherit it from their input.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(crate) struct Metadata {
-    /// The bands are separate measurements, even if there are three.
+    /// Whether the bands are separate measurements and not colours, even if there are three.
     pub not_rgb: bool,
     /// The sample value of white, if the caller stated one.
     pub white: Option<f64>,
-    /// The largest sample that the file could store, where that is less than the type's: 15 for
-    /// four bits, or a PGM's own maximum. It is white, but unlike a stated white it makes no photo.
+    /// The largest sample that the file could store, if that is less than the sample type's: 15 for
+    /// four bits, or a PGM's stated maximum. It is displayed as white but, unlike `white`, does not
+    /// make the image count as a photo.
     pub full_scale: Option<f64>,
-    /// Zero shows as white, as in a fax.
+    /// Whether zero is displayed as white, as in a fax.
     pub is_inverted: bool,
-    /// An ICC profile, for grey or for RGB.
+    /// The bytes of an ICC colour profile, for grey or for RGB.
     pub profile: Option<Arc<[u8]>>,
+    /// The georeferencing, if the image has any.
     pub geo: Option<Arc<Geo>>,
-    /// The scale, offset, unit and name of each band, as GDAL's XML.
+    /// The scale, offset, unit and name of each band, as the XML of GDAL's metadata tag.
     pub band_items: Option<Arc<str>>,
-    /// A name for each band, which may be empty, or none at all.
+    /// The name of each band. A name may be empty, and the list is empty if no band has one.
     pub band_names: Arc<[String]>,
-    /// Each band's number in its file, from 1, if only some were read.
+    /// The number that each band has in its file, from 1, if only some of the file's bands were
+    /// read.
     pub band_numbers: Option<Arc<[usize]>>,
-    /// What the units of `geo` are on the ground, if that is known.
+    /// The kind of map coordinates that `geo` uses, if its coordinate system is known.
     pub ground: Option<Ground>,
+    /// The image's position in an ImageJ or OME stack, if it came from one.
     pub microscopy: Option<Arc<Microscopy>>,
-    /// Copyright, artist, date and camera, under the numbers of their EXIF tags.
+    /// The copyright, artist, dates and camera, keyed by the numbers of their EXIF tags.
     pub credits: Arc<BTreeMap<u16, String>>,
+    /// The resolution that the file states. Use [`Self::physical_resolution`] to measure with it.
     pub resolution: Option<Resolution>,
 }
 
-/// The size of a pixel, on paper or under a microscope.
+/// The number of pixels in a unit of length, on paper or under a microscope.
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Resolution {
-    /// Across and down.
+    /// Number of pixels in one `unit`, horizontally and vertically.
     pub pixels_per_unit: [f64; 2],
-    /// As ImageJ names units, such as `inch`, `cm` or `micron`. Empty if only the ratio is known.
+    /// The unit of length as ImageJ spells it, such as `inch`, `cm` or `micron`. It is empty if
+    /// only the pixels' aspect ratio is known.
     pub unit: String,
+    /// Whether the numbers are only a program's default, such as 72 dpi, and say nothing of the
+    /// image's real size. A nominal resolution is copied to outputs unchanged, even after resizing,
+    /// and nothing is measured by it.
+    pub is_nominal: bool,
 }
 
-/// What ImageJ or OME says of the stack that a page is from.
+impl Metadata {
+    /// Returns the resolution if it gives the pixels a real size, which needs a unit and numbers that
+    /// are not nominal.
+    pub fn physical_resolution(&self) -> Option<&Resolution> {
+        let resolution = self.resolution.as_ref();
+        resolution.filter(|resolution| !resolution.is_nominal && !resolution.unit.is_empty())
+    }
+}
+
+/// What an ImageJ or OME description says about one page and the stack that it belongs to.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(crate) struct Microscopy {
+    /// Whether the description was OME's XML. Otherwise it was ImageJ's.
     pub is_ome: bool,
-    /// Which of the file's images it belongs to, such as a position of the stage, and that one's name.
+    /// Index of the page's stack among those in the file, such as one position of the microscope's
+    /// stage.
     pub image: usize,
+    /// The name of the page's stack, which may be empty.
     pub name: String,
-    /// The page's slice and time, from 0.
-    pub place: [usize; 2],
-    /// Time changes from page to page, and the slice only after all times.
+    /// The page's z slice and time point, from 0.
+    pub position: [usize; 2],
+    /// Whether the time point changes faster than the slice from page to page.
     pub is_time_first: bool,
-    /// The steps between slices and between times and their units, under the format's own keys.
+    /// The spacing of slices and of time points, and their units, as keys and values of the source
+    /// format.
     pub steps: Vec<(&'static str, String)>,
 }
 
 impl Raster {
-    /// The number by which options and tables name the band with this index.
+    /// Returns the number, from 1, by which options and tables name the band with this index.
     pub(crate) fn band_number(&self, index: usize) -> usize {
         self.metadata
             .band_numbers
@@ -72,19 +97,20 @@ impl Raster {
             .map_or(index + 1, |numbers| numbers[index])
     }
 
-    /// The inverse, or `None` if there is no such band.
+    /// Returns the index of the band that options and tables name by `number`, or `None` if the
+    /// image does not hold that band.
     pub(crate) fn band_index(&self, number: usize) -> Option<usize> {
         (0..self.bands).find(|&index| self.band_number(index) == number)
     }
 
-    /// The name that the file gives the band with this index.
+    /// Returns the name that the file gives the band with this index, unless that is blank.
     pub(crate) fn band_name(&self, index: usize) -> Option<&str> {
         let name = self.metadata.band_names.get(index)?.trim();
         (!name.is_empty()).then_some(name)
     }
 
-    /// Converts grey or RGB samples from the colour profile to sRGB. Like a viewer, it passes over
-    /// a profile that cannot be used.
+    /// Converts grey or RGB samples from the image's colour profile to sRGB, and removes the
+    /// profile. As image viewers do, it ignores a profile that cannot be used.
     pub(crate) fn convert_to_srgb(&mut self) {
         let Some(bytes) = self.metadata.profile.take() else {
             return;
@@ -120,7 +146,8 @@ impl Raster {
         }
     }
 
-    /// Keeps an ICC profile if it is for these bands, or says that they are to be tone-mapped.
+    /// Attaches an ICC profile if its colour space fits the image's bands, or if it marks the image
+    /// as HDR. Any other profile is dropped.
     #[cfg(feature = "io")]
     pub(crate) fn with_profile(mut self, profile: Option<Vec<u8>>) -> Self {
         // Where a profile's header names its colour space.
@@ -132,14 +159,16 @@ impl Raster {
         self
     }
 
-    /// Turns four bands of ink into sRGB: through the printer's profile if there is one, else
-    /// naively.
+    /// Converts four bands of CMYK to sRGB, through the ICC `profile` if that is usable and by a
+    /// simple formula otherwise.
     #[cfg(feature = "io")]
     pub(crate) fn inks_to_srgb(&self, profile: Option<&[u8]>) -> Self {
         let managed = profile.and_then(|profile| self.inks_through_profile(profile));
         self.with_bands(3, managed.unwrap_or_else(|| self.inks_as_filters()))
     }
 
+    /// Converts CMYK samples to sRGB through an ICC profile. Returns `None` if that is not a usable
+    /// CMYK profile.
     #[cfg(feature = "io")]
     fn inks_through_profile(&self, profile: &[u8]) -> Option<Samples> {
         let profile = ColorProfile::new_from_slice(profile).ok()?;
@@ -159,7 +188,8 @@ impl Raster {
         Some(Samples::from_values(self.sample_type(), values))
     }
 
-    /// Red, green and blue are each what passes both the opposite ink and the black.
+    /// Converts CMYK samples to RGB with no profile: red is (1 − C)(1 − K), and likewise green and
+    /// blue.
     #[cfg(feature = "io")]
     fn inks_as_filters(&self) -> Samples {
         const INKS: usize = 4;
@@ -175,7 +205,7 @@ impl Raster {
     }
 }
 
-/// Whether a profile says that its picture is in PQ or HLG.
+/// Returns whether an ICC profile's `cicp` tag names one of the HDR transfer curves, PQ or HLG.
 #[cfg(feature = "io")]
 fn is_hdr(profile: &[u8]) -> bool {
     use moxcms::TransferCharacteristics::{Hlg, Smpte2084};

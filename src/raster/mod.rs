@@ -1,4 +1,8 @@
-//! Pixels in memory: bands, validity, colour spaces and carried metadata.
+//! Images in memory: their samples, which pixels have data, their colour space, and the metadata
+//! that is carried from an input file to the results.
+//!
+//! [`Raster`] owns its pixels and [`Frame`] borrows them. The algorithms read either through
+//! [`Colors`], which picks the bands in use and converts them to one colour space.
 
 mod backdrop;
 mod color;
@@ -13,10 +17,10 @@ mod no_data;
 #[cfg(feature = "io")]
 mod orient;
 mod overshoot;
+mod preview;
 mod rect;
 mod resize;
 mod samples;
-mod sheet;
 #[cfg(feature = "io")]
 mod stored;
 mod surface;
@@ -27,7 +31,7 @@ use std::sync::Arc;
 pub use color::Space;
 pub(crate) use color::{Precision, each_srgb_of_lab, low_bits};
 pub(crate) use colors::Colors;
-pub(crate) use frame::Shape as FrameShape;
+pub(crate) use frame::FrameShape;
 pub use frame::{Frame, FrameMut};
 pub(crate) use geo::{Geo, Ground, Transform};
 pub(crate) use grid::{Grid, Map};
@@ -35,23 +39,28 @@ pub(crate) use metadata::Metadata;
 #[cfg(feature = "io")]
 pub(crate) use metadata::{Microscopy, Resolution};
 #[cfg(feature = "io")]
-pub(crate) use no_data::Marker;
+pub(crate) use no_data::NoDataValue;
 pub(crate) use overshoot::Overshoot;
 pub(crate) use rect::Rect;
+#[cfg(feature = "io")]
+pub(crate) use samples::copy_strided;
 pub use samples::{Sample, SampleType};
 pub(crate) use samples::{Samples, Stored, each_type, round, with_type, wrapped};
 pub(crate) use surface::{Surface, median};
 
 use crate::error::{Result, ensure};
 
+/// Largest number of bands that an image may have.
 pub(crate) const MAX_BANDS: usize = 256;
-/// Pixels are numbered in 31 bits, which leaves one for the direction of an edge.
+/// Largest number of pixels that an image may have. Pixel indices must fit in 31 bits, because an
+/// edge between two pixels is stored as an index plus one bit for its direction.
 pub(crate) const MAX_PIXELS: usize = i32::MAX as usize;
 
-/// An image of 1 to 256 bands, with optional alpha and pixels that have no data.
+/// An image of 1 to 256 bands, with optional alpha and optional pixels that have no data.
 ///
-/// Clones share their pixels. A pixel has no data when its alpha is 0, the mask leaves it out,
-/// every band that counts holds the no-data value, or one that counts is not finite.
+/// Cloning is cheap, because clones share their pixels. A pixel has no data when its alpha is 0,
+/// the mask leaves it out, every band in use holds the no-data value, or a band in use is not
+/// finite.
 ///
 /// ```
 /// let image = modeseek::Raster::new(2, 1, 3, [255u8, 0, 0, 0, 0, 255])?;
@@ -63,17 +72,20 @@ pub struct Raster {
     width: usize,
     height: usize,
     bands: usize,
+    /// The samples row by row, with each pixel's bands together. Alpha is not among them.
     pub(crate) samples: Arc<Samples>,
-    /// One sample per pixel, of the same type as the others.
+    /// One alpha sample for each pixel, of the same type as `samples`.
     pub(crate) alpha: Option<Arc<Samples>>,
+    /// One flag for each pixel, which is false where the pixel has no data.
     pub(crate) mask: Option<Arc<Vec<bool>>>,
+    /// The sample value that stands for missing data.
     pub(crate) nodata: Option<f64>,
     pub(crate) metadata: Metadata,
 }
 
 impl Raster {
-    /// From samples laid out row by row, with each pixel's bands together. Three bands are taken as
-    /// sRGB.
+    /// Creates an image from samples laid out row by row, with each pixel's bands together. Three
+    /// bands are taken as sRGB.
     ///
     /// # Errors
     ///
@@ -88,6 +100,7 @@ impl Raster {
         Self::from_samples(width, height, bands, T::wrap(samples.into()))
     }
 
+    /// Creates an image as [`Raster::new`] does, from samples whose type is known only at run time.
     pub(crate) fn from_samples(
         width: usize,
         height: usize,
@@ -105,6 +118,7 @@ impl Raster {
         Ok(Self::unchecked(width, height, bands, samples))
     }
 
+    /// Creates an image without checking that its shape is valid and matches the number of samples.
     pub(crate) fn unchecked(width: usize, height: usize, bands: usize, samples: Samples) -> Self {
         let samples = Arc::new(samples);
         Self {
@@ -119,7 +133,7 @@ impl Raster {
         }
     }
 
-    /// Makes the last band alpha, as in RGBA.
+    /// Turns the last band into alpha, as in RGBA.
     ///
     /// # Errors
     ///
@@ -130,23 +144,18 @@ impl Raster {
         Ok(self.split_alpha(last))
     }
 
+    /// Turns the band with index `band` into alpha. The image must have at least one other band.
     pub(crate) fn split_alpha(mut self, band: usize) -> Self {
-        fn split<T: Stored>(values: &[T], bands: usize, band: usize) -> (Samples, Samples) {
-            let mut rest = Vec::with_capacity(values.len() / bands * (bands - 1));
-            for pixel in values.chunks_exact(bands) {
-                rest.extend(pixel[..band].iter().chain(&pixel[band + 1..]));
-            }
-            let alpha = values.chunks_exact(bands).map(|pixel| pixel[band]);
-            (T::wrap(rest), T::wrap(alpha.collect()))
-        }
-        let (rest, alpha) = each_type!(&*self.samples, values => split(values, self.bands, band));
-        self.samples = Arc::new(rest);
-        self.alpha = Some(Arc::new(alpha));
+        let mut others = self.samples.bands(self.bands);
+        let alpha = others.remove(band);
+        self.alpha = Some(Arc::new(Samples::interleave(&[alpha])));
+        self.samples = Arc::new(Samples::interleave(&others));
         self.bands -= 1;
         self
     }
 
-    /// Leaves out the pixels where `valid` is false, as well as those left out already.
+    /// Marks the pixels where `valid` is false as having no data, in addition to any that an
+    /// earlier mask left out. `valid` has one flag for each pixel, row by row.
     ///
     /// # Errors
     ///
@@ -164,6 +173,7 @@ impl Raster {
         Ok(self)
     }
 
+    /// Replaces the mask with its intersection with `valid`, which has one flag for each pixel.
     fn narrow_mask(&mut self, mut valid: Vec<bool>) {
         if let Some(old) = &self.mask {
             for (new, old) in valid.iter_mut().zip(old.iter()) {
@@ -173,20 +183,20 @@ impl Raster {
         self.mask = Some(Arc::new(valid));
     }
 
-    /// Leaves out the pixels that hold `value` in every band that counts. Results hold it wherever
-    /// there is no data. Floats match it to about seven digits, as in GDAL. For a value outside 0 to
-    /// 65535, such as -9999, one band that counts is enough.
+    /// Sets the no-data value. A pixel has no data if every band in use holds `value`. If `value`
+    /// lies outside 0 to 65535, as -9999 does, one such band is enough. Floats match it to about
+    /// seven digits, as in GDAL. Results hold the value wherever there is no data.
     ///
-    /// Except in a colour photo, a band that holds the value alone is left out of that band's
-    /// measurements.
+    /// When only some bands of a pixel hold the value, those samples are left out of their bands'
+    /// measurements. That does not apply to a colour photo, where pure red is 0 in two bands.
     pub fn with_nodata(mut self, value: f64) -> Self {
         self.nodata = Some(value);
         self
     }
 
-    /// Says which sample value is white, with 0 as black. One or three bands of any type are then a
-    /// photo, such as floats from 0 to 255, or 12 bits in a 16-bit type. Brighter samples count as
-    /// white.
+    /// Sets the sample value of white, with 0 as black. An image of one or three bands of any type
+    /// is then treated as a photo, such as floats from 0 to 255, or 12 bits in a 16-bit type.
+    /// Brighter samples count as white.
     ///
     /// # Errors
     ///
@@ -197,32 +207,34 @@ impl Raster {
         Ok(self)
     }
 
-    /// The number of columns.
+    /// Returns the number of columns.
     pub fn width(&self) -> usize {
         self.width
     }
 
-    /// The number of rows.
+    /// Returns the number of rows.
     pub fn height(&self) -> usize {
         self.height
     }
 
-    /// The number of bands, not counting alpha.
+    /// Returns the number of bands, not counting alpha.
     pub fn bands(&self) -> usize {
         self.bands
     }
 
-    /// The type of the samples.
+    /// Returns the numeric type of the samples.
     pub fn sample_type(&self) -> SampleType {
         self.samples.sample_type()
     }
 
-    /// The samples without alpha, if `T` is their type.
+    /// Returns the samples row by row, with each pixel's bands together and without alpha. Returns
+    /// `None` if `T` is not the sample type.
     pub fn samples<T: Sample>(&self) -> Option<&[T]> {
         T::unwrap(&self.samples)
     }
 
-    /// The same as a vector of their own. They are copied only if a clone still shares them.
+    /// Consumes the image and returns its samples without alpha, or `None` if `T` is not the sample
+    /// type. The samples are copied only if a clone of the image still shares them.
     ///
     /// ```
     /// let image = modeseek::Raster::new(2, 1, 1, [9u8, 11])?;
@@ -234,18 +246,20 @@ impl Raster {
         T::unwrap_owned(Arc::unwrap_or_clone(self.samples))
     }
 
-    /// One alpha sample per pixel, if there is alpha and `T` is the sample type.
+    /// Returns one alpha sample for each pixel, or `None` if the image has no alpha or `T` is not
+    /// the sample type.
     pub fn alpha<T: Sample>(&self) -> Option<&[T]> {
         T::unwrap(self.alpha.as_ref()?)
     }
 
-    /// Which pixels the mask keeps. In a result, it covers every pixel with no data, whatever the
-    /// cause.
+    /// Returns one flag for each pixel, which is true where the mask keeps it, or `None` if there
+    /// is no mask. The mask of a result leaves out every pixel with no data, whatever the cause.
     pub fn mask(&self) -> Option<&[bool]> {
         self.mask.as_ref().map(|mask| mask.as_slice())
     }
 
-    /// A sample's value with no more digits than it has, and with an exponent if it is very large.
+    /// Formats a sample value for a message, with no more digits than the sample type holds, and
+    /// with an exponent if it is very large.
     pub(crate) fn shown_sample(&self, value: f64) -> String {
         let text = match self.sample_type() {
             SampleType::F32 if f64::from(value as f32) == value => format!("{:?}", value as f32),
@@ -254,21 +268,26 @@ impl Raster {
         text.trim_end_matches(".0").into()
     }
 
+    /// Returns the number of pixels.
     pub(crate) fn pixels(&self) -> usize {
         self.width * self.height
     }
 
-    /// The sample value of white: the stated one, or else the file's or the type's.
+    /// Returns the sample value of white: the one that the caller stated, or else the largest that
+    /// the file could store, or else the sample type's own.
     pub(crate) fn white(&self) -> f64 {
         let known = self.metadata.white.or(self.metadata.full_scale);
         known.unwrap_or(self.sample_type().white())
     }
 
+    /// Returns whether the image has three bands that are red, green and blue, and not separate
+    /// measurements.
     pub(crate) fn is_rgb(&self) -> bool {
         self.bands == 3 && (!self.metadata.not_rgb || self.metadata.white.is_some())
     }
 
-    /// The same place and metadata with other bands.
+    /// Returns an image with other `samples`, in `bands` bands, and with the size, alpha, mask and
+    /// metadata of this one.
     pub(crate) fn with_bands(&self, bands: usize, samples: Samples) -> Self {
         Self {
             bands,
@@ -277,17 +296,22 @@ impl Raster {
         }
     }
 
-    /// Unlike `==`, it holds for NaN too.
+    /// Returns whether two images have the same shape and white, and bit for bit the same samples
+    /// and alpha. Unlike `==`, it treats NaN as equal to itself, and ignores the mask and other
+    /// metadata.
     pub(crate) fn has_bytes_of(&self, other: &Self) -> bool {
-        fn bytes(samples: &Samples) -> &[u8] {
-            each_type!(samples, values => bytemuck::cast_slice(values))
-        }
-        let form = |own: &Self| (own.width, own.bands, own.sample_type(), own.metadata.white);
+        let form = |image: &Self| {
+            let white = image.metadata.white;
+            (image.width, image.bands, image.sample_type(), white)
+        };
+        let alpha = [self, other].map(|image| image.alpha.as_deref().map(Samples::bytes));
         form(self) == form(other)
-            && bytes(&self.samples) == bytes(&other.samples)
-            && self.alpha.as_deref().map(bytes) == other.alpha.as_deref().map(bytes)
+            && self.samples.bytes() == other.samples.bytes()
+            && alpha[0] == alpha[1]
     }
 
+    /// Returns the part of the image within `area`. The metadata is copied unchanged, so any
+    /// georeferencing is not shifted.
     pub(crate) fn crop(&self, area: &Rect) -> Self {
         if area.pixels() == self.pixels() {
             return self.clone();
@@ -306,25 +330,17 @@ impl Raster {
         }
     }
 
-    /// The samples with alpha, if any, after each pixel's bands.
+    /// Returns the samples with alpha, if there is any, after each pixel's bands.
     pub(crate) fn interleaved(&self) -> Arc<Samples> {
-        fn join<T: Stored>(values: &[T], bands: usize, alpha: &Samples) -> Samples {
-            let mut all = Vec::with_capacity(values.len() + alpha.len());
-            let alpha = T::unwrap(alpha).unwrap_or_default();
-            for (pixel, alpha) in values.chunks_exact(bands).zip(alpha) {
-                all.extend(pixel.iter().chain([alpha]));
-            }
-            T::wrap(all)
-        }
-        match &self.alpha {
-            None => self.samples.clone(),
-            Some(alpha) => {
-                Arc::new(each_type!(&*self.samples, values => join(values, self.bands, alpha)))
-            }
-        }
+        let Some(alpha) = &self.alpha else {
+            return self.samples.clone();
+        };
+        let bands = [self.samples.bands(self.bands), alpha.bands(1)].concat();
+        Arc::new(Samples::interleave(&bands))
     }
 }
 
+/// Fails unless an image with this many `bands` can have its last band turned into alpha.
 fn check_can_gain_alpha(bands: usize, has_alpha: bool) -> Result<()> {
     ensure!(
         bands > 1 && !has_alpha,
@@ -334,6 +350,7 @@ fn check_can_gain_alpha(bands: usize, has_alpha: bool) -> Result<()> {
     Ok(())
 }
 
+/// Fails unless `value` can be the sample value of white, which must be positive and finite.
 pub(crate) fn check_white(value: f64) -> Result<()> {
     ensure!(
         value.is_normal() && value > 0.0,
@@ -343,6 +360,8 @@ pub(crate) fn check_white(value: f64) -> Result<()> {
     Ok(())
 }
 
+/// Fails unless an image of this size has at least one pixel and one band, and is within
+/// [`MAX_PIXELS`] and [`MAX_BANDS`].
 pub(crate) fn check_shape(width: usize, height: usize, bands: usize) -> Result<()> {
     ensure!(
         width > 0 && height > 0,

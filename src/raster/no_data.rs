@@ -1,4 +1,4 @@
-//! Which pixels have data, and how results mark those that have none.
+//! Finds which pixels have data, and marks those that have none in a result.
 
 use std::ops::RangeInclusive;
 use std::sync::Arc;
@@ -6,47 +6,56 @@ use std::sync::Arc;
 use super::{Raster, SampleType, Samples, Stored, each_type};
 use crate::parallel;
 
-/// Floats match the no-data value when they differ by less than this share of their sum. It is
-/// GDAL's rule, and lets the value be written with seven digits.
+/// A float matches the no-data value when the two differ by less than this fraction of their sum.
+/// This is GDAL's rule, and allows for a no-data value that was written with only seven digits.
 const TOLERANCE: f64 = 2.0 * f32::EPSILON as f64;
 
-/// Two floats whose mean is beyond this share of their type's extreme both stand for it.
+/// Two floats match when their mean exceeds this fraction of their type's largest value, since both
+/// then stand for that extreme. It was set by hand; a larger value demands more digits of a no-data
+/// value such as -3.4e38.
 const EXTREME_SHARE: f64 = 0.75;
 
-/// A band may well be 0 or 255 by itself. A no-data value outside this range is never a measurement.
+/// The no-data values that a real measurement could also take, as one band of a pixel may well be 0
+/// or 255. It is a heuristic that covers 16-bit sensors. A no-data value outside it makes a pixel
+/// invalid even if only one band holds it.
 const ORDINARY_VALUES: RangeInclusive<f64> = 0.0..=65535.0;
 
-/// The no-data value, as samples of one type hold it.
+/// An image's no-data value, converted to its sample type.
 #[derive(Clone, Copy)]
-pub(crate) struct Marker<T>(T);
+pub(crate) struct NoDataValue<T>(T);
 
-impl<T: Stored> Marker<T> {
-    /// `None` if the type cannot hold the value, or it is not finite.
+impl<T: Stored> NoDataValue<T> {
+    /// Converts a no-data value to the sample type. Returns `None` if there is no value, it is not
+    /// finite, or an integer type cannot hold it exactly.
     pub fn new(value: Option<f64>) -> Option<Self> {
         let value = value.filter(|value| value.is_finite())?;
         let sample = T::nearest(value);
         (T::TYPE.is_float() || sample.to_f64() == value).then_some(Self(sample))
     }
 
+    /// Returns whether `sample` counts as the no-data value: exactly for integers, and within
+    /// [`TOLERANCE`] for floats.
     #[inline]
     pub fn matches(self, sample: T) -> bool {
         if !T::TYPE.is_float() {
             return sample == self.0;
         }
         // In halves, since the sum and the difference may overflow.
-        let own = self.0.to_f64() / 2.0;
+        let nodata = self.0.to_f64() / 2.0;
         let other = sample.to_f64() / 2.0;
-        let sum = (own + other).abs();
+        let sum = (nodata + other).abs();
         // The type's extreme is often written with few digits. GDAL's sum overflows there, and so
         // matches.
         let is_extreme = sum > T::nearest(f64::MAX).to_f64() * EXTREME_SHARE;
-        own == other || (sum.is_finite() && (is_extreme || (own - other).abs() < TOLERANCE * sum))
+        nodata == other
+            || (sum.is_finite() && (is_extreme || (nodata - other).abs() < TOLERANCE * sum))
     }
 
-    /// Whether a pixel has no data when these bands count: if all hold the value, or one holds a
-    /// value that is no ordinary one.
+    /// Returns whether the no-data value makes `pixel` invalid, looking only at the given `bands`.
+    /// All of them must hold the value, unless it is outside [`ORDINARY_VALUES`], when one is
+    /// enough.
     #[inline]
-    pub fn marks(self, pixel: &[T], bands: &[usize]) -> bool {
+    pub fn flags_pixel(self, pixel: &[T], bands: &[usize]) -> bool {
         let holds = |&band: &usize| self.matches(pixel[band]);
         if ORDINARY_VALUES.contains(&self.0.to_f64()) {
             bands.iter().all(holds)
@@ -55,7 +64,7 @@ impl<T: Stored> Marker<T> {
         }
     }
 
-    /// A value close by that does not match.
+    /// Returns a value close to the no-data value that does not match it.
     fn neighbor(self) -> T {
         let value = self.0.to_f64();
         if T::TYPE.is_float() && value != 0.0 {
@@ -67,10 +76,11 @@ impl<T: Stored> Marker<T> {
 }
 
 impl Raster {
-    /// Which pixels have data when `bands` count, or `None` if all do.
+    /// Returns a flag for each pixel that is true if it has data, or `None` if all pixels do.
+    /// `bands` holds the indices of the bands in use.
     pub(crate) fn validity(&self, bands: &[usize]) -> Option<Vec<bool>> {
         fn of<T: Stored>(values: &[T], raster: &Raster, bands: &[usize]) -> Option<Vec<bool>> {
-            let marker = Marker::<T>::new(raster.nodata);
+            let marker = NoDataValue::<T>::new(raster.nodata);
             let alpha = raster.alpha.as_deref();
             let mask = raster.mask();
             if marker.is_none() && alpha.is_none() && mask.is_none() && !T::TYPE.is_float() {
@@ -86,7 +96,7 @@ impl Raster {
             let is_valid = |index: usize, pixel: &[T]| {
                 mask.is_none_or(|mask| mask[index])
                     && alpha.is_none_or(|alpha| alpha[index].to_f64() > 0.0)
-                    && !marker.is_some_and(|marker| marker.marks(pixel, marked_bands))
+                    && !marker.is_some_and(|marker| marker.flags_pixel(pixel, marked_bands))
                     && (!T::TYPE.is_float()
                         || bands.iter().all(|&band| pixel[band].to_f64().is_finite()))
             };
@@ -97,26 +107,29 @@ impl Raster {
         each_type!(&*self.samples, values => of(values, self, bands))
     }
 
+    /// Returns the indices of all bands.
     pub(crate) fn every_band(&self) -> Vec<usize> {
         (0..self.bands).collect()
     }
 
-    /// Whether the no-data value in one band means no data there. In a colour photo it does not:
-    /// pure red is 0 in two bands.
+    /// Returns whether the no-data value in a single band means that this band has no data there.
+    /// That is false for a colour photo, where pure red is 0 in two bands.
     pub(crate) fn marks_bands_alone(&self) -> bool {
         !(self.is_rgb() && matches!(self.sample_type(), SampleType::U8 | SampleType::U16))
     }
 
-    /// A test of whether a sample enters its band's measurements.
+    /// Returns a predicate that says whether a sample enters its band's measurements, which it does
+    /// unless it is the no-data value or not finite.
     pub(crate) fn is_measured<T: Stored>(&self) -> impl Fn(T) -> bool + Copy + Sync + use<T> {
-        let marker = Marker::<T>::new(self.nodata).filter(|_| self.marks_bands_alone());
+        let marker = NoDataValue::<T>::new(self.nodata).filter(|_| self.marks_bands_alone());
         move |sample: T| {
             (!T::TYPE.is_float() || sample.to_f64().is_finite())
                 && !marker.is_some_and(|marker| marker.matches(sample))
         }
     }
 
-    /// This image as a mask for another: true where it has data and is not 0 in every band.
+    /// Interprets this image as a mask for another. Returns one flag for each pixel, which is true
+    /// where the pixel has data and is not 0 in every band.
     pub fn to_mask(&self) -> Vec<bool> {
         let valid = self.validity(&self.every_band());
         let is_set = |pixel: usize| {
@@ -127,16 +140,18 @@ impl Raster {
             .collect()
     }
 
-    /// Whether the samples themselves can say "no data": by the no-data value, or by NaN.
+    /// Returns whether the samples alone can express a missing pixel, by the no-data value or by
+    /// NaN.
     pub(crate) fn samples_mark_no_data(&self) -> bool {
         fn holds<T: Stored>(_: &[T], nodata: Option<f64>) -> bool {
-            T::TYPE.is_float() || Marker::<T>::new(nodata).is_some()
+            T::TYPE.is_float() || NoDataValue::<T>::new(nodata).is_some()
         }
         each_type!(&*self.samples, values => holds(values, self.nodata))
     }
 
-    /// Turns new samples for this image into a result: pixels that are not `valid` become the
-    /// no-data value, NaN or zero, with alpha 0, and valid ones move off the no-data value.
+    /// Builds an output image from computed `samples` of `bands` bands, with this image's size and
+    /// metadata. Pixels that are not `valid` are set to the no-data value, NaN or zero, and get
+    /// alpha 0. Valid pixels that happen to equal the no-data value are moved just off it.
     pub(crate) fn result(
         &self,
         bands: usize,
@@ -155,11 +170,14 @@ impl Raster {
         result
     }
 
-    /// Whether only a new alpha could show which pixels of a result have no data.
+    /// Returns whether a file of this image needs an added alpha band to show which pixels have no
+    /// data.
     pub(crate) fn needs_alpha_for_no_data(&self) -> bool {
         self.alpha.is_none() && self.mask.is_some() && !self.samples_mark_no_data()
     }
 
+    /// Returns the image with its mask copied into a new alpha band, if nothing else would mark the
+    /// pixels with no data. Otherwise the image is unchanged.
     pub(crate) fn with_alpha_for_no_data(&self) -> Self {
         let mut raster = self.clone();
         if let Some(mask) = self.mask().filter(|_| self.needs_alpha_for_no_data()) {
@@ -171,6 +189,8 @@ impl Raster {
     }
 }
 
+/// Sets the pixels that are not `valid` to the no-data value, or else to NaN or zero, and moves
+/// valid pixels off the no-data value.
 fn mark_bands<T: Stored>(
     values: &mut [T],
     bands: usize,
@@ -179,25 +199,27 @@ fn mark_bands<T: Stored>(
 ) {
     let fallback = if T::TYPE.is_float() {
         let infinity = nodata.filter(|value| value.is_infinite());
-        T::marker(infinity.unwrap_or(f64::NAN))
+        T::cast(infinity.unwrap_or(f64::NAN))
     } else {
         T::zeroed()
     };
-    let marker = Marker::new(nodata);
-    let fill = marker.map_or(fallback, |Marker(value)| value);
+    let marker = NoDataValue::new(nodata);
+    let fill = marker.map_or(fallback, |NoDataValue(value)| value);
     mark(values, bands, valid, marker, fill);
 }
 
+/// Makes the pixels that are not `valid` transparent.
 fn mark_alpha<T: Stored>(alpha: &mut [T], valid: Option<&[bool]>) {
     mark(alpha, 1, valid, None, T::zeroed());
 }
 
-/// Sets the pixels that are not `valid` to `fill`, and moves valid ones off `nodata`.
+/// Sets all bands of the pixels that are not `valid` to `fill`. A valid pixel that holds `nodata`
+/// in every band gets a slightly different first band.
 fn mark<T: Stored>(
     values: &mut [T],
     bands: usize,
     valid: Option<&[bool]>,
-    nodata: Option<Marker<T>>,
+    nodata: Option<NoDataValue<T>>,
     fill: T,
 ) {
     if valid.is_none() && nodata.is_none() {

@@ -1,23 +1,23 @@
-//! Turning a picture upright.
+//! Applies an EXIF orientation, so that an image is upright.
 
 use std::sync::Arc;
 
-use super::{Raster, Samples, Stored, each_type};
+use super::{Raster, Samples};
 use crate::parallel;
 
-/// Where the pixels of the upright picture lie in the stored one.
+/// One of the rotations and reflections that map a stored image to the upright one.
 #[derive(Clone, Copy)]
 struct Turn {
-    /// Rows are stored as columns.
+    /// Whether the upright image's rows are stored as columns.
     transposed: bool,
-    /// The stored columns run backwards.
+    /// Whether the stored columns are in reverse order.
     mirrored_x: bool,
-    /// The stored rows run backwards.
+    /// Whether the stored rows are in reverse order.
     mirrored_y: bool,
 }
 
 impl Turn {
-    /// `None` if there is nothing to turn.
+    /// Returns the turn for an EXIF orientation, or `None` if that is 1 (upright) or invalid.
     fn of(orientation: u16) -> Option<Self> {
         (2..=8).contains(&orientation).then_some(Self {
             transposed: orientation > 4,
@@ -26,42 +26,48 @@ impl Turn {
         })
     }
 
-    /// The two in the order of the other picture's axes.
+    /// Swaps x and y if the turn transposes, which converts between stored and upright axes.
     #[inline]
     fn swap_axes(self, [x, y]: [usize; 2]) -> [usize; 2] {
         if self.transposed { [y, x] } else { [x, y] }
     }
 
-    /// The upright values, from those of a stored picture of that size.
-    fn apply<T: Copy + Send + Sync>(self, values: &[T], [width, height]: [usize; 2]) -> Vec<T> {
-        let bands = values.len() / (width * height);
-        let [upright_width, _] = self.swap_axes([width, height]);
-        let mut turned = values.to_vec();
-        parallel::for_chunks(&mut turned, bands * upright_width, |row, out| {
-            for (column, pixel) in out.chunks_exact_mut(bands).enumerate() {
+    /// Fills `turned` with the upright version of `values`, a stored image of the given `size` with
+    /// any number of values for each pixel.
+    fn apply<T: Copy + Send + Sync>(self, values: &[T], size: [usize; 2], turned: &mut [T]) {
+        let [width, height] = size;
+        let per_pixel = values.len() / (width * height);
+        let [upright_width, _] = self.swap_axes(size);
+        parallel::for_chunks(turned, per_pixel * upright_width, |row, out| {
+            for (column, pixel) in out.chunks_exact_mut(per_pixel).enumerate() {
                 let [x, y] = self.swap_axes([column, row]);
                 let x = if self.mirrored_x { width - 1 - x } else { x };
                 let y = if self.mirrored_y { height - 1 - y } else { y };
-                pixel.copy_from_slice(&values[(y * width + x) * bands..][..bands]);
+                pixel.copy_from_slice(&values[(y * width + x) * per_pixel..][..per_pixel]);
             }
         });
-        turned
     }
 }
 
 impl Raster {
-    /// Applies an orientation as EXIF and TIFF number them. Values other than 2 to 8 change
-    /// nothing.
+    /// Rotates and mirrors the image as an EXIF or TIFF orientation says. Values other than 2 to 8
+    /// change nothing.
     pub(crate) fn upright(self, orientation: u16) -> Self {
         let Some(turn) = Turn::of(orientation) else {
             return self;
         };
         let size = [self.width, self.height];
         let turned = |samples: &Samples| {
-            Arc::new(each_type!(samples, values => Stored::wrap(turn.apply(values, size))))
+            let mut turned = Samples::zeros(samples.sample_type(), samples.len());
+            turn.apply(samples.bytes(), size, turned.bytes_mut());
+            Arc::new(turned)
         };
         let [width, height] = turn.swap_axes(size);
-        let mask = self.mask().map(|mask| Arc::new(turn.apply(mask, size)));
+        let mask = self.mask().map(|mask| {
+            let mut turned = vec![false; mask.len()];
+            turn.apply(mask, size, &mut turned);
+            Arc::new(turned)
+        });
         let mut metadata = self.metadata.clone();
         if turn.transposed
             && let Some(resolution) = &mut metadata.resolution

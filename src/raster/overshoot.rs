@@ -1,29 +1,34 @@
-//! Whether float samples are those of a photo, from 0 to 1. Resizing and sharpening push a few
-//! outside.
+//! Decides whether float samples are a photo on a scale from 0 to 1. Resizing and sharpening push a
+//! few samples of a photo outside that range, so a small overshoot is allowed.
 
 use rayon::prelude::*;
 
 use super::Frame;
 
-/// No sample of a photo lies further outside. Lanczos resampling overshoots a white corner by 0.28.
+/// The furthest that a photo's sample may lie outside 0 to 1. Lanczos resampling overshoots a white
+/// corner by 0.28. A larger value takes more measurements for photos.
 const FURTHEST: f64 = 0.3;
-/// What lies outside adds up to no more than this share of what lies inside. Enlarged white text on
-/// black stays under it, and data centred on zero is far above.
+/// The largest ratio of a photo's total overshoot to the total of its clamped samples. Enlarged
+/// white text on black stays under it, and data that is centred on zero is far above.
 const LARGEST_SHARE: f64 = 0.1;
-/// Sums are whole numbers of this part of white, so that they do not depend on their order.
+/// Fixed-point scale of the sums. They are integers so that the order of adding does not matter.
 const UNITS_PER_WHITE: f64 = 65536.0;
 
-/// How far samples lie outside 0 to 1. Those of the parts of an image add up.
+/// A summary of how far samples lie outside 0 to 1. Summaries of an image's parts can be combined.
 #[derive(Debug, Clone, Copy, Default)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Overshoot {
+    /// The largest distance of any sample from the range 0 to 1.
     furthest: f64,
+    /// Sum of the samples' distances from that range, each at most 1, in units of
+    /// 1/[`UNITS_PER_WHITE`].
     outside: u64,
+    /// Sum of the samples after clamping them to that range, in units of 1/[`UNITS_PER_WHITE`].
     inside: u64,
 }
 
 impl Overshoot {
-    /// Of these bands, in the pixels with data.
+    /// Summarises the given `bands` of an image, over the pixels that are `valid`.
     pub fn of_image(image: &Frame, bands: &[usize], valid: Option<&[bool]>) -> Self {
         let width = image.shape.width;
         let of_row = |y: usize| {
@@ -41,7 +46,7 @@ impl Overshoot {
             .reduce(Self::default, Self::and)
     }
 
-    /// Of one sample.
+    /// Summarises a single sample.
     pub fn of(value: f64) -> Self {
         let inside = value.clamp(0.0, 1.0);
         let furthest = (value - inside).abs();
@@ -53,6 +58,7 @@ impl Overshoot {
         }
     }
 
+    /// Combines the summaries of two sets of samples.
     pub fn and(self, other: Self) -> Self {
         Self {
             furthest: self.furthest.max(other.furthest),
@@ -61,12 +67,13 @@ impl Overshoot {
         }
     }
 
-    /// Whether the samples may be clipped to 0 to 1. It holds for every part of a photo.
+    /// Returns whether every sample is close enough to the range 0 to 1 to be clamped to it. If
+    /// that holds for an image, it holds for each of its parts.
     pub fn is_near(&self) -> bool {
         self.furthest <= FURTHEST
     }
 
-    /// Whether a whole image of these samples is taken for a photo.
+    /// Returns whether a whole image with this summary is taken for a photo.
     pub fn is_slight(&self) -> bool {
         self.is_near() && self.outside as f64 <= LARGEST_SHARE * self.inside as f64
     }

@@ -1,8 +1,8 @@
-//! A rectangle of pixels, and cutting it out of an image.
+//! Rectangles of pixels, and cropping to them.
 
 use std::ops::Range;
 
-/// A rectangle of pixels.
+/// An axis-aligned rectangle of pixels, as half-open ranges of columns and rows.
 #[derive(Debug, Clone, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Rect {
@@ -11,6 +11,7 @@ pub(crate) struct Rect {
 }
 
 impl Rect {
+    /// Returns the rectangle that holds only the pixel at this column and row.
     #[inline]
     pub fn of_pixel([x, y]: [usize; 2]) -> Self {
         Self {
@@ -19,7 +20,8 @@ impl Rect {
         }
     }
 
-    /// The smallest one with all the pixels that count, in an image of that `width`. It may be empty.
+    /// Returns the bounding box of the pixels for which `counts` is true. `values` has one value
+    /// for each pixel of an image of that `width`. The box is empty if there is no such pixel.
     pub fn around<T>(values: &[T], width: usize, counts: impl Fn(&T) -> bool) -> Self {
         let mut area = Self {
             columns: width..0,
@@ -38,18 +40,20 @@ impl Rect {
         area
     }
 
-    /// The column and row of each, row by row.
+    /// Returns the column and row of each pixel in the rectangle, row by row.
     #[inline]
     pub fn each_pixel(&self) -> impl Iterator<Item = [usize; 2]> + use<> {
         let Self { columns, rows } = self.clone();
         rows.flat_map(move |y| columns.clone().map(move |x| [x, y]))
     }
 
+    /// Returns the number of pixels in the rectangle.
     pub fn pixels(&self) -> usize {
         self.columns.len() * self.rows.len()
     }
 
-    /// The column and row of the pixel that has this index, row by row, within the rectangle.
+    /// Returns the column and row, in the image, of the rectangle's `index`-th pixel, counting row
+    /// by row.
     #[inline]
     pub fn pixel(&self, index: usize) -> [usize; 2] {
         let width = self.columns.len();
@@ -59,7 +63,8 @@ impl Rect {
         ]
     }
 
-    /// With `margin` more pixels on every side, as far as an image of that `size` has them.
+    /// Returns the rectangle grown by `margin` pixels on every side, and clipped to an image of the
+    /// given size.
     pub fn widened(&self, margin: usize, [width, height]: [usize; 2]) -> Self {
         let left = self.columns.start.saturating_sub(margin);
         let right = width.min(self.columns.end + margin);
@@ -71,7 +76,7 @@ impl Rect {
         }
     }
 
-    /// The smallest one that holds both.
+    /// Returns the smallest rectangle that contains both rectangles.
     pub fn union(self, other: Self) -> Self {
         let span = |a: Range<usize>, b: Range<usize>| a.start.min(b.start)..a.end.max(b.end);
         Self {
@@ -80,7 +85,8 @@ impl Rect {
         }
     }
 
-    /// Cut into squares from its corner, row by row. The last ones may be smaller.
+    /// Splits the rectangle into squares of `side` pixels, row by row from its top left corner. The
+    /// squares at the right and bottom edges may be cut short.
     pub fn squares(&self, side: usize) -> Vec<Self> {
         let mut squares = Vec::new();
         for top in self.rows.clone().step_by(side) {
@@ -95,7 +101,8 @@ impl Rect {
         squares
     }
 
-    /// The values of its pixels, from those of an image of that `size`.
+    /// Copies the values within the rectangle out of `values`, which covers an image of the given
+    /// size with any number of values for each pixel.
     pub fn cut<T: Copy>(&self, values: &[T], [width, height]: [usize; 2]) -> Vec<T> {
         let bands = values.len() / (width * height);
         let row_len = self.columns.len() * bands;
@@ -107,6 +114,7 @@ impl Rect {
         inside
     }
 
+    /// Returns the rectangle moved right by `x` and down by `y` pixels.
     pub fn moved_by(&self, [x, y]: [usize; 2]) -> Self {
         Self {
             columns: self.columns.start + x..self.columns.end + x,

@@ -1,4 +1,4 @@
-//! Reducing an image by averaging.
+//! Reduces an image by area averaging, weighted by alpha and without the pixels that have no data.
 
 use std::num::NonZero;
 use std::sync::Arc;
@@ -6,20 +6,25 @@ use std::sync::Arc;
 use super::{Raster, Samples, Stored, each_type};
 use crate::parallel;
 
-/// For each of `new` pixels along an axis, the `old` ones that it covers and how much of each.
+/// Returns, for each of the `new` pixels along an axis, the indices of the `old` pixels that it
+/// covers and their weights, which add up to 1.
 fn footprints(old: usize, new: usize) -> Vec<Vec<(usize, f64)>> {
     let footprint = |index: usize| {
         let (start, end) = (index * old, (index + 1) * old);
-        let overlap = |own: usize| end.min((own + 1) * new) - start.max(own * new);
-        let share = |own: usize| (own, overlap(own) as f64 / old as f64);
+        let overlap = |pixel: usize| end.min((pixel + 1) * new) - start.max(pixel * new);
+        let share = |pixel: usize| (pixel, overlap(pixel) as f64 / old as f64);
         (start / new..end.div_ceil(new)).map(share).collect()
     };
     (0..new).map(footprint).collect()
 }
 
 impl Raster {
-    /// With its longer side reduced to `side` pixels, unless it is no longer than that. Each pixel is
-    /// the mean of those with data that it covers. It keeps its place on a map and its size on paper.
+    /// Returns the image reduced so that its longer side has `side` pixels. An image that is no
+    /// larger is returned unchanged.
+    ///
+    /// Each new pixel is the mean of the old pixels with data that it covers. The georeferencing
+    /// and the physical size are kept. A nominal resolution, such as a phone's 72 dpi, stays as it
+    /// is.
     ///
     /// ```
     /// let image = modeseek::Raster::new(4, 2, 1, [0u8, 10, 50, 50, 0, 10, 70, 70])?;
@@ -34,26 +39,22 @@ impl Raster {
         }
         let [width, height] = old.map(|len| ((len * side.get() + longer / 2) / longer).max(1));
         let means = self.means_over([width, height]);
-        let rows = || means.iter().flat_map(|row| row.chunks_exact(bands + 1));
-        let opaque = self.sample_type().white();
-        let alpha =
-            |_| Samples::from_values(self.sample_type(), rows().map(|own| own[bands] * opaque));
-        let mut samples = Samples::zeros(self.sample_type(), width * height * bands);
+        let pixels = || means.iter().flat_map(|row| row.chunks_exact(bands + 1));
+        let coverage = || pixels().map(|pixel| pixel[bands]);
+        let sample_type = self.sample_type();
+        let opaque = sample_type.white();
+        let alpha = |_| Samples::from_values(sample_type, coverage().map(|share| share * opaque));
+        let mask = |_| coverage().map(|share| share > 0.0).collect();
         let missing = self.nodata.unwrap_or(f64::NAN);
-        each_type!(&mut samples, values => parallel::for_chunks(values, width * bands, |y, row| {
-            let own = means[y].chunks_exact(bands + 1).flat_map(|pixel| &pixel[..bands]);
-            for (out, &mean) in row.iter_mut().zip(own) {
-                *out = Stored::nearest(if mean.is_nan() { missing } else { mean });
-            }
-        }));
+        let or_missing = |&mean: &f64| if mean.is_nan() { missing } else { mean };
+        let values = pixels().flat_map(|pixel| &pixel[..bands]).map(or_missing);
+        let samples = Samples::from_values(sample_type, values);
         let mut resized = Self {
             width,
             height,
             samples: Arc::new(samples),
             alpha: self.alpha.as_ref().map(alpha).map(Arc::new),
-            mask: self
-                .mask()
-                .map(|_| Arc::new(rows().map(|own| own[bands] > 0.0).collect())),
+            mask: self.mask().map(mask).map(Arc::new),
             ..self.clone()
         };
         let ratios = [old[0] as f64 / width as f64, old[1] as f64 / height as f64];
@@ -62,14 +63,18 @@ impl Raster {
             .geo
             .as_ref()
             .map(|geo| Arc::new(geo.reduced(ratios)));
-        if let Some(resolution) = &mut metadata.resolution {
+        if let Some(resolution) = &mut metadata.resolution
+            && !resolution.is_nominal
+        {
             resolution.pixels_per_unit =
                 [0, 1].map(|axis| resolution.pixels_per_unit[axis] / ratios[axis]);
         }
         resized
     }
 
-    /// Row by row, each new pixel's mean in each band, and then the share of it that has data, by alpha.
+    /// Averages the image down to the given size. Returns a vector for each new row. It holds, for
+    /// each pixel, the mean of each band (NaN if there is no data) and then the pixel's opacity
+    /// from 0 to 1.
     fn means_over(&self, [width, height]: [usize; 2]) -> Vec<Vec<f64>> {
         let (columns, rows) = (
             footprints(self.width, width),
@@ -79,7 +84,7 @@ impl Raster {
         let valid = self.validity(&self.every_band());
         let is_measured = each_type!(&*self.samples, values => self.measured_as_floats(values));
         let of_row = |y: usize| {
-            // Of each old column and band: the weighted sum, and the weight.
+            // The weighted sum and the total weight, for each old column and band.
             let mut sums = vec![[0.0; 2]; self.width * bands];
             let (mut line, mut alpha) = (vec![0.0; self.width * bands], vec![opaque; self.width]);
             for &(row, share) in &rows[y] {
@@ -120,6 +125,8 @@ impl Raster {
         parallel::map(height, &of_row)
     }
 
+    /// Returns the predicate of [`Self::is_measured`] for samples that were converted to `f64`. The
+    /// argument serves only to name the sample type.
     fn measured_as_floats<T: Stored>(&self, _: &[T]) -> Box<dyn Fn(f64) -> bool + Sync + '_> {
         let is_measured = self.is_measured::<T>();
         Box::new(move |sample| sample.is_finite() && is_measured(T::nearest(sample)))

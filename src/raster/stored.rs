@@ -1,43 +1,54 @@
-//! From the forms in which files store samples to the form of a [`Raster`].
+//! Converts the forms in which files store samples, such as packed depths, premultiplied alpha and
+//! a transparent colour, to the form of a [`Raster`].
 
 use std::sync::Arc;
 
-use super::{Marker, Raster, SampleType, Samples, Stored, each_type};
+use super::{NoDataValue, Raster, SampleType, Samples, Stored, each_type};
+
+/// An alpha band that never reaches this opacity is taken for a measurement, since a real image has
+/// something solid in it. It is a heuristic; a larger value turns more alpha bands into data.
+const MEASURED_OPACITY: f64 = 0.5;
+/// A doubtful alpha band must be partly transparent in more than one of this many pixels to be
+/// taken for a measurement. It is a heuristic; a larger value turns more alpha bands into data.
+const PIXELS_PER_PARTIAL: usize = 4;
 
 impl Samples {
-    /// Each sample times `scale`, rounded to a type.
+    /// Returns each sample times `scale`, rounded to `sample_type`.
     pub fn scaled(&self, scale: f64, sample_type: SampleType) -> Self {
         Self::from_values(
             sample_type,
             (0..self.len()).map(|index| self.get(index) * scale),
         )
     }
+
+    /// Reads `u16` samples as the bits of half-precision floats, and returns them as `f32`.
+    pub(crate) fn widen_half_floats(&self) -> Self {
+        let bits = u16::unwrap(self).unwrap_or_default();
+        let widen = |&bits: &u16| half::f16::from_bits(bits).to_f32();
+        Self::F32(bits.iter().map(widen).collect())
+    }
 }
 
 impl Raster {
-    /// Says that the unsigned samples, alpha included, have only this many bits. They keep their
-    /// values. Grey of more than 8 bits is a measurement, which has no white.
-    pub(crate) fn with_depth(self, bits: usize) -> Self {
-        let is_picture = bits < 8 || self.is_rgb();
-        let mut image = self.with_full_scale(((1u64 << bits) - 1) as f64);
-        image.metadata.full_scale.take_if(|_| !is_picture);
-        image
-    }
-
-    /// Says which stored value is white, and opaque. Alpha is scaled to fill its type.
-    pub(crate) fn with_full_scale(mut self, value: f64) -> Self {
+    /// Records that the unsigned samples and alpha use only `bits` bits of their type. The samples
+    /// keep their values, and alpha is stretched to fill the type.
+    ///
+    /// The largest such value becomes white, except in an image of 8 bits or more that is not RGB:
+    /// that is a measurement, which has no white.
+    pub(crate) fn with_depth(mut self, bits: usize) -> Self {
+        let has_white = bits < 8 || self.is_rgb();
+        let largest = ((1u64 << bits) - 1) as f64;
         let sample_type = self.sample_type();
-        let scale = sample_type.white() / value;
+        let scale = sample_type.white() / largest;
         if scale != 1.0 {
-            self.metadata.full_scale = Some(value);
-            self.alpha = self
-                .alpha
-                .map(|alpha| Arc::new(alpha.scaled(scale, sample_type)));
+            self.metadata.full_scale = has_white.then_some(largest);
+            let stretched = |alpha: Arc<Samples>| Arc::new(alpha.scaled(scale, sample_type));
+            self.alpha = self.alpha.map(stretched);
         }
         self
     }
 
-    /// Undoes the multiplication of the samples by alpha.
+    /// Divides the samples by alpha, for a file that stores them multiplied by it.
     pub(crate) fn unpremultiplied(self) -> Self {
         let Some(alpha) = &self.alpha else {
             return self;
@@ -52,7 +63,7 @@ impl Raster {
         self.with_bands(self.bands, Samples::from_values(sample_type, values))
     }
 
-    /// Makes alpha, if any, the last band.
+    /// Turns alpha, if there is any, into an ordinary last band.
     pub(crate) fn with_alpha_as_band(self) -> Self {
         Self {
             bands: self.bands + usize::from(self.alpha.is_some()),
@@ -62,8 +73,8 @@ impl Raster {
         }
     }
 
-    /// Makes alpha the last band if it looks measured. GDAL marks the fourth of four 8-bit bands as
-    /// alpha, also when it is near infrared.
+    /// Turns alpha into an ordinary last band if it looks like a measurement. GDAL labels the
+    /// fourth of four 8-bit bands as alpha even when it is near infrared.
     pub(crate) fn with_measured_alpha_as_band(self) -> Self {
         match self.alpha_looks_measured(self.metadata.geo.is_some()) {
             true => self.with_alpha_as_band(),
@@ -71,7 +82,12 @@ impl Raster {
         }
     }
 
-    /// Whether alpha varies, and is nowhere half opaque or, if it `is_doubtful` anyway, much in between and rough.
+    /// Returns whether the alpha band looks like a measurement, such as near infrared, and not like
+    /// transparency.
+    ///
+    /// It must take several partial values, and stay below half opacity everywhere. If the label
+    /// `is_doubtful`, as in a georeferenced file, it is also enough that much of it is partial and
+    /// noisy.
     #[doc(hidden)]
     pub fn alpha_looks_measured(&self, is_doubtful: bool) -> bool {
         let Some(alpha) = &self.alpha else {
@@ -93,13 +109,14 @@ impl Raster {
             };
             inner().map(bend).sum::<f64>() >= inner().count() as f64 * opaque / 255.0
         };
-        let looks_measured = opacities().all(|opacity| opacity < 0.5)
-            || (is_doubtful && partial().count() > alpha.len() / 4 && is_rough());
+        let looks_measured = opacities().all(|opacity| opacity < MEASURED_OPACITY)
+            || (is_doubtful && partial().count() > alpha.len() / PIXELS_PER_PARTIAL && is_rough());
         let varies = |first| partial().any(|opacity| opacity != first);
         looks_measured && partial().next().is_some_and(varies)
     }
 
-    /// Says that its bands are those with these indices in the file.
+    /// Records that the image holds only the file's bands with the `picked` indices. `None` means
+    /// that it holds them all.
     pub(crate) fn picked_from_file(mut self, picked: Option<&[usize]>) -> Self {
         if let Some(picked) = picked {
             self.metadata.band_numbers = Some(picked.iter().map(|index| index + 1).collect());
@@ -108,7 +125,8 @@ impl Raster {
         self
     }
 
-    /// Takes its bands' names from those of all the file's bands, unless those are all empty.
+    /// Names the image's bands, given the `names` of all bands in its file. Does nothing if all
+    /// those are empty.
     pub(crate) fn name_bands(&mut self, names: &[String]) {
         if names.iter().any(|name| !name.is_empty()) {
             let name = |band: usize| {
@@ -121,7 +139,8 @@ impl Raster {
         }
     }
 
-    /// Masks the pixels that hold the no-data value, so that the samples can be converted.
+    /// Masks the pixels that hold the no-data value in every band, and forgets that value. Call it
+    /// before converting the samples, after which the value would no longer match.
     pub(crate) fn with_nodata_as_mask(mut self) -> Self {
         match self.nodata.take() {
             Some(nodata) => {
@@ -132,12 +151,13 @@ impl Raster {
         }
     }
 
-    /// Masks the pixels whose bands hold these values, one for each.
+    /// Masks the pixels whose bands equal `color`. Does nothing unless `color` has one value for
+    /// each band.
     pub(crate) fn without_color(mut self, color: &[f64]) -> Self {
         fn differing<T: Stored>(values: &[T], color: &[f64]) -> Option<Vec<bool>> {
             let markers: Option<Vec<_>> = color
                 .iter()
-                .map(|&value| Marker::<T>::new(Some(value)))
+                .map(|&value| NoDataValue::<T>::new(Some(value)))
                 .collect();
             let markers = markers?;
             let differs = |pixel: &[T]| {

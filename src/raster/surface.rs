@@ -1,46 +1,63 @@
-//! The smooth colour of a backdrop or a sheet of paper under uneven light.
+//! Fits a smooth colour to a background or a sheet of paper under uneven light, by iteratively
+//! reweighted least squares with Geman–McClure weights.
 
 use nalgebra::{Matrix6, Matrix6x3, Vector3, Vector6};
 
-type Color = Vector3<f32>;
-type Pixel = [usize; 2];
-
-/// In levels: a pixel this far from the surface counts a quarter.
+/// Colour distance from the surface, in 8-bit levels, at which a pixel's weight falls to a quarter.
+/// It was set by hand; a larger value lets shadows and foreground pull the fit more.
 const SPREAD: f32 = 6.0;
 
-/// There must be some values.
+/// Returns the median of `values`, or the upper of the middle two. Panics if there are none.
 pub(crate) fn median(values: impl Iterator<Item = f32>) -> f32 {
     let mut values = Vec::from_iter(values);
     let middle = values.len() / 2;
     *values.select_nth_unstable_by(middle, f32::total_cmp).1
 }
 
-/// A colour that is quadratic in the column and the row.
+/// A colour that varies over an image as a quadratic polynomial in the column and the row.
 pub(crate) struct Surface {
+    /// Width and height of the image.
     size: [usize; 2],
+    /// The coefficient of each of the six terms, in each of the three channels.
     factors: Matrix6x3<f32>,
 }
 
 impl Surface {
-    fn terms(&self, pixel: Pixel) -> Vector6<f32> {
+    /// Returns the six terms of the polynomial at `pixel`, with the image scaled to span -1 to 1.
+    fn terms(&self, pixel: [usize; 2]) -> Vector6<f32> {
         let [x, y] = [0, 1].map(|axis| 2.0 * pixel[axis] as f32 / self.size[axis] as f32 - 1.0);
         Vector6::new(1.0, x, y, x * x, x * y, y * y)
     }
 
-    pub fn at(&self, pixel: Pixel) -> Color {
+    /// Returns the surface's colour at the given column and row.
+    pub fn at(&self, pixel: [usize; 2]) -> Vector3<f32> {
         self.factors.tr_mul(&self.terms(pixel))
     }
 
-    /// Through some pixels of a picture of this `size`, by least squares from their median on. Those
-    /// far from the last fit count little, where far is `leeway` times as far at first.
+    /// Fits a surface to the `color` of the given `pixels` in an image of this `size`, and ignores
+    /// outliers. Returns `None` if the equations cannot be solved.
+    ///
+    /// The fit starts from the median colour. Pixels far from the last fit get little weight: the
+    /// distance that counts as far starts at `leeway` times [`SPREAD`], and shrinks towards
+    /// `SPREAD`.
     pub fn through(
         size: [usize; 2],
-        pixels: &[Pixel],
+        pixels: &[[usize; 2]],
         leeway: f32,
-        color: impl Fn(Pixel) -> Color,
+        color: impl Fn([usize; 2]) -> Vector3<f32>,
     ) -> Option<Self> {
+        /// Number of reweighting rounds. It was set by hand; more rounds take longer and converge
+        /// further.
         const ROUNDS: usize = 10;
+        /// Roughly the number of pixels that are fitted, when there are more. It was set by hand;
+        /// more pixels take longer and give a less noisy fit.
         const SAMPLES: usize = 4000;
+        /// Factor by which the spread of the weights shrinks in each round. It was set by hand; a
+        /// value nearer 1 rejects outliers more slowly.
+        const SHRINKAGE: f32 = 0.75;
+        /// Added to the diagonal of the normal equations, so that they can be solved even when the
+        /// pixels lie on a line. It was set by hand; a larger value damps each step more.
+        const RIDGE: f32 = 1e-3;
         let pixels = pixels.iter().step_by((pixels.len() / SAMPLES) | 1);
         let factors = Matrix6x3::from_fn(|term, channel| match term {
             0 => median(pixels.clone().map(|&pixel| color(pixel)[channel])),
@@ -49,7 +66,7 @@ impl Surface {
         let mut surface = Self { size, factors };
         let mut spread = leeway * SPREAD;
         for _ in 0..ROUNDS {
-            let (mut squares, mut products) = (Matrix6::identity() * 1e-3, Matrix6x3::zeros());
+            let (mut squares, mut products) = (Matrix6::identity() * RIDGE, Matrix6x3::zeros());
             for &pixel in pixels.clone() {
                 let (terms, rest) = (surface.terms(pixel), color(pixel) - surface.at(pixel));
                 let weighted = terms / (1.0 + (rest.norm() / spread).powi(2)).powi(2);
@@ -57,7 +74,7 @@ impl Surface {
                 products += weighted * rest.transpose();
             }
             surface.factors += squares.cholesky()?.solve(&products);
-            spread = (0.75 * spread).max(SPREAD);
+            spread = (SHRINKAGE * spread).max(SPREAD);
         }
         Some(surface)
     }

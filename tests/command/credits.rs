@@ -75,3 +75,27 @@ fn a_microscopes_pixel_size_reaches_pictures_and_labels() {
         assert_eq!(png_density(&folder, "shown.png"), [4_000_000; 2]);
     }
 }
+
+#[test]
+fn a_nominal_resolution_measures_nothing_and_survives_resizing() {
+    use image::codecs::jpeg::{JpegEncoder, PixelDensity, PixelDensityUnit};
+    let folder = Folder::new();
+    let photo = face().crop_imm(0, 0, 100, 74);
+    // 144 dpi is a real size, although halving the image makes it 72.
+    for (dots, unit, is_nominal, resized_per_metre) in [
+        (72, PixelDensityUnit::Inches, true, 2835),
+        (96, PixelDensityUnit::Inches, true, 3780),
+        (28, PixelDensityUnit::Centimeters, true, 2800),
+        (144, PixelDensityUnit::Inches, false, 2835),
+    ] {
+        let mut bytes = Vec::new();
+        let mut encoder = JpegEncoder::new(&mut bytes);
+        let density = (dots, dots);
+        encoder.set_pixel_density(PixelDensity { density, unit });
+        encoder.encode_image(&photo.to_rgb8()).unwrap();
+        folder.write("photo.jpg", bytes);
+        folder.succeed("photo.jpg --resize 50 -o small.png --stats s.csv");
+        assert_eq!(png_density(&folder, "small.png"), [resized_per_metre; 2]);
+        assert_eq!(folder.text("s.csv").contains("physical_area"), !is_nominal);
+    }
+}

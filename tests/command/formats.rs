@@ -395,3 +395,118 @@ fn what_cannot_be_read_or_held_is_refused_by_name() {
             .contains("first 3 of 4 bands")
     );
 }
+
+/// Encodes one row of 16-bit RGB greys as a PNG, with an ICC profile and a `cICP` chunk if given.
+fn grey_row_png(greys: &[u16], profile: Option<Vec<u8>>, code_points: Option<[u8; 4]>) -> Vec<u8> {
+    let mut info = png::Info::with_size(greys.len() as u32, 1);
+    (info.color_type, info.bit_depth) = (png::ColorType::Rgb, png::BitDepth::Sixteen);
+    info.icc_profile = profile.map(Into::into);
+    let mut bytes = Vec::new();
+    let encoder = png::Encoder::with_info(&mut bytes, info).unwrap();
+    let mut writer = encoder.write_header().unwrap();
+    if let Some(code_points) = code_points {
+        writer.write_chunk(png::chunk::cICP, &code_points).unwrap();
+    }
+    let pixels = greys.iter().flat_map(|grey| grey.to_be_bytes().repeat(3));
+    writer.write_image_data(&Vec::from_iter(pixels)).unwrap();
+    drop(writer);
+    bytes
+}
+
+/// Decodes a 16-bit RGB file, and returns its samples rounded to 8 bits.
+fn rgb_levels(bytes: Vec<u8>) -> Vec<u16> {
+    let (image, _) = Reader::new().decode(bytes).unwrap();
+    let level = |&value: &u16| (f64::from(value) / 257.0).round() as u16;
+    image.samples().unwrap().iter().map(level).collect()
+}
+
+#[test]
+fn an_hdr_profile_with_no_colorants_is_tone_mapped() {
+    // Greys of 0, 26, 100, 203 and 1,000 nits, by the formula of SMPTE ST 2084.
+    let signals = [0.0, 26.0, 100.0, 203.0, 1000.0].map(|nits: f64| {
+        let light = (nits / 1e4).powf(0.159_301_757_812_5);
+        let ratio = (0.835_937_5 + 18.851_562_5 * light) / (1.0 + 18.6875 * light);
+        (ratio.powf(78.843_75) * 65535.0).round() as u16
+    });
+    let expected = [0, 100, 186, 232, 252].map(|grey| [grey; 3]).concat();
+    // BT.2020, Display P3, and unspecified.
+    for primaries in [9, 12, 2] {
+        let mut profile = vec![0; 128];
+        profile[..4].copy_from_slice(&156u32.to_be_bytes());
+        profile[8..24].copy_from_slice(b"\x04\x40\0\0mntrRGB XYZ ");
+        profile[36..40].copy_from_slice(b"acsp");
+        // A table of one tag, which has 12 bytes at offset 144.
+        profile.extend(b"\0\0\0\x01cicp\0\0\0\x90\0\0\0\x0Ccicp\0\0\0\0");
+        profile.extend([primaries, 16, 0, 1]);
+        let png = grey_row_png(&signals, Some(profile), None);
+        assert_eq!(rgb_levels(png), expected, "{primaries}");
+    }
+}
+
+#[test]
+fn a_narrow_range_png_is_stretched_to_the_full_range() {
+    let greys = [4, 16, 89, 235, 250].map(|level| level * 256);
+    let read = |is_full| rgb_levels(grey_row_png(&greys, None, Some([1, 13, 0, is_full])));
+    assert_eq!(read(0), [0, 0, 85, 255, 255].map(|grey| [grey; 3]).concat());
+    assert_eq!(
+        read(1),
+        [4, 16, 89, 234, 249].map(|grey| [grey; 3]).concat()
+    );
+}
+
+#[test]
+fn every_frame_of_a_narrow_range_animation_is_stretched() {
+    let mut bytes = Vec::new();
+    let mut encoder = png::Encoder::new(&mut bytes, 2, 1);
+    encoder.set_animated(2, 0).unwrap();
+    let mut writer = encoder.write_header().unwrap();
+    writer
+        .write_chunk(png::chunk::cICP, &[1, 13, 0, 0])
+        .unwrap();
+    writer.write_image_data(&[16, 235]).unwrap();
+    writer.write_image_data(&[235, 89]).unwrap();
+    drop(writer);
+    let mut pages = Reader::new().open_stream(&bytes[..]).unwrap();
+    assert_eq!(pages.read(1).unwrap().0.samples::<u8>().unwrap(), [0, 255]);
+    let second = pages.read(2).unwrap().0;
+    assert_eq!(second.samples::<u8>().unwrap(), [255, 255, 255, 85, 85, 85]);
+}
+
+#[test]
+fn npy_headers_are_read_in_each_spelling_and_order() {
+    let read = |version: u8, header: &str, data: &[u8], bands: &[usize]| {
+        let len = (header.len() as u32).to_le_bytes();
+        let len = &len[..if version == 1 { 2 } else { 4 }];
+        let bytes = [
+            b"\x93NUMPY",
+            &[version, 0][..],
+            len,
+            header.as_bytes(),
+            data,
+        ]
+        .concat();
+        Reader::new().bands(bands).decode(bytes).map(|read| read.0)
+    };
+    let header = r#"{"shape":(2,2),"fortran_order":True,"descr":">u2"}"#;
+    let image = read(2, header, &[0, 1, 0, 2, 0, 3, 1, 0], &[]).unwrap();
+    assert_eq!(image.samples::<u16>().unwrap(), [1, 3, 2, 256]);
+
+    let header = "{'descr': '<f2', 'fortran_order': False, 'shape': (1, 2), }\n";
+    let image = read(1, header, &[0, 0x3C, 0, 0xC0], &[]).unwrap();
+    assert_eq!(image.samples::<f32>().unwrap(), [1.0, -2.0]);
+
+    // Each value is its own position in the file.
+    let data = Vec::from_iter((0..600u16).flat_map(u16::to_le_bytes));
+    for (order, expected) in [("False", [1, 299, 301, 599]), ("True", [2, 598, 3, 599])] {
+        let header = format!("{{'descr': '<u2', 'fortran_order': {order}, 'shape': (2, 1, 300)}}");
+        let image = read(1, &header, &data, &[2, 300]).unwrap();
+        assert_eq!(image.samples::<u16>().unwrap(), expected);
+    }
+
+    let header = "{'descr': [('x', '<u2')], 'fortran_order': False, 'shape': (1, 1)}";
+    let message = read(1, header, &[0, 0], &[]).unwrap_err().to_string();
+    assert!(
+        message.contains("save it as integers or floats"),
+        "{message}"
+    );
+}

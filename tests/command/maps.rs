@@ -120,11 +120,11 @@ fn an_aux_file_wins_over_the_images_own_tags() {
 fn a_mask_from_another_place_is_refused() {
     let folder = Folder::with_data();
     let line = |mask: &str| format!("data/map-negative.tif --mask data/{mask} -o a.tif");
-    folder.refuse(&line("map-sinusoidal.tif"), 1, "different places");
+    folder.refuse(&line("map-sinusoidal.tif"), 1, "georeferenced differently");
     folder.succeed(&line("map-sidecar.png"));
     folder.succeed(&line("microns.tif"));
     folder.write("data/microns.tfw", WORLD.replace("500005", "500015"));
-    folder.refuse(&line("microns.tif"), 1, "different places");
+    folder.refuse(&line("microns.tif"), 1, "georeferenced differently");
 }
 
 #[test]

@@ -16,9 +16,6 @@ use crate::regions::Labels;
 use samples::Summary;
 use shape::{Shape, shapes_in};
 
-/// What cameras and screens state when a picture has no size of its own, in dots per inch.
-const NOMINAL_RESOLUTIONS: [f64; 2] = [72.0, 96.0];
-
 /// One measurement of every region, from label 1 on.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
@@ -140,17 +137,9 @@ impl Table {
             }
             return;
         }
-        let Some(resolution) = metadata
-            .resolution
-            .as_ref()
-            .filter(|own| !own.unit.is_empty())
-        else {
+        let Some(resolution) = metadata.physical_resolution() else {
             return;
         };
-        if resolution.unit == "inch" && NOMINAL_RESOLUTIONS.contains(&resolution.pixels_per_unit[0])
-        {
-            return;
-        }
         let [across, down] = resolution.pixels_per_unit;
         let perimeter =
             |shape: &Shape| shape.edges[0] as f64 / across + shape.edges[1] as f64 / down;

@@ -45,12 +45,12 @@ impl Crs {
     /// Whether the two are one system. ArcGIS spells systems out with no code and in its own words,
     /// so texts are compared by their numbers.
     pub fn is_like(&self, other: &Self) -> bool {
-        if let (Self::Epsg(own), Self::Epsg(other)) = (self, other) {
-            return own == other;
+        if let (Self::Epsg(first), Self::Epsg(other)) = (self, other) {
+            return first == other;
         }
-        let [own, other] = [self, other].map(Self::defining_numbers);
-        let is_close = |(own, other): (&f64, &f64)| (own - other).abs() <= 1e-9 * own.abs();
-        own.len() == other.len() && own.iter().zip(&other).all(is_close)
+        let [first, other] = [self, other].map(Self::defining_numbers);
+        let is_close = |(first, other): (&f64, &f64)| (first - other).abs() <= 1e-9 * first.abs();
+        first.len() == other.len() && first.iter().zip(&other).all(is_close)
     }
 
     /// The ellipsoid's axis and the projection's parameters, in rising order. Those of 0 or 1 are
@@ -193,8 +193,11 @@ fn definition(code: u16) -> Option<Node> {
 /// A code that is not known is judged by the image's grid, since in metres its pixels would be
 /// tiny and lie at the very origin.
 fn is_geographic(code: u16, geo: &Geo) -> bool {
+    /// Largest pixel, in degrees, of an image that is taken to be in longitude and latitude. It is
+    /// about a kilometre, and a heuristic; a larger value mistakes more fine grids in metres.
+    const MAX_PIXEL_DEGREES: f64 = 0.01;
     let is_in_degrees = |Transform([[a, b, x], [_, _, y]])| {
-        a.abs().max(b.abs()) <= 0.01 && x.abs() <= 360.0 && y.abs() <= 90.0
+        a.abs().max(b.abs()) <= MAX_PIXEL_DEGREES && x.abs() <= 360.0 && y.abs() <= 90.0
     };
     match definition(code) {
         Some(system) => system.name == "GEOGCS",

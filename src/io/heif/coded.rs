@@ -10,15 +10,15 @@ use crate::error::Result;
 #[cfg(feature = "heic")]
 use crate::io::errors::undecodable;
 use crate::io::errors::{damaged, unsupported};
-use crate::io::profiles::UNSPECIFIED;
-use crate::raster::{Raster, SampleType, Samples, Stored};
+use crate::io::profiles::{UNSPECIFIED, narrow_range};
+use crate::raster::{Raster, SampleType, Samples};
 
 /// H.273's matrices that weigh red, green and blue, or leave them as they are.
 const KNOWN_MATRICES: [u16; 9] = [0, 1, 2, 3, 4, 5, 6, 7, 9];
 /// A codec pads a picture by less than this many pixels on each axis.
 const PADDING: usize = 128;
 
-pub(super) struct Picture {
+pub(super) struct DecodedItem {
     pub image: Raster,
     /// H.273's primaries and transfer curve.
     pub code_points: [u8; 2],
@@ -61,7 +61,7 @@ pub(super) fn decode(
     size: [usize; 2],
     coding: Option<Coding>,
     role: Role,
-) -> Result<Picture> {
+) -> Result<DecodedItem> {
     let [width, height] = size;
     let most_pixels = (width + PADDING) * (height + PADDING);
     let (frame, coded_points) = match &file.item(id).map_err(refused)?.item_type.0 {
@@ -86,9 +86,9 @@ pub(super) fn decode(
         params: ColorParams::from_frame(&frame),
         code_points: coded_points,
     });
-    for (own, coded) in coding.code_points.iter_mut().zip(coded_points) {
-        if *own == UNSPECIFIED {
-            *own = coded;
+    for (stated, coded) in coding.code_points.iter_mut().zip(coded_points) {
+        if *stated == UNSPECIFIED {
+            *stated = coded;
         }
     }
     // Sony's cameras code the full range and say so, in a container that says otherwise.
@@ -98,7 +98,7 @@ pub(super) fn decode(
     } else {
         rgb(&frame, size, coding.params)?
     };
-    Ok(Picture {
+    Ok(DecodedItem {
         image,
         code_points: coding.code_points,
     })
@@ -133,7 +133,7 @@ fn hevc(bitstream: &[u8], most_pixels: usize) -> Result<(Frame, [u8; 2])> {
         .filter_map(|bytes| NalUnit::parse(bytes).ok())
         .find(|unit| unit.header.unit_type == NalUnitType::Sps)
         .and_then(|unit| Sps::parse(&unit.rbsp).ok()?.vui);
-    let code_points = usability.map(|own| [own.colour_primaries, own.transfer_characteristics]);
+    let code_points = usability.map(|vui| [vui.colour_primaries, vui.transfer_characteristics]);
     Ok((frame, code_points.unwrap_or([UNSPECIFIED; 2])))
 }
 
@@ -149,12 +149,10 @@ fn sample_type(bits: u8) -> SampleType {
 fn grey(frame: &Frame, [width, height]: [usize; 2], params: ColorParams) -> Raster {
     let bits = frame.bit_depth[0];
     let sample_type = sample_type(bits);
-    let levels = f64::from(1u32 << bits);
-    // Video's range leaves room below black and above white.
     let (black, span) = if params.full_range {
-        (0.0, levels - 1.0)
+        (0.0, f64::from(1u32 << bits) - 1.0)
     } else {
-        (levels * 16.0 / 256.0, levels * 219.0 / 256.0)
+        narrow_range(bits.into())
     };
     let scale = sample_type.white() / span;
     let rows = frame.planes[0]
@@ -167,14 +165,7 @@ fn grey(frame: &Frame, [width, height]: [usize; 2], params: ColorParams) -> Rast
 }
 
 fn rgb(frame: &Frame, [width, height]: [usize; 2], params: ColorParams) -> Result<Raster> {
-    fn without_alpha<T: Stored>(rgba: &[T]) -> Samples {
-        let (pixels, _) = rgba.as_chunks::<4>();
-        let rgb: Vec<[T; 3]> = pixels
-            .iter()
-            .map(|&[red, green, blue, _]| [red, green, blue])
-            .collect();
-        T::wrap(rgb.into_flattened())
-    }
+    let without_alpha = |rgba: Samples| Samples::interleave(&rgba.bands(4)[..3]);
     if !KNOWN_MATRICES.contains(&params.matrix) {
         return Err(unsupported(format_args!(
             "HEIF with colour matrix {} of H.273",
@@ -183,11 +174,12 @@ fn rgb(frame: &Frame, [width, height]: [usize; 2], params: ColorParams) -> Resul
     }
     let bits = frame.bit_depth[0].max(frame.bit_depth[1]);
     let samples = if sample_type(bits) == SampleType::U8 {
-        without_alpha(&frame_to_rgba_sized::<u8>(frame, params, width as u32, height as u32).data)
+        let rgba = frame_to_rgba_sized::<u8>(frame, params, width as u32, height as u32);
+        without_alpha(Samples::U8(rgba.data))
     } else {
         let rgba = frame_to_rgba_sized::<u16>(frame, params, width as u32, height as u32);
         let scale = SampleType::U16.white() / f64::from(rgba.max_value());
-        without_alpha(&rgba.data).scaled(scale, SampleType::U16)
+        without_alpha(Samples::U16(rgba.data)).scaled(scale, SampleType::U16)
     };
     Raster::from_samples(width, height, 3, samples)
 }

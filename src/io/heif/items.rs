@@ -6,13 +6,13 @@ use heifer::heifer_isobmff::boxes::Property;
 use heifer::heifer_isobmff::{HeifFile, ItemId};
 use rayon::prelude::*;
 
-use super::coded::{self, Coding, Picture, Role};
+use super::coded::{self, Coding, DecodedItem, Role};
 use super::{DEEPEST, properties, refused};
 use crate::error::Result;
 use crate::io::errors::{damaged, unsupported};
 use crate::io::request::Request;
 use crate::parallel;
-use crate::raster::{Raster, Rect, Samples, Stored, each_type};
+use crate::raster::{Raster, Rect, Samples};
 
 const ALPHA_TYPES: [&str; 2] = [
     "urn:mpeg:hevc:2015:auxid:1",
@@ -38,7 +38,7 @@ struct Context {
 }
 
 impl Items<'_> {
-    pub fn picture(&self, id: ItemId) -> Result<Picture> {
+    pub fn picture(&self, id: ItemId) -> Result<DecodedItem> {
         let context = Context {
             role: Role::Color,
             coding: None,
@@ -49,7 +49,7 @@ impl Items<'_> {
     }
 
     /// With its alpha, cropped and turned.
-    fn shown(&self, id: ItemId, context: Context) -> Result<Picture> {
+    fn shown(&self, id: ItemId, context: Context) -> Result<DecodedItem> {
         let mut picture = self.stored(id, context)?;
         if context.role == Role::Color {
             picture.image = self.with_alpha(picture.image, id, context)?;
@@ -60,7 +60,7 @@ impl Items<'_> {
         Ok(picture)
     }
 
-    fn stored(&self, id: ItemId, inherited: Context) -> Result<Picture> {
+    fn stored(&self, id: ItemId, inherited: Context) -> Result<DecodedItem> {
         if inherited.depth >= DEEPEST {
             return Err(damaged(
                 "its pictures are derived from each other in a loop",
@@ -97,7 +97,7 @@ impl Items<'_> {
         Ok([width as usize, height as usize])
     }
 
-    fn grid(&self, id: ItemId, tiles: &[ItemId], context: Context) -> Result<Picture> {
+    fn grid(&self, id: ItemId, tiles: &[ItemId], context: Context) -> Result<DecodedItem> {
         let grid = self.file.grid(id).map_err(refused)?;
         let width = grid.output_width as usize;
         let height = grid.output_height as usize;
@@ -126,7 +126,7 @@ impl Items<'_> {
             .collect();
         let pictures = decoded.into_iter().collect::<Result<Vec<_>>>()?;
         let first = &pictures[0].image;
-        let is_like_first = |Picture { image, .. }: &Picture| {
+        let is_like_first = |DecodedItem { image, .. }: &DecodedItem| {
             [image.width(), image.height()] == tile_size
                 && image.bands() == first.bands()
                 && image.sample_type() == first.sample_type()
@@ -139,14 +139,13 @@ impl Items<'_> {
             .iter()
             .map(|picture| picture.image.interleaved())
             .collect();
-        let samples =
-            each_type!(&*tiles[0], values => join(values, &tiles, tile_size, [width, height]));
+        let samples = join_tiles(&tiles, tile_size, [width, height]);
         let mut image =
             Raster::from_samples(width, height, samples.len() / (width * height), samples)?;
         if first.alpha.is_some() {
             image = image.with_last_band_as_alpha()?;
         }
-        Ok(Picture {
+        Ok(DecodedItem {
             image,
             ..pictures[0]
         })
@@ -185,26 +184,24 @@ impl Items<'_> {
 }
 
 /// The samples of a picture, from its tiles row by row. Those of the `first` give their type.
-fn join<T: Stored>(
-    first: &[T],
+fn join_tiles(
     tiles: &[Arc<Samples>],
     [tile_width, tile_height]: [usize; 2],
     [width, height]: [usize; 2],
 ) -> Samples {
-    let channels = first.len() / (tile_width * tile_height);
-    let per_tile_row = tile_width * channels;
+    let sample_type = tiles[0].sample_type();
+    let channels = tiles[0].len() / (tile_width * tile_height);
+    let pixel_bytes = channels * sample_type.size();
+    let tile_row_bytes = tile_width * pixel_bytes;
     let columns = width.div_ceil(tile_width);
-    let mut all = vec![T::zeroed(); width * height * channels];
-    parallel::for_chunks(&mut all, width * channels, |y, row| {
-        for (out, tile) in row
-            .chunks_mut(per_tile_row)
-            .zip(&tiles[y / tile_height * columns..])
-        {
-            let values = T::unwrap(tile).unwrap_or(first);
-            out.copy_from_slice(&values[y % tile_height * per_tile_row..][..out.len()]);
+    let mut all = Samples::zeros(sample_type, width * height * channels);
+    parallel::for_chunks(all.bytes_mut(), width * pixel_bytes, |y, row| {
+        let row_of_tiles = &tiles[y / tile_height * columns..];
+        for (out, tile) in row.chunks_mut(tile_row_bytes).zip(row_of_tiles) {
+            out.copy_from_slice(&tile.bytes()[y % tile_height * tile_row_bytes..][..out.len()]);
         }
     });
-    T::wrap(all)
+    all
 }
 
 fn transformed(image: Raster, property: &Property) -> Result<Raster> {

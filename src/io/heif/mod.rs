@@ -37,7 +37,7 @@ pub(super) fn read(bytes: &[u8], request: &mut Request) -> Result<Decoded> {
     pages.sort_by_key(|&id| id != file.primary_id);
     let id = pages[request.pick_page(pages.len())?];
     if is_sequence {
-        request.warn("the file is an animation, and its still picture is used");
+        request.warn("the file is an animation, and only its still image is used; pipe its frames in from ffmpeg to use them all");
     }
 
     let picture = Items {

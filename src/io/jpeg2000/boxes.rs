@@ -23,7 +23,7 @@ const DEEPEST: usize = 4;
 
 /// What a `cdef` box says of one channel.
 #[derive(Clone, Copy)]
-pub(super) struct Channel {
+pub(super) struct ChannelDefinition {
     pub index: usize,
     pub is_alpha: bool,
     /// Its place among the colours, from 1, or else `u16::MAX`.
@@ -38,7 +38,7 @@ pub(super) struct Boxes {
     pub color_space: Option<u32>,
     pub profile: Option<Vec<u8>>,
     pub has_palette: bool,
-    pub channels: Vec<Channel>,
+    pub channels: Vec<ChannelDefinition>,
     /// Where the name of the box with the `channels` lies.
     pub name_of_channels: Option<Range<usize>>,
     pub notes: Notes,
@@ -63,11 +63,11 @@ impl Boxes {
 
     /// As in GDAL, GeoJP2 wins over GMLJP2.
     pub fn geo(&self) -> Option<Geo> {
-        let placed = self
+        let with_transform = self
             .geotiff
             .as_ref()
             .filter(|geo| geo.transform().is_some());
-        placed
+        with_transform
             .or(self.gml.as_ref())
             .or(self.geotiff.as_ref())
             .cloned()
@@ -119,9 +119,9 @@ impl Boxes {
     }
 }
 
-fn channel(entry: &[u8; 6]) -> Channel {
+fn channel(entry: &[u8; 6]) -> ChannelDefinition {
     let [index, kind, color] = [0, 1, 2].map(|at| u16::from_be_bytes(entry.as_chunks().0[at]));
-    Channel {
+    ChannelDefinition {
         index: index.into(),
         is_alpha: OPACITY.contains(&kind),
         color: if kind == 0 && color != 0 {

@@ -102,7 +102,7 @@ pub(super) fn read(mut bytes: Vec<u8>, request: &mut Request) -> Result<Decoded>
         boxes
             .channels
             .iter_mut()
-            .for_each(|own| own.color = u16::MAX);
+            .for_each(|channel| channel.color = u16::MAX);
     } else if let Some(name) = boxes.name_of_channels.clone() {
         bytes[name].copy_from_slice(b"free");
     }
@@ -164,21 +164,26 @@ fn picture(
 ) -> Result<Raster> {
     if channels
         .iter()
-        .any(|own| own.samples.len() != size[0] * size[1])
+        .any(|channel| channel.samples.len() != size[0] * size[1])
     {
         return Err(unsupported("JPEG 2000 with bands of different sizes"));
     }
-    let role = |index: &usize| boxes.channels.iter().find(|own| own.index == *index);
+    let role = |index: &usize| {
+        boxes
+            .channels
+            .iter()
+            .find(|channel| channel.index == *index)
+    };
     let mut order: Vec<usize> = (0..channels.len()).collect();
     let alpha = order
         .iter()
-        .position(|index| role(index).is_some_and(|own| own.is_alpha));
+        .position(|index| role(index).is_some_and(|channel| channel.is_alpha));
     let alpha = alpha
         .filter(|_| order.len() > 1)
         .map(|at| channels[order.remove(at)]);
     // Viewers sort the bands by their colours. GDAL does not, and users of maps count as it does.
     let geo = boxes.geo();
-    let color = |index: &usize| role(index).map_or(u16::MAX, |own| own.color);
+    let color = |index: &usize| role(index).map_or(u16::MAX, |channel| channel.color);
     if geo.is_none() {
         order.sort_by_key(color);
     }
@@ -198,7 +203,7 @@ fn picture(
     let profile = boxes.profile.clone();
     let has_ink_profile = profile
         .as_ref()
-        .is_some_and(|own| own.get(16..20) == Some(b"CMYK"));
+        .is_some_and(|profile| profile.get(16..20) == Some(b"CMYK"));
     if (matches!(boxes.color_space, Some(CMYK | YCCK)) || has_ink_profile) && image.bands() == 4 {
         return Ok(image.inks_to_srgb(profile.as_deref()));
     }

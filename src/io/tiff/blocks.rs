@@ -4,13 +4,13 @@ use tiff_reader::ByteOrder;
 use tiff_reader::filters::fix_endianness_and_predict;
 
 use super::codecs::Codec;
-use super::directory::{Directory, File};
-use super::layout::Layout;
+use super::directory::{Directory, TiffFile};
+use super::layout::StorageLayout;
 use super::tags;
 use crate::error::Result;
 use crate::io::errors::{cut_short, damaged, undecodable};
 use crate::parallel;
-use crate::raster::{Raster, Samples, Stored, each_type};
+use crate::raster::{Raster, Samples, Stored, copy_strided, with_type};
 
 /// No codec needs more bytes than this many times a block's own, and this slack for its headers.
 const WORST_EXPANSION: u64 = 16;
@@ -49,8 +49,8 @@ impl Extents {
 }
 
 struct Blocks<'a> {
-    file: &'a File,
-    layout: &'a Layout,
+    file: &'a TiffFile,
+    layout: &'a StorageLayout,
     extents: Extents,
     across: usize,
     down: usize,
@@ -60,7 +60,7 @@ struct Blocks<'a> {
 /// its own. Blocks that a sparse file leaves out hold `nodata`, or zero.
 pub(super) fn read(
     directory: &Directory,
-    layout: &Layout,
+    layout: &StorageLayout,
     planes_skipped: usize,
     nodata: Option<f64>,
 ) -> Result<Raster> {
@@ -85,12 +85,10 @@ pub(super) fn read(
         layout.sample_type,
         layout.width * layout.height * layout.bands_read(),
     );
-    each_type!(&mut samples, values => blocks.read_into(values, fill))?;
-    if let Samples::U16(bits) = &samples
-        && layout.is_half_float
-    {
-        let widen = |&bits: &u16| half::f16::from_bits(bits).to_f32();
-        samples = Samples::F32(bits.iter().map(widen).collect());
+    let fill = with_type!(layout.sample_type, T => T::wrap(vec![T::cast(fill)]));
+    blocks.read_into(samples.bytes_mut(), fill.bytes())?;
+    if layout.is_half_float {
+        samples = samples.widen_half_floats();
     }
     let image = Raster::from_samples(layout.width, layout.height, layout.bands_read(), samples)?;
     Ok(image.picked_from_file(layout.picked.as_deref()))
@@ -150,53 +148,46 @@ impl Blocks<'_> {
         Some([offset, len])
     }
 
-    fn read_into<T: Stored>(&self, values: &mut [T], fill: f64) -> Result<()> {
+    fn read_into(&self, image: &mut [u8], fill: &[u8]) -> Result<()> {
         let layout = self.layout;
-        let values_per_row = layout.width * layout.bands_read();
+        let row_bytes = layout.width * layout.bands_read() * layout.sample_type.size();
         let layers: Vec<usize> = match &layout.picked {
             Some(picked) if layout.is_planar => picked.clone(),
             _ => (0..self.layers()).collect(),
         };
-        let read_row_of_blocks = |(row, out): (usize, &mut [T])| {
+        let rows_of_blocks = image.chunks_mut(layout.block_height * row_bytes);
+        parallel::try_each(rows_of_blocks, |row, out| {
             for (band, layer) in layers.iter().enumerate() {
                 for column in 0..self.across {
                     let index = (layer * self.down + row) * self.across + column;
                     let block = match self.extent(index) {
                         Some(extent) => self.decode(extent, self.rows(index))?,
-                        None => {
-                            vec![T::marker(fill); self.rows(index) * layout.samples_per_block_row()]
-                        }
+                        None => fill.repeat(self.rows(index) * layout.samples_per_block_row()),
                     };
                     self.place(&block, column, band, out);
                 }
             }
             Ok(())
-        };
-        let rows_of_blocks = values.chunks_mut(layout.block_height * values_per_row);
-        parallel::try_each(rows_of_blocks, |index, out| {
-            read_row_of_blocks((index, out))
         })
     }
 
     /// Copies a block into the image's rows, less what reaches past their end.
     /// A planar block holds the image's `band`.
-    fn place<T: Copy>(&self, block: &[T], column: usize, band: usize, out: &mut [T]) {
+    fn place(&self, block: &[u8], column: usize, band: usize, out: &mut [u8]) {
         let layout = self.layout;
-        let bands = layout.bands_read();
-        let start = column * layout.block_width * bands;
-        let out_rows = out.chunks_exact_mut(layout.width * bands);
-        for (out, row) in out_rows.zip(block.chunks_exact(layout.samples_per_block_row())) {
+        let (bands, size) = (layout.bands_read(), layout.sample_type.size());
+        let start = column * layout.block_width * bands * size;
+        let out_rows = out.chunks_exact_mut(layout.width * bands * size);
+        let block_rows = block.chunks_exact(layout.samples_per_block_row() * size);
+        for (out, row) in out_rows.zip(block_rows) {
             let out = &mut out[start..];
             if layout.is_planar {
-                for (pixel, &sample) in out.chunks_exact_mut(bands).zip(row) {
-                    pixel[band] = sample;
-                }
+                copy_strided(size, row, 1, &mut out[band * size..], bands);
             } else if let Some(picked) = &layout.picked {
-                let pixels = row.chunks_exact(layout.bands);
-                let samples = pixels.flat_map(|pixel| picked.iter().map(|&band| pixel[band]));
-                out.iter_mut()
-                    .zip(samples)
-                    .for_each(|(out, sample)| *out = sample);
+                for (band, stored_band) in picked.iter().enumerate() {
+                    let source = &row[stored_band * size..];
+                    copy_strided(size, source, layout.bands, &mut out[band * size..], bands);
+                }
             } else {
                 let len = row.len().min(out.len());
                 out[..len].copy_from_slice(&row[..len]);
@@ -205,7 +196,7 @@ impl Blocks<'_> {
     }
 
     /// The samples of a block's first rows.
-    fn decode<T: Stored>(&self, [offset, len]: [u64; 2], rows: usize) -> Result<Vec<T>> {
+    fn decode(&self, [offset, len]: [u64; 2], rows: usize) -> Result<Vec<u8>> {
         let layout = self.layout;
         let mut stored = self.file.read(offset, len)?;
         if layout.has_reversed_bits && !layout.codec.is_jpeg() {
@@ -221,28 +212,29 @@ impl Blocks<'_> {
             bytes = spread_chroma(&bytes, factors, [layout.block_width, rows]);
         }
 
-        let mut samples = vec![T::zeroed(); rows * layout.samples_per_block_row()];
-        let out_rows = samples.chunks_exact_mut(layout.samples_per_block_row());
+        bytes.truncate(rows * layout.row_bytes());
         let byte_order = self.file.byte_order();
-        for (out, row) in out_rows.zip(bytes.chunks_exact_mut(layout.row_bytes())) {
-            if layout.is_packed() {
-                unpack(row, layout.bits, byte_order, out);
-                continue;
+        let stored_rows = bytes.chunks_exact_mut(layout.row_bytes());
+        if layout.is_packed() {
+            let mut unpacked = Vec::new();
+            for row in stored_rows {
+                unpacked.extend_from_slice(unpack(row, layout, byte_order).bytes());
             }
-            if !layout.codec.gives_native_order() {
-                let bits = layout.bits as u16;
-                let bands = layout.bands_per_block() as u16;
+            return Ok(unpacked);
+        }
+        if !layout.codec.gives_native_order() {
+            let (bits, bands) = (layout.bits as u16, layout.bands_per_block() as u16);
+            for row in stored_rows {
                 fix_endianness_and_predict(row, bits, bands, byte_order, layout.predictor)
                     .map_err(undecodable)?;
             }
-            bytemuck::cast_slice_mut(out).copy_from_slice(row);
         }
-        Ok(samples)
+        Ok(bytes)
     }
 }
 
-/// Samples of up to 31 bits, stored one after another with the highest bit first.
-fn unpack<T: Stored>(row: &mut [u8], bits: usize, byte_order: ByteOrder, out: &mut [T]) {
+fn unpack(row: &mut [u8], layout: &StorageLayout, byte_order: ByteOrder) -> Samples {
+    let bits = layout.bits;
     // Of the packed depths, only 24 bits follow the file's byte order.
     if bits == 24 && byte_order == ByteOrder::LittleEndian {
         row.chunks_exact_mut(3).for_each(<[u8]>::reverse);
@@ -250,14 +242,15 @@ fn unpack<T: Stored>(row: &mut [u8], bits: usize, byte_order: ByteOrder, out: &m
     let mut bytes = row.iter();
     let mut window = 0u64;
     let mut held = 0;
-    for sample in out {
+    let values = (0..layout.samples_per_block_row()).map(|_| {
         while held < bits {
             window = window << 8 | u64::from(*bytes.next().unwrap_or(&0));
             held += 8;
         }
         held -= bits;
-        *sample = T::marker((window >> held & ((1 << bits) - 1)) as f64);
-    }
+        (window >> held & ((1 << bits) - 1)) as f64
+    });
+    Samples::from_values(layout.sample_type, values)
 }
 
 /// Y, Cb and Cr for each pixel, from groups that hold each pixel's Y and then one Cb and one Cr.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::directory::Directory;
-use super::layout::Layout;
+use super::layout::StorageLayout;
 use super::tags::{self, extra_sample, photometric::*};
 use crate::error::Result;
 use crate::io::errors::{damaged, unsupported};
@@ -19,7 +19,7 @@ const INK_COUNT: usize = 4;
 pub(super) fn interpret(
     stored: Raster,
     directory: &Directory,
-    layout: &Layout,
+    layout: &StorageLayout,
     is_microscopy: bool,
     request: &Request,
 ) -> Result<Raster> {
@@ -166,7 +166,7 @@ fn rgb_of_y_cb_cr(mut image: Raster, directory: &Directory) -> Result<Raster> {
     Ok(image)
 }
 
-fn rgb_of_lab(image: &Raster, layout: &Layout) -> Result<Raster> {
+fn rgb_of_lab(image: &Raster, layout: &StorageLayout) -> Result<Raster> {
     let sample_type = image.sample_type();
     if !matches!(sample_type, SampleType::U8 | SampleType::U16) || layout.is_packed() {
         return Err(unsupported("TIFF with Lab other than 8-bit or 16-bit"));

@@ -7,7 +7,7 @@ use ruzstd::decoding::StreamingDecoder as ZstdDecoder;
 use weezl::{BitOrder, LzwStatus};
 
 use super::codecs::{Codec, PACK_BITS};
-use super::layout::Layout;
+use super::layout::StorageLayout;
 use super::pictures;
 use crate::error::Result;
 use crate::io::errors::undecodable;
@@ -21,7 +21,7 @@ const LZMA_KIBIBYTES: u32 = 1 << 18;
 impl Codec {
     /// At least a block's first `rows` rows, unless it holds fewer.
     #[cfg_attr(not(feature = "tiff-fax"), allow(unused_variables))]
-    pub fn decode(&self, stored: Vec<u8>, layout: &Layout, rows: usize) -> Result<Vec<u8>> {
+    pub fn decode(&self, stored: Vec<u8>, layout: &StorageLayout, rows: usize) -> Result<Vec<u8>> {
         let whole = layout.stored_bytes(layout.block_height);
         match self {
             #[cfg(feature = "tiff-fax")]

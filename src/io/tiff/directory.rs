@@ -24,25 +24,25 @@ const MOST_REPEATS: u64 = 1 << 10;
 /// The type of a classic file's pointers to directories, which tiff-reader does not know.
 const POINTER_TYPE: u16 = 13;
 
-pub(in crate::io) enum Source<'a> {
-    File(&'a Path),
+pub(in crate::io) enum TiffInput<'a> {
+    Path(&'a Path),
     Bytes(Vec<u8>),
 }
 
-pub(super) struct File {
+pub(super) struct TiffFile {
     source: Box<dyn TiffSource>,
     header: TiffHeader,
 }
 
 pub(super) struct Directory {
-    pub file: Arc<File>,
-    entries: Vec<Entry>,
+    pub file: Arc<TiffFile>,
+    entries: Vec<TagEntry>,
     next: u64,
     /// The offset after its last byte.
     end: u64,
 }
 
-struct Entry {
+struct TagEntry {
     code: u16,
     kind: TagType,
     count: u64,
@@ -50,11 +50,11 @@ struct Entry {
     field: [u8; 8],
 }
 
-impl File {
-    pub fn open(source: Source) -> Result<Arc<Self>> {
+impl TiffFile {
+    pub fn open(source: TiffInput) -> Result<Arc<Self>> {
         let source: Box<dyn TiffSource> = match source {
-            Source::File(path) => Box::new(FileSource::open(path).map_err(io_failure)?),
-            Source::Bytes(bytes) => Box::new(BytesSource::new(bytes)),
+            TiffInput::Path(path) => Box::new(FileSource::open(path).map_err(io_failure)?),
+            TiffInput::Bytes(bytes) => Box::new(BytesSource::new(bytes)),
         };
         let head = source.read_exact_at(0, LONGEST_HEADER.min(source.len()) as usize);
         let header = head
@@ -147,7 +147,7 @@ impl File {
         number.unwrap_or(0)
     }
 
-    fn entry(&self, bytes: &[u8]) -> Entry {
+    fn entry(&self, bytes: &[u8]) -> TagEntry {
         let (count, stored_field) = bytes[4..].split_at(self.word_bytes());
         let mut field = [0; 8];
         field[..stored_field.len()].copy_from_slice(stored_field);
@@ -157,7 +157,7 @@ impl File {
             TagType::Ascii => TagType::Undefined,
             kind => kind,
         };
-        Entry {
+        TagEntry {
             code: self.unsigned(&bytes[..2]) as u16,
             kind,
             count: self.unsigned(count),
@@ -166,7 +166,7 @@ impl File {
     }
 
     /// The offset after an entry's value, or 0 if it holds that itself.
-    fn end_of_value(&self, entry: &Entry) -> u64 {
+    fn end_of_value(&self, entry: &TagEntry) -> u64 {
         let len = entry.count.saturating_mul(entry.kind.element_size() as u64);
         if len <= self.word_bytes() as u64 {
             return 0;
@@ -178,7 +178,7 @@ impl File {
 
 impl Directory {
     /// Of a repeated tag, the first counts.
-    fn entry(&self, code: u16) -> Option<&Entry> {
+    fn entry(&self, code: u16) -> Option<&TagEntry> {
         self.entries.iter().find(|entry| entry.code == code)
     }
 

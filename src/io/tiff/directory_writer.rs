@@ -30,13 +30,13 @@ pub(super) struct Pending {
 
 impl PartialEq for Pending {
     fn eq(&self, other: &Self) -> bool {
-        let [own, others] = [self, other].map(|tags| {
+        let [these, others] = [self, other].map(|tags| {
             tags.main
                 .iter()
                 .chain(&tags.below)
                 .map(|tag| (tag.code, &tag.value))
         });
-        own.eq(others)
+        these.eq(others)
     }
 }
 

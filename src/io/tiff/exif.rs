@@ -4,7 +4,7 @@ use std::io::Cursor;
 
 use tiff_reader::{Tag, TagValue};
 
-use super::directory::{Directory, File, Source};
+use super::directory::{Directory, TiffFile, TiffInput};
 use super::directory_writer::{self, HEADER_BYTES, Pending};
 use super::microscopy::imagej_value;
 use super::tags;
@@ -23,15 +23,8 @@ const EXIF_VERSION: u16 = 36864;
 /// What an EXIF block says. One that cannot be read says nothing.
 pub(in crate::io) fn exif_notes(bytes: &[u8]) -> Notes {
     let bytes = bytes.strip_prefix(b"Exif\0\0").unwrap_or(bytes);
-    let read = || {
-        Some(notes(
-            &File::open(Source::Bytes(bytes.to_vec()))
-                .ok()?
-                .first()
-                .ok()?,
-        ))
-    };
-    read().unwrap_or_default()
+    let first = TiffFile::open(TiffInput::Bytes(bytes.to_vec())).and_then(|file| file.first());
+    first.map(|directory| notes(&directory)).unwrap_or_default()
 }
 
 pub(super) fn notes(directory: &Directory) -> Notes {
@@ -76,6 +69,7 @@ pub(super) fn size_tags(resolution: Option<&Resolution>) -> Vec<Tag> {
     let Some(Resolution {
         pixels_per_unit: [across, down],
         unit,
+        ..
     }) = resolution
     else {
         return all;

@@ -43,56 +43,39 @@ pub(super) fn nodata_tag(nodata: f64) -> Tag {
 pub(super) fn read_band_items(directory: &Directory, bands: usize) -> Option<Arc<str>> {
     let source = directory.text(tags::GDAL_METADATA)?;
     let document = Document::parse(&source).ok()?;
-    let is_kept = |item: &Node| {
-        let band = item
-            .attribute("sample")
-            .and_then(|band| band.parse::<usize>().ok());
-        item.has_attribute("role") && band.is_some_and(|band| band < bands)
+    let is_kept =
+        |item: &Node| item.has_attribute("role") && band_of(item).is_some_and(|band| band < bands);
+    let kept = document.root_element().children().filter(is_kept);
+    let in_ascii = |character: char| match character.is_ascii() {
+        true => character.to_string(),
+        false => format!("&#{};", u32::from(character)),
     };
-    let mut items = String::new();
-    for item in document.root_element().children().filter(is_kept) {
-        for character in source[item.range()].chars() {
-            if character.is_ascii() {
-                items.push(character);
-            } else {
-                items.push_str(&format!("&#{};", u32::from(character)));
-            }
-        }
-    }
+    let characters = kept.flat_map(|item| source[item.range()].chars());
+    let items: String = characters.map(in_ascii).collect();
     (!items.is_empty()).then(|| format!("<GDALMetadata>{items}</GDALMetadata>").into())
 }
 
-/// GDAL's description of each band.
+/// Returns the index of the band that an item of GDAL's metadata describes, if it names one.
+fn band_of(item: &Node) -> Option<usize> {
+    item.attribute("sample")?.parse().ok()
+}
+
 pub(super) fn read_band_names(directory: &Directory) -> Vec<String> {
     let source = directory.text(tags::GDAL_METADATA).unwrap_or_default();
     let Ok(document) = Document::parse(&source) else {
         return Vec::new();
     };
-    let mut names = vec![
-        String::new();
-        directory
-            .integer::<u16>(tags::SAMPLES_PER_PIXEL)
-            .unwrap_or(1)
-            .into()
-    ];
-    for item in document
-        .root_element()
-        .children()
-        .filter(|item| item.attribute("role") == Some("description"))
-    {
-        let band = item
-            .attribute("sample")
-            .and_then(|band| band.parse::<usize>().ok());
-        if let Some(name) = band.and_then(|band| names.get_mut(band)) {
+    let bands: u16 = directory.integer(tags::SAMPLES_PER_PIXEL).unwrap_or(1);
+    let mut names = vec![String::new(); bands.into()];
+    let items = document.root_element().children();
+    for item in items.filter(|item| item.attribute("role") == Some("description")) {
+        if let Some(name) = band_of(&item).and_then(|band| names.get_mut(band)) {
             // GDAL escapes a value, and then the whole document.
             let text = item.text().unwrap_or_default();
             let wrapped = format!("<a>{text}</a>");
             let inner = Document::parse(&wrapped).ok();
-            inner
-                .as_ref()
-                .and_then(|inner| inner.root_element().text())
-                .unwrap_or(text)
-                .clone_into(name);
+            let unescaped = inner.as_ref().and_then(|inner| inner.root_element().text());
+            *name = unescaped.unwrap_or(text).to_owned();
         }
     }
     names
@@ -143,7 +126,7 @@ pub(super) fn read_geo(directory: &Directory) -> Option<Geo> {
 /// The place in a GeoTIFF of one pixel, as GeoJP2 embeds it.
 #[cfg(feature = "jpeg2000")]
 pub(in crate::io) fn embedded_geo(bytes: &[u8]) -> Option<Geo> {
-    let file = super::directory::File::open(super::Source::Bytes(bytes.to_vec())).ok()?;
+    let file = super::directory::TiffFile::open(super::TiffInput::Bytes(bytes.to_vec())).ok()?;
     read_geo(&file.first().ok()?)
 }
 

@@ -13,7 +13,7 @@ const PLANAR: u16 = 2;
 /// The fill order in which a byte's lowest bit comes first.
 const LOWEST_BIT_FIRST: u16 = 2;
 
-pub(super) struct Layout {
+pub(super) struct StorageLayout {
     pub width: usize,
     pub height: usize,
     pub bands: usize,
@@ -35,7 +35,7 @@ pub(super) struct Layout {
     pub subsampling: Option<[usize; 2]>,
 }
 
-impl Layout {
+impl StorageLayout {
     /// Also checks the size against the request's limits, for a page of that many planes.
     pub fn new(directory: &Directory, planes: usize, request: &Request) -> Result<Self> {
         directory.check_is_whole()?;
@@ -118,14 +118,9 @@ impl Layout {
         Ok(Some(factors))
     }
 
-    /// The bytes of a sample in memory.
-    pub fn sample_bytes(&self) -> usize {
-        self.bits.div_ceil(8).next_power_of_two()
-    }
-
     /// Whether samples are stored in fewer bits than they take in memory.
     pub fn is_packed(&self) -> bool {
-        self.bits != 8 * self.sample_bytes()
+        self.bits != 8 * self.sample_type.size()
     }
 
     pub fn bands_read(&self) -> usize {

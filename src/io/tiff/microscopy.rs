@@ -107,11 +107,11 @@ pub(super) fn imagej_labels(directory: &Directory) -> Vec<String> {
         .collect();
     let kinds = header.strip_prefix(&[IMAGEJ_MAGIC]).unwrap_or_default();
     for &[kind, count] in kinds.as_chunks().0 {
-        let own = blocks.by_ref().take(count as usize);
+        let items = blocks.by_ref().take(count as usize);
         if kind == LABELS {
-            return own.map(text).collect();
+            return items.map(text).collect();
         }
-        own.for_each(drop);
+        items.for_each(drop);
     }
     Vec::new()
 }

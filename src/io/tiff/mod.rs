@@ -24,11 +24,11 @@ mod stack_writer;
 mod tags;
 mod write;
 
-pub(super) use directory::Source;
+pub(super) use directory::TiffInput;
 pub(super) use exif::{exif_bytes, exif_notes};
 #[cfg(feature = "jpeg2000")]
 pub(super) use gdal::embedded_geo;
-pub(super) use read::{Pages, length, software};
+pub(super) use read::{TiffPages, length, software};
 pub(super) use write::{Writer, losses};
 
 /// Text for XML, in ASCII.

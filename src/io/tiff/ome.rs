@@ -19,9 +19,9 @@ const TIME: usize = 2;
 /// `None` unless the description is OME's, and places planes in this file.
 pub(super) fn pages(description: &str, directories: &[Directory]) -> Option<Vec<PagePlanes>> {
     let document = Document::parse(description).ok()?;
-    let mut file = File {
+    let mut file = OmeFile {
         directories,
-        uuid: own_uuid(&document),
+        uuid: uuid_of_file(&document),
         next_unlisted: 0,
         // A description that names directories over and over is not believed.
         planes_left: 2 * directories.len(),
@@ -48,7 +48,7 @@ fn number(node: Node, attribute: &str) -> Option<usize> {
 }
 
 /// How the description names this file, in a set of several.
-fn own_uuid<'a>(document: &'a Document) -> Option<&'a str> {
+fn uuid_of_file<'a>(document: &'a Document) -> Option<&'a str> {
     let all: HashSet<&str> = named(document.root(), "UUID")
         .filter_map(|node| node.text())
         .collect();
@@ -59,13 +59,13 @@ fn own_uuid<'a>(document: &'a Document) -> Option<&'a str> {
 }
 
 /// The planes of one image, numbered in the order that it states.
-struct Stack {
+struct PlaneOrder {
     sizes: Position,
     /// The axes from the fastest to the slowest.
     order: Vec<usize>,
 }
 
-impl Stack {
+impl PlaneOrder {
     fn new(pixels: Node, samples_per_plane: usize) -> Option<Self> {
         let [samples, slices, times] = AXES.map(|axis| number(pixels, &format!("Size{axis}")));
         let sizes = [
@@ -90,7 +90,7 @@ impl Stack {
             is_ome: true,
             image,
             name: name.unwrap_or_default().into(),
-            place: [slice, time],
+            position: [slice, time],
             is_time_first: self.order.iter().find(|&&axis| axis != CHANNEL) == Some(&TIME),
             steps: OME_STEPS.into_iter().filter_map(step).collect(),
         }
@@ -124,7 +124,7 @@ struct PlaneSpan {
     count: usize,
 }
 
-struct File<'a> {
+struct OmeFile<'a> {
     directories: &'a [Directory],
     uuid: Option<&'a str>,
     /// Where an image starts that does not list its directories.
@@ -132,7 +132,7 @@ struct File<'a> {
     planes_left: usize,
 }
 
-impl File<'_> {
+impl OmeFile<'_> {
     fn runs(&self, pixels: Node) -> Vec<PlaneSpan> {
         let is_here = |data: &Node| named(*data, "UUID").all(|uuid| uuid.text() == self.uuid);
         let run = |data: Node| {
@@ -162,7 +162,7 @@ impl File<'_> {
         else {
             return Some(Vec::new());
         };
-        let stack = Stack::new(pixels, first.integer(tags::SAMPLES_PER_PIXEL).unwrap_or(1))?;
+        let stack = PlaneOrder::new(pixels, first.integer(tags::SAMPLES_PER_PIXEL).unwrap_or(1))?;
         // For each page, under the index of its first channel, the directory of each channel.
         let mut pages: BTreeMap<usize, BTreeMap<usize, usize>> = BTreeMap::new();
         for run in runs {

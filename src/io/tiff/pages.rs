@@ -96,7 +96,7 @@ pub(super) fn pages(directories: &[Directory], description: &str) -> Vec<PagePla
         .map(|(index, planes)| PagePlanes {
             channel_names: channel_names.to_vec(),
             microscopy: microscopy.clone().map(|first| Microscopy {
-                place: [index % slices, index / slices],
+                position: [index % slices, index / slices],
                 ..first
             }),
             ..page(planes, channels)
@@ -129,7 +129,7 @@ fn planes(directories: &[Directory], description: &str) -> Vec<Plane> {
 
 /// How tifffile describes the array that it stored.
 #[derive(Deserialize)]
-struct Array {
+struct TifffileShape {
     shape: Vec<usize>,
     axes: Option<String>,
 }
@@ -137,7 +137,7 @@ struct Array {
 /// The pages of an array whose planes are no pages. tifffile makes planes of the last two axes,
 /// even where those are columns and bands.
 fn of_array(description: &str, first: &Directory, planes: &[Plane]) -> Option<Vec<PagePlanes>> {
-    let Array { shape, axes } = serde_json::from_str(description).ok()?;
+    let TifffileShape { shape, axes } = serde_json::from_str(description).ok()?;
     let [outer @ .., planes_each, height, width] = &shape[..] else {
         return None;
     };

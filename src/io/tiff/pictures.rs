@@ -5,17 +5,17 @@ use std::io::Cursor;
 use image::codecs::webp::WebPDecoder;
 use image::{DynamicImage, ImageDecoder};
 
-use super::layout::Layout;
+use super::layout::StorageLayout;
 use crate::error::Result;
 use crate::io::errors::{damaged, refused, undecodable, unsupported};
 use crate::io::jpeg::{self, MARKER_BYTES};
-use crate::raster::{Samples, each_type};
+use crate::raster::Samples;
 
 /// JPEG's coded units are at most this many pixels high.
 const JPEG_UNIT: usize = 32;
 
 /// The last strip may be shorter than the others.
-fn check_size([width, height]: [usize; 2], layout: &Layout) -> Result<()> {
+fn check_size([width, height]: [usize; 2], layout: &StorageLayout) -> Result<()> {
     if width != layout.block_width || height > layout.block_height.next_multiple_of(JPEG_UNIT) {
         return Err(damaged("a tile or strip is not of the stated size"));
     }
@@ -23,7 +23,7 @@ fn check_size([width, height]: [usize; 2], layout: &Layout) -> Result<()> {
 }
 
 /// The components as they are coded. The file's tags say what they mean.
-pub(super) fn jpeg(tables: &[u8], mut stored: Vec<u8>, layout: &Layout) -> Result<Vec<u8>> {
+pub(super) fn jpeg(tables: &[u8], mut stored: Vec<u8>, layout: &StorageLayout) -> Result<Vec<u8>> {
     if layout.bits != 8 {
         return Err(unsupported(format_args!(
             "TIFF with {}-bit JPEG",
@@ -37,7 +37,7 @@ pub(super) fn jpeg(tables: &[u8], mut stored: Vec<u8>, layout: &Layout) -> Resul
         ]
         .concat();
     }
-    let stream = jpeg::Stream::new(stored)?;
+    let stream = jpeg::JpegStream::new(stored)?;
     check_size(stream.size, layout)?;
     if stream.space.num_components() != layout.bands_per_block() {
         return Err(unsupported(
@@ -48,7 +48,7 @@ pub(super) fn jpeg(tables: &[u8], mut stored: Vec<u8>, layout: &Layout) -> Resul
 }
 
 /// An opaque block is stored without its alpha.
-pub(super) fn webp(stored: &[u8], layout: &Layout) -> Result<Vec<u8>> {
+pub(super) fn webp(stored: &[u8], layout: &StorageLayout) -> Result<Vec<u8>> {
     let decoder = WebPDecoder::new(Cursor::new(stored)).map_err(refused)?;
     let (width, height) = decoder.dimensions();
     check_size([width as usize, height as usize], layout)?;
@@ -61,7 +61,7 @@ pub(super) fn webp(stored: &[u8], layout: &Layout) -> Result<Vec<u8>> {
 }
 
 /// LERC's mask stands for NaN in floats, and for an alpha that is only clear or opaque.
-pub(super) fn lerc(stored: &[u8], layout: &Layout) -> Result<Vec<u8>> {
+pub(super) fn lerc(stored: &[u8], layout: &StorageLayout) -> Result<Vec<u8>> {
     let first = lerc_reader::inspect_first(stored).map_err(undecodable)?;
     check_size([first.width as usize, first.height as usize], layout)?;
     let bands = layout.bands_per_block();
@@ -94,5 +94,5 @@ pub(super) fn lerc(stored: &[u8], layout: &Layout) -> Result<Vec<u8>> {
     };
     let count = layout.samples_per_block_row() * first.height as usize;
     let samples = Samples::from_values(layout.sample_type, (0..count).map(sample));
-    Ok(each_type!(&samples, values => bytemuck::cast_slice(values).to_vec()))
+    Ok(samples.bytes().to_vec())
 }

@@ -5,8 +5,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::blocks::{self, Extents};
-use super::directory::{Directory, File, Source};
-use super::layout::Layout;
+use super::directory::{Directory, TiffFile, TiffInput};
+use super::layout::StorageLayout;
 use super::page::{PagePlanes, Plane};
 use super::{colors, exif, gdal, microscopy, pages, tags};
 use crate::error::{Result, ensure};
@@ -14,11 +14,10 @@ use crate::io::errors::unsupported;
 use crate::io::notes::{Decoded, Notes};
 use crate::io::request::Request;
 use crate::io::sniff::CAMERA_RAW;
-use crate::io::stack::interleave;
-use crate::raster::{Raster, Samples, Stored, with_type};
+use crate::raster::{Raster, Samples};
 
 /// An open file.
-pub(in crate::io) struct Pages {
+pub(in crate::io) struct TiffPages {
     directories: Vec<Directory>,
     is_whole: bool,
     pages: Vec<PagePlanes>,
@@ -27,9 +26,9 @@ pub(in crate::io) struct Pages {
     notes: Notes,
 }
 
-impl Pages {
-    pub fn open(source: Source) -> Result<Self> {
-        let (directories, is_whole) = File::open(source)?.directories()?;
+impl TiffPages {
+    pub fn open(source: TiffInput) -> Result<Self> {
+        let (directories, is_whole) = TiffFile::open(source)?.directories()?;
         let first = &directories[0];
         if pages::is_camera_raw(first) {
             return Err(unsupported(CAMERA_RAW));
@@ -62,19 +61,22 @@ impl Pages {
         let page = &self.pages[request.pick_page(self.count())?];
         if let Some(other) = &page.other_file {
             ensure!(
-                request.takes_parts,
+                request.options.takes_parts,
                 InvalidInput,
-                "it is one file of an OME set that goes on in {other}; give all the files or their folder, \
+                "it is one file of an OME set that continues in {other}; give all the files or their folder, \
                  with `stack` if each is a channel"
             );
         }
         let mut image = read_page(&self.directories, page, request)?;
         match microscopy::calibrated(&image, &self.description) {
             Some(calibrated) => image = calibrated,
-            None => request.warn("ImageJ's calibration is no polynomial, so values are as stored"),
+            None => request
+                .warn("its ImageJ calibration is not a polynomial, so the stored values are used"),
         }
         if !self.is_whole {
-            request.warn("the file breaks off, and any later pages or masks are missing");
+            request.warn(
+                "the file is cut short, so any later pages or masks are missing; copy it again",
+            );
         }
         Ok(self.notes_of(page).attach(image))
     }
@@ -84,9 +86,9 @@ impl Pages {
         if index == 0 && page.resolution.is_none() {
             return self.notes.clone();
         }
-        let own = &self.directories[index];
-        let mut notes = exif::notes(own);
-        if !own.has(tags::DESCRIPTION) {
+        let directory = &self.directories[index];
+        let mut notes = exif::notes(directory);
+        if !directory.has(tags::DESCRIPTION) {
             notes.resolution = self.notes.resolution.clone().or(notes.resolution);
         }
         notes.resolution = page.resolution.clone().or(notes.resolution);
@@ -98,16 +100,23 @@ impl Pages {
 }
 
 fn end_of(directories: &[Directory]) -> u64 {
-    let own_end = |directory: &Directory| directory.end().max(Extents::new(directory).end());
-    let with_those_below = |directory: &Directory| {
+    let end_with_blocks =
+        |directory: &Directory| directory.end().max(Extents::new(directory).end());
+    let end_with_subdirectories = |directory: &Directory| {
         let pointers = [tags::EXIF_DIRECTORY, tags::GPS_DIRECTORY];
         let offsets = pointers
             .into_iter()
             .filter_map(|code| directory.integer(code));
         let below = offsets.filter_map(|offset| directory.file.directory_at(offset).ok());
-        below.fold(own_end(directory), |end, below| end.max(below.end()))
+        below.fold(end_with_blocks(directory), |end, below| {
+            end.max(below.end())
+        })
     };
-    directories.iter().map(with_those_below).max().unwrap_or(0)
+    directories
+        .iter()
+        .map(end_with_subdirectories)
+        .max()
+        .unwrap_or(0)
 }
 
 /// The length of the file at the start of a stream. No more than twice that is read.
@@ -120,9 +129,11 @@ pub(in crate::io) fn length(mut stream: impl Read) -> Option<u64> {
         let more = wanted - start.len() as u64;
         stream.by_ref().take(more).read_to_end(&mut start).ok()?;
         if (start.len() as u64) < wanted {
-            return Pages::open(Source::Bytes(start)).ok()?.end();
+            return TiffPages::open(TiffInput::Bytes(start)).ok()?.end();
         }
-        let directories = File::open(Source::Bytes(start.clone())).ok()?.directories();
+        let directories = TiffFile::open(TiffInput::Bytes(start.clone()))
+            .ok()?
+            .directories();
         if let Ok((directories, true)) = directories
             && let end = end_of(&directories)
             && end.saturating_add(POINTER_BYTES) <= wanted
@@ -135,7 +146,7 @@ pub(in crate::io) fn length(mut stream: impl Read) -> Option<u64> {
 
 /// What a file names as its maker.
 pub(in crate::io) fn software(path: &Path) -> Option<String> {
-    let file = File::open(Source::File(path)).ok()?;
+    let file = TiffFile::open(TiffInput::Path(path)).ok()?;
     file.first().ok()?.text(tags::SOFTWARE)
 }
 
@@ -145,42 +156,42 @@ fn read_page(
     request: &mut Request,
 ) -> Result<Raster> {
     let index = page.planes[0].directory;
-    let own = &directories[index];
+    let directory = &directories[index];
 
     let mut image = match page.planes[..] {
-        _ if page.has_rows_as_planes => rows(directories, &page.planes, request)?,
-        [plane] => picture(own, plane, page.microscopy.is_some(), request)?,
-        _ => channels(directories, &page.planes, request)?,
+        _ if page.has_rows_as_planes => read_planes_as_rows(directories, &page.planes, request)?,
+        [plane] => read_single_plane(directory, plane, page.microscopy.is_some(), request)?,
+        _ => read_planes_as_bands(directories, &page.planes, request)?,
     };
     if let Some(mask) = pages::mask_of(directories, index) {
-        let layout = Layout::new(mask, 1, request)?;
+        let layout = StorageLayout::new(mask, 1, request)?;
         image = image.with_mask(blocks::read(mask, &layout, 0, None)?.to_mask())?;
     }
-    let geo = gdal::read_geo(own).or_else(|| gdal::read_geo(&directories[0]));
+    let geo = gdal::read_geo(directory).or_else(|| gdal::read_geo(&directories[0]));
     image.metadata.geo = geo.map(Arc::new);
     image = image.with_measured_alpha_as_band();
     if image.metadata.band_numbers.is_none() {
-        image.metadata.band_items = gdal::read_band_items(own, image.bands());
+        image.metadata.band_items = gdal::read_band_items(directory, image.bands());
     }
-    image.name_bands(&gdal::read_band_names(own));
+    image.name_bands(&gdal::read_band_names(directory));
     if page.planes.len() > 1 || image.bands() == 1 {
         image.name_bands(&page.channel_names);
     }
     image.metadata.microscopy = page.microscopy.clone().map(Arc::new);
     if page.lacks_channels && page.other_file.is_none() {
-        request.warn("the page has further channels that are not in this file, and are left out");
+        request.warn("some of the page's channels are not in this file, so they are left out");
     }
     Ok(image)
 }
 
 /// A page of one plane, with the colours and the alpha that its tags describe.
-fn picture(
+fn read_single_plane(
     directory: &Directory,
     plane: Plane,
     is_microscopy: bool,
     request: &mut Request,
 ) -> Result<Raster> {
-    let layout = Layout::new(directory, 1, request)?;
+    let layout = StorageLayout::new(directory, 1, request)?;
     let no_data = request.take_no_data().or(gdal::read_no_data(directory));
     let mut stored = blocks::read(directory, &layout, plane.after, no_data.value)?;
     stored.nodata = no_data.value;
@@ -192,29 +203,37 @@ fn picture(
 }
 
 /// Planes as the bands of one image. A palette on a channel is only how it is displayed.
-fn channels(directories: &[Directory], planes: &[Plane], request: &Request) -> Result<Raster> {
+fn read_planes_as_bands(
+    directories: &[Directory],
+    planes: &[Plane],
+    request: &Request,
+) -> Result<Raster> {
     let picked = request.picked_bands(planes.len())?;
     let of_picked = |picked: &[usize]| picked.iter().map(|&index| planes[index]).collect();
     let planes: Vec<Plane> = picked.as_deref().map_or_else(|| planes.to_vec(), of_picked);
     let planes = read_planes(directories, &planes, planes.len(), request)?;
     let first = &planes[0];
-    let samples = with_type!(first.sample_type(), T => interleave::<T>(&planes));
+    let views = planes
+        .iter()
+        .flat_map(|plane| plane.samples.bands(plane.bands()));
+    let samples = Samples::interleave(&Vec::from_iter(views));
     let mut image = first.with_bands(first.bands() * planes.len(), samples);
     image.metadata.not_rgb = true;
     Ok(image.picked_from_file(picked.as_deref().filter(|_| first.bands() == 1)))
 }
 
 /// Planes as the rows of one image.
-fn rows(directories: &[Directory], planes: &[Plane], request: &Request) -> Result<Raster> {
-    fn joined<T: Stored>(rows: &[Raster]) -> Samples {
-        let rows = rows.iter().filter_map(|row| T::unwrap(&row.samples));
-        T::wrap(Vec::from_iter(rows).concat())
-    }
-    let first = Layout::new(&directories[planes[0].directory], 1, request)?;
+fn read_planes_as_rows(
+    directories: &[Directory],
+    planes: &[Plane],
+    request: &Request,
+) -> Result<Raster> {
+    let first = StorageLayout::new(&directories[planes[0].directory], 1, request)?;
     let (width, bands) = (first.height, first.width);
     request.admit(width, planes.len(), bands)?;
     let rows = read_planes(directories, planes, 1, request)?;
-    let samples = with_type!(rows[0].sample_type(), T => joined::<T>(&rows));
+    let parts = Vec::from_iter(rows.iter().map(|row| row.samples.bytes()));
+    let samples = Samples::concat(rows[0].sample_type(), &parts);
     Raster::from_samples(width, rows.len(), bands, samples)
 }
 
@@ -227,7 +246,7 @@ fn read_planes(
 ) -> Result<Vec<Raster>> {
     let read = |plane: &Plane| {
         let directory = &directories[plane.directory];
-        let layout = Layout::new(directory, times, request)?;
+        let layout = StorageLayout::new(directory, times, request)?;
         blocks::read(directory, &layout, plane.after, None)
     };
     let planes = planes.iter().map(read).collect::<Result<Vec<_>>>()?;

@@ -8,18 +8,18 @@ use crate::io::resolution::significant;
 use crate::raster::{Microscopy, Raster, Resolution, SampleType};
 
 /// One image of a stack, such as one position of the microscope's stage.
-pub(super) struct Stack {
+pub(super) struct OutputStack {
     /// What its first page said.
     source: Microscopy,
-    layout: Layout,
+    layout: PageFormat,
     resolution: Option<Resolution>,
     /// The slice and the time of each page.
-    places: Vec<[usize; 2]>,
+    positions: Vec<[usize; 2]>,
 }
 
 /// What the pages of one image must have in common.
 #[derive(PartialEq)]
-pub(super) struct Layout {
+pub(super) struct PageFormat {
     pub size: [usize; 2],
     pub sample_type: SampleType,
     /// One for each plane of a page.
@@ -28,7 +28,7 @@ pub(super) struct Layout {
 }
 
 /// The images of a file. `None` once a page has come that neither format can describe.
-pub(super) struct Stacks(Option<Vec<Stack>>);
+pub(super) struct Stacks(Option<Vec<OutputStack>>);
 
 impl Default for Stacks {
     fn default() -> Self {
@@ -38,19 +38,19 @@ impl Default for Stacks {
 
 impl Stacks {
     /// Notes a page that was made from `image`.
-    pub fn add_page(&mut self, image: &Raster, layout: Layout) {
-        let Some((stacks, own)) = self.0.as_mut().zip(image.metadata.microscopy.as_deref()) else {
+    pub fn add_page(&mut self, image: &Raster, layout: PageFormat) {
+        let Some((stacks, page)) = self.0.as_mut().zip(image.metadata.microscopy.as_deref()) else {
             self.0 = None;
             return;
         };
         let is_first = stacks.is_empty();
         match stacks.last_mut() {
-            Some(last) if last.goes_on_with(own, &layout) => last.places.push(own.place),
-            _ if is_first || own.is_ome => stacks.push(Stack {
-                source: own.clone(),
+            Some(last) if last.is_continued_by(page, &layout) => last.positions.push(page.position),
+            _ if is_first || page.is_ome => stacks.push(OutputStack {
+                source: page.clone(),
                 layout,
                 resolution: image.metadata.resolution.clone(),
-                places: vec![own.place],
+                positions: vec![page.position],
             }),
             _ => self.0 = None,
         }
@@ -72,21 +72,21 @@ impl Stacks {
     }
 }
 
-impl Stack {
-    fn goes_on_with(&self, page: &Microscopy, layout: &Layout) -> bool {
+impl OutputStack {
+    fn is_continued_by(&self, page: &Microscopy, layout: &PageFormat) -> bool {
         let in_order = |[slice, time]: [usize; 2]| match page.is_time_first {
             true => [slice, time],
             false => [time, slice],
         };
-        let last = self.places[self.places.len() - 1];
+        let last = self.positions[self.positions.len() - 1];
         self.source.image == page.image
             && self.layout == *layout
-            && in_order(last) < in_order(page.place)
+            && in_order(last) < in_order(page.position)
     }
 
     /// The first slice and time, and how many of each the pages span.
     fn extent(&self) -> [[usize; 2]; 2] {
-        let along = |axis: usize| self.places.iter().map(move |place| place[axis]);
+        let along = |axis: usize| self.positions.iter().map(move |position| position[axis]);
         let first = [0, 1].map(|axis| along(axis).min().unwrap_or(0));
         let counts = [0, 1].map(|axis| along(axis).max().unwrap_or(0) + 1 - first[axis]);
         [first, counts]
@@ -95,11 +95,11 @@ impl Stack {
     /// Whether every time has every slice. A range of pages may start or end within one.
     fn is_full(&self) -> bool {
         let [_, [slices, times]] = self.extent();
-        slices * times == self.places.len()
+        slices * times == self.positions.len()
     }
 
     fn planes(&self) -> usize {
-        self.places.len() * self.layout.names.len()
+        self.positions.len() * self.layout.names.len()
     }
 
     /// ImageJ's stacks have no gaps. So one that is not full claims neither axis, and its labels
@@ -124,8 +124,12 @@ impl Stack {
         if is_full && channels > 1 {
             lines.push("mode=composite".into());
         }
-        if let Some(own) = self.resolution.as_ref().filter(|own| !own.unit.is_empty()) {
-            lines.push(format!("unit={}", own.unit));
+        if let Some(resolution) = self
+            .resolution
+            .as_ref()
+            .filter(|size| !size.unit.is_empty())
+        {
+            lines.push(format!("unit={}", resolution.unit));
         }
         for (key, value) in self.source.steps.iter().filter(|_| is_full) {
             let value = value.replace('µ', "\\u00B5");
@@ -142,7 +146,7 @@ impl Stack {
         }
         let header = [IMAGEJ_MAGIC, LABELS, self.planes() as u32];
         let mut blocks = vec![header.map(u32::to_ne_bytes).concat()];
-        for [slice, time] in &self.places {
+        for [slice, time] in &self.positions {
             for name in &self.layout.names {
                 let placed = format!("{name} z:{} t:{}", slice + 1, time + 1);
                 let label = if is_full { name } else { placed.trim() };
@@ -204,7 +208,7 @@ impl Stack {
                 time - first_time
             )
         };
-        self.places.iter().enumerate().map(of_page).collect()
+        self.positions.iter().enumerate().map(of_page).collect()
     }
 
     fn ome_calibration(&self) -> String {
@@ -237,7 +241,7 @@ fn attribute(key: &str, value: &str) -> String {
     }
 }
 
-fn ome(stacks: &[Stack]) -> String {
+fn ome(stacks: &[OutputStack]) -> String {
     let mut text = r#"<?xml version="1.0" encoding="UTF-8"?>"#.to_owned();
     text += r#"<OME xmlns="http://www.openmicroscopy.org/Schemas/OME/2016-06">"#;
     let mut directory = 0;

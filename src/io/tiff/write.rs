@@ -9,7 +9,7 @@ use tiff_reader::{Tag, TagValue};
 
 use super::codecs::DEFLATE;
 use super::directory_writer::{self, HEADER_BYTES, Pending};
-use super::stack_writer::{Layout, Stacks};
+use super::stack_writer::{PageFormat, Stacks};
 use super::tags::{self, extra_sample, photometric, sample_format};
 use super::{exif, gdal};
 use crate::error::Result;
@@ -17,7 +17,7 @@ use crate::io::checksum::BLANK_CHECKSUM;
 use crate::io::errors::io_failure;
 use crate::io::whole_file::ReadWriteSeek;
 use crate::parallel;
-use crate::raster::{Raster, SampleType, Samples, Stored, each_type};
+use crate::raster::{Raster, SampleType, Samples};
 
 const SAMPLES_PER_STRIP: usize = 1 << 17;
 /// Regions are long runs, which the fastest levels already squeeze well.
@@ -59,11 +59,8 @@ impl Writer {
         let name = |band| image.band_name(band).unwrap_or_default().into();
         let names = (0..image.bands()).map(name).collect();
         self.start_page(image, image.sample_type(), names, 1);
-        for band in 0..image.bands() {
-            let samples = each_type!(&*image.samples, values => {
-                Stored::wrap(values[band..].iter().step_by(image.bands()).copied().collect())
-            });
-            let mut plane = image.with_bands(1, samples);
+        for band in image.samples.bands(image.bands()) {
+            let mut plane = image.with_bands(1, Samples::interleave(&[band]));
             plane.metadata.band_names = Default::default();
             plane.metadata.band_items = None;
             self.add_plane(out, &plane, encoded(&plane)?)?;
@@ -85,7 +82,8 @@ impl Writer {
             ],
             ..Pending::default()
         };
-        self.add_plane(out, image, (Strips::whole(image, labels)?, tags))
+        let strips = Strips::new(image, bytemuck::cast_slice(labels), SampleType::U32, None)?;
+        self.add_plane(out, image, (strips, tags))
     }
 
     /// For a page with one plane for each of the `names`.
@@ -96,7 +94,7 @@ impl Writer {
         names: Vec<String>,
         samples_per_plane: usize,
     ) {
-        let layout = Layout {
+        let layout = PageFormat {
             size: [image.width(), image.height()],
             sample_type,
             names,
@@ -131,8 +129,8 @@ impl Writer {
         if self.planes.len() < 2 || self.tags.last() != Some(&directory) {
             self.tags.push(directory);
         }
-        let own_strips = self.strips.len() - strips.compressed.len()..self.strips.len();
-        self.planes.push((self.tags.len() - 1, own_strips));
+        let plane_strips = self.strips.len() - strips.compressed.len()..self.strips.len();
+        self.planes.push((self.tags.len() - 1, plane_strips));
         Ok(())
     }
 
@@ -176,10 +174,9 @@ fn encoded(image: &Raster) -> Result<(Strips, Pending)> {
     }
     main.extend(gdal::band_tag(image));
     main.extend(nodata_marker(image).map(gdal::nodata_tag));
-    let strips = match (&*image.interleaved(), packed_bits(image)) {
-        (Samples::U8(values), Some(bits)) => Strips::new(image, values, bits)?,
-        (samples, _) => each_type!(samples, values => Strips::whole(image, values))?,
-    };
+    let sample_type = image.sample_type();
+    let bits = packed_bits(image).filter(|_| sample_type == SampleType::U8);
+    let strips = Strips::new(image, image.interleaved().bytes(), sample_type, bits)?;
     Ok((strips, Pending { main, below }))
 }
 
@@ -216,15 +213,17 @@ struct Strips {
 }
 
 impl Strips {
-    fn whole<T: Stored>(image: &Raster, values: &[T]) -> Result<Self> {
-        Self::new(image, values, 8 * size_of::<T>())
-    }
-
-    fn new<T: Stored>(image: &Raster, values: &[T], bits: usize) -> Result<Self> {
-        let samples_per_row = values.len() / image.height();
+    fn new(
+        image: &Raster,
+        bytes: &[u8],
+        sample_type: SampleType,
+        packed_bits: Option<usize>,
+    ) -> Result<Self> {
+        let bits = packed_bits.unwrap_or(8 * sample_type.size());
+        let row_bytes = bytes.len() / image.height();
+        let samples_per_row = row_bytes / sample_type.size();
         let rows_per_strip = SAMPLES_PER_STRIP.div_ceil(samples_per_row);
-        let compress = |strip: &[T]| {
-            let bytes: &[u8] = bytemuck::cast_slice(strip);
+        let compress = |bytes: &[u8]| {
             let mut encoder = ZlibEncoder::new(Vec::new(), Compression::new(DEFLATE_LEVEL));
             if bits < 8 {
                 for row in bytes.chunks(samples_per_row) {
@@ -235,9 +234,9 @@ impl Strips {
             }
             encoder.finish()
         };
-        let strips = Vec::from_iter(values.chunks(rows_per_strip * samples_per_row));
+        let strips = Vec::from_iter(bytes.chunks(rows_per_strip * row_bytes));
         let strips = parallel::map(strips.len(), &|index| compress(strips[index])).into_iter();
-        let format = match T::TYPE {
+        let format = match sample_type {
             SampleType::F32 | SampleType::F64 => sample_format::FLOAT,
             SampleType::I8 | SampleType::I16 | SampleType::I32 | SampleType::I64 => {
                 sample_format::SIGNED
@@ -287,9 +286,9 @@ fn pack(row: &[u8], bits: usize) -> Vec<u8> {
     let mut packed = vec![0; (row.len() * bits).div_ceil(8)];
     for (index, &sample) in row.iter().enumerate() {
         for bit in 0..bits {
-            let place = index * bits + bit;
+            let position = index * bits + bit;
             let value = sample.min(largest) >> (bits - 1 - bit) & 1;
-            packed[place / 8] |= value << (7 - place % 8);
+            packed[position / 8] |= value << (7 - position % 8);
         }
     }
     packed

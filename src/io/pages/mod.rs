@@ -1,108 +1,37 @@
 //! Reading one page after another, with only one in memory.
 
+mod decode;
+
 use std::fs::File;
-use std::io::{self, BufReader, Cursor, Read, Seek};
+use std::io::{BufReader, Cursor, Read, Seek};
 use std::iter::Peekable;
-use std::ops::{ControlFlow, RangeInclusive};
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 use super::errors::{cut_short, in_file, unreadable};
 use super::notes::Decoded;
-use super::read::decode;
-use super::request::Request;
+use super::request::{ReadOptions, Request};
 use super::series::{Rewindable, Sequel, Source, first_kind};
+use super::sidecars::Sidecars;
 use super::sniff::{self, Kind};
-use super::{Reader, codecs, ends, tiff};
+use super::{codecs, ends, tiff};
 use crate::error::{Error, Result};
 use crate::raster::{Metadata, Raster};
 use crate::warning::Warning;
+use decode::{decode, finish};
 
 const BUFFER_BYTES: usize = 1 << 16;
 
 /// The number of pages, if the file is a TIFF. Other formats must be read to be counted.
 pub fn count_pages(path: impl AsRef<Path>) -> Option<usize> {
     let path = path.as_ref();
-    let open = || tiff::Pages::open(tiff::Source::File(path)).ok();
+    let open = || tiff::TiffPages::open(tiff::TiffInput::Path(path)).ok();
     Some(sniff::is_tiff(path).then(open)??.count())
 }
 
-impl Reader {
-    /// Opens a file, to read its pages, slices or frames.
-    ///
-    /// ```
-    /// let mut pages = modeseek::io::Reader::new().open("samples/coffee.png")?;
-    /// let (image, _warnings) = pages.read(1)?;
-    /// assert_eq!((image.width(), pages.has_more()?), (600, false));
-    /// # Ok::<(), modeseek::Error>(())
-    /// ```
-    ///
-    /// # Errors
-    ///
-    /// If it cannot be read, or its format is not supported. This and later errors name the file.
-    pub fn open(&self, path: impl AsRef<Path>) -> Result<Pages<'static>> {
-        let path = path.as_ref();
-        let open = || {
-            let file = File::open(path).map_err(unreadable)?;
-            // A pipe cannot seek, and has no side files.
-            if !path.is_file() {
-                return self.open_stream(file);
-            }
-            let source = BufReader::with_capacity(BUFFER_BYTES, file);
-            Pages::new(self, Box::new(source), Some(path))
-        };
-        let mut pages = open().map_err(|error| in_file(path, error))?;
-        pages.name = Some(path.into());
-        Ok(pages)
-    }
-
-    /// The same for a stream, such as the frames that a video program pipes. They may differ in
-    /// their format. Each can be read once the next has begun.
-    ///
-    /// # Errors
-    ///
-    /// If it cannot be read, or its format is not supported.
-    pub fn open_stream<'a>(&self, stream: impl Read + 'a) -> Result<Pages<'a>> {
-        Pages::new(self, Box::new(Rewindable::new(Vec::new(), stream)), None)
-    }
-
-    pub(super) fn open_bytes(&self, bytes: Vec<u8>) -> Result<Pages<'static>> {
-        Pages::new(self, Box::new(Rewindable::new(bytes, io::empty())), None)
-    }
-
-    /// Calls `visit` with the number, the image and the warnings of each of these pages, slices or
-    /// frames, until it says to stop. They count from 1, and a range up to `usize::MAX` means all
-    /// there are.
-    ///
-    /// # Errors
-    ///
-    /// As [`read`](Self::read), for any of the pages.
-    pub fn read_pages(
-        &self,
-        path: impl AsRef<Path>,
-        pages: RangeInclusive<usize>,
-        visit: impl FnMut(usize, Raster, Vec<String>) -> ControlFlow<()>,
-    ) -> Result<()> {
-        self.open(path)?.visit(pages, visit)
-    }
-
-    /// The same for a [stream](Self::open_stream).
-    ///
-    /// # Errors
-    ///
-    /// As [`decode`](Self::decode), for any of the pages.
-    pub fn decode_pages(
-        &self,
-        stream: impl Read,
-        pages: RangeInclusive<usize>,
-        visit: impl FnMut(usize, Raster, Vec<String>) -> ControlFlow<()>,
-    ) -> Result<()> {
-        self.open_stream(stream)?.visit(pages, visit)
-    }
-}
-
-/// An open file or stream, from [`Reader::open`].
+/// An open file or stream, from [`Reader::open`](super::Reader::open).
 pub struct Pages<'a> {
-    reader: Reader,
+    options: ReadOptions,
     source: Box<dyn Source + 'a>,
     /// What errors call it.
     name: Option<PathBuf>,
@@ -120,7 +49,7 @@ pub struct Pages<'a> {
 
 /// One file of a series.
 enum Member {
-    Tiff(tiff::Pages),
+    Tiff(tiff::TiffPages),
     /// Its pages must be decoded to tell whether more follow.
     Coded {
         kind: Kind,
@@ -143,7 +72,7 @@ impl Member {
     ) -> Result<(Self, Sequel)> {
         let on_disk = path.filter(|_| start == 0);
         if let Some(path) = on_disk.filter(|_| kind == Kind::Tiff) {
-            let pages = tiff::Pages::open(tiff::Source::File(path))?;
+            let pages = tiff::TiffPages::open(tiff::TiffInput::Path(path))?;
             let sequel = Sequel::after(source, pages.end())?;
             return Ok((Self::Tiff(pages), sequel));
         }
@@ -154,7 +83,7 @@ impl Member {
         let bytes = is_held.then(|| source.take_range(start, end));
         let member = match bytes.transpose().map_err(unreadable)? {
             Some(bytes) if kind == Kind::Tiff => {
-                Self::Tiff(tiff::Pages::open(tiff::Source::Bytes(bytes))?)
+                Self::Tiff(tiff::TiffPages::open(tiff::TiffInput::Bytes(bytes))?)
             }
             bytes => Self::Coded {
                 kind,
@@ -169,11 +98,40 @@ impl Member {
 }
 
 impl<'a> Pages<'a> {
-    fn new(reader: &Reader, mut source: Box<dyn Source + 'a>, path: Option<&Path>) -> Result<Self> {
+    /// Opens the file or named pipe at `path`.
+    pub(super) fn open(options: &ReadOptions, path: &Path) -> Result<Self> {
+        let open = || {
+            let file = File::open(path).map_err(unreadable)?;
+            // A pipe cannot seek, and has no sidecars.
+            if !path.is_file() {
+                return Self::open_stream(options, Vec::new(), file);
+            }
+            let source = BufReader::with_capacity(BUFFER_BYTES, file);
+            Self::new(options, Box::new(source), Some(path))
+        };
+        let mut pages = open().map_err(|error| in_file(path, error))?;
+        pages.name = Some(path.into());
+        Ok(pages)
+    }
+
+    /// Opens the input that consists of the bytes in `head`, followed by those of `stream`.
+    pub(super) fn open_stream(
+        options: &ReadOptions,
+        head: Vec<u8>,
+        stream: impl Read + 'a,
+    ) -> Result<Self> {
+        Self::new(options, Box::new(Rewindable::new(head, stream)), None)
+    }
+
+    fn new(
+        options: &ReadOptions,
+        mut source: Box<dyn Source + 'a>,
+        path: Option<&Path>,
+    ) -> Result<Self> {
         let kind = first_kind(&mut *source)?;
         let (member, sequel) = Member::open(&mut *source, (0, kind), path)?;
         Ok(Self {
-            reader: reader.clone(),
+            options: options.clone(),
             source,
             name: None,
             path: path.map(Path::to_owned),
@@ -218,19 +176,17 @@ impl<'a> Pages<'a> {
     ///
     /// # Errors
     ///
-    /// As [`Reader::read`]. Also if a later page was read before, unless the pages have a
+    /// As [`Reader::read`](super::Reader::read). Also if a later page was read before, unless the pages have a
     /// [`count`](Self::count).
     pub fn read(&mut self, number: usize) -> Result<(Raster, Vec<Warning>)> {
-        let (image, notes) = self.read_with_notes(number)?;
+        let (image, notes) = self.read_with_messages(number)?;
         Ok((image, notes.into_iter().map(Warning::Reading).collect()))
     }
 
-    pub(super) fn read_with_notes(&mut self, number: usize) -> Result<(Raster, Vec<String>)> {
+    pub(super) fn read_with_messages(&mut self, number: usize) -> Result<(Raster, Vec<String>)> {
         let mut read = || {
             self.go_to(number)?;
-            let (reader, path) = (self.reader.clone(), self.path.clone());
-            let read = reader.read_with(path.as_deref(), |request| self.decode_next(request));
-            read.map_err(|error| match number {
+            self.read_next().map_err(|error| match number {
                 1 => error,
                 _ => error.about(format_args!("page {number}")),
             })
@@ -247,10 +203,30 @@ impl<'a> Pages<'a> {
         self.look_ahead().map_err(|error| self.named(error))
     }
 
-    /// The next page without its side files, and not turned upright.
-    pub(super) fn read_as_stored(&mut self) -> Result<Decoded> {
-        let decoded = self.decode_next(&mut self.reader.request());
-        decoded.map_err(|error| self.named(error))
+    /// Reads the next page, and applies the file's sidecars to it.
+    fn read_next(&mut self) -> Result<(Raster, Vec<String>)> {
+        let mut request = Request::new(&self.options);
+        let Some(path) = self.path.clone() else {
+            return Ok(finish(self.decode_next(&mut request)?, request));
+        };
+        let sidecars = Sidecars::read(&path, &mut request)?;
+        let mut decoded = self.decode_next(&mut request)?;
+        sidecars.place(&mut decoded.image, &mut request)?;
+        if let Some(mask) = sidecars.mask() {
+            decoded.image = decoded.image.with_mask(self.read_mask(&mask)?)?;
+        }
+        Ok(finish(decoded, request))
+    }
+
+    /// Reads the sidecar at `path` as a mask of valid pixels. Its first page is used as stored,
+    /// whichever page of the image is being read.
+    fn read_mask(&self, path: &Path) -> Result<Vec<bool>> {
+        let options = ReadOptions {
+            max_pixels: self.options.max_pixels,
+            ..ReadOptions::default()
+        };
+        let mask = Pages::open(&options, path)?.decode_next(&mut Request::new(&options));
+        Ok(mask.map_err(|error| in_file(path, error))?.image.to_mask())
     }
 
     fn named(&self, error: Error) -> Error {
@@ -268,7 +244,7 @@ impl<'a> Pages<'a> {
         match self.sequel {
             Sequel::File(..) => Ok(true),
             Sequel::Other if self.is_strict => Err(Error::input(format!(
-                "page {passed} is followed by bytes that are no picture; remove them, or pick pages with `page`"
+                "page {passed} is followed by bytes that are not an image; remove them, or pick pages with `page`"
             ))),
             _ => Ok(false),
         }
@@ -295,7 +271,9 @@ impl<'a> Pages<'a> {
         loop {
             let passed = self.earlier + self.passed;
             if passed >= number {
-                return Err(Error::option(format!("page {number} was passed already")));
+                return Err(Error::option(format!(
+                    "page {number} was passed already; read the pages in order, or open the file again"
+                )));
             }
             if !self.look_ahead()? {
                 return Err(no_such_page(number, passed));
@@ -309,7 +287,7 @@ impl<'a> Pages<'a> {
             if passed + 1 == number {
                 return Ok(());
             }
-            self.decode_next(&mut self.reader.request())?;
+            self.decode_next(&mut Request::new(&self.options))?;
         }
     }
 
@@ -347,22 +325,6 @@ impl<'a> Pages<'a> {
         *has_more = request.has_further_pages();
         **notes = (decoded.image.metadata.clone(), decoded.orientation);
         Ok(decoded)
-    }
-
-    fn visit(
-        mut self,
-        pages: RangeInclusive<usize>,
-        mut visit: impl FnMut(usize, Raster, Vec<String>) -> ControlFlow<()>,
-    ) -> Result<()> {
-        self.expect(&pages)?;
-        let is_open_ended = *pages.end() == usize::MAX;
-        for number in pages {
-            let (image, warnings) = self.read_with_notes(number)?;
-            if visit(number, image, warnings).is_break() || (is_open_ended && !self.has_more()?) {
-                break;
-            }
-        }
-        Ok(())
     }
 }
 

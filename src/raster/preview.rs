@@ -1,12 +1,13 @@
-//! Smaller copies of images, alone or several on one sheet.
+//! Small stand-ins for large inputs: a subsampled image, and several pages joined into one.
 
 use std::num::NonZero;
 use std::sync::Arc;
 
-use super::{Metadata, Raster, Samples, Stored, each_type, with_type};
+use super::{Metadata, Raster, Samples, Stored, each_type};
 
 impl Raster {
-    /// Every `step`-th pixel of every `step`-th row, for a quick preview. It has no place on a map.
+    /// Returns every `step`-th pixel of every `step`-th row, for a quick preview. The result has no
+    /// georeferencing and no resolution.
     pub fn thinned(&self, step: NonZero<usize>) -> Self {
         fn thin<T: Copy>(values: &[T], [width, height]: [usize; 2], step: usize) -> Vec<T> {
             let bands = values.len() / (width * height).max(1);
@@ -35,15 +36,14 @@ impl Raster {
         }
     }
 
-    /// Those of `pages` that have the width, the bands and the type of this one, below each other.
-    /// The sheet has this one's metadata, and a mask in place of any alpha.
+    /// Stacks `pages` vertically into one image, and skips any whose width, bands or sample type
+    /// differ from this image's. The result has this image's metadata, and a mask in place of any
+    /// alpha.
     pub(crate) fn contact_sheet<'a>(&self, pages: impl Iterator<Item = &'a Self>) -> Self {
         let kind = |page: &Self| (page.width, page.bands, page.sample_type());
         let pages = Vec::from_iter(pages.filter(|page| kind(page) == kind(self)));
-        let samples = with_type!(self.sample_type(), T => {
-            let of_pages = pages.iter().filter_map(|page| T::unwrap(&page.samples));
-            T::wrap(Vec::from_iter(of_pages).concat())
-        });
+        let parts = Vec::from_iter(pages.iter().map(|page| page.samples.bytes()));
+        let samples = Samples::concat(self.sample_type(), &parts);
         let valid = |page: &&Self| {
             let valid = page.validity(&page.every_band());
             valid.unwrap_or_else(|| vec![true; page.pixels()])
