@@ -1,26 +1,29 @@
-//! Any bytes, as an image or as a side file, must be read or refused. What is read must be
-//! written and read again.
+//! Fuzzes the readers. Any bytes, taken as an image or as a sidecar, must be either read or refused
+//! with an error. An image that is read must also survive being written and read again.
 
 #![no_main]
 
 use modeseek::io::{Content, Output, Reader};
 use modeseek::{Options, Regions};
 
+/// Size limit for the reader, which keeps each run short.
 const MOST_PIXELS: u64 = 10_000;
+/// A valid image of one pixel, beside which a fuzzed sidecar is put.
 const PLAIN_IMAGE: &[u8] = b"P5 1 1 255 x";
+/// A valid world file, without which a fuzzed `.prj` would not be read.
 const PLAIN_WORLD: &[u8] = b"1 0 0 -1 0 0";
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let folder = std::env::temp_dir().join(format!("modeseek-fuzz-{}", std::process::id()));
     let reader = Reader::new().max_pixels(MOST_PIXELS);
-    // No image starts with one of these.
-    let side_file = match bytes.first() {
+    // No image format starts with one of these bytes, so they select a kind of sidecar.
+    let sidecar = match bytes.first() {
         Some(b'<') => Some("a.pgm.aux.xml"),
         Some(b'0'..=b'9') => Some("a.wld"),
         Some(b' ') => Some("a.prj"),
         _ => None,
     };
-    let read = match side_file {
+    let read = match sidecar {
         None => reader.decode(bytes.to_vec()),
         Some(name) => {
             std::fs::remove_dir_all(&folder).ok();

@@ -1,4 +1,5 @@
-//! Reading PNG, WebP, GIF, BMP and PNM, through the image crate.
+//! Reads PNG, WebP, GIF, BMP and PNM through the image crate, and adds the metadata and checks that
+//! it leaves out.
 
 use std::io::{BufRead, Cursor, Seek, SeekFrom};
 use std::sync::Arc;
@@ -17,7 +18,7 @@ use super::{profiles, tiff};
 use crate::error::Result;
 use crate::raster::{Raster, Resolution, Samples};
 
-/// Checks the size against the limits, and returns the colour profile.
+/// Checks the image's size against the request's limits, and returns its ICC profile if it has one.
 fn admit(decoder: &mut impl ImageDecoder, request: &Request) -> Result<Option<Vec<u8>>> {
     let (width, height) = decoder.dimensions();
     let bands = decoder.color_type().channel_count();
@@ -27,14 +28,15 @@ fn admit(decoder: &mut impl ImageDecoder, request: &Request) -> Result<Option<Ve
     Ok(decoder.icc_profile().ok().flatten())
 }
 
-/// Also rewinds.
+/// Returns the length of `source` in bytes, and rewinds it to the start.
 fn length(source: &mut impl Seek) -> Result<u64> {
     let length = source.seek(SeekFrom::End(0)).map_err(io_failure)?;
     source.rewind().map_err(io_failure)?;
     Ok(length)
 }
 
-/// Refuses a file that cannot hold its pixels, before memory is taken for them.
+/// Fails if a file of `length` bytes is too short to hold the pixels that its header claims, so
+/// that no memory is allocated for them.
 fn check_length(decoder: &impl ImageDecoder, least_bits_per_pixel: u64, length: u64) -> Result<()> {
     let (width, height) = decoder.dimensions();
     if u64::from(width) * u64::from(height) * least_bits_per_pixel / 8 > length {
@@ -43,6 +45,7 @@ fn check_length(decoder: &impl ImageDecoder, least_bits_per_pixel: u64, length: 
     Ok(())
 }
 
+/// Decodes the first frame of a GIF file.
 pub(super) fn read_gif(source: impl BufRead + Seek, request: &mut Request) -> Result<Decoded> {
     let mut decoder = GifDecoder::new(source).map_err(refused)?;
     let profile = admit(&mut decoder, request)?;
@@ -51,6 +54,7 @@ pub(super) fn read_gif(source: impl BufRead + Seek, request: &mut Request) -> Re
     Ok(notes.attach(image.with_profile(profile)))
 }
 
+/// Decodes a WebP image, or the first frame of a WebP animation.
 pub(super) fn read_webp(bytes: &[u8], request: &mut Request) -> Result<Decoded> {
     let mut decoder = WebPDecoder::new(Cursor::new(bytes)).map_err(refused)?;
     let profile = admit(&mut decoder, request)?;
@@ -63,13 +67,15 @@ pub(super) fn read_webp(bytes: &[u8], request: &mut Request) -> Result<Decoded> 
     Ok(notes.attach(image.with_profile(profile)))
 }
 
-/// What a file's EXIF and XMP say.
+/// Returns the metadata in a file's EXIF and XMP. EXIF wins where both state something.
 pub(super) fn embedded_notes(decoder: &mut impl ImageDecoder) -> Notes {
     let exif = decoder.exif_metadata().ok().flatten().unwrap_or_default();
     let xmp = decoder.xmp_metadata().ok().flatten().unwrap_or_default();
     tiff::exif_notes(&exif).or(Notes::of_xmp(&xmp))
 }
 
+/// Decodes a PNG image, or the first frame of an animated one. Its colour chunks become an ICC
+/// profile.
 pub(super) fn read_png(mut source: impl BufRead + Seek, request: &mut Request) -> Result<Decoded> {
     const APPLE_CHUNK: &[u8] = b"CgBI";
     if source.fill_buf().map_err(io_failure)?.get(12..16) == Some(APPLE_CHUNK) {
@@ -115,10 +121,13 @@ fn to_full_range(image: Raster) -> Raster {
     image.with_bands(image.bands(), Samples::from_values(sample_type, values))
 }
 
+/// Decodes a BMP file, with its resolution.
 pub(super) fn read_bmp(mut source: impl BufRead + Seek, request: &mut Request) -> Result<Decoded> {
-    /// Headers of OS/2 are shorter, and have none of the fields below.
+    /// Size of the smallest Windows header. OS/2's is shorter, and states no compression or
+    /// resolution.
     const WINDOWS_HEADER_BYTES: u32 = 40;
-    /// The two kinds of compression that can shrink a picture.
+    /// The codes of BMP's two run-length compressions, the only ones that take less than a bit per
+    /// pixel.
     const RUN_LENGTHS: [u32; 2] = [1, 2];
 
     let length = length(&mut source)?;
@@ -138,6 +147,8 @@ pub(super) fn read_bmp(mut source: impl BufRead + Seek, request: &mut Request) -
     Ok(notes.attach(still(decoder, 1, request)?.with_profile(profile)))
 }
 
+/// Decodes a PBM, PGM, PPM or PAM file. The samples keep their stored values, whatever its stated
+/// maximum.
 pub(super) fn read_pnm(mut source: impl BufRead + Seek, request: &mut Request) -> Result<Decoded> {
     let length = length(&mut source)?;
     let mut decoder = PnmDecoder::new(source).map_err(refused)?;
@@ -162,20 +173,23 @@ pub(super) fn read_pnm(mut source: impl BufRead + Seek, request: &mut Request) -
     Ok(Notes::default().attach(image))
 }
 
+/// Decodes a single image, and tells the request that its file has this many `pages`.
 fn still(decoder: impl ImageDecoder, pages: usize, request: &mut Request) -> Result<Raster> {
     request.pick_page(pages)?;
     Ok(DynamicImage::from_decoder(decoder).map_err(refused)?.into())
 }
 
+/// Decodes the first frame of an animation, and tells the request whether more follow.
 fn first_frame(mut frames: Frames, request: &mut Request) -> Result<Raster> {
     let first = frames.next().ok_or_else(cut_short)?.map_err(refused)?;
-    // The second shows whether there are more.
+    // Only decoding a second frame shows whether there is one.
     let second = frames.next().transpose().map_err(refused)?;
     request.pick_page(1 + usize::from(second.is_some()))?;
     Ok(raster_of_frame(first.into_buffer()))
 }
 
-/// Frames always come with alpha, which is dropped if it is opaque.
+/// Converts an animation's frame, which is always RGBA, and drops its alpha if every pixel is
+/// opaque.
 fn raster_of_frame(pixels: RgbaImage) -> Raster {
     let is_opaque = pixels.pixels().all(|pixel| pixel[3] == u8::MAX);
     let mut image = Raster::from(DynamicImage::from(pixels));
@@ -183,14 +197,17 @@ fn raster_of_frame(pixels: RgbaImage) -> Raster {
     image
 }
 
+/// An iterator that decodes the frames of an animation in order.
 pub(super) type Animation = Box<dyn Iterator<Item = Result<Raster>>>;
 
-/// Whether its frames are drawn over each other, and so must be decoded in a row.
+/// Returns whether this format's frames are drawn over one another, and so must be decoded in
+/// order.
 pub(super) fn can_animate(kind: Kind) -> bool {
     matches!(kind, Kind::Gif | Kind::WebP | Kind::Png)
 }
 
-/// The frames of an animation after its first, which was read before.
+/// Returns a decoder for the frames after the first, given the `bytes` of a whole GIF, WebP or PNG
+/// file.
 pub(super) fn later_frames(bytes: Vec<u8>, kind: Kind) -> Result<Animation> {
     fn unlimited<D: ImageDecoder>(decoder: ImageResult<D>) -> Result<D> {
         let mut decoder = decoder.map_err(refused)?;

@@ -1,4 +1,8 @@
-//! Where a file of each format ends, which is found without decoding it.
+//! Finds where a file ends by walking its structure, without decoding it. That is how files that
+//! follow one another in a stream are told apart.
+//!
+//! Each `end_of_` function starts at the file's first byte, and returns `None` if the file is
+//! malformed.
 
 use std::io::{BufRead, Read, Seek, SeekFrom};
 
@@ -11,7 +15,9 @@ use super::series::Source;
 use super::sniff::{self, Kind};
 use super::{npy, tiff};
 
-/// The offset after the file at `start`. `None` if that cannot be told, or it runs to the end.
+/// Returns the offset just past the file of this `kind` that begins at byte `start` of `source`.
+/// Returns `None` if that cannot be determined, and the file is then taken to fill the rest of
+/// `source`.
 pub(super) fn of_file(mut source: &mut dyn Source, kind: Kind, start: u64) -> Option<u64> {
     let source = &mut source;
     source.seek(SeekFrom::Start(start)).ok()?;
@@ -37,17 +43,20 @@ pub(super) fn of_file(mut source: &mut dyn Source, kind: Kind, start: u64) -> Op
     (end > start).then_some(end)
 }
 
+/// Reads the next `N` bytes, or returns `None` if fewer are left.
 fn bytes<const N: usize>(source: &mut impl Read) -> Option<[u8; N]> {
     let mut bytes = [0; N];
     source.read_exact(&mut bytes).ok()?;
     Some(bytes)
 }
 
+/// Reads a little-endian 32-bit length that lies `offset` bytes ahead.
 fn length_at(source: &mut (impl Read + Seek), offset: i64) -> Option<u64> {
     source.seek_relative(offset).ok()?;
     Some(u32::from_le_bytes(bytes(source)?).into())
 }
 
+/// Returns the offset just past a binary PNM file, from the size in its header.
 fn end_of_pnm(source: &mut (impl BufRead + Seek)) -> Option<u64> {
     let decoder = PnmDecoder::new(&mut *source).ok()?;
     let (width, height) = decoder.dimensions();
@@ -60,8 +69,9 @@ fn end_of_pnm(source: &mut (impl BufRead + Seek)) -> Option<u64> {
     source.stream_position().ok()?.checked_add(data_bytes)
 }
 
+/// Returns the offset just past a GIF file, by skipping its blocks up to the trailer.
 fn end_of_gif(source: &mut (impl BufRead + Seek)) -> Option<u64> {
-    /// The lowest bits of a descriptor's flags give the size of the palette that follows it.
+    /// Returns the size of the palette that follows a GIF descriptor with these `flags`.
     fn palette_bytes(flags: u8) -> i64 {
         if flags & 0x80 == 0 {
             0
@@ -87,7 +97,9 @@ fn end_of_gif(source: &mut (impl BufRead + Seek)) -> Option<u64> {
     }
 }
 
-/// The boxes of HEIF, JPEG 2000 and JPEG XL go on up to what starts another file, or is no box.
+/// Returns the offset just past a HEIF, JPEG 2000 or JPEG XL container that begins at `start`.
+/// These have no end marker, so their boxes are skipped until the next bytes start another file or
+/// are not a box.
 fn end_of_boxes(source: &mut (impl BufRead + Seek), start: u64) -> Option<u64> {
     let mut first_name = None;
     let mut end = start;
@@ -97,7 +109,7 @@ fn end_of_boxes(source: &mut (impl BufRead + Seek), start: u64) -> Option<u64> {
         let (Some(length), Some(name)) = (bytes::<4>(source), bytes::<4>(source)) else {
             return Some(end);
         };
-        // JPEG 2000 and JPEG XL have a box of this name second.
+        // `ftyp` starts a HEIF file, but in JPEG 2000 and JPEG XL it is the second box.
         let is_second_header_box =
             &name == b"ftyp" && first_name != Some(name) && end == start + 12;
         let is_named = name
@@ -108,7 +120,7 @@ fn end_of_boxes(source: &mut (impl BufRead + Seek), start: u64) -> Option<u64> {
         }
         first_name.get_or_insert(name);
         end = match u32::from_be_bytes(length) {
-            // It runs to the end of the file.
+            // A length of 0 means that the box runs to the end of its file.
             0 if &name == b"jp2c" => end_of_jpeg2000(source)?,
             #[cfg(feature = "jpegxl")]
             0 if &name == b"jxlc" => end + 8 + super::jpegxl::length(&mut *source)?,
@@ -119,7 +131,8 @@ fn end_of_boxes(source: &mut (impl BufRead + Seek), start: u64) -> Option<u64> {
     }
 }
 
-/// A codestream's header is a row of segments, and each of its tile-parts states its length.
+/// Returns the offset just past a JPEG 2000 codestream, by skipping its header segments and
+/// tile-parts, which all state their length.
 fn end_of_jpeg2000(source: &mut (impl BufRead + Seek)) -> Option<u64> {
     const START: [u8; 2] = [0xFF, 0x4F];
     const TILE_PART: [u8; 2] = [0xFF, 0x90];
@@ -139,15 +152,18 @@ fn end_of_jpeg2000(source: &mut (impl BufRead + Seek)) -> Option<u64> {
     }
 }
 
-/// What a JPEG's segments say of its role.
+/// What a JPEG's segments reveal about whether the JPEGs after it are its attachments.
 #[derive(Default)]
 struct JpegRole {
     has_exif: bool,
-    /// How many of the pictures that follow it lists as its own, such as a preview or a gain map.
+    /// Number of following images that this one lists as its attachments, such as a preview or a
+    /// gain map.
     companions: usize,
 }
 
-/// Phones append depth maps and previews to a photo. Those are listed in it, or have no EXIF.
+/// Returns the offset just past a JPEG file and its attachments. Phones append depth maps and
+/// previews to a photo, which are either listed in its multi-picture index or, unlike the photo,
+/// have no EXIF.
 fn end_of_jpeg(source: &mut (impl BufRead + Seek)) -> Option<u64> {
     let photo = skip_jpeg(source)?;
     for _ in 0..photo.companions {
@@ -163,7 +179,8 @@ fn end_of_jpeg(source: &mut (impl BufRead + Seek)) -> Option<u64> {
     Some(end)
 }
 
-/// The number of pictures in a multi-picture index, from its entry in either byte order.
+/// Returns the number of images that a multi-picture format (MPF) `index` lists, in either byte
+/// order.
 fn listed_pictures(index: &[u8]) -> Option<usize> {
     let value = |entry: &[u8]| {
         let start = memmem::find(index, entry)? + entry.len();
@@ -174,6 +191,7 @@ fn listed_pictures(index: &[u8]) -> Option<usize> {
     count.map(|count| count as usize)
 }
 
+/// Advances `source` past one JPEG image, and returns what its segments said about attachments.
 fn skip_jpeg(source: &mut (impl BufRead + Seek)) -> Option<JpegRole> {
     const END_OF_IMAGE: u8 = 0xD9;
     let mut role = JpegRole::default();

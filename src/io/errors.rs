@@ -1,4 +1,5 @@
-//! The errors that readers and writers share.
+//! Constructors for the errors that the readers and writers share, so that their wording is the
+//! same.
 
 use std::fmt::Display;
 use std::path::Path;
@@ -7,27 +8,28 @@ use image::error::{ImageError, UnsupportedError, UnsupportedErrorKind};
 
 use crate::error::{Error, ErrorKind};
 
-/// A file could not be read, encoded or written.
+/// Returns an I/O error with `cause` as its message.
 pub(super) fn failed(cause: impl Display) -> Error {
     Error::new(ErrorKind::Io, cause)
 }
 
-/// The system or an encoder failed.
+/// Wraps an error from the operating system or an encoder as an I/O error.
 pub(super) fn io_failure(cause: impl std::error::Error + Send + Sync + 'static) -> Error {
     failed(&cause).caused_by(cause)
 }
 
+/// Returns the error for a file that the operating system could not read.
 pub(super) fn unreadable(cause: std::io::Error) -> Error {
     failed(format_args!("cannot be read: {cause}")).caused_by(cause)
 }
 
-/// A decoder found that the file breaks its format's rules.
+/// Wraps a decoder's error as the error for a damaged file, and keeps it as the source.
 pub(super) fn undecodable(cause: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Error {
     let cause = cause.into();
     damaged(&cause).caused_by(cause)
 }
 
-/// The file breaks its format's rules.
+/// Returns the error for a file that breaks its format's rules in the way that `cause` describes.
 pub(super) fn damaged(cause: impl Display) -> Error {
     let cause = cause.to_string();
     Error::input(format_args!(
@@ -37,18 +39,20 @@ pub(super) fn damaged(cause: impl Display) -> Error {
     ))
 }
 
+/// Returns the error for a truncated file.
 pub(super) fn cut_short() -> Error {
     Error::input("the file is cut short; copy or download it again")
 }
 
-/// The file may well be sound, and uses a `feature` that is not read.
+/// Returns the error for a file that may be valid, but uses a `feature` that cannot be read.
 pub(super) fn unsupported(feature: impl Display) -> Error {
     Error::input(format_args!(
         "{feature} is unsupported; convert the file to an ordinary PNG, JPEG or TIFF first"
     ))
 }
 
-/// One of the image crate's decoders refused its input.
+/// Translates an error from one of the image crate's decoders into an unsupported, truncated or
+/// damaged file.
 pub(super) fn refused(error: ImageError) -> Error {
     match error {
         ImageError::Unsupported(error) => match error.kind() {
@@ -68,11 +72,12 @@ pub(super) fn refused(error: ImageError) -> Error {
     }
 }
 
+/// Returns the name of the format that `error` is about, in capitals.
 fn format_name(error: &UnsupportedError) -> String {
     error.format_hint().to_string().to_uppercase()
 }
 
-/// The same error, with the file named first.
+/// Returns `error` with `path` in front of its message.
 pub(super) fn in_file(path: &Path, error: Error) -> Error {
     error.about(path.display())
 }

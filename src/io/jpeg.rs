@@ -1,5 +1,5 @@
-//! Reading JPEG. The image crate would return a file that is cut short as half grey, so this calls
-//! zune-jpeg itself, in strict mode.
+//! Reads JPEG by calling zune-jpeg directly, in strict mode. Through the image crate, a truncated
+//! file would decode without an error, as half grey.
 
 use std::io::Read;
 
@@ -14,15 +14,17 @@ use super::tiff::exif_notes;
 use crate::error::{Error, Result};
 use crate::raster::{Raster, Resolution};
 
-/// The shares of red, green and blue in luma.
+/// The weights of red, green and blue in JPEG's luma, from ITU-R BT.601.
 pub(super) const JFIF_WEIGHTS: [f32; 3] = [0.299, 0.587, 0.114];
 
+/// Length of a JPEG marker: the byte 0xFF and a code.
 pub(super) const MARKER_BYTES: usize = 2;
 const START_OF_SCAN: u8 = 0xDA;
 const JFIF_SEGMENT: u8 = 0xE0;
-/// Each block of 8×8 pixels takes at least one bit.
+/// The most pixels that one byte of JPEG can encode, since each 8×8 block takes at least one bit.
 const MOST_PIXELS_PER_BYTE: usize = 8 * 64;
 
+/// Decodes a JPEG file to grey or RGB. CMYK is converted to sRGB.
 pub(super) fn read(mut source: impl Read, request: &mut Request) -> Result<Decoded> {
     let mut bytes = Vec::new();
     source.read_to_end(&mut bytes).map_err(io_failure)?;
@@ -53,17 +55,20 @@ pub(super) fn read(mut source: impl Read, request: &mut Request) -> Result<Decod
     Ok(stream.notes.attach(image))
 }
 
-/// The bytes of one JPEG picture, and what their header says.
+/// One JPEG image whose header has been parsed, and whose pixels are not yet decoded.
 pub(super) struct JpegStream {
     bytes: Vec<u8>,
+    /// Width and height in pixels.
     pub size: [usize; 2],
-    /// The components as they are coded.
+    /// The colour space in which the components are coded, such as YCbCr.
     pub space: ColorSpace,
     pub notes: Notes,
     profile: Option<Vec<u8>>,
 }
 
 impl JpegStream {
+    /// Parses the header of the JPEG in `bytes`. Fails if it is damaged or uses a coding that is
+    /// not supported.
     pub fn new(mut bytes: Vec<u8>) -> Result<Self> {
         let mut density = None;
         let mut lacking = None;
@@ -92,6 +97,7 @@ impl JpegStream {
         })
     }
 
+    /// Decodes the pixels to interleaved 8-bit samples in the given colour `space`.
     pub fn decode(&self, space: ColorSpace) -> Result<Vec<u8>> {
         let [width, height] = self.size;
         if width * height / MOST_PIXELS_PER_BYTE > self.bytes.len() {
@@ -103,6 +109,7 @@ impl JpegStream {
     }
 }
 
+/// Returns the decoder's settings: strict, and with no size limit of its own.
 fn options() -> DecoderOptions {
     DecoderOptions::default()
         .set_strict_mode(true)
@@ -110,6 +117,7 @@ fn options() -> DecoderOptions {
         .set_max_height(usize::MAX)
 }
 
+/// Translates an error from zune-jpeg into a truncated or a damaged file.
 fn refused(error: DecodeErrors) -> Error {
     match error {
         DecodeErrors::ExhaustedData => cut_short(),
@@ -117,7 +125,8 @@ fn refused(error: DecodeErrors) -> Error {
     }
 }
 
-/// What a segment that starts a frame asks for, if the decoder lacks it.
+/// Returns the name of the coding that a header segment announces, if the decoder does not support
+/// it.
 fn lacking_feature(marker: u8, data: &[u8]) -> Option<&'static str> {
     match (marker, data) {
         (0xC1 | 0xC2, [12, ..]) => Some("12-bit JPEG"),
@@ -129,6 +138,7 @@ fn lacking_feature(marker: u8, data: &[u8]) -> Option<&'static str> {
     }
 }
 
+/// Returns the resolution stated in the `data` of a JFIF segment.
 fn jfif_density(data: &[u8]) -> Option<Resolution> {
     let [_major, _minor, unit, counts @ ..] = data.strip_prefix(b"JFIF\0")? else {
         return None;
@@ -143,8 +153,9 @@ fn jfif_density(data: &[u8]) -> Option<Resolution> {
     )
 }
 
-/// Some cameras and editors leave stray bytes between the header's segments. Viewers pass over
-/// them, and strict mode would not. `visit` sees the marker and the data of each segment.
+/// Removes stray bytes between the segments of a JPEG header, and calls `visit` with each segment's
+/// marker and data. Some cameras and editors leave such bytes, which viewers ignore and strict mode
+/// would refuse.
 fn drop_padding(bytes: &mut Vec<u8>, mut visit: impl FnMut(u8, &[u8])) {
     const LENGTH_BYTES: usize = 2;
     // The marker that starts the image has no length after it.
@@ -172,7 +183,8 @@ fn drop_padding(bytes: &mut Vec<u8>, mut visit: impl FnMut(u8, &[u8])) {
     bytes.drain(kept..read);
 }
 
-/// From luma, and the two chromas centred on zero.
+/// Converts Y from 0 to 255, and Cb and Cr centred on zero, to RGB. The second argument holds the
+/// weights of red, green and blue in Y.
 pub(super) fn rgb_of_luma_chroma(
     [luma, cb, cr]: [f32; 3],
     [of_red, of_green, of_blue]: [f32; 3],
@@ -184,7 +196,8 @@ pub(super) fn rgb_of_luma_chroma(
     [red, green, blue].map(|value| (value + 0.5) as u8)
 }
 
-/// Adobe stores inks inverted, and in YCCK it stores the first three as if they were RGB in YCbCr.
+/// Converts a stored CMYK or YCCK pixel to CMYK in which 0 means no ink. Adobe stores inks
+/// inverted, and in YCCK it codes the first three as if they were RGB.
 fn inks(stored: [u8; 4], space: ColorSpace) -> [u8; 4] {
     if space == ColorSpace::CMYK {
         return stored.map(|value| !value);

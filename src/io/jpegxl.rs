@@ -1,4 +1,4 @@
-//! Reading JPEG XL.
+//! Reads JPEG XL through jxl-oxide.
 
 use std::io::Read;
 
@@ -7,7 +7,7 @@ use jxl_oxide::{
     AllocTracker, AuxBoxData, EnumColourEncoding, ExtraChannelType, JxlImage, JxlThreadPool,
     PixelFormat, Render, RenderingIntent,
 };
-use moxcms::{ColorProfile, Layout, curve_from_gamma};
+use moxcms::{ColorProfile, Layout};
 
 use super::errors::{cut_short, undecodable};
 use super::notes::{Decoded, Notes};
@@ -17,11 +17,14 @@ use super::tiff;
 use crate::error::Result;
 use crate::raster::{Raster, SampleType, Samples};
 
-/// The decoder may take this much memory for each pixel that the limit allows, and this much more.
-/// A file's hidden frames could otherwise be far larger than its picture.
+/// The decoder's memory budget for each pixel of the size limit. A budget is needed because a
+/// file's hidden frames can be far larger than its image. It was set by hand.
 const BYTES_PER_PIXEL: u64 = 128;
+/// Memory that the decoder may take on top of its budget per pixel, so that a small limit still
+/// works. It was set by hand.
 const SPARE_BYTES: u64 = 1 << 26;
 
+/// Decodes the requested frame of a JPEG XL file.
 pub(super) fn read(source: impl Read, request: &mut Request) -> Result<Decoded> {
     let budget = request
         .options
@@ -29,7 +32,7 @@ pub(super) fn read(source: impl Read, request: &mut Request) -> Result<Decoded> 
         .saturating_mul(BYTES_PER_PIXEL)
         .saturating_add(SPARE_BYTES);
     let mut file = JxlImage::builder()
-        // That is the pool of the calling thread, if it is in one.
+        // Despite its name, this uses the calling thread's pool if there is one.
         .pool(JxlThreadPool::rayon_global())
         // With 16-bit buffers it fails on some files whose header says that those suffice.
         .force_wide_buffers(true)
@@ -58,21 +61,22 @@ pub(super) fn read(source: impl Read, request: &mut Request) -> Result<Decoded> 
         file.request_color_encoding(EnumColourEncoding::srgb_linear(RenderingIntent::Relative));
     }
     let metadata = &file.image_header().metadata;
-    let kinds = || metadata.ec_info.iter().map(|channel| channel.ty);
-    if kinds().any(is_measurement) {
+    if metadata
+        .ec_info
+        .iter()
+        .map(|channel| channel.ty)
+        .any(is_measurement)
+    {
         request.warn("the file has extra channels besides colour and alpha, which are left out");
     }
 
     let render = file.render_frame(page).map_err(undecodable)?;
     let mut image = raster(&render, metadata.bit_depth, format, native_gamut.as_ref())?;
-    if kinds().any(|kind| {
-        matches!(
-            kind,
-            ExtraChannelType::Alpha {
-                alpha_associated: true
-            }
-        )
-    }) {
+    if metadata
+        .ec_info
+        .iter()
+        .any(|channel| channel.alpha_associated() == Some(true))
+    {
         image = image.unpremultiplied();
     }
     let profile = match code_points {
@@ -87,7 +91,7 @@ pub(super) fn read(source: impl Read, request: &mut Request) -> Result<Decoded> 
     Ok(notes(&file).attach(image))
 }
 
-/// The length of a bare codestream.
+/// Returns the length in bytes of the bare JPEG XL codestream at the start of `source`.
 pub(super) fn length(source: impl Read) -> Option<u64> {
     let file = JxlImage::builder().read(source).ok()?;
     let last = file.num_loaded_frames().checked_sub(1)?;
@@ -100,8 +104,9 @@ pub(super) fn length(source: impl Read) -> Option<u64> {
         .then_some((file.frame_offset(last)? + frame_bytes) as u64)
 }
 
-/// The colours of a lossy picture that is not in sRGB. The decoder would clip those to sRGB on its
-/// way to them, so it is asked for linear light, which it leaves unclipped.
+/// Returns the parsed `profile` of a lossy image that must be converted to its gamut here, or
+/// `None` if the decoder can do that. The decoder would clip a wide gamut to sRGB on the way, which
+/// it does not do when asked for linear light.
 fn native_gamut(file: &JxlImage, profile: Option<&[u8]>) -> Option<ColorProfile> {
     let format = file.pixel_format();
     let is_affected = file.image_header().metadata.xyb_encoded
@@ -112,18 +117,13 @@ fn native_gamut(file: &JxlImage, profile: Option<&[u8]>) -> Option<ColorProfile>
     profile.is_matrix_shaper().then_some(profile)
 }
 
-/// From linear light in sRGB's primaries, which may lie outside 0 to 1.
+/// Converts pixels of `channels` samples each, in place, from linear sRGB to the colour space of
+/// `gamut`. The input may lie outside 0 to 1. Channels after the third are left as they are.
 fn convert_to(gamut: &ColorProfile, shares: &mut [f32], channels: usize) -> Result<()> {
     let matrix = ColorProfile::new_srgb().transform_matrix(gamut).to_f32().v;
     let mut linear = gamut.clone();
     linear.cicp = None;
-    for curve in [
-        &mut linear.red_trc,
-        &mut linear.green_trc,
-        &mut linear.blue_trc,
-    ] {
-        *curve = Some(curve_from_gamma(1.0));
-    }
+    profiles::set_power(&mut linear, 1.0);
     let encoding = linear
         .create_transform_f32(Layout::Rgb, gamut, Layout::Rgb, Default::default())
         .map_err(undecodable)?;
@@ -144,12 +144,15 @@ fn convert_to(gamut: &ColorProfile, shares: &mut [f32], channels: usize) -> Resu
     Ok(())
 }
 
+/// Returns whether an extra channel of this `kind` holds data that a user may miss, as opposed to
+/// something that only serves the display.
 fn is_measurement(kind: ExtraChannelType) -> bool {
     use ExtraChannelType::{Cfa, NonOptional, Optional, Thermal};
     matches!(kind, Cfa { .. } | Thermal | NonOptional | Optional)
 }
 
-/// The samples in their stored units.
+/// Converts a rendered frame to an image whose samples have the file's bit `depth`. If `gamut` is
+/// given, the frame is in linear sRGB and is converted to that colour space.
 fn raster(
     render: &Render,
     depth: BitDepth,
@@ -207,6 +210,7 @@ fn raster(
     })
 }
 
+/// Returns the credits and resolution in the file's EXIF and XMP boxes.
 fn notes(file: &JxlImage) -> Notes {
     let boxes = file.aux_boxes();
     let exif = match boxes.first_exif() {
@@ -215,7 +219,7 @@ fn notes(file: &JxlImage) -> Notes {
     };
     let xmp = boxes.first_xml().unwrap_or(&[]);
     Notes {
-        // The decoder turns the picture. EXIF only repeats what that does.
+        // The decoder has already turned the image upright, and EXIF only repeats that.
         orientation: None,
         ..tiff::exif_notes(exif.unwrap_or_default()).or(Notes::of_xmp(xmp))
     }

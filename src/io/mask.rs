@@ -1,14 +1,15 @@
-//! One file as the mask of another.
+//! Applies one image as the mask of another.
 
 use super::places::grid_difference;
 use crate::error::{Error, Result, ensure};
 use crate::raster::Raster;
 
-/// Leaves out the pixels that are 0 in `mask`, or have no data there. Also returns any warnings.
+/// Marks the pixels of `image` as having no data wherever `mask` is 0 or has no data itself.
+/// Returns the masked image and any warnings.
 ///
 /// # Errors
 ///
-/// If the two differ in size, or lie in different places on a map.
+/// If the two images differ in size or in georeferencing.
 pub fn apply_mask(image: Raster, mask: &Raster) -> Result<(Raster, Vec<String>)> {
     let size = [image.width(), image.height()];
     ensure!(

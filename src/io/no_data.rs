@@ -1,11 +1,12 @@
-//! How files state which samples mean "no data", and signs that the value is not the right one.
+//! Parses the no-data values that files state, guesses one that a file fails to state, and warns of
+//! one that matches nothing.
 
 use crate::parallel;
 use crate::raster::{NoDataValue, Raster, SampleType, Stored, each_type};
 
-/// GDAL's metadata item that holds one value for each band.
+/// Name of GDAL's metadata item that holds a no-data colour, with one value for each band.
 pub(super) const COLOR_ITEM: &str = "NODATA_VALUES";
-/// What GIS programs fill gaps with, besides floats beyond [`HUGE`].
+/// Values with which GIS programs commonly fill gaps, often without declaring them.
 const CUSTOMARY_FILLS: [f64; 7] = [
     -999.0,
     -9999.0,
@@ -15,18 +16,24 @@ const CUSTOMARY_FILLS: [f64; 7] = [
     -999_999.0,
     i32::MIN as f64,
 ];
+/// A float of greater magnitude than this is also taken for a fill value, since programs use the
+/// extremes of `f32` and `f64`. It was set by hand, far above real measurements.
 const HUGE: f64 = 1e30;
-/// Such a value is no fill if another lies within this share of the span of all others.
+/// A fill value must be separated from all other samples by more than this fraction of their range.
+/// It is a heuristic; a larger value recognises fewer fills.
 const LEAST_GAP: f64 = 0.1;
 
+/// The ways in which a file or its sidecar declares that pixels have no data.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(super) struct NoData {
+    /// The no-data value, which applies to all bands.
     pub value: Option<f64>,
-    /// One value for each band. A pixel has no data if it holds them all.
+    /// The no-data colour, with one value for each band. A pixel has no data if it holds them all.
     pub color: Option<Vec<f64>>,
 }
 
 impl NoData {
+    /// Merges two declarations. Where both state something, `self` wins.
     pub fn or(self, other: Self) -> Self {
         Self {
             value: self.value.or(other.value),
@@ -34,6 +41,7 @@ impl NoData {
         }
     }
 
+    /// Masks the pixels of `image` that have the no-data colour.
     pub fn mask_color(&self, image: Raster) -> Raster {
         match &self.color {
             // The list may go on with a value for alpha.
@@ -45,12 +53,15 @@ impl NoData {
         }
     }
 
+    /// Gives `image` the no-data value, if there is one, and masks its pixels of the no-data
+    /// colour.
     pub fn apply(&self, mut image: Raster) -> Raster {
         image.nodata = self.value.or(image.nodata);
         self.mask_color(image)
     }
 }
 
+/// Parses a no-data value as GDAL writes it. A decimal comma is accepted.
 pub(super) fn parse_value(text: &str) -> Option<f64> {
     let text = text.trim().replace(',', ".");
     let value: f64 = text.parse().ok()?;
@@ -63,11 +74,13 @@ pub(super) fn parse_value(text: &str) -> Option<f64> {
     })
 }
 
+/// Parses a no-data colour: one value for each band, separated by white space.
 pub(super) fn parse_color(text: &str) -> Option<Vec<f64>> {
     text.split_whitespace().map(parse_value).collect()
 }
 
-/// The least and the greatest of the finite values that are not `left_out`.
+/// Returns the minimum and maximum of the finite `values` other than `left_out`. If there are none,
+/// the minimum is greater than the maximum.
 fn extremes<T: Stored>(values: &[T], left_out: f64) -> [f64; 2] {
     const NONE: [f64; 2] = [f64::INFINITY, f64::NEG_INFINITY];
     let widest = |a: [f64; 2], b: [f64; 2]| [a[0].min(b[0]), a[1].max(b[1])];
@@ -81,7 +94,8 @@ fn extremes<T: Stored>(values: &[T], left_out: f64) -> [f64; 2] {
     of_parts.into_iter().fold(NONE, widest)
 }
 
-/// A value such as -9999, if the image holds it far from all its other values.
+/// Returns a customary fill value such as -9999, if the image holds one far from all its other
+/// values.
 pub(super) fn customary_fill(image: &Raster) -> Option<f64> {
     use SampleType::*;
     if !matches!(image.sample_type(), I16 | I32 | I64 | F32 | F64) {
@@ -100,8 +114,8 @@ pub(super) fn customary_fill(image: &Raster) -> Option<f64> {
     extremes(f64::NAN).into_iter().find(is_fill)
 }
 
-/// A warning if the caller's no-data value leaves out no pixel, when the `chosen` bands count, from
-/// 1.
+/// Returns a warning if the image's no-data value leaves out no pixel. `chosen` holds the numbers
+/// of the bands in use, from 1, and is empty if all are.
 pub(super) fn unmatched_value_warning(image: &Raster, chosen: &[usize]) -> Option<String> {
     fn is_held<T: Stored>(values: &[T], image: &Raster, bands: &[usize]) -> bool {
         NoDataValue::<T>::new(image.nodata).is_some_and(|marker| {

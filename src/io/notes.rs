@@ -1,4 +1,5 @@
-//! What a file says about its picture: which way is up, who made it, and how large its pixels are.
+//! The descriptive metadata that all formats share: orientation, credits and resolution. This file
+//! also parses XMP; EXIF is parsed with TIFF.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -16,8 +17,8 @@ const DATE_TAKEN: u16 = 36867;
 const TIME_ZONE_TAKEN: u16 = 36881;
 const LENS_MAKE: u16 = 42035;
 const LENS_MODEL: u16 = 42036;
-/// The EXIF tags that outputs carry. No other does, so neither a position nor a serial number nor
-/// a thumbnail can leak.
+/// The EXIF tags that are copied to outputs. No others are, so that no GPS position, serial number
+/// or thumbnail can leak.
 pub(super) const CREDITS: [u16; 9] = [
     MAKE,
     MODEL,
@@ -29,7 +30,7 @@ pub(super) const CREDITS: [u16; 9] = [
     LENS_MAKE,
     LENS_MODEL,
 ];
-/// All credits together must fit in one JPEG segment, of 64 KiB.
+/// The most bytes that are kept of one credit, so that all of them fit in a JPEG segment of 64 KiB.
 const LONGEST_CREDIT: usize = 4000;
 
 const XMP_TIFF: &str = "http://ns.adobe.com/tiff/1.0/";
@@ -37,23 +38,26 @@ const XMP_EXIF: &str = "http://ns.adobe.com/exif/1.0/";
 const XMP_BASIC: &str = "http://ns.adobe.com/xap/1.0/";
 const DUBLIN_CORE: &str = "http://purl.org/dc/elements/1.1/";
 
+/// The descriptive metadata that a decoder found in a file.
 #[derive(Clone, Default)]
 pub(super) struct Notes {
-    /// As EXIF numbers them.
+    /// How to turn the image upright, as an EXIF orientation from 1 to 8.
     pub orientation: Option<u16>,
+    /// The text of each of the [`CREDITS`] that is present, keyed by its EXIF tag.
     pub credits: BTreeMap<u16, String>,
     pub resolution: Option<Resolution>,
+    /// The name of the program that wrote the file.
     pub software: Option<String>,
 }
 
-/// A picture as it is stored, and how to turn it upright.
+/// A decoder's output: the image as it is stored, and the EXIF orientation that turns it upright.
 pub(super) struct Decoded {
     pub image: Raster,
     pub orientation: Option<u16>,
 }
 
 impl Notes {
-    /// Fills the gaps from `other`.
+    /// Merges two sets of metadata. Where both state something, `self` wins.
     pub fn or(self, other: Self) -> Self {
         let mut credits = other.credits;
         credits.extend(self.credits);
@@ -65,7 +69,8 @@ impl Notes {
         }
     }
 
-    /// Notes one of the [`CREDITS`], unless it is blank.
+    /// Records `text` under the EXIF tag `code`, which is one of the [`CREDITS`]. Blank text is
+    /// ignored.
     pub fn credit(&mut self, code: u16, text: &str) {
         let text = text.split('\0').next().unwrap_or_default().trim();
         if !text.is_empty() {
@@ -74,7 +79,7 @@ impl Notes {
         }
     }
 
-    /// What an XMP packet says. One that cannot be read says nothing.
+    /// Extracts the orientation and credits from an XMP packet. A malformed packet yields nothing.
     pub fn of_xmp(bytes: &[u8]) -> Self {
         let source = decode_text(bytes);
         let Ok(document) = Document::parse(source.trim_end_matches('\0').trim()) else {
@@ -102,6 +107,7 @@ impl Notes {
         notes
     }
 
+    /// Stores the credits and resolution in `image`, and pairs it with the orientation.
     pub fn attach(self, mut image: Raster) -> Decoded {
         image.metadata.credits = Arc::new(self.credits);
         image.metadata.resolution = self.resolution;
@@ -112,7 +118,8 @@ impl Notes {
     }
 }
 
-/// XMP writes a property as an attribute, as an element, or as an element that holds a list.
+/// Returns the values of the XMP property `name`, a namespace and a local name. XMP may write it as
+/// an attribute, as an element, or as an element that holds a list.
 fn xmp_values(document: &Document, name: (&str, &str)) -> Vec<String> {
     for node in document.descendants() {
         if let Some(value) = node.attribute(name) {
@@ -130,7 +137,7 @@ fn xmp_values(document: &Document, name: (&str, &str)) -> Vec<String> {
     Vec::new()
 }
 
-/// From `2026-01-31T12:00:00+01:00` to `2026:01:31 12:00:00`.
+/// Converts an ISO 8601 date such as `2026-01-31T12:00:00+01:00` to EXIF's `2026:01:31 12:00:00`.
 fn exif_date(iso: &str) -> Option<String> {
     let (day, time) = iso.split_once('T')?;
     let time = time.get(.."12:00:00".len())?;
@@ -138,7 +145,8 @@ fn exif_date(iso: &str) -> Option<String> {
     is_whole.then(|| format!("{} {time}", day.replace('-', ":")))
 }
 
-/// Text with a byte order mark, or in UTF-8, or else in the encoding of older Windows programs.
+/// Decodes text of unknown encoding: by its byte order mark if it has one, else as UTF-8 if that is
+/// valid, and else as Windows-1252.
 pub(super) fn decode_text(bytes: &[u8]) -> String {
     let unmarked = match str::from_utf8(bytes) {
         Ok(_) => encoding_rs::UTF_8,

@@ -169,10 +169,15 @@ fn remaining_bytes(source: &mut impl Seek) -> io::Result<u64> {
     Ok(end.saturating_sub(source.seek(SeekFrom::Start(start))?))
 }
 
-/// The numbers of rows, columns and bands, and whether the array has its bands first.
+/// Interprets the lengths of an array's `axes` as an image. Returns its numbers of rows, columns
+/// and bands, and whether the bands come first. Fails for a shape that looks like a stack of
+/// slices.
 fn image_shape(axes: &[u64]) -> Result<([usize; 3], bool)> {
-    /// No picture is this few rows high, and has more bands than this.
+    /// An array whose first axis is no longer than this has its bands there, provided that the
+    /// other two are longer than `MANY_BANDS`. It is a heuristic that covers grey to RGBA.
     const USUAL_BANDS: u64 = 4;
+    /// A last axis up to this long always holds bands. It is a heuristic; a larger value takes more
+    /// stacks of small slices for one image.
     const MANY_BANDS: u64 = 16;
     let (shape, is_band_first) = match *axes {
         [height, width] => ([height, width, 1], false),

@@ -1,5 +1,5 @@
-//! What a PNG holds besides its pixels. The image crate gives only part of that, and nothing that
-//! comes after them.
+//! Reads the chunks of a PNG file other than its pixels. The image crate exposes only some of them,
+//! and none that follow the pixels.
 
 use std::io::{self, Read, Seek};
 
@@ -11,56 +11,67 @@ use crate::raster::Resolution;
 
 const SIGNATURE_BYTES: i64 = 8;
 const CHECKSUM_BYTES: i64 = 4;
-/// At most this many bytes of text and metadata are read from one file.
+/// The most bytes of text and metadata that are read from one file, which bounds the memory that a
+/// compressed chunk can take. It was set by hand, far above the size of ordinary metadata.
 const TEXT_BUDGET: u64 = 1 << 23;
-/// Deflate cannot make data smaller by more than this factor.
+/// The largest factor by which deflate can compress data.
 const DEFLATE_RATIO: u64 = 1032;
-/// The colour type of a picture with a palette, and the unit of `pHYs` that is a metre.
+/// The colour type in `IHDR` of an image with a palette.
 const INDEXED: u8 = 3;
+/// The unit code in `pHYs` for pixels per metre.
 const METRE: u8 = 1;
 
+/// The information in a PNG file's chunks, apart from the pixels.
 #[derive(Default)]
 pub(super) struct Chunks {
     pub notes: Notes,
-    /// H.273's primaries and transfer curve.
+    /// The colour primaries and transfer curve in the `cICP` chunk, as code points of ITU-T H.273.
     pub code_points: Option<[u8; 2]>,
     /// Whether the `cICP` chunk says that the samples use the narrow range of video.
     pub is_narrow_range: bool,
-    /// Empty unless the pixels are indices into it.
+    /// The palette, which is empty unless the pixels are indices into it.
     pub palette: Vec<[u8; 3]>,
-    /// The x and y of white, red, green and blue.
+    /// The CIE x and y of white, red, green and blue, from the `cHRM` chunk.
     pub chromaticities: Option<[[f32; 2]; 4]>,
-    /// It says that it is sRGB, whatever else it says.
+    /// Whether there is an `sRGB` chunk, which overrides any gamma and chromaticities.
     pub is_srgb: bool,
-    /// 0 unless it is an animation.
+    /// Number of frames in an animation, or 0 for a still image.
     pub frames: usize,
-    /// Whether the chunk that ends the file was reached.
+    /// Whether the closing `IEND` chunk was reached.
     pub is_whole: bool,
     is_indexed: bool,
+    /// Size of the pixels before compression, according to the header.
     raw_bytes: u64,
+    /// Total stated length of the `IDAT` chunks.
     compressed_bytes: u64,
+    /// Number of bytes that have been counted against [`TEXT_BUDGET`].
     text_bytes: u64,
 }
 
 impl Chunks {
-    /// Reads from the start of a PNG to its end, or as far as it goes.
+    /// Reads all chunks of the PNG that starts at the current position, up to its end or the first
+    /// failure.
     pub fn read(source: &mut (impl Read + Seek)) -> Self {
         let mut chunks = Self::default();
         chunks.is_whole = chunks.walk(source, b"IEND").is_ok();
         chunks
     }
 
+    /// Reads only the chunks before the pixels of the PNG that starts at the current position.
     pub fn before_pixels(source: &mut (impl Read + Seek)) -> Self {
         let mut chunks = Self::default();
         chunks.walk(source, b"IDAT").ok();
         chunks
     }
 
-    /// Whether there are enough compressed bytes for the size in the header.
+    /// Returns whether a file of `file_bytes` has enough compressed data for the image size in its
+    /// header.
     pub fn can_hold_pixels(&self, file_bytes: u64) -> bool {
         self.compressed_bytes.min(file_bytes) >= self.raw_bytes / DEFLATE_RATIO
     }
 
+    /// Records each chunk up to the first one named `last`, and skips the content of those that are
+    /// not needed.
     fn walk(&mut self, source: &mut (impl Read + Seek), last: &[u8; 4]) -> io::Result<()> {
         source.seek_relative(SIGNATURE_BYTES)?;
         loop {
@@ -84,10 +95,12 @@ impl Chunks {
         }
     }
 
+    /// Returns how many more bytes of text and metadata may be read.
     fn budget(&self) -> u64 {
         TEXT_BUDGET.saturating_sub(self.text_bytes)
     }
 
+    /// Records what the chunk with this `name` and `data` says.
     fn note(&mut self, name: &[u8; 4], data: &[u8]) {
         self.text_bytes += data.len() as u64;
         let (words, _) = data.as_chunks::<4>();
@@ -132,7 +145,7 @@ impl Chunks {
         }
     }
 
-    /// EXIF wins over text, and the PNG's own resolution over that of EXIF.
+    /// Records an EXIF block. It overrides earlier text chunks, but not a resolution from `pHYs`.
     fn note_exif(&mut self, bytes: &[u8]) {
         let earlier = std::mem::take(&mut self.notes);
         let mut exif = exif_notes(bytes);
@@ -140,6 +153,8 @@ impl Chunks {
         self.notes = exif.or(earlier);
     }
 
+    /// Records a text chunk, if its `keyword` is for XMP, EXIF, the author, the copyright or the
+    /// software.
     fn note_text(&mut self, keyword: &[u8], text: &[u8]) {
         let mut later = Notes::default();
         match keyword {
@@ -156,7 +171,8 @@ impl Chunks {
     }
 }
 
-/// The keyword of a text chunk, and up to `limit` bytes of its text if that is compressed.
+/// Splits a `tEXt`, `zTXt` or `iTXt` chunk into its keyword and its text. Compressed text is
+/// expanded to at most `limit` bytes.
 fn text<'a>(name: &[u8; 4], data: &'a [u8], limit: u64) -> Option<(&'a [u8], Vec<u8>)> {
     let is_end = |byte: &u8| *byte == 0;
     let (keyword, rest) = data.split_at(data.iter().position(is_end)?);
@@ -178,7 +194,8 @@ fn text<'a>(name: &[u8; 4], data: &'a [u8], limit: u64) -> Option<(&'a [u8], Vec
     Some((keyword, text))
 }
 
-/// ImageMagick and GIMP write EXIF as a name, a length and lines of hexadecimal digits.
+/// Decodes EXIF from a "raw profile" text chunk, in which ImageMagick and GIMP write a name, a
+/// length and lines of hexadecimal digits.
 fn raw_profile(text: &[u8]) -> Vec<u8> {
     let digits: String = decode_text(text).split_whitespace().skip(2).collect();
     let byte = |pair: &[u8]| u8::from_str_radix(str::from_utf8(pair).ok()?, 16).ok();

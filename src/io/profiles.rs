@@ -1,4 +1,6 @@
-//! ICC profiles for the files that name their colours in other ways.
+//! Builds ICC profiles for files that describe their colours in another way: by gamma and
+//! chromaticities, or by the code points of ITU-T H.273. The rest of the crate then deals with
+//! profiles alone.
 
 use std::ops::Range;
 
@@ -7,28 +9,37 @@ use moxcms::{
     ProfileText, WHITE_POINT_D50, curve_from_gamma,
 };
 
-/// The power of the curve that sRGB is close to, and how far a PNG's may differ and still mean it.
+/// The exponent of the pure power curve that is closest to sRGB's.
 const SRGB_POWER: f32 = 2.2;
+/// A PNG whose exponent is within this of [`SRGB_POWER`] is taken as sRGB. It was set by hand; a
+/// larger value gives fewer files a profile.
 const SRGB_POWER_TOLERANCE: f32 = 0.05;
-/// A power outside this range is taken for a mistake, and ignored.
+/// An exponent outside this range is taken for a mistake, and ignored. The range was set by hand.
 const PLAUSIBLE_POWERS: Range<f32> = 0.1..10.0;
-/// The x and y of sRGB's white, red, green and blue, and how far a PNG's may differ.
+/// The CIE x and y of sRGB's white, red, green and blue.
 const SRGB_CHROMATICITIES: [[f32; 2]; 4] =
     [[0.3127, 0.329], [0.64, 0.33], [0.3, 0.6], [0.15, 0.06]];
+/// The error allowed in a stated x or y, as when comparing it with sRGB's. It was set by hand; a
+/// larger value gives fewer files a profile.
 const CHROMATICITY_TOLERANCE: f32 = 0.01;
-/// Where an ICC profile holds its date of creation.
+/// The bytes of an ICC profile's header that hold its date of creation.
 const PROFILE_DATE: Range<usize> = 24..36;
 /// Midnight on 1 January 2000, as six big-endian 16-bit numbers.
 const FIXED_DATE: [u8; 12] = [7, 208, 0, 1, 0, 1, 0, 0, 0, 0, 0, 0];
 
-/// Code points of ITU-T H.273.
+/// H.273's code point for the primaries of sRGB and BT.709.
 pub(super) const SRGB_PRIMARIES: u8 = 1;
+/// H.273's code point for the primaries of Display P3.
 const DISPLAY_P3_PRIMARIES: u8 = 12;
+/// H.273's code point for the transfer curve of sRGB.
 pub(super) const SRGB_TRANSFER: u8 = 13;
+/// H.273's code point for primaries or a transfer curve that are not specified.
 pub(super) const UNSPECIFIED: u8 = 2;
-/// The curves of video cameras. Viewers show a still picture in one of them as sRGB.
+/// H.273's code points for the transfer curves of BT.709, BT.601 and BT.2020 video. Viewers show a
+/// still image with one of these as sRGB.
 const VIDEO_TRANSFERS: [u8; 4] = [1, 6, 14, 15];
-/// The perceptual quantiser, and hybrid log-gamma.
+/// H.273's code points for the HDR transfer curves: the perceptual quantiser (PQ) and hybrid
+/// log-gamma (HLG).
 const HDR_TRANSFERS: [u8; 2] = [16, 18];
 
 /// Returns the code value of black, and the number of codes from black to white, for samples of
@@ -38,24 +49,27 @@ pub(super) fn narrow_range(bits: usize) -> (f64, f64) {
     (16.0 * step, 219.0 * step)
 }
 
-/// The power of a PNG's gamma, unless that is sRGB's own or a mistake.
+/// Returns the decoding exponent for a PNG's `gamma`, which is its reciprocal, or `None` if that
+/// means sRGB or is implausible.
 fn power_of(gamma: f64) -> Option<f32> {
     let power = gamma.recip() as f32;
     (PLAUSIBLE_POWERS.contains(&power) && (power - SRGB_POWER).abs() > SRGB_POWER_TOLERANCE)
         .then_some(power)
 }
 
-/// A profile that stands for a grey PNG's gamma, unless that is sRGB's own.
+/// Builds an ICC profile for a grey PNG with this `gamma`. Returns `None` if the gamma means sRGB
+/// or is implausible.
 pub(super) fn of_grey(gamma: f64) -> Option<Vec<u8>> {
     let power = power_of(gamma)?;
     let name = format!("Grey, gamma {power:.2}");
     encode(ColorProfile::new_gray_with_gamma(power), name)
 }
 
-/// A profile that stands for a PNG's chromaticities and gamma, unless those are sRGB's own.
+/// Builds an ICC profile for a colour PNG from its `gamma` and the chromaticity `points` of its
+/// white, red, green and blue. Returns `None` if both are absent, implausible or sRGB's.
 pub(super) fn of_primaries(points: Option<[[f32; 2]; 4]>, gamma: Option<f64>) -> Option<Vec<u8>> {
-    /// Twice the area of the smallest gamut triangle that is believed. sRGB's is 0.22. It was set by
-    /// hand, to refuse primaries that lie on one line.
+    /// Twice the area of the smallest gamut triangle that is believed. sRGB's is 0.22. It was set
+    /// by hand, to refuse primaries that lie on one line.
     const MIN_GAMUT_AREA: f32 = 0.01;
     let is_plausible = |points: &[[f32; 2]; 4]| {
         let [[_, white_y], [rx, ry], [gx, gy], [bx, by]] = *points;
@@ -79,20 +93,14 @@ pub(super) fn of_primaries(points: Option<[[f32; 2]; 4]>, gamma: Option<f64>) ->
         return None;
     }
     let mut profile = ColorProfile::new_srgb();
-    // This would still say that it is sRGB.
+    // The `cicp` tag would still say that the profile is sRGB.
     profile.cicp = None;
     if let Some(points) = points {
         let [white, red, green, blue] = points.map(|[x, y]| Chromaticity { x, y });
         profile.update_rgb_colorimetry(white.to_xyyb(), ColorPrimaries { red, green, blue });
     }
     if let Some(power) = power {
-        for curve in [
-            &mut profile.red_trc,
-            &mut profile.green_trc,
-            &mut profile.blue_trc,
-        ] {
-            *curve = Some(curve_from_gamma(power));
-        }
+        set_power(&mut profile, power);
     }
     encode(
         profile,
@@ -100,8 +108,15 @@ pub(super) fn of_primaries(points: Option<[[f32; 2]; 4]>, gamma: Option<f64>) ->
     )
 }
 
-/// A file's `embedded` profile, or else one for its code points. Those win if they say that it is
-/// HDR, which most profiles cannot.
+/// Gives all three channels of an RGB `profile` a pure power curve with this exponent.
+pub(super) fn set_power(profile: &mut ColorProfile, power: f32) {
+    let curve = Some(curve_from_gamma(power));
+    (profile.red_trc, profile.green_trc, profile.blue_trc) = (curve.clone(), curve.clone(), curve);
+}
+
+/// Chooses between a file's `embedded` ICC profile and one built from its H.273 primaries and
+/// transfer curve. The embedded one wins unless the code points say HDR, which most profiles cannot
+/// express.
 pub(super) fn chosen(embedded: Option<Vec<u8>>, code_points: [u8; 2]) -> Option<Vec<u8>> {
     let is_hdr = HDR_TRANSFERS.contains(&code_points[1]);
     embedded
@@ -109,18 +124,15 @@ pub(super) fn chosen(embedded: Option<Vec<u8>>, code_points: [u8; 2]) -> Option<
         .or_else(|| of_code_points(code_points))
 }
 
-/// A profile that stands for H.273's code points, unless they mean sRGB or are unknown.
+/// Builds an ICC profile from H.273's code points. Returns `None` if they mean sRGB or are unknown.
 fn of_code_points([primaries, transfer]: [u8; 2]) -> Option<Vec<u8>> {
-    let primaries = if primaries == UNSPECIFIED {
-        SRGB_PRIMARIES
-    } else {
-        primaries
+    let primaries = match primaries {
+        UNSPECIFIED => SRGB_PRIMARIES,
+        stated => stated,
     };
-    let shows_as_srgb = transfer == UNSPECIFIED || VIDEO_TRANSFERS.contains(&transfer);
-    let transfer = if shows_as_srgb {
-        SRGB_TRANSFER
-    } else {
-        transfer
+    let transfer = match transfer == UNSPECIFIED || VIDEO_TRANSFERS.contains(&transfer) {
+        true => SRGB_TRANSFER,
+        false => transfer,
     };
     if [primaries, transfer] == [SRGB_PRIMARIES, SRGB_TRANSFER] {
         return None;
@@ -139,7 +151,8 @@ fn of_code_points([primaries, transfer]: [u8; 2]) -> Option<Vec<u8>> {
     encode(profile, name)
 }
 
-/// With the three tags that every profile must have.
+/// Serialises `profile` under this `name`, after adding the description, copyright and white point
+/// that ICC requires.
 fn encode(mut profile: ColorProfile, name: String) -> Option<Vec<u8>> {
     let text = |text| {
         let localized = LocalizableString::new("en".into(), "US".into(), text);
@@ -147,7 +160,7 @@ fn encode(mut profile: ColorProfile, name: String) -> Option<Vec<u8>> {
     };
     profile.description = text(name);
     profile.copyright = text("No copyright".into());
-    // A screen's white is stated after its adaptation.
+    // ICC states a display's white point after adaptation to D50.
     profile.media_white_point = Some(WHITE_POINT_D50.to_xyzd());
     let mut bytes = profile.encode().ok()?;
     // The header's date of creation would make the output differ from run to run.

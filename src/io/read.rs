@@ -1,4 +1,4 @@
-//! Reading an image of any format, within limits.
+//! [`Reader`], the public entry point for reading an image of any format.
 
 use std::io::{self, Read};
 use std::num::NonZero;
@@ -9,9 +9,11 @@ use super::request::ReadOptions;
 use crate::error::Result;
 use crate::raster::Raster;
 
-/// Reads PNG, JPEG, WebP, GIF, BMP, PNM, TIFF and `.npy`, and with their features HEIC, AVIF,
-/// JPEG 2000 and JPEG XL. A file is known by its content. Its picture is turned upright, unless it
-/// has a place on a map, and tone-mapped if it is HDR.
+/// Reads image files: PNG, JPEG, WebP, GIF, BMP, PNM, TIFF and `.npy`, and with their Cargo
+/// features HEIC, AVIF, JPEG 2000 and JPEG XL.
+///
+/// The format is recognised from the content, not the extension. The image is turned upright unless
+/// it is georeferenced, and tone-mapped to sRGB if it is HDR.
 ///
 /// ```
 /// let (image, warnings) = modeseek::io::Reader::new().read("samples/coffee.png")?;
@@ -25,57 +27,62 @@ pub struct Reader {
 }
 
 impl Reader {
-    /// Reads the first page, of at most 250 million pixels.
+    /// Creates a reader that reads a file's first page, and accepts up to 250 million pixels.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// The page, slice or frame to read, from 1. Without it, a file with several gives a warning.
+    /// Selects the page, slice or frame to read, counting from 1. If none is selected, the first is
+    /// read, with a warning if the file has more.
     pub fn page(mut self, page: NonZero<usize>) -> Self {
         self.page = Some(page);
         self
     }
 
-    /// An image with more pixels, or more than four times as many samples, is refused from its
-    /// header.
+    /// Sets the size limit. An image with more than `max_pixels` pixels, or more than four times as
+    /// many samples, is refused from its header, before memory is allocated for it.
     pub fn max_pixels(mut self, max_pixels: u64) -> Self {
         self.options.max_pixels = max_pixels;
         self
     }
 
-    /// The bands that will count, from 1, as for [`Options::bands`](crate::Options::bands). All are
-    /// read either way, but of a TIFF or `.npy` file with over 256 only these, which keep their
-    /// numbers. If one of these is the file's alpha, that is read as a last band.
+    /// Names the bands that will be used, counting from 1, as
+    /// [`Options::bands`](crate::Options::bands) does.
+    ///
+    /// Usually all bands are read regardless. From a TIFF or `.npy` file with over 256 bands only
+    /// the named ones are read, and they keep their numbers. If the file's alpha is named, it
+    /// becomes an ordinary last band.
     pub fn bands(mut self, bands: &[usize]) -> Self {
         self.options.bands = bands.to_vec();
         self
     }
 
-    /// Replaces the file's no-data value, as [`Raster::with_nodata`] does, with a warning if it
-    /// matches no pixel.
+    /// Overrides the file's no-data value, as [`Raster::with_nodata`] does. Reading gives a warning
+    /// if the value matches no pixel.
     pub fn nodata(mut self, value: f64) -> Self {
         self.options.nodata = Some(value);
         self
     }
 
-    /// Also reads a file that is one part of an OME set of several, for a caller that reads the
-    /// others too. Else that is refused.
+    /// Accepts a file that holds only part of a multi-file OME-TIFF set, which is otherwise
+    /// refused. Use it when you read the other files of the set too.
     pub fn taking_parts(mut self) -> Self {
         self.options.takes_parts = true;
         self
     }
 
-    /// Returns the image in a file, and any warnings about it. An error names the file. Its
-    /// side files, such as a world file, are applied.
+    /// Reads the image in a file, and returns it with any warnings. Sidecars beside the file, such
+    /// as a world file, are applied.
     ///
     /// # Errors
     ///
-    /// If the file or a side file cannot be read, or for any reason that [`Reader::decode`] has.
+    /// If the file or a sidecar cannot be read, or for any of the reasons of [`Reader::decode`].
+    /// The error names the file.
     pub fn read(&self, path: impl AsRef<Path>) -> Result<(Raster, Vec<String>)> {
         self.one_page_of(self.open(path)?)
     }
 
-    /// The same for the bytes of a file.
+    /// Decodes the image in the `bytes` of a file, and returns it with any warnings.
     ///
     /// # Errors
     ///
@@ -113,6 +120,8 @@ impl Reader {
         Pages::open_stream(&self.options, Vec::new(), stream)
     }
 
+    /// Reads the selected page from an open input, and warns if none was selected and there are
+    /// several.
     fn one_page_of(&self, mut pages: Pages) -> Result<(Raster, Vec<String>)> {
         let (image, mut warnings) = pages.read_with_messages(self.page.map_or(1, usize::from))?;
         if self.page.is_none() && pages.has_more()? {

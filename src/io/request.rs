@@ -1,10 +1,11 @@
-//! What a decoder is asked for: a page, within limits.
+//! What a decoder is asked for: which page and bands, and within which limits.
 
 use super::no_data::NoData;
 use crate::error::{Result, ensure};
 use crate::raster::{MAX_BANDS, check_shape};
 
-/// An image may hold this many samples for each pixel that the limit allows.
+/// An image may hold this many samples for each pixel of the limit, so that RGBA can reach the
+/// limit and an image of more bands takes no more memory than that.
 const SAMPLES_PER_PIXEL: u64 = 4;
 
 /// The default limit on an image's pixels. It admits the largest phone photos, which have 200
@@ -58,21 +59,24 @@ impl Request {
         }
     }
 
-    /// Whether the caller asked for this band, from 1. Alpha that is asked for is a band.
+    /// Returns whether the caller asked for the band with this number, from 1. An alpha band that
+    /// is asked for is read as an ordinary band.
     pub fn names_band(&self, number: usize) -> bool {
         self.options.bands.contains(&number)
     }
 
+    /// Stores the no-data values that a sidecar states, to be applied during or after decoding.
     pub fn set_no_data(&mut self, no_data: NoData) {
         self.no_data = no_data;
     }
 
-    /// A side file's no-data value refers to the samples as stored. So a decoder that converts them
-    /// takes it, and applies it first.
+    /// Removes and returns the sidecar's no-data values. They refer to the samples as stored, so a
+    /// decoder that converts the samples takes and applies them first.
     pub fn take_no_data(&mut self) -> NoData {
         std::mem::take(&mut self.no_data)
     }
 
+    /// Records a warning for the user about this page.
     pub fn warn(&mut self, warning: impl Into<String>) {
         self.warnings.push(warning.into());
     }
@@ -81,7 +85,8 @@ impl Request {
         self.warnings
     }
 
-    /// Checks a header's claims against the limits.
+    /// Fails if an image of this size is over the caller's limit, or is not a valid shape. Decoders
+    /// call it with the header's numbers, before they allocate memory.
     pub fn admit(&self, width: usize, height: usize, bands: usize) -> Result<()> {
         let pixels = (width as u64).saturating_mul(height as u64);
         let samples = pixels.saturating_mul(bands as u64);
@@ -97,8 +102,9 @@ impl Request {
         check_shape(width, height, bands)
     }
 
-    /// Of more bands than an image can hold, the indices of those to read, in rising order. `None`
-    /// if all are read.
+    /// Decides which bands to read from a file that has `bands` of them. Returns `None` if an image
+    /// can hold them all, and otherwise the indices of those that the caller named, in ascending
+    /// order. Fails if there are too many and the caller named none.
     pub fn picked_bands(&self, bands: usize) -> Result<Option<Vec<usize>>> {
         if bands <= MAX_BANDS {
             return Ok(None);
@@ -120,16 +126,18 @@ impl Request {
         Ok(Some(picked.into_iter().map(|number| number - 1).collect()))
     }
 
-    /// Whether there are pages after the one that was read.
+    /// Returns whether the decoder found pages after the one that it read.
     pub fn has_further_pages(&self) -> bool {
         self.pages_found > self.page + 1
     }
 
+    /// Sets the index, from 0, of the page to decode.
     pub fn set_page(&mut self, index: usize) {
         self.page = index;
     }
 
-    /// Notes how many pages there are, and returns the index of the one wanted.
+    /// Records that the file has this many `pages`, and returns the index of the wanted one. Fails
+    /// if the file has too few.
     pub fn pick_page(&mut self, pages: usize) -> Result<usize> {
         ensure!(
             pages > self.page,

@@ -1,12 +1,16 @@
-//! The units in which formats state the size of a pixel.
+//! Converts between the units in which file formats state a resolution, and recognises the nominal
+//! values that say nothing about an image's size.
 
 use std::ops::Range;
 
 use crate::raster::Resolution;
 
 const METRES_PER_INCH: f64 = 0.0254;
-/// What TIFF's fractions of 32-bit numbers can hold.
+/// The numbers of pixels per unit that are accepted: those that TIFF's fractions of 32-bit integers
+/// can hold.
 const PLAUSIBLE: Range<f64> = 1e-9..4e9;
+/// The most characters that are kept of a unit's name. It was set by hand, well above any real
+/// unit's.
 const LONGEST_UNIT: usize = 32;
 /// Resolutions, in dots per inch, that programs write when an image has no real size: 1 as a
 /// placeholder, and the traditional screen resolutions of macOS and Windows.
@@ -16,7 +20,9 @@ const NOMINAL_DPI: [f64; 3] = [1.0, 72.0, 96.0];
 const NOMINAL_TOLERANCE: f64 = 1e-3;
 
 impl Resolution {
-    /// `None` if the numbers are no size, or only say that pixels are square.
+    /// Creates a resolution from a file's horizontal and vertical pixels per `unit`, and decides
+    /// whether it is nominal. Returns `None` if the numbers are implausible, or have no unit and
+    /// say only that pixels are square.
     pub(super) fn new(pixels_per_unit: [f64; 2], unit: &str) -> Option<Self> {
         let [across, down] = pixels_per_unit;
         let unit = match unit.trim() {
@@ -37,7 +43,8 @@ impl Resolution {
         })
     }
 
-    /// In the unit across, where each axis has its own.
+    /// Creates a resolution whose two axes may have different `units`, and expresses it in the
+    /// horizontal one. Returns `None` if the units differ and one is not a known length.
     pub(super) fn of_axes([across, down]: [f64; 2], units: [&str; 2]) -> Option<Self> {
         if units[0] == units[1] {
             return Self::new([across, down], units[0]);
@@ -47,7 +54,8 @@ impl Resolution {
         Self::new([across, down], units[0])
     }
 
-    /// From whole pixels per metre, which mostly stand for whole dots per inch.
+    /// Creates a resolution from whole pixels per metre, as PNG and BMP store it. If those are a
+    /// rounded whole number of dots per inch, that number is recovered.
     pub(super) fn of_metre(pixels: [u32; 2]) -> Option<Self> {
         let per_metre = pixels.map(f64::from);
         let per_inch = per_metre.map(|count| (count * METRES_PER_INCH).round());
@@ -59,13 +67,15 @@ impl Resolution {
         Self::new(per_metre.map(|count| count / 100.0), "cm")
     }
 
-    /// `None` if the unit is no known length.
+    /// Returns the horizontal and vertical pixels per metre, or `None` if the unit is not a known
+    /// length.
     pub(super) fn per_metre(&self) -> Option<[f64; 2]> {
         let metres = metres_in(&self.unit)?;
         Some(self.pixels_per_unit.map(|count| count / metres))
     }
 
-    /// Per inch or centimetre, which are all that EXIF and JFIF have, or else in no unit.
+    /// Returns the resolution per inch or per centimetre, the only units that EXIF and JFIF have.
+    /// If it cannot be converted, the unit is dropped and the aspect ratio remains.
     pub(super) fn in_common_unit(&self) -> Self {
         if matches!(&*self.unit, "inch" | "cm") {
             return self.clone();
@@ -97,7 +107,7 @@ fn is_nominal(pixels: f64, unit: &str) -> bool {
     }
 }
 
-/// `None` if the unit is no known length.
+/// Returns the length of `unit` in metres, or `None` if it is not a known length.
 fn metres_in(unit: &str) -> Option<f64> {
     Some(match unit.trim() {
         "inch" | "inches" | "in" => METRES_PER_INCH,
@@ -112,7 +122,8 @@ fn metres_in(unit: &str) -> Option<f64> {
     })
 }
 
-/// Rounded to twelve digits, which undoes the error of a reciprocal or a change of unit.
+/// Rounds to twelve significant digits, which removes the rounding error of a reciprocal or a
+/// change of unit.
 pub(super) fn significant(value: f64) -> f64 {
     format!("{value:.11e}").parse().unwrap_or(value)
 }

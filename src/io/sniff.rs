@@ -1,19 +1,22 @@
-//! Knowing a file's format by its first bytes.
+//! Recognises a file's format from its first bytes.
 
 use std::io::{self, Read, Seek};
 use std::path::Path;
 
-/// How many bytes [`kind`] needs.
+/// Number of bytes that [`kind`] needs to see.
 const HEAD: usize = 32;
 
+/// Extensions that mark a file as an image without a look at its content. Camera RAW is among them
+/// so that it gets an error, and is not skipped in silence.
 const IMAGE_EXTENSIONS: &[&str] = &[
     "png", "apng", "jpg", "jpeg", "jpe", "jfif", "webp", "gif", "bmp", "pbm", "pgm", "ppm", "pnm",
     "pam", "tif", "tiff", "btf", "npy", "heic", "heif", "hif", "avif", "jxl", "jp2", "j2k", "j2c",
     "jpf", "jpx", "arw", "cr2", "cr3", "dng", "nef", "orf", "pef", "raf", "rw2",
 ];
-/// GDAL's overviews and masks are TIFF files beside the image that they belong to.
+/// Extensions of GDAL's overviews and masks, which are TIFF files but belong to another image.
 const SIDECAR_EXTENSIONS: &[&str] = &["ovr", "msk"];
 
+/// A file format that can be recognised.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) enum Kind {
     Png,
@@ -24,16 +27,19 @@ pub(super) enum Kind {
     Pnm,
     Tiff,
     Npy,
-    /// HEIC and AVIF.
+    /// The HEIF container, which holds HEIC or AVIF.
     Heif,
     Jpeg2000,
     JpegXl,
+    /// A camera's raw sensor data, which is recognised only to be refused by name.
     CameraRaw,
 }
 
+/// How error messages name the raw formats of cameras.
 pub(super) const CAMERA_RAW: &str = "camera RAW";
 
-/// Canon's CR2, Olympus's three, Panasonic's and Fujifilm's. The first is also a TIFF signature.
+/// The first bytes of raw files from Canon (CR2), Olympus (three kinds), Panasonic and Fujifilm.
+/// Canon's also starts like a TIFF, so these are tested first.
 const RAW_SIGNATURES: &[&[u8]] = &[
     b"II*\0\x10\0\0\0CR",
     b"IIRO",
@@ -42,10 +48,11 @@ const RAW_SIGNATURES: &[&[u8]] = &[
     b"IIU\0",
     b"FUJIFILM",
 ];
-/// Where an ISO media file has its major brand, and its first three compatible ones.
+/// Byte offsets of the major brand and the first three compatible brands in an ISO media file.
 const BRAND_OFFSETS: [usize; 4] = [8, 16, 20, 24];
 
-/// Stricter than `image::guess_format`, so that text starting with "BM" or "P1" is no image.
+/// Returns the format of a file that starts with `head`. It is stricter than `image::guess_format`,
+/// so that text which starts with "BM" or "P1" is not taken for an image.
 fn kind(head: &[u8]) -> Option<Kind> {
     let has = |start: usize, words: &[&[u8]]| {
         words
@@ -84,7 +91,8 @@ fn kind(head: &[u8]) -> Option<Kind> {
     })
 }
 
-/// The kind of what comes next, which is left unread.
+/// Returns the format of the file that starts at the current position of `source`, and leaves that
+/// position unchanged.
 pub(super) fn kind_of(source: &mut (impl Read + Seek)) -> io::Result<Option<Kind>> {
     let mut head = Vec::new();
     source.take(HEAD as u64).read_to_end(&mut head)?;
@@ -92,6 +100,8 @@ pub(super) fn kind_of(source: &mut (impl Read + Seek)) -> io::Result<Option<Kind
     Ok(kind(&head))
 }
 
+/// Returns the format of the file at `path`, or `None` if that is unknown, unreadable or not a
+/// regular file.
 pub(super) fn kind_of_file(path: &Path) -> Option<Kind> {
     // Reading from a pipe would use up its bytes.
     if !path.is_file() {
@@ -100,8 +110,8 @@ pub(super) fn kind_of_file(path: &Path) -> Option<Kind> {
     kind_of(&mut std::fs::File::open(path).ok()?).ok()?
 }
 
-/// Whether a file is meant to be an image, by its extension or else by its content. It may not
-/// decode.
+/// Returns whether a file is meant to be an image, judging by its extension or else by its first
+/// bytes. It may still fail to decode.
 pub fn is_image(path: impl AsRef<Path>) -> bool {
     let path = path.as_ref();
     let is_among = |names: &[&str]| {
@@ -114,12 +124,12 @@ pub fn is_image(path: impl AsRef<Path>) -> bool {
     is_among(IMAGE_EXTENSIONS) || (!is_among(SIDECAR_EXTENSIONS) && kind_of_file(path).is_some())
 }
 
-/// Whether a file's content is TIFF.
+/// Returns whether the file at `path` starts like a TIFF file.
 pub fn is_tiff(path: impl AsRef<Path>) -> bool {
     kind_of_file(path.as_ref()) == Some(Kind::Tiff)
 }
 
-/// Whether a file's content is JPEG 2000.
+/// Returns whether the file at `path` starts like a JPEG 2000 file.
 pub fn is_jpeg2000(path: impl AsRef<Path>) -> bool {
     kind_of_file(path.as_ref()) == Some(Kind::Jpeg2000)
 }

@@ -1,27 +1,27 @@
-//! Several files as the bands of one image.
+//! Reads several files as the bands of one image.
 
 use std::path::Path;
-
-use rayon::prelude::*;
 
 use super::Reader;
 use super::places::grid_difference;
 use crate::error::{Error, Result, ensure};
+use crate::parallel;
 use crate::raster::{
     Metadata, NoDataValue, Raster, SampleType, Samples, Stored, check_shape, each_type,
 };
 
 impl Reader {
-    /// Reads files of one size and place as the bands of one image, in order. A band with no name
-    /// of its own gets its file's. Each warning starts with the file that it is about.
+    /// Reads files of the same size and georeferencing as the bands of one image, in the order
+    /// given. A band with no name is named after its file. Each warning starts with the path of its
+    /// file.
     ///
-    /// Where the files differ in their type or their no-data value, the result is in floats, with
-    /// NaN for no data.
+    /// If the files differ in sample type or no-data value, the result has float samples, with NaN
+    /// for no data.
     ///
     /// # Errors
     ///
-    /// If there are no files, [`read`](Self::read) fails on one, two differ in size, place or
-    /// coordinate system, or they have over 256 bands.
+    /// If there are no files, [`read`](Self::read) fails on one, two differ in size or
+    /// georeferencing, or they have over 256 bands in all.
     pub fn read_stack(&self, paths: &[impl AsRef<Path> + Sync]) -> Result<(Raster, Vec<String>)> {
         ensure!(
             !paths.is_empty(),
@@ -29,7 +29,7 @@ impl Reader {
             "a stack needs at least one file"
         );
         let reader = self.clone().bands(&[]).taking_parts();
-        let read: Vec<Result<_>> = paths.par_iter().map(|path| reader.read(path)).collect();
+        let read = parallel::map(paths.len(), &|index| reader.read(&paths[index]));
         let mut files: Vec<Raster> = Vec::new();
         let mut names = Vec::new();
         let mut warnings = Vec::new();
@@ -42,11 +42,8 @@ impl Reader {
                     path.display()
                 )));
             }
-            warnings.extend(
-                file_warnings
-                    .iter()
-                    .map(|text| format!("{}: {text}", path.display())),
-            );
+            let with_path = |text| format!("{}: {text}", path.display());
+            warnings.extend(file_warnings.iter().map(with_path));
             names.extend((0..file.bands()).map(|band| band_name(path, &file, band)));
             files.push(file);
         }
@@ -56,12 +53,16 @@ impl Reader {
     }
 }
 
+/// Describes how two images differ in size or georeferencing, or returns `None` if they can be
+/// stacked.
 fn mismatch(first: &Raster, other: &Raster) -> Option<String> {
     let only_one_is_georeferenced = first.metadata.geo.is_some() != other.metadata.geo.is_some();
     grid_difference(first, other)
         .or(only_one_is_georeferenced.then(|| "only one is georeferenced".into()))
 }
 
+/// Returns the name in a stack of one `band` of `file`: its own name, or else one made from the
+/// file's `path`.
 fn band_name(path: &Path, file: &Raster, band: usize) -> String {
     let stem = path.file_stem().unwrap_or_default().to_string_lossy();
     match file.band_name(band) {
@@ -71,6 +72,8 @@ fn band_name(path: &Path, file: &Raster, band: usize) -> String {
     }
 }
 
+/// Joins `files` of one size, which have `bands` bands in all, into one image. A pixel that is
+/// masked or transparent in any file is masked in the result.
 fn stacked(files: &[Raster], bands: usize) -> Result<Raster> {
     let first = &files[0];
     check_shape(first.width(), first.height(), bands)?;
@@ -121,6 +124,8 @@ fn stacked(files: &[Raster], bands: usize) -> Result<Raster> {
     Ok(image)
 }
 
+/// Converts the `values` of `file` to a float `sample_type`, with NaN in place of the file's
+/// no-data value.
 fn as_floats<T: Stored>(values: &[T], file: &Raster, sample_type: SampleType) -> Samples {
     let marker = NoDataValue::<T>::new(file.nodata);
     let value = |&sample: &T| match marker {

@@ -1,4 +1,8 @@
-//! From high dynamic range, as PQ or HLG code it, to a picture for an ordinary screen.
+//! Tone-maps an HDR image, coded in PQ or HLG, to sRGB for an ordinary screen.
+//!
+//! The samples are decoded to light, scaled so that diffuse white is 1, and converted to sRGB's
+//! primaries. Highlights are then compressed by a Reinhard curve above a knee. The curve is the
+//! same for every image, so that video frames do not flicker.
 
 use std::sync::Arc;
 
@@ -7,20 +11,25 @@ use moxcms::{ColorProfile, TransferCharacteristics};
 use crate::parallel;
 use crate::raster::{Raster, Samples, Stored, each_type};
 
-/// The brightness of a white sheet of paper in an HDR picture, in nits, by ITU-R BT.2408.
+/// Luminance of diffuse white, such as a sheet of paper, in an HDR image. It is in nits, from ITU-R
+/// BT.2408.
 const REFERENCE_WHITE: f64 = 203.0;
-/// Light up to this share of that white stays as it is, which covers skin and most of a scene. All
-/// above is squeezed into the rest, so that paper comes to 80% and the sun to 100%. The curve is
-/// the same for every picture, so frames do not flicker.
+/// Fraction of the reference white up to which light is left unchanged. It was set by hand to cover
+/// skin and most of a scene, and puts diffuse white at 80% of sRGB's. A larger value leaves less
+/// room for highlights.
 const KNEE: f64 = 0.6;
-/// The screen for which HLG is rendered: its peak in nits, and its gamma, by ITU-R BT.2100.
+/// Peak luminance, in nits, of the reference display for which HLG is rendered, from ITU-R BT.2100.
 const HLG_PEAK: f64 = 1000.0;
+/// The system gamma of the HLG reference display of 1,000 nits, from ITU-R BT.2100.
 const HLG_GAMMA: f64 = 1.2;
+/// The weights of linear red, green and blue in luminance, from ITU-R BT.2100.
 const LUMINANCE_WEIGHTS: [f64; 3] = [0.2627, 0.6780, 0.0593];
-/// The curves are tabulated at so many steps.
+/// Number of intervals in the tables of the transfer curves, which gives each 16-bit value an
+/// entry.
 const STEPS: usize = 65535;
 
-/// The image in sRGB if its profile says that it is HDR, and else as it is.
+/// Tone-maps the image to sRGB if its colour profile says that it is PQ or HLG. Any other image is
+/// returned unchanged.
 pub(super) fn to_standard_range(mut image: Raster) -> Raster {
     let bytes = image.metadata.profile.as_deref().unwrap_or_default();
     let Ok(profile) = ColorProfile::new_from_slice(bytes) else {
@@ -55,16 +64,22 @@ pub(super) fn to_standard_range(mut image: Raster) -> Raster {
     image
 }
 
+/// The tables and constants that tone-map one image.
 struct Mapping {
     is_hlg: bool,
+    /// Table from the stored signal to nits for PQ, or to scene light from 0 to 1 for HLG.
     light: Vec<f64>,
+    /// Matrix from linear RGB in the image's primaries to linear sRGB.
     to_srgb: [[f64; 3]; 3],
+    /// Table from linear light to the sRGB signal, both from 0 to 1.
     signal: Vec<f64>,
+    /// The sample value of a full signal.
     white: f64,
     bands: usize,
 }
 
 impl Mapping {
+    /// Tone-maps interleaved samples in place.
     fn apply<T: Stored>(&self, values: &mut [T]) {
         parallel::for_chunks(values, self.bands, |_, pixel| {
             let signal = [0, 1, 2].map(|band| pixel[band % self.bands].to_f64() / self.white);
@@ -74,6 +89,7 @@ impl Mapping {
         });
     }
 
+    /// Converts one pixel's HDR `signal` to its sRGB signal, both from 0 to 1.
     fn shown(&self, signal: [f64; 3]) -> [f64; 3] {
         let light = signal.map(|value| look_up(&self.light, value));
         let nits_per_light = match self.is_hlg {
@@ -94,24 +110,27 @@ fn dot(a: [f64; 3], b: [f64; 3]) -> f64 {
     a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 }
 
+/// Tabulates `curve` from 0 to 1, in [`STEPS`] intervals.
 fn table(curve: fn(f64) -> f64) -> Vec<f64> {
     (0..=STEPS)
         .map(|step| curve(step as f64 / STEPS as f64))
         .collect()
 }
 
+/// Returns the entry of `table` that is nearest to the argument `share`, which is clamped to 0 to
+/// 1.
 fn look_up(table: &[f64], share: f64) -> f64 {
     table[((share * STEPS as f64 + 0.5) as usize).min(STEPS)]
 }
 
-/// The inverse of the perceptual quantiser of SMPTE ST 2084.
+/// Converts a PQ signal from 0 to 1 to luminance in nits, by SMPTE ST 2084.
 fn pq_nits(signal: f64) -> f64 {
     let root = libm::pow(signal, 32.0 / 2523.0);
     let ratio = (root - 107.0 / 128.0).max(0.0) / (2413.0 / 128.0 - 2392.0 / 128.0 * root);
     10_000.0 * libm::pow(ratio, 8192.0 / 1305.0)
 }
 
-/// The inverse of hybrid log-gamma, from 0 to 1.
+/// Converts an HLG signal to relative scene light, both from 0 to 1, by ITU-R BT.2100.
 fn hlg_scene_light(signal: f64) -> f64 {
     if signal <= 0.5 {
         return signal * signal / 3.0;
@@ -119,6 +138,7 @@ fn hlg_scene_light(signal: f64) -> f64 {
     (libm::exp((signal - 0.559_910_73) / 0.178_832_77) + 0.284_668_92) / 12.0
 }
 
+/// Converts linear light to the sRGB signal, both from 0 to 1.
 fn srgb_signal(light: f64) -> f64 {
     if light <= 0.003_130_8 {
         return 12.92 * light;

@@ -217,8 +217,6 @@ impl<'a> Colors<'a> {
     /// Reads colours as [`Self::read`] does, but of every `step`-th pixel.
     ///
     /// It is never inlined, because it holds a loop for each sample type and stride.
-    // This holds a loop for each sample type and stride, so it is compiled once and not into each
-    // caller.
     #[inline(never)]
     pub fn read_every(&self, step: usize, [x, y]: [usize; 2], out: &mut [f64]) {
         let len = out.len() / self.channels();

@@ -43,6 +43,7 @@ fn linear_taps(position: f32, len: usize) -> [(usize, f32); 2] {
 }
 
 impl<T> Grid<T> {
+    /// Creates a grid from `values` in rows of `width`.
     pub fn new(width: usize, values: Vec<T>) -> Self {
         Self { width, values }
     }
@@ -59,6 +60,7 @@ impl<T> Grid<T> {
         Rect { columns, rows }
     }
 
+    /// Returns the values in row `y`.
     #[inline(always)]
     pub fn row(&self, y: usize) -> &[T] {
         &self.values[y * self.width..][..self.width]
@@ -94,6 +96,7 @@ impl<T> Grid<T> {
 }
 
 impl<T: Copy + Default + Send + Sync> Grid<T> {
+    /// Creates a grid of the given size with `value` in every cell.
     pub fn filled([width, height]: [usize; 2], value: T) -> Self {
         Self::new(width, vec![value; width * height])
     }

@@ -61,8 +61,8 @@ pub(crate) struct Resolution {
 }
 
 impl Metadata {
-    /// Returns the resolution if it gives the pixels a real size, which needs a unit and numbers that
-    /// are not nominal.
+    /// Returns the resolution if it gives the pixels a real size, which needs a unit and numbers
+    /// that are not nominal.
     pub fn physical_resolution(&self) -> Option<&Resolution> {
         let resolution = self.resolution.as_ref();
         resolution.filter(|resolution| !resolution.is_nominal && !resolution.unit.is_empty())

@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use super::{Raster, SampleType, Samples, Stored, each_type};
+use super::{Raster, SampleType, Samples, Stored, each_type, with_type};
 use crate::parallel;
 
 /// A float matches the no-data value when the two differ by less than this fraction of their sum.
@@ -143,10 +143,8 @@ impl Raster {
     /// Returns whether the samples alone can express a missing pixel, by the no-data value or by
     /// NaN.
     pub(crate) fn samples_mark_no_data(&self) -> bool {
-        fn holds<T: Stored>(_: &[T], nodata: Option<f64>) -> bool {
-            T::TYPE.is_float() || NoDataValue::<T>::new(nodata).is_some()
-        }
-        each_type!(&*self.samples, values => holds(values, self.nodata))
+        self.sample_type().is_float()
+            || with_type!(self.sample_type(), T => NoDataValue::<T>::new(self.nodata).is_some())
     }
 
     /// Builds an output image from computed `samples` of `bands` bands, with this image's size and
@@ -161,10 +159,12 @@ impl Raster {
         let flags = valid.as_ref().map(|valid| valid.as_slice());
         each_type!(&mut samples, values => mark_bands(values, bands, flags, self.nodata));
         let mut result = self.with_bands(bands, samples);
-        if flags.is_some()
-            && let Some(alpha) = &mut result.alpha
-        {
-            each_type!(Arc::make_mut(alpha), values => mark_alpha(values, flags));
+        if let Some((alpha, flags)) = result.alpha.as_mut().zip(flags) {
+            let size = alpha.sample_type().size();
+            let opacities = Arc::make_mut(alpha).bytes_mut().chunks_exact_mut(size);
+            for (opacity, _) in opacities.zip(flags).filter(|(_, is_valid)| !**is_valid) {
+                opacity.fill(0);
+            }
         }
         result.mask = valid;
         result
@@ -189,46 +189,25 @@ impl Raster {
     }
 }
 
-/// Sets the pixels that are not `valid` to the no-data value, or else to NaN or zero, and moves
-/// valid pixels off the no-data value.
+/// Sets the pixels that are not `valid` to the no-data value, or else to NaN or zero. A valid pixel
+/// that holds the no-data value in every band gets a slightly different first band.
 fn mark_bands<T: Stored>(
     values: &mut [T],
     bands: usize,
     valid: Option<&[bool]>,
     nodata: Option<f64>,
 ) {
-    let fallback = if T::TYPE.is_float() {
-        let infinity = nodata.filter(|value| value.is_infinite());
-        T::cast(infinity.unwrap_or(f64::NAN))
-    } else {
-        T::zeroed()
-    };
-    let marker = NoDataValue::new(nodata);
-    let fill = marker.map_or(fallback, |NoDataValue(value)| value);
-    mark(values, bands, valid, marker, fill);
-}
-
-/// Makes the pixels that are not `valid` transparent.
-fn mark_alpha<T: Stored>(alpha: &mut [T], valid: Option<&[bool]>) {
-    mark(alpha, 1, valid, None, T::zeroed());
-}
-
-/// Sets all bands of the pixels that are not `valid` to `fill`. A valid pixel that holds `nodata`
-/// in every band gets a slightly different first band.
-fn mark<T: Stored>(
-    values: &mut [T],
-    bands: usize,
-    valid: Option<&[bool]>,
-    nodata: Option<NoDataValue<T>>,
-    fill: T,
-) {
-    if valid.is_none() && nodata.is_none() {
+    let marker = NoDataValue::<T>::new(nodata);
+    if valid.is_none() && marker.is_none() {
         return;
     }
+    let infinity = nodata.filter(|value| value.is_infinite() && T::TYPE.is_float());
+    // In an integer type, NaN becomes 0.
+    let fill = marker.map_or(T::cast(infinity.unwrap_or(f64::NAN)), |marker| marker.0);
     parallel::for_chunks(values, bands, |index, pixel| {
         if valid.is_some_and(|valid| !valid[index]) {
             pixel.fill(fill);
-        } else if let Some(marker) = nodata
+        } else if let Some(marker) = marker
             && pixel.iter().all(|&value| marker.matches(value))
         {
             pixel[0] = marker.neighbor();

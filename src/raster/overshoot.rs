@@ -1,9 +1,8 @@
 //! Decides whether float samples are a photo on a scale from 0 to 1. Resizing and sharpening push a
 //! few samples of a photo outside that range, so a small overshoot is allowed.
 
-use rayon::prelude::*;
-
 use super::Frame;
+use crate::parallel;
 
 /// The furthest that a photo's sample may lie outside 0 to 1. Lanczos resampling overshoots a white
 /// corner by 0.28. A larger value takes more measurements for photos.
@@ -40,10 +39,8 @@ impl Overshoot {
             }
             overshoot
         };
-        (0..image.shape.height)
-            .into_par_iter()
-            .map(of_row)
-            .reduce(Self::default, Self::and)
+        let rows = parallel::map(image.shape.height, &of_row);
+        rows.into_iter().fold(Self::default(), Self::and)
     }
 
     /// Summarises a single sample.

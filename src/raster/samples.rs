@@ -166,6 +166,7 @@ impl SampleType {
         with_type!(self, T => size_of::<T>())
     }
 
+    /// Returns whether this is `f32` or `f64`.
     pub(crate) fn is_float(self) -> bool {
         matches!(self, Self::F32 | Self::F64)
     }
@@ -262,8 +263,8 @@ impl Samples {
         all
     }
 
-    /// Returns the samples as they lie in memory. Code that only moves samples works on these bytes,
-    /// and so is compiled once for all sample types.
+    /// Returns the samples as they lie in memory. Code that only moves samples works on these
+    /// bytes, and so is compiled once for all sample types.
     pub(crate) fn bytes(&self) -> &[u8] {
         each_type!(self, values => bytemuck::cast_slice(values))
     }
@@ -273,6 +274,7 @@ impl Samples {
         each_type!(self, values => bytemuck::cast_slice_mut(values))
     }
 
+    /// Returns the number of samples.
     pub fn len(&self) -> usize {
         each_type!(self, values => values.len())
     }

@@ -1,4 +1,5 @@
-//! The latitude and longitude system that GeoTIFF's keys spell out.
+//! Builds the well-known text of a geographic coordinate system from GeoTIFF keys. The constants
+//! are the keys' numbers.
 
 use super::wkt::Node;
 use super::{GEOGRAPHIC_CRS, Keys, definition, part};
@@ -13,6 +14,8 @@ const INVERSE_FLATTENING: u16 = 2059;
 const MERIDIAN_LONGITUDE: u16 = 2061;
 const TO_WGS_84: u16 = 2062;
 
+/// Returns the `GEOGCS` node for the keys: by its EPSG code, or else from its datum, prime meridian
+/// and unit.
 pub(super) fn system(keys: Keys) -> Option<Node> {
     if let Some(code) = keys.code(GEOGRAPHIC_CRS) {
         return definition(code);
@@ -25,6 +28,8 @@ pub(super) fn system(keys: Keys) -> Option<Node> {
     Some(Node::new("GEOGCS", "unknown", [datum, meridian, unit]))
 }
 
+/// Builds the `PRIMEM` node from the keys' longitude of the prime meridian, which is Greenwich by
+/// default.
 fn meridian(keys: Keys) -> Node {
     let longitude = keys.number(MERIDIAN_LONGITUDE).unwrap_or(0.0);
     let title = if longitude == 0.0 {
@@ -35,6 +40,7 @@ fn meridian(keys: Keys) -> Node {
     Node::new("PRIMEM", title, [Node::leaf(longitude)])
 }
 
+/// Builds the `DATUM` node from the keys' ellipsoid and any shift to WGS 84.
 fn datum(keys: Keys) -> Option<Node> {
     let coded = keys.code(ELLIPSOID).and_then(|code| part("SPHEROID", code));
     let ellipsoid = coded.or_else(|| ellipsoid(keys))?;
@@ -49,6 +55,7 @@ fn datum(keys: Keys) -> Option<Node> {
     ))
 }
 
+/// Builds the `SPHEROID` node from the keys' major axis, and their flattening or minor axis.
 fn ellipsoid(keys: Keys) -> Option<Node> {
     let major = keys.number(SEMI_MAJOR_AXIS)?;
     let minor = keys.number(SEMI_MINOR_AXIS).unwrap_or(major);

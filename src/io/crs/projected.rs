@@ -1,4 +1,5 @@
-//! The map projection that GeoTIFF's keys spell out.
+//! Builds the well-known text of a projected coordinate system from GeoTIFF keys. Numbers from 3074
+//! to 3096 are those of keys.
 
 use super::wkt::Node;
 use super::{Keys, definition, geographic, part};
@@ -8,11 +9,12 @@ const METHOD: u16 = 3075;
 const LINEAR_UNIT: u16 = 3076;
 const LINEAR_UNIT_METRES: u16 = 3077;
 const FIRST_PARALLEL: u16 = 3078;
-/// Units that differ by less than this share are the same. The two feet differ by 2e-6.
+/// Two units are the same if their relative difference is less than this. It must stay below 2e-6,
+/// by which the US survey foot differs from the international one.
 const SAME_UNIT: f64 = 1e-9;
 
-/// A parameter's name in well-known text, and the keys that may hold it. Writers differ in which of
-/// those they use.
+/// A projection parameter: its name in well-known text, and the GeoTIFF keys that may hold it, in
+/// order of preference. Writers differ in which key they use.
 #[derive(Clone, Copy)]
 struct Parameter(&'static str, &'static [u16]);
 
@@ -30,7 +32,8 @@ const SKEW: Parameter = Parameter("rectified_grid_angle", &[3096, 3094]);
 const EASTING: Parameter = Parameter("false_easting", &[3082, 3086, 3090]);
 const NORTHING: Parameter = Parameter("false_northing", &[3083, 3087, 3091]);
 
-/// The name of GeoTIFF's method of that number, and its parameters besides the false origin.
+/// Returns the WKT name of the projection method that GeoTIFF gives this `number`, and its
+/// parameters other than the false easting and northing.
 fn method(number: u16, keys: Keys) -> Option<(&'static str, &'static [Parameter])> {
     const SCALED: &[Parameter] = &[ORIGIN, MERIDIAN, SCALE];
     const PLAIN: &[Parameter] = &[ORIGIN, MERIDIAN];
@@ -76,11 +79,12 @@ fn method(number: u16, keys: Keys) -> Option<(&'static str, &'static [Parameter]
     })
 }
 
+/// Returns whether the keys name a projection or a projection method.
 pub(super) fn has_projection(keys: Keys) -> bool {
     keys.code(METHOD).or(keys.code(PROJECTION)).is_some()
 }
 
-/// A system that has no EPSG code.
+/// Builds the `PROJCS` node for a system that has no EPSG code, from its parts in the keys.
 pub(super) fn system(keys: Keys) -> Option<Node> {
     let unit = match keys.0.key(LINEAR_UNIT) {
         Some(_) => unit(keys)?,
@@ -94,14 +98,15 @@ pub(super) fn system(keys: Keys) -> Option<Node> {
     Some(Node::new("PROJCS", "unknown", items))
 }
 
-/// The system of an EPSG code, if the keys give it another unit than its own.
+/// Returns the system with this EPSG `code`, converted to the linear unit that the keys state.
+/// Returns `None` if they state none, or the system's own.
 pub(super) fn in_other_unit(code: u16, keys: Keys) -> Option<Node> {
     let unit = unit(keys)?;
     let mut system = definition(code)?;
     if !convert(&mut system, &unit)? {
         return None;
     }
-    // These would still say what the code means.
+    // These items would still identify the unconverted system.
     system
         .items
         .retain(|item| !matches!(&*item.name, "AUTHORITY" | "EXTENSION"));
@@ -110,7 +115,8 @@ pub(super) fn in_other_unit(code: u16, keys: Keys) -> Option<Node> {
     Some(system)
 }
 
-/// Expresses a system in another unit. False if that is its own.
+/// Converts a `PROJCS` node in place to another linear `unit`. Returns whether that changed it, or
+/// `None` if a node is malformed.
 fn convert(system: &mut Node, unit: &Node) -> Option<bool> {
     let ratio = system.child("UNIT")?.value()? / unit.value()?;
     if (ratio - 1.0).abs() < SAME_UNIT {
@@ -126,6 +132,7 @@ fn convert(system: &mut Node, unit: &Node) -> Option<bool> {
     Some(true)
 }
 
+/// Builds the `UNIT` node for the keys' linear unit, from its EPSG code or its length in metres.
 fn unit(keys: Keys) -> Option<Node> {
     if let Some(code) = keys.code(LINEAR_UNIT) {
         return part("UNIT", code);
@@ -136,6 +143,7 @@ fn unit(keys: Keys) -> Option<Node> {
     Some(Node::new("UNIT", "unknown", [Node::leaf(metres)]))
 }
 
+/// Builds the `PROJECTION` and `PARAMETER` nodes from the keys' method and parameters.
 fn spelled_projection(keys: Keys) -> Option<Vec<Node>> {
     let (name, parameters) = method(keys.code(METHOD)?, keys)?;
     let mut nodes = vec![Node::new("PROJECTION", name, [])];
@@ -151,7 +159,8 @@ fn spelled_projection(keys: Keys) -> Option<Vec<Node>> {
     Some(nodes)
 }
 
-/// A zone of UTM on another datum borrows its projection from the zone on WGS 84.
+/// Builds the `PROJECTION` and `PARAMETER` nodes, in this `unit`, if the keys name a UTM zone. They
+/// are the same on any datum, so they are copied from the zone on WGS 84.
 fn utm_zone(keys: Keys, unit: &Node) -> Option<Vec<Node>> {
     const FIRST_NORTH: u16 = 16001;
     const LAST_SOUTH: u16 = 16160;

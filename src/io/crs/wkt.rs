@@ -1,11 +1,14 @@
-//! Well-known text as a tree, such as `UNIT["metre",1,AUTHORITY["EPSG","9001"]]`.
+//! Parses and prints well-known text (WKT), such as `UNIT["metre",1,AUTHORITY["EPSG","9001"]]`, as
+//! a tree.
 
 use std::fmt;
 
-/// Real systems nest about eight deep.
+/// The deepest nesting that is parsed, which protects the stack. Real systems nest about eight
+/// deep.
 const DEEPEST: usize = 32;
 
-/// A keyword with its items, or with none a number, a word or a text in its quotes.
+/// A node of well-known text: a keyword with its bracketed items, or a leaf with no items. A leaf's
+/// `name` is a number, a bare word, or a string with its quotes.
 #[derive(Debug, Clone, PartialEq)]
 pub(super) struct Node {
     pub name: String,
@@ -13,7 +16,7 @@ pub(super) struct Node {
 }
 
 impl Node {
-    /// A keyword with its title, and further items.
+    /// Creates the node `name["title", items…]`.
     pub fn new(name: &str, title: &str, items: impl IntoIterator<Item = Self>) -> Self {
         let title = Self::leaf(format_args!("\"{title}\""));
         Self {
@@ -22,6 +25,7 @@ impl Node {
         }
     }
 
+    /// Creates a leaf that prints as `value`.
     pub fn leaf(value: impl fmt::Display) -> Self {
         Self {
             name: value.to_string(),
@@ -29,12 +33,14 @@ impl Node {
         }
     }
 
-    /// The first keyword of the text. ArcGIS may add a vertical system after it.
+    /// Parses the first keyword of `text` with its items, and ignores the rest, where ArcGIS may
+    /// add a vertical system.
     pub fn parse(mut text: &str) -> Option<Self> {
         Self::take(&mut text, 0).filter(|node| !node.items.is_empty())
     }
 
-    /// Takes one node off the front of `text`.
+    /// Parses one node from the front of `text`, and advances `text` past it. `depth` is the number
+    /// of nodes around it.
     fn take(text: &mut &str, depth: usize) -> Option<Self> {
         let mut is_quoted = false;
         let ends_name = |character: char| {
@@ -58,11 +64,12 @@ impl Node {
         Some(node)
     }
 
+    /// Returns the first of this node's own items that has the keyword `name`.
     pub fn child(&self, name: &str) -> Option<&Self> {
         self.items.iter().find(|item| item.name == name)
     }
 
-    /// The first node with one of these keywords, at any depth.
+    /// Searches this node and its descendants, depth first, for one whose keyword is among `names`.
     pub fn first_named(&self, names: &[&str]) -> Option<&Self> {
         if names.contains(&&*self.name) {
             return Some(self);
@@ -70,26 +77,26 @@ impl Node {
         self.items.iter().find_map(|item| item.first_named(names))
     }
 
-    /// The first item, without its quotes.
+    /// Returns the node's first item without its quotes, such as `metre` in `UNIT["metre",1]`.
     pub fn title(&self) -> &str {
         self.items
             .first()
             .map_or("", |item| item.name.trim_matches('"'))
     }
 
-    /// The number after the title.
+    /// Returns the node's second item as a number, such as 1 in `UNIT["metre",1]`.
     pub fn value(&self) -> Option<f64> {
         self.items.get(1)?.name.parse().ok()
     }
 
-    /// The EPSG code of this node itself, in either version of the syntax.
+    /// Returns the node's own EPSG code, from `AUTHORITY` in WKT 1 or `ID` in WKT 2.
     pub fn code(&self) -> Option<u16> {
         let authority = self.child("AUTHORITY").or(self.child("ID"))?;
         let code = authority.items.get(1)?.name.trim_matches('"').parse().ok();
         code.filter(|_| authority.title() == "EPSG")
     }
 
-    /// The node with this keyword and code, at any depth.
+    /// Searches this node and its descendants for one with the keyword `name` and this EPSG `code`.
     pub fn find(&self, name: &str, code: u16) -> Option<&Self> {
         if self.name == name && self.code() == Some(code) {
             return Some(self);

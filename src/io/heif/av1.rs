@@ -1,4 +1,4 @@
-//! One AV1 picture, through rav1d, in the form that heifer's colour conversion takes.
+//! Decodes one AV1 image with rav1d, into the planar form that heifer's colour conversion takes.
 
 use heifer::heifer_hevc_dec::recon::Frame;
 use re_rav1d::pixel::YUVRange;
@@ -7,10 +7,11 @@ use re_rav1d::{Decoder, Error, Picture, PixelLayout, PlanarImageComponent, Setti
 use crate::error::Result;
 use crate::io::errors::damaged;
 
-/// Also gives H.273's primaries and transfer curve.
+/// Decodes an AV1 image of at most `most_pixels` pixels. Returns its planes, and the H.273 code
+/// points of its primaries and transfer curve.
 pub(super) fn decode(bytes: Vec<u8>, most_pixels: usize) -> Result<(Frame, [u8; 2])> {
     if bytes.is_empty() {
-        return Err(damaged("a picture holds no data"));
+        return Err(damaged("an image holds no data"));
     }
     let picture =
         last_picture(bytes, most_pixels).map_err(|_| damaged("its AV1 data is invalid"))?;
@@ -51,7 +52,7 @@ pub(super) fn decode(bytes: Vec<u8>, most_pixels: usize) -> Result<(Frame, [u8; 
     Ok((frame, code_points))
 }
 
-/// A layered picture comes as several, each better than the last.
+/// Runs the AV1 decoder on `bytes`. Of a layered image it returns only the last and best layer.
 fn last_picture(bytes: Vec<u8>, most_pixels: usize) -> std::result::Result<Picture, Error> {
     let mut settings = Settings::new();
     // The caller's pool decides how many cores are used.
@@ -66,7 +67,8 @@ fn last_picture(bytes: Vec<u8>, most_pixels: usize) -> std::result::Result<Pictu
     }
 }
 
-/// A plane's `stored` samples, padded with zeros to `size`.
+/// Copies one `component` of `picture`, which has the `stored` width and height, into a plane of
+/// the given `size` that is padded with zeros.
 fn plane(
     picture: &Picture,
     component: PlanarImageComponent,

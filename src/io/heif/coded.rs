@@ -1,4 +1,4 @@
-//! One coded picture of a HEIF file, from its bits to grey or RGB.
+//! Decodes one coded item of a HEIF file, in HEVC or AV1, to grey or RGB.
 
 use heifer::color::{ColorParams, frame_to_rgba_sized};
 use heifer::heifer_hevc_dec::recon::Frame;
@@ -13,24 +13,29 @@ use crate::io::errors::{damaged, unsupported};
 use crate::io::profiles::{UNSPECIFIED, narrow_range};
 use crate::raster::{Raster, SampleType, Samples};
 
-/// H.273's matrices that weigh red, green and blue, or leave them as they are.
+/// H.273's code points for the colour matrices that are supported: the identity, and the ordinary
+/// YCbCr ones.
 const KNOWN_MATRICES: [u16; 9] = [0, 1, 2, 3, 4, 5, 6, 7, 9];
-/// A codec pads a picture by less than this many pixels on each axis.
+/// A coded image may exceed its item's stated size by up to this many pixels on each axis, which is
+/// AV1's largest block.
 const PADDING: usize = 128;
 
+/// The pixels of a HEIF item, with the description of their colours.
 pub(super) struct DecodedItem {
     pub image: Raster,
-    /// H.273's primaries and transfer curve.
+    /// The colour primaries and transfer curve, as code points of ITU-T H.273.
     pub code_points: [u8; 2],
 }
 
+/// Whether an item holds an image's colours or its alpha.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Role {
     Color,
     Alpha,
 }
 
-/// What the container says of the colours. It wins over what the coded bits say.
+/// How an item's colours are coded, according to the container's `nclx` property. That overrides
+/// what the coded data says.
 #[derive(Clone, Copy)]
 pub(super) struct Coding {
     params: ColorParams,
@@ -38,6 +43,7 @@ pub(super) struct Coding {
 }
 
 impl Coding {
+    /// Returns the colour coding that `property` states, if it is an `nclx` property.
     pub fn of(property: &Property) -> Option<Self> {
         let &Property::Color(ColorInfo::Nclx {
             primaries,
@@ -55,6 +61,8 @@ impl Coding {
     }
 }
 
+/// Decodes the coded item `id`, and crops it to its stated `size`. `coding` is what the container
+/// says about its colours.
 pub(super) fn decode(
     file: &HeifFile,
     id: ItemId,
@@ -80,7 +88,7 @@ pub(super) fn decode(
         }
     };
     if (frame.widths[0] as usize) < width || (frame.heights[0] as usize) < height {
-        return Err(damaged("a picture is smaller than it states"));
+        return Err(damaged("an image is smaller than it states"));
     }
     let mut coding = coding.unwrap_or(Coding {
         params: ColorParams::from_frame(&frame),
@@ -104,16 +112,18 @@ pub(super) fn decode(
     })
 }
 
+/// Describes an item type that cannot be decoded, for an error message.
 fn content_name(kind: &[u8; 4]) -> String {
     match kind {
         b"hvc1" => "HEVC, in this build,".into(),
         b"av01" => "AV1, in this build,".into(),
         b"iovl" => "overlaid pictures".into(),
-        _ => format!("pictures of type \"{}\"", kind.escape_ascii()),
+        _ => format!("images of type \"{}\"", kind.escape_ascii()),
     }
 }
 
-/// Also gives H.273's primaries and transfer curve.
+/// Decodes an HEVC image of at most `most_pixels` pixels. Returns its planes, and the H.273 code
+/// points of its primaries and transfer curve.
 #[cfg(feature = "heic")]
 fn hevc(bitstream: &[u8], most_pixels: usize) -> Result<(Frame, [u8; 2])> {
     use heifer::heifer_hevc_dec::Error;
@@ -137,7 +147,8 @@ fn hevc(bitstream: &[u8], most_pixels: usize) -> Result<(Frame, [u8; 2])> {
     Ok((frame, code_points.unwrap_or([UNSPECIFIED; 2])))
 }
 
-/// Pictures of 10 or 12 bits are photos, whose values mean only light. They fill 16 bits.
+/// Returns the sample type for an image of this many `bits`. Images of 10 or 12 bits are photos and
+/// not measurements, so they are stretched to fill 16 bits.
 fn sample_type(bits: u8) -> SampleType {
     if bits > 8 {
         SampleType::U16
@@ -146,6 +157,7 @@ fn sample_type(bits: u8) -> SampleType {
     }
 }
 
+/// Converts the luma plane of `frame` to a full-range grey image of the given size.
 fn grey(frame: &Frame, [width, height]: [usize; 2], params: ColorParams) -> Raster {
     let bits = frame.bit_depth[0];
     let sample_type = sample_type(bits);
@@ -164,6 +176,7 @@ fn grey(frame: &Frame, [width, height]: [usize; 2], params: ColorParams) -> Rast
     Raster::unchecked(width, height, 1, Samples::from_values(sample_type, values))
 }
 
+/// Converts the YCbCr planes of `frame` to a full-range RGB image of the given size.
 fn rgb(frame: &Frame, [width, height]: [usize; 2], params: ColorParams) -> Result<Raster> {
     let without_alpha = |rgba: Samples| Samples::interleave(&rgba.bands(4)[..3]);
     if !KNOWN_MATRICES.contains(&params.matrix) {

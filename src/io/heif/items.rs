@@ -1,10 +1,10 @@
-//! Putting a picture together from a HEIF file's items: tiles, alpha, crop and turns.
+//! Assembles an image from a HEIF file's items: joins tiles, adds alpha, and applies crops and
+//! rotations.
 
 use std::sync::Arc;
 
 use heifer::heifer_isobmff::boxes::Property;
 use heifer::heifer_isobmff::{HeifFile, ItemId};
-use rayon::prelude::*;
 
 use super::coded::{self, Coding, DecodedItem, Role};
 use super::{DEEPEST, properties, refused};
@@ -14,30 +14,38 @@ use crate::io::request::Request;
 use crate::parallel;
 use crate::raster::{Raster, Rect, Samples};
 
+/// The names by which HEIC and AVIF mark an auxiliary item as alpha.
 const ALPHA_TYPES: [&str; 2] = [
     "urn:mpeg:hevc:2015:auxid:1",
     "urn:mpeg:mpegB:cicp:systems:auxiliary:alpha",
 ];
-/// EXIF's orientations for 0 to 3 quarter turns against the clock.
+/// The EXIF orientations for 0 to 3 anticlockwise quarter turns.
 const TURNS: [u16; 4] = [1, 8, 3, 6];
+/// The EXIF orientation that mirrors an image horizontally.
 const SWAP_LEFT_AND_RIGHT: u16 = 2;
+/// The EXIF orientation that mirrors an image vertically.
 const SWAP_TOP_AND_BOTTOM: u16 = 4;
 
+/// A parsed HEIF file, with the limits within which its items are decoded.
 pub(super) struct Items<'a> {
     pub file: &'a HeifFile<'a>,
     pub request: &'a Request,
 }
 
-/// What an item passes on to those that it is derived from.
+/// The state that a derived item passes down to the items that it is made from.
 #[derive(Clone, Copy)]
 struct Context {
     role: Role,
+    /// The colour coding of the nearest item above that states one.
     coding: Option<Coding>,
+    /// Number of items above this one.
     depth: usize,
+    /// Whether the item is part of a grid.
     is_tile: bool,
 }
 
 impl Items<'_> {
+    /// Decodes the top-level item `id` as it is meant to be displayed.
     pub fn picture(&self, id: ItemId) -> Result<DecodedItem> {
         let context = Context {
             role: Role::Color,
@@ -48,7 +56,7 @@ impl Items<'_> {
         self.shown(id, context)
     }
 
-    /// With its alpha, cropped and turned.
+    /// Decodes the item `id`, adds its alpha, and applies its crop, rotation and mirroring.
     fn shown(&self, id: ItemId, context: Context) -> Result<DecodedItem> {
         let mut picture = self.stored(id, context)?;
         if context.role == Role::Color {
@@ -60,11 +68,10 @@ impl Items<'_> {
         Ok(picture)
     }
 
+    /// Decodes the item `id` without its own alpha, crop or rotation.
     fn stored(&self, id: ItemId, inherited: Context) -> Result<DecodedItem> {
         if inherited.depth >= DEEPEST {
-            return Err(damaged(
-                "its pictures are derived from each other in a loop",
-            ));
+            return Err(damaged("its images are derived from each other in a loop"));
         }
         let context = Context {
             coding: properties(self.file, id)
@@ -76,28 +83,24 @@ impl Items<'_> {
         let kind = self.file.item(id).map_err(refused)?.item_type.0;
         match (&kind, self.file.referenced_items(id, b"dimg")) {
             (b"grid", _) if context.is_tile => Err(unsupported("HEIF with a grid of grids")),
-            (b"grid", tiles) => self.grid(
-                id,
-                tiles,
-                Context {
-                    is_tile: true,
-                    ..context
-                },
-            ),
+            (b"grid", tiles) => self.grid(id, tiles, context),
             (b"iden", &[source]) if !context.is_tile => self.shown(source, context),
             _ => coded::decode(self.file, id, self.size(id)?, context.coding, context.role),
         }
     }
 
-    /// Also checks it against the limits.
+    /// Returns the stated width and height of the item `id`, after checking them against the
+    /// limits.
     fn size(&self, id: ItemId) -> Result<[usize; 2]> {
         let stated = self.file.image_size(id).map_err(refused)?;
-        let (width, height) = stated.ok_or_else(|| damaged("a picture states no size"))?;
+        let (width, height) = stated.ok_or_else(|| damaged("an image states no size"))?;
         self.request.admit(width as usize, height as usize, 3)?;
         Ok([width as usize, height as usize])
     }
 
-    fn grid(&self, id: ItemId, tiles: &[ItemId], context: Context) -> Result<DecodedItem> {
+    /// Decodes the `tiles` of the grid item `id` in parallel, and joins them.
+    fn grid(&self, id: ItemId, tiles: &[ItemId], mut context: Context) -> Result<DecodedItem> {
+        context.is_tile = true;
         let grid = self.file.grid(id).map_err(refused)?;
         let width = grid.output_width as usize;
         let height = grid.output_height as usize;
@@ -120,10 +123,7 @@ impl Items<'_> {
             self.shown(tile, context)
         };
         // Collected first, so that the error is the first in the file's order.
-        let decoded: Vec<_> = (0..needed[0] * needed[1])
-            .into_par_iter()
-            .map(decode)
-            .collect();
+        let decoded = parallel::map(needed[0] * needed[1], &decode);
         let pictures = decoded.into_iter().collect::<Result<Vec<_>>>()?;
         let first = &pictures[0].image;
         let is_like_first = |DecodedItem { image, .. }: &DecodedItem| {
@@ -151,8 +151,12 @@ impl Items<'_> {
         })
     }
 
+    /// Adds to `image` the alpha of the item `id`, if another item holds one for it.
     fn with_alpha(&self, mut image: Raster, id: ItemId, context: Context) -> Result<Raster> {
-        let names_alpha = |property: &Property| matches!(property, Property::AuxiliaryType(name) if ALPHA_TYPES.contains(&&**name));
+        let names_alpha = |property: &Property| match property {
+            Property::AuxiliaryType(name) => ALPHA_TYPES.contains(&&**name),
+            _ => false,
+        };
         let mut helpers = self.file.referencing_items(id, b"auxl").into_iter();
         let Some(alpha_id) = helpers.find(|&other| properties(self.file, other).any(names_alpha))
         else {
@@ -169,7 +173,7 @@ impl Items<'_> {
         let alpha = self.stored(alpha_id, context)?.image;
         if [alpha.width(), alpha.height()] != [image.width(), image.height()] {
             return Err(unsupported(
-                "HEIF with alpha of another size than its picture",
+                "HEIF with alpha of another size than its image",
             ));
         }
         let scale = image.white() / alpha.white();
@@ -183,7 +187,8 @@ impl Items<'_> {
     }
 }
 
-/// The samples of a picture, from its tiles row by row. Those of the `first` give their type.
+/// Joins equally sized `tiles`, which are listed row by row, into the samples of one image. The
+/// parts of tiles beyond the image's width and height are dropped.
 fn join_tiles(
     tiles: &[Arc<Samples>],
     [tile_width, tile_height]: [usize; 2],
@@ -204,6 +209,7 @@ fn join_tiles(
     all
 }
 
+/// Applies `property` to the image if it is a rotation, a mirroring or a crop.
 fn transformed(image: Raster, property: &Property) -> Result<Raster> {
     Ok(match *property {
         Property::Rotation(quarters) => image.upright(TURNS[usize::from(quarters % 4)]),
@@ -218,7 +224,7 @@ fn transformed(image: Raster, property: &Property) -> Result<Raster> {
             let columns = aperture(image.width(), width, horiz_offset);
             let rows = aperture(image.height(), height, vert_offset);
             if columns.is_empty() || rows.is_empty() {
-                return Err(damaged("its crop lies outside the picture"));
+                return Err(damaged("its crop lies outside the image"));
             }
             image.crop(&Rect { columns, rows })
         }
@@ -226,8 +232,9 @@ fn transformed(image: Raster, property: &Property) -> Result<Raster> {
     })
 }
 
-/// The pixels that a crop keeps on one axis. Its length, and its centre's offset from the
-/// picture's, are fractions.
+/// Returns the range that a clean aperture crop keeps on an axis of `pixels` pixels. The crop's
+/// `length`, and the `offset` of its centre from the image's, are each a numerator and a
+/// denominator.
 fn aperture(pixels: usize, length: (u32, u32), offset: (i32, u32)) -> std::ops::Range<usize> {
     let length = f64::from(length.0) / f64::from(length.1);
     let offset = f64::from(offset.0) / f64::from(offset.1);

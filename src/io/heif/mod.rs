@@ -1,4 +1,7 @@
-//! Reading HEIC and AVIF, which share the HEIF container. heifer parses that for both.
+//! Reads HEIC and AVIF, which share the HEIF container.
+//!
+//! heifer parses the container, which is a set of *items*: coded images, and images derived from
+//! them, such as a grid of tiles. `items` assembles those, and `coded` decodes each coded one.
 
 #[cfg(feature = "avif")]
 mod av1;
@@ -15,12 +18,15 @@ use super::{profiles, tiff};
 use crate::error::{Error, Result};
 use items::Items;
 
-/// The brands of animations, and where a file states its main brand.
+/// The major brands that mark a file as an animation.
 const SEQUENCE_BRANDS: [&[u8]; 3] = [b"avis", b"msf1", b"hevc"];
+/// The bytes of a file that hold its major brand.
 const MAIN_BRAND: std::ops::Range<usize> = 8..12;
-/// An item may be derived from another, and that from a third, to this depth.
+/// The longest chain of derived items that is followed, which stops a file whose items form a loop.
+/// It was set by hand.
 const DEEPEST: usize = 4;
 
+/// Decodes the requested top-level image of a HEIF file. The primary image is the first page.
 pub(super) fn read(bytes: &[u8], request: &mut Request) -> Result<Decoded> {
     let is_sequence = bytes
         .get(MAIN_BRAND)
@@ -29,7 +35,7 @@ pub(super) fn read(bytes: &[u8], request: &mut Request) -> Result<Decoded> {
     let file = HeifFile::parse(whole).map_err(|error| match error {
         container::Error::MissingBox(_) if whole.len() < bytes.len() => cut_short(),
         container::Error::MissingBox(_) if is_sequence => {
-            unsupported("a HEIF animation with no still picture")
+            unsupported("a HEIF animation with no still image")
         }
         error => refused(error),
     })?;
@@ -50,12 +56,13 @@ pub(super) fn read(bytes: &[u8], request: &mut Request) -> Result<Decoded> {
     let exif = file.exif(id).ok().flatten().unwrap_or_default();
     let xmp = file.xmp(id).ok().flatten().unwrap_or_default();
     let mut notes = tiff::exif_notes(&exif).or(Notes::of_xmp(&xmp));
-    // The container turns the picture. EXIF only repeats what that does.
+    // The container's properties have already turned the image upright, and EXIF only repeats them.
     notes.orientation = None;
     Ok(notes.attach(picture.image.with_profile(profile)))
 }
 
-/// Without what a phone may append that is no box, or a last box that is cut short.
+/// Returns the leading part of a file that consists of complete boxes. That drops data appended by
+/// a phone, and a last box that is cut short.
 fn whole_boxes(bytes: &[u8]) -> &[u8] {
     let boxes = BoxIter::new(bytes).map_while(std::result::Result::ok);
     let end = boxes.last().map_or(0, |last| {
@@ -64,16 +71,18 @@ fn whole_boxes(bytes: &[u8]) -> &[u8] {
     &bytes[..end]
 }
 
-/// An item, the first one that it is derived from, and so on.
+/// Returns the item `id`, then the first item that it is derived from, and so on.
 fn sources<'a>(file: &'a HeifFile, id: ItemId) -> impl Iterator<Item = ItemId> + 'a {
     let source = |&id: &ItemId| file.referenced_items(id, b"dimg").first().copied();
     std::iter::successors(Some(id), source).take(DEEPEST)
 }
 
+/// Returns the properties of the item `id`, in the order in which they apply.
 fn properties<'a>(file: &'a HeifFile, id: ItemId) -> impl Iterator<Item = &'a Property> {
     file.item_properties(id).into_iter().flatten()
 }
 
+/// Returns the ICC profile that `property` holds, if it is one.
 fn icc_profile(property: &Property) -> Option<Vec<u8>> {
     match property {
         Property::Color(ColorInfo::Icc(profile)) if !profile.is_empty() => Some(profile.clone()),
@@ -81,6 +90,7 @@ fn icc_profile(property: &Property) -> Option<Vec<u8>> {
     }
 }
 
+/// Translates an error from the container's parser into a truncated, unsupported or damaged file.
 fn refused(error: container::Error) -> Error {
     match error {
         container::Error::UnexpectedEof => cut_short(),

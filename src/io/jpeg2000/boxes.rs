@@ -1,4 +1,5 @@
-//! The boxes around a JPEG 2000 codestream, for what the decoder does not tell.
+//! Parses the boxes of a JP2 file, which surround the codestream and hold its colour space, channel
+//! roles, georeferencing and credits.
 
 use std::ops::Range;
 
@@ -9,32 +10,38 @@ use crate::io::notes::{Notes, decode_text};
 use crate::io::tiff;
 use crate::raster::{Geo, Resolution};
 
+/// The first bytes of a codestream: its start marker and the marker of its size segment.
 const CODESTREAM_START: &[u8] = b"\xFF\x4F\xFF\x51";
-/// The identifiers at the start of `uuid` boxes.
+/// The identifier of a `uuid` box that holds georeferencing as a small GeoTIFF.
 const GEOJP2: &[u8; 16] = b"\xb1\x4b\xf8\xbd\x08\x3d\x4b\x43\xa5\xae\x8c\xd7\xd5\xa6\xce\x03";
+/// The identifier of a `uuid` box that holds XMP.
 const XMP: &[u8; 16] = b"\xbe\x7a\xcf\xcb\x97\xa9\x42\xe8\x9c\x71\x99\x94\x91\xe3\xaf\xac";
+/// The identifier of a `uuid` box that holds EXIF.
 const EXIF: &[u8; 16] = b"JpgTiffExif->JP2";
 /// The method of a `colr` box that names its colour space by a number.
 const ENUMERATED: u8 = 1;
-/// The types of a channel that are opacity: plain, and premultiplied.
+/// The channel types in a `cdef` box that mean alpha: straight, and premultiplied.
 const OPACITY: [u16; 2] = [1, 2];
-/// Boxes within boxes are followed to this depth.
+/// The depth to which nested boxes are followed. It was set by hand; GMLJP2 needs two levels.
 const DEEPEST: usize = 4;
 
-/// What a `cdef` box says of one channel.
+/// The role of one channel, from a `cdef` box.
 #[derive(Clone, Copy)]
 pub(super) struct ChannelDefinition {
     pub index: usize,
     pub is_alpha: bool,
-    /// Its place among the colours, from 1, or else `u16::MAX`.
+    /// The channel's position among the colours, from 1, or `u16::MAX` if it is not a colour.
     pub color: u16,
 }
 
+/// The information in a JP2 file's boxes. For a bare codestream, only the extent is set.
 #[derive(Default)]
 pub(super) struct Boxes {
+    /// The range of the file's bytes that holds the codestream.
     pub codestream: Range<usize>,
     /// The offset after the last whole box.
     pub end: usize,
+    /// The number of the colour space, if a `colr` box gives one.
     pub color_space: Option<u32>,
     pub profile: Option<Vec<u8>>,
     pub has_palette: bool,
@@ -47,6 +54,7 @@ pub(super) struct Boxes {
 }
 
 impl Boxes {
+    /// Parses the boxes of the file in `bytes`. Fails if it has no complete codestream.
     pub fn read(bytes: &[u8]) -> Result<Self> {
         let mut boxes = Self::default();
         if bytes.starts_with(CODESTREAM_START) {
@@ -61,7 +69,7 @@ impl Boxes {
         Ok(boxes)
     }
 
-    /// As in GDAL, GeoJP2 wins over GMLJP2.
+    /// Returns the file's georeferencing. As in GDAL, a geotransform from GeoJP2 wins over GMLJP2.
     pub fn geo(&self) -> Option<Geo> {
         let with_transform = self
             .geotiff
@@ -73,7 +81,8 @@ impl Boxes {
             .cloned()
     }
 
-    /// `bytes` lie at this offset in the file. Returns the offset after their last whole box.
+    /// Records each box in `bytes`, which lie at `offset` in the file and are nested `depth` deep.
+    /// Returns the file offset just past the last complete box.
     fn walk(&mut self, mut bytes: &[u8], mut offset: usize, depth: usize) -> usize {
         while let Some((name, content, rest)) = split_box(bytes) {
             let end = offset + bytes.len() - rest.len();
@@ -105,6 +114,7 @@ impl Boxes {
         offset
     }
 
+    /// Records the `content` of a `uuid` box, if it is EXIF, XMP or GeoJP2.
     fn note_uuid(&mut self, content: &[u8]) {
         let later = match content.split_first_chunk() {
             Some((EXIF, data)) => tiff::exif_notes(data),
@@ -119,6 +129,7 @@ impl Boxes {
     }
 }
 
+/// Parses one entry of a `cdef` box.
 fn channel(entry: &[u8; 6]) -> ChannelDefinition {
     let [index, kind, color] = [0, 1, 2].map(|at| u16::from_be_bytes(entry.as_chunks().0[at]));
     ChannelDefinition {
@@ -132,7 +143,8 @@ fn channel(entry: &[u8; 6]) -> ChannelDefinition {
     }
 }
 
-/// The name and content of the first box, and what follows it.
+/// Splits the first box off `bytes`. Returns its name, its content and the bytes after it, or
+/// `None` if it is incomplete.
 fn split_box(bytes: &[u8]) -> Option<([u8; 4], &[u8], &[u8])> {
     let (length, rest) = bytes.split_first_chunk()?;
     let (name, rest) = rest.split_first_chunk()?;
@@ -151,7 +163,8 @@ fn split_box(bytes: &[u8]) -> Option<([u8; 4], &[u8], &[u8])> {
     Some((*name, content, rest))
 }
 
-/// Pixels per metre, down and then across: two fractions, and then their two powers of ten.
+/// Parses a `resc` or `resd` box. It holds the vertical and then the horizontal pixels per metre as
+/// fractions, followed by a power of ten for each.
 fn resolution(content: &[u8]) -> Option<Resolution> {
     let content: &[u8; 10] = content.first_chunk()?;
     let number = |index: usize| f64::from(u16::from_be_bytes(content.as_chunks().0[index]));

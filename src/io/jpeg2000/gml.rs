@@ -1,10 +1,12 @@
-//! GMLJP2, by which Sentinel-2 places its images.
+//! Parses GMLJP2, the XML in which Sentinel-2 and others georeference their JPEG 2000 images.
 
 use roxmltree::{Document, Node};
 
 use crate::io::crs::Crs;
 use crate::raster::Geo;
 
+/// Returns the georeferencing of the first `RectifiedGrid` in a GML document, if it has a usable
+/// one.
 pub(super) fn geo(text: &str) -> Option<Geo> {
     let document = Document::parse(text.trim_end_matches('\0').trim()).ok()?;
     let grid = named(document.root(), "RectifiedGrid").next()?;
@@ -43,11 +45,13 @@ pub(super) fn geo(text: &str) -> Option<Geo> {
     geo.transform().map(|_| geo)
 }
 
+/// Returns the elements at or below `node` that have this `name`, in any namespace.
 fn named<'a>(node: Node<'a, 'a>, name: &'static str) -> impl Iterator<Item = Node<'a, 'a>> {
     node.descendants()
         .filter(move |node| node.tag_name().name() == name)
 }
 
+/// Parses the first two numbers in an element's text.
 fn pair(node: Node) -> Option<[f64; 2]> {
     let is_separator = |character: char| character == ',' || character.is_whitespace();
     let words = node
@@ -58,7 +62,8 @@ fn pair(node: Node) -> Option<[f64; 2]> {
     Some([numbers.next()??, numbers.next()??])
 }
 
-/// From `urn:ogc:def:crs:EPSG::32633`, `http://www.opengis.net/def/crs/EPSG/0/32633` and the like.
+/// Parses an EPSG code from a name such as `urn:ogc:def:crs:EPSG::32633` or
+/// `http://www.opengis.net/def/crs/EPSG/0/32633`.
 fn system(name: &str) -> Option<Crs> {
     let code = name.rsplit([':', '/', '#']).next()?;
     Crs::parse(&format!("EPSG:{code}")).filter(|_| name.to_uppercase().contains("EPSG"))

@@ -1,4 +1,4 @@
-//! Reading JPEG 2000, with its samples as stored and its place on a map.
+//! Reads JPEG 2000, with its samples in their stored units and its georeferencing.
 
 mod boxes;
 mod gml;
@@ -36,7 +36,7 @@ const MOST_USUAL_LAYERS: u16 = 32;
 struct Header {
     size: [usize; 2],
     components: usize,
-    /// Of the first component.
+    /// Number of bits in a sample of the first component.
     bits: u8,
     is_signed: bool,
     is_high_throughput: bool,

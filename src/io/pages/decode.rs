@@ -11,7 +11,7 @@ use crate::io::tone_map::to_standard_range;
 use crate::io::{codecs, jpeg, no_data, npy, tiff};
 use crate::raster::Raster;
 
-/// Decodes the file that is all of `source`.
+/// Decodes the requested page of the file in `source`, whose format is `kind`.
 pub(super) fn decode(
     source: &mut dyn Source,
     kind: Kind,

@@ -1,4 +1,7 @@
-//! Reading one page after another, with only one in memory.
+//! Reads the pages of an input one after another, with only one in memory.
+//!
+//! An input is a series of one or more files, as when ffmpeg pipes its frames. Each file of the
+//! series is a *member*, and may itself hold several pages.
 
 mod decode;
 
@@ -20,51 +23,65 @@ use crate::raster::{Metadata, Raster};
 use crate::warning::Warning;
 use decode::{decode, finish};
 
+/// Size of the buffer through which a file is read. It was set by hand, and does not affect
+/// results.
 const BUFFER_BYTES: usize = 1 << 16;
 
-/// The number of pages, if the file is a TIFF. Other formats must be read to be counted.
+/// Returns the number of pages in a TIFF file, without decoding them. Returns `None` for a file
+/// that cannot be opened, and for other formats, which must be decoded to be counted.
 pub fn count_pages(path: impl AsRef<Path>) -> Option<usize> {
     let path = path.as_ref();
     let open = || tiff::TiffPages::open(tiff::TiffInput::Path(path)).ok();
     Some(sniff::is_tiff(path).then(open)??.count())
 }
 
-/// An open file or stream, from [`Reader::open`](super::Reader::open).
+/// An open file or stream whose pages, slices or frames are read one at a time. It comes from
+/// [`Reader::open`](super::Reader::open) or [`Reader::open_stream`](super::Reader::open_stream).
 pub struct Pages<'a> {
     options: ReadOptions,
     source: Box<dyn Source + 'a>,
-    /// What errors call it.
+    /// The path by which errors name the input.
     name: Option<PathBuf>,
-    /// Its path if it is an ordinary file, whose side files apply.
+    /// The input's path if it is a regular file, and so may have sidecars.
     path: Option<PathBuf>,
-    /// The file of the series that is being read, and what follows that.
+    /// The file of the series that is being read.
     member: Member,
+    /// What follows `member` in the input.
     sequel: Sequel,
-    /// The pages of the earlier files, and those of this one that were passed.
+    /// Number of pages in the files before `member`.
     earlier: usize,
+    /// Number of pages of `member` that were read or skipped.
     passed: usize,
-    /// Bytes after a file that start no other are an error. Else they are what a phone appends.
+    /// Whether bytes after a file that do not start another are an error. Otherwise they are
+    /// ignored, since phones append such data to photos.
     is_strict: bool,
 }
 
 /// One file of a series.
 enum Member {
+    /// A TIFF file, whose pages are listed in advance and can be read in any order.
     Tiff(tiff::TiffPages),
-    /// Its pages must be decoded to tell whether more follow.
-    Coded {
-        kind: Kind,
-        /// `None` for a lone file on disk, which is decoded from there.
-        bytes: Option<Vec<u8>>,
-        has_more: bool,
-        /// What its first page said.
-        notes: Box<(Metadata, Option<u16>)>,
-        /// The frames after the first, once one of them was asked for.
-        frames: Option<Peekable<codecs::Animation>>,
-    },
+    /// A file of any other format. Only decoding a page shows whether another follows.
+    Coded(Box<CodedFile>),
+}
+
+/// The state of reading a file of any format but TIFF.
+struct CodedFile {
+    kind: Kind,
+    /// The file's content, or `None` for a lone file on disk, which is decoded from there.
+    bytes: Option<Vec<u8>>,
+    /// Whether a page follows the last one that was decoded.
+    has_more: bool,
+    /// The metadata and orientation of the first page, which later frames of an animation
+    /// share.
+    notes: (Metadata, Option<u16>),
+    /// The decoder of an animation's later frames, once the second was asked for.
+    frames: Option<Peekable<codecs::Animation>>,
 }
 
 impl Member {
-    /// Opens the file at `start`, and finds what follows it.
+    /// Opens the file of this `kind` that begins at byte `start` of `source`, and finds what
+    /// follows it. `path` is given if `source` is a file on disk.
     fn open(
         source: &mut dyn Source,
         (start, kind): (u64, Kind),
@@ -85,13 +102,13 @@ impl Member {
             Some(bytes) if kind == Kind::Tiff => {
                 Self::Tiff(tiff::TiffPages::open(tiff::TiffInput::Bytes(bytes))?)
             }
-            bytes => Self::Coded {
+            bytes => Self::Coded(Box::new(CodedFile {
                 kind,
                 bytes,
                 has_more: true,
-                notes: Box::default(),
+                notes: Default::default(),
                 frames: None,
-            },
+            })),
         };
         Ok((member, sequel))
     }
@@ -123,6 +140,7 @@ impl<'a> Pages<'a> {
         Self::new(options, Box::new(Rewindable::new(head, stream)), None)
     }
 
+    /// Recognises the format of `source`, and opens its first file.
     fn new(
         options: &ReadOptions,
         mut source: Box<dyn Source + 'a>,
@@ -143,21 +161,24 @@ impl<'a> Pages<'a> {
         })
     }
 
-    /// The number of pages, if it is one TIFF file. Those can be read in any order.
+    /// Returns the number of pages if the input is a single TIFF file, whose pages can be read in
+    /// any order. Returns `None` for any other input.
     pub fn count(&self) -> Option<usize> {
         match (&self.member, self.sequel) {
-            (Member::Tiff(_), Sequel::File(..)) | (Member::Coded { .. }, _) => None,
+            (Member::Tiff(_), Sequel::File(..)) | (Member::Coded(_), _) => None,
             (Member::Tiff(pages), _) => (self.earlier == 0).then(|| pages.count()),
         }
     }
 
-    /// Says that these pages are going to be read, or all for a range up to `usize::MAX`.
+    /// Announces that this range of `pages` will be read, so that a missing page is reported before
+    /// any work is done. Pages count from 1, and a range that ends at `usize::MAX` means all the
+    /// rest.
     ///
     /// # Errors
     ///
-    /// If it shows already that one is missing.
+    /// If the input is a TIFF file that lacks one of the pages.
     pub fn expect(&mut self, pages: &RangeInclusive<usize>) -> Result<()> {
-        // Where a TIFF file ends cannot be told for sure.
+        // A stream must hold only images. A TIFF file is exempt, since its end is not certain.
         self.is_strict |= self.path.is_none() && self.count().is_none();
         let Some((count, Member::Tiff(tiff))) = self.count().zip(Some(&self.member)) else {
             return Ok(());
@@ -172,17 +193,18 @@ impl<'a> Pages<'a> {
         .map_err(|error| self.named(error))
     }
 
-    /// The image on a page, which counts from 1, and any warnings about it.
+    /// Reads the page with this `number`, counting from 1, and returns its image and any warnings.
     ///
     /// # Errors
     ///
-    /// As [`Reader::read`](super::Reader::read). Also if a later page was read before, unless the pages have a
-    /// [`count`](Self::count).
+    /// For the same reasons as [`Reader::read`](super::Reader::read). Also if this page or a later
+    /// one was read before, unless the input has a [`count`](Self::count).
     pub fn read(&mut self, number: usize) -> Result<(Raster, Vec<Warning>)> {
         let (image, notes) = self.read_with_messages(number)?;
         Ok((image, notes.into_iter().map(Warning::Reading).collect()))
     }
 
+    /// Reads a page as [`Self::read`] does, but returns the warnings as plain text.
     pub(super) fn read_with_messages(&mut self, number: usize) -> Result<(Raster, Vec<String>)> {
         let mut read = || {
             self.go_to(number)?;
@@ -194,11 +216,11 @@ impl<'a> Pages<'a> {
         read().map_err(|error| self.named(error))
     }
 
-    /// Whether a page follows the one that was read last.
+    /// Returns whether a page follows the one that was read last.
     ///
     /// # Errors
     ///
-    /// If the file is cut short there, or a frame is followed by bytes that are no picture.
+    /// If the file is cut short there, or a frame is followed by bytes that are not an image.
     pub fn has_more(&mut self) -> Result<bool> {
         self.look_ahead().map_err(|error| self.named(error))
     }
@@ -229,6 +251,7 @@ impl<'a> Pages<'a> {
         Ok(mask.map_err(|error| in_file(path, error))?.image.to_mask())
     }
 
+    /// Puts the input's name, if it has one, in front of an error's message.
     fn named(&self, error: Error) -> Error {
         match &self.name {
             Some(name) => in_file(name, error),
@@ -236,6 +259,7 @@ impl<'a> Pages<'a> {
         }
     }
 
+    /// Returns whether another page follows, in this file or in the next one of the series.
     fn look_ahead(&mut self) -> Result<bool> {
         let passed = self.earlier + self.passed;
         if self.member_has_more()? {
@@ -250,20 +274,20 @@ impl<'a> Pages<'a> {
         }
     }
 
+    /// Returns whether the current file has a page that was not yet read.
     fn member_has_more(&mut self) -> Result<bool> {
         match &mut self.member {
             Member::Tiff(pages) if self.passed < pages.count() => Ok(true),
             Member::Tiff(pages) if pages.is_whole() => Ok(false),
             Member::Tiff(_) => Err(breaks_off(self.earlier + self.passed)),
-            Member::Coded {
-                frames: Some(frames),
-                ..
-            } => Ok(frames.peek().is_some()),
-            Member::Coded { has_more, .. } => Ok(*has_more),
+            Member::Coded(file) => Ok(match &mut file.frames {
+                Some(frames) => frames.peek().is_some(),
+                None => file.has_more,
+            }),
         }
     }
 
-    /// Passes the pages before this one.
+    /// Skips pages until the one with this `number`, from 1, is next.
     fn go_to(&mut self, number: usize) -> Result<()> {
         if let Some(count) = self.count() {
             self.passed = number.saturating_sub(1).min(count);
@@ -291,47 +315,45 @@ impl<'a> Pages<'a> {
         }
     }
 
+    /// Decodes the next page of the current file as it is stored, without sidecars or orientation.
     fn decode_next(&mut self, request: &mut Request) -> Result<Decoded> {
         request.set_page(self.passed);
         self.passed += 1;
-        let (kind, bytes, has_more, notes, frames) = match &mut self.member {
+        let file = match &mut self.member {
             Member::Tiff(pages) => return pages.read(request),
-            Member::Coded {
-                kind,
-                bytes,
-                has_more,
-                notes,
-                frames,
-            } => (*kind, bytes, has_more, notes, frames),
+            Member::Coded(file) => file,
         };
+        let kind = file.kind;
         if self.passed == 2 && codecs::can_animate(kind) {
-            let whole = bytes.take().map(Ok);
+            let whole = file.bytes.take().map(Ok);
             let whole = whole.unwrap_or_else(|| self.source.take_range(0, None));
-            *frames = Some(codecs::later_frames(whole.map_err(unreadable)?, kind)?.peekable());
+            file.frames = Some(codecs::later_frames(whole.map_err(unreadable)?, kind)?.peekable());
         }
-        if let Some(frames) = frames {
+        if let Some(frames) = &mut file.frames {
             let mut image = frames.next().ok_or_else(cut_short)??;
-            image.metadata = notes.0.clone();
-            let orientation = notes.1;
+            let (metadata, orientation) = file.notes.clone();
+            image.metadata = metadata;
             return Ok(Decoded { image, orientation });
         }
-        let decoded = match bytes {
+        let decoded = match &file.bytes {
             Some(bytes) => decode(&mut Cursor::new(&bytes[..]), kind, request),
             None => {
                 self.source.rewind().map_err(unreadable)?;
                 decode(&mut *self.source, kind, request)
             }
         }?;
-        *has_more = request.has_further_pages();
-        **notes = (decoded.image.metadata.clone(), decoded.orientation);
+        file.has_more = request.has_further_pages();
+        file.notes = (decoded.image.metadata.clone(), decoded.orientation);
         Ok(decoded)
     }
 }
 
+/// Returns the error for a request for page `number` of an input that has only `count`.
 fn no_such_page(number: usize, count: usize) -> Error {
     Error::input(format!("there is no page {number}; the file has {count}"))
 }
 
+/// Returns the error for a file that is cut short after `count` pages.
 fn breaks_off(count: usize) -> Error {
     Error::input(format!(
         "the file is cut short after page {count}; copy it again, or pick the pages that it has with `page`"

@@ -1,4 +1,4 @@
-//! From a plane's tiles or strips to its samples.
+//! Assembles a plane's samples from its tiles or strips, which are decoded in parallel.
 
 use tiff_reader::ByteOrder;
 use tiff_reader::filters::fix_endianness_and_predict;
@@ -12,25 +12,25 @@ use crate::io::errors::{cut_short, damaged, undecodable};
 use crate::parallel;
 use crate::raster::{Raster, Samples, Stored, copy_strided, with_type};
 
-/// No codec needs more bytes than this many times a block's own, and this slack for its headers.
+/// The most that is read for a block, as a multiple of its uncompressed size, whatever length the
+/// file states. It was set by hand, well above what any codec needs.
 const WORST_EXPANSION: u64 = 16;
+/// Bytes that are allowed for a codec's headers, on top of [`WORST_EXPANSION`]. It was set by hand.
 const HEADER_SLACK: u64 = 1 << 16;
 
-/// Where each block lies in the file.
+/// The offset and stated length of each tile or strip of a plane.
 pub(super) struct Extents {
     offsets: Vec<u64>,
     byte_counts: Vec<u64>,
 }
 
 impl Extents {
+    /// Reads the blocks' offsets and lengths from a directory's tags.
     pub fn new(directory: &Directory) -> Self {
         // A few writers list their tiles as strips.
-        let either = |of_tiles, of_strips| {
-            directory.integers(if directory.has(of_tiles) {
-                of_tiles
-            } else {
-                of_strips
-            })
+        let either = |of_tiles, of_strips| match directory.has(of_tiles) {
+            true => directory.integers(of_tiles),
+            false => directory.integers(of_strips),
         };
         Self {
             offsets: either(tags::TILE_OFFSETS, tags::STRIP_OFFSETS),
@@ -38,7 +38,7 @@ impl Extents {
         }
     }
 
-    /// The offset after the last block.
+    /// Returns the offset just past the block that ends last.
     pub fn end(&self) -> u64 {
         let blocks = self.offsets.iter().zip(&self.byte_counts);
         blocks
@@ -48,16 +48,21 @@ impl Extents {
     }
 }
 
+/// The grid of tiles or strips of one plane.
 struct Blocks<'a> {
     file: &'a TiffFile,
     layout: &'a StorageLayout,
     extents: Extents,
+    /// Number of blocks in each row of the grid.
     across: usize,
+    /// Number of blocks in each column of the grid.
     down: usize,
 }
 
-/// The samples as stored. With `planes_skipped`, those of a later plane that has no directory of
-/// its own. Blocks that a sparse file leaves out hold `nodata`, or zero.
+/// Decodes a plane's samples, without interpreting their colours.
+///
+/// If `planes_skipped` is not 0, it reads the plane that is stored that many planes after the
+/// directory's own. Blocks that a sparse file omits are filled with `nodata`, or else zero.
 pub(super) fn read(
     directory: &Directory,
     layout: &StorageLayout,
@@ -95,12 +100,14 @@ pub(super) fn read(
 }
 
 impl Blocks<'_> {
-    /// The number of blocks that cover each pixel.
+    /// Returns the number of blocks that cover each pixel: the number of bands in a planar file,
+    /// and otherwise 1.
     fn layers(&self) -> usize {
         self.layout.bands / self.layout.bands_per_block()
     }
 
-    /// Refuses a file that cannot hold its image, before memory is taken for that.
+    /// Fails if a block is not listed or lies past the end of the file, so that no memory is
+    /// allocated for such an image.
     fn check_extents(&self) -> Result<()> {
         let count = self.across * self.down * self.layers();
         if self.extents.offsets.len() < count {
@@ -116,13 +123,14 @@ impl Blocks<'_> {
         Ok(())
     }
 
-    /// The rows of a block that lie within the image.
+    /// Returns how many rows of the block with this `index` lie within the image.
     fn rows(&self, index: usize) -> usize {
         let top = index / self.across % self.down * self.layout.block_height;
         self.layout.block_height.min(self.layout.height - top)
     }
 
-    /// The offset and length to read, or `None` for a block that is left out.
+    /// Returns the offset and length to read for the block with this `index`, or `None` if a sparse
+    /// file omits it.
     fn extent(&self, index: usize) -> Option<[u64; 2]> {
         let layout = self.layout;
         let offset = self.extents.offsets[index];
@@ -148,6 +156,8 @@ impl Blocks<'_> {
         Some([offset, len])
     }
 
+    /// Decodes all blocks into the bytes of `image`. `fill` holds the bytes of the sample that
+    /// omitted blocks are filled with.
     fn read_into(&self, image: &mut [u8], fill: &[u8]) -> Result<()> {
         let layout = self.layout;
         let row_bytes = layout.width * layout.bands_read() * layout.sample_type.size();
@@ -171,8 +181,8 @@ impl Blocks<'_> {
         })
     }
 
-    /// Copies a block into the image's rows, less what reaches past their end.
-    /// A planar block holds the image's `band`.
+    /// Copies a decoded `block` from this `column` of the grid into `out`, the image rows that it
+    /// covers, and drops what lies beyond the image. A planar block goes to the given `band`.
     fn place(&self, block: &[u8], column: usize, band: usize, out: &mut [u8]) {
         let layout = self.layout;
         let (bands, size) = (layout.bands_read(), layout.sample_type.size());
@@ -195,7 +205,8 @@ impl Blocks<'_> {
         }
     }
 
-    /// The samples of a block's first rows.
+    /// Reads and decompresses the block at this offset and length. Returns the bytes of its first
+    /// `rows` rows, as whole samples in the machine's byte order.
     fn decode(&self, [offset, len]: [u64; 2], rows: usize) -> Result<Vec<u8>> {
         let layout = self.layout;
         let mut stored = self.file.read(offset, len)?;
@@ -233,6 +244,8 @@ impl Blocks<'_> {
     }
 }
 
+/// Expands one `row` of a block whose samples are packed in up to 31 bits each, with the highest
+/// bit first.
 fn unpack(row: &mut [u8], layout: &StorageLayout, byte_order: ByteOrder) -> Samples {
     let bits = layout.bits;
     // Of the packed depths, only 24 bits follow the file's byte order.
@@ -253,7 +266,9 @@ fn unpack(row: &mut [u8], layout: &StorageLayout, byte_order: ByteOrder) -> Samp
     Samples::from_values(layout.sample_type, values)
 }
 
-/// Y, Cb and Cr for each pixel, from groups that hold each pixel's Y and then one Cb and one Cr.
+/// Undoes chroma subsampling, and returns Y, Cb and Cr for each pixel of a block. Each of the
+/// `groups` covers `across` × `down` pixels, and holds their Y values followed by one Cb and one
+/// Cr.
 fn spread_chroma(groups: &[u8], [across, down]: [usize; 2], [width, rows]: [usize; 2]) -> Vec<u8> {
     let lumas = across * down;
     let mut pixels = Vec::with_capacity(3 * width * rows);

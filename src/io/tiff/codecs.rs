@@ -1,4 +1,4 @@
-//! The compression of a page, and what follows from it.
+//! Identifies the compression of a TIFF plane. The constants are values of the `Compression` tag.
 
 use super::directory::Directory;
 use super::tags;
@@ -9,6 +9,7 @@ pub(super) const UNCOMPRESSED: u16 = 1;
 pub(super) const DEFLATE: u16 = 8;
 pub(super) const PACK_BITS: u16 = 32773;
 
+/// A compression scheme for tiles and strips, with the parameters that it needs.
 pub(super) enum Codec {
     None,
     PackBits,
@@ -19,14 +20,15 @@ pub(super) enum Codec {
     Lzma,
     #[cfg(feature = "tiff-fax")]
     Fax(super::fax::Fax),
-    /// With the tables that its blocks share.
+    /// JPEG, with the quantisation and Huffman tables that all blocks share.
     Jpeg(Vec<u8>),
     WebP,
-    /// With the codec that is wrapped around it.
+    /// Esri's LERC, with the general-purpose codec that is applied on top of it.
     Lerc(Box<Codec>),
 }
 
 impl Codec {
+    /// Reads the compression from a directory's tags, and fails if it is not supported.
     pub fn new(directory: &Directory) -> Result<Self> {
         let code = directory.integer(tags::COMPRESSION).unwrap_or(UNCOMPRESSED);
         Ok(match code {
@@ -69,17 +71,20 @@ impl Codec {
         false
     }
 
-    /// Codecs for pictures give numbers, and the others the file's own bytes.
+    /// Returns whether the codec yields samples in the machine's byte order, as image codecs do.
+    /// The others yield them in the file's.
     pub fn gives_native_order(&self) -> bool {
         matches!(self, Self::Jpeg(_) | Self::WebP | Self::Lerc(_))
     }
 
-    /// Like libtiff, ignore the predictor's tag where the codec has no use for it.
+    /// Returns whether the `Predictor` tag applies to this codec. For the others it is ignored, as
+    /// in libtiff.
     pub fn takes_predictor(&self) -> bool {
         !(matches!(self, Self::None | Self::PackBits) || self.gives_native_order() || self.is_fax())
     }
 }
 
+/// Names an unsupported value of the `Compression` tag, for an error message.
 fn name(code: u16) -> String {
     match code {
         2..=4 => "fax",

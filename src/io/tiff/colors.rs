@@ -1,4 +1,5 @@
-//! What a plane's stored samples mean: grey, RGB or another colour space, and alpha.
+//! Interprets a TIFF plane's stored samples: splits off alpha, and converts palettes, CMYK, YCbCr
+//! and Lab to RGB.
 
 use std::sync::Arc;
 
@@ -14,8 +15,11 @@ use crate::raster::{Raster, SampleType, Samples, Space};
 
 const INK_COUNT: usize = 4;
 
-/// The stored samples, with their no-data value, as grey, RGB or plain bands. In microscopy a
-/// palette or a negative is only how the samples are displayed, and they stay as they are.
+/// Converts `stored` samples to grey, RGB or plain bands with any alpha, as the directory's tags
+/// say.
+///
+/// If the file `is_microscopy`, a palette or min-is-white only sets how the samples are displayed,
+/// and they keep their values.
 pub(super) fn interpret(
     stored: Raster,
     directory: &Directory,
@@ -76,7 +80,8 @@ pub(super) fn interpret(
     Ok(image.with_profile(profile))
 }
 
-/// Whether a palette only tints its samples, from black to green or the like.
+/// Returns whether an 8-bit `palette` is a linear ramp from black to white or to a pure colour.
+/// Such a palette only tints a grey image.
 fn is_ramp(palette: &[u16]) -> bool {
     const ENTRIES: usize = 256;
     let rises = |band: &[u16]| (0..).zip(band).all(|(index, &level)| level >> 8 == index);
@@ -87,7 +92,8 @@ fn is_ramp(palette: &[u16]) -> bool {
         && bands.all(|band| rises(band) || is_dark(band))
 }
 
-/// The first extra band that is alpha, and its kind.
+/// Returns the index of the first band that is alpha, and its value in `extras`, which is the
+/// `ExtraSamples` tag of an image with this many `bands`.
 fn alpha_band(extras: &[u16], bands: usize) -> Option<(usize, u16)> {
     let is_alpha = |&kind: &u16| {
         matches!(
@@ -99,7 +105,8 @@ fn alpha_band(extras: &[u16], bands: usize) -> Option<(usize, u16)> {
     (extras.len() < bands).then(|| (bands - extras.len() + index, extras[index]))
 }
 
-/// An 8-bit negative is a photo, and is read as it shows.
+/// Inverts an 8-bit min-is-white image, so that zero is black. Such an image is taken for a photo,
+/// and is read as it is displayed.
 fn positive(mut image: Raster) -> Raster {
     if let Samples::U8(values) = Arc::make_mut(&mut image.samples) {
         values.iter_mut().for_each(|value| *value = !*value);
@@ -107,6 +114,8 @@ fn positive(mut image: Raster) -> Raster {
     image
 }
 
+/// Looks up `indices` of this many `bits` in a TIFF colour `map`, which lists all reds, then all
+/// greens, then all blues. The result has 8 bits if the map's colours do, and otherwise 16.
 fn through_palette(indices: &Raster, map: &[u16], bits: usize) -> Result<Raster> {
     let entries = map.len() / 3;
     if entries == 0 {
@@ -139,6 +148,7 @@ fn through_palette(indices: &Raster, map: &[u16], bits: usize) -> Result<Raster>
     Ok(image)
 }
 
+/// Converts 8-bit YCbCr to RGB, with the luma weights and reference levels in the directory's tags.
 fn rgb_of_y_cb_cr(mut image: Raster, directory: &Directory) -> Result<Raster> {
     let weights = match directory.reals(tags::LUMA_WEIGHTS)[..] {
         [red, green, blue] if green > 0.0 => [red, green, blue].map(|weight| weight as f32),
@@ -166,6 +176,7 @@ fn rgb_of_y_cb_cr(mut image: Raster, directory: &Directory) -> Result<Raster> {
     Ok(image)
 }
 
+/// Converts TIFF's CIELAB or ICCLAB to sRGB of the same depth.
 fn rgb_of_lab(image: &Raster, layout: &StorageLayout) -> Result<Raster> {
     let sample_type = image.sample_type();
     if !matches!(sample_type, SampleType::U8 | SampleType::U16) || layout.is_packed() {

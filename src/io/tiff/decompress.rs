@@ -1,4 +1,4 @@
-//! Undoing the compression of one tile or strip.
+//! Decompresses one tile or strip of a TIFF file.
 
 use std::io::Read;
 
@@ -12,14 +12,16 @@ use super::pictures;
 use crate::error::Result;
 use crate::io::errors::undecodable;
 
-/// The longest run that one byte of PackBits can stand for, on average.
+/// The largest factor by which PackBits can compress: two bytes stand for a run of 128.
 const PACK_BITS_RATIO: usize = 64;
-/// The dictionary of xz's highest preset is 64 MiB.
+/// The memory that the LZMA decoder may take, in KiB. It is four times the dictionary of xz's
+/// highest preset.
 #[cfg(feature = "tiff-lzma")]
 const LZMA_KIBIBYTES: u32 = 1 << 18;
 
 impl Codec {
-    /// At least a block's first `rows` rows, unless it holds fewer.
+    /// Decompresses a `stored` block of which the first `rows` rows are needed. The result may hold
+    /// more rows, or fewer if the block is damaged.
     #[cfg_attr(not(feature = "tiff-fax"), allow(unused_variables))]
     pub fn decode(&self, stored: Vec<u8>, layout: &StorageLayout, rows: usize) -> Result<Vec<u8>> {
         let whole = layout.stored_bytes(layout.block_height);
@@ -40,7 +42,8 @@ impl Codec {
         }
     }
 
-    /// Up to about `limit` bytes of a general-purpose codec. Any more are ignored.
+    /// Decompresses `stored` with a general-purpose codec. It stops after about `limit` bytes, and
+    /// ignores any more.
     fn expand(&self, stored: Vec<u8>, limit: usize) -> Result<Vec<u8>> {
         match self {
             Self::PackBits => {
@@ -62,6 +65,7 @@ impl Codec {
     }
 }
 
+/// Reads from `decoder` until it ends or has given just over `limit` bytes.
 fn drain(decoder: impl Read, limit: usize) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     // Asking for one byte too many makes the decoder check its checksum.
@@ -72,7 +76,8 @@ fn drain(decoder: impl Read, limit: usize) -> Result<Vec<u8>> {
     }
 }
 
-/// The stream may lack its end code.
+/// Decompresses up to `limit` bytes of TIFF's LZW, in either bit order. The stream may lack its end
+/// code.
 fn lzw(mut stored: &[u8], limit: usize) -> Result<Vec<u8>> {
     const SYMBOL_BITS: u8 = 8;
     // Before TIFF 5.0 the lowest bit came first, which shows in the clear code at the start.

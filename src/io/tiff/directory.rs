@@ -1,5 +1,5 @@
-//! A file's directories of tags. Values are read when asked for, so a flaw in a tag that does not
-//! matter does no harm.
+//! Parses a TIFF file's directories of tags. A value is read only when it is asked for, so a
+//! damaged tag that is not needed does no harm.
 
 use std::collections::HashSet;
 use std::path::Path;
@@ -16,41 +16,50 @@ use crate::error::Result;
 use crate::io::errors::{cut_short, io_failure, undecodable};
 use crate::io::notes::decode_text;
 
-/// Long recordings have tens of thousands of pages.
+/// The most directories that are read from one file. It was set by hand, far above the tens of
+/// thousands in a long recording.
 pub(super) const MOST_PAGES: usize = 1 << 20;
+/// Length in bytes of a BigTIFF header. A classic one has 8.
 const LONGEST_HEADER: u64 = 16;
-/// A tag that should hold one number may hold it once for each band.
+/// The most values that a single-valued tag may have, since some writers repeat the value for each
+/// band. It was set by hand, and bounds the work on a damaged file.
 const MOST_REPEATS: u64 = 1 << 10;
-/// The type of a classic file's pointers to directories, which tiff-reader does not know.
+/// The field type `IFD`, a classic file's pointer to a directory, which tiff-reader does not know.
 const POINTER_TYPE: u16 = 13;
 
+/// Where the bytes of a TIFF file come from.
 pub(in crate::io) enum TiffInput<'a> {
     Path(&'a Path),
     Bytes(Vec<u8>),
 }
 
+/// A TIFF file whose header has been parsed, and whose bytes can be read at any offset.
 pub(super) struct TiffFile {
     source: Box<dyn TiffSource>,
     header: TiffHeader,
 }
 
+/// An image file directory (IFD): the tags that describe one plane, or a set of EXIF tags.
 pub(super) struct Directory {
     pub file: Arc<TiffFile>,
     entries: Vec<TagEntry>,
+    /// The offset of the next directory, or 0 if this is the last.
     next: u64,
-    /// The offset after its last byte.
+    /// The offset just past the directory itself, not counting values that are stored elsewhere.
     end: u64,
 }
 
+/// One tag of a directory, with its value not yet read.
 struct TagEntry {
     code: u16,
     kind: TagType,
     count: u64,
-    /// The value itself if it fits, or else its offset.
+    /// The value itself if it fits here, and otherwise its offset in the file.
     field: [u8; 8],
 }
 
 impl TiffFile {
+    /// Opens a TIFF file and parses its header.
     pub fn open(source: TiffInput) -> Result<Arc<Self>> {
         let source: Box<dyn TiffSource> = match source {
             TiffInput::Path(path) => Box::new(FileSource::open(path).map_err(io_failure)?),
@@ -63,6 +72,7 @@ impl TiffFile {
         Ok(Arc::new(Self { source, header }))
     }
 
+    /// Returns the length of the file in bytes.
     pub fn len(&self) -> u64 {
         self.source.len()
     }
@@ -71,6 +81,7 @@ impl TiffFile {
         self.header.byte_order
     }
 
+    /// Reads `len` bytes at `offset`, and fails if the file is too short.
     pub fn read(&self, offset: u64, len: u64) -> Result<Vec<u8>> {
         if offset.checked_add(len).is_none_or(|end| end > self.len()) {
             return Err(cut_short());
@@ -80,11 +91,13 @@ impl TiffFile {
             .map_err(undecodable)
     }
 
+    /// Parses the file's first directory.
     pub fn first(self: &Arc<Self>) -> Result<Directory> {
         self.directory_at(self.header.first_ifd_offset)
     }
 
-    /// The chain of directories, and whether it ends as it should.
+    /// Follows the chain of directories. Returns those that are intact, and whether the chain ended
+    /// properly.
     pub fn directories(self: &Arc<Self>) -> Result<(Vec<Directory>, bool)> {
         let mut all = vec![self.first()?];
         let mut seen = HashSet::from([self.header.first_ifd_offset]);
@@ -109,6 +122,7 @@ impl TiffFile {
         Ok((all, true))
     }
 
+    /// Parses the directory that starts at `offset`.
     pub fn directory_at(self: &Arc<Self>, offset: u64) -> Result<Directory> {
         let count_bytes = if self.header.is_bigtiff() { 8 } else { 2 };
         let count = self.unsigned(&self.read(offset, count_bytes)?);
@@ -128,15 +142,18 @@ impl TiffFile {
         })
     }
 
-    /// The size of an offset, and of an entry's count.
+    /// Returns the size in bytes of an offset and of a tag's count: 8 in BigTIFF, and otherwise 4.
     fn word_bytes(&self) -> usize {
         if self.header.is_bigtiff() { 8 } else { 4 }
     }
 
+    /// Returns the size in bytes of one tag's entry in a directory.
     fn entry_bytes(&self) -> u64 {
         4 + 2 * self.word_bytes() as u64
     }
 
+    /// Parses an unsigned integer of 2, 4 or 8 `bytes` in the file's byte order. An empty slice
+    /// gives 0.
     fn unsigned(&self, bytes: &[u8]) -> u64 {
         let mut cursor = Cursor::new(bytes, self.byte_order());
         let number = match bytes.len() {
@@ -147,6 +164,7 @@ impl TiffFile {
         number.unwrap_or(0)
     }
 
+    /// Parses one tag's entry from its `bytes` in a directory.
     fn entry(&self, bytes: &[u8]) -> TagEntry {
         let (count, stored_field) = bytes[4..].split_at(self.word_bytes());
         let mut field = [0; 8];
@@ -165,7 +183,7 @@ impl TiffFile {
         }
     }
 
-    /// The offset after an entry's value, or 0 if it holds that itself.
+    /// Returns the offset just past an entry's value, or 0 if the value is stored within the entry.
     fn end_of_value(&self, entry: &TagEntry) -> u64 {
         let len = entry.count.saturating_mul(entry.kind.element_size() as u64);
         if len <= self.word_bytes() as u64 {
@@ -177,16 +195,17 @@ impl TiffFile {
 }
 
 impl Directory {
-    /// Of a repeated tag, the first counts.
+    /// Returns the entry of the tag `code`. If the tag is repeated, the first entry counts.
     fn entry(&self, code: u16) -> Option<&TagEntry> {
         self.entries.iter().find(|entry| entry.code == code)
     }
 
+    /// Returns whether the directory has the tag `code`.
     pub fn has(&self, code: u16) -> bool {
         self.entry(code).is_some()
     }
 
-    /// Fails if the value of a tag that matters lies past the file's end.
+    /// Fails if the value of one of the [`tags::VITAL`] tags lies past the end of the file.
     pub fn check_is_whole(&self) -> Result<()> {
         let mut vital = tags::VITAL.iter().filter_map(|&code| self.entry(code));
         if vital.any(|entry| self.file.end_of_value(entry) > self.file.len()) {
@@ -195,7 +214,7 @@ impl Directory {
         Ok(())
     }
 
-    /// The offset after the directory and all its values.
+    /// Returns the offset just past the directory and all its tags' values.
     pub fn end(&self) -> u64 {
         let ends = self
             .entries
@@ -204,6 +223,7 @@ impl Directory {
         ends.fold(self.end, u64::max)
     }
 
+    /// Reads the value of the tag `code`, or returns `None` if it is missing or damaged.
     fn value(&self, code: u16) -> Option<TagValue> {
         let entry = self.entry(code)?;
         let file = &self.file;
@@ -224,7 +244,8 @@ impl Directory {
         Some(tag.ok()?.value)
     }
 
-    /// Empty if the tag is missing, or holds something else.
+    /// Returns the values of the tag `code` as unsigned integers. The list is empty if the tag is
+    /// missing or of another type.
     pub fn integers(&self, code: u16) -> Vec<u64> {
         fn widen<T: TryInto<u64>>(values: Vec<T>) -> Vec<u64> {
             values
@@ -244,6 +265,7 @@ impl Directory {
         }
     }
 
+    /// Returns the integer values of the tag `code`, truncated to 16 bits.
     pub fn shorts(&self, code: u16) -> Vec<u16> {
         self.integers(code)
             .into_iter()
@@ -251,13 +273,15 @@ impl Directory {
             .collect()
     }
 
-    /// The tag's first number, if that fits the type.
+    /// Returns the first value of the tag `code`, if that is an integer that fits `T`.
     pub fn integer<T: TryFrom<u64>>(&self, code: u16) -> Option<T> {
         self.entry(code)
             .filter(|entry| entry.count <= MOST_REPEATS)?;
         T::try_from(*self.integers(code).first()?).ok()
     }
 
+    /// Returns the values of the tag `code` as floats, whether they are stored as floats, fractions
+    /// or integers.
     pub fn reals(&self, code: u16) -> Vec<f64> {
         let quotient = |[above, below]: [u32; 2]| f64::from(above) / f64::from(below);
         match self.value(code) {
@@ -272,6 +296,7 @@ impl Directory {
         }
     }
 
+    /// Returns the value of the tag `code`, if that is bytes or text.
     pub fn bytes(&self, code: u16) -> Option<Vec<u8>> {
         match self.value(code)? {
             TagValue::Byte(bytes) | TagValue::Undefined(bytes) => Some(bytes),
@@ -279,7 +304,7 @@ impl Directory {
         }
     }
 
-    /// Up to the first zero byte.
+    /// Returns the text of the tag `code`, up to its first zero byte.
     pub fn text(&self, code: u16) -> Option<String> {
         Some(decode_text(
             self.bytes(code)?.split(|&byte| byte == 0).next()?,

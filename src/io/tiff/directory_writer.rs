@@ -1,4 +1,4 @@
-//! Writing a TIFF file's header and directories, around data that is appended as it comes.
+//! Writes a TIFF file's header and directories, after its strips have been written.
 
 use std::io::{Seek, SeekFrom, Write};
 
@@ -9,22 +9,24 @@ use super::tags;
 use crate::error::Result;
 use crate::io::errors::io_failure;
 
-/// More data than this leaves a classic file too little room for its directories.
+/// A file with more bytes of strips than this is written as BigTIFF. The margin below 4 GiB was set
+/// by hand, to leave room for the directories.
 const BIG_FROM: u64 = (1 << 32) - (1 << 27);
-/// That of BigTIFF, which is the longer.
+/// Bytes to reserve for the header at the start of a file. That is BigTIFF's length, and twice the
+/// classic one.
 pub(super) const HEADER_BYTES: usize = 16;
-/// Samples are written as they lie in memory.
+/// The byte order of written files. It is the machine's own, so that samples need no conversion.
 const BYTE_ORDER: ByteOrder = if cfg!(target_endian = "big") {
     ByteOrder::BigEndian
 } else {
     ByteOrder::LittleEndian
 };
 
-/// The tags of a directory that waits to be written.
+/// The tags of a directory that has not been written yet.
 #[derive(Debug, Clone, Default)]
 pub(super) struct Pending {
     pub main: Vec<Tag>,
-    /// The EXIF directory, unless it is empty.
+    /// The tags of the EXIF subdirectory, which is left out if there are none.
     pub below: Vec<Tag>,
 }
 
@@ -40,8 +42,8 @@ impl PartialEq for Pending {
     }
 }
 
-/// Appends directories to a file that starts with room for its header, and fills that in. Each
-/// comes with the offset and the length of each of its strips.
+/// Appends `directories` to `out`, and writes the header into the space reserved at its start. Each
+/// directory comes with the offset and length of each of its strips.
 pub(super) fn finish<'a>(
     mut out: impl Write + Seek,
     directories: impl IntoIterator<Item = (Pending, &'a [[u64; 2]])>,
@@ -86,8 +88,8 @@ pub(super) fn finish<'a>(
     Ok(())
 }
 
-/// Returns the directory's offset, which is even as it must be, and that of its pointer to the
-/// next.
+/// Appends a directory with `all` these tags, at an even offset as TIFF requires. Returns that
+/// offset, and the offset of the directory's pointer to the next one.
 fn append(out: &mut (impl Write + Seek), is_big: bool, mut all: Vec<Tag>) -> Result<[u64; 2]> {
     if out.seek(SeekFrom::End(0)).map_err(io_failure)? % 2 == 1 {
         out.write_all(&[0]).map_err(io_failure)?;

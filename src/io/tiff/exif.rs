@@ -1,4 +1,5 @@
-//! The tags that say who made a picture, when and how large. EXIF is a TIFF file of just these.
+//! Reads and writes the tags for orientation, credits and resolution. An EXIF block is a TIFF file
+//! with only such tags, so this file serves every format that embeds EXIF.
 
 use std::io::Cursor;
 
@@ -12,21 +13,23 @@ use crate::error::Result;
 use crate::io::notes::{CREDITS, Notes};
 use crate::raster::{Metadata, Resolution};
 
-/// The values of the resolution unit.
+/// The value of `ResolutionUnit` for a resolution that gives only the pixels' aspect ratio.
 const NO_UNIT: u16 = 1;
 const INCH: u16 = 2;
 const CENTIMETRE: u16 = 3;
-/// Tags after this one's number belong in the EXIF directory.
+/// Credits with a tag number above this belong in the EXIF subdirectory, and the others in the main
+/// directory.
 const LAST_MAIN_TAG: u16 = tags::EXIF_DIRECTORY;
 const EXIF_VERSION: u16 = 36864;
 
-/// What an EXIF block says. One that cannot be read says nothing.
+/// Extracts the descriptive metadata from an EXIF block. A malformed block yields nothing.
 pub(in crate::io) fn exif_notes(bytes: &[u8]) -> Notes {
     let bytes = bytes.strip_prefix(b"Exif\0\0").unwrap_or(bytes);
     let first = TiffFile::open(TiffInput::Bytes(bytes.to_vec())).and_then(|file| file.first());
     first.map(|directory| notes(&directory)).unwrap_or_default()
 }
 
+/// Extracts the descriptive metadata from a directory, its EXIF subdirectory and its XMP tag.
 pub(super) fn notes(directory: &Directory) -> Notes {
     let mut notes = Notes {
         orientation: directory.integer(tags::ORIENTATION),
@@ -45,6 +48,8 @@ pub(super) fn notes(directory: &Directory) -> Notes {
     notes.or(Notes::of_xmp(&xmp))
 }
 
+/// Reads the resolution from a directory's tags. A unit in ImageJ's description overrides the unit
+/// tag.
 fn resolution(directory: &Directory) -> Option<Resolution> {
     let across = *directory.reals(tags::X_RESOLUTION).first()?;
     let down = directory.reals(tags::Y_RESOLUTION).first().copied();
@@ -59,11 +64,12 @@ fn resolution(directory: &Directory) -> Option<Resolution> {
     Resolution::of_axes([across, down.unwrap_or(across)], [unit, unit_down])
 }
 
+/// Returns a `Software` tag that holds `name`.
 pub(super) fn software_tag(name: &str) -> Tag {
     Tag::new(tags::SOFTWARE, TagValue::Ascii(name.into()))
 }
 
-/// The tags of the pixels' size.
+/// Returns the tags that state a `resolution`, or none if there is no resolution.
 pub(super) fn size_tags(resolution: Option<&Resolution>) -> Vec<Tag> {
     let mut all = Vec::new();
     let Some(Resolution {
@@ -90,7 +96,8 @@ pub(super) fn size_tags(resolution: Option<&Resolution>) -> Vec<Tag> {
     all
 }
 
-/// The credits' tags for the main directory, and those for the EXIF directory.
+/// Returns the tags for an image's credits: first those of the main directory, and then those of
+/// the EXIF subdirectory.
 pub(super) fn credit_tags(metadata: &Metadata) -> (Vec<Tag>, Vec<Tag>) {
     let tag = |(&code, text): (&u16, &String)| Tag::new(code, TagValue::Ascii(text.clone()));
     let all = metadata.credits.iter().map(tag);
@@ -104,7 +111,8 @@ pub(super) fn credit_tags(metadata: &Metadata) -> (Vec<Tag>, Vec<Tag>) {
     (main, below)
 }
 
-/// An EXIF block for an upright picture.
+/// Encodes an EXIF block with an image's credits and resolution, the name of the `software`, and an
+/// upright orientation.
 pub(in crate::io) fn exif_bytes(metadata: &Metadata, software: Option<&str>) -> Result<Vec<u8>> {
     let (mut main, below) = credit_tags(metadata);
     let resolution = metadata.resolution.as_ref().map(Resolution::in_common_unit);
@@ -117,7 +125,7 @@ pub(in crate::io) fn exif_bytes(metadata: &Metadata, software: Option<&str>) -> 
     Ok(bytes.into_inner())
 }
 
-/// A positive number as a fraction, exact to about nine digits.
+/// Converts a positive number to a TIFF fraction, which is exact to about nine digits.
 fn rational(value: f64) -> TagValue {
     let fits = |&below: &u32| value * f64::from(below) <= f64::from(u32::MAX);
     let is_exact = |&below: &u32| (value * f64::from(below)).fract() == 0.0;

@@ -1,4 +1,4 @@
-//! The compression of fax machines and document scanners: CCITT groups 3 and 4.
+//! Decodes CCITT groups 3 and 4, the compression of fax machines and document scanners.
 
 use hayro_ccitt::{DecodeSettings, Decoder, EncodingMode};
 
@@ -7,18 +7,21 @@ use super::tags;
 use crate::error::Result;
 use crate::io::errors::{damaged, undecodable};
 
-/// The values of the compression tag.
+/// The value of the `Compression` tag for modified Huffman run lengths.
 const RUN_LENGTHS: u16 = 2;
+/// The value of the `Compression` tag for CCITT group 3.
 const GROUP_3: u16 = 3;
-/// The bit of group 3's options which says that rows refer to the row above.
+/// The bit of `T4Options` which says that a row may be coded relative to the row above.
 const TWO_DIMENSIONAL: u64 = 1;
 
+/// The variant of fax compression that a plane uses.
 pub(super) struct Fax {
     encoding: EncodingMode,
     compression: u16,
 }
 
 impl Fax {
+    /// Determines the variant from the value of the `compression` tag and the directory's options.
     pub fn new(compression: u16, directory: &Directory) -> Self {
         let options: u64 = directory.integer(tags::T4_OPTIONS).unwrap_or(0);
         let encoding = match compression {
@@ -32,7 +35,8 @@ impl Fax {
         }
     }
 
-    /// Packed rows, in which black runs are ones.
+    /// Decodes a `stored` block of the given size into rows of one bit per pixel, in which black is
+    /// 1.
     pub fn decode(
         &self,
         stored: &[u8],
@@ -61,12 +65,14 @@ impl Fax {
     }
 }
 
+/// Collects the decoder's rows at one bit per pixel. Each row starts on a new byte.
 struct PackedRows {
     width: usize,
     bytes: Vec<u8>,
 }
 
 impl Decoder for PackedRows {
+    /// Appends a row, given the columns at which its colour `changes`. A row starts white.
     fn push_row(&mut self, changes: &[u32]) {
         let start = self.bytes.len();
         self.bytes.resize(start + self.width.div_ceil(8), 0);

@@ -1,4 +1,5 @@
-//! GeoTIFF's tags, and those that GDAL adds.
+//! Reads and writes GeoTIFF's tags, and the tags that GDAL adds for no-data values and band
+//! metadata.
 
 use std::sync::Arc;
 
@@ -10,9 +11,11 @@ use super::{escaped, tags};
 use crate::io::no_data::{self, NoData};
 use crate::raster::{Geo, Raster};
 
-/// A no-data value this large is no 64-bit signed integer, and is written with an exponent.
+/// A no-data value of this magnitude or more is written with an exponent. Smaller ones are written
+/// in full, since they may be 64-bit integers.
 const EXPONENT_FROM: f64 = 1e19;
 
+/// Reads GDAL's no-data value and no-data colour from a directory's tags.
 pub(super) fn read_no_data(directory: &Directory) -> NoData {
     let color = || {
         let source = directory.text(tags::GDAL_METADATA)?;
@@ -29,6 +32,7 @@ pub(super) fn read_no_data(directory: &Directory) -> NoData {
     }
 }
 
+/// Returns GDAL's tag for this no-data value.
 pub(super) fn nodata_tag(nodata: f64) -> Tag {
     let text = if nodata.abs() < EXPONENT_FROM {
         nodata.to_string()
@@ -38,8 +42,9 @@ pub(super) fn nodata_tag(nodata: f64) -> Tag {
     Tag::new(tags::NODATA, TagValue::Ascii(text))
 }
 
-/// What GDAL says of each band's meaning, such as its scale and name, as XML in ASCII. Statistics
-/// have no role, and are left behind, since a result has others.
+/// Returns GDAL's metadata on the meaning of the first `bands` bands, such as their scales and
+/// names, as XML in ASCII. Items with no `role` are dropped: those are statistics, which would be
+/// wrong for a result.
 pub(super) fn read_band_items(directory: &Directory, bands: usize) -> Option<Arc<str>> {
     let source = directory.text(tags::GDAL_METADATA)?;
     let document = Document::parse(&source).ok()?;
@@ -60,6 +65,7 @@ fn band_of(item: &Node) -> Option<usize> {
     item.attribute("sample")?.parse().ok()
 }
 
+/// Returns the name that GDAL's metadata gives each band, which is empty for a band with none.
 pub(super) fn read_band_names(directory: &Directory) -> Vec<String> {
     let source = directory.text(tags::GDAL_METADATA).unwrap_or_default();
     let Ok(document) = Document::parse(&source) else {
@@ -81,7 +87,8 @@ pub(super) fn read_band_names(directory: &Directory) -> Vec<String> {
     names
 }
 
-/// What the input said of its bands, or else their names alone.
+/// Returns GDAL's metadata tag for an image: the band metadata of its input file, or else just its
+/// band names.
 pub(super) fn band_tag(image: &Raster) -> Option<Tag> {
     let item = |band: usize| {
         let name = escaped(&escaped(image.band_name(band)?));
@@ -100,6 +107,7 @@ pub(super) fn band_tag(image: &Raster) -> Option<Tag> {
     Some(Tag::new(tags::GDAL_METADATA, TagValue::Ascii(text)))
 }
 
+/// Reads the georeferencing from a directory's GeoTIFF tags, if it has any.
 pub(super) fn read_geo(directory: &Directory) -> Option<Geo> {
     // The keys point into this text by byte, so each byte that is not ASCII becomes one that is.
     let to_ascii = |&byte: &u8| {
@@ -123,13 +131,15 @@ pub(super) fn read_geo(directory: &Directory) -> Option<Geo> {
     (geo != Geo::default()).then_some(geo)
 }
 
-/// The place in a GeoTIFF of one pixel, as GeoJP2 embeds it.
+/// Reads the georeferencing from the `bytes` of a GeoTIFF file, such as the one-pixel file that
+/// GeoJP2 embeds.
 #[cfg(feature = "jpeg2000")]
 pub(in crate::io) fn embedded_geo(bytes: &[u8]) -> Option<Geo> {
     let file = super::directory::TiffFile::open(super::TiffInput::Bytes(bytes.to_vec())).ok()?;
     read_geo(&file.first().ok()?)
 }
 
+/// Returns the GeoTIFF tags that state the georeferencing `geo`.
 pub(super) fn geo_tags(geo: &Geo) -> Vec<Tag> {
     let numbers = [
         (tags::PIXEL_SCALE, &geo.pixel_scale),

@@ -1,4 +1,4 @@
-//! How a directory's samples are stored.
+//! Reads and validates the tags that say how a directory's samples are stored.
 
 use super::codecs::Codec;
 use super::directory::Directory;
@@ -8,35 +8,43 @@ use crate::io::errors::{damaged, unsupported};
 use crate::io::request::Request;
 use crate::raster::SampleType;
 
-/// The planar configuration in which each band has blocks of its own.
+/// The value of `PlanarConfiguration` for a file in which each band has blocks of its own.
 const PLANAR: u16 = 2;
-/// The fill order in which a byte's lowest bit comes first.
+/// The value of `FillOrder` for a file in which each byte's lowest bit comes first.
 const LOWEST_BIT_FIRST: u16 = 2;
 
+/// How one plane's samples are stored: their size, type, compression and division into blocks.
 pub(super) struct StorageLayout {
     pub width: usize,
     pub height: usize,
     pub bands: usize,
-    /// The bands to read, if not all.
+    /// Indices of the bands to read, or `None` if all are read.
     pub picked: Option<Vec<usize>>,
+    /// Number of bits in a stored sample.
     pub bits: usize,
-    /// The narrowest type that holds a sample. Half floats are read as their 16 bits.
+    /// The narrowest type that holds a sample. For half floats it is `U16`, which holds their bits.
     pub sample_type: SampleType,
     pub is_half_float: bool,
+    /// The value of `PhotometricInterpretation`, which names the colour space.
     pub photometric: u16,
     pub codec: Codec,
+    /// The value of `Predictor`: 1 for none, 2 for horizontal differences, and 3 for floating
+    /// point.
     pub predictor: u16,
     pub has_reversed_bits: bool,
     pub is_planar: bool,
-    /// The size of a tile, or of a strip.
+    /// Width of a tile in pixels, or of the image if it is stored in strips.
     pub block_width: usize,
+    /// Height of a tile or a strip in pixels.
     pub block_height: usize,
-    /// The pixels across and down that share one Cb and one Cr, unless the codec sees to that.
+    /// The width and height of the group of pixels that shares one Cb and one Cr. It is `None` if
+    /// there is no subsampling, or the codec undoes it.
     pub subsampling: Option<[usize; 2]>,
 }
 
 impl StorageLayout {
-    /// Also checks the size against the request's limits, for a page of that many planes.
+    /// Reads the layout from a directory's tags. Fails if it is not supported, or if a page of this
+    /// many `planes` would be over the request's limits.
     pub fn new(directory: &Directory, planes: usize, request: &Request) -> Result<Self> {
         directory.check_is_whole()?;
         let size = |code| directory.integer::<usize>(code);
@@ -101,6 +109,7 @@ impl StorageLayout {
         Ok(layout)
     }
 
+    /// Returns the chroma subsampling that the reader itself must undo, and fails if it cannot.
     fn subsampling(&self, directory: &Directory) -> Result<Option<[usize; 2]>> {
         if self.photometric != photometric::Y_CB_CR || self.bands < 3 || self.codec.is_jpeg() {
             return Ok(None);
@@ -118,29 +127,33 @@ impl StorageLayout {
         Ok(Some(factors))
     }
 
-    /// Whether samples are stored in fewer bits than they take in memory.
+    /// Returns whether samples are stored in fewer bits than they take in memory.
     pub fn is_packed(&self) -> bool {
         self.bits != 8 * self.sample_type.size()
     }
 
+    /// Returns the number of bands in the decoded image.
     pub fn bands_read(&self) -> usize {
         self.picked.as_ref().map_or(self.bands, Vec::len)
     }
 
+    /// Returns the number of bands that one tile or strip holds.
     pub fn bands_per_block(&self) -> usize {
         if self.is_planar { 1 } else { self.bands }
     }
 
+    /// Returns the number of samples in one row of a tile or strip.
     pub fn samples_per_block_row(&self) -> usize {
         self.block_width * self.bands_per_block()
     }
 
-    /// The bytes of one row of a block, as stored. Each row starts a new byte.
+    /// Returns the number of bytes in one row of a block before compression. Each row starts on a
+    /// new byte.
     pub fn row_bytes(&self) -> usize {
         (self.samples_per_block_row() * self.bits).div_ceil(8)
     }
 
-    /// The bytes that hold a block's first `rows` rows, before compression.
+    /// Returns the number of bytes in a block's first `rows` rows before compression.
     pub fn stored_bytes(&self, rows: usize) -> usize {
         match self.subsampling {
             None => rows * self.row_bytes(),
@@ -151,6 +164,7 @@ impl StorageLayout {
     }
 }
 
+/// Returns the number of bits in a sample, and fails unless it is the same for all `bands`.
 fn bits(directory: &Directory, bands: usize) -> Result<usize> {
     let all = directory.shorts(tags::BITS_PER_SAMPLE);
     let first = all.first().copied().unwrap_or(1);
@@ -160,6 +174,7 @@ fn bits(directory: &Directory, bands: usize) -> Result<usize> {
     Ok(first.into())
 }
 
+/// Returns the narrowest type that holds samples of this TIFF `SampleFormat` and number of `bits`.
 fn sample_type(format: u16, bits: usize) -> Result<SampleType> {
     use sample_format::{FLOAT, SIGNED, UNDEFINED, UNSIGNED};
     Ok(match (format, bits) {
@@ -173,15 +188,14 @@ fn sample_type(format: u16, bits: usize) -> Result<SampleType> {
         (SIGNED, 64) => SampleType::I64,
         (FLOAT, 32) => SampleType::F32,
         (FLOAT, 64) => SampleType::F64,
-        (FLOAT, _) => return Err(unsupported(format_args!("TIFF with {bits}-bit floats"))),
-        (SIGNED, _) => {
-            return Err(unsupported(format_args!(
-                "TIFF with signed {bits}-bit samples"
-            )));
+        _ => {
+            let samples = match format {
+                FLOAT => format!("{bits}-bit floats"),
+                SIGNED => format!("signed {bits}-bit samples"),
+                UNSIGNED | UNDEFINED => format!("{bits}-bit samples"),
+                _ => "complex samples".into(),
+            };
+            return Err(unsupported(format_args!("TIFF with {samples}")));
         }
-        (UNSIGNED | UNDEFINED, _) => {
-            return Err(unsupported(format_args!("TIFF with {bits}-bit samples")));
-        }
-        _ => return Err(unsupported("TIFF with complex samples")),
     })
 }

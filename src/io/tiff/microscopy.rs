@@ -1,4 +1,5 @@
-//! How ImageJ and OME describe a stack: its calibration, and its channels' names.
+//! Reads the calibration and the plane labels of ImageJ's stacks, and names the keys in which
+//! ImageJ and OME state their spacing.
 
 use tiff_reader::ByteOrder;
 
@@ -6,24 +7,29 @@ use super::directory::Directory;
 use super::tags;
 use crate::raster::{Microscopy, Raster, SampleType, Samples};
 
+/// OME's attributes for the spacing of slices and time points, which are copied to outputs.
 pub(super) const OME_STEPS: [&str; 4] = [
     "PhysicalSizeZ",
     "PhysicalSizeZUnit",
     "TimeIncrement",
     "TimeIncrementUnit",
 ];
+/// ImageJ's keys for the spacing of slices and time points and the unit of values, which are copied
+/// to outputs.
 const IMAGEJ_STEPS: [&str; 6] = ["spacing", "zunit", "finterval", "tunit", "fps", "vunit"];
-/// How ImageJ's metadata starts, and how it marks the planes' labels. Both are stored as numbers.
+/// The number with which ImageJ's binary metadata starts.
 pub(super) const IMAGEJ_MAGIC: u32 = u32::from_be_bytes(*b"IJIJ");
+/// The type code of plane labels in ImageJ's binary metadata.
 pub(super) const LABELS: u32 = u32::from_be_bytes(*b"labl");
 
-/// ImageJ's description has one line of `key=value` for each fact.
+/// Returns the value of `key` in an ImageJ `description`, which consists of `key=value` lines.
+/// Returns `None` if the key is absent or the description is not ImageJ's.
 pub(super) fn imagej_value<'a>(description: &'a str, key: &str) -> Option<&'a str> {
     let mut lines = description.strip_prefix("ImageJ=")?.lines();
     lines.find_map(|line| Some(line.strip_prefix(key)?.strip_prefix('=')?.trim()))
 }
 
-/// What ImageJ says of a stack's first page.
+/// Returns the stack metadata for the first page, if `description` is ImageJ's.
 pub(super) fn of_imagej(description: &str) -> Option<Microscopy> {
     let step = |key: &'static str| Some((key, imagej_value(description, key)?.to_owned()));
     description.starts_with("ImageJ=").then(|| Microscopy {
@@ -32,12 +38,13 @@ pub(super) fn of_imagej(description: &str) -> Option<Microscopy> {
     })
 }
 
-/// The image in the values that ImageJ measures, which a polynomial may give from the stored ones.
-/// That is also how it stores signed samples. `None` for another kind of calibration.
+/// Applies the calibration in an ImageJ `description`, so that the samples are the values that
+/// ImageJ measures. ImageJ also stores signed samples this way. An uncalibrated image is returned
+/// unchanged, and `None` means that the calibration is not a polynomial.
 pub(super) fn calibrated(image: &Raster, description: &str) -> Option<Raster> {
-    /// ImageJ numbers its polynomials by their degree, from 0 for a straight line.
+    /// ImageJ's code for its highest polynomial. The codes start at 0 for a straight line.
     const QUARTIC: usize = 3;
-    /// Its number for no function.
+    /// ImageJ's code for no calibration function.
     const NONE: usize = 20;
     let number = |key: &str| imagej_value(description, key)?.parse::<f64>().ok();
     let function = number("cf").map_or(NONE, |code| code as usize);
@@ -67,8 +74,8 @@ pub(super) fn calibrated(image: &Raster, description: &str) -> Option<Raster> {
     Some(image)
 }
 
-/// The label of each plane, or none. The metadata is a list of kinds and their counts, and then one
-/// block for each item.
+/// Returns the label of each plane from ImageJ's binary metadata, or an empty list if there are
+/// none. The metadata is a header of type codes and counts, followed by one block for each item.
 pub(super) fn imagej_labels(directory: &Directory) -> Vec<String> {
     let bytes = directory.bytes(tags::IMAGEJ_METADATA).unwrap_or_default();
     let mut rest = &bytes[..];

@@ -1,7 +1,11 @@
-//! TIFF, GeoTIFF and EXIF. No other module names tiff-reader or tiff-writer.
+//! Reads and writes TIFF, GeoTIFF and EXIF.
 //!
-//! Those two crates parse and write the tags. The blocks of samples go through the codec crates
-//! directly, since every whole TIFF reader for Rust refuses or misreads some ordinary files.
+//! A TIFF file is a chain of *directories* of tags. Each describes one *plane* of samples, which is
+//! stored in *blocks*: strips or tiles. A *page* is one image, made of one or more planes.
+//!
+//! The crates tiff-reader and tiff-writer, which no other module uses, parse and write the tags.
+//! The blocks go through the codec crates directly, since every complete TIFF reader for Rust
+//! refuses or misreads some ordinary files.
 
 mod blocks;
 mod codecs;
@@ -31,7 +35,7 @@ pub(super) use gdal::embedded_geo;
 pub(super) use read::{TiffPages, length, software};
 pub(super) use write::{Writer, losses};
 
-/// Text for XML, in ASCII.
+/// Escapes `text` for XML using only ASCII. Control characters become spaces.
 pub(super) fn escaped(text: &str) -> String {
     let escape = |character: char| match character {
         '<' | '>' | '&' | '"' | '\u{80}'.. => format!("&#{};", u32::from(character)),

@@ -1,4 +1,5 @@
-//! OME-TIFF, whose description says which directory holds which channel, slice and time.
+//! Groups the directories of an OME-TIFF file into pages. Its XML description says which directory
+//! holds which channel, slice and time point.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -10,13 +11,14 @@ use super::page::{PagePlanes, Plane};
 use super::tags;
 use crate::raster::{Microscopy, Resolution};
 
-/// A plane's channel, slice and time.
+/// A plane's channel, z slice and time point, each from 0.
 type Position = [usize; 3];
 const AXES: [char; 3] = ['C', 'Z', 'T'];
 const CHANNEL: usize = 0;
 const TIME: usize = 2;
 
-/// `None` unless the description is OME's, and places planes in this file.
+/// Groups `directories` into pages as an OME `description` says. Returns `None` if it is not valid
+/// OME, or locates no plane in this file.
 pub(super) fn pages(description: &str, directories: &[Directory]) -> Option<Vec<PagePlanes>> {
     let document = Document::parse(description).ok()?;
     let mut file = OmeFile {
@@ -38,16 +40,18 @@ pub(super) fn pages(description: &str, directories: &[Directory]) -> Option<Vec<
     (!pages.is_empty()).then_some(pages)
 }
 
+/// Returns the elements at or below `node` that have this `name`, in any namespace.
 fn named<'a, 'i>(node: Node<'a, 'i>, name: &'static str) -> impl Iterator<Item = Node<'a, 'i>> {
     node.descendants()
         .filter(move |node| node.tag_name().name() == name)
 }
 
+/// Parses an element's `attribute` as an unsigned integer.
 fn number(node: Node, attribute: &str) -> Option<usize> {
     node.attribute(attribute)?.trim().parse().ok()
 }
 
-/// How the description names this file, in a set of several.
+/// Returns the UUID by which an OME description refers to the file that contains it.
 fn uuid_of_file<'a>(document: &'a Document) -> Option<&'a str> {
     let all: HashSet<&str> = named(document.root(), "UUID")
         .filter_map(|node| node.text())
@@ -58,14 +62,17 @@ fn uuid_of_file<'a>(document: &'a Document) -> Option<&'a str> {
     }
 }
 
-/// The planes of one image, numbered in the order that it states.
+/// The numbering of one OME image's planes, from the sizes and order of its axes.
 struct PlaneOrder {
+    /// Numbers of channels, slices and time points.
     sizes: Position,
-    /// The axes from the fastest to the slowest.
+    /// Indices into a [`Position`], from the axis that changes fastest to the slowest.
     order: Vec<usize>,
 }
 
 impl PlaneOrder {
+    /// Reads the sizes and order of the axes from a `Pixels` element. OME counts each of the
+    /// `samples_per_plane`, such as R, G and B, as a channel, and here they are one.
     fn new(pixels: Node, samples_per_plane: usize) -> Option<Self> {
         let [samples, slices, times] = AXES.map(|axis| number(pixels, &format!("Size{axis}")));
         let sizes = [
@@ -82,6 +89,8 @@ impl PlaneOrder {
         Some(Self { sizes, order })
     }
 
+    /// Returns the stack metadata for the plane with this `index`, in the OME image that has the
+    /// number `image` and this `pixels` element.
     fn microscopy(&self, image: usize, pixels: Node, index: usize) -> Microscopy {
         let [_, slice, time] = self.position(index);
         let name = pixels.parent().and_then(|image| image.attribute("Name"));
@@ -96,10 +105,12 @@ impl PlaneOrder {
         }
     }
 
+    /// Returns the number of planes.
     fn len(&self) -> usize {
         self.sizes.iter().product()
     }
 
+    /// Returns the number of the plane at `position`, which is clamped to the stack.
     fn index(&self, position: Position) -> usize {
         let slowest_first = self.order.iter().rev();
         slowest_first.fold(0, |index, &axis| {
@@ -107,6 +118,7 @@ impl PlaneOrder {
         })
     }
 
+    /// Returns the channel, slice and time point of the plane with this number.
     fn position(&self, mut index: usize) -> Position {
         let mut position = [0; 3];
         for &axis in &self.order {
@@ -117,22 +129,26 @@ impl PlaneOrder {
     }
 }
 
-/// Consecutive planes in consecutive directories.
+/// A run of `count` consecutive planes from position `first` on, stored in consecutive directories
+/// from `directory` on.
 struct PlaneSpan {
     directory: usize,
     first: Position,
     count: usize,
 }
 
+/// The state of matching an OME description's images to a file's directories.
 struct OmeFile<'a> {
     directories: &'a [Directory],
     uuid: Option<&'a str>,
-    /// Where an image starts that does not list its directories.
+    /// The directory at which the next image starts, if it does not list its own.
     next_unlisted: usize,
+    /// How many more planes the description may name before it is rejected.
     planes_left: usize,
 }
 
 impl OmeFile<'_> {
+    /// Returns the runs of planes that a `Pixels` element locates in this file.
     fn runs(&self, pixels: Node) -> Vec<PlaneSpan> {
         let is_here = |data: &Node| named(*data, "UUID").all(|uuid| uuid.text() == self.uuid);
         let run = |data: Node| {
@@ -154,6 +170,8 @@ impl OmeFile<'_> {
         }]
     }
 
+    /// Returns the pages of the OME image that has the number `image` and this `pixels` element:
+    /// one for each slice and time point. Returns `None` if the element is invalid.
     fn pages_of(&mut self, image: usize, pixels: Node) -> Option<Vec<PagePlanes>> {
         let runs = self.runs(pixels);
         let Some(first) = runs
@@ -163,7 +181,7 @@ impl OmeFile<'_> {
             return Some(Vec::new());
         };
         let stack = PlaneOrder::new(pixels, first.integer(tags::SAMPLES_PER_PIXEL).unwrap_or(1))?;
-        // For each page, under the index of its first channel, the directory of each channel.
+        // Maps the plane number of a page's first channel to the directory of each of its channels.
         let mut pages: BTreeMap<usize, BTreeMap<usize, usize>> = BTreeMap::new();
         for run in runs {
             let indices = (stack.index(run.first)..stack.len()).take(run.count);
@@ -197,6 +215,8 @@ impl OmeFile<'_> {
     }
 }
 
+/// Reads the resolution from the physical pixel size in a `Pixels` element, whose default unit is
+/// µm.
 fn resolution(pixels: Node) -> Option<Resolution> {
     let size = |attribute| pixels.attribute(attribute)?.trim().parse::<f64>().ok();
     let across = size("PhysicalSizeX")?;

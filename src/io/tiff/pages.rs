@@ -1,4 +1,5 @@
-//! Which of a file's directories are pages, and which are channels of one page.
+//! Groups a TIFF file's directories into pages. Overviews and masks are skipped, and planes that
+//! OME, ImageJ or tifffile declare as channels form one page.
 
 use serde::Deserialize;
 
@@ -10,16 +11,22 @@ use super::page::{PagePlanes, Plane};
 use super::tags::{self, photometric};
 use crate::raster::Microscopy;
 
-/// The bits of the subfile type.
+/// The bit of `NewSubfileType` that marks an overview or thumbnail.
 const REDUCED: u64 = 1;
+/// The bit of `NewSubfileType` that marks a mask.
 const MASK: u64 = 4;
-/// The value of the old subfile type that means a reduced image.
+/// The value of the obsolete `SubfileType` tag that marks an overview or thumbnail.
 const OLD_REDUCED: u64 = 2;
-/// How many directories below the first are searched for a sensor's data.
+/// Number of the first directory's subdirectories that are searched for raw sensor data. It was set
+/// by hand, and bounds the work on a damaged file.
 const SUB_DIRECTORIES_SEARCHED: usize = 8;
-/// An array whose last axis is no longer than this, and the shortest by far, has its bands there.
+/// An array with unnamed axes has its bands last if that axis is at most this long, and under half
+/// of the other two. It is a heuristic; a larger value takes more stacks of narrow slices for one
+/// image.
 const MOST_BANDS_LAST: usize = 32;
 
+/// Returns the [`REDUCED`] and [`MASK`] bits of a directory, which are both 0 for an ordinary
+/// image.
 fn subfile_type(directory: &Directory) -> u64 {
     match directory.integer::<u64>(tags::SUBFILE_TYPE) {
         Some(bits) => bits & (REDUCED | MASK),
@@ -28,7 +35,8 @@ fn subfile_type(directory: &Directory) -> u64 {
     }
 }
 
-/// Most RAW files are TIFF, with a preview where the picture would be.
+/// Returns whether a file with this `first` directory is a camera's raw file. Most of those are
+/// TIFF, with only a preview where the image would be.
 pub(super) fn is_camera_raw(first: &Directory) -> bool {
     let is_raw = |directory: &Directory| {
         let meaning = directory.integer(tags::PHOTOMETRIC);
@@ -45,7 +53,7 @@ pub(super) fn is_camera_raw(first: &Directory) -> bool {
     is_raw(first) || below.iter().take(SUB_DIRECTORIES_SEARCHED).any(is_raw_at)
 }
 
-/// GDAL's mask of valid pixels for the directory at `index`.
+/// Returns the directory of GDAL's mask of valid pixels for the image in the directory at `index`.
 pub(super) fn mask_of(directories: &[Directory], index: usize) -> Option<&Directory> {
     let size = |directory: &Directory| {
         [tags::WIDTH, tags::HEIGHT].map(|code| directory.integer::<u64>(code))
@@ -56,6 +64,8 @@ pub(super) fn mask_of(directories: &[Directory], index: usize) -> Option<&Direct
         .find(|other| subfile_type(other) == MASK && size(other) == size(&directories[index]))
 }
 
+/// Groups `directories` into pages, following the first directory's `description` if that is OME's,
+/// tifffile's or ImageJ's. Otherwise each image is a page.
 pub(super) fn pages(directories: &[Directory], description: &str) -> Vec<PagePlanes> {
     if let Some(pages) = ome::pages(description, directories) {
         return pages;
@@ -106,7 +116,7 @@ pub(super) fn pages(directories: &[Directory], description: &str) -> Vec<PagePla
         .collect()
 }
 
-/// Every plane that is neither an overview nor a mask, in the order of the file.
+/// Lists every plane that is neither an overview nor a mask, in file order.
 fn planes(directories: &[Directory], description: &str) -> Vec<Plane> {
     let is_full = |&index: &usize| subfile_type(&directories[index]) == 0;
     let mut indices: Vec<usize> = (0..directories.len()).filter(is_full).collect();
@@ -127,14 +137,15 @@ fn planes(directories: &[Directory], description: &str) -> Vec<Plane> {
         .collect()
 }
 
-/// How tifffile describes the array that it stored.
+/// The JSON description in which Python's tifffile records the shape of the array that it stored.
 #[derive(Deserialize)]
 struct TifffileShape {
     shape: Vec<usize>,
     axes: Option<String>,
 }
 
-/// The pages of an array whose planes are no pages. tifffile makes planes of the last two axes,
+/// Groups `planes` into pages if tifffile's `description` shows that they are the channels or the
+/// rows of images. Returns `None` otherwise. tifffile makes planes of an array's last two axes,
 /// even where those are columns and bands.
 fn of_array(description: &str, first: &Directory, planes: &[Plane]) -> Option<Vec<PagePlanes>> {
     let TifffileShape { shape, axes } = serde_json::from_str(description).ok()?;
@@ -163,7 +174,8 @@ fn of_array(description: &str, first: &Directory, planes: &[Plane]) -> Option<Ve
     Some(planes.chunks(*planes_each).map(page).collect())
 }
 
-/// ImageJ writes a stack of over 4 GB with one directory, and all its planes one after another.
+/// Returns the number of planes that are stored one after another behind a single `directory`,
+/// which is how ImageJ writes a stack of over 4 GB.
 fn planes_in_one_run(directory: &Directory, description: &str) -> Option<usize> {
     let is_plain = directory.integer(tags::COMPRESSION).unwrap_or(UNCOMPRESSED) == UNCOMPRESSED;
     let count = imagej_value(description, "images")?.parse().ok()?;

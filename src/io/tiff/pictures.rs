@@ -1,4 +1,5 @@
-//! Tiles and strips that are pictures in their own right: JPEG, WebP and LERC.
+//! Decodes the tiles and strips of a TIFF file that are compressed with an image codec: JPEG, WebP
+//! or LERC.
 
 use std::io::Cursor;
 
@@ -11,10 +12,12 @@ use crate::io::errors::{damaged, refused, undecodable, unsupported};
 use crate::io::jpeg::{self, MARKER_BYTES};
 use crate::raster::Samples;
 
-/// JPEG's coded units are at most this many pixels high.
+/// The greatest height, in pixels, of JPEG's minimum coded unit. A writer may pad a strip to a
+/// multiple of it.
 const JPEG_UNIT: usize = 32;
 
-/// The last strip may be shorter than the others.
+/// Fails unless a compressed block's own size fits the size that the directory states. The last
+/// strip may be shorter.
 fn check_size([width, height]: [usize; 2], layout: &StorageLayout) -> Result<()> {
     if width != layout.block_width || height > layout.block_height.next_multiple_of(JPEG_UNIT) {
         return Err(damaged("a tile or strip is not of the stated size"));
@@ -22,7 +25,8 @@ fn check_size([width, height]: [usize; 2], layout: &StorageLayout) -> Result<()>
     Ok(())
 }
 
-/// The components as they are coded. The file's tags say what they mean.
+/// Decodes a `stored` JPEG block, with the `tables` that all blocks share. The components are not
+/// converted to RGB, because the TIFF's tags say what they mean.
 pub(super) fn jpeg(tables: &[u8], mut stored: Vec<u8>, layout: &StorageLayout) -> Result<Vec<u8>> {
     if layout.bits != 8 {
         return Err(unsupported(format_args!(
@@ -47,7 +51,8 @@ pub(super) fn jpeg(tables: &[u8], mut stored: Vec<u8>, layout: &StorageLayout) -
     stream.decode(stream.space)
 }
 
-/// An opaque block is stored without its alpha.
+/// Decodes a `stored` WebP block to the bands that `layout` states. An opaque block is stored
+/// without alpha, which is restored.
 pub(super) fn webp(stored: &[u8], layout: &StorageLayout) -> Result<Vec<u8>> {
     let decoder = WebPDecoder::new(Cursor::new(stored)).map_err(refused)?;
     let (width, height) = decoder.dimensions();
@@ -60,7 +65,9 @@ pub(super) fn webp(stored: &[u8], layout: &StorageLayout) -> Result<Vec<u8>> {
     }
 }
 
-/// LERC's mask stands for NaN in floats, and for an alpha that is only clear or opaque.
+/// Decodes a `stored` LERC block to samples in the machine's byte order. Pixels that LERC's mask
+/// leaves out become NaN in floats and 0 in integers, and the mask also supplies an alpha band that
+/// was not stored.
 pub(super) fn lerc(stored: &[u8], layout: &StorageLayout) -> Result<Vec<u8>> {
     let first = lerc_reader::inspect_first(stored).map_err(undecodable)?;
     check_size([first.width as usize, first.height as usize], layout)?;

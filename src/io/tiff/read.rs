@@ -1,4 +1,4 @@
-//! Reading one page of a TIFF file.
+//! Opens a TIFF file, and reads a page with its metadata.
 
 use std::io::Read;
 use std::path::Path;
@@ -16,17 +16,19 @@ use crate::io::request::Request;
 use crate::io::sniff::CAMERA_RAW;
 use crate::raster::{Raster, Samples};
 
-/// An open file.
+/// An open TIFF file, with its directories grouped into pages.
 pub(in crate::io) struct TiffPages {
     directories: Vec<Directory>,
     is_whole: bool,
     pages: Vec<PagePlanes>,
-    /// What the first directory says, where stacks describe themselves.
+    /// The description in the first directory, which is where ImageJ and OME describe a stack.
     description: String,
+    /// The descriptive metadata of the first directory, which later pages inherit.
     notes: Notes,
 }
 
 impl TiffPages {
+    /// Parses a file's directories, and groups them into pages. No samples are read yet.
     pub fn open(source: TiffInput) -> Result<Self> {
         let (directories, is_whole) = TiffFile::open(source)?.directories()?;
         let first = &directories[0];
@@ -43,20 +45,23 @@ impl TiffPages {
         })
     }
 
+    /// Returns the number of pages.
     pub fn count(&self) -> usize {
         self.pages.len()
     }
 
-    /// Whether its chain of directories ends as it should.
+    /// Returns whether the chain of directories ends properly, as opposed to being cut short.
     pub fn is_whole(&self) -> bool {
         self.is_whole
     }
 
-    /// The offset after all that its directories refer to.
+    /// Returns the offset just past all the data that the directories refer to, or `None` if the
+    /// file is cut short.
     pub fn end(&self) -> Option<u64> {
         self.is_whole.then(|| end_of(&self.directories))
     }
 
+    /// Decodes the page that `request` asks for.
     pub fn read(&self, request: &mut Request) -> Result<Decoded> {
         let page = &self.pages[request.pick_page(self.count())?];
         if let Some(other) = &page.other_file {
@@ -81,6 +86,8 @@ impl TiffPages {
         Ok(self.notes_of(page).attach(image))
     }
 
+    /// Returns the descriptive metadata of `page`. What its own directory lacks comes from the
+    /// first one, except for the orientation.
     fn notes_of(&self, page: &PagePlanes) -> Notes {
         let index = page.planes[0].directory;
         if index == 0 && page.resolution.is_none() {
@@ -99,6 +106,8 @@ impl TiffPages {
     }
 }
 
+/// Returns the offset just past all `directories`, their values and blocks, and their EXIF and GPS
+/// subdirectories.
 fn end_of(directories: &[Directory]) -> u64 {
     let end_with_blocks =
         |directory: &Directory| directory.end().max(Extents::new(directory).end());
@@ -119,9 +128,11 @@ fn end_of(directories: &[Directory]) -> u64 {
         .unwrap_or(0)
 }
 
-/// The length of the file at the start of a stream. No more than twice that is read.
+/// Returns the length in bytes of the TIFF file at the start of `stream`. It reads in doubling
+/// steps, and so may consume up to twice that.
 pub(in crate::io) fn length(mut stream: impl Read) -> Option<u64> {
-    /// The last directory's pointer to a next one may be missing, or just not have been read yet.
+    /// Bytes that must be read beyond the apparent end. Otherwise a last directory with no pointer
+    /// to a next one could not be told from one whose pointer has not been read yet.
     const POINTER_BYTES: u64 = 8;
     let mut start = Vec::new();
     let mut wanted = 1 << 10;
@@ -144,12 +155,13 @@ pub(in crate::io) fn length(mut stream: impl Read) -> Option<u64> {
     }
 }
 
-/// What a file names as its maker.
+/// Returns the `Software` tag of the TIFF file at `path`.
 pub(in crate::io) fn software(path: &Path) -> Option<String> {
     let file = TiffFile::open(TiffInput::Path(path)).ok()?;
     file.first().ok()?.text(tags::SOFTWARE)
 }
 
+/// Decodes the planes of `page` into one image, with its mask, georeferencing and band names.
 fn read_page(
     directories: &[Directory],
     page: &PagePlanes,
@@ -184,7 +196,8 @@ fn read_page(
     Ok(image)
 }
 
-/// A page of one plane, with the colours and the alpha that its tags describe.
+/// Decodes a page of one plane, and interprets its colours, alpha and no-data values as its tags
+/// say.
 fn read_single_plane(
     directory: &Directory,
     plane: Plane,
@@ -202,7 +215,8 @@ fn read_single_plane(
     Ok(no_data.mask_color(image))
 }
 
-/// Planes as the bands of one image. A palette on a channel is only how it is displayed.
+/// Decodes `planes` as the bands of one image. Any palette is ignored, since on a channel it only
+/// sets the display colour.
 fn read_planes_as_bands(
     directories: &[Directory],
     planes: &[Plane],
@@ -222,7 +236,8 @@ fn read_planes_as_bands(
     Ok(image.picked_from_file(picked.as_deref().filter(|_| first.bands() == 1)))
 }
 
-/// Planes as the rows of one image.
+/// Decodes `planes` as the rows of one image. Each plane has a row for each pixel, and a column for
+/// each band.
 fn read_planes_as_rows(
     directories: &[Directory],
     planes: &[Plane],
@@ -237,7 +252,8 @@ fn read_planes_as_rows(
     Raster::from_samples(width, rows.len(), bands, samples)
 }
 
-/// Their samples as stored. Each must be within the limits with so many `times` its bands.
+/// Decodes the stored samples of `planes`, which must all have one size and type. Each is checked
+/// against the limits as if it had `times` times its bands.
 fn read_planes(
     directories: &[Directory],
     planes: &[Plane],

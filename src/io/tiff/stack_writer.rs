@@ -1,4 +1,5 @@
-//! Describing a stack to ImageJ and OME: which plane is which channel, slice and time.
+//! Writes the description by which ImageJ or OME knows which plane of a TIFF file is which channel,
+//! slice and time point.
 
 use tiff_reader::{Tag, TagValue};
 
@@ -7,27 +8,28 @@ use super::{escaped, tags};
 use crate::io::resolution::significant;
 use crate::raster::{Microscopy, Raster, Resolution, SampleType};
 
-/// One image of a stack, such as one position of the microscope's stage.
+/// The pages written so far for one image of a microscopy file, such as one position of the stage.
 pub(super) struct OutputStack {
-    /// What its first page said.
+    /// The stack metadata of the first page.
     source: Microscopy,
     layout: PageFormat,
     resolution: Option<Resolution>,
-    /// The slice and the time of each page.
+    /// The z slice and time point of each page.
     positions: Vec<[usize; 2]>,
 }
 
-/// What the pages of one image must have in common.
+/// The properties that all pages of one stack must share.
 #[derive(PartialEq)]
 pub(super) struct PageFormat {
     pub size: [usize; 2],
     pub sample_type: SampleType,
-    /// One for each plane of a page.
+    /// The channel name of each of a page's planes.
     pub names: Vec<String>,
     pub samples_per_plane: usize,
 }
 
-/// The images of a file. `None` once a page has come that neither format can describe.
+/// The stacks in the file that is being written. It becomes `None` once a page is added that
+/// neither ImageJ nor OME can describe.
 pub(super) struct Stacks(Option<Vec<OutputStack>>);
 
 impl Default for Stacks {
@@ -37,7 +39,8 @@ impl Default for Stacks {
 }
 
 impl Stacks {
-    /// Notes a page that was made from `image`.
+    /// Records the next page, which was made from `image`. It continues the last stack or starts a
+    /// new one.
     pub fn add_page(&mut self, image: &Raster, layout: PageFormat) {
         let Some((stacks, page)) = self.0.as_mut().zip(image.metadata.microscopy.as_deref()) else {
             self.0 = None;
@@ -56,7 +59,8 @@ impl Stacks {
         }
     }
 
-    /// The tags by which the first directory describes all pages, if it can.
+    /// Returns the tags by which the first directory describes all pages, or `None` if they are not
+    /// a stack.
     pub fn tags(&self) -> Option<Vec<Tag>> {
         let stacks = self.0.as_deref()?;
         let description = |text| Tag::new(tags::DESCRIPTION, TagValue::Ascii(text));
@@ -73,6 +77,8 @@ impl Stacks {
 }
 
 impl OutputStack {
+    /// Returns whether a `page` with this `layout` belongs to this stack, and comes after its last
+    /// page.
     fn is_continued_by(&self, page: &Microscopy, layout: &PageFormat) -> bool {
         let in_order = |[slice, time]: [usize; 2]| match page.is_time_first {
             true => [slice, time],
@@ -84,7 +90,8 @@ impl OutputStack {
             && in_order(last) < in_order(page.position)
     }
 
-    /// The first slice and time, and how many of each the pages span.
+    /// Returns the first slice and time point of the pages, and then the numbers of slices and time
+    /// points that they span.
     fn extent(&self) -> [[usize; 2]; 2] {
         let along = |axis: usize| self.positions.iter().map(move |position| position[axis]);
         let first = [0, 1].map(|axis| along(axis).min().unwrap_or(0));
@@ -92,18 +99,20 @@ impl OutputStack {
         [first, counts]
     }
 
-    /// Whether every time has every slice. A range of pages may start or end within one.
+    /// Returns whether every time point has every slice. That may not hold if only a range of pages
+    /// was processed.
     fn is_full(&self) -> bool {
         let [_, [slices, times]] = self.extent();
         slices * times == self.positions.len()
     }
 
+    /// Returns the number of planes in all pages.
     fn planes(&self) -> usize {
         self.positions.len() * self.layout.names.len()
     }
 
-    /// ImageJ's stacks have no gaps. So one that is not full claims neither axis, and its labels
-    /// say which plane is which.
+    /// Returns ImageJ's description of the stack. ImageJ's stacks cannot have gaps, so one that is
+    /// not full declares no slices or frames, and its plane labels say which is which.
     fn imagej(&self) -> String {
         let is_full = self.is_full();
         let [slices, times] = if is_full { self.extent()[1] } else { [1, 1] };
@@ -139,6 +148,7 @@ impl OutputStack {
         lines.join("\n") + "\n"
     }
 
+    /// Returns the two tags that hold ImageJ's plane labels, or `None` if labels would say nothing.
     fn imagej_label_tags(&self) -> Option<[Tag; 2]> {
         let is_full = self.is_full();
         if is_full && self.layout.names.iter().all(String::is_empty) {
@@ -160,7 +170,8 @@ impl OutputStack {
         ])
     }
 
-    /// OME's element for the image with this index, whose planes start at this directory.
+    /// Returns OME's `Image` element for this stack, which has this `index` in the file and starts
+    /// at the given `directory`.
     fn ome_image(&self, index: usize, directory: usize) -> String {
         let layout = &self.layout;
         let [width, height] = layout.size;
@@ -193,6 +204,8 @@ impl OutputStack {
         .concat()
     }
 
+    /// Returns the `TiffData` elements that locate the stack's planes, the first of which is in the
+    /// given `directory`.
     fn ome_planes(&self, directory: usize) -> String {
         if self.is_full() {
             let planes = self.planes();
@@ -211,6 +224,8 @@ impl OutputStack {
         self.positions.iter().enumerate().map(of_page).collect()
     }
 
+    /// Returns the attributes of OME's `Pixels` element for the pixel size and the spacing of
+    /// slices and time points.
     fn ome_calibration(&self) -> String {
         let steps = self.source.steps.iter();
         let mut all: String = steps.map(|(key, value)| attribute(key, value)).collect();
@@ -233,7 +248,7 @@ impl OutputStack {
     }
 }
 
-/// Nothing if the value is empty.
+/// Formats an XML attribute with a leading space, or returns an empty string if `value` is empty.
 fn attribute(key: &str, value: &str) -> String {
     match value {
         "" => String::new(),
@@ -241,6 +256,7 @@ fn attribute(key: &str, value: &str) -> String {
     }
 }
 
+/// Returns the OME-XML description of a file that holds these `stacks` in order.
 fn ome(stacks: &[OutputStack]) -> String {
     let mut text = r#"<?xml version="1.0" encoding="UTF-8"?>"#.to_owned();
     text += r#"<OME xmlns="http://www.openmicroscopy.org/Schemas/OME/2016-06">"#;

@@ -53,7 +53,8 @@ pub const IMAGEJ_LENGTHS: u16 = 50838;
 pub const IMAGEJ_METADATA: u16 = 50839;
 pub const RATIONAL_POLYNOMIALS: u16 = 50844;
 
-/// Without these, a file would be read as something else than it is.
+/// The tags without which a file would be misread, so that a truncated value in one of them is an
+/// error.
 pub const VITAL: &[u16] = &[
     BITS_PER_SAMPLE,
     DESCRIPTION,
@@ -77,6 +78,7 @@ pub const VITAL: &[u16] = &[
     NODATA,
 ];
 
+/// Values of the `PhotometricInterpretation` tag, which names the colour space.
 pub mod photometric {
     pub const MIN_IS_WHITE: u16 = 0;
     pub const MIN_IS_BLACK: u16 = 1;
@@ -86,10 +88,11 @@ pub mod photometric {
     pub const Y_CB_CR: u16 = 6;
     pub const CIE_LAB: u16 = 8;
     pub const ICC_LAB: u16 = 9;
-    /// A sensor's own data, behind a colour filter or not.
+    /// The two values for a camera's raw data: behind a colour filter array, and linear.
     pub const SENSOR_DATA: [u16; 2] = [32803, 34892];
 }
 
+/// Values of the `SampleFormat` tag.
 pub mod sample_format {
     pub const UNSIGNED: u16 = 1;
     pub const SIGNED: u16 = 2;
@@ -97,6 +100,7 @@ pub mod sample_format {
     pub const UNDEFINED: u16 = 4;
 }
 
+/// Values of the `ExtraSamples` tag, which gives the role of each band after the colours.
 pub mod extra_sample {
     pub const UNSPECIFIED: u16 = 0;
     pub const PREMULTIPLIED_ALPHA: u16 = 1;

@@ -1,4 +1,4 @@
-//! Writing TIFF, compressed, with the input's place, pixel size and credits.
+//! Writes deflate-compressed TIFF files, with the input's georeferencing, resolution and credits.
 
 use std::io::{Seek, Write};
 use std::ops::Range;
@@ -19,36 +19,43 @@ use crate::io::whole_file::ReadWriteSeek;
 use crate::parallel;
 use crate::raster::{Raster, SampleType, Samples};
 
+/// Roughly the number of samples in a strip, which is the unit of parallel compression. It was set
+/// by hand; larger strips compress slightly better and share the work less evenly.
 const SAMPLES_PER_STRIP: usize = 1 << 17;
-/// Regions are long runs, which the fastest levels already squeeze well.
+/// The compression level, from 0 to 9. Regions make long runs, which the fastest levels already
+/// compress well; a higher level takes longer.
 const DEFLATE_LEVEL: u32 = 2;
 
-/// A file of one or more pages. Their samples are written as they come, and the directories at the
-/// end.
+/// Writes a TIFF file of one or more pages. Each page's samples are written at once, and all
+/// directories by [`Self::finish`].
 #[derive(Default)]
 pub(in crate::io) struct Writer {
+    /// Number of bytes written so far.
     len: u64,
-    /// Planes in a row share their tags, so that a long stack keeps only a few bytes for each.
+    /// The distinct sets of tags. Consecutive planes share a set, so that a long stack needs only a
+    /// few bytes for each.
     tags: Vec<Pending>,
-    /// For each plane, the index of its tags, and its strips.
+    /// The index into `tags` and the range of `strips` of each plane.
     planes: Vec<(usize, Range<usize>)>,
-    /// The offset and the length of each.
+    /// The offset and length of each strip in the file.
     strips: Vec<[u64; 2]>,
     stacks: Stacks,
 }
 
-/// ImageJ opens channels only as planes of their own, and those have no alpha.
+/// Returns whether `image` is written with one plane for each band. ImageJ opens channels only in
+/// that form, which cannot hold alpha.
 fn has_planes(image: &Raster) -> bool {
     image.metadata.microscopy.is_some() && !image.is_rgb() && image.alpha.is_none()
 }
 
-/// What the results for `image` lose in TIFF, as messages.
+/// Returns a message for each thing that results for `image` would lose when written as TIFF.
 pub(in crate::io) fn losses(image: &Raster) -> Vec<String> {
     let loss = "ImageJ and OME cannot mark pixels with no data, so they are written as zero";
     Vec::from_iter((has_planes(image) && image.needs_alpha_for_no_data()).then(|| loss.into()))
 }
 
 impl Writer {
+    /// Appends `image` to the file as a page.
     pub fn add_image(&mut self, out: &mut dyn ReadWriteSeek, image: &Raster) -> Result<()> {
         if !has_planes(image) {
             let image = image.with_alpha_for_no_data();
@@ -68,6 +75,8 @@ impl Writer {
         Ok(())
     }
 
+    /// Appends a page of 32-bit `labels`, with the size and georeferencing of `image`. Label 0 is
+    /// declared as no data.
     pub fn add_labels(
         &mut self,
         out: &mut dyn ReadWriteSeek,
@@ -86,7 +95,8 @@ impl Writer {
         self.add_plane(out, image, (strips, tags))
     }
 
-    /// For a page with one plane for each of the `names`.
+    /// Records a page for the stack's description. The page has one plane for each of the channel
+    /// `names`.
     fn start_page(
         &mut self,
         image: &Raster,
@@ -103,7 +113,8 @@ impl Writer {
         self.stacks.add_page(image, layout);
     }
 
-    /// With the size and place of `image`.
+    /// Writes a plane's strips, and keeps its tags for the end. `image` gives its size, resolution
+    /// and georeferencing.
     fn add_plane(
         &mut self,
         out: &mut dyn ReadWriteSeek,
@@ -134,6 +145,7 @@ impl Writer {
         Ok(())
     }
 
+    /// Completes the file by writing the header and all directories.
     pub fn finish(mut self, out: impl Write + Seek) -> Result<()> {
         if let Some((first, description)) = self.tags.first_mut().zip(self.stacks.tags()) {
             first.main.retain(|tag| tag.code != tags::DESCRIPTION);
@@ -145,7 +157,8 @@ impl Writer {
     }
 }
 
-/// An image's strips, and the tags that say what they mean.
+/// Compresses an image into strips, and returns them with the tags for its colours, alpha, credits
+/// and no-data value.
 fn encoded(image: &Raster) -> Result<(Strips, Pending)> {
     let metadata = &image.metadata;
     let has_color =
@@ -180,14 +193,16 @@ fn encoded(image: &Raster) -> Result<(Strips, Pending)> {
     Ok((strips, Pending { main, below }))
 }
 
-/// The value that the samples hold where there is no data, if they mark it.
+/// Returns the no-data value to declare for `image`: its own if the samples can hold that, or NaN
+/// for masked floats.
 fn nodata_marker(image: &Raster) -> Option<f64> {
     let stated = image.nodata.filter(|_| image.samples_mark_no_data());
     let marks_by_nan = image.sample_type().is_float() && image.mask().is_some();
     stated.or(marks_by_nan.then_some(f64::NAN))
 }
 
-/// The depth of an image that was stored in under 8 bits. In 8 it would show as black.
+/// Returns the bit depth of an image whose file had fewer bits than its sample type, if it can be
+/// written at that depth again. At the full depth it would display as nearly black.
 fn packed_bits(image: &Raster) -> Option<usize> {
     let levels = image.metadata.full_scale? as usize + 1;
     let holds_nodata = image.nodata.is_none_or(|nodata| nodata < levels as f64);
@@ -195,15 +210,17 @@ fn packed_bits(image: &Raster) -> Option<usize> {
     (levels.is_power_of_two() && holds_nodata && is_white_full).then(|| levels.ilog2() as usize)
 }
 
+/// Returns a tag that holds one 16-bit value.
 fn short(code: u16, value: u16) -> Tag {
     Tag::new(code, TagValue::Short(vec![value]))
 }
 
+/// Returns a tag that holds one 32-bit value.
 fn long(code: u16, value: usize) -> Tag {
     Tag::new(code, TagValue::Long(vec![value as u32]))
 }
 
-/// An image's samples, compressed.
+/// One plane's samples, compressed in strips, with the facts that its tags must state.
 struct Strips {
     compressed: Vec<Vec<u8>>,
     rows_per_strip: usize,
@@ -213,6 +230,8 @@ struct Strips {
 }
 
 impl Strips {
+    /// Compresses the `bytes` of interleaved samples for a plane of the size of `image`. If
+    /// `packed_bits` is under 8, the samples are packed to that depth first.
     fn new(
         image: &Raster,
         bytes: &[u8],
@@ -252,7 +271,8 @@ impl Strips {
         })
     }
 
-    /// With the size and place of `image`.
+    /// Returns the tags that describe the strips, with the size, resolution and georeferencing of
+    /// `image`.
     fn tags(&self, image: &Raster) -> Vec<Tag> {
         let per_band = |code, value| Tag::new(code, TagValue::Short(vec![value; self.bands]));
         let mut all = vec![
@@ -280,7 +300,8 @@ impl Strips {
     }
 }
 
-/// Samples of under 8 bits, one after another. Alpha fills its byte, and becomes opaque.
+/// Packs a row of samples into `bits` bits each, with the highest bit first. Larger values, such as
+/// opaque alpha, are clamped.
 fn pack(row: &[u8], bits: usize) -> Vec<u8> {
     let largest = (1u8 << bits) - 1;
     let mut packed = vec![0; (row.len() * bits).div_ceil(8)];
