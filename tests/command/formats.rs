@@ -413,10 +413,10 @@ fn grey_row_png(greys: &[u16], profile: Option<Vec<u8>>, code_points: Option<[u8
     bytes
 }
 
-/// Decodes a 16-bit RGB file, and returns its samples rounded to 8 bits.
+/// Decodes a 16-bit RGB file, and returns the high byte of each sample.
 fn rgb_levels(bytes: Vec<u8>) -> Vec<u16> {
     let (image, _) = Reader::new().decode(bytes).unwrap();
-    let level = |&value: &u16| (f64::from(value) / 257.0).round() as u16;
+    let level = |&value: &u16| value >> 8;
     image.samples().unwrap().iter().map(level).collect()
 }
 
@@ -450,7 +450,7 @@ fn a_narrow_range_png_is_stretched_to_the_full_range() {
     assert_eq!(read(0), [0, 0, 85, 255, 255].map(|grey| [grey; 3]).concat());
     assert_eq!(
         read(1),
-        [4, 16, 89, 234, 249].map(|grey| [grey; 3]).concat()
+        [4, 16, 89, 235, 250].map(|grey| [grey; 3]).concat()
     );
 }
 
