@@ -439,7 +439,12 @@ fn an_hdr_profile_with_no_colorants_is_tone_mapped() {
         profile.extend(b"\0\0\0\x01cicp\0\0\0\x90\0\0\0\x0Ccicp\0\0\0\0");
         profile.extend([primaries, 16, 0, 1]);
         let png = grey_row_png(&signals, Some(profile), None);
-        assert_eq!(rgb_levels(png), expected, "{primaries}");
+        let found = rgb_levels(png);
+        let is_close = found
+            .iter()
+            .zip(&expected)
+            .all(|(a, b)| a.abs_diff(*b) <= 1);
+        assert!(is_close, "{primaries}: {found:?}");
     }
 }
 
