@@ -135,16 +135,6 @@ impl Regions {
         self.with_inks(Some(inks))
     }
 
-    /// Paints with the very inks that `model` has, as for one page after another. If it has none,
-    /// these regions get none.
-    ///
-    /// # Errors
-    ///
-    /// If the two images differ in their bands or type.
-    pub fn with_inks_of(self, model: &Self) -> Result<Self> {
-        self.with_held_inks_of(model, &[])
-    }
-
     /// The same, where a region keeps its `earlier` entry unless another is clearly nearer.
     pub(crate) fn with_held_inks_of(self, model: &Self, earlier: &[usize]) -> Result<Self> {
         let kind = |image: &Raster| (image.bands(), image.sample_type());

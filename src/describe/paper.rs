@@ -6,7 +6,7 @@ use super::{Inks, Layout, Regions, measure};
 use crate::error::{Error, Result, ensure};
 use crate::options::Paper;
 use crate::parallel;
-use crate::regions::{Forest, Labels};
+use crate::regions::{Forest, Labels, cheapest_neighbours};
 
 /// The width and height of a digit, in font sizes. Common fonts need no more.
 pub(crate) const DIGIT_SIZE: [f64; 2] = [0.64, 0.74];
@@ -209,24 +209,15 @@ impl Areas {
     /// that gains one keeps its own ink, since it may now be large enough. Returns whether any
     /// changed.
     fn recolor(&mut self, is_small: &[bool], colors: &[[f64; 3]]) -> bool {
-        let color = |label: usize| &colors[self.entries[label]];
-        let mut cheapest: Vec<Option<(f64, usize)>> = vec![None; self.entries.len()];
-        for border in self.labels.adjacency() {
-            let [a, b] = border.labels().map(|label| label as usize);
-            let cost = squared_distance(color(a), color(b)) / border.length() as f64;
-            for (own, other) in [(a, b), (b, a)] {
-                if is_small[own - 1] && cheapest[own].is_none_or(|(least, _)| cost < least) {
-                    cheapest[own] = Some((cost, other));
-                }
-            }
-        }
+        let color = |label: u32| &colors[self.entries[label as usize]];
+        let borders = self.labels.adjacency();
+        let cheapest = cheapest_neighbours(self.entries.len(), &borders, |[a, b], border| {
+            let cost = || squared_distance(color(a), color(b)) / border.length() as f64;
+            is_small[a as usize - 1].then(cost)
+        });
         let areas = self.labels.areas();
-        let choice = |(own, best): (usize, Option<(f64, usize)>)| Some((own, best?.1));
-        let mut choices: Vec<_> = cheapest
-            .into_iter()
-            .enumerate()
-            .filter_map(choice)
-            .collect();
+        let choice = |own: usize| Some((own, cheapest[own]?.1 as usize));
+        let mut choices = Vec::from_iter((0..cheapest.len()).filter_map(choice));
         choices.sort_by_key(|&(own, _)| areas[own - 1] as u64);
         let mut has_gained = vec![false; self.entries.len()];
         for &(own, other) in &choices {

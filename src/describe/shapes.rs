@@ -114,21 +114,10 @@ impl Regions {
     /// The entry that most of the picture's frame has. 0 if that is clear.
     fn ground_ink(&self) -> u32 {
         let entries = self.inks.as_ref().map_or(&[][..], Inks::entries);
-        let (labels, last_row) = (&self.labels, self.labels.height() - 1);
-        let sides = (0..=last_row).flat_map(|y| [labels.row(y).first(), labels.row(y).last()]);
+        let entry_of = [&[0], entries].concat();
         let mut counts = FxHashMap::<usize, usize>::default();
-        for &label in sides
-            .flatten()
-            .chain(labels.row(0))
-            .chain(labels.row(last_row))
-        {
-            *counts
-                .entry(
-                    label
-                        .checked_sub(1)
-                        .map_or(0, |index| entries[index as usize]),
-                )
-                .or_default() += 1;
+        for label in self.labels.along_edge() {
+            *counts.entry(entry_of[label as usize]).or_default() += 1;
         }
         let commonest = counts
             .into_iter()

@@ -47,6 +47,31 @@ impl Border {
     }
 }
 
+/// Finds the neighbour that each region can join at the least cost. The result has `len` entries,
+/// indexed by label, each with that cost and that neighbour.
+///
+/// `cost` gets a region, its neighbour and their border, and returns `None` if the region must not
+/// join that neighbour. Of equal costs, the one whose border comes first wins.
+#[inline]
+pub(crate) fn cheapest_neighbours<C: PartialOrd + Copy>(
+    len: usize,
+    borders: &[Border],
+    cost: impl Fn([u32; 2], &Border) -> Option<C>,
+) -> Vec<Option<(C, u32)>> {
+    let mut cheapest = vec![None; len];
+    for border in borders {
+        let [a, b] = border.labels;
+        for [label, neighbour] in [[a, b], [b, a]] {
+            if let Some(cost) = cost([label, neighbour], border)
+                && cheapest[label as usize].is_none_or(|(least, _)| cost < least)
+            {
+                cheapest[label as usize] = Some((cost, neighbour));
+            }
+        }
+    }
+    cheapest
+}
+
 impl Labels {
     /// The adjacency graph: every pair of regions that share a pixel edge, in order of their
     /// labels.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::forest::Forest;
+use super::run_rows::RunRows;
 use crate::error::{Result, ensure};
 use crate::parallel;
 use crate::raster::{Raster, Rect, check_shape};
@@ -187,54 +187,32 @@ impl Labels {
     }
 
     fn pieces_of_runs(&self) -> (Self, Vec<u32>) {
-        // Each run is its label, the column at which it ends, and its member of the forest.
-        let of_row = |y| {
-            Vec::from_iter(
-                self.runs(y)
-                    .map(|(label, run)| [label as u32, run.end as u32, 0]),
-            )
-        };
-        let mut rows = parallel::map(self.height, &of_row);
-        let mut forest = Forest::new(1);
-        let mut above: &[[u32; 3]] = &[];
-        for row in &mut rows {
-            let mut next = 0;
-            for [label, end, member] in row.iter_mut() {
-                while let Some(&[other, other_end, touched]) = above.get(next) {
-                    if other == *label && other != 0 {
-                        *member = if *member == 0 {
-                            touched
-                        } else {
-                            forest.join(*member, touched)
-                        };
-                    }
-                    next += usize::from(other_end <= *end);
-                    if other_end >= *end {
-                        break;
-                    }
-                }
-                if *member == 0 && *label != 0 {
-                    *member = forest.push();
-                }
-            }
-            above = row;
-        }
-        let (numbers, count) = forest.into_numbers();
-        let (mut pieces, mut labels) = (vec![0; self.labels.len()], vec![0; count]);
-        parallel::for_chunks(&mut pieces, self.width, |y, row| {
-            let mut start = 0;
-            for &[_, end, member] in &rows[y] {
-                row[start..end as usize].fill(numbers[member as usize]);
-                start = end as usize;
-            }
+        let (pieces, label_of_piece) = self.to_runs().into_pieces(Some(0));
+        let count = label_of_piece.len() - 1;
+        (self.redrawn(&pieces, count), label_of_piece)
+    }
+
+    /// Returns the labels in run-length coding.
+    pub(crate) fn to_runs(&self) -> RunRows {
+        let coded = |(label, run): (usize, Range<usize>)| [run.end as u32, label as u32];
+        let of_row = |y| self.runs(y).map(coded).collect();
+        RunRows(parallel::map(self.height, &of_row))
+    }
+
+    /// Decodes `runs`, which must be of this image's size and have labels up to `count`.
+    pub(crate) fn redrawn(&self, runs: &RunRows, count: usize) -> Self {
+        let mut labels = vec![0; self.labels.len()];
+        parallel::for_chunks(&mut labels, self.width, |y, row| {
+            runs.row(y).for_each(|(label, run)| row[run].fill(label));
         });
-        for &[label, _, member] in rows.iter().flatten() {
-            labels[numbers[member as usize] as usize] = label;
-        }
-        (
-            Self::from_parts(self.width, self.height, count - 1, pieces),
-            labels,
-        )
+        Self::from_parts(self.width, self.height, count, labels)
+    }
+
+    /// Returns the labels of the first and last column and of the first and last row. Each corner
+    /// pixel comes twice.
+    pub(crate) fn along_edge(&self) -> impl Iterator<Item = u32> {
+        let sides = (0..self.height).flat_map(|y| [self.row(y)[0], self.row(y)[self.width - 1]]);
+        sides.chain([self.row(0), self.row(self.height - 1)].concat())
     }
 
     pub(crate) fn row(&self, y: usize) -> &[u32] {

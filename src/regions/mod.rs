@@ -7,11 +7,13 @@
 mod adjacency;
 mod agglomerate;
 mod cells;
+mod flood;
 mod forest;
 mod grow;
 mod labels;
 pub(crate) mod objects;
 mod run_lengths;
+mod run_rows;
 mod superpixels;
 #[cfg(test)]
 mod tests;
@@ -19,7 +21,10 @@ mod tree;
 mod variance;
 
 pub use adjacency::Border;
+pub(crate) use adjacency::cheapest_neighbours;
+pub(crate) use flood::flood;
 pub use labels::Labels;
+pub(crate) use run_rows::RunRows;
 pub use superpixels::Superpixels;
 pub use tree::{Merge, MergeTree};
 

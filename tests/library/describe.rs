@@ -1,4 +1,4 @@
-use modeseek::{Column, Options, Regions};
+use modeseek::{Column, Options, Pipeline, Preset, Raster, Regions};
 
 use crate::common::*;
 
@@ -84,6 +84,39 @@ fn borders_and_perimeters_agree_with_a_plain_count() {
             .eq(lengths)
     );
     assert_eq!(column(result.regions(), "perimeter"), perimeters);
+}
+
+#[test]
+fn a_trace_has_no_region_under_the_minimum_size() {
+    // The pixels of a diagonal line touch only at their corners, so each is a region.
+    let line = draw(40, 40, |x, y| [if x == y { 0u8 } else { 255 }]);
+    let on_transparency = draw(40, 40, |x, y| match (x + 2 * y) % 17 {
+        0..5 => [0u8; 4],
+        5 => [20, 20, 200, 90],
+        9 => [20, 20, 200, 255],
+        _ => [220, 40, 40, 255],
+    });
+    let trace = |image: &Raster, min_size| {
+        let options = Options::new().preset(Preset::Trace).min_size(min_size);
+        Pipeline::new(image, &options.unwrap()).unwrap()
+    };
+    for image in [
+        line.clone(),
+        on_transparency.with_last_band_as_alpha().unwrap(),
+        photo("logo").crop_imm(90, 60, 160, 120).into(),
+        face().crop_imm(20, 10, 48, 48).into(),
+    ] {
+        for min_size in [2, 10, 150] {
+            assert_well_formed(trace(&image, min_size).labels().unwrap(), min_size);
+        }
+    }
+    // As a shape the line has about 40 pixels, so it is still drawn.
+    let middle = |min_size| {
+        let painted = trace(&line, min_size).painted().unwrap();
+        painted.samples::<u8>().unwrap()[3 * (20 * 40 + 20)]
+    };
+    assert!(middle(10) < 128);
+    assert_eq!(middle(150), 255);
 }
 
 #[test]

@@ -182,11 +182,8 @@ impl Graph {
         let is_outside = |&label: &usize| boxed[label] < BOXED_SHARE * self.areas[label - 1];
         let mut outside = Vec::from_iter((1..boxed.len()).filter(is_outside));
         if outside.is_empty() {
-            outside.extend(
-                self.on_frame()
-                    .map(|label| label as usize)
-                    .filter(|&label| label != 0),
-            );
+            let along_edge = self.labels.along_edge().filter(|&label| label != 0);
+            outside.extend(along_edge.map(|label| label as usize));
         }
         let mut starts = Vec::from_iter(outside.into_iter().map(|label| (0.0, label, false)));
         let arrivals = self.search(&starts, &ClicksByLabel::new(), f64::INFINITY);
@@ -224,14 +221,6 @@ impl Graph {
         arrivals
     }
 
-    /// The label of each pixel along the frame.
-    fn on_frame(&self) -> impl Iterator<Item = u32> {
-        let rows = (0..self.labels.height()).map(|y| self.labels.row(y));
-        let ends = [0, self.labels.height() - 1].map(|y| self.labels.row(y));
-        rows.flat_map(|row| [row[0], row[row.len() - 1]])
-            .chain(ends.concat())
-    }
-
     fn fill_holes(&self, is_chosen: &mut [bool], clicks: &ClicksByLabel, chooses_kept: bool) {
         let mut rest = Forest::new(is_chosen.len());
         for label in (1..is_chosen.len()).filter(|&label| !is_chosen[label]) {
@@ -240,10 +229,8 @@ impl Graph {
             }
         }
         // What reaches the frame or holds a click is no hole, and goes with label 0.
-        for label in self
-            .on_frame()
-            .chain(clicks.keys().map(|&label| label as u32))
-        {
+        let clicked = clicks.keys().map(|&label| label as u32);
+        for label in self.labels.along_edge().chain(clicked) {
             rest.join(0, label);
         }
         let (piece_of, pieces) = rest.into_numbers();

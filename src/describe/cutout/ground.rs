@@ -4,8 +4,6 @@
 //! through all that is as calm and of the same hue, so soft shadows go with it, and a white thing on
 //! white stays as long as it has an edge.
 
-use std::collections::VecDeque;
-
 use image::{GrayImage, Luma};
 use imageproc::distance_transform::{Norm, distance_transform};
 use nalgebra::Vector3;
@@ -14,7 +12,7 @@ use super::edge::{MOST_COARSE_PIXELS, halved_screen};
 use super::{Alpha, KEPT, Screen, pockets};
 use crate::options::Point;
 use crate::raster::{Grid, Map, Surface, median};
-use crate::regions::Labels;
+use crate::regions::{Labels, flood};
 
 /// The ground holds at least this share of the frame. A person's shoulders leave it that.
 const FRAME_SHARE: f32 = 0.72;
@@ -119,19 +117,16 @@ fn rooms(is_set: &Grid<bool>) -> Vec<Vec<Pixel>> {
     let door = (is_set.values.len().isqrt() / SIDE_PER_DOOR) as u8;
     let mut rooms = pieces(&Grid::new(width, clearances).map(|own| own > door));
     let mut is_free = is_set.clone();
-    let mut queue = VecDeque::new();
+    let mut seeds = Vec::new();
     for (room, pixels) in rooms.iter().enumerate() {
         pixels.iter().for_each(|&pixel| is_free[pixel] = false);
-        queue.extend(pixels.iter().map(|&pixel| (pixel, room)));
+        seeds.extend(pixels.iter().map(|&pixel| (pixel, room)));
     }
-    while let Some((from, room)) = queue.pop_front() {
-        for pixel in is_set.near(from, 1) {
-            if std::mem::take(&mut is_free[pixel]) {
-                rooms[room].push(pixel);
-                queue.push_back((pixel, room));
-            }
-        }
-    }
+    let neighbours = |pixel| is_set.near(pixel, 1);
+    flood(seeds, neighbours, |pixel, room| {
+        std::mem::take(&mut is_free[pixel]).then(|| rooms[room].push(pixel))?;
+        Some(room)
+    });
     rooms.extend(pieces(&is_free));
     rooms
 }
@@ -151,17 +146,14 @@ fn without_pockets(
     let least = LEAST_POCKET * blocked.values.len() as f64;
     let is_thing =
         |pocket: &Vec<Pixel>| pocket.len() as f64 >= least && share_of(pocket, &is_lit) < 0.5;
-    let mut front = Vec::from_iter(pieces(&is_deep).into_iter().filter(is_thing).flatten());
+    let seeds = pieces(&is_deep).into_iter().filter(is_thing).flatten();
+    let seeds = Vec::from_iter(seeds.map(|pixel| (pixel, ())));
     let mut is_taken = is_rough.map(|_| false);
-    while let Some(pixel) = front.pop() {
-        if !std::mem::replace(&mut is_taken[pixel], true) {
-            front.extend(
-                is_rough
-                    .near(pixel, 1)
-                    .filter(|&other| is_shaded_mouth[other] && !is_taken[other]),
-            );
-        }
-    }
+    seeds.iter().for_each(|&(pixel, ())| is_taken[pixel] = true);
+    let neighbours = |pixel| is_rough.near(pixel, 1);
+    flood(seeds, neighbours, |pixel, ()| {
+        (is_shaded_mouth[pixel] && !is_taken[pixel]).then(|| is_taken[pixel] = true)
+    });
     for pocket in pieces(&is_taken) {
         let around = pocket.iter().flat_map(|&pixel| is_rough.near(pixel, 1));
         let outline = Vec::from_iter(around.filter(|&other| !is_taken[other]));
@@ -281,31 +273,18 @@ impl Scene {
         const RIM: usize = 16;
         let mut is_thing = self.colors.each(|_| true);
         ground.iter().for_each(|&pixel| is_thing[pixel] = false);
-        let mut front = Vec::from_iter(ground.into_iter().map(|pixel| (pixel, self.colors[pixel])));
-        for step in 0.. {
-            if step == RIM {
-                front.retain(|&(pixel, color)| {
-                    (color - surface.at(pixel)).norm() < TOLERANCE + noise
-                });
-            }
-            if front.is_empty() {
-                break;
-            }
-            for (from, color) in std::mem::take(&mut front) {
-                for pixel in self.colors.near(from, 1) {
-                    // Beside a strong edge, JPEG rings.
-                    let allowed =
-                        || (1.5 + noise + 4.0 * self.roughness[pixel]).min(2.0 * TOLERANCE + noise);
-                    if is_thing[pixel]
-                        && is_rough[pixel]
-                        && (self.colors[pixel] - color).norm() < allowed()
-                    {
-                        is_thing[pixel] = false;
-                        front.push((pixel, color));
-                    }
-                }
-            }
-        }
+        let seed = |pixel| (pixel, (self.colors[pixel], 1));
+        let neighbours = |pixel| self.colors.near(pixel, 1);
+        let enter = |pixel: Pixel, (color, step): (Color, usize)| {
+            // Beside a strong edge, JPEG rings.
+            let allowed =
+                || (1.5 + noise + 4.0 * self.roughness[pixel]).min(2.0 * TOLERANCE + noise);
+            let is_alike = || (self.colors[pixel] - color).norm() < allowed();
+            (is_thing[pixel] && is_rough[pixel] && is_alike()).then(|| is_thing[pixel] = false)?;
+            let is_lit = || (color - surface.at(pixel)).norm() < TOLERANCE + noise;
+            (step != RIM || is_lit()).then_some((color, step + 1))
+        };
+        flood(ground.into_iter().map(seed), neighbours, enter);
         is_thing
     }
 

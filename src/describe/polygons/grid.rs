@@ -5,7 +5,8 @@ use std::ops::Range;
 use rustc_hash::FxHashSet;
 
 use super::arcs::Corner;
-use crate::regions::{Forest, Labels};
+use crate::regions::Labels;
+pub(crate) use crate::regions::RunRows;
 
 pub(crate) trait Grid {
     /// The width and the height.
@@ -37,88 +38,6 @@ impl Grid for Labels {
     }
 }
 
-/// For each row, the column at which each run ends, and its label.
-pub(crate) struct RunRows(pub Vec<Vec<[u32; 2]>>);
-
-impl RunRows {
-    /// Carries a row on to the column `end`.
-    #[inline]
-    pub fn extend(row: &mut Vec<[u32; 2]>, end: u32, label: u32) {
-        match row.last_mut() {
-            Some(last) if last[1] == label => last[0] = end,
-            _ => row.push([end, label]),
-        }
-    }
-
-    /// Each label replaced by its entry in `table`.
-    pub fn relabelled(&self, table: &[u32]) -> Self {
-        let of_row = |row: &Vec<[u32; 2]>| {
-            let mut joined = Vec::new();
-            row.iter()
-                .for_each(|&[end, label]| Self::extend(&mut joined, end, table[label as usize]));
-            joined
-        };
-        Self(self.0.iter().map(of_row).collect())
-    }
-
-    /// Visits each two runs that touch and differ, with their labels and the edges between them.
-    pub fn each_contact(&self, mut visit: impl FnMut([u32; 2], u32)) {
-        for pair in self.0.iter().flat_map(|row| row.windows(2)) {
-            visit([pair[0][1], pair[1][1]], 1);
-        }
-        for rows in self.0.windows(2) {
-            let (mut above, mut below, mut start) = (0, 0, 0);
-            while let (Some(&[end_a, a]), Some(&[end_b, b])) =
-                (rows[0].get(above), rows[1].get(below))
-            {
-                let end = end_a.min(end_b);
-                if a != b {
-                    visit([a, b], end - start);
-                }
-                (above, below, start) = (
-                    above + usize::from(end_a == end),
-                    below + usize::from(end_b == end),
-                    end,
-                );
-            }
-        }
-    }
-
-    /// A label of its own for each connected piece, and the label that each has here. The pieces of
-    /// the label `void` are all 0, and the others count from 1.
-    pub fn pieces(&self, void: Option<u32>) -> (Self, Vec<u32>) {
-        let mut labels = vec![0];
-        let mut own_number = |&[end, label]: &[u32; 2]| {
-            labels.push(label);
-            [end, labels.len() as u32 - 1]
-        };
-        let runs = Self(
-            self.0
-                .iter()
-                .map(|row| row.iter().map(&mut own_number).collect())
-                .collect(),
-        );
-        let mut forest = Forest::new(labels.len());
-        runs.each_contact(|[a, b], _| {
-            if labels[a as usize] == labels[b as usize] {
-                forest.join(a, b);
-            }
-        });
-        for (run, _) in (0..)
-            .zip(&labels)
-            .filter(|&(_, &label)| Some(label) == void)
-        {
-            forest.join(0, run);
-        }
-        let (numbers, count) = forest.into_numbers();
-        let mut label_of_piece = vec![0; count];
-        for (&piece, label) in numbers.iter().zip(labels) {
-            label_of_piece[piece as usize] = label;
-        }
-        (runs.relabelled(&numbers), label_of_piece)
-    }
-}
-
 impl Grid for RunRows {
     fn size(&self) -> [usize; 2] {
         let last = self.0.first().and_then(|row| row.last());
@@ -131,10 +50,7 @@ impl Grid for RunRows {
     }
 
     fn stretches(&self, y: usize) -> impl Iterator<Item = (u32, Range<usize>)> {
-        let stretch = |start: &mut usize, &[end, label]: &[u32; 2]| {
-            Some((label, std::mem::replace(start, end as usize)..end as usize))
-        };
-        self.0[y].iter().scan(0, stretch)
+        self.row(y)
     }
 
     fn corner_set(&self) -> CornerSet {

@@ -4,7 +4,6 @@
 //! is highest. The values start as the shares. That alone would lose hairlines and blunt corners, so
 //! they are corrected until each ink covers its share of each pixel.
 
-use super::super::polygons::grid::RunRows;
 use super::hairline::Hairline;
 use super::mixture::Mixtures;
 use super::scan::Pixel;
@@ -12,6 +11,7 @@ use crate::error::Result;
 use crate::parallel;
 use crate::progress::Progress;
 use crate::raster::{Grid, Map, Rect};
+use crate::regions::RunRows;
 
 const TILE_SIDE: usize = 96;
 /// A correction hardly reaches further.

@@ -16,17 +16,15 @@ mod mixture;
 mod scan;
 mod specks;
 
-use std::fmt;
-
 use image::RgbaImage;
 
 use super::curves::{Curves, Fineness};
 use super::inks::{lab, squared_distance};
-use super::polygons::grid::{Grid as _, RunRows};
+use super::polygons::grid::Grid as _;
 use crate::error::Result;
 use crate::options::{Palette, Settings};
 use crate::progress::Progress;
-use crate::regions::Labels;
+use crate::regions::{Labels, RunRows};
 use inks::Ink;
 use mixture::Mixtures;
 use scan::Scan;
@@ -75,8 +73,13 @@ impl Tracing {
         let fine = fine.relabelled(&entries_of(&found, &wanted, &fine));
         let [width, height] = scan.pixels.size();
         let zoom = fine.size()[0] / width;
-        let limits = specks::Limits::new(settings.min_size, scan.noise, zoom);
-        let (pieces, entry_of_piece) = specks::pieces_without(fine, &wanted, &limits);
+        let min_size = settings.min_size();
+        let mut fine = specks::remove_faint(fine, &wanted, scan.noise, zoom * zoom);
+        // A minimum size of 1 keeps even the dots that are smaller than a pixel.
+        if min_size > 1 {
+            fine = specks::remove_small(fine, &wanted, min_size.saturating_mul(zoom * zoom), None);
+        }
+        let (pieces, entry_of_piece) = fine.into_pieces(Some(0));
 
         let entry_at = |pixel: usize| {
             let [x, y] = [pixel % width, pixel / width];
@@ -90,6 +93,12 @@ impl Tracing {
             }
         };
         let entries = crate::parallel::tabulate(width * height, entry_at);
+        let mut pixels = Labels::from_parts(width, height, wanted.len() - 1, entries);
+        // A thin shape that is large enough on the finer grid falls apart at the pixels' centres.
+        if min_size > 1 {
+            let runs = specks::remove_small(pixels.to_runs(), &wanted, min_size, Some(0));
+            pixels = pixels.redrawn(&runs, pixels.count());
+        }
         let of_wanted = wanted[1..].iter().map(|ink| (ink.rgb(), ""));
         let aliasing = if scan.is_blurred || mixtures.is_aliased() {
             ALIASED_TOLERANCE
@@ -97,7 +106,7 @@ impl Tracing {
             1.0
         };
         Ok(Self {
-            pixels: Labels::from_parts(width, height, wanted.len() - 1, entries),
+            pixels,
             palette: (settings.palette().cloned()).map_or_else(|| Palette::new(of_wanted), Ok)?,
             doubt: aliasing * f64::from(1.0 + scan.noise / DOUBLING_NOISE),
             pieces,
@@ -166,10 +175,4 @@ fn entries_of(found: &[Ink], wanted: &[Ink], grid: &RunRows) -> Vec<u32> {
         entries[index] = (1..wanted.len() as u32).min_by_key(cost).unwrap_or(0);
     }
     entries
-}
-
-impl fmt::Debug for Tracing {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Tracing({} inks)", self.inks.len() - 1)
-    }
 }

@@ -1,76 +1,91 @@
-//! Taking the specks out of the finer grid.
+//! Removes specks from a traced drawing.
+//!
+//! A speck is a connected piece of one ink that is too small. It takes the ink of a larger
+//! neighbour: the one with the highest ratio of shared border length to contrast.
+
+use std::cmp::Reverse;
 
 use rustc_hash::FxHashMap;
 
-use super::super::polygons::grid::{Grid, RunRows};
 use super::inks::Ink;
+use crate::regions::{Border, RunRows, cheapest_neighbours};
 
-/// A piece whose pixels times its contrast stay under this would hardly show in a clean picture. The
-/// second is added for each level of noise.
-const FAINT: [f32; 2] = [50.0, 25.0];
-/// A speck may take the ink of another speck, which a further round then takes out.
-const ROUNDS: usize = 2;
+/// Area in pixels times contrast in levels, below which a piece of a noise-free drawing is too
+/// faint to keep. A larger value removes more small dots. Chosen on the clip art of
+/// `docs/tracing.md`.
+const MIN_VISIBILITY: f32 = 50.0;
+/// Amount added to [`MIN_VISIBILITY`] for each level of noise. A larger value removes more JPEG
+/// artefacts, and more real dots. Chosen on the clip art of `docs/tracing.md`.
+const MIN_VISIBILITY_PER_NOISE: f32 = 25.0;
+/// Number of passes over the faint pieces. A faint piece may take the ink of another one, which
+/// only a further pass removes. Set by hand.
+const FAINT_PASSES: usize = 2;
 
-/// In cells of the finer grid.
-pub(super) struct Limits {
-    area: f32,
-    area_by_contrast: f32,
-}
-
-impl Limits {
-    /// A `min_size` of 1 leaves even the dots that are smaller than a pixel.
-    pub fn new(min_size: usize, noise: f32, zoom: usize) -> Self {
-        let cells = (zoom * zoom) as f32;
-        Self {
-            area: if min_size > 1 {
-                cells * min_size as f32
-            } else {
-                0.0
-            },
-            area_by_contrast: cells * (FAINT[0] + FAINT[1] * noise),
-        }
-    }
-}
-
-/// The connected pieces of a grid of entries, and the entry of each. A speck goes to the larger
-/// neighbour with which it has the longest and faintest border.
-pub(super) fn pieces_without(
-    mut entries: RunRows,
+/// Removes the pieces that are too faint to see, from a grid of indices into `inks` that has
+/// `cells_per_pixel` cells for each pixel. `noise` is the drawing's noise in levels.
+pub(super) fn remove_faint(
+    mut grid: RunRows,
     inks: &[Ink],
-    limits: &Limits,
-) -> (RunRows, Vec<u32>) {
-    for _ in 0..ROUNDS {
-        let (pieces, mut entry_of) = entries.pieces(None);
-        let mut areas = vec![0.0; entry_of.len()];
-        for (piece, run) in (0..pieces.0.len()).flat_map(|y| pieces.stretches(y)) {
-            areas[piece as usize] += run.len() as f32;
-        }
-        let mut borders = FxHashMap::<[usize; 2], f32>::default();
-        pieces.each_contact(|pair, length| {
-            let mut pair = pair.map(|piece| piece as usize);
-            pair.sort_by(|&a, &b| areas[a].total_cmp(&areas[b]).then(a.cmp(&b)));
-            *borders.entry(pair).or_default() += length as f32;
-        });
-        let contrast = |pair: [usize; 2]| {
-            let [a, b] = pair.map(|piece| &inks[entry_of[piece] as usize]);
-            a.distance(b).max(1.0)
-        };
-        let is_speck = |pair: [usize; 2]| {
-            areas[pair[0]] < limits.area.max(limits.area_by_contrast / contrast(pair))
-        };
-        let mut heirs = vec![(0.0, None); areas.len()];
-        for (pair, length) in borders.into_iter().filter(|&(pair, _)| is_speck(pair)) {
-            let claim = (length / contrast(pair), Some(pair[1]));
-            if claim > heirs[pair[0]] {
-                heirs[pair[0]] = claim;
-            }
-        }
-        let mut order = Vec::from_iter(0..areas.len());
-        order.sort_by(|&a, &b| areas[b].total_cmp(&areas[a]).then(b.cmp(&a)));
-        for piece in order {
-            entry_of[piece] = entry_of[heirs[piece].1.unwrap_or(piece)];
-        }
-        entries = pieces.relabelled(&entry_of);
+    noise: f32,
+    cells_per_pixel: usize,
+) -> RunRows {
+    let visibility = cells_per_pixel as f32 * (MIN_VISIBILITY + MIN_VISIBILITY_PER_NOISE * noise);
+    for _ in 0..FAINT_PASSES {
+        (grid, _) = absorb_once(grid, inks, None, |contrast| visibility / contrast);
     }
-    entries.pieces(Some(0))
+    grid
+}
+
+/// Removes every piece of fewer than `min_area` cells that has a neighbour, from a grid of indices
+/// into `inks`. Cells with the index `no_data` stay as they are, and are nobody's neighbour.
+pub(super) fn remove_small(
+    mut grid: RunRows,
+    inks: &[Ink],
+    min_area: usize,
+    no_data: Option<u32>,
+) -> RunRows {
+    let mut has_changed = true;
+    while has_changed {
+        (grid, has_changed) = absorb_once(grid, inks, no_data, |_| min_area as f32);
+    }
+    grid
+}
+
+/// Gives each speck the ink of a larger neighbour, and also returns whether there was any speck.
+/// `min_area` maps the contrast with a neighbour to the area below which a piece may join it.
+fn absorb_once(
+    grid: RunRows,
+    inks: &[Ink],
+    no_data: Option<u32>,
+    min_area: impl Fn(f32) -> f32,
+) -> (RunRows, bool) {
+    let (pieces, mut ink_of) = grid.into_pieces(no_data);
+    let mut areas = vec![0; ink_of.len()];
+    for (piece, run) in (0..pieces.0.len()).flat_map(|y| pieces.row(y)) {
+        areas[piece as usize] += run.len();
+    }
+    let mut lengths = FxHashMap::<_, u64>::default();
+    pieces.each_contact(|[a, b], length| {
+        *lengths.entry([a.min(b), a.max(b)]).or_default() += u64::from(length);
+    });
+    lengths.retain(|pair, _| !pair.contains(&0));
+    let border = |(pair, length)| Border::new(pair, length);
+    let borders = Vec::from_iter(lengths.into_iter().map(border));
+
+    let rank = |piece: usize| (areas[piece], piece);
+    let targets = cheapest_neighbours(areas.len(), &borders, |pair, border| {
+        let [piece, neighbour] = pair.map(|piece| piece as usize);
+        let ink = |piece: usize| &inks[ink_of[piece] as usize];
+        let contrast = ink(piece).distance(ink(neighbour)).max(1.0);
+        let may_join = (areas[piece] as f32) < min_area(contrast) && rank(piece) < rank(neighbour);
+        may_join.then(|| Reverse((border.length() as f32 / contrast, neighbour)))
+    });
+    // The largest go first, so that a chain of specks ends up with one ink.
+    let joins = (0..areas.len()).filter_map(|piece| Some((piece, targets[piece]?.1)));
+    let mut joins = Vec::from_iter(joins);
+    joins.sort_unstable_by_key(|&(piece, _)| Reverse(rank(piece)));
+    for &(piece, neighbour) in &joins {
+        ink_of[piece] = ink_of[neighbour as usize];
+    }
+    (pieces.relabelled(&ink_of), !joins.is_empty())
 }

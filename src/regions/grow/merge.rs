@@ -4,8 +4,8 @@ use super::Grouping;
 use super::graph::{CellGraph, squared_distance};
 use crate::error::Result;
 use crate::progress::Progress;
-use crate::regions::Border;
 use crate::regions::forest::Forest;
+use crate::regions::{Border, cheapest_neighbours};
 
 /// The limit of each round of merging, as a share of the border's price. Many more rounds come
 /// closer to always taking the cheapest join, and gain nothing in PSNR on photos.
@@ -63,7 +63,9 @@ pub(super) fn absorb(grouping: &mut Grouping, min_size: u64, progress: &Progress
 /// Returns whether any region joined. At least half of the small ones that have a neighbour go.
 fn absorb_once(grouping: &mut Grouping, min_size: f64) -> bool {
     let graph = &mut grouping.regions;
-    let cheapest = cheapest_borders(graph, min_size);
+    let cheapest = cheapest_neighbours(graph.len(), graph.borders(), |[label, _], border| {
+        (graph.area(label) < min_size).then(|| cost(graph, border.labels(), border))
+    });
     let costs = cheapest
         .iter()
         .zip(0..)
@@ -91,25 +93,6 @@ fn absorb_once(grouping: &mut Grouping, min_size: f64) -> bool {
     }
     grouping.contract(forest);
     true
-}
-
-/// For each region under `min_size`, its least cost and the neighbour that has it.
-fn cheapest_borders(graph: &CellGraph, min_size: f64) -> Vec<Option<(f64, u32)>> {
-    let mut cheapest: Vec<Option<(f64, u32)>> = vec![None; graph.len()];
-    for border in graph.borders() {
-        for label in border
-            .labels()
-            .into_iter()
-            .filter(|&label| graph.area(label) < min_size)
-        {
-            let cost = cost(graph, border.labels(), border);
-            let best = &mut cheapest[label as usize];
-            if best.is_none_or(|(least, _)| cost < least) {
-                *best = Some((cost, border.other_than(label)));
-            }
-        }
-    }
-    cheapest
 }
 
 /// The numbers in order of their costs in single precision, ties by number.

@@ -1,14 +1,13 @@
 //! The picture in Lab at about the size that the model was fitted on, so that it works at any
 //! resolution.
 
-use std::collections::VecDeque;
-
 use rayon::prelude::*;
 
 use crate::filter::ModeField;
 use crate::raster::Map;
 use crate::raster::{Colors, Rect, Space};
 use crate::regions::Labels;
+use crate::regions::flood;
 
 /// The most cells: twice the pixels of the photos that the model was fitted on.
 const MOST_CELLS: usize = 310_000;
@@ -231,19 +230,16 @@ fn fill_gaps(cells: &mut [Cell], width: usize) {
     if cells.iter().all(Option::is_some) {
         return;
     }
-    let mut queue: VecDeque<usize> = (0..cells.len())
-        .filter(|&cell| cells[cell].is_some())
-        .collect();
-    while let Some(cell) = queue.pop_front() {
+    let with_data = (0..cells.len()).filter(|&cell| cells[cell].is_some());
+    let seeds = Vec::from_iter(with_data.map(|cell| (cell, cell)));
+    let neighbours = |cell: usize| {
         let left = (cell % width > 0).then(|| cell - 1);
         let right = (cell % width + 1 < width).then_some(cell + 1);
-        let above = cell.checked_sub(width);
-        let below = Some(cell + width);
-        for other in [left, right, above, below].into_iter().flatten() {
-            if cells.get(other) == Some(&None) {
-                cells[other] = cells[cell];
-                queue.push_back(other);
-            }
-        }
-    }
+        let sides = [left, right, cell.checked_sub(width), Some(cell + width)];
+        sides.into_iter().flatten()
+    };
+    flood(seeds, neighbours, |cell, source| {
+        let is_gap = cells.get(cell)?.is_none();
+        is_gap.then(|| cells[cell] = cells[source]).map(|()| source)
+    });
 }
