@@ -1,23 +1,23 @@
-//! Lloyd's k-means on weighted points.
+//! Lloyd's k-means algorithm on weighted points.
 //!
-//! The caller picks the seeds, the way to find the nearest centre, and the way to average. Centres
-//! lie one after another in a flat slice.
+//! The caller supplies the initial centres, the search for the nearest centre, and the way to
+//! average. The coordinates of all centres lie one after another in a flat slice.
 
-/// A point to be clustered.
+/// A point to be clustered, with its weight in the mean of its cluster.
 #[derive(Clone, Copy)]
 pub(crate) struct Point<'a, T> {
     pub position: &'a [T],
     pub weight: T,
 }
 
-/// A weighted mean of one coordinate, taken a value at a time.
+/// An accumulator for the weighted mean of one coordinate.
 pub(crate) trait Mean<T>: Clone + Default {
     fn add(&mut self, value: T, weight: T);
-    /// `None` if there is nothing to average.
+    /// Returns the mean, or `None` if nothing was added.
     fn get(&self) -> Option<T>;
 }
 
-/// A sum over a total weight: fast, for values known to be moderate.
+/// A weighted mean kept as a sum and a total weight. It is fast, but large values may overflow it.
 #[derive(Clone, Default)]
 pub(crate) struct PlainMean {
     sum: f32,
@@ -35,7 +35,8 @@ impl Mean<f32> for PlainMean {
     }
 }
 
-/// A mean that cannot overflow, and leaves out values that are not finite.
+/// A weighted mean that is updated incrementally, so that it cannot overflow. It ignores values
+/// that are not finite.
 #[derive(Clone, Default)]
 pub(crate) struct RunningMean {
     mean: Option<f64>,
@@ -51,7 +52,7 @@ impl Mean<f64> for RunningMean {
         self.mean = Some(match self.get() {
             None => value,
             Some(mean) => {
-                // In halves, since the whole difference of two samples may overflow.
+                // Halve first, because the difference of two finite values may overflow.
                 let half_step = (value / 2.0 - mean / 2.0) * (weight / self.weight);
                 (mean + half_step + half_step).clamp(f64::MIN, f64::MAX)
             }
@@ -63,7 +64,8 @@ impl Mean<f64> for RunningMean {
     }
 }
 
-/// The mean of each cluster along each axis. `members` gives each point after its cluster's number.
+/// Returns the mean of each cluster along each axis, cluster by cluster. `members` yields the index
+/// of a cluster together with one of its points.
 pub(crate) fn means<'a, T: Copy + 'a, M: Mean<T>>(
     clusters: usize,
     axes: usize,
@@ -78,9 +80,10 @@ pub(crate) fn means<'a, T: Copy + 'a, M: Mean<T>>(
     means
 }
 
-/// Moves each centre to the mean of its points, `rounds` times. A centre with no points stays.
+/// Runs `rounds` iterations of Lloyd's algorithm on `centres`. A centre with no points stays where
+/// it is.
 ///
-/// `assign` takes the centres, and returns the number of the nearest one to each point.
+/// `assign` takes the centres, and returns the index of the nearest one for each point.
 pub(crate) fn refine<T: Copy, M: Mean<T>>(
     centres: &mut [T],
     points: &[Point<T>],

@@ -1,4 +1,4 @@
-"""Cut-outs without a model: the marks, the matte, and plain grounds."""
+"""Cut-outs without a model: prompts, the matte, and plain backgrounds."""
 
 import io
 
@@ -99,7 +99,7 @@ def test_a_grey_thing_stays_where_its_shadow_has_the_same_tone():
 
 @pytest.mark.parametrize("name", ["astronaut.png", "chelsea.png", "coffee.png"])
 def test_any_other_picture_needs_a_click(name):
-    with pytest.raises(ValueError, match="plain ground"):
+    with pytest.raises(ValueError, match="plain background"):
         modeseek.cutout(Image.open(ROOT / "samples" / name))
 
 
@@ -107,7 +107,7 @@ def test_any_other_picture_needs_a_click(name):
 def test_a_tiny_picture_is_cut_out_or_refused(shape):
     image = np.full((*shape, 3), 255, "u1")
     assert modeseek.cutout(image, (0, 0))[..., 3].min() == 255
-    with pytest.raises(ValueError, match="plain ground"):
+    with pytest.raises(ValueError, match="plain background"):
         modeseek.cutout(image)
 
 

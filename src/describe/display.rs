@@ -1,18 +1,23 @@
-//! How samples show on a screen.
+//! Maps samples of any type and range to colours on a screen.
+//!
+//! An ordinary photo is shown as it is. Other images, such as satellite bands or 12-bit data, get a
+//! linear contrast stretch in each band.
 
 use super::{Inks, Regions};
 use crate::options::palette::hex;
 use crate::raster::{Overshoot, Raster, SampleType, Samples};
 
-/// A 16-bit picture whose regions all stay under this share of its range is stretched.
+/// Fraction of the 16-bit range that some region's mean must reach for an RGB image to be shown
+/// without a stretch. A larger value stretches more dark photos. Set by hand.
 const DIM_SHARE: f64 = 0.25;
 
-/// For each band, the values that show as black and as white.
-pub(super) type Limits = Vec<(f64, f64)>;
+/// The sample values that are shown as black and as white, for each band.
+pub(super) type DisplayLimits = Vec<(f64, f64)>;
 
-/// Where `value` lies between two limits, from 0 to 1.
+/// Returns the position of `value` between `low` and `high`, clamped to the range from 0 to 1. It
+/// is 0.5 if that is undefined.
 pub(super) fn share(value: f64, (low, high): (f64, f64)) -> f64 {
-    // In halves, since the whole difference of two samples may overflow.
+    // Halve first, because the difference of two finite values may overflow.
     let share = (value / 2.0 - low / 2.0) / (high / 2.0 - low / 2.0);
     if share.is_nan() {
         0.5
@@ -21,15 +26,16 @@ pub(super) fn share(value: f64, (low, high): (f64, f64)) -> f64 {
     }
 }
 
-/// The last of fewer than three is repeated.
+/// Returns the first three of `bands`, repeating the last if there are fewer. There must be at
+/// least one.
 pub(super) fn first_three(bands: &[usize]) -> [usize; 3] {
     [0, 1, 2].map(|index| bands[index.min(bands.len() - 1)])
 }
 
 impl Regions {
-    /// The extremes of the regions' means in each band, or `None` in a photo, which needs no
-    /// stretch.
-    pub(super) fn extreme_means(&self) -> Option<Limits> {
+    /// Returns the least and the greatest region mean of each band, or `None` for a photo, which
+    /// needs no stretch.
+    pub(super) fn extreme_means(&self) -> Option<DisplayLimits> {
         let bands = self.image.bands();
         let extremes = |band: usize| {
             let values = self.means().iter().skip(bands + band).step_by(bands);
@@ -41,7 +47,8 @@ impl Regions {
         (!self.is_photo(&extremes)).then_some(extremes)
     }
 
-    /// Whether the samples show well as they are, given the extremes of the means in each band.
+    /// Returns whether the samples look right without a stretch. `extremes` are the least and the
+    /// greatest region mean of each band.
     fn is_photo(&self, extremes: &[(f64, f64)]) -> bool {
         let image = &self.image;
         if image.metadata.white.is_some() {
@@ -64,28 +71,32 @@ impl Regions {
         }
     }
 
-    /// For each band, the means that show as black and as white. Unlike the
-    /// [samples' limits](Self::sample_limits), they need no pixels, which an image in chunks lacks.
-    fn mean_limits(&self) -> Limits {
+    /// Returns black and white levels for each band, taken from the regions' means. Unlike
+    /// [`sample_limits`](Self::sample_limits), this needs no pixels, so it also works for an image
+    /// processed in chunks.
+    fn mean_limits(&self) -> DisplayLimits {
         let of_photo = || vec![(0.0, self.image.white()); self.image.bands()];
         self.extreme_means().unwrap_or_else(of_photo)
     }
 
-    /// `values` for each label and band, from 0 for black to 1 for white.
+    /// Scales `values`, which are colours with interleaved bands, to 0 for black and 1 for white.
     pub(super) fn brightness(&self, values: &[f64]) -> Vec<f64> {
         self.brightness_within(&self.mean_limits(), values)
     }
 
-    fn brightness_within(&self, limits: &Limits, values: &[f64]) -> Vec<f64> {
+    /// Scales `values`, which are colours with interleaved bands, to the range from 0 to 1 between
+    /// each band's `limits`.
+    fn brightness_within(&self, limits: &DisplayLimits, values: &[f64]) -> Vec<f64> {
         values
             .iter()
             .zip(limits.iter().cycle())
-            .map(|(&value, &limits)| self.lit(share(value, limits)))
+            .map(|(&value, &limits)| self.oriented(share(value, limits)))
             .collect()
     }
 
-    /// The brightness of a sample at this share of its range.
-    pub(super) fn lit(&self, share: f64) -> f64 {
+    /// Converts a fraction of the sample range to brightness, by inverting it if the image stores
+    /// white as its lowest value.
+    pub(super) fn oriented(&self, share: f64) -> f64 {
         if self.image.metadata.is_inverted {
             1.0 - share
         } else {
@@ -93,17 +104,18 @@ impl Regions {
         }
     }
 
-    /// Whether the image is grey or RGB, and needs no stretch.
+    /// Returns whether the image is grey or RGB and needs no stretch.
     pub(super) fn shows_as_it_is(&self) -> bool {
         matches!(self.image.bands(), 1 | 3) && self.extreme_means().is_none()
     }
 
-    /// The sRGB colour that shows each region's paint, from label 1 on. Bands that are no photo are
-    /// stretched as in [`for_display`](Self::for_display).
+    /// Returns the sRGB colour that each region is painted with, starting with label 1. An image
+    /// that is not a photo is stretched as in [`for_display`](Self::for_display).
     pub fn display_colors(&self) -> Vec<[u8; 3]> {
         self.for_each_region(self.paint_colors())
     }
 
+    /// Expands one colour for each [paint](Self::paint_labels) into one for each region.
     fn for_each_region(&self, of_paints: Vec<[u8; 3]>) -> Vec<[u8; 3]> {
         match &self.inks {
             Some(inks) => Vec::from_iter(inks.entries().iter().map(|entry| of_paints[entry - 1])),
@@ -111,25 +123,29 @@ impl Regions {
         }
     }
 
-    /// The same for each [paint](Self::paint_labels), from 1 on.
+    /// Returns the sRGB colour of each palette entry, or of each region if there is no palette,
+    /// starting with number 1.
     pub(crate) fn paint_colors(&self) -> Vec<[u8; 3]> {
         self.paint_colors_within(Self::sample_limits)
     }
 
-    fn paint_colors_within(&self, limits: fn(&Self) -> Limits) -> Vec<[u8; 3]> {
+    /// Returns the sRGB colour of each paint from number 1 on, with the stretch that `limits`
+    /// computes.
+    fn paint_colors_within(&self, limits: fn(&Self) -> DisplayLimits) -> Vec<[u8; 3]> {
         match self.inks.as_ref().and_then(Inks::palette) {
             Some(palette) => palette.colors().to_vec(),
             None => self.shown_within(&limits(self), self.paints()),
         }
     }
 
-    /// The sRGB colour of each region's means, from label 1 on.
+    /// Returns each region's mean as an sRGB colour, starting with label 1.
     pub(super) fn mean_colors(&self) -> Vec<[u8; 3]> {
         self.shown_within(&self.mean_limits(), self.means())
     }
 
-    /// The sRGB colour of all but the first of `paints`, which have a value for each band.
-    fn shown_within(&self, limits: &Limits, paints: &[f64]) -> Vec<[u8; 3]> {
+    /// Converts `paints`, which are colours in the image's bands, to sRGB with a stretch between
+    /// `limits`. The first colour belongs to label 0 and is skipped.
+    fn shown_within(&self, limits: &DisplayLimits, paints: &[f64]) -> Vec<[u8; 3]> {
         let bands = self.image.bands();
         let brightness = self.brightness_within(limits, paints);
         let shown = if self.shows_as_it_is() {
@@ -142,7 +158,7 @@ impl Regions {
             .skip(1)
             .flat_map(|paint| shown.map(|band| 255.0 * paint[band]));
         let samples = Samples::from_values(SampleType::U8, values);
-        // As a picture of one row, the colours can go through the colour profile.
+        // As an image of one row, the colours can be converted through the colour profile.
         let Ok(mut row) = Raster::from_samples(samples.len() / 3, 1, 3, samples) else {
             return Vec::new();
         };
@@ -154,13 +170,13 @@ impl Regions {
         samples.as_chunks().0.to_vec()
     }
 
-    /// The table's column `color`.
+    /// Returns each region's colour in hexadecimal, for the table's `color` column.
     pub(crate) fn hex_colors(&self) -> Vec<String> {
         let colors = self.for_each_region(self.paint_colors_within(Self::mean_limits));
         colors.into_iter().map(hex).collect()
     }
 
-    /// 8-bit sRGB `samples` of the image's size, with its credits and its size on paper.
+    /// Wraps 8-bit sRGB `samples` in a raster with the image's size, credits and resolution.
     pub(super) fn srgb_picture(&self, samples: Samples) -> Raster {
         let image = &self.image;
         let mut picture = Raster::unchecked(image.width(), image.height(), 3, samples);

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::paper::Page;
+use super::paper::PaperPage;
 use super::{Regions, Tracing};
 use crate::error::{Result, ensure};
 use crate::kmeans::{self, Mean, Point, RunningMean};
@@ -252,7 +252,7 @@ impl Regions {
             entries: inks.entries.clone(),
             given: inks.palette().cloned(),
             fitted: self.fitted_paints().to_vec(),
-            page: page.map(|Page { size, scale }| [size[0], size[1], scale]),
+            page: page.map(|PaperPage { size, scale }| [size[0], size[1], scale]),
         })
     }
 
@@ -278,7 +278,7 @@ impl Regions {
             InvalidInput,
             "the stored palette does not belong to these regions"
         );
-        self.layout.page = stored.page.map(|[width, height, scale]| Page {
+        self.layout.page = stored.page.map(|[width, height, scale]| PaperPage {
             size: [width, height],
             scale,
         });

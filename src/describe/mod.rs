@@ -1,4 +1,9 @@
-//! Labels to results.
+//! Turns an image and its labels into results: painted images, outlines, palettes, measurements,
+//! polygons, curves, printable sheets and cut-outs.
+//!
+//! Most of them are methods of [`Regions`]. A "paint" is what a pixel is filled with: its palette
+//! colour if the regions have a palette, and otherwise the mean of its region. An "entry" is the
+//! number of a palette colour, counted from 1.
 
 pub(crate) mod curves;
 mod cutout;
@@ -37,8 +42,8 @@ use crate::stage::Stage;
 use curves::Curves;
 use inks::Inks;
 
-/// An image together with labels for it: the source of every picture, table and shape of its
-/// regions.
+/// An image together with a segmentation of it, from which painted images, tables and shapes of its
+/// regions are made.
 ///
 /// ```
 /// use modeseek::{Column, Options, Raster};
@@ -54,34 +59,42 @@ use inks::Inks;
 pub struct Regions {
     image: Raster,
     labels: Labels,
-    /// Each band's mean for each label, 0 included.
+    /// Mean of each band in each region, label by label and starting with label 0.
     means: Stage<Vec<f64>>,
-    /// A smaller region is a spot of detail, and has little say in the inks.
+    /// Area in pixels below which a region has less weight when a palette is fitted, because it is
+    /// a preserved detail.
     spot_area: f64,
+    /// The palette and each region's entry in it, if the colours are limited.
     inks: Option<Inks>,
-    /// How many pixels the curves may stray, if there are any.
+    /// Distance in pixels that smooth borders may stray, or `None` if the borders follow the
+    /// pixels.
     tolerance: Option<f64>,
     curves: Stage<Curves>,
-    /// Labels that these join, whose simplified borders they take.
+    /// A finer segmentation that nests within this one, whose simplified borders the polygons
+    /// reuse.
     finer: Option<Labels>,
     pub(crate) layout: Layout,
-    /// Further columns of the table, which come last.
+    /// Extra columns that are appended to the table of measurements.
     further_columns: Vec<(String, Column)>,
-    /// The bands that show as red, green and blue, from 0.
+    /// Indices, from 0, of the bands that are displayed as red, green and blue.
     shown_bands: [usize; 3],
 }
 
-/// How regions with inks are laid out in SVG and on a sheet.
+/// Options for laying out regions with a palette in an SVG file or on a printed sheet.
 #[derive(Clone, Copy, Default)]
 #[cfg_attr(not(feature = "io"), expect(dead_code))]
 pub(crate) struct Layout {
+    /// Whether each layer extends under the layers above it.
     pub is_stacked: bool,
+    /// Whether the layer of the background's colour is left out.
     pub drops_ground: bool,
-    pub page: Option<paper::Page>,
+    /// The page that the regions were fitted to, if any.
+    pub page: Option<paper::PaperPage>,
 }
 
 impl Regions {
-    /// The image need not be the one that was segmented, but must be of its size.
+    /// Pairs an image with labels. The image need not be the one that was segmented, but must have
+    /// its size.
     ///
     /// # Errors
     ///
@@ -104,8 +117,8 @@ impl Regions {
         })
     }
 
-    /// Paints with at most `colors` colours, from 1 to 1024. Small, distinct things such as lips
-    /// keep theirs. The labels stay as they are.
+    /// Fits a palette of at most `colors` colours, from 1 to 1024, and paints each region with the
+    /// nearest. Small, distinct objects such as lips keep their colour. The labels do not change.
     ///
     /// # Errors
     ///
@@ -115,6 +128,7 @@ impl Regions {
         Ok(self.with_inks(Some(inks)))
     }
 
+    /// Replaces the palette, and forgets the curves, which depend on it.
     fn with_inks(self, inks: Option<Inks>) -> Self {
         let curves = Default::default();
         Self {
@@ -124,24 +138,28 @@ impl Regions {
         }
     }
 
-    /// With the inks of the same regions under other means.
+    /// Takes over the palette and the entries of `other`, which must have the same labels.
     pub(crate) fn inked_as(self, other: Self) -> Self {
         self.with_inks(other.inks)
     }
 
-    /// With its inks, and its shapes for the curves.
+    /// Takes the palette from a traced drawing, whose shapes then also give the curves.
     pub(crate) fn with_tracing(self, tracing: Arc<Tracing>) -> Self {
         let inks = Inks::traced(&self, tracing);
         self.with_inks(Some(inks))
     }
 
-    /// The same, where a region keeps its `earlier` entry unless another is clearly nearer.
+    /// Paints with exactly the palette of `model`, or with none if it has none.
+    ///
+    /// `earlier` may hold each region's entry in the previous frame, or 0. A region keeps that
+    /// entry unless another is clearly nearer. Fails if the two images differ in bands or sample
+    /// type.
     pub(crate) fn with_held_inks_of(self, model: &Self, earlier: &[usize]) -> Result<Self> {
         let kind = |image: &Raster| (image.bands(), image.sample_type());
         ensure!(
             model.inks.is_none() || kind(&self.image) == kind(&model.image),
             InvalidInput,
-            "the inks are those of {:?}, and do not suit {:?}",
+            "a palette fitted to {:?} cannot be used for {:?}; the bands and the sample type must match",
             model.image,
             self.image
         );
@@ -152,8 +170,9 @@ impl Regions {
         Ok(self.with_inks(inks))
     }
 
-    /// Paints each region with the colour of `palette` that is nearest to how it shows. The painted
-    /// picture is then in 8-bit sRGB, whatever the image is. The labels stay as they are.
+    /// Paints each region with the colour of `palette` that is nearest to its displayed mean
+    /// colour. The painted image is then 8-bit sRGB, whatever the input is. The labels do not
+    /// change.
     ///
     /// ```
     /// let image = modeseek::Raster::new(2, 1, 1, [30u8, 220])?;
@@ -166,23 +185,28 @@ impl Regions {
         self.with_held_palette(palette, &[])
     }
 
-    /// The same, where a region keeps its `earlier` entry unless another is clearly nearer.
+    /// Paints each region with the nearest colour of `palette`. `earlier` may hold each region's
+    /// entry in the previous frame, or 0. A region keeps that entry unless another is clearly
+    /// nearer.
     pub(crate) fn with_held_palette(self, palette: &Palette, earlier: &[usize]) -> Self {
         let inks = Inks::chosen(&self, palette, earlier);
         self.with_inks(Some(inks))
     }
 
-    /// Each region's, from label 1 on. Empty without inks.
+    /// Returns each region's palette entry, starting with label 1. The slice is empty if there is
+    /// no palette.
     pub(crate) fn ink_entries(&self) -> &[usize] {
         self.inks.as_ref().map_or(&[], Inks::entries)
     }
 
-    /// Multiplies any fitted inks, as in a fade.
+    /// Multiplies the colours of a fitted palette by `gain`, to follow a fade. A given palette
+    /// stays as it is.
     pub(crate) fn light_inks(&mut self, gain: f64) {
         self.inks.iter_mut().for_each(|inks| inks.light(gain));
     }
 
-    /// Changes fitted inks, of which there may be `most`, so that they also serve new things in `other`.
+    /// Adds colours to a fitted palette, or replaces some once it has `most`, so that it also
+    /// covers new objects in `other`.
     pub(crate) fn admit_to_inks(&mut self, other: &Self, most: usize) {
         if let Some(mut inks) = self.inks.take() {
             inks.admit(other, self, most);
@@ -190,15 +214,19 @@ impl Regions {
         }
     }
 
-    /// The samples of all fitted inks, from entry 1 on.
+    /// Returns the bands of each colour of a fitted palette, starting with entry 1. The slice is
+    /// empty if the palette is missing or was not fitted.
     pub(crate) fn fitted_paints(&self) -> &[f64] {
         let paints = self.inks.as_ref().and_then(Inks::paints);
         paints.map_or(&[], |paints| &paints[self.image.bands()..])
     }
 
-    /// Makes the borders smooth: anti-aliased in the [painted](Self::painted) picture, and Béziers
-    /// in SVG. They stray about `simplify` pixels at most, and 1 is just enough to hide the pixels'
-    /// steps. Corners stay sharp, straight edges stay straight, and neighbours still fit exactly.
+    /// Makes the borders smooth: anti-aliased in the [painted](Self::painted) image, and Béziers in
+    /// SVG.
+    ///
+    /// They stray about `simplify` pixels at most, and 1 is just enough to hide the pixels'
+    /// staircase. Corners stay sharp, straight edges stay straight, and neighbours still fit
+    /// exactly.
     ///
     /// # Errors
     ///
@@ -211,13 +239,13 @@ impl Regions {
         })
     }
 
-    /// Shows the first three of these bands, numbered from 1, as red, green and blue in
-    /// [`for_display`](Self::for_display) and [`display_colors`](Self::display_colors). A photo
-    /// keeps its own colours.
+    /// Displays the first three of `bands`, numbered from 1, as red, green and blue in
+    /// [`for_display`](Self::for_display) and [`display_colors`](Self::display_colors). An ordinary
+    /// photo keeps its colours.
     ///
     /// # Errors
     ///
-    /// If there are none, or the image lacks one.
+    /// If `bands` is empty, or names a band that the image lacks.
     pub fn with_display_bands(self, bands: &[usize]) -> Result<Self> {
         let count = self.image.bands();
         let indices: Vec<usize> = bands
@@ -235,17 +263,18 @@ impl Regions {
         })
     }
 
-    /// The image.
+    /// Returns the image that the regions are measured in.
     pub fn image(&self) -> &Raster {
         &self.image
     }
 
-    /// The region of each pixel.
+    /// Returns the label of each pixel.
     pub fn labels(&self) -> &Labels {
         &self.labels
     }
 
-    /// An area of them, to be painted as the whole would be.
+    /// Crops to `area`, but keeps the means and the palette of the whole image, so that the crop is
+    /// painted in the same colours.
     pub(crate) fn cropped(&self, area: &Rect) -> Self {
         self.means();
         Self {
@@ -256,29 +285,35 @@ impl Regions {
         }
     }
 
+    /// Returns the mean of each band in each region, label by label and starting with label 0.
     pub(crate) fn means(&self) -> &[f64] {
         self.means
             .get_or(|| paint::means(&self.image, &self.labels))
     }
 
-    /// What each pixel is painted with: its ink's entry if there are inks, and else its region.
+    /// Returns a label image of what each pixel is painted with: its palette entry if there is a
+    /// palette, and otherwise its region.
     pub(crate) fn paint_labels(&self) -> Labels {
         let Some(inks) = &self.inks else {
             return self.labels.clone();
         };
         let table = Vec::from_iter([0].iter().chain(inks.entries()).map(|&entry| entry as u32));
         let fitted = || self.paints().len() / self.image.bands() - 1;
-        let count = inks.palette().map_or_else(fitted, |own| own.colors().len());
+        let count = inks
+            .palette()
+            .map_or_else(fitted, |palette| palette.colors().len());
         self.labels.relabelled(&table, count).scattered()
     }
 
-    /// For each of those paints, 0 included, its value in each band, unless it is a palette's colour.
+    /// Returns the bands of each colour of a fitted palette, or else of each region's mean,
+    /// starting with number 0. It does not cover a given or traced palette.
     fn paints(&self) -> &[f64] {
         let fitted = self.inks.as_ref().and_then(Inks::paints);
         fitted.unwrap_or_else(|| self.means())
     }
 
-    /// Around each [paint](Self::paint_labels), so that neighbours of one ink are one shape.
+    /// Returns the smooth borders, fitted on first use, or `None` if none were asked for.
+    /// Neighbouring regions of one palette colour form one shape.
     pub(crate) fn curves(&self) -> Option<&Curves> {
         let tolerance = self.tolerance?;
         Some(

@@ -1,4 +1,4 @@
-//! Region borders drawn on the picture.
+//! Draws the borders of regions on the image.
 
 use image::{GrayImage, Luma};
 use imageproc::drawing::draw_filled_rect_mut;
@@ -8,21 +8,22 @@ use super::Regions;
 use crate::raster::{Raster, Samples, Stored, each_type};
 use crate::regions::Labels;
 
-/// Lines get one pixel thicker for each this many pixels of side, to show when the picture fits a
-/// screen.
+/// Pixels of image side for each extra pixel of line thickness, so that lines stay visible when a
+/// large image is scaled to a screen. A larger value gives thinner lines. Set by hand.
 const SIDE_PER_THICKNESS: usize = 1500;
 
 impl Regions {
-    /// The image with the borders between regions drawn on it: in yellow on a colour photo, and
-    /// otherwise in each band's lowest or highest value, whichever is further from the region's
-    /// own.
+    /// Returns the image with the borders between regions drawn on it.
+    ///
+    /// They are yellow on an RGB image. Otherwise each band gets its black or its white level,
+    /// whichever is further from the region's mean.
     pub fn outlines(&self) -> Raster {
         let image = &self.image;
         let labels = &self.labels;
         let bands = image.bands();
         let means = self.means();
         let limits = self.sample_limits();
-        let ink = |label: usize, band: usize| {
+        let line_color = |label: usize, band: usize| {
             let (low, high) = limits[band];
             let use_high = if image.is_rgb() {
                 // Red and green make yellow.
@@ -32,16 +33,18 @@ impl Regions {
             };
             if use_high { high } else { low }
         };
-        let samples = each_type!(&*image.samples, values => draw(values, labels, bands, ink));
+        let samples =
+            each_type!(&*image.samples, values => draw(values, labels, bands, line_color));
         image.result(bands, samples, labels.validity())
     }
 }
 
+/// Copies the interleaved `values`, and sets the pixels on borders to `line_color(label, band)`.
 fn draw<T: Stored>(
     values: &[T],
     labels: &Labels,
     bands: usize,
-    ink: impl Fn(usize, usize) -> f64,
+    line_color: impl Fn(usize, usize) -> f64,
 ) -> Samples {
     let mut values = values.to_vec();
     let stencil = stencil(labels);
@@ -51,13 +54,14 @@ fn draw<T: Stored>(
         .zip(stencil.as_raw());
     for ((pixel, &label), _) in pixels.filter(|(_, marked)| **marked != 0) {
         for (band, sample) in pixel.iter_mut().enumerate() {
-            *sample = T::nearest(ink(label as usize, band));
+            *sample = T::nearest(line_color(label as usize, band));
         }
     }
     T::wrap(values)
 }
 
-/// 1 where a line is drawn, and 0 elsewhere.
+/// Returns a mask that is 1 on the lines between regions and 0 elsewhere. Borders with pixels that
+/// have no data get no line.
 fn stencil(labels: &Labels) -> GrayImage {
     let (width, height) = (labels.width(), labels.height());
     let thickness = 1 + ((width * height).isqrt() / SIDE_PER_THICKNESS) as u32;

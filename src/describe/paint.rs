@@ -1,4 +1,4 @@
-//! Each region in the mean colour of its pixels.
+//! Computes the mean colour of each region, and fills the regions with their colours.
 
 use std::sync::Arc;
 
@@ -10,8 +10,8 @@ use crate::raster::{Raster, SampleType, Samples, Stored, each_type};
 use crate::regions::Labels;
 
 impl Regions {
-    /// Each region painted with the mean of its pixels in every band, or with its palette colour.
-    /// Alpha is copied.
+    /// Returns the image with each region filled with its mean in every band, or with its palette
+    /// colour. Alpha is copied.
     pub fn painted(&self) -> Raster {
         let (labels, curves) = (self.paint_labels(), self.curves());
         if let Some(palette) = self.inks.as_ref().and_then(Inks::palette) {
@@ -29,7 +29,8 @@ impl Regions {
         self.picture_of(each_type!(&paints, paints => fill(paints, &labels, curves)))
     }
 
-    /// The painted picture that has these `samples`. With a palette it is in sRGB.
+    /// Wraps painted `samples` in a raster with the image's alpha, mask and metadata. With a given
+    /// or traced palette they must be 8-bit sRGB, and otherwise of the image's bands and type.
     pub(crate) fn picture_of(&self, samples: Samples) -> Raster {
         if self.inks.as_ref().and_then(Inks::palette).is_none() {
             return self
@@ -43,7 +44,8 @@ impl Regions {
         picture
     }
 
-    /// The image's alpha in 8 bits, with 0 where there is no data.
+    /// Returns the image's alpha scaled to 8 bits, with 0 where there is no data, or `None` if it
+    /// has no alpha.
     pub(super) fn alpha_levels(&self) -> Option<Samples> {
         let alpha = self.image.alpha.as_deref()?;
         let scale = SampleType::U8.white() / self.image.sample_type().white();
@@ -56,21 +58,24 @@ impl Regions {
     }
 }
 
-/// With no more regions than this, each thread can afford sums of its own.
+/// Greatest number of regions for which each thread keeps separate sums, at 32 bytes a region. A
+/// larger value sums more segmentations in parallel, with more memory. Set by hand.
 const FEW_REGIONS: usize = 1 << 16;
-/// Scaling by a power of two is exact, and this one keeps the sums finite for any samples.
-const SHRINK: f64 = 1.0 / (1u64 << 34) as f64;
+/// Factor applied to samples before they are summed. It is a power of two, so scaling is exact, and
+/// small enough that the sum of 2³¹ differences stays finite.
+const SUM_SCALE: f64 = 1.0 / (1u64 << 34) as f64;
 
-/// Differences from the first sample are summed, so that a flat region's mean is exact.
+/// An accumulator for the mean of one band in one region. It sums differences from the first
+/// sample, so that the mean of a flat region is exact.
 #[derive(Clone, Default)]
-struct Sum {
+struct RegionSum {
     first: f64,
-    /// Scaled by [`SHRINK`].
+    /// Sum of the differences from `first`, times [`SUM_SCALE`].
     differences: f64,
     count: f64,
 }
 
-impl Sum {
+impl RegionSum {
     #[inline]
     fn add_run(&mut self, samples: impl Iterator<Item = f64>) {
         let mut samples = samples.peekable();
@@ -80,29 +85,30 @@ impl Sum {
         let mut differences = 0.0;
         let mut count = 0u32;
         for value in samples {
-            differences += value * SHRINK - self.first * SHRINK;
+            differences += value * SUM_SCALE - self.first * SUM_SCALE;
             count += 1;
         }
         self.differences += differences;
         self.count += f64::from(count);
     }
 
-    /// NaN if there were no samples.
+    /// Returns the mean, or NaN if no samples were added.
     fn mean(&self) -> f64 {
         let excess = self.differences / self.count;
         if excess == 0.0 {
             return self.first;
         }
-        ((self.first * SHRINK + excess) / SHRINK).clamp(f64::MIN, f64::MAX)
+        ((self.first * SUM_SCALE + excess) / SUM_SCALE).clamp(f64::MIN, f64::MAX)
     }
 }
 
-/// The mean of each band for each label, 0 included. Samples with no data are left out.
+/// Returns the mean of each band in each region, label by label and starting with label 0. Samples
+/// with no data are left out.
 pub(super) fn means(image: &Raster, labels: &Labels) -> Vec<f64> {
     fn of<T: Stored>(values: &[T], image: &Raster, labels: &Labels) -> Vec<f64> {
         let bands = image.bands();
         let is_measured = image.is_measured::<T>();
-        let mut sums = vec![Sum::default(); (labels.count() + 1) * bands];
+        let mut sums = vec![RegionSum::default(); (labels.count() + 1) * bands];
         for (y, row) in values.chunks_exact(labels.width() * bands).enumerate() {
             for (label, run) in labels.runs(y).filter(|&(label, _)| label != 0) {
                 for (band, sum) in sums[label * bands..][..bands].iter_mut().enumerate() {
@@ -111,7 +117,7 @@ pub(super) fn means(image: &Raster, labels: &Labels) -> Vec<f64> {
                 }
             }
         }
-        sums.iter().map(Sum::mean).collect()
+        sums.iter().map(RegionSum::mean).collect()
     }
     match &*image.samples {
         Samples::U8(values)
@@ -123,7 +129,8 @@ pub(super) fn means(image: &Raster, labels: &Labels) -> Vec<f64> {
     }
 }
 
-/// Sums of whole numbers can be taken in parallel, which makes a further cut quick.
+/// Returns the mean red, green and blue of each label, starting with 0. Integer sums do not depend
+/// on their order, so they are taken in parallel.
 fn means_of_photo(pixels: &[[u8; 3]], labels: &Labels) -> Vec<f64> {
     let empty = || vec![[0u64; 4]; labels.count() + 1];
     let add_row = |mut sums: Vec<[u64; 4]>, (y, row): (usize, &[[u8; 3]])| {
@@ -143,11 +150,9 @@ fn means_of_photo(pixels: &[[u8; 3]], labels: &Labels) -> Vec<f64> {
         .par_chunks_exact(labels.width())
         .enumerate()
         .with_min_len(share / 2);
-    let join = |own: Vec<_>, other: Vec<_>| {
-        own.into_iter()
-            .zip(other)
-            .map(|(own, other)| added(own, other))
-            .collect()
+    let join = |first: Vec<_>, second: Vec<_>| {
+        let pairs = first.into_iter().zip(second);
+        pairs.map(|(a, b)| added(a, b)).collect()
     };
     let sums = rows.fold(empty, add_row).reduce(empty, join);
     let mean = |[red, green, blue, count]: [u64; 4]| {
@@ -157,11 +162,12 @@ fn means_of_photo(pixels: &[[u8; 3]], labels: &Labels) -> Vec<f64> {
 }
 
 #[inline(always)]
-fn added(own: [u64; 4], other: [u64; 4]) -> [u64; 4] {
-    std::array::from_fn(|index| own[index] + other[index])
+fn added(a: [u64; 4], b: [u64; 4]) -> [u64; 4] {
+    std::array::from_fn(|index| a[index] + b[index])
 }
 
-/// Gives each pixel its label's entry in `paints`, blended along the `curves` if there are any.
+/// Gives each pixel the colour of its label, and anti-aliases along the `curves` if there are any.
+/// `paints` holds the bands of each label's colour, starting with label 0.
 pub(super) fn fill<T: Stored>(paints: &[T], labels: &Labels, curves: Option<&Curves>) -> Samples {
     #[inline(always)]
     fn copy<T: Copy>(row: &mut [T], paints: &[T], labels: &[u32], bands: usize) {

@@ -1,4 +1,8 @@
-//! Fitting a picture to a sheet of paper, so that each area has room for its number and a brush.
+//! Fits a paint-by-numbers image to a sheet of paper.
+//!
+//! Neighbouring regions of one ink become one area. Thin spikes are removed, and areas with no room
+//! for their number or for a brush are absorbed by a neighbour. All lengths on paper are in
+//! millimetres.
 
 use super::inks::{lab, squared_distance};
 use super::inner::{self, MOST_DEPTH};
@@ -8,37 +12,45 @@ use crate::options::Paper;
 use crate::parallel;
 use crate::regions::{Forest, Labels, cheapest_neighbours};
 
-/// The width and height of a digit, in font sizes. Common fonts need no more.
+/// Width and height of a digit, as fractions of the font size. Common fonts need no more.
 pub(crate) const DIGIT_SIZE: [f64; 2] = [0.64, 0.74];
-/// The share of an area's room that its number may take. The rest is for the outline and its
-/// curves.
+/// Fraction of the radius of an area's inscribed circle that its number may take. The rest is left
+/// for the outline and its curves. A larger value allows smaller areas. Set by hand.
 const ROOM_SHARE: f64 = 0.8;
-/// All lengths on paper are in millimetres. This is 6 points.
-pub(super) const LEAST_FONT: f64 = 2.12;
-/// That of a small round brush.
+/// Smallest font size of an area's number, in millimetres. It is 6 points.
+pub(super) const MIN_FONT: f64 = 2.12;
+/// Radius in millimetres of a small round brush, which must fit into every area. A larger value
+/// gives fewer, larger areas. Set by hand.
 const BRUSH_RADIUS: f64 = 1.5;
-/// Its tip paints no strip that is thinner than this.
+/// Radius in millimetres of a brush's tip. Strips and spikes too thin for it are removed. A larger
+/// value gives rounder areas. Set by hand.
 const FINEST_RADIUS: f64 = 0.9;
+/// Blank margin on each side of the page, in millimetres.
 pub(super) const MARGIN: f64 = 10.0;
+/// Font size of the legend in millimetres, unless a caption is too long for the page.
 const LEGEND_FONT: f64 = 3.0;
+/// Side of a colour swatch in the legend, in millimetres.
 pub(super) const SWATCH: f64 = 5.0;
+/// Space between the parts of the legend, in millimetres.
 pub(super) const GAP: f64 = 2.0;
 
-/// The radius of the disc that a number needs, in font sizes.
+/// Returns the radius of the disc that `number` needs when printed, as a multiple of the font size.
 pub(super) fn room_for(number: usize) -> f64 {
     let [width, height] = DIGIT_SIZE;
     let width = width * f64::from(number.max(1).ilog10() + 1);
     (width * width + height * height).sqrt() / 2.0 / ROOM_SHARE
 }
 
+/// The size of a printed page, and the scale of the image on it.
 #[derive(Clone, Copy)]
-pub(crate) struct Page {
+pub(crate) struct PaperPage {
+    /// Width and height in millimetres.
     pub size: [f64; 2],
-    /// The side of a pixel.
+    /// Millimetres per pixel.
     pub scale: f64,
 }
 
-/// The table of the inks, below the picture.
+/// The layout of the table of inks below the image, in millimetres.
 #[cfg_attr(not(feature = "io"), expect(dead_code))]
 pub(super) struct Legend {
     pub columns: usize,
@@ -48,9 +60,10 @@ pub(super) struct Legend {
 }
 
 impl Legend {
-    /// For these entries, on a page of this width.
+    /// Lays out a legend for the palette `entries`, on a page `page_width` millimetres wide.
     pub fn new(inks: &Inks, entries: &[usize], page_width: f64) -> Self {
-        /// The number, the hex and two spaces.
+        /// Characters allowed in a caption besides the ink's name: a number, a hex colour and two
+        /// spaces.
         const USUAL_CHARACTERS: usize = 12;
         let longest = entries
             .iter()
@@ -70,13 +83,15 @@ impl Legend {
 }
 
 impl Regions {
+    /// Returns the palette, or an error that asks for one, as a sheet cannot do without.
     pub(super) fn needed_inks(&self) -> Result<&Inks> {
         let refusal =
             || Error::option("a sheet needs inks; add `colors`, `palette` or `preset=poster`");
         self.inks.as_ref().ok_or_else(refusal)
     }
 
-    /// With the regions joined into areas of one ink, which can be painted on this paper.
+    /// Joins the regions into areas of one ink that are large enough to number and paint on
+    /// `paper`. Fails if there is no palette, or its legend would take half of the page.
     pub(crate) fn on_paper(&self, paper: Paper) -> Result<Self> {
         let inks = self.needed_inks()?;
         let used = inks.used();
@@ -85,7 +100,7 @@ impl Regions {
                 .map(|side| side - 2.0 * MARGIN);
             let scale =
                 (room[0] / self.labels.width() as f64).min(room[1] / self.labels.height() as f64);
-            Page { size, scale }
+            PaperPage { size, scale }
         };
         let pages = paper.sizes().map(page);
         let page = pages[usize::from(pages[1].scale > pages[0].scale)];
@@ -95,14 +110,17 @@ impl Regions {
             "the legend of {} inks would take most of `paper={paper}`; give larger paper or fewer `colors`",
             used.len()
         );
-        let least_radius = (LEAST_FONT * room_for(used.len())).max(BRUSH_RADIUS) / page.scale;
+        let least_radius = (MIN_FONT * room_for(used.len())).max(BRUSH_RADIUS) / page.scale;
         let in_lab = Vec::from_iter([[0; 3]].into_iter().chain(self.paint_colors()).map(lab));
-        let is_small = |spot: &inner::Spot| spot.radius() < least_radius.min(MOST_DEPTH as f64);
-        let mut areas = Areas::new(&self.labels, inks);
-        // A sliver that joins a neighbour may be a hair of that one, which the second round takes off.
+        let is_small = |point: &inner::Spot| point.radius() < least_radius.min(MOST_DEPTH as f64);
+        let mut areas = InkAreas::new(&self.labels, inks);
+        // A sliver that joins a neighbour may become a spike of it, which the second round removes.
         for _ in 0..2 {
             areas = areas.brushed((FINEST_RADIUS / page.scale).round() as usize);
-            while areas.recolor(&Vec::from_iter(areas.spots().iter().map(is_small)), &in_lab) {
+            while areas.recolor(
+                &Vec::from_iter(areas.inner_points().iter().map(is_small)),
+                &in_lab,
+            ) {
                 areas.join_same_inks();
             }
         }
@@ -120,14 +138,15 @@ impl Regions {
     }
 }
 
-/// Connected areas of one ink.
-pub(super) struct Areas {
+/// The connected areas of one ink each.
+pub(super) struct InkAreas {
     pub labels: Labels,
-    /// For each label, 0 included, its ink.
+    /// Palette entry of each area, indexed by label.
     pub entries: Vec<usize>,
 }
 
-impl Areas {
+impl InkAreas {
+    /// Joins the neighbouring `regions` that have the same entry in the palette.
     pub fn new(regions: &Labels, inks: &Inks) -> Self {
         let mut areas = Self {
             labels: regions.clone(),
@@ -137,9 +156,11 @@ impl Areas {
         areas
     }
 
-    /// Each pixel takes the commonest ink within `radius`, which takes off hairs and spikes.
+    /// Applies a majority filter, which removes thin strips and spikes: each pixel takes the
+    /// commonest ink within `radius` pixels.
     fn brushed(&self, radius: usize) -> Self {
-        /// The disc is sampled so many times from its centre to its rim.
+        /// Number of sampling steps from the disc's centre to its rim. More give a rounder disc,
+        /// and take longer. Set by hand.
         const STEPS: isize = 4;
         let table = Vec::from_iter(self.entries.iter().map(|&entry| entry as u32));
         let inks = self
@@ -150,25 +171,25 @@ impl Areas {
             (-STEPS..=STEPS).flat_map(|down| (-STEPS..=STEPS).map(move |right| [right, down]));
         let disc = steps.filter(|[right, down]| right * right + down * down <= STEPS * STEPS + 1);
         let mut disc =
-            Vec::from_iter(disc.map(|step| step.map(|own| own * radius as isize / STEPS)));
+            Vec::from_iter(disc.map(|step| step.map(|offset| offset * radius as isize / STEPS)));
         disc.sort_unstable();
         disc.dedup();
         let commonest = |pixel: usize| {
-            let (own, [x, y]) = (inks.as_slice()[pixel], [pixel % width, pixel / width]);
+            let (centre, [x, y]) = (inks.as_slice()[pixel], [pixel % width, pixel / width]);
             let ink_at = |&[right, down]: &[isize; 2]| {
                 inks.row(y.saturating_add_signed(down).min(height - 1))
                     [x.saturating_add_signed(right).min(width - 1)]
             };
             let votes = |ink: u32| disc.iter().filter(|step| ink_at(step) == ink).count();
-            if own == 0 || 2 * votes(own) >= disc.len() {
-                return own;
+            if centre == 0 || 2 * votes(centre) >= disc.len() {
+                return centre;
             }
             let mut rivals = Vec::from_iter(disc.iter().map(ink_at).filter(|&ink| ink != 0));
             rivals.sort_unstable();
             rivals
                 .chunk_by(|a, b| a == b)
                 .max_by_key(|same| same.len())
-                .map_or(own, |same| same[0])
+                .map_or(centre, |same| same[0])
         };
         let brushed = Labels::from_parts(
             width,
@@ -183,11 +204,12 @@ impl Areas {
         }
     }
 
-    /// The place with the most room in each, from label 1 on.
-    pub fn spots(&self) -> Vec<inner::Spot> {
+    /// Returns the pixel with the most room in each area, starting with label 1.
+    pub fn inner_points(&self) -> Vec<inner::Spot> {
         inner::spots(&self.labels, &measure::centroids(&self.labels))
     }
 
+    /// Merges the neighbouring areas that have the same ink.
     fn join_same_inks(&mut self) {
         let mut forest = Forest::new(self.entries.len());
         for border in self.labels.adjacency() {
@@ -205,9 +227,11 @@ impl Areas {
         self.entries = entries;
     }
 
-    /// Gives small areas the ink of a neighbour: one of like colour, with a long border. An area
-    /// that gains one keeps its own ink, since it may now be large enough. Returns whether any
-    /// changed.
+    /// Gives each small area the ink of a neighbour, preferring a similar colour and a long border.
+    /// Returns whether any area changed.
+    ///
+    /// `is_small` starts with label 1, and `colors` has the Lab colour of each entry. An area that
+    /// has just gained a neighbour keeps its ink, since it may now be large enough.
     fn recolor(&mut self, is_small: &[bool], colors: &[[f64; 3]]) -> bool {
         let color = |label: u32| &colors[self.entries[label as usize]];
         let borders = self.labels.adjacency();
@@ -216,13 +240,13 @@ impl Areas {
             is_small[a as usize - 1].then(cost)
         });
         let areas = self.labels.areas();
-        let choice = |own: usize| Some((own, cheapest[own]?.1 as usize));
+        let choice = |area: usize| Some((area, cheapest[area]?.1 as usize));
         let mut choices = Vec::from_iter((0..cheapest.len()).filter_map(choice));
-        choices.sort_by_key(|&(own, _)| areas[own - 1] as u64);
+        choices.sort_by_key(|&(area, _)| areas[area - 1] as u64);
         let mut has_gained = vec![false; self.entries.len()];
-        for &(own, other) in &choices {
-            if !has_gained[own] {
-                self.entries[own] = self.entries[other];
+        for &(area, other) in &choices {
+            if !has_gained[area] {
+                self.entries[area] = self.entries[other];
                 has_gained[other] = true;
             }
         }

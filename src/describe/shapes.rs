@@ -1,6 +1,7 @@
-//! The painted picture as filled shapes, each of one colour and one opacity.
+//! Converts the painted image to filled vector shapes, each of one colour and one opacity.
 
 use std::borrow::Cow;
+use std::cmp::Reverse;
 
 use kurbo::BezPath;
 use rustc_hash::FxHashMap;
@@ -14,86 +15,82 @@ use crate::options::{Options, check};
 use crate::raster::{Raster, Space};
 use crate::regions::Labels;
 
-/// Alpha is segmented with this range, in its 255 levels. A shadow of 5% then stands out.
-const RANGE: f64 = 8.0;
-/// An area with at least this much alpha counts as opaque.
+/// Mean shift range, in 8-bit levels, with which the alpha channel is segmented. It is small enough
+/// for a shadow of 5% to stand out. A larger value gives fewer steps of opacity.
+const ALPHA_RANGE: f64 = 8.0;
+/// Alpha from which an area counts as fully opaque. A smaller value makes more translucent areas
+/// opaque. Set by hand.
 const NEARLY_OPAQUE: u8 = 250;
 
-/// A paint's number, and its alpha.
-type Kind = (u32, u8);
+/// The number of a palette entry or a region, and an alpha. Shapes with the same key form one fill.
+type FillKey = (u32, u8);
 
-/// All that has one paint and one opacity.
+/// All the shapes that have one colour and one opacity.
 pub(crate) struct Fill {
-    /// An ink's entry, or else a region's number.
+    /// The palette entry, or the region's number if there is no palette.
     pub number: i64,
+    /// Name of the palette colour, which may be empty.
     pub name: String,
     pub color: [u8; 3],
     pub alpha: u8,
-    /// The rings of each connected shape.
+    /// The closed paths of each connected shape, to be filled by the even-odd rule.
     pub shapes: Vec<Vec<BezPath>>,
 }
 
+/// A painted image as vector shapes, ready to be written as SVG.
 pub(crate) struct Drawing {
-    /// From the bottom up.
+    /// The fills in drawing order, from the bottom up.
     pub fills: Vec<Fill>,
+    /// Whether each fill is a palette colour, and not a region.
     pub has_inks: bool,
-    /// Some opaque shapes lie side by side.
+    /// Whether opaque shapes abut, so that a renderer may show hairline gaps between them.
     pub has_seams: bool,
-    /// Opaque shapes cover the whole picture.
+    /// Whether opaque shapes cover the whole image.
     pub is_covered: bool,
 }
 
 impl Regions {
-    /// Without curves, its borders are polygons that may stray `simplify` pixels.
+    /// Converts the regions to vector shapes. Their borders are the curves if there are any, and
+    /// otherwise polygons that stray `simplify` pixels at most.
     pub(crate) fn drawing(&self, simplify: f64) -> Result<Drawing> {
         check::not_negative("simplify", simplify)?;
-        let (curves, kinds) = self.outlines_by_kind(simplify)?;
+        let (curves, keys) = self.outlines_by_key(simplify)?;
         let colors = self.paint_colors();
-        let mut shapes = vec![Vec::new(); kinds.len() + 1];
+        let mut shapes = vec![Vec::new(); keys.len() + 1];
         for piece in &curves.pieces[1..] {
             shapes[piece.label as usize].push(piece.rings.clone());
         }
-        let mut order =
-            Vec::from_iter((1..=kinds.len()).filter(|&label| !shapes[label].is_empty()));
+        let mut order = Vec::from_iter((1..=keys.len()).filter(|&label| !shapes[label].is_empty()));
         let mut is_covered = self.labels.validity().is_none() && self.image.alpha.is_none();
         if self.inks.is_some() {
-            // Dark outlines belong on top.
-            let ground = self.ground_ink();
+            // The background goes first and the rest from light to dark, so that dark outlines lie
+            // on top.
+            let background = self.background_entry();
             let depth = |&label: &usize| {
-                let (paint, _) = kinds[label - 1];
+                let key @ (paint, _) = keys[label - 1];
                 let lightness = lab(colors[paint as usize - 1])[0].max(0.0);
-                (
-                    paint != ground,
-                    std::cmp::Reverse(lightness.to_bits()),
-                    kinds[label - 1],
-                )
+                (paint != background, Reverse(lightness.to_bits()), key)
             };
             order.sort_by_key(depth);
             if self.layout.drops_ground {
-                order.retain(|label| kinds[label - 1].0 != ground);
+                order.retain(|label| keys[label - 1].0 != background);
                 is_covered = false;
             }
         }
-        // A shape that lets another show through must not lie over it.
-        let mut heights = vec![None; kinds.len() + 1];
+        // Only opaque shapes get a height, since nothing may be stacked under a translucent one.
+        let mut heights = vec![None; keys.len() + 1];
         for (height, &label) in order.iter().enumerate() {
-            heights[label] = Some(height).filter(|_| kinds[label - 1].1 == u8::MAX);
+            heights[label] = Some(height).filter(|_| keys[label - 1].1 == u8::MAX);
         }
         let is_opaque =
             |&piece: &u32| heights[curves.pieces[piece as usize].label as usize].is_some();
+        let inks = self.inks.as_ref();
         let fill = |label: usize| {
-            let (paint, alpha) = kinds[label - 1];
+            let (paint, alpha) = keys[label - 1];
             let is_above = |other: u32| heights[other as usize] > heights[label];
             Fill {
-                number: self
-                    .inks
-                    .as_ref()
-                    .map_or_else(|| self.labels.number(paint), |_| paint.into()),
-                name: self
-                    .inks
-                    .as_ref()
-                    .map_or("", |inks| inks.name(paint as usize))
-                    .into(),
+                number: inks.map_or_else(|| self.labels.number(paint), |_| paint.into()),
+                name: inks.map_or("", |inks| inks.name(paint as usize)).into(),
                 color: colors[paint as usize - 1],
                 alpha,
                 shapes: match self.layout.is_stacked && alpha == u8::MAX {
@@ -111,8 +108,9 @@ impl Regions {
         })
     }
 
-    /// The entry that most of the picture's frame has. 0 if that is clear.
-    fn ground_ink(&self) -> u32 {
+    /// Returns the commonest palette entry along the image's border, or 0 if pixels with no data
+    /// are commonest there.
+    fn background_entry(&self) -> u32 {
         let entries = self.inks.as_ref().map_or(&[][..], Inks::entries);
         let entry_of = [&[0], entries].concat();
         let mut counts = FxHashMap::<usize, usize>::default();
@@ -121,22 +119,17 @@ impl Regions {
         }
         let commonest = counts
             .into_iter()
-            .max_by_key(|&(entry, count)| (count, std::cmp::Reverse(entry)));
+            .max_by_key(|&(entry, count)| (count, Reverse(entry)));
         commonest.map_or(0, |(entry, _)| entry as u32)
     }
 
-    /// Also gives the kind of each label of theirs, from 1 on.
-    fn outlines_by_kind(&self, simplify: f64) -> Result<(Cow<'_, Curves>, Vec<Kind>)> {
-        if let Some((tracing, curves)) = self
-            .inks
-            .as_ref()
-            .and_then(Inks::tracing)
-            .zip(self.curves())
-        {
-            return Ok((
-                Cow::Borrowed(curves),
-                (0..).zip(tracing.alphas()).skip(1).collect(),
-            ));
+    /// Returns outlines in which each label has one colour and one opacity, and the key of each of
+    /// those labels, starting with label 1.
+    fn outlines_by_key(&self, simplify: f64) -> Result<(Cow<'_, Curves>, Vec<FillKey>)> {
+        let tracing = self.inks.as_ref().and_then(Inks::tracing);
+        if let Some((tracing, curves)) = tracing.zip(self.curves()) {
+            let keys = (0..).zip(tracing.alphas()).skip(1).collect();
+            return Ok((Cow::Borrowed(curves), keys));
         }
         let paints = self.paint_labels();
         let opaque = Vec::from_iter((1..=paints.count() as u32).map(|paint| (paint, u8::MAX)));
@@ -147,17 +140,20 @@ impl Regions {
             return Ok((Cow::Borrowed(curves), opaque));
         }
         let finer = self.finer.as_ref().filter(|_| by_opacity.is_none());
-        let (labels, kinds) = by_opacity.unwrap_or((paints, opaque));
+        let (labels, keys) = by_opacity.unwrap_or((paints, opaque));
         let curves = match self.tolerance {
             Some(tolerance) => Curves::new(&labels, tolerance),
             None => Curves::straight(&labels, simplify, finer),
         };
-        Ok((Cow::Owned(curves), kinds))
+        Ok((Cow::Owned(curves), keys))
     }
 
-    /// `None` if no pixel is partly transparent. The soft edge of a solid thing is no piece of its
-    /// own, and goes to the areas beside it.
-    fn cut_by_opacity(&self, paints: &Labels) -> Result<Option<(Labels, Vec<Kind>)>> {
+    /// Divides the labels `paints` further where the image's alpha changes. Returns the new labels
+    /// with the key of each, or `None` if no pixel is partly transparent.
+    ///
+    /// The anti-aliased edge of an opaque object does not become a shape, but joins the areas
+    /// beside it.
+    fn cut_by_opacity(&self, paints: &Labels) -> Result<Option<(Labels, Vec<FillKey>)>> {
         let Some(samples) = self.alpha_levels() else {
             return Ok(None);
         };
@@ -168,15 +164,18 @@ impl Regions {
         if alpha.iter().all(|level| matches!(*level, 0 | u8::MAX)) {
             return Ok(None);
         }
-        let options = Options::new().space(Space::Raw).range(RANGE)?.fast(true);
+        let options = Options::new()
+            .space(Space::Raw)
+            .range(ALPHA_RANGE)?
+            .fast(true);
         let areas = filter(&picture, &options)?.labels()?;
         let of_area = medians(alpha, &areas);
 
-        let mut kinds = Vec::new();
+        let mut keys = Vec::new();
         let mut numbers = FxHashMap::default();
         let pixels = paints.as_slice().iter().zip(areas.as_slice()).zip(alpha);
-        let piece = |((&region, &area), &own): ((&u32, &u32), &u8)| {
-            let level = match own.max(of_area[area as usize]) {
+        let piece = |((&region, &area), &opacity): ((&u32, &u32), &u8)| {
+            let level = match opacity.max(of_area[area as usize]) {
                 NEARLY_OPAQUE.. => u8::MAX,
                 _ => of_area[area as usize],
             };
@@ -184,16 +183,16 @@ impl Regions {
                 return 0;
             }
             *numbers.entry((region, level)).or_insert_with(|| {
-                kinds.push((region, level));
-                kinds.len() as u32
+                keys.push((region, level));
+                keys.len() as u32
             })
         };
         let labels = Labels::new(width, height, Vec::from_iter(pixels.map(piece)))?;
-        Ok(Some((labels, kinds)))
+        Ok(Some((labels, keys)))
     }
 }
 
-/// For each label, 0 included.
+/// Returns the median of `levels` in each region, indexed by label.
 fn medians(levels: &[u8], labels: &Labels) -> Vec<u8> {
     let mut histograms = vec![[0u32; 256]; labels.count() + 1];
     for (&level, &label) in levels.iter().zip(labels.as_slice()) {

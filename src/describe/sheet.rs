@@ -1,37 +1,42 @@
-//! A paint-by-numbers sheet: the outlines of the areas, their inks' numbers, and a legend.
+//! Lays out a paint-by-numbers sheet: the outlines of the areas, their inks' numbers, and a legend.
 
 use kurbo::{Affine, BezPath, Point, Rect, Shape, Vec2};
 use rustc_hash::FxHashSet;
 
 use super::Regions;
 pub(crate) use super::paper::DIGIT_SIZE;
-use super::paper::{Areas, GAP, LEAST_FONT, Legend, MARGIN, Page, SWATCH, room_for};
+use super::paper::{GAP, InkAreas, Legend, MARGIN, MIN_FONT, PaperPage, SWATCH, room_for};
 use crate::error::Result;
 use crate::options::palette::hex;
 
-const MOST_FONT: f64 = 4.5;
-/// Without paper, the picture's longer side is within these: as on A4, and as on A1.
-const SIDES: [f64; 2] = [277.0, 821.0];
-/// In pixels. It hides their steps.
+/// Largest font size of an area's number, in millimetres. Set by hand.
+const MAX_FONT: f64 = 4.5;
+/// Least and greatest length in millimetres of the image's longer side when no paper is given. They
+/// are the long sides of A4 and of A1, less the margins.
+const IMAGE_SIDES: [f64; 2] = [277.0, 821.0];
+/// Curve tolerance in pixels for regions that have no curves yet. It is just enough to hide the
+/// pixels' staircase.
 const TOLERANCE: f64 = 1.0;
 
-/// All is in millimetres, from the top left.
+/// The contents of a paint-by-numbers sheet, in millimetres from the page's top left corner.
 pub(crate) struct Sheet {
     pub size: [f64; 2],
     pub outlines: BezPath,
-    /// From each area that is too small for its number to that number.
+    /// Leader lines from the areas that are too small for their numbers to those numbers.
     pub pointers: BezPath,
     pub numbers: Vec<Caption>,
     pub legend: Vec<Swatch>,
 }
 
+/// A line of text on a sheet.
 pub(crate) struct Caption {
     pub text: String,
-    /// On the baseline: the middle of a number, or the start of a swatch's caption.
+    /// Anchor on the baseline: the middle of an area's number, or the start of a swatch's caption.
     pub place: Point,
     pub font_size: f64,
 }
 
+/// One item of the legend: a square of an ink, and its caption.
 pub(crate) struct Swatch {
     pub square: Rect,
     pub color: [u8; 3],
@@ -39,7 +44,7 @@ pub(crate) struct Swatch {
 }
 
 impl Caption {
-    /// `place` is at half the height of a digit.
+    /// Creates a caption whose digits are centred vertically on `place`.
     fn new(text: String, place: Point, font_size: f64) -> Self {
         let place = place + Vec2::new(0.0, font_size * DIGIT_SIZE[1] / 2.0);
         Self {
@@ -51,27 +56,25 @@ impl Caption {
 }
 
 impl Regions {
+    /// Lays out the paint-by-numbers sheet. If no paper was chosen, the page is made just large
+    /// enough for the numbers to fit, between about A4 and A1. Fails if there is no palette.
     pub(crate) fn sheet(&self) -> Result<Sheet> {
         let inks = self.needed_inks()?;
         let used = inks.used();
-        let areas = Areas::new(&self.labels, inks);
+        let areas = InkAreas::new(&self.labels, inks);
         let number = |entry: &usize| used.partition_point(|other| other <= entry);
-        let spots = Vec::from_iter(
-            areas
-                .spots()
-                .into_iter()
-                .zip(areas.entries[1..].iter().map(number)),
-        );
+        let area_numbers = areas.entries[1..].iter().map(number);
+        let inner_points = Vec::from_iter(areas.inner_points().into_iter().zip(area_numbers));
         let pixels = Vec2::new(self.labels.width() as f64, self.labels.height() as f64);
         let page = self.layout.page.unwrap_or_else(|| {
-            let needed = spots
+            let needed = inner_points
                 .iter()
-                .map(|(spot, number)| LEAST_FONT * room_for(*number) / spot.radius());
-            let [least, most] = SIDES.map(|side| side / pixels.x.max(pixels.y));
+                .map(|(point, number)| MIN_FONT * room_for(*number) / point.radius());
+            let [least, most] = IMAGE_SIDES.map(|side| side / pixels.x.max(pixels.y));
             let scale = needed.fold(least, f64::max).min(most);
-            let width = (scale * pixels.x).max(SIDES[0] / 2.0) + 2.0 * MARGIN;
+            let width = (scale * pixels.x).max(IMAGE_SIDES[0] / 2.0) + 2.0 * MARGIN;
             let height = scale * pixels.y + Legend::new(inks, &used, width).height + 2.0 * MARGIN;
-            Page {
+            PaperPage {
                 size: [width, height],
                 scale,
             }
@@ -87,26 +90,27 @@ impl Regions {
             .curves()
             .into_iter()
             .flat_map(|curves| curves.arcs.iter().flatten());
-        let mut numbers = Numbers::new(to_page.transform_rect_bbox(pixels.to_size().to_rect()));
-        let on_page = |(spot, number): &(super::inner::Spot, usize)| {
-            let [x, y] = spot.pixel.map(|index| index as f64 + 0.5);
+        let mut numbers =
+            NumberPlacer::new(to_page.transform_rect_bbox(pixels.to_size().to_rect()));
+        let on_page = |(point, number): &(super::inner::Spot, usize)| {
+            let [x, y] = point.pixel.map(|index| index as f64 + 0.5);
             (
                 to_page * Point::new(x, y),
                 *number,
-                page.scale * spot.radius() / room_for(*number),
+                page.scale * point.radius() / room_for(*number),
             )
         };
-        // Rounding must not turn out the very number that set the scale.
-        let (fitting, cramped): (Vec<_>, Vec<_>) = spots
+        // The slack keeps rounding from rejecting the very number that set the scale.
+        let (fitting, cramped): (Vec<_>, Vec<_>) = inner_points
             .iter()
             .map(on_page)
-            .partition(|&(.., font)| font > 0.999 * LEAST_FONT);
-        fitting
-            .into_iter()
-            .for_each(|(place, number, font)| numbers.put(place, number, font.min(MOST_FONT)));
-        cramped
-            .into_iter()
-            .for_each(|(place, number, _)| numbers.put_beside(place, number));
+            .partition(|&(.., font)| font > 0.999 * MIN_FONT);
+        for (place, number, font) in fitting {
+            numbers.put(place, number, font.min(MAX_FONT));
+        }
+        for (place, number, _) in cramped {
+            numbers.put_beside(place, number);
+        }
 
         let legend = Legend::new(inks, &used, page.size[0]);
         let colors = self.paint_colors();
@@ -116,16 +120,12 @@ impl Regions {
                 + page.scale * pixels.y
                 + 2.0 * GAP
                 + (index / legend.columns) as f64 * (SWATCH + GAP);
-            let text = format!(
-                "{} {} {}",
-                index + 1,
-                inks.name(entry),
-                hex(colors[entry - 1])
-            );
+            let color = colors[entry - 1];
+            let text = format!("{} {} {}", index + 1, inks.name(entry), hex(color));
             let start = Point::new(left + SWATCH + GAP, top + SWATCH / 2.0);
             Swatch {
                 square: Rect::from_origin_size((left, top), (SWATCH, SWATCH)),
-                color: colors[entry - 1],
+                color,
                 caption: Caption::new(text.replace("  ", " "), start, legend.font_size),
             }
         };
@@ -139,26 +139,29 @@ impl Regions {
     }
 }
 
-/// The numbers so far.
-struct Numbers {
+/// Places the areas' numbers on a sheet, and remembers which space they take.
+struct NumberPlacer {
+    /// The rectangle of the image on the page.
     picture: Rect,
     captions: Vec<Caption>,
     pointers: BezPath,
-    /// The square millimetres that they touch.
+    /// The squares of a millimetre grid that the numbers touch.
     taken: FxHashSet<[i32; 2]>,
 }
 
+/// Returns the bounding box of `number` when it is printed around `centre`.
 fn bounds(centre: Point, number: usize, font_size: f64) -> Rect {
     let width = DIGIT_SIZE[0] * f64::from(number.ilog10() + 1);
     Rect::from_center_size(centre, (font_size * width, font_size * DIGIT_SIZE[1]))
 }
 
+/// Returns the squares of a millimetre grid that `bounds` touches.
 fn squares(bounds: Rect) -> impl Iterator<Item = [i32; 2]> {
     (bounds.y0 as i32..=bounds.y1 as i32)
         .flat_map(move |y| (bounds.x0 as i32..=bounds.x1 as i32).map(move |x| [x, y]))
 }
 
-impl Numbers {
+impl NumberPlacer {
     fn new(picture: Rect) -> Self {
         Self {
             picture,
@@ -168,6 +171,7 @@ impl Numbers {
         }
     }
 
+    /// Prints `number` around `centre`.
     fn put(&mut self, centre: Point, number: usize, font_size: f64) {
         self.taken
             .extend(squares(bounds(centre, number, font_size)));
@@ -175,9 +179,10 @@ impl Numbers {
             .push(Caption::new(number.to_string(), centre, font_size));
     }
 
-    /// At the nearest place that is free, with a line to `spot`.
-    fn put_beside(&mut self, spot: Point, number: usize) {
-        const WAYS: [(f64, f64); 8] = [
+    /// Prints `number` at the nearest free position around `point`, with a leader line to it.
+    fn put_beside(&mut self, point: Point, number: usize) {
+        /// Directions in which a position is tried, in order of preference.
+        const DIRECTIONS: [(f64, f64); 8] = [
             (1.0, 0.0),
             (-1.0, 0.0),
             (0.0, -1.0),
@@ -187,23 +192,25 @@ impl Numbers {
             (0.7, 0.7),
             (-0.7, -0.7),
         ];
+        /// Lengths of the leader line that are tried, in millimetres. Set by hand.
         const DISTANCES: [f64; 5] = [1.5, 3.0, 4.5, 6.5, 9.0];
-        let radius = LEAST_FONT * room_for(number);
+        let radius = MIN_FONT * room_for(number);
         let room = self.picture.inflate(MARGIN / 2.0, GAP);
-        let place =
-            |(length, way): (f64, Vec2)| bounds(spot + way * (length + radius), number, LEAST_FONT);
-        let is_free = |&own: &(f64, Vec2)| {
-            room.contains_rect(place(own))
-                && !squares(place(own)).any(|square| self.taken.contains(&square))
+        let place = |(length, direction): (f64, Vec2)| {
+            bounds(point + direction * (length + radius), number, MIN_FONT)
+        };
+        let is_free = |&leader: &(f64, Vec2)| {
+            room.contains_rect(place(leader))
+                && !squares(place(leader)).any(|square| self.taken.contains(&square))
         };
         let mut tries = DISTANCES
             .into_iter()
-            .flat_map(|length| WAYS.map(|way| (length, way.into())));
-        let (length, way) = tries
+            .flat_map(|length| DIRECTIONS.map(|direction| (length, direction.into())));
+        let (length, direction) = tries
             .find(is_free)
-            .unwrap_or((DISTANCES[0], WAYS[0].into()));
+            .unwrap_or((DISTANCES[0], DIRECTIONS[0].into()));
         self.pointers
-            .extend(kurbo::Line::new(spot, spot + way * length).path_elements(0.0));
-        self.put(place((length, way)).center(), number, LEAST_FONT);
+            .extend(kurbo::Line::new(point, point + direction * length).path_elements(0.0));
+        self.put(place((length, direction)).center(), number, MIN_FONT);
     }
 }

@@ -1,33 +1,36 @@
-//! Stretching an image that is no photo, so that a viewer shows it well.
+//! Contrast stretching, so that an image that is not a photo can be shown on a screen.
 
 use image::RgbaImage;
 
 use super::Regions;
-use super::display::{Limits, share};
+use super::display::{DisplayLimits, share};
 use crate::error::Result;
 use crate::parallel;
 use crate::raster::{Raster, SampleType, Samples, Stored, check_shape, each_type};
 use crate::regions::Labels;
 
-/// One in this many samples shows as black, and as many as white. A few hot pixels then do not
-/// darken the rest.
+/// One in this many samples is clipped to black, and as many to white, so that a few hot pixels do
+/// not darken the rest. A larger value gives less contrast. Set by hand.
 const SAMPLES_PER_CLIPPED: usize = 200;
-/// The limits are found from about this many pixels.
+/// Approximate number of pixels from which the stretch is computed. A larger value is more precise
+/// and slower. Set by hand.
 const PIXELS_SURVEYED: usize = 1 << 18;
 
 impl Raster {
-    /// The image as 8-bit sRGB for a screen, clear where it has no data. One that is no photo is
-    /// stretched as in [`Regions::for_display`], and shows the first three of `bands`, or of all if
-    /// that is empty.
+    /// Converts the image to 8-bit sRGB for a screen, transparent where it has no data.
+    ///
+    /// An image that is not a photo is stretched as in [`Regions::for_display`]. It shows the first
+    /// three of `bands`, numbered from 1, or its own first three if `bands` is empty.
     ///
     /// # Errors
     ///
-    /// If it is empty, or lacks one of the bands.
+    /// If the image is empty, or lacks one of the bands.
     pub fn for_screen(&self, bands: &[usize]) -> Result<RgbaImage> {
         self.for_screen_as(None, bands)
     }
 
-    /// The same, with the stretch of any `input` of which it is a result.
+    /// Converts the image to 8-bit sRGB as [`for_screen`](Self::for_screen) does, but with the
+    /// stretch of `input` if that is given. A result and its input can then be compared.
     pub(crate) fn for_screen_as(&self, input: Option<&Self>, bands: &[usize]) -> Result<RgbaImage> {
         let regions = self.strips(bands)?;
         let stretch = match input {
@@ -51,7 +54,8 @@ impl Raster {
         Ok(screen)
     }
 
-    /// Regions of no meaning, whose means tell whether it is a photo.
+    /// Divides the image into horizontal strips, as stand-ins for the regions whose means decide
+    /// whether it is a photo.
     fn strips(&self, bands: &[usize]) -> Result<Regions> {
         const STRIPS: usize = 256;
         check_shape(self.width(), self.height(), self.bands())?;
@@ -70,18 +74,20 @@ impl Raster {
 }
 
 impl Regions {
-    /// The same regions on a picture that a viewer shows well: a photo itself, or else three bands
-    /// stretched to 8-bit RGB, each between the values that clip 0.5% of it at either end.
+    /// Returns these regions on an image that is fit for viewing. A photo stays as it is. Of any
+    /// other image, three bands are stretched to 8-bit RGB, clipping 0.5% of each at either end.
     pub fn for_display(&self) -> Self {
         self.stretched(self.stretch())
     }
 
-    /// `None` if the image shows well as it is.
-    fn stretch(&self) -> Option<Limits> {
+    /// Returns the black and white levels of each band, or `None` if the image needs no stretch.
+    fn stretch(&self) -> Option<DisplayLimits> {
         (!self.shows_as_it_is()).then(|| self.sample_limits())
     }
 
-    fn stretched(&self, stretch: Option<Limits>) -> Self {
+    /// Returns these regions on an 8-bit RGB image stretched between the given levels, without
+    /// their palette. With `None`, returns them unchanged.
+    fn stretched(&self, stretch: Option<DisplayLimits>) -> Self {
         let Some(limits) = stretch else {
             return self.clone();
         };
@@ -89,26 +95,24 @@ impl Regions {
         let level = |index: usize| {
             let band = self.shown_bands[index % 3];
             let sample = image.samples.get(index / 3 * image.bands() + band);
-            255.0 * self.lit(share(sample, limits[band]))
+            255.0 * self.oriented(share(sample, limits[band]))
         };
         let samples = Samples::from_values(SampleType::U8, (0..3 * image.pixels()).map(level));
         Self {
             image: self.srgb_picture(samples),
-            labels: self.labels.clone(),
             means: Default::default(),
             spot_area: 0.0,
             inks: None,
-            tolerance: self.tolerance,
             curves: Default::default(),
-            finer: self.finer.clone(),
-            layout: self.layout,
             further_columns: Vec::new(),
             shown_bands: [0, 1, 2],
+            ..self.clone()
         }
     }
 
-    /// For each band, the samples that show as black and as white.
-    pub(super) fn sample_limits(&self) -> Limits {
+    /// Returns the sample values to show as black and as white in each band: the full range for a
+    /// photo, and percentiles otherwise.
+    pub(super) fn sample_limits(&self) -> DisplayLimits {
         let image = &self.image;
         if self.extreme_means().is_none() {
             return vec![(0.0, image.white()); image.bands()];
@@ -117,6 +121,8 @@ impl Regions {
         parallel::map(image.bands(), &of_band)
     }
 
+    /// Returns the 0.5th and the 99.5th percentile of one band of the interleaved `values`, or its
+    /// extremes if those two are equal.
     fn band_limits<T: Stored>(&self, values: &[T], band: usize) -> (f64, f64) {
         let is_measured = self.image.is_measured::<T>();
         let samples = values[band..].iter().step_by(self.image.bands());

@@ -1,4 +1,4 @@
-//! Which small things a look keeps, and the places that get finer treatment still.
+//! Options that preserve small details, and the areas in which fainter ones are preserved too.
 
 use std::sync::Arc;
 
@@ -6,15 +6,17 @@ use super::{Mark, Options, Prompt};
 use crate::error::{Error, Result, ensure};
 use crate::raster::{Raster, Samples};
 
+/// An area of the image in which fainter detail is preserved than elsewhere.
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) enum Place {
-    /// A box, or a point on a thing.
+    /// A box, or a click on an object.
     Prompt(Prompt),
-    /// One byte for each pixel, which is 1 in the place and else 0; and what to call it.
+    /// An 8-bit mask that is 1 inside the area and 0 outside, and the name under which it is shown.
     Mask(Arc<Raster>, String),
 }
 
 impl Place {
+    /// Returns the area as the value of the `detail` option: coordinates, or a mask's name.
     pub fn text(&self) -> String {
         match self {
             Self::Prompt(prompt) => Mark::Prompt(*prompt).named().1,
@@ -23,39 +25,45 @@ impl Place {
     }
 }
 
-/// Detail.
+/// Options that preserve small details.
 impl Options {
-    /// Keeps small things that stand out from a calm surrounding, such as eyes, mouths and lettering,
-    /// though they are under the [minimum size](Self::min_size). Paintings and posters of photos do
-    /// by default, unless that size is given.
+    /// Sets whether to preserve small features that stand out from calm surroundings, such as eyes,
+    /// mouths and lettering, although they are under the [minimum size](Self::min_size).
+    ///
+    /// The paint and poster presets do so by default for photos, unless a minimum size is given.
     pub fn detail(mut self, keeps: bool) -> Self {
         self.keeps_detail = Some(keeps);
         self.detailed.retain(|_| keeps);
         self
     }
 
-    /// Adds a box that keeps fainter detail too: its left, top, right and bottom edge.
+    /// Preserves fainter [detail](Self::detail) within a box. `edges` are its left, top, right and
+    /// bottom in pixels.
     ///
     /// # Errors
     ///
-    /// If it is empty.
+    /// If the box is empty.
     pub fn detail_box(self, edges: [usize; 4]) -> Result<Self> {
         self.detail_at(&edges.map(|edge| edge as f64))
     }
 
-    /// The same for the thing at this column and row, which needs a [model](Self::model).
+    /// Preserves fainter [detail](Self::detail) within the object at this column and row. Finding
+    /// the object needs a [model](Self::model).
     pub fn detail_thing(self, x: usize, y: usize) -> Self {
         let point = [x as i64, y as i64];
         self.with_place(Place::Prompt(Prompt::Click { point, keeps: true }))
     }
 
-    /// The same where a picture of any size but the same shape is light, or is opaque if some of it is
-    /// clear. Shown options call it by `name`.
+    /// Preserves fainter [detail](Self::detail) where `mask` is light, or where it is opaque if it
+    /// has transparent pixels.
+    ///
+    /// The mask may have any size, but needs the image's aspect ratio. `name` stands for it when
+    /// the options are printed.
     pub fn detail_mask(self, mask: &Raster, name: &str) -> Self {
         let (pixels, bands) = (mask.pixels(), mask.bands());
         let has_gaps = mask
             .validity(&mask.every_band())
-            .filter(|own| own.contains(&false));
+            .filter(|valid| valid.contains(&false));
         let level = |pixel: usize| match &has_gaps {
             Some(valid) => f64::from(valid[pixel]),
             None => (0..bands)
@@ -77,11 +85,12 @@ impl Options {
         self.detail(true)
     }
 
+    /// Adds an area for detail from two numbers, which are a click, or from four, which are a box.
     pub(super) fn detail_at(self, numbers: &[f64]) -> Result<Self> {
         let mark = Mark::of_numbers(if numbers.len() == 2 { "keep" } else { "box" }, numbers);
         let refusal = || {
             Error::option(format!(
-                "a place for `detail` must be {}, or {}",
+                "an area for `detail` must be {}, or {}",
                 Mark::shape("box"),
                 Mark::shape("keep")
             ))
@@ -90,7 +99,7 @@ impl Options {
         Ok(self.with_place(Place::Prompt(prompt)))
     }
 
-    /// Whether a place for detail is a point on a thing.
+    /// Returns whether any area for detail is a click on an object, which needs a model.
     #[doc(hidden)]
     pub fn has_detailed_things(&self) -> bool {
         self.detailed
@@ -98,7 +107,8 @@ impl Options {
             .any(|place| matches!(place, Place::Prompt(Prompt::Click { .. })))
     }
 
-    /// With nothing but its palette and its masks, which no text can set.
+    /// Returns options with only the palette and the detail masks of these. Those come from files,
+    /// and cannot be restored from the options' text.
     #[doc(hidden)]
     pub fn of_files(&self) -> Self {
         let masks = self
@@ -113,7 +123,8 @@ impl Options {
         masks.cloned().fold(with_palette, Self::with_place)
     }
 
-    /// That the places for detail suit a picture of this size.
+    /// Fails if an area for detail lies outside an image of this width and height, or is a mask of
+    /// another aspect ratio.
     pub(crate) fn check_places(&self, size: [usize; 2]) -> Result<()> {
         let [width, height] = size;
         for place in &self.detailed {
@@ -127,7 +138,7 @@ impl Options {
             ensure!(
                 suits,
                 InvalidOption,
-                "`detail` {} does not fit the picture, which is {width}×{height}; a box or a point must \
+                "`detail` {} does not fit the image, which is {width}×{height}; a box or a point must \
                  lie in it, and a mask needs its proportions",
                 place.text()
             );

@@ -1,41 +1,43 @@
-//! What a user marks on a picture, to say what a cut-out keeps.
+//! The prompts and brush strokes that say what a cut-out keeps.
 
 use super::{Options, check};
 use crate::error::{Result, ensure};
 
-/// A column and a row. It may lie outside the picture.
+/// The column and row of a pixel, which may lie outside the image.
 pub(crate) type Point = [i64; 2];
 
-/// A mark that means a whole thing.
+/// A click or a box that selects a whole object.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Prompt {
-    Click {
-        point: Point,
-        keeps: bool,
-    },
-    /// Its first pixel, and the one past its last.
+    /// A pixel on an object to keep, or to drop.
+    Click { point: Point, keeps: bool },
+    /// A box around an object to keep: its top left pixel, and the pixel just past its bottom
+    /// right.
     Box([Point; 2]),
 }
 
+/// One instruction to a cut-out: a prompt, a brush stroke, or the `keep_rest` option.
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) enum Mark {
     Prompt(Prompt),
-    /// Of a round brush, which means just the pixels under it.
+    /// The path of a round brush of this `radius` in pixels, which keeps or drops exactly the
+    /// pixels under it.
     Stroke {
         radius: f64,
         points: Vec<Point>,
         keeps: bool,
     },
-    /// Keeps all that no prompt drops, so that those which keep only add to it.
+    /// Keeps everything that no prompt drops, so that the prompts that keep only add to it.
     Rest,
 }
 
 impl Prompt {
+    /// Returns whether the prompt keeps its object. A box always does.
     pub fn keeps(&self) -> bool {
         !matches!(self, Self::Click { keeps: false, .. })
     }
 
-    /// The same on a picture that has every `step`-th pixel.
+    /// Rescales the prompt for an image that has only every `step`-th column and row.
     pub fn thin(&mut self, step: usize) {
         let step = step as i64;
         match self {
@@ -49,13 +51,14 @@ impl Prompt {
 }
 
 impl Mark {
-    /// The names of the options that add one.
+    /// Names of the options that add a prompt or a stroke.
     pub const NAMES: [&str; 5] = ["keep", "drop", "box", "keep_stroke", "drop_stroke"];
 
-    /// `None` unless the numbers are as [`shape`](Self::shape) says.
+    /// Builds the prompt or stroke of the option `name`. Returns `None` unless the `numbers` are
+    /// finite and are what [`shape`](Self::shape) describes.
     pub fn of_numbers(name: &str, numbers: &[f64]) -> Option<Self> {
         let keeps = name.starts_with("keep");
-        let point = |place: &[f64; 2]| place.map(|value| (value.floor() as i32).into());
+        let point = |pair: &[f64; 2]| pair.map(|value| (value.floor() as i32).into());
         let mark = match (name, numbers) {
             ("keep" | "drop", &[x, y]) => Self::Prompt(Prompt::Click {
                 point: point(&[x, y]),
@@ -65,22 +68,25 @@ impl Mark {
                 let corners = [[left, top], [right.ceil(), bottom.ceil()]];
                 Self::Prompt(Prompt::Box(corners.each_ref().map(point)))
             }
-            ("keep_stroke" | "drop_stroke", &[radius, ref places @ ..]) if radius > 0.0 => {
-                let (places @ [_, ..], []) = places.as_chunks() else {
+            ("keep_stroke" | "drop_stroke", &[radius, ref coordinates @ ..]) if radius > 0.0 => {
+                let (coordinates @ [_, ..], []) = coordinates.as_chunks() else {
                     return None;
                 };
                 Self::Stroke {
                     radius,
-                    points: places.iter().map(point).collect(),
+                    points: coordinates.iter().map(point).collect(),
                     keeps,
                 }
             }
             _ => return None,
         };
-        numbers.iter().all(|own| own.is_finite()).then_some(mark)
+        numbers
+            .iter()
+            .all(|number| number.is_finite())
+            .then_some(mark)
     }
 
-    /// What the numbers of the option with this name mean.
+    /// Describes the numbers that the option `name` takes, for use in an error message.
     pub fn shape(name: &str) -> &'static str {
         match name {
             "keep" | "drop" => "a column and a row in pixels, such as 120,45",
@@ -93,7 +99,7 @@ impl Mark {
         }
     }
 
-    /// Its option's name and text.
+    /// Returns the name and the value of the option that gives this prompt or stroke.
     pub fn named(&self) -> (&'static str, String) {
         let text = |points: &[Point]| {
             Vec::from_iter(points.as_flattened().iter().map(i64::to_string)).join(",")
@@ -122,7 +128,7 @@ impl Mark {
         }
     }
 
-    /// The same on a picture that has every `step`-th pixel.
+    /// Rescales the prompt or stroke for an image that has only every `step`-th column and row.
     pub fn thin(&mut self, step: usize) {
         match self {
             Self::Prompt(prompt) => prompt.thin(step),
@@ -137,7 +143,8 @@ impl Mark {
         }
     }
 
-    /// That it suits a picture of this size, in which only the `valid` pixels have data.
+    /// Fails if a click or a box lies outside an image of this `size`, or if a click that keeps
+    /// lies on a pixel that is not `valid`.
     pub fn check(&self, size: [usize; 2], valid: Option<&[bool]>) -> Result<()> {
         let [width, height] = size;
         match *self {
@@ -153,7 +160,7 @@ impl Mark {
                 ensure!(
                     (0..2).all(|axis| first[axis] < size[axis] as i64 && end[axis] > 0),
                     InvalidOption,
-                    "the `box` {} is outside the picture, which is {width}×{height}",
+                    "the `box` {} is outside the image, which is {width}×{height}",
                     self.named().1
                 );
             }
@@ -163,15 +170,16 @@ impl Mark {
     }
 }
 
-/// The cut-out. Its marks count in the order in which they are added. With none, it keeps all the
-/// things on a plain ground.
+/// Options of the cut-out. Prompts and strokes count in the order in which they are added. With
+/// none, the cut-out keeps all objects on a plain background.
 impl Options {
-    /// Adds a pixel on a thing that the cut-out keeps.
+    /// Adds a click at this column and row, on an object that the cut-out keeps.
     pub fn keep(self, x: usize, y: usize) -> Self {
         self.click([x, y], true)
     }
 
-    /// Adds a pixel on a thing that the cut-out drops. With none to keep, all else is kept.
+    /// Adds a click at this column and row, on an object that the cut-out drops. If no click or box
+    /// keeps anything, everything else is kept.
     pub fn drop(self, x: usize, y: usize) -> Self {
         self.click([x, y], false)
     }
@@ -183,66 +191,69 @@ impl Options {
         self
     }
 
-    /// Adds a box around a thing that the cut-out keeps: its left, top, right and bottom edge. The
-    /// option's name is `box`.
+    /// Adds a box around an object that the cut-out keeps. `edges` are its left, top, right and
+    /// bottom in pixels. The option's name is `box`.
     ///
     /// # Errors
     ///
-    /// If it is empty.
+    /// If the box is empty.
     pub fn keep_box(self, edges: [usize; 4]) -> Result<Self> {
         self.set("box", &edges.map(|edge| edge.to_string()).join(","))
     }
 
-    /// Keeps the pixels under a round brush that passes through these columns and rows.
+    /// Makes the cut-out keep the pixels under a round brush of this `radius` in pixels, moved
+    /// through `points`, each a column and a row.
     ///
     /// # Errors
     ///
-    /// If there are none, or the radius is not positive.
+    /// If there are no points, or the radius is not positive.
     pub fn keep_stroke(self, radius: f64, points: &[[usize; 2]]) -> Result<Self> {
         self.stroke("keep_stroke", radius, points)
     }
 
-    /// Drops the pixels under such a brush.
+    /// Makes the cut-out drop the pixels under a round brush of this `radius` in pixels, moved
+    /// through `points`, each a column and a row.
     ///
     /// # Errors
     ///
-    /// As [`keep_stroke`](Self::keep_stroke).
+    /// If there are no points, or the radius is not positive.
     pub fn drop_stroke(self, radius: f64, points: &[[usize; 2]]) -> Result<Self> {
         self.stroke("drop_stroke", radius, points)
     }
 
     fn stroke(self, name: &str, radius: f64, points: &[[usize; 2]]) -> Result<Self> {
-        let places = String::from_iter(points.iter().map(|[x, y]| format!(",{x},{y}")));
-        self.set(name, &format!("{radius}{places}"))
+        let coordinates = String::from_iter(points.iter().map(|[x, y]| format!(",{x},{y}")));
+        self.set(name, &format!("{radius}{coordinates}"))
     }
 
-    /// Starts from all that is not dropped and is no plain ground, so that a click or a box that keeps adds
-    /// to that.
+    /// Makes the cut-out keep everything that is neither dropped nor a plain background. Clicks and
+    /// boxes that keep then add to that.
     pub fn keep_rest(mut self, keeps: bool) -> Self {
         self.marks.retain(|mark| *mark != Mark::Rest);
         self.marks.splice(..0, keeps.then_some(Mark::Rest));
         self
     }
 
-    /// Crops the cut-out to what it keeps.
+    /// Sets whether the cut-out is cropped to the bounding box of what it keeps.
     pub fn trim(mut self, trims: bool) -> Self {
         self.trims = trims;
         self
     }
 
-    /// Lays the cut-out, and a painted or smoothed picture that is saved, on this sRGB colour.
+    /// Composites the cut-out over this sRGB colour, and likewise any painted or smoothed image
+    /// that is saved.
     pub fn background(mut self, color: [u8; 3]) -> Self {
         self.background = Some(color);
         self
     }
 
-    /// Whether the option of this name adds a mark.
+    /// Returns whether the option `name` adds a prompt or a stroke to the cut-out.
     #[doc(hidden)]
     pub fn is_mark(name: &str) -> bool {
         Mark::NAMES.contains(&name)
     }
 
-    /// Whether there is a click or a box.
+    /// Returns whether the cut-out has any click or box.
     #[doc(hidden)]
     pub fn has_prompts(&self) -> bool {
         self.marks.iter().any(|mark| mark.prompt().is_some())

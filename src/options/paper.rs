@@ -1,11 +1,11 @@
-//! The size of a sheet of paper.
+//! Paper sizes, and how they are written as text.
 
 use std::fmt;
 use std::str::FromStr;
 
 use crate::error::{Error, Result};
 
-/// In millimetres.
+/// The named paper sizes, with their width and height in millimetres when upright.
 const NAMED: [(&str, [f64; 2]); 8] = [
     ("a5", [148.0, 210.0]),
     ("a4", [210.0, 297.0]),
@@ -16,11 +16,11 @@ const NAMED: [(&str, [f64; 2]); 8] = [
     ("legal", [215.9, 355.6]),
     ("tabloid", [279.4, 431.8]),
 ];
-/// PDF has no larger page.
+/// Lengths in millimetres that a side of a custom size may have. PDF allows no page much larger.
 const SIDES: std::ops::RangeInclusive<f64> = 50.0..=5000.0;
 
-/// A sheet of paper: `a5` to `a1`, `letter`, `legal`, `tabloid`, or a width and a height such as
-/// `300x400mm`. One with a name is turned to suit the picture.
+/// A paper size: `a5` to `a1`, `letter`, `legal`, `tabloid`, or a width and a height such as
+/// `300x400mm`. A named size is turned to portrait or landscape to suit the image.
 ///
 /// ```
 /// let options = modeseek::Options::new().colors(12)?.paper("A4".parse()?);
@@ -34,7 +34,8 @@ pub struct Paper {
 }
 
 impl Paper {
-    /// Its width and height in each way that it may lie.
+    /// Returns the width and height in millimetres, in portrait and in landscape. A custom size is
+    /// never turned, so it comes twice.
     pub(crate) fn sizes(self) -> [[f64; 2]; 2] {
         let [width, height] = self.size;
         [self.size, self.name.map_or(self.size, |_| [height, width])]
@@ -52,10 +53,10 @@ impl FromStr for Paper {
                 size,
             });
         }
-        let side = |side: &str| side.parse().ok().filter(|own| SIDES.contains(own));
+        let side = |side: &str| side.parse().ok().filter(|length| SIDES.contains(length));
         let sides = plain
             .strip_suffix("mm")
-            .and_then(|own| own.split_once(['x', '×']));
+            .and_then(|sides| sides.split_once(['x', '×']));
         let size = sides.and_then(|(width, height)| Some([side(width)?, side(height)?]));
         size.map(|size| Self { name: None, size }).ok_or_else(|| {
             Error::option(format!(

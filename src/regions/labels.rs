@@ -1,4 +1,4 @@
-//! One label per pixel.
+//! A label image, with its runs and its connected components.
 
 use std::fmt;
 use std::ops::Range;
@@ -11,7 +11,7 @@ use crate::error::{Result, ensure};
 use crate::parallel;
 use crate::raster::{Raster, Rect, check_shape};
 
-/// A region number for each pixel.
+/// A label image: the number of the region that each pixel belongs to.
 ///
 /// Labels run from 1 to [`count`](Self::count) in order of first pixel, row by row, and each is one
 /// 4-connected region. 0 means no data. Only labels made with [`new`](Self::new) may come in
@@ -22,16 +22,17 @@ pub struct Labels {
     height: usize,
     count: usize,
     labels: Arc<Vec<u32>>,
-    /// Some region has several pieces.
-    is_scattered: bool,
-    /// The caller's number for each label from 1, if those were not the labels themselves.
+    /// Whether a label may cover several connected pieces.
+    may_be_disconnected: bool,
+    /// The caller's original number for each label from 1 on, or `None` if they equal the labels.
     given: Option<Arc<[i64]>>,
 }
 
 impl Labels {
-    /// From the caller's own labels, row by row, with 0 for no data. Where their numbers leave
-    /// gaps, those are closed here. Tables, shapes and files have the original ones, which
-    /// [`given`](Self::given) tells too.
+    /// Creates a label image from the caller's labels, row by row, with 0 for no data.
+    ///
+    /// If their numbers have gaps, they are renumbered from 1 in the same order. Tables, shapes and
+    /// files still show the original numbers, and [`given`](Self::given) returns them.
     ///
     /// ```
     /// use modeseek::{Column, Labels, Raster, Regions};
@@ -48,7 +49,7 @@ impl Labels {
     ///
     /// # Errors
     ///
-    /// If there are no pixels or 2³¹ or more, or there is not one label for each.
+    /// If there are no pixels, or 2³¹ or more, or if there is not exactly one label for each.
     pub fn new(width: usize, height: usize, labels: impl Into<Vec<u32>>) -> Result<Self> {
         let mut labels = labels.into();
         check_shape(width, height, 1)?;
@@ -73,56 +74,60 @@ impl Labels {
         }
         let labels = Self::from_parts(width, height, given.len(), labels);
         Ok(Self {
-            is_scattered: labels.pieces().count > labels.count,
+            may_be_disconnected: labels.pieces().count > labels.count,
             given: has_gaps.then(|| given.into_iter().map(i64::from).collect()),
             ..labels
         })
     }
 
+    /// Wraps `labels`, which run from 0 to `count`, without checking them. Each label is taken to
+    /// be connected unless [`scattered`](Self::scattered) is called.
     pub(crate) fn from_parts(width: usize, height: usize, count: usize, labels: Vec<u32>) -> Self {
         Self {
             width,
             height,
             count,
             labels: Arc::new(labels),
-            is_scattered: false,
+            may_be_disconnected: false,
             given: None,
         }
     }
 
-    /// The number of columns.
+    /// Returns the number of columns.
     pub fn width(&self) -> usize {
         self.width
     }
 
-    /// The number of rows.
+    /// Returns the number of rows.
     pub fn height(&self) -> usize {
         self.height
     }
 
-    /// The number of regions.
+    /// Returns the number of regions, which is also the highest label.
     pub fn count(&self) -> usize {
         self.count
     }
 
-    /// The labels, row by row.
+    /// Returns the label of each pixel, row by row.
     pub fn as_slice(&self) -> &[u32] {
         &self.labels
     }
 
-    /// The same as a vector of their own. They are copied only if a clone still shares them.
+    /// Converts into the label of each pixel, row by row. This copies them only if a clone still
+    /// shares them.
     pub fn into_vec(self) -> Vec<u32> {
         Arc::unwrap_or_clone(self.labels)
     }
 
-    /// The number that a label had when it was passed to [`new`](Self::new). For other labels that
-    /// is the label itself, and `None` if no region has it.
+    /// Returns the number that `label` had when it was passed to [`new`](Self::new), or `label`
+    /// itself if it was not renumbered. Returns `None` if no region has this label.
     pub fn given(&self, label: u32) -> Option<u32> {
         let exists = (1..=self.count).contains(&(label as usize));
         exists.then(|| self.number(label).try_into().ok())?
     }
 
-    /// With numbers that [`new`](Self::new) cannot take, such as 0, for the labels from 1 on.
+    /// Sets the number that tables and shapes show for each label from 1 on. Unlike those passed to
+    /// [`new`](Self::new), they may be zero or negative. A list of the wrong length resets them.
     #[doc(hidden)]
     pub fn with_numbers(self, numbers: &[i64]) -> Self {
         Self {
@@ -131,7 +136,7 @@ impl Labels {
         }
     }
 
-    /// What results call a label, which must exist or be 0.
+    /// Returns the number that outputs show for `label`, which must exist or be 0.
     pub(crate) fn number(&self, label: u32) -> i64 {
         match (&self.given, label) {
             (Some(given), 1..) => given[label as usize - 1],
@@ -139,7 +144,7 @@ impl Labels {
         }
     }
 
-    /// The pixels' labels as results call them.
+    /// Returns the number that outputs show for each pixel, row by row.
     #[cfg(feature = "io")]
     pub(crate) fn numbers(&self) -> std::borrow::Cow<'_, [u32]> {
         let number = |&label: &u32| self.number(label) as u32;
@@ -149,8 +154,8 @@ impl Labels {
         }
     }
 
-    /// Each label replaced by its entry in `table`. Unless that joins only regions that touch, they
-    /// are then [scattered](Self::scattered).
+    /// Replaces each label by `table[label]`, of which the highest is `count`. If that joins
+    /// regions that do not touch, call [`scattered`](Self::scattered) on the result.
     pub(crate) fn relabelled(&self, table: &[u32], count: usize) -> Self {
         if self.given.is_none() && (0..).zip(table).all(|(label, &entry)| entry == label) {
             return Self {
@@ -160,32 +165,35 @@ impl Labels {
         }
         let labels = self.labels.par_iter().map(|&label| table[label as usize]);
         Self {
-            is_scattered: self.is_scattered,
+            may_be_disconnected: self.may_be_disconnected,
             ..Self::from_parts(self.width, self.height, count, labels.collect())
         }
     }
 
-    /// The same, where a label may have several pieces.
+    /// Records that a label may cover several connected pieces.
     pub(crate) fn scattered(self) -> Self {
         Self {
-            is_scattered: true,
+            may_be_disconnected: true,
             ..self
         }
     }
 
-    /// A label of its own for each connected piece, in order of first pixel.
+    /// Labels the 4-connected components: each piece of one label gets a new label, in order of
+    /// first pixel. Pixels with no data stay 0.
     pub(crate) fn pieces(&self) -> Self {
         self.pieces_of_runs().0
     }
 
-    /// The [`pieces`](Self::pieces), and the label that each has here, 0 included.
+    /// Returns labels that are each connected, and a table from those to the present labels, with 0
+    /// first. Labels that are known to be connected are returned as they are.
     pub(crate) fn pieces_with_labels(&self) -> (Self, Vec<u32>) {
-        match self.is_scattered {
+        match self.may_be_disconnected {
             true => self.pieces_of_runs(),
             false => (self.clone(), (0..=self.count as u32).collect()),
         }
     }
 
+    /// Labels the 4-connected components, and returns them with the present label of each.
     fn pieces_of_runs(&self) -> (Self, Vec<u32>) {
         let (pieces, label_of_piece) = self.to_runs().into_pieces(Some(0));
         let count = label_of_piece.len() - 1;
@@ -219,13 +227,14 @@ impl Labels {
         &self.labels[y * self.width..][..self.width]
     }
 
-    /// The stretches of one label in row `y`, those with no data included.
+    /// Returns the label and the columns of each run of equal labels in row `y`, runs of 0
+    /// included.
     #[inline]
     pub(crate) fn runs(&self, y: usize) -> impl Iterator<Item = (usize, Range<usize>)> {
         runs(self.row(y))
     }
 
-    /// The same, cut to some of the row's columns.
+    /// Returns the label and the columns of each run of equal labels within `columns` of row `y`.
     #[inline]
     pub(crate) fn runs_in(
         &self,
@@ -237,6 +246,7 @@ impl Labels {
             .map(move |(label, run)| (label, first + run.start..first + run.end))
     }
 
+    /// Returns the rectangle of all pixels.
     pub(crate) fn whole(&self) -> Rect {
         Rect {
             columns: 0..self.width,
@@ -244,13 +254,13 @@ impl Labels {
         }
     }
 
-    /// The labels of an area, under the same numbers.
+    /// Returns the labels within `area`, without renumbering them.
     pub(crate) fn crop(&self, area: &Rect) -> Self {
         let labels = area.cut(&self.labels, [self.width, self.height]);
         Self::from_parts(area.columns.len(), area.rows.len(), self.count, labels)
     }
 
-    /// Each region's pixels, from label 1 on.
+    /// Returns the number of pixels in each region, starting with label 1.
     pub(crate) fn areas(&self) -> Vec<f64> {
         let mut areas = vec![0.0; self.count + 1];
         for (label, run) in runs(&self.labels) {
@@ -259,7 +269,7 @@ impl Labels {
         areas.split_off(1)
     }
 
-    /// Which pixels have data, or `None` if all do.
+    /// Returns whether each pixel has data, or `None` if all do.
     pub(crate) fn validity(&self) -> Option<Arc<Vec<bool>>> {
         let has_gaps = self
             .labels
@@ -268,6 +278,7 @@ impl Labels {
         has_gaps.then(|| Arc::new(self.labels.par_iter().map(|&label| label != 0).collect()))
     }
 
+    /// Fails unless `image` has the width and height of the labels.
     pub(crate) fn check_fits(&self, image: &Raster) -> Result<()> {
         let (width, height) = (image.width(), image.height());
         ensure!(
@@ -281,14 +292,14 @@ impl Labels {
     }
 }
 
-/// The stretches of one label in a row.
+/// Returns the label and the index range of each run of equal labels in `row`.
 #[inline]
 pub(super) fn runs(row: &[u32]) -> impl Iterator<Item = (usize, Range<usize>)> {
     let mut start = 0;
     std::iter::from_fn(move || {
         let label = *row.get(start)?;
         let differs =
-            |chunk: &[u32; 8]| chunk.iter().fold(0, |bits, own| bits | (own ^ label)) != 0;
+            |chunk: &[u32; 8]| chunk.iter().fold(0, |bits, other| bits | (other ^ label)) != 0;
         // Whole chunks are compared at once, to pass quickly over the inside of a region.
         let (chunks, _) = row[start..].as_chunks();
         let passed = 8 * chunks.iter().position(differs).unwrap_or(chunks.len());

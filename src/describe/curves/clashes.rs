@@ -1,33 +1,43 @@
-//! Finding where fitted borders would not tile the picture.
+//! Finds where fitted borders would no longer tile the image.
+//!
+//! The curves are flattened into short line segments, called strokes here. Strokes that cross or
+//! nearly touch are found through a uniform grid. Borders that have swept over each other without
+//! crossing are found with scanlines.
 
 use kurbo::{Line, ParamCurve, ParamCurveNearest, PathSeg, Point};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-/// The strokes that stand for a curve are this close to it.
+/// Greatest distance in grid cells between a curve and the strokes that stand for it. It must stay
+/// under half of [`CLEARANCE`].
 const FLATNESS: f64 = 0.02;
-/// Strokes that do not meet must be this far apart, so that their curves cannot touch.
+/// Least distance in grid cells between strokes that share no end, so that their curves cannot
+/// touch. A larger value causes more refits. Set by hand.
 const CLEARANCE: f64 = 0.05;
-/// The sine of the least angle between two strokes that meet.
-const LEAST_OPENING: f64 = 0.1;
-/// The side of the squares in which strokes are compared, and the length of the longest stroke.
-const SQUARE: f64 = 8.0;
+/// Sine of the least angle between two strokes that share an end. A larger value refits more thin
+/// wedges. Set by hand.
+const MIN_SINE: f64 = 0.1;
+/// Side in grid cells of the squares within which strokes are compared, and about the length of the
+/// longest stroke. A larger value means fewer squares, with more pairs in each. Set by hand.
+const BUCKET_SIDE: f64 = 8.0;
 
+/// A position at which the fitted curve of the arc with index `arc` conflicts with another curve or
+/// with itself.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Clash {
     pub arc: usize,
-    pub place: Point,
+    pub position: Point,
 }
 
-/// A fitted arc, as short strokes.
+/// A fitted arc, flattened into a polyline of short strokes.
 #[derive(Debug, Clone, Default)]
-pub(super) struct Course {
+pub(super) struct FlatArc {
     points: Vec<Point>,
-    /// The labels to its right and to its left.
+    /// The pieces to the right and to the left of the arc.
     beside: [u32; 2],
 }
 
-impl Course {
+impl FlatArc {
     pub fn new(segments: &[PathSeg], beside: [u32; 2]) -> Self {
         let mut points = Vec::from_iter(segments.first().map(PathSeg::start));
         for segment in segments {
@@ -44,6 +54,8 @@ impl Course {
     }
 }
 
+/// Returns the number of strokes that `segment` needs, to be within [`FLATNESS`] and about
+/// [`BUCKET_SIDE`] long at most.
 fn strokes_for(segment: &PathSeg) -> usize {
     let count = match segment {
         PathSeg::Cubic(cubic) => {
@@ -52,20 +64,23 @@ fn strokes_for(segment: &PathSeg) -> usize {
                 cubic.p2 - cubic.p1,
                 cubic.p3 - cubic.p2,
             ];
-            // Wang's bound.
+            // Wang's formula bounds the flattening error by the second differences of the control
+            // points.
             let bend = (b - a).length().max((c - b).length());
             let for_flatness = (0.75 * bend / FLATNESS).sqrt();
-            for_flatness.max((a.length() + b.length() + c.length()) / SQUARE)
+            for_flatness.max((a.length() + b.length() + c.length()) / BUCKET_SIDE)
         }
-        _ => (segment.end() - segment.start()).length() / SQUARE,
+        _ => (segment.end() - segment.start()).length() / BUCKET_SIDE,
     };
     (count.ceil() as usize).max(1)
 }
 
-/// The squares that a stroke comes near, each as one number.
+/// Returns the grid squares that the bounding box of `stroke` comes within [`CLEARANCE`] of, each
+/// with its row in the upper 32 bits and its column in the lower.
 fn squares(stroke: Line) -> impl Iterator<Item = u64> {
     let span = |a: f64, b: f64| {
-        ((a.min(b) - CLEARANCE) / SQUARE) as u32..((a.max(b) + CLEARANCE) / SQUARE) as u32 + 1
+        ((a.min(b) - CLEARANCE) / BUCKET_SIDE) as u32
+            ..((a.max(b) + CLEARANCE) / BUCKET_SIDE) as u32 + 1
     };
     let columns = span(stroke.p0.x, stroke.p1.x);
     let of_row = move |y: u32| {
@@ -76,33 +91,34 @@ fn squares(stroke: Line) -> impl Iterator<Item = u64> {
     span(stroke.p0.y, stroke.p1.y).flat_map(of_row)
 }
 
-/// Where a stroke of the `changed` arcs crosses another or nearly does.
-pub(super) fn near_misses(courses: &[Course], changed: &[usize]) -> Vec<Clash> {
-    let touched: Option<FxHashSet<u64>> = (changed.len() < courses.len()).then(|| {
-        let strokes = changed.iter().flat_map(|&arc| courses[arc].strokes());
+/// Finds where strokes cross or nearly touch, looking only in the squares that the arcs with the
+/// indices `changed` pass through.
+pub(super) fn near_misses(flat_arcs: &[FlatArc], changed: &[usize]) -> Vec<Clash> {
+    let touched: Option<FxHashSet<u64>> = (changed.len() < flat_arcs.len()).then(|| {
+        let strokes = changed.iter().flat_map(|&arc| flat_arcs[arc].strokes());
         strokes.flat_map(squares).collect()
     });
     let is_touched = |square: &u64| touched.as_ref().is_none_or(|set| set.contains(square));
-    // A square, an arc, and the number of its stroke.
+    // Each entry is a square, the index of an arc, and the index of a stroke within that arc.
     let entries_of = |arc: usize| {
-        courses[arc]
+        flat_arcs[arc]
             .strokes()
             .zip(0u32..)
             .flat_map(move |(stroke, number)| {
-                let own = squares(stroke).filter(is_touched);
-                own.map(move |square| (square, arc as u32, number))
+                let near = squares(stroke).filter(is_touched);
+                near.map(move |square| (square, arc as u32, number))
             })
     };
-    let arcs = (0..courses.len()).into_par_iter();
+    let arcs = (0..flat_arcs.len()).into_par_iter();
     let mut entries: Vec<_> = arcs.flat_map_iter(entries_of).collect();
     entries.par_sort_unstable();
 
     let stroke = |&(_, arc, number): &(u64, u32, u32)| {
-        let points = &courses[arc as usize].points[number as usize..];
+        let points = &flat_arcs[arc as usize].points[number as usize..];
         Line::new(points[0], points[1])
     };
     let ends_arc = |&(_, arc, number): &(u64, u32, u32), point: Point| {
-        let points = &courses[arc as usize].points;
+        let points = &flat_arcs[arc as usize].points;
         let last = points.len() - 1;
         (number == 0 && point == points[0])
             || (number as usize + 1 == last && point == points[last])
@@ -116,9 +132,9 @@ pub(super) fn near_misses(courses: &[Course], changed: &[usize]) -> Vec<Clash> {
                     let follow_each_other = first.1 == second.1 && first.2.abs_diff(second.2) == 1;
                     follow_each_other || (ends_arc(first, point) && ends_arc(second, point))
                 };
-                if let Some(place) = clash_between(strokes, may_meet) {
+                if let Some(position) = clash_between(strokes, may_meet) {
                     let arcs = [first.1, second.1].map(|arc| arc as usize);
-                    clashes.extend(arcs.map(|arc| Clash { arc, place }));
+                    clashes.extend(arcs.map(|arc| Clash { arc, position }));
                 }
             }
         }
@@ -129,15 +145,16 @@ pub(super) fn near_misses(courses: &[Course], changed: &[usize]) -> Vec<Clash> {
     // Rounding may have left nothing of an arc.
     let vanished = changed
         .iter()
-        .filter(|&&arc| courses[arc].points.is_empty());
+        .filter(|&&arc| flat_arcs[arc].points.is_empty());
     clashes.extend(vanished.map(|&arc| Clash {
         arc,
-        place: Point::ZERO,
+        position: Point::ZERO,
     }));
     clashes
 }
 
-/// `may_meet` says whether the two may share this end.
+/// Returns a point at which two strokes cross, nearly touch or meet at too narrow an angle, if
+/// there is one. `may_meet` says whether they are allowed to share a given end.
 #[inline]
 fn clash_between([a, b]: [Line; 2], may_meet: impl Fn(Point) -> bool) -> Option<Point> {
     let is_beyond = |a: [f64; 2], b: [f64; 2]| a[0].min(a[1]) > b[0].max(b[1]) + CLEARANCE;
@@ -150,7 +167,7 @@ fn clash_between([a, b]: [Line; 2], may_meet: impl Fn(Point) -> bool) -> Option<
         for b in [b, b.reversed()] {
             if a.p0 == b.p0 {
                 let [one, other] = [a, b].map(|stroke| stroke.p1 - stroke.p0);
-                let least = LEAST_OPENING.powi(2) * one.length_squared() * other.length_squared();
+                let least = MIN_SINE.powi(2) * one.length_squared() * other.length_squared();
                 let is_closed = one.dot(other) > 0.0 && one.cross(other).powi(2) < least;
                 return (is_closed || !may_meet(a.p0)).then_some(a.p0);
             }
@@ -169,27 +186,30 @@ fn clash_between([a, b]: [Line; 2], may_meet: impl Fn(Point) -> bool) -> Option<
     ends.into_iter().find(is_close).map(|(end, _)| end)
 }
 
-/// Where a border passes the middle of a row or a column.
-struct Crossing {
+/// A point at which a border crosses the scanline through a row or a column.
+struct ScanlineCrossing {
+    /// Index of the row or column.
     line: i32,
+    /// Position along the scanline.
     along: f64,
     arc: u32,
-    /// The labels before and after it.
+    /// The pieces before and after the crossing, along the scanline.
     labels: [u32; 2],
 }
 
-/// Where borders that do not cross lie in the wrong order, since one has swept over another.
-pub(super) fn misplaced(courses: &[Course]) -> Vec<Clash> {
+/// Finds borders that do not cross but lie in the wrong order, because one has swept over another.
+/// Along each scanline, consecutive crossings must agree on the piece between them.
+pub(super) fn misplaced(flat_arcs: &[FlatArc]) -> Vec<Clash> {
     let of_axis = |is_transposed: bool| {
         let turned = move |Point { x, y }: Point| match is_transposed {
             true => Point::new(y, x),
             false => Point::new(x, y),
         };
         let of_arc = |arc: usize| {
-            let [right, left] = courses[arc].beside;
-            courses[arc].strokes().flat_map(move |stroke| {
+            let [right, left] = flat_arcs[arc].beside;
+            flat_arcs[arc].strokes().flat_map(move |stroke| {
                 let stroke = Line::new(turned(stroke.p0), turned(stroke.p1));
-                // Going down the picture, the right hand is towards smaller x.
+                // For a stroke that runs down the image, the right-hand side has the smaller x.
                 let is_right_first = (stroke.p1.y > stroke.p0.y) != is_transposed;
                 let labels = if is_right_first {
                     [right, left]
@@ -199,16 +219,16 @@ pub(super) fn misplaced(courses: &[Course]) -> Vec<Clash> {
                 crossings(stroke, arc as u32, labels)
             })
         };
-        let arcs = (0..courses.len()).into_par_iter();
-        let mut all: Vec<Crossing> = arcs.flat_map_iter(of_arc).collect();
+        let arcs = (0..flat_arcs.len()).into_par_iter();
+        let mut all: Vec<ScanlineCrossing> = arcs.flat_map_iter(of_arc).collect();
         all.par_sort_unstable_by(|a, b| {
             let by_place = || a.along.total_cmp(&b.along).then(a.arc.cmp(&b.arc));
             a.line.cmp(&b.line).then_with(by_place)
         });
-        let disagree = |pair: &&[Crossing]| pair[0].labels[1] != pair[1].labels[0];
-        let clash = |crossing: &Crossing| Clash {
+        let disagree = |pair: &&[ScanlineCrossing]| pair[0].labels[1] != pair[1].labels[0];
+        let clash = |crossing: &ScanlineCrossing| Clash {
             arc: crossing.arc as usize,
-            place: turned(Point::new(crossing.along, height(crossing.line))),
+            position: turned(Point::new(crossing.along, scanline(crossing.line))),
         };
         all.windows(2)
             .filter(disagree)
@@ -219,18 +239,20 @@ pub(super) fn misplaced(courses: &[Course]) -> Vec<Clash> {
     [false, true].map::<_, Vec<Clash>>(of_axis).concat()
 }
 
-/// Just off the middle of a row, where no rounded point lies.
-fn height(row: i32) -> f64 {
+/// Returns the y coordinate of the scanline through `row`. It is just off the row's middle, so that
+/// no rounded point lies on it.
+fn scanline(row: i32) -> f64 {
     f64::from(row) + 0.513
 }
 
-fn crossings(stroke: Line, arc: u32, labels: [u32; 2]) -> impl Iterator<Item = Crossing> {
+/// Returns the points at which `stroke` crosses the scanlines of rows.
+fn crossings(stroke: Line, arc: u32, labels: [u32; 2]) -> impl Iterator<Item = ScanlineCrossing> {
     let Line { p0, p1 } = stroke;
-    let row_after = |y: f64| (y - height(0)).ceil() as i32;
+    let row_after = |y: f64| (y - scanline(0)).ceil() as i32;
     let slope = (p1.x - p0.x) / (p1.y - p0.y);
-    (row_after(p0.y.min(p1.y))..row_after(p0.y.max(p1.y))).map(move |line| Crossing {
+    (row_after(p0.y.min(p1.y))..row_after(p0.y.max(p1.y))).map(move |line| ScanlineCrossing {
         line,
-        along: p0.x + slope * (height(line) - p0.y),
+        along: p0.x + slope * (scanline(line) - p0.y),
         arc,
         labels,
     })

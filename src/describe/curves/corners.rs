@@ -1,46 +1,52 @@
-//! Giving back its tip to a corner that interpolation has rounded off.
+//! Restores the tips of corners that upsampling a drawing has rounded off.
 //!
-//! Such a corner keeps its area, and bulges by as much as it loses at the tip. One that was drawn
-//! round only loses, and stays as it is.
+//! A corner rounded by upsampling keeps its area: it bulges at the sides by as much as it loses at
+//! the tip. A corner that was drawn round only loses area, and is left as it is.
 
 use std::ops::Range;
 
 use kurbo::{Line, Point};
 
-use super::Fineness;
-use super::sides::{Sample, Side, sides};
+use super::FitPrecision;
+use super::sides::{EdgeSample, Side, sides};
 
-/// In pixels: the least length of the sides that meet, how far along each the rounding may reach, and
-/// how much of their own ends it spoils.
-const LEAST_SIDE: f64 = 2.0;
+/// Least length in pixels of the two straight sides that form a corner. A larger value leaves more
+/// small corners round. Tuned on the drawings in `docs/tracing.md`.
+const MIN_SIDE: f64 = 2.0;
+/// Greatest distance in pixels from a corner's tip that its rounding may reach. A larger value
+/// sharpens wider roundings. Tuned on the drawings in `docs/tracing.md`.
 const REACH: f64 = 3.0;
-const SPOILT: f64 = 0.5;
-/// The change in area: in square pixels, and as a share of the triangle at the tip. An arc loses a third.
-const MOST_CHANGE: [f64; 2] = [0.3, 0.16];
-/// The cosines of the least turn, and of one that no arc makes within the reach.
-const LEAST_TURN: f64 = 0.85;
-const SHARP_TURN: f64 = 0.3;
+/// Length in pixels at the end of each straight side that is taken to be part of the rounding.
+/// Tuned on the drawings in `docs/tracing.md`.
+const ROUNDED_END: f64 = 0.5;
+/// Greatest area in square pixels that sharpening a corner may add or remove. A larger value also
+/// sharpens corners that were drawn round. Tuned on the drawings in `docs/tracing.md`.
+const MAX_AREA_CHANGE: f64 = 0.3;
+/// Greatest change in area from sharpening a blunt corner, as a fraction of the triangle at its
+/// tip. It is about half of the third that a parabolic arc would lose.
+const MAX_RELATIVE_CHANGE: f64 = 0.16;
+/// Cosine of the slightest turn that is sharpened. A larger value sharpens slighter bends. Tuned on
+/// the drawings in `docs/tracing.md`.
+const MAX_CORNER_COSINE: f64 = 0.85;
+/// Cosine of a turn so sharp that it is taken for a corner whatever [`MAX_RELATIVE_CHANGE`] says. A
+/// larger value sharpens more tight arcs. Tuned on the drawings in `docs/tracing.md`.
+const SHARP_COSINE: f64 = 0.3;
 
-/// Moves the samples at such corners onto the two sides.
-pub(super) fn sharpen(
-    samples: &mut [Sample],
-    Fineness {
-        zoom, tolerance, ..
-    }: Fineness,
-) {
+/// Finds the rounded corners of a border, and moves their samples onto the extensions of the two
+/// straight sides.
+pub(super) fn sharpen(samples: &mut [EdgeSample], precision: FitPrecision) {
+    let (zoom, tolerance) = (precision.zoom, precision.tolerance);
     let length = |side: &Side| {
         (samples[side.samples.end - 1].point - samples[side.samples.start].point).length()
     };
     let mut long = sides(samples);
-    long.retain(|side| length(side) >= LEAST_SIDE * zoom);
-    let spoilt = (SPOILT * zoom) as usize;
+    long.retain(|side| length(side) >= MIN_SIDE * zoom);
+    let rounded_end = (ROUNDED_END * zoom) as usize;
     for pair in long.windows(2) {
-        let between = pair[0].samples.end - spoilt..pair[1].samples.start + spoilt;
-        // The tolerance is lowered where the last fit ran into another border.
-        if samples[between.clone()]
-            .iter()
-            .any(|sample| sample.tolerance < tolerance)
-        {
+        let between = pair[0].samples.end - rounded_end..pair[1].samples.start + rounded_end;
+        // A lowered tolerance means that an earlier fit clashed here, and a tip might clash again.
+        let is_tightened = |sample: &EdgeSample| sample.tolerance < tolerance;
+        if samples[between.clone()].iter().any(is_tightened) {
             continue;
         }
         if let Some([from, tip, to]) = corner(samples, [&pair[0], &pair[1]], &between, zoom) {
@@ -57,41 +63,37 @@ pub(super) fn sharpen(
     }
 }
 
-/// The start, the tip and the end of the corner that the samples `between` two sides stand for.
+/// Returns the start, the tip and the end of the sharp corner that the samples `between` two sides
+/// stand for, or `None` if they form a real curve. `zoom` is the number of grid cells along a
+/// pixel.
 fn corner(
-    samples: &[Sample],
+    samples: &[EdgeSample],
     [before, after]: [&Side; 2],
     between: &Range<usize>,
     zoom: f64,
 ) -> Option<[Point; 3]> {
-    let own = &samples[between.clone()];
+    let rounded = &samples[between.clone()];
     let [a, b] = [before, after].map(|side| Line::new(side.centre, side.centre + side.direction));
     let tip = a.crossing_point(b)?;
-    let (from, to) = (
-        before.project(own.first()?.point),
-        after.project(own.last()?.point),
-    );
+    let from = before.project(rounded.first()?.point);
+    let to = after.project(rounded.last()?.point);
     let legs = [
         before.direction.dot(tip - from),
         after.direction.dot(to - tip),
     ];
-    let way = || {
-        [from]
-            .into_iter()
-            .chain(own.iter().map(|sample| sample.point))
-            .chain([to])
-    };
+    let points = rounded.iter().map(|sample| sample.point);
+    let way = || [from].into_iter().chain(points.clone()).chain([to]);
     let doubled_change: f64 = way()
         .zip(way().skip(1))
         .map(|(a, b)| (a - tip).cross(b - tip))
         .sum();
     let alignment = before.direction.dot(after.direction);
-    let is_arc = alignment > SHARP_TURN
-        && doubled_change.abs() > MOST_CHANGE[1] * (from - tip).cross(to - tip).abs();
-    let is_corner = alignment < LEAST_TURN
+    let is_arc = alignment > SHARP_COSINE
+        && doubled_change.abs() > MAX_RELATIVE_CHANGE * (from - tip).cross(to - tip).abs();
+    let is_corner = alignment < MAX_CORNER_COSINE
         && !is_arc
         && legs.iter().all(|&leg| 0.0 < leg && leg < REACH * zoom)
         && way().all(|point| (point - tip).length() < REACH * zoom)
-        && doubled_change.abs() < 2.0 * MOST_CHANGE[0] * zoom * zoom;
+        && doubled_change.abs() < 2.0 * MAX_AREA_CHANGE * zoom * zoom;
     is_corner.then_some([from, tip, to])
 }

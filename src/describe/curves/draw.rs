@@ -1,29 +1,33 @@
-//! Drawing the curves, anti-aliased.
+//! Rasterises curved regions with anti-aliasing.
 //!
-//! A pixel on a border gets the mean of the regions that cover it, each weighted by its share.
-//! Unlike drawing one shape over another, that leaves no seam, and works for any bands.
+//! A pixel on a border gets the mean colour of the regions that cover it, weighted by their
+//! coverage. Unlike drawing one shape over another, this leaves no seams, and works for any number
+//! of bands.
 
 use kurbo::{BezPath, ParamCurveExtrema, PathEl, Point};
 use tiny_skia::{FillRule, Mask, PathBuilder, Transform};
 
-use super::{Curves, Piece};
+use super::{CurvedPiece, Curves};
 use crate::parallel;
 use crate::raster::{Grid, Rect, Stored};
 use crate::regions::Labels;
 
-/// Each tile draws only the regions near it.
+/// Side in pixels of the tiles that are rasterised separately, each with only the regions near it.
+/// Set by hand.
 const TILE_SIDE: usize = 256;
 
-/// How much of a pixel a region covers, unless it is the pixel's own and covers it all.
-struct Share {
+/// The part of one pixel that one region covers, from 0 to 255. Pixels that are wholly covered by
+/// their own region get no such record.
+struct PixelCoverage {
     pixel: u32,
     label: u32,
     coverage: u8,
 }
 
 impl Curves {
-    /// `samples` hold each pixel's own entry of `paints`, and those along the borders are blended.
-    /// A pixel with label 0 is left alone.
+    /// Anti-aliases the borders in `samples`, in which each pixel must already have the colour of
+    /// its label. `paints` holds the bands of each label's colour, starting with label 0. Pixels
+    /// with label 0 are left alone.
     pub(in crate::describe) fn blend<T: Stored>(
         &self,
         labels: &Labels,
@@ -57,17 +61,18 @@ impl Curves {
         });
     }
 
-    /// In order of their pixels.
+    /// Rasterises the pieces `near` a tile, and returns their coverage of its border pixels, sorted
+    /// by pixel. `bounds` has the bounding box of each ring of each piece.
     fn shares(
         &self,
         labels: &Labels,
         bounds: &[Vec<kurbo::Rect>],
         tile: &Rect,
         near: &[u32],
-    ) -> Vec<Share> {
+    ) -> Vec<PixelCoverage> {
         let mut shares = Vec::new();
         for &piece in near {
-            let Piece { label, rings } = &self.pieces[piece as usize];
+            let CurvedPiece { label, rings } = &self.pieces[piece as usize];
             let rings = rings.iter().zip(&bounds[piece as usize]);
             let in_tile = |(ring, bounds)| Some((ring, overlap(bounds, tile)?));
             let (rings, areas): (Vec<&BezPath>, Vec<Rect>) = rings.filter_map(in_tile).unzip();
@@ -77,11 +82,8 @@ impl Curves {
             let Some(mask) = coverage(&rings, &area) else {
                 continue;
             };
-            for (y, row) in area
-                .rows
-                .clone()
-                .zip(mask.data().chunks_exact(area.columns.len()))
-            {
+            let rows = mask.data().chunks_exact(area.columns.len());
+            for (y, row) in area.rows.clone().zip(rows) {
                 let first = y * labels.width() + area.columns.start;
                 add_shares(*label, row, first, &labels.as_slice()[first..], &mut shares);
             }
@@ -90,9 +92,10 @@ impl Curves {
         shares
     }
 
-    /// For each tile, the pieces whose borders pass through it or close by.
+    /// Returns, for each tile of an image of this `size`, the pieces whose borders pass through it
+    /// or close by.
     fn pieces_near_tiles(&self, size: [usize; 2]) -> Grid<Vec<u32>> {
-        // A corner strays furthest.
+        // The margin allows for corners, which stray furthest from the pixels' borders.
         let margin = 3.0 * self.tolerance + 2.0;
         let [columns, rows] = size.map(|len| len.div_ceil(TILE_SIDE));
         let mut near = Grid::new(columns, vec![Vec::new(); columns * rows]);
@@ -118,9 +121,16 @@ impl Curves {
     }
 }
 
-/// `row` is the coverage of the pixels from `first` on, and `owners` has their labels.
-fn add_shares(label: u32, row: &[u8], first: usize, owners: &[u32], shares: &mut Vec<Share>) {
-    /// Pixels tested at once, to pass quickly over those far from a border.
+/// Appends to `shares` the coverage by `label` of the pixels that need blending. `row` is its
+/// coverage of consecutive pixels from the index `first` on, and `owners` has their labels.
+fn add_shares(
+    label: u32,
+    row: &[u8],
+    first: usize,
+    owners: &[u32],
+    shares: &mut Vec<PixelCoverage>,
+) {
+    /// Number of pixels that are tested at once, to skip quickly over those far from a border.
     const STRETCH: usize = 16;
     let counts = |(&coverage, &owner): (&u8, &u32)| {
         (coverage != 0) & (owner != 0) & ((coverage != u8::MAX) | (owner != label))
@@ -132,7 +142,7 @@ fn add_shares(label: u32, row: &[u8], first: usize, owners: &[u32], shares: &mut
             let counted = (start as u32..)
                 .zip(pixels)
                 .filter(|&(_, pixel)| counts(pixel));
-            shares.extend(counted.map(|(pixel, (&coverage, _))| Share {
+            shares.extend(counted.map(|(pixel, (&coverage, _))| PixelCoverage {
                 pixel,
                 label,
                 coverage,
@@ -141,12 +151,13 @@ fn add_shares(label: u32, row: &[u8], first: usize, owners: &[u32], shares: &mut
     }
 }
 
-fn mix<T: Stored>(shares: &[Share], paints: &[T], pixel: &mut [T]) {
+/// Sets the bands of `pixel` to the mean of the covering regions' `paints`, weighted by coverage.
+fn mix<T: Stored>(shares: &[PixelCoverage], paints: &[T], pixel: &mut [T]) {
     let bands = pixel.len();
     let total: f64 = shares.iter().map(|share| f64::from(share.coverage)).sum();
     for (band, sample) in pixel.iter_mut().enumerate() {
-        let paint = |share: &Share| paints[share.label as usize * bands + band].to_f64();
-        let part = |share: &Share| paint(share) * (f64::from(share.coverage) / total);
+        let paint = |share: &PixelCoverage| paints[share.label as usize * bands + band].to_f64();
+        let part = |share: &PixelCoverage| paint(share) * (f64::from(share.coverage) / total);
         let mean: f64 = shares.iter().map(part).sum();
         // A region may have no data in one band.
         if mean.is_finite() {
@@ -155,7 +166,7 @@ fn mix<T: Stored>(shares: &[Share], paints: &[T], pixel: &mut [T]) {
     }
 }
 
-/// The pixels of `tile` that `bounds` touch, if any.
+/// Returns the pixels of `tile` that `bounds` touches, or `None` if there are none.
 fn overlap(bounds: &kurbo::Rect, tile: &Rect) -> Option<Rect> {
     let outer = bounds.expand();
     let area = Rect {
@@ -165,7 +176,8 @@ fn overlap(bounds: &kurbo::Rect, tile: &Rect) -> Option<Rect> {
     (area.pixels() > 0).then_some(area)
 }
 
-/// How much of each pixel of `area` lies within the rings. `None` if they are empty.
+/// Rasterises `rings` by the even-odd rule, and returns their coverage of each pixel of `area`.
+/// Returns `None` if they are empty.
 fn coverage(rings: &[&BezPath], area: &Rect) -> Option<Mask> {
     let corner = Point::new(area.columns.start as f64, area.rows.start as f64);
     let local = |point: Point| [point.x - corner.x, point.y - corner.y].map(|value| value as f32);

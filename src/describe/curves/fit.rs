@@ -1,44 +1,56 @@
-//! One arc of a border as lines and Béziers.
+//! Approximates one arc of a border by lines and cubic Béziers.
 //!
-//! The arc is first cut into straight [`sides`](super::sides). Where two meet at a real corner it
-//! breaks, as it does at the ends of a long side. From break to break runs a line if one fits, and
-//! else a [`spline`].
+//! The arc is first divided into straight [`sides`](super::sides), which meet at joints. It is
+//! broken at each joint that is a real corner, and at the ends of long sides. From break to break
+//! runs a line if one fits, and otherwise a [`spline`]. Lengths are in cells of the label grid,
+//! which are pixels except in a traced drawing.
 
 use kurbo::{CubicBez, Line, PathSeg, Point};
 
 use super::super::polygons::Corner;
-use super::sides::{Sample, Side, open_in_longest_side, sides, sides_of_loop};
-use super::{Fineness, corners, spline};
+use super::sides::{EdgeSample, Side, open_in_longest_side, sides, sides_of_loop};
+use super::{FitPrecision, corners, spline};
 
-/// A joint is a corner if it stands this many tolerances out of the line between the joints beside
-/// it. On a circle of any radius the longest straight sides give about 4.
+/// Height in tolerances that a joint must have above the line between its neighbouring joints to be
+/// a corner. The longest straight sides of a circle of any radius give about 4. A larger value
+/// rounds off more corners.
 const CORNER_HEIGHT: f64 = 5.0;
-/// Where the cosine of the turn is above this, a traced drawing needs that height. Its tolerance is so
-/// small that a rounded corner would else start with a kink.
-const SLIGHT_TURN: f64 = 0.75;
+/// Cosine of the turn above which a joint of a traced drawing needs [`SLIGHT_CORNER_HEIGHT`] to be
+/// a corner. Set by hand.
+const SLIGHT_TURN_COSINE: f64 = 0.75;
+/// Height in tolerances that makes a slight turn a corner in a traced drawing. Its tolerance is so
+/// small that a rounded corner would otherwise start with a kink. A larger value smooths more blunt
+/// corners. Set by hand.
 const SLIGHT_CORNER_HEIGHT: f64 = 12.0;
-/// A corner may lie this many tolerances from the pixels' own, which are blunt.
+/// Greatest distance in tolerances from the blunt corner of the pixels to the fitted tip. A larger
+/// value allows longer spikes. Set by hand.
 const CORNER_REACH: f64 = 2.0;
-/// Two runs of at least this many pixels at a right angle make a corner. No digital circle has
-/// such.
+/// Least length of two straight runs of pixel edges that always make a corner when they meet at a
+/// right angle. No digitised circle has two such runs.
 const SQUARE_SIDE: usize = 3;
-/// Nor has it a run of two at a right angle to one of this many, as the end of a thin bar does.
+/// Least length of a straight run that makes a corner with a perpendicular run of only two pixel
+/// edges, as at the end of a thin bar. No digitised circle has such a pair.
 const BAR_SIDE: usize = 6;
-/// Under half a pixel, so that the sides of a bar cannot take in its end.
+/// Tolerance at the end of a thin bar. It is under half a pixel, so that the bar's sides cannot
+/// absorb its end.
 const BAR_END_TOLERANCE: f64 = 0.3;
-/// A side stays a line if it is this many tolerances long, and [`LINE_OVER_BEND`] times as long as
-/// each side that it runs into smoothly.
+/// Least length in tolerances of a side that stays a straight line between curves. A larger value
+/// makes more sides part of a spline. Set by hand.
 const LINE_LENGTH: f64 = 24.0;
+/// Least ratio of a side's length to that of each side it joins smoothly, for it to stay a straight
+/// line. A smaller value puts more flats on large curves. Set by hand.
 const LINE_OVER_BEND: f64 = 2.5;
-/// A spline starts with one span for this many sides.
+/// Number of straight sides for each span of a spline's first fit. A larger value starts with fewer
+/// Béziers, and splits more often. Set by hand.
 const SIDES_PER_SPAN: usize = 3;
-/// A closed arc's tolerance is at most its length over this, so that it keeps its shape.
+/// Least ratio of a closed arc's length to its tolerance. A larger value keeps the shape of small
+/// regions more faithfully. Set by hand.
 const LOOP_PER_TOLERANCE: f64 = 24.0;
 
-/// Where one line or spline ends and the next begins.
+/// A point at which one line or spline of an arc ends, and the next begins.
 #[derive(Debug, Clone, Copy)]
-struct Break {
-    /// The first sample after it.
+struct Breakpoint {
+    /// Index of the first sample after the breakpoint.
     sample: usize,
     point: Point,
 }
@@ -47,17 +59,19 @@ fn point(corner: Corner) -> Point {
     Point::new(corner[0].into(), corner[1].into())
 }
 
-/// Straight from corner to corner.
+/// Returns the straight segments that join consecutive `corners`.
 pub(super) fn polyline(corners: &[Corner]) -> Vec<PathSeg> {
     let line = |pair: &[Corner]| Line::new(point(pair[0]), point(pair[1])).into();
     corners.windows(2).map(line).collect()
 }
 
-/// The arc's ends stay where they are, unless it `is_loop`.
+/// Fits lines and Béziers to the arc through the pixel `corners`. `tolerance_at` gives the distance
+/// that they may stray at each point. The arc's ends stay fixed, unless it `is_loop`: a closed
+/// border that meets no other.
 pub(super) fn fit(
     corners: &[Corner],
     is_loop: bool,
-    fineness: Fineness,
+    precision: FitPrecision,
     tolerance_at: impl Fn(Point) -> f64,
 ) -> Vec<PathSeg> {
     if corners.len() == 2 {
@@ -71,13 +85,13 @@ pub(super) fn fit(
             sample.tolerance = sample.tolerance.min(most);
         }
     }
-    if fineness.zoom > 1.0 {
+    if precision.zoom > 1.0 {
         if is_loop {
             open_in_longest_side(&mut samples);
         }
-        corners::sharpen(&mut samples, fineness);
+        corners::sharpen(&mut samples, precision);
     }
-    let slight_corner_height = if fineness.zoom > 1.0 {
+    let slight_corner_height = if precision.zoom > 1.0 {
         SLIGHT_CORNER_HEIGHT
     } else {
         CORNER_HEIGHT
@@ -89,17 +103,15 @@ pub(super) fn fit(
     };
     segments
         .into_iter()
-        .filter_map(|own| rounded(own, fineness.steps))
+        .filter_map(|segment| rounded(segment, precision.steps))
         .collect()
 }
 
-fn samples(corners: &[Corner], tolerance_at: impl Fn(Point) -> f64) -> Vec<Sample> {
+/// Returns the midpoint of each pixel edge of the arc through `corners`, with its tolerance.
+fn samples(corners: &[Corner], tolerance_at: impl Fn(Point) -> f64) -> Vec<EdgeSample> {
     let mut samples = Vec::new();
-    let runs = Vec::from_iter(
-        corners
-            .windows(2)
-            .map(|pair| point(pair[1]) - point(pair[0])),
-    );
+    let run = |pair: &[Corner]| point(pair[1]) - point(pair[0]);
+    let runs = Vec::from_iter(corners.windows(2).map(run));
     for (index, &run) in runs.iter().enumerate() {
         let (start, length) = (point(corners[index]), run.length());
         let [before, after] =
@@ -111,38 +123,41 @@ fn samples(corners: &[Corner], tolerance_at: impl Fn(Point) -> f64) -> Vec<Sampl
         let step = run / length;
         for edge in 0..length as usize {
             let point = start + (edge as f64 + 0.5) * step;
-            let tolerance = tolerance_at(point).min(if ends_bar {
-                BAR_END_TOLERANCE
-            } else {
-                f64::MAX
-            });
-            samples.push(Sample { point, tolerance });
+            let mut tolerance = tolerance_at(point);
+            if ends_bar {
+                tolerance = tolerance.min(BAR_END_TOLERANCE);
+            }
+            samples.push(EdgeSample { point, tolerance });
         }
     }
     samples
 }
 
+/// Fits an arc whose two ends are fixed. `slight_corner_height` is the height in tolerances that
+/// makes a slight turn a corner.
 fn fit_open(
-    samples: &[Sample],
+    samples: &[EdgeSample],
     [start, end]: [Point; 2],
     slight_corner_height: f64,
 ) -> Vec<PathSeg> {
-    let outline = Outline {
+    let outline = PolygonalArc {
         samples,
         sides: sides(samples),
         is_loop: false,
         slight_corner_height,
     };
-    let at = |sample: usize, point: Point| Break { sample, point };
+    let at = |sample: usize, point: Point| Breakpoint { sample, point };
     let mut breaks = vec![at(0, start)];
     breaks.extend(outline.breaks());
     breaks.push(at(samples.len(), end));
     between_breaks(samples, &breaks, &outline.joints())
 }
 
-fn fit_loop(mut samples: Vec<Sample>, slight_corner_height: f64) -> Vec<PathSeg> {
+/// Fits a closed arc that has no fixed point. `slight_corner_height` is the height in tolerances
+/// that makes a slight turn a corner.
+fn fit_loop(mut samples: Vec<EdgeSample>, slight_corner_height: f64) -> Vec<PathSeg> {
     let sides = sides_of_loop(&mut samples);
-    let outline = Outline {
+    let outline = PolygonalArc {
         samples: &samples,
         sides,
         is_loop: true,
@@ -159,7 +174,7 @@ fn fit_loop(mut samples: Vec<Sample>, slight_corner_height: f64) -> Vec<PathSeg>
         return cubics.into_iter().map(PathSeg::from).collect();
     };
     // Going round twice lets the last stretch run on to the first break.
-    breaks.push(Break {
+    breaks.push(Breakpoint {
         sample: first.sample + count,
         ..first
     });
@@ -168,22 +183,26 @@ fn fit_loop(mut samples: Vec<Sample>, slight_corner_height: f64) -> Vec<PathSeg>
     between_breaks(&samples.repeat(2), &breaks, &joints)
 }
 
-/// `joints` are the samples at which sides start.
-fn between_breaks(samples: &[Sample], breaks: &[Break], joints: &[usize]) -> Vec<PathSeg> {
+/// Fits a line or a spline between each two consecutive `breaks`. `joints` are the indices of the
+/// samples at which straight sides start.
+fn between_breaks(samples: &[EdgeSample], breaks: &[Breakpoint], joints: &[usize]) -> Vec<PathSeg> {
     let mut segments = Vec::new();
     for pair in breaks.windows(2) {
         let [from, to] = [pair[0], pair[1]];
-        let own = &samples[from.sample..to.sample];
+        let stretch = &samples[from.sample..to.sample];
         let inner = joints.partition_point(|&joint| joint <= from.sample)
             ..joints.partition_point(|&joint| joint < to.sample);
         let inner = &joints[inner];
         let line = Line::new(from.point, to.point);
-        if inner.is_empty() && own.iter().all(|sample| is_near(line, sample)) {
+        if inner.is_empty() && stretch.iter().all(|sample| is_near(line, sample)) {
             segments.push(line.into());
             continue;
         }
-        let anchor = |point: Point| Sample { point, ..own[0] };
-        let anchored = [&[anchor(from.point)], own, &[anchor(to.point)]].concat();
+        let anchor = |point: Point| EdgeSample {
+            point,
+            ..stretch[0]
+        };
+        let anchored = [&[anchor(from.point)], stretch, &[anchor(to.point)]].concat();
         let spans = (inner.len() + 1).div_ceil(SIDES_PER_SPAN);
         let knot = |span: usize| inner[span * (inner.len() + 1) / spans - 1] + 1 - from.sample;
         let knots: Vec<usize> = (1..spans).map(knot).collect();
@@ -193,14 +212,17 @@ fn between_breaks(samples: &[Sample], breaks: &[Break], joints: &[usize]) -> Vec
     segments
 }
 
-/// A junction lies on a pixel's corner, so a line from there may miss by more than a fitted one.
-fn is_near(line: Line, sample: &Sample) -> bool {
+/// Returns whether `sample` is close enough to `line` for the line to stand for it.
+fn is_near(line: Line, sample: &EdgeSample) -> bool {
+    /// Factor on the tolerance. A line's ends may be junctions, which are tied to pixel corners, so
+    /// it may miss by more than a fitted line. Set by hand.
     const SHARE: f64 = 1.2;
     let chord = line.p1 - line.p0;
     chord.cross(sample.point - line.p0).abs() <= SHARE * sample.tolerance * chord.length()
 }
 
-/// `None` if nothing is left of it. A cubic with no bend becomes a line.
+/// Rounds the points of `segment` to multiples of 1 / `steps`. A cubic with no visible bend becomes
+/// a line, and a line of no length gives `None`.
 fn rounded(segment: PathSeg, steps: f64) -> Option<PathSeg> {
     let round = |point: Point| ((point.to_vec2() * steps).round() / steps).to_point();
     let CubicBez { p0, p1, p2, p3 } = segment.to_cubic();
@@ -213,20 +235,21 @@ fn rounded(segment: PathSeg, steps: f64) -> Option<PathSeg> {
     Some(CubicBez::new(line.p0, round(p1), round(p2), line.p1).into())
 }
 
-/// An arc's samples and sides. The joint with a side's index is where that side starts.
-struct Outline<'a> {
-    samples: &'a [Sample],
+/// An arc's samples and their division into straight sides. Joint `i` is where side `i` starts.
+struct PolygonalArc<'a> {
+    samples: &'a [EdgeSample],
     sides: Vec<Side>,
     is_loop: bool,
     slight_corner_height: f64,
 }
 
-impl Outline<'_> {
+impl PolygonalArc<'_> {
+    /// Returns the index of the first sample of each side.
     fn joints(&self) -> Vec<usize> {
         self.sides.iter().map(|side| side.samples.start).collect()
     }
 
-    /// The sides before and after a joint. `None` at the ends of an open arc.
+    /// Returns the sides before and after `joint`, or `None` at the ends of an open arc.
     fn around(&self, joint: usize) -> Option<[&Side; 2]> {
         let count = self.sides.len();
         (self.is_loop || !joint.is_multiple_of(count))
@@ -243,24 +266,21 @@ impl Outline<'_> {
         self.samples[side.samples.start].tolerance
     }
 
-    /// Where the two sides meet, if they make a corner.
+    /// Returns the tip of the corner that two consecutive sides make, or `None` if they join
+    /// smoothly.
     fn corner(&self, [before, after]: [&Side; 2]) -> Option<Point> {
         let tolerance = self.tolerance(after);
         let [into, out_of] = [before, after].map(|side| self.length(side) * side.direction);
         let height = into.cross(out_of).abs() / (into + out_of).length().max(1.0);
-        let mut runs = [before, after].map(|side| {
-            if side.error < 1e-6 {
-                side.samples.len()
-            } else {
-                0
-            }
-        });
+        // Only a side with no error is one straight run of pixel edges.
+        let run = |side: &Side| side.samples.len() * usize::from(side.error < 1e-6);
+        let mut runs = [before, after].map(run);
         runs.sort_unstable();
         let alignment = before.direction.dot(after.direction);
         let is_square =
             matches!(runs, [(SQUARE_SIDE..), _] | [2, (BAR_SIDE..)]) && alignment.abs() < 1e-6;
         let is_spike = alignment < -0.5 && before.samples.len().min(after.samples.len()) > 1;
-        let least_height = if alignment > SLIGHT_TURN {
+        let least_height = if alignment > SLIGHT_TURN_COSINE {
             self.slight_corner_height
         } else {
             CORNER_HEIGHT
@@ -278,8 +298,9 @@ impl Outline<'_> {
         Some(a.crossing_point(b).filter(is_close).unwrap_or(blunt))
     }
 
-    /// In order, and without the ends of an open arc.
-    fn breaks(&self) -> Vec<Break> {
+    /// Returns the corners and the ends of long straight sides, in order along the arc. The ends of
+    /// an open arc are not included.
+    fn breaks(&self) -> Vec<Breakpoint> {
         let count = self.sides.len();
         let corner_at = |joint| self.around(joint).and_then(|sides| self.corner(sides));
         let corners: Vec<Option<Point>> = (0..count).map(corner_at).collect();
@@ -291,7 +312,7 @@ impl Outline<'_> {
         let mut breaks = Vec::new();
         for (index, side) in self.sides.iter().enumerate() {
             let sample = side.samples.start;
-            breaks.extend(corners[index].map(|point| Break { sample, point }));
+            breaks.extend(corners[index].map(|point| Breakpoint { sample, point }));
 
             let length = self.length(side);
             let bends = [
@@ -309,7 +330,7 @@ impl Outline<'_> {
             let last = bends[1].map(|bend| side.samples.end - overlap(bend) - 1);
             for sample in first.into_iter().chain(last) {
                 let point = side.project(self.samples[sample].point);
-                breaks.push(Break { sample, point });
+                breaks.push(Breakpoint { sample, point });
             }
         }
         breaks

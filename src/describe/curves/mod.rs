@@ -1,8 +1,9 @@
-//! Regions with smooth borders that neighbours share exactly.
+//! Smooth region borders made of lines and cubic Béziers, which neighbours share exactly.
 //!
-//! [`fit`] turns each arc of the traced borders into lines and Béziers, once for both its sides.
-//! Where [`clashes`] finds that the result would not tile the picture, the arcs there are fitted
-//! again more closely. The pixels' own edges are the last resort, and never clash.
+//! An arc is a border from one junction of regions to the next. [`fit`] approximates each arc once,
+//! for the regions on both its sides. [`clashes`] then finds where the curves cross or change
+//! places, and the arcs there are fitted again with a tighter tolerance. The last resort is the
+//! staircase of pixel edges, which never clashes.
 
 mod clashes;
 mod corners;
@@ -17,124 +18,124 @@ use kurbo::{Affine, BezPath, PathSeg, Point};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::polygons::grid::Grid;
+use super::polygons::grid::LabelGrid;
 use super::polygons::{Corner, DirectedArc, Ring, traced};
 use crate::regions::Labels;
-use clashes::{Clash, Course};
+use clashes::{Clash, FlatArc};
 
-/// No border strays further, whatever is allowed.
-const MOST_TOLERANCE: f64 = 32.0;
-/// An arc that still clashes at this tolerance follows the pixels' edges.
-const LEAST_TOLERANCE: f64 = 0.05;
+/// Upper limit in pixels on the requested tolerance. A larger value would let borders stray further
+/// when asked to. Set by hand.
+const MAX_TOLERANCE: f64 = 32.0;
+/// Tolerance in cells below which an arc that still clashes falls back on the pixel edges. A larger
+/// value gives up after fewer attempts. Set by hand.
+const MIN_TOLERANCE: f64 = 0.05;
 
-/// How closely curves follow a grid of labels.
+/// The precision with which curves are fitted to a grid of labels, which may be finer than the
+/// image's pixels.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Fineness {
-    /// The grid's cells along a pixel.
+pub(super) struct FitPrecision {
+    /// Number of grid cells along one side of a pixel.
     zoom: f64,
-    /// In cells.
+    /// Distance in grid cells that a curve may stray from the border.
     tolerance: f64,
-    /// Points are rounded to this many a cell, so that SVG holds just what was checked for clashes.
+    /// Number of steps per cell to which coordinates are rounded. Rounding before the check for
+    /// clashes means that an SVG file holds exactly what was checked.
     steps: f64,
 }
 
-impl Fineness {
+impl FitPrecision {
+    /// Returns the precision for a grid of the image's pixels, with `tolerance` in pixels.
     fn of_pixels(tolerance: f64) -> Self {
         Self {
             zoom: 1.0,
-            tolerance: tolerance.min(MOST_TOLERANCE),
+            tolerance: tolerance.min(MAX_TOLERANCE),
             steps: 10.0,
         }
     }
 
-    /// `tolerance` is in pixels.
+    /// Returns the precision for a grid with `zoom` cells along each pixel, with `tolerance` in
+    /// pixels.
     pub fn zoomed(zoom: usize, tolerance: f64) -> Self {
         let zoom = zoom as f64;
         Self {
             zoom,
-            // Any less would follow the cells' own steps.
-            tolerance: (zoom * tolerance.min(MOST_TOLERANCE)).max(1.0),
+            // Under one cell, the curves would follow the grid's staircase.
+            tolerance: (zoom * tolerance.min(MAX_TOLERANCE)).max(1.0),
             steps: 20.0 / zoom,
         }
     }
 }
 
-/// A connected area of one label.
+/// The outline of one connected area of one label.
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Piece {
+pub(crate) struct CurvedPiece {
     pub label: u32,
-    /// To be filled by the even-odd rule.
+    /// Closed paths around the area and its holes, to be filled by the even-odd rule.
     pub rings: Vec<BezPath>,
 }
 
-/// The outline of every region.
+/// The outlines of all regions of an image, in pixel coordinates.
 #[derive(Debug, Clone)]
 pub(crate) struct Curves {
-    /// Each border, once.
+    /// The segments of each border from junction to junction, stored once for both sides.
     pub arcs: Vec<Vec<PathSeg>>,
-    /// For each arc, the pieces to its right and to its left.
+    /// Indices of the pieces to the right and to the left of each arc.
     pub beside: Vec<[u32; 2]>,
-    /// The first stands for all that has no data, or lies beyond the picture.
-    pub pieces: Vec<Piece>,
-    /// In pixels.
+    /// The connected areas. The first stands for everything that has no data or lies outside the
+    /// image.
+    pub pieces: Vec<CurvedPiece>,
+    /// Distance in pixels that the curves were allowed to stray.
     tolerance: f64,
 }
 
 impl Curves {
-    /// Borders stray about `tolerance` pixels at most.
+    /// Fits curves to the borders of `labels`, which stray about `tolerance` pixels at most.
     pub fn new(labels: &Labels, tolerance: f64) -> Self {
         let (pieces, label_of_piece) = labels.pieces_with_labels();
-        Self::fitted(
-            &pieces,
-            &label_of_piece,
-            Fineness::of_pixels(tolerance),
-            &|_| 1.0,
-        )
+        let precision = FitPrecision::of_pixels(tolerance);
+        Self::fitted(&pieces, &label_of_piece, precision, &|_| 1.0)
     }
 
-    /// The border between two labels may stray their `slack` times the tolerance.
+    /// Fits curves to the borders of `pieces`, a grid in which each number is one connected area.
+    ///
+    /// `label_of_piece` gives each area its label. `slack` takes the labels on the two sides of a
+    /// border, and returns a factor on its tolerance.
     pub(super) fn fitted(
-        pieces: &impl Grid,
+        pieces: &impl LabelGrid,
         label_of_piece: &[u32],
-        fineness: Fineness,
+        precision: FitPrecision,
         slack: &(dyn Fn([u32; 2]) -> f64 + Sync),
     ) -> Self {
         let (arcs, rings) = traced(pieces, 0.0, None);
         let arcs: Vec<&[Corner]> = arcs.iter().collect();
         let beside = pieces_beside(arcs.len(), &rings);
         let slack = |arc: usize| slack(beside[arc].map(|piece| label_of_piece[piece as usize]));
-        let mut fitted = fit_all(&arcs, &beside, fineness, &slack);
+        let mut fitted = fit_all(&arcs, &beside, precision, &slack);
         for segment in fitted.iter_mut().flatten() {
-            *segment = Affine::scale(fineness.zoom.recip()) * *segment;
+            *segment = Affine::scale(precision.zoom.recip()) * *segment;
         }
-        Self::of_arcs(
-            fitted,
-            &rings,
-            label_of_piece,
-            fineness.tolerance / fineness.zoom,
-        )
+        let tolerance = precision.tolerance / precision.zoom;
+        Self::of_arcs(fitted, &rings, label_of_piece, tolerance)
     }
 
-    /// Polygons that stray `simplify` pixels at most, as those of any `finer` regions do.
+    /// Returns the borders of `labels` as polygons that stray `simplify` pixels at most. If `finer`
+    /// regions are given, the borders use the corners of their simplified polygons.
     #[cfg(feature = "io")]
     pub fn straight(labels: &Labels, simplify: f64, finer: Option<&Labels>) -> Self {
         let (pieces, label_of_piece) = labels.pieces_with_labels();
         let (arcs, rings) = traced(&pieces, simplify, finer);
-        Self::of_arcs(
-            arcs.iter().map(fit::polyline).collect(),
-            &rings,
-            &label_of_piece,
-            simplify,
-        )
+        let arcs = arcs.iter().map(fit::polyline).collect();
+        Self::of_arcs(arcs, &rings, &label_of_piece, simplify)
     }
 
+    /// Assembles the closed paths of each piece from the fitted `arcs`.
     fn of_arcs(
         arcs: Vec<Vec<PathSeg>>,
         rings: &[Ring],
         label_of_piece: &[u32],
         tolerance: f64,
     ) -> Self {
-        let piece = |&label: &u32| Piece {
+        let piece = |&label: &u32| CurvedPiece {
             label,
             rings: Vec::new(),
         };
@@ -153,6 +154,8 @@ impl Curves {
     }
 }
 
+/// Returns the pieces to the right and to the left of each of `arcs` arcs. A side that belongs to
+/// no ring gets 0.
 fn pieces_beside(arcs: usize, rings: &[Ring]) -> Vec<[u32; 2]> {
     let mut beside = vec![[0; 2]; arcs];
     for ring in rings {
@@ -163,6 +166,7 @@ fn pieces_beside(arcs: usize, rings: &[Ring]) -> Vec<[u32; 2]> {
     beside
 }
 
+/// Joins the `fitted` segments of the arcs of `ring` into one closed path.
 fn closed_path(ring: &[DirectedArc], fitted: &[Vec<PathSeg>]) -> BezPath {
     let mut segments = Vec::new();
     for arc in ring {
@@ -181,45 +185,47 @@ fn closed_path(ring: &[DirectedArc], fitted: &[Vec<PathSeg>]) -> BezPath {
     path
 }
 
+/// Fits all `arcs`, and refits those that clash until none does. `beside` has the pieces on the two
+/// sides of each arc, and `slack` gives a factor on its tolerance by index.
 fn fit_all(
     arcs: &[&[Corner]],
     beside: &[[u32; 2]],
-    fineness: Fineness,
+    precision: FitPrecision,
     slack: &(dyn Fn(usize) -> f64 + Sync),
 ) -> Vec<Vec<PathSeg>> {
     let is_loop = free_loops(arcs);
-    let mut leeway = Leeway::new(fineness.tolerance);
+    let mut tolerances = ToleranceMap::new(precision.tolerance);
     let mut attempts = vec![0; arcs.len()];
     let mut fitted = vec![Vec::new(); arcs.len()];
-    let mut courses = vec![Course::default(); arcs.len()];
+    let mut flat_arcs = vec![FlatArc::default(); arcs.len()];
     let mut due: Vec<usize> = (0..arcs.len()).collect();
     while !due.is_empty() {
         let attempt = |&arc: &usize| {
-            let segments = if leeway.is_spent(attempts[arc]) {
+            let segments = if tolerances.is_exhausted(attempts[arc]) {
                 fit::polyline(arcs[arc])
             } else {
                 let slack = slack(arc);
-                fit::fit(arcs[arc], is_loop[arc], fineness, |point| {
-                    slack * leeway.at(point)
+                fit::fit(arcs[arc], is_loop[arc], precision, |point| {
+                    slack * tolerances.at(point)
                 })
             };
-            (Course::new(&segments, beside[arc]), segments)
+            (FlatArc::new(&segments, beside[arc]), segments)
         };
         let results: Vec<_> = due.par_iter().map(attempt).collect();
-        for (&arc, (course, segments)) in due.iter().zip(results) {
-            courses[arc] = course;
+        for (&arc, (flat_arc, segments)) in due.iter().zip(results) {
+            flat_arcs[arc] = flat_arc;
             fitted[arc] = segments;
         }
 
-        let mut found = clashes::near_misses(&courses, &due);
+        let mut found = clashes::near_misses(&flat_arcs, &due);
         if found.is_empty() {
-            found = clashes::misplaced(&courses);
+            found = clashes::misplaced(&flat_arcs);
         }
-        leeway.tighten(&found);
+        tolerances.tighten(&found);
         due = found.iter().map(|clash| clash.arc).collect();
         due.sort_unstable();
         due.dedup();
-        due.retain(|&arc| !leeway.is_spent(attempts[arc]));
+        due.retain(|&arc| !tolerances.is_exhausted(attempts[arc]));
         for &arc in &due {
             attempts[arc] += 1;
         }
@@ -227,7 +233,8 @@ fn fit_all(
     fitted
 }
 
-/// Which arcs meet no other, so that their start is free to move.
+/// Returns, for each arc, whether it is a closed loop that meets no other arc, so that its starting
+/// point may move.
 fn free_loops(arcs: &[&[Corner]]) -> Vec<bool> {
     let ends = |arc: &[Corner]| [arc[0], arc[arc.len() - 1]];
     let mut meeting: FxHashMap<Corner, u8> = FxHashMap::default();
@@ -238,13 +245,14 @@ fn free_loops(arcs: &[&[Corner]]) -> Vec<bool> {
     arcs.iter().map(|arc| is_free(ends(arc))).collect()
 }
 
-/// How far borders may stray in each square of the picture. It is halved around each clash.
-struct Leeway {
+/// The fitting tolerance in each square of a coarse grid. It is halved around each clash.
+struct ToleranceMap {
     tolerance: f64,
+    /// Fraction of the full tolerance that is left, for the squares in which it was lowered.
     shares: FxHashMap<[i32; 2], f64>,
 }
 
-impl Leeway {
+impl ToleranceMap {
     fn new(tolerance: f64) -> Self {
         Self {
             tolerance,
@@ -261,9 +269,10 @@ impl Leeway {
         self.tolerance * self.shares.get(&self.square(point)).unwrap_or(&1.0)
     }
 
+    /// Halves the tolerance in the 3×3 squares around each clash.
     fn tighten(&mut self, clashes: &[Clash]) {
         let around = |clash: &Clash| {
-            let [x, y] = self.square(clash.place);
+            let [x, y] = self.square(clash.position);
             (0..9).map(move |index| [x + index % 3 - 1, y + index / 3 - 1])
         };
         let squares: FxHashSet<_> = clashes.iter().flat_map(around).collect();
@@ -272,8 +281,9 @@ impl Leeway {
         }
     }
 
-    /// Whether an arc has clashed so often that no closer fit will help.
-    fn is_spent(&self, attempts: u32) -> bool {
-        self.tolerance < LEAST_TOLERANCE * f64::from(1 << attempts)
+    /// Returns whether `attempts` halvings take the tolerance so low that a closer fit will not
+    /// help.
+    fn is_exhausted(&self, attempts: u32) -> bool {
+        self.tolerance < MIN_TOLERANCE * f64::from(1 << attempts)
     }
 }

@@ -1,53 +1,61 @@
-//! Cutting a border into stretches that are straight within their tolerance.
+//! Polygonal approximation: divides a border into sides that are straight within a tolerance.
+//!
+//! This is split-and-merge. The border is split as in Douglas and Peucker's algorithm, neighbouring
+//! sides are merged where they can be, and each cut moves to where total least squares fits best.
 
 use std::ops::Range;
 
 use kurbo::{Point, Vec2};
 
-/// The samples of a straight edge lie in a strip one pixel wide. The rest of this width, in
-/// tolerances, allows for the error of the fitted line.
+/// Width in tolerances of the strip that must hold all samples of a straight side. A digitised line
+/// fills a strip one pixel wide, and the rest allows for the error of the fitted line. A larger
+/// value gives fewer, longer sides. Set by hand.
 const STRIP_WIDTH: f64 = 1.15;
-/// A longer stretch is split away from its ends, which bounds the time on spirals.
-const LONG: usize = 256;
+/// Number of samples above which a stretch is never split within an eighth of its ends. This avoids
+/// quadratic time on spirals. Set by hand.
+const LONG_STRETCH: usize = 256;
 
-/// The middle of a pixel edge on a border.
+/// The midpoint of one pixel edge of a border, and the distance that a curve may stray from it.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Sample {
+pub(super) struct EdgeSample {
     pub point: Point,
     pub tolerance: f64,
 }
 
-/// Some samples, and the line that fits them best.
+/// A stretch of consecutive samples, and their total least squares line.
 #[derive(Debug, Clone)]
 pub(super) struct Side {
     pub samples: Range<usize>,
+    /// Mean of the samples, which lies on the line.
     pub centre: Point,
-    /// Of length 1, from the first sample towards the last.
+    /// Unit vector along the line, pointing from the first sample towards the last.
     pub direction: Vec2,
-    /// The sum of the samples' squared distances from the line.
+    /// Sum of the samples' squared distances from the line.
     pub error: f64,
 }
 
 impl Side {
+    /// Returns the point of the side's line that is nearest to `point`.
     pub fn project(&self, point: Point) -> Point {
         self.centre + self.direction * self.direction.dot(point - self.centre)
     }
 }
 
-/// The sides of a border, which together hold each of its samples once.
-pub(super) fn sides(samples: &[Sample]) -> Vec<Side> {
-    let border = Border::new(samples);
-    let mut sides = border.split();
+/// Divides an open border into straight sides, which together hold each sample once.
+pub(super) fn sides(samples: &[EdgeSample]) -> Vec<Side> {
+    let fitter = LineFitter::new(samples);
+    let mut sides = fitter.split();
     for _ in 0..2 {
-        border.settle_ends(&mut sides);
-        sides = border.merged(sides);
+        fitter.settle_ends(&mut sides);
+        sides = fitter.merged(sides);
     }
-    border.settle_ends(&mut sides);
+    fitter.settle_ends(&mut sides);
     sides
 }
 
-/// Rotates a closed border's samples, so that it has every corner well within it.
-pub(super) fn open_in_longest_side(samples: &mut [Sample]) {
+/// Rotates the samples of a closed border so that it starts in the middle of its longest side, away
+/// from any corner.
+pub(super) fn open_in_longest_side(samples: &mut [EdgeSample]) {
     let longest = sides(samples)
         .into_iter()
         .map(|side| side.samples)
@@ -55,8 +63,9 @@ pub(super) fn open_in_longest_side(samples: &mut [Sample]) {
     samples.rotate_left(longest.map_or(0, |range| range.start.midpoint(range.end)));
 }
 
-/// The sides of a closed border, whose samples are rotated so that one starts at the first.
-pub(super) fn sides_of_loop(samples: &mut [Sample]) -> Vec<Side> {
+/// Divides a closed border into straight sides, and rotates its samples so that the first side
+/// starts at index 0.
+pub(super) fn sides_of_loop(samples: &mut [EdgeSample]) -> Vec<Side> {
     open_in_longest_side(samples);
     let mut ranges: Vec<_> = sides(samples)
         .into_iter()
@@ -68,19 +77,20 @@ pub(super) fn sides_of_loop(samples: &mut [Sample]) -> Vec<Side> {
     let shifted = ranges
         .into_iter()
         .map(|range| range.start + shift..range.end + shift);
-    let border = Border::new(samples);
+    let fitter = LineFitter::new(samples);
     let ranges = std::iter::once(0..shift).chain(shifted);
-    border.merged(ranges.map(|range| border.side(range)).collect())
+    fitter.merged(ranges.map(|range| fitter.side(range)).collect())
 }
 
-struct Border<'a> {
-    samples: &'a [Sample],
-    /// The sums of x, y, x², y² and xy before each sample, counted from the first one.
+/// Fits a line to any range of a border's samples in constant time, from prefix sums.
+struct LineFitter<'a> {
+    samples: &'a [EdgeSample],
+    /// Prefix sums of x, y, x², y² and xy, with coordinates relative to the first sample.
     moments: Vec<[f64; 5]>,
 }
 
-impl<'a> Border<'a> {
-    fn new(samples: &'a [Sample]) -> Self {
+impl<'a> LineFitter<'a> {
+    fn new(samples: &'a [EdgeSample]) -> Self {
         let mut sums = [0.0; 5];
         let mut moments = Vec::with_capacity(samples.len() + 1);
         moments.push(sums);
@@ -94,7 +104,8 @@ impl<'a> Border<'a> {
         Self { samples, moments }
     }
 
-    /// The samples' mean, and their scatter in x, in y and in both.
+    /// Returns the mean of the samples in `range`, relative to the border's first sample, and the
+    /// entries xx, yy and xy of their scatter matrix.
     fn scatter(&self, range: &Range<usize>) -> (Vec2, [f64; 3]) {
         let sum = |moment| self.moments[range.end][moment] - self.moments[range.start][moment];
         let [x, y, xx, yy, xy] = std::array::from_fn(sum);
@@ -102,12 +113,14 @@ impl<'a> Border<'a> {
         (mean, [xx - x * mean.x, yy - y * mean.y, xy - x * mean.y])
     }
 
-    /// The lesser eigenvalue of the scatter.
+    /// Returns the sum of squared distances of the samples in `range` from their best line, which
+    /// is the lesser eigenvalue of their scatter matrix.
     fn error(&self, range: &Range<usize>) -> f64 {
         let (_, [xx, yy, xy]) = self.scatter(range);
         (xx + yy - Vec2::new(xx - yy, 2.0 * xy).length()) / 2.0
     }
 
+    /// Fits a line to the samples in `range`, however badly it fits.
     fn side(&self, range: Range<usize>) -> Side {
         let (mean, [xx, yy, xy]) = self.scatter(&range);
         let error = self.error(&range);
@@ -131,14 +144,15 @@ impl<'a> Border<'a> {
         }
     }
 
-    /// `None` if a sample lies too far from the line, or the border doubles back along it.
+    /// Fits a line to the samples in `range`. Returns `None` if they do not lie within their
+    /// tolerance, or if the border doubles back along the line.
     fn straight_side(&self, range: Range<usize>) -> Option<Side> {
         let side = self.side(range.clone());
         let mut furthest = f64::MIN;
         let mut leftmost = 0f64;
         let mut rightmost = 0f64;
         let mut tolerance = f64::MAX;
-        let fits = |sample: &Sample| {
+        let fits = |sample: &EdgeSample| {
             let offset = sample.point - side.centre;
             let along = side.direction.dot(offset);
             let across = side.direction.cross(offset);
@@ -151,7 +165,8 @@ impl<'a> Border<'a> {
         (range.len() <= 2 || self.samples[range].iter().all(fits)).then_some(side)
     }
 
-    /// Douglas and Peucker's splits, until every stretch is straight.
+    /// Splits the border recursively, as in Douglas and Peucker's algorithm, until every stretch is
+    /// straight.
     fn split(&self) -> Vec<Side> {
         let mut sides = Vec::new();
         let mut stack = Vec::new();
@@ -168,6 +183,8 @@ impl<'a> Border<'a> {
         sides
     }
 
+    /// Returns the index of the inner sample of `range` that is furthest from the segment between
+    /// its ends.
     fn furthest_from_chord(&self, range: &Range<usize>) -> usize {
         let first = self.samples[range.start].point;
         let chord = self.samples[range.end - 1].point - first;
@@ -177,7 +194,7 @@ impl<'a> Border<'a> {
             let along = (offset.dot(chord) * inverse).clamp(0.0, 1.0);
             (offset - along * chord).length_squared().to_bits()
         };
-        let margin = if range.len() > LONG {
+        let margin = if range.len() > LONG_STRETCH {
             range.len() / 8
         } else {
             1
@@ -186,7 +203,8 @@ impl<'a> Border<'a> {
         inner.max_by_key(distance).unwrap_or(range.start + 1)
     }
 
-    /// The two sides that fit `range` best when it is cut at one of `cuts`, if both are straight.
+    /// Cuts `range` at the index among `cuts` that gives the least total error. Returns the two
+    /// sides, or `None` unless both are straight.
     fn best_pair(&self, range: Range<usize>, cuts: Range<usize>) -> Option<[Side; 2]> {
         let error = |cut: usize| self.error(&(range.start..cut)) + self.error(&(cut..range.end));
         let errors = cuts.map(|cut| (cut, error(cut)));
@@ -195,7 +213,7 @@ impl<'a> Border<'a> {
         Some([first, self.straight_side(cut..range.end)?])
     }
 
-    /// Moves each cut between two sides to where they fit best.
+    /// Moves each cut between two consecutive sides to where their lines fit best.
     fn settle_ends(&self, sides: &mut [Side]) {
         for index in 1..sides.len() {
             let before = sides[index - 1].samples.clone();
@@ -207,7 +225,7 @@ impl<'a> Border<'a> {
         }
     }
 
-    /// Makes one side of two, or two of three, wherever those are straight.
+    /// Merges two consecutive sides into one, or three into two, wherever the result is straight.
     fn merged(&self, sides: Vec<Side>) -> Vec<Side> {
         let mut merged: Vec<Side> = Vec::with_capacity(sides.len());
         for side in sides {

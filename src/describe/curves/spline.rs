@@ -1,61 +1,71 @@
-//! A smooth chain of cubics through samples, by least squares.
+//! Fits a cubic Hermite spline to a border's samples, by least squares.
 //!
-//! Each knot has a place and a velocity, which its two spans share. Both are solved for together,
-//! so the pixels' steps average out along the whole curve. A span that strays too far is split.
+//! Each knot has a position and a velocity, which its two spans share, so the curve is smooth. All
+//! are solved for together, which averages out the pixels' staircase along the whole curve. A span
+//! that strays too far is split, and the fit is repeated.
 
 use kurbo::{CubicBez, ParamCurve, ParamCurveDeriv, Point, Vec2};
 
-use super::sides::Sample;
+use super::sides::EdgeSample;
 
-/// The share of its tolerance that a sample may lie from the curve.
+/// Fraction of its tolerance that a sample may lie from the curve before its span is split. A
+/// larger value gives fewer Béziers. Set by hand.
 const CURVE_SHARE: f64 = 0.8;
-/// Times that the knots are solved for before the spans are judged. In between, each sample finds
-/// its nearest place on the curve anew.
+/// Number of times the knots are solved for before spans are split. After each, the samples are
+/// projected on the curve again. More fit better, and take longer. Set by hand.
 const PASSES: usize = 3;
-/// Sweeps over the knots in one solution. Only neighbours are coupled, and weakly.
+/// Number of Gauss–Seidel sweeps in one solution. Few are needed, since only neighbouring knots are
+/// coupled, and weakly. Set by hand.
 const SWEEPS: usize = 6;
-/// The weight, in samples, that holds each control point near its chord. A span of few samples
-/// would otherwise be free to loop.
+/// Weight, counted in samples, that pulls each Bézier control point towards its span's chord. It
+/// keeps a span of few samples from looping. A larger value flattens curves. Set by hand.
 const STIFFNESS: f64 = 0.02;
 
+/// A point at which two spans of a spline join.
 #[derive(Debug, Clone, Copy)]
 struct Knot {
+    /// Index of the sample at which the knot lies.
     sample: usize,
-    /// The place, and the velocity per unit of length.
+    /// The knot's position, and the curve's derivative there with respect to length.
     values: [Vec2; 2],
 }
 
-/// One span's part of the normal equations. The unknowns are the values of its two knots.
+/// One span's contribution to the least squares system. The four unknowns are the position and
+/// velocity of its first knot, and then of its second.
 #[derive(Default)]
-struct Equations {
+struct NormalEquations {
     matrix: [[f64; 4]; 4],
     right: [Vec2; 4],
 }
 
-impl Equations {
+impl NormalEquations {
+    /// Adds the observation that the unknowns, weighted by `basis`, sum to `target`.
     fn add(&mut self, basis: [f64; 4], target: Vec2, weight: f64) {
-        for (row, own) in basis.into_iter().enumerate() {
+        for (row, factor) in basis.into_iter().enumerate() {
             for (entry, other) in self.matrix[row].iter_mut().zip(basis) {
-                *entry += weight * own * other;
+                *entry += weight * factor * other;
             }
-            self.right[row] += weight * own * target;
+            self.right[row] += weight * factor * target;
         }
     }
 }
 
+/// A spline in the course of being fitted to `samples`.
 struct Spline<'a> {
-    samples: &'a [Sample],
+    samples: &'a [EdgeSample],
     is_closed: bool,
-    /// For each sample, the length of the way up to it.
+    /// Length of the polyline from the first sample to each sample.
     lengths: Vec<f64>,
-    /// For each sample, its parameter within its span.
+    /// Curve parameter of each sample within its span, from 0 to 1.
     parameters: Vec<f64>,
     knots: Vec<Knot>,
 }
 
-/// The curve runs from the first sample to the last. If it `is_closed`, those are the same, and it
-/// is smooth there too. `knots` are the samples, in order, at which it first has further knots.
-pub(super) fn fit(samples: &[Sample], knots: &[usize], is_closed: bool) -> Vec<CubicBez> {
+/// Fits a smooth chain of cubics from the first sample to the last, within the samples' tolerances.
+///
+/// `knots` are the indices, in order, of the samples that start as inner knots. If the curve
+/// `is_closed`, the first and last samples must be equal, and it is smooth there too.
+pub(super) fn fit(samples: &[EdgeSample], knots: &[usize], is_closed: bool) -> Vec<CubicBez> {
     let mut spline = Spline::new(samples, is_closed);
     let last = samples.len() - 1;
     let inner = knots
@@ -80,13 +90,14 @@ pub(super) fn fit(samples: &[Sample], knots: &[usize], is_closed: bool) -> Vec<C
 }
 
 impl<'a> Spline<'a> {
-    fn new(samples: &'a [Sample], is_closed: bool) -> Self {
-        /// Keeps the lengths rising where a corner falls on a sample.
-        const LEAST_STEP: f64 = 0.1;
+    fn new(samples: &'a [EdgeSample], is_closed: bool) -> Self {
+        /// Least length counted between two samples. It keeps the lengths strictly increasing where
+        /// a corner coincides with a sample.
+        const MIN_STEP: f64 = 0.1;
         let mut lengths = vec![0.0];
         for (index, pair) in samples.windows(2).enumerate() {
             let step = (pair[1].point - pair[0].point).length();
-            lengths.push(lengths[index] + step.max(LEAST_STEP));
+            lengths.push(lengths[index] + step.max(MIN_STEP));
         }
         Self {
             samples,
@@ -101,7 +112,7 @@ impl<'a> Spline<'a> {
         0..self.knots.len() - 1
     }
 
-    /// The samples at a span's two knots.
+    /// Returns the indices of the samples at the two knots of `span`.
     fn ends(&self, span: usize) -> [usize; 2] {
         [self.knots[span].sample, self.knots[span + 1].sample]
     }
@@ -111,7 +122,8 @@ impl<'a> Spline<'a> {
         self.lengths[last] - self.lengths[first]
     }
 
-    /// Also spreads each span's samples over it by length.
+    /// Adds knots at the samples with these indices, and resets every sample's parameter by chord
+    /// length.
     fn add_knots(&mut self, samples: impl IntoIterator<Item = usize>) {
         let knot = |sample: usize| Knot {
             sample,
@@ -137,11 +149,11 @@ impl<'a> Spline<'a> {
         CubicBez::new(a, b, c, d)
     }
 
-    fn equations(&self, span: usize) -> Equations {
+    fn equations(&self, span: usize) -> NormalEquations {
         let [first, last] = self.ends(span);
         let length = self.length(span);
         let point = |sample: usize| self.samples[sample].point.to_vec2();
-        let mut equations = Equations::default();
+        let mut equations = NormalEquations::default();
         for sample in first..last {
             let t = self.parameters[sample];
             let rest = 1.0 - t;
@@ -157,9 +169,10 @@ impl<'a> Spline<'a> {
         equations
     }
 
-    /// Gauss and Seidel's method, a knot at a time.
+    /// Moves the knots towards the least squares solution, by Gauss–Seidel iteration.
     fn solve(&mut self) {
-        let equations: Vec<Equations> = self.spans().map(|span| self.equations(span)).collect();
+        let equations: Vec<NormalEquations> =
+            self.spans().map(|span| self.equations(span)).collect();
         let last = equations.len();
         for _ in 0..SWEEPS {
             for knot in self.spans() {
@@ -174,38 +187,40 @@ impl<'a> Spline<'a> {
         }
     }
 
-    /// Gives one knot its best values, with its neighbours as they are.
-    fn relax(&mut self, knot: usize, equations: &[Equations]) {
+    /// Solves for the position and velocity of one knot, with its neighbours held fixed. The ends
+    /// of an open curve keep their positions.
+    fn relax(&mut self, knot: usize, equations: &[NormalEquations]) {
         let wrapped = self.is_closed.then(|| equations.len() - 1);
         let before = knot.checked_sub(1).or(wrapped);
         let after = (knot < equations.len()).then_some(knot);
         let mut matrix = [[0.0; 2]; 2];
         let mut right = [Vec2::ZERO; 2];
-        // Where this knot's unknowns start among the span's, and where the other knot's do.
-        for (span, own, other) in [(before, 2, 0), (after, 0, 2)] {
+        // `first` and `other` are the offsets of this knot's and the other knot's unknowns in the
+        // span.
+        for (span, first, other) in [(before, 2, 0), (after, 0, 2)] {
             let Some(span) = span else {
                 continue;
             };
-            let [place, velocity] = self.knots[span + other / 2].values;
+            let [position, velocity] = self.knots[span + other / 2].values;
             for row in 0..2 {
-                let entries = equations[span].matrix[own + row];
-                matrix[row][0] += entries[own];
-                matrix[row][1] += entries[own + 1];
-                let of_other = entries[other] * place + entries[other + 1] * velocity;
-                right[row] += equations[span].right[own + row] - of_other;
+                let entries = equations[span].matrix[first + row];
+                matrix[row][0] += entries[first];
+                matrix[row][1] += entries[first + 1];
+                let of_other = entries[other] * position + entries[other + 1] * velocity;
+                right[row] += equations[span].right[first + row] - of_other;
             }
         }
         let [[a, b], [_, d]] = matrix;
-        let [place, velocity] = &mut self.knots[knot].values;
+        let [position, velocity] = &mut self.knots[knot].values;
         let is_end = before.is_none() || after.is_none();
         if !is_end {
-            *place = (d * right[0] - b * right[1]) / (a * d - b * b);
+            *position = (d * right[0] - b * right[1]) / (a * d - b * b);
         }
-        *velocity = (right[1] - b * *place) / d;
+        *velocity = (right[1] - b * *position) / d;
     }
 
-    /// Moves each sample's parameter towards its nearest place on the curve. Returns a sample to
-    /// split at for each span that strays too far.
+    /// Moves each sample's parameter towards its nearest point on the curve. Returns the index of a
+    /// sample to split at for each span that strays too far.
     fn project(&mut self) -> Vec<usize> {
         let mut splits = Vec::new();
         for span in self.spans() {
@@ -213,8 +228,8 @@ impl<'a> Spline<'a> {
             let [first, last] = self.ends(span);
             let mut worst = (1.0, None);
             for index in first..last {
-                let Sample { point, tolerance } = self.samples[index];
-                // A knot's own sample stays at it, which keeps the equations regular.
+                let EdgeSample { point, tolerance } = self.samples[index];
+                // The sample at a knot keeps the parameter 0, which keeps the equations regular.
                 if index > first {
                     self.parameters[index] = nearer(cubic, self.parameters[index], point);
                 }
@@ -235,7 +250,8 @@ impl<'a> Spline<'a> {
     }
 }
 
-/// One step from the parameter `t` towards that of the place nearest to `point`.
+/// Takes one Gauss–Newton step from the parameter `t` towards the point of `cubic` that is nearest
+/// to `point`.
 fn nearer(cubic: CubicBez, t: f64, point: Point) -> f64 {
     let velocity = cubic.deriv().eval(t).to_vec2();
     let step = velocity.dot(point - cubic.eval(t)) / velocity.length_squared().max(1e-3);

@@ -1,4 +1,4 @@
-//! Shapes that reach under those which lie above them, so that no seam shows.
+//! Stacked layers: extends each shape under the shapes drawn above it, so that no seams show.
 
 use kurbo::{BezPath, ParamCurve, Point};
 use rustc_hash::FxHashMap;
@@ -8,14 +8,16 @@ use super::{Curves, closed_path};
 use crate::regions::Forest;
 
 impl Curves {
-    /// The rings of each connected shape of one label. It takes in the pieces that it touches and that
-    /// are of a label `above` it, and any hole that only such pieces fill.
+    /// Returns the rings of each connected shape in the layer of `label`.
+    ///
+    /// The layer includes the adjacent pieces whose labels satisfy `is_above`, and any hole that
+    /// only such pieces fill, because they will be drawn over it.
     pub fn stacked(&self, label: u32, is_above: impl Fn(u32) -> bool) -> Vec<Vec<BezPath>> {
         let label_of = |piece: u32| self.pieces[piece as usize].label;
         let mut is_taken = Vec::from_iter(self.pieces.iter().map(|piece| piece.label == label));
         for &[right, left] in &self.beside {
-            for (own, other) in [(right, left), (left, right)] {
-                is_taken[other as usize] |= label_of(own) == label && is_above(label_of(other));
+            for (piece, other) in [(right, left), (left, right)] {
+                is_taken[other as usize] |= label_of(piece) == label && is_above(label_of(other));
             }
         }
         let (mut areas, mut shows_below) = (self.areas(&is_taken), vec![false; is_taken.len()]);
@@ -39,7 +41,7 @@ impl Curves {
         outlines.iter().map(|arcs| self.chained(arcs)).collect()
     }
 
-    /// Joins the neighbours that are both taken, or both not.
+    /// Groups the pieces into connected areas in which `is_taken` is the same.
     fn areas(&self, is_taken: &[bool]) -> Forest {
         let mut areas = Forest::new(is_taken.len());
         for &[a, b] in &self.beside {
@@ -50,7 +52,7 @@ impl Curves {
         areas
     }
 
-    /// The closed rings that the arcs around a shape form.
+    /// Links the `arcs` around one shape end to end into closed paths.
     fn chained(&self, arcs: &[DirectedArc]) -> Vec<BezPath> {
         let ends = |arc: DirectedArc| {
             let segments = &self.arcs[arc.index];
@@ -66,11 +68,11 @@ impl Curves {
         let mut rings = Vec::new();
         for &first in arcs {
             let (mut ring, [start, _]) = (Vec::new(), ends(first));
-            let mut place = start;
-            while let Some(arc) = leaving.get_mut(&place).and_then(Vec::pop) {
+            let mut junction = start;
+            while let Some(arc) = leaving.get_mut(&junction).and_then(Vec::pop) {
                 ring.push(arc);
-                place = ends(arc)[1];
-                if place == start {
+                junction = ends(arc)[1];
+                if junction == start {
                     rings.push(closed_path(&ring, &self.arcs));
                     break;
                 }

@@ -1,13 +1,16 @@
-//! Painting marks into a cut-out's alpha.
+//! Paints brush strokes into an alpha matte, and makes sure that each click has an effect.
 
 use kurbo::{Line, ParamCurveNearest};
 
 use super::{Alpha, KEPT};
 use crate::options::{Mark, Point, Prompt};
 
-/// A click that is not heeded otherwise leaves a dot, whose radius is the picture's side over this.
+/// The image's side divided by the radius of the dot that an otherwise ineffective click leaves. A
+/// larger value gives smaller dots. Set by hand.
 const SIDE_PER_DOT: f64 = 300.0;
 
+/// Paints a stroke into `alpha`. A click paints a small dot if its pixel is not yet as it asks.
+/// Boxes paint nothing.
 pub(super) fn paint(alpha: &mut Alpha, mark: &Mark) {
     match *mark {
         Mark::Stroke {
@@ -29,7 +32,8 @@ pub(super) fn paint(alpha: &mut Alpha, mark: &Mark) {
     }
 }
 
-/// Moves the brush from one point to the other.
+/// Paints an anti-aliased line with round ends and this `radius` in pixels, as opaque if it `keeps`
+/// and as transparent otherwise.
 fn sweep(alpha: &mut Alpha, [from, to]: [Point; 2], radius: f64, keeps: bool) {
     let [columns, rows] = [0, 1].map(|axis| {
         let first = from[axis].min(to[axis]) as f64 - radius;
@@ -45,11 +49,11 @@ fn sweep(alpha: &mut Alpha, [from, to]: [Point; 2], radius: f64, keeps: bool) {
                 .distance_sq
                 .sqrt();
             let covered = (f64::from(KEPT) * (radius + 0.5 - distance)) as u8;
-            let own = &mut alpha[[x, y]];
-            *own = if keeps {
-                covered.max(*own)
+            let value = &mut alpha[[x, y]];
+            *value = if keeps {
+                covered.max(*value)
             } else {
-                (KEPT - covered).min(*own)
+                (KEPT - covered).min(*value)
             };
         }
     }

@@ -1,7 +1,8 @@
-//! Choosing things among the fine regions.
+//! Selects objects without a neural network, by geodesic distance in the graph of fine regions.
 //!
-//! Clicks compete across the graph of fine regions. Each region goes to the click with the cheapest
-//! way to it, where a step costs more the stronger the border that it crosses.
+//! Each region goes to the click with the cheapest path to it, found by Dijkstra's algorithm. A
+//! step between neighbours costs more the stronger their border is in the merge tree. A box acts as
+//! clicks that drop the regions outside it, and keep those deepest inside.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
@@ -16,70 +17,82 @@ use crate::raster::{Grid, Raster};
 use crate::regions::{Forest, Labels, MergeTree};
 use crate::shift::{Index, Lookup, Norm, Points};
 
-/// What a step costs beside its border's strength: for each side of the picture that it covers, and
-/// for each ΔE. These and the reach were tuned on the training photos of BSDS500.
+/// Cost of a step as long as the image's side, added to the cost of the border it crosses. A larger
+/// value keeps a selection closer to its click. Tuned on the training photos of BSDS500.
 const COST_PER_SIDE: f64 = 0.45;
+/// Cost of a step for each ΔE between the two regions' mean colours. A larger value makes colour
+/// count for more. Tuned on the training photos of BSDS500.
 const COST_PER_DELTA_E: f64 = 0.0015;
-/// A click chooses nothing beyond this cost.
-const REACH: f64 = 0.55;
-/// A hole under this share of the chosen area, such as an eye, is chosen too unless it has a click.
-const HOLE_SHARE: f64 = 0.05;
-/// A hole in what is dropped is a thing of its own if every step into it costs more than this.
-const THING_STEP: f64 = 0.25;
-/// A region with less than this share of it in a box is outside.
-const BOXED_SHARE: f64 = 0.8;
-/// The heart of a box is the regions that are furthest from its outside, up to this share of it.
-const HEART_SHARE: f64 = 0.3;
+/// Path cost beyond which a click selects nothing. A larger value selects more with each click.
+/// Tuned on the training photos of BSDS500.
+const MAX_CLICK_COST: f64 = 0.55;
+/// Fraction of the selected area below which a hole without a click, such as an eye, is selected
+/// too. A larger value fills larger holes. Set by hand.
+const MAX_HOLE_SHARE: f64 = 0.05;
+/// Cost that every step into a hole of the dropped area must exceed for the hole to be kept as a
+/// separate object. A larger value keeps fewer. Set by hand.
+const MIN_OBJECT_STEP: f64 = 0.25;
+/// Fraction of a region that must lie in a box for it to count as inside. A larger value drops more
+/// regions that the box cuts. Set by hand.
+const MIN_BOXED_SHARE: f64 = 0.8;
+/// Fraction of a box's area that is certainly kept, made of the regions geodesically furthest from
+/// its outside. A larger value keeps more. Set by hand.
+const CORE_SHARE: f64 = 0.3;
 
-/// The clicks in one region.
+/// The clicks that fall in one region.
 struct Clicks {
-    /// Whether each keeps. Those that drop come first, and so win a tie.
+    /// Whether each click keeps or drops. Dropping clicks come first, and so win ties.
     keeps: Vec<bool>,
-    /// Their places, if they disagree.
-    places: Option<Index>,
+    /// A spatial index of the clicks, which exists only if some keep and others drop.
+    positions: Option<Index>,
 }
 
 impl Clicks {
+    /// Collects clicks from a map of each clicked pixel to whether it is kept.
     fn new(clicks: &BTreeMap<[usize; 2], bool>) -> Self {
         let mut clicks = Vec::from_iter(clicks);
         clicks.sort_by_key(|&(_, keeps)| keeps);
         let keeps: Vec<bool> = clicks.iter().map(|&(_, &keeps)| keeps).collect();
         let index = || {
-            let places = clicks
+            let positions = clicks
                 .iter()
                 .flat_map(|(pixel, _)| pixel.map(|at| at as f64));
-            let points = Points::new(2, Vec::from_iter(places)).ok()?;
+            let points = Points::new(2, Vec::from_iter(positions)).ok()?;
             Index::new(points, Lookup::for_queries(keeps.len())).ok()
         };
         Self {
-            places: (keeps.first() != keeps.last()).then(index).flatten(),
+            positions: (keeps.first() != keeps.last()).then(index).flatten(),
             keeps,
         }
     }
 
-    /// Whether the one that is nearest to `place` keeps.
-    fn keep_at(&self, place: [f64; 2]) -> bool {
-        let nearest = |places: &Index| places.nearest(Norm::L2, &place);
-        self.keeps[self.places.as_ref().map_or(0, nearest)]
+    /// Returns whether the click nearest to `position`, a column and a row, is one that keeps.
+    fn keep_at(&self, position: [f64; 2]) -> bool {
+        let nearest = |positions: &Index| positions.nearest(Norm::L2, &position);
+        self.keeps[self.positions.as_ref().map_or(0, nearest)]
     }
 }
 
-/// By the label of their region.
+/// The clicks of each clicked region, by the region's label.
 type ClicksByLabel = BTreeMap<usize, Clicks>;
 
+/// The adjacency graph of the fine regions, with a cost for the step between any two neighbours.
 pub(crate) struct Graph {
     labels: Labels,
-    /// For each label, 0 included, its neighbours and the cost of a step to each.
+    /// Each region's neighbours and the cost of the step to each, indexed by label.
     steps: Vec<Vec<(usize, f64)>>,
-    /// These two are from label 1 on.
+    /// Centroid of each region, starting with label 1.
     centroids: Vec<[f64; 2]>,
+    /// Number of pixels in each region, starting with label 1.
     areas: Vec<f64>,
 }
 
-/// Where a search starts or has got to: its cost, its label and whether it keeps.
+/// The end of a path in the region graph: its cost, the label that it has reached, and whether it
+/// comes from a prompt that keeps.
 type Arrival = (f64, usize, bool);
 
 impl Graph {
+    /// Builds the graph of the fine regions of `tree`. Fails if `image` has another size.
     pub fn new(image: &Raster, tree: &MergeTree) -> Result<Self> {
         let regions = Regions::new(image, tree.fine())?;
         let labels = tree.fine().clone();
@@ -106,6 +119,8 @@ impl Graph {
         })
     }
 
+    /// Returns the binary mask that `prompts` select. A region with both kinds of click is divided
+    /// between them by distance.
     pub(super) fn choose(&self, prompts: &[Prompt]) -> Alpha {
         let mut by_label: BTreeMap<usize, BTreeMap<[usize; 2], bool>> = BTreeMap::new();
         let mut boxes = Vec::new();
@@ -122,20 +137,21 @@ impl Graph {
         by_label.remove(&0);
         let clicks = by_label
             .iter()
-            .map(|(&label, own)| (label, Clicks::new(own)));
+            .map(|(&label, inside)| (label, Clicks::new(inside)));
         let clicks: ClicksByLabel = clicks.collect();
         let is_kept = self.kept_regions(&clicks, &boxes);
 
         let mut contested = vec![None; is_kept.len()];
-        for (&label, own) in &clicks {
-            contested[label] = own.keeps.contains(&!is_kept[label]).then_some(own);
+        for (&label, inside) in &clicks {
+            contested[label] = inside.keeps.contains(&!is_kept[label]).then_some(inside);
         }
         let mut mask = Grid::filled([self.labels.width(), self.labels.height()], 0);
         parallel::for_chunks(&mut mask.values, mask.width, |y, row| {
             for (label, run) in self.labels.runs(y) {
                 match contested[label] {
-                    Some(own) => run
-                        .for_each(|x| row[x] = KEPT * u8::from(own.keep_at([x as f64, y as f64]))),
+                    Some(inside) => run.for_each(|x| {
+                        row[x] = KEPT * u8::from(inside.keep_at([x as f64, y as f64]))
+                    }),
                     None => row[run].fill(KEPT * u8::from(is_kept[label])),
                 }
             }
@@ -143,22 +159,19 @@ impl Graph {
         mask
     }
 
-    /// Whether each region is kept, indexed by label.
+    /// Returns whether each region is kept, indexed by label.
     fn kept_regions(&self, clicks: &ClicksByLabel, boxes: &[[Point; 2]]) -> Vec<bool> {
         let chooses_kept =
-            !boxes.is_empty() || clicks.values().any(|own| own.keeps.contains(&true));
-        let of_clicks = Vec::from_iter(
-            clicks
-                .iter()
-                .map(|(&label, own)| (0.0, label, own.keeps[0])),
-        );
+            !boxes.is_empty() || clicks.values().any(|inside| inside.keeps.contains(&true));
+        let start = |(&label, clicks): (&usize, &Clicks)| (0.0, label, clicks.keeps[0]);
+        let of_clicks = Vec::from_iter(clicks.iter().map(start));
         let mut is_chosen = vec![false; self.steps.len()];
         let mut choose = |arrivals: Vec<Arrival>| {
             for (_, label, keeps) in arrivals {
                 is_chosen[label] |= keeps == chooses_kept;
             }
         };
-        choose(self.search(&of_clicks, clicks, REACH));
+        choose(self.search(&of_clicks, clicks, MAX_CLICK_COST));
         for &corners in boxes {
             let mut starts = self.starts_of_box(corners);
             starts.retain(|(_, label, _)| !clicks.contains_key(label));
@@ -170,7 +183,9 @@ impl Graph {
         is_kept
     }
 
-    /// A box drops the regions outside it, and keeps those at its heart.
+    /// Returns the seeds that a box stands for: dropping ones in the regions outside it, and
+    /// keeping ones in its core. If no region is outside, those along the image's border are
+    /// dropped.
     fn starts_of_box(&self, [first, end]: [Point; 2]) -> Vec<Arrival> {
         let size = [self.labels.width(), self.labels.height()];
         let [columns, rows] =
@@ -179,7 +194,7 @@ impl Graph {
         for (label, run) in rows.clone().flat_map(|y| self.labels.runs_in(y, &columns)) {
             boxed[label] += run.len() as f64;
         }
-        let is_outside = |&label: &usize| boxed[label] < BOXED_SHARE * self.areas[label - 1];
+        let is_outside = |&label: &usize| boxed[label] < MIN_BOXED_SHARE * self.areas[label - 1];
         let mut outside = Vec::from_iter((1..boxed.len()).filter(is_outside));
         if outside.is_empty() {
             let along_edge = self.labels.along_edge().filter(|&label| label != 0);
@@ -187,7 +202,7 @@ impl Graph {
         }
         let mut starts = Vec::from_iter(outside.into_iter().map(|label| (0.0, label, false)));
         let arrivals = self.search(&starts, &ClicksByLabel::new(), f64::INFINITY);
-        let mut room = HEART_SHARE * (columns.len() * rows.len()) as f64;
+        let mut room = CORE_SHARE * (columns.len() * rows.len()) as f64;
         for (cost, label, _) in arrivals.into_iter().rev() {
             if cost > 0.0 && room > 0.0 {
                 starts.push((0.0, label, true));
@@ -197,7 +212,9 @@ impl Graph {
         starts
     }
 
-    /// Dijkstra's search from all starts at once. Gives the first to arrive at each label, in order.
+    /// Runs Dijkstra's algorithm from all `starts` at once, along paths that cost less than
+    /// `reach`. Returns the first arrival at each region, cheapest first. A path that leaves a
+    /// region with `clicks` takes the side of the click nearest to the next region.
     fn search(&self, starts: &[Arrival], clicks: &ClicksByLabel, reach: f64) -> Vec<Arrival> {
         let mut arrivals = Vec::new();
         let mut is_reached = vec![false; self.steps.len()];
@@ -212,15 +229,17 @@ impl Graph {
             for &(neighbour, step) in &self.steps[label] {
                 let cost = f64::from_bits(bits) + step;
                 if cost < reach && !is_reached[neighbour] {
-                    let place = self.centroids[neighbour - 1];
-                    let own = clicks.get(&label).map(|own| own.keep_at(place));
-                    queue.push(entry((cost, neighbour, own.unwrap_or(keeps))));
+                    let position = self.centroids[neighbour - 1];
+                    let clicked = clicks.get(&label).map(|clicks| clicks.keep_at(position));
+                    queue.push(entry((cost, neighbour, clicked.unwrap_or(keeps))));
                 }
             }
         }
         arrivals
     }
 
+    /// Adds the small holes of a selection to it. `is_chosen` is indexed by label, and marks the
+    /// kept regions if `chooses_kept` is true, and the dropped ones otherwise.
     fn fill_holes(&self, is_chosen: &mut [bool], clicks: &ClicksByLabel, chooses_kept: bool) {
         let mut rest = Forest::new(is_chosen.len());
         for label in (1..is_chosen.len()).filter(|&label| !is_chosen[label]) {
@@ -228,25 +247,27 @@ impl Graph {
                 rest.join(label as u32, neighbour as u32);
             }
         }
-        // What reaches the frame or holds a click is no hole, and goes with label 0.
+        // An area that reaches the image's border or holds a click is not a hole, and joins label
+        // 0.
         let clicked = clicks.keys().map(|&label| label as u32);
         for label in self.labels.along_edge().chain(clicked) {
             rest.join(0, label);
         }
         let (piece_of, pieces) = rest.into_numbers();
         let mut areas = vec![0.0; pieces];
-        let mut is_thing = vec![!chooses_kept; pieces];
+        let mut is_object = vec![!chooses_kept; pieces];
         let mut chosen_area = 0.0;
         for (label, area) in (1..).zip(&self.areas) {
             let piece = piece_of[label] as usize;
             areas[piece] += area;
-            is_thing[piece] &= (self.steps[label].iter())
-                .all(|&(other, cost)| !is_chosen[other] || cost > THING_STEP);
+            is_object[piece] &= (self.steps[label].iter())
+                .all(|&(other, cost)| !is_chosen[other] || cost > MIN_OBJECT_STEP);
             chosen_area += if is_chosen[label] { *area } else { 0.0 };
         }
         for (chosen, piece) in is_chosen.iter_mut().zip(piece_of) {
             let piece = piece as usize;
-            *chosen |= piece != 0 && !is_thing[piece] && areas[piece] < HOLE_SHARE * chosen_area;
+            *chosen |=
+                piece != 0 && !is_object[piece] && areas[piece] < MAX_HOLE_SHARE * chosen_area;
         }
     }
 }

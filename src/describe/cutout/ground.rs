@@ -8,7 +8,7 @@ use image::{GrayImage, Luma};
 use imageproc::distance_transform::{Norm, distance_transform};
 use nalgebra::Vector3;
 
-use super::edge::{MOST_COARSE_PIXELS, halved_screen};
+use super::edge::{MAX_COARSE_PIXELS, halved_screen};
 use super::{Alpha, KEPT, Screen, pockets};
 use crate::options::Point;
 use crate::raster::{Grid, Map, Surface, median};
@@ -42,17 +42,17 @@ type Color = Vector3<f32>;
 type Pixel = [usize; 2];
 
 /// In a picture of up to a megapixel.
-pub(super) struct Ground {
+pub(super) struct PlainBackground {
     is_thing: Grid<bool>,
     /// Its pixels for each of the whole picture's.
     scale: f32,
 }
 
-impl Ground {
+impl PlainBackground {
     /// `None` unless there are things on a plain or transparent ground.
     pub fn find(screen: &Screen) -> Option<Self> {
         // Roughness tells a shadow from an edge only in a picture of about one size.
-        if 4 * screen.values.len() <= MOST_COARSE_PIXELS {
+        if 4 * screen.values.len() <= MAX_COARSE_PIXELS {
             let doubled = Grid::filled(screen.size().map(|side| 2 * side), ());
             return Self::at_scale(&doubled.each(|[x, y]| screen[[x / 2, y / 2]]), 2.0);
         }
@@ -60,14 +60,14 @@ impl Ground {
     }
 
     fn at_scale(screen: &Screen, scale: f32) -> Option<Self> {
-        if screen.values.len() > MOST_COARSE_PIXELS {
+        if screen.values.len() > MAX_COARSE_PIXELS {
             return Self::at_scale(&halved_screen(screen), scale / 2.0);
         }
         let is_clear = |pixel| screen[pixel][3] == 0;
         let is_thing = match share_of(&frame(screen), is_clear) >= FRAME_SHARE {
             // Its own alpha has cut it out already.
             true => screen.each(|_| true),
-            false => Scene::new(screen).things()?,
+            false => BackgroundSearch::new(screen).things()?,
         };
         Some(Self { is_thing, scale })
     }
@@ -77,7 +77,7 @@ impl Ground {
     }
 
     /// In the whole picture, which has this size.
-    pub fn things(&self, size: [usize; 2]) -> Alpha {
+    pub fn foreground(&self, size: [usize; 2]) -> Alpha {
         let shares = self.is_thing.map(f32::from);
         shares.enlarged(size, [self.scale; 2], |share| KEPT * u8::from(share > 0.5))
     }
@@ -183,14 +183,14 @@ fn fill_printed_holes(is_thing: &mut Grid<bool>) {
     }
 }
 
-struct Scene {
+struct BackgroundSearch {
     colors: Grid<Color>,
     /// How much the colours bend nearby. Edges and texture are rough, and slopes are not.
     roughness: Map,
     frame: Vec<Pixel>,
 }
 
-impl Scene {
+impl BackgroundSearch {
     fn new(screen: &Screen) -> Self {
         let planes = [0, 1, 2].map(|channel| screen.map(|pixel| f32::from(pixel[channel])));
         let bends = planes

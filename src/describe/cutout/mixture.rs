@@ -1,8 +1,9 @@
-//! Matting: a pixel near the edge is a mixture of the thing and the ground nearby.
+//! Alpha matting with a local linear colour model.
 //!
-//! The picture is cut into cells. Those well inside and well outside the edge give the two sides'
-//! colours, and Fisher's discriminant between those gives the shares in the cells between. That
-//! counts only as far as the colours tell the sides apart. Ever larger cells find ever softer edges.
+//! The image is divided into square cells. Cells well inside and well outside the mask give the
+//! mean and covariance of the foreground and background nearby. In the cells between, a pixel's
+//! position along Fisher's linear discriminant is its alpha. That estimate is blended in only as
+//! far as the colours separate the two sides. Passes with ever larger cells find ever softer edges.
 
 use nalgebra::{Matrix3, Matrix4, Vector3, Vector4};
 
@@ -12,123 +13,155 @@ use crate::error::Result;
 use crate::progress::Progress;
 use crate::raster::{Grid, Rect};
 
+/// Side in pixels of the cells of the first pass. Each further pass doubles it.
 const SMALLEST_CELL: usize = 2;
-/// The largest cell is the picture's side over this, but no smaller than that.
+/// The image's side divided by the side of the largest cells. A smaller value mattes wider blurs.
+/// Set by hand.
 const SIDE_PER_CELL: usize = 100;
-const LEAST_LARGEST_CELL: usize = 8;
-/// How many cells away the sides' colours are looked for.
+/// Side in pixels that the cells reach even in a small image. A larger value mattes wider blurs
+/// there. Set by hand.
+const MIN_LARGEST_CELL: usize = 8;
+/// Distance in cells within which foreground and background colours are sampled. A larger value
+/// gives more samples, which are less local. Set by hand.
 const REACH: usize = 3;
+/// Side in cells of the tiles that are matted in parallel. Larger tiles repeat less work in their
+/// margins. Set by hand.
 const TILE_CELLS: usize = 32;
-/// A cell is on one side if none of its alpha is further than this from that side's.
+/// Greatest distance of any pixel's alpha from 0 or from 255 for a cell to count as background or
+/// foreground. A larger value takes samples from less pure cells. Set by hand.
 const PURITY: u8 = 96;
-/// The deviation of the ground and of the thing along the discriminant, as a share of their
-/// distance, at which the colours count for nothing. Hair is far more varied than what it lies on.
-const MOST_DEVIATIONS: [f32; 2] = [0.25, 0.55];
-/// In levels, times the root of a cell's side: how far a colour may drift on its way to the edge.
+/// Standard deviation of the background along the discriminant, as a fraction of its distance from
+/// the foreground, at which the colour model is ignored. A larger value mattes against busier
+/// backgrounds, with more errors. Set by hand.
+const MAX_BACKGROUND_DEVIATION: f32 = 0.25;
+/// Standard deviation of the foreground along the discriminant, as a fraction of its distance from
+/// the background, at which the colour model is ignored. It is generous, because hair varies far
+/// more than what lies behind it. Set by hand.
+const MAX_FOREGROUND_DEVIATION: f32 = 0.55;
+/// Expected change of the background's colour between its samples and the edge, in 8-bit levels per
+/// square root of the cell's side. A larger value trusts low contrast less. Set by hand.
 const DRIFT: f32 = 2.0;
-/// The share of that distance that the placed edge must take for it to be sharp, and to be soft.
-/// Beside a sharp edge, a colour between the two is a shadow or a pattern, and no mixture.
-const SHARP_AND_SOFT: [f32; 2] = [0.75, 0.5];
-/// A pixel within so many deviations of a side is wholly of it.
-const DEVIATIONS: f32 = 1.6;
-/// A mixture strays from the line between the sides by this share of their distance, as light mixes
-/// before gamma and JPEG blurs colour.
+/// Fractions of the foreground-to-background contrast that lie across the unmatted edge if it is
+/// sharp, and if it is soft. Only soft edges are matted: beside a sharp one, an in-between colour
+/// is a shadow or a pattern. Set by hand.
+const SOFTNESS_RAMP: [f32; 2] = [0.75, 0.5];
+/// Number of standard deviations from the mean of a side within which a pixel wholly belongs to
+/// that side. A larger value gives a cleaner and harder edge. Set by hand.
+const PURE_DEVIATIONS: f32 = 1.6;
+/// Expected distance of a mixed colour from the line between the two sides, as a fraction of that
+/// line's length. Mixtures stray because light mixes before gamma and JPEG blurs chroma. Set by
+/// hand.
 const STRAY: f32 = 0.06;
+/// Overlaps of the two sides' colours at which the model has no confidence, and full confidence.
+/// The overlap is the sum of each side's deviation over its limit. Set by hand.
+const OVERLAP_RAMP: [f32; 2] = [1.0, 0.65];
+/// Numbers of sample cells on the scarcer side at which the model has no confidence, and full
+/// confidence. Set by hand.
+const SAMPLE_RAMP: [f32; 2] = [0.0, 3.0];
+/// Mahalanobis distances from the colour line at which a pixel's estimate has no confidence, and
+/// full confidence. Set by hand.
+const OUTLIER_RAMP: [f32; 2] = [5.0, 2.5];
 
+/// The class of a cell in the trimap: on one side of the mask's edge, or on the edge.
 #[derive(Clone, Copy, PartialEq)]
-enum Cell {
-    Ground,
-    Thing,
+enum TrimapCell {
+    Background,
+    Foreground,
     Edge,
 }
 
-/// The sums of the products of red, green, blue and 1.
-type Moments = Matrix4<f32>;
+/// Sums over pixels of the outer product of (red, green, blue, 1) with itself, which give their
+/// count, mean and covariance.
+type ColorMoments = Matrix4<f32>;
 
-/// Over pairs of pixels, the sums of their difference in alpha times that in red, green, blue and
-/// alpha. The first three over the last are the change in colour that the placed edge takes.
-type Step = Vector4<f32>;
+/// Sums over pairs of nearby pixels of their difference in alpha times their differences in red,
+/// green, blue and alpha. Dividing the first three by the last gives the colour change across the
+/// edge, as a regression slope.
+type EdgeStep = Vector4<f32>;
 
-/// About 0, which keeps the sums exact enough.
+/// Returns the red, green and blue of a pixel, less 128. Centring them keeps sums of squares
+/// precise in `f32`.
 fn color([red, green, blue, _]: [u8; 4]) -> Vector3<f32> {
     Vector3::from([red, green, blue].map(|level| f32::from(level) - 128.0))
 }
 
-/// From 0 at `from` to 1 at `to`.
+/// Maps `value` linearly to 0 at `from` and 1 at `to`, and clamps it to that range.
 fn ramp(value: f32, [from, to]: [f32; 2]) -> f32 {
     ((value - from) / (to - from)).clamp(0.0, 1.0)
 }
 
-/// The colours between the ground and the thing.
+/// The local matting model: the line in RGB from the background's mean colour to the foreground's.
 #[derive(Clone)]
-struct Line {
-    ground: Vector3<f32>,
-    to_thing: Vector3<f32>,
-    /// Its product with `to_thing` is 1.
+struct ColorLine {
+    background: Vector3<f32>,
+    to_foreground: Vector3<f32>,
+    /// Fisher's discriminant, scaled so that its dot product with `to_foreground` is 1.
     discriminant: Vector3<f32>,
-    /// The inverse of the covariance about the line.
+    /// Inverse of the covariance of colours about the line.
     precision: Matrix3<f32>,
-    /// The places along it at which a pixel is wholly ground and wholly thing.
+    /// Positions along the line at which alpha is 0, and at which it is 1.
     ends: [f32; 2],
-    trust: f32,
+    /// Weight of this model against the existing alpha, from 0 to 1.
+    confidence: f32,
 }
 
-impl Line {
-    /// `None` if a side has too few samples, or their colours are too alike.
-    fn new(sides: [Moments; 2], step: Step, side: usize) -> Option<Self> {
+impl ColorLine {
+    /// Fits the model to the moments of the background and the foreground, in this order, sampled
+    /// in cells of `side` pixels. Returns `None` if a side has too few samples, their colours
+    /// overlap, or `step` shows a sharp edge.
+    fn new(sides: [ColorMoments; 2], step: EdgeStep, side: usize) -> Option<Self> {
         let cells = sides[0][(3, 3)].min(sides[1][(3, 3)]) / (side * side) as f32;
         if cells < 1.0 {
             return None;
         }
-        let [(ground, of_ground), (thing, of_thing)] = sides.map(|sums| {
+        let [(background, of_background), (foreground, of_foreground)] = sides.map(|sums| {
             let means = sums / sums[(3, 3)];
             let mean = means.column(3).xyz();
-            let noise = Matrix3::identity();
-            (
-                mean,
-                means.fixed_view::<3, 3>(0, 0) - mean * mean.transpose() + noise,
-            )
+            let covariance = means.fixed_view::<3, 3>(0, 0) - mean * mean.transpose();
+            // One level of noise keeps the covariance of a flat colour invertible.
+            (mean, covariance + Matrix3::identity())
         });
-        let to_thing = thing - ground;
-        let stray = Matrix3::identity() * (STRAY * STRAY * to_thing.norm_squared());
-        let precision = (of_ground + of_thing + stray).try_inverse()?;
-        let direction = precision * to_thing;
-        let discriminant = direction / direction.dot(&to_thing);
-        let [low, high] =
-            [of_ground, of_thing].map(|own| discriminant.dot(&(own * discriminant)).sqrt());
-        let drift = DRIFT * (side as f32).sqrt() / to_thing.norm();
-        let overlap = (low + drift) / MOST_DEVIATIONS[0] + high / MOST_DEVIATIONS[1];
-        let softness = ramp(
-            discriminant.dot(&step.xyz()) / step.w.max(1.0),
-            SHARP_AND_SOFT,
-        );
-        let trust = ramp(overlap, [1.0, 0.65]) * softness * ramp(cells, [0.0, 3.0]);
-        (trust > 0.0).then_some(Self {
-            ground,
-            to_thing,
+        let to_foreground = foreground - background;
+        let stray = Matrix3::identity() * (STRAY * STRAY * to_foreground.norm_squared());
+        let precision = (of_background + of_foreground + stray).try_inverse()?;
+        let direction = precision * to_foreground;
+        let discriminant = direction / direction.dot(&to_foreground);
+        let [low, high] = [of_background, of_foreground]
+            .map(|covariance| discriminant.dot(&(covariance * discriminant)).sqrt());
+        let drift = DRIFT * (side as f32).sqrt() / to_foreground.norm();
+        let overlap = (low + drift) / MAX_BACKGROUND_DEVIATION + high / MAX_FOREGROUND_DEVIATION;
+        let sharpness = discriminant.dot(&step.xyz()) / step.w.max(1.0);
+        let softness = ramp(sharpness, SOFTNESS_RAMP);
+        let confidence = ramp(overlap, OVERLAP_RAMP) * softness * ramp(cells, SAMPLE_RAMP);
+        (confidence > 0.0).then_some(Self {
+            background,
+            to_foreground,
             discriminant,
             precision,
-            ends: [DEVIATIONS * low, 1.0 - DEVIATIONS * high],
-            trust,
+            ends: [PURE_DEVIATIONS * low, 1.0 - PURE_DEVIATIONS * high],
+            confidence,
         })
     }
 
-    /// The thing's share in a colour, and how far that can be trusted.
+    /// Returns the alpha that this model gives to `color`, and the confidence in it, both from 0 to
+    /// 1.
     fn share(&self, color: Vector3<f32>) -> [f32; 2] {
-        let offset = color - self.ground;
+        let offset = color - self.background;
         let along = self.discriminant.dot(&offset);
-        // A third colour is no mixture.
-        let aside = offset - self.to_thing * along;
-        let strangeness = aside.dot(&(self.precision * aside)).sqrt();
+        // A colour far from the line is not a mixture of the two sides.
+        let aside = offset - self.to_foreground * along;
+        let mahalanobis = aside.dot(&(self.precision * aside)).sqrt();
         [
             ramp(along, self.ends),
-            self.trust * ramp(strangeness, [5.0, 2.5]),
+            self.confidence * ramp(mahalanobis, OUTLIER_RAMP),
         ]
     }
 }
 
+/// Refines `alpha` along the soft parts of its edge, from the colours of `screen`. Fails only if
+/// `progress` is cancelled.
 pub(super) fn matte(screen: &Screen, alpha: &mut Alpha, progress: &Progress) -> Result<()> {
-    let largest = (screen.values.len().isqrt() / SIDE_PER_CELL).max(LEAST_LARGEST_CELL);
+    let largest = (screen.values.len().isqrt() / SIDE_PER_CELL).max(MIN_LARGEST_CELL);
     let placed = alpha.clone();
     for side in (SMALLEST_CELL.ilog2()..=largest.ilog2()).map(|power| 1 << power) {
         let draw = |alpha: &Alpha, tile: &Rect| in_tile(screen, [&placed, alpha], tile, side);
@@ -137,20 +170,21 @@ pub(super) fn matte(screen: &Screen, alpha: &mut Alpha, progress: &Progress) -> 
     Ok(())
 }
 
-/// `placed` is the alpha before any matting.
+/// Returns the new alpha of `tile`, row by row, after one pass with cells of `side` pixels. `alpha`
+/// is the matte so far, and `placed` is the matte before the first pass.
 fn in_tile(screen: &Screen, [placed, alpha]: [&Alpha; 2], tile: &Rect, side: usize) -> Vec<u8> {
     let area = tile.widened((REACH + 3) * side, screen.size());
     let squares = Grid::new(area.columns.len().div_ceil(side), area.squares(side));
     let lines = lines(screen, [placed, alpha], &squares, side);
     let origin = [area.columns.start, area.rows.start];
     let matted = |pixel: [usize; 2]| {
-        let place = [0, 1].map(|axis| ((pixel[axis] - origin[axis]) as f32 + 0.5) / side as f32);
+        let position = [0, 1].map(|axis| ((pixel[axis] - origin[axis]) as f32 + 0.5) / side as f32);
         let old = f32::from(alpha[pixel]);
         let mut new = old;
-        for (line, weight) in lines.around(place) {
+        for (line, weight) in lines.around(position) {
             if let Some(line) = line {
-                let [share, trust] = line.share(color(screen[pixel]));
-                new += weight * trust * (f32::from(KEPT) * share - old);
+                let [share, confidence] = line.share(color(screen[pixel]));
+                new += weight * confidence * (f32::from(KEPT) * share - old);
             }
         }
         (new + 0.5) as u8
@@ -158,51 +192,50 @@ fn in_tile(screen: &Screen, [placed, alpha]: [&Alpha; 2], tile: &Rect, side: usi
     tile.each_pixel().map(matted).collect()
 }
 
-/// For each of the cells on and beside the edge.
+/// Fits a colour line for each of the cells `squares` that lies on or beside the edge of `alpha`.
+/// `placed` is the matte before the first pass, and `side` the cells' side in pixels.
 fn lines(
     screen: &Screen,
     [placed, alpha]: [&Alpha; 2],
     squares: &Grid<Rect>,
     side: usize,
-) -> Grid<Option<Line>> {
+) -> Grid<Option<ColorLine>> {
     let cells = squares.each(|cell| match extremes(alpha, &squares[cell]) {
-        [_, ..=PURITY] => Cell::Ground,
-        [least, _] if least >= KEPT - PURITY => Cell::Thing,
-        _ => Cell::Edge,
+        [_, ..=PURITY] => TrimapCell::Background,
+        [least, _] if least >= KEPT - PURITY => TrimapCell::Foreground,
+        _ => TrimapCell::Edge,
     });
     let is_in_band = cells.each(|cell| {
         let is_alike = |other| cells[other] == cells[cell];
-        cells[cell] == Cell::Edge || !cells.near(cell, 1).all(is_alike)
+        cells[cell] == TrimapCell::Edge || !cells.near(cell, 1).all(is_alike)
     });
-    // The smallest cells only smooth the pixels' steps, which a sharp edge needs too.
+    // The smallest cells only anti-alias the edge, which a sharp edge needs too.
     let has_step = |cell| side > SMALLEST_CELL && is_in_band[cell];
     let steps = squares.each(|cell| match has_step(cell) {
         true => step_in(screen, placed, &squares[cell]),
-        false => Step::zeros(),
+        false => EdgeStep::zeros(),
     });
     let mut moments = squares.each(|_| None);
     squares.each(|cell| {
         if !is_in_band[cell] {
             return None;
         }
-        let mut sides = [Moments::zeros(); 2];
+        let mut sides = [ColorMoments::zeros(); 2];
         for sure in cells.near(cell, REACH).filter(|&other| !is_in_band[other]) {
-            let own = moments[sure].get_or_insert_with(|| moments_of(screen, &squares[sure]));
-            sides[usize::from(cells[sure] == Cell::Thing)] += *own;
+            let sums = moments[sure].get_or_insert_with(|| moments_of(screen, &squares[sure]));
+            sides[usize::from(cells[sure] == TrimapCell::Foreground)] += *sums;
         }
         let step = cells.near(cell, 2).map(|other| steps[other]).sum();
-        Line::new(sides, step, side)
+        ColorLine::new(sides, step, side)
     })
 }
 
-/// Of the pixels that have data.
-fn moments_of(screen: &Screen, square: &Rect) -> Moments {
+/// Sums the colour moments of the pixels of `square` that are not fully transparent.
+fn moments_of(screen: &Screen, square: &Rect) -> ColorMoments {
     let mut sums = [[0.0; 4]; 4];
     for y in square.rows.clone() {
-        for &pixel in screen.row(y)[square.columns.clone()]
-            .iter()
-            .filter(|own| own[3] > 0)
-        {
+        let row = &screen.row(y)[square.columns.clone()];
+        for &pixel in row.iter().filter(|pixel| pixel[3] > 0) {
             let terms: [f32; 4] = color(pixel).push(1.0).into();
             for (sums, factor) in sums.iter_mut().zip(terms) {
                 *sums = std::array::from_fn(|at| sums[at] + factor * terms[at]);
@@ -212,8 +245,10 @@ fn moments_of(screen: &Screen, square: &Rect) -> Moments {
     sums.into()
 }
 
-fn step_in(screen: &Screen, alpha: &Alpha, square: &Rect) -> Step {
-    let mut step = Step::zeros();
+/// Sums the colour change across the edge of `alpha` within `square`, over pairs of pixels that are
+/// two apart.
+fn step_in(screen: &Screen, alpha: &Alpha, square: &Rect) -> EdgeStep {
+    let mut step = EdgeStep::zeros();
     for [x, y] in square.each_pixel() {
         for other in [[x.saturating_sub(2), y], [x, y.saturating_sub(2)]] {
             if alpha[other] != alpha[[x, y]] {

@@ -1,7 +1,11 @@
-//! Choosing things, and cutting them out.
+//! Selects objects in an image, and cuts them out with a matted edge.
 //!
-//! Clicks and boxes, or else a plain ground, give a mask. The pixels then place its edge and give
-//! it partial alpha, the brush has the last word, and the old ground's colour is taken out.
+//! 1. A binary mask comes from the prompts, which are clicks and boxes, through the region
+//!    [`graph`] or through SAM in [`prompter`]. Without prompts it comes from a plain background.
+//! 2. [`edge`] moves the mask's edge onto the image's edges.
+//! 3. [`mixture`] gives partial alpha to the pixels where that edge is soft.
+//! 4. [`brush`] paints the user's strokes over the result.
+//! 5. [`unmix`] removes the background's colour from the partly transparent pixels.
 
 mod brush;
 mod edge;
@@ -23,37 +27,42 @@ use crate::raster::{Grid, Raster, Samples, Stored, each_type, with_type};
 use crate::regions::MergeTree;
 use crate::stage::Stage;
 pub(crate) use graph::Graph;
-use ground::Ground;
+use ground::PlainBackground;
 pub(crate) use prompter::Prompter;
 
-/// The picture as a screen shows it, in RGBA.
+/// An image as a screen shows it, in 8-bit sRGB with alpha.
 type Screen = Grid<[u8; 4]>;
-/// How much of each pixel is kept, in 255ths.
+/// An alpha matte: the coverage of each pixel by the foreground, from 0 to [`KEPT`].
 type Alpha = Grid<u8>;
+/// Alpha of a pixel that is wholly kept.
 const KEPT: u8 = u8::MAX;
 
-/// What finds the things that clicks and boxes mean.
+/// The method that turns clicks and boxes into a mask.
 #[derive(Clone)]
 pub(crate) enum Chooser {
+    /// Shortest paths in the graph of fine regions.
     Regions(Arc<Graph>),
+    /// The Segment Anything model.
     Model(Arc<Prompter>),
 }
 
-/// The things in a picture that clicks have chosen. With only clicks that drop, all else is kept.
+/// A selection of objects in an image, which gives a mask or a matted image of them.
 ///
-/// [`Pipeline::cutout`](crate::Pipeline::cutout) makes one from the options, which also have boxes,
-/// a brush and a [`Model`](crate::Model).
+/// [`Pipeline::cutout`](crate::Pipeline::cutout) makes one from the clicks, boxes and brush strokes
+/// in the options. If all the clicks drop something, everything else is kept.
 #[derive(Clone)]
 pub struct Cutout {
     image: Raster,
-    /// Those that show, from 1. Empty for the first.
+    /// The bands to show as red, green and blue, numbered from 1. Empty means the first three.
     bands: Vec<usize>,
-    /// `None` when every pixel has data.
+    /// Whether each pixel has data, or `None` if all do.
     valid: Option<Arc<Vec<bool>>>,
     screen: Stage<Screen>,
-    ground: Stage<Option<Ground>>,
-    /// It may be missing while no mark needs it.
+    /// The plain background, which is looked for on first use and may not exist.
+    background: Stage<Option<PlainBackground>>,
+    /// The method that interprets prompts. It is `None` if there are no prompts.
     chooser: Option<Chooser>,
+    /// The user's prompts and strokes, in the order given.
     marks: Vec<Mark>,
 }
 
@@ -70,19 +79,22 @@ impl Cutout {
         Ok(blank.marked(Some(chooser), Vec::new()))
     }
 
+    /// Creates a cut-out with no prompts or strokes. Its clones share the screen image and the
+    /// plain background, once those are computed.
     pub(crate) fn blank(image: Raster, bands: Vec<usize>, valid: Option<Arc<Vec<bool>>>) -> Self {
         Self {
             image,
             bands,
             valid,
             screen: Stage::default(),
-            ground: Stage::default(),
+            background: Stage::default(),
             chooser: None,
             marks: Vec::new(),
         }
     }
 
-    /// The marks must have been checked.
+    /// Returns a copy with other prompts and strokes, which must have been checked against the
+    /// image. `chooser` is needed if there are prompts.
     pub(crate) fn marked(&self, chooser: Option<Chooser>, marks: Vec<Mark>) -> Self {
         Self {
             chooser,
@@ -134,88 +146,96 @@ impl Cutout {
         })
     }
 
-    fn ground(&self) -> Option<&Ground> {
-        self.ground.get_or(|| Ground::find(self.screen())).as_ref()
+    fn background(&self) -> Option<&PlainBackground> {
+        self.background
+            .get_or(|| PlainBackground::find(self.screen()))
+            .as_ref()
     }
 
-    /// That it is clear what to keep.
+    /// Fails if nothing says what to keep: there is no prompt, no stroke and no plain background.
     pub(crate) fn check(&self) -> Result<()> {
         ensure!(
-            !self.marks.is_empty() || self.ground().is_some(),
+            !self.marks.is_empty() || self.background().is_some(),
             InvalidInput,
-            "it has no plain ground with things on it; click on what to `keep`, or draw a `box` around it"
+            "no plain background was found; click on what to `keep`, or draw a `box` around it"
         );
         Ok(())
     }
 
-    /// What the prompts and the ground say: all or nothing of each pixel.
+    /// Returns the binary mask that the prompts and any plain background give, before strokes and
+    /// matting.
     fn chosen(&self) -> Alpha {
         let prompts = || self.marks.iter().filter_map(Mark::prompt);
         let chosen = self.chosen_by(prompts().collect());
-        if !(self.marks.contains(&Mark::Rest) && prompts().any(|own| own.keeps())) {
+        if !(self.marks.contains(&Mark::Rest) && prompts().any(|prompt| prompt.keeps())) {
             return chosen;
         }
-        let rest = self.chosen_by(prompts().filter(|own| !own.keeps()).collect());
+        let rest = self.chosen_by(prompts().filter(|prompt| !prompt.keeps()).collect());
         chosen.zip(&rest, u8::max)
     }
 
+    /// Returns the binary mask for `prompts`, without the plain background if that is to go.
     fn chosen_by(&self, mut prompts: Vec<Prompt>) -> Alpha {
-        // A plain ground goes if nothing else is asked for, or a click drops it.
-        let is_on = |ground: &Ground, prompt: &Prompt| matches!(prompt, Prompt::Click { point, .. } if ground.holds(*point));
-        let ground = (!prompts.iter().any(Prompt::keeps)).then(|| self.ground());
-        let ground = ground
-            .flatten()
-            .filter(|ground| prompts.is_empty() || prompts.iter().any(|own| is_on(ground, own)));
-        prompts.retain(|own| !ground.is_some_and(|ground| is_on(ground, own)));
+        // A plain background goes if there are no prompts, or if all of them drop and one lies on
+        // it.
+        let is_click_on = |background: &PlainBackground, prompt: &Prompt| matches!(prompt, Prompt::Click { point, .. } if background.holds(*point));
+        let background = (!prompts.iter().any(Prompt::keeps)).then(|| self.background());
+        let background = background.flatten().filter(|background| {
+            prompts.is_empty() || prompts.iter().any(|prompt| is_click_on(background, prompt))
+        });
+        prompts
+            .retain(|prompt| !background.is_some_and(|background| is_click_on(background, prompt)));
 
-        let starts_empty =
-            ground.is_none() && matches!(self.marks[..], [Mark::Stroke { keeps: true, .. }, ..]);
+        let starts_empty = background.is_none()
+            && matches!(self.marks[..], [Mark::Stroke { keeps: true, .. }, ..]);
         let mut chosen = match self.chooser.as_ref().filter(|_| !prompts.is_empty()) {
             Some(Chooser::Regions(graph)) => graph.choose(&prompts),
             Some(Chooser::Model(prompter)) => prompter.choose(&prompts, self.size()),
             None => Grid::filled(self.size(), if starts_empty { 0 } else { KEPT }),
         };
-        if let Some(ground) = ground {
-            chosen = chosen.zip(&ground.things(self.size()), u8::min);
+        if let Some(background) = background {
+            chosen = chosen.zip(&background.foreground(self.size()), u8::min);
         }
         chosen
     }
 
-    /// Paints the marks, and drops what has no data.
+    /// Paints the strokes into `alpha`, clears the pixels that have no data, and returns it row by
+    /// row.
     fn finished(&self, mut alpha: Alpha) -> Vec<u8> {
         for mark in &self.marks {
             brush::paint(&mut alpha, mark);
         }
-        for (alpha, &is_valid) in alpha
-            .values
-            .iter_mut()
-            .zip(self.valid.iter().flat_map(|own| own.iter()))
-        {
+        let valid = self.valid.as_deref().into_iter().flatten();
+        for (alpha, &is_valid) in alpha.values.iter_mut().zip(valid) {
             *alpha *= u8::from(is_valid);
         }
         alpha.values
     }
 
-    /// Which pixels are kept, row by row. Every click is heeded. It is quick, as it leaves the edge
-    /// as it was chosen.
+    /// Returns whether each pixel is kept, row by row. Every clicked pixel is as its click says.
+    ///
+    /// This is much quicker than [`picture`](Self::picture), because the edge is not refined.
     pub fn mask(&self) -> Vec<bool> {
         let alpha = self.finished(self.chosen());
         alpha.into_iter().map(|alpha| alpha > KEPT / 2).collect()
     }
 
-    /// How much of each pixel is kept, in 255ths.
+    /// Computes the alpha matte, from 0 to 255 and row by row. Fails only if `progress` is
+    /// cancelled.
     pub(crate) fn alpha(&self, progress: &Progress) -> Result<Vec<u8>> {
         let mut alpha = edge::placed(self.screen(), self.chosen(), progress)?;
         mixture::matte(self.screen(), &mut alpha, progress)?;
         Ok(self.finished(alpha))
     }
 
-    /// The image with all but the kept things transparent, and a matted edge.
+    /// Returns the image with everything but the kept objects transparent, and with a matted edge.
     pub fn picture(&self) -> Raster {
         let alpha = self.alpha(&Progress::new());
         self.picture_with(&alpha.expect("nothing can cancel it"))
     }
 
+    /// Returns the image with the matte `alpha` applied. In a photo, partly transparent pixels also
+    /// lose the background's colour.
     pub(crate) fn picture_with(&self, alpha: &[u8]) -> Raster {
         let image = &self.image;
         let shows = parallel::tabulate(alpha.len(), |at| alpha[at] != 0);
@@ -224,32 +244,32 @@ impl Cutout {
             with_type!(image.sample_type(), T => covered::<T>(image, alpha)),
         ));
         let mut samples = Samples::clone(&image.samples);
-        // Measurements stay as they are.
+        // Samples that are measurements must not be altered.
         let is_photo = image.is_photo();
         if is_photo {
-            unmix::take_out_ground(image, alpha, &mut samples);
+            unmix::remove_background_color(image, alpha, &mut samples);
         }
         let mut picture = whole.result(image.bands(), samples, Some(Arc::new(shows)));
         // NaN would spoil whatever the photo is laid on, however transparent it is.
         if is_photo && image.sample_type().is_float() {
-            each_type!(Arc::make_mut(&mut picture.samples), values => blacken_nan(values));
+            each_type!(Arc::make_mut(&mut picture.samples), values => replace_nan_with_zero(values));
         }
         picture
     }
 }
 
-fn blacken_nan<T: Stored>(values: &mut [T]) {
-    values
-        .iter_mut()
-        .filter(|own| own.to_f64().is_nan())
-        .for_each(|own| *own = T::zeroed());
+fn replace_nan_with_zero<T: Stored>(values: &mut [T]) {
+    for value in values.iter_mut().filter(|value| value.to_f64().is_nan()) {
+        *value = T::zeroed();
+    }
 }
 
-/// The image's alpha, or else full opacity, times `coverage`.
+/// Returns the image's alpha channel multiplied by `coverage`, which runs from 0 to 255. An image
+/// without alpha counts as opaque.
 fn covered<T: Stored>(image: &Raster, coverage: &[u8]) -> Samples {
-    let own = image.alpha.as_deref().and_then(T::unwrap);
+    let original = image.alpha.as_deref().and_then(T::unwrap);
     let alpha = |pixel: usize| {
-        let full = own.map_or(T::TYPE.white(), |own| own[pixel].to_f64());
+        let full = original.map_or(T::TYPE.white(), |original| original[pixel].to_f64());
         T::nearest(full * (f64::from(coverage[pixel]) / 255.0))
     };
     let mut all = vec![T::zeroed(); coverage.len()];

@@ -1,11 +1,12 @@
-//! The parts of a ground that edges surround.
+//! Finds pockets: parts of the supposed background that are mostly surrounded by edges.
 //!
-//! Where a grey thing meets a shadow of its own tone, its edge has a gap, and the ground runs in. From
-//! within the thing most rays still meet an edge. From a shadow, half of them reach the frame.
+//! Where a grey object meets a shadow of the same tone, its outline has a gap, and the background
+//! leaks in. Rays tell the two apart. From inside the object most of them hit an edge, while from a
+//! shadow about half reach the image's border.
 
 use crate::raster::Grid;
 
-/// One step of each of 8 rays. The other 8 run the opposite way.
+/// Step in columns and rows of each of 8 rays. Another 8 rays run the opposite ways.
 const STEPS: [[isize; 2]; 8] = [
     [1, 0],
     [2, 1],
@@ -16,16 +17,19 @@ const STEPS: [[isize; 2]; 8] = [
     [-1, 1],
     [-2, 1],
 ];
-/// So many of the 16 are blocked in a pocket's mouth, and in its depth.
+/// Number of the 16 rays that must be blocked for a pixel to lie in a pocket's opening. A larger
+/// value extends pockets less far outwards. Set by hand.
 pub(super) const MOUTH: u8 = 9;
+/// Number of the 16 rays that must be blocked for a pixel to lie deep in a pocket. A larger value
+/// finds fewer pockets. Set by hand.
 pub(super) const DEPTH: u8 = 14;
 
-/// For each pixel, the rays from it that meet a wall before the frame.
+/// Counts, for each pixel, how many of 16 rays from it hit a wall before they leave the image.
 pub(super) fn blocked_rays(is_wall: &Grid<bool>) -> Grid<u8> {
     let (whole, mut counts) = (is_wall.whole(), is_wall.map(|_| 0));
     for (step, way) in STEPS.into_iter().flat_map(|step| [(step, 1), (step, -1)]) {
         let mut is_blocked = is_wall.clone();
-        // Each pixel comes after the next one on its ray.
+        // In this order, the next pixel along the ray has always been done.
         let in_order = |at: usize, len: usize| if way < 0 { at } else { len - 1 - at };
         for [x, y] in whole.each_pixel() {
             let pixel = [in_order(x, whole.columns.end), in_order(y, whole.rows.end)];

@@ -1,7 +1,9 @@
-//! Choosing things with SAM.
+//! Selects objects with the Segment Anything model, SAM.
 //!
-//! SAM finds one thing at a time, and corrects its last mask by one more click. So a click
-//! corrects the nearest thing if it can. A box starts a thing, and so does a click on another whole.
+//! SAM segments one object at a time, and can refine its last mask with one more click. So a click
+//! refines the nearest object where that works. A box always starts a new object, and so does a
+//! click on something separate. Positions given to SAM are fractions of the image's width and
+//! height, and a "cell" is an element of its low-resolution mask.
 
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -11,44 +13,52 @@ use crate::raster::{Grid, Rect};
 use crate::regions::Labels;
 use crate::sam::{Answer, Encoded, Hint, MASK_SIDE, Mask};
 
-/// An island or a hole whose log odds all stay under this is noise.
+/// Magnitude that some logit of an island or a hole must reach, or else it is noise. A larger value
+/// removes more islands and holes. Set by hand.
 const SURE_LOGIT: f32 = 3.0;
-/// Two masks that are apart and have this trust are two things.
-const WHOLE_TRUST: f32 = 0.85;
-/// A click starts another thing if it would leave the nearest less than this share of its mask.
-const LEAST_SHARE_KEPT: f32 = 0.8;
-/// In cells. A click so near to a thing touches up its edge, and never means the neighbour.
+/// Quality score from SAM above which two masks that do not touch are separate objects. A larger
+/// value tries more often to grow one object instead. Set by hand.
+const WHOLE_OBJECT_SCORE: f32 = 0.85;
+/// Fraction of an object's mask that must remain after a click refines it, or else the refinement
+/// is rejected. A larger value rejects more. Set by hand.
+const MIN_SHARE_KEPT: f32 = 0.8;
+/// Distance in mask cells within which a click extends an object's edge, and never selects its
+/// neighbour. Set by hand.
 const TOUCH_UP_REACH: usize = 6;
 
+/// One object, with the prompts that selected it and the mask that SAM gave.
 #[derive(Clone)]
-struct Thing {
+struct SelectedObject {
     hints: Vec<Hint>,
     mask: Arc<Mask>,
 }
 
-/// The hints so far, each with the things that there were after it.
-type Steps = Vec<(Hint, Vec<Thing>)>;
+/// Each prompt in order, with the objects as they were after it.
+type PromptHistory = Vec<(Hint, Vec<SelectedObject>)>;
 
+/// Turns clicks and boxes into masks, with SAM's encoding of one image.
 pub(crate) struct Prompter {
     sam: Arc<Encoded>,
-    /// Of the latest choice. The next one mostly adds a click to it, or takes one back.
-    latest: Mutex<Steps>,
+    /// History of the last selection. The next one usually adds or undoes one click, and reuses the
+    /// rest.
+    latest: Mutex<PromptHistory>,
 }
 
-fn cell_of(place: [f32; 2]) -> usize {
-    let [x, y] = place.map(|share| ((share * MASK_SIDE as f32) as usize).min(MASK_SIDE - 1));
+/// Returns the index of the mask cell at `position`, given in fractions of the image's size.
+fn cell_of(position: [f32; 2]) -> usize {
+    let [x, y] = position.map(|share| ((share * MASK_SIDE as f32) as usize).min(MASK_SIDE - 1));
     y * MASK_SIDE + x
 }
 
-/// The cells up to `reach` across and down from a place.
-fn cells_around(place: [f32; 2], reach: usize) -> impl Iterator<Item = usize> {
-    let cell = cell_of(place);
+/// Returns the indices of the mask cells up to `reach` columns and rows from `position`.
+fn cells_around(position: [f32; 2], reach: usize) -> impl Iterator<Item = usize> {
+    let cell = cell_of(position);
     let around =
         Rect::of_pixel([cell % MASK_SIDE, cell / MASK_SIDE]).widened(reach, [MASK_SIDE; 2]);
     around.each_pixel().map(|[x, y]| y * MASK_SIDE + x)
 }
 
-/// The cells that two masks both hold.
+/// Counts the cells whose logits are positive in both masks.
 fn shared(a: &[f32], b: &[f32]) -> usize {
     a.iter()
         .zip(b)
@@ -56,20 +66,21 @@ fn shared(a: &[f32], b: &[f32]) -> usize {
         .count()
 }
 
-impl Thing {
-    fn holds(&self, place: [f32; 2]) -> bool {
-        self.mask.logits[cell_of(place)] > 0.0
+impl SelectedObject {
+    fn holds(&self, position: [f32; 2]) -> bool {
+        self.mask.logits[cell_of(position)] > 0.0
     }
 
-    fn is_near(&self, place: [f32; 2]) -> bool {
-        cells_around(place, TOUCH_UP_REACH).any(|cell| self.mask.logits[cell] > 0.0)
+    fn is_near(&self, position: [f32; 2]) -> bool {
+        cells_around(position, TOUCH_UP_REACH).any(|cell| self.mask.logits[cell] > 0.0)
     }
 
-    /// With all of `old` too, and with a dab at `place`, whatever SAM says of those.
-    fn touched_up(self, old: &Self, place: [f32; 2]) -> Self {
+    /// Returns the union of this object with `old` and with a small dot at `position`. It serves
+    /// when SAM's refinement ignores a click or loses part of the object.
+    fn touched_up(self, old: &Self, position: [f32; 2]) -> Self {
         let both = self.mask.logits.iter().zip(&old.mask.logits);
-        let mut logits = Vec::from_iter(both.map(|(own, old)| own.max(*old)));
-        for cell in cells_around(place, 1) {
+        let mut logits = Vec::from_iter(both.map(|(new, old)| new.max(*old)));
+        for cell in cells_around(position, 1) {
             logits[cell] = logits[cell].max(SURE_LOGIT);
         }
         let mask = Arc::new(Mask {
@@ -79,17 +90,19 @@ impl Thing {
         Self { mask, ..self }
     }
 
-    /// Whether it holds the `place`, and most of `old`.
-    fn has_grown_from(&self, old: &Self, place: [f32; 2]) -> bool {
+    /// Returns whether this object covers `position` and most of `old`.
+    fn has_grown_from(&self, old: &Self, position: [f32; 2]) -> bool {
         let old = &old.mask.logits;
-        self.holds(place)
-            && shared(&self.mask.logits, old) as f32 >= LEAST_SHARE_KEPT * shared(old, old) as f32
+        self.holds(position)
+            && shared(&self.mask.logits, old) as f32 >= MIN_SHARE_KEPT * shared(old, old) as f32
     }
 
-    /// How many cells it shares with `other`, if that is moved by a cell or two.
+    /// Measures how much two objects touch, as the sum of their overlaps when `other` is shifted by
+    /// two cells in each of four directions.
     fn contact(&self, other: &Self) -> usize {
-        let (own, other) = (&self.mask.logits, &other.mask.logits);
-        let both_ways = |step: usize| shared(own, &other[step..]) + shared(&own[step..], other);
+        let (logits, other) = (&self.mask.logits, &other.mask.logits);
+        let both_ways =
+            |step: usize| shared(logits, &other[step..]) + shared(&logits[step..], other);
         both_ways(2) + both_ways(2 * MASK_SIDE)
     }
 }
@@ -100,14 +113,15 @@ impl Prompter {
         Self { sam, latest }
     }
 
+    /// Returns the binary mask that `prompts` select, in an image of this width and height.
     pub(in crate::describe) fn choose(&self, prompts: &[Prompt], size: [usize; 2]) -> Alpha {
-        // With nothing to keep, the things are what is dropped.
-        let keeps_things = prompts.iter().any(Prompt::keeps);
+        // If no prompt keeps anything, SAM segments what is to be dropped.
+        let keeps_objects = prompts.iter().any(Prompt::keeps);
         let share = |point: Point, offset: f32| {
             [0, 1].map(|axis| ((point[axis] as f32 + offset) / size[axis] as f32).clamp(0.0, 1.0))
         };
         let hint = |prompt: &Prompt| match *prompt {
-            Prompt::Click { point, keeps } if keeps == keeps_things => {
+            Prompt::Click { point, keeps } if keeps == keeps_objects => {
                 Hint::Inside(share(point, 0.5))
             }
             Prompt::Click { point, .. } => Hint::Outside(share(point, 0.5)),
@@ -115,18 +129,20 @@ impl Prompter {
         };
         let hints = Vec::from_iter(prompts.iter().map(hint));
         let mut logits = Grid::filled([MASK_SIDE; 2], -10.0 * SURE_LOGIT);
-        for thing in self.things(&hints) {
-            let own = without_noise(&thing.mask.logits, &hints);
-            logits = logits.zip(&own, f32::max);
+        for object in self.objects(&hints) {
+            let cleaned = without_noise(&object.mask.logits, &hints);
+            logits = logits.zip(&cleaned, f32::max);
         }
         let scale = size.map(|pixels| MASK_SIDE as f32 / pixels as f32);
         logits.enlarged(size, scale, |logit| {
-            KEPT * u8::from((logit > 0.0) == keeps_things)
+            KEPT * u8::from((logit > 0.0) == keeps_objects)
         })
     }
 
-    fn things(&self, hints: &[Hint]) -> Vec<Thing> {
-        // It is not held while SAM works in the pool.
+    /// Returns the objects that `hints` select, reusing the work for any prefix shared with the
+    /// last call.
+    fn objects(&self, hints: &[Hint]) -> Vec<SelectedObject> {
+        // The lock must not be held while SAM runs in the thread pool.
         let latest = || self.latest.lock().unwrap_or_else(PoisonError::into_inner);
         let mut steps = latest().clone();
         let shared = steps
@@ -135,93 +151,93 @@ impl Prompter {
             .take_while(|(a, b)| a.0 == **b)
             .count();
         steps.truncate(shared);
-        let mut things = steps
+        let mut objects = steps
             .last()
-            .map_or_else(Vec::new, |(_, things)| things.clone());
+            .map_or_else(Vec::new, |(_, objects)| objects.clone());
         for (count, &hint) in (1..).zip(hints).skip(shared) {
-            self.add(hint, &mut things);
-            self.heed_all_outside(&hints[..count], &mut things);
-            steps.push((hint, things.clone()));
+            self.add(hint, &mut objects);
+            self.apply_negative_clicks(&hints[..count], &mut objects);
+            steps.push((hint, objects.clone()));
         }
         *latest() = steps;
-        things
+        objects
     }
 
-    fn add(&self, hint: Hint, things: &mut Vec<Thing>) {
-        let alone = |pick: fn(_) -> Mask| Thing {
+    /// Applies a box or a positive click, by refining one of the `objects` or by adding a new one.
+    fn add(&self, hint: Hint, objects: &mut Vec<SelectedObject>) {
+        let alone = |pick: fn(_) -> Mask| SelectedObject {
             hints: vec![hint],
             mask: Arc::new(pick(self.sam.ask(&[hint], None))),
         };
         match hint {
-            Hint::Around(_) => things.push(alone(Answer::settled)),
-            Hint::Inside(place) => {
-                if let Some(old) = things.iter_mut().find(|old| old.is_near(place)) {
+            Hint::Around(_) => objects.push(alone(Answer::settled)),
+            Hint::Inside(position) => {
+                if let Some(old) = objects.iter_mut().find(|old| old.is_near(position)) {
                     let grown = self.corrected(old, hint);
-                    *old = match grown.has_grown_from(old, place) {
+                    *old = match grown.has_grown_from(old, position) {
                         true => grown,
-                        false => grown.touched_up(old, place),
+                        false => grown.touched_up(old, position),
                     };
                     return;
                 }
                 let new = alone(Answer::likeliest);
-                let nearest = things.iter_mut().max_by_key(|old| old.contact(&new));
+                let nearest = objects.iter_mut().max_by_key(|old| old.contact(&new));
                 let Some(old) = nearest else {
-                    return things.push(new);
+                    return objects.push(new);
                 };
-                // SAM is sure of a whole thing, and less so of a part.
+                // SAM scores a whole object higher than a part of one.
                 let is_apart = old.contact(&new) == 0;
-                if is_apart && old.mask.trust.min(new.mask.trust) > WHOLE_TRUST {
-                    return things.push(new);
+                if is_apart && old.mask.trust.min(new.mask.trust) > WHOLE_OBJECT_SCORE {
+                    return objects.push(new);
                 }
                 let grown = self.corrected(old, hint);
                 let is_guess = is_apart && grown.mask.trust < new.mask.trust / 2.0;
-                match !is_guess && grown.has_grown_from(old, place) {
+                match !is_guess && grown.has_grown_from(old, position) {
                     true => *old = grown,
-                    false => things.push(new),
+                    false => objects.push(new),
                 }
             }
             Hint::Outside(_) => {}
         }
     }
 
-    /// Corrects each thing by the clicks that drop a part of it.
-    fn heed_all_outside(&self, hints: &[Hint], things: &mut [Thing]) {
-        for thing in things {
+    /// Refines each object with those negative clicks among `hints` that fall inside it and that it
+    /// has not had yet.
+    fn apply_negative_clicks(&self, hints: &[Hint], objects: &mut [SelectedObject]) {
+        for object in objects {
             for &hint in hints {
-                if matches!(hint, Hint::Outside(place) if thing.holds(place))
-                    && !thing.hints.contains(&hint)
+                if matches!(hint, Hint::Outside(position) if object.holds(position))
+                    && !object.hints.contains(&hint)
                 {
-                    *thing = self.corrected(thing, hint);
+                    *object = self.corrected(object, hint);
                 }
             }
         }
     }
 
-    fn corrected(&self, thing: &Thing, hint: Hint) -> Thing {
-        let hints = [&thing.hints[..], &[hint]].concat();
-        let mask = Arc::new(self.sam.ask(&hints, Some(&thing.mask)).settled());
-        Thing { hints, mask }
+    /// Asks SAM to refine the mask of `object` with one more prompt.
+    fn corrected(&self, object: &SelectedObject, hint: Hint) -> SelectedObject {
+        let hints = [&object.hints[..], &[hint]].concat();
+        let mask = Arc::new(self.sam.ask(&hints, Some(&object.mask)).settled());
+        SelectedObject { hints, mask }
     }
 }
 
-/// Turns over the faint islands and holes that hold no click.
+/// Negates the logits of the faint islands and holes of a mask, unless they contain a click.
 fn without_noise(logits: &[f32], hints: &[Hint]) -> Grid<f32> {
     let sides = logits.iter().map(|&logit| 1 + u32::from(logit > 0.0));
     let pieces = Labels::from_parts(MASK_SIDE, MASK_SIDE, 2, sides.collect()).pieces();
-    let cells = pieces
-        .as_slice()
-        .iter()
-        .map(|&piece| piece as usize)
-        .zip(logits);
+    let piece_of_cell = pieces.as_slice().iter().map(|&piece| piece as usize);
+    let cells = piece_of_cell.zip(logits);
     let mut is_sure = vec![false; pieces.count() + 1];
-    // Of a faint mask, the surest piece stays.
+    // Even in a faint mask, the most confident piece must stay.
     let sure_inside = logits.iter().copied().fold(0.0, f32::max).min(SURE_LOGIT);
     for (piece, &logit) in cells.clone() {
         is_sure[piece] |= logit >= sure_inside || logit <= -SURE_LOGIT;
     }
     for &hint in hints {
-        if let Hint::Inside(place) | Hint::Outside(place) = hint {
-            is_sure[pieces.as_slice()[cell_of(place)] as usize] = true;
+        if let Hint::Inside(position) | Hint::Outside(position) = hint {
+            is_sure[pieces.as_slice()[cell_of(position)] as usize] = true;
         }
     }
     let cleaned = cells.map(|(piece, &logit)| if is_sure[piece] { logit } else { -logit });

@@ -1,30 +1,36 @@
-//! Taking the old ground's colour out of the pixels that are partly kept.
+//! Foreground colour estimation: removes the background's tint from partly transparent pixels.
 //!
-//! The two sides' colours nearby are spread across the edge by a pyramid of sums. What their mixture
-//! leaves unexplained in a pixel is then shared between them, by least squares.
+//! A pyramid of sums spreads the colours of the pure foreground and background across the edge, as
+//! in push-pull interpolation. What their mixture leaves unexplained in a pixel is then divided
+//! between the two by least squares.
 
 use super::KEPT;
 use crate::parallel;
 use crate::raster::{Grid, Raster, Samples, Stored, each_type};
 
-/// The pixels to a side of the pyramid's finest cells.
+/// Side in pixels of the cells of the pyramid's finest level. A larger value gives smoother, less
+/// local colours. Set by hand.
 const CELL: usize = 4;
-/// A pixel is of one side if its alpha is no further than this from that side's.
+/// Greatest distance of a pixel's alpha from 0 or from 255 for it to count as pure background or
+/// foreground. A larger value lets more mixed colours in. Set by hand.
 const PURITY: u8 = 4;
-/// How much less a pixel counts on each coarser level.
+/// Weight of a pixel on one level of the pyramid, relative to the next finer level. A larger value
+/// lets distant colours count for more. Set by hand.
 const FADING: f32 = 1.0 / 32.0;
 
-/// For the ground and the thing, the sums of three bands and of 1, with white as 1.
-type Sums = [[f32; 4]; 2];
+/// Sums over the background's pixels and over the foreground's: three bands, scaled so that white
+/// is 1, and the pixel count.
+type SideSums = [[f32; 4]; 2];
 
-fn add(sums: &mut Sums, other: &Sums, weight: f32) {
+fn add(sums: &mut SideSums, other: &SideSums, weight: f32) {
     for (sum, other) in sums.as_flattened_mut().iter_mut().zip(other.as_flattened()) {
         *sum += weight * other;
     }
 }
 
-/// Changes `samples`, which are those of the grey or RGB `image`.
-pub(super) fn take_out_ground(image: &Raster, alpha: &[u8], samples: &mut Samples) {
+/// Replaces the colour of each partly transparent pixel by an estimate of its foreground colour.
+/// `samples` must be a copy of those of `image`, which is grey or RGB.
+pub(super) fn remove_background_color(image: &Raster, alpha: &[u8], samples: &mut Samples) {
     let (width, bands, white) = (image.width(), image.bands(), image.white());
     let pyramid = pyramid(image, alpha);
     let unmixed = parallel::map(image.height(), &|y| {
@@ -33,12 +39,12 @@ pub(super) fn take_out_ground(image: &Raster, alpha: &[u8], samples: &mut Sample
         Vec::from_iter(mixed.filter_map(|(x, &alpha)| {
             let share = f32::from(alpha) / f32::from(KEPT);
             let gain = share / (share * share + (1.0 - share) * (1.0 - share));
-            let [ground, thing] = sides_at(&pyramid, [x, y])?;
+            let [background, foreground] = sides_at(&pyramid, [x, y])?;
             let first = (y * width + x) * bands;
             let color = [0, 1, 2].map(|band| {
-                let own = (image.samples.get(first + band.min(bands - 1)) / white) as f32;
-                let rest = own - share * thing[band] - (1.0 - share) * ground[band];
-                (thing[band] + gain * rest).clamp(own.min(0.0), own.max(1.0))
+                let mixed = (image.samples.get(first + band.min(bands - 1)) / white) as f32;
+                let rest = mixed - share * foreground[band] - (1.0 - share) * background[band];
+                (foreground[band] + gain * rest).clamp(mixed.min(0.0), mixed.max(1.0))
             });
             Some((first, color))
         }))
@@ -50,22 +56,19 @@ pub(super) fn take_out_ground(image: &Raster, alpha: &[u8], samples: &mut Sample
     });
 }
 
-fn pyramid(image: &Raster, alpha: &[u8]) -> Vec<Grid<Sums>> {
+/// Sums the pure background and foreground pixels in cells, and returns ever coarser levels of
+/// those sums, down to a single cell.
+fn pyramid(image: &Raster, alpha: &[u8]) -> Vec<Grid<SideSums>> {
     let (width, bands, scale) = (image.width(), image.bands(), 1.0 / image.white());
     let valid = image.validity(&image.every_band());
-    let mut finest = Grid::filled(
-        [width, image.height()].map(|len| len.div_ceil(CELL)),
-        Sums::default(),
-    );
+    let size = [width, image.height()].map(|len| len.div_ceil(CELL));
+    let mut finest = Grid::filled(size, SideSums::default());
     parallel::for_chunks(&mut finest.values, finest.width, |row, cells| {
         let mut line = vec![0.0; width * bands];
         for y in (CELL * row..image.height()).take(CELL) {
             image.samples.read(y * line.len(), &mut line);
-            for (x, (pixel, &alpha)) in line
-                .chunks_exact(bands)
-                .zip(&alpha[y * width..])
-                .enumerate()
-            {
+            let pixels = line.chunks_exact(bands).zip(&alpha[y * width..]);
+            for (x, (pixel, &alpha)) in pixels.enumerate() {
                 let has_data = valid.as_ref().is_none_or(|valid| valid[y * width + x]);
                 if has_data && alpha.min(KEPT - alpha) <= PURITY {
                     let sums = &mut cells[x / CELL][usize::from(alpha > PURITY)];
@@ -76,31 +79,32 @@ fn pyramid(image: &Raster, alpha: &[u8]) -> Vec<Grid<Sums>> {
             }
         }
     });
-    let sum = |four: [Sums; 4]| {
-        let mut sums = Sums::default();
-        four.iter().for_each(|own| add(&mut sums, own, 1.0));
+    let sum = |four: [SideSums; 4]| {
+        let mut sums = SideSums::default();
+        four.iter().for_each(|cell| add(&mut sums, cell, 1.0));
         sums
     };
-    let coarser = |level: &Grid<Sums>| (level.values.len() > 1).then(|| level.halved(sum));
+    let coarser = |level: &Grid<SideSums>| (level.values.len() > 1).then(|| level.halved(sum));
     std::iter::successors(Some(finest), coarser).collect()
 }
 
-/// The colours of the ground and the thing near a pixel, unless the picture lacks one.
-fn sides_at(pyramid: &[Grid<Sums>], pixel: [usize; 2]) -> Option<[[f32; 3]; 2]> {
-    let mut place = pixel.map(|at| (at as f32 + 0.5) / CELL as f32);
-    let (mut sums, mut fading) = (Sums::default(), 1.0);
+/// Estimates the colours of the background and the foreground near `pixel`, in this order. Returns
+/// `None` if the image has no pure pixel of one of them.
+fn sides_at(pyramid: &[Grid<SideSums>], pixel: [usize; 2]) -> Option<[[f32; 3]; 2]> {
+    let mut position = pixel.map(|at| (at as f32 + 0.5) / CELL as f32);
+    let (mut sums, mut fading) = (SideSums::default(), 1.0);
     for level in pyramid {
-        for (own, weight) in level.around(place) {
-            add(&mut sums, own, fading * weight);
+        for (cell, weight) in level.around(position) {
+            add(&mut sums, cell, fading * weight);
         }
-        // Then a coarser level would add little.
+        // Once both sides have this much weight, a coarser level would change little.
         if sums
             .iter()
             .all(|side| side[3] > 4.0 * fading * (CELL * CELL) as f32)
         {
             break;
         }
-        place = place.map(|at| at / 2.0);
+        position = position.map(|at| at / 2.0);
         fading *= FADING;
     }
     let mean = |side: [f32; 4]| [0, 1, 2].map(|band| side[band] / side[3]);

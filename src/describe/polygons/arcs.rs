@@ -1,17 +1,18 @@
-//! Borders as lists of corners, each stored once for the regions on both sides.
+//! Borders as lists of pixel corners, each stored once for the regions on both sides.
 
-/// A pixel corner: its column and row.
+/// The coordinates of a pixel corner. The top left corner of the image is `[0, 0]`.
 pub(in crate::describe) type Corner = [i32; 2];
 
-/// The stretches of border from one junction to the next, each as its corners. A border with no
-/// junction is one arc that ends where it starts.
+/// A list of arcs. An arc is a border from one junction of regions to the next, stored as its
+/// corners. A border with no junction is one arc that ends where it starts.
 #[derive(Default)]
 pub(in crate::describe) struct Arcs {
     corners: Vec<Corner>,
+    /// Index into `corners` just past the end of each arc.
     ends: Vec<usize>,
 }
 
-/// An arc as part of a ring.
+/// A reference to an arc by its index, and the direction in which a ring runs along it.
 #[derive(Clone, Copy)]
 pub(in crate::describe) struct DirectedArc {
     pub index: usize,
@@ -28,32 +29,32 @@ impl Arcs {
         (0..self.ends.len()).map(|index| self.get(index))
     }
 
-    /// Adds a corner to the arc being made.
+    /// Appends a corner to the arc that is being built.
     pub fn push(&mut self, corner: Corner) {
         self.corners.push(corner);
     }
 
-    /// Makes an arc of the corners added since the last one, and returns its index.
+    /// Finishes the arc that is being built, and returns its index.
     pub fn close(&mut self) -> usize {
         self.ends.push(self.corners.len());
         self.ends.len() - 1
     }
 
-    /// The points along arcs that each start where the one before ends.
+    /// Returns the points along `path`, in which each arc starts where the one before ends.
     pub fn points(&self, path: &[DirectedArc]) -> Vec<[f64; 2]> {
         let segments: usize = path.iter().map(|arc| self.get(arc.index).len() - 1).sum();
         let mut points = Vec::with_capacity(segments + 1);
         for arc in path {
-            // This arc repeats the junction.
+            // Each arc repeats the last point of the one before.
             points.pop();
-            let own = self
+            let corners = self
                 .get(arc.index)
                 .iter()
                 .map(|corner| corner.map(f64::from));
             if arc.is_reversed {
-                points.extend(own.rev());
+                points.extend(corners.rev());
             } else {
-                points.extend(own);
+                points.extend(corners);
             }
         }
         points

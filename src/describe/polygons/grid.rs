@@ -1,4 +1,4 @@
-//! Labels as the tracer reads them: held whole, or as the runs of an image too large for that.
+//! One interface for the contour tracer over labels stored as pixels and labels stored as runs.
 
 use std::ops::Range;
 
@@ -8,17 +8,21 @@ use super::arcs::Corner;
 use crate::regions::Labels;
 pub(crate) use crate::regions::RunRows;
 
-pub(crate) trait Grid {
-    /// The width and the height.
+/// A label image whose borders can be traced.
+pub(crate) trait LabelGrid {
+    /// Returns the width and the height.
     fn size(&self) -> [usize; 2];
+    /// Returns the label at column `x` and row `y`.
     fn at(&self, x: usize, y: usize) -> u32;
-    /// The stretches of one label in row `y`, in order.
-    fn stretches(&self, y: usize) -> impl Iterator<Item = (u32, Range<usize>)>;
-    /// An empty set that takes no more memory than the labels do.
+    /// Returns the label and the columns of each run of equal labels in row `y`, from left to
+    /// right.
+    fn label_runs(&self, y: usize) -> impl Iterator<Item = (u32, Range<usize>)>;
+    /// Returns an empty set for this image's pixel corners, whose memory stays in proportion to
+    /// that of the labels.
     fn corner_set(&self) -> CornerSet;
 }
 
-impl Grid for Labels {
+impl LabelGrid for Labels {
     fn size(&self) -> [usize; 2] {
         [self.width(), self.height()]
     }
@@ -28,7 +32,7 @@ impl Grid for Labels {
         self.as_slice()[y * self.width() + x]
     }
 
-    fn stretches(&self, y: usize) -> impl Iterator<Item = (u32, Range<usize>)> {
+    fn label_runs(&self, y: usize) -> impl Iterator<Item = (u32, Range<usize>)> {
         self.runs(y).map(|(label, run)| (label as u32, run))
     }
 
@@ -38,7 +42,7 @@ impl Grid for Labels {
     }
 }
 
-impl Grid for RunRows {
+impl LabelGrid for RunRows {
     fn size(&self) -> [usize; 2] {
         let last = self.0.first().and_then(|row| row.last());
         [last.map_or(0, |[end, _]| *end as usize), self.0.len()]
@@ -49,7 +53,7 @@ impl Grid for RunRows {
         row[row.partition_point(|[end, _]| *end as usize <= x)][1]
     }
 
-    fn stretches(&self, y: usize) -> impl Iterator<Item = (u32, Range<usize>)> {
+    fn label_runs(&self, y: usize) -> impl Iterator<Item = (u32, Range<usize>)> {
         self.row(y)
     }
 
@@ -58,9 +62,11 @@ impl Grid for RunRows {
     }
 }
 
+/// A set of pixel corners.
 pub(crate) enum CornerSet {
-    /// A flag for each corner, and the corners in a row.
+    /// A flag for each corner of the image, row by row, and the number of corners in a row.
     Dense(Vec<bool>, usize),
+    /// A hash set, for images too large to have a flag for each corner.
     Sparse(FxHashSet<Corner>),
 }
 

@@ -1,4 +1,7 @@
 //! Regions as polygons that share their borders exactly.
+//!
+//! [`trace`] follows the pixel edges and stores each border once, as an arc. [`simplify`] then
+//! removes corners from each arc, for the regions on both its sides.
 
 mod arcs;
 pub(crate) mod grid;
@@ -12,9 +15,9 @@ use super::Regions;
 use crate::error::{Result, ensure};
 use crate::options::check;
 use crate::regions::Labels;
-use grid::Grid;
+use grid::LabelGrid;
 
-/// One region's shape, in pixels from the top left corner of the image.
+/// The outline of one region, in pixels from the top left corner of the image.
 ///
 /// A ring repeats its first point at its end. With y pointing down, the exterior has a positive
 /// signed area and each hole a negative one. Rings are simple, and touch each other only at single
@@ -26,12 +29,13 @@ pub struct Polygon {
 }
 
 impl Polygon {
-    /// The outer ring.
+    /// Returns the points of the outer ring.
     pub fn exterior(&self) -> &[[f64; 2]] {
         &self.rings[0]
     }
 
-    /// Whether it has an exterior, and no other ring that runs the same way round.
+    /// Returns whether exactly one ring is oriented as an exterior, as it is for a connected
+    /// region.
     pub(crate) fn is_one_piece(&self) -> bool {
         let is_exterior = |ring: &&Vec<[f64; 2]>| {
             let edges = ring.windows(2);
@@ -43,33 +47,35 @@ impl Polygon {
         self.rings.iter().filter(is_exterior).count() == 1
     }
 
-    /// The holes.
+    /// Returns the ring of each hole.
     pub fn holes(&self) -> &[Vec<[f64; 2]>] {
         &self.rings[1..]
     }
 
-    /// The region's other connected pieces. Only [the caller's own labels](crate::Labels::new) can
-    /// have any.
+    /// Returns the region's other connected pieces. Only regions from [the caller's
+    /// labels](crate::Labels::new) can have any.
     pub fn further_pieces(&self) -> &[Polygon] {
         &self.further_pieces
     }
 }
 
 impl Regions {
-    /// Simplifies the borders as those of `finer` regions, which these join. The polygons of all cuts
-    /// that are given the finest one then nest exactly.
+    /// Makes [`polygons`](Self::polygons) reuse the simplified borders of `finer`, a segmentation
+    /// whose regions nest within these. If every level of a hierarchy is given the finest one,
+    /// their polygons nest exactly.
     ///
     /// # Errors
     ///
-    /// If those labels are of another size, or do not lie within these.
+    /// If `finer` has another size, or one of its regions overlaps several of these.
     pub fn with_borders_of(self, finer: &Labels) -> Result<Self> {
         finer.check_fits(&self.image)?;
         let mut parents = vec![None; finer.count() + 1];
         let mut pixels = finer.as_slice().iter().zip(self.labels.as_slice());
         ensure!(
-            pixels.all(|(&child, &own)| *parents[child as usize].get_or_insert(own) == own),
+            pixels
+                .all(|(&child, &parent)| *parents[child as usize].get_or_insert(parent) == parent),
             InvalidInput,
-            "the regions whose borders are to be used do not lie within these; give a finer cut of the same picture"
+            "the regions whose borders are to be used do not lie within these; give a finer cut of the same image"
         );
         Ok(Self {
             finer: Some(finer.pieces_with_labels().0),
@@ -77,7 +83,7 @@ impl Regions {
         })
     }
 
-    /// One polygon per region, from label 1 on, traced along pixel corners.
+    /// Returns the polygon of each region, starting with label 1. Its points are pixel corners.
     ///
     /// Each border may stray up to `simplify` pixels, and is simplified once for both its sides
     /// with its ends fixed. That makes no gaps, overlaps or crossings, and no region vanishes.
@@ -89,13 +95,9 @@ impl Regions {
         check::not_negative("simplify", simplify)?;
         let (pieces, label_of_piece) = self.labels.pieces_with_labels();
         let mut polygons: Vec<Option<Polygon>> = vec![None; self.labels.count()];
-        for (piece, label) in closed(
-            traced(&pieces, simplify, self.finer.as_ref()),
-            pieces.count(),
-        )
-        .into_iter()
-        .zip(&label_of_piece[1..])
-        {
+        let borders = traced(&pieces, simplify, self.finer.as_ref());
+        let of_pieces = closed(borders, pieces.count());
+        for (piece, label) in of_pieces.into_iter().zip(&label_of_piece[1..]) {
             match &mut polygons[*label as usize - 1] {
                 Some(first) => first.further_pieces.push(piece),
                 none => *none = Some(piece),
@@ -105,10 +107,11 @@ impl Regions {
     }
 }
 
-/// The borders of connected regions, which stray `simplify` pixels at most, and each region's rings.
-/// They are simplified as those of any `finer` regions are.
+/// Traces the borders of `labels`, whose regions must each be connected, and simplifies them to
+/// within `simplify` pixels. If `finer` regions are given, the borders keep the corners that theirs
+/// keep.
 pub(super) fn traced(
-    labels: &impl Grid,
+    labels: &impl LabelGrid,
     simplify: f64,
     finer: Option<&Labels>,
 ) -> (Arcs, Vec<Ring>) {
@@ -123,11 +126,13 @@ pub(super) fn traced(
     (arcs, rings)
 }
 
-/// Each of the `count` labels must be one connected region.
-pub(crate) fn of_connected(labels: &impl Grid, count: usize, simplify: f64) -> Vec<Polygon> {
+/// Returns the polygon of each of the `count` regions of `labels`, simplified to within `simplify`
+/// pixels. Each region must be connected.
+pub(crate) fn of_connected(labels: &impl LabelGrid, count: usize, simplify: f64) -> Vec<Polygon> {
     closed(traced(labels, simplify, None), count)
 }
 
+/// Assembles arcs and rings into one polygon for each of `count` labels.
 fn closed((arcs, rings): (Arcs, Vec<Ring>), count: usize) -> Vec<Polygon> {
     let empty = Polygon {
         rings: Vec::new(),

@@ -1,4 +1,4 @@
-//! Douglas and Peucker's simplification, kept from changing the topology.
+//! Topology-preserving Douglas–Peucker simplification.
 //!
 //! A stretch of an arc becomes one segment only if a convex area around it holds no other corner of
 //! any arc. Two such segments cannot cross, and none can sweep over a region.
@@ -10,19 +10,17 @@ use rustc_hash::FxHashSet;
 use super::arcs::{Arcs, Corner};
 use super::grid::CornerSet;
 
-/// A stretch with more corners than this is split away from its ends, which bounds the time on
-/// spirals.
-const LONG: usize = 256;
+/// Number of corners above which a stretch is never split within an eighth of its ends. This avoids
+/// quadratic time on spirals. Set by hand.
+const LONG_STRETCH: usize = 256;
 
-/// Which pixel corners are corners of an arc.
-struct Occupied(CornerSet);
-
-/// `corners` is empty.
+/// Simplifies each of the `arcs` to within `tolerance` pixels, with its ends fixed. `corners` must
+/// be an empty set, which is used as scratch space.
 pub(super) fn simplify(arcs: &Arcs, mut corners: CornerSet, tolerance: f64) -> Arcs {
     for &corner in arcs.iter().flatten() {
         corners.insert(corner);
     }
-    let occupied = Occupied(corners);
+
     // Two arcs between the same junctions must not both be straight.
     let mut straight: FxHashSet<_> = arcs.iter().filter(|arc| arc.len() == 2).map(ends).collect();
     let mut simple = Arcs::default();
@@ -37,13 +35,13 @@ pub(super) fn simplify(arcs: &Arcs, mut corners: CornerSet, tolerance: f64) -> A
             let is_segment = stretch.len() == 2
                 || (forced_splits == 0
                     && squared_distance <= tolerance * tolerance
-                    && occupied.holds_only(stretch)
+                    && is_clear_of_others(stretch, &corners)
                     && (stretch.len() < arc.len() || straight.insert(ends(arc))));
             if is_segment {
                 simple.push(stretch[stretch.len() - 1]);
                 continue;
             }
-            let split = if stretch.len() > LONG {
+            let split = if stretch.len() > LONG_STRETCH {
                 let margin = stretch.len() / 8;
                 furthest(stretch, margin..stretch.len() - margin).0
             } else {
@@ -59,7 +57,8 @@ pub(super) fn simplify(arcs: &Arcs, mut corners: CornerSet, tolerance: f64) -> A
     simple
 }
 
-/// `arcs` with just the corners that the simplified arcs of `finer` regions have. `kept` is empty.
+/// Reduces `arcs` to the corners of `finer`, the simplified arcs of regions that nest within
+/// theirs. `kept` must be an empty set, which is used as scratch space.
 pub(super) fn along(arcs: &Arcs, finer: &Arcs, mut kept: CornerSet) -> Arcs {
     finer
         .iter()
@@ -92,15 +91,15 @@ pub(super) fn along(arcs: &Arcs, finer: &Arcs, mut kept: CornerSet) -> Arcs {
     simple
 }
 
-/// An arc's two ends, the same whichever way it runs.
+/// Returns the two ends of `arc` in sorted order, so that its direction does not matter.
 fn ends(arc: &[Corner]) -> [Corner; 2] {
     let first = arc[0];
     let last = arc[arc.len() - 1];
     [first.min(last), first.max(last)]
 }
 
-/// Of the corners `among`, the one furthest from the segment between the ends, and its squared
-/// distance.
+/// Finds the corner of `stretch`, with an index `among` these, that is furthest from the segment
+/// between the stretch's ends. Returns its index and its squared distance.
 fn furthest(stretch: &[Corner], among: Range<usize>) -> (usize, f64) {
     let from_start = |corner: Corner| [0, 1].map(|axis| f64::from(corner[axis] - stretch[0][axis]));
     let [dx, dy] = from_start(stretch[stretch.len() - 1]);
@@ -116,7 +115,7 @@ fn furthest(stretch: &[Corner], among: Range<usize>) -> (usize, f64) {
     )
 }
 
-/// The least and the greatest `value` of x and y over the corners.
+/// Returns the least and the greatest `value(x, y)` over `corners`.
 fn extremes(corners: &[Corner], value: impl Fn(i64, i64) -> i64) -> [i64; 2] {
     let values = corners.iter().map(|&[x, y]| value(x.into(), y.into()));
     values.fold([i64::MAX, i64::MIN], |[low, high], value| {
@@ -124,33 +123,31 @@ fn extremes(corners: &[Corner], value: impl Fn(i64, i64) -> i64) -> [i64; 2] {
     })
 }
 
-impl Occupied {
-    /// Whether no other corner lies in the stretch's bounding box, within the band that the stretch
-    /// takes up along the line between its ends.
-    fn holds_only(&self, stretch: &[Corner]) -> bool {
-        let end = stretch[stretch.len() - 1];
-        let [dx, dy] = [0, 1].map(|axis| i64::from(end[axis] - stretch[0][axis]));
-        let [dx, dy] = if dy < 0 { [-dx, -dy] } else { [dx, dy] };
-        let [left, right] = extremes(stretch, |x, _| x);
-        let [top, bottom] = extremes(stretch, |_, y| y);
-        // The cross product with the line's direction measures the distance from it.
-        let [band_low, band_high] = extremes(stretch, |x, y| x * dy - y * dx);
-        let mut count = 0;
-        for y in top..=bottom {
-            let mut first = left;
-            let mut last = right;
-            if dy > 0 {
-                // The band's edges in this row, rounded inwards.
-                first = first.max((band_low + y * dx + dy - 1).div_euclid(dy));
-                last = last.min((band_high + y * dx).div_euclid(dy));
-            }
-            count += (first..=last)
-                .filter(|&x| self.0.contains([x as i32, y as i32]))
-                .count();
-            if count > stretch.len() {
-                return false;
-            }
+/// Returns whether `stretch` can be straightened safely: no other member of `corners` lies both in
+/// its bounding box and in the narrowest band around it that is parallel to its chord.
+fn is_clear_of_others(stretch: &[Corner], corners: &CornerSet) -> bool {
+    let end = stretch[stretch.len() - 1];
+    let [dx, dy] = [0, 1].map(|axis| i64::from(end[axis] - stretch[0][axis]));
+    let [dx, dy] = if dy < 0 { [-dx, -dy] } else { [dx, dy] };
+    let [left, right] = extremes(stretch, |x, _| x);
+    let [top, bottom] = extremes(stretch, |_, y| y);
+    // The cross product with the line's direction measures the distance from it.
+    let [band_low, band_high] = extremes(stretch, |x, y| x * dy - y * dx);
+    let mut count = 0;
+    for y in top..=bottom {
+        let mut first = left;
+        let mut last = right;
+        if dy > 0 {
+            // The band's edges in this row, rounded inwards.
+            first = first.max((band_low + y * dx + dy - 1).div_euclid(dy));
+            last = last.min((band_high + y * dx).div_euclid(dy));
         }
-        true
+        count += (first..=last)
+            .filter(|&x| corners.contains([x as i32, y as i32]))
+            .count();
+        if count > stretch.len() {
+            return false;
+        }
     }
+    true
 }

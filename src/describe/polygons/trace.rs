@@ -1,52 +1,59 @@
-//! Walking around each region, and storing each shared border once.
+//! Contour tracing along pixel edges, also known as crack following.
+//!
+//! The tracer walks once around each region and each of its holes, with the region on its right. It
+//! cuts the walk into arcs at junctions, and stores an arc only the first time it is walked.
 
 use rustc_hash::FxHashMap;
 
 use super::arcs::{Arcs, Corner, DirectedArc};
-use super::grid::{CornerSet, Grid};
+use super::grid::{CornerSet, LabelGrid};
 
-/// The label of everything beyond the image. It differs from no data, so that the frame stays
-/// straight.
+/// Label of everything beyond the image. It differs from that of no data, so that the image's
+/// border stays straight when arcs are simplified.
 const OUTSIDE: u32 = u32::MAX;
-/// East, south, west and north: each is a right turn from the one before.
+/// Unit step for each heading: east, south, west and north. Each is a right turn from the one
+/// before.
 const STEPS: [Corner; 4] = [[1, 0], [0, 1], [-1, 0], [0, -1]];
 const EAST: usize = 0;
-/// Turns, which are added to a heading.
+/// The turn that keeps a heading. Turns are added to headings, modulo 4.
 const STRAIGHT: usize = 0;
 const RIGHT: usize = 1;
 const BACK: usize = 2;
 const LEFT: usize = 3;
-/// For each heading, the pixel ahead and to the right of a corner.
+/// Offset from a corner to the pixel that lies ahead and to the right, for each heading.
 const AHEAD_RIGHT: [Corner; 4] = [[0, 0], [-1, 0], [-1, -1], [0, -1]];
 
+/// A closed border of the region `label`, either its exterior or a hole, as a cycle of arcs.
 pub(in crate::describe) struct Ring {
     pub label: u32,
     pub arcs: Vec<DirectedArc>,
 }
 
-/// A corner at which a ring turns, or meets another border.
+/// A pixel corner at which a ring turns, or meets another border.
 #[derive(Clone, Copy)]
 struct Vertex {
     corner: Corner,
-    /// The heading with which the ring leaves it.
+    /// Direction in which the ring leaves the corner, as an index into [`STEPS`].
     heading: usize,
     is_junction: bool,
 }
 
-struct Walker<'a, G> {
+/// The state of tracing all borders of one label image.
+struct ContourTracer<'a, G> {
     labels: &'a G,
     size: [usize; 2],
-    /// The pixels whose top edge has been walked as part of their own region's rings.
+    /// Top left corners of the pixels whose top edge is already part of a ring of their region.
     walked: CornerSet,
     arcs: Arcs,
-    /// Arcs walked from one side only, by the corner and heading with which the other side starts
-    /// them.
+    /// Indices of the arcs that have been walked from one side only, keyed by the corner and
+    /// heading at which the other side will start them.
     awaited: FxHashMap<(Corner, usize), usize>,
 }
 
-/// A region's exterior comes before its holes.
-pub(in crate::describe) fn trace(labels: &impl Grid) -> (Arcs, Vec<Ring>) {
-    let mut walker = Walker {
+/// Traces the borders of all regions, each of which must be connected. Returns the arcs, and the
+/// rings made of them. A region's exterior comes before its holes.
+pub(in crate::describe) fn trace(labels: &impl LabelGrid) -> (Arcs, Vec<Ring>) {
+    let mut tracer = ContourTracer {
         labels,
         size: labels.size(),
         walked: labels.corner_set(),
@@ -54,25 +61,25 @@ pub(in crate::describe) fn trace(labels: &impl Grid) -> (Arcs, Vec<Ring>) {
         awaited: FxHashMap::default(),
     };
     let mut rings = Vec::new();
-    for y in 0..walker.size[1] {
-        // A top edge can start only where a stretch of this row or of the one above does.
-        let rows = [y, y.saturating_sub(1)].map(|y| labels.stretches(y).map(|(_, run)| run.start));
+    for y in 0..tracer.size[1] {
+        // A top edge can start only where a run of this row or of the one above does.
+        let rows = [y, y.saturating_sub(1)].map(|y| labels.label_runs(y).map(|(_, run)| run.start));
         let mut starts: Vec<usize> = rows.into_iter().flatten().collect();
         starts.sort();
         for x in starts {
             let label = labels.at(x, y);
             let corner = [x as i32, y as i32];
             let has_top_edge = label != 0 && (y == 0 || label != labels.at(x, y - 1));
-            if has_top_edge && !walker.walked.contains(corner) {
-                rings.push(walker.ring(label, corner));
+            if has_top_edge && !tracer.walked.contains(corner) {
+                rings.push(tracer.ring(label, corner));
             }
         }
     }
-    (walker.arcs, rings)
+    (tracer.arcs, rings)
 }
 
-impl<G: Grid> Walker<'_, G> {
-    /// The pixel ahead and to the right of `corner`.
+impl<G: LabelGrid> ContourTracer<'_, G> {
+    /// Returns the label of the pixel ahead and to the right of `corner`, when facing `heading`.
     #[inline(always)]
     fn label(&self, corner: Corner, heading: usize) -> u32 {
         let [x, y] = [0, 1].map(|axis| (corner[axis] + AHEAD_RIGHT[heading % 4][axis]) as usize);
@@ -83,7 +90,7 @@ impl<G: Grid> Walker<'_, G> {
         }
     }
 
-    /// The ring of region `label` that runs east from `start`.
+    /// Traces the ring of region `label` that runs east from `start`, and divides it into arcs.
     fn ring(&mut self, label: u32, start: Corner) -> Ring {
         let mut vertices = self.walk(label, start);
         // Both sides of a border with no junction must start it at the same corner.
@@ -109,7 +116,8 @@ impl<G: Grid> Walker<'_, G> {
         Ring { label, arcs }
     }
 
-    /// Walks once around with the region on the right, starting east from `start`.
+    /// Walks once around region `label`, starting east from `start` with the region on the right.
+    /// Returns the corners at which the walk turns or meets another border.
     fn walk(&mut self, label: u32, start: Corner) -> Vec<Vertex> {
         let mut vertices = Vec::new();
         let mut corner = start;
@@ -131,7 +139,8 @@ impl<G: Grid> Walker<'_, G> {
         }
     }
 
-    /// What the ring does at `corner`, which it reaches with `heading`.
+    /// Decides which way the ring of region `label` turns at `corner`, which it reaches with
+    /// `heading`, and whether that corner is a junction.
     #[inline(always)]
     fn arrive(&self, label: u32, corner: Corner, heading: usize) -> Vertex {
         let right = self.label(corner, heading);
@@ -156,7 +165,8 @@ impl<G: Grid> Walker<'_, G> {
         }
     }
 
-    /// The arc through `vertices`. It is stored now, unless its other side was walked before.
+    /// Returns a reference to the arc through `vertices`. Stores the arc, unless it was already
+    /// walked from its other side.
     fn arc(&mut self, vertices: &[Vertex]) -> DirectedArc {
         let first = vertices[0];
         if let Some(index) = self.awaited.remove(&(first.corner, first.heading)) {

@@ -1,8 +1,9 @@
-//! The inks on a finer grid.
+//! Upsamples a drawing's inks to a finer grid, with smooth borders.
 //!
-//! Each ink has a smooth field through a value at each pixel, and a cell goes to the ink whose field
-//! is highest. The values start as the shares. That alone would lose hairlines and blunt corners, so
-//! they are corrected until each ink covers its share of each pixel.
+//! Each ink has a coverage value at each pixel, which a cubic B-spline turns into a smooth field. A
+//! cell of the finer grid goes to the ink whose field is highest. The values start as the shares of
+//! the pixels' mixtures. That alone would lose thin lines and blunt corners, so they are corrected
+//! by iterative back-projection, until each ink wins its share of each pixel's cells.
 
 use super::hairline::Hairline;
 use super::mixture::Mixtures;
@@ -13,20 +14,29 @@ use crate::progress::Progress;
 use crate::raster::{Grid, Map, Rect};
 use crate::regions::RunRows;
 
+/// Side in pixels of the tiles that are upsampled independently. Larger tiles repeat less work in
+/// their margins, and give less parallelism. Set by hand.
 const TILE_SIDE: usize = 96;
-/// A correction hardly reaches further.
+/// Pixels of context around a tile, about as far as a correction spreads. A larger value makes
+/// tiles agree better, and takes longer. Set by hand.
 const MARGIN: usize = 6;
-/// A field at a place depends on so many pixels along each axis.
+/// Number of pixels along each axis that the cubic B-spline can reach from the cells of one pixel.
 const TAPS: usize = 5;
+/// Number of back-projection rounds. More match the shares more closely, and take longer. Tuned on
+/// the drawings in `docs/tracing.md`.
 const ROUNDS: usize = 12;
-/// The share of a pixel's error that a round adds to its value, and the noise that halves that.
+/// Fraction of a pixel's coverage error that the first round adds to its value. A larger value
+/// sharpens corners more, and may overshoot. Tuned on the drawings in `docs/tracing.md`.
 const GAIN: f32 = 0.9;
+/// Noise in levels at which [`GAIN`] is halved. A larger value lets more noise into the borders.
+/// Tuned on the drawings in `docs/tracing.md`.
 const HALVING_NOISE: f32 = 4.0;
-/// The sharpness at which an edge is not corrected at all, and fully. A blurred edge's shares are no
-/// areas.
-const BLURRED_AND_SHARP: [f32; 2] = [0.6, 0.8];
+/// Edge sharpness at which back-projection starts, and at which it has its full gain. The shares of
+/// a blurred edge are not areas, and must not be matched. Set by hand.
+const SHARPNESS_RAMP: [f32; 2] = [0.6, 0.8];
 
-/// With each pixel cut into `ZOOM` by `ZOOM` cells, which hold their ink's index.
+/// Divides each pixel into `ZOOM` by `ZOOM` cells, and returns the index of each cell's ink. Fails
+/// only if `progress` is cancelled.
 pub(super) fn enlarged<const ZOOM: usize>(
     mixtures: &Mixtures,
     progress: &Progress,
@@ -35,14 +45,10 @@ pub(super) fn enlarged<const ZOOM: usize>(
     let strip = |index: usize| {
         let rows = index * TILE_SIDE..height.min((index + 1) * TILE_SIDE);
         let mut lines = vec![Vec::new(); ZOOM * rows.len()];
-        for tile in (Rect {
-            columns: 0..width,
-            rows,
-        })
-        .squares(TILE_SIDE)
-        {
+        let columns = 0..width;
+        for tile in (Rect { columns, rows }).squares(TILE_SIDE) {
             progress.check()?;
-            let mut fields = Fields::<ZOOM>::new(mixtures, &tile);
+            let mut fields = InkFields::<ZOOM>::new(mixtures, &tile);
             fields.correct();
             fields.append_to(&mut lines, &tile);
         }
@@ -56,48 +62,54 @@ pub(super) fn enlarged<const ZOOM: usize>(
     Ok(RunRows(strips?.into_iter().flatten().collect()))
 }
 
-/// The cubic B-spline. It is nearly round, so that slanted edges do not wobble.
+/// Evaluates the cubic B-spline at `distance` pixels. Its product along two axes is nearly
+/// isotropic, so slanted edges do not wobble.
 fn kernel(distance: f32) -> f32 {
     let cubed = |value: f32| value.max(0.0).powi(3);
     (cubed(2.0 - distance.abs()) - 4.0 * cubed(1.0 - distance.abs())) / 6.0
 }
 
-/// From the centre of its pixel.
-fn place<const ZOOM: usize>(cell: usize) -> f32 {
+/// Returns the offset in pixels from a pixel's centre to the centre of its `cell`-th cell along one
+/// axis.
+fn cell_offset<const ZOOM: usize>(cell: usize) -> f32 {
     (cell as f32 + 0.5) / ZOOM as f32 - 0.5
 }
 
-/// A pixel with several inks about it.
-struct Contest {
+/// A pixel whose 3×3 neighbourhood has several inks, so that a border may cross it.
+struct ContestedPixel {
     pixel: Pixel,
-    /// Each ink and its share.
+    /// Index of each ink in the neighbourhood, and its share of this pixel.
     rivals: Vec<(u8, f32)>,
+    /// Fraction of the coverage error that back-projection corrects at this pixel.
     gain: f32,
-    /// Those of its rivals that are hairlines here.
+    /// The rival inks that form a hairline here, each with its fitted line.
     hairlines: Vec<(u8, Hairline)>,
 }
 
-/// Of a tile and its margin. Pixels count from the corner of that.
-struct Fields<const ZOOM: usize> {
+/// The smooth field of each ink within one tile and its margin. Pixel coordinates count from the
+/// margin's top left corner.
+struct InkFields<const ZOOM: usize> {
+    /// The tile with its margin, in the coordinates of the whole image.
     area: Rect,
-    /// For each ink that occurs.
+    /// B-spline coefficients of each ink, indexed by ink. `None` for inks that do not occur here.
     values: Vec<Option<Map>>,
-    /// The ink with the greatest share of each pixel.
+    /// Index of the first ink of each pixel's mixture, which fills an uncontested pixel.
     main: Grid<u8>,
-    /// Row by row.
-    contests: Vec<Contest>,
-    /// For each tap, its weight in each cell.
+    /// The contested pixels, in row-major order.
+    contests: Vec<ContestedPixel>,
+    /// B-spline weight of each tap for each cell of a pixel, along one axis.
     weights: [[f32; ZOOM]; TAPS],
 }
 
-impl<const ZOOM: usize> Fields<ZOOM> {
+impl<const ZOOM: usize> InkFields<ZOOM> {
+    /// Starts the fields of `tile` from the shares of its pixels' mixtures.
     fn new(mixtures: &Mixtures, tile: &Rect) -> Self {
         let area = tile.widened(MARGIN, mixtures.scan.pixels.size());
         let shares = mixtures.within(&area);
         let mut values: Vec<Option<Map>> = vec![None; 1 << u8::BITS];
         let mut contests = Vec::new();
         let mut rivals: Vec<(u8, f32)> = Vec::new();
-        let [blurred, sharp] = BLURRED_AND_SHARP;
+        let [blurred, sharp] = SHARPNESS_RAMP;
         let full_gain = GAIN / (1.0 + mixtures.scan.noise / HALVING_NOISE);
         for pixel in shares.whole().each_pixel() {
             rivals.clear();
@@ -114,10 +126,10 @@ impl<const ZOOM: usize> Fields<ZOOM> {
                 }
             }
             if rivals.len() > 1 {
-                let in_picture = [area.columns.start + pixel[0], area.rows.start + pixel[1]];
-                let sharpness = mixtures.scan.sharpness(in_picture);
+                let in_image = [area.columns.start + pixel[0], area.rows.start + pixel[1]];
+                let sharpness = mixtures.scan.sharpness(in_image);
                 let gain = full_gain * ((sharpness - blurred) / (sharp - blurred)).clamp(0.0, 1.0);
-                contests.push(Contest {
+                contests.push(ContestedPixel {
                     pixel,
                     rivals: rivals.clone(),
                     gain,
@@ -127,20 +139,17 @@ impl<const ZOOM: usize> Fields<ZOOM> {
         }
         for contest in &mut contests {
             let hairline = |&(ink, _): &(u8, f32)| {
-                Some((
-                    ink,
-                    Hairline::near(values[usize::from(ink)].as_ref()?, contest.pixel)?,
-                ))
+                let shares = values[usize::from(ink)].as_ref()?;
+                Some((ink, Hairline::near(shares, contest.pixel)?))
             };
-            contest.hairlines = contest
-                .rivals
-                .iter()
-                .filter_map(hairline)
-                .take(contest.rivals.len() - 1)
-                .collect();
+            // At least one ink must be left to fill the cells beside the hairlines.
+            let hairlines = contest.rivals.iter().filter_map(hairline);
+            contest.hairlines = hairlines.take(contest.rivals.len() - 1).collect();
         }
         let of_tap = |tap: usize| {
-            std::array::from_fn(|cell| kernel(tap as f32 - (TAPS / 2) as f32 - place::<ZOOM>(cell)))
+            std::array::from_fn(|cell| {
+                kernel(tap as f32 - (TAPS / 2) as f32 - cell_offset::<ZOOM>(cell))
+            })
         };
         Self {
             main: shares.each(|pixel| shares[pixel].shares()[0].0),
@@ -151,7 +160,7 @@ impl<const ZOOM: usize> Fields<ZOOM> {
         }
     }
 
-    /// An ink's field in the cells of a pixel.
+    /// Evaluates the field with the coefficients `values` in the cells of one pixel, row by row.
     fn field(&self, values: &Map, [x, y]: Pixel) -> [[f32; ZOOM]; ZOOM] {
         let [width, height] = values.size();
         let tap =
@@ -170,17 +179,20 @@ impl<const ZOOM: usize> Fields<ZOOM> {
         field
     }
 
-    /// The ink of each cell of a pixel in the end.
-    fn cells(&self, contest: &Contest) -> [[u8; ZOOM]; ZOOM] {
-        /// In cells. Along a diagonal, a thinner line would fall apart.
-        const LEAST_WIDTH: f32 = 1.6;
+    /// Returns the final ink of each cell of a contested pixel, with hairlines drawn over the
+    /// areas.
+    fn cells(&self, contest: &ContestedPixel) -> [[u8; ZOOM]; ZOOM] {
+        /// Least width in cells at which a hairline is drawn. A thinner diagonal line would not be
+        /// 4-connected.
+        const MIN_WIDTH: f32 = 1.6;
         let is_area =
             |&&(ink, _): &&(u8, f32)| contest.hairlines.iter().all(|(other, _)| *other != ink);
         let mut cells = self.winners(contest.pixel, contest.rivals.iter().filter(is_area));
         for (ink, hairline) in &contest.hairlines {
-            let reach = hairline.width.max(LEAST_WIDTH / ZOOM as f32) / 2.0;
+            let reach = hairline.width.max(MIN_WIDTH / ZOOM as f32) / 2.0;
             for (index, cell) in cells.as_flattened_mut().iter_mut().enumerate() {
-                if hairline.distance([index % ZOOM, index / ZOOM].map(place::<ZOOM>)) < reach {
+                if hairline.distance([index % ZOOM, index / ZOOM].map(cell_offset::<ZOOM>)) < reach
+                {
                     *cell = *ink;
                 }
             }
@@ -188,7 +200,7 @@ impl<const ZOOM: usize> Fields<ZOOM> {
         cells
     }
 
-    /// The one of the `rivals` whose field is highest, in each cell of a pixel.
+    /// Returns, for each cell of `pixel`, the ink among `rivals` whose field is highest.
     fn winners<'a>(
         &self,
         pixel: Pixel,
@@ -205,27 +217,25 @@ impl<const ZOOM: usize> Fields<ZOOM> {
                 .as_flattened_mut()
                 .iter_mut()
                 .zip(winners.as_flattened_mut());
-            for ((highest, winner), &own) in cells.zip(field.as_flattened()) {
-                *winner = if own > *highest { ink } else { *winner };
-                *highest = own.max(*highest);
+            for ((highest, winner), &value) in cells.zip(field.as_flattened()) {
+                *winner = if value > *highest { ink } else { *winner };
+                *highest = value.max(*highest);
             }
         }
         winners
     }
 
+    /// Adjusts the coefficients so that each ink wins about its share of each pixel's cells.
     fn correct(&mut self) {
         let mut changes = Vec::new();
         for round in 0..ROUNDS {
-            // Ever smaller steps let it settle.
+            // Shrinking steps keep the values from oscillating.
             let damping = 1.0 - round as f32 / ROUNDS as f32;
-            for contest in self.contests.iter().filter(|own| own.gain > 0.0) {
+            for contest in self.contests.iter().filter(|contest| contest.gain > 0.0) {
                 let winners = self.winners(contest.pixel, contest.rivals.iter());
                 for &(ink, share) in &contest.rivals {
-                    let won = winners
-                        .as_flattened()
-                        .iter()
-                        .filter(|&&own| own == ink)
-                        .count();
+                    let cells = winners.as_flattened().iter();
+                    let won = cells.filter(|&&winner| winner == ink).count();
                     let error = share - won as f32 / (ZOOM * ZOOM) as f32;
                     changes.push((ink, contest.pixel, damping * contest.gain * error));
                 }
@@ -238,25 +248,25 @@ impl<const ZOOM: usize> Fields<ZOOM> {
         }
     }
 
-    /// `lines` are the finer grid's rows beside `tile`, as far as its left edge.
+    /// Appends the cells of `tile` to `lines`, the run-length coded rows of the finer grid, which
+    /// must end at the tile's left edge.
     fn append_to(&self, lines: &mut [Vec<[u32; 2]>], tile: &Rect) {
         for [x, y] in tile.each_pixel() {
-            let own = [x - self.area.columns.start, y - self.area.rows.start];
+            let local = [x - self.area.columns.start, y - self.area.rows.start];
+            let order = |contest: &ContestedPixel| (contest.pixel[1], contest.pixel[0]);
             let contest = self
                 .contests
-                .binary_search_by_key(&(own[1], own[0]), |own| (own.pixel[1], own.pixel[0]));
+                .binary_search_by_key(&(local[1], local[0]), order);
             let winners = contest.ok().map(|index| self.cells(&self.contests[index]));
-            for (row, line) in lines[(y - tile.rows.start) * ZOOM..][..ZOOM]
-                .iter_mut()
-                .enumerate()
-            {
+            let lines = &mut lines[(y - tile.rows.start) * ZOOM..][..ZOOM];
+            for (row, line) in lines.iter_mut().enumerate() {
                 let mut extend =
                     |end: usize, ink: u8| RunRows::extend(line, end as u32, ink.into());
                 match &winners {
                     Some(winners) => (x * ZOOM + 1..)
                         .zip(winners[row])
                         .for_each(|(end, ink)| extend(end, ink)),
-                    None => extend((x + 1) * ZOOM, self.main[own]),
+                    None => extend((x + 1) * ZOOM, self.main[local]),
                 }
             }
         }

@@ -1,74 +1,93 @@
-//! A stroke that is thinner than a pixel. The crest of its field is too flat to give it an even width,
-//! so it gets its course from the centre of its shares, and its width from their sum.
+//! Straight-line models for strokes that are thinner than a pixel.
+//!
+//! The interpolated coverage of such a stroke is too flat on top to give it an even width. So its
+//! direction and position come from the moments of its ink's coverage, and its width from the sum.
 
 use nalgebra::{Matrix2, Vector2};
 
 use super::scan::Pixel;
 use crate::raster::Map;
 
-/// It is judged within so many pixels.
+/// Radius in pixels of the square window in which a hairline is measured. A larger value averages
+/// more noise, and misses tighter bends. Tuned on the drawings in `docs/tracing.md`.
 const REACH: usize = 2;
-/// In square pixels: the variance of its shares across it at most, and along it at least.
-const VARIANCES: [f32; 2] = [0.3, 0.8];
-/// In pixels. A fainter stroke is noise, and a wider one has a field that serves.
+/// Greatest variance of the coverage across a hairline, in square pixels. A larger value accepts
+/// wider or more blurred strokes. Tuned on the drawings in `docs/tracing.md`.
+const MAX_VARIANCE_ACROSS: f32 = 0.3;
+/// Least variance of the coverage along a hairline, in square pixels. A larger value rejects more
+/// short dashes. Tuned on the drawings in `docs/tracing.md`.
+const MIN_VARIANCE_ALONG: f32 = 0.8;
+/// Widths in pixels that a hairline may have. A fainter stroke is noise, and a wider one is drawn
+/// well enough as an area. Tuned on the drawings in `docs/tracing.md`.
 const WIDTHS: std::ops::Range<f32> = 0.1..0.9;
-/// If its shares' centre lies further along it than this, it ends here.
-const MOST_LEAN: f32 = 0.6;
+/// Distance in pixels along the stroke from a pixel to the centroid of the coverage, above which
+/// the stroke ends there. A larger value draws ends longer. Tuned on the drawings in
+/// `docs/tracing.md`.
+const MAX_OFFSET_ALONG: f32 = 0.6;
 
-/// Places count from the centre of a pixel.
+/// A straight stroke thinner than a pixel, in coordinates relative to the centre of one pixel.
 pub(super) struct Hairline {
+    /// Unit vector across the stroke.
     normal: Vector2<f32>,
+    /// Signed distance in pixels of the stroke's centre line, along `normal`.
     offset: f32,
+    /// Width in pixels.
     pub width: f32,
 }
 
 impl Hairline {
-    /// The one that an ink's `shares` show at or beside `pixel`, if any.
+    /// Fits a hairline to the window around `pixel` in `shares`, the coverage of one ink. Returns
+    /// `None` if the window shows no hairline that runs past the pixel.
     pub fn near(shares: &Map, pixel: Pixel) -> Option<Self> {
-        let place =
+        let position =
             |other: Pixel| Vector2::from_fn(|axis, _| other[axis] as f32 - pixel[axis] as f32);
         let points = || {
             shares
                 .near(pixel, REACH)
-                .map(|other| (place(other), shares[other]))
+                .map(|other| (position(other), shares[other]))
         };
         let mass: f32 = points().map(|(_, share)| share).sum();
         let centre = points()
-            .map(|(place, share)| place * share)
+            .map(|(position, share)| position * share)
             .sum::<Vector2<f32>>()
             / mass;
-        let spread = |(place, share): (Vector2<f32>, f32)| {
-            (place - centre) * (place - centre).transpose() * share
+        let spread = |(position, share): (Vector2<f32>, f32)| {
+            (position - centre) * (position - centre).transpose() * share
         };
         let scatter = points().map(spread).sum::<Matrix2<f32>>() / mass;
         let half_gap = Vector2::new((scatter.m11 - scatter.m22) / 2.0, scatter.m12).norm();
         let [across, along] = [-half_gap, half_gap].map(|gap| scatter.trace() / 2.0 + gap);
-        if !(across < VARIANCES[0] && along > VARIANCES[1]) {
+        if !(across < MAX_VARIANCE_ACROSS && along > MIN_VARIANCE_ALONG) {
             return None;
         }
         let direction = match scatter.m11 > scatter.m22 {
             true => Vector2::new(scatter.m11 - across, scatter.m12).normalize(),
             false => Vector2::new(scatter.m12, scatter.m22 - across).normalize(),
         };
-        // A tent along the stroke, whose area is 1.
-        let tent = |place: Vector2<f32>| {
-            (REACH as f32 - direction.dot(&place).abs()).max(0.0) / (REACH * REACH) as f32
+        // Weighting by a tent of area 1 along the stroke turns the sum of coverage into a width.
+        let tent = |position: Vector2<f32>| {
+            (REACH as f32 - direction.dot(&position).abs()).max(0.0) / (REACH * REACH) as f32
         };
-        let width: f32 = points().map(|(place, share)| tent(place) * share).sum();
+        let width: f32 = points()
+            .map(|(position, share)| tent(position) * share)
+            .sum();
         let centre = points()
-            .map(|(place, share)| place * tent(place) * share)
+            .map(|(position, share)| position * tent(position) * share)
             .sum::<Vector2<f32>>()
             / width;
         let normal = Vector2::new(-direction.y, direction.x);
         let offset = normal.dot(&centre);
-        (WIDTHS.contains(&width) && direction.dot(&centre).abs() < MOST_LEAN).then_some(Self {
-            normal,
-            offset,
-            width,
-        })
+        (WIDTHS.contains(&width) && direction.dot(&centre).abs() < MAX_OFFSET_ALONG).then_some(
+            Self {
+                normal,
+                offset,
+                width,
+            },
+        )
     }
 
-    pub fn distance(&self, place: [f32; 2]) -> f32 {
-        (self.normal.dot(&Vector2::from(place)) - self.offset).abs()
+    /// Returns the distance in pixels from `position` to the stroke's centre line.
+    pub fn distance(&self, position: [f32; 2]) -> f32 {
+        (self.normal.dot(&Vector2::from(position)) - self.offset).abs()
     }
 }

@@ -1,32 +1,41 @@
-//! Dividing out the uneven light on a sheet of paper.
+//! Flat-field correction for a photo or scan of unevenly lit paper.
+//!
+//! A robust quadratic fit gives the paper's colour at each pixel, and a coarse map of the residuals
+//! refines it. Each pixel is then divided by that colour.
 
 use nalgebra::Vector3;
 
-use super::scan::Pixel;
 use crate::parallel;
 use crate::raster::{Grid, Map, Surface};
 
-/// The first fit takes in a fall of light that is so many times a surface's usual spread.
+/// Factor by which the first round of the robust fit widens its outlier threshold, so that it
+/// follows a strong fall of light. A larger value also lets more ink pull on that round. Set by
+/// hand.
 const LEEWAY: f32 = 10.0;
-/// In levels: paper is this light where it is best lit, and even light varies less than that.
-const PAPER_LEVEL: f32 = 120.0;
-const EVEN: f32 = 3.0;
-/// A pixel of paper differs from the fitted light by this share of it at most.
+/// Level that every channel must reach in the best-lit part for the background to count as paper. A
+/// larger value leaves more dim scans uncorrected. Set by hand.
+const MIN_PAPER_LEVEL: f32 = 120.0;
+/// Difference in levels between dim and bright paper below which nothing is corrected. Set by hand.
+const MIN_UNEVENNESS: f32 = 3.0;
+/// Greatest relative difference between a pixel of paper and the fitted light. A larger value takes
+/// more pale ink for paper. Set by hand.
 const PAPER_TOLERANCE: f32 = 0.07;
-/// What the fit leaves is smoothed over cells, of which a side has so many.
-const CELLS: usize = 24;
+/// Number of cells along the image's side in the map of residuals. A larger value follows smaller
+/// shadows, and may erase pale areas. Set by hand.
+const CELLS_PER_SIDE: usize = 24;
 
 fn rgb([red, green, blue, _]: [u8; 4]) -> Vector3<f32> {
     Vector3::from([red, green, blue].map(f32::from))
 }
 
-/// Says whether it did so: whether most of the `surveyed` pixels are paper, and unevenly lit.
-pub(super) fn even_out(pixels: &mut Grid<[u8; 4]>, surveyed: &[Pixel]) -> bool {
+/// Divides out the lighting if most of the `surveyed` pixels are paper and the paper is unevenly
+/// lit. Returns whether it changed `pixels`.
+pub(super) fn even_out(pixels: &mut Grid<[u8; 4]>, surveyed: &[[usize; 2]]) -> bool {
     let Some(light) = Surface::through(pixels.size(), surveyed, LEEWAY, |pixel| rgb(pixels[pixel]))
     else {
         return false;
     };
-    let is_paper = |&pixel: &Pixel| {
+    let is_paper = |&pixel: &[usize; 2]| {
         (rgb(pixels[pixel]) - light.at(pixel)).amax() < PAPER_TOLERANCE * light.at(pixel).max()
     };
     let paper = Vec::from_iter(surveyed.iter().copied().filter(is_paper));
@@ -36,11 +45,11 @@ pub(super) fn even_out(pixels: &mut Grid<[u8; 4]>, surveyed: &[Pixel]) -> bool {
     let mut lights = Vec::from_iter(paper.iter().map(|&pixel| light.at(pixel)));
     lights.sort_by(|a, b| a.sum().total_cmp(&b.sum()));
     let [dim, bright] = [1, 19].map(|twentieths| lights[lights.len() * twentieths / 20]);
-    if bright.min() < PAPER_LEVEL || (bright - dim).amax() < EVEN {
+    if bright.min() < MIN_PAPER_LEVEL || (bright - dim).amax() < MIN_UNEVENNESS {
         return false;
     }
 
-    let cell = pixels.values.len().isqrt().div_ceil(CELLS);
+    let cell = pixels.values.len().isqrt().div_ceil(CELLS_PER_SIDE);
     let empty = Map::filled(pixels.size().map(|side| side.div_ceil(cell)), 0.0);
     let (mut excess, mut counts) = (empty.clone(), empty);
     for pixel in paper {
@@ -54,10 +63,10 @@ pub(super) fn even_out(pixels: &mut Grid<[u8; 4]>, surveyed: &[Pixel]) -> bool {
     parallel::for_chunks(&mut pixels.values, width, |y, row| {
         for (x, pixel) in row.iter_mut().enumerate() {
             let cells = excess.around([x, y].map(|at| (at as f32 + 0.5) / cell as f32));
-            let own = light.at([x, y])
+            let local_light = light.at([x, y])
                 * (1.0 + cells.iter().map(|&(own, weight)| own * weight).sum::<f32>());
-            for (level, (own, bright)) in pixel.iter_mut().zip(own.iter().zip(&bright)) {
-                *level = (f32::from(*level) * bright / own.max(bright / 4.0) + 0.5) as u8;
+            for (level, (lit, bright)) in pixel.iter_mut().zip(local_light.iter().zip(&bright)) {
+                *level = (f32::from(*level) * bright / lit.max(bright / 4.0) + 0.5) as u8;
             }
         }
     });

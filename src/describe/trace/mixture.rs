@@ -1,73 +1,90 @@
-//! Each pixel as a mixture of up to three inks.
+//! Unmixes each pixel of a drawing into shares of up to three inks.
 //!
-//! Many mixtures give one colour: a grey may be an ink, or black and white. So those are preferred
-//! that have few inks, and whose inks lie unmixed nearby.
+//! Many mixtures give the same colour: a grey may be an ink, or black and white. So each candidate
+//! has a cost in levels: its distance from the pixel's colour, plus penalties for further inks and
+//! for inks that do not occur unmixed nearby. The cheapest one wins.
 
-use super::inks::Ink;
-use super::scan::{Color, Pixel, Scan};
+use super::ink::Ink;
+use super::scan::{LumaChroma, Pixel, ScannedDrawing};
 use crate::raster::{Grid, Rect};
 
-/// An ink is nearby within so many pixels.
+/// Distance in pixels along each axis within which an ink counts as nearby. A larger value suits
+/// wider edges, and takes longer. Tuned on the drawings in `docs/tracing.md`.
 const REACH: usize = 2;
-/// These prices are in levels by which a mixture misses its pixel. The first is that of an ink that
-/// is not nearby, and the second that of an ink which only a thin stroke shows there.
-const ABSENT: f32 = 9.0;
-const THIN: f32 = 2.0;
-/// For each level by which the pixel that shows an ink differs from it.
-const PER_DOUBT: f32 = 0.25;
-/// For each square pixel of distance from that one, beyond the first.
-const PER_DISTANCE: f32 = 2.5;
-/// For each further ink, and that again for each level of noise.
-const FURTHER: f32 = 0.5;
-/// The reward for each level between two inks. A hairline then keeps its ink, and takes no paler one.
-const PER_CONTRAST: f32 = 0.004;
-/// A pixel with this share of a stroke's ink shows that stroke, and a lesser side of it counts as none.
-const SURE_STROKE: f32 = 0.15;
-const LEAST_SIDE: f32 = 0.25;
-/// Of the edges of an anti-aliased picture, more than this share is mixed.
-const LEAST_MIXED: f32 = 0.08;
+/// Cost in levels of using an ink that does not occur nearby. A larger value finds fewer hairlines,
+/// and fewer false ones. Tuned on the drawings in `docs/tracing.md`.
+const ABSENT_INK_COST: f32 = 9.0;
+/// Cost in levels of using an ink that nearby pixels show only as a thin stroke. A larger value
+/// favours the inks of flat areas. Tuned on the drawings in `docs/tracing.md`.
+const THIN_INK_COST: f32 = 2.0;
+/// Cost of an ink for each level by which the nearby pixel that shows it differs from it. A larger
+/// value trusts impure pixels less. Tuned on the drawings in `docs/tracing.md`.
+const COST_PER_MISMATCH: f32 = 0.25;
+/// Cost of an ink for each unit of squared distance, beyond the first, to the pixel that shows it.
+/// A larger value favours adjacent inks. Tuned on the drawings in `docs/tracing.md`.
+const COST_PER_DISTANCE: f32 = 2.5;
+/// Cost in levels of a second ink in a mixture, which is multiplied by one plus the noise. A third
+/// ink costs twice as much. A larger value leaves more pixels unmixed. Tuned on the drawings in
+/// `docs/tracing.md`.
+const FURTHER_INK_COST: f32 = 0.5;
+/// Discount for each level of contrast between two mixed inks. It explains a hairline as a little
+/// of a strong ink, and not as more of a paler one. Tuned on the drawings in `docs/tracing.md`.
+const REWARD_PER_CONTRAST: f32 = 0.004;
+/// Share of a pixel that a stroke's ink must have for that pixel to show an outline. A larger value
+/// ignores fainter outlines. Tuned on the drawings in `docs/tracing.md`.
+const MIN_STROKE_SHARE: f32 = 0.15;
+/// Share of an outline pixel's remainder below which the further of two areas gets none. A larger
+/// value gives fewer mixtures of three inks. Tuned on the drawings in `docs/tracing.md`.
+const MIN_SIDE_SHARE: f32 = 0.25;
+/// Fraction of edge pixels that must be mixed for a drawing to count as anti-aliased. A larger
+/// value counts more drawings as aliased. Set by hand.
+const MIN_MIXED_SHARE: f32 = 0.08;
 
+/// One to three inks, with shares that add up to 1, that explain a pixel's colour.
 #[derive(Clone, Copy)]
 pub(super) struct Mixture {
     parts: [(u8, f32); 3],
     count: usize,
-    /// Its distance from the pixel's colour.
-    pub miss: f32,
+    /// Distance in levels between the mixed colour and the pixel's colour.
+    pub residual: f32,
 }
 
 impl Mixture {
-    fn new(shares: &[(u8, f32)], miss: f32) -> Self {
+    fn new(shares: &[(u8, f32)], residual: f32) -> Self {
         let mut parts = [(0, 0.0); 3];
         parts[..shares.len()].copy_from_slice(shares);
         Self {
             parts,
             count: shares.len(),
-            miss,
+            residual,
         }
     }
 
-    /// Each ink's index and its share.
+    /// Returns the index and the share of each ink.
     pub fn shares(&self) -> &[(u8, f32)] {
         &self.parts[..self.count]
     }
 }
 
-/// The share of the second end in the colour between the two that is nearest to `color`.
-fn share_along(color: Color, [a, b]: [Color; 2]) -> f32 {
+/// Projects `color` on the segment from `a` to `b`, and returns its position there, from 0 at `a`
+/// to 1 at `b`.
+fn share_along(color: LumaChroma, [a, b]: [LumaChroma; 2]) -> f32 {
     ((color - a).dot(&(b - a)) / (b - a).norm_squared().max(1e-3)).clamp(0.0, 1.0)
 }
 
-pub(super) fn distance_to_segment(color: Color, [a, b]: [Color; 2]) -> f32 {
+/// Returns the distance in levels from `color` to the nearest mixture of `a` and `b`.
+pub(super) fn distance_to_segment(color: LumaChroma, [a, b]: [LumaChroma; 2]) -> f32 {
     (color - a - (b - a) * share_along(color, [a, b])).norm()
 }
 
-/// An ink, and what it costs to use it.
-type Offer = (u8, f32);
+/// The index of an ink, and the cost in levels of using it in a mixture.
+type InkCandidate = (u8, f32);
 
-/// What a pixel says of the ink that it is nearest to.
+/// The ink nearest to one pixel's colour, as a candidate for the mixtures around that pixel.
 #[derive(Clone, Copy)]
-struct Witness {
-    offer: Offer,
+struct InkEvidence {
+    candidate: InkCandidate,
+    /// Whether the pixel lies in an area of one colour.
     is_flat: bool,
 }
 
@@ -75,29 +92,32 @@ fn squared_distance(a: Pixel, b: Pixel) -> f32 {
     (a[0].abs_diff(b[0]).pow(2) + a[1].abs_diff(b[1]).pow(2)) as f32
 }
 
-/// Joins `value` to that of `ink` in the list, or else adds it.
-fn note(list: &mut Vec<(u8, f32)>, (ink, value): (u8, f32), join: impl Fn(f32, f32) -> f32) {
+/// Combines `value` with the value that `list` has for `ink`, using `join`. Adds the pair if the
+/// ink is not listed yet.
+fn accumulate(list: &mut Vec<(u8, f32)>, (ink, value): (u8, f32), join: impl Fn(f32, f32) -> f32) {
     match list.iter_mut().find(|(other, _)| *other == ink) {
         Some((_, old)) => *old = join(*old, value),
         None => list.push((ink, value)),
     }
 }
 
+/// Computes the mixtures of a drawing's pixels on demand, for a given set of inks.
 pub(super) struct Mixtures<'a> {
-    pub scan: &'a Scan,
+    pub scan: &'a ScannedDrawing,
     inks: &'a [Ink],
 }
 
 impl<'a> Mixtures<'a> {
-    pub fn new(scan: &'a Scan, inks: &'a [Ink]) -> Self {
+    pub fn new(scan: &'a ScannedDrawing, inks: &'a [Ink]) -> Self {
         Self { scan, inks }
     }
 
-    fn ink(&self, index: u8) -> Color {
+    fn ink(&self, index: u8) -> LumaChroma {
         self.inks[usize::from(index)].color
     }
 
-    fn nearest(&self, color: Color) -> (u8, f32) {
+    /// Returns the index of the ink nearest to `color`, and its distance in levels.
+    fn nearest(&self, color: LumaChroma) -> (u8, f32) {
         let squares = (0..)
             .zip(self.inks)
             .map(|(index, ink)| (index, (ink.color - color).norm_squared()));
@@ -107,79 +127,74 @@ impl<'a> Mixtures<'a> {
         (index, square.sqrt())
     }
 
-    fn witness(&self, pixel: Pixel) -> Witness {
+    fn evidence_at(&self, pixel: Pixel) -> InkEvidence {
         let (ink, distance) = self.nearest(self.scan.color(pixel));
         let is_flat = self.scan.is_flat(pixel);
-        let price = match is_flat {
-            true => PER_DOUBT * distance.min(self.scan.likeness()),
-            false => THIN + PER_DOUBT * (distance + self.scan.betweenness(pixel)),
+        let cost = match is_flat {
+            true => COST_PER_MISMATCH * distance.min(self.scan.color_tolerance()),
+            false => THIN_INK_COST + COST_PER_MISMATCH * (distance + self.scan.betweenness(pixel)),
         };
-        Witness {
-            offer: (ink, price),
+        InkEvidence {
+            candidate: (ink, cost),
             is_flat,
         }
     }
 
-    /// Those of the pixels of `area`.
+    /// Returns the mixture of each pixel of `area`.
     pub fn within(&self, area: &Rect) -> Grid<Mixture> {
         let around = area.widened(REACH, self.scan.pixels.size());
-        let witnesses = Grid::new(
-            around.columns.len(),
-            around
-                .each_pixel()
-                .map(|pixel| self.witness(pixel))
-                .collect(),
-        );
+        let evidence = around.each_pixel().map(|pixel| self.evidence_at(pixel));
+        let evidence = Grid::new(around.columns.len(), evidence.collect());
         let inset = |[x, y]: Pixel| [x - around.columns.start, y - around.rows.start];
         let mut nearby = Vec::new();
         let alone = |pixel: Pixel| {
             nearby.clear();
-            for other in witnesses.near(inset(pixel), REACH) {
-                let (ink, price) = witnesses[other].offer;
-                let price =
-                    price + PER_DISTANCE * (squared_distance(inset(pixel), other) - 1.0).max(0.0);
-                note(&mut nearby, (ink, price.min(ABSENT)), f32::min);
+            for other in evidence.near(inset(pixel), REACH) {
+                let (ink, cost) = evidence[other].candidate;
+                let cost = cost
+                    + COST_PER_DISTANCE * (squared_distance(inset(pixel), other) - 1.0).max(0.0);
+                accumulate(&mut nearby, (ink, cost.min(ABSENT_INK_COST)), f32::min);
             }
-            self.best(pixel, witnesses[inset(pixel)].is_flat, &mut nearby)
+            self.best(pixel, evidence[inset(pixel)].is_flat, &mut nearby)
         };
         let alone = Grid::new(area.columns.len(), area.each_pixel().map(alone).collect());
-        alone.each(|own| {
-            if let Some(bridge) = bridge(&alone, own, self.inks) {
+        alone.each(|local| {
+            if let Some(bridge) = bridge(&alone, local, self.inks) {
                 return bridge;
             }
-            let pixel = [area.columns.start + own[0], area.rows.start + own[1]];
-            let beside = alone.near(own, 1).map(|other| &alone[other]);
-            let is_flat = witnesses[inset(pixel)].is_flat;
+            let pixel = [area.columns.start + local[0], area.rows.start + local[1]];
+            let beside = alone.near(local, 1).map(|other| &alone[other]);
+            let is_flat = evidence[inset(pixel)].is_flat;
             let outline =
-                (!is_flat).then(|| self.on_outline(pixel, (&witnesses, inset(pixel)), beside));
+                (!is_flat).then(|| self.on_outline(pixel, (&evidence, inset(pixel)), beside));
             outline
                 .flatten()
-                .filter(|outline| outline.miss < alone[own].miss + self.scan.likeness())
-                .unwrap_or(alone[own])
+                .filter(|outline| {
+                    outline.residual < alone[local].residual + self.scan.color_tolerance()
+                })
+                .unwrap_or(alone[local])
         })
     }
 
-    /// A pixel on a hairline between two areas, if those `beside` it show one. With black between grey
-    /// and white its colour cannot tell all three shares, so the nearer area has more of the rest.
+    /// Unmixes a pixel on a thin outline between two areas, where colour alone cannot give the
+    /// three shares, as with a black line between grey and white. The areas then split what the
+    /// line leaves by their nearness.
+    ///
+    /// `local` is the pixel's position in `evidence`, and `beside` holds the mixtures around it.
+    /// Returns `None` if they show no such outline.
     fn on_outline<'m>(
         &self,
         pixel: Pixel,
-        (witnesses, own): (&Grid<Witness>, Pixel),
+        (evidence, local): (&Grid<InkEvidence>, Pixel),
         beside: impl Iterator<Item = &'m Mixture>,
     ) -> Option<Mixture> {
         let mut areas = Vec::new();
-        for other in witnesses
-            .near(own, REACH)
-            .filter(|&other| witnesses[other].is_flat)
-        {
-            note(
-                &mut areas,
-                (
-                    witnesses[other].offer.0,
-                    squared_distance(own, other).powi(-2),
-                ),
-                |a, b| a + b,
-            );
+        for other in evidence.near(local, REACH) {
+            if evidence[other].is_flat {
+                let (ink, _) = evidence[other].candidate;
+                let nearness = squared_distance(local, other).powi(-2);
+                accumulate(&mut areas, (ink, nearness), |a, b| a + b);
+            }
         }
         areas.sort_by(|a, b| b.1.total_cmp(&a.1));
         let &[(a, of_a), (b, of_b), ..] = &areas[..] else {
@@ -189,87 +204,84 @@ impl<'a> Mixtures<'a> {
             .flat_map(Mixture::shares)
             .filter(|(ink, _)| areas.iter().all(|(area, _)| area != ink));
         let &(stroke, _) = strokes
-            .filter(|(_, share)| *share > SURE_STROKE)
+            .filter(|(_, share)| *share > MIN_STROKE_SHARE)
             .max_by_key(|(_, share)| share.to_bits())?;
         let to_b = Some(of_b / (of_a + of_b))
-            .filter(|&own| own > LEAST_SIDE)
+            .filter(|&share| share > MIN_SIDE_SHARE)
             .unwrap_or(0.0);
-        let (color, ends) = (
-            self.scan.color(pixel),
-            [self.ink(a).lerp(&self.ink(b), to_b), self.ink(stroke)],
-        );
+        let color = self.scan.color(pixel);
+        let ends = [self.ink(a).lerp(&self.ink(b), to_b), self.ink(stroke)];
         let share = share_along(color, ends);
         let shares = [
             (a, (1.0 - share) * (1.0 - to_b)),
             (stroke, share),
             (b, (1.0 - share) * to_b),
         ];
-        let is_ambiguous = !has_opening([a, b, stroke].map(|ink| self.ink(ink)));
-        is_ambiguous.then(|| {
-            Mixture::new(
-                &shares[..2 + usize::from(to_b > 0.0)],
-                distance_to_segment(color, ends),
-            )
-        })
+        let is_ambiguous = !is_proper_triangle([a, b, stroke].map(|ink| self.ink(ink)));
+        let shares = &shares[..2 + usize::from(to_b > 0.0)];
+        is_ambiguous.then(|| Mixture::new(shares, distance_to_segment(color, ends)))
     }
 
-    pub fn of_lone(&self, pixel: Pixel) -> Mixture {
+    /// Returns the mixture of a single pixel, without regard to its neighbours' mixtures.
+    pub fn at(&self, pixel: Pixel) -> Mixture {
         self.within(&Rect::of_pixel(pixel)).values[0]
     }
 
-    /// Whether its edges have hardly any mixed pixels.
+    /// Returns whether the drawing's edges have hardly any mixed pixels.
     pub fn is_aliased(&self) -> bool {
         let on_edges = self
             .scan
             .surveyed()
             .filter(|&pixel| self.scan.sharpness(pixel) > 0.0);
-        let is_mixed = |pixel| self.nearest(self.scan.color(pixel)).1 > 2.0 * self.scan.likeness();
+        let is_mixed =
+            |pixel| self.nearest(self.scan.color(pixel)).1 > 2.0 * self.scan.color_tolerance();
         let mixed = Vec::from_iter(on_edges.map(is_mixed));
-        (mixed.iter().filter(|&&own| own).count() as f32) < LEAST_MIXED * mixed.len() as f32
+        (mixed.iter().filter(|&&is_mixed| is_mixed).count() as f32)
+            < MIN_MIXED_SHARE * mixed.len() as f32
     }
 
-    /// All of its inks but one are `nearby`.
-    fn best(&self, pixel: Pixel, is_flat: bool, nearby: &mut Vec<Offer>) -> Mixture {
-        /// The surest few are enough, and bound the work.
-        const MOST_NEARBY: usize = 4;
+    /// Returns the cheapest mixture for `pixel` that has at most one ink which is not among the
+    /// candidates `nearby`. Sorts and shortens that list.
+    fn best(&self, pixel: Pixel, is_flat: bool, nearby: &mut Vec<InkCandidate>) -> Mixture {
+        /// Number of the cheapest nearby inks that are tried. It bounds the work. Set by hand.
+        const MAX_NEARBY: usize = 4;
         let color = self.scan.color(pixel);
         nearby.sort_by(|a, b| a.1.total_cmp(&b.1));
-        nearby.truncate(MOST_NEARBY);
+        nearby.truncate(MAX_NEARBY);
         let mut best = (f32::MAX, Mixture::new(&[], 0.0));
-        let mut consider = |price: f32, shares: &[(u8, f32)]| {
-            let mixed: Color = shares
+        let mut consider = |cost: f32, shares: &[(u8, f32)]| {
+            let mixed: LumaChroma = shares
                 .iter()
                 .map(|&(ink, share)| self.ink(ink) * share)
                 .sum();
-            let miss = (mixed - color).norm();
-            if price + miss < best.0 {
-                best = (price + miss, Mixture::new(shares, miss));
+            let residual = (mixed - color).norm();
+            if cost + residual < best.0 {
+                best = (cost + residual, Mixture::new(shares, residual));
             }
         };
         let is_absent = |ink: &u8| nearby.iter().all(|(other, _)| other != ink);
         // Within an area there is no hairline, only a gradient from one band to the next.
         let count = if is_flat { 0 } else { self.inks.len() as u8 };
-        let absent = (0..count).filter(is_absent).map(|ink| (ink, ABSENT));
-        let further = FURTHER * (1.0 + self.scan.noise);
+        let absent = (0..count)
+            .filter(is_absent)
+            .map(|ink| (ink, ABSENT_INK_COST));
+        let further = FURTHER_INK_COST * (1.0 + self.scan.noise);
         for (first, &(a, of_a)) in nearby.iter().enumerate() {
             consider(of_a, &[(a, 1.0)]);
             let others = nearby[first + 1..].iter().copied().chain(absent.clone());
             for (second, (b, of_b)) in (first + 1..).zip(others) {
                 let ends = [self.ink(a), self.ink(b)];
-                let price = of_a + of_b + further - PER_CONTRAST * (ends[1] - ends[0]).norm();
+                let cost = of_a + of_b + further - REWARD_PER_CONTRAST * (ends[1] - ends[0]).norm();
                 let share = share_along(color, ends);
-                consider(price, &[(a, 1.0 - share), (b, share)]);
+                consider(cost, &[(a, 1.0 - share), (b, share)]);
                 let Some(rest) = nearby.get(second + 1..) else {
                     continue;
                 };
                 for (c, of_c) in rest.iter().copied().chain(absent.clone()) {
-                    if let Some([to_b, to_c]) =
-                        shares_within(color, [ends[0], ends[1], self.ink(c)])
-                    {
-                        consider(
-                            price + of_c + 2.0 * further,
-                            &[(a, 1.0 - to_b - to_c), (b, to_b), (c, to_c)],
-                        );
+                    let corners = [ends[0], ends[1], self.ink(c)];
+                    if let Some([to_b, to_c]) = barycentric_weights(color, corners) {
+                        let shares = [(a, 1.0 - to_b - to_c), (b, to_b), (c, to_c)];
+                        consider(cost + of_c + 2.0 * further, &shares);
                     }
                 }
             }
@@ -278,50 +290,56 @@ impl<'a> Mixtures<'a> {
     }
 }
 
-/// A share for the rarer ink, where two unmixed pixels of that meet only at a corner of this one. A
-/// line without anti-aliasing then stays whole.
+/// Keeps a diagonal line without anti-aliasing connected. If the given pixel and three others form
+/// a 2×2 chequerboard of unmixed inks, and it has the commoner ink, returns a mixture that gives
+/// the rarer ink a share of it.
 fn bridge(mixtures: &Grid<Mixture>, [x, y]: Pixel, inks: &[Ink]) -> Option<Mixture> {
+    /// Share that the line's ink gets. A larger value draws such lines thicker. Set by hand.
     const SHARE: f32 = 0.3;
-    /// In levels. The bands of a gradient meet like that too.
-    const LEAST_CONTRAST: f32 = 80.0;
+    /// Contrast in levels that the two inks need, because the bands of a gradient also meet at
+    /// corners. Set by hand.
+    const MIN_CONTRAST: f32 = 80.0;
     let [width, height] = mixtures.size();
     let unmixed =
         |[x, y]: Pixel| match (x < width && y < height).then(|| mixtures[[x, y]].shares())? {
             &[(ink, _)] => Some(ink),
             _ => None,
         };
-    let own = unmixed([x, y])?;
+    let area = unmixed([x, y])?;
     let at_corner = |[right, down]: [isize; 2]| {
         let [column, row] = [x.wrapping_add_signed(right), y.wrapping_add_signed(down)];
-        let line = unmixed([column, y]).filter(|&ink| ink > own)?;
-        (unmixed([x, row])? == line && unmixed([column, row])? == own).then_some(line)
+        let line = unmixed([column, y]).filter(|&ink| ink > area)?;
+        (unmixed([x, row])? == line && unmixed([column, row])? == area).then_some(line)
     };
     let line = [[1, 1], [-1, 1], [1, -1], [-1, -1]]
         .into_iter()
         .find_map(at_corner)?;
-    let contrast = inks[usize::from(own)].distance(&inks[usize::from(line)]);
-    (contrast > LEAST_CONTRAST).then(|| Mixture::new(&[(own, 1.0 - SHARE), (line, SHARE)], 0.0))
+    let contrast = inks[usize::from(area)].distance(&inks[usize::from(line)]);
+    (contrast > MIN_CONTRAST).then(|| Mixture::new(&[(area, 1.0 - SHARE), (line, SHARE)], 0.0))
 }
 
-/// Whether a triangle is no sliver.
-fn has_opening([a, b, c]: [Color; 3]) -> bool {
-    /// Its height over its longest side.
-    const LEAST_HEIGHT: f32 = 0.04;
+/// Returns whether three colours are far enough from collinear for a mixture of them to be
+/// unambiguous.
+fn is_proper_triangle([a, b, c]: [LumaChroma; 3]) -> bool {
+    /// Least ratio of the triangle's height to its longest side. A larger value allows fewer
+    /// mixtures of three inks. Set by hand.
+    const MIN_HEIGHT: f32 = 0.04;
     let [u, v] = [b - a, c - a];
     let longest = u
         .norm_squared()
         .max(v.norm_squared())
         .max((c - b).norm_squared());
-    u.norm_squared() * v.norm_squared() - u.dot(&v).powi(2) > (LEAST_HEIGHT * longest).powi(2)
+    u.norm_squared() * v.norm_squared() - u.dot(&v).powi(2) > (MIN_HEIGHT * longest).powi(2)
 }
 
-/// Those of the last two corners, if the triangle is no sliver and holds the colour.
-fn shares_within(color: Color, [a, b, c]: [Color; 3]) -> Option<[f32; 2]> {
-    let [u, v, own] = [b - a, c - a, color - a];
+/// Returns the barycentric weights of `b` and `c` for the projection of `color` on the triangle, or
+/// `None` if it falls outside or the triangle is nearly degenerate.
+fn barycentric_weights(color: LumaChroma, [a, b, c]: [LumaChroma; 3]) -> Option<[f32; 2]> {
+    let [u, v, offset] = [b - a, c - a, color - a];
     let [uu, uv, vv] = [u.dot(&u), u.dot(&v), v.dot(&v)];
     let determinant = uu * vv - uv * uv;
-    let to_b = (vv * own.dot(&u) - uv * own.dot(&v)) / determinant;
-    let to_c = (uu * own.dot(&v) - uv * own.dot(&u)) / determinant;
+    let to_b = (vv * offset.dot(&u) - uv * offset.dot(&v)) / determinant;
+    let to_c = (uu * offset.dot(&v) - uv * offset.dot(&u)) / determinant;
     let holds = to_b > 0.0 && to_c > 0.0 && to_b + to_c < 1.0;
-    (holds && has_opening([a, b, c])).then_some([to_b, to_c])
+    (holds && is_proper_triangle([a, b, c])).then_some([to_b, to_c])
 }

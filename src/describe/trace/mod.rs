@@ -1,15 +1,22 @@
-//! Tracing a flat drawing: a logo, clip art, a scan or a screenshot.
+//! Vectorises a flat drawing: a logo, clip art, a scan or a screenshot.
 //!
-//! A pixel on an edge is a [`mixture`] of the drawing's [`inks`], and its shares say where the edge
-//! lies. [`enlarge`] finds smooth shapes on a finer grid that have those shares, and the curves are
-//! fitted to them.
+//! 1. [`scan`] measures noise and blur, and [`lighting`] evens out the light on paper.
+//! 2. [`inks`] finds the drawing's flat colours.
+//! 3. [`mixture`] explains each anti-aliased pixel as a mixture of up to three inks. The shares say
+//!    where the edge lies within the pixel.
+//! 4. [`enlarge`] finds smooth shapes that have those shares, on a grid five or ten times as fine
+//!    as the pixels. [`hairline`] handles strokes thinner than a pixel.
+//! 5. [`specks`] removes the shapes that are too small.
 //!
-//! The inks are the modes of the colours of flat pixels, and one is added where no mixture of those explains a thin
-//! stroke. A hairline gets its width from the sum of its shares. A curve may stray further where its border is faint,
+//! Curves are then fitted to the finer grid. They may stray further from a border that is faint,
 //! noisy or not anti-aliased.
+//!
+//! Throughout, a "level" is one step of an 8-bit channel, a "cell" is an element of the finer grid,
+//! and an "entry" is an index into the output palette, in which 0 is transparent.
 
 mod enlarge;
 mod hairline;
+mod ink;
 mod inks;
 mod lighting;
 mod mixture;
@@ -18,54 +25,62 @@ mod specks;
 
 use image::RgbaImage;
 
-use super::curves::{Curves, Fineness};
+use super::curves::{Curves, FitPrecision};
 use super::inks::{lab, squared_distance};
-use super::polygons::grid::Grid as _;
+use super::polygons::grid::LabelGrid as _;
 use crate::error::Result;
 use crate::options::{Palette, Settings};
 use crate::progress::Progress;
 use crate::regions::{Labels, RunRows};
-use inks::Ink;
+use ink::Ink;
 use mixture::Mixtures;
-use scan::Scan;
+use scan::ScannedDrawing;
 
-/// Up to this many pixels, each is cut into ten by ten. Beyond that, five by five.
-const MOST_FINELY_CUT: usize = 1 << 20;
-/// A border between inks of this contrast has the stated tolerance. A fainter one may stray further,
-/// by the root of the ratio, as that shows less.
+/// Largest image whose pixels are divided into 10×10 cells. A larger one gets 5×5. Raising it gives
+/// large drawings finer edges, and costs time and memory. Set by hand.
+const MAX_PIXELS_AT_FULL_ZOOM: usize = 1 << 20;
+/// Contrast in levels from which a border gets the requested curve tolerance. A fainter border
+/// shows errors less, so its tolerance grows with the square root of this value over its contrast.
+/// Tuned on the drawings in `docs/tracing.md`.
 const FULL_CONTRAST: f32 = 160.0;
-/// The noise, in levels, that doubles the tolerance.
+/// Noise in levels at which the curve tolerance doubles. A larger value makes the curves of a noisy
+/// drawing follow its noise more closely. Tuned on the drawings in `docs/tracing.md`.
 const DOUBLING_NOISE: f32 = 16.0;
-/// The tolerance is so many times as wide where no sharp anti-aliasing says where the edges lie.
+/// Factor on the curve tolerance for a drawing that is blurred or not anti-aliased, whose edges are
+/// known less precisely. A larger value gives smoother curves with fewer points. Set by hand.
 const ALIASED_TOLERANCE: f64 = 3.5;
 
-/// In ΔE.
-const STANDS_OUT: f64 = 35.0;
+/// Colour difference in ΔE above which an ink is never merged with its background when the palette
+/// is reduced. A larger value lets more pale lettering vanish. Set by hand.
+const DISTINCT_DELTA_E: f64 = 35.0;
 
-/// A drawing's shapes, each of one ink.
+/// The result of tracing a drawing: its palette, and its shapes of one ink each.
 pub(crate) struct Tracing {
-    /// Connected, on the finer grid. 0 is clear.
+    /// The connected shapes on the finer grid, numbered from 1. Transparent cells are 0.
     pieces: RunRows,
-    /// For each piece, 0 included, its ink from 1.
+    /// Palette entry of each shape, indexed by the shape's number.
     entry_of_piece: Vec<u32>,
-    /// The finer grid's cells along a pixel.
+    /// Number of cells of the finer grid along one side of a pixel.
     zoom: usize,
-    /// For each entry, 0 included.
+    /// The ink of each palette entry. Entry 0 is transparent.
     inks: Vec<Ink>,
+    /// The colours of the entries from 1 on, with their names.
     pub palette: Palette,
-    /// The entry of each pixel. It is 0 only where the pixel is wholly clear.
+    /// Palette entry of each pixel. It is 0 only where the pixel is fully transparent.
     pub pixels: Labels,
-    /// How many times the stated tolerance this picture calls for.
-    doubt: f64,
+    /// Factor on the requested curve tolerance, which allows for this drawing's noise and aliasing.
+    tolerance_factor: f64,
 }
 
 impl Tracing {
+    /// Traces the 8-bit sRGB image `screen`, with the range, palette and minimum size of
+    /// `settings`. Fails only if `progress` is cancelled.
     pub fn new(screen: RgbaImage, settings: &Settings, progress: &Progress) -> Result<Self> {
-        let scan = Scan::new(screen);
+        let scan = ScannedDrawing::new(screen);
         let found = inks::find(&scan, settings.range_of(0) as f32, settings.colors());
         progress.check()?;
         let mixtures = Mixtures::new(&scan, &found);
-        let fine = match scan.pixels.values.len() <= MOST_FINELY_CUT {
+        let fine = match scan.pixels.values.len() <= MAX_PIXELS_AT_FULL_ZOOM {
             true => enlarge::enlarged::<10>(&mixtures, progress)?,
             false => enlarge::enlarged::<5>(&mixtures, progress)?,
         };
@@ -87,8 +102,8 @@ impl Tracing {
                 entry_of_piece[pieces.at(x * zoom + zoom / 2, y * zoom + zoom / 2) as usize];
             match scan.pixels[[x, y]] {
                 [.., 0] => 0,
-                // The soft edge of a thing on transparency.
-                own if entry == 0 => 1 + inks::nearest_opaque(&wanted[1..], own) as u32,
+                // The partly transparent edge of a shape must still get an ink.
+                rgba if entry == 0 => 1 + ink::nearest_opaque(&wanted[1..], rgba) as u32,
                 _ => entry,
             }
         };
@@ -108,7 +123,7 @@ impl Tracing {
         Ok(Self {
             pixels,
             palette: (settings.palette().cloned()).map_or_else(|| Palette::new(of_wanted), Ok)?,
-            doubt: aliasing * f64::from(1.0 + scan.noise / DOUBLING_NOISE),
+            tolerance_factor: aliasing * f64::from(1.0 + scan.noise / DOUBLING_NOISE),
             pieces,
             entry_of_piece,
             zoom,
@@ -116,61 +131,72 @@ impl Tracing {
         })
     }
 
-    /// The alpha of each entry, 0 included.
+    /// Returns the alpha of each palette entry, starting with the transparent entry 0.
     #[cfg(feature = "io")]
     pub fn alphas(&self) -> impl Iterator<Item = u8> {
         self.inks.iter().map(|ink| ink.rgba[3])
     }
 
-    /// Their labels are the entries. They stray about `tolerance` pixels at most.
+    /// Fits curves to the shapes, labelled with their palette entries. Sharp borders of high
+    /// contrast stray about `tolerance` pixels at most.
     pub(super) fn curves(&self, tolerance: f64) -> Curves {
         let slack = |[a, b]: [u32; 2]| {
             let contrast = self.inks[a as usize].distance(&self.inks[b as usize]);
-            self.doubt * f64::from(FULL_CONTRAST / contrast.clamp(4.0, FULL_CONTRAST)).sqrt()
+            self.tolerance_factor
+                * f64::from(FULL_CONTRAST / contrast.clamp(4.0, FULL_CONTRAST)).sqrt()
         };
-        let fineness = Fineness::zoomed(self.zoom, tolerance);
-        Curves::fitted(&self.pieces, &self.entry_of_piece, fineness, &slack)
+        let precision = FitPrecision::zoomed(self.zoom, tolerance);
+        Curves::fitted(&self.pieces, &self.entry_of_piece, precision, &slack)
     }
 }
 
-/// The inks to paint with, after a clear one. They only stand in for those that were `found`, so the
-/// borders are the drawing's own whatever is asked for.
+/// Returns the output palette, with a transparent ink as entry 0: the user's palette, or the most
+/// important of the `found` inks.
+///
+/// Output inks only replace found ones, so the borders are the drawing's whatever is asked for.
 fn wanted_inks(found: &[Ink], settings: &Settings) -> Vec<Ink> {
-    let own = Vec::from_iter(found.iter().filter(|ink| !ink.is_clear()).cloned());
+    let visible = Vec::from_iter(found.iter().filter(|ink| !ink.is_clear()).cloned());
     let opaque = |&[red, green, blue]: &[u8; 3]| Ink::new([red, green, blue, u8::MAX]);
     let wanted = match (settings.palette(), settings.colors()) {
         (Some(palette), _) => palette.colors().iter().map(opaque).collect(),
-        _ if own.is_empty() => vec![opaque(&[0; 3])],
-        (_, count) => inks::most_telling(own, count.unwrap_or(usize::MAX)),
+        _ if visible.is_empty() => vec![opaque(&[0; 3])],
+        (_, count) => inks::most_important(visible, count.unwrap_or(usize::MAX)),
     };
     [vec![Ink::new([0; 4])], wanted].concat()
 }
 
-/// For each of the `found` inks in the grid, the index of the nearest `wanted` one. But what stands out
-/// from its ground does not get the ink of that, so no lettering vanishes.
+/// Maps each of the `found` inks, which label `grid`, to the index of the nearest `wanted` ink.
+///
+/// An ink that stands out from its background avoids the background's entry, so that lettering does
+/// not vanish. Its background is the commoner ink with which it shares the longest border.
 fn entries_of(found: &[Ink], wanted: &[Ink], grid: &RunRows) -> Vec<u32> {
     let mut borders = vec![vec![0u64; found.len()]; found.len()];
     grid.each_contact(|[a, b], length| {
         borders[a as usize][b as usize] += u64::from(length);
         borders[b as usize][a as usize] += u64::from(length);
     });
-    let unlike = |a: &Ink, b: &Ink| {
+    let difference = |a: &Ink, b: &Ink| {
         squared_distance(&lab(a.rgb()), &lab(b.rgb())) + f64::from(a.rgba[3].abs_diff(b.rgba[3]))
     };
-    let (mut entries, mut shunned) = (vec![0; found.len()], vec![0; found.len()]);
+    let (mut entries, mut avoided) = (vec![0; found.len()], vec![0; found.len()]);
     for (index, ink) in found.iter().enumerate().filter(|(_, ink)| !ink.is_clear()) {
         // The commoner inks come first.
-        let ground = (0..index)
+        let background = (0..index)
             .filter(|&other| borders[index][other] > 0)
             .max_by_key(|&other| borders[index][other]);
-        shunned[index] = match ground {
-            Some(other) if unlike(ink, &found[other]) > STANDS_OUT.powi(2) => entries[other],
-            Some(other) => shunned[other],
+        avoided[index] = match background {
+            Some(other) if difference(ink, &found[other]) > DISTINCT_DELTA_E.powi(2) => {
+                entries[other]
+            }
+            Some(other) => avoided[other],
             None => 0,
         };
         let cost = |&entry: &u32| {
-            let unlike = unlike(ink, &wanted[entry as usize]);
-            (unlike > 0.0 && entry == shunned[index], unlike.to_bits())
+            let difference = difference(ink, &wanted[entry as usize]);
+            (
+                difference > 0.0 && entry == avoided[index],
+                difference.to_bits(),
+            )
         };
         entries[index] = (1..wanted.len() as u32).min_by_key(cost).unwrap_or(0);
     }

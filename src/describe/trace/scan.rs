@@ -1,4 +1,4 @@
-//! A drawing's pixels, and what each one's surroundings say of it.
+//! Local measurements on a drawing's pixels: noise, flatness and the sharpness of edges.
 
 use image::RgbaImage;
 use nalgebra::Vector4;
@@ -6,26 +6,34 @@ use nalgebra::Vector4;
 use super::lighting;
 use crate::raster::{Grid, median};
 
+/// The column and row of a pixel.
 pub(super) type Pixel = [usize; 2];
-/// Luma and chroma times alpha, and alpha. Anti-aliasing mixes these linearly, and chroma counts
-/// little, as JPEG blurs it.
-pub(super) type Color = Vector4<f32>;
+/// A colour as luma, blue chroma, red chroma and alpha, in levels and premultiplied by alpha.
+/// Anti-aliasing mixes such colours linearly. Chroma is scaled down, because JPEG blurs it.
+pub(super) type LumaChroma = Vector4<f32>;
 
-/// The weights of blue and of red, less luma. They are 0.6 of JPEG's own.
+/// Weights of blue minus luma, and of red minus luma. They are 0.6 of those in JPEG's YCbCr. Larger
+/// values make hue count for more against lightness.
 const CHROMA: [f32; 2] = [0.34, 0.43];
-/// In levels: a step that is surely an edge, and one that is none even in a clean picture.
-const EDGE: f32 = 40.0;
-const FLAT: f32 = 2.5;
-/// Noise and lighting are measured at about this many pixels.
-const SURVEYED: usize = 1 << 17;
-/// The edges of a blurred picture are less sharp than this.
-const BLURRED: f32 = 0.72;
+/// Colour difference in levels that is certainly an edge and not noise. A larger value measures
+/// noise and blur at fewer, stronger edges. Tuned on the drawings in `docs/tracing.md`.
+const EDGE_CONTRAST: f32 = 40.0;
+/// Colour difference in levels below which two pixels of a noise-free drawing are alike. A larger
+/// value merges more close colours. Tuned on the drawings in `docs/tracing.md`.
+const FLAT_CONTRAST: f32 = 2.5;
+/// Approximate number of pixels at which noise, blur and lighting are measured. A larger value is
+/// more precise and slower. Set by hand.
+const SURVEYED_PIXELS: usize = 1 << 17;
+/// Median [sharpness](ScannedDrawing::sharpness) of the edges below which a drawing counts as
+/// blurred. A larger value counts more drawings as blurred. Set by hand.
+const BLURRED_SHARPNESS: f32 = 0.72;
 
-pub(super) fn color_of(rgba: [u8; 4]) -> Color {
+/// Converts 8-bit RGBA with straight alpha to premultiplied luma and chroma.
+pub(super) fn color_of(rgba: [u8; 4]) -> LumaChroma {
     let [red, green, blue, alpha] = rgba.map(f32::from);
     let luma = 0.299 * red + 0.587 * green + 0.114 * blue;
     let opacity = alpha / 255.0;
-    Color::new(
+    LumaChroma::new(
         luma,
         CHROMA[0] * (blue - luma),
         CHROMA[1] * (red - luma),
@@ -33,19 +41,25 @@ pub(super) fn color_of(rgba: [u8; 4]) -> Color {
     ) * opacity
 }
 
-fn middle(values: impl Iterator<Item = f32>) -> Option<f32> {
+/// Returns the median of `values`, or `None` if there are none.
+fn median_of_any(values: impl Iterator<Item = f32>) -> Option<f32> {
     let mut values = values.peekable();
     values.peek().is_some().then(|| median(values))
 }
 
-pub(super) struct Scan {
+/// A drawing's pixels, evenly lit, with estimates of its noise and blur.
+pub(super) struct ScannedDrawing {
+    /// The image in 8-bit RGBA. Fully transparent pixels are all zero.
     pub pixels: Grid<[u8; 4]>,
-    /// In levels: how far neighbours differ beside an edge, where JPEG rings. 0 in a clean picture.
+    /// Median difference in levels between neighbouring pixels close to an edge, where JPEG rings.
+    /// It is 0 in a clean drawing.
     pub noise: f32,
+    /// Whether the edges are wider than plain anti-aliasing makes them.
     pub is_blurred: bool,
 }
 
-impl Scan {
+impl ScannedDrawing {
+    /// Measures the noise and blur of `screen`, and evens out its lighting if it shows paper.
     pub fn new(screen: RgbaImage) -> Self {
         let width = screen.width() as usize;
         let cleared = |&pixel: &[u8; 4]| if pixel[3] == 0 { [0; 4] } else { pixel };
@@ -62,56 +76,62 @@ impl Scan {
         }
         let on_edges = surveyed
             .into_iter()
-            .filter(|&pixel| scan.betweenness(pixel) > EDGE / 4.0);
-        scan.is_blurred =
-            middle(on_edges.map(|pixel| scan.sharpness(pixel))).is_some_and(|own| own < BLURRED);
+            .filter(|&pixel| scan.betweenness(pixel) > EDGE_CONTRAST / 4.0);
+        scan.is_blurred = median_of_any(on_edges.map(|pixel| scan.sharpness(pixel)))
+            .is_some_and(|sharpness| sharpness < BLURRED_SHARPNESS);
         scan
     }
 
     #[inline]
-    pub fn color(&self, pixel: Pixel) -> Color {
+    pub fn color(&self, pixel: Pixel) -> LumaChroma {
         color_of(self.pixels[pixel])
     }
 
-    /// The frame's pixels go on beyond it.
+    /// Returns the colour at an offset from a pixel. Beyond the image, its edge pixels repeat.
     #[inline]
-    pub fn color_beside(&self, [x, y]: Pixel, [right, down]: [isize; 2]) -> Color {
+    pub fn color_beside(&self, [x, y]: Pixel, [right, down]: [isize; 2]) -> LumaChroma {
         let [width, height] = self.pixels.size();
         let x = x.saturating_add_signed(right).min(width - 1);
         self.color([x, y.saturating_add_signed(down).min(height - 1)])
     }
 
-    /// Evenly spread.
+    /// Returns an evenly spread sample of about [`SURVEYED_PIXELS`] pixels, or all pixels of a
+    /// small image.
     pub fn surveyed(&self) -> impl Iterator<Item = Pixel> + Clone + use<> {
         let (count, whole) = (self.pixels.values.len(), self.pixels.whole());
-        let indices = (0..count).step_by((count / SURVEYED) | 1);
+        let indices = (0..count).step_by((count / SURVEYED_PIXELS) | 1);
         indices.map(move |index| whole.pixel(index))
     }
 
-    /// The greatest difference from a pixel within `reach`.
+    /// Returns the greatest colour difference between `pixel` and any pixel up to `reach` columns
+    /// and rows away.
     fn contrast(&self, pixel: Pixel, reach: usize) -> f32 {
-        let own = self.color(pixel);
+        let centre = self.color(pixel);
         let others = self.pixels.near(pixel, reach);
-        let squares = others.map(|other| (self.color(other) - own).norm_squared());
+        let squares = others.map(|other| (self.color(other) - centre).norm_squared());
         squares.fold(0.0, f32::max).sqrt()
     }
 
+    /// Estimates the noise as the median local contrast of the pixels that lie three pixels from an
+    /// edge.
     fn noise_beside_edges(&self) -> f32 {
-        let is_beside =
-            |&pixel: &Pixel| self.contrast(pixel, 3) > EDGE && self.contrast(pixel, 2) < EDGE;
+        let is_beside = |&pixel: &Pixel| {
+            self.contrast(pixel, 3) > EDGE_CONTRAST && self.contrast(pixel, 2) < EDGE_CONTRAST
+        };
         let beside = self.surveyed().filter(is_beside);
-        middle(beside.map(|pixel| self.contrast(pixel, 1))).unwrap_or(0.0)
+        median_of_any(beside.map(|pixel| self.contrast(pixel, 1))).unwrap_or(0.0)
     }
 
-    /// Colours this near are alike.
-    pub fn likeness(&self) -> f32 {
-        FLAT + self.noise
+    /// Returns the distance in levels below which two colours of this drawing count as equal.
+    pub fn color_tolerance(&self) -> f32 {
+        FLAT_CONTRAST + self.noise
     }
 
-    /// Whether it is one of two by two that are alike, and so lies within an area of one ink.
+    /// Returns whether `pixel` belongs to a 2×2 block of alike pixels, and so lies in an area of
+    /// one ink.
     pub fn is_flat(&self, pixel: Pixel) -> bool {
-        let (own, most) = (self.color(pixel), self.likeness().powi(2));
-        let is_alike = |step| (self.color_beside(pixel, step) - own).norm_squared() < most;
+        let (centre, most) = (self.color(pixel), self.color_tolerance().powi(2));
+        let is_alike = |step| (self.color_beside(pixel, step) - centre).norm_squared() < most;
         let size = self.pixels.size();
         let is_within = |axis: usize, step| {
             size[axis] == 1
@@ -127,16 +147,19 @@ impl Scan {
             .any(is_square)
     }
 
-    /// Whether it lies so far within an area that no thinner stroke of another ink could look alike.
+    /// Returns whether all the surroundings of `pixel` have its colour, so that it cannot be part
+    /// of a thin stroke. In a blurred drawing the surroundings reach two pixels, otherwise one.
     pub fn is_deep(&self, pixel: Pixel) -> bool {
-        self.contrast(pixel, 1 + usize::from(self.is_blurred)) < 2.0 * self.likeness()
+        self.contrast(pixel, 1 + usize::from(self.is_blurred)) < 2.0 * self.color_tolerance()
     }
 
-    /// How far it lies between two opposite neighbours. It is 0 in an area and on a stroke's crest.
+    /// Returns how far the colour of `pixel` lies between those of two opposite neighbours, as its
+    /// distance in levels from the nearer one. The value is large on the slope of an edge, and 0 in
+    /// a flat area and on the crest of a stroke.
     pub fn betweenness(&self, pixel: Pixel) -> f32 {
-        let own = self.color(pixel);
+        let centre = self.color(pixel);
         let across = |[x, y]: [isize; 2]| {
-            let [a, b] = [[x, y], [-x, -y]].map(|step| self.color_beside(pixel, step) - own);
+            let [a, b] = [[x, y], [-x, -y]].map(|step| self.color_beside(pixel, step) - centre);
             if a.dot(&b) < 0.0 {
                 a.norm().min(b.norm())
             } else {
@@ -146,20 +169,24 @@ impl Scan {
         across([1, 0]).max(across([0, 1]))
     }
 
-    /// The share of an edge that lies within a pixel of this one. It is 1 for plain anti-aliasing,
-    /// less for blur, and 0 where there is no edge.
+    /// Returns the fraction of an edge's contrast that occurs within one pixel of `pixel`, out of
+    /// that within two. It is 1 for plain anti-aliasing, less for blur, and 0 away from edges.
     pub fn sharpness(&self, pixel: Pixel) -> f32 {
         let along = |[x, y]: [isize; 2]| {
-            let [a, b, own, c, d] =
+            let [a, b, centre, c, d] =
                 [-2, -1, 0, 1, 2].map(|at| self.color_beside(pixel, [at * x, at * y]));
-            let going_on =
-                |inner: Color, outer: Color| (outer.dot(&inner) / inner.norm().max(1.0)).max(0.0);
-            let near = (b - own).norm() + (c - own).norm();
-            [near, going_on(b - own, a - b) + going_on(c - own, d - c)]
+            let continued = |inner: LumaChroma, outer: LumaChroma| {
+                (outer.dot(&inner) / inner.norm().max(1.0)).max(0.0)
+            };
+            let near = (b - centre).norm() + (c - centre).norm();
+            [
+                near,
+                continued(b - centre, a - b) + continued(c - centre, d - c),
+            ]
         };
         let [across, down] = [[1, 0], [0, 1]].map(along);
         let [near, far] = if across[0] > down[0] { across } else { down };
-        if near < 2.0 * self.likeness() {
+        if near < 2.0 * self.color_tolerance() {
             0.0
         } else {
             near / (near + far)

@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 
 use rustc_hash::FxHashMap;
 
-use super::inks::Ink;
+use super::ink::Ink;
 use crate::regions::{Border, RunRows, cheapest_neighbours};
 
 /// Area in pixels times contrast in levels, below which a piece of a noise-free drawing is too
