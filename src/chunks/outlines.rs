@@ -2,10 +2,10 @@
 
 use super::Chunk;
 use crate::describe::Polygon;
-use crate::describe::polygons::grid::RunRows;
 use crate::describe::polygons::of_connected;
 use crate::error::{Result, ensure};
 use crate::options::check;
+use crate::regions::RunRows;
 
 /// One chunk's labels, run-length encoded, so that their size grows only with the length of the
 /// borders. [`Chunk::runs`] creates them, and [`polygons`] combines those of all chunks.

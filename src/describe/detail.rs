@@ -11,7 +11,7 @@ use imageproc::filter::median_filter;
 
 use super::cutout::Prompter;
 use crate::error::Result;
-use crate::options::{Place, Prompt, Settings};
+use crate::options::{DetailArea, Prompt, Settings};
 use crate::parallel;
 use crate::raster::{Grid, Map, Raster, Stored, each_type};
 use crate::regions::{Forest, Labels};
@@ -125,20 +125,20 @@ fn roughness_around(screen: &Grid<[u8; 4]>, luma: &Map, contrast: &Map) -> Map {
 }
 
 /// For each pixel of `copy`, how far it lies in one of the `places` of a picture of that `size`.
-fn named(places: &[Place], sam: Option<&Prompter>, size: [usize; 2], copy: &Map) -> Map {
+fn named(places: &[DetailArea], sam: Option<&Prompter>, size: [usize; 2], copy: &Map) -> Map {
     let mut is_named = Map::filled(copy.size(), 0.0);
     for place in places {
         let thing = |prompt: &Prompt| sam.map(|sam| sam.choose(&[*prompt], size));
         let thing = match place {
-            Place::Prompt(prompt @ Prompt::Click { .. }) => thing(prompt),
+            DetailArea::Prompt(prompt @ Prompt::Click { .. }) => thing(prompt),
             _ => None,
         };
         let holds = |pixel: [usize; 2]| match (place, scaled(pixel, copy.size(), size)) {
-            (Place::Prompt(Prompt::Box([first, end])), own) => {
+            (DetailArea::Prompt(Prompt::Box([first, end])), own) => {
                 (0..2).all(|axis| (first[axis]..end[axis]).contains(&(own[axis] as i64)))
             }
-            (Place::Prompt(_), own) => thing.as_ref().is_some_and(|thing| thing[own] != 0),
-            (Place::Mask(mask, _), _) => {
+            (DetailArea::Prompt(_), own) => thing.as_ref().is_some_and(|thing| thing[own] != 0),
+            (DetailArea::Mask(mask, _), _) => {
                 let [x, y] = scaled(pixel, copy.size(), [mask.width(), mask.height()]);
                 mask.samples.get(y * mask.width() + x) != 0.0
             }
@@ -158,7 +158,7 @@ impl Details {
         image: &Raster,
         whole_size: [usize; 2],
         bands: Vec<usize>,
-        places: &[Place],
+        places: &[DetailArea],
         sam: Option<&Prompter>,
     ) -> Result<Self> {
         let screen = small_screen(image, whole_size, &bands)?;
@@ -173,11 +173,8 @@ impl Details {
         );
         let contrast = luma.zip(&medians.map(f32::from), |own, median| own - median);
         let roughness = roughness_around(&screen, &luma, &contrast);
-        let mut threshold = luma.each(|pixel| {
-            let cells = roughness.around(pixel.map(|index| (index as f32 + 0.5) / CELL as f32));
-            LEAST_CONTRAST
-                .max(PER_ROUGHNESS * cells.iter().map(|&(own, weight)| own * weight).sum::<f32>())
-        });
+        let mut threshold = luma
+            .each(|pixel| LEAST_CONTRAST.max(PER_ROUGHNESS * roughness.interpolate(pixel, CELL)));
         if !places.is_empty() {
             let named = named(places, sam, [image.width(), image.height()], &luma);
             threshold = threshold.zip(&named, |usual, share| {

@@ -113,14 +113,13 @@ impl Regions {
         let least_radius = (MIN_FONT * room_for(used.len())).max(BRUSH_RADIUS) / page.scale;
         let in_lab = Vec::from_iter([[0; 3]].into_iter().chain(self.paint_colors()).map(lab));
         let is_small = |point: &inner::Spot| point.radius() < least_radius.min(MOST_DEPTH as f64);
+        let small_ones =
+            |areas: &InkAreas| Vec::from_iter(areas.inner_points().iter().map(is_small));
         let mut areas = InkAreas::new(&self.labels, inks);
         // A sliver that joins a neighbour may become a spike of it, which the second round removes.
         for _ in 0..2 {
             areas = areas.brushed((FINEST_RADIUS / page.scale).round() as usize);
-            while areas.recolor(
-                &Vec::from_iter(areas.inner_points().iter().map(is_small)),
-                &in_lab,
-            ) {
+            while areas.recolor(&small_ones(&areas), &in_lab) {
                 areas.join_same_inks();
             }
         }

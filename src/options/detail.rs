@@ -8,14 +8,14 @@ use crate::raster::{Raster, Samples};
 
 /// An area of the image in which fainter detail is preserved than elsewhere.
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) enum Place {
+pub(crate) enum DetailArea {
     /// A box, or a click on an object.
     Prompt(Prompt),
     /// An 8-bit mask that is 1 inside the area and 0 outside, and the name under which it is shown.
     Mask(Arc<Raster>, String),
 }
 
-impl Place {
+impl DetailArea {
     /// Returns the area as the value of the `detail` option: coordinates, or a mask's name.
     pub fn text(&self) -> String {
         match self {
@@ -51,7 +51,7 @@ impl Options {
     /// the object needs a [model](Self::model).
     pub fn detail_thing(self, x: usize, y: usize) -> Self {
         let point = [x as i64, y as i64];
-        self.with_place(Place::Prompt(Prompt::Click { point, keeps: true }))
+        self.with_place(DetailArea::Prompt(Prompt::Click { point, keeps: true }))
     }
 
     /// Preserves fainter [detail](Self::detail) where `mask` is light, or where it is opaque if it
@@ -77,10 +77,10 @@ impl Options {
                 .collect(),
         );
         let plain = Raster::unchecked(mask.width(), mask.height(), 1, is_set);
-        self.with_place(Place::Mask(Arc::new(plain), name.into()))
+        self.with_place(DetailArea::Mask(Arc::new(plain), name.into()))
     }
 
-    fn with_place(mut self, place: Place) -> Self {
+    fn with_place(mut self, place: DetailArea) -> Self {
         self.detailed.push(place);
         self.detail(true)
     }
@@ -96,7 +96,7 @@ impl Options {
             ))
         };
         let prompt = mark.as_ref().and_then(Mark::prompt).ok_or_else(refusal)?;
-        Ok(self.with_place(Place::Prompt(prompt)))
+        Ok(self.with_place(DetailArea::Prompt(prompt)))
     }
 
     /// Returns whether any area for detail is a click on an object, which needs a model.
@@ -104,7 +104,7 @@ impl Options {
     pub fn has_detailed_things(&self) -> bool {
         self.detailed
             .iter()
-            .any(|place| matches!(place, Place::Prompt(Prompt::Click { .. })))
+            .any(|place| matches!(place, DetailArea::Prompt(Prompt::Click { .. })))
     }
 
     /// Returns options with only the palette and the detail masks of these. Those come from files,
@@ -114,7 +114,7 @@ impl Options {
         let masks = self
             .detailed
             .iter()
-            .filter(|place| matches!(place, Place::Mask(..)));
+            .filter(|place| matches!(place, DetailArea::Mask(..)));
         let with_palette = self
             .given_palette()
             .into_iter()
@@ -129,8 +129,8 @@ impl Options {
         let [width, height] = size;
         for place in &self.detailed {
             let suits = match place {
-                Place::Prompt(prompt) => Mark::Prompt(*prompt).check(size, None).is_ok(),
-                Place::Mask(mask, _) => {
+                DetailArea::Prompt(prompt) => Mark::Prompt(*prompt).check(size, None).is_ok(),
+                DetailArea::Mask(mask, _) => {
                     (mask.width() * height).abs_diff(mask.height() * width)
                         <= (mask.width() + mask.height()) + (width + height)
                 }

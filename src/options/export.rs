@@ -5,8 +5,8 @@ use std::num::NonZero;
 
 use super::settle::{DEFAULT_CURVE_TOLERANCE, DEFAULT_MAX_STEPS, DEFAULT_TOLERANCE};
 use super::{
-    CurveChoice, DEFAULT_COMPACTNESS, Fast, FineMethod, Kernel, Options, PaletteChoice, Picture,
-    Place, Preset, Prompt, Settings, Spatial, Stage, named,
+    CurveChoice, DEFAULT_COMPACTNESS, DetailArea, Fast, FineMethod, Kernel, Options, PaletteChoice,
+    Picture, Preset, Prompt, Settings, Spatial, Stage, named,
 };
 
 /// The smallest spatial radius of a thinned image, in pixels. It keeps diagonal neighbours in reach.
@@ -70,11 +70,11 @@ impl Settings {
         options.marks.iter_mut().for_each(|mark| mark.thin(step));
         options.model = None;
         options.detailed.retain_mut(|place| match place {
-            Place::Prompt(prompt) => {
+            DetailArea::Prompt(prompt) => {
                 prompt.thin(step);
                 matches!(prompt, Prompt::Box(_))
             }
-            Place::Mask(..) => true,
+            DetailArea::Mask(..) => true,
         });
         options
     }

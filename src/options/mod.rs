@@ -18,7 +18,7 @@ mod settings;
 mod settle;
 mod stages;
 
-pub(crate) use detail::Place;
+pub(crate) use detail::DetailArea;
 pub use kinds::{Device, Kernel, MergeBy, Picture, Preset, Search};
 pub(crate) use marks::{Mark, Point, Prompt};
 pub use palette::Palette;
@@ -69,7 +69,7 @@ pub struct Options {
     pub(crate) simplify: Option<f64>,
     pub(crate) picture: Option<Picture>,
     pub(crate) keeps_detail: Option<bool>,
-    pub(crate) detailed: Vec<Place>,
+    pub(crate) detailed: Vec<DetailArea>,
     pub(crate) steady: Option<bool>,
     pub(crate) paper: Option<Paper>,
     pub(crate) is_stacked: bool,

@@ -3,8 +3,8 @@
 use std::sync::OnceLock;
 
 use super::{
-    Cut, Device, ImageFacts, Kernel, Mark, Means, MergeBy, Options, Palette, PaletteChoice, Paper,
-    Picture, Place, Prompt, Search,
+    Cut, DetailArea, Device, ImageFacts, Kernel, Mark, Means, MergeBy, Options, Palette,
+    PaletteChoice, Paper, Picture, Prompt, Search,
 };
 use crate::error::Result;
 use crate::progress::Progress;
@@ -41,7 +41,7 @@ pub struct Settings {
     pub(crate) method: FineMethod,
     pub(crate) min_size: usize,
     /// The areas that get extra detail, or `None` if no detail is kept at all.
-    pub(crate) detail: Option<Vec<Place>>,
+    pub(crate) detail: Option<Vec<DetailArea>>,
 
     // The cut.
     pub(crate) model: Option<Model>,
@@ -279,7 +279,7 @@ impl Settings {
     /// Returns whether extra detail is asked for on the object at some point, which needs the model.
     pub(crate) fn has_detail_points(&self) -> bool {
         let mut places = self.detail.iter().flatten();
-        places.any(|place| matches!(place, Place::Prompt(Prompt::Click { .. })))
+        places.any(|place| matches!(place, DetailArea::Prompt(Prompt::Click { .. })))
     }
 
     /// Returns whether a crop of an image gets much the same regions as it has within the whole.

@@ -161,6 +161,13 @@ impl<T: Copy + Default + Send + Sync> Grid<T> {
 }
 
 impl Map {
+    /// Interpolates bilinearly at the centre of `pixel`, in an image of which each cell of this map
+    /// covers `cell_side` by `cell_side` pixels.
+    #[inline(always)]
+    pub fn interpolate(&self, pixel: [usize; 2], cell_side: usize) -> f32 {
+        let cells = self.around(pixel.map(|at| (at as f32 + 0.5) / cell_side as f32));
+        cells.iter().map(|&(value, weight)| value * weight).sum()
+    }
     /// Correlates the map with `taps` along x (`axis` 0) or y (`axis` 1), repeating the edge
     /// values.
     ///

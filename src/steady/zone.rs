@@ -104,11 +104,8 @@ fn blend<T: Stored>(
     parallel::for_chunks(rows, width * bands, |index, row| {
         let fresh = fresh[index * area.columns.len() * bands..].chunks_exact(bands);
         for (x, fresh) in area.columns.clone().zip(fresh) {
-            let centre = [x, area.rows.start + index].map(|at| (at as f32 + 0.5) / SQUARE as f32);
-            let taps = old_weights
-                .around(centre)
-                .map(|(value, share)| value * share);
-            let old_weight = f64::from(taps.iter().sum::<f32>());
+            let old_weight =
+                f64::from(old_weights.interpolate([x, area.rows.start + index], SQUARE));
             if old_weight >= 1.0 {
                 continue;
             }

@@ -31,6 +31,12 @@ const SQUARE_SIDE: usize = 3;
 /// Least length of a straight run that makes a corner with a perpendicular run of only two pixel
 /// edges, as at the end of a thin bar. No digitised circle has such a pair.
 const BAR_SIDE: usize = 6;
+/// Least ratio of a thin bar's length to its width. A larger value keeps fewer square ends. Set by
+/// hand.
+const BAR_ASPECT: f64 = 3.0;
+/// Cosine of the turn, here 120°, beyond which a joint is a corner however low it is. A larger
+/// value gives more corners. Set by hand.
+const SPIKE_COSINE: f64 = -0.5;
 /// Tolerance at the end of a thin bar. It is under half a pixel, so that the bar's sides cannot
 /// absorb its end.
 const BAR_END_TOLERANCE: f64 = 0.3;
@@ -119,7 +125,7 @@ fn samples(corners: &[Corner], tolerance_at: impl Fn(Point) -> f64) -> Vec<EdgeS
         let shorter_side = before.length().min(after.length());
         let ends_bar = before.dot(after) < 0.0
             && length > 1.0
-            && shorter_side >= (BAR_SIDE as f64).max(3.0 * length);
+            && shorter_side >= (BAR_SIDE as f64).max(BAR_ASPECT * length);
         let step = run / length;
         for edge in 0..length as usize {
             let point = start + (edge as f64 + 0.5) * step;
@@ -279,7 +285,8 @@ impl PolygonalArc<'_> {
         let alignment = before.direction.dot(after.direction);
         let is_square =
             matches!(runs, [(SQUARE_SIDE..), _] | [2, (BAR_SIDE..)]) && alignment.abs() < 1e-6;
-        let is_spike = alignment < -0.5 && before.samples.len().min(after.samples.len()) > 1;
+        let is_spike =
+            alignment < SPIKE_COSINE && before.samples.len().min(after.samples.len()) > 1;
         let least_height = if alignment > SLIGHT_TURN_COSINE {
             self.slight_corner_height
         } else {

@@ -29,6 +29,12 @@ const MAX_TOLERANCE: f64 = 32.0;
 /// Tolerance in cells below which an arc that still clashes falls back on the pixel edges. A larger
 /// value gives up after fewer attempts. Set by hand.
 const MIN_TOLERANCE: f64 = 0.05;
+/// Number of steps per pixel to which the coordinates of curves are rounded. A larger value gives
+/// longer numbers in SVG. Set by hand.
+const STEPS_PER_PIXEL: f64 = 10.0;
+/// Number of steps per pixel to which the coordinates of a traced drawing are rounded. A larger
+/// value gives longer numbers in SVG. Set by hand.
+const TRACED_STEPS_PER_PIXEL: f64 = 20.0;
 
 /// The precision with which curves are fitted to a grid of labels, which may be finer than the
 /// image's pixels.
@@ -49,7 +55,7 @@ impl FitPrecision {
         Self {
             zoom: 1.0,
             tolerance: tolerance.min(MAX_TOLERANCE),
-            steps: 10.0,
+            steps: STEPS_PER_PIXEL,
         }
     }
 
@@ -61,7 +67,7 @@ impl FitPrecision {
             zoom,
             // Under one cell, the curves would follow the grid's staircase.
             tolerance: (zoom * tolerance.min(MAX_TOLERANCE)).max(1.0),
-            steps: 20.0 / zoom,
+            steps: TRACED_STEPS_PER_PIXEL / zoom,
         }
     }
 }

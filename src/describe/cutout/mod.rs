@@ -24,7 +24,6 @@ use crate::options::{Mark, Prompt};
 use crate::parallel;
 use crate::progress::Progress;
 use crate::raster::{Grid, Raster, Samples, Stored, each_type, with_type};
-use crate::regions::MergeTree;
 use crate::stage::Stage;
 pub(crate) use graph::Graph;
 use ground::PlainBackground;
@@ -67,18 +66,6 @@ pub struct Cutout {
 }
 
 impl Cutout {
-    /// With no clicks yet. `tree` is of `image`, and works best by objects.
-    ///
-    /// # Errors
-    ///
-    /// If the two differ in size.
-    pub fn new(image: impl Into<Raster>, tree: &MergeTree) -> Result<Self> {
-        let image = image.into();
-        let chooser = Chooser::Regions(Arc::new(Graph::new(&image, tree)?));
-        let blank = Self::blank(image, Vec::new(), tree.fine().validity());
-        Ok(blank.marked(Some(chooser), Vec::new()))
-    }
-
     /// Creates a cut-out with no prompts or strokes. Its clones share the screen image and the
     /// plain background, once those are computed.
     pub(crate) fn blank(image: Raster, bands: Vec<usize>, valid: Option<Arc<Vec<bool>>>) -> Self {
@@ -101,37 +88,6 @@ impl Cutout {
             marks,
             ..self.clone()
         }
-    }
-
-    /// Keeps the thing at this column and row.
-    ///
-    /// # Errors
-    ///
-    /// If the point is outside the picture, or on a pixel with no data.
-    pub fn keep(&mut self, x: usize, y: usize) -> Result<()> {
-        self.click([x, y], true)
-    }
-
-    /// Drops the thing at this column and row.
-    ///
-    /// # Errors
-    ///
-    /// If the point is outside the picture.
-    pub fn drop(&mut self, x: usize, y: usize) -> Result<()> {
-        self.click([x, y], false)
-    }
-
-    fn click(&mut self, point: [usize; 2], keeps: bool) -> Result<()> {
-        let point = point.map(|index| index as i64);
-        let mark = Mark::Prompt(Prompt::Click { point, keeps });
-        mark.check(self.size(), self.valid.as_deref().map(Vec::as_slice))?;
-        ensure!(
-            self.chooser.is_some(),
-            InvalidOption,
-            "the options of this cut-out had no click; give them `keep` and `drop`"
-        );
-        self.marks.push(mark);
-        Ok(())
     }
 
     fn size(&self) -> [usize; 2] {
@@ -178,13 +134,16 @@ impl Cutout {
     fn chosen_by(&self, mut prompts: Vec<Prompt>) -> Alpha {
         // A plain background goes if there are no prompts, or if all of them drop and one lies on
         // it.
-        let is_click_on = |background: &PlainBackground, prompt: &Prompt| matches!(prompt, Prompt::Click { point, .. } if background.holds(*point));
-        let background = (!prompts.iter().any(Prompt::keeps)).then(|| self.background());
-        let background = background.flatten().filter(|background| {
-            prompts.is_empty() || prompts.iter().any(|prompt| is_click_on(background, prompt))
-        });
-        prompts
-            .retain(|prompt| !background.is_some_and(|background| is_click_on(background, prompt)));
+        let only_drops = !prompts.iter().any(Prompt::keeps);
+        let mut background = only_drops.then(|| self.background()).flatten();
+        if let Some(plain) = background.filter(|_| !prompts.is_empty()) {
+            let is_on_it = |prompt: &mut Prompt| match *prompt {
+                Prompt::Click { point, .. } => plain.holds(point),
+                Prompt::Box(_) => false,
+            };
+            let clicks_on_it = prompts.extract_if(.., is_on_it).count();
+            background = background.filter(|_| clicks_on_it > 0);
+        }
 
         let starts_empty = background.is_none()
             && matches!(self.marks[..], [Mark::Stroke { keeps: true, .. }, ..]);

@@ -22,6 +22,9 @@ const WHOLE_OBJECT_SCORE: f32 = 0.85;
 /// Fraction of an object's mask that must remain after a click refines it, or else the refinement
 /// is rejected. A larger value rejects more. Set by hand.
 const MIN_SHARE_KEPT: f32 = 0.8;
+/// Least ratio of the quality score of an object grown to a distant click to that of a separate
+/// object there. A larger value starts separate objects more often. Set by hand.
+const MIN_RELATIVE_SCORE: f32 = 0.5;
 /// Distance in mask cells within which a click extends an object's edge, and never selects its
 /// neighbour. Set by hand.
 const TOUCH_UP_REACH: usize = 6;
@@ -191,7 +194,7 @@ impl Prompter {
                     return objects.push(new);
                 }
                 let grown = self.corrected(old, hint);
-                let is_guess = is_apart && grown.mask.trust < new.mask.trust / 2.0;
+                let is_guess = is_apart && grown.mask.trust < MIN_RELATIVE_SCORE * new.mask.trust;
                 match !is_guess && grown.has_grown_from(old, position) {
                     true => *old = grown,
                     false => objects.push(new),

@@ -17,6 +17,9 @@ const PURITY: u8 = 4;
 /// Weight of a pixel on one level of the pyramid, relative to the next finer level. A larger value
 /// lets distant colours count for more. Set by hand.
 const FADING: f32 = 1.0 / 32.0;
+/// Weight, in full finest cells at the current level's fading, that both sides need for the coarser
+/// levels to be skipped. A larger value uses more distant colours. Set by hand.
+const ENOUGH_CELLS: f32 = 4.0;
 
 /// Sums over the background's pixels and over the foreground's: three bands, scaled so that white
 /// is 1, and the pixel count.
@@ -98,10 +101,8 @@ fn sides_at(pyramid: &[Grid<SideSums>], pixel: [usize; 2]) -> Option<[[f32; 3]; 
             add(&mut sums, cell, fading * weight);
         }
         // Once both sides have this much weight, a coarser level would change little.
-        if sums
-            .iter()
-            .all(|side| side[3] > 4.0 * fading * (CELL * CELL) as f32)
-        {
+        let enough = ENOUGH_CELLS * fading * (CELL * CELL) as f32;
+        if sums.iter().all(|side| side[3] > enough) {
             break;
         }
         position = position.map(|at| at / 2.0);

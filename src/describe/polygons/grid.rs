@@ -5,8 +5,7 @@ use std::ops::Range;
 use rustc_hash::FxHashSet;
 
 use super::arcs::Corner;
-use crate::regions::Labels;
-pub(crate) use crate::regions::RunRows;
+use crate::regions::{Labels, RunRows};
 
 /// A label image whose borders can be traced.
 pub(crate) trait LabelGrid {

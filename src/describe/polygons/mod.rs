@@ -4,7 +4,7 @@
 //! removes corners from each arc, for the regions on both its sides.
 
 mod arcs;
-pub(crate) mod grid;
+pub(super) mod grid;
 mod simplify;
 mod trace;
 

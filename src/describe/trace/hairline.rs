@@ -77,13 +77,12 @@ impl Hairline {
             / width;
         let normal = Vector2::new(-direction.y, direction.x);
         let offset = normal.dot(&centre);
-        (WIDTHS.contains(&width) && direction.dot(&centre).abs() < MAX_OFFSET_ALONG).then_some(
-            Self {
-                normal,
-                offset,
-                width,
-            },
-        )
+        let runs_past = direction.dot(&centre).abs() < MAX_OFFSET_ALONG;
+        (WIDTHS.contains(&width) && runs_past).then_some(Self {
+            normal,
+            offset,
+            width,
+        })
     }
 
     /// Returns the distance in pixels from `position` to the stroke's centre line.

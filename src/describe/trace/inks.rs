@@ -30,6 +30,9 @@ const MIN_VISIBILITY: f32 = 300.0;
 /// Image side in pixels for which [`MIN_VISIBILITY`] is stated: that of the drawings in
 /// `docs/tracing.md`. The threshold grows in proportion to the side.
 const REFERENCE_SIDE: f32 = 256.0;
+/// Pixel count that scales [`MIN_VISIBILITY`] by area in tiny images, where that gives less than
+/// scaling by the side. A larger value finds more inks in icons. Set by hand.
+const ICON_PIXELS: f32 = 4096.0;
 /// Distance in levels from the best mixture of known inks, above which a stroke's colour calls for
 /// a new ink. A larger value adds fewer inks. Tuned on the drawings in `docs/tracing.md`.
 const UNEXPLAINED: f32 = 8.0;
@@ -69,8 +72,9 @@ pub(super) fn most_important(mut inks: Vec<Ink>, count: usize) -> Vec<Ink> {
 /// to twice while there are fewer inks than `wanted`.
 pub(super) fn find(scan: &ScannedDrawing, range: f32, wanted: Option<usize>) -> Vec<Ink> {
     let side = (scan.pixels.values.len() as f32).sqrt();
-    let min_visibility =
-        MIN_VISIBILITY * (side / REFERENCE_SIDE).min(side * side / 4096.0) * (1.0 + scan.noise);
+    let min_visibility = MIN_VISIBILITY
+        * (side / REFERENCE_SIDE).min(side * side / ICON_PIXELS)
+        * (1.0 + scan.noise);
     let colors = flat_colors(scan);
     let mut inks = Vec::new();
     for share in [1.0, 0.5, 0.25] {
@@ -114,10 +118,8 @@ fn flat_colors(scan: &ScannedDrawing) -> Vec<Ink> {
             scan.is_flat(pixel) && scan.betweenness(pixel) < scan.color_tolerance()
         };
         for pixel in tiles[tile].each_pixel().filter(shows_ink) {
-            add(
-                &mut counts,
-                (scan.pixels[pixel], [1, scan.is_deep(pixel).into()]),
-            );
+            let deep = scan.is_deep(pixel).into();
+            add(&mut counts, (scan.pixels[pixel], [1, deep]));
         }
         counts
     };
@@ -186,21 +188,17 @@ fn modes(colors: &[Ink], color_tolerance: f32, range: f32, min_visibility: f32) 
                 .filter(|color| color.distance(&mode) < color_tolerance);
             mode = median(near.collect()).unwrap_or(mode);
         }
-        // A gap parts two flat colours, however close they are.
-        let mut distances = Vec::from_iter(
-            left.iter()
-                .map(|color| color.distance(&mode))
-                .filter(|&distance| distance <= range),
-        );
+        // The mode's reach ends at the first gap, which separates two flat colours however close
+        // they are.
+        let distances = left.iter().map(|color| color.distance(&mode));
+        let mut distances = Vec::from_iter(distances.filter(|&distance| distance <= range));
         distances.sort_unstable_by(f32::total_cmp);
-        let step = |reach: f32, next: f32| {
-            if next - reach < color_tolerance {
-                next
-            } else {
-                reach
+        let mut reach = 0.0;
+        for distance in distances {
+            if distance - reach < color_tolerance {
+                reach = distance;
             }
-        };
-        let reach = distances.into_iter().fold(0.0, step);
+        }
         let is_claimed = |color: &&Ink| color.rgba == first.rgba || color.distance(&mode) <= reach;
         let claimed = left.extract_if(.., |color| is_claimed(color));
         let [support, deep_support] = claimed.fold([0.0; 2], |[flat, deep], color| {
@@ -250,17 +248,11 @@ fn ink_of_strokes(scan: &ScannedDrawing, inks: &[Ink], min_visibility: f32) -> O
     let gain = |ink: &Ink| {
         let of_crest = |(pixel, mixture): &(Pixel, Mixture)| {
             let residual = |&(other, _): &(u8, f32)| {
-                distance_to_segment(
-                    scan.color(*pixel),
-                    [ink.color, inks[usize::from(other)].color],
-                )
+                let ends = [ink.color, inks[usize::from(other)].color];
+                distance_to_segment(scan.color(*pixel), ends)
             };
-            mixture.residual
-                - mixture
-                    .shares()
-                    .iter()
-                    .map(residual)
-                    .fold(mixture.residual, f32::min)
+            let residuals = mixture.shares().iter().map(residual);
+            mixture.residual - residuals.fold(mixture.residual, f32::min)
         };
         let step = (crests.len() / (8 * MAX_CANDIDATES)) | 1;
         crests.iter().step_by(step).map(of_crest).sum::<f32>() * step as f32

@@ -62,9 +62,7 @@ pub(super) fn even_out(pixels: &mut Grid<[u8; 4]>, surveyed: &[[usize; 2]]) -> b
     let width = pixels.width;
     parallel::for_chunks(&mut pixels.values, width, |y, row| {
         for (x, pixel) in row.iter_mut().enumerate() {
-            let cells = excess.around([x, y].map(|at| (at as f32 + 0.5) / cell as f32));
-            let local_light = light.at([x, y])
-                * (1.0 + cells.iter().map(|&(own, weight)| own * weight).sum::<f32>());
+            let local_light = light.at([x, y]) * (1.0 + excess.interpolate([x, y], cell));
             for (level, (lit, bright)) in pixel.iter_mut().zip(local_light.iter().zip(&bright)) {
                 *level = (f32::from(*level) * bright / lit.max(bright / 4.0) + 0.5) as u8;
             }

@@ -43,6 +43,9 @@ const MAX_PIXELS_AT_FULL_ZOOM: usize = 1 << 20;
 /// shows errors less, so its tolerance grows with the square root of this value over its contrast.
 /// Tuned on the drawings in `docs/tracing.md`.
 const FULL_CONTRAST: f32 = 160.0;
+/// Contrast in levels below which a border's tolerance stops growing. A larger value follows the
+/// faintest borders more closely. Set by hand.
+const FAINTEST_CONTRAST: f32 = 4.0;
 /// Noise in levels at which the curve tolerance doubles. A larger value makes the curves of a noisy
 /// drawing follow its noise more closely. Tuned on the drawings in `docs/tracing.md`.
 const DOUBLING_NOISE: f32 = 16.0;
@@ -143,7 +146,7 @@ impl Tracing {
         let slack = |[a, b]: [u32; 2]| {
             let contrast = self.inks[a as usize].distance(&self.inks[b as usize]);
             self.tolerance_factor
-                * f64::from(FULL_CONTRAST / contrast.clamp(4.0, FULL_CONTRAST)).sqrt()
+                * f64::from(FULL_CONTRAST / contrast.clamp(FAINTEST_CONTRAST, FULL_CONTRAST)).sqrt()
         };
         let precision = FitPrecision::zoomed(self.zoom, tolerance);
         Curves::fitted(&self.pieces, &self.entry_of_piece, precision, &slack)
