@@ -1,4 +1,4 @@
-//! What is worth telling, though the work goes on.
+//! Warnings about an input or a result, which do not stop the work.
 
 use std::fmt;
 
@@ -6,29 +6,33 @@ use crate::error::Error;
 use crate::raster::Space;
 use crate::wording::{self, Terms};
 
-/// A doubt about an input or a result. It prints with options in backticks.
+/// A problem with an input or a result that does not stop the work. Its message names options in
+/// backticks.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub enum Warning {
-    /// No pixel has data.
+    /// Every pixel is transparent or has no data, so there are no regions.
     NoData,
-    /// The range that was given reaches across all colours, so it is probably in the wrong unit.
+    /// The range that was given spans all the image's colours in this colour space, so it is
+    /// probably in the wrong unit.
     WideRange(Space),
-    /// Many pixels hold this value, far from all others. It is written as the samples' type has it.
+    /// Many pixels hold one value that is far from all others, and is probably an undeclared
+    /// no-data value. The string is that value, formatted for the image's sample type.
     UndeclaredFill(String),
-    /// Three bands that may be a photo are taken as raw data.
+    /// An image with three bands may be a photo, but is treated as raw data because its white level
+    /// is unknown.
     TakenAsRaw,
-    /// The climbs ran on this driver, which only stands in for a GPU.
+    /// The filter ran on the named graphics driver, which only emulates a GPU on the CPU.
     SoftwareAdapter(String),
-    /// The GPU failed, and the processor did the rest.
+    /// The GPU failed with this error, and the CPU did the remaining work.
     DeviceFault(Error),
-    /// There cannot be as many regions as were asked for, or as few.
+    /// The number of regions differs from the number that was requested.
     Count {
-        /// How many were asked for.
+        /// The number of regions that was requested.
         wanted: usize,
-        /// How many there are.
+        /// The number of regions in the result.
         found: usize,
-        /// What stands in the way.
+        /// The reason why the requested number cannot be reached.
         limit: CountLimit,
     },
     /// An option was given that none of the outputs depends on.
@@ -38,33 +42,35 @@ pub enum Warning {
         /// Words for the outputs or stages that the option does have an effect on.
         applies_to: &'static str,
     },
-    /// A file was read in a way that its user may not expect.
+    /// A file was read in a way that the user may not expect. The string is the message.
     Reading(String),
-    /// An output's format cannot keep something.
+    /// An output's file format cannot store part of the result. The string is the message.
     Loss(String),
 }
 
-/// Why there are not as many regions as were asked for.
+/// The reason why a result does not have the requested number of regions.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum CountLimit {
-    /// There are fewer pixels with data.
+    /// The image has fewer pixels with data than the requested number of regions.
     Pixels,
-    /// There are fewer fine regions to merge.
+    /// Merging starts from fewer fine regions than the requested number.
     FineRegions,
-    /// There are fewer superpixels to merge.
+    /// Merging starts from fewer superpixels than the requested number.
     Superpixels,
-    /// The pixels with data form more separate pieces.
+    /// The pixels with data form more disconnected pieces than the requested number of regions.
     Pieces,
 }
 
 impl Warning {
-    /// The message, with options named in the caller's terms.
+    /// Returns the message with each option's name rewritten by `terms`, for instance as a
+    /// command-line flag.
     pub fn worded(&self, terms: Terms) -> String {
         wording::reword(&self.to_string(), terms)
     }
 
-    /// `None` if as many were found as wanted. Fewer are due to the `finest` regions.
+    /// Returns a warning if the number of regions `found` differs from the number `wanted`.
+    /// `finest` is the reason to give if there are too few.
     pub(crate) fn on_count(wanted: usize, found: usize, finest: CountLimit) -> Option<Self> {
         (found != wanted).then_some(Self::Count {
             wanted,
@@ -80,10 +86,10 @@ impl Warning {
 
 impl fmt::Display for Warning {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        const WIDE: &str = "`range` is wider than all the picture's colours; its unit is";
+        const WIDE: &str = "`range` is wider than all the image's colours; its unit is";
         match self {
             Self::NoData => write!(f, "no pixel has data, so there are no regions"),
-            Self::WideRange(Space::Raw) => write!(f, "{WIDE} the samples' own"),
+            Self::WideRange(Space::Raw) => write!(f, "{WIDE} that of the samples"),
             Self::WideRange(_) => write!(
                 f,
                 "{WIDE} ΔE, where black to white is 100 and 5 to 8 suits most photos; \
@@ -97,19 +103,21 @@ impl fmt::Display for Warning {
             Self::TakenAsRaw => write!(
                 f,
                 "the three bands are taken as raw data, which merges by color and not by objects; \
-                 for a photo add `white` with the value of white, and else `space=raw`"
+                 for a photo set `white` to the value of white, and otherwise set `space=raw`"
             ),
             Self::SoftwareAdapter(name) => write!(
                 f,
                 "{name} is a software adapter, and slower than `device=cpu`"
             ),
-            Self::DeviceFault(fault) => write!(f, "the processor took over: {fault}"),
+            Self::DeviceFault(fault) => {
+                write!(f, "the GPU failed, so the CPU did the rest: {fault}")
+            }
             Self::Count {
                 wanted,
                 found,
                 limit,
             } => {
-                let (verb, things) = match limit {
+                let (verb, noun) = match limit {
                     CountLimit::Pixels => ("are only", "pixels with data"),
                     CountLimit::Superpixels => ("are only", "superpixels"),
                     CountLimit::FineRegions => (
@@ -120,7 +128,7 @@ impl fmt::Display for Warning {
                 };
                 write!(
                     f,
-                    "{wanted} regions were asked for, and there {verb} {found} {things}"
+                    "{wanted} regions were asked for, and there {verb} {found} {noun}"
                 )
             }
             Self::Unused { option, applies_to } => write!(

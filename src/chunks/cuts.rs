@@ -39,7 +39,7 @@ impl Chunk {
         options: &Options,
     ) -> Result<Graph> {
         let around = self.labelled(labels)?;
-        let inside = around.labels.crop(&around.own);
+        let inside = around.labels.crop(&around.inside);
         inside.check_fits(image)?;
         let image = options.applied_to(image.clone());
         let colors = options.colors_of(&image)?;
@@ -54,7 +54,7 @@ impl Chunk {
         let count_inside = |border: usize, [x, y]: [usize; 2], _| {
             lengths.resize(lengths.len().max(border + 1), 0);
             lengths[border] +=
-                u64::from(around.own.columns.contains(&x) && around.own.rows.contains(&y));
+                u64::from(around.inside.columns.contains(&x) && around.inside.rows.contains(&y));
         };
         let met = around.labels.scan_borders(count_inside);
         let in_whole = |(border, length): (Border, u64)| {

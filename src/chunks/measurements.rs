@@ -62,7 +62,12 @@ impl Chunk {
     /// If the number of labels does not match the labelled surroundings.
     pub fn shapes(&self, image: &Raster, labels: Vec<u32>) -> Result<Shapes> {
         let around = self.labelled(labels)?;
-        let shapes = shapes_in(&around.labels, &around.own, around.origin, &image.metadata);
+        let shapes = shapes_in(
+            &around.labels,
+            &around.inside,
+            around.origin,
+            &image.metadata,
+        );
         let numbered = around.numbers[1..].iter().copied().zip(shapes);
         Ok(Shapes(
             numbered.filter(|(_, shape)| shape.area > 0).collect(),
@@ -81,7 +86,7 @@ impl Chunk {
     /// If the image or the labels have the wrong size.
     pub fn tally(&self, image: &Raster, labels: Vec<u32>, shapes: &Shapes) -> Result<Tally> {
         let around = self.labelled(labels)?;
-        let inside = around.labels.crop(&around.own);
+        let inside = around.labels.crop(&around.inside);
         inside.check_fits(image)?;
         let known: FxHashMap<u32, &Shape> = shapes
             .0
@@ -94,7 +99,7 @@ impl Chunk {
             .map(|label| *known.get(label).unwrap_or(&&Shape::EMPTY))
             .collect();
         let centroids: Vec<[f64; 2]> = shapes.iter().map(|shape| shape.centroid()).collect();
-        let spots = spots_in(&around.labels, &around.own, around.origin, &centroids);
+        let spots = spots_in(&around.labels, &around.inside, around.origin, &centroids);
 
         let areas = inside.areas();
         let is_part = |index: usize| areas[index] < shapes[index].area as f64;

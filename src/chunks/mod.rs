@@ -1,14 +1,16 @@
-//! Images larger than memory, one chunk at a time, with the very result of the whole.
+//! Processes an image that is larger than memory one chunk at a time, with exactly the result that
+//! the whole image would give.
 //!
 //! 1. If any option is automatic, [`Survey`] each chunk and [`settle`] the options once.
 //! 2. [`Chunk::filter`] each chunk, given with the pixels of its [`surroundings`](Chunk::surroundings).
-//! 3. For regions, filter with the options [for those](Chunk::for_regions). Take each one's
-//!    [`parts`](ChunkModes::parts), [`join`] the seams in one place, and look each chunk's
-//!    parts up in its table.
+//! 3. For regions, filter with the options from [`Chunk::for_regions`]. Take each chunk's
+//!    [`parts`](ChunkModes::parts), [`join`] the seams of all chunks, and look up each chunk's
+//!    parts in the table that it gets back.
 //! 4. From those labels, each chunk gives its piece of the merge [`tree`], the [`table`] of measurements
 //!    or the [`polygons`], and the pieces are put together in one place.
 //!
-//! With the `serde` feature, all that chunks give can be sent to a process of the same version.
+//! With the `serde` feature, every result of a chunk can be sent to another process that runs the
+//! same version of this crate.
 //!
 //! ```
 //! use modeseek::chunks::{Chunk, join};
@@ -19,8 +21,8 @@
 //! for columns in [0..2000, 2000..4000] {
 //!     let chunk = Chunk::new([4000, 1], columns, 0..1)?;
 //!     let samples: Vec<u8> = chunk.surroundings(&options)[0].clone().map(|x| if x < 3000 { 0 } else { 99 }).collect();
-//!     let (own, seam) = chunk.filter(Raster::new(samples.len(), 1, 1, samples)?, &options)?.parts()?;
-//!     parts.push(own);
+//!     let (chunk_parts, seam) = chunk.filter(Raster::new(samples.len(), 1, 1, samples)?, &options)?.parts()?;
+//!     parts.push(chunk_parts);
 //!     seams.push(seam);
 //! }
 //! let tables = join(seams)?;
@@ -45,22 +47,27 @@ use crate::options::{ImageFacts, Options, Settings, auto};
 use crate::raster::{MAX_PIXELS, Overshoot, Raster, Rect, Space};
 use crate::regions::{self, BlockCells, Labels, Place};
 
-/// Areas stay exact in floating point, and the sums of colours within 64 bits.
-const MOST_WHOLE_PIXELS: u128 = 1 << 47;
+/// Largest number of pixels in a chunked image. Up to it, areas are exact in `f64` and sums of
+/// colours fit in 64 bits.
+const MAX_WHOLE_PIXELS: u128 = 1 << 47;
 
-/// A rectangle of a larger image. The chunks of one image must form a grid.
+/// A rectangle of an image that is processed in pieces. The chunks of one image must form a grid.
 #[derive(Debug, Clone)]
 pub struct Chunk {
+    /// The width and height of the whole image.
     whole: [usize; 2],
+    /// The chunk's columns and rows in the whole image.
     area: [Range<usize>; 2],
 }
 
 impl Chunk {
-    /// `whole` is the width and height of the whole image.
+    /// Creates the chunk with these `columns` and `rows`, in an image whose width and height are
+    /// `whole`.
     ///
     /// # Errors
     ///
-    /// If the chunk is empty or leaves the image, or either has too many pixels.
+    /// If the chunk is empty or extends beyond the image, or if the chunk or the image has too many
+    /// pixels.
     pub fn new(whole: [usize; 2], columns: Range<usize>, rows: Range<usize>) -> Result<Self> {
         let [width, height] = whole;
         ensure!(
@@ -69,10 +76,10 @@ impl Chunk {
             "a chunk must hold pixels and lie within the image, and columns {columns:?}, rows {rows:?} do not"
         );
         ensure!(
-            width as u128 * height as u128 <= MOST_WHOLE_PIXELS
+            width as u128 * height as u128 <= MAX_WHOLE_PIXELS
                 && columns.len() * rows.len() <= MAX_PIXELS,
             InvalidInput,
-            "an image may have {MOST_WHOLE_PIXELS} pixels and a chunk {MAX_PIXELS}; use smaller ones"
+            "an image may have {MAX_WHOLE_PIXELS} pixels and a chunk {MAX_PIXELS}; use smaller ones"
         );
         Ok(Self {
             whole,
@@ -80,30 +87,34 @@ impl Chunk {
         })
     }
 
-    /// The options with which the parts are those of [`segment`](crate::segment) on the whole
-    /// image. They differ for a large photo, whose regions are [fast](Options::fast) by default.
+    /// Returns the options to filter with if the chunks' regions are to equal those of
+    /// [`segment`](crate::segment) on the whole image. They differ from `options` for a large
+    /// photo, whose regions use the [fast](Options::fast) mode by default.
     pub fn for_regions(&self, options: &Options) -> Options {
         options.for_regions(self.whole)
     }
 
-    /// The columns and rows that can affect the chunk. A step moves at most one radius, so they
-    /// reach `(max_steps + 1) × spatial` pixels out, and in the fast mode at most 19 radii.
+    /// Returns the columns and rows of all pixels that can affect the chunk's result. A step moves
+    /// at most one radius, so they extend `(max_steps + 1) × spatial` pixels beyond the chunk, and
+    /// at most 19 radii in the fast mode.
     pub fn surroundings(&self, options: &Options) -> [Range<usize>; 2] {
         self.widened(margin(&options.climbing(self.whole)))
     }
 
-    /// The part of the [`surroundings`](Self::surroundings) that hardly any climb leaves.
+    /// Returns the columns and rows of a smaller part of the [`surroundings`](Self::surroundings),
+    /// which hardly any climb leaves. [`filter_near`](Self::filter_near) needs only these pixels.
     pub fn near_surroundings(&self, options: &Options) -> [Range<usize>; 2] {
         self.widened(near_margin(&options.climbing(self.whole)))
     }
 
-    /// The columns and rows whose labels it needs for its [`graph`](Self::graph) and its
-    /// [`tally`](Self::tally).
+    /// Returns the columns and rows whose labels [`graph`](Self::graph), [`shapes`](Self::shapes)
+    /// and [`tally`](Self::tally) need: the chunk itself and a margin around it.
     pub fn labelled_surroundings(&self) -> [Range<usize>; 2] {
         self.widened(MOST_DEPTH + 1)
     }
 
-    /// Where the chunk lies within a larger area, and where that lies in the whole.
+    /// Returns the chunk's rectangle relative to the larger area `around`, and the top left corner
+    /// of that area in the whole image.
     fn within(&self, around: &[Range<usize>; 2]) -> (Rect, [usize; 2]) {
         let origin = [0, 1].map(|axis| around[axis].start);
         let [columns, rows] = [0, 1]
@@ -111,31 +122,35 @@ impl Chunk {
         (Rect { columns, rows }, origin)
     }
 
-    /// From the labels of its [`labelled_surroundings`](Self::labelled_surroundings).
+    /// Renumbers the `labels` of the chunk's
+    /// [`labelled_surroundings`](Self::labelled_surroundings), given row by row, so that they have
+    /// no gaps.
     fn labelled(&self, labels: Vec<u32>) -> Result<Labelled> {
         let around = self.labelled_surroundings();
         let labels = Labels::new(around[0].len(), around[1].len(), labels)?;
-        let (own, origin) = self.within(&around);
+        let (inside, origin) = self.within(&around);
         let numbers = (0..=labels.count() as u32).map(|label| labels.given(label).unwrap_or(0));
         Ok(Labelled {
             numbers: numbers.collect(),
             labels,
-            own,
+            inside,
             origin,
         })
     }
 
+    /// Returns the chunk's columns and rows with `margin` more pixels on each side, clipped to the
+    /// image.
     fn widened(&self, margin: usize) -> [Range<usize>; 2] {
         [0, 1].map(|axis| {
-            let own = &self.area[axis];
-            let start = own.start.saturating_sub(margin);
-            let end = own.end.saturating_add(margin).min(self.whole[axis]);
+            let range = &self.area[axis];
+            let start = range.start.saturating_sub(margin);
+            let end = range.end.saturating_add(margin).min(self.whole[axis]);
             start..end
         })
     }
 
-    /// Lets the chunk's own pixels climb. `image` holds its [`surroundings`](Self::surroundings),
-    /// and the options must set the space and the range.
+    /// Runs the mean shift filter on the chunk's own pixels. `image` holds the pixels of its
+    /// [`surroundings`](Self::surroundings), and the `options` must set the space and the range.
     ///
     /// # Errors
     ///
@@ -145,12 +160,14 @@ impl Chunk {
         self.filter_within(image.into(), self.surroundings(options), options)
     }
 
-    /// The same from its [`near_surroundings`](Self::near_surroundings). `None` if those did not
-    /// suffice.
+    /// Runs the mean shift filter on the chunk's own pixels, where `image` holds only its
+    /// [`near_surroundings`](Self::near_surroundings). Returns `None` if a climb needed pixels
+    /// beyond those; call [`filter`](Self::filter) then.
     ///
     /// # Errors
     ///
-    /// As [`filter`](Self::filter).
+    /// If the space or the range is automatic, `image` is not the size of the near surroundings, or
+    /// [`filter`](crate::filter()) would fail on it.
     pub fn filter_near(
         &self,
         image: impl Into<Raster>,
@@ -162,6 +179,8 @@ impl Chunk {
         Ok((is_all || !result.modes.was_cramped()).then_some(result))
     }
 
+    /// Runs the mean shift filter on the chunk's own pixels, where `image` holds the columns and
+    /// rows `around`.
     fn filter_within(
         &self,
         image: Raster,
@@ -180,8 +199,13 @@ impl Chunk {
             InvalidInput,
             "the chunk's surroundings are {width}×{height} pixels, not {image:?}"
         );
-        let (own, origin) = self.within(&around);
-        let modes = filter_area(image, (&own, origin), options.climbing(self.whole), options)?;
+        let (inside, origin) = self.within(&around);
+        let modes = filter_area(
+            image,
+            (&inside, origin),
+            options.climbing(self.whole),
+            options,
+        )?;
         let place = Place {
             origin: [0, 1].map(|axis| self.area[axis].start),
             whole: self.whole,
@@ -194,17 +218,18 @@ impl Chunk {
     }
 }
 
-/// The labels in and around one chunk, numbered from 1 without gaps.
+/// The labels in and around one chunk, renumbered from 1 without gaps.
 struct Labelled {
     labels: Labels,
-    /// For each, 0 included, its label in the whole image.
+    /// The label in the whole image of each local label, including 0.
     numbers: Vec<u32>,
-    /// Where the chunk lies in them, and where they lie in the whole.
-    own: Rect,
+    /// The chunk's own rectangle within `labels`.
+    inside: Rect,
+    /// The column and row in the whole image at which `labels` begins.
     origin: [usize; 2],
 }
 
-/// The modes of one chunk.
+/// The result of the mean shift filter on one chunk: the mode that each of its pixels reached.
 #[derive(Debug, Clone)]
 pub struct ChunkModes {
     modes: Modes,
@@ -213,17 +238,17 @@ pub struct ChunkModes {
 }
 
 impl ChunkModes {
-    /// The smoothed chunk, without its surroundings.
+    /// Returns the smoothed image of the chunk, without its surroundings.
     pub fn smoothed(&self) -> Raster {
         self.modes.smoothed()
     }
 
-    /// A number for each of the chunk's pixels, row by row, and what [`join`] needs to turn those
-    /// numbers into labels. The options must have set the minimum size.
+    /// Returns a provisional label, called a part, for each of the chunk's pixels, row by row. Also
+    /// returns the [`Seams`] with which [`join`] maps parts to the labels of the whole image.
     ///
     /// # Errors
     ///
-    /// If the minimum size was automatic.
+    /// If the options with which the chunk was filtered did not set the minimum size.
     pub fn parts(&self) -> Result<(Vec<u32>, Seams)> {
         ensure!(
             self.has_min_size,
@@ -243,13 +268,17 @@ impl ChunkModes {
     }
 }
 
-/// What a chunk could not settle alone. It grows with the chunk's border and its cells. In a huge
-/// image, those are no smaller than the minimum size.
+/// The data that [`join`] needs from one chunk to form regions across chunks: its connected pieces
+/// of similar colour, and their contacts along its edges. Its size grows with the chunk's perimeter
+/// and the number of those pieces. In a huge image, the pieces are no smaller than the minimum
+/// size.
 #[derive(Debug, Clone)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Seams(BlockCells);
 
-/// From the seams of all chunks, in any order: for each, the label of each of its parts.
+/// Forms the regions of the whole image from the `seams` of all chunks, given in any order. Returns
+/// a lookup table for each chunk, in that order, from its [parts](ChunkModes::parts) to their final
+/// labels.
 ///
 /// # Errors
 ///
@@ -259,20 +288,22 @@ pub fn join(seams: impl IntoIterator<Item = Seams>) -> Result<Vec<Vec<u32>>> {
     Ok(regions::label_parts(blocks, &crate::Progress::new())?.of_parts)
 }
 
-/// What one chunk says about the automatic options.
+/// Statistics of one chunk's pixels, from which [`settle`] chooses the automatic options for the
+/// whole image.
 #[derive(Debug, Clone)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Survey {
     /// The width and height of the whole image.
     whole: [usize; 2],
+    /// The statistics in the colour space that the chunk's type and the options suggest.
     as_chosen: auto::Survey,
-    /// Only the whole tells whether floats are a photo. So floats that may be are surveyed as one,
-    /// and here as raw data too, with how far they lie outside 0 to 1.
-    doubt: Option<(auto::Survey, Overshoot)>,
+    /// A second survey, as raw data, of RGB floats that may or may not be a photo, and how far they
+    /// lie outside 0 to 1. Only all chunks together can tell which survey applies.
+    as_raw: Option<(auto::Survey, Overshoot)>,
 }
 
 impl Survey {
-    /// `image` holds the chunk's own pixels.
+    /// Surveys one `chunk`, whose own pixels `image` holds.
     ///
     /// # Errors
     ///
@@ -283,30 +314,31 @@ impl Survey {
         let whole @ [width, height] = chunk.whole;
         let share = (image.pixels() as f64 / (width * height) as f64).min(1.0);
         let survey = |space: Space| auto::Survey::new(&colors.clone().taken_as(space), share);
-        let is_unsaid = options.wanted_space().is_none()
+        let is_space_open = options.wanted_space().is_none()
             && options.bands.is_none()
             && image.metadata.white.is_none();
-        if is_unsaid && image.is_rgb() && image.sample_type().is_float() {
+        if is_space_open && image.is_rgb() && image.sample_type().is_float() {
             return Ok(Self {
                 whole,
                 as_chosen: survey(Space::Lab),
-                doubt: Some((survey(Space::Raw), colors.overshoot())),
+                as_raw: Some((survey(Space::Raw), colors.overshoot())),
             });
         }
         Ok(Self {
             whole,
             as_chosen: survey(colors.space),
-            doubt: None,
+            as_raw: None,
         })
     }
 }
 
-/// The settings for the whole image, from the surveys of all its chunks. The space and the minimum
-/// size are those of the whole in memory, and an automatic range is close to it.
+/// Chooses the settings for the whole image from the `surveys` of all its chunks. The space and the
+/// minimum size equal those that the whole image would get in memory, and an automatic range is
+/// close to that image's.
 ///
 /// # Errors
 ///
-/// If there are no surveys, or they are not of the same image and options.
+/// If there are no surveys, or they do not come from the same image and options.
 pub fn settle(surveys: &[Survey], options: &Options) -> Result<Settings> {
     let whole = of_whole(surveys)?;
     let facts = ImageFacts {
@@ -318,26 +350,28 @@ pub fn settle(surveys: &[Survey], options: &Options) -> Result<Settings> {
     options.settle_facts(&facts, || whole)
 }
 
-/// For each band that counts, the limits beyond which a sample is too far out to count in a
-/// [`graph`](Chunk::graph), as an undeclared fill value is.
+/// Returns the lower and upper limit of ordinary samples in each filtered band, for
+/// [`Chunk::graph`]. The limits keep outliers, such as an undeclared no-data value, from dominating
+/// the merging.
 ///
 /// # Errors
 ///
-/// As [`settle`].
+/// If there are no surveys, or they do not come from the same image and options.
 pub fn limits(surveys: &[Survey], options: &Options) -> Result<Vec<[f64; 2]>> {
     let settings = settle(surveys, options)?;
     Ok(of_whole(surveys)?.tame_limits(|channel| settings.range_of(channel)))
 }
 
+/// Combines the `surveys` of all chunks into one, after deciding whether RGB floats are a photo.
 fn of_whole(surveys: &[Survey]) -> Result<auto::Survey> {
     let mut overshoot = Overshoot::default();
     for survey in surveys {
-        if let Some((_, own)) = survey.doubt {
-            overshoot = overshoot.and(own);
+        if let Some((_, part)) = survey.as_raw {
+            overshoot = overshoot.and(part);
         }
     }
     let is_photo = overshoot.is_slight();
-    let mut parts = surveys.iter().map(|survey| match &survey.doubt {
+    let mut parts = surveys.iter().map(|survey| match &survey.as_raw {
         Some((as_raw, _)) if !is_photo => as_raw,
         _ => &survey.as_chosen,
     });
@@ -345,7 +379,9 @@ fn of_whole(surveys: &[Survey]) -> Result<auto::Survey> {
         .next()
         .and_then(|first| parts.try_fold(first.clone(), auto::Survey::and));
     whole.ok_or_else(|| {
-        Error::input("the surveys must be one or more, of the same image and options")
+        Error::input(
+            "there must be at least one survey, and all must come from the same image and options",
+        )
     })
 }
 
@@ -353,7 +389,8 @@ fn of_whole(surveys: &[Survey]) -> Result<auto::Survey> {
 mod tests {
     use super::*;
 
-    /// Here the near surroundings are 4 radii wide. In a wedge, climbs run twice as far.
+    /// The near surroundings are 4 radii wide in this test, and climbs in the wedge run twice as
+    /// far.
     #[test]
     fn the_near_surroundings_give_the_exact_result_or_none() {
         let wedge = |columns: &Range<usize>| {
