@@ -194,3 +194,18 @@ fn a_folder_of_jpeg_2000_gives_geotiff() {
     folder.succeed("data/map-gml.jp2 -o out/ --polygons out/");
     assert_eq!(folder.files("out"), ["map-gml.geojson", "map-gml.tif"]);
 }
+
+#[test]
+fn a_large_tiled_jpeg2000_with_many_quality_layers_is_read() {
+    let small = Folder::with_data().read("data/layers.j2k");
+    let is_tile_header = |window: &[u8]| window == b"\xFF\x90\0\x0A";
+    let last_tile = small.windows(4).rposition(is_tile_header).unwrap();
+    // Comments in the last tile's header take the file past the decoder's buffer of 1 MiB.
+    let comments = [&b"\xFF\x64\xFF\xFF"[..], &[0; 0xFFFD]].concat().repeat(20);
+    let (head, rest) = small.split_at(last_tile + 12);
+    let mut large = [head, &comments, rest].concat();
+    let length = large[last_tile + 6..].first_chunk_mut().unwrap();
+    *length = (u32::from_be_bytes(*length) + comments.len() as u32).to_be_bytes();
+    let read = |bytes| modeseek::io::Reader::new().decode(bytes).unwrap();
+    assert_eq!(read(large), read(small));
+}

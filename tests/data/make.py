@@ -150,6 +150,8 @@ def newer_formats():
     expect("twelve.jxl", twelve).write_bytes(imagecodecs.jpegxl_encode(twelve, lossless=True, bitspersample=12))
     Image.fromarray(rgba).save(expect("alpha.jp2", rgba))
     Image.fromarray(rgb).save(expect("bare.j2k", rgb))
+    layers = {"quality_layers": [*range(41, 2, -1), 0], "tile_size": (16, 16), "num_resolutions": 2}
+    Image.fromarray(rgb).save(expect("layers.j2k", rgb), **layers)
     lossless = {"driver": "JP2OpenJPEG", "quality": 100, "reversible": True}
     gdal("signed.jp2", waves(1, "int16"), **lossless)
     gdal("four-bands.jp2", waves(4, "uint16") // 2, nbits=15, **lossless)

@@ -1,4 +1,8 @@
 //! Reads JPEG 2000, with its samples in their stored units and its georeferencing.
+//!
+//! hayro decodes the codestream, unless that has more quality layers than it accepts; then openjp2,
+//! a slower Rust port of OpenJPEG, does. The boxes around the codestream, which `boxes` parses, say
+//! which component is which colour or alpha.
 
 mod boxes;
 mod gml;
@@ -18,22 +22,24 @@ use crate::parallel;
 use crate::raster::{Raster, SampleType, Samples, Stored, each_type};
 use boxes::Boxes;
 
-/// The numbers by which a file names its colour space.
+/// The number by which a `colr` box names CMYK. The constants below name its other colour spaces.
 const CMYK: u32 = 12;
 const YCCK: u32 = 13;
 const LAB: u32 = 14;
 const GREY: u32 = 17;
 const LUMA_AND_CHROMA: u32 = 18;
-/// The bits of the header that say "high throughput" and "signed".
+/// The bit of the capabilities field that marks high-throughput JPEG 2000.
 const HIGH_THROUGHPUT: u8 = 0x40;
+/// The bit of a component's depth field that marks its samples as signed.
 const SIGNED: u8 = 0x80;
-/// Samples pass through `f32`, which holds no larger integers exactly.
+/// The most bits in a sample that are read. Samples pass through `f32`, which holds no larger
+/// integers exactly.
 const MOST_BITS: u8 = 24;
-/// hayro refuses more. Orthophotos from ERDAS have 50, and go to a slower decoder.
+/// The most quality layers that hayro accepts. Orthophotos from ERDAS have 50.
 const MOST_USUAL_LAYERS: u16 = 32;
 
-/// What a codestream's header says.
-struct Header {
+/// What the main header of a codestream says about the image and its coding.
+struct CodestreamHeader {
     size: [usize; 2],
     components: usize,
     /// Number of bits in a sample of the first component.
@@ -43,7 +49,8 @@ struct Header {
     quality_layers: u16,
 }
 
-impl Header {
+impl CodestreamHeader {
+    /// Parses the start of a `codestream`, or returns `None` if it is too short.
     fn read(codestream: &[u8]) -> Option<Self> {
         const CODING_STYLE: u16 = 0xFF52;
         let short = |at: usize| Some(u16::from_be_bytes(*codestream.get(at..)?.first_chunk()?));
@@ -66,7 +73,7 @@ impl Header {
     }
 }
 
-/// One decoded channel. Signed samples are shifted to start at 0.
+/// One decoded component. Signed samples are shifted to start at 0.
 #[derive(Clone, Copy)]
 struct Band<'a> {
     samples: &'a [f32],
@@ -74,14 +81,16 @@ struct Band<'a> {
 }
 
 impl Band<'_> {
+    /// Returns the number of different values that a sample can have.
     fn levels(&self) -> f64 {
         (1u64 << self.bits) as f64
     }
 }
 
+/// Decodes a JP2 file or a bare codestream.
 pub(super) fn read(mut bytes: Vec<u8>, request: &mut Request) -> Result<Decoded> {
     let mut boxes = Boxes::read(&bytes)?;
-    let header = Header::read(&bytes[boxes.codestream.clone()]).ok_or_else(cut_short)?;
+    let header = CodestreamHeader::read(&bytes[boxes.codestream.clone()]).ok_or_else(cut_short)?;
     if header.is_high_throughput {
         return Err(unsupported("high-throughput JPEG 2000"));
     }
@@ -107,6 +116,7 @@ pub(super) fn read(mut bytes: Vec<u8>, request: &mut Request) -> Result<Decoded>
         bytes[name].copy_from_slice(b"free");
     }
     let image = if header.quality_layers > MOST_USUAL_LAYERS {
+        clear_tile_part_counts(&mut bytes[boxes.codestream.clone()]);
         decode_many_layers(&bytes[boxes.codestream.clone()], &header, &boxes)?
     } else {
         decode(&bytes[..boxes.end], &header, &boxes, request)?
@@ -114,7 +124,14 @@ pub(super) fn read(mut bytes: Vec<u8>, request: &mut Request) -> Result<Decoded>
     Ok(boxes.notes.attach(image))
 }
 
-fn decode(bytes: &[u8], header: &Header, boxes: &Boxes, request: &Request) -> Result<Raster> {
+/// Decodes the file in `bytes` with hayro, which also applies any palette and converts YCbCr to
+/// RGB.
+fn decode(
+    bytes: &[u8],
+    header: &CodestreamHeader,
+    boxes: &Boxes,
+    request: &Request,
+) -> Result<Raster> {
     let settings = DecodeSettings {
         strict: true,
         ..DecodeSettings::default()
@@ -132,7 +149,36 @@ fn decode(bytes: &[u8], header: &Header, boxes: &Boxes, request: &Request) -> Re
     picture(bands.collect(), size, header, boxes)
 }
 
-fn decode_many_layers(codestream: &[u8], header: &Header, boxes: &Boxes) -> Result<Raster> {
+/// Sets the number of tile-parts in each tile's header to 0, which means "not stated".
+///
+/// Given that number, openjp2 scans ahead to check it and then seeks back. jpeg2k cannot seek back
+/// beyond its buffer of 1 MiB, so every larger file with several tiles would fail to decode.
+fn clear_tile_part_counts(codestream: &mut [u8]) {
+    const START_OF_TILE_PART: u8 = 0x90;
+    let mut at = 2;
+    while let Some([0xFF, marker, segment @ ..]) = codestream.get_mut(at..) {
+        let len = match (*marker, segment) {
+            (START_OF_TILE_PART, [_, _, _, _, a, b, c, d, _, count, ..]) => {
+                *count = 0;
+                u32::from_be_bytes([*a, *b, *c, *d]) as usize
+            }
+            (_, [high, low, ..]) => 2 + usize::from(u16::from_be_bytes([*high, *low])),
+            _ => 0,
+        };
+        // The last tile-part may leave its length unstated.
+        if len == 0 {
+            return;
+        }
+        at = at.saturating_add(len);
+    }
+}
+
+/// Decodes a `codestream` that has more than [`MOST_USUAL_LAYERS`] quality layers, with openjp2.
+fn decode_many_layers(
+    codestream: &[u8],
+    header: &CodestreamHeader,
+    boxes: &Boxes,
+) -> Result<Raster> {
     if boxes.has_palette || boxes.color_space == Some(LUMA_AND_CHROMA) {
         return Err(unsupported(format_args!(
             "JPEG 2000 of more than {MOST_USUAL_LAYERS} quality layers, in YCbCr or with a palette,"
@@ -155,11 +201,12 @@ fn decode_many_layers(codestream: &[u8], header: &Header, boxes: &Boxes) -> Resu
     picture(bands.collect(), header.size, header, boxes)
 }
 
-/// The decoded `channels` with the meaning that the boxes give them.
+/// Builds an image from decoded `channels`, with the band order, alpha, colours and georeferencing
+/// that the `boxes` give them.
 fn picture(
     channels: Vec<Band>,
     size: [usize; 2],
-    header: &Header,
+    header: &CodestreamHeader,
     boxes: &Boxes,
 ) -> Result<Raster> {
     if channels
@@ -210,6 +257,8 @@ fn picture(
     Ok(image.with_measured_alpha_as_band().with_profile(profile))
 }
 
+/// Interleaves `bands` into an image of the given size, in the narrowest type that holds their
+/// bits.
 fn raster([width, height]: [usize; 2], bands: &[Band], is_signed: bool) -> Result<Raster> {
     let first = bands.first().ok_or_else(|| damaged("it has no bands"))?;
     if bands.iter().any(|band| band.bits != first.bits) {
@@ -233,6 +282,8 @@ fn raster([width, height]: [usize; 2], bands: &[Band], is_signed: bool) -> Resul
     Raster::from_samples(width, height, bands.len(), samples)
 }
 
+/// Fills `out` with the samples of `bands`, pixel by pixel. `lowest` is added to each, which
+/// restores their sign.
 fn interleave<T: Stored>(bands: &[Band], lowest: f64, out: &mut [T]) {
     let largest = bands[0].levels() - 1.0;
     parallel::for_chunks(out, bands.len(), |index, pixel| {
@@ -243,6 +294,7 @@ fn interleave<T: Stored>(bands: &[Band], lowest: f64, out: &mut [T]) {
     });
 }
 
+/// Translates an error from hayro into an unsupported, truncated or damaged file.
 fn refused(error: DecodeError) -> Error {
     match error {
         DecodeError::Format(FormatError::Unsupported) => {
