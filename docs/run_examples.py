@@ -4,6 +4,7 @@ What a page shows as printed must be printed, but for the seconds. Needs `segmen
 the PATH, and the Python package. `cargo test` runs the Rust examples.
 """
 
+import os
 import re
 import subprocess
 import sys
@@ -37,6 +38,8 @@ def results_of(page: Path) -> Iterator[Path]:
     text = page.read_text()
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
+        # Keeps the checksums of the examples' outputs out of the user's home.
+        os.environ["XDG_STATE_HOME"] = str(folder / ".state")
         (folder / "samples").symlink_to(ROOT / "samples")
         printed = shell(blocks(text, "sh", "segment|gdal|ffmpeg|mkdir|cp"), folder)
         if missing := timeless(blocks(text, "text")) - timeless(printed):

@@ -129,7 +129,7 @@ def test_a_page_replaces_no_original_in_a_nested_folder(face, tmp_path):
     for name in ("a.png", "out/a-1.png"):
         Image.fromarray(face).save(tmp_path / name)
     run = subprocess.run("segment . --page all -o out/".split(), cwd=tmp_path, capture_output=True, text=True)
-    assert run.returncode == 2 and "a-1.png exists" in run.stderr
+    assert run.returncode == 2 and "a-1.png: the file exists" in run.stderr
 
 
 def refusal(folder, line, piped=b""):

@@ -6,40 +6,48 @@ use serde_json::json;
 
 use super::checksum::BLANK_CHECKSUM;
 use super::errors::io_failure;
-use crate::describe::Regions;
 use crate::error::Result;
+use crate::regions::Labels;
 
-/// The file has one image and one category.
+/// The id of the data set's only image, and of its only category.
 const ONLY_ID: u32 = 1;
 
-/// Masks are run lengths, since COCO's polygons cannot have holes.
-pub(super) fn write(out: impl Write, regions: &Regions, file_name: &str) -> Result<()> {
-    let labels = regions.labels();
-    let width = labels.width();
-    let height = labels.height();
-    let (masks, extents) = rayon::join(|| labels.coco_masks(), || regions.extents());
-    let annotation =
-        |(id, (counts, (area, [left, top, right, bottom]))): (u32, (String, (u64, [u64; 4])))| {
-            json!({
-                "id": labels.number(id),
-                "image_id": ONLY_ID,
-                "category_id": ONLY_ID,
-                "segmentation": { "size": [height, width], "counts": counts },
-                "area": area,
-                "bbox": [left, top, right - left + 1, bottom - top + 1],
-                "iscrowd": 0,
-            })
-        };
-    let annotations: Vec<_> = (1..)
-        .zip(masks.into_iter().zip(extents))
-        .map(annotation)
-        .collect();
+/// Writes a data set of the one image `file_name`, with an annotation for each region. The masks
+/// are run-length encoded, since COCO's polygons cannot have holes.
+pub(super) fn write(out: impl Write, labels: &Labels, file_name: &str) -> Result<()> {
+    let (width, height) = (labels.width(), labels.height());
+    let (masks, extents) = rayon::join(|| labels.coco_masks(), || labels.extents());
+    let mut annotations = Vec::new();
+    for ((label, counts), (area, [left, top, right, bottom])) in (1..).zip(masks).zip(extents) {
+        annotations.push(json!({
+            "id": labels.number(label),
+            "image_id": ONLY_ID,
+            "category_id": ONLY_ID,
+            "segmentation": { "size": [height, width], "counts": counts },
+            "area": area,
+            "bbox": [left, top, right - left + 1, bottom - top + 1],
+            "iscrowd": 0,
+        }));
+    }
     let mut data_set = json!({
         "info": { "contributor": BLANK_CHECKSUM },
         "licenses": [],
         "images": [{ "id": ONLY_ID, "file_name": file_name, "width": width, "height": height }],
         "categories": [{ "id": ONLY_ID, "name": "region" }],
     });
+    // `json!` would copy the list.
     data_set["annotations"] = annotations.into();
     serde_json::to_writer(out, &data_set).map_err(io_failure)
+}
+
+/// Scales labels to `[width, height]` pixels, by nearest-neighbour sampling.
+pub(super) fn scaled(labels: &Labels, [width, height]: [usize; 2]) -> Result<Labels> {
+    let nearest = |index: usize, new: usize, old: usize| (2 * index + 1) * old / (2 * new);
+    let numbers = labels.numbers();
+    let mut scaled = Vec::with_capacity(width * height);
+    for y in 0..height {
+        let row = &numbers[nearest(y, height, labels.height()) * labels.width()..];
+        scaled.extend((0..width).map(|x| row[nearest(x, width, labels.width())]));
+    }
+    Labels::new(width, height, scaled)
 }

@@ -1,4 +1,4 @@
-//! The painted picture as SVG.
+//! Writing the painted regions as SVG.
 
 use std::collections::HashMap;
 use std::fmt::Write;
@@ -14,20 +14,23 @@ use crate::describe::shapes::{Drawing, Fill};
 use crate::error::Result;
 use crate::options::palette::hex;
 
-/// How far borders stray, in pixels, unless the caller says.
-const SIMPLIFY: f64 = 1.0;
+/// The default distance, in pixels, by which a border may deviate from the pixel edges. It was set
+/// by hand to remove their stair steps. A larger value gives fewer points and coarser shapes.
+const DEFAULT_SIMPLIFY: f64 = 1.0;
 
-/// The painted picture as the text of an SVG file. With inks, each is a layer, and neighbours of one
-/// ink are one path. Else each region is a path. A shape is cut where its opacity changes.
+/// Returns the painted regions as the text of an SVG file.
 ///
-/// Its borders are the regions' [curves](Regions::with_curves) if they have any. Else they are
-/// polygons that may stray `simplify` pixels, 1 by default.
+/// If the regions have a palette, each of its colours is a layer, and neighbours of one colour are
+/// one path. Otherwise each region is a path. A shape is split where its opacity changes.
+///
+/// The borders are the regions' [curves](Regions::with_curves), if they have any. Otherwise they
+/// are polygons that may deviate from the pixel edges by `simplify` pixels, 1 by default.
 ///
 /// # Errors
 ///
 /// If `simplify` is negative or not finite.
 pub fn encode_svg(regions: &Regions, simplify: Option<f64>) -> Result<String> {
-    let drawing = regions.drawing(simplify.unwrap_or(SIMPLIFY))?;
+    let drawing = regions.drawing(simplify.unwrap_or(DEFAULT_SIMPLIFY))?;
     let [width, height] = [regions.image().width(), regions.image().height()];
     let document = Document::new()
         .set("viewBox", (0, 0, width, height))
@@ -35,26 +38,25 @@ pub fn encode_svg(regions: &Regions, simplify: Option<f64>) -> Result<String> {
         .set("height", height)
         .set("xmlns:xlink", "http://www.w3.org/1999/xlink");
     if !drawing.has_inks {
-        return Ok(marked_text(&with_regions(document, &drawing)));
+        return Ok(sealed_text(&with_regions(document, &drawing)));
     }
     let mut document = with_layers(document, &drawing);
     if let Some(size) = millimetres(regions) {
         document = in_millimetres(document, size).set("preserveAspectRatio", "none");
     }
-    Ok(marked_text(&document))
+    Ok(sealed_text(&document))
 }
 
-/// The picture's size on paper, if that is known.
+/// Returns the printed width and height of the image in millimetres, if a paper size or the image's
+/// physical resolution gives them. A nominal 72 or 96 dpi does not.
 fn millimetres(regions: &Regions) -> Option<[f64; 2]> {
     let image = regions.image();
     let per_pixel = match regions.layout.page {
         Some(page) => [page.scale; 2],
-        None => image
-            .metadata
-            .resolution
-            .as_ref()?
-            .per_metre()?
-            .map(|count| 1000.0 / count),
+        None => {
+            let per_metre = image.metadata.physical_resolution()?.per_metre()?;
+            per_metre.map(|count| 1000.0 / count)
+        }
     };
     Some([
         per_pixel[0] * image.width() as f64,
@@ -62,17 +64,22 @@ fn millimetres(regions: &Regions) -> Option<[f64; 2]> {
     ])
 }
 
+/// Sets the width and height of an SVG document to `size`, in millimetres.
 pub(super) fn in_millimetres(document: Document, size: [f64; 2]) -> Document {
-    let [width, height] = size.map(|length| format!("{}mm", short(length)));
+    let [width, height] = size.map(|length| format!("{}mm", to_thousandths(length)));
     document.set("width", width).set("height", height)
 }
 
-pub(super) fn short(value: f64) -> f64 {
+/// Rounds a number to three decimals, to keep the file short.
+pub(super) fn to_thousandths(value: f64) -> f64 {
     (value * 1000.0).round() / 1000.0
 }
 
-/// Two smoothed edges that meet still let the background through, so a copy lies underneath. Without
-/// smoothing it fills those seams wholly, but would show its steps along an outer edge.
+/// Returns a copy of the group `id`, to be drawn beneath it.
+///
+/// Where two anti-aliased edges meet, the background shows through as a hairline, which the copy
+/// fills. It does so best without anti-aliasing, but would then show stair steps along an outer
+/// edge, so that is turned off only if the shapes cover the whole image.
 fn underlay(id: &str, drawing: &Drawing) -> Use {
     let copy = Use::new().set("xlink:href", format!("#{id}"));
     match drawing.is_covered {
@@ -81,34 +88,39 @@ fn underlay(id: &str, drawing: &Drawing) -> Use {
     }
 }
 
+/// Returns a path element with these rings, in the colour and opacity of `fill`.
 fn filled(fill: &Fill, rings: impl Iterator<Item = PathEl>) -> Path {
     let path = Path::new()
         .set("d", path_data(rings))
         .set("fill", hex(fill.color));
     match fill.alpha {
         u8::MAX => path,
-        alpha => path.set("fill-opacity", short(f64::from(alpha) / 255.0)),
+        alpha => path.set("fill-opacity", to_thousandths(f64::from(alpha) / 255.0)),
     }
 }
 
+/// Returns an empty group whose paths use the even-odd rule, so that inner rings are holes.
 fn group(id: &str) -> Group {
     Group::new().set("id", id).set("fill-rule", "evenodd")
 }
 
-/// An id for each fill: the prefix, its number, and a further count if that comes again.
+/// Returns a unique id for each fill: `prefix` and the fill's number, as in `r7`, and then `r7-2`
+/// and so on if the number comes again.
 fn ids(prefix: &str, fills: &[Fill]) -> Vec<String> {
     let mut so_far = HashMap::new();
-    let id = |Fill { number, .. }: &Fill| match *so_far
-        .entry(*number)
-        .and_modify(|count| *count += 1)
-        .or_insert(1)
-    {
-        1 => format!("{prefix}{number}"),
-        count => format!("{prefix}{number}-{count}"),
+    let id = |Fill { number, .. }: &Fill| {
+        let count = so_far.entry(*number).or_insert(0);
+        *count += 1;
+        match count {
+            1 => format!("{prefix}{number}"),
+            _ => format!("{prefix}{number}-{count}"),
+        }
     };
     fills.iter().map(id).collect()
 }
 
+/// Adds one path per region to the document. Translucent ones get a group of their own, since a
+/// copy beneath them would show through.
 fn with_regions(mut document: Document, drawing: &Drawing) -> Document {
     let (mut opaque, mut translucent) = (group("regions"), None);
     for (fill, id) in drawing.fills.iter().zip(ids("r", &drawing.fills)) {
@@ -126,6 +138,7 @@ fn with_regions(mut document: Document, drawing: &Drawing) -> Document {
         .fold(document.add(opaque), Document::add)
 }
 
+/// Adds one Inkscape layer per palette colour to the document.
 fn with_layers(document: Document, drawing: &Drawing) -> Document {
     let layer = |id: &str, label: &str| {
         group(id)
@@ -157,13 +170,14 @@ fn with_layers(document: Document, drawing: &Drawing) -> Document {
         .fold(document, Document::add)
 }
 
-/// The text of an SVG file, which ends in our mark.
-pub(super) fn marked_text(document: &Document) -> String {
+/// Returns the text of an SVG document, with its checksum in a comment at the end.
+pub(super) fn sealed_text(document: &Document) -> String {
     let text = format!("{document}\n<!-- {BLANK_CHECKSUM} -->\n");
     String::from_utf8_lossy(&sealed(text.into())).into()
 }
 
-/// To a hundredth, and as steps from the last point, which take fewer digits.
+/// Formats path elements as the `d` attribute of an SVG path. Coordinates are rounded to hundredths
+/// and written relative to the previous point, which takes fewer digits.
 pub(super) fn path_data(elements: impl Iterator<Item = PathEl>) -> String {
     let (mut text, mut pen, mut last_letter) = (String::new(), [0; 2], 'z');
     for element in elements {
@@ -187,6 +201,8 @@ pub(super) fn path_data(elements: impl Iterator<Item = PathEl>) -> String {
     text
 }
 
+/// Appends `value / 100` to path data in as few characters as possible, with a separator only where
+/// one is needed.
 fn push_hundredths(text: &mut String, value: i64) {
     if value < 0 {
         text.push('-');

@@ -1,4 +1,5 @@
-//! Encoding grey or RGB of 8 or 16 bits, with the notes that each format can hold.
+//! Encoding grey or RGB images of 8 or 16 bits as PNG, JPEG, WebP, BMP, GIF or PNM, with the
+//! metadata that each format can hold and a blank checksum.
 
 use std::borrow::Cow;
 use std::io::Write;
@@ -17,13 +18,17 @@ use super::tiff::exif_bytes;
 use crate::error::Result;
 use crate::raster::{Raster, Resolution, Samples};
 
-/// High enough that flat regions keep clean edges.
+/// The default JPEG quality, from 1 to 100. It was set by hand, high enough that flat regions keep
+/// clean edges. A larger value gives larger files.
 pub(super) const JPEG_QUALITY: u8 = 95;
-/// From 1 to 30. Higher values choose the palette from fewer pixels.
+/// The speed of the GIF encoder's colour quantiser, from 1 to 30, set by hand. A larger value
+/// chooses the palette from fewer pixels.
 const GIF_SPEED: i32 = 10;
-/// The colour types of one to four channels.
+/// The colour types of 8-bit images with one to four channels.
 const COLORS_8: [Color; 4] = [Color::L8, Color::La8, Color::Rgb8, Color::Rgba8];
+/// The colour types of 16-bit images with one to four channels.
 const COLORS_16: [Color; 4] = [Color::L16, Color::La16, Color::Rgb16, Color::Rgba16];
+/// PNG's colour types for one to four channels.
 const PNG_COLORS: [png::ColorType; 4] = [
     png::ColorType::Grayscale,
     png::ColorType::GrayscaleAlpha,
@@ -31,7 +36,8 @@ const PNG_COLORS: [png::ColorType; 4] = [
     png::ColorType::Rgba,
 ];
 
-/// The image must fit the format already.
+/// Encodes `image` in one of the image formats. It must have been through the format's
+/// [`Conversion`](super::picture::Conversion).
 pub(super) fn encode(
     out: &mut dyn Write,
     format: Format,
@@ -44,16 +50,17 @@ pub(super) fn encode(
             let mut encoder = JpegEncoder::new_with_quality(out, jpeg_quality);
             let density = image.metadata.resolution.as_ref().and_then(jfif_density);
             encoder.set_pixel_density(density.unwrap_or_default());
-            encode_with_notes(encoder, image)
+            encode_with_metadata(encoder, image)
         }
-        Format::WebP => encode_with_notes(WebPEncoder::new_lossless(out), image),
+        Format::WebP => encode_with_metadata(WebPEncoder::new_lossless(out), image),
         Format::Bmp => encode_bmp(out, image),
         Format::Gif => encode_gif(out, image),
         _ => encode_pnm(out, image, true),
     }
 }
 
-/// The mark follows the pixels, where no reader looks.
+/// Encodes a BMP. It has no field for a comment, so the checksum follows the pixels, where no
+/// reader looks.
 fn encode_bmp(out: &mut dyn Write, image: &Raster) -> Result<()> {
     const FILE_LENGTH: std::ops::Range<usize> = 2..6;
     let mut bytes = Vec::new();
@@ -64,7 +71,7 @@ fn encode_bmp(out: &mut dyn Write, image: &Raster) -> Result<()> {
     out.write_all(&bytes).map_err(io_failure)
 }
 
-/// The mark is a comment before the byte that ends the file.
+/// Encodes a GIF, with the checksum in a comment block before the byte that ends the file.
 fn encode_gif(out: &mut dyn Write, image: &Raster) -> Result<()> {
     const COMMENT_START: [u8; 3] = [b'!', 0xFE, BLANK_CHECKSUM.len() as u8];
     let mut bytes = Vec::new();
@@ -75,11 +82,12 @@ fn encode_gif(out: &mut dyn Write, image: &Raster) -> Result<()> {
     out.write_all(&bytes).map_err(io_failure)
 }
 
-/// The image crate's encoder writes neither a comment nor 16-bit colour.
-pub(super) fn encode_pnm(out: &mut dyn Write, image: &Raster, is_marked: bool) -> Result<()> {
+/// Encodes a binary PGM or PPM, with a blank checksum in a comment if `has_checksum`. The image
+/// crate's encoder writes neither comments nor 16-bit colour.
+pub(super) fn encode_pnm(out: &mut dyn Write, image: &Raster, has_checksum: bool) -> Result<()> {
     let magic = if image.bands() == 1 { "P5" } else { "P6" };
     writeln!(out, "{magic}").map_err(io_failure)?;
-    if is_marked {
+    if has_checksum {
         writeln!(out, "# {BLANK_CHECKSUM}").map_err(io_failure)?;
     }
     let (width, height, white) = (image.width(), image.height(), image.white());
@@ -88,19 +96,26 @@ pub(super) fn encode_pnm(out: &mut dyn Write, image: &Raster, is_marked: bool) -
         .map_err(io_failure)
 }
 
+/// Returns 8-bit or 16-bit samples as bytes, with the most significant byte first.
 fn big_endian(samples: &Samples) -> Result<Cow<'_, [u8]>> {
     match samples {
         Samples::U8(values) => Ok(values.into()),
-        Samples::U16(values) => Ok(values.iter().flat_map(|own| own.to_be_bytes()).collect()),
+        Samples::U16(values) => Ok(values
+            .iter()
+            .flat_map(|value| value.to_be_bytes())
+            .collect()),
         _ => Err(failed("this format holds only 8-bit and 16-bit samples")),
     }
 }
 
+/// Returns the number of bands, plus one if the image has alpha.
 fn channels(image: &Raster) -> usize {
     image.bands() + usize::from(image.alpha.is_some())
 }
 
-fn encode_with_notes(mut encoder: impl ImageEncoder, image: &Raster) -> Result<()> {
+/// Encodes `image` with its ICC profile, and with an EXIF block that holds its credits and the
+/// blank checksum.
+fn encode_with_metadata(mut encoder: impl ImageEncoder, image: &Raster) -> Result<()> {
     if let Some(profile) = &image.metadata.profile {
         encoder
             .set_icc_profile(profile.to_vec())
@@ -112,6 +127,7 @@ fn encode_with_notes(mut encoder: impl ImageEncoder, image: &Raster) -> Result<(
     encode_pixels(encoder, image)
 }
 
+/// Passes the interleaved samples and alpha of `image` to one of the image crate's encoders.
 fn encode_pixels(encoder: impl ImageEncoder, image: &Raster) -> Result<()> {
     let samples = image.interleaved();
     let (bytes, colors): (&[u8], _) = match &*samples {
@@ -125,8 +141,9 @@ fn encode_pixels(encoder: impl ImageEncoder, image: &Raster) -> Result<()> {
         .map_err(io_failure)
 }
 
-/// The image crate's encoder writes neither text nor a resolution.
-pub(super) fn encode_png(out: impl Write, image: &Raster) -> Result<()> {
+/// Encodes a PNG with the png crate, since the image crate's encoder writes neither text chunks nor
+/// a resolution.
+fn encode_png(out: impl Write, image: &Raster) -> Result<()> {
     let samples = image.interleaved();
     let bytes = big_endian(&samples)?;
     let depth = match *samples {
@@ -166,7 +183,8 @@ pub(super) fn encode_png(out: impl Write, image: &Raster) -> Result<()> {
         .map_err(io_failure)
 }
 
-/// Both counts rounded, if they fit the type and are not 0.
+/// Rounds a horizontal and a vertical pixel density to integers. Returns `None` if either is below
+/// 1 or too large for `T`.
 fn whole_counts<T: TryFrom<u64>>(counts: [f64; 2]) -> Option<(T, T)> {
     let [across, down] = counts.map(|count| {
         T::try_from(count.round() as u64)
@@ -176,6 +194,7 @@ fn whole_counts<T: TryFrom<u64>>(counts: [f64; 2]) -> Option<(T, T)> {
     across.zip(down)
 }
 
+/// Converts a resolution for PNG's `pHYs` chunk, if it can be stated there.
 fn png_density(resolution: &Resolution) -> Option<png::PixelDimensions> {
     let (counts, unit) = match resolution.per_metre() {
         Some(counts) => (counts, png::Unit::Meter),
@@ -185,6 +204,7 @@ fn png_density(resolution: &Resolution) -> Option<png::PixelDimensions> {
     Some(png::PixelDimensions { xppu, yppu, unit })
 }
 
+/// Converts a resolution for JPEG's JFIF header, if it can be stated there.
 fn jfif_density(resolution: &Resolution) -> Option<PixelDensity> {
     let resolution = resolution.in_common_unit();
     let unit = match &*resolution.unit {

@@ -11,14 +11,14 @@ use image::codecs::pnm::{PnmDecoder, PnmSubtype, SampleEncoding};
 use memchr::memmem;
 
 use super::png_chunks::Chunks;
-use super::series::Source;
+use super::series::ByteSource;
 use super::sniff::{self, Kind};
 use super::{npy, tiff};
 
 /// Returns the offset just past the file of this `kind` that begins at byte `start` of `source`.
 /// Returns `None` if that cannot be determined, and the file is then taken to fill the rest of
 /// `source`.
-pub(super) fn of_file(mut source: &mut dyn Source, kind: Kind, start: u64) -> Option<u64> {
+pub(super) fn of_file(mut source: &mut dyn ByteSource, kind: Kind, start: u64) -> Option<u64> {
     let source = &mut source;
     source.seek(SeekFrom::Start(start)).ok()?;
     let is_bare_codestream = source.fill_buf().ok()?.first() == Some(&0xFF);

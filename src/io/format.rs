@@ -1,20 +1,20 @@
-//! Which formats hold which results.
+//! The output formats, and which of them can hold each kind of result.
 
 use std::path::Path;
 
 use crate::error::{Error, Result};
 
-/// What an [`Output`](super::Output) holds.
+/// The kind of result that an [`Output`](super::Output) holds.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub enum Content {
-    /// Any picture. Of a pipeline, its [main one](crate::Pipeline::picture).
+    /// Any image. When saved from a pipeline, this is its [main picture](crate::Pipeline::picture).
     Image,
-    /// The filtered picture.
+    /// The image after the mean shift filter.
     Smoothed,
-    /// The input with all but the chosen things transparent.
+    /// The input, with everything but the chosen objects made transparent.
     Cutout,
-    /// The input with the borders drawn on it.
+    /// The input, with the borders of the regions drawn on it.
     Outlines,
     /// One label per pixel.
     Labels,
@@ -26,11 +26,12 @@ pub enum Content {
     Sheet,
 }
 
+/// A file format that can be written.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Format {
     Png,
     Jpeg,
-    /// PGM for grey and PPM for colour.
+    /// Netpbm: PGM for a grey image, and PPM for a colour one.
     Pnm,
     Ppm,
     Pgm,
@@ -46,28 +47,37 @@ pub(super) enum Format {
     GeoJson,
     #[cfg_attr(not(feature = "geopackage"), expect(dead_code))]
     GeoPackage,
+    /// The JSON annotations of a COCO data set.
     Coco,
 }
 
 impl Format {
-    /// Whether GIS programs take it for a raster, and so heed its side files.
+    /// Whether GIS programs open the format as a raster, and therefore read sidecars with it.
     pub fn is_raster(self) -> bool {
         use Format::*;
         matches!(self, Png | Jpeg | Pnm | Ppm | Pgm | Tiff | WebP | Bmp | Gif)
     }
 
+    /// Whether the format belongs to the Netpbm family.
     pub fn is_pnm(self) -> bool {
         matches!(self, Self::Pnm | Self::Ppm | Self::Pgm)
     }
 
-    /// Whether its encoder leaves a blank mark to be sealed.
-    pub fn is_sealed(self) -> bool {
+    /// Whether the format's encoder leaves a blank checksum, to be filled in once the file is
+    /// complete. The encoders of SVG, PDF and GeoPackage fill in theirs themselves.
+    pub fn needs_sealing(self) -> bool {
         self.is_raster() || matches!(self, Self::GeoJson | Self::Coco)
+    }
+
+    /// Whether the format has no room for a checksum, which then goes into the registry.
+    pub fn needs_registering(self) -> bool {
+        matches!(self, Self::Npy | Self::Csv | Self::Json)
     }
 }
 
 impl Content {
-    /// A picture that was made elsewhere can stand in for any of the pipeline's.
+    /// Returns the content whose `write_` method serves this one. A smoothed image and a cut-out
+    /// are written like any other image.
     pub(super) fn as_written(self) -> Self {
         match self {
             Self::Smoothed | Self::Cutout => Self::Image,
@@ -75,6 +85,7 @@ impl Content {
         }
     }
 
+    /// Returns each extension that this content can be written under, with its format.
     fn formats(self) -> &'static [(&'static str, Format)] {
         use Format::*;
         match self {
@@ -105,6 +116,8 @@ impl Content {
         }
     }
 
+    /// Returns the format that the extension of `path` names for this content, or an error that
+    /// lists the valid extensions.
     pub(super) fn format_for(self, path: &Path) -> Result<Format> {
         let extension = path.extension().unwrap_or_default();
         let formats = self.formats();

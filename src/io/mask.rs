@@ -1,6 +1,6 @@
 //! Applies one image as the mask of another.
 
-use super::places::grid_difference;
+use super::georeferencing::grid_difference;
 use crate::error::{Error, Result, ensure};
 use crate::raster::Raster;
 

@@ -1,6 +1,7 @@
-//! Files in and out. Needs the `io` feature.
+//! Reading images from files, and writing results to them. Needs the `io` feature.
 //!
-//! A message that suggests a setting names the [`Reader`]'s method for it, in backticks.
+//! A [`Reader`] reads any supported image format, and an [`Output`] writes one result in the format
+//! that its path names. A message that suggests a setting names the method for it, in backticks.
 
 mod checksum;
 mod coco;
@@ -13,6 +14,8 @@ mod errors;
 mod format;
 #[cfg(feature = "geopackage")]
 mod geopackage;
+mod georeferencing;
+mod guard;
 #[cfg(any(feature = "avif", feature = "heic"))]
 mod heif;
 mod jpeg;
@@ -28,10 +31,10 @@ mod output;
 mod pages;
 mod palettes;
 mod picture;
-mod places;
 mod png_chunks;
 mod profiles;
 mod read;
+mod registry;
 mod request;
 mod resolution;
 mod results;
@@ -39,7 +42,6 @@ mod series;
 mod shapes;
 mod sheet;
 mod sidecars;
-mod sink;
 mod sniff;
 mod stack;
 mod table;
@@ -47,21 +49,23 @@ mod tiff;
 mod tone_map;
 mod whole_file;
 
-pub use checksum::is_own_output;
 pub use drawing::encode_svg;
 pub use format::Content;
+pub use georeferencing::{grid_difference, place};
+pub use guard::is_own_output;
 pub use mask::apply_mask;
-pub use output::{Output, encode_png};
+pub use output::Output;
 pub use pages::{Pages, count_pages};
 pub use palettes::read_palette;
-pub use places::{grid_difference, place};
 pub use read::Reader;
 pub use sheet::{encode_sheet, encode_sheet_pdf};
 // Plumbing for the command and for Python.
 #[doc(hidden)]
 pub use {
+    guard::Guard,
     palettes::{palette_file, typed_palette},
-    sidecars::{derived_files, side_files},
+    registry::Fingerprint,
+    sidecars::{sidecars_read, stale_sidecars},
     sniff::{is_image, is_jpeg2000, is_tiff},
     whole_file::follow_links,
 };

@@ -259,8 +259,8 @@ pub(super) fn write<T: Stored>(out: &mut dyn Write, shape: [usize; 3], values: &
         .map_err(io_failure)
 }
 
-/// The last bytes of the headers that modeseek writes, by which it knows its own files. NumPy
-/// refuses an extra key and other readers refuse a comment, but all accept white space.
+/// The last bytes of a header. Any white space would do, and the tab keeps the bytes of arrays the
+/// same from one release to the next.
 const HEADER_END: &[u8] = b"\t\n";
 
 /// Returns the header for an image whose `shape` is its number of rows, columns and bands.
@@ -280,12 +280,4 @@ fn header_bytes(sample_type: SampleType, shape: [usize; 3]) -> Vec<u8> {
     let text = format!("{{'descr': '{order}{code}', 'fortran_order': False, 'shape': ({axes}), }}");
     let padded = format!("{text:0$}", usize::from(TEXT_BYTES) - HEADER_END.len());
     [MAGIC, &[1, 0, TEXT_BYTES, 0], padded.as_bytes(), HEADER_END].concat()
-}
-
-/// Returns whether a file that starts with the bytes in `head` is an array that modeseek wrote.
-pub(super) fn is_own_header(head: &[u8]) -> bool {
-    let mut rest = head;
-    head.starts_with(MAGIC)
-        && NpyHeader::read(&mut rest).is_ok()
-        && head[..head.len() - rest.len()].ends_with(HEADER_END)
 }

@@ -1,28 +1,34 @@
-//! An output file, which appears whole or not at all.
+//! An output file: checks that a format suits a result, calls the encoder, and puts the file in
+//! place atomically.
 
-use std::io::Write;
+use std::fmt;
+use std::io::{Cursor, Seek, Write};
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use super::drawing::encode_svg;
 use super::errors::{in_file, io_failure};
 use super::format::{Content, Format};
-use super::picture::{Fit, check_holds};
-use super::sink::Sink;
-use super::whole_file::ReadWriteSeek;
-use super::{
-    checksum, coco, encode_sheet, encode_sheet_pdf, encode_svg, encoders, npy, shapes, sidecars,
-    table, tiff,
-};
+use super::guard::Guard;
+use super::picture::{Conversion, check_holds};
+use super::registry::Fingerprint;
+use super::sheet::{encode_sheet, encode_sheet_pdf};
+use super::whole_file::{ReadWriteSeek, WholeFile};
+use super::{checksum, coco, encoders, npy, shapes, sidecars, table, tiff};
 use crate::describe::Regions;
 use crate::error::{Error, Result, ensure};
 use crate::raster::{Raster, SampleType, each_type};
 
-/// A path whose extension names a format that holds the intended content. [`save`](Self::save)
-/// takes that content from a pipeline, and the `write_` methods take what was made by hand.
+/// A file to write one result to. The extension of its path picks the format.
 ///
-/// Writing makes missing folders and replaces an existing file, whole or not at all. A symbolic
-/// link stays, and its target is written. A GeoPackage keeps its other layers. A raster's stale
-/// `.ovr`, `.aux.xml` and `.msk` are removed, and a place on a map that its format cannot hold goes
-/// into a new `.aux.xml`. Ask [`is_own_output`](super::is_own_output) first, to spare other files.
+/// [`save`](Self::save) takes the result from a pipeline, and the `write_` methods take a result
+/// that you made yourself.
+///
+/// Writing makes missing folders, and replaces an existing file whole or not at all. A symbolic
+/// link stays, and its target is written. A GeoPackage keeps its other layers. When a raster is
+/// written, the `.ovr`, `.aux.xml` and `.msk` sidecars of its path are removed, and georeferencing
+/// that the format cannot hold goes into a new `.aux.xml`. To spare files that were edited or that
+/// other programs wrote, ask [`is_own_output`](super::is_own_output) first.
 ///
 /// ```
 /// use modeseek::io::{Content, Output};
@@ -39,13 +45,40 @@ pub struct Output {
     path: PathBuf,
     pub(super) content: Content,
     pub(super) format: Format,
+    /// The file name that COCO annotations refer to.
     image_name: String,
+    /// Width and height of the file that COCO annotations refer to, if it was resized.
+    original_size: Option<[usize; 2]>,
     pub(super) jpeg_quality: u8,
+    guard: Guard,
     sink: Sink,
 }
 
+/// Where the bytes of an [`Output`] go. Clones share the buffer or the open file.
+#[derive(Clone)]
+enum Sink {
+    /// Each write makes a complete file.
+    File,
+    /// Each write replaces the bytes in this buffer.
+    Memory(Arc<Mutex<Vec<u8>>>),
+    /// Each write adds a page to a TIFF file, which is open from its first page on.
+    Pages(Arc<Mutex<Option<(WholeFile, tiff::Writer)>>>),
+}
+
+impl fmt::Debug for Sink {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        std::mem::discriminant(self).fmt(f)
+    }
+}
+
+/// Locks a mutex, even if a thread panicked while holding it.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
 impl Output {
-    /// Checks the extension. Nothing is written yet.
+    /// Creates an output for `content` at `path`. It only checks the extension, and writes nothing
+    /// yet.
     ///
     /// # Errors
     ///
@@ -53,9 +86,8 @@ impl Output {
     pub fn new(path: impl Into<PathBuf>, content: Content) -> Result<Self> {
         let path = path.into();
         // The painted picture as SVG is its shapes.
-        let is_svg = path
-            .extension()
-            .is_some_and(|own| own.eq_ignore_ascii_case("svg"));
+        let extension = path.extension().unwrap_or_default();
+        let is_svg = extension.eq_ignore_ascii_case("svg");
         let content = if content == Content::Image && is_svg {
             Content::Polygons
         } else {
@@ -69,25 +101,40 @@ impl Output {
             content,
             format,
             image_name: String::new(),
+            original_size: None,
             jpeg_quality: encoders::JPEG_QUALITY,
+            guard: Guard {
+                overwrite: true,
+                skip: false,
+            },
             sink: Sink::File,
         })
     }
 
-    /// Names the image that the results are of. COCO annotations state that name.
-    pub fn of_image(self, name: impl Into<String>) -> Self {
-        Self {
-            image_name: name.into(),
-            ..self
-        }
+    /// Sets the file name of the input image, which COCO annotations state.
+    pub fn of_image(mut self, name: impl Into<String>) -> Self {
+        self.image_name = name.into();
+        self
     }
 
-    /// Writes no file, and keeps the bytes for [`finish`](Self::finish). Errors then name no path.
+    /// Sets the size of the input image before it was resized. COCO annotations are scaled back to
+    /// that size, so that their masks fit the file named by [`of_image`](Self::of_image).
+    pub fn resized_from(mut self, width: usize, height: usize) -> Self {
+        self.original_size = Some([width, height]);
+        self
+    }
+
+    /// Sets the rule for a file that is in the way at the moment when this output is put in place.
+    #[doc(hidden)]
+    pub fn guarded(self, guard: Guard) -> Self {
+        Self { guard, ..self }
+    }
+
+    /// Makes the output keep its bytes for [`finish`](Self::finish), instead of writing a file.
+    /// Errors then name no path.
     pub fn in_memory(self) -> Self {
-        Self {
-            sink: Sink::Memory(Default::default()),
-            ..self
-        }
+        let sink = Sink::Memory(Arc::default());
+        Self { sink, ..self }
     }
 
     /// Makes each write a further page of one TIFF file, which appears at [`finish`](Self::finish).
@@ -103,23 +150,30 @@ impl Output {
             "{}: only TIFF holds several pages",
             self.path.display()
         );
-        Ok(Self {
-            sink: Sink::Stack(Default::default()),
-            ..self
-        })
+        let sink = Sink::Pages(Arc::default());
+        Ok(Self { sink, ..self })
     }
 
-    /// Ends an output [in pages](Self::in_pages), or returns what was written [in
-    /// memory](Self::in_memory).
+    /// Completes the file of an output [in pages](Self::in_pages), or returns the bytes of an
+    /// output [in memory](Self::in_memory). The bytes are empty for any other output.
     ///
     /// # Errors
     ///
     /// If the file cannot be written.
     pub fn finish(&self) -> Result<Vec<u8>> {
-        let finished = self.sink.finish(|out| self.complete(out, None));
-        finished.map_err(|error| self.named(error))
+        if let Sink::Pages(open) = &self.sink
+            && let Some((mut file, writer)) = lock(open).take()
+        {
+            let finished = writer.finish(&mut file);
+            (finished.and_then(|()| self.commit(file, None))).map_err(|error| self.named(error))?;
+        }
+        match &self.sink {
+            Sink::Memory(bytes) => Ok(std::mem::take(&mut lock(bytes))),
+            _ => Ok(Vec::new()),
+        }
     }
 
+    /// Puts the output's path in front of an error, unless no file is written.
     fn named(&self, error: Error) -> Error {
         match self.sink {
             Sink::Memory(_) => error,
@@ -127,40 +181,38 @@ impl Output {
         }
     }
 
-    /// Where it is written.
+    /// Returns the path that the output is written to.
     pub fn path(&self) -> &Path {
         &self.path
     }
 
-    /// What the results for `image` would lose in this format, as messages. Ask before the work is
-    /// done.
-    ///
-    /// # Errors
-    ///
-    /// If the format cannot hold the image, or the result would mislead.
-    pub fn losses(&self, image: &Raster) -> Result<Vec<String>> {
+    /// Returns a warning for each property of `image` that its results would lose in this format.
+    /// Fails if the format cannot hold the image at all, or the file would mislead.
+    pub(super) fn losses(&self, image: &Raster) -> Result<Vec<String>> {
         let mut losses = match (self.content.as_written(), self.format) {
             (Content::Image | Content::Outlines, Format::Npy) => npy_losses(image),
             (Content::Image | Content::Outlines, Format::Tiff) => tiff::losses(image),
-            (_, Format::GeoJson | Format::GeoPackage) => Vec::from_iter(shapes::place_loss(image)),
+            (_, Format::GeoJson | Format::GeoPackage) => {
+                Vec::from_iter(shapes::georeferencing_loss(image))
+            }
             (Content::Labels | Content::Stats | Content::Polygons | Content::Sheet, _) => {
                 Vec::new()
             }
             (Content::Outlines, format) => {
                 outline_losses(format, image).map_err(|error| self.named(error))?
             }
-            (_, format) => Fit::new(format, image)
+            (_, format) => Conversion::new(format, image)
                 .map_err(|error| self.named(error))?
                 .into_losses(),
         };
-        if self.drops_place(image) {
-            losses.push("georeferencing is dropped; .tif keeps it".into());
+        if self.drops_georeferencing(image) {
+            losses.push("the georeferencing is dropped; .tif keeps it".into());
         }
         Ok(losses)
     }
 
-    /// Whether the image has a place on a map that neither the file nor a side file can state.
-    fn drops_place(&self, image: &Raster) -> bool {
+    /// Whether `image` has georeferencing that neither this format nor a sidecar can hold.
+    fn drops_georeferencing(&self, image: &Raster) -> bool {
         let Some(geo) = &image.metadata.geo else {
             return false;
         };
@@ -175,6 +227,7 @@ impl Output {
         matches!(self.sink, Sink::Memory(_))
     }
 
+    /// Fails if this output is a 16-bit PNG of labels, and `count` is too large for it.
     pub(super) fn check_label_count(&self, count: usize) -> Result<()> {
         let is_narrow = (self.content, self.format) == (Content::Labels, Format::Png);
         ensure!(
@@ -186,7 +239,7 @@ impl Output {
         Ok(())
     }
 
-    /// Writes a picture.
+    /// Writes an image, converted to what the format can hold.
     ///
     /// # Errors
     ///
@@ -196,8 +249,9 @@ impl Output {
         self.write_picture(Content::Image, image)
     }
 
-    /// Writes the input with the borders drawn on it. TIFF and `.npy` keep its samples. Other
-    /// formats are for looking at, so there an image that is no photo is stretched to 8-bit RGB.
+    /// Writes the input with the borders of the regions drawn on it. TIFF and `.npy` keep the
+    /// input's samples. Other formats are for viewing, so in those an image that is not a photo is
+    /// stretched to 8-bit RGB.
     ///
     /// # Errors
     ///
@@ -214,62 +268,74 @@ impl Output {
         self.write_picture(Content::Outlines, &outlines)
     }
 
+    /// Writes `image` in this output's raster or array format. `content` must match the output's.
     fn write_picture(&self, content: Content, image: &Raster) -> Result<()> {
         match self.format {
             Format::Tiff => self.write_tiff(content, |tiff, out| tiff.add_image(out, image)),
-            Format::Npy => self.write(content, |out| {
+            Format::Npy => self.write(content, None, |out| {
                 let channels = image.bands() + usize::from(image.alpha.is_some());
                 let shape = [image.height(), image.width(), channels];
                 each_type!(&*image.interleaved(), values => npy::write(out, shape, values))
             }),
-            format => self.checked(content, || {
-                let fitted = Fit::new(format, image)?.apply(image);
-                self.sink.write(&self.path, |out| {
-                    // Frames in a pipe keep the three-line header that simple readers expect.
-                    if format.is_pnm() && self.is_in_memory() {
-                        return encoders::encode_pnm(out, &fitted, false);
-                    }
-                    encoders::encode(out, format, self.jpeg_quality, &fitted)?;
-                    self.complete(out, Some(&fitted))
+            format => {
+                let conversion =
+                    Conversion::new(format, image).map_err(|error| self.named(error))?;
+                let converted = conversion.apply(image);
+                self.write(content, Some(&converted), |out| match format.is_pnm() {
+                    true => encoders::encode_pnm(out, &converted, !self.is_bare_frame()),
+                    false => encoders::encode(out, format, self.jpeg_quality, &converted),
                 })
-            }),
+            }
         }
     }
 
-    /// A whole file, or in a stack its next page.
+    /// Whether this is a PNM frame for a pipe. It gets no checksum, since simple readers expect a
+    /// header of exactly three lines.
+    fn is_bare_frame(&self) -> bool {
+        self.format.is_pnm() && self.is_in_memory()
+    }
+
+    /// Writes a TIFF page with `add`: as a whole file, or as the next page of an output in pages.
     fn write_tiff(
         &self,
         content: Content,
         add: impl FnOnce(&mut tiff::Writer, &mut dyn ReadWriteSeek) -> Result<()>,
     ) -> Result<()> {
-        if let Sink::Stack(stack) = &self.sink {
-            return self.checked(content, || stack.add_page(&self.path, add));
+        if let Sink::Pages(open) = &self.sink {
+            return self.checked(content, || {
+                // The file is taken out, so that a page that fails discards it.
+                let (mut file, mut writer) = match lock(open).take() {
+                    Some(started) => started,
+                    None => (WholeFile::open(&self.path)?, tiff::Writer::default()),
+                };
+                add(&mut writer, &mut file)?;
+                *lock(open) = Some((file, writer));
+                Ok(())
+            });
         }
-        self.write(content, |out| {
+        self.write(content, None, |out| {
             let mut writer = tiff::Writer::default();
             add(&mut writer, out)?;
             writer.finish(out)
         })
     }
 
-    /// Writes the measurements. JSON also lists each region's neighbours.
+    /// Writes a table with one row of measurements per region. JSON also lists each region's
+    /// neighbours.
     ///
     /// # Errors
     ///
     /// If this output is not for [`Content::Stats`], or the file cannot be written.
     pub fn write_stats(&self, regions: &Regions) -> Result<()> {
-        self.write(Content::Stats, |out| {
-            if self.format == Format::Csv {
-                table::write_csv(out, regions)
-            } else {
-                table::write_json(out, regions)
-            }
+        self.write(Content::Stats, None, |out| match self.format {
+            Format::Csv => table::write_csv(out, regions),
+            _ => table::write_json(out, regions),
         })
     }
 
-    /// Writes one table of all the rows of `parts`, which are measurements that outputs of the same
-    /// format wrote [in memory](Self::in_memory). In CSV, a column that a part lacks is empty
-    /// there.
+    /// Joins several tables of measurements into one, and writes it. Each of `parts` holds the
+    /// bytes that an output of the same format wrote [in memory](Self::in_memory). In CSV, a column
+    /// that a part lacks is empty in that part's rows.
     ///
     /// # Errors
     ///
@@ -279,7 +345,7 @@ impl Output {
         &self,
         parts: impl Iterator<Item = std::io::Result<Vec<u8>>> + Clone,
     ) -> Result<()> {
-        self.write(Content::Stats, |out| {
+        self.write(Content::Stats, None, |out| {
             let joined = match self.format {
                 Format::Csv => table::join_csv(out, parts),
                 _ => table::join_json(out, parts),
@@ -288,8 +354,9 @@ impl Output {
         })
     }
 
-    /// Writes the polygons, which may stray `simplify` pixels: by default 1 in SVG, and 0 in
-    /// GeoJSON and GeoPackage. In `.json` they are COCO annotations, whose masks are exact.
+    /// Writes one shape per region. Its border may deviate from the pixel edges by `simplify`
+    /// pixels: by default 1 in SVG, and 0 in GeoJSON and GeoPackage. A `.json` file gets COCO
+    /// annotations, whose masks are always exact.
     ///
     /// # Errors
     ///
@@ -301,14 +368,23 @@ impl Output {
             && !self.is_in_memory()
             && super::geopackage::has_other_layers(&self.path)
         {
-            let update = || super::geopackage::update(&self.path, regions, simplify.unwrap_or(0.0));
+            let may_replace = || self.guard.decide(&self.path);
+            let simplify = simplify.unwrap_or(0.0);
+            let update = || super::geopackage::update(&self.path, regions, simplify, may_replace);
             return self.checked(Content::Polygons, update);
         }
-        self.write(Content::Polygons, |out| match self.format {
-            Format::Svg => write_text(out, &encode_svg(regions, simplify)?),
+        self.write(Content::Polygons, None, |out| match self.format {
+            Format::Svg => write_bytes(out, encode_svg(regions, simplify)?),
             #[cfg(feature = "geopackage")]
             Format::GeoPackage => super::geopackage::write(out, regions, simplify.unwrap_or(0.0)),
-            Format::Coco => coco::write(out, regions, &self.image_name),
+            Format::Coco => match self.original_size {
+                Some(size) => coco::write(
+                    out,
+                    &coco::scaled(regions.labels(), size)?,
+                    &self.image_name,
+                ),
+                None => coco::write(out, regions.labels(), &self.image_name),
+            },
             _ => shapes::write_geojson(out, regions, simplify.unwrap_or(0.0)),
         })
     }
@@ -317,18 +393,16 @@ impl Output {
     ///
     /// # Errors
     ///
-    /// If this output is not for [`Content::Sheet`], the regions have no inks, or the file cannot
+    /// If this output is not for [`Content::Sheet`], the regions have no palette, or the file cannot
     /// be written.
     pub fn write_sheet(&self, regions: &Regions) -> Result<()> {
-        self.write(Content::Sheet, |out| match self.format {
-            Format::Pdf => out
-                .write_all(&encode_sheet_pdf(regions)?)
-                .map_err(io_failure),
-            _ => write_text(out, &encode_sheet(regions)?),
+        self.write(Content::Sheet, None, |out| match self.format {
+            Format::Pdf => write_bytes(out, encode_sheet_pdf(regions)?),
+            _ => write_bytes(out, encode_sheet(regions)?),
         })
     }
 
-    /// Writes the labels: 16-bit in PNG, and otherwise 32-bit.
+    /// Writes the label of each pixel, with 16 bits in PNG and 32 bits in other formats.
     ///
     /// # Errors
     ///
@@ -336,15 +410,14 @@ impl Output {
     /// the file cannot be written.
     pub fn write_labels(&self, regions: &Regions) -> Result<()> {
         let labels = regions.labels();
-        let width = labels.width();
-        let height = labels.height();
+        let (width, height) = (labels.width(), labels.height());
         self.check_label_count(labels.number(labels.count() as u32) as usize)?;
         let numbers = labels.numbers();
         match self.format {
             Format::Tiff => self.write_tiff(Content::Labels, |tiff, out| {
                 tiff.add_labels(out, regions.image(), &numbers)
             }),
-            Format::Npy => self.write(Content::Labels, |out| {
+            Format::Npy => self.write(Content::Labels, None, |out| {
                 npy::write(out, [height, width, 1], &numbers)
             }),
             _ => {
@@ -356,31 +429,50 @@ impl Output {
         }
     }
 
+    /// Runs `encode` into the sink, and completes the file. `georeferenced` is the image being
+    /// written, if the format needs a sidecar for its georeferencing.
     fn write(
         &self,
         content: Content,
+        georeferenced: Option<&Raster>,
         encode: impl FnOnce(&mut dyn ReadWriteSeek) -> Result<()>,
     ) -> Result<()> {
         self.checked(content, || {
-            self.sink.write(&self.path, |out| {
-                encode(out)?;
-                self.complete(out, None)
-            })
+            let Sink::Memory(bytes) = &self.sink else {
+                let mut file = WholeFile::open(&self.path)?;
+                encode(&mut file)?;
+                return self.commit(file, georeferenced);
+            };
+            let mut out = Cursor::new(Vec::new());
+            encode(&mut out)?;
+            if self.format.needs_sealing() && !self.is_bare_frame() {
+                checksum::seal(&mut out).map_err(io_failure)?;
+            }
+            *lock(bytes) = out.into_inner();
+            Ok(())
         })
     }
 
-    /// The last steps before a file appears. `placed` is a picture whose format cannot hold its
-    /// place on a map.
-    fn complete(&self, out: &mut dyn ReadWriteSeek, placed: Option<&Raster>) -> Result<()> {
-        if self.format.is_sealed() {
-            checksum::seal(out).map_err(io_failure)?;
+    /// Stores the checksum of an encoded file, and puts the file and its sidecar in place, unless
+    /// the guard finds another file in the way.
+    fn commit(&self, mut file: WholeFile, georeferenced: Option<&Raster>) -> Result<()> {
+        if self.format.needs_sealing() {
+            checksum::seal(&mut file).map_err(io_failure)?;
+        } else if self.format.needs_registering() {
+            file.rewind().map_err(io_failure)?;
+            let fingerprint = Fingerprint::new(&self.path, &mut file).map_err(io_failure)?;
+            fingerprint.register();
         }
-        if self.format.is_raster() && !self.is_in_memory() {
-            sidecars::replace(&self.path, placed)?;
-        }
-        Ok(())
+        file.commit_if(|| {
+            let may_replace = self.guard.decide(&self.path)?;
+            if may_replace && self.format.is_raster() {
+                sidecars::replace(&self.path, georeferenced)?;
+            }
+            Ok(may_replace)
+        })
     }
 
+    /// Runs `write` if this output is meant for `content`, and names the path in any error.
     fn checked(&self, content: Content, write: impl FnOnce() -> Result<()>) -> Result<()> {
         let checked = || {
             ensure!(
@@ -395,10 +487,11 @@ impl Output {
     }
 }
 
-fn write_text(mut out: impl Write, text: &str) -> Result<()> {
-    out.write_all(text.as_bytes()).map_err(io_failure)
+fn write_bytes(mut out: impl Write, bytes: impl AsRef<[u8]>) -> Result<()> {
+    out.write_all(bytes.as_ref()).map_err(io_failure)
 }
 
+/// Returns a warning if `image` has pixels without data, and no value that marks them in an array.
 fn npy_losses(image: &Raster) -> Vec<String> {
     let is_unmarked =
         image.needs_alpha_for_no_data() && image.mask().is_some_and(|mask| mask.contains(&false));
@@ -410,27 +503,15 @@ fn npy_losses(image: &Raster) -> Vec<String> {
     vec![loss.into()]
 }
 
-/// What outlines lose in a format that is for looking at.
+/// Returns warnings about what the outlines of `image` lose in a format for viewing, such as PNG.
 fn outline_losses(format: Format, image: &Raster) -> Result<Vec<String>> {
     let is_grey_photo = image.bands() == 1
         && (image.metadata.white.is_some() || image.sample_type() == SampleType::U8);
     let is_viewable = image.is_rgb() || is_grey_photo;
-    if is_viewable && let Ok(fit) = Fit::new(format, image) {
-        return Ok(fit.into_losses());
+    if is_viewable && let Ok(conversion) = Conversion::new(format, image) {
+        return Ok(conversion.into_losses());
     }
     check_holds(format, image, 3)?;
     let loss = "outlines are drawn on a copy stretched to 8-bit RGB; .tif keeps the samples";
     Ok(vec![loss.into()])
-}
-
-/// The bytes of a PNG file, and what the picture lost in it.
-///
-/// # Errors
-///
-/// If PNG cannot hold the image's samples.
-pub fn encode_png(image: &Raster) -> Result<(Vec<u8>, Vec<String>)> {
-    let fit = Fit::new(Format::Png, image)?;
-    let mut bytes = Vec::new();
-    encoders::encode_png(&mut bytes, &fit.apply(image))?;
-    Ok((checksum::sealed(bytes), fit.into_losses()))
 }

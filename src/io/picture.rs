@@ -1,4 +1,5 @@
-//! Fitting an image to the formats that hold only grey or RGB, and what it loses in each.
+//! Converting an image for the formats that hold only grey or RGB in 8 or 16 bits, and listing what
+//! it loses on the way.
 
 use std::sync::Arc;
 
@@ -6,36 +7,32 @@ use super::format::Format;
 use crate::error::{Result, ensure};
 use crate::raster::{Frame, Overshoot, Raster, SampleType, Samples};
 
-/// What a format can hold.
-struct Capacity {
+/// The bit depth, transparency and size that an image format can hold.
+struct FormatLimits {
     holds_16_bits: bool,
     holds_alpha: bool,
+    /// Largest width or height, in pixels.
     longest_side: usize,
 }
 
-impl Capacity {
+impl FormatLimits {
     fn of(format: Format) -> Self {
+        use Format::*;
         let longest_side = match format {
-            Format::Png | Format::Bmp => i32::MAX as usize,
-            Format::Jpeg | Format::Gif => 65535,
-            Format::WebP => 16383,
+            Png | Bmp => i32::MAX as usize,
+            Jpeg | Gif => 65535,
+            WebP => 16383,
             _ => usize::MAX,
         };
         Self {
-            holds_16_bits: !matches!(
-                format,
-                Format::Jpeg | Format::WebP | Format::Gif | Format::Bmp
-            ),
-            holds_alpha: matches!(
-                format,
-                Format::Png | Format::WebP | Format::Gif | Format::Bmp
-            ),
+            holds_16_bits: !matches!(format, Jpeg | WebP | Gif | Bmp),
+            holds_alpha: matches!(format, Png | WebP | Gif | Bmp),
             longest_side,
         }
     }
 
-    /// Whether the samples with data lie between black and white, so that writing clips little or
-    /// nothing.
+    /// Whether the samples of `image` lie between black and white, so that writing them clips
+    /// little or nothing. Only pixels that are `valid` count, and `None` means all.
     fn holds_samples(&self, image: &Raster, every_band: &[usize], valid: Option<&[bool]>) -> bool {
         let source = image.sample_type();
         if known_white(image).is_some() || matches!(source, SampleType::U8 | SampleType::U16) {
@@ -52,14 +49,14 @@ impl Capacity {
     }
 }
 
-/// The value of white, if the caller or the file stated one.
+/// Returns the sample value that means white, if the caller or the input file stated one.
 fn known_white(image: &Raster) -> Option<f64> {
     image.metadata.white.or(image.metadata.full_scale)
 }
 
-/// That the format holds a picture of this image's size, with so many bands.
+/// Fails unless `format` can hold an image of the size of `image` with this number of `bands`.
 pub(super) fn check_holds(format: Format, image: &Raster, bands: usize) -> Result<()> {
-    let longest = Capacity::of(format).longest_side;
+    let longest = FormatLimits::of(format).longest_side;
     ensure!(
         image.width().max(image.height()) <= longest,
         Io,
@@ -68,39 +65,43 @@ pub(super) fn check_holds(format: Format, image: &Raster, bands: usize) -> Resul
     ensure!(
         format != Format::Pgm || bands == 1,
         Io,
-        ".pgm holds one band, and the picture has {bands}; use .ppm or .tif"
+        ".pgm holds one band, and the image has {bands}; use .ppm or .tif"
     );
     Ok(())
 }
 
-/// How an image is fitted to a format.
-pub(super) struct Fit {
+/// The conversion of one image to the sample type and bands that a format can hold.
+pub(super) struct Conversion {
     format: Format,
     sample_type: SampleType,
-    /// What each sample is multiplied by.
+    /// The factor that each sample is multiplied by.
     scale: f64,
-    /// The largest value of a PNM that keeps its input's.
+    /// The maximum value to state in a PNM header, when the input's own maximum is kept.
     full_scale: Option<f64>,
+    /// Number of bands after the conversion, 1 or 3.
     bands: usize,
     keeps_alpha: bool,
+    /// Warnings about what the image loses.
     losses: Vec<String>,
 }
 
-impl Fit {
+impl Conversion {
+    /// Chooses the conversion of `image` for `format`. Fails if the format cannot hold the image's
+    /// size, or would misrepresent its values.
     pub fn new(format: Format, image: &Raster) -> Result<Self> {
         check_holds(format, image, image.bands())?;
-        let capacity = Capacity::of(format);
+        let limits = FormatLimits::of(format);
         let every_band: Vec<usize> = (0..image.bands()).collect();
         let valid = image.validity(&every_band);
         let source = image.sample_type();
         ensure!(
-            capacity.holds_samples(image, &every_band, valid.as_deref()),
+            limits.holds_samples(image, &every_band, valid.as_deref()),
             Io,
             "this format cannot hold the image's {source:?} samples; \
              use .tif or .npy, or give the value of white"
         );
 
-        let sample_type = if capacity.holds_16_bits && source != SampleType::U8 {
+        let sample_type = if limits.holds_16_bits && source != SampleType::U8 {
             SampleType::U16
         } else {
             SampleType::U8
@@ -112,7 +113,7 @@ impl Fit {
             Some(_) if full_scale.is_some() => 1.0,
             Some(white) => sample_type.white() / white,
             None if source.is_float() => sample_type.white(),
-            None if capacity.holds_16_bits => 1.0,
+            None if limits.holds_16_bits => 1.0,
             None => sample_type.white() / source.white(),
         };
         let holds_grey = matches!(
@@ -120,28 +121,30 @@ impl Fit {
             Format::Png | Format::Jpeg | Format::Pgm | Format::Pnm
         );
         let stays_grey = holds_grey && image.bands() == 1;
-        let mut fit = Self {
+        let mut conversion = Self {
             format,
             sample_type,
             scale,
             full_scale,
             bands: if stays_grey { 1 } else { 3 },
-            keeps_alpha: capacity.holds_alpha,
+            keeps_alpha: limits.holds_alpha,
             losses: Vec::new(),
         };
-        fit.losses = fit.find_losses(image, valid.is_some());
-        Ok(fit)
+        conversion.losses = conversion.find_losses(image, valid.is_some());
+        Ok(conversion)
     }
 
-    /// What the image loses, as messages.
+    /// Returns warnings about what the image loses in the conversion.
     pub fn into_losses(self) -> Vec<String> {
         self.losses
     }
 
+    /// Lists what `image` loses in the conversion. `lacks_data` says that some pixels may have no
+    /// data.
     fn find_losses(&self, image: &Raster, lacks_data: bool) -> Vec<String> {
         let mut losses = Vec::new();
         let source = image.sample_type();
-        // A scan of one bit or four is a picture, and its values mean nothing else.
+        // Stretching a scan of 1 or 4 bits to 8 loses nothing, as its values are only shades.
         let fills_bytes = source == SampleType::U8 && image.metadata.white.is_none();
         if self.scale != 1.0 && !fills_bytes {
             let bits = match self.sample_type {
@@ -164,7 +167,7 @@ impl Fit {
             ));
         }
         if !self.keeps_alpha && (!is_opaque(image) || lacks_data && !image.samples_mark_no_data()) {
-            losses.push("what is transparent is laid on white; .png and .tif keep alpha".into());
+            losses.push("transparent pixels are laid on white; .png and .tif keep alpha".into());
         } else if !self.keeps_alpha && lacks_data {
             losses.push(
                 "this format cannot mark pixels with no data, so they are written as zero; \
@@ -178,7 +181,8 @@ impl Fit {
         losses
     }
 
-    /// The image in the format's sample type and bands.
+    /// Returns `image` with the format's sample type and bands, and with alpha if the format has
+    /// it.
     fn convert(&self, image: &Raster) -> Raster {
         let is_exact = self.sample_type == image.sample_type()
             && self.bands == image.bands()
@@ -205,14 +209,15 @@ impl Fit {
         }
     }
 
-    /// Grey fills every band. A missing band and a pixel with no data are zero. Where alpha is
-    /// dropped, the picture lies on white, as a viewer or a printer shows it.
+    /// Returns the converted colour samples. A grey image fills every band, and a missing band or a
+    /// pixel with no data is zero. If alpha is dropped, the image is composited on white, as a
+    /// viewer or a printer would show it.
     fn convert_samples(&self, image: &Raster) -> Samples {
         let bands = image.bands();
         let mask = image.mask();
         let white = image.white();
         let with_alpha = (!self.keeps_alpha).then(|| image.with_alpha_for_no_data());
-        let dropped_alpha = with_alpha.as_ref().and_then(|own| own.alpha.as_deref());
+        let dropped_alpha = with_alpha.as_ref().and_then(|image| image.alpha.as_deref());
         let level = |index: usize| {
             let pixel = index / self.bands;
             let band = if bands == 1 { 0 } else { index % self.bands };
@@ -240,6 +245,7 @@ impl Fit {
         Samples::from_values(self.sample_type, values)
     }
 
+    /// Rescales an alpha channel from the `source` sample type to the format's.
     fn convert_alpha(&self, alpha: &Samples, source: SampleType) -> Samples {
         let scale = self.sample_type.white() / source.white();
         // Alpha just above 0 must not round to 0, which would mean no data.
@@ -254,7 +260,8 @@ impl Fit {
         Samples::from_values(self.sample_type, values)
     }
 
-    /// The image as the encoder takes it.
+    /// Returns `source` ready for the encoder. Its colours are converted to sRGB if the format
+    /// cannot carry its ICC profile.
     pub fn apply(&self, source: &Raster) -> Raster {
         let mut image = self.convert(source);
         let holds_profile = matches!(self.format, Format::Png | Format::Jpeg | Format::WebP)
@@ -266,6 +273,7 @@ impl Fit {
     }
 }
 
+/// Whether the image has no alpha channel, or one that is fully opaque.
 fn is_opaque(image: &Raster) -> bool {
     let Some(alpha) = &image.alpha else {
         return true;

@@ -1,5 +1,5 @@
-//! Files that follow one another in one stream, as video programs pipe their frames. A lone file is
-//! a series of one.
+//! Splitting a stream into the image files that follow one another in it, as video programs pipe
+//! their frames. A single file is a series of one.
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Cursor, Read, Seek, SeekFrom};
@@ -8,14 +8,17 @@ use super::errors::unreadable;
 use super::sniff::{self, Kind};
 use crate::error::{Error, Result, ensure};
 
-/// The most that is taken from a stream at a time.
+/// Largest number of bytes that one read takes from a stream. It is the size of a pipe's buffer on
+/// Linux.
 const READ_BYTES: usize = 1 << 16;
-/// So many blanks or zeros may lie between two files.
-const MOST_PADDING: u64 = 1 << 12;
+/// Largest number of white space or zero bytes that are skipped between two files. It was set by
+/// hand.
+const MAX_PADDING_BYTES: u64 = 1 << 12;
 
-/// Bytes that can be read in any order.
-pub(super) trait Source: BufRead + Seek {
-    /// The bytes from `start` to `end`, or else to the last. No earlier ones are needed again.
+/// A file, a buffer or a stream whose bytes can be read in any order.
+pub(super) trait ByteSource: BufRead + Seek {
+    /// Returns the bytes from offset `start` up to `end`, or up to the end of the source if that is
+    /// `None`. The source may then forget all bytes before `end`.
     fn take_range(&mut self, start: u64, end: Option<u64>) -> io::Result<Vec<u8>> {
         self.seek(SeekFrom::Start(start))?;
         let mut bytes = Vec::new();
@@ -25,12 +28,13 @@ pub(super) trait Source: BufRead + Seek {
     }
 }
 
-impl Source for BufReader<File> {}
+impl ByteSource for BufReader<File> {}
 
-impl Source for Cursor<&[u8]> {}
+impl ByteSource for Cursor<&[u8]> {}
 
-/// The format of the file at the start of `source`.
-pub(super) fn first_kind(mut source: &mut dyn Source) -> Result<Kind> {
+/// Returns the format of the file at the current position of `source`. Fails if there are no bytes,
+/// or they are in no known format.
+pub(super) fn first_kind(mut source: &mut dyn ByteSource) -> Result<Kind> {
     ensure!(
         !source.fill_buf().map_err(unreadable)?.is_empty(),
         InvalidInput,
@@ -45,25 +49,27 @@ pub(super) fn first_kind(mut source: &mut dyn Source) -> Result<Kind> {
     })
 }
 
-/// What follows a file.
+/// What comes after the end of an image file in a stream.
 #[derive(Clone, Copy)]
 pub(super) enum Sequel {
+    /// The stream ends, or it is not known where the file ends.
     Nothing,
-    /// Another, from this offset on.
+    /// Another image file, with its offset in the stream and its format.
     File(u64, Kind),
-    /// Bytes that start no picture.
+    /// Bytes that are not the start of an image.
     Other,
 }
 
 impl Sequel {
-    /// Of the file that ends at this offset, if that is known.
-    pub fn after(mut source: &mut dyn Source, end: Option<u64>) -> Result<Self> {
+    /// Looks at what follows the file that ends at offset `end`, and skips any padding. `end` is
+    /// `None` if the file's length is not known.
+    pub fn after(mut source: &mut dyn ByteSource, end: Option<u64>) -> Result<Self> {
         let Some(end) = end else {
             return Ok(Self::Nothing);
         };
         let mut find = || {
             source.seek(SeekFrom::Start(end))?;
-            for start in (end..).take(MOST_PADDING as usize) {
+            for start in (end..).take(MAX_PADDING_BYTES as usize) {
                 if let Some(kind) = sniff::kind_of(&mut source)? {
                     return Ok(Self::File(start, kind));
                 }
@@ -83,25 +89,27 @@ impl Sequel {
     }
 }
 
-/// A stream that keeps what it has read, until that is taken.
+/// A stream, such as a pipe, that is made seekable by keeping the bytes read from it until
+/// [`take_range`](ByteSource::take_range) takes them.
 pub(super) struct Rewindable<'a> {
     stream: Box<dyn Read + 'a>,
+    /// The bytes that were read from the stream and not yet taken.
     held: Cursor<Vec<u8>>,
-    /// The offset in the stream of the first byte that is held.
-    passed: u64,
+    /// The offset in the stream of the first byte of `held`.
+    held_start: u64,
 }
 
 impl<'a> Rewindable<'a> {
-    /// `held` is what was read already.
+    /// Wraps `stream`. `held` holds any bytes that were already read from its start.
     pub fn new(held: Vec<u8>, stream: impl Read + 'a) -> Self {
         Self {
             stream: Box::new(stream),
             held: Cursor::new(held),
-            passed: 0,
+            held_start: 0,
         }
     }
 
-    /// Holds at least this many bytes, unless the stream ends before.
+    /// Reads from the stream until `len` bytes are held, or the stream ends.
     fn hold(&mut self, len: u64) -> io::Result<()> {
         let held = self.held.get_mut();
         let missing = len.saturating_sub(held.len() as u64);
@@ -110,15 +118,15 @@ impl<'a> Rewindable<'a> {
     }
 }
 
-impl Source for Rewindable<'_> {
+impl ByteSource for Rewindable<'_> {
     fn take_range(&mut self, start: u64, end: Option<u64>) -> io::Result<Vec<u8>> {
-        let wanted = end.map_or(u64::MAX, |end| end - self.passed);
+        let wanted = end.map_or(u64::MAX, |end| end - self.held_start);
         self.hold(wanted)?;
         let mut bytes = std::mem::take(&mut self.held).into_inner();
         let len = wanted.min(bytes.len() as u64);
         self.held = Cursor::new(bytes.split_off(len as usize));
-        bytes.drain(..(start - self.passed) as usize);
-        self.passed += len;
+        bytes.drain(..(start - self.held_start) as usize);
+        self.held_start += len;
         Ok(bytes)
     }
 }
@@ -150,10 +158,10 @@ impl Read for Rewindable<'_> {
 impl Seek for Rewindable<'_> {
     fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
         let within = match to {
-            SeekFrom::Start(offset) => SeekFrom::Start(offset.saturating_sub(self.passed)),
+            SeekFrom::Start(offset) => SeekFrom::Start(offset.saturating_sub(self.held_start)),
             SeekFrom::End(_) => self.hold(u64::MAX).map(|()| to)?,
             SeekFrom::Current(_) => to,
         };
-        Ok(self.held.seek(within)?.saturating_add(self.passed))
+        Ok(self.held.seek(within)?.saturating_add(self.held_start))
     }
 }

@@ -1,4 +1,4 @@
-//! Writing polygons as GeoJSON.
+//! Writing polygons as GeoJSON, and the conversion to map coordinates that GeoPackage shares.
 
 use std::io::Write;
 
@@ -8,17 +8,19 @@ use serde_json::{Value, json};
 use super::checksum::BLANK_CHECKSUM;
 use super::crs::Crs;
 use super::errors::io_failure;
-use super::table::Row;
+use super::table::TableRow;
 use crate::describe::{Polygon, Regions};
 use crate::error::Result;
 use crate::raster::{Raster, Transform};
 
 /// The EPSG code of WGS 84.
 const WGS_84: u16 = 4326;
+/// Well-known text for map coordinates in an unknown system, which keeps GDAL from taking them for
+/// degrees.
 const UNKNOWN_SYSTEM: &str = r#"LOCAL_CS["unknown",UNIT["metre",1]]"#;
 
-// The geojson crate would hold every point and property as a value of its own, which a million
-// regions cannot afford.
+/// The top level of a GeoJSON file. The geojson crate is not used, since it would hold every point
+/// and property as a separate value, which takes too much memory for a million regions.
 #[derive(Serialize)]
 #[serde(tag = "type")]
 struct FeatureCollection<'a> {
@@ -28,13 +30,15 @@ struct FeatureCollection<'a> {
     features: Vec<Feature<'a>>,
 }
 
+/// One region in GeoJSON, with its measurements as properties.
 #[derive(Serialize)]
 #[serde(tag = "type")]
 struct Feature<'a> {
-    properties: Row<'a>,
+    properties: TableRow<'a>,
     geometry: Geometry,
 }
 
+/// The rings of a region, exterior first, or a list of those if the region has several pieces.
 #[derive(Serialize)]
 #[serde(tag = "type", content = "coordinates")]
 enum Geometry {
@@ -42,23 +46,25 @@ enum Geometry {
     MultiPolygon(Vec<Vec<Vec<[f64; 2]>>>),
 }
 
+/// Returns each connected piece of a region's polygon.
 pub(super) fn pieces(polygon: &Polygon) -> impl Iterator<Item = &Polygon> {
     std::iter::once(polygon).chain(polygon.further_pieces())
 }
 
+/// Returns the exterior ring of one piece of a polygon, followed by its holes.
 pub(super) fn rings(polygon: &Polygon) -> impl Iterator<Item = &[[f64; 2]]> {
     [polygon.exterior()]
         .into_iter()
         .chain(polygon.holes().iter().map(Vec::as_slice))
 }
 
-/// What polygons cannot say about where `image` lies.
-pub(super) fn place_loss(image: &Raster) -> Option<String> {
+/// Returns a warning if `image` has georeferencing that its polygons cannot carry in full.
+pub(super) fn georeferencing_loss(image: &Raster) -> Option<String> {
     let geo = image.metadata.geo.as_ref()?;
     let loss = match (geo.transform(), Crs::of(geo)) {
         (None, _) => {
-            "the image is not placed on a regular grid, so the polygons are in pixels; \
-             warp it first"
+            "the image has no geotransform, so the polygons are in pixels; \
+             warp it to a regular grid first, as gdalwarp does"
         }
         (_, None) => "the coordinate system is not known; assign it with ogr2ogr -a_srs",
         _ => return None,
@@ -66,10 +72,12 @@ pub(super) fn place_loss(image: &Raster) -> Option<String> {
     Some(loss.into())
 }
 
-pub(super) fn on_map(ring: &[[f64; 2]], transform: Option<Transform>) -> Vec<[f64; 2]> {
+/// Converts a ring from pixels to map coordinates, and keeps its winding order. With no `transform`
+/// it stays in pixels.
+pub(super) fn to_map_coordinates(ring: &[[f64; 2]], transform: Option<Transform>) -> Vec<[f64; 2]> {
     match transform {
         None => ring.to_vec(),
-        // A map that mirrors would turn the ring the wrong way round.
+        // A transform that mirrors would turn the ring the wrong way round.
         Some(map) if map.determinant() < 0.0 => {
             ring.iter().rev().map(|&point| map.apply(point)).collect()
         }
@@ -77,13 +85,18 @@ pub(super) fn on_map(ring: &[[f64; 2]], transform: Option<Transform>) -> Vec<[f6
     }
 }
 
+/// Writes one feature per region. Borders may deviate from the pixel edges by `simplify` pixels.
 pub(super) fn write_geojson(out: impl Write, regions: &Regions, simplify: f64) -> Result<()> {
     let geo = regions.image().metadata.geo.as_ref();
     let transform = geo.and_then(|geo| geo.transform());
     let (columns, polygons) = rayon::join(|| regions.stats(), || regions.polygons(simplify));
-    let coordinates = |piece: &Polygon| rings(piece).map(|ring| on_map(ring, transform)).collect();
+    let coordinates = |piece: &Polygon| {
+        rings(piece)
+            .map(|ring| to_map_coordinates(ring, transform))
+            .collect()
+    };
     let feature = |(index, polygon): (usize, Polygon)| Feature {
-        properties: Row::new(&columns, index),
+        properties: TableRow::new(&columns, index),
         geometry: match polygon.further_pieces() {
             [] => Geometry::Polygon(coordinates(&polygon)),
             _ => Geometry::MultiPolygon(pieces(&polygon).map(coordinates).collect()),
@@ -98,7 +111,8 @@ pub(super) fn write_geojson(out: impl Write, regions: &Regions, simplify: f64) -
     serde_json::to_writer(out, &collection).map_err(io_failure)
 }
 
-/// `None` for polygons in pixels.
+/// Returns the name of the image's coordinate system for GeoJSON's `crs` member. Returns `None` if
+/// the polygons are in pixels, or if the system is unknown and could be degrees.
 fn crs_name(image: &Raster) -> Option<String> {
     let geo = image.metadata.geo.as_ref()?;
     let transform = geo.transform()?;

@@ -1,4 +1,4 @@
-//! A paint-by-numbers sheet as SVG or PDF.
+//! Writing a paint-by-numbers sheet as SVG or PDF. Its layout comes from `describe::sheet`.
 
 use std::io::Write;
 
@@ -10,24 +10,26 @@ use svg::Document;
 use svg::node::element::{Group, Path, Rectangle, Text};
 
 use super::checksum::{BLANK_CHECKSUM, sealed};
-use super::drawing::{in_millimetres, marked_text, path_data, short};
+use super::drawing::{in_millimetres, path_data, sealed_text, to_thousandths};
 use super::errors::io_failure;
 use crate::describe::Regions;
 use crate::describe::sheet::{Caption, Swatch};
 use crate::error::Result;
 use crate::options::palette::hex;
 
-/// In millimetres.
+/// Width of the outlines of areas and swatches, in millimetres. It was set by hand.
 const LINE_WIDTH: f64 = 0.2;
+/// Width, in millimetres, of the line to a number that stands beside its area. It was set by hand.
 const POINTER_WIDTH: f64 = 0.1;
-/// A grey that paint covers.
+/// The grey level of lines and numbers. It was set by hand, light enough for paint to cover it.
 const PENCIL: u8 = 0x70;
 
-/// A paint-by-numbers sheet as the text of an SVG file: blank areas with the numbers of their inks,
-/// over a legend. Neighbours of one ink are one area.
+/// Returns a paint-by-numbers sheet as the text of an SVG file: blank areas, each with the number
+/// of its palette colour, above a legend. Neighbours of one colour form one area.
 ///
-/// It has the size of the [paper](crate::Options::paper). Without any it is as large as its smallest
-/// number needs, up to A1, and past that a number stands beside its area.
+/// The sheet has the size of the [paper](crate::Options::paper). If none was chosen, it is as large
+/// as its smallest number needs to be legible, up to A1. Beyond that, a number that does not fit
+/// stands beside its area.
 ///
 /// # Errors
 ///
@@ -47,68 +49,57 @@ pub fn encode_sheet(regions: &Regions) -> Result<String> {
     };
     let text = |caption: &Caption| {
         Text::new(&caption.text)
-            .set("x", short(caption.place.x))
-            .set("y", short(caption.place.y))
-            .set("font-size", short(caption.font_size))
+            .set("x", to_thousandths(caption.place.x))
+            .set("y", to_thousandths(caption.place.y))
+            .set("font-size", to_thousandths(caption.font_size))
     };
-    let with_swatch = |legend: Group,
-                       Swatch {
-                           square,
-                           color,
-                           caption,
-                       }: &Swatch| {
+    let with_swatch = |legend: Group, swatch: &Swatch| {
+        let square = swatch.square;
         let square = Rectangle::new()
-            .set("x", short(square.x0))
-            .set("y", short(square.y0))
-            .set("width", short(square.width()))
-            .set("height", short(square.height()));
-        let square = square
-            .set("fill", hex(*color))
+            .set("x", to_thousandths(square.x0))
+            .set("y", to_thousandths(square.y0))
+            .set("width", to_thousandths(square.width()))
+            .set("height", to_thousandths(square.height()))
+            .set("fill", hex(swatch.color))
             .set("stroke", &*pencil)
             .set("stroke-width", LINE_WIDTH);
-        legend.add(square).add(text(caption))
+        legend.add(square).add(text(&swatch.caption))
     };
     let numbers = Group::new()
         .set("id", "numbers")
         .set("fill", &*pencil)
         .set("text-anchor", "middle");
-    let [width, height] = sheet.size.map(short);
+    let legend = Group::new().set("id", "legend");
+    let paper = Rectangle::new().set("width", "100%").set("height", "100%");
+    let [width, height] = sheet.size.map(to_thousandths);
     let document = in_millimetres(Document::new(), sheet.size)
         .set("viewBox", (0, 0, width, height))
         .set("font-family", "Helvetica, Arial, sans-serif")
-        .add(
-            Rectangle::new()
-                .set("width", "100%")
-                .set("height", "100%")
-                .set("fill", "white"),
-        )
+        .add(paper.set("fill", "white"))
         .add(lines("areas", &sheet.outlines, LINE_WIDTH))
         .add(lines("pointers", &sheet.pointers, POINTER_WIDTH))
         .add(sheet.numbers.iter().map(text).fold(numbers, Group::add))
-        .add(
-            sheet
-                .legend
-                .iter()
-                .fold(Group::new().set("id", "legend"), with_swatch),
-        );
-    Ok(marked_text(&document))
+        .add(sheet.legend.iter().fold(legend, with_swatch));
+    Ok(sealed_text(&document))
 }
 
-/// In the letters of the font that every reader of PDF has. `None` if it lacks one.
+/// Encodes text for Helvetica, which every PDF reader has. Returns `None` if the text has a
+/// character outside Windows-1252.
 pub(super) fn in_standard_font(text: &str) -> Option<Vec<u8>> {
     let (bytes, _, lacks_one) = encoding_rs::WINDOWS_1252.encode(text);
     (!lacks_one).then(|| bytes.into())
 }
 
-/// The same [sheet](encode_sheet) as the bytes of a PDF file. The legend leaves out any word that is
-/// not in Western European letters.
+/// Returns a [paint-by-numbers sheet](encode_sheet) as the bytes of a PDF file. The legend leaves
+/// out any word that is not in Western European letters.
 ///
 /// # Errors
 ///
-/// As [`encode_sheet`].
+/// If the regions have neither [colours](Regions::with_colors) nor a
+/// [palette](Regions::with_palette).
 pub fn encode_sheet_pdf(regions: &Regions) -> Result<Vec<u8>> {
     const POINTS_PER_MM: f32 = 72.0 / 25.4;
-    /// Of each of Helvetica's digits, in font sizes.
+    /// Width of every digit in Helvetica, as a fraction of the font size.
     const DIGIT_WIDTH: f64 = 0.556;
     const FONT: Name = Name(b"F");
     let sheet = regions.sheet()?;
@@ -121,51 +112,32 @@ pub fn encode_sheet_pdf(regions: &Regions) -> Result<Vec<u8>> {
         .set_line_join(LineJoinStyle::RoundJoin);
     stroke(&mut page, &sheet.pointers, POINTER_WIDTH);
     stroke(&mut page, &sheet.outlines, LINE_WIDTH);
-    let write = |page: &mut Content,
-                 Caption {
-                     text,
-                     place,
-                     font_size,
-                 }: &Caption,
-                 to_left: f64| {
-        let words = Vec::from_iter(text.split(' ').filter_map(in_standard_font));
-        page.begin_text().set_font(FONT, rounded(*font_size));
-        page.set_text_matrix([
-            1.0,
-            0.0,
-            0.0,
-            -1.0,
-            rounded(place.x - to_left),
-            rounded(place.y),
-        ]);
+    let write = |page: &mut Content, caption: &Caption, shift_left: f64| {
+        let words = Vec::from_iter(caption.text.split(' ').filter_map(in_standard_font));
+        let [x, y] = [caption.place.x - shift_left, caption.place.y].map(rounded);
+        page.begin_text().set_font(FONT, rounded(caption.font_size));
+        page.set_text_matrix([1.0, 0.0, 0.0, -1.0, x, y]);
         page.show(Str(&words.join(&b' '))).end_text();
     };
     for number in &sheet.numbers {
-        write(
-            &mut page,
-            number,
-            number.font_size * DIGIT_WIDTH * number.text.len() as f64 / 2.0,
-        );
+        let text_width = number.font_size * DIGIT_WIDTH * number.text.len() as f64;
+        write(&mut page, number, text_width / 2.0);
     }
-    for Swatch {
-        square,
-        color,
-        caption,
-    } in &sheet.legend
-    {
-        let [red, green, blue] = color.map(|level| f32::from(level) / 255.0);
+    for swatch in &sheet.legend {
+        let square = swatch.square;
+        let [red, green, blue] = swatch.color.map(|level| f32::from(level) / 255.0);
         let [x, y, side] = [square.x0, square.y0, square.width()].map(rounded);
         page.set_fill_rgb(red, green, blue)
             .rect(x, y, side, side)
             .fill_nonzero_and_stroke();
-        write(page.set_fill_gray(0.0), caption, 0.0);
+        write(page.set_fill_gray(0.0), &swatch.caption, 0.0);
     }
     let mut packed = ZlibEncoder::new(Vec::new(), Compression::default());
     packed.write_all(&page.finish()).map_err(io_failure)?;
 
     let [info, catalog, tree, leaf, font, stream] = [1, 2, 3, 4, 5, 6].map(Ref::new);
     let mut pdf = Pdf::new();
-    // The mark must lie near the start.
+    // The checksum is looked for near the ends of a file, so it comes first.
     pdf.document_info(info).producer(TextStr(BLANK_CHECKSUM));
     pdf.catalog(catalog).pages(tree);
     pdf.pages(tree).kids([leaf]).count(1);
@@ -185,10 +157,12 @@ pub fn encode_sheet_pdf(regions: &Regions) -> Result<Vec<u8>> {
     Ok(sealed(pdf.finish()))
 }
 
+/// Rounds a length to hundredths of a millimetre, to keep the PDF short.
 fn rounded(millimetres: f64) -> f32 {
     (100.0 * millimetres).round() as f32 / 100.0
 }
 
+/// Draws `path` on a PDF page as a line of this `width`, in millimetres.
 fn stroke(page: &mut Content, path: &BezPath, width: f64) {
     page.set_line_width(width as f32);
     for element in path.iter() {

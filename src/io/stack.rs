@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::Reader;
-use super::places::grid_difference;
+use super::georeferencing::grid_difference;
 use crate::error::{Error, Result, ensure};
 use crate::parallel;
 use crate::raster::{

@@ -1,4 +1,4 @@
-//! Writing measurements as CSV and JSON.
+//! Writing the measurements of regions as CSV and JSON, and joining such tables.
 
 use std::borrow::Cow;
 use std::io::{self, Write};
@@ -6,17 +6,17 @@ use std::io::{self, Write};
 use serde::{Serialize, Serializer, ser::SerializeMap};
 
 use super::errors::io_failure;
-use crate::describe::measure::is_column_name;
+
 use crate::describe::{Column, Regions};
 use crate::error::Result;
 
-/// One region's value in one column. A float that is not finite is written as missing.
-struct Cell<'a> {
+/// One region's value in one column. A float that is not finite is serialised as missing.
+struct TableCell<'a> {
     column: &'a Column,
     index: usize,
 }
 
-impl Serialize for Cell<'_> {
+impl Serialize for TableCell<'_> {
     fn serialize<S: Serializer>(&self, out: S) -> std::result::Result<S::Ok, S::Error> {
         match self.column {
             Column::Integers(values) => values[self.index].serialize(out),
@@ -28,21 +28,22 @@ impl Serialize for Cell<'_> {
     }
 }
 
+/// A region that touches another, with the length of their shared border in pixel edges.
 #[derive(Clone, Serialize)]
 struct Neighbor {
     label: i64,
     length: u64,
 }
 
-/// One region's measurements, as a map.
-pub(super) struct Row<'a> {
+/// One region's measurements, which are serialised as a map from column names to values.
+pub(super) struct TableRow<'a> {
     columns: &'a [(String, Column)],
     index: usize,
     neighbors: Option<&'a [Neighbor]>,
 }
 
-impl<'a> Row<'a> {
-    /// Without the region's neighbours.
+impl<'a> TableRow<'a> {
+    /// Returns the row at `index`, counted from 0, without a list of neighbours.
     pub fn new(columns: &'a [(String, Column)], index: usize) -> Self {
         Self {
             columns,
@@ -52,12 +53,12 @@ impl<'a> Row<'a> {
     }
 }
 
-impl Serialize for Row<'_> {
+impl Serialize for TableRow<'_> {
     fn serialize<S: Serializer>(&self, out: S) -> std::result::Result<S::Ok, S::Error> {
         let mut map = out.serialize_map(None)?;
         let index = self.index;
         for (name, column) in self.columns {
-            map.serialize_entry(name, &Cell { column, index })?;
+            map.serialize_entry(name, &TableCell { column, index })?;
         }
         if let Some(neighbors) = self.neighbors {
             map.serialize_entry("neighbors", neighbors)?;
@@ -66,44 +67,34 @@ impl Serialize for Row<'_> {
     }
 }
 
+/// A field of a CSV row. Text is kept apart so that it can be guarded against spreadsheets.
 #[derive(Serialize)]
 #[serde(untagged)]
 enum CsvCell<'a> {
-    Number(Cell<'a>),
+    Number(TableCell<'a>),
     Text(Cow<'a, str>),
 }
 
-/// With an apostrophe before what a spreadsheet would run as a formula.
-fn as_text(text: &str) -> Cow<'_, str> {
+/// Puts an apostrophe before text that a spreadsheet would run as a formula.
+fn defuse_formula(text: &str) -> Cow<'_, str> {
     if text.trim_start().starts_with(['=', '+', '-', '@']) {
         return format!("'{text}").into();
     }
     text.into()
 }
 
-/// Whether a file that starts with these bytes is a table as we write it. A spreadsheet that saves
-/// one ends its lines otherwise, and a script that adds a column gives it another name.
-pub(super) fn is_own_header(head: &[u8]) -> bool {
-    if head == b"[]" || head.starts_with(br#"[{"label":1,"area":"#) {
-        return true;
-    }
-    let first_line = head.split(|&byte| byte == b'\n').next();
-    head.starts_with(b"label,area,centroid_x,centroid_y,min_x,min_y,max_x,max_y,perimeter,")
-        && first_line.is_some_and(|line| !line.ends_with(b"\r"))
-        && csv::Reader::from_reader(head)
-            .headers()
-            .is_ok_and(|names| names.iter().all(is_column_name))
-}
-
+/// Writes a header, and one row of measurements per region.
 pub(super) fn write_csv(out: impl Write, regions: &Regions) -> Result<()> {
     let columns = regions.stats();
     let mut writer = csv::Writer::from_writer(out);
-    let names = columns.iter().map(|(name, _)| as_text(name).into_owned());
+    let names = columns
+        .iter()
+        .map(|(name, _)| defuse_formula(name).into_owned());
     writer.write_record(names).map_err(io_failure)?;
     for index in 0..regions.labels().count() {
         let cells = columns.iter().map(|(_, column)| match column {
-            Column::Text(values) => CsvCell::Text(as_text(&values[index])),
-            _ => CsvCell::Number(Cell { column, index }),
+            Column::Text(values) => CsvCell::Text(defuse_formula(&values[index])),
+            _ => CsvCell::Number(TableCell { column, index }),
         });
         writer
             .serialize(Vec::from_iter(cells))
@@ -112,28 +103,33 @@ pub(super) fn write_csv(out: impl Write, regions: &Regions) -> Result<()> {
     writer.flush().map_err(io_failure)
 }
 
+/// Writes a list with one object per region, which holds its measurements and its neighbours.
 pub(super) fn write_json(out: impl Write, regions: &Regions) -> Result<()> {
     let (columns, borders) = rayon::join(|| regions.stats(), || regions.labels().adjacency());
     let mut neighbors = vec![Vec::new(); regions.labels().count()];
     for border in borders {
         let [a, b] = border.labels();
         let length = border.length();
-        for (own, other) in [(a, b), (b, a)] {
+        for (region, other) in [(a, b), (b, a)] {
             let label = regions.labels().number(other);
-            neighbors[own as usize - 1].push(Neighbor { label, length });
+            neighbors[region as usize - 1].push(Neighbor { label, length });
         }
     }
-    let rows = neighbors.iter().enumerate().map(|(index, own)| Row {
-        columns: &columns,
-        index,
-        neighbors: Some(own),
-    });
+    let rows = neighbors
+        .iter()
+        .enumerate()
+        .map(|(index, neighbors)| TableRow {
+            columns: &columns,
+            index,
+            neighbors: Some(neighbors),
+        });
     serde_json::Serializer::new(out)
         .collect_seq(rows)
         .map_err(io_failure)
 }
 
-/// With every column that any part has, in the order met.
+/// Concatenates CSV tables. The result has every column of any part, in order of first appearance,
+/// and a field is empty where its part lacks the column.
 pub(super) fn join_csv(
     out: impl Write,
     parts: impl Iterator<Item = io::Result<Vec<u8>>> + Clone,
@@ -150,22 +146,19 @@ pub(super) fn join_csv(
     writer.write_record(&names)?;
     for part in parts {
         let mut reader = csv::Reader::from_reader(io::Cursor::new(part?));
-        let own = reader.headers()?;
-        let place = |name: &String| own.iter().position(|own| own == name);
-        let places: Vec<Option<usize>> = names.iter().map(place).collect();
+        let header = reader.headers()?;
+        let position = |name: &String| header.iter().position(|field| field == name);
+        let positions: Vec<Option<usize>> = names.iter().map(position).collect();
         for record in reader.byte_records() {
             let record = record?;
-            writer.write_record(
-                places
-                    .iter()
-                    .map(|place| place.map_or(&[][..], |place| &record[place])),
-            )?;
+            let field = |position: &Option<usize>| position.map_or(&[][..], |at| &record[at]);
+            writer.write_record(positions.iter().map(field))?;
         }
     }
     writer.flush()
 }
 
-/// Each part is a list.
+/// Concatenates the JSON lists in `parts`, as [`write_json`] wrote them, into one list.
 pub(super) fn join_json(
     mut out: impl Write,
     parts: impl Iterator<Item = io::Result<Vec<u8>>>,

@@ -1,6 +1,7 @@
-//! Writing a file so that it appears whole or not at all.
+//! Writing a file atomically, so that it appears whole or not at all.
 //!
-//! On Linux even a kill leaves no temporary file, unless the file system lacks `O_TMPFILE`.
+//! The bytes go to a temporary file in the same folder, which is then renamed. On Linux even a kill
+//! leaves no temporary file behind, unless the file system lacks `O_TMPFILE`.
 
 use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
@@ -9,93 +10,101 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use atomic_write_file::AtomicWriteFile;
 
 use super::errors::failed;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, ensure};
 
+/// Size of the write buffer, set by hand. A larger one means fewer system calls.
 const BUFFER_BYTES: usize = 1 << 16;
-/// File systems take names of 255 bytes, and the temporary name is 8 longer than the file's.
-const LONGEST_PLAIN_NAME: usize = 247;
-/// As many as Linux follows.
-const MOST_LINKS: usize = 40;
+/// Longest file name that can be committed directly. File systems take names of 255 bytes, and the
+/// temporary name is 8 bytes longer than the final one.
+const MAX_DIRECT_NAME_BYTES: usize = 247;
+/// Longest chain of symbolic links that is followed. It is the limit of Linux.
+const MAX_LINKS: usize = 40;
 
 /// A file or a buffer that an encoder can write, and then go back in to read or patch.
 pub(super) trait ReadWriteSeek: Read + Write + Seek {}
 
 impl<T: Read + Write + Seek> ReadWriteSeek for T {}
 
-/// A file that is being written, and is not there until it is committed.
+/// A file that is being written, and that appears at its path only when it is committed.
 #[derive(Debug)]
 pub(super) struct WholeFile {
     out: BufWriter<AtomicWriteFile>,
+    /// The final path, with symbolic links resolved.
     target: PathBuf,
-    /// The name under which it appears first, if its own is too long for that.
-    stand_in: Option<PathBuf>,
+    /// A short name that the file gets first, if its final name is too long to be committed
+    /// directly.
+    interim: Option<PathBuf>,
 }
 
 impl WholeFile {
-    /// Makes missing folders. A symbolic link stays, and its target is replaced.
+    /// Starts a file that will appear at `path`, and makes any missing folders. If `path` is a
+    /// symbolic link, the link stays and its target is replaced.
     pub fn open(path: &Path) -> Result<Self> {
         let target = follow_links(path).map_err(unwritable)?;
-        let existing = target.metadata().ok();
-        if existing
-            .as_ref()
-            .is_some_and(|existing| !existing.is_file())
-        {
-            return Err(failed(
-                "is no ordinary file, and is not replaced; choose another path",
-            ));
-        }
+        ensure!(
+            target.is_file() || !target.exists(),
+            Io,
+            "this is not an ordinary file, so it cannot be replaced; choose another path"
+        );
         std::fs::create_dir_all(target.parent().unwrap_or(Path::new(""))).map_err(unwritable)?;
-        let is_long = target.file_name().unwrap_or_default().len() > LONGEST_PLAIN_NAME;
-        let stand_in = is_long.then(|| short_neighbor(&target));
+        let is_long = target.file_name().unwrap_or_default().len() > MAX_DIRECT_NAME_BYTES;
+        let interim = is_long.then(|| short_neighbor(&target));
         let file = AtomicWriteFile::options()
             .read(true)
-            .open(stand_in.as_ref().unwrap_or(&target))
+            .open(interim.as_ref().unwrap_or(&target))
             .map_err(unwritable)?;
         Ok(Self {
             out: BufWriter::with_capacity(BUFFER_BYTES, file),
             target,
-            stand_in,
+            interim,
         })
     }
 
-    pub fn commit(self) -> Result<()> {
+    /// Waits until the bytes are on disk, and then moves the file to its path, if `may_replace`
+    /// agrees. That is asked at the last moment, so that it sees what is really being replaced.
+    pub fn commit_if(self, may_replace: impl FnOnce() -> Result<bool>) -> Result<()> {
         let file = self
             .out
             .into_inner()
             .map_err(|error| unwritable(error.into_error()))?;
         // Committing gives the file a hidden name while it waits for the disk. With the waiting
         // done here, a kill has next to no time in which to leave that name behind.
-        let stand_in = match file.sync_data() {
-            Ok(()) => file.commit().map(|()| self.stand_in),
+        let synced = file.sync_data();
+        if !may_replace()? {
+            return Ok(());
+        }
+        let interim = match synced {
+            Ok(()) => file.commit().map(|()| self.interim),
             // Committing would wait for the disk too, and fail alike.
             Err(error) if cannot_sync(&error) => copy_beside(file, &self.target).map(Some),
             Err(error) => Err(error),
         };
-        let Some(stand_in) = stand_in.map_err(unwritable)? else {
+        let Some(interim) = interim.map_err(unwritable)? else {
             return Ok(());
         };
         let existing = self.target.metadata();
         let permitted = existing.map_or(Ok(()), |old| {
-            std::fs::set_permissions(&stand_in, old.permissions())
+            std::fs::set_permissions(&interim, old.permissions())
         });
-        let renamed = permitted.and_then(|()| std::fs::rename(&stand_in, &self.target));
+        let renamed = permitted.and_then(|()| std::fs::rename(&interim, &self.target));
         if renamed.is_err() {
-            std::fs::remove_file(&stand_in).ok();
+            std::fs::remove_file(&interim).ok();
         }
         renamed.map_err(unwritable)
     }
 }
 
-/// Whether the file system has no way to wait for its disk, as a network share on macOS.
+/// Whether an error means that the file system cannot flush to disk at all, as on a network share
+/// under macOS.
 fn cannot_sync(error: &io::Error) -> bool {
     /// macOS's `ENOTTY` and `ENOTSUP`, which have no kind of their own.
-    const OF_MACOS: [Option<i32>; 2] = [Some(25), Some(45)];
+    const MACOS_CODES: [Option<i32>; 2] = [Some(25), Some(45)];
     let kinds = [io::ErrorKind::Unsupported, io::ErrorKind::InvalidInput];
     kinds.contains(&error.kind())
-        || (cfg!(target_os = "macos") && OF_MACOS.contains(&error.raw_os_error()))
+        || (cfg!(target_os = "macos") && MACOS_CODES.contains(&error.raw_os_error()))
 }
 
-/// Gives the copy's path.
+/// Copies `file` to a new hidden file in the folder of `target`, and returns the copy's path.
 fn copy_beside(mut file: AtomicWriteFile, target: &Path) -> io::Result<PathBuf> {
     let path = short_neighbor(target);
     let mut copy = std::fs::File::create_new(&path)?;
@@ -129,16 +138,17 @@ impl Seek for WholeFile {
     }
 }
 
+/// Turns a system error into the error that says that a file cannot be written.
 pub(super) fn unwritable(cause: io::Error) -> Error {
     failed(format_args!("cannot be written: {cause}")).caused_by(cause)
 }
 
-/// Where a symbolic link leads. Unlike `canonicalize`, this also finds a target that does not exist
-/// yet.
+/// Returns the path that a chain of symbolic links leads to, or `path` itself if it is no link.
+/// Unlike `canonicalize`, this also finds a target that does not exist yet.
 #[doc(hidden)]
 pub fn follow_links(path: &Path) -> io::Result<PathBuf> {
     let mut path = path.to_owned();
-    for _ in 0..MOST_LINKS {
+    for _ in 0..MAX_LINKS {
         let Ok(target) = path.read_link() else {
             return Ok(path);
         };
@@ -148,6 +158,7 @@ pub fn follow_links(path: &Path) -> io::Result<PathBuf> {
     Err(io::Error::other("its symbolic links form a loop"))
 }
 
+/// Returns a short, hidden and unique path in the same folder as `path`.
 fn short_neighbor(path: &Path) -> PathBuf {
     static COUNT: AtomicUsize = AtomicUsize::new(0);
     let number = COUNT.fetch_add(1, Relaxed);

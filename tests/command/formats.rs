@@ -346,7 +346,7 @@ fn no_data_is_marked_in_each_format_or_warned_about() {
     assert_eq!(folder.npy::<u32>("a.npy").1[9..11], [0, 1]);
     assert!(
         run.stderr
-            .contains("a.ppm: what is transparent is laid on white")
+            .contains("a.ppm: transparent pixels are laid on white")
     );
     RgbaImage::from_pixel(5, 5, Rgba([9, 9, 9, 0]))
         .save(folder.path("clear.png"))

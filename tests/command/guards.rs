@@ -1,5 +1,8 @@
 //! Slips that must destroy nothing, and batches that must go on.
 
+use std::io::Write;
+use std::process::Stdio;
+
 use crate::common::*;
 
 /// With a picture from another program at each of these paths.
@@ -46,8 +49,8 @@ fn our_own_outputs_are_replaced_and_no_other_file() {
 #[test]
 fn an_output_that_was_retouched_is_no_longer_ours() {
     let folder = Folder::new();
-    let has_checksum = |name: &str| !name.starts_with("stats") && !name.ends_with("npy");
-    for (line, name) in each_output().filter(|(_, name)| has_checksum(name)) {
+    let report = ("face.png --report r.jsonl".into(), "r.jsonl".into());
+    for (line, name) in each_output().chain([report]) {
         folder.succeed(&line);
         let mut bytes = folder.read(&name);
         let middle = bytes.len() / 2;
@@ -57,6 +60,99 @@ fn an_output_that_was_retouched_is_no_longer_ours() {
             folder.refuse(&line, 2, "--overwrite");
         }
     }
+}
+
+#[test]
+fn a_table_or_report_with_lines_deleted_or_added_is_kept() {
+    let folder = with_originals(&["a.png", "b.png"]);
+    for (flag, name) in [("--stats", "all.csv"), ("--report", "r.jsonl")] {
+        let line = format!("a.png b.png {flag} {name}");
+        folder.succeed(&line);
+        let text = folder.text(name);
+        let (_, later_lines) = text.split_once('\n').unwrap();
+        for edited in [&format!("{text}checked\n"), later_lines] {
+            folder.write(name, edited);
+            folder.refuse(&line, 2, "--overwrite");
+        }
+        folder.write(name, text);
+        folder.succeed(&line);
+    }
+    folder.write(
+        "all.csv",
+        folder
+            .text("all.csv")
+            .split_inclusive('\n')
+            .take(2)
+            .collect::<String>(),
+    );
+    folder.refuse("a.png b.png --stats all.csv", 2, "--overwrite");
+}
+
+#[test]
+fn a_table_is_known_after_a_move_and_written_without_a_registry() {
+    let folder = Folder::new();
+    folder.succeed("face.png --stats old/s.csv");
+    assert_eq!(folder.files("old"), ["s.csv"]);
+    std::fs::rename(folder.path("old"), folder.path("new")).unwrap();
+    folder.succeed("face.png --stats new/s.csv");
+
+    let mut command = folder.command("face.png --stats t.csv");
+    let no_folder = folder.path("face.png");
+    assert_eq!(finish(command.env("XDG_STATE_HOME", no_folder)).status, 0);
+    assert_eq!(folder.read("t.csv"), folder.read("new/s.csv"));
+}
+
+/// Pipes `frames` images into the command, and saves a file as `name` while they are being read.
+fn save_during_run(folder: &Folder, flags: &str, frames: usize, name: &str) -> Option<i32> {
+    // The frame is larger than a pipe holds, so writing it ends only after the first checks.
+    let frame = [&b"P6 300 300 255\n"[..], &[90; 300 * 300 * 3]].concat();
+    let bytes = frame.repeat(frames);
+    let (start, end) = bytes.split_at(bytes.len() - 1);
+    let mut command = folder.command(&format!("- -q --fast {flags}"));
+    let mut child = command
+        .stdin(Stdio::piped())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
+    let mut input = child.stdin.take().unwrap();
+    input.write_all(start).unwrap();
+    folder.write(name, "precious");
+    input.write_all(end).unwrap();
+    drop(input);
+    child.wait().unwrap().code()
+}
+
+#[test]
+fn a_file_saved_during_a_run_is_not_replaced() {
+    for (flags, frames, name) in [
+        ("-o a.png", 1, "a.png"),
+        ("-o a.png", 1, "a.png.msk"),
+        ("--polygons a.gpkg", 1, "a.gpkg"),
+        ("--labels a.tif", 2, "a.tif"),
+        ("--stats a.csv", 2, "a.csv"),
+        ("--labels {page}.npy", 2, "2.npy"),
+    ] {
+        let folder = Folder::new();
+        assert_eq!(save_during_run(&folder, flags, frames, name), Some(1));
+        assert_eq!(folder.read(name), b"precious", "{flags}");
+    }
+    for (flag, is_kept) in [("--skip-existing", true), ("--overwrite", false)] {
+        let folder = Folder::new();
+        let flags = format!("--stats a.csv {flag}");
+        assert_eq!(save_during_run(&folder, &flags, 2, "a.csv"), Some(0));
+        assert_eq!(folder.read("a.csv") == b"precious", is_kept);
+    }
+}
+
+#[test]
+fn a_placeholder_that_cannot_be_filled_in_is_refused() {
+    let folder = with_originals(&["{old}/a.png", "{b}.png"]);
+    folder.refuse("face.png -o {ink}.svg", 2, "{ink} cannot be filled in");
+    folder.refuse("face.png -o p{page:03}.png", 2, "{name}, {cut}, {page}");
+    folder.refuse("face.png --report {name}.jsonl", 2, "no placeholders");
+    folder.refuse("face.png --mask {page}.png -o a.png", 2, "takes {name}");
+    folder.succeed("face.png -o {old}/{name}-{2024}.png");
+    folder.succeed("{b}.png -o out/{b}.png");
 }
 
 #[test]
@@ -84,17 +180,61 @@ fn a_read_only_output_needs_the_flag() {
     folder.succeed("face.png -o a.png --overwrite");
 }
 
+/// The end of an `.aux.xml` file, with what GDAL adds when it computes statistics.
+const STATISTICS: &str = r#"<Metadata domain="IMAGE_STRUCTURE"><MDI key="INTERLEAVE">PIXEL</MDI></Metadata>
+<PAMRasterBand band="1"><Histograms><HistItem><HistMin>0</HistMin></HistItem></Histograms>
+<Metadata><MDI key="STATISTICS_MEAN">7</MDI></Metadata></PAMRasterBand></PAMDataset>"#;
+
 #[test]
-fn a_replaced_raster_loses_its_stale_side_files() {
+fn a_replaced_raster_loses_the_sidecars_that_gdal_can_rebuild() {
     let folder = Folder::new();
     folder.succeed("face.png --labels out/a.tif");
-    for side in ["ovr", "aux.xml", "msk"] {
-        folder.write(format!("out/a.tif.{side}"), folder.read("face.png"));
-    }
-    let line = "face.png --labels out/a.tif --mask out/a.tif.msk --overwrite";
+    folder.write("out/a.tif.ovr", folder.read("face.png"));
+    folder.write("out/a.tif.aux.xml", format!("<PAMDataset>{STATISTICS}"));
+    let line = "face.png --labels out/a.tif --mask out/a.tif.ovr --overwrite";
     folder.refuse(line, 2, "is an input");
     folder.succeed("face.png --labels out/a.tif");
     assert_eq!(folder.files("out"), ["a.tif"]);
+}
+
+#[test]
+fn any_other_sidecar_is_in_the_way_even_without_its_raster() {
+    let in_pam = |text: &str| format!("<PAMDataset>{text}{STATISTICS}");
+    let classes = r#"<PAMRasterBand band="1"><CategoryNames><Category>Forest</Category></CategoryNames></PAMRasterBand>"#;
+    let note = r#"<Metadata><MDI key="note">mine</MDI></Metadata>"#;
+    for (name, text) in [
+        ("a.tif.msk", "a mask".into()),
+        ("a.tif.aux.xml", "<broken".into()),
+        ("a.tif.aux.xml", in_pam(classes)),
+        ("a.tif.aux.xml", in_pam("<SRS>EPSG:32633</SRS>")),
+        ("a.tif.aux.xml", in_pam(note)),
+    ] {
+        let folder = Folder::new();
+        folder.write(name, text);
+        folder.refuse("face.png --labels a.tif", 2, name);
+        folder.refuse("face.png --labels a.tif --skip-existing", 2, name);
+        folder.succeed("face.png --labels a.tif --overwrite");
+        assert_eq!(folder.files(""), ["a.tif", "face.png"]);
+    }
+}
+
+#[test]
+fn our_own_sidecar_is_replaced_until_its_georeferencing_is_edited() {
+    let folder = Folder::with_data();
+    let line = "data/geo.tif --labels a.png";
+    folder.succeed(line);
+    let written = folder.text("a.png.aux.xml");
+    folder.write(
+        "a.png.aux.xml",
+        written.replace("</PAMDataset>", STATISTICS),
+    );
+    folder.succeed(line);
+    assert_eq!(folder.text("a.png.aux.xml"), written);
+    folder.write(
+        "a.png.aux.xml",
+        written.replace("<GeoTransform>", "<GeoTransform>1"),
+    );
+    folder.refuse(line, 2, "a.png.aux.xml");
 }
 
 #[test]
@@ -145,7 +285,7 @@ fn a_report_replaces_only_a_report_or_an_empty_file() {
 }
 
 #[test]
-fn an_input_or_its_side_file_is_no_output_under_any_name() {
+fn an_input_or_its_sidecar_is_no_output_under_any_name() {
     let folder = with_originals(&["face.png.msk", "mask.png"]);
     folder.write("face.pgw", "1 0 0 -1 0 0");
     for (original, link) in [
@@ -165,15 +305,15 @@ fn an_input_or_its_side_file_is_no_output_under_any_name() {
     folder.refuse(
         "face.png --report face.pgw",
         2,
-        "a side file of the input face.png",
+        "a sidecar of the input face.png",
     );
-    folder.refuse("face.png --report face.png.aux.xml", 2, "a side file");
+    folder.refuse("face.png --report face.png.aux.xml", 2, "a sidecar");
 }
 
 #[test]
 fn originals_in_an_output_folder_within_the_input_folder_are_safe() {
     let folder = with_originals(&["d/x.png", "d/b/x.png"]);
-    folder.refuse("d -o d/b/", 2, "x.png exists");
+    folder.refuse("d -o d/b/", 2, "x.png: the file exists");
     assert_eq!(folder.read("d/b/x.png"), folder.read("d/x.png"));
 
     std::fs::rename(folder.path("d/b/x.png"), folder.path("d/b/y.png")).unwrap();

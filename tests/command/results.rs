@@ -38,6 +38,53 @@ fn each_cut_gets_every_output() {
 }
 
 #[test]
+fn coco_masks_fit_the_named_file_after_a_resize() {
+    let folder = Folder::new();
+    let halves = image::GrayImage::from_fn(120, 80, |x, _| [if x < 40 { 0 } else { 255 }].into());
+    halves.save(folder.path("halves.png")).unwrap();
+    folder.succeed("halves.png --resize 30 --polygons small.json");
+    folder.succeed("halves.png --polygons whole.json");
+    let coco = folder.json("small.json");
+    assert_eq!(coco["images"][0]["width"], 120);
+    assert_eq!(coco["annotations"][1]["bbox"], json!([40, 0, 80, 80]));
+    assert_eq!(coco, folder.json("whole.json"));
+}
+
+#[test]
+fn a_nominal_resolution_gives_an_svg_no_size_on_paper() {
+    use image::codecs::jpeg::{JpegEncoder, PixelDensity};
+    let folder = Folder::new();
+    for (dpi, width) in [(72, r#"width="101""#), (254, r#"width="10.1mm""#)] {
+        let mut bytes = Vec::new();
+        let mut encoder = JpegEncoder::new(&mut bytes);
+        encoder.set_pixel_density(PixelDensity::dpi(dpi));
+        encoder.encode_image(&face().to_rgb8()).unwrap();
+        folder.write("a.jpg", bytes);
+        folder.succeed("a.jpg --colors 3 -o a.svg");
+        assert!(folder.text("a.svg").contains(width), "{dpi}");
+    }
+}
+
+#[test]
+fn any_name_of_a_color_gives_well_formed_svg() {
+    let folder = Folder::new();
+    folder.write(
+        "odd.txt",
+        "#000000 <a&b>\u{ffff}\u{1}'c\"d\n#ffffff white\n",
+    );
+    folder.succeed("face.png --palette odd.txt -o p.svg --sheet s.svg");
+    for name in ["p.svg", "s.svg"] {
+        let text = folder.text(name);
+        let document = roxmltree::Document::parse(&text).unwrap();
+        let mut texts = document.descendants().flat_map(|node| {
+            let attributes = node.attributes().map(|attribute| attribute.value());
+            attributes.chain(node.text())
+        });
+        assert!(texts.any(|text| text.contains("<a&b> ") && text.contains("'c\"d")));
+    }
+}
+
+#[test]
 fn the_model_gives_the_same_tree_at_every_vector_level() {
     let folder = Folder::new();
     let cuts = |level: &str| {

@@ -1,4 +1,5 @@
-//! Running many inputs side by side, so that one's reading and writing overlap another's filtering.
+//! Running several jobs at once, so that the reading and writing of one overlap the filtering of
+//! another. All share one thread pool, and a budget of samples bounds their memory.
 
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -11,7 +12,7 @@ use anyhow::{Context, Result, anyhow};
 use modeseek::{Model, Progress, useful_threads};
 use rayon::ThreadPool;
 
-use crate::events::{Ending, Event, Listener, describe};
+use crate::events::{Event, JobEnding, Listener, describe};
 use crate::job::Job;
 use crate::ledger::Ledger;
 use crate::outcome::{Outcome, Seconds};
@@ -19,38 +20,47 @@ use crate::report;
 use crate::request::Request;
 use crate::work::Work;
 
+/// Time between updates of the progress bar, set by hand.
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
 
-/// Images are filtered together only while they have this many samples in all. A larger one goes
-/// alone.
+/// Largest total number of samples in the images that are filtered at the same time. A larger image
+/// is filtered alone. It was set by hand, and a larger value overlaps more work and takes more
+/// memory.
 const SAMPLES_IN_FLIGHT: usize = 100_000_000;
 
-/// A grey image takes about as much memory to filter as one with this many bands.
-const LEAST_BANDS_COUNTED: usize = 3;
+/// Smallest number of bands that an image counts as having, since a grey image takes about as much
+/// memory to filter as an RGB one.
+const MIN_BANDS_COUNTED: usize = 3;
 
-/// A model takes about as much memory for any picture as the filter does for this many samples.
-const SAMPLES_OF_MODEL: usize = 20_000_000;
+/// An estimate of the memory that running the model takes for any image, as the number of samples
+/// for which the filter takes as much. A larger value runs fewer images at once.
+const MODEL_COST_IN_SAMPLES: usize = 20_000_000;
 
-struct Batch<'a> {
+/// The state that the jobs of a batch share.
+struct BatchRunner<'a> {
     request: &'a Request,
     listener: Listener<'a>,
     pool: ThreadPool,
-    gate: Gate,
+    gate: MemoryGate,
+    /// The progress of each running job, keyed by its index in the batch.
     in_flight: Mutex<BTreeMap<usize, Progress>>,
 }
 
+/// Locks a mutex, even if a thread panicked while holding it.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+/// A semaphore that counts the samples of the images being processed, to bound their memory.
 #[derive(Default)]
-struct Gate {
+struct MemoryGate {
     samples_inside: Mutex<usize>,
     someone_left: Condvar,
 }
 
-impl Gate {
-    /// Runs `work` once its samples fit under [`SAMPLES_IN_FLIGHT`], or nothing else is running.
+impl MemoryGate {
+    /// Waits until this number of `samples` fits under [`SAMPLES_IN_FLIGHT`], or nothing else is
+    /// running, and then runs `work`.
     fn pass<T>(&self, samples: usize, work: impl FnOnce() -> T) -> T {
         let is_full = |inside: &mut usize| *inside > 0 && *inside + samples > SAMPLES_IN_FLIGHT;
         let admitted = self
@@ -67,7 +77,7 @@ impl Gate {
     }
 }
 
-/// Does the jobs in this process, and records their events.
+/// Runs the jobs in this process, and records their events in `ledger`.
 pub fn run_here(jobs: &[&Job], request: &Request, ledger: &mut Ledger) -> Result<()> {
     let ledger = Mutex::new(ledger);
     let first_error = Mutex::new(None);
@@ -80,7 +90,8 @@ pub fn run_here(jobs: &[&Job], request: &Request, ledger: &mut Ledger) -> Result
     lock(&first_error).take().map_or(Ok(()), Err)
 }
 
-/// Starts jobs until none are left, or it `should_stop`. Fails if none can be done.
+/// Runs the jobs and sends their events to `listener`. No further job starts once `should_stop`
+/// returns true. A job that fails is an event; this function fails only if no job can run at all.
 pub fn run(
     jobs: &[&Job],
     request: &Request,
@@ -89,11 +100,11 @@ pub fn run(
 ) -> Result<()> {
     // Opened once, before any input, so that a missing GPU is one error.
     request.options.wanted_device().adapter()?;
-    let batch = Batch {
+    let batch = BatchRunner {
         request,
         listener,
         pool: thread_pool(request)?,
-        gate: Gate::default(),
+        gate: MemoryGate::default(),
         in_flight: Mutex::default(),
     };
     let next = AtomicUsize::new(0);
@@ -102,7 +113,7 @@ pub fn run(
     let drive = || {
         let indices = std::iter::repeat_with(|| next.fetch_add(1, Relaxed));
         for index in indices.take_while(|&index| index < jobs.len() && !should_stop()) {
-            batch.attend(index, jobs[index]);
+            batch.run_job(index, jobs[index]);
         }
     };
     let drivers = batch.pool.current_num_threads().min(jobs.len());
@@ -116,7 +127,7 @@ pub fn run(
             };
             std::thread::Builder::new()
                 .spawn_scoped(scope, driver)
-                .context(NO_THREADS)?;
+                .context(THREADS_REFUSED)?;
         }
         drop(is_driving);
         while all_done.recv_timeout(PROGRESS_INTERVAL) == Err(RecvTimeoutError::Timeout) {
@@ -130,57 +141,62 @@ pub fn run(
     })
 }
 
-const NO_THREADS: &str = "the system would not start enough threads; lower -j";
+const THREADS_REFUSED: &str = "the system would not start enough threads; lower -j";
 
-/// Also loads any model, so that a fault in it shows once, and before any work.
+/// Builds the pool of threads that `-j` asks for. It also loads any model, so that a fault in the
+/// model is reported once, and before any work.
 pub fn thread_pool(request: &Request) -> Result<ThreadPool> {
     request.options.given_model().map(Model::load).transpose()?;
     rayon::ThreadPoolBuilder::new()
         .num_threads(useful_threads(request.threads))
         .build()
-        .context(NO_THREADS)
+        .context(THREADS_REFUSED)
 }
 
-impl Batch<'_> {
-    fn attend(&self, index: usize, job: &Job) {
+impl BatchRunner<'_> {
+    /// Runs or skips one job, and sends the events of its start and its end.
+    fn run_job(&self, index: usize, job: &Job) {
         (self.listener)(Event::Started(index));
         if self.request.existing.skip && job.is_done(&self.request.reading.pages()) {
-            return (self.listener)(Event::Finished(index, Ending::Skipped));
+            return (self.listener)(Event::Finished(index, JobEnding::Skipped));
         }
         let progress = Progress::new();
         lock(&self.in_flight).insert(index, progress.clone());
         let ending = match self.process(job, index, progress) {
-            Ok(outcome) => Ending::Done {
+            Ok(outcome) => JobEnding::Done {
                 summary: outcome.summary(self.request),
                 report_line: report::success_line(&job.input, self.request, &outcome),
             },
-            Err(error) => Ending::Failed(describe(&error)),
+            Err(error) => JobEnding::Failed(describe(&error)),
         };
         lock(&self.in_flight).remove(&index);
         (self.listener)(Event::Finished(index, ending));
     }
 
+    /// Reads the job's input, waits for enough memory, and then segments it and writes its outputs.
     fn process(&self, job: &Job, index: usize, progress: Progress) -> Result<Outcome> {
         let options = self.request.options.clone().progress(progress);
         let work = Work::new((index, job), self.request, options, self.listener);
         let mut seconds = Seconds::default();
-        let page = self.guarded(job, || work.read_ahead(&mut seconds))?;
+        let page = self.catch_panic(job, || work.read_ahead(&mut seconds))?;
         // Pages whose size is not known yet go alone.
         let samples = page.as_ref().map_or(SAMPLES_IN_FLIGHT, |page| {
             let image = &page.image;
-            image.width() * image.height() * image.bands().max(LEAST_BANDS_COUNTED)
+            image.width() * image.height() * image.bands().max(MIN_BANDS_COUNTED)
         });
-        let finish = || self.guarded(job, || work.finish(page, seconds));
-        let of_model = self
-            .request
-            .options
-            .given_model()
-            .map_or(0, |_| SAMPLES_OF_MODEL);
-        self.gate.pass(samples + of_model, finish)
+        let finish = || self.catch_panic(job, || work.finish(page, seconds));
+        let model = self.request.options.given_model();
+        let model_cost = model.map_or(0, |_| MODEL_COST_IN_SAMPLES);
+        self.gate.pass(samples + model_cost, finish)
     }
 
-    /// Runs in the pool. A panic, as a decoder may have on a damaged file, fails this input alone.
-    fn guarded<T: Send>(&self, job: &Job, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+    /// Runs `work` in the pool. A panic, which a decoder may have on a damaged file, becomes an
+    /// error of this job alone.
+    fn catch_panic<T: Send>(
+        &self,
+        job: &Job,
+        work: impl FnOnce() -> Result<T> + Send,
+    ) -> Result<T> {
         catch_unwind(AssertUnwindSafe(|| self.pool.install(work))).unwrap_or_else(|panic| {
             let cause = panic
                 .downcast_ref::<String>()

@@ -10,11 +10,13 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use crate::events::Notice;
 
-/// Work shorter than this shows no bar.
-const PATIENCE: Duration = Duration::from_secs(1);
+/// Time before the progress bar appears, so that short runs show none. It was set by hand.
+const BAR_DELAY: Duration = Duration::from_secs(1);
+/// Number of steps that the progress bar takes for one input.
 const TICKS_PER_INPUT: u64 = 1000;
 
-/// With escapes for what a terminal would obey: control characters, and marks that turn text round.
+/// Returns `text` with escapes in place of control characters and bidirectional overrides, which a
+/// terminal would obey. File names may hold either.
 pub fn printable(text: &str) -> String {
     let mut shown = String::new();
     for character in text.chars() {
@@ -28,13 +30,17 @@ pub fn printable(text: &str) -> String {
     shown
 }
 
+/// Standard error, shared by messages and the progress bar.
 pub struct Console {
     quiet: bool,
     bar: ProgressBar,
+    /// The warnings that were shown already.
     warned: Mutex<HashSet<String>>,
 }
 
 impl Console {
+    /// Creates a console whose bar covers this number of `inputs`. If `quiet`, it prints only
+    /// errors.
     pub fn new(quiet: bool, inputs: usize) -> Self {
         let style = ProgressStyle::with_template("{msg}{wide_bar} {percent:>3}%  {eta} left");
         let bar = ProgressBar::hidden()
@@ -47,12 +53,13 @@ impl Console {
         }
     }
 
-    /// Moves the bar to so many inputs `finished`, and the share of those `in_flight` that is done.
+    /// Updates the progress bar. `finished` is the number of inputs that have ended, and
+    /// `in_flight` is the sum of the fractions done of those that are running.
     pub fn advance(&self, finished: usize, in_flight: f64) {
         if let Some(all @ 2..) = self.bar.length().map(|ticks| ticks / TICKS_PER_INPUT) {
             self.bar.set_message(format!("{finished} of {all}  "));
         }
-        let is_due = self.bar.is_hidden() && self.bar.elapsed() > PATIENCE;
+        let is_due = self.bar.is_hidden() && self.bar.elapsed() > BAR_DELAY;
         if is_due && !self.quiet && std::io::stderr().is_terminal() {
             self.bar.set_draw_target(ProgressDrawTarget::stderr());
         }
@@ -60,19 +67,22 @@ impl Console {
         self.bar.set_position(self.bar.position().max(ticks));
     }
 
+    /// Prints a line above the progress bar.
     fn print(&self, line: impl Display) {
         let line = printable(&line.to_string()) + "\n";
         // A closed pipe is no reason to stop the work.
         let _ = (self.bar).suspend(|| std::io::stderr().write_all(line.as_bytes()));
     }
 
+    /// Prints a line, unless the console is quiet.
     pub fn say(&self, line: impl Display) {
         if !self.quiet {
             self.print(line);
         }
     }
 
-    /// No warning is shown twice, though its input may be tried twice.
+    /// Prints a warning, unless it was shown before, as it would be for an input that is tried
+    /// twice.
     pub fn warn(&self, warning: &Notice) {
         let line = format!("warning: {}: {}", warning.subject, warning.text);
         let key = if warning.is_general {
@@ -86,6 +96,7 @@ impl Console {
         }
     }
 
+    /// Prints an error, even if the console is quiet.
     pub fn error(&self, error: impl Display) {
         self.print(format_args!("error: {error}"));
     }

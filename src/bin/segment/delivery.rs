@@ -1,4 +1,5 @@
-//! Writing the outputs of one input: to files, stacks, tables or a pipe.
+//! Writing the outputs of one input: to files, to multi-page TIFFs, to tables that gather several
+//! pages or inputs, or to standard output.
 
 use std::path::Path;
 
@@ -7,7 +8,6 @@ use modeseek::io::{Content, Output};
 use modeseek::{Column, Labels, Pipeline, Regions, Warning};
 use rayon::prelude::*;
 
-use crate::guards::is_output;
 use crate::inputs::is_pnm;
 use crate::job::{Delivery, Job, Target};
 use crate::loading::Page;
@@ -15,23 +15,29 @@ use crate::pipe::Pipe;
 use crate::request::Existing;
 use crate::template::with_page;
 
+/// The name of standard output in messages.
 const STANDARD_OUTPUT: &str = "standard output";
 
-/// Takes the index of a target, and some rows for its table.
+/// A callback that receives the index of a target, and the encoded rows to add to its table.
 pub type TakeRows<'a> = &'a (dyn Fn(usize, String) + Sync);
 
-/// What tables and polygons get besides the regions' own measurements.
+/// The columns that tables and polygons get in addition to the regions' own measurements.
 #[derive(Clone, Copy)]
 pub struct FurtherColumns<'a> {
+    /// The page being written, with the images of `--measure`.
     pub page: &'a Page,
+    /// Whether the input has several pages, so that a `page` column is needed.
     pub has_pages: bool,
-    /// With several cuts, the labels of the next coarser one, if there is one.
+    /// The labels of the next coarser cut, for the `parent` column. It is `None` unless there are
+    /// several cuts, and `Some(None)` for the coarsest of them.
     pub parents: Option<Option<&'a Labels>>,
-    /// With several cuts, the labels of the finest. Its borders serve all, so that their polygons nest.
+    /// The labels of the finest of several cuts. Every cut's polygons use its borders, so that they
+    /// still nest after they are simplified.
     pub finest: Option<&'a Labels>,
 }
 
 impl FurtherColumns<'_> {
+    /// Returns `regions` with these columns added.
     pub fn add_to(self, mut regions: Regions) -> modeseek::Result<Regions> {
         if let Some(parents) = self.parents {
             regions = regions.with_parents(parents)?;
@@ -50,33 +56,38 @@ impl FurtherColumns<'_> {
     }
 }
 
-/// How one target gets its pages.
+/// How the result of each page reaches one target.
 enum Route {
-    /// Another program's file is there, and the run resumes.
-    Kept,
+    /// Each page is written as a file of its own.
     Files,
+    /// Each page is added to this multi-page TIFF.
     Stack(Output),
+    /// Each page's rows are passed on, to be joined into one table later.
     Rows,
-    /// With the name that picks the frames' format.
+    /// Each page goes to standard output, in the format that this file name's extension picks.
     Pipe(&'static str),
 }
 
+/// The outputs of one job, which receive its pages one after another.
 pub struct Outputs<'a> {
     job: &'a Job,
     existing: Existing,
-    /// For each target.
+    /// The route to each of the job's targets, in their order.
     routes: Vec<Route>,
     take_rows: TakeRows<'a>,
     pipe: Pipe,
 }
 
-/// Frames that come as PNM go out as that, and not as PNG. Ask before the input is read.
+/// Returns a file name whose extension picks the format of frames on standard output: PNM if the
+/// input is PNM, and otherwise PNG. Call it before the input is read, since it peeks at standard
+/// input.
 pub fn pipe_format(job: &Job) -> &'static str {
     if is_pnm(&job.input) { "-.pnm" } else { "-.png" }
 }
 
 impl<'a> Outputs<'a> {
-    /// `frames` is the [format of piped frames](pipe_format), if there are several pages.
+    /// Prepares the outputs of `job`. `frames` is `None` if the input has one page, and otherwise
+    /// the result of [`pipe_format`].
     pub fn new(
         job: &'a Job,
         existing: Existing,
@@ -87,11 +98,9 @@ impl<'a> Outputs<'a> {
             Ok(match target.delivery {
                 Delivery::Pipe => Route::Pipe(frames.unwrap_or("-.png")),
                 Delivery::SharedTable => Route::Rows,
-                // A long batch leaves time for a file to appear.
-                Delivery::File if !existing.may_write(&target.path, is_output)? => Route::Kept,
                 Delivery::File if frames.is_some() => match target.content {
                     Content::Stats => Route::Rows,
-                    _ => Route::Stack(target.as_stack()?),
+                    _ => Route::Stack(target.as_stack()?.guarded(existing.guard(false))),
                 },
                 Delivery::File | Delivery::FilePerPage => Route::Files,
             })
@@ -105,18 +114,20 @@ impl<'a> Outputs<'a> {
         })
     }
 
+    /// Returns the output for the target at `index`, with `page` in place of `{page}` in its path.
     fn output(&self, index: usize, page: &str) -> Result<Output> {
         let Target { path, content, .. } = &self.job.targets[index];
         let output = match &self.routes[index] {
             Route::Stack(stack) => stack.clone(),
             Route::Pipe(name) => Output::new(name, *content)?.in_memory(),
             Route::Rows => Output::new(path, *content)?.in_memory(),
-            Route::Files | Route::Kept => Output::new(with_page(path, page), *content)?,
+            Route::Files => Output::new(with_page(path, page), *content)?,
         };
+        let output = output.guarded(self.existing.guard(false));
         Ok(output.of_image(self.job.input.to_string_lossy()))
     }
 
-    /// The indices of the targets for which `wanted` holds.
+    /// Returns the indices of the targets for which `wanted` is true.
     pub fn select(&self, wanted: impl Fn(&Target, &Output) -> bool) -> Vec<usize> {
         let is_wanted = |&index: &usize| {
             let output = self.output(index, "{page}");
@@ -125,12 +136,12 @@ impl<'a> Outputs<'a> {
         (0..self.routes.len()).filter(is_wanted).collect()
     }
 
-    /// Warns of what each format cannot keep. Fails if one cannot hold its result at all.
+    /// Calls `warn` for whatever each output's format cannot keep of the pipeline's result. Fails
+    /// if a format cannot hold its result at all.
     pub fn check(&self, pipeline: &Pipeline, warn: impl Fn(&Path, Warning)) -> Result<()> {
         for (index, route) in self.routes.iter().enumerate() {
             let output = self.output(index, "{page}")?;
             let (subject, losses) = match route {
-                Route::Kept => continue,
                 Route::Pipe(_) => {
                     let losses = output.check(pipeline).context(STANDARD_OUTPUT)?;
                     (Path::new(STANDARD_OUTPUT), losses)
@@ -142,7 +153,7 @@ impl<'a> Outputs<'a> {
         Ok(())
     }
 
-    /// Writes these targets side by side.
+    /// Writes the pipeline's results to the targets with these indices, in parallel.
     pub fn write(
         &self,
         targets: &[usize],
@@ -157,9 +168,11 @@ impl<'a> Outputs<'a> {
             .collect()
     }
 
+    /// Writes the pipeline's result for one page to the target at `index`.
     fn write_one(&self, index: usize, pipeline: &Pipeline, columns: FurtherColumns) -> Result<()> {
         let delivery = self.job.targets[index].delivery;
         let output = self.output(index, &columns.page.number.to_string())?;
+        let output = columns.page.at_original_size(output);
         let add_columns = |regions: Regions| {
             let regions = columns.add_to(regions)?;
             if delivery != Delivery::SharedTable {
@@ -174,23 +187,17 @@ impl<'a> Outputs<'a> {
             Ok::<_, modeseek::Error>(&output)
         };
         match self.routes[index] {
-            Route::Kept => {}
             Route::Pipe(_) => {
                 let bytes = save().and_then(Output::finish).context(STANDARD_OUTPUT)?;
                 self.pipe.write(bytes).context(STANDARD_OUTPUT)?;
             }
             Route::Rows => (self.take_rows)(index, String::from_utf8(save()?.finish()?)?),
-            Route::Files | Route::Stack(_) => {
-                let is_new_path = delivery == Delivery::FilePerPage;
-                if !is_new_path || self.existing.may_write(output.path(), is_output)? {
-                    save()?;
-                }
-            }
+            Route::Files | Route::Stack(_) => save().map(drop)?,
         }
         Ok(())
     }
 
-    /// After the last page.
+    /// Completes the multi-page files and flushes standard output. Call it after the last page.
     pub fn finish(self) -> Result<()> {
         for route in self.routes {
             if let Route::Stack(stack) = route {

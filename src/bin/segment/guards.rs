@@ -1,4 +1,7 @@
-//! The checks that keep a run from destroying a file. They come before any work.
+//! The checks, made before any work, that keep a run from destroying a file or failing at its end.
+//!
+//! Whether an existing file may be replaced is the library's [`Guard`], which each output consults
+//! again at the moment when it is put in place.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ffi::OsString;
@@ -9,132 +12,104 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use bstr::ByteSlice;
 use file_id::{FileId, get_file_id};
-use modeseek::io::{derived_files, is_own_output, side_files};
+use modeseek::io::{Guard, sidecars_read, stale_sidecars};
 use walkdir::WalkDir;
 
 use crate::inputs::{is_pipe, resolve, without_case};
 use crate::job::{Delivery, Job, holds_data};
-use crate::report::is_report;
 use crate::request::{Existing, Request};
-use crate::template::{PAGE_MARK, with_page};
+use crate::template::{PAGE_PLACEHOLDER, with_page};
 
 impl Existing {
-    /// The one rule: a file is replaced only if it is empty or ours, and not read-only. `false` if
-    /// another file is there and is to be kept, as the run resumes.
-    pub fn may_write(self, path: &Path, is_own: fn(&Path) -> bool) -> Result<bool> {
-        let Some(found) = path.metadata().ok().filter(|found| found.is_file()) else {
-            return Ok(true);
-        };
-        let is_read_only = found.permissions().readonly();
-        if (self.overwrite && !self.skip) || (!is_read_only && (found.len() == 0 || is_own(path))) {
-            return Ok(true);
+    /// Returns the rule for a file that is in the way of an output. A file that `is_shared` by the
+    /// whole batch, such as the report, must be written even with `--skip-existing`.
+    pub fn guard(self, is_shared: bool) -> Guard {
+        Guard {
+            overwrite: self.overwrite,
+            skip: self.skip && !is_shared,
         }
-        if self.skip && holds_data(path) {
-            return Ok(false);
-        }
-        ensure!(
-            self.overwrite,
-            "{} exists, and {}; choose another path, or add --overwrite to replace it",
-            path.display(),
-            match is_read_only {
-                true => "is read-only",
-                false => "is not such an output as modeseek wrote it",
-            }
-        );
-        Ok(true)
     }
 }
 
-pub fn is_output(path: &Path) -> bool {
-    is_own_output(path)
-}
-
-/// The same for all names of one file, hard links included.
+/// A key that is equal for all paths of one file, including its symbolic and hard links.
 #[derive(PartialEq, Eq, Hash)]
-enum Identity {
+enum FileIdentity {
     Existing(FileId),
     Missing(PathBuf),
 }
 
-impl Identity {
+impl FileIdentity {
     fn of(path: &Path) -> Self {
-        // First, since `new/../a.png` names `a.png` once the folder is made.
+        // The path is resolved first, since `new/../a.png` names `a.png` once the folder is made.
         let path = resolve(path);
         get_file_id(&path).map_or(Self::Missing(path), Self::Existing)
     }
 }
 
 /// A file that the run is to write.
-struct Planned<'a> {
-    /// The input that it is made from.
+struct PlannedFile<'a> {
+    /// The input that the file is made from, for messages.
     source: &'a Path,
-    /// It may hold the page's mark.
+    /// The file's path, which may hold the [`PAGE_PLACEHOLDER`].
     path: &'a Path,
-    /// It is of the whole batch, and so is written even if the run resumes.
+    /// Whether the file belongs to the whole batch, as the report and a joint table do.
     is_shared: bool,
-    is_own: fn(&Path) -> bool,
 }
 
-/// Refuses a run that would replace a file that it reads, one of its own outputs, or a file that
-/// it may not, and one that cannot write where it is to.
+/// Fails if the run would replace a file that it reads, write one path twice, replace a file that
+/// is in the way, or write to a folder that takes no files.
 pub fn check(jobs: &[Job], request: &Request) -> Result<()> {
     let planned = planned(jobs, request.report.as_deref());
     let read = files_read(jobs, request.report.as_deref());
     let mut listings = Listings::default();
     let mut existing = Vec::new();
-    for own in planned.iter().filter(|own| !is_pipe(own.path)) {
-        for path in listings.files_of(own.path, &request.reading.pages()) {
+    for file in planned.iter().filter(|file| !is_pipe(file.path)) {
+        for path in listings.files_of(file.path, &request.reading.pages()) {
             check_not_read(&path, &read)?;
-            existing.push((own, path));
+            existing.push((request.existing.guard(file.is_shared), path));
         }
     }
     check_distinct(&planned)?;
     let mut folders = HashSet::new();
-    for (own, path) in existing {
-        let rule = Existing {
-            skip: request.existing.skip && !own.is_shared,
-            ..request.existing
-        };
-        let spelling = if path.exists() {
-            &path
-        } else {
-            &resolve(&path)
-        };
-        if rule.may_write(spelling, own.is_own)? && !(rule.skip && holds_data(spelling)) {
-            check_writable(&resolve(&path), &mut folders)
+    for (guard, path) in existing {
+        let resolved = resolve(&path);
+        // A path such as `new/../a.png` does not exist as it is spelled, though its file may.
+        let is_reachable = path.exists() || !resolved.exists();
+        let spelling = if is_reachable { &path } else { &resolved };
+        if guard.may_write(spelling)? && !(guard.skip && holds_data(spelling)) {
+            check_writable(&resolved, &mut folders)
                 .with_context(|| format!("{}: cannot be written", path.display()))?;
         }
     }
     Ok(())
 }
 
-fn planned<'a>(jobs: &'a [Job], report: Option<&'a Path>) -> Vec<Planned<'a>> {
+/// Lists every file that the jobs and the report are to write. A shared table is listed once.
+fn planned<'a>(jobs: &'a [Job], report: Option<&'a Path>) -> Vec<PlannedFile<'a>> {
     let mut planned = Vec::new();
     for (index, job) in jobs.iter().enumerate() {
         for target in &job.targets {
             let is_shared = target.delivery == Delivery::SharedTable;
-            planned.extend((index == 0 || !is_shared).then_some(Planned {
+            planned.extend((index == 0 || !is_shared).then_some(PlannedFile {
                 source: &job.input,
                 path: &target.path,
                 is_shared,
-                is_own: is_output,
             }));
         }
     }
-    planned.extend(report.map(|path| Planned {
+    planned.extend(report.map(|path| PlannedFile {
         source: Path::new("the report"),
         path,
         is_shared: true,
-        is_own: is_report,
     }));
     planned
 }
 
-/// Writing a raster also removes the files that were derived from the one before.
-fn check_not_read(path: &Path, read: &HashMap<Identity, String>) -> Result<()> {
-    let derived = derived_files(path).into_iter().filter(|own| own.exists());
-    for touched in [path.to_owned()].into_iter().chain(derived) {
-        if let Some(role) = read.get(&Identity::of(&touched)) {
+/// Fails if writing `path` would replace or remove one of the files in `read`. Writing a raster
+/// also removes the sidecars of its path.
+fn check_not_read(path: &Path, read: &HashMap<FileIdentity, String>) -> Result<()> {
+    for touched in [path.to_owned()].into_iter().chain(stale_sidecars(path)) {
+        if let Some(role) = read.get(&FileIdentity::of(&touched)) {
             bail!(
                 "{} is {role}, and is never overwritten; choose another path for the output",
                 touched.display()
@@ -144,9 +119,10 @@ fn check_not_read(path: &Path, read: &HashMap<Identity, String>) -> Result<()> {
     Ok(())
 }
 
-fn check_distinct(planned: &[Planned]) -> Result<()> {
+/// Fails if two planned files have the same path, also by case where the file system ignores that.
+fn check_distinct(planned: &[PlannedFile]) -> Result<()> {
     let mut written: HashMap<String, Vec<(PathBuf, &Path)>> = HashMap::new();
-    for &Planned { source, path, .. } in planned {
+    for &PlannedFile { source, path, .. } in planned {
         let resolved = if is_pipe(path) {
             path.into()
         } else {
@@ -174,8 +150,8 @@ fn check_distinct(planned: &[Planned]) -> Result<()> {
     Ok(())
 }
 
-/// Whether the file system on which this file will lie does, as those of macOS and Windows and of
-/// memory cards do. It is tried on a temporary file.
+/// Whether the file system that will hold `path` ignores case in names, as those of macOS, Windows
+/// and memory cards do. This is tested with a temporary file.
 fn ignores_case(path: &Path) -> bool {
     let Some(folder) = path.ancestors().skip(1).find(|folder| folder.exists()) else {
         return false;
@@ -186,7 +162,8 @@ fn ignores_case(path: &Path) -> bool {
     })
 }
 
-/// `known` are the folders that were found to take files.
+/// Fails unless a file can be created at `path`. `known` collects the folders that were tested
+/// already, so that each is tested once.
 fn check_writable(path: &Path, known: &mut HashSet<PathBuf>) -> std::io::Result<()> {
     match path.metadata() {
         Ok(found) if !found.is_file() => return Ok(()),
@@ -199,22 +176,24 @@ fn check_writable(path: &Path, known: &mut HashSet<PathBuf>) -> std::io::Result<
     }
 }
 
-/// The paths at some depth under a folder, each listed once.
+/// A cache of the paths under a folder, down to a given depth, so that each folder is listed once.
 #[derive(Default)]
 struct Listings(HashMap<(PathBuf, usize), BTreeSet<OsString>>);
 
 impl Listings {
-    /// The path itself, or if it holds the page's mark, its first file and all that exist.
+    /// Returns the files that writing `path` could replace. That is `path` itself, unless it holds
+    /// the [`PAGE_PLACEHOLDER`]. Then it is the path of the first of `pages`, and the paths of all
+    /// others that exist already.
     fn files_of(&mut self, path: &Path, pages: &RangeInclusive<usize>) -> Vec<PathBuf> {
         let mut files = vec![with_page(path, &pages.start().to_string())];
         if files[0] == path {
             return files;
         }
         let pattern = resolve(path);
-        let mark = |path: &Path| path.as_os_str().as_encoded_bytes().find(PAGE_MARK);
+        let placeholder = |path: &Path| path.as_os_str().as_encoded_bytes().find(PAGE_PLACEHOLDER);
         let mut ancestors = pattern.ancestors().enumerate();
-        let fixed = ancestors.find(|(_, folder)| mark(folder).is_none());
-        let Some(((depth, folder), start)) = fixed.zip(mark(&pattern)) else {
+        let fixed = ancestors.find(|(_, folder)| placeholder(folder).is_none());
+        let Some(((depth, folder), start)) = fixed.zip(placeholder(&pattern)) else {
             return files;
         };
         let listing = self.0.entry((folder.into(), depth)).or_insert_with(|| {
@@ -222,7 +201,7 @@ impl Listings {
             let entries = walk.into_iter().flatten();
             entries.map(|entry| entry.into_path().into()).collect()
         });
-        // The character after the digits is a colon.
+        // A colon sorts right after the digits, so this range holds all names with a digit there.
         let [first, end] = ["0", ":"].map(|page| with_page(&pattern, page).into_os_string());
         for name in listing.range(first..end) {
             let rest = &name.as_encoded_bytes()[start..];
@@ -238,8 +217,8 @@ impl Listings {
     }
 }
 
-/// Each file that the jobs read, and what it is to them.
-fn files_read(jobs: &[Job], report: Option<&Path>) -> HashMap<Identity, String> {
+/// Returns each file that the jobs read, sidecars included, with a description of it for messages.
+fn files_read(jobs: &[Job], report: Option<&Path>) -> HashMap<FileIdentity, String> {
     let report_name = report.and_then(Path::file_name);
     let mut read = HashMap::new();
     for source in jobs.iter().flat_map(Job::sources) {
@@ -247,19 +226,22 @@ fn files_read(jobs: &[Job], report: Option<&Path>) -> HashMap<Identity, String> 
             // The shell may have opened a file as standard input.
             let redirected = Path::new("/dev/stdin");
             if redirected.is_file() {
-                read.insert(Identity::of(redirected), "an input (standard input)".into());
+                read.insert(
+                    FileIdentity::of(redirected),
+                    "an input (standard input)".into(),
+                );
             }
             continue;
         }
         read.insert(
-            Identity::of(source),
+            FileIdentity::of(source),
             format!("an input ({})", source.display()),
         );
-        for side in side_files(source) {
-            // A report under such a name would be read as that side file from then on.
-            if side.exists() || side.file_name() == report_name {
-                let role = || format!("a side file of the input {}", source.display());
-                read.entry(Identity::of(&side)).or_insert_with(role);
+        for sidecar in sidecars_read(source) {
+            // A report under such a name would be read as that sidecar from then on.
+            if sidecar.exists() || sidecar.file_name() == report_name {
+                let role = || format!("a sidecar of the input {}", source.display());
+                read.entry(FileIdentity::of(&sidecar)).or_insert_with(role);
             }
         }
     }

@@ -1,4 +1,4 @@
-//! Finding the input files.
+//! Finding the input files among the arguments, patterns and folders, and comparing paths.
 
 use std::io::BufRead;
 use std::path::{Path, PathBuf};
@@ -6,22 +6,24 @@ use std::path::{Path, PathBuf};
 use modeseek::io::follow_links;
 use walkdir::{DirEntry, WalkDir};
 
+/// One input file, or `-` for standard input.
 pub struct Input {
     pub path: PathBuf,
-    /// Its path under the folder that was given, or else its file name.
+    /// The file's path under the folder that was given, or its file name if it was named directly.
     pub relative: PathBuf,
-    /// It was found in a folder, and not named on the command line.
+    /// Whether the file was found in a folder, and not named on the command line.
     pub was_found: bool,
 }
 
 impl Input {
-    /// What `{name}` stands for, unless another input has that too.
+    /// Returns the relative path without its extension. This is what `{name}` stands for, unless
+    /// another input has the same stem.
     pub fn stem(&self) -> PathBuf {
         self.relative.with_extension("")
     }
 }
 
-/// As messages call an input.
+/// Returns the name of an input for messages: its path, or "standard input".
 pub fn shown(path: &Path) -> String {
     match is_pipe(path) {
         true => "standard input".into(),
@@ -29,18 +31,21 @@ pub fn shown(path: &Path) -> String {
     }
 }
 
-/// A stream can be read only once, and `/dev/stdin` means something else in another process.
+/// Whether `path` is a pipe or a file descriptor. Such an input can be read only once, and not by
+/// another process, where `/dev/stdin` means something else.
 pub fn is_stream(path: &Path) -> bool {
     let is_special = path.metadata().is_ok_and(|found| !found.is_file());
     let descriptors = ["/dev/stdin", "/dev/fd", "/proc"];
     is_pipe(path) || is_special || descriptors.iter().any(|start| path.starts_with(start))
 }
 
+/// Whether `path` is `-`, which stands for standard input or output.
 pub fn is_pipe(path: &Path) -> bool {
     path.as_os_str() == "-"
 }
 
-/// Standard input by its first byte, which is left unread, and a file by its extension.
+/// Whether an input is PNM. A file is judged by its extension, and standard input by its first
+/// byte, which is left unread.
 pub fn is_pnm(path: &Path) -> bool {
     if is_pipe(path) {
         return std::io::stdin()
@@ -54,7 +59,8 @@ pub fn is_pnm(path: &Path) -> bool {
         .any(|name| extension.eq_ignore_ascii_case(name))
 }
 
-/// One spelling for each file, whether it exists yet or not.
+/// Returns the absolute path of a file, with `..` and symbolic links resolved. Unlike
+/// `canonicalize`, this also works for a file that does not exist yet.
 pub fn resolve(path: &Path) -> PathBuf {
     let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
     if let Ok(existing) = path.canonicalize() {
@@ -74,18 +80,20 @@ pub fn resolve(path: &Path) -> PathBuf {
     }
 }
 
+/// The result of searching for inputs.
 #[derive(Default)]
-pub struct Found {
+pub struct FoundInputs {
     pub inputs: Vec<Input>,
-    /// The output folders that lie within input folders.
+    /// The output folders that were skipped within input folders.
     pub nested_folders: Vec<PathBuf>,
 }
 
-/// The files named, and the images in the folders named, less hidden ones and those under
-/// `skipped`. Those in a folder come in natural order: B2 before B10.
-pub fn find(arguments: &[PathBuf], skipped: &[PathBuf]) -> Found {
-    let mut found = Found::default();
-    for argument in arguments.iter().flat_map(|own| expanded(own)) {
+/// Returns the files that `arguments` name, and the images in the folders that they name, in
+/// natural order: B2 before B10. Hidden files are left out, and so are the `skipped` folders, whose
+/// paths must be [resolved](resolve).
+pub fn find(arguments: &[PathBuf], skipped: &[PathBuf]) -> FoundInputs {
+    let mut found = FoundInputs::default();
+    for argument in arguments.iter().flat_map(|argument| expanded(argument)) {
         if is_pipe(&argument) || !argument.is_dir() {
             found.inputs.push(named(&argument));
         } else {
@@ -95,8 +103,8 @@ pub fn find(arguments: &[PathBuf], skipped: &[PathBuf]) -> Found {
     found
 }
 
-/// The paths that a pattern with `*` or `?` matches, or else the argument itself. The shells of
-/// Windows leave that to the program.
+/// Returns the paths that a pattern with `*` or `?` matches, or else the argument itself. The
+/// shells of Windows leave this to the program.
 fn expanded(argument: &Path) -> Vec<PathBuf> {
     let pattern = argument.to_str().filter(|text| text.contains(['*', '?']));
     let options = glob::MatchOptions {
@@ -115,11 +123,12 @@ fn expanded(argument: &Path) -> Vec<PathBuf> {
     }
 }
 
-/// The same for paths that differ only in case, which many file systems ignore.
+/// Returns a key that is equal for paths that differ only in case, which many file systems ignore.
 pub fn without_case(path: &Path) -> String {
     path.to_string_lossy().to_lowercase()
 }
 
+/// Returns the input for a file that was named on the command line.
 fn named(path: &Path) -> Input {
     let name = if is_pipe(path) {
         "stdin".as_ref()
@@ -133,8 +142,9 @@ fn named(path: &Path) -> Input {
     }
 }
 
-fn search(folder: &Path, skipped: &[PathBuf], found: &mut Found) {
-    let Found {
+/// Adds the images under `folder` to `found`, without entering hidden or `skipped` folders.
+fn search(folder: &Path, skipped: &[PathBuf], found: &mut FoundInputs) {
+    let FoundInputs {
         inputs,
         nested_folders,
     } = found;
@@ -162,7 +172,7 @@ fn search(folder: &Path, skipped: &[PathBuf], found: &mut Found) {
     }
 }
 
-/// The entry's path, if it is to be read.
+/// Returns the path of a folder's entry, if the entry is to be an input.
 fn input_path(entry: &walkdir::Result<DirEntry>) -> Option<&Path> {
     match entry {
         Ok(entry) => {

@@ -1,4 +1,5 @@
-//! What is to be read and written for one input. It can pass from one process to another.
+//! The files to read and write for one input. A job is serialisable, so that it can be sent to a
+//! worker process.
 
 use std::ffi::OsString;
 use std::ops::RangeInclusive;
@@ -9,25 +10,28 @@ use serde::{Deserialize, Serialize};
 
 use crate::template::with_page;
 
-/// How an output is delivered.
+/// How the results of an input's pages are spread over files.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub enum Delivery {
     /// One file for all pages.
     File,
-    /// A file for each page, whose path holds the page's mark.
+    /// One file for each page. The target's path holds a placeholder for the page number.
     FilePerPage,
+    /// Standard output.
     Pipe,
-    /// All inputs' rows in one table.
+    /// One table for the rows of all inputs.
     SharedTable,
 }
 
+/// One output of a job: what it holds, and where it goes.
 #[derive(Serialize, Deserialize)]
 pub struct Target {
     pub delivery: Delivery,
     pub content: Content,
-    /// The index of its cut, or 0 if there are none.
+    /// The index of the output's cut among the values of `--regions` or `--merge`, or 0 if there
+    /// are none.
     pub cut: usize,
-    /// `-` for standard output.
+    /// The output's path, or `-` for standard output.
     #[serde(with = "any_path")]
     pub path: PathBuf,
 }
@@ -35,22 +39,23 @@ pub struct Target {
 /// One input and its outputs.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Job {
-    /// Its place among all jobs.
+    /// The job's index among all jobs of the run.
     pub number: usize,
     #[serde(with = "any_path")]
     pub input: PathBuf,
-    /// With `--stack`, the files of the further bands.
+    /// The files that `--stack` adds to `input` as further bands.
     pub further_bands: Vec<OsString>,
     pub mask: Option<OsString>,
-    /// The images to measure, each after the name of its columns.
+    /// The images of `--measure`, each as the prefix of its column names and its path.
     pub measured: Vec<(String, OsString)>,
+    /// The files that options were read from, such as a palette. No output may replace them.
     pub option_files: Vec<OsString>,
-    /// There may be other inputs.
+    /// Whether the input is one of several, or was found in a folder.
     pub is_of_batch: bool,
     pub targets: Vec<Target>,
 }
 
-/// serde refuses a path that is not Unicode, and takes any `OsString`.
+/// Serialises a path as an `OsString`, since serde refuses a `PathBuf` that is not Unicode.
 mod any_path {
     use super::*;
 
@@ -68,7 +73,7 @@ impl Job {
         self.mask.as_deref().map(Path::new)
     }
 
-    /// Every file that it reads.
+    /// Returns every file that the job reads, apart from sidecars.
     pub fn sources(&self) -> impl Iterator<Item = &Path> {
         let measured = self.measured.iter().map(|(_, path)| path);
         let others = self
@@ -80,8 +85,8 @@ impl Job {
         std::iter::once(&*self.input).chain(others.map(Path::new))
     }
 
-    /// Whether every output is there, for each of these pages. A table of a whole batch is written
-    /// anew, and so needs the rows of every input.
+    /// Whether all of the job's outputs exist already, for each of `pages`. This is never so with a
+    /// shared table, which is written anew and needs the rows of every input.
     pub fn is_done(&self, pages: &RangeInclusive<usize>) -> bool {
         let last_page = || match *pages.end() {
             usize::MAX => count_pages(&self.input),
@@ -100,26 +105,28 @@ impl Job {
 }
 
 impl Target {
+    /// Returns the path of the file that receives this page, counted from 1.
     pub fn path_for(&self, page: usize) -> PathBuf {
         with_page(&self.path, &page.to_string())
     }
 
-    /// Whether it has room for several pages.
+    /// Whether the target can receive the results of several pages.
     pub fn holds_pages(&self) -> bool {
         self.delivery != Delivery::File || self.content == Content::Stats || self.as_stack().is_ok()
     }
 
+    /// Returns the target as a multi-page output. Fails unless its format is TIFF.
     pub fn as_stack(&self) -> modeseek::Result<Output> {
         Output::new(&self.path, self.content)?.in_pages()
     }
 }
 
-/// Whether there is one such output for each cut.
+/// Whether this kind of content depends on the cut, so that each cut needs an output of its own.
 pub fn is_of_cut(content: Content) -> bool {
     !matches!(content, Content::Smoothed | Content::Cutout)
 }
 
-/// Whether it is an ordinary file, and not empty.
+/// Whether `path` is an ordinary file that is not empty.
 pub fn holds_data(path: &Path) -> bool {
     (path.metadata()).is_ok_and(|found| found.is_file() && found.len() > 0)
 }

@@ -1,35 +1,37 @@
-//! Keeping track of a batch: on the console, in the report, and in a tally.
+//! Keeping track of a batch: each event goes to the console, the report, the tables and the tally.
 
 use anyhow::{Result, bail};
 
 use crate::console::Console;
-use crate::events::{Ending, Event, describe};
+use crate::events::{Event, JobEnding, describe};
 use crate::job::{Delivery, Job};
 use crate::report::Report;
-use crate::tables::Tables;
+use crate::request::Existing;
+use crate::tables::TableSpool;
 
+/// The record of a run, with the number of inputs that were done, were skipped and failed.
 pub struct Ledger<'a> {
     console: &'a Console,
     report: Report,
-    tables: Tables,
+    tables: TableSpool,
     pub done: usize,
     pub skipped: usize,
     pub failed: usize,
 }
 
 impl<'a> Ledger<'a> {
-    pub fn new(console: &'a Console, report: Report) -> Self {
+    pub fn new(console: &'a Console, report: Report, existing: Existing) -> Self {
         Self {
             console,
             report,
-            tables: Tables::default(),
+            tables: TableSpool::new(existing),
             done: 0,
             skipped: 0,
             failed: 0,
         }
     }
 
-    /// Takes an event of the batch of `jobs`. Fails if the batch cannot go on.
+    /// Handles one event, whose job indices refer to `jobs`. Fails if the batch cannot go on.
     pub fn record(&mut self, event: Event, jobs: &[&Job]) -> Result<()> {
         match event {
             Event::Started(index) => self.tables.forget(jobs[index]),
@@ -45,25 +47,26 @@ impl<'a> Ledger<'a> {
         Ok(())
     }
 
-    /// Once all `jobs` have ended.
+    /// Writes the tables that hold the rows of all inputs. Call it once all `jobs` have ended.
     pub fn write_shared_tables(&self, jobs: &[Job]) -> Result<()> {
         self.tables.write(jobs, Delivery::SharedTable)
     }
 
-    pub fn finish(&mut self, job: &Job, mut ending: Ending) -> Result<()> {
-        if matches!(ending, Ending::Done { .. })
+    /// Records how `job` ended, after writing any table that gathers the rows of its pages.
+    pub fn finish(&mut self, job: &Job, mut ending: JobEnding) -> Result<()> {
+        if matches!(ending, JobEnding::Done { .. })
             && let Err(error) = self.tables.write(std::slice::from_ref(job), Delivery::File)
         {
-            ending = Ending::Failed(describe(&error));
+            ending = JobEnding::Failed(describe(&error));
         }
         match &ending {
-            Ending::Done { summary, .. } => {
+            JobEnding::Done { summary, .. } => {
                 self.console
                     .say(format_args!("{}: {summary}", job.input.display()));
                 self.done += 1;
             }
-            Ending::Skipped => self.skipped += 1,
-            Ending::Failed(error) => {
+            JobEnding::Skipped => self.skipped += 1,
+            JobEnding::Failed(error) => {
                 self.console.error(error);
                 self.tables.forget(job);
                 self.failed += 1;

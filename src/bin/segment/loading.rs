@@ -1,29 +1,32 @@
-//! Reading an input, its mask and the images to measure, as the flags say.
+//! Reading the pages of an input, together with its mask and the images to measure.
 
 use std::io::Read;
 use std::num::NonZero;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use modeseek::io::{Pages, Reader, apply_mask, count_pages, grid_difference};
+use modeseek::io::{Output, Pages, Reader, apply_mask, count_pages, grid_difference};
 use modeseek::{Options, Raster, Space, Warning};
 
 use crate::inputs::{is_pipe, shown};
 use crate::job::Job;
 use crate::request::{PageChoice, Reading, Request};
 
-/// One picture to work on.
+/// One page of an input, masked and resized as the flags say.
 #[derive(Clone)]
 pub struct Page {
-    /// From 1.
+    /// The page number, counted from 1.
     pub number: usize,
     pub image: Raster,
-    /// Each after the name of its columns.
+    /// The images of `--measure`, each with the prefix of its column names.
     pub measured: Vec<(String, Raster)>,
+    /// Width and height of the page before it was resized.
+    original_size: [usize; 2],
 }
 
 impl Page {
-    /// With at most so many pixels along its longer side.
+    /// Shrinks the page's images so that their longer side has at most `side` pixels. With `None`
+    /// they stay as they are.
     pub fn resized(mut self, side: Option<NonZero<usize>>) -> Self {
         let measured = self.measured.iter_mut().map(|(_, image)| image);
         for image in measured.chain([&mut self.image]) {
@@ -31,21 +34,29 @@ impl Page {
         }
         self
     }
+
+    /// Makes an output that refers to the input file, as COCO does, use that file's size.
+    pub fn at_original_size(&self, output: Output) -> Output {
+        match self.original_size {
+            size if size == [self.image.width(), self.image.height()] => output,
+            [width, height] => output.resized_from(width, height),
+        }
+    }
 }
 
-/// Takes a file, and a warning about it.
+/// A callback that receives the path of a file and a warning about that file.
 pub type Warn<'a> = &'a (dyn Fn(&Path, Warning) + Sync);
 
-/// An open file. Its errors name it.
+/// An image file or stream that is open for reading, and that is named in its errors and warnings.
 struct OpenFile<'a> {
     path: &'a Path,
     pages: Pages<'static>,
-    /// Its path is only a name.
+    /// Whether the bytes come from a stream, so that `path` serves only as a name in messages.
     is_stream: bool,
     warn: Warn<'a>,
 }
 
-/// Bytes that stand in for a file.
+/// A source of bytes that is read in place of a file.
 pub type Stream = Box<dyn Read>;
 
 impl<'a> OpenFile<'a> {
@@ -67,6 +78,7 @@ impl<'a> OpenFile<'a> {
         })
     }
 
+    /// Adds the name of a stream to an error. The library names files itself.
     fn named<T>(&self, result: modeseek::Result<T>) -> Result<T> {
         match self.is_stream {
             true => result.context(shown(self.path)),
@@ -74,6 +86,7 @@ impl<'a> OpenFile<'a> {
         }
     }
 
+    /// Reads the page with this `number`, counted from 1, and passes on its warnings.
     fn read(&mut self, number: usize) -> Result<Raster> {
         let read = self.pages.read(number);
         let (image, warnings) = self.named(read)?;
@@ -89,8 +102,8 @@ impl<'a> OpenFile<'a> {
     }
 }
 
-/// A mask or an image to measure. One with several pages goes page by page, and any other serves
-/// every page.
+/// A mask or an image to measure. If it has several pages, each goes with the same page of the
+/// input. Otherwise its one page serves all.
 struct Companion<'a> {
     file: OpenFile<'a>,
     first: Raster,
@@ -107,6 +120,7 @@ impl<'a> Companion<'a> {
         })
     }
 
+    /// Returns the image that goes with the input's page of this `number`.
     fn page(&mut self, number: usize) -> Result<Raster> {
         match self.has_pages && number > 1 {
             true => self.file.read(number),
@@ -115,11 +129,12 @@ impl<'a> Companion<'a> {
     }
 }
 
+/// The open files of one job, from which its pages are loaded.
 pub struct Loader<'a> {
     job: &'a Job,
     reading: &'a Reading,
     reader: Reader,
-    /// `None` if several files are its bands.
+    /// The input, or `None` if `--stack` takes its bands from several files.
     input: Option<OpenFile<'a>>,
     mask: Option<Companion<'a>>,
     measured: Vec<Companion<'a>>,
@@ -127,7 +142,8 @@ pub struct Loader<'a> {
 }
 
 impl<'a> Loader<'a> {
-    /// The input is read from the `stream`, if there is one.
+    /// Opens the files of `job`. If a `stream` is given, the input is read from it and not from the
+    /// job's path.
     pub fn open(
         job: &'a Job,
         stream: Option<Stream>,
@@ -159,18 +175,21 @@ impl<'a> Loader<'a> {
             measured: measured.collect::<Result<_>>()?,
             warn,
         };
-        loader.measured.iter().for_each(doubt_fill);
+        loader.measured.iter().for_each(warn_of_fill_value);
         Ok(loader)
     }
 
-    /// The number of pages, if they can be read in any order.
+    /// Returns the number of the input's pages, if they and those of its companions can be read in
+    /// any order.
     pub fn count(&self) -> Option<usize> {
         let mut companions = self.mask.iter().chain(&self.measured);
-        let can_seek = companions.all(|own| !own.has_pages || own.file.pages.count().is_some());
+        let can_seek = companions
+            .all(|companion| !companion.has_pages || companion.file.pages.count().is_some());
         self.input.as_ref()?.pages.count().filter(|_| can_seek)
     }
 
-    /// Refuses what shows already: that the input or a companion lacks one of the wanted pages.
+    /// Fails early if it is known already that the input, its mask or an image to measure lacks one
+    /// of the wanted pages.
     pub fn expect_pages(&mut self) -> Result<()> {
         let mut pages = self.reading.pages();
         if let Some(input) = &mut self.input {
@@ -179,9 +198,9 @@ impl<'a> Loader<'a> {
             let count = input.pages.count().unwrap_or(*pages.start());
             pages = *pages.start()..=count.min(*pages.end());
         }
-        for own in self.mask.iter_mut().chain(&mut self.measured) {
-            if own.has_pages {
-                (own.file.pages.expect(&pages)).with_context(|| shown(&self.job.input))?;
+        for companion in self.mask.iter_mut().chain(&mut self.measured) {
+            if companion.has_pages {
+                (companion.file.pages.expect(&pages)).with_context(|| shown(&self.job.input))?;
             }
         }
         Ok(())
@@ -192,19 +211,21 @@ impl<'a> Loader<'a> {
         self.input.as_mut().map_or(Ok(false), OpenFile::has_more)
     }
 
-    /// For an input of one page, which no page of a companion belongs to more than another.
+    /// Fails if the mask or an image to measure has several pages. Call it for an input of one
+    /// page, where it would be unclear which of them to use.
     pub fn check_single(&self) -> Result<()> {
         let mut companions = self.mask.iter().chain(&self.measured);
-        if let Some(own) = companions.find(|own| own.has_pages) {
+        if let Some(companion) = companions.find(|companion| companion.has_pages) {
             bail!(
                 "{} has one page, and {} has several; add --page 1 to take its first",
                 shown(&self.job.input),
-                shown(own.file.path)
+                shown(companion.file.path)
             );
         }
         Ok(())
     }
 
+    /// Reads the page with this `number`, counted from 1, applies the mask, and resizes it.
     pub fn load(&mut self, number: usize) -> Result<Page> {
         let job = self.job;
         let name = shown(&job.input);
@@ -219,24 +240,26 @@ impl<'a> Loader<'a> {
             self.pass_on(warnings);
         }
         let mut measured = Vec::new();
-        for ((prefix, _), own) in job.measured.iter().zip(&mut self.measured) {
-            let other = own.page(number)?;
+        for ((prefix, _), companion) in job.measured.iter().zip(&mut self.measured) {
+            let other = companion.page(number)?;
             if let Some(difference) = grid_difference(&image, &other) {
                 bail!(
                     "{name} and {} cannot be measured together: {difference}; warp the second to the grid of the first",
-                    shown(own.file.path)
+                    shown(companion.file.path)
                 );
             }
             measured.push((prefix.clone(), other));
         }
         let page = Page {
             number,
+            original_size: [image.width(), image.height()],
             image,
             measured,
         };
         Ok(page.resized(self.reading.resize))
     }
 
+    /// Reads the files of `--stack` as the bands of one image.
     fn read_bands(&self) -> Result<Raster> {
         let further = self.job.further_bands.iter().map(Path::new);
         let paths = Vec::from_iter([&*self.job.input].into_iter().chain(further));
@@ -256,6 +279,7 @@ impl<'a> Loader<'a> {
         Ok(image)
     }
 
+    /// Reports warnings as being about the job's input.
     fn pass_on(&self, warnings: Vec<String>) {
         for text in warnings {
             (self.warn)(&self.job.input, Warning::Reading(text));
@@ -263,8 +287,9 @@ impl<'a> Loader<'a> {
     }
 }
 
-/// `--nodata` is the input's, so the remedy lies in the file.
-fn doubt_fill(measured: &Companion) {
+/// Warns if an image to measure seems to mark missing data with a value that it does not declare.
+/// `--nodata` applies only to the input, so the advice is to declare it in the file.
+fn warn_of_fill_value(measured: &Companion) {
     if let Some(fill) = Options::new().space(Space::Raw).fill_in(&measured.first) {
         let text = format!(
             "many pixels hold {fill}, far from all other values, and are measured; \

@@ -1,4 +1,8 @@
 //! The `segment` command.
+//!
+//! The flags become a [`Request`], and that a [`Plan`] of one job per input, which is checked
+//! before any work starts. A [worker] process runs the jobs as a [batch], and the [`Ledger`] turns
+//! its events into messages, the report and the exit status.
 
 mod args;
 mod batch;
@@ -35,8 +39,8 @@ use plan::Plan;
 use report::Report;
 use request::Request;
 
-/// The exit status of a wrong command line, as clap has it.
-const REFUSED: u8 = 2;
+/// The exit status for a wrong command line. clap uses the same one.
+const USAGE_ERROR: u8 = 2;
 
 fn main() -> ExitCode {
     let request = args::parse();
@@ -50,7 +54,7 @@ fn main() -> ExitCode {
         Ok(planned) => planned,
         Err(error) => {
             Console::new(false, 0).error(describe(&error));
-            return REFUSED.into();
+            return USAGE_ERROR.into();
         }
     };
     silence_panics();
@@ -61,9 +65,10 @@ fn main() -> ExitCode {
     })
 }
 
+/// Runs the planned jobs or the viewer, prints the summary, and returns the exit status.
 fn run(request: Request, plan: Plan, console: &Console) -> Result<ExitCode> {
     let jobs = &plan.jobs;
-    plan.remarks.iter().for_each(|remark| console.say(remark));
+    plan.notes.iter().for_each(|note| console.say(note));
     if let ([], [first, ..]) = (&jobs[..], &request.inputs[..]) {
         bail!("{}: no images were found there", first.display());
     }
@@ -79,7 +84,7 @@ fn run(request: Request, plan: Plan, console: &Console) -> Result<ExitCode> {
     if request.report.is_some() && request.options.wanted_device() == Device::Gpu {
         Device::Gpu.adapter()?;
     }
-    let mut ledger = Ledger::new(console, Report::open(&request, jobs)?);
+    let mut ledger = Ledger::new(console, Report::open(&request, jobs)?, request.existing);
     worker::run(jobs, &request, &mut ledger)?;
     ledger.write_shared_tables(jobs)?;
     let (done, skipped, failed) = (ledger.done, ledger.skipped, ledger.failed);

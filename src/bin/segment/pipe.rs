@@ -1,14 +1,16 @@
-//! Writing frames to standard output while the next is worked on.
+//! Writing a frame to standard output on another thread, while the next frame is being computed.
 
 use std::io::{Error, Result, Write};
 use std::sync::{Mutex, PoisonError};
 use std::thread::JoinHandle;
 
-/// It holds one frame at most. A failure shows at the next call.
+/// Standard output, with at most one frame being written in the background. A failure to write is
+/// returned by the next call.
 #[derive(Default)]
 pub struct Pipe(Mutex<Option<JoinHandle<Result<()>>>>);
 
 impl Pipe {
+    /// Waits for the previous frame, and then starts writing this one.
     pub fn write(&self, bytes: Vec<u8>) -> Result<()> {
         self.flush()?;
         let write = move || {
@@ -20,15 +22,16 @@ impl Pipe {
         Ok(())
     }
 
+    /// Waits until the frame that is being written, if any, is out.
     pub fn flush(&self) -> Result<()> {
         let writing = self.0.lock().unwrap_or_else(PoisonError::into_inner).take();
-        writing.map_or(Ok(()), |own| {
-            own.join().map_err(|_| Error::other("writing failed"))?
+        writing.map_or(Ok(()), |thread| {
+            thread.join().map_err(|_| Error::other("writing failed"))?
         })
     }
 }
 
-/// The frames before a faulty one still come out whole.
+/// Waits for the last frame, so that the frames before a faulty one still come out whole.
 impl Drop for Pipe {
     fn drop(&mut self) {
         let _ = self.flush();

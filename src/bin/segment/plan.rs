@@ -1,4 +1,5 @@
-//! Which files are read and written, checked before any work.
+//! Turning a request into jobs: finding the inputs, and working out the path of every output. The
+//! plan is checked before any work starts.
 
 use std::collections::{HashMap, HashSet};
 use std::ffi::{OsStr, OsString};
@@ -11,27 +12,31 @@ use crate::guards;
 use crate::inputs::{self, Input, is_pipe, resolve, without_case};
 use crate::job::{Delivery, Job, Target, is_of_cut};
 use crate::request::{PageChoice, Request};
-use crate::template::{PAGE_MARK, Template};
+use crate::template::{PAGE_PLACEHOLDER, Template, check_placeholders};
 
+/// The jobs of a run, one for each input.
 pub struct Plan {
     pub jobs: Vec<Job>,
-    /// About files that are passed over.
-    pub remarks: Vec<String>,
+    /// Messages about files that were found, and are not taken as inputs.
+    pub notes: Vec<String>,
 }
 
 /// Where one output flag sends its results.
 struct Destination {
     content: Content,
+    /// The output's path. For a folder it ends in `{name}`, and lacks the extension.
     template: Template,
     is_folder: bool,
-    /// Each as it was typed, or one that is empty.
+    /// The values of `--regions` or `--merge` as they were typed, or one empty string if the output
+    /// does not depend on a cut.
     cuts: Vec<String>,
 }
 
-/// The format when only a folder is given.
-fn usual_extension(content: Content, input: &Path) -> &'static str {
-    let is_measured = is_tiff(input) || is_jpeg2000(input);
-    match (content, is_measured) {
+/// Returns the extension of an output for which only a folder was given. TIFF and JPEG 2000 inputs
+/// get formats that keep their samples and georeferencing.
+fn default_extension(content: Content, input: &Path) -> &'static str {
+    let holds_measurements = is_tiff(input) || is_jpeg2000(input);
+    match (content, holds_measurements) {
         (Content::Stats, _) => "csv",
         (Content::Polygons, true) => "geojson",
         (Content::Polygons, false) | (Content::Sheet, _) => "svg",
@@ -41,6 +46,7 @@ fn usual_extension(content: Content, input: &Path) -> &'static str {
 }
 
 impl Destination {
+    /// Checks the `path` that was given for this kind of output.
     fn new(content: Content, path: &Path, request: &Request) -> Result<Self> {
         let mut cuts = Vec::from_iter(request.cuts().iter().map(|(_, text)| text.to_string()));
         let ends_in_slash = path
@@ -49,6 +55,7 @@ impl Destination {
             .last()
             .is_some_and(|&last| std::path::is_separator(last.into()));
         let is_folder = !is_pipe(path) && (ends_in_slash || path.is_dir());
+        check_placeholders(path, &["{name}", "{cut}", "{page}"], &request.inputs)?;
         let shown = path.display();
         let has_cut = Template::new(path).holds("{cut}");
         ensure!(
@@ -94,30 +101,32 @@ impl Destination {
         })
     }
 
-    /// It may hold the page's mark.
+    /// Returns the output's path for one input and one cut. `name` is what `{name}` stands for. If
+    /// each page gets a file, the path holds the [`PAGE_PLACEHOLDER`].
     fn path(&self, input: &Path, name: &Path, cut: &str, request: &Request) -> PathBuf {
         let reading = &request.reading;
         let page = match reading.page {
             Some(PageChoice::One(page)) => &page.to_string(),
-            _ => PAGE_MARK,
+            _ => PAGE_PLACEHOLDER,
         };
         let mut path = self.template.fill(name, cut, page).into_os_string();
         if self.is_folder {
-            let extension = usual_extension(self.content, input);
+            let extension = default_extension(self.content, input);
             let holds_pages = self.template.holds("{page}") || matches!(extension, "tif" | "csv");
             let is_stack = || reading.page.is_none() && count_pages(input) > Some(1);
             if !holds_pages && (reading.asks_for_several() || is_stack()) {
-                path.push(format!("-{PAGE_MARK}"));
+                path.push(format!("-{PAGE_PLACEHOLDER}"));
             }
             path.push(format!(".{extension}"));
         }
         path.into()
     }
 
+    /// Returns the target at `path` for the cut with this index, and chooses how it is delivered.
     fn target(&self, path: PathBuf, cut: usize, is_batch: bool) -> Target {
         let delivery = if is_pipe(&path) {
             Delivery::Pipe
-        } else if Template::new(&path).holds(PAGE_MARK) {
+        } else if Template::new(&path).holds(PAGE_PLACEHOLDER) {
             Delivery::FilePerPage
         } else if self.content == Content::Stats && is_batch && !self.template.holds("{name}") {
             Delivery::SharedTable
@@ -133,21 +142,32 @@ impl Destination {
     }
 }
 
+/// The state that is needed while a [`Plan`] is being made.
 struct Planner<'a> {
     request: &'a Request,
     destinations: Vec<Destination>,
-    remarks: Vec<String>,
+    notes: Vec<String>,
 }
 
 impl Plan {
+    /// Finds the inputs and plans their outputs. Fails if the run could destroy a file, or is sure
+    /// to fail.
     pub fn new(request: &Request) -> Result<Self> {
+        for path in request.reading.mask.iter().chain(&request.reading.measure) {
+            if !path.exists() {
+                check_placeholders(path, &["{name}"], &request.inputs)?;
+            }
+        }
+        if let Some(path) = &request.report {
+            check_placeholders(path, &[], &request.inputs)?;
+        }
         let destination =
             |(content, path): &(_, PathBuf)| Destination::new(*content, path, request);
         let destinations = request.outputs.iter().map(destination);
         let mut planner = Planner {
             request,
             destinations: destinations.collect::<Result<_>>()?,
-            remarks: Vec::new(),
+            notes: Vec::new(),
         };
         let found = inputs::find(&request.inputs, &planner.output_folders());
         let companions = planner.companions(&found.inputs);
@@ -161,33 +181,35 @@ impl Plan {
         let jobs = planner.jobs(inputs)?;
         guards::check(&jobs, request)?;
         for folder in &found.nested_folders {
-            let mut pictures = inputs::find(std::slice::from_ref(folder), &[]).inputs;
-            pictures.retain(|own| !is_own_output(&own.path) && !is_companion(&own.path));
-            planner.remark(
+            let mut images = inputs::find(std::slice::from_ref(folder), &[]).inputs;
+            images.retain(|image| !is_own_output(&image.path) && !is_companion(&image.path));
+            planner.note(
                 "warning: passed over in an output folder, though not written by modeseek",
-                &pictures,
+                &images,
             );
         }
         Ok(Self {
             jobs,
-            remarks: planner.remarks,
+            notes: planner.notes,
         })
     }
 }
 
 impl Planner<'_> {
-    fn remark(&mut self, text: &str, pictures: &[Input]) {
-        let remark = match pictures {
+    /// Adds a message of `text` followed by the first of `images` and their number, unless there
+    /// are none.
+    fn note(&mut self, text: &str, images: &[Input]) {
+        let note = match images {
             [] => return,
             [only] => format!("{text}: {}", only.path.display()),
             [first, others @ ..] => {
                 format!("{text}: {} and {} more", first.path.display(), others.len())
             }
         };
-        self.remarks.push(remark);
+        self.notes.push(note);
     }
 
-    /// The folders that are written to, which the search for inputs passes over.
+    /// Returns the folders that are written to, which the search for inputs skips.
     fn output_folders(&self) -> Vec<PathBuf> {
         let mut folders = Vec::new();
         for Destination { template, cuts, .. } in &self.destinations {
@@ -200,14 +222,18 @@ impl Planner<'_> {
         folders
     }
 
+    /// Returns the resolved paths of all masks, images to measure and option files of these inputs.
     fn companions(&self, inputs: &[Input]) -> HashSet<PathBuf> {
         let reading = &self.request.reading;
         let templates = reading.mask.iter().chain(&reading.measure);
-        let of_inputs = templates.flat_map(|path| inputs.iter().map(|own| companion(path, own)));
+        let of_inputs =
+            templates.flat_map(|path| inputs.iter().map(|input| companion(path, input)));
         let all = of_inputs.chain(self.request.option_files.clone());
         all.map(|path| resolve(&path)).collect()
     }
 
+    /// Returns the targets of one input, for each output flag and cut. `name` is what `{name}`
+    /// stands for.
     fn targets(&self, input: &Input, name: &Path, is_batch: bool) -> Vec<Target> {
         let mut targets = Vec::new();
         for destination in &self.destinations {
@@ -219,8 +245,9 @@ impl Planner<'_> {
         targets
     }
 
-    /// Our own outputs are no inputs where they lie among originals, or where another input would
-    /// write them again. If the run resumes, neither is any other file of an output's name.
+    /// Removes earlier outputs from `inputs`: those that lie in a folder with originals, and those
+    /// that another input would write again. With `--skip-existing`, any other file that has the
+    /// path of an output is removed from `inputs` too.
     fn pass_over_outputs(&mut self, inputs: &mut Vec<Input>) {
         if inputs.len() < 2 {
             return;
@@ -232,38 +259,42 @@ impl Planner<'_> {
                 .iter()
                 .flat_map(|name| self.targets(input, name, true));
             let existing = targets
-                .map(|own| own.path_for(1))
-                .filter(|own| own.is_file());
+                .map(|target| target.path_for(1))
+                .filter(|path| path.is_file());
             let others = existing.map(|path| resolve(&path));
             made_by_others.extend(others.filter(|path| *path != resolve(&input.path)));
         }
-        let has_names = (self.destinations.iter()).any(|own| own.template.holds("{name}"));
-        let are_own = Vec::from_iter(inputs.iter().map(|input| is_own_output(&input.path)));
-        let originals = inputs.iter().zip(&are_own).filter(|(_, is_own)| !**is_own);
+        let has_names = (self.destinations.iter()).any(|output| output.template.holds("{name}"));
+        let are_outputs = Vec::from_iter(inputs.iter().map(|input| is_own_output(&input.path)));
+        let originals = inputs
+            .iter()
+            .zip(&are_outputs)
+            .filter(|(_, is_output)| !**is_output);
         let with_originals: HashSet<PathBuf> = originals
             .filter_map(|(input, _)| Some(input.path.parent()?.into()))
             .collect();
 
         let [mut outputs, mut kept] = [Vec::new(), Vec::new()];
-        for (input, is_own) in std::mem::take(inputs).into_iter().zip(are_own) {
+        for (input, is_output) in std::mem::take(inputs).into_iter().zip(are_outputs) {
             let is_remade = (input.was_found || has_names)
                 && !made_by_others.is_empty()
                 && made_by_others.contains(&resolve(&input.path));
             let folder = input.path.parent().filter(|_| input.was_found);
             let lies_among = folder.is_some_and(|folder| with_originals.contains(folder));
-            match is_own {
+            match is_output {
                 true if is_remade || lies_among => outputs.push(input),
                 false if is_remade && self.request.existing.skip => kept.push(input),
                 _ => inputs.push(input),
             }
         }
-        self.remark("passed over as earlier output", &outputs);
-        self.remark(
+        self.note("passed over as earlier output", &outputs);
+        self.note(
             "warning: neither read nor replaced, having the name of an output",
             &kept,
         );
     }
 
+    /// Makes a job of each input, or with `--stack` one job of them all.
     fn jobs(&self, mut inputs: Vec<Input>) -> Result<Vec<Job>> {
         let reading = &self.request.reading;
         let pipes = inputs.iter().filter(|input| is_pipe(&input.path)).count();
@@ -274,8 +305,9 @@ impl Planner<'_> {
             further_bands.extend(inputs.drain(1..).map(|input| input.path.into_os_string()));
         }
         let is_batch =
-            !reading.stack && (inputs.len() > 1 || inputs.iter().any(|own| own.was_found));
+            !reading.stack && (inputs.len() > 1 || inputs.iter().any(|input| input.was_found));
 
+        let option_files = Vec::from_iter(self.request.option_files.iter().map(OsString::from));
         let mut jobs = Vec::new();
         for (input, name) in inputs.iter().zip(names(&inputs)) {
             let targets = self.targets(input, &name, is_batch);
@@ -293,12 +325,7 @@ impl Planner<'_> {
                 further_bands: further_bands.clone(),
                 mask: (reading.mask.as_ref()).map(|path| companion(path, input).into()),
                 measured: reading.measure.iter().map(measured).collect(),
-                option_files: self
-                    .request
-                    .option_files
-                    .iter()
-                    .map(OsString::from)
-                    .collect(),
+                option_files: option_files.clone(),
                 is_of_batch: is_batch,
                 targets,
             });
@@ -307,12 +334,13 @@ impl Planner<'_> {
     }
 }
 
-/// An input's own mask, or image to measure.
+/// Returns the path of the mask or the image to measure for one input, by filling in `{name}`.
 fn companion(template: &Path, input: &Input) -> PathBuf {
     Template::new(template).fill(&input.stem(), "{cut}", "{page}")
 }
 
-/// What `{name}` stands for. Inputs that differ only in their extension keep that.
+/// Returns what `{name}` stands for with each input. Inputs that differ only in their extension
+/// keep it, so that their outputs do not collide.
 fn names(inputs: &[Input]) -> Vec<PathBuf> {
     let key = |input: &Input| without_case(&input.stem());
     let mut uses: HashMap<String, HashSet<Option<&OsStr>>> = HashMap::new();
@@ -327,7 +355,8 @@ fn names(inputs: &[Input]) -> Vec<PathBuf> {
     inputs.iter().map(name).collect()
 }
 
-/// The same for all inputs: the file's name without `{name}`, or else its folder's.
+/// Returns the prefix of the column names for an image to measure. It is the file's stem without
+/// `{name}`, or else its folder's name, and so is the same for all inputs.
 fn column_prefix(path: &Path) -> String {
     let plain = |name: &OsStr| {
         name.to_string_lossy()

@@ -2,63 +2,80 @@
 
 use std::collections::HashSet;
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io::{self, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result};
 use atomic_write_file::AtomicWriteFile;
 use modeseek::Adapter;
+use modeseek::io::Fingerprint;
 use serde_json::{Map, Value, json};
 
-use crate::events::Ending;
+use crate::events::JobEnding;
 use crate::inputs::{is_pipe, resolve};
 use crate::job::{Job, holds_data};
 use crate::outcome::Outcome;
 use crate::request::Request;
 
-/// No line of a report is longer than this.
-const LONGEST_LINE: u64 = 1 << 22;
-
+/// The report of a run, which grows by one line as each input ends.
 pub struct Report {
     out: Box<dyn Write + Send>,
-    /// The inputs whose lines an earlier run wrote.
+    /// The fingerprint of the file so far. It is registered for each line, so that the next run
+    /// knows the report even if this one is killed.
+    fingerprint: Option<Fingerprint>,
+    /// The inputs whose lines were taken over from an earlier run.
     kept: HashSet<String>,
 }
 
 impl Report {
+    /// Starts the report that `request` asks for, if any. With `--skip-existing` it starts from
+    /// the earlier report's lines for the inputs that are done.
     pub fn open(request: &Request, jobs: &[Job]) -> Result<Self> {
-        let mut kept = HashSet::new();
+        let (mut kept, mut fingerprint) = (HashSet::new(), None);
         let out: Box<dyn Write + Send> = match &request.report {
             None => Box::new(io::sink()),
             Some(path) if is_pipe(path) => Box::new(io::stdout()),
             Some(path) => {
-                let mut lines = Vec::new();
+                let mut lines = String::new();
                 if request.existing.skip && holds_data(path) {
-                    (kept, lines) = still_true(path, request, jobs).into_iter().unzip();
+                    (kept, lines) = lines_to_keep(path, request, jobs).into_iter().unzip();
                 }
-                let file = start_with(&resolve(path), &lines.concat());
+                request.existing.guard(true).may_write(path)?;
+                (fingerprint.insert(Fingerprint::new(path, lines.as_bytes())?)).register();
+                let file = start_with(&resolve(path), &lines);
                 Box::new(file.with_context(|| format!("{}: cannot be written", path.display()))?)
             }
         };
-        Ok(Self { out, kept })
+        Ok(Self {
+            out,
+            fingerprint,
+            kept,
+        })
     }
 
-    pub fn add(&mut self, input: &Path, ending: Ending) -> Result<()> {
+    /// Appends the line for an input that has ended, unless it was skipped and has a line already.
+    pub fn add(&mut self, input: &Path, ending: JobEnding) -> Result<()> {
         let input = input.to_string_lossy();
         let line = match ending {
-            Ending::Skipped if self.kept.contains(&*input) => return Ok(()),
-            Ending::Skipped => json!({ "input": input, "skipped": true }),
-            Ending::Failed(error) => json!({ "input": input, "error": error }),
-            Ending::Done { report_line, .. } => report_line,
+            JobEnding::Skipped if self.kept.contains(&*input) => return Ok(()),
+            JobEnding::Skipped => json!({ "input": input, "skipped": true }),
+            JobEnding::Failed(error) => json!({ "input": input, "error": error }),
+            JobEnding::Done { report_line, .. } => report_line,
         };
+        let line = format!("{line}\n");
+        if let Some(fingerprint) = &mut self.fingerprint {
+            fingerprint.append(line.as_bytes())?;
+            fingerprint.register();
+        }
         // One write, so that the report grows by whole lines.
-        let written = self.out.write_all(format!("{line}\n").as_bytes());
+        let written = self.out.write_all(line.as_bytes());
         written.context("the report cannot be written")
     }
 }
 
-/// The earlier lines of the inputs that were done and are not done again, each after its input.
-fn still_true(path: &Path, request: &Request, jobs: &[Job]) -> Vec<(String, String)> {
+/// Returns the lines of the earlier report at `path` for the inputs that succeeded and will not run
+/// again, as pairs of the input's name and its line.
+fn lines_to_keep(path: &Path, request: &Request, jobs: &[Job]) -> Vec<(String, String)> {
     let pages = request.reading.pages();
     let undone = jobs.iter().filter(|job| !job.is_done(&pages));
     let undone: HashSet<_> = undone.map(|job| job.input.to_string_lossy()).collect();
@@ -72,7 +89,8 @@ fn still_true(path: &Path, request: &Request, jobs: &[Job]) -> Vec<(String, Stri
     text.lines().filter_map(of_success).collect()
 }
 
-/// Opens the report to append, once it holds just these lines. A kill cannot lose them.
+/// Makes the file at `path` hold just `lines`, and opens it for appending. An earlier report is
+/// replaced atomically, so that a kill cannot lose those lines.
 fn start_with(path: &Path, lines: &str) -> io::Result<File> {
     std::fs::create_dir_all(path.parent().unwrap_or(path))?;
     if holds_data(path) {
@@ -83,18 +101,7 @@ fn start_with(path: &Path, lines: &str) -> io::Result<File> {
     File::options().create(true).append(true).open(path)
 }
 
-/// Whether its first line is one of a report.
-pub fn is_report(path: &Path) -> bool {
-    let first_line = || {
-        let file = File::open(path).ok()?.take(LONGEST_LINE);
-        serde_json::from_str::<Value>(&BufReader::new(file).lines().next()?.ok()?).ok()
-    };
-    first_line().is_some_and(|line| {
-        let has = |field: &str| line.get(field).is_some();
-        has("input") && (has("settings") || has("error") || has("skipped"))
-    })
-}
-
+/// Returns the report's line for an input that succeeded.
 pub fn success_line(input: &Path, request: &Request, outcome: &Outcome) -> Value {
     let [width, height] = outcome.size;
     let settings = &outcome.settings;

@@ -1,4 +1,5 @@
-//! Tables that gather the rows of several pages or inputs. The rows wait in a temporary file.
+//! TableSpool that gather the rows of several pages or inputs. The rows wait in a temporary file, so
+//! that a long batch does not hold them in memory.
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -9,22 +10,34 @@ use anyhow::{Context, Result};
 use modeseek::io::{Content, Output};
 
 use crate::job::{Delivery, Job};
+use crate::request::Existing;
 
-/// Some rows for one of a job's targets, and where they lie in the temporary file.
-struct Part {
+/// The rows of one page for one of a job's targets, as a range of bytes in the temporary file.
+struct SpooledRows {
     target: usize,
     start: u64,
     len: usize,
 }
 
-#[derive(Default)]
-pub struct Tables {
+/// The rows that wait to be joined into tables.
+pub struct TableSpool {
+    /// The temporary file, which is created when the first rows arrive.
     spool: Option<File>,
-    /// By the job's number.
-    parts: BTreeMap<usize, Vec<Part>>,
+    /// The rows of each job, keyed by the job's number.
+    parts: BTreeMap<usize, Vec<SpooledRows>>,
+    existing: Existing,
 }
 
-impl Tables {
+impl TableSpool {
+    pub fn new(existing: Existing) -> Self {
+        Self {
+            spool: None,
+            parts: BTreeMap::new(),
+            existing,
+        }
+    }
+
+    /// Stores encoded `rows` for the table that is the job's target at index `target`.
     pub fn add(&mut self, job: &Job, target: usize, rows: &str) -> Result<()> {
         let append = |spool: &mut Option<File>| {
             let file = spool.take().map_or_else(tempfile::tempfile, Ok)?;
@@ -35,22 +48,20 @@ impl Tables {
         let start = append(&mut self.spool)
             .context("the rows of a table cannot be kept in a temporary file")?;
         let len = rows.len();
-        self.parts
-            .entry(job.number)
-            .or_default()
-            .push(Part { target, start, len });
+        let parts = self.parts.entry(job.number).or_default();
+        parts.push(SpooledRows { target, start, len });
         Ok(())
     }
 
-    /// For a job that failed, or that starts again.
+    /// Discards the rows of a job that failed, or that is starting again.
     pub fn forget(&mut self, job: &Job) {
         self.parts.remove(&job.number);
     }
 
-    /// Writes the tables of `jobs` that have this delivery, each with its rows in the order of the
-    /// jobs.
+    /// Writes each table of `jobs` that has this kind of `delivery`, with its rows in the order of
+    /// the jobs.
     pub fn write(&self, jobs: &[Job], delivery: Delivery) -> Result<()> {
-        let mut tables: BTreeMap<&Path, Vec<&Part>> = BTreeMap::new();
+        let mut tables: BTreeMap<&Path, Vec<&SpooledRows>> = BTreeMap::new();
         for job in jobs {
             for part in self.parts.get(&job.number).into_iter().flatten() {
                 let target = &job.targets[part.target];
@@ -62,14 +73,16 @@ impl Tables {
         let Some(spool) = &self.spool else {
             return Ok(());
         };
-        let read = |part: &&Part| {
+        let read = |part: &&SpooledRows| {
             let mut file = spool;
             let mut bytes = vec![0; part.len];
             file.seek(SeekFrom::Start(part.start))?;
             file.read_exact(&mut bytes).map(|()| bytes)
         };
         for (path, parts) in tables {
-            Output::new(path, Content::Stats)?.write_joined_stats(parts.iter().map(read))?;
+            let guard = self.existing.guard(delivery == Delivery::SharedTable);
+            let output = Output::new(path, Content::Stats)?.guarded(guard);
+            output.write_joined_stats(parts.iter().map(read))?;
         }
         Ok(())
     }

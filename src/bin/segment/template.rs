@@ -1,13 +1,17 @@
-//! Paths that hold `{name}`, `{cut}` and `{page}`.
+//! Paths with the placeholders `{name}`, `{cut}` and `{page}`. They are handled as bytes, so that a
+//! path need not be Unicode.
 
 use std::path::{Path, PathBuf};
 
+use anyhow::{Result, ensure};
 use bstr::{ByteSlice, ByteVec};
 
-/// Stands for the page in a path that is filled but for that. Unicode reserves it for such inner uses.
-/// A NUL would cut the path short on Windows.
-pub const PAGE_MARK: &str = "\u{fdd0}";
+/// Stands for the page number in a path whose other placeholders are filled, where `{page}` could
+/// be part of an input's name. It is a non-character, which Unicode reserves for internal use. A
+/// NUL would cut the path short on Windows.
+pub const PAGE_PLACEHOLDER: &str = "\u{fdd0}";
 
+/// A path that may hold placeholders.
 #[derive(Clone)]
 pub struct Template(Vec<u8>);
 
@@ -16,7 +20,8 @@ impl Template {
         Self(Vec::from_path_lossy(path).into_owned())
     }
 
-    /// Braces in `name` stay as they are.
+    /// Returns the path with its three placeholders replaced. Placeholders within `name` stay as
+    /// they are.
     pub fn fill(&self, name: &Path, cut: &str, page: &str) -> PathBuf {
         let parts: Vec<Vec<u8>> = self
             .0
@@ -28,11 +33,12 @@ impl Template {
             .into_path_buf_lossy()
     }
 
+    /// Whether the path contains this placeholder, braces included.
     pub fn holds(&self, placeholder: &str) -> bool {
         self.0.contains_str(placeholder)
     }
 
-    /// The deepest folder that all its paths lie under.
+    /// Returns the deepest folder that holds the paths of all inputs and pages for this `cut`.
     pub fn folder(&self, cut: &str) -> PathBuf {
         let starts = ["{name}", "{page}"]
             .into_iter()
@@ -47,9 +53,40 @@ impl Template {
     }
 }
 
-/// Fills in each [`PAGE_MARK`].
+/// Fails if `path` holds a word in braces, such as `{ink}` or `{page:03}`, that is not one of the
+/// `known` placeholders. Braces are taken literally in folders that exist already, and where the
+/// path of one of the `inputs` has the same word.
+pub fn check_placeholders(path: &Path, known: &[&str], inputs: &[PathBuf]) -> Result<()> {
+    let folder = path.ancestors().find(|folder| folder.is_dir());
+    let new_part = folder.and_then(|folder| path.strip_prefix(folder).ok());
+    let text = new_part.unwrap_or(path).to_string_lossy();
+    let in_braces = text
+        .split('{')
+        .skip(1)
+        .filter_map(|rest| rest.split_once('}'));
+    for (inside, _) in in_braces {
+        let placeholder = format!("{{{inside}}}");
+        let word = inside.split(':').next().unwrap_or_default();
+        let is_in_input = |input: &PathBuf| input.to_string_lossy().contains(&placeholder);
+        ensure!(
+            known.contains(&&*placeholder)
+                || word.contains(char::is_numeric)
+                || inputs.iter().any(is_in_input),
+            "{}: {placeholder} cannot be filled in here; this path takes {}",
+            path.display(),
+            if known.is_empty() {
+                "no placeholders".into()
+            } else {
+                known.join(", ")
+            }
+        );
+    }
+    Ok(())
+}
+
+/// Returns `path` with each [`PAGE_PLACEHOLDER`] replaced by `page`.
 pub fn with_page(path: &Path, page: &str) -> PathBuf {
     Vec::from_path_lossy(path)
-        .replace(PAGE_MARK, page)
+        .replace(PAGE_PLACEHOLDER, page)
         .into_path_buf_lossy()
 }

@@ -19,22 +19,24 @@ use std::process::{Child, Command, ExitCode, Stdio};
 use anyhow::{Context, Result, bail};
 
 use crate::batch;
-use crate::events::{Ending, Event, describe};
+use crate::events::{Event, JobEnding, describe};
 use crate::inputs::is_stream;
 use crate::job::Job;
 use crate::ledger::Ledger;
 use crate::request::Request;
 
-/// Set in the environment of a worker.
-const ROLE_VARIABLE: &str = "MODESEEK_INTERNAL_WORKER";
-/// How Rust's runtime says that it ran out of memory.
+/// The environment variable that tells a process that it is a worker.
+const WORKER_VARIABLE: &str = "MODESEEK_INTERNAL_WORKER";
+/// The start of the message that Rust's runtime prints when it runs out of memory.
 const NO_MEMORY: &str = "memory allocation of";
 
+/// Whether this process was started as a worker.
 pub fn is_worker() -> bool {
-    std::env::var_os(ROLE_VARIABLE).is_some()
+    std::env::var_os(WORKER_VARIABLE).is_some()
 }
 
-/// The life of a worker.
+/// The main function of a worker: reads jobs from standard input, runs them, and writes their
+/// events to standard error.
 pub fn serve(request: Result<Request>) -> ExitCode {
     let send = |event: Event| {
         let line = serde_json::to_string(&event).unwrap_or_default() + "\n";
@@ -57,7 +59,7 @@ pub fn serve(request: Result<Request>) -> ExitCode {
     ExitCode::SUCCESS
 }
 
-/// Does all jobs, in workers where that is possible. Fails only if the batch cannot go on.
+/// Runs all jobs, in worker processes where that is possible. Fails only if the batch cannot go on.
 pub fn run(jobs: &[Job], request: &Request, ledger: &mut Ledger) -> Result<()> {
     let reads_stream = |job: &Job| job.sources().any(is_stream);
     let can_delegate = !jobs.iter().any(reads_stream);
@@ -68,31 +70,36 @@ pub fn run(jobs: &[Job], request: &Request, ledger: &mut Ledger) -> Result<()> {
             batch::run_here(&list, request, ledger)?;
             continue;
         };
-        let remains = supervise(worker, &list, ledger)?;
-        if !remains.not_started.is_empty() {
-            lists.push(remains.not_started);
+        let unfinished = supervise(worker, &list, ledger)?;
+        if !unfinished.not_started.is_empty() {
+            lists.push(unfinished.not_started);
         }
-        match remains.in_flight[..] {
-            [culprit] => {
-                ledger.finish(culprit, Ending::Failed(obituary(culprit, &remains.cause)))?
-            }
+        match unfinished.in_flight[..] {
+            [culprit] => ledger.finish(
+                culprit,
+                JobEnding::Failed(crash_message(culprit, &unfinished.cause)),
+            )?,
             // Each gets another try, with all the memory to itself.
-            _ => lists.extend(remains.in_flight.iter().rev().map(|&job| vec![job])),
+            _ => lists.extend(unfinished.in_flight.iter().rev().map(|&job| vec![job])),
         }
     }
     Ok(())
 }
 
-/// Left alone, glibc keeps much of what one stage has freed while the next takes more. Here it gives
-/// that back, and huge pages make up for the page faults. Other systems ignore it.
+/// The environment variable that configures glibc. Other C libraries ignore it.
 const TUNABLES: &str = "GLIBC_TUNABLES";
+/// Settings that lower a worker's peak memory. By default glibc keeps much of what one stage has
+/// freed while the next stage takes more. With these thresholds, in bytes and set by hand, it
+/// returns large blocks at once, and huge pages make up for the additional page faults.
 const MALLOC_TUNING: &str = "glibc.malloc.mmap_threshold=2000000:glibc.malloc.trim_threshold=4000000:\
                              glibc.malloc.hugetlb=1";
 
+/// Starts this program again as a worker, with the same arguments. Returns `None` if it cannot be
+/// started.
 fn start_worker() -> Option<Child> {
     Command::new(std::env::current_exe().ok()?)
         .args(std::env::args_os().skip(1))
-        .env(ROLE_VARIABLE, "1")
+        .env(WORKER_VARIABLE, "1")
         .env(
             TUNABLES,
             std::env::var_os(TUNABLES).unwrap_or(MALLOC_TUNING.into()),
@@ -103,31 +110,37 @@ fn start_worker() -> Option<Child> {
         .ok()
 }
 
-/// What a worker left undone.
-struct Remains<'a> {
+/// The jobs that a worker had not finished when it ended.
+struct Unfinished<'a> {
     in_flight: Vec<&'a Job>,
     not_started: Vec<&'a Job>,
-    /// Why it ended.
+    /// The worker's error output, or else its exit status.
     cause: String,
 }
 
-fn supervise<'a>(mut worker: Child, jobs: &[&'a Job], ledger: &mut Ledger) -> Result<Remains<'a>> {
+/// Sends `jobs` to a worker, records its events until it ends, and returns the jobs that it left
+/// unfinished.
+fn supervise<'a>(
+    mut worker: Child,
+    jobs: &[&'a Job],
+    ledger: &mut Ledger,
+) -> Result<Unfinished<'a>> {
     let pipes = worker.stdin.take().zip(worker.stderr.take());
-    let (mut orders, events) = pipes.context("the worker process has no pipes")?;
+    let (mut job_pipe, events) = pipes.context("the worker process has no pipes")?;
     // If the worker is dead already, that shows below.
-    orders
+    job_pipe
         .write_all((serde_json::to_string(jobs)? + "\n").as_bytes())
         .ok();
 
     let mut not_started = BTreeSet::from_iter(0..jobs.len());
     let mut in_flight = BTreeSet::new();
-    let mut last_words = None;
+    let mut crash_output = None;
     for line in BufReader::new(events).split(b'\n') {
         let line = line?;
         let Ok(event) = serde_json::from_slice(&line) else {
             let text = String::from_utf8_lossy(&line).into_owned();
-            if last_words.is_none() || text.contains(NO_MEMORY) {
-                last_words = Some(text);
+            if crash_output.is_none() || text.contains(NO_MEMORY) {
+                crash_output = Some(text);
             }
             continue;
         };
@@ -144,21 +157,23 @@ fn supervise<'a>(mut worker: Child, jobs: &[&'a Job], ledger: &mut Ledger) -> Re
         ledger.record(event, jobs)?;
     }
     let status = worker.wait()?;
-    let cause = last_words.unwrap_or_else(|| status.to_string());
+    let cause = crash_output.unwrap_or_else(|| status.to_string());
     if not_started.len() == jobs.len() {
         bail!("the work could not start ({cause}); allow more memory, or lower -j");
     }
     let listed = |indices: BTreeSet<usize>| indices.into_iter().map(|index| jobs[index]).collect();
-    Ok(Remains {
+    Ok(Unfinished {
         in_flight: listed(in_flight),
         not_started: listed(not_started),
         cause,
     })
 }
 
-fn obituary(job: &Job, cause: &str) -> String {
+/// Returns the error message for a job that killed its worker. `cause` is the worker's error output
+/// or exit status.
+fn crash_message(job: &Job, cause: &str) -> String {
     let name = job.input.display();
-    let remedy = "free some memory, or crop or shrink the picture";
+    let remedy = "free some memory, or crop or shrink the image";
     if cause.contains(NO_MEMORY) {
         return format!("{name}: there is not enough memory for it; {remedy}");
     }

@@ -158,20 +158,6 @@ impl Table {
     }
 }
 
-/// Whether a table of the library or the command can have a column of this name.
-#[cfg(feature = "io")]
-pub(crate) fn is_column_name(name: &str) -> bool {
-    const FIXED: &str = "label area centroid_x centroid_y perimeter eccentricity orientation color \
-        map_area map_centroid_x map_centroid_y palette palette_name inner_x inner_y compactness \
-        area_m2 physical_area physical_perimeter physical_centroid_x physical_centroid_y \
-        physical_unit parent page input track";
-    const MEASURES: [&str; 5] = ["mean", "std", "min", "max", "median"];
-    // A band's name follows its measure.
-    let mut leading_words = name.rsplit('_').skip(1);
-    FIXED.split(' ').any(|fixed| fixed == name)
-        || leading_words.any(|word| MEASURES.contains(&word))
-}
-
 /// The file's name for a band, unless that is just a number, and so could pass for another band.
 fn own_name(image: &Raster, band: usize) -> Option<String> {
     let name = image
@@ -359,11 +345,14 @@ impl Regions {
         }
         table.columns
     }
+}
 
-    /// Each region's area, and its least and greatest column and row.
+impl Labels {
+    /// Returns each region's area in pixels, and its inclusive bounding box as left, top, right and
+    /// bottom.
     #[cfg(feature = "io")]
     pub(crate) fn extents(&self) -> Vec<(u64, [u64; 4])> {
         let extent = |shape: &Shape| (shape.area as u64, shape.bounds.map(|index| index as u64));
-        plain_shapes(&self.labels).iter().map(extent).collect()
+        plain_shapes(self).iter().map(extent).collect()
     }
 }

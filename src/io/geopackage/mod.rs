@@ -1,40 +1,47 @@
-//! Writing polygons as a GeoPackage, with their measurements and a spatial index.
+//! Writing polygons as the layer `regions` of a GeoPackage, with their measurements and an R-tree
+//! index. A GeoPackage is an SQLite database, whose fixed tables are in the `.sql` files beside
+//! this one.
 
 use std::io::Write;
 use std::path::Path;
 
 use rusqlite::{Connection, OpenFlags, Statement, params, types::ValueRef};
 
-use super::checksum::mark_of;
+use super::checksum::text_of;
 use super::crs::Crs;
 use super::errors::io_failure;
-use super::shapes::{on_map, pieces, rings};
+use super::shapes::{pieces, rings, to_map_coordinates};
 use crate::describe::{Column, Polygon, Regions};
 use crate::error::{Result, ensure};
 use crate::raster::Transform;
 
-/// SQLite's limit, less the id and the geometry.
-const MOST_COLUMNS: usize = 1998;
-/// The ids of coordinate systems: for none, and the least for one with no EPSG code.
+/// Largest number of measurements in a layer: SQLite's limit on columns, less the id and the
+/// geometry.
+const MAX_COLUMNS: usize = 1998;
+/// GeoPackage's id for coordinates that have no known system.
 const UNDEFINED_PLANE: i32 = -1;
+/// The first id that is given to a coordinate system with no EPSG code.
 const CUSTOM: i32 = 100_000;
-/// Every GeoPackage must list WGS 84.
+/// The EPSG code of WGS 84, which every GeoPackage must list.
 const WGS_84: u16 = 4326;
-/// The types of well-known binary.
+/// The code of a polygon in well-known binary (WKB).
 const POLYGON: u32 = 3;
+/// The code of a multi-polygon in well-known binary (WKB).
 const MULTI_POLYGON: u32 = 6;
 
-/// Our layer's time of last change. It is fixed, so that the same input gives the same bytes.
+/// The time of last change that the layer states. It is fixed, so that the same input gives the
+/// same bytes.
 const LAST_CHANGE: &str = "1970-01-01T00:00:00.000Z";
 /// The tables in which other programs keep facts about a layer, such as its number of features.
-const LAYER_FACTS: [&str; 3] = [
+const METADATA_TABLES: [&str; 3] = [
     "gpkg_ogr_contents",
     "gpkg_metadata_reference",
     "gpkg_data_columns",
 ];
 
-/// The least and the greatest x, and then the same of y.
+/// A bounding box, as `[min_x, max_x, min_y, max_y]`.
 type Envelope = [f64; 4];
+/// The bounding box of no points.
 const EMPTY: Envelope = [
     f64::INFINITY,
     f64::NEG_INFINITY,
@@ -42,23 +49,22 @@ const EMPTY: Envelope = [
     f64::NEG_INFINITY,
 ];
 
+/// Returns the bounding box grown to include the point.
 fn widened([left, right, bottom, top]: Envelope, [x, y]: [f64; 2]) -> Envelope {
     [left.min(x), right.max(x), bottom.min(y), top.max(y)]
 }
 
-pub(super) fn is_database(head: &[u8]) -> bool {
-    head.starts_with(b"SQLite format 3\0")
-}
-
-/// The answer to a question of yes or no. What is no GeoPackage says no.
+/// Opens the database at `path` to read, and returns the answer to `question`. Any error, as for a
+/// file that is no GeoPackage, counts as `false`.
 fn ask(path: &Path, question: impl Fn(&Connection) -> rusqlite::Result<bool>) -> bool {
     Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)
         .and_then(|database| question(&database))
         .unwrap_or(false)
 }
 
-/// Our name, and a checksum of the layer's columns and values. It is the layer's description.
-fn mark(database: &Connection) -> rusqlite::Result<String> {
+/// Returns the checksum of the column names and values of the layer `regions`, as the text that is
+/// stored as the layer's description.
+fn layer_checksum(database: &Connection) -> rusqlite::Result<String> {
     let mut all = database.prepare("SELECT * FROM regions ORDER BY fid")?;
     let mut checksum = flate2::Crc::new();
     checksum.update(String::from_iter(all.column_names()).as_bytes());
@@ -74,18 +80,19 @@ fn mark(database: &Connection) -> rusqlite::Result<String> {
             }
         }
     }
-    Ok(mark_of(checksum.sum()))
+    Ok(text_of(checksum.sum()))
 }
 
-/// Whether it has the layer `regions` as we wrote it.
+/// Whether the file is a GeoPackage whose layer `regions` still matches its stored checksum.
 pub(super) fn has_own_layer(path: &Path) -> bool {
     let question = "SELECT description = ? FROM gpkg_contents WHERE table_name = 'regions'";
     ask(path, |database| {
-        database.query_row(question, [mark(database)?], |row| row.get(0))
+        database.query_row(question, [layer_checksum(database)?], |row| row.get(0))
     })
 }
 
-/// Whether it is a GeoPackage that holds more than `regions`, or that a GIS program has open.
+/// Whether the file is a GeoPackage that must be updated in place, because it holds more than the
+/// layer `regions`, or because a GIS program has it open.
 pub(super) fn has_other_layers(path: &Path) -> bool {
     let question = "SELECT (SELECT count(*) FROM gpkg_contents) >= 0 AND (\
         (SELECT journal_mode FROM pragma_journal_mode) = 'wal' OR EXISTS (\
@@ -97,7 +104,8 @@ pub(super) fn has_other_layers(path: &Path) -> bool {
     })
 }
 
-/// Writes a GeoPackage of one layer.
+/// Writes a new GeoPackage whose only layer is `regions`. Borders may deviate from the pixel edges
+/// by `simplify` pixels.
 pub(super) fn write(mut out: impl Write, regions: &Regions, simplify: f64) -> Result<()> {
     // SQLite writes only to a path of its own.
     let mut file = tempfile::NamedTempFile::new().map_err(io_failure)?;
@@ -106,41 +114,57 @@ pub(super) fn write(mut out: impl Write, regions: &Regions, simplify: f64) -> Re
         .execute_batch(include_str!("schema.sql"))
         .and_then(|()| add_system(&database, &Crs::Epsg(WGS_84)))
         .map_err(io_failure)?;
-    put_layer(database, regions, simplify)?;
+    put_layer(database, regions, simplify, || Ok(true))?;
     std::io::copy(&mut file, &mut out)
         .map(drop)
         .map_err(io_failure)
 }
 
-/// Replaces the layer `regions` of an existing one. SQLite does that whole or not at all.
-pub(super) fn update(path: &Path, regions: &Regions, simplify: f64) -> Result<()> {
+/// Replaces the layer `regions` of the existing GeoPackage at `path`, if `may_replace` agrees.
+/// The other layers stay.
+pub(super) fn update(
+    path: &Path,
+    regions: &Regions,
+    simplify: f64,
+    may_replace: impl FnOnce() -> Result<bool>,
+) -> Result<()> {
     let database = Connection::open(path).map_err(io_failure)?;
-    put_layer(database, regions, simplify)
+    put_layer(database, regions, simplify, may_replace)
 }
 
-fn put_layer(mut database: Connection, regions: &Regions, simplify: f64) -> Result<()> {
+/// Creates or replaces the layer `regions` in one transaction. `may_replace` is asked after the
+/// polygons are computed, just before the database is changed.
+fn put_layer(
+    mut database: Connection,
+    regions: &Regions,
+    simplify: f64,
+    may_replace: impl FnOnce() -> Result<bool>,
+) -> Result<()> {
     let (columns, polygons) = rayon::join(|| regions.stats(), || regions.polygons(simplify));
     let polygons = polygons?;
     ensure!(
-        columns.len() <= MOST_COLUMNS,
+        columns.len() <= MAX_COLUMNS,
         Io,
-        "a GeoPackage holds {MOST_COLUMNS} columns, and there are {}; use .geojson, or fewer bands",
+        "a GeoPackage holds {MAX_COLUMNS} columns, and there are {}; use .geojson, or fewer bands",
         columns.len()
     );
     let geo = regions.image().metadata.geo.as_deref();
     let transform = geo.and_then(|geo| geo.transform());
     let system = geo.filter(|_| transform.is_some()).and_then(Crs::of);
+    if !may_replace()? {
+        return Ok(());
+    }
 
     let fill = || -> rusqlite::Result<()> {
         let database = database.transaction()?;
-        for table in LAYER_FACTS {
+        for table in METADATA_TABLES {
             if database.table_exists(None, table)? {
                 let forget = format!("DELETE FROM {table} WHERE table_name LIKE 'regions'");
                 database.execute(&forget, [])?;
             }
         }
         database.execute_batch(include_str!("layer.sql"))?;
-        let layer = Layer {
+        let layer = FeatureLayer {
             system: system.map_or(Ok(UNDEFINED_PLANE), |system| add_system(&database, &system))?,
             transform,
             is_multiple: polygons
@@ -154,7 +178,8 @@ fn put_layer(mut database: Connection, regions: &Regions, simplify: f64) -> Resu
     fill().map_err(io_failure)
 }
 
-/// Returns its id, which is an earlier one if the file lists the system already.
+/// Adds a coordinate system to the GeoPackage's list, unless it is there already, and returns its
+/// id.
 fn add_system(database: &Connection, system: &Crs) -> rusqlite::Result<i32> {
     let definition = system.wkt().unwrap_or("undefined");
     let (code, organization) = match system {
@@ -185,14 +210,19 @@ fn add_system(database: &Connection, system: &Crs) -> rusqlite::Result<i32> {
     Ok(id)
 }
 
-struct Layer {
+/// The properties that all features of the layer `regions` share.
+struct FeatureLayer {
+    /// The id of the coordinate system in the GeoPackage's list.
     system: i32,
+    /// The map from pixels to map coordinates, or `None` to write pixels.
     transform: Option<Transform>,
-    /// Some region has several pieces, so all are multi-polygons.
+    /// Whether all geometries are multi-polygons, because some region has several pieces.
     is_multiple: bool,
 }
 
-impl Layer {
+impl FeatureLayer {
+    /// Creates the layer's table and index entries, with one feature per polygon, and lists the
+    /// layer in the GeoPackage's contents.
     fn add(
         &self,
         database: &Connection,
@@ -238,7 +268,7 @@ impl Layer {
         let [left, right, bottom, top] = extent.map(|edge| edge.is_finite().then_some(edge));
         database.execute(
             "INSERT INTO gpkg_contents VALUES ('regions', 'features', 'regions', ?, ?, ?, ?, ?, ?, ?)",
-            params![mark(database)?, LAST_CHANGE, left, bottom, right, top, self.system],
+            params![layer_checksum(database)?, LAST_CHANGE, left, bottom, right, top, self.system],
         )?;
         let describe = "INSERT INTO gpkg_geometry_columns VALUES ('regions', 'geom', ?, ?, 0, 0)";
         database
@@ -246,7 +276,8 @@ impl Layer {
             .map(drop)
     }
 
-    /// GeoPackage's header, and then well-known binary.
+    /// Encodes a polygon as a GeoPackage geometry, which is a header followed by well-known binary.
+    /// Also returns its bounding box.
     fn geometry(&self, polygon: &Polygon) -> (Vec<u8>, Envelope) {
         /// Version 1, little-endian, with an envelope in x and y.
         const START: [u8; 4] = [b'G', b'P', 0, 0b11];
@@ -264,37 +295,30 @@ impl Layer {
             start_list(&mut body, POLYGON, rings(piece).count());
             for ring in rings(piece) {
                 body.extend((ring.len() as u32).to_le_bytes());
-                for point in on_map(ring, self.transform) {
+                for point in to_map_coordinates(ring, self.transform) {
                     envelope = widened(envelope, point);
                     body.extend(point.map(f64::to_le_bytes).as_flattened());
                 }
             }
         }
-        let bounds = envelope.map(f64::to_le_bytes);
-        (
-            [
-                &START[..],
-                &self.system.to_le_bytes(),
-                bounds.as_flattened(),
-                &body[..],
-            ]
-            .concat(),
-            envelope,
-        )
+        let (system, bounds) = (self.system.to_le_bytes(), envelope.map(f64::to_le_bytes));
+        let parts: [&[u8]; 4] = [&START, &system, bounds.as_flattened(), &body];
+        (parts.concat(), envelope)
     }
 }
 
-/// SQLite takes NaN as a missing value.
+/// Binds the measurements of one region to the parameters of `insert`, from the third on. SQLite
+/// stores NaN as a missing value.
 fn bind_row(
     insert: &mut Statement,
     columns: &[(String, Column)],
     row: usize,
 ) -> rusqlite::Result<()> {
-    for (place, (_, column)) in (3..).zip(columns) {
+    for (parameter, (_, column)) in (3..).zip(columns) {
         match column {
-            Column::Integers(values) => insert.raw_bind_parameter(place, values[row])?,
-            Column::Floats(values) => insert.raw_bind_parameter(place, values[row])?,
-            Column::Text(values) => insert.raw_bind_parameter(place, &values[row])?,
+            Column::Integers(values) => insert.raw_bind_parameter(parameter, values[row])?,
+            Column::Floats(values) => insert.raw_bind_parameter(parameter, values[row])?,
+            Column::Text(values) => insert.raw_bind_parameter(parameter, &values[row])?,
         }
     }
     Ok(())

@@ -2,10 +2,10 @@
 
 use crate::error::Result;
 use crate::io::errors::{unreadable, unsupported};
+use crate::io::georeferencing::record_map_units;
 use crate::io::notes::{Decoded, Notes};
-use crate::io::places::find_ground;
 use crate::io::request::Request;
-use crate::io::series::Source;
+use crate::io::series::ByteSource;
 use crate::io::sniff::{CAMERA_RAW, Kind};
 use crate::io::tone_map::to_standard_range;
 use crate::io::{codecs, jpeg, no_data, npy, tiff};
@@ -13,11 +13,11 @@ use crate::raster::Raster;
 
 /// Decodes the requested page of the file in `source`, whose format is `kind`.
 pub(super) fn decode(
-    source: &mut dyn Source,
+    source: &mut dyn ByteSource,
     kind: Kind,
     request: &mut Request,
 ) -> Result<Decoded> {
-    let rest = |source: &mut dyn Source| source.take_range(0, None).map_err(unreadable);
+    let rest = |source: &mut dyn ByteSource| source.take_range(0, None).map_err(unreadable);
     match kind {
         Kind::Png => codecs::read_png(source, request),
         Kind::Jpeg => jpeg::read(source, request),
@@ -47,7 +47,7 @@ pub(super) fn decode(
 /// value, and applies the orientation. Also returns all warnings of the `request`.
 pub(super) fn finish(decoded: Decoded, mut request: Request) -> (Raster, Vec<String>) {
     let mut image = to_standard_range(decoded.image);
-    find_ground(&mut image);
+    record_map_units(&mut image);
     if request.names_band(image.bands() + 1) {
         image = image.with_alpha_as_band();
     }

@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 use super::errors::{cut_short, in_file, unreadable};
 use super::notes::Decoded;
 use super::request::{ReadOptions, Request};
-use super::series::{Rewindable, Sequel, Source, first_kind};
+use super::series::{ByteSource, Rewindable, Sequel, first_kind};
 use super::sidecars::Sidecars;
 use super::sniff::{self, Kind};
 use super::{codecs, ends, tiff};
@@ -39,7 +39,7 @@ pub fn count_pages(path: impl AsRef<Path>) -> Option<usize> {
 /// [`Reader::open`](super::Reader::open) or [`Reader::open_stream`](super::Reader::open_stream).
 pub struct Pages<'a> {
     options: ReadOptions,
-    source: Box<dyn Source + 'a>,
+    source: Box<dyn ByteSource + 'a>,
     /// The path by which errors name the input.
     name: Option<PathBuf>,
     /// The input's path if it is a regular file, and so may have sidecars.
@@ -83,7 +83,7 @@ impl Member {
     /// Opens the file of this `kind` that begins at byte `start` of `source`, and finds what
     /// follows it. `path` is given if `source` is a file on disk.
     fn open(
-        source: &mut dyn Source,
+        source: &mut dyn ByteSource,
         (start, kind): (u64, Kind),
         path: Option<&Path>,
     ) -> Result<(Self, Sequel)> {
@@ -143,7 +143,7 @@ impl<'a> Pages<'a> {
     /// Recognises the format of `source`, and opens its first file.
     fn new(
         options: &ReadOptions,
-        mut source: Box<dyn Source + 'a>,
+        mut source: Box<dyn ByteSource + 'a>,
         path: Option<&Path>,
     ) -> Result<Self> {
         let kind = first_kind(&mut *source)?;

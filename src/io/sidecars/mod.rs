@@ -1,9 +1,12 @@
-//! The files that GIS programs keep beside an image. They rank as they do in GDAL.
+//! Sidecars: the files that GIS programs keep beside an image, for its georeferencing, mask,
+//! overviews and statistics. Where they disagree with the image or each other, they rank as in
+//! GDAL.
 
 mod pam;
 mod world;
 
-use std::io::{ErrorKind, Write};
+use std::ffi::OsStr;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -16,56 +19,71 @@ use crate::error::{Error, Result};
 use crate::raster::{Geo, Raster};
 use pam::Pam;
 
-/// The paths beside an image that are read with it, whether they exist or not: its world file,
-/// `.prj`, `.aux.xml` and `.msk`.
-pub fn side_files(image: impl AsRef<Path>) -> Vec<PathBuf> {
-    let image = image.as_ref();
-    [
-        world_files(image),
-        system_files(image),
-        vec![pam_file(image), mask_file(image)],
-    ]
-    .concat()
-}
-
-/// The paths beside an image in which GIS programs keep its overviews, statistics and mask, whether
-/// they exist or not. Writing the image removes them.
+/// Returns the paths of all sidecars that are read with an image, whether they exist or not: its
+/// world file, `.prj`, `.aux.xml` and `.msk`.
 #[doc(hidden)]
-pub fn derived_files(image: &Path) -> [PathBuf; 5] {
-    ["aux.xml", "ovr", "ovr.aux.xml", "msk", "msk.ovr"].map(|own| image.with_added_extension(own))
+pub fn sidecars_read(image: &Path) -> Vec<PathBuf> {
+    let others = vec![pam_file(image), mask_file(image)];
+    [world_files(image), system_files(image), others].concat()
 }
 
-/// Removes the files that were derived from the image at `path`, since GDAL would apply them to its
-/// successor. If that is `placed` on a map and cannot say so itself, an `.aux.xml` does.
-pub(super) fn replace(path: &Path, placed: Option<&Raster>) -> Result<()> {
-    let target = follow_links(path).map_err(unwritable)?;
-    for stale in [path, &target].into_iter().flat_map(derived_files) {
-        let is_absent = |kind| matches!(kind, ErrorKind::NotFound | ErrorKind::InvalidFilename);
-        if let Err(cause) = std::fs::remove_file(&stale)
-            && !is_absent(cause.kind())
-        {
-            let message = format!(
-                "its side file {} cannot be removed: {cause}",
-                stale.display()
-            );
-            return Err(failed(message).caused_by(cause));
+/// Returns the existing sidecars that writing a raster to `image` removes, because GDAL would apply
+/// them to the new raster. If `image` is a symbolic link, its target's sidecars are included.
+#[doc(hidden)]
+pub fn stale_sidecars(image: &Path) -> Vec<PathBuf> {
+    let extensions = ["aux.xml", "ovr", "ovr.aux.xml", "msk", "msk.ovr"];
+    let target = follow_links(image).ok().filter(|target| target != image);
+    let rasters = [image].into_iter().chain(target.as_deref());
+    let paths = rasters.flat_map(|raster| extensions.map(|name| raster.with_added_extension(name)));
+    paths.filter(|path| path.is_file()).collect()
+}
+
+/// Whether removing this sidecar loses nothing: it is empty, GDAL can rebuild what it holds, or
+/// modeseek wrote it.
+pub(super) fn is_disposable(sidecar: &Path) -> bool {
+    match sidecar.extension().and_then(OsStr::to_str) {
+        Some("ovr") => true,
+        _ if sidecar.metadata().is_ok_and(|metadata| metadata.len() == 0) => true,
+        Some("xml") => read_text(sidecar).is_ok_and(|text| pam::is_disposable(sidecar, &text)),
+        _ => false,
+    }
+}
+
+/// Removes the stale sidecars of the raster that is about to be written to `path`. If the image
+/// `georeferenced` is given and has a geotransform, this writes a new `.aux.xml` for it.
+pub(super) fn replace(path: &Path, georeferenced: Option<&Raster>) -> Result<()> {
+    for sidecar in stale_sidecars(path) {
+        // A link and its target may lead to one sidecar, which is then gone already.
+        if sidecar.exists() {
+            std::fs::remove_file(&sidecar).map_err(|cause| failure(&sidecar, "removed", cause))?;
         }
     }
-    let Some(text) = placed.and_then(pam::of_image) else {
+    let Some(text) = georeferenced.and_then(pam::of_image) else {
         return Ok(());
     };
-    let mut file = WholeFile::open(&pam_file(path))?;
+    let sidecar = pam_file(path);
+    let fingerprint = Pam::parse(&text).fingerprint(&sidecar);
+    fingerprint.map_err(unwritable)?.register();
+    let mut file = WholeFile::open(&sidecar)?;
     file.write_all(text.as_bytes()).map_err(unwritable)?;
-    file.commit()
+    file.commit_if(|| Ok(true))
 }
 
+/// Returns the error for a sidecar that cannot be "read" or "removed", as `action` says.
+fn failure(sidecar: &Path, action: &str, cause: std::io::Error) -> Error {
+    let sidecar = sidecar.display();
+    failed(format!("its sidecar {sidecar} cannot be {action}: {cause}")).caused_by(cause)
+}
+
+/// The sidecars of an image that is being read.
 pub(super) struct Sidecars<'a> {
     image: &'a Path,
     pam: Pam,
 }
 
 impl<'a> Sidecars<'a> {
-    /// Reads what a decoder must know, and tells the request.
+    /// Reads the `.aux.xml` of `image`, if there is one, and passes its no-data values on to
+    /// `request`, since the decoder needs them.
     pub fn read(image: &'a Path, request: &mut Request) -> Result<Self> {
         let path = pam_file(image);
         let mut pam = Pam::default();
@@ -73,19 +91,19 @@ impl<'a> Sidecars<'a> {
             pam = Pam::parse(&read_text(&path)?);
         }
         for flaw in &pam.flaws {
-            request.warn(format!(
-                "{flaw} in its .aux.xml file, and that is passed over"
-            ));
+            request.warn(format!("its .aux.xml file holds {flaw}, which is ignored"));
         }
         request.set_no_data(pam.no_data.clone());
         Ok(Self { image, pam })
     }
 
+    /// Returns the path of the image's `.msk` file, if there is one.
     pub fn mask(&self) -> Option<PathBuf> {
         Some(mask_file(self.image)).filter(|path| path.is_file())
     }
 
-    /// The `.aux.xml` wins over the image's own tags, and those over a world file.
+    /// Gives the decoded `image` the georeferencing and band names from its sidecars. The
+    /// `.aux.xml` wins over the image's own tags, and the tags win over a world file.
     pub fn place(&self, image: &mut Raster, request: &mut Request) -> Result<()> {
         let mut geo = image.metadata.geo.as_deref().cloned().unwrap_or_default();
         let mut system = self.pam.system.clone();
@@ -107,42 +125,38 @@ impl<'a> Sidecars<'a> {
         Ok(())
     }
 
+    /// Reads the coordinate system from the image's `.prj` file, if there is one.
     fn read_system(&self, request: &mut Request) -> Result<Option<Crs>> {
         let Some(path) = existing(system_files(self.image)) else {
             return Ok(None);
         };
         let system = Crs::parse(&read_text(&path)?);
         if system.is_none() {
-            request.warn("its .prj file holds no well-known text, and is passed over");
+            request.warn("its .prj file holds no well-known text, and is ignored");
         }
         Ok(system)
     }
 }
 
+/// Reads the geotransform from a world file.
 fn read_world(path: &Path) -> Result<[[f64; 3]; 2]> {
-    world::parse(&read_text(path)?).ok_or_else(|| {
+    world::parse(&read_text(path)?).map_err(|problem| {
         Error::input(format!(
-            "its world file {} must hold six numbers, one on each line, that give pixels a size; \
-             repair it or remove it",
+            "its world file {} cannot be used: {problem}; repair the file or remove it",
             path.display()
         ))
     })
 }
 
-/// DOS programs end a text with Ctrl-Z.
+/// Reads a sidecar as text, up to any NUL or Ctrl-Z, with which DOS programs end a file.
 fn read_text(path: &Path) -> Result<String> {
-    let bytes = std::fs::read(path).map_err(|cause| {
-        failed(format_args!(
-            "its side file {} cannot be read: {cause}",
-            path.display()
-        ))
-        .caused_by(cause)
-    })?;
+    let bytes = std::fs::read(path).map_err(|cause| failure(path, "read", cause))?;
     let mut text = decode_text(&bytes);
     text.truncate(text.find(['\u{1a}', '\0']).unwrap_or(text.len()));
     Ok(text)
 }
 
+/// Returns the first of `paths` that is an existing file.
 fn existing(paths: Vec<PathBuf>) -> Option<PathBuf> {
     paths.into_iter().find(|path| path.is_file())
 }
@@ -155,26 +169,24 @@ fn pam_file(image: &Path) -> PathBuf {
     image.with_added_extension("aux.xml")
 }
 
+/// Returns the possible paths of the `.prj` file, which holds an image's coordinate system.
 fn system_files(image: &Path) -> Vec<PathBuf> {
     in_either_case(image, &["prj".into()])
 }
 
-/// For `a.tif`: `a.tfw`, `a.tifw` and `a.wld`.
+/// Returns the possible paths of an image's world file. For `a.tif` they are `a.tfw`, `a.tifw` and
+/// `a.wld`, with the extension in either case.
 fn world_files(image: &Path) -> Vec<PathBuf> {
-    let own = image
-        .extension()
-        .unwrap_or_default()
-        .to_string_lossy()
-        .to_lowercase();
-    let (Some(first), Some(last)) = (own.chars().next(), own.chars().last()) else {
+    let extension = image.extension().unwrap_or_default();
+    let extension = extension.to_string_lossy().to_lowercase();
+    let (Some(first), Some(last)) = (extension.chars().next(), extension.chars().last()) else {
         return Vec::new();
     };
-    in_either_case(
-        image,
-        &[format!("{first}{last}w"), format!("{own}w"), "wld".into()],
-    )
+    let short = format!("{first}{last}w");
+    in_either_case(image, &[short, extension + "w", "wld".into()])
 }
 
+/// Returns `image` with each of these lower-case `extensions`, in upper and in lower case.
 fn in_either_case(image: &Path, extensions: &[String]) -> Vec<PathBuf> {
     let spellings = extensions
         .iter()

@@ -35,11 +35,12 @@ pub(super) use gdal::embedded_geo;
 pub(super) use read::{TiffPages, length, software};
 pub(super) use write::{Writer, losses};
 
-/// Escapes `text` for XML using only ASCII. Control characters become spaces.
+/// Escapes `text` for XML using only ASCII. Control characters, and others that XML forbids, become
+/// spaces.
 pub(super) fn escaped(text: &str) -> String {
     let escape = |character: char| match character {
+        _ if crate::options::palette::is_not_text(character) => " ".into(),
         '<' | '>' | '&' | '"' | '\u{80}'.. => format!("&#{};", u32::from(character)),
-        _ if character.is_control() => " ".into(),
         _ => character.into(),
     };
     text.chars().map(escape).collect()

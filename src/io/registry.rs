@@ -1,0 +1,86 @@
+//! The registry of checksums of outputs that have no room for their own: tables, arrays, reports
+//! and `.aux.xml` sidecars.
+//!
+//! It lies in the user's state folder, so it needs nothing of the file system that holds the
+//! outputs, and adds no file there. Each output is one line: a CRC-32 of its file name, its length,
+//! and a CRC-32 of its bytes. The folder is no part of that, so outputs may be moved. Lines are
+//! only ever appended, which lets several processes write at once without a lock. They are spread
+//! over 256 files, so that a look-up reads little.
+//!
+//! A lost or damaged line can only make an output count as someone else's, which is the safe side.
+
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+
+use flate2::{Crc, CrcWriter};
+use memchr::memmem;
+
+use super::whole_file::follow_links;
+
+/// The name, length and checksum by which the registry knows an output.
+#[doc(hidden)]
+pub struct Fingerprint {
+    name: Crc,
+    content: CrcWriter<io::Sink>,
+}
+
+impl Fingerprint {
+    /// Computes the fingerprint of a file that has this path and holds the bytes of `content`.
+    pub fn new(path: &Path, content: impl Read) -> io::Result<Self> {
+        let mut fingerprint = Self {
+            name: Crc::new(),
+            content: CrcWriter::new(io::sink()),
+        };
+        let target = follow_links(path)?;
+        let name = target.file_name().unwrap_or_default().to_ascii_lowercase();
+        fingerprint.name.update(name.as_encoded_bytes());
+        fingerprint.append(content).map(|()| fingerprint)
+    }
+
+    /// Updates the fingerprint for bytes that are added to the end of the file.
+    pub fn append(&mut self, mut content: impl Read) -> io::Result<()> {
+        io::copy(&mut content, &mut self.content).map(drop)
+    }
+
+    /// Adds the fingerprint to the registry. Call it before the bytes reach the file, so that a
+    /// kill cannot leave an output that is not registered.
+    ///
+    /// A registry that cannot be written is no reason to withhold a result, so errors are ignored.
+    pub fn register(&self) {
+        let append_line = |path: PathBuf| {
+            std::fs::create_dir_all(path.parent().unwrap_or(&path))?;
+            let mut file = File::options().create(true).append(true).open(path)?;
+            file.write_all(self.line().as_bytes())
+        };
+        if !self.is_registered() {
+            self.registry_file().map(append_line);
+        }
+    }
+
+    /// Whether an output with this fingerprint was registered.
+    pub(super) fn is_registered(&self) -> bool {
+        let lines = self
+            .registry_file()
+            .and_then(|path| std::fs::read(path).ok());
+        lines.is_some_and(|lines| memmem::find(&lines, self.line().as_bytes()).is_some())
+    }
+
+    /// Returns the line that stands for this fingerprint in the registry.
+    fn line(&self) -> String {
+        let (name, content) = (self.name.sum(), self.content.crc());
+        format!("{name:08x} {:x} {:08x}\n", content.amount(), content.sum())
+    }
+
+    /// Returns the registry's file for this fingerprint, or `None` if the user has no home folder.
+    fn registry_file(&self) -> Option<PathBuf> {
+        let from_variable = |name| Some(PathBuf::from(std::env::var_os(name)?));
+        let state = ["XDG_STATE_HOME", "LOCALAPPDATA"]
+            .into_iter()
+            .filter_map(from_variable)
+            .chain(std::env::home_dir().map(|home| home.join(".local/state")))
+            .find(|folder| folder.is_absolute())?;
+        let shard = (self.name.sum() ^ self.content.crc().sum()) as u8;
+        Some(state.join(format!("modeseek/checksums/{shard:02x}")))
+    }
+}
