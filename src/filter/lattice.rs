@@ -6,7 +6,7 @@
 use super::fast::rule::RADIUS as FAST_RADIUS;
 use crate::options::Settings;
 use crate::raster::{Colors, Precision, Space, low_bits, round, wrapped};
-use crate::simd;
+use crate::{parallel, simd};
 
 const LEAST_UNITS_PER_RADIUS: f64 = 256.0;
 /// A radius is under this many units: the pitch is rounded up by less than one, and a radius has at
@@ -50,8 +50,43 @@ impl<'a> Lattice<'a> {
         self.colors.space != Space::Raw && LARGEST_COORDINATE * self.scales[0] <= i16::MAX.into()
     }
 
-    /// Reads the low 16 bits of the colours of `len` pixels, every `step`-th of a row from `start`
-    /// on, into planes that lie `stride` apart.
+    /// Whether two pixels with data differ by more than `units` in some channel.
+    pub fn spans_more_than(&self, units: f64) -> bool {
+        /// Number of rows that one parallel task reads.
+        const ROWS_PER_TASK: usize = 32;
+        let [width, height] = self.size();
+        let strips = parallel::map(height.div_ceil(ROWS_PER_TASK), &|strip| {
+            let mut bounds = vec![Bounds::EMPTY; self.channels()];
+            let mut row = vec![0.0; width * self.channels()];
+            for y in (strip * ROWS_PER_TASK..height).take(ROWS_PER_TASK) {
+                self.widen_to_row(y, &mut bounds, &mut row);
+            }
+            bounds
+        });
+        (0..self.channels()).any(|channel| {
+            let bounds = strips.iter().map(|strip| strip[channel]);
+            bounds.fold(Bounds::EMPTY, Bounds::and).span() > units
+        })
+    }
+
+    /// Widens the `bounds` of each channel to include the colours of row `y`. `row` is scratch
+    /// space for one value per pixel and channel.
+    pub fn widen_to_row(&self, y: usize, bounds: &mut [Bounds], row: &mut [f64]) {
+        simd::widened(
+            simd::level(),
+            #[inline(always)]
+            || {
+                self.read(0, y, row);
+                for (bounds, colors) in bounds.iter_mut().zip(row.chunks_exact(self.size()[0])) {
+                    bounds.widen(colors);
+                }
+            },
+        );
+    }
+
+    /// Reads the low 16 bits of the colours of `len` pixels, in lattice units. The pixels are every
+    /// `step`-th of a row, from the column and row `start` on. Each channel is written to a plane
+    /// of `out`, and the planes start `stride` values apart.
     #[inline(never)]
     pub fn read_units(
         &self,
@@ -60,39 +95,59 @@ impl<'a> Lattice<'a> {
         out: &mut [i16],
         stride: usize,
     ) {
-        /// Values read at a time, so that they stay in the first-level cache.
-        const BATCH_VALUES: usize = 1024;
         simd::widened(
             simd::level(),
             #[inline(always)]
             || {
-                if self.is_narrow() {
-                    let scale = self.scales[0] as f32;
-                    let units = |value: f32| low_bits(value * scale) as i16;
-                    return self.colors.read_photo(
-                        start,
-                        (step, len),
-                        (out, stride),
-                        Precision::Rough,
-                        units,
-                    );
+                if !self.is_narrow() {
+                    let units = |value: f64| wrapped(value) as i16;
+                    return self.read_scaled(start, (step, len), (out, stride), units);
                 }
-                let mut batch = [0.0; BATCH_VALUES];
-                let most = BATCH_VALUES / self.channels();
-                for first in (0..len).step_by(most) {
-                    let count = most.min(len - first);
-                    let batch = &mut batch[..count * self.channels()];
-                    self.colors
-                        .read_every(step, [start[0] + first * step, start[1]], batch);
-                    for (channel, values) in batch.chunks_exact(count).enumerate() {
-                        let scale = self.scales[channel];
-                        for (out, value) in out[channel * stride + first..].iter_mut().zip(values) {
-                            *out = wrapped(value * scale) as i16;
-                        }
-                    }
-                }
+                let scale = self.scales[0] as f32;
+                let units = |value: f32| low_bits(value * scale) as i16;
+                self.colors
+                    .read_photo(start, (step, len), (out, stride), Precision::Rough, units);
             },
         );
+    }
+
+    /// Reads colours like [`read_units`](Self::read_units), but keeps their whole value instead of
+    /// its low 16 bits.
+    pub fn read_unwrapped(
+        &self,
+        start: [usize; 2],
+        (step, len): (usize, usize),
+        out: &mut [f64],
+        stride: usize,
+    ) {
+        self.read_scaled(start, (step, len), (out, stride), |value| value);
+    }
+
+    /// Scales the colours of `len` pixels to lattice units, passes them through `convert`, and
+    /// writes them to `out`. [`read_units`](Self::read_units) explains the other parameters.
+    #[inline(always)]
+    fn read_scaled<T>(
+        &self,
+        [x, y]: [usize; 2],
+        (step, len): (usize, usize),
+        (out, stride): (&mut [T], usize),
+        convert: impl Fn(f64) -> T,
+    ) {
+        /// Number of values read at a time, so that they stay in the first-level cache.
+        const BATCH_VALUES: usize = 1024;
+        let mut batch = [0.0; BATCH_VALUES];
+        let batch_len = BATCH_VALUES / self.channels();
+        for first in (0..len).step_by(batch_len) {
+            let count = batch_len.min(len - first);
+            let batch = &mut batch[..count * self.channels()];
+            self.colors.read_every(step, [x + first * step, y], batch);
+            for (channel, values) in batch.chunks_exact(count).enumerate() {
+                let scale = self.scales[channel];
+                for (out, value) in out[channel * stride + first..].iter_mut().zip(values) {
+                    *out = convert(value * scale);
+                }
+            }
+        }
     }
 
     pub fn colors(&self) -> &Colors<'a> {

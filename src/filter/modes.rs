@@ -56,10 +56,7 @@ impl Modes {
         let mut bounds = vec![Bounds::EMPTY; field.channels()];
         let mut row = vec![0.0; width * bounds.len()];
         for y in 0..height {
-            field.lattice.read(0, y, &mut row);
-            for (bounds, colors) in bounds.iter_mut().zip(row.chunks_exact(width)) {
-                bounds.widen(colors);
-            }
+            field.lattice.widen_to_row(y, &mut bounds, &mut row);
             let diagonal = bounds
                 .iter()
                 .map(|bounds| bounds.span())

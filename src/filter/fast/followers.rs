@@ -1,10 +1,12 @@
 //! The modes of one row of pixels after another, from the leaders around them.
 
+use std::array::from_fn;
+use std::iter::repeat_n;
 use std::ops::Range;
 
 use super::Sparse;
 use super::grid::Thinned;
-use super::rule::share;
+use super::rule::{share, wrap_penalty};
 use super::vector::{self, MOST_LANES, Starter, Surroundings};
 use crate::filter::lattice::Lattice;
 
@@ -20,6 +22,8 @@ pub(in crate::filter) struct Followers<'a> {
     /// The pixels' colours and their modes, channel by channel.
     own: Vec<i16>,
     modes: Vec<i16>,
+    /// The pixels' whole colours, channel by channel. Empty unless the image's colours can wrap.
+    unwrapped: Vec<f64>,
     /// For each pixel, which of its four leaders is closest, in reading order.
     choices: Vec<i16>,
     /// The pixels that climb themselves.
@@ -53,6 +57,7 @@ impl<'a> Followers<'a> {
             stride,
             own: vec![0; stride * lattice.channels()],
             modes: vec![0; stride * lattice.channels()],
+            unwrapped: vec![0.0; usize::from(sparse.can_wrap()) * stride * lattice.channels()],
             choices: vec![0; stride],
             alone: Vec::new(),
             shares: shares.unwrap_or_default(),
@@ -72,6 +77,10 @@ impl<'a> Followers<'a> {
         let (left, len) = (self.columns.start, self.columns.len());
         self.lattice
             .read_units([left, y], (1, len), &mut self.own, self.stride);
+        if self.sparse.can_wrap() {
+            self.lattice
+                .read_unwrapped([left, y], (1, len), &mut self.unwrapped, self.stride);
+        }
         self.alone.clear();
         let first_column = (self.sparse.corner[0] + left) as u32;
         let start = |index: u32| Starter {
@@ -97,34 +106,56 @@ impl<'a> Followers<'a> {
             }
         }
         let row = self.sparse.corner[1] + y;
-        self.sparse.climber(self.sparse.rule.lone_steps).climb(
-            row,
-            &self.alone,
-            &mut self.modes,
-            &mut [],
-        );
+        let climber = self
+            .sparse
+            .climber(self.sparse.rule.lone_steps, &self.unwrapped);
+        climber.climb(row, &self.alone, &mut self.modes, &mut []);
     }
 
     fn follow_leaders(&mut self, leaders: &Thinned, y: usize, start: impl Fn(u32) -> Starter) {
         let spacing = &leaders.spacing;
         let (first, phase) = spacing.locate(0, self.sparse.corner[0] + self.columns.start);
+        let (first, phase) = (first - leaders.spans[0].start, phase as usize);
         let (top, depth) = spacing.locate(1, self.sparse.corner[1] + y);
         // There is room for the last vector's leaders on the right, and for the last store.
         let stride = self.stride + 3 * spacing.step + SPILL;
-        let count = (phase as usize + self.columns.len()).div_ceil(spacing.step) + 1;
+        let count = (phase + self.columns.len()).div_ceil(spacing.step) + 1;
         for span in [top, top + 1] {
             let (held, spread) = &mut self.spread[span % 2];
             if held.replace(span) != Some(span) {
                 spread.resize(leaders.planes * stride, 0);
                 let planes = leaders.row(span).chunks_exact(leaders.columns());
                 for (values, spread) in planes.zip(spread.chunks_exact_mut(stride)) {
-                    let values = &values[first - leaders.spans[0].start..][..count];
+                    let values = &values[first..][..count];
                     repeat_each(values, spacing.step, spread);
                 }
             }
         }
+        let rows = [top, top + 1].map(|span| &self.spread[span % 2].1[phase..]);
+        let mut penalties = from_fn(|corner| &rows[corner / 2][corner % 2 * spacing.step..]);
+        let with_wrap_penalties: [Vec<i16>; 4];
+        if self.sparse.can_wrap() {
+            with_wrap_penalties = from_fn(|corner| {
+                let mut penalties = penalties[corner][..self.stride].to_vec();
+                let planes = leaders
+                    .unwrapped_row(top + corner / 2)
+                    .chunks_exact(leaders.columns());
+                for (values, colors) in planes.zip(self.unwrapped.chunks_exact(self.stride)) {
+                    let values = values[first + corner % 2..].iter();
+                    let spread = values.flat_map(|&value| repeat_n(value, spacing.step));
+                    for ((penalty, &color), value) in
+                        penalties.iter_mut().zip(colors).zip(spread.skip(phase))
+                    {
+                        *penalty |= wrap_penalty(color, value);
+                    }
+                }
+                penalties
+            });
+            penalties = with_wrap_penalties.each_ref().map(Vec::as_slice);
+        }
         let surroundings = Surroundings {
-            rows: [top, top + 1].map(|span| &self.spread[span % 2].1[phase as usize..]),
+            rows,
+            penalties,
             stride,
             step: spacing.step,
             shares_across: &self.shares,
@@ -166,12 +197,8 @@ impl<'a> Followers<'a> {
                         &mut colors,
                         count,
                     );
-                    sparse.climber(rule.max_steps).climb(
-                        span * spacing.step,
-                        &starts,
-                        &mut colors,
-                        &mut ends,
-                    );
+                    let climber = sparse.climber(rule.max_steps, leaders.unwrapped_row(span));
+                    climber.climb(span * spacing.step, &starts, &mut colors, &mut ends);
                 }
                 ends
             });
@@ -179,9 +206,12 @@ impl<'a> Followers<'a> {
                 *out = ends[choice as usize / 2][x / spacing.step + choice as usize % 2];
             }
         }
-        sparse
-            .climber(rule.lone_steps)
-            .climb(y, &self.alone, &mut self.own.clone(), out);
+        sparse.climber(rule.lone_steps, &self.unwrapped).climb(
+            y,
+            &self.alone,
+            &mut self.own.clone(),
+            out,
+        );
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::rule::OUT_OF_REACH;
+use super::rule::{OUT_OF_REACH, PATCH, wrap_penalty};
 use crate::filter::lattice::Lattice;
 use crate::parallel;
 
@@ -45,72 +45,115 @@ impl Spacing {
     }
 }
 
-/// Values at the corners of some spans: row by row, and within a row plane by plane. Plane 0 is
-/// added to squared distances, and puts out of reach what has no data or lies outside the image.
-/// The channels follow, of which only the low 16 bits are kept: only differences count, and those
-/// that are in reach stay right.
+/// The colours of the pixels on a regular grid, which are either the samples or the leaders.
 #[derive(Debug, Clone)]
 pub(super) struct Thinned {
+    /// Where the grid points lie in the image.
     pub spacing: Spacing,
-    /// The spans that it covers, along each axis.
+    /// The indices of the grid's columns and of its rows. They may reach beyond the image.
     pub spans: [Range<usize>; 2],
+    /// Number of planes in each row of `values`.
     pub planes: usize,
+    /// The grid's values, row by row, and within a row plane by plane. Plane 0 is a penalty that is
+    /// added to squared distances: [`OUT_OF_REACH`] for a point that has no data or lies outside
+    /// the image, and otherwise 0. The next planes hold the low 16 bits of each channel.
     pub values: Vec<i16>,
+    /// The grid's colours in full, row by row, and within a row channel by channel. Empty unless
+    /// the image's colours lie far enough apart for their low 16 bits to be ambiguous.
+    pub unwrapped: Vec<f64>,
 }
 
+/// A callback that completes one row of a grid. It gets the row's index from 0, its values, and its
+/// unwrapped colours.
+type FinishRow<'a> = dyn Fn(usize, &mut [i16], &[f64]) + Sync + 'a;
+
 impl Thinned {
-    /// Calls `finish` with the index and the values of each row, which has room for `planes`.
+    /// Reads the grid's colours from `lattice` into rows of `planes` planes, and calls `finish` on
+    /// each row, in parallel. The unwrapped colours are kept only if `can_wrap`.
     pub fn new(
         lattice: &Lattice,
         (spacing, spans): (Spacing, [Range<usize>; 2]),
         planes: usize,
-        finish: &(dyn Fn(usize, &mut [i16]) + Sync),
+        can_wrap: bool,
+        finish: &FinishRow,
     ) -> Self {
-        let columns = spans[0].len();
-        let mut values = vec![0; planes * columns * spans[1].len()];
+        let [columns, rows] = [spans[0].len(), spans[1].len()];
         let [across, down] =
             [0, 1].map(|axis| spacing.inside(axis, &spans[axis], lattice.size()[axis]));
-        parallel::for_chunks(&mut values, planes * columns, |row, values| {
-            let (absence, colors) = values.split_at_mut(columns);
-            absence.fill(OUT_OF_REACH);
+        let first = across.start - spans[0].start;
+        let pixels = (spacing.step, across.len());
+        let first_pixel = |row: usize| {
             let span = spans[1].start + row;
-            if down.contains(&span) && !across.is_empty() {
-                let [x, y] =
-                    [spacing.start(0, across.start), spacing.start(1, span)].map(|at| at as usize);
-                let first = across.start - spans[0].start;
-                lattice.read_units(
-                    [x, y],
-                    (spacing.step, across.len()),
-                    &mut colors[first..],
-                    columns,
-                );
-                let absence = &mut absence[first..][..across.len()];
-                absence.fill(0);
+            let pixel = [spacing.start(0, across.start), spacing.start(1, span)];
+            (down.contains(&span) && !across.is_empty()).then(|| pixel.map(|at| at as usize))
+        };
+
+        let unwrapped_len = usize::from(can_wrap) * lattice.channels() * columns;
+        let mut unwrapped = vec![0.0; unwrapped_len * rows];
+        parallel::for_chunks(&mut unwrapped, unwrapped_len.max(1), |row, colors| {
+            if let Some(pixel) = first_pixel(row) {
+                lattice.read_unwrapped(pixel, pixels, &mut colors[first..], columns);
+            }
+        });
+
+        let mut values = vec![0; planes * columns * rows];
+        parallel::for_chunks(&mut values, planes * columns, |row, values| {
+            let (penalties, colors) = values.split_at_mut(columns);
+            penalties.fill(OUT_OF_REACH);
+            if let Some([x, y]) = first_pixel(row) {
+                lattice.read_units([x, y], pixels, &mut colors[first..], columns);
+                let penalties = &mut penalties[first..][..across.len()];
+                penalties.fill(0);
                 let valid = lattice.validity(x, y).unwrap_or_default();
-                for (absence, &has_data) in
-                    absence.iter_mut().zip(valid.iter().step_by(spacing.step))
-                {
-                    *absence = if has_data { 0 } else { OUT_OF_REACH };
+                let valid = valid.iter().step_by(spacing.step);
+                for (penalty, &has_data) in penalties.iter_mut().zip(valid) {
+                    *penalty = if has_data { 0 } else { OUT_OF_REACH };
                 }
             }
-            finish(row, values);
+            let unwrapped = &unwrapped[row * unwrapped_len..][..unwrapped_len];
+            finish(row, values, unwrapped);
         });
         Self {
             spacing,
             spans,
             planes,
             values,
+            unwrapped,
         }
     }
 
+    /// Number of grid points in a row.
     #[inline(always)]
     pub fn columns(&self) -> usize {
         self.spans[0].len()
     }
 
-    /// All planes of the row at the start of a span.
+    /// Returns all planes of the grid row with the index `span`.
     pub fn row(&self, span: usize) -> &[i16] {
         let len = self.planes * self.columns();
         &self.values[(span - self.spans[1].start) * len..][..len]
+    }
+
+    /// Returns the unwrapped colours of the grid row with the index `span`, channel by channel, or
+    /// an empty slice if the grid keeps none.
+    pub fn unwrapped_row(&self, span: usize) -> &[f64] {
+        let len = self.unwrapped.len() / self.spans[1].len();
+        &self.unwrapped[(span - self.spans[1].start) * len..][..len]
+    }
+
+    /// Returns the [`wrap_penalty`] between an unwrapped `color` and each sample of the patch whose
+    /// top left sample is at the grid indices `[column, row]`, row by row.
+    #[inline(never)]
+    pub fn wrap_penalties(&self, [column, row]: [usize; 2], color: &[f64]) -> [i16; PATCH * PATCH] {
+        let mut penalties = [0; PATCH * PATCH];
+        for (row, penalties) in (row..).zip(penalties.chunks_exact_mut(PATCH)) {
+            let planes = self.unwrapped_row(row).chunks_exact(self.columns());
+            for (samples, &value) in planes.zip(color) {
+                for (penalty, &sample) in penalties.iter_mut().zip(&samples[column..][..PATCH]) {
+                    *penalty |= wrap_penalty(sample, value);
+                }
+            }
+        }
+        penalties
     }
 }

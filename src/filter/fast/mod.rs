@@ -29,7 +29,7 @@ use crate::progress::Progress;
 use crate::raster::Rect;
 use crate::simd::Level;
 use grid::{Spacing, Thinned};
-use rule::FastRule;
+use rule::{FastRule, MAX_WRAPPED_DIFFERENCE};
 use vector::{SparseClimber, Starter};
 
 /// What the modes of an area follow from.
@@ -59,12 +59,14 @@ impl Sparse {
         let padding = rule.window;
         let spacing = Spacing::new(rule.sample_step, origin, padding);
         let spans = [0, 1].map(|axis| 0..spacing.locate(axis, lattice.size()[axis]).0 + padding);
+        let can_wrap = !lattice.is_narrow() && lattice.spans_more_than(MAX_WRAPPED_DIFFERENCE);
         let mut sparse = Self {
             samples: Thinned::new(
                 lattice,
                 (spacing, spans),
                 1 + lattice.channels(),
-                &|_, _| {},
+                can_wrap,
+                &|_, _, _| {},
             ),
             leaders: None,
             corner: [area.columns.start, area.rows.start],
@@ -82,9 +84,17 @@ impl Sparse {
         progress.check().map(|()| sparse)
     }
 
-    fn climber(&self, max_steps: usize) -> SparseClimber<'_> {
+    /// Whether the image's colours lie far enough apart for their low 16 bits to be ambiguous.
+    fn can_wrap(&self) -> bool {
+        !self.samples.unwrapped.is_empty()
+    }
+
+    /// Returns a climber for one row of pixels, whose `unwrapped` colours are given channel by
+    /// channel. They may be empty unless the colours [can wrap](Self::can_wrap).
+    fn climber<'a>(&'a self, max_steps: usize, unwrapped: &'a [f64]) -> SparseClimber<'a> {
         SparseClimber {
             max_steps,
+            unwrapped,
             rule: &self.rule,
             samples: &self.samples,
             level: self.level,
@@ -107,7 +117,7 @@ impl Sparse {
         let (columns, channels) = (spans[0].len(), lattice.channels());
         let steps = AtomicU64::new(0);
         progress.start(spans[1].len());
-        let climb_row = |row: usize, values: &mut [i16]| {
+        let climb_row = |row: usize, values: &mut [i16], unwrapped: &[f64]| {
             let (absence, colors) = values.split_at_mut(columns);
             let (anchors, modes) = colors.split_at_mut(channels * columns);
             let start = |index: usize| Starter {
@@ -119,11 +129,8 @@ impl Sparse {
             modes.copy_from_slice(anchors);
             if !starts.is_empty() && progress.check().is_ok() {
                 let y = spacing.start(1, spans[1].start + row) as usize;
-                steps.fetch_add(
-                    self.climber(self.rule.max_steps)
-                        .climb(y, &starts, modes, &mut []),
-                    Relaxed,
-                );
+                let climber = self.climber(self.rule.max_steps, unwrapped);
+                steps.fetch_add(climber.climb(y, &starts, modes, &mut []), Relaxed);
             }
             for (anchor, &mode) in anchors.iter_mut().zip(&*modes) {
                 *anchor = rule::anchor(*anchor, mode);
@@ -134,6 +141,7 @@ impl Sparse {
             lattice,
             (spacing.clone(), spans.clone()),
             1 + 2 * channels,
+            self.can_wrap(),
             &climb_row,
         );
         (leaders, steps.into_inner())

@@ -8,6 +8,11 @@ use crate::options::{Climbing, Kernel};
 pub(in crate::filter) const RADIUS: i16 = 64;
 /// A squared distance from which on a sample is out of reach.
 pub(in crate::filter) const OUT_OF_REACH: i16 = RADIUS * RADIUS;
+/// Largest difference in one channel, in lattice units, for which the low 16 bits of two colours
+/// tell whether they are in reach of each other. Colours that differ by a multiple of 2¹⁶ look
+/// equal in 16 bits, so any that differ by more than this are put out of reach explicitly. A climb
+/// moves about 1,000 units at most, so it is enough to compare with the colour at its start.
+pub(in crate::filter) const MAX_WRAPPED_DIFFERENCE: f64 = (1 << 15) as f64;
 /// A window is one square patch of this many samples a side, or four.
 pub(in crate::filter) const PATCH: usize = 8;
 /// Beyond this radius it is four. One would have to skip so many pixels that climbs end in blotches.
@@ -83,6 +88,13 @@ impl FastRule {
     pub fn offset(&self, phase: u32) -> i32 {
         (phase * self.pitch as u32 / self.sample_step as u32) as i32
     }
+}
+
+/// Returns [`OUT_OF_REACH`] if two unwrapped values differ by more than
+/// [`MAX_WRAPPED_DIFFERENCE`], and 0 otherwise.
+#[inline(always)]
+pub(in crate::filter) fn wrap_penalty(a: f64, b: f64) -> i16 {
+    OUT_OF_REACH * i16::from((a - b).abs() > MAX_WRAPPED_DIFFERENCE)
 }
 
 /// The share in a blend of the second of two leaders, for a pixel that lies `phase` pixels after

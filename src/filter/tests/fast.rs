@@ -1,20 +1,16 @@
 //! The fast mode against a scalar reference, which works out one pixel at a time.
 
 use super::*;
-use crate::filter::fast::rule::{CLOSE, OUT_OF_REACH, SAME_SLOPE, STRETCH, anchor, share};
+use crate::filter::fast::rule::{CLOSE, OUT_OF_REACH, SAME_SLOPE, STRETCH, share};
+use crate::raster::Space;
 
 struct Reference<'a> {
     lattice: &'a Lattice<'a>,
     rule: FastRule,
 }
 
-/// Only the low 16 bits of a difference count.
-fn differences(to: &[i16], from: &[i16]) -> Vec<i32> {
-    Vec::from_iter(
-        to.iter()
-            .zip(from)
-            .map(|(to, from)| to.wrapping_sub(*from).into()),
-    )
+fn differences(to: &[i32], from: &[i32]) -> Vec<i32> {
+    Vec::from_iter(to.iter().zip(from).map(|(to, from)| to - from))
 }
 
 fn squared(differences: &[i32]) -> i32 {
@@ -25,13 +21,13 @@ fn squared(differences: &[i32]) -> i32 {
 }
 
 impl Reference<'_> {
-    fn color(&self, pixel: [i32; 2]) -> Option<Vec<i16>> {
+    fn color(&self, pixel: [i32; 2]) -> Option<Vec<i32>> {
         let [width, height] = self.lattice.size();
         let [x, y] = pixel.map(|index| index as usize);
-        let mut color = vec![0; self.lattice.channels()];
+        let mut color = vec![0.0; self.lattice.channels()];
         (x < width && y < height && self.lattice.has_data(x, y)).then(|| {
-            self.lattice.read_units([x, y], (1, 1), &mut color, 1);
-            color
+            self.lattice.read(x, y, &mut color);
+            Vec::from_iter(color.into_iter().map(|units| units as i32))
         })
     }
 
@@ -45,7 +41,7 @@ impl Reference<'_> {
         }
     }
 
-    fn climb(&self, pixel: [i32; 2], steps: usize) -> Option<Vec<i16>> {
+    fn climb(&self, pixel: [i32; 2], steps: usize) -> Option<Vec<i32>> {
         let (step, pitch) = (self.rule.sample_step as i32, self.rule.pitch);
         let mut place = pixel.map(|index| index * pitch / step);
         let mut color = self.color(pixel)?;
@@ -74,7 +70,7 @@ impl Reference<'_> {
             );
             place = [0, 1].map(|axis| place[axis] + moves[axis]);
             for (color, &units) in color.iter_mut().zip(&moves[2..]) {
-                *color = color.wrapping_add(units as i16);
+                *color += units;
             }
             if moves.iter().map(|units| units * units).sum::<i32>() < self.rule.least_step {
                 break;
@@ -83,7 +79,7 @@ impl Reference<'_> {
         Some(color)
     }
 
-    fn mode(&self, pixel: [i32; 2]) -> Option<Vec<i16>> {
+    fn mode(&self, pixel: [i32; 2]) -> Option<Vec<i32>> {
         let Some(step) = self.rule.leader_step else {
             return self.climb(pixel, self.rule.lone_steps);
         };
@@ -100,7 +96,8 @@ impl Reference<'_> {
                 .color(leader)
                 .zip(self.climb(leader, self.rule.max_steps))
             {
-                let anchor = Vec::from_iter(start.iter().zip(&mode).map(|(&a, &b)| anchor(a, b)));
+                let anchor =
+                    Vec::from_iter(start.iter().zip(&mode).map(|(&a, &b)| a + (b - a) / 4));
                 leaders.push((
                     squared(&differences(&anchor, &own)),
                     mode,
@@ -128,26 +125,64 @@ impl Reference<'_> {
             chosen
                 .iter()
                 .zip(pulls)
-                .map(|(mode, pull)| mode.wrapping_add((pull >> 8) as i16)),
+                .map(|(mode, pull)| mode + (pull >> 8)),
         ))
+    }
+}
+
+/// Adds multiples of 1,024 ranges of 20 to some samples, which leaves their low 16 bits as they are.
+fn with_wrapping_jumps(rng: &mut StdRng, image: &Raster) -> Raster {
+    let samples = image.samples::<f64>().unwrap();
+    let bands = samples.len() / image.pixels();
+    let jump = |sample: &f64| match rng.random_bool(0.3 / bands as f64) {
+        true => sample + 20.0 * 1024.0 * f64::from(rng.random_range(-3..=3)),
+        false => *sample,
+    };
+    let samples = Vec::from_iter(samples.iter().map(jump));
+    Raster::new(image.width(), image.height(), bands, samples).unwrap()
+}
+
+#[test]
+fn values_a_multiple_of_1024_ranges_apart_are_not_averaged() {
+    // One object is a stripe that holds leaders, and the other a pixel between the samples.
+    let is_object = |pixel: usize| pixel % 40 >= 26 || pixel == 9 * 40 + 9;
+    for (spatial, multiple) in [(2.0, 1.0), (8.0, 1.0), (8.0, -3.0), (20.0, 65536.0)] {
+        let object = (1024.0 * multiple + 0.5) * 10.0;
+        let samples =
+            Vec::from_iter((0..40 * 30).map(|pixel| object * f64::from(is_object(pixel))));
+        let image = Raster::new(40, 30, 1, samples.clone()).unwrap();
+        let options = Options::new().space(Space::Raw).fast(true);
+        let options = options.spatial(spatial).unwrap().range(10.0).unwrap();
+        let smoothed = crate::smooth(image, &options).unwrap();
+        assert_eq!(
+            smoothed.samples::<f64>().unwrap(),
+            samples,
+            "radius {spatial}"
+        );
     }
 }
 
 #[test]
 fn every_vector_level_finds_the_modes_of_the_reference() {
     let rng = &mut StdRng::seed_from_u64(5);
-    for case in 0..48 {
+    for case in 0..60 {
         let bands = [3, 1, 3, 2, 5, 40][case % 6];
         let size = [50, 20].map(|most| rng.random_range(1..most));
         let span = *[100.0, 100.0, 2400.0, 1e7].choose(rng).unwrap();
-        let image = random_image(rng, size, bands, span);
+        let mut image = random_image(rng, size, bands, span);
+        if case >= 48 {
+            image = with_wrapping_jumps(rng, &image);
+        }
         let spatial = *[1.0, 3.3, 5.0, 8.0, 8.0, 21.0, 112.0].choose(rng).unwrap();
         let options = Options::new()
             .spatial(spatial)
             .unwrap()
             .range(20.0)
             .unwrap();
-        let options = options.fast(true).kernel(*KERNELS.choose(rng).unwrap());
+        let options = options
+            .space(Space::Raw)
+            .fast(true)
+            .kernel(*KERNELS.choose(rng).unwrap());
         let options = options.max_steps(*[1, 3, 100].choose(rng).unwrap());
         let settings = options.settle(&image).unwrap();
         let lattice = Lattice::new(options.colors_of(&image).unwrap(), &settings);

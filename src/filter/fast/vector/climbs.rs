@@ -5,7 +5,7 @@
 
 use fearless_simd::{dispatch, prelude::*};
 
-use super::{MOST_LANES, Shorts, Squares, add_square, bounded};
+use super::{MOST_LANES, Shorts, Squares, add_square, bounded, load_shorts};
 use crate::filter::fast::grid::Thinned;
 use crate::filter::fast::rule::{FastRule, OUT_OF_REACH, PATCH, RADIUS, STRETCH};
 use crate::options::Kernel;
@@ -35,6 +35,9 @@ pub(in crate::filter::fast) struct SparseClimber<'a> {
     pub samples: &'a Thinned,
     pub level: Level,
     pub max_steps: usize,
+    /// The whole colours of the row's pixels, channel by channel, at their [`Starter::index`].
+    /// Empty if the samples keep no unwrapped colours.
+    pub unwrapped: &'a [f64],
 }
 
 /// The climbs under way.
@@ -62,10 +65,10 @@ impl SparseClimber<'_> {
         let channels = self.samples.planes - 1;
         let row = (y, starts, colors, positions);
         // A constant count keeps a photo's differences in registers.
-        match (channels, self.rule.kernel) {
+        match (channels, self.rule.kernel, !self.unwrapped.is_empty()) {
             _ if starts.is_empty() => 0,
-            (3, Kernel::Flat) => {
-                dispatch!(self.level, simd => self.run(simd, (3, Kernel::Flat), row))
+            (3, Kernel::Flat, false) => {
+                dispatch!(self.level, simd => self.run(simd, (3, Kernel::Flat, false), row))
             }
             shape => dispatch!(self.level, simd => self.run(simd, shape, row)),
         }
@@ -75,7 +78,7 @@ impl SparseClimber<'_> {
     fn run<S: Simd>(
         self,
         simd: S,
-        (channels, kernel): (usize, Kernel),
+        (channels, kernel, can_wrap): (usize, Kernel, bool),
         (y, starts, colors, positions): (usize, &[Starter], &mut [i16], &mut [[f32; 2]]),
     ) -> u64 {
         let (lanes, stride) = (Ints::<S>::LEN, colors.len() / channels);
@@ -90,6 +93,7 @@ impl SparseClimber<'_> {
             indices: Default::default(),
         };
         let mut sums = vec![Shorts::<S>::splat(simd, 0); (FIRST_COLOR + channels) * lanes];
+        let mut unwrapped = vec![0.0; usize::from(can_wrap) * channels * lanes];
         let mut starts = starts.iter();
         let (mut going, mut steps) = (0u64, 0);
         loop {
@@ -102,6 +106,10 @@ impl SparseClimber<'_> {
                 for channel in 0..channels {
                     points.colors[channel][lane] =
                         i32::from(colors[channel * stride + index]) - i32::from(RADIUS);
+                    if can_wrap {
+                        unwrapped[lane * channels + channel] =
+                            self.unwrapped[channel * self.unwrapped.len() / channels + index];
+                    }
                 }
                 (points.steps[lane], points.indices[lane]) = (0, index);
                 going |= 1 << lane;
@@ -110,10 +118,11 @@ impl SparseClimber<'_> {
                 return steps;
             }
             for lane in each_bit(going) {
+                let start = can_wrap.then(|| &unwrapped[lane * channels..][..channels]);
                 for patch in 0..window.patches {
                     window.scan(
                         patch,
-                        (&points, lane),
+                        (&points, lane, start),
                         (channels, kernel),
                         &mut sums[lane..],
                     );
@@ -236,7 +245,7 @@ impl<'a, S: Simd> SampleWindow<'a, S> {
     fn scan(
         &self,
         patch: usize,
-        (points, lane): (&UnderWay, usize),
+        (points, lane, unwrapped_start): (&UnderWay, usize, Option<&[f64]>),
         (channels, kernel): (usize, Kernel),
         sums: &mut [Shorts<S>],
     ) {
@@ -268,13 +277,19 @@ impl<'a, S: Simd> SampleWindow<'a, S> {
                 }
             };
         }
+        let wrap_penalties =
+            unwrapped_start.map(|color| self.samples.wrap_penalties([first(0), first(1)], color));
         let zero = Shorts::<S>::splat(simd, 0);
         let dx = self.across[halves[0]] - points.offsets[0][lane] as i16;
         let mut weights = [zero; PATCH];
         let (mut weight, mut along_y) = (zero, zero);
         for (vector, weights) in weights[..Self::VECTORS].iter_mut().enumerate() {
             let dy = self.down[halves[1]][vector] - points.offsets[1][lane] as i16;
-            let mut distance: Squares<S> = (rows_of!(0, vector) + dx * dx + dy * dy).bitcast();
+            let mut penalty = rows_of!(0, vector);
+            if let Some(wrap_penalties) = &wrap_penalties {
+                penalty |= load_shorts(simd, wrap_penalties, vector * Shorts::<S>::LEN);
+            }
+            let mut distance: Squares<S> = (penalty + dx * dx + dy * dy).bitcast();
             for channel in 0..channels {
                 let raised = rows_of!(1 + channel, vector) - points.colors[channel][lane] as i16;
                 distance = add_square::<S>(distance, bounded::<S>(raised), channels);

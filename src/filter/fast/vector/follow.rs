@@ -3,7 +3,7 @@
 use fearless_simd::{dispatch, prelude::*};
 
 use super::climbs::each_bit;
-use super::{Shorts, Squares, add_square, bounded};
+use super::{Shorts, Squares, add_square, bounded, load_shorts};
 use crate::filter::fast::rule::{CLOSE, RADIUS, SAME_SLOPE, SHARE_BITS};
 use crate::simd::Level;
 
@@ -12,6 +12,9 @@ pub(in crate::filter::fast) struct Surroundings<'a> {
     /// The planes of the leaders above and below, with the values of a pixel's left one at the
     /// pixel's index.
     pub rows: [&'a [i16]; 2],
+    /// The penalty that is added to each pixel's squared distance from each of its four leaders, in
+    /// reading order. It puts a leader that the pixel must not follow out of reach.
+    pub penalties: [&'a [i16]; 4],
     /// The values from one plane to the next, and from the left leader to the right one.
     pub stride: usize,
     pub step: usize,
@@ -26,10 +29,10 @@ impl Surroundings<'_> {
         let ([above, below], left) = (self.rows, plane * self.stride + index);
         let right = left + self.step;
         [
-            load(simd, above, left),
-            load(simd, above, right),
-            load(simd, below, left),
-            load(simd, below, right),
+            load_shorts(simd, above, left),
+            load_shorts(simd, above, right),
+            load_shorts(simd, below, left),
+            load_shorts(simd, below, right),
         ]
     }
 }
@@ -65,11 +68,18 @@ fn follow_row<S: Simd>(
     let zero = Shorts::<S>::splat(simd, 0);
     let numbers = [zero, zero + 1, zero + 2, zero + 3];
     for index in (0..stride).step_by(lanes) {
-        let absence = leaders.load(simd, 0, index);
+        let mut absence = [zero; 4];
+        for (absence, penalties) in absence.iter_mut().zip(leaders.penalties) {
+            *absence = load_shorts(simd, penalties, index);
+        }
         let mut distances = Distances::<S>::new(absence);
         for channel in 0..channels {
             let anchors = leaders.load(simd, 1 + channel, index);
-            distances.add(anchors, load(simd, own, channel * stride + index), channels);
+            distances.add(
+                anchors,
+                load_shorts(simd, own, channel * stride + index),
+                channels,
+            );
         }
         let closest = Closest::<S>::new(distances.0);
         closest
@@ -107,7 +117,7 @@ fn shares_in_blend<S: Simd>(
     gaps: [Squares<S>; 4],
 ) -> [Shorts<S>; 4] {
     const WHOLE: i16 = 1 << SHARE_BITS;
-    let right = load(simd, leaders.shares_across, index);
+    let right = load_shorts(simd, leaders.shares_across, index);
     let left = Shorts::<S>::splat(simd, WHOLE) - right;
     let (above, below) = (WHOLE - leaders.share_below, leaders.share_below);
     let mut shares = [left * above, right * above, left * below, right * below];
@@ -159,9 +169,4 @@ impl<S: Simd> Closest<S> {
         let [above, below] = [self.is_right[0].select(b, a), self.is_right[1].select(d, c)];
         self.is_below.select(below, above)
     }
-}
-
-#[inline(always)]
-fn load<S: Simd>(simd: S, values: &[i16], first: usize) -> Shorts<S> {
-    Shorts::<S>::from_slice(simd, &values[first..first + Shorts::<S>::LEN])
 }

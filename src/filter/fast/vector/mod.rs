@@ -34,3 +34,9 @@ fn add_square<S: Simd>(sum: Squares<S>, difference: Shorts<S>, channels: usize) 
         _ => sum.saturating_add(square),
     }
 }
+
+/// Loads a vector of `values`, from the index `first` on.
+#[inline(always)]
+fn load_shorts<S: Simd>(simd: S, values: &[i16], first: usize) -> Shorts<S> {
+    Shorts::<S>::from_slice(simd, &values[first..first + Shorts::<S>::LEN])
+}
