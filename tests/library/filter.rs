@@ -375,3 +375,50 @@ fn a_hot_pixel_changes_no_mode_but_those_that_reached_it() {
         [(&65535, &5000)]
     );
 }
+
+/// Returns the number of regions that the exact and the fast mode find in `image`.
+fn exact_and_fast_counts(image: &Raster, range: f64, min_size: usize) -> [usize; 2] {
+    let options = Options::new().range(range).unwrap();
+    let options = options.min_size(min_size).unwrap();
+    [false, true].map(|fast| labels(image.clone(), &options.clone().fast(fast)).count())
+}
+
+/// Returns the distance from a pixel to the centre of its square in a grid of odd `pitch`. The
+/// centres take every position relative to the fast mode's grids.
+fn distance_to_centre(x: usize, y: usize, pitch: usize) -> f64 {
+    let [dx, dy] = [x, y].map(|at| (at % pitch) as f64 - (pitch / 2) as f64);
+    (dx * dx + dy * dy).sqrt()
+}
+
+#[test]
+fn fast_keeps_the_faint_spots_that_exact_keeps() {
+    // The range and the minimum size are the automatic ones for four megapixels of this scene.
+    let rng = &mut seeded(1);
+    let image = draw(4 * 41, 4 * 41, |x, y| {
+        let is_spot = distance_to_centre(x, y, 41) <= 10.0;
+        [120.0, 130.0, 90.0].map(|background: f64| {
+            let offset = if is_spot { 28.0 } else { 3.0 * gauss(rng) };
+            (background + offset).round() as u8
+        })
+    });
+    assert_eq!(exact_and_fast_counts(&image, 8.9, 180), [17, 17]);
+}
+
+#[test]
+fn fast_keeps_the_soft_noisy_discs_that_exact_keeps() {
+    let rng = &mut seeded(2);
+    for (radius, contrast, noise, range, min_size) in [
+        (7.0, 20.0, 4.0, 5.0, 93),
+        (9.0, 37.0, 8.0, 10.0, 120),
+        (14.0, 14.0, 2.0, 2.5, 500),
+    ] {
+        let pitch = 2 * radius as usize + 17;
+        let image = draw(8 * pitch, 8 * pitch, |x, y| {
+            let depth = radius - distance_to_centre(x, y, pitch);
+            let coverage = (0.5 + depth / 3.0).clamp(0.0, 1.0);
+            [(100.0 + contrast * coverage + noise * gauss(rng)).round() as u8]
+        });
+        let counts = exact_and_fast_counts(&image, range, min_size);
+        assert_eq!(counts, [65, 65], "radius {radius}");
+    }
+}

@@ -158,6 +158,7 @@ impl<'a> Followers<'a> {
             penalties,
             stride,
             step: spacing.step,
+            position_gain: self.sparse.rule.position_gain,
             shares_across: &self.shares,
             share_below: share(depth as usize, spacing.step),
         };

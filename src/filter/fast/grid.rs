@@ -68,15 +68,15 @@ pub(super) struct Thinned {
 type FinishRow<'a> = dyn Fn(usize, &mut [i16], &[f64]) + Sync + 'a;
 
 impl Thinned {
-    /// Reads the grid's colours from `lattice` into rows of `planes` planes, and calls `finish` on
-    /// each row, in parallel. The unwrapped colours are kept only if `can_wrap`.
+    /// Reads the grid's colours from `lattice`, and calls `finish` on each row, in parallel.
+    /// The unwrapped colours are kept only if `can_wrap`.
     pub fn new(
         lattice: &Lattice,
         (spacing, spans): (Spacing, [Range<usize>; 2]),
-        planes: usize,
         can_wrap: bool,
         finish: &FinishRow,
     ) -> Self {
+        let planes = 1 + lattice.channels();
         let [columns, rows] = [spans[0].len(), spans[1].len()];
         let [across, down] =
             [0, 1].map(|axis| spacing.inside(axis, &spans[axis], lattice.size()[axis]));

@@ -38,7 +38,7 @@ pub(super) struct Sparse {
     rule: FastRule,
     level: Level,
     samples: Thinned,
-    /// Each has its anchor for its colour, and then its mode.
+    /// The modes of the leaders.
     leaders: Option<Thinned>,
     /// The area's first column and row in the image that the samples are of.
     corner: [usize; 2],
@@ -61,13 +61,7 @@ impl Sparse {
         let spans = [0, 1].map(|axis| 0..spacing.locate(axis, lattice.size()[axis]).0 + padding);
         let can_wrap = !lattice.is_narrow() && lattice.spans_more_than(MAX_WRAPPED_DIFFERENCE);
         let mut sparse = Self {
-            samples: Thinned::new(
-                lattice,
-                (spacing, spans),
-                1 + lattice.channels(),
-                can_wrap,
-                &|_, _, _| {},
-            ),
+            samples: Thinned::new(lattice, (spacing, spans), can_wrap, &|_, _, _| {}),
             leaders: None,
             corner: [area.columns.start, area.rows.start],
             steps: 0,
@@ -114,33 +108,29 @@ impl Sparse {
             spacing.locate(axis, sides[axis].start).0
                 ..spacing.locate(axis, sides[axis].end - 1).0 + 2
         });
-        let (columns, channels) = (spans[0].len(), lattice.channels());
+        let columns = spans[0].len();
         let steps = AtomicU64::new(0);
         progress.start(spans[1].len());
         let climb_row = |row: usize, values: &mut [i16], unwrapped: &[f64]| {
-            let (absence, colors) = values.split_at_mut(columns);
-            let (anchors, modes) = colors.split_at_mut(channels * columns);
+            let (absence, modes) = values.split_at_mut(columns);
             let start = |index: usize| Starter {
                 index: index as u32,
                 column: spacing.start(0, spans[0].start + index) as u32,
             };
             let present = (0..columns).filter(|&index| absence[index] == 0);
             let starts = Vec::from_iter(present.map(start));
-            modes.copy_from_slice(anchors);
+
             if !starts.is_empty() && progress.check().is_ok() {
                 let y = spacing.start(1, spans[1].start + row) as usize;
                 let climber = self.climber(self.rule.max_steps, unwrapped);
                 steps.fetch_add(climber.climb(y, &starts, modes, &mut []), Relaxed);
             }
-            for (anchor, &mode) in anchors.iter_mut().zip(&*modes) {
-                *anchor = rule::anchor(*anchor, mode);
-            }
+
             progress.advance(1);
         };
         let leaders = Thinned::new(
             lattice,
             (spacing.clone(), spans.clone()),
-            1 + 2 * channels,
             self.can_wrap(),
             &climb_row,
         );

@@ -27,6 +27,11 @@ const MOST_STEPS: usize = 12;
 const LONE_STEPS: usize = 2;
 /// A pixel follows a leader whose colour is less than this far from its own, squared.
 pub(in crate::filter) const CLOSE: i16 = OUT_OF_REACH;
+/// Weight of the squared distance in position, relative to that in colour, when a pixel chooses
+/// among the leaders that are close to it in colour. By colour alone, noise makes soft edges
+/// jagged, and the extra length of border gets faint objects merged away. A larger value gives
+/// smoother borders, but draws them towards the grid. Chosen on noisy discs and on camera photos.
+const POSITION_WEIGHT: f64 = 4.0;
 /// Leaders whose modes are less than this far apart, squared, lie on one slope. A pixel between
 /// them blends their modes, so that a sky shows no grid.
 pub(in crate::filter) const SAME_SLOPE: i16 = 30 * 30;
@@ -42,6 +47,9 @@ pub(in crate::filter) struct FastRule {
     pub pitch: i32,
     /// Pixels from one leader to the next. `None` if every pixel climbs.
     pub leader_step: Option<usize>,
+    /// Factor that turns a squared distance to a leader, measured in sixteenths of the leaders'
+    /// spacing, into the squared lattice units that it counts for when a pixel chooses its leader.
+    pub position_gain: i16,
     pub kernel: Kernel,
     /// The squared length of the shortest step after which a climb goes on.
     pub least_step: i32,
@@ -61,6 +69,7 @@ impl FastRule {
         let sample_step = (2.0 * spatial / window as f64).ceil();
         // At a wide radius climbs are few anyway, and closer leaders keep smaller things.
         let leader_step = (0.5 * spatial).min(4.0 + spatial / 8.0) as usize;
+        let units_per_share = radius * leader_step as f64 / spatial / f64::from(1 << SHARE_BITS);
         let leader_step = Some(leader_step).filter(|&step| step > 1);
         let shortest = HASTE * climbing.tolerance * radius;
         let max_steps = climbing.max_steps.min(MOST_STEPS);
@@ -69,6 +78,7 @@ impl FastRule {
             sample_step: sample_step as usize,
             pitch: (radius * sample_step / spatial).round() as i32,
             leader_step,
+            position_gain: (POSITION_WEIGHT * units_per_share * units_per_share).round() as i16,
             kernel: climbing.kernel,
             least_step: ((shortest * shortest).ceil() as i32).max(1),
             max_steps,
@@ -101,11 +111,4 @@ pub(in crate::filter) fn wrap_penalty(a: f64, b: f64) -> i16 {
 /// the first.
 pub(in crate::filter) fn share(phase: usize, step: usize) -> i16 {
     (((phase << SHARE_BITS) + step / 2) / step) as i16
-}
-
-/// The colour by which a leader is known: its own, moved a quarter of the way to its mode. The mode
-/// alone gives softer edges.
-#[inline(always)]
-pub(in crate::filter) fn anchor(start: i16, mode: i16) -> i16 {
-    start.wrapping_add(mode.wrapping_sub(start) / 4)
 }

@@ -92,27 +92,25 @@ impl Reference<'_> {
                 let second = i32::from(share(pixel[axis] as usize % step, step));
                 [16 - second, second][corner[axis] as usize]
             });
-            if let Some((start, mode)) = self
-                .color(leader)
-                .zip(self.climb(leader, self.rule.max_steps))
-            {
-                let anchor =
-                    Vec::from_iter(start.iter().zip(&mode).map(|(&a, &b)| a + (b - a) / 4));
+            if let Some(mode) = self.climb(leader, self.rule.max_steps) {
                 leaders.push((
-                    squared(&differences(&anchor, &own)),
+                    squared(&differences(&mode, &own)),
                     mode,
                     shares[0] * shares[1],
+                    (16 - shares[0]).pow(2) + (16 - shares[1]).pow(2),
                 ));
             }
         }
         let close = leaders
             .iter()
             .filter(|(distance, ..)| *distance < CLOSE.into());
-        let Some((_, chosen, _)) = close.min_by_key(|(distance, ..)| *distance) else {
+        let gain = i32::from(self.rule.position_gain);
+        let closest = close.min_by_key(|(in_color, .., in_position)| in_color + gain * in_position);
+        let Some((_, chosen, ..)) = closest else {
             return self.climb(pixel, self.rule.lone_steps);
         };
         let mut pulls = vec![128; own.len()];
-        for (_, mode, share) in &leaders {
+        for (_, mode, share, _) in &leaders {
             let gaps = differences(mode, chosen);
             if squared(&gaps) < SAME_SLOPE.into() {
                 pulls

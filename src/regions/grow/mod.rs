@@ -37,8 +37,6 @@ const SIZE_ALLOWANCE: u64 = 17;
 /// Enough to heal the bins' cuts, and less than the 0.25 at which a pixel one range from its ground
 /// goes.
 const LEAST_PRICE: f64 = 0.2;
-/// Larger specks make ragged cells. At this much of the price the borders are no longer for it.
-const COARSE_SURCHARGE: f64 = 1.1;
 
 /// Cells, grouped into connected regions. Both are in order of first pixel.
 pub(super) struct Grouping {
@@ -50,10 +48,10 @@ pub(super) struct Grouping {
 pub(super) fn grow(
     cells: &CellGraph,
     min_size: u64,
-    is_coarse: bool,
+    _is_coarse: bool,
     progress: &Progress,
 ) -> Result<Grouping> {
-    let price = border_price(min_size) * if is_coarse { COARSE_SURCHARGE } else { 1.0 };
+    let price = border_price(min_size);
     let neighbours = cells.neighbours();
     let mut grouping = Grouping::one_for_each(cells.clone());
     // The first pass takes the clean rings and gives the borders their place. The second, once

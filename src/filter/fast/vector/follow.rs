@@ -7,6 +7,9 @@ use super::{Shorts, Squares, add_square, bounded, load_shorts};
 use crate::filter::fast::rule::{CLOSE, RADIUS, SAME_SLOPE, SHARE_BITS};
 use crate::simd::Level;
 
+/// The sum of the interpolation weights of two neighbouring leaders along one axis.
+const WHOLE_SHARE: i16 = 1 << SHARE_BITS;
+
 /// The four leaders around each pixel of a row.
 pub(in crate::filter::fast) struct Surroundings<'a> {
     /// The planes of the leaders above and below, with the values of a pixel's left one at the
@@ -18,6 +21,8 @@ pub(in crate::filter::fast) struct Surroundings<'a> {
     /// The values from one plane to the next, and from the left leader to the right one.
     pub stride: usize,
     pub step: usize,
+    /// The rule's [`position_gain`](crate::filter::fast::rule::FastRule::position_gain).
+    pub position_gain: i16,
     pub shares_across: &'a [i16],
     pub share_below: i16,
 }
@@ -74,29 +79,29 @@ fn follow_row<S: Simd>(
         }
         let mut distances = Distances::<S>::new(absence);
         for channel in 0..channels {
-            let anchors = leaders.load(simd, 1 + channel, index);
+            let ends = leaders.load(simd, 1 + channel, index);
             distances.add(
-                anchors,
+                ends,
                 load_shorts(simd, own, channel * stride + index),
                 channels,
             );
         }
-        let closest = Closest::<S>::new(distances.0);
+        let closest = Closest::<S>::new(joint_distances(simd, leaders, index, distances.0));
         closest
             .pick(numbers)
             .store_slice(&mut choices[index..][..lanes]);
-        for lane in each_bit(closest.distance.simd_ge(CLOSE as u16).to_bitmask()) {
+        for lane in each_bit(closest.distance.simd_eq(u16::MAX).to_bitmask()) {
             leave_alone((index + lane) as u32);
         }
 
         let mut gaps = Distances::<S>::new(absence);
         for channel in 0..channels {
-            let ends = leaders.load(simd, 1 + channels + channel, index);
+            let ends = leaders.load(simd, 1 + channel, index);
             gaps.add(ends, closest.pick(ends), channels);
         }
         let shares = shares_in_blend(simd, leaders, index, gaps.0);
         for channel in 0..channels {
-            let ends = leaders.load(simd, 1 + channels + channel, index);
+            let ends = leaders.load(simd, 1 + channel, index);
             let chosen = closest.pick(ends);
             let mut pull = Shorts::<S>::splat(simd, 1 << (2 * SHARE_BITS - 1));
             for leader in 0..4 {
@@ -108,6 +113,30 @@ fn follow_row<S: Simd>(
     }
 }
 
+/// Adds the weighted squared distance in position to the squared distances `in_color` from a vector
+/// of pixels, from `index` on, to their four leaders. A leader that is not [`CLOSE`] in colour gets
+/// `u16::MAX`.
+#[inline(always)]
+fn joint_distances<S: Simd>(
+    simd: S,
+    leaders: &Surroundings,
+    index: usize,
+    in_color: [Squares<S>; 4],
+) -> [Squares<S>; 4] {
+    // A pixel's distance from one leader is the share of the opposite one.
+    let from_left = load_shorts(simd, leaders.shares_across, index);
+    let across = [from_left, from_left - WHOLE_SHARE];
+    let down = [leaders.share_below, leaders.share_below - WHOLE_SHARE];
+    let mut joint = in_color;
+    for leader in 0..4 {
+        let (dx, dy) = (across[leader % 2], down[leader / 2]);
+        let is_far = in_color[leader].simd_ge(CLOSE as u16).to_vector();
+        let in_position = ((dx * dx + dy * dy) * leaders.position_gain) | is_far;
+        joint[leader] = in_color[leader].saturating_add(in_position.bitcast::<Squares<S>>());
+    }
+    joint
+}
+
 /// Bilinear, and 0 for a leader on another slope, whose share so goes to the closest.
 #[inline(always)]
 fn shares_in_blend<S: Simd>(
@@ -116,10 +145,9 @@ fn shares_in_blend<S: Simd>(
     index: usize,
     gaps: [Squares<S>; 4],
 ) -> [Shorts<S>; 4] {
-    const WHOLE: i16 = 1 << SHARE_BITS;
     let right = load_shorts(simd, leaders.shares_across, index);
-    let left = Shorts::<S>::splat(simd, WHOLE) - right;
-    let (above, below) = (WHOLE - leaders.share_below, leaders.share_below);
+    let left = Shorts::<S>::splat(simd, WHOLE_SHARE) - right;
+    let (above, below) = (WHOLE_SHARE - leaders.share_below, leaders.share_below);
     let mut shares = [left * above, right * above, left * below, right * below];
     for leader in 0..4 {
         shares[leader] &= gaps[leader].simd_lt(SAME_SLOPE as u16).to_vector();
