@@ -96,6 +96,8 @@ mod threads;
 mod warning;
 mod wording;
 
+#[doc(hidden)]
+pub use describe::StoredPalette;
 pub use describe::{Column, Cutout, Polygon, Regions};
 pub use error::{Error, ErrorKind, Result};
 pub use filter::{Adapter, DeviceUse, Modes, filter};

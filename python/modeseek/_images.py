@@ -179,6 +179,7 @@ def smooth(
         If the model cannot be downloaded or read, or a palette's file cannot be read.
     """
     source, _, pipeline = start(**locals())
+    warn(pipeline.unused_options("smoothed"), stacklevel=2)
     smoothed = pipeline.smoothed()
     warn(pipeline.warnings(False), stacklevel=2)
     return source.form.restore(smoothed)
@@ -369,9 +370,8 @@ def superpixels(
     """
     if start_label not in (0, 1):
         raise ValueError(f"start_label must be 0 or 1, not {start_label!r}")
-    if "min_size" in keywords:
-        raise TypeError("superpixels have no min_size; n sets their size")
     *_, pipeline = start(image, superpixels=n, compactness=compactness, **keywords)
+    warn(pipeline.unused_options("fine"), stacklevel=2)
     labels = pipeline.labels(True)
     warn(pipeline.warnings(False), stacklevel=2)
     return labels_as(np.add(labels, start_label - 1, dtype=np.intp), dtype)

@@ -1,4 +1,7 @@
-"""Keyword arguments as the library's options."""
+"""Converts keyword arguments to plain values that pickle, and those to the library's options.
+
+The library alone knows what each option means, and which options go together.
+"""
 
 import os
 import warnings
@@ -11,23 +14,23 @@ from . import _native
 from ._arrays import Source
 from ._pillow import from_pillow, is_pillow
 
+# Plain values by option name. They are applied in order, so of two options that make the same choice the later wins.
 Keywords = dict[str, Any]
-# Each colour's red, green, blue and name.
-Entries = list[tuple[int, int, int, str]]
+# A palette, as each colour's red, green, blue and name.
+NamedColors = list[tuple[int, int, int, str]]
 
-# Of each pair, one replaces the other, and both at once are refused.
-_RIVALS = (("regions", "merge"), ("colors", "palette"), ("superpixels", "min_size"), ("fast", "exact"))
-# For these, "auto" is a choice of its own. For all others it is none.
+# The options for which "auto" is a value of its own. For all others it means the same as leaving the option out.
 _HAVE_AUTO = ("spatial", "device", "detail")
+# The options that are on or off, and so take 0 and 1 as well.
 _SWITCHES = ("fast", "exact", "curves", "keep_rest", "trim", "stacked", "drop_ground", "steady")
 
 
 def _plain(name: str, value: Any) -> Any:
-    """Numbers, text and lists, whatever it was given as."""
+    """Convert the value of an option to numbers, text and lists. Only a mask for `detail` stays an array."""
     if name == "palette":
-        return _entries(value)
+        return _named_colors(value)
     if name == "detail" and not isinstance(value, bool | str):
-        return _places(value)
+        return _detail_areas(value)
     if name == "model":
         return os.fspath(value) if isinstance(value, str) else os.path.abspath(value)
     if name == "background" and not isinstance(value, str):
@@ -37,64 +40,67 @@ def _plain(name: str, value: Any) -> Any:
 
 
 def checked(given: Mapping[str, Any]) -> Keywords:
-    """Those that are not left open, as plain values."""
+    """Return the keywords of one call as plain values, without those that are None or automatic.
+
+    Raises ValueError if the library does not allow them in one call.
+    """
 
     def is_open(name: str, value: Any) -> bool:
         return value is None or (isinstance(value, str) and value == "auto" and name not in _HAVE_AUTO)
 
     keywords = {name: _plain(name, value) for name, value in given.items() if not is_open(name, value)}
-    for one, other in _RIVALS:
-        if one in keywords and other in keywords:
-            raise ValueError(f"give {one} or {other}, not both")
+    _native.check_names(list(keywords))
     return keywords
 
 
 def changed(keywords: Keywords, changes: Keywords) -> Keywords:
-    """With `changes` in place of themselves and of their rivals."""
-    replaced = {name for pair in _RIVALS if changes.keys() & set(pair) for name in pair}
-    return {name: value for name, value in keywords.items() if name not in replaced} | changes
+    """Return `keywords` with `changes` at the end, where they override all that comes before. None unsets an option."""
+    return {name: value for name, value in keywords.items() if name not in changes} | changes
 
 
 def options(keywords: Keywords, further: Iterable[tuple[str, Any]] = ()) -> _native.Options:
-    """The names of the `further` options may repeat."""
-    pairs = [(name, value) for name, value in keywords.items() if value is not None]
-    if isinstance(places := keywords.get("detail"), list):
-        pairs.remove(("detail", places))
-        pairs += [("detail", place if isinstance(place, list) else Source.of(place).raster) for place in places]
+    """Build the library's options from `keywords`, and then from `further` pairs, whose names may repeat."""
+    pairs = []
+    for name, value in keywords.items():
+        if name == "detail" and isinstance(value, list):
+            pairs += [(name, area if isinstance(area, list) else Source.of(area).raster) for area in value]
+        elif value is not None:
+            pairs.append((name, value))
     return _native.Options([*pairs, *further])
 
 
-def _places(detail: Any) -> list[Any]:
-    """Each box or point as a list, and each mask as an array."""
-    if isinstance(detail, list | tuple) and all(np.ndim(place) for place in detail):
-        return [place for item in detail for place in _places(item)]
-    place = np.array(from_pillow(detail)[0] if is_pillow(detail) else detail)
-    return [place.tolist() if place.ndim < 2 else place]
+def _detail_areas(detail: Any) -> list[Any]:
+    """Return the areas that `detail` names: each box or point as a list of numbers, and each mask as an array."""
+    if isinstance(detail, list | tuple) and all(np.ndim(area) for area in detail):
+        return [area for item in detail for area in _detail_areas(item)]
+    area = np.array(from_pillow(detail)[0] if is_pillow(detail) else detail)
+    return [area.tolist() if area.ndim < 2 else area]
 
 
 def warn(messages: Iterable[str | None], stacklevel: int) -> None:
-    """`stacklevel` counts from the caller, as for `warnings.warn`."""
+    """Issue a warning for each message that is not None. `stacklevel` counts from the caller, as in `warnings.warn`."""
     for message in filter(None, messages):
         warnings.warn(message, stacklevel=stacklevel + 1)
 
 
-def _entries(palette: Any) -> Entries:
+def _named_colors(palette: Any) -> NamedColors:
+    """Convert any form of the argument `palette`: text, a path, a dict of names, a list of colours or an image."""
     if isinstance(palette, str | os.PathLike):
         return _native.typed_palette(os.fspath(palette), True)
     if isinstance(palette, Mapping):
         return [(*_color(color), str(name)) for name, color in palette.items()]
-    # An array of three or four columns is no grey picture.
+    # An array of three or four columns is a list of colours, and not a narrow grey image.
     if isinstance(palette, list | tuple) or (isinstance(palette, np.ndarray) and palette.shape[1:] in ((), (3,), (4,))):
         return [(*_color(color), "") for color in palette]
     try:
-        picture = Source.of(palette).raster
+        image = Source.of(palette).raster
     except TypeError as error:
-        raise TypeError(f"palette must be colours, a path or a picture, not {type(palette).__name__}") from error
-    return _native.palette_of_image(picture)
+        raise TypeError(f"palette must be colours, a path or an image, not {type(palette).__name__}") from error
+    return _native.palette_of_image(image)
 
 
 def _color(color: Any) -> tuple[int, int, int]:
-    """Floats run from 0 to 1, as Matplotlib has them. Alpha plays no part."""
+    """Convert hex text, integers up to 255, or floats up to 1 as in Matplotlib, to 8-bit RGB. Alpha is ignored."""
     try:
         if isinstance(color, str):
             [(red, green, blue, _)] = _native.typed_palette(color, False)

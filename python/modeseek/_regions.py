@@ -1,4 +1,4 @@
-"""An image with its labels, and the results that follow from the two."""
+"""The class `Regions`: an image with its labels, the results that follow from the two, and their pickles."""
 
 from functools import cached_property
 from typing import Any
@@ -11,19 +11,38 @@ from ._arrays import Source
 from ._georeferencing import geodataframe, geometries
 from ._keywords import Keywords, checked, options
 
-# The version of the pickled state. Every later release must read it.
-_STATE_VERSION = 1
+# The version of the pickled state. Every later release must read it, and `_upgraded` converts the earlier ones.
+_STATE_VERSION = 2
+# The options that a pickle leaves out. Its labels are already merged, and its reader may have no GPU.
+_NOT_PICKLED = ("regions", "merge", "device")
 
 
 def pipeline_of_labels(
     source: Source, keywords: Keywords, labels: NDArray[Any], numbers: NDArray[Any] | None = None
 ) -> _native.Pipeline:
-    """`numbers` are the caller's own for each label, 0 included."""
-    own = [] if numbers is None else numbers[1:].tolist()
-    return _native.Pipeline.of_labels(source.raster, options(keywords), np.require(labels, np.uint32, ["C", "A"]), own)
+    """Return a pipeline whose regions are `labels`, which count from 1 without gaps.
+
+    `numbers` holds the number that results show for each label, starting with label 0.
+    """
+    shown = [] if numbers is None else numbers[1:].tolist()
+    compact = np.require(labels, np.uint32, ["C", "A"])
+    return _native.Pipeline.of_labels(source.raster, options(keywords), compact, shown)
+
+
+def _upgraded(state: dict[str, Any]) -> dict[str, Any]:
+    """Convert a pickled state of any earlier version to the present one."""
+    if state["version"] > _STATE_VERSION:
+        raise ValueError("this was pickled by a later release of modeseek; upgrade to read it")
+    if state["version"] == _STATE_VERSION:
+        return state
+    # Version 1 kept these options apart, and stored no palette, which is therefore fitted again.
+    moved = {name: state.get(name) for name in ("colors", "palette", "merge_by")}
+    moved["curves"] = False if state["curves"] is None else float(state["curves"])
+    return {"dtype": None, "tracks": None} | state | {"options": state["options"] | moved, "stored_palette": None}
 
 
 def labels_as(labels: NDArray[Any], dtype: DTypeLike) -> NDArray[Any]:
+    """Convert labels to `dtype`, and raise ValueError if that type cannot hold them all."""
     converted = labels.astype(dtype, copy=False)
     if converted is not labels and not np.array_equal(converted, labels):
         raise ValueError(f"dtype {converted.dtype} cannot hold the labels from {labels.min()} to {labels.max()}")
@@ -31,7 +50,10 @@ def labels_as(labels: NDArray[Any], dtype: DTypeLike) -> NDArray[Any]:
 
 
 class Regions:
-    """An image's regions, as `measure` returns them. Each result is computed on first use."""
+    """The regions of an image, as `measure` returns them. Each result is computed on first use.
+
+    A pickle holds the image, the labels and the palette, and later releases open it.
+    """
 
     def __init__(
         self, source: Source, keywords: Keywords, pipeline: _native.Pipeline, numbers: NDArray[Any] | None = None
@@ -39,14 +61,15 @@ class Regions:
         self._source = source
         self._keywords = keywords
         self._pipeline = pipeline
-        # The caller's own number for each label, 0 included.
+        # The number that results show for each label, starting with label 0, if the caller gave the labels.
         self._numbers = numbers
-        # That of the labels, if the caller chose one.
+        # The type of `labels`, if the caller chose one.
         self._dtype: str | None = None
-        # Those of a frame that was unpickled, and so has no frame before it.
+        # Each region's track, for a steady frame that was unpickled. Its pipeline knows no earlier frame.
         self._tracks: list[int] | None = None
 
     def _numbered(self, labels: NDArray[Any]) -> NDArray[Any]:
+        """Replace the pipeline's labels by the numbers that the caller gave them."""
         return labels if self._numbers is None else self._numbers[labels]
 
     @property
@@ -56,9 +79,10 @@ class Regions:
 
     @cached_property
     def labels(self) -> NDArray[Any]:
-        """The region of each pixel. `segment` gives its `dtype`, from 1 in order of first pixel, and 0 for no data.
+        """The label of each pixel's region, as rows and columns.
 
-        For a DataArray on a map it is a DataArray too, with the same coordinates and system.
+        Those of `segment` count from 1 in the order of each region's first pixel, with 0 for no data, and have its
+        `dtype`. For a georeferenced DataArray they are a DataArray too, with the same coordinates.
         """
         labels = self._numbered(self._pipeline.labels(False))
         labels = labels if self._dtype is None else labels_as(labels, self._dtype)
@@ -68,11 +92,12 @@ class Regions:
 
     @cached_property
     def painted(self) -> NDArray[Any]:
-        """Each region in the mean of its input pixels, in the input's shape and type. With a palette or traced, RGB."""
-        form = self._source.form
-        picture = self._pipeline.painted()
-        is_srgb = self._keywords.get("palette") is not None or "preset" in self._keywords
-        return form.restore_bands(picture) if is_srgb else form.restore(picture)
+        """The image with each region in its mean or its palette colour, in the shape and type of the input.
+
+        With a given `palette`, or with the preset "trace", it is 8-bit RGB.
+        """
+        form, image = self._source.form, self._pipeline.painted()
+        return form.restore_bands(image) if self._pipeline.paints_in_srgb() else form.restore(image)
 
     @cached_property
     def outlines(self) -> NDArray[Any]:
@@ -81,13 +106,16 @@ class Regions:
 
     @cached_property
     def stats(self) -> dict[str, NDArray[Any]]:
-        """The columns of the command's --stats, one row per region. `pandas.DataFrame` takes it."""
+        """The measurements of the regions, as a dict of columns with one row for each region.
+
+        The columns are those of the command's --stats. `pandas.DataFrame` takes the dict.
+        """
         columns = self._pipeline.stats() | ({} if self._tracks is None else {"track": self._tracks})
         return {name: np.asarray(column) for name, column in columns.items()}
 
     @cached_property
     def adjacency(self) -> NDArray[np.int64]:
-        """One row per pair of neighbours: the lower label, the higher, and the pixel edges they share."""
+        """A row for each pair of neighbours: the lower label, the higher, and the length of their border in pixels."""
         rows = self._pipeline.adjacency()
         rows[:, :2] = self._numbered(rows[:, :2])
         return rows
@@ -96,31 +124,43 @@ class Regions:
     def edge_index(self) -> NDArray[np.int64]:
         """The neighbours as PyTorch Geometric takes them: two rows of indices into `stats`, from 0.
 
-        The pairs of `adjacency` come first, and then the same the other way round.
+        The pairs of `adjacency` come first, and then the same pairs reversed.
         """
         pairs = self._pipeline.adjacency()[:, :2].T - 1
         return np.ascontiguousarray(np.hstack([pairs, pairs[::-1]]))
 
     def polygons(self, simplify: float = 0, *, finest: "Regions | None" = None) -> list[dict[str, Any]]:
-        """One GeoJSON geometry per region, in pixels or on the map, with x first. `shapely.geometry.shape` takes each.
+        """Return the outline of each region as a GeoJSON geometry, which `shapely.geometry.shape` takes.
 
-        Borders may stray `simplify` pixels, and neighbours still fit exactly. A region of several pieces,
-        which only the caller's own labels can have, is a MultiPolygon. Give several cuts the `finest` of them,
-        and their polygons nest exactly.
+        Points are (x, y) in pixels, or in map coordinates for a georeferenced image. A region of several pieces, which
+        only the labels given to `measure` can have, is a MultiPolygon.
+
+        Parameters
+        ----------
+        simplify
+            How many pixels a border may stray from the pixels' edges. A larger value gives fewer points, and
+            neighbours still fit exactly.
+        finest
+            The finest of several cuts of one image. If each cut is given it, their simplified polygons nest exactly.
         """
-        return geometries(
-            self._pipeline.polygons(simplify, None if finest is None else finest._pipeline),
-            self._source.form.georeferencing,
-        )
+        pieces = self._pipeline.polygons(simplify, None if finest is None else finest._pipeline)
+        return geometries(pieces, self._source.form.georeferencing)
 
     def geodataframe(self, simplify: float = 0, *, finest: "Regions | None" = None) -> Any:
-        """The `stats` and the `polygons` with their coordinate system. It needs GeoPandas."""
+        """Return `stats` and `polygons` as a GeoDataFrame, with the image's coordinate system. It needs GeoPandas."""
         return geodataframe(self.stats, self.polygons(simplify, finest=finest), self._source.form.georeferencing)
 
     def svg(self, simplify: float | None = None, *, stacked: bool = False, drop_ground: bool = False) -> str:
-        """The painted picture as SVG: its curves, or else polygons that may stray `simplify` pixels, 1 by default.
+        """Return the painted image as SVG. With a palette, each colour is a layer.
 
-        With inks, each is a layer. `stacked` lays those over each other, and `drop_ground` leaves out the background's.
+        Parameters
+        ----------
+        simplify
+            How many pixels the polygons may stray, 1 by default. Regions with `curves` are drawn as those instead.
+        stacked
+            Lay the colours over each other, rather than side by side. It needs a palette.
+        drop_ground
+            Leave out the colour of the background. It needs a palette.
         """
         if not (stacked or drop_ground):
             return self._pipeline.svg(simplify)
@@ -128,17 +168,22 @@ class Regions:
         return self._pipeline.with_options(options(self._keywords | layout)).svg(simplify)
 
     def sheet(self) -> str:
-        """A paint-by-numbers sheet with its legend, as SVG. It needs `colors` or a `palette`."""
+        """Return a paint-by-numbers sheet with its legend, as SVG. It needs `colors` or a `palette`."""
         return self._pipeline.sheet()
 
     def sheet_pdf(self) -> bytes:
-        """The same as a PDF file. Its legend leaves out any word that is not in Western European letters."""
+        """Return the `sheet` as the bytes of a PDF file. Its legend omits words not in Western European letters."""
         return self._pipeline.sheet_pdf()
 
     def coco(self, *, image_id: int = 1, category_id: int = 1, first_id: int = 1) -> list[dict[str, Any]]:
-        """One COCO annotation per region, with an exact run-length mask. `json.dump` takes them.
+        """Return a COCO annotation with an exact run-length mask for each region. `json.dump` takes the list.
 
-        Their ids count up from `first_id`, so that those of several images can go in one data set.
+        Parameters
+        ----------
+        image_id, category_id
+            The ids of the image and of the category, which every annotation gets.
+        first_id
+            The id of the first annotation. The others count up from it, so that several images can share a data set.
         """
         size = self.labels.shape
         columns = (self.stats[name].tolist() for name in ("area", "min_x", "min_y", "max_x", "max_y"))
@@ -157,38 +202,25 @@ class Regions:
         ]
 
     def __getstate__(self) -> dict[str, Any]:
-        settings = self._pipeline.settings()
-        # Paper joins the regions anew, by the inks that these give.
-        regions = self._pipeline
-        if "paper" in self._keywords:
-            regions = regions.with_options(options(self._keywords | {"paper": None}))
-        # The result is the same on any device, and the reader may have no GPU.
-        left_out = ("colors", "palette", "curves", "regions", "merge", "merge_by", "device")
         return {
             "version": _STATE_VERSION,
             "image": self._source.to_state(),
-            "options": {name: value for name, value in self._keywords.items() if name not in left_out},
-            "labels": regions.labels(False),
-            "colors": settings["colors"],
-            "palette": self._keywords.get("palette"),
-            "curves": settings["curves"],
+            "options": {name: value for name, value in self._keywords.items() if name not in _NOT_PICKLED},
+            "labels": self._pipeline.labels(False),
+            "stored_palette": self._pipeline.stored_palette(),
             "numbers": self._numbers,
             "dtype": self._dtype,
             "tracks": self._tracks or self._pipeline.tracks(),
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if state["version"] > _STATE_VERSION:
-            raise ValueError("this was pickled by a later release of modeseek; upgrade to read it")
+        state = _upgraded(state)
         source = Source.from_state(state["image"])
-        curves = None if state["curves"] is None else float(state["curves"])
-        keywords = checked(state["options"] | {"colors": state["colors"], "curves": curves})
-        if "preset" in keywords and curves is None:
-            keywords["curves"] = False
-        keywords |= {} if state["palette"] is None else {"palette": state["palette"]}
-        pipeline = pipeline_of_labels(source, keywords, state["labels"], state["numbers"])
-        Regions.__init__(self, source, keywords, pipeline, state["numbers"])
-        self._dtype, self._tracks = state.get("dtype"), state.get("tracks")
+        pipeline = pipeline_of_labels(source, state["options"], state["labels"], state["numbers"])
+        if state["stored_palette"] is not None:
+            pipeline = pipeline.with_stored_palette(state["stored_palette"])
+        Regions.__init__(self, source, state["options"], pipeline, state["numbers"])
+        self._dtype, self._tracks = state["dtype"], state["tracks"]
 
     def __repr__(self) -> str:
         return f"<modeseek.Regions of {self.count} regions>"
@@ -197,5 +229,5 @@ class Regions:
         return self._pipeline.preview()
 
 
-# Pickles name the class by its public path, which stays.
+# Pickles then name the class by its public path, and survive a move to another file.
 Regions.__module__ = "modeseek"

@@ -1,4 +1,4 @@
-"""The result of `segment`."""
+"""The class `Segmentation`, which adds the modes, further cuts and cut-outs to `Regions`."""
 
 from collections.abc import Iterable
 from functools import cached_property
@@ -16,13 +16,14 @@ MergeBy = Literal["auto", "objects", "color"]
 MarkName = Literal["keep", "drop", "box", "keep_stroke", "drop_stroke"]
 Mark = tuple[str, ArrayLike]
 
-_CUTS = ("regions", "merge")
-# What `settings` always holds, and what it holds if a preset chose it.
-_ALWAYS_SETTLED = ("space", "range", "min_size")
-_OF_PRESET = ("spatial", "kernel", "max_steps", "fast")
+# The names that `Segmentation.settings` holds whenever the library has a value for them.
+_ALWAYS_REPORTED = ("preset", "space", "range", "min_size")
+# The names that it holds only if the library chose their value for the caller.
+_REPORTED_IF_CHOSEN = ("spatial", "kernel", "max_steps", "fast", "detail")
 
 
 def _rows(name: str, values: ArrayLike, length: int) -> list[Mark]:
+    """Return a prompt named `name` for each point or box in `values`, where each has `length` numbers."""
     given = np.asarray(values, float)
     if given.size and given.shape[-1:] != (length,):
         shape = "pairs of x and y" if length == 2 else "left, top, right and bottom"
@@ -33,7 +34,7 @@ def _rows(name: str, values: ArrayLike, length: int) -> list[Mark]:
 def cutout_options(
     keywords: Keywords, keep: ArrayLike, drop: ArrayLike, box: ArrayLike, marks: Iterable[Mark], **look: Any
 ) -> _native.Options:
-    """With the boxes first, which clicks then correct."""
+    """Build the options for a cut-out. The boxes come first, so that the clicks and then `marks` correct them."""
     in_order = [(name, np.asarray(numbers, float).ravel().tolist()) for name, numbers in marks]
     if unknown := {name for name, _ in in_order} - set(get_args(MarkName)):
         raise ValueError(f"a mark must be one of {get_args(MarkName)}, not {unknown.pop()!r}")
@@ -42,36 +43,41 @@ def cutout_options(
 
 
 def settled(source: Source, given: Keywords, pipeline: _native.Pipeline, dtype: DTypeLike) -> "Segmentation":
-    """The result of a pipeline that was made with the `given` keywords."""
+    """Wrap a pipeline that was made with the `given` keywords.
+
+    The result keeps the library's settings in place of any preset and automatic value. Its cuts and its pickles then
+    use the very same values, also in a later release.
+    """
     settings = pipeline.settings()
-    del settings["merge_by"]
-    chosen = [name for name in _OF_PRESET if given.get(name) == "auto" or ("preset" in given and name not in given)]
-    if settings["fast"] == "regions" and "fast" not in chosen:
-        chosen.append("fast")
-    keywords = {name: value for name, value in given.items() if name not in ("preset", "exact", "steady")}
-    if settings.pop("detail") and "detail" not in given:
-        settings["detail"] = True
-        chosen.append("detail")
-    # That preset is a method too, which no other keyword stands for.
-    if given.get("preset") == "trace":
-        settings |= {"preset": "trace", "curves": settings["curves"] or False}
-    return Segmentation(source, keywords | settings, pipeline, chosen, np.dtype(dtype).str)
+
+    def is_chosen(name: str) -> bool:
+        if name in given:
+            return bool(given[name] == "auto")
+        return bool(settings[name]) if name in ("fast", "detail") else "preset" in given
+
+    chosen = list(filter(is_chosen, _REPORTED_IF_CHOSEN))
+    keywords = changed(given, settings | {"steady": None})
+    # The settings say only whether detail is kept, and not where. They say that curves are off by having no value.
+    keywords["detail"] = given.get("detail") or settings["detail"]
+    keywords["curves"] = False if settings["curves"] is None else settings["curves"]
+    return Segmentation(source, keywords, pipeline, chosen, np.dtype(dtype).str)
 
 
 class Segmentation(Regions):
-    """An image's regions, as `segment` and `cut` return them. Each result is computed on first use.
+    """The regions of an image, as `segment` and `cut` return them. Each result is computed on first use.
 
-    It pickles as its image, labels and options. What needs the modes then filters the image again, once.
+    A pickle holds the image, the labels, the palette and the settings, and later releases open it. It does not hold the
+    modes, so `smoothed` or another cut then filters the image again, once.
     """
 
     def __init__(
         self, source: Source, keywords: Keywords, pipeline: _native.Pipeline, chosen: list[str], dtype: str | None
     ) -> None:
         super().__init__(source, keywords, pipeline)
-        # The pipeline of the fine regions. It differs only after unpickling, which gives a cut's labels as they are.
+        # The pipeline that further cuts start from. After unpickling, `_pipeline` holds only the merged labels.
         self._fine = pipeline
         self._dtype = dtype
-        # The further keywords that the caller left to a preset or to "auto".
+        # The names of `_REPORTED_IF_CHOSEN` that `settings` holds.
         self._chosen = chosen
 
     def cut(
@@ -86,38 +92,48 @@ class Segmentation(Regions):
         simplify: float | None = None,
         paper: str | None = None,
     ) -> "Segmentation":
-        """Merge the fine regions, without filtering again. Cuts nest, and may be finer than this one.
+        """Merge the fine regions to another level of their hierarchy, or paint them anew, without filtering again.
+
+        Every cut starts from the fine regions, so it may be finer than this one, and all cuts nest. With neither
+        `regions` nor `merge`, nothing is merged. The other parameters stay as they were unless they are given.
 
         Parameters
         ----------
         regions
-            Exactly this many regions, or with a warning the nearest count that exists.
+            The number of regions. If no cut has that many, the nearest is taken, with a warning.
         merge
-            Merge across borders up to this strength, from 0 (none) to 1 (all).
+            The strength of the strongest border to remove, from 0 (none) to 1 (all). A larger value gives fewer
+            regions.
         merge_by
-            "objects" ranks neighbours by a model of what people tell apart, and "color" by least added
-            variance. "auto" is color in raw, and else objects. By default it stays as it was.
+            Which neighbours merge first: "objects" uses a model of what people tell apart, and "color" takes the pair
+            that adds the least variance. "auto" is "color" in the space "raw", and else "objects".
         colors
-            Paint with at most this many colours, or with "all". This and the following stay as they were by default.
+            The largest number of colours in a palette that is fitted to the image. "all" paints each region in its
+            own mean colour.
         palette
-            Paint with these colours: hex strings, or RGB or RGBA rows of integers or of floats from 0 to 1;
-            a dict from names to such; the path of a palette file; or a picture.
+            The colours to paint with: hex strings; RGB or RGBA rows of integers, or of floats from 0 to 1; a dict from
+            names to such colours; the path of a palette file; or an image.
         curves
-            Smooth borders, in `painted` and `svg`.
+            Smooth the borders in `painted` and `svg`.
         simplify
-            How many pixels those curves, or else the polygons in `svg`, may stray; 1 at first. Larger is smoother.
+            How many pixels those curves, or else the polygons in `svg`, may stray. It is 1 at first, and a larger
+            value is smoother.
         paper
-            The size of `sheet` and `svg`: "a4", "a3", "letter" or such as "300x400mm". The regions become areas of
-            one ink, each with room for its number and a brush.
+            The size of `sheet` and `svg`: "a4", "a3", "letter", or a size such as "300x400mm". The regions become
+            areas of one palette colour, each with room for its number and a brush.
+
+        Returns
+        -------
+        Segmentation
+            A new result, which shares the image and the modes with this one.
         """
         given = {name: value for name, value in locals().items() if name != "self"}
-        keywords = {name: value for name, value in self._keywords.items() if name not in _CUTS}
-        if merge_by is not None:
-            keywords.pop("merge_by", None)
-        # Curves that are there stay as they are, or stray as far as they are now told to.
-        if keywords.get("curves") is not None and keywords["curves"] is not False and (curves is None or curves):
+        # Curves that are already there keep their tolerance, unless `simplify` gives a new one.
+        if self._keywords["curves"] is not False and (curves is None or curves):
             given["curves"] = None if simplify is None else True
-        keywords = changed(keywords, checked(given))
+        # "auto" must reach the library here, since it replaces an earlier choice.
+        changes = {"regions": None, "merge": None} | checked(given) | ({"merge_by": merge_by} if merge_by else {})
+        keywords = changed(self._keywords, changes)
         pipeline = self._fine.with_options(options(keywords))
         pipeline.count()
         warn(pipeline.warnings(True), stacklevel=2)
@@ -134,47 +150,45 @@ class Segmentation(Regions):
         trim: bool = False,
         background: Any = None,
     ) -> NDArray[Any]:
-        """As `modeseek.cutout`. The first call builds the merge tree or runs the model, and further ones are quick."""
+        """Cut objects out of the image. `modeseek.cutout` describes the parameters and the result.
+
+        The first call builds the hierarchy of regions or runs the model, and further calls are quick.
+        """
         native = cutout_options(
             self._keywords, keep, drop, box, marks, keep_rest=keep_rest, trim=trim, background=background
         )
-        picture = self._fine.with_options(native).cutout()
-        return self._source.form.restore_bands(picture).astype(self._source.form.dtype, copy=False)
+        result = self._fine.with_options(native).cutout()
+        return self._source.form.restore_bands(result).astype(self._source.form.dtype, copy=False)
 
     @property
     def settings(self) -> dict[str, Any]:
-        """The space, range and min_size that were used, and whatever else a preset or "auto" chose for the filter.
+        """The `space`, `range` and `min_size` that were used, and the filter's values that a preset or "auto" chose.
 
-        Passing them back gives the same result.
+        Passing them back to `segment` as keywords gives the same fine regions.
         """
         settings = self._fine.settings()
-        method = {"preset": "trace"} if "preset" in self._keywords else {}
-        return method | {name: settings[name] for name in (*_ALWAYS_SETTLED, *self._chosen)}
+        return {name: settings[name] for name in (*_ALWAYS_REPORTED, *self._chosen) if settings[name] is not None}
 
     @cached_property
     def smoothed(self) -> NDArray[Any]:
-        """The filtered image, in the input's shape and type."""
+        """The image after mean shift filtering, as `modeseek.smooth` returns it."""
         return self._source.form.restore(self._fine.smoothed())
 
     @cached_property
     def positions(self) -> NDArray[np.float32]:
-        """The x and y of each pixel's mode, as rows by columns by 2, with NaN for no data. It filters again."""
+        """The x and y of the mode that each pixel climbs to, in pixels, with NaN for no data.
+
+        Its shape is (rows, columns, 2). The first use filters the image again.
+        """
         return self._fine.positions()
 
     def __getstate__(self) -> dict[str, Any]:
-        state = super().__getstate__()
-        # The fine labels stand for themselves.
-        state["options"].pop("superpixels", None)
-        fine_labels = self._fine.labels(True)
-        return state | {
-            "fine_labels": None if np.array_equal(fine_labels, state["labels"]) else fine_labels,
-            "merge_by": self._keywords.get("merge_by", "auto"),
-            "chosen": self._chosen,
-        }
+        state, fine_labels = super().__getstate__(), self._fine.labels(True)
+        is_unmerged = np.array_equal(fine_labels, state["labels"])
+        return state | {"fine_labels": None if is_unmerged else fine_labels, "chosen": self._chosen}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
-        self._keywords |= checked({"merge_by": state["merge_by"]})
         fine_labels = state["labels" if state["fine_labels"] is None else "fine_labels"]
         self._fine = pipeline_of_labels(self._source, self._keywords, fine_labels)
         self._chosen = state["chosen"]
@@ -183,5 +197,5 @@ class Segmentation(Regions):
         return f"<modeseek.Segmentation of {self.count} regions, {self.settings}>"
 
 
-# Pickles name the class by its public path, which stays.
+# Pickles then name the class by its public path, and survive a move to another file.
 Segmentation.__module__ = "modeseek"

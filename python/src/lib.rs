@@ -17,7 +17,7 @@ mod _native {
         arrays::{Raster, decode},
         chunks::{Chunk, complete_shapes, cut_graphs, join, join_runs, join_tallies, settle},
         frames::FrameFilter,
-        options::Options,
+        options::{Options, check_names},
         palettes::{palette_of_image, typed_palette},
         pipeline::Pipeline,
         points::{Method, estimate_bandwidth, nearest, weight_around},

@@ -1,4 +1,4 @@
-//! Keyword arguments to options.
+//! Converts Python's keyword arguments to the library's options, and its settings back.
 
 use pyo3::conversion::FromPyObjectOwned;
 use pyo3::exceptions::{PyOverflowError, PyTypeError};
@@ -9,7 +9,7 @@ use crate::arrays::Raster;
 use crate::palettes::palette_of;
 use crate::run::{ALL_CORES, exception, run, value_error};
 
-/// Converts a value, and names its argument if it cannot.
+/// Converts a Python value to `T`. If that fails, the exception names the argument `name`.
 pub fn convert<'py, T: FromPyObjectOwned<'py>>(
     name: &str,
     value: &Bound<'py, PyAny>,
@@ -26,6 +26,7 @@ pub fn convert<'py, T: FromPyObjectOwned<'py>>(
     })
 }
 
+/// The library's options, and the number of threads to compute on, with 0 for all cores.
 #[pyclass(frozen, module = "modeseek._native")]
 pub struct Options {
     pub inner: modeseek::Options,
@@ -33,7 +34,7 @@ pub struct Options {
 }
 
 impl Options {
-    /// The image, with what the options say of it.
+    /// Returns the image with the value of white that the options state, if they state one.
     pub fn image(&self, image: &Raster) -> modeseek::Raster {
         self.inner.applied_to(image.0.clone())
     }
@@ -51,7 +52,8 @@ impl Options {
     }
 }
 
-/// A plain value or a list of such, as the library reads it.
+/// Writes a number, a boolean, a string or a list of those as the text that `Options::set` parses.
+/// `name` is the option's name, for the error about any other value.
 fn as_text(name: &str, value: &Bound<PyAny>) -> PyResult<String> {
     if let Ok(items) = value.cast::<PyList>() {
         let texts: PyResult<Vec<_>> = items.iter().map(|item| as_text(name, &item)).collect();
@@ -69,11 +71,10 @@ fn as_text(name: &str, value: &Bound<PyAny>) -> PyResult<String> {
 
 #[pymethods]
 impl Options {
-    /// From plain values, each after its option's name. A name may repeat.
+    /// Builds options from pairs of a name and a plain value, which are applied in order. A name may
+    /// repeat.
     #[new]
     fn new(keywords: Vec<(String, Bound<PyAny>)>) -> PyResult<Self> {
-        let names = Vec::from_iter(keywords.iter().map(|(name, _)| &**name));
-        modeseek::Options::check_names(&names).map_err(exception)?;
         let mut inner = modeseek::Options::new();
         let mut threads = ALL_CORES;
         for (name, value) in &keywords {
@@ -89,6 +90,13 @@ impl Options {
         inner.check().map_err(exception)?;
         Ok(Self { inner, threads })
     }
+}
+
+/// Checks that options with these names may be given together in one call.
+#[pyfunction]
+pub fn check_names(names: Vec<String>) -> PyResult<()> {
+    let names = Vec::from_iter(names.iter().map(String::as_str));
+    modeseek::Options::check_names(&names).map_err(exception)
 }
 
 /// Returns the settings as a dict from each keyword to the value in use.

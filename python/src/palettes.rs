@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use modeseek::Palette;
+use modeseek::{Palette, StoredPalette};
 use pyo3::prelude::*;
 
 use crate::arrays::Raster;
@@ -11,6 +11,39 @@ use crate::run::{ALL_CORES, exception, run};
 /// A palette as a list: each colour's red, green and blue in sRGB, and its name, which may be empty.
 pub type NamedColors = Vec<(u8, u8, u8, String)>;
 
+/// The palette of a result as a dict, which is what a pickle holds. The keys must therefore stay.
+/// [`StoredPalette`] describes the fields.
+#[derive(FromPyObject, IntoPyObject)]
+#[pyo3(from_item_all)]
+pub struct PickledPalette {
+    entries: Vec<usize>,
+    given: Option<NamedColors>,
+    fitted: Vec<f64>,
+    page: Option<[f64; 3]>,
+}
+
+impl PickledPalette {
+    /// Converts the library's palette to plain values.
+    pub fn new(stored: StoredPalette) -> Self {
+        Self {
+            entries: stored.entries,
+            given: stored.given.map(named_colors),
+            fitted: stored.fitted,
+            page: stored.page,
+        }
+    }
+
+    /// Converts the plain values back to the library's palette.
+    pub fn into_stored(self) -> PyResult<StoredPalette> {
+        Ok(StoredPalette {
+            entries: self.entries,
+            given: self.given.map(palette_of).transpose()?,
+            fitted: self.fitted,
+            page: self.page,
+        })
+    }
+}
+
 /// Builds a palette from a list of named colours.
 pub fn palette_of(colors: NamedColors) -> PyResult<Palette> {
     let entry = |(red, green, blue, name)| ([red, green, blue], name);
@@ -18,7 +51,7 @@ pub fn palette_of(colors: NamedColors) -> PyResult<Palette> {
 }
 
 /// Lists the colours of a palette with their names.
-pub fn named_colors(palette: Palette) -> NamedColors {
+fn named_colors(palette: Palette) -> NamedColors {
     let named = palette.colors().iter().zip(palette.names());
     named
         .map(|(&[red, green, blue], name)| (red, green, blue, name.clone()))

@@ -1,7 +1,7 @@
 //! Wraps the library's `Pipeline`, and converts its results to NumPy arrays and plain values.
 
 use image::{Rgba, RgbaImage};
-use modeseek::{Column, Labels, Polygon, Warning, io};
+use modeseek::{Column, Labels, Polygon, Stage, Warning, io};
 use numpy::{
     PyArray1, PyArray2, PyArray3, PyArrayMethods, PyReadonlyArray2, PyUntypedArrayMethods,
 };
@@ -10,7 +10,8 @@ use pyo3::types::{PyBytes, PyDict};
 
 use crate::arrays::{Raster, to_array};
 use crate::options::{Options, convert, settings_dict};
-use crate::run::{as_keyword, run, value_error};
+use crate::palettes::PickledPalette;
+use crate::run::{as_keyword, exception, run, value_error};
 
 /// The longest side of the preview in a notebook, in pixels. A larger value makes notebooks larger.
 /// It was set by hand.
@@ -105,6 +106,35 @@ impl Pipeline {
             .options()
             .doubt_space(&self.inner.image(), self.inner.settings());
         doubt.as_ref().map(worded)
+    }
+
+    /// Returns a warning for each option that has no effect on `result`, which is "smoothed" for the
+    /// smoothed image and else stands for the fine regions.
+    fn unused_options(&self, result: &str) -> PyResult<Vec<String>> {
+        let stage = match result {
+            "smoothed" => Stage::Smoothed,
+            _ => Stage::Fine,
+        };
+        let warnings = self.inner.options().check_used(&[stage]);
+        Ok(warnings.map_err(exception)?.iter().map(worded).collect())
+    }
+
+    /// Returns whether the painted image is 8-bit sRGB, rather than in the input's bands and type.
+    fn paints_in_srgb(&self) -> bool {
+        self.inner.settings().paints_in_srgb()
+    }
+
+    /// Returns the palette and each region's entry in it, if there is a palette that can be stored.
+    fn stored_palette(&self, py: Python) -> PyResult<Option<PickledPalette>> {
+        let stored = self.run(py, |pipeline| Ok(pipeline.inked()?.stored_palette()))?;
+        Ok(stored.map(PickledPalette::new))
+    }
+
+    /// Returns a pipeline that paints the same regions with a palette from `stored_palette`.
+    fn with_stored_palette(&self, py: Python, stored: PickledPalette) -> PyResult<Self> {
+        let (stored, threads) = (stored.into_stored()?, self.threads);
+        let inner = self.run(py, |pipeline| pipeline.with_stored_palette(stored))?;
+        Ok(Self { inner, threads })
     }
 
     /// Returns the track number of each region from label 1 on, if this is a steady frame.

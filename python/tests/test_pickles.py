@@ -11,7 +11,6 @@ from skimage.segmentation import find_boundaries
 
 import modeseek
 
-
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 same = np.testing.assert_array_equal
 
@@ -75,6 +74,29 @@ def test_a_result_can_be_cut_finer(version):
     result, values = stored(version)["cut"]
     finer = result.cut(regions=9).labels
     assert len(set(zip(finer.ravel(), values["labels"].ravel(), strict=True))) == 9
+
+
+@pytest.mark.parametrize("look", [{"colors": 6}, {"palette": ["#000", "#a63", "#eb9", "#23c"]}, {"preset": "poster"}])
+def test_a_steady_frame_keeps_its_colours(face, look):
+    frames = modeseek.FrameFilter(steady=True, **look)
+    for time in range(4):
+        frame = face.copy()
+        frame[90:120, 5 + 12 * time :][:, :25] = (30, 50, 200 - 15 * time)
+        result = frames.segment(frame)
+        painted = result.painted
+    for copy in (copied(result), copied(copied(result))):
+        same(copy.painted, painted)
+        for column in ("palette", "color", "track"):
+            same(copy.stats[column], result.stats[column])
+        assert copy.svg() == result.svg() and copy.svg(stacked=True) == result.svg(stacked=True)
+
+
+def test_a_pickle_holds_the_palette_and_the_areas_on_paper(face):
+    result = modeseek.segment(face, colors=5, paper="a5")
+    state = result.__getstate__()
+    same(state["labels"], result.labels)
+    assert state["version"] == 2 and state["stored_palette"]["entries"] == result.stats["palette"].tolist()
+    assert copied(result).sheet() == result.sheet()
 
 
 def test_masks_and_georeferencing_come_back():

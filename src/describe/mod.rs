@@ -30,6 +30,7 @@ use std::sync::Arc;
 pub use cutout::Cutout;
 pub(crate) use cutout::{Chooser, Graph, Prompter};
 pub(crate) use detail::Details;
+pub use inks::StoredPalette;
 pub use measure::Column;
 pub use polygons::Polygon;
 pub(crate) use trace::Tracing;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Pipeline;
-use crate::describe::{Column, Details, Layout, Prompter, Regions, Tracing};
+use crate::describe::{Column, Details, Layout, Prompter, Regions, StoredPalette, Tracing};
 use crate::error::Result;
 use crate::filter::{Modes, filter_settled};
 use crate::options::{FineMethod, MergeBy, PaletteChoice, Stage};
@@ -167,6 +167,15 @@ impl Pipeline {
                 .get_or_try(|| colored.clone().on_paper(paper)),
             None => Ok(colored),
         }
+    }
+
+    /// Restores a stored result: the regions get this palette, in place of one that the options
+    /// would fit or choose. On paper, the labels must be the finished areas.
+    #[doc(hidden)]
+    pub fn with_stored_palette(mut self, stored: StoredPalette) -> Result<Self> {
+        self.cache.colored = self.plain()?.clone().with_stored_palette(stored)?.into();
+        self.cache.on_paper = self.cache.colored.clone();
+        Ok(self)
     }
 
     /// Returns the final regions with their palette colours and any curves. Outlines, tables and
