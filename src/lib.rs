@@ -78,6 +78,7 @@ mod frames;
 #[cfg(feature = "io")]
 pub mod io;
 mod kmeans;
+mod lazy;
 mod names;
 mod options;
 mod parallel;
@@ -90,7 +91,6 @@ mod series;
 mod shell;
 pub mod shift;
 mod simd;
-mod stage;
 mod steady;
 mod threads;
 mod warning;

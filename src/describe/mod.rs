@@ -36,10 +36,10 @@ pub use polygons::Polygon;
 pub(crate) use trace::Tracing;
 
 use crate::error::{Result, ensure};
+use crate::lazy::Lazy;
 use crate::options::{Palette, check};
 use crate::raster::{Raster, Rect};
 use crate::regions::Labels;
-use crate::stage::Stage;
 use curves::Curves;
 use inks::Inks;
 
@@ -61,7 +61,7 @@ pub struct Regions {
     image: Raster,
     labels: Labels,
     /// Mean of each band in each region, label by label and starting with label 0.
-    means: Stage<Vec<f64>>,
+    means: Lazy<Vec<f64>>,
     /// Area in pixels below which a region has less weight when a palette is fitted, because it is
     /// a preserved detail.
     spot_area: f64,
@@ -70,7 +70,7 @@ pub struct Regions {
     /// Distance in pixels that smooth borders may stray, or `None` if the borders follow the
     /// pixels.
     tolerance: Option<f64>,
-    curves: Stage<Curves>,
+    curves: Lazy<Curves>,
     /// A finer segmentation that nests within this one, whose simplified borders the polygons
     /// reuse.
     finer: Option<Labels>,

@@ -99,14 +99,6 @@ impl Options {
         Ok(self.with_place(DetailArea::Prompt(prompt)))
     }
 
-    /// Returns whether any area for detail is a click on an object, which needs a model.
-    #[doc(hidden)]
-    pub fn has_detailed_things(&self) -> bool {
-        self.detailed
-            .iter()
-            .any(|place| matches!(place, DetailArea::Prompt(Prompt::Click { .. })))
-    }
-
     /// Returns options with only the palette and the detail masks of these. Those come from files,
     /// and cannot be restored from the options' text.
     #[doc(hidden)]

@@ -16,12 +16,12 @@ use image::RgbaImage;
 use crate::describe::{Chooser, Column, Cutout, Details, Regions, Tracing};
 use crate::error::Result;
 use crate::filter::Modes;
+use crate::lazy::Lazy;
 use crate::options::{Options, Settings, Stage};
 use crate::progress::Progress;
 use crate::raster::Raster;
 use crate::regions::{Labels, MergeTree};
 use crate::sam::Encoded;
-use crate::stage::Stage as Lazy;
 use crate::steady::{CarriedState, Past};
 
 /// An image together with its options, from which every result can be asked for:

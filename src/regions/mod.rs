@@ -126,14 +126,14 @@ pub(crate) struct Tables {
 
 /// From blocks that tile an image in a grid, in any order.
 pub(crate) fn label_parts(blocks: Vec<BlockCells>, progress: &Progress) -> Result<Tables> {
-    let Some((min_size, is_coarse)) = blocks.first().map(BlockCells::goal) else {
+    let Some(min_size) = blocks.first().map(BlockCells::min_size) else {
         return Ok(Tables {
             of_parts: Vec::new(),
             count: 0,
         });
     };
     let cells = cells::stitch(blocks)?;
-    let grouping = grow::grow(&cells.graph, min_size, is_coarse, progress)?;
+    let grouping = grow::grow(&cells.graph, min_size, progress)?;
     let mut of_parts = cells.of_parts;
     for cells in &mut of_parts {
         renumber(cells, &grouping.region_of_cell);

@@ -2,21 +2,21 @@
 
 use super::tracks::Tracks;
 use crate::describe::Regions;
+use crate::lazy::Lazy;
 use crate::raster::Raster;
 use crate::regions::Labels;
-use crate::stage::Stage;
 
 /// The results of a frame that the next frame can reuse. A stage that nobody asked for stays empty.
 #[derive(Clone, Default)]
 pub(crate) struct CarriedState {
     /// The smoothed image.
-    pub smoothed: Stage<Raster>,
+    pub smoothed: Lazy<Raster>,
     /// The frame's regions, and their identities over time.
-    pub regions: Stage<(Regions, Tracks)>,
+    pub regions: Lazy<(Regions, Tracks)>,
     /// The palette entry of each region, starting with label 1.
-    pub inks: Stage<Vec<usize>>,
+    pub inks: Lazy<Vec<usize>>,
     /// The painted image with curved borders.
-    pub drawn: Stage<Drawn>,
+    pub drawn: Lazy<Drawn>,
 }
 
 /// A painted image with curved borders, and the data from which it was drawn.

@@ -13,3 +13,4 @@ mod maps;
 mod results;
 mod science;
 mod stress;
+mod unused;

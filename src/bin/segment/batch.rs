@@ -16,7 +16,6 @@ use crate::events::{Event, JobEnding, Listener, describe};
 use crate::job::Job;
 use crate::ledger::Ledger;
 use crate::outcome::{Outcome, Seconds};
-use crate::report;
 use crate::request::Request;
 use crate::work::Work;
 
@@ -165,7 +164,7 @@ impl BatchRunner<'_> {
         let ending = match self.process(job, index, progress) {
             Ok(outcome) => JobEnding::Done {
                 summary: outcome.summary(self.request),
-                report_line: report::success_line(&job.input, self.request, &outcome),
+                report_line: outcome.report_line(&job.input, self.request),
             },
             Err(error) => JobEnding::Failed(describe(&error)),
         };

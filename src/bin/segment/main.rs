@@ -50,7 +50,7 @@ fn main() -> ExitCode {
         silence_panics();
         return worker::serve(request);
     }
-    let (plan, request) = match request.and_then(|request| Ok((Plan::new(&request)?, request))) {
+    let (request, plan) = match request.and_then(plan_for) {
         Ok(planned) => planned,
         Err(error) => {
             Console::new(false, 0).error(describe(&error));
@@ -63,6 +63,16 @@ fn main() -> ExitCode {
         console.error(describe(&error));
         ExitCode::FAILURE
     })
+}
+
+/// Plans the jobs, and notes each flag that has no effect on their outputs.
+fn plan_for(request: Request) -> Result<(Request, Plan)> {
+    let mut plan = Plan::new(&request)?;
+    for unused in request.check_used(&plan.jobs)? {
+        let note = format!("warning: {}", unused.worded(flags::as_flag));
+        plan.notes.push(note);
+    }
+    Ok((request, plan))
 }
 
 /// Runs the planned jobs or the viewer, prints the summary, and returns the exit status.

@@ -1,8 +1,10 @@
 //! What became of an input that succeeded: its line on the console, and its line in the report.
 
+use std::path::Path;
 use std::time::Instant;
 
 use modeseek::{Adapter, DeviceUse, Modes, Pipeline, Settings, Stage};
+use serde_json::{Value, json};
 
 use crate::flags::as_flag;
 use crate::request::Request;
@@ -11,27 +13,26 @@ use crate::request::Request;
 /// describe its first page.
 pub struct Outcome {
     /// Width and height, in pixels.
-    pub size: [usize; 2],
-    pub settings: Settings,
+    size: [usize; 2],
+    settings: Settings,
     /// The stages that the outputs were made from.
     results: Vec<Stage>,
-    pub device_use: DeviceUse,
+    device_use: DeviceUse,
     /// How often the automatic values were chosen, if the input is a series of pages.
-    pub choices: Option<usize>,
-    pub pages: usize,
+    choices: Option<usize>,
+    pages: usize,
     /// The number of mean shift steps that all pixels took together.
-    pub steps: u64,
+    steps: u64,
     /// The number of regions before any cut, or `None` if no output needed regions.
-    pub fine_regions: Option<usize>,
+    fine_regions: Option<usize>,
     /// The number of regions at each cut.
     pub cuts: Vec<usize>,
-    pub was_merged: bool,
     pub seconds: Seconds,
 }
 
 /// The seconds spent in each part of the work, under the names that the report gives them.
 #[derive(Default)]
-pub struct Seconds(pub Vec<(&'static str, f64)>);
+pub struct Seconds(Vec<(&'static str, f64)>);
 
 impl Seconds {
     /// Runs `work`, and adds its time to the part called `name`.
@@ -80,10 +81,8 @@ impl Outcome {
             steps: modes.map_or(0, Modes::steps),
             fine_regions: None,
             cuts: Vec::new(),
-            was_merged: false,
             seconds: Seconds::default(),
         };
-        outcome.was_merged = outcome.needed(Stage::Tree);
         if outcome.needed(Stage::Fine) {
             outcome.fine_regions = Some(pipeline.fine()?.count());
         }
@@ -142,6 +141,39 @@ impl Outcome {
         let total: f64 = self.seconds.0.iter().map(|(_, seconds)| seconds).sum();
         let (pages, device) = (pages.unwrap_or_default(), self.device());
         format!("{pages}{result}{flags} in {total:.2} s{device}")
+    }
+
+    /// Returns the line for the report.
+    pub fn report_line(&self, input: &Path, request: &Request) -> Value {
+        let mut settings = json!(self.settings);
+        let preset = request.typed.iter().find(|(name, _)| *name == "preset");
+        settings["preset"] = json!(preset.map(|(_, text)| text));
+        settings["fast"] = json!(self.settings.is_fast() || self.needed(Stage::RegionModes));
+        if !self.needed(Stage::Tree) {
+            settings["merge_by"] = Value::Null;
+        }
+        let cuts = request.cuts().into_iter().zip(&self.cuts);
+        let cuts = cuts.map(|((_, cut), count)| json!({ "cut": cut, "regions": count }));
+        let adapter = self.device_use.adapter();
+        json!({
+            "input": input.to_string_lossy(),
+            "width": self.size[0],
+            "height": self.size[1],
+            "settings": settings,
+            "regions": self.cuts.first().copied().or(self.fine_regions),
+            "fine_regions": self.fine_regions,
+            "cuts": Vec::from_iter(cuts),
+            "pages": self.pages,
+            "choices": self.choices.unwrap_or(1),
+            "steps": self.steps,
+            "device": {
+                "adapter": adapter.map(Adapter::name),
+                "is_software": adapter.map(Adapter::is_software),
+                "gpu_blocks": self.device_use.gpu_blocks(),
+                "cpu_blocks": self.device_use.cpu_blocks(),
+            },
+            "seconds": Value::from_iter(self.seconds.0.iter().copied()),
+        })
     }
 
     /// Returns the flags for the values that counted. Passing them back gives the same bytes.

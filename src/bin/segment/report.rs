@@ -7,14 +7,12 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use atomic_write_file::AtomicWriteFile;
-use modeseek::Adapter;
 use modeseek::io::Fingerprint;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use crate::events::JobEnding;
 use crate::inputs::{is_pipe, resolve};
 use crate::job::{Job, holds_data};
-use crate::outcome::Outcome;
 use crate::request::Request;
 
 /// The report of a run, which grows by one line as each input ends.
@@ -99,60 +97,4 @@ fn start_with(path: &Path, lines: &str) -> io::Result<File> {
         whole.commit()?;
     }
     File::options().create(true).append(true).open(path)
-}
-
-/// Returns the report's line for an input that succeeded.
-pub fn success_line(input: &Path, request: &Request, outcome: &Outcome) -> Value {
-    let [width, height] = outcome.size;
-    let settings = &outcome.settings;
-    let preset = request.typed.iter().find(|(name, _)| *name == "preset");
-    let mut cuts = Vec::new();
-    for ((_, cut), count) in request.cuts().into_iter().zip(&outcome.cuts) {
-        cuts.push(json!({ "cut": cut, "regions": count }));
-    }
-    let mut seconds = Map::new();
-    for &(stage, spent) in &outcome.seconds.0 {
-        seconds.insert(stage.into(), spent.into());
-    }
-    let adapter = outcome.device_use.adapter();
-    json!({
-        "input": input.to_string_lossy(),
-        "width": width,
-        "height": height,
-        "settings": {
-            "space": settings.space().to_string(),
-            "spatial": settings.spatial(),
-            "range": settings.range(),
-            "min_size": settings.min_size(),
-            "kernel": settings.kernel().to_string(),
-            "search": settings.search().to_string(),
-            "tolerance": settings.tolerance(),
-            "max_steps": settings.max_steps(),
-            "fast": outcome.fine_regions.map_or(settings.is_fast(), |_| settings.has_fast_regions()),
-            "device": settings.device().to_string(),
-            "bands": Some(settings.bands()).filter(|bands| !bands.is_empty()),
-            "white": settings.white(),
-            "merge_by": outcome.was_merged.then(|| settings.merge_by().to_string()),
-            "model": settings.model().map(ToString::to_string),
-            "superpixels": settings.superpixels().map(|(count, _)| count),
-            "compactness": settings.superpixels().map(|(_, compactness)| compactness),
-            "preset": preset.map(|(_, text)| text),
-            "colors": settings.colors(),
-            "curves": settings.curves(),
-            "detail": settings.keeps_detail(),
-        },
-        "regions": outcome.cuts.first().copied().or(outcome.fine_regions),
-        "fine_regions": outcome.fine_regions,
-        "cuts": cuts,
-        "pages": outcome.pages,
-        "choices": outcome.choices.unwrap_or(1),
-        "steps": outcome.steps,
-        "device": {
-            "adapter": adapter.map(Adapter::name),
-            "is_software": adapter.map(Adapter::is_software),
-            "gpu_blocks": outcome.device_use.gpu_blocks(),
-            "cpu_blocks": outcome.device_use.cpu_blocks(),
-        },
-        "seconds": seconds,
-    })
 }

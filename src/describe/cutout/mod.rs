@@ -20,11 +20,11 @@ use std::fmt;
 use std::sync::Arc;
 
 use crate::error::{Result, ensure};
+use crate::lazy::Lazy;
 use crate::options::{Mark, Prompt};
 use crate::parallel;
 use crate::progress::Progress;
 use crate::raster::{Grid, Raster, Samples, Stored, each_type, with_type};
-use crate::stage::Stage;
 pub(crate) use graph::Graph;
 use ground::PlainBackground;
 pub(crate) use prompter::Prompter;
@@ -56,9 +56,9 @@ pub struct Cutout {
     bands: Vec<usize>,
     /// Whether each pixel has data, or `None` if all do.
     valid: Option<Arc<Vec<bool>>>,
-    screen: Stage<Screen>,
+    screen: Lazy<Screen>,
     /// The plain background, which is looked for on first use and may not exist.
-    background: Stage<Option<PlainBackground>>,
+    background: Lazy<Option<PlainBackground>>,
     /// The method that interprets prompts. It is `None` if there are no prompts.
     chooser: Option<Chooser>,
     /// The user's prompts and strokes, in the order given.
@@ -73,8 +73,8 @@ impl Cutout {
             image,
             bands,
             valid,
-            screen: Stage::default(),
-            background: Stage::default(),
+            screen: Lazy::default(),
+            background: Lazy::default(),
             chooser: None,
             marks: Vec::new(),
         }

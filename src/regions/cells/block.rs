@@ -58,9 +58,9 @@ pub(crate) struct BlockCells {
 }
 
 impl BlockCells {
-    /// The minimum size, and whether the specks are larger than usual.
-    pub fn goal(&self) -> (u64, bool) {
-        (self.rule.min_size, self.rule.is_coarse)
+    /// Returns the minimum size of a region, in pixels.
+    pub fn min_size(&self) -> u64 {
+        self.rule.min_size
     }
 
     /// Also returns which pixels of `area` each part has.

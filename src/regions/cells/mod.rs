@@ -52,8 +52,6 @@ struct Rule {
     /// Lattice units in one range.
     range: f64,
     min_size: u64,
-    /// The specks are larger than they would be with exact modes.
-    is_coarse: bool,
     /// A group of fewer pixels than this is a speck.
     speck_size: u64,
 }
@@ -63,20 +61,16 @@ impl Rule {
     fn new(modes: &ModeField, whole: [usize; 2]) -> Self {
         let min_size = modes.settings().min_size() as u64;
         let for_memory = (whole[0] * whole[1]) as u64 / MOST_CELLS;
-        let speck_size = |specks: u64| {
-            let for_regions = (min_size / specks).max(LEAST_SPECK_SIZE);
-            for_regions.max(for_memory).min(min_size)
+        let specks = match modes.settings().is_fast() {
+            true => SPECKS_PER_MIN_SIZE / 2,
+            false => SPECKS_PER_MIN_SIZE,
         };
-        let usual = speck_size(SPECKS_PER_MIN_SIZE);
-        let speck_size = match modes.settings().is_fast() {
-            true => speck_size(SPECKS_PER_MIN_SIZE / 2),
-            false => usual,
-        };
+        let for_regions = (min_size / specks).max(LEAST_SPECK_SIZE);
+        let speck_size = for_regions.max(for_memory).min(min_size);
         Self {
             channels: modes.channels(),
             range: modes.units_per_range(),
             min_size,
-            is_coarse: speck_size > usual,
             speck_size,
         }
     }

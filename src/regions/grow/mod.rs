@@ -45,12 +45,7 @@ pub(super) struct Grouping {
 }
 
 /// Groups the cells into regions of at least `min_size` pixels.
-pub(super) fn grow(
-    cells: &CellGraph,
-    min_size: u64,
-    _is_coarse: bool,
-    progress: &Progress,
-) -> Result<Grouping> {
+pub(super) fn grow(cells: &CellGraph, min_size: u64, progress: &Progress) -> Result<Grouping> {
     let price = border_price(min_size);
     let neighbours = cells.neighbours();
     let mut grouping = Grouping::one_for_each(cells.clone());

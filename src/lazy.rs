@@ -3,18 +3,20 @@
 use std::convert::Infallible;
 use std::sync::{Arc, OnceLock};
 
-/// Clones share the value, also if it comes after they were made.
+/// A value that is computed on first use. Clones share it, also if they were made before that.
 ///
 /// No lock is held while it is computed: a thread of rayon's that waits runs other tasks, which may
 /// need this very value. Two threads that ask at once both compute it, and the first result stays.
 #[derive(Debug)]
-pub(crate) struct Stage<T>(Arc<OnceLock<T>>);
+pub(crate) struct Lazy<T>(Arc<OnceLock<T>>);
 
-impl<T> Stage<T> {
+impl<T> Lazy<T> {
+    /// Returns the value if it has been computed.
     pub fn get(&self) -> Option<&T> {
         self.0.get()
     }
 
+    /// Returns the value, and calls `compute` if there is none yet. An error is not kept.
     pub fn get_or_try<E>(&self, compute: impl FnOnce() -> Result<T, E>) -> Result<&T, E> {
         if let Some(value) = self.get() {
             return Ok(value);
@@ -23,12 +25,13 @@ impl<T> Stage<T> {
         Ok(self.0.get_or_init(|| value))
     }
 
+    /// Returns the value, and calls `compute` if there is none yet.
     pub fn get_or(&self, compute: impl FnOnce() -> T) -> &T {
         let Ok(value) = self.get_or_try(|| Ok::<_, Infallible>(compute()));
         value
     }
 
-    /// This stage if it `still_holds`, and else one that is yet to be computed.
+    /// Returns a clone if the value `still_holds`, and else an empty cell.
     pub fn kept_if(&self, still_holds: bool) -> Self {
         if still_holds {
             self.clone()
@@ -38,19 +41,19 @@ impl<T> Stage<T> {
     }
 }
 
-impl<T> Default for Stage<T> {
+impl<T> Default for Lazy<T> {
     fn default() -> Self {
         Self(Arc::default())
     }
 }
 
-impl<T> Clone for Stage<T> {
+impl<T> Clone for Lazy<T> {
     fn clone(&self) -> Self {
         Self(self.0.clone())
     }
 }
 
-impl<T> From<T> for Stage<T> {
+impl<T> From<T> for Lazy<T> {
     fn from(value: T) -> Self {
         Self(Arc::new(value.into()))
     }
