@@ -14,7 +14,7 @@ use crate::request::Request;
 pub struct Outcome {
     /// Width and height, in pixels.
     size: [usize; 2],
-    settings: Settings,
+    pub settings: Settings,
     /// The stages that the outputs were made from.
     results: Vec<Stage>,
     device_use: DeviceUse,
@@ -24,7 +24,7 @@ pub struct Outcome {
     /// The number of mean shift steps that all pixels took together.
     steps: u64,
     /// The number of regions before any cut, or `None` if no output needed regions.
-    fine_regions: Option<usize>,
+    pub fine_regions: Option<usize>,
     /// The number of regions at each cut.
     pub cuts: Vec<usize>,
     pub seconds: Seconds,
