@@ -32,7 +32,7 @@ fn each_cut_gets_every_output() {
     folder.refuse(
         "face.png -n 3 --merge 0.5 -o x.png",
         2,
-        "cannot be used with",
+        "not both",
     );
     folder.refuse("face.png --merge 1.5 -o x.png", 2, "from 0 to 1");
 }

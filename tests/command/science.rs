@@ -25,7 +25,7 @@ fn a_world_file_and_a_mask_beside_the_image_are_applied() {
     );
 
     folder.write("map.pgw", "10 0 0");
-    folder.refuse("map.png -o out.png", 1, "map.pgw must hold six numbers");
+    folder.refuse("map.png -o out.png", 1, "it holds 3 numbers, not six");
 }
 
 #[test]
@@ -90,7 +90,7 @@ fn floats_up_to_255_get_a_warning_and_are_a_photo_with_white() {
         folder
             .succeed("face.npy --labels l.npy")
             .stderr
-            .contains("for a photo add --white")
+            .contains("for a photo set --white")
     );
     assert!(
         !folder

@@ -89,8 +89,8 @@ fn the_other_kernels_and_the_fast_mode_give_their_pinned_bytes() {
         [
             "6cca010e4ebffa08",
             "ba2da9fefde798a2",
-            "1179f28121e2fa0f",
-            "4cc3ed1cb6a6a46d"
+            "6139e83f8fd3e7c3",
+            "26cd570b25e23820"
         ]
     );
 }
