@@ -1,4 +1,5 @@
-//! The photos, their variants, and how people's segments overlap our fine regions.
+//! The training photos, their variants, and how the ground truth's segments overlap the fine
+//! regions.
 
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -10,9 +11,10 @@ use modeseek::training::{Answers, MASKS, TrainingGraph};
 use modeseek::{Model, Options};
 use rayon::prelude::*;
 
-/// The size of each variant of a photo. They span the sizes that a thumbnail can have.
+/// Scale factor of each variant of a photo. They span the sizes that a thumbnail can have.
 const SCALES: [f32; 6] = [1.0, 0.75, 1.35, 1.0, 0.88, 1.15];
 
+/// One variant of a training photo, with its regions and its ground truth.
 pub struct Picture {
     /// The number of the photo that this is a variant of.
     pub photo: usize,
@@ -21,11 +23,11 @@ pub struct Picture {
     pub graph: TrainingGraph,
     /// For each label, its pixels in each segment of each person, one person after another.
     pub overlaps: Vec<Vec<f32>>,
-    /// Where each person's segments lie in those.
+    /// The range of each person's segments within a row of `overlaps`.
     pub people: Vec<Range<usize>>,
 }
 
-/// A model to ask about each photo, and maybe a folder that keeps its answers.
+/// A SAM model to run on each photo, and perhaps a folder that caches its masks.
 pub struct Oracle {
     pub model: Model,
     pub folder: Option<PathBuf>,
@@ -78,7 +80,7 @@ fn open(path: &Path) -> Result<DynamicImage> {
     image::open(path).with_context(|| path.display().to_string())
 }
 
-/// Every variant of every photo in `folder`.
+/// Loads every variant of every photo in `folder`.
 pub fn load(folder: &Path, oracle: Option<&Oracle>) -> Result<Vec<Picture>> {
     let truth_paths = files(&folder.join("truth"))?;
     let photos = files(&folder.join("images"))?
@@ -109,15 +111,15 @@ fn variants(
         "{}: there is no truth/{prefix}<n>.png",
         path.display()
     );
-    // Asking takes seconds, so all variants share the photo's answers.
-    let answers = oracle.map(|own| own.answers(path, &image)).transpose()?;
+    // SAM takes seconds for each photo, so all variants share its masks.
+    let answers = oracle.map(|sam| sam.answers(path, &image)).transpose()?;
     (0..SCALES.len())
         .map(|variant| picture(photo, variant, (&image, answers.as_ref()), &truths))
         .collect()
 }
 
-/// The variants are the photo itself, and mirrored, rescaled or grey copies, some through the fast
-/// mode.
+/// Segments one `variant` of a photo. The variants are the photo itself, and mirrored, rescaled or
+/// grey copies, some through the fast mode.
 fn picture(
     photo: usize,
     variant: usize,

@@ -1,42 +1,47 @@
 //! Fitting the nets to examples, by AdamW on the cross-entropy.
 
-use modeseek::training::{Layer, Nets, UNITS};
+use modeseek::training::{DenseLayer, Nets, UNITS};
 use nalgebra::DMatrix;
 use rand::prelude::*;
 use rayon::prelude::*;
 
 use crate::replay::Example;
 
-/// Nets fitted from different seeds, whose logits are averaged. On held-out photos, six score about
-/// 0.005 more than two in covering and PRI.
+/// Number of nets, which are fitted from different seeds and whose logits are averaged. On held-out
+/// photos, six score about 0.005 more than two in covering and PRI.
 const NETS: u64 = 6;
+/// Number of examples in each step. Set by hand: a larger batch gives fewer and less noisy steps.
 const BATCH: usize = 256;
+/// Peak learning rate. Set by hand: a larger value learns faster and less steadily.
 const RATE: f32 = 0.004;
+/// AdamW's weight decay. Set by hand: a larger value keeps the weights smaller.
 const DECAY: f32 = 0.1;
 /// Noise added to each feature, in its standard deviations. There are few photos, and this did most
 /// against overfitting on held-out ones.
 const NOISE: f32 = 0.4;
-/// Values of noise drawn ahead. Each example takes a stretch of them, which is far cheaper than new
-/// ones.
+/// Number of noise values that are drawn in advance. Each example takes a stretch of them, which is
+/// far cheaper than drawing new ones.
 const NOISE_POOL: usize = 1 << 16;
-/// Steps over which the rate rises, before it falls in a line to zero.
+/// Number of steps over which the learning rate rises, before it falls linearly to zero. Set by
+/// hand.
 const WARM_UP: f32 = 100.0;
-/// Added to Adam's averages, to keep them from becoming subnormal, which is slow.
+/// A small value that is added to Adam's averages, to keep them from becoming subnormal, which is
+/// slow.
 const TINY: f32 = 1e-20;
 
-/// One column per input, with the bias last.
+/// A layer's weights: one column for each input, with the bias last.
 type Weights = DMatrix<f32>;
-/// One column per example.
+/// A layer's inputs or outputs: one column for each example.
 type Activations = DMatrix<f32>;
 
-/// What standardises one feature.
+/// The mean and the standard deviation that standardise one feature.
 struct Scale {
     mean: f32,
     deviation: f32,
 }
 
 impl Scale {
-    /// Estimated from a sample of the examples.
+    /// Estimates the scale of `feature` from every 16th example.
     fn of(examples: &[Example], feature: usize) -> Self {
         let sample = examples.iter().step_by(16);
         let values = sample.map(|example| f64::from(example.features[feature]));
@@ -50,6 +55,7 @@ impl Scale {
     }
 }
 
+/// Fits [`NETS`] nets to `examples`, in parallel.
 pub fn fit(examples: &[Example], seed: u64, epochs: usize) -> Nets {
     let features = examples[0].features.len();
     let scales: Vec<Scale> = (0..features)
@@ -78,12 +84,13 @@ fn fold_in_scales(weights: &mut Weights, scales: &[Scale]) {
     }
 }
 
-/// The weights in rows of [`UNITS`], the last one padded with zeros.
-fn to_layer(weights: &Weights) -> Layer {
+/// Converts `weights` to rows of [`UNITS`], the last one padded with zeros.
+fn to_layer(weights: &Weights) -> DenseLayer {
     let padded = |row: &[f32]| std::array::from_fn(|unit| row.get(unit).copied().unwrap_or(0.0));
     weights.as_slice().chunks(UNITS).map(padded).collect()
 }
 
+/// Fits one net to the standardised features, and returns its three layers.
 fn train(examples: &[Example], scales: &[Scale], mut rng: StdRng, epochs: usize) -> [Weights; 3] {
     let shapes = [(UNITS, scales.len()), (UNITS, UNITS), (1, UNITS)];
     let mut layers = shapes.map(|(units, inputs)| {
@@ -111,7 +118,7 @@ fn train(examples: &[Example], scales: &[Scale], mut rng: StdRng, epochs: usize)
     layers
 }
 
-/// The batch's standardised features with noise added, and a row of ones for the bias.
+/// Returns the batch's standardised features with noise added, and a row of ones for the bias.
 fn noisy_inputs(
     batch: &[&Example],
     scales: &[Scale],
@@ -129,7 +136,7 @@ fn noisy_inputs(
     Activations::from_vec(scales.len() + 1, BATCH, inputs)
 }
 
-/// The gradient of the batch's mean cross-entropy in each layer, by backpropagation.
+/// Returns the gradient of the batch's mean cross-entropy in each layer, by backpropagation.
 fn gradients(layers: &[Weights; 3], inputs: Activations, batch: &[&Example]) -> [Weights; 3] {
     let first = forward(&layers[0], &inputs);
     let second = forward(&layers[1], &first);
@@ -148,7 +155,7 @@ fn gradients(layers: &[Weights; 3], inputs: Activations, batch: &[&Example]) -> 
     ]
 }
 
-/// A hidden layer's rectified outputs, and a row of ones for the next layer's bias.
+/// Returns a hidden layer's rectified outputs, and a row of ones for the next layer's bias.
 fn forward(weights: &Weights, inputs: &Activations) -> Activations {
     (weights * inputs)
         .map(|sum| sum.max(0.0))
@@ -178,7 +185,7 @@ impl AdamW {
         }
     }
 
-    /// `step` counts from 1.
+    /// Applies one step of AdamW to `weights`. `step` counts from 1.
     fn update(&mut self, weights: &mut Weights, gradients: &Weights, rate: f32, step: usize) {
         let unbias = 1.0 - 0.99f32.powi(step as i32);
         let averages = self.means.iter_mut().zip(self.squares.iter_mut());

@@ -8,8 +8,9 @@
 //! merges every picture with the model so far, adds the pairs met on the way to the examples, and
 //! fits again.
 //!
-//! The labels have 8 bits. It is seeded, and takes about five minutes, or three times as long with SAM. Run it again
-//! after any change to the features or the fine regions; `--hold-out` scores a change on a fifth of the photos.
+//! The segmentations must have 8 bits. Training is seeded, and takes about five minutes, or three
+//! times as long with SAM. Run it again after any change to the features or the fine regions;
+//! `--hold-out` scores a change on a fifth of the photos.
 
 mod data;
 mod fit;
@@ -19,7 +20,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use clap::Parser;
-use modeseek::training::{Layer, Nets};
+use modeseek::training::{DenseLayer, Nets};
 use rayon::prelude::*;
 
 use data::{Oracle, Picture};
@@ -42,7 +43,7 @@ struct Args {
     output: Option<PathBuf>,
 }
 
-/// A fourth round gains nothing on held-out photos.
+/// Number of rounds of collecting examples and fitting. A fourth gains nothing on held-out photos.
 const ROUNDS: u64 = 3;
 
 fn print_scores(name: &str, pictures: &[&Picture], model: &Nets) -> Result<()> {
@@ -60,13 +61,13 @@ fn print_scores(name: &str, pictures: &[&Picture], model: &Nets) -> Result<()> {
     Ok(())
 }
 
-/// The model as `weights.txt` holds it.
+/// Returns the model in the format of `weights.txt`.
 fn text(model: &Nets) -> String {
     let layers: Vec<String> = model.nets.iter().flatten().map(layer_text).collect();
     layers.join("\n")
 }
 
-fn layer_text(layer: &Layer) -> String {
+fn layer_text(layer: &DenseLayer) -> String {
     let mut text = String::new();
     for row in layer {
         text += &row.map(four_digits).join(" ");
@@ -75,7 +76,7 @@ fn layer_text(layer: &Layer) -> String {
     text
 }
 
-/// A weight rounded to four significant digits, with no exponent.
+/// Formats a weight with four significant digits and no exponent.
 fn four_digits(weight: f32) -> String {
     let rounded: f32 = format!("{weight:.3e}").parse().unwrap_or(weight);
     rounded.to_string()
@@ -83,13 +84,13 @@ fn four_digits(weight: f32) -> String {
 
 fn main() -> Result<()> {
     let args = Args::parse();
-    let own = if args.model.is_some() {
+    let name = if args.model.is_some() {
         "weights_with_sam.txt"
     } else {
         "weights.txt"
     };
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("src/regions/objects");
-    let output = args.output.unwrap_or(folder.join(own));
+    let output = args.output.unwrap_or(folder.join(name));
     let oracle = args.model.map(|model| Oracle {
         model: model.into(),
         folder: args.answers,

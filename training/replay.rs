@@ -1,4 +1,4 @@
-//! Merging a picture while watching: to collect examples, or to score the cuts.
+//! Replaying a picture's merges against its ground truth, to collect examples or to score the cuts.
 
 use std::fmt;
 use std::ops::Range;
@@ -9,16 +9,20 @@ use rand::prelude::*;
 
 use crate::data::Picture;
 
-/// The chance of keeping a pair whose smaller region is a 64th of the picture. A mistake matters
-/// more between large regions, so the chance grows with this power of that share.
+/// Probability of keeping a pair as an example, if its smaller region is a 64th of the picture. Set
+/// by hand: a larger value gives more examples, and a slower fit.
 const KEEP: f32 = 0.3;
+/// Exponent with which that probability grows with the smaller region's area, since a mistake
+/// matters more between large regions. Set by hand.
 const SIZE_POWER: f32 = 0.75;
-/// The feature that is the binary logarithm of the smaller region's share of the picture.
+/// Index of the feature that is the binary logarithm of the smaller region's fraction of the
+/// picture.
 const LOG_SHARE: usize = 0;
 
+/// The features of one pair of regions, and the output that the model should give for them.
 pub struct Example {
     pub features: Vec<f32>,
-    /// The chance that a person puts the two regions in different segments.
+    /// The probability that a person puts the two regions in different segments.
     pub target: f32,
 }
 
@@ -29,6 +33,7 @@ fn join_overlaps(overlaps: &mut [Vec<f32>], into: u32, from: u32) {
     }
 }
 
+/// A judge that keeps a random sample of the pairs that it prices.
 struct Collector<'a> {
     picture: &'a Picture,
     overlaps: Vec<Vec<f32>>,
@@ -81,7 +86,7 @@ impl Judge for Collector<'_> {
     }
 }
 
-/// A sample of the pairs met while `model` merges the picture.
+/// Returns a random sample of the pairs that are met while `model` merges the picture.
 pub fn examples(picture: &Picture, model: Option<&Nets>, seed: u64) -> Result<Vec<Example>> {
     let mut collector = Collector {
         picture,
@@ -97,10 +102,10 @@ pub fn examples(picture: &Picture, model: Option<&Nets>, seed: u64) -> Result<Ve
 /// Covering, Rand index and variation of information, summed over people and pictures.
 #[derive(Clone, Copy, Default)]
 pub struct Score {
-    /// Averaged over `people`.
+    /// Sum of the coverings, which is divided by `people` for display.
     covering: f64,
     people: f64,
-    /// These two are averaged over `pictures`.
+    /// Sum of the Rand indices. This and `variation` are divided by `pictures` for display.
     rand: f64,
     variation: f64,
     pictures: f64,
@@ -142,7 +147,7 @@ impl Judge for Recorder<'_> {
     }
 }
 
-/// The score at each of the rising `strengths`.
+/// Returns the score of the picture's cut at each of the rising `strengths`.
 pub fn score(picture: &Picture, model: &Nets, strengths: &[f32]) -> Result<Vec<Score>> {
     let mut recorder = Recorder {
         model,

@@ -1,4 +1,4 @@
-//! A pixel well inside each region.
+//! Finding a pixel well inside each region, such as for placing its label.
 
 use std::cmp::Reverse;
 
@@ -10,29 +10,35 @@ use crate::raster::Rect;
 use crate::regions::Labels;
 use crate::simd;
 
-/// Pixels further than this from the border count as equally far. So tiles can be measured alone,
-/// in little memory, and a large region's spot lies near its middle.
+/// Distance from the border, in pixels, beyond which all pixels count as equally deep. So tiles can
+/// be measured alone, in little memory, and a large region's spot lies near its middle.
 pub(crate) const MOST_DEPTH: usize = 128;
+/// Side of the tiles that are measured in parallel, in pixels. Set by hand: a larger tile repeats
+/// less of its margin of [`MOST_DEPTH`], and takes more memory.
 const TILE_SIDE: usize = 1536;
 
-/// The best of some pixels of a region: the deepest, and of those the nearest to its centroid.
+/// The innermost pixel of a region, or of a part of it: the furthest from the border, and among
+/// those the nearest to the centroid.
 #[derive(Debug, Clone, Copy)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Spot {
     pub pixel: [usize; 2],
-    /// From the nearest pixel that lies on the region's border.
+    /// Squared distance to the nearest pixel on the region's border.
     squared_depth: u32,
+    /// Squared distance to the region's centroid.
     squared_offset: f64,
 }
 
 impl Spot {
+    /// A placeholder that any real pixel outranks.
     pub const NONE: Self = Self {
         pixel: [0; 2],
         squared_depth: 0,
         squared_offset: f64::INFINITY,
     };
 
-    /// That of a disc around the pixel's centre which lies within the region.
+    /// Returns the radius, in pixels, of a disc around the pixel's centre that lies within the
+    /// region.
     pub fn radius(&self) -> f64 {
         f64::from(self.squared_depth).sqrt().max(0.5)
     }
@@ -45,6 +51,7 @@ impl Spot {
         )
     }
 
+    /// Replaces this spot by `other` if that is further inside.
     pub fn consider(&mut self, other: Self) {
         if other.rank() > self.rank() {
             *self = other;
@@ -52,13 +59,15 @@ impl Spot {
     }
 }
 
-/// For each region, from label 1 on.
+/// Returns the innermost pixel of each region, from label 1 on.
 pub(super) fn spots(labels: &Labels, centroids: &[[f64; 2]]) -> Vec<Spot> {
     spots_in(labels, &labels.whole(), [0, 0], centroids)
 }
 
-/// The best of the pixels of `area` alone. `origin` is where the labels lie in the whole image, and
-/// they must reach over [`MOST_DEPTH`] beyond `area` wherever that does.
+/// Returns the innermost pixel of each region among those in `area`, from label 1 on.
+///
+/// `origin` is where `labels` lie in the whole image. They must extend more than [`MOST_DEPTH`]
+/// beyond `area` wherever the whole image does.
 pub(crate) fn spots_in(
     labels: &Labels,
     area: &Rect,
@@ -77,6 +86,7 @@ pub(crate) fn spots_in(
     spots
 }
 
+/// Returns the innermost pixel of each label within `tile`.
 fn in_tile(
     labels: &Labels,
     tile: &Rect,
@@ -105,7 +115,8 @@ fn in_tile(
                 let pixel = [origin[0] + x, origin[1] + y];
                 let place = pixel.map(|index| index as f64);
                 let index = x - around.columns.start;
-                // At first as deep as it could be, which rules out most pixels.
+                // The distance along the column is an upper bound on the depth, and rules out most
+                // pixels cheaply.
                 let mut spot = Spot {
                     pixel,
                     squared_depth: u32::from(heights[index]).pow(2),
@@ -124,7 +135,8 @@ fn in_tile(
     spots
 }
 
-/// From a pixel to the nearest border pixel, given the `heights` of its row.
+/// Returns the squared distance from the pixel at `index` to the nearest border pixel. `heights` is
+/// its row of [`distances_along_columns`].
 fn squared_depth(heights: &[u8], index: usize) -> u32 {
     let reach = usize::from(heights[index]);
     let first = index.saturating_sub(reach);
@@ -139,8 +151,9 @@ fn squared_depth(heights: &[u8], index: usize) -> u32 {
     (least + 1) as u32
 }
 
-/// For each pixel of `area`, the rows up or down to the nearest border pixel: one that shares an
-/// edge with another label or with the frame.
+/// Returns, for each pixel of `area`, the number of rows up or down to the nearest border pixel,
+/// capped at [`MOST_DEPTH`]. A border pixel shares an edge with another label or with the outside
+/// of the image.
 fn distances_along_columns(labels: &Labels, area: &Rect) -> Vec<u8> {
     let width = area.columns.len();
     let mut heights = vec![0; area.pixels()];
@@ -155,13 +168,13 @@ fn distances_along_columns(labels: &Labels, area: &Rect) -> Vec<u8> {
             for (y, out) in area.rows.clone().zip(heights.chunks_exact_mut(width)) {
                 if y > 0 && y + 1 < labels.height() && len > 0 {
                     let from = |x: usize, y: usize| &labels.row(y)[x..][..len];
-                    let (x, own) = (inner.start, from(inner.start, y));
+                    let (x, here) = (inner.start, from(inner.start, y));
                     let [left, right] = [from(x - 1, y), from(x + 1, y)];
                     let [above, below] = [from(x, y - 1), from(x, y + 1)];
                     let (out, before) = (&mut out[first..][..len], &before[first..][..len]);
                     for x in 0..len {
-                        let along = (own[x] ^ left[x]) | (own[x] ^ right[x]);
-                        let across = (own[x] ^ above[x]) | (own[x] ^ below[x]);
+                        let along = (here[x] ^ left[x]) | (here[x] ^ right[x]);
+                        let across = (here[x] ^ above[x]) | (here[x] ^ below[x]);
                         out[x] = if along | across == 0 {
                             further(before[x])
                         } else {

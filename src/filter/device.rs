@@ -1,8 +1,8 @@
-//! What is reported of where the climbs ran.
+//! The report of which device, GPU or processor, ran the filter.
 
 use crate::error::Error;
 
-/// A GPU, or a driver that stands in for one.
+/// A GPU, or a software driver that emulates one.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Adapter {
     pub(super) name: String,
@@ -10,12 +10,13 @@ pub struct Adapter {
 }
 
 impl Adapter {
-    /// As its driver gives it.
+    /// Returns the adapter's name, as its driver reports it.
     pub fn name(&self) -> &str {
         &self.name
     }
 
-    /// Whether it runs on the processor, and so is slower than [`Device::Cpu`](crate::Device::Cpu).
+    /// Returns whether the adapter is emulated on the processor, and so is slower than
+    /// [`Device::Cpu`](crate::Device::Cpu).
     pub fn is_software(&self) -> bool {
         self.is_software
     }
@@ -31,22 +32,24 @@ pub struct DeviceUse {
 }
 
 impl DeviceUse {
-    /// The adapter that was opened, if any.
+    /// Returns the adapter that was opened, if any.
     pub fn adapter(&self) -> Option<&Adapter> {
         self.adapter.as_ref()
     }
 
-    /// The blocks that climbed on the adapter.
+    /// Returns the number of blocks that were filtered on the adapter.
     pub fn gpu_blocks(&self) -> usize {
         self.gpu_blocks
     }
 
-    /// The blocks that climbed on the processor. With an adapter, those that it could not take.
+    /// Returns the number of blocks that were filtered on the processor. If there is an adapter,
+    /// these are the blocks that it could not take.
     pub fn cpu_blocks(&self) -> usize {
         self.cpu_blocks
     }
 
-    /// Under [`Device::Auto`](crate::Device::Auto), why the processor took over from a GPU.
+    /// Returns the error that made the processor take over from a GPU, which can happen under
+    /// [`Device::Auto`](crate::Device::Auto).
     pub fn fault(&self) -> Option<&Error> {
         self.fault.as_ref()
     }

@@ -8,33 +8,37 @@ use super::shifts::Shifts;
 use crate::options::{Settings, auto};
 use crate::raster::{Colors, low_bits, wrapped};
 
-/// What the filter leaves.
+/// The filter's result, from which each pixel's mode can be read.
 #[derive(Debug, Clone)]
 pub(super) enum Found {
+    /// The shift from each pixel to its mode.
     Exact(Shifts),
+    /// The fast mode's samples and leaders, from which the modes are computed on demand.
     Fast(Box<Sparse>),
 }
 
+/// A borrowed view of an image together with its modes.
 pub(crate) struct ModeField<'a> {
     pub(super) lattice: Lattice<'a>,
     pub(super) settings: &'a Settings,
     pub(super) found: &'a Found,
 }
 
-/// Reads some columns of one row after another, which is quickest in order.
+/// A reader of the modes in a range of columns. It is fastest when the rows are read in order.
 pub(crate) struct ModeRows<'a> {
     lattice: &'a Lattice<'a>,
     columns: Range<usize>,
     pub(super) source: RowSource<'a>,
 }
 
+/// Where a [`ModeRows`] gets its modes from, for each variant of [`Found`].
 pub(super) enum RowSource<'a> {
     Exact(&'a Shifts),
     Fast(Box<Followers<'a>>),
 }
 
-/// A float that holds a mode's coordinates exactly. Where the modes [are
-/// narrow](ModeRows::is_narrow), single precision does, and a vector has twice as many.
+/// A float type that holds a mode's coordinates exactly. `f32` is enough where the modes [fit 16
+/// bits](ModeRows::is_narrow), and a vector holds twice as many of those.
 pub(crate) trait Coordinate:
     Copy
     + Default
@@ -46,14 +50,17 @@ pub(crate) trait Coordinate:
     + Sub<Output = Self>
     + Mul<Output = Self>
 {
-    /// An integer of the same size.
+    /// The integer type of the same size.
     type Whole: Copy + Default + PartialEq + BitOrAssign + BitXor<Output = Self::Whole> + Into<i64>;
 
+    /// Converts from `f64`, rounding if need be.
     fn of(value: f64) -> Self;
+    /// Converts to `f32`, rounding if need be.
     fn single(self) -> f32;
-    /// The nearest integer, plus a constant.
+    /// Returns the nearest integer plus a fixed offset, which cancels in comparisons and
+    /// differences.
     fn wrapped(self) -> Self::Whole;
-    /// As [`ModeRows::read`].
+    /// Fills `out` with the modes of row `y`, laid out as by [`ModeRows::read`].
     fn read_row(rows: &mut ModeRows, y: usize, out: &mut [Self]);
 }
 
@@ -89,12 +96,12 @@ impl ModeField<'_> {
         self.settings
     }
 
-    /// The image that was filtered.
+    /// Returns the colours of the image that was filtered.
     pub fn colors(&self) -> &Colors<'_> {
         self.lattice.colors()
     }
 
-    /// The image's width and height.
+    /// Returns the image's width and height, in pixels.
     pub fn size(&self) -> [usize; 2] {
         self.lattice.size()
     }
@@ -103,16 +110,18 @@ impl ModeField<'_> {
         self.lattice.channels()
     }
 
-    /// The lattice units in one range.
+    /// Returns the number of lattice units in one range, which is the kernel's radius in colour.
     pub fn units_per_range(&self) -> f64 {
         self.lattice.radius()
     }
 
-    /// For each channel, the limits beyond which a sample is too far out to count in a mean.
+    /// Returns each channel's lower and upper limit. A sample beyond them is an outlier, and must
+    /// not count in a mean.
     pub fn tame_limits(&self) -> Vec<[f64; 2]> {
         auto::tame_limits(self.colors(), |channel| self.settings.range_of(channel))
     }
 
+    /// Returns a reader of the modes in `columns`.
     pub fn rows(&self, columns: Range<usize>) -> ModeRows<'_> {
         let source = match self.found {
             Found::Exact(shifts) => RowSource::Exact(shifts),
@@ -140,11 +149,14 @@ impl ModeRows<'_> {
         self.add_shifts(y, out);
     }
 
-    /// Whether the modes are the fast mode's own 16 bits, with nothing cut off.
+    /// Returns whether the modes come from the fast mode and fit its 16-bit values without
+    /// wrapping.
     pub fn is_narrow(&self) -> bool {
         matches!(self.source, RowSource::Fast(_)) && self.lattice.is_narrow()
     }
 
+    /// Reads row `y` like [`read`](Self::read), straight from the fast mode's 16-bit values. The
+    /// modes must be [narrow](Self::is_narrow).
     #[inline(always)]
     fn read_narrow<T: Coordinate>(&mut self, y: usize, out: &mut [T]) {
         let RowSource::Fast(followers) = &mut self.source else {
@@ -160,7 +172,8 @@ impl ModeRows<'_> {
         }
     }
 
-    /// Adds how far each pixel's colour moved.
+    /// Adds to `colors` the shift in colour from each pixel of row `y` to its mode, in lattice
+    /// units.
     #[inline(always)]
     pub(super) fn add_shifts(&mut self, y: usize, colors: &mut [f64]) {
         if let RowSource::Fast(followers) = &mut self.source {
@@ -170,16 +183,17 @@ impl ModeRows<'_> {
             match &self.source {
                 RowSource::Exact(shifts) => shifts.add_to(self.columns.start, y, channel, colors),
                 RowSource::Fast(followers) => {
-                    let [own, modes] = followers.channel(channel);
-                    for ((color, own), mode) in colors.iter_mut().zip(own).zip(modes) {
-                        *color += f64::from(mode.wrapping_sub(*own));
+                    let [starts, modes] = followers.channel(channel);
+                    for ((color, start), mode) in colors.iter_mut().zip(starts).zip(modes) {
+                        *color += f64::from(mode.wrapping_sub(*start));
                     }
                 }
             }
         }
     }
 
-    /// The column and row of each mode in a whole row `y`. The shifts must have been kept.
+    /// Writes the column and row of each mode in row `y`, or NaN for a pixel with no data. The
+    /// reader must cover all columns, and the filter must have been told to keep positions.
     pub(super) fn positions(&mut self, y: usize, out: &mut [[f32; 2]]) {
         match &mut self.source {
             RowSource::Fast(followers) => {

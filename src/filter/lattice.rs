@@ -1,18 +1,22 @@
 //! Pixels as points on an integer lattice in the joint space.
 //!
-//! Every axis has the same unit: 1/256 of a radius or a little less, and in the fast mode 1/64. Sums
-//! of whole numbers do not depend on the order of addition, so every back end and thread count gives the same modes.
+//! Every axis has the same unit: 1/256 of a radius or a little less, and in the fast mode 1/64.
+//! Sums of integers do not depend on the order of addition, so every back end and thread count
+//! gives the same modes.
 
 use super::fast::rule::RADIUS as FAST_RADIUS;
 use crate::options::Settings;
 use crate::raster::{Colors, Precision, Space, low_bits, round, wrapped};
 use crate::{parallel, simd};
 
+/// Minimum number of lattice units in the kernel's radius. It equals the largest spatial radius in
+/// pixels, so that neighbouring pixels are always at least one unit apart.
 const LEAST_UNITS_PER_RADIUS: f64 = 256.0;
-/// A radius is under this many units: the pitch is rounded up by less than one, and a radius has at
-/// most 256 pixels.
+/// Exclusive upper bound on the lattice units in a radius. It holds because the pitch is rounded up
+/// by less than one unit, and a radius has at most 256 pixels.
 pub(super) const MOST_UNITS_PER_RADIUS: i32 = 512;
-/// Colours are held within this many units, so that their differences stay finite.
+/// Largest magnitude of a colour, in lattice units. Colours are clamped to it, so that their
+/// differences stay finite.
 const LARGEST: f64 = 1e300;
 
 /// An image, and the units in which the filter sees it. Colours are converted as they are read.
@@ -21,7 +25,7 @@ pub(super) struct Lattice<'a> {
     colors: Colors<'a>,
     pitch: i32,
     radius: f64,
-    /// Units per unit of colour, for each channel.
+    /// Lattice units per unit of colour, for each channel.
     scales: Vec<f64>,
 }
 
@@ -43,14 +47,14 @@ impl<'a> Lattice<'a> {
         }
     }
 
-    /// Whether every colour fits 16 bits as it is.
+    /// Returns whether every colour, in lattice units, is sure to fit 16 bits without wrapping.
     pub fn is_narrow(&self) -> bool {
-        /// No coordinate of an sRGB colour is larger.
+        /// Upper bound on the magnitude of any Lab or Luv coordinate of an sRGB colour.
         const LARGEST_COORDINATE: f64 = 180.0;
         self.colors.space != Space::Raw && LARGEST_COORDINATE * self.scales[0] <= i16::MAX.into()
     }
 
-    /// Whether two pixels with data differ by more than `units` in some channel.
+    /// Returns whether any two pixels with data differ by more than `units` in some channel.
     pub fn spans_more_than(&self, units: f64) -> bool {
         /// Number of rows that one parallel task reads.
         const ROWS_PER_TASK: usize = 32;
@@ -154,7 +158,7 @@ impl<'a> Lattice<'a> {
         &self.colors
     }
 
-    /// The image's width and height.
+    /// Returns the image's width and height, in pixels.
     pub fn size(&self) -> [usize; 2] {
         [self.colors.width(), self.colors.height()]
     }
@@ -163,22 +167,23 @@ impl<'a> Lattice<'a> {
         self.scales.len()
     }
 
-    /// The units between neighbouring pixels.
+    /// Returns the distance between neighbouring pixels, in lattice units.
     pub fn pitch(&self) -> i32 {
         self.pitch
     }
 
-    /// The units in the kernel's radius, which is also one range.
+    /// Returns the kernel's radius in lattice units. Along a colour axis, that is one range.
     pub fn radius(&self) -> f64 {
         self.radius
     }
 
-    /// How much colour one unit is.
+    /// Returns the difference in colour that one lattice unit stands for in `channel`.
     pub fn unit(&self, channel: usize) -> f64 {
         self.scales[channel].recip()
     }
 
-    /// Which pixels of row `y` have data, from column `x` on. `None` if all do.
+    /// Returns which pixels of row `y` have data, from column `x` on, or `None` if the image has no
+    /// missing data.
     #[inline(always)]
     pub fn validity(&self, x: usize, y: usize) -> Option<&[bool]> {
         let width = self.colors.width();
@@ -205,7 +210,8 @@ impl<'a> Lattice<'a> {
         }
     }
 
-    /// Puts NaN where the pixels of row `y` from column `x` on have no data.
+    /// Writes NaN to those `values` whose pixels have no data. They belong to row `y`, from column
+    /// `x` on.
     #[inline(always)]
     pub fn mark_gaps<T: Copy + From<f32>>(&self, x: usize, y: usize, values: &mut [T]) {
         for (value, &is_valid) in values
@@ -230,7 +236,7 @@ impl Bounds {
         high: f64::MIN,
     };
 
-    /// Takes in all of `values` but NaN.
+    /// Widens the bounds to include all `values` except NaN.
     #[inline(always)]
     pub fn widen(&mut self, values: &[f64]) {
         // This test vectorises, which a running minimum of floats does not. It is seldom true.
@@ -246,6 +252,7 @@ impl Bounds {
         }
     }
 
+    /// Returns the bounds that include both.
     pub fn and(self, other: Self) -> Self {
         Self {
             low: self.low.min(other.low),
@@ -253,7 +260,7 @@ impl Bounds {
         }
     }
 
-    /// 0 if there are no colours.
+    /// Returns the distance from the least to the greatest colour, or 0 if there are none.
     pub fn span(self) -> f64 {
         (self.high - self.low).max(0.0)
     }

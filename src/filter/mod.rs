@@ -1,7 +1,7 @@
-//! Pixels to modes.
+//! The mean shift filter, which finds the mode of each pixel.
 //!
-//! The image is cut into blocks, and the [`engine`] lets all pixels of each climb. In the [`fast`]
-//! mode only a few do.
+//! The image is cut into blocks, and the [`engine`] lets every pixel of each block climb the
+//! density to its mode. In the [`fast`] mode only a coarse grid of pixels climbs.
 
 mod device;
 mod engine;
@@ -31,14 +31,17 @@ use fast::Sparse;
 use fast::rule::FastRule;
 use field::Found;
 use lattice::Lattice;
-use shifts::{ModeBlock, Planes, Shifts};
+use shifts::{ModeBlock, ShiftPlanes, Shifts};
 
-/// A block's side in radii. Its margin, which is converted once more for each block, is then a
-/// small part.
+/// Side of a block, in spatial radii. Each block converts the colours of its margin again, so it
+/// must be much wider than that margin. Set by hand: a larger value repeats less work, and gives
+/// fewer blocks to run in parallel.
 const RADII_PER_BLOCK: f64 = 32.0;
-/// A smaller block has too few tiles to share out, and a larger one takes too much memory.
+/// Smallest and largest side of a block, in pixels. A smaller block has too few tiles to share
+/// among the threads, and a larger one takes too much memory.
 const BLOCK_SIDES: [usize; 2] = [256, 1024];
-/// A block of many channels is smaller, so that it holds about this many values at most.
+/// Approximate limit on a block's pixels times its channels. It bounds the memory of images with
+/// many bands, which get smaller blocks.
 const MOST_BLOCK_VALUES: usize = 1 << 23;
 
 /// Lets every pixel climb to its mode in the joint space of position and colour.
@@ -103,7 +106,7 @@ pub(crate) fn with_modes<T>(
     }))
 }
 
-/// How many pixels away a sample can still affect a pixel's mode.
+/// Returns the greatest distance, in pixels, from which a sample can affect a pixel's mode.
 pub(crate) fn margin(climbing: &Climbing) -> usize {
     match climbing.is_sparse() {
         true => FastRule::new(climbing).margin(),
@@ -111,8 +114,8 @@ pub(crate) fn margin(climbing: &Climbing) -> usize {
     }
 }
 
-/// How many pixels away a sample can affect a mode, unless the result [was
-/// cramped](Modes::was_cramped).
+/// Returns a smaller [`margin`], in pixels, that is enough for nearly all climbs.
+/// [`Modes::was_cramped`] tells afterwards whether any needed more.
 pub(crate) fn near_margin(climbing: &Climbing) -> usize {
     // The engine rounds its margins up.
     let radii = engine::NEAR_MARGINS * climbing.means.first_margin;
@@ -122,6 +125,7 @@ pub(crate) fn near_margin(climbing: &Climbing) -> usize {
     }
 }
 
+/// Returns the side, in pixels, of the square blocks that the image is cut into.
 fn block_side(engine: &Engine, climbing: &Climbing) -> usize {
     let [least, most] = BLOCK_SIDES;
     let for_channels = (MOST_BLOCK_VALUES / engine.lattice.channels()).isqrt();
@@ -139,13 +143,15 @@ fn block_side(engine: &Engine, climbing: &Climbing) -> usize {
         .unwrap_or(least)
 }
 
-/// One way to filter an image. The back end and the blocks' side change no result.
+/// The configuration of one run of the filter. The back end and the block size affect only its
+/// speed, and never its result.
 struct Filtering {
     climbing: Climbing,
+    /// Column and row of the image within a larger one, of which it may be a chunk.
     origin: [usize; 2],
     backend: Backend,
     offload: Offload,
-    /// Chosen to suit the rest, unless it is given.
+    /// Side of a block in pixels, or `None` to let [`block_side`] choose it.
     block_side: Option<usize>,
 }
 
@@ -167,6 +173,7 @@ impl Filtering {
         })
     }
 
+    /// Returns the modes of the pixels in `area`, with all pixels of `image` as samples.
     fn filter(&self, image: Raster, area: &Rect, settings: &Settings) -> Result<Modes> {
         let image = settings.applied_to(image);
         let lattice = Lattice::new(settings.colors_of(&image)?, settings);
@@ -193,7 +200,7 @@ impl Filtering {
         })
     }
 
-    /// Lets the pixels of `area` climb. Also returns what each block took.
+    /// Lets the pixels of `area` climb. Returns their modes, and the work that each block took.
     fn climb(&self, lattice: &Lattice, area: &Rect) -> Result<(Found, Vec<Effort>)> {
         let climbing = &self.climbing;
         let progress = &climbing.means.progress;
@@ -218,7 +225,7 @@ impl Filtering {
         let side = self
             .block_side
             .unwrap_or_else(|| block_side(&engine, climbing));
-        let planes = Planes {
+        let planes = ShiftPlanes {
             channels: lattice.channels(),
             has_positions: climbing.means.keeps_positions,
         };
@@ -228,7 +235,7 @@ impl Filtering {
         Ok((Found::Exact(shifts), efforts?))
     }
 
-    /// From each block's effort. One where nothing climbed counts for neither device.
+    /// Counts the blocks that ran on each device. A block in which nothing climbed is not counted.
     fn device_use(&self, efforts: &[Effort]) -> DeviceUse {
         let climbed = efforts.iter().filter(|effort| effort.steps > 0);
         let gpu_blocks = climbed.clone().filter(|effort| effort.used_gpu).count();

@@ -1,4 +1,4 @@
-//! Where each pixel's climb ended, together with the image.
+//! The filter's public result: the mode of each pixel, together with the image.
 
 use std::fmt;
 use std::sync::Arc;
@@ -16,9 +16,9 @@ use crate::raster::{Colors, FrameMut, Raster, Samples, Space, each_type};
 #[derive(Clone)]
 pub struct Modes {
     pub(super) image: Raster,
-    /// The bands that count, from 0.
+    /// Indices, from 0, of the bands that the filter compared.
     pub(super) bands: Vec<usize>,
-    /// `None` when every pixel has data.
+    /// Which pixels have data, or `None` if all do.
     pub(super) valid: Option<Arc<Vec<bool>>>,
     pub(super) settings: Settings,
     pub(super) found: Arc<Found>,
@@ -28,28 +28,29 @@ pub struct Modes {
 }
 
 impl Modes {
-    /// The settings that were used, automatic ones included.
+    /// Returns the settings that were used, with every automatic value filled in.
     pub fn settings(&self) -> &Settings {
         &self.settings
     }
 
-    /// The number of steps that all pixels took together. In the fast mode, those of its leaders.
+    /// Returns the total number of mean shift steps of all pixels. The fast mode counts only the
+    /// steps of its coarse grid of pixels.
     pub fn steps(&self) -> u64 {
         self.steps
     }
 
-    /// Where the climbs ran.
+    /// Returns how the work was shared between a GPU and the processor.
     pub fn device_use(&self) -> &DeviceUse {
         &self.device_use
     }
 
-    /// The number of pixels that have data.
+    /// Returns the number of pixels that have data.
     pub fn valid_pixels(&self) -> usize {
         self.colors().valid_count()
     }
 
-    /// Whether the picture has several colours and the range reaches across them all, which usually
-    /// means that it was given in the wrong unit.
+    /// Returns whether the picture has several colours and all lie within one range of each other.
+    /// That usually means that the range was given in the wrong unit.
     pub fn range_covers_all_colors(&self) -> bool {
         let field = self.field();
         let [width, height] = field.size();
@@ -68,15 +69,17 @@ impl Modes {
         self.colors().has_several_colors()
     }
 
-    /// In [`Space::Raw`], a value that fills part of every band and lies far from all their other
-    /// values. It probably marks pixels with no data: see [`Raster::with_nodata`].
+    /// Returns a likely no-data value that was not declared: one that fills part of every band and
+    /// lies far from all other values. Only [`Space::Raw`] is checked. Declare it with
+    /// [`Raster::with_nodata`].
     pub fn undeclared_fill(&self) -> Option<f64> {
         (self.colors().space == Space::Raw)
             .then(|| auto::fill_value(&self.colors()))
             .flatten()
     }
 
-    /// The picture with each pixel given the colour of its mode, in the input's type and bands.
+    /// Returns the picture with each pixel given the colour of its mode. It has the input's sample
+    /// type and bands.
     pub fn smoothed(&self) -> Raster {
         let field = self.field();
         let shape = field.colors().frame.shape;
@@ -89,8 +92,8 @@ impl Modes {
             .result(shape.channels, samples, self.valid.clone())
     }
 
-    /// The column and row of each pixel's mode, row by row, if the options said to
-    /// [keep them](crate::Options::keep_positions). A pixel with no data has NaN.
+    /// Returns the column and row of each pixel's mode, row by row, or `None` unless the options
+    /// said to [keep them](crate::Options::keep_positions). A pixel with no data has NaN.
     ///
     /// ```
     /// use modeseek::{Options, Raster, filter};
@@ -114,7 +117,8 @@ impl Modes {
         })
     }
 
-    /// Whether a climb went so far that more pixels around the image might have changed it.
+    /// Returns whether a climb went so far that pixels beyond the image's edge, if there were any,
+    /// might have changed its mode. A chunk then needs a wider margin.
     pub(crate) fn was_cramped(&self) -> bool {
         self.was_cramped
     }
@@ -140,13 +144,13 @@ impl Modes {
         }
     }
 
-    /// That of the options, for the later calls that take none of their own.
+    /// Returns the options' progress handle, for later calls that are not given one.
     pub(crate) fn progress(&self) -> &Progress {
         &self.settings.climbing.means.progress
     }
 
-    /// The same modes for the later stages of other settings, which
-    /// [filter alike](Settings::filters_like).
+    /// Returns the same modes with other `settings` for the later stages. Those must [give the same
+    /// modes](Settings::filters_like).
     pub(crate) fn under(&self, settings: &Settings) -> Self {
         Self {
             settings: settings.clone(),

@@ -1,27 +1,30 @@
-//! How far each pixel moved, kept in the blocks that it was found in.
+//! Storage for the shift from each pixel to its mode, block by block.
 
-use super::engine::{Axes, Pixel};
+use super::engine::{Axes, PixelXy};
 use crate::raster::Rect;
 
 /// The shifts of a whole area, in lattice units: one square block after another. Columns and rows
 /// count from the area's corner.
 #[derive(Debug, Clone)]
 pub(super) struct Shifts {
-    /// One allocation, which goes back to the system when it is freed. Many small ones do not.
+    /// The shifts of all blocks. One large allocation is returned to the operating system when it
+    /// is freed, which many small ones are not.
     values: Vec<i16>,
     size: [usize; 2],
-    planes: Planes,
+    planes: ShiftPlanes,
+    /// Side of a block, in pixels.
     side: usize,
 }
 
-/// The axes whose shifts are kept: the colour's channels, and then perhaps x and y.
+/// The axes along which shifts are stored: the colour channels, and then x and y if positions are
+/// kept.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Planes {
+pub(super) struct ShiftPlanes {
     pub channels: usize,
     pub has_positions: bool,
 }
 
-impl Planes {
+impl ShiftPlanes {
     #[inline(always)]
     pub fn count(self) -> usize {
         self.channels
@@ -32,7 +35,7 @@ impl Planes {
             }
     }
 
-    /// The axis that a plane holds.
+    /// Returns the index among the [`Axes`] of the axis that `plane` holds.
     #[inline(always)]
     pub fn axis(self, plane: usize) -> usize {
         plane
@@ -42,8 +45,8 @@ impl Planes {
 }
 
 impl Shifts {
-    /// For an area in which no pixel has moved yet.
-    pub fn new(area: &Rect, planes: Planes, side: usize) -> Self {
+    /// Creates shifts of zero for `area`, in square blocks of `side` pixels.
+    pub fn new(area: &Rect, planes: ShiftPlanes, side: usize) -> Self {
         Self {
             values: vec![0; area.pixels() * planes.count()],
             size: [area.columns.len(), area.rows.len()],
@@ -52,7 +55,8 @@ impl Shifts {
         }
     }
 
-    /// `area` is the one that these were made for.
+    /// Splits the shifts into blocks that can be written in parallel. `area` must be the one that
+    /// was passed to [`new`](Self::new).
     pub fn blocks(&mut self, area: &Rect) -> Vec<ModeBlock<'_>> {
         let mut rest = &mut self.values[..];
         let mut blocks = Vec::new();
@@ -82,7 +86,7 @@ impl Shifts {
         }
     }
 
-    /// One plane's shifts from a pixel to the right edge of its block.
+    /// Returns one plane's shifts from pixel (`x`, `y`) to the right edge of its block.
     #[inline(always)]
     fn to_block_end(&self, x: usize, y: usize, plane: usize) -> &[i16] {
         let [width, height] = self.size;
@@ -100,7 +104,7 @@ impl Shifts {
 /// The shifts of one block: row by row, and within a row plane by plane.
 pub(super) struct ModeBlock<'a> {
     area: Rect,
-    planes: Planes,
+    planes: ShiftPlanes,
     shifts: &'a mut [i16],
 }
 
@@ -109,8 +113,9 @@ impl ModeBlock<'_> {
         self.area.clone()
     }
 
-    /// `shifts` holds all [`Axes`] of each of `pixels`.
-    pub fn record(&mut self, pixels: &[Pixel], shifts: &[i16]) {
+    /// Stores the shifts of `pixels`. `shifts` holds a value along each of the [`Axes`] for one
+    /// pixel after another.
+    pub fn record(&mut self, pixels: &[PixelXy], shifts: &[i16]) {
         let width = self.area.columns.len();
         let axes = Axes::new(self.planes.channels).count();
         let planes = self.planes.count();

@@ -7,12 +7,13 @@ use super::field::{ModeField, ModeRows, RowSource};
 use crate::raster::{FrameMut, SampleType, Space, Stored, each_srgb_of_lab, with_type};
 use crate::simd;
 
-/// The fast mode reads this many rows in order before it has to start again.
+/// Number of rows that one parallel task smooths. The fast mode reuses work from row to row within
+/// a task, so a larger value repeats less, and gives fewer tasks. Set by hand.
 const ROWS_PER_TASK: usize = 32;
 
 impl ModeField<'_> {
-    /// `out` has the shape of the image. Only what moved is changed, so the rest comes back
-    /// exactly.
+    /// Writes the smoothed image to `out`, which must have the image's shape. Samples that did not
+    /// move are copied, so they suffer no rounding from the colour conversion.
     pub fn smooth_into(&self, mut out: FrameMut) {
         let (colors, shape) = (self.colors(), out.shape);
         let is_plain_photo = (colors.space, shape.sample_type) == (Space::Lab, SampleType::U8)
@@ -38,20 +39,20 @@ impl ModeField<'_> {
         });
     }
 
-    /// The fast mode on 8-bit RGB, with no detour through 64-bit floats.
+    /// Smooths row `y` of an 8-bit RGB or BGR image in the fast mode, without converting to `f64`.
     fn smooth_photo(&self, followers: &mut Followers, y: usize, row: &mut [u8]) {
         followers.follow(y);
         row.copy_from_slice(self.colors().frame.row(y));
         let bands = self.colors().frame.shape.channels;
         let is_bgr = self.colors().bands[0] != 0;
-        let [[own_l, l], [own_a, a], [own_b, b]] =
+        let [[old_l, l], [old_a, a], [old_b, b]] =
             [0, 1, 2].map(|channel| followers.channel(channel));
         simd::widened(
             simd::level(),
             #[inline(always)]
             || {
                 let has_moved =
-                    |x: usize| (own_l[x] ^ l[x]) | (own_a[x] ^ a[x]) | (own_b[x] ^ b[x]) != 0;
+                    |x: usize| (old_l[x] ^ l[x]) | (old_a[x] ^ a[x]) | (old_b[x] ^ b[x]) != 0;
                 let moved = Vec::from_iter((0..l.len()).map(has_moved));
                 each_srgb_of_lab(
                     [l, a, b],
@@ -71,6 +72,8 @@ impl ModeField<'_> {
         );
     }
 
+    /// Copies row `y` of the image to `row`, and overwrites it with `samples` wherever `shifts` is
+    /// not 0.
     fn write_row<T: Stored>(&self, y: usize, samples: &[f64], shifts: &[f64], row: &mut [T]) {
         let colors = self.colors();
         row.copy_from_slice(colors.frame.row(y));
@@ -86,8 +89,8 @@ impl ModeField<'_> {
         );
     }
 
-    /// Reads what [`to_samples`](Self::to_samples) gives for row `y`. One copy of this serves every
-    /// sample type.
+    /// Reads the smoothed samples of row `y` and their shifts, as [`to_samples`](Self::to_samples)
+    /// leaves them. It is never inlined, so that all sample types share one copy.
     #[inline(never)]
     fn read_samples(&self, rows: &mut ModeRows, y: usize, samples: &mut [f64], shifts: &mut [f64]) {
         simd::widened(
@@ -102,17 +105,18 @@ impl ModeField<'_> {
         );
     }
 
-    /// Turns the pixels' `own` colours into the samples of their modes, one channel after another.
-    /// Afterwards `shifts` is 0 just where a sample stays as it is.
+    /// Adds `shifts` to the pixels' colours in `values`, and converts those from lattice units to
+    /// the image's samples, one channel after another. Afterwards `shifts` is 0 exactly where a
+    /// sample is unchanged.
     #[inline(always)]
-    fn to_samples(&self, own: &mut [f64], shifts: &mut [f64]) {
+    fn to_samples(&self, values: &mut [f64], shifts: &mut [f64]) {
         let colors = self.colors();
-        let len = own.len() / self.channels();
-        let planes = own.chunks_exact_mut(len).zip(shifts.chunks_exact(len));
-        for (channel, (own, shifts)) in planes.enumerate() {
+        let len = values.len() / self.channels();
+        let planes = values.chunks_exact_mut(len).zip(shifts.chunks_exact(len));
+        for (channel, (values, shifts)) in planes.enumerate() {
             let unit = self.lattice.unit(channel);
-            for (own, shift) in own.iter_mut().zip(shifts) {
-                *own = (*own + shift) * unit;
+            for (value, shift) in values.iter_mut().zip(shifts) {
+                *value = (*value + shift) * unit;
             }
         }
         if colors.space == Space::Raw {
@@ -120,7 +124,7 @@ impl ModeField<'_> {
         }
         colors
             .space
-            .planes_to_srgb(own, self.channels(), colors.white);
+            .planes_to_srgb(values, self.channels(), colors.white);
         // A move along any axis of Lab or Luv changes all three bands.
         let (first, others) = shifts.split_at_mut(len);
         for other in others.chunks_exact(len) {
@@ -134,7 +138,8 @@ impl ModeField<'_> {
     }
 }
 
-/// `samples` and `shifts` hold one of the `counted` bands after another.
+/// Writes `samples` to the interleaved `pixels` wherever `shifts` is not 0. Both hold one plane for
+/// each of the `counted` bands.
 #[inline(always)]
 fn write<T: Stored>(
     pixels: &mut [T],

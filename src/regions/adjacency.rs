@@ -1,4 +1,4 @@
-//! Which regions touch, and for how long.
+//! The region adjacency graph: which regions touch, and the length of their borders.
 
 use rustc_hash::FxHashMap;
 
@@ -21,13 +21,13 @@ impl Border {
         }
     }
 
-    /// Adds the length of another stretch.
+    /// Adds the length of `other`, which is another stretch of the same border.
     #[inline]
     pub(super) fn lengthen(&mut self, other: &Self) {
         self.length += other.length;
     }
 
-    /// The region across the border from `label`.
+    /// Returns the region across the border from `label`.
     pub(super) fn other_than(&self, label: u32) -> u32 {
         if label == self.labels[0] {
             self.labels[1]
@@ -36,12 +36,12 @@ impl Border {
         }
     }
 
-    /// The two regions, the lower label first.
+    /// Returns the labels of the two regions, the lower one first.
     pub fn labels(&self) -> [u32; 2] {
         self.labels
     }
 
-    /// The number of pixel edges that they share.
+    /// Returns the number of pixel edges that the two regions share.
     pub fn length(&self) -> u64 {
         self.length
     }
@@ -73,15 +73,16 @@ pub(crate) fn cheapest_neighbours<C: PartialOrd + Copy>(
 }
 
 impl Labels {
-    /// The adjacency graph: every pair of regions that share a pixel edge, in order of their
-    /// labels.
+    /// Returns the adjacency graph: every pair of regions that share a pixel edge, in order of
+    /// their labels.
     pub fn adjacency(&self) -> Vec<Border> {
         let mut borders = self.scan_borders(|_, _, _| {});
         borders.sort_unstable_by_key(|border| border.labels);
         borders
     }
 
-    /// [`scan_borders`] of these labels.
+    /// Returns the borders in the order in which a raster scan meets them, and calls `visit` for
+    /// each pixel edge on one. The function [`scan_borders`] describes its arguments.
     #[inline(always)]
     pub(crate) fn scan_borders(&self, visit: impl FnMut(usize, [usize; 2], usize)) -> Vec<Border> {
         scan_borders(self.as_slice(), self.width(), self.count() + 1, visit)
@@ -98,9 +99,9 @@ fn scan_borders(
     limit: usize,
     mut visit: impl FnMut(usize, [usize; 2], usize),
 ) -> Vec<Border> {
-    /// Pixels compared at once, to pass quickly over the inside of a region.
+    /// Number of pixels that are compared at once, to pass quickly over the inside of a region.
     const STRETCH: usize = 16;
-    let mut tally = Tally::new(limit);
+    let mut tally = BorderCounter::new(limit);
     for (y, row) in labels.chunks_exact(width).enumerate() {
         // The top row stands in for the one above it, and so has no borders with it.
         let row_above = &labels[y.saturating_sub(1) * width..][..width];
@@ -123,15 +124,14 @@ fn scan_borders(
 }
 
 /// The borders met so far.
-struct Tally {
+struct BorderCounter {
     borders: Vec<Border>,
     indices: FxHashMap<[u32; 2], usize>,
-    /// For each region, the lower label and the index of its latest border, which spares most
-    /// lookups.
+    /// The lower label and the index of each region's latest border, which spare most lookups.
     latest: Vec<(u32, usize)>,
 }
 
-impl Tally {
+impl BorderCounter {
     fn new(limit: usize) -> Self {
         Self {
             borders: Vec::new(),

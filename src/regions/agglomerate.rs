@@ -1,4 +1,4 @@
-//! Joining the cheapest pair of neighbours, again and again.
+//! Agglomerative merging: the cheapest pair of neighbouring regions joins, again and again.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -9,25 +9,29 @@ use super::Border;
 use crate::error::Result;
 use crate::progress::Progress;
 
-/// After a join, a region's borders are all priced again, unless it has more than this many per
+/// Returns how many borders may be repriced for each join of a region with this many `borders`.
+///
+/// After a join, all of a region's borders are priced again, unless it has more than this many per
 /// join since the last time. That keeps the work near-linear when one region touches all the
-/// others.
+/// others. The numbers were set by hand: larger ones keep the costs fresher, and take longer.
 fn borders_per_join(borders: usize) -> usize {
     // A region with thousands of neighbours is large, so one more of them hardly changes its
     // prices.
     if borders <= 8192 { 48 } else { 4 }
 }
 
-/// What is known about regions, by label, and about borders, by index.
+/// A criterion for merging, which keeps its own data on regions by label, and on borders by index.
 pub(super) trait Costs {
-    /// The cost of joining across a border. Never negative.
+    /// Returns the cost of joining `regions` across `border`. It must not be negative.
     fn cost(&mut self, regions: [u32; 2], border: usize) -> f32;
-    /// `from` becomes part of `into`, across `border`.
+    /// Records that region `from` becomes part of `into`, across `border`.
     fn join_regions(&mut self, into: u32, from: u32, border: usize);
-    /// Two borders have come to lie between the same regions, and `from` becomes part of `into`.
+    /// Records that border `from` becomes part of `into`, since both now lie between the same
+    /// regions.
     fn join_borders(&mut self, _into: usize, _from: usize) {}
 }
 
+/// One join of two regions, with its cost.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Join {
     /// One of the original regions on each side.
@@ -35,7 +39,8 @@ pub(super) struct Join {
     pub cost: f32,
 }
 
-/// Joins until no two regions touch. Ties go to the border met first.
+/// Joins the `count` regions, the cheapest pair first, until no two touch, and returns the joins in
+/// order. Ties go to the border that comes first.
 pub(super) fn agglomerate(
     count: usize,
     borders: &[Border],
@@ -51,28 +56,28 @@ pub(super) fn agglomerate(
     Ok(joins)
 }
 
-/// A border as the merger sees it. Costs are kept as their [`cost_bits`].
-struct Link {
-    /// The lower label first, or `[0, 0]` once the border is gone.
+/// A border with its state in the queue. Costs are kept as their [`cost_bits`].
+struct QueuedBorder {
+    /// The labels of its regions, the lower one first, or `[0, 0]` once the border is gone.
     regions: [u32; 2],
     cost: u32,
     /// The cost of its live entry in the queue.
     queued: u32,
 }
 
-impl Link {
+impl QueuedBorder {
     fn is_gone(&self) -> bool {
         self.regions[0] == 0
     }
 
-    /// A new entry for the queue, at the present cost. It outdates any earlier one.
+    /// Returns a new entry for the queue, at the present cost. It outdates any earlier one.
     fn requeue(&mut self, border: u32) -> Entry {
         self.queued = self.cost;
         Entry::new(self.cost, border)
     }
 }
 
-/// Bits that order like the costs.
+/// Returns an integer that orders as `cost` does.
 fn cost_bits(cost: f32) -> u32 {
     if cost > 0.0 { cost.to_bits() } else { 0 }
 }
@@ -97,13 +102,13 @@ impl Entry {
 
 /// The adjacency graph as it shrinks, and its borders in order of cost.
 struct Merger {
-    links: Vec<Link>,
+    links: Vec<QueuedBorder>,
     /// Each region's borders, some of which may be gone.
     around: Vec<Vec<u32>>,
     /// The border between each pair of regions that touch.
     between: FxHashMap<[u32; 2], u32>,
     queue: BinaryHeap<Entry>,
-    /// For each region, about how many joins it has had since all its borders were priced.
+    /// Approximate number of joins that each region has had since all its borders were priced.
     unpriced_joins: Vec<usize>,
     /// The borders to price after the present join.
     changed: Vec<u32>,
@@ -125,7 +130,7 @@ impl Merger {
                 merger.around[region as usize].push(border);
             }
             merger.between.insert(regions, border);
-            merger.links.push(Link {
+            merger.links.push(QueuedBorder {
                 regions,
                 cost,
                 queued: cost,
@@ -146,7 +151,7 @@ impl Merger {
             .collect();
     }
 
-    /// The cheapest border, if any is left.
+    /// Removes the cheapest border from the queue and returns it, if any is left.
     fn pop_cheapest(&mut self) -> Option<u32> {
         if self.between.is_empty() {
             return None;
@@ -164,6 +169,7 @@ impl Merger {
         }
     }
 
+    /// Joins the two regions on `border`, and updates the graph and the queue.
     fn join_across(&mut self, border: u32, costs: &mut impl Costs) -> Join {
         let regions = std::mem::take(&mut self.links[border as usize].regions);
         self.between.remove(&regions);
@@ -222,6 +228,7 @@ impl Merger {
         }
     }
 
+    /// Prices the changed borders again, and queues those that became cheaper.
     fn price_changed(&mut self, costs: &mut impl Costs) {
         for &border in &self.changed {
             let link = &mut self.links[border as usize];

@@ -1,6 +1,7 @@
 //! Disjoint sets whose root is always their lowest member, so that roots come in order of first
 //! pixel.
 
+/// A union-find structure over the numbers from 0.
 #[derive(Default)]
 pub(crate) struct Forest {
     parents: Vec<u32>,
@@ -13,7 +14,7 @@ impl Forest {
         }
     }
 
-    /// Adds a set of one.
+    /// Adds a new member in a set of its own, and returns it.
     #[inline]
     pub fn push(&mut self) -> u32 {
         let member = self.parents.len() as u32;
@@ -21,7 +22,7 @@ impl Forest {
         member
     }
 
-    /// The lowest member of `member`'s set. Halves the path to it on the way.
+    /// Returns the lowest member of `member`'s set, and halves the path to it on the way.
     #[inline]
     pub fn root(&mut self, mut member: u32) -> u32 {
         loop {

@@ -1,20 +1,21 @@
-//! Masks as the COCO data set codes them.
+//! Region masks in the run-length encoding of the COCO data set.
 
 use rayon::prelude::*;
 
 use super::Labels;
 
-/// Each character holds this many bits of a number, and above them one that says "more follow".
+/// Number of a count's bits in each character. The bit above them says that more characters follow.
 const BITS_PER_CHARACTER: u32 = 5;
 const MORE: u8 = 1 << BITS_PER_CHARACTER;
 const SIGN: u8 = MORE >> 1;
 const FIRST_CHARACTER: u8 = b'0';
-/// Counts after this many are stored as their difference from the one two before.
+/// Number of leading counts that are stored as they are. Each later one is stored as its difference
+/// from the count two before.
 const PLAIN_COUNTS: usize = 3;
 
 impl Labels {
-    /// The mask of each region from label 1 on, as the `counts` of a compressed COCO run-length
-    /// mask. Its `size` is the height and the width.
+    /// Returns the mask of each region, from label 1 on, as the `counts` of a compressed COCO
+    /// run-length mask. The `size` that goes with it is the height and the width.
     ///
     /// ```
     /// let labels = modeseek::Labels::new(3, 2, [1, 1, 2, 1, 2, 2])?;
@@ -42,6 +43,7 @@ impl Labels {
     }
 }
 
+/// Encodes a mask of `pixels` pixels that turns on or off at each index in `changes`.
 fn encode(changes: &[usize], pixels: usize) -> String {
     let starts = [0].iter().chain(changes);
     let ends = changes.iter().chain([&pixels]);
@@ -61,7 +63,8 @@ fn encode(changes: &[usize], pixels: usize) -> String {
     text
 }
 
-/// In two's complement, the lowest bits first, until only copies of the sign are left.
+/// Appends `number` in two's complement, the lowest bits first, until only copies of the sign are
+/// left.
 fn push_number(mut number: i64, text: &mut String) {
     loop {
         let bits = number as u8 % MORE;

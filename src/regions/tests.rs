@@ -12,13 +12,13 @@ fn blocks_of_any_height_give_the_regions_of_the_whole() {
         let height = rng.random_range(1..50);
         let levels = rng.random_range(2..30);
         // Sums of colours this large are not exact in floating point.
-        let ground = [0.0, 3e13][case / 2 % 2];
+        let offset = [0.0, 3e13][case / 2 % 2];
         let samples: Vec<f64> = (0..width * height)
-            .map(|_| ground + f64::from(rng.random_range(0..levels) * 5))
+            .map(|_| offset + f64::from(rng.random_range(0..levels) * 5))
             .collect();
         let image = Raster::new(width, height, 1, samples)
             .unwrap()
-            .with_nodata([ground, 1.0][case % 2]);
+            .with_nodata([offset, 1.0][case % 2]);
         let options = Options::new().spatial(2.0).unwrap().range(12.0).unwrap();
         let modes = filter(image, &options.min_size(rng.random_range(1..80)).unwrap()).unwrap();
         let from_blocks = |rows: usize| {

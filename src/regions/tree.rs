@@ -11,8 +11,8 @@ use crate::options::{Cut, MergeBy, check};
 use crate::progress::Progress;
 use crate::sam::Encoded;
 
-/// The model decides at most this many merges, the last ones. It was fitted on about as many
-/// regions, and any beyond them merge by colour first.
+/// Largest number of merges that the model decides, which are the last ones. It was fitted on about
+/// as many regions. Any earlier merges go by colour.
 const MOST_MODEL_MERGES: usize = 3000;
 
 /// One step of a [`MergeTree`].
@@ -23,21 +23,25 @@ pub struct Merge {
 }
 
 impl Merge {
-    /// The two groups that join, each named by its lowest fine label, the lower first.
+    /// Returns the two groups that join, each named by its lowest fine label, the lower one first.
     pub fn labels(&self) -> [u32; 2] {
         self.labels
     }
 
-    /// From 0 to 1, and never less than that of an earlier merge. By objects it is the model's
-    /// chance that the border matters. By colour it is the share of the variance between regions
-    /// lost so far.
+    /// Returns the strength of the merge, from 0 to 1, which is never less than that of an earlier
+    /// merge. When merging by objects, it is the model's probability that a person would draw the
+    /// border. When merging by colour, it is the fraction of the variance between regions that has
+    /// been lost so far.
     pub fn strength(&self) -> f64 {
         self.strength
     }
 }
 
-/// The order in which neighbouring regions join, up to one region for each connected piece of the
-/// image. Its cuts nest.
+/// A hierarchy of regions: the order in which neighbours join, until one region is left for each
+/// connected piece of the image.
+///
+/// It starts from an over-segmentation, the *fine regions*. A *cut* is one level of the hierarchy,
+/// and each cut's regions are unions of those of any finer cut.
 ///
 /// ```
 /// use modeseek::{MergeBy, Options, Raster};
@@ -57,8 +61,8 @@ pub struct MergeTree {
 
 impl MergeTree {
     /// Builds the tree over `labels`, which are the [`labels`](Modes::labels) of `modes`, its
-    /// [superpixels](crate::Superpixels), or the caller's own. By objects, it asks any
-    /// [model](crate::Options::model) that their options had.
+    /// [superpixels](crate::Superpixels), or the caller's own. When merging by objects, it also
+    /// uses the [model](crate::Options::model) in the options of `modes`, if there is one.
     ///
     /// # Errors
     ///
@@ -67,11 +71,12 @@ impl MergeTree {
         Self::with_progress(modes, labels, by, modes.progress())
     }
 
-    /// The same, with a handle of its own in place of the options'.
+    /// Builds the tree like [`new`](Self::new), but can be cancelled through `progress` instead of
+    /// the options' handle.
     ///
     /// # Errors
     ///
-    /// As [`new`](Self::new).
+    /// If the labels differ from the picture in size, or the call is cancelled.
     pub fn with_progress(
         modes: &Modes,
         labels: &Labels,
@@ -94,7 +99,8 @@ impl MergeTree {
         )
     }
 
-    /// With the picture as its model has encoded it, if there is one.
+    /// Builds the tree like [`new`](Self::new), from a picture that SAM has already encoded.
+    /// Without `sam`, merging by objects uses the embedded model alone.
     pub(crate) fn asking(
         sam: Option<&Encoded>,
         modes: &Modes,
@@ -122,6 +128,8 @@ impl MergeTree {
         Ok(tree)
     }
 
+    /// Builds the tree over the `fine` regions by Ward's criterion, from their borders and colour
+    /// sums.
     pub(crate) fn by_color(
         fine: Labels,
         borders: &[Border],
@@ -138,7 +146,7 @@ impl MergeTree {
         Ok(tree)
     }
 
-    /// Lets the model make all the merges that are left. `borders` are the fine regions'.
+    /// Lets the model make all remaining merges. `borders` are those between the fine regions.
     fn extend_by_objects(
         &mut self,
         modes: &ModeField,
@@ -170,7 +178,7 @@ impl MergeTree {
         Ok(())
     }
 
-    /// The groups after the first `merges` merges.
+    /// Returns the groups of fine regions after the first `merges` merges.
     fn groups(&self, merges: usize) -> Forest {
         let mut forest = Forest::new(self.fine.count() + 1);
         for Merge { labels: [a, b], .. } in &self.merges[..merges] {
@@ -183,10 +191,10 @@ impl MergeTree {
     fn extend(&mut self, merges: impl Iterator<Item = ([u32; 2], f64)>) {
         let mut forest = self.groups(self.merges.len());
         let mut strength = 0f64;
-        for (labels, own_strength) in merges {
+        for (labels, cost) in merges {
             let [a, b] = forest.roots(labels);
             forest.join(a, b);
-            strength = strength.max(own_strength).min(1.0);
+            strength = strength.max(cost).min(1.0);
             self.merges.push(Merge {
                 labels: [a.min(b), a.max(b)],
                 strength,
@@ -194,7 +202,7 @@ impl MergeTree {
         }
     }
 
-    /// The regions after the first `merges` merges.
+    /// Returns the regions after the first `merges` merges.
     fn after(&self, merges: usize) -> Labels {
         if merges == 0 {
             return self.fine.clone();
@@ -207,7 +215,7 @@ impl MergeTree {
         &self.fine
     }
 
-    /// For each border of the fine regions, the strength of the merge that removes it.
+    /// Returns, for each of the fine regions' `borders`, the strength of the merge that removes it.
     pub(crate) fn strengths(&self, borders: &[Border]) -> Vec<f64> {
         const NEVER: usize = usize::MAX;
         // For each label, the label that it hangs under and the merge that put it there. The
@@ -238,13 +246,13 @@ impl MergeTree {
         borders.iter().map(strength).collect()
     }
 
-    /// The merges, in order.
+    /// Returns the merges, in order.
     pub fn merges(&self) -> &[Merge] {
         &self.merges
     }
 
-    /// Exactly `regions` regions, or the nearest count that exists: no more than the fine regions,
-    /// and no fewer than the image's separate pieces.
+    /// Returns the cut with exactly `regions` regions, or with the nearest count that exists: no
+    /// more than the fine regions, and no fewer than the image's separate pieces.
     ///
     /// # Errors
     ///
@@ -262,7 +270,7 @@ impl MergeTree {
         }
     }
 
-    /// The regions after every merge up to `strength`, from 0 (join none) to 1 (join all).
+    /// Returns the regions after every merge up to `strength`, from 0 (join none) to 1 (join all).
     ///
     /// # Errors
     ///
@@ -275,7 +283,7 @@ impl MergeTree {
     }
 }
 
-/// The roots of the groups that touch another group, in order.
+/// Returns the roots of the groups that touch another group, in rising order.
 fn roots_with_neighbours(groups: &mut Forest, borders: &[Border]) -> Vec<u32> {
     let mut roots = Vec::new();
     for border in borders {
@@ -289,8 +297,8 @@ fn roots_with_neighbours(groups: &mut Forest, borders: &[Border]) -> Vec<u32> {
     roots
 }
 
-/// For each join by colour, the share of all the joins' variance that is lost up to it. A wild
-/// region would dwarf the others, so it counts for nothing, and joins at 1.
+/// Returns, for each join by colour, the fraction of all the joins' variance that is lost up to it.
+/// A region of outliers would dwarf the others, so it counts for nothing, and joins at 1.
 fn shares_of_variance(joins: &[Join]) -> impl Iterator<Item = f64> {
     let costs = joins.iter().map(|join| join.cost);
     let total: f64 = costs

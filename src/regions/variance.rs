@@ -9,33 +9,36 @@ use crate::options::Settings;
 use crate::raster::{Colors, round};
 use crate::simd;
 
-/// The cost of joining a region that is mostly wild values, such as an undeclared fill. It joins
-/// last.
+/// Cost of joining a region that consists mostly of outliers, such as an undeclared fill value. It
+/// makes that region join last.
 pub(super) const WILD_COST: f32 = f32::MAX;
-/// Rows of about this many values are converted at a time, in parallel.
+/// Approximate number of values that are converted at a time, in parallel.
 const VALUES_PER_BATCH: usize = 1 << 20;
-/// Keeps every other cost below [`WILD_COST`].
+/// Largest magnitude of a colour, in ranges. It keeps every other cost below [`WILD_COST`].
 const MOST_RANGES: f64 = 1e12;
-/// Colours are rounded to this many steps a range. Their sums are then exact, and so the same
-/// however the image was cut.
+/// Number of steps per range to which colours are rounded. Their sums are then exact, and so do not
+/// depend on how the image was cut into chunks.
 const STEPS_PER_RANGE: f64 = 1024.0;
 
+/// The areas and colour sums of regions, from which Ward's cost of a join follows.
 #[derive(Debug, Clone)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Variance {
-    /// For each label, all its pixels.
+    /// Number of pixels of each label, outliers included.
     areas: Vec<usize>,
-    /// For each label, its number of tame pixels and then their sum in each channel, in ranges.
+    /// Each label's number of pixels that are not outliers, followed by their sum in each channel,
+    /// in ranges.
     sums: Vec<f64>,
+    /// Number of `sums` for each label.
     stride: usize,
 }
 
-/// The runs of one label in a row.
+/// The colour sums of each run of equal labels in one row.
 #[derive(Default)]
-struct Runs {
-    /// Each one's label and length.
+struct RunSums {
+    /// The label and the length of each run.
     labels: Vec<(usize, usize)>,
-    /// Laid out as in [`Variance`].
+    /// The sums of each run, laid out as those of a label in [`Variance`].
     sums: Vec<f64>,
 }
 
@@ -50,7 +53,8 @@ impl Variance {
         .finished()
     }
 
-    /// Of some of an image's pixels. Beyond `limits`, a value is wild.
+    /// Sums the regions of one chunk of an image. A pixel beyond the `limits` of any channel is an
+    /// outlier.
     pub fn of_part(
         colors: &Colors,
         settings: &Settings,
@@ -65,9 +69,9 @@ impl Variance {
         for top in (0..labels.height()).step_by(rows) {
             let batch = (top..labels.height().min(top + rows)).into_par_iter();
             let of_row = |planes: &mut Vec<f64>, y| {
-                Runs::of_row(colors, settings, labels, limits, y, planes)
+                RunSums::of_row(colors, settings, labels, limits, y, planes)
             };
-            let batch: Vec<Runs> = batch
+            let batch: Vec<RunSums> = batch
                 .map_init(|| vec![0.0; width * limits.len()], of_row)
                 .collect();
             for runs in batch {
@@ -88,8 +92,9 @@ impl Variance {
         }
     }
 
-    /// From parts, each with the whole image's label for each of its own, 0 included. `None` if
-    /// they differ in their channels.
+    /// Combines the sums of chunks into those of `count` regions. Each chunk comes with a table
+    /// from its labels, 0 included, to the whole image's. Returns `None` if there are no chunks, or
+    /// if they differ in their channels.
     pub fn of_parts<'a>(
         count: usize,
         parts: impl Iterator<Item = (&'a Self, &'a [u32])> + Clone,
@@ -101,13 +106,13 @@ impl Variance {
             if part.stride != stride {
                 return None;
             }
-            for ((&label, area), own) in labels
+            for ((&label, area), values) in labels
                 .iter()
                 .zip(&part.areas)
                 .zip(part.sums.chunks_exact(stride))
             {
                 areas[label as usize] += area;
-                for (sum, value) in sums[label as usize * stride..].iter_mut().zip(own) {
+                for (sum, value) in sums[label as usize * stride..].iter_mut().zip(values) {
                     *sum += value;
                 }
             }
@@ -122,7 +127,7 @@ impl Variance {
         )
     }
 
-    /// Marks the regions that are mostly wild.
+    /// Clears the sums of regions that are mostly outliers, which gives them [`WILD_COST`].
     fn finished(mut self) -> Self {
         for (sums, &area) in self.sums.chunks_exact_mut(self.stride).zip(&self.areas) {
             if 2.0 * sums[0] < area as f64 {
@@ -133,8 +138,8 @@ impl Variance {
     }
 }
 
-impl Runs {
-    /// `planes` is room for the row's colours.
+impl RunSums {
+    /// Sums the runs of row `y`. `planes` is scratch space for the row's colours.
     fn of_row(
         colors: &Colors,
         settings: &Settings,

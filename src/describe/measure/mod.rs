@@ -24,7 +24,7 @@ pub enum Column {
     Integers(Vec<i64>),
     /// NaN where a region has no data in a band. The extremes of such a band are floats too.
     Floats(Vec<f64>),
-    /// Colours as hex, and names.
+    /// Colours in hexadecimal notation, and names.
     Text(Vec<String>),
 }
 
@@ -38,22 +38,24 @@ impl Column {
     }
 }
 
-/// What a table is made from. Each list is from label 1 on.
+/// The measurements that a table is made from. Each list of regions starts with label 1.
 pub(crate) struct Measured {
     pub shapes: Vec<Shape>,
     pub spots: Vec<Spot>,
+    /// The statistics of each band, region by region.
     pub bands: Vec<Vec<Summary>>,
 }
 
+/// Named columns under construction.
 #[derive(Default)]
-struct Table {
+struct NamedColumns {
     columns: Vec<(String, Column)>,
-    /// In lower case, since databases tell names apart no better.
+    /// The names in use. They are in lower case, since databases ignore the case of names.
     taken: HashSet<String>,
 }
 
-impl Table {
-    /// A name that is taken gets a number.
+impl NamedColumns {
+    /// Appends a column. If `name` is taken, a number is appended to it.
     fn add(&mut self, name: &str, column: Column) {
         let mut unique = name.to_owned();
         for number in 2.. {
@@ -85,21 +87,22 @@ impl Table {
         self.add_floats("orientation", shapes, |shape| shape.ellipse()[1]);
     }
 
-    /// All but the median. `name` gives the column's for a measure.
+    /// Appends a band's mean, standard deviation, minimum and maximum. `name` turns the name of
+    /// such a measure into that of its column.
     fn add_band(&mut self, image: &Raster, band: &[Summary], name: impl Fn(&str) -> String) {
-        self.add_floats(&name("mean"), band, |own| own.mean);
-        self.add_floats(&name("std"), band, |own| own.deviation);
+        self.add_floats(&name("mean"), band, |stats| stats.mean);
+        self.add_floats(&name("std"), band, |stats| stats.deviation);
         // Integers cannot say that a value is missing.
-        if image.sample_type().is_float() || band.iter().any(|own| own.low.is_nan()) {
-            self.add_floats(&name("min"), band, |own| own.low);
-            self.add_floats(&name("max"), band, |own| own.high);
+        if image.sample_type().is_float() || band.iter().any(|stats| stats.low.is_nan()) {
+            self.add_floats(&name("min"), band, |stats| stats.low);
+            self.add_floats(&name("max"), band, |stats| stats.high);
         } else {
-            self.add_integers(&name("min"), band, |own| own.low as i64);
-            self.add_integers(&name("max"), band, |own| own.high as i64);
+            self.add_integers(&name("min"), band, |stats| stats.low as i64);
+            self.add_integers(&name("max"), band, |stats| stats.high as i64);
         }
     }
 
-    /// Every measure of the bands for which `name_of` has a name.
+    /// Appends every measure, the median included, of each band for which `name_of` returns a name.
     fn add_bands(
         &mut self,
         prefix: &str,
@@ -108,19 +111,20 @@ impl Table {
         name_of: impl Fn(usize) -> Option<String>,
     ) {
         for (index, band) in bands.iter().enumerate() {
-            if let Some(own) = name_of(index) {
-                let name = |measure: &str| format!("{prefix}{measure}_{own}");
+            if let Some(band_name) = name_of(index) {
+                let name = |measure: &str| format!("{prefix}{measure}_{band_name}");
                 self.add_band(image, band, name);
-                self.add_floats(&name("median"), band, |own| own.median);
+                self.add_floats(&name("median"), band, |stats| stats.median);
             }
         }
     }
 
+    /// Appends the area and the centroid in map coordinates, if the image has a geotransform.
     fn add_map(&mut self, shapes: &[Shape], metadata: &Metadata) {
         let Some(map) = metadata.geo.as_ref().and_then(|geo| geo.transform()) else {
             return;
         };
-        // The map counts from a pixel's corner, and centroids from its centre.
+        // A geotransform counts from a pixel's corner, and centroids from its centre.
         let centre = |shape: &Shape| map.apply(shape.centroid().map(|index| index + 0.5));
         self.add_floats("map_area", shapes, |shape| {
             shape.area as f64 * map.determinant().abs()
@@ -129,7 +133,8 @@ impl Table {
         self.add_floats("map_centroid_y", shapes, |shape| centre(shape)[1]);
     }
 
-    /// On the ground, or else in the unit of the pixels' size.
+    /// Appends physical sizes: square metres for a georeferenced image, and otherwise sizes in the
+    /// unit of its resolution, if it has one.
     fn add_sizes(&mut self, shapes: &[Shape], metadata: &Metadata) {
         if let Some(geo) = &metadata.geo {
             if geo.transform().is_some() && metadata.ground.is_some() {
@@ -158,24 +163,26 @@ impl Table {
     }
 }
 
-/// The file's name for a band, unless that is just a number, and so could pass for another band.
-fn own_name(image: &Raster, band: usize) -> Option<String> {
+/// Returns the file's name for a band. A name that is just a number is ignored, since it could pass
+/// for another band.
+fn name_in_file(image: &Raster, band: usize) -> Option<String> {
     let name = image
         .band_name(band)
         .filter(|name| name.parse::<usize>().is_err())?;
     Some(name.replace(char::is_control, " "))
 }
 
+/// Returns the shape of each region, from label 1 on, without georeferencing.
 fn plain_shapes(labels: &Labels) -> Vec<Shape> {
     shapes_in(labels, &labels.whole(), [0, 0], &Metadata::default())
 }
 
-/// Each region's mean column and row, from label 1 on.
+/// Returns each region's mean column and row, from label 1 on.
 pub(super) fn centroids(labels: &Labels) -> Vec<[f64; 2]> {
     plain_shapes(labels).iter().map(Shape::centroid).collect()
 }
 
-/// For each band and region.
+/// Returns the statistics of each band, region by region.
 fn summaries(image: &Raster, labels: &Labels) -> Vec<Vec<Summary>> {
     let areas = labels.areas();
     let of_band = |band: usize| {
@@ -186,7 +193,8 @@ fn summaries(image: &Raster, labels: &Labels) -> Vec<Vec<Summary>> {
 }
 
 impl Regions {
-    /// The measurements, as named columns. `docs/outputs.md` defines each; more may be added.
+    /// Returns the measurements as named columns, with one row for each region. `docs/outputs.md`
+    /// defines each column, and later releases may add more.
     pub fn stats(&self) -> Vec<(String, Column)> {
         let labels = &self.labels;
         let (shapes, bands) = rayon::join(
@@ -202,11 +210,12 @@ impl Regions {
         })
     }
 
-    /// Adds a last column to the [measurements](Self::stats). A name that is taken gets a number.
+    /// Appends a column to the [measurements](Self::stats). If `name` is taken, a number is
+    /// appended to it.
     ///
     /// # Errors
     ///
-    /// Unless it has one value for each region.
+    /// If `column` does not have exactly one value for each region.
     pub fn with_column(mut self, name: impl Into<String>, column: Column) -> Result<Self> {
         let name = name.into();
         ensure!(
@@ -220,8 +229,9 @@ impl Regions {
         Ok(self)
     }
 
-    /// Adds the measurements of another image's bands, such as a height model's, as `dem_mean_1`
-    /// and its kin for the `name` "dem". Pixels that have no data there are left out.
+    /// Adds measurements of another image's bands, such as an elevation model's. With the `name`
+    /// "dem", the columns are `dem_mean_1`, `dem_std_1` and so on. Pixels that have no data in that
+    /// image are left out.
     ///
     /// # Errors
     ///
@@ -229,7 +239,7 @@ impl Regions {
     pub fn with_measurements_of(mut self, name: &str, image: &Raster) -> Result<Self> {
         let mut labels = self.labels.clone();
         labels.check_fits(image)?;
-        // The no-data value counts band by band, and is seen to there.
+        // A no-data value applies to each band separately, so `summaries` handles it.
         let is_masked =
             image.mask().is_some() || image.alpha.is_some() || !image.marks_bands_alone();
         if let Some(valid) = is_masked
@@ -250,11 +260,11 @@ impl Regions {
         }
         let bands = summaries(image, &labels);
         let prefix = format!("{name}_");
-        let mut table = Table::default();
+        let mut table = NamedColumns::default();
         table.add_bands(&prefix, image, &bands, |band| {
             Some(image.band_number(band).to_string())
         });
-        table.add_bands(&prefix, image, &bands, |band| own_name(image, band));
+        table.add_bands(&prefix, image, &bands, |band| name_in_file(image, band));
         self.further_columns.extend(table.columns);
         Ok(self)
     }
@@ -264,7 +274,7 @@ impl Regions {
     ///
     /// # Errors
     ///
-    /// If the two differ in size.
+    /// If `coarser` differs from the image in size.
     pub fn with_parents(self, coarser: Option<&Labels>) -> Result<Self> {
         let mut parents = vec![0; self.labels.count() + 1];
         if let Some(coarser) = coarser {
@@ -276,7 +286,8 @@ impl Regions {
         self.with_column("parent", Column::Integers(parents.split_off(1)))
     }
 
-    /// The table of regions that were measured elsewhere. Of `image`, the pixels play no part.
+    /// Returns the table of regions that were measured elsewhere, such as chunk by chunk. `image`
+    /// supplies only the bands' types and the metadata, and not its pixels.
     pub(crate) fn table_of(image: &Raster, measured: &Measured) -> Result<Vec<(String, Column)>> {
         let count = measured.shapes.len();
         let labels = Labels::from_parts(
@@ -302,7 +313,7 @@ impl Regions {
         }: &Measured,
     ) -> Vec<(String, Column)> {
         let image = &self.image;
-        let mut table = Table::default();
+        let mut table = NamedColumns::default();
         let numbers = (1..=shapes.len() as u32).map(|label| self.labels.number(label));
         table.add("label", Column::Integers(numbers.collect()));
         table.add_shapes(shapes);
@@ -332,14 +343,14 @@ impl Regions {
             table.add_floats(
                 &format!("median_{}", image.band_number(index)),
                 band,
-                |own| own.median,
+                |stats| stats.median,
             );
         }
         let compactness =
             |shape: &Shape| 4.0 * PI * shape.area as f64 / (shape.perimeter() as f64).powi(2);
         table.add_floats("compactness", shapes, compactness);
         table.add_sizes(shapes, &image.metadata);
-        table.add_bands("", image, bands, |band| own_name(image, band));
+        table.add_bands("", image, bands, |band| name_in_file(image, band));
         for (name, column) in &self.further_columns {
             table.add(name, column.clone());
         }

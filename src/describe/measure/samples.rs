@@ -3,14 +3,14 @@
 use crate::raster::{Raster, Stored, each_type};
 use crate::regions::Labels;
 
-/// Differences from the least sample are added up as whole numbers of this many bits, and
-/// differences from the mean are squared with half as many.
+/// Precision of the integer sums, in bits. Differences from the least sample are added up with this
+/// many, and differences from the mean are squared with half as many.
 const BITS: i32 = 62;
 
 /// Distinct samples in rising order, each with its count.
 pub(crate) type Histogram = Vec<(f64, u64)>;
 
-/// All are NaN if there are no samples.
+/// The statistics of one region in one band. All are NaN if there are no samples.
 #[derive(Debug, Clone, Copy)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Summary {
@@ -30,7 +30,7 @@ impl Summary {
         median: f64::NAN,
     };
 
-    /// Leaves `samples` in another order.
+    /// Returns the statistics of `samples`, which it reorders.
     fn of_samples<T: Stored>(samples: &mut [T]) -> Self {
         if samples.is_empty() {
             return Self::EMPTY;
@@ -46,7 +46,7 @@ impl Summary {
         Self::new(samples.iter().map(|sample| (sample.to_f64(), 1)), median)
     }
 
-    /// A sample may come in several entries.
+    /// Returns the statistics of a sorted histogram, in which a value may have several entries.
     pub fn of_histogram(histogram: &[(f64, u64)]) -> Self {
         let total: u64 = histogram.iter().map(|(_, count)| count).sum();
         let at_rank = |rank: u64| {
@@ -63,6 +63,8 @@ impl Summary {
         }
     }
 
+    /// Computes the statistics from values with their counts. The sums are of integers, so they do
+    /// not depend on the order.
     #[inline]
     fn new(samples: impl Iterator<Item = (f64, u64)> + Clone, median: f64) -> Self {
         let mut low = f64::INFINITY;
@@ -73,7 +75,7 @@ impl Summary {
             high = if sample > high { sample } else { high };
             total += count;
         }
-        // In halves, since the whole difference of two samples may overflow.
+        // The values are halved first, since the difference of two samples may overflow.
         let (_, exponent) = libm::frexp(high / 2.0 - low / 2.0);
         let scale_to = |bits: i32| libm::scalbn(1.0, (bits - exponent).min(1000));
         let whole = |term: f64, count: u64| i128::from(term as i64) * i128::from(count);
@@ -101,17 +103,19 @@ fn order<T: Stored>(a: &T, b: &T) -> std::cmp::Ordering {
     a.partial_cmp(b).unwrap_or(std::cmp::Ordering::Equal)
 }
 
-/// What is known of a region in one band.
+/// A region's samples in one band, reduced as far as is possible within one chunk.
 #[derive(Debug, Clone)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) enum Samples {
+    /// The statistics of a region that is complete.
     Whole(Summary),
-    /// The region has further pixels elsewhere.
+    /// The histogram of a region that has further pixels in other chunks.
     Part(Histogram),
 }
 
-/// For each region from label 1 on. `areas` are their pixels here, and `is_part` says which, by
-/// that index, have more.
+/// Measures one `band` for each region, from label 1 on. `areas` holds their numbers of pixels in
+/// `labels`. `is_part` gets an index into `areas`, and says whether that region continues in
+/// another chunk.
 pub(crate) fn of_band(
     image: &Raster,
     band: usize,
@@ -161,7 +165,8 @@ fn histogram<T: Stored>(samples: &mut [T]) -> Histogram {
         .collect()
 }
 
-/// For each region from label 1 on. Where regions are large, counting is quicker than sorting.
+/// Returns the histogram of an 8-bit band for each region, from label 1 on. Where regions are
+/// large, counting is quicker than sorting.
 fn count_bytes(values: &[u8], image: &Raster, band: usize, labels: &Labels) -> Vec<Histogram> {
     let mut counts = vec![[0u32; 256]; labels.count() + 1];
     for (pixel, &label) in values.chunks_exact(image.bands()).zip(labels.as_slice()) {
@@ -176,7 +181,8 @@ fn count_bytes(values: &[u8], image: &Raster, band: usize, labels: &Labels) -> V
     counts[1..].iter().map(histogram).collect()
 }
 
-/// The samples of a band that have data, and where among them those of each region lie.
+/// Returns the samples of a band that have data, grouped by region, and the index range of each
+/// region among them.
 fn by_region<T: Stored>(
     values: &[T],
     image: &Raster,

@@ -6,19 +6,24 @@ use std::ops::Range;
 use crate::raster::{Ground, Metadata, Rect, Transform};
 use crate::regions::Labels;
 
-/// Areas on the ground are added up in whole parts of a square metre.
+/// Fixed-point scale of areas on the Earth's surface. Sums of integers are exact, so they do not
+/// depend on the chunks.
 const PARTS_PER_SQUARE_METRE: f64 = (1u64 << 40) as f64;
 
+/// The sums from which a region's area, perimeter, bounding box and moments follow. Those of its
+/// parts add up exactly.
 #[derive(Debug, Clone)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Shape {
+    /// Number of pixels.
     pub area: i64,
-    /// The pixel edges of its outline that run along x, and along y.
+    /// Number of pixel edges of the outline that run along x, and along y.
     pub(super) edges: [i64; 2],
-    /// The least x and y, and the greatest.
+    /// The inclusive bounding box: left, top, right and bottom.
     pub(super) bounds: [i64; 4],
-    /// x, y, x², y² and xy.
+    /// Sums of x, y, x², y² and xy over the pixels.
     sums: [i128; 5],
+    /// Area on the Earth's surface, in units of 1 / [`PARTS_PER_SQUARE_METRE`] square metres.
     ground_parts: i128,
 }
 
@@ -31,7 +36,8 @@ impl Shape {
         ground_parts: 0,
     };
 
-    /// Without its outline and its area on the ground.
+    /// Returns the shape of a run of pixels in row `y`, with the outline and the surface area left
+    /// at 0.
     #[inline]
     fn of_run(run: Range<usize>, y: usize) -> Self {
         let first = run.start as i64;
@@ -77,8 +83,8 @@ impl Shape {
         [0, 1].map(|axis| self.sums[axis] as f64 / self.area as f64)
     }
 
-    /// The eccentricity and orientation of the ellipse with the same second moments, as
-    /// scikit-image has them.
+    /// Returns the eccentricity and the orientation, in radians, of the ellipse with the same
+    /// second moments. Both are defined as in scikit-image.
     pub(super) fn ellipse(&self) -> [f64; 2] {
         let [x, y, xx, yy, xy] = self.sums;
         let area = i128::from(self.area);
@@ -89,7 +95,7 @@ impl Shape {
         let total = (wide + tall) as f64;
         let stretch = (tall - wide) as f64;
         let shear = 2.0 * slant as f64;
-        // Not `hypot`, whose last digit differs between platforms.
+        // `hypot` is avoided, since its last digit differs between platforms.
         let excess = (stretch * stretch + shear * shear).sqrt();
         let eccentricity = if total > 0.0 {
             (2.0 * excess / (total + excess)).sqrt().min(1.0)
@@ -105,9 +111,10 @@ impl Shape {
     }
 }
 
-/// What the pixels of `area` add to each region's shape, from label 1 on. `origin` is where the
-/// labels lie in the whole image, and they must hold the row and the column before `area` if that
-/// has any.
+/// Returns what the pixels of `area` add to each region's shape, from label 1 on.
+///
+/// `origin` is where `labels` lie in the whole image. They must include the row and the column
+/// before `area` wherever the whole image does.
 pub(crate) fn shapes_in(
     labels: &Labels,
     area: &Rect,
@@ -147,12 +154,12 @@ pub(crate) fn shapes_in(
     shapes.split_off(1)
 }
 
-/// The areas on the ground of one row's pixels.
+/// The areas on the Earth's surface of one row's pixels.
 struct GroundRow {
     map: Transform,
     ground: Ground,
     y: usize,
-    /// That of each pixel, unless the map is turned so that they differ.
+    /// The area of every pixel, or `None` if the geotransform is rotated so that they differ.
     common: Option<i128>,
 }
 

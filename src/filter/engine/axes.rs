@@ -7,20 +7,22 @@ pub(in crate::filter) struct Axes {
 }
 
 impl Axes {
+    /// Index of the horizontal axis.
     pub const X: usize = 0;
     pub const Y: usize = 1;
-    /// The spatial axes come first, and the colours follow however many those are.
+    /// Indices of the spatial axes. They come first, and the colour axes follow.
     pub const SPATIAL: [usize; 2] = [Self::X, Self::Y];
 
     pub fn new(channels: usize) -> Self {
         Self { channels }
     }
 
+    /// Returns the index of the axis for a colour channel.
     pub const fn color(channel: usize) -> usize {
         Self::SPATIAL.len() + channel
     }
 
-    /// The channel of a colour's axis.
+    /// Returns the colour channel of `axis`, or `None` for a spatial axis.
     pub fn channel(axis: usize) -> Option<usize> {
         axis.checked_sub(Self::SPATIAL.len())
     }

@@ -1,7 +1,8 @@
-//! A rectangle of the image as samples, in a layout of its own.
+//! A rectangle of the image, converted to the samples that the climbs read.
 //!
-//! Positions count in units from the block's first pixel. Colours are moved to suit the layout,
-//! which keeps every difference that is in reach. So a shift means the same in any block.
+//! Positions are in lattice units from the block's first pixel. Colours are offset to fit the
+//! storage layout, which preserves every difference within one radius. So a shift means the same in
+//! any block.
 
 use std::ops::RangeInclusive;
 
@@ -9,20 +10,22 @@ use rayon::prelude::*;
 
 use super::axes::Axes;
 use super::gaps::{Closed, Occupied};
-use super::planes::{LARGEST_EXACT, Layout, Planes, Row, Shape};
+use super::planes::{GridShape, LARGEST_EXACT, Packing, Planes, Row};
 use crate::error::{Result, ensure};
 use crate::filter::lattice::{Bounds, Lattice};
 use crate::raster::Rect;
 use crate::simd::{self, Level};
 
-/// Values converted at a time, so that they stay in the first-level cache.
+/// Number of values that are converted at a time, so that they stay in the first-level cache.
 const BATCH_VALUES: usize = 2048;
-/// The widest span of a channel once its gaps are closed. Differences then fit in 32 bits.
+/// Widest span of a channel once its gaps are closed, in lattice units. Differences then fit in 32
+/// bits.
 const MOST_SPAN: f64 = (1 << 30) as f64;
 
 /// A pixel's column and row in the image.
-pub(in crate::filter) type Pixel = [u32; 2];
+pub(in crate::filter) type PixelXy = [u32; 2];
 
+/// The samples of a rectangle of the image, which includes the margin around the pixels that climb.
 pub(in crate::filter) struct Block {
     area: Rect,
     pixels: Planes,
@@ -38,7 +41,7 @@ impl Block {
             InvalidOption,
             "the reach is too wide for an image of so many bands; lower `spatial`, or choose fewer `bands`"
         );
-        let pixels = Source {
+        let pixels = ColorSource {
             lattice,
             area: &area,
             level,
@@ -75,17 +78,17 @@ impl Block {
         &self.pixels
     }
 
-    /// Along each spatial axis, the positions from which all samples in reach are in the block. A
-    /// climb that must go on from elsewhere has strayed.
+    /// Returns, for each spatial axis, the positions from which all samples in reach lie in the
+    /// block. A climb that has to go on from any other position has strayed.
     pub(super) fn covered(&self) -> &[RangeInclusive<i32>; 2] {
         &self.covered
     }
 
     /// Writes one coordinate of the point at which each pixel's climb starts.
-    pub(super) fn starts(&self, pixels: &[Pixel], axis: usize, out: &mut [i32]) {
+    pub(super) fn starts(&self, pixels: &[PixelXy], axis: usize, out: &mut [i32]) {
         let shape = self.pixels.shape();
         let corner = self.corner();
-        let index = |pixel: &Pixel, axis: usize| pixel[axis] as usize - corner[axis];
+        let index = |pixel: &PixelXy, axis: usize| pixel[axis] as usize - corner[axis];
         if let Some(channel) = Axes::channel(axis) {
             let colors = self.pixels.channel(channel);
             for (out, pixel) in out.iter_mut().zip(pixels) {
@@ -98,25 +101,26 @@ impl Block {
         }
     }
 
-    /// The image's column and row where the block starts.
+    /// Returns the column and row in the image of the block's first pixel.
     pub fn corner(&self) -> [usize; 2] {
         [self.area.columns.start, self.area.rows.start]
     }
 }
 
-/// Where a block's colours come from.
-struct Source<'a> {
+/// The part of the image that a block's colours are read from.
+struct ColorSource<'a> {
     lattice: &'a Lattice<'a>,
     area: &'a Rect,
     level: Level,
 }
 
-impl Source<'_> {
-    /// Nearly every block can be paired as it is, so that is tried first.
+impl ColorSource<'_> {
+    /// Reads the colours into planes. Nearly every block fits the paired layout as it is, so that
+    /// is tried first, and gaps are closed only if it fails.
     fn planes(&self) -> Result<Planes> {
-        let (mut planes, mut bounds) = self.store(Layout::Paired, &[]);
+        let (mut planes, mut bounds) = self.store(Packing::Paired, &[]);
         let is_exact = |bounds: &Bounds| -LARGEST_EXACT < bounds.low && bounds.high < LARGEST_EXACT;
-        if Layout::holding(&bounds) != Layout::Paired || !bounds.iter().all(is_exact) {
+        if Packing::holding(&bounds) != Packing::Paired || !bounds.iter().all(is_exact) {
             drop(planes);
             let closed = self.close_gaps();
             bounds = closed.iter().map(Closed::bounds).collect();
@@ -126,7 +130,7 @@ impl Source<'_> {
                 "`range` is so small that half a million neighbouring values are all out of each \
                  other's reach; give a larger one"
             );
-            planes = self.store(Layout::holding(&bounds), &closed).0;
+            planes = self.store(Packing::holding(&bounds), &closed).0;
         }
         planes.rows_mut().for_each(|mut row| {
             let valid = self
@@ -141,8 +145,8 @@ impl Source<'_> {
         Ok(planes)
     }
 
-    /// Calls `take` with each stretch of each channel of the block's `row`, and the stretch's first
-    /// column.
+    /// Reads the block's `row` in batches. Calls `take` with the channel, the first column and the
+    /// colours of each.
     #[inline(always)]
     fn read_row(&self, row: usize, mut take: impl FnMut(usize, usize, &mut [f64])) {
         let channels = self.lattice.channels();
@@ -163,9 +167,11 @@ impl Source<'_> {
         }
     }
 
-    /// Returns rows that are not yet finished, and each channel's bounds. `closed` may be empty.
-    fn store(&self, layout: Layout, closed: &[Closed]) -> (Planes, Vec<Bounds>) {
-        let shape = Shape {
+    /// Stores the colours in `layout`, and returns the planes with each channel's bounds. The rows
+    /// still need [`Row::finish`]. `closed` has an entry for each channel, or none if gaps stay
+    /// open.
+    fn store(&self, layout: Packing, closed: &[Closed]) -> (Planes, Vec<Bounds>) {
+        let shape = GridShape {
             layout,
             channels: self.lattice.channels(),
             size: [self.area.columns.len(), self.area.rows.len()],
@@ -202,6 +208,7 @@ impl Source<'_> {
         (planes, bounds)
     }
 
+    /// Finds for each channel how its colours move when the wide gaps between them are closed.
     fn close_gaps(&self) -> Vec<Closed> {
         let empty = || vec![Occupied::default(); self.lattice.channels()];
         let of_parts =

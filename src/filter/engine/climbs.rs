@@ -1,18 +1,19 @@
-//! What a back end is asked to do, and what it reports.
+//! The input and the output that all back ends share.
 
 use rayon::prelude::*;
 
-use super::block::{Block, Pixel};
+use super::block::{Block, PixelXy};
 use super::spec::Spec;
 use crate::error::Result;
 use crate::progress::Progress;
 
-/// The side of a tile, in pixels that climb. A tile's windows share the cache.
+/// Side of a tile, in pixels. The windows of a tile's pixels overlap, and so share the cache.
 pub(in crate::filter) const TILE_SIDE: usize = 64;
-/// The pixels that climb together on one thread.
+/// Number of pixels in a tile, which climb together on one thread.
 pub(super) const TILE_PIXELS: usize = TILE_SIDE * TILE_SIDE;
 
-/// What the climbs in one block share.
+/// The samples, the definition of a step and the progress handle that all climbs in one block
+/// share.
 #[derive(Clone, Copy)]
 pub(super) struct Climbs<'a> {
     pub block: &'a Block,
@@ -21,15 +22,15 @@ pub(super) struct Climbs<'a> {
 }
 
 impl Climbs<'_> {
-    /// Calls `climb` on each tile's worth of `pixels`, in parallel, with their shifts and some
-    /// scratch.
+    /// Calls `climb` in parallel on each tile's worth of `pixels`, with their part of `shifts` and
+    /// with reusable space from `scratch`. Returns the sum of the tallies.
     pub fn by_tiles<Scratch>(
         &self,
-        pixels: &[Pixel],
+        pixels: &[PixelXy],
         shifts: &mut [i16],
         scratch: impl Fn() -> Scratch + Sync + Send,
-        climb: impl Fn(&mut Scratch, &[Pixel], &mut [i16]) -> Result<Tally> + Sync + Send,
-    ) -> Result<Tally> {
+        climb: impl Fn(&mut Scratch, &[PixelXy], &mut [i16]) -> Result<ClimbTally> + Sync + Send,
+    ) -> Result<ClimbTally> {
         let shifts = shifts.par_chunks_mut(TILE_PIXELS * self.block.axes().count());
         let tiles = pixels.par_chunks(TILE_PIXELS).zip(shifts).enumerate();
         let tallies = tiles.map_init(scratch, |scratch, (tile, (pixels, shifts))| {
@@ -40,7 +41,7 @@ impl Climbs<'_> {
             }
             Ok(tally)
         });
-        tallies.try_reduce(Tally::default, |mut all, more| {
+        tallies.try_reduce(ClimbTally::default, |mut all, more| {
             all.steps += more.steps;
             all.strays.extend(more.strays);
             Ok(all)
@@ -48,17 +49,19 @@ impl Climbs<'_> {
     }
 }
 
-/// How some climbs went.
+/// The steps that a set of climbs took, and the climbs that could not be finished.
 #[derive(Debug, Default)]
-pub(super) struct Tally {
-    /// Of the climbs that ended.
+pub(super) struct ClimbTally {
+    /// Total number of steps of the climbs that reached their modes.
     pub steps: u64,
-    /// Which of the pixels strayed out of the block, in order. They have no shift yet.
+    /// Indices of the pixels that strayed out of the block, in rising order. They have no shift
+    /// yet.
     pub strays: Vec<usize>,
 }
 
-/// How far a climb moved along one axis. Each step raises the density by a share of its squared
-/// length, so 200 steps cannot cover the 64 radii that 16 bits hold.
+/// Returns how far a climb moved along one axis, in lattice units, saturated to 16 bits. Each step
+/// raises the density by a share of its squared length, so 200 steps cannot cover the 64 radii that
+/// 16 bits hold.
 #[inline(always)]
 pub(super) fn shift_between(start: i32, end: i32) -> i16 {
     (end - start).clamp(i16::MIN.into(), i16::MAX.into()) as i16

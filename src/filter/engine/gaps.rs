@@ -8,10 +8,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::filter::lattice::{Bounds, MOST_UNITS_PER_RADIUS};
 use crate::raster::round;
 
-/// Colours are sorted into bins this wide, and each run of empty bins shrinks to one.
+/// Width of the bins that colours are sorted into, in lattice units: at least two radii. Each run
+/// of empty bins shrinks to a single one.
 const BIN_WIDTH: f64 = (2 * MOST_UNITS_PER_RADIUS) as f64;
 
-/// A bin's number, which is a whole number of any size, as the bits of a float.
+/// A bin's index, which may be too large for any integer type, as the bits of an `f64`.
 type Bin = u64;
 
 #[inline(always)]
@@ -25,7 +26,7 @@ fn bin_of(color: f64) -> f64 {
 pub(super) struct Occupied(FxHashSet<Bin>);
 
 impl Occupied {
-    /// Takes in all of `colors` but NaN.
+    /// Marks the bins of all `colors` except NaN.
     pub fn add(&mut self, colors: &[f64]) {
         let mut latest = f64::NAN;
         for &color in colors.iter().filter(|color| !color.is_nan()) {
@@ -42,6 +43,7 @@ impl Occupied {
         self
     }
 
+    /// Gives the occupied bins new centres, with at most one empty bin between neighbours.
     pub fn close_gaps(self) -> Closed {
         let mut bins: Vec<f64> = self.0.into_iter().map(f64::from_bits).collect();
         bins.sort_unstable_by(f64::total_cmp);
@@ -74,7 +76,7 @@ impl Closed {
         }
     }
 
-    /// Moves each of `colors` with its bin. NaN stays.
+    /// Moves each of `colors` to its bin's new place. NaN is left as it is.
     pub fn apply(&self, colors: &mut [f64]) {
         let mut latest = f64::NAN;
         let mut centre = 0.0;

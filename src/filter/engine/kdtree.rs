@@ -4,21 +4,25 @@ use kiddo::{ImmutableKdTree, SquaredEuclidean};
 
 use super::axes::Axes;
 use super::climbs::Climbs;
-use super::reference::{Neighbours, read_sample};
+use super::reference::{SampleFinder, read_sample};
 use crate::error::{Error, Result};
 
-/// The tree holds position and three colour channels. Further channels would prune next to nothing.
+/// Number of axes in the tree: x, y and three colour channels. Further channels would prune next to
+/// nothing.
 const TREE_AXES: usize = Axes::color(3);
 
+/// A k-d tree of the samples of one block.
 pub(super) struct Tree {
-    /// Immutable, because the mutable tree fails on many equal coordinates.
+    /// The tree itself. It is kiddo's immutable kind, because the mutable one fails on many equal
+    /// coordinates.
     tree: ImmutableKdTree<f64, TREE_AXES>,
     /// The column and row of each of the tree's items.
     places: Vec<[usize; 2]>,
+    /// The squared radius, in lattice units.
     limit: f64,
 }
 
-/// The first coordinates of `point`, padded with zeros.
+/// Returns the first [`TREE_AXES`] coordinates of `point`, padded with zeros.
 fn in_tree(point: &[i32]) -> [f64; TREE_AXES] {
     std::array::from_fn(|axis| point.get(axis).map_or(0.0, |&coordinate| coordinate.into()))
 }
@@ -46,7 +50,7 @@ impl Tree {
     }
 }
 
-impl Neighbours for Tree {
+impl SampleFinder for Tree {
     fn visit(&self, point: &[i32], mut visit: impl FnMut(usize, usize)) {
         let centre = in_tree(point);
         let query = self

@@ -1,23 +1,25 @@
 //! The filter's engine: lets any pixels of an image climb, a block at a time.
 //!
-//! [`spec`] says what a step is, and [`reference`] does just that. Read those two first. The k-d
-//! tree, the vector code and the GPU are other ways to the same numbers.
+//! [`spec`] defines one step, and [`reference`] implements it plainly. Read those two first. The
+//! k-d tree, the vector code and the GPU compute the same numbers by other means.
 //!
 //! ```text
-//! Raster ─ Lattice::read → Block ─ Backend::climb(Spec) → shifts → ModeBlock ─ Modes::read_colors → regions
+//! Raster ─ Lattice::read → Block ─ Backend::climb(Spec) → shifts → ModeBlock ─ ModeRows::read
 //!                            ↑            │
 //!                            └── strays ──┘ again, with twice the margin
 //! ```
 //!
 //! Take the pixel at (300, 40), with `-s 8 -r 20` in `raw`.
 //!
-//! 1. The lattice sets the units. A radius is 256 of them, so pixels are 32 apart and a level of colour is 12.8.
-//! 2. The image is cut into squares of 256 pixels. Ours is in the second, and [`block`] converts that square and a
-//!    margin of five radii into samples. [`planes`] packs two 16-bit coordinates into each value. If the colours
-//!    span too much for that, [`gaps`] closes the gaps between them, and failing that each gets 32 bits.
+//! 1. The lattice sets the units. A radius is 256 of them, so pixels are 32 apart and a level of
+//!    colour is 12.8.
+//! 2. The image is cut into squares of 256 pixels. Ours is in the second, and [`block`] converts
+//!    that square and a margin of five radii into samples. [`planes`] packs two 16-bit coordinates
+//!    into each value. If the colours span too much for that, [`gaps`] closes the gaps between
+//!    them, and failing that each gets 32 bits.
 //! 3. The pixel climbs with the other pixels of its tile.
-//! 4. After a step of under 0.02 radii the climb has ended. Had it come within a radius of the block's edge, it
-//!    would have started again in a wider block.
+//! 4. After a step of under 0.02 radii the climb has ended. Had it come within a radius of the
+//!    block's edge, it would have started again in a wider block.
 //! 5. Only its shift in colour is kept. `Modes` adds that to the pixel's own colour when asked.
 //!
 //! # Words
@@ -52,7 +54,7 @@ mod weights;
 use rayon::prelude::*;
 
 pub(super) use axes::Axes;
-pub(super) use block::{Block, Pixel};
+pub(super) use block::{Block, PixelXy};
 pub(super) use climbs::TILE_SIDE;
 #[cfg(all(test, feature = "gpu"))]
 pub(super) use gpu::open_with_limits;
@@ -64,13 +66,13 @@ use crate::error::Result;
 use crate::progress::Progress;
 use crate::raster::Rect;
 use crate::simd::{self, Level};
-use climbs::{Climbs, TILE_PIXELS, Tally};
+use climbs::{ClimbTally, Climbs, TILE_PIXELS};
 
-/// Climbs that stay in a block with this many times the first margin cannot tell where the image
-/// ends beyond it.
+/// Multiple of the first margin that a chunk is given around it. Climbs that stay within that
+/// distance do not depend on any pixel beyond it. It allows for two doublings of the margin.
 pub(super) const NEAR_MARGINS: f64 = 4.0;
 
-/// Who adds up the samples on the processor. All give the same bytes.
+/// The code that finds and sums a point's samples on the processor. All give the same bytes.
 #[derive(Debug, Clone, Copy)]
 pub(super) enum Backend {
     Vector(Level),
@@ -80,7 +82,8 @@ pub(super) enum Backend {
 }
 
 impl Backend {
-    /// The instructions for the work around the climbs.
+    /// Returns the vector level for the work around the climbs, such as converting a block's
+    /// colours.
     pub(super) fn level(self) -> Level {
         match self {
             Self::Vector(level) => level,
@@ -89,7 +92,7 @@ impl Backend {
     }
 
     /// Lets `pixels` climb, and writes one shift for each.
-    fn climb(self, climbs: Climbs, pixels: &[Pixel], shifts: &mut [i16]) -> Result<Tally> {
+    fn climb(self, climbs: Climbs, pixels: &[PixelXy], shifts: &mut [i16]) -> Result<ClimbTally> {
         match self {
             Self::Vector(level) => vector::climb(climbs, level, pixels, shifts),
             Self::KdTree => reference::climb(climbs, &kdtree::Tree::new(climbs)?, pixels, shifts),
@@ -99,36 +102,37 @@ impl Backend {
     }
 }
 
-/// What all the climbs in one image share.
+/// The image and the settings that all climbs in it share.
 pub(super) struct Engine<'a> {
     pub lattice: &'a Lattice<'a>,
     pub spec: Spec,
-    /// In radii.
+    /// Width of the margin with which a block is first tried, in spatial radii.
     pub first_margin: f64,
     pub backend: Backend,
-    /// Has the first pick of each block.
+    /// The GPU, if any. Each block is offered to it before the `backend`.
     pub offload: &'a Offload,
     pub progress: &'a Progress,
 }
 
-/// Where some climbs ended.
+/// The result of a set of climbs.
 pub(super) struct Ends {
-    /// For each pixel, how far it moved along each of the [`Axes`], in units.
+    /// The shift of each pixel along each of the [`Axes`], in lattice units.
     pub shifts: Vec<i16>,
     pub effort: Effort,
 }
 
-/// What some climbs took.
+/// The work that a set of climbs took.
 #[derive(Debug, Clone, Copy, Default)]
 pub(super) struct Effort {
     pub steps: u64,
-    /// Whether any ran on a GPU.
+    /// Whether any of the climbs ran on a GPU.
     pub used_gpu: bool,
-    /// Whether any needed more than the [`NEAR_MARGINS`] where the image did not have it.
+    /// Whether any climb needed a margin beyond [`NEAR_MARGINS`] that the image's edge cut short.
     pub was_cramped: bool,
 }
 
 impl Effort {
+    /// Returns the combined effort of both.
     pub fn and(self, other: Self) -> Self {
         Self {
             steps: self.steps + other.steps,
@@ -139,25 +143,25 @@ impl Effort {
 }
 
 impl Engine<'_> {
-    /// A block in which the pixels of `area` can climb.
+    /// Converts `area` and the first margin around it into a block of samples.
     pub fn block(&self, area: &Rect) -> Result<Block> {
         self.block_with_margin(area, self.first_margin)
     }
 
-    /// The most values that a block for a square of this `side` holds, if its colours can be
-    /// paired.
+    /// Returns an upper bound on the 32-bit values in the block for a square of `side` pixels,
+    /// provided that two channels can share each value.
     pub fn block_values(&self, side: usize) -> usize {
         let samples = side + 2 * self.margin(self.first_margin);
         planes::most_values([samples; 2], self.lattice.channels() / 2 + 1)
     }
 
-    /// In pixels.
+    /// Converts a margin from spatial radii to pixels, rounding up.
     fn margin(&self, radii: f64) -> usize {
         (radii * self.lattice.radius() / f64::from(self.lattice.pitch())).ceil() as usize
     }
 
-    /// The pixels of `area` that have data, tile by tile.
-    pub fn pixels_by_tiles(&self, area: &Rect) -> Vec<Pixel> {
+    /// Returns the pixels of `area` that have data, tile by tile.
+    pub fn pixels_by_tiles(&self, area: &Rect) -> Vec<PixelXy> {
         let mut pixels = Vec::with_capacity(area.pixels());
         for tile in area.squares(TILE_SIDE) {
             for y in tile.rows {
@@ -171,7 +175,7 @@ impl Engine<'_> {
 
     /// Lets `pixels`, which have data and lie in the area that `block` was made for, climb to their
     /// modes. They climb fastest if they come tile by tile.
-    pub fn climb(&self, block: &Block, pixels: &[Pixel]) -> Result<Ends> {
+    pub fn climb(&self, block: &Block, pixels: &[PixelXy]) -> Result<Ends> {
         self.climb_with_margin(block, pixels, self.first_margin)
     }
 
@@ -181,9 +185,11 @@ impl Engine<'_> {
         Block::new(self.lattice, area, self.backend.level())
     }
 
+    /// Lets `pixels` climb in `block`, whose margin is `radii` wide.
+    ///
     /// A climb that strays out of the block starts again, in a block with twice the margin around
     /// it and the other strays of its tile. So no result depends on where the blocks were cut.
-    fn climb_with_margin(&self, block: &Block, pixels: &[Pixel], radii: f64) -> Result<Ends> {
+    fn climb_with_margin(&self, block: &Block, pixels: &[PixelXy], radii: f64) -> Result<Ends> {
         let axes = block.axes().count();
         let mut ends = Ends {
             shifts: vec![0; pixels.len() * axes],
@@ -212,7 +218,7 @@ impl Engine<'_> {
         ends.effort.steps = tally.steps;
 
         let climb_again = |strays: &[usize]| {
-            let pixels: Vec<Pixel> = strays.iter().map(|&stray| pixels[stray]).collect();
+            let pixels: Vec<PixelXy> = strays.iter().map(|&stray| pixels[stray]).collect();
             let area = bounding_box(&pixels);
             let radii = 2.0 * radii;
             let block = self.block_with_margin(&area, radii)?;
@@ -241,7 +247,7 @@ impl Engine<'_> {
     }
 }
 
-fn bounding_box(pixels: &[Pixel]) -> Rect {
+fn bounding_box(pixels: &[PixelXy]) -> Rect {
     let [columns, rows] = Axes::SPATIAL.map(|axis| {
         let indices = pixels.iter().map(|pixel| pixel[axis] as usize);
         indices.clone().min().unwrap_or(0)..indices.max().map_or(0, |last| last + 1)

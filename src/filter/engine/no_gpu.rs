@@ -1,13 +1,13 @@
-//! What stands for the GPU back end in a build without it.
+//! A stub for the GPU back end, in builds without the feature `gpu`.
 
 use std::sync::Arc;
 
-use super::block::Pixel;
-use super::climbs::{Climbs, Tally};
+use super::block::PixelXy;
+use super::climbs::{ClimbTally, Climbs};
 use crate::error::{Result, ensure};
 use crate::filter::device::Adapter;
 
-/// There is never one.
+/// A GPU, of which no value can exist in this build.
 pub(super) enum Gpu {}
 
 pub(super) fn open(required: bool) -> Result<Option<Arc<Gpu>>> {
@@ -28,7 +28,7 @@ impl Gpu {
         match *self {}
     }
 
-    pub fn climb(&self, _: Climbs, _: &[Pixel], _: &mut [i16]) -> Result<Option<Tally>> {
+    pub fn climb(&self, _: Climbs, _: &[PixelXy], _: &mut [i16]) -> Result<Option<ClimbTally>> {
         match *self {}
     }
 }

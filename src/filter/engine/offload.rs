@@ -2,14 +2,15 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::block::Pixel;
-use super::climbs::{Climbs, Tally};
+use super::block::PixelXy;
+use super::climbs::{ClimbTally, Climbs};
 use super::gpu::{self, Gpu};
 use crate::error::{Error, ErrorKind, Result};
 use crate::filter::device::Adapter;
 use crate::options::Device;
 
-/// By default there is no GPU, and every block is left to the processor.
+/// The GPU that blocks are offered to, and its first fault. The default has no GPU, and leaves
+/// every block to the processor.
 #[derive(Default)]
 pub(in crate::filter) struct Offload {
     gpu: Option<Arc<Gpu>>,
@@ -19,6 +20,7 @@ pub(in crate::filter) struct Offload {
 }
 
 impl Offload {
+    /// Opens the GPU that `device` asks for. Unless a GPU is required, a failure is only recorded.
     pub fn open(device: Device) -> Result<Self> {
         let is_required = device == Device::Gpu;
         let opened = if device == Device::Cpu {
@@ -53,7 +55,7 @@ impl Offload {
         self.gpu.as_deref().map(Gpu::adapter)
     }
 
-    /// The most values in a block that the GPU can take.
+    /// Returns the most 32-bit values that a block on the GPU may hold, or `None` without a GPU.
     pub fn most_values(&self) -> Option<usize> {
         self.gpu.as_deref().map(Gpu::most_values)
     }
@@ -62,13 +64,14 @@ impl Offload {
         self.fault.get()
     }
 
-    /// `None` if these climbs are left to the processor.
+    /// Lets `pixels` climb on the GPU, and writes their shifts. Returns `None` if they are left to
+    /// the processor.
     pub(super) fn climb(
         &self,
         climbs: Climbs,
-        pixels: &[Pixel],
+        pixels: &[PixelXy],
         shifts: &mut [i16],
-    ) -> Result<Option<Tally>> {
+    ) -> Result<Option<ClimbTally>> {
         let Some(gpu) = self.gpu.as_ref().filter(|_| self.fault().is_none()) else {
             return Ok(None);
         };
@@ -83,7 +86,8 @@ impl Offload {
 }
 
 impl Device {
-    /// The adapter that this choice comes to. It is opened now, and stays open for all later calls.
+    /// Returns the adapter that this choice selects, or `None` for the processor. The adapter is
+    /// opened now, and stays open for all later calls.
     ///
     /// ```
     /// assert_eq!(modeseek::Device::Cpu.adapter()?, None);

@@ -1,28 +1,31 @@
-//! How a block's samples lie in memory.
+//! The memory layout of a block's samples.
 
 use rayon::prelude::*;
 
 use crate::filter::lattice::{Bounds, MOST_UNITS_PER_RADIUS};
 
-/// The columns and rows with no data on every side. A patch this large can be read wherever it
-/// overlaps the samples.
+/// Number of columns and rows without data that surround the samples. A patch of this size can be
+/// read wherever it overlaps the samples.
 pub(super) const PADDING: usize = 16;
-/// Colours start here, well clear of 0.
+/// Value to which each channel's lowest colour is moved, in lattice units. It is well clear of 0.
 pub(super) const LOWEST_COLOR: i32 = MOST_UNITS_PER_RADIUS / 2;
-/// Added to the y of a sample with no data. That puts even the padding out of every point's reach.
+/// Offset that is added to the y of a sample with no data, in lattice units. It puts even the
+/// padding out of every point's reach.
 const FAR: i32 = PADDING as i32 * MOST_UNITS_PER_RADIUS;
-/// What a squared distance in colour may come to. The rest of 31 bits is for x and y.
+/// Largest squared distance in colour that the paired layout allows. The rest of 31 bits is left
+/// for x and y.
 const MOST_SQUARES: f64 = (i32::MAX - 4 * FAR * FAR) as f64;
 const VALUES_PER_CACHE_LINE: usize = 16;
 
-/// The most values that so many planes of this many columns and rows take, with their padding.
+/// Returns an upper bound on the values in `planes` planes of this size, padding included.
 pub(super) fn most_values([columns, rows]: [usize; 2], planes: usize) -> usize {
     planes * (columns + 3 * PADDING) * (rows + 2 * PADDING)
 }
 
-/// A sample has one slot for each channel, and a last one for its y. Its x is its column.
+/// The way in which a sample's coordinates are packed into 32-bit values. A sample has one slot for
+/// each channel, and a last one for its y. Its x follows from its column.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Layout {
+pub(super) enum Packing {
     /// Two 16-bit slots in each value, the low half first. One multiply-add squares both. The y may
     /// wrap, and with an even number of channels the slot before it is 0.
     Paired,
@@ -30,8 +33,9 @@ pub(super) enum Layout {
     Single,
 }
 
-impl Layout {
-    /// The layout that holds the differences within these bounds, and the sum of their squares.
+impl Packing {
+    /// Returns the most compact layout that holds the differences within `bounds`, and the sum of
+    /// their squares.
     pub fn holding(bounds: &[Bounds]) -> Self {
         let furthest = bounds
             .iter()
@@ -51,7 +55,7 @@ impl Layout {
         }
     }
 
-    /// What `y` adds to the value that holds it.
+    /// Returns `y` shifted into the slot that holds it.
     #[inline(always)]
     pub const fn of_y(self, y: i32) -> i32 {
         match self {
@@ -61,44 +65,45 @@ impl Layout {
     }
 }
 
-/// The shape of a grid of samples.
+/// The dimensions and the layout of a grid of samples.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Shape {
-    pub layout: Layout,
+pub(super) struct GridShape {
+    pub layout: Packing,
     pub channels: usize,
-    /// Columns and rows, without the padding.
+    /// Number of columns and of rows, without the padding.
     pub size: [usize; 2],
-    /// The units from one sample to the next.
+    /// Distance between neighbouring samples, in lattice units.
     pub pitch: i32,
 }
 
-impl Shape {
+impl GridShape {
+    /// Returns the number of 32-bit values that each sample takes.
     #[inline(always)]
     pub fn planes(&self) -> usize {
         self.channels / self.layout.slots_per_plane() + 1
     }
 
-    /// The values from one plane to the next, within a row.
+    /// Returns the number of values from one plane to the next, within a row.
     #[inline(always)]
     pub fn plane_stride(&self) -> usize {
         self.size[0] + 2 * PADDING
     }
 
-    /// The values from one row to the next. An odd number of cache lines keeps a window's rows out
-    /// of each other's cache sets.
+    /// Returns the number of values from one row to the next. It is an odd number of cache lines,
+    /// which keeps a window's rows out of each other's cache sets.
     #[inline(always)]
     pub fn row_stride(&self) -> usize {
         let lines = (self.planes() * self.plane_stride()).div_ceil(VALUES_PER_CACHE_LINE);
         (lines | 1) * VALUES_PER_CACHE_LINE
     }
 
-    /// The position of a column or a row, in units.
+    /// Returns the position of a column or a row, in lattice units.
     #[inline(always)]
     pub fn position(&self, index: usize) -> i32 {
         index as i32 * self.pitch
     }
 
-    /// The value in a plane of a sample with no data.
+    /// Returns the value that a sample with no data has in this `plane` and `row`.
     #[inline(always)]
     fn no_data(&self, plane: usize, row: i32) -> i32 {
         let is_last = plane + 1 == self.planes();
@@ -112,13 +117,13 @@ impl Shape {
 
 /// A grid of samples: row by row, and within a row one plane after another.
 pub(super) struct Planes {
-    shape: Shape,
+    shape: GridShape,
     values: Vec<i32>,
 }
 
 impl Planes {
-    /// A grid whose samples have no data yet.
-    pub fn new(shape: Shape) -> Self {
+    /// Creates a grid whose samples have no data yet.
+    pub fn new(shape: GridShape) -> Self {
         let mut values = vec![0; shape.row_stride() * (shape.size[1] + 2 * PADDING)];
         let last = shape.planes() - 1;
         for (index, row) in (-(PADDING as i32)..).zip(values.chunks_exact_mut(shape.row_stride())) {
@@ -142,17 +147,17 @@ impl Planes {
     }
 
     #[inline(always)]
-    pub fn shape(&self) -> &Shape {
+    pub fn shape(&self) -> &GridShape {
         &self.shape
     }
 
-    /// All values, the padding included.
+    /// Returns all values, the padding included.
     #[inline(always)]
     pub fn values(&self) -> &[i32] {
         &self.values
     }
 
-    /// One plane of one row, without the padding.
+    /// Returns one plane of one row, without the padding.
     #[inline(always)]
     pub fn plane(&self, row: usize, plane: usize) -> &[i32] {
         let start =
@@ -160,16 +165,16 @@ impl Planes {
         &self.values[start..][..self.shape.size[0]]
     }
 
-    /// A sample with no data gives 0.
+    /// Returns a view of one channel's colours. A sample with no data reads as 0.
     #[inline(always)]
-    pub fn channel(&self, channel: usize) -> Channel<'_> {
+    pub fn channel(&self, channel: usize) -> ChannelView<'_> {
         let (plane, shift, mask) = match self.shape.layout {
-            Layout::Paired => (channel / 2, 16 * (channel % 2) as u32, 0xFFFF),
-            Layout::Single => (channel, 0, -1),
+            Packing::Paired => (channel / 2, 16 * (channel % 2) as u32, 0xFFFF),
+            Packing::Single => (channel, 0, -1),
         };
         let row_stride = self.shape.row_stride();
         let first = PADDING * row_stride + plane * self.shape.plane_stride() + PADDING;
-        Channel {
+        ChannelView {
             values: &self.values[first..],
             row_stride,
             shift,
@@ -184,16 +189,16 @@ impl Planes {
     }
 }
 
-/// The colours of one channel.
+/// A view of the colours in one channel of a grid of samples.
 #[derive(Clone, Copy)]
-pub(in crate::filter) struct Channel<'a> {
+pub(in crate::filter) struct ChannelView<'a> {
     values: &'a [i32],
     row_stride: usize,
     shift: u32,
     mask: i32,
 }
 
-impl Channel<'_> {
+impl ChannelView<'_> {
     #[inline(always)]
     pub fn at(self, column: usize, row: usize) -> i32 {
         (self.values[row * self.row_stride + column] >> self.shift) & self.mask
@@ -203,7 +208,7 @@ impl Channel<'_> {
 /// One row while it is written: first each channel is [stored](Self::store), in order, and then the
 /// row is [finished](Self::finish).
 pub(super) struct Row<'a> {
-    shape: &'a Shape,
+    shape: &'a GridShape,
     index: usize,
     values: &'a mut [i32],
 }
@@ -224,7 +229,7 @@ impl Row<'_> {
         let layout = self.shape.layout;
         let values = &mut self.plane(channel / layout.slots_per_plane())[first..];
         let pairs = values.iter_mut().zip(colors);
-        if layout == Layout::Single {
+        if layout == Packing::Single {
             for (value, &color) in pairs {
                 *value = low_bits(color);
             }
@@ -256,7 +261,7 @@ impl Row<'_> {
             if plane * shape.layout.slots_per_plane() == shape.channels {
                 // No channel was stored here.
                 values.fill(shape.layout.of_y(y));
-            } else if shape.layout == Layout::Paired {
+            } else if shape.layout == Packing::Paired {
                 let low = offset(2 * plane);
                 let high = offset(2 * plane + 1);
                 for value in values.iter_mut() {
@@ -276,11 +281,11 @@ impl Row<'_> {
     }
 }
 
-/// [`low_bits`] is exact for whole numbers up to this size.
+/// Largest magnitude of a whole number for which [`low_bits`] is exact.
 pub(super) const LARGEST_EXACT: f64 = (1u64 << 51) as f64;
 
-/// The low 32 bits of a whole number. Adding 1.5 × 2⁵² moves them to the end of the float, which
-/// vectorises where a cast does not.
+/// Returns the low 32 bits of a whole number. Adding 1.5 × 2⁵² moves them to the end of the float,
+/// which vectorises where a cast does not.
 #[inline(always)]
 fn low_bits(whole: f64) -> i32 {
     (whole + 3.0 * LARGEST_EXACT).to_bits() as i32

@@ -2,28 +2,29 @@
 //! against this one.
 
 use super::axes::Axes;
-use super::block::Pixel;
-use super::climbs::{Climbs, Tally, shift_between};
+use super::block::PixelXy;
+use super::climbs::{ClimbTally, Climbs, shift_between};
 use super::planes::Planes;
 use super::spec::Spec;
 use crate::error::Result;
 
 /// A way to find the samples near a point.
-pub(super) trait Neighbours: Sync {
+pub(super) trait SampleFinder: Sync {
     /// Calls `visit` with the column and row of every sample in reach of `point`, and perhaps of
     /// others.
     fn visit(&self, point: &[i32], visit: impl FnMut(usize, usize));
 }
 
+/// Lets `pixels` climb one at a time, and writes their shifts.
 pub(super) fn climb(
     climbs: Climbs,
-    neighbours: &impl Neighbours,
-    pixels: &[Pixel],
+    neighbours: &impl SampleFinder,
+    pixels: &[PixelXy],
     shifts: &mut [i16],
-) -> Result<Tally> {
+) -> Result<ClimbTally> {
     let axes = climbs.block.axes().count();
-    let climb_tile = |start: &mut Vec<i32>, pixels: &[Pixel], shifts: &mut [i16]| {
-        let mut tally = Tally::default();
+    let climb_tile = |start: &mut Vec<i32>, pixels: &[PixelXy], shifts: &mut [i16]| {
+        let mut tally = ClimbTally::default();
         for (index, (&pixel, shift)) in pixels.iter().zip(shifts.chunks_exact_mut(axes)).enumerate()
         {
             climbs.progress.check()?;
@@ -45,7 +46,7 @@ pub(super) fn climb(
 }
 
 /// Moves `point` to its mode. Returns the number of steps, or `None` if it strayed.
-fn climb_from(climbs: Climbs, neighbours: &impl Neighbours, point: &mut [i32]) -> Option<usize> {
+fn climb_from(climbs: Climbs, neighbours: &impl SampleFinder, point: &mut [i32]) -> Option<usize> {
     let Climbs { block, spec, .. } = climbs;
     for taken in 0..spec.max_steps() {
         if !Axes::SPATIAL
@@ -63,7 +64,7 @@ fn climb_from(climbs: Climbs, neighbours: &impl Neighbours, point: &mut [i32]) -
 
 /// Moves `point` to the weighted mean of the samples in reach, and returns the move's squared
 /// length.
-fn step(samples: &Planes, spec: &Spec, neighbours: &impl Neighbours, point: &mut [i32]) -> i32 {
+fn step(samples: &Planes, spec: &Spec, neighbours: &impl SampleFinder, point: &mut [i32]) -> i32 {
     let mut total_weight = 0;
     let mut sums = vec![0; point.len()];
     let mut sample = vec![0; point.len()];
@@ -103,12 +104,12 @@ pub(super) fn read_sample(samples: &Planes, column: usize, row: usize, point: &m
     }
 }
 
-/// Proposes every sample of the square around a point.
+/// A brute-force search, which proposes every sample in the square around a point.
 #[cfg(test)]
 pub(super) struct Square<'a>(pub Climbs<'a>);
 
 #[cfg(test)]
-impl Neighbours for Square<'_> {
+impl SampleFinder for Square<'_> {
     fn visit(&self, point: &[i32], mut visit: impl FnMut(usize, usize)) {
         let samples = self.0.block.samples();
         let shape = samples.shape();

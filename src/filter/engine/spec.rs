@@ -1,4 +1,4 @@
-//! What one step is, wholly in integers. Every back end gives exactly this.
+//! The definition of one mean shift step, wholly in integers. Every back end gives exactly this.
 //!
 //! 1. Each sample whose squared distance from the point is at most [`Spec::limit`] gets a
 //!    [weight](Spec::weight).
@@ -7,17 +7,18 @@
 //! 3. The climb goes on if the move's squared length is at least [`Spec::least_step`], for at most
 //!    [`Spec::max_steps`] steps.
 //!
-//! Weights have 4,096 levels up to a radius of about 20 and fewer beyond, down to 16. Sums of whole numbers do not
-//! depend on their order, so every shortcut gives exactly the plain result.
+//! Weights have 4,096 levels up to a radius of about 20 and fewer beyond, down to 16. Sums of whole
+//! numbers do not depend on their order, so every shortcut gives exactly the plain result.
 
 use super::weights::Weights;
 use crate::filter::lattice::Lattice;
 use crate::options::{Climbing, Kernel};
 
+/// The integer parameters of a mean shift step, and of when a climb stops.
 #[derive(Debug, Clone)]
 pub(in crate::filter) struct Spec {
     limit: i32,
-    /// `None` for the flat kernel, where every weight is 1.
+    /// The kernel's weights, or `None` for the flat kernel, where every weight is 1.
     weights: Option<Weights>,
     least_step: i32,
     max_steps: usize,
@@ -38,12 +39,12 @@ impl Spec {
         }
     }
 
-    /// The largest squared distance that is in reach.
+    /// Returns the largest squared distance that is in reach, in squared lattice units.
     pub fn limit(&self) -> i32 {
         self.limit
     }
 
-    /// The largest distance along one axis that is in reach.
+    /// Returns the largest distance along one axis that is in reach, in lattice units.
     pub fn reach(&self) -> i32 {
         self.limit.isqrt()
     }
@@ -52,19 +53,19 @@ impl Spec {
         self.weights.as_ref()
     }
 
-    /// The weight of a sample in reach, at this squared distance.
+    /// Returns the weight of a sample at the squared `distance`, which must be in reach.
     pub fn weight(&self, distance: i32) -> i32 {
         self.weights
             .as_ref()
             .map_or(1, |weights| weights.at(distance))
     }
 
-    /// The move along one axis, from the sum of the weighted differences and the sum of the
+    /// Returns the move along one axis, from the sum of the weighted differences and the sum of the
     /// weights.
     ///
-    /// The mean is rounded to the nearest unit, a tie to the even one. So a move lands nearer to the
-    /// true mean than it started, the bound rises, and no climb with the flat kernel can
-    /// go round in a circle.
+    /// The mean is rounded to the nearest unit, a tie to the even one. So a move lands nearer to
+    /// the true mean than it started, the bound rises, and no climb with the flat kernel can go
+    /// round in a circle.
     pub fn step(&self, differences: i32, weight: i32) -> i32 {
         if weight == 0 {
             return 0;
@@ -75,7 +76,7 @@ impl Spec {
         floor + i32::from(rounds_up)
     }
 
-    /// The squared length of the shortest step after which a climb goes on.
+    /// Returns the squared length of the shortest step after which a climb goes on.
     pub fn least_step(&self) -> i32 {
         self.least_step
     }

@@ -6,13 +6,16 @@ use nalgebra::{SMatrix, SVector};
 
 use crate::shift::profile::Profile;
 
-/// A quartic follows `exp(−2r)` to within one part in 4,000, and lower powers of `1 − r` exactly.
+/// Number of the polynomial's coefficients. A quartic follows `exp(−2r)` to within one part in
+/// 4,000, and lower powers of `1 − r` exactly.
 pub(super) const TERMS: usize = 5;
-/// The weight where the profile is 1. With more, Horner's rule would overflow on a Gaussian.
+/// Weight at which the profile is 1. With a larger value, Horner's rule would overflow on a
+/// Gaussian.
 const FULL: f64 = 4096.0;
-/// The bits after the point, of the variable and of the coefficients.
+/// Number of fractional bits in the variable and in the coefficients.
 pub(super) const FRACTION_BITS: u32 = 16;
 
+/// A fixed-point polynomial that gives a sample's weight from its squared distance.
 #[derive(Debug, Clone)]
 pub(super) struct Weights {
     middle: i32,
@@ -22,7 +25,8 @@ pub(super) struct Weights {
 }
 
 impl Weights {
-    /// `limit` is the squared radius, and `pitch` the distance between samples.
+    /// Fits the polynomial to `profile`. `limit` is the squared radius and `pitch` the distance
+    /// between samples, both in lattice units.
     pub fn new(profile: &dyn Profile, limit: i32, pitch: i32) -> Self {
         let middle = limit / 2;
         let gain = (limit - middle).leading_zeros() - 1;
@@ -63,7 +67,7 @@ impl Weights {
         }
     }
 
-    /// The weight at a squared distance within the limit.
+    /// Returns the weight at the squared `distance`, which must be within the limit.
     pub fn at(&self, distance: i32) -> i32 {
         let variable = ((self.middle - distance) << self.gain) >> FRACTION_BITS;
         let mut value = 0;
@@ -73,21 +77,23 @@ impl Weights {
         value >> self.dropped_bits
     }
 
-    /// The squared distance where the variable is 0. Centring keeps the coefficients small.
+    /// Returns the squared distance at which the variable is 0. Centring keeps the coefficients
+    /// small.
     pub fn middle(&self) -> i32 {
         self.middle
     }
 
-    /// The shift that makes the variable fill 16 bits.
+    /// Returns the left shift that makes the variable fill 16 bits.
     pub fn gain(&self) -> u32 {
         self.gain
     }
 
-    /// The highest power's first.
+    /// Returns the coefficients, from the highest power down.
     pub fn coefficients(&self) -> [i32; TERMS] {
         self.coefficients
     }
 
+    /// Returns the right shift that turns the polynomial's value into a weight.
     pub fn dropped_bits(&self) -> u32 {
         self.dropped_bits
     }

@@ -10,33 +10,36 @@ use super::rule::{share, wrap_penalty};
 use super::vector::{self, MOST_LANES, Starter, Surroundings};
 use crate::filter::lattice::Lattice;
 
-/// Up to this step, a leader's value is repeated by one store.
+/// Number of values that one fixed-length store writes. Up to this spacing of the leaders, one such
+/// store repeats a leader's value for all its pixels.
 const SPILL: usize = 8;
 
+/// The buffers in which the fast mode computes the modes of one row of pixels at a time.
 pub(in crate::filter) struct Followers<'a> {
     sparse: &'a Sparse,
     lattice: &'a Lattice<'a>,
     columns: Range<usize>,
-    /// The values from one plane to the next, below.
+    /// Number of values from one channel to the next in the buffers of colours and modes.
     stride: usize,
     /// The pixels' colours and their modes, channel by channel.
-    own: Vec<i16>,
+    colors: Vec<i16>,
     modes: Vec<i16>,
     /// The pixels' whole colours, channel by channel. Empty unless the image's colours can wrap.
     unwrapped: Vec<f64>,
-    /// For each pixel, which of its four leaders is closest, in reading order.
+    /// Index of each pixel's closest leader among its four, in reading order.
     choices: Vec<i16>,
-    /// The pixels that climb themselves.
+    /// The pixels that climb themselves, because no leader is close to them in colour.
     alone: Vec<Starter>,
-    /// For each pixel, the share of the leaders on its right.
+    /// Each pixel's interpolation weight for the leaders on its right.
     shares: Vec<i16>,
-    /// The even and the odd row of leaders that were used last, each after its span. Each leader is
-    /// repeated for all pixels of its span, so that consecutive pixels find theirs side by side.
+    /// The even and the odd row of leaders that were used last, each with its index in the grid.
+    /// Each leader is repeated for all pixels of its span, so that a vector of pixels can load
+    /// theirs at once.
     spread: [(Option<usize>, Vec<i16>); 2],
 }
 
 impl<'a> Followers<'a> {
-    /// For these columns of the area, which `lattice` holds alone.
+    /// Creates the buffers for `columns` of the filtered area. `lattice` must hold just that area.
     pub fn new(sparse: &'a Sparse, lattice: &'a Lattice, columns: Range<usize>) -> Self {
         let stride = columns.len().next_multiple_of(MOST_LANES);
         let shares = sparse.leaders.as_ref().map(|Thinned { spacing, .. }| {
@@ -55,7 +58,7 @@ impl<'a> Followers<'a> {
             lattice,
             columns,
             stride,
-            own: vec![0; stride * lattice.channels()],
+            colors: vec![0; stride * lattice.channels()],
             modes: vec![0; stride * lattice.channels()],
             unwrapped: vec![0.0; usize::from(sparse.can_wrap()) * stride * lattice.channels()],
             choices: vec![0; stride],
@@ -65,18 +68,19 @@ impl<'a> Followers<'a> {
         }
     }
 
-    /// One channel of the row's own colours, and of their modes.
+    /// Returns one channel of the pixels' colours and of their modes, for the row that was followed
+    /// last.
     #[inline(always)]
     pub fn channel(&self, channel: usize) -> [&[i16]; 2] {
-        [&self.own, &self.modes]
+        [&self.colors, &self.modes]
             .map(|planes| &planes[channel * self.stride..][..self.columns.len()])
     }
 
-    /// Finds the modes of row `y`. A pixel with no data is its own.
+    /// Finds the modes of row `y`. A pixel with no data keeps its colour.
     pub fn follow(&mut self, y: usize) {
         let (left, len) = (self.columns.start, self.columns.len());
         self.lattice
-            .read_units([left, y], (1, len), &mut self.own, self.stride);
+            .read_units([left, y], (1, len), &mut self.colors, self.stride);
         if self.sparse.can_wrap() {
             self.lattice
                 .read_unwrapped([left, y], (1, len), &mut self.unwrapped, self.stride);
@@ -95,14 +99,14 @@ impl<'a> Followers<'a> {
         let has_data = |index: usize| index < len && valid.is_none_or(|valid| valid[index]);
         self.alone.retain(|start| has_data(start.index as usize));
         let planes = self.modes.chunks_exact_mut(self.stride);
-        for (modes, own) in planes.zip(self.own.chunks_exact(self.stride)) {
+        for (modes, colors) in planes.zip(self.colors.chunks_exact(self.stride)) {
             for index in self.alone.iter().map(|start| start.index as usize) {
-                modes[index] = own[index];
+                modes[index] = colors[index];
             }
-            for ((mode, &own), &has_data) in
-                modes.iter_mut().zip(own).zip(valid.unwrap_or_default())
+            for ((mode, &color), &has_data) in
+                modes.iter_mut().zip(colors).zip(valid.unwrap_or_default())
             {
-                *mode = if has_data { *mode } else { own };
+                *mode = if has_data { *mode } else { color };
             }
         }
         let row = self.sparse.corner[1] + y;
@@ -112,6 +116,8 @@ impl<'a> Followers<'a> {
         climber.climb(row, &self.alone, &mut self.modes, &mut []);
     }
 
+    /// Gives each pixel of row `y` a mode from the leaders around it, and lists in `alone` those
+    /// that have no close leader.
     fn follow_leaders(&mut self, leaders: &Thinned, y: usize, start: impl Fn(u32) -> Starter) {
         let spacing = &leaders.spacing;
         let (first, phase) = spacing.locate(0, self.sparse.corner[0] + self.columns.start);
@@ -166,7 +172,7 @@ impl<'a> Followers<'a> {
         vector::follow(
             self.sparse.level,
             &surroundings,
-            &self.own,
+            &self.colors,
             outputs,
             |index| {
                 self.alone.push(start(index));
@@ -174,8 +180,9 @@ impl<'a> Followers<'a> {
         );
     }
 
-    /// The column and row of each mode in row `y`, which was followed last: those of its closest
-    /// leader's, which climbs again. The columns must be all of a whole image.
+    /// Writes the column and row of each mode in row `y`, which must have been followed last. A
+    /// pixel takes the position of its closest leader, which climbs again to find it. The columns
+    /// must span a whole image.
     pub fn positions(&self, y: usize, out: &mut [[f32; 2]]) {
         let whole = self.lattice;
         let (sparse, rule) = (self.sparse, &self.sparse.rule);
@@ -210,12 +217,13 @@ impl<'a> Followers<'a> {
         sparse.climber(rule.lone_steps, &self.unwrapped).climb(
             y,
             &self.alone,
-            &mut self.own.clone(),
+            &mut self.colors.clone(),
             out,
         );
     }
 }
 
+/// Writes each of `values` `step` times to `out`, which needs room for [`SPILL`] more.
 fn repeat_each(values: &[i16], step: usize, out: &mut [i16]) {
     for (index, &value) in values.iter().enumerate() {
         // A fill of fixed length is one store, where one of `step` is a loop. What spills over is

@@ -1,4 +1,4 @@
-//! Every so many pixels of an image, in the fast mode's units: its samples, and its leaders.
+//! Regular grids of an image's pixels, which hold the fast mode's samples and its leaders.
 
 use std::ops::Range;
 
@@ -11,12 +11,13 @@ use crate::parallel;
 #[derive(Debug, Clone)]
 pub(super) struct Spacing {
     pub step: usize,
-    /// The pixels from the start of span 0 to the first of the image at hand, along each axis.
+    /// Number of pixels from the start of span 0 to this image's first pixel, along each axis.
     lead: [usize; 2],
 }
 
 impl Spacing {
-    /// `origin` is where the image at hand lies in the whole one. So many spans lie before it.
+    /// Creates a grid for an image that lies at `origin` within a larger one. Span 0 starts
+    /// `spans_before` spans ahead of the one that holds the image's first pixel.
     pub fn new(step: usize, origin: [usize; 2], spans_before: usize) -> Self {
         Self {
             step,
@@ -24,7 +25,8 @@ impl Spacing {
         }
     }
 
-    /// The span that holds a column (axis 0) or row, and the pixels from its start to there.
+    /// Returns the span that holds a column (axis 0) or row, and the number of pixels from its
+    /// start to there.
     #[inline(always)]
     pub fn locate(&self, axis: usize, index: usize) -> (usize, u32) {
         // Older processors divide 32 bits several times faster than 64.
@@ -32,13 +34,13 @@ impl Spacing {
         ((place / step) as usize, place % step)
     }
 
-    /// The column or row at which a span starts. It may be negative.
+    /// Returns the column or row at which `span` starts. It may be negative.
     #[inline(always)]
     pub fn start(&self, axis: usize, span: usize) -> isize {
         (span * self.step) as isize - self.lead[axis] as isize
     }
 
-    /// Those of `spans` that start within an image of `len` pixels.
+    /// Returns those of `spans` that start within an image of `len` pixels along `axis`.
     fn inside(&self, axis: usize, spans: &Range<usize>, len: usize) -> Range<usize> {
         let [first, end] = [0, len].map(|index| (index + self.lead[axis]).div_ceil(self.step));
         spans.start.max(first)..spans.end.min(end)

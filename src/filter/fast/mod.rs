@@ -1,17 +1,20 @@
-//! The fast mode, in 16-bit lanes from end to end.
+//! The fast mode, an approximate filter that works in 16-bit lanes throughout.
 //!
-//! The samples are thinned so that a window has 8 × 8, or at a wider radius 16 × 16. Only a coarse grid of pixels climbs at
-//! first, the leaders. Every other pixel follows the closest in colour of the four around it, or
-//! climbs itself if none is close. So edges and thin lines keep their full resolution.
+//! The samples are thinned so that a window has 8 × 8, or at a wider radius 16 × 16. Only a coarse
+//! grid of pixels climbs at first, the leaders. Every other pixel follows the closest in colour of
+//! the four around it, or climbs itself if none is close. So edges and thin lines keep their full
+//! resolution.
 //!
 //! Just the samples and the leaders are kept. [`Followers`] find the pixels' modes as each row is
 //! read, so there is never a picture of modes.
 //!
-//! A radius has 64 units. The leaders lie half a radius apart, or less at a wide radius, and under a radius of 4 every
-//! pixel is one. Their steps are stretched and few, as [`rule`] says. A leader's colour counts as its own, moved a
-//! quarter of the way to its mode. Where the four modes lie on one slope a follower blends them, so a sky shows no grid.
+//! A radius has 64 units. The leaders lie half a radius apart, or less at a wide radius, and under
+//! a radius of 4 every pixel climbs. Their steps are stretched and few, as [`rule`] says. A pixel
+//! compares its colour with the leaders' modes. Where the four modes lie on one slope it blends
+//! them, so a sky shows no grid.
 //!
-//! A leader's step takes about 110 vector instructions, or 20 ns of arithmetic, and was measured at 28 ns.
+//! A leader's step takes about 110 vector instructions, or 20 ns of arithmetic, and was measured at
+//! 28 ns.
 
 mod followers;
 mod grid;
@@ -32,22 +35,24 @@ use grid::{Spacing, Thinned};
 use rule::{FastRule, MAX_WRAPPED_DIFFERENCE};
 use vector::{SparseClimber, Starter};
 
-/// What the modes of an area follow from.
+/// The fast mode's result: the thinned samples and the leaders' modes, from which the mode of any
+/// pixel in an area can be computed.
 #[derive(Debug, Clone)]
 pub(super) struct Sparse {
     rule: FastRule,
     level: Level,
     samples: Thinned,
-    /// The modes of the leaders.
+    /// The modes of the leaders, or `None` if every pixel climbs itself.
     leaders: Option<Thinned>,
-    /// The area's first column and row in the image that the samples are of.
+    /// Column and row of the area's first pixel, in the image that the samples come from.
     corner: [usize; 2],
-    /// Of the leaders.
+    /// Total number of steps that the leaders took.
     pub steps: u64,
 }
 
 impl Sparse {
-    /// `origin` is where the image lies in the whole one.
+    /// Thins the samples of `lattice`, and lets the leaders around `area` climb. `origin` is the
+    /// image's column and row within a larger one, to which the grids are aligned.
     pub fn new(
         lattice: &Lattice,
         (area, origin): (&Rect, [usize; 2]),
@@ -78,7 +83,8 @@ impl Sparse {
         progress.check().map(|()| sparse)
     }
 
-    /// Whether the image's colours lie far enough apart for their low 16 bits to be ambiguous.
+    /// Returns whether the image's colours lie far enough apart for their low 16 bits to be
+    /// ambiguous.
     fn can_wrap(&self) -> bool {
         !self.samples.unwrapped.is_empty()
     }
@@ -95,7 +101,7 @@ impl Sparse {
         }
     }
 
-    /// Lets the leaders around `area` climb. Also returns their steps.
+    /// Lets the leaders around `area` climb. Returns their modes and their total number of steps.
     fn lead(
         &self,
         lattice: &Lattice,

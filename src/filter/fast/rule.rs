@@ -1,51 +1,59 @@
-//! The numbers of the fast mode. The scalar reference in the tests spells out what it does with
-//! them.
+//! The constants and the derived parameters of the fast mode. The scalar reference in
+//! `filter/tests/fast.rs` spells out how they are used.
 
 use crate::options::{Climbing, Kernel};
 
-/// Units in a radius, and in a range. With so few, colours, squared distances and a window's sums
-/// all fit 16 bits.
+/// Number of lattice units in the spatial radius, and in the range. With so few, colours, squared
+/// distances and a window's sums all fit 16 bits.
 pub(in crate::filter) const RADIUS: i16 = 64;
-/// A squared distance from which on a sample is out of reach.
+/// Smallest squared distance at which a sample is out of reach.
 pub(in crate::filter) const OUT_OF_REACH: i16 = RADIUS * RADIUS;
 /// Largest difference in one channel, in lattice units, for which the low 16 bits of two colours
 /// tell whether they are in reach of each other. Colours that differ by a multiple of 2¹⁶ look
 /// equal in 16 bits, so any that differ by more than this are put out of reach explicitly. A climb
 /// moves about 1,000 units at most, so it is enough to compare with the colour at its start.
 pub(in crate::filter) const MAX_WRAPPED_DIFFERENCE: f64 = (1 << 15) as f64;
-/// A window is one square patch of this many samples a side, or four.
+/// Side of a square patch, in samples. A window is one patch, or two by two.
 pub(in crate::filter) const PATCH: usize = 8;
-/// Beyond this radius it is four. One would have to skip so many pixels that climbs end in blotches.
+/// Largest spatial radius, in pixels, whose window is a single patch. Beyond it, one patch would
+/// have to skip so many pixels that climbs end in blotches.
 const WIDE_RADIUS: f64 = 8.0;
-/// Steps are this many times as long. Below twice the length, the bound guarantees that they still
-/// climb.
+/// Factor by which each step is lengthened. Below 2, the bound guarantees that a step still climbs.
+/// Set by hand: a larger value crosses a slope in fewer steps, and overshoots a mode more.
 pub(in crate::filter) const STRETCH: f32 = 1.375;
-/// Climbs stop at a tolerance this much larger, or after so many steps. Hardly one takes more.
+/// Factor by which the tolerance is widened. Set by hand: a larger value ends climbs sooner, and
+/// further from their modes.
 const HASTE: f64 = 3.5;
+/// Largest number of steps of a climb. Hardly any would take more.
 const MOST_STEPS: usize = 12;
-/// The steps of a pixel with no leader close by. It has few like it, so more change little.
+/// Largest number of steps of a pixel with no close leader, which is doubled at a wide radius. Such
+/// a pixel has few similar neighbours, so more steps change little.
 const LONE_STEPS: usize = 2;
-/// A pixel follows a leader whose colour is less than this far from its own, squared.
+/// Squared distance in colour, in lattice units, under which a pixel may follow a leader.
 pub(in crate::filter) const CLOSE: i16 = OUT_OF_REACH;
 /// Weight of the squared distance in position, relative to that in colour, when a pixel chooses
 /// among the leaders that are close to it in colour. By colour alone, noise makes soft edges
 /// jagged, and the extra length of border gets faint objects merged away. A larger value gives
 /// smoother borders, but draws them towards the grid. Chosen on noisy discs and on camera photos.
 const POSITION_WEIGHT: f64 = 4.0;
-/// Leaders whose modes are less than this far apart, squared, lie on one slope. A pixel between
-/// them blends their modes, so that a sky shows no grid.
+/// Squared distance, in lattice units, under which the modes of two leaders count as one smooth
+/// gradient. A pixel between them blends their modes, so that a sky shows no grid. Set by hand: a
+/// larger value blurs fainter edges.
 pub(in crate::filter) const SAME_SLOPE: i16 = 30 * 30;
-/// Along each axis, the shares of two leaders in a blend add up to this power of two.
+/// Precision of the interpolation weights. Along each axis, those of two leaders add up to 2 to
+/// this power.
 pub(in crate::filter) const SHARE_BITS: u32 = 4;
 
+/// The parameters of the fast mode for one set of options.
 #[derive(Debug, Clone)]
 pub(in crate::filter) struct FastRule {
-    /// The samples along a window's side.
+    /// Number of samples along a window's side.
     pub window: usize,
-    /// Pixels from one sample to the next, and the units in that.
+    /// Distance between neighbouring samples, in pixels.
     pub sample_step: usize,
+    /// Distance between neighbouring samples, in lattice units.
     pub pitch: i32,
-    /// Pixels from one leader to the next. `None` if every pixel climbs.
+    /// Distance between neighbouring leaders, in pixels, or `None` if every pixel climbs.
     pub leader_step: Option<usize>,
     /// Factor that turns a squared distance to a leader, measured in sixteenths of the leaders'
     /// spacing, into the squared lattice units that it counts for when a pixel chooses its leader.
@@ -54,7 +62,7 @@ pub(in crate::filter) struct FastRule {
     /// The squared length of the shortest step after which a climb goes on.
     pub least_step: i32,
     pub max_steps: usize,
-    /// For a pixel that climbs because no leader is close.
+    /// Largest number of steps of a pixel that climbs itself, because no leader is close.
     pub lone_steps: usize,
 }
 
@@ -67,7 +75,7 @@ impl FastRule {
             false => [2 * PATCH, 2 * LONE_STEPS],
         };
         let sample_step = (2.0 * spatial / window as f64).ceil();
-        // At a wide radius climbs are few anyway, and closer leaders keep smaller things.
+        // At a wide radius climbs are few anyway, and closer leaders keep smaller objects.
         let leader_step = (0.5 * spatial).min(4.0 + spatial / 8.0) as usize;
         let units_per_share = radius * leader_step as f64 / spatial / f64::from(1 << SHARE_BITS);
         let leader_step = Some(leader_step).filter(|&step| step > 1);
@@ -86,14 +94,15 @@ impl FastRule {
         }
     }
 
-    /// How many pixels away a sample can still affect a pixel's mode.
+    /// Returns the greatest distance, in pixels, from which a sample can affect a pixel's mode.
     pub fn margin(&self) -> usize {
         let radius = f64::from(RADIUS) * self.sample_step as f64 / f64::from(self.pitch);
         let climb = (f64::from(STRETCH) * self.max_steps as f64 + 1.0) * radius;
         climb.ceil() as usize + self.sample_step + self.leader_step.unwrap_or(0)
     }
 
-    /// The units from a sample to the pixel that lies `phase` pixels after it.
+    /// Returns the distance in lattice units from a sample to the pixel that lies `phase` pixels
+    /// after it.
     #[inline(always)]
     pub fn offset(&self, phase: u32) -> i32 {
         (phase * self.pitch as u32 / self.sample_step as u32) as i32
@@ -107,8 +116,8 @@ pub(in crate::filter) fn wrap_penalty(a: f64, b: f64) -> i16 {
     OUT_OF_REACH * i16::from((a - b).abs() > MAX_WRAPPED_DIFFERENCE)
 }
 
-/// The share in a blend of the second of two leaders, for a pixel that lies `phase` pixels after
-/// the first.
+/// Returns the interpolation weight of the second of two leaders that are `step` pixels apart, for
+/// a pixel that lies `phase` pixels after the first.
 pub(in crate::filter) fn share(phase: usize, step: usize) -> i16 {
     (((phase << SHARE_BITS) + step / 2) / step) as i16
 }

@@ -16,7 +16,7 @@ fn differences(to: &[i32], from: &[i32]) -> Vec<i32> {
 fn squared(differences: &[i32]) -> i32 {
     differences
         .iter()
-        .map(|own| own.clamp(&-64, &64).pow(2))
+        .map(|units| units.clamp(&-64, &64).pow(2))
         .sum()
 }
 
@@ -52,16 +52,16 @@ impl Reference<'_> {
                     place[0] / pitch + index % 21 - 10,
                     place[1] / pitch + index / 21 - 10,
                 ];
-                let Some(own) = self.color(sample.map(|index| index * step)) else {
+                let Some(theirs) = self.color(sample.map(|index| index * step)) else {
                     continue;
                 };
                 let mut along = Vec::from([0, 1].map(|axis| sample[axis] * pitch - place[axis]));
-                along.extend(differences(&own, &color));
-                let own_weight = self.weight(squared(&along));
-                weight += own_weight;
+                along.extend(differences(&theirs, &color));
+                let factor = self.weight(squared(&along));
+                weight += factor;
                 sums.iter_mut()
                     .zip(along)
-                    .for_each(|(sum, along)| *sum += own_weight * along);
+                    .for_each(|(sum, along)| *sum += factor * along);
             }
             let factor = STRETCH / weight.max(1) as f32;
             let moves = Vec::from_iter(
@@ -83,7 +83,7 @@ impl Reference<'_> {
         let Some(step) = self.rule.leader_step else {
             return self.climb(pixel, self.rule.lone_steps);
         };
-        let own = self.color(pixel)?;
+        let color = self.color(pixel)?;
         let mut leaders = Vec::new();
         for corner in [[0, 0], [1, 0], [0, 1], [1, 1]] {
             let leader =
@@ -94,7 +94,7 @@ impl Reference<'_> {
             });
             if let Some(mode) = self.climb(leader, self.rule.max_steps) {
                 leaders.push((
-                    squared(&differences(&mode, &own)),
+                    squared(&differences(&mode, &color)),
                     mode,
                     shares[0] * shares[1],
                     (16 - shares[0]).pow(2) + (16 - shares[1]).pow(2),
@@ -109,7 +109,7 @@ impl Reference<'_> {
         let Some((_, chosen, ..)) = closest else {
             return self.climb(pixel, self.rule.lone_steps);
         };
-        let mut pulls = vec![128; own.len()];
+        let mut pulls = vec![128; color.len()];
         for (_, mode, share, _) in &leaders {
             let gaps = differences(mode, chosen);
             if squared(&gaps) < SAME_SLOPE.into() {
@@ -128,7 +128,8 @@ impl Reference<'_> {
     }
 }
 
-/// Adds multiples of 1,024 ranges of 20 to some samples, which leaves their low 16 bits as they are.
+/// Adds multiples of 1,024 ranges of 20 to some samples, which leaves their low 16 bits as they
+/// are.
 fn with_wrapping_jumps(rng: &mut StdRng, image: &Raster) -> Raster {
     let samples = image.samples::<f64>().unwrap();
     let bands = samples.len() / image.pixels();
@@ -195,7 +196,7 @@ fn every_vector_level_finds_the_modes_of_the_reference() {
             for x in 0..size[0] {
                 let pixel = [x as i32, y as i32];
                 let moved = reference.mode(pixel).zip(reference.color(pixel));
-                let shifts = moved.map_or(Vec::new(), |(mode, own)| differences(&mode, &own));
+                let shifts = moved.map_or(Vec::new(), |(mode, color)| differences(&mode, &color));
                 for (channel, shift) in shifts.into_iter().enumerate() {
                     row[channel * size[0] + x] += f64::from(shift);
                 }

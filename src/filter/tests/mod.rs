@@ -14,8 +14,8 @@ const KERNELS: [Kernel; 4] = [
     Kernel::Gaussian,
 ];
 
-/// Patches of colour with holes, spanning up to `span`. The noise has few values, so that ties are
-/// common.
+/// Returns patches of colour with holes, whose values span up to `span`. The noise has few values,
+/// so that ties are common.
 fn random_image(rng: &mut StdRng, size: [usize; 2], bands: usize, span: f64) -> Raster {
     let [width, height] = size;
     let patches: Vec<f64> = (0..7 * bands)
@@ -142,7 +142,7 @@ fn every_back_end_finds_the_modes_of_the_reference() {
     }
 }
 
-/// Data that grows denser to the right, so that climbs drift that way.
+/// Returns an image whose valid pixels grow denser to the right, so that climbs drift that way.
 fn wedge() -> Raster {
     let [width, height] = [150, 70];
     let is_inside =

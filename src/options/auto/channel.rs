@@ -1,42 +1,52 @@
 //! The contrast and the noise of one channel, from its probes, without fill values and hot pixels.
 
 use super::EMPTY;
-use super::probe::{Probe, Reading};
+use super::probe::{Probe, ProbeValue};
 
-/// A hot pixel lies this many standard deviations of the channel outside the span of its
-/// neighbours. Gaussian noise and the detail of photos do not.
+/// Distance outside the span of its neighbours, in standard deviations of the channel, beyond which
+/// a pixel is hot. Gaussian noise and the detail of photos stay within it.
 const HOT_DEVIATIONS: f64 = 6.0;
-/// A fill value lies this many standard deviations of the other values beyond them all. Any closer,
-/// a tenth of the pixels less than doubles the range.
+/// Least distance of a fill value from all other values, in their standard deviations. If it is any
+/// closer, a tenth of the pixels less than doubles the range.
 const FILL_DEVIATIONS: f64 = 4.0;
-/// A value that covers more of the picture than this is its ground, and no fill.
+/// Largest fraction of the picture that a fill value covers. A value that covers more is the
+/// background. Set by hand.
 const LARGEST_FILL_SHARE: f64 = 0.2;
-/// A value met fewer times than this may be an ordinary extreme.
+/// Least number of probes that must meet a fill value. A rarer value may be an ordinary extreme.
+/// Set by hand.
 const LEAST_FILL_PROBES: usize = 8;
 /// The first decile of roughness in white noise of unit deviation, by simulation.
 const DECILE_OF_UNIT_NOISE: f64 = 1.1;
-/// The ground is what lies within this many standard deviations of noise of the median, if most does.
+/// Distance from the median, in standard deviations of the noise, within which a value belongs to
+/// the background. It covers nearly all of Gaussian noise.
 const GROUND_DEVIATIONS: f64 = 3.0;
-/// Faint things are told from the ground's slopes and the halos of bright ones by a valley. There
-/// are at least so many probes between these multiples of their contrast, and so many times fewer
-/// between those.
+/// Least number of probes within [`FAINT_SPAN`] that count as a population of faint objects. Set by
+/// hand: a larger value overlooks rarer objects.
 const LEAST_FAINT_PROBES: usize = 10;
+/// Interval of the histogram that holds the faint objects, in multiples of their contrast. Set by
+/// hand.
 const FAINT_SPAN: [f64; 2] = [1.0, 1.5];
+/// Least ratio of the probes in [`FAINT_SPAN`] to those in [`VALLEY_SPAN`]. Such a valley in the
+/// histogram tells faint objects from gradients in the background, and from the halos of bright
+/// objects. Set by hand: a larger value demands a clearer gap.
 const VALLEY_DEPTH: usize = 5;
+/// Interval of the histogram between the background and the faint objects, in multiples of their
+/// contrast. Set by hand.
 const VALLEY_SPAN: [f64; 2] = [0.5, 0.8];
 
-pub(super) struct Channel {
-    /// In rising order.
+/// The distribution of one channel's probed values, without fill values and hot pixels.
+pub(super) struct ChannelStats {
+    /// The probed values, in rising order.
     values: Vec<f64>,
-    /// In rising order.
+    /// The probes' [roughness](ProbeValue::roughness), in rising order.
     roughness: Vec<f64>,
     fill: Option<f64>,
     has_hot_pixels: bool,
 }
 
-impl Channel {
+impl ChannelStats {
     pub fn new(probes: &[Probe], channel: usize) -> Self {
-        let mut readings: Vec<Reading> =
+        let mut readings: Vec<ProbeValue> =
             probes.iter().map(|probe| probe.readings[channel]).collect();
         // The calm values hold no hot pixels, which would hide a fill value or pass for one.
         let mut calm_values = sorted(readings.iter().map(|reading| reading.calm_value));
@@ -45,10 +55,10 @@ impl Channel {
         calm_values.retain(|&value| Some(value) != fill);
 
         let hot = HOT_DEVIATIONS * spread(&calm_values);
-        // Dots on a ground of one value are the picture itself.
+        // On a perfectly flat background, isolated dots are content, and not hot pixels.
         let is_hot =
-            |reading: &Reading| hot > 0.0 && (reading.value - reading.calm_value).abs() > hot;
-        let cooled = |reading: &Reading| {
+            |reading: &ProbeValue| hot > 0.0 && (reading.value - reading.calm_value).abs() > hot;
+        let cooled = |reading: &ProbeValue| {
             if is_hot(reading) {
                 reading.calm_value
             } else {
@@ -68,11 +78,12 @@ impl Channel {
         self.fill
     }
 
+    /// Returns whether a fill value or any hot pixel was left out.
     pub fn had_outliers(&self) -> bool {
         self.fill.is_some() || self.has_hot_pixels
     }
 
-    /// The least and the greatest value.
+    /// Returns the least and the greatest value.
     pub fn extremes(&self) -> [f64; 2] {
         self.values
             .first()
@@ -80,36 +91,38 @@ impl Channel {
             .map_or(EMPTY, |(&low, &high)| [low, high])
     }
 
-    /// The standard deviation.
+    /// Returns the standard deviation of the values.
     pub fn spread(&self) -> f64 {
         spread(&self.values)
     }
 
-    /// The standard deviation of the noise, from the calmest parts: elsewhere, roughness is detail.
+    /// Returns the standard deviation of the noise. It is estimated from the smoothest parts, since
+    /// roughness elsewhere is detail.
     pub fn noise(&self) -> f64 {
         noise(&self.roughness)
     }
 
-    /// How far the faintest things stand out from an even ground, if there are such.
+    /// Returns how far the faintest objects differ from the background. Returns `None` unless an
+    /// even background covers half of the picture and such objects exist.
     pub fn faintest_contrast(&self) -> Option<f64> {
-        let ground = *self.values.get(self.values.len() / 2)?;
+        let level = *self.values.get(self.values.len() / 2)?;
         let reach = GROUND_DEVIATIONS * self.noise();
-        let of_ground = self
+        let background = self
             .values
             .iter()
-            .filter(|&value| (value - ground).abs() < reach);
-        if 2 * of_ground.count() < self.values.len() {
+            .filter(|&value| (value - level).abs() < reach);
+        if 2 * background.count() < self.values.len() {
             return None;
         }
         let on_side = |sign: f64| {
-            let contrasts = sorted(self.values.iter().map(|value| sign * (value - ground)));
+            let contrasts = sorted(self.values.iter().map(|value| sign * (value - level)));
             let count = |contrast: f64, span: [f64; 2]| {
-                let rank = |times: f64| contrasts.partition_point(|&own| own < times * contrast);
+                let rank = |times: f64| contrasts.partition_point(|&at| at < times * contrast);
                 rank(span[1]) - rank(span[0])
             };
             let clear = contrasts
                 .iter()
-                .filter(|&own| VALLEY_SPAN[0] * own >= reach);
+                .filter(|&contrast| VALLEY_SPAN[0] * contrast >= reach);
             clear.copied().find(|&contrast| {
                 let faint = count(contrast, FAINT_SPAN);
                 faint >= LEAST_FAINT_PROBES.max(VALLEY_DEPTH * count(contrast, VALLEY_SPAN))
@@ -118,8 +131,8 @@ impl Channel {
         [1.0, -1.0].into_iter().filter_map(on_side).reduce(f64::min)
     }
 
-    /// The same as [`noise`](Self::noise) without the parts that are wholly flat, such as a burnt-out sky. If most are, the
-    /// picture is a drawing, and has no noise.
+    /// Returns the [`noise`](Self::noise) of the parts that are not wholly flat, as a burnt-out sky
+    /// is. If most parts are flat, the picture is a drawing, and the result is 0.
     pub fn noise_where_any(&self) -> f64 {
         let flat = self
             .roughness
@@ -142,7 +155,8 @@ pub(super) fn sorted(values: impl Iterator<Item = f64>) -> Vec<f64> {
     values
 }
 
-/// The lowest or the highest of the sorted values, if it repeats and lies far from all the others.
+/// Returns the lowest or the highest of the sorted `values`, if it repeats and lies far from all
+/// the others.
 fn find_fill(values: &[f64]) -> Option<f64> {
     let is_fill = |&candidate: &f64| {
         let others: Vec<f64> = values
@@ -166,7 +180,7 @@ fn find_fill(values: &[f64]) -> Option<f64> {
         .find(is_fill)
 }
 
-/// The standard deviation of sorted values, with the outer half percent on each side pulled in.
+/// Returns the standard deviation of sorted `values`, winsorised by half a percent on each side.
 pub(super) fn spread(values: &[f64]) -> f64 {
     let count = values.len();
     let outer = count / 200;

@@ -1,20 +1,24 @@
-//! A look at a frame that is quick enough for each, to tell when the picture has changed.
+//! A summary of a frame that is cheap enough to make for every frame, to tell when the picture has
+//! changed.
 
 use super::channel::{sorted, spread};
 use super::probe::{self, PROBES};
 use crate::raster::{Colors, SampleType, Space};
 
-/// Pictures are alike while their contrasts differ by less than this factor. A pan or a passing
-/// thing stays below it, and a fade crosses it a few times.
+/// Largest ratio between the contrasts of two frames that are alike. A pan or a passing object
+/// stays below it, and a fade crosses it a few times.
 const LIKE_CONTRAST: f64 = 1.5;
-/// The share of strange colours is estimated from every so many.
+/// Step between the probed colours that are compared with another frame's. Set by hand: a larger
+/// value is faster and less exact.
 const COMPARED_STEP: usize = 8;
 
+/// A sample of a frame's colours, and their contrast.
 #[derive(Debug, Clone)]
 pub(crate) struct FrameSummary {
+    /// The sample type, the colour space and the number of bands.
     kind: (SampleType, Space, usize),
     channels: usize,
-    /// A few thousand, one after another.
+    /// The colours of a few thousand pixels, with their channels interleaved.
     colors: Vec<f64>,
     /// The standard deviation: of each band in raw, and else of all channels together.
     contrasts: Vec<f64>,
@@ -38,27 +42,30 @@ impl FrameSummary {
         }
     }
 
-    /// Whether settings for the one can be applied to the other at all.
+    /// Returns whether the frames have the same sample type, colour space and number of bands, so
+    /// that settings for one can be applied to the other at all.
     pub fn is_of_kind(&self, other: &Self) -> bool {
         self.kind == other.kind
     }
 
-    /// Whether settings for the one suit the other.
+    /// Returns whether the frames are of one kind and of similar contrast, so that settings for one
+    /// suit the other.
     pub fn is_like(&self, other: &Self) -> bool {
         let mut pairs = self.contrasts.iter().zip(&other.contrasts);
         self.is_of_kind(other) && pairs.all(|(a, b)| a.max(*b) <= LIKE_CONTRAST * a.min(*b))
     }
 
-    /// The share of this picture that is out of range of all colours of `model`, which is of its kind.
+    /// Returns the fraction of this frame whose colour is more than one range from every colour of
+    /// `model`, which must be [of the same kind](Self::is_of_kind).
     pub fn strange_share(&self, model: &Self, range_of: impl Fn(usize) -> f64) -> f64 {
         let ranges = Vec::from_iter((0..self.channels).map(range_of));
         let are_in_range = |a: &[f64], b: &[f64]| {
             let differences = (0..ranges.len()).map(|at| (a[at] - b[at]) / ranges[at]);
             differences.map(|ranges| ranges * ranges).sum::<f64>() <= 1.0
         };
-        let is_strange = |own: &&[f64]| {
+        let is_strange = |color: &&[f64]| {
             let mut known = model.colors.chunks_exact(ranges.len());
-            !known.any(|other| are_in_range(own, other))
+            !known.any(|other| are_in_range(color, other))
         };
         let compared = self
             .colors

@@ -1,4 +1,4 @@
-//! The values that a picture suggests.
+//! Automatic values of options, estimated from the picture.
 
 mod channel;
 mod frame_summary;
@@ -7,50 +7,62 @@ mod probe;
 use rayon::prelude::*;
 
 use crate::raster::{Colors, Space};
-use channel::Channel;
+use channel::ChannelStats;
 pub(crate) use frame_summary::FrameSummary;
 use probe::Probe;
 
-/// The range as a share of the picture's standard deviation: 5 to 8 ΔE on ordinary photos.
+/// The automatic range as a fraction of the picture's standard deviation. It gives 5 to 8 ΔE on
+/// ordinary photos.
 const RANGE_PER_CONTRAST: f64 = 0.2;
-/// The least range in standard deviations of noise. Below about 2.5, noise forms regions of its
+/// Smallest range, in standard deviations of the noise. Below about 2.5, noise forms regions of its
 /// own.
 const RANGE_PER_NOISE: f64 = 3.0;
-/// Bright things must not widen the range beyond this share of the contrast of faint ones.
+/// Largest range, as a fraction of the contrast of the faintest objects, so that bright objects
+/// cannot widen it until faint ones vanish. Set by hand: a larger value smooths more, and loses
+/// more faint objects.
 const RANGE_PER_FAINT_CONTRAST: f64 = 0.6;
-/// A channel shows something if it spreads over more than this many standard deviations of noise.
+/// Ratio of a channel's standard deviation to that of its noise above which it holds a signal. Set
+/// by hand: a larger value takes more channels for blank.
 const LIVELY_SPREAD: f64 = 1.5;
-/// With no noise to be found, a range for noise is this share of the usual one.
+/// Smallest [range for noise](Survey::range_for_noise), as a fraction of the automatic range. It
+/// applies to pictures with next to no noise. Set by hand: a larger value smooths those more.
 const LEAST_SHARE_OF_RANGE: f64 = 0.1;
-/// The least range in ΔE. Smaller differences are invisible, and mostly rounding or compression.
+/// Smallest range in Lab and Luv, in ΔE. Smaller differences are invisible, and mostly come from
+/// rounding or compression.
 const LEAST_DELTA_E: f64 = 2.0;
-/// In a picture whose brightest pixel is darker than this, that floor falls in proportion. Such a
-/// picture is mostly 12-bit data or reflectance in a 16-bit type.
+/// Lightness of the brightest pixel below which [`LEAST_DELTA_E`] is lowered in proportion. Such a
+/// dark picture is mostly 12-bit data or reflectance in a 16-bit type. Set by hand.
 const DIM_LIGHTNESS: f64 = 25.0;
-/// Integers differ by 1 through rounding alone, so their range is at least this, unless that is all
-/// their contrast.
+/// Smallest range for integer samples, unless their standard deviation is smaller still. It exceeds
+/// the difference of 1 that rounding alone causes.
 const LEAST_INTEGER_RANGE: f64 = 1.5;
-/// The minimum size as a share of the valid pixels, which gives a photo one or two thousand
-/// regions. At four times this size, camera photos lose eyes and insects' legs.
+/// Number of valid pixels for each pixel of the minimum region size. It gives a photo one or two
+/// thousand regions. At four times that size, camera photos lose eyes and insects' legs.
 const PIXELS_PER_MIN_SIZE: usize = 24_000;
-/// A value is wild if it lies this many spans outside the span of the usual ones. Real highlights
-/// that every probe misses are seldom so far out, and fill values mostly are.
+/// Distance outside the span of the probed values, in multiples of that span, beyond which a value
+/// is an outlier. Real highlights that every probe misses are seldom so far out, and fill values
+/// mostly are.
 const WILD_SPANS: f64 = 20.0;
 
-/// Small pictures get more than their share, so that clumps of noise are absorbed.
+/// Returns the automatic minimum size of a region, in pixels. Small pictures get more than their
+/// share, so that clumps of noise are absorbed.
 pub(crate) fn min_size(valid_pixels: usize) -> usize {
     let against_noise = (valid_pixels.isqrt() / 6).clamp(1, 20);
     (valid_pixels / PIXELS_PER_MIN_SIZE).max(against_noise)
 }
 
-/// How far curves may stray, so that borders are smoothed alike at any resolution.
+/// Returns how far curves may stray from the borders in a picture of so many `pixels`, in pixels.
+/// It grows with the picture, so that borders are smoothed alike at any resolution.
 pub(crate) fn curve_tolerance(pixels: usize) -> f64 {
+    /// Side of a square picture, in pixels, for each pixel of tolerance. Set by hand: a larger
+    /// value keeps curves closer to the borders.
     const SIDE_PER_TOLERANCE: f64 = 1500.0;
     let tenths = 10.0 * (pixels as f64).sqrt() / SIDE_PER_TOLERANCE;
     (tenths.round() / 10.0).max(1.0)
 }
 
-/// What the automatic values are chosen from. Surveys of the parts of an image add up.
+/// The statistics of a picture from which automatic values are chosen. Surveys of an image's chunks
+/// can be combined.
 #[derive(Debug, Clone)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Survey {
@@ -64,7 +76,7 @@ pub(crate) struct Survey {
 }
 
 impl Survey {
-    /// `share` is how much of the whole image `colors` is.
+    /// Surveys `colors`, which is the fraction `share` of the whole image.
     pub fn new(colors: &Colors, share: f64) -> Self {
         let probes = probe::spread_over(colors, share);
         let of_channel = |channel: usize| extremes(colors, &probes, channel);
@@ -77,12 +89,12 @@ impl Survey {
         }
     }
 
-    /// `None` if the two are of different spaces or bands.
+    /// Combines two surveys. Returns `None` if they differ in colour space or number of channels.
     pub fn and(mut self, other: &Self) -> Option<Self> {
         self.valid_pixels += other.valid_pixels;
         self.probes.extend_from_slice(&other.probes);
-        for (own, other) in self.extremes.iter_mut().zip(&other.extremes) {
-            *own = widest(*own, *other);
+        for (ours, other) in self.extremes.iter_mut().zip(&other.extremes) {
+            *ours = widest(*ours, *other);
         }
         (self.space == other.space && self.extremes.len() == other.extremes.len()).then_some(self)
     }
@@ -91,14 +103,14 @@ impl Survey {
         self.extremes.len()
     }
 
-    /// How many channels show more than noise. A blank page has none.
+    /// Returns the number of channels that hold more than noise. A blank page has none.
     pub fn lively_channels(&self) -> usize {
-        let is_lively = |own: &&Channel| own.spread() > LIVELY_SPREAD * own.noise();
+        let is_lively = |stats: &&ChannelStats| stats.spread() > LIVELY_SPREAD * stats.noise();
         let channels = channels(&self.probes, self.channels());
         channels.iter().filter(is_lively).count()
     }
 
-    /// One range in Lab and Luv, and one per band in raw.
+    /// Returns the automatic range: one value in Lab and Luv, and one for each band in raw.
     pub fn range(&self) -> Vec<f64> {
         let channels = channels(&self.probes, self.extremes.len());
         if self.space != Space::Raw {
@@ -110,7 +122,8 @@ impl Survey {
             .collect()
     }
 
-    /// As [`tame_limits`].
+    /// Returns each channel's lower and upper limit, beyond which a value is an outlier. Only raw
+    /// bands have limits.
     pub fn tame_limits(&self, range_of: impl Fn(usize) -> f64) -> Vec<[f64; 2]> {
         let probes = if self.space == Space::Raw {
             &self.probes[..]
@@ -120,11 +133,11 @@ impl Survey {
         limits_of(probes, self.extremes.len(), range_of)
     }
 
-    /// A range of so many standard deviations of the noise alone, for the same bands as
-    /// [`range`](Self::range).
+    /// Returns a range of `deviations` standard deviations of the noise, regardless of contrast. It
+    /// has as many values as [`range`](Self::range).
     pub fn range_for_noise(&self, deviations: f64) -> Vec<f64> {
         let channels = channels(&self.probes, self.extremes.len());
-        let noises: Vec<f64> = channels.iter().map(Channel::noise_where_any).collect();
+        let noises: Vec<f64> = channels.iter().map(ChannelStats::noise_where_any).collect();
         let noises = match self.space {
             Space::Raw => noises
                 .iter()
@@ -142,7 +155,8 @@ impl Survey {
         noises.into_iter().zip(self.range()).map(range).collect()
     }
 
-    fn range_of_photo(&self, channels: &[Channel]) -> f64 {
+    /// Returns the automatic range in Lab or Luv, in ΔE.
+    fn range_of_photo(&self, channels: &[ChannelStats]) -> f64 {
         let lightness = &channels[0];
         let brightest = if lightness.had_outliers() {
             lightness.extremes()[1]
@@ -154,10 +168,16 @@ impl Survey {
         } else {
             1.0
         };
-        let spread = channels.iter().map(Channel::spread).fold(0.0, libm::hypot);
-        let noise = channels.iter().map(Channel::noise).fold(0.0, libm::hypot);
+        let spread = channels
+            .iter()
+            .map(ChannelStats::spread)
+            .fold(0.0, libm::hypot);
+        let noise = channels
+            .iter()
+            .map(ChannelStats::noise)
+            .fold(0.0, libm::hypot);
         let most = match channels {
-            [grey] => range_for_faint_things(grey),
+            [grey] => range_for_faint_objects(grey),
             _ => f64::MAX,
         };
         suited_range(spread, noise, most)
@@ -165,7 +185,8 @@ impl Survey {
             .max(f64::MIN_POSITIVE)
     }
 
-    fn range_of_band(&self, channel: &Channel, [low, high]: [f64; 2]) -> f64 {
+    /// Returns the automatic range of one raw band, given its least and greatest value.
+    fn range_of_band(&self, channel: &ChannelStats, [low, high]: [f64; 2]) -> f64 {
         let spread = channel.spread();
         let least = if self.is_float {
             0.0
@@ -174,7 +195,7 @@ impl Survey {
         };
         // Each band gets its own radius, and their distances add up in one ball.
         let widening = (self.channels() as f64).sqrt();
-        let most = range_for_faint_things(channel) / widening;
+        let most = range_for_faint_objects(channel) / widening;
         match suited_range(spread, channel.noise(), most).max(least) {
             // In a band that is nearly all one value, the few other values alone give a scale.
             0.0 if high > low => (high / 100.0 - low / 100.0).max(f64::MIN_POSITIVE),
@@ -184,7 +205,7 @@ impl Survey {
     }
 }
 
-/// A value that fills a part of every band, far from all their other values.
+/// Returns a likely no-data value: one that fills part of every band, far from all other values.
 pub(crate) fn fill_value(colors: &Colors) -> Option<f64> {
     let channels = channels(&probe::spread_over(colors, 1.0), colors.channels());
     let fill = channels[0].fill()?;
@@ -194,7 +215,8 @@ pub(crate) fn fill_value(colors: &Colors) -> Option<f64> {
         .then_some(fill)
 }
 
-/// For each channel, the limits beyond which a value is wild: too far out to count in a mean.
+/// Returns each channel's lower and upper limit, beyond which a value is an outlier that must not
+/// count in a mean. Only raw bands have limits.
 pub(crate) fn tame_limits(colors: &Colors, range_of: impl Fn(usize) -> f64) -> Vec<[f64; 2]> {
     let probes = match colors.space {
         Space::Raw => probe::spread_over(colors, 1.0),
@@ -203,10 +225,10 @@ pub(crate) fn tame_limits(colors: &Colors, range_of: impl Fn(usize) -> f64) -> V
     limits_of(&probes, colors.channels(), range_of)
 }
 
-/// With no probes there are no limits.
+/// Returns the outlier limits of `count` channels. Without probes, they admit every value.
 fn limits_of(probes: &[Probe], count: usize, range_of: impl Fn(usize) -> f64) -> Vec<[f64; 2]> {
     let unlimited = [f64::MIN, f64::MAX];
-    let limits = |(index, channel): (usize, &Channel)| {
+    let limits = |(index, channel): (usize, &ChannelStats)| {
         let [low, high] = channel.extremes();
         let margin = WILD_SPANS * (high - low).max(range_of(index));
         // A band that is nearly all one value says nothing of how far out its others may be.
@@ -223,37 +245,42 @@ fn limits_of(probes: &[Probe], count: usize, range_of: impl Fn(usize) -> f64) ->
         .collect()
 }
 
-fn channels(probes: &[Probe], count: usize) -> Vec<Channel> {
+fn channels(probes: &[Probe], count: usize) -> Vec<ChannelStats> {
     (0..count)
-        .map(|channel| Channel::new(probes, channel))
+        .map(|channel| ChannelStats::new(probes, channel))
         .collect()
 }
 
+/// Returns the range for this standard deviation and noise. It is capped at `most`, unless the
+/// noise needs more.
 fn suited_range(spread: f64, noise: f64, most: f64) -> f64 {
     let for_contrast = (RANGE_PER_CONTRAST * spread).min(most);
     for_contrast.max(RANGE_PER_NOISE * noise)
 }
 
-fn range_for_faint_things(channel: &Channel) -> f64 {
+/// Returns the largest range that preserves the channel's faintest objects, or `f64::MAX` if it has
+/// none.
+fn range_for_faint_objects(channel: &ChannelStats) -> f64 {
     let faintest = channel.faintest_contrast();
     faintest.map_or(f64::MAX, |contrast| RANGE_PER_FAINT_CONTRAST * contrast)
 }
 
-/// The extremes of no values.
+/// The least and the greatest value of an empty set, which any value widens.
 const EMPTY: [f64; 2] = [f64::MAX, f64::MIN];
 
 fn widen([low, high]: [f64; 2], value: f64) -> [f64; 2] {
     [low.min(value), high.max(value)]
 }
 
-/// A channel's extremes: of every pixel if the probes leave the range open, and else of the probes.
+/// Returns a channel's least and greatest value. It reads every pixel if the probes are too flat or
+/// too dark to fix the range, and otherwise only the probes.
 fn extremes(colors: &Colors, probes: &[Probe], channel: usize) -> [f64; 2] {
     let probed = probes
         .iter()
         .map(|probe| probe.readings[channel].value)
         .fold(EMPTY, widen);
     let is_needed = match colors.space {
-        Space::Raw => Channel::new(probes, channel).spread() == 0.0,
+        Space::Raw => ChannelStats::new(probes, channel).spread() == 0.0,
         _ => channel == 0 && probed[1] < DIM_LIGHTNESS,
     };
     if !is_needed {
@@ -280,7 +307,8 @@ fn widest(a: [f64; 2], b: [f64; 2]) -> [f64; 2] {
     [a[0].min(b[0]), a[1].max(b[1])]
 }
 
-/// Rounds through text, so that the printed value, passed back, is the very same number.
+/// Rounds to two significant digits. It goes through text, so that the printed value parses back to
+/// the very same number.
 pub(crate) fn two_digits(value: f64) -> f64 {
     format!("{:.1e}", value.min(1e308)).parse().unwrap_or(value)
 }

@@ -1,37 +1,41 @@
-//! Looking at a few thousand places of a picture in place of all.
+//! Probes: measurements at a few thousand places, which stand in for the whole picture.
 
 use rayon::prelude::*;
 
 use super::{EMPTY, widen};
 use crate::raster::Colors;
 
-/// The number of places probed. More changes the estimates by less than their rounding.
+/// Number of places that are probed. More change the estimates by less than their rounding.
 pub(super) const PROBES: usize = 2048;
-/// Roughness is measured on a square of this many pixels a side.
+/// Side of the square on which roughness is measured, in pixels. Set by hand: a larger square
+/// averages more noise, and meets more detail.
 const SIDE: usize = 5;
-/// From this size on, the square takes every second pixel, since cameras and JPEG make the noise of
-/// neighbours alike. Smaller pictures were mostly scaled down, and have detail at that distance.
+/// Number of pixels from which on the square takes every second pixel, since cameras and JPEG
+/// correlate the noise of neighbours. Smaller pictures were mostly scaled down, and have detail at
+/// that distance.
 const PIXELS_FOR_SPARSE_SQUARES: usize = 100_000;
 
-/// What one place says, for each channel.
+/// The measurements at one place, for each channel.
 #[derive(Debug, Clone)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(super) struct Probe {
-    pub readings: Vec<Reading>,
+    pub readings: Vec<ProbeValue>,
 }
 
+/// The measurements of one channel at one place.
 #[derive(Debug, Clone, Copy)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub(super) struct Reading {
+pub(super) struct ProbeValue {
     pub value: f64,
-    /// The value, brought within the span of the eight pixels around. A hot pixel is far from it.
+    /// The value, clamped to the span of the eight neighbouring pixels. A hot pixel is far from it.
     pub calm_value: f64,
-    /// The mean absolute mixed difference nearby, to which slopes and upright or level edges add
-    /// nothing. `None` unless the whole square has data.
+    /// The mean absolute mixed difference nearby, to which gradients and vertical or horizontal
+    /// edges add nothing. It is `None` unless the whole square has data.
     pub roughness: Option<f64>,
 }
 
-/// The probes of `colors`, which is `share` of the whole image.
+/// Returns probes that are spread evenly over `colors`, which is the fraction `share` of the whole
+/// image.
 pub(super) fn spread_over(colors: &Colors, share: f64) -> Vec<Probe> {
     let valid_pixels = colors.valid_count();
     let gap = if (valid_pixels as f64) < share * PIXELS_FOR_SPARSE_SQUARES as f64 {
@@ -50,8 +54,9 @@ pub(super) fn spread_over(colors: &Colors, share: f64) -> Vec<Probe> {
         .collect()
 }
 
-/// Pixels spread evenly over the valid ones. They go by rank, so that pixels with no data change
-/// nothing, and are jittered, so that they cannot fall in step with a pattern.
+/// Returns the indices of about `probes` pixels, spread evenly over the valid ones. They go by
+/// rank, so that pixels with no data change nothing, and are jittered, so that they cannot fall in
+/// step with a pattern.
 pub(super) fn places(colors: &Colors, valid_pixels: usize, probes: usize) -> Vec<usize> {
     const GOLDEN_RATIO: u64 = 0x9E37_79B9_7F4A_7C15;
     let gap = valid_pixels.div_ceil(probes.max(1)).max(1);
@@ -68,7 +73,8 @@ pub(super) fn places(colors: &Colors, valid_pixels: usize, probes: usize) -> Vec
 }
 
 impl Probe {
-    /// The square's corner is at `pixel`, and its pixels lie `gap` apart.
+    /// Probes the pixel with the index `pixel`. It is the top left corner of the square for
+    /// roughness, whose pixels lie `gap` apart.
     fn at(colors: &Colors, pixel: usize, gap: usize) -> Self {
         let width = colors.width();
         let at_offset = |dx: isize, dy: isize| {
@@ -87,19 +93,19 @@ impl Probe {
             |index: usize| at_offset((index % SIDE * gap) as isize, (index / SIDE * gap) as isize);
         let square: Option<Vec<usize>> = (0..SIDE * SIDE).map(in_square).collect();
 
-        let own = read(colors, &[pixel]);
+        let color = read(colors, &[pixel]);
         let around = read(colors, &around.collect::<Vec<_>>());
         let square = square.map(|pixels| read(colors, &pixels));
         let channels = colors.channels();
         let reading = |channel: usize| {
-            let value = own[channel];
+            let value = color[channel];
             let [low, high] = around
                 .iter()
                 .copied()
                 .skip(channel)
                 .step_by(channels)
                 .fold(EMPTY, widen);
-            Reading {
+            ProbeValue {
                 value,
                 calm_value: if low <= high {
                     value.clamp(low, high)
@@ -117,7 +123,7 @@ impl Probe {
     }
 }
 
-/// The colours of these pixels, one after another.
+/// Returns the colours of `pixels`, with their channels interleaved.
 pub(super) fn read(colors: &Colors, pixels: &[usize]) -> Vec<f64> {
     let mut values = vec![0.0; pixels.len() * colors.channels()];
     for (color, &pixel) in values.chunks_exact_mut(colors.channels()).zip(pixels) {
@@ -126,7 +132,7 @@ pub(super) fn read(colors: &Colors, pixels: &[usize]) -> Vec<f64> {
     values
 }
 
-/// Of a square whose values lie `stride` apart.
+/// Returns the mean absolute mixed difference in a square whose values lie `stride` apart.
 fn roughness(square: &[f64], stride: usize) -> f64 {
     let at = |x: usize, y: usize| square[(y * SIDE + x) * stride];
     let mut total = 0.0;

@@ -8,10 +8,12 @@ use crate::raster::Rect;
 use crate::regions::adjacency::Border;
 use crate::regions::forest::renumber;
 
-/// Where the filtered pixels lie in the whole image. Both are columns, then rows.
+/// Where the filtered pixels lie in the whole image.
 #[derive(Debug, Clone)]
 pub(crate) struct Place {
+    /// Column and row of the first filtered pixel.
     pub origin: [usize; 2],
+    /// Width and height of the whole image.
     pub whole: [usize; 2],
 }
 
@@ -22,7 +24,8 @@ pub(super) struct Part {
     /// The first pixel's index in the whole image.
     pub first: u64,
     pub area: u32,
-    /// The area that the undecided edges see. What the part absorbed later comes after them all.
+    /// The area that counts when the undecided edges are settled. It leaves out the specks that
+    /// joined once the part was no speck itself, since those joins come after all such edges.
     pub early_area: u32,
 }
 
@@ -31,25 +34,27 @@ pub(super) struct Part {
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(super) struct Edge {
     pub strength: u16,
-    /// Twice the index in the whole image of the pixel below or to the right, plus the axis.
+    /// Twice the index in the whole image of the pixel below or to the right, plus the axis. It
+    /// orders edges of equal strength.
     pub position: u64,
     pub parts: [u32; 2],
 }
 
-/// All that the rest of the stage needs to know of a rectangle of pixels.
+/// The cells of one rectangle of pixels, with all that is needed to stitch them to other blocks.
 #[derive(Debug, Clone, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct BlockCells {
     pub(super) rule: Rule,
-    /// In the whole image.
+    /// The block's rectangle in the whole image.
     pub(super) area: Rect,
     /// The whole image's width and height.
     pub(super) whole: [usize; 2],
-    /// Part 0 stands for the pixels with no data.
+    /// The block's parts. Part 0 stands for the pixels with no data.
     pub(super) parts: Vec<Part>,
-    /// For each part, each channel.
+    /// The colour sum of each channel, for one part after another.
     pub(super) colors: Vec<ColorSum>,
     pub(super) borders: Vec<Border>,
+    /// The edges that a speck may or may not cross, depending on other blocks.
     pub(super) undecided: Vec<Edge>,
     /// The left rim and the top one.
     pub(super) starts: [Rim; 2],
@@ -63,7 +68,7 @@ impl BlockCells {
         self.rule.min_size
     }
 
-    /// Also returns which pixels of `area` each part has.
+    /// Finds the cells of `area`. Also returns the part to which each of its pixels belongs.
     pub fn new(modes: &ModeField, area: &Rect, place: &Place) -> (Self, PartRuns) {
         let rule = Rule::new(modes, place.whole);
         let in_whole = area.moved_by(place.origin);
@@ -116,7 +121,7 @@ impl BlockCells {
             .pieces
             .iter()
             .zip(scan.colors.chunks_exact(rule.channels));
-        for ((piece, own), &cell) in pieces.zip(&cell_of_piece).skip(1) {
+        for ((piece, sums), &cell) in pieces.zip(&cell_of_piece).skip(1) {
             let number = part_of_cell[cell as usize] as usize;
             let Some(part) = parts.get_mut(number) else {
                 parts.push(Part {
@@ -124,12 +129,12 @@ impl BlockCells {
                     area: piece.area,
                     early_area: absorbed.early_areas[cell as usize],
                 });
-                colors.extend_from_slice(own);
+                colors.extend_from_slice(sums);
                 continue;
             };
             part.area += piece.area;
-            for (sum, own) in colors[number * rule.channels..].iter_mut().zip(own) {
-                sum.offsets += own.offsets_from(sum, piece.area);
+            for (sum, other) in colors[number * rule.channels..].iter_mut().zip(sums) {
+                sum.offsets += other.offsets_from(sum, piece.area);
             }
         }
 
@@ -186,12 +191,13 @@ impl PartRuns {
     }
 }
 
-/// The borders between so many `parts`. A few come in several entries.
+/// Returns the borders between the block's parts, of which there are `parts`. A few borders are
+/// split over several entries.
 #[inline(never)]
 fn borders_between(contacts: &[Contact], part_of_cell: &[u32], parts: usize) -> Vec<Border> {
     /// Knuth's multiplicative hash.
     const SCATTER: u32 = 2_654_435_761;
-    /// Contacts that are sifted at a time, without a branch.
+    /// Number of contacts that are filtered at a time, without a branch.
     const BATCH: usize = 256;
     let mut borders: Vec<Border> = Vec::new();
     // The index of the latest border with each hash. Those of a row or two must find room.

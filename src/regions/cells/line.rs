@@ -5,12 +5,14 @@ use std::hint::select_unpredictable;
 use super::{Rule, SAME_BIN, WALL};
 use crate::filter::{Coordinate, ModeRows};
 
-/// Pixels compared at a time, so that their sums stay in the first-level cache.
+/// Number of pixels that are compared at a time, so that their sums stay in the first-level cache.
 const BATCH: usize = 128;
-/// Every strength but a wall's is lower: 64 for each doubling of a square, which is under 2²⁷.
+/// Exclusive upper bound on every strength except [`WALL`]. There are 64 for each doubling of a
+/// squared distance, which is under 2²⁷.
 pub(super) const STRENGTHS: usize = 64 * 29;
 
-/// The modes' colours in lattice units, one channel after another. A pixel with no data is NaN.
+/// The modes of a row or a column of pixels, in lattice units, one channel after another. A pixel
+/// with no data is NaN.
 #[derive(Debug, Clone, Default, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(super) struct Line<T = f64> {
@@ -26,13 +28,13 @@ impl<T: Coordinate> Line<T> {
         }
     }
 
-    /// Becomes row `y`.
+    /// Replaces the contents by the modes of row `y`.
     #[inline(always)]
     pub fn read(&mut self, rows: &mut ModeRows, y: usize) {
         T::read_row(rows, y, &mut self.colors);
     }
 
-    /// Gives the pixels of `other` from `index` on the modes of these `columns`.
+    /// Copies the modes of `columns` to `other`, starting at its pixel `index`.
     pub fn copy_to(&self, columns: std::ops::Range<usize>, other: &mut Line, index: usize) {
         let planes = other.colors.chunks_exact_mut(other.len);
         for (theirs, ours) in planes.zip(self.colors.chunks_exact(self.len)) {
@@ -81,8 +83,8 @@ impl<T: Coordinate> Line<T> {
     }
 }
 
-/// A squared distance as a small float of 7 significant bits, from 64 up, which keeps its order.
-/// Edges can then be sorted by counting.
+/// Converts a squared distance to a small float of 7 significant bits, from 64 up, which preserves
+/// its order. Edges can then be sorted by counting.
 #[inline(always)]
 fn seven_bits(square: f32) -> u16 {
     const DROPPED_BITS: u32 = f32::MANTISSA_DIGITS - 7;

@@ -20,22 +20,27 @@ pub(super) use stitch::stitch;
 
 use crate::filter::ModeField;
 
-/// A bin is this many ranges wide. Half a range gives the same PSNR, and more ragged bands in a
+/// Width of a colour bin, in ranges. Half a range gives the same PSNR, and more ragged bands in a
 /// sky.
 const BIN_WIDTH: f64 = 1.0 / 3.0;
-/// Colours more than this many ranges apart are never averaged, so that hot pixels tint nothing.
+/// Distance in ranges beyond which colours are never averaged, so that hot pixels tint nothing. Set
+/// by hand: a larger value lets stronger outliers into a region's mean.
 pub(super) const FAR_APART: f64 = 16.0;
-/// Smaller specks give slightly calmer borders, and take longer. The fast mode's are twice the size,
-/// which halves the graph for 0.06 dB.
+/// Ratio of the minimum region size to the speck size. Smaller specks give slightly smoother
+/// borders, and take longer. The fast mode's are twice the size, which halves the graph for 0.06
+/// dB.
 const SPECKS_PER_MIN_SIZE: u64 = 20;
-/// The graph of cells is gathered in one place, at about 300 bytes a cell. So in a large image the
-/// speck size rises to keep them under this number, though never above the minimum size.
+/// Approximate limit on the number of cells. Their graph is gathered in one place, at about 300
+/// bytes a cell. So in a large image the speck size rises to keep them under this number, though
+/// never above the minimum size.
 const MOST_CELLS: u64 = 1 << 20;
-/// Spares a small picture most of its cells, for no loss on BSDS500.
+/// Smallest speck size, in pixels. It spares a small picture most of its cells, for no loss on
+/// BSDS500.
 const LEAST_SPECK_SIZE: u64 = 4;
 
-/// In ranges. Where specks are small, the pixels of a sharp edge are left to the graph, which sides
-/// them with the closer colour. That keeps small shapes round, and gains 0.25 dB on BSDS500.
+/// Greatest step in colour that a speck crosses, in ranges for each pixel of the speck size. Where
+/// specks are small, the pixels of a sharp edge are left to the graph, which sides them with the
+/// closer colour. That keeps small shapes round, and gains 0.25 dB on BSDS500.
 const STEP_PER_SPECK_SIZE: f64 = 0.25;
 
 /// The strength of a pixel edge within a cell.
@@ -44,20 +49,21 @@ const SAME_BIN: u16 = 0;
 /// pixel with no data.
 const WALL: u16 = u16::MAX;
 
-/// What the blocks of one image must agree on.
+/// The parameters for forming cells, on which all blocks of one image must agree.
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 struct Rule {
     channels: usize,
-    /// Lattice units in one range.
+    /// Number of lattice units in one range.
     range: f64,
+    /// Minimum size of a region, in pixels.
     min_size: u64,
-    /// A group of fewer pixels than this is a speck.
+    /// Size in pixels under which a group of pixels is a speck.
     speck_size: u64,
 }
 
 impl Rule {
-    /// `whole` is the whole image's width and height.
+    /// Derives the parameters from the settings. `whole` is the whole image's width and height.
     fn new(modes: &ModeField, whole: [usize; 2]) -> Self {
         let min_size = modes.settings().min_size() as u64;
         let for_memory = (whole[0] * whole[1]) as u64 / MOST_CELLS;
@@ -79,7 +85,7 @@ impl Rule {
         (BIN_WIDTH * self.range).recip()
     }
 
-    /// The greatest step in colour that a speck crosses, in lattice units.
+    /// Returns the greatest step in colour that a speck crosses, in lattice units.
     fn highest_step(&self) -> f64 {
         (STEP_PER_SPECK_SIZE * self.speck_size as f64).min(FAR_APART) * self.range
     }

@@ -1,7 +1,7 @@
 //! The one pass over the modes of a block: pixel edges, runs of one bin, and their colours.
 //!
-//! In a photo, whether a run ends at a pixel is a toss-up. So lists are made without a branch: each
-//! candidate is written, and the end of the list moves on only if it counts.
+//! In a photo, whether a run ends at a pixel is unpredictable. So lists are made without a branch:
+//! each candidate is written, and the end of the list moves on only if it counts.
 
 use std::hint::select_unpredictable;
 
@@ -12,8 +12,8 @@ use crate::raster::Rect;
 use crate::regions::forest::Forest;
 use crate::simd;
 
-/// One channel of some pixels' modes, in lattice units. The sum is of small whole numbers, so it is
-/// exact in any order of addition, however large the colours are.
+/// The sum of some pixels' modes in one channel, in lattice units. It is kept as small integer
+/// offsets, so it is exact in any order of addition, however large the colours are.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(super) struct ColorSum {
@@ -24,7 +24,7 @@ pub(super) struct ColorSum {
 }
 
 impl ColorSum {
-    /// Its sum of offsets from another first pixel. It is of `area` pixels.
+    /// Returns the sum of this sum's `area` pixels, as offsets from the first pixel of `other`.
     pub fn offsets_from(&self, other: &Self, area: u32) -> i64 {
         self.offsets + (self.first - other.first) as i64 * i64::from(area)
     }
@@ -46,60 +46,64 @@ pub(super) struct Piece {
     pub area: u32,
 }
 
-/// A straight stretch of pixel edges between two runs of different bins. Of those, no speck ever
-/// crosses any but the first of the weakest.
+/// A straight stretch of pixel edges between two runs of different bins. A speck can only ever
+/// cross its weakest edge, or the first of several that tie.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Contact {
-    /// Of that edge.
+    /// Strength of the weakest edge.
     pub strength: u16,
-    /// Twice the index of the pixel below that edge or on its right, plus the axis.
+    /// Twice the index of the pixel below the weakest edge or on its right, plus the axis.
     pub position: u32,
+    /// Number of pixel edges.
     pub length: u32,
-    /// The run above or on the left, and the other. Later their cells.
+    /// The run above or on the left, and the run on the other side. Both are later replaced by
+    /// their cells.
     pub sides: [u32; 2],
 }
 
+/// The runs, pieces and contacts that one pass over a block finds.
 pub(super) struct Scan {
-    /// In order of position.
+    /// The contacts, in order of position.
     pub contacts: Vec<Contact>,
-    /// For each run, its first pixel's index in the block, and its piece.
+    /// Index in the block of each run's first pixel.
     pub starts: Vec<u32>,
     pub piece_of_run: Vec<u32>,
-    /// In order of first pixel. Piece 0 is the pixels with no data.
+    /// The pieces, in order of first pixel. Piece 0 stands for the pixels with no data.
     pub pieces: Vec<Piece>,
-    /// For each piece, each channel.
+    /// The colour sum of each channel, for one piece after another.
     pub colors: Vec<ColorSum>,
     /// The pieces, joined into cells.
     pub cells: Forest,
-    /// The left column and the top row, and then the right and the bottom one. For now each pixel
-    /// has its run for its part.
+    /// The left column and the top row, and then the right column and the bottom row. At this stage
+    /// their `parts` hold each pixel's run.
     pub rims: [[Rim; 2]; 2],
 }
 
-/// What is known of each pixel of a row.
+/// The modes, edge strengths and runs of one row of pixels.
 struct PixelRow<T> {
-    /// The index of the first in the block.
+    /// Index in the block of the row's first pixel.
     first: usize,
     modes: Line<T>,
-    /// The strength of the edge on its left, and of the one above it.
+    /// Strength of the edge on each pixel's left.
     left: Vec<u16>,
+    /// Strength of the edge above each pixel.
     above: Vec<u16>,
     runs: Vec<u32>,
 }
 
-/// Lists for one row, each with room for its longest.
+/// Scratch lists for one row, each allocated at its greatest possible length.
 struct Lists {
     /// The columns at which a run starts here or in the row above, and then the width.
     cuts: Vec<u32>,
-    /// Before each cut, back to the last: the least strength above a pixel, and below that in the
-    /// same number its column.
+    /// The weakest edge above the pixels between each cut and the one before it. The high 32 bits
+    /// hold its strength, and the low ones its column.
     weakest: Vec<u64>,
     /// The columns at which a run starts here, and then the width.
     starts: Vec<u32>,
     /// Pairs of runs of one bin that touch: the one above, and the one here.
     links: Vec<[u32; 2]>,
     contacts: Vec<Contact>,
-    /// The sum of one channel before each column.
+    /// Prefix sums of one channel: the sum of all pixels before each column.
     totals: Vec<i64>,
 }
 
@@ -119,7 +123,7 @@ impl Scan {
             modes: Line::new(len, rule.channels),
         };
         let mut scan = Self {
-            // Room for a photo's, which spares copying.
+            // This is enough for a typical photo, and so spares reallocation.
             contacts: Vec::with_capacity(area.pixels() / 2),
             starts: Vec::new(),
             piece_of_run: Vec::new(),
@@ -219,7 +223,7 @@ impl Scan {
         }
     }
 
-    /// Of the row that was joined last.
+    /// Adds the modes in `line`, the row that was joined last, to the colour sums of its pieces.
     #[inline(never)]
     fn add_colors<T: Coordinate>(
         &mut self,
@@ -257,7 +261,7 @@ impl Lists {
     ) -> usize {
         let width = row.runs.len();
         let [left, above, left_above] =
-            [&row.left, &row.above, &previous.left].map(|own| &own[..width]);
+            [&row.left, &row.above, &previous.left].map(|edges| &edges[..width]);
         let (cuts, weakest) = (&mut self.cuts[..=width], &mut self.weakest[..=width]);
         let (mut run, mut count, mut least) = (first.wrapping_sub(1), 0, 0);
         for x in 0..width {
@@ -273,7 +277,7 @@ impl Lists {
         count
     }
 
-    /// Returns the number of the row's runs, of its links and of its contacts.
+    /// Lists the row's runs, its links and its contacts, and returns the number of each.
     #[inline(never)]
     fn meet_runs<T>(
         &mut self,

@@ -10,28 +10,29 @@ use super::line::STRENGTHS;
 use super::scan::Contact;
 use crate::regions::forest::Forest;
 
-/// A cell, or the group of cells that it leads.
+/// A cell, or the group of cells whose root it is.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Clump {
     pub area: u32,
-    /// It touches another block, so it may be larger than it looks.
+    /// Whether it touches another block, and so may be larger than `area`.
     pub is_open: bool,
 }
 
 /// A contact's index, and the cells on its sides.
 type Crossing = (u32, [u32; 2]);
 
+/// The outcome of absorbing one block's specks.
 pub(super) struct Absorbed {
-    /// The joins that hold whatever the other blocks hold. Its sets are the block's parts.
+    /// The joins that do not depend on other blocks. Its sets are the block's parts.
     pub certain: Forest,
-    /// At each root of `certain`, the area without the specks that joined once it was no speck
+    /// The area at each root of `certain`, without the specks that joined once it was no speck
     /// itself.
     pub early_areas: Vec<u32>,
     /// The contacts whose outcome depends on other blocks, in order.
     pub undecided: Vec<u32>,
 }
 
-/// The contacts between cells that a speck may cross, in the order in which they are taken.
+/// Returns the contacts that a speck may cross, from the weakest up, and ties by position.
 #[inline(never)]
 pub(super) fn sorted_edges(contacts: &[Contact], is_speck: &[bool]) -> Vec<Crossing> {
     let mut found = vec![(0, 0); contacts.len()];
@@ -60,14 +61,15 @@ pub(super) fn sorted_edges(contacts: &[Contact], is_speck: &[bool]) -> Vec<Cross
     sorted
 }
 
-/// Absorbs as if the block were the whole image, and notes which joins are only assumed.
+/// Absorbs the specks as if the block were the whole image, and notes which joins are only assumed.
 ///
-/// After an assumed join, its two sides are in truth either joined or both no specks. So a group
-/// that looks large is large, and an edge passed over here is passed over in the whole image.
+/// After an assumed join, its two sides are in truth either joined or both too large to be specks.
+/// So a group that looks large is large, and an edge that is skipped here is skipped in the whole
+/// image.
 #[inline(never)]
 pub(super) fn absorb(edges: &[Crossing], mut groups: Vec<Clump>, speck_size: u64) -> Absorbed {
     let is_speck = |group: Clump| u64::from(group.area) < speck_size;
-    let is_doubtful = |group: Clump| group.is_open & is_speck(group);
+    let is_uncertain = |group: Clump| group.is_open & is_speck(group);
     let mut assumed = Forest::new(groups.len());
     let mut certain = Forest::new(groups.len());
     let mut early_areas: Vec<u32> = groups.iter().map(|group| group.area).collect();
@@ -78,7 +80,7 @@ pub(super) fn absorb(edges: &[Crossing], mut groups: Vec<Clump>, speck_size: u64
         if (roots[0] == roots[1]) | !(is_speck(a) | is_speck(b)) {
             continue;
         }
-        if is_doubtful(a) | is_doubtful(b) {
+        if is_uncertain(a) | is_uncertain(b) {
             undecided.push(contact);
         } else {
             let parts = certain.roots(cells);

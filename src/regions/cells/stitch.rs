@@ -14,13 +14,14 @@ use crate::regions::grow::CellGraph;
 
 /// The cells of a whole image.
 pub(crate) struct Cells {
-    /// They are in order of first pixel.
+    /// The cells in order of first pixel, and their borders.
     pub graph: CellGraph,
-    /// For each block, the cell of each of its parts. Cell 0 is the pixels with no data.
+    /// The cell of each part, block by block. Cell 0 stands for the pixels with no data.
     pub of_parts: Vec<Vec<u32>>,
 }
 
-/// Takes blocks that tile an image in a grid, in any order. There must be at least one.
+/// Joins `blocks` into the cells of the whole image. They must tile it in a grid, in any order, and
+/// there must be at least one.
 pub(crate) fn stitch(mut blocks: Vec<BlockCells>) -> Result<Cells> {
     let rule = blocks[0].rule;
     let mut offsets = Vec::with_capacity(blocks.len());
@@ -76,7 +77,7 @@ pub(crate) fn stitch(mut blocks: Vec<BlockCells>) -> Result<Cells> {
     Ok(Cells { graph, of_parts })
 }
 
-/// The pixel edges and the borders from each block to the ones on its right and below it.
+/// Returns the pixel edges and the borders from each block to the ones on its right and below it.
 fn across_blocks(blocks: &[BlockCells], offsets: &[u32]) -> Result<(Vec<Edge>, Vec<Border>)> {
     let not_a_grid = || Error::input("the chunks must form a whole grid and share their options");
     let corner = |block: &BlockCells| [block.area.columns.start, block.area.rows.start];
@@ -135,7 +136,7 @@ fn across_blocks(blocks: &[BlockCells], offsets: &[u32]) -> Result<(Vec<Edge>, V
     Ok((edges, borders))
 }
 
-/// Takes the edges that no block could decide alone.
+/// Joins parts across the `edges` that no block could decide alone, from the weakest up.
 fn settle(mut edges: Vec<Edge>, parts: &[Part], rule: &Rule) -> Forest {
     edges.par_sort_unstable_by_key(|edge| (edge.strength, edge.position));
     let speck_size = rule.speck_size;
@@ -171,7 +172,7 @@ fn number_by_first_pixel(mut forest: Forest, parts: &[Part]) -> (Vec<u32>, Vec<u
     (numbers, first_parts)
 }
 
-/// Each cell's area, and its mean colour in ranges.
+/// Returns each cell's area in pixels, and its mean colour in ranges.
 fn mean_colors(
     parts: &[Part],
     sums: &[&[ColorSum]],
@@ -183,7 +184,7 @@ fn mean_colors(
     let sums_of_first_part = |cell: usize| sums[first_parts[cell - 1] as usize];
     let mut areas = vec![0.0; first_parts.len() + 1];
     let mut offsets = vec![0i64; areas.len() * channels];
-    for ((part, own), &cell) in parts
+    for ((part, part_sums), &cell) in parts
         .iter()
         .zip(sums)
         .zip(cell_of_part)
@@ -191,8 +192,8 @@ fn mean_colors(
     {
         let cell = cell as usize;
         areas[cell] += f64::from(part.area);
-        for (channel, (own, first)) in own.iter().zip(sums_of_first_part(cell)).enumerate() {
-            offsets[cell * channels + channel] += own.offsets_from(first, part.area);
+        for (channel, (sum, first)) in part_sums.iter().zip(sums_of_first_part(cell)).enumerate() {
+            offsets[cell * channels + channel] += sum.offsets_from(first, part.area);
         }
     }
     let mut colors = vec![0.0; offsets.len()];

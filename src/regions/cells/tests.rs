@@ -54,7 +54,7 @@ fn naive_cells(modes: &ModeField) -> Vec<u32> {
         .collect()
 }
 
-/// The cell of each pixel, and the cells, from a grid of blocks of this width and height.
+/// Returns the cell of each pixel, and the cells, from a grid of blocks of this width and height.
 fn from_blocks(modes: &ModeField, size: [usize; 2]) -> (Vec<u32>, stitch::Cells) {
     let whole = modes.size();
     let mut blocks = Vec::new();
@@ -122,13 +122,13 @@ fn blocks_of_any_size_give_the_cells_of_a_naive_version() {
             assert_eq!(labels, expected, "case {case}, blocks of {size:?}");
             assert_eq!(cells.graph.borders(), borders);
             for cell in 1..cells.graph.len() as u32 {
-                let own = labels
+                let pixels = labels
                     .iter()
                     .zip(&colors)
                     .filter(|(label, _)| **label == cell);
-                let area = own.clone().count() as f64;
+                let area = pixels.clone().count() as f64;
                 let mean =
-                    own.map(|(_, color)| color).sum::<f64>() / area / modes.units_per_range();
+                    pixels.map(|(_, color)| color).sum::<f64>() / area / modes.units_per_range();
                 assert_eq!(cells.graph.area(cell), area);
                 assert!((cells.graph.color(cell)[0] - mean).abs() < 1e-9);
             }

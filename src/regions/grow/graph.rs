@@ -3,19 +3,21 @@
 use crate::regions::Border;
 use crate::regions::forest::Forest;
 
-/// Region 0 stands for the pixels with no data, and has no borders.
+/// A region adjacency graph with areas and mean colours. Region 0 stands for the pixels with no
+/// data, and has no borders.
 #[derive(Debug, Clone)]
 pub(crate) struct CellGraph {
     areas: Vec<f64>,
-    /// For each region, each channel, in ranges.
+    /// The mean of each channel in ranges, for one region after another.
     colors: Vec<f64>,
     channels: usize,
-    /// One for each pair of neighbours, in order of their labels.
+    /// One border for each pair of neighbours, in order of their labels.
     borders: Vec<Border>,
 }
 
 impl CellGraph {
-    /// `borders` are between parts, and `region_of_part` says to which region each belongs.
+    /// Creates the graph of regions with these `areas` and `colors`. `borders` lie between parts of
+    /// regions, and `region_of_part` says to which region each part belongs.
     pub fn new(
         areas: Vec<f64>,
         colors: Vec<f64>,
@@ -32,7 +34,7 @@ impl CellGraph {
         }
     }
 
-    /// The number of regions, region 0 included.
+    /// Returns the number of regions, region 0 included.
     pub fn len(&self) -> usize {
         self.areas.len()
     }
@@ -59,6 +61,7 @@ impl CellGraph {
         self.colors[region as usize * self.channels..][..self.channels].copy_from_slice(color);
     }
 
+    /// Returns the adjacency list of each region.
     pub fn neighbours(&self) -> Neighbours {
         let mut starts = vec![0; self.len() + 1];
         for label in self.borders.iter().flat_map(Border::labels) {
@@ -82,15 +85,16 @@ impl CellGraph {
         Neighbours { starts, entries }
     }
 
-    /// Makes `into`, which is `a` or `b`, stand for both. The borders lag until
-    /// [`contract`](Self::contract).
+    /// Gives `into`, which is `a` or `b`, the total area and the mean colour of both. The borders
+    /// are out of date until [`contract`](Self::contract).
     pub fn pool(&mut self, [a, b]: [u32; 2], into: u32) {
         let area = self.area(a) + self.area(b);
         let share_of_b = self.area(b) / area;
         self.blend([a, b], share_of_b, into);
     }
 
-    /// As [`pool`](Self::pool), but the colour stays that of `keeper`, however far off `other` is.
+    /// Joins two regions like [`pool`](Self::pool), but keeps the colour of `keeper`, however far
+    /// off `other` is.
     pub fn swallow(&mut self, keeper: u32, other: u32, into: u32) {
         self.blend([keeper, other], 0.0, into);
     }
@@ -104,7 +108,8 @@ impl CellGraph {
         }
     }
 
-    /// Keeps the roots of `forest` alone. Returns each old region's new number.
+    /// Reduces the graph to one region for each set of `forest`, with the area and colour of its
+    /// root. Returns each old region's new number.
     pub fn contract(&mut self, forest: Forest) -> Vec<u32> {
         let (numbers, count) = forest.into_numbers();
         let mut kept = 0;
@@ -133,7 +138,7 @@ pub(crate) struct Neighbours {
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Neighbour {
     pub label: u32,
-    /// Of the border with it.
+    /// Length of the border with this neighbour, in pixel edges.
     pub length: f32,
 }
 
@@ -175,8 +180,9 @@ fn gather_borders(mut borders: Vec<Border>, numbers: &[u32], count: usize) -> Ve
     borders
 }
 
-/// A stable sort by the label on one `side`, which is under `count`. No comparison can be guessed,
-/// so two of these are quicker than one sort that compares.
+/// Sorts `borders` stably into `sorted`, by the label on one `side`, which is under `count`.
+/// Comparisons here defeat branch prediction, so two counting sorts are quicker than one sort that
+/// compares.
 fn sort_by_counting(borders: &[Border], side: usize, count: usize, sorted: &mut [Border]) {
     let mut next_slot = vec![0; count + 1];
     for border in borders {

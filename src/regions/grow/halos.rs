@@ -7,16 +7,18 @@ use super::Grouping;
 use super::graph::{CellGraph, Neighbours, squared_distance};
 use crate::regions::forest::Forest;
 
-/// A ring is thinner than this many pixels. It covers a blur of up to 2.5 pixels; more costs a
-/// photo detail.
+/// Thickness in pixels under which a region may be a ring. It covers a blur of up to 2.5 pixels,
+/// and more costs a photo detail.
 const THICKEST_RING: f64 = 4.0;
-/// A small minimum size asks for detail, so it lowers that limit: to nothing at a size of 1.
+/// Further limit on a ring's thickness, in pixels for each pixel of the minimum size above 1. A
+/// small minimum size asks for detail, so at a size of 1 no ring is dissolved. Set by hand.
 const THICKNESS_PER_SIZE: f64 = 0.25;
-/// A ring's colour lies between its neighbours', so the unit vectors towards them nearly cancel:
-/// their mean along its border is shorter than this. For a thin line it is 1, and for a ring of
-/// radius 8 about 0.2.
+/// Upper limit on the length of a ring's mean unit vector towards its neighbours' colours. A ring's
+/// colour lies between theirs, so the vectors nearly cancel. For a thin line the length is 1, and
+/// for a ring of radius 8 about 0.2.
 const LONGEST_PULL: f64 = 0.45;
-/// Rings that are together as thick as this many are the bands of a steep gradient, and stay.
+/// Thickness of a group of touching rings, in multiples of one ring's limit, from which on they are
+/// kept as the bands of a steep gradient. Set by hand: a larger value dissolves wider gradients.
 const MOST_RINGS_IN_A_HALO: f64 = 4.0;
 
 /// Shares the rings' cells out among the regions beside them.
@@ -39,11 +41,13 @@ pub(super) fn dissolve(
     grouping.with_cells_moved(cells, &flood(&grouping, cells, neighbours, &is_ring))
 }
 
-/// Whether a strip of this area and perimeter is thinner than `limit`.
+/// Returns whether a strip of this area and perimeter is thinner than `limit` pixels.
 fn is_thinner(area: f64, perimeter: f64, limit: f64) -> bool {
     2.0 * area < limit * perimeter
 }
 
+/// Returns whether each region is a ring: thinner than `thickest` pixels, and between its
+/// neighbours in colour.
 fn find_rings(regions: &CellGraph, thickest: f64) -> Vec<bool> {
     let channels = regions.channels();
     let mut perimeters = vec![0.0; regions.len()];

@@ -7,11 +7,12 @@ use crate::progress::Progress;
 use crate::regions::forest::Forest;
 use crate::regions::{Border, cheapest_neighbours};
 
-/// The limit of each round of merging, as a share of the border's price. Many more rounds come
-/// closer to always taking the cheapest join, and gain nothing in PSNR on photos.
+/// The cost limit in each round of merging, as a fraction of the border's price. Many more rounds
+/// come closer to always taking the cheapest join, and gain nothing in PSNR on photos.
 pub(super) const ROUNDS: [f64; 7] = [1.0 / 64.0, 1.0 / 16.0, 0.125, 0.25, 0.5, 1.0, 1.0];
 
-/// The variance that a join adds, for each pixel edge of border that it removes.
+/// Returns the variance that joining `a` and `b` adds, for each pixel edge of border that it
+/// removes.
 #[inline]
 fn cost(graph: &CellGraph, [a, b]: [u32; 2], border: &Border) -> f64 {
     let weight = graph.area(a) * graph.area(b) / (graph.area(a) + graph.area(b));
@@ -40,8 +41,8 @@ fn merge_below(grouping: &mut Grouping, limit: f64) {
     for index in queue {
         let border = graph.borders()[index as usize];
         let [a, b] = forest.roots(border.labels());
-        // Earlier joins may have made the border longer. Then the cost is too high, and waits for a
-        // round.
+        // Earlier joins may have made the border longer. The cost is then overestimated, and the
+        // join waits for the next round.
         if a != b && cost(graph, [a, b], &border) < limit {
             graph.pool([a, b], forest.join(a, b));
         }
@@ -51,7 +52,7 @@ fn merge_below(grouping: &mut Grouping, limit: f64) {
 
 /// Joins each region under `min_size` to its cheapest neighbour, until none is left that has one.
 pub(super) fn absorb(grouping: &mut Grouping, min_size: u64, progress: &Progress) -> Result<()> {
-    // The smallest go first, and so may lift a small thing such as an eye over the minimum.
+    // The smallest go first, and so may lift a small object such as an eye over the minimum.
     for size in [min_size / 4, min_size] {
         while absorb_once(grouping, size as f64) {
             progress.check()?;
@@ -60,7 +61,8 @@ pub(super) fn absorb(grouping: &mut Grouping, min_size: u64, progress: &Progress
     Ok(())
 }
 
-/// Returns whether any region joined. At least half of the small ones that have a neighbour go.
+/// Runs one round of absorbing, and returns whether any region joined. At least half of the small
+/// regions that have a neighbour disappear.
 fn absorb_once(grouping: &mut Grouping, min_size: f64) -> bool {
     let graph = &mut grouping.regions;
     let cheapest = cheapest_neighbours(graph.len(), graph.borders(), |[label, _], border| {
@@ -79,23 +81,23 @@ fn absorb_once(grouping: &mut Grouping, min_size: f64) -> bool {
         let Some((_, neighbour)) = cheapest[label as usize] else {
             continue;
         };
-        let own = forest.root(label);
+        let small = forest.root(label);
         let other = forest.root(neighbour);
-        if own == other || graph.area(own) >= min_size {
+        if small == other || graph.area(small) >= min_size {
             continue;
         }
-        let joined = forest.join(own, other);
+        let joined = forest.join(small, other);
         if graph.area(other) < min_size {
-            graph.pool([own, other], joined);
+            graph.pool([small, other], joined);
         } else {
-            graph.swallow(other, own, joined);
+            graph.swallow(other, small, joined);
         }
     }
     grouping.contract(forest);
     true
 }
 
-/// The numbers in order of their costs in single precision, ties by number.
+/// Returns the numbers, sorted by their costs in single precision, and ties by number.
 fn cheapest_first(costs: impl Iterator<Item = (f64, u32)>) -> Vec<u32> {
     // Costs are never negative, so their bits order like them.
     let key =

@@ -4,8 +4,8 @@
 use super::Grouping;
 use super::graph::{CellGraph, Neighbours, squared_distance};
 
-/// Times that each cell is asked. It shortens a photo's borders by 5% and adds 0.2 dB; more adds
-/// little.
+/// Number of passes over the cells. They shorten a photo's borders by 5% and add 0.2 dB, and more
+/// add little.
 const SWEEPS: usize = 2;
 
 /// Moves each cell to the region beside it where its variance and its borders cost least.
@@ -19,12 +19,12 @@ pub(super) fn polish(
     // For each region, its border with the cell at hand. All are 0 between cells.
     let mut shared = vec![0.0; grouping.regions.len()];
     for cell in (0..SWEEPS).flat_map(|_| 0..cells.len() as u32) {
-        let own = region_of_cell[cell as usize];
+        let current = region_of_cell[cell as usize];
         let beside = neighbours
             .of(cell)
             .iter()
             .map(|other| region_of_cell[other.label as usize]);
-        if beside.clone().all(|region| region == own) {
+        if beside.clone().all(|region| region == current) {
             continue;
         }
         for (region, other) in beside.clone().zip(neighbours.of(cell)) {
@@ -34,9 +34,9 @@ pub(super) fn polish(
             let distance = squared_distance(cells.color(cell), grouping.regions.color(region));
             cells.area(cell) * distance - price * shared[region as usize]
         };
-        let mut best = own;
-        let mut least = energy(own);
-        for region in beside.clone().filter(|&region| region != own) {
+        let mut best = current;
+        let mut least = energy(current);
+        for region in beside.clone().filter(|&region| region != current) {
             let energy = energy(region);
             if energy < least {
                 best = region;

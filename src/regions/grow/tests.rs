@@ -38,7 +38,7 @@ impl Naive<'_> {
         (0..self.cells.len() as u32).filter(move |&other| self.regions[other as usize] == region)
     }
 
-    /// The summed squared distance of these cells' pixels from their mean.
+    /// Returns the summed squared distance of these cells' pixels from their mean.
     fn variance(&self, members: &[u32]) -> f64 {
         let area: f64 = members.iter().map(|&cell| self.cells.area(cell)).sum();
         let weighted = |value: &dyn Fn(u32) -> f64| {
@@ -88,7 +88,7 @@ fn lowest_cells(grouping: &Grouping) -> Vec<u32> {
     let regions = &grouping.region_of_cell;
     regions
         .iter()
-        .map(|own| regions.iter().position(|other| other == own).unwrap() as u32)
+        .map(|region| regions.iter().position(|other| other == region).unwrap() as u32)
         .collect()
 }
 

@@ -1,63 +1,64 @@
-//! What each cell of the thumbnail says about edges, colour and texture.
+//! Cues: measurements of edges, colour and texture at each cell of the thumbnail.
 
 use rayon::prelude::*;
 
 use super::palette;
 use crate::raster::Map;
 
-/// Places in [`Cues::edge`], whose cues are averaged along a border.
+/// Indices into [`Cues::edge`], whose cues are averaged along a border.
 ///
 /// Gradients of lightness and of chroma at each blur come first, then five cues of texture.
 pub(super) mod edge {
     pub const LIGHTNESS: usize = 0;
     pub const CHROMA: usize = 1;
-    /// At the second, wider blur.
+    /// The gradient of lightness at the second, wider blur.
     pub const WIDE_LIGHTNESS: usize = 2;
-    /// The slope, relative to the slopes around it.
+    /// The gradient's magnitude, relative to its mean nearby.
     pub const SALIENCE: usize = 9;
     /// The change in the mix of palette colours.
     pub const PALETTE: usize = 13;
     pub const COUNT: usize = 14;
 }
 
-/// Places in [`Cues::area`], whose cues are averaged over a region.
+/// Indices into [`Cues::area`], whose cues are averaged over a region.
 pub(super) mod area {
     pub const L: usize = 0;
     pub const A: usize = 1;
     pub const B: usize = 2;
-    /// The squares of L, a and b lie this far after them.
+    /// Offset from the index of L, a or b to that of its square.
     pub const SQUARES: usize = 3;
     /// The length of the gradient of lightness.
     pub const SLOPE: usize = 6;
     /// The lightness that a slight blur removes.
     pub const DETAIL: usize = 7;
     pub const CHROMA_SLOPE: usize = 8;
-    /// How far the grain has one direction.
+    /// How strongly the texture has one orientation.
     pub const COHERENCE: usize = 9;
-    /// From -1 where the grain lies level to 1 where it stands upright.
+    /// The texture's orientation, from -1 for horizontal to 1 for vertical.
     pub const UPRIGHT: usize = 10;
     pub const COUNT: usize = 11;
 }
 
-/// Places in [`Cues::bins`]: L, a, b, spots, detail, direction at two blurs, and the palette.
+/// Indices into [`Cues::bins`]: L, a, b, spots, detail, direction at two blurs, and the palette.
 pub(super) mod histogram {
     pub const DETAIL: usize = 4;
     pub const PALETTE: usize = 7;
     pub const COUNT: usize = 8;
-    /// The first this many run along a scale, and are smoothed along it.
+    /// Number of leading histograms whose bins lie along a scale, and are smoothed along it.
     pub const ORDERED: usize = 5;
 }
 
-/// The bins in each histogram.
+/// Number of bins in each histogram.
 pub(super) const BINS: usize = 32;
 /// The standard deviations, in cells, of the blurs at which colour gradients are taken.
 const BLURS: [f32; 4] = [1.5, 3.5, 0.6, 8.0];
 
-/// The model was fitted to exactly these cues, so changing any number in them needs new weights.
+/// The maps of all cues. The model was fitted to exactly these, so changing any number in them
+/// needs new weights.
 pub(super) struct Cues {
     pub edge: Vec<Map>,
     pub area: Vec<Map>,
-    /// For each histogram, each cell's bin.
+    /// The bin of each cell, for one histogram after another.
     pub bins: Vec<Vec<u8>>,
 }
 
@@ -85,8 +86,8 @@ impl Cues {
     }
 }
 
-/// Gradients of lightness and of chroma at four blurs, each as the height of the step that would
-/// give it.
+/// Returns the gradients of lightness and of chroma at four blurs, each as the height of the step
+/// that would give it.
 fn color_edges(lab: &[Map; 3]) -> Vec<Map> {
     let at = |sigma: f32| {
         let [l, a, b] = lab.each_ref().map(|plane| plane.blur(sigma).steepness());
@@ -107,7 +108,8 @@ fn to_bins(plane: &Map, bin: impl Fn(f32) -> f32) -> Vec<u8> {
         .collect()
 }
 
-/// Chroma bins are narrow near grey, where most colours are.
+/// Returns each cell's histogram bin for L, a and b. The bins of a and b are narrow near grey,
+/// where most colours are.
 fn color_bins([l, a, b]: &[Map; 3]) -> [Vec<u8>; 3] {
     let chroma = |value: f32| 16.0 + 22.0 * value / (value.abs() + 22.0);
     [
@@ -117,7 +119,7 @@ fn color_bins([l, a, b]: &[Map; 3]) -> [Vec<u8>; 3] {
     ]
 }
 
-/// The cues of texture. All but one come from lightness alone.
+/// Returns the cues of texture. All but one come from lightness alone.
 fn texture([l, a, b]: &[Map; 3]) -> Cues {
     let soft = l.blur(0.8);
     let softer = l.blur(2.0);
@@ -152,8 +154,10 @@ fn texture([l, a, b]: &[Map; 3]) -> Cues {
     }
 }
 
-/// The two parts of the structure tensor that give the direction of the grain, over its trace.
+/// Returns the two components of the structure tensor that give the texture's orientation, divided
+/// by its trace.
 fn grain([x, y]: &[Map; 2], slope: &Map) -> [Map; 2] {
+    /// Standard deviation of the tensor's window, in cells.
     const BLUR: f32 = 2.5;
     let trace = slope.map(|slope| slope * slope).blur(BLUR);
     let upright = x.zip(y, |x, y| x * x - y * y);
@@ -164,7 +168,8 @@ fn grain([x, y]: &[Map; 2], slope: &Map) -> [Map; 2] {
     })
 }
 
-/// Eight directions of the gradient by four strengths, of which two lie above `middle_slope`.
+/// Returns each cell's bin among eight orientations of the gradient by four magnitudes, of which
+/// two lie above `middle_slope`.
 fn direction_bins([x, y]: &[Map; 2], middle_slope: f32) -> Vec<u8> {
     let bins = x.zip(y, |x, y| {
         // The angle is doubled, so that opposite gradients share a bin.

@@ -1,4 +1,4 @@
-//! What the model is told about two regions and their border. Changing this needs new weights.
+//! The model's inputs for two regions and their border. Changing them needs new weights.
 
 use super::cues::{BINS, area, edge, histogram};
 use super::sums::{BorderSums, RegionSums};
@@ -13,13 +13,14 @@ const OUTLINE_CUES: [usize; 5] = [
     edge::SALIENCE,
     edge::PALETTE,
 ];
-/// Keeps a divisor from being zero.
+/// A small value that keeps a divisor from being zero.
 const TINY: f64 = 1e-9;
 /// The side of a typical thumbnail, in cells, which turns a spread of places into a length.
 const TYPICAL_SIDE: f64 = 400.0;
 
-/// The logarithm of a quantity that may be zero. It is a straight line between powers of two, which
-/// is all that the model needs, and is the same on every platform.
+/// Returns an approximate binary logarithm of `value + floor`, for a `value` that may be zero. It
+/// is linear between powers of two, which is all that the model needs, and is the same on every
+/// platform.
 #[inline(always)]
 fn log(value: f64, floor: f64) -> f32 {
     // The bits of an `f32` are its exponent plus 127, and then 23 bits of fraction.
@@ -27,19 +28,20 @@ fn log(value: f64, floor: f64) -> f32 {
     bits as f32 / (1 << 23) as f32 - 127.0
 }
 
-/// What can be said of one region, worked out once per merge.
+/// The means, histograms and features of one region, which are computed once per merge.
 #[derive(Clone, Default)]
-pub(super) struct Summary {
+pub(super) struct RegionStats {
     area: f64,
     outline: f64,
     means: [f64; area::COUNT],
     centre: [f64; 2],
-    /// Square roots of shares, whose dot product is the Bhattacharyya coefficient.
+    /// Square roots of the normalised histograms, whose dot product is the Bhattacharyya
+    /// coefficient.
     roots: [[f32; BINS]; histogram::COUNT],
     features: Vec<f32>,
 }
 
-/// The Hellinger distance between two histograms, from the square roots of their shares.
+/// Returns the Hellinger distance between two normalised histograms, from their square roots.
 #[inline(always)]
 fn hellinger(a: &[f32; BINS], b: &[f32; BINS]) -> f32 {
     let mut lanes = [0.0; 8];
@@ -51,14 +53,15 @@ fn hellinger(a: &[f32; BINS], b: &[f32; BINS]) -> f32 {
     (1.0 - lanes.iter().sum::<f32>()).max(0.0).sqrt()
 }
 
-/// The variances of lightness and of chroma, from the means of the area cues.
+/// Returns the variances of lightness and of chroma, from the means of the area cues.
 fn variances(means: &[f64; area::COUNT]) -> [f64; 2] {
     let of = |channel: usize| means[area::SQUARES + channel] - means[channel] * means[channel];
     [of(area::L), of(area::A) + of(area::B)]
 }
 
-impl Summary {
-    /// A summary with no features of its own: that of the whole picture, to compare regions with.
+impl RegionStats {
+    /// Returns a summary without features, such as that of the whole picture, to compare regions
+    /// with.
     pub fn plain(sums: &RegionSums) -> Self {
         let area = sums.area.max(TINY);
         let root_of_share = |count: f32| (count / area as f32).sqrt();
@@ -72,7 +75,7 @@ impl Summary {
         }
     }
 
-    /// The summary of one region of the picture `whole`.
+    /// Returns the summary of one region of the picture `whole`.
     pub fn new(sums: &RegionSums, whole: &Self) -> Self {
         let mut summary = Self::plain(sums);
         summary.features = summary.region_features(sums, whole);
@@ -116,14 +119,15 @@ impl Summary {
         features
     }
 
-    /// One axis of chroma over lightness, which changes little between light and shade.
+    /// Returns one axis of chroma divided by lightness, which changes little between light and
+    /// shade.
     #[inline(always)]
     fn tint(&self, channel: usize) -> f64 {
         self.means[channel] / (self.means[area::L].abs() + 16.0)
     }
 }
 
-/// What is the same for every pair in a picture.
+/// Returns the features that are the same for every pair in a picture.
 pub(super) fn of_picture(whole: &RegionSums) -> [f32; 4] {
     let means = whole.cues.map(|sum| sum / whole.area);
     let [lightness_variance, chroma_variance] = variances(&means);
@@ -135,10 +139,11 @@ pub(super) fn of_picture(whole: &RegionSums) -> [f32; 4] {
     ]
 }
 
-/// Fills `out`. The first feature is the logarithm of the smaller region's share of the picture.
+/// Fills `out` with the features of two neighbouring regions. The first is the binary logarithm of
+/// the smaller region's fraction of the picture.
 #[inline(always)]
 pub(super) fn of_pair(
-    [a, b]: [&Summary; 2],
+    [a, b]: [&RegionStats; 2],
     border: &BorderSums,
     picture: &[f32],
     out: &mut Vec<f32>,
@@ -155,9 +160,9 @@ pub(super) fn of_pair(
     debug_assert_eq!(out.len(), FEATURES);
 }
 
-/// How two regions differ in colour, texture, place and histograms.
+/// Appends the features for how two regions differ in colour, texture, position and histograms.
 #[inline(always)]
-fn push_differences(small: &Summary, large: &Summary, out: &mut Vec<f32>) {
+fn push_differences(small: &RegionStats, large: &RegionStats, out: &mut Vec<f32>) {
     let gap = |cue: usize| small.means[cue] - large.means[cue];
     let tint_gap = |cue: usize| small.tint(cue) - large.tint(cue);
     let log_ratio = |cue: usize| (log(small.means[cue], 0.1) - log(large.means[cue], 0.1)).abs();
@@ -181,7 +186,7 @@ fn push_differences(small: &Summary, large: &Summary, out: &mut Vec<f32>) {
     );
 }
 
-/// How strong, even, long, winding and level a border is.
+/// Appends the features for how strong, even, long, winding and horizontal a border is.
 #[inline(always)]
 fn push_border(border: &BorderSums, out: &mut Vec<f32>) {
     let length = border.length;

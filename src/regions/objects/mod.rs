@@ -1,18 +1,19 @@
-//! Merging by objects: the cost of a join is a fitted model's chance that a person would keep the
-//! border.
+//! Merging by objects: the cost of a join is a fitted model's probability that a person would keep
+//! the border.
 //!
-//! Six small nets estimate it from about a hundred [`features`]: each region's size, shape, place, colour and texture,
-//! the distances between their histograms, and the gradients along their border at several blurs. All are sums that
-//! add up on a merge, and come from a [`thumbnail`] of about 150,000 pixels. The model decides the last 3,000 merges.
-//! Any before those go by colour, at strength 0.
+//! Six small nets estimate it from about a hundred [`features`]: each region's size, shape, place,
+//! colour and texture, the distances between their histograms, and the gradients along their border
+//! at several blurs. All are sums that add up on a merge, and come from a [`thumbnail`] of about
+//! 150,000 pixels. The model decides the last 3,000 merges. Any before those go by colour, at
+//! strength 0.
 
 mod cues;
 mod features;
 mod net;
+mod overlaps;
 mod palette;
 mod questions;
 mod sums;
-mod things;
 mod thumbnail;
 #[cfg(feature = "training")]
 pub mod training;
@@ -26,24 +27,25 @@ use crate::filter::ModeField;
 use crate::progress::Progress;
 use crate::sam::{Encoded, MASK_SIDE};
 use cues::Cues;
-use features::Summary;
+use features::RegionStats;
 use net::Nets;
+use overlaps::MaskOverlaps;
 use questions::{ASKED_STRENGTH, Answers};
 use sums::{BorderSums, RegionSums};
-use things::Things;
 use thumbnail::Thumbnail;
 
-/// What the program in `training/` fitted: without SAM's answers, and with them.
+/// The weights for merging without SAM, as the program in `training/` fitted them.
 static EMBEDDED: LazyLock<Nets> = LazyLock::new(|| fitted(include_str!("weights.txt"), 0));
+/// The weights for merging with the further features from SAM's masks.
 static WITH_SAM: LazyLock<Nets> =
-    LazyLock::new(|| fitted(include_str!("weights_with_sam.txt"), things::FEATURES));
+    LazyLock::new(|| fitted(include_str!("weights_with_sam.txt"), overlaps::FEATURES));
 
 fn fitted(text: &str, further_features: usize) -> Nets {
     Nets::parse(text, features::FEATURES + further_features)
         .expect("the weights in the crate are well formed")
 }
 
-/// All the joins of `labels`, which must have at least one region.
+/// Merges `labels` to the end, and returns the joins in order. There must be at least one region.
 pub(super) fn joins(
     modes: &ModeField,
     labels: &Labels,
@@ -56,7 +58,7 @@ pub(super) fn joins(
     };
     let answers = objects.ask(labels, &borders, sam, progress)?;
     objects
-        .knowing(&answers, labels)
+        .with_masks(&answers, labels)
         .join_all(&borders, &*WITH_SAM, progress)
 }
 
@@ -64,11 +66,14 @@ pub(super) fn joins(
 #[derive(Clone)]
 struct Objects {
     regions: Vec<RegionSums>,
-    summaries: Vec<Summary>,
+    /// The summary of the whole picture, with which regions are compared.
+    summaries: Vec<RegionStats>,
     borders: Vec<BorderSums>,
-    whole: Summary,
+    whole: RegionStats,
+    /// The features that are the same for every pair in the picture.
     picture: [f32; 4],
-    things: Option<Things>,
+    /// How the regions overlap SAM's masks, if SAM is used.
+    overlaps: Option<MaskOverlaps>,
 }
 
 impl Objects {
@@ -80,11 +85,11 @@ impl Objects {
         for region in &regions {
             total.add(region);
         }
-        let whole = Summary::plain(&total);
+        let whole = RegionStats::plain(&total);
         let picture = features::of_picture(&total);
         let summaries = regions
             .iter()
-            .map(|region| Summary::new(region, &whole))
+            .map(|region| RegionStats::new(region, &whole))
             .collect();
         let objects = Self {
             regions,
@@ -92,12 +97,12 @@ impl Objects {
             borders,
             whole,
             picture,
-            things: None,
+            overlaps: None,
         };
         (objects, pairs)
     }
 
-    /// Asks about the regions that the embedded model finds.
+    /// Prompts SAM with points in the regions that the embedded model finds, and returns its masks.
     fn ask(
         &self,
         labels: &Labels,
@@ -127,11 +132,13 @@ impl Objects {
         )
     }
 
-    fn knowing(self, answers: &Answers, labels: &Labels) -> Self {
-        let things = Some(Things::new(answers, labels));
-        Self { things, ..self }
+    /// Adds the features from SAM's masks.
+    fn with_masks(self, answers: &Answers, labels: &Labels) -> Self {
+        let overlaps = Some(MaskOverlaps::new(answers, labels));
+        Self { overlaps, ..self }
     }
 
+    /// Joins regions until no two touch, with the costs that `judge` gives.
     fn join_all(
         self,
         borders: &[Border],
@@ -148,11 +155,11 @@ impl Objects {
     }
 }
 
-/// What prices the pairs that the merger meets.
+/// A source of costs for the pairs of regions that the merger meets.
 pub trait Judge {
-    /// The cost of joining two regions with these features.
+    /// Returns the cost of joining two regions with these features.
     fn cost(&mut self, regions: [u32; 2], features: &[f32]) -> f32;
-    /// `from` has become part of `into`.
+    /// Records that region `from` has become part of `into`.
     fn joined(&mut self, _into: u32, _from: u32) {}
 }
 
@@ -162,6 +169,7 @@ impl Judge for &Nets {
     }
 }
 
+/// The [`Costs`] that compute each pair's features and pass them to a [`Judge`].
 struct Judged<J> {
     objects: Objects,
     features: Vec<f32>,
@@ -177,8 +185,8 @@ impl<J: Judge> Costs for Judged<J> {
         } = self;
         let pair = regions.map(|region| &objects.summaries[region as usize]);
         features::of_pair(pair, &objects.borders[border], &objects.picture, features);
-        if let Some(things) = &objects.things {
-            things.push_features(regions, features);
+        if let Some(overlaps) = &objects.overlaps {
+            overlaps.push_features(regions, features);
         }
         judge.cost(regions, features)
     }
@@ -190,9 +198,9 @@ impl<J: Judge> Costs for Judged<J> {
         region.add(&other);
         // The border was part of both outlines, and is now inside.
         region.outline.add(&objects.borders[border], -2.0);
-        objects.summaries[into as usize] = Summary::new(region, &objects.whole);
-        if let Some(things) = &mut objects.things {
-            things.join(into, from);
+        objects.summaries[into as usize] = RegionStats::new(region, &objects.whole);
+        if let Some(overlaps) = &mut objects.overlaps {
+            overlaps.join(into, from);
         }
         self.judge.joined(into, from);
     }

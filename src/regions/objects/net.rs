@@ -3,22 +3,23 @@
 use crate::error::{Error, Result, ensure};
 use crate::simd;
 
-/// Every layer has this many units, so that their sums stay in registers.
+/// Number of units in each layer, which is small enough for their sums to stay in registers.
 pub const UNITS: usize = 32;
 
-/// One row of weights per input, then the biases.
-pub type Layer = Vec<[f32; UNITS]>;
+/// The weights of a dense layer: one row for each input, and then a row of biases.
+pub type DenseLayer = Vec<[f32; UNITS]>;
 
 /// The weights, as `weights.txt` holds them: one row per line, and a blank line after each layer.
 #[derive(Debug, Clone)]
 pub struct Nets {
-    /// For each net, its layers with a rectifier after each, then a last one of two rows: the
-    /// weights of its output, and its bias, padded with zeros.
-    pub nets: Vec<[Layer; 3]>,
+    /// The layers of each net. The first two are rectified. The last has two rows, padded with
+    /// zeros: the weights of the output, and its bias.
+    pub nets: Vec<[DenseLayer; 3]>,
 }
 
+/// Returns the rectified outputs of `layer` for `inputs`.
 #[inline(always)]
-fn apply(layer: &Layer, inputs: &[f32]) -> [f32; UNITS] {
+fn apply(layer: &DenseLayer, inputs: &[f32]) -> [f32; UNITS] {
     let mut sums = layer[layer.len() - 1];
     for (row, input) in layer.iter().zip(inputs) {
         for unit in 0..UNITS {
@@ -32,7 +33,7 @@ fn apply(layer: &Layer, inputs: &[f32]) -> [f32; UNITS] {
 }
 
 impl Nets {
-    /// The chance that the border that `features` describe is one that a person would draw.
+    /// Returns the probability that a person would draw the border that `features` describe.
     pub fn chance(&self, features: &[f32]) -> f32 {
         let logit = simd::widened(
             simd::level(),
@@ -57,15 +58,15 @@ impl Nets {
         logit
     }
 
-    /// Refuses weights that are not for so many `features`, which would else be read out of step in
-    /// silence.
+    /// Parses the text of a weights file. Fails unless the weights are for this number of
+    /// `features`, since they would otherwise be misread without notice.
     pub(super) fn parse(text: &str, features: usize) -> Result<Self> {
         // Git may have given the file either kind of line end.
         let lines: Vec<&str> = text.lines().collect();
         let layers = lines
             .split(|line| line.is_empty())
             .map(parse_layer)
-            .collect::<Option<Vec<Layer>>>();
+            .collect::<Option<Vec<DenseLayer>>>();
         let layers =
             layers.ok_or_else(|| Error::input(format!("each row must hold {UNITS} weights")))?;
         let (nets, rest) = layers.as_chunks::<3>();
@@ -88,7 +89,7 @@ impl Nets {
     }
 }
 
-fn parse_layer(lines: &[&str]) -> Option<Layer> {
+fn parse_layer(lines: &[&str]) -> Option<DenseLayer> {
     let row = |line: &&str| {
         let weights: Option<Vec<f32>> = line.split(' ').map(|word| word.parse().ok()).collect();
         weights?.try_into().ok()

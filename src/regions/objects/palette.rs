@@ -4,15 +4,19 @@ use crate::kmeans::{self, PlainMean, Point};
 use crate::raster::Map;
 use crate::simd;
 
-/// The palette is fitted to this many cells.
+/// Number of cells to which the palette is fitted.
 const SAMPLES: u64 = 4096;
 /// Knuth's multiplicative hash, which scatters the samples over the picture.
 const SCATTER: u64 = 2_654_435_761;
+/// Number of iterations of k-means. Like the other numbers here, it was set by hand, and changing
+/// it needs new weights.
 const ROUNDS: usize = 8;
-/// Lightness counts for less, since shading varies it within one object.
+/// Weight of lightness relative to chroma. It is lower, since shading varies lightness within one
+/// object.
 const LIGHTNESS_WEIGHT: f32 = 0.5;
 
-/// Each cell's nearest colour among the `colors` that k-means fits to the picture. At most 256.
+/// Fits a palette of `colors` colours, at most 256, by k-means, and returns the index of each
+/// cell's nearest one.
 pub(super) fn entries(lab: &[Map; 3], colors: usize) -> Vec<u8> {
     let planes = lab.each_ref().map(|plane| &plane.values[..]);
     let cells = planes[0].len() as u64;
@@ -39,9 +43,9 @@ pub(super) fn entries(lab: &[Map; 3], colors: usize) -> Vec<u8> {
     nearest(planes, &palette)
 }
 
-/// The number of the nearest entry to each colour.
+/// Returns the index of the nearest palette colour to each colour in `planes`.
 fn nearest(planes: [&[f32]; 3], palette: &[[f32; 3]]) -> Vec<u8> {
-    /// Cells that stay in the cache while every entry is tried.
+    /// Number of cells that stay in the cache while every palette colour is tried.
     const BLOCK: usize = 1024;
     let mut best = vec![u32::MAX; planes[0].len()];
     simd::widened(
@@ -64,17 +68,17 @@ fn nearest(planes: [&[f32]; 3], palette: &[[f32; 3]]) -> Vec<u8> {
     best.into_iter().map(|rank| rank as u8).collect()
 }
 
-/// A distance with an entry's number, under 256, in its lowest byte. The bits of floats that are
-/// not negative order like the floats, so one integer minimum finds both.
+/// Packs a distance and a palette index, under 256, with the index in the lowest byte. The bits of
+/// non-negative floats order like the floats, so one integer minimum finds both.
 #[inline(always)]
 fn rank(distance: f32, number: u32) -> u32 {
     distance.to_bits() & !0xFF | number
 }
 
-/// How fast the local mix of palette colours changes. It is low inside a texture, however
-/// contrasty.
+/// Returns a map of how fast the local mix of palette colours changes. It is low inside a texture,
+/// however high its contrast.
 pub(super) fn edges(entries: &[u8], colors: usize, width: usize) -> Map {
-    /// The colours are counted in tiles of this many cells a side.
+    /// Side of the tiles in which colours are counted, in cells.
     const TILE: usize = 4;
     let height = entries.len() / width;
     let columns = width.div_ceil(TILE);
@@ -93,7 +97,7 @@ pub(super) fn edges(entries: &[u8], colors: usize, width: usize) -> Map {
     for count in &counts {
         // Differences of square roots add up to the Hellinger distance between mixes.
         let root = count.blur(1.3).map(|count| (count + 0.2).sqrt());
-        change = change.zip(&root.steepness(), |sum, own| sum + own);
+        change = change.zip(&root.steepness(), |sum, square| sum + square);
     }
 
     let mut values = Vec::with_capacity(entries.len());

@@ -1,8 +1,8 @@
-//! Asking SAM about a picture's regions.
+//! Prompting SAM with points in a picture's regions.
 //!
-//! It is asked about the deepest point of each of the 32 largest regions at strength 0.15, and then about 16 that no
-//! good answer holds. How the answers' masks hold and part a pair of regions gives 20 more features, for a second
-//! set of nets.
+//! The prompts are the deepest point of each of the 32 largest regions at strength 0.15, and then
+//! 16 points that no good mask covers. How the masks cover and separate a pair of regions gives 20
+//! more features, for a second set of nets.
 
 use std::cmp::Reverse;
 
@@ -14,29 +14,33 @@ use crate::parallel;
 use crate::progress::Progress;
 use crate::sam::{Encoded, Hint, MASK_SIDE, Mask};
 
-/// The questions are about the regions of the embedded model's cut at this strength.
+/// Strength at which the embedded model's tree is cut to choose the prompts. Set by hand: a larger
+/// value prompts in fewer and larger regions. The weights were fitted with it.
 pub(super) const ASKED_STRENGTH: f32 = 0.15;
-/// The first round asks about the largest regions, and the second about what no good mask holds.
+/// Number of prompts in each round. The first covers the largest regions, and the second what no
+/// good mask covers. Set by hand: each prompt costs a run of SAM's decoder.
 const QUESTIONS: [usize; 2] = [32, 16];
-/// Each answer is three masks.
+/// Largest number of masks. Each prompt gives three.
 pub const MASKS: usize = 3 * (QUESTIONS[0] + QUESTIONS[1]);
 const CELLS: usize = MASK_SIDE * MASK_SIDE;
-/// A good mask has this much trust.
+/// SAM's predicted quality from which on a mask is good, so that the second round skips its area.
+/// Set by hand: a larger value prompts again in more places.
 const GOOD_TRUST: f32 = 0.8;
 
-/// The masks that SAM gave. With fewer questions, the rest are empty and have no trust.
+/// The masks that SAM gave. If there were fewer prompts than allowed, the remaining masks are empty
+/// and have a quality of 0.
 #[derive(Clone)]
 pub struct Answers {
-    /// For each cell, its chance in 255ths of lying in each mask.
+    /// Probability of lying in each mask, scaled to 255, for each cell of SAM's mask grid.
     pub chances: Vec<[u8; MASKS]>,
-    /// The model's own.
+    /// SAM's own prediction of each mask's quality.
     pub trusts: [f32; MASKS],
-    /// How little each mask's area hangs on the threshold, from 0 to 1.
+    /// How little each mask's area depends on the threshold, from 0 to 1.
     pub stabilities: [f32; MASKS],
 }
 
 impl Answers {
-    /// `regions` has a label for each cell, or 0.
+    /// Prompts SAM in both rounds. `regions` has a label, or 0, for each cell of its mask grid.
     pub(super) fn new(mut regions: Vec<u32>, sam: &Encoded, progress: &Progress) -> Result<Self> {
         let mut masks = Vec::new();
         for count in QUESTIONS {
@@ -54,7 +58,7 @@ impl Answers {
                     *region *= u32::from(logit <= 0.0);
                 }
             }
-            // No place is asked about twice.
+            // No cell is used as a prompt twice.
             cells.into_iter().for_each(|cell| regions[cell] = 0);
         }
         Ok(Self::of_masks(&masks))
@@ -78,7 +82,7 @@ impl Answers {
     }
 }
 
-/// The deepest cell of each of the `count` largest regions.
+/// Returns the cell furthest from the border in each of the `count` largest regions.
 fn inner_cells(regions: &[u32], count: usize) -> Vec<usize> {
     let side = MASK_SIDE as u32;
     let label = |x: u32, y: u32| (x < side && y < side).then(|| regions[(y * side + x) as usize]);

@@ -6,23 +6,25 @@ use super::cues::{BINS, Cues, area, edge, histogram};
 use super::thumbnail::Thumbnail;
 use crate::regions::{Border, Labels};
 
-/// Lengths and areas are in cells of the thumbnail, and places run from 0 to 1.
+/// The sums of the cues over one region. Lengths and areas are in cells of the thumbnail, and
+/// positions run from 0 to 1.
 #[derive(Clone, Default)]
 pub(super) struct RegionSums {
     pub area: f64,
     pub place: Moments,
     pub cues: [f64; area::COUNT],
     pub histograms: [[f32; BINS]; histogram::COUNT],
-    /// All its borders together.
+    /// The sums along all of the region's borders.
     pub outline: BorderSums,
     /// The length along the top, the bottom, and the sides of the picture.
     pub frame: [f64; 3],
 }
 
+/// The sums of the edge cues along one border. Lengths are in cells of the thumbnail.
 #[derive(Clone, Default)]
 pub(super) struct BorderSums {
     pub length: f64,
-    /// The length that runs level.
+    /// The length that runs horizontally.
     pub level: f64,
     pub place: Moments,
     pub cues: [f64; edge::COUNT],
@@ -56,12 +58,12 @@ impl Moments {
         add(&mut self.second, &other.second, factor);
     }
 
-    /// The mean of x and of y, given the total weight.
+    /// Returns the mean of x and of y, given the total weight.
     pub fn mean(&self, weight: f64) -> [f64; 2] {
         self.first.map(|sum| sum / weight)
     }
 
-    /// The standard deviation of x and of y, given the total weight.
+    /// Returns the standard deviation of x and of y, given the total weight.
     pub fn spread(&self, weight: f64) -> [f64; 2] {
         let mean = self.mean(weight);
         [0, 1].map(|axis| {
@@ -96,7 +98,7 @@ impl RegionSums {
     }
 }
 
-/// The sums of each label and of each border, and the borders in the same order.
+/// Returns the sums of each label, the sums of each border, and the borders in the same order.
 pub(super) fn sum(
     thumbnail: &Thumbnail,
     cues: &Cues,
@@ -194,13 +196,14 @@ fn along_borders(
         if border >= sums.len() {
             sums.resize_with(border + 1, BorderSums::default);
         }
-        let own = at_pixel_edge(thumbnail, cues, [x - left, y - top], axis);
-        sums[border].add(&own, pixel);
+        let unit = at_pixel_edge(thumbnail, cues, [x - left, y - top], axis);
+        sums[border].add(&unit, pixel);
     });
     (sums, borders)
 }
 
-/// A unit length of border, between `pixel` and the one before it along `axis`.
+/// Returns the sums for a unit length of border, between `pixel` and the one before it along
+/// `axis`.
 #[inline]
 fn at_pixel_edge(thumbnail: &Thumbnail, cues: &Cues, pixel: [usize; 2], axis: usize) -> BorderSums {
     let [before, after] = thumbnail.cells_across(pixel, axis);

@@ -9,24 +9,27 @@ use crate::raster::{Colors, Rect, Space};
 use crate::regions::Labels;
 use crate::regions::flood;
 
-/// The most cells: twice the pixels of the photos that the model was fitted on.
+/// Twice the number of cells that a thumbnail aims for, which is the size of the photos that the
+/// model was fitted on. A thumbnail has at most twice this many.
 const MOST_CELLS: usize = 310_000;
-/// In the fast mode, at least so many of a cell's rows stand for all.
+/// Least number of a cell's rows of pixels that the fast mode averages, if the cell has that many.
+/// Set by hand: a larger value is slower and less noisy.
 const FAST_ROWS_PER_CELL: usize = 3;
-/// Bands that are no photo are scaled so that their range counts as this many ΔE.
+/// Number of ΔE that one range counts as, for bands that are not a photo. It lies within the 5 to 8
+/// ΔE of an ordinary photo's automatic range.
 const DELTA_E_PER_RANGE: f64 = 6.0;
-/// Keeps sums of scaled bands finite.
+/// Largest magnitude of a scaled band, which keeps their sums finite.
 const MOST_SCALED: f64 = 1e12;
-/// No channel of a cell goes beyond this, which is well outside Lab.
+/// Largest magnitude of a cell's channel, which is well outside Lab.
 const MOST_LAB: f64 = 300.0;
-/// Bands that are no photo are shifted so that their mean is this colour.
+/// The Lab colour to which the mean is shifted, for bands that are not a photo.
 const MID_GREY: [f64; 3] = [50.0, 0.0, 0.0];
 
 /// A cell's colour, or `None` if none of its pixels has data.
 type Cell = Option<[f64; 3]>;
 
-/// It covers the box around the pixels with data, and its methods count pixels from that box's
-/// corner.
+/// A reduced copy of the picture in Lab, whose pixels are called cells. It covers the bounding box
+/// of the pixels with data, and its methods count pixels from that box's corner.
 pub(super) struct Thumbnail {
     area: Rect,
     factor: usize,
@@ -40,11 +43,11 @@ impl Thumbnail {
         let width = area.columns.len().div_ceil(factor);
         let height = area.rows.len().div_ceil(factor);
 
-        let own = modes.colors();
-        let is_photo = own.space != Space::Raw || own.is_photo();
-        let photo = is_photo.then(|| own.clone().taken_as(Space::Lab));
+        let input = modes.colors();
+        let is_photo = input.space != Space::Raw || input.is_photo();
+        let photo = is_photo.then(|| input.clone().taken_as(Space::Lab));
         let shrinker = Shrinker {
-            colors: photo.as_ref().unwrap_or(own),
+            colors: photo.as_ref().unwrap_or(input),
             limits: if is_photo {
                 Vec::new()
             } else {
@@ -92,33 +95,33 @@ impl Thumbnail {
         &self.lab
     }
 
-    /// The column and row in the image of the box's first pixel.
+    /// Returns the column and row in the image of the box's first pixel.
     pub fn origin(&self) -> [usize; 2] {
         [self.area.columns.start, self.area.rows.start]
     }
 
-    /// The box's width and height, in pixels.
+    /// Returns the box's width and height, in pixels.
     pub fn size(&self) -> [usize; 2] {
         [self.area.columns.len(), self.area.rows.len()]
     }
 
-    /// Pixels per cell, along each axis.
+    /// Returns the side of a cell, in pixels.
     pub fn factor(&self) -> usize {
         self.factor
     }
 
-    /// The side of a pixel, in cells.
+    /// Returns the side of a pixel, in cells.
     pub fn pixel_side(&self) -> f64 {
         1.0 / self.factor as f64
     }
 
-    /// The index of the cell that holds a pixel.
+    /// Returns the index of the cell that holds a pixel.
     pub fn cell(&self, [x, y]: [usize; 2]) -> usize {
         y / self.factor * self.lab[0].width + x / self.factor
     }
 
-    /// The cells half a cell to either side of the edge between `pixel` and the one before it along
-    /// `axis`.
+    /// Returns the cells half a cell to either side of the edge between `pixel` and the one before
+    /// it along `axis`.
     pub fn cells_across(&self, pixel: [usize; 2], axis: usize) -> [usize; 2] {
         let mut before = pixel;
         let mut after = pixel;
@@ -127,14 +130,15 @@ impl Thumbnail {
         [self.cell(before), self.cell(after)]
     }
 
-    /// A position in pixels, as shares of the width and the height.
+    /// Converts a position in pixels to fractions of the box's width and height.
     pub fn place(&self, [x, y]: [f64; 2]) -> [f64; 2] {
         let [width, height] = self.size();
         [x / width as f64, y / height as f64]
     }
 }
 
-/// The pixels per cell, along each axis, that come nearest to the size of the fitted photos.
+/// Returns the side of a cell, in pixels, that brings `area` nearest to the size of the training
+/// photos.
 fn shrink_factor(area: &Rect) -> usize {
     let cells =
         |factor: usize| area.columns.len().div_ceil(factor) * area.rows.len().div_ceil(factor);
@@ -149,17 +153,17 @@ fn shrink_factor(area: &Rect) -> usize {
 /// Averages the pixels with data over each cell.
 struct Shrinker<'a> {
     colors: &'a Colors<'a>,
-    /// What each channel is clamped to, or nothing.
+    /// The limits that each channel is clamped to. It is empty for a photo.
     limits: Vec<[f64; 2]>,
     labels: &'a Labels,
     area: &'a Rect,
     factor: usize,
-    /// From one row that counts to the next.
+    /// Step between the rows of pixels that are averaged.
     row_step: usize,
 }
 
 impl Shrinker<'_> {
-    /// `to_lab` takes a cell's mean in each channel.
+    /// Returns one `row` of cells. `to_lab` converts a cell's mean in each channel to its colour.
     fn row_of_cells(&self, row: usize, to_lab: impl Fn(&[f64]) -> [f64; 3]) -> Vec<Cell> {
         let channels = self.colors.channels();
         let len = self.area.columns.len();
@@ -212,8 +216,8 @@ impl Shrinker<'_> {
     }
 }
 
-/// A stand-in for Lab: the sum of the bands as lightness, and two differences between them as
-/// chroma.
+/// Returns a stand-in for Lab: the sum of the bands as lightness, and two differences between them
+/// as chroma.
 fn lab_of_bands(means: &[f64], modes: &ModeField) -> [f64; 3] {
     let bands = means.len();
     let scaled = |band: usize| {

@@ -2,7 +2,7 @@
 
 pub use super::Judge;
 use super::Objects;
-pub use super::net::{Layer, Nets, UNITS};
+pub use super::net::{DenseLayer, Nets, UNITS};
 pub use super::questions::{Answers, MASKS};
 use crate::sam::MASK_SIDE;
 use crate::{Border, Model, Progress, Result, Segmentation};
@@ -18,11 +18,11 @@ impl<J: Judge> Judge for &mut J {
 }
 
 impl Answers {
-    /// What `model` says about these regions.
+    /// Prompts `model` with points in the regions of `segmentation`, and returns its masks.
     ///
     /// # Errors
     ///
-    /// If it cannot be loaded.
+    /// If the model cannot be loaded.
     pub fn of(segmentation: &Segmentation, model: &Model) -> Result<Self> {
         let (modes, labels, progress) =
             (segmentation.modes(), segmentation.labels(), Progress::new());
@@ -31,7 +31,7 @@ impl Answers {
         objects.ask(labels, &borders, &sam, &progress)
     }
 
-    /// For the picture's mirror image.
+    /// Returns the masks for the picture flipped from left to right.
     pub fn mirrored(&self) -> Self {
         let mut mirrored = self.clone();
         (mirrored.chances.chunks_mut(MASK_SIDE)).for_each(<[_]>::reverse);
@@ -46,13 +46,13 @@ pub struct TrainingGraph {
 }
 
 impl TrainingGraph {
-    /// Adds up the cues, and any answers.
+    /// Sums the cues over the regions of `segmentation`, and their overlaps with any `answers`.
     pub fn new(segmentation: &Segmentation, answers: Option<&Answers>) -> Self {
         let labels = segmentation.labels();
         let (objects, borders) = Objects::new(&segmentation.modes().field(), labels);
         let objects = answers
             .into_iter()
-            .fold(objects, |all, own| all.knowing(own, labels));
+            .fold(objects, |all, masks| all.with_masks(masks, labels));
         Self { objects, borders }
     }
 

@@ -5,33 +5,39 @@
 
 use rayon::prelude::*;
 
-use super::points::{Groups, Points};
+use super::points::{Groups, PixelPoints};
 use crate::error::Result;
 use crate::progress::Progress;
 use crate::raster::Rect;
 use crate::regions::Labels;
 use crate::regions::forest::Forest;
 
-/// Tiles are worked on alone, in parallel. One of this side stays in the cache.
+/// Side of the tiles that are processed independently and in parallel, in pixels. One of this size
+/// stays in the cache.
 const TILE_SIDE: usize = 128;
-/// At most. More are no better on BSDS500, and take longer.
+/// Number of fragments of the minimum area that fit an average superpixel. More are no better on
+/// BSDS500, and take longer.
 const FRAGMENTS_PER_SUPERPIXEL: f64 = 12.0;
-/// What the size grows by from round to round.
+/// Factor by which the size limit grows from round to round. Set by hand: a larger value takes
+/// fewer rounds, which choose their joins less carefully.
 const GROWTH: u32 = 3;
-/// A tile must hold many fragments, or its edges would show.
+/// Upper limit on the fragments' minimum area, in pixels. A tile must hold many fragments, or its
+/// edges would show.
 const MOST_LEAST_AREA: f64 = 128.0;
-/// Where superpixels are tiny, fragments still get this area if it is a third of theirs at most.
+/// Lower limit on the fragments' minimum area, in pixels, unless that is over a third of an average
+/// superpixel. Set by hand: a larger value is faster where superpixels are tiny, and coarser.
 const SMALL_AREA: f64 = 4.0;
 const NO_NEIGHBOUR: u64 = u64::MAX;
 
-/// The area under which a fragment joins another.
+/// Returns the area in pixels under which a fragment joins another, for superpixels of `mean_area`.
 pub(super) fn least_area(mean_area: f64) -> u32 {
     let usual = (mean_area / FRAGMENTS_PER_SUPERPIXEL).min(MOST_LEAST_AREA);
     usual.max(SMALL_AREA.min(mean_area / 3.0)) as u32
 }
 
-/// The labels are in the order of the tiles.
-pub(super) fn find(points: &Points, least_area: u32, progress: &Progress) -> Result<Labels> {
+/// Groups the pixels into fragments, aiming for `least_area` pixels or more. They are numbered tile
+/// by tile.
+pub(super) fn find(points: &PixelPoints, least_area: u32, progress: &Progress) -> Result<Labels> {
     let width = points.width;
     let height = points.height();
     let whole = Rect {
@@ -43,9 +49,9 @@ pub(super) fn find(points: &Points, least_area: u32, progress: &Progress) -> Res
         progress.check()?;
         // Constant counts unroll the inner loops.
         let tile = match points.axes() {
-            3 => Tile::grown(points, area, 3, least_area),
-            5 => Tile::grown(points, area, 5, least_area),
-            axes => Tile::grown(points, area, axes, least_area),
+            3 => FragmentTile::grown(points, area, 3, least_area),
+            5 => FragmentTile::grown(points, area, 5, least_area),
+            axes => FragmentTile::grown(points, area, axes, least_area),
         };
         Ok((tile.pieces.areas.len() - 1, tile.piece_of_pixel))
     };
@@ -68,17 +74,18 @@ pub(super) fn find(points: &Points, least_area: u32, progress: &Progress) -> Res
     Ok(Labels::from_parts(width, height, count, labels))
 }
 
-struct Tile {
-    /// Piece 0 stands for the pixels with no data.
+/// The fragments of one tile while they grow.
+struct FragmentTile {
+    /// The area and the mean of each piece. Piece 0 stands for the pixels with no data.
     pieces: Groups,
     piece_of_pixel: Vec<u32>,
     /// The pieces on the two sides of pixel edges. A pair may come more than once.
     pairs: Vec<[u32; 2]>,
 }
 
-impl Tile {
+impl FragmentTile {
     #[inline(always)]
-    fn grown(points: &Points, area: &Rect, axes: usize, least_area: u32) -> Self {
+    fn grown(points: &PixelPoints, area: &Rect, axes: usize, least_area: u32) -> Self {
         let mut tile = Self::new(points, area, axes);
         let mut size = 1;
         while size < least_area {
@@ -88,9 +95,9 @@ impl Tile {
         tile
     }
 
-    /// Each pixel is a piece.
+    /// Creates a tile in which each pixel with data is a piece of its own.
     #[inline(always)]
-    fn new(points: &Points, area: &Rect, axes: usize) -> Self {
+    fn new(points: &PixelPoints, area: &Rect, axes: usize) -> Self {
         let width = area.columns.len();
         let channels = axes - 2;
         let mut means = vec![0.0; (area.pixels() + 1) * axes];
@@ -125,9 +132,11 @@ impl Tile {
         }
     }
 
+    /// Joins each piece of fewer than `size` pixels to its cheapest neighbour.
     #[inline(always)]
     fn join_smaller_than(&mut self, axes: usize, size: u32) {
-        // For each piece, the cost of its cheapest neighbour, and below that the neighbour.
+        // For each piece, the cost of its cheapest neighbour in the high half, and that neighbour
+        // in the low half.
         let mut cheapest = vec![NO_NEIGHBOUR; self.pieces.areas.len()];
         for &[a, b] in &self.pairs {
             // Costs are not negative, so they order as their bits do.
@@ -141,13 +150,13 @@ impl Tile {
             .zip(&cheapest)
             .filter(|(_, best)| **best != NO_NEIGHBOUR)
         {
-            let own = forest.root(piece);
+            let root = forest.root(piece);
             // An earlier join of this round may have made it large enough.
-            if self.pieces.areas[own as usize] < size {
+            if self.pieces.areas[root as usize] < size {
                 let other = forest.root(best as u32);
-                if other != own {
+                if other != root {
                     self.pieces
-                        .join(axes, forest.join(own, other), own.max(other));
+                        .join(axes, forest.join(root, other), root.max(other));
                 }
             }
         }
@@ -162,7 +171,7 @@ impl Tile {
         let mut kept = 0;
         // A set's first member is its root.
         for (piece, &number) in numbers.iter().enumerate() {
-            // What is no root is copied too, and overwritten. That spares a branch.
+            // Pieces that are not roots are copied too, and then overwritten. That spares a branch.
             areas[kept] = areas[piece];
             means.copy_within(piece * axes..(piece + 1) * axes, kept * axes);
             kept += usize::from(number as usize == kept);

@@ -1,11 +1,12 @@
-//! Exactly so many connected regions of like size.
+//! Superpixels: an exact number of connected regions of similar size.
 //!
 //! All three steps lower the variance of colour and position within the regions. [`fragments`]
 //! groups pixels into small pieces, tile by tile. The cheapest pair of neighbours then joins until
 //! the count is right, by [`ward`]'s rule. Last, [`refine`] moves single pixels across the borders.
 //!
-//! The side of a mean superpixel counts as twice the compactness, in ranges, and in a photo hue counts double. A join
-//! that would give over 4.5 times the mean area waits until there is no other.
+//! The side of an average superpixel counts as twice the compactness, in ranges, and in a photo
+//! chroma counts double. A join that would give over 4.5 times the mean area waits until there is
+//! no other.
 
 mod fragments;
 mod points;
@@ -17,7 +18,7 @@ use crate::error::Result;
 use crate::filter::Modes;
 use crate::options::{DEFAULT_COMPACTNESS, check};
 use crate::progress::Progress;
-use points::Points;
+use points::PixelPoints;
 
 /// The options of superpixels, and the call that finds them.
 ///
@@ -37,7 +38,7 @@ pub struct Superpixels {
 }
 
 impl Superpixels {
-    /// Asks for `count` of them.
+    /// Creates the options for `count` superpixels.
     ///
     /// # Errors
     ///
@@ -50,10 +51,11 @@ impl Superpixels {
         })
     }
 
-    /// How much position counts against colour, from 0.001 to 1000; 1 by default. Larger makes them
-    /// rounder and more even, and smaller follows edges more closely.
+    /// Sets the weight of position against colour, from 0.001 to 1000. The default is 1. A larger
+    /// value makes superpixels rounder and more even, and a smaller one follows edges more closely.
     ///
     /// # Errors
+    /// If `compactness` is out of that range.
     ///
     /// If it is out of that range.
     pub fn compactness(self, compactness: f64) -> Result<Self> {
@@ -63,13 +65,14 @@ impl Superpixels {
         })
     }
 
-    /// A handle through which another thread can cancel the call.
+    /// Sets a handle through which another thread can cancel the call.
     pub fn progress(self, progress: Progress) -> Self {
         Self { progress, ..self }
     }
 
-    /// The superpixels of a filtered picture. There are exactly as many as asked for, unless it has
-    /// fewer pixels with data, or more separate pieces of them. The minimum size plays no part.
+    /// Returns the superpixels of a filtered picture. There are exactly as many as asked for,
+    /// unless it has fewer pixels with data, or more separate pieces of them. The minimum size
+    /// plays no part.
     ///
     /// # Errors
     ///
@@ -78,7 +81,7 @@ impl Superpixels {
         let valid_pixels = modes.valid_pixels();
         let count = self.count.min(valid_pixels).max(1);
         let mean_area = (valid_pixels as f64 / count as f64).max(1.0);
-        let points = Points::new(&modes.field(), mean_area, self.compactness);
+        let points = PixelPoints::new(&modes.field(), mean_area, self.compactness);
 
         let mut least_area = fragments::least_area(mean_area);
         let mut pieces = fragments::find(&points, least_area, &self.progress)?;

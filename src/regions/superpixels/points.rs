@@ -7,24 +7,26 @@ use crate::raster::Space;
 use crate::regions::Labels;
 use crate::simd;
 
-/// At a compactness of 1, the side of a mean superpixel counts as this many ranges. With fewer,
-/// some grow to the largest size allowed, and accuracy on BSDS500 gains under 0.001.
+/// Number of ranges that the side of an average superpixel counts as, at a compactness of 1. With
+/// fewer, some grow to the largest size allowed, and accuracy on BSDS500 gains under 0.001.
 const RANGES_PER_SIDE: f64 = 2.0;
-/// Shading changes lightness within an object, so hue says more. It gains 0.002 on BSDS500.
+/// Weight of chroma relative to lightness in a photo. Shading changes lightness within an object,
+/// so chroma says more. This weight gains 0.002 on BSDS500.
 const CHROMA_WEIGHT: f64 = 2.0;
-/// Keeps squares and their sums finite in `f32`.
+/// Largest magnitude of a colour, in ranges. It keeps squares and their sums finite in `f32`.
 const MOST_RANGES: f64 = 1e6;
 
-pub(super) struct Points {
+/// The pixels' modes as points in a space of colour and position.
+pub(super) struct PixelPoints {
     pub width: usize,
     pub channels: usize,
-    /// Each pixel's channels together, in ranges. A pixel with no data is NaN.
+    /// The colours in ranges, with their channels interleaved. A pixel with no data is NaN.
     colors: Vec<f32>,
-    /// The distance between neighbouring pixels.
+    /// The distance that neighbouring pixels count as, in ranges.
     pub pitch: f32,
 }
 
-impl Points {
+impl PixelPoints {
     pub fn new(modes: &ModeField, mean_area: f64, compactness: f64) -> Self {
         let [width, height] = modes.size();
         let channels = modes.channels();
@@ -74,7 +76,7 @@ impl Points {
         self.colors.len() / self.channels / self.width
     }
 
-    /// The channels, and then x and y.
+    /// Returns the number of a point's coordinates: the channels, and then x and y.
     pub fn axes(&self) -> usize {
         self.channels + 2
     }
@@ -99,8 +101,8 @@ pub(super) struct Groups {
 }
 
 impl Groups {
-    /// One for each label, 0 included.
-    pub fn of(points: &Points, labels: &Labels) -> Self {
+    /// Returns one group for each label, 0 included.
+    pub fn of(points: &PixelPoints, labels: &Labels) -> Self {
         let axes = points.axes();
         let mut areas = vec![0; labels.count() + 1];
         let mut sums = vec![0f64; areas.len() * axes];
@@ -133,13 +135,14 @@ impl Groups {
         &self.means[group as usize * self.axes..][..self.axes]
     }
 
-    /// The variance that joining two groups adds.
+    /// Returns the variance that joining two groups adds.
     #[inline(always)]
     pub fn cost(&self, regions: [u32; 2]) -> f32 {
         self.cost_along(self.axes, regions)
     }
 
-    /// The same, for a caller that has the number of `axes` as a constant.
+    /// Returns the same as [`cost`](Self::cost), but faster where the caller has the number of
+    /// `axes` as a constant.
     #[inline(always)]
     pub fn cost_along(&self, axes: usize, [a, b]: [u32; 2]) -> f32 {
         let mean = |group: u32| &self.means[group as usize * axes..][..axes];
@@ -148,7 +151,7 @@ impl Groups {
         squared_distance(mean(a), mean(b)) * area_a * area_b / (area_a + area_b)
     }
 
-    /// `from` becomes part of `into`.
+    /// Adds the pixels of group `from` to the area and the mean of `into`.
     #[inline(always)]
     pub fn join(&mut self, axes: usize, into: u32, from: u32) {
         let [into, from] = [into as usize, from as usize];

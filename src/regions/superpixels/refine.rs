@@ -2,17 +2,19 @@
 
 use std::ops::Range;
 
-use super::points::{Groups, Points, squared_distance};
+use super::points::{Groups, PixelPoints, squared_distance};
 use super::ward::MOST_AREA;
 use crate::error::Result;
 use crate::progress::Progress;
 use crate::regions::Labels;
 
-/// The variance that one neighbour of another region is worth, in squared ranges.
+/// Cost of each of a pixel's eight neighbours that lies in another region, in squared ranges. Set
+/// by hand: a larger value gives smoother borders, which follow edges less closely.
 const BORDER_PRICE: f32 = 1.0;
-/// Pixels tested at once, to pass quickly over the inside of a region.
+/// Number of pixels that are tested at once, to pass quickly over the inside of a region.
 const STRETCH: usize = 8;
-/// The steps to a pixel's neighbours, once around. The even ones share an edge with it.
+/// The offsets of a pixel's eight neighbours, clockwise from the top. Those at even indices share
+/// an edge with it.
 const AROUND: [[isize; 2]; 8] = [
     [0, -1],
     [1, -1],
@@ -24,9 +26,10 @@ const AROUND: [[isize; 2]; 8] = [
     [-1, -1],
 ];
 
-/// Also numbers the labels in order of first pixel.
+/// Moves border pixels to the superpixel that suits them best, and renumbers the labels in order of
+/// first pixel.
 pub(super) fn refine(
-    points: &Points,
+    points: &PixelPoints,
     labels: Labels,
     mean_area: f64,
     progress: &Progress,
@@ -47,15 +50,16 @@ pub(super) fn refine(
 }
 
 struct Sweeper<'a> {
-    points: &'a Points,
-    /// The areas follow each move. The means stay as they were.
+    points: &'a PixelPoints,
+    /// The superpixels' areas, which follow each move, and their means, which stay as they were.
     groups: Groups,
     most_area: u32,
     labels: Vec<u32>,
 }
 
 impl Sweeper<'_> {
-    /// A border can run ahead of a sweep, so sweeps go both ways.
+    /// Reconsiders every border pixel once. A border can move on only in the direction of a sweep,
+    /// so sweeps go both ways.
     fn sweep(&mut self, is_backwards: bool) {
         let width = self.points.width;
         let height = self.points.height();
@@ -75,23 +79,26 @@ impl Sweeper<'_> {
         }
     }
 
-    /// Whether some pixels of a row and all that share an edge with them have one label.
+    /// Returns whether `columns` of row `y`, and all pixels that share an edge with them, have one
+    /// label.
     #[inline(always)]
     fn is_one_region(&self, columns: &Range<usize>, y: usize, height: usize) -> bool {
         let width = self.points.width;
         let row = |y: usize| &self.labels[y * width..][..width];
-        let own = row(y)[columns.start];
-        let differences = |labels: &[u32]| labels.iter().fold(0, |bits, label| bits | label ^ own);
+        let first = row(y)[columns.start];
+        let differences =
+            |labels: &[u32]| labels.iter().fold(0, |bits, label| bits | label ^ first);
         let wider = columns.start.saturating_sub(1)..width.min(columns.end + 1);
         let above = differences(&row(y.saturating_sub(1))[columns.clone()]);
         let below = differences(&row((y + 1).min(height - 1))[columns.clone()]);
         above | below | differences(&row(y)[wider]) == 0
     }
 
+    /// Moves a pixel to the adjacent superpixel where it costs least, if its own stays connected.
     #[inline(always)]
     fn reconsider(&mut self, [x, y]: [usize; 2], height: usize) {
         let width = self.points.width;
-        let own = self.labels[y * width + x];
+        let current = self.labels[y * width + x];
         let mut around = [0; AROUND.len()];
         for (label, [right, down]) in around.iter_mut().zip(AROUND) {
             let [x, y] = [x.wrapping_add_signed(right), y.wrapping_add_signed(down)];
@@ -99,7 +106,7 @@ impl Sweeper<'_> {
                 *label = self.labels[y * width + x];
             }
         }
-        if own == 0 || !can_leave(own, &around) {
+        if current == 0 || !can_leave(current, &around) {
             return;
         }
         let color = self.points.color(y * width + x);
@@ -110,11 +117,11 @@ impl Sweeper<'_> {
             squared_distance(color, mean_color) + squared_distance(&position, mean_position)
                 - BORDER_PRICE * alike as f32
         };
-        let mut best = own;
-        let mut least = energy(own);
-        let mut latest = own;
+        let mut best = current;
+        let mut least = energy(current);
+        let mut latest = current;
         for &other in around.iter().step_by(2) {
-            if other != own
+            if other != current
                 && other != latest
                 && other != 0
                 && self.groups.areas[other as usize] < self.most_area
@@ -127,17 +134,18 @@ impl Sweeper<'_> {
                 }
             }
         }
-        self.groups.areas[own as usize] -= 1;
+        self.groups.areas[current as usize] -= 1;
         self.groups.areas[best as usize] += 1;
         self.labels[y * width + x] = best;
     }
 }
 
-/// Whether the region's pixels beside this one exist, and stay joined around it.
+/// Returns whether a pixel can leave `region`, given the labels `around` it. The region must touch
+/// it along an edge, and stay connected around it.
 #[inline(always)]
-fn can_leave(own: u32, around: &[u32; 8]) -> bool {
-    let is_own = |index: usize| around[index % 8] == own;
+fn can_leave(region: u32, around: &[u32; 8]) -> bool {
+    let is_in = |index: usize| around[index % 8] == region;
     // Each stretch of the region around the pixel is counted at its last side.
-    let ends_stretch = |&side: &usize| is_own(side) & !(is_own(side + 1) & is_own(side + 2));
+    let ends_stretch = |&side: &usize| is_in(side) & !(is_in(side + 1) & is_in(side + 2));
     [0, 2, 4, 6].into_iter().filter(ends_stretch).count() == 1
 }

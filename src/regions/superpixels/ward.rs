@@ -1,21 +1,23 @@
 //! Joining fragments into superpixels: the pair that adds the least variance goes first.
 
-use super::points::{Groups, Points};
+use super::points::{Groups, PixelPoints};
 use crate::error::Result;
 use crate::progress::Progress;
 use crate::regions::Labels;
 use crate::regions::agglomerate::{Costs, agglomerate};
 use crate::regions::forest::Forest;
 
-/// Joins that give more than this many times the mean area wait until no others are left.
+/// Largest area of a superpixel, in multiples of the mean area. Joins that exceed it wait until no
+/// others are left. Set by hand: a larger value lets superpixels in flat areas grow further.
 pub(super) const MOST_AREA: f64 = 4.5;
-/// More than any variance.
+/// Cost per pixel of a join that exceeds [`MOST_AREA`]. It is more than any variance.
 const OVERSIZE_COST: f32 = 1e25;
 
+/// Ward's criterion on colour and position, with a limit on the area.
 struct Ward {
     groups: Groups,
     most_area: u32,
-    /// Of each border.
+    /// Length of each border, in pixel edges.
     lengths: Vec<f32>,
 }
 
@@ -28,7 +30,7 @@ impl Costs for Ward {
         if area > self.most_area {
             return OVERSIZE_COST * area as f32;
         }
-        // Favouring long borders gives calmer shapes, and gains 0.002 on BSDS500.
+        // Favouring long borders gives smoother shapes, and gains 0.002 on BSDS500.
         self.groups.cost(regions) / self.lengths[border].sqrt()
     }
 
@@ -43,7 +45,7 @@ impl Costs for Ward {
 
 /// Joins `fragments` until there are `count`, or no two touch.
 pub(super) fn merge(
-    points: &Points,
+    points: &PixelPoints,
     fragments: &Labels,
     count: usize,
     mean_area: f64,

@@ -7,8 +7,8 @@ use wgpu::DeviceType;
 use super::device::{Gpu, describe, failure, lock};
 use crate::error::Result;
 
-/// The adapter that is likely to be fastest. wgpu's variables `WGPU_BACKEND` and
-/// `WGPU_ADAPTER_NAME` narrow the choice.
+/// Returns the adapter that is likely to be fastest. wgpu's environment variables `WGPU_BACKEND`
+/// and `WGPU_ADAPTER_NAME` narrow the choice.
 fn best() -> Option<&'static wgpu::Adapter> {
     static BEST: LazyLock<Option<wgpu::Adapter>> = LazyLock::new(|| {
         let backends = wgpu::Backends::from_env().unwrap_or(wgpu::Backends::PRIMARY);
@@ -38,8 +38,8 @@ fn best() -> Option<&'static wgpu::Adapter> {
     BEST.as_ref()
 }
 
-/// The best device. It stays open, and is opened again if it has failed. `None` if it would be a
-/// software one, or there is none, and a GPU is not `required`.
+/// Returns the device of the best adapter. It stays open between calls, and is opened again if it
+/// has failed. Unless a GPU is `required`, a software adapter or none at all gives `None`.
 pub(in crate::filter) fn open(required: bool) -> Result<Option<Arc<Gpu>>> {
     static OPENED: Mutex<Option<Arc<Gpu>>> = Mutex::new(None);
     static OWNER: OnceLock<u32> = OnceLock::new();
@@ -66,7 +66,7 @@ pub(in crate::filter) fn open(required: bool) -> Result<Option<Arc<Gpu>>> {
     Ok(opened.clone())
 }
 
-/// A device of its own, with lower limits than the adapter's.
+/// Opens a separate device, with the adapter's limits as changed by `lower`.
 #[cfg(test)]
 pub(in crate::filter) fn open_with_limits(lower: impl FnOnce(&mut wgpu::Limits)) -> Arc<Gpu> {
     let adapter = best().expect("the tests need an adapter, such as Mesa's software one");

@@ -1,17 +1,17 @@
 // The climb as `Spec` defines it, for a queue of points.
 //
 // This is a template. `shader.rs` puts the constants CHANNELS, PLANES, IS_PAIRED, IS_FLAT, TEAM,
-// WORKGROUP and PADDING before it, and repeats a line for each channel or plane that it names with a
-// dollar sign. Drivers do not unroll such loops reliably.
+// WORKGROUP and PADDING before it, and repeats a line for each channel or plane that it names with
+// a dollar sign. Drivers do not unroll such loops reliably.
 
-// The fields are those of `Job::parameters`.
+// The settings of one job, in the order in which `Dispatch::parameters` writes them.
 struct Parameters {
     climbs: u32,
-    // The most points in one dispatch.
+    // Largest number of points in one dispatch.
     slice: u32,
     ring_mask: u32,
     max_steps: u32,
-    // Columns and rows of samples.
+    // Number of columns and of rows of samples.
     size: vec2<i32>,
     covered_low: vec2<i32>,
     covered_high: vec2<i32>,
@@ -28,19 +28,22 @@ struct Parameters {
     coefficients: vec4<i32>,
 }
 
-// The climbs that go on, first in, first out. Those from `head` on take a step in this dispatch.
+// A first-in, first-out queue of the unfinished climbs. The `count` from `head` on take a step in
+// this dispatch.
 struct Queue {
     head: u32,
     count: u32,
     tail: atomic<u32>,
-    // A climb's number, XORed with its place. A new buffer of zeros then holds every climb in order.
+    // Each entry is a climb's number, XORed with its index here. A new buffer of zeros then holds
+    // every climb in order.
     ring: array<u32>,
 }
 
 @group(0) @binding(0) var<uniform> job: Parameters;
 @group(0) @binding(1) var<storage, read_write> queue: Queue;
 @group(0) @binding(2) var<storage, read> samples: array<i32>;
-// For each axis, each climb's coordinate. Then each climb's number of steps, or 0 once it has strayed.
+// One plane for each axis, with each climb's coordinate. A last plane has each climb's number of
+// steps, or 0 once it has strayed.
 @group(0) @binding(3) var<storage, read_write> points: array<i32>;
 @group(0) @binding(4) var<storage, read_write> workgroups: array<u32, 3>;
 
@@ -51,7 +54,7 @@ const AXES = COLOR + CHANNELS;
 // A point's totals are a sum for each axis, and then the weight.
 const WEIGHT = AXES;
 const TOTALS = AXES + 1u;
-// A team of invocations shares one point's window.
+// Number of teams in a workgroup. A team is TEAM invocations that share one point's window.
 const TEAMS = WORKGROUP / TEAM;
 const SLOTS_PER_PLANE = 1u + u32(IS_PAIRED);
 
@@ -91,8 +94,8 @@ fn advance(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_in
     }
 }
 
-// Adds one member's share of the weighted differences and the weights: every TEAM-th column.
-// HLSL has no function that returns an array.
+// Adds one team member's share of the weighted differences and the weights: every TEAM-th column.
+// It writes through a pointer, because a function in HLSL cannot return an array.
 fn scan(point: array<i32, AXES>, member: i32, totals: ptr<function, array<i32, TOTALS>>) {
     let rows = indices_within(point[Y], job.reach, job.size.y);
     for (var row = rows.x; row < rows.y; row++) {
@@ -107,7 +110,8 @@ fn scan(point: array<i32, AXES>, member: i32, totals: ptr<function, array<i32, T
 
             var differences: array<i32, AXES>;
             differences[X] = column * job.pitch - point[X];
-            // The stored y, and not `down`, because it puts a sample with no data out of reach.
+            // This uses the stored y, and not `down`, because that puts a sample with no data out
+            // of reach.
             differences[Y] = difference(values[PLANES - 1u], SLOTS_PER_PLANE - 1u, point[Y]);
             differences[COLOR + $channel] = difference(values[$channel / SLOTS_PER_PLANE], $channel % SLOTS_PER_PLANE, point[COLOR + $channel]);
 
@@ -122,14 +126,14 @@ fn scan(point: array<i32, AXES>, member: i32, totals: ptr<function, array<i32, T
     }
 }
 
-// The start and the end of the indices below `count` that lie within `reach` of `position`.
+// Returns the start and the end of the indices below `count` that lie within `reach` of `position`.
 fn indices_within(position: i32, reach: i32, count: i32) -> vec2<i32> {
     let start = (max(position - reach, 0) + job.pitch - 1) / job.pitch;
     let end = max(position + reach + job.pitch, 0) / job.pitch;
     return vec2(start, min(end, count));
 }
 
-// One slot of a value less a coordinate. It is exact where it is in reach.
+// Returns one slot of `value` minus `coordinate`. The result is exact where it is in reach.
 fn difference(value: i32, slot: u32, coordinate: i32) -> i32 {
     if IS_PAIRED {
         return (((value >> (16u * slot)) - coordinate) << 16u) >> 16u;
@@ -137,7 +141,7 @@ fn difference(value: i32, slot: u32, coordinate: i32) -> i32 {
     return clamp(value - coordinate, -job.reach - 1, job.reach + 1);
 }
 
-// `Spec::weight`.
+// Returns the weight at a squared distance, as `Spec::weight` does.
 fn weight_at(squared: i32) -> i32 {
     if IS_FLAT {
         return 1;
@@ -151,7 +155,8 @@ fn weight_at(squared: i32) -> i32 {
     return value >> job.dropped_bits;
 }
 
-// `Spec::step`. It divides magnitudes, since drivers disagree on negative remainders.
+// Returns the rounded move along one axis, as `Spec::step` does. It divides magnitudes, since
+// drivers disagree on negative remainders.
 fn units_to_move(differences: i32, total_weight: i32) -> i32 {
     let weight = max(total_weight, 1);
     let quotient = abs(differences) / weight;

@@ -5,27 +5,28 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError, mpsc};
 
 use wgpu::BufferUsages as Usage;
 
-use super::shader::Kind;
+use super::shader::ShaderKey;
 use crate::error::{Error, ErrorKind, Result};
 use crate::filter::device::Adapter;
 
-/// The blocks on the device at a time: one coming, two climbing and one going. More only take
-/// memory.
+/// Largest number of blocks on the device at a time: one uploading, two climbing and one
+/// downloading. More only take memory.
 const MOST_IN_FLIGHT: usize = 4;
 
-/// An open device.
+/// An open GPU, with its queue and its cache of compiled shaders.
 pub(in crate::filter) struct Gpu {
     adapter: Adapter,
     device: wgpu::Device,
     queue: wgpu::Queue,
     limits: wgpu::Limits,
-    pipelines: Mutex<HashMap<Kind, Pipelines>>,
+    pipelines: Mutex<HashMap<ShaderKey, Pipelines>>,
     in_flight: Mutex<usize>,
     has_room: Condvar,
-    /// The first thing that went wrong. The device is not used after that.
+    /// Description of the device's first fault. The device is not used after that.
     fault: Arc<OnceLock<String>>,
 }
 
+/// The compiled entry points of one shader.
 #[derive(Clone)]
 pub(super) struct Pipelines {
     pub plan: wgpu::ComputePipeline,
@@ -36,6 +37,7 @@ pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+/// Returns a device error that says `what` went wrong, and how to do without a GPU.
 pub(super) fn failure(what: impl std::fmt::Display) -> Error {
     Error::new(
         ErrorKind::Device,
@@ -51,7 +53,7 @@ pub(super) fn describe(adapter: &wgpu::Adapter) -> Adapter {
     }
 }
 
-/// What the GPU did, as the rest of a sentence.
+/// Describes `error` in words that complete a sentence about "the GPU".
 fn explain(error: &wgpu::Error) -> String {
     match error {
         wgpu::Error::OutOfMemory { .. } => {
@@ -106,11 +108,12 @@ impl Gpu {
         self.fault.get().is_some()
     }
 
-    /// The most values in a block's samples, padding included.
+    /// Returns the most 32-bit values that a block's samples may have, padding included.
     pub fn most_values(&self) -> usize {
         (self.largest_buffer() / size_of::<i32>() as u64).min(i32::MAX as u64) as usize
     }
 
+    /// Returns the size in bytes of the largest storage buffer that a shader can bind.
     pub(super) fn largest_buffer(&self) -> u64 {
         self.limits
             .max_buffer_size
@@ -136,7 +139,7 @@ impl Gpu {
         result.unwrap_or_else(|_| Err(self.failure("was lost")))
     }
 
-    /// Work that goes on after a fault makes wgpu panic.
+    /// Fails if the device has had a fault. Work that went on after one would make wgpu panic.
     fn check(&self) -> Result<()> {
         self.fault
             .get()
@@ -147,7 +150,8 @@ impl Gpu {
         failure(format_args!("the GPU {} {what}", self.adapter.name()))
     }
 
-    pub(super) fn pipelines(&self, kind: Kind) -> Pipelines {
+    /// Returns the shader for `kind`, which is compiled on first use.
+    pub(super) fn pipelines(&self, kind: ShaderKey) -> Pipelines {
         let compile = || {
             let source = wgpu::ShaderSource::Wgsl(kind.source().into());
             let module = self
@@ -178,7 +182,7 @@ impl Gpu {
             .clone()
     }
 
-    /// A buffer of `len` words that starts with `contents`, and is 0 after that.
+    /// Creates a buffer of `len` 32-bit words that starts with `contents`, and is 0 after that.
     pub(super) fn buffer(&self, len: usize, usage: Usage, contents: &[i32]) -> wgpu::Buffer {
         let buffer = self.device.create_buffer(&wgpu::BufferDescriptor {
             label: None,
@@ -191,7 +195,8 @@ impl Gpu {
         buffer
     }
 
-    /// `buffers` come with their numbers in the shader.
+    /// Creates a bind group from `buffers`, each of which comes with its binding number in the
+    /// shader.
     pub(super) fn bind(
         &self,
         pipeline: &wgpu::ComputePipeline,

@@ -1,4 +1,4 @@
-//! Some climbs on the device, from their upload to their download.
+//! Running a set of climbs on the device, from their upload to their download.
 //!
 //! The climbs wait in a queue. Each dispatch moves a slice of it one step, and adds the points that
 //! go on to its end, so finished climbs cost nothing. The host reads only the queue's length
@@ -7,38 +7,41 @@
 use wgpu::BufferUsages as Usage;
 
 use super::device::{Gpu, Pipelines};
-use super::shader::{Kind, window_side};
+use super::shader::{ShaderKey, window_side};
 use crate::error::Result;
-use crate::filter::engine::block::Pixel;
-use crate::filter::engine::climbs::{Climbs, Tally, shift_between};
+use crate::filter::engine::block::PixelXy;
+use crate::filter::engine::climbs::{ClimbTally, Climbs, shift_between};
 
-/// The values that one dispatch may load. Integrated graphics take about a twentieth of a second
-/// for this.
+/// Largest number of values that one dispatch may load. Integrated graphics take about a twentieth
+/// of a second for this.
 const LOADS_PER_DISPATCH: u64 = 1 << 29;
-/// A submission then stays well under the two seconds after which a desktop resets the device.
+/// Number of dispatches that are submitted together. A submission then stays well under the two
+/// seconds after which a desktop resets the device.
 const DISPATCHES_PER_SUBMISSION: usize = 12;
-/// The words before the ring in the shader's `Queue`: its head, its count and its tail.
+/// Number of words before the ring in the shader's `Queue`: its head, its count and its tail.
 const QUEUE_HEADER: usize = 3;
 const WORD: u64 = size_of::<u32>() as u64;
 
+/// A set of climbs that fits the device's buffers, with all that is needed to run them.
 pub(super) struct Dispatch<'a> {
     pub gpu: &'a Gpu,
     pub climbs: Climbs<'a>,
-    pub kind: Kind,
+    pub kind: ShaderKey,
     pub pipelines: &'a Pipelines,
     /// The block's samples, on the device.
     pub samples: &'a wgpu::Buffer,
-    pub pixels: &'a [Pixel],
+    pub pixels: &'a [PixelXy],
 }
 
-/// The bytes for each climb in the largest buffer of a dispatch.
+/// Returns the bytes that each climb takes in the largest buffer of a dispatch.
 pub(super) fn bytes_per_climb(axes: usize) -> u64 {
     // The ring has under four places for each climb, and a header.
     WORD * (axes as u64 + 1).max(4 + QUEUE_HEADER as u64)
 }
 
 impl Dispatch<'_> {
-    pub fn run(&self, shifts: &mut [i16]) -> Result<Tally> {
+    /// Runs the climbs to their ends, and writes their shifts.
+    pub fn run(&self, shifts: &mut [i16]) -> Result<ClimbTally> {
         let gpu = self.gpu;
         let len = self.pixels.len();
         let axes = self.climbs.block.axes().count();
@@ -66,7 +69,7 @@ impl Dispatch<'_> {
                     shift[axis] = shift_between(start, end);
                 }
             }
-            Tally {
+            ClimbTally {
                 steps: steps.iter().map(|&steps| u64::from(steps as u32)).sum(),
                 strays: (0..len).filter(|&climb| steps[climb] == 0).collect(),
             }
@@ -74,13 +77,13 @@ impl Dispatch<'_> {
         gpu.submit_and_read(gpu.encoder(), &points, points.size(), read)
     }
 
-    /// The points that go on are written while those of the slice are read, so there is room for
-    /// both.
+    /// Returns the number of entries in the queue's ring. Unfinished climbs are written while the
+    /// current slice is read, so it has room for both.
     fn ring_len(&self) -> usize {
         (2 * self.pixels.len()).next_power_of_two()
     }
 
-    /// Steps until the queue is empty.
+    /// Runs steps until the queue is empty.
     fn drain(&self, queue: &wgpu::Buffer, points: &wgpu::Buffer) -> Result<()> {
         let gpu = self.gpu;
         let Pipelines { plan, advance } = self.pipelines;
@@ -116,7 +119,7 @@ impl Dispatch<'_> {
         Ok(())
     }
 
-    /// The most points in one dispatch.
+    /// Returns the largest number of points that one dispatch may move.
     fn slice(&self) -> u32 {
         let planes = self.climbs.block.samples().shape().planes() as u64;
         let loads_per_point = u64::from(window_side(self.climbs)).pow(2) * planes;
@@ -125,7 +128,7 @@ impl Dispatch<'_> {
             .clamp(1, most_workgroups * u64::from(self.kind.teams())) as u32
     }
 
-    /// The shader's `Parameters`, word by word.
+    /// Returns the shader's `Parameters`, word by word.
     fn parameters(&self) -> Vec<i32> {
         let Climbs { block, spec, .. } = self.climbs;
         let shape = block.samples().shape();

@@ -15,27 +15,27 @@ pub(super) use adapters::open;
 pub(in crate::filter) use adapters::open_with_limits;
 pub(super) use device::Gpu;
 
-use super::block::Pixel;
-use super::climbs::{Climbs, Tally};
+use super::block::PixelXy;
+use super::climbs::{ClimbTally, Climbs};
 use crate::error::Result;
 use dispatch::Dispatch;
-use shader::Kind;
+use shader::ShaderKey;
 
-/// Indices into a dispatch's buffers then fit in 32 bits.
+/// Largest size of a dispatch's buffer, in bytes, so that indices into it fit in 32 bits.
 const MOST_BUFFER_BYTES: u64 = 1 << 31;
 
 impl Gpu {
-    /// As [`Backend::climb`](super::Backend::climb). `None` if the block is more than the device
-    /// can take.
+    /// Lets `pixels` climb on the device, and writes one shift for each. Returns `None` if the
+    /// block exceeds the device's limits.
     pub(super) fn climb(
         &self,
         climbs: Climbs,
-        pixels: &[Pixel],
+        pixels: &[PixelXy],
         shifts: &mut [i16],
-    ) -> Result<Option<Tally>> {
+    ) -> Result<Option<ClimbTally>> {
         let values = climbs.block.samples().values();
         let Some(kind) =
-            Kind::of(climbs, self.limits()).filter(|_| values.len() <= self.most_values())
+            ShaderKey::of(climbs, self.limits()).filter(|_| values.len() <= self.most_values())
         else {
             return Ok(None);
         };
@@ -45,7 +45,7 @@ impl Gpu {
         self.in_turn(|| {
             let pipelines = self.pipelines(kind);
             let samples = self.buffer(values.len(), wgpu::BufferUsages::STORAGE, values);
-            let mut tally = Tally::default();
+            let mut tally = ClimbTally::default();
             for (part, (pixels, shifts)) in pixels
                 .chunks(most_climbs)
                 .zip(shifts.chunks_mut(most_climbs * axes))

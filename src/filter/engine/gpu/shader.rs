@@ -4,36 +4,39 @@ use std::fmt::Write;
 
 use crate::filter::engine::axes::Axes;
 use crate::filter::engine::climbs::Climbs;
-use crate::filter::engine::planes::{Layout, PADDING};
+use crate::filter::engine::planes::{PADDING, Packing};
 
-/// The invocations in a workgroup. Every adapter allows this many, and it fills two warps or one
-/// wave.
+/// Number of invocations in a workgroup. Every adapter allows this many, and it fills two warps or
+/// one wave.
 const WORKGROUP: u32 = 64;
-/// A member of a team takes at least this many samples of a row. A wide window gets a larger team,
-/// so that a short dispatch still fills the device, and no invocation's loop is long.
+/// Least number of samples in a row that each member of a team takes. A wide window gets a larger
+/// team, so that a short dispatch still fills the device, and no invocation's loop is long. Set by
+/// hand: a larger value gives smaller teams.
 const COLUMNS_PER_MEMBER: u32 = 8;
-/// With more channels, a point no longer fits in registers.
+/// Largest number of channels that the shader handles. With more, a point no longer fits in
+/// registers.
 const MOST_CHANNELS: usize = 32;
 
-/// All that a shader is compiled for.
+/// The constants that a shader is compiled for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct Kind {
+pub(super) struct ShaderKey {
     channels: usize,
     planes: usize,
     is_paired: bool,
+    /// Number of invocations that share one point's window.
     is_flat: bool,
     team: u32,
 }
 
-impl Kind {
-    /// `None` if the shader cannot do these climbs within the `limits`.
+impl ShaderKey {
+    /// Returns the variant for `climbs`, or `None` if the shader cannot run them within `limits`.
     pub fn of(climbs: Climbs, limits: &wgpu::Limits) -> Option<Self> {
         let shape = climbs.block.samples().shape();
         let team = (window_side(climbs) / COLUMNS_PER_MEMBER).clamp(1, WORKGROUP);
         let kind = Self {
             channels: shape.channels,
             planes: shape.planes(),
-            is_paired: shape.layout == Layout::Paired,
+            is_paired: shape.layout == Packing::Paired,
             is_flat: climbs.spec.weights().is_none(),
             team: 1 << team.ilog2(),
         };
@@ -42,15 +45,17 @@ impl Kind {
         (fits && shape.channels <= MOST_CHANNELS).then_some(kind)
     }
 
-    /// The points that one workgroup moves.
+    /// Returns the number of teams in a workgroup, each of which moves one point.
     pub fn teams(self) -> u32 {
         WORKGROUP / self.team
     }
 
+    /// Returns the number of sums for each point: one for each axis, and the weight.
     fn totals(self) -> usize {
         Axes::new(self.channels).count() + 1
     }
 
+    /// Returns the WGSL source, with the template's constants filled in and its loops unrolled.
     pub fn source(self) -> String {
         let Self {
             channels,
@@ -83,7 +88,7 @@ impl Kind {
     }
 }
 
-/// The samples across the square around the ball.
+/// Returns the number of samples along a side of the square around the kernel's ball.
 pub(super) fn window_side(climbs: Climbs) -> u32 {
     (2 * climbs.spec.reach() / climbs.block.samples().shape().pitch + 1) as u32
 }
@@ -93,12 +98,12 @@ mod tests {
     use naga::back::{hlsl, msl, spv};
     use naga::valid::{Capabilities, ValidationFlags, Validator};
 
-    use super::Kind;
+    use super::ShaderKey;
 
     #[test]
     fn the_shader_translates_for_direct3d_metal_and_vulkan() {
         for (channels, is_paired, team) in [(1, true, 1), (3, true, 4), (32, false, 64)] {
-            let source = Kind {
+            let source = ShaderKey {
                 channels,
                 planes: (channels + 1).div_ceil(1 + usize::from(is_paired)),
                 is_paired,

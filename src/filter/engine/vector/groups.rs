@@ -11,14 +11,16 @@ use super::lanes::{self, Ints, MOST_LANES};
 use super::points::{TileTable, X};
 use crate::filter::engine::climbs::TILE_PIXELS;
 
-/// Larger groups share more of the scan, and have a thicker shell. This size was timed on photos.
+/// Number of points in a group. Larger groups share more of the scan, and have a thicker shell.
+/// This size was timed on photos.
 pub(super) const GROUP: usize = 32;
-/// A key has a point's index in these bits, so that no two are equal.
+/// Number of a sort key's low bits that hold the point's index, so that no two keys are equal.
 const INDEX_BITS: u32 = TILE_PIXELS.next_power_of_two().ilog2();
 
+/// Reusable buffers for sorting points into groups.
 pub(super) struct Sorter {
     keys: Vec<i32>,
-    /// One field of the two halves.
+    /// Scratch space for one field of the lower and of the upper half of a split.
     halves: [Vec<i32>; 2],
     unsplit: Vec<Range<usize>>,
 }
@@ -33,7 +35,7 @@ impl Sorter {
         }
     }
 
-    /// Reorders `points` so that each [`GROUP`] in a row is a group.
+    /// Reorders `points` so that each run of [`GROUP`] consecutive points lies close together.
     #[inline(always)]
     pub fn sort<S: Simd>(&mut self, simd: S, points: &mut TileTable) {
         self.unsplit.push(0..points.len());
@@ -119,7 +121,8 @@ impl Sorter {
     }
 }
 
-/// From the least of some `values` to just past the greatest. They must not be none.
+/// Returns the range from the least of the `chosen` values to just past the greatest. At least one
+/// must be chosen.
 #[inline(always)]
 pub(super) fn span<S: Simd>(simd: S, values: &[i32], chosen: Range<usize>) -> Range<i32> {
     let any = Ints::<S>::splat(simd, values[chosen.start]);

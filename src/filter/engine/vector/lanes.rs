@@ -5,12 +5,12 @@ use fearless_simd::{dispatch, prelude::*};
 use crate::simd::Level;
 
 pub(super) type Ints<S> = <S as Simd>::i32s;
-pub(super) type Mask<S> = <S as Simd>::mask32s;
+pub(super) type LaneMask<S> = <S as Simd>::mask32s;
 
-/// The lanes of the widest vector.
+/// Number of 32-bit lanes in the widest vector.
 pub(super) const MOST_LANES: usize = 16;
 
-/// The lanes of a vector at `level`.
+/// Returns the number of 32-bit lanes in a vector at `level`.
 pub(super) fn count(level: Level) -> usize {
     fn of<S: Simd>(_: S) -> usize {
         Ints::<S>::LEN
@@ -18,26 +18,26 @@ pub(super) fn count(level: Level) -> usize {
     dispatch!(level, simd => of(simd))
 }
 
-/// A vector of `values` from `first` on.
+/// Loads a vector of `values`, from the index `first` on.
 #[inline(always)]
 pub(super) fn load<S: Simd>(simd: S, values: &[i32], first: usize) -> Ints<S> {
     Ints::<S>::from_slice(simd, &values[first..][..Ints::<S>::LEN])
 }
 
-/// 0, 1, 2 and so on.
+/// Returns a vector of the lane indices 0, 1, 2 and so on.
 #[inline(always)]
 pub(super) fn numbers<S: Simd>(simd: S) -> Ints<S> {
     Ints::<S>::from_fn(simd, |lane| lane as i32)
 }
 
-/// The products of the halves of `a` and `b`, added.
+/// Multiplies the 16-bit halves of `a` and `b`, and adds the two products in each lane.
 #[inline(always)]
 pub(super) fn dot<S: Simd>(a: Ints<S>, b: Ints<S>) -> Ints<S> {
     a.bitcast::<S::i16s>()
         .pairwise_dot_product(b.bitcast::<S::i16s>())
 }
 
-/// `sum` plus [`dot`].
+/// Returns `sum` plus the [`dot`] product of `a` and `b`.
 #[inline(always)]
 pub(super) fn add_dot<S: Simd>(sum: Ints<S>, a: Ints<S>, b: Ints<S>) -> Ints<S> {
     #[cfg(target_arch = "x86_64")]
@@ -75,28 +75,28 @@ pub(super) fn add_dot<S: Simd>(sum: Ints<S>, a: Ints<S>, b: Ints<S>) -> Ints<S> 
     sum + dot::<S>(a, b)
 }
 
-/// The halves of `a` less those of `b`.
+/// Subtracts each 16-bit half of `b` from that of `a`.
 #[inline(always)]
 pub(super) fn subtract_halves<S: Simd>(a: Ints<S>, b: Ints<S>) -> Ints<S> {
     (a.bitcast::<S::i16s>() - b.bitcast::<S::i16s>()).bitcast()
 }
 
-/// `[low, high]` from `low + 65536 × high`, where both are signed and fit in 16 bits.
+/// Splits `low + 65536 × high` into `[low, high]`, where both are signed and fit in 16 bits.
 #[inline(always)]
 pub(super) fn split_sum<S: Simd>(sum: Ints<S>) -> [Ints<S>; 2] {
     [(sum << 16) >> 16, (sum + 0x8000) >> 16]
 }
 
-/// AVX-512 works under a mask for free. Elsewhere a mask is a vector of −1 and 0, and a select
-/// costs more than an `and`.
+/// Returns whether masked operations cost nothing extra, as with AVX-512. Elsewhere a mask is a
+/// vector of −1 and 0, and a select costs more than an `and`.
 #[inline(always)]
 pub(super) fn has_free_masks<S: Simd>() -> bool {
     Ints::<S>::LEN == MOST_LANES
 }
 
-/// `values` in the lanes of `mask`, and 0 in the others.
+/// Returns `values` in the lanes of `mask`, and 0 in the others.
 #[inline(always)]
-pub(super) fn only<S: Simd>(mask: Mask<S>, values: Ints<S>) -> Ints<S> {
+pub(super) fn only<S: Simd>(mask: LaneMask<S>, values: Ints<S>) -> Ints<S> {
     if has_free_masks::<S>() {
         mask.select(values, Ints::<S>::splat(values.token(), 0))
     } else {
@@ -110,7 +110,7 @@ pub(super) fn fold<S: Simd>(first: Ints<S>, second: Ints<S>) -> Ints<S> {
     first.unzip_low(second) + first.unzip_high(second)
 }
 
-/// The points whose sums are folded into one vector before anything else is done with them.
+/// Number of points whose sums are folded into one vector before anything else is done with them.
 pub(super) const QUAD: usize = 4;
 
 /// Folds one vector of each quad of a batch into a vector with one lane for each point.
@@ -123,7 +123,8 @@ pub(super) fn fold_quads<S: Simd>(quads: &[Ints<S>]) -> Ints<S> {
     }
 }
 
-/// The other way: gives each point's value to all the lanes that it has in its quad's vector.
+/// Copies each point's value to all the lanes that it has in its quad's vector. This reverses the
+/// layout change of [`fold_quads`].
 #[inline(always)]
 pub(super) fn spread_to_quads<S: Simd>(values: Ints<S>, quads: &mut [Ints<S>]) {
     let (first, second) = values.interleave(values);
@@ -137,8 +138,8 @@ pub(super) fn spread_to_quads<S: Simd>(values: Ints<S>, quads: &mut [Ints<S>]) {
     }
 }
 
-/// Whole numbers under 2²⁴ divided by `divisor`, rounded down. No quotient of those is so close to
-/// a whole number that a float rounds onto it.
+/// Divides integers under 2²⁴ by `divisor`, rounding down. No quotient of those is so close to an
+/// integer that a float rounds onto it.
 #[inline(always)]
 pub(super) fn divide_down<S: Simd>(values: Ints<S>, divisor: i32) -> Ints<S> {
     (values.to_float::<S::f32s>() / divisor as f32)
@@ -146,7 +147,7 @@ pub(super) fn divide_down<S: Simd>(values: Ints<S>, divisor: i32) -> Ints<S> {
         .to_int()
 }
 
-/// Positive numbers to divide by.
+/// A vector of positive divisors, with their reciprocals.
 #[derive(Clone, Copy)]
 pub(super) struct Divisor<S: Simd> {
     value: Ints<S>,
@@ -163,8 +164,8 @@ impl<S: Simd> Divisor<S> {
         }
     }
 
-    /// The nearest quotient, a tie to the even one. It must be small, so that a float's guess is
-    /// within 1.
+    /// Divides `sum` and rounds to the nearest integer, a tie to the even one. The quotient must be
+    /// small enough for an `f32` estimate to be within 1 of it.
     #[inline(always)]
     pub fn divide(self, sum: Ints<S>) -> Ints<S> {
         let guess: Ints<S> = (sum.to_float::<S::f32s>() * self.reciprocal)

@@ -3,10 +3,12 @@
 use super::points::{CLIMB, TileTable};
 use super::trails::Trails;
 
-/// The lag of a climb that is not on the trail that it seemed to meet. Lags stop adding up here.
+/// The lag that marks a climb whose meeting with a trail was a hash collision. Sums of lags
+/// saturate at this value.
 pub(super) const LOST: u32 = u32::MAX / 2;
 
-/// A climb ends where its `leader` does, `lag` steps after it. One that met no trail leads itself.
+/// A record that a climb ends where its `leader` does, `lag` steps after it. A climb that met no
+/// trail leads itself.
 #[derive(Clone, Copy)]
 pub(super) struct Link {
     pub leader: u32,
@@ -17,7 +19,7 @@ pub(super) struct Link {
 #[derive(Default)]
 pub(super) struct Links {
     links: Vec<Link>,
-    /// For each climb, its place in that order.
+    /// Each climb's index in `links`.
     places: Vec<u32>,
     differences: Vec<i32>,
 }
@@ -33,7 +35,7 @@ impl Links {
         let new = self.links.len()..stopped.len();
         let fields = stopped.fields();
         let reasons = &fields[fields.len() - 1][new.clone()];
-        // Only a hash has said that a climb met a trail.
+        // Only the hashes have matched so far, so each meeting is checked against the coordinates.
         self.differences.clear();
         self.differences.resize(new.len(), 0);
         trails.compare(reasons, stopped, new.start, &mut self.differences);
@@ -48,7 +50,7 @@ impl Links {
                     leader: meeting.climb,
                     lag: std::hint::select_unpredictable(is_sound, lag, LOST),
                 };
-                // About half have met a trail, so a branch on that would be a guess.
+                // About half have met a trail, so a branch on that would often be mispredicted.
                 std::hint::select_unpredictable(
                     reason >= 0,
                     follows,
@@ -89,21 +91,22 @@ impl Links {
         &self.links
     }
 
-    /// No climb has met a trail.
+    /// Returns links by which each of `len` climbs leads itself, for a tile that keeps no trails.
     pub fn without_trails(&mut self, len: usize) -> &[Link] {
         self.links
             .extend((0..len as u32).map(|leader| Link { leader, lag: 0 }));
         &self.links
     }
 
+    /// Points each link in `places` to its leader's leader, and adds up their lags.
     fn shorten(&mut self, places: impl Iterator<Item = usize>) {
         let links = &mut self.links[..];
         for place in places {
-            let own = links[place];
-            let next = links[own.leader as usize];
+            let link = links[place];
+            let next = links[link.leader as usize];
             links[place] = Link {
                 leader: next.leader,
-                lag: (own.lag + next.lag).min(LOST),
+                lag: (link.lag + next.lag).min(LOST),
             };
         }
     }

@@ -8,16 +8,20 @@ use super::trails::Trails;
 use crate::filter::engine::axes::Axes;
 use crate::filter::engine::climbs::Climbs;
 
-/// Why a climb stopped. Any other reason is the index of the point on whose trail it seems to be.
+/// The reason for stopping of a climb that reached its mode or the limit on steps. A reason of 0 or
+/// more is the index of the point on whose trail the climb seems to be.
 pub(super) const ENDED: i32 = -1;
+/// The reason for stopping of a climb that left the area which its block covers.
 pub(super) const STRAYED: i32 = -2;
 
+/// The tables that one step's moves read and write.
 pub(super) struct Moves<'a> {
     pub climbs: Climbs<'a>,
-    /// Only the points that go on are left in this.
+    /// The points to move. Afterwards it holds only those that go on climbing.
     pub points: &'a mut TileTable,
     pub totals: &'a TileTable,
-    /// The others are added to this, with the reason as one more field.
+    /// The table to which the other points are added, with their reason for stopping as a last
+    /// field.
     pub stopped: &'a mut TileTable,
     pub trails: Option<&'a mut Trails>,
     /// The number of this step, from 1.
@@ -36,7 +40,8 @@ impl Moves<'_> {
         }
     }
 
-    /// `batch` is room for a vector of each field, and for the reasons.
+    /// Moves all points, a vector at a time. `batch` is scratch space for a vector of each field,
+    /// and one of reasons.
     #[inline(always)]
     fn move_all<S: Simd>(&mut self, simd: S, batch: &mut [Ints<S>]) {
         let fields = batch.len() - 1;

@@ -2,33 +2,35 @@
 
 use fearless_simd::prelude::*;
 
-use super::lanes::{Ints, MOST_LANES, Mask};
+use super::lanes::{Ints, LaneMask, MOST_LANES};
 use crate::filter::engine::climbs::TILE_PIXELS;
 
-/// A point's fields are the number of its climb, its x, and then each of the samples' slots.
+/// Index of the field with the number of a point's climb. The point's x follows, and then one field
+/// for each slot of a sample.
 pub(super) const CLIMB: usize = 0;
 pub(super) const X: usize = 1;
 pub(super) const FIRST_SLOT: usize = 2;
 
-/// Totals are in the order of a point's fields, with the weight in place of the climb's number.
+/// Index of the weight in a table of totals. The other totals have the indices of the point's
+/// fields.
 pub(super) const WEIGHT: usize = CLIMB;
 
-/// Holds a row for each climb of a tile.
-pub(super) type TileTable = Table<{ field_len(TILE_PIXELS) }>;
+/// A table with room for one point from each climb of a tile.
+pub(super) type TileTable = PointTable<{ field_len(TILE_PIXELS) }>;
 
-/// The length of a field that holds this many points. A whole vector can be loaded or stored at any
-/// of them, and the extra cache line keeps the fields out of each other's cache sets.
+/// Returns the length of a field that holds this many points. A whole vector can be loaded or
+/// stored at any of them, and the extra cache line keeps the fields out of each other's cache sets.
 pub(super) const fn field_len(points: usize) -> usize {
     points + MOST_LANES
 }
 
-/// A list of points, field by field.
-pub(super) struct Table<const FIELD_LEN: usize> {
+/// A list of points, stored as one array for each field.
+pub(super) struct PointTable<const FIELD_LEN: usize> {
     values: Vec<i32>,
     len: usize,
 }
 
-impl<const FIELD_LEN: usize> Table<FIELD_LEN> {
+impl<const FIELD_LEN: usize> PointTable<FIELD_LEN> {
     pub fn new(fields: usize) -> Self {
         Self {
             values: vec![0; fields * FIELD_LEN],
@@ -65,7 +67,7 @@ impl<const FIELD_LEN: usize> Table<FIELD_LEN> {
         }
     }
 
-    /// Writes each field of the points from `first` on. The length stays.
+    /// Writes each field of the points from `first` on, without changing the table's length.
     #[inline(always)]
     pub fn store<S: Simd>(&mut self, first: usize, batch: &[Ints<S>]) {
         for (field, values) in self.fields_mut()[..batch.len()].iter_mut().zip(batch) {
@@ -75,7 +77,7 @@ impl<const FIELD_LEN: usize> Table<FIELD_LEN> {
 
     /// Adds the `chosen` lanes of `batch`, which holds a vector for each field.
     #[inline(always)]
-    pub fn append<S: Simd>(&mut self, batch: &[Ints<S>], chosen: Mask<S>) {
+    pub fn append<S: Simd>(&mut self, batch: &[Ints<S>], chosen: LaneMask<S>) {
         let len = self.len;
         for (field, values) in self.fields_mut()[..batch.len()].iter_mut().zip(batch) {
             values

@@ -1,10 +1,11 @@
-//! [`Weights`](weights::Weights) in every lane.
+//! The vector form of [`Weights`](weights::Weights), which weighs one sample in each lane.
 
 use fearless_simd::prelude::*;
 
 use super::lanes::{Ints, add_dot};
 use crate::filter::engine::weights::{self, FRACTION_BITS};
 
+/// The kernel's polynomial, with its constants repeated in every lane.
 pub(super) struct Polynomial<S: Simd> {
     middle: Ints<S>,
     gain: u32,
@@ -42,7 +43,8 @@ impl<S: Simd> Polynomial<S> {
         self.middle
     }
 
-    /// `centred` is the middle less the squared distance.
+    /// Returns the weight in each lane. `centred` is [`middle`](Self::middle) minus the squared
+    /// distance.
     #[inline(always)]
     pub fn at(&self, centred: Ints<S>) -> Ints<S> {
         // With the variable in the high half and 0 in the low, a dot product takes the value's high

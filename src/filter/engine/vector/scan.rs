@@ -12,12 +12,12 @@ use std::marker::PhantomData;
 
 use fearless_simd::prelude::*;
 
-use super::lanes::{self, Ints, Mask, add_dot, dot, only};
+use super::lanes::{self, Ints, LaneMask, add_dot, dot, only};
 use super::polynomial::Polynomial;
 use super::variant::{MOST_ROWS_AT_ONCE, Variant};
 use super::window::{PATCH_ROWS, Patch};
 use crate::filter::engine::climbs::Climbs;
-use crate::filter::engine::planes::{Layout, PADDING};
+use crate::filter::engine::planes::{PADDING, Packing};
 use crate::filter::lattice::MOST_UNITS_PER_RADIUS;
 
 /// One patch of the windows of a batch of points, one in each lane. Only [`Scanner::place`] makes
@@ -25,9 +25,9 @@ use crate::filter::lattice::MOST_UNITS_PER_RADIUS;
 pub(super) struct Placed<S: Simd> {
     /// The index of each patch's first value.
     firsts: Ints<S>,
-    /// The units from each point to its patch's first column.
+    /// Distance along x from each point to its patch's first column, in lattice units.
     across: Ints<S>,
-    /// For each lane of a row, its column in the window.
+    /// The column in the window that each lane of a row holds.
     columns: Ints<S>,
     rows: usize,
 }
@@ -36,10 +36,12 @@ pub(super) struct Placed<S: Simd> {
 pub(super) struct Corners<S: Simd> {
     /// Each window's first column and row.
     pub indices: [Ints<S>; 2],
-    /// The units from each point to those.
+    /// Distance from each point to that column and that row, in lattice units.
     pub offsets: [Ints<S>; 2],
 }
 
+/// The loop over one patch of samples, specialised for a [`Variant`] and for whether the kernel is
+/// flat.
 pub(super) struct Scanner<'a, S: Simd, V, const IS_FLAT: bool> {
     simd: S,
     values: &'a [i32],
@@ -49,7 +51,7 @@ pub(super) struct Scanner<'a, S: Simd, V, const IS_FLAT: bool> {
     row_stride: usize,
     pitch: i32,
     limit: i32,
-    /// The units from a patch's first column to each lane's.
+    /// Distance from a patch's first column to each lane's column, in lattice units.
     lane_offsets: Ints<S>,
     polynomial: Polynomial<S>,
     variant: PhantomData<V>,
@@ -90,8 +92,9 @@ impl<'a, S: Simd, V: Variant, const IS_FLAT: bool> Scanner<'a, S, V, IS_FLAT> {
         Ints::<S>::splat(self.simd, 0)
     }
 
-    /// `None` if the patch lies outside the samples for every point. Where it does for some, it is
-    /// moved into the padding, which has no data either.
+    /// Locates `patch` in the window of each point. Returns `None` if it lies outside the samples
+    /// for every point. Where it does for only some, it is moved into the padding, which has no
+    /// data either.
     #[inline(always)]
     pub fn place(&self, patch: Patch, corners: &Corners<S>) -> Option<Placed<S>> {
         const { assert!(lanes::MOST_LANES <= PADDING && PATCH_ROWS <= PADDING) };
@@ -115,7 +118,7 @@ impl<'a, S: Simd, V: Variant, const IS_FLAT: bool> Scanner<'a, S, V, IS_FLAT> {
         })
     }
 
-    /// One plane of each point's first sample in the patch.
+    /// Returns one plane of each point's first sample in the patch.
     #[inline(always)]
     pub fn first_samples(&self, patch: &Placed<S>, plane: usize) -> Ints<S> {
         let mut samples = self.zero();
@@ -125,7 +128,7 @@ impl<'a, S: Simd, V: Variant, const IS_FLAT: bool> Scanner<'a, S, V, IS_FLAT> {
         samples
     }
 
-    /// The flat kernel's sums for the point in one `lane`, whose values in each plane are in
+    /// Adds the flat kernel's sums for the point in one `lane`, whose values in each plane are in
     /// `points`. The first of `sums` gets the count in each column, with that many times the column
     /// in its high half. The others get the sum of the values in each plane, which may wrap.
     #[inline(always)]
@@ -142,7 +145,7 @@ impl<'a, S: Simd, V: Variant, const IS_FLAT: bool> Scanner<'a, S, V, IS_FLAT> {
         let counted_column = (patch.columns << 16) | 1;
         for first in self.groups(patch, lane) {
             let distances = self.distances(first, points, lane);
-            let mut in_reach = [Mask::<S>::splat(self.simd, false); MOST_ROWS_AT_ONCE];
+            let mut in_reach = [LaneMask::<S>::splat(self.simd, false); MOST_ROWS_AT_ONCE];
             for row in 0..V::ROWS_AT_ONCE {
                 in_reach[row] = distances[row].simd_lt(too_far);
                 if lanes::has_free_masks::<S>() {
@@ -164,8 +167,9 @@ impl<'a, S: Simd, V: Variant, const IS_FLAT: bool> Scanner<'a, S, V, IS_FLAT> {
         }
     }
 
-    /// As [`add_flat`](Self::add_flat) for the other kernels. `sums` get the weight in each column,
-    /// that times the column, and the weighted differences in each slot.
+    /// Adds a weighted kernel's sums for the point in one `lane`, whose values in each plane are in
+    /// `points`. `sums` get the weight in each column, that times the column, and the weighted
+    /// differences in each slot.
     #[inline(always)]
     pub fn add_weighted(
         &self,
@@ -192,7 +196,7 @@ impl<'a, S: Simd, V: Variant, const IS_FLAT: bool> Scanner<'a, S, V, IS_FLAT> {
                     // A weight in one half of a lane picks that half of the differences.
                     let differences = self.differences(first, row, plane, point);
                     sums[low] = add_dot::<S>(sums[low], differences, weights[row]);
-                    if V::LAYOUT == Layout::Paired {
+                    if V::LAYOUT == Packing::Paired {
                         sums[low + 1] =
                             add_dot::<S>(sums[low + 1], differences, weights[row] << 16);
                     }
@@ -202,7 +206,7 @@ impl<'a, S: Simd, V: Variant, const IS_FLAT: bool> Scanner<'a, S, V, IS_FLAT> {
         sums[1] = sums[0] * patch.columns;
     }
 
-    /// The index of the first value of each group of rows that are scanned at once.
+    /// Returns the index of the first value of each group of rows that are scanned at once.
     #[inline(always)]
     fn groups(
         &self,
@@ -214,7 +218,8 @@ impl<'a, S: Simd, V: Variant, const IS_FLAT: bool> Scanner<'a, S, V, IS_FLAT> {
         (0..patch.rows / V::ROWS_AT_ONCE).map(move |group| first + group * stride)
     }
 
-    /// For a group of rows, the squared distance of each sample from the point, leaving out x.
+    /// Returns the squared distance from the point to each sample in a group of rows, leaving out
+    /// x.
     #[inline(always)]
     fn distances(
         &self,
@@ -238,19 +243,21 @@ impl<'a, S: Simd, V: Variant, const IS_FLAT: bool> Scanner<'a, S, V, IS_FLAT> {
         distances
     }
 
-    /// The samples less the point, as 16-bit halves. They are exact where they are in reach.
+    /// Returns the samples minus the point, as 16-bit halves. They are exact where they are in
+    /// reach.
     #[inline(always)]
     fn differences(&self, first: usize, row: usize, plane: usize, point: Ints<S>) -> Ints<S> {
         let samples = self.load(first, row, plane);
         match V::LAYOUT {
-            Layout::Paired => lanes::subtract_halves::<S>(samples, point),
-            Layout::Single => {
+            Packing::Paired => lanes::subtract_halves::<S>(samples, point),
+            Packing::Single => {
                 (samples - point).clamp(-MOST_UNITS_PER_RADIUS, MOST_UNITS_PER_RADIUS) & 0xFFFF
             }
         }
     }
 
-    /// `first` is one of [`groups`](Self::groups), and `row` is within the group.
+    /// Loads a vector of samples from one plane. `first` must come from [`groups`](Self::groups),
+    /// and `row` counts within that group.
     #[inline(always)]
     fn load(&self, first: usize, row: usize, plane: usize) -> Ints<S> {
         let start = first + row * self.row_stride + plane * self.plane_stride;

@@ -8,20 +8,24 @@ use super::points::TileTable;
 use super::shell::{Group, Shell};
 use super::totals::Totals;
 use super::variant::{AnyPaired, AnySingle, Paired, Variant};
-use super::window::Window;
+use super::window::ScanWindow;
 use crate::filter::engine::climbs::Climbs;
-use crate::filter::engine::planes::Layout;
+use crate::filter::engine::planes::Packing;
 use crate::simd::Level;
 
-/// In a narrower window, single points are faster than groups, as timed on photos.
+/// Smallest side of a window, in samples, for which points are grouped. In a narrower one, single
+/// points are faster, as timed on photos.
 const LEAST_SIDE_FOR_GROUPS: usize = 40;
-/// So they are where a tile has fewer points left, which then lie too far apart.
+/// Smallest number of climbing points in a tile for which they are grouped. Fewer lie too far apart
+/// for groups to pay. Set by hand.
 const LEAST_POINTS_FOR_GROUPS: usize = 256;
 
-/// Fills the second table with the totals of the points in the first, which it may reorder.
-pub(super) type Search<'a> = Box<dyn FnMut(&mut TileTable, &mut TileTable) + 'a>;
+/// A function that fills its second table with the totals of the points in the first, which it may
+/// reorder.
+pub(super) type TotalsFn<'a> = Box<dyn FnMut(&mut TileTable, &mut TileTable) + 'a>;
 
-pub(super) fn search<'a>(level: Level, climbs: Climbs<'a>, window: &'a Window) -> Search<'a> {
+/// Returns the fastest search that is compiled for this `level`, block and kernel.
+pub(super) fn search<'a>(level: Level, climbs: Climbs<'a>, window: &'a ScanWindow) -> TotalsFn<'a> {
     // Each variant takes seconds to compile for each level, so the levels of old or rare processors
     // have fewer.
     match level {
@@ -35,60 +39,63 @@ pub(super) fn search<'a>(level: Level, climbs: Climbs<'a>, window: &'a Window) -
     }
 }
 
-/// Has code of its own for each of the common cases.
+/// Returns a search that is compiled for the block's number of planes, if that is a common one.
 #[allow(dead_code, reason = "other processors have the general code alone")]
-fn specialised<'a, S: Simd>(simd: S, climbs: Climbs<'a>, window: &'a Window) -> Search<'a> {
+fn specialised<'a, S: Simd>(simd: S, climbs: Climbs<'a>, window: &'a ScanWindow) -> TotalsFn<'a> {
     let shape = climbs.block.samples().shape();
     let is_flat = climbs.spec.weights().is_none();
     let has_groups = is_flat && window.side() >= LEAST_SIDE_FOR_GROUPS;
     let search = match (shape.layout, shape.planes()) {
-        (Layout::Paired, 1) if has_groups => by_groups::<S, 1>,
-        (Layout::Paired, 2) if has_groups => by_groups::<S, 2>,
-        (Layout::Paired, 3) if has_groups => by_groups::<S, 3>,
-        (Layout::Paired, 4) if has_groups => by_groups::<S, 4>,
-        (Layout::Paired, 1) if is_flat => by_points::<S, Paired<1>, true>,
-        (Layout::Paired, 3) if is_flat => by_points::<S, Paired<3>, true>,
-        (Layout::Paired, 4) if is_flat => by_points::<S, Paired<4>, true>,
-        (Layout::Paired, 5) if is_flat => by_points::<S, Paired<5>, true>,
-        (Layout::Paired, 6) if is_flat => by_points::<S, Paired<6>, true>,
-        (Layout::Paired, 7) if is_flat => by_points::<S, Paired<7>, true>,
-        (Layout::Paired, 1) if !is_flat => by_points::<S, Paired<1>, false>,
-        (Layout::Paired, 2) if !is_flat => by_points::<S, Paired<2>, false>,
-        (Layout::Paired, 3) if !is_flat => by_points::<S, Paired<3>, false>,
+        (Packing::Paired, 1) if has_groups => by_groups::<S, 1>,
+        (Packing::Paired, 2) if has_groups => by_groups::<S, 2>,
+        (Packing::Paired, 3) if has_groups => by_groups::<S, 3>,
+        (Packing::Paired, 4) if has_groups => by_groups::<S, 4>,
+        (Packing::Paired, 1) if is_flat => by_points::<S, Paired<1>, true>,
+        (Packing::Paired, 3) if is_flat => by_points::<S, Paired<3>, true>,
+        (Packing::Paired, 4) if is_flat => by_points::<S, Paired<4>, true>,
+        (Packing::Paired, 5) if is_flat => by_points::<S, Paired<5>, true>,
+        (Packing::Paired, 6) if is_flat => by_points::<S, Paired<6>, true>,
+        (Packing::Paired, 7) if is_flat => by_points::<S, Paired<7>, true>,
+        (Packing::Paired, 1) if !is_flat => by_points::<S, Paired<1>, false>,
+        (Packing::Paired, 2) if !is_flat => by_points::<S, Paired<2>, false>,
+        (Packing::Paired, 3) if !is_flat => by_points::<S, Paired<3>, false>,
         _ => general,
     };
     search(simd, climbs, window)
 }
 
-/// Has code of its own only for a photo's planes under the flat kernel.
-fn general<'a, S: Simd>(simd: S, climbs: Climbs<'a>, window: &'a Window) -> Search<'a> {
+/// Returns a search for any number of planes. Only three channels under the flat kernel, as in a
+/// photo, have specialised code.
+fn general<'a, S: Simd>(simd: S, climbs: Climbs<'a>, window: &'a ScanWindow) -> TotalsFn<'a> {
     let shape = climbs.block.samples().shape();
     let is_flat = climbs.spec.weights().is_none();
     let search = match (shape.layout, shape.planes()) {
-        (Layout::Paired, 2) if is_flat => by_points::<S, Paired<2>, true>,
-        (Layout::Paired, _) if is_flat => by_points::<S, AnyPaired, true>,
-        (Layout::Single, _) if is_flat => by_points::<S, AnySingle, true>,
-        (Layout::Paired, _) => by_points::<S, AnyPaired, false>,
-        (Layout::Single, _) => by_points::<S, AnySingle, false>,
+        (Packing::Paired, 2) if is_flat => by_points::<S, Paired<2>, true>,
+        (Packing::Paired, _) if is_flat => by_points::<S, AnyPaired, true>,
+        (Packing::Single, _) if is_flat => by_points::<S, AnySingle, true>,
+        (Packing::Paired, _) => by_points::<S, AnyPaired, false>,
+        (Packing::Single, _) => by_points::<S, AnySingle, false>,
     };
     search(simd, climbs, window)
 }
 
+/// Returns a search in which each point scans its own window.
 fn by_points<'a, S: Simd, V: Variant, const IS_FLAT: bool>(
     simd: S,
     climbs: Climbs<'a>,
-    window: &'a Window,
-) -> Search<'a> {
+    window: &'a ScanWindow,
+) -> TotalsFn<'a> {
     let totals = Totals::<S, V, IS_FLAT>::new(simd, climbs, window);
     let mut room = totals.room();
     Box::new(move |points, out| totals.add_up(points, 0..points.len(), out, &mut room))
 }
 
+/// Returns a search in which nearby points share one scan. It is for the flat kernel only.
 fn by_groups<'a, S: Simd, const PLANES: usize>(
     simd: S,
     climbs: Climbs<'a>,
-    window: &'a Window,
-) -> Search<'a> {
+    window: &'a ScanWindow,
+) -> TotalsFn<'a> {
     let totals = Totals::<S, Paired<PLANES>, true>::new(simd, climbs, window);
     let mut room = totals.room();
     let mut sorter = Sorter::new();

@@ -10,7 +10,7 @@ use std::ops::Range;
 use fearless_simd::prelude::*;
 
 use super::groups::span;
-use super::lanes::{self, Ints, Mask, add_dot, only};
+use super::lanes::{self, Ints, LaneMask, add_dot, only};
 use super::points::{FIRST_SLOT, TileTable, WEIGHT, X};
 use super::variant::{MOST_FIXED_FIELDS, MOST_FIXED_PLANES};
 use crate::filter::engine::axes::Axes;
@@ -18,13 +18,16 @@ use crate::filter::engine::climbs::Climbs;
 use crate::filter::engine::planes::PADDING;
 use crate::filter::lattice::MOST_UNITS_PER_RADIUS;
 
-/// A lane's sum of this many differences that are in reach fits in a 16-bit half.
+/// Number of differences in reach whose sum is sure to fit in a 16-bit half.
 const TERMS_PER_SUM: usize = (1 << 15) / MOST_UNITS_PER_RADIUS as usize;
-/// Coordinates count from this far before the box's corner, so that none in reach is negative.
+/// Offset of the origin of coordinates before the box's corner, in lattice units, so that no sample
+/// in reach has a negative one.
 const BIAS: i32 = MOST_UNITS_PER_RADIUS;
-/// A smaller group does better point by point.
+/// Smallest number of points that share a scan. A smaller group is faster point by point. Set by
+/// hand.
 const LEAST_MEMBERS: usize = 8;
-/// So does one that is wider along any axis, in units.
+/// Largest extent of a group along any axis, in lattice units. A wider group is faster point by
+/// point. Set by hand.
 const MOST_EXTENT: i32 = 2 * MOST_UNITS_PER_RADIUS;
 
 type Fields<T> = [T; MOST_FIXED_FIELDS];
@@ -33,17 +36,17 @@ type Fields<T> = [T; MOST_FIXED_FIELDS];
 #[derive(Default)]
 pub(super) struct Shell {
     planes: [Vec<i32>; MOST_FIXED_PLANES],
-    /// The x in the high half, and a count of 1 in the low.
+    /// Each sample's x in the high half, and a count of 1 in the low half.
     counted_xs: Vec<i32>,
     squared_lengths: Vec<i32>,
     len: usize,
 }
 
-/// The box around a group of points whose samples are paired in this many planes.
+/// The bounding box of a group of points, in a block of `PLANES` paired planes.
 pub(super) struct Group<'a, S: Simd, const PLANES: usize> {
     simd: S,
     climbs: Climbs<'a>,
-    /// By field.
+    /// The box's lowest coordinate in each field.
     corner: Fields<i32>,
     extent: Fields<i32>,
 }
@@ -52,7 +55,8 @@ impl<'a, S: Simd, const PLANES: usize> Group<'a, S, PLANES> {
     const FIELDS: usize = FIRST_SLOT + 2 * PLANES;
     const Y: usize = Self::FIELDS - 1;
 
-    /// `None` if the `members` are too few, or lie too far apart.
+    /// Returns the bounding box of the `members` of `points`, or `None` if they are too few or lie
+    /// too far apart.
     #[inline(always)]
     pub fn around(
         simd: S,
@@ -75,7 +79,8 @@ impl<'a, S: Simd, const PLANES: usize> Group<'a, S, PLANES> {
         (is_close && members.len() >= LEAST_MEMBERS).then_some(group)
     }
 
-    /// Writes the totals of the `members`, and spoils those of a vector's worth after them.
+    /// Writes the totals of the `members` to `out`. Up to a vector's worth of entries after them
+    /// are overwritten too.
     #[inline(always)]
     pub fn add_up(
         &self,
@@ -104,13 +109,13 @@ impl<'a, S: Simd, const PLANES: usize> Group<'a, S, PLANES> {
         Ints::<S>::splat(self.simd, value)
     }
 
-    /// The two fields that a plane holds, in every lane.
+    /// Returns the two fields that `plane` holds, packed into every lane.
     #[inline(always)]
     fn paired(&self, fields: &Fields<i32>, plane: usize) -> Ints<S> {
         self.splat(fields[FIRST_SLOT + 2 * plane] | fields[FIRST_SLOT + 2 * plane + 1] << 16)
     }
 
-    /// The columns (axis 0) or rows that lie within `reach` of the box.
+    /// Returns the columns (axis 0) or rows that lie within `reach` of the box.
     #[inline(always)]
     fn indices_within(&self, axis: usize, reach: i32) -> Range<usize> {
         let shape = self.climbs.block.samples().shape();
@@ -180,7 +185,7 @@ impl<'a, S: Simd, const PLANES: usize> Group<'a, S, PLANES> {
 
         let mut counts = zero;
         let mut sums = [zero; PLANES];
-        // With one length for all, a row needs one test of the bounds.
+        // All slices get the same length, so that a row needs only one bounds check.
         let room = (rows.len() + 1) * Ints::<S>::LEN;
         let counted_xs = &mut shell.counted_xs[shell.len..][..room];
         let mut planes = shell.planes.iter_mut();
@@ -206,7 +211,7 @@ impl<'a, S: Simd, const PLANES: usize> Group<'a, S, PLANES> {
                 nearest = add_dot::<S>(nearest, near, near);
             }
             let in_core = furthest.simd_lt(too_far_for_core);
-            let in_shell: Mask<S> =
+            let in_shell: LaneMask<S> =
                 nearest.simd_lt(too_far_for_shell) & furthest.simd_ge(too_far_for_core);
             counts += only::<S>(in_core, counted_x);
             counted_x
@@ -307,7 +312,7 @@ fn add_differences<S: Simd>(totals: &mut Fields<Ints<S>>, plane: usize, differen
 }
 
 impl Shell {
-    /// For `more` samples, and a whole vector after the last.
+    /// Grows the buffers to hold `more` samples, and a whole vector after the last.
     fn make_room(&mut self, planes: usize, more: usize) {
         let needed = self.len + more + lanes::MOST_LANES;
         if self.counted_xs.len() < needed {

@@ -5,31 +5,32 @@ use fearless_simd::dispatch;
 use super::links::{LOST, Links};
 use super::moves::{ENDED, Moves, STRAYED};
 use super::points::{CLIMB, FIRST_SLOT, TileTable, X};
-use super::search::{Search, search};
+use super::search::{TotalsFn, search};
 use super::trails::Trails;
-use super::window::Window;
+use super::window::ScanWindow;
 use crate::error::Result;
 use crate::filter::engine::axes::Axes;
-use crate::filter::engine::block::Pixel;
-use crate::filter::engine::climbs::{Climbs, Tally, shift_between};
+use crate::filter::engine::block::PixelXy;
+use crate::filter::engine::climbs::{ClimbTally, Climbs, shift_between};
 use crate::simd::Level;
 
-/// With fewer steps allowed, too many climbs find that the trail they met is longer than they may
-/// go.
+/// Smallest limit on steps for which trails are kept. With a lower limit, too many climbs meet a
+/// trail that is longer than they may go, and have to start again. Set by hand.
 const LEAST_STEPS_FOR_TRAILS: usize = 20;
-/// With more channels, climbs hardly ever meet.
+/// Largest number of channels for which trails are kept. With more, climbs hardly ever meet.
 const MOST_CHANNELS_FOR_TRAILS: usize = 9;
-/// In a narrower window, a step costs less than looking for a trail.
+/// Smallest side of a window, in samples, for which trails are kept. In a narrower one, a step
+/// costs less than looking for a trail.
 const LEAST_SIDE_FOR_TRAILS: usize = 10;
 
-/// Keeps its buffers from one tile to the next.
+/// The state of the climbs in one tile. Its buffers are reused from one tile to the next.
 pub(super) struct Tile<'a> {
     climbs: Climbs<'a>,
     level: Level,
-    search: Search<'a>,
-    /// The field of each axis.
+    search: TotalsFn<'a>,
+    /// Index of the point's field that holds each axis.
     fields: Vec<usize>,
-    /// For each axis, where each climb started.
+    /// The coordinates at which the climbs started, axis by axis.
     starts: Vec<i32>,
     /// The points that take the next step, and their totals.
     active: TileTable,
@@ -42,7 +43,7 @@ pub(super) struct Tile<'a> {
 }
 
 impl<'a> Tile<'a> {
-    pub fn new(climbs: Climbs<'a>, level: Level, window: &'a Window) -> Self {
+    pub fn new(climbs: Climbs<'a>, level: Level, window: &'a ScanWindow) -> Self {
         let shape = climbs.block.samples().shape();
         let field_count = FIRST_SLOT + shape.planes() * shape.layout.slots_per_plane();
         let mut fields = vec![0; climbs.block.axes().count()];
@@ -69,7 +70,8 @@ impl<'a> Tile<'a> {
         }
     }
 
-    pub fn climb(&mut self, pixels: &[Pixel], shifts: &mut [i16]) -> Result<Tally> {
+    /// Lets `pixels`, at most a tile's worth, climb to their modes, and writes their shifts.
+    pub fn climb(&mut self, pixels: &[PixelXy], shifts: &mut [i16]) -> Result<ClimbTally> {
         self.start(pixels);
         for steps in 1.. {
             self.climbs.progress.check()?;
@@ -86,7 +88,7 @@ impl<'a> Tile<'a> {
         Ok(tally)
     }
 
-    fn start(&mut self, pixels: &[Pixel]) {
+    fn start(&mut self, pixels: &[PixelXy]) {
         self.active.set_len(pixels.len());
         self.stopped.set_len(0);
         self.steps.clear();
@@ -107,7 +109,7 @@ impl<'a> Tile<'a> {
         }
     }
 
-    /// `steps` is the number of this step, from 1.
+    /// Moves every active point once. `steps` is the number of this step, from 1.
     fn step(&mut self, steps: usize) {
         if let Some(trails) = self
             .trails
@@ -130,9 +132,9 @@ impl<'a> Tile<'a> {
         self.steps.resize(self.stopped.len(), steps);
     }
 
-    /// Writes the shifts. Also returns the climbs that are lost: their trail was none, or was
-    /// longer than they may go.
-    fn finish(&mut self, shifts: &mut [i16]) -> (Tally, Vec<usize>) {
+    /// Writes the shifts, and returns the tally and the lost climbs. A climb is lost if its meeting
+    /// with a trail was a hash collision, or if that trail is longer than it may go.
+    fn finish(&mut self, shifts: &mut [i16]) -> (ClimbTally, Vec<usize>) {
         let links = match &self.trails {
             Some(trails) => {
                 self.links.add(&self.stopped, &self.steps, trails);
@@ -153,7 +155,7 @@ impl<'a> Tile<'a> {
 
         let reasons = &stopped[stopped.len() - 1];
         let max_steps = self.climbs.spec.max_steps();
-        let mut tally = Tally::default();
+        let mut tally = ClimbTally::default();
         let mut lost = Vec::new();
         for (&climb, link) in climbs.iter().zip(links) {
             let steps = self.steps[link.leader as usize] + link.lag as usize;
@@ -172,12 +174,12 @@ impl<'a> Tile<'a> {
     fn climb_alone(
         &mut self,
         lost: &[usize],
-        pixels: &[Pixel],
+        pixels: &[PixelXy],
         shifts: &mut [i16],
-        tally: &mut Tally,
+        tally: &mut ClimbTally,
     ) -> Result<()> {
         let axes = self.fields.len();
-        let pixels: Vec<Pixel> = lost.iter().map(|&climb| pixels[climb]).collect();
+        let pixels: Vec<PixelXy> = lost.iter().map(|&climb| pixels[climb]).collect();
         let mut their_shifts = vec![0; lost.len() * axes];
         let trails = self.trails.take();
         let theirs = self.climb(&pixels, &mut their_shifts);

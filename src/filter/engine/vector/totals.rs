@@ -8,19 +8,19 @@ use std::ops::Range;
 
 use fearless_simd::prelude::*;
 
-use super::lanes::{self, Ints, MOST_LANES, Mask, QUAD, fold, only};
+use super::lanes::{self, Ints, LaneMask, MOST_LANES, QUAD, fold, only};
 use super::points::{FIRST_SLOT, TileTable, WEIGHT, X};
 use super::scan::{Corners, Placed, Scanner};
 use super::variant::{MOST_FIXED_FIELDS, Variant};
-use super::window::{PATCH_ROWS, Patch, Window};
+use super::window::{PATCH_ROWS, Patch, ScanWindow};
 use crate::filter::engine::axes::Axes;
 use crate::filter::engine::climbs::Climbs;
-use crate::filter::engine::planes::Layout;
+use crate::filter::engine::planes::Packing;
 use crate::filter::lattice::MOST_UNITS_PER_RADIUS;
 
 const MOST_QUADS: usize = MOST_LANES / QUAD;
 
-/// The vectors of room that [`Totals::add_up`] needs, for each field.
+/// Number of vectors of scratch space that [`Totals::add_up`] needs for each field.
 const ROOM_PER_FIELD: usize = 3 + 2 * MOST_QUADS + QUAD;
 
 /// Splits the first `len` values off `room`.
@@ -31,10 +31,11 @@ fn take<'a, T>(room: &mut &'a mut [T], len: usize) -> &'a mut [T] {
     taken
 }
 
+/// The code that sums each point's weights and weighted differences over its window.
 pub(super) struct Totals<'a, S: Simd, V, const IS_FLAT: bool> {
     simd: S,
     climbs: Climbs<'a>,
-    window: &'a Window,
+    window: &'a ScanWindow,
     scanner: Scanner<'a, S, V, IS_FLAT>,
 }
 
@@ -42,7 +43,7 @@ impl<'a, S: Simd, V: Variant, const IS_FLAT: bool> Totals<'a, S, V, IS_FLAT> {
     const QUADS: usize = Ints::<S>::LEN / QUAD;
 
     #[inline(always)]
-    pub fn new(simd: S, climbs: Climbs<'a>, window: &'a Window) -> Self {
+    pub fn new(simd: S, climbs: Climbs<'a>, window: &'a ScanWindow) -> Self {
         Self {
             simd,
             climbs,
@@ -51,7 +52,7 @@ impl<'a, S: Simd, V: Variant, const IS_FLAT: bool> Totals<'a, S, V, IS_FLAT> {
         }
     }
 
-    /// The number of a point's fields.
+    /// Returns the number of a point's fields.
     #[inline(always)]
     fn fields(&self) -> usize {
         FIRST_SLOT + self.scanner.planes() * V::LAYOUT.slots_per_plane()
@@ -66,18 +67,19 @@ impl<'a, S: Simd, V: Variant, const IS_FLAT: bool> Totals<'a, S, V, IS_FLAT> {
         }
     }
 
-    /// The field of each spatial axis.
+    /// Returns the indices of the fields that hold x and y.
     #[inline(always)]
     fn spatial_fields(&self) -> [usize; 2] {
         [X, self.fields() - 1]
     }
 
-    /// The room that [`add_up`](Self::add_up) needs.
+    /// Allocates the scratch space that [`add_up`](Self::add_up) needs.
     pub fn room(&self) -> Vec<Ints<S>> {
         vec![Ints::<S>::splat(self.simd, 0); ROOM_PER_FIELD * self.fields()]
     }
 
-    /// Writes the totals of the `chosen` points, and spoils those of a vector's worth after them.
+    /// Writes the totals of the `chosen` points to `out`. Up to a vector's worth of entries after
+    /// them are overwritten too.
     #[inline(never)]
     pub fn add_up(
         &self,
@@ -145,18 +147,19 @@ impl<'a, S: Simd, V: Variant, const IS_FLAT: bool> Totals<'a, S, V, IS_FLAT> {
         }
     }
 
-    /// Lays the points' slots out in planes, as the samples' are.
+    /// Packs the points' slots into planes, in the same layout as the samples.
     #[inline(always)]
     fn pack(&self, batch: &[Ints<S>], points: &mut [Ints<S>]) {
         for (plane, values) in points.iter_mut().enumerate() {
             let field = FIRST_SLOT + plane * V::LAYOUT.slots_per_plane();
             *values = batch[field];
-            if V::LAYOUT == Layout::Paired {
+            if V::LAYOUT == Packing::Paired {
                 *values |= batch[field + 1] << 16;
             }
         }
     }
 
+    /// Returns where the window of each point in `batch` starts.
     #[inline(always)]
     fn corners(&self, batch: &[Ints<S>]) -> Corners<S> {
         let shape = self.climbs.block.samples().shape();
@@ -214,7 +217,7 @@ impl<'a, S: Simd, V: Variant, const IS_FLAT: bool> Totals<'a, S, V, IS_FLAT> {
         for plane in 0..planes {
             // The sum has wrapped, but what is left after taking off the point is exact.
             let differences = fold_members::<S>(sums, 1 + plane) - counts * spread[total(plane)];
-            if V::LAYOUT == Layout::Paired {
+            if V::LAYOUT == Packing::Paired {
                 let [low, high] = lanes::split_sum::<S>(differences);
                 of_quads[total(FIRST_SLOT + 2 * plane)] += low;
                 of_quads[total(FIRST_SLOT + 2 * plane + 1)] += high;
@@ -224,6 +227,7 @@ impl<'a, S: Simd, V: Variant, const IS_FLAT: bool> Totals<'a, S, V, IS_FLAT> {
         }
     }
 
+    /// Scans `patch` for the point in one `lane`, and overwrites `sums` with the result.
     #[inline(always)]
     fn scan(&self, patch: &Placed<S>, points: &[Ints<S>], lane: usize, sums: &mut [Ints<S>]) {
         let zero = Ints::<S>::splat(self.simd, 0);
@@ -253,14 +257,15 @@ impl<'a, S: Simd, V: Variant, const IS_FLAT: bool> Totals<'a, S, V, IS_FLAT> {
         }
     }
 
-    /// For points that lie right on a sample's position, adds the sample one radius to the left and
-    /// the one above, if their colour is the point's own.
+    /// Adds the samples that the window leaves out: the ones exactly one radius to the left and
+    /// above. They are in reach only of a point that lies on a sample's position and has their
+    /// colour.
     #[inline(always)]
     fn add_rim(&self, corners: &Corners<S>, points: &[Ints<S>], totals: &mut [Ints<S>]) {
         let Climbs { block, spec, .. } = self.climbs;
         let pitch = block.samples().shape().pitch;
         let reach = self.window.lead() + 1;
-        let is_on_sample: Mask<S> = corners.offsets[Axes::X].simd_eq(pitch - reach)
+        let is_on_sample: LaneMask<S> = corners.offsets[Axes::X].simd_eq(pitch - reach)
             & corners.offsets[Axes::Y].simd_eq(pitch - reach);
         if is_on_sample.all_false() {
             return;
@@ -295,7 +300,8 @@ impl<'a, S: Simd, V: Variant, const IS_FLAT: bool> Totals<'a, S, V, IS_FLAT> {
     }
 }
 
-/// `sums` holds those of one member of a quad after another. Folds the one at `index` of each.
+/// Folds the sum at `index` of a quad's four points into one vector. `sums` holds all sums of one
+/// point after another.
 #[inline(always)]
 fn fold_members<S: Simd>(sums: &[Ints<S>], index: usize) -> Ints<S> {
     let count = sums.len() / QUAD;

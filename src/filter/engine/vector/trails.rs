@@ -5,28 +5,31 @@
 
 use fearless_simd::prelude::*;
 
-use super::lanes::{self, Ints, Mask};
-use super::points::{CLIMB, Table, TileTable, X, field_len};
+use super::lanes::{self, Ints, LaneMask};
+use super::points::{CLIMB, PointTable, TileTable, X, field_len};
 
-/// An entry holds a point's index in these bits, and part of its hash above them.
+/// Number of a hash table entry's low bits that hold a point's index. Part of its hash lies above
+/// them.
 const INDEX_BITS: u32 = 15;
-/// The most points that are remembered.
+/// Largest number of points that are remembered.
 const CAPACITY: usize = 1 << INDEX_BITS;
-/// More entries find few more trails, and fall out of the cache.
+/// Number of entries in the hash table. More find few more trails, and fall out of the cache.
 const ENTRIES: usize = 1 << 13;
-/// An odd number near 2³² over the golden ratio, which spreads close values well.
+/// Multiplier of the hash: an odd number near 2³² over the golden ratio, which spreads close values
+/// well.
 const SPREAD: i32 = 0x9E37_79B1_u32 as i32;
 
+/// The points that climbs have passed through, with a hash table to find them again.
 pub(super) struct Trails {
-    points: Table<{ field_len(CAPACITY) }>,
-    /// For each point, the steps that its climb took to get there.
+    points: PointTable<{ field_len(CAPACITY) }>,
+    /// Number of steps that each point's climb took to get there.
     steps: Vec<u32>,
-    /// A hash table of the points, where a newcomer takes the place of an older one. Entry 0 is for
-    /// the points that climbs do not go on from.
+    /// A hash table of the points, in which a new point replaces any older one. Entry 0 takes the
+    /// points whose climbs have stopped.
     entries: Box<[i32; ENTRIES]>,
 }
 
-/// Where a climb met a trail.
+/// The point at which a climb met a trail.
 pub(super) struct Meeting {
     /// The climb that left the trail, and its steps up to there.
     pub climb: u32,
@@ -36,7 +39,7 @@ pub(super) struct Meeting {
 impl Trails {
     pub fn new(fields: usize) -> Self {
         Self {
-            points: Table::new(fields),
+            points: PointTable::new(fields),
             steps: vec![0; field_len(CAPACITY)],
             entries: Box::new([0; ENTRIES]),
         }
@@ -58,9 +61,9 @@ impl Trails {
         &mut self,
         batch: &[Ints<S>],
         len: usize,
-        goes_on: Mask<S>,
+        goes_on: LaneMask<S>,
         steps: u32,
-    ) -> (Mask<S>, Ints<S>) {
+    ) -> (LaneMask<S>, Ints<S>) {
         let simd = goes_on.token();
         let first = self.points.len();
         self.points.store::<S>(first, batch);
@@ -95,8 +98,9 @@ impl Trails {
         (goes_on & (indices >> INDEX_BITS).simd_eq(0), indices)
     }
 
-    /// For each of `indices`, sets a bit in `differences` unless that point is the one at the same
-    /// place in `others`, counted from `first`. Any number will do as an index.
+    /// Checks meetings for hash collisions. Makes an entry of `differences` non-zero unless the
+    /// remembered point at that entry of `indices` equals the point of `others`, counted from
+    /// `first`. Indices wrap around, so none is out of bounds.
     pub fn compare(
         &self,
         indices: &[i32],
@@ -104,16 +108,17 @@ impl Trails {
         first: usize,
         differences: &mut [i32],
     ) {
-        for (own, others) in self.points.fields().iter().zip(others.fields()).skip(X) {
+        for (known, others) in self.points.fields().iter().zip(others.fields()).skip(X) {
             for ((differences, other), &index) in
                 differences.iter_mut().zip(&others[first..]).zip(indices)
             {
-                *differences |= other ^ own[index as usize % CAPACITY];
+                *differences |= other ^ known[index as usize % CAPACITY];
             }
         }
     }
 
-    /// Any number will do as an index.
+    /// Returns the climb and the step count of the remembered point at `index`. The index wraps
+    /// around, so none is out of bounds.
     #[inline]
     pub fn meeting(&self, index: i32) -> Meeting {
         let index = index as usize % CAPACITY;

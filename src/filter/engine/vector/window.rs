@@ -6,18 +6,21 @@
 use crate::filter::engine::planes::PADDING;
 use crate::filter::engine::spec::Spec;
 
-/// The most rows in a patch.
+/// Largest number of rows in a patch.
 pub(super) const PATCH_ROWS: usize = PADDING;
 
-pub(super) struct Window {
-    /// The corner is the first column and row that lie at most this many units before the point.
+/// The patches that cover the kernel's ball, wherever a point lies between the samples.
+pub(super) struct ScanWindow {
+    /// How far the window reaches before the point, in lattice units. Its corner is the first
+    /// column and row within that distance.
     lead: i32,
     leaves_out_rim: bool,
     patches: Vec<Patch>,
     side: usize,
 }
 
-/// Counted from the window's corner.
+/// A rectangle of samples that is one vector wide. Its column and row count from the window's
+/// corner.
 #[derive(Clone, Copy)]
 pub(super) struct Patch {
     pub column: i32,
@@ -25,8 +28,9 @@ pub(super) struct Patch {
     pub rows: usize,
 }
 
-impl Window {
-    /// For samples that are `pitch` units apart.
+impl ScanWindow {
+    /// Creates the window for samples that are `pitch` lattice units apart, and vectors of `lanes`
+    /// lanes.
     pub fn new(spec: &Spec, pitch: i32, lanes: usize) -> Self {
         let reach = spec.reach();
         let leaves_out_rim = reach * reach == spec.limit() && reach % pitch == 0;
@@ -74,7 +78,7 @@ impl Window {
         &self.patches
     }
 
-    /// The columns, and the rows, that can be in reach.
+    /// Returns the number of columns, and of rows, that can be in reach.
     pub fn side(&self) -> usize {
         self.side
     }

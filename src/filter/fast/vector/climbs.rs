@@ -12,7 +12,8 @@ use crate::options::Kernel;
 use crate::simd::Level;
 
 const MOST_CLIMBS: usize = MOST_LANES / 2;
-/// Where a window's sums lie: the weight's, those along x and y, and then each channel's.
+/// Index of the weight among a window's sums. The sums along x and y follow, and then each
+/// channel's.
 const WEIGHT: usize = 0;
 const SPATIAL: [usize; 2] = [1, 2];
 const FIRST_COLOR: usize = 3;
@@ -21,14 +22,15 @@ type Ints<S> = <S as Simd>::i32s;
 /// One number for each climb under way.
 type Lanes = [i32; MOST_CLIMBS];
 
-/// A pixel that climbs.
+/// A pixel from which a climb starts.
 #[derive(Clone, Copy)]
 pub(in crate::filter::fast) struct Starter {
-    /// Its place in each plane of the colours.
+    /// The pixel's index in each plane of the colours.
     pub index: u32,
     pub column: u32,
 }
 
+/// The samples and the limits with which pixels of one row climb in the fast mode.
 #[derive(Clone, Copy)]
 pub(in crate::filter::fast) struct SparseClimber<'a> {
     pub rule: &'a FastRule,
@@ -40,21 +42,22 @@ pub(in crate::filter::fast) struct SparseClimber<'a> {
     pub unwrapped: &'a [f64],
 }
 
-/// The climbs under way.
+/// The state of the climbs that are in progress, one in each lane.
 struct UnderWay {
-    /// Along each spatial axis, the span of the samples that holds the point, and its units there.
+    /// The span of the sample grid that holds each point, along x and along y.
     spans: [Lanes; 2],
+    /// Each point's distance from the start of its span along x and along y, in lattice units.
     offsets: [Lanes; 2],
-    /// Less a radius, as [`bounded`] needs it.
+    /// Each point's colour in each channel, minus a radius, as [`bounded`] needs it.
     colors: Vec<Lanes>,
     steps: Lanes,
     indices: [usize; MOST_CLIMBS],
 }
 
 impl SparseClimber<'_> {
-    /// Lets pixels of the image's row `y` climb. `colors` holds their colours in planes of one
-    /// length, and then their modes. Unless `positions` is empty, it gets their columns and rows.
-    /// Returns the number of steps.
+    /// Lets the pixels `starts` of the image's row `y` climb, and returns their total number of
+    /// steps. `colors` holds one plane for each channel, in which their colours are replaced by
+    /// their modes. Unless `positions` is empty, it gets each mode's column and row.
     pub fn climb(
         self,
         y: usize,
@@ -74,6 +77,7 @@ impl SparseClimber<'_> {
         }
     }
 
+    /// Implements [`climb`](Self::climb) for one vector level.
     #[inline(always)]
     fn run<S: Simd>(
         self,
@@ -163,7 +167,7 @@ impl SparseClimber<'_> {
             let units = stretched::<S>(&sums[SPATIAL[axis] * lanes..], factor);
             length += units * units;
             let offset = load(simd, &points.offsets[axis]) + units;
-            // The half keeps rounding from taking a whole quotient below itself.
+            // Adding a half keeps an exact quotient from being rounded to just below itself.
             let quotient = (offset.to_float::<S::f32s>() + 0.5) * (1.0 / self.rule.pitch as f32);
             let spans: Ints<S> = quotient.floor().to_int();
             store::<S>(offset - spans * self.rule.pitch, &mut points.offsets[axis]);
@@ -185,6 +189,7 @@ impl SparseClimber<'_> {
         (length.simd_ge(self.rule.least_step) & steps.simd_lt(self.max_steps as i32)).to_bitmask()
     }
 
+    /// Returns the column and row in the image of the point in `lane`.
     fn position(self, points: &UnderWay, lane: usize) -> [f32; 2] {
         let spacing = &self.samples.spacing;
         [0, 1].map(|axis| {
@@ -195,15 +200,15 @@ impl SparseClimber<'_> {
     }
 }
 
-/// The samples around a point, a whole number of rows to a vector.
+/// The window of samples around a point. Each vector holds a whole number of a patch's rows.
 struct SampleWindow<'a, S: Simd> {
     simd: S,
     samples: &'a Thinned,
     patches: usize,
-    /// The samples before the point's own span.
+    /// Number of the window's columns, and of its rows, that lie before the point's span.
     before: usize,
-    /// For each half of the window, each lane's units from the start of the point's span: along x,
-    /// and along y in each vector.
+    /// Each lane's distance from the start of the point's span in lattice units, for each half of
+    /// the window. `across` is along x, and `down` is along y for each vector of a patch.
     across: [Shorts<S>; 2],
     down: [[Shorts<S>; PATCH]; 2],
 }
@@ -215,7 +220,7 @@ impl<'a, S: Simd> SampleWindow<'a, S> {
     #[inline(always)]
     fn new(simd: S, samples: &'a Thinned, rule: &FastRule) -> Self {
         let before = rule.window / 2 - 1;
-        // What is clamped stays out of reach, and its square in 16 bits.
+        // A clamped distance is still out of reach, and its square fits 16 bits.
         let units = |index: usize| {
             ((index as i16 - before as i16) * rule.pitch as i16).clamp(-RADIUS, 2 * RADIUS)
         };
@@ -239,8 +244,8 @@ impl<'a, S: Simd> SampleWindow<'a, S> {
         }
     }
 
-    /// Takes one `patch` into a climb's vectors of partial `sums`, which lie a batch of climbs
-    /// apart. The first patch starts them anew.
+    /// Adds one `patch` to a climb's vectors of partial `sums`, which lie a batch of climbs apart.
+    /// Patch 0 overwrites them.
     #[inline(always)]
     fn scan(
         &self,
@@ -320,7 +325,8 @@ impl<'a, S: Simd> SampleWindow<'a, S> {
     }
 }
 
-/// The weights at these squared distances, up to 16. For the flat kernel, a mask.
+/// Returns the weights, up to 16, at these squared distances. For the flat kernel it returns a
+/// mask.
 #[inline(always)]
 fn weights_at<S: Simd>(distance: Squares<S>, kernel: Kernel) -> Shorts<S> {
     let simd = distance.token();
@@ -337,6 +343,7 @@ fn weights_at<S: Simd>(distance: Squares<S>, kernel: Kernel) -> Shorts<S> {
     }
 }
 
+/// Multiplies `values` by the `weights` from [`weights_at`].
 #[inline(always)]
 fn weighted<S: Simd>(values: Shorts<S>, weights: Shorts<S>, kernel: Kernel) -> Shorts<S> {
     match kernel {
@@ -345,7 +352,8 @@ fn weighted<S: Simd>(values: Shorts<S>, weights: Shorts<S>, kernel: Kernel) -> S
     }
 }
 
-/// A vector of as many rows of a patch as it holds, from `first` on and `row_len` apart.
+/// Loads as many rows of a patch as a vector holds. They start at `first`, and lie `row_len` values
+/// apart.
 ///
 /// # Safety
 ///
@@ -402,7 +410,7 @@ fn fold<S: Simd>(vectors: &[Shorts<S>]) -> Ints<S> {
     pairs.pairwise_dot_product(Shorts::<S>::splat(pairs.token(), 1))
 }
 
-/// The moves along one axis.
+/// Returns each climb's move along one axis: its sum times `factor`, rounded to the nearest unit.
 #[inline(always)]
 fn stretched<S: Simd>(sums: &[Shorts<S>], factor: S::f32s) -> Ints<S> {
     (fold::<S>(sums).to_float::<S::f32s>() * factor)
@@ -420,7 +428,7 @@ fn store<S: Simd>(values: Ints<S>, lanes: &mut Lanes) {
     values.store_slice(&mut lanes[..Ints::<S>::LEN]);
 }
 
-/// The indices of the bits that are set.
+/// Returns the indices of the bits that are set, from the lowest up.
 #[inline(always)]
 pub(super) fn each_bit(mut bits: u64) -> impl Iterator<Item = usize> {
     std::iter::from_fn(move || {

@@ -18,17 +18,20 @@ pub(in crate::filter::fast) struct Surroundings<'a> {
     /// The penalty that is added to each pixel's squared distance from each of its four leaders, in
     /// reading order. It puts a leader that the pixel must not follow out of reach.
     pub penalties: [&'a [i16]; 4],
-    /// The values from one plane to the next, and from the left leader to the right one.
+    /// Number of values from one plane of `rows` to the next.
     pub stride: usize,
+    /// Number of values from a pixel's left leader to its right one.
     pub step: usize,
     /// The rule's [`position_gain`](crate::filter::fast::rule::FastRule::position_gain).
     pub position_gain: i16,
+    /// Each pixel's interpolation weight for the two leaders on its right.
     pub shares_across: &'a [i16],
+    /// The row's interpolation weight for the two leaders below.
     pub share_below: i16,
 }
 
 impl Surroundings<'_> {
-    /// One plane of all four, in reading order, for the pixels from `index` on.
+    /// Loads one plane of all four leaders, in reading order, for the pixels from `index` on.
     #[inline(always)]
     fn load<S: Simd>(&self, simd: S, plane: usize, index: usize) -> [Shorts<S>; 4] {
         let ([above, below], left) = (self.rows, plane * self.stride + index);
@@ -42,20 +45,23 @@ impl Surroundings<'_> {
     }
 }
 
-/// Writes the modes for the colours `own`, in planes as long as the choices, and each pixel's
-/// closest leader. Calls `leave_alone` with the index of each pixel that has none close by.
+/// Gives each pixel of a row a mode from its leaders.
+///
+/// `row` holds their colours, one plane for each channel. `out` gets the modes in the same layout,
+/// and which of its four leaders is closest to each pixel. `leave_alone` is called with the index
+/// of each pixel that has no close leader.
 pub(in crate::filter::fast) fn follow(
     level: Level,
     leaders: &Surroundings,
-    own: &[i16],
+    row: &[i16],
     out: (&mut [i16], &mut [i16]),
     mut leave_alone: impl FnMut(u32),
 ) {
     // A constant count unrolls the loops.
-    match own.len() / out.1.len() {
-        3 => dispatch!(level, simd => follow_row(simd, 3, leaders, own, out, &mut leave_alone)),
+    match row.len() / out.1.len() {
+        3 => dispatch!(level, simd => follow_row(simd, 3, leaders, row, out, &mut leave_alone)),
         channels => {
-            dispatch!(level, simd => follow_row(simd, channels, leaders, own, out, &mut leave_alone))
+            dispatch!(level, simd => follow_row(simd, channels, leaders, row, out, &mut leave_alone))
         }
     }
 }
@@ -65,7 +71,7 @@ fn follow_row<S: Simd>(
     simd: S,
     channels: usize,
     leaders: &Surroundings,
-    own: &[i16],
+    row: &[i16],
     (modes, choices): (&mut [i16], &mut [i16]),
     leave_alone: &mut impl FnMut(u32),
 ) {
@@ -82,7 +88,7 @@ fn follow_row<S: Simd>(
             let ends = leaders.load(simd, 1 + channel, index);
             distances.add(
                 ends,
-                load_shorts(simd, own, channel * stride + index),
+                load_shorts(simd, row, channel * stride + index),
                 channels,
             );
         }
@@ -137,7 +143,8 @@ fn joint_distances<S: Simd>(
     joint
 }
 
-/// Bilinear, and 0 for a leader on another slope, whose share so goes to the closest.
+/// Returns the bilinear weights of the four leaders. One whose squared `gaps` from the closest is
+/// not under [`SAME_SLOPE`] gets 0, so that its weight goes to the closest.
 #[inline(always)]
 fn shares_in_blend<S: Simd>(
     simd: S,
@@ -164,7 +171,7 @@ impl<S: Simd> Distances<S> {
         Self([a.bitcast(), b.bitcast(), c.bitcast(), d.bitcast()])
     }
 
-    /// Takes in one of so many `channels`.
+    /// Adds the squared differences between `leaders` and `from` in one of `channels` channels.
     #[inline(always)]
     fn add(&mut self, leaders: [Shorts<S>; 4], from: Shorts<S>, channels: usize) {
         let lowered = from - RADIUS;
@@ -192,6 +199,7 @@ impl<S: Simd> Closest<S> {
         }
     }
 
+    /// Returns, in each lane, the one of four values that belongs to the closest leader.
     #[inline(always)]
     fn pick(&self, [a, b, c, d]: [Shorts<S>; 4]) -> Shorts<S> {
         let [above, below] = [self.is_right[0].select(b, a), self.is_right[1].select(d, c)];

@@ -11,24 +11,26 @@ pub(super) use follow::{Surroundings, follow};
 use super::rule::RADIUS;
 
 type Shorts<S> = <S as Simd>::i16s;
-/// Squared distances.
+/// A vector of squared distances.
 type Squares<S> = <S as Simd>::u16s;
 
-/// The 16-bit lanes of the widest vector.
+/// Number of 16-bit lanes in the widest vector.
 pub(super) const MOST_LANES: usize = 32;
 
-/// A difference, given with a radius added. One of a radius or more, of either sign, is a radius.
+/// Takes a difference to which [`RADIUS`] has been added, and returns the plain difference. One of
+/// a radius or more, of either sign, comes out as a radius in size, which is out of reach.
 #[inline(always)]
 fn bounded<S: Simd>(raised: Shorts<S>) -> Shorts<S> {
     let capped = raised.bitcast::<Squares<S>>().min(2 * RADIUS as u16);
     capped.bitcast::<Shorts<S>>() - RADIUS
 }
 
-/// `sum` plus the square of a bounded difference along one of so many `channels`.
+/// Adds the square of a [`bounded`] difference to `sum`, which runs over `channels` channels.
 #[inline(always)]
 fn add_square<S: Simd>(sum: Squares<S>, difference: Shorts<S>, channels: usize) -> Squares<S> {
     let square: Squares<S> = (difference * difference).bitcast();
-    // A few cannot overflow, and more of the processor's ports can add plainly.
+    // Three squares cannot overflow, and a plain add runs on more of the processor's ports than a
+    // saturating one.
     match channels {
         ..=3 => sum + square,
         _ => sum.saturating_add(square),

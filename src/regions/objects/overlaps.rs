@@ -1,4 +1,4 @@
-//! What SAM's masks say about two regions. Changing this needs new weights.
+//! Features from how SAM's masks overlap two regions. Changing them needs new weights.
 
 use std::array::from_fn;
 
@@ -6,30 +6,31 @@ use super::questions::{Answers, MASKS};
 use crate::regions::Labels;
 use crate::sam::MASK_SIDE;
 
-/// The number of features that they add to those of a pair.
+/// Number of features that the masks add to those of a pair.
 pub(super) const FEATURES: usize = 20;
 const LANES: usize = 8;
-/// Keeps a divisor from being zero.
+/// A small value that keeps a divisor from being zero.
 const TINY: f32 = 1e-9;
 
 /// A value for each mask.
 type PerMask = [f32; MASKS];
 
-/// Areas are shares of the picture.
+/// The overlap of each region with each of SAM's masks. Areas are fractions of the picture.
 #[derive(Clone)]
-pub(super) struct Things {
-    /// For each label, its area and how much of that lies in each mask.
+pub(super) struct MaskOverlaps {
+    /// Each label's area, and how much of that lies in each mask.
     regions: Vec<(f32, PerMask)>,
     sizes: PerMask,
     trusts: PerMask,
-    /// High only for a mask that is both trusted and stable.
+    /// A score that is high only for a mask that is both stable and of high predicted quality.
     qualities: PerMask,
-    /// The trusts of the masks over two sizes and under two, and else 0.
+    /// The `trusts` of the masks above each of two sizes, and 0 for the others.
     of_large: [PerMask; 2],
+    /// The `trusts` of the masks below each of two sizes, and 0 for the others.
     of_small: [PerMask; 2],
 }
 
-impl Things {
+impl MaskOverlaps {
     pub fn new(answers: &Answers, labels: &Labels) -> Self {
         let [width, height] = [labels.width(), labels.height()];
         let cell_of = |at: usize, len: usize| (2 * at + 1) * MASK_SIDE / (2 * len);
@@ -65,20 +66,22 @@ impl Things {
         }
     }
 
+    /// Adds the overlaps of region `from` to those of `into`.
     pub fn join(&mut self, into: u32, from: u32) {
-        let [own, other] = [into, from].map(|label| self.regions[label as usize]);
-        self.regions[into as usize] = (own.0 + other.0, zip(&own.1, &other.1, |a, b| a + b));
+        let [kept, other] = [into, from].map(|label| self.regions[label as usize]);
+        self.regions[into as usize] = (kept.0 + other.0, zip(&kept.1, &other.1, |a, b| a + b));
     }
 
+    /// Appends the [`FEATURES`] features of a pair of regions to `out`.
     pub fn push_features(&self, pair: [u32; 2], out: &mut Vec<f32>) {
         let [a, b] = pair.map(|label| &self.regions[label as usize]);
         let [small, large] = if a.0 <= b.0 { [a, b] } else { [b, a] };
         let (trusts, qualities) = (&self.trusts, &self.qualities);
-        let [x, y] = [small, large].map(|(area, inside)| inside.map(|own| own / (area + TINY)));
+        let [x, y] = [small, large].map(|(area, inside)| inside.map(|part| part / (area + TINY)));
         let apart = zip(&x, &y, |x, y| (x - y).abs());
         let together = zip(&x, &y, lesser);
 
-        // The masks vote on parting the two.
+        // The masks vote on separating the two regions.
         for votes in [trusts, qualities] {
             let [against, for_it] = [&apart, &together].map(|shares| total(shares, votes));
             out.push(against / (against + for_it + 1e-3));
@@ -87,24 +90,24 @@ impl Things {
         // How surely some mask holds one and not the other, holds both, or holds each.
         out.push(most(&zip(&x, &y, |x, y| x - y), trusts));
         out.push(most(&zip(&y, &x, |y, x| y - x), trusts));
-        out.extend([qualities, &self.of_large[0], &self.of_large[1]].map(|own| most(&apart, own)));
+        out.extend([qualities, &self.of_large[0], &self.of_large[1]].map(|by| most(&apart, by)));
         out.extend(
-            [trusts, qualities, &self.of_small[0], &self.of_small[1]]
-                .map(|own| most(&together, own)),
+            [trusts, qualities, &self.of_small[0], &self.of_small[1]].map(|by| most(&together, by)),
         );
         out.push(most(&x, trusts));
         // How surely each is a whole mask, and how surely both together are.
         let both = (a.0 + b.0, zip(&a.1, &b.1, |a, b| a + b));
         for (area, inside) in [small, large, &both] {
-            let overlaps = zip(inside, &self.sizes, |own, size| {
-                own / (area + size - own + TINY)
+            let overlaps = zip(inside, &self.sizes, |common, size| {
+                common / (area + size - common + TINY)
             });
-            out.extend([trusts, qualities].map(|own| most(&overlaps, own)));
+            out.extend([trusts, qualities].map(|by| most(&overlaps, by)));
         }
     }
 }
 
-/// Unlike `min` and `max`, these are one vector instruction.
+/// Returns the lesser value. Unlike `f32::min`, this and [`greater`] are one vector instruction
+/// each.
 #[inline(always)]
 fn lesser(a: f32, b: f32) -> f32 {
     if a < b { a } else { b }
@@ -120,7 +123,7 @@ fn zip(a: &PerMask, b: &PerMask, value: impl Fn(f32, f32) -> f32) -> PerMask {
     from_fn(|mask| value(a[mask], b[mask]))
 }
 
-/// Folds the products of the two, in lanes that the compiler makes a vector of.
+/// Folds the products of `values` and `weights` with `step`, in lanes that the compiler vectorises.
 #[inline(always)]
 fn fold(values: &PerMask, weights: &PerMask, step: impl Fn(f32, f32) -> f32) -> f32 {
     let mut lanes = [0.0; LANES];
@@ -135,10 +138,12 @@ fn fold(values: &PerMask, weights: &PerMask, step: impl Fn(f32, f32) -> f32) -> 
     lanes.into_iter().fold(0.0, step)
 }
 
+/// Returns the sum of the weighted values.
 fn total(values: &PerMask, weights: &PerMask) -> f32 {
     fold(values, weights, |a, b| a + b)
 }
 
+/// Returns the greatest of the weighted values, or 0 if none is positive.
 fn most(values: &PerMask, weights: &PerMask) -> f32 {
     fold(values, weights, greater)
 }
