@@ -3,6 +3,7 @@
 use rayon::prelude::*;
 
 use crate::filter::lattice::{Bounds, MOST_UNITS_PER_RADIUS};
+use crate::raster::wrapped;
 
 /// Number of columns and rows without data that surround the samples. A patch of this size can be
 /// read wherever it overlaps the samples.
@@ -231,15 +232,15 @@ impl Row<'_> {
         let pairs = values.iter_mut().zip(colors);
         if layout == Packing::Single {
             for (value, &color) in pairs {
-                *value = low_bits(color);
+                *value = wrapped(color) as i32;
             }
         } else if channel.is_multiple_of(2) {
             for (value, &color) in pairs {
-                *value = low_bits(color) & 0xFFFF;
+                *value = (wrapped(color) as i32) & 0xFFFF;
             }
         } else {
             for (value, &color) in pairs {
-                *value |= low_bits(color) << 16;
+                *value |= (wrapped(color) as i32) << 16;
             }
         }
     }
@@ -251,7 +252,7 @@ impl Row<'_> {
         let shape = *self.shape;
         let y = shape.position(self.index);
         let offset = |slot: usize| match bounds.get(slot) {
-            Some(bounds) => LOWEST_COLOR.wrapping_sub(low_bits(bounds.low)),
+            Some(bounds) => LOWEST_COLOR.wrapping_sub(wrapped(bounds.low) as i32),
             None if slot + 1 == shape.planes() * shape.layout.slots_per_plane() => y,
             None => 0,
         };
@@ -281,12 +282,5 @@ impl Row<'_> {
     }
 }
 
-/// Largest magnitude of a whole number for which [`low_bits`] is exact.
+/// Largest magnitude of a whole number for which [`wrapped`] is exact.
 pub(super) const LARGEST_EXACT: f64 = (1u64 << 51) as f64;
-
-/// Returns the low 32 bits of a whole number. Adding 1.5 × 2⁵² moves them to the end of the float,
-/// which vectorises where a cast does not.
-#[inline(always)]
-fn low_bits(whole: f64) -> i32 {
-    (whole + 3.0 * LARGEST_EXACT).to_bits() as i32
-}

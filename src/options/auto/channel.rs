@@ -19,7 +19,7 @@ const LEAST_FILL_PROBES: usize = 8;
 const DECILE_OF_UNIT_NOISE: f64 = 1.1;
 /// Distance from the median, in standard deviations of the noise, within which a value belongs to
 /// the background. It covers nearly all of Gaussian noise.
-const GROUND_DEVIATIONS: f64 = 3.0;
+const BACKGROUND_DEVIATIONS: f64 = 3.0;
 /// Least number of probes within [`FAINT_SPAN`] that count as a population of faint objects. Set by
 /// hand: a larger value overlooks rarer objects.
 const LEAST_FAINT_PROBES: usize = 10;
@@ -106,7 +106,7 @@ impl ChannelStats {
     /// even background covers half of the picture and such objects exist.
     pub fn faintest_contrast(&self) -> Option<f64> {
         let level = *self.values.get(self.values.len() / 2)?;
-        let reach = GROUND_DEVIATIONS * self.noise();
+        let reach = BACKGROUND_DEVIATIONS * self.noise();
         let background = self
             .values
             .iter()

@@ -168,14 +168,8 @@ impl Survey {
         } else {
             1.0
         };
-        let spread = channels
-            .iter()
-            .map(ChannelStats::spread)
-            .fold(0.0, libm::hypot);
-        let noise = channels
-            .iter()
-            .map(ChannelStats::noise)
-            .fold(0.0, libm::hypot);
+        let total = |measure| channels.iter().map(measure).fold(0.0, libm::hypot);
+        let [spread, noise] = [ChannelStats::spread, ChannelStats::noise].map(total);
         let most = match channels {
             [grey] => range_for_faint_objects(grey),
             _ => f64::MAX,

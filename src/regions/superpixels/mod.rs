@@ -55,9 +55,8 @@ impl Superpixels {
     /// value makes superpixels rounder and more even, and a smaller one follows edges more closely.
     ///
     /// # Errors
-    /// If `compactness` is out of that range.
     ///
-    /// If it is out of that range.
+    /// If `compactness` is out of that range.
     pub fn compactness(self, compactness: f64) -> Result<Self> {
         Ok(Self {
             compactness: check::compactness(compactness)?,

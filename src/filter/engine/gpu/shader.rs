@@ -23,8 +23,8 @@ pub(super) struct ShaderKey {
     channels: usize,
     planes: usize,
     is_paired: bool,
-    /// Number of invocations that share one point's window.
     is_flat: bool,
+    /// Number of invocations that share one point's window.
     team: u32,
 }
 
