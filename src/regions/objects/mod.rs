@@ -66,9 +66,9 @@ pub(super) fn joins(
 #[derive(Clone)]
 struct Objects {
     regions: Vec<RegionSums>,
-    /// The summary of the whole picture, with which regions are compared.
     summaries: Vec<RegionStats>,
     borders: Vec<BorderSums>,
+    /// The summary of the whole picture, with which regions are compared.
     whole: RegionStats,
     /// The features that are the same for every pair in the picture.
     picture: [f32; 4],
