@@ -85,7 +85,7 @@ def main() -> None:
         for options in (
             "--merge 0.5 --model sam",
             "--merge 0.5",
-            "--merge 0.5 --fast",
+            "--merge 0.5 --exact --no-relax",
             "--regions 10 --merge-by color",
         ):
             taken[options] = once(run, options, options) / len(photos)

@@ -1,12 +1,15 @@
 """Compare our denoising with OpenCV's, and update the table in docs/quality.md.
 
-    python benches/denoise.py
+    python benches/denoise.py FOLDER
 
-Needs modeseek and opencv-python-headless.
+FOLDER holds pairs of NAME_real.png from a camera and NAME_mean.png as its truth. Needs modeseek and
+opencv-python-headless.
 """
 
+import sys
 from collections.abc import Callable, Sequence
 from functools import partial
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -17,6 +20,8 @@ import modeseek
 
 # Standard deviations of the Gaussian noise that is added, in 8-bit levels.
 NOISES = (5, 12, 25)
+# The standard deviation to which OpenCV's settings are scaled for the cameras' noise. It was set by hand.
+CAMERA_NOISE = 12
 # A function from a noisy RGB image to a denoised one.
 Denoiser = Callable[[np.ndarray], np.ndarray]
 
@@ -29,6 +34,7 @@ def candidates(noise: float) -> dict[str, Sequence[Denoiser]]:
     """
     bilateral = partial(cv2.bilateralFilter, d=9)
     return {
+        "the noisy input": [np.copy],
         "`--preset denoise`": [partial(modeseek.smooth, preset="denoise")],
         "OpenCV's bilateral filter": [
             partial(bilateral, sigmaColor=times * noise, sigmaSpace=space)
@@ -57,15 +63,22 @@ def mean_psnr(denoise: Denoiser, noisy: list[np.ndarray], photos: list[np.ndarra
 def main() -> None:
     photos = [np.asarray(Image.open(ROOT / f"samples/{name}.png")) for name in ("astronaut", "chelsea", "coffee")]
     random = np.random.default_rng(0)
-    rows: dict[str, list[str]] = {}
-    times = {}
+    cases = []
     for noise in NOISES:
         noisy = [np.clip(photo + random.normal(0, noise, photo.shape), 0, 255).round().astype("u1") for photo in photos]
+        cases.append((noise, noisy, photos))
+    real, truths = (
+        [np.asarray(Image.open(path).convert("RGB")) for path in sorted(Path(sys.argv[1]).glob(pattern))]
+        for pattern in ("*_real.png", "*_mean.png")
+    )
+    rows: dict[str, list[str]] = {}
+    times = {}
+    for noise, noisy, clean in [*cases, (CAMERA_NOISE, real, truths)]:
         for name, denoisers in candidates(noise).items():
-            best = max(mean_psnr(denoise, noisy, photos) for denoise in denoisers)
+            best = max(mean_psnr(denoise, noisy, clean) for denoise in denoisers)
             rows.setdefault(name, [name]).append(f"{best:.1f}")
             times[name] = seconds(denoisers[0], noisy[0], budget=0.5)
-    header = ["PSNR, dB ↑", *(f"noise of {noise}" for noise in NOISES), "ms for 512×512"]
+    header = ["PSNR, dB ↑", *(f"noise of {noise}" for noise in NOISES), "cameras", "ms for 512×512"]
     publish("quality.md", "denoise", table(header, [[*row, f"{1e3 * times[name]:.0f}"] for name, row in rows.items()]))
 
 

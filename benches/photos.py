@@ -5,7 +5,6 @@
 FOLDER holds photos. Needs numpy and pillow.
 """
 
-import json
 import sys
 import tempfile
 from collections.abc import Callable
@@ -16,8 +15,8 @@ import numpy as np
 from common import build, publish, segment, table
 from PIL import Image
 
-# A function that paints the photo at one path to another path, and returns the number of regions.
-Painter = Callable[[Path, Path], int]
+# A function that paints the photo at one path to another path, and returns the regions' number and border length.
+Painter = Callable[[Path, Path], tuple[int, int]]
 
 
 def psnr(original: Path, painted: Path) -> float:
@@ -26,9 +25,11 @@ def psnr(original: Path, painted: Path) -> float:
     return float(10 * np.log10(255**2 / np.mean((first - second) ** 2, dtype=float)))
 
 
-def ours(options: str, photo: Path, painted: Path) -> int:
-    """Paint a photo with `segment` and the flags in `options`, and return the number of regions."""
-    return int(json.loads(segment(photo, *options.split(), "-o", painted, "--report", "-"))["regions"])
+def ours(options: str, photo: Path, painted: Path) -> tuple[int, int]:
+    """Paint a photo with the flags in `options`, and return the number of regions and of pixel edges between them."""
+    segment(photo, *options.split(), "-o", painted, "--labels", painted.with_suffix(".npy"))
+    labels = np.load(painted.with_suffix(".npy"))
+    return int(labels.max()), sum(int(np.count_nonzero(np.diff(labels, axis=axis))) for axis in (0, 1))
 
 
 def reduced(photo: Path, folder: Path) -> Path:
@@ -41,9 +42,9 @@ def reduced(photo: Path, folder: Path) -> Path:
 
 
 def row(name: str, paint: Painter, photos: list[Path], painted: Path) -> list[str]:
-    """Paint all photos, and return a row of the mean PSNR, the worst PSNR and the mean regions."""
-    regions, decibels = zip(*((paint(photo, painted), psnr(photo, painted)) for photo in photos), strict=True)
-    return [name, f"{np.mean(decibels):.1f}", f"{min(decibels):.1f}", f"{np.mean(regions):,.0f}"]
+    """Paint all photos, and return a row of the mean PSNR, the worst PSNR, and the mean regions and border length."""
+    regions, borders, decibels = np.transpose([(*paint(photo, painted), psnr(photo, painted)) for photo in photos])
+    return [name, f"{decibels.mean():.1f}", f"{decibels.min():.1f}", f"{regions.mean():,.0f}", f"{borders.mean():,.0f}"]
 
 
 def main() -> None:
@@ -53,10 +54,11 @@ def main() -> None:
         painted = Path(temporary) / "painted.png"
         small = [reduced(photo, Path(temporary)) for photo in photos]
         rows = [row("no options", partial(ours, ""), photos, painted)]
-        for options in ("--exact", "--regions 200 --merge-by color"):
+        for options in ("--no-relax", "--exact", "--regions 200 --merge-by color"):
             rows.append(row(f"`{options}`", partial(ours, options), photos, painted))
         rows.append(row("no options, photos reduced to 1 megapixel", partial(ours, ""), small, painted))
-    publish("quality.md", "photos", table(["", "PSNR, dB ↑", "the worst photo's", "regions"], rows))
+    header = ["", "PSNR, dB ↑", "the worst photo's", "regions", "border, pixel edges ↓"]
+    publish("quality.md", "photos", table(header, rows))
 
 
 if __name__ == "__main__":

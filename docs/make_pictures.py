@@ -40,10 +40,10 @@ def main() -> None:
         for name, result in (("first", "first.png"), ("paint", "painting.png"), ("cutout", "astronaut.png")):
             strip(name, folder, photo | {result: result})
         strip("counts", folder, {f"outlines-{n}.png": f"outlines-{n}.png" for n in (5, 20, 100)})
-        strip("poster", folder, {"poster.png": "poster.png", "inked.png": "inked.png"})
+        strip("poster", folder, {"poster.png": "poster.png", "print.png": "print.png"})
         posters = [f"posters/{name}.png" for name in ("astronaut", "chelsea", "sunset")]
         strip("folder", folder, dict(zip(posters, posters, strict=True)))
-        looks = {"--preset paint": "painting.png", "--preset poster": "poster.png", "--palette": "inked.png"}
+        looks = {"--preset paint": "painting.png", "--preset poster": "poster.png", "--palette": "print.png"}
         strip("looks", folder, looks | {"--cutout": "astronaut.png"})
     with results_of(ROOT / "docs/tracing.md") as folder:
         shell("rsvg-convert -w 2400 logo.svg -o large.png", folder)

@@ -2,7 +2,7 @@
 
 use crate::error::{Result, ensure};
 use crate::filter::{ModeField, with_modes};
-use crate::options::{FineMethod, Options, Settings};
+use crate::options::{FineMethod, Options, Preset, Settings};
 use crate::pipeline::Pipeline;
 use crate::raster::{Frame, FrameMut, Raster};
 use crate::regions;
@@ -62,7 +62,7 @@ impl FrameFilter {
     ) -> Result<()> {
         let (frame, out) = (frame.into(), out.into());
         out.check_fits(&frame)?;
-        if self.is_plain() {
+        if self.is_plain() && self.series.options().preset != Some(Preset::Denoise) {
             return self.filter(frame, Settings::clone, |modes| modes.smooth_into(out));
         }
         out.fill_like(&frame, self.take(frame.clone())?.smoothed()?)
@@ -117,7 +117,7 @@ impl FrameFilter {
             "the frame has {pixels} pixels, and there is room for {} labels; they must match",
             labels.len()
         );
-        if !self.is_plain() {
+        if !self.is_plain() || self.series.options().relax != Some(false) {
             let found = self.take(frame)?.labels()?;
             labels.copy_from_slice(found.as_slice());
             return Ok(found.count());

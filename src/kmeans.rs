@@ -1,7 +1,18 @@
 //! Lloyd's k-means algorithm on weighted points.
 //!
-//! The caller supplies the initial centres, the search for the nearest centre, and the way to
-//! average. The coordinates of all centres lie one after another in a flat slice.
+//! [`fit`] does all of it. With [`refine`], the caller supplies the initial centres, the search for
+//! the nearest centre, and the way to average. The coordinates of all centres lie one after another
+//! in a flat slice.
+
+use crate::parallel;
+
+/// The most points that centres are fitted to. Of more, a sample is taken, so that the time stays
+/// bounded. Set by hand.
+const MAX_FITTED_POINTS: usize = 8192;
+/// The number of iterations in [`fit`]. Set by hand; more move a palette's colours very little.
+const ROUNDS: usize = 20;
+/// The squared distance of a point from the centres while there are none. It exceeds any real one.
+pub(crate) const UNSERVED: f64 = 1e9;
 
 /// A point to be clustered, with its weight in the mean of its cluster.
 #[derive(Clone, Copy)]
@@ -100,4 +111,77 @@ pub(crate) fn refine<T: Copy, M: Mean<T>>(
             *coordinate = mean.get().unwrap_or(*coordinate);
         }
     }
+}
+
+/// Returns at most `count` centres for the points at `positions`, each of which has `axes`
+/// coordinates and one of the `weights`.
+pub(crate) fn fit(positions: &[f64], weights: &[f64], axes: usize, count: usize) -> Vec<f64> {
+    let points = sample(positions, weights, axes);
+    let mut centres = seeds(&points, count);
+    refine::<_, RunningMean>(&mut centres, &points, ROUNDS, |centres| {
+        parallel::map(points.len(), &|index| {
+            nearest(centres, points[index].position)
+        })
+    });
+    centres
+}
+
+/// Returns all the points, or of too many a systematic sample at even steps through their total
+/// weight.
+fn sample<'a>(positions: &'a [f64], weights: &[f64], axes: usize) -> Vec<Point<'a, f64>> {
+    let step = weights.iter().sum::<f64>() / MAX_FITTED_POINTS as f64;
+    let mut passed = 0.0;
+    let mut points = Vec::new();
+    for (position, &weight) in positions.chunks_exact(axes).zip(weights) {
+        passed += weight;
+        let hits = (passed / step).floor() - ((passed - weight) / step).floor();
+        let weight = if weights.len() > MAX_FITTED_POINTS {
+            hits
+        } else {
+            weight
+        };
+        if weight > 0.0 {
+            points.push(Point { position, weight });
+        }
+    }
+    points
+}
+
+/// Returns at most `count` initial centres. Each is the point with the largest weighted error so
+/// far, so nothing is random.
+fn seeds(points: &[Point<f64>], count: usize) -> Vec<f64> {
+    let mut centres = Vec::new();
+    let mut distances = vec![UNSERVED; points.len()];
+    for _ in 0..count {
+        let worst = points
+            .iter()
+            .zip(&distances)
+            .map(|(point, distance)| (point.position, point.weight * distance))
+            .filter(|&(_, error)| error > 0.0)
+            .max_by(|(_, a), (_, b)| a.total_cmp(b));
+        let Some((seed, _)) = worst else {
+            break;
+        };
+        centres.extend_from_slice(seed);
+        for (least, point) in distances.iter_mut().zip(points) {
+            *least = squared_distance(point.position, seed).min(*least);
+        }
+    }
+    centres
+}
+
+/// Returns the squared Euclidean distance between two points, over as many axes as the shorter has.
+pub(crate) fn squared_distance(a: &[f64], b: &[f64]) -> f64 {
+    a.iter().zip(b).map(|(a, b)| (a - b) * (a - b)).sum()
+}
+
+/// Returns the index of the centre that is nearest to `position`. Of several, it is the first.
+pub(crate) fn nearest(centres: &[f64], position: &[f64]) -> usize {
+    // The bits of floats that are not negative order like the floats.
+    centres
+        .chunks_exact(position.len())
+        .map(|centre| squared_distance(centre, position).to_bits())
+        .enumerate()
+        .min_by_key(|&(_, distance)| distance)
+        .map_or(0, |(number, _)| number)
 }

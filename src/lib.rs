@@ -71,10 +71,12 @@
 #![cfg_attr(not(test), deny(clippy::disallowed_methods))]
 
 pub mod chunks;
+mod denoise;
 mod describe;
 mod error;
 mod filter;
 mod frames;
+mod importance;
 #[cfg(feature = "io")]
 pub mod io;
 mod kmeans;
@@ -86,6 +88,7 @@ mod pipeline;
 mod progress;
 mod raster;
 mod regions;
+mod relax;
 mod sam;
 mod series;
 mod shell;

@@ -243,7 +243,8 @@ impl Series {
         match &mut shared.palette {
             None => shared.palette = Some(pipeline.colored()?.clone()),
             Some(palette) if self.options.is_steady() && !self.is_sampled => {
-                palette.admit_to_inks(pipeline.plain()?, count);
+                let frame = pipeline.clone().sharing_palette(Some(palette.clone()));
+                palette.admit_to_inks(frame.plain()?, count);
             }
             Some(_) => {}
         }

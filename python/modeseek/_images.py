@@ -118,9 +118,9 @@ def smooth(
         "luv". In "raw" it is in the samples' own units, as one value or one for each band. A larger value joins
         colours that differ more. "auto" derives it from the image's contrast and noise.
     detail
-        True keeps small features that stand out, such as eyes and lettering. The presets "paint" and "poster" turn it
-        on. To keep fainter features in an area, give a box as (left, top, right, bottom) in pixels, a mask, or a point
-        as (x, y) on an object, which needs a `model`. It may also be a list of such areas.
+        True keeps more detail in the parts that matter most: the subject, faces and lettering. The presets "paint" and
+        "poster" turn it on. To name such an area yourself, give a box as (left, top, right, bottom) in pixels, a mask,
+        or a point as (x, y) on an object, which needs a `model`. It may also be a list of such areas.
     model
         "sam" uses SAM 2.1 to find whole objects, for `detail`, for merging and for cut-outs. It downloads 156 MB once,
         and takes seconds for each image. The path of a folder with the model's files needs no network.
@@ -159,7 +159,7 @@ def smooth(
     fast
         True approximates the modes, which is several times faster. It is the default for superpixels and for the
         presets "paint" and "poster". "regions" approximates them only for the regions and leaves the smoothed image
-        exact, which is the default for a photo of over two megapixels.
+        exact, which is the default for a photo.
     exact
         True never approximates the modes.
     device
@@ -192,6 +192,7 @@ def segment(
     spatial: Spatial = None,
     range: Range = "auto",
     min_size: int | Literal["auto"] | None = "auto",
+    relax: bool | None = None,
     superpixels: int | None = None,
     compactness: float | None = None,
     regions: int | None = None,
@@ -233,6 +234,9 @@ def segment(
     min_size
         The area of the smallest region, in pixels. Smaller ones join a neighbour, so a larger value removes more
         detail. "auto" follows the size of the image.
+    relax
+        A photo's borders are relaxed into smooth curves, and a large photo's regions are found on a reduced copy.
+        False leaves the borders as the merger finds them at full size, as it always does for raw data.
     superpixels, compactness
         The number and the compactness of superpixels, which then replace the usual fine regions. See
         `modeseek.superpixels`.

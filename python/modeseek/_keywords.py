@@ -22,7 +22,7 @@ NamedColors = list[tuple[int, int, int, str]]
 # The options for which "auto" is a value of its own. For all others it means the same as leaving the option out.
 _HAVE_AUTO = ("spatial", "device", "detail")
 # The options that are on or off, and so take 0 and 1 as well.
-_SWITCHES = ("fast", "exact", "curves", "keep_rest", "trim", "stacked", "drop_ground", "steady")
+_SWITCHES = ("fast", "exact", "relax", "curves", "keep_rest", "trim", "stacked", "drop_ground", "steady")
 
 
 def _plain(name: str, value: Any) -> Any:

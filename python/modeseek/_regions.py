@@ -37,6 +37,8 @@ def _upgraded(state: dict[str, Any]) -> dict[str, Any]:
         return state
     # Version 1 kept these options apart, and stored no palette, which is therefore fitted again.
     moved = {name: state.get(name) for name in ("colors", "palette", "merge_by")}
+    # Its regions were not relaxed, and so a cut or a sheet of them is not either.
+    moved["relax"] = False
     moved["curves"] = False if state["curves"] is None else float(state["curves"])
     return {"dtype": None, "tracks": None} | state | {"options": state["options"] | moved, "stored_palette": None}
 

@@ -19,7 +19,7 @@ Mark = tuple[str, ArrayLike]
 # The names that `Segmentation.settings` holds whenever the library has a value for them.
 _ALWAYS_REPORTED = ("preset", "space", "range", "min_size")
 # The names that it holds only if the library chose their value for the caller.
-_REPORTED_IF_CHOSEN = ("spatial", "kernel", "max_steps", "fast", "detail")
+_REPORTED_IF_CHOSEN = ("spatial", "kernel", "max_steps", "fast", "detail", "colors")
 
 
 def _rows(name: str, values: ArrayLike, length: int) -> list[Mark]:
@@ -53,7 +53,7 @@ def settled(source: Source, given: Keywords, pipeline: _native.Pipeline, dtype: 
     def is_chosen(name: str) -> bool:
         if name in given:
             return bool(given[name] == "auto")
-        return bool(settings[name]) if name in ("fast", "detail") else "preset" in given
+        return settings[name] is True if name in ("fast", "detail") else "preset" in given
 
     chosen = list(filter(is_chosen, _REPORTED_IF_CHOSEN))
     keywords = changed(given, settings | {"steady": None})

@@ -168,7 +168,8 @@ def segment(
 ) -> Any:
     """Segment a chunked array lazily, as `modeseek.segment` does and with its parameters for the filter and for a cut.
 
-    Regions can be merged only by colour here, so a cut of a photo needs merge_by="color". With a cut, or unless
+    Borders are not relaxed here, so for a photo the result equals that of `modeseek.segment` with relax=False.
+    Regions can be merged only by colour, so a cut of a photo needs merge_by="color". With a cut, or unless
     `space`, `range` and `min_size` are all given, the call reads the array once to choose the automatic values.
 
     Returns
@@ -179,6 +180,8 @@ def segment(
     """
     if others := sorted(keywords.keys() & {"superpixels", "preset", "colors", "palette", "curves", "detail", "paper"}):
         raise TypeError(f"{others[0]} needs the whole image in memory; use modeseek.segment")
+    if keywords.get("relax"):
+        raise ValueError("relaxing borders needs the whole image in memory; use modeseek.segment")
     cut = {"regions": regions, "merge": merge, "merge_by": merge_by}
     grid = Grid(image, channel_axis, mask, nodata, keywords | cut)
     is_cut = regions is not None or merge is not None

@@ -91,7 +91,7 @@ impl Chunk {
     /// [`segment`](crate::segment) on the whole image. They differ from `options` for a large
     /// photo, whose regions use the [fast](Options::fast) mode by default.
     pub fn for_regions(&self, options: &Options) -> Options {
-        options.for_regions(self.whole)
+        options.for_regions()
     }
 
     /// Returns the columns and rows of all pixels that can affect the chunk's result. A step moves

@@ -1,4 +1,4 @@
-//! A few inks for many regions: fitted by k-means in Lab, chosen from the user's palette, or traced.
+//! A limited palette for many regions: fitted by k-means in Lab, given by the user, or traced.
 
 use std::sync::Arc;
 
@@ -7,58 +7,70 @@ use rayon::prelude::*;
 use super::paper::PaperPage;
 use super::{Regions, Tracing};
 use crate::error::{Result, ensure};
-use crate::kmeans::{self, Mean, Point, RunningMean};
+use crate::kmeans::{self, Mean, Point, RunningMean, UNSERVED, nearest, squared_distance};
 use crate::options::Palette;
 use crate::raster::{SampleType, Space, median};
 
-/// The inks are fitted to at most this many regions, picked by weight.
-const MOST_FITTED: usize = 8192;
-const ROUNDS: usize = 20;
-/// A wrong hue shows more than a wrong lightness. With 1, faces turn grey and lips brown.
+/// The weight of a difference in hue or chroma against one in lightness. It was chosen by eye: with 1,
+/// faces turn grey and lips brown.
 const CHROMA_WEIGHT: f64 = 1.4;
-/// In a clip, a region keeps its ink until that is so many times as far as the nearest.
+/// How many times as far as the nearest palette colour a region's colour from the previous frame may
+/// be, and still be kept. A larger value flickers less, and follows changes later. Set by hand.
 const HOLD: f64 = 1.5;
-/// In a clip, a region is an outlier if it is so many times as far from every ink as the median one.
+/// How many times as far from the palette as the median region a frame's region must be to count as an
+/// outlier. Set by hand.
 const OUTLYING: f64 = 4.0;
-/// An outlier takes over an ink if that saves so many times the error that it costs.
+/// How many times the error that it adds an outlier must save, to take over a palette colour. Set by
+/// hand.
 const CLEAR_SAVING: f64 = 2.0;
 
-/// A point's squared distance from the seeds while there are none: more than any real one.
-const UNSERVED: f64 = 1e9;
-
+/// A palette, and each region's entry in it. Entries count from 1.
 #[derive(Clone)]
 pub(super) struct Inks {
     entries: Vec<usize>,
-    source: Source,
+    source: PaletteColors,
 }
 
+/// The colours of a palette, by where they came from.
 #[derive(Clone)]
-enum Source {
-    /// For each entry, 0 included, its mean in each band.
+enum PaletteColors {
+    /// The value of each band for each entry, after those of an unused entry 0.
     Fitted(Vec<f64>),
     Given(Palette),
     Traced(Arc<Tracing>),
 }
 
 impl Inks {
+    /// Fits at most `colors` colours to `regions` by k-means, and gives each region the nearest.
     pub fn fitted(regions: &Regions, colors: usize) -> Self {
         let bands = regions.image.bands();
         let weights = weights(regions);
         let means = &regions.means()[bands..];
         let positions = perceived_colors(regions, means);
 
-        let centres = fit(&pick(&positions, bands, &weights), colors);
+        let centres = kmeans::fit(&positions, &weights, bands, colors);
         let clusters: Vec<usize> = positions
             .par_chunks_exact(bands)
             .map(|position| nearest(&centres, position))
             .collect();
-        let entries = number_by_first_use(&clusters, colors);
+        Self::of_clusters(regions, &clusters, &weights)
+    }
+
+    /// Makes one colour for each cluster of regions: their mean under these `weights`. Both slices start
+    /// with label 1.
+    pub fn of_clusters(regions: &Regions, clusters: &[usize], weights: &[f64]) -> Self {
+        let (bands, colors) = (
+            regions.image.bands(),
+            clusters.iter().max().map_or(0, |last| last + 1),
+        );
+        let means = &regions.means()[bands..];
+        let entries = number_by_first_use(clusters, colors);
 
         // The paints are means of the samples themselves, so nothing is converted back from Lab.
         let points = means
             .chunks_exact(bands)
             .zip(weights)
-            .map(|(position, weight)| Point { position, weight });
+            .map(|(position, &weight)| Point { position, weight });
         let table: Vec<RunningMean> =
             kmeans::means(colors + 1, bands, entries.iter().copied().zip(points));
         let used = &table[..bands * (1 + entries.iter().max().unwrap_or(&0))];
@@ -68,11 +80,12 @@ impl Inks {
             .collect();
         Self {
             entries,
-            source: Source::Fitted(paints),
+            source: PaletteColors::Fitted(paints),
         }
     }
 
-    /// `earlier` is as for [`entry_near`].
+    /// Gives each region the nearest colour of `palette`. `earlier` may hold each region's entry in the
+    /// previous frame, which it keeps unless another is clearly nearer.
     pub fn chosen(regions: &Regions, palette: &Palette, earlier: &[usize]) -> Self {
         let centres: Vec<f64> = palette.colors().iter().copied().flat_map(lab).collect();
         let shown = regions.mean_colors();
@@ -81,11 +94,11 @@ impl Inks {
         };
         Self {
             entries: shown.into_par_iter().enumerate().map(entry).collect(),
-            source: Source::Given(palette.clone()),
+            source: PaletteColors::Given(palette.clone()),
         }
     }
 
-    /// Each region has the ink of its last pixel.
+    /// Takes the palette of a traced drawing. Each region gets the colour of its last pixel.
     pub fn traced(regions: &Regions, tracing: Arc<Tracing>) -> Self {
         let mut entries = vec![1; regions.labels.count() + 1];
         for (&label, &entry) in regions
@@ -98,17 +111,20 @@ impl Inks {
         }
         Self {
             entries: entries.split_off(1),
-            source: Source::Traced(tracing),
+            source: PaletteColors::Traced(tracing),
         }
     }
 
-    /// These inks, which are those of `model`, for other regions of the same bands.
+    /// Gives each of `regions` the nearest colour of this palette, which belongs to `model`. `earlier` is
+    /// as for [`chosen`](Self::chosen).
     pub fn applied_to(&self, regions: &Regions, model: &Regions, earlier: &[usize]) -> Self {
         let paints = match &self.source {
-            Source::Given(palette) => return Self::chosen(regions, palette, earlier),
-            Source::Traced(tracing) => return Self::chosen(regions, &tracing.palette, earlier),
-            Source::Fitted(_) if self.entries.is_empty() => return Self::fitted(regions, 1),
-            Source::Fitted(paints) => paints,
+            PaletteColors::Given(palette) => return Self::chosen(regions, palette, earlier),
+            PaletteColors::Traced(tracing) => {
+                return Self::chosen(regions, &tracing.palette, earlier);
+            }
+            PaletteColors::Fitted(_) if self.entries.is_empty() => return Self::fitted(regions, 1),
+            PaletteColors::Fitted(paints) => paints,
         };
         let bands = model.image.bands();
         let centres = perceived_colors(model, &paints[bands..]);
@@ -125,16 +141,18 @@ impl Inks {
         }
     }
 
+    /// Multiplies the colours of a fitted palette by `gain`.
     pub fn light(&mut self, gain: f64) {
-        if let Source::Fitted(paints) = &mut self.source {
+        if let PaletteColors::Fitted(paints) = &mut self.source {
             paints.iter_mut().for_each(|paint| *paint *= gain);
         }
     }
 
-    /// Gives inks to those of the `regions` that none of these, which are `model`'s, is near, as when a
-    /// red car enters a grey street. Once there are `most`, each takes the place of the least missed one.
+    /// Adds colours to this palette, which belongs to `model`, for those of `regions` that are far from
+    /// all of it, as when a red car enters a grey street. Once it has `most` colours, each new one takes
+    /// the place of the one that is missed least.
     pub fn admit(&mut self, regions: &Regions, model: &Regions, most: usize) {
-        let Source::Fitted(paints) = &mut self.source else {
+        let PaletteColors::Fitted(paints) = &mut self.source else {
             return;
         };
         let bands = model.image.bands();
@@ -153,20 +171,21 @@ impl Inks {
         }
     }
 
-    /// For other regions, which have these `entries`. Fitted inks that are left unused go.
+    /// Returns this palette for other regions, which have these `entries`. Fitted colours that are left
+    /// unused are dropped.
     pub fn reassigned(&self, entries: Vec<usize>, bands: usize) -> Self {
         let paints = match &self.source {
-            Source::Fitted(paints) => paints,
-            Source::Given(palette) => {
+            PaletteColors::Fitted(paints) => paints,
+            PaletteColors::Given(palette) => {
                 return Self {
                     entries,
-                    source: Source::Given(palette.clone()),
+                    source: PaletteColors::Given(palette.clone()),
                 };
             }
-            Source::Traced(tracing) => {
+            PaletteColors::Traced(tracing) => {
                 return Self {
                     entries,
-                    source: Source::Given(tracing.palette.clone()),
+                    source: PaletteColors::Given(tracing.palette.clone()),
                 };
             }
         };
@@ -177,17 +196,17 @@ impl Inks {
         }
         Self {
             entries: renumbered,
-            source: Source::Fitted(used),
+            source: PaletteColors::Fitted(used),
         }
     }
 
-    /// Each region's entry, from label 1 on. Entries count from 1, in the order of the palette or
+    /// Returns each region's entry, from label 1 on. Entries count from 1, in the order of the palette or
     /// else of first use.
     pub fn entries(&self) -> &[usize] {
         &self.entries
     }
 
-    /// The entries that some region has, in order.
+    /// Returns the entries that some region has, in ascending order.
     pub fn used(&self) -> Vec<usize> {
         let mut used = self.entries.clone();
         used.sort_unstable();
@@ -195,31 +214,32 @@ impl Inks {
         used
     }
 
-    /// For each entry, 0 included, its fitted ink in each band.
+    /// Returns the value of each band for each entry, 0 included, if the palette was fitted.
     pub fn paints(&self) -> Option<&[f64]> {
         match &self.source {
-            Source::Fitted(paints) => Some(paints),
+            PaletteColors::Fitted(paints) => Some(paints),
             _ => None,
         }
     }
 
-    /// The inks in sRGB, unless they were fitted to the image's own bands.
+    /// Returns the colours in sRGB, unless they were fitted to the image's own bands.
     pub fn palette(&self) -> Option<&Palette> {
         match &self.source {
-            Source::Fitted(_) => None,
-            Source::Given(palette) => Some(palette),
-            Source::Traced(tracing) => Some(&tracing.palette),
+            PaletteColors::Fitted(_) => None,
+            PaletteColors::Given(palette) => Some(palette),
+            PaletteColors::Traced(tracing) => Some(&tracing.palette),
         }
     }
 
+    /// Returns the traced drawing that the palette came from, if any.
     pub fn tracing(&self) -> Option<&Tracing> {
         match &self.source {
-            Source::Traced(tracing) => Some(tracing),
+            PaletteColors::Traced(tracing) => Some(tracing),
             _ => None,
         }
     }
 
-    /// The name of an entry, which may be empty.
+    /// Returns the name of an entry, which may be empty.
     pub fn name(&self, entry: usize) -> &str {
         self.palette()
             .map_or("", |palette| &palette.names()[entry - 1])
@@ -266,10 +286,10 @@ impl Regions {
     pub fn with_stored_palette(mut self, stored: StoredPalette) -> Result<Self> {
         let (entries, bands) = (stored.entries, self.image.bands());
         let (count, source) = match stored.given {
-            Some(palette) => (palette.colors().len(), Source::Given(palette)),
+            Some(palette) => (palette.colors().len(), PaletteColors::Given(palette)),
             None => (
                 stored.fitted.len() / bands,
-                Source::Fitted([vec![f64::NAN; bands], stored.fitted].concat()),
+                PaletteColors::Fitted([vec![f64::NAN; bands], stored.fitted].concat()),
             ),
         };
         ensure!(
@@ -286,18 +306,20 @@ impl Regions {
     }
 }
 
+/// Converts an 8-bit sRGB colour to Lab.
 pub(super) fn lab(color: [u8; 3]) -> [f64; 3] {
     Space::lab_of_srgb(color.map(|level| f64::from(level) / 255.0))
 }
 
-/// By its area, a sky would take inks for shades that nobody tells apart. By the root of it, a small
-/// thing of its own colour gets one first.
+/// Returns each region's weight in fitting a palette, which is the root of its area. By the area itself,
+/// a sky would take shades that nobody tells apart, before a small object got its own colour.
 fn weights(regions: &Regions) -> Vec<f64> {
     let weight = |area: f64| area.sqrt() * (area / regions.spot_area).min(1.0);
     regions.labels.areas().into_iter().map(weight).collect()
 }
 
-/// The worst served outlier, and the place among at most `most` centres that it should take, if any.
+/// Returns the index of the outlier with the largest error, and the place among at most `most` centres
+/// that it should take. Returns `None` if no such exchange is clearly worthwhile.
 fn exchange(points: &[Point<f64>], centres: &[f64], most: usize) -> Option<(usize, usize)> {
     let axes = points.first()?.position.len();
     let count = centres.len() / axes;
@@ -306,17 +328,17 @@ fn exchange(points: &[Point<f64>], centres: &[f64], most: usize) -> Option<(usiz
     let mut distances = Vec::new();
     for point in points {
         let (mut place, mut least, mut next) = (0, UNSERVED, UNSERVED);
-        for (own, centre) in centres.chunks_exact(axes).enumerate() {
+        for (index, centre) in centres.chunks_exact(axes).enumerate() {
             let distance = squared_distance(centre, point.position);
             next = next.min(distance.max(least));
             if distance < least {
-                (place, least) = (own, distance);
+                (place, least) = (index, distance);
             }
         }
         losses[place] += point.weight * (next - least);
         distances.push(least);
     }
-    let usual = f64::from(median(distances.iter().map(|&own| own as f32)));
+    let usual = f64::from(median(distances.iter().map(|&distance| distance as f32)));
     let error = |index: usize| points[index].weight * distances[index];
     let outlier = (0..points.len())
         .filter(|&index| distances[index] > OUTLYING * OUTLYING * usual)
@@ -329,7 +351,8 @@ fn exchange(points: &[Point<f64>], centres: &[f64], most: usize) -> Option<(usiz
     (saving > CLEAR_SAVING * losses[place]).then_some((outlier, place))
 }
 
-/// `means` in Lab if the image is a photo, and else as brightness on a screen.
+/// Converts `means`, which hold each band of some colours, to Lab if the image is a photo, and
+/// else to brightness on a screen.
 fn perceived_colors(regions: &Regions, means: &[f64]) -> Vec<f64> {
     let image = &regions.image;
     let mut colors = regions.brightness(means);
@@ -348,7 +371,7 @@ fn perceived_colors(regions: &Regions, means: &[f64]) -> Vec<f64> {
     colors
 }
 
-/// Renumbers `clusters`, which are all under `limit`, from 1.
+/// Renumbers `clusters`, which are all under `limit`, from 1 in the order of their first use.
 fn number_by_first_use(clusters: &[usize], limit: usize) -> Vec<usize> {
     let mut numbers = vec![0; limit];
     let mut used = 0;
@@ -361,79 +384,12 @@ fn number_by_first_use(clusters: &[usize], limit: usize) -> Vec<usize> {
     clusters.iter().map(|&cluster| numbers[cluster]).collect()
 }
 
-/// The points to fit: all of them, or those met at even steps through the total weight.
-fn pick<'a>(positions: &'a [f64], axes: usize, weights: &[f64]) -> Vec<Point<'a, f64>> {
-    let step = weights.iter().sum::<f64>() / MOST_FITTED as f64;
-    let mut passed = 0.0;
-    let mut points = Vec::new();
-    for (position, &own) in positions.chunks_exact(axes).zip(weights) {
-        passed += own;
-        let steps = (passed / step).floor() - ((passed - own) / step).floor();
-        let weight = if weights.len() > MOST_FITTED {
-            steps
-        } else {
-            own
-        };
-        if weight > 0.0 {
-            points.push(Point { position, weight });
-        }
-    }
-    points
-}
-
-/// At most `colors` centres, one after another.
-fn fit(points: &[Point<f64>], colors: usize) -> Vec<f64> {
-    let mut centres = seeds(points, colors);
-    kmeans::refine::<_, RunningMean>(&mut centres, points, ROUNDS, |centres| {
-        points
-            .par_iter()
-            .map(|point| nearest(centres, point.position))
-            .collect()
-    });
-    centres
-}
-
-/// Starts each new centre at the point that is worst served, weight counted, so nothing is random.
-fn seeds(points: &[Point<f64>], colors: usize) -> Vec<f64> {
-    let mut centres = Vec::new();
-    let mut distances = vec![UNSERVED; points.len()];
-    for _ in 0..colors {
-        let worst = points
-            .iter()
-            .zip(&distances)
-            .map(|(point, distance)| (point.position, point.weight * distance))
-            .filter(|&(_, error)| error > 0.0)
-            .max_by(|(_, a), (_, b)| a.total_cmp(b));
-        let Some((seed, _)) = worst else {
-            break;
-        };
-        centres.extend_from_slice(seed);
-        for (least, point) in distances.iter_mut().zip(points) {
-            *least = squared_distance(point.position, seed).min(*least);
-        }
-    }
-    centres
-}
-
-pub(super) fn squared_distance(a: &[f64], b: &[f64]) -> f64 {
-    a.iter().zip(b).map(|(a, b)| (a - b) * (a - b)).sum()
-}
-
-/// The entry of the nearest centre. But an `earlier` one, unless it is 0, stays while it is not much further.
+/// Returns the entry of the centre that is nearest to `position`. An `earlier` entry other than 0 is
+/// returned instead while it is not much further.
 fn entry_near(centres: &[f64], position: &[f64], earlier: Option<&usize>) -> usize {
     let distance =
         |entry: usize| squared_distance(&centres[(entry - 1) * position.len()..], position);
     let best = nearest(centres, position) + 1;
     let holds = |&entry: &usize| entry != 0 && distance(entry) <= HOLD * HOLD * distance(best);
     earlier.copied().filter(holds).unwrap_or(best)
-}
-
-fn nearest(centres: &[f64], position: &[f64]) -> usize {
-    // The bits of floats that are not negative order like the floats.
-    centres
-        .chunks_exact(position.len())
-        .map(|centre| squared_distance(centre, position).to_bits())
-        .enumerate()
-        .min_by_key(|&(_, distance)| distance)
-        .map_or(0, |(number, _)| number)
 }

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::inks::squared_distance;
+use crate::kmeans::squared_distance;
 use crate::raster::Rect;
 use crate::regions::Labels;
 use crate::simd;

@@ -7,8 +7,8 @@
 
 pub(crate) mod curves;
 mod cutout;
-mod detail;
 mod display;
+mod emphasis;
 mod inks;
 pub(crate) mod inner;
 pub(crate) mod measure;
@@ -29,7 +29,6 @@ use std::sync::Arc;
 
 pub use cutout::Cutout;
 pub(crate) use cutout::{Chooser, Graph, Prompter};
-pub(crate) use detail::Details;
 pub use inks::StoredPalette;
 pub use measure::Column;
 pub use polygons::Polygon;
@@ -127,6 +126,13 @@ impl Regions {
     pub fn with_colors(self, colors: usize) -> Result<Self> {
         let inks = Inks::fitted(&self, check::colors(colors)?);
         Ok(self.with_inks(Some(inks)))
+    }
+
+    /// Paints the regions from a palette with one colour for each of `clusters`, which has the
+    /// cluster of each region. A colour is the mean of its regions under these `weights`.
+    pub(crate) fn with_clusters(self, clusters: &[usize], weights: &[f64]) -> Self {
+        let inks = Inks::of_clusters(&self, clusters, weights);
+        self.with_inks(Some(inks))
     }
 
     /// Replaces the palette, and forgets the curves, which depend on it.

@@ -1,13 +1,16 @@
 //! Fits a paint-by-numbers image to a sheet of paper.
 //!
 //! Neighbouring regions of one ink become one area. Thin spikes are removed, and areas with no room
-//! for their number or for a brush are absorbed by a neighbour. All lengths on paper are in
+//! for their number or for a brush are absorbed by a neighbour. Small features that matter, such as
+//! eyes, are then put back, and the sheet prints them in their colour. All lengths on paper are in
 //! millimetres.
 
-use super::inks::{lab, squared_distance};
+use super::inks::lab;
 use super::inner::{self, MOST_DEPTH};
 use super::{Inks, Layout, Regions, measure};
 use crate::error::{Error, Result, ensure};
+use crate::importance::Importance;
+use crate::kmeans::squared_distance;
 use crate::options::Paper;
 use crate::parallel;
 use crate::regions::{Forest, Labels, cheapest_neighbours};
@@ -25,6 +28,15 @@ const BRUSH_RADIUS: f64 = 1.5;
 /// Radius in millimetres of a brush's tip. Strips and spikes too thin for it are removed. A larger
 /// value gives rounder areas. Set by hand.
 const FINEST_RADIUS: f64 = 0.9;
+/// A small feature is printed if painting over it would cost each of its pixels at least this much:
+/// its importance times the squared change of colour in Lab. That is a change of about 15 on a face,
+/// and of 63 in the background. Chosen by eye, on portraits and animals.
+const MIN_FEATURE_ERROR: f64 = 4000.0;
+/// The least area of a printed feature, in square millimetres. A smaller one would look like dirt.
+const MIN_FEATURE_AREA: f64 = 1.0;
+/// The largest fraction of the picture that is printed, so that nearly all is left to the painter.
+/// Chosen by eye.
+const MAX_PRINTED_SHARE: f64 = 0.012;
 /// Blank margin on each side of the page, in millimetres.
 pub(super) const MARGIN: f64 = 10.0;
 /// Font size of the legend in millimetres, unless a caption is too long for the page.
@@ -39,6 +51,12 @@ pub(super) fn room_for(number: usize) -> f64 {
     let [width, height] = DIGIT_SIZE;
     let width = width * f64::from(number.max(1).ilog10() + 1);
     (width * width + height * height).sqrt() / 2.0 / ROOM_SHARE
+}
+
+/// Returns the radius in pixels that an area needs on `page`, for a brush and for a number up to
+/// `colors`.
+pub(super) fn least_radius(page: PaperPage, colors: usize) -> f64 {
+    ((MIN_FONT * room_for(colors)).max(BRUSH_RADIUS) / page.scale).min(MOST_DEPTH as f64)
 }
 
 /// The size of a printed page, and the scale of the image on it.
@@ -91,8 +109,9 @@ impl Regions {
     }
 
     /// Joins the regions into areas of one ink that are large enough to number and paint on
-    /// `paper`. Fails if there is no palette, or its legend would take half of the page.
-    pub(crate) fn on_paper(&self, paper: Paper) -> Result<Self> {
+    /// `paper`. With an `importance`, the small features that matter most stay as well. Fails if
+    /// there is no palette, or its legend would take half of the page.
+    pub(crate) fn on_paper(&self, paper: Paper, importance: Option<&Importance>) -> Result<Self> {
         let inks = self.needed_inks()?;
         let used = inks.used();
         let page = |size: [f64; 2]| {
@@ -110,18 +129,23 @@ impl Regions {
             "the legend of {} inks would take most of `paper={paper}`; give larger paper or fewer `colors`",
             used.len()
         );
-        let least_radius = (MIN_FONT * room_for(used.len())).max(BRUSH_RADIUS) / page.scale;
+        let least_radius = least_radius(page, used.len());
         let in_lab = Vec::from_iter([[0; 3]].into_iter().chain(self.paint_colors()).map(lab));
-        let is_small = |point: &inner::Spot| point.radius() < least_radius.min(MOST_DEPTH as f64);
+        let is_small = |point: &inner::Spot| point.radius() < least_radius;
         let small_ones =
             |areas: &InkAreas| Vec::from_iter(areas.inner_points().iter().map(is_small));
-        let mut areas = InkAreas::new(&self.labels, inks);
+        let original = InkAreas::new(&self.labels, inks);
+        let mut areas = original.clone();
         // A sliver that joins a neighbour may become a spike of it, which the second round removes.
         for _ in 0..2 {
             areas = areas.brushed((FINEST_RADIUS / page.scale).round() as usize);
             while areas.recolor(&small_ones(&areas), &in_lab) {
                 areas.join_same_inks();
             }
+        }
+        if let Some(importance) = importance {
+            let is_printed = original.features(&areas, importance, &in_lab, page);
+            areas = areas.overlaid(&original, &is_printed);
         }
         let inks = inks.reassigned(areas.entries.split_off(1), self.image.bands());
         let joined = Self {
@@ -138,6 +162,7 @@ impl Regions {
 }
 
 /// The connected areas of one ink each.
+#[derive(Clone)]
 pub(super) struct InkAreas {
     pub labels: Labels,
     /// Palette entry of each area, indexed by label.
@@ -162,9 +187,7 @@ impl InkAreas {
         /// and take longer. Set by hand.
         const STEPS: isize = 4;
         let table = Vec::from_iter(self.entries.iter().map(|&entry| entry as u32));
-        let inks = self
-            .labels
-            .relabelled(&table, self.entries.iter().copied().max().unwrap_or(0));
+        let inks = self.labels.relabelled(&table, self.last_entry());
         let [width, height] = [inks.width(), inks.height()];
         let steps =
             (-STEPS..=STEPS).flat_map(|down| (-STEPS..=STEPS).map(move |right| [right, down]));
@@ -190,17 +213,74 @@ impl InkAreas {
                 .max_by_key(|same| same.len())
                 .map_or(centre, |same| same[0])
         };
-        let brushed = Labels::from_parts(
-            width,
-            height,
-            inks.count(),
-            parallel::tabulate(width * height, commonest),
-        );
-        let (labels, entries) = brushed.scattered().pieces_with_labels();
+        self.repainted(parallel::tabulate(width * height, commonest), inks.count())
+    }
+
+    /// Returns the highest palette entry that any area has.
+    fn last_entry(&self) -> usize {
+        self.entries.iter().copied().max().unwrap_or(0)
+    }
+
+    /// Returns the areas of an image of this size whose pixels have the palette `entries`, up to `last`.
+    fn repainted(&self, entries: Vec<u32>, last: usize) -> Self {
+        let inks = Labels::from_parts(self.labels.width(), self.labels.height(), last, entries);
+        let (labels, entries) = inks.scattered().pieces_with_labels();
         Self {
             labels,
             entries: entries.into_iter().map(|entry| entry as usize).collect(),
         }
+    }
+
+    /// Returns for each area, 0 included, whether it is a feature that `paintable` has lost and that
+    /// is worth printing. `colors` has the Lab colour of each entry.
+    fn features(
+        &self,
+        paintable: &Self,
+        importance: &Importance,
+        colors: &[[f64; 3]],
+        page: PaperPage,
+    ) -> Vec<bool> {
+        let mut errors = vec![0.0; self.entries.len()];
+        for (&before, &after) in self
+            .labels
+            .as_slice()
+            .iter()
+            .zip(paintable.labels.as_slice())
+        {
+            let [old, new] = [
+                self.entries[before as usize],
+                paintable.entries[after as usize],
+            ];
+            errors[before as usize] += squared_distance(&colors[old], &colors[new]);
+        }
+        let (areas, masses) = (self.labels.areas(), importance.of_regions(&self.labels));
+        let cost = |index: usize| errors[index + 1] * masses[index] / (areas[index] * areas[index]);
+        let is_worthy = |&index: &usize| {
+            cost(index) >= MIN_FEATURE_ERROR
+                && areas[index] * page.scale * page.scale >= MIN_FEATURE_AREA
+        };
+        let mut worthy = Vec::from_iter((0..areas.len()).filter(is_worthy));
+        worthy.sort_by(|&a, &b| cost(b).total_cmp(&cost(a)));
+        let mut room = MAX_PRINTED_SHARE * areas.iter().sum::<f64>();
+        let mut is_printed = vec![false; self.entries.len()];
+        for index in worthy {
+            room -= areas[index];
+            is_printed[index + 1] = room >= 0.0;
+        }
+        is_printed
+    }
+
+    /// Returns these areas with those of `features` laid over them for which `is_kept` holds.
+    fn overlaid(&self, features: &Self, is_kept: &[bool]) -> Self {
+        let (below, above) = (self.labels.as_slice(), features.labels.as_slice());
+        let entry = |pixel: usize| match is_kept[above[pixel] as usize] {
+            true => features.entries[above[pixel] as usize] as u32,
+            false => self.entries[below[pixel] as usize] as u32,
+        };
+        self.repainted(
+            parallel::tabulate(below.len(), entry),
+            features.last_entry(),
+        )
     }
 
     /// Returns the pixel with the most room in each area, starting with label 1.

@@ -5,7 +5,9 @@ use rustc_hash::FxHashSet;
 
 use super::Regions;
 pub(crate) use super::paper::DIGIT_SIZE;
-use super::paper::{GAP, InkAreas, Legend, MARGIN, MIN_FONT, PaperPage, SWATCH, room_for};
+use super::paper::{
+    GAP, InkAreas, Legend, MARGIN, MIN_FONT, PaperPage, SWATCH, least_radius, room_for,
+};
 use crate::error::Result;
 use crate::options::palette::hex;
 
@@ -22,6 +24,9 @@ const TOLERANCE: f64 = 1.0;
 pub(crate) struct Sheet {
     pub size: [f64; 2],
     pub outlines: BezPath,
+    /// The features that are too small to paint, each with its colour. They are filled by the
+    /// even-odd rule.
+    pub printed: Vec<(BezPath, [u8; 3])>,
     /// Leader lines from the areas that are too small for their numbers to those numbers.
     pub pointers: BezPath,
     pub numbers: Vec<Caption>,
@@ -86,10 +91,23 @@ impl Regions {
             Some(_) => self.clone(),
             None => self.clone().with_curves(TOLERANCE)?,
         };
-        let segments = curved
-            .curves()
-            .into_iter()
-            .flat_map(|curves| curves.arcs.iter().flatten());
+        let curves = curved.curves().expect("a tolerance was just set");
+        let segments = curves.arcs.iter().flatten();
+        let colors = self.paint_colors();
+
+        // On paper, the areas that have no room for a brush are those that were kept to be printed.
+        let least = self
+            .layout
+            .page
+            .map_or(0.0, |page| least_radius(page, used.len()));
+        let is_painted = |(point, _): &&(super::inner::Spot, usize)| point.radius() >= least;
+        let pieces = curves.pieces.iter().skip(1).zip(&inner_points);
+        let printed = pieces
+            .filter(|(_, point)| !is_painted(point))
+            .map(|(piece, _)| {
+                let path = BezPath::from_iter(piece.rings.iter().flatten());
+                (to_page * path, colors[piece.label as usize - 1])
+            });
         let mut numbers =
             NumberPlacer::new(to_page.transform_rect_bbox(pixels.to_size().to_rect()));
         let on_page = |(point, number): &(super::inner::Spot, usize)| {
@@ -103,6 +121,7 @@ impl Regions {
         // The slack keeps rounding from rejecting the very number that set the scale.
         let (fitting, cramped): (Vec<_>, Vec<_>) = inner_points
             .iter()
+            .filter(is_painted)
             .map(on_page)
             .partition(|&(.., font)| font > 0.999 * MIN_FONT);
         for (place, number, font) in fitting {
@@ -113,7 +132,6 @@ impl Regions {
         }
 
         let legend = Legend::new(inks, &used, page.size[0]);
-        let colors = self.paint_colors();
         let swatch = |(index, &entry): (usize, &usize)| {
             let left = MARGIN + (index % legend.columns) as f64 * legend.column_width;
             let top = MARGIN
@@ -132,6 +150,7 @@ impl Regions {
         Ok(Sheet {
             size: page.size,
             outlines: BezPath::from_path_segments(segments.map(|&segment| to_page * segment)),
+            printed: printed.collect(),
             pointers: numbers.pointers,
             numbers: numbers.captions,
             legend: used.iter().enumerate().map(swatch).collect(),

@@ -4,9 +4,10 @@
 use rustc_hash::FxHashMap;
 
 use super::Regions;
-use super::inks::{lab, squared_distance};
+use super::inks::lab;
 use crate::error::Result;
 use crate::filter::filter;
+use crate::kmeans::squared_distance;
 use crate::options::palette::MOST_COLORS;
 use crate::options::{Options, Palette};
 use crate::raster::{Raster, SampleType, Samples};

@@ -25,7 +25,8 @@ const POINTER_WIDTH: f64 = 0.1;
 const PENCIL: u8 = 0x70;
 
 /// Returns a paint-by-numbers sheet as the text of an SVG file: blank areas, each with the number
-/// of its palette colour, above a legend. Neighbours of one colour form one area.
+/// of its palette colour, above a legend. Neighbours of one colour form one area. On paper, small
+/// features that matter, such as eyes, are printed in their colour.
 ///
 /// The sheet has the size of the [paper](crate::Options::paper). If none was chosen, it is as large
 /// as its smallest number needs to be legible, up to A1. Beyond that, a number that does not fit
@@ -69,6 +70,16 @@ pub fn encode_sheet(regions: &Regions) -> Result<String> {
         .set("id", "numbers")
         .set("fill", &*pencil)
         .set("text-anchor", "middle");
+    let with_feature = |printed: Group, (path, color): &(BezPath, [u8; 3])| {
+        printed.add(
+            Path::new()
+                .set("d", path_data(path.iter()))
+                .set("fill", hex(*color)),
+        )
+    };
+    let printed = Group::new()
+        .set("id", "printed")
+        .set("fill-rule", "evenodd");
     let legend = Group::new().set("id", "legend");
     let paper = Rectangle::new().set("width", "100%").set("height", "100%");
     let [width, height] = sheet.size.map(to_thousandths);
@@ -77,6 +88,7 @@ pub fn encode_sheet(regions: &Regions) -> Result<String> {
         .set("font-family", "Helvetica, Arial, sans-serif")
         .add(paper.set("fill", "white"))
         .add(lines("areas", &sheet.outlines, LINE_WIDTH))
+        .add(sheet.printed.iter().fold(printed, with_feature))
         .add(lines("pointers", &sheet.pointers, POINTER_WIDTH))
         .add(sheet.numbers.iter().map(text).fold(numbers, Group::add))
         .add(sheet.legend.iter().fold(legend, with_swatch));
@@ -108,10 +120,19 @@ pub fn encode_sheet_pdf(regions: &Regions) -> Result<Vec<u8>> {
     page.transform([POINTS_PER_MM, 0.0, 0.0, -POINTS_PER_MM, 0.0, height]);
     let pencil = f32::from(PENCIL) / 255.0;
     page.set_stroke_gray(pencil)
-        .set_fill_gray(pencil)
         .set_line_join(LineJoinStyle::RoundJoin);
-    stroke(&mut page, &sheet.pointers, POINTER_WIDTH);
-    stroke(&mut page, &sheet.outlines, LINE_WIDTH);
+    for (path, width) in [
+        (&sheet.pointers, POINTER_WIDTH),
+        (&sheet.outlines, LINE_WIDTH),
+    ] {
+        if !path.is_empty() {
+            add_path(page.set_line_width(width as f32), path).stroke();
+        }
+    }
+    for (path, color) in &sheet.printed {
+        add_path(set_fill(&mut page, *color), path).fill_even_odd();
+    }
+    page.set_fill_gray(pencil);
     let write = |page: &mut Content, caption: &Caption, shift_left: f64| {
         let words = Vec::from_iter(caption.text.split(' ').filter_map(in_standard_font));
         let [x, y] = [caption.place.x - shift_left, caption.place.y].map(rounded);
@@ -125,9 +146,8 @@ pub fn encode_sheet_pdf(regions: &Regions) -> Result<Vec<u8>> {
     }
     for swatch in &sheet.legend {
         let square = swatch.square;
-        let [red, green, blue] = swatch.color.map(|level| f32::from(level) / 255.0);
         let [x, y, side] = [square.x0, square.y0, square.width()].map(rounded);
-        page.set_fill_rgb(red, green, blue)
+        set_fill(&mut page, swatch.color)
             .rect(x, y, side, side)
             .fill_nonzero_and_stroke();
         write(page.set_fill_gray(0.0), &swatch.caption, 0.0);
@@ -162,9 +182,14 @@ fn rounded(millimetres: f64) -> f32 {
     (100.0 * millimetres).round() as f32 / 100.0
 }
 
-/// Draws `path` on a PDF page as a line of this `width`, in millimetres.
-fn stroke(page: &mut Content, path: &BezPath, width: f64) {
-    page.set_line_width(width as f32);
+/// Sets the colour with which a PDF page fills the shapes that follow.
+fn set_fill(page: &mut Content, color: [u8; 3]) -> &mut Content {
+    let [red, green, blue] = color.map(|level| f32::from(level) / 255.0);
+    page.set_fill_rgb(red, green, blue)
+}
+
+/// Adds `path` to a PDF page, for the caller to stroke or fill.
+fn add_path<'a>(page: &'a mut Content, path: &BezPath) -> &'a mut Content {
     for element in path.iter() {
         let end = element.end_point().unwrap_or_default();
         let [x, y] = [end.x, end.y].map(rounded);
@@ -173,10 +198,9 @@ fn stroke(page: &mut Content, path: &BezPath, width: f64) {
             PathEl::CurveTo(a, b, _) => {
                 page.cubic_to(rounded(a.x), rounded(a.y), rounded(b.x), rounded(b.y), x, y)
             }
+            PathEl::ClosePath => page.close_path(),
             _ => page.line_to(x, y),
         };
     }
-    if !path.is_empty() {
-        page.stroke();
-    }
+    page
 }

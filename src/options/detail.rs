@@ -1,4 +1,4 @@
-//! Options that preserve small details, and the areas in which fainter ones are preserved too.
+//! Options that keep more detail where it matters, and the areas that the user names for that.
 
 use std::sync::Arc;
 
@@ -6,7 +6,7 @@ use super::{Mark, Options, Prompt};
 use crate::error::{Error, Result, ensure};
 use crate::raster::{Raster, Samples};
 
-/// An area of the image in which fainter detail is preserved than elsewhere.
+/// An area of the image that the user names as the most important.
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) enum DetailArea {
     /// A box, or a click on an object.
@@ -27,17 +27,19 @@ impl DetailArea {
 
 /// Options that preserve small details.
 impl Options {
-    /// Sets whether to preserve small features that stand out from calm surroundings, such as eyes,
-    /// mouths and lettering, although they are under the [minimum size](Self::min_size).
+    /// Sets whether the parts of a picture that matter most keep more detail: the subject, skin and
+    /// fur, and small marks such as lettering. They get more of the palette, finer shapes, regions
+    /// under the [minimum size](Self::min_size) and less smoothing, and they outlast a cut.
     ///
-    /// The paint and poster presets do so by default for photos, unless a minimum size is given.
+    /// It is on by default for a photo with the paint or poster preset or on [paper](Self::paper),
+    /// unless a minimum size is given.
     pub fn detail(mut self, keeps: bool) -> Self {
         self.keeps_detail = Some(keeps);
         self.detailed.retain(|_| keeps);
         self
     }
 
-    /// Preserves fainter [detail](Self::detail) within a box. `edges` are its left, top, right and
+    /// Keeps the most [detail](Self::detail) within a box. `edges` are its left, top, right and
     /// bottom in pixels.
     ///
     /// # Errors
@@ -47,14 +49,14 @@ impl Options {
         self.detail_at(&edges.map(|edge| edge as f64))
     }
 
-    /// Preserves fainter [detail](Self::detail) within the object at this column and row. Finding
+    /// Keeps the most [detail](Self::detail) within the object at this column and row. Finding
     /// the object needs a [model](Self::model).
     pub fn detail_thing(self, x: usize, y: usize) -> Self {
         let point = [x as i64, y as i64];
         self.with_place(DetailArea::Prompt(Prompt::Click { point, keeps: true }))
     }
 
-    /// Preserves fainter [detail](Self::detail) where `mask` is light, or where it is opaque if it
+    /// Keeps the most [detail](Self::detail) where `mask` is light, or where it is opaque if it
     /// has transparent pixels.
     ///
     /// The mask may have any size, but needs the image's aspect ratio. `name` stands for it when

@@ -3,20 +3,22 @@
 use std::fmt;
 use std::num::NonZero;
 
-use super::settle::{DEFAULT_CURVE_TOLERANCE, DEFAULT_MAX_STEPS, DEFAULT_TOLERANCE};
+use super::settings::MIN_REDUCED_RADIUS;
+use super::settle::DEFAULT_CURVE_TOLERANCE;
 use super::{
-    CurveChoice, DEFAULT_COMPACTNESS, DetailArea, Fast, FineMethod, Kernel, Options, PaletteChoice,
+    CurveChoice, DEFAULT_COMPACTNESS, DetailArea, Fast, FineMethod, Options, PaletteChoice,
     Picture, Preset, Prompt, Settings, Spatial, Stage, named,
 };
-
-/// The smallest spatial radius of a thinned image, in pixels. It keeps diagonal neighbours in reach.
-const MIN_THINNED_RADIUS: f64 = 1.5;
+use crate::raster::Space;
 
 impl Settings {
     /// Returns the options that give these settings on any image with the same bands.
     pub fn options(&self) -> &Options {
         self.as_options.0.get_or_init(|| Options {
-            preset: (self.method == FineMethod::Trace).then_some(Preset::Trace),
+            preset: match self.method {
+                FineMethod::Trace => Some(Preset::Trace),
+                _ => self.denoises.then_some(Preset::Denoise),
+            },
             space: Some(self.space),
             white: self.input.white,
             bands: self.input.bands.clone(),
@@ -27,6 +29,7 @@ impl Settings {
             max_steps: Some(self.max_steps()),
             fast: Some(self.fast()),
             min_size: Some(self.min_size),
+            relax: (!self.relaxes).then_some(false),
             superpixels: self.superpixels().map(|(count, _)| count),
             compactness: self.superpixels().map(|(_, compactness)| compactness),
             merge_by: Some(self.merge_by),
@@ -64,7 +67,7 @@ impl Settings {
         let step = step.get();
         let mut options = self.options().clone().fast(true);
         options.means.search = None;
-        let spatial = (self.spatial() / step as f64).max(MIN_THINNED_RADIUS);
+        let spatial = (self.spatial() / step as f64).max(MIN_REDUCED_RADIUS);
         options.spatial = Some(Spatial::Pixels(spatial));
         options.min_size = Some(self.min_size.div_ceil(step * step));
         options.marks.iter_mut().for_each(|mark| mark.thin(step));
@@ -96,9 +99,14 @@ impl Settings {
         }
         let mut options = self.options().clone();
         options.min_size.take_if(|_| self.superpixels().is_some());
-        omit(&mut options.kernel, Kernel::default());
-        omit(&mut options.tolerance, DEFAULT_TOLERANCE);
-        omit(&mut options.max_steps, DEFAULT_MAX_STEPS);
+        let only_preset = Options {
+            preset: options.preset,
+            ..Options::new()
+        };
+        let usual = only_preset.climbing(self.facts.0.size);
+        omit(&mut options.kernel, usual.kernel);
+        omit(&mut options.tolerance, usual.tolerance);
+        omit(&mut options.max_steps, usual.max_steps);
         omit(&mut options.compactness, DEFAULT_COMPACTNESS);
         omit(
             &mut options.merge_by,
@@ -107,9 +115,11 @@ impl Settings {
         omit(&mut options.palette, PaletteChoice::None);
         omit(&mut options.picture, Picture::Painted);
         options.fast = None;
-        let is_default_exact =
-            options.settled_fast(self.facts.0.size, Some(self.space)) == Fast::None;
-        options.fast = Some(self.fast()).filter(|&fast| fast != Fast::None || !is_default_exact);
+        let default_fast = options.settled_fast(Some(self.space));
+        options.fast = Some(self.fast()).filter(|&fast| fast != default_fast);
+        options
+            .relax
+            .take_if(|_| self.space == Space::Raw || self.method != FineMethod::MeanShift);
         if !options.traces() {
             omit(&mut options.curves, CurveChoice::Off);
             if self.curves == Some(self.simplify().unwrap_or(DEFAULT_CURVE_TOLERANCE)) {
@@ -158,6 +168,7 @@ impl serde::Serialize for Settings {
             "preset": options.preset.map(|preset| text(&preset)),
             "colors": self.colors(),
             "curves": self.curves,
+            "relax": self.relaxes,
             "detail": self.keeps_detail(),
         });
         values.serialize(serializer)

@@ -59,6 +59,7 @@ pub struct Options {
     pub(crate) max_steps: Option<usize>,
     pub(crate) fast: Option<Fast>,
     pub(crate) min_size: Option<usize>,
+    pub(crate) relax: Option<bool>,
     pub(crate) superpixels: Option<usize>,
     pub(crate) compactness: Option<f64>,
     pub(crate) merge_by: Option<MergeBy>,
@@ -353,6 +354,16 @@ impl Options {
     pub fn min_size(mut self, pixels: usize) -> Result<Self> {
         self.min_size = Some(check::count("min_size", pixels)?);
         Ok(self)
+    }
+
+    /// Turns the relaxing of borders on or off. It is on by default for a photo, and never applies
+    /// to raw data, superpixels or a trace.
+    ///
+    /// Relaxing straightens faint, ragged borders into smooth curves, while strong edges and the
+    /// regions' areas stay. It also lets the regions of a large photo be found on a reduced copy.
+    pub fn relax(mut self, relaxes: bool) -> Self {
+        self.relax = Some(relaxes);
+        self
     }
 
     /// Makes the fine regions exactly this many [superpixels](crate::Superpixels) of similar size.

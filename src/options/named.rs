@@ -154,6 +154,8 @@ impl Options {
             "fast" => self.fast(typed.is_on()?),
             "exact" => self.fast(!typed.is_on()?),
             "min_size" => self.min_size(typed.parse(WHOLE)?)?,
+            "relax" => self.relax(typed.is_on()?),
+            "no_relax" => self.relax(!typed.is_on()?),
             "superpixels" => self.superpixels(typed.parse(WHOLE)?)?,
             "compactness" => self.compactness(typed.parse(NUMBER)?)?,
             "regions" => self.regions(typed.parse(WHOLE)?)?,
@@ -202,6 +204,7 @@ impl Options {
             ("spatial", spatial),
             ("range", range),
             ("min_size", word(self.min_size)),
+            ("no_relax", on().filter(|_| self.relax == Some(false))),
             ("superpixels", word(self.superpixels)),
             ("compactness", self.compactness.map(number)),
             match self.fast {

@@ -19,13 +19,13 @@ const RIVALS: [[&str; 2]; 4] = [
 /// What becomes of an option that no output reads.
 #[derive(Clone, Copy, PartialEq)]
 enum IfUnused {
-    /// It only tunes a stage, so the outputs are still what the user wants.
+    /// The option gets a warning. It only tunes a stage, so the outputs are still what the user wants.
     Warn,
-    /// It asks for another kind of result than the outputs would be.
+    /// The option is an error, since it asks for another kind of result than the outputs would be.
     Refuse,
 }
 
-/// For each stage with options that can go unused, the words for what those options apply to.
+/// The stages whose options can go unused, each with the words for what those options apply to.
 const SCOPES: [(Stage, IfUnused, &str); 15] = {
     use IfUnused::*;
     use Stage::*;

@@ -13,6 +13,14 @@ use crate::sam::Model;
 
 /// The default weight of position against colour in superpixels.
 pub(crate) const DEFAULT_COMPACTNESS: f64 = 1.0;
+/// The smallest spatial radius that scaling gives, in pixels. It keeps diagonal neighbours in reach.
+pub(super) const MIN_REDUCED_RADIUS: f64 = 1.5;
+/// Where detail is kept, the merger's regions may be this many times smaller than the minimum size.
+/// A larger value keeps finer eyes, and gives a poster more shapes. Chosen on portraits.
+const DETAIL_SIZE_DIVISOR: usize = 12;
+/// The spatial radius and the range that smooth the most important parts of an image, as fractions of
+/// the settings' own. With smaller ones, a face in a painting looks like the photo. Chosen by eye.
+const DETAIL_BANDWIDTHS: [f64; 2] = [0.4, 0.6];
 
 /// The values in use for one image: [`Options`] with nothing left to a preset or to the image.
 ///
@@ -36,10 +44,16 @@ pub struct Settings {
     pub(crate) range: Vec<f64>,
     pub(crate) climbing: Climbing,
     pub(crate) has_fast_regions: bool,
+    /// Whether a colour photo is smoothed on a pyramid, in step with its noise.
+    pub(crate) denoises: bool,
 
     // The fine regions.
     pub(crate) method: FineMethod,
     pub(crate) min_size: usize,
+    /// Whether the borders of the mean shift regions are relaxed.
+    pub(crate) relaxes: bool,
+    /// The factor by which the image is reduced while its regions are found, or 1.
+    pub(crate) zoom: usize,
     /// The areas that get extra detail, or `None` if no detail is kept at all.
     pub(crate) detail: Option<Vec<DetailArea>>,
 
@@ -76,7 +90,7 @@ impl<T> PartialEq for Ignored<T> {
 }
 
 /// How the input's samples are to be understood.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub(crate) struct InputSettings {
     /// The sample value of white, where it overrides the image's.
     pub white: Option<f64>,
@@ -177,7 +191,7 @@ impl Settings {
         self.climbing.fast
     }
 
-    /// Returns whether the regions come from the fast mode. For a large photo they do by default,
+    /// Returns whether the regions come from the fast mode. For a photo they do by default,
     /// while its smoothed image stays exact.
     pub fn has_fast_regions(&self) -> bool {
         self.has_fast_regions
@@ -196,6 +210,11 @@ impl Settings {
     /// Returns the area of the smallest region, in pixels.
     pub fn min_size(&self) -> usize {
         self.min_size
+    }
+
+    /// Returns whether the borders of the regions are relaxed into smooth curves.
+    pub fn relaxes(&self) -> bool {
+        self.relaxes
     }
 
     /// Returns the number of superpixels and their compactness, if the fine regions are superpixels.
@@ -229,7 +248,7 @@ impl Settings {
         self.palette.given()
     }
 
-    /// Returns whether small features that stand out, such as eyes and lettering, are kept.
+    /// Returns whether the parts that matter most, such as faces and lettering, keep more detail.
     pub fn keeps_detail(&self) -> bool {
         self.detail.is_some()
     }
@@ -304,6 +323,51 @@ impl Settings {
     /// Returns the settings whose modes are the ones that the regions come from.
     pub(crate) fn for_regions(&self) -> Self {
         self.changed(|settings| settings.climbing.fast = self.has_fast_regions)
+    }
+
+    /// Returns whether the fine regions are the shapes of a poster: areas of one palette colour
+    /// whose borders were relaxed together with that palette.
+    pub(crate) fn has_poster_shapes(&self) -> bool {
+        self.relaxes && self.keeps_detail() && self.palette != PaletteChoice::None
+    }
+
+    /// Returns the settings for the merger's regions that relaxing starts from. They are for the
+    /// reduced copy if there is one, which holds just the bands that count.
+    pub(crate) fn for_working_image(&self) -> Self {
+        self.for_regions().changed(|settings| {
+            // Regions under the minimum size may turn out to be important.
+            let finer = if self.keeps_detail() {
+                DETAIL_SIZE_DIVISOR
+            } else {
+                1
+            };
+            settings.min_size = self.min_size.div_ceil(finer * self.zoom * self.zoom);
+            if self.zoom > 1 {
+                settings.climbing.spatial =
+                    (self.spatial() / self.zoom as f64).max(MIN_REDUCED_RADIUS);
+                settings.input = InputSettings::default();
+            }
+        })
+    }
+
+    /// Returns the settings of the gentler filter that smooths the important parts of the image.
+    pub(crate) fn for_detail(&self) -> Self {
+        let [of_spatial, of_range] = DETAIL_BANDWIDTHS;
+        self.changed(|settings| {
+            settings.climbing.spatial = (of_spatial * self.spatial()).max(MIN_REDUCED_RADIUS);
+            settings
+                .range
+                .iter_mut()
+                .for_each(|range| *range *= of_range);
+        })
+    }
+
+    /// Returns the settings that filter all bands of another image with these radii.
+    pub(crate) fn for_plain_filter(&self, spatial: f64, range: Vec<f64>) -> Self {
+        self.changed(|settings| {
+            settings.input = InputSettings::default();
+            (settings.climbing.spatial, settings.range) = (spatial, range);
+        })
     }
 
     /// Returns the same settings with another handle for watching and cancelling the work.

@@ -14,12 +14,14 @@ use crate::warning::Warning;
 /// The default spatial radius, in pixels.
 const DEFAULT_SPATIAL: f64 = 8.0;
 /// The default step length, in radii, below which a climb ends.
-pub(super) const DEFAULT_TOLERANCE: f64 = 0.02;
+const DEFAULT_TOLERANCE: f64 = 0.02;
 /// The default limit on the number of steps in one climb.
-pub(super) const DEFAULT_MAX_STEPS: usize = 100;
-/// The largest photo, in pixels, whose regions come from exact modes by default. The fast mode's
-/// regions are as good, and above this size the wait for exact ones is noticeable.
-const MAX_EXACT_PIXELS: usize = 2_000_000;
+const DEFAULT_MAX_STEPS: usize = 100;
+/// A reduced copy keeps at least this many pixels. A photo has about as many regions at any size,
+/// but on camera photos a copy of half this size loses 0.2 dB.
+const MIN_COPY_PIXELS: usize = 1_000_000;
+/// On a reduced copy, the smallest region keeps at least this many pixels, so that it has a shape.
+const MIN_COPY_REGION: usize = 40;
 /// The default distance by which a curve may stray, in pixels: just enough to hide the pixels' steps.
 pub(super) const DEFAULT_CURVE_TOLERANCE: f64 = 1.0;
 
@@ -171,7 +173,8 @@ impl Options {
 
     /// Returns the settings with this `range`, for the image that `facts` describe.
     pub(super) fn fill_in_defaults(&self, facts: &ImageFacts, range: Vec<f64>) -> Settings {
-        let has_detail_by_default = self.is_artistic()
+        let has_detail_by_default = (self.is_artistic()
+            || (self.paper.is_some() && !self.traces()))
             && facts.space != Space::Raw
             && self.min_size.or(self.superpixels).is_none();
         let keeps_detail = self.keeps_detail.unwrap_or(has_detail_by_default);
@@ -182,6 +185,18 @@ impl Options {
         let palette = self.palette.clone().unwrap_or(poster_palette);
         let curves = self.settled_curves(facts.size);
         let styles_regions = palette != PaletteChoice::None || curves.is_some();
+        let has_fast_regions = self.settled_fast(Some(facts.space)) != Fast::None;
+        let method = self.fine_method();
+        let min_size = self
+            .min_size
+            .unwrap_or(self.default_min_size(facts.valid_pixels));
+        let relaxes = self.relax != Some(false)
+            && facts.space != Space::Raw
+            && method == FineMethod::MeanShift;
+        let zoom = match relaxes && has_fast_regions {
+            true => reduction_factor(facts.size, min_size),
+            false => 1,
+        };
         Settings {
             input: InputSettings {
                 white: self.white,
@@ -190,12 +205,13 @@ impl Options {
             space: facts.space,
             range,
             climbing: self.climbing(facts.size),
-            has_fast_regions: self.settled_fast(facts.size, Some(facts.space)) != Fast::None,
+            has_fast_regions,
+            denoises: self.preset == Some(Preset::Denoise) && facts.space == Space::Raw,
             detail: keeps_detail.then(|| self.detailed.clone()),
-            method: self.fine_method(),
-            min_size: self
-                .min_size
-                .unwrap_or(self.default_min_size(facts.valid_pixels)),
+            method,
+            min_size,
+            relaxes,
+            zoom,
             model: self.model.clone(),
             merge_by: self.merge_by.unwrap_or(self.default_merge_by(facts.space)),
             cut: self.cut,
@@ -304,31 +320,29 @@ impl Options {
             kernel: self.kernel.unwrap_or(kernel),
             tolerance: self.tolerance.unwrap_or(DEFAULT_TOLERANCE),
             max_steps: self.max_steps.unwrap_or(max_steps),
-            fast: self.settled_fast(size, None) == Fast::All,
+            fast: self.settled_fast(None) == Fast::All,
             means: self.means.clone(),
         }
     }
 
-    /// Returns which results come from the fast mode, for an image of this size and colour space.
-    pub(super) fn settled_fast(&self, [width, height]: [usize; 2], space: Option<Space>) -> Fast {
+    /// Returns which results come from the fast mode, for an image in this colour space.
+    pub(super) fn settled_fast(&self, space: Option<Space>) -> Fast {
         let needs_no_exact_modes = self.superpixels.is_some() || self.is_artistic();
-        let is_large_photo =
-            space.is_some_and(|space| space != Space::Raw) && width * height > MAX_EXACT_PIXELS;
+        let is_photo = space.is_some_and(|space| space != Space::Raw);
         let has_default_filter =
             self.kernel.is_none() && self.means.search.is_none() && self.preset.is_none();
         match self.fast {
             Some(given) => given,
             None if needs_no_exact_modes && self.means.has_window() => Fast::All,
-            None if is_large_photo && has_default_filter => Fast::Regions,
+            None if is_photo && has_default_filter => Fast::Regions,
             None => Fast::None,
         }
     }
 
-    /// Returns the options for the modes that the regions of an image of this size come from. The
-    /// colour space must be set.
-    pub(crate) fn for_regions(&self, size: [usize; 2]) -> Self {
-        let is_fast = self.settled_fast(size, self.space) != Fast::None;
-        self.clone().fast(is_fast)
+    /// Returns the options for the modes that the regions come from. The colour space must be set.
+    pub(crate) fn for_regions(&self) -> Self {
+        self.clone()
+            .fast(self.settled_fast(self.space) != Fast::None)
     }
 
     /// Returns whether the regions come from tracing a drawing, and not from the filter.
@@ -386,6 +400,12 @@ impl Options {
         let colors = (self.space == Some(Space::Raw)).then(|| self.colors_of(image).ok())??;
         Some(image.shown_sample(auto::fill_value(&colors)?))
     }
+}
+
+/// Returns the factor by which a photo of this size can be reduced while its regions are found.
+fn reduction_factor([width, height]: [usize; 2], min_size: usize) -> usize {
+    let of_area = (width * height / MIN_COPY_PIXELS).min(min_size / MIN_COPY_REGION);
+    of_area.isqrt().max(1)
 }
 
 /// Returns the given `range`, if it has one value or, for raw data, one per band.

@@ -15,7 +15,7 @@ pub enum Stage {
     Input,
     /// The image as the neural network has encoded it.
     Model,
-    /// The small features that are kept at full detail.
+    /// The importance of each pixel, which steers where detail is kept.
     Detail,
     /// The modes that the smoothed image shows.
     Modes,
@@ -23,6 +23,8 @@ pub enum Stage {
     Smoothed,
     /// The modes that the regions are made from. For a large photo they come from the fast mode.
     RegionModes,
+    /// The modes of the reduced copy on which the regions of a large photo are found.
+    ReducedModes,
     /// The choice of a palette: none, a number of colours to fit, or given colours.
     Palette,
     /// The over-segmentation into fine regions, by mean shift, as superpixels or by tracing.
@@ -81,11 +83,22 @@ impl Stage {
         let has_model = settings.model.is_some();
         match self {
             Input | Simplify | JpegOutput => vec![],
-            Model | Modes | RegionModes | Palette => vec![Input],
+            Model | Modes | RegionModes | ReducedModes | Palette => vec![Input],
             Detail => [vec![Input], only_if(settings.has_detail_points(), Model)].concat(),
             Smoothed => vec![Modes, Detail],
             Fine => match settings.method {
-                FineMethod::MeanShift => vec![RegionModes, Detail],
+                FineMethod::MeanShift => {
+                    let modes = if settings.zoom > 1 {
+                        ReducedModes
+                    } else {
+                        RegionModes
+                    };
+                    [
+                        vec![modes, Detail],
+                        only_if(settings.has_poster_shapes(), Palette),
+                    ]
+                    .concat()
+                }
                 FineMethod::Superpixels { .. } => vec![RegionModes],
                 FineMethod::Trace => vec![Palette],
             },
@@ -98,7 +111,7 @@ impl Stage {
             Cutout => [vec![Input], only_if(settings.has_prompts(), Selector)].concat(),
             Labels => [vec![Fine], only_if(settings.cut.is_some(), Tree)].concat(),
             Colored => vec![Labels, Palette],
-            Paper => vec![Colored],
+            Paper => [vec![Colored], only_if(settings.paper.is_some(), Detail)].concat(),
             Curves => {
                 let follows_simplify = settings
                     .curves
@@ -122,8 +135,13 @@ impl Stage {
             Model => a.model == b.model,
             Detail => a.detail == b.detail,
             Modes | RegionModes => a.filters_like(b),
+            ReducedModes => a.filters_like(b) && a.zoom == b.zoom,
+            Smoothed => a.denoises == b.denoises,
             Palette => a.palette == b.palette,
-            Fine => (a.method, a.min_size, &a.range) == (b.method, b.min_size, &b.range),
+            Fine => {
+                (a.method, a.min_size, a.relaxes, &a.range)
+                    == (b.method, b.min_size, b.relaxes, &b.range)
+            }
             Tree => a.merge_by == b.merge_by,
             Cutout => a.marks == b.marks,
             Labels => a.cut == b.cut,
@@ -143,10 +161,16 @@ impl Stage {
             Input => &["preset", "white", "bands"],
             Model => &["model"],
             Detail => &["detail"],
-            Modes | RegionModes => &FILTER_OPTIONS,
+            Modes | RegionModes | ReducedModes => &FILTER_OPTIONS,
             Smoothed => &["steady", "no_steady"],
             Palette => &["colors", "palette"],
-            Fine => &["range", "min_size", "superpixels", "compactness"],
+            Fine => &[
+                "range",
+                "min_size",
+                "superpixels",
+                "compactness",
+                "no_relax",
+            ],
             Tree => &["merge_by"],
             Cutout => &[
                 "keep",

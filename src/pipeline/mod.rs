@@ -3,6 +3,7 @@
 //! This file holds the type and the sharing of stages between pipelines. The stages themselves are
 //! in `regions`, `pictures` and `steady`, and the graph that links them is [`Stage`].
 
+mod fine;
 mod pictures;
 mod regions;
 mod steady;
@@ -13,7 +14,7 @@ use std::sync::Arc;
 
 use image::RgbaImage;
 
-use crate::describe::{Chooser, Column, Cutout, Details, Regions, Tracing};
+use crate::describe::{Chooser, Column, Cutout, Regions, Tracing};
 use crate::error::Result;
 use crate::filter::Modes;
 use crate::lazy::Lazy;
@@ -70,8 +71,6 @@ use crate::steady::{CarriedState, Past};
 pub struct Pipeline {
     /// The image as it was given, before the options' value of white is applied to it.
     input: Raster,
-    /// The size of the whole frame. The input may be a crop of it.
-    whole_size: [usize; 2],
     options: Options,
     settings: Settings,
     /// Whether the caller gave the fine regions, which then stay whatever the options are.
@@ -89,10 +88,13 @@ pub struct Pipeline {
 #[derive(Clone, Default)]
 struct Cache {
     encoded: Lazy<Arc<Encoded>>,
-    details: Lazy<Details>,
     modes: Lazy<Modes>,
     /// The modes for the regions, where those are fast and the smoothed image's are exact.
     fast_modes: Lazy<Modes>,
+    /// The modes of the reduced copy on which the regions of a large photo are found.
+    reduced_modes: Lazy<Modes>,
+    /// The shapes of a poster with the palette that was fitted together with them.
+    poster_palette: Lazy<Regions>,
     tracing: Lazy<Arc<Tracing>>,
     fine: Lazy<Labels>,
     tree: Lazy<MergeTree>,
@@ -122,9 +124,12 @@ impl Cache {
         use Stage::*;
         Self {
             encoded: self.encoded.kept_if(survive(Model)),
-            details: self.details.kept_if(survive(Detail)),
             modes: self.modes.kept_if(survive(Modes)),
             fast_modes: self.fast_modes.kept_if(survive(RegionModes)),
+            reduced_modes: self.reduced_modes.kept_if(survive(ReducedModes)),
+            poster_palette: self
+                .poster_palette
+                .kept_if(survive(Fine) && survive(Palette)),
             tracing: self.tracing.kept_if(survive(Fine)),
             fine: self.fine.kept_if(survive(Fine)),
             tree: self.tree.kept_if(survive(Tree)),
@@ -140,6 +145,7 @@ impl Cache {
             smoothed_on_screen: self.smoothed_on_screen.kept_if(survive(Smoothed)),
             painted_on_screen: self.painted_on_screen.kept_if(survive(Curves)),
             carried: CarriedState {
+                importance: self.carried.importance.kept_if(survive(Detail)),
                 smoothed: self.carried.smoothed.kept_if(survive(Smoothed)),
                 regions: self.carried.regions.kept_if(survive(Labels)),
                 inks: self.carried.inks.kept_if(survive(Colored)),
@@ -179,7 +185,6 @@ impl Pipeline {
     /// Creates a pipeline from options that are already settled, perhaps on another image of a series.
     pub(crate) fn settled(input: Raster, options: &Options, settings: Settings) -> Result<Self> {
         let pipeline = Self {
-            whole_size: [input.width(), input.height()],
             input,
             options: options.clone(),
             settings,
@@ -239,9 +244,20 @@ impl Pipeline {
             Some(false) => &self.steady_stages[..],
             _ => &[],
         };
+        // A poster's shapes follow its palette, but a frame's tracks must outlast a change of colours.
+        let mut for_regions = settings.clone();
+        if self.steady_stages.contains(&Stage::Labels) && self.settings.has_poster_shapes() {
+            self.plain()?;
+            for_regions.palette = self.settings.palette.clone();
+        }
         let survives = |stage| {
+            let settings = if (Stage::Fine..=Stage::Labels).contains(&stage) {
+                &for_regions
+            } else {
+                &settings
+            };
             let upstream = settings.stages_for(&[stage]);
-            self.settings.agrees_with(&settings, stage)
+            self.settings.agrees_with(settings, stage)
                 && !upstream.iter().any(|stage| restarted.contains(stage))
         };
         let mut changed = Self {
@@ -285,9 +301,10 @@ impl Pipeline {
         let is_whole = !self.is_updated();
         match stage {
             Stage::Model => self.encode(),
-            Stage::Modes if is_whole => self.modes().map(drop),
+            Stage::Modes if is_whole && !self.denoises_on_pyramid() => self.modes().map(drop),
             Stage::Smoothed => self.smoothed().map(drop),
             Stage::RegionModes if is_whole => self.region_modes().map(drop),
+            Stage::ReducedModes if is_whole => self.working_modes().map(drop),
             Stage::Fine => self.fine().map(drop),
             Stage::Tree => self.tree().map(drop),
             Stage::Selector => self.chooser().map(drop),
@@ -303,13 +320,19 @@ impl Pipeline {
 
     /// Frees the modes, which take the most memory. A later call that needs them filters again.
     pub fn forget_modes(&mut self) {
-        (self.cache.modes, self.cache.fast_modes) = Default::default();
+        let cache = &mut self.cache;
+        (cache.modes, cache.fast_modes, cache.reduced_modes) = Default::default();
     }
 
     /// Returns the modes that have been computed so far, if any, and prefers those of the regions.
     #[doc(hidden)]
     pub fn computed_modes(&self) -> Option<&Modes> {
-        self.cache.fast_modes.get().or(self.cache.modes.get())
+        let all = [
+            &self.cache.reduced_modes,
+            &self.cache.fast_modes,
+            &self.cache.modes,
+        ];
+        all.into_iter().find_map(Lazy::get)
     }
 
     /// Returns whether the modes of the smoothed image have been computed.

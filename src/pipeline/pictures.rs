@@ -5,15 +5,17 @@ use std::sync::Arc;
 use image::RgbaImage;
 
 use super::Pipeline;
+use crate::denoise::denoised;
 use crate::describe::{Chooser, Cutout, Graph, Prompter};
 use crate::error::Result;
+use crate::filter::filter_settled;
 use crate::options::Picture;
 use crate::raster::Raster;
 
 #[expect(clippy::missing_errors_doc, reason = "the type's doc says it once")]
 impl Pipeline {
-    /// Returns the image with each pixel in the colour of its mode. Pixels of any
-    /// [detail](crate::Options::detail) keep their own colour.
+    /// Returns the image with each pixel in the colour of its mode. With [detail](crate::Options::detail),
+    /// the parts that matter most are smoothed less.
     pub fn smoothed(&self) -> Result<Raster> {
         let smooth = || match self.steady_smoothed()? {
             Some(updated) => Ok(updated),
@@ -24,12 +26,23 @@ impl Pipeline {
 
     /// Smooths this image without regard to earlier frames.
     pub(super) fn smoothed_from_scratch(&self) -> Result<Raster> {
-        let modes = self.modes()?;
-        let (smoothed, details) = rayon::join(|| modes.smoothed(), || self.details());
-        match details? {
-            Some(details) => details.in_picture(&self.image(), smoothed),
-            None => Ok(smoothed),
-        }
+        let image = self.image();
+        let smooth = || match self.denoises_on_pyramid() {
+            true => denoised(&image, &self.settings.colors_of(&image)?, &self.settings),
+            false => Ok(self.modes()?.smoothed()),
+        };
+        let (smoothed, importance) = rayon::join(smooth, || self.importance());
+        let smoothed = smoothed?;
+        let Some(importance) = importance? else {
+            return Ok(smoothed);
+        };
+        let detailed = filter_settled(&self.input, &self.settings.for_detail())?.smoothed();
+        Ok(importance.blended(smoothed, &detailed))
+    }
+
+    /// Returns whether the smoothed image is denoised on a pyramid, and so needs no modes.
+    pub(super) fn denoises_on_pyramid(&self) -> bool {
+        self.settings.denoises && self.input.is_rgb() && self.settings.input.bands.is_none()
     }
 
     /// Returns the image with each region in its mean colour, or in its palette colour.

@@ -1,35 +1,16 @@
-//! The stages from pixels to regions: modes, fine regions, the merge tree, the palette and curves.
+//! The stages from fine regions to final ones: the merge tree, the cut, the palette and curves.
 
 use std::sync::Arc;
 
 use super::Pipeline;
-use crate::describe::{Column, Details, Layout, Prompter, Regions, StoredPalette, Tracing};
+use crate::describe::{Column, Layout, Regions, StoredPalette};
 use crate::error::Result;
-use crate::filter::{Modes, filter_settled};
 use crate::options::{FineMethod, MergeBy, PaletteChoice, Stage};
-use crate::raster::SampleType;
-use crate::regions::{Labels, MergeTree, Superpixels};
+use crate::regions::{Labels, MergeTree};
 use crate::sam::{Encoded, Model};
 
 #[expect(clippy::missing_errors_doc, reason = "the type's doc says it once")]
 impl Pipeline {
-    /// Returns the modes that the smoothed image shows.
-    pub fn modes(&self) -> Result<Modes> {
-        let climb = || filter_settled(&self.input, &self.settings);
-        Ok(self.cache.modes.get_or_try(climb)?.under(&self.settings))
-    }
-
-    /// Returns the modes that the regions are made from. They equal [`modes`](Self::modes), unless
-    /// [only the regions](crate::Settings::has_fast_regions) use the fast mode.
-    pub fn region_modes(&self) -> Result<Modes> {
-        if self.settings.has_fast_regions() == self.settings.is_fast() {
-            return self.modes();
-        }
-        let settings = self.settings.for_regions();
-        let climb = || filter_settled(&self.input, &settings);
-        Ok(self.cache.fast_modes.get_or_try(climb)?.under(&settings))
-    }
-
     /// Runs the image through the [model](crate::Options::model) now, if there is one. That takes a
     /// few seconds, and serves all the cuts and clicks that follow.
     pub fn encode(&self) -> Result<()> {
@@ -48,64 +29,18 @@ impl Pipeline {
             .transpose()
     }
 
-    /// Returns the small features to keep at full detail, if the settings keep any.
-    pub(super) fn details(&self) -> Result<Option<&Details>> {
-        let Some(places) = &self.settings.detail else {
-            return Ok(None);
-        };
-        let find = || {
-            let encoded = self.encoded_if(self.settings.has_detail_points())?;
-            let prompter = encoded.cloned().map(Prompter::new);
-            let (image, bands) = (self.image(), self.settings.bands());
-            Details::new(&image, self.whole_size, bands, places, prompter.as_ref())
-        };
-        self.cache.details.get_or_try(find).map(Some)
-    }
-
-    fn tracing(&self) -> Result<&Arc<Tracing>> {
-        self.cache.tracing.get_or_try(|| {
-            let mut image = self.image();
-            // In a drawing, 16 bits of grey are colours, and not measurements to be stretched.
-            if (image.bands(), image.sample_type()) == (1, SampleType::U16) {
-                image.metadata.white = Some(image.white());
-            }
-            let screen = image.for_screen(&self.settings.bands())?;
-            Tracing::new(screen, &self.settings, self.progress()).map(Arc::new)
-        })
-    }
-
-    /// Returns the fine regions: the over-segmentation that any cut then merges.
-    pub fn fine(&self) -> Result<&Labels> {
-        let find = || self.steady_labels(Stage::Fine, Self::fine_from_scratch);
-        self.cache.fine.get_or_try(find)
-    }
-
-    /// Segments this image without regard to earlier frames.
-    fn fine_from_scratch(&self) -> Result<Labels> {
-        match self.settings.method {
-            FineMethod::Trace => Ok(self.tracing()?.pixels.pieces()),
-            FineMethod::Superpixels { count, compactness } => Superpixels::new(count)?
-                .compactness(compactness)?
-                .progress(self.progress().clone())
-                .labels(&self.region_modes()?),
-            FineMethod::MeanShift => {
-                let modes = self.region_modes()?;
-                let (labels, details) = rayon::join(|| modes.labels(), || self.details());
-                match details? {
-                    Some(details) => Ok(details.in_regions(&labels?)),
-                    None => labels,
-                }
-            }
-        }
-    }
-
     /// Returns the merge tree, which records the order in which the fine regions merge.
     pub fn tree(&self) -> Result<&MergeTree> {
         self.cache.tree.get_or_try(|| {
             let rule = self.settings.merge_by();
             let encoded = self.encoded_if(rule == MergeBy::Objects)?.map(Arc::as_ref);
             let modes = self.region_modes()?;
-            MergeTree::asking(encoded, &modes, self.fine()?, rule, self.progress())
+            let fine = self.fine()?;
+            let tree = MergeTree::asking(encoded, &modes, fine, rule, self.progress())?;
+            Ok(match self.importance()? {
+                Some(importance) => tree.delayed_by(&importance.of_regions(fine)),
+                None => tree,
+            })
         })
     }
 
@@ -137,13 +72,20 @@ impl Pipeline {
     pub(crate) fn colored(&self) -> Result<&Regions> {
         self.cache.colored.get_or_try(|| {
             let plain = self.plain()?.clone();
-            let shown = plain.emphasised(&self.settings);
+            let shown = match self.has_given_labels {
+                true => plain.emphasised(&self.settings),
+                false => plain.clone(),
+            };
+            let fitted = self
+                .shared_palette
+                .as_ref()
+                .or(self.cache.poster_palette.get());
             let earlier = self.earlier_colors();
-            let colored = match (&self.shared_palette, &self.settings.palette) {
+            let colored = match (fitted, &self.settings.palette) {
                 _ if self.settings.method == FineMethod::Trace => {
                     shown.with_tracing(self.tracing()?.clone())
                 }
-                (Some(shared), _) => shown.with_held_inks_of(shared, &earlier)?,
+                (Some(fitted), _) => shown.with_held_inks_of(fitted, &earlier)?,
                 (_, PaletteChoice::Fitted(count)) => shown.with_colors(*count)?,
                 (_, PaletteChoice::Given(palette)) => shown.with_held_palette(palette, &earlier),
                 (_, PaletteChoice::None) => shown,
@@ -160,13 +102,14 @@ impl Pipeline {
     /// pixels. This is quicker than [`regions`](Self::regions) where curves are not needed.
     pub fn inked(&self) -> Result<&Regions> {
         let colored = self.colored()?;
-        match self.settings.paper {
-            Some(paper) => self
-                .cache
-                .on_paper
-                .get_or_try(|| colored.clone().on_paper(paper)),
-            None => Ok(colored),
-        }
+        let Some(paper) = self.settings.paper else {
+            return Ok(colored);
+        };
+        self.cache.on_paper.get_or_try(|| {
+            // Only relaxed shapes are smooth enough to be printed as features.
+            let importance = self.importance()?.filter(|_| self.settings.relaxes);
+            colored.on_paper(paper, importance)
+        })
     }
 
     /// Restores a stored result: the regions get this palette, in place of one that the options

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::{Cache, Pipeline};
 use crate::describe::{Column, Regions};
 use crate::error::Result;
+use crate::importance::Importance;
 use crate::options::Stage;
 use crate::raster::{Raster, Rect};
 use crate::regions::Labels;
@@ -15,6 +16,7 @@ impl Pipeline {
     pub(crate) fn following(mut self, past: Option<Past>) -> Self {
         if past.is_some() {
             self.steady_stages = vec![
+                Stage::Detail,
                 Stage::Smoothed,
                 Stage::Labels,
                 Stage::Colored,
@@ -70,15 +72,27 @@ impl Pipeline {
     }
 
     /// Returns a pipeline with the same settings for one rectangle of the image.
-    fn cropped(&self, area: &Rect) -> Self {
+    fn cropped(&self, area: &Rect) -> Result<Self> {
         if area.pixels() == self.input.pixels() {
-            return self.clone();
+            return Ok(self.clone());
         }
-        Self {
+        let mut cache = Cache::default();
+        if let Some(importance) = self.importance()? {
+            cache.carried.importance = importance.cropped(area).into();
+        }
+        Ok(Self {
             input: self.input.crop(area),
-            cache: Cache::default(),
+            cache,
             ..self.clone()
-        }
+        })
+    }
+
+    /// Returns the importance of the frame before, if this frame continues its scene.
+    pub(super) fn earlier_importance(&self) -> Option<&Importance> {
+        let past = self
+            .past_for(Stage::Detail)
+            .filter(|past| past.change.is_some())?;
+        past.carried_state.importance.get()
     }
 
     /// Returns the labels of `stage`. They are the previous frame's, with `segment` run on each area
@@ -88,7 +102,11 @@ impl Pipeline {
         stage: Stage,
         segment: impl Fn(&Self) -> Result<Labels> + Sync,
     ) -> Result<Labels> {
-        let segment_area = |area: &Rect| segment(&self.cropped(area));
+        // Judged before the areas are shared out, since each of them needs it.
+        if self.past_for(stage).is_some() {
+            self.importance()?;
+        }
+        let segment_area = |area: &Rect| segment(&self.cropped(area)?);
         let update =
             |past: &Past| past.labels(&self.image(), self.settings.min_size(), &segment_area);
         let updated = self.past_for(stage).map(update).transpose()?;
@@ -151,7 +169,8 @@ impl Pipeline {
             return Ok(None);
         };
         let image = self.image();
-        let smooth_area = |area: &Rect| self.cropped(area).smoothed_from_scratch();
+        self.importance()?;
+        let smooth_area = |area: &Rect| self.cropped(area)?.smoothed_from_scratch();
         match past.smoothed(&image, &smooth_area)? {
             Some(samples) => Ok(Some(image.result(image.bands(), samples, self.valid()?))),
             None => Ok(None),

@@ -2,7 +2,7 @@
 
 use super::Pipeline;
 use crate::filter::Modes;
-use crate::options::Cut;
+use crate::options::{Cut, Device};
 use crate::warning::{CountLimit, Warning};
 
 impl Pipeline {
@@ -24,12 +24,23 @@ impl Pipeline {
     }
 
     /// Returns the warnings about the filter's input, its range and its device.
-    fn filter_warnings(&self, modes: &Modes) -> [Option<Warning>; 5] {
+    fn filter_warnings(&self, modes: &Modes) -> [Option<Warning>; 6] {
         let is_too_wide = self.options.range.is_some() && modes.range_covers_all_colors();
         let fill = self.settings.options().fill_in(&self.input);
         let device_use = modes.device_use();
         let software = device_use.adapter().filter(|adapter| adapter.is_software());
+        let is_gpu_idle = self.settings.device() == Device::Gpu
+            && modes.settings().is_fast()
+            && !self
+                .cache
+                .modes
+                .get()
+                .is_some_and(|modes| modes.device_use().gpu_blocks() > 0);
         [
+            is_gpu_idle.then_some(Warning::Unused {
+                option: "device",
+                applies_to: "the exact filter, which `exact` chooses",
+            }),
             is_too_wide.then_some(Warning::WideRange(self.settings.space())),
             fill.map(Warning::UndeclaredFill),
             self.options.doubt_space(&self.input, &self.settings),

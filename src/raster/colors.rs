@@ -326,6 +326,13 @@ impl<'a> Colors<'a> {
                 continue;
             }
             let (table, scale) = (&*LINEAR, f64::from(u16::MAX) / self.white);
+            if self.sample_type() == SampleType::U16 && scale == 1.0 {
+                let row = &self.frame.row::<u16>(y)[start..];
+                gather_every(row, step * channels, plane, |value| {
+                    table[usize::from(value)]
+                });
+                continue;
+            }
             let light = |value: f64| table[usize::from(u16::nearest(value * scale))];
             with_type!(self.sample_type(), T => {
                 let row = &self.frame.row::<T>(y)[start..];

@@ -165,7 +165,13 @@ impl Map {
     /// covers `cell_side` by `cell_side` pixels.
     #[inline(always)]
     pub fn interpolate(&self, pixel: [usize; 2], cell_side: usize) -> f32 {
-        let cells = self.around(pixel.map(|at| (at as f32 + 0.5) / cell_side as f32));
+        self.at(pixel.map(|at| (at as f32 + 0.5) / cell_side as f32))
+    }
+
+    /// Interpolates bilinearly at a position. Cell centres lie at half-integer positions.
+    #[inline(always)]
+    pub fn at(&self, position: [f32; 2]) -> f32 {
+        let cells = self.around(position);
         cells.iter().map(|&(value, weight)| value * weight).sum()
     }
     /// Correlates the map with `taps` along x (`axis` 0) or y (`axis` 1), repeating the edge

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::Labels;
+use super::{Labels, RunRows};
 
 /// The border between two neighbouring regions.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -89,6 +89,19 @@ impl Labels {
     }
 }
 
+impl RunRows {
+    /// Returns every pair of regions that share a pixel edge. All labels must be under `limit`.
+    pub fn borders(&self, limit: usize) -> Vec<Border> {
+        let mut tally = BorderCounter::new(limit);
+        self.each_contact(|labels, length| {
+            if !labels.contains(&0) {
+                tally.count_edges(labels, length.into());
+            }
+        });
+        tally.borders
+    }
+}
+
 /// Returns the borders in the order met. For each pixel edge on one, calls `visit` with the
 /// border's index, the pixel below or to the right, and the axis along which the other pixel lies.
 /// All labels must be under `limit`.
@@ -114,7 +127,7 @@ fn scan_borders(
                 for (offset, (&a, &b)) in here.iter().zip(before).enumerate() {
                     if a != b && a != 0 && b != 0 {
                         let x = start + stretch * STRETCH + offset;
-                        visit(tally.count_edge([a, b]), [x, y], axis);
+                        visit(tally.count_edges([a, b], 1), [x, y], axis);
                     }
                 }
             }
@@ -140,9 +153,9 @@ impl BorderCounter {
         }
     }
 
-    /// Adds a pixel edge to the border between two regions, and returns that border's index.
+    /// Adds `length` pixel edges to the border between two regions, and returns that border's index.
     #[inline(always)]
-    fn count_edge(&mut self, labels: [u32; 2]) -> usize {
+    fn count_edges(&mut self, labels: [u32; 2], length: u64) -> usize {
         let new = Border::new(labels, 0);
         let [lower, higher] = new.labels;
         let (latest_lower, index) = &mut self.latest[higher as usize];
@@ -153,7 +166,7 @@ impl BorderCounter {
                 self.borders.len() - 1
             });
         }
-        self.borders[*index].length += 1;
+        self.borders[*index].length += length;
         *index
     }
 }

@@ -197,7 +197,7 @@ impl Labels {
     fn pieces_of_runs(&self) -> (Self, Vec<u32>) {
         let (pieces, label_of_piece) = self.to_runs().into_pieces(Some(0));
         let count = label_of_piece.len() - 1;
-        (self.redrawn(&pieces, count), label_of_piece)
+        (pieces.to_labels(count), label_of_piece)
     }
 
     /// Returns the labels in run-length coding.
@@ -205,15 +205,6 @@ impl Labels {
         let coded = |(label, run): (usize, Range<usize>)| [run.end as u32, label as u32];
         let of_row = |y| self.runs(y).map(coded).collect();
         RunRows(parallel::map(self.height, &of_row))
-    }
-
-    /// Decodes `runs`, which must be of this image's size and have labels up to `count`.
-    pub(crate) fn redrawn(&self, runs: &RunRows, count: usize) -> Self {
-        let mut labels = vec![0; self.labels.len()];
-        parallel::for_chunks(&mut labels, self.width, |y, row| {
-            runs.row(y).for_each(|(label, run)| row[run].fill(label));
-        });
-        Self::from_parts(self.width, self.height, count, labels)
     }
 
     /// Returns the labels of the first and last column and of the first and last row. Each corner

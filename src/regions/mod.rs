@@ -23,6 +23,7 @@ mod variance;
 pub use adjacency::Border;
 pub(crate) use adjacency::cheapest_neighbours;
 pub(crate) use flood::flood;
+pub(crate) use grow::WeightedRegions;
 pub use labels::Labels;
 pub(crate) use run_rows::RunRows;
 pub use superpixels::Superpixels;
@@ -39,15 +40,17 @@ pub(crate) use forest::Forest;
 use forest::renumber;
 pub(crate) use variance::Variance;
 
-/// With fewer rows, much of a block touches its edge. With more, its lists leave the cache.
+/// The usual number of rows in a block. With fewer, much of a block touches its edge, and with more,
+/// its lists leave the cache.
 const BLOCK_ROWS: usize = 96;
-/// A narrow image's blocks have more, to reach this many pixels.
+/// The least number of pixels in a block, for which a narrow image's blocks get more rows. Set by hand.
 const LEAST_BLOCK_PIXELS: usize = 1 << 17;
-/// A small image's have fewer, so that each thread gets one, but at least these.
+/// The least number of rows in a block, when a small image is shared among many threads. Set by hand.
 const LEAST_BLOCK_ROWS: usize = 32;
 
 impl Modes {
-    /// Turns the modes into regions of at least the minimum size.
+    /// Turns the modes into regions of at least the minimum size. These are the merger's regions,
+    /// whose borders a [`Pipeline`](crate::Pipeline) goes on to [relax](crate::Options::relax).
     ///
     /// # Errors
     ///
@@ -56,7 +59,7 @@ impl Modes {
         self.labels_with(self.progress())
     }
 
-    /// The same, with a handle of its own in place of the options'.
+    /// Turns the modes into regions as [`labels`](Self::labels) does, but reports to `progress`.
     ///
     /// # Errors
     ///
@@ -87,7 +90,7 @@ pub(crate) fn label(modes: &ModeField, labels: &mut [u32], progress: &Progress) 
     )
 }
 
-/// Each block is `rows` whole rows.
+/// Does the work of [`label`], in blocks of `rows` whole rows.
 fn label_by_blocks(
     modes: &ModeField,
     rows: usize,
@@ -117,14 +120,14 @@ fn label_by_blocks(
     Ok(tables.count)
 }
 
-/// The regions of a whole image.
+/// The regions of a whole image, as a look-up table for each block.
 pub(crate) struct Tables {
-    /// For each block, the label of each of its parts.
+    /// The label of each part, block by block.
     pub of_parts: Vec<Vec<u32>>,
     pub count: usize,
 }
 
-/// From blocks that tile an image in a grid, in any order.
+/// Finds the regions of an image from `blocks` that tile it in a grid. They may come in any order.
 pub(crate) fn label_parts(blocks: Vec<BlockCells>, progress: &Progress) -> Result<Tables> {
     let Some(min_size) = blocks.first().map(BlockCells::min_size) else {
         return Ok(Tables {

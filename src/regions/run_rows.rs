@@ -3,6 +3,8 @@
 use std::ops::Range;
 
 use super::forest::Forest;
+use super::labels::{Labels, runs};
+use crate::parallel;
 
 /// A label image in run-length coding, whose memory grows with the length of its borders.
 ///
@@ -29,16 +31,58 @@ impl RunRows {
         self.0[y].iter().scan(0, run)
     }
 
+    /// Returns the label and the columns of each run in row `y` that lies within `columns`, cut to them.
+    #[inline]
+    pub fn row_in(
+        &self,
+        y: usize,
+        columns: &Range<usize>,
+    ) -> impl Iterator<Item = (u32, Range<usize>)> {
+        let (row, Range { mut start, end }) = (&self.0[y], columns.clone());
+        let first = row.partition_point(|run| run[0] as usize <= start);
+        row[first..].iter().map_while(move |&[run_end, label]| {
+            let run = start..end.min(run_end as usize);
+            start = run.end;
+            (!run.is_empty()).then_some((label, run))
+        })
+    }
+
+    /// Appends the runs of `labels` to `row`, whose present end must be the column `start`.
+    #[inline]
+    pub fn append(row: &mut Vec<[u32; 2]>, start: usize, labels: &[u32]) {
+        for (label, run) in runs(labels) {
+            Self::extend(row, (start + run.end) as u32, label as u32);
+        }
+    }
+
+    /// Returns the width and the height of the image.
+    pub fn size(&self) -> [usize; 2] {
+        [
+            self.0[0].last().map_or(0, |run| run[0] as usize),
+            self.0.len(),
+        ]
+    }
+
+    /// Decodes the runs, whose highest label is `count`.
+    pub fn to_labels(&self, count: usize) -> Labels {
+        let [width, height] = self.size();
+        let mut labels = vec![0; width * height];
+        parallel::for_chunks(&mut labels, width, |y, row| {
+            self.row(y).for_each(|(label, run)| row[run].fill(label));
+        });
+        Labels::from_parts(width, height, count, labels)
+    }
+
     /// Replaces each label by `table[label]`, and joins the runs that then have equal labels.
     pub fn relabelled(&self, table: &[u32]) -> Self {
-        let of_row = |row: &Vec<[u32; 2]>| {
-            let mut joined = Vec::new();
-            for &[end, label] in row {
+        let of_row = |y: usize| {
+            let mut joined = Vec::with_capacity(self.0[y].len());
+            for &[end, label] in &self.0[y] {
                 Self::extend(&mut joined, end, table[label as usize]);
             }
             joined
         };
-        Self(self.0.iter().map(of_row).collect())
+        Self(parallel::map(self.0.len(), &of_row))
     }
 
     /// Calls `visit` for each pair of touching runs with different labels. It gets the two labels,

@@ -314,3 +314,36 @@ fn shares_of_variance(joins: &[Join]) -> impl Iterator<Item = f64> {
         Some(if total > 0.0 { *lost / total } else { 0.0 })
     })
 }
+
+impl MergeTree {
+    /// Reorders the merges so that important regions survive longer. `masses` has the total
+    /// importance of each fine region, from label 1 on.
+    ///
+    /// A merge whose smaller side has the mean importance `w` waits until the other parts of the
+    /// picture have √w times fewer regions. No merge moves before one that it builds on, so the cuts
+    /// stay connected. The strengths keep their order.
+    pub(crate) fn delayed_by(mut self, masses: &[f64]) -> Self {
+        // For the group that each label leads: its area, its mass, and the time of its last merge.
+        let groups = self
+            .fine
+            .areas()
+            .into_iter()
+            .zip(masses)
+            .map(|(area, &mass)| [area, mass, 0.0]);
+        let mut groups = Vec::from_iter([[0.0; 3]].into_iter().chain(groups));
+        let mut timed = Vec::new();
+        for (index, merge) in self.merges.iter().enumerate() {
+            let [a, b] = merge.labels.map(|label| groups[label as usize]);
+            let [area, mass, _] = if a[0] < b[0] { a } else { b };
+            let regions_left = (self.merges.len() - index) as f64;
+            let time = ((mass / area).sqrt() / regions_left).max(a[2]).max(b[2]);
+            groups[merge.labels[0] as usize] = [a[0] + b[0], a[1] + b[1], time];
+            timed.push((time, merge.labels));
+        }
+        timed.sort_by(|(a, _), (b, _)| a.total_cmp(b));
+        for (merge, (_, labels)) in self.merges.iter_mut().zip(timed) {
+            merge.labels = labels;
+        }
+        self
+    }
+}

@@ -2,6 +2,7 @@
 
 use super::tracks::Tracks;
 use crate::describe::Regions;
+use crate::importance::Importance;
 use crate::lazy::Lazy;
 use crate::raster::Raster;
 use crate::regions::Labels;
@@ -9,6 +10,8 @@ use crate::regions::Labels;
 /// The results of a frame that the next frame can reuse. A stage that nobody asked for stays empty.
 #[derive(Clone, Default)]
 pub(crate) struct CarriedState {
+    /// How much each pixel matters.
+    pub importance: Lazy<Importance>,
     /// The smoothed image.
     pub smoothed: Lazy<Raster>,
     /// The frame's regions, and their identities over time.

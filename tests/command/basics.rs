@@ -15,7 +15,7 @@ fn one_run_writes_every_output() {
     );
     assert_eq!(
         folder.image("s.ppm"),
-        expected.modes().smoothed().to_image().unwrap()
+        expected.pipeline().smoothed().unwrap().to_image().unwrap()
     );
     let labels = folder.image("l.png").into_luma16();
     assert!(

@@ -26,8 +26,10 @@ fn a_build_without_the_back_end_says_how_to_get_it() {
 #[test]
 fn the_summary_and_the_report_name_the_adapter() {
     let folder = Folder::new();
-    folder.succeed("face.png -o cpu.png");
-    let run = folder.succeed("face.png -o gpu.png --device gpu --report report.json");
+    folder.succeed("face.png --exact -o cpu.png");
+    let idle = folder.succeed("face.png -o fast.png --device gpu").stderr;
+    assert!(idle.contains("--device has no effect"), "{idle}");
+    let run = folder.succeed("face.png --exact -o gpu.png --device gpu --report report.json");
     assert_eq!(folder.read("gpu.png"), folder.read("cpu.png"));
     let device = &folder.json("report.json")["device"];
     assert_eq!([&device["gpu_blocks"], &device["cpu_blocks"]], [1, 0]);

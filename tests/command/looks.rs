@@ -38,7 +38,7 @@ fn an_output_does_not_depend_on_the_others() {
 fn all_that_a_preset_turns_on_can_be_turned_off() {
     let folder = Folder::new();
     let plain = "face.png -s 5 -r 6 -m 9";
-    folder.succeed(&format!("{plain} -o a.png"));
+    folder.succeed(&format!("{plain} --exact -o a.png"));
     for undone in ["poster --exact --no-curves --colors all", "paint --exact"] {
         folder.succeed(&format!("{plain} --preset {undone} -o b.png"));
         assert_eq!(folder.read("a.png"), folder.read("b.png"));

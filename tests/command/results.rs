@@ -29,11 +29,7 @@ fn each_cut_gets_every_output() {
         assert_eq!(table.lines().count(), count + 1);
         assert_eq!(svg.matches("id=\"ink").count(), 3);
     }
-    folder.refuse(
-        "face.png -n 3 --merge 0.5 -o x.png",
-        2,
-        "not both",
-    );
+    folder.refuse("face.png -n 3 --merge 0.5 -o x.png", 2, "not both");
     folder.refuse("face.png --merge 1.5 -o x.png", 2, "from 0 to 1");
 }
 

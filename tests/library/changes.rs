@@ -9,7 +9,7 @@ use crate::common::*;
 
 /// Changes to every stage but the model's, each as an option's name and value.
 const CHANGES: &str = "spatial=4 spatial=6 range=5 range=auto min_size=40 white=300 bands=1,2 \
-    space=luv fast=true fast=regions kernel=epanechnikov preset=poster preset=paint preset=trace \
+    space=luv relax=false fast=true fast=regions kernel=epanechnikov preset=poster preset=paint preset=trace \
     superpixels=40 compactness=3 regions=6 merge=0.3 merge_by=color colors=4 colors=all \
     palette=#000,#fff curves=true curves=false simplify=2 detail=auto detail=none \
     detail=20,20,70,70 paper=a5 picture=smoothed steady=true steady=false keep=9,9 drop=60,90 \
@@ -87,6 +87,7 @@ fn the_real_weights_give_the_results_of_a_new_pipeline_after_any_change() {
 fn a_change_keeps_the_stages_that_it_does_not_touch() {
     let first = Pipeline::new(face(), &Options::new()).unwrap();
     first.tree().unwrap();
+    first.smoothed().unwrap();
     let cancelled = Progress::new();
     cancelled.cancel();
     let changed = |name, text| {
@@ -134,9 +135,9 @@ fn a_steady_frame_with_another_filter_or_out_of_steady_mode_has_the_regions_of_a
     for (name, text) in [("spatial", "5"), ("steady", "false")] {
         let frame = second_frame();
         frame.painted().unwrap();
-        let changed = frame
-            .with(&frame.options().clone().set(name, text).unwrap())
-            .unwrap();
+        // A poster's shapes would still follow the palette of the series.
+        let options = frame.options().clone().set("colors", "all").unwrap();
+        let changed = frame.with(&options.set(name, text).unwrap()).unwrap();
         let alone = Pipeline::new(frame.image(), changed.settings().options()).unwrap();
         assert_eq!(changed.labels().unwrap(), alone.labels().unwrap());
         assert_eq!(changed.smoothed().unwrap(), alone.smoothed().unwrap());

@@ -38,6 +38,7 @@ fn any_chunks_give_the_result_of_the_whole() {
             .min_size(rng.random_range(1..300))
             .unwrap()
             .max_steps(rng.random_range(1..8))
+            .relax(false)
             .fast(case % 2 == 1);
         let whole = modeseek::segment(&image, &options).unwrap();
         let [wide, tall] = [0; 2].map(|_| rng.random_range(9..60));

@@ -37,6 +37,11 @@ pub fn labels(image: impl Into<Raster>, options: &Options) -> Labels {
     modeseek::segment(image, options).unwrap().labels().clone()
 }
 
+/// Options for the merger's regions from exact modes, which a margin of no data cannot change.
+pub fn unrelaxed() -> Options {
+    Options::new().fast(false).relax(false)
+}
+
 pub fn in_pool<T: Send>(threads: usize, work: impl FnOnce() -> T + Send) -> T {
     rayon::ThreadPoolBuilder::new()
         .num_threads(threads)

@@ -27,15 +27,20 @@ fn frames_give_the_bytes_of_the_short_calls() {
         let mut settled = options;
         for frame in [&first, &second] {
             let expected = modeseek::segment(DynamicImage::from(frame.clone()), &settled).unwrap();
-            settled = settled.settings(expected.modes().settings());
+            settled = settled.settings(expected.pipeline().settings());
             filter.smooth(frame, &mut smoothed).unwrap();
             let count = filter.label(frame, &mut labels).unwrap();
 
-            let samples = expected.modes().smoothed().into_samples::<u8>().unwrap();
+            let samples = expected
+                .pipeline()
+                .smoothed()
+                .unwrap()
+                .into_samples::<u8>()
+                .unwrap();
             assert_eq!(smoothed.as_raw(), &samples);
             assert_eq!(labels, expected.labels().as_slice());
             assert_eq!(count, expected.labels().count());
-            assert_eq!(filter.settings(), Some(expected.modes().settings()));
+            assert_eq!(filter.settings(), Some(expected.pipeline().settings()));
         }
     }
 }

@@ -170,7 +170,7 @@ fn five_shapes_on_a_ground_are_recovered() {
 #[test]
 fn the_model_keeps_the_promises() {
     let merges = |image: Raster| {
-        modeseek::segment(image, &Options::new())
+        modeseek::segment(image, &unrelaxed())
             .unwrap()
             .tree(MergeBy::Objects)
             .unwrap()

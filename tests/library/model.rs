@@ -83,7 +83,7 @@ fn the_model_finds_the_patches_of_collages() {
     // A lesser feature can be wrong without changing a cut, but it moves the strengths. Record
     // their sum again after each fit.
     assert!(
-        (strengths - 207.766).abs() < 0.01,
+        (strengths - 224.638).abs() < 0.01,
         "the strengths add up to {strengths}"
     );
 }

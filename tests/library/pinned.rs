@@ -95,9 +95,10 @@ fn the_other_kernels_and_the_fast_mode_give_their_pinned_bytes() {
     );
 }
 
+/// These are also the labels that release 0.3.0 gives by default.
 #[test]
-fn regions_and_their_cuts_give_their_pinned_labels() {
-    let result = modeseek::segment(Raster::from(photo("chelsea")), &Options::new()).unwrap();
+fn exact_regions_that_are_not_relaxed_and_their_cuts_give_their_pinned_labels() {
+    let result = modeseek::segment(Raster::from(photo("chelsea")), &unrelaxed()).unwrap();
     let cut = |by| result.tree(by).unwrap().cut_at_count(20).unwrap();
     let hashes = [
         result.labels(),
@@ -111,9 +112,31 @@ fn regions_and_their_cuts_give_their_pinned_labels() {
     );
 }
 
-/// Returns a pipeline that filters in the exact mode.
+#[test]
+fn relaxed_regions_and_denoising_give_their_pinned_bytes() {
+    let hashes = [
+        hash_labels(&labels(photo("chelsea"), &Options::new())),
+        hash_labels(&labels(photo("coins"), &preset(Preset::Poster))),
+        hash_labels(&labels(
+            sunset().crop_imm(1000, 900, 2100, 1930),
+            &Options::new(),
+        )),
+        smoothed("noisy", preset(Preset::Denoise)),
+    ];
+    assert_eq!(
+        hashes,
+        [
+            "a4860911d4abdd35",
+            "eec1c9814c349b8d",
+            "ea4b27fd084c6c6a",
+            "20b8bba6cc045a43"
+        ]
+    );
+}
+
+/// Returns a pipeline that filters in the exact mode, and does not relax.
 fn exact(image: impl Into<Raster>, options: Options) -> Pipeline {
-    Pipeline::new(image, &options.fast(false)).unwrap()
+    Pipeline::new(image, &options.fast(false).relax(false)).unwrap()
 }
 
 fn painted(image: impl Into<Raster>, options: Options) -> String {
@@ -125,7 +148,7 @@ fn preset(preset: Preset) -> Options {
 }
 
 fn poster_on_paper() -> Pipeline {
-    exact(face(), preset(Preset::Poster).paper("a5".parse().unwrap()))
+    Pipeline::new(face(), &preset(Preset::Poster).paper("a5".parse().unwrap())).unwrap()
 }
 
 /// A part of the logo, which is anti-aliased and has flat colours.
@@ -183,8 +206,8 @@ fn curves_and_paper_give_their_pinned_bytes() {
         [
             "a67caa7f768bb5bb",
             "e06658ba460cd0ec",
-            "454d5269549b52fd",
-            "4ecb524c685bfe7b"
+            "03a8dc612405c50a",
+            "7eb61a580b0da79b"
         ]
     );
 }
@@ -202,10 +225,10 @@ fn detail_gives_its_pinned_bytes() {
     assert_eq!(
         hashes,
         [
-            "367721d51b89d633",
-            "d1337a9913119c6f",
-            "f5fc1c360fb55501",
-            "910dd14759a5d913"
+            "b809cabd9d48967e",
+            "d9f908a3b12665b8",
+            "e9acb2fdfb4d38b1",
+            "58ba7b03e1c048ad"
         ]
     );
 }
@@ -254,11 +277,11 @@ fn svg_paths_have_their_pinned_bytes() {
         hashes,
         [
             "c9db619c3cfdacfe",
-            "38d3e114eba3f336",
-            "9170361745be2136",
+            "da351c4ec2434de3",
+            "98c8aeba3c62c782",
             "9b1bb59b2854e379",
             "0338b7c51ed7ebcf",
-            "4a84abe5df7f1048"
+            "924a1610cd8f7c43"
         ]
     );
 }

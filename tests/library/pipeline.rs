@@ -25,7 +25,10 @@ fn a_poster_is_its_stages_called_by_hand() {
     let regions = Regions::new(&photo, &modes.labels().unwrap()).unwrap();
     let by_hand = regions.with_colors(24).unwrap().with_curves(1.0).unwrap();
 
-    let options = Options::new().preset(Preset::Poster).detail(false);
+    let options = Options::new()
+        .preset(Preset::Poster)
+        .detail(false)
+        .relax(false);
     assert_eq!(pipeline(&options).picture().unwrap(), by_hand.painted());
     // Curves blend the inks along the borders.
     assert!(distinct_colors(&by_hand.painted()) > 24);
@@ -167,27 +170,25 @@ fn a_sheet_of_many_swatches_is_no_photo_and_a_grey_photo_no_sheet() {
 }
 
 #[test]
-fn only_the_regions_of_a_large_photo_are_fast_by_default() {
-    let [large, small] =
-        [1500, 1300].map(|height| draw(1500, height, |x, y| [(x / 9 + y / 7) as u8; 3]));
+fn only_the_regions_of_a_photo_are_fast_by_default() {
+    let photo = Raster::from(face());
     let is_fast = |image: &Raster, options: Options| {
         let settings = options.settle(image).unwrap();
         assert!(!settings.is_fast());
         settings.has_fast_regions()
     };
-    assert!(is_fast(&large, Options::new()));
-    assert!(!is_fast(&small, Options::new()));
+    assert!(is_fast(&photo, Options::new()));
     for exact in [
         Options::new().fast(false),
         Options::new().space(modeseek::Space::Raw),
         Options::new().kernel(modeseek::Kernel::Flat),
         Options::new().search(modeseek::Search::Window),
     ] {
-        assert!(!is_fast(&large, exact));
+        assert!(!is_fast(&photo, exact));
     }
-    let fast = labels(&large, &Options::new().fast(true));
-    assert_eq!(labels(&large, &Options::new()), fast);
-    let result = Pipeline::new(&large, &Options::new()).unwrap();
+    let fast = labels(&photo, &Options::new().fast(true));
+    assert_eq!(labels(&photo, &Options::new()), fast);
+    let result = Pipeline::new(&photo, &Options::new()).unwrap();
     assert_eq!(result.labels().unwrap(), &fast);
     assert!(!result.has_modes());
 }

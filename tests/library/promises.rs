@@ -43,7 +43,7 @@ fn labels_are_ordered_connected_and_large_enough() {
 #[test]
 fn a_border_with_no_data_affects_nothing() {
     let (face, rng) = (face().to_rgb8(), &mut seeded(7));
-    let expected = modeseek::segment(DynamicImage::from(face.clone()), &Options::new()).unwrap();
+    let expected = modeseek::segment(DynamicImage::from(face.clone()), &unrelaxed()).unwrap();
     let inner = |x: usize, y: usize| {
         face.get_pixel_checked((x as u32).wrapping_sub(13), (y as u32).wrapping_sub(7))
             .map(|pixel| pixel.0)
@@ -66,7 +66,7 @@ fn a_border_with_no_data_affects_nothing() {
         with_nan,
         with_value.with_nodata(5.0),
     ];
-    let results = images.map(|image| modeseek::segment(image, &Options::new()).unwrap());
+    let results = images.map(|image| modeseek::segment(image, &unrelaxed()).unwrap());
     for result in &results {
         assert_eq!(result.modes().settings(), expected.modes().settings());
         assert!(
@@ -179,4 +179,23 @@ fn bad_arguments_are_errors() {
         );
     }
     assert!(modeseek::Regions::new(&two_bands, &labels(face(), &Options::new())).is_err());
+}
+
+#[test]
+fn what_the_pixels_with_no_data_hold_affects_no_relaxed_region_and_no_poster() {
+    let face = face().to_rgb8();
+    let with_gaps = |hidden: [u8; 3]| {
+        let pixel = |x: usize, y: usize| match (x + 2 * y) % 60 < 9 {
+            true => [hidden[0], hidden[1], hidden[2], 0],
+            false => image::Pixel::to_rgba(&face[(x as u32, y as u32)]).0,
+        };
+        draw(101, 135, pixel).with_last_band_as_alpha().unwrap()
+    };
+    for options in [
+        Options::new(),
+        Options::new().preset(modeseek::Preset::Poster),
+    ] {
+        let [dark, red] = [[0; 3], [255, 0, 0]].map(|hidden| labels(with_gaps(hidden), &options));
+        assert_eq!(dark, red);
+    }
 }

@@ -64,9 +64,10 @@ const LOOK: [Flag; 14] = [
     (
         "detail",
         "auto|none|BOX|X,Y|MASK",
-        "Keep small features that stand out, such as eyes and lettering. Fainter ones are kept too inside \
-         a box (LEFT,TOP,RIGHT,BOTTOM), where a mask image is light, or with --model on the object at a \
-         point. May repeat [default: auto with paint and poster, unless --min-size is given]",
+        "Keep more detail where it matters: auto finds the subject, faces and lettering. Name a further \
+         area by a box (LEFT,TOP,RIGHT,BOTTOM), by a mask image that is light there, or with --model by a \
+         point on an object. May repeat [default: auto with paint, poster and --paper, unless --min-size \
+         is given]",
     ),
     (
         "stacked",
@@ -132,7 +133,7 @@ const CUTOUT: [Flag; 8] = [
     ),
 ];
 
-const REGIONS: [Flag; 9] = [
+const REGIONS: [Flag; 10] = [
     (
         "spatial",
         "PX",
@@ -149,6 +150,12 @@ const REGIONS: [Flag; 9] = [
         "min_size",
         "PX",
         "The area of the smallest region, in pixels. Larger absorbs more detail [default: auto]",
+    ),
+    (
+        "no_relax",
+        "",
+        "Leave the borders of a photo's regions as the merger finds them at full size, and do not relax \
+         them into smooth curves",
     ),
     (
         "superpixels",
@@ -212,7 +219,7 @@ const METHOD: [Flag; 7] = [
         "fast",
         "regions",
         "Trade exact modes for speed. A wide --spatial then costs little more than a narrow one. \
-         --fast=regions leaves --smoothed exact, and is the default for photos of over 2 megapixels",
+         --fast=regions leaves --smoothed exact, and is the default for photos",
     ),
     (
         "exact",

@@ -48,7 +48,9 @@ impl Seconds {
         for &stage in stages {
             let name = match stage {
                 Stage::Model => "model",
-                Stage::Modes | Stage::RegionModes | Stage::Smoothed => "filter",
+                Stage::Modes | Stage::RegionModes | Stage::ReducedModes | Stage::Smoothed => {
+                    "filter"
+                }
                 Stage::Fine | Stage::Labels | Stage::Paper | Stage::Curves => "regions",
                 Stage::Tree => "merge",
                 Stage::Selector | Stage::Cutout => "cutout",

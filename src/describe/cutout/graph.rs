@@ -8,9 +8,10 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
 
 use super::{Alpha, KEPT};
-use crate::describe::inks::{lab, squared_distance};
+use crate::describe::inks::lab;
 use crate::describe::{Regions, measure};
 use crate::error::Result;
+use crate::kmeans::squared_distance;
 use crate::options::{Point, Prompt};
 use crate::parallel;
 use crate::raster::{Grid, Raster};

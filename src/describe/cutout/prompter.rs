@@ -117,7 +117,7 @@ impl Prompter {
     }
 
     /// Returns the binary mask that `prompts` select, in an image of this width and height.
-    pub(in crate::describe) fn choose(&self, prompts: &[Prompt], size: [usize; 2]) -> Alpha {
+    pub(crate) fn choose(&self, prompts: &[Prompt], size: [usize; 2]) -> Alpha {
         // If no prompt keeps anything, SAM segments what is to be dropped.
         let keeps_objects = prompts.iter().any(Prompt::keeps);
         let share = |point: Point, offset: f32| {

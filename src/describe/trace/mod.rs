@@ -26,9 +26,10 @@ mod specks;
 use image::RgbaImage;
 
 use super::curves::{Curves, FitPrecision};
-use super::inks::{lab, squared_distance};
+use super::inks::lab;
 use super::polygons::grid::LabelGrid as _;
 use crate::error::Result;
+use crate::kmeans::squared_distance;
 use crate::options::{Palette, Settings};
 use crate::progress::Progress;
 use crate::regions::{Labels, RunRows};
@@ -115,7 +116,7 @@ impl Tracing {
         // A thin shape that is large enough on the finer grid falls apart at the pixels' centres.
         if min_size > 1 {
             let runs = specks::remove_small(pixels.to_runs(), &wanted, min_size, Some(0));
-            pixels = pixels.redrawn(&runs, pixels.count());
+            pixels = runs.to_labels(pixels.count());
         }
         let of_wanted = wanted[1..].iter().map(|ink| (ink.rgb(), ""));
         let aliasing = if scan.is_blurred || mixtures.is_aliased() {

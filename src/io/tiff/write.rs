@@ -48,7 +48,7 @@ fn has_planes(image: &Raster) -> bool {
     image.metadata.microscopy.is_some() && !image.is_rgb() && image.alpha.is_none()
 }
 
-/// Returns a message for each thing that results for `image` would lose when written as TIFF.
+/// Returns a message for each property that results for `image` would lose when written as TIFF.
 pub(in crate::io) fn losses(image: &Raster) -> Vec<String> {
     let loss = "ImageJ and OME cannot mark pixels with no data, so they are written as zero";
     Vec::from_iter((has_planes(image) && image.needs_alpha_for_no_data()).then(|| loss.into()))

@@ -3,11 +3,12 @@
 //! The steps lower the Mumford–Shah energy: the variance of the modes within the regions, in
 //! squared ranges, plus a price for each pixel edge of border. They see a [`CellGraph`] and no pixels.
 //!
-//! 1. [`merge`]: neighbours of `n₁` and `n₂` pixels join, the cheapest first, while the variance that this adds for
-//!    each pixel edge of their border, `n₁n₂ / (n₁ + n₂) · ‖μ₁ − μ₂‖² / length`, is under the price. That heals the
-//!    bins' cuts, makes even bands of a gradient, and keeps small things of high contrast.
+//! 1. [`merge`]: neighbours of `n₁` and `n₂` pixels join, the cheapest first, while the variance
+//!    that this adds for each pixel edge of their border, `n₁n₂ / (n₁ + n₂) · ‖μ₁ − μ₂‖² / length`,
+//!    is under the price. That heals the cuts between colour bins, makes even bands of a gradient,
+//!    and keeps small objects of high contrast.
 //! 2. A region under the minimum size is absorbed by its cheapest neighbour.
-//! 3. [`halos`]: a thin ring whose colour lies between its neighbours', which a thin line's does not, is shared out.
+//! 3. [`halos`]: a thin ring whose colour lies between its neighbours' is shared out among them.
 //! 4. [`polish`]: each cell on a border moves to the region where it costs least.
 //!
 //! They run twice, the first time without absorbing, and a last absorbing follows.
@@ -18,8 +19,10 @@ mod merge;
 mod polish;
 #[cfg(test)]
 mod tests;
+mod weighted;
 
 pub(super) use graph::CellGraph;
+pub(crate) use weighted::WeightedRegions;
 
 use super::cells::FAR_APART;
 use super::forest::Forest;
@@ -31,11 +34,11 @@ use graph::squared_distance;
 /// picture's side and borders with the side, so this gives alike regions at any resolution. It
 /// leaves a camera photo about 1,700 regions.
 const PRICE_PER_ROOT_SIZE: f64 = 0.4;
-/// Taken off the minimum size first. Small pictures get a minimum size of 20, more than their
+/// Pixels that are taken off the minimum size before the price is derived from it. Small pictures get a minimum size of 20, more than their
 /// share, and a disc of three times the noise's contrast needs a price under 0.8.
 const SIZE_ALLOWANCE: u64 = 17;
-/// Enough to heal the bins' cuts, and less than the 0.25 at which a pixel one range from its ground
-/// goes.
+/// The lowest price. It heals the cuts between colour bins, and is less than the 0.25 at which a
+/// pixel that lies one range from its background would be merged away.
 const LEAST_PRICE: f64 = 0.2;
 
 /// Cells, grouped into connected regions. Both are in order of first pixel.

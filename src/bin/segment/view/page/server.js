@@ -30,7 +30,7 @@
  * @property {number} fine Number of fine regions, the over-segmentation that merging starts from.
  * @property {boolean} curves Whether borders are smoothed into curves.
  * @property {boolean} fast Whether the regions come from the fast, approximate filter.
- * @property {boolean} detail Whether small details that stand out are kept.
+ * @property {boolean} detail Whether the parts that matter most keep more detail.
  */
 
 /**

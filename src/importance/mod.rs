@@ -1,0 +1,226 @@
+//! How much each part of a picture matters to a viewer.
+//!
+//! Importance is 1 in the background. It rises on the [`saliency`] subject, on skin and fur, on
+//! small marks such as lettering, and most of all in the areas that the user names. It weights the
+//! error in colour wherever a picture is simplified. All of it is judged on a thumbnail.
+
+mod cues;
+mod saliency;
+
+use std::num::NonZero;
+use std::sync::Arc;
+
+use crate::error::Result;
+use crate::parallel;
+use crate::raster::{Colors, Map, Raster, Rect, Space, Stored, each_type};
+use crate::regions::{Labels, RunRows};
+
+/// The longer side of the thumbnail, in pixels. Lettering of a hundredth of that height is found.
+const THUMBNAIL_SIDE: NonZero<usize> = NonZero::new(800).unwrap();
+/// The subject and its skin are judged on a copy that is halved until its longer side is at most this.
+const COARSE_SIDE: usize = 256;
+
+// The gains below were fitted on the faces of `docs/quality.md`. Larger ones give faces less error,
+// and posters more shapes.
+
+/// What the salient subject adds to the importance.
+const SALIENCY_GAIN: f32 = 2.0;
+/// What skin and fur add.
+const SKIN_GAIN: f32 = 7.0;
+/// What skin and fur add besides, if they belong to the salient subject.
+const SALIENT_SKIN_GAIN: f32 = 12.0;
+/// What an area that the user names adds, in place of those three.
+const NAMED_GAIN: f32 = 26.0;
+/// The fraction by which all of those rise on a small feature, such as an eye.
+const FEATURE_BONUS: f32 = 0.7;
+/// What a small feature on a calm surround adds anywhere, as lettering is.
+const MARK_GAIN: f32 = 7.0;
+
+/// The picture's side over the blur that softens the edge of a named area. Chosen by eye.
+const SIDE_PER_NAMED_BLUR: f32 = 150.0;
+/// The picture's side over the blur of the saliency. Chosen by eye.
+const SIDE_PER_SALIENCY_BLUR: f32 = 100.0;
+/// The picture's side over the blur that carries saliency from a body to its face. Chosen by eye.
+const SIDE_PER_BODY_BLUR: f32 = 30.0;
+/// In a clip, the fraction of the way that the subject's importance moves in each frame. A larger
+/// value follows a moving subject sooner, and flickers more. Set by hand.
+const CHANGE_PER_FRAME: f32 = 0.2;
+/// The importance over which a smoothed image fades into the gentler one. Chosen by eye.
+const BLEND_SPAN: [f32; 2] = [2.0, 14.0];
+
+/// The importance of every pixel of an image, from 1 up. Clones share their data.
+#[derive(Clone)]
+pub(crate) struct Importance {
+    /// The importance at the thumbnail's resolution.
+    map: Arc<Map>,
+    /// The part of it that comes from the subject and its skin, at a coarser resolution.
+    subject: Arc<Map>,
+    /// The width and the height of one pixel of the image, in cells of `map`.
+    scale: [f32; 2],
+    /// The position of the top left pixel, if the image is a crop of the one that was judged.
+    origin: [usize; 2],
+}
+
+impl Importance {
+    /// Judges `image`, of which `bands` are shown. `is_named` tells whether the user named the pixel
+    /// at a column and row. In a clip, `earlier` is the importance of the frame before.
+    pub fn new(
+        image: &Raster,
+        bands: &[usize],
+        is_named: &dyn Fn([usize; 2]) -> bool,
+        earlier: Option<&Self>,
+    ) -> Result<Self> {
+        let lab = thumbnail(image, bands)?;
+        let size = lab[0].size();
+        let mut coarse = lab.clone();
+        while coarse[0].size().iter().any(|&len| len > COARSE_SIDE) {
+            coarse = coarse.map(|plane| plane.halved(|values| values.iter().sum::<f32>() / 4.0));
+        }
+        let mut subject = subject(&coarse);
+        if let Some(earlier) = earlier.filter(|earlier| earlier.subject.size() == subject.size()) {
+            subject = earlier
+                .subject
+                .zip(&subject, |old, new| old + CHANGE_PER_FRAME * (new - old));
+        }
+
+        let image_size = [image.width(), image.height()];
+        let named = lab[0].each(|cell| f32::from(is_named(scaled(cell, size, image_size))));
+        let named = match named.values.contains(&1.0) {
+            true => named.blur(side_of(&named) / SIDE_PER_NAMED_BLUR),
+            false => named,
+        };
+        let (features, calm) = rayon::join(|| cues::features(&lab), || cues::calm(&lab));
+        let to_coarse = [0, 1].map(|axis| subject.size()[axis] as f32 / size[axis] as f32);
+        let map = features.each(|cell| {
+            let subject =
+                subject.at([0, 1].map(|axis| (cell[axis] as f32 + 0.5) * to_coarse[axis]));
+            let of_subject =
+                subject.max(NAMED_GAIN * named[cell]) * (1.0 + FEATURE_BONUS * features[cell]);
+            1.0 + of_subject.max(MARK_GAIN * features[cell] * calm[cell])
+        });
+        Ok(Self {
+            map: Arc::new(map),
+            subject: Arc::new(subject),
+            scale: [0, 1].map(|axis| size[axis] as f32 / image_size[axis] as f32),
+            origin: [0, 0],
+        })
+    }
+
+    /// Returns the importance for the crop `area` of the image.
+    pub fn cropped(&self, area: &Rect) -> Self {
+        Self {
+            origin: [
+                self.origin[0] + area.columns.start,
+                self.origin[1] + area.rows.start,
+            ],
+            ..self.clone()
+        }
+    }
+
+    /// Returns the importance of one pixel in a copy of the image that is reduced by `zoom`.
+    #[inline(always)]
+    pub fn at(&self, pixel: [usize; 2], zoom: usize) -> f32 {
+        let position =
+            |axis: usize| (pixel[axis] as f32 + 0.5) * zoom as f32 + self.origin[axis] as f32;
+        self.map
+            .at([0, 1].map(|axis| position(axis) * self.scale[axis]))
+    }
+
+    /// Returns the total importance of the pixels of each of `count` labels, after an entry for label
+    /// 0. With no `importance`, that is their area.
+    pub fn totals(importance: Option<&Self>, labels: &RunRows, count: usize) -> Vec<f64> {
+        let mut totals = vec![0.0; count + 1];
+        for y in 0..labels.size()[1] {
+            // Importance changes slowly, so a run counts with the value at its middle.
+            for (label, run) in labels.row(y) {
+                let middle = [run.start.midpoint(run.end), y];
+                let weight = importance.map_or(1.0, |importance| importance.at(middle, 1));
+                totals[label as usize] += run.len() as f64 * f64::from(weight);
+            }
+        }
+        totals
+    }
+
+    /// Returns the total importance of each region's pixels, from label 1 on.
+    pub fn of_regions(&self, labels: &Labels) -> Vec<f64> {
+        Self::totals(Some(self), &labels.to_runs(), labels.count()).split_off(1)
+    }
+
+    /// Returns `coarse` where the importance is low, and fades into `detailed` as it rises. The two
+    /// must have one size and sample type.
+    pub fn blended(&self, mut coarse: Raster, detailed: &Raster) -> Raster {
+        let (width, bands) = (coarse.width(), coarse.bands());
+        each_type!(Arc::make_mut(&mut coarse.samples), values => parallel::for_chunks(values, width * bands, |y, row| {
+            let mut targets = vec![0.0; row.len()];
+            detailed.samples.read(y * row.len(), &mut targets);
+            for (x, (pixel, targets)) in row.chunks_exact_mut(bands).zip(targets.chunks_exact(bands)).enumerate() {
+                let share = f64::from(cues::ramp(self.at([x, y], 1), BLEND_SPAN));
+                for (value, target) in pixel.iter_mut().zip(targets).filter(|_| share > 0.0) {
+                    let step = share * (target - value.to_f64());
+                    if step != 0.0 && step.is_finite() {
+                        *value = Stored::nearest(value.to_f64() + step);
+                    }
+                }
+            }
+        }));
+        coarse
+    }
+}
+
+/// Returns what the subject and its skin add to the importance.
+fn subject(lab: &[Map; 3]) -> Map {
+    let (salient, side) = (saliency::saliency(lab), side_of(&lab[0]));
+    let near = salient.blur(side / SIDE_PER_SALIENCY_BLUR);
+    let wide = salient.blur(side / SIDE_PER_BODY_BLUR);
+    let skin = cues::skin(lab);
+    near.each(|cell| {
+        SALIENCY_GAIN * near[cell] + skin[cell] * (SKIN_GAIN + SALIENT_SKIN_GAIN * wide[cell])
+    })
+}
+
+/// Returns the Lab planes of a small copy of `image`, as it shows on a screen. Pixels with no data
+/// are black.
+fn thumbnail(image: &Raster, bands: &[usize]) -> Result<[Map; 3]> {
+    // Averaging every pixel would take longer than all the rest.
+    let step = image.width().max(image.height()) / (3 * THUMBNAIL_SIDE.get() / 2);
+    let thinned = NonZero::new(step).map_or_else(|| image.clone(), |step| image.thinned(step));
+    let screen = thinned.resized(THUMBNAIL_SIDE).for_screen(bands)?;
+    let [width, height] = [screen.width() as usize, screen.height() as usize];
+    let opaque = |&[red, green, blue, alpha]: &[u8; 4]| {
+        if alpha > 0 {
+            [red, green, blue]
+        } else {
+            [0; 3]
+        }
+    };
+    let photo = Raster::new(
+        width,
+        height,
+        3,
+        Vec::from_iter(screen.as_chunks().0.iter().flat_map(opaque)),
+    )?;
+    let colors = Colors::new(&photo, Some(Space::Lab), None)?;
+    let (mut planes, mut row) = (
+        [0; 3].map(|_| Map::new(width, Vec::new())),
+        vec![0.0; 3 * width],
+    );
+    for y in 0..height {
+        colors.read(0, y, &mut row);
+        for (plane, values) in planes.iter_mut().zip(row.chunks_exact(width)) {
+            plane
+                .values
+                .extend(values.iter().map(|&value| value as f32));
+        }
+    }
+    Ok(planes)
+}
+
+/// Returns the side of a square with as many cells as `map`.
+fn side_of(map: &Map) -> f32 {
+    (map.values.len() as f32).sqrt()
+}
+
+/// Returns the cell of a grid of size `to` that lies where `cell` does in a grid of size `from`.
+pub(crate) fn scaled(cell: [usize; 2], from: [usize; 2], to: [usize; 2]) -> [usize; 2] {
+    [0, 1].map(|axis| (2 * cell[axis] + 1) * to[axis] / (2 * from[axis]))
+}

@@ -1,0 +1,311 @@
+//! One round of threshold dynamics: every pixel takes the label that costs it least.
+
+use super::TILE_SIDE;
+use super::patch::TileColors;
+use super::shares::{RING_SIDE, RunWindow, Shares, Tent, WindowRun, area_near};
+use crate::raster::{Colors, Map, Rect};
+use crate::regions::RunRows;
+use crate::{parallel, simd};
+
+/// The share that a label needs at a pixel to be a candidate there, as a fraction of the share along
+/// a line one pixel wide. With less, labels jump far, and halos of in-between colour grow along edges.
+/// With more, line ends and small features erode. Chosen on camera photos and faces.
+pub(super) const MIN_SHARE_OF_LINE: f32 = 0.3;
+/// The factor on the pull of a label that is no candidate. It outweighs any difference in colour, so
+/// that such a label wins only where all are like it, and then by its share.
+const OUT_OF_REACH: f32 = 1e20;
+/// The number of floats in the widest vector that the loops are shaped for.
+const VECTOR: usize = 8;
+
+/// How strongly one label attracts each pixel of a tile and of one pixel around it, in units of the
+/// squared error in colour.
+type Pulls = [[f32; RING_SIDE]; RING_SIDE];
+
+/// The labels of one round, with all that decides which label each pixel takes next.
+pub(super) struct Round<'a> {
+    pub labels: &'a RunRows,
+    /// The squares of [`TILE_SIDE`] that cover the labels, row by row.
+    pub tiles: &'a [Rect],
+    /// The colour of each label, 0 included.
+    pub colors: &'a [[f64; 3]],
+    /// The amount that is added to each label's share of every pixel. See [`rebates`].
+    pub rebates: &'a [f32],
+    pub tent: &'a Tent,
+    /// The weight of a border's length against the squared error in colour.
+    pub stiffness: f32,
+    /// The importance of each tile and of one pixel around it, or `None` if all pixels count the same.
+    pub importance: Option<&'a [Map]>,
+}
+
+/// The pixels that a round labels.
+pub(super) struct RoundTarget<'a> {
+    size: [usize; 2],
+    /// The number of its pixels along each pixel of the round's labels.
+    pub zoom: usize,
+    /// Whether some pixels have no data.
+    has_gaps: bool,
+    /// Lends the patch of a tile, given its index and its pixels.
+    with_patch: &'a WithPatch<'a>,
+}
+
+impl<'a> RoundTarget<'a> {
+    /// Describes the image `colors`, which has `zoom` pixels along each pixel of the round's labels.
+    pub fn new(colors: &Colors, zoom: usize, with_patch: &'a WithPatch<'a>) -> Self {
+        Self {
+            size: [colors.width(), colors.height()],
+            zoom,
+            has_gaps: colors.valid.is_some(),
+            with_patch,
+        }
+    }
+}
+
+/// A function that calls its last argument with the [`TileColors`] of a tile.
+type WithPatch<'a> = dyn Fn(usize, &Rect, &mut dyn FnMut(&TileColors)) + Sync + 'a;
+
+/// The best label so far for each pixel of a tile, and its cost.
+struct BestLabels {
+    side: usize,
+    labels: Vec<u32>,
+    costs: Vec<f32>,
+}
+
+impl Round<'_> {
+    /// Returns the next labels, for the pixels of `target`.
+    pub fn next(&self, target: &RoundTarget) -> RunRows {
+        let per_row = self.labels.size()[0].div_ceil(TILE_SIDE);
+        let (zoom, side) = (target.zoom, target.zoom * TILE_SIDE);
+        let of_band = |band: usize| {
+            let mut rows = vec![Vec::new(); side.min(target.size[1] - band * side)];
+            let mut choices = BestLabels {
+                side,
+                labels: vec![0; side * side],
+                costs: vec![0.0; side * side],
+            };
+            for index in band * per_row..(band + 1) * per_row {
+                let tile = &self.tiles[index];
+                let pixels = Rect {
+                    columns: zoom * tile.columns.start..target.size[0].min(zoom * tile.columns.end),
+                    rows: band * side..band * side + rows.len(),
+                };
+                let window = RunWindow::new(self.labels, tile, self.tent.radius);
+                if let Some(label) = window.only_label().filter(|_| !target.has_gaps) {
+                    rows.iter_mut()
+                        .for_each(|row| RunRows::extend(row, pixels.columns.end as u32, label));
+                    continue;
+                }
+                (target.with_patch)(index, &pixels, &mut |patch| {
+                    self.choose(index, &window, patch, zoom, &mut choices)
+                });
+                for (row, labels) in rows.iter_mut().zip(choices.labels.chunks_exact(side)) {
+                    RunRows::append(row, pixels.columns.start, &labels[..pixels.columns.len()]);
+                }
+            }
+            rows
+        };
+        let bands = parallel::map(self.tiles.len() / per_row, &of_band);
+        RunRows(bands.into_iter().flatten().collect())
+    }
+
+    /// Gives each pixel of the tile `index` the cheapest label that reaches it. Of equal costs, the
+    /// lowest label wins. A pixel with no data has no cost at all, and keeps the label 0.
+    fn choose(
+        &self,
+        index: usize,
+        window: &RunWindow,
+        patch: &TileColors,
+        zoom: usize,
+        choices: &mut BestLabels,
+    ) {
+        choices.labels.fill(0);
+        choices.costs.fill(f32::INFINITY);
+        simd::widened(
+            simd::level(),
+            #[inline(always)]
+            || {
+                let mut wide_pulls = vec![0.0; RING_SIDE * choices.side];
+                for runs in window.regions() {
+                    let Rect { columns, rows } = area_near(runs, self.tent.radius);
+                    if columns.is_empty() || rows.is_empty() {
+                        continue;
+                    }
+                    let columns = zoom * columns.start / VECTOR * VECTOR
+                        ..(zoom * columns.end).next_multiple_of(VECTOR);
+                    let pulls = self.pulls(index, runs, rows.start..rows.end + 2);
+                    for y in rows.start..rows.end + 2 {
+                        magnify(
+                            &pulls[y],
+                            zoom,
+                            columns.start,
+                            &mut wide_pulls[y * choices.side..][columns.clone()],
+                        );
+                    }
+                    let color = self.colors[runs[0].label as usize].map(|value| value as f32);
+                    for y in zoom * rows.start..zoom * rows.end {
+                        let (above, weight) = linear_tap(y, zoom);
+                        let pulls = [above, above + 1]
+                            .map(|y| &wide_pulls[y * choices.side..][columns.clone()]);
+                        let start = y * choices.side + columns.start;
+                        choices.offer(
+                            start,
+                            patch.row(y, &columns),
+                            (runs[0].label, color),
+                            (pulls, weight),
+                        );
+                    }
+                }
+            },
+        );
+    }
+
+    /// Returns the pulls of the label with these `runs` on the tile `index`. Only `rows` are filled in.
+    #[inline(always)]
+    fn pulls(&self, index: usize, runs: &[WindowRun], rows: std::ops::Range<usize>) -> Pulls {
+        let shares = self.tent.shares(runs);
+        let (total, rebate) = (self.tent.total(), self.rebates[runs[0].label as usize]);
+        let least = MIN_SHARE_OF_LINE * total / (self.tent.radius + 1) as f32;
+        let (per_share, offset) = (self.stiffness / total, self.stiffness * rebate);
+        let mut pulls = [[0.0; RING_SIDE]; RING_SIDE];
+        for y in rows {
+            for (pull, &share) in pulls[y].iter_mut().zip(&shares[y]) {
+                let share = f32::from(share);
+                *pull = if share < least {
+                    (share - total) * OUT_OF_REACH
+                } else {
+                    per_share * share + offset
+                };
+            }
+            // A pixel chooses alike whether its errors are multiplied or its pulls divided.
+            if let Some(importance) = self.importance {
+                for (pull, importance) in pulls[y].iter_mut().zip(importance[index].row(y)) {
+                    *pull /= importance;
+                }
+            }
+        }
+        pulls
+    }
+}
+
+impl BestLabels {
+    /// Offers a label of some colour to the `pixels` of one row, from the index `start` on. Its pull
+    /// lies between those of two rows, and has this `weight` of the second.
+    #[inline(always)]
+    fn offer(
+        &mut self,
+        start: usize,
+        pixels: [&[f32]; 3],
+        (label, color): (u32, [f32; 3]),
+        (pulls, weight): ([&[f32]; 2], f32),
+    ) {
+        let len = pixels[0].len();
+        let (labels, costs) = (
+            &mut self.labels[start..][..len],
+            &mut self.costs[start..][..len],
+        );
+        let (pixels, pulls) = (
+            pixels.map(|plane| &plane[..len]),
+            pulls.map(|row| &row[..len]),
+        );
+        for x in 0..len {
+            let error = [
+                pixels[0][x] - color[0],
+                pixels[1][x] - color[1],
+                pixels[2][x] - color[2],
+            ];
+            let pull = (1.0 - weight) * pulls[0][x] + weight * pulls[1][x];
+            let cost = error[0] * error[0] + error[1] * error[1] + error[2] * error[2] - pull;
+            // Labels come in ascending order. A conditional store would be several times slower.
+            labels[x] = labels[x].max(label & u32::from(cost < costs[x]).wrapping_neg());
+            costs[x] = if cost < costs[x] { cost } else { costs[x] };
+        }
+    }
+}
+
+/// Returns the first of the two entries of [`Pulls`] that a pixel lies between, and the weight of the
+/// second. The pixel counts from the corner of a tile that is magnified by `zoom`.
+#[inline(always)]
+fn linear_tap(pixel: usize, zoom: usize) -> (usize, f32) {
+    let halves = 2 * pixel + 1 + zoom;
+    (
+        halves / (2 * zoom),
+        (halves % (2 * zoom)) as f32 / (2 * zoom) as f32,
+    )
+}
+
+/// Interpolates one row of [`Pulls`] to the pixels of a tile that is magnified by `zoom`, from the
+/// column `start` on.
+#[inline(always)]
+fn magnify(pulls: &[f32; RING_SIDE], zoom: usize, start: usize, out: &mut [f32]) {
+    if zoom == 1 {
+        return out.copy_from_slice(&pulls[start + 1..][..out.len()]);
+    }
+    for phase in 0..zoom.min(out.len()) {
+        let (first, weight) = linear_tap(start + phase, zoom);
+        for (out, pair) in out[phase..]
+            .iter_mut()
+            .step_by(zoom)
+            .zip(pulls[first..].windows(2))
+        {
+            *out = (1.0 - weight) * pair[0] + weight * pair[1];
+        }
+    }
+}
+
+/// Returns for each of `count` labels, after an entry for 0, the share that offsets its tendency to
+/// shrink.
+///
+/// Along the rim of a convex region, less than half of each neighbourhood belongs to the region, so
+/// the length term alone would shrink a faint one until it is gone. The rebate makes up the mean
+/// shortfall along the rim. Bumps are still flattened, but the area stays.
+pub(super) fn rebates(labels: &RunRows, count: usize, tiles: &[Rect], tent: &Tent) -> Vec<f32> {
+    let point = Tent::new(0);
+    let of_tile = |index: usize| {
+        let window = RunWindow::new(labels, &tiles[index], tent.radius);
+        let rim = |runs: &[WindowRun]| {
+            simd::widened(
+                simd::level(),
+                #[inline(always)]
+                || {
+                    (
+                        runs[0].label,
+                        rim_shares(&point.shares(runs), &tent.shares(runs), &tiles[index]),
+                    )
+                },
+            )
+        };
+        Vec::from_iter(
+            window
+                .regions()
+                .filter(|_| window.only_label().is_none())
+                .map(rim),
+        )
+    };
+    let mut rims = vec![[0u64; 2]; count + 1];
+    for (label, [sum, count]) in parallel::map(tiles.len(), &of_tile).into_iter().flatten() {
+        rims[label as usize][0] += u64::from(sum);
+        rims[label as usize][1] += u64::from(count);
+    }
+    let rebate = |[sum, count]: [u64; 2]| match count {
+        0 => 0.0,
+        _ => (1.0 - 2.0 * sum as f32 / count as f32 / tent.total()).max(0.0),
+    };
+    rims.into_iter().map(rebate).collect()
+}
+
+/// Returns the sum and the count of a label's `shares` at both pixels of each edge on its border, given
+/// its `indicator`. Only the right and the lower edge of the tile's pixels count, so that no edge is in
+/// two tiles.
+#[inline(always)]
+fn rim_shares(indicator: &Shares, shares: &Shares, tile: &Rect) -> [u32; 2] {
+    let [mut sum, mut count] = [0, 0];
+    for y in 1..=tile.rows.len().min(TILE_SIDE) {
+        for x in 1..1 + tile.columns.len().min(TILE_SIDE) {
+            for [next_x, next_y] in [[x + 1, y], [x, y + 1]] {
+                let is_edge = u32::from(indicator[y][x] ^ indicator[next_y][next_x]);
+                sum += is_edge * (u32::from(shares[y][x]) + u32::from(shares[next_y][next_x]));
+                count += 2 * is_edge;
+            }
+        }
+    }
+    [sum, count]
+}

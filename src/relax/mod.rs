@@ -1,0 +1,327 @@
+//! Smooth borders, by lowering one energy for the whole picture:
+//!
+//! ```text
+//! E = Σ importance(x) · ‖colour(x) − colour of x's region‖² + stiffness · border length
+//! ```
+//!
+//! The method is threshold dynamics (Merriman, Bence and Osher, 1992; for images, Wang, Li, Wei and
+//! Wang, 2017). Each region's indicator is blurred, and every pixel takes the region for which its
+//! weighted error in colour, less the stiffness times that blurred share, is least. Strong edges
+//! hold their place, and a weak border straightens into a smooth curve. Like a step of mean shift,
+//! a round optimises a bound that touches the energy at the present labels.
+//!
+//! In a poster, the regions take their colours from a palette that is fitted to the same energy.
+//!
+//! A large photo is relaxed on a [`reduced`] copy, and one more round then places each border at
+//! full size. Labels stay in run-length coding throughout, and only tiles with a border are visited.
+//! The indicators are blurred in integers, and each round reads only the labels of the round before,
+//! so the result is the same on every platform and at any thread count.
+
+mod dynamics;
+mod palette;
+mod patch;
+mod reduce;
+mod shares;
+#[cfg(test)]
+mod tests;
+
+pub(crate) use palette::ShapeColors;
+pub(crate) use reduce::reduced;
+
+use crate::error::Result;
+use crate::importance::Importance;
+use crate::options::Settings;
+use crate::parallel;
+use crate::progress::Progress;
+use crate::raster::{Colors, Grid, Map, Rect, Space};
+use crate::regions::{Labels, RunRows, WeightedRegions};
+use dynamics::{Round, RoundTarget, rebates};
+use palette::Centres;
+use patch::{PlaneReader, TileColors};
+use shares::{MAX_RADIUS, RING_SIDE, Tent};
+
+/// The side of the square tiles in which the work is done, in pixels of the working image. Smaller
+/// tiles hold fewer labels each, and spend more on their margins.
+const TILE_SIDE: usize = 32;
+/// The lightness of white in Lab and Luv, which relates a range to the samples of a photo.
+const LIGHTNESS_OF_WHITE: f32 = 100.0;
+/// The number of rounds on the working image. On camera photos a fourth gains 0.03 dB.
+const ROUNDS: usize = 3;
+
+/// The weights of the energy for one kind of picture.
+struct EnergyWeights {
+    /// The weight of a border's length against the squared error in colour, in squared ranges.
+    stiffness: f32,
+    /// The scale of the bumps that are flattened, as a multiple of the side of the smallest region.
+    radius: f32,
+    /// The weight of a difference in hue or chroma against one in lightness.
+    chroma: f32,
+    /// The fraction of each region's tendency to shrink that is made up for.
+    rebate: f32,
+}
+
+/// The weights for regions in their own colours. On camera photos they give borders a tenth shorter
+/// than the merger's, at a higher PSNR.
+const PHOTO_WEIGHTS: EnergyWeights = EnergyWeights {
+    stiffness: 6.5,
+    radius: 0.7,
+    chroma: 1.0,
+    rebate: 1.0,
+};
+/// The weights for a poster. They were fitted on the faces of `docs/quality.md`. With less weight on
+/// chroma the error is a little lower, but faces turn grey and lips brown.
+const POSTER_WEIGHTS: EnergyWeights = EnergyWeights {
+    stiffness: 16.0,
+    radius: 1.0,
+    chroma: 1.3,
+    rebate: 0.7,
+};
+
+/// The regions that relaxing gives.
+pub(crate) struct Relaxed {
+    pub labels: Labels,
+    /// The total importance of each region's pixels, from label 1 on.
+    pub masses: Vec<f64>,
+    /// The index of each region's palette colour, from label 1 on. It is empty without a palette.
+    pub clusters: Vec<usize>,
+}
+
+/// An image with all that the energy needs to know of it.
+pub(crate) struct Relaxation<'a> {
+    /// The image on which the regions were found. It is `full` itself, or a reduced copy of it.
+    pub working: &'a Colors<'a>,
+    pub full: &'a Colors<'a>,
+    pub importance: Option<&'a Importance>,
+    pub colors: ShapeColors,
+    pub settings: &'a Settings,
+    pub progress: &'a Progress,
+}
+
+/// The working image, cut into tiles.
+struct TiledImage {
+    tiles: Vec<Rect>,
+    patches: Vec<TileColors>,
+    /// The importance of each tile and of one pixel around it, or `None` if all pixels count the same.
+    importance: Option<Vec<Map>>,
+}
+
+impl Relaxation<'_> {
+    /// Relaxes `start`, which are regions of the working image, and returns them at full size.
+    pub fn run(&self, start: &Labels) -> Result<Relaxed> {
+        let (zoom, weights) = (self.settings.zoom, self.weights());
+        let min_mass = self.settings.min_size.div_ceil(zoom * zoom);
+        let radius = (weights.radius * (min_mass as f32).sqrt()).round() as usize;
+        let tent = Tent::new(radius.clamp(2, MAX_RADIUS + 1) - 1);
+        let image = self.tiled();
+
+        let fine = image.measure(start.to_runs(), start.count());
+        let mut centres = Centres::new(&self.colors, &fine, self.settings.space, self.scales())?;
+        let (shapes, colors) = centres.shapes(&fine.labels, &fine);
+        let mut regions = image
+            .measure(shapes, colors.len() - 1)
+            .without_small(min_mass, self.progress)?;
+
+        let mut rebates = rebates(&regions.labels, regions.count(), &image.tiles, &tent);
+        rebates
+            .iter_mut()
+            .for_each(|rebate| *rebate *= weights.rebate);
+        let next = |regions: &WeightedRegions, colors: &[[f64; 3]], target: &RoundTarget| {
+            let round = Round {
+                labels: &regions.labels,
+                tiles: &image.tiles,
+                colors,
+                rebates: &rebates,
+                tent: &tent,
+                stiffness: weights.stiffness,
+                importance: image.importance.as_deref(),
+            };
+            self.progress.check().map(|()| round.next(target))
+        };
+        let lend_patch =
+            |index: usize, _: &Rect, read: &mut dyn FnMut(&TileColors)| read(&image.patches[index]);
+        let rounds = if self.settings.relaxes { ROUNDS } else { 0 };
+        for _ in 0..rounds {
+            let colors = centres.colors_for(&regions);
+            let labels = next(
+                &regions,
+                &colors,
+                &RoundTarget::new(self.working, 1, &lend_patch),
+            )?;
+            regions = image.measure(labels, regions.count());
+        }
+        if zoom > 1 {
+            // Converting every pixel to Lab would take longer than all the rest, and between two
+            // given colours a border falls in much the same place in sRGB.
+            let scale = LIGHTNESS_OF_WHITE * self.scales()[0] / 3f32.sqrt();
+            let reader = PlaneReader {
+                colors: &self.full.clone().taken_as(Space::Raw),
+                scales: [scale; 3],
+            };
+            let read_patch = |_, pixels: &Rect, read: &mut dyn FnMut(&TileColors)| {
+                read(&TileColors::new(&reader, pixels, zoom, None))
+            };
+            let colors = Vec::from_iter(
+                centres
+                    .colors_for(&regions)
+                    .iter()
+                    .map(|color| self.in_srgb(color, scale)),
+            );
+            regions.labels = next(
+                &regions,
+                &colors,
+                &RoundTarget::new(self.full, zoom, &read_patch),
+            )?;
+        }
+
+        let mut regions = self
+            .shapes(&regions, &centres)
+            .without_small(self.settings.min_size, self.progress)?;
+        if !matches!(self.colors, ShapeColors::Own) {
+            // A speck may have been all that parted two shapes of one colour.
+            regions = self.shapes(&regions, &centres);
+        }
+        Ok(Relaxed {
+            labels: regions.labels.to_labels(regions.count()),
+            clusters: centres.clusters(&regions),
+            masses: regions.masses.split_off(1),
+        })
+    }
+
+    /// Returns the weights of the energy for this kind of picture.
+    fn weights(&self) -> EnergyWeights {
+        match self.colors {
+            ShapeColors::Own => PHOTO_WEIGHTS,
+            _ => POSTER_WEIGHTS,
+        }
+    }
+
+    /// Returns the factor that turns each channel into units of the range. It is 0 for a channel that
+    /// the image lacks.
+    fn scales(&self) -> [f32; 3] {
+        let gains = [1.0, self.weights().chroma, self.weights().chroma];
+        [0, 1, 2].map(|channel| match channel < self.full.channels() {
+            true => gains[channel] / bounded_range(self.settings.range_of(0)),
+            false => 0.0,
+        })
+    }
+
+    /// Converts a colour from units of the range to sRGB, in which white is `white`.
+    fn in_srgb(&self, color: &[f64; 3], white: f32) -> [f64; 3] {
+        let scales = self
+            .scales()
+            .map(|scale| f64::from(scale.max(f32::MIN_POSITIVE)));
+        let mut converted = [0, 1, 2].map(|channel| color[channel] / scales[channel]);
+        self.settings
+            .space
+            .planes_to_srgb(&mut converted, 3, white.into());
+        converted
+    }
+
+    /// Cuts the working image into tiles, and reads the colours and the importance of each.
+    fn tiled(&self) -> TiledImage {
+        let whole = Rect {
+            columns: 0..self.working.width(),
+            rows: 0..self.working.height(),
+        };
+        let tiles = whole.squares(TILE_SIDE);
+        let reader = PlaneReader {
+            colors: self.working,
+            scales: self.scales(),
+        };
+        let of_tile = |importance: &Importance, tile: &Rect| {
+            let ring = Rect {
+                columns: 0..RING_SIDE,
+                rows: 0..RING_SIDE,
+            }
+            .moved_by([tile.columns.start, tile.rows.start]);
+            let values = ring.each_pixel().map(|pixel| {
+                importance.at(pixel.map(|at| at.saturating_sub(1)), self.settings.zoom)
+            });
+            Grid::new(RING_SIDE, values.collect())
+        };
+        let importance = self.importance.map(|importance| {
+            parallel::map(tiles.len(), &|index| of_tile(importance, &tiles[index]))
+        });
+        let patch = |index: usize| {
+            TileColors::new(
+                &reader,
+                &tiles[index],
+                1,
+                importance.as_ref().map(|maps| &maps[index]),
+            )
+        };
+        TiledImage {
+            patches: parallel::map(tiles.len(), &patch),
+            importance,
+            tiles,
+        }
+    }
+
+    /// Returns the connected shapes of one colour in `regions`, whose labels must be at full size.
+    fn shapes(&self, regions: &WeightedRegions, centres: &Centres) -> WeightedRegions {
+        let (labels, colors) = centres.shapes(&regions.labels, regions);
+        let masses = Importance::totals(self.importance, &labels, colors.len() - 1);
+        WeightedRegions {
+            labels,
+            masses,
+            colors,
+        }
+    }
+}
+
+/// Limits a range in ΔE to the values at which squared errors neither overflow nor vanish.
+fn bounded_range(range: f64) -> f32 {
+    range.clamp(1e-3, 1e3) as f32
+}
+
+impl TiledImage {
+    /// Returns the total importance and the weighted mean colour of each of `count` labels.
+    fn measure(&self, labels: RunRows, count: usize) -> WeightedRegions {
+        let mut sums = vec![[0.0; 4]; count + 1];
+        let of_tiles = parallel::map(self.tiles.len(), &|index| self.sums_in_tile(&labels, index));
+        for (label, of_tile) in of_tiles.into_iter().flatten() {
+            for (sum, part) in sums[label as usize].iter_mut().zip(of_tile) {
+                *sum += f64::from(part);
+            }
+        }
+        let mean = |&[color @ .., mass]: &[f64; 4]| color.map(|sum| sum / mass.max(1.0));
+        WeightedRegions {
+            labels,
+            masses: sums.iter().map(|sums| sums[3]).collect(),
+            colors: sums.iter().map(mean).collect(),
+        }
+    }
+
+    /// Returns each label of the tile `index`, with its weighted sum of each channel and then the sum
+    /// of its weights.
+    fn sums_in_tile(&self, labels: &RunRows, index: usize) -> Vec<(u32, [f32; 4])> {
+        let (tile, mut all) = (&self.tiles[index], Vec::<(u32, [f32; 4])>::new());
+        for (row, y) in tile.rows.clone().enumerate() {
+            let weights = self
+                .importance
+                .as_ref()
+                .map_or(&[1.0; TILE_SIDE][..], |maps| &maps[index].row(row + 1)[1..]);
+            for (label, run) in labels
+                .row_in(y, &tile.columns)
+                .filter(|&(label, _)| label != 0)
+            {
+                let run = run.start - tile.columns.start..run.end - tile.columns.start;
+                let place = all
+                    .iter()
+                    .position(|&(other, _)| other == label)
+                    .unwrap_or_else(|| {
+                        all.push((label, [0.0; 4]));
+                        all.len() - 1
+                    });
+                let [first, second, third] = self.patches[index].row(row, &run);
+                let mut sums = all[place].1;
+                for (x, weight) in weights[run].iter().enumerate() {
+                    let terms = [first[x], second[x], third[x], 1.0];
+                    sums = std::array::from_fn(|term| sums[term] + weight * terms[term]);
+                }
+                all[place].1 = sums;
+            }
+        }
+        all
+    }
+}
