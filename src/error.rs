@@ -58,18 +58,11 @@ impl Error {
         self.kind
     }
 
-    /// Returns the name of the first option that the message mentions, which is the one at fault or
-    /// one that would help. The name is that of its setter on [`Options`](crate::Options).
-    pub fn option_name(&self) -> Option<&str> {
-        wording::first_option(&self.message)
-    }
-
     /// Returns the message with each option's name rewritten by `terms`, for instance as a
     /// command-line flag.
     ///
     /// ```
     /// let error = modeseek::Options::new().min_size(0).unwrap_err();
-    /// assert_eq!(error.option_name(), Some("min_size"));
     /// assert_eq!(error.worded(|name, _| name.to_uppercase()), "MIN_SIZE must be at least 1");
     /// ```
     pub fn worded(&self, terms: Terms) -> String {

@@ -17,12 +17,6 @@ fn as_mention(text: &str) -> Option<(&str, Option<&str>)> {
     (!name.is_empty() && name.bytes().all(is_of_name)).then_some((name, value))
 }
 
-/// Returns the name of the first option that `message` mentions in backticks.
-pub(crate) fn first_option(message: &str) -> Option<&str> {
-    let mut quoted = message.split('`').skip(1).step_by(2);
-    quoted.find_map(|text| Some(as_mention(text)?.0))
-}
-
 /// Returns `message` with each option in backticks replaced by its spelling in `terms`. Other
 /// backticks are kept.
 pub(crate) fn reword(message: &str, terms: Terms) -> String {

@@ -8,9 +8,9 @@ use rayon::prelude::*;
 use super::device::DeviceUse;
 use super::field::{Found, ModeField};
 use super::lattice::{Bounds, Lattice};
-use crate::options::{Settings, auto};
+use crate::options::Settings;
 use crate::progress::Progress;
-use crate::raster::{Colors, FrameMut, Raster, Samples, Space, each_type};
+use crate::raster::{Colors, FrameMut, Raster, Samples, each_type};
 
 /// The mode of every pixel: the result of [`filter`](crate::filter()). Clones share the modes.
 #[derive(Clone)]
@@ -67,15 +67,6 @@ impl Modes {
             }
         }
         self.colors().has_several_colors()
-    }
-
-    /// Returns a likely no-data value that was not declared: one that fills part of every band and
-    /// lies far from all other values. Only [`Space::Raw`] is checked. Declare it with
-    /// [`Raster::with_nodata`].
-    pub fn undeclared_fill(&self) -> Option<f64> {
-        (self.colors().space == Space::Raw)
-            .then(|| auto::fill_value(&self.colors()))
-            .flatten()
     }
 
     /// Returns the picture with each pixel given the colour of its mode. It has the input's sample

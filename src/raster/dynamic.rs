@@ -46,22 +46,13 @@ impl From<&DynamicImage> for Raster {
 }
 
 impl Raster {
-    /// Copies the image into a `DynamicImage`, which can hold grey or RGB in `u8` or `u16`, and RGB
+    /// Converts the image into a `DynamicImage`, which can hold grey or RGB in `u8` or `u16`, and RGB
     /// in `f32`. Pixels with no data become transparent, unless a no-data value or NaN marks them.
+    /// The samples are copied only if there is alpha, or a clone still shares them.
     ///
     /// # Errors
     ///
     /// If the bands or the sample type are any others.
-    pub fn to_image(&self) -> Result<DynamicImage> {
-        self.clone().into_image()
-    }
-
-    /// Converts the image into a `DynamicImage` as [`to_image`](Self::to_image) does, but without a
-    /// copy unless there is alpha or a clone still shares the samples.
-    ///
-    /// # Errors
-    ///
-    /// As [`to_image`](Self::to_image).
     pub fn into_image(self) -> Result<DynamicImage> {
         let shown = format!("{self:?}");
         let size = [self.width as u32, self.height as u32];

@@ -11,11 +11,16 @@ fn one_run_writes_every_output() {
     let expected = modeseek::segment(face(), &modeseek::Options::new()).unwrap();
     assert_eq!(
         folder.image("new/p.png"),
-        expected.painted().to_image().unwrap()
+        expected.painted().into_image().unwrap()
     );
     assert_eq!(
         folder.image("s.ppm"),
-        expected.pipeline().smoothed().unwrap().to_image().unwrap()
+        expected
+            .pipeline()
+            .smoothed()
+            .unwrap()
+            .into_image()
+            .unwrap()
     );
     let labels = folder.image("l.png").into_luma16();
     assert!(

@@ -83,7 +83,7 @@ fn clear_pixels_have_no_data_and_alpha_is_copied() {
     filter.smooth(&frame, &mut smoothed).unwrap();
 
     let expected = modeseek::smooth(DynamicImage::from(frame.clone()), &Options::new()).unwrap();
-    let expected = expected.to_image().unwrap().to_rgba8();
+    let expected = expected.into_image().unwrap().to_rgba8();
     for ((own, input), expected) in smoothed.pixels().zip(frame.pixels()).zip(expected.pixels()) {
         assert_eq!(own, if input[3] == 0 { input } else { expected });
     }

@@ -31,17 +31,23 @@ fn space_of(samples: Vec<f32>) -> Space {
         .space()
 }
 
+/// Returns the value that seems to mark missing data in `image`, though nothing declares it.
+fn undeclared_fill(image: &Raster) -> Option<f32> {
+    let text = Options::new().space(Space::Raw).fill_in(image)?;
+    Some(text.parse().unwrap())
+}
+
 #[test]
 fn auto_withstands_a_fill_value_in_a_tenth_of_the_pixels() {
     let clean = modeseek::filter(fields(|_, _| None), &Options::new()).unwrap();
-    assert_eq!(clean.undeclared_fill(), None);
+    assert_eq!(undeclared_fill(&fields(|_, _| None)), None);
     for fill in [-999.0, 65535.0, f32::MIN, -3.0] {
         let result =
             modeseek::segment(fields(|x, _| (x < 20).then_some(fill)), &Options::new()).unwrap();
         let ratio = result.modes().settings().range()[0] / clean.settings().range()[0];
         assert!((0.9..1.1).contains(&ratio), "{ratio} with {fill}");
         assert_eq!(result.labels().count(), 5);
-        assert_eq!(result.modes().undeclared_fill(), Some(fill.into()));
+        assert_eq!(undeclared_fill(&result.pipeline().image()), Some(fill));
     }
 }
 
@@ -58,7 +64,7 @@ fn auto_withstands_hot_pixels_in_a_hundredth() {
         let ratio = result.modes().settings().range()[0] / clean.settings().range()[0];
         assert!((0.9..1.1).contains(&ratio), "{ratio} with {hottest}");
         assert_eq!(result.labels().count(), 4);
-        assert_eq!(result.modes().undeclared_fill(), None);
+        assert_eq!(undeclared_fill(&result.pipeline().image()), None);
     }
 }
 
