@@ -56,24 +56,10 @@ impl Modes {
     ///
     /// If the options' [`Progress`] is cancelled.
     pub fn labels(&self) -> Result<Labels> {
-        self.labels_with(self.progress())
-    }
-
-    /// Turns the modes into regions as [`labels`](Self::labels) does, but reports to `progress`.
-    ///
-    /// # Errors
-    ///
-    /// If `progress` is cancelled.
-    pub fn labels_with(&self, progress: &Progress) -> Result<Labels> {
-        let image = self.image();
-        let mut labels = vec![0; image.pixels()];
-        let count = label(&self.field(), &mut labels, progress)?;
-        Ok(Labels::from_parts(
-            image.width(),
-            image.height(),
-            count,
-            labels,
-        ))
+        let [width, height] = [self.image().width(), self.image().height()];
+        let mut labels = vec![0; width * height];
+        let count = label(&self.field(), &mut labels, self.progress())?;
+        Ok(Labels::from_parts(width, height, count, labels))
     }
 }
 

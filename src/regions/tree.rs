@@ -68,35 +68,15 @@ impl MergeTree {
     ///
     /// If the labels differ from the picture in size, or the call is cancelled.
     pub fn new(modes: &Modes, labels: &Labels, by: MergeBy) -> Result<Self> {
-        Self::with_progress(modes, labels, by, modes.progress())
-    }
-
-    /// Builds the tree like [`new`](Self::new), but can be cancelled through `progress` instead of
-    /// the options' handle.
-    ///
-    /// # Errors
-    ///
-    /// If the labels differ from the picture in size, or the call is cancelled.
-    pub fn with_progress(
-        modes: &Modes,
-        labels: &Labels,
-        by: MergeBy,
-        progress: &Progress,
-    ) -> Result<Self> {
-        let model = modes.settings().model().filter(|_| by == MergeBy::Objects);
-        let encode = |model: &crate::Model| {
-            model.encode(
-                &modes.image().for_screen(&modes.settings().bands())?,
-                progress,
-            )
+        let (settings, progress) = (modes.settings(), modes.progress());
+        let sam = match settings.model().filter(|_| by == MergeBy::Objects) {
+            Some(model) => {
+                let screen = modes.image().for_screen(&settings.bands())?;
+                Some(model.encode(&screen, progress)?)
+            }
+            None => None,
         };
-        Self::asking(
-            model.map(encode).transpose()?.as_ref(),
-            modes,
-            labels,
-            by,
-            progress,
-        )
+        Self::asking(sam.as_ref(), modes, labels, by, progress)
     }
 
     /// Builds the tree like [`new`](Self::new), from a picture that SAM has already encoded.

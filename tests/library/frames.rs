@@ -2,7 +2,7 @@
 
 use image::{DynamicImage, RgbImage, RgbaImage};
 use modeseek::{
-    ErrorKind, Frame, FrameFilter, FrameMut, MergeBy, MergeTree, Options, Progress, Raster, Space,
+    ErrorKind, Frame, FrameFilter, FrameMut, Options, Pipeline, Progress, Raster, Space,
 };
 
 use crate::common::{draw, face, photo};
@@ -140,13 +140,13 @@ fn the_modes_of_a_small_disc_lie_at_its_centre() {
 fn a_later_call_heeds_its_own_progress() {
     let of_filter = Progress::new();
     let options = Options::new().progress(of_filter.clone());
-    let modes = modeseek::filter(Raster::from(face()), &options).unwrap();
+    let pipeline = Pipeline::new(Raster::from(face()), &options).unwrap();
+    pipeline.region_modes().unwrap();
     of_filter.cancel();
-    let labels = modes.labels_with(&Progress::new()).unwrap();
-    let tree = |progress| MergeTree::with_progress(&modes, &labels, MergeBy::Objects, progress);
-    let fresh = Progress::new();
-    assert!(tree(&fresh).is_ok());
-    assert_eq!(tree(&of_filter).unwrap_err().kind(), ErrorKind::Cancelled);
+    let fresh = pipeline.clone().with_progress(Progress::new());
+    assert!(fresh.fine().is_ok());
+    assert_eq!(pipeline.tree().unwrap_err().kind(), ErrorKind::Cancelled);
+    assert!(fresh.tree().is_ok());
 }
 
 #[cfg(feature = "io")]
