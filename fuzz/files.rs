@@ -4,7 +4,7 @@
 #![no_main]
 
 use modeseek::io::{Content, Output, Reader};
-use modeseek::{Options, Regions};
+use modeseek::{Options, Pipeline};
 
 /// Size limit for the reader, which keeps each run short.
 const MOST_PIXELS: u64 = 10_000;
@@ -42,15 +42,14 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         return;
     };
 
-    let result = modeseek::segment(&image, &Options::new().max_steps(0)).unwrap();
-    let regions = Regions::new(&image, result.labels()).unwrap();
+    let pipeline = Pipeline::new(image, &Options::new().max_steps(0)).unwrap();
     let output = |name: &str, content| Output::new(folder.join(name), content).unwrap();
     output("out.geojson", Content::Polygons)
-        .write_polygons(&regions, None)
+        .save(&pipeline)
         .unwrap();
     for name in ["out.tif", "out.png"] {
         let output = output(name, Content::Outlines);
-        if output.write_outlines(&regions).is_ok() {
+        if output.save(&pipeline).is_ok() {
             Reader::new().read(output.path()).unwrap();
         }
     }

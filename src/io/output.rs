@@ -21,8 +21,8 @@ use crate::raster::{Raster, SampleType, each_type};
 
 /// A file to write one result to. The extension of its path picks the format.
 ///
-/// [`save`](Self::save) takes the result from a pipeline, and the `write_` methods take a result
-/// that you made yourself.
+/// [`save`](Self::save) takes the result from a pipeline, and [`write_image`](Self::write_image)
+/// takes any image. To save regions of your own, use [`Pipeline::of_labels`](crate::Pipeline::of_labels).
 ///
 /// Writing makes missing folders, and replaces an existing file whole or not at all. A symbolic
 /// link stays, and its target is written. A GeoPackage keeps its other layers. When a raster is
@@ -246,18 +246,14 @@ impl Output {
     /// If this output is not for [`Content::Image`], its format cannot hold the image, or the file
     /// cannot be written.
     pub fn write_image(&self, image: &Raster) -> Result<()> {
-        self.write_picture(Content::Image, image)
+        self.check_is_for(Content::Image)?;
+        self.write_picture(image)
     }
 
     /// Writes the input with the borders of the regions drawn on it. TIFF and `.npy` keep the
     /// input's samples. Other formats are for viewing, so in those an image that is not a photo is
     /// stretched to 8-bit RGB.
-    ///
-    /// # Errors
-    ///
-    /// If this output is not for [`Content::Outlines`], its format cannot hold the image, or the
-    /// file cannot be written.
-    pub fn write_outlines(&self, regions: &Regions) -> Result<()> {
+    pub(super) fn write_outlines(&self, regions: &Regions) -> Result<()> {
         let keeps_samples = matches!(self.format, Format::Tiff | Format::Npy);
         let mut outlines = if keeps_samples {
             regions.outlines()
@@ -265,14 +261,14 @@ impl Output {
             regions.for_display().outlines()
         };
         outlines.metadata.geo = regions.image().metadata.geo.clone();
-        self.write_picture(Content::Outlines, &outlines)
+        self.write_picture(&outlines)
     }
 
-    /// Writes `image` in this output's raster or array format. `content` must match the output's.
-    fn write_picture(&self, content: Content, image: &Raster) -> Result<()> {
+    /// Writes `image` in this output's raster or array format.
+    fn write_picture(&self, image: &Raster) -> Result<()> {
         match self.format {
-            Format::Tiff => self.write_tiff(content, |tiff, out| tiff.add_image(out, image)),
-            Format::Npy => self.write(content, None, |out| {
+            Format::Tiff => self.write_tiff(|tiff, out| tiff.add_image(out, image)),
+            Format::Npy => self.write(None, |out| {
                 let channels = image.bands() + usize::from(image.alpha.is_some());
                 let shape = [image.height(), image.width(), channels];
                 each_type!(&*image.interleaved(), values => npy::write(out, shape, values))
@@ -281,7 +277,7 @@ impl Output {
                 let conversion =
                     Conversion::new(format, image).map_err(|error| self.named(error))?;
                 let converted = conversion.apply(image);
-                self.write(content, Some(&converted), |out| match format.is_pnm() {
+                self.write(Some(&converted), |out| match format.is_pnm() {
                     true => encoders::encode_pnm(out, &converted, !self.is_bare_frame()),
                     false => encoders::encode(out, format, self.jpeg_quality, &converted),
                 })
@@ -298,11 +294,10 @@ impl Output {
     /// Writes a TIFF page with `add`: as a whole file, or as the next page of an output in pages.
     fn write_tiff(
         &self,
-        content: Content,
         add: impl FnOnce(&mut tiff::Writer, &mut dyn ReadWriteSeek) -> Result<()>,
     ) -> Result<()> {
         if let Sink::Pages(open) = &self.sink {
-            return self.checked(content, || {
+            let add_page = || {
                 // The file is taken out, so that a page that fails discards it.
                 let (mut file, mut writer) = match lock(open).take() {
                     Some(started) => started,
@@ -311,9 +306,10 @@ impl Output {
                 add(&mut writer, &mut file)?;
                 *lock(open) = Some((file, writer));
                 Ok(())
-            });
+            };
+            return add_page().map_err(|error| self.named(error));
         }
-        self.write(content, None, |out| {
+        self.write(None, |out| {
             let mut writer = tiff::Writer::default();
             add(&mut writer, out)?;
             writer.finish(out)
@@ -322,12 +318,8 @@ impl Output {
 
     /// Writes a table with one row of measurements per region. JSON also lists each region's
     /// neighbours.
-    ///
-    /// # Errors
-    ///
-    /// If this output is not for [`Content::Stats`], or the file cannot be written.
-    pub fn write_stats(&self, regions: &Regions) -> Result<()> {
-        self.write(Content::Stats, None, |out| match self.format {
+    pub(super) fn write_stats(&self, regions: &Regions) -> Result<()> {
+        self.write(None, |out| match self.format {
             Format::Csv => table::write_csv(out, regions),
             _ => table::write_json(out, regions),
         })
@@ -345,7 +337,8 @@ impl Output {
         &self,
         parts: impl Iterator<Item = std::io::Result<Vec<u8>>> + Clone,
     ) -> Result<()> {
-        self.write(Content::Stats, None, |out| {
+        self.check_is_for(Content::Stats)?;
+        self.write(None, |out| {
             let joined = match self.format {
                 Format::Csv => table::join_csv(out, parts),
                 _ => table::join_json(out, parts),
@@ -357,12 +350,7 @@ impl Output {
     /// Writes one shape per region. Its border may deviate from the pixel edges by `simplify`
     /// pixels: by default 1 in SVG, and 0 in GeoJSON and GeoPackage. A `.json` file gets COCO
     /// annotations, whose masks are always exact.
-    ///
-    /// # Errors
-    ///
-    /// If this output is not for [`Content::Polygons`], [`Regions::polygons`] refuses `simplify`,
-    /// or the file cannot be written.
-    pub fn write_polygons(&self, regions: &Regions, simplify: Option<f64>) -> Result<()> {
+    pub(super) fn write_polygons(&self, regions: &Regions, simplify: Option<f64>) -> Result<()> {
         #[cfg(feature = "geopackage")]
         if self.format == Format::GeoPackage
             && !self.is_in_memory()
@@ -370,10 +358,10 @@ impl Output {
         {
             let may_replace = || self.guard.decide(&self.path);
             let simplify = simplify.unwrap_or(0.0);
-            let update = || super::geopackage::update(&self.path, regions, simplify, may_replace);
-            return self.checked(Content::Polygons, update);
+            let updated = super::geopackage::update(&self.path, regions, simplify, may_replace);
+            return updated.map_err(|error| self.named(error));
         }
-        self.write(Content::Polygons, None, |out| match self.format {
+        self.write(None, |out| match self.format {
             Format::Svg => write_bytes(out, encode_svg(regions, simplify)?),
             #[cfg(feature = "geopackage")]
             Format::GeoPackage => super::geopackage::write(out, regions, simplify.unwrap_or(0.0)),
@@ -390,41 +378,29 @@ impl Output {
     }
 
     /// Writes the [paint-by-numbers sheet](encode_sheet).
-    ///
-    /// # Errors
-    ///
-    /// If this output is not for [`Content::Sheet`], the regions have no palette, or the file cannot
-    /// be written.
-    pub fn write_sheet(&self, regions: &Regions) -> Result<()> {
-        self.write(Content::Sheet, None, |out| match self.format {
+    pub(super) fn write_sheet(&self, regions: &Regions) -> Result<()> {
+        self.write(None, |out| match self.format {
             Format::Pdf => write_bytes(out, encode_sheet_pdf(regions)?),
             _ => write_bytes(out, encode_sheet(regions)?),
         })
     }
 
     /// Writes the label of each pixel, with 16 bits in PNG and 32 bits in other formats.
-    ///
-    /// # Errors
-    ///
-    /// If this output is not for [`Content::Labels`], a PNG would need more than 65,535 labels, or
-    /// the file cannot be written.
-    pub fn write_labels(&self, regions: &Regions) -> Result<()> {
+    pub(super) fn write_labels(&self, regions: &Regions) -> Result<()> {
         let labels = regions.labels();
         let (width, height) = (labels.width(), labels.height());
         self.check_label_count(labels.number(labels.count() as u32) as usize)?;
         let numbers = labels.numbers();
         match self.format {
-            Format::Tiff => self.write_tiff(Content::Labels, |tiff, out| {
-                tiff.add_labels(out, regions.image(), &numbers)
-            }),
-            Format::Npy => self.write(Content::Labels, None, |out| {
-                npy::write(out, [height, width, 1], &numbers)
-            }),
+            Format::Tiff => {
+                self.write_tiff(|tiff, out| tiff.add_labels(out, regions.image(), &numbers))
+            }
+            Format::Npy => self.write(None, |out| npy::write(out, [height, width, 1], &numbers)),
             _ => {
                 let values = numbers.iter().map(|&label| label as u16);
                 let mut narrow = Raster::new(width, height, 1, Vec::from_iter(values))?;
                 narrow.metadata.geo = regions.image().metadata.geo.clone();
-                self.write_picture(Content::Labels, &narrow.with_nodata(0.0))
+                self.write_picture(&narrow.with_nodata(0.0))
             }
         }
     }
@@ -433,11 +409,10 @@ impl Output {
     /// written, if the format needs a sidecar for its georeferencing.
     fn write(
         &self,
-        content: Content,
         georeferenced: Option<&Raster>,
         encode: impl FnOnce(&mut dyn ReadWriteSeek) -> Result<()>,
     ) -> Result<()> {
-        self.checked(content, || {
+        let write = || {
             let Sink::Memory(bytes) = &self.sink else {
                 let mut file = WholeFile::open(&self.path)?;
                 encode(&mut file)?;
@@ -450,7 +425,8 @@ impl Output {
             }
             *lock(bytes) = out.into_inner();
             Ok(())
-        })
+        };
+        write().map_err(|error| self.named(error))
     }
 
     /// Stores the checksum of an encoded file, and puts the file and its sidecar in place, unless
@@ -472,18 +448,13 @@ impl Output {
         })
     }
 
-    /// Runs `write` if this output is meant for `content`, and names the path in any error.
-    fn checked(&self, content: Content, write: impl FnOnce() -> Result<()>) -> Result<()> {
-        let checked = || {
-            ensure!(
-                content == self.content.as_written(),
-                InvalidOption,
-                "this output is for {:?}, not {content:?}",
-                self.content
-            );
-            write()
-        };
-        checked().map_err(|error| self.named(error))
+    /// Fails unless this output was made for `content`.
+    fn check_is_for(&self, content: Content) -> Result<()> {
+        if content == self.content.as_written() {
+            return Ok(());
+        }
+        let text = format!("this output is for {:?}, not {content:?}", self.content);
+        Err(self.named(Error::option(text)))
     }
 }
 
