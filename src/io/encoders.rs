@@ -26,8 +26,6 @@ pub(super) const JPEG_QUALITY: u8 = 95;
 const GIF_SPEED: i32 = 10;
 /// The colour types of 8-bit images with one to four channels.
 const COLORS_8: [Color; 4] = [Color::L8, Color::La8, Color::Rgb8, Color::Rgba8];
-/// The colour types of 16-bit images with one to four channels.
-const COLORS_16: [Color; 4] = [Color::L16, Color::La16, Color::Rgb16, Color::Rgba16];
 /// PNG's colour types for one to four channels.
 const PNG_COLORS: [png::ColorType; 4] = [
     png::ColorType::Grayscale,
@@ -130,12 +128,10 @@ fn encode_with_metadata(mut encoder: impl ImageEncoder, image: &Raster) -> Resul
 /// Passes the interleaved samples and alpha of `image` to one of the image crate's encoders.
 fn encode_pixels(encoder: impl ImageEncoder, image: &Raster) -> Result<()> {
     let samples = image.interleaved();
-    let (bytes, colors): (&[u8], _) = match &*samples {
-        Samples::U8(values) => (values, COLORS_8),
-        Samples::U16(values) => (bytemuck::cast_slice(values), COLORS_16),
-        _ => return Err(failed("this format holds only 8-bit and 16-bit samples")),
+    let Samples::U8(bytes) = &*samples else {
+        return Err(failed("this format holds only 8-bit samples"));
     };
-    let color = colors[channels(image) - 1];
+    let color = COLORS_8[channels(image) - 1];
     encoder
         .write_image(bytes, image.width() as u32, image.height() as u32, color)
         .map_err(io_failure)
