@@ -236,14 +236,14 @@ impl Options {
 
     /// Sets whether the cut-out is cropped to the bounding box of what it keeps.
     pub fn trim(mut self, trims: bool) -> Self {
-        self.trims = trims;
+        self.output.trims = trims;
         self
     }
 
     /// Composites the cut-out over this sRGB colour, and likewise any painted or smoothed image
     /// that is saved.
     pub fn background(mut self, color: [u8; 3]) -> Self {
-        self.background = Some(color);
+        self.output.background = Some(color);
         self
     }
 

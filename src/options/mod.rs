@@ -23,6 +23,7 @@ pub use kinds::{Device, Kernel, MergeBy, Picture, Preset, Search};
 pub(crate) use marks::{Mark, Point, Prompt};
 pub use palette::Palette;
 pub use paper::Paper;
+use settings::OutputSettings;
 pub use settings::Settings;
 pub(crate) use settings::{Climbing, DEFAULT_COMPACTNESS, FineMethod};
 pub(crate) use settle::ImageFacts;
@@ -67,18 +68,13 @@ pub struct Options {
     pub(crate) cut: Option<Cut>,
     pub(crate) palette: Option<PaletteChoice>,
     pub(crate) curves: Option<CurveChoice>,
-    pub(crate) simplify: Option<f64>,
     pub(crate) picture: Option<Picture>,
     pub(crate) keeps_detail: Option<bool>,
     pub(crate) detailed: Vec<DetailArea>,
     pub(crate) steady: Option<bool>,
     pub(crate) paper: Option<Paper>,
-    pub(crate) is_stacked: bool,
-    pub(crate) drops_ground: bool,
-    pub(crate) quality: Option<u8>,
     pub(crate) marks: Vec<Mark>,
-    pub(crate) trims: bool,
-    pub(crate) background: Option<[u8; 3]>,
+    pub(crate) output: OutputSettings,
     pub(crate) means: Means,
 }
 
@@ -470,7 +466,7 @@ impl Options {
     ///
     /// Fails if the value is negative or not finite.
     pub fn simplify(mut self, pixels: f64) -> Result<Self> {
-        self.simplify = Some(check::not_negative("simplify", pixels)?);
+        self.output.simplify = Some(check::not_negative("simplify", pixels)?);
         Ok(self)
     }
 
@@ -508,14 +504,14 @@ impl Options {
     /// Lays the shapes of an SVG over each other, one colour on the next, and not side by side. It
     /// needs [`colors`](Self::colors) or a [`palette`](Self::palette).
     pub fn stacked(mut self, stacked: bool) -> Self {
-        self.is_stacked = stacked;
+        self.output.is_stacked = stacked;
         self
     }
 
     /// Leaves the background out of an SVG. The background is the palette colour that covers most
     /// of the image's edge. It needs [`colors`](Self::colors) or a [`palette`](Self::palette).
     pub fn drop_ground(mut self, drops: bool) -> Self {
-        self.drops_ground = drops;
+        self.output.drops_ground = drops;
         self
     }
 
@@ -526,7 +522,7 @@ impl Options {
     ///
     /// Fails unless the value is from 1 to 100.
     pub fn quality(mut self, quality: usize) -> Result<Self> {
-        self.quality = Some(check::within("quality", quality as f64, 1.0..=100.0)? as u8);
+        self.output.quality = Some(check::within("quality", quality as f64, 1.0..=100.0)? as u8);
         Ok(self)
     }
 }

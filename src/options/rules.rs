@@ -106,8 +106,8 @@ impl Options {
         );
         let users_of_palette = [
             ("paper", self.paper.is_some()),
-            ("stacked", self.is_stacked),
-            ("drop_ground", self.drops_ground),
+            ("stacked", self.output.is_stacked),
+            ("drop_ground", self.output.drops_ground),
         ];
         for (name, _) in users_of_palette.iter().filter(|(_, is_set)| *is_set) {
             self.check_has_palette(name)?;

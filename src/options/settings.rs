@@ -69,6 +69,7 @@ pub struct Settings {
 
     /// The clicks, boxes and strokes that choose the cut-out, in their order.
     pub(crate) marks: Vec<Mark>,
+    pub(crate) picture: Picture,
     pub(crate) output: OutputSettings,
     /// Whether each frame of a series starts from the results of the one before.
     pub(crate) is_steady: bool,
@@ -132,9 +133,8 @@ pub(crate) enum FineMethod {
 }
 
 /// The choices that apply only while a finished result is shown or written.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub(crate) struct OutputSettings {
-    pub picture: Picture,
     /// How many pixels polygons may stray, or `None` for the format's default.
     pub simplify: Option<f64>,
     pub is_stacked: bool,
@@ -271,7 +271,7 @@ impl Settings {
 
     /// Returns whether the main picture is the painted or the smoothed one.
     pub fn picture(&self) -> Picture {
-        self.output.picture
+        self.picture
     }
 
     /// Returns whether these settings and `other` give one image the same modes.

@@ -2,7 +2,7 @@
 //! the kind of image decides anything.
 
 use super::auto::{self, Survey, two_digits};
-use super::settings::{Ignored, InputSettings, OutputSettings};
+use super::settings::{Ignored, InputSettings};
 use super::{
     Climbing, CurveChoice, DEFAULT_COMPACTNESS, Fast, FineMethod, Kernel, MergeBy, Options,
     PaletteChoice, Picture, Preset, Settings, Spatial,
@@ -219,15 +219,8 @@ impl Options {
             paper: self.paper,
             curves,
             marks: self.marks.clone(),
-            output: OutputSettings {
-                picture: self.picture.unwrap_or(self.default_picture(styles_regions)),
-                simplify: self.simplify,
-                is_stacked: self.is_stacked,
-                drops_ground: self.drops_ground,
-                quality: self.quality,
-                trims: self.trims,
-                background: self.background,
-            },
+            picture: self.picture.unwrap_or(self.default_picture(styles_regions)),
+            output: self.output.clone(),
             is_steady: self.steady == Some(true),
             facts: Ignored(facts.clone()),
             as_options: Ignored(Default::default()),
@@ -300,7 +293,7 @@ impl Options {
             Some(CurveChoice::On) => of_preset.unwrap_or(DEFAULT_CURVE_TOLERANCE),
             None => of_preset?,
         };
-        Some(self.simplify.unwrap_or(default))
+        Some(self.output.simplify.unwrap_or(default))
     }
 
     /// Returns how the pixels climb in an image of this width and height.
