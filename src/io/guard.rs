@@ -56,6 +56,13 @@ pub struct Guard {
 }
 
 impl Guard {
+    /// Returns the rule for one file. A file that `is_shared` by a whole batch, such as the report,
+    /// is never skipped.
+    pub fn for_file(mut self, is_shared: bool) -> Self {
+        self.skip &= !is_shared;
+        self
+    }
+
     /// Returns `true` if an output may be written to `path`, and `false` if a file is in the way
     /// and is to be kept. Fails if a file or a sidecar is in the way and needs `overwrite`.
     pub fn may_write(self, path: &Path) -> Result<bool> {

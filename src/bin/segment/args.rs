@@ -7,11 +7,11 @@ use anyhow::{Context, Result, ensure};
 use clap::error::ErrorKind;
 use clap::{ArgGroup, CommandFactory, FromArgMatches, Parser};
 use modeseek::Options;
-use modeseek::io::{Content, Reader, palette_file, typed_palette};
+use modeseek::io::{Content, Guard, Reader, palette_file, typed_palette};
 
 use crate::console::printable;
 use crate::flags::TypedOptions;
-use crate::request::{Existing, PageChoice, Reading, Request, is_cut};
+use crate::request::{PageChoice, Reading, Request, is_cut};
 
 /// The text of `-h`, which fits a screen of 80 by 24 characters. `--help` lists every flag.
 const SHORT_HELP: &str = "\
@@ -255,7 +255,7 @@ impl Args {
             typed: self.options.values,
             outputs: paths.into_iter().filter_map(given).collect(),
             report: self.report,
-            existing: Existing {
+            existing: Guard {
                 overwrite: self.overwrite,
                 skip: self.skip_existing,
             },

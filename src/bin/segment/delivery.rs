@@ -4,7 +4,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use modeseek::io::{Content, Output};
+use modeseek::io::{Content, Guard, Output};
 use modeseek::{Column, Labels, Pipeline, Regions, Warning};
 use rayon::prelude::*;
 
@@ -12,7 +12,6 @@ use crate::inputs::is_pnm;
 use crate::job::{Delivery, Job, Target};
 use crate::loading::Page;
 use crate::pipe::Pipe;
-use crate::request::Existing;
 use crate::template::with_page;
 
 /// The name of standard output in messages.
@@ -71,7 +70,7 @@ enum Route {
 /// The outputs of one job, which receive its pages one after another.
 pub struct Outputs<'a> {
     job: &'a Job,
-    existing: Existing,
+    existing: Guard,
     /// The route to each of the job's targets, in their order.
     routes: Vec<Route>,
     take_rows: TakeRows<'a>,
@@ -90,7 +89,7 @@ impl<'a> Outputs<'a> {
     /// the result of [`pipe_format`].
     pub fn new(
         job: &'a Job,
-        existing: Existing,
+        existing: Guard,
         frames: Option<&'static str>,
         take_rows: TakeRows<'a>,
     ) -> Result<Self> {
@@ -100,7 +99,7 @@ impl<'a> Outputs<'a> {
                 Delivery::SharedTable => Route::Rows,
                 Delivery::File if frames.is_some() => match target.content {
                     Content::Stats => Route::Rows,
-                    _ => Route::Stack(target.as_stack()?.guarded(existing.guard(false))),
+                    _ => Route::Stack(target.as_stack()?.guarded(existing)),
                 },
                 Delivery::File | Delivery::FilePerPage => Route::Files,
             })
@@ -123,7 +122,7 @@ impl<'a> Outputs<'a> {
             Route::Rows => Output::new(path, *content)?.in_memory(),
             Route::Files => Output::new(with_page(path, page), *content)?,
         };
-        let output = output.guarded(self.existing.guard(false));
+        let output = output.guarded(self.existing);
         Ok(output.of_image(self.job.input.to_string_lossy()))
     }
 

@@ -1,6 +1,6 @@
 //! The checks, made before any work, that keep a run from destroying a file or failing at its end.
 //!
-//! Whether an existing file may be replaced is the library's [`Guard`], which each output consults
+//! Whether an existing file may be replaced is the library's `Guard`, which each output consults
 //! again at the moment when it is put in place.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
@@ -12,24 +12,13 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use bstr::ByteSlice;
 use file_id::{FileId, get_file_id};
-use modeseek::io::{Guard, sidecars_read, stale_sidecars};
+use modeseek::io::{sidecars_read, stale_sidecars};
 use walkdir::WalkDir;
 
 use crate::inputs::{is_pipe, resolve, without_case};
 use crate::job::{Delivery, Job, holds_data};
-use crate::request::{Existing, Request};
+use crate::request::Request;
 use crate::template::{PAGE_PLACEHOLDER, with_page};
-
-impl Existing {
-    /// Returns the rule for a file that is in the way of an output. A file that `is_shared` by the
-    /// whole batch, such as the report, must be written even with `--skip-existing`.
-    pub fn guard(self, is_shared: bool) -> Guard {
-        Guard {
-            overwrite: self.overwrite,
-            skip: self.skip && !is_shared,
-        }
-    }
-}
 
 /// A key that is equal for all paths of one file, including its symbolic and hard links.
 #[derive(PartialEq, Eq, Hash)]
@@ -66,7 +55,7 @@ pub fn check(jobs: &[Job], request: &Request) -> Result<()> {
     for file in planned.iter().filter(|file| !is_pipe(file.path)) {
         for path in listings.files_of(file.path, &request.reading.pages()) {
             check_not_read(&path, &read)?;
-            existing.push((request.existing.guard(file.is_shared), path));
+            existing.push((request.existing.for_file(file.is_shared), path));
         }
     }
     check_distinct(&planned)?;

@@ -1,12 +1,12 @@
 //! Keeping track of a batch: each event goes to the console, the report, the tables and the tally.
 
 use anyhow::{Result, bail};
+use modeseek::io::Guard;
 
 use crate::console::Console;
 use crate::events::{Event, JobEnding, describe};
 use crate::job::{Delivery, Job};
 use crate::report::Report;
-use crate::request::Existing;
 use crate::tables::TableSpool;
 
 /// The record of a run, with the number of inputs that were done, were skipped and failed.
@@ -20,7 +20,7 @@ pub struct Ledger<'a> {
 }
 
 impl<'a> Ledger<'a> {
-    pub fn new(console: &'a Console, report: Report, existing: Existing) -> Self {
+    pub fn new(console: &'a Console, report: Report, existing: Guard) -> Self {
         Self {
             console,
             report,

@@ -38,7 +38,7 @@ impl Report {
                 if request.existing.skip && holds_data(path) {
                     (kept, lines) = lines_to_keep(path, request, jobs).into_iter().unzip();
                 }
-                request.existing.guard(true).may_write(path)?;
+                request.existing.for_file(true).may_write(path)?;
                 (fingerprint.insert(Fingerprint::new(path, lines.as_bytes())?)).register();
                 let file = start_with(&resolve(path), &lines);
                 Box::new(file.with_context(|| format!("{}: cannot be written", path.display()))?)

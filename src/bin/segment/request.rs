@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 use anyhow::Result;
-use modeseek::io::{Content, Output};
+use modeseek::io::{Content, Guard, Output};
 use modeseek::{Options, Stage, Warning};
 
 use crate::job::{Delivery, Job};
@@ -24,7 +24,7 @@ pub struct Request {
     pub option_files: Vec<PathBuf>,
     pub outputs: Vec<(Content, PathBuf)>,
     pub report: Option<PathBuf>,
-    pub existing: Existing,
+    pub existing: Guard,
     /// The number of threads, or 0 for one on each core.
     pub threads: usize,
     pub quiet: bool,
@@ -42,13 +42,6 @@ pub struct Reading {
     pub mask: Option<PathBuf>,
     pub nodata: Option<f64>,
     pub max_pixels: Option<u64>,
-}
-
-/// What to do about a file that already exists at an output's path.
-#[derive(Clone, Copy)]
-pub struct Existing {
-    pub overwrite: bool,
-    pub skip: bool,
 }
 
 /// The value of `--page`. Pages count from 1.

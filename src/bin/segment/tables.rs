@@ -7,10 +7,9 @@ use std::io::{Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use modeseek::io::{Content, Output};
+use modeseek::io::{Content, Guard, Output};
 
 use crate::job::{Delivery, Job};
-use crate::request::Existing;
 
 /// The rows of one page for one of a job's targets, as a range of bytes in the temporary file.
 struct SpooledRows {
@@ -25,11 +24,11 @@ pub struct TableSpool {
     spool: Option<File>,
     /// The rows of each job, keyed by the job's number.
     parts: BTreeMap<usize, Vec<SpooledRows>>,
-    existing: Existing,
+    existing: Guard,
 }
 
 impl TableSpool {
-    pub fn new(existing: Existing) -> Self {
+    pub fn new(existing: Guard) -> Self {
         Self {
             spool: None,
             parts: BTreeMap::new(),
@@ -80,7 +79,7 @@ impl TableSpool {
             file.read_exact(&mut bytes).map(|()| bytes)
         };
         for (path, parts) in tables {
-            let guard = self.existing.guard(delivery == Delivery::SharedTable);
+            let guard = self.existing.for_file(delivery == Delivery::SharedTable);
             let output = Output::new(path, Content::Stats)?.guarded(guard);
             output.write_joined_stats(parts.iter().map(read))?;
         }
