@@ -256,11 +256,7 @@ impl ChunkModes {
             "chunks must share one `min_size`; set it, or settle the options"
         );
         let modes = self.modes.field();
-        let [width, height] = modes.size();
-        let area = Rect {
-            columns: 0..width,
-            rows: 0..height,
-        };
+        let area = Rect::of_size(modes.size());
         let mut parts = vec![0; area.pixels()];
         let (block, runs) = BlockCells::new(&modes, &area, &self.place);
         runs.fill(&mut parts, |part| part);

@@ -68,10 +68,7 @@ pub fn filter(image: impl Into<Raster>, options: &Options) -> Result<Modes> {
 
 /// Lets every pixel of `image` climb to its mode, under settings that have already been chosen.
 pub(crate) fn filter_settled(image: &Raster, settings: &Settings) -> Result<Modes> {
-    let whole = Rect {
-        columns: 0..image.width(),
-        rows: 0..image.height(),
-    };
+    let whole = Rect::of_size([image.width(), image.height()]);
     Filtering::new(settings.climbing.clone(), [0, 0])?.filter(image.clone(), &whole, settings)
 }
 
@@ -93,10 +90,7 @@ pub(crate) fn with_modes<T>(
     settings: &Settings,
     read: impl FnOnce(&ModeField) -> T,
 ) -> Result<T> {
-    let whole = Rect {
-        columns: 0..colors.width(),
-        rows: 0..colors.height(),
-    };
+    let whole = Rect::of_size([colors.width(), colors.height()]);
     let lattice = Lattice::new(colors, settings);
     let (found, _) = Filtering::new(settings.climbing.clone(), [0, 0])?.climb(&lattice, &whole)?;
     Ok(read(&ModeField {

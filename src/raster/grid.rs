@@ -56,8 +56,7 @@ impl<T> Grid<T> {
 
     /// Returns the rectangle that covers the whole grid.
     pub fn whole(&self) -> Rect {
-        let [columns, rows] = self.size().map(|len| 0..len);
-        Rect { columns, rows }
+        Rect::of_size(self.size())
     }
 
     /// Returns the values in row `y`.

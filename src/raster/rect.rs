@@ -20,6 +20,12 @@ impl Rect {
         }
     }
 
+    /// Returns the rectangle that covers a whole image of this width and height.
+    pub fn of_size(size: [usize; 2]) -> Self {
+        let [columns, rows] = size.map(|len| 0..len);
+        Self { columns, rows }
+    }
+
     /// Returns the bounding box of the pixels for which `counts` is true. `values` has one value
     /// for each pixel of an image of that `width`. The box is empty if there is no such pixel.
     pub fn around<T>(values: &[T], width: usize, counts: impl Fn(&T) -> bool) -> Self {

@@ -239,10 +239,7 @@ impl Labels {
 
     /// Returns the rectangle of all pixels.
     pub(crate) fn whole(&self) -> Rect {
-        Rect {
-            columns: 0..self.width,
-            rows: 0..self.height,
-        }
+        Rect::of_size([self.width, self.height])
     }
 
     /// Returns the labels within `area`, without renumbering them.

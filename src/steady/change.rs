@@ -186,11 +186,8 @@ fn restore_unchanged(now: &mut Levels, before: &Levels, motion: Motion, is_chang
 impl Change {
     /// Has fresh results computed for the whole frame, whose size is given, rather than for crops of
     /// it. The set of squares that count as changed stays the same.
-    pub fn look_at_all(&mut self, [width, height]: [usize; 2]) {
-        self.zone.areas = vec![Rect {
-            columns: 0..width,
-            rows: 0..height,
-        }];
+    pub fn look_at_all(&mut self, size: [usize; 2]) {
+        self.zone.areas = vec![Rect::of_size(size)];
     }
 
     /// Returns the samples of `image`, a result of the previous frame, moved along with the camera.

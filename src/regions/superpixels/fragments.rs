@@ -40,10 +40,7 @@ pub(super) fn least_area(mean_area: f64) -> u32 {
 pub(super) fn find(points: &PixelPoints, least_area: u32, progress: &Progress) -> Result<Labels> {
     let width = points.width;
     let height = points.height();
-    let whole = Rect {
-        columns: 0..width,
-        rows: 0..height,
-    };
+    let whole = Rect::of_size([width, height]);
     let areas = whole.squares(TILE_SIDE);
     let of_area = |area: &Rect| {
         progress.check()?;

@@ -300,10 +300,7 @@ impl HieraBlock {
 
     fn apply(&self, level: &FeatureMap) -> FeatureMap {
         let side = self.window.unwrap_or(level.side);
-        let whole = Rect {
-            columns: 0..level.side,
-            rows: 0..level.side,
-        };
+        let whole = Rect::of_size([level.side, level.side]);
         let windows = whole.squares(side);
         let tasks = Vec::from_iter(windows.chunks((TOKENS_PER_TASK / (side * side)).max(1)));
         let results = parallel::map(tasks.len(), &|task| {
