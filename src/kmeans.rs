@@ -171,6 +171,7 @@ fn seeds(points: &[Point<f64>], count: usize) -> Vec<f64> {
 }
 
 /// Returns the squared Euclidean distance between two points, over as many axes as the shorter has.
+#[inline]
 pub(crate) fn squared_distance(a: &[f64], b: &[f64]) -> f64 {
     a.iter().zip(b).map(|(a, b)| (a - b) * (a - b)).sum()
 }

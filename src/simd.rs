@@ -4,6 +4,9 @@ use std::sync::LazyLock;
 
 pub(crate) use fearless_simd::Level;
 
+/// A vector of 32-bit integers, as wide as the instruction set `S` allows.
+pub(crate) type Ints<S> = <S as fearless_simd::Simd>::i32s;
+
 /// Returns the names and levels of the instruction sets that this processor supports, widest first.
 pub(crate) fn levels() -> Vec<(&'static str, Level)> {
     #[allow(

@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use roxmltree::Document;
+use roxmltree::{Document, Node};
 
 use crate::raster::{Raster, Resolution};
 
@@ -116,6 +116,12 @@ impl Notes {
             orientation: self.orientation,
         }
     }
+}
+
+/// Returns the XML elements at or below `node` that are called `name`, in any namespace.
+pub(super) fn named<'a, 'i>(node: Node<'a, 'i>, name: &str) -> impl Iterator<Item = Node<'a, 'i>> {
+    node.descendants()
+        .filter(move |node| node.tag_name().name() == name)
 }
 
 /// Returns the values of the XMP property `name`, a namespace and a local name. XMP may write it as

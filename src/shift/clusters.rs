@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::index::Index;
 use super::{Bandwidth, Density, Lookup, Norm, Points};
-use crate::error::{Result, ensure};
+use crate::error::Result;
 
 /// A local maximum of the density, and the cluster that belongs to it.
 #[derive(Debug, Clone, PartialEq)]
@@ -112,13 +112,8 @@ impl Clusters {
     /// If the points differ from the modes in their dimensions, or lie so far out that distances
     /// could overflow.
     pub fn assign(&self, points: &Points) -> Result<Vec<usize>> {
-        let given = points.dimensions();
-        let dimensions = self.index.points().dimensions();
-        ensure!(
-            given == dimensions,
-            InvalidInput,
-            "the points have {given} dimensions, but the modes have {dimensions}"
-        );
+        points.check_like(self.index.points(), ["points", "modes"])?;
+        let dimensions = points.dimensions();
         let units = self.bandwidth.to_units(dimensions, points.coordinates())?;
         Ok(units
             .par_chunks_exact(dimensions)

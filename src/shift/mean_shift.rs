@@ -411,13 +411,8 @@ impl MeanShift {
 /// Returns the coordinates of `starts` in the bandwidths of `density`, after checking their
 /// dimensions.
 fn in_units(density: &Density, starts: &Points) -> Result<Vec<f64>> {
-    let given = starts.dimensions();
-    let dimensions = density.dimensions();
-    ensure!(
-        given == dimensions,
-        InvalidInput,
-        "the seeds have {given} dimensions, but the samples have {dimensions}"
-    );
+    starts.check_like(density.samples(), ["seeds", "samples"])?;
+    let dimensions = starts.dimensions();
     density
         .bandwidth()
         .to_units(dimensions, starts.coordinates())

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use super::index::Index;
 use super::{Lookup, Norm, Points};
-use crate::error::{Result, ensure};
+use crate::error::Result;
 
 /// Number of points that one thread takes at a time. A larger value has less overhead and balances
 /// the threads less well. Set by hand.
@@ -65,13 +65,7 @@ impl Points {
     /// Builds a search index of `centres`, after checking that they have as many dimensions as
     /// these points.
     fn index_of(&self, centres: &Points) -> Result<Index> {
-        ensure!(
-            self.dimensions() == centres.dimensions(),
-            InvalidInput,
-            "the points have {} dimensions, but the centres have {}",
-            self.dimensions(),
-            centres.dimensions()
-        );
+        self.check_like(centres, ["points", "centres"])?;
         Index::new(centres.clone(), Lookup::for_queries(centres.count()))
     }
 }

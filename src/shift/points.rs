@@ -107,6 +107,17 @@ impl Points {
         &self.coordinates[index * self.dimensions..][..self.dimensions]
     }
 
+    /// Fails unless these points have as many dimensions as `others`. The message calls them by `names`.
+    pub(super) fn check_like(&self, others: &Self, names: [&str; 2]) -> Result<()> {
+        let ([name, other_name], given, wanted) = (names, self.dimensions, others.dimensions);
+        ensure!(
+            given == wanted,
+            InvalidInput,
+            "the {name} have {given} dimensions, but the {other_name} have {wanted}"
+        );
+        Ok(())
+    }
+
     /// Returns points with the same weights and new `coordinates`. The caller must make sure that
     /// these are finite and equal in number to the old ones.
     pub(super) fn moved_to(&self, coordinates: Vec<f64>) -> Self {

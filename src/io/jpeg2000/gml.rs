@@ -3,6 +3,7 @@
 use roxmltree::{Document, Node};
 
 use crate::io::crs::Crs;
+use crate::io::notes::named;
 use crate::raster::Geo;
 
 /// Returns the georeferencing of the first `RectifiedGrid` in a GML document, if it has a usable
@@ -43,12 +44,6 @@ pub(super) fn geo(text: &str) -> Option<Geo> {
         system.assign(&mut geo);
     }
     geo.transform().map(|_| geo)
-}
-
-/// Returns the elements at or below `node` that have this `name`, in any namespace.
-fn named<'a>(node: Node<'a, 'a>, name: &'static str) -> impl Iterator<Item = Node<'a, 'a>> {
-    node.descendants()
-        .filter(move |node| node.tag_name().name() == name)
 }
 
 /// Parses the first two numbers in an element's text.

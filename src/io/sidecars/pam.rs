@@ -7,6 +7,7 @@ use roxmltree::{Document, Node};
 
 use crate::io::crs::Crs;
 use crate::io::no_data::{self, NoData};
+use crate::io::notes::named;
 use crate::io::registry::Fingerprint;
 use crate::io::tiff::escaped;
 use crate::raster::{Raster, Transform};
@@ -132,12 +133,6 @@ pub(super) fn of_image(image: &Raster) -> Option<String> {
         }));
     }
     Some(lines.join("\n") + "\n</PAMDataset>\n")
-}
-
-/// Returns all elements under `root` that have this tag name.
-fn named<'a>(root: Node<'a, 'a>, name: &'static str) -> impl Iterator<Item = Node<'a, 'a>> {
-    root.descendants()
-        .filter(move |node| node.has_tag_name(name))
 }
 
 /// Returns the texts, unless blank, of all elements under `root` that have this tag name.

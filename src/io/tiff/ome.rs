@@ -9,6 +9,7 @@ use super::directory::Directory;
 use super::microscopy::OME_STEPS;
 use super::page::{PagePlanes, Plane};
 use super::tags;
+use crate::io::notes::named;
 use crate::raster::{Microscopy, Resolution};
 
 /// A plane's channel, z slice and time point, each from 0.
@@ -38,12 +39,6 @@ pub(super) fn pages(description: &str, directories: &[Directory]) -> Option<Vec<
         page.other_file = other_file.map(str::to_owned);
     }
     (!pages.is_empty()).then_some(pages)
-}
-
-/// Returns the elements at or below `node` that have this `name`, in any namespace.
-fn named<'a, 'i>(node: Node<'a, 'i>, name: &'static str) -> impl Iterator<Item = Node<'a, 'i>> {
-    node.descendants()
-        .filter(move |node| node.tag_name().name() == name)
 }
 
 /// Parses an element's `attribute` as an unsigned integer.

@@ -149,11 +149,6 @@ impl Neighbours {
     }
 }
 
-#[inline]
-pub(super) fn squared_distance(a: &[f64], b: &[f64]) -> f64 {
-    a.iter().zip(b).map(|(a, b)| (a - b) * (a - b)).sum()
-}
-
 /// Renumbers the borders, drops those within one region, and adds up those between the same two.
 fn gather_borders(mut borders: Vec<Border>, numbers: &[u32], count: usize) -> Vec<Border> {
     let mut kept = 0;

@@ -4,7 +4,8 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use super::Grouping;
-use super::graph::{CellGraph, Neighbours, squared_distance};
+use super::graph::{CellGraph, Neighbours};
+use crate::kmeans::squared_distance;
 use crate::regions::forest::Forest;
 
 /// Thickness in pixels under which a region may be a ring. It covers a blur of up to 2.5 pixels,

@@ -1,8 +1,9 @@
 //! Joining neighbours where that adds little variance for the border that it removes.
 
 use super::Grouping;
-use super::graph::{CellGraph, squared_distance};
+use super::graph::CellGraph;
 use crate::error::Result;
+use crate::kmeans::squared_distance;
 use crate::progress::Progress;
 use crate::regions::forest::Forest;
 use crate::regions::{Border, cheapest_neighbours};

@@ -27,8 +27,8 @@ pub(crate) use weighted::WeightedRegions;
 use super::cells::FAR_APART;
 use super::forest::Forest;
 use crate::error::Result;
+use crate::kmeans::squared_distance;
 use crate::progress::Progress;
-use graph::squared_distance;
 
 /// The border's price over the square root of the minimum size. Areas grow with the square of a
 /// picture's side and borders with the side, so this gives alike regions at any resolution. It

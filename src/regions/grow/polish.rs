@@ -2,7 +2,8 @@
 //! border.
 
 use super::Grouping;
-use super::graph::{CellGraph, Neighbours, squared_distance};
+use super::graph::{CellGraph, Neighbours};
+use crate::kmeans::squared_distance;
 
 /// Number of passes over the cells. They shorten a photo's borders by 5% and add 0.2 dB, and more
 /// add little.

@@ -2,9 +2,9 @@
 
 use fearless_simd::{dispatch, prelude::*};
 
+pub(super) use crate::simd::Ints;
 use crate::simd::Level;
 
-pub(super) type Ints<S> = <S as Simd>::i32s;
 pub(super) type LaneMask<S> = <S as Simd>::mask32s;
 
 /// Number of 32-bit lanes in the widest vector.

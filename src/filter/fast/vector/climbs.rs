@@ -9,7 +9,7 @@ use super::{MOST_LANES, Shorts, Squares, add_square, bounded, load_shorts};
 use crate::filter::fast::grid::Thinned;
 use crate::filter::fast::rule::{FastRule, OUT_OF_REACH, PATCH, RADIUS, STRETCH};
 use crate::options::Kernel;
-use crate::simd::Level;
+use crate::simd::{Ints, Level};
 
 const MOST_CLIMBS: usize = MOST_LANES / 2;
 /// Index of the weight among a window's sums. The sums along x and y follow, and then each
@@ -18,7 +18,6 @@ const WEIGHT: usize = 0;
 const SPATIAL: [usize; 2] = [1, 2];
 const FIRST_COLOR: usize = 3;
 
-type Ints<S> = <S as Simd>::i32s;
 /// One number for each climb under way.
 type Lanes = [i32; MOST_CLIMBS];
 
