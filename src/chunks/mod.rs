@@ -176,7 +176,7 @@ impl Chunk {
         let near = self.near_surroundings(options);
         let is_all = near == self.surroundings(options);
         let result = self.filter_within(image.into(), near, options)?;
-        Ok((is_all || !result.modes.was_cramped()).then_some(result))
+        Ok((is_all || !result.modes.was_cramped).then_some(result))
     }
 
     /// Runs the mean shift filter on the chunk's own pixels, where `image` holds the columns and

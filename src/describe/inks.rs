@@ -174,21 +174,11 @@ impl Inks {
     /// Returns this palette for other regions, which have these `entries`. Fitted colours that are left
     /// unused are dropped.
     pub fn reassigned(&self, entries: Vec<usize>, bands: usize) -> Self {
-        let paints = match &self.source {
-            PaletteColors::Fitted(paints) => paints,
-            PaletteColors::Given(palette) => {
-                return Self {
-                    entries,
-                    source: PaletteColors::Given(palette.clone()),
-                };
-            }
-            PaletteColors::Traced(tracing) => {
-                return Self {
-                    entries,
-                    source: PaletteColors::Given(tracing.palette.clone()),
-                };
-            }
-        };
+        if let Some(palette) = self.palette() {
+            let source = PaletteColors::Given(palette.clone());
+            return Self { entries, source };
+        }
+        let paints = self.paints().unwrap_or_default();
         let renumbered = number_by_first_use(&entries, paints.len() / bands);
         let mut used = vec![f64::NAN; bands * (1 + renumbered.iter().max().unwrap_or(&0))];
         for (old, new) in entries.iter().zip(&renumbered) {

@@ -112,7 +112,7 @@ impl ModeField<'_> {
 
     /// Returns the number of lattice units in one range, which is the kernel's radius in colour.
     pub fn units_per_range(&self) -> f64 {
-        self.lattice.radius()
+        self.lattice.radius
     }
 
     /// Returns each channel's lower and upper limit. A sample beyond them is an outlier, and must
@@ -201,7 +201,7 @@ impl ModeRows<'_> {
                 followers.positions(y, out);
             }
             RowSource::Exact(shifts) => {
-                let pitch = f64::from(self.lattice.pitch());
+                let pitch = f64::from(self.lattice.pitch);
                 for axis in 0..2 {
                     let mut units = vec![0.0; out.len()];
                     shifts.add_to(0, y, self.lattice.channels() + axis, &mut units);

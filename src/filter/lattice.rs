@@ -23,8 +23,10 @@ const LARGEST: f64 = 1e300;
 #[derive(Debug, Clone)]
 pub(super) struct Lattice<'a> {
     colors: Colors<'a>,
-    pitch: i32,
-    radius: f64,
+    /// The distance between neighbouring pixels, in lattice units.
+    pub pitch: i32,
+    /// The kernel's radius in lattice units. Along a colour axis, that is one range.
+    pub radius: f64,
     /// Lattice units per unit of colour, for each channel.
     scales: Vec<f64>,
 }
@@ -165,16 +167,6 @@ impl<'a> Lattice<'a> {
 
     pub fn channels(&self) -> usize {
         self.scales.len()
-    }
-
-    /// Returns the distance between neighbouring pixels, in lattice units.
-    pub fn pitch(&self) -> i32 {
-        self.pitch
-    }
-
-    /// Returns the kernel's radius in lattice units. Along a colour axis, that is one range.
-    pub fn radius(&self) -> f64 {
-        self.radius
     }
 
     /// Returns the difference in colour that one lattice unit stands for in `channel`.

@@ -23,7 +23,9 @@ pub struct Modes {
     pub(super) settings: Settings,
     pub(super) found: Arc<Found>,
     pub(super) steps: u64,
-    pub(super) was_cramped: bool,
+    /// Whether a climb went so far that pixels beyond the image's edge, if there were any,
+    /// might have changed its mode. A chunk then needs a wider margin.
+    pub(crate) was_cramped: bool,
     pub(super) device_use: DeviceUse,
 }
 
@@ -106,12 +108,6 @@ impl Modes {
             );
             positions
         })
-    }
-
-    /// Returns whether a climb went so far that pixels beyond the image's edge, if there were any,
-    /// might have changed its mode. A chunk then needs a wider margin.
-    pub(crate) fn was_cramped(&self) -> bool {
-        self.was_cramped
     }
 
     pub(crate) fn image(&self) -> &Raster {

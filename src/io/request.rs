@@ -42,10 +42,10 @@ impl Default for ReadOptions {
 pub(super) struct Request {
     pub options: ReadOptions,
     /// Index of the wanted page within the file that is being decoded, from 0.
-    page: usize,
+    pub page: usize,
     /// The no-data values from a sidecar, which wait here until they are applied to the image.
-    no_data: NoData,
-    warnings: Vec<String>,
+    pub no_data: NoData,
+    pub warnings: Vec<String>,
     /// Number of pages that the decoder found. Some decoders look only one past the wanted page.
     pages_found: usize,
 }
@@ -65,11 +65,6 @@ impl Request {
         self.options.bands.contains(&number)
     }
 
-    /// Stores the no-data values that a sidecar states, to be applied during or after decoding.
-    pub fn set_no_data(&mut self, no_data: NoData) {
-        self.no_data = no_data;
-    }
-
     /// Removes and returns the sidecar's no-data values. They refer to the samples as stored, so a
     /// decoder that converts the samples takes and applies them first.
     pub fn take_no_data(&mut self) -> NoData {
@@ -79,10 +74,6 @@ impl Request {
     /// Records a warning for the user about this page.
     pub fn warn(&mut self, warning: impl Into<String>) {
         self.warnings.push(warning.into());
-    }
-
-    pub fn into_warnings(self) -> Vec<String> {
-        self.warnings
     }
 
     /// Fails if an image of this size is over the caller's limit, or is not a valid shape. Decoders
@@ -129,11 +120,6 @@ impl Request {
     /// Returns whether the decoder found pages after the one that it read.
     pub fn has_further_pages(&self) -> bool {
         self.pages_found > self.page + 1
-    }
-
-    /// Sets the index, from 0, of the page to decode.
-    pub fn set_page(&mut self, index: usize) {
-        self.page = index;
     }
 
     /// Records that the file has this many `pages`, and returns the index of the wanted one. Fails

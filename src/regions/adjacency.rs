@@ -82,10 +82,36 @@ impl Labels {
     }
 
     /// Returns the borders in the order in which a raster scan meets them, and calls `visit` for
-    /// each pixel edge on one. The function [`scan_borders`] describes its arguments.
+    /// each pixel edge on one. It gets the border's index, the pixel below or to the right, and the
+    /// axis along which the other pixel lies.
     #[inline(always)]
-    pub(crate) fn scan_borders(&self, visit: impl FnMut(usize, [usize; 2], usize)) -> Vec<Border> {
-        scan_borders(self.as_slice(), self.width(), self.count() + 1, visit)
+    pub(crate) fn scan_borders(
+        &self,
+        mut visit: impl FnMut(usize, [usize; 2], usize),
+    ) -> Vec<Border> {
+        /// Number of pixels that are compared at once, to pass quickly over the inside of a region.
+        const STRETCH: usize = 16;
+        let (labels, width) = (self.as_slice(), self.width());
+        let mut tally = BorderCounter::new(self.count() + 1);
+        for (y, row) in labels.chunks_exact(width).enumerate() {
+            // The top row stands in for the one above it, and so has no borders with it.
+            let row_above = &labels[y.saturating_sub(1) * width..][..width];
+            for (axis, start, before) in [(0, 1, &row[..width - 1]), (1, 0, row_above)] {
+                let stretches = row[start..].chunks(STRETCH).zip(before.chunks(STRETCH));
+                for (stretch, (here, before)) in stretches.enumerate() {
+                    if here == before {
+                        continue;
+                    }
+                    for (offset, (&a, &b)) in here.iter().zip(before).enumerate() {
+                        if a != b && a != 0 && b != 0 {
+                            let x = start + stretch * STRETCH + offset;
+                            visit(tally.count_edges([a, b], 1), [x, y], axis);
+                        }
+                    }
+                }
+            }
+        }
+        tally.borders
     }
 }
 
@@ -100,40 +126,6 @@ impl RunRows {
         });
         tally.borders
     }
-}
-
-/// Returns the borders in the order met. For each pixel edge on one, calls `visit` with the
-/// border's index, the pixel below or to the right, and the axis along which the other pixel lies.
-/// All labels must be under `limit`.
-#[inline(always)]
-fn scan_borders(
-    labels: &[u32],
-    width: usize,
-    limit: usize,
-    mut visit: impl FnMut(usize, [usize; 2], usize),
-) -> Vec<Border> {
-    /// Number of pixels that are compared at once, to pass quickly over the inside of a region.
-    const STRETCH: usize = 16;
-    let mut tally = BorderCounter::new(limit);
-    for (y, row) in labels.chunks_exact(width).enumerate() {
-        // The top row stands in for the one above it, and so has no borders with it.
-        let row_above = &labels[y.saturating_sub(1) * width..][..width];
-        for (axis, start, before) in [(0, 1, &row[..width - 1]), (1, 0, row_above)] {
-            let stretches = row[start..].chunks(STRETCH).zip(before.chunks(STRETCH));
-            for (stretch, (here, before)) in stretches.enumerate() {
-                if here == before {
-                    continue;
-                }
-                for (offset, (&a, &b)) in here.iter().zip(before).enumerate() {
-                    if a != b && a != 0 && b != 0 {
-                        let x = start + stretch * STRETCH + offset;
-                        visit(tally.count_edges([a, b], 1), [x, y], axis);
-                    }
-                }
-            }
-        }
-    }
-    tally.borders
 }
 
 /// The borders met so far.

@@ -67,7 +67,7 @@ struct ClimbGrid<'a> {
 impl<'a> ClimbGrid<'a> {
     fn new(density: &'a Density) -> Self {
         let dimensions = density.dimensions() as f64;
-        let method = density.method();
+        let method = &density.method;
         let reach = method.norm.radius(method.profile.reach());
         let margin = if density.has_tree() {
             reach * (MARGIN / dimensions).min(MAX_MARGIN)

@@ -36,8 +36,8 @@ impl Density {
             .map(|(slot, weight)| (near.sample(slot).collect(), weight));
         let density_at_contact = self.sums(&near, &contact, false).density;
         Ok(Bound {
-            bandwidth: self.bandwidth().clone(),
-            norm: self.method().norm,
+            bandwidth: self.bandwidth.clone(),
+            norm: self.method.norm,
             terms: terms.collect(),
             contact,
             density_at_contact,

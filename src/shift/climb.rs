@@ -95,7 +95,7 @@ impl Climb<'_> {
             _ => density.ending_at(&climber.position),
         };
         End {
-            position: density.bandwidth().to_data(&climber.position),
+            position: density.bandwidth.to_data(&climber.position),
             density: final_density,
             ending,
             steps: climber.steps,
@@ -113,7 +113,7 @@ impl Iterator for Climb<'_> {
             let near = self.density.near(self.climber.probe()?, 0.0);
             self.climber.pass(self.density, &near);
         }
-        Some(self.density.bandwidth().to_data(&self.climber.position))
+        Some(self.density.bandwidth.to_data(&self.climber.position))
     }
 }
 
@@ -152,7 +152,7 @@ pub(super) struct Climber {
 
 impl Climber {
     pub fn new(density: &Density, position: Vec<f64>) -> Self {
-        let state = if density.method().max_steps == 0 {
+        let state = if density.method.max_steps == 0 {
             ClimbState::Stopped(Ending::OutOfSteps)
         } else {
             ClimbState::Climbing
@@ -200,7 +200,7 @@ impl Climber {
     /// Advances the climb by one pass. `near` must include all samples in reach of
     /// [`probe`](Self::probe).
     pub fn pass(&mut self, density: &Density, near: &SampleColumns) {
-        let accelerated = density.method().accelerated && density.method().norm == Norm::L2;
+        let accelerated = density.method.accelerated && density.method.norm == Norm::L2;
         match std::mem::replace(&mut self.state, ClimbState::Climbing) {
             ClimbState::Climbing => {
                 self.passes += 1;
@@ -235,7 +235,7 @@ impl Climber {
             return;
         };
         let length = Norm::L2.r(&plain, &self.position).sqrt();
-        let worth_trying = length >= density.method().tolerance;
+        let worth_trying = length >= density.method.tolerance;
         // What the bound guarantees for the plain step.
         let promised = sums.density + sums.weight * length * length;
         if worth_trying && let Some(trial) = newton_trial(&self.position, sums) {
@@ -255,9 +255,9 @@ impl Climber {
         let length = Norm::L2.r(&next, &self.position).sqrt();
         self.position = next;
         self.steps += 1;
-        if length < density.method().tolerance || length == 0.0 {
+        if length < density.method.tolerance || length == 0.0 {
             self.state = ClimbState::Converged;
-        } else if self.steps >= density.method().max_steps {
+        } else if self.steps >= density.method.max_steps {
             self.state = ClimbState::Stopped(Ending::OutOfSteps);
         }
     }

@@ -62,14 +62,14 @@ impl Clusters {
         most_steps: usize,
     ) -> Result<Self> {
         let samples = density.samples();
-        let norm = density.method().norm;
+        let norm = density.method.norm;
         let index = Index::new(positions(&peaks, samples.dimensions())?, Lookup::Auto)?;
         let label = |sample: usize| {
             reached(sample).unwrap_or_else(|| index.nearest(norm, samples.get(sample)))
         };
         let labels: Vec<usize> = (0..samples.count()).into_par_iter().map(label).collect();
         let mode = |peak: Peak| Mode {
-            position: density.bandwidth().to_data(&peak.position),
+            position: density.bandwidth.to_data(&peak.position),
             density: peak.height,
             support: 0.0,
         };
@@ -82,7 +82,7 @@ impl Clusters {
             labels,
             modes,
             most_steps,
-            bandwidth: density.bandwidth().clone(),
+            bandwidth: density.bandwidth.clone(),
             norm,
             index,
         })

@@ -35,8 +35,8 @@ pub struct Density {
     index: Index,
     /// All samples as columns, if there is no k-d tree. Every pass then scans them.
     all: Option<SampleColumns>,
-    method: ClimbOptions,
-    bandwidth: Bandwidth,
+    pub(super) method: ClimbOptions,
+    pub(super) bandwidth: Bandwidth,
 }
 
 /// The options of a climb that do not depend on the samples or on the bandwidth.
@@ -165,14 +165,6 @@ impl Density {
 
     pub(super) fn has_tree(&self) -> bool {
         self.index.has_tree()
-    }
-
-    pub(super) fn method(&self) -> &ClimbOptions {
-        &self.method
-    }
-
-    pub(super) fn bandwidth(&self) -> &Bandwidth {
-        &self.bandwidth
     }
 
     pub(super) fn dimensions(&self) -> usize {

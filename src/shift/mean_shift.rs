@@ -262,7 +262,7 @@ impl MeanShift {
         };
         let climbers = climb_all(&density, seeds.iter(), &self.progress)?;
         let end = |climber: Climber| {
-            (!climber.is_lost()).then(|| density.bandwidth().to_data(&climber.into_peak().position))
+            (!climber.is_lost()).then(|| density.bandwidth.to_data(&climber.into_peak().position))
         };
         let ends: Vec<_> = climbers.into_iter().map(end).collect();
         let of_start = starts
@@ -287,7 +287,7 @@ impl MeanShift {
         let mut points = original.samples().clone();
         let mut steps = 0;
         loop {
-            let moved = self.blur_once(&points, original.bandwidth())?;
+            let moved = self.blur_once(&points, &original.bandwidth)?;
             steps = self.method.max_steps.min(steps + 1);
             let (leaders, leader_of) = merge_peaks(&moved, points.dimensions(), self.method.norm)?;
             let has_collapsed = |&index: &usize| {
@@ -413,9 +413,7 @@ impl MeanShift {
 fn in_units(density: &Density, starts: &Points) -> Result<Vec<f64>> {
     starts.check_like(density.samples(), ["seeds", "samples"])?;
     let dimensions = starts.dimensions();
-    density
-        .bandwidth()
-        .to_units(dimensions, starts.coordinates())
+    density.bandwidth.to_units(dimensions, starts.coordinates())
 }
 
 impl fmt::Debug for MeanShift {

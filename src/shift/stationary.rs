@@ -103,7 +103,7 @@ impl Density {
 
     /// Finds the directions in which the density rises from the stationary `point`.
     fn rises(&self, point: &[f64]) -> Rises {
-        match self.method().norm {
+        match self.method.norm {
             Norm::L2 => self.rises_by_curvature(point),
             Norm::L1 => self.rises_along_axes(point),
         }
@@ -113,7 +113,7 @@ impl Density {
     /// Hessian's eigenvalues. The result holds the eigenvector along which it rises fastest.
     fn rises_by_curvature(&self, point: &[f64]) -> Rises {
         let near = self.near(point, SLIGHT);
-        let profile = &self.method().profile;
+        let profile = &self.method.profile;
         // A sample on a jump of the profile puts a crease in the density. The Hessian does not show
         // it, yet the density rises on leaving it.
         let is_jump = |r: f64| {

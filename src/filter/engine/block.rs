@@ -48,7 +48,7 @@ impl Block {
         }
         .planes()?;
         let spans = [&area.columns, &area.rows];
-        let reach = lattice.radius().ceil() as i32;
+        let reach = lattice.radius.ceil() as i32;
         let covered = [0, 1].map(|axis| {
             let last = pixels.shape().position(spans[axis].len() - 1);
             let low = if spans[axis].start == 0 {
@@ -175,7 +175,7 @@ impl ColorSource<'_> {
             layout,
             channels: self.lattice.channels(),
             size: [self.area.columns.len(), self.area.rows.len()],
-            pitch: self.lattice.pitch(),
+            pitch: self.lattice.pitch,
         };
         let empty = || vec![Bounds::EMPTY; shape.channels];
         let store_row = |bounds: &mut Vec<Bounds>, row: &mut Row| {

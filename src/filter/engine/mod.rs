@@ -157,7 +157,7 @@ impl Engine<'_> {
 
     /// Converts a margin from spatial radii to pixels, rounding up.
     fn margin(&self, radii: f64) -> usize {
-        (radii * self.lattice.radius() / f64::from(self.lattice.pitch())).ceil() as usize
+        (radii * self.lattice.radius / f64::from(self.lattice.pitch)).ceil() as usize
     }
 
     /// Returns the pixels of `area` that have data, tile by tile.

@@ -27,9 +27,9 @@ pub(in crate::filter) struct Spec {
 impl Spec {
     pub fn new(lattice: &Lattice, climbing: &Climbing) -> Self {
         let kernel = climbing.kernel;
-        let radius = lattice.radius();
+        let radius = lattice.radius;
         let limit = (radius * radius) as i32;
-        let weights = || Weights::new(kernel.profile(), limit, lattice.pitch());
+        let weights = || Weights::new(kernel.profile(), limit, lattice.pitch);
         let shortest = climbing.tolerance * radius;
         Self {
             limit,

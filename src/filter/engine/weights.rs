@@ -18,10 +18,15 @@ pub(super) const FRACTION_BITS: u32 = 16;
 /// A fixed-point polynomial that gives a sample's weight from its squared distance.
 #[derive(Debug, Clone)]
 pub(super) struct Weights {
-    middle: i32,
-    gain: u32,
-    coefficients: [i32; TERMS],
-    dropped_bits: u32,
+    /// The squared distance at which the variable is 0. Centring keeps the coefficients
+    /// small.
+    pub middle: i32,
+    /// The left shift that makes the variable fill 16 bits.
+    pub gain: u32,
+    /// The coefficients, from the highest power down.
+    pub coefficients: [i32; TERMS],
+    /// The right shift that turns the polynomial's value into a weight.
+    pub dropped_bits: u32,
 }
 
 impl Weights {
@@ -75,27 +80,6 @@ impl Weights {
             value = (value >> FRACTION_BITS) * variable + coefficient;
         }
         value >> self.dropped_bits
-    }
-
-    /// Returns the squared distance at which the variable is 0. Centring keeps the coefficients
-    /// small.
-    pub fn middle(&self) -> i32 {
-        self.middle
-    }
-
-    /// Returns the left shift that makes the variable fill 16 bits.
-    pub fn gain(&self) -> u32 {
-        self.gain
-    }
-
-    /// Returns the coefficients, from the highest power down.
-    pub fn coefficients(&self) -> [i32; TERMS] {
-        self.coefficients
-    }
-
-    /// Returns the right shift that turns the polynomial's value into a weight.
-    pub fn dropped_bits(&self) -> u32 {
-        self.dropped_bits
     }
 }
 

@@ -78,5 +78,5 @@ pub(super) fn finish(decoded: Decoded, mut request: Request) -> (Raster, Vec<Str
     // Map coordinates refer to the pixels as stored.
     let orientation = decoded.orientation.filter(|_| image.metadata.geo.is_none());
     let image = image.upright(orientation.unwrap_or(1));
-    (image, request.into_warnings())
+    (image, request.warnings)
 }

@@ -317,7 +317,7 @@ impl<'a> Pages<'a> {
 
     /// Decodes the next page of the current file as it is stored, without sidecars or orientation.
     fn decode_next(&mut self, request: &mut Request) -> Result<Decoded> {
-        request.set_page(self.passed);
+        request.page = self.passed;
         self.passed += 1;
         let file = match &mut self.member {
             Member::Tiff(pages) => return pages.read(request),

@@ -93,7 +93,7 @@ impl<'a> Sidecars<'a> {
         for flaw in &pam.flaws {
             request.warn(format!("its .aux.xml file holds {flaw}, which is ignored"));
         }
-        request.set_no_data(pam.no_data.clone());
+        request.no_data = pam.no_data.clone();
         Ok(Self { image, pam })
     }
 

@@ -40,7 +40,7 @@ pub(super) struct ChannelStats {
     values: Vec<f64>,
     /// The probes' [roughness](ProbeValue::roughness), in rising order.
     roughness: Vec<f64>,
-    fill: Option<f64>,
+    pub fill: Option<f64>,
     has_hot_pixels: bool,
 }
 
@@ -72,10 +72,6 @@ impl ChannelStats {
             fill,
             has_hot_pixels: readings.iter().any(is_hot),
         }
-    }
-
-    pub fn fill(&self) -> Option<f64> {
-        self.fill
     }
 
     /// Returns whether a fill value or any hot pixel was left out.

@@ -202,10 +202,10 @@ impl Survey {
 /// Returns a likely no-data value: one that fills part of every band, far from all other values.
 pub(crate) fn fill_value(colors: &Colors) -> Option<f64> {
     let channels = channels(&probe::spread_over(colors, 1.0), colors.channels());
-    let fill = channels[0].fill()?;
+    let fill = channels[0].fill?;
     channels
         .iter()
-        .all(|channel| channel.fill() == Some(fill))
+        .all(|channel| channel.fill == Some(fill))
         .then_some(fill)
 }
 

@@ -79,7 +79,7 @@ struct Objects {
 impl Objects {
     fn new(modes: &ModeField, labels: &Labels) -> (Self, Vec<Border>) {
         let thumbnail = Thumbnail::new(modes, labels);
-        let cues = Cues::new(thumbnail.lab());
+        let cues = Cues::new(&thumbnail.lab);
         let (regions, borders, pairs) = sums::sum(&thumbnail, &cues, labels);
         let mut total = RegionSums::default();
         for region in &regions {

@@ -154,7 +154,7 @@ fn add_run(
     run: &Range<usize>,
     y: usize,
 ) {
-    let factor = thumbnail.factor();
+    let factor = thumbnail.factor;
     let pixel = thumbnail.pixel_side();
     let first_cell = thumbnail.cell([0, y]);
     for column in run.start / factor..run.end.div_ceil(factor) {

@@ -32,8 +32,9 @@ type Cell = Option<[f64; 3]>;
 /// of the pixels with data, and its methods count pixels from that box's corner.
 pub(super) struct Thumbnail {
     area: Rect,
-    factor: usize,
-    lab: [Map; 3],
+    /// The side of a cell, in pixels.
+    pub factor: usize,
+    pub lab: [Map; 3],
 }
 
 impl Thumbnail {
@@ -91,10 +92,6 @@ impl Thumbnail {
         Self { area, factor, lab }
     }
 
-    pub fn lab(&self) -> &[Map; 3] {
-        &self.lab
-    }
-
     /// Returns the column and row in the image of the box's first pixel.
     pub fn origin(&self) -> [usize; 2] {
         [self.area.columns.start, self.area.rows.start]
@@ -103,11 +100,6 @@ impl Thumbnail {
     /// Returns the box's width and height, in pixels.
     pub fn size(&self) -> [usize; 2] {
         [self.area.columns.len(), self.area.rows.len()]
-    }
-
-    /// Returns the side of a cell, in pixels.
-    pub fn factor(&self) -> usize {
-        self.factor
     }
 
     /// Returns the side of a pixel, in cells.

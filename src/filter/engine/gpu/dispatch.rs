@@ -150,11 +150,10 @@ impl Dispatch<'_> {
         ]);
         words.extend([spec.limit(), spec.reach(), spec.least_step()]);
         words.extend(spec.weights().map_or([0; 8], |weights| {
-            let [first, second, third, fourth, fifth] = weights.coefficients();
-            let [gain, dropped_bits] =
-                [weights.gain(), weights.dropped_bits()].map(|bits| bits as i32);
+            let [first, second, third, fourth, fifth] = weights.coefficients;
+            let [gain, dropped_bits] = [weights.gain, weights.dropped_bits].map(|bits| bits as i32);
             [
-                weights.middle(),
+                weights.middle,
                 gain,
                 dropped_bits,
                 first,

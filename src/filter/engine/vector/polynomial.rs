@@ -24,13 +24,10 @@ impl<S: Simd> Polynomial<S> {
             dropped_bits: 0,
         };
         if let Some(weights) = weights {
-            polynomial.middle += weights.middle();
-            polynomial.gain = weights.gain();
-            polynomial.dropped_bits = weights.dropped_bits();
-            for (lanes, coefficient) in polynomial
-                .coefficients
-                .iter_mut()
-                .zip(weights.coefficients())
+            polynomial.middle += weights.middle;
+            polynomial.gain = weights.gain;
+            polynomial.dropped_bits = weights.dropped_bits;
+            for (lanes, coefficient) in polynomial.coefficients.iter_mut().zip(weights.coefficients)
             {
                 *lanes += coefficient;
             }
