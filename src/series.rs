@@ -5,7 +5,7 @@ use std::num::NonZero;
 
 use crate::describe::Regions;
 use crate::error::Result;
-use crate::options::auto::{FrameSummary, Survey};
+use crate::options::auto::{ColorSurvey, FrameSummary};
 use crate::options::{FineMethod, Options, Settings};
 use crate::pipeline::Pipeline;
 use crate::raster::{Colors, Raster};
@@ -310,7 +310,7 @@ impl SampledPage {
         let step = NonZero::new(step).unwrap_or(NonZero::<usize>::MIN);
         Ok(Self {
             content: (
-                Survey::new(&colors, 1.0).lively_channels(),
+                ColorSurvey::new(&colors, 1.0).lively_channels(),
                 colors.has_several_colors(),
             ),
             values: SharedValues {

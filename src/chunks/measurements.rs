@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use super::Chunk;
 use crate::describe::inner::{Spot, spots_in};
 use crate::describe::measure::Measured;
-use crate::describe::measure::samples::{self, Samples};
+use crate::describe::measure::samples::{self, BandValues};
 use crate::describe::measure::shape::{Shape, shapes_in};
 use crate::describe::{Column, Regions};
 use crate::error::{Result, ensure};
@@ -34,7 +34,7 @@ struct RegionTally {
     label: u32,
     shape: Shape,
     spot: Spot,
-    bands: Vec<Samples>,
+    bands: Vec<BandValues>,
 }
 
 impl RegionTally {
@@ -42,7 +42,7 @@ impl RegionTally {
     fn add(&mut self, other: Self) {
         self.spot.consider(other.spot);
         for pair in self.bands.iter_mut().zip(other.bands) {
-            if let (Samples::Part(counts), Samples::Part(further)) = pair {
+            if let (BandValues::Part(counts), BandValues::Part(further)) = pair {
                 counts.extend(further);
             }
         }

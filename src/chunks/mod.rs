@@ -292,10 +292,10 @@ pub struct Survey {
     /// The width and height of the whole image.
     whole: [usize; 2],
     /// The statistics in the colour space that the chunk's type and the options suggest.
-    as_chosen: auto::Survey,
+    as_chosen: auto::ColorSurvey,
     /// A second survey, as raw data, of RGB floats that may or may not be a photo, and how far they
     /// lie outside 0 to 1. Only all chunks together can tell which survey applies.
-    as_raw: Option<(auto::Survey, Overshoot)>,
+    as_raw: Option<(auto::ColorSurvey, Overshoot)>,
 }
 
 impl Survey {
@@ -309,7 +309,7 @@ impl Survey {
         let colors = options.colors_of(&image)?;
         let whole @ [width, height] = chunk.whole;
         let share = (image.pixels() as f64 / (width * height) as f64).min(1.0);
-        let survey = |space: Space| auto::Survey::new(&colors.clone().taken_as(space), share);
+        let survey = |space: Space| auto::ColorSurvey::new(&colors.clone().taken_as(space), share);
         let is_space_open = options.wanted_space().is_none()
             && options.bands.is_none()
             && image.metadata.white.is_none();
@@ -359,7 +359,7 @@ pub fn limits(surveys: &[Survey], options: &Options) -> Result<Vec<[f64; 2]>> {
 }
 
 /// Combines the `surveys` of all chunks into one, after deciding whether RGB floats are a photo.
-fn of_whole(surveys: &[Survey]) -> Result<auto::Survey> {
+fn of_whole(surveys: &[Survey]) -> Result<auto::ColorSurvey> {
     let mut overshoot = Overshoot::default();
     for survey in surveys {
         if let Some((_, part)) = survey.as_raw {
@@ -373,7 +373,7 @@ fn of_whole(surveys: &[Survey]) -> Result<auto::Survey> {
     });
     let whole = parts
         .next()
-        .and_then(|first| parts.try_fold(first.clone(), auto::Survey::and));
+        .and_then(|first| parts.try_fold(first.clone(), auto::ColorSurvey::and));
     whole.ok_or_else(|| {
         Error::input(
             "there must be at least one survey, and all must come from the same image and options",

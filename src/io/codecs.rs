@@ -12,14 +12,14 @@ use image::{AnimationDecoder, DynamicImage, Frames, ImageDecoder, ImageResult, L
 use super::errors::{cut_short, io_failure, refused, unsupported};
 use super::notes::{Decoded, Notes};
 use super::png_chunks::Chunks;
-use super::request::Request;
+use super::request::ReadRequest;
 use super::sniff::Kind;
 use super::{profiles, tiff};
 use crate::error::Result;
 use crate::raster::{Raster, Resolution, Samples};
 
 /// Checks the image's size against the request's limits, and returns its ICC profile if it has one.
-fn admit(decoder: &mut impl ImageDecoder, request: &Request) -> Result<Option<Vec<u8>>> {
+fn admit(decoder: &mut impl ImageDecoder, request: &ReadRequest) -> Result<Option<Vec<u8>>> {
     let (width, height) = decoder.dimensions();
     let bands = decoder.color_type().channel_count();
     request.admit(width as usize, height as usize, bands.into())?;
@@ -46,7 +46,7 @@ fn check_length(decoder: &impl ImageDecoder, least_bits_per_pixel: u64, length: 
 }
 
 /// Decodes the first frame of a GIF file.
-pub(super) fn read_gif(source: impl BufRead + Seek, request: &mut Request) -> Result<Decoded> {
+pub(super) fn read_gif(source: impl BufRead + Seek, request: &mut ReadRequest) -> Result<Decoded> {
     let mut decoder = GifDecoder::new(source).map_err(refused)?;
     let profile = admit(&mut decoder, request)?;
     let notes = embedded_notes(&mut decoder);
@@ -55,7 +55,7 @@ pub(super) fn read_gif(source: impl BufRead + Seek, request: &mut Request) -> Re
 }
 
 /// Decodes a WebP image, or the first frame of a WebP animation.
-pub(super) fn read_webp(bytes: &[u8], request: &mut Request) -> Result<Decoded> {
+pub(super) fn read_webp(bytes: &[u8], request: &mut ReadRequest) -> Result<Decoded> {
     let mut decoder = WebPDecoder::new(Cursor::new(bytes)).map_err(refused)?;
     let profile = admit(&mut decoder, request)?;
     let notes = embedded_notes(&mut decoder);
@@ -76,7 +76,10 @@ pub(super) fn embedded_notes(decoder: &mut impl ImageDecoder) -> Notes {
 
 /// Decodes a PNG image, or the first frame of an animated one. Its colour chunks become an ICC
 /// profile.
-pub(super) fn read_png(mut source: impl BufRead + Seek, request: &mut Request) -> Result<Decoded> {
+pub(super) fn read_png(
+    mut source: impl BufRead + Seek,
+    request: &mut ReadRequest,
+) -> Result<Decoded> {
     const APPLE_CHUNK: &[u8] = b"CgBI";
     if source.fill_buf().map_err(io_failure)?.get(12..16) == Some(APPLE_CHUNK) {
         return Err(unsupported("Apple's CgBI variant of PNG"));
@@ -122,7 +125,10 @@ fn to_full_range(image: Raster) -> Raster {
 }
 
 /// Decodes a BMP file, with its resolution.
-pub(super) fn read_bmp(mut source: impl BufRead + Seek, request: &mut Request) -> Result<Decoded> {
+pub(super) fn read_bmp(
+    mut source: impl BufRead + Seek,
+    request: &mut ReadRequest,
+) -> Result<Decoded> {
     /// Size of the smallest Windows header. OS/2's is shorter, and states no compression or
     /// resolution.
     const WINDOWS_HEADER_BYTES: u32 = 40;
@@ -149,7 +155,10 @@ pub(super) fn read_bmp(mut source: impl BufRead + Seek, request: &mut Request) -
 
 /// Decodes a PBM, PGM, PPM or PAM file. The samples keep their stored values, whatever its stated
 /// maximum.
-pub(super) fn read_pnm(mut source: impl BufRead + Seek, request: &mut Request) -> Result<Decoded> {
+pub(super) fn read_pnm(
+    mut source: impl BufRead + Seek,
+    request: &mut ReadRequest,
+) -> Result<Decoded> {
     let length = length(&mut source)?;
     let mut decoder = PnmDecoder::new(source).map_err(refused)?;
     admit(&mut decoder, request)?;
@@ -174,13 +183,13 @@ pub(super) fn read_pnm(mut source: impl BufRead + Seek, request: &mut Request) -
 }
 
 /// Decodes a single image, and tells the request that its file has this many `pages`.
-fn still(decoder: impl ImageDecoder, pages: usize, request: &mut Request) -> Result<Raster> {
+fn still(decoder: impl ImageDecoder, pages: usize, request: &mut ReadRequest) -> Result<Raster> {
     request.pick_page(pages)?;
     Ok(DynamicImage::from_decoder(decoder).map_err(refused)?.into())
 }
 
 /// Decodes the first frame of an animation, and tells the request whether more follow.
-fn first_frame(mut frames: Frames, request: &mut Request) -> Result<Raster> {
+fn first_frame(mut frames: Frames, request: &mut ReadRequest) -> Result<Raster> {
     let first = frames.next().ok_or_else(cut_short)?.map_err(refused)?;
     // Only decoding a second frame shows whether there is one.
     let second = frames.next().transpose().map_err(refused)?;

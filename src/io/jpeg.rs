@@ -9,7 +9,7 @@ use zune_jpeg::zune_core::{bytestream::ZCursor, colorspace::ColorSpace, options:
 
 use super::errors::{cut_short, io_failure, undecodable, unsupported};
 use super::notes::{Decoded, Notes};
-use super::request::Request;
+use super::request::ReadRequest;
 use super::tiff::exif_notes;
 use crate::error::{Error, Result};
 use crate::raster::{Raster, Resolution};
@@ -25,7 +25,7 @@ const JFIF_SEGMENT: u8 = 0xE0;
 const MOST_PIXELS_PER_BYTE: usize = 8 * 64;
 
 /// Decodes a JPEG file to grey or RGB. CMYK is converted to sRGB.
-pub(super) fn read(mut source: impl Read, request: &mut Request) -> Result<Decoded> {
+pub(super) fn read(mut source: impl Read, request: &mut ReadRequest) -> Result<Decoded> {
     let mut bytes = Vec::new();
     source.read_to_end(&mut bytes).map_err(io_failure)?;
     let stream = JpegStream::new(bytes)?;

@@ -12,7 +12,7 @@ use moxcms::{ColorProfile, Layout};
 use super::errors::{cut_short, undecodable};
 use super::notes::{Decoded, Notes};
 use super::profiles::{self, SRGB_PRIMARIES, SRGB_TRANSFER};
-use super::request::Request;
+use super::request::ReadRequest;
 use super::tiff;
 use crate::error::Result;
 use crate::raster::{Raster, SampleType, Samples};
@@ -25,7 +25,7 @@ const BYTES_PER_PIXEL: u64 = 128;
 const SPARE_BYTES: u64 = 1 << 26;
 
 /// Decodes the requested frame of a JPEG XL file.
-pub(super) fn read(source: impl Read, request: &mut Request) -> Result<Decoded> {
+pub(super) fn read(source: impl Read, request: &mut ReadRequest) -> Result<Decoded> {
     let budget = request
         .options
         .max_pixels

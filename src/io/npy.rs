@@ -6,7 +6,7 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 use serde::Deserialize;
 
 use super::errors::{cut_short, io_failure, undecodable, unreadable};
-use super::request::Request;
+use super::request::ReadRequest;
 use crate::error::{Error, Result};
 use crate::raster::{Raster, SampleType, Samples, Stored, copy_strided};
 
@@ -118,7 +118,7 @@ pub(super) fn data_bytes(mut source: impl Read) -> Option<u64> {
 }
 
 /// Reads an array of rows and columns, or of rows, columns and bands, as an image.
-pub(super) fn read(mut source: impl Read + Seek, request: &mut Request) -> Result<Raster> {
+pub(super) fn read(mut source: impl Read + Seek, request: &mut ReadRequest) -> Result<Raster> {
     let header = NpyHeader::read(&mut source)?;
     let (code, sample_type, is_swapped) = header.value_type()?;
     let ([height, width, bands], is_band_first) = image_shape(&header.shape)?;

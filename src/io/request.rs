@@ -39,7 +39,7 @@ impl Default for ReadOptions {
 /// The state of decoding one page. It tells the decoder which page to read and within which limits,
 /// and collects the decoder's warnings.
 #[derive(Default)]
-pub(super) struct Request {
+pub(super) struct ReadRequest {
     pub options: ReadOptions,
     /// Index of the wanted page within the file that is being decoded, from 0.
     pub page: usize,
@@ -50,7 +50,7 @@ pub(super) struct Request {
     pages_found: usize,
 }
 
-impl Request {
+impl ReadRequest {
     /// Creates a request for the first page.
     pub fn new(options: &ReadOptions) -> Self {
         Self {

@@ -1,7 +1,7 @@
 //! Filling in the options that were left open. This is the only place where a preset, `auto` or
 //! the kind of image decides anything.
 
-use super::auto::{self, Survey, two_digits};
+use super::auto::{self, ColorSurvey, two_digits};
 use super::settings::{Ignored, InputSettings};
 use super::{
     Climbing, CurveChoice, DEFAULT_COMPACTNESS, Fast, FineMethod, Kernel, MergeBy, Options,
@@ -60,7 +60,7 @@ const TRACE_RANGE: f64 = 9.0;
 /// The distance by which traced curves may stray, in pixels. It was tuned with the range.
 const TRACE_TOLERANCE: f64 = 0.25;
 
-/// The facts about an image that the defaults depend on, apart from a [`Survey`] of its colours.
+/// The facts about an image that the defaults depend on, apart from a [`ColorSurvey`] of its colours.
 #[derive(Debug, Clone)]
 pub(crate) struct ImageFacts {
     /// Width and height, in pixels.
@@ -95,7 +95,7 @@ impl Preset {
     }
 
     /// Returns this preset's range for the surveyed image: one value, or one per band.
-    fn range(self, survey: &Survey) -> Vec<f64> {
+    fn range(self, survey: &ColorSurvey) -> Vec<f64> {
         let WidenedRange { factor, max } = match self {
             Self::Paint => PAINT_RANGE,
             Self::Poster => POSTER_RANGE,
@@ -131,7 +131,7 @@ impl Options {
             channels: colors.channels(),
             valid_pixels: colors.valid_count(),
         };
-        self.settle_facts(&facts, || Survey::new(colors, 1.0))
+        self.settle_facts(&facts, || ColorSurvey::new(colors, 1.0))
     }
 
     /// Returns the settings for the image that `facts` describe. `survey` is called only if the
@@ -139,7 +139,7 @@ impl Options {
     pub(crate) fn settle_facts(
         &self,
         facts: &ImageFacts,
-        survey: impl FnOnce() -> Survey,
+        survey: impl FnOnce() -> ColorSurvey,
     ) -> Result<Settings> {
         self.check()?;
         let range = match (&self.range, self.preset) {

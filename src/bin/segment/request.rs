@@ -86,9 +86,9 @@ impl Reading {
 
 /// One value of `--regions` or `--merge`: the option's name, and the value as it was typed.
 #[derive(Clone, Copy)]
-pub struct Cut<'a>(&'static str, &'a str);
+pub struct TypedCut<'a>(&'static str, &'a str);
 
-impl Cut<'_> {
+impl TypedCut<'_> {
     /// Returns `options` with this cut in place of their own.
     pub fn applied_to(self, options: &Options) -> modeseek::Result<Options> {
         options.clone().set(self.0, self.1)
@@ -109,8 +109,11 @@ impl Request {
     }
 
     /// Returns each cut with its index in [`cuts`](Self::cuts), from the fewest regions to the most.
-    pub fn cuts_from_coarse_to_fine(&self) -> Vec<(usize, Cut<'_>)> {
-        let cuts = self.cuts().into_iter().map(|(name, text)| Cut(name, text));
+    pub fn cuts_from_coarse_to_fine(&self) -> Vec<(usize, TypedCut<'_>)> {
+        let cuts = self
+            .cuts()
+            .into_iter()
+            .map(|(name, text)| TypedCut(name, text));
         let mut cuts = Vec::from_iter(cuts.enumerate());
         cuts.sort_by(|(_, a), (_, b)| a.fineness().total_cmp(&b.fineness()));
         cuts

@@ -13,7 +13,7 @@ use crate::inputs::{is_pipe, is_stream, shown};
 use crate::job::{Delivery, Job, Target};
 use crate::loading::{Loader, Page};
 use crate::outcome::{Outcome, Seconds};
-use crate::request::{Cut, Request, results_of};
+use crate::request::{Request, TypedCut, results_of};
 
 /// The work on one input of a batch.
 pub struct Work<'a> {
@@ -262,7 +262,7 @@ impl<'a> Work<'a> {
         mut write: impl FnMut(&Pipeline, Option<usize>, FurtherColumns) -> Result<()>,
     ) -> Result<()> {
         let cuts = self.request.cuts_from_coarse_to_fine();
-        let at_cut = |cut: Cut| pipeline.with(&cut.applied_to(pipeline.options())?);
+        let at_cut = |cut: TypedCut| pipeline.with(&cut.applied_to(pipeline.options())?);
         // On paper, each cut's small areas are joined in their own way, and so do not nest.
         let finest = match cuts[..] {
             [_, .., (_, cut)] if !self.request.has_typed("paper") => {

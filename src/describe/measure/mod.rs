@@ -187,7 +187,10 @@ fn summaries(image: &Raster, labels: &Labels) -> Vec<Vec<Summary>> {
     let areas = labels.areas();
     let of_band = |band: usize| {
         let of_regions = samples::of_band(image, band, labels, &areas, |_| false);
-        of_regions.iter().map(samples::Samples::summary).collect()
+        of_regions
+            .iter()
+            .map(samples::BandValues::summary)
+            .collect()
     };
     (0..image.bands()).into_par_iter().map(of_band).collect()
 }

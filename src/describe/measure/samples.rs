@@ -106,7 +106,7 @@ fn order<T: Stored>(a: &T, b: &T) -> std::cmp::Ordering {
 /// A region's samples in one band, reduced as far as is possible within one chunk.
 #[derive(Debug, Clone)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) enum Samples {
+pub(crate) enum BandValues {
     /// The statistics of a region that is complete.
     Whole(Summary),
     /// The histogram of a region that has further pixels in other chunks.
@@ -122,14 +122,14 @@ pub(crate) fn of_band(
     labels: &Labels,
     areas: &[f64],
     is_part: impl Fn(usize) -> bool,
-) -> Vec<Samples> {
+) -> Vec<BandValues> {
     if let (Some(values), true) = (
         image.samples::<u8>(),
         labels.count() * 256 <= image.pixels(),
     ) {
         let of_region = |(index, histogram): (usize, Histogram)| match is_part(index) {
-            true => Samples::Part(histogram),
-            false => Samples::Whole(Summary::of_histogram(&histogram)),
+            true => BandValues::Part(histogram),
+            false => BandValues::Whole(Summary::of_histogram(&histogram)),
         };
         let histograms = count_bytes(values, image, band, labels);
         return histograms.into_iter().enumerate().map(of_region).collect();
@@ -137,14 +137,14 @@ pub(crate) fn of_band(
     each_type!(&*image.samples, values => {
         let (mut samples, spans) = by_region(values, image, band, labels, areas);
         let of_region = |(index, span)| match is_part(index) {
-            true => Samples::Part(histogram(&mut samples[span])),
-            false => Samples::Whole(Summary::of_samples(&mut samples[span])),
+            true => BandValues::Part(histogram(&mut samples[span])),
+            false => BandValues::Whole(Summary::of_samples(&mut samples[span])),
         };
         spans.into_iter().enumerate().map(of_region).collect()
     })
 }
 
-impl Samples {
+impl BandValues {
     pub fn summary(&self) -> Summary {
         match self {
             Self::Whole(summary) => *summary,

@@ -10,7 +10,7 @@ use super::coded::{self, Coding, DecodedItem, Role};
 use super::{DEEPEST, properties, refused};
 use crate::error::Result;
 use crate::io::errors::{damaged, unsupported};
-use crate::io::request::Request;
+use crate::io::request::ReadRequest;
 use crate::parallel;
 use crate::raster::{Raster, Rect, Samples};
 
@@ -29,7 +29,7 @@ const SWAP_TOP_AND_BOTTOM: u16 = 4;
 /// A parsed HEIF file, with the limits within which its items are decoded.
 pub(super) struct Items<'a> {
     pub file: &'a HeifFile<'a>,
-    pub request: &'a Request,
+    pub request: &'a ReadRequest,
 }
 
 /// The state that a derived item passes down to the items that it is made from.

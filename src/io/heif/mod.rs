@@ -13,7 +13,7 @@ use heifer::heifer_isobmff::{self as container, BoxIter, HeifFile, ItemId};
 
 use super::errors::{cut_short, undecodable, unsupported};
 use super::notes::{Decoded, Notes};
-use super::request::Request;
+use super::request::ReadRequest;
 use super::{profiles, tiff};
 use crate::error::{Error, Result};
 use items::Items;
@@ -27,7 +27,7 @@ const MAIN_BRAND: std::ops::Range<usize> = 8..12;
 const DEEPEST: usize = 4;
 
 /// Decodes the requested top-level image of a HEIF file. The primary image is the first page.
-pub(super) fn read(bytes: &[u8], request: &mut Request) -> Result<Decoded> {
+pub(super) fn read(bytes: &[u8], request: &mut ReadRequest) -> Result<Decoded> {
     let is_sequence = bytes
         .get(MAIN_BRAND)
         .is_some_and(|brand| SEQUENCE_BRANDS.contains(&brand));

@@ -16,7 +16,7 @@ use hayro_jpeg2000::{
 
 use super::errors::{cut_short, damaged, undecodable, unsupported};
 use super::notes::Decoded;
-use super::request::Request;
+use super::request::ReadRequest;
 use crate::error::{Error, Result};
 use crate::parallel;
 use crate::raster::{Raster, SampleType, Samples, Stored, each_type};
@@ -88,7 +88,7 @@ impl Band<'_> {
 }
 
 /// Decodes a JP2 file or a bare codestream.
-pub(super) fn read(mut bytes: Vec<u8>, request: &mut Request) -> Result<Decoded> {
+pub(super) fn read(mut bytes: Vec<u8>, request: &mut ReadRequest) -> Result<Decoded> {
     let mut boxes = Boxes::read(&bytes)?;
     let header = CodestreamHeader::read(&bytes[boxes.codestream.clone()]).ok_or_else(cut_short)?;
     if header.is_high_throughput {
@@ -130,7 +130,7 @@ fn decode(
     bytes: &[u8],
     header: &CodestreamHeader,
     boxes: &Boxes,
-    request: &Request,
+    request: &ReadRequest,
 ) -> Result<Raster> {
     let settings = DecodeSettings {
         strict: true,

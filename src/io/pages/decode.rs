@@ -4,7 +4,7 @@ use crate::error::Result;
 use crate::io::errors::{unreadable, unsupported};
 use crate::io::georeferencing::record_map_units;
 use crate::io::notes::{Decoded, Notes};
-use crate::io::request::Request;
+use crate::io::request::ReadRequest;
 use crate::io::series::ByteSource;
 use crate::io::sniff::{CAMERA_RAW, Kind};
 use crate::io::tone_map::to_standard_range;
@@ -15,7 +15,7 @@ use crate::raster::Raster;
 pub(super) fn decode(
     source: &mut dyn ByteSource,
     kind: Kind,
-    request: &mut Request,
+    request: &mut ReadRequest,
 ) -> Result<Decoded> {
     let rest = |source: &mut dyn ByteSource| source.take_range(0, None).map_err(unreadable);
     match kind {
@@ -45,7 +45,7 @@ pub(super) fn decode(
 
 /// Turns a decoder's output into the image that the caller gets: tone-maps HDR, settles the no-data
 /// value, and applies the orientation. Also returns all warnings of the `request`.
-pub(super) fn finish(decoded: Decoded, mut request: Request) -> (Raster, Vec<String>) {
+pub(super) fn finish(decoded: Decoded, mut request: ReadRequest) -> (Raster, Vec<String>) {
     let mut image = to_standard_range(decoded.image);
     record_map_units(&mut image);
     if request.names_band(image.bands() + 1) {

@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 
 use super::errors::{cut_short, in_file, unreadable};
 use super::notes::Decoded;
-use super::request::{ReadOptions, Request};
+use super::request::{ReadOptions, ReadRequest};
 use super::series::{ByteSource, Rewindable, Sequel, first_kind};
 use super::sidecars::Sidecars;
 use super::sniff::{self, Kind};
@@ -227,7 +227,7 @@ impl<'a> Pages<'a> {
 
     /// Reads the next page, and applies the file's sidecars to it.
     fn read_next(&mut self) -> Result<(Raster, Vec<String>)> {
-        let mut request = Request::new(&self.options);
+        let mut request = ReadRequest::new(&self.options);
         let Some(path) = self.path.clone() else {
             return Ok(finish(self.decode_next(&mut request)?, request));
         };
@@ -247,7 +247,7 @@ impl<'a> Pages<'a> {
             max_pixels: self.options.max_pixels,
             ..ReadOptions::default()
         };
-        let mask = Pages::open(&options, path)?.decode_next(&mut Request::new(&options));
+        let mask = Pages::open(&options, path)?.decode_next(&mut ReadRequest::new(&options));
         Ok(mask.map_err(|error| in_file(path, error))?.image.to_mask())
     }
 
@@ -311,12 +311,12 @@ impl<'a> Pages<'a> {
             if passed + 1 == number {
                 return Ok(());
             }
-            self.decode_next(&mut Request::new(&self.options))?;
+            self.decode_next(&mut ReadRequest::new(&self.options))?;
         }
     }
 
     /// Decodes the next page of the current file as it is stored, without sidecars or orientation.
-    fn decode_next(&mut self, request: &mut Request) -> Result<Decoded> {
+    fn decode_next(&mut self, request: &mut ReadRequest) -> Result<Decoded> {
         request.page = self.passed;
         self.passed += 1;
         let file = match &mut self.member {

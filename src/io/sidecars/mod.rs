@@ -13,7 +13,7 @@ use std::sync::Arc;
 use super::crs::Crs;
 use super::errors::failed;
 use super::notes::decode_text;
-use super::request::Request;
+use super::request::ReadRequest;
 use super::whole_file::{WholeFile, follow_links, unwritable};
 use crate::error::{Error, Result};
 use crate::raster::{Geo, Raster};
@@ -84,7 +84,7 @@ pub(super) struct Sidecars<'a> {
 impl<'a> Sidecars<'a> {
     /// Reads the `.aux.xml` of `image`, if there is one, and passes its no-data values on to
     /// `request`, since the decoder needs them.
-    pub fn read(image: &'a Path, request: &mut Request) -> Result<Self> {
+    pub fn read(image: &'a Path, request: &mut ReadRequest) -> Result<Self> {
         let path = pam_file(image);
         let mut pam = Pam::default();
         if path.is_file() {
@@ -104,7 +104,7 @@ impl<'a> Sidecars<'a> {
 
     /// Gives the decoded `image` the georeferencing and band names from its sidecars. The
     /// `.aux.xml` wins over the image's own tags, and the tags win over a world file.
-    pub fn place(&self, image: &mut Raster, request: &mut Request) -> Result<()> {
+    pub fn place(&self, image: &mut Raster, request: &mut ReadRequest) -> Result<()> {
         let mut geo = image.metadata.geo.as_deref().cloned().unwrap_or_default();
         let mut system = self.pam.system.clone();
         image.name_bands(&self.pam.band_names);
@@ -126,7 +126,7 @@ impl<'a> Sidecars<'a> {
     }
 
     /// Reads the coordinate system from the image's `.prj` file, if there is one.
-    fn read_system(&self, request: &mut Request) -> Result<Option<Crs>> {
+    fn read_system(&self, request: &mut ReadRequest) -> Result<Option<Crs>> {
         let Some(path) = existing(system_files(self.image)) else {
             return Ok(None);
         };

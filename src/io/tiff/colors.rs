@@ -9,7 +9,7 @@ use super::tags::{self, extra_sample, photometric::*};
 use crate::error::Result;
 use crate::io::errors::{damaged, unsupported};
 use crate::io::jpeg::{JFIF_WEIGHTS, rgb_of_luma_chroma};
-use crate::io::request::Request;
+use crate::io::request::ReadRequest;
 use crate::parallel;
 use crate::raster::{Raster, SampleType, Samples, Space};
 
@@ -25,7 +25,7 @@ pub(super) fn interpret(
     directory: &Directory,
     layout: &StorageLayout,
     is_microscopy: bool,
-    request: &Request,
+    request: &ReadRequest,
 ) -> Result<Raster> {
     let extras = directory.shorts(tags::EXTRA_SAMPLES);
     let has_inks = layout.photometric == INKS && layout.bands == INK_COUNT + extras.len();

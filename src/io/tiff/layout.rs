@@ -5,7 +5,7 @@ use super::directory::Directory;
 use super::tags::{self, photometric, sample_format};
 use crate::error::Result;
 use crate::io::errors::{damaged, unsupported};
-use crate::io::request::Request;
+use crate::io::request::ReadRequest;
 use crate::raster::SampleType;
 
 /// The value of `PlanarConfiguration` for a file in which each band has blocks of its own.
@@ -45,7 +45,7 @@ pub(super) struct StorageLayout {
 impl StorageLayout {
     /// Reads the layout from a directory's tags. Fails if it is not supported, or if a page of this
     /// many `planes` would be over the request's limits.
-    pub fn new(directory: &Directory, planes: usize, request: &Request) -> Result<Self> {
+    pub fn new(directory: &Directory, planes: usize, request: &ReadRequest) -> Result<Self> {
         directory.check_is_whole()?;
         let size = |code| directory.integer::<usize>(code);
         let (width, height) = size(tags::WIDTH)

@@ -12,7 +12,7 @@ use super::{colors, exif, gdal, microscopy, pages, tags};
 use crate::error::{Result, ensure};
 use crate::io::errors::unsupported;
 use crate::io::notes::{Decoded, Notes};
-use crate::io::request::Request;
+use crate::io::request::ReadRequest;
 use crate::io::sniff::CAMERA_RAW;
 use crate::raster::{Raster, Samples};
 
@@ -62,7 +62,7 @@ impl TiffPages {
     }
 
     /// Decodes the page that `request` asks for.
-    pub fn read(&self, request: &mut Request) -> Result<Decoded> {
+    pub fn read(&self, request: &mut ReadRequest) -> Result<Decoded> {
         let page = &self.pages[request.pick_page(self.count())?];
         if let Some(other) = &page.other_file {
             ensure!(
@@ -165,7 +165,7 @@ pub(in crate::io) fn software(path: &Path) -> Option<String> {
 fn read_page(
     directories: &[Directory],
     page: &PagePlanes,
-    request: &mut Request,
+    request: &mut ReadRequest,
 ) -> Result<Raster> {
     let index = page.planes[0].directory;
     let directory = &directories[index];
@@ -202,7 +202,7 @@ fn read_single_plane(
     directory: &Directory,
     plane: Plane,
     is_microscopy: bool,
-    request: &mut Request,
+    request: &mut ReadRequest,
 ) -> Result<Raster> {
     let layout = StorageLayout::new(directory, 1, request)?;
     let no_data = request.take_no_data().or(gdal::read_no_data(directory));
@@ -220,7 +220,7 @@ fn read_single_plane(
 fn read_planes_as_bands(
     directories: &[Directory],
     planes: &[Plane],
-    request: &Request,
+    request: &ReadRequest,
 ) -> Result<Raster> {
     let picked = request.picked_bands(planes.len())?;
     let of_picked = |picked: &[usize]| picked.iter().map(|&index| planes[index]).collect();
@@ -241,7 +241,7 @@ fn read_planes_as_bands(
 fn read_planes_as_rows(
     directories: &[Directory],
     planes: &[Plane],
-    request: &Request,
+    request: &ReadRequest,
 ) -> Result<Raster> {
     let first = StorageLayout::new(&directories[planes[0].directory], 1, request)?;
     let (width, bands) = (first.height, first.width);
@@ -258,7 +258,7 @@ fn read_planes(
     directories: &[Directory],
     planes: &[Plane],
     times: usize,
-    request: &Request,
+    request: &ReadRequest,
 ) -> Result<Vec<Raster>> {
     let read = |plane: &Plane| {
         let directory = &directories[plane.directory];

@@ -24,7 +24,7 @@ const RANGE_PER_FAINT_CONTRAST: f64 = 0.6;
 /// Ratio of a channel's standard deviation to that of its noise above which it holds a signal. Set
 /// by hand: a larger value takes more channels for blank.
 const LIVELY_SPREAD: f64 = 1.5;
-/// Smallest [range for noise](Survey::range_for_noise), as a fraction of the automatic range. It
+/// Smallest [range for noise](ColorSurvey::range_for_noise), as a fraction of the automatic range. It
 /// applies to pictures with next to no noise. Set by hand: a larger value smooths those more.
 const LEAST_SHARE_OF_RANGE: f64 = 0.1;
 /// Smallest range in Lab and Luv, in ΔE. Smaller differences are invisible, and mostly come from
@@ -65,7 +65,7 @@ pub(crate) fn curve_tolerance(pixels: usize) -> f64 {
 /// can be combined.
 #[derive(Debug, Clone)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct Survey {
+pub(crate) struct ColorSurvey {
     pub space: Space,
     pub valid_pixels: usize,
     is_float: bool,
@@ -75,7 +75,7 @@ pub(crate) struct Survey {
     extremes: Vec<[f64; 2]>,
 }
 
-impl Survey {
+impl ColorSurvey {
     /// Surveys `colors`, which is the fraction `share` of the whole image.
     pub fn new(colors: &Colors, share: f64) -> Self {
         let probes = probe::spread_over(colors, share);

@@ -79,7 +79,7 @@ enum Question {
 }
 
 /// The host and the secret path that a request must have to be answered.
-struct Guard {
+struct Gate {
     host: String,
     /// The start of every valid path, which holds the secret token.
     prefix: String,
@@ -116,7 +116,7 @@ pub fn run(session: Session, announce: impl FnOnce(&str)) -> Result<()> {
         announce(&format!("http://{host}{prefix}"));
         let routes = routes
             .layer(middleware::from_fn_with_state(
-                Arc::new(Guard { host, prefix }),
+                Arc::new(Gate { host, prefix }),
                 guard,
             ))
             .with_state(Arc::new(session));
@@ -124,7 +124,7 @@ pub fn run(session: Session, announce: impl FnOnce(&str)) -> Result<()> {
     })
 }
 
-impl Guard {
+impl Gate {
     /// Returns whether a request comes from our own page and has the token. Another `Host` means
     /// that a foreign name was pointed at this address, and another `Origin` that a foreign page is
     /// asking.
@@ -142,7 +142,7 @@ impl Guard {
 }
 
 /// Refuses a request that the guard does not admit, and adds the security headers to every reply.
-async fn guard(State(guard): State<Arc<Guard>>, request: Request, next: Next) -> Response {
+async fn guard(State(guard): State<Arc<Gate>>, request: Request, next: Next) -> Response {
     if !guard.admits(&request) {
         return (
             StatusCode::FORBIDDEN,
