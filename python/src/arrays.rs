@@ -8,7 +8,7 @@ use numpy::{
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 
-use crate::run::{ALL_CORES, exception, run, value_error};
+use crate::run::{ALL_CORES, convert, exception, run, value_error};
 
 /// Repeats a block for each type of sample, with `$type` as an alias of that type.
 macro_rules! for_each_type {
@@ -104,7 +104,7 @@ impl Raster {
 
     /// Returns the image with its longer side reduced to `side` pixels.
     fn resized(&self, py: Python, side: &Bound<PyAny>) -> PyResult<Self> {
-        let (image, side) = (self.0.clone(), crate::options::convert("side", side)?);
+        let (image, side) = (self.0.clone(), convert("side", side)?);
         run(py, ALL_CORES, move |_| Ok(Self(image.resized(side))))
     }
 

@@ -12,9 +12,9 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::arrays::{Raster, to_array};
-use crate::options::{Options, convert, settings_dict};
+use crate::options::{Options, settings_dict};
 use crate::pipeline::{Rings, rings_of_pieces, table_dict};
-use crate::run::{ALL_CORES, as_keyword, exception, run, value_error};
+use crate::run::{ALL_CORES, as_keyword, convert, exception, run, value_error};
 
 /// Serialises a value for another task.
 fn packed(value: &impl Serialize) -> PyResult<Vec<u8>> {

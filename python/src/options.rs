@@ -1,30 +1,12 @@
 //! Converts Python's keyword arguments to the library's options, and its settings back.
 
-use pyo3::conversion::FromPyObjectOwned;
-use pyo3::exceptions::{PyOverflowError, PyTypeError};
+use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyList, PyString};
 
 use crate::arrays::Raster;
 use crate::palettes::palette_of;
-use crate::run::{ALL_CORES, exception, run, value_error};
-
-/// Converts a Python value to `T`. If that fails, the exception names the argument `name`.
-pub fn convert<'py, T: FromPyObjectOwned<'py>>(
-    name: &str,
-    value: &Bound<'py, PyAny>,
-) -> PyResult<T> {
-    value.extract::<T>().map_err(|error| {
-        let py = value.py();
-        let error: PyErr = error.into();
-        let message = format!("{name} cannot be {value:?}: {}", error.value(py));
-        if error.is_instance_of::<PyTypeError>(py) && !error.is_instance_of::<PyOverflowError>(py) {
-            PyTypeError::new_err(message)
-        } else {
-            value_error(message)
-        }
-    })
-}
+use crate::run::{ALL_CORES, convert, exception, run};
 
 /// The library's options, and the number of threads to compute on, with 0 for all cores.
 #[pyclass(frozen, module = "modeseek._native")]

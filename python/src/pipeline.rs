@@ -9,9 +9,9 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict};
 
 use crate::arrays::{Raster, to_array};
-use crate::options::{Options, convert, settings_dict};
+use crate::options::{Options, settings_dict};
 use crate::palettes::PickledPalette;
-use crate::run::{as_keyword, exception, run, value_error};
+use crate::run::{as_keyword, convert, exception, run, value_error};
 
 /// The longest side of the preview in a notebook, in pixels. A larger value makes notebooks larger.
 /// It was set by hand.

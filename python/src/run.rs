@@ -6,7 +6,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use modeseek::{ErrorKind, Progress, useful_threads};
-use pyo3::exceptions::{PyOSError, PyRuntimeError, PyValueError};
+use pyo3::conversion::FromPyObjectOwned;
+use pyo3::exceptions::{PyOSError, PyOverflowError, PyRuntimeError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
@@ -26,6 +27,23 @@ struct KeptPool {
 /// Returns a `ValueError` with the text of `error`.
 pub fn value_error(error: impl ToString) -> PyErr {
     PyValueError::new_err(error.to_string())
+}
+
+/// Converts a Python value to `T`. If that fails, the exception names the argument `name`.
+pub fn convert<'py, T: FromPyObjectOwned<'py>>(
+    name: &str,
+    value: &Bound<'py, PyAny>,
+) -> PyResult<T> {
+    value.extract::<T>().map_err(|error| {
+        let py = value.py();
+        let error: PyErr = error.into();
+        let message = format!("{name} cannot be {value:?}: {}", error.value(py));
+        if error.is_instance_of::<PyTypeError>(py) && !error.is_instance_of::<PyOverflowError>(py) {
+            PyTypeError::new_err(message)
+        } else {
+            value_error(message)
+        }
+    })
 }
 
 /// Writes an option as Python's keyword argument, such as `space='raw'`, for use in a message.

@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::paper::PaperPage;
-use super::{Regions, Tracing};
+use super::{PaperPage, Regions, Tracing};
 use crate::error::{Result, ensure};
 use crate::kmeans::{self, Mean, Point, RunningMean, UNSERVED, nearest, squared_distance};
 use crate::options::Palette;

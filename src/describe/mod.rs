@@ -89,7 +89,16 @@ pub(crate) struct Layout {
     /// Whether the layer of the background's colour is left out.
     pub drops_ground: bool,
     /// The page that the regions were fitted to, if any.
-    pub page: Option<paper::PaperPage>,
+    pub page: Option<PaperPage>,
+}
+
+/// The size of a printed page, and the scale of the image on it.
+#[derive(Clone, Copy)]
+pub(crate) struct PaperPage {
+    /// Width and height in millimetres.
+    pub size: [f64; 2],
+    /// Millimetres per pixel.
+    pub scale: f64,
 }
 
 impl Regions {

@@ -7,7 +7,7 @@
 
 use super::inks::lab;
 use super::inner::{self, MOST_DEPTH};
-use super::{Inks, Layout, Regions, measure};
+use super::{Inks, Layout, PaperPage, Regions, measure};
 use crate::error::{Error, Result, ensure};
 use crate::importance::Importance;
 use crate::kmeans::squared_distance;
@@ -57,15 +57,6 @@ pub(super) fn room_for(number: usize) -> f64 {
 /// `colors`.
 pub(super) fn least_radius(page: PaperPage, colors: usize) -> f64 {
     ((MIN_FONT * room_for(colors)).max(BRUSH_RADIUS) / page.scale).min(MOST_DEPTH as f64)
-}
-
-/// The size of a printed page, and the scale of the image on it.
-#[derive(Clone, Copy)]
-pub(crate) struct PaperPage {
-    /// Width and height in millimetres.
-    pub size: [f64; 2],
-    /// Millimetres per pixel.
-    pub scale: f64,
 }
 
 /// The layout of the table of inks below the image, in millimetres.

@@ -3,11 +3,9 @@
 use kurbo::{Affine, BezPath, Point, Rect, Shape, Vec2};
 use rustc_hash::FxHashSet;
 
-use super::Regions;
 pub(crate) use super::paper::DIGIT_SIZE;
-use super::paper::{
-    GAP, InkAreas, Legend, MARGIN, MIN_FONT, PaperPage, SWATCH, least_radius, room_for,
-};
+use super::paper::{GAP, InkAreas, Legend, MARGIN, MIN_FONT, SWATCH, least_radius, room_for};
+use super::{PaperPage, Regions};
 use crate::error::Result;
 use crate::options::palette::hex;
 

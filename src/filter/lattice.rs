@@ -4,7 +4,6 @@
 //! Sums of integers do not depend on the order of addition, so every back end and thread count
 //! gives the same modes.
 
-use super::fast::rule::RADIUS as FAST_RADIUS;
 use crate::options::Settings;
 use crate::raster::{Colors, Precision, Space, low_bits, round, wrapped};
 use crate::{parallel, simd};
@@ -15,6 +14,9 @@ const LEAST_UNITS_PER_RADIUS: f64 = 256.0;
 /// Exclusive upper bound on the lattice units in a radius. It holds because the pitch is rounded up
 /// by less than one unit, and a radius has at most 256 pixels.
 pub(super) const MOST_UNITS_PER_RADIUS: i32 = 512;
+/// Number of lattice units in the fast mode's spatial radius, and in its range. With so few, colours,
+/// squared distances and a window's sums all fit 16 bits.
+pub(super) const FAST_RADIUS: i16 = 64;
 /// Largest magnitude of a colour, in lattice units. Colours are clamped to it, so that their
 /// differences stay finite.
 const LARGEST: f64 = 1e300;

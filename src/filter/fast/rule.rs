@@ -1,11 +1,9 @@
 //! The constants and the derived parameters of the fast mode. The scalar reference in
 //! `filter/tests/fast.rs` spells out how they are used.
 
+pub(in crate::filter) use crate::filter::lattice::FAST_RADIUS as RADIUS;
 use crate::options::{Climbing, Kernel};
 
-/// Number of lattice units in the spatial radius, and in the range. With so few, colours, squared
-/// distances and a window's sums all fit 16 bits.
-pub(in crate::filter) const RADIUS: i16 = 64;
 /// Smallest squared distance at which a sample is out of reach.
 pub(in crate::filter) const OUT_OF_REACH: i16 = RADIUS * RADIUS;
 /// Largest difference in one channel, in lattice units, for which the low 16 bits of two colours

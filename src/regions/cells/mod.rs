@@ -18,14 +18,12 @@ mod tests;
 pub(crate) use block::{BlockCells, PartRuns, Place};
 pub(super) use stitch::stitch;
 
+use super::grow::FAR_APART;
 use crate::filter::ModeField;
 
 /// Width of a colour bin, in ranges. Half a range gives the same PSNR, and more ragged bands in a
 /// sky.
 const BIN_WIDTH: f64 = 1.0 / 3.0;
-/// Distance in ranges beyond which colours are never averaged, so that hot pixels tint nothing. Set
-/// by hand: a larger value lets stronger outliers into a region's mean.
-pub(super) const FAR_APART: f64 = 16.0;
 /// Ratio of the minimum region size to the speck size. Smaller specks give slightly smoother
 /// borders, and take longer. The fast mode's are twice the size, which halves the graph for 0.06
 /// dB.

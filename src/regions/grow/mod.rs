@@ -24,7 +24,6 @@ mod weighted;
 pub(super) use graph::CellGraph;
 pub(crate) use weighted::WeightedRegions;
 
-use super::cells::FAR_APART;
 use super::forest::Forest;
 use crate::error::Result;
 use crate::kmeans::squared_distance;
@@ -40,6 +39,10 @@ const SIZE_ALLOWANCE: u64 = 17;
 /// The lowest price. It heals the cuts between colour bins, and is less than the 0.25 at which a
 /// pixel that lies one range from its background would be merged away.
 const LEAST_PRICE: f64 = 0.2;
+
+/// Distance in ranges beyond which colours are never averaged, so that hot pixels tint nothing. Set
+/// by hand: a larger value lets stronger outliers into a region's mean.
+pub(super) const FAR_APART: f64 = 16.0;
 
 /// Cells, grouped into connected regions. Both are in order of first pixel.
 pub(super) struct Grouping {

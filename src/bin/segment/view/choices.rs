@@ -1,15 +1,15 @@
 //! Turning the values of the viewer's controls into the library's options.
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::num::NonZero;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use modeseek::io::{Content, Output};
 use modeseek::{Model, Options, Warning};
 use serde::Deserialize;
 
-use super::command::not_a_flag;
 use crate::flags::as_flag;
 use crate::job::Job;
 use crate::template::Template;
@@ -70,6 +70,14 @@ pub fn as_control(name: &str, value: Option<&str>) -> String {
     }
 }
 
+/// Returns `path` in a form that a command cannot mistake for a flag: `-x.png` becomes `./-x.png`.
+pub fn not_a_flag(path: &Path) -> OsString {
+    match path.as_os_str().as_encoded_bytes() {
+        [b'-', ..] => Path::new(".").join(path).into(),
+        _ => path.into(),
+    }
+}
+
 /// Returns the text of each warning, with options named by their controls.
 pub fn worded(warnings: Vec<Warning>) -> Vec<String> {
     warnings
@@ -113,6 +121,26 @@ impl Choices {
             .map(|text| text.parse())
             .transpose();
         side.with_context(|| as_control("resize", None) + " must be a whole number from 1")
+    }
+}
+
+/// One way to show the result on the screen.
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Layer {
+    Painted,
+    /// The painted picture with its smooth borders drawn, which takes longer.
+    Curved,
+    Smoothed,
+    Outlined,
+    Cutout,
+    /// The cut-out with its soft, matted edge, which takes longer.
+    Matted,
+}
+
+impl Layer {
+    pub fn cuts_out(self) -> bool {
+        matches!(self, Self::Cutout | Self::Matted)
     }
 }
 

@@ -1,24 +1,15 @@
 //! The command that writes what the viewer would save.
 
 use std::ffi::OsString;
-use std::path::Path;
 
 use anyhow::{Context, Result};
 use modeseek::{Options, shell_word};
 
-use super::choices::Wanted;
+use super::choices::{Wanted, not_a_flag};
 use super::open::Open;
 use crate::console::printable;
 use crate::job::Job;
 use crate::request::Reading;
-
-/// Returns `path` in a form that a command cannot mistake for a flag: `-x.png` becomes `./-x.png`.
-pub fn not_a_flag(path: &Path) -> OsString {
-    match path.as_os_str().as_encoded_bytes() {
-        [b'-', ..] => Path::new(".").join(path).into(),
-        _ => path.into(),
-    }
-}
 
 /// Returns the command line that writes the `wanted` output of the open image into the current
 /// folder. It is quoted for the platform's shell.

@@ -2,36 +2,15 @@
 
 use anyhow::Result;
 use modeseek::{ErrorKind, Picture, Pipeline, SampleType};
-use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::choices::worded;
+use super::choices::{Layer, worded};
 use super::open::Open;
 use super::screen::{Pixel, Window};
 
 /// The alpha with which dropped pixels are shown. They stay faintly visible, so that they can be
 /// clicked.
 const DROPPED_ALPHA: u8 = 96;
-
-/// One way to show the result on the screen.
-#[derive(Clone, Copy, PartialEq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Layer {
-    Painted,
-    /// The painted picture with its smooth borders drawn, which takes longer.
-    Curved,
-    Smoothed,
-    Outlined,
-    Cutout,
-    /// The cut-out with its soft, matted edge, which takes longer.
-    Matted,
-}
-
-impl Layer {
-    pub fn cuts_out(self) -> bool {
-        matches!(self, Self::Cutout | Self::Matted)
-    }
-}
 
 /// Returns the screen's pixels for one `layer`. The result comes from `shown`, whose image has
 /// every `step`-th pixel of the image of `whole`.

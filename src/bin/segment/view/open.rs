@@ -5,7 +5,7 @@ use std::num::NonZero;
 use anyhow::Result;
 use modeseek::{Options, Pipeline, Progress, Raster};
 
-use super::layers::Layer;
+use super::choices::Layer;
 use super::source::{Loaded, Version};
 
 /// The approximate size limit of a preview, in pixels. It was set by hand, so that a slider

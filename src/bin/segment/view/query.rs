@@ -8,9 +8,9 @@ use modeseek::io::{Content, Output};
 use modeseek::{Column, ErrorKind, Options, Picture, Pipeline, Progress};
 use serde_json::{Map, Value, json};
 
-use super::choices::{Choices, Wanted, worded};
+use super::choices::{Choices, Layer, Wanted, worded};
 use super::command::command;
-use super::layers::{self, Layer};
+use super::layers;
 use super::open::{Open, Origin};
 use super::screen::{Pixel, Window};
 use super::session::Session;

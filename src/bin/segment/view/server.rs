@@ -14,8 +14,7 @@ use axum::routing::{get, post};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::choices::{Choices, Wanted, as_control};
-use super::layers::Layer;
+use super::choices::{Choices, Layer, Wanted, as_control};
 use super::query::Query;
 use super::screen::Window;
 use super::session::{MAX_FILE_BYTES, Session};
