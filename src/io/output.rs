@@ -203,7 +203,7 @@ impl Output {
             }
             (_, format) => Conversion::new(format, image)
                 .map_err(|error| self.named(error))?
-                .into_losses(),
+                .losses(image),
         };
         if self.drops_georeferencing(image) {
             losses.push("the georeferencing is dropped; .tif keeps it".into());
@@ -480,7 +480,7 @@ fn outline_losses(format: Format, image: &Raster) -> Result<Vec<String>> {
         && (image.metadata.white.is_some() || image.sample_type() == SampleType::U8);
     let is_viewable = image.is_rgb() || is_grey_photo;
     if is_viewable && let Ok(conversion) = Conversion::new(format, image) {
-        return Ok(conversion.into_losses());
+        return Ok(conversion.losses(image));
     }
     check_holds(format, image, 3)?;
     let loss = "outlines are drawn on a copy stretched to 8-bit RGB; .tif keeps the samples";

@@ -81,8 +81,8 @@ pub(super) struct Conversion {
     /// Number of bands after the conversion, 1 or 3.
     bands: usize,
     keeps_alpha: bool,
-    /// Warnings about what the image loses.
-    losses: Vec<String>,
+    /// Whether some pixel of the image has no data.
+    lacks_data: bool,
 }
 
 impl Conversion {
@@ -121,27 +121,19 @@ impl Conversion {
             Format::Png | Format::Jpeg | Format::Pgm | Format::Pnm
         );
         let stays_grey = holds_grey && image.bands() == 1;
-        let mut conversion = Self {
+        Ok(Self {
             format,
             sample_type,
             scale,
             full_scale,
             bands: if stays_grey { 1 } else { 3 },
             keeps_alpha: limits.holds_alpha,
-            losses: Vec::new(),
-        };
-        conversion.losses = conversion.find_losses(image, valid.is_some());
-        Ok(conversion)
+            lacks_data: valid.is_some(),
+        })
     }
 
-    /// Returns warnings about what the image loses in the conversion.
-    pub fn into_losses(self) -> Vec<String> {
-        self.losses
-    }
-
-    /// Lists what `image` loses in the conversion. `lacks_data` says that some pixels may have no
-    /// data.
-    fn find_losses(&self, image: &Raster, lacks_data: bool) -> Vec<String> {
+    /// Lists what `image` loses in the conversion.
+    pub fn losses(&self, image: &Raster) -> Vec<String> {
         let mut losses = Vec::new();
         let source = image.sample_type();
         // Stretching a scan of 1 or 4 bits to 8 loses nothing, as its values are only shades.
@@ -166,9 +158,11 @@ impl Conversion {
                 "the first {kept} of {bands} bands are written as RGB; .tif keeps the bands"
             ));
         }
-        if !self.keeps_alpha && (!is_opaque(image) || lacks_data && !image.samples_mark_no_data()) {
+        if !self.keeps_alpha
+            && (!is_opaque(image) || self.lacks_data && !image.samples_mark_no_data())
+        {
             losses.push("transparent pixels are laid on white; .png and .tif keep alpha".into());
-        } else if !self.keeps_alpha && lacks_data {
+        } else if !self.keeps_alpha && self.lacks_data {
             losses.push(
                 "this format cannot mark pixels with no data, so they are written as zero; \
                  .png and .tif can"
