@@ -64,7 +64,11 @@ impl Guard {
     }
 
     /// Returns `true` if an output may be written to `path`, and `false` if a file is in the way
-    /// and is to be kept. Fails if a file or a sidecar is in the way and needs `overwrite`.
+    /// and is to be kept.
+    ///
+    /// # Errors
+    ///
+    /// If a file or a sidecar is in the way and needs `overwrite`.
     pub fn may_write(self, path: &Path) -> Result<bool> {
         self.decide(path).map_err(|error| in_file(path, error))
     }

@@ -27,6 +27,10 @@ pub struct Fingerprint {
 
 impl Fingerprint {
     /// Computes the fingerprint of a file that has this path and holds the bytes of `content`.
+    ///
+    /// # Errors
+    ///
+    /// If the links of `path` form a loop, or `content` cannot be read.
     pub fn new(path: &Path, content: impl Read) -> io::Result<Self> {
         let mut fingerprint = Self {
             name: Crc::new(),
@@ -39,6 +43,10 @@ impl Fingerprint {
     }
 
     /// Updates the fingerprint for bytes that are added to the end of the file.
+    ///
+    /// # Errors
+    ///
+    /// If `content` cannot be read.
     pub fn append(&mut self, mut content: impl Read) -> io::Result<()> {
         io::copy(&mut content, &mut self.content).map(drop)
     }

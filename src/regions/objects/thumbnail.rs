@@ -229,7 +229,7 @@ fn fill_gaps(cells: &mut [Cell], width: usize) {
     let with_data = (0..cells.len()).filter(|&cell| cells[cell].is_some());
     let seeds = Vec::from_iter(with_data.map(|cell| (cell, cell)));
     let neighbours = |cell: usize| {
-        let left = (cell % width > 0).then(|| cell - 1);
+        let left = (!cell.is_multiple_of(width)).then(|| cell - 1);
         let right = (cell % width + 1 < width).then_some(cell + 1);
         let sides = [left, right, cell.checked_sub(width), Some(cell + width)];
         sides.into_iter().flatten()
