@@ -56,11 +56,12 @@ impl NoiseShape {
         let in_color = |[_, a, b]: &OpponentPlanes| roughness(a).midpoint(roughness(b));
         // Texture passes for noise in brightness, but hardly in colour.
         let (fine, coarse) = (in_color(full), in_color(half));
+        let in_brightness = roughness(&half[0]).max(f32::MIN_POSITIVE);
         let [white, camera] = NOISE_GROWTH;
         let growth = (coarse / fine).max(white).min(camera);
         Self {
             correlation: libm::logf(growth / white) / libm::logf(camera / white),
-            color_noise: (coarse / roughness(&half[0])).max(MIN_COLOR_NOISE).min(1.0),
+            color_noise: (coarse / in_brightness).clamp(MIN_COLOR_NOISE, 1.0),
         }
     }
 

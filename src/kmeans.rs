@@ -16,7 +16,7 @@ pub(crate) const UNSERVED: f64 = 1e9;
 
 /// A point to be clustered, with its weight in the mean of its cluster.
 #[derive(Clone, Copy)]
-pub(crate) struct Point<'a, T> {
+pub(crate) struct WeightedPoint<'a, T> {
     pub position: &'a [T],
     pub weight: T,
 }
@@ -80,7 +80,7 @@ impl Mean<f64> for RunningMean {
 pub(crate) fn means<'a, T: Copy + 'a, M: Mean<T>>(
     clusters: usize,
     axes: usize,
-    members: impl Iterator<Item = (usize, Point<'a, T>)>,
+    members: impl Iterator<Item = (usize, WeightedPoint<'a, T>)>,
 ) -> Vec<M> {
     let mut means = vec![M::default(); clusters * axes];
     for (cluster, point) in members {
@@ -97,7 +97,7 @@ pub(crate) fn means<'a, T: Copy + 'a, M: Mean<T>>(
 /// `assign` takes the centres, and returns the index of the nearest one for each point.
 pub(crate) fn refine<T: Copy, M: Mean<T>>(
     centres: &mut [T],
-    points: &[Point<T>],
+    points: &[WeightedPoint<T>],
     rounds: usize,
     assign: impl Fn(&[T]) -> Vec<usize>,
 ) {
@@ -128,7 +128,7 @@ pub(crate) fn fit(positions: &[f64], weights: &[f64], axes: usize, count: usize)
 
 /// Returns all the points, or of too many a systematic sample at even steps through their total
 /// weight.
-fn sample<'a>(positions: &'a [f64], weights: &[f64], axes: usize) -> Vec<Point<'a, f64>> {
+fn sample<'a>(positions: &'a [f64], weights: &[f64], axes: usize) -> Vec<WeightedPoint<'a, f64>> {
     let step = weights.iter().sum::<f64>() / MAX_FITTED_POINTS as f64;
     let mut passed = 0.0;
     let mut points = Vec::new();
@@ -141,7 +141,7 @@ fn sample<'a>(positions: &'a [f64], weights: &[f64], axes: usize) -> Vec<Point<'
             weight
         };
         if weight > 0.0 {
-            points.push(Point { position, weight });
+            points.push(WeightedPoint { position, weight });
         }
     }
     points
@@ -149,7 +149,7 @@ fn sample<'a>(positions: &'a [f64], weights: &[f64], axes: usize) -> Vec<Point<'
 
 /// Returns at most `count` initial centres. Each is the point with the largest weighted error so
 /// far, so nothing is random.
-fn seeds(points: &[Point<f64>], count: usize) -> Vec<f64> {
+fn seeds(points: &[WeightedPoint<f64>], count: usize) -> Vec<f64> {
     let mut centres = Vec::new();
     let mut distances = vec![UNSERVED; points.len()];
     for _ in 0..count {

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::{PaperPage, Regions, Tracing};
 use crate::error::{Result, ensure};
-use crate::kmeans::{self, Mean, Point, RunningMean, UNSERVED, nearest, squared_distance};
+use crate::kmeans::{self, Mean, RunningMean, UNSERVED, WeightedPoint, nearest, squared_distance};
 use crate::options::Palette;
 use crate::raster::{SampleType, Space, median};
 
@@ -69,7 +69,7 @@ impl Inks {
         let points = means
             .chunks_exact(bands)
             .zip(weights)
-            .map(|(position, &weight)| Point { position, weight });
+            .map(|(position, &weight)| WeightedPoint { position, weight });
         let table: Vec<RunningMean> =
             kmeans::means(colors + 1, bands, entries.iter().copied().zip(points));
         let used = &table[..bands * (1 + entries.iter().max().unwrap_or(&0))];
@@ -158,7 +158,8 @@ impl Inks {
         let means = &regions.means()[bands..];
         let positions = perceived_colors(model, means);
         let points = positions.chunks_exact(bands).zip(weights(regions));
-        let points = Vec::from_iter(points.map(|(position, weight)| Point { position, weight }));
+        let points =
+            Vec::from_iter(points.map(|(position, weight)| WeightedPoint { position, weight }));
         for _ in 0..most {
             let centres = perceived_colors(model, &paints[bands..]);
             let Some((outlier, place)) = exchange(&points, &centres, most) else {
@@ -309,7 +310,7 @@ fn weights(regions: &Regions) -> Vec<f64> {
 
 /// Returns the index of the outlier with the largest error, and the place among at most `most` centres
 /// that it should take. Returns `None` if no such exchange is clearly worthwhile.
-fn exchange(points: &[Point<f64>], centres: &[f64], most: usize) -> Option<(usize, usize)> {
+fn exchange(points: &[WeightedPoint<f64>], centres: &[f64], most: usize) -> Option<(usize, usize)> {
     let axes = points.first()?.position.len();
     let count = centres.len() / axes;
     // The error that each place's loss would add, and each point's squared distance from its centre.
@@ -332,7 +333,7 @@ fn exchange(points: &[Point<f64>], centres: &[f64], most: usize) -> Option<(usiz
     let outlier = (0..points.len())
         .filter(|&index| distances[index] > OUTLYING * OUTLYING * usual)
         .max_by(|&a, &b| error(a).total_cmp(&error(b)))?;
-    let saving_of = |(point, least): (&Point<f64>, &f64)| {
+    let saving_of = |(point, least): (&WeightedPoint<f64>, &f64)| {
         point.weight * (least - squared_distance(point.position, points[outlier].position)).max(0.0)
     };
     let saving: f64 = points.iter().zip(&distances).map(saving_of).sum();

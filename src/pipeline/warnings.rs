@@ -29,13 +29,14 @@ impl Pipeline {
         let fill = self.settings.options().fill_in(&self.input);
         let device_use = modes.device_use();
         let software = device_use.adapter().filter(|adapter| adapter.is_software());
+        let exact_modes = self
+            .cache
+            .modes
+            .get()
+            .filter(|modes| !modes.settings().is_fast());
         let is_gpu_idle = self.settings.device() == Device::Gpu
             && modes.settings().is_fast()
-            && !self
-                .cache
-                .modes
-                .get()
-                .is_some_and(|modes| modes.device_use().gpu_blocks() > 0);
+            && exact_modes.is_none();
         [
             is_gpu_idle.then_some(Warning::Unused {
                 option: "device",

@@ -1,7 +1,7 @@
 //! The palette of a poster, as centres in the energy's own units of colour.
 
 use crate::error::Result;
-use crate::kmeans::{self, Point};
+use crate::kmeans::{self, WeightedPoint};
 use crate::raster::{Colors, Raster, Space};
 use crate::regions::{RunRows, WeightedRegions};
 
@@ -93,7 +93,7 @@ impl Centres {
         if self.is_fitted {
             let means = regions.colors.iter().zip(&regions.masses).skip(1);
             let points =
-                Vec::from_iter(means.map(|(position, &weight)| Point { position, weight }));
+                Vec::from_iter(means.map(|(position, &weight)| WeightedPoint { position, weight }));
             kmeans::refine::<_, kmeans::RunningMean>(
                 self.colors.as_flattened_mut(),
                 &points,

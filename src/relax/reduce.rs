@@ -147,7 +147,11 @@ fn column_sums(
                 }
                 for (plane, sums) in planes.iter().zip(&mut sums) {
                     for ((sum, value), weight) in sums.iter_mut().zip(plane).zip(&weights) {
-                        *sum += weight * value.max(0.0).min(1.0);
+                        *sum += if *weight > 0.0 {
+                            weight * value.clamp(0.0, 1.0)
+                        } else {
+                            0.0
+                        };
                     }
                 }
             }

@@ -135,8 +135,8 @@ fn a_steady_frame_with_another_filter_or_out_of_steady_mode_has_the_regions_of_a
     for (name, text) in [("spatial", "5"), ("steady", "false")] {
         let frame = second_frame();
         frame.painted().unwrap();
-        // A poster's shapes would still follow the palette of the series.
-        let options = frame.options().clone().set("colors", "all").unwrap();
+        // A poster's shapes would still follow the palette and the importance of the series.
+        let options = frame.options().clone().detail(false);
         let changed = frame.with(&options.set(name, text).unwrap()).unwrap();
         let alone = Pipeline::new(frame.image(), changed.settings().options()).unwrap();
         assert_eq!(changed.labels().unwrap(), alone.labels().unwrap());

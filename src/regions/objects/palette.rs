@@ -1,6 +1,6 @@
 //! Cues from a small palette that is fitted to the picture.
 
-use crate::kmeans::{self, PlainMean, Point};
+use crate::kmeans::{self, PlainMean, WeightedPoint};
 use crate::raster::Map;
 use crate::simd;
 
@@ -26,9 +26,9 @@ pub(super) fn entries(lab: &[Map; 3], colors: usize) -> Vec<u8> {
         .collect();
     let sample_planes: [Vec<f32>; 3] =
         std::array::from_fn(|channel| samples.iter().map(|color| color[channel]).collect());
-    let points: Vec<Point<f32>> = samples
+    let points: Vec<WeightedPoint<f32>> = samples
         .iter()
-        .map(|color| Point {
+        .map(|color| WeightedPoint {
             position: color,
             weight: 1.0,
         })
