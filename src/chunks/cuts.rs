@@ -76,7 +76,8 @@ impl Chunk {
     }
 }
 
-/// Builds the merge tree [by colour](crate::MergeBy::Color) from the `graphs` of all chunks.
+/// Builds the hierarchy of region merges [by colour](crate::MergeBy::Color) for the whole image,
+/// from the region adjacency `graphs` of all its chunks.
 ///
 /// The tree's label image is a single row, with one pixel for each fine label from 0 on. So each
 /// cut of the tree is a lookup table from fine labels to merged ones.
@@ -117,9 +118,10 @@ pub fn tree(graphs: &[Graph]) -> Result<MergeTree> {
     MergeTree::by_color(table, &borders, colors, &Progress::new())
 }
 
-/// Builds the merge [`tree`] and cuts it as the `options` say. Returns a lookup table from each
-/// fine label, including 0, to its merged label, and a warning if the requested number of regions
-/// could not be reached.
+/// Builds the hierarchy of region merges, the [`tree`], from the adjacency `graphs` of all chunks,
+/// and cuts it at the level that the `options` ask for. Returns a lookup table from each label of
+/// the over-segmentation, including 0, to its merged label, and a warning if the requested number
+/// of regions could not be reached.
 ///
 /// # Errors
 ///

@@ -128,8 +128,9 @@ pub fn complete(of_chunks: &mut [Shapes]) {
     }
 }
 
-/// Returns the columns of [`Regions::stats`], computed from the `tallies` of all chunks. `image`
-/// may be any piece of the image, but must have the georeferencing of the whole.
+/// Returns the named columns of the table of region measurements, as in [`Regions::stats`], by
+/// combining the `tallies` (partial measurements) of all chunks. `image` may be any piece of the
+/// image, but must have the georeferencing of the whole.
 ///
 /// # Errors
 ///

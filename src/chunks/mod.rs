@@ -101,8 +101,9 @@ impl Chunk {
         self.widened(margin(&options.climbing(self.whole)))
     }
 
-    /// Returns the columns and rows of a smaller part of the [`surroundings`](Self::surroundings),
-    /// which hardly any climb leaves. [`filter_near`](Self::filter_near) needs only these pixels.
+    /// Returns the columns and rows of the chunk and of a border that is wide enough for nearly
+    /// every mean shift climb. The full [`surroundings`](Self::surroundings) allow for the worst
+    /// case, but [`filter_near`](Self::filter_near) needs only these pixels.
     pub fn near_surroundings(&self, options: &Options) -> [Range<usize>; 2] {
         self.widened(near_margin(&options.climbing(self.whole)))
     }
@@ -272,9 +273,9 @@ impl ChunkModes {
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Seams(BlockCells);
 
-/// Forms the regions of the whole image from the `seams` of all chunks, given in any order. Returns
-/// a lookup table for each chunk, in that order, from its [parts](ChunkModes::parts) to their final
-/// labels.
+/// Forms the regions of the whole image from the `seams` of all chunks, given in any order, which
+/// describe each chunk's pieces of similar colour and their contacts. Returns a lookup table for
+/// each chunk, in that order, from its [provisional labels](ChunkModes::parts) to the final ones.
 ///
 /// # Errors
 ///
@@ -291,10 +292,12 @@ pub fn join(seams: impl IntoIterator<Item = Seams>) -> Result<Vec<Vec<u32>>> {
 pub struct Survey {
     /// The width and height of the whole image.
     whole: [usize; 2],
-    /// The statistics in the colour space that the chunk's type and the options suggest.
+    /// The chunk's colour statistics, in the colour space that its sample type and the options
+    /// suggest.
     as_chosen: auto::ColorSurvey,
-    /// A second survey, as raw data, of RGB floats that may or may not be a photo, and how far they
-    /// lie outside 0 to 1. Only all chunks together can tell which survey applies.
+    /// A second set of colour statistics, taken without conversion to Lab, for RGB floats that may
+    /// or may not be a photo, and how far those lie outside 0 to 1. Only all chunks together can
+    /// tell which set applies.
     as_raw: Option<(auto::ColorSurvey, Overshoot)>,
 }
 
@@ -328,9 +331,9 @@ impl Survey {
     }
 }
 
-/// Chooses the settings for the whole image from the `surveys` of all its chunks. The space and the
-/// minimum size equal those that the whole image would get in memory, and an automatic range is
-/// close to that image's.
+/// Chooses the automatic settings for the whole image from `surveys`, the colour statistics of all
+/// its chunks. The colour space and the minimum region size equal those that the whole image would
+/// get in memory, and an automatic range (the kernel's radius in colour) is close to that image's.
 ///
 /// # Errors
 ///

@@ -16,8 +16,8 @@ pub struct Runs {
     whole: [usize; 2],
     /// The chunk's first column and row.
     corner: [usize; 2],
-    /// The runs of each row. A run is the column of the whole image before which it ends, and its
-    /// label.
+    /// The runs of equal labels in each row. A run is stored as its exclusive end column in the
+    /// whole image, and its label.
     rows: Vec<Vec<[u32; 2]>>,
 }
 

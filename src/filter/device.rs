@@ -22,7 +22,8 @@ impl Adapter {
     }
 }
 
-/// How the blocks of one image were shared between a GPU and the processor.
+/// A report of how the filtering of one image was shared between a GPU and the processor, counted
+/// in blocks (squares of the image that are filtered at once).
 #[derive(Debug, Clone, Default)]
 pub struct DeviceUse {
     pub(super) adapter: Option<Adapter>,
@@ -32,18 +33,19 @@ pub struct DeviceUse {
 }
 
 impl DeviceUse {
-    /// Returns the adapter that was opened, if any.
+    /// Returns the GPU (or software driver) that was opened for the filter, if any.
     pub fn adapter(&self) -> Option<&Adapter> {
         self.adapter.as_ref()
     }
 
-    /// Returns the number of blocks that were filtered on the adapter.
+    /// Returns the number of blocks (squares of the image that are filtered at once) that were
+    /// filtered on the GPU.
     pub fn gpu_blocks(&self) -> usize {
         self.gpu_blocks
     }
 
-    /// Returns the number of blocks that were filtered on the processor. If there is an adapter,
-    /// these are the blocks that it could not take.
+    /// Returns the number of blocks (squares of the image that are filtered at once) that were
+    /// filtered on the processor. If a GPU was opened, these are the blocks that it could not take.
     pub fn cpu_blocks(&self) -> usize {
         self.cpu_blocks
     }

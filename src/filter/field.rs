@@ -11,9 +11,10 @@ use crate::raster::{Colors, low_bits, wrapped};
 /// The filter's result, from which each pixel's mode can be read.
 #[derive(Debug, Clone)]
 pub(super) enum Found {
-    /// The shift from each pixel to its mode.
+    /// The exact filter's result: the stored displacement from each pixel to its mode.
     Exact(Shifts),
-    /// The fast mode's samples and leaders, from which the modes are computed on demand.
+    /// The fast filter's result: a subsampled image and the modes of a coarse grid of pixels, from
+    /// which the other pixels' modes are computed on demand.
     Fast(Box<Sparse>),
 }
 
@@ -31,14 +32,15 @@ pub(crate) struct ModeRows<'a> {
     pub(super) source: RowSource<'a>,
 }
 
-/// Where a [`ModeRows`] gets its modes from, for each variant of [`Found`].
+/// The data from which a row reader gets its modes: the exact filter's stored displacements, or the
+/// fast filter's buffers, which compute each row on demand.
 pub(super) enum RowSource<'a> {
     Exact(&'a Shifts),
     Fast(Box<Followers<'a>>),
 }
 
-/// A float type that holds a mode's coordinates exactly. `f32` is enough where the modes [fit 16
-/// bits](ModeRows::is_narrow), and a vector holds twice as many of those.
+/// A float type that holds a mode's fixed-point coordinates exactly. `f32` is enough where the
+/// modes [fit 16 bits](ModeRows::is_narrow), and a SIMD vector holds twice as many of those.
 pub(crate) trait Coordinate:
     Copy
     + Default
@@ -60,7 +62,8 @@ pub(crate) trait Coordinate:
     /// Returns the nearest integer plus a fixed offset, which cancels in comparisons and
     /// differences.
     fn wrapped(self) -> Self::Whole;
-    /// Fills `out` with the modes of row `y`, laid out as by [`ModeRows::read`].
+    /// Fills `out` with the fixed-point colours of the modes in row `y`: all of one channel, then
+    /// all of the next. A pixel with no data is NaN.
     fn read_row(rows: &mut ModeRows, y: usize, out: &mut [Self]);
 }
 
@@ -110,7 +113,8 @@ impl ModeField<'_> {
         self.lattice.channels()
     }
 
-    /// Returns the number of lattice units in one range, which is the kernel's radius in colour.
+    /// Returns the number of lattice units (the filter's fixed-point colour units) in one range,
+    /// which is the kernel's radius in colour.
     pub fn units_per_range(&self) -> f64 {
         self.lattice.radius
     }
@@ -138,8 +142,8 @@ impl ModeField<'_> {
 }
 
 impl ModeRows<'_> {
-    /// Fills `out` with the colours of the modes in row `y`, in lattice units: all of one channel,
-    /// then all of the next. A pixel with no data is NaN.
+    /// Fills `out` with the colours of the modes in row `y`, in lattice units (the filter's
+    /// fixed-point units): all of one channel, then all of the next. A pixel with no data is NaN.
     #[inline(always)]
     pub fn read(&mut self, y: usize, out: &mut [f64]) {
         if self.is_narrow() {
@@ -149,14 +153,14 @@ impl ModeRows<'_> {
         self.add_shifts(y, out);
     }
 
-    /// Returns whether the modes come from the fast mode and fit its 16-bit values without
-    /// wrapping.
+    /// Returns whether the modes come from the fast, approximate filter, and their fixed-point
+    /// colours fit its 16-bit values without overflow.
     pub fn is_narrow(&self) -> bool {
         matches!(self.source, RowSource::Fast(_)) && self.lattice.is_narrow()
     }
 
-    /// Reads row `y` like [`read`](Self::read), straight from the fast mode's 16-bit values. The
-    /// modes must be [narrow](Self::is_narrow).
+    /// Fills `out` with the fixed-point colours of the modes in row `y`, channel by channel,
+    /// straight from the fast filter's 16-bit values. The modes must [fit those](Self::is_narrow).
     #[inline(always)]
     fn read_narrow<T: Coordinate>(&mut self, y: usize, out: &mut [T]) {
         let RowSource::Fast(followers) = &mut self.source else {
@@ -172,8 +176,8 @@ impl ModeRows<'_> {
         }
     }
 
-    /// Adds to `colors` the shift in colour from each pixel of row `y` to its mode, in lattice
-    /// units.
+    /// Adds to `colors`, channel by channel, the difference between the colour of each mode in row
+    /// `y` and that of its pixel, in lattice units (the filter's fixed-point units).
     #[inline(always)]
     pub(super) fn add_shifts(&mut self, y: usize, colors: &mut [f64]) {
         if let RowSource::Fast(followers) = &mut self.source {

@@ -8,28 +8,36 @@ use crate::options::Settings;
 use crate::raster::{Colors, Precision, Space, low_bits, round, wrapped};
 use crate::{parallel, simd};
 
-/// Minimum number of lattice units in the kernel's radius. It equals the largest spatial radius in
-/// pixels, so that neighbouring pixels are always at least one unit apart.
+/// Minimum number of lattice units (the exact filter's fixed-point unit of position and colour) in
+/// the kernel's radius. It equals the largest spatial radius in pixels, so that neighbouring pixels
+/// are always at least one unit apart.
 const LEAST_UNITS_PER_RADIUS: f64 = 256.0;
-/// Exclusive upper bound on the lattice units in a radius. It holds because the pitch is rounded up
-/// by less than one unit, and a radius has at most 256 pixels.
+/// Exclusive upper bound on the number of lattice units (the filter's fixed-point units) in the
+/// kernel's radius. The radius is 256 units, plus under one for each of its at most 256 pixels,
+/// because the distance between pixels is rounded up to whole units.
 pub(super) const MOST_UNITS_PER_RADIUS: i32 = 512;
-/// Number of lattice units in the fast mode's spatial radius, and in its range. With so few, colours,
-/// squared distances and a window's sums all fit 16 bits.
+/// Number of lattice units (fixed-point units) in the kernel's radius in the fast mode, both in
+/// position and in colour. With so few, colours, squared distances and a window's sums all fit 16
+/// bits.
 pub(super) const FAST_RADIUS: i16 = 64;
-/// Largest magnitude of a colour, in lattice units. Colours are clamped to it, so that their
-/// differences stay finite.
+/// Largest magnitude of a colour after it is scaled to the filter's fixed-point units. Colours are
+/// clamped to it, so that their differences stay finite.
 const LARGEST: f64 = 1e300;
 
-/// An image, and the units in which the filter sees it. Colours are converted as they are read.
+/// An image, and the scales that turn its positions and colours into whole numbers, called lattice
+/// units, in which the kernel has the same radius along every axis. Colours are converted as they
+/// are read.
 #[derive(Debug, Clone)]
 pub(super) struct Lattice<'a> {
     colors: Colors<'a>,
-    /// The distance between neighbouring pixels, in lattice units.
+    /// The distance between neighbouring pixels, in lattice units (fixed point, about 256 to the
+    /// kernel's radius).
     pub pitch: i32,
-    /// The kernel's radius in lattice units. Along a colour axis, that is one range.
+    /// The kernel's radius in lattice units (the filter's fixed-point units). It stands for the
+    /// spatial radius along x and y, and for the range along a colour axis.
     pub radius: f64,
-    /// Lattice units per unit of colour, for each channel.
+    /// The factor that converts a colour to lattice units (the filter's fixed-point units), for
+    /// each channel.
     scales: Vec<f64>,
 }
 
@@ -51,14 +59,16 @@ impl<'a> Lattice<'a> {
         }
     }
 
-    /// Returns whether every colour, in lattice units, is sure to fit 16 bits without wrapping.
+    /// Returns whether every colour, once scaled to the filter's fixed-point units, is sure to fit
+    /// an `i16`.
     pub fn is_narrow(&self) -> bool {
         /// Upper bound on the magnitude of any Lab or Luv coordinate of an sRGB colour.
         const LARGEST_COORDINATE: f64 = 180.0;
         self.colors.space != Space::Raw && LARGEST_COORDINATE * self.scales[0] <= i16::MAX.into()
     }
 
-    /// Returns whether any two pixels with data differ by more than `units` in some channel.
+    /// Returns whether any two pixels with data differ in some channel by more than `units`, given
+    /// in lattice units (the filter's fixed-point units).
     pub fn spans_more_than(&self, units: f64) -> bool {
         /// Number of rows that one parallel task reads.
         const ROWS_PER_TASK: usize = 32;
@@ -92,9 +102,9 @@ impl<'a> Lattice<'a> {
         );
     }
 
-    /// Reads the low 16 bits of the colours of `len` pixels, in lattice units. The pixels are every
-    /// `step`-th of a row, from the column and row `start` on. Each channel is written to a plane
-    /// of `out`, and the planes start `stride` values apart.
+    /// Reads the colours of `len` pixels in the filter's fixed-point units, keeping only their low
+    /// 16 bits. The pixels are every `step`-th of a row, from the column and row `start` on. Each
+    /// channel is written to a plane of `out`, and the planes start `stride` values apart.
     #[inline(never)]
     pub fn read_units(
         &self,
@@ -119,8 +129,9 @@ impl<'a> Lattice<'a> {
         );
     }
 
-    /// Reads colours like [`read_units`](Self::read_units), but keeps their whole value instead of
-    /// its low 16 bits.
+    /// Reads the colours of `len` pixels in the filter's fixed-point scale, without cutting them to
+    /// 16 bits. The pixels are every `step`-th of a row, from the column and row `start` on. The
+    /// channels start `stride` values apart in `out`.
     pub fn read_unwrapped(
         &self,
         start: [usize; 2],
@@ -131,8 +142,9 @@ impl<'a> Lattice<'a> {
         self.read_scaled(start, (step, len), (out, stride), |value| value);
     }
 
-    /// Scales the colours of `len` pixels to lattice units, passes them through `convert`, and
-    /// writes them to `out`. [`read_units`](Self::read_units) explains the other parameters.
+    /// Scales the colours of `len` pixels to the filter's fixed-point units, passes them through
+    /// `convert`, and writes them to `out`, where the channels start `stride` values apart. The
+    /// pixels are every `step`-th of row `y`, from column `x` on.
     #[inline(always)]
     fn read_scaled<T>(
         &self,
@@ -171,7 +183,8 @@ impl<'a> Lattice<'a> {
         self.scales.len()
     }
 
-    /// Returns the difference in colour that one lattice unit stands for in `channel`.
+    /// Returns the difference in colour that one lattice unit (one step of the filter's fixed-point
+    /// scale) stands for in `channel`.
     pub fn unit(&self, channel: usize) -> f64 {
         self.scales[channel].recip()
     }
@@ -190,8 +203,8 @@ impl<'a> Lattice<'a> {
         self.colors.is_valid(y * self.colors.width() + x)
     }
 
-    /// Fills `out` with the colours of row `y` from column `x` on, as whole numbers: all of one
-    /// channel, then all of the next. A pixel with no data is NaN.
+    /// Fills `out` with the colours of row `y` from column `x` on, rounded to the filter's
+    /// fixed-point units: all of one channel, then all of the next. A pixel with no data is NaN.
     #[inline(always)]
     pub fn read(&self, x: usize, y: usize, out: &mut [f64]) {
         let len = out.len() / self.channels();
@@ -246,7 +259,7 @@ impl Bounds {
         }
     }
 
-    /// Returns the bounds that include both.
+    /// Returns the smallest interval that includes both `self` and `other`.
     pub fn and(self, other: Self) -> Self {
         Self {
             low: self.low.min(other.low),

@@ -33,15 +33,17 @@ use field::Found;
 use lattice::Lattice;
 use shifts::{ModeBlock, ShiftPlanes, Shifts};
 
-/// Side of a block, in spatial radii. Each block converts the colours of its margin again, so it
-/// must be much wider than that margin. Set by hand: a larger value repeats less work, and gives
-/// fewer blocks to run in parallel.
+/// Side of a block (a square of the image that is filtered at once), as a multiple of the kernel's
+/// spatial radius. Each block converts the colours of its margin again, so it must be much wider
+/// than that margin. Set by hand: a larger value repeats less work, and gives fewer blocks to run
+/// in parallel.
 const RADII_PER_BLOCK: f64 = 32.0;
-/// Smallest and largest side of a block, in pixels. A smaller block has too few tiles to share
-/// among the threads, and a larger one takes too much memory.
+/// Smallest and largest side of a block (a square of the image that is filtered at once), in
+/// pixels. A smaller block has too little work to share among the threads, and a larger one takes
+/// too much memory.
 const BLOCK_SIDES: [usize; 2] = [256, 1024];
-/// Approximate limit on a block's pixels times its channels. It bounds the memory of images with
-/// many bands, which get smaller blocks.
+/// Approximate limit on the pixels times the channels of a block (a square of the image that is
+/// filtered at once). It bounds the memory of images with many bands, which get smaller blocks.
 const MOST_BLOCK_VALUES: usize = 1 << 23;
 
 /// Lets every pixel climb to its mode in the joint space of position and colour.
@@ -72,8 +74,9 @@ pub(crate) fn filter_settled(image: &Raster, settings: &Settings) -> Result<Mode
     Filtering::new(settings.climbing.clone(), [0, 0])?.filter(image.clone(), &whole, settings)
 }
 
-/// Returns the modes of the pixels in `area` alone, with the other pixels of `image` as samples.
-/// `origin` is the column and row of `image` within a larger one, whose size `climbing` is for.
+/// Returns the modes of the pixels in `area` alone; the other pixels of `image` only serve as their
+/// neighbours. `image` is a crop of a larger one, and starts at its column and row `origin`.
+/// `climbing` holds the mean shift parameters that were chosen for that larger image.
 pub(crate) fn filter_area(
     image: Raster,
     (area, origin): (&Rect, [usize; 2]),
@@ -108,8 +111,9 @@ pub(crate) fn margin(climbing: &Climbing) -> usize {
     }
 }
 
-/// Returns a smaller [`margin`], in pixels, that is enough for nearly all climbs.
-/// [`Modes::was_cramped`] tells afterwards whether any needed more.
+/// Returns the width, in pixels, of a border around an area that holds all pixels which nearly
+/// every mean shift climb from the area reads. It is at most the worst case, [`margin`].
+/// [`Modes::was_cramped`] tells afterwards whether any climb needed more.
 pub(crate) fn near_margin(climbing: &Climbing) -> usize {
     // The engine rounds its margins up.
     let radii = engine::NEAR_MARGINS * climbing.means.first_margin;
@@ -145,7 +149,8 @@ struct Filtering {
     origin: [usize; 2],
     backend: Backend,
     offload: Offload,
-    /// Side of a block in pixels, or `None` to let [`block_side`] choose it.
+    /// Side of a block (a square of the image that is filtered at once) in pixels, or `None` to let
+    /// [`block_side`] choose it.
     block_side: Option<usize>,
 }
 
@@ -194,7 +199,8 @@ impl Filtering {
         })
     }
 
-    /// Lets the pixels of `area` climb. Returns their modes, and the work that each block took.
+    /// Runs mean shift from each pixel of `area`. Returns their modes, and the work that each block
+    /// (a square of the image that is filtered at once) took.
     fn climb(&self, lattice: &Lattice, area: &Rect) -> Result<(Found, Vec<Effort>)> {
         let climbing = &self.climbing;
         let progress = &climbing.means.progress;
@@ -229,7 +235,8 @@ impl Filtering {
         Ok((Found::Exact(shifts), efforts?))
     }
 
-    /// Counts the blocks that ran on each device. A block in which nothing climbed is not counted.
+    /// Counts the blocks (squares of the image that are filtered at once) that ran on the GPU and
+    /// on the processor. A block in which no mean shift step was taken is not counted.
     fn device_use(&self, efforts: &[Effort]) -> DeviceUse {
         let climbed = efforts.iter().filter(|effort| effort.steps > 0);
         let gpu_blocks = climbed.clone().filter(|effort| effort.used_gpu).count();
@@ -242,7 +249,8 @@ impl Filtering {
     }
 }
 
-/// Lets every pixel of a block climb.
+/// Runs mean shift from every pixel in the rectangle that `modes` covers, and stores there each
+/// pixel's displacement to its mode. Returns the work that this took.
 fn climb_all(engine: &Engine, mut modes: ModeBlock) -> Result<Effort> {
     let area = &modes.area();
     let block = engine.block(area)?;

@@ -23,8 +23,9 @@ pub struct Modes {
     pub(super) settings: Settings,
     pub(super) found: Arc<Found>,
     pub(super) steps: u64,
-    /// Whether a climb went so far that pixels beyond the image's edge, if there were any,
-    /// might have changed its mode. A chunk then needs a wider margin.
+    /// Whether a pixel's mean shift path went so far that pixels beyond the input's edge, if there
+    /// were any, might have changed its mode. If the input is a chunk of a larger image, it must
+    /// then be filtered again with a wider margin.
     pub(crate) was_cramped: bool,
     pub(super) device_use: DeviceUse,
 }

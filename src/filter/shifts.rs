@@ -3,21 +3,23 @@
 use super::engine::{Axes, PixelXy};
 use crate::raster::Rect;
 
-/// The shifts of a whole area, in lattice units: one square block after another. Columns and rows
-/// count from the area's corner.
+/// The displacement (shift) from each pixel of an area to its mode, in lattice units (the filter's
+/// fixed-point units), stored one square block of pixels after another. Columns and rows count from
+/// the area's corner.
 #[derive(Debug, Clone)]
 pub(super) struct Shifts {
-    /// The shifts of all blocks. One large allocation is returned to the operating system when it
-    /// is freed, which many small ones are not.
+    /// The displacements from all pixels to their modes, one square block of pixels after another.
+    /// One large allocation is returned to the operating system when it is freed, which many small
+    /// ones are not.
     values: Vec<i16>,
     size: [usize; 2],
     planes: ShiftPlanes,
-    /// Side of a block, in pixels.
+    /// Side, in pixels, of the square blocks in which the values are stored.
     side: usize,
 }
 
-/// The axes along which shifts are stored: the colour channels, and then x and y if positions are
-/// kept.
+/// The axes along which the displacement from a pixel to its mode is stored, with one plane of
+/// values for each: the colour channels, and then x and y if positions are kept.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct ShiftPlanes {
     pub channels: usize,
@@ -35,7 +37,8 @@ impl ShiftPlanes {
             }
     }
 
-    /// Returns the index among the [`Axes`] of the axis that `plane` holds.
+    /// Returns the index among a point's coordinates (x, y, then the channels) of the axis that the
+    /// storage `plane` holds. The planes hold the channels first, and then x and y.
     #[inline(always)]
     pub fn axis(self, plane: usize) -> usize {
         plane
@@ -45,7 +48,8 @@ impl ShiftPlanes {
 }
 
 impl Shifts {
-    /// Creates shifts of zero for `area`, in square blocks of `side` pixels.
+    /// Creates zeroed storage for the displacement from each pixel of `area` to its mode, laid out
+    /// in square blocks of `side` pixels.
     pub fn new(area: &Rect, planes: ShiftPlanes, side: usize) -> Self {
         Self {
             values: vec![0; area.pixels() * planes.count()],
@@ -55,8 +59,8 @@ impl Shifts {
         }
     }
 
-    /// Splits the shifts into blocks that can be written in parallel. `area` must be the one that
-    /// was passed to [`new`](Self::new).
+    /// Splits the storage into one mutable view for each square block of pixels, so that they can
+    /// be written in parallel. `area` must be the one that was passed to [`new`](Self::new).
     pub fn blocks(&mut self, area: &Rect) -> Vec<ModeBlock<'_>> {
         let mut rest = &mut self.values[..];
         let mut blocks = Vec::new();
@@ -72,7 +76,8 @@ impl Shifts {
         blocks
     }
 
-    /// Adds one plane's shifts to `colors`, for the pixels of row `y` from column `x` on.
+    /// Adds to `colors` the displacements from pixels to their modes along the one axis that
+    /// `plane` stores, for the pixels of row `y` from column `x` on.
     #[inline(always)]
     pub fn add_to(&self, mut x: usize, y: usize, plane: usize, mut colors: &mut [f64]) {
         while !colors.is_empty() {
@@ -86,7 +91,8 @@ impl Shifts {
         }
     }
 
-    /// Returns one plane's shifts from pixel (`x`, `y`) to the right edge of its block.
+    /// Returns the displacements to the modes along the one axis that `plane` stores, from pixel
+    /// (`x`, `y`) to the right edge of the square block of storage that holds it.
     #[inline(always)]
     fn to_block_end(&self, x: usize, y: usize, plane: usize) -> &[i16] {
         let [width, height] = self.size;
@@ -101,7 +107,8 @@ impl Shifts {
     }
 }
 
-/// The shifts of one block: row by row, and within a row plane by plane.
+/// A mutable view of the displacements from pixels to their modes, for one square block of the
+/// image: row by row, and within a row axis by axis.
 pub(super) struct ModeBlock<'a> {
     area: Rect,
     planes: ShiftPlanes,
@@ -113,8 +120,8 @@ impl ModeBlock<'_> {
         self.area.clone()
     }
 
-    /// Stores the shifts of `pixels`. `shifts` holds a value along each of the [`Axes`] for one
-    /// pixel after another.
+    /// Stores the displacement from each of `pixels` to its mode. `shifts` holds x, y and each
+    /// colour channel for one pixel after another.
     pub fn record(&mut self, pixels: &[PixelXy], shifts: &[i16]) {
         let width = self.area.columns.len();
         let axes = Axes::new(self.planes.channels).count();

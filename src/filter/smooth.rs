@@ -72,8 +72,8 @@ impl ModeField<'_> {
         );
     }
 
-    /// Copies row `y` of the image to `row`, and overwrites it with `samples` wherever `shifts` is
-    /// not 0.
+    /// Copies row `y` of the input image to `row`, and overwrites it with the smoothed `samples`
+    /// wherever `shifts`, the filter's change to each sample, is not 0.
     fn write_row<T: Stored>(&self, y: usize, samples: &[f64], shifts: &[f64], row: &mut [T]) {
         let colors = self.colors();
         row.copy_from_slice(colors.frame.row(y));
@@ -89,8 +89,9 @@ impl ModeField<'_> {
         );
     }
 
-    /// Reads the smoothed samples of row `y` and their shifts, as [`to_samples`](Self::to_samples)
-    /// leaves them. It is never inlined, so that all sample types share one copy.
+    /// Fills `samples` with the smoothed values of row `y` on the input's scale, channel by
+    /// channel, and `shifts` with a value that is 0 exactly where a sample is unchanged. It is
+    /// never inlined, so that all sample types share one copy.
     #[inline(never)]
     fn read_samples(&self, rows: &mut ModeRows, y: usize, samples: &mut [f64], shifts: &mut [f64]) {
         simd::widened(
@@ -105,9 +106,9 @@ impl ModeField<'_> {
         );
     }
 
-    /// Adds `shifts` to the pixels' colours in `values`, and converts those from lattice units to
-    /// the image's samples, one channel after another. Afterwards `shifts` is 0 exactly where a
-    /// sample is unchanged.
+    /// Adds `shifts`, the displacements to the modes, to the pixels' fixed-point colours in
+    /// `values`, and converts those back to the input's colour space and scale, one channel after
+    /// another. Afterwards `shifts` is 0 exactly where a sample is unchanged.
     #[inline(always)]
     fn to_samples(&self, values: &mut [f64], shifts: &mut [f64]) {
         let colors = self.colors();
@@ -138,8 +139,9 @@ impl ModeField<'_> {
     }
 }
 
-/// Writes `samples` to the interleaved `pixels` wherever `shifts` is not 0. Both hold one plane for
-/// each of the `counted` bands.
+/// Writes the smoothed `samples` to `pixels`, which has `bands` interleaved bands, wherever
+/// `shifts`, the filter's change to each sample, is not 0. Both hold one plane for each filtered
+/// band, whose indices are `counted`.
 #[inline(always)]
 fn write<T: Stored>(
     pixels: &mut [T],

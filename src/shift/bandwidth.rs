@@ -10,8 +10,8 @@ use crate::error::{Error, Result, ensure};
 /// Largest number of points around which [`Bandwidth::estimate`] measures distances. A larger value
 /// is slower and more precise. Set by hand.
 const MAX_PROBES: usize = 1000;
-/// Largest number of points to which [`Bandwidth::estimate`] measures the distance from each probe.
-/// A larger value is slower and more precise. Set by hand.
+/// Largest number of points to which [`Bandwidth::estimate`] measures the distance from each point
+/// that it examines. A larger value is slower and more precise. Set by hand.
 const MAX_NEIGHBOURS: usize = 5000;
 /// The multiplier of Fibonacci hashing, 2⁶⁴ divided by the golden ratio. It scatters consecutive
 /// indices evenly.

@@ -9,18 +9,22 @@ use super::{Density, Norm};
 use crate::error::Result;
 use crate::progress::Progress;
 
-/// The margin around a cell's centre, in profile radii, multiplied by the number of dimensions. A
-/// query then returns at most `exp(MARGIN)` times as many samples as are in reach of one point. A
-/// larger value needs fewer queries, and makes each pass slower. It is a heuristic.
+/// Factor for the margin of a grid cell whose climbs share one k-d tree query: the distance from
+/// the cell's centre that they may go is the kernel's radius times this value, divided by the
+/// number of dimensions. A query then returns at most `exp(MARGIN)` times as many samples as lie
+/// under one kernel. A larger value needs fewer queries, and makes each step slower. It is a
+/// heuristic.
 const MARGIN: f64 = 1.5;
-/// Upper limit of the margin around a cell's centre, in profile radii. It takes effect in one and
-/// two dimensions. It is a heuristic.
+/// Upper limit, as a fraction of the kernel's radius, on how far from their grid cell's centre
+/// climbs may go while they share one k-d tree query. It takes effect in one and two dimensions. It
+/// is a heuristic.
 const MAX_MARGIN: f64 = 0.5;
-/// Length of a cell's diagonal, in margins. It is just under 2, so that the corners lie within the
-/// margin of the centre.
+/// Length of the diagonal of a grid cell whose climbs share one k-d tree query, as a multiple of
+/// the distance from its centre that the query serves. It is just under 2, so that the query serves
+/// the cell's corners too.
 const CELL_DIAGONAL: f64 = 1.999;
-/// Least number of climbs that one thread takes from a cell at a time. A larger value has less
-/// overhead and balances the threads less well. Set by hand.
+/// Least number of mean shift climbs that one thread takes at a time, from those that share a k-d
+/// tree query. A larger value has less overhead and balances the threads less well. Set by hand.
 const MIN_CLIMBERS_PER_TASK: usize = 4;
 
 /// Climbs from each of `starts`, given in bandwidths, and returns the finished climbs in that
@@ -57,8 +61,8 @@ pub(super) fn climb_all<'a>(
 /// tree, a single cell holds all climbs.
 struct ClimbGrid<'a> {
     density: &'a Density,
-    /// Distance from a cell's centre, in bandwidths, within which the cell's samples suffice for a
-    /// step.
+    /// Distance from a grid cell's centre, in bandwidths, within which a point can take a mean
+    /// shift step with only the samples that were fetched for that cell.
     margin: f64,
     /// Width of a cell, in bandwidths.
     side: f64,
@@ -82,7 +86,8 @@ impl<'a> ClimbGrid<'a> {
         }
     }
 
-    /// Groups the `active` climbers by the cell in which their next pass lies.
+    /// Groups the `active` climbers by the grid cell that holds the point at which each will next
+    /// evaluate the density.
     fn group<'c>(&self, active: &'c mut [(usize, Climber)]) -> Vec<Vec<&'c mut Climber>> {
         let mut positions = Vec::new();
         let mut waiting = Vec::with_capacity(active.len());
@@ -98,7 +103,8 @@ impl<'a> ClimbGrid<'a> {
         groups
     }
 
-    /// Advances each climber of one cell until it ends or leaves the cell's margin.
+    /// Fetches the samples around one grid cell, and advances each climber of its `group` until it
+    /// ends or moves too far from the cell's centre for those samples to suffice.
     fn climb_in_cell(&self, group: Vec<&mut Climber>, progress: &Progress) -> Result<()> {
         let centre = self.centre(&group);
         let near = self.density.near(&centre, self.margin);
@@ -114,9 +120,10 @@ impl<'a> ClimbGrid<'a> {
         })
     }
 
-    /// Returns the point around which the samples for a `group` are fetched. That is the cell's
-    /// centre, unless the first climber is alone or rounding has left it outside the margin; then
-    /// it is that climber's position. So the first climber always makes progress.
+    /// Returns the point around which the samples are fetched for a `group` of climbers in one grid
+    /// cell. That is the cell's centre, unless the first climber is alone or rounding has left it
+    /// too far from there; then it is that climber's position. So the first climber always makes
+    /// progress.
     fn centre(&self, group: &[&mut Climber]) -> Vec<f64> {
         let first = group[0].probe().unwrap_or_default();
         let middle = cell_centre(first, self.side);

@@ -14,10 +14,10 @@ pub struct Bound {
     norm: Norm,
     /// The point `x₀` at which the bound touches the density, in bandwidths.
     contact: Vec<f64>,
-    /// The density at the point of contact.
+    /// The density at the point where the lower bound touches it.
     density_at_contact: f64,
-    /// The coordinates and the kernel weight `k(r₀) w` of each sample in reach of the point of
-    /// contact.
+    /// The coordinates and the weight (kernel value times sample weight) of each sample under the
+    /// kernel at the point where the lower bound touches the density.
     terms: Vec<(Vec<f64>, f64)>,
 }
 

@@ -9,12 +9,12 @@ use super::sums::{KernelSums, SampleColumns};
 use super::{Density, Ending, Norm};
 use crate::error::Result;
 
-/// Length, in bandwidths, by which a Newton step may exceed the plain step. With a larger value,
-/// trials too often land in the basin of another mode. It is a heuristic.
+/// Length, in bandwidths, by which a Newton step may exceed the ordinary mean shift step. With a
+/// larger value, trials too often land in the basin of another mode. It is a heuristic.
 const MAX_EXTRA_LENGTH: f64 = 0.5;
-/// Least curvature that Newton's step assumes along any direction, as a fraction of the bound's
-/// curvature. A larger value gives shorter steps where the density is flat or convex. It is a
-/// heuristic.
+/// Least curvature that Newton's step assumes along any direction, as a fraction of the curvature
+/// of the quadratic lower bound that an ordinary mean shift step maximises. A larger value gives
+/// shorter steps where the density is flat or convex. It is a heuristic.
 const MIN_CURVATURE: f64 = 0.02;
 /// Convergence tolerance of the eigensolver in Newton's step. Set by hand.
 const EIGEN_TOLERANCE: f64 = 1e-12;
@@ -62,8 +62,8 @@ impl End {
         self.steps
     }
 
-    /// Returns the number of passes over the samples that the climb made. There is one for each
-    /// step, and one more for each accelerated step that was rejected.
+    /// Returns how many times the climb summed the kernel over the nearby samples: once for each
+    /// step, and once more for each trial of Newton's step that was rejected.
     pub fn passes(&self) -> usize {
         self.passes
     }
@@ -117,13 +117,14 @@ impl Iterator for Climb<'_> {
     }
 }
 
-/// What a climber does in its next pass over the samples.
+/// What a mean shift climb does the next time that it is advanced, or why it has ended.
 #[derive(Debug, Clone)]
 enum ClimbState {
-    /// The next pass sums the kernel at the current position.
+    /// The climb will next sum the kernel at its current position, and choose a step from that.
     Climbing,
-    /// The next pass evaluates the Newton step `trial`. If the density there is below `promised`,
-    /// the climber goes to `plain`, the ordinary mean shift step, instead.
+    /// The climb will next evaluate the density at `trial`, the end of a Newton step. If it is
+    /// below `promised`, the density that an ordinary mean shift step is sure to reach, the climb
+    /// goes to `plain`, the end of that step, instead.
     Trying {
         trial: Vec<f64>,
         promised: f64,
@@ -138,8 +139,8 @@ enum ClimbState {
     Stopped(Ending),
 }
 
-/// The state of a climb that advances one pass over the samples at a time, so that many climbs can
-/// share one set of nearby samples. Its coordinates are in bandwidths.
+/// The state of a mean shift climb that advances by one evaluation of the density at a time, so
+/// that many climbs can share one set of nearby samples. Its coordinates are in bandwidths.
 #[derive(Debug, Clone)]
 pub(super) struct Climber {
     position: Vec<f64>,
@@ -179,7 +180,8 @@ impl Climber {
         matches!(self.state, ClimbState::Stopped(Ending::NoSamples))
     }
 
-    /// Returns the climb's final position, ranked by its last total kernel weight.
+    /// Returns the climb's final position as a candidate for a mode. Its height, by which
+    /// candidates are ranked, is the sum of the kernel weights at the last step.
     pub fn into_peak(self) -> Peak {
         Peak {
             position: self.position,
@@ -187,8 +189,8 @@ impl Climber {
         }
     }
 
-    /// Returns the point around which the next pass needs the samples, or `None` if the climb has
-    /// ended.
+    /// Returns the point at which the climb will next evaluate the density, and so needs the nearby
+    /// samples, or `None` if it has ended.
     pub fn probe(&self) -> Option<&[f64]> {
         match &self.state {
             ClimbState::Climbing | ClimbState::Planning(_) => Some(&self.position),
@@ -197,8 +199,8 @@ impl Climber {
         }
     }
 
-    /// Advances the climb by one pass. `near` must include all samples in reach of
-    /// [`probe`](Self::probe).
+    /// Advances the climb by at most one evaluation of the density and one step. `near` must
+    /// include all samples under the kernel at the point that [`probe`](Self::probe) returns.
     pub fn pass(&mut self, density: &Density, near: &SampleColumns) {
         let accelerated = density.method.accelerated && density.method.norm == Norm::L2;
         match std::mem::replace(&mut self.state, ClimbState::Climbing) {

@@ -135,8 +135,8 @@ impl fmt::Debug for Clusters {
 pub(super) struct Peak {
     /// The peak's coordinates, in bandwidths.
     pub position: Vec<f64>,
-    /// The value by which peaks are ranked. It is the total kernel weight when the climb ends, and
-    /// is later replaced by the density.
+    /// The value by which candidates for modes are ranked. It is the sum of the kernel weights when
+    /// the climb ends, and is later replaced by the density.
     pub height: f64,
 }
 

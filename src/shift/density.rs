@@ -31,9 +31,10 @@ use crate::error::{Result, ensure};
 /// ```
 #[derive(Clone)]
 pub struct Density {
-    /// The distinct samples, in bandwidths.
+    /// A search index of the distinct samples, whose coordinates are divided by the bandwidth.
     index: Index,
-    /// All samples as columns, if there is no k-d tree. Every pass then scans them.
+    /// All samples, stored axis by axis, if there is no k-d tree. Every evaluation of the density
+    /// then scans them all.
     all: Option<SampleColumns>,
     pub(super) method: ClimbOptions,
     pub(super) bandwidth: Bandwidth,
@@ -48,7 +49,8 @@ pub(super) struct ClimbOptions {
     /// Step length, in bandwidths, under which a climb has converged.
     pub tolerance: f64,
     pub max_steps: usize,
-    /// Whether Newton's step is tried before each plain step.
+    /// Whether each step first tries Newton's method, and falls back to the ordinary mean shift
+    /// step.
     pub accelerated: bool,
 }
 
@@ -177,8 +179,9 @@ impl Density {
         self.bandwidth.point_to_units(self.dimensions(), x)
     }
 
-    /// Returns the kernel sums at the caller's point `x`, from which the derivatives follow. It
-    /// fails in L1, where the density has none.
+    /// Returns the sums over the samples from which the density's gradient, and if `with_curvature`
+    /// its Hessian, follow at `x`, given in the data's coordinates. It fails in the L1 norm, where
+    /// the density has no derivatives.
     fn smooth_sums(&self, x: &[f64], with_curvature: bool) -> Result<KernelSums> {
         ensure!(
             self.method.norm == Norm::L2,
@@ -201,7 +204,8 @@ impl Density {
         }
     }
 
-    /// Returns the kernel sums at `point`, in bandwidths, over the samples `near` it.
+    /// Sums the kernel over the samples in `near`, which gives the density, the total weight and
+    /// the gradient at `point`, and if `with_curvature` the Hessian. `point` is in bandwidths.
     pub(super) fn sums(
         &self,
         near: &SampleColumns,
@@ -213,13 +217,15 @@ impl Density {
             .sums(near, self.method.norm, point, with_curvature)
     }
 
-    /// Looks up the samples near `point`, in bandwidths, and returns their kernel sums there.
+    /// Looks up the samples near `point`, given in bandwidths, and sums the kernel over them. That
+    /// gives the density, the total weight and the gradient there, and if `with_curvature` the
+    /// Hessian.
     pub(super) fn sums_at(&self, point: &[f64], with_curvature: bool) -> KernelSums {
         self.sums(&self.near(point, 0.0), point, with_curvature)
     }
 
-    /// Returns the slot in `near` and the kernel weight `k(r) w` of each sample whose kernel weight
-    /// at `point` is positive.
+    /// Returns the index in `near` and the weight (kernel value times sample weight) of each sample
+    /// for which that weight is positive at `point`.
     pub(super) fn in_reach(&self, near: &SampleColumns, point: &[f64]) -> Vec<(usize, f64)> {
         let weighed = near
             .around(self.method.norm, point)
@@ -227,9 +233,9 @@ impl Density {
         weighed.filter(|&(_, weight)| weight > 0.0).collect()
     }
 
-    /// Returns the maximum of the bound that touches the density at `point`, which is where the
-    /// step goes (Theorem 3). `sums` holds the kernel sums at `point`. Returns `None` if no
-    /// sample is in reach.
+    /// Returns where a mean shift step from `point` goes, which is the maximum of the lower bound
+    /// that touches the density there (Fashing and Tomasi, Theorem 3). `sums` holds the kernel sums
+    /// at `point`. Returns `None` if no sample lies under the kernel.
     pub(super) fn bound_maximum(
         &self,
         near: &SampleColumns,

@@ -25,11 +25,12 @@ const MAX_ESCAPES: usize = 20;
 /// Factor that turns an estimated radius into the bandwidth of a profile that is not truncated,
 /// which is its σ. It matches the truncated Gaussian, whose σ is half its radius.
 const SIGMA_PER_RADIUS: f64 = 0.5;
-/// Fraction of the total weight that must have collapsed for blurring to stop. A larger value blurs
-/// longer, and lets more clusters drift together. It is a heuristic.
+/// Fraction of the points' total weight that must have gathered at their clusters' centres for
+/// blurring mean shift to stop. A larger value blurs longer, and lets more clusters drift together.
+/// It is a heuristic.
 const COLLAPSED_FRACTION: f64 = 0.99;
-/// Distance from its cluster's centre, in bandwidths, within which a blurred point counts as
-/// collapsed. A larger value stops blurring sooner. It is a heuristic.
+/// Distance from its cluster's centre, in bandwidths, within which a point counts as having arrived
+/// there in blurring mean shift. A larger value stops blurring sooner. It is a heuristic.
 const COLLAPSED_DISTANCE: f64 = 0.01;
 /// Width, in bandwidths, of the bins whose samples are merged in the approximate mode. A larger
 /// value is faster and moves the modes more. It is a heuristic, whose accuracy `benches/points.py`
@@ -138,9 +139,10 @@ impl MeanShift {
         self
     }
 
-    /// Sets whether each step first tries Newton's step, and keeps it if it gains as much as the
-    /// bound guarantees for the plain step. That saves most passes with a smooth profile, and
-    /// changes nothing with a flat one or in [`Norm::L1`]. It is off by default.
+    /// Sets whether each step first tries Newton's method, and keeps the result if it raises the
+    /// density as much as an ordinary mean shift step is sure to. That saves most evaluations of
+    /// the density with a smooth kernel, and changes nothing with a flat one or in [`Norm::L1`]. It
+    /// is off by default.
     pub fn accelerated(mut self, accelerated: bool) -> Self {
         self.method.accelerated = accelerated;
         self

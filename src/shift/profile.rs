@@ -29,8 +29,9 @@ pub trait Profile: Send + Sync {
     /// as 0.
     fn derivative(&self, r: f64) -> f64;
 
-    /// Returns the shadow `h(r)`, the integral of the profile from `r` to infinity. The density is
-    /// a sum of shadows. In the paper's terms, `b` is 0 and `c` is 1.
+    /// Returns the shadow `h(r)`, the integral of the profile from the squared distance `r` to
+    /// infinity. The density that mean shift climbs is the weighted sum of the samples' shadows. In
+    /// Fashing and Tomasi's definition, the offset `b` is 0 and the scale `c` is 1.
     fn shadow(&self, r: f64) -> f64;
 
     /// Returns the squared distance beyond which the profile is 0. The default is 1. A profile that

@@ -4,12 +4,14 @@
 use super::cells::{cell_centre, group_by_cell};
 use super::{Norm, Points};
 
-/// Largest number of dimensions in which a cell's centre serves as its seed. Up to 4, every point
-/// of a cell lies within one bandwidth of the centre.
+/// Largest number of dimensions in which the centre of a grid cell, one bandwidth wide, serves as
+/// the start of mean shift for its samples. Up to 4, every point of a cell lies within one
+/// bandwidth of the centre.
 const MAX_DIMENSIONS_FOR_CENTRES: usize = 4;
 
-/// Returns the coordinates of the seeds for all grid cells, one bandwidth wide, whose samples weigh
-/// at least `least_weight` together. `reach` is the `r` beyond which the profile is 0.
+/// Returns the coordinates of the seeds (starts of mean shift) for all grid cells, one bandwidth
+/// wide, whose samples weigh at least `least_weight` together. `reach` is the distance, squared in
+/// the L2 `norm`, beyond which the kernel is 0.
 pub(super) fn on_grid(samples: &Points, least_weight: f64, norm: Norm, reach: f64) -> Vec<f64> {
     let is_enough = |members: &[usize]| {
         let weights = members.iter().map(|&sample| samples.weights()[sample]);

@@ -27,11 +27,12 @@ const SLIGHT: f64 = 1e-7;
 /// Distances, in bandwidths, that are tried in turn to move off a saddle or a minimum. The first
 /// that raises the density is taken. Set by hand.
 const ESCAPES: [f64; 4] = [0.1, 0.02, 1e-3, 1e-5];
-/// Relative change of `r`, to either side, within which a jump of the profile is looked for. It was
-/// set by hand, just wide enough to cover rounding.
+/// Relative change of a sample's squared distance, to either side, within which a discontinuity of
+/// the kernel's profile is looked for. It was set by hand, just wide enough to cover rounding.
 const JUMP_WIDTH: f64 = 1e-9;
-/// The finite curvature that is assumed at a crease of the density. Any value serves that is far
-/// above the bound's curvature, which is 1.
+/// The finite curvature that is assumed at a crease of the density, where a sample lies exactly on
+/// a discontinuity of the kernel. Curvatures are divided by the total kernel weight, and any value
+/// far above 1 serves.
 const CREASE_CURVATURE: f64 = 1e4;
 /// Convergence tolerance of the eigensolver that classifies a stationary point. It is close to the
 /// precision of `f64`.
@@ -42,8 +43,8 @@ const MAX_EIGEN_ITERATIONS: usize = 10_000;
 /// Distance, in bandwidths, at which an L1 density is probed along each axis. A larger value
 /// overlooks narrower maxima. Set by hand.
 const PROBE_LENGTH: f64 = 1e-4;
-/// Least relative increase of the density at a probe that counts as a rise. It was set by hand,
-/// just above the rounding error.
+/// Least relative increase of an L1 density, a short way from a stationary point, that counts as a
+/// rise. It was set by hand, just above the rounding error.
 const MIN_GAIN: f64 = 1e-12;
 
 /// The directions in which the density rises from a point.

@@ -19,24 +19,25 @@ pub enum Norm {
     L1,
 }
 
-/// Factor just under 1 by which every `r` is multiplied, so that rounding cannot push a sample at
-/// the very edge of the profile out of reach.
+/// Factor just under 1 by which every sample's distance (squared, in L2) is multiplied, so that
+/// rounding cannot push a sample at the very edge of the kernel outside it.
 const EDGE_SLACK: f64 = 1.0 - 1e-13;
 /// Number of partial sums that are kept side by side. It is fixed, whatever the processor's vector
 /// width, so that sums round the same way everywhere. Eight `f64` fill an AVX-512 register.
 const LANES: usize = 8;
-/// Number of samples that go through each loop of a pass together. Their scratch buffers live on
-/// the stack. Set by hand; changing it changes the rounding of the sums.
+/// Number of samples that are processed together when the kernel is summed at a point. Their
+/// scratch buffers live on the stack. Set by hand; changing it changes the rounding of the sums.
 const BATCH: usize = 32 * LANES;
 
 impl Norm {
-    /// Returns the paper's `r` for two points: their squared Euclidean distance in L2, and their
-    /// Manhattan distance in L1.
+    /// Returns the distance `r` between two points, to which the kernel's profile is applied: the
+    /// squared Euclidean distance in L2, and the Manhattan distance in L1.
     pub(super) fn r(self, a: &[f64], b: &[f64]) -> f64 {
         a.iter().zip(b).map(|(a, b)| self.term(a - b)).sum()
     }
 
-    /// Returns the contribution to `r` of a `difference` along one axis.
+    /// Returns what a `difference` along one axis adds to the distance: its square in L2, and its
+    /// magnitude in L1.
     #[inline(always)]
     fn term(self, difference: f64) -> f64 {
         match self {
@@ -45,7 +46,8 @@ impl Norm {
         }
     }
 
-    /// Returns the Euclidean radius of a ball that holds all points whose `r` is at most `reach`.
+    /// Returns the Euclidean radius of a ball that holds all points within `reach`, which is a
+    /// squared distance in L2 and a Manhattan distance in L1.
     pub(super) fn radius(self, reach: f64) -> f64 {
         match self {
             Self::L1 => reach,
@@ -67,14 +69,17 @@ pub(super) struct SampleColumns {
 /// shadow, `w` is a sample's weight, and `d` is the vector from the point to the sample.
 #[derive(Debug, Clone, Default)]
 pub(super) struct KernelSums {
-    /// The density at the point, `Σ h w`.
+    /// The density at the point, `Σ h w`: the sum of each sample's weight times the shadow (the
+    /// integrated kernel profile) at its distance.
     pub density: f64,
-    /// The total kernel weight at the point, `Σ k w`, which is the denominator of the step.
+    /// The total kernel weight at the point, `Σ k w`: the sum of each sample's weight times the
+    /// kernel's value. It is the denominator of the mean shift step.
     pub weight: f64,
-    /// Half the gradient of the density, `Σ k w d`, which is the numerator of the step.
+    /// Half the gradient of the density, `Σ k w d`: the sum of the vectors to the samples, each
+    /// times its weight and the kernel's value. It is the numerator of the mean shift step.
     pub half_gradient: Vec<f64>,
-    /// Minus half the Hessian of the density, `Σ w (k I + 2 k′ d dᵀ)`. It is `None` unless it was
-    /// asked for.
+    /// Minus half the Hessian of the density, `Σ w (k I + 2 k′ d dᵀ)`, for samples of weight `w` at
+    /// the offset `d` and the kernel profile `k`. It is `None` unless it was asked for.
     pub curvature: Option<DMatrix<f64>>,
 }
 
@@ -104,8 +109,8 @@ impl SampleColumns {
         &self.values[axis * self.weights.len()..][..self.weights.len()]
     }
 
-    /// Returns the slot, the weight and the `r` from `point` of each sample whose weight is
-    /// positive.
+    /// Returns the index, the weight and the distance from `point` (squared, in L2) of each sample
+    /// whose weight is positive.
     pub fn around<'a>(
         &'a self,
         norm: Norm,
@@ -121,12 +126,13 @@ impl SampleColumns {
             .filter(|&(_, weight, _)| weight > 0.0)
     }
 
-    /// Returns the coordinates of the sample in this `slot`.
+    /// Returns the coordinates of the sample at the index `slot`.
     pub fn sample(&self, slot: usize) -> impl Iterator<Item = f64> {
         (0..self.dimensions).map(move |axis| self.axis(axis)[slot])
     }
 
-    /// Fills `out` with the `r` from `point` of consecutive samples, beginning at slot `start`.
+    /// Fills `out` with the distances from `point` (squared, in L2) of consecutive samples,
+    /// beginning at the index `start`.
     #[inline(always)]
     fn distances(&self, norm: Norm, point: &[f64], start: usize, out: &mut [f64]) {
         for (group, out) in out.as_chunks_mut::<LANES>().0.iter_mut().enumerate() {
@@ -189,11 +195,11 @@ fn add_outer_products(
     }
 }
 
-/// A profile with its own compiled copy of the inner loop. Through this trait a pass costs one
-/// dynamic call, rather than one for each sample.
+/// A kernel profile with its own compiled copy of the loop over the samples. Through this trait,
+/// summing the kernel at a point costs one dynamic call, rather than one for each sample.
 pub(super) trait SummableProfile: Profile {
-    /// Sums over the `samples` at `point`. The curvature is computed only if `with_curvature` is
-    /// true.
+    /// Sums the kernel over the `samples`, which gives the density, the total weight and the
+    /// gradient at `point`. The Hessian is computed only if `with_curvature` is true.
     fn sums(
         &self,
         samples: &SampleColumns,

@@ -1,6 +1,7 @@
 //! The order of a point's coordinates.
 
-/// Names the axes of the joint space. A point, or a shift, is a slice with one number for each.
+/// The order of the axes in the joint space of position and colour: x, y, then each channel. A
+/// point, or a displacement, is a slice with one number for each.
 #[derive(Debug, Clone, Copy)]
 pub(in crate::filter) struct Axes {
     channels: usize,

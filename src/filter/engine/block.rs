@@ -18,14 +18,16 @@ use crate::simd::{self, Level};
 
 /// Number of values that are converted at a time, so that they stay in the first-level cache.
 const BATCH_VALUES: usize = 2048;
-/// Widest span of a channel once its gaps are closed, in lattice units. Differences then fit in 32
-/// bits.
+/// Widest accepted span of a channel's values in one block of the image, in lattice units (fixed
+/// point, about 256 to the kernel's radius), after wide empty intervals between them have been
+/// shrunk. Differences then fit in 32 bits.
 const MOST_SPAN: f64 = (1 << 30) as f64;
 
 /// A pixel's column and row in the image.
 pub(in crate::filter) type PixelXy = [u32; 2];
 
-/// The samples of a rectangle of the image, which includes the margin around the pixels that climb.
+/// A rectangle of the image, converted to the packed fixed-point samples that mean shift reads. It
+/// holds the pixels to be filtered and a margin around them.
 pub(in crate::filter) struct Block {
     area: Rect,
     pixels: Planes,
@@ -78,13 +80,15 @@ impl Block {
         &self.pixels
     }
 
-    /// Returns, for each spatial axis, the positions from which all samples in reach lie in the
-    /// block. A climb that has to go on from any other position has strayed.
+    /// Returns, for x and for y, the fixed-point positions at which the kernel covers only pixels
+    /// that this rectangle holds. A climb that has to go on from any other position has strayed,
+    /// and is repeated with a wider margin.
     pub(super) fn covered(&self) -> &[RangeInclusive<i32>; 2] {
         &self.covered
     }
 
-    /// Writes one coordinate of the point at which each pixel's climb starts.
+    /// Writes to `out` each pixel's fixed-point coordinate along `axis` (x, y or a colour channel),
+    /// which is where its mean shift climb starts.
     pub(super) fn starts(&self, pixels: &[PixelXy], axis: usize, out: &mut [i32]) {
         let shape = self.pixels.shape();
         let corner = self.corner();
@@ -107,7 +111,7 @@ impl Block {
     }
 }
 
-/// The part of the image that a block's colours are read from.
+/// A rectangle of the image whose colours are to be read and packed for the filter.
 struct ColorSource<'a> {
     lattice: &'a Lattice<'a>,
     area: &'a Rect,
@@ -115,8 +119,9 @@ struct ColorSource<'a> {
 }
 
 impl ColorSource<'_> {
-    /// Reads the colours into planes. Nearly every block fits the paired layout as it is, so that
-    /// is tried first, and gaps are closed only if it fails.
+    /// Reads the rectangle's colours into a packed grid of samples. Two 16-bit coordinates in each
+    /// 32-bit value nearly always suffice, so that is tried first. Only if it fails are wide empty
+    /// intervals between the colours shrunk, and the layout chosen again.
     fn planes(&self) -> Result<Planes> {
         let (mut planes, mut bounds) = self.store(Packing::Paired, &[]);
         let is_exact = |bounds: &Bounds| -LARGEST_EXACT < bounds.low && bounds.high < LARGEST_EXACT;
@@ -145,8 +150,8 @@ impl ColorSource<'_> {
         Ok(planes)
     }
 
-    /// Reads the block's `row` in batches. Calls `take` with the channel, the first column and the
-    /// colours of each.
+    /// Reads one `row` of the rectangle in batches of pixels. For each batch and channel, calls
+    /// `take` with the channel, the batch's first column and its fixed-point colours.
     #[inline(always)]
     fn read_row(&self, row: usize, mut take: impl FnMut(usize, usize, &mut [f64])) {
         let channels = self.lattice.channels();
@@ -167,9 +172,10 @@ impl ColorSource<'_> {
         }
     }
 
-    /// Stores the colours in `layout`, and returns the planes with each channel's bounds. The rows
-    /// still need [`Row::finish`]. `closed` has an entry for each channel, or none if gaps stay
-    /// open.
+    /// Packs the rectangle's colours in `layout`, and returns the grid with each channel's least
+    /// and greatest value. The rows still need [`Row::finish`]. `closed` holds each channel's
+    /// remapping that shrinks wide empty intervals between colours, or is empty to store them as
+    /// they are.
     fn store(&self, layout: Packing, closed: &[Closed]) -> (Planes, Vec<Bounds>) {
         let shape = GridShape {
             layout,
@@ -208,7 +214,8 @@ impl ColorSource<'_> {
         (planes, bounds)
     }
 
-    /// Finds for each channel how its colours move when the wide gaps between them are closed.
+    /// Returns for each channel a remapping of the rectangle's colours that shrinks the wide empty
+    /// intervals between them, so that they fit fewer bits. It changes no mean shift step.
     fn close_gaps(&self) -> Vec<Closed> {
         let empty = || vec![Occupied::default(); self.lattice.channels()];
         let of_parts =

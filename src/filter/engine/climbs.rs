@@ -7,13 +7,14 @@ use super::spec::Spec;
 use crate::error::Result;
 use crate::progress::Progress;
 
-/// Side of a tile, in pixels. The windows of a tile's pixels overlap, and so share the cache.
+/// Side, in pixels, of a tile: a square of pixels that one thread filters together. Their kernel
+/// windows overlap, and so share the cache.
 pub(in crate::filter) const TILE_SIDE: usize = 64;
-/// Number of pixels in a tile, which climb together on one thread.
+/// Number of pixels in a tile: a square of pixels that one thread filters together.
 pub(super) const TILE_PIXELS: usize = TILE_SIDE * TILE_SIDE;
 
-/// The samples, the definition of a step and the progress handle that all climbs in one block
-/// share.
+/// The inputs that all mean shift climbs in one rectangle of the image share: its samples, the
+/// parameters of a step, and the progress handle.
 #[derive(Clone, Copy)]
 pub(super) struct Climbs<'a> {
     pub block: &'a Block,
@@ -22,8 +23,9 @@ pub(super) struct Climbs<'a> {
 }
 
 impl Climbs<'_> {
-    /// Calls `climb` in parallel on each tile's worth of `pixels`, with their part of `shifts` and
-    /// with reusable space from `scratch`. Returns the sum of the tallies.
+    /// Splits `pixels` into runs of one tile (64 × 64 pixels), and calls `climb` on each in
+    /// parallel, with its slice of the output `shifts` and with reusable space from `scratch`.
+    /// Returns the total steps and the unfinished climbs of all calls.
     pub fn by_tiles<Scratch>(
         &self,
         pixels: &[PixelXy],
@@ -54,14 +56,14 @@ impl Climbs<'_> {
 pub(super) struct ClimbTally {
     /// Total number of steps of the climbs that reached their modes.
     pub steps: u64,
-    /// Indices of the pixels that strayed out of the block, in rising order. They have no shift
-    /// yet.
+    /// Indices, in rising order, of the pixels whose climbs left the rectangle of the image that
+    /// was loaded. Their modes are not known yet.
     pub strays: Vec<usize>,
 }
 
-/// Returns how far a climb moved along one axis, in lattice units, saturated to 16 bits. Each step
-/// raises the density by a share of its squared length, so 200 steps cannot cover the 64 radii that
-/// 16 bits hold.
+/// Returns `end − start`, how far a mean shift climb moved along one axis in fixed-point units,
+/// saturated to 16 bits. Each step raises the density in proportion to its squared length, so 200
+/// steps cannot cover the 64 kernel radii that 16 bits hold.
 #[inline(always)]
 pub(super) fn shift_between(start: i32, end: i32) -> i16 {
     (end - start).clamp(i16::MIN.into(), i16::MAX.into()) as i16

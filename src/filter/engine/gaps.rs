@@ -8,11 +8,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::filter::lattice::{Bounds, MOST_UNITS_PER_RADIUS};
 use crate::raster::round;
 
-/// Width of the bins that colours are sorted into, in lattice units: at least two radii. Each run
-/// of empty bins shrinks to a single one.
+/// Width of the bins that a channel's values are sorted into to find empty intervals, in
+/// fixed-point units: at least two kernel radii. Each run of empty bins shrinks to a single one.
 const BIN_WIDTH: f64 = (2 * MOST_UNITS_PER_RADIUS) as f64;
 
-/// A bin's index, which may be too large for any integer type, as the bits of an `f64`.
+/// The index of a histogram bin of one colour channel. It may be too large for any integer type, so
+/// it is stored as the bits of an `f64`.
 type Bin = u64;
 
 #[inline(always)]
@@ -21,12 +22,12 @@ fn bin_of(color: f64) -> f64 {
     round(color / BIN_WIDTH) + 0.0
 }
 
-/// The bins that one channel's colours fall in.
+/// The set of coarse histogram bins that hold at least one of a channel's values.
 #[derive(Clone, Default)]
 pub(super) struct Occupied(FxHashSet<Bin>);
 
 impl Occupied {
-    /// Marks the bins of all `colors` except NaN.
+    /// Records the histogram bin of each of `colors` as occupied. NaN is skipped.
     pub fn add(&mut self, colors: &[f64]) {
         let mut latest = f64::NAN;
         for &color in colors.iter().filter(|color| !color.is_nan()) {
@@ -43,7 +44,8 @@ impl Occupied {
         self
     }
 
-    /// Gives the occupied bins new centres, with at most one empty bin between neighbours.
+    /// Returns a remapping of the channel's values that moves its occupied histogram bins together,
+    /// until at most one empty bin lies between neighbours.
     pub fn close_gaps(self) -> Closed {
         let mut bins: Vec<f64> = self.0.into_iter().map(f64::from_bits).collect();
         bins.sort_unstable_by(f64::total_cmp);
@@ -62,7 +64,8 @@ impl Occupied {
     }
 }
 
-/// Where each bin of one channel lies once the gaps are closed.
+/// A remapping of one channel's values that shrinks the wide empty intervals between them. It holds
+/// the new centre of each occupied histogram bin.
 pub(super) struct Closed {
     centres: FxHashMap<Bin, f64>,
     last_centre: f64,
@@ -76,7 +79,8 @@ impl Closed {
         }
     }
 
-    /// Moves each of `colors` to its bin's new place. NaN is left as it is.
+    /// Remaps `colors` in place, so that the wide empty intervals between them shrink: each moves
+    /// with its histogram bin to that bin's new centre. NaN is left as it is.
     pub fn apply(&self, colors: &mut [f64]) {
         let mut latest = f64::NAN;
         let mut centre = 0.0;

@@ -11,14 +11,15 @@ use crate::error::{Error, Result};
 /// nothing.
 const TREE_AXES: usize = Axes::color(3);
 
-/// A k-d tree of the samples of one block.
+/// A k-d tree of the pixels in one rectangle of the image, by position and colour.
 pub(super) struct Tree {
     /// The tree itself. It is kiddo's immutable kind, because the mutable one fails on many equal
     /// coordinates.
     tree: ImmutableKdTree<f64, TREE_AXES>,
     /// The column and row of each of the tree's items.
     places: Vec<[usize; 2]>,
-    /// The squared radius, in lattice units.
+    /// The square of the kernel's radius, which is measured in lattice units (the filter's
+    /// fixed-point units).
     limit: f64,
 }
 

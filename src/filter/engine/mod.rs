@@ -68,11 +68,14 @@ use crate::raster::Rect;
 use crate::simd::{self, Level};
 use climbs::{ClimbTally, Climbs, TILE_PIXELS};
 
-/// Multiple of the first margin that a chunk is given around it. Climbs that stay within that
-/// distance do not depend on any pixel beyond it. It allows for two doublings of the margin.
+/// Width of the border that a chunk of a large image is first read with, as a multiple of
+/// `first_margin`, the border with which the filter first tries each of its own blocks. Climbs that
+/// stay within it do not depend on any pixel beyond it. It allows the filter to double its border
+/// twice.
 pub(super) const NEAR_MARGINS: f64 = 4.0;
 
-/// The code that finds and sums a point's samples on the processor. All give the same bytes.
+/// The implementation that finds and sums the pixels under the kernel on the processor. All give
+/// identical results.
 #[derive(Debug, Clone, Copy)]
 pub(super) enum Backend {
     Vector(Level),
@@ -82,8 +85,8 @@ pub(super) enum Backend {
 }
 
 impl Backend {
-    /// Returns the vector level for the work around the climbs, such as converting a block's
-    /// colours.
+    /// Returns the SIMD instruction set for the work around the mean shift steps, such as
+    /// converting colours to fixed point.
     pub(super) fn level(self) -> Level {
         match self {
             Self::Vector(level) => level,
@@ -91,7 +94,8 @@ impl Backend {
         }
     }
 
-    /// Lets `pixels` climb, and writes one shift for each.
+    /// Runs mean shift from each of `pixels`, and writes each one's displacement to its mode to
+    /// `shifts`.
     fn climb(self, climbs: Climbs, pixels: &[PixelXy], shifts: &mut [i16]) -> Result<ClimbTally> {
         match self {
             Self::Vector(level) => vector::climb(climbs, level, pixels, shifts),
@@ -106,17 +110,21 @@ impl Backend {
 pub(super) struct Engine<'a> {
     pub lattice: &'a Lattice<'a>,
     pub spec: Spec,
-    /// Width of the margin with which a block is first tried, in spatial radii.
+    /// Width of the border of extra pixels with which a block (a square of the image that is
+    /// filtered at once) is first tried, in spatial radii. Climbs that leave it are repeated with
+    /// twice as much.
     pub first_margin: f64,
     pub backend: Backend,
-    /// The GPU, if any. Each block is offered to it before the `backend`.
+    /// The GPU, if any. Each block (a square of the image that is filtered at once) is offered to
+    /// it before the processor's `backend`.
     pub offload: &'a Offload,
     pub progress: &'a Progress,
 }
 
 /// The result of a set of climbs.
 pub(super) struct Ends {
-    /// The shift of each pixel along each of the [`Axes`], in lattice units.
+    /// The displacement from each pixel to its mode, in lattice units (the filter's fixed-point
+    /// units): x, y and each colour channel for one pixel after another.
     pub shifts: Vec<i16>,
     pub effort: Effort,
 }
@@ -127,12 +135,15 @@ pub(super) struct Effort {
     pub steps: u64,
     /// Whether any of the climbs ran on a GPU.
     pub used_gpu: bool,
-    /// Whether any climb needed a margin beyond [`NEAR_MARGINS`] that the image's edge cut short.
+    /// Whether any climb needed a border wider than [`NEAR_MARGINS`] times the first one tried, and
+    /// the image's edge cut that border short. If the image is a chunk of a larger one, pixels
+    /// beyond that edge might have changed the result.
     pub was_cramped: bool,
 }
 
 impl Effort {
-    /// Returns the combined effort of both.
+    /// Returns the work of two sets of climbs together: steps are added, and a flag is set if
+    /// either has it.
     pub fn and(self, other: Self) -> Self {
         Self {
             steps: self.steps + other.steps,
@@ -143,13 +154,14 @@ impl Effort {
 }
 
 impl Engine<'_> {
-    /// Converts `area` and the first margin around it into a block of samples.
+    /// Converts the pixels of `area`, and of a border `first_margin` spatial radii wide around it,
+    /// to the packed fixed-point samples that mean shift reads.
     pub fn block(&self, area: &Rect) -> Result<Block> {
         self.block_with_margin(area, self.first_margin)
     }
 
-    /// Returns an upper bound on the 32-bit values in the block for a square of `side` pixels,
-    /// provided that two channels can share each value.
+    /// Returns an upper bound on the number of 32-bit values that hold the packed samples of a
+    /// square of `side` pixels and its border, provided that two channels can share each value.
     pub fn block_values(&self, side: usize) -> usize {
         let samples = side + 2 * self.margin(self.first_margin);
         planes::most_values([samples; 2], self.lattice.channels() / 2 + 1)
@@ -160,7 +172,7 @@ impl Engine<'_> {
         (radii * self.lattice.radius / f64::from(self.lattice.pitch)).ceil() as usize
     }
 
-    /// Returns the pixels of `area` that have data, tile by tile.
+    /// Returns the pixels of `area` that have data, one 64 × 64 tile after another.
     pub fn pixels_by_tiles(&self, area: &Rect) -> Vec<PixelXy> {
         let mut pixels = Vec::with_capacity(area.pixels());
         for tile in area.squares(TILE_SIDE) {
@@ -173,8 +185,9 @@ impl Engine<'_> {
         pixels
     }
 
-    /// Lets `pixels`, which have data and lie in the area that `block` was made for, climb to their
-    /// modes. They climb fastest if they come tile by tile.
+    /// Runs mean shift from each of `pixels` to its mode. They must have data, and lie in the area
+    /// whose samples `block` was made for. It is fastest if they come one 64 × 64 tile after
+    /// another.
     pub fn climb(&self, block: &Block, pixels: &[PixelXy]) -> Result<Ends> {
         self.climb_with_margin(block, pixels, self.first_margin)
     }
@@ -185,7 +198,8 @@ impl Engine<'_> {
         Block::new(self.lattice, area, self.backend.level())
     }
 
-    /// Lets `pixels` climb in `block`, whose margin is `radii` wide.
+    /// Runs mean shift from each of `pixels` over the samples in `block`, which include a border
+    /// `radii` spatial radii wide.
     ///
     /// A climb that strays out of the block starts again, in a block with twice the margin around
     /// it and the other strays of its tile. So no result depends on where the blocks were cut.

@@ -9,8 +9,8 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::filter::device::Adapter;
 use crate::options::Device;
 
-/// The GPU that blocks are offered to, and its first fault. The default has no GPU, and leaves
-/// every block to the processor.
+/// The GPU to which the filter offers its blocks (squares of the image that are filtered at once),
+/// and that GPU's first error. The default has no GPU, and leaves every block to the processor.
 #[derive(Default)]
 pub(in crate::filter) struct Offload {
     gpu: Option<Arc<Gpu>>,
@@ -55,7 +55,8 @@ impl Offload {
         self.gpu.as_deref().map(Gpu::adapter)
     }
 
-    /// Returns the most 32-bit values that a block on the GPU may hold, or `None` without a GPU.
+    /// Returns the most 32-bit values that the packed samples of one block (a square of the image
+    /// that is filtered at once) may take on the GPU, or `None` without a GPU.
     pub fn most_values(&self) -> Option<usize> {
         self.gpu.as_deref().map(Gpu::most_values)
     }
@@ -64,8 +65,8 @@ impl Offload {
         self.fault.get()
     }
 
-    /// Lets `pixels` climb on the GPU, and writes their shifts. Returns `None` if they are left to
-    /// the processor.
+    /// Runs mean shift from each of `pixels` on the GPU, and writes each one's displacement to its
+    /// mode to `shifts`. Returns `None` if they are left to the processor.
     pub(super) fn climb(
         &self,
         climbs: Climbs,

@@ -5,38 +5,44 @@ use rayon::prelude::*;
 use crate::filter::lattice::{Bounds, MOST_UNITS_PER_RADIUS};
 use crate::raster::wrapped;
 
-/// Number of columns and rows without data that surround the samples. A patch of this size can be
-/// read wherever it overlaps the samples.
+/// Number of columns and rows without data that surround a grid of samples on each side. The vector
+/// code can then read a square of this side wherever it overlaps the samples, without a bounds
+/// check.
 pub(super) const PADDING: usize = 16;
-/// Value to which each channel's lowest colour is moved, in lattice units. It is well clear of 0.
+/// Value to which each channel's lowest colour is moved when samples are packed, in lattice units
+/// (fixed point, about 256 to the kernel's radius). It is well clear of 0.
 pub(super) const LOWEST_COLOR: i32 = MOST_UNITS_PER_RADIUS / 2;
-/// Offset that is added to the y of a sample with no data, in lattice units. It puts even the
-/// padding out of every point's reach.
+/// Offset that is added to the y of a sample with no data, in lattice units (fixed point, about 256
+/// to the kernel's radius). It puts such samples, even those of the padding around the grid,
+/// outside the kernel of every point.
 const FAR: i32 = PADDING as i32 * MOST_UNITS_PER_RADIUS;
-/// Largest squared distance in colour that the paired layout allows. The rest of 31 bits is left
-/// for x and y.
+/// Largest squared distance in colour, in fixed-point units, for which two 16-bit coordinates may
+/// be packed into each 32-bit value. The rest of a squared distance's 31 bits is left for x and y.
 const MOST_SQUARES: f64 = (i32::MAX - 4 * FAR * FAR) as f64;
 const VALUES_PER_CACHE_LINE: usize = 16;
 
-/// Returns an upper bound on the values in `planes` planes of this size, padding included.
+/// Returns an upper bound on the number of 32-bit values in a grid of `columns` by `rows` samples,
+/// padding included, where each sample takes `planes` values.
 pub(super) fn most_values([columns, rows]: [usize; 2], planes: usize) -> usize {
     planes * (columns + 3 * PADDING) * (rows + 2 * PADDING)
 }
 
-/// The way in which a sample's coordinates are packed into 32-bit values. A sample has one slot for
-/// each channel, and a last one for its y. Its x follows from its column.
+/// The way in which a sample's coordinates are packed into 32-bit values. A sample has one slot (a
+/// field of 16 or 32 bits) for each channel, and a last one for its y. Its x follows from its
+/// column.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Packing {
-    /// Two 16-bit slots in each value, the low half first. One multiply-add squares both. The y may
-    /// wrap, and with an even number of channels the slot before it is 0.
+    /// Two 16-bit coordinates in each 32-bit value, the low half first. One multiply-add squares
+    /// both. The y comes last and may wrap, and with an even number of channels the half before it
+    /// is 0.
     Paired,
-    /// One slot in each value, for colours too far apart to be paired.
+    /// One coordinate in each 32-bit value, for colours too far apart for 16 bits.
     Single,
 }
 
 impl Packing {
-    /// Returns the most compact layout that holds the differences within `bounds`, and the sum of
-    /// their squares.
+    /// Returns the most compact packing that holds, without overflow, the differences between
+    /// colours within each channel's `bounds`, and the sum of their squares.
     pub fn holding(bounds: &[Bounds]) -> Self {
         let furthest = bounds
             .iter()
@@ -56,7 +62,8 @@ impl Packing {
         }
     }
 
-    /// Returns `y` shifted into the slot that holds it.
+    /// Returns the coordinate `y` at its place in a packed 32-bit value: in the high half if two
+    /// coordinates share a value, and otherwise unchanged.
     #[inline(always)]
     pub const fn of_y(self, y: i32) -> i32 {
         match self {
@@ -73,7 +80,8 @@ pub(super) struct GridShape {
     pub channels: usize,
     /// Number of columns and of rows, without the padding.
     pub size: [usize; 2],
-    /// Distance between neighbouring samples, in lattice units.
+    /// Distance between neighbouring pixels, in lattice units (fixed point, about 256 to the
+    /// kernel's radius).
     pub pitch: i32,
 }
 
@@ -84,7 +92,8 @@ impl GridShape {
         self.channels / self.layout.slots_per_plane() + 1
     }
 
-    /// Returns the number of values from one plane to the next, within a row.
+    /// Returns the distance in memory, in 32-bit values, from one plane of a row to the next. A
+    /// plane holds one of the packed values of every sample in the row.
     #[inline(always)]
     pub fn plane_stride(&self) -> usize {
         self.size[0] + 2 * PADDING
@@ -98,13 +107,15 @@ impl GridShape {
         (lines | 1) * VALUES_PER_CACHE_LINE
     }
 
-    /// Returns the position of a column or a row, in lattice units.
+    /// Returns the x of the column, or the y of the row, with this `index`, in lattice units (fixed
+    /// point, about 256 to the kernel's radius).
     #[inline(always)]
     pub fn position(&self, index: usize) -> i32 {
         index as i32 * self.pitch
     }
 
-    /// Returns the value that a sample with no data has in this `plane` and `row`.
+    /// Returns the packed value that marks a sample with no data in this `plane` and `row`: a
+    /// far-off y in the last plane, which holds y, and 0 in the others.
     #[inline(always)]
     fn no_data(&self, plane: usize, row: i32) -> i32 {
         let is_last = plane + 1 == self.planes();
@@ -116,7 +127,8 @@ impl GridShape {
     }
 }
 
-/// A grid of samples: row by row, and within a row one plane after another.
+/// A padded grid of pixels whose coordinates are packed into 32-bit values. It is stored row by
+/// row, and within a row as planes: the first value of every pixel, then the second, and so on.
 pub(super) struct Planes {
     shape: GridShape,
     values: Vec<i32>,
@@ -158,7 +170,8 @@ impl Planes {
         &self.values
     }
 
-    /// Returns one plane of one row, without the padding.
+    /// Returns the packed 32-bit value number `plane` of each sample in one `row`, without the
+    /// padding.
     #[inline(always)]
     pub fn plane(&self, row: usize, plane: usize) -> &[i32] {
         let start =
@@ -206,8 +219,8 @@ impl ChannelView<'_> {
     }
 }
 
-/// One row while it is written: first each channel is [stored](Self::store), in order, and then the
-/// row is [finished](Self::finish).
+/// One row of a grid of packed samples while it is written: first each channel is
+/// [stored](Self::store), in order, and then the row is [finished](Self::finish).
 pub(super) struct Row<'a> {
     shape: &'a GridShape,
     index: usize,
@@ -224,7 +237,8 @@ impl Row<'_> {
         &mut self.values[plane * self.shape.plane_stride() + PADDING..][..self.shape.size[0]]
     }
 
-    /// Stores as many low bits of each colour as a slot holds, from column `first` on.
+    /// Packs one `channel` of fixed-point `colors` into the row, from column `first` on. It keeps
+    /// the low 16 or 32 bits of each, as the layout has room for.
     #[inline(always)]
     pub fn store(&mut self, channel: usize, first: usize, colors: &[f64]) {
         let layout = self.shape.layout;
@@ -245,8 +259,9 @@ impl Row<'_> {
         }
     }
 
-    /// Moves each channel's `bounds` to start at [`LOWEST_COLOR`], adds the y, and marks the
-    /// samples that are not `valid`.
+    /// Completes a row of packed samples: offsets each channel so that the low end of its `bounds`
+    /// becomes [`LOWEST_COLOR`], stores the row's y in each sample, and marks those that are not
+    /// `valid` as having no data.
     #[inline(always)]
     pub fn finish(&mut self, bounds: &[Bounds], valid: Option<&[bool]>) {
         let shape = *self.shape;
@@ -282,5 +297,6 @@ impl Row<'_> {
     }
 }
 
-/// Largest magnitude of a whole number for which [`wrapped`] is exact.
+/// Largest magnitude of a whole `f64` that [`wrapped`], the fast conversion to an integer, handles
+/// exactly.
 pub(super) const LARGEST_EXACT: f64 = (1u64 << 51) as f64;

@@ -10,12 +10,13 @@ use crate::error::Result;
 
 /// A way to find the samples near a point.
 pub(super) trait SampleFinder: Sync {
-    /// Calls `visit` with the column and row of every sample in reach of `point`, and perhaps of
-    /// others.
+    /// Calls `visit` with the column and row of every pixel within the kernel's radius of `point`,
+    /// in position and colour together, and perhaps of others.
     fn visit(&self, point: &[i32], visit: impl FnMut(usize, usize));
 }
 
-/// Lets `pixels` climb one at a time, and writes their shifts.
+/// Runs mean shift from each of `pixels` in turn, in scalar code, and writes each one's
+/// displacement to its mode to `shifts`.
 pub(super) fn climb(
     climbs: Climbs,
     neighbours: &impl SampleFinder,
@@ -45,7 +46,8 @@ pub(super) fn climb(
     climbs.by_tiles(pixels, shifts, || vec![0; axes], climb_tile)
 }
 
-/// Moves `point` to its mode. Returns the number of steps, or `None` if it strayed.
+/// Moves `point` to its mode by mean shift. Returns the number of steps, or `None` if it left the
+/// rectangle of the image that is loaded.
 fn climb_from(climbs: Climbs, neighbours: &impl SampleFinder, point: &mut [i32]) -> Option<usize> {
     let Climbs { block, spec, .. } = climbs;
     for taken in 0..spec.max_steps() {

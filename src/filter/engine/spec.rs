@@ -39,12 +39,14 @@ impl Spec {
         }
     }
 
-    /// Returns the largest squared distance that is in reach, in squared lattice units.
+    /// Returns the square of the kernel's radius, measured in lattice units (the filter's
+    /// fixed-point units). Samples at a greater squared distance have no weight.
     pub fn limit(&self) -> i32 {
         self.limit
     }
 
-    /// Returns the largest distance along one axis that is in reach, in lattice units.
+    /// Returns the kernel's radius, rounded down to whole lattice units (the filter's fixed-point
+    /// units). No sample further than that along any axis has weight.
     pub fn reach(&self) -> i32 {
         self.limit.isqrt()
     }
@@ -53,7 +55,8 @@ impl Spec {
         self.weights.as_ref()
     }
 
-    /// Returns the weight of a sample at the squared `distance`, which must be in reach.
+    /// Returns the kernel's weight for a sample at the squared `distance`, which must not exceed
+    /// the squared radius.
     pub fn weight(&self, distance: i32) -> i32 {
         self.weights
             .as_ref()
@@ -76,7 +79,8 @@ impl Spec {
         floor + i32::from(rounds_up)
     }
 
-    /// Returns the squared length of the shortest step after which a climb goes on.
+    /// Returns the convergence threshold: a climb ends after a step whose squared length, in
+    /// fixed-point units, is below it.
     pub fn least_step(&self) -> i32 {
         self.least_step
     }

@@ -6,22 +6,25 @@ use nalgebra::{SMatrix, SVector};
 
 use crate::shift::profile::Profile;
 
-/// Number of the polynomial's coefficients. A quartic follows `exp(−2r)` to within one part in
-/// 4,000, and lower powers of `1 − r` exactly.
+/// Number of coefficients of the polynomial that approximates the kernel's weight at the squared
+/// distance `r`. A quartic follows `exp(−2r)` to within one part in 4,000, and lower powers of
+/// `1 − r` exactly.
 pub(super) const TERMS: usize = 5;
-/// Weight at which the profile is 1. With a larger value, Horner's rule would overflow on a
-/// Gaussian.
+/// The integer weight that stands for a kernel value of 1. With a larger value, Horner's rule would
+/// overflow on the polynomial for a Gaussian.
 const FULL: f64 = 4096.0;
-/// Number of fractional bits in the variable and in the coefficients.
+/// Number of fractional bits in the variable and in the coefficients of the fixed-point polynomial
+/// that gives the kernel's weights.
 pub(super) const FRACTION_BITS: u32 = 16;
 
 /// A fixed-point polynomial that gives a sample's weight from its squared distance.
 #[derive(Debug, Clone)]
 pub(super) struct Weights {
-    /// The squared distance at which the variable is 0. Centring keeps the coefficients
-    /// small.
+    /// The squared distance at which the polynomial's variable is 0: half the kernel's squared
+    /// radius. Centring keeps the coefficients small.
     pub middle: i32,
-    /// The left shift that makes the variable fill 16 bits.
+    /// Number of bits by which the centred squared distance is shifted left, so that its high 16
+    /// bits, the polynomial's variable, use their whole range.
     pub gain: u32,
     /// The coefficients, from the highest power down.
     pub coefficients: [i32; TERMS],
@@ -30,8 +33,9 @@ pub(super) struct Weights {
 }
 
 impl Weights {
-    /// Fits the polynomial to `profile`. `limit` is the squared radius and `pitch` the distance
-    /// between samples, both in lattice units.
+    /// Fits a fixed-point polynomial to the kernel's `profile`. `limit` is the kernel's squared
+    /// radius and `pitch` the distance between pixels, both in lattice units (the filter's
+    /// fixed-point units).
     pub fn new(profile: &dyn Profile, limit: i32, pitch: i32) -> Self {
         let middle = limit / 2;
         let gain = (limit - middle).leading_zeros() - 1;
@@ -72,7 +76,8 @@ impl Weights {
         }
     }
 
-    /// Returns the weight at the squared `distance`, which must be within the limit.
+    /// Returns the kernel's weight at the squared `distance`, which must not exceed the squared
+    /// radius.
     pub fn at(&self, distance: i32) -> i32 {
         let variable = ((self.middle - distance) << self.gain) >> FRACTION_BITS;
         let mut value = 0;

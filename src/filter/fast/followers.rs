@@ -10,8 +10,9 @@ use super::rule::{share, wrap_penalty};
 use super::vector::{self, MOST_LANES, Starter, Surroundings};
 use crate::filter::lattice::Lattice;
 
-/// Number of values that one fixed-length store writes. Up to this spacing of the leaders, one such
-/// store repeats a leader's value for all its pixels.
+/// Number of values that one fixed-length store writes when a row of a coarse grid is expanded to
+/// full width. Up to this spacing of the grid, in pixels, one such store repeats a grid point's
+/// value for all its pixels.
 const SPILL: usize = 8;
 
 /// The buffers in which the fast mode computes the modes of one row of pixels at a time.
@@ -24,17 +25,21 @@ pub(in crate::filter) struct Followers<'a> {
     /// The pixels' colours and their modes, channel by channel.
     colors: Vec<i16>,
     modes: Vec<i16>,
-    /// The pixels' whole colours, channel by channel. Empty unless the image's colours can wrap.
+    /// The pixels' fixed-point colours at full precision, channel by channel. Empty unless the
+    /// image's colours span too much for their low 16 bits to tell them apart.
     unwrapped: Vec<f64>,
-    /// Index of each pixel's closest leader among its four, in reading order.
+    /// Index, from 0 to 3 in reading order, of the closest of the four leaders (pixels on a coarse
+    /// grid whose modes are found first) around each pixel.
     choices: Vec<i16>,
-    /// The pixels that climb themselves, because no leader is close to them in colour.
+    /// The pixels that run mean shift themselves, because none of the four leaders (pixels on a
+    /// coarse grid whose modes are found first) around them is close in colour.
     alone: Vec<Starter>,
-    /// Each pixel's interpolation weight for the leaders on its right.
+    /// Each pixel's bilinear weight, in sixteenths, for the two leaders (pixels on a coarse grid
+    /// whose modes are found first) on its right.
     shares: Vec<i16>,
-    /// The even and the odd row of leaders that were used last, each with its index in the grid.
-    /// Each leader is repeated for all pixels of its span, so that a vector of pixels can load
-    /// theirs at once.
+    /// A cache of the even and the odd row of leaders (pixels on a coarse grid whose modes are
+    /// found first) that were used last, each with its index in the grid. Each leader is repeated
+    /// for all pixels up to the next, so that a vector of pixels can load theirs at once.
     spread: [(Option<usize>, Vec<i16>); 2],
 }
 
@@ -68,8 +73,8 @@ impl<'a> Followers<'a> {
         }
     }
 
-    /// Returns one channel of the pixels' colours and of their modes, for the row that was followed
-    /// last.
+    /// Returns one `channel` of the pixels' fixed-point colours and of their modes' colours, for
+    /// the row that was last passed to `follow`.
     #[inline(always)]
     pub fn channel(&self, channel: usize) -> [&[i16]; 2] {
         [&self.colors, &self.modes]
@@ -116,8 +121,9 @@ impl<'a> Followers<'a> {
         climber.climb(row, &self.alone, &mut self.modes, &mut []);
     }
 
-    /// Gives each pixel of row `y` a mode from the leaders around it, and lists in `alone` those
-    /// that have no close leader.
+    /// Gives each pixel of row `y` a mode from the four leaders (pixels on a coarse grid whose
+    /// modes are found first) around it, and lists in `alone` the pixels that have no leader close
+    /// in colour.
     fn follow_leaders(&mut self, leaders: &Thinned, y: usize, start: impl Fn(u32) -> Starter) {
         let spacing = &leaders.spacing;
         let (first, phase) = spacing.locate(0, self.sparse.corner[0] + self.columns.start);
@@ -180,9 +186,10 @@ impl<'a> Followers<'a> {
         );
     }
 
-    /// Writes the column and row of each mode in row `y`, which must have been followed last. A
-    /// pixel takes the position of its closest leader, which climbs again to find it. The columns
-    /// must span a whole image.
+    /// Writes the column and row of each mode in row `y`, which must be the row last passed to
+    /// `follow`. A pixel takes the position of the mode of its closest leader (a pixel on a coarse
+    /// grid whose mode is found first), which climbs again to find it. The columns must span a
+    /// whole image.
     pub fn positions(&self, y: usize, out: &mut [[f32; 2]]) {
         let whole = self.lattice;
         let (sparse, rule) = (self.sparse, &self.sparse.rule);

@@ -11,13 +11,15 @@ use crate::parallel;
 #[derive(Debug, Clone)]
 pub(super) struct Spacing {
     pub step: usize,
-    /// Number of pixels from the start of span 0 to this image's first pixel, along each axis.
+    /// Number of pixels from the grid's first column, and from its first row, to this image's first
+    /// pixel.
     lead: [usize; 2],
 }
 
 impl Spacing {
-    /// Creates a grid for an image that lies at `origin` within a larger one. Span 0 starts
-    /// `spans_before` spans ahead of the one that holds the image's first pixel.
+    /// Creates a grid of every `step`-th column and row of a larger image, within which this one
+    /// lies at `origin`. The grid starts `spans_before` cells ahead of the cell that holds this
+    /// image's first pixel.
     pub fn new(step: usize, origin: [usize; 2], spans_before: usize) -> Self {
         Self {
             step,
@@ -25,8 +27,8 @@ impl Spacing {
         }
     }
 
-    /// Returns the span that holds a column (axis 0) or row, and the number of pixels from its
-    /// start to there.
+    /// Returns the index of the grid cell that holds the column (axis 0) or row (axis 1) `index`,
+    /// and the number of pixels from the cell's start to there.
     #[inline(always)]
     pub fn locate(&self, axis: usize, index: usize) -> (usize, u32) {
         // Older processors divide 32 bits several times faster than 64.
@@ -34,27 +36,31 @@ impl Spacing {
         ((place / step) as usize, place % step)
     }
 
-    /// Returns the column or row at which `span` starts. It may be negative.
+    /// Returns the image's column (axis 0) or row (axis 1) at which the grid cell with the index
+    /// `span` starts. It may be negative.
     #[inline(always)]
     pub fn start(&self, axis: usize, span: usize) -> isize {
         (span * self.step) as isize - self.lead[axis] as isize
     }
 
-    /// Returns those of `spans` that start within an image of `len` pixels along `axis`.
+    /// Returns those of the grid cells with the indices `spans` that start within an image of `len`
+    /// pixels along `axis`.
     fn inside(&self, axis: usize, spans: &Range<usize>, len: usize) -> Range<usize> {
         let [first, end] = [0, len].map(|index| (index + self.lead[axis]).div_ceil(self.step));
         spans.start.max(first)..spans.end.min(end)
     }
 }
 
-/// The colours of the pixels on a regular grid, which are either the samples or the leaders.
+/// A subsampled image: fixed-point colours on a regular grid of pixels. The fast mode keeps one of
+/// the samples that the kernel averages, and one of the modes of the pixels that climb first.
 #[derive(Debug, Clone)]
 pub(super) struct Thinned {
     /// Where the grid points lie in the image.
     pub spacing: Spacing,
     /// The indices of the grid's columns and of its rows. They may reach beyond the image.
     pub spans: [Range<usize>; 2],
-    /// Number of planes in each row of `values`.
+    /// Number of planes in each row of `values`: one that marks missing points, and one for each
+    /// colour channel.
     pub planes: usize,
     /// The grid's values, row by row, and within a row plane by plane. Plane 0 is a penalty that is
     /// added to squared distances: [`OUT_OF_REACH`] for a point that has no data or lies outside
@@ -65,13 +71,14 @@ pub(super) struct Thinned {
     pub unwrapped: Vec<f64>,
 }
 
-/// A callback that completes one row of a grid. It gets the row's index from 0, its values, and its
-/// unwrapped colours.
+/// A callback that completes one row of a subsampled image. It gets the row's index from 0, its
+/// 16-bit values to change, and its colours at full precision, if those are kept.
 type FinishRow<'a> = dyn Fn(usize, &mut [i16], &[f64]) + Sync + 'a;
 
 impl Thinned {
-    /// Reads the grid's colours from `lattice`, and calls `finish` on each row, in parallel.
-    /// The unwrapped colours are kept only if `can_wrap`.
+    /// Subsamples the image in `lattice` at the grid columns and rows `spans`, and calls `finish`
+    /// on each row, in parallel. The colours are also kept at full precision if `can_wrap` says
+    /// that 16 bits may not tell them apart.
     pub fn new(
         lattice: &Lattice,
         (spacing, spans): (Spacing, [Range<usize>; 2]),
@@ -130,21 +137,23 @@ impl Thinned {
         self.spans[0].len()
     }
 
-    /// Returns all planes of the grid row with the index `span`.
+    /// Returns the grid row with the index `span`: its marks for missing points, and then its
+    /// 16-bit colours, channel by channel.
     pub fn row(&self, span: usize) -> &[i16] {
         let len = self.planes * self.columns();
         &self.values[(span - self.spans[1].start) * len..][..len]
     }
 
-    /// Returns the unwrapped colours of the grid row with the index `span`, channel by channel, or
-    /// an empty slice if the grid keeps none.
+    /// Returns the full-precision colours of the grid row with the index `span`, channel by
+    /// channel, or an empty slice if the grid keeps only 16-bit ones.
     pub fn unwrapped_row(&self, span: usize) -> &[f64] {
         let len = self.unwrapped.len() / self.spans[1].len();
         &self.unwrapped[(span - self.spans[1].start) * len..][..len]
     }
 
-    /// Returns the [`wrap_penalty`] between an unwrapped `color` and each sample of the patch whose
-    /// top left sample is at the grid indices `[column, row]`, row by row.
+    /// Returns a penalty on the squared distance for each of the 8 × 8 samples from the grid
+    /// indices `[column, row]` on, row by row. It puts a sample outside the kernel if it is too far
+    /// from the full-precision `color` to be compared in 16 bits, and is otherwise 0.
     #[inline(never)]
     pub fn wrap_penalties(&self, [column, row]: [usize; 2], color: &[f64]) -> [i16; PATCH * PATCH] {
         let mut penalties = [0; PATCH * PATCH];

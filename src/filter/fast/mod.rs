@@ -35,24 +35,27 @@ use grid::{Spacing, Thinned};
 use rule::{FastRule, MAX_WRAPPED_DIFFERENCE};
 use vector::{SparseClimber, Starter};
 
-/// The fast mode's result: the thinned samples and the leaders' modes, from which the mode of any
-/// pixel in an area can be computed.
+/// The fast mode's result: a subsampled image and the modes of a coarse grid of pixels, the
+/// leaders. The mode of any pixel in an area can be computed from these.
 #[derive(Debug, Clone)]
 pub(super) struct Sparse {
     rule: FastRule,
     level: Level,
     samples: Thinned,
-    /// The modes of the leaders, or `None` if every pixel climbs itself.
+    /// The modes of the leaders (pixels on a coarse grid whose modes are found first), or `None` if
+    /// the radius is so small that every pixel climbs itself.
     leaders: Option<Thinned>,
     /// Column and row of the area's first pixel, in the image that the samples come from.
     corner: [usize; 2],
-    /// Total number of steps that the leaders took.
+    /// Total number of mean shift steps that the leaders (pixels on a coarse grid whose modes are
+    /// found first) took.
     pub steps: u64,
 }
 
 impl Sparse {
-    /// Thins the samples of `lattice`, and lets the leaders around `area` climb. `origin` is the
-    /// image's column and row within a larger one, to which the grids are aligned.
+    /// Subsamples the image in `lattice`, and runs mean shift from a coarse grid of pixels that
+    /// covers `area`. `origin` is the image's column and row within a larger one, to which the
+    /// grids are aligned.
     pub fn new(
         lattice: &Lattice,
         (area, origin): (&Rect, [usize; 2]),
@@ -89,8 +92,9 @@ impl Sparse {
         !self.samples.unwrapped.is_empty()
     }
 
-    /// Returns a climber for one row of pixels, whose `unwrapped` colours are given channel by
-    /// channel. They may be empty unless the colours [can wrap](Self::can_wrap).
+    /// Returns the state with which pixels of one row run up to `max_steps` of fast mean shift.
+    /// `unwrapped` holds their colours at full precision, channel by channel, and may be empty
+    /// unless the colours [overflow 16 bits](Self::can_wrap).
     fn climber<'a>(&'a self, max_steps: usize, unwrapped: &'a [f64]) -> SparseClimber<'a> {
         SparseClimber {
             max_steps,
@@ -101,7 +105,8 @@ impl Sparse {
         }
     }
 
-    /// Lets the leaders around `area` climb. Returns their modes and their total number of steps.
+    /// Runs mean shift from the leaders: the pixels of the coarse grid `spacing` that covers
+    /// `area`. Returns their modes and their total number of steps.
     fn lead(
         &self,
         lattice: &Lattice,

@@ -4,63 +4,80 @@
 pub(in crate::filter) use crate::filter::lattice::FAST_RADIUS as RADIUS;
 use crate::options::{Climbing, Kernel};
 
-/// Smallest squared distance at which a sample is out of reach.
+/// The square of the kernel's radius in the fast mode's fixed-point units. A sample at this squared
+/// distance or beyond has no weight.
 pub(in crate::filter) const OUT_OF_REACH: i16 = RADIUS * RADIUS;
-/// Largest difference in one channel, in lattice units, for which the low 16 bits of two colours
-/// tell whether they are in reach of each other. Colours that differ by a multiple of 2¹⁶ look
-/// equal in 16 bits, so any that differ by more than this are put out of reach explicitly. A climb
-/// moves about 1,000 units at most, so it is enough to compare with the colour at its start.
+/// Largest difference in one channel, in lattice units (fixed point, 64 to the kernel's radius),
+/// for which the low 16 bits of two colours tell whether they are within the kernel's radius of
+/// each other. Colours that differ by a multiple of 2¹⁶ look equal in 16 bits, so any that differ
+/// by more than this are excluded explicitly. A climb moves about 1,000 units at most, so it is
+/// enough to compare with the colour at its start.
 pub(in crate::filter) const MAX_WRAPPED_DIFFERENCE: f64 = (1 << 15) as f64;
-/// Side of a square patch, in samples. A window is one patch, or two by two.
+/// Side, in samples, of a patch: the square of the subsampled image that the fast mode scans at
+/// once. The kernel's window is one patch, or two by two.
 pub(in crate::filter) const PATCH: usize = 8;
-/// Largest spatial radius, in pixels, whose window is a single patch. Beyond it, one patch would
-/// have to skip so many pixels that climbs end in blotches.
+/// Largest spatial radius, in pixels, for which the fast mode subsamples the kernel's window to
+/// 8 × 8 samples rather than 16 × 16. Beyond it, 8 × 8 would skip so many pixels that the result
+/// has blotches.
 const WIDE_RADIUS: f64 = 8.0;
-/// Factor by which each step is lengthened. Below 2, the bound guarantees that a step still climbs.
-/// Set by hand: a larger value crosses a slope in fewer steps, and overshoots a mode more.
+/// Factor by which the fast mode lengthens each mean shift step (over-relaxation). Below 2, a step
+/// is still sure to raise the density. Set by hand: a larger value crosses a slope in fewer steps,
+/// and overshoots a mode more.
 pub(in crate::filter) const STRETCH: f32 = 1.375;
-/// Factor by which the tolerance is widened. Set by hand: a larger value ends climbs sooner, and
-/// further from their modes.
+/// Factor by which the fast mode multiplies the tolerance, the step length under which mean shift
+/// has converged. Set by hand: a larger value ends climbs sooner, and further from their modes.
 const HASTE: f64 = 3.5;
-/// Largest number of steps of a climb. Hardly any would take more.
+/// Largest number of mean shift steps from one pixel in the fast mode. Hardly any would take more.
 const MOST_STEPS: usize = 12;
-/// Largest number of steps of a pixel with no close leader, which is doubled at a wide radius. Such
-/// a pixel has few similar neighbours, so more steps change little.
+/// Largest number of mean shift steps, in the fast mode, of a pixel that climbs itself because no
+/// leader (a pixel on a coarse grid whose mode is found first) near it has a similar colour. It is
+/// doubled at a spatial radius over 8. Such a pixel has few similar neighbours, so more steps
+/// change little.
 const LONE_STEPS: usize = 2;
-/// Squared distance in colour, in lattice units, under which a pixel may follow a leader.
+/// Squared distance in colour, in lattice units (fixed point, 64 to the kernel's radius), under
+/// which a pixel may take the mode of a nearby leader (a pixel on a coarse grid whose mode is found
+/// first).
 pub(in crate::filter) const CLOSE: i16 = OUT_OF_REACH;
 /// Weight of the squared distance in position, relative to that in colour, when a pixel chooses
-/// among the leaders that are close to it in colour. By colour alone, noise makes soft edges
-/// jagged, and the extra length of border gets faint objects merged away. A larger value gives
-/// smoother borders, but draws them towards the grid. Chosen on noisy discs and on camera photos.
+/// which of the nearby leaders (pixels on a coarse grid whose modes are found first) to take its
+/// mode from. By colour alone, noise makes soft edges jagged, and the extra length of border gets
+/// faint objects merged away. A larger value gives smoother borders, but draws them towards the
+/// grid. Chosen on noisy discs and on camera photos.
 const POSITION_WEIGHT: f64 = 4.0;
-/// Squared distance, in lattice units, under which the modes of two leaders count as one smooth
+/// Squared distance in colour, in lattice units (fixed point, 64 to the kernel's radius), under
+/// which the modes of two neighbouring points of the fast mode's coarse grid count as one smooth
 /// gradient. A pixel between them blends their modes, so that a sky shows no grid. Set by hand: a
 /// larger value blurs fainter edges.
 pub(in crate::filter) const SAME_SLOPE: i16 = 30 * 30;
-/// Precision of the interpolation weights. Along each axis, those of two leaders add up to 2 to
-/// this power.
+/// Number of fractional bits in the bilinear weights that blend the modes of a coarse grid. Along
+/// each axis, the weights of two neighbouring grid points add up to 2 to this power.
 pub(in crate::filter) const SHARE_BITS: u32 = 4;
 
 /// The parameters of the fast mode for one set of options.
 #[derive(Debug, Clone)]
 pub(in crate::filter) struct FastRule {
-    /// Number of samples along a window's side.
+    /// Number of samples along a side of the square window that one mean shift step scans.
     pub window: usize,
-    /// Distance between neighbouring samples, in pixels.
+    /// Distance between neighbouring samples of the subsampled image, in pixels.
     pub sample_step: usize,
-    /// Distance between neighbouring samples, in lattice units.
+    /// Distance between neighbouring samples of the subsampled image, in lattice units (fixed
+    /// point, 64 to the kernel's radius).
     pub pitch: i32,
-    /// Distance between neighbouring leaders, in pixels, or `None` if every pixel climbs.
+    /// Distance between neighbouring leaders (pixels on a coarse grid whose modes are found first),
+    /// in pixels, or `None` if every pixel climbs.
     pub leader_step: Option<usize>,
-    /// Factor that turns a squared distance to a leader, measured in sixteenths of the leaders'
-    /// spacing, into the squared lattice units that it counts for when a pixel chooses its leader.
+    /// Factor that turns a pixel's squared distance from a leader (a pixel on a coarse grid whose
+    /// mode is found first), measured in sixteenths of the grid's spacing, into a penalty on their
+    /// squared fixed-point distance in colour. The pixel takes its mode from the leader with the
+    /// least sum.
     pub position_gain: i16,
     pub kernel: Kernel,
-    /// The squared length of the shortest step after which a climb goes on.
+    /// The convergence threshold: a climb ends after a step whose squared length, in fixed-point
+    /// units, is below it.
     pub least_step: i32,
     pub max_steps: usize,
-    /// Largest number of steps of a pixel that climbs itself, because no leader is close.
+    /// Largest number of mean shift steps of a pixel that climbs itself, because no leader (a pixel
+    /// on a coarse grid whose mode is found first) near it has a similar colour.
     pub lone_steps: usize,
 }
 
@@ -99,23 +116,24 @@ impl FastRule {
         climb.ceil() as usize + self.sample_step + self.leader_step.unwrap_or(0)
     }
 
-    /// Returns the distance in lattice units from a sample to the pixel that lies `phase` pixels
-    /// after it.
+    /// Converts `phase`, the number of pixels by which a pixel lies after a sample of the
+    /// subsampled image, to lattice units (fixed point, 64 to the kernel's radius).
     #[inline(always)]
     pub fn offset(&self, phase: u32) -> i32 {
         (phase * self.pitch as u32 / self.sample_step as u32) as i32
     }
 }
 
-/// Returns [`OUT_OF_REACH`] if two unwrapped values differ by more than
-/// [`MAX_WRAPPED_DIFFERENCE`], and 0 otherwise.
+/// Returns a penalty on the squared distance between two full-precision values of a channel:
+/// [`OUT_OF_REACH`], which excludes the sample, if they are too far apart to be compared in 16
+/// bits, and 0 otherwise.
 #[inline(always)]
 pub(in crate::filter) fn wrap_penalty(a: f64, b: f64) -> i16 {
     OUT_OF_REACH * i16::from((a - b).abs() > MAX_WRAPPED_DIFFERENCE)
 }
 
-/// Returns the interpolation weight of the second of two leaders that are `step` pixels apart, for
-/// a pixel that lies `phase` pixels after the first.
+/// Returns the linear interpolation weight, in sixteenths, of the second of two grid points that
+/// are `step` pixels apart, for a pixel that lies `phase` pixels after the first.
 pub(in crate::filter) fn share(phase: usize, step: usize) -> i16 {
     (((phase << SHARE_BITS) + step / 2) / step) as i16
 }

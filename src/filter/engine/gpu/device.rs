@@ -9,8 +9,8 @@ use super::shader::ShaderKey;
 use crate::error::{Error, ErrorKind, Result};
 use crate::filter::device::Adapter;
 
-/// Largest number of blocks on the device at a time: one uploading, two climbing and one
-/// downloading. More only take memory.
+/// Largest number of blocks (squares of the image that are filtered at once) on the GPU at a time:
+/// one uploading, two being filtered and one downloading. More only take memory.
 const MOST_IN_FLIGHT: usize = 4;
 
 /// An open GPU, with its queue and its cache of compiled shaders.
@@ -108,7 +108,8 @@ impl Gpu {
         self.fault.get().is_some()
     }
 
-    /// Returns the most 32-bit values that a block's samples may have, padding included.
+    /// Returns the most 32-bit values that the packed samples of one block (a square of the image
+    /// that is filtered at once) may take on this GPU, padding included.
     pub fn most_values(&self) -> usize {
         (self.largest_buffer() / size_of::<i32>() as u64).min(i32::MAX as u64) as usize
     }
@@ -120,8 +121,9 @@ impl Gpu {
             .min(self.limits.max_storage_buffer_binding_size)
     }
 
-    /// Does `work` once the device has room for another block, and turns what the device reports
-    /// meanwhile into an error. The work must not use rayon, whose other tasks may be waiting here.
+    /// Does `work` once the GPU has room for another block (a square of the image that is filtered
+    /// at once), and turns what the device reports meanwhile into an error. The work must not use
+    /// rayon, whose other tasks may be waiting here.
     pub(super) fn in_turn<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         let is_full = |count: &mut usize| *count >= MOST_IN_FLIGHT;
         *self

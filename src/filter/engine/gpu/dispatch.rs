@@ -12,13 +12,14 @@ use crate::error::Result;
 use crate::filter::engine::block::PixelXy;
 use crate::filter::engine::climbs::{ClimbTally, Climbs, shift_between};
 
-/// Largest number of values that one dispatch may load. Integrated graphics take about a twentieth
-/// of a second for this.
+/// Largest number of 32-bit sample values that one compute dispatch may load. Integrated graphics
+/// take about a twentieth of a second for this.
 const LOADS_PER_DISPATCH: u64 = 1 << 29;
 /// Number of dispatches that are submitted together. A submission then stays well under the two
 /// seconds after which a desktop resets the device.
 const DISPATCHES_PER_SUBMISSION: usize = 12;
-/// Number of words before the ring in the shader's `Queue`: its head, its count and its tail.
+/// Number of 32-bit words before the ring buffer in the shader's queue of unfinished climbs: its
+/// head, its count and its tail.
 const QUEUE_HEADER: usize = 3;
 const WORD: u64 = size_of::<u32>() as u64;
 
@@ -28,19 +29,21 @@ pub(super) struct Dispatch<'a> {
     pub climbs: Climbs<'a>,
     pub kind: ShaderKey,
     pub pipelines: &'a Pipelines,
-    /// The block's samples, on the device.
+    /// The GPU buffer with the packed pixels of the rectangle that is being filtered.
     pub samples: &'a wgpu::Buffer,
     pub pixels: &'a [PixelXy],
 }
 
-/// Returns the bytes that each climb takes in the largest buffer of a dispatch.
+/// Returns the bytes that each pixel's mean shift climb takes in the largest GPU buffer, for points
+/// of `axes` coordinates.
 pub(super) fn bytes_per_climb(axes: usize) -> u64 {
     // The ring has under four places for each climb, and a header.
     WORD * (axes as u64 + 1).max(4 + QUEUE_HEADER as u64)
 }
 
 impl Dispatch<'_> {
-    /// Runs the climbs to their ends, and writes their shifts.
+    /// Runs mean shift on the GPU until every pixel's climb has ended, and writes each one's
+    /// displacement to its mode to `shifts`.
     pub fn run(&self, shifts: &mut [i16]) -> Result<ClimbTally> {
         let gpu = self.gpu;
         let len = self.pixels.len();
@@ -77,13 +80,14 @@ impl Dispatch<'_> {
         gpu.submit_and_read(gpu.encoder(), &points, points.size(), read)
     }
 
-    /// Returns the number of entries in the queue's ring. Unfinished climbs are written while the
-    /// current slice is read, so it has room for both.
+    /// Returns the number of entries in the ring buffer that queues unfinished climbs on the GPU. A
+    /// dispatch appends climbs while it reads others, so there is room for each twice.
     fn ring_len(&self) -> usize {
         (2 * self.pixels.len()).next_power_of_two()
     }
 
-    /// Runs steps until the queue is empty.
+    /// Dispatches mean shift steps on `points` until the GPU's `queue` of unfinished climbs is
+    /// empty.
     fn drain(&self, queue: &wgpu::Buffer, points: &wgpu::Buffer) -> Result<()> {
         let gpu = self.gpu;
         let Pipelines { plan, advance } = self.pipelines;
@@ -119,7 +123,8 @@ impl Dispatch<'_> {
         Ok(())
     }
 
-    /// Returns the largest number of points that one dispatch may move.
+    /// Returns the largest number of points that one compute dispatch may move by a mean shift
+    /// step.
     fn slice(&self) -> u32 {
         let planes = self.climbs.block.samples().shape().planes() as u64;
         let loads_per_point = u64::from(window_side(self.climbs)).pow(2) * planes;
@@ -128,7 +133,8 @@ impl Dispatch<'_> {
             .clamp(1, most_workgroups * u64::from(self.kind.teams())) as u32
     }
 
-    /// Returns the shader's `Parameters`, word by word.
+    /// Returns the contents of the shader's uniform buffer, its struct `Parameters`, as 32-bit
+    /// words.
     fn parameters(&self) -> Vec<i32> {
         let Climbs { block, spec, .. } = self.climbs;
         let shape = block.samples().shape();

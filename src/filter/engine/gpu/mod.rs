@@ -25,8 +25,8 @@ use shader::ShaderKey;
 const MOST_BUFFER_BYTES: u64 = 1 << 31;
 
 impl Gpu {
-    /// Lets `pixels` climb on the device, and writes one shift for each. Returns `None` if the
-    /// block exceeds the device's limits.
+    /// Runs mean shift from each of `pixels` on the GPU, and writes each one's displacement to its
+    /// mode to `shifts`. Returns `None` if the samples exceed the device's limits.
     pub(super) fn climb(
         &self,
         climbs: Climbs,

@@ -9,9 +9,10 @@ use crate::filter::engine::planes::{PADDING, Packing};
 /// Number of invocations in a workgroup. Every adapter allows this many, and it fills two warps or
 /// one wave.
 const WORKGROUP: u32 = 64;
-/// Least number of samples in a row that each member of a team takes. A wide window gets a larger
-/// team, so that a short dispatch still fills the device, and no invocation's loop is long. Set by
-/// hand: a larger value gives smaller teams.
+/// Least number of samples in a row of the kernel's window that each member of a team takes. A team
+/// is the shader invocations that share one point's window. A wide window gets a larger team, so
+/// that a short dispatch still fills the device, and no invocation's loop is long. Set by hand: a
+/// larger value gives smaller teams.
 const COLUMNS_PER_MEMBER: u32 = 8;
 /// Largest number of channels that the shader handles. With more, a point no longer fits in
 /// registers.
@@ -24,12 +25,13 @@ pub(super) struct ShaderKey {
     planes: usize,
     is_paired: bool,
     is_flat: bool,
-    /// Number of invocations that share one point's window.
+    /// Number of shader invocations that work together to sum one point's kernel window.
     team: u32,
 }
 
 impl ShaderKey {
-    /// Returns the variant for `climbs`, or `None` if the shader cannot run them within `limits`.
+    /// Returns the shader variant that suits the samples and the kernel of `climbs`, or `None` if
+    /// none can run them within the GPU's `limits`.
     pub fn of(climbs: Climbs, limits: &wgpu::Limits) -> Option<Self> {
         let shape = climbs.block.samples().shape();
         let team = (window_side(climbs) / COLUMNS_PER_MEMBER).clamp(1, WORKGROUP);
@@ -45,7 +47,8 @@ impl ShaderKey {
         (fits && shape.channels <= MOST_CHANNELS).then_some(kind)
     }
 
-    /// Returns the number of teams in a workgroup, each of which moves one point.
+    /// Returns the number of points that one workgroup moves. Each has its own team of shader
+    /// invocations.
     pub fn teams(self) -> u32 {
         WORKGROUP / self.team
     }

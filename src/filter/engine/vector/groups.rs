@@ -11,8 +11,9 @@ use super::lanes::{self, Ints, MOST_LANES};
 use super::points::{TileTable, X};
 use crate::filter::engine::climbs::TILE_PIXELS;
 
-/// Number of points in a group. Larger groups share more of the scan, and have a thicker shell.
-/// This size was timed on photos.
+/// Number of nearby points that form a group, and share one scan of the samples. Larger groups
+/// share more of the scan, but leave more samples that only some members reach, which are tested
+/// point by point. This size was timed on photos.
 pub(super) const GROUP: usize = 32;
 /// Number of a sort key's low bits that hold the point's index, so that no two keys are equal.
 const INDEX_BITS: u32 = TILE_PIXELS.next_power_of_two().ilog2();
@@ -20,7 +21,8 @@ const INDEX_BITS: u32 = TILE_PIXELS.next_power_of_two().ilog2();
 /// Reusable buffers for sorting points into groups.
 pub(super) struct Sorter {
     keys: Vec<i32>,
-    /// Scratch space for one field of the lower and of the upper half of a split.
+    /// Scratch space for one coordinate of the points below the pivot, and of those above it, while
+    /// a range of points is partitioned.
     halves: [Vec<i32>; 2],
     unsplit: Vec<Range<usize>>,
 }
@@ -50,8 +52,8 @@ impl Sorter {
         }
     }
 
-    /// Gives the points of `part` keys along their widest axis. Returns a key that `lower` of them
-    /// are under.
+    /// Gives the `points` in the index range `part` distinct sort keys, along the axis on which
+    /// they spread most. Returns a key that exactly `lower` of them are under.
     #[inline(always)]
     fn pivot<S: Simd>(
         &mut self,
@@ -98,7 +100,8 @@ impl Sorter {
         }
     }
 
-    /// Puts the points of `part` whose keys are under `pivot` before the others.
+    /// Partitions the `points` in the index range `part`, so that those whose sort keys are under
+    /// `pivot` come first.
     #[inline(always)]
     fn split<S: Simd>(&mut self, simd: S, points: &mut TileTable, part: Range<usize>, pivot: i32) {
         let [lower, upper] = &mut self.halves;

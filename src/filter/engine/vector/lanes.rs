@@ -10,7 +10,7 @@ pub(super) type LaneMask<S> = <S as Simd>::mask32s;
 /// Number of 32-bit lanes in the widest vector.
 pub(super) const MOST_LANES: usize = 16;
 
-/// Returns the number of 32-bit lanes in a vector at `level`.
+/// Returns the number of 32-bit lanes in a vector of the SIMD instruction set `level`.
 pub(super) fn count(level: Level) -> usize {
     fn of<S: Simd>(_: S) -> usize {
         Ints::<S>::LEN
@@ -37,7 +37,7 @@ pub(super) fn dot<S: Simd>(a: Ints<S>, b: Ints<S>) -> Ints<S> {
         .pairwise_dot_product(b.bitcast::<S::i16s>())
 }
 
-/// Returns `sum` plus the [`dot`] product of `a` and `b`.
+/// Returns `sum` plus, in each 32-bit lane, the two products of the 16-bit halves of `a` and `b`.
 #[inline(always)]
 pub(super) fn add_dot<S: Simd>(sum: Ints<S>, a: Ints<S>, b: Ints<S>) -> Ints<S> {
     #[cfg(target_arch = "x86_64")]
@@ -110,10 +110,12 @@ pub(super) fn fold<S: Simd>(first: Ints<S>, second: Ints<S>) -> Ints<S> {
     first.unzip_low(second) + first.unzip_high(second)
 }
 
-/// Number of points whose sums are folded into one vector before anything else is done with them.
+/// Number of points in a quad: a set of points whose vectors of partial sums are reduced into one
+/// shared vector before anything else is done with them.
 pub(super) const QUAD: usize = 4;
 
-/// Folds one vector of each quad of a batch into a vector with one lane for each point.
+/// Finishes a horizontal sum. Each of `quads` holds the partial sums of four points, and the result
+/// has each point's total in one lane.
 #[inline(always)]
 pub(super) fn fold_quads<S: Simd>(quads: &[Ints<S>]) -> Ints<S> {
     match Ints::<S>::LEN / QUAD {
@@ -123,8 +125,8 @@ pub(super) fn fold_quads<S: Simd>(quads: &[Ints<S>]) -> Ints<S> {
     }
 }
 
-/// Copies each point's value to all the lanes that it has in its quad's vector. This reverses the
-/// layout change of [`fold_quads`].
+/// Fills `quads` with one vector for every four lanes of `values`, in which each of those four is
+/// repeated over a quarter of the lanes. This reverses the layout change of [`fold_quads`].
 #[inline(always)]
 pub(super) fn spread_to_quads<S: Simd>(values: Ints<S>, quads: &mut [Ints<S>]) {
     let (first, second) = values.interleave(values);

@@ -3,23 +3,25 @@
 use super::points::{CLIMB, TileTable};
 use super::trails::Trails;
 
-/// The lag that marks a climb whose meeting with a trail was a hash collision. Sums of lags
-/// saturate at this value.
+/// The value of a link's `lag` (its difference in steps) that marks the link as false: the climb
+/// seemed to land on another's path, but that was a hash collision. Sums of lags saturate at this
+/// value.
 pub(super) const LOST: u32 = u32::MAX / 2;
 
-/// A record that a climb ends where its `leader` does, `lag` steps after it. A climb that met no
-/// trail leads itself.
+/// A record that a mean shift climb landed on the path of another, its `leader`, and so ends at the
+/// same mode, after `lag` more steps in total. A climb that met no path is its own leader.
 #[derive(Clone, Copy)]
 pub(super) struct Link {
     pub leader: u32,
     pub lag: u32,
 }
 
-/// A link for each climb that has stopped, in the order in which they did.
+/// A record, for each mean shift climb that has stopped, of the climb whose path it joined and
+/// whose mode it therefore shares. They are in the order in which the climbs stopped.
 #[derive(Default)]
 pub(super) struct Links {
     links: Vec<Link>,
-    /// Each climb's index in `links`.
+    /// The index in `links` of each climb's record, by the climb's number.
     places: Vec<u32>,
     differences: Vec<i32>,
 }
@@ -29,8 +31,8 @@ impl Links {
         self.links.clear();
     }
 
-    /// Links the climbs of `stopped` that have no link yet, to climbs by their numbers. `steps`
-    /// holds how many each took.
+    /// Records, for each climb that is new in `stopped`, the number of the climb whose path in
+    /// `trails` it joined, or its own if it joined none. `steps` holds how many steps each took.
     pub fn add(&mut self, stopped: &TileTable, steps: &[usize], trails: &Trails) {
         let new = self.links.len()..stopped.len();
         let fields = stopped.fields();
@@ -64,7 +66,8 @@ impl Links {
         self.links.extend(links);
     }
 
-    /// Links each climb straight to one that leads itself, by its place in `stopped`.
+    /// Follows the chains of climbs that joined each other's paths, and returns for each climb a
+    /// link straight to the one at the chain's end, by that one's index in `stopped`.
     pub fn resolve(&mut self, stopped: &TileTable) -> &[Link] {
         self.places.resize(stopped.len(), 0);
         for (place, &climb) in stopped.fields()[CLIMB][..stopped.len()].iter().enumerate() {
@@ -91,14 +94,16 @@ impl Links {
         &self.links
     }
 
-    /// Returns links by which each of `len` climbs leads itself, for a tile that keeps no trails.
+    /// Returns links that tie each of `len` climbs to itself, for use when paths are not recorded
+    /// and so no climb joins another.
     pub fn without_trails(&mut self, len: usize) -> &[Link] {
         self.links
             .extend((0..len as u32).map(|leader| Link { leader, lag: 0 }));
         &self.links
     }
 
-    /// Points each link in `places` to its leader's leader, and adds up their lags.
+    /// Does one round of pointer jumping on the links at the indices `places`: each is pointed to
+    /// its target's target, and their differences in steps are added.
     fn shorten(&mut self, places: impl Iterator<Item = usize>) {
         let links = &mut self.links[..];
         for place in places {

@@ -37,7 +37,8 @@ use crate::simd::Level;
 use tile::Tile;
 use window::ScanWindow;
 
-/// Lets `pixels` climb with the vector instructions of `level`, and writes their shifts.
+/// Runs mean shift from each of `pixels`, and writes each one's displacement to its mode to
+/// `shifts`. It uses the SIMD instruction set `level`.
 pub(super) fn climb(
     climbs: Climbs,
     level: Level,

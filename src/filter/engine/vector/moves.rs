@@ -8,20 +8,21 @@ use super::trails::Trails;
 use crate::filter::engine::axes::Axes;
 use crate::filter::engine::climbs::Climbs;
 
-/// The reason for stopping of a climb that reached its mode or the limit on steps. A reason of 0 or
-/// more is the index of the point on whose trail the climb seems to be.
+/// The stop code of a mean shift climb that reached its mode or the limit on steps. A code of 0 or
+/// more means instead that it seems to have landed on another climb's path, and is the index of the
+/// recorded point there.
 pub(super) const ENDED: i32 = -1;
-/// The reason for stopping of a climb that left the area which its block covers.
+/// The stop code of a mean shift climb that left the rectangle of the image that is loaded.
 pub(super) const STRAYED: i32 = -2;
 
-/// The tables that one step's moves read and write.
+/// The tables that are read and written when a set of points each move by one mean shift step.
 pub(super) struct Moves<'a> {
     pub climbs: Climbs<'a>,
     /// The points to move. Afterwards it holds only those that go on climbing.
     pub points: &'a mut TileTable,
     pub totals: &'a TileTable,
-    /// The table to which the other points are added, with their reason for stopping as a last
-    /// field.
+    /// The table to which the points whose climbs stop are added, with their reason for stopping as
+    /// a last field.
     pub stopped: &'a mut TileTable,
     pub trails: Option<&'a mut Trails>,
     /// The number of this step, from 1.
@@ -40,8 +41,9 @@ impl Moves<'_> {
         }
     }
 
-    /// Moves all points, a vector at a time. `batch` is scratch space for a vector of each field,
-    /// and one of reasons.
+    /// Moves all points by one mean shift step, a SIMD vector of them at a time. `batch` is scratch
+    /// space: one vector for each column of the table of points, and one for their reasons for
+    /// stopping.
     #[inline(always)]
     fn move_all<S: Simd>(&mut self, simd: S, batch: &mut [Ints<S>]) {
         let fields = batch.len() - 1;
@@ -55,8 +57,9 @@ impl Moves<'_> {
         }
     }
 
-    /// Moves the batch as [`Spec::step`](crate::filter::engine::Spec::step) does, and returns the
-    /// moves' squared lengths.
+    /// Moves a SIMD vector of points, those from index `first` on, to the rounded weighted means of
+    /// their windows, and returns the moves' squared lengths. It is the vector form of
+    /// [`Spec::step`](crate::filter::engine::Spec::step).
     #[inline(always)]
     fn move_batch<S: Simd>(&self, simd: S, first: usize, batch: &mut [Ints<S>]) -> Ints<S> {
         let totals = &self.totals.fields()[..batch.len()];
@@ -71,7 +74,8 @@ impl Moves<'_> {
         lengths
     }
 
-    /// Adds each of the first `len` points to those that go on, or to those that have stopped.
+    /// Appends each of the first `len` points of `batch` to the table of those that go on climbing,
+    /// or of those that have stopped. `lengths` holds the squared lengths of their last steps.
     #[inline(always)]
     fn sort_out<S: Simd>(&mut self, simd: S, batch: &mut [Ints<S>], len: usize, lengths: Ints<S>) {
         let in_batch = lanes::numbers(simd).simd_lt(len as i32);

@@ -5,21 +5,23 @@ use fearless_simd::prelude::*;
 use super::lanes::{Ints, LaneMask, MOST_LANES};
 use crate::filter::engine::climbs::TILE_PIXELS;
 
-/// Index of the field with the number of a point's climb. The point's x follows, and then one field
-/// for each slot of a sample.
+/// Index of the field (a column in a table of points) with the number of the climb that a point
+/// belongs to. The point's x follows, then its colour channels, and last its y.
 pub(super) const CLIMB: usize = 0;
 pub(super) const X: usize = 1;
 pub(super) const FIRST_SLOT: usize = 2;
 
-/// Index of the weight in a table of totals. The other totals have the indices of the point's
-/// fields.
+/// Index of the column with the sum of the kernel weights, in a table of sums over each point's
+/// window. The sum along each axis has the index that this axis has in a table of points.
 pub(super) const WEIGHT: usize = CLIMB;
 
-/// A table with room for one point from each climb of a tile.
+/// A table with room for one point for each pixel of a tile, the 64 × 64 pixels that one thread
+/// filters together.
 pub(super) type TileTable = PointTable<{ field_len(TILE_PIXELS) }>;
 
-/// Returns the length of a field that holds this many points. A whole vector can be loaded or
-/// stored at any of them, and the extra cache line keeps the fields out of each other's cache sets.
+/// Returns the length to allocate for one column of a table of this many `points`. A whole vector
+/// can be loaded or stored at any of them, and the extra cache line keeps the columns out of each
+/// other's cache sets.
 pub(super) const fn field_len(points: usize) -> usize {
     points + MOST_LANES
 }
@@ -58,7 +60,8 @@ impl<const FIELD_LEN: usize> PointTable<FIELD_LEN> {
         self.values.as_chunks_mut().0
     }
 
-    /// Fills `out` with each field of the points from `first` on.
+    /// Loads one SIMD vector of points, from index `first` on. `out` gets a vector for each field
+    /// (column) of the table.
     #[inline(always)]
     pub fn load<S: Simd>(&self, simd: S, first: usize, out: &mut [Ints<S>]) {
         let fields = &self.fields()[..out.len()];
@@ -67,7 +70,8 @@ impl<const FIELD_LEN: usize> PointTable<FIELD_LEN> {
         }
     }
 
-    /// Writes each field of the points from `first` on, without changing the table's length.
+    /// Stores one SIMD vector of points from index `first` on, without changing the table's length.
+    /// `batch` holds a vector for each field (column) of the table.
     #[inline(always)]
     pub fn store<S: Simd>(&mut self, first: usize, batch: &[Ints<S>]) {
         for (field, values) in self.fields_mut()[..batch.len()].iter_mut().zip(batch) {
@@ -75,7 +79,8 @@ impl<const FIELD_LEN: usize> PointTable<FIELD_LEN> {
         }
     }
 
-    /// Adds the `chosen` lanes of `batch`, which holds a vector for each field.
+    /// Appends the points in the `chosen` lanes of `batch`, which holds a vector for each field
+    /// (column) of the table.
     #[inline(always)]
     pub fn append<S: Simd>(&mut self, batch: &[Ints<S>], chosen: LaneMask<S>) {
         let len = self.len;

@@ -5,7 +5,8 @@ use fearless_simd::prelude::*;
 use super::lanes::{Ints, add_dot};
 use crate::filter::engine::weights::{self, FRACTION_BITS};
 
-/// The kernel's polynomial, with its constants repeated in every lane.
+/// The polynomial that gives the kernel's weight from a squared distance, with its constants
+/// repeated in every SIMD lane.
 pub(super) struct Polynomial<S: Simd> {
     middle: Ints<S>,
     gain: u32,
@@ -40,8 +41,8 @@ impl<S: Simd> Polynomial<S> {
         self.middle
     }
 
-    /// Returns the weight in each lane. `centred` is [`middle`](Self::middle) minus the squared
-    /// distance.
+    /// Returns the kernel's weight for the sample in each lane. `centred` is
+    /// [`middle`](Self::middle), half the squared radius, minus the sample's squared distance.
     #[inline(always)]
     pub fn at(&self, centred: Ints<S>) -> Ints<S> {
         // With the variable in the high half and 0 in the low, a dot product takes the value's high

@@ -20,28 +20,33 @@ use crate::filter::engine::climbs::Climbs;
 use crate::filter::engine::planes::{PADDING, Packing};
 use crate::filter::lattice::MOST_UNITS_PER_RADIUS;
 
-/// One patch of the windows of a batch of points, one in each lane. Only [`Scanner::place`] makes
-/// these, so every patch lies within the samples and their padding.
+/// The location of one patch (a rectangle of the kernel's window, one SIMD vector wide) for each of
+/// a batch of points, one in each lane. Only [`Scanner::place`] makes these, so every patch lies
+/// within the samples and their padding.
 pub(super) struct Placed<S: Simd> {
-    /// The index of each patch's first value.
+    /// The index, among the packed samples, of the top left value of the rectangle that each point
+    /// scans.
     firsts: Ints<S>,
-    /// Distance along x from each point to its patch's first column, in lattice units.
+    /// Distance along x from each point to the first column that it scans, in lattice units (fixed
+    /// point, about 256 to the kernel's radius).
     across: Ints<S>,
-    /// The column in the window that each lane of a row holds.
+    /// The column of the kernel's window that each SIMD lane holds when a row of samples is loaded.
     columns: Ints<S>,
     rows: usize,
 }
 
-/// Where the windows of a batch of points lie, one in each lane.
+/// The top left corners of the kernel windows of a batch of points, one in each SIMD lane.
 pub(super) struct Corners<S: Simd> {
     /// Each window's first column and row.
     pub indices: [Ints<S>; 2],
-    /// Distance from each point to that column and that row, in lattice units.
+    /// Signed distance along x and along y from each point to the top left sample of its window, in
+    /// lattice units (fixed point, about 256 to the kernel's radius).
     pub offsets: [Ints<S>; 2],
 }
 
-/// The loop over one patch of samples, specialised for a [`Variant`] and for whether the kernel is
-/// flat.
+/// The filter's innermost loop, which sums the samples of one patch (a rectangle of the kernel's
+/// window, one SIMD vector wide). It is specialised for a layout of the samples, `V`, and for
+/// whether the kernel is flat.
 pub(super) struct Scanner<'a, S: Simd, V, const IS_FLAT: bool> {
     simd: S,
     values: &'a [i32],
@@ -51,7 +56,8 @@ pub(super) struct Scanner<'a, S: Simd, V, const IS_FLAT: bool> {
     row_stride: usize,
     pitch: i32,
     limit: i32,
-    /// Distance from a patch's first column to each lane's column, in lattice units.
+    /// Distance along x from the first sample in a SIMD vector to the sample in each lane, in
+    /// lattice units (fixed point, about 256 to the kernel's radius).
     lane_offsets: Ints<S>,
     polynomial: Polynomial<S>,
     variant: PhantomData<V>,
@@ -92,9 +98,9 @@ impl<'a, S: Simd, V: Variant, const IS_FLAT: bool> Scanner<'a, S, V, IS_FLAT> {
         Ints::<S>::splat(self.simd, 0)
     }
 
-    /// Locates `patch` in the window of each point. Returns `None` if it lies outside the samples
-    /// for every point. Where it does for only some, it is moved into the padding, which has no
-    /// data either.
+    /// Locates `patch`, a rectangle of the kernel's window, in the image for each point whose
+    /// window starts at `corners`. Returns `None` if it lies outside the samples for every point.
+    /// Where it does for only some, it is moved into the padding, which has no data either.
     #[inline(always)]
     pub fn place(&self, patch: Patch, corners: &Corners<S>) -> Option<Placed<S>> {
         const { assert!(lanes::MOST_LANES <= PADDING && PATCH_ROWS <= PADDING) };
@@ -118,7 +124,8 @@ impl<'a, S: Simd, V: Variant, const IS_FLAT: bool> Scanner<'a, S, V, IS_FLAT> {
         })
     }
 
-    /// Returns one plane of each point's first sample in the patch.
+    /// Returns, for each point, the packed 32-bit value number `plane` of the top left sample in
+    /// its `patch`, a rectangle of its kernel window.
     #[inline(always)]
     pub fn first_samples(&self, patch: &Placed<S>, plane: usize) -> Ints<S> {
         let mut samples = self.zero();
@@ -128,9 +135,11 @@ impl<'a, S: Simd, V: Variant, const IS_FLAT: bool> Scanner<'a, S, V, IS_FLAT> {
         samples
     }
 
-    /// Adds the flat kernel's sums for the point in one `lane`, whose values in each plane are in
-    /// `points`. The first of `sums` gets the count in each column, with that many times the column
-    /// in its high half. The others get the sum of the values in each plane, which may wrap.
+    /// Sums the samples under the flat kernel in one patch (a rectangle of the kernel's window, one
+    /// SIMD vector wide), for the point in one `lane` of `points`, which holds its packed
+    /// coordinates. The first of `sums` gets the count in each column, with that many times the
+    /// column in its high half. The others get the sum of each packed value of the samples, which
+    /// may wrap.
     #[inline(always)]
     pub fn add_flat(
         &self,
@@ -167,9 +176,10 @@ impl<'a, S: Simd, V: Variant, const IS_FLAT: bool> Scanner<'a, S, V, IS_FLAT> {
         }
     }
 
-    /// Adds a weighted kernel's sums for the point in one `lane`, whose values in each plane are in
-    /// `points`. `sums` get the weight in each column, that times the column, and the weighted
-    /// differences in each slot.
+    /// Sums the samples under a weighted kernel in one patch (a rectangle of the kernel's window,
+    /// one SIMD vector wide), for the point in one `lane` of `points`, which holds its packed
+    /// coordinates. `sums` get the weight in each column, that times the column, and the weighted
+    /// differences in each colour channel and in y.
     #[inline(always)]
     pub fn add_weighted(
         &self,
@@ -206,7 +216,9 @@ impl<'a, S: Simd, V: Variant, const IS_FLAT: bool> Scanner<'a, S, V, IS_FLAT> {
         sums[1] = sums[0] * patch.columns;
     }
 
-    /// Returns the index of the first value of each group of rows that are scanned at once.
+    /// Returns the index among the packed samples at which each group of rows starts, for the patch
+    /// (a rectangle of the kernel's window, one SIMD vector wide) of the point in `lane`. The rows
+    /// of a group are scanned together.
     #[inline(always)]
     fn groups(
         &self,
@@ -218,8 +230,8 @@ impl<'a, S: Simd, V: Variant, const IS_FLAT: bool> Scanner<'a, S, V, IS_FLAT> {
         (0..patch.rows / V::ROWS_AT_ONCE).map(move |group| first + group * stride)
     }
 
-    /// Returns the squared distance from the point to each sample in a group of rows, leaving out
-    /// x.
+    /// Returns the squared distance, in y and colour but not x, from the point in `lane` to each
+    /// sample in the few rows that start at the index `first`.
     #[inline(always)]
     fn distances(
         &self,
@@ -243,8 +255,9 @@ impl<'a, S: Simd, V: Variant, const IS_FLAT: bool> Scanner<'a, S, V, IS_FLAT> {
         distances
     }
 
-    /// Returns the samples minus the point, as 16-bit halves. They are exact where they are in
-    /// reach.
+    /// Returns a vector of packed samples minus the packed `point`, as 16-bit halves. The samples
+    /// are `row` rows below the index `first`, in one `plane`. A difference is exact if it is
+    /// within the kernel's radius.
     #[inline(always)]
     fn differences(&self, first: usize, row: usize, plane: usize, point: Ints<S>) -> Ints<S> {
         let samples = self.load(first, row, plane);
@@ -256,8 +269,9 @@ impl<'a, S: Simd, V: Variant, const IS_FLAT: bool> Scanner<'a, S, V, IS_FLAT> {
         }
     }
 
-    /// Loads a vector of samples from one plane. `first` must come from [`groups`](Self::groups),
-    /// and `row` counts within that group.
+    /// Loads a vector of packed samples from one `plane`, `row` rows below the index `first`. There
+    /// is no bounds check, so `first` must come from [`groups`](Self::groups), and `row` must lie
+    /// in that group of rows.
     #[inline(always)]
     fn load(&self, first: usize, row: usize, plane: usize) -> Ints<S> {
         let start = first + row * self.row_stride + plane * self.plane_stride;

@@ -13,18 +13,20 @@ use crate::filter::engine::climbs::Climbs;
 use crate::filter::engine::planes::Packing;
 use crate::simd::Level;
 
-/// Smallest side of a window, in samples, for which points are grouped. In a narrower one, single
-/// points are faster, as timed on photos.
+/// Smallest side of the kernel's window, in pixels, for which nearby points are grouped to share
+/// one scan of the samples. In a narrower one, single points are faster, as timed on photos.
 const LEAST_SIDE_FOR_GROUPS: usize = 40;
-/// Smallest number of climbing points in a tile for which they are grouped. Fewer lie too far apart
-/// for groups to pay. Set by hand.
+/// Smallest number of unfinished climbs in a tile of 64 × 64 pixels for which nearby points are
+/// grouped to share one scan of the samples. Fewer lie too far apart for groups to pay. Set by
+/// hand.
 const LEAST_POINTS_FOR_GROUPS: usize = 256;
 
-/// A function that fills its second table with the totals of the points in the first, which it may
-/// reorder.
+/// A function that fills its second table with the sums of weights and of weighted differences for
+/// each point in the first, which it may reorder.
 pub(super) type TotalsFn<'a> = Box<dyn FnMut(&mut TileTable, &mut TileTable) + 'a>;
 
-/// Returns the fastest search that is compiled for this `level`, block and kernel.
+/// Returns the fastest function that sums the samples in each point's kernel window, among those
+/// compiled for the SIMD `level`, this layout of samples and this kernel.
 pub(super) fn search<'a>(level: Level, climbs: Climbs<'a>, window: &'a ScanWindow) -> TotalsFn<'a> {
     // Each variant takes seconds to compile for each level, so the levels of old or rare processors
     // have fewer.
@@ -39,7 +41,8 @@ pub(super) fn search<'a>(level: Level, climbs: Climbs<'a>, window: &'a ScanWindo
     }
 }
 
-/// Returns a search that is compiled for the block's number of planes, if that is a common one.
+/// Returns a function that sums the samples in each point's kernel window. It is compiled for the
+/// number of 32-bit values that a sample takes, if that is a common one.
 #[allow(dead_code, reason = "other processors have the general code alone")]
 fn specialised<'a, S: Simd>(simd: S, climbs: Climbs<'a>, window: &'a ScanWindow) -> TotalsFn<'a> {
     let shape = climbs.block.samples().shape();
@@ -64,8 +67,8 @@ fn specialised<'a, S: Simd>(simd: S, climbs: Climbs<'a>, window: &'a ScanWindow)
     search(simd, climbs, window)
 }
 
-/// Returns a search for any number of planes. Only three channels under the flat kernel, as in a
-/// photo, have specialised code.
+/// Returns a function that sums the samples in each point's kernel window, for any number of
+/// channels. Only two or three under the flat kernel, as in a photo, have specialised code.
 fn general<'a, S: Simd>(simd: S, climbs: Climbs<'a>, window: &'a ScanWindow) -> TotalsFn<'a> {
     let shape = climbs.block.samples().shape();
     let is_flat = climbs.spec.weights().is_none();
@@ -79,7 +82,8 @@ fn general<'a, S: Simd>(simd: S, climbs: Climbs<'a>, window: &'a ScanWindow) -> 
     search(simd, climbs, window)
 }
 
-/// Returns a search in which each point scans its own window.
+/// Returns a function that computes the sums of weights and of weighted differences by scanning
+/// each point's kernel window separately.
 fn by_points<'a, S: Simd, V: Variant, const IS_FLAT: bool>(
     simd: S,
     climbs: Climbs<'a>,
@@ -90,7 +94,8 @@ fn by_points<'a, S: Simd, V: Variant, const IS_FLAT: bool>(
     Box::new(move |points, out| totals.add_up(points, 0..points.len(), out, &mut room))
 }
 
-/// Returns a search in which nearby points share one scan. It is for the flat kernel only.
+/// Returns a function that computes the sums of weights and of weighted differences with one shared
+/// scan for each group of nearby points. It is for the flat kernel only.
 fn by_groups<'a, S: Simd, const PLANES: usize>(
     simd: S,
     climbs: Climbs<'a>,

@@ -18,21 +18,24 @@ use crate::filter::engine::climbs::Climbs;
 use crate::filter::engine::planes::PADDING;
 use crate::filter::lattice::MOST_UNITS_PER_RADIUS;
 
-/// Number of differences in reach whose sum is sure to fit in a 16-bit half.
+/// Number of fixed-point differences, each within the kernel's radius, whose sum is sure to fit in
+/// 16 bits.
 const TERMS_PER_SUM: usize = (1 << 15) / MOST_UNITS_PER_RADIUS as usize;
-/// Offset of the origin of coordinates before the box's corner, in lattice units, so that no sample
-/// in reach has a negative one.
+/// Offset, in fixed-point units, that is added to coordinates measured from the lowest corner of a
+/// group of points' bounding box, so that no sample within the kernel's radius has a negative one.
 const BIAS: i32 = MOST_UNITS_PER_RADIUS;
-/// Smallest number of points that share a scan. A smaller group is faster point by point. Set by
-/// hand.
+/// Smallest number of nearby points that share one scan of the samples. A smaller group is faster
+/// point by point. Set by hand.
 const LEAST_MEMBERS: usize = 8;
-/// Largest extent of a group along any axis, in lattice units. A wider group is faster point by
+/// Largest extent along any axis of a group of points that share one scan of the samples, in
+/// lattice units (fixed point, about 256 to the kernel's radius). A wider group is faster point by
 /// point. Set by hand.
 const MOST_EXTENT: i32 = 2 * MOST_UNITS_PER_RADIUS;
 
 type Fields<T> = [T; MOST_FIXED_FIELDS];
 
-/// The samples of a shell. Coordinates count from [`BIAS`] before the box.
+/// The samples that lie within the kernel's radius of only part of a group of points' bounding box,
+/// and so must be tested for each point. Coordinates count from [`BIAS`] before the box.
 #[derive(Default)]
 pub(super) struct Shell {
     planes: [Vec<i32>; MOST_FIXED_PLANES],
@@ -42,11 +45,13 @@ pub(super) struct Shell {
     len: usize,
 }
 
-/// The bounding box of a group of points, in a block of `PLANES` paired planes.
+/// The bounding box, in position and colour, of nearby points that share one scan of the samples.
+/// Each sample takes `PLANES` 32-bit values, with two coordinates in each.
 pub(super) struct Group<'a, S: Simd, const PLANES: usize> {
     simd: S,
     climbs: Climbs<'a>,
-    /// The box's lowest coordinate in each field.
+    /// The bounding box's lowest coordinate along each axis, indexed as the columns of a table of
+    /// points.
     corner: Fields<i32>,
     extent: Fields<i32>,
 }
@@ -79,8 +84,9 @@ impl<'a, S: Simd, const PLANES: usize> Group<'a, S, PLANES> {
         (is_close && members.len() >= LEAST_MEMBERS).then_some(group)
     }
 
-    /// Writes the totals of the `members` to `out`. Up to a vector's worth of entries after them
-    /// are overwritten too.
+    /// Writes to `out` the sums of weights and of weighted differences under the flat kernel for
+    /// the `points` at the indices `members`. Up to a vector's worth of entries after them are
+    /// overwritten too. `shell` is scratch space.
     #[inline(always)]
     pub fn add_up(
         &self,
@@ -109,13 +115,15 @@ impl<'a, S: Simd, const PLANES: usize> Group<'a, S, PLANES> {
         Ints::<S>::splat(self.simd, value)
     }
 
-    /// Returns the two fields that `plane` holds, packed into every lane.
+    /// Packs two coordinates from `fields` into the 16-bit halves of every lane: the two that a
+    /// sample keeps in its 32-bit value number `plane`.
     #[inline(always)]
     fn paired(&self, fields: &Fields<i32>, plane: usize) -> Ints<S> {
         self.splat(fields[FIRST_SLOT + 2 * plane] | fields[FIRST_SLOT + 2 * plane + 1] << 16)
     }
 
-    /// Returns the columns (axis 0) or rows that lie within `reach` of the box.
+    /// Returns the columns (axis 0) or rows of samples that lie within `reach`, in fixed-point
+    /// units, of the points' bounding box.
     #[inline(always)]
     fn indices_within(&self, axis: usize, reach: i32) -> Range<usize> {
         let shape = self.climbs.block.samples().shape();
@@ -127,7 +135,9 @@ impl<'a, S: Simd, const PLANES: usize> Group<'a, S, PLANES> {
         start as usize..shape.size[axis].min(end as usize)
     }
 
-    /// Fills the shell. Returns the core's count, and its differences from the box's corner.
+    /// Scans the samples around the points' bounding box. Those within the kernel's radius of only
+    /// part of the box are copied to `shell`. For those within it of the whole box, returns their
+    /// count and the sums of their differences from the box's corner.
     #[inline(always)]
     fn scan(&self, shell: &mut Shell) -> Fields<i32> {
         let Climbs { block, spec, .. } = self.climbs;
@@ -160,7 +170,9 @@ impl<'a, S: Simd, const PLANES: usize> Group<'a, S, PLANES> {
         sums
     }
 
-    /// Adds the samples of some rows, a vector wide from `column` on, to the core or the shell.
+    /// Classifies the samples in `rows`, one vector wide from `column` on. Those within the
+    /// kernel's radius of the points' whole bounding box are summed into `core`, and those within
+    /// it of only part of the box are appended to `shell`.
     #[inline(always)]
     fn scan_strip(
         &self,
@@ -235,7 +247,8 @@ impl<'a, S: Simd, const PLANES: usize> Group<'a, S, PLANES> {
         }
     }
 
-    /// Adds the bias to the shell's slots, and works out each sample's squared length.
+    /// Prepares the samples in `shell` for distance tests: offsets their coordinates by `BIAS`, so
+    /// that none is negative, and stores each sample's squared norm.
     #[inline(always)]
     fn measure(&self, shell: &mut Shell) {
         for first in (0..shell.len).step_by(Ints::<S>::LEN) {
@@ -252,8 +265,9 @@ impl<'a, S: Simd, const PLANES: usize> Group<'a, S, PLANES> {
         }
     }
 
-    /// Adds the shell's samples that are in reach of each point of `batch`. A sample `s` is in
-    /// reach of `p` when `‖s‖² − 2 s·p ≤ limit − ‖p‖²`, which needs no differences.
+    /// Adds to `totals` those samples of `shell` that lie within the kernel's radius of each point
+    /// of `batch`. A sample `s` does for `p` when `‖s‖² − 2 s·p ≤ radius² − ‖p‖²`, which needs no
+    /// differences.
     #[inline(always)]
     fn add_shell(&self, shell: &Shell, batch: &Fields<Ints<S>>, totals: &mut Fields<Ints<S>>) {
         let zero = self.splat(0);
@@ -303,7 +317,8 @@ impl<'a, S: Simd, const PLANES: usize> Group<'a, S, PLANES> {
     }
 }
 
-/// Adds a sum of paired differences to the totals of a plane's two fields.
+/// Unpacks `differences`, which holds two 16-bit sums in each lane, and adds them to the `totals`
+/// of the two axes that a sample keeps in its 32-bit value number `plane`.
 #[inline(always)]
 fn add_differences<S: Simd>(totals: &mut Fields<Ints<S>>, plane: usize, differences: Ints<S>) {
     let [low, high] = lanes::split_sum::<S>(differences);

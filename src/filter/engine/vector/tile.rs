@@ -14,25 +14,31 @@ use crate::filter::engine::block::PixelXy;
 use crate::filter::engine::climbs::{ClimbTally, Climbs, shift_between};
 use crate::simd::Level;
 
-/// Smallest limit on steps for which trails are kept. With a lower limit, too many climbs meet a
-/// trail that is longer than they may go, and have to start again. Set by hand.
+/// Smallest limit on mean shift steps for which the paths of climbs are recorded, so that a climb
+/// which lands on another's path can stop early. With a lower limit, too many climbs join a path
+/// that is longer than they may go, and have to start again. Set by hand.
 const LEAST_STEPS_FOR_TRAILS: usize = 20;
-/// Largest number of channels for which trails are kept. With more, climbs hardly ever meet.
+/// Largest number of channels for which the paths of climbs are recorded, so that a climb which
+/// lands on another's path can stop early. With more, climbs hardly ever meet.
 const MOST_CHANNELS_FOR_TRAILS: usize = 9;
-/// Smallest side of a window, in samples, for which trails are kept. In a narrower one, a step
-/// costs less than looking for a trail.
+/// Smallest side of the kernel's window, in pixels, for which the paths of climbs are recorded, so
+/// that a climb which lands on another's path can stop early. In a narrower one, a step costs less
+/// than looking for a path.
 const LEAST_SIDE_FOR_TRAILS: usize = 10;
 
-/// The state of the climbs in one tile. Its buffers are reused from one tile to the next.
+/// The state of the mean shift climbs in one tile, the 64 × 64 pixels that a thread filters
+/// together. Its buffers are reused from one tile to the next.
 pub(super) struct Tile<'a> {
     climbs: Climbs<'a>,
     level: Level,
     search: TotalsFn<'a>,
-    /// Index of the point's field that holds each axis.
+    /// Index of the column in a table of points that holds each axis: x, y, then the colour
+    /// channels.
     fields: Vec<usize>,
     /// The coordinates at which the climbs started, axis by axis.
     starts: Vec<i32>,
-    /// The points that take the next step, and their totals.
+    /// The points that take the next mean shift step. `totals` holds the sums over their kernel
+    /// windows.
     active: TileTable,
     totals: TileTable,
     /// The points where climbs stopped, and the steps that each took to get there.
@@ -70,7 +76,8 @@ impl<'a> Tile<'a> {
         }
     }
 
-    /// Lets `pixels`, at most a tile's worth, climb to their modes, and writes their shifts.
+    /// Runs mean shift from each of `pixels`, and writes each one's displacement to its mode to
+    /// `shifts`. There may be at most 64 × 64 of them.
     pub fn climb(&mut self, pixels: &[PixelXy], shifts: &mut [i16]) -> Result<ClimbTally> {
         self.start(pixels);
         for steps in 1.. {
@@ -132,8 +139,9 @@ impl<'a> Tile<'a> {
         self.steps.resize(self.stopped.len(), steps);
     }
 
-    /// Writes the shifts, and returns the tally and the lost climbs. A climb is lost if its meeting
-    /// with a trail was a hash collision, or if that trail is longer than it may go.
+    /// Writes each pixel's displacement to its mode to `shifts`. Returns the steps and the strays,
+    /// and the indices of the climbs that must be repeated: those that joined another's path
+    /// through a hash collision, or joined one that is longer than the limit on steps allows.
     fn finish(&mut self, shifts: &mut [i16]) -> (ClimbTally, Vec<usize>) {
         let links = match &self.trails {
             Some(trails) => {
@@ -170,7 +178,9 @@ impl<'a> Tile<'a> {
         (tally, lost)
     }
 
-    /// Lets the `lost` of `pixels` climb again without trails, and adds them to the `tally`.
+    /// Repeats mean shift for the `pixels` at the indices `lost`, without the shortcut of joining
+    /// other climbs' paths. Writes their displacements to `shifts`, and adds their steps to
+    /// `tally`.
     fn climb_alone(
         &mut self,
         lost: &[usize],

@@ -20,7 +20,8 @@ use crate::filter::lattice::MOST_UNITS_PER_RADIUS;
 
 const MOST_QUADS: usize = MOST_LANES / QUAD;
 
-/// Number of vectors of scratch space that [`Totals::add_up`] needs for each field.
+/// Number of SIMD vectors of scratch space that summing the kernel windows, in [`Totals::add_up`],
+/// needs for each column of the table of points.
 const ROOM_PER_FIELD: usize = 3 + 2 * MOST_QUADS + QUAD;
 
 /// Splits the first `len` values off `room`.
@@ -52,7 +53,8 @@ impl<'a, S: Simd, V: Variant, const IS_FLAT: bool> Totals<'a, S, V, IS_FLAT> {
         }
     }
 
-    /// Returns the number of a point's fields.
+    /// Returns the number of columns in a table of points: the climb's number, x, and each packed
+    /// coordinate of a sample.
     #[inline(always)]
     fn fields(&self) -> usize {
         FIRST_SLOT + self.scanner.planes() * V::LAYOUT.slots_per_plane()
@@ -67,7 +69,7 @@ impl<'a, S: Simd, V: Variant, const IS_FLAT: bool> Totals<'a, S, V, IS_FLAT> {
         }
     }
 
-    /// Returns the indices of the fields that hold x and y.
+    /// Returns the indices of the columns that hold x and y in a table of points.
     #[inline(always)]
     fn spatial_fields(&self) -> [usize; 2] {
         [X, self.fields() - 1]
@@ -78,8 +80,9 @@ impl<'a, S: Simd, V: Variant, const IS_FLAT: bool> Totals<'a, S, V, IS_FLAT> {
         vec![Ints::<S>::splat(self.simd, 0); ROOM_PER_FIELD * self.fields()]
     }
 
-    /// Writes the totals of the `chosen` points to `out`. Up to a vector's worth of entries after
-    /// them are overwritten too.
+    /// Writes to `out` the sums of weights and of weighted differences over the kernel window of
+    /// each of the `chosen` points. Up to a vector's worth of entries after them are overwritten
+    /// too. `room` is scratch space.
     #[inline(never)]
     pub fn add_up(
         &self,
@@ -102,7 +105,9 @@ impl<'a, S: Simd, V: Variant, const IS_FLAT: bool> Totals<'a, S, V, IS_FLAT> {
         );
     }
 
-    /// Fills `totals` for the first `len` points of `batch`, which holds a vector for each field.
+    /// Fills `totals` with the sums of weights and of weighted differences over the kernel window,
+    /// for the first `len` points of `batch`. Both hold one point in each lane, and a vector for
+    /// each column of their table.
     #[inline(always)]
     fn add_up_batch(
         &self,
@@ -147,7 +152,8 @@ impl<'a, S: Simd, V: Variant, const IS_FLAT: bool> Totals<'a, S, V, IS_FLAT> {
         }
     }
 
-    /// Packs the points' slots into planes, in the same layout as the samples.
+    /// Packs the colour and y coordinates in `batch` into 32-bit values in `points`, in the same
+    /// layout as the image's samples.
     #[inline(always)]
     fn pack(&self, batch: &[Ints<S>], points: &mut [Ints<S>]) {
         for (plane, values) in points.iter_mut().enumerate() {
@@ -178,8 +184,10 @@ impl<'a, S: Simd, V: Variant, const IS_FLAT: bool> Totals<'a, S, V, IS_FLAT> {
         corners
     }
 
-    /// Scans a patch for the points of one quad, and adds to its totals. `spread` holds each
-    /// plane's values as they lie in each quad's vector.
+    /// Scans one patch (a rectangle of the kernel's window, one SIMD vector wide) for the four
+    /// points numbered `quad` in a batch, and adds their sums to `of_quads`. `points` holds the
+    /// batch's packed coordinates, and `spread` the same, repeated over the lanes that each point
+    /// has in `of_quads`. `sums` is scratch space.
     #[inline(always)]
     fn add_quad(
         &self,
@@ -227,7 +235,8 @@ impl<'a, S: Simd, V: Variant, const IS_FLAT: bool> Totals<'a, S, V, IS_FLAT> {
         }
     }
 
-    /// Scans `patch` for the point in one `lane`, and overwrites `sums` with the result.
+    /// Sums the samples in one patch (a rectangle of the kernel's window, one SIMD vector wide) for
+    /// the point in one `lane` of `points`, and overwrites `sums` with the result.
     #[inline(always)]
     fn scan(&self, patch: &Placed<S>, points: &[Ints<S>], lane: usize, sums: &mut [Ints<S>]) {
         let zero = Ints::<S>::splat(self.simd, 0);
@@ -257,9 +266,9 @@ impl<'a, S: Simd, V: Variant, const IS_FLAT: bool> Totals<'a, S, V, IS_FLAT> {
         }
     }
 
-    /// Adds the samples that the window leaves out: the ones exactly one radius to the left and
-    /// above. They are in reach only of a point that lies on a sample's position and has their
-    /// colour.
+    /// Adds to `totals` the two samples that the scanned window leaves out: the ones exactly one
+    /// kernel radius to the left of each point and above it. They count only for a point that lies
+    /// exactly on a pixel and has their colour.
     #[inline(always)]
     fn add_rim(&self, corners: &Corners<S>, points: &[Ints<S>], totals: &mut [Ints<S>]) {
         let Climbs { block, spec, .. } = self.climbs;
@@ -300,8 +309,8 @@ impl<'a, S: Simd, V: Variant, const IS_FLAT: bool> Totals<'a, S, V, IS_FLAT> {
     }
 }
 
-/// Folds the sum at `index` of a quad's four points into one vector. `sums` holds all sums of one
-/// point after another.
+/// Reduces the vectors of partial sums number `index` of four points into one vector, in which each
+/// point has a quarter of the lanes. `sums` holds all vectors of one point after another.
 #[inline(always)]
 fn fold_members<S: Simd>(sums: &[Ints<S>], index: usize) -> Ints<S> {
     let count = sums.len() / QUAD;

@@ -11,9 +11,10 @@ use super::points::{CLIMB, PointTable, TileTable, X, field_len};
 /// Number of a hash table entry's low bits that hold a point's index. Part of its hash lies above
 /// them.
 const INDEX_BITS: u32 = 15;
-/// Largest number of points that are remembered.
+/// Largest number of points on the paths of mean shift climbs that are remembered at a time.
 const CAPACITY: usize = 1 << INDEX_BITS;
-/// Number of entries in the hash table. More find few more trails, and fall out of the cache.
+/// Number of entries in the hash table of points that climbs have passed through. More find few
+/// more matches, and fall out of the cache.
 const ENTRIES: usize = 1 << 13;
 /// Multiplier of the hash: an odd number near 2³² over the golden ratio, which spreads close values
 /// well.
@@ -24,14 +25,15 @@ pub(super) struct Trails {
     points: PointTable<{ field_len(CAPACITY) }>,
     /// Number of steps that each point's climb took to get there.
     steps: Vec<u32>,
-    /// A hash table of the points, in which a new point replaces any older one. Entry 0 takes the
-    /// points whose climbs have stopped.
+    /// A hash table of the visited points, in which a new point replaces any older one in its
+    /// bucket. Entry 0 is a dummy that takes the points whose climbs have stopped.
     entries: Box<[i32; ENTRIES]>,
 }
 
-/// The point at which a climb met a trail.
+/// A recorded point on the path of one mean shift climb, on which another has landed.
 pub(super) struct Meeting {
-    /// The climb that left the trail, and its steps up to there.
+    /// The number of the climb that passed through the point first. `steps` is how many it took to
+    /// get there.
     pub climb: u32,
     pub steps: u32,
 }
@@ -54,8 +56,9 @@ impl Trails {
         self.entries.fill(0);
     }
 
-    /// Remembers the first `len` points of `batch`, which took `steps` to get there. Returns which
-    /// of those that go on seem to have met a trail, and the index of the point that each met.
+    /// Records the first `len` points of `batch`, which their climbs reached after `steps` steps.
+    /// Returns which of the lanes in `goes_on` have the hash of a point recorded earlier, and so
+    /// seem to have joined another climb's path, and the index of that point for each.
     #[inline(always)]
     pub fn visit<S: Simd>(
         &mut self,
@@ -98,9 +101,9 @@ impl Trails {
         (goes_on & (indices >> INDEX_BITS).simd_eq(0), indices)
     }
 
-    /// Checks meetings for hash collisions. Makes an entry of `differences` non-zero unless the
-    /// remembered point at that entry of `indices` equals the point of `others`, counted from
-    /// `first`. Indices wrap around, so none is out of bounds.
+    /// Checks matches of points by hash for collisions. Makes `differences[i]` non-zero unless the
+    /// recorded point at `indices[i]` equals the point `first + i` of `others`. Indices wrap
+    /// around, so none is out of bounds.
     pub fn compare(
         &self,
         indices: &[i32],

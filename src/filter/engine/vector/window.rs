@@ -6,13 +6,15 @@
 use crate::filter::engine::planes::PADDING;
 use crate::filter::engine::spec::Spec;
 
-/// Largest number of rows in a patch.
+/// Largest number of rows in a patch (a rectangle of the kernel's window, one SIMD vector wide).
 pub(super) const PATCH_ROWS: usize = PADDING;
 
-/// The patches that cover the kernel's ball, wherever a point lies between the samples.
+/// The rectangles of samples, each one SIMD vector wide, that cover the kernel's disc wherever a
+/// point lies between the pixels.
 pub(super) struct ScanWindow {
-    /// How far the window reaches before the point, in lattice units. Its corner is the first
-    /// column and row within that distance.
+    /// How far the kernel's window reaches to the left of a point and above it, in lattice units
+    /// (fixed point, about 256 to the kernel's radius). Its corner is the first column and row
+    /// within that distance.
     lead: i32,
     leaves_out_rim: bool,
     patches: Vec<Patch>,
@@ -29,8 +31,8 @@ pub(super) struct Patch {
 }
 
 impl ScanWindow {
-    /// Creates the window for samples that are `pitch` lattice units apart, and vectors of `lanes`
-    /// lanes.
+    /// Lays out the rectangles that cover the kernel of `spec`, for pixels that are `pitch`
+    /// fixed-point units apart, and SIMD vectors of `lanes` lanes.
     pub fn new(spec: &Spec, pitch: i32, lanes: usize) -> Self {
         let reach = spec.reach();
         let leaves_out_rim = reach * reach == spec.limit() && reach % pitch == 0;
@@ -66,9 +68,10 @@ impl ScanWindow {
         self.lead
     }
 
-    /// Whether the column and the row exactly one radius before the point are left out, which makes
-    /// a window of radius 8 one vector wide and not two. They hold a sample in reach only if the
-    /// point is right on a sample's position, and those two samples are then tested apart.
+    /// Returns whether the scan leaves out the column and the row exactly one kernel radius before
+    /// the point, which makes a window of radius 8 one vector wide and not two. Each holds a sample
+    /// under the kernel only if the point is exactly on a pixel, and those two samples are then
+    /// tested separately.
     pub fn leaves_out_rim(&self) -> bool {
         self.leaves_out_rim
     }
@@ -78,7 +81,8 @@ impl ScanWindow {
         &self.patches
     }
 
-    /// Returns the number of columns, and of rows, that can be in reach.
+    /// Returns the side of the kernel's window: the number of columns, and of rows, that can lie
+    /// within its radius of a point.
     pub fn side(&self) -> usize {
         self.side
     }

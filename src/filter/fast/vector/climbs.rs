@@ -18,13 +18,13 @@ const WEIGHT: usize = 0;
 const SPATIAL: [usize; 2] = [1, 2];
 const FIRST_COLOR: usize = 3;
 
-/// One number for each climb under way.
+/// One number for each of the mean shift climbs that run side by side in SIMD lanes.
 type Lanes = [i32; MOST_CLIMBS];
 
 /// A pixel from which a climb starts.
 #[derive(Clone, Copy)]
 pub(in crate::filter::fast) struct Starter {
-    /// The pixel's index in each plane of the colours.
+    /// The pixel's index within each channel of the row of colours that is being filtered.
     pub index: u32,
     pub column: u32,
 }
@@ -36,18 +36,21 @@ pub(in crate::filter::fast) struct SparseClimber<'a> {
     pub samples: &'a Thinned,
     pub level: Level,
     pub max_steps: usize,
-    /// The whole colours of the row's pixels, channel by channel, at their [`Starter::index`].
-    /// Empty if the samples keep no unwrapped colours.
+    /// The fixed-point colours of the row's pixels at full precision, channel by channel, at their
+    /// [`Starter::index`]. Empty if 16 bits are enough to tell the image's colours apart.
     pub unwrapped: &'a [f64],
 }
 
 /// The state of the climbs that are in progress, one in each lane.
 struct UnderWay {
-    /// The span of the sample grid that holds each point, along x and along y.
+    /// The column and the row of the cell of the subsampled image that holds each point.
     spans: [Lanes; 2],
-    /// Each point's distance from the start of its span along x and along y, in lattice units.
+    /// Each point's distance along x and along y from the start of its cell of the subsampled
+    /// image, in lattice units (fixed point, 64 to the kernel's radius).
     offsets: [Lanes; 2],
-    /// Each point's colour in each channel, minus a radius, as [`bounded`] needs it.
+    /// Each point's fixed-point colour in each channel, minus the kernel's radius. A sample's
+    /// difference from it then has the offset that [`bounded`] needs to clamp it in one
+    /// instruction.
     colors: Vec<Lanes>,
     steps: Lanes,
     indices: [usize; MOST_CLIMBS],
@@ -76,7 +79,9 @@ impl SparseClimber<'_> {
         }
     }
 
-    /// Implements [`climb`](Self::climb) for one vector level.
+    /// Runs fast mean shift from the pixels `starts` of row `y`, replaces their `colors` by their
+    /// modes, and returns the total number of steps. It is the body of [`climb`](Self::climb) for
+    /// one SIMD instruction set.
     #[inline(always)]
     fn run<S: Simd>(
         self,
@@ -147,8 +152,9 @@ impl SparseClimber<'_> {
         }
     }
 
-    /// Moves every point by its sums. Returns a bit for each that goes on. Idle lanes move too, and
-    /// nothing reads them.
+    /// Moves the point in every SIMD lane by one lengthened mean shift step, from the `sums` over
+    /// its window. Returns a bit for each that goes on climbing. Idle lanes move too, and nothing
+    /// reads them.
     #[inline(always)]
     fn step<S: Simd>(
         self,
@@ -199,15 +205,18 @@ impl SparseClimber<'_> {
     }
 }
 
-/// The window of samples around a point. Each vector holds a whole number of a patch's rows.
+/// The square of subsampled pixels that a fast mean shift step scans around a point, in patches of
+/// 8 × 8. Each SIMD vector holds a whole number of a patch's rows.
 struct SampleWindow<'a, S: Simd> {
     simd: S,
     samples: &'a Thinned,
     patches: usize,
-    /// Number of the window's columns, and of its rows, that lie before the point's span.
+    /// Number of the window's columns, and of its rows, that lie before the cell of the subsampled
+    /// image that holds the point.
     before: usize,
-    /// Each lane's distance from the start of the point's span in lattice units, for each half of
-    /// the window. `across` is along x, and `down` is along y for each vector of a patch.
+    /// Distance to each lane's sample from the start of the grid cell that holds the point, in
+    /// lattice units (fixed point, 64 to the kernel's radius), for each half of the window.
+    /// `across` is along x, and `down` is along y for each vector of an 8 × 8 patch.
     across: [Shorts<S>; 2],
     down: [[Shorts<S>; PATCH]; 2],
 }
@@ -243,8 +252,9 @@ impl<'a, S: Simd> SampleWindow<'a, S> {
         }
     }
 
-    /// Adds one `patch` to a climb's vectors of partial `sums`, which lie a batch of climbs apart.
-    /// Patch 0 overwrites them.
+    /// Adds the weights and weighted differences of one `patch`, an 8 × 8 part of the window, to
+    /// the partial `sums` of the point in `lane`. Its vectors lie as far apart in `sums` as there
+    /// are lanes. Patch 0 overwrites them.
     #[inline(always)]
     fn scan(
         &self,
@@ -324,8 +334,8 @@ impl<'a, S: Simd> SampleWindow<'a, S> {
     }
 }
 
-/// Returns the weights, up to 16, at these squared distances. For the flat kernel it returns a
-/// mask.
+/// Returns the `kernel`'s integer weights, up to 16, at these squared fixed-point distances. For
+/// the flat kernel it returns a mask, with all bits set inside the radius.
 #[inline(always)]
 fn weights_at<S: Simd>(distance: Squares<S>, kernel: Kernel) -> Shorts<S> {
     let simd = distance.token();
@@ -342,7 +352,8 @@ fn weights_at<S: Simd>(distance: Squares<S>, kernel: Kernel) -> Shorts<S> {
     }
 }
 
-/// Multiplies `values` by the `weights` from [`weights_at`].
+/// Multiplies `values` by the kernel's `weights` from [`weights_at`]. The flat kernel's are a mask,
+/// which is applied with a bitwise and.
 #[inline(always)]
 fn weighted<S: Simd>(values: Shorts<S>, weights: Shorts<S>, kernel: Kernel) -> Shorts<S> {
     match kernel {
@@ -351,8 +362,8 @@ fn weighted<S: Simd>(values: Shorts<S>, weights: Shorts<S>, kernel: Kernel) -> S
     }
 }
 
-/// Loads as many rows of a patch as a vector holds. They start at `first`, and lie `row_len` values
-/// apart.
+/// Loads as many rows of 8 samples as a SIMD vector holds. They start at `first`, and lie `row_len`
+/// values apart.
 ///
 /// # Safety
 ///

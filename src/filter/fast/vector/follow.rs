@@ -7,31 +7,37 @@ use super::{Shorts, Squares, add_square, bounded, load_shorts};
 use crate::filter::fast::rule::{CLOSE, RADIUS, SAME_SLOPE, SHARE_BITS};
 use crate::simd::Level;
 
-/// The sum of the interpolation weights of two neighbouring leaders along one axis.
+/// The fixed-point 1 of the bilinear interpolation: the sum of the weights of two neighbouring grid
+/// points along one axis.
 const WHOLE_SHARE: i16 = 1 << SHARE_BITS;
 
-/// The four leaders around each pixel of a row.
+/// The four leaders (pixels on a coarse grid whose modes are found first) around each pixel of a
+/// row, and the pixel's weights for blending their modes.
 pub(in crate::filter::fast) struct Surroundings<'a> {
-    /// The planes of the leaders above and below, with the values of a pixel's left one at the
-    /// pixel's index.
+    /// The modes of the coarse grid's rows above and below the pixels, one plane after another.
+    /// They are expanded to full width, so that a pixel's index gives the grid point on its left.
     pub rows: [&'a [i16]; 2],
-    /// The penalty that is added to each pixel's squared distance from each of its four leaders, in
-    /// reading order. It puts a leader that the pixel must not follow out of reach.
+    /// The penalty that is added to each pixel's squared colour distance from each of the four grid
+    /// points around it, in reading order. It rules out one whose mode the pixel must not take,
+    /// such as one with no data.
     pub penalties: [&'a [i16]; 4],
     /// Number of values from one plane of `rows` to the next.
     pub stride: usize,
-    /// Number of values from a pixel's left leader to its right one.
+    /// Number of values in `rows` from the grid point on a pixel's left to the one on its right,
+    /// which is the grid's spacing in pixels.
     pub step: usize,
-    /// The rule's [`position_gain`](crate::filter::fast::rule::FastRule::position_gain).
+    /// Factor that turns a pixel's squared distance from a grid point, in sixteenths of the grid's
+    /// spacing, into a penalty on their squared distance in colour.
     pub position_gain: i16,
-    /// Each pixel's interpolation weight for the two leaders on its right.
+    /// Each pixel's bilinear weight, in sixteenths, for the two grid points on its right.
     pub shares_across: &'a [i16],
-    /// The row's interpolation weight for the two leaders below.
+    /// The row's bilinear weight, in sixteenths, for the two grid points below each pixel.
     pub share_below: i16,
 }
 
 impl Surroundings<'_> {
-    /// Loads one plane of all four leaders, in reading order, for the pixels from `index` on.
+    /// Loads one `plane`, such as a colour channel, of the four grid points around each of a vector
+    /// of pixels, from `index` on. The four come in reading order.
     #[inline(always)]
     fn load<S: Simd>(&self, simd: S, plane: usize, index: usize) -> [Shorts<S>; 4] {
         let ([above, below], left) = (self.rows, plane * self.stride + index);
@@ -45,7 +51,8 @@ impl Surroundings<'_> {
     }
 }
 
-/// Gives each pixel of a row a mode from its leaders.
+/// Gives each pixel of a row a mode, by choosing among and blending those of the four leaders
+/// (pixels on a coarse grid whose modes are found first) around it.
 ///
 /// `row` holds their colours, one plane for each channel. `out` gets the modes in the same layout,
 /// and which of its four leaders is closest to each pixel. `leave_alone` is called with the index
@@ -120,8 +127,8 @@ fn follow_row<S: Simd>(
 }
 
 /// Adds the weighted squared distance in position to the squared distances `in_color` from a vector
-/// of pixels, from `index` on, to their four leaders. A leader that is not [`CLOSE`] in colour gets
-/// `u16::MAX`.
+/// of pixels, from `index` on, to the four leaders (pixels on a coarse grid whose modes are found
+/// first) around each. A leader that is not within the kernel's radius in colour gets `u16::MAX`.
 #[inline(always)]
 fn joint_distances<S: Simd>(
     simd: S,
@@ -143,8 +150,10 @@ fn joint_distances<S: Simd>(
     joint
 }
 
-/// Returns the bilinear weights of the four leaders. One whose squared `gaps` from the closest is
-/// not under [`SAME_SLOPE`] gets 0, so that its weight goes to the closest.
+/// Returns the bilinear weights of the four leaders (pixels on a coarse grid whose modes are found
+/// first) around each of a vector of pixels, from `index` on. `gaps` holds the squared colour
+/// distance of each leader's mode from the mode that the pixel chose. One that is not under
+/// [`SAME_SLOPE`] lies across an edge and gets 0, so that its weight goes to the chosen one.
 #[inline(always)]
 fn shares_in_blend<S: Simd>(
     simd: S,
@@ -162,7 +171,8 @@ fn shares_in_blend<S: Simd>(
     shares
 }
 
-/// The squared distances in colour to four leaders.
+/// The squared distances in colour from each of a vector of pixels to the modes of the four grid
+/// points around it.
 struct Distances<S: Simd>([Squares<S>; 4]);
 
 impl<S: Simd> Distances<S> {
@@ -171,7 +181,8 @@ impl<S: Simd> Distances<S> {
         Self([a.bitcast(), b.bitcast(), c.bitcast(), d.bitcast()])
     }
 
-    /// Adds the squared differences between `leaders` and `from` in one of `channels` channels.
+    /// Adds one channel, out of `channels`, to the squared distances: the squared differences
+    /// between the colours `from` and those of the four surrounding grid points, `leaders`.
     #[inline(always)]
     fn add(&mut self, leaders: [Shorts<S>; 4], from: Shorts<S>, channels: usize) {
         let lowered = from - RADIUS;
@@ -181,7 +192,8 @@ impl<S: Simd> Distances<S> {
     }
 }
 
-/// Which of four distances is the least. A tie goes to the first.
+/// A record, for each SIMD lane, of which of the four grid points around a pixel is at the least
+/// distance. A tie goes to the first in reading order.
 struct Closest<S: Simd> {
     distance: Squares<S>,
     is_right: [S::mask16s; 2],
@@ -199,7 +211,8 @@ impl<S: Simd> Closest<S> {
         }
     }
 
-    /// Returns, in each lane, the one of four values that belongs to the closest leader.
+    /// Returns, in each lane, the one of four values that belongs to the closest of the four grid
+    /// points around that lane's pixel.
     #[inline(always)]
     fn pick(&self, [a, b, c, d]: [Shorts<S>; 4]) -> Shorts<S> {
         let [above, below] = [self.is_right[0].select(b, a), self.is_right[1].select(d, c)];

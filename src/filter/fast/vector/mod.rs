@@ -17,15 +17,18 @@ type Squares<S> = <S as Simd>::u16s;
 /// Number of 16-bit lanes in the widest vector.
 pub(super) const MOST_LANES: usize = 32;
 
-/// Takes a difference to which [`RADIUS`] has been added, and returns the plain difference. One of
-/// a radius or more, of either sign, comes out as a radius in size, which is out of reach.
+/// Takes a colour difference to which the kernel's [`RADIUS`] has been added, and returns the plain
+/// difference. One of a radius or more, of either sign, comes out as a radius in size, so it is
+/// still outside the kernel and its square fits 16 bits.
 #[inline(always)]
 fn bounded<S: Simd>(raised: Shorts<S>) -> Shorts<S> {
     let capped = raised.bitcast::<Squares<S>>().min(2 * RADIUS as u16);
     capped.bitcast::<Shorts<S>>() - RADIUS
 }
 
-/// Adds the square of a [`bounded`] difference to `sum`, which runs over `channels` channels.
+/// Adds the square of one channel's `difference`, at most the kernel's radius in size, to the
+/// squared distance `sum`. It saturates if there are so many `channels` that the sum could
+/// overflow.
 #[inline(always)]
 fn add_square<S: Simd>(sum: Squares<S>, difference: Shorts<S>, channels: usize) -> Squares<S> {
     let square: Squares<S> = (difference * difference).bitcast();
