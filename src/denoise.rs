@@ -22,21 +22,24 @@ const OPPONENT_AXES: [[f32; 3]; 3] = [
     [0.408_248_3, -0.816_496_6, 0.408_248_3],
 ];
 
-/// The ranges for white noise on each level from the finest on, in brightness and in colour, as
-/// multiples of the settings' range. They gave the best PSNR on the sample photos with Gaussian
-/// noise of 5 to 25 levels.
+/// The filter's range (its radius in colour) for white noise, as multiples of the settings' range.
+/// There is one pair, for brightness and for colour, for each pyramid level from the finest on.
+/// They gave the best PSNR on the sample photos with Gaussian noise of 5 to 25 grey levels.
 const WHITE_NOISE_RANGES: [[f32; 2]; 4] = [[0.7, 1.6], [0.13, 0.42], [0.05, 0.25], [0.02, 0.1]];
-/// The ranges for a camera's noise, laid out like [`WHITE_NOISE_RANGES`]. They gave the best PSNR on
-/// the eight high-ISO crops of `docs/quality.md`.
+/// The filter's range (its radius in colour) for a camera's noise, as multiples of the settings'
+/// range. There is one pair, for brightness and for colour, for each pyramid level from the finest
+/// on. They gave the best PSNR on the eight high-ISO crops of `docs/quality.md`.
 const CAMERA_NOISE_RANGES: [[f32; 2]; 4] = [[3.0, 5.9], [0.46, 4.2], [0.35, 3.5], [0.23, 2.3]];
-/// The noise in colour at half size, over that at full size: for white noise, and the least that
-/// was measured on those crops.
+/// Ratio of a photo's colour noise at half size to that at full size. The first value is that of
+/// white noise. The second stands for a camera's noise, and is the least that was measured on the
+/// high-ISO crops of `docs/quality.md`.
 const NOISE_GROWTH: [f32; 2] = [0.55, 1.6];
-/// The least noise in colour, as a fraction of that in brightness. Compression can round fine
-/// colour noise away, and leave its blotches. Fitted on those crops too.
+/// Lower limit on the estimated colour noise, as a fraction of the noise in brightness. Compression
+/// can round fine colour noise away, and leave its blotches. Fitted on the high-ISO crops of
+/// `docs/quality.md`.
 const MIN_COLOR_NOISE: f32 = 0.17;
-/// The spatial radius on the coarser levels, as a multiple of the settings' radius. Fitted on those
-/// crops too.
+/// The filter's spatial radius on all pyramid levels but the finest, as a multiple of the settings'
+/// radius. Fitted on the high-ISO crops of `docs/quality.md`.
 const COARSE_RADIUS: f64 = 1.25;
 
 /// One level of the pyramid, as planes of brightness and two colours. No data is NaN.
@@ -65,7 +68,9 @@ impl NoiseShape {
         }
     }
 
-    /// Returns the range of each axis on a `level`, as a multiple of the settings' range.
+    /// Returns the filter's range (its radius in colour) on one `level` of the pyramid, where 0 is
+    /// the finest. The values are for brightness and the two opponent colours, as multiples of the
+    /// settings' range.
     fn ranges(&self, level: usize) -> [f32; 3] {
         let [brightness, color] = [0, 1].map(|axis| {
             let (white, camera) = (
@@ -133,7 +138,8 @@ pub(crate) fn denoised(image: &Raster, colors: &Colors, settings: &Settings) -> 
     Ok(image.result(3, samples, colors.valid.clone()))
 }
 
-/// Reads the photo's pixels, and rotates them to the [`OPPONENT_AXES`].
+/// Reads the photo's pixels, and converts them from RGB to planes of brightness and two opponent
+/// colours. A pixel with no data is NaN.
 fn opponent_planes(colors: &Colors) -> OpponentPlanes {
     let width = colors.width();
     OPPONENT_AXES.map(|[from_red, from_green, from_blue]| {
@@ -156,7 +162,8 @@ fn mean_of_data(values: [f32; 4]) -> f32 {
     data.clone().sum::<f32>() / data.count() as f32
 }
 
-/// Returns one level of the pyramid as an image, with the `changes` of the next coarser one added.
+/// Returns one pyramid level's `planes` as an image, after adding the `changes` that denoising made
+/// on the next coarser level, enlarged to twice their size.
 fn with_changes(planes: &OpponentPlanes, changes: &OpponentPlanes) -> Result<Raster> {
     let [width, height] = planes[0].size();
     let mut samples = vec![0.0; 3 * width * height];
@@ -173,7 +180,7 @@ fn with_changes(planes: &OpponentPlanes, changes: &OpponentPlanes) -> Result<Ras
 /// calmest tenth of its small squares. Slopes add nothing to it, and wholly flat squares, as in a
 /// burnt-out sky, are left out.
 fn roughness(plane: &Map) -> f32 {
-    /// The side of a square, in pixels.
+    /// Side of the squares in which noise is measured, in pixels.
     const SIDE: usize = 5;
     let squares = plane.whole().squares(SIDE);
     let whole_squares = squares

@@ -36,7 +36,8 @@ use crate::series::Series;
 #[derive(Debug, Clone)]
 pub struct FrameFilter {
     series: Series,
-    /// The pipeline of the latest frame that needed one.
+    /// The pipeline, with its cached results, of the last frame that was given one. It is reused if
+    /// the same frame comes again.
     latest: Option<Pipeline>,
 }
 
@@ -148,8 +149,8 @@ impl FrameFilter {
         settings.method == FineMethod::MeanShift && !changes_regions && !settings.is_steady
     }
 
-    /// Filters `frame` where it lies, under the series' settings as `adapt` changes them, and calls
-    /// `read` with its modes.
+    /// Runs mean shift on `frame` without copying it, and returns what `read` makes of the modes.
+    /// The settings are those that the frames share, after `adapt` has changed them.
     fn filter<T>(
         &mut self,
         frame: Frame,

@@ -6,12 +6,13 @@
 
 use crate::parallel;
 
-/// The most points that centres are fitted to. Of more, a sample is taken, so that the time stays
-/// bounded. Set by hand.
+/// Largest number of points that k-means is run on. If there are more, a sample is taken, so that
+/// the time stays bounded. Set by hand.
 const MAX_FITTED_POINTS: usize = 8192;
-/// The number of iterations in [`fit`]. Set by hand; more move a palette's colours very little.
+/// Number of k-means iterations in [`fit`]. Set by hand; more move a palette's colours very little.
 const ROUNDS: usize = 20;
-/// The squared distance of a point from the centres while there are none. It exceeds any real one.
+/// The initial squared distance from a point to its nearest centre, before any centre has been
+/// chosen. It stands for infinity.
 pub(crate) const UNSERVED: f64 = 1e9;
 
 /// A point to be clustered, with its weight in the mean of its cluster.
@@ -113,8 +114,8 @@ pub(crate) fn refine<T: Copy, M: Mean<T>>(
     }
 }
 
-/// Returns at most `count` centres for the points at `positions`, each of which has `axes`
-/// coordinates and one of the `weights`.
+/// Runs weighted k-means, and returns the coordinates of at most `count` centres, one centre after
+/// another. `positions` holds `axes` coordinates for each point, and `weights` one weight.
 pub(crate) fn fit(positions: &[f64], weights: &[f64], axes: usize, count: usize) -> Vec<f64> {
     let points = sample(positions, weights, axes);
     let mut centres = seeds(&points, count);
@@ -126,8 +127,8 @@ pub(crate) fn fit(positions: &[f64], weights: &[f64], axes: usize, count: usize)
     centres
 }
 
-/// Returns all the points, or of too many a systematic sample at even steps through their total
-/// weight.
+/// Returns the points that k-means is run on: all of them, or if there are too many, a systematic
+/// sample taken at even steps through their total weight.
 fn sample<'a>(positions: &'a [f64], weights: &[f64], axes: usize) -> Vec<WeightedPoint<'a, f64>> {
     let step = weights.iter().sum::<f64>() / MAX_FITTED_POINTS as f64;
     let mut passed = 0.0;
@@ -176,7 +177,7 @@ pub(crate) fn squared_distance(a: &[f64], b: &[f64]) -> f64 {
     a.iter().zip(b).map(|(a, b)| (a - b) * (a - b)).sum()
 }
 
-/// Returns the index of the centre that is nearest to `position`. Of several, it is the first.
+/// Returns the index of the centre that is nearest to `position`. A tie goes to the first.
 pub(crate) fn nearest(centres: &[f64], position: &[f64]) -> usize {
     // The bits of floats that are not negative order like the floats.
     centres

@@ -31,7 +31,8 @@ impl<T> Lazy<T> {
         value
     }
 
-    /// Returns a clone if the value `still_holds`, and else an empty cell.
+    /// Returns a clone that shares this value if `still_holds` is true, and otherwise a new `Lazy`
+    /// whose value is yet to be computed.
     pub fn kept_if(&self, still_holds: bool) -> Self {
         if still_holds {
             self.clone()

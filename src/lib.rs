@@ -149,7 +149,8 @@ pub fn smooth(image: impl Into<Raster>, options: &Options) -> Result<Raster> {
     Pipeline::new(image, options)?.smoothed()
 }
 
-/// Divides an image into regions, with any cut, palette and curves that the options ask for.
+/// Divides an image into regions. If the options ask for it, the regions are also merged into
+/// fewer, given palette colours, and outlined with curves.
 ///
 /// ```
 /// let photo = image::open("samples/coffee.png")?;
@@ -191,8 +192,8 @@ impl Segmentation {
         self.regions.painted()
     }
 
-    /// Returns the merge tree over the fine regions under the rule `by`. Any number of regions can
-    /// be cut from it.
+    /// Returns the merge tree: the order in which the regions of the over-segmentation join under
+    /// the rule `by`. Any number of regions can be cut from it.
     ///
     /// # Errors
     ///
@@ -212,8 +213,9 @@ impl Segmentation {
         &self.regions
     }
 
-    /// Returns the modes that the regions came from, with their settings. For a large photo they
-    /// come from the [fast mode](Options::fast), while [`Pipeline::smoothed`] is exact.
+    /// Returns the mean shift result that the regions came from: each pixel's mode, and the
+    /// settings. For a large photo it comes from the [fast mode](Options::fast), while
+    /// [`Pipeline::smoothed`] is exact.
     pub fn modes(&self) -> &Modes {
         &self.modes
     }

@@ -6,8 +6,8 @@
 
 use rayon::prelude::*;
 
-/// Number of values that one dynamic call handles, unless a single chunk has more. A larger value
-/// has less overhead and balances the threads less well. Set by hand.
+/// Number of values that a parallel loop hands to a thread in one call, unless a single chunk has
+/// more. A larger value has less overhead and balances the threads less well. Set by hand.
 const VALUES_PER_CALL: usize = 1 << 12;
 
 /// Splits `values` into chunks of `len`, and calls `task` in parallel with each chunk's index and

@@ -11,16 +11,17 @@ use crate::pipeline::Pipeline;
 use crate::raster::{Colors, Raster};
 use crate::steady::{CarriedState, Past, Watcher};
 
-/// The largest number of a stack's pages that the shared values are chosen from. Set by hand.
+/// Largest number of a stack's pages that are examined to choose the automatic settings and the
+/// palette for the whole stack. Set by hand.
 const MAX_SAMPLED_PAGES: usize = 16;
 /// A sampled page is thinned to about this many pixels before the palette is fitted. Set by hand.
 const PIXELS_PER_SAMPLED_PAGE: usize = 60_000;
 /// The palette is fitted anew once more than this fraction of a frame has colours that it was not
 /// fitted to. A larger fraction keeps a palette for longer. Set by hand.
 const MAX_NEW_COLORS: f64 = 0.1;
-/// The limit on new colours within a scene of a steady series. It is higher than
-/// [`MAX_NEW_COLORS`], because there a new palette shows as a jump, and new objects get their
-/// colours one at a time anyway.
+/// Fraction of a frame that may have new colours before the palette is fitted anew, within one
+/// scene in steady (flicker-free) mode. It is higher than [`MAX_NEW_COLORS`], the limit elsewhere,
+/// because there a new palette shows as a jump, and new objects get their colours one at a time.
 const MAX_NEW_COLORS_IN_SCENE: f64 = 0.25;
 
 /// The pages of a stack or the frames of a clip, which share their automatic values and the palette
@@ -46,20 +47,23 @@ const MAX_NEW_COLORS_IN_SCENE: f64 = 0.25;
 pub struct Series {
     options: Options,
     shared: Option<SharedValues>,
-    /// Whether the shared values came from a sample of the pages, and so never change.
+    /// Whether the automatic settings and the palette were chosen from a sample of all the pages,
+    /// and so never change.
     is_sampled: bool,
     /// The number of times that automatic values have been chosen.
     choices: usize,
     watcher: Option<Watcher>,
     /// The results of the previous frame.
     carried_state: CarriedState,
-    /// The number of track numbers that have been given out.
+    /// Number of track numbers given out so far. A track number identifies one region across
+    /// frames.
     tracks: i64,
     /// Whether the previous frame was the first of its scene.
     was_scene_cut: bool,
 }
 
-/// The values that the images share, and a summary of the image that they were chosen for.
+/// The settings and the palette that the images of a series share, and a summary of the image that
+/// they were chosen for.
 #[derive(Clone)]
 struct SharedValues {
     settings: Settings,
@@ -68,13 +72,13 @@ struct SharedValues {
     summary: FrameSummary,
 }
 
-/// What is kept of one page in the sample of a stack.
+/// What is kept of a page that was sampled to choose the settings and the palette of a whole stack.
 struct SampledPage {
-    /// How much the page shows: the number of channels with more than noise in them, and whether it
-    /// has several colours at all.
+    /// A rank of how much the page shows, by which blank pages are passed over: the number of
+    /// channels with more than noise in them, and whether it has several colours at all.
     content: (usize, bool),
     values: SharedValues,
-    /// The page at every `step`-th pixel.
+    /// A subsampled copy of the page, with every `step`-th pixel along each axis.
     thinned: Raster,
     step: NonZero<usize>,
 }
@@ -204,7 +208,10 @@ impl Series {
         Ok(settings)
     }
 
-    /// Limits what a frame within a scene may reuse from `past`, and lets the palette follow a fade.
+    /// Adjusts what a video frame may reuse from earlier frames. If the automatic values are new,
+    /// or the results depend on the whole image, the whole frame is computed again. Unless the
+    /// values are new, the shared palette is also scaled by the change in brightness, to follow a
+    /// fade.
     fn adapt_past(
         &mut self,
         past: &mut Past,
@@ -233,8 +240,9 @@ impl Series {
         }
     }
 
-    /// Returns the shared palette for the image of `pipeline`, if the settings fit one. The first
-    /// image gives the palette, and in a steady clip a new object may take over one of its colours.
+    /// Returns the regions that hold the series' shared palette, or `None` if the settings fit no
+    /// palette. The first image gives the palette. In steady (flicker-free) mode, a new object in
+    /// the image of `pipeline` may take over one of its colours.
     fn shared_palette(&mut self, pipeline: &Pipeline) -> Result<Option<Regions>> {
         let Some((shared, count)) = self.shared.as_mut().zip(fitted_colors(pipeline.settings()))
         else {
@@ -281,7 +289,8 @@ impl fmt::Debug for Series {
     }
 }
 
-/// Returns the size of the palette that is fitted to the regions. A trace finds its colours itself.
+/// Returns the number of colours in the palette that is to be fitted to the regions, if there is
+/// one. It is `None` when a drawing is traced, since tracing finds its own colours.
 fn fitted_colors(settings: &Settings) -> Option<usize> {
     settings
         .colors()
@@ -289,7 +298,9 @@ fn fitted_colors(settings: &Settings) -> Option<usize> {
 }
 
 impl SharedValues {
-    /// Returns whether a frame has a similar contrast, and few colours that the palette lacks.
+    /// Returns whether these settings and this palette can serve another frame: it must have a
+    /// similar contrast, and few colours that the palette lacks. More are allowed if it
+    /// `is_in_scene`, which means that it continues a scene in steady (flicker-free) mode.
     fn suits(&self, frame: &FrameSummary, is_in_scene: bool) -> bool {
         let range_of = |channel| self.settings.range_of(channel);
         let max_new = if is_in_scene {
@@ -323,8 +334,8 @@ impl SampledPage {
         })
     }
 
-    /// Returns this page's values, with a palette that is fitted to the fine regions of a contact
-    /// sheet of the whole `sample`.
+    /// Returns this page's settings together with a palette for the whole stack. If the settings
+    /// ask for one, it is fitted to the regions of a contact sheet of all the pages in `sample`.
     fn with_palette_for(&self, sample: &[Self]) -> Result<SharedValues> {
         let mut values = self.values.clone();
         if fitted_colors(&values.settings).is_some() {
@@ -341,7 +352,8 @@ impl SampledPage {
     }
 }
 
-/// Returns the page with the median range, among the pages that show the most.
+/// Returns the sampled page whose settings the whole stack will use. Among the pages that are least
+/// blank, it is the one with the median range (the filter's radius in colour).
 fn typical_page(sample: &[SampledPage]) -> Option<&SampledPage> {
     let most = sample.iter().map(|page| page.content).max()?;
     let mut pages = Vec::from_iter(sample.iter().filter(|page| page.content == most));

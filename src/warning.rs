@@ -13,8 +13,8 @@ use crate::wording::{self, Terms};
 pub enum Warning {
     /// Every pixel is transparent or has no data, so there are no regions.
     NoData,
-    /// The range that was given spans all the image's colours in this colour space, so it is
-    /// probably in the wrong unit.
+    /// The range (the filter's radius in colour) that was given spans all the image's colours in
+    /// this colour space, so it is probably in the wrong unit.
     WideRange(Space),
     /// Many pixels hold one value that is far from all others, and is probably an undeclared
     /// no-data value. The string is that value, formatted for the image's sample type.
@@ -54,7 +54,7 @@ pub enum Warning {
 pub enum CountLimit {
     /// The image has fewer pixels with data than the requested number of regions.
     Pixels,
-    /// Merging starts from fewer fine regions than the requested number.
+    /// The over-segmentation that merging starts from has fewer regions than were requested.
     FineRegions,
     /// Merging starts from fewer superpixels than the requested number.
     Superpixels,

@@ -5,33 +5,41 @@
 use super::side_of;
 use crate::raster::Map;
 
-/// The hue of skin in Lab and how far it may be off, in degrees. These and the chromas cover every
-/// tone of skin in the faces of `docs/quality.md`.
+/// The hue angle of skin in Lab, and how far a hue may differ from it, in degrees. With the limits
+/// on chroma, it covers every tone of skin in the faces of `docs/quality.md`.
 const SKIN_HUE: [f32; 2] = [50.0, 25.0];
-/// The chroma over which a colour turns from grey into skin.
+/// The Lab chromas between which a colour's skin score rises from 0 (too grey) to 1.
 const PALE_SKIN_CHROMA: [f32; 2] = [6.0, 12.0];
-/// The chroma over which a colour turns from vivid orange into skin.
+/// The Lab chromas between which a colour's skin score rises from 0 (too vivid an orange) to 1.
 const VIVID_SKIN_CHROMA: [f32; 2] = [58.0, 48.0];
-/// The picture's side over the blur that spreads skin across eyes and lips. Chosen by eye.
+/// Ratio of the picture's side (the square root of its area) to the sigma of the Gaussian blur that
+/// spreads the skin score across eyes and lips. Chosen by eye.
 const SIDE_PER_SKIN_BLUR: f32 = 70.0;
-/// The fraction of skin nearby over which a place turns from none into skin. Chosen by eye.
+/// The local fractions of skin-coloured pixels between which a pixel's final skin score rises from
+/// 0 to 1. Chosen by eye.
 const SKIN_NEARBY: [f32; 2] = [0.19, 0.81];
-/// The fraction of a picture above which skin colour counts for less, as it is then probably sand or
-/// wood. A larger value gives faces a little less error, and posters more shapes.
+/// The fraction of a picture that skin colour may cover before its score is scaled down, as it is
+/// then probably sand or wood. A larger value gives faces a little less error, and posters more
+/// shapes.
 const USUAL_SKIN_SHARE: f32 = 0.08;
 
-/// The standard deviation of the surround that a cell is compared with, in cells. Chosen by eye, for
-/// eyes and for lettering.
+/// Sigma of the Gaussian blur that gives the surround with which a pixel is compared, in thumbnail
+/// pixels. Chosen by eye, so that eyes and lettering stand out.
 const SURROUND_BLUR: f32 = 2.0;
-/// The difference from its surround, in ΔE, over which a cell comes to stand out. Chosen by eye.
+/// The colour differences between a pixel and its blurred surround, in ΔE, between which its score
+/// for standing out rises from 0 to 1. Chosen by eye.
 const OUTSTANDING: [f32; 2] = [6.0, 16.0];
-/// The blur that spreads standing out over a feature's own edge, in cells. Chosen by eye.
+/// Sigma of the Gaussian blur that spreads the local-contrast score from the edges of a small
+/// feature, such as an eye, over all of it. It is in thumbnail pixels. Chosen by eye.
 const FEATURE_BLUR: f32 = 1.5;
-/// The slope of lightness, per cell, over which a cell turns from textured into flat. Chosen by eye.
+/// The gradients of Lab lightness, per thumbnail pixel, between which a pixel's flatness rises from
+/// 0 (textured) to 1 (flat). Chosen by eye.
 const FLAT_SLOPE: [f32; 2] = [1.5, 0.6];
-/// The standard deviation of the neighbourhood whose calm is judged, in cells. Chosen by eye.
+/// Sigma of the Gaussian window in which the fraction of flat, untextured pixels is measured, in
+/// thumbnail pixels. Chosen by eye.
 const CALM_BLUR: f32 = 8.0;
-/// The fraction of flat cells nearby over which a place turns calm. Chosen by eye.
+/// The local fractions of flat pixels between which a place's score for being calm (free of
+/// texture) rises from 0 to 1. Chosen by eye.
 const FLAT_NEARBY: [f32; 2] = [0.2, 0.45];
 
 /// Returns a value that goes linearly from 0 at `from` to 1 at `to`, and is constant beyond them.
@@ -39,7 +47,7 @@ pub(super) fn ramp(value: f32, [from, to]: [f32; 2]) -> f32 {
     ((value - from) / (to - from)).clamp(0.0, 1.0)
 }
 
-/// Returns from 0 to 1 how likely each cell shows skin.
+/// Returns how likely each pixel of a Lab image is to show skin, from 0 to 1.
 ///
 /// It goes by hue and chroma alone, so it holds for every tone of skin, and for much fur.
 pub(super) fn skin([_, a, b]: &[Map; 3]) -> Map {
@@ -58,7 +66,7 @@ pub(super) fn skin([_, a, b]: &[Map; 3]) -> Map {
     likely.map(|share| share / (mean / USUAL_SKIN_SHARE).max(1.0))
 }
 
-/// Returns from 0 to 1 how much each cell belongs to a small feature that stands out from its
+/// Returns, from 0 to 1, how much each pixel belongs to a small feature that stands out from its
 /// surround, as eyes, lips and letters do.
 pub(super) fn features(lab: &[Map; 3]) -> Map {
     let mut squared = Map::filled(lab[0].size(), 0.0);
@@ -73,7 +81,8 @@ pub(super) fn features(lab: &[Map; 3]) -> Map {
         .map(|share| (2.0 * share).min(1.0))
 }
 
-/// Returns from 0 to 1 how calm the surround of each cell is. In gravel or leaves nothing is calm.
+/// Returns how free of texture the surround of each pixel of a Lab image is, from 0 (as in gravel
+/// or leaves) to 1.
 pub(super) fn calm([lightness, ..]: &[Map; 3]) -> Map {
     let flat = lightness
         .steepness()

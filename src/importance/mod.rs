@@ -15,55 +15,70 @@ use crate::parallel;
 use crate::raster::{Colors, Map, Raster, Rect, Space, Stored, each_type};
 use crate::regions::{Labels, RunRows};
 
-/// The longer side of the thumbnail, in pixels. Lettering of a hundredth of that height is found.
+/// The longer side, in pixels, of the thumbnail on which importance is judged. Lettering as small
+/// as a hundredth of that side is found.
 const THUMBNAIL_SIDE: NonZero<usize> = NonZero::new(800).unwrap();
-/// The subject and its skin are judged on a copy that is halved until its longer side is at most this.
+/// Largest side, in pixels, of the copy on which saliency and skin are detected. The thumbnail is
+/// halved until it fits.
 const COARSE_SIDE: usize = 256;
 
 // The gains below were fitted on the faces of `docs/quality.md`. Larger ones give faces less error,
 // and posters more shapes.
 
-/// What the salient subject adds to the importance.
+/// Importance that is added to a pixel of the salient subject. A background pixel has importance 1.
 const SALIENCY_GAIN: f32 = 2.0;
-/// What skin and fur add.
+/// Importance that is added to a pixel of skin or fur. A background pixel has importance 1.
 const SKIN_GAIN: f32 = 7.0;
-/// What skin and fur add besides, if they belong to the salient subject.
+/// Further importance that is added to a pixel of skin or fur if it belongs to the salient subject.
+/// A background pixel has importance 1.
 const SALIENT_SKIN_GAIN: f32 = 12.0;
-/// What an area that the user names adds, in place of those three.
+/// Importance that is added to a pixel in an area that the user marks as important, in place of
+/// what saliency and skin would add. A background pixel has importance 1.
 const NAMED_GAIN: f32 = 26.0;
-/// The fraction by which all of those rise on a small feature, such as an eye.
+/// The fraction by which the importance from saliency, skin or a user's marking rises on a small,
+/// contrasting feature, such as an eye.
 const FEATURE_BONUS: f32 = 0.7;
-/// What a small feature on a calm surround adds anywhere, as lettering is.
+/// Importance that is added to a small, contrasting feature on an untextured surround, such as
+/// lettering, anywhere in the picture. A background pixel has importance 1.
 const MARK_GAIN: f32 = 7.0;
 
-/// The picture's side over the blur that softens the edge of a named area. Chosen by eye.
+/// Ratio of the picture's side (the square root of its area) to the sigma of the Gaussian blur that
+/// softens the edge of an area that the user marks as important. Chosen by eye.
 const SIDE_PER_NAMED_BLUR: f32 = 150.0;
-/// The picture's side over the blur of the saliency. Chosen by eye.
+/// Ratio of the picture's side (the square root of its area) to the sigma of the Gaussian blur that
+/// smooths the saliency map. Chosen by eye.
 const SIDE_PER_SALIENCY_BLUR: f32 = 100.0;
-/// The picture's side over the blur that carries saliency from a body to its face. Chosen by eye.
+/// Ratio of the picture's side (the square root of its area) to the sigma of the wide Gaussian blur
+/// that spreads saliency from a body to its face. Chosen by eye.
 const SIDE_PER_BODY_BLUR: f32 = 30.0;
-/// In a clip, the fraction of the way that the subject's importance moves in each frame. A larger
-/// value follows a moving subject sooner, and flickers more. Set by hand.
+/// Rate of the moving average that steadies the importance of saliency and skin in a video: the
+/// weight of the newest frame. A larger value follows a moving subject sooner, and flickers more.
+/// Set by hand.
 const CHANGE_PER_FRAME: f32 = 0.2;
-/// The importance over which a smoothed image fades into the gentler one. Chosen by eye.
+/// The importances between which the output fades from the fully smoothed image to a less smoothed
+/// one that keeps detail. A background pixel has importance 1. Chosen by eye.
 const BLEND_SPAN: [f32; 2] = [2.0, 14.0];
 
-/// The importance of every pixel of an image, from 1 up. Clones share their data.
+/// How much each pixel of an image matters to a viewer, as a weight on its error in colour. It is 1
+/// in the background, and higher on the subject, faces and lettering. Clones share their data.
 #[derive(Clone)]
 pub(crate) struct Importance {
-    /// The importance at the thumbnail's resolution.
+    /// The importance of each pixel of a thumbnail of the image.
     map: Arc<Map>,
-    /// The part of it that comes from the subject and its skin, at a coarser resolution.
+    /// The importance that saliency and skin add, at a coarser resolution than the thumbnail's. It
+    /// is kept so that the next frame of a video can be averaged with it.
     subject: Arc<Map>,
-    /// The width and the height of one pixel of the image, in cells of `map`.
+    /// The factors that convert the image's x and y coordinates to those of the thumbnail in `map`.
     scale: [f32; 2],
-    /// The position of the top left pixel, if the image is a crop of the one that was judged.
+    /// The column and row of this image's top left pixel within the image whose importance was
+    /// computed. It is zero unless this is a crop.
     origin: [usize; 2],
 }
 
 impl Importance {
-    /// Judges `image`, of which `bands` are shown. `is_named` tells whether the user named the pixel
-    /// at a column and row. In a clip, `earlier` is the importance of the frame before.
+    /// Computes how much each pixel of `image` matters to a viewer, as it looks with `bands`
+    /// displayed. `is_named` tells whether the user marked the pixel at a column and row as
+    /// important. In a video, `earlier` is the result for the frame before.
     pub fn new(
         image: &Raster,
         bands: &[usize],
@@ -167,7 +182,7 @@ impl Importance {
     }
 }
 
-/// Returns what the subject and its skin add to the importance.
+/// Returns the importance that saliency and skin colour add to each pixel of a Lab image.
 fn subject(lab: &[Map; 3]) -> Map {
     let (salient, side) = (saliency::saliency(lab), side_of(&lab[0]));
     let near = salient.blur(side / SIDE_PER_SALIENCY_BLUR);
@@ -215,7 +230,7 @@ fn thumbnail(image: &Raster, bands: &[usize]) -> Result<[Map; 3]> {
     Ok(planes)
 }
 
-/// Returns the side of a square with as many cells as `map`.
+/// Returns the square root of the area of `map`: the geometric mean of its width and height.
 fn side_of(map: &Map) -> f32 {
     (map.values.len() as f32).sqrt()
 }

@@ -4,17 +4,20 @@
 
 use crate::raster::{Map, Rect};
 
-/// The blur of the score, in cells. It was set by hand.
+/// Sigma of the Gaussian blur that smooths the raw saliency score, in pixels of the small copy on
+/// which it is computed. Set by hand.
 const SCORE_BLUR: f32 = 2.0;
-/// The fraction of the highest scores at which a cell is half salient. It was chosen by eye.
+/// Midpoint of the sigmoid that maps the raw saliency score to between 0 and 1, as a fraction of
+/// the score's 99th percentile. Chosen by eye.
 const HALF_SALIENT: f32 = 0.55;
-/// The steepness of the sigmoid that turns the score into saliency. It was chosen by eye.
+/// Steepness of the sigmoid that maps the raw saliency score, divided by its 99th percentile, to
+/// between 0 and 1. Chosen by eye.
 const STEEPNESS: f32 = 10.0;
-/// What is added to the variance of an edge's colours, in squared ΔE, so that a flat edge does not
-/// make every other colour stand out. It was set by hand.
+/// Amount added to the variance of the colours along each side of the picture, in squared ΔE, so
+/// that a flat side does not make every other colour look salient. Set by hand.
 const MIN_VARIANCE: f32 = 4.0;
 
-/// Returns from 0 to 1 how salient each cell is: how cut off it is from the picture's edge, how
+/// Returns how salient each pixel is, from 0 to 1: how cut off it is from the picture's edge, how
 /// unlike the colours there, and how near the centre.
 pub(super) fn saliency(lab: &[Map; 3]) -> Map {
     let [width, height] = lab[0].size().map(|len| len as f32);
@@ -41,8 +44,8 @@ fn normalised(map: &Map) -> Map {
     map.map(|value| value / greatest)
 }
 
-/// Returns for each cell the least span of values along any path from the picture's edge to it.
-/// Four raster scans approximate that.
+/// Returns each pixel's minimum barrier distance: the least difference between the highest and the
+/// lowest value along any path from the picture's edge. Four raster scans approximate it.
 fn barrier_distance(plane: &Map) -> Map {
     let [width, height] = plane.size();
     let inner = Rect {
@@ -74,8 +77,8 @@ fn barrier_distance(plane: &Map) -> Map {
     distance
 }
 
-/// Returns how unlike each cell is to the colours along the picture's four edges. The edge that it
-/// is least like is left out, since a subject may cover one of them.
+/// Returns how unlike each pixel's colour is to the colours along the picture's four edges. The
+/// edge that it is least like is left out, since a subject may cover one of them.
 fn contrast_to_edges(lab: &[Map; 3]) -> Map {
     let Rect { columns, rows } = lab[0].whole();
     let depth = columns.end.min(rows.end).div_ceil(10);

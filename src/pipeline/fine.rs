@@ -16,15 +16,16 @@ use crate::relax::{Relaxation, ShapeColors, reduced};
 
 #[expect(clippy::missing_errors_doc, reason = "the type's doc says it once")]
 impl Pipeline {
-    /// Returns the modes that the smoothed image shows.
+    /// Returns the result of mean shift filtering: the mode, or peak of the density, to which each
+    /// pixel climbs. The smoothed image shows the colours of these modes.
     pub fn modes(&self) -> Result<Modes> {
         let climb = || filter_settled(&self.input, &self.settings);
         Ok(self.cache.modes.get_or_try(climb)?.under(&self.settings))
     }
 
-    /// Returns the full-size modes for the regions and their merging. They equal
+    /// Returns the full-size mean shift result from which regions are found and merged. It equals
     /// [`modes`](Self::modes), unless [only the regions](crate::Settings::has_fast_regions) use the
-    /// fast mode.
+    /// fast, approximate filter while the smoothed image uses the exact one.
     pub fn region_modes(&self) -> Result<Modes> {
         if self.settings.has_fast_regions() == self.settings.is_fast() {
             return self.modes();
@@ -34,8 +35,8 @@ impl Pipeline {
         Ok(self.cache.fast_modes.get_or_try(climb)?.under(&settings))
     }
 
-    /// Returns the modes that the fine regions start from. For a large photo they are those of a
-    /// reduced copy.
+    /// Returns the mean shift result that the over-segmentation starts from. For a large photo it
+    /// is that of a downscaled copy.
     pub(super) fn working_modes(&self) -> Result<Modes> {
         let settings = self.settings.for_working_image();
         if self.settings.zoom == 1 {
@@ -53,7 +54,8 @@ impl Pipeline {
         Ok(self.cache.reduced_modes.get_or_try(climb)?.under(&settings))
     }
 
-    /// Returns how much each pixel matters, if the settings ask for detail.
+    /// Returns how much each pixel matters to a viewer, or `None` unless the settings ask to keep
+    /// more detail in important parts, such as faces and lettering.
     pub(super) fn importance(&self) -> Result<Option<&Importance>> {
         let Some(areas) = &self.settings.detail else {
             return Ok(None);
@@ -90,7 +92,7 @@ impl Pipeline {
         self.cache.carried.importance.get_or_try(judge).map(Some)
     }
 
-    /// Returns the shapes and the colours of a drawing.
+    /// Returns the image traced as a drawing: its flat shapes and their colours.
     pub(super) fn tracing(&self) -> Result<&Arc<Tracing>> {
         self.cache.tracing.get_or_try(|| {
             let mut image = self.image();
@@ -124,8 +126,9 @@ impl Pipeline {
         }
     }
 
-    /// Returns the merger's regions after they have been fitted to the picture's energy. If that
-    /// fits a poster's palette too, the palette is cached.
+    /// Returns the mean shift regions after relaxation, which moves their borders to lower the
+    /// error in colour plus the length of the borders. If it also fits a poster's palette, that is
+    /// cached.
     fn relaxed(&self) -> Result<Labels> {
         let (image, modes) = (self.image(), self.working_modes()?);
         let (start, importance) = rayon::join(|| modes.labels(), || self.importance());

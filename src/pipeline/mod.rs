@@ -73,48 +73,56 @@ pub struct Pipeline {
     input: Raster,
     options: Options,
     settings: Settings,
-    /// Whether the caller gave the fine regions, which then stay whatever the options are.
+    /// Whether the caller supplied the over-segmentation, which then stays whatever the options
+    /// are.
     has_given_labels: bool,
     /// Regions of another image in the same series, whose palette this image shares.
     shared_palette: Option<Regions>,
-    /// In a steady series, the previous frame's results and what has changed since.
+    /// The previous frame's results and what has changed since, if this is a video frame in steady
+    /// (flicker-free) mode.
     past: Option<Arc<Past>>,
-    /// The stages that start from `past`. All other stages take this frame alone.
+    /// The stages that update the previous frame's results. All other stages are computed from this
+    /// frame alone.
     steady_stages: Vec<Stage>,
     cache: Cache,
 }
 
-/// The result of each stage that has been computed. Clones of a pipeline share these cells.
+/// The result of each pipeline stage that has been computed. Clones of a pipeline share them.
 #[derive(Clone, Default)]
 struct Cache {
     encoded: Lazy<Arc<Encoded>>,
     modes: Lazy<Modes>,
-    /// The modes for the regions, where those are fast and the smoothed image's are exact.
+    /// The result of the fast, approximate mean shift filter. It is kept here if the regions use
+    /// that filter while the smoothed image uses the exact one.
     fast_modes: Lazy<Modes>,
-    /// The modes of the reduced copy on which the regions of a large photo are found.
+    /// The mean shift result of the downscaled copy on which the regions of a large photo are
+    /// found.
     reduced_modes: Lazy<Modes>,
     /// The shapes of a poster with the palette that was fitted together with them.
     poster_palette: Lazy<Regions>,
     tracing: Lazy<Arc<Tracing>>,
     fine: Lazy<Labels>,
     tree: Lazy<MergeTree>,
-    /// The cut-out before any click, box or stroke, which keeps its analysis of the background.
+    /// The foreground cut-out before any click, box or stroke is applied. It is cached so that the
+    /// background is analysed only once.
     blank_cutout: Lazy<Cutout>,
     chooser: Lazy<Chooser>,
     cutout_alpha: Lazy<Vec<u8>>,
-    /// The regions of the cut, each in its own mean colour.
+    /// The regions after any merging, each in its own mean colour rather than a palette's.
     plain: Lazy<Regions>,
     /// The regions with their palette colours.
     colored: Lazy<Regions>,
-    /// The coloured regions, joined until they suit the paper.
+    /// The areas of a paint-by-numbers sheet: the coloured regions, joined until each has room for
+    /// its number and a brush at the chosen paper size.
     on_paper: Lazy<Regions>,
-    /// The final regions, with any curves.
+    /// The final regions, with curves fitted to their borders if the settings ask for that.
     curved: Lazy<Regions>,
     stats: Lazy<Vec<(String, Column)>>,
     input_on_screen: Lazy<RgbaImage>,
     smoothed_on_screen: Lazy<RgbaImage>,
     painted_on_screen: Lazy<RgbaImage>,
-    /// The results that the next frame of a steady series starts from, the smoothed image among them.
+    /// The results that the next video frame reuses in steady (flicker-free) mode. The smoothed
+    /// image is always cached here, also for a single image.
     carried: CarriedState,
 }
 
@@ -156,8 +164,8 @@ impl Cache {
 }
 
 impl Pipeline {
-    /// [Settles](Options::settle) the options for `image` and loads any model. Nothing is filtered
-    /// until a result is asked for.
+    /// Creates a pipeline for `image`. It [chooses](Options::settle) the options' automatic values
+    /// and loads any model. Nothing is filtered until a result is asked for.
     ///
     /// # Errors
     ///
@@ -168,8 +176,8 @@ impl Pipeline {
         Self::settled(image, options, settings)
     }
 
-    /// Creates a pipeline whose fine regions are `labels`, which may come from anywhere. The filter
-    /// then runs only for merging and for the smoothed image.
+    /// Creates a pipeline that starts from the caller's `labels`, instead of computing its own
+    /// over-segmentation. The filter then runs only for merging and for the smoothed image.
     ///
     /// # Errors
     ///
@@ -182,7 +190,8 @@ impl Pipeline {
         Ok(pipeline)
     }
 
-    /// Creates a pipeline from options that are already settled, perhaps on another image of a series.
+    /// Creates a pipeline from `settings` whose automatic values are already chosen, perhaps on
+    /// another image of a series.
     pub(crate) fn settled(input: Raster, options: &Options, settings: Settings) -> Result<Self> {
         let pipeline = Self {
             input,
@@ -201,7 +210,8 @@ impl Pipeline {
         Ok(pipeline)
     }
 
-    /// Checks that every point, box and mask lies on the image, and that it can take a background.
+    /// Checks that every point, box and mask in the settings lies on the image, and that the image
+    /// can be laid on a background colour if one is set.
     fn check_fits_image(&self) -> Result<()> {
         let size = [self.input.width(), self.input.height()];
         if self.settings.output.background.is_some() {
@@ -290,8 +300,8 @@ impl Pipeline {
         }
     }
 
-    /// Computes and caches one stage now, unless this frame only needs it in the areas that have
-    /// changed. A caller that times the stages calls this for each, in their order.
+    /// Computes and caches one stage now. It is skipped for a video frame that needs it only in the
+    /// areas that have changed. A caller that times the stages calls this for each, in their order.
     ///
     /// # Errors
     ///
@@ -318,13 +328,15 @@ impl Pipeline {
         }
     }
 
-    /// Frees the modes, which take the most memory. A later call that needs them filters again.
+    /// Frees the cached mean shift results (each pixel's mode), which take the most memory. A later
+    /// call that needs them filters again.
     pub fn forget_modes(&mut self) {
         let cache = &mut self.cache;
         (cache.modes, cache.fast_modes, cache.reduced_modes) = Default::default();
     }
 
-    /// Returns the modes that have been computed so far, if any, and prefers those of the regions.
+    /// Returns a mean shift result that is already cached, if there is one. The one that the
+    /// regions came from is preferred to that of the smoothed image.
     #[doc(hidden)]
     pub fn computed_modes(&self) -> Option<&Modes> {
         let all = [
@@ -335,7 +347,7 @@ impl Pipeline {
         all.into_iter().find_map(Lazy::get)
     }
 
-    /// Returns whether the modes of the smoothed image have been computed.
+    /// Returns whether the mean shift filter has already run for the smoothed image.
     pub fn has_modes(&self) -> bool {
         self.cache.modes.get().is_some()
     }
@@ -345,12 +357,14 @@ impl Pipeline {
         self.cache.plain.get().is_some()
     }
 
-    /// Returns whether the merge tree has been computed, after which any cut is quick.
+    /// Returns whether the merge tree has been computed, after which any number of regions is quick
+    /// to get.
     pub fn has_tree(&self) -> bool {
         self.cache.tree.get().is_some()
     }
 
-    /// Returns the input image, with the value of white that the options state.
+    /// Returns the input image, with its white level set to the one in the options, if they give
+    /// one.
     pub fn image(&self) -> Raster {
         self.settings.applied_to(self.input.clone())
     }

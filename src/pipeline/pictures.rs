@@ -14,8 +14,9 @@ use crate::raster::Raster;
 
 #[expect(clippy::missing_errors_doc, reason = "the type's doc says it once")]
 impl Pipeline {
-    /// Returns the image with each pixel in the colour of its mode. With [detail](crate::Options::detail),
-    /// the parts that matter most are smoothed less.
+    /// Returns the smoothed image, in which each pixel has the colour of its mean shift mode. If
+    /// the [detail](crate::Options::detail) option is on, important parts such as faces are
+    /// smoothed less.
     pub fn smoothed(&self) -> Result<Raster> {
         let smooth = || match self.steady_smoothed()? {
             Some(updated) => Ok(updated),
@@ -40,7 +41,8 @@ impl Pipeline {
         Ok(importance.blended(smoothed, &detailed))
     }
 
-    /// Returns whether the smoothed image is denoised on a pyramid, and so needs no modes.
+    /// Returns whether the smoothed image comes from the multi-scale denoiser for colour photos,
+    /// rather than from the modes of plain mean shift.
     pub(super) fn denoises_on_pyramid(&self) -> bool {
         self.settings.denoises && self.input.is_rgb() && self.settings.input.bands.is_none()
     }
@@ -62,7 +64,8 @@ impl Pipeline {
         }
     }
 
-    /// Returns what turns a click or a box into an object: the model, or else the region graph.
+    /// Returns the selector that turns a click or a box into an object's mask. It uses the Segment
+    /// Anything model if the options name one, and otherwise the graph of the regions.
     pub(super) fn chooser(&self) -> Result<&Chooser> {
         self.cache.chooser.get_or_try(|| {
             Ok(match self.encoded_if(true)? {
@@ -114,8 +117,9 @@ impl Pipeline {
         }
     }
 
-    /// Returns the input, or with `result` one of the pictures, in 8-bit RGBA for a screen. An
-    /// image that is not a photo is [stretched](Raster::for_screen), and its results get the same stretch.
+    /// Returns an image in 8-bit RGBA for display: the smoothed or the painted one that `result`
+    /// names, or the input if it is `None`. An image that is not a photo has its contrast
+    /// [stretched](Raster::for_screen), and its results get the same stretch.
     pub fn on_screen(&self, result: Option<Picture>) -> Result<&RgbaImage> {
         let (bands, cache) = (self.settings.bands(), &self.cache);
         let like_input = |result: Raster| result.for_screen_as(Some(&self.image()), &bands);

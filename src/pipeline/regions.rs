@@ -11,13 +11,15 @@ use crate::sam::{Encoded, Model};
 
 #[expect(clippy::missing_errors_doc, reason = "the type's doc says it once")]
 impl Pipeline {
-    /// Runs the image through the [model](crate::Options::model) now, if there is one. That takes a
-    /// few seconds, and serves all the cuts and clicks that follow.
+    /// Runs the image through the encoder of the Segment Anything [model](crate::Options::model)
+    /// now, if the options name one. That takes a few seconds, and serves all later merging and
+    /// clicks.
     pub fn encode(&self) -> Result<()> {
         self.encoded_if(true).map(drop)
     }
 
-    /// Returns the image as the model has encoded it, if there is a model and it `is_needed`.
+    /// Returns the image's embedding by the Segment Anything model, and computes it on first use.
+    /// Returns `None` if there is no model, or if `is_needed` is false.
     pub(super) fn encoded_if(&self, is_needed: bool) -> Result<Option<&Arc<Encoded>>> {
         let encode = |model: &Model| {
             let screen = self.image().for_screen(&self.settings.bands())?;
@@ -29,7 +31,8 @@ impl Pipeline {
             .transpose()
     }
 
-    /// Returns the merge tree, which records the order in which the fine regions merge.
+    /// Returns the merge tree, which records the order in which the regions of the
+    /// over-segmentation merge.
     pub fn tree(&self) -> Result<&MergeTree> {
         self.cache.tree.get_or_try(|| {
             let rule = self.settings.merge_by();
@@ -44,7 +47,8 @@ impl Pipeline {
         })
     }
 
-    /// Returns the regions after any cut, each in its own mean colour.
+    /// Returns the regions, merged to the requested count or strength if there is one, each in its
+    /// own mean colour.
     pub(crate) fn plain(&self) -> Result<&Regions> {
         self.cache.plain.get_or_try(|| {
             let labels = match self.settings.cut {
@@ -59,8 +63,9 @@ impl Pipeline {
         })
     }
 
-    /// Returns the region of each pixel, after any cut. With [paper](crate::Options::paper), the
-    /// regions are the areas of one colour on the sheet.
+    /// Returns the region of each pixel, after any merging to a requested count or strength. If a
+    /// [paper](crate::Options::paper) size is set, the regions are the areas of one colour on the
+    /// paint-by-numbers sheet.
     pub fn labels(&self) -> Result<&Labels> {
         match self.settings.paper {
             Some(_) => self.inked().map(Regions::labels),
@@ -68,7 +73,7 @@ impl Pipeline {
         }
     }
 
-    /// Returns the regions after any cut, each with its palette colour if there is a palette.
+    /// Returns the regions after any merging, each with its palette colour if there is a palette.
     pub(crate) fn colored(&self) -> Result<&Regions> {
         self.cache.colored.get_or_try(|| {
             let plain = self.plain()?.clone();
@@ -113,7 +118,8 @@ impl Pipeline {
     }
 
     /// Restores a stored result: the regions get this palette, in place of one that the options
-    /// would fit or choose. On paper, the labels must be the finished areas.
+    /// would fit or choose. For a paint-by-numbers sheet, the pipeline's labels must already be the
+    /// sheet's final areas, since they are not joined again.
     #[doc(hidden)]
     pub fn with_stored_palette(mut self, stored: StoredPalette) -> Result<Self> {
         self.cache.colored = self.plain()?.clone().with_stored_palette(stored)?.into();

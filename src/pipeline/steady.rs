@@ -12,7 +12,8 @@ use crate::regions::Labels;
 use crate::steady::{CarriedState, Drawn, Past};
 
 impl Pipeline {
-    /// Makes this frame start from `past`, if there is one. Call it before any stage is computed.
+    /// Makes this video frame update the previous frame's results in `past`, if there are any,
+    /// instead of starting afresh. Call it before any stage is computed.
     pub(crate) fn following(mut self, past: Option<Past>) -> Self {
         if past.is_some() {
             self.steady_stages = vec![
@@ -39,14 +40,16 @@ impl Pipeline {
         }
     }
 
-    /// Returns what `stage` starts from, or `None` if it takes this frame alone.
+    /// Returns the previous frame's results and what has changed since, if `stage` builds on them.
+    /// Returns `None` if the stage is computed from this frame alone.
     fn past_for(&self, stage: Stage) -> Option<&Past> {
         self.past
             .as_deref()
             .filter(|_| self.steady_stages.contains(&stage))
     }
 
-    /// Returns the results that the next frame starts from, including those that are computed later.
+    /// Returns a handle to this frame's results for the next video frame to reuse. It also sees
+    /// results that are computed after this call.
     pub(crate) fn carried_state(&self) -> CarriedState {
         self.cache.carried.clone()
     }
@@ -87,7 +90,8 @@ impl Pipeline {
         })
     }
 
-    /// Returns the importance of the frame before, if this frame continues its scene.
+    /// Returns the previous frame's importance map (how much each pixel matters to a viewer), if
+    /// this frame continues the same scene.
     pub(super) fn earlier_importance(&self) -> Option<&Importance> {
         let past = self
             .past_for(Stage::Detail)
@@ -113,7 +117,8 @@ impl Pipeline {
         updated.flatten().map_or_else(|| segment(self), Ok)
     }
 
-    /// Adds the column of track numbers to `regions`, if this is a frame of a steady series.
+    /// Adds the column `track`, which identifies each region across frames, to the table of
+    /// `regions`. Outside steady (flicker-free) video mode it returns them unchanged.
     pub(super) fn with_tracks(&self, regions: Regions) -> Result<Regions> {
         let Some(past) = self.past_for(Stage::Labels) else {
             return Ok(regions);
@@ -134,8 +139,9 @@ impl Pipeline {
         })
     }
 
-    /// Returns the painted picture of a steady frame with a palette and curves, and else `None`.
-    /// Only the curves whose pixels have changed colour are drawn again.
+    /// Returns a video frame's regions painted in their palette colours, with curved borders.
+    /// Curves are drawn again only near pixels whose colour has changed since the previous frame.
+    /// Returns `None` unless steady (flicker-free) mode is on, with both a palette and curves.
     pub(super) fn steady_painted(&self) -> Result<Option<&Raster>> {
         let tolerance = self
             .settings

@@ -50,8 +50,8 @@ impl Pipeline {
         ]
     }
 
-    /// Returns a warning for the superpixels and one for the cut, where the count that was asked
-    /// for could not be met.
+    /// Returns one warning if the number of superpixels differs from the requested one, and another
+    /// if the number of merged regions does.
     fn count_warnings(&self) -> [Option<Warning>; 2] {
         let superpixels = self.settings.superpixels().map(|(count, _)| count);
         let of_fine = superpixels.zip(self.cache.fine.get());

@@ -128,11 +128,12 @@ impl RunRows {
     }
 }
 
-/// The borders met so far.
+/// An accumulator of the borders between regions and their lengths, during a scan of a label image.
 struct BorderCounter {
     borders: Vec<Border>,
     indices: FxHashMap<[u32; 2], usize>,
-    /// The lower label and the index of each region's latest border, which spare most lookups.
+    /// A cache that spares most hash lookups. For each label, it holds the lower-numbered neighbour
+    /// that was last met, and the index of the border between the two.
     latest: Vec<(u32, usize)>,
 }
 

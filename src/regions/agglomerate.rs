@@ -9,11 +9,12 @@ use super::Border;
 use crate::error::Result;
 use crate::progress::Progress;
 
-/// Returns how many borders may be repriced for each join of a region with this many `borders`.
+/// Returns the budget for recomputing merge costs, in borders per join, of a region with this many
+/// `borders`.
 ///
-/// After a join, all of a region's borders are priced again, unless it has more than this many per
-/// join since the last time. That keeps the work near-linear when one region touches all the
-/// others. The numbers were set by hand: larger ones keep the costs fresher, and take longer.
+/// After a join, the costs of all the region's borders are recomputed, unless that would exceed the
+/// budget saved up since the last time. That keeps the work near-linear when one region touches all
+/// the others. The numbers were set by hand: larger ones keep the costs fresher, and take longer.
 fn borders_per_join(borders: usize) -> usize {
     // A region with thousands of neighbours is large, so one more of them hardly changes its
     // prices.
@@ -34,7 +35,7 @@ pub(super) trait Costs {
 /// One join of two regions, with its cost.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Join {
-    /// One of the original regions on each side.
+    /// The two groups that join, each named by the label of one of the original regions in it.
     pub regions: [u32; 2],
     pub cost: f32,
 }
@@ -56,12 +57,14 @@ pub(super) fn agglomerate(
     Ok(joins)
 }
 
-/// A border with its state in the queue. Costs are kept as their [`cost_bits`].
+/// A border between two regions, with its present merge cost and the cost at which it is in the
+/// priority queue. Costs are kept as integers that order like the floats; see [`cost_bits`].
 struct QueuedBorder {
     /// The labels of its regions, the lower one first, or `[0, 0]` once the border is gone.
     regions: [u32; 2],
     cost: u32,
-    /// The cost of its live entry in the queue.
+    /// The merge cost in this border's valid entry in the priority queue. Entries with any other
+    /// cost are outdated.
     queued: u32,
 }
 
@@ -70,7 +73,8 @@ impl QueuedBorder {
         self.regions[0] == 0
     }
 
-    /// Returns a new entry for the queue, at the present cost. It outdates any earlier one.
+    /// Returns a new priority-queue entry for this border, whose index is `border`, at its present
+    /// merge cost. It outdates any earlier entry.
     fn requeue(&mut self, border: u32) -> Entry {
         self.queued = self.cost;
         Entry::new(self.cost, border)
@@ -82,7 +86,8 @@ fn cost_bits(cost: f32) -> u32 {
     if cost > 0.0 { cost.to_bits() } else { 0 }
 }
 
-/// A cost and a border's index in one word. The cheapest, and then the earliest, is the greatest.
+/// An entry of the priority queue: a merge cost and a border's index, packed in one word. The
+/// cheapest, and then the earliest, compares as the greatest.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Entry(Reverse<u64>);
 
@@ -103,14 +108,15 @@ impl Entry {
 /// The adjacency graph as it shrinks, and its borders in order of cost.
 struct Merger {
     links: Vec<QueuedBorder>,
-    /// Each region's borders, some of which may be gone.
+    /// The indices of each region's borders, including some that joins have since removed.
     around: Vec<Vec<u32>>,
     /// The border between each pair of regions that touch.
     between: FxHashMap<[u32; 2], u32>,
     queue: BinaryHeap<Entry>,
-    /// Approximate number of joins that each region has had since all its borders were priced.
+    /// Approximate number of joins that each region has had since the merge costs of all its
+    /// borders were last computed.
     unpriced_joins: Vec<usize>,
-    /// The borders to price after the present join.
+    /// The borders whose merge costs must be recomputed after the present join.
     changed: Vec<u32>,
 }
 
@@ -140,7 +146,8 @@ impl Merger {
         merger
     }
 
-    /// Leaves one entry for each border that is left, at its present cost.
+    /// Rebuilds the priority queue with one entry for each remaining border, at its present merge
+    /// cost.
     fn rebuild_queue(&mut self) {
         self.queue = self
             .links
@@ -192,7 +199,8 @@ impl Merger {
         Join { regions, cost }
     }
 
-    /// Gives the borders of `from` to `into`, and lists them as changed.
+    /// Transfers the borders of region `from` to region `into`, and lists them to have their merge
+    /// costs recomputed.
     fn move_borders(&mut self, into: u32, from: u32, costs: &mut impl Costs) {
         self.changed.clear();
         for moved in std::mem::take(&mut self.around[from as usize]) {
@@ -215,7 +223,8 @@ impl Merger {
         }
     }
 
-    /// Lists all the borders of `region` as changed, if [`borders_per_join`] allows.
+    /// Lists all the borders of `region` to have their merge costs recomputed, if it has had enough
+    /// joins since the last time to pay for that. [`borders_per_join`] sets the rate.
     fn mark_all_changed_if_due(&mut self, region: u32) {
         let borders = &mut self.around[region as usize];
         let unpriced = &mut self.unpriced_joins[region as usize];
@@ -228,7 +237,8 @@ impl Merger {
         }
     }
 
-    /// Prices the changed borders again, and queues those that became cheaper.
+    /// Recomputes the merge costs of the borders that the last join changed, and queues again those
+    /// that became cheaper.
     fn price_changed(&mut self, costs: &mut impl Costs) {
         for &border in &self.changed {
             let link = &mut self.links[border as usize];

@@ -40,17 +40,20 @@ pub(crate) use forest::Forest;
 use forest::renumber;
 pub(crate) use variance::Variance;
 
-/// The usual number of rows in a block. With fewer, much of a block touches its edge, and with more,
-/// its lists leave the cache.
+/// The usual number of rows in a block, a strip of the image whose pixels one thread groups by
+/// itself. With fewer, much of a block touches its edge, and with more, its lists leave the cache.
 const BLOCK_ROWS: usize = 96;
-/// The least number of pixels in a block, for which a narrow image's blocks get more rows. Set by hand.
+/// Least number of pixels in a strip of the image whose pixels one thread groups by itself. A
+/// narrow image's strips get more rows to reach it. Set by hand.
 const LEAST_BLOCK_PIXELS: usize = 1 << 17;
-/// The least number of rows in a block, when a small image is shared among many threads. Set by hand.
+/// Least number of rows in a strip of the image that one thread labels, when a small image is
+/// shared among many threads. Set by hand.
 const LEAST_BLOCK_ROWS: usize = 32;
 
 impl Modes {
-    /// Turns the modes into regions of at least the minimum size. These are the merger's regions,
-    /// whose borders a [`Pipeline`](crate::Pipeline) goes on to [relax](crate::Options::relax).
+    /// Groups pixels with similar modes into regions of at least the minimum size. Their borders
+    /// are not yet smoothed, which a [`Pipeline`](crate::Pipeline) does when it
+    /// [relaxes](crate::Options::relax) them.
     ///
     /// # Errors
     ///
@@ -76,7 +79,8 @@ pub(crate) fn label(modes: &ModeField, labels: &mut [u32], progress: &Progress) 
     )
 }
 
-/// Does the work of [`label`], in blocks of `rows` whole rows.
+/// Writes the region of each pixel to `labels`, and returns the number of regions. The image is
+/// processed in parallel, in strips of `rows` rows, whose height does not affect the result.
 fn label_by_blocks(
     modes: &ModeField,
     rows: usize,
@@ -106,14 +110,17 @@ fn label_by_blocks(
     Ok(tables.count)
 }
 
-/// The regions of a whole image, as a look-up table for each block.
+/// The regions of a whole image, as a look-up table for each of the rectangles in which it was
+/// processed.
 pub(crate) struct Tables {
-    /// The label of each part, block by block.
+    /// A table for each rectangle of the image, from its own numbers for groups of pixels to the
+    /// final region labels.
     pub of_parts: Vec<Vec<u32>>,
     pub count: usize,
 }
 
-/// Finds the regions of an image from `blocks` that tile it in a grid. They may come in any order.
+/// Finds the regions of an image from the small groups of pixels that were formed in each of its
+/// rectangles. The `blocks` must tile it in a grid, and may come in any order.
 pub(crate) fn label_parts(blocks: Vec<BlockCells>, progress: &Progress) -> Result<Tables> {
     let Some(min_size) = blocks.first().map(BlockCells::min_size) else {
         return Ok(Tables {

@@ -4,13 +4,14 @@ use rayon::prelude::*;
 
 use super::Labels;
 
-/// Number of a count's bits in each character. The bit above them says that more characters follow.
+/// Number of bits of a run length that each character of a compressed COCO mask holds. The bit
+/// above them says that more characters follow.
 const BITS_PER_CHARACTER: u32 = 5;
 const MORE: u8 = 1 << BITS_PER_CHARACTER;
 const SIGN: u8 = MORE >> 1;
 const FIRST_CHARACTER: u8 = b'0';
-/// Number of leading counts that are stored as they are. Each later one is stored as its difference
-/// from the count two before.
+/// Number of run lengths at the start of a compressed COCO mask that are stored as they are. Each
+/// later one is stored as its difference from the run length two before.
 const PLAIN_COUNTS: usize = 3;
 
 impl Labels {
@@ -63,8 +64,8 @@ fn encode(changes: &[usize], pixels: usize) -> String {
     text
 }
 
-/// Appends `number` in two's complement, the lowest bits first, until only copies of the sign are
-/// left.
+/// Appends `number` to `text` in COCO's variable-length code: two's complement, five bits to a
+/// character and the lowest first, until only copies of the sign are left.
 fn push_number(mut number: i64, text: &mut String) {
     loop {
         let bits = number as u8 % MORE;

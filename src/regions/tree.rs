@@ -11,8 +11,8 @@ use crate::options::{Cut, MergeBy, check};
 use crate::progress::Progress;
 use crate::sam::Encoded;
 
-/// Largest number of merges that the model decides, which are the last ones. It was fitted on about
-/// as many regions. Any earlier merges go by colour.
+/// Largest number of merges that the learned model decides when merging by objects. They are the
+/// last ones, and any earlier merges go by colour. The model was fitted on about as many regions.
 const MOST_MODEL_MERGES: usize = 3000;
 
 /// One step of a [`MergeTree`].
@@ -23,7 +23,8 @@ pub struct Merge {
 }
 
 impl Merge {
-    /// Returns the two groups that join, each named by its lowest fine label, the lower one first.
+    /// Returns the two groups of regions that join, the lower one first. Each is named by the
+    /// lowest label that it contains from the initial over-segmentation.
     pub fn labels(&self) -> [u32; 2] {
         self.labels
     }
@@ -79,8 +80,9 @@ impl MergeTree {
         Self::asking(sam.as_ref(), modes, labels, by, progress)
     }
 
-    /// Builds the tree like [`new`](Self::new), from a picture that SAM has already encoded.
-    /// Without `sam`, merging by objects uses the embedded model alone.
+    /// Builds the merge tree over `labels` under the rule `by`. `sam` is the picture as the Segment
+    /// Anything model has already encoded it. If it is `None`, merging by objects uses the built-in
+    /// model alone.
     pub(crate) fn asking(
         sam: Option<&Encoded>,
         modes: &Modes,
@@ -126,7 +128,8 @@ impl MergeTree {
         Ok(tree)
     }
 
-    /// Lets the model make all remaining merges. `borders` are those between the fine regions.
+    /// Appends all remaining merges, in the order that the learned model for merging by objects
+    /// chooses. `borders` are those between the regions of the initial over-segmentation.
     fn extend_by_objects(
         &mut self,
         modes: &ModeField,
@@ -158,7 +161,8 @@ impl MergeTree {
         Ok(())
     }
 
-    /// Returns the groups of fine regions after the first `merges` merges.
+    /// Returns which regions of the initial over-segmentation are joined after the first `merges`
+    /// merges.
     fn groups(&self, merges: usize) -> Forest {
         let mut forest = Forest::new(self.fine.count() + 1);
         for Merge { labels: [a, b], .. } in &self.merges[..merges] {
@@ -167,7 +171,8 @@ impl MergeTree {
         forest
     }
 
-    /// Appends merges, each given by a fine label on either side and its strength.
+    /// Appends merges to the tree. Each is given by the label of one initial region on each side,
+    /// and by its strength, which is adjusted so that strengths never fall and never exceed 1.
     fn extend(&mut self, merges: impl Iterator<Item = ([u32; 2], f64)>) {
         let mut forest = self.groups(self.merges.len());
         let mut strength = 0f64;
@@ -195,7 +200,8 @@ impl MergeTree {
         &self.fine
     }
 
-    /// Returns, for each of the fine regions' `borders`, the strength of the merge that removes it.
+    /// Returns, for each of the `borders` between the initial regions, the strength of the merge
+    /// that removes it. Strengths run from 0 to 1, and later merges have higher ones.
     pub(crate) fn strengths(&self, borders: &[Border]) -> Vec<f64> {
         const NEVER: usize = usize::MAX;
         // For each label, the label that it hangs under and the merge that put it there. The
@@ -231,8 +237,9 @@ impl MergeTree {
         &self.merges
     }
 
-    /// Returns the cut with exactly `regions` regions, or with the nearest count that exists: no
-    /// more than the fine regions, and no fewer than the image's separate pieces.
+    /// Returns the level of the hierarchy with exactly `regions` regions, or with the nearest count
+    /// that exists: no more than the tree started from, and no fewer than the image's separate
+    /// pieces.
     ///
     /// # Errors
     ///
@@ -277,8 +284,9 @@ fn roots_with_neighbours(groups: &mut Forest, borders: &[Border]) -> Vec<u32> {
     roots
 }
 
-/// Returns, for each join by colour, the fraction of all the joins' variance that is lost up to it.
-/// A region of outliers would dwarf the others, so it counts for nothing, and joins at 1.
+/// Returns, for each of the `joins`, the variance that it and all earlier ones add, as a fraction
+/// of the total. Joining a region of outliers would dwarf the others, so that is left out of the
+/// total, and gets the value 1.
 fn shares_of_variance(joins: &[Join]) -> impl Iterator<Item = f64> {
     let costs = joins.iter().map(|join| join.cost);
     let total: f64 = costs

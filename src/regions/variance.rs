@@ -14,10 +14,11 @@ use crate::simd;
 pub(super) const WILD_COST: f32 = f32::MAX;
 /// Approximate number of values that are converted at a time, in parallel.
 const VALUES_PER_BATCH: usize = 1 << 20;
-/// Largest magnitude of a colour, in ranges. It keeps every other cost below [`WILD_COST`].
+/// Limit on the magnitude of a colour, in multiples of the filter's range. It keeps the cost of
+/// every ordinary join below [`WILD_COST`], that of joining a region of outliers.
 const MOST_RANGES: f64 = 1e12;
-/// Number of steps per range to which colours are rounded. Their sums are then exact, and so do not
-/// depend on how the image was cut into chunks.
+/// Number of steps per range (the filter's radius in colour) to which colours are rounded. Their
+/// sums are then exact, and so do not depend on how the image was cut into chunks.
 const STEPS_PER_RANGE: f64 = 1024.0;
 
 /// The areas and colour sums of regions, from which Ward's cost of a join follows.
@@ -27,9 +28,9 @@ pub(crate) struct Variance {
     /// Number of pixels of each label, outliers included.
     areas: Vec<usize>,
     /// Each label's number of pixels that are not outliers, followed by their sum in each channel,
-    /// in ranges.
+    /// in multiples of the filter's range.
     sums: Vec<f64>,
-    /// Number of `sums` for each label.
+    /// Number of entries in `sums` for each label: one pixel count, and one sum for each channel.
     stride: usize,
 }
 
@@ -38,7 +39,8 @@ pub(crate) struct Variance {
 struct RunSums {
     /// The label and the length of each run.
     labels: Vec<(usize, usize)>,
-    /// The sums of each run, laid out as those of a label in [`Variance`].
+    /// Each run's number of pixels that are not outliers, followed by their sum in each channel, in
+    /// multiples of the filter's range.
     sums: Vec<f64>,
 }
 
@@ -127,7 +129,8 @@ impl Variance {
         )
     }
 
-    /// Clears the sums of regions that are mostly outliers, which gives them [`WILD_COST`].
+    /// Clears the colour sums of regions whose pixels are mostly outliers. Joining such a region
+    /// then costs [`WILD_COST`], the maximum, so it joins last.
     fn finished(mut self) -> Self {
         for (sums, &area) in self.sums.chunks_exact_mut(self.stride).zip(&self.areas) {
             if 2.0 * sums[0] < area as f64 {

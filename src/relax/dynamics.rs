@@ -7,49 +7,58 @@ use crate::raster::{Colors, Map, Rect};
 use crate::regions::RunRows;
 use crate::{parallel, simd};
 
-/// The share that a label needs at a pixel to be a candidate there, as a fraction of the share along
-/// a line one pixel wide. With less, labels jump far, and halos of in-between colour grow along edges.
-/// With more, line ends and small features erode. Chosen on camera photos and faces.
+/// How much of a pixel's weighted neighbourhood a region must cover before the pixel may join it,
+/// as a fraction of what a line one pixel wide covers. With less, labels jump far, and halos of
+/// in-between colour grow along edges. With more, line ends and small features erode. Chosen on
+/// camera photos and faces.
 pub(super) const MIN_SHARE_OF_LINE: f32 = 0.3;
-/// The factor on the pull of a label that is no candidate. It outweighs any difference in colour, so
-/// that such a label wins only where all are like it, and then by its share.
+/// Penalty factor for giving a pixel to a region that covers too little of its neighbourhood. It
+/// outweighs any difference in colour, so such a region wins only if all the others cover too
+/// little as well. The one that covers most then wins.
 const OUT_OF_REACH: f32 = 1e20;
 /// The number of floats in the widest vector that the loops are shaped for.
 const VECTOR: usize = 8;
 
-/// How strongly one label attracts each pixel of a tile and of one pixel around it, in units of the
-/// squared error in colour.
+/// One region's smoothness reward at each pixel of a tile and of a margin of one pixel. It grows
+/// with how much of the pixel's neighbourhood the region covers, and is subtracted from the squared
+/// error in colour when the pixel chooses its region.
 type Pulls = [[f32; RING_SIDE]; RING_SIDE];
 
-/// The labels of one round, with all that decides which label each pixel takes next.
+/// The inputs to one iteration of border smoothing: the present labels, and all that decides which
+/// label each pixel takes next.
 pub(super) struct Round<'a> {
     pub labels: &'a RunRows,
-    /// The squares of [`TILE_SIDE`] that cover the labels, row by row.
+    /// The square tiles, [`TILE_SIDE`] pixels wide, that cover the label image, row by row.
     pub tiles: &'a [Rect],
     /// The colour of each label, 0 included.
     pub colors: &'a [[f64; 3]],
-    /// The amount that is added to each label's share of every pixel. See [`rebates`].
+    /// A bonus for each label that keeps smoothing from shrinking its region. It is added to the
+    /// fraction of each pixel's neighbourhood that the label covers. See [`rebates`].
     pub rebates: &'a [f32],
     pub tent: &'a Tent,
     /// The weight of a border's length against the squared error in colour.
     pub stiffness: f32,
-    /// The importance of each tile and of one pixel around it, or `None` if all pixels count the same.
+    /// The weight of each pixel's error in colour, as one map for each tile with a margin of one
+    /// pixel, or `None` if all pixels count the same.
     pub importance: Option<&'a [Map]>,
 }
 
-/// The pixels that a round labels.
+/// The image whose pixels get new labels in one iteration of border smoothing. It may have a higher
+/// resolution than the present labels.
 pub(super) struct RoundTarget<'a> {
     size: [usize; 2],
-    /// The number of its pixels along each pixel of the round's labels.
+    /// Ratio of this image's resolution to that of the present labels, along each axis.
     pub zoom: usize,
     /// Whether some pixels have no data.
     has_gaps: bool,
-    /// Lends the patch of a tile, given its index and its pixels.
+    /// A function that passes a tile's prepared colours to a callback, given the tile's index and
+    /// its rectangle.
     with_patch: &'a WithPatch<'a>,
 }
 
 impl<'a> RoundTarget<'a> {
-    /// Describes the image `colors`, which has `zoom` pixels along each pixel of the round's labels.
+    /// Describes `colors` as the image to be labelled. Its resolution is `zoom` times that of the
+    /// present labels, and `with_patch` supplies the colours of each of its tiles.
     pub fn new(colors: &Colors, zoom: usize, with_patch: &'a WithPatch<'a>) -> Self {
         Self {
             size: [colors.width(), colors.height()],
@@ -60,7 +69,8 @@ impl<'a> RoundTarget<'a> {
     }
 }
 
-/// A function that calls its last argument with the [`TileColors`] of a tile.
+/// A function that takes a tile's index and rectangle, and calls its last argument with that tile's
+/// prepared [`TileColors`].
 type WithPatch<'a> = dyn Fn(usize, &Rect, &mut dyn FnMut(&TileColors)) + Sync + 'a;
 
 /// The best label so far for each pixel of a tile, and its cost.
@@ -71,7 +81,9 @@ struct BestLabels {
 }
 
 impl Round<'_> {
-    /// Returns the next labels, for the pixels of `target`.
+    /// Runs one iteration of border smoothing, and returns the new labels of the image `target`.
+    /// Each pixel takes the nearby region that best balances its error in colour against border
+    /// length.
     pub fn next(&self, target: &RoundTarget) -> RunRows {
         let per_row = self.labels.size()[0].div_ceil(TILE_SIDE);
         let (zoom, side) = (target.zoom, target.zoom * TILE_SIDE);
@@ -107,8 +119,9 @@ impl Round<'_> {
         RunRows(bands.into_iter().flatten().collect())
     }
 
-    /// Gives each pixel of the tile `index` the cheapest label that reaches it. Of equal costs, the
-    /// lowest label wins. A pixel with no data has no cost at all, and keeps the label 0.
+    /// Gives each pixel of the tile `index` the nearby label with the least cost, which is the
+    /// squared error in colour less a reward for smooth borders. Of equal costs, the lowest label
+    /// wins. A pixel with no data keeps the label 0.
     fn choose(
         &self,
         index: usize,
@@ -158,7 +171,9 @@ impl Round<'_> {
         );
     }
 
-    /// Returns the pulls of the label with these `runs` on the tile `index`. Only `rows` are filled in.
+    /// Returns the smoothness reward that each pixel of the tile `index` gets for joining the
+    /// region with these `runs`. It grows with how much of the pixel's neighbourhood the region
+    /// covers, and is divided by the pixel's importance. Only `rows` are filled in.
     #[inline(always)]
     fn pulls(&self, index: usize, runs: &[WindowRun], rows: std::ops::Range<usize>) -> Pulls {
         let shares = self.tent.shares(runs);
@@ -187,8 +202,10 @@ impl Round<'_> {
 }
 
 impl BestLabels {
-    /// Offers a label of some colour to the `pixels` of one row, from the index `start` on. Its pull
-    /// lies between those of two rows, and has this `weight` of the second.
+    /// Gives `label` to each of one row's `pixels` for which it costs less than the best label so
+    /// far. `start` is the first pixel's index in the tile. The cost is the squared distance to
+    /// `color`, less a smoothness reward that is interpolated between the two rows `pulls`, with
+    /// `weight` on the second.
     #[inline(always)]
     fn offer(
         &mut self,
@@ -221,8 +238,9 @@ impl BestLabels {
     }
 }
 
-/// Returns the first of the two entries of [`Pulls`] that a pixel lies between, and the weight of the
-/// second. The pixel counts from the corner of a tile that is magnified by `zoom`.
+/// Returns the index of the first of two samples between which `pixel` is linearly interpolated,
+/// and the weight of the second. The samples cover a tile and a margin of one, and `pixel` counts
+/// from the corner of that tile once it is enlarged by `zoom`.
 #[inline(always)]
 fn linear_tap(pixel: usize, zoom: usize) -> (usize, f32) {
     let halves = 2 * pixel + 1 + zoom;
@@ -232,8 +250,8 @@ fn linear_tap(pixel: usize, zoom: usize) -> (usize, f32) {
     )
 }
 
-/// Interpolates one row of [`Pulls`] to the pixels of a tile that is magnified by `zoom`, from the
-/// column `start` on.
+/// Enlarges one row of a tile's values by `zoom`, with linear interpolation. `pulls` includes a
+/// margin of one value at each end, and `out` gets the enlarged row from the column `start` on.
 #[inline(always)]
 fn magnify(pulls: &[f32; RING_SIDE], zoom: usize, start: usize, out: &mut [f32]) {
     if zoom == 1 {
@@ -251,8 +269,9 @@ fn magnify(pulls: &[f32; RING_SIDE], zoom: usize, start: usize, out: &mut [f32])
     }
 }
 
-/// Returns for each of `count` labels, after an entry for 0, the share that offsets its tendency to
-/// shrink.
+/// Returns a bonus for each of `count` labels, after an entry for 0, that keeps border smoothing
+/// from shrinking its region. It is added to the fraction of a pixel's neighbourhood that the
+/// region covers.
 ///
 /// Along the rim of a convex region, less than half of each neighbourhood belongs to the region, so
 /// the length term alone would shrink a faint one until it is gone. The rebate makes up the mean
@@ -292,9 +311,9 @@ pub(super) fn rebates(labels: &RunRows, count: usize, tiles: &[Rect], tent: &Ten
     rims.into_iter().map(rebate).collect()
 }
 
-/// Returns the sum and the count of a label's `shares` at both pixels of each edge on its border, given
-/// its `indicator`. Only the right and the lower edge of the tile's pixels count, so that no edge is in
-/// two tiles.
+/// Returns the sum and the count of the values of `shares`, a region's blurred mask, at the pixels
+/// on both sides of its border in one tile. `indicator` is the mask without blur. Only the right
+/// and the lower edge of each pixel count, so that no edge is in two tiles.
 #[inline(always)]
 fn rim_shares(indicator: &Shares, shares: &Shares, tile: &Rect) -> [u32; 2] {
     let [mut sum, mut count] = [0, 0];

@@ -40,36 +40,43 @@ use palette::Centres;
 use patch::{PlaneReader, TileColors};
 use shares::{MAX_RADIUS, RING_SIDE, Tent};
 
-/// The side of the square tiles in which the work is done, in pixels of the working image. Smaller
-/// tiles hold fewer labels each, and spend more on their margins.
+/// Side of the square tiles in which borders are smoothed, in pixels of the possibly downscaled
+/// image. Smaller tiles hold fewer labels each, and spend more on their margins.
 const TILE_SIDE: usize = 32;
-/// The lightness of white in Lab and Luv, which relates a range to the samples of a photo.
+/// The lightness of white in Lab and Luv. Dividing by it turns a colour distance in ΔE into a
+/// fraction of white.
 const LIGHTNESS_OF_WHITE: f32 = 100.0;
-/// The number of rounds on the working image. On camera photos a fourth gains 0.03 dB.
+/// Number of iterations of border smoothing, not counting the last one that brings a downscaled
+/// photo's borders to full size. On camera photos a fourth gains 0.03 dB.
 const ROUNDS: usize = 3;
 
-/// The weights of the energy for one kind of picture.
+/// The parameters of border smoothing for one kind of picture. It minimises an energy: the squared
+/// error in colour plus the weighted length of the borders.
 struct EnergyWeights {
-    /// The weight of a border's length against the squared error in colour, in squared ranges.
+    /// The weight of a border's length against the squared error in colour, where colour is
+    /// measured in multiples of the filter's range.
     stiffness: f32,
-    /// The scale of the bumps that are flattened, as a multiple of the side of the smallest region.
+    /// The radius of the blur that flattens bumps in a border, as a multiple of the square root of
+    /// the minimum region size.
     radius: f32,
     /// The weight of a difference in hue or chroma against one in lightness.
     chroma: f32,
-    /// The fraction of each region's tendency to shrink that is made up for.
+    /// How much of the shrinking that border smoothing causes in convex regions is compensated,
+    /// from 0 (none) to 1 (all).
     rebate: f32,
 }
 
-/// The weights for regions in their own colours. On camera photos they give borders a tenth shorter
-/// than the merger's, at a higher PSNR.
+/// The parameters of border smoothing for regions in their own mean colours. On camera photos they
+/// make the borders a tenth shorter, and raise the PSNR.
 const PHOTO_WEIGHTS: EnergyWeights = EnergyWeights {
     stiffness: 6.5,
     radius: 0.7,
     chroma: 1.0,
     rebate: 1.0,
 };
-/// The weights for a poster. They were fitted on the faces of `docs/quality.md`. With less weight on
-/// chroma the error is a little lower, but faces turn grey and lips brown.
+/// The parameters of border smoothing for a poster, whose regions take palette colours. They were
+/// fitted on the faces of `docs/quality.md`. With less weight on chroma the error is a little
+/// lower, but faces turn grey and lips brown.
 const POSTER_WEIGHTS: EnergyWeights = EnergyWeights {
     stiffness: 16.0,
     radius: 1.0,
@@ -77,7 +84,7 @@ const POSTER_WEIGHTS: EnergyWeights = EnergyWeights {
     rebate: 0.7,
 };
 
-/// The regions that relaxing gives.
+/// The regions after their borders have been smoothed.
 pub(crate) struct Relaxed {
     pub labels: Labels,
     /// The total importance of each region's pixels, from label 1 on.
@@ -86,7 +93,7 @@ pub(crate) struct Relaxed {
     pub clusters: Vec<usize>,
 }
 
-/// An image with all that the energy needs to know of it.
+/// The inputs of border smoothing: an image, the weights of its pixels, its palette and settings.
 pub(crate) struct Relaxation<'a> {
     /// The image on which the regions were found. It is `full` itself, or a reduced copy of it.
     pub working: &'a Colors<'a>,
@@ -97,16 +104,18 @@ pub(crate) struct Relaxation<'a> {
     pub progress: &'a Progress,
 }
 
-/// The working image, cut into tiles.
+/// The image on which borders are smoothed, cut into square tiles with their colours prepared.
 struct TiledImage {
     tiles: Vec<Rect>,
     patches: Vec<TileColors>,
-    /// The importance of each tile and of one pixel around it, or `None` if all pixels count the same.
+    /// The weight of each pixel's error in colour, as one map for each tile with a margin of one
+    /// pixel, or `None` if all pixels count the same.
     importance: Option<Vec<Map>>,
 }
 
 impl Relaxation<'_> {
-    /// Relaxes `start`, which are regions of the working image, and returns them at full size.
+    /// Smooths the borders of the regions `start`, which were found on the possibly downscaled
+    /// image, and returns the regions at full size.
     pub fn run(&self, start: &Labels) -> Result<Relaxed> {
         let (zoom, weights) = (self.settings.zoom, self.weights());
         let min_mass = self.settings.min_size.div_ceil(zoom * zoom);
@@ -187,7 +196,8 @@ impl Relaxation<'_> {
         })
     }
 
-    /// Returns the weights of the energy for this kind of picture.
+    /// Returns the parameters of border smoothing: those for a poster if there is a palette, and
+    /// otherwise those for a photo.
     fn weights(&self) -> EnergyWeights {
         match self.colors {
             ShapeColors::Own => PHOTO_WEIGHTS,
@@ -195,8 +205,8 @@ impl Relaxation<'_> {
         }
     }
 
-    /// Returns the factor that turns each channel into units of the range. It is 0 for a channel that
-    /// the image lacks.
+    /// Returns the factor by which each channel is scaled for border smoothing: its weight divided
+    /// by the filter's range. It is 0 for a channel that the image lacks.
     fn scales(&self) -> [f32; 3] {
         let gains = [1.0, self.weights().chroma, self.weights().chroma];
         [0, 1, 2].map(|channel| match channel < self.full.channels() {
@@ -205,7 +215,8 @@ impl Relaxation<'_> {
         })
     }
 
-    /// Converts a colour from units of the range to sRGB, in which white is `white`.
+    /// Converts a colour whose channels were weighted and divided by the filter's range to sRGB, on
+    /// a scale from 0 to `white`.
     fn in_srgb(&self, color: &[f64; 3], white: f32) -> [f64; 3] {
         let scales = self
             .scales()

@@ -5,31 +5,34 @@ use crate::kmeans::{self, WeightedPoint};
 use crate::raster::{Colors, Raster, Space};
 use crate::regions::{RunRows, WeightedRegions};
 
-/// In a series, a region that lies this many ranges from every shared colour keeps its own. Set by
-/// hand; with a larger value, a new object takes longer to get a colour.
+/// Colour distance, in multiples of the filter's range, beyond which a region keeps its own colour
+/// instead of taking the nearest from the palette that a series shares. Set by hand; with a larger
+/// value, a new object takes longer to get a colour.
 const OUTLIER_DISTANCE: f64 = 4.0;
-/// The power of a region's mass by which it counts when the palette is first fitted. At 1, a sky takes
-/// shades that nobody tells apart. Lower values raise the error on faces. Chosen on portraits.
+/// Exponent that turns a region's importance-weighted area into its weight in k-means, when the
+/// palette is first fitted. At 1, a sky takes shades that nobody tells apart. Lower values raise
+/// the error on faces. Chosen on portraits.
 const MASS_EXPONENT: f64 = 0.8;
 
-/// Which colours the regions may take while they relax.
+/// Which colours the regions may take while their borders are smoothed.
 pub(crate) enum ShapeColors {
     /// Each region has its own mean colour.
     Own,
-    /// At most this many colours are fitted to the image.
+    /// The regions take their colours from a palette of at most this many, fitted to the image.
     Fitted(usize),
-    /// The caller gave these sRGB colours.
+    /// The regions take their colours from this sRGB palette, which the caller gave.
     Given(Vec<[u8; 3]>),
     /// These sRGB colours were fitted to other images of a series. A region that is far from all of
     /// them keeps its own, so that the series can give a new object a colour.
     Shared(Vec<[u8; 3]>),
 }
 
-/// The colours of a palette, in units of the range.
+/// The colours of a palette, in multiples of the filter's range (its radius in colour).
 pub(super) struct Centres {
-    /// Empty if there is no palette.
+    /// The palette's colours, in multiples of the filter's range. It is empty if there is no
+    /// palette.
     colors: Vec<[f64; 3]>,
-    /// Whether the colours follow the regions as those change.
+    /// Whether the palette is fitted to this image, and so is updated as the regions change.
     is_fitted: bool,
 }
 
@@ -75,8 +78,8 @@ impl Centres {
         Ok(centres)
     }
 
-    /// Returns the index of the nearest centre to each region, from label 1 on. It is empty if there
-    /// is no palette.
+    /// Returns the index of the nearest palette colour to each region's mean, from label 1 on. The
+    /// list is empty if there is no palette.
     pub fn clusters(&self, regions: &WeightedRegions) -> Vec<usize> {
         let means = regions.colors[1..]
             .iter()
@@ -86,8 +89,8 @@ impl Centres {
             .collect()
     }
 
-    /// Returns the colour of each label, 0 included: its nearest centre, or without a palette its
-    /// mean. Fitted centres first move to the mean of their regions.
+    /// Returns the colour of each label, 0 included: its nearest palette colour, or without a
+    /// palette its mean. A fitted palette first takes one k-means step towards the regions.
     pub fn colors_for(&mut self, regions: &WeightedRegions) -> Vec<[f64; 3]> {
         let clusters = self.clusters(regions);
         if self.is_fitted {

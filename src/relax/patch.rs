@@ -6,12 +6,12 @@ use super::TILE_SIDE;
 use crate::raster::{Colors, Map, Rect, SampleType, Space};
 use crate::simd;
 
-/// The difference from its surround, in ranges, at which half of a pixel's contrast counts as texture
-/// and is smoothed away. A larger value gives smoother borders, and loses faint lines. Chosen on camera
-/// photos.
+/// Contrast that separates texture from detail: a pixel that differs from its blurred surround by
+/// this many times the filter's range is moved halfway towards it. A larger value gives smoother
+/// borders, and loses faint lines. Chosen on camera photos.
 const TEXTURE_CONTRAST: f32 = 3.0;
 
-/// The number of 16-bit steps in one 8-bit level.
+/// The factor that converts an 8-bit sample to a 16-bit one: 65535 / 255.
 const STEPS_PER_LEVEL: f32 = 257.0;
 
 /// An image's colours as three planes of floats. A grey image has its one channel in all three.
@@ -89,18 +89,19 @@ fn rgb_bytes<'a>(colors: &'a Colors, y: usize) -> Option<&'a [u8]> {
     is_plain.then(|| colors.frame.row(y))
 }
 
-/// The colours of one tile in units of the range, with faint texture smoothed away. A tile at the
-/// image's edge is padded to its full size.
+/// The colours of one tile in multiples of the filter's range, with faint texture smoothed away. A
+/// tile at the image's edge is padded to its full size.
 pub(super) struct TileColors {
     planes: [Vec<f32>; 3],
-    /// The width of the band around the tile that the blur needed, in pixels.
+    /// Width of the margin that is stored around the tile so that it can be blurred, in pixels.
     margin: usize,
     stride: usize,
 }
 
 impl TileColors {
-    /// Reads the `pixels` of a tile, whose full side is `zoom` times [`TILE_SIDE`]. With no zoom,
-    /// an `importance` of the tile and one pixel around it keeps more of the important texture.
+    /// Reads the colours in the rectangle `pixels`, and smooths faint texture away. The tile's full
+    /// side is `zoom` times [`TILE_SIDE`]. If `zoom` is 1, `importance` may give a weight for each
+    /// pixel of the tile and a margin of one, and texture is smoothed less where that is high.
     pub fn new(reader: &PlaneReader, pixels: &Rect, zoom: usize, importance: Option<&Map>) -> Self {
         // Each round of the blur reaches one pixel further. Finer pixels take more rounds.
         let margin = (zoom - 1).clamp(1, 3);

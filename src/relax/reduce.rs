@@ -9,15 +9,19 @@ use super::{LIGHTNESS_OF_WHITE, bounded_range};
 use crate::raster::{Colors, Map, Raster, Samples, Space};
 use crate::{parallel, simd};
 
-/// The difference from its surround, in ranges, at which a pixel counts double. The weight grows with
-/// the fourth power of that difference. At 8, a dark cable of two pixels is lost against the sky in a
-/// photo of 12 megapixels. Camera photos score alike at any value.
+/// The colour difference from its surround at which a pixel counts double in downscaling, in
+/// multiples of the filter's range. The weight grows with the fourth power of that difference. At
+/// 8, a dark cable of two pixels is lost against the sky in a photo of 12 megapixels. Camera photos
+/// score alike at any value.
 const OUTSTANDING: f32 = 2.5;
-/// The blur that gives the surround, in cells of two by two pixels of the copy. It was set by hand.
+/// Sigma of the Gaussian blur that gives the surround with which a pixel is compared in
+/// downscaling. Its unit is two pixels of the downscaled copy. Set by hand.
 const SURROUND_BLUR: f32 = 0.8;
 
-/// Returns the bands of a photo that count, with each square of `zoom` by `zoom` pixels averaged into
-/// one. `range` is in ΔE.
+/// Returns a copy of a photo, with only the bands that the filter uses, downscaled by the factor
+/// `zoom`. Pixels that stand out from their surround count for more in each mean, so that thin
+/// lines survive. `range` is the filter's radius in colour, in ΔE, and sets how far they must stand
+/// out.
 ///
 /// The copy always has 16 bits, so that one photo gives the same copy in any sample type. A pixel
 /// of it has data if any pixel of its square does.
@@ -56,7 +60,8 @@ pub(crate) fn reduced(colors: &Colors, zoom: usize, range: f64) -> Raster {
     copy
 }
 
-/// Adds up each `zoom` neighbours of `column_sums`.
+/// Returns the sum of each group of `zoom` consecutive values in `column_sums`. The last group may
+/// be shorter.
 fn sums_of_squares(mut column_sums: Vec<f32>, zoom: usize) -> Vec<f32> {
     column_sums.resize(column_sums.len().next_multiple_of(zoom), 0.0);
     let mut sums = vec![0.0; column_sums.len() / zoom];
@@ -69,8 +74,9 @@ fn sums_of_squares(mut column_sums: Vec<f32>, zoom: usize) -> Vec<f32> {
     sums
 }
 
-/// Returns each band's local mean as a fraction of white, with one cell for each square of two by two
-/// pixels of the copy. It looks at one pixel of the photo for each cell. Near no data it is NaN.
+/// Returns each band's local mean as a fraction of white, downscaled by twice `zoom`. It is a blur
+/// of a subsample, which reads one pixel of the photo for each value. Near pixels with no data it
+/// is NaN.
 fn surround(colors: &Colors, zoom: usize) -> [Map; 3] {
     let (step, raw) = (2 * zoom, colors.clone().taken_as(Space::Raw));
     let size = [colors.width(), colors.height()].map(|len| len.div_ceil(step));
@@ -94,9 +100,9 @@ fn surround(colors: &Colors, zoom: usize) -> [Map; 3] {
     planes.map(|plane| plane.blur(SURROUND_BLUR))
 }
 
-/// Returns for each column of the photo the weighted sum of each band, and then that of the weights,
-/// over the `zoom` rows that make up row `y` of the copy. `to_contrast` turns a squared difference
-/// from the `surround` into units of [`OUTSTANDING`].
+/// Sums each column of the photo over the `zoom` rows that make up row `y` of the downscaled copy.
+/// Returns the weighted sums of three bands, and then the sums of the weights. A pixel's weight is
+/// 1 + c², where c is its squared difference from the local mean `surround`, times `to_contrast`.
 fn column_sums(
     reader: &PlaneReader,
     y: usize,

@@ -9,22 +9,28 @@ use super::TILE_SIDE;
 use crate::raster::Rect;
 use crate::regions::RunRows;
 
-/// The largest radius of the tent, in pixels. Up to here the sum of its weights fits 16 bits.
+/// Largest radius of the tent (triangle) filter that blurs each region's mask, in pixels. Up to
+/// here the sum of its weights fits 16 bits.
 pub(super) const MAX_RADIUS: usize = 14;
-/// The side of a tile with one pixel around it, which interpolation and rims need.
+/// Side of a tile plus a margin of one pixel all round, in pixels. The margin is needed to
+/// interpolate, and to find borders at the tile's edge.
 pub(super) const RING_SIDE: usize = TILE_SIDE + 2;
-/// The width of a row of shares: [`RING_SIDE`], rounded up to whole vectors.
+/// Length of one stored row of a region's blurred mask: a tile's side plus its margins, rounded up
+/// to whole SIMD vectors.
 const LANES: usize = RING_SIDE.next_multiple_of(16);
-/// A distance from the tile, in pixels, that no tent reaches.
+/// A distance from a tile, in pixels, that lies beyond the reach of the widest blur of a region's
+/// mask. Buffers are padded by this much.
 const FAR: usize = MAX_RADIUS + 2;
 
-/// One label's shares of a tile and of one pixel around it, in units of [`Tent::total`].
+/// One region's mask, blurred by a tent filter, over a tile and a margin of one pixel. A value runs
+/// from 0 to [`Tent::total`], at which the region covers the pixel's whole neighbourhood.
 pub(super) type Shares = [[u16; LANES]; RING_SIDE];
 
 /// A separable filter whose weights fall linearly from its centre.
 pub(super) struct Tent {
     pub radius: usize,
-    /// The response along a row to a run that starts at index `LANES + FAR` and never ends.
+    /// The filter's one-dimensional response to a step from 0 to 1 at index `LANES + FAR`. The
+    /// response to a run of pixels is the difference of two shifted copies of it.
     step_response: [u16; 2 * (LANES + FAR) + FAR],
 }
 
@@ -42,12 +48,14 @@ impl Tent {
         }
     }
 
-    /// Returns the sum of the weights, which is the share of a label that fills the whole tent.
+    /// Returns the sum of the two-dimensional filter's weights, which is its response to a mask of
+    /// ones.
     pub fn total(&self) -> f32 {
         (self.radius + 1).pow(4) as f32
     }
 
-    /// Blurs the indicator of one label, whose `runs` come from a [`RunWindow`] of at least this radius.
+    /// Returns one region's binary mask, blurred by this filter, over a tile and a margin of one
+    /// pixel. The region's `runs` must come from a [`RunWindow`] of at least this filter's radius.
     #[inline(always)]
     pub fn shares(&self, runs: &[WindowRun]) -> Shares {
         // Down a column, the tent is the double sum of three impulses.
@@ -85,7 +93,8 @@ impl Tent {
     }
 }
 
-/// A run of one label in a [`RunWindow`]. The tile's corner is at row and column `FAR + 1`.
+/// A horizontal run of pixels with one label, in or near a tile. Its coordinates are offset so that
+/// the tile's corner is at row and column `FAR + 1`.
 #[derive(Clone, Copy)]
 pub(super) struct WindowRun {
     pub label: u32,
@@ -98,7 +107,8 @@ pub(super) struct WindowRun {
 pub(super) struct RunWindow(Vec<WindowRun>);
 
 impl RunWindow {
-    /// Gathers the runs that a tent of this `radius` needs for the [`Shares`] of `tile`.
+    /// Gathers the runs of `labels` in and around `tile` that are needed to blur each region's mask
+    /// there with a filter of this `radius`.
     pub fn new(labels: &RunRows, tile: &Rect, radius: usize) -> Self {
         let [width, height] = labels.size();
         let columns = tile.widened(radius + 1, [width, height]).columns;

@@ -11,29 +11,33 @@ use crate::options::Settings;
 use crate::parallel;
 use crate::raster::{Colors, FrameShape, Grid, Raster, Rect, Samples, Space, Stored, each_type};
 
-/// Least distance, in squares, by which a change is widened. The filter's spatial radius is used if
-/// it is larger. Two squares is the width over which [`Zone::blend`] fades out, so the changed
-/// square itself is replaced entirely.
+/// Least distance by which a changed part of a frame is dilated, in squares of 8×8 pixels. The
+/// filter's spatial radius is used if it is larger. Two squares is the width over which
+/// [`Zone::blend`] fades fresh results out, so the changed square itself is replaced entirely.
 pub(super) const MIN_REACH: usize = 2;
 /// Camera travel, as a fraction of the frame, after which the whole frame is segmented again.
 /// Otherwise the regions at the leading edge would grow without end. A larger value saves time and
 /// lets them grow longer. Set by hand.
 const MAX_TRAVEL: f64 = 1.0 / 12.0;
-/// Number of frames after which the backdrop is replaced by a recent frame. A larger value restores
-/// regions that were hidden for longer, and adapts later to lasting changes. Set by hand.
+/// Number of frames after which the backdrop (a stored earlier frame of a still camera) is replaced
+/// by a recent frame. A larger value restores regions that were hidden for longer, and adapts later
+/// to lasting changes. Set by hand.
 const BACKDROP_FRAMES: usize = 100;
 
 /// How a frame differs from the previous frame of the same scene.
 pub(crate) struct Change {
-    /// How far the image's content has moved.
+    /// How far the image's content has moved since the previous frame, in pixels to the right and
+    /// down.
     pub(super) shift: Shift,
     /// The factor by which the brightness has changed.
     pub gain: f64,
     /// The part of the frame that must be computed again.
     pub(super) zone: Zone,
-    /// The part of the frame where the backdrop shows again, and the backdrop's results.
+    /// The part of the frame that a passing object has uncovered, so that it matches a stored
+    /// earlier frame again, and that earlier frame's results.
     pub(super) uncovered: Option<(Zone, CarriedState)>,
-    /// The scale in which the scene's colours are compared.
+    /// The scaling of samples under which the scene's colours are compared. One unit of it is about
+    /// the least colour difference between two regions.
     pub(super) scale: UnitScale,
 }
 
@@ -43,14 +47,17 @@ pub(crate) struct Watcher {
     /// Each pixel as it was when its results were last computed. Comparing with this, rather than
     /// with the previous frame, lets a slow change add up until it is noticed.
     reference: Levels,
-    /// A buffer that is reused for the next frame's levels.
+    /// A spare buffer, which is reused for the next frame's samples once they are converted to
+    /// floats.
     spare: Vec<f32>,
     scale: UnitScale,
-    /// The shape and colour space of the scene's frames. A frame with others starts a new scene.
+    /// The size, sample layout and colour space of the scene's frames. A frame that differs in any
+    /// of them starts a new scene.
     kind: (FrameShape, Space),
-    /// Distance, in squares, over which a changed pixel affects the results.
+    /// Distance over which a changed pixel affects the results, in squares of 8×8 pixels.
     reach: usize,
-    /// The previous frame's shift, which is the first guess for the next one.
+    /// The camera movement found for the previous frame, in pixels. It is the first guess for the
+    /// next.
     shift: Shift,
     /// Camera travel since the whole frame was last segmented, as a fraction of the frame.
     travel: f64,
@@ -64,15 +71,17 @@ pub(crate) struct Watcher {
 pub(crate) struct Backdrop {
     levels: Levels,
     carried_state: CarriedState,
-    /// The squares whose current results are no longer the backdrop's.
+    /// Whether each square of 8×8 pixels has changed since this earlier frame was stored, so that
+    /// it no longer shows this frame's results.
     is_covered: Grid<bool>,
-    /// Number of frames since the backdrop was stored.
+    /// Number of frames since this earlier frame was stored.
     age: usize,
 }
 
 impl Backdrop {
-    /// Returns the zone in which the frame `now` matches the backdrop again, and clears those squares
-    /// in `changed`. A square matches only if all squares within `reach` of it do.
+    /// Returns the part of the frame `now` that had changed and matches this stored earlier frame
+    /// again. It also clears the matching squares of 8×8 pixels in `changed`. A square matches only
+    /// if all squares within `reach` squares of it do.
     fn uncover(
         &mut self,
         now: &Levels,
@@ -112,7 +121,8 @@ impl Watcher {
     }
 
     /// Takes the next frame and returns how it has changed, or `None` if it shows another scene.
-    /// `carried_state` holds the previous frame's results, which may become the backdrop's.
+    /// `carried_state` holds the previous frame's results. While the camera stands still they may
+    /// be stored, to be restored behind a passing object.
     pub fn see(&mut self, colors: &Colors, carried_state: &CarriedState) -> Option<Change> {
         if (colors.frame.shape, colors.space) != self.kind {
             return None;
@@ -162,8 +172,9 @@ impl Watcher {
     }
 }
 
-/// Overwrites the unchanged squares of `now` with the levels of `before`, moved and scaled by
-/// `motion`. The result is the reference for the next frame.
+/// Overwrites the unchanged squares (8×8 pixels) of `now` with the pixels of `before`, shifted and
+/// scaled in brightness by `motion`. The next frame is compared with the result, so that a slow
+/// change adds up until it is noticed.
 fn restore_unchanged(now: &mut Levels, before: &Levels, motion: Motion, is_changed: &Grid<bool>) {
     let (width, channels) = (now.rows.width, now.channels);
     let [right, down] = motion.shift;
@@ -184,8 +195,9 @@ fn restore_unchanged(now: &mut Levels, before: &Levels, motion: Motion, is_chang
 }
 
 impl Change {
-    /// Has fresh results computed for the whole frame, whose size is given, rather than for crops of
-    /// it. The set of squares that count as changed stays the same.
+    /// Makes fresh results be computed on the whole frame, whose width and height are `size`,
+    /// rather than on crops around the changes. They still replace the old results only where it
+    /// has changed.
     pub fn look_at_all(&mut self, size: [usize; 2]) {
         self.zone.areas = vec![Rect::of_size(size)];
     }

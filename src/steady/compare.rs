@@ -15,62 +15,77 @@ use super::zone::SQUARE;
 use crate::raster::Grid;
 use crate::{parallel, simd};
 
-/// Number of window sizes at which a square is tested: 1×1, 2×2 and 4×4 pixels.
+/// Number of window sizes over which the difference between two frames is averaged and tested: 1×1,
+/// 2×2 and 4×4 pixels.
 const WINDOW_SIZES: usize = 3;
 
 // The next six constants were chosen on H.264 clips of three photos: still, panning by whole pixels
 // and panning by fractions. They flag almost no square there, and still tell a 6 from an 8 in type
 // that is 10 pixels high. Larger values flicker less, and miss fainter changes.
 
-/// Difference, in units, that is tolerated even without noise, for each window size. In a photo
-/// these are about 9, 6 and 4 grey levels of 255.
+/// Colour difference between two frames that is tolerated even without noise, when averaged over
+/// windows of 1×1, 2×2 and 4×4 pixels. One unit is about the least difference between two regions.
+/// In a photo these are about 9, 6 and 4 grey levels of 255.
 const MIN_TOLERANCE: [f32; WINDOW_SIZES] = [0.75, 0.5, 0.35];
-/// The quantile of the squares' peak differences that is taken as the noise level. The remaining
-/// squares may hold real changes without raising the estimate.
+/// The quantile that gives the noise level between two frames. It is taken over the largest
+/// difference in each roughly unchanged square of 8×8 pixels. The squares above it may hold real
+/// changes without raising the estimate.
 const NOISE_QUANTILE: f32 = 0.9;
-/// Multiple of the noise level up to which a difference is tolerated.
+/// Multiple of the estimated noise level up to which a difference between two frames is tolerated.
 const NOISE_MARGIN: f32 = 2.0;
-/// Upper limit of the noise level, in units. It keeps a page on which very many digits change from
-/// passing as a noisy one.
+/// Upper limit of the estimated noise level between two frames, where 1 is about the least colour
+/// difference between two regions. It keeps a page on which very many digits change from passing as
+/// a noisy one.
 const MAX_NOISE: f32 = 2.0;
-/// Multiple of the typical misalignment of edges up to which a difference at an edge is tolerated.
+/// Safety factor for camera shake of less than a pixel. A difference between two frames at an edge
+/// is tolerated up to this multiple of the median one at edges of the same steepness.
 const JITTER_MARGIN: f32 = 2.5;
-/// Upper limit of the tolerance at edges, as a multiple of a square's root mean square gradient.
+/// Upper limit of the difference between two frames that is put down to camera shake, as a multiple
+/// of the root mean square gradient in a square of 8×8 pixels.
 const MAX_JITTER: f32 = 1.5;
 
-/// Largest mean difference, in units, of a flat square that is roughly equal in two frames. The noise
-/// of H.264 at ffmpeg's quality 20 stays below it.
+/// Largest mean difference between two frames at which a flat square of 8×8 pixels is roughly
+/// unchanged, where 1 is about the least colour difference between two regions. The noise of H.264
+/// at ffmpeg's quality 20 stays below it.
 const ROUGH_MEAN: f32 = 0.25;
-/// Largest root mean square difference, in units, of a flat square that is roughly equal in two
-/// frames. The noise of H.264 at ffmpeg's quality 20 stays below it.
+/// Largest root mean square difference between two frames at which a flat square of 8×8 pixels is
+/// roughly unchanged, where 1 is about the least colour difference between two regions. The noise
+/// of H.264 at ffmpeg's quality 20 stays below it.
 const ROUGH_RMS: f32 = 0.4;
-/// Fraction of a square's root mean square gradient that is added to [`ROUGH_MEAN`] in quadrature.
-/// It allows for noise, and for a camera that moves by part of a pixel. Set by hand.
+/// Extra mean difference between two frames that a textured square of 8×8 pixels may show and still
+/// be roughly unchanged, as a fraction of its root mean square gradient. It is added in quadrature
+/// to [`ROUGH_MEAN`], the limit for a flat square. It allows for noise, and for a camera that moves
+/// by part of a pixel. Set by hand.
 const ROUGH_MEAN_SLACK: f32 = 0.3;
-/// Fraction of a square's root mean square gradient that is added to [`ROUGH_RMS`] in quadrature.
-/// It allows for noise, and for a camera that moves by part of a pixel. Set by hand.
+/// Extra root mean square difference between two frames that a textured square of 8×8 pixels may
+/// show and still be roughly unchanged, as a fraction of its root mean square gradient. It is added
+/// in quadrature to [`ROUGH_RMS`], the limit for a flat square. It allows for noise, and for a
+/// camera that moves by part of a pixel. Set by hand.
 const ROUGH_RMS_SLACK: f32 = 0.75;
-/// Mean difference, in units, that more than half of the squares exceed after a cut to another
-/// scene. A larger value takes more cuts for motion within a scene. Set by hand.
+/// Threshold for a cut to another scene: more than half of a frame's squares of 8×8 pixels must
+/// differ from the previous frame by more than this on average. One unit is about the least colour
+/// difference between two regions. A larger value takes more cuts for motion. Set by hand.
 const SCENE_CUT_MEAN: f32 = 1.0;
 
-/// Statistics of the difference between two frames within one square. All are in units squared.
+/// Statistics of the difference between two frames within one square of 8×8 pixels. All are squared
+/// colour differences, where 1 is about the least difference between two regions.
 #[derive(Clone, Copy, Default)]
 pub(super) struct SquareDifference {
-    /// The largest squared mean difference of any window, for each window size.
+    /// The largest squared difference between the two frames, after averaging it over windows of
+    /// 1×1, 2×2 and 4×4 pixels.
     peaks: [f32; WINDOW_SIZES],
-    /// The square of the mean difference over all pixels.
+    /// The difference between the two frames, averaged over the 8×8 pixels and then squared.
     squared_mean: f32,
-    /// The mean of the pixels' squared differences.
+    /// The difference between the two frames, squared and then averaged over the 8×8 pixels.
     mean_square: f32,
-    /// The mean squared gradient of the smoother frame. Using the smoother one keeps an object that
-    /// comes or goes from passing as texture.
+    /// The mean squared gradient over the 8×8 pixels, in whichever of the two frames is smoother
+    /// there. Using the smoother one keeps an object that comes or goes from passing as texture.
     roughness: f32,
 }
 
 impl SquareDifference {
-    /// Returns whether the square is nearly the same in both frames on average. A small detail in it
-    /// may still have changed.
+    /// Returns whether this square of 8×8 pixels is nearly the same in both frames on average. A
+    /// small detail in it may still have changed.
     fn is_roughly_equal(&self) -> bool {
         let limit = |flat: f32, slack: f32| flat.powi(2) + slack.powi(2) * self.roughness;
         self.squared_mean <= limit(ROUGH_MEAN, ROUGH_MEAN_SLACK)
@@ -78,15 +93,19 @@ impl SquareDifference {
     }
 }
 
-/// The difference between two frames in each square, or `None` for a square that has come into view.
+/// The difference between two frames in each square of 8×8 pixels, or `None` for a square that has
+/// just come into view.
 pub(super) type Differences = Grid<Option<SquareDifference>>;
 
-/// The largest peak differences that noise explains, for each window size, in units squared.
+/// The largest squared differences between two frames that noise and camera shake explain. There
+/// are limits for differences averaged over windows of 1×1, 2×2 and 4×4 pixels.
 pub(super) struct Tolerance {
-    /// The limit in a flat square, which covers the noise of the sensor and of compression.
+    /// The squared difference between frames that is tolerated where the image is flat, for windows
+    /// of 1×1, 2×2 and 4×4 pixels. It covers the noise of the sensor and of compression.
     flat: [f32; WINDOW_SIZES],
-    /// The growth of the limit with a square's roughness, which covers camera movement by less than
-    /// a pixel.
+    /// The further squared difference between frames that is tolerated per unit of mean squared
+    /// gradient, for windows of 1×1, 2×2 and 4×4 pixels. It covers camera shake of less than a
+    /// pixel.
     per_roughness: [f32; WINDOW_SIZES],
 }
 
@@ -115,8 +134,8 @@ impl Tolerance {
         }
     }
 
-    /// Returns, for each square, whether it has come into view or any part of it differs by more than
-    /// this tolerance.
+    /// Returns, for each square of 8×8 pixels, whether it has changed between two frames: it has
+    /// come into view, or some part of it differs by more than this tolerance.
     pub fn exceeded_by(&self, differences: &Differences) -> Grid<bool> {
         let matches = |square: SquareDifference| {
             let limit = |size: usize| self.flat[size] + self.per_roughness[size] * square.roughness;
@@ -144,8 +163,9 @@ pub(super) fn is_scene_cut(differences: &Differences) -> bool {
     2 * in_view.clone().filter(is_unlike).count() > in_view.count()
 }
 
-/// Measures how `now` differs from `before` in each square, after allowing for `motion`. Rows of
-/// squares for which `is_wanted` returns false are skipped, and reported as equal.
+/// Measures how the frame `now` differs from `before` in each square of 8×8 pixels, after allowing
+/// for `motion`. Rows of squares for which `is_wanted` returns false are skipped, and reported as
+/// equal.
 pub(super) fn differences(
     now: &Levels,
     before: &Levels,
@@ -164,7 +184,8 @@ pub(super) fn differences(
     Grid::new(columns, parallel::map(rows, &of_row).concat())
 }
 
-/// Computes one `row` of the grid that [`differences`] returns.
+/// Measures how the frame `now` differs from `before`, after allowing for `motion`, in one `row` of
+/// squares of 8×8 pixels. A square that has just come into view is `None`.
 #[inline(always)]
 fn differences_in_row(
     now: &Levels,

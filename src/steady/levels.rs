@@ -3,24 +3,28 @@
 use crate::parallel;
 use crate::raster::{Colors, Grid, Space, Stored, with_type};
 
-/// Number of units from black to white along each band of a photo. A larger value makes steady mode
-/// react to smaller differences. It was set by hand, so that a unit is about 21 levels of 255.
+/// Scale on which the frames of a video are compared: black to white is this many units along each
+/// band of a photo. A larger value makes smaller differences count as changes. It was set by hand,
+/// so that a unit is about 21 grey levels of 255.
 pub(super) const UNITS_PER_WHITE: f64 = 12.0;
-/// The level given to a pixel with no data. It is far from every colour, so a pixel that gains or
-/// loses its data counts as changed.
+/// The value given to a pixel with no data when frames are compared. It is far from every colour,
+/// so a pixel that gains or loses its data counts as changed.
 const NO_DATA: f32 = -1e3;
 
-/// The conversion from samples to units. One unit is about the least colour difference between two
-/// regions: a fixed fraction of white in a photo, and the filter's range in raw data.
+/// The conversion from samples to the units in which frames are compared. One unit is about the
+/// least colour difference between two regions: a fixed fraction of white in a photo, and the
+/// filter's range in raw data.
 #[derive(Debug, Clone)]
 pub(super) struct UnitScale {
-    /// One conversion for each band that the filter uses.
+    /// The offset and factor that convert samples for comparison, for each band that the filter
+    /// uses.
     channels: Vec<BandScale>,
     /// Whether the samples are a photo's colours rather than raw measurements.
     pub is_photo: bool,
 }
 
-/// The conversion of one band's samples to units: `(sample − origin) × units_per_sample`.
+/// The conversion of one band's samples to the units in which frames are compared: `(sample −
+/// origin) × units_per_sample`.
 #[derive(Debug, Clone, Copy)]
 struct BandScale {
     band: usize,
@@ -29,8 +33,9 @@ struct BandScale {
 }
 
 impl UnitScale {
-    /// Chooses the scale for a scene from its first frame. `range_of` returns the filter's range for a
-    /// channel, which is used for raw data only.
+    /// Chooses from a scene's first frame how its samples are scaled for comparing frames.
+    /// `range_of` returns the filter's range (its radius in colour) for a channel, and is used for
+    /// raw data only.
     pub fn new(colors: &Colors, range_of: impl Fn(usize) -> f64) -> Self {
         let is_photo = colors.space != Space::Raw;
         let width = colors.width();
@@ -60,8 +65,8 @@ impl UnitScale {
         self.channels.iter().any(|scale| scale.band == band)
     }
 
-    /// Returns the Euclidean distance, in units, between two colours. Each colour has one sample for
-    /// every band of the image.
+    /// Returns the Euclidean distance between two colours, scaled so that 1 is about the least
+    /// difference between two regions. Each colour has one sample for every band of the image.
     pub fn distance(&self, a: &[f64], b: &[f64]) -> f64 {
         let along = |scale: &BandScale| (a[scale.band] - b[scale.band]) * scale.units_per_sample;
         let squares = self.channels.iter().map(|scale| along(scale).powi(2));
@@ -69,17 +74,20 @@ impl UnitScale {
     }
 }
 
-/// A frame whose samples have been converted to units.
+/// A frame as floats for comparison with other frames, scaled so that 1 is about the least colour
+/// difference between two regions.
 #[derive(Clone)]
 pub(super) struct Levels {
-    /// The levels, interleaved by row: each row of the image takes one grid row for each channel.
+    /// The scaled samples, interleaved by row: each row of the image takes one grid row for each
+    /// channel.
     pub rows: Grid<f32>,
     /// Number of bands that are compared.
     pub channels: usize,
 }
 
 impl Levels {
-    /// Converts a frame to units. The result is stored in `buffer`, whose old contents do not matter.
+    /// Converts a frame's samples to floats by `scale`, for comparison with other frames. The
+    /// result is stored in `buffer`, whose old contents do not matter.
     pub fn read(colors: &Colors, scale: &UnitScale, mut buffer: Vec<f32>) -> Self {
         #[inline(always)]
         fn convert<T: Stored>(samples: &[T], stride: usize, scale: BandScale, out: &mut [f32]) {
@@ -112,7 +120,7 @@ impl Levels {
         [self.rows.width, self.rows.size()[1] / self.channels]
     }
 
-    /// Returns the levels of one `channel` in row `y` of the frame.
+    /// Returns the scaled samples of one `channel` in row `y` of the frame.
     pub fn row(&self, y: usize, channel: usize) -> &[f32] {
         self.rows.row(y * self.channels + channel)
     }

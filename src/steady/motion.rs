@@ -8,22 +8,26 @@ use std::ops::Range;
 use super::levels::Levels;
 use crate::raster::median;
 
-/// Number of probes across and down the frame. More are slower and less affected by noise. Set by
-/// hand.
+/// Number of pixels, across and down the frame, that are sampled to estimate camera movement. More
+/// are slower and less affected by noise. Set by hand.
 const PROBES: [usize; 2] = [48, 32];
-/// Difference, in units, at which a probe's cost is truncated. A larger value gives a passing object
-/// more influence on the estimate. Set by hand.
+/// Cap on the brightness difference that one sampled pixel adds to the cost of a candidate camera
+/// movement. One unit is about the least colour difference between two regions. A larger value
+/// gives a passing object more influence on the estimate. Set by hand.
 const MAX_PROBE_COST: f32 = 3.0;
-/// A shift is accepted only if its cost is under this fraction of the cost of no shift. A larger
-/// value takes noise for camera movement more often. Set by hand.
+/// Threshold for accepting a camera movement: the mismatch between the two frames must fall under
+/// this fraction of the mismatch with no movement. A larger value takes noise for movement more
+/// often. Set by hand.
 const MAX_COST_RATIO: f32 = 0.9;
-/// The step lengths of the search for the shift, in pixels, from coarse to fine.
+/// The step lengths of the search for the camera's movement between two frames, in pixels, from
+/// coarse to fine.
 const SEARCH_STEPS: [isize; 6] = [32, 16, 8, 4, 2, 1];
-/// Least brightness, in units summed over the channels, of a probe that is used to estimate the gain.
-/// The ratio between darker pixels is mostly noise. Set by hand.
+/// Least brightness of a pixel that is used to estimate the brightness ratio between two frames. It
+/// is summed over the channels, in each of which white is 12. The ratio between darker pixels is
+/// mostly noise. Set by hand.
 const MIN_BRIGHTNESS: f32 = 2.0;
-/// Least relative change in brightness that counts as a gain. A smaller change is left to add up over
-/// several frames. Set by hand.
+/// Least relative change in brightness between two frames that is compensated as a fade. A smaller
+/// change is left to add up over several frames. Set by hand.
 const MIN_GAIN_CHANGE: f32 = 0.006;
 /// Largest factor by which brightness may rise or fall in one frame of a fade. After a larger jump
 /// the regions are better found again. Set by hand.
@@ -48,7 +52,8 @@ pub(super) fn source_range(len: usize, shift: isize) -> Range<usize> {
 /// How the camera and the light have changed between two frames.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct Motion {
-    /// How far the image's content has moved.
+    /// How far the image's content has moved between the two frames, in pixels to the right and
+    /// down.
     pub shift: Shift,
     /// The factor by which the brightness has changed.
     pub gain: f32,
@@ -61,8 +66,9 @@ impl Motion {
         gain: 1.0,
     };
 
-    /// Estimates the motion from `before` to `now`. The search starts at no shift or at `guess`,
-    /// whichever fits better. The gain is 1 unless `allows_gain` is true.
+    /// Estimates the translation and the brightness ratio from the frame `before` to `now`. The
+    /// search starts at no shift or at `guess`, whichever fits better. The ratio is 1 unless
+    /// `allows_gain` is true.
     pub fn estimate(now: &Levels, before: &Levels, guess: Shift, allows_gain: bool) -> Self {
         // Each shift gets a gain fitted to it. A gain fitted to a wrong shift would favour that shift.
         let evaluate = |shift: Shift| {
@@ -96,8 +102,9 @@ impl Motion {
     }
 }
 
-/// Returns the brightness at each probe in `now`, paired with the brightness of the same content in
-/// `before`, assuming that it moved by `shift`. Probes that were out of view are left out.
+/// Returns the brightness at a sparse grid of pixels in `now`, each paired with the brightness of
+/// the same content in `before`, assuming that it moved by `shift`. Pixels whose content was out of
+/// view are left out.
 fn probes(now: &Levels, before: &Levels, shift: Shift) -> Vec<[f32; 2]> {
     let size = now.size();
     let brightness = |levels: &Levels, [x, y]: [usize; 2]| {
@@ -116,8 +123,9 @@ fn probes(now: &Levels, before: &Levels, shift: Shift) -> Vec<[f32; 2]> {
     (0..PROBES[0] * PROBES[1]).filter_map(probe).collect()
 }
 
-/// Returns the median ratio of new to old brightness at the `probes`. Returns 1 if too few of them
-/// are lit, or if the ratio is too close to 1 or too far from it to be a fade.
+/// Returns the median ratio of new to old brightness over `probes`, which hold both values for
+/// sampled pixels of two frames. Returns 1 if too few of them are lit, or if the ratio is too close
+/// to 1 or too far from it to be a fade.
 fn gain_of(probes: &[[f32; 2]]) -> f32 {
     let lit = probes.iter().filter(|&&[_, old]| old > MIN_BRIGHTNESS);
     let ratios = Vec::from_iter(lit.map(|[new, old]| new / old));

@@ -11,9 +11,9 @@ use crate::parallel;
 use crate::raster::{Grid, Raster, Rect, Samples, Stored, each_type};
 use crate::regions::Labels;
 
-/// Distance, in squares, within which curves are redrawn around a pixel whose palette entry has
-/// changed. A larger value redraws more, so that more curves can move. Two squares is the width
-/// over which [`Zone::blend`] fades out.
+/// Distance, in squares of 8×8 pixels, within which curved borders are redrawn around a pixel whose
+/// palette entry has changed since the previous frame. A larger value lets more curves move. Two
+/// squares is the width over which [`Zone::blend`] fades fresh results out.
 const CURVE_REACH: usize = 2;
 
 /// Everything that a frame inherits from the earlier frames of its clip.
@@ -22,14 +22,16 @@ pub(crate) struct Past {
     pub change: Option<Change>,
     /// The previous frame's results.
     pub carried_state: CarriedState,
-    /// Number of track numbers that earlier frames have used up.
+    /// Number of track numbers that earlier frames have used up. A track number identifies one
+    /// region across frames.
     pub tracks: i64,
 }
 
 /// A function that computes a fresh result for one rectangle of the frame.
 type ComputeArea<'a, T> = &'a (dyn Fn(&Rect) -> Result<T> + Sync);
 
-/// Calls `compute` on each of the zone's areas, in parallel, and returns the results in order.
+/// Calls `compute` in parallel on each of the rectangles that `zone` lists for computing again, and
+/// returns the results in order.
 fn in_each_area<T: Send>(zone: &Zone, compute: ComputeArea<T>) -> Result<Vec<T>> {
     parallel::map(zone.areas.len(), &|index| compute(&zone.areas[index]))
         .into_iter()
@@ -37,8 +39,8 @@ fn in_each_area<T: Send>(zone: &Zone, compute: ComputeArea<T>) -> Result<Vec<T>>
 }
 
 impl Past {
-    /// Returns the change together with the previous frame's regions and tracks, or `None` if the
-    /// scene is new or those regions were never computed.
+    /// Returns how this frame differs from the previous one, with that frame's regions and their
+    /// track numbers. Returns `None` if the scene is new or those regions were never computed.
     fn regions(&self) -> Option<(&Change, &Regions, &Tracks)> {
         let (regions, tracks) = self.carried_state.regions.get()?;
         Some((self.change.as_ref()?, regions, tracks))
@@ -71,8 +73,8 @@ impl Past {
         Ok(Some(update.finish()))
     }
 
-    /// Returns the tracks of this frame's `regions`, which continue the previous frame's tracks
-    /// within a scene.
+    /// Returns a track number for each of this frame's `regions`. Within a scene, a region that
+    /// matches one of the previous frame keeps its number, and the others get new ones.
     pub fn tracks(&self, regions: &Regions) -> Tracks {
         match self.regions() {
             Some((change, old, tracks)) => {
@@ -82,8 +84,9 @@ impl Past {
         }
     }
 
-    /// Returns the palette entry that each of `regions` had in the previous frame or in the backdrop,
-    /// starting with label 1. The entry is 0 for a region that had none.
+    /// Returns the palette entry that each of `regions` had in the previous frame, starting with
+    /// label 1. A region that a passing object has uncovered gets the entry it had before it was
+    /// hidden. The entry is 0 for a region that had none.
     pub fn inks(&self, regions: &Regions, tracks: &Tracks) -> Vec<usize> {
         let entry = |state: &CarriedState, label: usize| {
             state.inks.get()?.get(label.checked_sub(1)?).copied()

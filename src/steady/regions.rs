@@ -13,22 +13,25 @@ use crate::error::Result;
 use crate::raster::{Grid, Raster, Rect};
 use crate::regions::{Forest, Labels};
 
-/// Colour distance, in units, that counts as a clear difference. An unchanged overlap leaves its
-/// old region only if the fresh one is nearer in colour by this much. A larger value keeps old
-/// borders longer. Set by hand to one unit, about the least difference between two regions.
+/// Margin by which a fresh region must be nearer in colour than the previous frame's region, to
+/// take over pixels that have not changed. A larger value keeps old borders longer. Set by hand to
+/// one unit, which is about the least colour difference between two regions.
 const CLEAR_DIFFERENCE: f64 = 1.0;
 
-/// A connected set of pixels that share both their old and their fresh region.
+/// A connected set of pixels that lie in one region of the previous frame, and in one region of the
+/// fresh segmentation.
 #[derive(Clone, Default)]
 struct Overlap {
-    /// The label of the old region, or 0 where there was none.
+    /// The label of these pixels in the previous frame, or 0 where they had none.
     old: usize,
-    /// The label of the fresh region.
+    /// The label of these pixels in the fresh segmentation.
     fresh: usize,
     pixels: usize,
-    /// Number of the overlap's pixels that lie in changed squares.
+    /// Number of these pixels that lie in parts of the frame that have changed since the previous
+    /// one.
     changed: usize,
-    /// Whether the overlap touches the edge of the crop, and so may continue outside it.
+    /// Whether these pixels touch the edge of the crop that was segmented afresh, and so may
+    /// continue outside it.
     is_cut_off: bool,
 }
 
@@ -64,9 +67,9 @@ impl<'a> LabelUpdate<'a> {
         &means[label * self.image.bands()..][..self.image.bands()]
     }
 
-    /// Intersects the current labels with the `fresh` labels of one `area`. Returns the overlaps as
-    /// a label image of that area, and a description of each, indexed by label. `squares` marks the
-    /// changed squares.
+    /// Intersects the current labels with the `fresh` labels of one `area`. Returns the connected
+    /// overlaps as a label image of that area, and a description of each, indexed by label.
+    /// `squares` marks the frame's squares of 8×8 pixels that have changed.
     fn overlaps(
         &self,
         area: &Rect,
@@ -114,8 +117,8 @@ impl<'a> LabelUpdate<'a> {
         (labels, overlaps)
     }
 
-    /// Merges the `fresh` regions of one `area` into the labels. `squares` marks the changed
-    /// squares of the whole frame.
+    /// Updates the labels inherited from the previous frame with the `fresh` segmentation of one
+    /// `area`. `squares` marks the whole frame's squares of 8×8 pixels that have changed.
     pub fn merge(&mut self, area: &Rect, squares: &Grid<bool>, fresh: &Labels) -> Result<()> {
         let (labels, overlaps) = self.overlaps(area, squares, fresh);
         let crop = self.image.crop(area);

@@ -11,14 +11,16 @@ use crate::describe::Regions;
 use crate::raster::Rect;
 use crate::regions::Labels;
 
-/// Largest colour distance, in units, at which regions of two frames count as alike. A larger value
-/// keeps tracks through stronger colour changes, and confuses neighbours more often. Set by hand.
+/// Largest colour distance at which regions of two frames count as alike, where 1 is about the
+/// least difference between two regions of one frame. A larger value follows a region through
+/// stronger colour changes, and confuses neighbours more often. Set by hand.
 const MAX_COLOR_DISTANCE: f64 = 2.0;
 /// Largest distance that a region may move between two frames and keep its track, as a multiple of
 /// the square root of its area. A larger value follows faster objects, and confuses similar ones
 /// more often. Set by hand.
 const MAX_JUMP: f64 = 3.0;
-/// Largest ratio between the areas of two regions that count as similar in size. Set by hand.
+/// Largest ratio of the larger area to the smaller at which regions of two frames may be the same
+/// object. Set by hand.
 const MAX_AREA_RATIO: f64 = 1.5;
 
 /// The area and the centroid of a region, in pixels.
@@ -85,15 +87,15 @@ fn overlaps(old: &Labels, new: &Labels, [right, down]: Shift) -> Vec<([usize; 2]
 }
 
 impl Tracks {
-    /// Starts a new track for every region of `labels`. Their numbers follow the `count` that are
-    /// already used.
+    /// Gives every region of `labels` a new track number, by which later frames identify it. The
+    /// numbers follow the `count` that are already used.
     pub fn new(labels: &Labels, count: i64) -> Self {
         let len = labels.count() + 1;
         Self::numbered(vec![0; len], vec![0; len], count, footprints(labels))
     }
 
-    /// Builds the tracks, giving each region whose entry in `numbers` is 0 the next number after
-    /// `count`.
+    /// Completes the regions' track numbers (their identities across frames). Each region whose
+    /// entry in `numbers` is 0 gets the next unused number after `count`.
     fn numbered(
         mut numbers: Vec<i64>,
         sources: Vec<usize>,

@@ -8,18 +8,19 @@ use crate::regions::Labels;
 
 /// Side, in pixels, of the squares in which frames are compared and changes are recorded.
 pub(super) const SQUARE: usize = 8;
-/// Margin, in squares, that is added around a zone when it is cropped out, so that the filter sees
-/// the zone's surroundings. A larger value is slower, and gives results closer to those of the
-/// whole frame. Set by hand.
+/// Margin, in squares of 8×8 pixels, that is added around a changed part of a frame when it is
+/// cropped out, so that the filter sees its surroundings. A larger value is slower, and gives
+/// results closer to those of the whole frame. Set by hand.
 const CONTEXT: usize = 3;
 
-/// A set of squares whose results are replaced, and the crops of the frame in which the
-/// replacements are computed.
+/// The part of a video frame whose results are replaced, as a set of squares of 8×8 pixels, and the
+/// crops of the frame in which the replacements are computed.
 #[derive(Clone)]
 pub(super) struct Zone {
-    /// Whether each square of the frame belongs to the zone.
+    /// Whether the results are replaced in each of the frame's squares of 8×8 pixels.
     pub squares: Grid<bool>,
-    /// The crops, in pixels. They do not overlap, and each includes a margin of context.
+    /// The rectangles in which fresh results are computed, in pixels. They do not overlap, and each
+    /// includes a margin of context.
     pub areas: Vec<Rect>,
 }
 
@@ -60,8 +61,9 @@ fn boxes_around(is_set: &Grid<bool>) -> Vec<Rect> {
 }
 
 impl Zone {
-    /// Creates the zone of the given `squares`, in a frame whose width and height in pixels are
-    /// `size`.
+    /// Creates the zone whose results are to be replaced from a mask with one entry for each square
+    /// of 8×8 pixels, and finds the crops that cover it. `size` is the frame's width and height in
+    /// pixels.
     pub fn new(squares: Grid<bool>, size: [usize; 2]) -> Self {
         let in_pixels = |squares: Range<usize>, len: usize| {
             squares.start * SQUARE..len.min(squares.end * SQUARE)
@@ -77,9 +79,9 @@ impl Zone {
         Self { squares, areas }
     }
 
-    /// Blends `images`, one for each of the zone's areas, into the `samples` of a frame that is
-    /// `width` pixels wide. They fully replace whatever lies at least two squares inside the zone,
-    /// and fade out towards its edge.
+    /// Blends freshly computed `images`, one for each of the zone's crops, into the `samples` of a
+    /// frame that is `width` pixels wide. They fully replace whatever lies at least 16 pixels
+    /// inside the zone, and fade out towards its edge.
     pub fn blend(&self, samples: &mut Samples, width: usize, images: &[Raster]) {
         let coverage = self.squares.map(f32::from).blur(1.0);
         // The old weight falls from 1 to 0 as the blurred zone rises from 0.4 to 0.8.
@@ -91,7 +93,8 @@ impl Zone {
 }
 
 /// Blends the image `fresh` into one `area` of a frame's interleaved `values`. `old_weights` holds
-/// the weight of the old values for each square, from 0 to 1, and is interpolated bilinearly.
+/// the weight of the old values, from 0 to 1, for each square of 8×8 pixels, and is interpolated
+/// bilinearly.
 fn blend<T: Stored>(
     values: &mut [T],
     width: usize,

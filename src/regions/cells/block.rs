@@ -8,7 +8,7 @@ use crate::raster::Rect;
 use crate::regions::adjacency::Border;
 use crate::regions::forest::renumber;
 
-/// Where the filtered pixels lie in the whole image.
+/// The position of a filtered chunk within the whole image.
 #[derive(Debug, Clone)]
 pub(crate) struct Place {
     /// Column and row of the first filtered pixel.
@@ -17,30 +17,34 @@ pub(crate) struct Place {
     pub whole: [usize; 2],
 }
 
-/// Pixels of one block that are certain to end up in one cell.
+/// A connected group of pixels in one block (a rectangle of the image that is processed alone).
+/// They are certain to end up in one cell, the smallest unit from which regions are merged.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(super) struct Part {
-    /// The first pixel's index in the whole image.
+    /// The row-major index, in the whole image, of the group's first pixel.
     pub first: u64,
     pub area: u32,
-    /// The area that counts when the undecided edges are settled. It leaves out the specks that
-    /// joined once the part was no speck itself, since those joins come after all such edges.
+    /// The area in pixels that decides whether this group is still a speck (a group small enough to
+    /// be absorbed) when the image's blocks are stitched. It leaves out the specks that joined once
+    /// the group was no speck itself, since those joins come after all the edges that stitching
+    /// decides.
     pub early_area: u32,
 }
 
-/// A pixel edge between two parts.
+/// An edge between two adjacent pixels of different groups, across which the groups may yet join.
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(super) struct Edge {
     pub strength: u16,
-    /// Twice the index in the whole image of the pixel below or to the right, plus the axis. It
-    /// orders edges of equal strength.
+    /// Twice the index in the whole image of the pixel below or to the right, plus 1 if the two
+    /// pixels lie one above the other. It breaks ties between edges with equal colour differences.
     pub position: u64,
     pub parts: [u32; 2],
 }
 
-/// The cells of one rectangle of pixels, with all that is needed to stitch them to other blocks.
+/// The cells (small connected groups of pixels of nearly one colour) in one rectangle of the image,
+/// with all that is needed to stitch them to those of the neighbouring rectangles.
 #[derive(Debug, Clone, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct BlockCells {
@@ -49,16 +53,20 @@ pub(crate) struct BlockCells {
     pub(super) area: Rect,
     /// The whole image's width and height.
     pub(super) whole: [usize; 2],
-    /// The block's parts. Part 0 stands for the pixels with no data.
+    /// The connected groups of pixels that were formed in this rectangle, some of which stitching
+    /// will join. Entry 0 stands for the pixels with no data.
     pub(super) parts: Vec<Part>,
-    /// The colour sum of each channel, for one part after another.
+    /// The sum of the pixels' modes in each channel, for one group of pixels after another.
     pub(super) colors: Vec<ColorSum>,
     pub(super) borders: Vec<Border>,
-    /// The edges that a speck may or may not cross, depending on other blocks.
+    /// The pixel edges across which a tiny group of pixels may or may not be absorbed, depending on
+    /// how far it extends into neighbouring rectangles of the image.
     pub(super) undecided: Vec<Edge>,
-    /// The left rim and the top one.
+    /// The pixels of the rectangle's left column and top row, kept for stitching it to its
+    /// neighbours.
     pub(super) starts: [Rim; 2],
-    /// The right rim and the bottom one.
+    /// The pixels of the rectangle's right column and bottom row, kept for stitching it to its
+    /// neighbours.
     pub(super) ends: [Rim; 2],
 }
 
@@ -68,7 +76,9 @@ impl BlockCells {
         self.rule.min_size
     }
 
-    /// Finds the cells of `area`. Also returns the part to which each of its pixels belongs.
+    /// Groups the pixels of `area` into small connected sets of nearly one colour, as far as that
+    /// is possible without the rest of the image. Also returns each pixel's group, in run-length
+    /// coding. `place` says where `modes` lies in the whole image.
     pub fn new(modes: &ModeField, area: &Rect, place: &Place) -> (Self, PartRuns) {
         let rule = Rule::new(modes, place.whole);
         let in_whole = area.moved_by(place.origin);
@@ -163,7 +173,8 @@ impl BlockCells {
     }
 }
 
-/// The part of each pixel of a block, as the index and the part of each pixel at which it changes.
+/// A run-length coded map from the pixels of a rectangle to their parts (small connected groups of
+/// pixels). Each entry is the index of a run's first pixel, and its part.
 pub(crate) struct PartRuns(Vec<[u32; 2]>);
 
 impl PartRuns {
@@ -177,7 +188,8 @@ impl PartRuns {
         Self(changes[..count].to_vec())
     }
 
-    /// Gives each pixel the label of its part.
+    /// Decodes the runs into `labels`, one for each pixel. `label_of` maps the number of a pixel's
+    /// group to its final label.
     pub fn fill(&self, labels: &mut [u32], label_of: impl Fn(u32) -> u32) {
         let (mut from, mut latest) = (0, 0);
         for &[start, part] in &self.0 {
@@ -191,13 +203,14 @@ impl PartRuns {
     }
 }
 
-/// Returns the borders between the block's parts, of which there are `parts`. A few borders are
-/// split over several entries.
+/// Returns the borders between a rectangle's final groups of pixels, of which there are `parts`.
+/// `contacts` lie between the initial groups, and `part_of_cell` maps those to the final ones. A
+/// few borders are split over several entries.
 #[inline(never)]
 fn borders_between(contacts: &[Contact], part_of_cell: &[u32], parts: usize) -> Vec<Border> {
     /// Knuth's multiplicative hash.
     const SCATTER: u32 = 2_654_435_761;
-    /// Number of contacts that are filtered at a time, without a branch.
+    /// Number of border segments that are filtered at a time, without a branch.
     const BATCH: usize = 256;
     let mut borders: Vec<Border> = Vec::new();
     // The index of the latest border with each hash. Those of a row or two must find room.

@@ -7,12 +7,13 @@ use crate::filter::{Coordinate, ModeRows};
 
 /// Number of pixels that are compared at a time, so that their sums stay in the first-level cache.
 const BATCH: usize = 128;
-/// Exclusive upper bound on every strength except [`WALL`]. There are 64 for each doubling of a
-/// squared distance, which is under 2²⁷.
+/// Exclusive upper bound on an edge's strength, a logarithmic code for the squared colour distance
+/// between two adjacent pixels. There are 64 codes for each doubling of that distance, which is
+/// under 2²⁷. Only [`WALL`], the code for an edge that is never crossed, lies above.
 pub(super) const STRENGTHS: usize = 64 * 29;
 
-/// The modes of a row or a column of pixels, in lattice units, one channel after another. A pixel
-/// with no data is NaN.
+/// The colours of the modes in a row or a column of pixels, one channel after another, in the
+/// filter's fixed-point colour units. A pixel with no data is NaN.
 #[derive(Debug, Clone, Default, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(super) struct Line<T = f64> {
@@ -50,7 +51,9 @@ impl<T: Coordinate> Line<T> {
     }
 
     /// Fills `out` with the strength of the edge between each pixel `i` and pixel `i + skip` of
-    /// `other`.
+    /// `other`. A strength is a code that grows with the colour distance. It is `SAME_BIN` if both
+    /// pixels fall in one colour bin, and `WALL` if they are too far apart to join or either has no
+    /// data.
     #[inline(always)]
     pub fn strengths(&self, other: &Self, skip: usize, rule: &Rule, out: &mut [u16]) {
         let bins_per_unit = T::of(rule.bins_per_unit());

@@ -21,47 +21,56 @@ pub(super) use stitch::stitch;
 use super::grow::FAR_APART;
 use crate::filter::ModeField;
 
-/// Width of a colour bin, in ranges. Half a range gives the same PSNR, and more ragged bands in a
-/// sky.
+/// Width of the bins into which the modes' colours are quantised, as a fraction of the filter's
+/// range. Adjacent pixels in one bin are grouped. Half a range gives the same PSNR, and more ragged
+/// bands in a sky.
 const BIN_WIDTH: f64 = 1.0 / 3.0;
-/// Ratio of the minimum region size to the speck size. Smaller specks give slightly smoother
+/// Ratio of the minimum region size to the speck size, which is the area under which a group of
+/// pixels is absorbed by a neighbour before merging starts. Smaller specks give slightly smoother
 /// borders, and take longer. The fast mode's are twice the size, which halves the graph for 0.06
 /// dB.
 const SPECKS_PER_MIN_SIZE: u64 = 20;
-/// Approximate limit on the number of cells. Their graph is gathered in one place, at about 300
-/// bytes a cell. So in a large image the speck size rises to keep them under this number, though
-/// never above the minimum size.
+/// Approximate limit on the number of cells, the small groups of pixels from which regions are
+/// merged. Their graph is gathered in one place, at about 300 bytes a cell. So in a large image the
+/// least size of a cell rises to keep them under this number, though never above that of a region.
 const MOST_CELLS: u64 = 1 << 20;
-/// Smallest speck size, in pixels. It spares a small picture most of its cells, for no loss on
+/// Lower limit on the speck size: the area in pixels under which a group of pixels is absorbed by a
+/// neighbour before merging starts. It spares a small picture most of its graph, for no loss on
 /// BSDS500.
 const LEAST_SPECK_SIZE: u64 = 4;
 
-/// Greatest step in colour that a speck crosses, in ranges for each pixel of the speck size. Where
-/// specks are small, the pixels of a sharp edge are left to the graph, which sides them with the
-/// closer colour. That keeps small shapes round, and gains 0.25 dB on BSDS500.
+/// Greatest colour difference across which a speck (a tiny group of pixels) is absorbed, in
+/// multiples of the filter's range for each pixel of the size limit for specks. Where that limit is
+/// small, the pixels of a sharp edge are left to region merging, which sides them with the closer
+/// colour. That keeps small shapes round, and gains 0.25 dB on BSDS500.
 const STEP_PER_SPECK_SIZE: f64 = 0.25;
 
-/// The strength of a pixel edge within a cell.
+/// The edge strength that marks two adjacent pixels whose modes fall in the same colour bin, and
+/// which are therefore always grouped.
 const SAME_BIN: u16 = 0;
-/// The strength of a pixel edge that no speck crosses: its step is too high, or it is beside a
-/// pixel with no data.
+/// The edge strength that marks two adjacent pixels across which no tiny group is absorbed: their
+/// colours are too far apart, or one has no data.
 const WALL: u16 = u16::MAX;
 
-/// The parameters for forming cells, on which all blocks of one image must agree.
+/// The parameters for forming cells, the small groups of pixels from which regions are merged. All
+/// rectangles of one image must use the same.
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 struct Rule {
     channels: usize,
-    /// Number of lattice units in one range.
+    /// The filter's range (its radius in colour), in the fixed-point units in which modes are
+    /// stored.
     range: f64,
     /// Minimum size of a region, in pixels.
     min_size: u64,
-    /// Size in pixels under which a group of pixels is a speck.
+    /// Size in pixels under which a group of pixels is a speck, and is absorbed by a neighbour
+    /// before merging starts.
     speck_size: u64,
 }
 
 impl Rule {
-    /// Derives the parameters from the settings. `whole` is the whole image's width and height.
+    /// Derives the parameters for grouping pixels from the settings of `modes`. `whole` is the
+    /// whole image's width and height.
     fn new(modes: &ModeField, whole: [usize; 2]) -> Self {
         let min_size = modes.settings().min_size() as u64;
         let for_memory = (whole[0] * whole[1]) as u64 / MOST_CELLS;
@@ -83,7 +92,8 @@ impl Rule {
         (BIN_WIDTH * self.range).recip()
     }
 
-    /// Returns the greatest step in colour that a speck crosses, in lattice units.
+    /// Returns the greatest colour difference across which a tiny group of pixels is absorbed, in
+    /// the fixed-point units in which modes are stored.
     fn highest_step(&self) -> f64 {
         (STEP_PER_SPECK_SIZE * self.speck_size as f64).min(FAR_APART) * self.range
     }

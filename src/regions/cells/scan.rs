@@ -12,25 +12,28 @@ use crate::raster::Rect;
 use crate::regions::forest::Forest;
 use crate::simd;
 
-/// The sum of some pixels' modes in one channel, in lattice units. It is kept as small integer
-/// offsets, so it is exact in any order of addition, however large the colours are.
+/// The sum of some pixels' modes in one channel, in the filter's fixed-point colour units. It is
+/// kept as small integer offsets from the first pixel, so it is exact in any order of addition,
+/// however large the colours are.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(super) struct ColorSum {
-    /// The first pixel's mode.
+    /// The first pixel's mode in this channel, from which the other pixels' offsets are measured.
     pub first: f64,
-    /// The sum of each pixel's mode less the first's.
+    /// The sum, over all the pixels, of each one's mode minus the first pixel's mode.
     pub offsets: i64,
 }
 
 impl ColorSum {
-    /// Returns the sum of this sum's `area` pixels, as offsets from the first pixel of `other`.
+    /// Returns this colour sum re-based on another origin: the sum, over its `area` pixels, of each
+    /// one's mode minus the first mode of `other`.
     pub fn offsets_from(&self, other: &Self, area: u32) -> i64 {
         self.offsets + (self.first - other.first) as i64 * i64::from(area)
     }
 }
 
-/// The outermost pixels on one side of a block. It is empty where the whole image ends.
+/// The outermost row or column on one side of a rectangle of the image, with each pixel's group and
+/// mode, kept for stitching. It is empty where the whole image ends.
 #[derive(Debug, Clone, Default, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(super) struct Rim {
@@ -38,69 +41,83 @@ pub(super) struct Rim {
     pub modes: Line,
 }
 
-/// Runs of one bin that were known to be connected when they were met. A cell is one or more.
+/// A provisional component in connected-component labelling: runs of pixels in one colour bin that
+/// were known to be connected when the scan met them. Pieces that turn out to touch are joined.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Piece {
-    /// The first pixel's index in the block.
+    /// The row-major index of the component's first pixel, within the rectangle that is scanned.
     pub first: u32,
     pub area: u32,
 }
 
-/// A straight stretch of pixel edges between two runs of different bins. A speck can only ever
-/// cross its weakest edge, or the first of several that tie.
+/// A straight stretch of border between two runs of pixels in different colour bins. It records its
+/// weakest pixel edge (the first with the least colour difference), since only there can one side
+/// be absorbed by the other.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Contact {
-    /// Strength of the weakest edge.
+    /// The least colour difference between two pixels across this stretch of border, as a
+    /// logarithmic code.
     pub strength: u16,
-    /// Twice the index of the pixel below the weakest edge or on its right, plus the axis.
+    /// The place of the pixel edge with the least colour difference: twice the index of the pixel
+    /// below it or on its right, plus 1 if the edge is horizontal.
     pub position: u32,
-    /// Number of pixel edges.
+    /// Length of this stretch of border, in pixel edges.
     pub length: u32,
-    /// The run above or on the left, and the run on the other side. Both are later replaced by
-    /// their cells.
+    /// The indices of the runs of pixels on the two sides of this border, first the one above or on
+    /// the left. Both are later replaced by the numbers of their connected components.
     pub sides: [u32; 2],
 }
 
-/// The runs, pieces and contacts that one pass over a block finds.
+/// The result of one raster scan over a rectangle of modes: its runs of pixels in one colour bin,
+/// their connected components, and the borders between them.
 pub(super) struct Scan {
-    /// The contacts, in order of position.
+    /// The straight stretches of border between runs of different colour bins, in raster order.
     pub contacts: Vec<Contact>,
-    /// Index in the block of each run's first pixel.
+    /// The row-major index, within the scanned rectangle, of the first pixel of each run of one
+    /// colour bin.
     pub starts: Vec<u32>,
     pub piece_of_run: Vec<u32>,
-    /// The pieces, in order of first pixel. Piece 0 stands for the pixels with no data.
+    /// The provisional connected components of one colour bin, in order of first pixel. Entry 0
+    /// stands for the pixels with no data.
     pub pieces: Vec<Piece>,
-    /// The colour sum of each channel, for one piece after another.
+    /// The sum of the pixels' modes in each channel, for one provisional component after another.
     pub colors: Vec<ColorSum>,
-    /// The pieces, joined into cells.
+    /// The union-find structure that joins provisional components into whole connected components
+    /// of one colour bin.
     pub cells: Forest,
-    /// The left column and the top row, and then the right column and the bottom row. At this stage
-    /// their `parts` hold each pixel's run.
+    /// The rectangle's outermost pixels: the left column and the top row, and then the right column
+    /// and the bottom row. At this stage their `parts` hold the index of each pixel's run.
     pub rims: [[Rim; 2]; 2],
 }
 
-/// The modes, edge strengths and runs of one row of pixels.
+/// One row of pixels during the scan: their modes, their colour differences to the pixels on the
+/// left and above, and the run of one colour bin to which each belongs.
 struct PixelRow<T> {
-    /// Index in the block of the row's first pixel.
+    /// The row-major index of the row's first pixel, within the rectangle that is scanned.
     first: usize,
     modes: Line<T>,
-    /// Strength of the edge on each pixel's left.
+    /// The colour difference between each pixel and the one on its left, as a logarithmic code that
+    /// is 0 within one colour bin.
     left: Vec<u16>,
-    /// Strength of the edge above each pixel.
+    /// The colour difference between each pixel and the one above it, as a logarithmic code that is
+    /// 0 within one colour bin.
     above: Vec<u16>,
     runs: Vec<u32>,
 }
 
 /// Scratch lists for one row, each allocated at its greatest possible length.
 struct Lists {
-    /// The columns at which a run starts here or in the row above, and then the width.
+    /// The columns at which a run of one colour bin starts in this row or in the row above,
+    /// followed by the row's width.
     cuts: Vec<u32>,
-    /// The weakest edge above the pixels between each cut and the one before it. The high 32 bits
-    /// hold its strength, and the low ones its column.
+    /// The least colour difference to the row above, for each span of columns that ends at an entry
+    /// of `cuts`. The high 32 bits hold the difference's code, and the low ones its column.
     weakest: Vec<u64>,
-    /// The columns at which a run starts here, and then the width.
+    /// The columns at which a run of one colour bin starts in this row, followed by the row's
+    /// width.
     starts: Vec<u32>,
-    /// Pairs of runs of one bin that touch: the one above, and the one here.
+    /// Pairs of touching runs in the same colour bin: the index of the one in the row above, and of
+    /// the one in this row.
     links: Vec<[u32; 2]>,
     contacts: Vec<Contact>,
     /// Prefix sums of one channel: the sum of all pixels before each column.
@@ -182,7 +199,9 @@ impl Scan {
         scan
     }
 
-    /// Gives each of the row's runs the piece of one above that it is linked to, or a new one.
+    /// Does one row of connected-component labelling. Each run joins the component of the runs
+    /// above it that `links` pairs it with, or starts a new one. `starts` holds the runs' first
+    /// columns, and then the row's width.
     #[inline(never)]
     fn join_runs<T: Coordinate>(
         &mut self,
@@ -223,7 +242,9 @@ impl Scan {
         }
     }
 
-    /// Adds the modes in `line`, the row that was joined last, to the colour sums of its pieces.
+    /// Adds the modes in `line`, the row that was labelled last, to the colour sums of the
+    /// components that its runs belong to. `starts` holds the runs' first columns and then the
+    /// row's width, and `totals` is scratch space.
     #[inline(never)]
     fn add_colors<T: Coordinate>(
         &mut self,
@@ -251,7 +272,8 @@ impl Scan {
 }
 
 impl Lists {
-    /// Gives the row's runs numbers from `first` on. Returns the number of cuts.
+    /// Numbers the row's runs of one colour bin from `first` on. It also lists the columns at which
+    /// a run starts in this row or the `previous` one, and returns how many there are.
     #[inline(never)]
     fn number_runs<T>(
         &mut self,
@@ -277,7 +299,9 @@ impl Lists {
         count
     }
 
-    /// Lists the row's runs, its links and its contacts, and returns the number of each.
+    /// Lists where the row's runs of one colour bin start, which of them touch a run of the same
+    /// bin above, and their borders with other bins. Returns the lengths of those three lists.
+    /// `cuts` is the number of columns at which a run starts in this row or the `previous` one.
     #[inline(never)]
     fn meet_runs<T>(
         &mut self,

@@ -10,29 +10,34 @@ use super::line::STRENGTHS;
 use super::scan::Contact;
 use crate::regions::forest::Forest;
 
-/// A cell, or the group of cells whose root it is.
+/// The size of a connected group of pixels, as it grows by absorbing tiny neighbours.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Clump {
     pub area: u32,
-    /// Whether it touches another block, and so may be larger than `area`.
+    /// Whether the group touches a neighbouring rectangle of the image, and so may be larger than
+    /// `area`.
     pub is_open: bool,
 }
 
-/// A contact's index, and the cells on its sides.
+/// The index of a stretch of border, and the numbers of the two groups of pixels that may join
+/// across it.
 type Crossing = (u32, [u32; 2]);
 
-/// The outcome of absorbing one block's specks.
+/// The outcome of joining the specks (tiny groups of pixels) in one rectangle of the image to their
+/// neighbours.
 pub(super) struct Absorbed {
-    /// The joins that do not depend on other blocks. Its sets are the block's parts.
+    /// The joins between groups of pixels that hold whatever the rest of the image contains.
     pub certain: Forest,
-    /// The area at each root of `certain`, without the specks that joined once it was no speck
-    /// itself.
+    /// The area in pixels of each set in `certain`, stored at its root. It leaves out the specks
+    /// (tiny groups of pixels) that joined once the set was too large to be a speck itself.
     pub early_areas: Vec<u32>,
-    /// The contacts whose outcome depends on other blocks, in order.
+    /// The indices of the stretches of border across which a join depends on the neighbouring
+    /// rectangles of the image, from the least colour difference up.
     pub undecided: Vec<u32>,
 }
 
-/// Returns the contacts that a speck may cross, from the weakest up, and ties by position.
+/// Returns the stretches of border across which a speck (a tiny group of pixels) may be absorbed,
+/// from the least colour difference up. Ties are in raster order.
 #[inline(never)]
 pub(super) fn sorted_edges(contacts: &[Contact], is_speck: &[bool]) -> Vec<Crossing> {
     let mut found = vec![(0, 0); contacts.len()];
@@ -61,7 +66,9 @@ pub(super) fn sorted_edges(contacts: &[Contact], is_speck: &[bool]) -> Vec<Cross
     sorted
 }
 
-/// Absorbs the specks as if the block were the whole image, and notes which joins are only assumed.
+/// Joins groups of pixels across `edges`, in order, wherever either side is a speck: a group of
+/// fewer than `speck_size` pixels. It treats one rectangle as if it were the whole image, and notes
+/// which joins are only assumed, because a speck may continue outside it.
 ///
 /// After an assumed join, its two sides are in truth either joined or both too large to be specks.
 /// So a group that looks large is large, and an edge that is skipped here is skipped in the whole

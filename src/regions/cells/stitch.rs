@@ -12,16 +12,19 @@ use crate::regions::adjacency::Border;
 use crate::regions::forest::Forest;
 use crate::regions::grow::CellGraph;
 
-/// The cells of a whole image.
+/// A whole image's cells: the small connected groups of pixels of nearly one colour from which
+/// regions are merged.
 pub(crate) struct Cells {
-    /// The cells in order of first pixel, and their borders.
+    /// The adjacency graph of the cells (small groups of pixels), numbered in order of first pixel.
     pub graph: CellGraph,
-    /// The cell of each part, block by block. Cell 0 stands for the pixels with no data.
+    /// A table for each rectangle of the image, from its own numbers for groups of pixels to their
+    /// nodes in `graph`. Node 0 stands for the pixels with no data.
     pub of_parts: Vec<Vec<u32>>,
 }
 
-/// Joins `blocks` into the cells of the whole image. They must tile it in a grid, in any order, and
-/// there must be at least one.
+/// Joins the small groups of pixels that were found in separate rectangles into one adjacency graph
+/// for the whole image. The `blocks` must tile it in a grid, in any order, and there must be at
+/// least one.
 pub(crate) fn stitch(mut blocks: Vec<BlockCells>) -> Result<Cells> {
     let rule = blocks[0].rule;
     let mut offsets = Vec::with_capacity(blocks.len());
@@ -77,7 +80,9 @@ pub(crate) fn stitch(mut blocks: Vec<BlockCells>) -> Result<Cells> {
     Ok(Cells { graph, of_parts })
 }
 
-/// Returns the pixel edges and the borders from each block to the ones on its right and below it.
+/// Returns the candidate joins and the borders between groups of pixels, along the seams where two
+/// of the rectangles `blocks` meet. `offsets` holds the number in the whole image of each
+/// rectangle's first group.
 fn across_blocks(blocks: &[BlockCells], offsets: &[u32]) -> Result<(Vec<Edge>, Vec<Border>)> {
     let not_a_grid = || Error::input("the chunks must form a whole grid and share their options");
     let corner = |block: &BlockCells| [block.area.columns.start, block.area.rows.start];
@@ -136,7 +141,9 @@ fn across_blocks(blocks: &[BlockCells], offsets: &[u32]) -> Result<(Vec<Edge>, V
     Ok((edges, borders))
 }
 
-/// Joins parts across the `edges` that no block could decide alone, from the weakest up.
+/// Joins the groups of pixels `parts` across the `edges` that no rectangle of the image could
+/// decide alone, from the least colour difference up. Two groups join if the edge lies within one
+/// colour bin, or if either is small enough to be absorbed.
 fn settle(mut edges: Vec<Edge>, parts: &[Part], rule: &Rule) -> Forest {
     edges.par_sort_unstable_by_key(|edge| (edge.strength, edge.position));
     let speck_size = rule.speck_size;
@@ -152,8 +159,8 @@ fn settle(mut edges: Vec<Edge>, parts: &[Part], rule: &Rule) -> Forest {
     forest
 }
 
-/// Numbers the sets from 1. Returns each part's number, and the first part of each set in that
-/// order.
+/// Numbers the sets in `forest` from 1, in order of first pixel. Its members are the groups of
+/// pixels in `parts`. Returns the number of each member's set, and the first member of each set.
 fn number_by_first_pixel(mut forest: Forest, parts: &[Part]) -> (Vec<u32>, Vec<u32>) {
     let mut order: Vec<u32> = (0..parts.len() as u32)
         .filter(|&part| parts[part as usize].area > 0)
@@ -172,7 +179,8 @@ fn number_by_first_pixel(mut forest: Forest, parts: &[Part]) -> (Vec<u32>, Vec<u
     (numbers, first_parts)
 }
 
-/// Returns each cell's area in pixels, and its mean colour in ranges.
+/// Returns the area in pixels of each cell (a union of the groups of pixels in `parts`), and its
+/// mean colour in multiples of the filter's range.
 fn mean_colors(
     parts: &[Part],
     sums: &[&[ColorSum]],

@@ -8,7 +8,7 @@ use crate::regions::forest::Forest;
 #[derive(Debug, Clone)]
 pub(crate) struct CellGraph {
     areas: Vec<f64>,
-    /// The mean of each channel in ranges, for one region after another.
+    /// The mean of each channel, in multiples of the filter's range, for one region after another.
     colors: Vec<f64>,
     channels: usize,
     /// One border for each pair of neighbours, in order of their labels.
@@ -93,8 +93,8 @@ impl CellGraph {
         self.blend([a, b], share_of_b, into);
     }
 
-    /// Joins two regions like [`pool`](Self::pool), but keeps the colour of `keeper`, however far
-    /// off `other` is.
+    /// Gives `into`, which is `keeper` or `other`, the total area of both regions and the colour of
+    /// `keeper` alone. Unlike [`pool`](Self::pool), it does not average the colours.
     pub fn swallow(&mut self, keeper: u32, other: u32, into: u32) {
         self.blend([keeper, other], 0.0, into);
     }

@@ -8,21 +8,26 @@ use super::graph::{CellGraph, Neighbours};
 use crate::kmeans::squared_distance;
 use crate::regions::forest::Forest;
 
-/// Thickness in pixels under which a region may be a ring. It covers a blur of up to 2.5 pixels,
-/// and more costs a photo detail.
+/// Thickness in pixels under which a region may be dissolved as a ring, the band of in-between
+/// colour along a blurred edge. It covers a blur of up to 2.5 pixels, and more costs a photo
+/// detail.
 const THICKEST_RING: f64 = 4.0;
-/// Further limit on a ring's thickness, in pixels for each pixel of the minimum size above 1. A
-/// small minimum size asks for detail, so at a size of 1 no ring is dissolved. Set by hand.
+/// Further limit on the thickness of a ring (a band of in-between colour along a blurred edge) that
+/// is dissolved, in pixels for each pixel by which the minimum region size exceeds 1. A small
+/// minimum size asks for detail, so at a size of 1 no ring is dissolved. Set by hand.
 const THICKNESS_PER_SIZE: f64 = 0.25;
-/// Upper limit on the length of a ring's mean unit vector towards its neighbours' colours. A ring's
-/// colour lies between theirs, so the vectors nearly cancel. For a thin line the length is 1, and
-/// for a ring of radius 8 about 0.2.
+/// Threshold that tells a ring (a band of in-between colour along a blurred edge) from a thin line.
+/// The unit vectors from a region's colour to its neighbours' colours are averaged along its
+/// border, and for a ring the mean must be shorter than this. A ring's vectors nearly cancel: the
+/// length is about 0.2 at a radius of 8, and 1 for a line.
 const LONGEST_PULL: f64 = 0.45;
-/// Thickness of a group of touching rings, in multiples of one ring's limit, from which on they are
-/// kept as the bands of a steep gradient. Set by hand: a larger value dissolves wider gradients.
+/// Thickness from which on a group of touching rings (thin regions of in-between colour) is kept as
+/// the bands of a steep gradient, in multiples of the limit for one ring. Set by hand: a larger
+/// value dissolves wider gradients.
 const MOST_RINGS_IN_A_HALO: f64 = 4.0;
 
-/// Shares the rings' cells out among the regions beside them.
+/// Removes the thin regions of in-between colour that blurred edges leave. Each of their cells (the
+/// small groups of pixels that regions are made of) goes to an adjacent region of similar colour.
 pub(super) fn dissolve(
     grouping: Grouping,
     cells: &CellGraph,
@@ -80,7 +85,8 @@ fn find_rings(regions: &CellGraph, thickest: f64) -> Vec<bool> {
         .collect()
 }
 
-/// Unmarks the rings that touch each other and are together no thinner than `thickest`.
+/// Clears `is_ring` for each group of touching rings (thin regions of in-between colour) that is
+/// together at least `thickest` pixels thick. Such a group is a gradient, not a blurred edge.
 fn spare_gradients(regions: &CellGraph, is_ring: &mut [bool], thickest: f64) {
     let mut halos = Forest::new(regions.len());
     for [a, b] in regions.borders().iter().map(|border| border.labels()) {
@@ -108,8 +114,8 @@ fn spare_gradients(regions: &CellGraph, is_ring: &mut [bool], thickest: f64) {
     }
 }
 
-/// Lets the other regions spread into the rings a cell at a time, the closest colour first. Returns
-/// each cell's region.
+/// Grows the other regions into those that `is_ring` marks for removal, one cell (a small group of
+/// pixels) at a time, the closest colour first. Returns each cell's new region.
 fn flood(
     grouping: &Grouping,
     cells: &CellGraph,

@@ -8,8 +8,8 @@ use crate::progress::Progress;
 use crate::regions::forest::Forest;
 use crate::regions::{Border, cheapest_neighbours};
 
-/// The cost limit in each round of merging, as a fraction of the border's price. Many more rounds
-/// come closer to always taking the cheapest join, and gain nothing in PSNR on photos.
+/// The limit on a join's cost in each round of merging, as a fraction of the final limit. Many more
+/// rounds come closer to always taking the cheapest join, and gain nothing in PSNR on photos.
 pub(super) const ROUNDS: [f64; 7] = [1.0 / 64.0, 1.0 / 16.0, 0.125, 0.25, 0.5, 1.0, 1.0];
 
 /// Returns the variance that joining `a` and `b` adds, for each pixel edge of border that it
@@ -20,7 +20,8 @@ fn cost(graph: &CellGraph, [a, b]: [u32; 2], border: &Border) -> f64 {
     weight * squared_distance(graph.color(a), graph.color(b)) / border.length() as f64
 }
 
-/// Joins neighbours while that costs less than the price of their border.
+/// Joins neighbouring regions, roughly the cheapest first, while a join adds less colour variance
+/// than `price` for each pixel edge of border that it removes.
 pub(super) fn merge(grouping: &mut Grouping, price: f64, progress: &Progress) -> Result<()> {
     for share in ROUNDS {
         progress.check()?;
@@ -29,8 +30,8 @@ pub(super) fn merge(grouping: &mut Grouping, price: f64, progress: &Progress) ->
     Ok(())
 }
 
-/// Takes the borders that cost less than `limit`, the cheapest first, and joins across those that
-/// still do.
+/// Runs one round of merging. It visits the borders whose merge cost is under `limit`, the cheapest
+/// first, and joins the two regions if the cost is still under it after the earlier joins.
 fn merge_below(grouping: &mut Grouping, limit: f64) {
     let graph = &mut grouping.regions;
     let costs = graph
@@ -62,8 +63,8 @@ pub(super) fn absorb(grouping: &mut Grouping, min_size: u64, progress: &Progress
     Ok(())
 }
 
-/// Runs one round of absorbing, and returns whether any region joined. At least half of the small
-/// regions that have a neighbour disappear.
+/// Runs one round in which regions under `min_size` pixels join their cheapest neighbour, and
+/// returns whether any did. At least half of the small regions that have a neighbour disappear.
 fn absorb_once(grouping: &mut Grouping, min_size: f64) -> bool {
     let graph = &mut grouping.regions;
     let cheapest = cheapest_neighbours(graph.len(), graph.borders(), |[label, _], border| {
@@ -98,7 +99,8 @@ fn absorb_once(grouping: &mut Grouping, min_size: f64) -> bool {
     true
 }
 
-/// Returns the numbers, sorted by their costs in single precision, and ties by number.
+/// Sorts pairs of a cost and an index by cost, in single precision, and returns the indices. Ties
+/// go to the lower index.
 fn cheapest_first(costs: impl Iterator<Item = (f64, u32)>) -> Vec<u32> {
     // Costs are never negative, so their bits order like them.
     let key =

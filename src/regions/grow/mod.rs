@@ -29,28 +29,34 @@ use crate::error::Result;
 use crate::kmeans::squared_distance;
 use crate::progress::Progress;
 
-/// The border's price over the square root of the minimum size. Areas grow with the square of a
+/// Factor that gives the price of a border (the colour variance that one pixel edge of it is worth)
+/// when multiplied by the square root of the minimum region size. Areas grow with the square of a
 /// picture's side and borders with the side, so this gives alike regions at any resolution. It
 /// leaves a camera photo about 1,700 regions.
 const PRICE_PER_ROOT_SIZE: f64 = 0.4;
-/// Pixels that are taken off the minimum size before the price is derived from it. Small pictures get a minimum size of 20, more than their
-/// share, and a disc of three times the noise's contrast needs a price under 0.8.
+/// Pixels that are taken off the minimum region size before the price of a border (the weight of
+/// its length against colour variance) is derived from it. Small pictures get a minimum size of 20,
+/// more than their share, and a disc of three times the noise's contrast needs a price under 0.8.
 const SIZE_ALLOWANCE: u64 = 17;
-/// The lowest price. It heals the cuts between colour bins, and is less than the 0.25 at which a
-/// pixel that lies one range from its background would be merged away.
+/// Lower limit on the price of a border: the colour variance, in squared multiples of the filter's
+/// range, that one pixel edge of it is worth. It rejoins areas that colour quantisation split, and
+/// is less than the 0.25 at which a pixel one range from its background would be merged away.
 const LEAST_PRICE: f64 = 0.2;
 
-/// Distance in ranges beyond which colours are never averaged, so that hot pixels tint nothing. Set
-/// by hand: a larger value lets stronger outliers into a region's mean.
+/// Distance, in multiples of the filter's range, beyond which colours are never averaged, so that
+/// hot pixels tint nothing. Set by hand: a larger value lets stronger outliers into a region's
+/// mean.
 pub(super) const FAR_APART: f64 = 16.0;
 
-/// Cells, grouped into connected regions. Both are in order of first pixel.
+/// An assignment of cells (small groups of pixels of nearly one colour) to connected regions, with
+/// the graph of those regions. Cells and regions are numbered in order of first pixel.
 pub(super) struct Grouping {
     pub regions: CellGraph,
     pub region_of_cell: Vec<u32>,
 }
 
-/// Groups the cells into regions of at least `min_size` pixels.
+/// Merges `cells`, the small groups of pixels of nearly one colour, into regions of at least
+/// `min_size` pixels.
 pub(super) fn grow(cells: &CellGraph, min_size: u64, progress: &Progress) -> Result<Grouping> {
     let price = border_price(min_size);
     let neighbours = cells.neighbours();
@@ -69,7 +75,8 @@ pub(super) fn grow(cells: &CellGraph, min_size: u64, progress: &Progress) -> Res
     Ok(grouping)
 }
 
-/// The variance that one pixel edge of border is worth.
+/// Returns the colour variance that one pixel edge of border is worth when regions merge, in
+/// squared multiples of the filter's range. It grows with the minimum region size.
 fn border_price(min_size: u64) -> f64 {
     let size = min_size.saturating_sub(SIZE_ALLOWANCE) as f64;
     (PRICE_PER_ROOT_SIZE * size.sqrt()).max(LEAST_PRICE)
@@ -91,8 +98,8 @@ impl Grouping {
         }
     }
 
-    /// The grouping once each cell has moved to the region that `moved` names. A region that has
-    /// come apart gives several.
+    /// Returns the regions after each cell (a small group of pixels) has moved to the region that
+    /// `moved` names for it. A region that has come apart gives several.
     fn with_cells_moved(&self, cells: &CellGraph, moved: &[u32]) -> Self {
         let mut next = Self::one_for_each(cells.clone());
         for (&region, cell) in moved.iter().zip(0..) {

@@ -5,11 +5,12 @@ use super::Grouping;
 use super::graph::{CellGraph, Neighbours};
 use crate::kmeans::squared_distance;
 
-/// Number of passes over the cells. They shorten a photo's borders by 5% and add 0.2 dB, and more
-/// add little.
+/// Number of sweeps in which small groups of pixels may move across a border to a neighbouring
+/// region. They shorten a photo's borders by 5% and add 0.2 dB, and more add little.
 const SWEEPS: usize = 2;
 
-/// Moves each cell to the region beside it where its variance and its borders cost least.
+/// Straightens the borders. Each cell (a small group of pixels) moves to the adjacent region that
+/// minimises its squared error in colour, plus `price` for each pixel edge of border.
 pub(super) fn polish(
     grouping: &Grouping,
     cells: &CellGraph,

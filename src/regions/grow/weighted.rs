@@ -10,7 +10,7 @@ pub(crate) struct WeightedRegions {
     pub labels: RunRows,
     /// The total importance of each label's pixels. Where all count the same, it is the area.
     pub masses: Vec<f64>,
-    /// The colour of each label, in units of the range.
+    /// The colour of each label, in multiples of the filter's range (its radius in colour).
     pub colors: Vec<[f64; 3]>,
 }
 
@@ -20,8 +20,8 @@ impl WeightedRegions {
         self.masses.len() - 1
     }
 
-    /// Joins each region whose mass is under `min_mass` to its cheapest neighbour. Every label must
-    /// be connected.
+    /// Joins each region whose importance-weighted area is under `min_mass` to the neighbour for
+    /// which that adds the least variance per length of border. Every label must be connected.
     pub fn without_small(self, min_mass: usize, progress: &Progress) -> Result<Self> {
         let identity = Vec::from_iter(0..self.masses.len() as u32);
         let borders = self.labels.borders(self.masses.len());

@@ -5,60 +5,68 @@ use rayon::prelude::*;
 use super::palette;
 use crate::raster::Map;
 
-/// Indices into [`Cues::edge`], whose cues are averaged along a border.
+/// Indices into [`Cues::edge`], the maps of edge strength that are averaged along a border as
+/// inputs to the merging model.
 ///
 /// Gradients of lightness and of chroma at each blur come first, then five cues of texture.
 pub(super) mod edge {
     pub const LIGHTNESS: usize = 0;
     pub const CHROMA: usize = 1;
-    /// The gradient of lightness at the second, wider blur.
+    /// Index of the map of the lightness gradient after a wide Gaussian blur, with a sigma of 3.5
+    /// thumbnail pixels.
     pub const WIDE_LIGHTNESS: usize = 2;
-    /// The gradient's magnitude, relative to its mean nearby.
+    /// Index of the map of the lightness gradient's magnitude, divided by its local mean.
     pub const SALIENCE: usize = 9;
-    /// The change in the mix of palette colours.
+    /// Index of the map of how fast the local histogram of palette colours changes.
     pub const PALETTE: usize = 13;
     pub const COUNT: usize = 14;
 }
 
-/// Indices into [`Cues::area`], whose cues are averaged over a region.
+/// Indices into [`Cues::area`], the maps of colour and texture that are averaged over a region as
+/// inputs to the merging model.
 pub(super) mod area {
     pub const L: usize = 0;
     pub const A: usize = 1;
     pub const B: usize = 2;
-    /// Offset from the index of L, a or b to that of its square.
+    /// Offset from the index of the map of L, a or b to that of the map of its squared values.
     pub const SQUARES: usize = 3;
-    /// The length of the gradient of lightness.
+    /// Index of the map of the lightness gradient's magnitude.
     pub const SLOPE: usize = 6;
-    /// The lightness that a slight blur removes.
+    /// Index of the map of fine detail: the local mean of the absolute difference between lightness
+    /// and a slight blur of it.
     pub const DETAIL: usize = 7;
     pub const CHROMA_SLOPE: usize = 8;
-    /// How strongly the texture has one orientation.
+    /// Index of the map of the structure tensor's coherence: how strongly the texture has one
+    /// orientation.
     pub const COHERENCE: usize = 9;
-    /// The texture's orientation, from -1 for horizontal to 1 for vertical.
+    /// Index of the map of the texture's orientation, from -1 for horizontal to 1 for vertical.
     pub const UPRIGHT: usize = 10;
     pub const COUNT: usize = 11;
 }
 
-/// Indices into [`Cues::bins`]: L, a, b, spots, detail, direction at two blurs, and the palette.
+/// Indices into [`Cues::bins`], of the histograms that the merging model keeps for each region. In
+/// order, they count L, a, b, a difference of Gaussians, fine detail, the gradient's direction at
+/// two blurs, and palette colours.
 pub(super) mod histogram {
     pub const DETAIL: usize = 4;
     pub const PALETTE: usize = 7;
     pub const COUNT: usize = 8;
-    /// Number of leading histograms whose bins lie along a scale, and are smoothed along it.
+    /// Number of a region's colour and texture histograms, counted from the first, whose bins are
+    /// ordered values rather than categories. These are smoothed across neighbouring bins.
     pub const ORDERED: usize = 5;
 }
 
-/// Number of bins in each histogram.
+/// Number of bins in each of the colour and texture histograms that are kept for a region.
 pub(super) const BINS: usize = 32;
-/// The standard deviations, in cells, of the blurs at which colour gradients are taken.
+/// The sigmas, in thumbnail pixels, of the Gaussian blurs at which colour gradients are taken.
 const BLURS: [f32; 4] = [1.5, 3.5, 0.6, 8.0];
 
-/// The maps of all cues. The model was fitted to exactly these, so changing any number in them
-/// needs new weights.
+/// The maps of edge strength, colour and texture that are measured on a thumbnail for the merging
+/// model. It was fitted to exactly these, so changing any number in them needs new weights.
 pub(super) struct Cues {
     pub edge: Vec<Map>,
     pub area: Vec<Map>,
-    /// The bin of each cell, for one histogram after another.
+    /// The bin that each thumbnail pixel falls in, for each of the colour and texture histograms.
     pub bins: Vec<Vec<u8>>,
 }
 
@@ -108,7 +116,7 @@ fn to_bins(plane: &Map, bin: impl Fn(f32) -> f32) -> Vec<u8> {
         .collect()
 }
 
-/// Returns each cell's histogram bin for L, a and b. The bins of a and b are narrow near grey,
+/// Returns each pixel's histogram bin for L, a and b. The bins of a and b are narrow near grey,
 /// where most colours are.
 fn color_bins([l, a, b]: &[Map; 3]) -> [Vec<u8>; 3] {
     let chroma = |value: f32| 16.0 + 22.0 * value / (value.abs() + 22.0);
@@ -119,7 +127,8 @@ fn color_bins([l, a, b]: &[Map; 3]) -> [Vec<u8>; 3] {
     ]
 }
 
-/// Returns the cues of texture. All but one come from lightness alone.
+/// Returns the maps that describe the texture of a Lab image, such as its gradients, fine detail
+/// and orientation. All but one come from lightness alone.
 fn texture([l, a, b]: &[Map; 3]) -> Cues {
     let soft = l.blur(0.8);
     let softer = l.blur(2.0);
@@ -157,7 +166,7 @@ fn texture([l, a, b]: &[Map; 3]) -> Cues {
 /// Returns the two components of the structure tensor that give the texture's orientation, divided
 /// by its trace.
 fn grain([x, y]: &[Map; 2], slope: &Map) -> [Map; 2] {
-    /// Standard deviation of the tensor's window, in cells.
+    /// Sigma of the structure tensor's Gaussian window, in thumbnail pixels.
     const BLUR: f32 = 2.5;
     let trace = slope.map(|slope| slope * slope).blur(BLUR);
     let upright = x.zip(y, |x, y| x * x - y * y);
@@ -168,8 +177,8 @@ fn grain([x, y]: &[Map; 2], slope: &Map) -> [Map; 2] {
     })
 }
 
-/// Returns each cell's bin among eight orientations of the gradient by four magnitudes, of which
-/// two lie above `middle_slope`.
+/// Returns each pixel's bin in a histogram of gradients, with eight orientations by four
+/// magnitudes. Two of the magnitudes lie above `middle_slope`.
 fn direction_bins([x, y]: &[Map; 2], middle_slope: f32) -> Vec<u8> {
     let bins = x.zip(y, |x, y| {
         // The angle is doubled, so that opposite gradients share a bin.
@@ -188,7 +197,7 @@ fn length(x: f32, y: f32) -> f32 {
     (x * x + y * y).sqrt()
 }
 
-/// Maps all values to between -1 and 1, and `half` to a half.
+/// Returns `value / (|value| + half)`, a sigmoid that lies between -1 and 1 and is 0.5 at `half`.
 fn squash(value: f32, half: f32) -> f32 {
     value / (value.abs() + half)
 }

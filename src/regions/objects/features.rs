@@ -3,9 +3,10 @@
 use super::cues::{BINS, area, edge, histogram};
 use super::sums::{BorderSums, RegionSums};
 
-/// The number of features of a pair.
+/// Number of inputs that the merging model gets for a pair of neighbouring regions.
 pub(super) const FEATURES: usize = 93;
-/// The edge cues that are also averaged around each region.
+/// Indices of the edge-strength maps that are averaged along each region's whole outline, as well
+/// as along the border between a pair of regions.
 const OUTLINE_CUES: [usize; 5] = [
     edge::LIGHTNESS,
     edge::CHROMA,
@@ -15,7 +16,8 @@ const OUTLINE_CUES: [usize; 5] = [
 ];
 /// A small value that keeps a divisor from being zero.
 const TINY: f64 = 1e-9;
-/// The side of a typical thumbnail, in cells, which turns a spread of places into a length.
+/// The side of a typical thumbnail, in its own pixels. It converts a border's extent from a
+/// fraction of the picture to a length.
 const TYPICAL_SIDE: f64 = 400.0;
 
 /// Returns an approximate binary logarithm of `value + floor`, for a `value` that may be zero. It
@@ -53,15 +55,16 @@ fn hellinger(a: &[f32; BINS], b: &[f32; BINS]) -> f32 {
     (1.0 - lanes.iter().sum::<f32>()).max(0.0).sqrt()
 }
 
-/// Returns the variances of lightness and of chroma, from the means of the area cues.
+/// Returns a region's variances of lightness and of chroma, from its means of L, a, b and their
+/// squares.
 fn variances(means: &[f64; area::COUNT]) -> [f64; 2] {
     let of = |channel: usize| means[area::SQUARES + channel] - means[channel] * means[channel];
     [of(area::L), of(area::A) + of(area::B)]
 }
 
 impl RegionStats {
-    /// Returns a summary without features, such as that of the whole picture, to compare regions
-    /// with.
+    /// Returns the means and normalised histograms that follow from `sums`, without the merging
+    /// model's features. That suffices for the whole picture, with which regions are compared.
     pub fn plain(sums: &RegionSums) -> Self {
         let area = sums.area.max(TINY);
         let root_of_share = |count: f32| (count / area as f32).sqrt();
@@ -75,7 +78,8 @@ impl RegionStats {
         }
     }
 
-    /// Returns the summary of one region of the picture `whole`.
+    /// Returns one region's means, histograms and features for the merging model. `whole` holds the
+    /// statistics of the whole picture, with which the region is compared.
     pub fn new(sums: &RegionSums, whole: &Self) -> Self {
         let mut summary = Self::plain(sums);
         summary.features = summary.region_features(sums, whole);
@@ -127,7 +131,8 @@ impl RegionStats {
     }
 }
 
-/// Returns the features that are the same for every pair in a picture.
+/// Returns the merging model's inputs that describe the whole picture: the logarithms of its
+/// variances of lightness and chroma, its mean gradient and its mean fine detail.
 pub(super) fn of_picture(whole: &RegionSums) -> [f32; 4] {
     let means = whole.cues.map(|sum| sum / whole.area);
     let [lightness_variance, chroma_variance] = variances(&means);

@@ -34,9 +34,11 @@ use questions::{ASKED_STRENGTH, Answers};
 use sums::{BorderSums, RegionSums};
 use thumbnail::Thumbnail;
 
-/// The weights for merging without SAM, as the program in `training/` fitted them.
+/// The built-in nets that predict whether a border separates two objects, for use without the
+/// Segment Anything model (SAM). The program in `training/` fitted them.
 static EMBEDDED: LazyLock<Nets> = LazyLock::new(|| fitted(include_str!("weights.txt"), 0));
-/// The weights for merging with the further features from SAM's masks.
+/// The nets that predict whether a border separates two objects, for use when masks from the
+/// Segment Anything model (SAM) give further features.
 static WITH_SAM: LazyLock<Nets> =
     LazyLock::new(|| fitted(include_str!("weights_with_sam.txt"), overlaps::FEATURES));
 
@@ -45,7 +47,8 @@ fn fitted(text: &str, further_features: usize) -> Nets {
         .expect("the weights in the crate are well formed")
 }
 
-/// Merges `labels` to the end, and returns the joins in order. There must be at least one region.
+/// Merges the regions of `labels` until no two touch, first those most likely to belong to one
+/// object, and returns the joins in order. There must be at least one region.
 pub(super) fn joins(
     modes: &ModeField,
     labels: &Labels,
@@ -62,7 +65,8 @@ pub(super) fn joins(
         .join_all(&borders, &*WITH_SAM, progress)
 }
 
-/// The sums from which the features of any two neighbours follow.
+/// The state of merging by objects: sums of colour, texture and edge strength for each region and
+/// border, from which the model's inputs for any two neighbours are computed.
 #[derive(Clone)]
 struct Objects {
     regions: Vec<RegionSums>,
@@ -70,7 +74,8 @@ struct Objects {
     borders: Vec<BorderSums>,
     /// The summary of the whole picture, with which regions are compared.
     whole: RegionStats,
-    /// The features that are the same for every pair in the picture.
+    /// The merging model's inputs that describe the whole picture, and so are the same for every
+    /// pair of regions.
     picture: [f32; 4],
     /// How the regions overlap SAM's masks, if SAM is used.
     overlaps: Option<MaskOverlaps>,
@@ -102,7 +107,8 @@ impl Objects {
         (objects, pairs)
     }
 
-    /// Prompts SAM with points in the regions that the embedded model finds, and returns its masks.
+    /// Prompts the Segment Anything model with points, and returns its masks. The points lie in the
+    /// regions that a first, rough merging by the built-in nets gives.
     fn ask(
         &self,
         labels: &Labels,
@@ -132,7 +138,8 @@ impl Objects {
         )
     }
 
-    /// Adds the features from SAM's masks.
+    /// Records how the regions of `labels` overlap the Segment Anything model's masks in `answers`,
+    /// so that each pair of regions gets further features.
     fn with_masks(self, answers: &Answers, labels: &Labels) -> Self {
         let overlaps = Some(MaskOverlaps::new(answers, labels));
         Self { overlaps, ..self }
@@ -169,7 +176,8 @@ impl Judge for &Nets {
     }
 }
 
-/// The [`Costs`] that compute each pair's features and pass them to a [`Judge`].
+/// An adapter that supplies merge [`Costs`] by computing the features of each pair of regions, and
+/// passing them to a [`Judge`], such as the fitted nets.
 struct Judged<J> {
     objects: Objects,
     features: Vec<f32>,

@@ -3,13 +3,15 @@
 use crate::error::{Error, Result, ensure};
 use crate::simd;
 
-/// Number of units in each layer, which is small enough for their sums to stay in registers.
+/// Number of neurons in each hidden layer of the merging model's nets. It is small enough for their
+/// sums to stay in registers.
 pub const UNITS: usize = 32;
 
 /// The weights of a dense layer: one row for each input, and then a row of biases.
 pub type DenseLayer = Vec<[f32; UNITS]>;
 
-/// The weights, as `weights.txt` holds them: one row per line, and a blank line after each layer.
+/// The weights of the small neural nets that predict whether a border separates two objects.
+/// `weights.txt` holds them with one row per line, and a blank line after each layer.
 #[derive(Debug, Clone)]
 pub struct Nets {
     /// The layers of each net. The first two are rectified. The last has two rows, padded with

@@ -6,13 +6,14 @@ use super::questions::{Answers, MASKS};
 use crate::regions::Labels;
 use crate::sam::MASK_SIDE;
 
-/// Number of features that the masks add to those of a pair.
+/// Number of inputs to the merging model that come from how a pair of regions overlaps the Segment
+/// Anything model's masks.
 pub(super) const FEATURES: usize = 20;
 const LANES: usize = 8;
 /// A small value that keeps a divisor from being zero.
 const TINY: f32 = 1e-9;
 
-/// A value for each mask.
+/// One value for each of the masks that the Segment Anything model gave.
 type PerMask = [f32; MASKS];
 
 /// The overlap of each region with each of SAM's masks. Areas are fractions of the picture.
@@ -22,11 +23,14 @@ pub(super) struct MaskOverlaps {
     regions: Vec<(f32, PerMask)>,
     sizes: PerMask,
     trusts: PerMask,
-    /// A score that is high only for a mask that is both stable and of high predicted quality.
+    /// A score for each of the Segment Anything model's masks: the square of its predicted quality
+    /// times its stability. It is high only if both are.
     qualities: PerMask,
-    /// The `trusts` of the masks above each of two sizes, and 0 for the others.
+    /// The predicted quality of each mask that covers over 3% of the picture, and 0 for the other
+    /// masks. The second array does the same for 15%.
     of_large: [PerMask; 2],
-    /// The `trusts` of the masks below each of two sizes, and 0 for the others.
+    /// The predicted quality of each mask that covers under 10% of the picture, and 0 for the other
+    /// masks. The second array does the same for 40%.
     of_small: [PerMask; 2],
 }
 
@@ -66,13 +70,14 @@ impl MaskOverlaps {
         }
     }
 
-    /// Adds the overlaps of region `from` to those of `into`.
+    /// Adds the area of region `from`, and its overlap with each mask, to those of region `into`.
     pub fn join(&mut self, into: u32, from: u32) {
         let [kept, other] = [into, from].map(|label| self.regions[label as usize]);
         self.regions[into as usize] = (kept.0 + other.0, zip(&kept.1, &other.1, |a, b| a + b));
     }
 
-    /// Appends the [`FEATURES`] features of a pair of regions to `out`.
+    /// Appends to `out` the [`FEATURES`] inputs of the merging model that say how far the Segment
+    /// Anything model's masks separate a `pair` of regions, or hold both.
     pub fn push_features(&self, pair: [u32; 2], out: &mut Vec<f32>) {
         let [a, b] = pair.map(|label| &self.regions[label as usize]);
         let [small, large] = if a.0 <= b.0 { [a, b] } else { [b, a] };

@@ -4,19 +4,19 @@ use crate::kmeans::{self, PlainMean, WeightedPoint};
 use crate::raster::Map;
 use crate::simd;
 
-/// Number of cells to which the palette is fitted.
+/// Number of thumbnail pixels that are sampled to fit the palette by k-means.
 const SAMPLES: u64 = 4096;
 /// Knuth's multiplicative hash, which scatters the samples over the picture.
 const SCATTER: u64 = 2_654_435_761;
-/// Number of iterations of k-means. Like the other numbers here, it was set by hand, and changing
-/// it needs new weights.
+/// Number of k-means iterations for the palette from which the merging model's features are taken.
+/// It was set by hand, and changing it needs new weights for that model.
 const ROUNDS: usize = 8;
 /// Weight of lightness relative to chroma. It is lower, since shading varies lightness within one
 /// object.
 const LIGHTNESS_WEIGHT: f32 = 0.5;
 
 /// Fits a palette of `colors` colours, at most 256, by k-means, and returns the index of each
-/// cell's nearest one.
+/// pixel's nearest one.
 pub(super) fn entries(lab: &[Map; 3], colors: usize) -> Vec<u8> {
     let planes = lab.each_ref().map(|plane| &plane.values[..]);
     let cells = planes[0].len() as u64;
@@ -45,7 +45,7 @@ pub(super) fn entries(lab: &[Map; 3], colors: usize) -> Vec<u8> {
 
 /// Returns the index of the nearest palette colour to each colour in `planes`.
 fn nearest(planes: [&[f32]; 3], palette: &[[f32; 3]]) -> Vec<u8> {
-    /// Number of cells that stay in the cache while every palette colour is tried.
+    /// Number of pixels that stay in the cache while every palette colour is tried.
     const BLOCK: usize = 1024;
     let mut best = vec![u32::MAX; planes[0].len()];
     simd::widened(
@@ -78,7 +78,7 @@ fn rank(distance: f32, number: u32) -> u32 {
 /// Returns a map of how fast the local mix of palette colours changes. It is low inside a texture,
 /// however high its contrast.
 pub(super) fn edges(entries: &[u8], colors: usize, width: usize) -> Map {
-    /// Side of the tiles in which colours are counted, in cells.
+    /// Side of the tiles in which palette colours are counted, in thumbnail pixels.
     const TILE: usize = 4;
     let height = entries.len() / width;
     let columns = width.div_ceil(TILE);

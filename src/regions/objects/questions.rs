@@ -14,17 +14,20 @@ use crate::parallel;
 use crate::progress::Progress;
 use crate::sam::{Encoded, Hint, MASK_SIDE, Mask};
 
-/// Strength at which the embedded model's tree is cut to choose the prompts. Set by hand: a larger
-/// value prompts in fewer and larger regions. The weights were fitted with it.
+/// Border probability up to which the built-in nets merge regions, before points in them are chosen
+/// as prompts for the Segment Anything model. Set by hand: a larger value prompts in fewer and
+/// larger regions. The weights were fitted with it.
 pub(super) const ASKED_STRENGTH: f32 = 0.15;
-/// Number of prompts in each round. The first covers the largest regions, and the second what no
-/// good mask covers. Set by hand: each prompt costs a run of SAM's decoder.
+/// Number of point prompts given to the Segment Anything model in each of two rounds. The first
+/// covers the largest regions, and the second what no good mask covers. Set by hand: each prompt
+/// costs a run of the model's decoder.
 const QUESTIONS: [usize; 2] = [32, 16];
-/// Largest number of masks. Each prompt gives three.
+/// Largest number of masks that the Segment Anything model gives for one picture: three per prompt.
 pub const MASKS: usize = 3 * (QUESTIONS[0] + QUESTIONS[1]);
 const CELLS: usize = MASK_SIDE * MASK_SIDE;
-/// SAM's predicted quality from which on a mask is good, so that the second round skips its area.
-/// Set by hand: a larger value prompts again in more places.
+/// The predicted quality from which on a mask of the Segment Anything model counts as good, so that
+/// the second round of prompts skips its area. Set by hand: a larger value prompts again in more
+/// places.
 const GOOD_TRUST: f32 = 0.8;
 
 /// The masks that SAM gave. If there were fewer prompts than allowed, the remaining masks are empty
@@ -40,7 +43,9 @@ pub struct Answers {
 }
 
 impl Answers {
-    /// Prompts SAM in both rounds. `regions` has a label, or 0, for each cell of its mask grid.
+    /// Prompts the Segment Anything model with a point in each of the largest regions, and then
+    /// with points that no good mask covers, and returns the masks. `regions` has a label, or 0,
+    /// for each pixel at the resolution of those masks.
     pub(super) fn new(mut regions: Vec<u32>, sam: &Encoded, progress: &Progress) -> Result<Self> {
         let mut masks = Vec::new();
         for count in QUESTIONS {
@@ -82,7 +87,8 @@ impl Answers {
     }
 }
 
-/// Returns the cell furthest from the border in each of the `count` largest regions.
+/// Returns the index of the pixel furthest from the border in each of the `count` largest regions.
+/// `regions` is a square label image with the side `MASK_SIDE`.
 fn inner_cells(regions: &[u32], count: usize) -> Vec<usize> {
     let side = MASK_SIDE as u32;
     let label = |x: u32, y: u32| (x < side && y < side).then(|| regions[(y * side + x) as usize]);

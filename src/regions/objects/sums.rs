@@ -6,29 +6,32 @@ use super::cues::{BINS, Cues, area, edge, histogram};
 use super::thumbnail::Thumbnail;
 use crate::regions::{Border, Labels};
 
-/// The sums of the cues over one region. Lengths and areas are in cells of the thumbnail, and
-/// positions run from 0 to 1.
+/// The sums of colour, texture and position over one region, from which the merging model's inputs
+/// follow. Lengths and areas are in thumbnail pixels, and positions run from 0 to 1.
 #[derive(Clone, Default)]
 pub(super) struct RegionSums {
     pub area: f64,
     pub place: Moments,
     pub cues: [f64; area::COUNT],
     pub histograms: [[f32; BINS]; histogram::COUNT],
-    /// The sums along all of the region's borders.
+    /// The length and the summed edge strengths of all the region's borders with other regions.
     pub outline: BorderSums,
-    /// The length along the top, the bottom, and the sides of the picture.
+    /// The length over which the region touches the picture's top edge, its bottom edge, and its
+    /// two sides, in thumbnail pixels.
     pub frame: [f64; 3],
 }
 
-/// The sums of the edge cues along one border. Lengths are in cells of the thumbnail.
+/// The sums of edge strengths and of position along the border between two regions. Lengths are in
+/// thumbnail pixels.
 #[derive(Clone, Default)]
 pub(super) struct BorderSums {
     pub length: f64,
-    /// The length that runs horizontally.
+    /// The total length of the border's horizontal pixel edges, in thumbnail pixels.
     pub level: f64,
     pub place: Moments,
     pub cues: [f64; edge::COUNT],
-    /// The square roots of the first two cues, whose mean falls where a border has weak stretches.
+    /// The sums along the border of the square roots of the lightness and chroma gradients.
+    /// Compared with the plain sums, they are low where a border has weak stretches.
     pub roots: [f64; 2],
 }
 
@@ -98,7 +101,8 @@ impl RegionSums {
     }
 }
 
-/// Returns the sums of each label, the sums of each border, and the borders in the same order.
+/// Sums the measurements in `cues` over each region of `labels` and along each border. Returns the
+/// sums by label, the sums by border, and the borders in the same order.
 pub(super) fn sum(
     thumbnail: &Thumbnail,
     cues: &Cues,
@@ -135,7 +139,8 @@ fn over_regions(thumbnail: &Thumbnail, cues: &Cues, labels: &Labels) -> Vec<Regi
     regions
 }
 
-/// Adds the length along which a run of pixels in row `y` touches the frame.
+/// Adds to `region` the length over which a run of its pixels in row `y` touches the picture's top,
+/// bottom and sides.
 fn add_frame(region: &mut RegionSums, thumbnail: &Thumbnail, run: &Range<usize>, y: usize) {
     let [width, height] = thumbnail.size();
     let pixel = thumbnail.pixel_side();
@@ -145,8 +150,8 @@ fn add_frame(region: &mut RegionSums, thumbnail: &Thumbnail, run: &Range<usize>,
     *sides += (f64::from(run.start == 0) + f64::from(run.end == width)) * pixel;
 }
 
-/// Adds the cues of each cell that a run of pixels in row `y` crosses, weighted by the area it
-/// covers.
+/// Adds a run of full-size pixels in row `y` to the sums of `region`. Each thumbnail pixel that the
+/// run crosses adds its colour and texture from `cues`, weighted by the area covered.
 fn add_run(
     region: &mut RegionSums,
     thumbnail: &Thumbnail,
@@ -202,8 +207,8 @@ fn along_borders(
     (sums, borders)
 }
 
-/// Returns the sums for a unit length of border, between `pixel` and the one before it along
-/// `axis`.
+/// Returns what a unit length of border between `pixel` and the one before it along `axis` adds to
+/// a border's sums: its position, its direction, and each edge strength averaged over both sides.
 #[inline]
 fn at_pixel_edge(thumbnail: &Thumbnail, cues: &Cues, pixel: [usize; 2], axis: usize) -> BorderSums {
     let [before, after] = thumbnail.cells_across(pixel, axis);

@@ -9,30 +9,32 @@ use crate::raster::{Colors, Rect, Space};
 use crate::regions::Labels;
 use crate::regions::flood;
 
-/// Twice the number of cells that a thumbnail aims for, which is the size of the photos that the
-/// model was fitted on. A thumbnail has at most twice this many.
+/// Twice the number of pixels that a thumbnail aims for. That aim is the size of the photos that
+/// the merging model was fitted on. A thumbnail never has more than twice this value.
 const MOST_CELLS: usize = 310_000;
-/// Least number of a cell's rows of pixels that the fast mode averages, if the cell has that many.
-/// Set by hand: a larger value is slower and less noisy.
+/// Least number of image rows that the fast mode averages into one row of the thumbnail, if that
+/// covers so many. Set by hand: a larger value is slower and less noisy.
 const FAST_ROWS_PER_CELL: usize = 3;
-/// Number of ΔE that one range counts as, for bands that are not a photo. It lies within the 5 to 8
-/// ΔE of an ordinary photo's automatic range.
+/// The ΔE that a difference of one range (the filter's radius in colour) counts as, when bands that
+/// are not a photo are mapped to Lab. It lies within the 5 to 8 ΔE of an ordinary photo's automatic
+/// range.
 const DELTA_E_PER_RANGE: f64 = 6.0;
-/// Largest magnitude of a scaled band, which keeps their sums finite.
+/// Limit on the magnitude of a band's value once it is scaled to ΔE, which keeps sums over the
+/// bands finite.
 const MOST_SCALED: f64 = 1e12;
-/// Largest magnitude of a cell's channel, which is well outside Lab.
+/// Limit on the magnitude of L, a and b in the thumbnail. It lies well outside real Lab colours.
 const MOST_LAB: f64 = 300.0;
-/// The Lab colour to which the mean is shifted, for bands that are not a photo.
+/// The Lab colour to which the thumbnail's mean colour is shifted, if its bands are not a photo's.
 const MID_GREY: [f64; 3] = [50.0, 0.0, 0.0];
 
-/// A cell's colour, or `None` if none of its pixels has data.
+/// The Lab colour of one thumbnail pixel, or `None` if none of the image pixels in it has data.
 type Cell = Option<[f64; 3]>;
 
 /// A reduced copy of the picture in Lab, whose pixels are called cells. It covers the bounding box
 /// of the pixels with data, and its methods count pixels from that box's corner.
 pub(super) struct Thumbnail {
     area: Rect,
-    /// The side of a cell, in pixels.
+    /// The downscaling factor: the side of one thumbnail pixel, in pixels of the image.
     pub factor: usize,
     pub lab: [Map; 3],
 }
@@ -92,28 +94,32 @@ impl Thumbnail {
         Self { area, factor, lab }
     }
 
-    /// Returns the column and row in the image of the box's first pixel.
+    /// Returns the image column and row at which the thumbnail starts: the top left corner of the
+    /// bounding box of the pixels with data.
     pub fn origin(&self) -> [usize; 2] {
         [self.area.columns.start, self.area.rows.start]
     }
 
-    /// Returns the box's width and height, in pixels.
+    /// Returns the width and height of the part of the image that the thumbnail covers, in pixels
+    /// of the image.
     pub fn size(&self) -> [usize; 2] {
         [self.area.columns.len(), self.area.rows.len()]
     }
 
-    /// Returns the side of a pixel, in cells.
+    /// Returns the side of one image pixel, in thumbnail pixels.
     pub fn pixel_side(&self) -> f64 {
         1.0 / self.factor as f64
     }
 
-    /// Returns the index of the cell that holds a pixel.
+    /// Returns the row-major index of the thumbnail pixel that holds the image pixel at `x` and
+    /// `y`, counted from the corner of the area that the thumbnail covers.
     pub fn cell(&self, [x, y]: [usize; 2]) -> usize {
         y / self.factor * self.lab[0].width + x / self.factor
     }
 
-    /// Returns the cells half a cell to either side of the edge between `pixel` and the one before
-    /// it along `axis`.
+    /// Returns the indices of the thumbnail pixels on the two sides of the edge between the image's
+    /// `pixel` and the one before it along `axis`. Each is sampled half a thumbnail pixel from the
+    /// edge.
     pub fn cells_across(&self, pixel: [usize; 2], axis: usize) -> [usize; 2] {
         let mut before = pixel;
         let mut after = pixel;
@@ -122,15 +128,16 @@ impl Thumbnail {
         [self.cell(before), self.cell(after)]
     }
 
-    /// Converts a position in pixels to fractions of the box's width and height.
+    /// Converts a position in image pixels to fractions of the width and height of the area that
+    /// the thumbnail covers.
     pub fn place(&self, [x, y]: [f64; 2]) -> [f64; 2] {
         let [width, height] = self.size();
         [x / width as f64, y / height as f64]
     }
 }
 
-/// Returns the side of a cell, in pixels, that brings `area` nearest to the size of the training
-/// photos.
+/// Returns the whole downscaling factor that brings `area` nearest to the size of the photos that
+/// the merging model was fitted on.
 fn shrink_factor(area: &Rect) -> usize {
     let cells =
         |factor: usize| area.columns.len().div_ceil(factor) * area.rows.len().div_ceil(factor);
@@ -142,7 +149,7 @@ fn shrink_factor(area: &Rect) -> usize {
         .unwrap_or(nearest)
 }
 
-/// Averages the pixels with data over each cell.
+/// A box filter that downscales an image to its thumbnail, and averages only the pixels with data.
 struct Shrinker<'a> {
     colors: &'a Colors<'a>,
     /// The limits that each channel is clamped to. It is empty for a photo.
@@ -155,7 +162,8 @@ struct Shrinker<'a> {
 }
 
 impl Shrinker<'_> {
-    /// Returns one `row` of cells. `to_lab` converts a cell's mean in each channel to its colour.
+    /// Returns one `row` of the thumbnail. `to_lab` converts the channel means of each of its
+    /// pixels to a Lab colour.
     fn row_of_cells(&self, row: usize, to_lab: impl Fn(&[f64]) -> [f64; 3]) -> Vec<Cell> {
         let channels = self.colors.channels();
         let len = self.area.columns.len();
@@ -196,7 +204,8 @@ impl Shrinker<'_> {
         cells
     }
 
-    /// Reads the box's part of the image's row `y`, one channel after another.
+    /// Reads the columns of the image's row `y` that the thumbnail covers into `planes`, one
+    /// channel after another, and clamps them to any limits.
     fn read_row(&self, y: usize, planes: &mut [f64]) {
         self.colors.read(self.area.columns.start, y, planes);
         let len = self.area.columns.len();
@@ -221,7 +230,8 @@ fn lab_of_bands(means: &[f64], modes: &ModeField) -> [f64; 3] {
     [lightness, (first - middle) / 2.0, (middle - last) / 2.0]
 }
 
-/// Gives each cell with no data the colour of a nearest one with data, so that holes make no edges.
+/// Gives each thumbnail pixel with no data the colour of a nearest one with data, so that holes
+/// make no edges.
 fn fill_gaps(cells: &mut [Cell], width: usize) {
     if cells.iter().all(Option::is_some) {
         return;

@@ -39,14 +39,16 @@ impl Answers {
     }
 }
 
-/// One picture's fine regions, ready to be merged any number of times.
+/// One picture's over-segmentation with the measurements that the merging model needs, ready to be
+/// merged any number of times during training.
 pub struct TrainingGraph {
     objects: Objects,
     borders: Vec<Border>,
 }
 
 impl TrainingGraph {
-    /// Sums the cues over the regions of `segmentation`, and their overlaps with any `answers`.
+    /// Sums colour, texture and edge strength over the regions of `segmentation`. If `answers`
+    /// holds masks from the Segment Anything model, it also measures how the regions overlap them.
     pub fn new(segmentation: &Segmentation, answers: Option<&Answers>) -> Self {
         let labels = segmentation.labels();
         let (objects, borders) = Objects::new(&segmentation.modes().field(), labels);
@@ -56,7 +58,8 @@ impl TrainingGraph {
         Self { objects, borders }
     }
 
-    /// Merges to the end. Returns the cost of each join.
+    /// Merges the regions until no two touch, with the costs that `judge` gives. Returns the cost
+    /// of each join.
     ///
     /// # Errors
     ///

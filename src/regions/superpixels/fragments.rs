@@ -15,28 +15,31 @@ use crate::regions::forest::Forest;
 /// Side of the tiles that are processed independently and in parallel, in pixels. One of this size
 /// stays in the cache.
 const TILE_SIDE: usize = 128;
-/// Number of fragments of the minimum area that fit an average superpixel. More are no better on
-/// BSDS500, and take longer.
+/// Ratio of an average superpixel's area to the minimum area of the fragments, the small groups of
+/// pixels from which superpixels are merged. More are no better on BSDS500, and take longer.
 const FRAGMENTS_PER_SUPERPIXEL: f64 = 12.0;
-/// Factor by which the size limit grows from round to round. Set by hand: a larger value takes
-/// fewer rounds, which choose their joins less carefully.
+/// Factor by which the area under which a group of pixels must join a neighbour grows from one
+/// round to the next. Set by hand: a larger value takes fewer rounds, which choose their joins less
+/// carefully.
 const GROWTH: u32 = 3;
-/// Upper limit on the fragments' minimum area, in pixels. A tile must hold many fragments, or its
-/// edges would show.
+/// Upper limit, in pixels, on the minimum area of the fragments from which superpixels are merged.
+/// They are found tile by tile, and a tile must hold many of them, or its edges would show.
 const MOST_LEAST_AREA: f64 = 128.0;
-/// Lower limit on the fragments' minimum area, in pixels, unless that is over a third of an average
-/// superpixel. Set by hand: a larger value is faster where superpixels are tiny, and coarser.
+/// Lower limit, in pixels, on the minimum area of the fragments from which superpixels are merged.
+/// A third of an average superpixel is used if that is less. Set by hand: a larger value is faster
+/// where superpixels are tiny, and coarser.
 const SMALL_AREA: f64 = 4.0;
 const NO_NEIGHBOUR: u64 = u64::MAX;
 
-/// Returns the area in pixels under which a fragment joins another, for superpixels of `mean_area`.
+/// Returns the minimum area, in pixels, of the fragments from which superpixels with this
+/// `mean_area` are merged.
 pub(super) fn least_area(mean_area: f64) -> u32 {
     let usual = (mean_area / FRAGMENTS_PER_SUPERPIXEL).min(MOST_LEAST_AREA);
     usual.max(SMALL_AREA.min(mean_area / 3.0)) as u32
 }
 
-/// Groups the pixels into fragments, aiming for `least_area` pixels or more. They are numbered tile
-/// by tile.
+/// Groups the pixels into fragments, the small pieces from which superpixels are merged, aiming for
+/// `least_area` pixels or more in each. They are numbered tile by tile.
 pub(super) fn find(points: &PixelPoints, least_area: u32, progress: &Progress) -> Result<Labels> {
     let width = points.width;
     let height = points.height();
@@ -71,12 +74,15 @@ pub(super) fn find(points: &PixelPoints, least_area: u32, progress: &Progress) -
     Ok(Labels::from_parts(width, height, count, labels))
 }
 
-/// The fragments of one tile while they grow.
+/// One tile of the image, while its pixels are joined into the small pieces from which superpixels
+/// are merged.
 struct FragmentTile {
-    /// The area and the mean of each piece. Piece 0 stands for the pixels with no data.
+    /// The area and the mean colour and position of each group of pixels. Group 0 stands for the
+    /// pixels with no data.
     pieces: Groups,
     piece_of_pixel: Vec<u32>,
-    /// The pieces on the two sides of pixel edges. A pair may come more than once.
+    /// The pairs of adjacent groups of pixels, one for each pixel edge between them, so a pair may
+    /// come more than once.
     pairs: Vec<[u32; 2]>,
 }
 
@@ -160,7 +166,9 @@ impl FragmentTile {
         self.renumber(axes, forest);
     }
 
-    /// Leaves one piece for each set of `forest`. Its roots hold the areas and means of their sets.
+    /// Replaces each set of pixel groups that `forest` has joined by one group, and numbers those
+    /// consecutively. Each set's root must already hold its area and mean, which has `axes`
+    /// coordinates.
     #[inline(always)]
     fn renumber(&mut self, axes: usize, forest: Forest) {
         let (numbers, count) = forest.into_numbers();

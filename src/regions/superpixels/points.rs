@@ -7,22 +7,26 @@ use crate::raster::Space;
 use crate::regions::Labels;
 use crate::simd;
 
-/// Number of ranges that the side of an average superpixel counts as, at a compactness of 1. With
-/// fewer, some grow to the largest size allowed, and accuracy on BSDS500 gains under 0.001.
+/// Weight of position against colour at a compactness of 1: a distance of one average superpixel's
+/// side counts as a colour difference of this many times the filter's range. With less, some
+/// superpixels grow to the largest size allowed, and accuracy on BSDS500 gains under 0.001.
 const RANGES_PER_SIDE: f64 = 2.0;
 /// Weight of chroma relative to lightness in a photo. Shading changes lightness within an object,
 /// so chroma says more. This weight gains 0.002 on BSDS500.
 const CHROMA_WEIGHT: f64 = 2.0;
-/// Largest magnitude of a colour, in ranges. It keeps squares and their sums finite in `f32`.
+/// Limit on the magnitude of a colour, in multiples of the filter's range. It keeps squares and
+/// their sums finite in `f32`.
 const MOST_RANGES: f64 = 1e6;
 
 /// The pixels' modes as points in a space of colour and position.
 pub(super) struct PixelPoints {
     pub width: usize,
     pub channels: usize,
-    /// The colours in ranges, with their channels interleaved. A pixel with no data is NaN.
+    /// The pixels' colours in multiples of the filter's range, with their channels interleaved. A
+    /// pixel with no data is NaN.
     colors: Vec<f32>,
-    /// The distance that neighbouring pixels count as, in ranges.
+    /// The scale of positions: the colour difference, in multiples of the filter's range, that a
+    /// distance of one pixel counts as.
     pub pitch: f32,
 }
 
@@ -101,7 +105,7 @@ pub(super) struct Groups {
 }
 
 impl Groups {
-    /// Returns one group for each label, 0 included.
+    /// Returns the area and the mean colour and position of the pixels of each label, 0 included.
     pub fn of(points: &PixelPoints, labels: &Labels) -> Self {
         let axes = points.axes();
         let mut areas = vec![0; labels.count() + 1];
@@ -141,8 +145,8 @@ impl Groups {
         self.cost_along(self.axes, regions)
     }
 
-    /// Returns the same as [`cost`](Self::cost), but faster where the caller has the number of
-    /// `axes` as a constant.
+    /// Returns the variance in colour and position that joining two groups of pixels adds. It is
+    /// faster than [`cost`](Self::cost) where the caller has the number of `axes` as a constant.
     #[inline(always)]
     pub fn cost_along(&self, axes: usize, [a, b]: [u32; 2]) -> f32 {
         let mean = |group: u32| &self.means[group as usize * axes..][..axes];

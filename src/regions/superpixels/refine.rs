@@ -8,8 +8,9 @@ use crate::error::Result;
 use crate::progress::Progress;
 use crate::regions::Labels;
 
-/// Cost of each of a pixel's eight neighbours that lies in another region, in squared ranges. Set
-/// by hand: a larger value gives smoother borders, which follow edges less closely.
+/// Smoothness penalty for each of a pixel's eight neighbours that lies in another superpixel, in
+/// squared multiples of the filter's range. Set by hand: a larger value gives smoother borders,
+/// which follow edges less closely.
 const BORDER_PRICE: f32 = 1.0;
 /// Number of pixels that are tested at once, to pass quickly over the inside of a region.
 const STRETCH: usize = 8;
@@ -58,8 +59,9 @@ struct Sweeper<'a> {
 }
 
 impl Sweeper<'_> {
-    /// Reconsiders every border pixel once. A border can move on only in the direction of a sweep,
-    /// so sweeps go both ways.
+    /// Visits every border pixel once, in raster order or its reverse, and moves it to the
+    /// superpixel that suits it best. A border can move far only in the direction of a sweep, so
+    /// sweeps go both ways.
     fn sweep(&mut self, is_backwards: bool) {
         let width = self.points.width;
         let height = self.points.height();

@@ -10,7 +10,8 @@ use crate::regions::forest::Forest;
 /// Largest area of a superpixel, in multiples of the mean area. Joins that exceed it wait until no
 /// others are left. Set by hand: a larger value lets superpixels in flat areas grow further.
 pub(super) const MOST_AREA: f64 = 4.5;
-/// Cost per pixel of a join that exceeds [`MOST_AREA`]. It is more than any variance.
+/// Cost per pixel of a join that would make a superpixel larger than [`MOST_AREA`] allows. It is
+/// more than any variance, so such joins come last.
 const OVERSIZE_COST: f32 = 1e25;
 
 /// Ward's criterion on colour and position, with a limit on the area.
@@ -43,7 +44,8 @@ impl Costs for Ward {
     }
 }
 
-/// Joins `fragments` until there are `count`, or no two touch.
+/// Joins the small regions `fragments` into superpixels by Ward's criterion, until there are
+/// `count`, or no two touch.
 pub(super) fn merge(
     points: &PixelPoints,
     fragments: &Labels,
