@@ -8,7 +8,7 @@ use crate::options::palette::hex;
 use crate::raster::{Overshoot, Raster, SampleType, Samples};
 
 /// Fraction of the 16-bit range that some region's mean must reach for an RGB image to be shown
-/// without a stretch. A larger value stretches more dark photos. Set by hand.
+/// without a contrast stretch. A larger value stretches more dark photos. Set by hand.
 const DIM_SHARE: f64 = 0.25;
 
 /// The sample values that are shown as black and as white, for each band.
@@ -71,9 +71,9 @@ impl Regions {
         }
     }
 
-    /// Returns black and white levels for each band, taken from the regions' means. Unlike
-    /// [`sample_limits`](Self::sample_limits), this needs no pixels, so it also works for an image
-    /// processed in chunks.
+    /// Returns the sample values to show as black and as white in each band, taken from the
+    /// regions' means. Unlike [`sample_limits`](Self::sample_limits), this needs no pixels, so it
+    /// also works for an image processed in chunks.
     fn mean_limits(&self) -> DisplayLimits {
         let of_photo = || vec![(0.0, self.image.white()); self.image.bands()];
         self.extreme_means().unwrap_or_else(of_photo)
@@ -104,18 +104,20 @@ impl Regions {
         }
     }
 
-    /// Returns whether the image is grey or RGB and needs no stretch.
+    /// Returns whether the image is grey or RGB and can be displayed without a contrast stretch.
     pub(super) fn shows_as_it_is(&self) -> bool {
         matches!(self.image.bands(), 1 | 3) && self.extreme_means().is_none()
     }
 
     /// Returns the sRGB colour that each region is painted with, starting with label 1. An image
-    /// that is not a photo is stretched as in [`for_display`](Self::for_display).
+    /// that is not a photo gets a linear contrast stretch in each band, as in
+    /// [`for_display`](Self::for_display).
     pub fn display_colors(&self) -> Vec<[u8; 3]> {
         self.for_each_region(self.paint_colors())
     }
 
-    /// Expands one colour for each [paint](Self::paint_labels) into one for each region.
+    /// Returns the colour of each region, given `of_paints`, which has one for each [palette
+    /// entry](Self::paint_labels). With no palette, `of_paints` already has one for each region.
     fn for_each_region(&self, of_paints: Vec<[u8; 3]>) -> Vec<[u8; 3]> {
         match &self.inks {
             Some(inks) => Vec::from_iter(inks.entries().iter().map(|entry| of_paints[entry - 1])),
@@ -129,8 +131,8 @@ impl Regions {
         self.paint_colors_within(Self::sample_limits)
     }
 
-    /// Returns the sRGB colour of each paint from number 1 on, with the stretch that `limits`
-    /// computes.
+    /// Returns the sRGB colour of each palette entry, or of each region if there is no palette,
+    /// from number 1 on. `limits` computes the sample values that are shown as black and as white.
     fn paint_colors_within(&self, limits: fn(&Self) -> DisplayLimits) -> Vec<[u8; 3]> {
         match self.inks.as_ref().and_then(Inks::palette) {
             Some(palette) => palette.colors().to_vec(),
@@ -143,8 +145,9 @@ impl Regions {
         self.shown_within(&self.mean_limits(), self.means())
     }
 
-    /// Converts `paints`, which are colours in the image's bands, to sRGB with a stretch between
-    /// `limits`. The first colour belongs to label 0 and is skipped.
+    /// Converts `paints`, which are colours in the image's bands, to sRGB. `limits` are the sample
+    /// values shown as black and as white. The first colour belongs to label 0 (no data) and is
+    /// skipped.
     fn shown_within(&self, limits: &DisplayLimits, paints: &[f64]) -> Vec<[u8; 3]> {
         let bands = self.image.bands();
         let brightness = self.brightness_within(limits, paints);
@@ -176,7 +179,8 @@ impl Regions {
         colors.into_iter().map(hex).collect()
     }
 
-    /// Wraps 8-bit sRGB `samples` in a raster with the image's size, credits and resolution.
+    /// Wraps 8-bit sRGB `samples` in a raster with the image's size, resolution, and EXIF tags such
+    /// as artist and copyright.
     pub(super) fn srgb_picture(&self, samples: Samples) -> Raster {
         let image = &self.image;
         let mut picture = Raster::unchecked(image.width(), image.height(), 3, samples);

@@ -5,13 +5,16 @@
 
 use crate::options::Settings;
 
-/// How far a small region's mean is pushed away from its neighbours', as a fraction of their
-/// difference. It makes up for the blur that dilutes a small feature. Chosen by eye, on portraits.
+/// How far a small region's mean colour is pushed away from its neighbours' before it gets a
+/// palette colour, as a fraction of their difference. It makes up for the blur that dilutes a small
+/// feature. Chosen by eye, on portraits.
 const EMPHASIS: f64 = 0.45;
 
 impl super::Regions {
-    /// Returns these regions with the mean of each one under the minimum size pushed away from its
-    /// neighbours', so that a palette tells it from them. Without detail or a palette, nothing changes.
+    /// Returns these regions with more contrast in the small ones: the mean colour of each region
+    /// under the minimum size is pushed away from its neighbours', so that it gets another palette
+    /// colour than they do. Nothing changes unless `settings` have both a palette and the `detail`
+    /// option, which preserves such regions.
     pub(crate) fn emphasised(&self, settings: &Settings) -> Self {
         if !(settings.keeps_detail() && settings.has_palette()) {
             return self.clone();

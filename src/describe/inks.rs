@@ -10,30 +10,34 @@ use crate::kmeans::{self, Mean, RunningMean, UNSERVED, WeightedPoint, nearest, s
 use crate::options::Palette;
 use crate::raster::{SampleType, Space, median};
 
-/// The weight of a difference in hue or chroma against one in lightness. It was chosen by eye: with 1,
-/// faces turn grey and lips brown.
+/// Factor on Lab's a and b when a palette is fitted, so that a difference in hue or chroma counts
+/// more than one in lightness. It was chosen by eye: with 1, faces turn grey and lips brown.
 const CHROMA_WEIGHT: f64 = 1.4;
-/// How many times as far as the nearest palette colour a region's colour from the previous frame may
-/// be, and still be kept. A larger value flickers less, and follows changes later. Set by hand.
+/// Hysteresis of palette colours in a video: a region keeps its colour from the previous frame
+/// while that is at most this many times as far from its mean as the nearest palette colour. A
+/// larger value flickers less, and follows changes later. Set by hand.
 const HOLD: f64 = 1.5;
-/// How many times as far from the palette as the median region a frame's region must be to count as an
-/// outlier. Set by hand.
-const OUTLYING: f64 = 4.0;
-/// How many times the error that it adds an outlier must save, to take over a palette colour. Set by
+/// A region of a new video frame may get a palette colour of its own if its distance from the
+/// nearest one is more than this many times the median of that distance over all regions. Set by
 /// hand.
+const OUTLYING: f64 = 4.0;
+/// A new colour replaces one in a video's palette only if the squared colour error that it saves is
+/// more than this many times the error that losing the old colour adds. Set by hand.
 const CLEAR_SAVING: f64 = 2.0;
 
-/// A palette, and each region's entry in it. Entries count from 1.
+/// A palette, and the number of each region's colour in it, counted from 1.
 #[derive(Clone)]
 pub(super) struct Inks {
     entries: Vec<usize>,
     source: PaletteColors,
 }
 
-/// The colours of a palette, by where they came from.
+/// The colours of a palette, by where they came from: fitted to the image, given by the user, or
+/// found by tracing a drawing.
 #[derive(Clone)]
 enum PaletteColors {
-    /// The value of each band for each entry, after those of an unused entry 0.
+    /// Palette colours that were fitted to the image, one after another with a value for each band.
+    /// The first, number 0, is unused.
     Fitted(Vec<f64>),
     Given(Palette),
     Traced(Arc<Tracing>),
@@ -55,8 +59,8 @@ impl Inks {
         Self::of_clusters(regions, &clusters, &weights)
     }
 
-    /// Makes one colour for each cluster of regions: their mean under these `weights`. Both slices start
-    /// with label 1.
+    /// Builds a palette with one colour for each cluster of regions: the weighted mean of their
+    /// colours. `clusters` and `weights` hold each region's cluster and weight, from label 1 on.
     pub fn of_clusters(regions: &Regions, clusters: &[usize], weights: &[f64]) -> Self {
         let (bands, colors) = (
             regions.image.bands(),
@@ -83,8 +87,8 @@ impl Inks {
         }
     }
 
-    /// Gives each region the nearest colour of `palette`. `earlier` may hold each region's entry in the
-    /// previous frame, which it keeps unless another is clearly nearer.
+    /// Gives each region the nearest colour of `palette`. `earlier` may hold each region's palette
+    /// number in the previous video frame, which it keeps unless another colour is clearly nearer.
     pub fn chosen(regions: &Regions, palette: &Palette, earlier: &[usize]) -> Self {
         let centres: Vec<f64> = palette.colors().iter().copied().flat_map(lab).collect();
         let shown = regions.mean_colors();
@@ -114,8 +118,9 @@ impl Inks {
         }
     }
 
-    /// Gives each of `regions` the nearest colour of this palette, which belongs to `model`. `earlier` is
-    /// as for [`chosen`](Self::chosen).
+    /// Gives each of `regions` the nearest colour of this palette, which was made for the regions
+    /// `model`. As in [`chosen`](Self::chosen), `earlier` may hold each region's palette number in
+    /// the previous video frame, which it keeps unless another colour is clearly nearer.
     pub fn applied_to(&self, regions: &Regions, model: &Regions, earlier: &[usize]) -> Self {
         let paints = match &self.source {
             PaletteColors::Given(palette) => return Self::chosen(regions, palette, earlier),
@@ -140,16 +145,17 @@ impl Inks {
         }
     }
 
-    /// Multiplies the colours of a fitted palette by `gain`.
+    /// Multiplies the palette's colours by `gain`, to follow a fade in a video. Only a palette that
+    /// was fitted to the image changes.
     pub fn light(&mut self, gain: f64) {
         if let PaletteColors::Fitted(paints) = &mut self.source {
             paints.iter_mut().for_each(|paint| *paint *= gain);
         }
     }
 
-    /// Adds colours to this palette, which belongs to `model`, for those of `regions` that are far from
-    /// all of it, as when a red car enters a grey street. Once it has `most` colours, each new one takes
-    /// the place of the one that is missed least.
+    /// Adds colours to this fitted palette, made for the regions `model`, for those of `regions`
+    /// that are far from all its colours, as when a red car enters a grey street. Once it has
+    /// `most` colours, each new one replaces the one whose loss adds the least error.
     pub fn admit(&mut self, regions: &Regions, model: &Regions, most: usize) {
         let PaletteColors::Fitted(paints) = &mut self.source else {
             return;
@@ -171,8 +177,8 @@ impl Inks {
         }
     }
 
-    /// Returns this palette for other regions, which have these `entries`. Fitted colours that are left
-    /// unused are dropped.
+    /// Returns this palette for another set of regions, whose palette numbers are `entries`. If the
+    /// palette was fitted to the image, its unused colours are dropped and the rest renumbered.
     pub fn reassigned(&self, entries: Vec<usize>, bands: usize) -> Self {
         if let Some(palette) = self.palette() {
             let source = PaletteColors::Given(palette.clone());
@@ -190,13 +196,13 @@ impl Inks {
         }
     }
 
-    /// Returns each region's entry, from label 1 on. Entries count from 1, in the order of the palette or
-    /// else of first use.
+    /// Returns the number of each region's palette colour, from label 1 on. The numbers count from
+    /// 1, in the order of a given palette, or for a fitted one in the order of first use.
     pub fn entries(&self) -> &[usize] {
         &self.entries
     }
 
-    /// Returns the entries that some region has, in ascending order.
+    /// Returns the numbers of the palette colours that some region has, in ascending order.
     pub fn used(&self) -> Vec<usize> {
         let mut used = self.entries.clone();
         used.sort_unstable();
@@ -204,7 +210,8 @@ impl Inks {
         used
     }
 
-    /// Returns the value of each band for each entry, 0 included, if the palette was fitted.
+    /// Returns the palette's colours one after another, with a value for each band, starting with
+    /// the unused number 0. Returns `None` unless the palette was fitted to the image.
     pub fn paints(&self) -> Option<&[f64]> {
         match &self.source {
             PaletteColors::Fitted(paints) => Some(paints),
@@ -212,7 +219,8 @@ impl Inks {
         }
     }
 
-    /// Returns the colours in sRGB, unless they were fitted to the image's own bands.
+    /// Returns the palette in sRGB if it was given or traced, and `None` if it was fitted in the
+    /// image's own bands.
     pub fn palette(&self) -> Option<&Palette> {
         match &self.source {
             PaletteColors::Fitted(_) => None,
@@ -229,7 +237,8 @@ impl Inks {
         }
     }
 
-    /// Returns the name of an entry, which may be empty.
+    /// Returns the name of the palette colour with the number `entry`, counted from 1. It may be
+    /// empty.
     pub fn name(&self, entry: usize) -> &str {
         self.palette()
             .map_or("", |palette| &palette.names()[entry - 1])
@@ -242,12 +251,13 @@ impl Inks {
 pub struct StoredPalette {
     /// The palette entry of each region, from label 1 on. Entries count from 1.
     pub entries: Vec<usize>,
-    /// The colours, if they were given in sRGB.
+    /// The palette's colours in sRGB, if they were given and not fitted to the image.
     pub given: Option<Palette>,
-    /// The colours, if they were fitted to the image: one value per band for each entry.
+    /// The palette's colours if they were fitted to the image, one after another with a value for
+    /// each band. Otherwise it is empty.
     pub fitted: Vec<f64>,
     /// The page's width and height and the side of a pixel, all in millimetres, if the regions were
-    /// fitted to paper.
+    /// fitted to a paint-by-numbers sheet.
     pub page: Option<[f64; 3]>,
 }
 
@@ -301,15 +311,19 @@ pub(super) fn lab(color: [u8; 3]) -> [f64; 3] {
     Space::lab_of_srgb(color.map(|level| f64::from(level) / 255.0))
 }
 
-/// Returns each region's weight in fitting a palette, which is the root of its area. By the area itself,
-/// a sky would take shades that nobody tells apart, before a small object got its own colour.
+/// Returns each region's weight in fitting a palette, which is the root of its area. By the area
+/// itself, a sky would take shades that nobody tells apart, before a small object got its own
+/// colour.
 fn weights(regions: &Regions) -> Vec<f64> {
     let weight = |area: f64| area.sqrt() * (area / regions.spot_area).min(1.0);
     regions.labels.areas().into_iter().map(weight).collect()
 }
 
-/// Returns the index of the outlier with the largest error, and the place among at most `most` centres
-/// that it should take. Returns `None` if no such exchange is clearly worthwhile.
+/// Finds a colour to add to a palette. `points` are the regions' colours, and `centres` the
+/// palette's. Returns the index of the outlying point with the largest weighted error, and the
+/// palette index that it should take: a new one while there are fewer than `most` colours, or else
+/// that of the colour whose loss costs least. Returns `None` if the gain is not clearly larger than
+/// that cost.
 fn exchange(points: &[WeightedPoint<f64>], centres: &[f64], most: usize) -> Option<(usize, usize)> {
     let axes = points.first()?.position.len();
     let count = centres.len() / axes;
@@ -341,8 +355,9 @@ fn exchange(points: &[WeightedPoint<f64>], centres: &[f64], most: usize) -> Opti
     (saving > CLEAR_SAVING * losses[place]).then_some((outlier, place))
 }
 
-/// Converts `means`, which hold each band of some colours, to Lab if the image is a photo, and
-/// else to brightness on a screen.
+/// Converts colours in the image's bands to the space in which palette colours are compared: Lab
+/// with extra weight on chroma for RGB, lightness for a grey photo, and otherwise each band's
+/// brightness on a screen, from 0 to 1.
 fn perceived_colors(regions: &Regions, means: &[f64]) -> Vec<f64> {
     let image = &regions.image;
     let mut colors = regions.brightness(means);
@@ -374,8 +389,9 @@ fn number_by_first_use(clusters: &[usize], limit: usize) -> Vec<usize> {
     clusters.iter().map(|&cluster| numbers[cluster]).collect()
 }
 
-/// Returns the entry of the centre that is nearest to `position`. An `earlier` entry other than 0 is
-/// returned instead while it is not much further.
+/// Returns the number, from 1, of the palette colour among `centres` that is nearest to the colour
+/// `position`. `earlier` is the number in the previous video frame, or 0. To avoid flicker, it is
+/// returned instead while its colour is not much further.
 fn entry_near(centres: &[f64], position: &[f64], earlier: Option<&usize>) -> usize {
     let distance =
         |entry: usize| squared_distance(&centres[(entry - 1) * position.len()..], position);

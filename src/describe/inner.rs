@@ -10,11 +10,13 @@ use crate::raster::Rect;
 use crate::regions::Labels;
 use crate::simd;
 
-/// Distance from the border, in pixels, beyond which all pixels count as equally deep. So tiles can
-/// be measured alone, in little memory, and a large region's spot lies near its middle.
+/// Cap, in pixels, on the distance from a region's border when its innermost pixel is sought. With
+/// the cap, tiles can be measured alone in little memory, and the pixel chosen for a large region
+/// lies near its centroid.
 pub(crate) const MOST_DEPTH: usize = 128;
-/// Side of the tiles that are measured in parallel, in pixels. Set by hand: a larger tile repeats
-/// less of its margin of [`MOST_DEPTH`], and takes more memory.
+/// Side, in pixels, of the tiles in which distances to region borders are computed in parallel. Set
+/// by hand: a larger tile takes more memory, and spends less of its work on the margin of
+/// [`MOST_DEPTH`] pixels that overlaps its neighbours.
 const TILE_SIDE: usize = 1536;
 
 /// The innermost pixel of a region, or of a part of it: the furthest from the border, and among
@@ -23,14 +25,15 @@ const TILE_SIDE: usize = 1536;
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Spot {
     pub pixel: [usize; 2],
-    /// Squared distance to the nearest pixel on the region's border.
+    /// Squared distance, in pixels, from this pixel to the nearest one on its region's border.
     squared_depth: u32,
-    /// Squared distance to the region's centroid.
+    /// Squared distance, in pixels, from this pixel to its region's centroid.
     squared_offset: f64,
 }
 
 impl Spot {
-    /// A placeholder that any real pixel outranks.
+    /// The starting value in a search for a region's innermost pixel, which any real pixel
+    /// replaces.
     pub const NONE: Self = Self {
         pixel: [0; 2],
         squared_depth: 0,
@@ -51,7 +54,8 @@ impl Spot {
         )
     }
 
-    /// Replaces this spot by `other` if that is further inside.
+    /// Replaces this candidate for a region's innermost pixel by `other`, if that is further from
+    /// the border, or as far and nearer to the centroid.
     pub fn consider(&mut self, other: Self) {
         if other.rank() > self.rank() {
             *self = other;
@@ -59,7 +63,8 @@ impl Spot {
     }
 }
 
-/// Returns the innermost pixel of each region, from label 1 on.
+/// Returns the innermost pixel of each region, from label 1 on: the furthest from its border, and
+/// among those the nearest to its centroid.
 pub(super) fn spots(labels: &Labels, centroids: &[[f64; 2]]) -> Vec<Spot> {
     spots_in(labels, &labels.whole(), [0, 0], centroids)
 }
@@ -86,7 +91,8 @@ pub(crate) fn spots_in(
     spots
 }
 
-/// Returns the innermost pixel of each label within `tile`.
+/// Returns, for each label, its pixel within `tile` that is furthest from the region's border. Ties
+/// go to the one nearest to the centroid. `origin` is where `labels` lie in the whole image.
 fn in_tile(
     labels: &Labels,
     tile: &Rect,
@@ -135,8 +141,9 @@ fn in_tile(
     spots
 }
 
-/// Returns the squared distance from the pixel at `index` to the nearest border pixel. `heights` is
-/// its row of [`distances_along_columns`].
+/// Returns the squared distance from the pixel in column `index` of a row to the nearest pixel on a
+/// region's border. `heights` holds, for each pixel of that row, the vertical distance to a border,
+/// from [`distances_along_columns`].
 fn squared_depth(heights: &[u8], index: usize) -> u32 {
     let reach = usize::from(heights[index]);
     let first = index.saturating_sub(reach);

@@ -61,8 +61,9 @@ pub struct Regions {
     labels: Labels,
     /// Mean of each band in each region, label by label and starting with label 0.
     means: Lazy<Vec<f64>>,
-    /// Area in pixels below which a region has less weight when a palette is fitted, because it is
-    /// a preserved detail.
+    /// Area in pixels below which a region has less weight when a palette is fitted. Such a region
+    /// is under the minimum size, and was kept only as an important detail. With 0, no region loses
+    /// weight.
     spot_area: f64,
     /// The palette and each region's entry in it, if the colours are limited.
     inks: Option<Inks>,
@@ -84,11 +85,12 @@ pub struct Regions {
 #[derive(Clone, Copy, Default)]
 #[cfg_attr(not(feature = "io"), expect(dead_code))]
 pub(crate) struct Layout {
-    /// Whether each layer extends under the layers above it.
+    /// Whether the SVG's layers, one for each colour, extend under the layers above them, and do
+    /// not just lie side by side.
     pub is_stacked: bool,
-    /// Whether the layer of the background's colour is left out.
+    /// Whether the SVG leaves out the shapes that have the background's colour.
     pub drops_ground: bool,
-    /// The page that the regions were fitted to, if any.
+    /// The page of the paint-by-numbers sheet that the regions were fitted to, if any.
     pub page: Option<PaperPage>,
 }
 
@@ -137,14 +139,16 @@ impl Regions {
         Ok(self.with_inks(Some(inks)))
     }
 
-    /// Paints the regions from a palette with one colour for each of `clusters`, which has the
-    /// cluster of each region. A colour is the mean of its regions under these `weights`.
+    /// Paints the regions from a palette with one colour for each cluster of regions: the weighted
+    /// mean of their colours. `clusters` and `weights` hold each region's cluster and weight, from
+    /// label 1 on.
     pub(crate) fn with_clusters(self, clusters: &[usize], weights: &[f64]) -> Self {
         let inks = Inks::of_clusters(&self, clusters, weights);
         self.with_inks(Some(inks))
     }
 
-    /// Replaces the palette, and forgets the curves, which depend on it.
+    /// Replaces the palette and each region's colour in it, and drops the cached border curves,
+    /// which depend on them.
     fn with_inks(self, inks: Option<Inks>) -> Self {
         let curves = Default::default();
         Self {
@@ -154,7 +158,8 @@ impl Regions {
         }
     }
 
-    /// Takes over the palette and the entries of `other`, which must have the same labels.
+    /// Takes over the palette of `other`, and each region's colour in it. `other` must have the
+    /// same labels.
     pub(crate) fn inked_as(self, other: Self) -> Self {
         self.with_inks(other.inks)
     }
@@ -165,11 +170,12 @@ impl Regions {
         self.with_inks(Some(inks))
     }
 
-    /// Paints with exactly the palette of `model`, or with none if it has none.
+    /// Paints each region with the nearest colour of the palette that the regions `model` have,
+    /// such as those of an earlier video frame. If they have none, these get none either.
     ///
-    /// `earlier` may hold each region's entry in the previous frame, or 0. A region keeps that
-    /// entry unless another is clearly nearer. Fails if the two images differ in bands or sample
-    /// type.
+    /// `earlier` may hold each region's palette number in the previous frame, or 0. A region keeps
+    /// that colour unless another is clearly nearer. Fails if the two images differ in bands or
+    /// sample type.
     pub(crate) fn with_held_inks_of(self, model: &Self, earlier: &[usize]) -> Result<Self> {
         let kind = |image: &Raster| (image.bands(), image.sample_type());
         ensure!(
@@ -202,8 +208,8 @@ impl Regions {
     }
 
     /// Paints each region with the nearest colour of `palette`. `earlier` may hold each region's
-    /// entry in the previous frame, or 0. A region keeps that entry unless another is clearly
-    /// nearer.
+    /// palette number in the previous video frame, or 0. To avoid flicker, a region keeps that
+    /// colour unless another is clearly nearer.
     pub(crate) fn with_held_palette(self, palette: &Palette, earlier: &[usize]) -> Self {
         let inks = Inks::chosen(&self, palette, earlier);
         self.with_inks(Some(inks))
@@ -215,14 +221,15 @@ impl Regions {
         self.inks.as_ref().map_or(&[], Inks::entries)
     }
 
-    /// Multiplies the colours of a fitted palette by `gain`, to follow a fade. A given palette
-    /// stays as it is.
+    /// Multiplies the colours of a palette that was fitted to the image by `gain`, to follow a fade
+    /// in a video. A palette that the user gave stays as it is.
     pub(crate) fn light_inks(&mut self, gain: f64) {
         self.inks.iter_mut().for_each(|inks| inks.light(gain));
     }
 
-    /// Adds colours to a fitted palette, or replaces some once it has `most`, so that it also
-    /// covers new objects in `other`.
+    /// Adds colours to a palette that was fitted to the image, so that it also covers new objects
+    /// in `other`, the regions of a later video frame. Once it has `most` colours, new ones replace
+    /// old ones.
     pub(crate) fn admit_to_inks(&mut self, other: &Self, most: usize) {
         if let Some(mut inks) = self.inks.take() {
             inks.admit(other, self, most);
@@ -230,8 +237,9 @@ impl Regions {
         }
     }
 
-    /// Returns the bands of each colour of a fitted palette, starting with entry 1. The slice is
-    /// empty if the palette is missing or was not fitted.
+    /// Returns the colours of a palette that was fitted to the image, one after another with a
+    /// value for each band, from number 1 on. The slice is empty if there is no palette, or it was
+    /// not fitted.
     pub(crate) fn fitted_paints(&self) -> &[f64] {
         let paints = self.inks.as_ref().and_then(Inks::paints);
         paints.map_or(&[], |paints| &paints[self.image.bands()..])
@@ -321,8 +329,9 @@ impl Regions {
         self.labels.relabelled(&table, count).scattered()
     }
 
-    /// Returns the bands of each colour of a fitted palette, or else of each region's mean,
-    /// starting with number 0. It does not cover a given or traced palette.
+    /// Returns the colours that regions are filled with, one after another with a value for each
+    /// band, from the unused number 0 on. They are the palette's if one was fitted to the image,
+    /// and otherwise the regions' means, even if there is a given or traced palette.
     fn paints(&self) -> &[f64] {
         let fitted = self.inks.as_ref().and_then(Inks::paints);
         fitted.unwrap_or_else(|| self.means())

@@ -8,8 +8,9 @@ use super::Regions;
 use crate::raster::{Raster, Samples, Stored, each_type};
 use crate::regions::Labels;
 
-/// Pixels of image side for each extra pixel of line thickness, so that lines stay visible when a
-/// large image is scaled to a screen. A larger value gives thinner lines. Set by hand.
+/// Region outlines get one pixel thicker for every this many pixels of the image's side (the square
+/// root of its area), so that they stay visible when a large image is scaled to a screen. A larger
+/// value gives thinner lines. Set by hand.
 const SIDE_PER_THICKNESS: usize = 1500;
 
 impl Regions {

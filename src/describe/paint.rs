@@ -29,8 +29,9 @@ impl Regions {
         self.picture_of(each_type!(&paints, paints => fill(paints, &labels, curves)))
     }
 
-    /// Wraps painted `samples` in a raster with the image's alpha, mask and metadata. With a given
-    /// or traced palette they must be 8-bit sRGB, and otherwise of the image's bands and type.
+    /// Wraps `samples`, the pixels of the filled regions, in a raster with the image's alpha, mask
+    /// and metadata. They must be 8-bit sRGB if the palette was given or traced, and otherwise of
+    /// the image's bands and type.
     pub(crate) fn picture_of(&self, samples: Samples) -> Raster {
         if self.inks.as_ref().and_then(Inks::palette).is_none() {
             return self
@@ -58,8 +59,8 @@ impl Regions {
     }
 }
 
-/// Greatest number of regions for which each thread keeps separate sums, at 32 bytes a region. A
-/// larger value sums more segmentations in parallel, with more memory. Set by hand.
+/// Greatest number of regions whose mean colours are summed in parallel. Each thread then keeps its
+/// own sums, at 32 bytes a region, so a larger value takes more memory. Set by hand.
 const FEW_REGIONS: usize = 1 << 16;
 /// Factor applied to samples before they are summed. It is a power of two, so scaling is exact, and
 /// small enough that the sum of 2³¹ differences stays finite.
@@ -70,7 +71,8 @@ const SUM_SCALE: f64 = 1.0 / (1u64 << 34) as f64;
 #[derive(Clone, Default)]
 struct RegionSum {
     first: f64,
-    /// Sum of the differences from `first`, times [`SUM_SCALE`].
+    /// Sum of the samples' differences from the region's first sample, scaled down by [`SUM_SCALE`]
+    /// so that it cannot overflow.
     differences: f64,
     count: f64,
 }

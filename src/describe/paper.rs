@@ -17,25 +17,28 @@ use crate::regions::{Forest, Labels, cheapest_neighbours};
 
 /// Width and height of a digit, as fractions of the font size. Common fonts need no more.
 pub(crate) const DIGIT_SIZE: [f64; 2] = [0.64, 0.74];
-/// Fraction of the radius of an area's inscribed circle that its number may take. The rest is left
-/// for the outline and its curves. A larger value allows smaller areas. Set by hand.
+/// Fraction of the radius of an area's inscribed circle that its printed number may take on a
+/// paint-by-numbers sheet. The rest is left for the outline and its curves. A larger value allows
+/// smaller areas. Set by hand.
 const ROOM_SHARE: f64 = 0.8;
-/// Smallest font size of an area's number, in millimetres. It is 6 points.
+/// Smallest font size of the numbers on a paint-by-numbers sheet, in millimetres. It is 6 points.
 pub(super) const MIN_FONT: f64 = 2.12;
-/// Radius in millimetres of a small round brush, which must fit into every area. A larger value
-/// gives fewer, larger areas. Set by hand.
+/// Radius in millimetres of a small round brush, which must fit into every area of a
+/// paint-by-numbers sheet. A larger value gives fewer, larger areas. Set by hand.
 const BRUSH_RADIUS: f64 = 1.5;
 /// Radius in millimetres of a brush's tip. Strips and spikes too thin for it are removed. A larger
 /// value gives rounder areas. Set by hand.
 const FINEST_RADIUS: f64 = 0.9;
-/// A small feature is printed if painting over it would cost each of its pixels at least this much:
-/// its importance times the squared change of colour in Lab. That is a change of about 15 on a face,
-/// and of 63 in the background. Chosen by eye, on portraits and animals.
+/// Threshold above which a feature that is too small to paint, such as an eye, is printed in colour
+/// on a paint-by-numbers sheet. It applies to the feature's mean importance times the mean squared
+/// ΔE that painting over it would cause. That is a ΔE of about 15 on a face, and of 63 in the
+/// background. Chosen by eye, on portraits and animals.
 const MIN_FEATURE_ERROR: f64 = 4000.0;
-/// The least area of a printed feature, in square millimetres. A smaller one would look like dirt.
+/// The least area, in square millimetres, of a feature that is printed in colour on a
+/// paint-by-numbers sheet. A smaller one would look like dirt.
 const MIN_FEATURE_AREA: f64 = 1.0;
-/// The largest fraction of the picture that is printed, so that nearly all is left to the painter.
-/// Chosen by eye.
+/// The largest fraction of a paint-by-numbers picture that is printed in colour beforehand, so that
+/// nearly all is left to the painter. Chosen by eye.
 const MAX_PRINTED_SHARE: f64 = 0.012;
 /// Blank margin on each side of the page, in millimetres.
 pub(super) const MARGIN: f64 = 10.0;
@@ -53,13 +56,13 @@ pub(super) fn room_for(number: usize) -> f64 {
     (width * width + height * height).sqrt() / 2.0 / ROOM_SHARE
 }
 
-/// Returns the radius in pixels that an area needs on `page`, for a brush and for a number up to
-/// `colors`.
+/// Returns the radius, in pixels, of the disc that must fit into each area of a paint-by-numbers
+/// sheet on `page`, to leave room for a brush and for a printed number up to `colors`.
 pub(super) fn least_radius(page: PaperPage, colors: usize) -> f64 {
     ((MIN_FONT * room_for(colors)).max(BRUSH_RADIUS) / page.scale).min(MOST_DEPTH as f64)
 }
 
-/// The layout of the table of inks below the image, in millimetres.
+/// The layout of the legend of colours below the image on a paint-by-numbers sheet, in millimetres.
 #[cfg_attr(not(feature = "io"), expect(dead_code))]
 pub(super) struct Legend {
     pub columns: usize,
@@ -71,8 +74,8 @@ pub(super) struct Legend {
 impl Legend {
     /// Lays out a legend for the palette `entries`, on a page `page_width` millimetres wide.
     pub fn new(inks: &Inks, entries: &[usize], page_width: f64) -> Self {
-        /// Characters allowed in a caption besides the ink's name: a number, a hex colour and two
-        /// spaces.
+        /// Number of characters that a caption in the legend has room for besides the colour's
+        /// name: its number, its hex code and two spaces.
         const USUAL_CHARACTERS: usize = 12;
         let longest = entries
             .iter()
@@ -92,16 +95,17 @@ impl Legend {
 }
 
 impl Regions {
-    /// Returns the palette, or an error that asks for one, as a sheet cannot do without.
+    /// Returns the palette, or an error that asks for one, since a paint-by-numbers sheet needs it.
     pub(super) fn needed_inks(&self) -> Result<&Inks> {
         let refusal =
             || Error::option("a sheet needs inks; add `colors`, `palette` or `preset=poster`");
         self.inks.as_ref().ok_or_else(refusal)
     }
 
-    /// Joins the regions into areas of one ink that are large enough to number and paint on
-    /// `paper`. With an `importance`, the small features that matter most stay as well. Fails if
-    /// there is no palette, or its legend would take half of the page.
+    /// Joins the regions into areas of one palette colour that are large enough to number and paint
+    /// on `paper`, for a paint-by-numbers sheet. With an `importance` for each pixel, the small
+    /// features that matter most stay as well. Fails if there is no palette, or its legend would
+    /// take half of the page.
     pub(crate) fn on_paper(&self, paper: Paper, importance: Option<&Importance>) -> Result<Self> {
         let inks = self.needed_inks()?;
         let used = inks.used();
@@ -152,7 +156,7 @@ impl Regions {
     }
 }
 
-/// The connected areas of one ink each.
+/// The areas of a paint-by-numbers sheet. Each is a connected set of pixels of one palette colour.
 #[derive(Clone)]
 pub(super) struct InkAreas {
     pub labels: Labels,
@@ -172,10 +176,10 @@ impl InkAreas {
     }
 
     /// Applies a majority filter, which removes thin strips and spikes: each pixel takes the
-    /// commonest ink within `radius` pixels.
+    /// commonest palette colour within `radius` pixels.
     fn brushed(&self, radius: usize) -> Self {
-        /// Number of sampling steps from the disc's centre to its rim. More give a rounder disc,
-        /// and take longer. Set by hand.
+        /// Number of samples along the radius of the majority filter's disc. More give a rounder
+        /// disc, and take longer. Set by hand.
         const STEPS: isize = 4;
         let table = Vec::from_iter(self.entries.iter().map(|&entry| entry as u32));
         let inks = self.labels.relabelled(&table, self.last_entry());
@@ -212,7 +216,8 @@ impl InkAreas {
         self.entries.iter().copied().max().unwrap_or(0)
     }
 
-    /// Returns the areas of an image of this size whose pixels have the palette `entries`, up to `last`.
+    /// Returns the connected areas of one colour in a new image of the same size. `entries` holds
+    /// the palette number of each of its pixels, and `last` is the highest such number.
     fn repainted(&self, entries: Vec<u32>, last: usize) -> Self {
         let inks = Labels::from_parts(self.labels.width(), self.labels.height(), last, entries);
         let (labels, entries) = inks.scattered().pieces_with_labels();
@@ -222,8 +227,10 @@ impl InkAreas {
         }
     }
 
-    /// Returns for each area, 0 included, whether it is a feature that `paintable` has lost and that
-    /// is worth printing. `colors` has the Lab colour of each entry.
+    /// Chooses the small features, such as eyes, to print in colour on a paint-by-numbers sheet.
+    /// Returns a flag for each area, label 0 included, which is true if the simplified areas
+    /// `paintable` paint it over and it is important enough. `colors` has the palette in Lab, by
+    /// palette number.
     fn features(
         &self,
         paintable: &Self,
@@ -261,7 +268,8 @@ impl InkAreas {
         is_printed
     }
 
-    /// Returns these areas with those of `features` laid over them for which `is_kept` holds.
+    /// Returns these areas with some areas of `features` pasted over them: those whose label is
+    /// flagged in `is_kept`.
     fn overlaid(&self, features: &Self, is_kept: &[bool]) -> Self {
         let (below, above) = (self.labels.as_slice(), features.labels.as_slice());
         let entry = |pixel: usize| match is_kept[above[pixel] as usize] {
@@ -274,12 +282,13 @@ impl InkAreas {
         )
     }
 
-    /// Returns the pixel with the most room in each area, starting with label 1.
+    /// Returns the pixel of each area that is furthest from its border, where its number is
+    /// printed, starting with label 1.
     pub fn inner_points(&self) -> Vec<inner::Spot> {
         inner::spots(&self.labels, &measure::centroids(&self.labels))
     }
 
-    /// Merges the neighbouring areas that have the same ink.
+    /// Merges the neighbouring areas that have the same palette colour.
     fn join_same_inks(&mut self) {
         let mut forest = Forest::new(self.entries.len());
         for border in self.labels.adjacency() {
@@ -297,11 +306,11 @@ impl InkAreas {
         self.entries = entries;
     }
 
-    /// Gives each small area the ink of a neighbour, preferring a similar colour and a long border.
-    /// Returns whether any area changed.
+    /// Gives each small area the palette colour of a neighbour, preferring a similar colour and a
+    /// long border. Returns whether any area changed.
     ///
-    /// `is_small` starts with label 1, and `colors` has the Lab colour of each entry. An area that
-    /// has just gained a neighbour keeps its ink, since it may now be large enough.
+    /// `is_small` starts with label 1, and `colors` has the palette in Lab, by palette number. An
+    /// area that has just gained a neighbour keeps its colour, since it may now be large enough.
     fn recolor(&mut self, is_small: &[bool], colors: &[[f64; 3]]) -> bool {
         let color = |label: u32| &colors[self.entries[label as usize]];
         let borders = self.labels.adjacency();

@@ -9,21 +9,22 @@ use super::{PaperPage, Regions};
 use crate::error::Result;
 use crate::options::palette::hex;
 
-/// Largest font size of an area's number, in millimetres. Set by hand.
+/// Largest font size of the numbers on a paint-by-numbers sheet, in millimetres. Set by hand.
 const MAX_FONT: f64 = 4.5;
-/// Least and greatest length in millimetres of the image's longer side when no paper is given. They
-/// are the long sides of A4 and of A1, less the margins.
+/// Least and greatest length in millimetres of the image's longer side on a paint-by-numbers sheet,
+/// when no paper is given. They are the long sides of A4 and of A1, less the margins.
 const IMAGE_SIDES: [f64; 2] = [277.0, 821.0];
-/// Curve tolerance in pixels for regions that have no curves yet. It is just enough to hide the
-/// pixels' staircase.
+/// Distance, in pixels, that the smooth outlines on a paint-by-numbers sheet may stray from the
+/// borders, unless the regions already have curves. It is just enough to hide the pixels'
+/// staircase.
 const TOLERANCE: f64 = 1.0;
 
 /// The contents of a paint-by-numbers sheet, in millimetres from the page's top left corner.
 pub(crate) struct Sheet {
     pub size: [f64; 2],
     pub outlines: BezPath,
-    /// The features that are too small to paint, each with its colour. They are filled by the
-    /// even-odd rule.
+    /// The outline and sRGB colour of each feature that is too small to paint, and so is printed in
+    /// colour. The paths are filled by the even-odd rule.
     pub printed: Vec<(BezPath, [u8; 3])>,
     /// Leader lines from the areas that are too small for their numbers to those numbers.
     pub pointers: BezPath,
@@ -34,12 +35,14 @@ pub(crate) struct Sheet {
 /// A line of text on a sheet.
 pub(crate) struct Caption {
     pub text: String,
-    /// Anchor on the baseline: the middle of an area's number, or the start of a swatch's caption.
+    /// The point on the text's baseline at which it is anchored on the page, in millimetres: the
+    /// middle of an area's number, or the start of a caption in the legend.
     pub place: Point,
     pub font_size: f64,
 }
 
-/// One item of the legend: a square of an ink, and its caption.
+/// One item in the legend of a paint-by-numbers sheet: a square of a palette colour, and its
+/// caption.
 pub(crate) struct Swatch {
     pub square: Rect,
     pub color: [u8; 3],
@@ -162,7 +165,8 @@ struct NumberPlacer {
     picture: Rect,
     captions: Vec<Caption>,
     pointers: BezPath,
-    /// The squares of a millimetre grid that the numbers touch.
+    /// The cells of a 1 mm grid on the page that the numbers placed so far touch, so that later
+    /// numbers can avoid them.
     taken: FxHashSet<[i32; 2]>,
 }
 
@@ -198,7 +202,8 @@ impl NumberPlacer {
 
     /// Prints `number` at the nearest free position around `point`, with a leader line to it.
     fn put_beside(&mut self, point: Point, number: usize) {
-        /// Directions in which a position is tried, in order of preference.
+        /// Directions from an area in which a free place is sought for a number that does not fit
+        /// inside it, in order of preference.
         const DIRECTIONS: [(f64, f64); 8] = [
             (1.0, 0.0),
             (-1.0, 0.0),
@@ -209,7 +214,8 @@ impl NumberPlacer {
             (0.7, 0.7),
             (-0.7, -0.7),
         ];
-        /// Lengths of the leader line that are tried, in millimetres. Set by hand.
+        /// Lengths, in millimetres, that are tried for the leader line from an area to a number
+        /// that does not fit inside it. Set by hand.
         const DISTANCES: [f64; 5] = [1.5, 3.0, 4.5, 6.5, 9.0];
         let radius = MIN_FONT * room_for(number);
         let room = self.picture.inflate(MARGIN / 2.0, GAP);

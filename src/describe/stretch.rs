@@ -9,11 +9,11 @@ use crate::parallel;
 use crate::raster::{Raster, SampleType, Samples, Stored, check_shape, each_type};
 use crate::regions::Labels;
 
-/// One in this many samples is clipped to black, and as many to white, so that a few hot pixels do
-/// not darken the rest. A larger value gives less contrast. Set by hand.
+/// A contrast stretch clips one in this many samples to black, and as many to white, so that a few
+/// hot pixels do not darken the rest. A larger value gives less contrast. Set by hand.
 const SAMPLES_PER_CLIPPED: usize = 200;
-/// Approximate number of pixels from which the stretch is computed. A larger value is more precise
-/// and slower. Set by hand.
+/// Approximate number of pixels from which the percentiles of a contrast stretch are computed. A
+/// larger value is more precise and slower. Set by hand.
 const PIXELS_SURVEYED: usize = 1 << 18;
 
 impl Raster {
@@ -29,8 +29,9 @@ impl Raster {
         self.for_screen_as(None, bands)
     }
 
-    /// Converts the image to 8-bit sRGB as [`for_screen`](Self::for_screen) does, but with the
-    /// stretch of `input` if that is given. A result and its input can then be compared.
+    /// Converts the image to 8-bit sRGB for a screen, with a contrast stretch unless it is a photo,
+    /// as [`for_screen`](Self::for_screen) does. If `input` is given, the stretch takes its black
+    /// and white values from that image, so that a result and its input can be compared.
     pub(crate) fn for_screen_as(&self, input: Option<&Self>, bands: &[usize]) -> Result<RgbaImage> {
         let regions = self.strips(bands)?;
         let stretch = match input {
@@ -54,8 +55,9 @@ impl Raster {
         Ok(screen)
     }
 
-    /// Divides the image into horizontal strips, as stand-ins for the regions whose means decide
-    /// whether it is a photo.
+    /// Divides an image that has no segmentation into horizontal strips, and returns them as
+    /// regions. Their mean colours then decide whether it is displayed as a photo or with a
+    /// contrast stretch. `bands` are the numbers of the bands to display.
     fn strips(&self, bands: &[usize]) -> Result<Regions> {
         const STRIPS: usize = 256;
         check_shape(self.width(), self.height(), self.bands())?;
@@ -80,13 +82,15 @@ impl Regions {
         self.stretched(self.stretch())
     }
 
-    /// Returns the black and white levels of each band, or `None` if the image needs no stretch.
+    /// Returns the sample values that a contrast stretch maps to black and to white in each band,
+    /// or `None` if the image can be displayed as it is.
     fn stretch(&self) -> Option<DisplayLimits> {
         (!self.shows_as_it_is()).then(|| self.sample_limits())
     }
 
-    /// Returns these regions on an 8-bit RGB image stretched between the given levels, without
-    /// their palette. With `None`, returns them unchanged.
+    /// Returns these regions, without their palette, on an 8-bit RGB copy of the image. `stretch`
+    /// gives the sample values of each band that become black and white. With `None`, returns the
+    /// regions unchanged.
     fn stretched(&self, stretch: Option<DisplayLimits>) -> Self {
         let Some(limits) = stretch else {
             return self.clone();

@@ -12,17 +12,18 @@ use crate::options::palette::MOST_COLORS;
 use crate::options::{Options, Palette};
 use crate::raster::{Raster, SampleType, Samples};
 
-/// Number of pixels up to which an image is taken for a strip of swatches, in which even a single
-/// pixel counts. Set by hand.
+/// When a palette is read from an image of at most this many pixels, the image is taken for a strip
+/// of swatches, and the colour of even a single pixel counts. Set by hand.
 const MAX_STRIP_PIXELS: usize = 4 * MOST_COLORS;
-/// Fractions of the image that a colour must cover flatly to be a swatch. Rarer colours are
-/// anti-aliasing or lettering. The second fraction is tried if the first fails, for sheets of very
-/// many swatches. Set by hand.
+/// Least fraction of an image that flat areas of one colour must cover for it to count as a swatch
+/// of a palette. Rarer colours are anti-aliasing or lettering. The second fraction is tried if the
+/// first fails, for sheets of very many swatches. Set by hand.
 const MIN_SWATCH_SHARES: [f64; 2] = [1.0 / 1024.0, 1.0 / 8192.0];
 /// Fraction of an image that the swatches' colours must cover, or else it is taken for a photo. Set
 /// by hand.
 const SWATCHES_COVER: f64 = 0.9;
-/// Greatest number of colours taken from an image that is not a sheet of swatches.
+/// Greatest number of colours in a palette that is read from a photo, and not from a sheet of
+/// swatches.
 const COLORS_OF_PHOTO: usize = 16;
 /// Difference in ΔE below which two main colours of a photo count as one, split by compression
 /// noise. A larger value gives fewer colours. Set by hand.

@@ -6,7 +6,8 @@ use super::{Mark, Options, Prompt};
 use crate::error::{Error, Result, ensure};
 use crate::raster::{Raster, Samples};
 
-/// An area of the image that the user names as the most important.
+/// An area of the image that the user names as the most important, so that it is smoothed less and
+/// keeps smaller regions.
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) enum DetailArea {
     /// A box, or a click on an object.
@@ -16,7 +17,8 @@ pub(crate) enum DetailArea {
 }
 
 impl DetailArea {
-    /// Returns the area as the value of the `detail` option: coordinates, or a mask's name.
+    /// Returns the area as text, in the form that the `detail` option takes: the coordinates of a
+    /// box or a click, or a mask's name.
     pub fn text(&self) -> String {
         match self {
             Self::Prompt(prompt) => Mark::Prompt(*prompt).named().1,
@@ -29,7 +31,7 @@ impl DetailArea {
 impl Options {
     /// Sets whether the parts of a picture that matter most keep more detail: the subject, skin and
     /// fur, and small marks such as lettering. They get more of the palette, finer shapes, regions
-    /// under the [minimum size](Self::min_size) and less smoothing, and they outlast a cut.
+    /// under the [minimum size](Self::min_size) and less smoothing, and they are merged later.
     ///
     /// It is on by default for a photo with the paint or poster preset or on [paper](Self::paper),
     /// unless a minimum size is given.
@@ -39,8 +41,9 @@ impl Options {
         self
     }
 
-    /// Keeps the most [detail](Self::detail) within a box. `edges` are its left, top, right and
-    /// bottom in pixels.
+    /// Marks a box as the most important area, which keeps the most [detail](Self::detail): it is
+    /// smoothed less, and gets smaller regions. `edges` are its left, top, right and bottom in
+    /// pixels.
     ///
     /// # Errors
     ///
@@ -49,15 +52,17 @@ impl Options {
         self.detail_at(&edges.map(|edge| edge as f64))
     }
 
-    /// Keeps the most [detail](Self::detail) within the object at this column and row. Finding
-    /// the object needs a [model](Self::model).
+    /// Marks the object at this column and row as the most important area, which keeps the most
+    /// [detail](Self::detail): it is smoothed less, and gets smaller regions. Finding the object
+    /// needs a neural network, set with [`model`](Self::model).
     pub fn detail_thing(self, x: usize, y: usize) -> Self {
         let point = [x as i64, y as i64];
         self.with_place(DetailArea::Prompt(Prompt::Click { point, keeps: true }))
     }
 
-    /// Keeps the most [detail](Self::detail) where `mask` is light, or where it is opaque if it
-    /// has transparent pixels.
+    /// Marks the area where `mask` is light, or opaque if it has transparent pixels, as the most
+    /// important. That area keeps the most [detail](Self::detail): it is smoothed less, and gets
+    /// smaller regions.
     ///
     /// The mask may have any size, but needs the image's aspect ratio. `name` stands for it when
     /// the options are printed.
@@ -87,7 +92,8 @@ impl Options {
         self.detail(true)
     }
 
-    /// Adds an area for detail from two numbers, which are a click, or from four, which are a box.
+    /// Adds an area that is to keep extra detail. Two `numbers` are the column and row of a click
+    /// on an object, and four are the left, top, right and bottom of a box. Fails on any others.
     pub(super) fn detail_at(self, numbers: &[f64]) -> Result<Self> {
         let mark = Mark::of_numbers(if numbers.len() == 2 { "keep" } else { "box" }, numbers);
         let refusal = || {
@@ -101,8 +107,8 @@ impl Options {
         Ok(self.with_place(DetailArea::Prompt(prompt)))
     }
 
-    /// Returns options with only the palette and the detail masks of these. Those come from files,
-    /// and cannot be restored from the options' text.
+    /// Returns a copy of just those options that may come from files: the given palette, and the
+    /// masks of areas that keep extra detail. They cannot be restored from the options' text.
     #[doc(hidden)]
     pub fn of_files(&self) -> Self {
         let masks = self
@@ -117,8 +123,8 @@ impl Options {
         masks.cloned().fold(with_palette, Self::with_place)
     }
 
-    /// Fails if an area for detail lies outside an image of this width and height, or is a mask of
-    /// another aspect ratio.
+    /// Fails if a box or a point that is to keep extra detail lies outside an image of this width
+    /// and height, or if a mask for that purpose has another aspect ratio.
     pub(crate) fn check_places(&self, size: [usize; 2]) -> Result<()> {
         let [width, height] = size;
         for place in &self.detailed {

@@ -12,7 +12,8 @@ use super::{
 use crate::raster::Space;
 
 impl Settings {
-    /// Returns the options that give these settings on any image with the same bands.
+    /// Returns these settings as options with every automatic value stated, so that they give the
+    /// same settings on any image with the same bands.
     pub fn options(&self) -> &Options {
         self.as_options.0.get_or_init(|| Options {
             preset: match self.method {
@@ -77,7 +78,8 @@ impl Settings {
         options
     }
 
-    /// Returns the command's flags for just those settings that `results` depend on.
+    /// Returns command-line flags for just those settings that affect the pipeline stages
+    /// `results`.
     #[doc(hidden)]
     pub fn flags_for(&self, results: &[Stage]) -> String {
         let counted = self.option_names_for(results);
@@ -86,8 +88,9 @@ impl Settings {
         named::as_flags(values)
     }
 
-    /// Returns the fewest options that still give these settings. The space, the two radii and the
-    /// minimum size are always among them, since those are the values that people tune.
+    /// Returns the fewest options that still give these settings. The colour space, the spatial and
+    /// colour radii and the minimum region size are kept even if they are defaults, since those are
+    /// the values that people tune.
     fn without_defaults(&self) -> Options {
         fn omit<T: PartialEq>(value: &mut Option<T>, default: T) {
             value.take_if(|value| *value == default);
@@ -125,7 +128,7 @@ impl Settings {
     }
 }
 
-/// Prints the command's flags that give the same bytes.
+/// Prints the settings as command-line flags, which reproduce the same output byte for byte.
 impl fmt::Display for Settings {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.without_defaults().fmt(f)
@@ -172,7 +175,8 @@ impl serde::Serialize for Settings {
 
 #[cfg(feature = "io")]
 impl Settings {
-    /// Returns the settings as a JSON object, with the fields of a report's `settings`.
+    /// Returns the settings as a JSON object that maps each option's name to its value. The
+    /// command's JSON report holds the same object under `settings`.
     pub fn to_json(&self) -> String {
         serde_json::json!(self).to_string()
     }

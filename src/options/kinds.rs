@@ -8,28 +8,31 @@ use crate::shift::profile::{Epanechnikov, Flat, Profile, TruncatedGaussian};
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Preset {
-    /// A painting in broad strokes with sharp edges. The main picture is the smoothed one.
+    /// A painting in broad strokes with sharp edges. Its main output is the image as the mean shift
+    /// filter smooths it.
     Paint,
-    /// A poster of flat shapes in a few colours, with smooth borders. The main picture is the
-    /// painted one.
+    /// A poster of flat shapes in a few colours, with smooth borders. Its main output has each
+    /// region filled with one colour.
     Poster,
-    /// Removes the noise that it measures in the image, and keeps the edges. The main picture is
-    /// the smoothed one.
+    /// Removes the noise that it measures in the image, and keeps the edges. Its main output is the
+    /// filtered image.
     Denoise,
     /// Traces a logo, clip art, a scan or a screenshot in its own flat colours, and places the
-    /// borders by its anti-aliasing. The painted picture is in 8-bit sRGB.
+    /// borders by its anti-aliasing. The resulting picture is in 8-bit sRGB.
     Trace,
 }
 
 names!(Preset, "preset", Paint => "paint", Poster => "poster", Denoise => "denoise", Trace => "trace");
 
-/// Which picture is the main result.
+/// Which picture is the main result: the regions filled with flat colours, or the image as the mean
+/// shift filter smooths it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Picture {
     /// The picture in which each region has one colour.
     Painted,
-    /// The picture in which each pixel has the colour of its mode.
+    /// The output of the mean shift filter, in which each pixel has the colour of its mode (the
+    /// density peak that it converges to).
     Smoothed,
 }
 
@@ -42,24 +45,27 @@ pub enum MergeBy {
     /// Merges first the neighbours that a person is least likely to tell apart, as a fitted model
     /// judges it. This suits photos.
     Objects,
-    /// Merges first the neighbours that add the least variance (Ward's rule). This keeps the
-    /// painted picture closest to the input.
+    /// Merges first the neighbours that add the least colour variance (Ward's rule). The regions'
+    /// mean colours then stay closest to the input.
     Color,
 }
 
 names!(MergeBy, "merge_by", Objects => "objects", Color => "color");
 
-/// How a sample's weight falls with its squared distance `r` from the climbing point, measured in
-/// radii. The weight is 0 beyond `r = 1`.
+/// The mean shift kernel: how a sample's weight falls with its squared distance `r` from the
+/// window's centre, in position and colour, each divided by its radius. The weight is 0 beyond
+/// `r = 1`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
 #[non_exhaustive]
 pub enum Kernel {
-    /// Every sample in reach has the weight 1. This kernel is the fastest.
+    /// Every sample within the kernel's radius has the weight 1. This kernel is the fastest.
     #[default]
     Flat,
-    /// A sample has the weight `1 − r`.
+    /// A sample has the weight `1 − r`, where `r` is its squared distance from the kernel's centre,
+    /// from 0 there to 1 at the rim.
     Epanechnikov,
-    /// A sample has the weight `exp(−2r)`.
+    /// A sample has the weight `exp(−2r)`, where `r` is its squared distance from the kernel's
+    /// centre, from 0 there to 1 at the rim. Beyond the rim the weight is 0.
     Gaussian,
 }
 
@@ -76,14 +82,17 @@ impl Kernel {
     }
 }
 
-/// The method that finds the samples within the kernel's reach. Both methods give the same bytes.
+/// The method by which mean shift finds the pixels that lie within its kernel. Both methods give
+/// identical output.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
 #[non_exhaustive]
 pub enum Search {
-    /// Scans the pixel grid around the point with vector instructions.
+    /// Finds the pixels within the kernel by scanning the image around its centre, with vector
+    /// instructions.
     #[default]
     Window,
-    /// Queries a k-d tree, which is far slower on images.
+    /// Finds the pixels within the kernel by querying a k-d tree, which is far slower on images
+    /// than scanning a window.
     KdTree,
 }
 

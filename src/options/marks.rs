@@ -16,7 +16,8 @@ pub(crate) enum Prompt {
     Box([Point; 2]),
 }
 
-/// One instruction to a cut-out: a prompt, a brush stroke, or the `keep_rest` option.
+/// One instruction that says what a cut-out (a foreground extraction) keeps: a click or a box, a
+/// brush stroke, or the `keep_rest` option.
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) enum Mark {
     Prompt(Prompt),
@@ -27,12 +28,14 @@ pub(crate) enum Mark {
         points: Vec<Point>,
         keeps: bool,
     },
-    /// Keeps everything that no prompt drops, so that the prompts that keep only add to it.
+    /// Makes the cut-out keep everything that is neither dropped by a click nor a plain background.
+    /// Clicks and boxes that keep an object then only add to that.
     Rest,
 }
 
 impl Prompt {
-    /// Returns whether the prompt keeps its object. A box always does.
+    /// Returns whether this click or box adds its object to the cut-out, and does not remove it. A
+    /// box always adds.
     pub fn keeps(&self) -> bool {
         !matches!(self, Self::Click { keeps: false, .. })
     }
@@ -51,11 +54,12 @@ impl Prompt {
 }
 
 impl Mark {
-    /// Names of the options that add a prompt or a stroke.
+    /// Names of the options that add a click, a box or a brush stroke to a cut-out.
     pub const NAMES: [&str; 5] = ["keep", "drop", "box", "keep_stroke", "drop_stroke"];
 
-    /// Builds the prompt or stroke of the option `name`. Returns `None` unless the `numbers` are
-    /// finite and are what [`shape`](Self::shape) describes.
+    /// Builds the click, box or brush stroke that the cut-out option `name`, such as `keep`, stands
+    /// for. Returns `None` unless the `numbers` are finite and are the coordinates that this option
+    /// takes, which [`shape`](Self::shape) describes.
     pub fn of_numbers(name: &str, numbers: &[f64]) -> Option<Self> {
         let keeps = name.starts_with("keep");
         let point = |pair: &[f64; 2]| pair.map(|value| (value.floor() as i32).into());
@@ -143,8 +147,8 @@ impl Mark {
         }
     }
 
-    /// Fails if a click or a box lies outside an image of this `size`, or if a click that keeps
-    /// lies on a pixel that is not `valid`.
+    /// Fails if a click or a box lies outside an image of this `size`, or if a click on an object
+    /// to keep lies on a pixel with no data. `valid` flags the pixels that have data.
     pub fn check(&self, size: [usize; 2], valid: Option<&[bool]>) -> Result<()> {
         let [width, height] = size;
         match *self {

@@ -34,7 +34,7 @@ use crate::progress::Progress;
 use crate::raster::{MAX_BANDS, Space, check_white};
 use crate::sam::Model;
 
-/// Every choice that steers a result, from the filter's radii to the palette.
+/// Every choice that steers a result, from the mean shift filter's radii to the palette.
 ///
 /// An option that is not set is left to the [preset](Self::preset) or to the image, and gets its
 /// value when the options are [settled](Self::settle). Two sets of options are equal if they ask
@@ -51,7 +51,8 @@ pub struct Options {
     pub(crate) preset: Option<Preset>,
     pub(crate) space: Option<Space>,
     pub(crate) white: Option<f64>,
-    /// The indices of the bands that count, from 0.
+    /// The indices, from 0, of the bands that the filter and the segmentation use, or `None` for
+    /// all.
     pub(crate) bands: Option<Vec<usize>>,
     pub(crate) spatial: Option<Spatial>,
     pub(crate) range: Option<Vec<f64>>,
@@ -78,15 +79,16 @@ pub struct Options {
     pub(crate) means: Means,
 }
 
-/// The spatial radius as it was given.
+/// The kernel's spatial radius as the user gave it: in pixels, or left to scale with the image.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Spatial {
     Pixels(f64),
-    /// A radius in proportion to the size of the image.
+    /// A spatial radius in proportion to the size of the image.
     InProportion,
 }
 
-/// Which results come from the fast mode.
+/// Which results come from the fast mode, in which mean shift runs only from a coarse grid of
+/// pixels: none, only the regions, or the smoothed image too.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Fast {
     None,
@@ -94,7 +96,8 @@ pub(crate) enum Fast {
     All,
 }
 
-/// Where the merge tree is cut: at a number of regions, or at a strength of borders.
+/// The level of the region hierarchy that is output: the one with this number of regions, or the
+/// one in which all borders up to this strength, from 0 to 1, are merged away.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Cut {
     Count(usize),
@@ -121,7 +124,8 @@ impl PaletteChoice {
     }
 }
 
-/// Whether borders are drawn as smooth curves. `On` leaves their tolerance to other options.
+/// Whether region borders are drawn as smooth curves. With `On`, the distance that they may stray
+/// comes from the `simplify` option, the preset or the default.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum CurveChoice {
     Off,
@@ -130,16 +134,17 @@ pub(crate) enum CurveChoice {
     Within(f64),
 }
 
-/// How the filter does its work. Only `keeps_positions` has an effect on what it returns, so
-/// comparisons ignore the other fields.
+/// The options for how the filter does its work, such as its search method and device. Only
+/// `keeps_positions` has an effect on what it returns, so comparisons ignore the other fields.
 #[derive(Debug, Clone)]
 pub(crate) struct Means {
     pub search: Option<Search>,
     pub device: Device,
     pub keeps_positions: bool,
     pub progress: Progress,
-    /// The margin of samples that is first loaded around a block of pixels, in spatial radii. A
-    /// climb that leaves it starts again with a wider one.
+    /// The margin of pixels that is first loaded around a block (a rectangle of the image that is
+    /// filtered at once), in multiples of the spatial radius. A pixel whose mean shift path leaves
+    /// the margin is redone with a wider one.
     pub first_margin: f64,
 }
 
@@ -157,7 +162,8 @@ impl Default for Means {
 }
 
 impl Means {
-    /// Returns whether samples are found by scanning the pixel grid, and not with a k-d tree.
+    /// Returns whether mean shift finds the pixels within its kernel by scanning a window of the
+    /// image, and not with a k-d tree.
     pub fn has_window(&self) -> bool {
         self.search != Some(Search::KdTree)
     }
@@ -171,7 +177,8 @@ impl PartialEq for Means {
 
 /// Options of the mean shift filter.
 impl Options {
-    /// Creates options with every choice left open.
+    /// Creates options with nothing set, so that every value is a default or is chosen from the
+    /// image.
     pub fn new() -> Self {
         Self::default()
     }
@@ -195,8 +202,9 @@ impl Options {
         Ok(self)
     }
 
-    /// Returns a [`spatial`](Self::spatial) radius in proportion to an image of this size: the
-    /// square root of its pixel count divided by 64, kept between 8 and 256.
+    /// Returns a [`spatial`](Self::spatial) radius for the filter, in pixels, in proportion to an
+    /// image of this size: the square root of its pixel count divided by 64, kept between 8 and
+    /// 256.
     pub fn spatial_for(width: usize, height: usize) -> f64 {
         let side = (width as f64 * height as f64).sqrt();
         ((10.0 * side / 64.0).round() / 10.0).clamp(8.0, 256.0)
@@ -213,7 +221,8 @@ impl Options {
         self.range_per_band(&[range])
     }
 
-    /// Sets a separate [`range`](Self::range) for each band that counts. This needs [`Space::Raw`].
+    /// Sets a separate [`range`](Self::range), the kernel's radius in colour, for each band that
+    /// the filter uses, in that band's own units. This needs [`Space::Raw`].
     ///
     /// # Errors
     ///
@@ -281,8 +290,9 @@ impl Options {
         self
     }
 
-    /// Ends a pixel's climb after a step shorter than this many radii. The default is 0.02. A
-    /// larger tolerance stops sooner.
+    /// Sets the convergence threshold: a pixel's mean shift iteration ends after a step shorter
+    /// than this fraction of the kernel's radius. The default is 0.02. A larger tolerance stops
+    /// sooner.
     ///
     /// # Errors
     ///
@@ -292,16 +302,16 @@ impl Options {
         Ok(self)
     }
 
-    /// Ends a pixel's climb after this many steps. The default is 100, and 0 leaves the image as it
-    /// is.
+    /// Sets the largest number of mean shift iterations for each pixel. The default is 100, and 0
+    /// leaves the image as it is.
     pub fn max_steps(mut self, steps: usize) -> Self {
         self.max_steps = Some(steps);
         self
     }
 
-    /// Turns the fast mode on or off. In it, only a coarse grid of pixels climbs, and every other
-    /// pixel takes the mode of the nearby grid pixel that is closest in colour. A wide radius then
-    /// costs little more than a narrow one. It needs [`Search::Window`].
+    /// Turns the fast mode on or off. In it, mean shift runs only from a coarse grid of pixels, and
+    /// every other pixel takes the mode of the nearby grid pixel that is closest in colour. A wide
+    /// radius then costs little more than a narrow one. It needs [`Search::Window`].
     ///
     /// By default it is on for superpixels, paintings and posters. It is also on for the regions of
     /// a photo of over two megapixels, though not for its smoothed image, unless a kernel or a
@@ -311,9 +321,9 @@ impl Options {
         self
     }
 
-    /// Copies the space, the two radii, the minimum size, the kernel, the step limit and the fast
-    /// mode from `settings`, so that another image is filtered in the same way.
-    /// [`Settings::options`] has all the other values too.
+    /// Copies the colour space, the spatial and colour radii, the minimum region size, the kernel,
+    /// the iteration limit and the fast mode from `settings`, so that another image is filtered in
+    /// the same way. [`Settings::options`] has all the other values too.
     ///
     /// ```
     /// use modeseek::{Options, Raster, filter};
@@ -362,7 +372,8 @@ impl Options {
         self
     }
 
-    /// Makes the fine regions exactly this many [superpixels](crate::Superpixels) of similar size.
+    /// Makes the fine regions (the over-segmentation that any merging starts from) exactly this
+    /// many [superpixels](crate::Superpixels) of similar size.
     ///
     /// # Errors
     ///
@@ -383,8 +394,8 @@ impl Options {
         Ok(self)
     }
 
-    /// Merges the fine regions down to this many, or to the nearest count that exists. This
-    /// replaces any earlier call of this method or of [`merge`](Self::merge).
+    /// Merges the regions of the over-segmentation down to this many, or to the nearest count that
+    /// exists. This replaces any earlier call of this method or of [`merge`](Self::merge).
     ///
     /// # Errors
     ///
@@ -394,9 +405,9 @@ impl Options {
         Ok(self)
     }
 
-    /// Merges the fine regions across all borders up to this strength. In a photo, 0.5 leaves about
-    /// one region for each object. This replaces any earlier call of this method or of
-    /// [`regions`](Self::regions).
+    /// Merges the regions of the over-segmentation across all borders up to this strength, on a
+    /// scale from 0 to 1. In a photo, 0.5 leaves about one region for each object. This replaces
+    /// any earlier call of this method or of [`regions`](Self::regions).
     ///
     /// # Errors
     ///
@@ -470,18 +481,18 @@ impl Options {
         Ok(self)
     }
 
-    /// Chooses whether the main picture is the painted or the smoothed one. It is the painted one
-    /// by default, except with a smoothing preset when no other option shapes or paints the
-    /// regions.
+    /// Chooses the main output: the painted picture, in which each region has one colour, or the
+    /// smoothed one that the filter gives. It is the painted one by default, except with a
+    /// smoothing preset when no other option shapes or paints the regions.
     pub fn picture(mut self, picture: Picture) -> Self {
         self.picture = Some(picture);
         self
     }
 
-    /// Turns steady mode on or off, for a [`Series`](crate::Series) or a
-    /// [`FrameFilter`](crate::FrameFilter). Each frame then keeps the modes, regions and colours of
-    /// the frame before wherever the image has not changed, and the regions get
-    /// [tracks](crate::Pipeline::tracks).
+    /// Turns steady mode, which keeps video from flickering, on or off for a
+    /// [`Series`](crate::Series) or a [`FrameFilter`](crate::FrameFilter). Each frame then keeps
+    /// the modes, regions and colours of the frame before wherever the image has not changed, and
+    /// the regions are [tracked](crate::Pipeline::tracks) from frame to frame.
     ///
     /// It is on by default for paintings and posters. A count of regions or superpixels then holds
     /// only for the first frame of a scene.
@@ -491,7 +502,7 @@ impl Options {
     }
 }
 
-/// Options for single kinds of output.
+/// Options that each apply to one kind of output, such as a printed sheet, SVG or JPEG.
 impl Options {
     /// Sets the paper size of the paint-by-numbers sheet and of the SVG. The regions then become
     /// areas of one colour, each with room for its number and a brush, so larger paper gives more
@@ -543,8 +554,9 @@ impl Options {
         self
     }
 
-    /// Keeps the position of each pixel's mode, for [`Modes::positions`](crate::Modes::positions).
-    /// That takes four more bytes for each pixel.
+    /// Keeps the position in the image to which each pixel's mean shift converged, as well as its
+    /// colour, for [`Modes::positions`](crate::Modes::positions). That takes four more bytes for
+    /// each pixel.
     pub fn keep_positions(mut self, keep: bool) -> Self {
         self.means.keeps_positions = keep;
         self
@@ -560,19 +572,20 @@ impl Options {
 
 /// Accessors for the command, which needs a few options before it has read an image.
 impl Options {
-    /// Returns the numbers of the bands that count, from 1. The list is empty if all bands count.
+    /// Returns the numbers, from 1, of the bands that were chosen for filtering and segmenting. The
+    /// list is empty if all bands are used.
     #[doc(hidden)]
     pub fn band_numbers(&self) -> Vec<usize> {
         self.bands.iter().flatten().map(|band| band + 1).collect()
     }
 
-    /// Returns the device that was asked for.
+    /// Returns the device, such as a GPU, that the filter was asked to run on.
     #[doc(hidden)]
     pub fn wanted_device(&self) -> Device {
         self.means.device
     }
 
-    /// Returns the model that was asked for, if any.
+    /// Returns the neural network that was asked for to recognise objects, if any.
     #[doc(hidden)]
     pub fn given_model(&self) -> Option<&Model> {
         self.model.as_ref()

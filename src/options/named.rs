@@ -60,8 +60,9 @@ impl TypedOption<'_> {
         }
     }
 
-    /// Parses a list of band numbers and rising ranges, such as `1-3,7`. It stops one band past the
-    /// limit, which is enough for the setter to refuse the list.
+    /// Parses a list of band numbers and rising ranges, such as `1-3,7`. A list of more bands than
+    /// an image may have is cut off one past that limit, which is enough for it to be refused
+    /// later.
     fn band_numbers(self) -> Result<Vec<usize>> {
         let span = |item: &str| {
             let (first, last) = item.split_once(['-', '–']).unwrap_or((item, item));

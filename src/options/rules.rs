@@ -7,8 +7,8 @@ use super::{Device, Fast, Options, Settings, Stage};
 use crate::error::{Error, Result, ensure};
 use crate::warning::Warning;
 
-/// Pairs of options that make the same choice. A setter replaces its rival, but a caller who names
-/// both at once has made a mistake.
+/// Pairs of options that exclude each other, because they make the same choice. Of two setter calls
+/// the later one wins, but a caller who names both at once has made a mistake.
 const RIVALS: [[&str; 2]; 4] = [
     ["regions", "merge"],
     ["colors", "palette"],
@@ -16,16 +16,20 @@ const RIVALS: [[&str; 2]; 4] = [
     ["fast", "exact"],
 ];
 
-/// What becomes of an option that no output reads.
+/// Whether an option that has no effect on any requested output gives a warning or an error.
 #[derive(Clone, Copy, PartialEq)]
 enum IfUnused {
-    /// The option gets a warning. It only tunes a stage, so the outputs are still what the user wants.
+    /// An option that affects no requested output gets a warning. It only tunes a step that does
+    /// not run, so the outputs are still what the user wants.
     Warn,
-    /// The option is an error, since it asks for another kind of result than the outputs would be.
+    /// An option that affects no requested output is an error, since it asks for another kind of
+    /// result than the outputs would be.
     Refuse,
 }
 
-/// The stages whose options can go unused, each with the words for what those options apply to.
+/// The pipeline stages whose options may have no effect on the requested outputs. Each comes with
+/// whether that is a warning or an error, and with the words by which the message says what those
+/// options apply to.
 const SCOPES: [(Stage, IfUnused, &str); 15] = {
     use IfUnused::*;
     use Stage::*;
@@ -152,7 +156,8 @@ impl Options {
         Ok(())
     }
 
-    /// Returns the names of the options that are set and have no effect on any of `results`.
+    /// Returns the names of the options that are set, but have no effect on any of the pipeline
+    /// stages `results`, which stand for the requested outputs.
     #[doc(hidden)]
     pub fn unused(&self, results: &[Stage]) -> Vec<&'static str> {
         let read = self.settle_for_any_photo().option_names_for(results);
@@ -163,7 +168,8 @@ impl Options {
         names
     }
 
-    /// Returns a warning for each option that has no effect on any of `results`.
+    /// Returns a warning for each option that is set, but has no effect on any of the pipeline
+    /// stages `results`, which stand for the requested outputs.
     ///
     /// # Errors
     ///
@@ -185,8 +191,9 @@ impl Options {
         Ok(warnings)
     }
 
-    /// Returns whether the option `name` changes `results` through the default of another option.
-    /// For example, `min_size` turns off the detail that a painting has by default.
+    /// Returns whether the option `name` affects the pipeline stages `results` indirectly, by
+    /// changing the default of another option. For example, setting `min_size` turns off `detail`,
+    /// which the paint preset otherwise turns on.
     fn steers_a_default(&self, name: &str, results: &[Stage]) -> bool {
         // Text cannot restore a palette or a mask from a file. Both sides then lack it alike.
         let set = |options: Self, (name, text): (&str, String)| {
@@ -205,8 +212,9 @@ impl Options {
             .all(|&stage| with.agrees_with(&without, stage))
     }
 
-    /// Returns the settings for a typical photo. Which stages run, and which options they read, is
-    /// the same for every image.
+    /// Returns the settings that these options would give on a typical photo, for checks that run
+    /// before any image is read. Which pipeline stages run, and which options they read, is the
+    /// same for every image.
     pub(crate) fn settle_for_any_photo(&self) -> Settings {
         self.fill_in_defaults(&ImageFacts::TYPICAL_PHOTO, vec![1.0])
     }

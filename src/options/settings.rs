@@ -13,13 +13,16 @@ use crate::sam::Model;
 
 /// The default weight of position against colour in superpixels.
 pub(crate) const DEFAULT_COMPACTNESS: f64 = 1.0;
-/// The smallest spatial radius that scaling gives, in pixels. It keeps diagonal neighbours in reach.
+/// Lower limit, in pixels, of a spatial radius that is scaled down, such as for a reduced copy of
+/// the image. It keeps diagonal neighbours within the kernel.
 pub(super) const MIN_REDUCED_RADIUS: f64 = 1.5;
-/// Where detail is kept, the merger's regions may be this many times smaller than the minimum size.
-/// A larger value keeps finer eyes, and gives a poster more shapes. Chosen on portraits.
+/// Factor by which the minimum region size is lowered for the first over-segmentation when the
+/// `detail` option is on, so that small but important features can survive. A larger value keeps
+/// finer eyes, and gives a poster more shapes. Chosen on portraits.
 const DETAIL_SIZE_DIVISOR: usize = 12;
-/// The spatial radius and the range that smooth the most important parts of an image, as fractions of
-/// the settings' own. With smaller ones, a face in a painting looks like the photo. Chosen by eye.
+/// Factors on the filter's spatial radius and colour radius, for the gentler smoothing of an
+/// image's most important parts, such as faces. With smaller ones, a face in a painting looks like
+/// the photo. Chosen by eye.
 const DETAIL_BANDWIDTHS: [f64; 2] = [0.4, 0.6];
 
 /// The values in use for one image: [`Options`] with nothing left to a preset or to the image.
@@ -44,17 +47,22 @@ pub struct Settings {
     pub(crate) range: Vec<f64>,
     pub(crate) climbing: Climbing,
     pub(crate) has_fast_regions: bool,
-    /// Whether a colour photo is smoothed on a pyramid, in step with its noise.
+    /// Whether the denoise preset applies. A colour photo is then filtered at each level of an
+    /// image pyramid, with colour radii that follow its noise at that level.
     pub(crate) denoises: bool,
 
     // The fine regions.
     pub(crate) method: FineMethod,
     pub(crate) min_size: usize,
-    /// Whether the borders of the mean shift regions are relaxed.
+    /// Whether the borders of the mean shift regions are relaxed, which straightens faint, ragged
+    /// borders and leaves strong edges in place.
     pub(crate) relaxes: bool,
-    /// The factor by which the image is reduced while its regions are found, or 1.
+    /// The factor by which the image's width and height are divided while its regions are found. It
+    /// is 1 if they are found at full size.
     pub(crate) zoom: usize,
-    /// The areas that get extra detail, or `None` if no detail is kept at all.
+    /// The areas that the user named to be smoothed less and keep smaller regions. The list is
+    /// empty if important parts are only found automatically, and `None` if the `detail` option is
+    /// off.
     pub(crate) detail: Option<Vec<DetailArea>>,
 
     // The cut.
@@ -71,12 +79,14 @@ pub struct Settings {
     pub(crate) marks: Vec<Mark>,
     pub(crate) picture: Picture,
     pub(crate) output: OutputSettings,
-    /// Whether each frame of a series starts from the results of the one before.
+    /// Whether each frame of a video or series starts from the results of the one before, which
+    /// avoids flicker.
     pub(crate) is_steady: bool,
 
-    /// The image that these values were chosen for.
+    /// The size, colour space and other facts of the image that these settings were chosen for.
     pub(crate) facts: Ignored<ImageFacts>,
-    /// These values as options, once [`Self::options`] has been called.
+    /// A cache of these settings in the form of options, which [`Self::options`] fills on its first
+    /// call.
     pub(super) as_options: Ignored<OnceLock<Options>>,
 }
 
@@ -90,52 +100,60 @@ impl<T> PartialEq for Ignored<T> {
     }
 }
 
-/// How the input's samples are to be understood.
+/// How the input's samples are to be understood: which value is white, and which bands are used.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(crate) struct InputSettings {
     /// The sample value of white, where it overrides the image's.
     pub white: Option<f64>,
-    /// The indices of the bands that count, from 0, or `None` for all bands.
+    /// The indices, from 0, of the bands that the filter and the segmentation use, or `None` for
+    /// all.
     pub bands: Option<Vec<usize>>,
 }
 
-/// How each pixel climbs to its mode. These values depend on the image's size, but not on its colours.
+/// The parameters of the mean shift iteration by which each pixel climbs to its mode, apart from
+/// the colour radius. They depend on the image's size, but not on its colours.
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Climbing {
-    /// The spatial radius, in pixels.
+    /// The kernel's spatial radius, in pixels.
     pub spatial: f64,
     pub kernel: Kernel,
-    /// The step length, in radii, below which a climb ends.
+    /// The convergence threshold: a pixel's mean shift iteration ends after a step shorter than
+    /// this fraction of the kernel's radius.
     pub tolerance: f64,
     pub max_steps: usize,
-    /// Whether the fast mode was chosen.
+    /// Whether the fast mode was chosen, in which mean shift runs only from a coarse grid of
+    /// pixels.
     pub fast: bool,
     pub means: Means,
 }
 
 impl Climbing {
-    /// Returns whether only a coarse grid of pixels climbs. That is the fast mode, unless there are
-    /// no steps to take and every pixel stays exactly as it is.
+    /// Returns whether mean shift runs only from a coarse grid of pixels. That is so in the fast
+    /// mode, unless the iteration limit is 0 and every pixel stays exactly as it is.
     pub fn is_sparse(&self) -> bool {
         self.fast && self.max_steps > 0
     }
 }
 
-/// The method that gives the fine regions.
+/// The method that gives the fine regions, which are the over-segmentation that any merging starts
+/// from.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum FineMethod {
-    /// Neighbouring pixels with similar modes are joined.
+    /// Neighbouring pixels whose mean shift modes are similar are joined into regions.
     MeanShift,
-    /// The modes are grouped into `count` regions of similar size.
+    /// The filtered pixels are grouped into `count` superpixels of similar size. A larger
+    /// `compactness` makes them rounder.
     Superpixels { count: usize, compactness: f64 },
-    /// The flat colours of a drawing are traced, with no filter.
+    /// The regions are the areas of flat colour in a drawing, such as a logo. No mean shift filter
+    /// runs.
     Trace,
 }
 
 /// The choices that apply only while a finished result is shown or written.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(crate) struct OutputSettings {
-    /// How many pixels polygons may stray, or `None` for the format's default.
+    /// How many pixels a simplified polygon may stray from its region's true border, or `None` for
+    /// the output format's default.
     pub simplify: Option<f64>,
     pub is_stacked: bool,
     pub drops_ground: bool,
@@ -156,7 +174,8 @@ impl Settings {
         self.input.white
     }
 
-    /// Returns the numbers of the bands that count, from 1. The list is empty if all bands count.
+    /// Returns the numbers, from 1, of the bands that were chosen for filtering and segmenting. The
+    /// list is empty if all bands are used.
     pub fn bands(&self) -> Vec<usize> {
         Vec::from_iter(self.input.bands.iter().flatten().map(|band| band + 1))
     }
@@ -166,7 +185,8 @@ impl Settings {
         self.climbing.spatial
     }
 
-    /// Returns the kernel's radius in colour: one value, or one for each band that counts.
+    /// Returns the kernel's radius in colour, in ΔE or in the units of raw data: one value, or one
+    /// for each band that the filter uses.
     pub fn range(&self) -> &[f64] {
         &self.range
     }
@@ -176,23 +196,25 @@ impl Settings {
         self.climbing.kernel
     }
 
-    /// Returns the step length, in radii, below which a pixel's climb ends.
+    /// Returns the convergence threshold: a pixel's mean shift iteration ends after a step shorter
+    /// than this fraction of the kernel's radius.
     pub fn tolerance(&self) -> f64 {
         self.climbing.tolerance
     }
 
-    /// Returns the largest number of steps in one pixel's climb.
+    /// Returns the largest number of mean shift iterations for each pixel.
     pub fn max_steps(&self) -> usize {
         self.climbing.max_steps
     }
 
-    /// Returns whether the smoothed image comes from the fast mode, whose modes are approximate.
+    /// Returns whether the smoothed image comes from the fast mode, which approximates the modes by
+    /// running mean shift only from a coarse grid of pixels.
     pub fn is_fast(&self) -> bool {
         self.climbing.fast
     }
 
-    /// Returns whether the regions come from the fast mode. For a photo they do by default,
-    /// while its smoothed image stays exact.
+    /// Returns whether the regions come from the fast mode, which runs mean shift only from a
+    /// coarse grid of pixels. For a photo they do by default, while its smoothed image stays exact.
     pub fn has_fast_regions(&self) -> bool {
         self.has_fast_regions
     }
@@ -212,12 +234,14 @@ impl Settings {
         self.min_size
     }
 
-    /// Returns whether the borders of the regions are relaxed into smooth curves.
+    /// Returns whether the borders of the regions are relaxed, which straightens faint, ragged
+    /// borders and leaves strong edges in place.
     pub fn relaxes(&self) -> bool {
         self.relaxes
     }
 
-    /// Returns the number of superpixels and their compactness, if the fine regions are superpixels.
+    /// Returns the number of superpixels and their compactness (the weight of position against
+    /// colour), or `None` unless the image is divided into superpixels.
     pub fn superpixels(&self) -> Option<(usize, f64)> {
         match self.method {
             FineMethod::Superpixels { count, compactness } => Some((count, compactness)),
@@ -253,39 +277,44 @@ impl Settings {
         self.detail.is_some()
     }
 
-    /// Returns whether the painted picture is in 8-bit sRGB, and not in the input's own bands and
-    /// sample type. That is so with a given palette, and for a trace.
+    /// Returns whether the picture of filled regions is in 8-bit sRGB, and not in the input's own
+    /// bands and sample type. That is so if the user gave a palette, or if a drawing is traced.
     pub fn paints_in_srgb(&self) -> bool {
         self.palette().is_some() || self.method == FineMethod::Trace
     }
 
-    /// Returns how many pixels the smooth borders may stray, or `None` if borders follow the pixels.
+    /// Returns how many pixels the smooth curves may stray from the regions' true borders, or
+    /// `None` if borders are drawn along the pixels' edges.
     pub fn curves(&self) -> Option<f64> {
         self.curves
     }
 
-    /// Returns how many pixels polygons may stray, or `None` if that is left to their format.
+    /// Returns how many pixels a simplified polygon may stray from its region's true border, or
+    /// `None` if that is left to the output format.
     pub fn simplify(&self) -> Option<f64> {
         self.output.simplify
     }
 
-    /// Returns whether the main picture is the painted or the smoothed one.
+    /// Returns which picture is the main output: the painted one, in which each region has one
+    /// colour, or the smoothed one that the filter gives.
     pub fn picture(&self) -> Picture {
         self.picture
     }
 
-    /// Returns whether these settings and `other` give one image the same modes.
+    /// Returns whether the mean shift filter gives the same result on one image under these
+    /// settings and under `other`.
     pub fn filters_like(&self, other: &Self) -> bool {
         (&self.input, self.space, &self.range) == (&other.input, other.space, &other.range)
             && (&self.climbing, self.has_fast_regions) == (&other.climbing, other.has_fast_regions)
     }
 
-    /// Returns the range of one channel, counted from 0.
+    /// Returns the kernel's radius in colour along one channel, counted from 0.
     pub(crate) fn range_of(&self, channel: usize) -> f64 {
         self.range[channel % self.range.len()]
     }
 
-    /// Returns whether the regions are painted from a limited palette: fitted, given or traced.
+    /// Returns whether the regions are painted from a limited palette, whether fitted to the image,
+    /// given by the user or taken from a traced drawing.
     pub(crate) fn has_palette(&self) -> bool {
         self.palette != PaletteChoice::None || self.method == FineMethod::Trace
     }
@@ -295,7 +324,8 @@ impl Settings {
         self.marks.iter().any(|mark| mark.prompt().is_some())
     }
 
-    /// Returns whether extra detail is asked for on the object at some point, which needs the model.
+    /// Returns whether the user clicked on an object that is to keep extra detail. Finding that
+    /// object needs the neural network.
     pub(crate) fn has_detail_points(&self) -> bool {
         let mut places = self.detail.iter().flatten();
         places.any(|place| matches!(place, DetailArea::Prompt(Prompt::Click { .. })))
@@ -314,13 +344,15 @@ impl Settings {
         image
     }
 
-    /// Returns the bands of `image` that count, in the colour space of these settings. The settings
-    /// must have been [applied to](Self::applied_to) the image.
+    /// Returns a view of the bands of `image` that the filter uses, in the colour space of these
+    /// settings. Their value of white must already have been [applied to](Self::applied_to) the
+    /// image.
     pub(crate) fn colors_of<'a>(&self, image: &'a Raster) -> Result<Colors<'a>> {
         Colors::new(image, Some(self.space), self.input.bands.as_deref())
     }
 
-    /// Returns the settings whose modes are the ones that the regions come from.
+    /// Returns the settings of the filter run that the regions are made from. They differ from
+    /// these only in the fast mode, which the regions may use while the smoothed image does not.
     pub(crate) fn for_regions(&self) -> Self {
         self.changed(|settings| settings.climbing.fast = self.has_fast_regions)
     }
@@ -331,8 +363,9 @@ impl Settings {
         self.relaxes && self.keeps_detail() && self.palette != PaletteChoice::None
     }
 
-    /// Returns the settings for the merger's regions that relaxing starts from. They are for the
-    /// reduced copy if there is one, which holds just the bands that count.
+    /// Returns the settings for the first over-segmentation, whose borders are smoothed afterwards.
+    /// If that runs on a reduced copy of the image, the spatial radius and the minimum size are
+    /// scaled to match, and all of the copy's bands are used.
     pub(crate) fn for_working_image(&self) -> Self {
         self.for_regions().changed(|settings| {
             // Regions under the minimum size may turn out to be important.
@@ -350,7 +383,8 @@ impl Settings {
         })
     }
 
-    /// Returns the settings of the gentler filter that smooths the important parts of the image.
+    /// Returns these settings with smaller spatial and colour radii, for the gentler filter that
+    /// smooths the important parts of the image, such as faces.
     pub(crate) fn for_detail(&self) -> Self {
         let [of_spatial, of_range] = DETAIL_BANDWIDTHS;
         self.changed(|settings| {
@@ -362,7 +396,8 @@ impl Settings {
         })
     }
 
-    /// Returns the settings that filter all bands of another image with these radii.
+    /// Returns these settings with the given spatial radius, in pixels, and colour radii, and with
+    /// no choice of bands or of white. They are for filtering all bands of an intermediate image.
     pub(crate) fn for_plain_filter(&self, spatial: f64, range: Vec<f64>) -> Self {
         self.changed(|settings| {
             settings.input = InputSettings::default();

@@ -13,67 +13,81 @@ use crate::warning::Warning;
 
 /// The default spatial radius, in pixels.
 const DEFAULT_SPATIAL: f64 = 8.0;
-/// The default step length, in radii, below which a climb ends.
+/// The default convergence threshold: a pixel's mean shift iteration ends after a step shorter than
+/// this fraction of the kernel's radius.
 const DEFAULT_TOLERANCE: f64 = 0.02;
-/// The default limit on the number of steps in one climb.
+/// The default limit on the number of mean shift iterations for each pixel.
 const DEFAULT_MAX_STEPS: usize = 100;
-/// A reduced copy keeps at least this many pixels. A photo has about as many regions at any size,
-/// but on camera photos a copy of half this size loses 0.2 dB.
+/// Least number of pixels in the reduced copy on which a large photo is segmented. A photo has
+/// about as many regions at any size, but on camera photos a copy of half this size loses 0.2 dB.
 const MIN_COPY_PIXELS: usize = 1_000_000;
-/// On a reduced copy, the smallest region keeps at least this many pixels, so that it has a shape.
+/// Least area, in pixels, that the smallest region must still have in the reduced copy on which a
+/// large photo is segmented, so that it has a shape. It limits how far the photo is reduced.
 const MIN_COPY_REGION: usize = 40;
-/// The default distance by which a curve may stray, in pixels: just enough to hide the pixels' steps.
+/// The default distance, in pixels, by which a smooth curve may stray from a region's border: just
+/// enough to hide the pixels' staircase.
 pub(super) const DEFAULT_CURVE_TOLERANCE: f64 = 1.0;
 
-/// A preset's range, as a multiple of the automatic range with an upper limit.
+/// A preset's colour radius for the filter, as a `factor` on the automatic radius and an upper
+/// limit.
 struct WidenedRange {
     factor: f64,
-    /// The upper limit in ΔE. It does not apply to raw data.
+    /// The upper limit of the preset's colour radius, in ΔE. It does not apply to raw data.
     max: f64,
 }
 
-/// The range of a painting. It was chosen by eye, on camera photos and on a portrait.
+/// The filter's colour radius in the paint preset, as a factor on the automatic radius and an upper
+/// limit in ΔE. It was chosen by eye, on camera photos and on a portrait.
 const PAINT_RANGE: WidenedRange = WidenedRange {
     factor: 2.2,
     max: 11.0,
 };
-/// The range of a poster. It was chosen by eye, on camera photos and on a portrait.
+/// The filter's colour radius in the poster preset, as a factor on the automatic radius and an
+/// upper limit in ΔE. It was chosen by eye, on camera photos and on a portrait.
 const POSTER_RANGE: WidenedRange = WidenedRange {
     factor: 1.3,
     max: 7.0,
 };
-/// The number of a painting's spatial radii that span the image's mean side. Chosen by eye.
+/// The paint preset's spatial radius is the image's side (the square root of its area) divided by
+/// this. Chosen by eye.
 const RADII_PER_PAINTING_SIDE: f64 = 38.0;
-/// A poster's minimum size is at least the image's area divided by this count. Chosen by eye.
+/// The poster preset's minimum region size is at least the image's area divided by this count, so a
+/// poster has at most about this many shapes. Chosen by eye.
 const MAX_POSTER_SHAPES: usize = 12_000;
-/// On large paper a poster may have more shapes: one for this many square millimetres.
+/// Area of paper, in square millimetres, for each shape that a printed poster may have. On large
+/// paper it raises the usual limit on the number of shapes.
 const PAPER_AREA_PER_SHAPE: f64 = 8.0;
 /// The default number of colours in a poster.
 const POSTER_COLORS: usize = 24;
-/// The spatial radius for denoising, in pixels. With one step of the Epanechnikov kernel, it gave
-/// the best PSNR for noise of 5 to 25 levels.
+/// The spatial radius for denoising, in pixels. With one mean shift step and the Epanechnikov
+/// kernel, it gave the best PSNR for noise with a standard deviation of 5 to 25 out of 255.
 const DENOISE_RADIUS: f64 = 4.0;
-/// The range for denoising, in standard deviations of the noise. It was tuned with the radius.
+/// The filter's colour radius for denoising, in standard deviations of the noise. It was tuned
+/// together with the spatial radius.
 const DENOISE_DEVIATIONS: f64 = 4.0;
-/// The range for tracing, in levels of 255. It was chosen on the clip art of `docs/tracing.md`.
+/// The default range (the distance within which colours count as alike) for tracing a drawing, in
+/// 8-bit sample values. It was chosen on the clip art of `docs/tracing.md`.
 const TRACE_RANGE: f64 = 9.0;
-/// The distance by which traced curves may stray, in pixels. It was tuned with the range.
+/// The distance, in pixels, by which the curves of a traced drawing may stray from its borders. It
+/// was tuned together with the colour distance `TRACE_RANGE`.
 const TRACE_TOLERANCE: f64 = 0.25;
 
-/// The facts about an image that the defaults depend on, apart from a [`ColorSurvey`] of its colours.
+/// The size, colour space and other facts about an image that the options' defaults depend on. The
+/// statistics of its colours are kept apart, in a [`ColorSurvey`].
 #[derive(Debug, Clone)]
 pub(crate) struct ImageFacts {
     /// Width and height, in pixels.
     pub size: [usize; 2],
     pub space: Space,
-    /// The number of bands that count.
+    /// The number of bands that the filter and the segmentation use.
     pub channels: usize,
     /// The number of pixels that have data.
     pub valid_pixels: usize,
 }
 
 impl ImageFacts {
-    /// A colour photo of 12 megapixels, which stands in where no image is at hand.
+    /// The size and colour space of a colour photo of 12 megapixels, which stands in for the image
+    /// when options are checked before one is read.
     pub const TYPICAL_PHOTO: Self = Self {
         size: [4000, 3000],
         space: Space::Lab,
@@ -94,7 +108,8 @@ impl Preset {
         }
     }
 
-    /// Returns this preset's range for the surveyed image: one value, or one per band.
+    /// Returns this preset's colour radius for the filter, given the image's colour statistics in
+    /// `survey`: one value, or one per band.
     fn range(self, survey: &ColorSurvey) -> Vec<f64> {
         let WidenedRange { factor, max } = match self {
             Self::Paint => PAINT_RANGE,
@@ -123,7 +138,8 @@ impl Options {
         self.settle_colors(&self.colors_of(&self.applied_to(image.clone()))?)
     }
 
-    /// Returns the settings for an image whose colours were read with these options.
+    /// Returns the settings for an image, with every automatic value filled in. `colors` must view
+    /// the image in the bands and the colour space that these options ask for.
     pub(crate) fn settle_colors(&self, colors: &Colors) -> Result<Settings> {
         let facts = ImageFacts {
             size: [colors.width(), colors.height()],
@@ -134,8 +150,9 @@ impl Options {
         self.settle_facts(&facts, || ColorSurvey::new(colors, 1.0))
     }
 
-    /// Returns the settings for the image that `facts` describe. `survey` is called only if the
-    /// range is automatic.
+    /// Returns the settings for the image that `facts` describe, with every automatic value filled
+    /// in. `survey` gathers its colour statistics, and is called only if the colour radius is
+    /// automatic.
     pub(crate) fn settle_facts(
         &self,
         facts: &ImageFacts,
@@ -150,7 +167,8 @@ impl Options {
         Ok(self.fill_in_defaults(facts, range))
     }
 
-    /// Returns the settings for `image`, which `earlier` options had settled to `settings`.
+    /// Returns the settings for `image` after a change of options, from `earlier` to these.
+    /// `settings` are the ones that `earlier` gave.
     ///
     /// Unless the change affects how the image's colours are measured, the earlier measurements
     /// stand. So a frame keeps the values that its series chose on another frame.
@@ -171,7 +189,8 @@ impl Options {
         Ok(self.fill_in_defaults(&settings.facts.0, settings.range.clone()))
     }
 
-    /// Returns the settings with this `range`, for the image that `facts` describe.
+    /// Returns the settings for the image that `facts` describe, with a default for each option
+    /// that is not set. `range` is the filter's colour radius, which was chosen beforehand.
     pub(super) fn fill_in_defaults(&self, facts: &ImageFacts, range: Vec<f64>) -> Settings {
         let has_detail_by_default = (self.is_artistic()
             || (self.paper.is_some() && !self.traces()))
@@ -258,8 +277,8 @@ impl Options {
         }
     }
 
-    /// Returns the default merge rule. The rule by objects was fitted on photos, so raw data merges
-    /// by colour, unless a model was asked for.
+    /// Returns the default rule for merging regions. The rule that looks for objects was fitted on
+    /// photos, so raw data merges by colour, unless a neural network was asked for.
     pub(super) fn default_merge_by(&self, space: Space) -> MergeBy {
         match (space, &self.model) {
             (Space::Raw, None) => MergeBy::Color,
@@ -267,8 +286,9 @@ impl Options {
         }
     }
 
-    /// Returns the default main picture. A smoothing preset shows the smoothed image, unless an
-    /// option shapes the regions or `styles_regions` says that they get a palette or curves.
+    /// Returns which picture is the main output by default. It is the filtered image with the paint
+    /// or denoise preset, unless an option shapes the regions or `styles_regions` says that they
+    /// get a palette or curves. Otherwise it is the picture of filled regions.
     fn default_picture(&self, styles_regions: bool) -> Picture {
         let shapes_regions =
             self.min_size.is_some() || self.superpixels.is_some() || self.cut.is_some();
@@ -279,7 +299,8 @@ impl Options {
         }
     }
 
-    /// Returns how many pixels the curves may stray in an image of this size, or `None` for no curves.
+    /// Returns how many pixels the curves may stray in an image of this size, or `None` for no
+    /// curves.
     fn settled_curves(&self, [width, height]: [usize; 2]) -> Option<f64> {
         let of_preset = match self.preset {
             // On paper the areas are made of whole pixels, so a trace gets a poster's curves.
@@ -296,7 +317,8 @@ impl Options {
         Some(self.output.simplify.unwrap_or(default))
     }
 
-    /// Returns how the pixels climb in an image of this width and height.
+    /// Returns the parameters of the mean shift iteration, such as the spatial radius and the
+    /// kernel, for an image of this width and height.
     pub(crate) fn climbing(&self, size: [usize; 2]) -> Climbing {
         let spatial = match (self.spatial, self.preset) {
             (Some(Spatial::Pixels(pixels)), _) => pixels,
@@ -318,7 +340,8 @@ impl Options {
         }
     }
 
-    /// Returns which results come from the fast mode, for an image in this colour space.
+    /// Returns which results use the fast mode (mean shift from only a coarse grid of pixels) for
+    /// an image in this colour space: none, only the regions, or all.
     pub(super) fn settled_fast(&self, space: Option<Space>) -> Fast {
         let needs_no_exact_modes = self.superpixels.is_some() || self.is_artistic();
         let is_photo = space.is_some_and(|space| space != Space::Raw);
@@ -332,7 +355,8 @@ impl Options {
         }
     }
 
-    /// Returns the options for the modes that the regions come from. The colour space must be set.
+    /// Returns the options of the filter run that the regions are made from, which may use the fast
+    /// mode even if the smoothed image does not. The colour space must be set.
     pub(crate) fn for_regions(&self) -> Self {
         self.clone()
             .fast(self.settled_fast(self.space) != Fast::None)
@@ -344,7 +368,8 @@ impl Options {
         self.preset == Some(Preset::Trace)
     }
 
-    /// Returns whether each frame of a series starts from the results of the one before.
+    /// Returns whether each frame of a video or series starts from the results of the one before,
+    /// which avoids flicker.
     pub(crate) fn is_steady(&self) -> bool {
         self.steady
             .unwrap_or(self.is_artistic() && self.paper.is_none())
@@ -363,21 +388,22 @@ impl Options {
         image
     }
 
-    /// Returns the bands of `image` that count, in the wanted colour space. The options must have
-    /// been [applied to](Self::applied_to) the image.
+    /// Returns a view of the bands of `image` that the filter uses, in the wanted colour space. The
+    /// options' value of white must already have been [applied to](Self::applied_to) the image.
     pub(crate) fn colors_of<'a>(&self, image: &'a Raster) -> Result<Colors<'a>> {
         Colors::new(image, self.wanted_space(), self.bands.as_deref())
     }
 
-    /// Returns the bands of a borrowed frame that count, in the wanted colour space.
+    /// Returns a view of the bands of a borrowed frame that the filter uses, in the wanted colour
+    /// space.
     pub(crate) fn colors_of_frame<'a>(&self, frame: Frame<'a>) -> Result<Colors<'a>> {
         let frame = self.white.into_iter().try_fold(frame, Frame::with_white)?;
         Colors::of_frame(frame, self.bands.as_deref())?
             .in_space(self.wanted_space(), self.bands.is_some())
     }
 
-    /// Returns a warning if `image` may be a photo, and was settled as raw data only because its
-    /// value of white is unknown.
+    /// Returns a warning if `image` may be a photo, but is filtered on its raw samples and not in
+    /// Lab only because its value of white is unknown.
     #[doc(hidden)]
     pub fn doubt_space(&self, image: &Raster, settings: &Settings) -> Option<Warning> {
         let was_left_open = self.wanted_space().is_none() && self.bands.is_none();
@@ -387,7 +413,7 @@ impl Options {
     }
 
     /// Returns, as text, a sample value that probably marks missing data in `image` though no file
-    /// declares it. Only raw data can have one.
+    /// declares it. It is looked for only if the colour space is raw.
     #[doc(hidden)]
     pub fn fill_in(&self, image: &Raster) -> Option<String> {
         let colors = (self.space == Some(Space::Raw)).then(|| self.colors_of(image).ok())??;
@@ -395,13 +421,15 @@ impl Options {
     }
 }
 
-/// Returns the factor by which a photo of this size can be reduced while its regions are found.
+/// Returns the factor by which a photo's width and height can be divided while its regions are
+/// found, so that both the photo and a region of `min_size` pixels keep enough pixels.
 fn reduction_factor([width, height]: [usize; 2], min_size: usize) -> usize {
     let of_area = (width * height / MIN_COPY_PIXELS).min(min_size / MIN_COPY_REGION);
     of_area.isqrt().max(1)
 }
 
-/// Returns the given `range`, if it has one value or, for raw data, one per band.
+/// Checks the colour radii that the user gave, and returns a copy. Fails unless there is one value
+/// or, for raw data, one per band.
 fn checked_range(range: &[f64], facts: &ImageFacts) -> Result<Vec<f64>> {
     let (given, space, channels) = (range.len(), facts.space, facts.channels);
     ensure!(

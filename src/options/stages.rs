@@ -7,49 +7,56 @@ use std::collections::BTreeSet;
 
 use super::{FineMethod, MergeBy, Picture, Settings};
 
-/// One node of the graph. Every stage comes after the stages that it reads.
+/// One step of the pipeline from an input image to its outputs. The steps form a dependency graph,
+/// and each is declared after those whose results it reads.
 #[doc(hidden)]
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Stage {
-    /// The image, with its value of white and the bands that count.
+    /// The input image, with its value of white and the choice of bands to use.
     Input,
-    /// The image as the neural network has encoded it.
+    /// The embedding of the image that the neural network's encoder computes.
     Model,
-    /// The importance of each pixel, which steers where detail is kept.
+    /// The importance of each pixel, which says where the image is smoothed less and keeps smaller
+    /// regions.
     Detail,
-    /// The modes that the smoothed image shows.
+    /// The mean shift modes, one for each pixel, that the smoothed image is made from.
     Modes,
-    /// The smoothed image.
+    /// The smoothed image, in which each pixel has the colour of its mean shift mode.
     Smoothed,
-    /// The modes that the regions are made from. For a large photo they come from the fast mode.
+    /// The mean shift modes that the regions are made from. For a large photo they are approximated
+    /// from a coarse grid of pixels, and so may differ from the smoothed image's.
     RegionModes,
-    /// The modes of the reduced copy on which the regions of a large photo are found.
+    /// The mean shift modes of the reduced copy on which the regions of a large photo are found.
     ReducedModes,
     /// The choice of a palette: none, a number of colours to fit, or given colours.
     Palette,
     /// The over-segmentation into fine regions, by mean shift, as superpixels or by tracing.
     Fine,
-    /// The order in which the fine regions merge.
+    /// The region hierarchy: the order in which the regions of the over-segmentation merge.
     Tree,
-    /// What turns a click or a box into an object: the model, or else the merge tree.
+    /// The means by which a cut-out turns a click or a box into an object: the neural network, or
+    /// else the region hierarchy.
     Selector,
-    /// The alpha of the cut-out.
+    /// The alpha matte that separates the chosen objects from the background.
     Cutout,
-    /// The regions after any cut of the merge tree.
+    /// The label image of the regions, after any merging to the requested number or border
+    /// strength.
     Labels,
     /// The regions with their palette colours.
     Colored,
-    /// The coloured regions, joined until each has room for a brush on the chosen paper.
+    /// The coloured regions of a paint-by-numbers sheet, joined until each has room for a brush on
+    /// the chosen paper.
     Paper,
-    /// The distance by which polygons may stray from the pixels' borders.
+    /// The choice of how far simplified polygons may stray from the regions' true borders.
     Simplify,
     /// The smooth curves that are fitted to the borders.
     Curves,
-    /// An output of the main picture, which is painted or smoothed.
+    /// An output of the main picture, which is either the regions filled with flat colours or the
+    /// smoothed image.
     PictureOutput,
     /// An output of the smoothed image.
     SmoothedOutput,
-    /// An output of the cut-out.
+    /// An output of the cut-out, which is the chosen objects without their background.
     CutoutOutput,
     /// An output that shows the regions without their colours, such as labels or outlines.
     LabelOutput,
@@ -127,7 +134,8 @@ impl Stage {
         }
     }
 
-    /// Returns whether the values that this stage itself reads are equal in two settings.
+    /// Returns whether the settings `a` and `b` agree in the values that this pipeline stage itself
+    /// reads. Those of earlier stages are not compared.
     fn has_same_values(self, a: &Settings, b: &Settings) -> bool {
         use Stage::*;
         match self {
@@ -193,14 +201,16 @@ impl Stage {
         }
     }
 
-    /// Returns whether this stage may need the filter's modes. No later stage does.
+    /// Returns whether this pipeline stage may need the output of the mean shift filter. All such
+    /// stages come before those that never do.
     pub fn may_need_modes(self) -> bool {
         self <= Self::Selector
     }
 }
 
 impl Settings {
-    /// Returns every stage that `results` depend on, themselves included, in the order of their work.
+    /// Returns every pipeline stage that the stages `results` depend on, themselves included, in
+    /// the order in which they run.
     #[doc(hidden)]
     pub fn stages_for(&self, results: &[Stage]) -> Vec<Stage> {
         let mut needed = BTreeSet::new();
@@ -221,7 +231,8 @@ impl Settings {
         })
     }
 
-    /// Returns the names of all the options that `results` depend on. A name may repeat.
+    /// Returns the names of all the options that affect the pipeline stages `results`. A name may
+    /// repeat.
     pub(super) fn option_names_for(&self, results: &[Stage]) -> Vec<&'static str> {
         let stages = self.stages_for(results).into_iter();
         stages.flat_map(Stage::option_names).copied().collect()

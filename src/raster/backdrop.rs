@@ -38,7 +38,8 @@ impl Raster {
         trimmed
     }
 
-    /// Fails unless the image is a photo, which [`Self::laid_on`] needs.
+    /// Fails unless the image is a grey or colour photo, since only a photo can be composited over
+    /// a background colour by [`Self::laid_on`].
     pub(crate) fn check_can_lie_on_color(&self) -> Result<()> {
         ensure!(
             self.is_photo(),

@@ -56,7 +56,8 @@ const CUBE_ROOT_BIAS: u32 = 709_921_077;
 /// scaled to 16 bits to use it, so that all depths agree.
 pub(super) static LINEAR: LazyLock<Vec<f32>> =
     LazyLock::new(|| (0..=u16::MAX).map(linear).collect());
-/// Table of linear light for each 8-bit sRGB value. Its entries equal those of [`LINEAR`].
+/// Table of linear light, from 0 to 1, for each 8-bit sRGB value. Its entries agree exactly with
+/// the 16-bit table, [`LINEAR`].
 pub(super) static LINEAR_8: LazyLock<[f32; 256]> =
     LazyLock::new(|| std::array::from_fn(|value| linear(value as u16 * 257)));
 
@@ -77,7 +78,8 @@ static ENCODING: LazyLock<[[f64; 2]; ENCODING_STEPS + 1]> = LazyLock::new(|| {
     let at = |step| 1.055 * libm::pow(step as f64 / ENCODING_STEPS as f64, 2.0 / 2.4) - 0.055;
     std::array::from_fn(|step| [at(step), at(step + 1) - at(step)])
 });
-/// Number of segments in [`ENCODING`]. More would be more exact, and take more cache.
+/// Number of straight segments in [`ENCODING`], the table that approximates the sRGB encoding
+/// curve. More would be more exact, and take more cache.
 const ENCODING_STEPS: usize = 1024;
 
 /// Converts `values` in place from linear light to sRGB on a scale from 0 to `white`.
@@ -115,8 +117,9 @@ static LEVELS: LazyLock<[u8; LIGHT_STEPS + 1]> = LazyLock::new(|| {
     encode(&mut lights, 255.0);
     std::array::from_fn(|step| u8::nearest(lights[step]))
 });
-/// Number of steps from black to white in [`LEVELS`]. Near black, where sRGB is steepest, one step
-/// is two fifths of a level. The number is all ones in binary, so it also serves as a bit mask.
+/// Number of steps of linear light from black to white in [`LEVELS`], the table that converts it to
+/// 8-bit sRGB. Near black, where sRGB is steepest, one step is two fifths of an 8-bit value. The
+/// number is all ones in binary, so it also serves as a bit mask.
 const LIGHT_STEPS: usize = (1 << 13) - 1;
 
 /// Converts three planes of L, a and b to 8-bit sRGB, to within one level, and calls `take` with
@@ -162,13 +165,13 @@ pub(crate) fn low_bits(value: f32) -> u32 {
     (value + (3 << 22) as f32).to_bits()
 }
 
-/// How exactly cube roots are computed. Each variant's value is its number of iterations of
-/// Halley's method.
+/// How exactly the cube roots in a conversion to Lab or Luv are computed. Each variant's value is
+/// its number of iterations of Halley's method.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Precision {
-    /// One iteration, which gives colours to within 0.02 ΔE.
+    /// Cube roots take one iteration of Halley's method, which gives colours to within 0.02 ΔE.
     Rough = 1,
-    /// Two iterations, which reach the precision of `f32`.
+    /// Cube roots take two iterations of Halley's method, which reach the precision of `f32`.
     Full = 2,
 }
 
@@ -198,7 +201,8 @@ fn curve(t: f32, precision: Precision) -> f32 {
     }
 }
 
-/// Returns the relative X, Y or Z whose [`curve`] is `f`.
+/// Inverts the CIE lightness function, [`curve`]: returns the X, Y or Z, relative to white, for
+/// which that function gives `f`.
 #[inline(always)]
 fn uncurve(f: f64) -> f64 {
     let knee = f64::from(KNEE);
@@ -283,7 +287,8 @@ impl Space {
         }
     }
 
-    /// Does the work of [`Self::planes_of_light`], and is inlined once for each constant
+    /// Converts planes of linear RGB in place to this space, Lab or Luv, or only the first plane to
+    /// lightness if `channels` is 1. [`Self::planes_of_light`] inlines it once for each
     /// `precision`.
     #[inline(always)]
     fn convert_light(self, planes: &mut [&mut [f32]; 3], channels: usize, precision: Precision) {

@@ -11,7 +11,7 @@ use crate::simd;
 /// Number of a photo's pixels that are converted at a time. It was set by hand, as a multiple of
 /// every vector width that keeps the batch in the cache. It does not affect results.
 const BATCH: usize = 128;
-/// Three planes of pixels on their way from linear RGB to Lab or Luv.
+/// A batch of pixels in three planes, which is converted in place from linear RGB to Lab or Luv.
 type LightBatch = [[f32; BATCH]; 3];
 
 /// A view of an image that yields the bands in use, in the colour space in which they are compared.
@@ -19,7 +19,7 @@ type LightBatch = [[f32; BATCH]; 3];
 pub(crate) struct Colors<'a> {
     pub frame: Frame<'a>,
     pub space: Space,
-    /// Indices of the bands in use.
+    /// Indices, from 0, of the image's bands that the filter and the segmentation use.
     pub bands: Vec<usize>,
     /// A flag for each pixel that is true if it has data, or `None` if all pixels do.
     pub valid: Option<Arc<Vec<bool>>>,
@@ -214,7 +214,8 @@ impl<'a> Colors<'a> {
         self.read_every(1, [x, y], out);
     }
 
-    /// Reads colours as [`Self::read`] does, but of every `step`-th pixel.
+    /// Fills `out` with the colours of every `step`-th pixel of row `y`, from column `x` on. As in
+    /// [`Self::read`], it gets all values of the first channel, then all of the second, and so on.
     ///
     /// It is never inlined, because it holds a loop for each sample type and stride.
     #[inline(never)]

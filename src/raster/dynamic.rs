@@ -46,9 +46,9 @@ impl From<&DynamicImage> for Raster {
 }
 
 impl Raster {
-    /// Converts the image into a `DynamicImage`, which can hold grey or RGB in `u8` or `u16`, and RGB
-    /// in `f32`. Pixels with no data become transparent, unless a no-data value or NaN marks them.
-    /// The samples are copied only if there is alpha, or a clone still shares them.
+    /// Converts the image into a `DynamicImage`, which can hold grey or RGB in `u8` or `u16`, and
+    /// RGB in `f32`. Pixels with no data become transparent, unless a no-data value or NaN marks
+    /// them. The samples are copied only if there is alpha, or a clone still shares them.
     ///
     /// # Errors
     ///

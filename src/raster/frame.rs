@@ -124,7 +124,8 @@ impl<'a> Frame<'a> {
     ///
     /// # Errors
     ///
-    /// As [`new`](Self::new), and if the stride is shorter than a row.
+    /// If the stride is shorter than a row, or for the reasons that [`new`](Self::new) fails: an
+    /// invalid shape, or too few samples.
     pub fn with_stride<T: Sample>(
         width: usize,
         height: usize,
@@ -201,7 +202,8 @@ impl<'a> Frame<'a> {
         })
     }
 
-    /// Sets the sample value of white, as [`Raster::with_white`] does.
+    /// Sets the sample value of white, such as 4095 for 12-bit data. As with
+    /// [`Raster::with_white`], a frame of one or three bands is then treated as a photo.
     ///
     /// # Errors
     ///

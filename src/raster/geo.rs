@@ -2,7 +2,8 @@
 
 /// The GeoTIFF key that says whether coordinates refer to a pixel's corner or to its centre.
 const RASTER_TYPE: u16 = 1025;
-/// The value of [`RASTER_TYPE`] which says that coordinates refer to a pixel's centre.
+/// The value of the GeoTIFF key [`RASTER_TYPE`] which says that map coordinates refer to a pixel's
+/// centre, and not to its corner.
 const PIXEL_IS_POINT: u16 = 2;
 
 /// An image's georeferencing, kept in the form of GeoTIFF's tags so that it can be written back
@@ -21,9 +22,10 @@ pub(crate) struct Geo {
     /// `GeoKeyDirectoryTag`: a header and then the keys that define the coordinate system, in four
     /// numbers each.
     pub keys: Vec<u16>,
-    /// `GeoDoubleParamsTag`: the numbers that `keys` refer to.
+    /// `GeoDoubleParamsTag`: the floating-point values of those GeoTIFF keys in `keys` that have
+    /// any.
     pub key_numbers: Vec<f64>,
-    /// `GeoAsciiParamsTag`: the texts that `keys` refer to.
+    /// `GeoAsciiParamsTag`: the text values of those GeoTIFF keys in `keys` that have any.
     pub key_text: String,
 }
 
@@ -51,7 +53,8 @@ impl Transform {
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[cfg_attr(not(feature = "io"), expect(dead_code))]
 pub(crate) enum Ground {
-    /// A projected system. The projection's distortion of areas is ignored.
+    /// A projected coordinate system, whose unit is `metres_per_unit` long. The projection's
+    /// distortion of areas is ignored.
     Plane { metres_per_unit: f64 },
     /// The Mercator projection of web maps, which enlarges areas many times far from the equator.
     WebMercator,
@@ -105,8 +108,9 @@ impl Geo {
         (tag == 0).then_some(value)
     }
 
-    /// Replaces the geotransform with the given rows, which are laid out as in [`Transform`]. The
-    /// coordinate system stays.
+    /// Replaces the geotransform, and keeps the coordinate system. As in [`Transform`], the two
+    /// rows give the map's x and y, each as the factor of the column, the factor of the row, and an
+    /// offset.
     #[cfg(feature = "io")]
     pub fn place(&mut self, [[a, b, x], [c, d, y]]: [[f64; 3]; 2]) {
         const PIXEL_IS_AREA: u16 = 1;
@@ -128,7 +132,8 @@ impl Geo {
 
     /// Returns the georeferencing of a crop whose top left corner is at this column and row.
     pub fn cropped(&self, [column, row]: [f64; 2]) -> Self {
-        /// Indices of the row offset and the column offset among a sensor model's coefficients.
+        /// Indices of the row offset and the column offset among the rational polynomial
+        /// coefficients (RPC) of a satellite's sensor model.
         const MODEL_OFFSETS: std::ops::Range<usize> = 2..4;
         let mut geo = self.clone();
         for tiepoint in geo.tiepoints.as_chunks_mut::<6>().0 {
@@ -148,8 +153,8 @@ impl Geo {
     /// Returns the georeferencing of a smaller copy of the image. `ratios` gives the width and the
     /// height of a new pixel, in old pixels.
     pub fn reduced(&self, ratios: [f64; 2]) -> Self {
-        /// Indices of the offset and the scale among a sensor model's coefficients, first for the
-        /// column and then for the row.
+        /// Indices of the offset and the scale among the rational polynomial coefficients (RPC) of
+        /// a satellite's sensor model, first for the column and then for the row.
         const OF_MODEL: [[usize; 2]; 2] = [[3, 8], [2, 7]];
         // Coordinates may count from the first pixel's centre, and that moves.
         let is_point = self.key(RASTER_TYPE) == Some(PIXEL_IS_POINT);

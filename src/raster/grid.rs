@@ -214,7 +214,8 @@ impl Map {
 
     /// Returns the map blurred by a Gaussian whose standard deviation is `sigma` cells.
     pub fn blur(&self, sigma: f32) -> Self {
-        /// Standard deviations at which the kernel is cut off, which keeps 99% of its weight.
+        /// Distance from its centre, in standard deviations, at which the Gaussian kernel is cut
+        /// off. That keeps 99% of its weight.
         const CUTOFF: f32 = 2.5;
         let reach = (CUTOFF * sigma).ceil() as i32;
         let taps: Vec<f32> = (-reach..=reach)

@@ -20,8 +20,8 @@ pub(crate) struct Metadata {
     /// The sample value of white, if the caller stated one.
     pub white: Option<f64>,
     /// The largest sample that the file could store, if that is less than the sample type's: 15 for
-    /// four bits, or a PGM's stated maximum. It is displayed as white but, unlike `white`, does not
-    /// make the image count as a photo.
+    /// four bits, or a PGM's stated maximum. It is displayed as white but, unlike a white that the
+    /// caller states, does not make the image count as a photo.
     pub full_scale: Option<f64>,
     /// Whether zero is displayed as white, as in a fax.
     pub is_inverted: bool,
@@ -36,7 +36,8 @@ pub(crate) struct Metadata {
     /// The number that each band has in its file, from 1, if only some of the file's bands were
     /// read.
     pub band_numbers: Option<Arc<[usize]>>,
-    /// The kind of map coordinates that `geo` uses, if its coordinate system is known.
+    /// The kind of the image's map coordinates, such as projected or longitude and latitude, if its
+    /// coordinate system is known. It is used to convert areas to square metres.
     pub ground: Option<Ground>,
     /// The image's position in an ImageJ or OME stack, if it came from one.
     pub microscopy: Option<Arc<Microscopy>>,
@@ -61,8 +62,8 @@ pub(crate) struct Resolution {
 }
 
 impl Metadata {
-    /// Returns the resolution if it gives the pixels a real size, which needs a unit and numbers
-    /// that are not nominal.
+    /// Returns the resolution if it gives the pixels a real size: it must have a unit of length,
+    /// and not be a program's default such as 72 dpi.
     pub fn physical_resolution(&self) -> Option<&Resolution> {
         let resolution = self.resolution.as_ref();
         resolution.filter(|resolution| !resolution.is_nominal && !resolution.unit.is_empty())
@@ -72,12 +73,13 @@ impl Metadata {
 /// What an ImageJ or OME description says about one page and the stack that it belongs to.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(crate) struct Microscopy {
-    /// Whether the description was OME's XML. Otherwise it was ImageJ's.
+    /// Whether the file describes its microscopy stack in OME's XML. Otherwise it uses ImageJ's
+    /// format.
     pub is_ome: bool,
     /// Index of the page's stack among those in the file, such as one position of the microscope's
     /// stage.
     pub image: usize,
-    /// The name of the page's stack, which may be empty.
+    /// The name of the microscopy stack that this TIFF page belongs to. It may be empty.
     pub name: String,
     /// The page's z slice and time point, from 0.
     pub position: [usize; 2],

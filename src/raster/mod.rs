@@ -100,7 +100,8 @@ impl Raster {
         Self::from_samples(width, height, bands, T::wrap(samples.into()))
     }
 
-    /// Creates an image as [`Raster::new`] does, from samples whose type is known only at run time.
+    /// Creates an image from samples whose type is known only at run time. As for [`Raster::new`],
+    /// they lie row by row with each pixel's bands together, and must match a valid shape.
     pub(crate) fn from_samples(
         width: usize,
         height: usize,

@@ -10,9 +10,9 @@ use crate::parallel;
 /// This is GDAL's rule, and allows for a no-data value that was written with only seven digits.
 const TOLERANCE: f64 = 2.0 * f32::EPSILON as f64;
 
-/// Two floats match when their mean exceeds this fraction of their type's largest value, since both
-/// then stand for that extreme. It was set by hand; a larger value demands more digits of a no-data
-/// value such as -3.4e38.
+/// A float sample matches the no-data value when the magnitude of their mean exceeds this fraction
+/// of the type's largest value, since both then stand for that extreme. It was set by hand; a
+/// larger value demands more digits of a no-data value such as -3.4e38.
 const EXTREME_SHARE: f64 = 0.75;
 
 /// The no-data values that a real measurement could also take, as one band of a pixel may well be 0
@@ -33,8 +33,8 @@ impl<T: Stored> NoDataValue<T> {
         (T::TYPE.is_float() || sample.to_f64() == value).then_some(Self(sample))
     }
 
-    /// Returns whether `sample` counts as the no-data value: exactly for integers, and within
-    /// [`TOLERANCE`] for floats.
+    /// Returns whether `sample` counts as the no-data value: exactly for integers, and to about
+    /// seven digits ([`TOLERANCE`]) for floats.
     #[inline]
     pub fn matches(self, sample: T) -> bool {
         if !T::TYPE.is_float() {
@@ -52,8 +52,8 @@ impl<T: Stored> NoDataValue<T> {
     }
 
     /// Returns whether the no-data value makes `pixel` invalid, looking only at the given `bands`.
-    /// All of them must hold the value, unless it is outside [`ORDINARY_VALUES`], when one is
-    /// enough.
+    /// All of them must hold the value if it is one that a real measurement could take
+    /// ([`ORDINARY_VALUES`], 0 to 65535). Otherwise one is enough.
     #[inline]
     pub fn flags_pixel(self, pixel: &[T], bands: &[usize]) -> bool {
         let holds = |&band: &usize| self.matches(pixel[band]);

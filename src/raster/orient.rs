@@ -17,7 +17,8 @@ struct Turn {
 }
 
 impl Turn {
-    /// Returns the turn for an EXIF orientation, or `None` if that is 1 (upright) or invalid.
+    /// Returns the rotation or reflection that an EXIF orientation calls for, or `None` if the
+    /// orientation is 1 (upright) or invalid.
     fn of(orientation: u16) -> Option<Self> {
         (2..=8).contains(&orientation).then_some(Self {
             transposed: orientation > 4,
@@ -26,7 +27,8 @@ impl Turn {
         })
     }
 
-    /// Swaps x and y if the turn transposes, which converts between stored and upright axes.
+    /// Swaps x and y if this EXIF orientation stores rows as columns, which converts between stored
+    /// and upright axes.
     #[inline]
     fn swap_axes(self, [x, y]: [usize; 2]) -> [usize; 2] {
         if self.transposed { [y, x] } else { [x, y] }

@@ -4,30 +4,36 @@
 use super::Frame;
 use crate::parallel;
 
-/// The furthest that a photo's sample may lie outside 0 to 1. Lanczos resampling overshoots a white
-/// corner by 0.28. A larger value takes more measurements for photos.
+/// The furthest that any sample of a float image may lie outside 0 to 1, for the image to be taken
+/// for a photo. Lanczos resampling overshoots a white corner by 0.28. A larger value takes more
+/// images of measured data for photos.
 const FURTHEST: f64 = 0.3;
-/// The largest ratio of a photo's total overshoot to the total of its clamped samples. Enlarged
-/// white text on black stays under it, and data that is centred on zero is far above.
+/// Limit on how much a float image may overshoot 0 to 1 and still be taken for a photo: the sum of
+/// its samples' distances from that range, divided by the sum of the samples clamped to it.
+/// Enlarged white text on black stays under it, and data that is centred on zero is far above.
 const LARGEST_SHARE: f64 = 0.1;
-/// Fixed-point scale of the sums. They are integers so that the order of adding does not matter.
+/// The integer that stands for a sample value of 1 (white) in the fixed-point sums that measure how
+/// far floats lie outside 0 to 1. With integers, the order of adding does not matter.
 const UNITS_PER_WHITE: f64 = 65536.0;
 
-/// A summary of how far samples lie outside 0 to 1. Summaries of an image's parts can be combined.
+/// A summary of how far an image's float samples lie outside 0 to 1, which decides whether it is
+/// taken for a photo. Summaries of an image's parts can be combined.
 #[derive(Debug, Clone, Copy, Default)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Overshoot {
     /// The largest distance of any sample from the range 0 to 1.
     furthest: f64,
-    /// Sum of the samples' distances from that range, each at most 1, in units of
-    /// 1/[`UNITS_PER_WHITE`].
+    /// Sum of the samples' distances from the range 0 to 1, each capped at 1. It is in fixed point,
+    /// with [`UNITS_PER_WHITE`] standing for 1.
     outside: u64,
-    /// Sum of the samples after clamping them to that range, in units of 1/[`UNITS_PER_WHITE`].
+    /// Sum of the samples after clamping them to the range 0 to 1. It is in fixed point, with
+    /// [`UNITS_PER_WHITE`] standing for 1.
     inside: u64,
 }
 
 impl Overshoot {
-    /// Summarises the given `bands` of an image, over the pixels that are `valid`.
+    /// Measures how far the samples in the given `bands` of an image lie outside 0 to 1, over the
+    /// pixels that are `valid`.
     pub fn of_image(image: &Frame, bands: &[usize], valid: Option<&[bool]>) -> Self {
         let width = image.shape.width;
         let of_row = |y: usize| {
@@ -43,7 +49,7 @@ impl Overshoot {
         rows.into_iter().fold(Self::default(), Self::and)
     }
 
-    /// Summarises a single sample.
+    /// Measures how far a single sample lies outside 0 to 1.
     pub fn of(value: f64) -> Self {
         let inside = value.clamp(0.0, 1.0);
         let furthest = (value - inside).abs();
@@ -55,7 +61,8 @@ impl Overshoot {
         }
     }
 
-    /// Combines the summaries of two sets of samples.
+    /// Combines two summaries of how far samples lie outside 0 to 1, into that of both sets of
+    /// samples.
     pub fn and(self, other: Self) -> Self {
         Self {
             furthest: self.furthest.max(other.furthest),
@@ -70,7 +77,8 @@ impl Overshoot {
         self.furthest <= FURTHEST
     }
 
-    /// Returns whether a whole image with this summary is taken for a photo.
+    /// Returns whether a whole image's float samples leave the range 0 to 1 so little, both at
+    /// worst and in total, that it is taken for a photo.
     pub fn is_slight(&self) -> bool {
         self.is_near() && self.outside as f64 <= LARGEST_SHARE * self.inside as f64
     }

@@ -125,8 +125,9 @@ impl Raster {
         parallel::map(height, &of_row)
     }
 
-    /// Returns the predicate of [`Self::is_measured`] for samples that were converted to `f64`. The
-    /// argument serves only to name the sample type.
+    /// Returns a predicate that says whether a sample, converted to `f64`, has data: as for
+    /// [`Self::is_measured`], it must be finite and not the no-data value. The argument serves only
+    /// to name the sample type.
     fn measured_as_floats<T: Stored>(&self, _: &[T]) -> Box<dyn Fn(f64) -> bool + Sync + '_> {
         let is_measured = self.is_measured::<T>();
         Box::new(move |sample| sample.is_finite() && is_measured(T::nearest(sample)))

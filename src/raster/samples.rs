@@ -21,8 +21,8 @@ pub trait Stored: bytemuck::Pod + PartialOrd + Debug + Send + Sync {
     /// Returns the finite value of this type that is nearest to `value`. NaN becomes 0 in an
     /// integer type, and stays NaN in a float type.
     fn nearest(value: f64) -> Self;
-    /// Converts `value` as `as` does. Unlike [`Self::nearest`], it keeps infinities in a float
-    /// type.
+    /// Converts `value` to this sample type with Rust's `as` cast, which truncates to an integer
+    /// type. Unlike [`Self::nearest`], it keeps infinities in a float type.
     fn cast(value: f64) -> Self;
     /// Returns a value of this type that is adjacent to `self`, without overflowing.
     fn nudged(self) -> Self;
@@ -49,8 +49,9 @@ pub(crate) fn round(value: f64) -> f64 {
     }
 }
 
-/// Returns the integer nearest to `value`, plus a constant whose low 32 bits are 0. Unlike a cast,
-/// this vectorises. For values of 2⁵¹ or more the result is deterministic but meaningless.
+/// Rounds `value` to the nearest integer, and returns it in the low 32 bits of the result. The
+/// higher bits hold a constant offset. Unlike a cast, this vectorises. For values of 2⁵¹ or more
+/// the result is deterministic but meaningless.
 #[inline(always)]
 pub(crate) fn wrapped(value: f64) -> i64 {
     (value + ROUNDING_SHIFT).to_bits() as i64

@@ -5,11 +5,13 @@ use std::sync::Arc;
 
 use super::{NoDataValue, Raster, SampleType, Samples, Stored, each_type};
 
-/// An alpha band that never reaches this opacity is taken for a measurement, since a real image has
-/// something solid in it. It is a heuristic; a larger value turns more alpha bands into data.
+/// An alpha band that never reaches this opacity, on a scale from 0 to 1, is taken for a
+/// mislabelled band of data such as near infrared, since a real image has something solid in it. It
+/// is a heuristic; a larger value turns more alpha bands into data.
 const MEASURED_OPACITY: f64 = 0.5;
-/// A doubtful alpha band must be partly transparent in more than one of this many pixels to be
-/// taken for a measurement. It is a heuristic; a larger value turns more alpha bands into data.
+/// An alpha band that may be mislabelled, as in a georeferenced file, can be taken for data such as
+/// near infrared if it is partly transparent in more than one of this many pixels. It is a
+/// heuristic; a larger value turns more alpha bands into data.
 const PIXELS_PER_PARTIAL: usize = 4;
 
 impl Samples {

@@ -3,8 +3,9 @@
 
 use nalgebra::{Matrix6, Matrix6x3, Vector3, Vector6};
 
-/// Colour distance from the surface, in 8-bit levels, at which a pixel's weight falls to a quarter.
-/// It was set by hand; a larger value lets shadows and foreground pull the fit more.
+/// Scale of the robust fit of a smooth background: the colour distance from the fitted surface, in
+/// 8-bit values, at which a pixel's weight falls to a quarter. It was set by hand; a larger value
+/// lets shadows and foreground pull the fit more.
 const SPREAD: f32 = 6.0;
 
 /// Returns the median of `values`, or the upper of the middle two. Panics if there are none.
@@ -18,12 +19,14 @@ pub(crate) fn median(values: impl Iterator<Item = f32>) -> f32 {
 pub(crate) struct Surface {
     /// Width and height of the image.
     size: [usize; 2],
-    /// The coefficient of each of the six terms, in each of the three channels.
+    /// The coefficients of the polynomial's terms 1, x, y, x², xy and y², in each of the three
+    /// colour channels.
     factors: Matrix6x3<f32>,
 }
 
 impl Surface {
-    /// Returns the six terms of the polynomial at `pixel`, with the image scaled to span -1 to 1.
+    /// Returns the terms 1, x, y, x², xy and y² of a quadratic polynomial at `pixel`, with the
+    /// image scaled to span -1 to 1.
     fn terms(&self, pixel: [usize; 2]) -> Vector6<f32> {
         let [x, y] = [0, 1].map(|axis| 2.0 * pixel[axis] as f32 / self.size[axis] as f32 - 1.0);
         Vector6::new(1.0, x, y, x * x, x * y, y * y)
@@ -34,8 +37,9 @@ impl Surface {
         self.factors.tr_mul(&self.terms(pixel))
     }
 
-    /// Fits a surface to the `color` of the given `pixels` in an image of this `size`, and ignores
-    /// outliers. Returns `None` if the equations cannot be solved.
+    /// Fits a quadratic polynomial in the column and row to the `color` of the given `pixels`, in
+    /// an image of this `size`, and ignores outliers. Returns `None` if the equations cannot be
+    /// solved.
     ///
     /// The fit starts from the median colour. Pixels far from the last fit get little weight: the
     /// distance that counts as far starts at `leeway` times [`SPREAD`], and shrinks towards
@@ -46,14 +50,15 @@ impl Surface {
         leeway: f32,
         color: impl Fn([usize; 2]) -> Vector3<f32>,
     ) -> Option<Self> {
-        /// Number of reweighting rounds. It was set by hand; more rounds take longer and converge
-        /// further.
+        /// Number of rounds of iteratively reweighted least squares. It was set by hand; more
+        /// rounds take longer and converge further.
         const ROUNDS: usize = 10;
         /// Roughly the number of pixels that are fitted, when there are more. It was set by hand;
         /// more pixels take longer and give a less noisy fit.
         const SAMPLES: usize = 4000;
-        /// Factor by which the spread of the weights shrinks in each round. It was set by hand; a
-        /// value nearer 1 rejects outliers more slowly.
+        /// Factor by which the colour distance that marks a pixel as an outlier shrinks in each
+        /// round of the robust fit. It was set by hand; a value nearer 1 rejects outliers more
+        /// slowly.
         const SHRINKAGE: f32 = 0.75;
         /// Added to the diagonal of the normal equations, so that they can be solved even when the
         /// pixels lie on a line. It was set by hand; a larger value damps each step more.

@@ -74,8 +74,8 @@ impl Answer {
     /// Returns the alternative mask with the best predicted quality, with a preference for larger
     /// masks: whoever clicks on a dog's nose means the dog.
     pub fn likeliest(self) -> Mask {
-        /// Fraction of the image above which a mask gains no more preference for its size. It is a
-        /// heuristic.
+        /// When SAM's alternative masks are ranked, larger ones are preferred, up to this fraction
+        /// of the image. It is a heuristic.
         const WHOLE: f32 = 0.05;
         /// Fraction of the image from which a mask is taken to include the background, and is
         /// ranked last. It is a heuristic.
@@ -92,12 +92,15 @@ impl Answer {
         others.into_iter().fold(first, better)
     }
 
-    /// Returns the single mask if it is stable, and otherwise the [likeliest](Self::likeliest)
-    /// alternative.
+    /// Returns the mask for an unambiguous prompt if it is stable, which means that its area hardly
+    /// depends on the threshold. Otherwise returns the [likeliest](Self::likeliest) of the three
+    /// alternative masks.
     pub fn settled(self) -> Mask {
-        /// The margin on the logits with which SAM 2 tests the stability of its single mask.
+        /// How far the threshold on a mask's logits is moved up and down from 0 to test whether its
+        /// area is stable. It is SAM 2's own value.
         const MARGIN: f32 = 0.05;
-        /// The least stability score at which SAM 2 keeps its single mask.
+        /// The least stability score (a mask's area at a raised threshold, divided by that at a
+        /// lowered one) at which SAM 2 keeps its first mask and ignores the three alternatives.
         const MIN_STABILITY: f32 = 0.98;
         match self.single.stability(MARGIN) >= MIN_STABILITY {
             true => self.single,

@@ -16,15 +16,16 @@ use crate::regions::Labels;
 use samples::Summary;
 use shape::{Shape, shapes_in};
 
-/// One measurement of every region, from label 1 on.
+/// One column of the table of measurements, with a value for each region from label 1 on.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub enum Column {
-    /// Counts, pixel indices, and the extremes of integer bands.
+    /// A column of integers, such as counts, pixel indices, and the extremes of integer bands.
     Integers(Vec<i64>),
-    /// NaN where a region has no data in a band. The extremes of such a band are floats too.
+    /// A column of floats, such as means. A value is NaN where a region has no data in a band, and
+    /// the minimum and maximum of such a band are then floats too.
     Floats(Vec<f64>),
-    /// Colours in hexadecimal notation, and names.
+    /// A column of text, such as colours in hexadecimal notation, and names.
     Text(Vec<String>),
 }
 
@@ -46,11 +47,11 @@ pub(crate) struct Measured {
     pub bands: Vec<Vec<Summary>>,
 }
 
-/// Named columns under construction.
+/// A table of region measurements under construction, whose columns have unique names.
 #[derive(Default)]
 struct NamedColumns {
     columns: Vec<(String, Column)>,
-    /// The names in use. They are in lower case, since databases ignore the case of names.
+    /// The column names in use. They are in lower case, since databases ignore the case of names.
     taken: HashSet<String>,
 }
 
@@ -102,7 +103,8 @@ impl NamedColumns {
         }
     }
 
-    /// Appends every measure, the median included, of each band for which `name_of` returns a name.
+    /// Appends columns for the mean, standard deviation, minimum, maximum and median of each band
+    /// for which `name_of` returns a name. The columns' names start with `prefix`.
     fn add_bands(
         &mut self,
         prefix: &str,
@@ -172,7 +174,8 @@ fn name_in_file(image: &Raster, band: usize) -> Option<String> {
     Some(name.replace(char::is_control, " "))
 }
 
-/// Returns the shape of each region, from label 1 on, without georeferencing.
+/// Returns the area, perimeter, bounding box and moments of each region, from label 1 on, in pixels
+/// only.
 fn plain_shapes(labels: &Labels) -> Vec<Shape> {
     shapes_in(labels, &labels.whole(), [0, 0], &Metadata::default())
 }
@@ -272,8 +275,8 @@ impl Regions {
         Ok(self)
     }
 
-    /// Adds the column `parent`: the label in a coarser cut that holds each region. It is 0 without
-    /// such a cut.
+    /// Adds the column `parent` to the table of measurements: for each region, the label of the
+    /// region that contains it in the segmentation `coarser`. It is 0 if that is `None`.
     ///
     /// # Errors
     ///

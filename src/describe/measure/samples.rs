@@ -3,8 +3,9 @@
 use crate::raster::{Raster, Stored, each_type};
 use crate::regions::Labels;
 
-/// Precision of the integer sums, in bits. Differences from the least sample are added up with this
-/// many, and differences from the mean are squared with half as many.
+/// Precision, in bits, of the fixed-point terms that are summed for a region's mean and variance.
+/// The mean's terms (differences from the least sample) have this many bits, and the variance's
+/// (differences from the mean) have half as many before they are squared.
 const BITS: i32 = 62;
 
 /// Distinct samples in rising order, each with its count.
@@ -63,8 +64,8 @@ impl Summary {
         }
     }
 
-    /// Computes the statistics from values with their counts. The sums are of integers, so they do
-    /// not depend on the order.
+    /// Computes the mean, standard deviation and extremes from pairs of a value and its count. The
+    /// sums are in fixed point, so they do not depend on the order.
     #[inline]
     fn new(samples: impl Iterator<Item = (f64, u64)> + Clone, median: f64) -> Self {
         let mut low = f64::INFINITY;
@@ -103,7 +104,9 @@ fn order<T: Stored>(a: &T, b: &T) -> std::cmp::Ordering {
     a.partial_cmp(b).unwrap_or(std::cmp::Ordering::Equal)
 }
 
-/// A region's samples in one band, reduced as far as is possible within one chunk.
+/// A summary of a region's samples in one band, within one chunk of a large image: the final
+/// statistics if the whole region is there, and otherwise a histogram to combine with other
+/// chunks'.
 #[derive(Debug, Clone)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) enum BandValues {

@@ -6,16 +6,16 @@ use std::ops::Range;
 use crate::raster::{Ground, Metadata, Rect, Transform};
 use crate::regions::Labels;
 
-/// Fixed-point scale of areas on the Earth's surface. Sums of integers are exact, so they do not
-/// depend on the chunks.
+/// Number of fixed-point units in a square metre, for summing the areas that pixels cover on the
+/// Earth. Sums of integers are exact, so they do not depend on how an image is split into chunks.
 const PARTS_PER_SQUARE_METRE: f64 = (1u64 << 40) as f64;
 
-/// The sums from which a region's area, perimeter, bounding box and moments follow. Those of its
-/// parts add up exactly.
+/// The sums over a region's pixels from which its area, perimeter, bounding box and moments follow.
+/// The sums of separate parts of a region add up exactly to those of the whole.
 #[derive(Debug, Clone)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Shape {
-    /// Number of pixels.
+    /// The region's area, as a number of pixels.
     pub area: i64,
     /// Number of pixel edges of the outline that run along x, and along y.
     pub(super) edges: [i64; 2],
@@ -23,7 +23,8 @@ pub(crate) struct Shape {
     pub(super) bounds: [i64; 4],
     /// Sums of x, y, x², y² and xy over the pixels.
     sums: [i128; 5],
-    /// Area on the Earth's surface, in units of 1 / [`PARTS_PER_SQUARE_METRE`] square metres.
+    /// The area that the region covers on the Earth's surface, in fixed point:
+    /// [`PARTS_PER_SQUARE_METRE`] units make one square metre.
     ground_parts: i128,
 }
 
@@ -36,8 +37,8 @@ impl Shape {
         ground_parts: 0,
     };
 
-    /// Returns the shape of a run of pixels in row `y`, with the outline and the surface area left
-    /// at 0.
+    /// Returns the area, bounding box and moment sums of the pixels in the columns `run` of row
+    /// `y`. The perimeter and the area on the Earth are left at 0.
     #[inline]
     fn of_run(run: Range<usize>, y: usize) -> Self {
         let first = run.start as i64;
@@ -111,7 +112,8 @@ impl Shape {
     }
 }
 
-/// Returns what the pixels of `area` add to each region's shape, from label 1 on.
+/// Returns what the pixels of `area` add to each region's area, perimeter, bounding box and moment
+/// sums, from label 1 on.
 ///
 /// `origin` is where `labels` lie in the whole image. They must include the row and the column
 /// before `area` wherever the whole image does.
@@ -159,7 +161,8 @@ struct GroundRow {
     map: Transform,
     ground: Ground,
     y: usize,
-    /// The area of every pixel, or `None` if the geotransform is rotated so that they differ.
+    /// The area on the Earth that each pixel of the row covers, in fixed-point fractions of a
+    /// square metre. It is `None` if the geotransform is rotated so that the pixels' areas differ.
     common: Option<i128>,
 }
 

@@ -8,11 +8,13 @@ pub(in crate::describe) type Corner = [i32; 2];
 #[derive(Default)]
 pub(in crate::describe) struct Arcs {
     corners: Vec<Corner>,
-    /// Index into `corners` just past the end of each arc.
+    /// The index just past the last point of each arc (a border between two junctions), in the list
+    /// `corners` that holds the points of all arcs.
     ends: Vec<usize>,
 }
 
-/// A reference to an arc by its index, and the direction in which a ring runs along it.
+/// A reference to an arc (a border between two junctions of regions) by its index, and the
+/// direction in which a region's outline runs along it.
 #[derive(Clone, Copy)]
 pub(in crate::describe) struct DirectedArc {
     pub index: usize,
@@ -29,18 +31,19 @@ impl Arcs {
         (0..self.ends.len()).map(|index| self.get(index))
     }
 
-    /// Appends a corner to the arc that is being built.
+    /// Appends a point, which is a pixel corner, to the border polyline that is being built.
     pub fn push(&mut self, corner: Corner) {
         self.corners.push(corner);
     }
 
-    /// Finishes the arc that is being built, and returns its index.
+    /// Finishes the border polyline that is being built, and returns its index.
     pub fn close(&mut self) -> usize {
         self.ends.push(self.corners.len());
         self.ends.len() - 1
     }
 
-    /// Returns the points along `path`, in which each arc starts where the one before ends.
+    /// Joins the border polylines of `path` into one list of points. Each must start where the one
+    /// before ends.
     pub fn points(&self, path: &[DirectedArc]) -> Vec<[f64; 2]> {
         let segments: usize = path.iter().map(|arc| self.get(arc.index).len() - 1).sum();
         let mut points = Vec::with_capacity(segments + 1);

@@ -61,11 +61,12 @@ impl LabelGrid for RunRows {
     }
 }
 
-/// A set of pixel corners.
+/// A set of pixel corners, which are the grid points at which the edges of pixels meet.
 pub(crate) enum CornerSet {
-    /// A flag for each corner of the image, row by row, and the number of corners in a row.
+    /// A set of pixel corners as one flag for each corner in the image, row by row, and the number
+    /// of corners in a row.
     Dense(Vec<bool>, usize),
-    /// A hash set, for images too large to have a flag for each corner.
+    /// A set of pixel corners as a hash set, for images too large to have a flag for each corner.
     Sparse(FxHashSet<Corner>),
 }
 

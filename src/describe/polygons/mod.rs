@@ -34,8 +34,8 @@ impl Polygon {
         &self.rings[0]
     }
 
-    /// Returns whether exactly one ring is oriented as an exterior, as it is for a connected
-    /// region.
+    /// Returns whether exactly one of the polygon's rings runs in the direction of an outer
+    /// boundary, and not of a hole, as is so for a connected region.
     pub(crate) fn is_one_piece(&self) -> bool {
         let is_exterior = |ring: &&Vec<[f64; 2]>| {
             let edges = ring.windows(2);
@@ -108,8 +108,9 @@ impl Regions {
 }
 
 /// Traces the borders of `labels`, whose regions must each be connected, and simplifies them to
-/// within `simplify` pixels. If `finer` regions are given, the borders keep the corners that theirs
-/// keep.
+/// within `simplify` pixels. Returns each shared border once, and the closed outlines made of them.
+/// If a `finer` segmentation is given, the borders keep the same vertices as its simplified borders
+/// do.
 pub(super) fn traced(
     labels: &impl LabelGrid,
     simplify: f64,
@@ -132,7 +133,8 @@ pub(crate) fn of_connected(labels: &impl LabelGrid, count: usize, simplify: f64)
     closed(traced(labels, simplify, None), count)
 }
 
-/// Assembles arcs and rings into one polygon for each of `count` labels.
+/// Builds one polygon for each of `count` labels, from `arcs` (the shared borders between
+/// junctions) and `rings` (the cycles of arcs that outline each region and its holes).
 fn closed((arcs, rings): (Arcs, Vec<Ring>), count: usize) -> Vec<Polygon> {
     let empty = Polygon {
         rings: Vec::new(),

@@ -10,12 +10,13 @@ use rustc_hash::FxHashSet;
 use super::arcs::{Arcs, Corner};
 use super::grid::CornerSet;
 
-/// Number of corners above which a stretch is never split within an eighth of its ends. This avoids
-/// quadratic time on spirals. Set by hand.
+/// Number of vertices above which Douglas–Peucker simplification never splits a polyline within an
+/// eighth of its length from either end. This avoids quadratic time on spirals. Set by hand.
 const LONG_STRETCH: usize = 256;
 
-/// Simplifies each of the `arcs` to within `tolerance` pixels, with its ends fixed. `corners` must
-/// be an empty set, which is used as scratch space.
+/// Simplifies each border polyline of `arcs` by Douglas–Peucker to within `tolerance` pixels, with
+/// its ends fixed and without making crossings. `corners` must be an empty set, which is used as
+/// scratch space.
 pub(super) fn simplify(arcs: &Arcs, mut corners: CornerSet, tolerance: f64) -> Arcs {
     for &corner in arcs.iter().flatten() {
         corners.insert(corner);
@@ -57,8 +58,9 @@ pub(super) fn simplify(arcs: &Arcs, mut corners: CornerSet, tolerance: f64) -> A
     simple
 }
 
-/// Reduces `arcs` to the corners of `finer`, the simplified arcs of regions that nest within
-/// theirs. `kept` must be an empty set, which is used as scratch space.
+/// Simplifies the border polylines `arcs` by keeping only the points that are vertices of `finer`,
+/// the simplified borders of a finer segmentation. The polygons of both then nest exactly. `kept`
+/// must be an empty set, which is used as scratch space.
 pub(super) fn along(arcs: &Arcs, finer: &Arcs, mut kept: CornerSet) -> Arcs {
     finer
         .iter()
@@ -98,8 +100,8 @@ fn ends(arc: &[Corner]) -> [Corner; 2] {
     [first.min(last), first.max(last)]
 }
 
-/// Finds the corner of `stretch`, with an index `among` these, that is furthest from the segment
-/// between the stretch's ends. Returns its index and its squared distance.
+/// Finds the vertex of the polyline `stretch`, with an index in the range `among`, that is furthest
+/// from the segment between the polyline's ends. Returns its index and its squared distance.
 fn furthest(stretch: &[Corner], among: Range<usize>) -> (usize, f64) {
     let from_start = |corner: Corner| [0, 1].map(|axis| f64::from(corner[axis] - stretch[0][axis]));
     let [dx, dy] = from_start(stretch[stretch.len() - 1]);
@@ -123,8 +125,9 @@ fn extremes(corners: &[Corner], value: impl Fn(i64, i64) -> i64) -> [i64; 2] {
     })
 }
 
-/// Returns whether `stretch` can be straightened safely: no other member of `corners` lies both in
-/// its bounding box and in the narrowest band around it that is parallel to its chord.
+/// Returns whether the polyline `stretch` can be replaced by its chord without crossing another
+/// border. That is so if no other vertex in `corners`, the set of all borders' vertices, lies both
+/// in its bounding box and in the narrowest band around it that is parallel to the chord.
 fn is_clear_of_others(stretch: &[Corner], corners: &CornerSet) -> bool {
     let end = stretch[stretch.len() - 1];
     let [dx, dy] = [0, 1].map(|axis| i64::from(end[axis] - stretch[0][axis]));

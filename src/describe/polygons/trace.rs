@@ -15,25 +15,29 @@ const OUTSIDE: u32 = u32::MAX;
 /// before.
 const STEPS: [Corner; 4] = [[1, 0], [0, 1], [-1, 0], [0, -1]];
 const EAST: usize = 0;
-/// The turn that keeps a heading. Turns are added to headings, modulo 4.
+/// The turn with which the contour tracer goes straight on. Turns count right angles clockwise, and
+/// are added to its direction modulo 4.
 const STRAIGHT: usize = 0;
 const RIGHT: usize = 1;
 const BACK: usize = 2;
 const LEFT: usize = 3;
-/// Offset from a corner to the pixel that lies ahead and to the right, for each heading.
+/// Offset from a pixel corner to the pixel that lies ahead and to the right of it, when the contour
+/// tracer faces east, south, west or north.
 const AHEAD_RIGHT: [Corner; 4] = [[0, 0], [-1, 0], [-1, -1], [0, -1]];
 
-/// A closed border of the region `label`, either its exterior or a hole, as a cycle of arcs.
+/// A closed outline of the region `label`, either its exterior or a hole, as a cycle of arcs
+/// (borders from one junction of regions to the next).
 pub(in crate::describe) struct Ring {
     pub label: u32,
     pub arcs: Vec<DirectedArc>,
 }
 
-/// A pixel corner at which a ring turns, or meets another border.
+/// A pixel corner at which a region's outline turns, or meets another border.
 #[derive(Clone, Copy)]
 struct Vertex {
     corner: Corner,
-    /// Direction in which the ring leaves the corner, as an index into [`STEPS`].
+    /// Direction in which the outline leaves this vertex: 0 to 3 for east, south, west and north,
+    /// as an index into [`STEPS`].
     heading: usize,
     is_junction: bool,
 }
@@ -42,16 +46,19 @@ struct Vertex {
 struct ContourTracer<'a, G> {
     labels: &'a G,
     size: [usize; 2],
-    /// Top left corners of the pixels whose top edge is already part of a ring of their region.
+    /// The pixels whose top edge has already been traced as part of their region's outline, each
+    /// given by its top left corner. It keeps an outline from being traced twice.
     walked: CornerSet,
     arcs: Arcs,
-    /// Indices of the arcs that have been walked from one side only, keyed by the corner and
-    /// heading at which the other side will start them.
+    /// The index of each border that has been traced for the region on one side only, so that the
+    /// region on its other side can reuse it. The key is the pixel corner and the direction in
+    /// which that region's trace will enter it.
     awaited: FxHashMap<(Corner, usize), usize>,
 }
 
-/// Traces the borders of all regions, each of which must be connected. Returns the arcs, and the
-/// rings made of them. A region's exterior comes before its holes.
+/// Traces the borders of all regions, each of which must be connected. Returns the arcs (borders
+/// from one junction to the next, each stored once), and the closed outlines made of them. A
+/// region's exterior comes before its holes.
 pub(in crate::describe) fn trace(labels: &impl LabelGrid) -> (Arcs, Vec<Ring>) {
     let mut tracer = ContourTracer {
         labels,
@@ -79,7 +86,8 @@ pub(in crate::describe) fn trace(labels: &impl LabelGrid) -> (Arcs, Vec<Ring>) {
 }
 
 impl<G: LabelGrid> ContourTracer<'_, G> {
-    /// Returns the label of the pixel ahead and to the right of `corner`, when facing `heading`.
+    /// Returns the label of the pixel ahead and to the right of the pixel corner `corner`, when
+    /// facing `heading`: 0 to 3 for east, south, west and north.
     #[inline(always)]
     fn label(&self, corner: Corner, heading: usize) -> u32 {
         let [x, y] = [0, 1].map(|axis| (corner[axis] + AHEAD_RIGHT[heading % 4][axis]) as usize);
@@ -90,7 +98,8 @@ impl<G: LabelGrid> ContourTracer<'_, G> {
         }
     }
 
-    /// Traces the ring of region `label` that runs east from `start`, and divides it into arcs.
+    /// Traces the closed outline of region `label` that runs east from the pixel corner `start`,
+    /// and divides it into arcs at the junctions with other borders.
     fn ring(&mut self, label: u32, start: Corner) -> Ring {
         let mut vertices = self.walk(label, start);
         // Both sides of a border with no junction must start it at the same corner.
@@ -139,8 +148,8 @@ impl<G: LabelGrid> ContourTracer<'_, G> {
         }
     }
 
-    /// Decides which way the ring of region `label` turns at `corner`, which it reaches with
-    /// `heading`, and whether that corner is a junction.
+    /// Decides which way the outline of region `label` turns at the pixel corner `corner`, which it
+    /// reaches in the direction `heading`, and whether other borders meet it there.
     #[inline(always)]
     fn arrive(&self, label: u32, corner: Corner, heading: usize) -> Vertex {
         let right = self.label(corner, heading);
@@ -165,8 +174,8 @@ impl<G: LabelGrid> ContourTracer<'_, G> {
         }
     }
 
-    /// Returns a reference to the arc through `vertices`. Stores the arc, unless it was already
-    /// walked from its other side.
+    /// Returns a reference to the arc (a border between two junctions) through `vertices`. Stores
+    /// the arc, unless it was already traced for the region on its other side.
     fn arc(&mut self, vertices: &[Vertex]) -> DirectedArc {
         let first = vertices[0];
         if let Some(index) = self.awaited.remove(&(first.corner, first.heading)) {

@@ -6,39 +6,48 @@ use super::probe::{Probe, ProbeValue};
 /// Distance outside the span of its neighbours, in standard deviations of the channel, beyond which
 /// a pixel is hot. Gaussian noise and the detail of photos stay within it.
 const HOT_DEVIATIONS: f64 = 6.0;
-/// Least distance of a fill value from all other values, in their standard deviations. If it is any
-/// closer, a tenth of the pixels less than doubles the range.
+/// Least gap between a fill value (an undeclared no-data value, such as -9999) and all other values
+/// of a channel, in standard deviations of those. A closer value is left in the statistics: on a
+/// tenth of the pixels, it less than doubles the automatic colour radius.
 const FILL_DEVIATIONS: f64 = 4.0;
-/// Largest fraction of the picture that a fill value covers. A value that covers more is the
-/// background. Set by hand.
+/// Largest fraction of the picture that a fill value (an undeclared no-data value) may cover. A
+/// value that covers more is taken for the background. Set by hand.
 const LARGEST_FILL_SHARE: f64 = 0.2;
-/// Least number of probes that must meet a fill value. A rarer value may be an ordinary extreme.
-/// Set by hand.
+/// Least number of sampled pixels that must hold a value for it to count as a fill value (an
+/// undeclared no-data value). A rarer value may be an ordinary extreme. Set by hand.
 const LEAST_FILL_PROBES: usize = 8;
-/// The first decile of roughness in white noise of unit deviation, by simulation.
+/// The 10th percentile of roughness (the local mean of the absolute mixed second difference) in
+/// white noise of standard deviation 1, found by simulation. A picture's own 10th percentile,
+/// divided by this, estimates the standard deviation of its noise.
 const DECILE_OF_UNIT_NOISE: f64 = 1.1;
 /// Distance from the median, in standard deviations of the noise, within which a value belongs to
 /// the background. It covers nearly all of Gaussian noise.
 const BACKGROUND_DEVIATIONS: f64 = 3.0;
-/// Least number of probes within [`FAINT_SPAN`] that count as a population of faint objects. Set by
-/// hand: a larger value overlooks rarer objects.
+/// Least number of sampled pixels that must have about the same contrast against the background
+/// (within [`FAINT_SPAN`]) to be taken for faint objects. Set by hand: a larger value overlooks
+/// rarer objects.
 const LEAST_FAINT_PROBES: usize = 10;
-/// Interval of the histogram that holds the faint objects, in multiples of their contrast. Set by
-/// hand.
+/// Interval in which sampled pixels are counted as faint objects. Its ends are differences from the
+/// background's value, in multiples of the objects' supposed contrast. Set by hand.
 const FAINT_SPAN: [f64; 2] = [1.0, 1.5];
-/// Least ratio of the probes in [`FAINT_SPAN`] to those in [`VALLEY_SPAN`]. Such a valley in the
-/// histogram tells faint objects from gradients in the background, and from the halos of bright
-/// objects. Set by hand: a larger value demands a clearer gap.
+/// Least ratio of two counts in a channel's histogram for faint objects to be recognised: the
+/// sampled pixels at the objects' contrast ([`FAINT_SPAN`]), divided by those between that and the
+/// background ([`VALLEY_SPAN`]). Such a valley tells faint objects from gradients in the
+/// background, and from the halos of bright objects. Set by hand: a larger value demands a clearer
+/// gap.
 const VALLEY_DEPTH: usize = 5;
-/// Interval of the histogram between the background and the faint objects, in multiples of their
-/// contrast. Set by hand.
+/// Interval of a channel's histogram that must be nearly empty, as the valley between the
+/// background and faint objects. Its ends are differences from the background's value, in multiples
+/// of the objects' supposed contrast. Set by hand.
 const VALLEY_SPAN: [f64; 2] = [0.5, 0.8];
 
-/// The distribution of one channel's probed values, without fill values and hot pixels.
+/// The distribution of one channel's values at a few thousand sampled pixels, from which its
+/// contrast and noise are estimated. Hot pixels and any undeclared no-data value are left out.
 pub(super) struct ChannelStats {
-    /// The probed values, in rising order.
+    /// The channel's values at the sampled pixels, in rising order.
     values: Vec<f64>,
-    /// The probes' [roughness](ProbeValue::roughness), in rising order.
+    /// The [roughness](ProbeValue::roughness) at each sampled pixel, in rising order. Roughness is
+    /// the local mean of the absolute mixed second difference, and measures noise.
     roughness: Vec<f64>,
     pub fill: Option<f64>,
     has_hot_pixels: bool,
@@ -74,12 +83,13 @@ impl ChannelStats {
         }
     }
 
-    /// Returns whether a fill value or any hot pixel was left out.
+    /// Returns whether the statistics left out a fill value (an undeclared no-data value) or any
+    /// hot pixel.
     pub fn had_outliers(&self) -> bool {
         self.fill.is_some() || self.has_hot_pixels
     }
 
-    /// Returns the least and the greatest value.
+    /// Returns the least and the greatest of the channel's sampled values, outliers aside.
     pub fn extremes(&self) -> [f64; 2] {
         self.values
             .first()
@@ -87,7 +97,7 @@ impl ChannelStats {
             .map_or(EMPTY, |(&low, &high)| [low, high])
     }
 
-    /// Returns the standard deviation of the values.
+    /// Returns the standard deviation of the channel's sampled values.
     pub fn spread(&self) -> f64 {
         spread(&self.values)
     }
@@ -98,8 +108,8 @@ impl ChannelStats {
         noise(&self.roughness)
     }
 
-    /// Returns how far the faintest objects differ from the background. Returns `None` unless an
-    /// even background covers half of the picture and such objects exist.
+    /// Returns how far the faintest objects differ from the background, in the channel's own units.
+    /// Returns `None` unless an even background covers half of the picture and such objects exist.
     pub fn faintest_contrast(&self) -> Option<f64> {
         let level = *self.values.get(self.values.len() / 2)?;
         let reach = BACKGROUND_DEVIATIONS * self.noise();
@@ -127,8 +137,9 @@ impl ChannelStats {
         [1.0, -1.0].into_iter().filter_map(on_side).reduce(f64::min)
     }
 
-    /// Returns the [`noise`](Self::noise) of the parts that are not wholly flat, as a burnt-out sky
-    /// is. If most parts are flat, the picture is a drawing, and the result is 0.
+    /// Returns the standard deviation of the [`noise`](Self::noise), ignoring wholly flat parts
+    /// such as a burnt-out sky. If most parts are flat, the picture is a drawing, and the result is
+    /// 0.
     pub fn noise_where_any(&self) -> f64 {
         let flat = self
             .roughness
@@ -151,8 +162,8 @@ pub(super) fn sorted(values: impl Iterator<Item = f64>) -> Vec<f64> {
     values
 }
 
-/// Returns the lowest or the highest of the sorted `values`, if it repeats and lies far from all
-/// the others.
+/// Detects an undeclared no-data value: returns the lowest or the highest of the sorted `values`,
+/// if it repeats and lies far from all the others.
 fn find_fill(values: &[f64]) -> Option<f64> {
     let is_fill = |&candidate: &f64| {
         let others: Vec<f64> = values

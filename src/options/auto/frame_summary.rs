@@ -5,14 +5,16 @@ use super::channel::{sorted, spread};
 use super::probe::{self, PROBES};
 use crate::raster::{Colors, SampleType, Space};
 
-/// Largest ratio between the contrasts of two frames that are alike. A pan or a passing object
-/// stays below it, and a fade crosses it a few times.
+/// Largest ratio between the contrasts (standard deviations of colour) of two video frames that may
+/// share their automatic settings. A pan or a passing object stays below it, and a fade crosses it
+/// a few times.
 const LIKE_CONTRAST: f64 = 1.5;
-/// Step between the probed colours that are compared with another frame's. Set by hand: a larger
-/// value is faster and less exact.
+/// Only one in this many of a frame's sampled colours is looked for in another frame, to tell how
+/// much the picture has changed. Set by hand: a larger value is faster and less exact.
 const COMPARED_STEP: usize = 8;
 
-/// A sample of a frame's colours, and their contrast.
+/// A sample of a video frame's colours, and their standard deviation. Comparing two summaries tells
+/// cheaply whether the picture has changed.
 #[derive(Debug, Clone)]
 pub(crate) struct FrameSummary {
     /// The sample type, the colour space and the number of bands.
@@ -20,7 +22,8 @@ pub(crate) struct FrameSummary {
     channels: usize,
     /// The colours of a few thousand pixels, with their channels interleaved.
     colors: Vec<f64>,
-    /// The standard deviation: of each band in raw, and else of all channels together.
+    /// The standard deviation of the frame's colours: one for each band of raw data, or a single
+    /// one over all channels in Lab or Luv.
     contrasts: Vec<f64>,
 }
 
@@ -48,15 +51,17 @@ impl FrameSummary {
         self.kind == other.kind
     }
 
-    /// Returns whether the frames are of one kind and of similar contrast, so that settings for one
-    /// suit the other.
+    /// Returns whether two frames have the same sample type, colour space and number of bands, and
+    /// a similar contrast, so that settings for one suit the other.
     pub fn is_like(&self, other: &Self) -> bool {
         let mut pairs = self.contrasts.iter().zip(&other.contrasts);
         self.is_of_kind(other) && pairs.all(|(a, b)| a.max(*b) <= LIKE_CONTRAST * a.min(*b))
     }
 
-    /// Returns the fraction of this frame whose colour is more than one range from every colour of
-    /// `model`, which must be [of the same kind](Self::is_of_kind).
+    /// Returns the fraction of this frame whose colours are new: further than the filter's colour
+    /// radius from every sampled colour of the frame `model`. `range_of` gives that radius for each
+    /// channel. Both frames must be [of the same kind](Self::is_of_kind) in sample type, colour
+    /// space and bands.
     pub fn strange_share(&self, model: &Self, range_of: impl Fn(usize) -> f64) -> f64 {
         let ranges = Vec::from_iter((0..self.channels).map(range_of));
         let are_in_range = |a: &[f64], b: &[f64]| {

@@ -11,41 +11,45 @@ use channel::ChannelStats;
 pub(crate) use frame_summary::FrameSummary;
 use probe::Probe;
 
-/// The automatic range as a fraction of the picture's standard deviation. It gives 5 to 8 ΔE on
-/// ordinary photos.
+/// The automatic range (the mean shift kernel's radius in colour), as a fraction of the standard
+/// deviation of the picture's colours. It gives 5 to 8 ΔE on ordinary photos.
 const RANGE_PER_CONTRAST: f64 = 0.2;
-/// Smallest range, in standard deviations of the noise. Below about 2.5, noise forms regions of its
-/// own.
+/// Smallest automatic range (the mean shift kernel's radius in colour), in standard deviations of
+/// the noise. Below about 2.5, noise forms regions of its own.
 const RANGE_PER_NOISE: f64 = 3.0;
-/// Largest range, as a fraction of the contrast of the faintest objects, so that bright objects
-/// cannot widen it until faint ones vanish. Set by hand: a larger value smooths more, and loses
-/// more faint objects.
+/// Largest automatic range (the kernel's radius in colour), as a fraction of the faintest objects'
+/// contrast against the background. It keeps bright objects from widening the range until faint
+/// ones vanish. Set by hand: a larger value smooths more, and loses more faint objects.
 const RANGE_PER_FAINT_CONTRAST: f64 = 0.6;
-/// Ratio of a channel's standard deviation to that of its noise above which it holds a signal. Set
-/// by hand: a larger value takes more channels for blank.
+/// A channel counts as holding a signal if its standard deviation is more than this many times that
+/// of its noise. Set by hand: a larger value takes more channels for blank.
 const LIVELY_SPREAD: f64 = 1.5;
-/// Smallest [range for noise](ColorSurvey::range_for_noise), as a fraction of the automatic range. It
-/// applies to pictures with next to no noise. Set by hand: a larger value smooths those more.
+/// Lower limit of the [colour radius for denoising](ColorSurvey::range_for_noise), as a fraction of
+/// the automatic colour radius for segmenting. It applies to pictures with next to no noise. Set by
+/// hand: a larger value smooths those more.
 const LEAST_SHARE_OF_RANGE: f64 = 0.1;
-/// Smallest range in Lab and Luv, in ΔE. Smaller differences are invisible, and mostly come from
-/// rounding or compression.
+/// Smallest automatic range (the kernel's radius in colour) in Lab and Luv, in ΔE. Smaller
+/// differences are invisible, and mostly come from rounding or compression.
 const LEAST_DELTA_E: f64 = 2.0;
-/// Lightness of the brightest pixel below which [`LEAST_DELTA_E`] is lowered in proportion. Such a
-/// dark picture is mostly 12-bit data or reflectance in a 16-bit type. Set by hand.
+/// Lightness L*, out of 100, below which a picture's brightest pixel marks it as dim. The lower
+/// limit of the automatic colour radius, [`LEAST_DELTA_E`], then shrinks in proportion. Such a
+/// picture is mostly 12-bit data or reflectance in a 16-bit type. Set by hand.
 const DIM_LIGHTNESS: f64 = 25.0;
-/// Smallest range for integer samples, unless their standard deviation is smaller still. It exceeds
-/// the difference of 1 that rounding alone causes.
+/// Smallest automatic range (the kernel's radius in colour) for a raw band of integers, in sample
+/// values, unless the band's standard deviation is smaller still. It exceeds the difference of 1
+/// that rounding alone causes.
 const LEAST_INTEGER_RANGE: f64 = 1.5;
-/// Number of valid pixels for each pixel of the minimum region size. It gives a photo one or two
-/// thousand regions. At four times that size, camera photos lose eyes and insects' legs.
+/// The automatic minimum size of a region is the number of pixels with data divided by this. It
+/// gives a photo one or two thousand regions. At four times that minimum size, camera photos lose
+/// eyes and insects' legs.
 const PIXELS_PER_MIN_SIZE: usize = 24_000;
-/// Distance outside the span of the probed values, in multiples of that span, beyond which a value
-/// is an outlier. Real highlights that every probe misses are seldom so far out, and fill values
-/// mostly are.
+/// Distance beyond which a value is an outlier, measured from the interval that a band's sampled
+/// pixels span, in multiples of that interval's length. Real highlights that the sampling misses
+/// are seldom so far out, and undeclared no-data values mostly are.
 const WILD_SPANS: f64 = 20.0;
 
-/// Returns the automatic minimum size of a region, in pixels. Small pictures get more than their
-/// share, so that clumps of noise are absorbed.
+/// Returns the automatic minimum size of a region, in pixels. It is proportional to the picture's
+/// area, except that small pictures get more, so that clumps of noise are absorbed.
 pub(crate) fn min_size(valid_pixels: usize) -> usize {
     let against_noise = (valid_pixels.isqrt() / 6).clamp(1, 20);
     (valid_pixels / PIXELS_PER_MIN_SIZE).max(against_noise)
@@ -54,15 +58,15 @@ pub(crate) fn min_size(valid_pixels: usize) -> usize {
 /// Returns how far curves may stray from the borders in a picture of so many `pixels`, in pixels.
 /// It grows with the picture, so that borders are smoothed alike at any resolution.
 pub(crate) fn curve_tolerance(pixels: usize) -> f64 {
-    /// Side of a square picture, in pixels, for each pixel of tolerance. Set by hand: a larger
-    /// value keeps curves closer to the borders.
+    /// The curves may stray by one pixel for every this many pixels of the picture's side (the
+    /// square root of its area). Set by hand: a larger value keeps curves closer to the borders.
     const SIDE_PER_TOLERANCE: f64 = 1500.0;
     let tenths = 10.0 * (pixels as f64).sqrt() / SIDE_PER_TOLERANCE;
     (tenths.round() / 10.0).max(1.0)
 }
 
-/// The statistics of a picture from which automatic values are chosen. Surveys of an image's chunks
-/// can be combined.
+/// The statistics of a picture's colours, such as contrast and noise, from which the filter's
+/// automatic colour radius is chosen. Surveys of the chunks of a large image can be combined.
 #[derive(Debug, Clone)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct ColorSurvey {
@@ -70,13 +74,14 @@ pub(crate) struct ColorSurvey {
     pub valid_pixels: usize,
     is_float: bool,
     probes: Vec<Probe>,
-    /// Each channel's least and greatest value. They cover every pixel only where they may be
-    /// needed.
+    /// Each channel's least and greatest value. They are taken from a sample of the pixels, or from
+    /// every pixel if that sample is too flat or too dark to choose a colour radius from.
     extremes: Vec<[f64; 2]>,
 }
 
 impl ColorSurvey {
-    /// Surveys `colors`, which is the fraction `share` of the whole image.
+    /// Gathers colour statistics from a sample of the pixels of `colors`. `share` is the fraction
+    /// of the whole image that `colors` covers: 1, or less for a chunk.
     pub fn new(colors: &Colors, share: f64) -> Self {
         let probes = probe::spread_over(colors, share);
         let of_channel = |channel: usize| extremes(colors, &probes, channel);
@@ -89,7 +94,8 @@ impl ColorSurvey {
         }
     }
 
-    /// Combines two surveys. Returns `None` if they differ in colour space or number of channels.
+    /// Combines the colour statistics of two parts of an image. Returns `None` if they differ in
+    /// colour space or number of channels.
     pub fn and(mut self, other: &Self) -> Option<Self> {
         self.valid_pixels += other.valid_pixels;
         self.probes.extend_from_slice(&other.probes);
@@ -110,7 +116,8 @@ impl ColorSurvey {
         channels.iter().filter(is_lively).count()
     }
 
-    /// Returns the automatic range: one value in Lab and Luv, and one for each band in raw.
+    /// Returns the automatic range, which is the mean shift kernel's radius in colour: one value in
+    /// Lab and Luv, and one for each band of raw data.
     pub fn range(&self) -> Vec<f64> {
         let channels = channels(&self.probes, self.extremes.len());
         if self.space != Space::Raw {
@@ -122,8 +129,8 @@ impl ColorSurvey {
             .collect()
     }
 
-    /// Returns each channel's lower and upper limit, beyond which a value is an outlier. Only raw
-    /// bands have limits.
+    /// Returns each channel's lower and upper limit, beyond which a value is an outlier. Only bands
+    /// of raw data have limits. `range_of` gives the filter's colour radius in each channel.
     pub fn tame_limits(&self, range_of: impl Fn(usize) -> f64) -> Vec<[f64; 2]> {
         let probes = if self.space == Space::Raw {
             &self.probes[..]
@@ -133,8 +140,9 @@ impl ColorSurvey {
         limits_of(probes, self.extremes.len(), range_of)
     }
 
-    /// Returns a range of `deviations` standard deviations of the noise, regardless of contrast. It
-    /// has as many values as [`range`](Self::range).
+    /// Returns a colour radius for denoising, which is `deviations` standard deviations of the
+    /// noise whatever the contrast. Like the automatic [`range`](Self::range), it has one value in
+    /// Lab and Luv, and one for each band of raw data.
     pub fn range_for_noise(&self, deviations: f64) -> Vec<f64> {
         let channels = channels(&self.probes, self.extremes.len());
         let noises: Vec<f64> = channels.iter().map(ChannelStats::noise_where_any).collect();
@@ -155,7 +163,8 @@ impl ColorSurvey {
         noises.into_iter().zip(self.range()).map(range).collect()
     }
 
-    /// Returns the automatic range in Lab or Luv, in ΔE.
+    /// Returns the automatic range (the kernel's radius in colour) for a picture in Lab or Luv, in
+    /// ΔE.
     fn range_of_photo(&self, channels: &[ChannelStats]) -> f64 {
         let lightness = &channels[0];
         let brightest = if lightness.had_outliers() {
@@ -179,7 +188,8 @@ impl ColorSurvey {
             .max(f64::MIN_POSITIVE)
     }
 
-    /// Returns the automatic range of one raw band, given its least and greatest value.
+    /// Returns the automatic range (the kernel's radius in colour) for one band of raw data, in the
+    /// band's own units. `low` and `high` are its least and greatest value.
     fn range_of_band(&self, channel: &ChannelStats, [low, high]: [f64; 2]) -> f64 {
         let spread = channel.spread();
         let least = if self.is_float {
@@ -210,7 +220,8 @@ pub(crate) fn fill_value(colors: &Colors) -> Option<f64> {
 }
 
 /// Returns each channel's lower and upper limit, beyond which a value is an outlier that must not
-/// count in a mean. Only raw bands have limits.
+/// count in a mean. Only raw bands have limits. `range_of` gives the filter's colour radius in each
+/// channel.
 pub(crate) fn tame_limits(colors: &Colors, range_of: impl Fn(usize) -> f64) -> Vec<[f64; 2]> {
     let probes = match colors.space {
         Space::Raw => probe::spread_over(colors, 1.0),
@@ -219,7 +230,9 @@ pub(crate) fn tame_limits(colors: &Colors, range_of: impl Fn(usize) -> f64) -> V
     limits_of(&probes, colors.channels(), range_of)
 }
 
-/// Returns the outlier limits of `count` channels. Without probes, they admit every value.
+/// Returns, for each of `count` channels, the lower and upper limit beyond which a value is an
+/// outlier. They lie far outside the values of the sampled pixels, `probes`. With no probes, they
+/// admit every value.
 fn limits_of(probes: &[Probe], count: usize, range_of: impl Fn(usize) -> f64) -> Vec<[f64; 2]> {
     let unlimited = [f64::MIN, f64::MAX];
     let limits = |(index, channel): (usize, &ChannelStats)| {
@@ -245,29 +258,30 @@ fn channels(probes: &[Probe], count: usize) -> Vec<ChannelStats> {
         .collect()
 }
 
-/// Returns the range for this standard deviation and noise. It is capped at `most`, unless the
-/// noise needs more.
+/// Returns the filter's colour radius for data whose standard deviation is `spread`, and whose
+/// noise has the standard deviation `noise`. It is capped at `most`, unless the noise needs more.
 fn suited_range(spread: f64, noise: f64, most: f64) -> f64 {
     let for_contrast = (RANGE_PER_CONTRAST * spread).min(most);
     for_contrast.max(RANGE_PER_NOISE * noise)
 }
 
-/// Returns the largest range that preserves the channel's faintest objects, or `f64::MAX` if it has
-/// none.
+/// Returns the largest colour radius at which the filter preserves the channel's faintest objects,
+/// or `f64::MAX` if it has none.
 fn range_for_faint_objects(channel: &ChannelStats) -> f64 {
     let faintest = channel.faintest_contrast();
     faintest.map_or(f64::MAX, |contrast| RANGE_PER_FAINT_CONTRAST * contrast)
 }
 
-/// The least and the greatest value of an empty set, which any value widens.
+/// The starting value of a running minimum and maximum, which the first real value replaces at both
+/// ends.
 const EMPTY: [f64; 2] = [f64::MAX, f64::MIN];
 
 fn widen([low, high]: [f64; 2], value: f64) -> [f64; 2] {
     [low.min(value), high.max(value)]
 }
 
-/// Returns a channel's least and greatest value. It reads every pixel if the probes are too flat or
-/// too dark to fix the range, and otherwise only the probes.
+/// Returns a channel's least and greatest value among the sampled pixels, `probes`. If those are
+/// too flat or too dark to choose a colour radius from, it reads every pixel instead.
 fn extremes(colors: &Colors, probes: &[Probe], channel: usize) -> [f64; 2] {
     let probed = probes
         .iter()

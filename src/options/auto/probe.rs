@@ -5,37 +5,41 @@ use rayon::prelude::*;
 use super::{EMPTY, widen};
 use crate::raster::Colors;
 
-/// Number of places that are probed. More change the estimates by less than their rounding.
+/// Number of pixels that are sampled to estimate an image's contrast and noise. More change the
+/// estimates by less than their rounding.
 pub(super) const PROBES: usize = 2048;
-/// Side of the square on which roughness is measured, in pixels. Set by hand: a larger square
-/// averages more noise, and meets more detail.
+/// Side, in pixels, of the square patch in which noise is measured at each sampled pixel. Set by
+/// hand: a larger patch averages more noise, and meets more detail.
 const SIDE: usize = 5;
-/// Number of pixels from which on the square takes every second pixel, since cameras and JPEG
-/// correlate the noise of neighbours. Smaller pictures were mostly scaled down, and have detail at
-/// that distance.
+/// Image size, in pixels, from which on noise is measured between every second pixel and not
+/// between adjacent ones, since cameras and JPEG correlate the noise of neighbours. Smaller
+/// pictures were mostly scaled down, and have detail at that distance.
 const PIXELS_FOR_SPARSE_SQUARES: usize = 100_000;
 
-/// The measurements at one place, for each channel.
+/// One sampled pixel of the image, with its value and the noise around it in each channel.
 #[derive(Debug, Clone)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(super) struct Probe {
     pub readings: Vec<ProbeValue>,
 }
 
-/// The measurements of one channel at one place.
+/// One channel's value at a sampled pixel, with the measures of its neighbourhood that reveal noise
+/// and hot pixels.
 #[derive(Debug, Clone, Copy)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(super) struct ProbeValue {
     pub value: f64,
-    /// The value, clamped to the span of the eight neighbouring pixels. A hot pixel is far from it.
+    /// The pixel's value, clamped between the least and the greatest of its eight neighbours. A hot
+    /// pixel's real value is far from it.
     pub calm_value: f64,
-    /// The mean absolute mixed difference nearby, to which gradients and vertical or horizontal
-    /// edges add nothing. It is `None` unless the whole square has data.
+    /// A measure of local noise: the mean absolute mixed difference (∂²/∂x∂y) in a small square at
+    /// the pixel. Gradients and vertical or horizontal edges add nothing to it. It is `None` unless
+    /// the whole square has data.
     pub roughness: Option<f64>,
 }
 
-/// Returns probes that are spread evenly over `colors`, which is the fraction `share` of the whole
-/// image.
+/// Samples pixels evenly over `colors`, and measures the value and the local noise at each. `share`
+/// is the fraction of the whole image that `colors` covers, and scales the number of samples.
 pub(super) fn spread_over(colors: &Colors, share: f64) -> Vec<Probe> {
     let valid_pixels = colors.valid_count();
     let gap = if (valid_pixels as f64) < share * PIXELS_FOR_SPARSE_SQUARES as f64 {
@@ -54,9 +58,9 @@ pub(super) fn spread_over(colors: &Colors, share: f64) -> Vec<Probe> {
         .collect()
 }
 
-/// Returns the indices of about `probes` pixels, spread evenly over the valid ones. They go by
-/// rank, so that pixels with no data change nothing, and are jittered, so that they cannot fall in
-/// step with a pattern.
+/// Returns the indices of about `probes` pixels, spread evenly over those that have data. Only such
+/// pixels are counted in the spacing, so that the others change nothing. The places are jittered,
+/// so that they cannot fall in step with a pattern.
 pub(super) fn places(colors: &Colors, valid_pixels: usize, probes: usize) -> Vec<usize> {
     const GOLDEN_RATIO: u64 = 0x9E37_79B9_7F4A_7C15;
     let gap = valid_pixels.div_ceil(probes.max(1)).max(1);
@@ -73,8 +77,9 @@ pub(super) fn places(colors: &Colors, valid_pixels: usize, probes: usize) -> Vec
 }
 
 impl Probe {
-    /// Probes the pixel with the index `pixel`. It is the top left corner of the square for
-    /// roughness, whose pixels lie `gap` apart.
+    /// Measures the value and the local noise at the pixel with the index `pixel`. The noise is
+    /// measured in a small square that has this pixel at its top left, and whose samples lie `gap`
+    /// pixels apart.
     fn at(colors: &Colors, pixel: usize, gap: usize) -> Self {
         let width = colors.width();
         let at_offset = |dx: isize, dy: isize| {
@@ -132,7 +137,8 @@ pub(super) fn read(colors: &Colors, pixels: &[usize]) -> Vec<f64> {
     values
 }
 
-/// Returns the mean absolute mixed difference in a square whose values lie `stride` apart.
+/// Returns a measure of noise in a square patch: the mean absolute mixed difference (∂²/∂x∂y) over
+/// its 2×2 neighbourhoods. Consecutive pixels lie `stride` values apart in `square`.
 fn roughness(square: &[f64], stride: usize) -> f64 {
     let at = |x: usize, y: usize| square[(y * SIDE + x) * stride];
     let mut total = 0.0;

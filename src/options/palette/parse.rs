@@ -60,13 +60,15 @@ impl FromStr for Palette {
 enum CsvHeader {
     /// Each row ends in red, green and blue, and what comes before them is the name.
     NameThenLevels,
-    /// Each row can be parsed as if there were no header.
+    /// The header changes nothing: each row can be parsed like a line of a palette file with no
+    /// header.
     Plain,
 }
 
 impl CsvHeader {
-    /// Returns `None` unless the line names columns of RGB or hex colours. Skipping any other
-    /// header, such as `B,G,R` or `H,S,L`, would give wrong colours.
+    /// Parses the header row of a palette in CSV. Returns `None` unless the line names columns of
+    /// RGB or hex colours. Skipping any other header, such as `B,G,R` or `H,S,L`, would give wrong
+    /// colours.
     fn parse(line: &str) -> Option<Self> {
         let line = line.to_lowercase();
         let words = words(&line);

@@ -19,7 +19,8 @@ use crate::progress::Progress;
 
 /// A download gives up after this many attempts in a row that got no further than the ones before.
 const MAX_FRUITLESS_ATTEMPTS: u32 = 4;
-/// The pause before a retry. It doubles with each fruitless attempt.
+/// The pause before a download is tried again. It doubles with each attempt in a row that receives
+/// no new bytes.
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
 const BUFFER_BYTES: usize = 1 << 16;
 
@@ -40,11 +41,12 @@ impl RemoteFile<'_> {
     }
 }
 
-/// Why one attempt did not give the whole file.
+/// Why one attempt to download a file did not give all of it.
 enum Failure {
     /// The network or the server failed in the way described, and may work next time.
     Transient(String),
-    /// Another attempt would end the same way.
+    /// A download failed with an error that another attempt would meet again, such as a missing
+    /// file or an unwritable cache.
     Final(Error),
 }
 
@@ -164,7 +166,8 @@ impl Client {
 
 const WRONG_FILE: &str = "the server sent something other than the model, such as a login page";
 
-/// Checks a transfer that has ended. A file with the wrong checksum is removed.
+/// Checks the downloaded file at `partial` against the checksum of `file`. If they differ, it
+/// removes the download and fails.
 fn verify(file: &RemoteFile, partial: &Path) -> std::result::Result<(), Failure> {
     let unusable = |error| cache_error(partial, error);
     if file.matches(&fs::read(partial).map_err(unusable)?) {
@@ -182,7 +185,8 @@ fn transient(cause: impl ToString) -> Failure {
     Failure::Transient(cause.to_string())
 }
 
-/// Turns an HTTP status other than success into a failure. Only a busy or broken server is asked again.
+/// Turns an HTTP status other than success into a failure. Only a busy or broken server is asked
+/// again.
 fn refusal(url: &str, status: StatusCode) -> Failure {
     let cause = format!("the server answered {status}");
     let is_busy = [StatusCode::REQUEST_TIMEOUT, StatusCode::TOO_MANY_REQUESTS].contains(&status);

@@ -20,7 +20,8 @@ use crate::progress::Progress;
 use download::{Client, RemoteFile};
 
 const REPOSITORY: &str = "facebook/sam2.1-hiera-tiny";
-/// The revision that is fetched. Since it is fixed, a filled cache needs no network.
+/// The commit of the model's repository on the Hugging Face hub that is downloaded. Since it is
+/// fixed, a filled cache needs no network.
 const COMMIT: &str = "de431c4043854a71d8101e17995dfe596bf101a5";
 const FILES: [RemoteFile; 2] = [
     RemoteFile {
@@ -36,15 +37,17 @@ const FILES: [RemoteFile; 2] = [
 ];
 
 const DEFAULT_ENDPOINT: &str = "https://huggingface.co";
-/// How many seconds the server may stay silent. It is three times the Python client's limit.
+/// How many seconds the server may stay silent during a download. It is three times the limit of
+/// Hugging Face's Python client.
 const DEFAULT_TIMEOUT_SECONDS: u64 = 30;
 /// How often a process looks whether another one has finished the same download.
 const LOCK_POLL_INTERVAL: Duration = Duration::from_millis(100);
 
-/// A server with the hub's interface, and the local cache of its files.
+/// The Hugging Face hub, or a mirror of it, and the local cache of the model files that come from
+/// it.
 pub(super) struct Hub {
     endpoint: String,
-    /// The repository's own folder in the cache.
+    /// The folder for this model's repository within the local Hugging Face cache.
     cache: PathBuf,
     is_offline: bool,
     client: Client,
@@ -52,7 +55,8 @@ pub(super) struct Hub {
 }
 
 impl Hub {
-    /// Reads the address of the hub, the cache's location and the offline switch from the environment.
+    /// Reads the address of the hub, the cache's location and the offline switch from the
+    /// environment.
     pub fn from_environment() -> Result<Self> {
         let variable = |name| env::var(name).ok().filter(|value| !value.is_empty());
         let folder = |name| variable(name).map(|path| with_home_expanded(&path));
@@ -76,8 +80,9 @@ impl Hub {
         })
     }
 
-    /// Returns the cache's folder with the two files, after downloading any that is missing or has
-    /// the wrong size. `shows_bar` draws a progress bar, if standard error is a terminal.
+    /// Returns the cache's folder with the model's configuration and weights, after downloading
+    /// either if it is missing or has the wrong size. `shows_bar` draws a progress bar, if standard
+    /// error is a terminal.
     pub fn fetch(&self, shows_bar: bool, progress: &Progress) -> Result<PathBuf> {
         for file in &self.files {
             let has_size = |path: &Path| path.metadata().is_ok_and(|meta| meta.len() == file.size);
@@ -142,7 +147,8 @@ impl Hub {
     }
 }
 
-/// Replaces a leading `~` by the user's home, as the Python client does in these variables.
+/// Replaces a leading `~` in `path` by the user's home folder, as Hugging Face's Python client does
+/// in its environment variables.
 fn with_home_expanded(path: &str) -> PathBuf {
     match (Path::new(path).strip_prefix("~"), env::home_dir()) {
         (Ok(rest), Some(home)) => home.join(rest),

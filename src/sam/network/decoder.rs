@@ -19,8 +19,8 @@ const EPSILON: f32 = 1e-5;
 /// Index of the output token that predicts the masks' quality. Token 0 is the object score, which
 /// only video needs.
 const IOU_TOKEN: usize = 1;
-/// Index of the first output token that predicts a mask. The hints' tokens follow the last of
-/// these.
+/// Index of the first of the decoder's output tokens that predict a mask. The tokens of the
+/// prompt's clicks and boxes follow the last of these.
 const FIRST_MASK_TOKEN: usize = 2;
 /// Number of masks that are predicted: one for an unambiguous prompt, and three alternatives.
 const MASKS: usize = 4;
@@ -191,8 +191,9 @@ impl Decoder {
         Answer { single, readings }
     }
 
-    /// Runs the two-way transformer. It updates the `image` tokens in place, and returns the output
-    /// tokens followed by the hints' tokens.
+    /// Runs the decoder's two-way transformer. `hints` are the tokens of the prompt's clicks and
+    /// boxes. It updates the `image` tokens in place, and returns the learned output tokens
+    /// followed by those of the prompt.
     fn transform(&self, hints: &[f32], image: &mut [f32], positions: &[f32]) -> Vec<f32> {
         // The original prompt tokens serve as their own positional encodings.
         let given = [&self.output_tokens, hints].concat();
@@ -220,8 +221,9 @@ impl Decoder {
         prompt
     }
 
-    /// Upscales the `image` tokens and applies the mask `filters`. Returns the logits of all masks
-    /// for one cell after another, with the cells in [nested order](unnested).
+    /// Upscales the `image` tokens and applies the linear `filters`, one for each mask. Returns the
+    /// logits of all masks for one mask pixel after another, in [nested order](unnested): token by
+    /// token, and in Z-order within a token.
     fn logits(&self, image: &[f32], features: &Features, filters: &Linear) -> Vec<f32> {
         const PER_TOKEN: usize = 16 * MASKS;
         let mut logits = vec![0.0; MASK_SIDE * MASK_SIDE * MASKS];

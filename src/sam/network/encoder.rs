@@ -12,11 +12,12 @@ use crate::parallel;
 use crate::progress::Progress;
 use crate::raster::Rect;
 
-/// Distance, in pixels, between neighbouring tokens of the first stage.
+/// Distance, in pixels, between neighbouring tokens in the first stage of SAM's image encoder.
 const STRIDE: usize = 4;
-/// Side, in pixels, of the patch from which each token of the first stage is computed.
+/// Side, in pixels, of the patch from which each token in the first stage of SAM's image encoder is
+/// computed.
 const PATCH: usize = 7;
-/// Number of tokens along each side of the first stage.
+/// Number of tokens along each side of the feature map in the first stage of SAM's image encoder.
 const FIRST_SIDE: usize = IMAGE_SIDE / STRIDE;
 /// The means of red, green and blue in ImageNet, with which the input is standardised.
 const MEANS: [f32; 3] = [0.485, 0.456, 0.406];
@@ -70,8 +71,9 @@ impl HieraConfig {
 pub(super) struct Features {
     /// The image embedding, as a square of tokens in row-major order.
     pub tokens: Vec<f32>,
-    /// Two feature maps with fewer channels, at twice and four times the resolution of `tokens`.
-    /// Both are in [nested order](unnested).
+    /// Two feature maps with fewer channels, at twice and four times the resolution of the image
+    /// embedding `tokens`. Both are in [nested order](unnested): token by token, and in Z-order
+    /// within a token.
     pub details: [Vec<f32>; 2],
 }
 
@@ -108,7 +110,8 @@ pub(super) struct Encoder {
     stages: Vec<Vec<HieraBlock>>,
     /// The projection from each stage's channels to those of the feature pyramid.
     laterals: Vec<Linear>,
-    /// The projections from the pyramid's channels to those of the two detail maps.
+    /// The projections from the feature pyramid's channels to the fewer channels of the two
+    /// high-resolution feature maps that the decoder uses in upscaling.
     narrowers: [Linear; 2],
     /// The embedding that tells the decoder that there are no earlier video frames.
     no_memory: Vec<f32>,
@@ -213,8 +216,9 @@ impl Encoder {
         }
     }
 
-    /// Returns a detail map in nested order, from the output `level` of the stage that has
-    /// `2^depth` times the decoder's resolution.
+    /// Returns a high-resolution feature map for the decoder, from the output `level` of the
+    /// encoder stage that has `2^depth` times the decoder's resolution. It is stored by decoder
+    /// token, and in Z-order within each.
     fn details(&self, level: &FeatureMap, depth: usize) -> Vec<f32> {
         let (lateral, narrower) = (&self.laterals[2 - depth], &self.narrowers[depth - 1]);
         let channels = narrower.outputs();
@@ -269,8 +273,8 @@ struct HieraBlock {
 }
 
 impl HieraBlock {
-    /// Loads the block that is the `nth` of its `stage`, and has the index `number` in the whole
-    /// backbone. All three count from 0.
+    /// Loads one transformer block of the Hiera backbone: the `nth` of its `stage`, with the index
+    /// `number` in the whole backbone. All three count from 0.
     fn new(
         config: &HieraConfig,
         backbone: &Tensors,
@@ -323,8 +327,9 @@ impl HieraBlock {
         out
     }
 
-    /// Applies the block within each of the `windows` of `level`, and returns the new tokens window
-    /// after window. `side` is the side of a full window.
+    /// Applies this transformer block within each of the attention `windows` of the feature map
+    /// `level`, and returns the new tokens window after window. `side` is the side of a full
+    /// window, in tokens.
     fn in_windows(&self, level: &FeatureMap, windows: &[Rect], side: usize) -> Vec<f32> {
         let channels = self.attended.outputs();
         // A window at the edge is padded with zeros, and its tokens attend to those too.

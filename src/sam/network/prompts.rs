@@ -19,7 +19,8 @@ pub(super) struct Prompts {
     pub places: Vec<f32>,
     /// The random matrix of the Fourier features that encode a position.
     frequencies: Vec<f32>,
-    /// The learned embedding of each kind of point: background, foreground, and a box's two corners.
+    /// The learned embedding of each kind of point: background, foreground, and a box's two
+    /// corners.
     kinds: Vec<f32>,
     /// The token that ends every prompt.
     end: Vec<f32>,
