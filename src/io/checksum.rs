@@ -15,13 +15,15 @@ use super::whole_file::ReadWriteSeek;
 
 /// The text before the digits of a checksum.
 const PREFIX: &str = "modeseek ";
-/// The placeholder that an encoder writes, and that [`seal`] replaces.
+/// The placeholder that an encoder writes where the file's checksum belongs. Once the file is
+/// complete, [`seal`] replaces the zeros with the CRC-32 of all its other bytes.
 pub(super) const BLANK_CHECKSUM: &str = "modeseek 00000000";
 const PNG_SIGNATURE: &[u8] = b"\x89PNG";
 /// The type and keyword of the PNG chunk whose text is the checksum.
 const PNG_CHUNK_START: &[u8] = b"tEXtSoftware\0";
-/// Number of bytes that are searched at a time. It is twice the longest EXIF block, which holds
-/// the checksum near the start of a JPEG file and at the end of a WebP file.
+/// Number of bytes that are read at a time when a file is searched for its checksum. It is twice
+/// the longest EXIF block, which holds the checksum near the start of a JPEG file and at the end of
+/// a WebP file.
 const WINDOW_BYTES: u64 = 1 << 17;
 
 /// Returns the text that states a CRC-32 in a file, such as `modeseek 5f3a9c1e`.
@@ -29,8 +31,8 @@ pub(super) fn text_of(crc: u32) -> String {
     format!("{PREFIX}{crc:08x}")
 }
 
-/// Replaces the [`BLANK_CHECKSUM`] in a finished file with the real one. A file without the
-/// placeholder is left as it is.
+/// Computes the CRC-32 of a finished output file, and writes it over the placeholder
+/// ([`BLANK_CHECKSUM`]) that the encoder left. A file without the placeholder is left as it is.
 pub(super) fn seal(mut file: &mut dyn ReadWriteSeek) -> io::Result<()> {
     let Some(field) = ChecksumField::find(&mut file, BLANK_CHECKSUM)? else {
         return Ok(());
@@ -46,7 +48,8 @@ pub(super) fn seal(mut file: &mut dyn ReadWriteSeek) -> io::Result<()> {
     Ok(())
 }
 
-/// Returns the bytes of a finished file, with its [`BLANK_CHECKSUM`] replaced by the real one.
+/// Returns the bytes of a finished output file, with their CRC-32 written over the placeholder
+/// ([`BLANK_CHECKSUM`]) that the encoder left.
 pub(super) fn sealed(bytes: Vec<u8>) -> Vec<u8> {
     let mut file = io::Cursor::new(bytes);
     // Reading and writing memory cannot fail.
@@ -54,8 +57,8 @@ pub(super) fn sealed(bytes: Vec<u8>) -> Vec<u8> {
     file.into_inner()
 }
 
-/// Returns the first text of the form `modeseek 5f3a9c1e` near the start or the end of a file.
-/// The middle is not read, so that a large input is quickly found to be no output.
+/// Returns the first checksum text, such as `modeseek 5f3a9c1e`, near the start or the end of a
+/// file. The middle is not read, so a large file that modeseek did not write is ruled out quickly.
 pub(super) fn find_near_ends(file: &mut (impl Read + Seek)) -> io::Result<Option<String>> {
     let length = file.seek(SeekFrom::End(0))?;
     let mut ends = Vec::new();
@@ -114,7 +117,8 @@ impl ChecksumField {
         }
     }
 
-    /// Returns the text that this field must hold, given the other bytes of the file.
+    /// Computes the CRC-32 of all the file's bytes outside this checksum field, and returns it as
+    /// the text that the field must hold, such as `modeseek 5f3a9c1e`.
     fn compute(&self, file: &mut (impl Read + Seek)) -> io::Result<String> {
         let mut others = CrcWriter::new(io::sink());
         file.rewind()?;

@@ -9,11 +9,11 @@ use super::errors::io_failure;
 use crate::error::Result;
 use crate::regions::Labels;
 
-/// The id of the data set's only image, and of its only category.
+/// The id that a written COCO data set gives to its only image, and to its only category.
 const ONLY_ID: u32 = 1;
 
-/// Writes a data set of the one image `file_name`, with an annotation for each region. The masks
-/// are run-length encoded, since COCO's polygons cannot have holes.
+/// Writes a COCO data set of the one image `file_name`, with an annotation for each region. The
+/// masks are run-length encoded, since COCO's polygons cannot have holes.
 pub(super) fn write(out: impl Write, labels: &Labels, file_name: &str) -> Result<()> {
     let (width, height) = (labels.width(), labels.height());
     let (masks, extents) = rayon::join(|| labels.coco_masks(), || labels.extents());

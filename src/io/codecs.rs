@@ -129,8 +129,8 @@ pub(super) fn read_bmp(
     mut source: impl BufRead + Seek,
     request: &mut ReadRequest,
 ) -> Result<Decoded> {
-    /// Size of the smallest Windows header. OS/2's is shorter, and states no compression or
-    /// resolution.
+    /// Size of the smallest Windows header of a BMP file. OS/2's is shorter, and states no
+    /// compression or resolution.
     const WINDOWS_HEADER_BYTES: u32 = 40;
     /// The codes of BMP's two run-length compressions, the only ones that take less than a bit per
     /// pixel.
@@ -182,7 +182,8 @@ pub(super) fn read_pnm(
     Ok(Notes::default().attach(image))
 }
 
-/// Decodes a single image, and tells the request that its file has this many `pages`.
+/// Decodes a single image, and records in `request` that its file holds this many `pages` (frames).
+/// Fails if the requested page is not among them.
 fn still(decoder: impl ImageDecoder, pages: usize, request: &mut ReadRequest) -> Result<Raster> {
     request.pick_page(pages)?;
     Ok(DynamicImage::from_decoder(decoder).map_err(refused)?.into())

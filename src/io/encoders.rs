@@ -34,8 +34,8 @@ const PNG_COLORS: [png::ColorType; 4] = [
     png::ColorType::Rgba,
 ];
 
-/// Encodes `image` in one of the image formats. It must have been through the format's
-/// [`Conversion`](super::picture::Conversion).
+/// Encodes `image` as PNG, JPEG, WebP, BMP, GIF or PNM. It must already have the sample type and
+/// bands that the format holds, which a [`Conversion`](super::picture::Conversion) gives it.
 pub(super) fn encode(
     out: &mut dyn Write,
     format: Format,
@@ -57,8 +57,8 @@ pub(super) fn encode(
     }
 }
 
-/// Encodes a BMP. It has no field for a comment, so the checksum follows the pixels, where no
-/// reader looks.
+/// Encodes a BMP. It has no field for a comment, so the placeholder for modeseek's checksum follows
+/// the pixels, where no reader looks.
 fn encode_bmp(out: &mut dyn Write, image: &Raster) -> Result<()> {
     const FILE_LENGTH: std::ops::Range<usize> = 2..6;
     let mut bytes = Vec::new();
@@ -69,7 +69,8 @@ fn encode_bmp(out: &mut dyn Write, image: &Raster) -> Result<()> {
     out.write_all(&bytes).map_err(io_failure)
 }
 
-/// Encodes a GIF, with the checksum in a comment block before the byte that ends the file.
+/// Encodes a GIF, with the placeholder for modeseek's checksum in a comment block before the byte
+/// that ends the file.
 fn encode_gif(out: &mut dyn Write, image: &Raster) -> Result<()> {
     const COMMENT_START: [u8; 3] = [b'!', 0xFE, BLANK_CHECKSUM.len() as u8];
     let mut bytes = Vec::new();
@@ -80,8 +81,8 @@ fn encode_gif(out: &mut dyn Write, image: &Raster) -> Result<()> {
     out.write_all(&bytes).map_err(io_failure)
 }
 
-/// Encodes a binary PGM or PPM, with a blank checksum in a comment if `has_checksum`. The image
-/// crate's encoder writes neither comments nor 16-bit colour.
+/// Encodes a binary PGM or PPM. If `has_checksum`, a comment holds the placeholder for the file's
+/// checksum. The image crate's encoder writes neither comments nor 16-bit colour.
 pub(super) fn encode_pnm(out: &mut dyn Write, image: &Raster, has_checksum: bool) -> Result<()> {
     let magic = if image.bands() == 1 { "P5" } else { "P6" };
     writeln!(out, "{magic}").map_err(io_failure)?;
@@ -111,8 +112,8 @@ fn channels(image: &Raster) -> usize {
     image.bands() + usize::from(image.alpha.is_some())
 }
 
-/// Encodes `image` with its ICC profile, and with an EXIF block that holds its credits and the
-/// blank checksum.
+/// Encodes `image` with its ICC profile, and with an EXIF block that holds its credits (author,
+/// copyright, camera and dates) and the placeholder for the file's checksum.
 fn encode_with_metadata(mut encoder: impl ImageEncoder, image: &Raster) -> Result<()> {
     if let Some(profile) = &image.metadata.profile {
         encoder

@@ -71,7 +71,8 @@ fn end_of_pnm(source: &mut (impl BufRead + Seek)) -> Option<u64> {
 
 /// Returns the offset just past a GIF file, by skipping its blocks up to the trailer.
 fn end_of_gif(source: &mut (impl BufRead + Seek)) -> Option<u64> {
-    /// Returns the size of the palette that follows a GIF descriptor with these `flags`.
+    /// Returns the size in bytes of the palette that follows a GIF screen or image descriptor with
+    /// these `flags`, or 0 if none follows.
     fn palette_bytes(flags: u8) -> i64 {
         if flags & 0x80 == 0 {
             0
@@ -152,12 +153,13 @@ fn end_of_jpeg2000(source: &mut (impl BufRead + Seek)) -> Option<u64> {
     }
 }
 
-/// What a JPEG's segments reveal about whether the JPEGs after it are its attachments.
+/// The facts in a JPEG's header that tell whether the JPEGs after it in a stream are its
+/// attachments, such as previews, or separate images.
 #[derive(Default)]
 struct JpegRole {
     has_exif: bool,
-    /// Number of following images that this one lists as its attachments, such as a preview or a
-    /// gain map.
+    /// Number of JPEG images after this one that its multi-picture index lists as attachments, such
+    /// as a preview or a gain map.
     companions: usize,
 }
 
@@ -191,7 +193,8 @@ fn listed_pictures(index: &[u8]) -> Option<usize> {
     count.map(|count| count as usize)
 }
 
-/// Advances `source` past one JPEG image, and returns what its segments said about attachments.
+/// Advances `source` past one JPEG image. Returns whether it has EXIF, and how many of the
+/// following images it lists as its attachments, such as previews.
 fn skip_jpeg(source: &mut (impl BufRead + Seek)) -> Option<JpegRole> {
     const END_OF_IMAGE: u8 = 0xD9;
     let mut role = JpegRole::default();

@@ -63,21 +63,23 @@ impl Format {
         matches!(self, Self::Pnm | Self::Ppm | Self::Pgm)
     }
 
-    /// Whether the format's encoder leaves a blank checksum, to be filled in once the file is
-    /// complete. The encoders of SVG, PDF and GeoPackage fill in theirs themselves.
+    /// Whether this format's encoder writes a placeholder for the file's checksum, which the caller
+    /// must fill in once the file is complete. The encoders of SVG, PDF and GeoPackage fill in
+    /// theirs themselves.
     pub fn needs_sealing(self) -> bool {
         self.is_raster() || matches!(self, Self::GeoJson | Self::Coco)
     }
 
-    /// Whether the format has no room for a checksum, which then goes into the registry.
+    /// Whether a file of this format has no room for a checksum of itself. The checksum, by which
+    /// an unedited output is recognised later, is then recorded in the user's state folder.
     pub fn needs_registering(self) -> bool {
         matches!(self, Self::Npy | Self::Csv | Self::Json)
     }
 }
 
 impl Content {
-    /// Returns the content whose `write_` method serves this one. A smoothed image and a cut-out
-    /// are written like any other image.
+    /// Returns the kind of content that this one is written as: `Image` for a smoothed image or a
+    /// cut-out, and otherwise the content itself.
     pub(super) fn as_written(self) -> Self {
         match self {
             Self::Smoothed | Self::Cutout => Self::Image,

@@ -6,9 +6,9 @@ use super::crs::Crs;
 use crate::error::{Error, Result, ensure};
 use crate::raster::{Geo, Raster};
 
-/// Largest distance, in pixels, between the corners of two grids that still count as the same. It
-/// was set by hand: enough for coordinates that were rounded, and less than the half pixel by which
-/// corner and centre conventions differ.
+/// Largest distance, in pixels, between the map positions of two images' corners at which their
+/// pixel grids still count as aligned. It was set by hand: enough for coordinates that were
+/// rounded, and less than the half pixel by which corner and centre conventions differ.
 const MAX_CORNER_OFFSET: f64 = 0.25;
 
 /// Returns `image` with this georeferencing.

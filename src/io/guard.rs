@@ -25,7 +25,8 @@ pub fn is_own_output(path: impl AsRef<Path>) -> bool {
     path.is_file() && has_valid_checksum(path).unwrap_or(false)
 }
 
-/// Whether the file matches the checksum that it carries, or one in the registry.
+/// Whether the file is an unedited output of modeseek: it matches the checksum that it carries, or
+/// one that was recorded for it in the user's state folder.
 fn has_valid_checksum(path: &Path) -> io::Result<bool> {
     let mut file = BufReader::new(File::open(path)?);
     let kind = sniff::kind_of(&mut file)?;
@@ -49,31 +50,36 @@ fn has_valid_checksum(path: &Path) -> io::Result<bool> {
 #[doc(hidden)]
 #[derive(Debug, Clone, Copy)]
 pub struct Guard {
-    /// Whether to replace a file that is in the way.
+    /// Whether to replace an existing file at an output's path even if it is read-only, was edited,
+    /// or was written by another program.
     pub overwrite: bool,
-    /// Whether to keep a file that is in the way, and drop the output. It wins over `overwrite`.
+    /// Whether to keep an existing file at an output's path, and drop the output, if the file is
+    /// read-only, was edited, or was written by another program. It wins over `overwrite`.
     pub skip: bool,
 }
 
 impl Guard {
-    /// Returns the rule for one file. A file that `is_shared` by a whole batch, such as the report,
-    /// is never skipped.
+    /// Returns the overwrite policy for one output file. If the file `is_shared` by a whole batch,
+    /// as the report is, `skip` is turned off, so that the file is never left unwritten in silence.
     pub fn for_file(mut self, is_shared: bool) -> Self {
         self.skip &= !is_shared;
         self
     }
 
-    /// Returns `true` if an output may be written to `path`, and `false` if a file is in the way
-    /// and is to be kept.
+    /// Returns `true` if an output may be written to `path`. Returns `false` if `skip` is set and
+    /// the file there is protected: read-only, edited, or written by another program.
     ///
     /// # Errors
     ///
-    /// If a file or a sidecar is in the way and needs `overwrite`.
+    /// If writing would replace a protected file, or remove a sidecar that cannot be rebuilt, and
+    /// `overwrite` is not set.
     pub fn may_write(self, path: &Path) -> Result<bool> {
         self.decide(path).map_err(|error| in_file(path, error))
     }
 
-    /// Does what [`may_write`](Self::may_write) does, but its errors do not start with the path.
+    /// Returns `true` if an output may be written to `path`, and `false` if the file there is to be
+    /// kept and the output skipped. Fails if writing would need `overwrite`. Unlike those of
+    /// [`may_write`](Self::may_write), its errors do not start with the path.
     pub(super) fn decide(self, path: &Path) -> Result<bool> {
         if self.overwrite && !self.skip {
             return Ok(true);

@@ -17,11 +17,12 @@ use super::tiff;
 use crate::error::Result;
 use crate::raster::{Raster, SampleType, Samples};
 
-/// The decoder's memory budget for each pixel of the size limit. A budget is needed because a
-/// file's hidden frames can be far larger than its image. It was set by hand.
+/// Bytes of memory that the JPEG XL decoder may take for each pixel that the caller's `max_pixels`
+/// allows. A budget is needed because a file's hidden frames can be far larger than its image. It
+/// was set by hand.
 const BYTES_PER_PIXEL: u64 = 128;
-/// Memory that the decoder may take on top of its budget per pixel, so that a small limit still
-/// works. It was set by hand.
+/// Bytes of memory that the JPEG XL decoder may take on top of its budget in proportion to
+/// `max_pixels`, so that it still works under a small limit. It was set by hand.
 const SPARE_BYTES: u64 = 1 << 26;
 
 /// Decodes the requested frame of a JPEG XL file.
@@ -104,9 +105,9 @@ pub(super) fn length(source: impl Read) -> Option<u64> {
         .then_some((file.frame_offset(last)? + frame_bytes) as u64)
 }
 
-/// Returns the parsed `profile` of a lossy image that must be converted to its gamut here, or
-/// `None` if the decoder can do that. The decoder would clip a wide gamut to sRGB on the way, which
-/// it does not do when asked for linear light.
+/// Returns the parsed ICC `profile` of a lossy JPEG XL image if the caller must convert the pixels
+/// to that colour space itself, or `None` if the decoder can do it. The decoder would clip a wide
+/// gamut to sRGB on the way, so such an image is decoded as linear sRGB, which is not clipped.
 fn native_gamut(file: &JxlImage, profile: Option<&[u8]>) -> Option<ColorProfile> {
     let format = file.pixel_format();
     let is_affected = file.image_header().metadata.xyb_encoded
@@ -144,8 +145,8 @@ fn convert_to(gamut: &ColorProfile, shares: &mut [f32], channels: usize) -> Resu
     Ok(())
 }
 
-/// Returns whether an extra channel of this `kind` holds data that a user may miss, as opposed to
-/// something that only serves the display.
+/// Returns whether a JPEG XL extra channel of this `kind` holds data that a user may miss if it is
+/// dropped, such as thermal readings, as opposed to something that only serves the display.
 fn is_measurement(kind: ExtraChannelType) -> bool {
     use ExtraChannelType::{Cfa, NonOptional, Optional, Thermal};
     matches!(kind, Cfa { .. } | Thermal | NonOptional | Optional)
@@ -210,7 +211,8 @@ fn raster(
     })
 }
 
-/// Returns the credits and resolution in the file's EXIF and XMP boxes.
+/// Returns the resolution and the credits (author, copyright, camera and dates) in a JPEG XL file's
+/// EXIF and XMP boxes.
 fn notes(file: &JxlImage) -> Notes {
     let boxes = file.aux_boxes();
     let exif = match boxes.first_exif() {

@@ -16,11 +16,13 @@ const CUSTOMARY_FILLS: [f64; 7] = [
     -999_999.0,
     i32::MIN as f64,
 ];
-/// A float of greater magnitude than this is also taken for a fill value, since programs use the
-/// extremes of `f32` and `f64`. It was set by hand, far above real measurements.
+/// Magnitude above which a float sample may be taken for an undeclared no-data value, since
+/// programs fill gaps with the extremes of `f32` and `f64`. It was set by hand, far above real
+/// measurements.
 const HUGE: f64 = 1e30;
-/// A fill value must be separated from all other samples by more than this fraction of their range.
-/// It is a heuristic; a larger value recognises fewer fills.
+/// Smallest gap between a suspected no-data value, such as -9999, and all other samples, as a
+/// fraction of those samples' range. With a smaller gap the value counts as real data. It is a
+/// heuristic; a larger value recognises fewer undeclared no-data values.
 const LEAST_GAP: f64 = 0.1;
 
 /// The ways in which a file or its sidecar declares that pixels have no data.
@@ -33,7 +35,8 @@ pub(super) struct NoData {
 }
 
 impl NoData {
-    /// Merges two declarations. Where both state something, `self` wins.
+    /// Merges two declarations of a no-data value and a no-data colour. Where both state one,
+    /// `self` wins.
     pub fn or(self, other: Self) -> Self {
         Self {
             value: self.value.or(other.value),
@@ -94,8 +97,8 @@ fn extremes<T: Stored>(values: &[T], left_out: f64) -> [f64; 2] {
     of_parts.into_iter().fold(NONE, widest)
 }
 
-/// Returns a customary fill value such as -9999, if the image holds one far from all its other
-/// values.
+/// Guesses a no-data value that the file does not declare. Returns the image's minimum or maximum
+/// if that is a customary marker of gaps, such as -9999, and lies far from all other samples.
 pub(super) fn customary_fill(image: &Raster) -> Option<f64> {
     use SampleType::*;
     if !matches!(image.sample_type(), I16 | I32 | I64 | F32 | F64) {

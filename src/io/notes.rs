@@ -30,7 +30,8 @@ pub(super) const CREDITS: [u16; 9] = [
     LENS_MAKE,
     LENS_MODEL,
 ];
-/// The most bytes that are kept of one credit, so that all of them fit in a JPEG segment of 64 KiB.
+/// The most bytes that are kept of one EXIF text that is copied to outputs, such as the author or
+/// the copyright, so that all of them fit in a JPEG segment of 64 KiB.
 const LONGEST_CREDIT: usize = 4000;
 
 const XMP_TIFF: &str = "http://ns.adobe.com/tiff/1.0/";
@@ -43,7 +44,8 @@ const DUBLIN_CORE: &str = "http://purl.org/dc/elements/1.1/";
 pub(super) struct Notes {
     /// How to turn the image upright, as an EXIF orientation from 1 to 8.
     pub orientation: Option<u16>,
-    /// The text of each of the [`CREDITS`] that is present, keyed by its EXIF tag.
+    /// The author, copyright, camera, lens and dates that the file states (see [`CREDITS`]), each
+    /// as text keyed by its EXIF tag.
     pub credits: BTreeMap<u16, String>,
     pub resolution: Option<Resolution>,
     /// The name of the program that wrote the file.
@@ -69,8 +71,8 @@ impl Notes {
         }
     }
 
-    /// Records `text` under the EXIF tag `code`, which is one of the [`CREDITS`]. Blank text is
-    /// ignored.
+    /// Records a credit, such as the author or the copyright, as `text` under its EXIF tag `code`,
+    /// which is one of the [`CREDITS`]. Blank text is ignored.
     pub fn credit(&mut self, code: u16, text: &str) {
         let text = text.split('\0').next().unwrap_or_default().trim();
         if !text.is_empty() {
@@ -79,7 +81,8 @@ impl Notes {
         }
     }
 
-    /// Extracts the orientation and credits from an XMP packet. A malformed packet yields nothing.
+    /// Extracts the orientation and the credits (author, copyright, camera and date) from an XMP
+    /// packet. A malformed packet yields nothing.
     pub fn of_xmp(bytes: &[u8]) -> Self {
         let source = decode_text(bytes);
         let Ok(document) = Document::parse(source.trim_end_matches('\0').trim()) else {
@@ -107,7 +110,8 @@ impl Notes {
         notes
     }
 
-    /// Stores the credits and resolution in `image`, and pairs it with the orientation.
+    /// Stores the resolution and the credits (author, copyright, camera and dates) in `image`, and
+    /// pairs it with the EXIF orientation that is still to be applied.
     pub fn attach(self, mut image: Raster) -> Decoded {
         image.metadata.credits = Arc::new(self.credits);
         image.metadata.resolution = self.resolution;

@@ -79,8 +79,8 @@ impl NpyHeader {
         serde_json::from_str(&json).map_err(undecodable)
     }
 
-    /// Returns the entry of [`TYPE_CODES`] for the array's values, and whether their bytes are in
-    /// the opposite order to this machine's.
+    /// Returns NumPy's code for the array's type (from [`TYPE_CODES`]), the sample type that it is
+    /// read as, and whether its bytes must be swapped to be in the native order.
     fn value_type(&self) -> Result<(&'static str, SampleType, bool)> {
         let descr = self.descr.as_str().unwrap_or_default();
         let stated = descr.trim_start_matches(['<', '>', '|', '=']);
@@ -173,11 +173,12 @@ fn remaining_bytes(source: &mut impl Seek) -> io::Result<u64> {
 /// and bands, and whether the bands come first. Fails for a shape that looks like a stack of
 /// slices.
 fn image_shape(axes: &[u64]) -> Result<([usize; 3], bool)> {
-    /// An array whose first axis is no longer than this has its bands there, provided that the
-    /// other two are longer than `MANY_BANDS`. It is a heuristic that covers grey to RGBA.
+    /// Greatest length at which the first axis of a three-dimensional array is taken for its bands,
+    /// provided that the other two axes are longer than `MANY_BANDS`. It is a heuristic that covers
+    /// grey to RGBA.
     const USUAL_BANDS: u64 = 4;
-    /// A last axis up to this long always holds bands. It is a heuristic; a larger value takes more
-    /// stacks of small slices for one image.
+    /// Greatest length at which the last axis of a three-dimensional array is always taken for its
+    /// bands. It is a heuristic; a larger value takes more stacks of small slices for one image.
     const MANY_BANDS: u64 = 16;
     let (shape, is_band_first) = match *axes {
         [height, width] => ([height, width, 1], false),
@@ -259,14 +260,15 @@ pub(super) fn write<T: Stored>(out: &mut dyn Write, shape: [usize; 3], values: &
         .map_err(io_failure)
 }
 
-/// The last bytes of a header. Any white space would do, and the tab keeps the bytes of arrays the
-/// same from one release to the next.
+/// The last bytes of the header of a written `.npy` file. Any white space would do before the
+/// newline, and the tab keeps the files the same from one release to the next.
 const HEADER_END: &[u8] = b"\t\n";
 
-/// Returns the header for an image whose `shape` is its number of rows, columns and bands.
+/// Returns the `.npy` header for an image whose `shape` is its number of rows, columns and bands.
 fn header_bytes(sample_type: SampleType, shape: [usize; 3]) -> Vec<u8> {
-    /// Length of the header's text. Any image's fits, and the values then start at byte 128, which
-    /// is a multiple of 64 as the format asks.
+    /// Length in bytes of the text in a written `.npy` header, padding included. The shape of any
+    /// image fits, and the values then start at byte 128, which is a multiple of 64 as the format
+    /// asks.
     const TEXT_BYTES: u8 = 118;
     let entry = TYPE_CODES.into_iter().find(|entry| entry.1 == sample_type);
     let code = entry.map_or("", |(code, _)| code);

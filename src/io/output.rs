@@ -45,9 +45,11 @@ pub struct Output {
     path: PathBuf,
     pub(super) content: Content,
     pub(super) format: Format,
-    /// The file name that COCO annotations refer to.
+    /// The file name of the input image, which COCO annotations state as the image that they
+    /// describe.
     image_name: String,
-    /// Width and height of the file that COCO annotations refer to, if it was resized.
+    /// Width and height of the input image before it was resized, if it was. COCO annotations are
+    /// scaled back to this size.
     original_size: Option<[usize; 2]>,
     pub(super) jpeg_quality: u8,
     guard: Guard,
@@ -124,7 +126,9 @@ impl Output {
         self
     }
 
-    /// Sets the rule for a file that is in the way at the moment when this output is put in place.
+    /// Sets whether to overwrite, skip or fail if the output's path holds a file that is read-only,
+    /// was edited, or was written by another program. That is checked at the moment when the
+    /// finished output is moved to its path.
     #[doc(hidden)]
     pub fn guarded(self, guard: Guard) -> Self {
         Self { guard, ..self }
@@ -154,8 +158,9 @@ impl Output {
         Ok(Self { sink, ..self })
     }
 
-    /// Completes the file of an output [in pages](Self::in_pages), or returns the bytes of an
-    /// output [in memory](Self::in_memory). The bytes are empty for any other output.
+    /// Completes a [multi-page TIFF](Self::in_pages) and moves it to its path, or returns the
+    /// encoded bytes of an output that is [kept in memory](Self::in_memory). The bytes are empty
+    /// for any other output.
     ///
     /// # Errors
     ///
@@ -291,7 +296,8 @@ impl Output {
         self.format.is_pnm() && self.is_in_memory()
     }
 
-    /// Writes a TIFF page with `add`: as a whole file, or as the next page of an output in pages.
+    /// Calls `add` to encode one TIFF page. The page is the next of a multi-page file if the output
+    /// was set up for that with `in_pages`, and otherwise a complete file.
     fn write_tiff(
         &self,
         add: impl FnOnce(&mut tiff::Writer, &mut dyn ReadWriteSeek) -> Result<()>,
@@ -405,8 +411,9 @@ impl Output {
         }
     }
 
-    /// Runs `encode` into the sink, and completes the file. `georeferenced` is the image being
-    /// written, if the format needs a sidecar for its georeferencing.
+    /// Calls `encode` to write the output's bytes to its file or its buffer in memory, and then
+    /// completes the file. `georeferenced` is the image being written, if the format needs a
+    /// sidecar for its georeferencing.
     fn write(
         &self,
         georeferenced: Option<&Raster>,
@@ -429,8 +436,9 @@ impl Output {
         write().map_err(|error| self.named(error))
     }
 
-    /// Stores the checksum of an encoded file, and puts the file and its sidecar in place, unless
-    /// the guard finds another file in the way.
+    /// Stores the checksum of an encoded file, and moves the file to its path, with a sidecar for
+    /// the georeferencing of `georeferenced`. If a file that must not be replaced is there, the
+    /// output is dropped or this fails, as the overwrite policy says.
     fn commit(&self, mut file: WholeFile, georeferenced: Option<&Raster>) -> Result<()> {
         if self.format.needs_sealing() {
             checksum::seal(&mut file).map_err(io_failure)?;
@@ -474,7 +482,8 @@ fn npy_losses(image: &Raster) -> Vec<String> {
     vec![loss.into()]
 }
 
-/// Returns warnings about what the outlines of `image` lose in a format for viewing, such as PNG.
+/// Returns warnings about what `image`, with region borders drawn on it, loses when it is saved in
+/// a format for viewing, such as PNG.
 fn outline_losses(format: Format, image: &Raster) -> Result<Vec<String>> {
     let is_grey_photo = image.bands() == 1
         && (image.metadata.white.is_some() || image.sample_type() == SampleType::U8);

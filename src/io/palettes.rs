@@ -31,8 +31,8 @@ pub fn read_palette(path: impl AsRef<Path>) -> Result<Palette> {
     Ok(palette)
 }
 
-/// Returns the value of a palette option if it is the path of a file, and `None` if it is a list of
-/// colours such as `#102030,#fff`.
+/// Returns `typed`, the value of a palette option, if it is the path of a file, and `None` if it is
+/// a list of colours such as `#102030,#fff`.
 #[doc(hidden)]
 pub fn palette_file(typed: &Path) -> Option<&Path> {
     let is_list = |text: &str| {

@@ -74,9 +74,11 @@ pub(super) fn check_holds(format: Format, image: &Raster, bands: usize) -> Resul
 pub(super) struct Conversion {
     format: Format,
     sample_type: SampleType,
-    /// The factor that each sample is multiplied by.
+    /// The factor that each sample is multiplied by to bring it to the output format's range, such
+    /// as 255 for floats that are written in 8 bits.
     scale: f64,
-    /// The maximum value to state in a PNM header, when the input's own maximum is kept.
+    /// The maximum sample value to state in the header of a PNM output, such as 4095, if the input
+    /// stated one and its samples are written unscaled.
     full_scale: Option<f64>,
     /// Number of bands after the conversion, 1 or 3.
     bands: usize,
@@ -132,7 +134,8 @@ impl Conversion {
         })
     }
 
-    /// Lists what `image` loses in the conversion.
+    /// Returns a warning for each property of `image` that the output format cannot keep, such as
+    /// its bit depth, extra bands or transparency.
     pub fn losses(&self, image: &Raster) -> Vec<String> {
         let mut losses = Vec::new();
         let source = image.sample_type();

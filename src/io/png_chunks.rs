@@ -44,7 +44,8 @@ pub(super) struct Chunks {
     raw_bytes: u64,
     /// Total stated length of the `IDAT` chunks.
     compressed_bytes: u64,
-    /// Number of bytes that have been counted against [`TEXT_BUDGET`].
+    /// Number of bytes of text and metadata that have been read from the PNG file so far. Their
+    /// total is limited to [`TEXT_BUDGET`].
     text_bytes: u64,
 }
 
@@ -100,7 +101,8 @@ impl Chunks {
         TEXT_BUDGET.saturating_sub(self.text_bytes)
     }
 
-    /// Records what the chunk with this `name` and `data` says.
+    /// Parses the PNG chunk with this `name` and `data`, and stores the metadata that it holds,
+    /// such as a palette, a resolution or text.
     fn note(&mut self, name: &[u8; 4], data: &[u8]) {
         self.text_bytes += data.len() as u64;
         let (words, _) = data.as_chunks::<4>();

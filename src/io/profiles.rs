@@ -11,20 +11,22 @@ use moxcms::{
 
 /// The exponent of the pure power curve that is closest to sRGB's.
 const SRGB_POWER: f32 = 2.2;
-/// A PNG whose exponent is within this of [`SRGB_POWER`] is taken as sRGB. It was set by hand; a
-/// larger value gives fewer files a profile.
+/// Largest difference between a PNG's gamma exponent and 2.2 ([`SRGB_POWER`]) at which its tone
+/// curve is taken for sRGB's. It was set by hand; a larger value gives fewer files an ICC profile.
 const SRGB_POWER_TOLERANCE: f32 = 0.05;
-/// An exponent outside this range is taken for a mistake, and ignored. The range was set by hand.
+/// The range of gamma exponents that are believed in a PNG file. One outside it is taken for a
+/// mistake, and ignored. The range was set by hand.
 const PLAUSIBLE_POWERS: Range<f32> = 0.1..10.0;
 /// The CIE x and y of sRGB's white, red, green and blue.
 const SRGB_CHROMATICITIES: [[f32; 2]; 4] =
     [[0.3127, 0.329], [0.64, 0.33], [0.3, 0.6], [0.15, 0.06]];
-/// The error allowed in a stated x or y, as when comparing it with sRGB's. It was set by hand; a
-/// larger value gives fewer files a profile.
+/// The error allowed in a CIE x or y chromaticity that a PNG states, as when comparing it with
+/// sRGB's. It was set by hand; a larger value gives fewer files an ICC profile.
 const CHROMATICITY_TOLERANCE: f32 = 0.01;
 /// The bytes of an ICC profile's header that hold its date of creation.
 const PROFILE_DATE: Range<usize> = 24..36;
-/// Midnight on 1 January 2000, as six big-endian 16-bit numbers.
+/// The date of creation that is written into every ICC profile built here, so that outputs are the
+/// same from run to run: midnight on 1 January 2000, as six big-endian 16-bit numbers.
 const FIXED_DATE: [u8; 12] = [7, 208, 0, 1, 0, 1, 0, 0, 0, 0, 0, 0];
 
 /// H.273's code point for the primaries of sRGB and BT.709.
@@ -68,8 +70,9 @@ pub(super) fn of_grey(gamma: f64) -> Option<Vec<u8>> {
 /// Builds an ICC profile for a colour PNG from its `gamma` and the chromaticity `points` of its
 /// white, red, green and blue. Returns `None` if both are absent, implausible or sRGB's.
 pub(super) fn of_primaries(points: Option<[[f32; 2]; 4]>, gamma: Option<f64>) -> Option<Vec<u8>> {
-    /// Twice the area of the smallest gamut triangle that is believed. sRGB's is 0.22. It was set
-    /// by hand, to refuse primaries that lie on one line.
+    /// Lower limit on twice the area of the triangle that a PNG's primaries span in CIE xy; sRGB
+    /// has 0.22. Primaries that span less are ignored. It was set by hand, to refuse primaries that
+    /// lie on one line.
     const MIN_GAMUT_AREA: f32 = 0.01;
     let is_plausible = |points: &[[f32; 2]; 4]| {
         let [[_, white_y], [rx, ry], [gx, gy], [bx, by]] = *points;

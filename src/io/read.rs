@@ -120,8 +120,8 @@ impl Reader {
         Pages::open_stream(&self.options, Vec::new(), stream)
     }
 
-    /// Reads the selected page from an open input, and warns if none was selected and there are
-    /// several.
+    /// Reads the page that `page` selected from an open input. If none was selected, it reads the
+    /// first, and warns if there are more.
     fn one_page_of(&self, mut pages: Pages) -> Result<(Raster, Vec<String>)> {
         let (image, mut warnings) = pages.read_with_messages(self.page.map_or(1, usize::from))?;
         if self.page.is_none() && pages.has_more()? {

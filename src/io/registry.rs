@@ -18,7 +18,9 @@ use memchr::memmem;
 
 use super::whole_file::follow_links;
 
-/// The name, length and checksum by which the registry knows an output.
+/// The file name, length and checksum of an output that has no room for a checksum inside itself,
+/// such as a CSV table. It is recorded in the user's state folder, so that a later run can tell
+/// that the file is unedited and safe to replace.
 #[doc(hidden)]
 pub struct Fingerprint {
     name: Crc,
@@ -51,7 +53,8 @@ impl Fingerprint {
         io::copy(&mut content, &mut self.content).map(drop)
     }
 
-    /// Adds the fingerprint to the registry. Call it before the bytes reach the file, so that a
+    /// Records the fingerprint in the registry of modeseek's outputs, in the user's state folder,
+    /// so that a later run may replace the file. Call it before the bytes reach the file, so that a
     /// kill cannot leave an output that is not registered.
     ///
     /// A registry that cannot be written is no reason to withhold a result, so errors are ignored.
@@ -66,7 +69,8 @@ impl Fingerprint {
         }
     }
 
-    /// Whether an output with this fingerprint was registered.
+    /// Whether modeseek has recorded, in the user's state folder, that it wrote a file with this
+    /// name, length and checksum.
     pub(super) fn is_registered(&self) -> bool {
         let lines = self
             .registry_file()
@@ -74,13 +78,15 @@ impl Fingerprint {
         lines.is_some_and(|lines| memmem::find(&lines, self.line().as_bytes()).is_some())
     }
 
-    /// Returns the line that stands for this fingerprint in the registry.
+    /// Returns the line of text that records this fingerprint in the registry of outputs: the
+    /// CRC-32 of the file's name, its length, and the CRC-32 of its bytes, all in hexadecimal.
     fn line(&self) -> String {
         let (name, content) = (self.name.sum(), self.content.crc());
         format!("{name:08x} {:x} {:08x}\n", content.amount(), content.sum())
     }
 
-    /// Returns the registry's file for this fingerprint, or `None` if the user has no home folder.
+    /// Returns the path of the file in which this fingerprint is recorded, one of 256 in the user's
+    /// state folder. Returns `None` if the user has no home folder.
     fn registry_file(&self) -> Option<PathBuf> {
         let from_variable = |name| Some(PathBuf::from(std::env::var_os(name)?));
         let state = ["XDG_STATE_HOME", "LOCALAPPDATA"]

@@ -4,8 +4,9 @@ use super::no_data::NoData;
 use crate::error::{Result, ensure};
 use crate::raster::{MAX_BANDS, check_shape};
 
-/// An image may hold this many samples for each pixel of the limit, so that RGBA can reach the
-/// limit and an image of more bands takes no more memory than that.
+/// Factor from the caller's limit on an image's pixels to the limit on its samples (pixels ×
+/// bands). An RGBA image can thus reach the limit on pixels, and an image of more bands takes no
+/// more memory than that.
 const SAMPLES_PER_PIXEL: u64 = 4;
 
 /// The default limit on an image's pixels. It admits the largest phone photos, which have 200
@@ -43,10 +44,12 @@ pub(super) struct ReadRequest {
     pub options: ReadOptions,
     /// Index of the wanted page within the file that is being decoded, from 0.
     pub page: usize,
-    /// The no-data values from a sidecar, which wait here until they are applied to the image.
+    /// The no-data values from the image's `.aux.xml` sidecar, which are kept here until they are
+    /// applied to the decoded image.
     pub no_data: NoData,
     pub warnings: Vec<String>,
-    /// Number of pages that the decoder found. Some decoders look only one past the wanted page.
+    /// Number of pages that the decoder found in the file. It may be less than the true number,
+    /// since some decoders look only one page past the wanted one.
     pages_found: usize,
 }
 

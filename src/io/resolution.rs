@@ -6,23 +6,24 @@ use std::ops::Range;
 use crate::raster::Resolution;
 
 const METRES_PER_INCH: f64 = 0.0254;
-/// The numbers of pixels per unit that are accepted: those that TIFF's fractions of 32-bit integers
-/// can hold.
+/// The range of resolutions, in pixels per unit of length, that are accepted from a file: those
+/// that TIFF's fractions of 32-bit integers can hold.
 const PLAUSIBLE: Range<f64> = 1e-9..4e9;
-/// The most characters that are kept of a unit's name. It was set by hand, well above any real
-/// unit's.
+/// The most characters that are kept of the name of a resolution's unit, such as `micron`. It was
+/// set by hand, well above the length of any real unit's name.
 const LONGEST_UNIT: usize = 32;
 /// Resolutions, in dots per inch, that programs write when an image has no real size: 1 as a
 /// placeholder, and the traditional screen resolutions of macOS and Windows.
 const NOMINAL_DPI: [f64; 3] = [1.0, 72.0, 96.0];
-/// Relative error allowed in a nominal resolution. It covers a trip through PNG's whole pixels per
-/// metre, which turns 72 dpi into 72.009 or 71.98.
+/// Relative error within which a resolution is recognised as a default such as 72 dpi, which says
+/// nothing about an image's real size. It covers a trip through PNG's whole pixels per metre, which
+/// turns 72 dpi into 72.009 or 71.98.
 const NOMINAL_TOLERANCE: f64 = 1e-3;
 
 impl Resolution {
-    /// Creates a resolution from a file's horizontal and vertical pixels per `unit`, and decides
-    /// whether it is nominal. Returns `None` if the numbers are implausible, or have no unit and
-    /// say only that pixels are square.
+    /// Creates a resolution from a file's horizontal and vertical pixels per `unit`, and marks it
+    /// as nominal if it is only a default such as 72 dpi. Returns `None` if the numbers are
+    /// implausible, or have no unit and say only that pixels are square.
     pub(super) fn new(pixels_per_unit: [f64; 2], unit: &str) -> Option<Self> {
         let [across, down] = pixels_per_unit;
         let unit = match unit.trim() {
@@ -92,7 +93,8 @@ impl Resolution {
     }
 }
 
-/// Returns whether `pixels` per `unit` is one of the default resolutions in [`NOMINAL_DPI`].
+/// Returns whether `pixels` per `unit` is 1, 72 or 96 dpi ([`NOMINAL_DPI`]), which programs write
+/// by default when an image has no real size.
 fn is_nominal(pixels: f64, unit: &str) -> bool {
     let is_close = |nominal: f64| (pixels / nominal - 1.0).abs() < NOMINAL_TOLERANCE;
     // JFIF holds whole numbers only, so there 72 dpi becomes 28 dots per centimetre.

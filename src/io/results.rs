@@ -24,8 +24,9 @@ impl Output {
         self.save_with(pipeline, Ok)
     }
 
-    /// Saves as [`save`](Self::save) does, but first passes the regions of a table or of polygons
-    /// through `amend`, which may add columns.
+    /// Writes the result of `pipeline` that this output is for, as [`save`](Self::save) does. If
+    /// that is a table or polygons, the regions first pass through `amend`, which may add columns
+    /// of measurements.
     ///
     /// # Errors
     ///
@@ -66,7 +67,8 @@ impl Output {
         }
     }
 
-    /// Returns the stages of a pipeline that this output is made from.
+    /// Returns the last steps of the pipeline that this output needs, such as the painted picture
+    /// or the table. They determine what must be computed, and which options have an effect.
     #[doc(hidden)]
     pub fn stages(&self) -> Vec<Stage> {
         let mut stages = match (self.content, self.format) {

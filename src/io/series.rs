@@ -11,8 +11,8 @@ use crate::error::{Error, Result, ensure};
 /// Largest number of bytes that one read takes from a stream. It is the size of a pipe's buffer on
 /// Linux.
 const READ_BYTES: usize = 1 << 16;
-/// Largest number of white space or zero bytes that are skipped between two files. It was set by
-/// hand.
+/// Largest number of white space or zero bytes that are skipped between two image files that follow
+/// one another in a stream. It was set by hand.
 const MAX_PADDING_BYTES: u64 = 1 << 12;
 
 /// A file, a buffer or a stream whose bytes can be read in any order.
@@ -52,11 +52,12 @@ pub(super) fn first_kind(mut source: &mut dyn ByteSource) -> Result<Kind> {
 /// What comes after the end of an image file in a stream.
 #[derive(Clone, Copy)]
 pub(super) enum Sequel {
-    /// The stream ends, or it is not known where the file ends.
+    /// No further image file follows: the stream ends, or it is not known where the current file
+    /// ends.
     Nothing,
     /// Another image file, with its offset in the stream and its format.
     File(u64, Kind),
-    /// Bytes that are not the start of an image.
+    /// The image file is followed by bytes that do not start another image.
     Other,
 }
 
@@ -93,9 +94,10 @@ impl Sequel {
 /// [`take_range`](ByteSource::take_range) takes them.
 pub(super) struct Rewindable<'a> {
     stream: Box<dyn Read + 'a>,
-    /// The bytes that were read from the stream and not yet taken.
+    /// The bytes that were read from the stream and are kept so that a reader can seek back to
+    /// them, until `take_range` removes them.
     held: Cursor<Vec<u8>>,
-    /// The offset in the stream of the first byte of `held`.
+    /// The offset in the stream of the first byte that is still buffered in `held`.
     held_start: u64,
 }
 
@@ -109,7 +111,7 @@ impl<'a> Rewindable<'a> {
         }
     }
 
-    /// Reads from the stream until `len` bytes are held, or the stream ends.
+    /// Reads from the stream until at least `len` bytes are buffered, or the stream ends.
     fn hold(&mut self, len: u64) -> io::Result<()> {
         let held = self.held.get_mut();
         let missing = len.saturating_sub(held.len() as u64);

@@ -17,11 +17,14 @@ use crate::describe::sheet::{Caption, Swatch};
 use crate::error::Result;
 use crate::options::palette::hex;
 
-/// Width of the outlines of areas and swatches, in millimetres. It was set by hand.
+/// Width, in millimetres, of the lines around the areas and the legend's swatches on a
+/// paint-by-numbers sheet. It was set by hand.
 const LINE_WIDTH: f64 = 0.2;
-/// Width, in millimetres, of the line to a number that stands beside its area. It was set by hand.
+/// Width, in millimetres, of the leader line on a paint-by-numbers sheet from an area to a number
+/// that does not fit inside it. It was set by hand.
 const POINTER_WIDTH: f64 = 0.1;
-/// The grey level of lines and numbers. It was set by hand, light enough for paint to cover it.
+/// The grey of the lines and numbers on a paint-by-numbers sheet, from 0 for black to 255 for
+/// white. It was set by hand, light enough for paint to cover it.
 const PENCIL: u8 = 0x70;
 
 /// Returns a paint-by-numbers sheet as the text of an SVG file: blank areas, each with the number

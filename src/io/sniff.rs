@@ -3,7 +3,7 @@
 use std::io::{self, Read, Seek};
 use std::path::Path;
 
-/// Number of bytes that [`kind`] needs to see.
+/// Number of bytes at the start of a file that [`kind`] needs to recognise its format.
 const HEAD: usize = 32;
 
 /// Extensions that mark a file as an image without a look at its content. Camera RAW is among them
@@ -48,7 +48,8 @@ const RAW_SIGNATURES: &[&[u8]] = &[
     b"IIU\0",
     b"FUJIFILM",
 ];
-/// Byte offsets of the major brand and the first three compatible brands in an ISO media file.
+/// Byte offsets of the brands (four-letter file types, such as `avif`) in the `ftyp` box of an ISO
+/// media file: the major brand, and the first three compatible ones.
 const BRAND_OFFSETS: [usize; 4] = [8, 16, 20, 24];
 
 /// Returns the format of a file that starts with `head`. It is stricter than `image::guess_format`,

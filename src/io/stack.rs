@@ -61,8 +61,8 @@ fn mismatch(first: &Raster, other: &Raster) -> Option<String> {
         .or(only_one_is_georeferenced.then(|| "only one is georeferenced".into()))
 }
 
-/// Returns the name in a stack of one `band` of `file`: its own name, or else one made from the
-/// file's `path`.
+/// Returns the name that one `band` of `file` gets when several files are joined as the bands of
+/// one image: its own name, or else one made from the file's `path`.
 fn band_name(path: &Path, file: &Raster, band: usize) -> String {
     let stem = path.file_stem().unwrap_or_default().to_string_lossy();
     match file.band_name(band) {

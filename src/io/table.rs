@@ -67,7 +67,8 @@ impl Serialize for TableRow<'_> {
     }
 }
 
-/// A field of a CSV row. Text is kept apart so that it can be guarded against spreadsheets.
+/// A field of a CSV row. Text is a separate case, since it gets a leading apostrophe if a
+/// spreadsheet would otherwise run it as a formula.
 #[derive(Serialize)]
 #[serde(untagged)]
 enum CsvCell<'a> {

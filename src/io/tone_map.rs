@@ -14,9 +14,9 @@ use crate::raster::{Raster, Samples, Stored, each_type};
 /// Luminance of diffuse white, such as a sheet of paper, in an HDR image. It is in nits, from ITU-R
 /// BT.2408.
 const REFERENCE_WHITE: f64 = 203.0;
-/// Fraction of the reference white up to which light is left unchanged. It was set by hand to cover
-/// skin and most of a scene, and puts diffuse white at 80% of sRGB's. A larger value leaves less
-/// room for highlights.
+/// The knee of the HDR tone curve: the fraction of diffuse white (203 nits) up to which light is
+/// left unchanged, and above which it is compressed. It was set by hand to cover skin and most of a
+/// scene, and puts diffuse white at 80% of sRGB's. A larger value leaves less room for highlights.
 const KNEE: f64 = 0.6;
 /// Peak luminance, in nits, of the reference display for which HLG is rendered, from ITU-R BT.2100.
 const HLG_PEAK: f64 = 1000.0;
@@ -24,8 +24,8 @@ const HLG_PEAK: f64 = 1000.0;
 const HLG_GAMMA: f64 = 1.2;
 /// The weights of linear red, green and blue in luminance, from ITU-R BT.2100.
 const LUMINANCE_WEIGHTS: [f64; 3] = [0.2627, 0.6780, 0.0593];
-/// Number of intervals in the tables of the transfer curves, which gives each 16-bit value an
-/// entry.
+/// Number of intervals into which the look-up tables of the PQ, HLG and sRGB transfer curves divide
+/// the range from 0 to 1. Each 16-bit value thus has an entry.
 const STEPS: usize = 65535;
 
 /// Tone-maps the image to sRGB if its colour profile says that it is PQ or HLG. Any other image is
@@ -73,7 +73,7 @@ struct Mapping {
     to_srgb: [[f64; 3]; 3],
     /// Table from linear light to the sRGB signal, both from 0 to 1.
     signal: Vec<f64>,
-    /// The sample value of a full signal.
+    /// The sample value that stands for a signal of 1, such as 65535 in a 16-bit image.
     white: f64,
     bands: usize,
 }
@@ -110,15 +110,16 @@ fn dot(a: [f64; 3], b: [f64; 3]) -> f64 {
     a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 }
 
-/// Tabulates `curve` from 0 to 1, in [`STEPS`] intervals.
+/// Returns a look-up table of `curve` at evenly spaced arguments from 0 to 1, both included. They
+/// divide that range into [`STEPS`] intervals.
 fn table(curve: fn(f64) -> f64) -> Vec<f64> {
     (0..=STEPS)
         .map(|step| curve(step as f64 / STEPS as f64))
         .collect()
 }
 
-/// Returns the entry of `table` that is nearest to the argument `share`, which is clamped to 0 to
-/// 1.
+/// Evaluates a curve that `table` samples evenly from 0 to 1, by returning the entry nearest to the
+/// argument `share`. The argument is clamped to that range.
 fn look_up(table: &[f64], share: f64) -> f64 {
     table[((share * STEPS as f64 + 0.5) as usize).min(STEPS)]
 }

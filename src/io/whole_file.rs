@@ -14,8 +14,9 @@ use crate::error::{Error, Result, ensure};
 
 /// Size of the write buffer, set by hand. A larger one means fewer system calls.
 const BUFFER_BYTES: usize = 1 << 16;
-/// Longest file name that can be committed directly. File systems take names of 255 bytes, and the
-/// temporary name is 8 bytes longer than the final one.
+/// Longest file name, in bytes, that can be written atomically without first taking a shorter name.
+/// File systems take names of 255 bytes, and the temporary name is 8 bytes longer than the final
+/// one.
 const MAX_DIRECT_NAME_BYTES: usize = 247;
 /// Longest chain of symbolic links that is followed. It is the limit of Linux.
 const MAX_LINKS: usize = 40;
@@ -31,8 +32,9 @@ pub(super) struct WholeFile {
     out: BufWriter<AtomicWriteFile>,
     /// The final path, with symbolic links resolved.
     target: PathBuf,
-    /// A short name that the file gets first, if its final name is too long to be committed
-    /// directly.
+    /// A short path in the same folder, which the finished file gets before it is renamed to its
+    /// final path. It is set only if the final name is too long for a temporary name to be made
+    /// from it.
     interim: Option<PathBuf>,
 }
 
@@ -97,7 +99,8 @@ impl WholeFile {
 /// Whether an error means that the file system cannot flush to disk at all, as on a network share
 /// under macOS.
 fn cannot_sync(error: &io::Error) -> bool {
-    /// macOS's `ENOTTY` and `ENOTSUP`, which have no kind of their own.
+    /// The error numbers `ENOTTY` and `ENOTSUP` on macOS, by which a file system says that it
+    /// cannot flush to disk. They have no `io::ErrorKind` of their own.
     const MACOS_CODES: [Option<i32>; 2] = [Some(25), Some(45)];
     let kinds = [io::ErrorKind::Unsupported, io::ErrorKind::InvalidInput];
     kinds.contains(&error.kind())

@@ -27,12 +27,13 @@ const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
 /// memory.
 const SAMPLES_IN_FLIGHT: usize = 100_000_000;
 
-/// Smallest number of bands that an image counts as having, since a grey image takes about as much
-/// memory to filter as an RGB one.
+/// Smallest number of bands that an image counts as having when its memory use is estimated, since
+/// a grey image takes about as much memory to filter as an RGB one.
 const MIN_BANDS_COUNTED: usize = 3;
 
-/// An estimate of the memory that running the model takes for any image, as the number of samples
-/// for which the filter takes as much. A larger value runs fewer images at once.
+/// An estimate of the memory that the neural network of `--model` takes for any image, expressed as
+/// the number of image samples that take as much to filter. It counts against a batch's memory
+/// budget, so a larger value runs fewer images at once.
 const MODEL_COST_IN_SAMPLES: usize = 20_000_000;
 
 /// The state that the jobs of a batch share.
@@ -58,8 +59,9 @@ struct MemoryGate {
 }
 
 impl MemoryGate {
-    /// Waits until this number of `samples` fits under [`SAMPLES_IN_FLIGHT`], or nothing else is
-    /// running, and then runs `work`.
+    /// Runs `work` on an image of this number of `samples` once there is memory for it: when the
+    /// samples of all running jobs, with these, are at most [`SAMPLES_IN_FLIGHT`], or no other job
+    /// is running.
     fn pass<T>(&self, samples: usize, work: impl FnOnce() -> T) -> T {
         let is_full = |inside: &mut usize| *inside > 0 && *inside + samples > SAMPLES_IN_FLIGHT;
         let admitted = self
@@ -76,7 +78,8 @@ impl MemoryGate {
     }
 }
 
-/// Runs the jobs in this process, and records their events in `ledger`.
+/// Runs the jobs in this process, and not in a worker process. Their progress, warnings and results
+/// go to `ledger`, which prints and tallies them.
 pub fn run_here(jobs: &[&Job], request: &Request, ledger: &mut Ledger) -> Result<()> {
     let ledger = Mutex::new(ledger);
     let first_error = Mutex::new(None);
@@ -142,8 +145,8 @@ pub fn run(
 
 const THREADS_REFUSED: &str = "the system would not start enough threads; lower -j";
 
-/// Builds the pool of threads that `-j` asks for. It also loads any model, so that a fault in the
-/// model is reported once, and before any work.
+/// Builds the pool of threads that `-j` asks for. It also loads the neural network of `--model`, if
+/// any, so that a fault in it is reported once, and before any work.
 pub fn thread_pool(request: &Request) -> Result<ThreadPool> {
     request.options.given_model().map(Model::load).transpose()?;
     rayon::ThreadPoolBuilder::new()

@@ -17,26 +17,30 @@ use crate::template::with_page;
 /// The name of standard output in messages.
 const STANDARD_OUTPUT: &str = "standard output";
 
-/// A callback that receives the index of a target, and the encoded rows to add to its table.
+/// A callback that collects the rows of a table that spans several pages or inputs. It receives the
+/// table's index among the job's outputs, and the rows as CSV or JSON text.
 pub type TakeRows<'a> = &'a (dyn Fn(usize, String) + Sync);
 
 /// The columns that tables and polygons get in addition to the regions' own measurements.
 #[derive(Clone, Copy)]
 pub struct FurtherColumns<'a> {
-    /// The page being written, with the images of `--measure`.
+    /// The page whose results are being written. It gives the page number, and the further images
+    /// that `--measure` takes statistics of in each region.
     pub page: &'a Page,
     /// Whether the input has several pages, so that a `page` column is needed.
     pub has_pages: bool,
-    /// The labels of the next coarser cut, for the `parent` column. It is `None` unless there are
-    /// several cuts, and `Some(None)` for the coarsest of them.
+    /// The labels of the next coarser segmentation, for the `parent` column, when `--regions` or
+    /// `--merge` has several values. It is `Some(None)` for the coarsest of those segmentations,
+    /// and `None` if there are not several.
     pub parents: Option<Option<&'a Labels>>,
-    /// The labels of the finest of several cuts. Every cut's polygons use its borders, so that they
-    /// still nest after they are simplified.
+    /// The labels of the finest segmentation, when `--regions` or `--merge` has several values. The
+    /// polygons of every level use its borders, so that they still nest after they are simplified.
     pub finest: Option<&'a Labels>,
 }
 
 impl FurtherColumns<'_> {
-    /// Returns `regions` with these columns added.
+    /// Returns `regions` with the extra columns that apply to its table: each region's parent in a
+    /// coarser segmentation, the statistics of the `--measure` images, and the page number.
     pub fn add_to(self, mut regions: Regions) -> modeseek::Result<Regions> {
         if let Some(parents) = self.parents {
             regions = regions.with_parents(parents)?;
@@ -55,7 +59,8 @@ impl FurtherColumns<'_> {
     }
 }
 
-/// How the result of each page reaches one target.
+/// How one output of a job receives the result of each page of the input: as separate files, a
+/// multi-page TIFF, rows of a table, or frames on standard output.
 enum Route {
     /// Each page is written as a file of its own.
     Files,
@@ -71,7 +76,8 @@ enum Route {
 pub struct Outputs<'a> {
     job: &'a Job,
     existing: Guard,
-    /// The route to each of the job's targets, in their order.
+    /// How each of the job's outputs receives a page's result, such as in a file of its own or on
+    /// standard output. They are in the order of the job's `targets`.
     routes: Vec<Route>,
     take_rows: TakeRows<'a>,
     pipe: Pipe,
@@ -85,8 +91,9 @@ pub fn pipe_format(job: &Job) -> &'static str {
 }
 
 impl<'a> Outputs<'a> {
-    /// Prepares the outputs of `job`. `frames` is `None` if the input has one page, and otherwise
-    /// the result of [`pipe_format`].
+    /// Prepares the outputs of `job`. `frames` is `None` if the input has one page. Otherwise it is
+    /// a file name whose extension picks the format of frames on standard output, as
+    /// [`pipe_format`] returns it.
     pub fn new(
         job: &'a Job,
         existing: Guard,
@@ -113,7 +120,8 @@ impl<'a> Outputs<'a> {
         })
     }
 
-    /// Returns the output for the target at `index`, with `page` in place of `{page}` in its path.
+    /// Returns the writer for the job's output at `index`, with `page` in place of `{page}` in its
+    /// path.
     fn output(&self, index: usize, page: &str) -> Result<Output> {
         let Target { path, content, .. } = &self.job.targets[index];
         let output = match &self.routes[index] {
@@ -126,7 +134,7 @@ impl<'a> Outputs<'a> {
         Ok(output.of_image(self.job.input.to_string_lossy()))
     }
 
-    /// Returns the indices of the targets for which `wanted` is true.
+    /// Returns the indices of those of the job's outputs for which `wanted` is true.
     pub fn select(&self, wanted: impl Fn(&Target, &Output) -> bool) -> Vec<usize> {
         let is_wanted = |&index: &usize| {
             let output = self.output(index, "{page}");
@@ -152,7 +160,8 @@ impl<'a> Outputs<'a> {
         Ok(())
     }
 
-    /// Writes the pipeline's results to the targets with these indices, in parallel.
+    /// Writes the pipeline's results, in parallel, to the job's outputs whose indices are in
+    /// `targets`.
     pub fn write(
         &self,
         targets: &[usize],
@@ -167,7 +176,7 @@ impl<'a> Outputs<'a> {
             .collect()
     }
 
-    /// Writes the pipeline's result for one page to the target at `index`.
+    /// Writes the pipeline's result for one page to the job's output at `index`.
     fn write_one(&self, index: usize, pipeline: &Pipeline, columns: FurtherColumns) -> Result<()> {
         let delivery = self.job.targets[index].delivery;
         let output = self.output(index, &columns.page.number.to_string())?;

@@ -13,10 +13,11 @@ use crate::flags::as_flag;
 pub enum Event {
     /// The job with this index has started.
     Started(usize),
-    /// The sum of the fractions done of all running jobs.
+    /// The progress of the running jobs: the sum of the fraction, from 0 to 1, that each has done.
     Progress(f64),
     Warning(Notice),
-    /// Encoded rows for a table, after the index of their job and the index of the job's target.
+    /// Rows for a table that spans several pages or inputs: the job's index, the table's index
+    /// among that job's outputs, and the rows as CSV or JSON text.
     Rows(usize, usize, String),
     /// The job with this index has ended.
     Finished(usize, JobEnding),
@@ -62,7 +63,8 @@ pub fn describe(error: &anyhow::Error) -> String {
     describe_in(error, as_flag)
 }
 
-/// Formats an error and its causes on one line, with options named by `terms`.
+/// Formats an error and its causes on one line. `terms` spells each option that the message
+/// mentions, for example as a command-line flag or as a control of the viewer.
 pub fn describe_in(error: &anyhow::Error, terms: Terms) -> String {
     let mut parts = Vec::new();
     for cause in error.chain() {

@@ -302,8 +302,9 @@ fn argument(&(name, value_name, help): &Flag) -> Arg {
 /// The library's options as they were typed on the command line.
 #[derive(Debug, Default)]
 pub struct TypedOptions {
-    /// The option's name and the text of each value. Every cut, click, box and stroke is a value of
-    /// its own, and the last three keep the order in which they were typed.
+    /// The name of each option that was given, with the text of its value. Each value of
+    /// `--regions` or `--merge` has an entry of its own. So has each click, box and brush stroke
+    /// for a cut-out, and those keep the order in which they were typed.
     pub values: Vec<(&'static str, String)>,
     /// The value of `--palette`: a file's name, or a list of colours.
     pub palette: Option<PathBuf>,

@@ -39,14 +39,16 @@ impl FileIdentity {
 struct PlannedFile<'a> {
     /// The input that the file is made from, for messages.
     source: &'a Path,
-    /// The file's path, which may hold the [`PAGE_PLACEHOLDER`].
+    /// The file's path. If each page gets a file, it holds the [`PAGE_PLACEHOLDER`] where the page
+    /// number goes.
     path: &'a Path,
     /// Whether the file belongs to the whole batch, as the report and a joint table do.
     is_shared: bool,
 }
 
-/// Fails if the run would replace a file that it reads, write one path twice, replace a file that
-/// is in the way, or write to a folder that takes no files.
+/// Checks the planned outputs before any work. Fails if the run would replace a file that it reads,
+/// write one path twice, replace a file that is read-only, edited or from another program without
+/// `--overwrite`, or write to a folder that is not writable.
 pub fn check(jobs: &[Job], request: &Request) -> Result<()> {
     let planned = planned(jobs, request.report.as_deref());
     let read = files_read(jobs, request.report.as_deref());
@@ -108,7 +110,8 @@ fn check_not_read(path: &Path, read: &HashMap<FileIdentity, String>) -> Result<(
     Ok(())
 }
 
-/// Fails if two planned files have the same path, also by case where the file system ignores that.
+/// Fails if two outputs would be written to the same path. Paths that differ only in case count as
+/// the same where the file system ignores case.
 fn check_distinct(planned: &[PlannedFile]) -> Result<()> {
     let mut written: HashMap<String, Vec<(PathBuf, &Path)>> = HashMap::new();
     for &PlannedFile { source, path, .. } in planned {
@@ -170,9 +173,9 @@ fn check_writable(path: &Path, known: &mut HashSet<PathBuf>) -> std::io::Result<
 struct Listings(HashMap<(PathBuf, usize), BTreeSet<OsString>>);
 
 impl Listings {
-    /// Returns the files that writing `path` could replace. That is `path` itself, unless it holds
-    /// the [`PAGE_PLACEHOLDER`]. Then it is the path of the first of `pages`, and the paths of all
-    /// others that exist already.
+    /// Returns the files that writing to `path` could replace. That is `path` itself, unless it
+    /// holds a placeholder for the page number ([`PAGE_PLACEHOLDER`]). Then it is the file for the
+    /// first of `pages`, and those for the other pages that exist already.
     fn files_of(&mut self, path: &Path, pages: &RangeInclusive<usize>) -> Vec<PathBuf> {
         let mut files = vec![with_page(path, &pages.start().to_string())];
         if files[0] == path {

@@ -16,8 +16,8 @@ pub struct Input {
 }
 
 impl Input {
-    /// Returns the relative path without its extension. This is what `{name}` stands for, unless
-    /// another input has the same stem.
+    /// Returns the input's path below the folder that was given, without its extension. That is
+    /// what `{name}` stands for in an output's path, unless another input has the same stem.
     pub fn stem(&self) -> PathBuf {
         self.relative.with_extension("")
     }
@@ -84,7 +84,8 @@ pub fn resolve(path: &Path) -> PathBuf {
 #[derive(Default)]
 pub struct FoundInputs {
     pub inputs: Vec<Input>,
-    /// The output folders that were skipped within input folders.
+    /// The output folders that lie inside an input folder, and were therefore not searched for
+    /// inputs.
     pub nested_folders: Vec<PathBuf>,
 }
 
@@ -172,7 +173,8 @@ fn search(folder: &Path, skipped: &[PathBuf], found: &mut FoundInputs) {
     }
 }
 
-/// Returns the path of a folder's entry, if the entry is to be an input.
+/// Returns the path of an entry that was found in an input folder, if it is an image file. An image
+/// or folder that cannot be accessed is returned too, so that it is later reported as failed.
 fn input_path(entry: &walkdir::Result<DirEntry>) -> Option<&Path> {
     match entry {
         Ok(entry) => {

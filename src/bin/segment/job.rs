@@ -13,11 +13,11 @@ use crate::template::with_page;
 /// How the results of an input's pages are spread over files.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub enum Delivery {
-    /// One file for all pages.
+    /// The results of all the input's pages go into one file, such as a multi-page TIFF or a table.
     File,
     /// One file for each page. The target's path holds a placeholder for the page number.
     FilePerPage,
-    /// Standard output.
+    /// The result of each page is written to standard output.
     Pipe,
     /// One table for the rows of all inputs.
     SharedTable,
@@ -28,8 +28,8 @@ pub enum Delivery {
 pub struct Target {
     pub delivery: Delivery,
     pub content: Content,
-    /// The index of the output's cut among the values of `--regions` or `--merge`, or 0 if there
-    /// are none.
+    /// Index of the value of `--regions` or `--merge` whose segmentation this output holds, or 0 if
+    /// neither flag was given.
     pub cut: usize,
     /// The output's path, or `-` for standard output.
     #[serde(with = "any_path")]
@@ -46,7 +46,8 @@ pub struct Job {
     /// The files that `--stack` adds to `input` as further bands.
     pub further_bands: Vec<OsString>,
     pub mask: Option<OsString>,
-    /// The images of `--measure`, each as the prefix of its column names and its path.
+    /// The further images that `--measure` takes statistics of in each region, each as the prefix
+    /// of its column names and its path.
     pub measured: Vec<(String, OsString)>,
     /// The files that options were read from, such as a palette. No output may replace them.
     pub option_files: Vec<OsString>,
@@ -85,8 +86,8 @@ impl Job {
         std::iter::once(&*self.input).chain(others.map(Path::new))
     }
 
-    /// Whether all of the job's outputs exist already, for each of `pages`. This is never so with a
-    /// shared table, which is written anew and needs the rows of every input.
+    /// Whether all of the job's output files exist already, for each of `pages`. That is never so
+    /// if it adds rows to a table for all inputs, which is written anew on each run.
     pub fn is_done(&self, pages: &RangeInclusive<usize>) -> bool {
         let last_page = || match *pages.end() {
             usize::MAX => count_pages(&self.input),
@@ -110,18 +111,21 @@ impl Target {
         with_page(&self.path, &page.to_string())
     }
 
-    /// Whether the target can receive the results of several pages.
+    /// Whether this output can take the results of several pages: it is a file for each page,
+    /// standard output, a table or a TIFF file.
     pub fn holds_pages(&self) -> bool {
         self.delivery != Delivery::File || self.content == Content::Stats || self.as_stack().is_ok()
     }
 
-    /// Returns the target as a multi-page output. Fails unless its format is TIFF.
+    /// Returns a writer that adds each result to this output's file as a further page. Fails unless
+    /// its format is TIFF.
     pub fn as_stack(&self) -> modeseek::Result<Output> {
         Output::new(&self.path, self.content)?.in_pages()
     }
 }
 
-/// Whether this kind of content depends on the cut, so that each cut needs an output of its own.
+/// Whether this kind of output depends on how far the regions are merged, so that each value of
+/// `--regions` or `--merge` needs an output of its own.
 pub fn is_of_cut(content: Content) -> bool {
     !matches!(content, Content::Smoothed | Content::Cutout)
 }

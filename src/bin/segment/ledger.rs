@@ -31,7 +31,9 @@ impl<'a> Ledger<'a> {
         }
     }
 
-    /// Handles one event, whose job indices refer to `jobs`. Fails if the batch cannot go on.
+    /// Passes one event of a batch, such as a warning or a finished job, on to the console, the
+    /// report and the tables. The event's job indices refer to `jobs`. Fails if the batch cannot go
+    /// on.
     pub fn record(&mut self, event: Event, jobs: &[&Job]) -> Result<()> {
         match event {
             Event::Started(index) => self.tables.forget(jobs[index]),

@@ -18,7 +18,8 @@ pub struct Page {
     /// The page number, counted from 1.
     pub number: usize,
     pub image: Raster,
-    /// The images of `--measure`, each with the prefix of its column names.
+    /// The further images that `--measure` takes statistics of in each region, each with the prefix
+    /// of its column names.
     pub measured: Vec<(String, Raster)>,
     /// Width and height of the page before it was resized.
     original_size: [usize; 2],
@@ -35,7 +36,8 @@ impl Page {
         self
     }
 
-    /// Makes an output that refers to the input file, as COCO does, use that file's size.
+    /// Tells `output` the size that the page had before `--resize`, so that COCO annotations are
+    /// scaled back to fit the input file.
     pub fn at_original_size(&self, output: Output) -> Output {
         match self.original_size {
             size if size == [self.image.width(), self.image.height()] => output,
@@ -78,7 +80,8 @@ impl<'a> OpenFile<'a> {
         })
     }
 
-    /// Adds the name of a stream to an error. The library names files itself.
+    /// Puts the input's name in front of the error in `result`, if the input is a stream. Errors
+    /// about files already hold their path.
     fn named<T>(&self, result: modeseek::Result<T>) -> Result<T> {
         match self.is_stream {
             true => result.context(shown(self.path)),
@@ -102,8 +105,9 @@ impl<'a> OpenFile<'a> {
     }
 }
 
-/// A mask or an image to measure. If it has several pages, each goes with the same page of the
-/// input. Otherwise its one page serves all.
+/// An image file that is read along with the input: its mask, or an image that `--measure` takes
+/// statistics of. If it has several pages, each goes with the same page of the input. Otherwise its
+/// one page serves all.
 struct Companion<'a> {
     file: OpenFile<'a>,
     first: Raster,
@@ -179,8 +183,8 @@ impl<'a> Loader<'a> {
         Ok(loader)
     }
 
-    /// Returns the number of the input's pages, if they and those of its companions can be read in
-    /// any order.
+    /// Returns the number of the input's pages, if they can be read in any order, as in a TIFF
+    /// file, and so can those of its mask and its `--measure` images. Returns `None` otherwise.
     pub fn count(&self) -> Option<usize> {
         let mut companions = self.mask.iter().chain(&self.measured);
         let can_seek = companions
@@ -188,8 +192,8 @@ impl<'a> Loader<'a> {
         self.input.as_ref()?.pages.count().filter(|_| can_seek)
     }
 
-    /// Fails early if it is known already that the input, its mask or an image to measure lacks one
-    /// of the wanted pages.
+    /// Fails before any work if it is known already that the input, its mask or an image of
+    /// `--measure` lacks one of the pages that `--page` asks for.
     pub fn expect_pages(&mut self) -> Result<()> {
         let mut pages = self.reading.pages();
         if let Some(input) = &mut self.input {
@@ -211,8 +215,8 @@ impl<'a> Loader<'a> {
         self.input.as_mut().map_or(Ok(false), OpenFile::has_more)
     }
 
-    /// Fails if the mask or an image to measure has several pages. Call it for an input of one
-    /// page, where it would be unclear which of them to use.
+    /// Fails if the input's mask or an image of `--measure` has several pages. Call it for an input
+    /// of one page, where it would be unclear which of them to use.
     pub fn check_single(&self) -> Result<()> {
         let mut companions = self.mask.iter().chain(&self.measured);
         if let Some(companion) = companions.find(|companion| companion.has_pages) {
@@ -287,8 +291,9 @@ impl<'a> Loader<'a> {
     }
 }
 
-/// Warns if an image to measure seems to mark missing data with a value that it does not declare.
-/// `--nodata` applies only to the input, so the advice is to declare it in the file.
+/// Warns if an image of `--measure` seems to mark missing data with a value that it does not
+/// declare, such as -9999. `--nodata` applies only to the input, so the advice is to declare it in
+/// the file.
 fn warn_of_fill_value(measured: &Companion) {
     if let Some(fill) = Options::new().space(Space::Raw).fill_in(&measured.first) {
         let text = format!(

@@ -15,27 +15,34 @@ pub struct Outcome {
     /// Width and height, in pixels.
     size: [usize; 2],
     pub settings: Settings,
-    /// The stages that the outputs were made from.
+    /// The last steps of the pipeline that the outputs needed, such as the painted picture or the
+    /// table. They determine which settings are reported as having had an effect.
     results: Vec<Stage>,
     device_use: DeviceUse,
-    /// How often the automatic values were chosen, if the input is a series of pages.
+    /// How many times the automatic settings, such as the colour radius, were chosen over the
+    /// input's pages or frames. They are chosen again when the picture changes. It is `None` for a
+    /// single image.
     choices: Option<usize>,
     pages: usize,
     /// The number of mean shift steps that all pixels took together.
     steps: u64,
-    /// The number of regions before any cut, or `None` if no output needed regions.
+    /// The number of regions before any merging by `--regions` or `--merge`, or `None` if no output
+    /// needed regions.
     pub fine_regions: Option<usize>,
-    /// The number of regions at each cut.
+    /// The number of regions that each value of `--regions` or `--merge` gave, in the order in
+    /// which the values were typed.
     pub cuts: Vec<usize>,
     pub seconds: Seconds,
 }
 
-/// The seconds spent in each part of the work, under the names that the report gives them.
+/// The seconds spent in each phase of the work, under the names that the report gives them, such as
+/// `read`, `filter` and `write`.
 #[derive(Default)]
 pub struct Seconds(Vec<(&'static str, f64)>);
 
 impl Seconds {
-    /// Runs `work`, and adds its time to the part called `name`.
+    /// Runs `work`, and adds the seconds that it takes to the total of the phase called `name`,
+    /// such as `read`.
     pub fn time<T>(&mut self, name: &'static str, work: impl FnOnce() -> T) -> T {
         let start = Instant::now();
         let result = work();
@@ -43,7 +50,8 @@ impl Seconds {
         result
     }
 
-    /// Computes `stages` of a pipeline in their order, and adds up the time of each.
+    /// Computes these `stages` of a pipeline in their order, and adds the seconds that each takes
+    /// to the total of its phase, such as `filter` or `regions`.
     pub fn compute(&mut self, pipeline: &Pipeline, stages: &[Stage]) -> modeseek::Result<()> {
         for &stage in stages {
             let name = match stage {
@@ -70,7 +78,9 @@ impl Seconds {
 }
 
 impl Outcome {
-    /// Creates the outcome of one page whose filter has run, for outputs made from `results`.
+    /// Collects the size, settings and counts of one page whose mean shift filter has run, for the
+    /// summary and the report. `results` lists the last steps of the pipeline that the outputs
+    /// need.
     pub fn new(pipeline: &Pipeline, results: Vec<Stage>) -> modeseek::Result<Self> {
         let (image, modes) = (pipeline.image(), pipeline.computed_modes());
         let mut outcome = Self {
@@ -114,7 +124,8 @@ impl Outcome {
         total
     }
 
-    /// Marks this as the outcome of a series, whose automatic values were chosen `choices` times.
+    /// Marks this as the outcome of an input of several pages or frames, over which the automatic
+    /// settings, such as the colour radius, were chosen `choices` times.
     pub fn of_series(self, choices: usize) -> Self {
         Self {
             choices: Some(choices),
@@ -145,7 +156,8 @@ impl Outcome {
         format!("{pages}{result}{flags} in {total:.2} s{device}")
     }
 
-    /// Returns the line for the report.
+    /// Returns the input's JSON object for the `--report` file, with its size, settings, counts of
+    /// regions, device and timings.
     pub fn report_line(&self, input: &Path, request: &Request) -> Value {
         let mut settings = json!(self.settings);
         let preset = request.typed.iter().find(|(name, _)| *name == "preset");
@@ -178,7 +190,9 @@ impl Outcome {
         })
     }
 
-    /// Returns the flags for the values that counted. Passing them back gives the same bytes.
+    /// Returns the settings that affected the outputs as command-line flags, with automatic values
+    /// filled in, so that running with them gives the same bytes. If those values changed between
+    /// pages, it returns a note that says so.
     fn flags(&self, request: &Request) -> String {
         if let Some(choices @ 2..) = self.choices {
             return format!("values chosen {choices} times, as the picture changed");
@@ -192,7 +206,8 @@ impl Outcome {
         })
     }
 
-    /// Returns the words that name the GPU which ran the filter, or nothing if none did.
+    /// Returns the end of the console's summary line, ` on ` and the name of the GPU that ran the
+    /// filter, or an empty string if no GPU did.
     fn device(&self) -> String {
         let on_cpu = self.device_use.cpu_blocks();
         let all = on_cpu + self.device_use.gpu_blocks();

@@ -10,7 +10,8 @@ use std::thread::JoinHandle;
 pub struct Pipe(Mutex<Option<JoinHandle<Result<()>>>>);
 
 impl Pipe {
-    /// Waits for the previous frame, and then starts writing this one.
+    /// Waits until the previous frame has been written to standard output, and then starts writing
+    /// `bytes` there on a background thread.
     pub fn write(&self, bytes: Vec<u8>) -> Result<()> {
         self.flush()?;
         let write = move || {
@@ -22,7 +23,8 @@ impl Pipe {
         Ok(())
     }
 
-    /// Waits until the frame that is being written, if any, is out.
+    /// Waits until any frame that a background thread is writing to standard output has been
+    /// written, and returns that write's error.
     pub fn flush(&self) -> Result<()> {
         let writing = self.0.lock().unwrap_or_else(PoisonError::into_inner).take();
         writing.map_or(Ok(()), |thread| {

@@ -21,14 +21,17 @@ pub struct Plan {
     pub notes: Vec<String>,
 }
 
-/// Where one output flag sends its results.
+/// The path or folder that was given to one output flag, such as `--labels`, from which each
+/// input's output path is made.
 struct Destination {
     content: Content,
-    /// The output's path. For a folder it ends in `{name}`, and lacks the extension.
+    /// The output's path, with placeholders such as `{name}` not yet filled in. If only a folder
+    /// was given, it is that folder joined with `{name}` or `{name}-{cut}`, and lacks the
+    /// extension.
     template: Template,
     is_folder: bool,
-    /// The values of `--regions` or `--merge` as they were typed, or one empty string if the output
-    /// does not depend on a cut.
+    /// The values of `--regions` or `--merge` as they were typed, each of which gets an output of
+    /// its own. It is one empty string if there are none, or the output does not depend on them.
     cuts: Vec<String>,
 }
 
@@ -46,7 +49,8 @@ fn default_extension(content: Content, input: &Path) -> &'static str {
 }
 
 impl Destination {
-    /// Checks the `path` that was given for this kind of output.
+    /// Creates the destination for the `path` that was given to the flag for this kind of output.
+    /// Fails if its extension or its placeholders, such as `{cut}`, do not suit the output.
     fn new(content: Content, path: &Path, request: &Request) -> Result<Self> {
         let mut cuts = Vec::from_iter(request.cuts().iter().map(|(_, text)| text.to_string()));
         let ends_in_slash = path
@@ -101,8 +105,9 @@ impl Destination {
         })
     }
 
-    /// Returns the output's path for one input and one cut. `name` is what `{name}` stands for. If
-    /// each page gets a file, the path holds the [`PAGE_PLACEHOLDER`].
+    /// Returns the output's path for one input, with `name` in place of `{name}`, and `cut`, a
+    /// value of `--regions` or `--merge`, in place of `{cut}`. If each page gets a file, the path
+    /// holds the [`PAGE_PLACEHOLDER`] where the page number goes.
     fn path(&self, input: &Path, name: &Path, cut: &str, request: &Request) -> PathBuf {
         let reading = &request.reading;
         let page = match reading.page {
@@ -122,7 +127,9 @@ impl Destination {
         path.into()
     }
 
-    /// Returns the target at `path` for the cut with this index, and chooses how it is delivered.
+    /// Describes the output at `path` for the value of `--regions` or `--merge` at index `cut`. It
+    /// chooses whether that is one file, a file for each page, a table for all inputs, or standard
+    /// output.
     fn target(&self, path: PathBuf, cut: usize, is_batch: bool) -> Target {
         let delivery = if is_pipe(&path) {
             Delivery::Pipe
@@ -196,8 +203,8 @@ impl Plan {
 }
 
 impl Planner<'_> {
-    /// Adds a message of `text` followed by the first of `images` and their number, unless there
-    /// are none.
+    /// Adds a message for the user about files that are not taken as inputs: `text`, the path of
+    /// the first of `images`, and how many more there are. It adds none if `images` is empty.
     fn note(&mut self, text: &str, images: &[Input]) {
         let note = match images {
             [] => return,
@@ -222,7 +229,8 @@ impl Planner<'_> {
         folders
     }
 
-    /// Returns the resolved paths of all masks, images to measure and option files of these inputs.
+    /// Returns the resolved paths of the files that are read along with these inputs: masks, images
+    /// of `--measure`, and files that options name, such as a palette.
     fn companions(&self, inputs: &[Input]) -> HashSet<PathBuf> {
         let reading = &self.request.reading;
         let templates = reading.mask.iter().chain(&reading.measure);
@@ -232,8 +240,8 @@ impl Planner<'_> {
         all.map(|path| resolve(&path)).collect()
     }
 
-    /// Returns the targets of one input, for each output flag and cut. `name` is what `{name}`
-    /// stands for.
+    /// Returns the outputs of one input: one for each output flag and each value of `--regions` or
+    /// `--merge`. `name` is what `{name}` stands for in their paths.
     fn targets(&self, input: &Input, name: &Path, is_batch: bool) -> Vec<Target> {
         let mut targets = Vec::new();
         for destination in &self.destinations {
@@ -245,9 +253,9 @@ impl Planner<'_> {
         targets
     }
 
-    /// Removes earlier outputs from `inputs`: those that lie in a folder with originals, and those
-    /// that another input would write again. With `--skip-existing`, any other file that has the
-    /// path of an output is removed from `inputs` too.
+    /// Removes the outputs of earlier runs from `inputs`, if they were found in a folder that also
+    /// holds original images, or another input would write them again. With `--skip-existing`, any
+    /// other file that has the path of an output is removed from `inputs` too.
     fn pass_over_outputs(&mut self, inputs: &mut Vec<Input>) {
         if inputs.len() < 2 {
             return;
@@ -334,13 +342,15 @@ impl Planner<'_> {
     }
 }
 
-/// Returns the path of the mask or the image to measure for one input, by filling in `{name}`.
+/// Returns the path of one input's `--mask` or `--measure` image, by putting the input's name in
+/// place of `{name}` in `template`.
 fn companion(template: &Path, input: &Input) -> PathBuf {
     Template::new(template).fill(&input.stem(), "{cut}", "{page}")
 }
 
-/// Returns what `{name}` stands for with each input. Inputs that differ only in their extension
-/// keep it, so that their outputs do not collide.
+/// Returns, for each input, the text that replaces `{name}` in its outputs' paths: its relative
+/// path without the extension. Inputs that differ only in their extension keep it, so that their
+/// outputs do not collide.
 fn names(inputs: &[Input]) -> Vec<PathBuf> {
     let key = |input: &Input| without_case(&input.stem());
     let mut uses: HashMap<String, HashSet<Option<&OsStr>>> = HashMap::new();
@@ -355,8 +365,9 @@ fn names(inputs: &[Input]) -> Vec<PathBuf> {
     inputs.iter().map(name).collect()
 }
 
-/// Returns the prefix of the column names for an image to measure. It is the file's stem without
-/// `{name}`, or else its folder's name, and so is the same for all inputs.
+/// Returns the prefix of the table columns that hold the statistics of a `--measure` image at
+/// `path`. It is the file's stem without `{name}`, or else its folder's name, and so is the same
+/// for all inputs.
 fn column_prefix(path: &Path) -> String {
     let plain = |name: &OsStr| {
         name.to_string_lossy()

@@ -18,10 +18,12 @@ use crate::request::Request;
 /// The report of a run, which grows by one line as each input ends.
 pub struct Report {
     out: Box<dyn Write + Send>,
-    /// The fingerprint of the file so far. It is registered for each line, so that the next run
-    /// knows the report even if this one is killed.
+    /// The checksum of the report file so far. It is recorded in the user's state folder for each
+    /// line, so that the next run recognises the report as its own, and may replace it, even if
+    /// this run is killed.
     fingerprint: Option<Fingerprint>,
-    /// The inputs whose lines were taken over from an earlier run.
+    /// The names of the inputs whose lines were copied from an earlier run's report, as
+    /// `--skip-existing` does.
     kept: HashSet<String>,
 }
 

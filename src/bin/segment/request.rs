@@ -16,7 +16,8 @@ use crate::job::{Delivery, Job};
 pub struct Request {
     pub inputs: Vec<PathBuf>,
     pub reading: Reading,
-    /// The library's options. Of several cuts, they hold the first.
+    /// The library's options. If `--regions` or `--merge` has several values, they hold only the
+    /// first.
     pub options: Options,
     /// The name of each option that was given, with its value as it was typed.
     pub typed: Vec<(&'static str, String)>,
@@ -34,7 +35,8 @@ pub struct Request {
 /// How the inputs are read.
 pub struct Reading {
     pub page: Option<PageChoice>,
-    /// The length in pixels that the longer side is reduced to.
+    /// The length in pixels to which `--resize` shrinks the longer side of each image, or `None` to
+    /// keep its size.
     pub resize: Option<NonZero<usize>>,
     /// Whether the inputs are the bands of one image.
     pub stack: bool,
@@ -89,12 +91,14 @@ impl Reading {
 pub struct TypedCut<'a>(&'static str, &'a str);
 
 impl TypedCut<'_> {
-    /// Returns `options` with this cut in place of their own.
+    /// Returns a copy of `options` that merges the regions as far as this value of `--regions` or
+    /// `--merge` says.
     pub fn applied_to(self, options: &Options) -> modeseek::Result<Options> {
         options.clone().set(self.0, self.1)
     }
 
-    /// Returns a number that rises with the number of regions, among cuts of one kind.
+    /// Returns a key that sorts values of one flag from the fewest regions to the most: the count
+    /// itself for `--regions`, and the negated strength for `--merge`.
     fn fineness(self) -> f64 {
         let value: f64 = self.1.parse().unwrap_or_default();
         if self.0 == "merge" { -value } else { value }
@@ -108,7 +112,8 @@ impl Request {
         typed.filter(|(name, _)| is_cut(name)).collect()
     }
 
-    /// Returns each cut with its index in [`cuts`](Self::cuts), from the fewest regions to the most.
+    /// Returns each value of `--regions` or `--merge`, sorted from the fewest regions to the most.
+    /// Each comes with its index in the typed order, which is that of [`cuts`](Self::cuts).
     pub fn cuts_from_coarse_to_fine(&self) -> Vec<(usize, TypedCut<'_>)> {
         let cuts = self
             .cuts()
@@ -144,13 +149,14 @@ impl Request {
     }
 }
 
-/// Returns whether the option of this name cuts the merge tree.
+/// Returns whether `name` is `regions` or `merge`, the two options that pick a level in the
+/// hierarchy of merged regions.
 pub fn is_cut(name: &str) -> bool {
     matches!(name, "regions" | "merge")
 }
 
-/// Returns the stages that the outputs of `job` are made from. A job that only adds to the report
-/// needs the regions, for their count.
+/// Returns the last steps of the pipeline that the outputs of `job` need, such as the painted
+/// picture or the table. A job that only adds to the report needs the labels, to count the regions.
 pub fn results_of(job: &Job) -> Vec<Stage> {
     if job.targets.is_empty() {
         return vec![Stage::LabelOutput];

@@ -1,4 +1,4 @@
-//! TableSpool that gather the rows of several pages or inputs. The rows wait in a temporary file, so
+//! Tables that gather the rows of several pages or inputs. The rows wait in a temporary file, so
 //! that a long batch does not hold them in memory.
 
 use std::collections::BTreeMap;
@@ -11,18 +11,20 @@ use modeseek::io::{Content, Guard, Output};
 
 use crate::job::{Delivery, Job};
 
-/// The rows of one page for one of a job's targets, as a range of bytes in the temporary file.
+/// The location, in a temporary file, of the table rows that one page gave for the job's output at
+/// index `target`.
 struct SpooledRows {
     target: usize,
     start: u64,
     len: usize,
 }
 
-/// The rows that wait to be joined into tables.
+/// Table rows from several pages or inputs, which are kept in a temporary file until they are
+/// joined into one CSV or JSON file for each table.
 pub struct TableSpool {
     /// The temporary file, which is created when the first rows arrive.
     spool: Option<File>,
-    /// The rows of each job, keyed by the job's number.
+    /// The locations of each job's table rows in the temporary file, keyed by the job's number.
     parts: BTreeMap<usize, Vec<SpooledRows>>,
     existing: Guard,
 }
@@ -36,7 +38,8 @@ impl TableSpool {
         }
     }
 
-    /// Stores encoded `rows` for the table that is the job's target at index `target`.
+    /// Stores `rows`, as CSV or JSON text, in the temporary file. They belong to the table that is
+    /// the job's output at index `target`.
     pub fn add(&mut self, job: &Job, target: usize, rows: &str) -> Result<()> {
         let append = |spool: &mut Option<File>| {
             let file = spool.take().map_or_else(tempfile::tempfile, Ok)?;
@@ -57,8 +60,9 @@ impl TableSpool {
         self.parts.remove(&job.number);
     }
 
-    /// Writes each table of `jobs` that has this kind of `delivery`, with its rows in the order of
-    /// the jobs.
+    /// Joins the stored rows of `jobs`, in the order of the jobs, and writes them as tables.
+    /// `delivery` selects which: `File` for the tables of one input's pages, or `SharedTable` for
+    /// those of all inputs.
     pub fn write(&self, jobs: &[Job], delivery: Delivery) -> Result<()> {
         let mut tables: BTreeMap<&Path, Vec<&SpooledRows>> = BTreeMap::new();
         for job in jobs {

@@ -6,12 +6,13 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use bstr::{ByteSlice, ByteVec};
 
-/// Stands for the page number in a path whose other placeholders are filled, where `{page}` could
-/// be part of an input's name. It is a non-character, which Unicode reserves for internal use. A
-/// NUL would cut the path short on Windows.
+/// The character that stands for the page number in an output's path once its other placeholders
+/// are filled in, since the text `{page}` could be part of an input's name. It is a non-character,
+/// which Unicode reserves for internal use. A NUL would cut the path short on Windows.
 pub const PAGE_PLACEHOLDER: &str = "\u{fdd0}";
 
-/// A path that may hold placeholders.
+/// A path that may hold the placeholders `{name}` for the input's name, `{cut}` for a value of
+/// `--regions` or `--merge`, and `{page}` for the page number.
 #[derive(Clone)]
 pub struct Template(Vec<u8>);
 
@@ -20,8 +21,8 @@ impl Template {
         Self(Vec::from_path_lossy(path).into_owned())
     }
 
-    /// Returns the path with its three placeholders replaced. Placeholders within `name` stay as
-    /// they are.
+    /// Returns the path with `{name}`, `{cut}` and `{page}` replaced by the arguments of those
+    /// names. Placeholders within `name` stay as they are.
     pub fn fill(&self, name: &Path, cut: &str, page: &str) -> PathBuf {
         let parts: Vec<Vec<u8>> = self
             .0
@@ -38,7 +39,8 @@ impl Template {
         self.0.contains_str(placeholder)
     }
 
-    /// Returns the deepest folder that holds the paths of all inputs and pages for this `cut`.
+    /// Returns the deepest folder that contains every path that this template can give, whatever
+    /// the input's name and the page, with `cut` in place of `{cut}`.
     pub fn folder(&self, cut: &str) -> PathBuf {
         let starts = ["{name}", "{page}"]
             .into_iter()
@@ -84,7 +86,8 @@ pub fn check_placeholders(path: &Path, known: &[&str], inputs: &[PathBuf]) -> Re
     Ok(())
 }
 
-/// Returns `path` with each [`PAGE_PLACEHOLDER`] replaced by `page`.
+/// Returns `path` with the text `page` in place of each character that stands for the page number
+/// ([`PAGE_PLACEHOLDER`]).
 pub fn with_page(path: &Path, page: &str) -> PathBuf {
     Vec::from_path_lossy(path)
         .replace(PAGE_PLACEHOLDER, page)

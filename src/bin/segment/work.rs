@@ -21,10 +21,12 @@ pub struct Work<'a> {
     /// The job's index in the batch, by which events refer to it.
     index: usize,
     request: &'a Request,
-    /// The request's options, with this job's progress handle.
+    /// The library's options from the command line, with the handle through which this job reports
+    /// its progress.
     options: Options,
     listener: Listener<'a>,
-    /// The subject and text of each warning given so far, so that no page repeats one.
+    /// The file name and text of each warning given so far, so that it is not repeated for each
+    /// page of the input.
     warned: Mutex<HashSet<(String, String)>>,
 }
 
@@ -53,8 +55,8 @@ impl<'a> Work<'a> {
         }
     }
 
-    /// Passes on the warnings of the stages that have run. `page` is the page's number, if there
-    /// are several.
+    /// Reports the warnings that the pipeline has gathered in its work so far. `page` is the page's
+    /// number, if the input has several.
     fn warn_of_stages(&self, pipeline: &Pipeline, page: Option<usize>) {
         for warning in pipeline.warnings() {
             let warning = match (warning, page) {
@@ -80,8 +82,8 @@ impl<'a> Work<'a> {
         Ok((!has_pages).then_some(page))
     }
 
-    /// Reads the first page that is wanted, and returns whether further pages follow. Without
-    /// `--page` they do only if every output can hold several.
+    /// Reads the first page that is wanted, and returns it with whether further pages are to be
+    /// processed. Without `--page`, they are only if every output can hold several pages.
     fn first_page(&self, loader: &mut Loader) -> Result<(Page, bool)> {
         let reading = &self.request.reading;
         // On standard output, several pages would pass for one image unless they came in as frames.
@@ -116,8 +118,9 @@ impl<'a> Work<'a> {
         Ok((page, has_more && still.is_none()))
     }
 
-    /// Segments the input and writes its outputs. `page` is what [`read_ahead`](Self::read_ahead)
-    /// returned, and `seconds` the time spent so far.
+    /// Segments the input and writes its outputs. `page` is its only page if
+    /// [`read_ahead`](Self::read_ahead) has read that already, and with `None` the input is read
+    /// here. `seconds` is the time spent so far.
     pub fn finish(&self, page: Option<Page>, mut seconds: Seconds) -> Result<Outcome> {
         if let Some(page) = page {
             return self.one_page(&page, seconds);
@@ -252,8 +255,10 @@ impl<'a> Work<'a> {
         Ok(outcome)
     }
 
-    /// Calls `write` with the pipeline and the index of each cut, and counts its regions in `outcome`.
-    /// The coarsest cut comes first, so that each is at hand as the parents of the next.
+    /// Calls `write` for each value of `--regions` or `--merge`, with a pipeline merged to that
+    /// level and the value's index, and records the level's number of regions in `outcome`. The
+    /// coarsest level comes first, so that its regions are at hand as the parents of the next
+    /// level's.
     fn each_cut(
         &self,
         pipeline: &Pipeline,

@@ -25,12 +25,14 @@ use crate::job::Job;
 use crate::ledger::Ledger;
 use crate::request::Request;
 
-/// The environment variable that tells a process that it is a worker.
+/// The environment variable that tells a process that it is a worker: a copy of this program that
+/// was started to run the jobs, so that the first process survives a crash.
 const WORKER_VARIABLE: &str = "MODESEEK_INTERNAL_WORKER";
 /// The start of the message that Rust's runtime prints when it runs out of memory.
 const NO_MEMORY: &str = "memory allocation of";
 
-/// Whether this process was started as a worker.
+/// Whether this process is a worker: a copy of this program that was started to run the jobs, so
+/// that the first process survives a crash.
 pub fn is_worker() -> bool {
     std::env::var_os(WORKER_VARIABLE).is_some()
 }
@@ -114,7 +116,7 @@ fn start_worker() -> Option<Child> {
 struct Unfinished<'a> {
     in_flight: Vec<&'a Job>,
     not_started: Vec<&'a Job>,
-    /// The worker's error output, or else its exit status.
+    /// Why the worker process ended: a line of its error output, or else its exit status.
     cause: String,
 }
 

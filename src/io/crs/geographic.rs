@@ -14,7 +14,8 @@ const INVERSE_FLATTENING: u16 = 2059;
 const MERIDIAN_LONGITUDE: u16 = 2061;
 const TO_WGS_84: u16 = 2062;
 
-/// Returns the `GEOGCS` node for the keys: by its EPSG code, or else from its datum, prime meridian
+/// Returns the geographic coordinate system that GeoTIFF `keys` define, as a `GEOGCS` node of
+/// well-known text. It is looked up by its EPSG code, or else built from its datum, prime meridian
 /// and unit.
 pub(super) fn system(keys: Keys) -> Option<Node> {
     if let Some(code) = keys.code(GEOGRAPHIC_CRS) {
@@ -28,8 +29,8 @@ pub(super) fn system(keys: Keys) -> Option<Node> {
     Some(Node::new("GEOGCS", "unknown", [datum, meridian, unit]))
 }
 
-/// Builds the `PRIMEM` node from the keys' longitude of the prime meridian, which is Greenwich by
-/// default.
+/// Builds the `PRIMEM` node of well-known text from the longitude of the prime meridian in the
+/// GeoTIFF `keys`. The default is Greenwich.
 fn meridian(keys: Keys) -> Node {
     let longitude = keys.number(MERIDIAN_LONGITUDE).unwrap_or(0.0);
     let title = if longitude == 0.0 {
@@ -40,7 +41,8 @@ fn meridian(keys: Keys) -> Node {
     Node::new("PRIMEM", title, [Node::leaf(longitude)])
 }
 
-/// Builds the `DATUM` node from the keys' ellipsoid and any shift to WGS 84.
+/// Builds the `DATUM` node of well-known text from the ellipsoid in the GeoTIFF `keys`, and any
+/// shift to WGS 84 that they state.
 fn datum(keys: Keys) -> Option<Node> {
     let coded = keys.code(ELLIPSOID).and_then(|code| part("SPHEROID", code));
     let ellipsoid = coded.or_else(|| ellipsoid(keys))?;
@@ -55,7 +57,8 @@ fn datum(keys: Keys) -> Option<Node> {
     ))
 }
 
-/// Builds the `SPHEROID` node from the keys' major axis, and their flattening or minor axis.
+/// Builds the `SPHEROID` node of well-known text from the semi-major axis in the GeoTIFF `keys`,
+/// and their inverse flattening or semi-minor axis.
 fn ellipsoid(keys: Keys) -> Option<Node> {
     let major = keys.number(SEMI_MAJOR_AXIS)?;
     let minor = keys.number(SEMI_MINOR_AXIS).unwrap_or(major);

@@ -17,17 +17,20 @@ const RASTER_TYPE: u16 = 1025;
 const GEOGRAPHIC_CRS: u16 = 2048;
 const PROJECTED_CRS: u16 = 3072;
 const PROJECTED_CITATION: u16 = 3073;
-/// The value of [`MODEL_TYPE`] for a map projection.
+/// The value of the GeoTIFF key [`MODEL_TYPE`] which says that coordinates are in a map projection.
 const PROJECTED: u16 = 1;
-/// The value of [`MODEL_TYPE`] for longitude and latitude.
+/// The value of the GeoTIFF key [`MODEL_TYPE`] which says that coordinates are longitude and
+/// latitude.
 const GEOGRAPHIC: u16 = 2;
-/// The value of a key whose subject has no EPSG code, and is defined by other keys.
+/// The value that a GeoTIFF key holds in place of an EPSG code when its coordinate system, datum or
+/// unit has none, and is defined by other keys.
 const USER_DEFINED: u16 = 32767;
-/// The TIFF tag that holds the floating-point values of keys.
+/// The TIFF tag that holds the floating-point values of GeoTIFF keys.
 const NUMBERS_TAG: u16 = 34736;
-/// The TIFF tag that holds the text values of keys.
+/// The TIFF tag that holds the text values of GeoTIFF keys.
 const TEXT_TAG: u16 = 34737;
-/// ArcGIS and GDAL both read well-known text from a citation key that starts with this prefix.
+/// The prefix after which ArcGIS and GDAL read a coordinate system, as well-known text, from a
+/// GeoTIFF citation key (a key of free text).
 const WKT_PREFIX: &str = "ESRI PE String = ";
 
 /// A coordinate reference system.
@@ -49,8 +52,9 @@ impl fmt::Display for Crs {
 }
 
 impl Crs {
-    /// Returns whether two systems are the same. ArcGIS writes systems with no code and with names
-    /// of its own, so unless both have a code they are compared by their defining numbers.
+    /// Returns whether two coordinate systems are the same. ArcGIS writes systems with no EPSG code
+    /// and with names of its own, so unless both have a code they are compared by their ellipsoid's
+    /// major axis and their projection's parameters.
     pub fn is_like(&self, other: &Self) -> bool {
         if let (Self::Epsg(first), Self::Epsg(other)) = (self, other) {
             return first == other;
@@ -60,8 +64,9 @@ impl Crs {
         first.len() == other.len() && first.iter().zip(&other).all(is_close)
     }
 
-    /// Returns the ellipsoid's major axis and the projection's parameters, sorted. Values of 0 and
-    /// 1 are left out, since some writers omit such defaults.
+    /// Returns the numbers by which coordinate systems are compared: the ellipsoid's major axis and
+    /// the projection's parameters, sorted. Values of 0 and 1 are left out, since some writers omit
+    /// such defaults.
     fn defining_numbers(&self) -> Vec<f64> {
         let Some(system) = self.wkt().and_then(Node::parse) else {
             return Vec::new();
@@ -78,8 +83,8 @@ impl Crs {
         numbers
     }
 
-    /// Returns the system that the GeoTIFF keys of `geo` define, or `None` if they define none that
-    /// can be expressed.
+    /// Returns the coordinate system that the GeoTIFF keys of `geo` define, or `None` if they
+    /// define none that can be written as an EPSG code or as well-known text.
     pub fn of(geo: &Geo) -> Option<Self> {
         let keys = Keys(geo);
         let is_geographic = match geo.key(MODEL_TYPE) {
@@ -123,8 +128,8 @@ impl Crs {
         }
     }
 
-    /// Returns what kind of coordinates the system has and their unit, as needed to convert areas
-    /// to square metres.
+    /// Returns what is needed to convert areas on the map to square metres: whether the coordinates
+    /// are planar, Web Mercator, or longitude and latitude, with their unit and any ellipsoid.
     pub fn ground(&self) -> Option<Ground> {
         const WEB_MERCATOR: u16 = 3857;
         let whole = Node::parse(self.wkt()?)?;
@@ -192,7 +197,8 @@ impl Crs {
     }
 }
 
-/// Returns whether a key's value is an EPSG code, as opposed to undefined or user-defined.
+/// Returns whether the value of a GeoTIFF key is an EPSG code, as opposed to undefined (0) or
+/// user-defined (32767).
 fn is_code(code: &u16) -> bool {
     (1..USER_DEFINED).contains(code)
 }
@@ -234,12 +240,12 @@ fn part(name: &str, code: u16) -> Option<Node> {
 struct Keys<'a>(&'a Geo);
 
 impl Keys<'_> {
-    /// Returns the value of the key `id`, if that is an EPSG code.
+    /// Returns the value of the GeoTIFF key with the number `id`, if that value is an EPSG code.
     fn code(self, id: u16) -> Option<u16> {
         self.0.key(id).filter(is_code)
     }
 
-    /// Returns the floating-point values of the key `id`.
+    /// Returns the floating-point values of the GeoTIFF key with the number `id`.
     fn numbers(&self, id: u16) -> Option<&[f64]> {
         let [NUMBERS_TAG, count, index] = self.0.entry(id)? else {
             return None;
@@ -247,7 +253,8 @@ impl Keys<'_> {
         self.0.key_numbers.get(index.into()..)?.get(..count.into())
     }
 
-    /// Returns the first floating-point value of the key `id`, if that is finite.
+    /// Returns the first floating-point value of the GeoTIFF key with the number `id`, if that
+    /// value is finite.
     fn number(self, id: u16) -> Option<f64> {
         self.numbers(id)?
             .first()
@@ -255,7 +262,8 @@ impl Keys<'_> {
             .filter(|number| number.is_finite())
     }
 
-    /// Returns the well-known text that a citation key holds after [`WKT_PREFIX`].
+    /// Returns the coordinate system that the text of the GeoTIFF keys holds as well-known text,
+    /// after the prefix `ESRI PE String = ` ([`WKT_PREFIX`]).
     fn cited_wkt(self) -> Option<String> {
         let (_, cited) = self.0.key_text.split_once(WKT_PREFIX)?;
         Some(Node::parse(cited.split('|').next()?)?.to_string())

@@ -9,7 +9,7 @@ const METHOD: u16 = 3075;
 const LINEAR_UNIT: u16 = 3076;
 const LINEAR_UNIT_METRES: u16 = 3077;
 const FIRST_PARALLEL: u16 = 3078;
-/// Two units are the same if their relative difference is less than this. It must stay below 2e-6,
+/// Relative difference below which two units of length count as the same. It must stay below 2e-6,
 /// by which the US survey foot differs from the international one.
 const SAME_UNIT: f64 = 1e-9;
 
@@ -79,12 +79,13 @@ fn method(number: u16, keys: Keys) -> Option<(&'static str, &'static [Parameter]
     })
 }
 
-/// Returns whether the keys name a projection or a projection method.
+/// Returns whether the GeoTIFF `keys` name a map projection or a projection method.
 pub(super) fn has_projection(keys: Keys) -> bool {
     keys.code(METHOD).or(keys.code(PROJECTION)).is_some()
 }
 
-/// Builds the `PROJCS` node for a system that has no EPSG code, from its parts in the keys.
+/// Builds the `PROJCS` node of well-known text for a projected coordinate system that has no EPSG
+/// code, from the datum, projection and unit in the GeoTIFF `keys`.
 pub(super) fn system(keys: Keys) -> Option<Node> {
     let unit = match keys.0.key(LINEAR_UNIT) {
         Some(_) => unit(keys)?,
@@ -98,8 +99,9 @@ pub(super) fn system(keys: Keys) -> Option<Node> {
     Some(Node::new("PROJCS", "unknown", items))
 }
 
-/// Returns the system with this EPSG `code`, converted to the linear unit that the keys state.
-/// Returns `None` if they state none, or the system's own.
+/// Returns the projected coordinate system with this EPSG `code`, converted to the unit of length
+/// that the GeoTIFF `keys` state. Returns `None` if they state no unit, or the one that the system
+/// has already.
 pub(super) fn in_other_unit(code: u16, keys: Keys) -> Option<Node> {
     let unit = unit(keys)?;
     let mut system = definition(code)?;
@@ -115,8 +117,8 @@ pub(super) fn in_other_unit(code: u16, keys: Keys) -> Option<Node> {
     Some(system)
 }
 
-/// Converts a `PROJCS` node in place to another linear `unit`. Returns whether that changed it, or
-/// `None` if a node is malformed.
+/// Converts a projected coordinate system, as a `PROJCS` node of well-known text, to another `unit`
+/// of length in place. Returns whether that changed it, or `None` if a node is malformed.
 fn convert(system: &mut Node, unit: &Node) -> Option<bool> {
     let ratio = system.child("UNIT")?.value()? / unit.value()?;
     if (ratio - 1.0).abs() < SAME_UNIT {
@@ -132,7 +134,8 @@ fn convert(system: &mut Node, unit: &Node) -> Option<bool> {
     Some(true)
 }
 
-/// Builds the `UNIT` node for the keys' linear unit, from its EPSG code or its length in metres.
+/// Builds the `UNIT` node of well-known text for the unit of length in the GeoTIFF `keys`, from its
+/// EPSG code or its length in metres.
 fn unit(keys: Keys) -> Option<Node> {
     if let Some(code) = keys.code(LINEAR_UNIT) {
         return part("UNIT", code);
@@ -143,7 +146,8 @@ fn unit(keys: Keys) -> Option<Node> {
     Some(Node::new("UNIT", "unknown", [Node::leaf(metres)]))
 }
 
-/// Builds the `PROJECTION` and `PARAMETER` nodes from the keys' method and parameters.
+/// Builds the `PROJECTION` and `PARAMETER` nodes of well-known text, if the GeoTIFF `keys` spell
+/// out a projection method and its parameters.
 fn spelled_projection(keys: Keys) -> Option<Vec<Node>> {
     let (name, parameters) = method(keys.code(METHOD)?, keys)?;
     let mut nodes = vec![Node::new("PROJECTION", name, [])];
@@ -159,8 +163,9 @@ fn spelled_projection(keys: Keys) -> Option<Vec<Node>> {
     Some(nodes)
 }
 
-/// Builds the `PROJECTION` and `PARAMETER` nodes, in this `unit`, if the keys name a UTM zone. They
-/// are the same on any datum, so they are copied from the zone on WGS 84.
+/// Builds the `PROJECTION` and `PARAMETER` nodes of well-known text, with lengths in this `unit`,
+/// if the GeoTIFF `keys` name a UTM zone. They are the same on any datum, so they are copied from
+/// the zone on WGS 84.
 fn utm_zone(keys: Keys, unit: &Node) -> Option<Vec<Node>> {
     const FIRST_NORTH: u16 = 16001;
     const LAST_SOUTH: u16 = 16160;

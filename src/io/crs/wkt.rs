@@ -3,8 +3,8 @@
 
 use std::fmt;
 
-/// The deepest nesting that is parsed, which protects the stack. Real systems nest about eight
-/// deep.
+/// The deepest nesting of brackets in well-known text that is parsed, which keeps the parser from
+/// overflowing the stack. Real coordinate systems nest about eight deep.
 const DEEPEST: usize = 32;
 
 /// A node of well-known text: a keyword with its bracketed items, or a leaf with no items. A leaf's
@@ -25,7 +25,8 @@ impl Node {
         }
     }
 
-    /// Creates a leaf that prints as `value`.
+    /// Creates a node of well-known text that has no bracketed items, such as a number, and that
+    /// prints as `value`.
     pub fn leaf(value: impl fmt::Display) -> Self {
         Self {
             name: value.to_string(),
@@ -33,8 +34,8 @@ impl Node {
         }
     }
 
-    /// Parses the first keyword of `text` with its items, and ignores the rest, where ArcGIS may
-    /// add a vertical system.
+    /// Parses the first keyword of well-known `text` with its bracketed items. The rest is ignored,
+    /// since ArcGIS may add a vertical coordinate system there.
     pub fn parse(mut text: &str) -> Option<Self> {
         Self::take(&mut text, 0).filter(|node| !node.items.is_empty())
     }

@@ -15,12 +15,13 @@ use crate::describe::{Column, Polygon, Regions};
 use crate::error::{Result, ensure};
 use crate::raster::Transform;
 
-/// Largest number of measurements in a layer: SQLite's limit on columns, less the id and the
-/// geometry.
+/// Largest number of measurement columns in a GeoPackage layer: SQLite's limit of 2000 columns,
+/// less one for the id and one for the geometry.
 const MAX_COLUMNS: usize = 1998;
 /// GeoPackage's id for coordinates that have no known system.
 const UNDEFINED_PLANE: i32 = -1;
-/// The first id that is given to a coordinate system with no EPSG code.
+/// The first id that a coordinate system with no EPSG code gets in a GeoPackage's list of
+/// coordinate systems.
 const CUSTOM: i32 = 100_000;
 /// The EPSG code of WGS 84, which every GeoPackage must list.
 const WGS_84: u16 = 4326;
@@ -29,10 +30,11 @@ const POLYGON: u32 = 3;
 /// The code of a multi-polygon in well-known binary (WKB).
 const MULTI_POLYGON: u32 = 6;
 
-/// The time of last change that the layer states. It is fixed, so that the same input gives the
-/// same bytes.
+/// The time of last change that is written for a GeoPackage layer. It is fixed, so that the same
+/// input gives the same bytes.
 const LAST_CHANGE: &str = "1970-01-01T00:00:00.000Z";
-/// The tables in which other programs keep facts about a layer, such as its number of features.
+/// The GeoPackage tables in which other programs keep facts about a layer, such as its number of
+/// features. Their rows for a layer are deleted when it is replaced.
 const METADATA_TABLES: [&str; 3] = [
     "gpkg_ogr_contents",
     "gpkg_metadata_reference",
@@ -41,7 +43,8 @@ const METADATA_TABLES: [&str; 3] = [
 
 /// A bounding box, as `[min_x, max_x, min_y, max_y]`.
 type Envelope = [f64; 4];
-/// The bounding box of no points.
+/// An empty bounding box, with minima of infinity and maxima of minus infinity, so that the first
+/// point added sets all four.
 const EMPTY: Envelope = [
     f64::INFINITY,
     f64::NEG_INFINITY,
@@ -214,7 +217,8 @@ fn add_system(database: &Connection, system: &Crs) -> rusqlite::Result<i32> {
 struct FeatureLayer {
     /// The id of the coordinate system in the GeoPackage's list.
     system: i32,
-    /// The map from pixels to map coordinates, or `None` to write pixels.
+    /// The affine transform from pixel coordinates to map coordinates, or `None` to write the
+    /// polygons in pixel coordinates.
     transform: Option<Transform>,
     /// Whether all geometries are multi-polygons, because some region has several pieces.
     is_multiple: bool,
@@ -279,7 +283,8 @@ impl FeatureLayer {
     /// Encodes a polygon as a GeoPackage geometry, which is a header followed by well-known binary.
     /// Also returns its bounding box.
     fn geometry(&self, polygon: &Polygon) -> (Vec<u8>, Envelope) {
-        /// Version 1, little-endian, with an envelope in x and y.
+        /// The first bytes of a GeoPackage geometry: the magic `GP`, version 1, and flags that
+        /// announce little-endian numbers and a bounding box in x and y.
         const START: [u8; 4] = [b'G', b'P', 0, 0b11];
         let start_list = |bytes: &mut Vec<u8>, kind: u32, count: usize| {
             const LITTLE_ENDIAN: u8 = 1;
@@ -307,8 +312,9 @@ impl FeatureLayer {
     }
 }
 
-/// Binds the measurements of one region to the parameters of `insert`, from the third on. SQLite
-/// stores NaN as a missing value.
+/// Binds the measurements of the region at index `row` to the parameters of the SQL statement
+/// `insert`, after the first two, which are its id and geometry. SQLite stores NaN as a missing
+/// value.
 fn bind_row(
     insert: &mut Statement,
     columns: &[(String, Column)],

@@ -52,7 +52,8 @@ pub(super) fn decode(bytes: Vec<u8>, most_pixels: usize) -> Result<(Frame, [u8; 
     Ok((frame, code_points))
 }
 
-/// Runs the AV1 decoder on `bytes`. Of a layered image it returns only the last and best layer.
+/// Decodes the AV1 image in `bytes`, and refuses one of more than `most_pixels` pixels. If the
+/// image has several layers, only the last and best is returned.
 fn last_picture(bytes: Vec<u8>, most_pixels: usize) -> std::result::Result<Picture, Error> {
     let mut settings = Settings::new();
     // The caller's pool decides how many cores are used.

@@ -16,8 +16,8 @@ use crate::raster::{Raster, SampleType, Samples};
 /// H.273's code points for the colour matrices that are supported: the identity, and the ordinary
 /// YCbCr ones.
 const KNOWN_MATRICES: [u16; 9] = [0, 1, 2, 3, 4, 5, 6, 7, 9];
-/// A coded image may exceed its item's stated size by up to this many pixels on each axis, which is
-/// AV1's largest block.
+/// Number of pixels, on each axis, that are allowed for an encoder's padding beyond the size that a
+/// HEIF file states for an image. It is the side of AV1's largest coding block.
 const PADDING: usize = 128;
 
 /// The pixels of a HEIF item, with the description of their colours.
@@ -27,15 +27,16 @@ pub(super) struct DecodedItem {
     pub code_points: [u8; 2],
 }
 
-/// Whether an item holds an image's colours or its alpha.
+/// Whether a HEIF item (one of the images in the container) holds a picture's colours or its alpha
+/// channel.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Role {
     Color,
     Alpha,
 }
 
-/// How an item's colours are coded, according to the container's `nclx` property. That overrides
-/// what the coded data says.
+/// The YCbCr matrix, range, primaries and transfer curve of a HEIF image, according to the
+/// container's `nclx` property. That overrides what the compressed data says.
 #[derive(Clone, Copy)]
 pub(super) struct Coding {
     params: ColorParams,
@@ -61,8 +62,9 @@ impl Coding {
     }
 }
 
-/// Decodes the coded item `id`, and crops it to its stated `size`. `coding` is what the container
-/// says about its colours.
+/// Decodes the HEVC or AV1 image that is the item `id` of a HEIF file, and crops it to its stated
+/// `size`. `coding` is the colour matrix, range, primaries and transfer curve that the container
+/// states, if it does.
 pub(super) fn decode(
     file: &HeifFile,
     id: ItemId,

@@ -26,26 +26,31 @@ const SWAP_LEFT_AND_RIGHT: u16 = 2;
 /// The EXIF orientation that mirrors an image vertically.
 const SWAP_TOP_AND_BOTTOM: u16 = 4;
 
-/// A parsed HEIF file, with the limits within which its items are decoded.
+/// A parsed HEIF file, with the size limits within which its items (the images and tiles in the
+/// container) are decoded.
 pub(super) struct Items<'a> {
     pub file: &'a HeifFile<'a>,
     pub request: &'a ReadRequest,
 }
 
-/// The state that a derived item passes down to the items that it is made from.
+/// The state that is passed down while decoding a derived HEIF image, such as a grid of tiles, to
+/// the images that it is made from.
 #[derive(Clone, Copy)]
 struct Context {
     role: Role,
-    /// The colour coding of the nearest item above that states one.
+    /// The colour matrix, range, primaries and transfer curve inherited from the nearest enclosing
+    /// HEIF item that states them, such as a tile's grid.
     coding: Option<Coding>,
-    /// Number of items above this one.
+    /// Number of derived HEIF items, such as grids, through which this item was reached. It is 0
+    /// for a top-level image.
     depth: usize,
-    /// Whether the item is part of a grid.
+    /// Whether the HEIF item being decoded is a tile of a larger image, which HEIF calls a grid.
     is_tile: bool,
 }
 
 impl Items<'_> {
-    /// Decodes the top-level item `id` as it is meant to be displayed.
+    /// Decodes the top-level image `id` of a HEIF file as it is meant to be displayed: with its
+    /// alpha, cropped, and upright.
     pub fn picture(&self, id: ItemId) -> Result<DecodedItem> {
         let context = Context {
             role: Role::Color,
@@ -56,7 +61,8 @@ impl Items<'_> {
         self.shown(id, context)
     }
 
-    /// Decodes the item `id`, adds its alpha, and applies its crop, rotation and mirroring.
+    /// Decodes the image `id` of a HEIF file, adds its alpha, and applies its crop, rotation and
+    /// mirroring.
     fn shown(&self, id: ItemId, context: Context) -> Result<DecodedItem> {
         let mut picture = self.stored(id, context)?;
         if context.role == Role::Color {
@@ -68,7 +74,8 @@ impl Items<'_> {
         Ok(picture)
     }
 
-    /// Decodes the item `id` without its own alpha, crop or rotation.
+    /// Decodes the image `id` of a HEIF file as it is stored, without its own alpha, crop or
+    /// rotation.
     fn stored(&self, id: ItemId, inherited: Context) -> Result<DecodedItem> {
         if inherited.depth >= DEEPEST {
             return Err(damaged("its images are derived from each other in a loop"));
@@ -89,8 +96,8 @@ impl Items<'_> {
         }
     }
 
-    /// Returns the stated width and height of the item `id`, after checking them against the
-    /// limits.
+    /// Returns the width and height that a HEIF file states for its image `id`. Fails if they are
+    /// over the caller's limit on pixels.
     fn size(&self, id: ItemId) -> Result<[usize; 2]> {
         let stated = self.file.image_size(id).map_err(refused)?;
         let (width, height) = stated.ok_or_else(|| damaged("an image states no size"))?;
@@ -151,7 +158,8 @@ impl Items<'_> {
         })
     }
 
-    /// Adds to `image` the alpha of the item `id`, if another item holds one for it.
+    /// Gives `image`, which was decoded from the HEIF item `id`, its alpha channel, if the file
+    /// holds one for it as an auxiliary image.
     fn with_alpha(&self, mut image: Raster, id: ItemId, context: Context) -> Result<Raster> {
         let names_alpha = |property: &Property| match property {
             Property::AuxiliaryType(name) => ALPHA_TYPES.contains(&&**name),
@@ -232,9 +240,9 @@ fn transformed(image: Raster, property: &Property) -> Result<Raster> {
     })
 }
 
-/// Returns the range that a clean aperture crop keeps on an axis of `pixels` pixels. The crop's
-/// `length`, and the `offset` of its centre from the image's, are each a numerator and a
-/// denominator.
+/// Returns the columns or rows that HEIF's crop (its "clean aperture") keeps on an axis of `pixels`
+/// pixels. The crop's `length`, and the `offset` of its centre from the image's, are fractions in
+/// pixels, each given as a numerator and a denominator.
 fn aperture(pixels: usize, length: (u32, u32), offset: (i32, u32)) -> std::ops::Range<usize> {
     let length = f64::from(length.0) / f64::from(length.1);
     let offset = f64::from(offset.0) / f64::from(offset.1);

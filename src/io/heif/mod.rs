@@ -18,12 +18,14 @@ use super::{profiles, tiff};
 use crate::error::{Error, Result};
 use items::Items;
 
-/// The major brands that mark a file as an animation.
+/// The major brands (the four-letter file types in the `ftyp` box) that mark a HEIF file as an
+/// animation.
 const SEQUENCE_BRANDS: [&[u8]; 3] = [b"avis", b"msf1", b"hevc"];
-/// The bytes of a file that hold its major brand.
+/// The bytes of a HEIF file that hold its major brand, which is its four-letter file type, such as
+/// `avif`.
 const MAIN_BRAND: std::ops::Range<usize> = 8..12;
-/// The longest chain of derived items that is followed, which stops a file whose items form a loop.
-/// It was set by hand.
+/// The longest chain of HEIF images derived from one another, as a grid is from its tiles, that is
+/// followed. It stops a file whose images form a loop, and was set by hand.
 const DEEPEST: usize = 4;
 
 /// Decodes the requested top-level image of a HEIF file. The primary image is the first page.
@@ -71,13 +73,15 @@ fn whole_boxes(bytes: &[u8]) -> &[u8] {
     &bytes[..end]
 }
 
-/// Returns the item `id`, then the first item that it is derived from, and so on.
+/// Returns the HEIF item `id`, then the first item that it is derived from, such as the first tile
+/// of a grid, and so on down the chain.
 fn sources<'a>(file: &'a HeifFile, id: ItemId) -> impl Iterator<Item = ItemId> + 'a {
     let source = |&id: &ItemId| file.referenced_items(id, b"dimg").first().copied();
     std::iter::successors(Some(id), source).take(DEEPEST)
 }
 
-/// Returns the properties of the item `id`, in the order in which they apply.
+/// Returns the properties of the HEIF item `id`, such as its colour profile, crop and rotation, in
+/// the order in which they apply.
 fn properties<'a>(file: &'a HeifFile, id: ItemId) -> impl Iterator<Item = &'a Property> {
     file.item_properties(id).into_iter().flatten()
 }

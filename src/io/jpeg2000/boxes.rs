@@ -10,7 +10,7 @@ use crate::io::notes::{Notes, decode_text};
 use crate::io::tiff;
 use crate::raster::{Geo, Resolution};
 
-/// The first bytes of a codestream: its start marker and the marker of its size segment.
+/// The first bytes of a JPEG 2000 codestream: its start marker and the marker of its size segment.
 const CODESTREAM_START: &[u8] = b"\xFF\x4F\xFF\x51";
 /// The identifier of a `uuid` box that holds georeferencing as a small GeoTIFF.
 const GEOJP2: &[u8; 16] = b"\xb1\x4b\xf8\xbd\x08\x3d\x4b\x43\xa5\xae\x8c\xd7\xd5\xa6\xce\x03";
@@ -18,35 +18,43 @@ const GEOJP2: &[u8; 16] = b"\xb1\x4b\xf8\xbd\x08\x3d\x4b\x43\xa5\xae\x8c\xd7\xd5
 const XMP: &[u8; 16] = b"\xbe\x7a\xcf\xcb\x97\xa9\x42\xe8\x9c\x71\x99\x94\x91\xe3\xaf\xac";
 /// The identifier of a `uuid` box that holds EXIF.
 const EXIF: &[u8; 16] = b"JpgTiffExif->JP2";
-/// The method of a `colr` box that names its colour space by a number.
+/// The value of the method field in a JP2 colour box (`colr`) which says that a number names the
+/// colour space, and no ICC profile follows.
 const ENUMERATED: u8 = 1;
-/// The channel types in a `cdef` box that mean alpha: straight, and premultiplied.
+/// The channel types in a JP2 channel definition box (`cdef`) that mean alpha: straight, and
+/// premultiplied.
 const OPACITY: [u16; 2] = [1, 2];
-/// The depth to which nested boxes are followed. It was set by hand; GMLJP2 needs two levels.
+/// The depth to which the nested boxes of a JP2 file are followed. It was set by hand;
+/// georeferencing in GMLJP2 needs two levels.
 const DEEPEST: usize = 4;
 
-/// The role of one channel, from a `cdef` box.
+/// The meaning of one channel of a JP2 file, as its channel definition box (`cdef`) states it:
+/// which colour it is, or that it is alpha.
 #[derive(Clone, Copy)]
 pub(super) struct ChannelDefinition {
     pub index: usize,
     pub is_alpha: bool,
-    /// The channel's position among the colours, from 1, or `u16::MAX` if it is not a colour.
+    /// Which colour of the colour space the channel holds, counted from 1, such as 1 for red in
+    /// RGB. It is `u16::MAX` if the channel is not a colour.
     pub color: u16,
 }
 
-/// The information in a JP2 file's boxes. For a bare codestream, only the extent is set.
+/// The metadata in the boxes that surround a JP2 file's codestream (its compressed image), and
+/// where that codestream lies. For a bare codestream with no boxes, only its position is set.
 #[derive(Default)]
 pub(super) struct Boxes {
     /// The range of the file's bytes that holds the codestream.
     pub codestream: Range<usize>,
-    /// The offset after the last whole box.
+    /// The offset in the file, in bytes, just past the last JP2 box that is complete.
     pub end: usize,
-    /// The number of the colour space, if a `colr` box gives one.
+    /// JP2's code for the image's colour space, such as 17 for grey, if the colour box (`colr`)
+    /// gives one.
     pub color_space: Option<u32>,
     pub profile: Option<Vec<u8>>,
     pub has_palette: bool,
     pub channels: Vec<ChannelDefinition>,
-    /// Where the name of the box with the `channels` lies.
+    /// The range of the file's bytes that holds the four-letter name of the channel definition box
+    /// (`cdef`), so that the box can be renamed to hide it from the decoder.
     pub name_of_channels: Option<Range<usize>>,
     pub notes: Notes,
     geotiff: Option<Geo>,
@@ -129,7 +137,8 @@ impl Boxes {
     }
 }
 
-/// Parses one entry of a `cdef` box.
+/// Parses one entry of a JP2 channel definition box (`cdef`): a channel's index, whether it is
+/// alpha, and which colour it holds.
 fn channel(entry: &[u8; 6]) -> ChannelDefinition {
     let [index, kind, color] = [0, 1, 2].map(|at| u16::from_be_bytes(entry.as_chunks().0[at]));
     ChannelDefinition {

@@ -22,7 +22,8 @@ use crate::parallel;
 use crate::raster::{Raster, SampleType, Samples, Stored, each_type};
 use boxes::Boxes;
 
-/// The number by which a `colr` box names CMYK. The constants below name its other colour spaces.
+/// The number by which a JP2 colour box (`colr`) names CMYK. The constants below name its other
+/// colour spaces.
 const CMYK: u32 = 12;
 const YCCK: u32 = 13;
 const LAB: u32 = 14;
@@ -35,7 +36,8 @@ const SIGNED: u8 = 0x80;
 /// The most bits in a sample that are read. Samples pass through `f32`, which holds no larger
 /// integers exactly.
 const MOST_BITS: u8 = 24;
-/// The most quality layers that hayro accepts. Orthophotos from ERDAS have 50.
+/// The most quality layers that a JPEG 2000 file may have for the hayro decoder to accept it. A
+/// file with more, such as an orthophoto from ERDAS with 50, goes to the slower openjp2.
 const MOST_USUAL_LAYERS: u16 = 32;
 
 /// What the main header of a codestream says about the image and its coding.
@@ -73,7 +75,8 @@ impl CodestreamHeader {
     }
 }
 
-/// One decoded component. Signed samples are shifted to start at 0.
+/// One decoded component (band) of a JPEG 2000 image, with its bit depth. Signed samples are
+/// shifted to start at 0.
 #[derive(Clone, Copy)]
 struct Band<'a> {
     samples: &'a [f32],
@@ -124,8 +127,8 @@ pub(super) fn read(mut bytes: Vec<u8>, request: &mut ReadRequest) -> Result<Deco
     Ok(boxes.notes.attach(image))
 }
 
-/// Decodes the file in `bytes` with hayro, which also applies any palette and converts YCbCr to
-/// RGB.
+/// Decodes the JPEG 2000 file in `bytes` with the hayro crate, which also applies any palette and
+/// converts YCbCr to RGB.
 fn decode(
     bytes: &[u8],
     header: &CodestreamHeader,
@@ -173,7 +176,8 @@ fn clear_tile_part_counts(codestream: &mut [u8]) {
     }
 }
 
-/// Decodes a `codestream` that has more than [`MOST_USUAL_LAYERS`] quality layers, with openjp2.
+/// Decodes a JPEG 2000 `codestream` with openjp2. That is the slower decoder, for files with more
+/// quality layers than the usual one accepts ([`MOST_USUAL_LAYERS`]).
 fn decode_many_layers(
     codestream: &[u8],
     header: &CodestreamHeader,
@@ -282,8 +286,9 @@ fn raster([width, height]: [usize; 2], bands: &[Band], is_signed: bool) -> Resul
     Raster::from_samples(width, height, bands.len(), samples)
 }
 
-/// Fills `out` with the samples of `bands`, pixel by pixel. `lowest` is added to each, which
-/// restores their sign.
+/// Fills `out` with the samples of `bands`, pixel by pixel. `lowest` is added to each: it is 0 for
+/// unsigned data, and the most negative value for signed data, which was decoded shifted to start
+/// at 0.
 fn interleave<T: Stored>(bands: &[Band], lowest: f64, out: &mut [T]) {
     let largest = bands[0].levels() - 1.0;
     parallel::for_chunks(out, bands.len(), |index, pixel| {
@@ -294,7 +299,8 @@ fn interleave<T: Stored>(bands: &[Band], lowest: f64, out: &mut [T]) {
     });
 }
 
-/// Translates an error from hayro into an unsupported, truncated or damaged file.
+/// Translates an error from hayro, the JPEG 2000 decoder, into the error for an unsupported,
+/// truncated or damaged file.
 fn refused(error: DecodeError) -> Error {
     match error {
         DecodeError::Format(FormatError::Unsupported) => {

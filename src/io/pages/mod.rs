@@ -44,20 +44,23 @@ pub struct Pages<'a> {
     name: Option<PathBuf>,
     /// The input's path if it is a regular file, and so may have sidecars.
     path: Option<PathBuf>,
-    /// The file of the series that is being read.
+    /// The image file that is being read. An input may be several files one after another, as when
+    /// video frames are piped in.
     member: Member,
-    /// What follows `member` in the input.
+    /// What follows the current image file in the input: another image file, other bytes, or
+    /// nothing.
     sequel: Sequel,
-    /// Number of pages in the files before `member`.
+    /// Number of pages in the image files that came before the current one in the input stream.
     earlier: usize,
-    /// Number of pages of `member` that were read or skipped.
+    /// Number of pages of the current image file that were read or skipped.
     passed: usize,
-    /// Whether bytes after a file that do not start another are an error. Otherwise they are
-    /// ignored, since phones append such data to photos.
+    /// Whether it is an error for an image file to be followed by bytes that do not start another
+    /// image. If not, they are ignored, since phones append such data to photos.
     is_strict: bool,
 }
 
-/// One file of a series.
+/// One image file of an input, which may be several files one after another, as when video frames
+/// are piped in.
 enum Member {
     /// A TIFF file, whose pages are listed in advance and can be read in any order.
     Tiff(tiff::TiffPages),
@@ -68,14 +71,16 @@ enum Member {
 /// The state of reading a file of any format but TIFF.
 struct CodedFile {
     kind: Kind,
-    /// The file's content, or `None` for a lone file on disk, which is decoded from there.
+    /// The bytes of the image file, or `None` if the whole input is this one file on disk, which is
+    /// decoded from there.
     bytes: Option<Vec<u8>>,
     /// Whether a page follows the last one that was decoded.
     has_more: bool,
     /// The metadata and orientation of the first page, which later frames of an animation
     /// share.
     notes: (Metadata, Option<u16>),
-    /// The decoder of an animation's later frames, once the second was asked for.
+    /// The decoder of an animation's frames after the first, or `None` until the second frame is
+    /// asked for.
     frames: Option<Peekable<codecs::Animation>>,
 }
 
@@ -140,7 +145,8 @@ impl<'a> Pages<'a> {
         Self::new(options, Box::new(Rewindable::new(head, stream)), None)
     }
 
-    /// Recognises the format of `source`, and opens its first file.
+    /// Recognises the format of `source`, and opens the first of the image files that follow one
+    /// another in it. `path` is given if `source` is a file on disk.
     fn new(
         options: &ReadOptions,
         mut source: Box<dyn ByteSource + 'a>,
@@ -204,7 +210,8 @@ impl<'a> Pages<'a> {
         Ok((image, notes.into_iter().map(Warning::Reading).collect()))
     }
 
-    /// Reads a page as [`Self::read`] does, but returns the warnings as plain text.
+    /// Reads the page with this `number`, counting from 1, and returns its image and any warnings.
+    /// Unlike [`Self::read`], it gives the warnings as plain text.
     pub(super) fn read_with_messages(&mut self, number: usize) -> Result<(Raster, Vec<String>)> {
         let mut read = || {
             self.go_to(number)?;
@@ -259,7 +266,8 @@ impl<'a> Pages<'a> {
         }
     }
 
-    /// Returns whether another page follows, in this file or in the next one of the series.
+    /// Returns whether another page follows, in the current image file or in a further file after
+    /// it in the same stream.
     fn look_ahead(&mut self) -> Result<bool> {
         let passed = self.earlier + self.passed;
         if self.member_has_more()? {

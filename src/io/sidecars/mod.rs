@@ -49,8 +49,9 @@ pub(super) fn is_disposable(sidecar: &Path) -> bool {
     }
 }
 
-/// Removes the stale sidecars of the raster that is about to be written to `path`. If the image
-/// `georeferenced` is given and has a geotransform, this writes a new `.aux.xml` for it.
+/// Removes the sidecars (`.aux.xml`, `.ovr` and `.msk`) that an earlier raster at `path` left,
+/// since they would be applied to the new one. If the image `georeferenced` is given and has a
+/// geotransform, this writes a new `.aux.xml` for it.
 pub(super) fn replace(path: &Path, georeferenced: Option<&Raster>) -> Result<()> {
     for sidecar in stale_sidecars(path) {
         // A link and its target may lead to one sidecar, which is then gone already.
@@ -186,7 +187,8 @@ fn world_files(image: &Path) -> Vec<PathBuf> {
     in_either_case(image, &[short, extension + "w", "wld".into()])
 }
 
-/// Returns `image` with each of these lower-case `extensions`, in upper and in lower case.
+/// Returns the path `image` with its extension replaced by each of these lower-case `extensions`,
+/// once in upper and once in lower case.
 fn in_either_case(image: &Path, extensions: &[String]) -> Vec<PathBuf> {
     let spellings = extensions
         .iter()

@@ -15,13 +15,14 @@ use crate::raster::{Raster, Transform};
 /// The parts of an `.aux.xml` file that modeseek uses.
 #[derive(Default)]
 pub(super) struct Pam {
-    /// The geotransform. Its rows give x and y, each as the factors of column and row and an
-    /// offset.
+    /// The geotransform from pixels to map coordinates, as `[[a, b, c], [d, e, f]]` with
+    /// `x = a * column + b * row + c` and `y = d * column + e * row + f`.
     pub transform: Option<[[f64; 3]; 2]>,
     pub system: Option<Crs>,
     pub no_data: NoData,
     pub band_names: Vec<String>,
-    /// Descriptions, for warnings, of whatever the file holds that cannot be used.
+    /// Descriptions, for warnings, of whatever the `.aux.xml` file holds that cannot be used, such
+    /// as "broken XML".
     pub flaws: Vec<&'static str>,
 }
 
@@ -65,8 +66,9 @@ impl Pam {
         pam
     }
 
-    /// Returns the registry's fingerprint for the sidecar at `path`. It covers the georeferencing
-    /// and no-data values and not the text, which GDAL rewrites whenever it adds statistics.
+    /// Returns the checksum by which the `.aux.xml` sidecar at `path` is later recognised as
+    /// written by modeseek. It covers the georeferencing and no-data values and not the text, which
+    /// GDAL rewrites whenever it adds statistics.
     pub fn fingerprint(&self, path: &Path) -> std::io::Result<Fingerprint> {
         let system = self.system.as_ref().and_then(Crs::wkt);
         let values = (
@@ -98,7 +100,8 @@ pub(super) fn is_disposable(path: &Path, text: &str) -> bool {
     })
 }
 
-/// Whether an element holds what GIS programs compute or copy from the raster by themselves.
+/// Whether an XML element of an `.aux.xml` file holds only what GIS programs compute or copy from
+/// the raster by themselves, such as statistics and histograms.
 fn is_derived(element: Node) -> bool {
     const DOMAINS: [&str; 3] = ["IMAGE_STRUCTURE", "COLOR_PROFILE", "DERIVED_SUBDATASETS"];
     const KEY_STARTS: [&str; 5] = [
@@ -152,7 +155,8 @@ fn transform(text: &str) -> Option<[[f64; 3]; 2]> {
     is_finite.then_some([[a, b, x], [c, d, y]])
 }
 
-/// Reads the no-data values. If the bands have different ones, they count together as one colour.
+/// Reads the no-data values from the `root` element of an `.aux.xml` file. If the bands have
+/// different ones, they form one no-data colour, which a pixel must match in every band.
 fn read_no_data(root: Node) -> NoData {
     let item = named(root, "MDI").find(|item| item.attribute("key") == Some(no_data::COLOR_ITEM));
     let color = item.and_then(|item| no_data::parse_color(item.text()?));

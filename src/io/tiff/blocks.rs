@@ -12,20 +12,23 @@ use crate::io::errors::{cut_short, damaged, undecodable};
 use crate::parallel;
 use crate::raster::{Raster, Samples, Stored, copy_strided, with_type};
 
-/// The most that is read for a block, as a multiple of its uncompressed size, whatever length the
-/// file states. It was set by hand, well above what any codec needs.
+/// The most bytes that are read for one compressed TIFF tile or strip, as a multiple of its
+/// uncompressed size, whatever length the file states. It was set by hand, well above what any
+/// codec needs.
 const WORST_EXPANSION: u64 = 16;
-/// Bytes that are allowed for a codec's headers, on top of [`WORST_EXPANSION`]. It was set by hand.
+/// Extra bytes that may be read for a compressed TIFF tile or strip, to allow for a codec's
+/// headers. They are added to a limit of [`WORST_EXPANSION`] times its uncompressed size. It was
+/// set by hand.
 const HEADER_SLACK: u64 = 1 << 16;
 
-/// The offset and stated length of each tile or strip of a plane.
+/// The file offset and stated length, in bytes, of each tile or strip of one TIFF image.
 pub(super) struct Extents {
     offsets: Vec<u64>,
     byte_counts: Vec<u64>,
 }
 
 impl Extents {
-    /// Reads the blocks' offsets and lengths from a directory's tags.
+    /// Reads the offset and length of each tile or strip from a TIFF directory's tags.
     pub fn new(directory: &Directory) -> Self {
         // A few writers list their tiles as strips.
         let either = |of_tiles, of_strips| match directory.has(of_tiles) {
@@ -38,7 +41,7 @@ impl Extents {
         }
     }
 
-    /// Returns the offset just past the block that ends last.
+    /// Returns the file offset just past the tile or strip that ends last.
     pub fn end(&self) -> u64 {
         let blocks = self.offsets.iter().zip(&self.byte_counts);
         blocks
@@ -48,21 +51,23 @@ impl Extents {
     }
 }
 
-/// The grid of tiles or strips of one plane.
+/// The grid of tiles or strips in which one TIFF directory's image is stored.
 struct Blocks<'a> {
     file: &'a TiffFile,
     layout: &'a StorageLayout,
     extents: Extents,
-    /// Number of blocks in each row of the grid.
+    /// Number of TIFF tiles across the image's width. It is 1 for an image in strips.
     across: usize,
-    /// Number of blocks in each column of the grid.
+    /// Number of TIFF tiles or strips down the image's height.
     down: usize,
 }
 
-/// Decodes a plane's samples, without interpreting their colours.
+/// Decodes the samples of the image that a TIFF `directory` describes, without interpreting their
+/// colours.
 ///
-/// If `planes_skipped` is not 0, it reads the plane that is stored that many planes after the
-/// directory's own. Blocks that a sparse file omits are filled with `nodata`, or else zero.
+/// ImageJ stores a large stack as many planes (2D images) in a row behind one directory, and
+/// `planes_skipped` is the index of the one to read. Tiles or strips that a sparse file omits are
+/// filled with `nodata`, or else zero.
 pub(super) fn read(
     directory: &Directory,
     layout: &StorageLayout,
@@ -100,14 +105,14 @@ pub(super) fn read(
 }
 
 impl Blocks<'_> {
-    /// Returns the number of blocks that cover each pixel: the number of bands in a planar file,
-    /// and otherwise 1.
+    /// Returns the number of tiles or strips that cover each pixel: the number of bands in a planar
+    /// TIFF file, which stores each band apart, and otherwise 1.
     fn layers(&self) -> usize {
         self.layout.bands / self.layout.bands_per_block()
     }
 
-    /// Fails if a block is not listed or lies past the end of the file, so that no memory is
-    /// allocated for such an image.
+    /// Fails if a tile or strip is not listed or lies past the end of the file, so that no memory
+    /// is allocated for such an image.
     fn check_extents(&self) -> Result<()> {
         let count = self.across * self.down * self.layers();
         if self.extents.offsets.len() < count {
@@ -123,14 +128,14 @@ impl Blocks<'_> {
         Ok(())
     }
 
-    /// Returns how many rows of the block with this `index` lie within the image.
+    /// Returns how many pixel rows of the tile or strip with this `index` lie within the image.
     fn rows(&self, index: usize) -> usize {
         let top = index / self.across % self.down * self.layout.block_height;
         self.layout.block_height.min(self.layout.height - top)
     }
 
-    /// Returns the offset and length to read for the block with this `index`, or `None` if a sparse
-    /// file omits it.
+    /// Returns the file offset and the number of bytes to read for the tile or strip with this
+    /// `index`, or `None` if a sparse file omits it.
     fn extent(&self, index: usize) -> Option<[u64; 2]> {
         let layout = self.layout;
         let offset = self.extents.offsets[index];
@@ -156,8 +161,8 @@ impl Blocks<'_> {
         Some([offset, len])
     }
 
-    /// Decodes all blocks into the bytes of `image`. `fill` holds the bytes of the sample that
-    /// omitted blocks are filled with.
+    /// Decodes all tiles or strips into the bytes of `image`. Those that a sparse file omits are
+    /// filled with the one sample whose bytes are `fill`.
     fn read_into(&self, image: &mut [u8], fill: &[u8]) -> Result<()> {
         let layout = self.layout;
         let row_bytes = layout.width * layout.bands_read() * layout.sample_type.size();
@@ -181,8 +186,9 @@ impl Blocks<'_> {
         })
     }
 
-    /// Copies a decoded `block` from this `column` of the grid into `out`, the image rows that it
-    /// covers, and drops what lies beyond the image. A planar block goes to the given `band`.
+    /// Copies a decoded tile or strip, `block`, from this `column` of the grid of tiles into `out`,
+    /// the image rows that it covers, and drops what lies beyond the image. If the file stores each
+    /// band apart, the samples go to the given `band`.
     fn place(&self, block: &[u8], column: usize, band: usize, out: &mut [u8]) {
         let layout = self.layout;
         let (bands, size) = (layout.bands_read(), layout.sample_type.size());
@@ -205,8 +211,8 @@ impl Blocks<'_> {
         }
     }
 
-    /// Reads and decompresses the block at this offset and length. Returns the bytes of its first
-    /// `rows` rows, as whole samples in the machine's byte order.
+    /// Reads and decompresses the tile or strip at this file offset and length. Returns the bytes
+    /// of its first `rows` rows, as unpacked samples in native byte order.
     fn decode(&self, [offset, len]: [u64; 2], rows: usize) -> Result<Vec<u8>> {
         let layout = self.layout;
         let mut stored = self.file.read(offset, len)?;
@@ -244,8 +250,8 @@ impl Blocks<'_> {
     }
 }
 
-/// Expands one `row` of a block whose samples are packed in up to 31 bits each, with the highest
-/// bit first.
+/// Expands one `row` of a TIFF tile or strip to 8-, 16- or 32-bit samples. The stored samples are
+/// packed in up to 31 bits each, with the highest bit first.
 fn unpack(row: &mut [u8], layout: &StorageLayout, byte_order: ByteOrder) -> Samples {
     let bits = layout.bits;
     // Of the packed depths, only 24 bits follow the file's byte order.
@@ -266,9 +272,9 @@ fn unpack(row: &mut [u8], layout: &StorageLayout, byte_order: ByteOrder) -> Samp
     Samples::from_values(layout.sample_type, values)
 }
 
-/// Undoes chroma subsampling, and returns Y, Cb and Cr for each pixel of a block. Each of the
-/// `groups` covers `across` × `down` pixels, and holds their Y values followed by one Cb and one
-/// Cr.
+/// Undoes chroma subsampling, and returns Y, Cb and Cr for each pixel of a TIFF tile or strip. Each
+/// of the `groups` covers `across` × `down` pixels, and holds their Y values followed by one Cb and
+/// one Cr.
 fn spread_chroma(groups: &[u8], [across, down]: [usize; 2], [width, rows]: [usize; 2]) -> Vec<u8> {
     let lumas = across * down;
     let mut pixels = Vec::with_capacity(3 * width * rows);

@@ -20,7 +20,8 @@ pub(super) enum Codec {
     Lzma,
     #[cfg(feature = "tiff-fax")]
     Fax(super::fax::Fax),
-    /// JPEG, with the quantisation and Huffman tables that all blocks share.
+    /// JPEG compression, with the quantisation and Huffman tables that all tiles or strips of the
+    /// image share.
     Jpeg(Vec<u8>),
     WebP,
     /// Esri's LERC, with the general-purpose codec that is applied on top of it.

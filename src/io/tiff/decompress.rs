@@ -20,8 +20,8 @@ const PACK_BITS_RATIO: usize = 64;
 const LZMA_KIBIBYTES: u32 = 1 << 18;
 
 impl Codec {
-    /// Decompresses a `stored` block of which the first `rows` rows are needed. The result may hold
-    /// more rows, or fewer if the block is damaged.
+    /// Decompresses a `stored` TIFF tile or strip of which the first `rows` rows are needed. The
+    /// result may hold more rows, or fewer if the data is damaged.
     #[cfg_attr(not(feature = "tiff-fax"), allow(unused_variables))]
     pub fn decode(&self, stored: Vec<u8>, layout: &StorageLayout, rows: usize) -> Result<Vec<u8>> {
         let whole = layout.stored_bytes(layout.block_height);

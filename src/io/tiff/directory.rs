@@ -16,13 +16,13 @@ use crate::error::Result;
 use crate::io::errors::{cut_short, io_failure, undecodable};
 use crate::io::notes::decode_text;
 
-/// The most directories that are read from one file. It was set by hand, far above the tens of
-/// thousands in a long recording.
+/// The most directories (one for each image or plane) that are read from one TIFF file. It was set
+/// by hand, far above the tens of thousands in a long recording.
 pub(super) const MOST_PAGES: usize = 1 << 20;
 /// Length in bytes of a BigTIFF header. A classic one has 8.
 const LONGEST_HEADER: u64 = 16;
-/// The most values that a single-valued tag may have, since some writers repeat the value for each
-/// band. It was set by hand, and bounds the work on a damaged file.
+/// The most values that are accepted in a TIFF tag that should hold just one, since some writers
+/// repeat the value for each band. It was set by hand, and bounds the work on a damaged file.
 const MOST_REPEATS: u64 = 1 << 10;
 /// The field type `IFD`, a classic file's pointer to a directory, which tiff-reader does not know.
 const POINTER_TYPE: u16 = 13;
@@ -54,7 +54,8 @@ struct TagEntry {
     code: u16,
     kind: TagType,
     count: u64,
-    /// The value itself if it fits here, and otherwise its offset in the file.
+    /// The last field of a TIFF tag's entry: the tag's value if it fits in 4 bytes (8 in BigTIFF),
+    /// and otherwise the value's offset in the file.
     field: [u8; 8],
 }
 
@@ -96,8 +97,8 @@ impl TiffFile {
         self.directory_at(self.header.first_ifd_offset)
     }
 
-    /// Follows the chain of directories. Returns those that are intact, and whether the chain ended
-    /// properly.
+    /// Reads the linked list of a TIFF file's directories (IFDs). Returns those that are intact,
+    /// and whether the list ended properly, as opposed to being cut short or damaged.
     pub fn directories(self: &Arc<Self>) -> Result<(Vec<Directory>, bool)> {
         let mut all = vec![self.first()?];
         let mut seen = HashSet::from([self.header.first_ifd_offset]);
@@ -205,7 +206,8 @@ impl Directory {
         self.entry(code).is_some()
     }
 
-    /// Fails if the value of one of the [`tags::VITAL`] tags lies past the end of the file.
+    /// Fails if the file is cut short within the value of a tag that is needed to read it correctly
+    /// ([`tags::VITAL`]), such as the strip offsets or the palette.
     pub fn check_is_whole(&self) -> Result<()> {
         let mut vital = tags::VITAL.iter().filter_map(|&code| self.entry(code));
         if vital.any(|entry| self.file.end_of_value(entry) > self.file.len()) {

@@ -9,8 +9,8 @@ use super::tags;
 use crate::error::Result;
 use crate::io::errors::io_failure;
 
-/// A file with more bytes of strips than this is written as BigTIFF. The margin below 4 GiB was set
-/// by hand, to leave room for the directories.
+/// Number of bytes of compressed samples above which a file is written as BigTIFF. The margin below
+/// classic TIFF's limit of 4 GiB was set by hand, to leave room for the directories.
 const BIG_FROM: u64 = (1 << 32) - (1 << 27);
 /// Bytes to reserve for the header at the start of a file. That is BigTIFF's length, and twice the
 /// classic one.
@@ -26,7 +26,8 @@ const BYTE_ORDER: ByteOrder = if cfg!(target_endian = "big") {
 #[derive(Debug, Clone, Default)]
 pub(super) struct Pending {
     pub main: Vec<Tag>,
-    /// The tags of the EXIF subdirectory, which is left out if there are none.
+    /// The tags of the EXIF subdirectory that the main TIFF directory points to. It is not written
+    /// if there are none.
     pub below: Vec<Tag>,
 }
 

@@ -17,8 +17,9 @@ use crate::raster::{Metadata, Resolution};
 const NO_UNIT: u16 = 1;
 const INCH: u16 = 2;
 const CENTIMETRE: u16 = 3;
-/// Credits with a tag number above this belong in the EXIF subdirectory, and the others in the main
-/// directory.
+/// The tag number that divides the texts copied from an input's EXIF. Those with a lower number,
+/// such as the author, are written to the main TIFF directory, and the others, such as the lens, to
+/// the EXIF subdirectory.
 const LAST_MAIN_TAG: u16 = tags::EXIF_DIRECTORY;
 const EXIF_VERSION: u16 = 36864;
 
@@ -96,8 +97,8 @@ pub(super) fn size_tags(resolution: Option<&Resolution>) -> Vec<Tag> {
     all
 }
 
-/// Returns the tags for an image's credits: first those of the main directory, and then those of
-/// the EXIF subdirectory.
+/// Returns the TIFF tags for an image's credits (author, copyright, camera, lens and dates): first
+/// those of the main directory, and then those of the EXIF subdirectory.
 pub(super) fn credit_tags(metadata: &Metadata) -> (Vec<Tag>, Vec<Tag>) {
     let tag = |(&code, text): (&u16, &String)| Tag::new(code, TagValue::Ascii(text.clone()));
     let all = metadata.credits.iter().map(tag);
@@ -111,8 +112,8 @@ pub(super) fn credit_tags(metadata: &Metadata) -> (Vec<Tag>, Vec<Tag>) {
     (main, below)
 }
 
-/// Encodes an EXIF block with an image's credits and resolution, the name of the `software`, and an
-/// upright orientation.
+/// Encodes an EXIF block with an image's resolution and credits (author, copyright, camera, lens
+/// and dates), the name of the `software`, and an upright orientation.
 pub(in crate::io) fn exif_bytes(metadata: &Metadata, software: Option<&str>) -> Result<Vec<u8>> {
     let (mut main, below) = credit_tags(metadata);
     let resolution = metadata.resolution.as_ref().map(Resolution::in_common_unit);

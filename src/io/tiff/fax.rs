@@ -14,14 +14,15 @@ const GROUP_3: u16 = 3;
 /// The bit of `T4Options` which says that a row may be coded relative to the row above.
 const TWO_DIMENSIONAL: u64 = 1;
 
-/// The variant of fax compression that a plane uses.
+/// The variant of CCITT fax compression that a TIFF image uses.
 pub(super) struct Fax {
     encoding: EncodingMode,
     compression: u16,
 }
 
 impl Fax {
-    /// Determines the variant from the value of the `compression` tag and the directory's options.
+    /// Determines the variant of CCITT fax compression from the value of the TIFF `compression` tag
+    /// and the directory's `T4Options`.
     pub fn new(compression: u16, directory: &Directory) -> Self {
         let options: u64 = directory.integer(tags::T4_OPTIONS).unwrap_or(0);
         let encoding = match compression {
@@ -35,8 +36,8 @@ impl Fax {
         }
     }
 
-    /// Decodes a `stored` block of the given size into rows of one bit per pixel, in which black is
-    /// 1.
+    /// Decodes a fax-compressed TIFF strip or tile, `stored`, of the given size into rows of one
+    /// bit per pixel, in which black is 1.
     pub fn decode(
         &self,
         stored: &[u8],

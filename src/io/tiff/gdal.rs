@@ -11,8 +11,8 @@ use super::{escaped, tags};
 use crate::io::no_data::{self, NoData};
 use crate::raster::{Geo, Raster};
 
-/// A no-data value of this magnitude or more is written with an exponent. Smaller ones are written
-/// in full, since they may be 64-bit integers.
+/// Magnitude from which a no-data value is written with an exponent in GDAL's TIFF tag. Smaller
+/// ones are written with all their digits, since they may be 64-bit integers.
 const EXPONENT_FROM: f64 = 1e19;
 
 /// Reads GDAL's no-data value and no-data colour from a directory's tags.

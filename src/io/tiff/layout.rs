@@ -8,12 +8,14 @@ use crate::io::errors::{damaged, unsupported};
 use crate::io::request::ReadRequest;
 use crate::raster::SampleType;
 
-/// The value of `PlanarConfiguration` for a file in which each band has blocks of its own.
+/// The value of TIFF's `PlanarConfiguration` tag for a file in which each band is stored apart, in
+/// tiles or strips of its own.
 const PLANAR: u16 = 2;
 /// The value of `FillOrder` for a file in which each byte's lowest bit comes first.
 const LOWEST_BIT_FIRST: u16 = 2;
 
-/// How one plane's samples are stored: their size, type, compression and division into blocks.
+/// How the samples of one TIFF directory's image are stored: their size, type, compression and
+/// division into tiles or strips.
 pub(super) struct StorageLayout {
     pub width: usize,
     pub height: usize,
@@ -43,8 +45,9 @@ pub(super) struct StorageLayout {
 }
 
 impl StorageLayout {
-    /// Reads the layout from a directory's tags. Fails if it is not supported, or if a page of this
-    /// many `planes` would be over the request's limits.
+    /// Reads how the samples are stored from a TIFF directory's tags. Fails if that is not
+    /// supported, or if the image would be over the request's size limits. `planes` is the number
+    /// of such directories that will be joined as the channels of one image.
     pub fn new(directory: &Directory, planes: usize, request: &ReadRequest) -> Result<Self> {
         directory.check_is_whole()?;
         let size = |code| directory.integer::<usize>(code);
@@ -127,7 +130,8 @@ impl StorageLayout {
         Ok(Some(factors))
     }
 
-    /// Returns whether samples are stored in fewer bits than they take in memory.
+    /// Returns whether samples are stored in fewer bits than they take in memory, as 12-bit samples
+    /// are when they are read as 16-bit.
     pub fn is_packed(&self) -> bool {
         self.bits != 8 * self.sample_type.size()
     }
@@ -147,13 +151,13 @@ impl StorageLayout {
         self.block_width * self.bands_per_block()
     }
 
-    /// Returns the number of bytes in one row of a block before compression. Each row starts on a
-    /// new byte.
+    /// Returns the number of bytes in one row of a tile or strip before compression. Each row
+    /// starts on a new byte.
     pub fn row_bytes(&self) -> usize {
         (self.samples_per_block_row() * self.bits).div_ceil(8)
     }
 
-    /// Returns the number of bytes in a block's first `rows` rows before compression.
+    /// Returns the number of bytes in the first `rows` rows of a tile or strip before compression.
     pub fn stored_bytes(&self, rows: usize) -> usize {
         match self.subsampling {
             None => rows * self.row_bytes(),

@@ -19,7 +19,8 @@ pub(super) const OME_STEPS: [&str; 4] = [
 const IMAGEJ_STEPS: [&str; 6] = ["spacing", "zunit", "finterval", "tunit", "fps", "vunit"];
 /// The number with which ImageJ's binary metadata starts.
 pub(super) const IMAGEJ_MAGIC: u32 = u32::from_be_bytes(*b"IJIJ");
-/// The type code of plane labels in ImageJ's binary metadata.
+/// The four-letter code that marks the labels of a stack's planes (its single 2D images) in
+/// ImageJ's binary metadata.
 pub(super) const LABELS: u32 = u32::from_be_bytes(*b"labl");
 
 /// Returns the value of `key` in an ImageJ `description`, which consists of `key=value` lines.
@@ -29,7 +30,9 @@ pub(super) fn imagej_value<'a>(description: &'a str, key: &str) -> Option<&'a st
     lines.find_map(|line| Some(line.strip_prefix(key)?.strip_prefix('=')?.trim()))
 }
 
-/// Returns the stack metadata for the first page, if `description` is ImageJ's.
+/// Parses a stack's calibration, such as the spacing of its slices and time points, from a TIFF
+/// `description`. The result is positioned at the first slice and time point, and is `None` if the
+/// description is not ImageJ's.
 pub(super) fn of_imagej(description: &str) -> Option<Microscopy> {
     let step = |key: &'static str| Some((key, imagej_value(description, key)?.to_owned()));
     description.starts_with("ImageJ=").then(|| Microscopy {
@@ -42,7 +45,8 @@ pub(super) fn of_imagej(description: &str) -> Option<Microscopy> {
 /// ImageJ measures. ImageJ also stores signed samples this way. An uncalibrated image is returned
 /// unchanged, and `None` means that the calibration is not a polynomial.
 pub(super) fn calibrated(image: &Raster, description: &str) -> Option<Raster> {
-    /// ImageJ's code for its highest polynomial. The codes start at 0 for a straight line.
+    /// ImageJ's code for a polynomial of degree 4, the highest with which it calibrates sample
+    /// values. The codes start at 0 for a straight line.
     const QUARTIC: usize = 3;
     /// ImageJ's code for no calibration function.
     const NONE: usize = 20;
@@ -74,8 +78,9 @@ pub(super) fn calibrated(image: &Raster, description: &str) -> Option<Raster> {
     Some(image)
 }
 
-/// Returns the label of each plane from ImageJ's binary metadata, or an empty list if there are
-/// none. The metadata is a header of type codes and counts, followed by one block for each item.
+/// Returns the text label of each plane (single 2D image) of a stack from ImageJ's binary metadata,
+/// or an empty list if there are none. The metadata is a header of type codes and counts, followed
+/// by the bytes of each item.
 pub(super) fn imagej_labels(directory: &Directory) -> Vec<String> {
     let bytes = directory.bytes(tags::IMAGEJ_METADATA).unwrap_or_default();
     let mut rest = &bytes[..];

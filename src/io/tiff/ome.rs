@@ -12,14 +12,16 @@ use super::tags;
 use crate::io::notes::named;
 use crate::raster::{Microscopy, Resolution};
 
-/// A plane's channel, z slice and time point, each from 0.
+/// The position of a plane (a single 2D image) in a microscopy stack: its channel, z slice and time
+/// point, each counted from 0.
 type Position = [usize; 3];
 const AXES: [char; 3] = ['C', 'Z', 'T'];
 const CHANNEL: usize = 0;
 const TIME: usize = 2;
 
-/// Groups `directories` into pages as an OME `description` says. Returns `None` if it is not valid
-/// OME, or locates no plane in this file.
+/// Groups TIFF `directories` into pages, each of which holds all channels of one slice and time
+/// point, as an OME-XML `description` says. Returns `None` if it is not valid OME, or locates no
+/// image data in this file.
 pub(super) fn pages(description: &str, directories: &[Directory]) -> Option<Vec<PagePlanes>> {
     let document = Document::parse(description).ok()?;
     let mut file = OmeFile {
@@ -57,17 +59,20 @@ fn uuid_of_file<'a>(document: &'a Document) -> Option<&'a str> {
     }
 }
 
-/// The numbering of one OME image's planes, from the sizes and order of its axes.
+/// The mapping between the running number of a plane (a single 2D image) in an OME stack and its
+/// channel, slice and time point. It follows from the sizes and order of the axes.
 struct PlaneOrder {
     /// Numbers of channels, slices and time points.
     sizes: Position,
-    /// Indices into a [`Position`], from the axis that changes fastest to the slowest.
+    /// The axes of the stack (0 for channel, 1 for z slice and 2 for time), from the one that
+    /// changes fastest between consecutive planes to the slowest.
     order: Vec<usize>,
 }
 
 impl PlaneOrder {
-    /// Reads the sizes and order of the axes from a `Pixels` element. OME counts each of the
-    /// `samples_per_plane`, such as R, G and B, as a channel, and here they are one.
+    /// Reads the sizes and order of a stack's axes from OME's `Pixels` element. OME counts each of
+    /// the `samples_per_plane`, such as R, G and B, as a channel, whereas here they count as one
+    /// channel together.
     fn new(pixels: Node, samples_per_plane: usize) -> Option<Self> {
         let [samples, slices, times] = AXES.map(|axis| number(pixels, &format!("Size{axis}")));
         let sizes = [
@@ -84,8 +89,9 @@ impl PlaneOrder {
         Some(Self { sizes, order })
     }
 
-    /// Returns the stack metadata for the plane with this `index`, in the OME image that has the
-    /// number `image` and this `pixels` element.
+    /// Returns the slice, time point, name and calibration of the plane (single 2D image) with the
+    /// running number `index`. Its stack is the OME image with the number `image`, which this
+    /// `pixels` element describes.
     fn microscopy(&self, image: usize, pixels: Node, index: usize) -> Microscopy {
         let [_, slice, time] = self.position(index);
         let name = pixels.parent().and_then(|image| image.attribute("Name"));
@@ -100,12 +106,14 @@ impl PlaneOrder {
         }
     }
 
-    /// Returns the number of planes.
+    /// Returns the number of planes (single 2D images) in the stack: channels × slices × time
+    /// points.
     fn len(&self) -> usize {
         self.sizes.iter().product()
     }
 
-    /// Returns the number of the plane at `position`, which is clamped to the stack.
+    /// Returns the running number of the plane (single 2D image) at this channel, slice and time
+    /// point. Each of the three is clamped to the stack's size.
     fn index(&self, position: Position) -> usize {
         let slowest_first = self.order.iter().rev();
         slowest_first.fold(0, |index, &axis| {
@@ -124,8 +132,9 @@ impl PlaneOrder {
     }
 }
 
-/// A run of `count` consecutive planes from position `first` on, stored in consecutive directories
-/// from `directory` on.
+/// A run of planes (single 2D images) of an OME stack that are stored in consecutive TIFF
+/// directories. It has `count` planes, and starts at the channel, slice and time point `first`, in
+/// the directory with the index `directory`.
 struct PlaneSpan {
     directory: usize,
     first: Position,
@@ -136,14 +145,17 @@ struct PlaneSpan {
 struct OmeFile<'a> {
     directories: &'a [Directory],
     uuid: Option<&'a str>,
-    /// The directory at which the next image starts, if it does not list its own.
+    /// Index of the TIFF directory at which the next OME image is taken to start, if its
+    /// description has no `TiffData` element to say so.
     next_unlisted: usize,
-    /// How many more planes the description may name before it is rejected.
+    /// How many more planes (single 2D images) the OME description may name before it is rejected
+    /// as damaged. It starts at twice the number of the file's directories.
     planes_left: usize,
 }
 
 impl OmeFile<'_> {
-    /// Returns the runs of planes that a `Pixels` element locates in this file.
+    /// Returns where the planes (single 2D images) of OME's `Pixels` element lie in this file, as
+    /// runs of consecutive TIFF directories. Planes in other files are left out.
     fn runs(&self, pixels: Node) -> Vec<PlaneSpan> {
         let is_here = |data: &Node| named(*data, "UUID").all(|uuid| uuid.text() == self.uuid);
         let run = |data: Node| {

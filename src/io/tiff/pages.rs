@@ -20,13 +20,13 @@ const OLD_REDUCED: u64 = 2;
 /// Number of the first directory's subdirectories that are searched for raw sensor data. It was set
 /// by hand, and bounds the work on a damaged file.
 const SUB_DIRECTORIES_SEARCHED: usize = 8;
-/// An array with unnamed axes has its bands last if that axis is at most this long, and under half
-/// of the other two. It is a heuristic; a larger value takes more stacks of narrow slices for one
-/// image.
+/// Greatest length at which the last axis of an array that tifffile stored without axis names is
+/// taken for its bands. It must also be under half the length of each of the other two. It is a
+/// heuristic; a larger value takes more stacks of narrow slices for one image.
 const MOST_BANDS_LAST: usize = 32;
 
-/// Returns the [`REDUCED`] and [`MASK`] bits of a directory, which are both 0 for an ordinary
-/// image.
+/// Returns the bits that mark a TIFF directory as an overview ([`REDUCED`]) or a mask ([`MASK`]).
+/// The result is 0 for an ordinary image.
 fn subfile_type(directory: &Directory) -> u64 {
     match directory.integer::<u64>(tags::SUBFILE_TYPE) {
         Some(bits) => bits & (REDUCED | MASK),
@@ -116,7 +116,8 @@ pub(super) fn pages(directories: &[Directory], description: &str) -> Vec<PagePla
         .collect()
 }
 
-/// Lists every plane that is neither an overview nor a mask, in file order.
+/// Lists the location of every 2D image in a TIFF file that is neither an overview nor a mask, in
+/// file order.
 fn planes(directories: &[Directory], description: &str) -> Vec<Plane> {
     let is_full = |&index: &usize| subfile_type(&directories[index]) == 0;
     let mut indices: Vec<usize> = (0..directories.len()).filter(is_full).collect();
@@ -144,9 +145,9 @@ struct TifffileShape {
     axes: Option<String>,
 }
 
-/// Groups `planes` into pages if tifffile's `description` shows that they are the channels or the
-/// rows of images. Returns `None` otherwise. tifffile makes planes of an array's last two axes,
-/// even where those are columns and bands.
+/// Groups the stored 2D `planes` into images, if the `description` that Python's tifffile wrote
+/// shows that they are the channels or the rows of images. Returns `None` otherwise. tifffile makes
+/// planes of an array's last two axes, even where those are columns and bands.
 fn of_array(description: &str, first: &Directory, planes: &[Plane]) -> Option<Vec<PagePlanes>> {
     let TifffileShape { shape, axes } = serde_json::from_str(description).ok()?;
     let [outer @ .., planes_each, height, width] = &shape[..] else {

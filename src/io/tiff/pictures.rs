@@ -12,12 +12,12 @@ use crate::io::errors::{damaged, refused, undecodable, unsupported};
 use crate::io::jpeg::{self, MARKER_BYTES};
 use crate::raster::Samples;
 
-/// The greatest height, in pixels, of JPEG's minimum coded unit. A writer may pad a strip to a
-/// multiple of it.
+/// The greatest height, in pixels, of JPEG's minimum coded unit (MCU). A writer may pad a
+/// JPEG-compressed TIFF strip to a multiple of it.
 const JPEG_UNIT: usize = 32;
 
-/// Fails unless a compressed block's own size fits the size that the directory states. The last
-/// strip may be shorter.
+/// Fails unless the width and height in the header of a compressed tile or strip fit those that the
+/// TIFF directory states. The last strip may be shorter.
 fn check_size([width, height]: [usize; 2], layout: &StorageLayout) -> Result<()> {
     if width != layout.block_width || height > layout.block_height.next_multiple_of(JPEG_UNIT) {
         return Err(damaged("a tile or strip is not of the stated size"));
@@ -25,8 +25,9 @@ fn check_size([width, height]: [usize; 2], layout: &StorageLayout) -> Result<()>
     Ok(())
 }
 
-/// Decodes a `stored` JPEG block, with the `tables` that all blocks share. The components are not
-/// converted to RGB, because the TIFF's tags say what they mean.
+/// Decodes a JPEG-compressed TIFF tile or strip, `stored`, with the quantisation and Huffman
+/// `tables` that all of them share. The components are not converted to RGB, because the TIFF's
+/// tags say what they mean.
 pub(super) fn jpeg(tables: &[u8], mut stored: Vec<u8>, layout: &StorageLayout) -> Result<Vec<u8>> {
     if layout.bits != 8 {
         return Err(unsupported(format_args!(
@@ -51,8 +52,8 @@ pub(super) fn jpeg(tables: &[u8], mut stored: Vec<u8>, layout: &StorageLayout) -
     stream.decode(stream.space)
 }
 
-/// Decodes a `stored` WebP block to the bands that `layout` states. An opaque block is stored
-/// without alpha, which is restored.
+/// Decodes a WebP-compressed TIFF tile or strip, `stored`, to the bands that `layout` states. An
+/// opaque one is stored without alpha, which is restored.
 pub(super) fn webp(stored: &[u8], layout: &StorageLayout) -> Result<Vec<u8>> {
     let decoder = WebPDecoder::new(Cursor::new(stored)).map_err(refused)?;
     let (width, height) = decoder.dimensions();
@@ -65,9 +66,9 @@ pub(super) fn webp(stored: &[u8], layout: &StorageLayout) -> Result<Vec<u8>> {
     }
 }
 
-/// Decodes a `stored` LERC block to samples in the machine's byte order. Pixels that LERC's mask
-/// leaves out become NaN in floats and 0 in integers, and the mask also supplies an alpha band that
-/// was not stored.
+/// Decodes a TIFF tile or strip, `stored`, that is compressed with Esri's LERC, to samples in
+/// native byte order. Pixels that LERC's mask leaves out become NaN in floats and 0 in integers,
+/// and the mask also supplies an alpha band that was not stored.
 pub(super) fn lerc(stored: &[u8], layout: &StorageLayout) -> Result<Vec<u8>> {
     let first = lerc_reader::inspect_first(stored).map_err(undecodable)?;
     check_size([first.width as usize, first.height as usize], layout)?;

@@ -106,8 +106,8 @@ impl TiffPages {
     }
 }
 
-/// Returns the offset just past all `directories`, their values and blocks, and their EXIF and GPS
-/// subdirectories.
+/// Returns the file offset just past all TIFF `directories`, their tags' values, their tiles or
+/// strips, and their EXIF and GPS subdirectories.
 fn end_of(directories: &[Directory]) -> u64 {
     let end_with_blocks =
         |directory: &Directory| directory.end().max(Extents::new(directory).end());
@@ -131,8 +131,9 @@ fn end_of(directories: &[Directory]) -> u64 {
 /// Returns the length in bytes of the TIFF file at the start of `stream`. It reads in doubling
 /// steps, and so may consume up to twice that.
 pub(in crate::io) fn length(mut stream: impl Read) -> Option<u64> {
-    /// Bytes that must be read beyond the apparent end. Otherwise a last directory with no pointer
-    /// to a next one could not be told from one whose pointer has not been read yet.
+    /// Number of bytes that must be read beyond the apparent end of a TIFF file in a stream before
+    /// that end is trusted. Otherwise a last directory with no pointer to a next one could not be
+    /// told from one whose pointer has not been read yet.
     const POINTER_BYTES: u64 = 8;
     let mut start = Vec::new();
     let mut wanted = 1 << 10;
@@ -161,7 +162,8 @@ pub(in crate::io) fn software(path: &Path) -> Option<String> {
     file.first().ok()?.text(tags::SOFTWARE)
 }
 
-/// Decodes the planes of `page` into one image, with its mask, georeferencing and band names.
+/// Decodes one `page` of a TIFF file into an image, with its mask, georeferencing and band names.
+/// Channels that are stored as separate 2D planes become its bands.
 fn read_page(
     directories: &[Directory],
     page: &PagePlanes,
@@ -196,8 +198,8 @@ fn read_page(
     Ok(image)
 }
 
-/// Decodes a page of one plane, and interprets its colours, alpha and no-data values as its tags
-/// say.
+/// Decodes a TIFF page that is stored as a single 2D image, and interprets its colours, alpha and
+/// no-data values as its tags say.
 fn read_single_plane(
     directory: &Directory,
     plane: Plane,
@@ -236,8 +238,9 @@ fn read_planes_as_bands(
     Ok(image.picked_from_file(picked.as_deref().filter(|_| first.bands() == 1)))
 }
 
-/// Decodes `planes` as the rows of one image. Each plane has a row for each pixel, and a column for
-/// each band.
+/// Decodes an image of which each row is stored as a 2D plane of its own, as tifffile stores an
+/// array of rows × columns × bands. Each plane has a row for each pixel, and a column for each
+/// band.
 fn read_planes_as_rows(
     directories: &[Directory],
     planes: &[Plane],
@@ -252,8 +255,9 @@ fn read_planes_as_rows(
     Raster::from_samples(width, rows.len(), bands, samples)
 }
 
-/// Decodes the stored samples of `planes`, which must all have one size and type. Each is checked
-/// against the limits as if it had `times` times its bands.
+/// Decodes the stored samples of `planes` (single 2D images of a TIFF file), which must all have
+/// one size and type. For the check against the size limits, each one's number of bands is
+/// multiplied by `times`, the number of planes that will be joined as channels.
 fn read_planes(
     directories: &[Directory],
     planes: &[Plane],

@@ -8,9 +8,11 @@ use super::{escaped, tags};
 use crate::io::resolution::significant;
 use crate::raster::{Microscopy, Raster, Resolution, SampleType};
 
-/// The pages written so far for one image of a microscopy file, such as one position of the stage.
+/// The record of the pages that were written so far for one microscopy stack, such as the slices
+/// and time points at one position of the stage.
 pub(super) struct OutputStack {
-    /// The stack metadata of the first page.
+    /// The microscopy metadata of the input page that started this stack, such as the stack's name
+    /// and the spacing of its slices and time points.
     source: Microscopy,
     layout: PageFormat,
     resolution: Option<Resolution>,
@@ -18,12 +20,14 @@ pub(super) struct OutputStack {
     positions: Vec<[usize; 2]>,
 }
 
-/// The properties that all pages of one stack must share.
+/// The size, sample type and channels of a TIFF page that is being written. All pages of one
+/// microscopy stack must agree in them.
 #[derive(PartialEq)]
 pub(super) struct PageFormat {
     pub size: [usize; 2],
     pub sample_type: SampleType,
-    /// The channel name of each of a page's planes.
+    /// The name of each channel, which is written as a 2D plane of its own. A page that is written
+    /// as one plane has one empty name.
     pub names: Vec<String>,
     pub samples_per_plane: usize,
 }
@@ -39,8 +43,9 @@ impl Default for Stacks {
 }
 
 impl Stacks {
-    /// Records the next page, which was made from `image`. It continues the last stack or starts a
-    /// new one.
+    /// Records the slice and time point of the next page of the TIFF file, which was made from
+    /// `image`, for the file's ImageJ or OME description. The page continues the last stack or
+    /// starts a new one.
     pub fn add_page(&mut self, image: &Raster, layout: PageFormat) {
         let Some((stacks, page)) = self.0.as_mut().zip(image.metadata.microscopy.as_deref()) else {
             self.0 = None;
@@ -59,8 +64,8 @@ impl Stacks {
         }
     }
 
-    /// Returns the tags by which the first directory describes all pages, or `None` if they are not
-    /// a stack.
+    /// Returns the tags for the first TIFF directory that tell ImageJ or OME which page is which
+    /// slice and time point. Returns `None` if the pages are not a microscopy stack.
     pub fn tags(&self) -> Option<Vec<Tag>> {
         let stacks = self.0.as_deref()?;
         let description = |text| Tag::new(tags::DESCRIPTION, TagValue::Ascii(text));
@@ -90,8 +95,8 @@ impl OutputStack {
             && in_order(last) < in_order(page.position)
     }
 
-    /// Returns the first slice and time point of the pages, and then the numbers of slices and time
-    /// points that they span.
+    /// Returns the slices and time points that the stack's pages span, as
+    /// `[[first slice, first time point], [number of slices, number of time points]]`.
     fn extent(&self) -> [[usize; 2]; 2] {
         let along = |axis: usize| self.positions.iter().map(move |position| position[axis]);
         let first = [0, 1].map(|axis| along(axis).min().unwrap_or(0));
@@ -106,13 +111,15 @@ impl OutputStack {
         slices * times == self.positions.len()
     }
 
-    /// Returns the number of planes in all pages.
+    /// Returns the number of planes (single 2D images) in the stack: its pages times the planes of
+    /// each, which are usually its channels.
     fn planes(&self) -> usize {
         self.positions.len() * self.layout.names.len()
     }
 
-    /// Returns ImageJ's description of the stack. ImageJ's stacks cannot have gaps, so one that is
-    /// not full declares no slices or frames, and its plane labels say which is which.
+    /// Returns the text of the `ImageDescription` tag by which ImageJ opens the file as a stack.
+    /// ImageJ's stacks cannot have gaps, so one that lacks some slice at some time point declares
+    /// no slices or frames, and its planes' labels say which is which.
     fn imagej(&self) -> String {
         let is_full = self.is_full();
         let [slices, times] = if is_full { self.extent()[1] } else { [1, 1] };
@@ -148,7 +155,9 @@ impl OutputStack {
         lines.join("\n") + "\n"
     }
 
-    /// Returns the two tags that hold ImageJ's plane labels, or `None` if labels would say nothing.
+    /// Returns the two TIFF tags that give each plane of the stack a label in ImageJ: its channel's
+    /// name, and in a stack with gaps also its slice and time point. Returns `None` if all labels
+    /// would be empty.
     fn imagej_label_tags(&self) -> Option<[Tag; 2]> {
         let is_full = self.is_full();
         if is_full && self.layout.names.iter().all(String::is_empty) {

@@ -22,8 +22,9 @@ use crate::raster::{Raster, SampleType, Samples};
 /// Roughly the number of samples in a strip, which is the unit of parallel compression. It was set
 /// by hand; larger strips compress slightly better and share the work less evenly.
 const SAMPLES_PER_STRIP: usize = 1 << 17;
-/// The compression level, from 0 to 9. Regions make long runs, which the fastest levels already
-/// compress well; a higher level takes longer.
+/// The deflate compression level of written TIFF files, from 0 to 9. Segmented images have long
+/// runs of equal samples, which the fastest levels already compress well; a higher level takes
+/// longer.
 const DEFLATE_LEVEL: u32 = 2;
 
 /// Writes a TIFF file of one or more pages. Each page's samples are written at once, and all
@@ -32,18 +33,21 @@ const DEFLATE_LEVEL: u32 = 2;
 pub(in crate::io) struct Writer {
     /// Number of bytes written so far.
     len: u64,
-    /// The distinct sets of tags. Consecutive planes share a set, so that a long stack needs only a
-    /// few bytes for each.
+    /// The sets of tags for the TIFF directories that are still to be written. Consecutive
+    /// directories with equal tags share one set, so that a long stack needs only a few bytes of
+    /// memory for each.
     tags: Vec<Pending>,
-    /// The index into `tags` and the range of `strips` of each plane.
+    /// One entry for each TIFF directory to be written: the index of its set in `tags`, and the
+    /// range of `strips` that holds its samples.
     planes: Vec<(usize, Range<usize>)>,
     /// The offset and length of each strip in the file.
     strips: Vec<[u64; 2]>,
     stacks: Stacks,
 }
 
-/// Returns whether `image` is written with one plane for each band. ImageJ opens channels only in
-/// that form, which cannot hold alpha.
+/// Returns whether each band of `image` is written as a TIFF directory of its own, as it is for a
+/// microscopy image that is not RGB and has no alpha. ImageJ opens channels only in that form,
+/// which cannot hold alpha.
 fn has_planes(image: &Raster) -> bool {
     image.metadata.microscopy.is_some() && !image.is_rgb() && image.alpha.is_none()
 }
@@ -95,8 +99,8 @@ impl Writer {
         self.add_plane(out, image, (strips, tags))
     }
 
-    /// Records a page for the stack's description. The page has one plane for each of the channel
-    /// `names`.
+    /// Records the size, type and channels of the next page, for the ImageJ or OME description that
+    /// is written at the end. The page has one TIFF directory for each of the channel `names`.
     fn start_page(
         &mut self,
         image: &Raster,
@@ -113,8 +117,8 @@ impl Writer {
         self.stacks.add_page(image, layout);
     }
 
-    /// Writes a plane's strips, and keeps its tags for the end. `image` gives its size, resolution
-    /// and georeferencing.
+    /// Writes the compressed strips of one TIFF directory, and keeps its tags to be written when
+    /// the file is finished. `image` gives its size, resolution and georeferencing.
     fn add_plane(
         &mut self,
         out: &mut dyn ReadWriteSeek,
@@ -220,7 +224,8 @@ fn long(code: u16, value: usize) -> Tag {
     Tag::new(code, TagValue::Long(vec![value as u32]))
 }
 
-/// One plane's samples, compressed in strips, with the facts that its tags must state.
+/// The samples of one TIFF directory, compressed in strips, with the strip height, bands, bit depth
+/// and sample format that its tags must state.
 struct Strips {
     compressed: Vec<Vec<u8>>,
     rows_per_strip: usize,

@@ -14,8 +14,8 @@ use crate::flags::as_flag;
 use crate::job::Job;
 use crate::template::Template;
 
-/// The options that the viewer may set, each with the label of its control. None of them names a
-/// file, so the page cannot make the server read one.
+/// The options that the browser viewer may set, each with the label of its control. None of them
+/// names a file, so the web page cannot make the server read one.
 const CONTROLS: [(&str, &str); 22] = [
     ("preset", "Look"),
     ("spatial", "Spatial radius"),
@@ -59,8 +59,8 @@ const OUTPUTS: [(&str, Content); 8] = [
     ("cutout", Content::Cutout),
 ];
 
-/// Returns an option as the viewer's messages name it: by its control, or else by the flag that
-/// sets it when the viewer is started.
+/// Returns how the viewer's messages name an option: by the label of its control, such as "Minimum
+/// size", or else by the flag that sets it when the viewer is started.
 pub fn as_control(name: &str, value: Option<&str>) -> String {
     let mut controls = CONTROLS.iter().chain(&TOOLS);
     match (controls.find(|(option, _)| *option == name), value) {
@@ -78,7 +78,8 @@ pub fn not_a_flag(path: &Path) -> OsString {
     }
 }
 
-/// Returns the text of each warning, with options named by their controls.
+/// Returns the text of each warning, with any option that it mentions named by the label of its
+/// control in the browser viewer.
 pub fn worded(warnings: Vec<Warning>) -> Vec<String> {
     warnings
         .iter()
@@ -90,21 +91,24 @@ fn has_control(name: &str) -> bool {
     CONTROLS.iter().any(|(option, _)| *option == name)
 }
 
-/// Returns whether an option is a click, a box or a stroke, as opposed to the value of a control.
+/// Returns whether an option is something that the user drew on the image in the viewer (a click, a
+/// box or a brush stroke), as opposed to the value of a slider or another control.
 fn is_mark(name: &str, text: &str) -> bool {
     Options::is_mark(name) || (name == "detail" && text.contains(','))
 }
 
-/// The value of each control as text, under its option's name.
+/// The value of each of the viewer's controls, such as a slider or a checkbox, as text under the
+/// name of the option that it sets.
 pub type Values = BTreeMap<String, String>;
-/// The clicks, boxes and strokes for the cut-out and for detail, in their order. Each is an
-/// option's name and its value as text.
+/// The clicks, boxes and brush strokes that the user drew on the image, in their order, to choose
+/// what a cut-out keeps or where more detail is kept. Each is an option's name and its value as
+/// text.
 pub type Marks = Vec<(String, String)>;
 
 /// The state of the viewer's controls, which the page sends with every request.
 #[derive(Default, Deserialize)]
 pub struct Choices {
-    /// The index of the open image.
+    /// The index of the image that is open, in the viewer's list of input images and dropped files.
     pub picture: usize,
     pub options: Values,
     #[serde(default)]
@@ -112,8 +116,8 @@ pub struct Choices {
 }
 
 impl Choices {
-    /// Returns the length that the longer side is reduced to. The command applies it while reading,
-    /// so it is not among the library's options.
+    /// Returns the length in pixels to which the image's longer side is shrunk, if that control is
+    /// set. The command resizes while reading, so this is not among the library's options.
     pub fn resize(&self) -> Result<Option<NonZero<usize>>> {
         let side = self
             .options
@@ -129,12 +133,14 @@ impl Choices {
 #[serde(rename_all = "lowercase")]
 pub enum Layer {
     Painted,
-    /// The painted picture with its smooth borders drawn, which takes longer.
+    /// The image with each region filled with its colour, and with the borders drawn as smooth,
+    /// anti-aliased curves. It takes longer than `Painted`.
     Curved,
     Smoothed,
     Outlined,
     Cutout,
-    /// The cut-out with its soft, matted edge, which takes longer.
+    /// The cut-out (the chosen objects without their background) with a soft edge from alpha
+    /// matting. It takes longer than the hard-edged `Cutout`.
     Matted,
 }
 
@@ -144,23 +150,28 @@ impl Layer {
     }
 }
 
-/// An output that the page asks to save: the name of its flag, and a file extension.
+/// An output that the viewer's web page asks to save: the name of its command-line flag, such as
+/// `labels`, and a file extension.
 #[derive(Deserialize)]
 pub struct Wanted {
     flag: String,
     extension: String,
 }
 
-/// The options that the viewer was started with, sorted by how the page can change them.
+/// The options that the viewer was started with, divided into the first values of its controls, the
+/// clicks and strokes on the image, and those that the web page cannot change.
 pub struct Start {
-    /// The starting value of each control that the command line set.
+    /// The first value of each of the viewer's controls whose option was given on the command line.
     pub values: Values,
     pub marks: Marks,
-    /// The options that have no control, and so never change.
+    /// The names and values of the command line's options for which the viewer has no control, and
+    /// which therefore never change.
     fixed: Vec<(&'static str, String)>,
-    /// The palette and the masks that were read from files.
+    /// Options that hold only what was read from files when the viewer started: a palette, and the
+    /// masks of `--detail`.
     of_files: Options,
-    /// The model that the model's checkbox turns on.
+    /// The value of `--model` that the viewer's "Whole objects" checkbox turns on: the one from the
+    /// command line, or else SAM.
     model: String,
 }
 
@@ -197,8 +208,9 @@ impl Start {
         start
     }
 
-    /// Returns the options that `choices` set on top of the starting ones, but for those whose
-    /// names are `left_out`.
+    /// Returns the library's options for the current state of the viewer's controls, `choices`,
+    /// together with the command line's options that have no control. Options whose names are in
+    /// `left_out` are not set.
     pub fn options(&self, choices: &Choices, left_out: &[&str]) -> Result<Options> {
         let chosen = &choices.options;
         ensure!(

@@ -8,12 +8,13 @@ use super::choices::{Layer, worded};
 use super::open::Open;
 use super::screen::{Pixel, Window};
 
-/// The alpha with which dropped pixels are shown. They stay faintly visible, so that they can be
-/// clicked.
+/// The opacity, out of 255, with which the viewer shows the pixels that a cut-out removes. They
+/// stay faintly visible, so that they can be clicked.
 const DROPPED_ALPHA: u8 = 96;
 
-/// Returns the screen's pixels for one `layer`. The result comes from `shown`, whose image has
-/// every `step`-th pixel of the image of `whole`.
+/// Renders one view of the result, `layer`, as the screen's RGBA pixels for the part of the image
+/// that `window` shows. `whole` is the full-size pipeline. The result comes from `shown`, which may
+/// be a preview on every `step`-th pixel of every `step`-th row.
 pub fn drawn(
     whole: &Pipeline,
     shown: &Pipeline,
@@ -73,8 +74,8 @@ pub fn drawn(
     })
 }
 
-/// Returns what the page shows beside the image: the values in use, the counts of regions, and
-/// warnings.
+/// Returns, as JSON, what the viewer shows beside the image: the settings in use, the counts of
+/// regions, and warnings.
 pub fn facts(open: &Open, layer: Layer, is_preview: bool) -> Result<Value> {
     let whole = &open.whole;
     let settings = whole.settings();

@@ -8,11 +8,13 @@ use modeseek::{Options, Pipeline, Progress, Raster};
 use super::choices::Layer;
 use super::source::{Loaded, Version};
 
-/// The approximate size limit of a preview, in pixels. It was set by hand, so that a slider
-/// responds within about a third of a second.
+/// The approximate number of pixels in the subsampled copy of an image that the viewer segments as
+/// a quick preview. It was set by hand, so that a slider responds within about a third of a second.
 const PREVIEW_PIXELS: usize = 400_000;
 
-/// Identifies what was read. The image is read again when any of these fields changes.
+/// The identity of the image that a browser tab has open: its index, the length and modification
+/// time of its files, and the size that it was shrunk to. The image is read again when any of them
+/// changes.
 #[derive(Clone, PartialEq)]
 pub struct Origin {
     pub picture: usize,
@@ -25,15 +27,16 @@ pub struct Origin {
 pub struct Open {
     pub origin: Origin,
     pub loaded: Loaded,
-    /// The pipeline of the full-size image, under the options that were drawn last.
+    /// The pipeline that segments the full-size image, as opposed to the preview, with the options
+    /// of the latest request to draw.
     pub whole: Pipeline,
-    /// The handle that watches and cancels the work of `whole`.
+    /// The handle that reports the progress of the full-size pipeline's work, and can cancel it.
     pub progress: Progress,
     preview: Option<Pipeline>,
 }
 
-/// Returns the distance in pixels between the samples of a preview. It is 1 for an image that is
-/// small enough to need none.
+/// Returns the factor by which `image` is subsampled, along each axis, for the viewer's quick
+/// preview. It is 1 for an image that is small enough to need no preview.
 fn preview_step(image: &Raster) -> NonZero<usize> {
     // Many bands take longer.
     let work = image.width() * image.height() * image.bands().div_ceil(4);
@@ -53,8 +56,9 @@ impl Open {
         })
     }
 
-    /// Returns the full-size pipeline under other options. Its work is cancelled when the filter's
-    /// options change.
+    /// Returns a pipeline for the full-size image with these `options`, which reuses the results
+    /// that they do not affect. Its work is cancelled when the options of the mean shift filter
+    /// change.
     pub fn under(&self, options: Options) -> Result<Pipeline> {
         Ok(self.whole.with(&options.progress(self.progress.clone()))?)
     }
@@ -64,7 +68,8 @@ impl Open {
         std::mem::take(&mut self.progress).cancel();
     }
 
-    /// Switches to `options`, and cancels the running filter unless they need the same modes.
+    /// Switches the full-size pipeline to `options`. A running mean shift filter is cancelled,
+    /// unless it would give the same result under them.
     pub fn change(&mut self, options: Options) -> Result<()> {
         let mut whole = self.under(options.clone())?;
         if !whole.settings().filters_like(self.whole.settings()) {
@@ -75,13 +80,15 @@ impl Open {
         Ok(())
     }
 
-    /// Returns whether the merge tree is computed for `layer`. For a photo it always is, so that
-    /// any cut is quick. A trace has no cuts, and needs it only for a cut-out.
+    /// Returns whether the hierarchy of merged regions is computed when the viewer shows `layer`.
+    /// For a photo it always is, so that any number of regions can then be shown quickly. Artwork
+    /// that is traced has no levels to choose from, and needs it only for a cut-out.
     fn needs_tree(&self, layer: Layer) -> bool {
         layer.cuts_out() || !self.whole.options().traces()
     }
 
-    /// Returns whether the slow stages of `layer` have been computed at full size.
+    /// Returns whether the slow steps behind the view `layer`, which are filtering and finding and
+    /// merging regions, have been computed for the full-size image, so that no preview is needed.
     fn is_finished(&self, layer: Layer) -> bool {
         let has_regions = match self.needs_tree(layer) {
             true => self.whole.has_tree(),
@@ -90,7 +97,8 @@ impl Open {
         has_regions && (layer != Layer::Smoothed || self.whole.has_modes())
     }
 
-    /// Computes the slow stages of `layer` at full size.
+    /// Computes the slow steps behind the view `layer`, which are filtering and finding and merging
+    /// regions, for the full-size image.
     pub fn finish(&self, layer: Layer) -> modeseek::Result<()> {
         match self.needs_tree(layer) {
             true => self.whole.tree().map(drop)?,
@@ -102,8 +110,9 @@ impl Open {
         }
     }
 
-    /// Returns the pipeline to draw `layer` from, and the distance in pixels between its samples.
-    /// That is the full-size one if it is ready or quick, and otherwise a preview.
+    /// Returns the pipeline from which to draw the view `layer`, and the factor by which its image
+    /// is subsampled. That is the full-size pipeline, with a factor of 1, if its result is ready or
+    /// quick, and otherwise a preview.
     pub fn showable(&mut self, layer: Layer) -> Result<(Pipeline, usize)> {
         let image = &self.loaded.page.image;
         let step = preview_step(image);

@@ -31,14 +31,15 @@ impl Query<'_> {
         self.session.source(self.choices.picture)
     }
 
-    /// Returns the options that the tab's controls set, but for those whose names are `left_out`.
+    /// Returns the library's options as the controls in this browser tab set them. Options whose
+    /// names are in `left_out` are not set.
     fn options(&self, left_out: &[&str]) -> Result<Options> {
         self.session.start.options(self.choices, left_out)
     }
 
-    /// Runs a short `task` on the chosen image, which is read first unless the tab has it open. The
-    /// task runs outside the tab's pool, which may be busy with the very filter that the task is to
-    /// cancel.
+    /// Runs a short `task` on the chosen image, which is read first unless the browser tab has it
+    /// open. The task runs outside the tab's thread pool, which may be busy with the very filter
+    /// that the task is to cancel.
     fn on_picture<T>(&self, task: impl FnOnce(&mut Open) -> Result<T>) -> Result<T> {
         let Session { request, start, .. } = self.session;
         let source = self.source()?;
@@ -64,8 +65,9 @@ impl Query<'_> {
         }
     }
 
-    /// Returns what the page polls for: a version that changes with the files on disk, and the
-    /// filter's progress. It never waits for a lock.
+    /// Returns the JSON that the viewer's web page polls for: a version that changes whenever the
+    /// image's files change on disk, and the filter's progress from 0 to 1. It never waits for a
+    /// lock.
     pub fn pulse(&self) -> Value {
         let source = self.source().ok();
         let open = self.tab.open.try_lock().ok();
@@ -95,8 +97,9 @@ impl Query<'_> {
         (self.tab.pool).install(|| Ok(window.of_picture(whole.on_screen(None)?)))
     }
 
-    /// Returns the screen's pixels for one layer of the result, with the facts that the page shows
-    /// beside them. They come from a preview while the full-size result is not ready.
+    /// Renders one view of the result, `layer`, as the screen's pixels for `window`. Also returns,
+    /// as JSON, the settings, counts and warnings to show beside it. A subsampled preview is used
+    /// while the full-size result is not ready.
     pub fn draw(&self, layer: Layer, window: Window) -> Result<(Value, Vec<Pixel>)> {
         window.check()?;
         let tab = self.tab;
@@ -126,8 +129,9 @@ impl Query<'_> {
         })
     }
 
-    /// Computes the full-size result for the options that were drawn last. Drawing with another
-    /// filter cancels it, which is not an error.
+    /// Computes the full-size result that replaces the preview, for the options of the latest
+    /// request to draw. A later request with other filter settings cancels it, which is not an
+    /// error.
     pub fn finish(&self, layer: Layer) -> Result<()> {
         let tab = self.tab;
         let _turn = lock(&tab.finishing);
@@ -145,8 +149,9 @@ impl Query<'_> {
         }
     }
 
-    /// Returns the table's row for the region at this column and row. It is null where there is no
-    /// region, and while there is only a preview.
+    /// Returns, as a JSON object, the measurements of the region that holds the pixel at this
+    /// column and row. It is null where there is no region, and until the full-size image has been
+    /// segmented.
     pub fn measure(&self, [x, y]: [usize; 2]) -> Result<Value> {
         let options = self.options(&[])?;
         let whole = self.on_picture(|open| open.under(options))?;
@@ -173,8 +178,9 @@ impl Query<'_> {
         Ok(Map::from_iter(columns.iter().map(cell)).into())
     }
 
-    /// Returns the open image, the output that is wanted, and a pipeline with just the options that
-    /// have an effect on it. No other request cancels that pipeline.
+    /// Prepares to save the output that is `wanted`. Returns the open image, the output's writer,
+    /// and a pipeline with just the options that affect that output. No other request can cancel
+    /// that pipeline.
     fn to_save(&self, wanted: &Wanted) -> Result<(Open, Output, Pipeline)> {
         let content = wanted.content()?;
         let output = wanted.output(&self.source()?.job)?;
@@ -194,7 +200,8 @@ impl Query<'_> {
         })
     }
 
-    /// Returns the command line that writes the same bytes as [`save`](Self::save).
+    /// Returns the `segment` command line that writes the `wanted` output with the same bytes as
+    /// the viewer's [`save`](Self::save) gives.
     pub fn command(&self, wanted: &Wanted) -> Result<String> {
         let (open, _, pipeline) = self.to_save(wanted)?;
         let source = self.source()?;
@@ -202,7 +209,8 @@ impl Query<'_> {
         command(reading, &source.job, &open, pipeline.options(), wanted)
     }
 
-    /// Returns the name, the warnings and the bytes of the file that is wanted.
+    /// Encodes the `wanted` output for the browser to download. Returns its file name and warnings
+    /// as JSON, and its bytes.
     pub fn save(&self, wanted: &Wanted) -> Result<(Value, Vec<u8>)> {
         let (open, output, pipeline) = self.to_save(wanted)?;
         let columns = FurtherColumns {

@@ -20,7 +20,7 @@ pub type Pixel = [u8; 4];
 pub struct Window {
     /// The position of the top left corner, in the image's pixels.
     corner: [f64; 2],
-    /// The number of image pixels along one screen pixel. It is above 1 when zoomed out.
+    /// The width of one screen pixel, measured in image pixels. It is above 1 when zoomed out.
     scale: f64,
     /// Width and height, in the screen's pixels.
     size: [usize; 2],
@@ -46,8 +46,9 @@ impl Window {
         }
     }
 
-    /// Returns the image columns (axis 0) or rows (axis 1) that are sampled: `taps` of them for
-    /// each one of the screen. `len` is the image's extent along that axis.
+    /// Returns the image columns (`axis` 0) or rows (`axis` 1) to sample when resampling to the
+    /// screen: `taps` evenly spaced ones for each column or row of the screen. `len` is the image's
+    /// width or height in pixels.
     fn tap_positions(&self, axis: usize, taps: usize, len: usize) -> Vec<usize> {
         let position =
             |tap: usize| self.corner[axis] + (tap as f64 + 0.5) / taps as f64 * self.scale;
@@ -56,8 +57,9 @@ impl Window {
             .collect()
     }
 
-    /// Returns the screen's pixels for an image of this `size`. `color` gives the colour of the
-    /// image pixel with a row-major index.
+    /// Resamples the visible part of an image of this `size` to the screen's pixels, and averages
+    /// several image pixels into each when zoomed out. `color` gives the colour of the image pixel
+    /// with a row-major index.
     pub fn sample(&self, size: [usize; 2], color: impl Fn(usize) -> Pixel + Sync) -> Vec<Pixel> {
         let taps = (self.scale.round() as usize).clamp(1, MAX_TAPS);
         let [columns, rows] = [0, 1].map(|axis| self.tap_positions(axis, taps, size[axis]));

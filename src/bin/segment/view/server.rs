@@ -20,7 +20,8 @@ use super::screen::Window;
 use super::session::{MAX_FILE_BYTES, Session};
 use crate::events::describe_in;
 
-/// The size limit for a request other than a dropped file. Thousands of brush strokes fit in it.
+/// The size limit, in bytes, for an HTTP request to the viewer, other than the upload of a file
+/// that was dropped on it. Thousands of brush strokes fit in it.
 const MAX_REQUEST_BYTES: usize = 1 << 21;
 
 /// Embeds files of the folder `page`, as an array of each one's name and text.
@@ -50,7 +51,8 @@ const HEADERS: [(HeaderName, &str); 4] = [
     (header::CACHE_CONTROL, "no-store"),
 ];
 
-/// The JSON body of a request from the page. Only a dropped file comes in another form.
+/// The JSON body of an HTTP request from the viewer's web page: which tab sends it, the state of
+/// its controls, and what it asks for. Only the upload of a dropped file comes in another form.
 #[derive(Deserialize)]
 struct Message {
     tab: u32,
@@ -60,7 +62,8 @@ struct Message {
     question: Question,
 }
 
-/// What the page asks for. Most variants call the method of [`Query`] with a similar name.
+/// The action that the viewer's web page asks the server for, such as drawing, measuring or saving.
+/// Most variants call the method of [`Query`] with a similar name.
 #[derive(Deserialize)]
 #[serde(tag = "ask", rename_all = "lowercase")]
 enum Question {
@@ -140,7 +143,8 @@ impl Gate {
     }
 }
 
-/// Refuses a request that the guard does not admit, and adds the security headers to every reply.
+/// Refuses an HTTP request that lacks the secret token or comes from another host name or web page,
+/// and adds the security headers to the reply to any other.
 async fn guard(State(guard): State<Arc<Gate>>, request: Request, next: Next) -> Response {
     if !guard.admits(&request) {
         return (
@@ -156,7 +160,8 @@ async fn guard(State(guard): State<Arc<Gate>>, request: Request, next: Next) -> 
     response
 }
 
-/// The content of a reply: facts as JSON, followed by any pixels or the bytes of a file.
+/// The content of the server's reply to the viewer's web page: a JSON value, and the bytes that
+/// follow it, which are screen pixels, a file to save, or empty.
 type Reply = (Value, Vec<u8>);
 
 async fn ask(State(session): State<Arc<Session>>, body: Bytes) -> Response {
@@ -171,8 +176,8 @@ async fn add(
     respond(move || Ok((session.add(&name, body)?.into(), Vec::new()))).await
 }
 
-/// Runs `answer` on a thread that may block. The response has its facts as one line of JSON, and
-/// then its bytes.
+/// Runs `answer` on a thread that may block, and turns its result into an HTTP response: the JSON
+/// value on one line, followed by the bytes. An error becomes a status code and a message.
 async fn respond(answer: impl FnOnce() -> Result<Reply> + Send + 'static) -> Response {
     let work = || answer().map(|(facts, bytes)| [format!("{facts}\n").as_bytes(), &bytes].concat());
     match tokio::task::spawn_blocking(work).await {

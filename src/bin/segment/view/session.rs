@@ -16,9 +16,10 @@ use crate::request::Request;
 /// The number of tabs whose results stay in memory. Any other tab computes them again when it is
 /// used.
 const MAX_TABS: usize = 4;
-/// The size limit for one file that is dropped on the page.
+/// The size limit, in bytes, for one file that is dragged and dropped onto the viewer's web page.
 pub const MAX_FILE_BYTES: usize = 250_000_000;
-/// The size limit for all dropped files together, which stay in memory.
+/// The size limit, in bytes, for all files together that are dragged and dropped onto the viewer,
+/// since they stay in memory.
 const MAX_DROPPED_BYTES: usize = 1_000_000_000;
 
 /// The state of a running viewer that all browser tabs share.
@@ -26,8 +27,8 @@ pub struct Session {
     pub request: Request,
     pub start: Start,
     sources: Mutex<Vec<Arc<Source>>>,
-    /// The tabs, from the least to the most recently used. Each has the number that its page chose, or
-    /// `None` once that page has been closed.
+    /// The state of each browser tab, from the least to the most recently used. Each has the id
+    /// that its web page chose, or `None` once that page has been closed.
     tabs: Mutex<Vec<(Option<u32>, Arc<Tab>)>>,
 }
 
@@ -42,7 +43,9 @@ impl Session {
         }
     }
 
-    /// Returns what a page starts with: the images' names, and the first values of its controls.
+    /// Returns the JSON that the viewer's web page starts from: the images' names, the first values
+    /// of its controls, any clicks and strokes from the command line, and the size limit for a
+    /// dropped file.
     pub fn describe(&self) -> Value {
         let name = |source: &Arc<Source>| source.job.input.display().to_string();
         json!({
@@ -58,7 +61,8 @@ impl Session {
         source.context("there is no such picture")
     }
 
-    /// Adds a dropped file as the last image, and returns its index.
+    /// Adds a file that was dragged and dropped onto the viewer to the end of its list of images,
+    /// and returns its index there.
     pub fn add(&self, name: &str, bytes: Bytes) -> Result<usize> {
         let mut sources = lock(&self.sources);
         let dropped = sources

@@ -21,15 +21,16 @@ pub struct Source {
     pub dropped: Option<Bytes>,
 }
 
-/// The length and the modification time of each existing file of a source. It changes when a file
-/// does.
+/// The length and the modification time of each file that an image of the viewer is read from.
+/// Comparing two of these shows whether a file has changed on disk.
 pub type Version = Vec<(u64, SystemTime)>;
 
-/// The page that was read from a source, with the warnings that reading it gave.
+/// The page of an image file that the viewer has read, with the warnings that reading it gave.
 #[derive(Clone)]
 pub struct Loaded {
     pub page: Page,
-    /// Whether a command needs `--page` to read this same page.
+    /// Whether the command line that the viewer shows must include `--page`, because the file has
+    /// several pages or a page was chosen.
     pub names_page: bool,
     pub warnings: Vec<Warning>,
 }

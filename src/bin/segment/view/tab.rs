@@ -17,17 +17,22 @@ use crate::request::Request;
 pub struct Tab {
     pub pool: ThreadPool,
     pub open: Mutex<Option<Open>>,
-    /// Held while the screen's pixels are computed.
+    /// The lock that a request holds while it renders the screen's pixels, so that a tab renders
+    /// one view at a time.
     pub drawing: Mutex<()>,
-    /// Held while the full-size result is computed behind a preview.
+    /// The lock that a request holds while it computes the full-size result that will replace a
+    /// preview.
     pub finishing: Mutex<()>,
-    /// Held while the regions are measured.
+    /// The lock that a request holds while it computes the regions' measurements, so that only one
+    /// request of a tab does so at a time.
     pub measuring: Mutex<()>,
-    /// Held while the model encodes the image.
+    /// The lock that a request holds while the neural network of `--model` computes the image's
+    /// embedding.
     encoding: Mutex<()>,
     /// The serial number of the latest request to draw. Older ones that still wait are dropped.
     pub newest_drawing: AtomicU64,
-    /// The handle of the cut-out's matting, which any newer request to draw cancels.
+    /// The handle by which a newer request to draw cancels the alpha matting that is computing a
+    /// cut-out's soft edge.
     pub matting: Mutex<Progress>,
 }
 
@@ -50,7 +55,8 @@ impl Tab {
         lock(&self.open).iter_mut().for_each(Open::cancel);
     }
 
-    /// Runs the image through the model, if there is one. A second request waits, and finds it done.
+    /// Computes the image's embedding with the neural network of `--model`, if there is one. A
+    /// second request waits for the first, and finds it done.
     pub fn encode(&self, pipeline: &Pipeline) -> modeseek::Result<()> {
         let _turn = lock(&self.encoding);
         self.pool.install(|| pipeline.encode())
