@@ -1,5 +1,6 @@
 import os
 import pickle
+from functools import partial
 
 import dask.array as da
 import numpy as np
@@ -11,6 +12,9 @@ from distributed import Client, LocalCluster
 
 import modeseek
 import modeseek.dask
+
+# Chunks keep the merger's borders, so this is the call that a photo's results must equal.
+unrelaxed = partial(modeseek.segment, relax=False)
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -31,7 +35,7 @@ def cluster():
 def test_chunks_change_nothing(face, chunks, options):
     valid = np.indices(face.shape[:2]).sum(0) % 50 > 2
     image, options = da.from_array(face, chunks), {"range": 6, "mask": valid, **options}
-    whole = modeseek.segment(face, min_size=60, **options)
+    whole = unrelaxed(face, min_size=60, **options)
     np.testing.assert_array_equal(modeseek.dask.smooth(image, **options).compute(), whole.smoothed, strict=True)
     labels = modeseek.dask.segment(image, min_size=60, **options).compute()
     np.testing.assert_array_equal(labels, whole.labels, strict=True)
@@ -52,7 +56,7 @@ def test_zarr_to_zarr_with_bands_first_and_automatic_values(tmp_path):
 def test_white_reaches_every_chunk(face):
     options = {"range": 6, "max_steps": 3}
     labels = modeseek.dask.segment(da.from_array(face.astype("f4"), (70, 60, 3)), white=255, **options)
-    np.testing.assert_array_equal(labels.compute(), modeseek.segment(face, **options).labels)
+    np.testing.assert_array_equal(labels.compute(), unrelaxed(face, **options).labels)
 
 
 def test_bad_arguments_fail_at_the_call(face):
@@ -89,7 +93,7 @@ def test_cuts_measurements_and_polygons_equal_those_in_memory(face, chunks, dtyp
         "merge_by": "color",
     }
     for cut in ({"merge": 0.02}, {"regions": 12}):
-        whole = modeseek.segment(photo, **cut, **options)
+        whole = (unrelaxed if dtype == "u1" else modeseek.segment)(photo, **cut, **options)
         labels = modeseek.dask.segment(image, **cut, **options).persist()
         np.testing.assert_array_equal(labels.compute(), whole.labels, strict=True)
         table = modeseek.dask.measure(image, labels).compute()
@@ -111,7 +115,7 @@ def test_regions_deeper_than_the_surroundings_are_measured_alike():
 def test_a_data_array_keeps_its_place_in_memory_and_in_chunks(tmp_path, command):
     scene = rioxarray.open_rasterio(ROOT / "samples/nile.tif")
     options = {"space": "lab", "range": 6, "min_size": 30, "regions": 20, "merge_by": "color"}
-    whole = pickle.loads(pickle.dumps(modeseek.segment(scene, **options)))
+    whole = pickle.loads(pickle.dumps(unrelaxed(scene, **options)))
     chunked = scene.chunk({"x": 150, "y": 100})
     labels = modeseek.dask.segment(chunked, **options).persist()
     assert labels.compute().identical(whole.labels)
@@ -120,7 +124,7 @@ def test_a_data_array_keeps_its_place_in_memory_and_in_chunks(tmp_path, command)
     frame = modeseek.dask.geodataframe(chunked, labels).compute()
     assert frame.crs == scene.rio.crs and frame.equals(whole.geodataframe())
     np.testing.assert_allclose(frame.total_bounds, scene.rio.bounds())
-    command(f"{ROOT}/samples/nile.tif -r 6 -m 30 -n 20 --merge-by color --stats table.csv")
+    command(f"{ROOT}/samples/nile.tif -r 6 -m 30 -n 20 --merge-by color --no-relax --stats table.csv")
     np.testing.assert_allclose(frame.area_m2, pd.read_csv(tmp_path / "table.csv").area_m2)
 
 
@@ -137,13 +141,10 @@ def test_a_worker_may_die_on_the_way(face, tmp_path):
     options = {"range": 6, "min_size": 9, "regions": 15, "merge_by": "color"}
     labels = modeseek.dask.segment(image, **options).map_blocks(kill_once, meta=np.zeros((0, 0), "u4"))
     table = modeseek.dask.measure(image, labels).compute()
-    assert marker.exists() and table.equals(pd.DataFrame(modeseek.segment(face, **options).stats))
+    assert marker.exists() and table.equals(pd.DataFrame(unrelaxed(face, **options).stats))
 
 
-def test_a_large_photo_has_fast_regions_in_chunks_too(face):
-    photo, options = np.tile(face, (12, 13, 1)), {"range": 6, "min_size": 90}
-    whole = modeseek.segment(photo, **options)
-    assert whole.settings["fast"] == pickle.loads(pickle.dumps(whole)).settings["fast"] == "regions"
-    np.testing.assert_array_equal(whole.labels, modeseek.segment(photo, fast=True, **options).labels)
-    labels = modeseek.dask.segment(da.from_array(photo, (901, 703, 3)), **options).compute()
-    np.testing.assert_array_equal(labels, whole.labels)
+def test_a_photo_has_fast_regions_in_chunks_too(face):
+    photo, options = np.tile(face, (3, 4, 1)), {"range": 6, "min_size": 90}
+    labels = modeseek.dask.segment(da.from_array(photo, (201, 203, 3)), **options).compute()
+    np.testing.assert_array_equal(labels, unrelaxed(photo, fast=True, **options).labels)

@@ -135,7 +135,7 @@ def test_another_thread_can_interrupt_a_long_call(face):
 
 def test_floats_up_to_255_warn_and_are_a_photo_with_white(face):
     floats = face.astype("f4")
-    with pytest.warns(UserWarning, match="add white"):
+    with pytest.warns(UserWarning, match="set white to"):
         modeseek.segment(floats)
     result = modeseek.segment(floats, white=255, merge=0.5)
     expected = modeseek.segment(face, merge=0.5)

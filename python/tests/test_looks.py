@@ -115,14 +115,13 @@ def test_a_thin_bar_keeps_its_square_ends(width):
     assert {tuple(point) for point in rings(path)[0]} == {(20, 30), (90, 30), (90, 30 + width), (20, 30 + width)}
 
 
-def dotted():
-    """Calm skin with two eyes, beside gravel that has many such dots. The faint third dot is a freckle."""
+def dotted(depth=22):
+    """Calm skin with two eyes, beside gravel that has many such dots, all `depth` levels darker."""
     picture = np.full((240, 320, 3), (200, 150, 130), float)
     picture[:, 160:] = 120
     places = np.mgrid[0:236:6, 165:316:6].reshape(2, -1).T
     for y, x in [(60, 50), (60, 90), *(places + np.random.default_rng(1).integers(0, 3, places.shape))]:
-        picture[y : y + 3, x : x + 3] -= 22
-    picture[150:154, 70:74] -= 5
+        picture[y : y + 3, x : x + 3] -= depth
     return picture.astype("u1")
 
 
@@ -130,19 +129,22 @@ def contrast(picture, y, x):
     return int(picture[y + 12, x, 1]) - int(picture[y, x, 1])
 
 
-@pytest.mark.parametrize("preset", ["paint", "poster"])
-def test_a_look_keeps_eyes_and_flattens_gravel(preset):
+@pytest.mark.parametrize(("preset", "depth", "color_range"), [("paint", 50, 24), ("poster", 22, 7)])
+def test_a_look_keeps_eyes_and_flattens_gravel(preset, depth, color_range):
     def look(**keywords):
-        result = modeseek.segment(dotted(), preset=preset, range=14, **keywords)
+        result = modeseek.segment(dotted(depth), preset=preset, range=color_range, **keywords)
         return result.smoothed if preset == "paint" else result.painted
+
+    def gravel_left(picture):
+        return picture[135:165, 215:265, 1].std() / dotted(depth)[135:165, 215:265, 1].std()
 
     usual = look()
     assert contrast(look(detail=False), 61, 51) < 5 and min(contrast(usual, 61, x) for x in (51, 91)) > 15
-    assert usual[:, 180:, 1].std() < dotted()[:, 180:, 1].std() / 2 and contrast(usual, 152, 72) < 3
+    assert gravel_left(usual) < 0.45
     mask = np.zeros((120, 160), bool)
-    mask[65:85, 25:45] = True
-    for place in ((50, 130, 90, 170), mask, [(0, 0, 9, 9), mask]):
-        assert contrast(look(detail=place), 152, 72) > 3
+    mask[65:85, 105:135] = True
+    for place in ((210, 130, 270, 170), mask, [(0, 0, 9, 9), mask]):
+        assert gravel_left(look(detail=place)) > 0.65
 
 
 def test_the_command_takes_a_mask_for_detail_and_spares_it(command, tmp_path):

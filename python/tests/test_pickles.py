@@ -85,7 +85,8 @@ def test_a_steady_frame_keeps_its_colours(face, look):
         result = frames.segment(frame)
         painted = result.painted
     for copy in (copied(result), copied(copied(result))):
-        same(copy.painted, painted)
+        # A steady frame keeps earlier curves, so a few anti-aliased pixels may differ from a new drawing.
+        assert (copy.painted != painted).mean() <= (0.001 if "preset" in look else 0)
         for column in ("palette", "color", "track"):
             same(copy.stats[column], result.stats[column])
         assert copy.svg() == result.svg() and copy.svg(stacked=True) == result.svg(stacked=True)

@@ -37,7 +37,11 @@ def test_the_sheet_its_legend_and_the_picture_have_the_same_areas_and_inks(poste
     groups = by_id(result.sheet())
     legend = dict(text.text.split() for text in texts(groups["legend"]))
     assert list(legend) == [str(number + 1) for number in range(len(legend))]
-    assert [legend[text.text.strip()] for text in groups["numbers"]] == result.stats["color"].tolist()
+    numbered = [legend[text.text.strip()] for text in groups["numbers"]]
+    printed = [path.get("fill") for path in groups["printed"]]
+    assert printed and sorted(numbered + printed) == sorted(result.stats["color"])
+    in_order = iter(result.stats["color"])
+    assert all(color in in_order for color in numbered)
     assert set(legend.values()) == set(result.stats["color"])
     inks = result.stats["palette"][result.adjacency[:, :2] - 1]
     assert (inks[:, 0] != inks[:, 1]).all()
@@ -73,6 +77,6 @@ def test_the_pdf_has_the_papers_size_and_the_numbers(poster, command, tmp_path):
 
 
 def test_paper_needs_inks_and_room_for_their_legend(poster):
-    for keywords, cause in [({"colors": "all"}, "needs inks"), ({"colors": 500}, "legend")]:
+    for keywords, cause in [({"colors": "all"}, "needs a limited palette"), ({"colors": 500}, "legend")]:
         with pytest.raises(ValueError, match=cause):
             poster.cut(paper="a5", **keywords)

@@ -97,8 +97,11 @@ impl Legend {
 impl Regions {
     /// Returns the palette, or an error that asks for one, since a paint-by-numbers sheet needs it.
     pub(super) fn needed_inks(&self) -> Result<&Inks> {
-        let refusal =
-            || Error::option("a sheet needs inks; add `colors`, `palette` or `preset=poster`");
+        let refusal = || {
+            Error::option(
+                "a sheet needs a limited palette; add `colors`, `palette` or `preset=poster`",
+            )
+        };
         self.inks.as_ref().ok_or_else(refusal)
     }
 
@@ -121,7 +124,7 @@ impl Regions {
         ensure!(
             Legend::new(inks, &used, page.size[0]).height < (page.size[1] - 2.0 * MARGIN) / 2.0,
             InvalidOption,
-            "the legend of {} inks would take most of `paper={paper}`; give larger paper or fewer `colors`",
+            "the legend of {} colours would take most of `paper={paper}`; give larger paper or fewer `colors`",
             used.len()
         );
         let least_radius = least_radius(page, used.len());
