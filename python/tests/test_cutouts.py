@@ -53,6 +53,7 @@ def test_clicks_and_boxes_are_heeded(command, tmp_path):
     assert_keeps(result.cutout(box=(240, 15, 290, 70)), small)
     assert_keeps(result.cutout(box=(240, 15, 290, 70), keep=(120, 150)), large + small)
     assert_keeps(result.cutout(drop=(5, 5)), large + small)
+    assert_keeps(result.cutout(drop=(120, 150)), small)
     assert result.cutout(keep=(120, 150), drop=(180, 150))[150, [120, 180], 3].tolist() == [255, 0]
     with pytest.raises(ValueError, match="300×300"):
         result.cutout(keep=[(300, 3)])

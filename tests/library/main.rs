@@ -8,6 +8,7 @@ mod denoising;
 mod describe;
 mod filter;
 mod frames;
+mod matting;
 mod merging;
 mod model;
 mod outliers;

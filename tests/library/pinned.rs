@@ -308,10 +308,10 @@ fn mattes_give_their_pinned_bytes() {
     assert_eq!(
         hashes,
         [
-            "126ba3eb870be80c",
-            "538a74dd0f6a2edf",
-            "f3457fbf93cfa57d",
-            "f5027392f083bd61"
+            "6509b6269915ff23",
+            "373099ed305cbd1e",
+            "c0cf1f8abc0cdecf",
+            "da385027bbcbfa5a"
         ]
     );
 }

@@ -12,6 +12,7 @@ use super::{Alpha, KEPT, Screen};
 use crate::error::Result;
 use crate::progress::Progress;
 use crate::raster::{Grid, Rect};
+use crate::regions::flood;
 
 /// Side in pixels of the cells of the first pass. Each further pass doubles it.
 const SMALLEST_CELL: usize = 2;
@@ -61,6 +62,11 @@ const SAMPLE_RAMP: [f32; 2] = [0.0, 3.0];
 /// Mahalanobis distances from the colour line at which a pixel's estimate has no confidence, and
 /// full confidence. Set by hand.
 const OUTLIER_RAMP: [f32; 2] = [5.0, 2.5];
+/// Alpha above which a pixel hides the background, and so ends the matted band. Set by hand.
+const OPAQUE: u8 = 230;
+/// Width in pixels of an opaque strand, such as a hair, behind which the matted band goes on. Set
+/// by hand.
+const MAX_STRAND: usize = 2;
 
 /// The class of a cell in the trimap: on one side of the mask's edge, or on the edge.
 #[derive(Clone, Copy, PartialEq)]
@@ -167,7 +173,32 @@ pub(super) fn matte(screen: &Screen, alpha: &mut Alpha, progress: &Progress) -> 
         let draw = |alpha: &Alpha, tile: &Rect| in_tile(screen, [&placed, alpha], tile, side);
         redraw_edge(alpha, [TILE_CELLS * side, 2 * side], progress, &draw)?;
     }
+    restore_interior(&placed, alpha);
     Ok(())
+}
+
+/// Makes opaque again each pixel that was so in `placed`, unless it is joined to the outline by
+/// pixels that `alpha` lets the background through. A glint in an eye may have the background's
+/// colour, but is not a gap.
+fn restore_interior(placed: &Alpha, alpha: &mut Alpha) {
+    let mut restored = placed.zip(alpha, |old, new| if old == KEPT { KEPT } else { new });
+    let mut is_interior = placed.map(|alpha| alpha == KEPT);
+    let outline = (placed.whole().each_pixel()).filter(|&pixel| (1..KEPT).contains(&placed[pixel]));
+    let neighbours = |pixel| placed.near(pixel, 1);
+    flood(
+        outline.map(|pixel| (pixel, 0)),
+        neighbours,
+        |pixel, crossed| {
+            std::mem::take(&mut is_interior[pixel]).then(|| restored[pixel] = alpha[pixel])?;
+            let crossed = if alpha[pixel] > OPAQUE {
+                crossed + 1
+            } else {
+                0
+            };
+            (crossed <= MAX_STRAND).then_some(crossed)
+        },
+    );
+    *alpha = restored;
 }
 
 /// Returns the new alpha of `tile`, row by row, after one pass with cells of `side` pixels. `alpha`

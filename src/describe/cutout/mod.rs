@@ -1,18 +1,20 @@
 //! Selects objects in an image, and cuts them out with a matted edge.
 //!
 //! 1. A binary mask comes from the prompts, which are clicks and boxes, through the region
-//!    [`graph`] or through SAM in [`prompter`]. Without prompts it comes from a plain background.
+//!    [`graph`] or through SAM in [`prompter`].
 //! 2. [`edge`] moves the mask's edge onto the image's edges.
 //! 3. [`mixture`] gives partial alpha to the pixels where that edge is soft.
-//! 4. [`brush`] paints the user's strokes over the result.
-//! 5. [`unmix`] removes the background's colour from the partly transparent pixels.
+//! 4. If the image has a plain [`background`], [`key`] mattes the objects on it, and the prompts
+//!    choose among those.
+//! 5. [`brush`] paints the user's strokes over the result.
+//! 6. [`unmix`] removes the background's colour from the partly transparent pixels.
 
+mod background;
 mod brush;
 mod edge;
 mod graph;
-mod ground;
+mod key;
 mod mixture;
-mod pockets;
 mod prompter;
 mod unmix;
 
@@ -21,12 +23,12 @@ use std::sync::Arc;
 
 use crate::error::{Result, ensure};
 use crate::lazy::Lazy;
-use crate::options::{Mark, Prompt};
+use crate::options::{Mark, Point, Prompt};
 use crate::parallel;
 use crate::progress::Progress;
 use crate::raster::{Grid, Raster, Samples, Stored, each_type, with_type};
+use crate::regions::flood;
 pub(crate) use graph::Graph;
-use ground::PlainBackground;
 pub(crate) use prompter::Prompter;
 
 /// An image as a screen shows it, in 8-bit sRGB with alpha.
@@ -57,8 +59,9 @@ pub struct Cutout {
     /// Whether each pixel has data, or `None` if all do.
     valid: Option<Arc<Vec<bool>>>,
     screen: Lazy<Screen>,
-    /// The plain background, which is looked for on first use and may not exist.
-    background: Lazy<Option<PlainBackground>>,
+    /// The matte of all objects on a plain background, which is looked for on first use and may not
+    /// exist.
+    keyed: Lazy<Option<Alpha>>,
     /// The method that interprets prompts. It is `None` if there are no prompts.
     chooser: Option<Chooser>,
     /// The user's prompts and strokes, in the order given.
@@ -67,14 +70,14 @@ pub struct Cutout {
 
 impl Cutout {
     /// Creates a cut-out with no prompts or strokes. Its clones share the screen image and the
-    /// plain background, once those are computed.
+    /// matte of a plain background, once those are computed.
     pub(crate) fn blank(image: Raster, bands: Vec<usize>, valid: Option<Arc<Vec<bool>>>) -> Self {
         Self {
             image,
             bands,
             valid,
             screen: Lazy::default(),
-            background: Lazy::default(),
+            keyed: Lazy::default(),
             chooser: None,
             marks: Vec::new(),
         }
@@ -102,60 +105,83 @@ impl Cutout {
         })
     }
 
-    fn background(&self) -> Option<&PlainBackground> {
-        self.background
-            .get_or(|| PlainBackground::find(self.screen()))
-            .as_ref()
+    fn keyed(&self) -> Option<&Alpha> {
+        self.keyed.get_or(|| key::matte(self.screen())).as_ref()
     }
 
     /// Fails if nothing says what to keep: there is no prompt, no stroke and no plain background.
     pub(crate) fn check(&self) -> Result<()> {
         ensure!(
-            !self.marks.is_empty() || self.background().is_some(),
+            !self.marks.is_empty() || self.keyed().is_some(),
             InvalidInput,
             "no plain background was found; click on what to `keep`, or draw a `box` around it"
         );
         Ok(())
     }
 
-    /// Returns the binary mask that the prompts and any plain background give, before strokes and
-    /// matting.
-    fn chosen(&self) -> Alpha {
-        let prompts = || self.marks.iter().filter_map(Mark::prompt);
-        let chosen = self.chosen_by(prompts().collect());
-        if !(self.marks.contains(&Mark::Rest) && prompts().any(|prompt| prompt.keeps())) {
-            return chosen;
+    /// Returns the alpha of all that is kept, row by row. `refine` gives a matte for a binary mask
+    /// that prompts have chosen, and is the only source of errors.
+    fn selected(&self, refine: &dyn Fn(Alpha) -> Result<Alpha>) -> Result<Vec<u8>> {
+        let mut prompts = Vec::from_iter(self.marks.iter().filter_map(Mark::prompt));
+        let mut drops = Vec::from_iter(prompts.iter().copied().filter(|prompt| !prompt.keeps()));
+        let keeps_rest = self.marks.contains(&Mark::Rest) || drops.len() == prompts.len();
+        let objects = match keeps_rest {
+            true => self.keyed().cloned(),
+            false => self.keyed_in_boxes(&mut prompts),
+        };
+        let kept = (prompts.iter().any(Prompt::keeps)).then(|| self.chosen_by(&prompts));
+
+        let Some((mut objects, all)) = objects.and_then(|objects| Some((objects, self.keyed()?)))
+        else {
+            let starts_empty = matches!(self.marks[..], [Mark::Stroke { keeps: true, .. }, ..]);
+            let mask = match kept {
+                Some(kept) if keeps_rest => kept.zip(&self.chosen_by(&drops), u8::max),
+                Some(kept) => kept,
+                None if starts_empty && drops.is_empty() => Grid::filled(self.size(), 0),
+                None => self.chosen_by(&drops),
+            };
+            return Ok(self.finished(refine(mask)?));
+        };
+        drops.retain(|prompt| match *prompt {
+            Prompt::Click { point, .. } => !drop_object(&mut objects, all, point),
+            Prompt::Box(_) => true,
+        });
+        let mut mask = self.chosen_by(&drops);
+        if let Some(kept) = kept {
+            mask = mask.zip(&kept, u8::max);
+            objects = objects.zip(&refine(kept)?, u8::max);
         }
-        let rest = self.chosen_by(prompts().filter(|prompt| !prompt.keeps()).collect());
-        chosen.zip(&rest, u8::max)
+        Ok(self.finished(objects.zip(&refine(mask)?, u8::min)))
     }
 
-    /// Returns the binary mask for `prompts`, without the plain background if that is to go.
-    fn chosen_by(&self, mut prompts: Vec<Prompt>) -> Alpha {
-        // A plain background goes if there are no prompts, or if all of them drop and one lies on
-        // it.
-        let only_drops = !prompts.iter().any(Prompt::keeps);
-        let mut background = only_drops.then(|| self.background()).flatten();
-        if let Some(plain) = background.filter(|_| !prompts.is_empty()) {
-            let is_on_it = |prompt: &mut Prompt| match *prompt {
-                Prompt::Click { point, .. } => plain.holds(point),
-                Prompt::Box(_) => false,
+    /// Returns the matte of what lies on a plain background within the boxes among `prompts`, and
+    /// takes those boxes out. Returns `None` if they hold no such thing, or if SAM is to find it.
+    fn keyed_in_boxes(&self, prompts: &mut Vec<Prompt>) -> Option<Alpha> {
+        let is_box = |prompt: &Prompt| matches!(prompt, Prompt::Box(_));
+        let applies =
+            matches!(self.chooser, Some(Chooser::Regions(_))) && prompts.iter().any(is_box);
+        let all = applies.then(|| self.keyed())??;
+        let boxed = all.each(|pixel| {
+            let holds = |prompt: &Prompt| match prompt {
+                Prompt::Box([first, end]) => {
+                    (0..2).all(|axis| (first[axis]..end[axis]).contains(&(pixel[axis] as i64)))
+                }
+                Prompt::Click { .. } => false,
             };
-            let clicks_on_it = prompts.extract_if(.., is_on_it).count();
-            background = background.filter(|_| clicks_on_it > 0);
-        }
+            all[pixel] * u8::from(prompts.iter().any(holds))
+        });
+        boxed.values.iter().find(|&&alpha| alpha > KEPT / 2)?;
+        prompts.retain(|prompt| !is_box(prompt));
+        Some(boxed)
+    }
 
-        let starts_empty = background.is_none()
-            && matches!(self.marks[..], [Mark::Stroke { keeps: true, .. }, ..]);
-        let mut chosen = match self.chooser.as_ref().filter(|_| !prompts.is_empty()) {
-            Some(Chooser::Regions(graph)) => graph.choose(&prompts),
-            Some(Chooser::Model(prompter)) => prompter.choose(&prompts, self.size()),
-            None => Grid::filled(self.size(), if starts_empty { 0 } else { KEPT }),
-        };
-        if let Some(background) = background {
-            chosen = chosen.zip(&background.foreground(self.size()), u8::min);
+    /// Returns the binary mask that the chooser gives for `prompts`. With none, it keeps everything.
+    fn chosen_by(&self, prompts: &[Prompt]) -> Alpha {
+        match self.chooser.as_ref().filter(|_| !prompts.is_empty()) {
+            Some(Chooser::Regions(graph)) => graph.choose(prompts),
+            Some(Chooser::Model(prompter)) => prompter.choose(prompts, self.size()),
+            None => Grid::filled(self.size(), KEPT),
         }
-        chosen
     }
 
     /// Paints the strokes into `alpha`, clears the pixels that have no data, and returns it row by
@@ -173,18 +199,21 @@ impl Cutout {
 
     /// Returns whether each pixel is kept, row by row. Every clicked pixel is as its click says.
     ///
-    /// This is much quicker than [`picture`](Self::picture), because the edge is not refined.
+    /// This is quicker than [`picture`](Self::picture), because the edge of what the clicks and boxes
+    /// choose is not refined.
     pub fn mask(&self) -> Vec<bool> {
-        let alpha = self.finished(self.chosen());
+        let alpha = self.selected(&Ok).expect("nothing can cancel it");
         alpha.into_iter().map(|alpha| alpha > KEPT / 2).collect()
     }
 
     /// Computes the alpha matte, from 0 to 255 and row by row. Fails only if `progress` is
     /// cancelled.
     pub(crate) fn alpha(&self, progress: &Progress) -> Result<Vec<u8>> {
-        let mut alpha = edge::placed(self.screen(), self.chosen(), progress)?;
-        mixture::matte(self.screen(), &mut alpha, progress)?;
-        Ok(self.finished(alpha))
+        self.selected(&|mask| {
+            let mut alpha = edge::placed(self.screen(), mask, progress)?;
+            mixture::matte(self.screen(), &mut alpha, progress)?;
+            Ok(alpha)
+        })
     }
 
     /// Returns the image with everything but the kept objects transparent, and with a matted edge.
@@ -215,6 +244,26 @@ impl Cutout {
         }
         picture
     }
+}
+
+/// Clears the object at `point` in the matte `objects`, which means all pixels that are connected
+/// to it. Returns `false`, and changes nothing, if the matte `all` holds no other object.
+fn drop_object(objects: &mut Alpha, all: &Alpha, point: Point) -> bool {
+    /// Fraction of a matte above which an object counts as the only one. A click on that object is
+    /// meant to remove a part of it. Set by hand.
+    const MAX_SHARE: f64 = 0.99;
+    let mut rest = objects.clone();
+    let clear = |pixel, ()| (std::mem::take(&mut rest[pixel]) > 0).then_some(());
+    let pixel = point.map(|at| at as usize);
+    if objects[pixel] > 0 {
+        flood([(pixel, ())], |pixel| all.near(pixel, 1), clear);
+    }
+    let sum = |alpha: &Alpha| alpha.values.iter().map(|&a| f64::from(a)).sum::<f64>();
+    let is_one_of_several = sum(objects) - sum(&rest) <= MAX_SHARE * sum(all);
+    if is_one_of_several {
+        *objects = rest;
+    }
+    is_one_of_several
 }
 
 fn replace_nan_with_zero<T: Stored>(values: &mut [T]) {

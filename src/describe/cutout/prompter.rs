@@ -28,6 +28,14 @@ const MIN_RELATIVE_SCORE: f32 = 0.5;
 /// Distance in mask cells within which a click extends an object's edge, and never selects its
 /// neighbour. Set by hand.
 const TOUCH_UP_REACH: usize = 6;
+/// Fraction of the image from which a mask includes the background. Set by hand.
+const MAX_AREA: f32 = 0.9;
+/// Quality score below which SAM is unsure of a mask. It is the greatest that did not lower the
+/// score of a first click, on some photos of BSDS500.
+const SURE_SCORE: f32 = 0.7;
+/// Stability within one logit above which a mask's outline is crisp. Chosen on clicks on the faces
+/// of animals.
+const MIN_STABILITY: f32 = 0.8;
 
 /// One object, with the prompts that selected it and the mask that SAM gave.
 #[derive(Clone)]
@@ -67,6 +75,18 @@ fn shared(a: &[f32], b: &[f32]) -> usize {
         .zip(b)
         .filter(|&(&a, &b)| a > 0.0 && b > 0.0)
         .count()
+}
+
+/// Returns the mask for a single click: SAM's likeliest, unless SAM is unsure of that and its
+/// largest mask is crisp. That is so for a click on an animal's face.
+fn whole_object(answer: Answer) -> Mask {
+    let area = |mask: &&Mask| shared(&mask.logits, &mask.logits);
+    let is_object = |mask: &&Mask| (area(mask) as f32) < MAX_AREA * mask.logits.len() as f32;
+    let objects = answer.readings.iter().filter(is_object);
+    let (largest, likeliest) = (objects.max_by_key(area).cloned(), answer.likeliest());
+    let is_better =
+        |mask: &Mask| likeliest.trust < SURE_SCORE && mask.stability(1.0) > MIN_STABILITY;
+    largest.filter(is_better).unwrap_or(likeliest)
 }
 
 impl SelectedObject {
@@ -183,7 +203,7 @@ impl Prompter {
                     };
                     return;
                 }
-                let new = alone(Answer::likeliest);
+                let new = alone(whole_object);
                 let nearest = objects.iter_mut().max_by_key(|old| old.contact(&new));
                 let Some(old) = nearest else {
                     return objects.push(new);
