@@ -6,7 +6,7 @@ use std::cmp::Reverse;
 use kurbo::BezPath;
 use rustc_hash::FxHashMap;
 
-use super::curves::Curves;
+use super::curves::{Curves, split};
 use super::inks::lab;
 use super::{Inks, Regions};
 use crate::error::Result;
@@ -15,6 +15,9 @@ use crate::options::{Options, check};
 use crate::raster::{Raster, Space};
 use crate::regions::Labels;
 
+/// The default distance, in pixels, by which a border may deviate from the pixel edges. It was set
+/// by hand to remove their stair steps. A larger value gives fewer points and coarser shapes.
+const DEFAULT_SIMPLIFY: f64 = 1.0;
 /// Mean shift range, in 8-bit levels, with which the alpha channel is segmented. It is small enough
 /// for a shadow of 5% to stand out. A larger value gives fewer steps of opacity.
 const ALPHA_RANGE: f64 = 8.0;
@@ -37,6 +40,15 @@ pub(crate) struct Fill {
     pub shapes: Vec<Vec<BezPath>>,
 }
 
+impl Fill {
+    /// Returns the rings of each path that is needed to draw `shapes` in this fill. That is one path,
+    /// unless it would be too long for a vector editor.
+    pub fn paths(&self, shapes: &[Vec<BezPath>]) -> Vec<Vec<BezPath>> {
+        // Opaque parts overlap by a pixel, so that no seam shows between them.
+        split::in_parts(shapes.concat(), f64::from(self.alpha == u8::MAX))
+    }
+}
+
 /// A painted image as vector shapes, ready to be written as SVG.
 pub(crate) struct Drawing {
     /// The fills in drawing order, from the bottom up.
@@ -51,8 +63,11 @@ pub(crate) struct Drawing {
 
 impl Regions {
     /// Converts the regions to vector shapes. Their borders are the curves if there are any, and
-    /// otherwise polygons that stray `simplify` pixels at most.
-    pub(crate) fn drawing(&self, simplify: f64) -> Result<Drawing> {
+    /// otherwise polygons that stray `simplify` pixels at most. By default the polygons of a trace
+    /// follow the pixels, and others stray [`DEFAULT_SIMPLIFY`].
+    pub(crate) fn drawing(&self, simplify: Option<f64>) -> Result<Drawing> {
+        let is_traced = self.inks.as_ref().and_then(Inks::tracing).is_some();
+        let simplify = simplify.unwrap_or(if is_traced { 0.0 } else { DEFAULT_SIMPLIFY });
         check::not_negative("simplify", simplify)?;
         let (curves, keys) = self.outlines_by_key(simplify)?;
         let colors = self.paint_colors();
@@ -127,9 +142,14 @@ impl Regions {
     /// those labels, starting with label 1.
     fn outlines_by_key(&self, simplify: f64) -> Result<(Cow<'_, Curves>, Vec<FillKey>)> {
         let tracing = self.inks.as_ref().and_then(Inks::tracing);
-        if let Some((tracing, curves)) = tracing.zip(self.curves()) {
+        if let Some(tracing) = tracing {
             let keys = (0..).zip(tracing.alphas()).skip(1).collect();
-            return Ok((Cow::Borrowed(curves), keys));
+            if let Some(curves) = self.curves() {
+                return Ok((Cow::Borrowed(curves), keys));
+            } else if tracing.is_pixel_art() {
+                let polygons = Curves::straight(&tracing.pixels, simplify, None);
+                return Ok((Cow::Owned(polygons), keys));
+            }
         }
         let paints = self.paint_labels();
         let opaque = Vec::from_iter((1..=paints.count() as u32).map(|paint| (paint, u8::MAX)));

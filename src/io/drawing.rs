@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::fmt::Write;
 
-use kurbo::{PathEl, Point};
+use kurbo::{BezPath, PathEl, Point};
 use svg::Document;
 use svg::node::Node;
 use svg::node::element::{Group, Path, Use};
@@ -14,23 +14,21 @@ use crate::describe::shapes::{Drawing, Fill};
 use crate::error::Result;
 use crate::options::palette::hex;
 
-/// The default distance, in pixels, by which a border may deviate from the pixel edges. It was set
-/// by hand to remove their stair steps. A larger value gives fewer points and coarser shapes.
-const DEFAULT_SIMPLIFY: f64 = 1.0;
-
 /// Returns the painted regions as the text of an SVG file.
 ///
 /// If the regions have a palette, each of its colours is a layer, and neighbours of one colour are
-/// one path. Otherwise each region is a path. A shape is split where its opacity changes.
+/// one path. Otherwise each region is a path. A shape is split where its opacity changes, and
+/// where one path would have over 30,000 points, which some editors ignore.
 ///
 /// The borders are the regions' [curves](Regions::with_curves), if they have any. Otherwise they
-/// are polygons that may deviate from the pixel edges by `simplify` pixels, 1 by default.
+/// are polygons that may deviate from the pixel edges by `simplify` pixels. The default is 1, and 0
+/// for a traced drawing.
 ///
 /// # Errors
 ///
 /// If `simplify` is negative or not finite.
 pub fn encode_svg(regions: &Regions, simplify: Option<f64>) -> Result<String> {
-    let drawing = regions.drawing(simplify.unwrap_or(DEFAULT_SIMPLIFY))?;
+    let drawing = regions.drawing(simplify)?;
     let [width, height] = [regions.image().width(), regions.image().height()];
     let document = Document::new()
         .set("viewBox", (0, 0, width, height))
@@ -89,9 +87,9 @@ fn underlay(id: &str, drawing: &Drawing) -> Use {
 }
 
 /// Returns a path element with these rings, in the colour and opacity of `fill`.
-fn filled(fill: &Fill, rings: impl Iterator<Item = PathEl>) -> Path {
+fn filled(fill: &Fill, rings: &[BezPath]) -> Path {
     let path = Path::new()
-        .set("d", path_data(rings))
+        .set("d", path_data(rings.iter().flatten()))
         .set("fill", hex(fill.color));
     match fill.alpha {
         u8::MAX => path,
@@ -104,31 +102,33 @@ fn group(id: &str) -> Group {
     Group::new().set("id", id).set("fill-rule", "evenodd")
 }
 
-/// Returns a unique id for each fill: `prefix` and the fill's number, as in `r7`, and then `r7-2`
-/// and so on if the number comes again.
-fn ids(prefix: &str, fills: &[Fill]) -> Vec<String> {
+/// Returns a function that gives a fill a unique id: `prefix` and the fill's number, as in `r7`, and
+/// then `r7-2` and so on if the number comes again.
+fn ids(prefix: &str) -> impl FnMut(&Fill) -> String {
     let mut so_far = HashMap::new();
-    let id = |Fill { number, .. }: &Fill| {
+    move |Fill { number, .. }| {
         let count = so_far.entry(*number).or_insert(0);
         *count += 1;
         match count {
             1 => format!("{prefix}{number}"),
             _ => format!("{prefix}{number}-{count}"),
         }
-    };
-    fills.iter().map(id).collect()
+    }
 }
 
 /// Adds one path per region to the document. Translucent ones get a group of their own, since a
 /// copy beneath them would show through.
 fn with_regions(mut document: Document, drawing: &Drawing) -> Document {
     let (mut opaque, mut translucent) = (group("regions"), None);
-    for (fill, id) in drawing.fills.iter().zip(ids("r", &drawing.fills)) {
+    let mut id_of = ids("r");
+    for fill in &drawing.fills {
         let group = match fill.alpha {
             u8::MAX => &mut opaque,
             _ => translucent.get_or_insert_with(|| group("translucent")),
         };
-        group.append(filled(fill, fill.shapes.iter().flatten().flatten()).set("id", id));
+        for rings in fill.paths(&fill.shapes) {
+            group.append(filled(fill, &rings).set("id", id_of(fill)));
+        }
     }
     if drawing.has_seams {
         document.append(underlay("regions", drawing));
@@ -147,16 +147,16 @@ fn with_layers(document: Document, drawing: &Drawing) -> Document {
     };
     let mut copies = layer("seams", "Under the seams");
     let mut layers = Vec::new();
-    for (fill, id) in drawing.fills.iter().zip(ids("ink", &drawing.fills)) {
+    let mut id_of = ids("ink");
+    for fill in &drawing.fills {
+        let id = id_of(fill);
         let mut label = format!("{} {}", fill.name, hex(fill.color));
         match fill.alpha {
             u8::MAX => copies.append(underlay(&id, drawing)),
             alpha => label += &format!(" {:.0}%", f64::from(alpha) / 2.55),
         }
-        let paths = fill
-            .shapes
-            .iter()
-            .map(|rings| filled(fill, rings.iter().flatten()));
+        let paths = fill.shapes.chunks(1).flat_map(|shape| fill.paths(shape));
+        let paths = paths.map(|rings| filled(fill, &rings));
         layers.push(paths.fold(layer(&id, label.trim()), Group::add));
     }
     let document = document.set(

@@ -88,8 +88,9 @@ fn borders_and_perimeters_agree_with_a_plain_count() {
 
 #[test]
 fn a_trace_has_no_region_under_the_minimum_size() {
-    // The pixels of a diagonal line touch only at their corners, so each is a region.
-    let line = draw(40, 40, |x, y| [if x == y { 0u8 } else { 255 }]);
+    // The pixels of a diagonal line touch only at their corners, so each is a region. The picture is
+    // too large to be taken for pixel art.
+    let line = draw(300, 300, |x, y| [if x == y && x < 40 { 0u8 } else { 255 }]);
     let on_transparency = draw(40, 40, |x, y| match (x + 2 * y) % 17 {
         0..5 => [0u8; 4],
         5 => [20, 20, 200, 90],
@@ -113,7 +114,7 @@ fn a_trace_has_no_region_under_the_minimum_size() {
     // As a shape the line has about 40 pixels, so it is still drawn.
     let middle = |min_size| {
         let painted = trace(&line, min_size).painted().unwrap();
-        painted.samples::<u8>().unwrap()[3 * (20 * 40 + 20)]
+        painted.samples::<u8>().unwrap()[3 * (20 * 300 + 20)]
     };
     assert!(middle(10) < 128);
     assert_eq!(middle(150), 255);

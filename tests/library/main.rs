@@ -24,3 +24,5 @@ mod soft;
 mod steady;
 mod stress;
 mod superpixels;
+#[cfg(feature = "io")]
+mod tracing;

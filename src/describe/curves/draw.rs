@@ -152,13 +152,17 @@ fn add_shares(
 }
 
 /// Sets the bands of `pixel` to the mean of the covering regions' `paints`, weighted by coverage.
+///
+/// What `shares` leave uncovered keeps the pixel's colour. A region that covers all of its own pixel
+/// has no record, though its neighbour, which is rasterised separately, may have a slight one.
 fn mix<T: Stored>(shares: &[PixelCoverage], paints: &[T], pixel: &mut [T]) {
     let bands = pixel.len();
-    let total: f64 = shares.iter().map(|share| f64::from(share.coverage)).sum();
+    let covered: f64 = shares.iter().map(|share| f64::from(share.coverage)).sum();
+    let total = covered.max(u8::MAX.into());
     for (band, sample) in pixel.iter_mut().enumerate() {
         let paint = |share: &PixelCoverage| paints[share.label as usize * bands + band].to_f64();
         let part = |share: &PixelCoverage| paint(share) * (f64::from(share.coverage) / total);
-        let mean: f64 = shares.iter().map(part).sum();
+        let mean = shares.iter().map(part).sum::<f64>() + sample.to_f64() * (1.0 - covered / total);
         // A region may have no data in one band.
         if mean.is_finite() {
             *sample = T::nearest(mean);

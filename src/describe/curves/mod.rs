@@ -12,6 +12,8 @@ mod fit;
 mod sides;
 mod spline;
 #[cfg(feature = "io")]
+pub(super) mod split;
+#[cfg(feature = "io")]
 mod stack;
 
 use kurbo::{Affine, BezPath, PathSeg, Point};
@@ -126,7 +128,6 @@ impl Curves {
 
     /// Returns the borders of `labels` as polygons that stray `simplify` pixels at most. If `finer`
     /// regions are given, the borders use the corners of their simplified polygons.
-    #[cfg(feature = "io")]
     pub fn straight(labels: &Labels, simplify: f64, finer: Option<&Labels>) -> Self {
         let (pieces, label_of_piece) = labels.pieces_with_labels();
         let (arcs, rings) = traced(&pieces, simplify, finer);

@@ -1,5 +1,9 @@
 //! One flat colour of a drawing.
 
+use std::cmp::Reverse;
+
+use rustc_hash::FxHashMap;
+
 use super::scan::{LumaChroma, color_of};
 
 /// A flat colour of a drawing, with the number of pixels that show it.
@@ -24,6 +28,18 @@ impl Ink {
             support: 0.0,
             deep_support: 0.0,
         }
+    }
+
+    /// Turns a histogram into inks, the commonest first. It gives each colour's support and deep
+    /// support.
+    pub fn commonest_first(counts: FxHashMap<[u8; 4], [u32; 2]>) -> impl Iterator<Item = Self> {
+        let mut counts = Vec::from_iter(counts);
+        counts.sort_unstable_by_key(|&(rgba, [support, _])| (Reverse(support), rgba));
+        counts.into_iter().map(|(rgba, [support, deep])| Self {
+            support: support as f32,
+            deep_support: deep as f32,
+            ..Self::new(rgba)
+        })
     }
 
     pub fn rgb(&self) -> [u8; 3] {

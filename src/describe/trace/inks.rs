@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::ink::{Ink, nearest_opaque, opaque};
 use super::mixture::{Mixture, Mixtures, distance_to_segment};
-use super::scan::{Pixel, ScannedDrawing};
+use super::scan::{LumaChroma, Pixel, ScannedDrawing};
 use crate::parallel;
 
 /// Greatest number of inks found in areas. Together with the inks of strokes and the transparent
@@ -80,7 +80,7 @@ pub(super) fn find(scan: &ScannedDrawing, range: f32, wanted: Option<usize>) -> 
     for share in [1.0, 0.5, 0.25] {
         inks = modes(
             &colors,
-            scan.color_tolerance(),
+            scan,
             share * range + scan.noise,
             share * min_visibility,
         );
@@ -128,17 +128,8 @@ fn flat_colors(scan: &ScannedDrawing) -> Vec<Ink> {
         .into_iter()
         .flatten()
         .for_each(|entry| add(&mut counts, entry));
-    let mut counts = Vec::from_iter(counts);
-    counts.sort_unstable_by_key(|&(rgba, [flat, _])| (std::cmp::Reverse(flat), rgba));
-    let ink = |(rgba, [flat, deep]): ([u8; 4], [u32; 2])| Ink {
-        support: flat as f32,
-        deep_support: deep as f32,
-        ..Ink::new(rgba)
-    };
-    counts
-        .into_iter()
+    Ink::commonest_first(counts)
         .take(MAX_HISTOGRAM_COLORS)
-        .map(ink)
         .collect()
 }
 
@@ -170,10 +161,22 @@ fn drop_half_tones(inks: &mut Vec<Ink>, color_tolerance: f32) {
 
 /// Finds the modes of the histogram `colors`, which has the commonest colour first.
 ///
-/// The commonest unclaimed colour climbs to a mode, with a window of `color_tolerance` levels. The
-/// mode claims the colours up to `range` levels away, or up to a gap. It becomes an ink if its
+/// The commonest unclaimed colour climbs to a mode, with a window of the colour tolerance of `scan`.
+/// The mode claims the colours up to `range` levels away, or up to a gap. It becomes an ink if its
 /// pixel count times its distance from earlier inks reaches `min_visibility`.
-fn modes(colors: &[Ink], color_tolerance: f32, range: f32, min_visibility: f32) -> Vec<Ink> {
+///
+/// What an ink leaves unclaimed on its flank is a further band of a gradient. On paper it is grain
+/// or uneven inking, so there an ink must also be a peak of the whole histogram.
+fn modes(colors: &[Ink], scan: &ScannedDrawing, range: f32, min_visibility: f32) -> Vec<Ink> {
+    let color_tolerance = scan.color_tolerance();
+    let density = |centre: LumaChroma| -> f32 {
+        let is_near = |ink: &&Ink| (ink.color - centre).norm() < color_tolerance;
+        colors.iter().filter(is_near).map(|ink| ink.support).sum()
+    };
+    let is_on_flank = |mode: &Ink, inks: &[Ink]| {
+        let nearest = inks.iter().min_by_key(|ink| ink.distance(mode).to_bits());
+        nearest.is_some_and(|ink| density(ink.color.lerp(&mode.color, 0.5)) > density(mode.color))
+    };
     let mut left = Vec::from_iter(colors);
     let mut inks: Vec<Ink> = Vec::new();
     for _ in 0..4 * MAX_AREA_INKS {
@@ -204,7 +207,9 @@ fn modes(colors: &[Ink], color_tolerance: f32, range: f32, min_visibility: f32) 
         let [support, deep_support] = claimed.fold([0.0; 2], |[flat, deep], color| {
             [flat + color.support, deep + color.deep_support]
         });
-        if support * mode.distinctness(&inks) >= min_visibility {
+        if support * mode.distinctness(&inks) >= min_visibility
+            && !(scan.is_on_paper && is_on_flank(&mode, &inks))
+        {
             inks.push(Ink {
                 support,
                 deep_support,

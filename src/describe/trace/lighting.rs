@@ -1,72 +1,165 @@
-//! Flat-field correction for a photo or scan of unevenly lit paper.
+//! Flat-field correction for a photo or scan of marks on stained or shaded paper.
 //!
-//! A robust quadratic fit gives the paper's colour at each pixel, and a coarse map of the residuals
-//! refines it. Each pixel is then divided by that colour.
+//! As in Land's retinex, light and stains change gradually, and ink abruptly. So the edges divide
+//! the picture into smooth areas, some of which are paper. The paper's colour is interpolated
+//! across the rest, and each pixel is divided by it.
 
-use nalgebra::Vector3;
+use nalgebra::{Vector3, Vector4};
 
 use crate::parallel;
 use crate::raster::{Grid, Map, Surface};
+use crate::regions::Labels;
 
+/// Least number of cells to which a large picture is reduced for finding the paper. A larger
+/// value follows sharper shadows, and takes more blurred edges for shadows. Set by hand.
+const MIN_CELLS: usize = 1 << 18;
+/// Standard deviation in cells of the blur that keeps noise out of the slopes. Set by hand.
+const BLUR: f32 = 1.0;
+/// Relative change of colour per cell from which a slope is an edge, if the paper has no grain. A
+/// larger value follows sharper shadows, and erases more pale marks. Chosen on drawn pages with
+/// shadows, stains and tables.
+const EDGE_SLOPE: f32 = 0.012;
+/// Multiple of the paper's grain that is added to [`EDGE_SLOPE`]. Chosen with it.
+const EDGE_SLOPE_PER_GRAIN: f32 = 2.0;
 /// Factor by which the first round of the robust fit widens its outlier threshold, so that it
 /// follows a strong fall of light. A larger value also lets more ink pull on that round. Set by
 /// hand.
 const LEEWAY: f32 = 10.0;
-/// Level that every channel must reach in the best-lit part for the background to count as paper. A
-/// larger value leaves more dim scans uncorrected. Set by hand.
-const MIN_PAPER_LEVEL: f32 = 120.0;
-/// Difference in levels between dim and bright paper below which nothing is corrected. Set by hand.
-const MIN_UNEVENNESS: f32 = 3.0;
-/// Greatest relative difference between a pixel of paper and the fitted light. A larger value takes
-/// more pale ink for paper. Set by hand.
+/// Greatest relative difference from the fitted light at which an enclosed area is paper. A larger
+/// value takes more pale ink for paper. Set by hand.
 const PAPER_TOLERANCE: f32 = 0.07;
-/// Number of cells along the image's side in the map of residuals. A larger value follows smaller
-/// shadows, and may erase pale areas. Set by hand.
-const CELLS_PER_SIDE: usize = 24;
+/// Fraction of an enclosed area that must be within [`PAPER_TOLERANCE`]. The rest may be stained.
+/// Chosen with [`EDGE_SLOPE`].
+const MIN_MATCHING_SHARE: f32 = 0.25;
+/// Weight in cells of the next coarser scale when the paper is interpolated. A larger value gives a
+/// smoother light. Chosen with [`EDGE_SLOPE`].
+const COARSE_WEIGHT: f32 = 8.0;
+/// Greatest ratio of what is lighter than the paper to what is darker, in squared levels. Pages
+/// give 0.001 or less, and flat areas of colour that pass for shaded paper give 0.015 or more.
+const MAX_LIGHTER_SHARE: f32 = 0.01;
+/// Level that every channel must reach in the best-lit part for the background to count as paper. A
+/// larger value leaves more dim or yellowed pages uncorrected. Set by hand.
+const MIN_PAPER_LEVEL: f32 = 80.0;
+/// Difference in levels between dim and bright paper below which nothing is corrected. JPEG's
+/// ringing gives up to 6 on the drawings in `docs/tracing.md`.
+const MIN_UNEVENNESS: f32 = 8.0;
 
-fn rgb([red, green, blue, _]: [u8; 4]) -> Vector3<f32> {
-    Vector3::from([red, green, blue].map(f32::from))
-}
+type Rgb = Vector3<f32>;
 
-/// Divides out the lighting if most of the `surveyed` pixels are paper and the paper is unevenly
-/// lit. Returns whether it changed `pixels`.
-pub(super) fn even_out(pixels: &mut Grid<[u8; 4]>, surveyed: &[[usize; 2]]) -> bool {
-    let Some(light) = Surface::through(pixels.size(), surveyed, LEEWAY, |pixel| rgb(pixels[pixel]))
-    else {
+/// Divides out the lighting if `pixels` show marks on paper, and the paper is uneven. It then has
+/// the colour of its best-lit part throughout. Returns whether that was so.
+pub(super) fn even_out(pixels: &mut Grid<[u8; 4]>) -> bool {
+    let cell = (pixels.values.len() / MIN_CELLS).isqrt().max(1);
+    let Some((light, bright)) = light_on_paper(&reduced(pixels, cell)) else {
         return false;
     };
-    let is_paper = |&pixel: &[usize; 2]| {
-        (rgb(pixels[pixel]) - light.at(pixel)).amax() < PAPER_TOLERANCE * light.at(pixel).max()
-    };
-    let paper = Vec::from_iter(surveyed.iter().copied().filter(is_paper));
-    if 2 * paper.len() <= surveyed.len() {
-        return false;
-    }
-    let mut lights = Vec::from_iter(paper.iter().map(|&pixel| light.at(pixel)));
-    lights.sort_by(|a, b| a.sum().total_cmp(&b.sum()));
-    let [dim, bright] = [1, 19].map(|twentieths| lights[lights.len() * twentieths / 20]);
-    if bright.min() < MIN_PAPER_LEVEL || (bright - dim).amax() < MIN_UNEVENNESS {
-        return false;
-    }
-
-    let cell = pixels.values.len().isqrt().div_ceil(CELLS_PER_SIDE);
-    let empty = Map::filled(pixels.size().map(|side| side.div_ceil(cell)), 0.0);
-    let (mut excess, mut counts) = (empty.clone(), empty);
-    for pixel in paper {
-        excess[pixel.map(|at| at / cell)] += rgb(pixels[pixel]).sum() / light.at(pixel).sum() - 1.0;
-        counts[pixel.map(|at| at / cell)] += 1.0;
-    }
-    let excess = excess
-        .blur(1.0)
-        .zip(&counts.blur(1.0), |sum, count| sum / (count + 1.0));
     let width = pixels.width;
     parallel::for_chunks(&mut pixels.values, width, |y, row| {
         for (x, pixel) in row.iter_mut().enumerate() {
-            let local_light = light.at([x, y]) * (1.0 + excess.interpolate([x, y], cell));
-            for (level, (lit, bright)) in pixel.iter_mut().zip(local_light.iter().zip(&bright)) {
+            let local = interpolate(&light, [x, y], cell);
+            for (level, (lit, bright)) in pixel.iter_mut().zip(local.iter().zip(&bright)) {
                 *level = (f32::from(*level) * bright / lit.max(bright / 4.0) + 0.5) as u8;
             }
         }
     });
     true
+}
+
+/// Returns the red, green and blue of `pixels`, averaged in cells of this `side` and blurred.
+fn reduced(pixels: &Grid<[u8; 4]>, side: usize) -> [Map; 3] {
+    let cells = pixels.whole().squares(side);
+    std::array::from_fn(|channel| {
+        let means = cells.iter().map(|cell| {
+            let level = |pixel| f32::from(pixels[pixel][channel]);
+            cell.each_pixel().map(level).sum::<f32>() / cell.pixels() as f32
+        });
+        Map::new(pixels.width.div_ceil(side), means.collect()).blur(BLUR)
+    })
+}
+
+/// Returns the paper's colour in each cell of these `channels`, and in its best-lit part. Returns
+/// `None` unless they show marks on uneven paper.
+fn light_on_paper(channels: &[Map; 3]) -> Option<(Grid<Rgb>, Rgb)> {
+    let colors = channels[0].each(|cell| Rgb::from_fn(|channel, _| channels[channel][cell]));
+    let steepness = channels.each_ref().map(Map::steepness);
+    let slopes = colors.each(|cell| {
+        let squares: f32 = steepness.iter().map(|channel| channel[cell]).sum();
+        (squares / (colors[cell].norm_squared() + 1.0)).sqrt()
+    });
+    let is_paper = paper(&colors, &slopes)?;
+    let light = filled(&colors.each(|cell| colors[cell].push(1.0) * f32::from(is_paper[cell])));
+
+    let (mut lights, mut lighter, mut darker) = (Vec::new(), 0.0, 0.0);
+    for cell in colors.whole().each_pixel() {
+        lights.extend(is_paper[cell].then_some(light[cell]));
+        let excess = (colors[cell] - light[cell]).mean();
+        lighter += excess.max(0.0).powi(2);
+        darker += excess.min(0.0).powi(2);
+    }
+    lights.sort_by(|a, b| a.sum().total_cmp(&b.sum()));
+    let [dim, bright] = [1, 95].map(|percent| lights[lights.len() * percent / 100]);
+    let has_marks = lighter < MAX_LIGHTER_SHARE * darker;
+    (has_marks && bright.min() >= MIN_PAPER_LEVEL && (bright - dim).amax() >= MIN_UNEVENNESS)
+        .then_some((light, bright))
+}
+
+/// Returns whether each cell is bare paper, or `None` if most smooth cells are not. `slopes` has
+/// the relative change of the `colors` per cell.
+///
+/// The largest smooth area is paper. So are those that lines enclose, if they match a quadratic
+/// fit of the light and the picture has grain. Without grain they are the fills of a drawing.
+fn paper(colors: &Grid<Rgb>, slopes: &Map) -> Option<Grid<bool>> {
+    let [width, height] = colors.size();
+    let mut sorted = slopes.values.clone();
+    let grain = *sorted
+        .select_nth_unstable_by(width * height / 4, f32::total_cmp)
+        .1;
+    let is_smooth =
+        slopes.map(|slope| u32::from(slope < EDGE_SLOPE + EDGE_SLOPE_PER_GRAIN * grain));
+    let areas = Labels::from_parts(width, height, 1, is_smooth.values).pieces();
+    let area_of = Grid::new(width, areas.as_slice().to_vec());
+    let smooth = Vec::from_iter(
+        colors
+            .whole()
+            .each_pixel()
+            .filter(|&cell| area_of[cell] != 0),
+    );
+
+    let fit = Surface::through(colors.size(), &smooth, LEEWAY, |cell| colors[cell])?;
+    let mut sizes = vec![0; areas.count() + 1];
+    let mut matching = sizes.clone();
+    for &cell in &smooth {
+        let (area, light) = (area_of[cell] as usize, fit.at(cell));
+        sizes[area] += 1;
+        matching[area] +=
+            usize::from((colors[cell] - light).amax() < PAPER_TOLERANCE * light.max());
+    }
+    let largest = (0..sizes.len()).max_by_key(|&area| sizes[area])?;
+    let is_paper = area_of.map(|area| {
+        let area = area as usize;
+        area == largest
+            || (grain > 0.0 && matching[area] as f32 > MIN_MATCHING_SHARE * sizes[area] as f32)
+    });
+    let count = smooth.iter().filter(|&&cell| is_paper[cell]).count();
+    (2 * count > smooth.len()).then_some(is_paper)
+}
+
+/// Fills the gaps between known colours by pull-push interpolation. Each cell of `sums` holds a sum
+/// of colours, followed by their number.
+fn filled(sums: &Grid<Vector4<f32>>) -> Grid<Rgb> {
+    if sums.values.len() == 1 {
+        return sums.map(|sum| sum.xyz() / sum.w);
+    }
+    let coarse = filled(&sums.halved(|block| block.iter().sum()));
+    sums.each(|cell| {
+        let sum = sums[cell] + COARSE_WEIGHT * interpolate(&coarse, cell, 2).push(1.0);
+        sum.xyz() / sum.w
+    })
+}
+
+/// Interpolates `colors` bilinearly at `pixel`, in an image of which each of them covers a square
+/// of this `side`.
+fn interpolate(colors: &Grid<Rgb>, pixel: [usize; 2], side: usize) -> Rgb {
+    let cells = colors.around(pixel.map(|at| (at as f32 + 0.5) / side as f32));
+    cells.iter().map(|&(color, weight)| color * weight).sum()
 }

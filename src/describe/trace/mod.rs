@@ -11,6 +11,9 @@
 //! Curves are then fitted to the finer grid. They may stray further from a border that is faint,
 //! noisy or not anti-aliased.
 //!
+//! [`pixel_art`] needs none of the first four steps: its colours are the inks, and its pixels the
+//! shapes.
+//!
 //! Throughout, a "level" is one step of an 8-bit channel, a "cell" is an element of the finer grid,
 //! and an "entry" is an index into the output palette, in which 0 is transparent.
 
@@ -20,6 +23,7 @@ mod ink;
 mod inks;
 mod lighting;
 mod mixture;
+mod pixel_art;
 mod scan;
 mod specks;
 
@@ -32,6 +36,7 @@ use crate::error::Result;
 use crate::kmeans::squared_distance;
 use crate::options::{Palette, Settings};
 use crate::progress::Progress;
+use crate::raster::Grid;
 use crate::regions::{Labels, RunRows};
 use ink::Ink;
 use mixture::Mixtures;
@@ -53,6 +58,9 @@ const DOUBLING_NOISE: f32 = 16.0;
 /// Factor on the curve tolerance for a drawing that is blurred or not anti-aliased, whose edges are
 /// known less precisely. A larger value gives smoother curves with fewer points. Set by hand.
 const ALIASED_TOLERANCE: f64 = 3.5;
+/// Curve tolerance in pixels below which pixel art keeps its squares. No smooth line passes closer
+/// to the corners of a staircase.
+const MIN_SMOOTHING_TOLERANCE: f64 = 0.5;
 
 /// Colour difference in ΔE above which an ink is never merged with its background when the palette
 /// is reduced. A larger value lets more pale lettering vanish. Set by hand.
@@ -64,7 +72,7 @@ pub(crate) struct Tracing {
     pieces: RunRows,
     /// Palette entry of each shape, indexed by the shape's number.
     entry_of_piece: Vec<u32>,
-    /// Number of cells of the finer grid along one side of a pixel.
+    /// Number of cells of the finer grid along one side of a pixel. It is 1 for pixel art.
     zoom: usize,
     /// The ink of each palette entry. Entry 0 is transparent.
     inks: Vec<Ink>,
@@ -80,20 +88,25 @@ impl Tracing {
     /// Traces the 8-bit sRGB image `screen`, with the range, palette and minimum size of
     /// `settings`. Fails only if `progress` is cancelled.
     pub fn new(screen: RgbaImage, settings: &Settings, progress: &Progress) -> Result<Self> {
-        let scan = ScannedDrawing::new(screen);
-        let found = inks::find(&scan, settings.range_of(0) as f32, settings.colors());
-        progress.check()?;
-        let mixtures = Mixtures::new(&scan, &found);
-        let fine = match scan.pixels.values.len() <= MAX_PIXELS_AT_FULL_ZOOM {
-            true => enlarge::enlarged::<10>(&mixtures, progress)?,
-            false => enlarge::enlarged::<5>(&mixtures, progress)?,
-        };
-        let wanted = wanted_inks(&found, settings);
-        let fine = fine.relabelled(&entries_of(&found, &wanted, &fine));
-        let [width, height] = scan.pixels.size();
+        let [width, height] = [screen.width(), screen.height()].map(|len| len as usize);
+        let cleared = |&pixel: &[u8; 4]| if pixel[3] == 0 { [0; 4] } else { pixel };
+        let colors = Grid::new(width, screen.as_chunks().0.iter().map(cleared).collect());
+        drop(screen);
+        let (colors, wanted, mut fine, tolerance_factor) =
+            match pixel_art::inks_and_squares(&colors) {
+                Some((found, squares)) => {
+                    let (wanted, squares) = in_wanted_inks(&found, squares, settings);
+                    (colors, wanted, squares, 1.0)
+                }
+                None => {
+                    let scan = ScannedDrawing::new(colors);
+                    let (wanted, fine, tolerance_factor) =
+                        smooth_shapes(&scan, settings, progress)?;
+                    (scan.pixels, wanted, fine, tolerance_factor)
+                }
+            };
         let zoom = fine.size()[0] / width;
         let min_size = settings.min_size();
-        let mut fine = specks::remove_faint(fine, &wanted, scan.noise, zoom * zoom);
         // A minimum size of 1 keeps even the dots that are smaller than a pixel.
         if min_size > 1 {
             fine = specks::remove_small(fine, &wanted, min_size.saturating_mul(zoom * zoom), None);
@@ -104,7 +117,7 @@ impl Tracing {
             let [x, y] = [pixel % width, pixel / width];
             let entry =
                 entry_of_piece[pieces.at(x * zoom + zoom / 2, y * zoom + zoom / 2) as usize];
-            match scan.pixels[[x, y]] {
+            match colors[[x, y]] {
                 [.., 0] => 0,
                 // The partly transparent edge of a shape must still get an ink.
                 rgba if entry == 0 => 1 + ink::nearest_opaque(&wanted[1..], rgba) as u32,
@@ -119,15 +132,10 @@ impl Tracing {
             pixels = runs.to_labels(pixels.count());
         }
         let of_wanted = wanted[1..].iter().map(|ink| (ink.rgb(), ""));
-        let aliasing = if scan.is_blurred || mixtures.is_aliased() {
-            ALIASED_TOLERANCE
-        } else {
-            1.0
-        };
         Ok(Self {
-            pixels,
+            pixels: pixels.scattered(),
             palette: (settings.palette().cloned()).map_or_else(|| Palette::new(of_wanted), Ok)?,
-            tolerance_factor: aliasing * f64::from(1.0 + scan.noise / DOUBLING_NOISE),
+            tolerance_factor,
             pieces,
             entry_of_piece,
             zoom,
@@ -141,9 +149,20 @@ impl Tracing {
         self.inks.iter().map(|ink| ink.rgba[3])
     }
 
+    /// Returns whether the drawing is pixel art, whose shapes are exactly its [`pixels`](Self::pixels).
+    pub(super) fn is_pixel_art(&self) -> bool {
+        self.zoom == 1
+    }
+
     /// Fits curves to the shapes, labelled with their palette entries. Sharp borders of high
     /// contrast stray about `tolerance` pixels at most.
     pub(super) fn curves(&self, tolerance: f64) -> Curves {
+        if self.is_pixel_art() {
+            return match tolerance < MIN_SMOOTHING_TOLERANCE {
+                true => Curves::straight(&self.pixels, 0.0, None),
+                false => Curves::new(&self.pixels, tolerance),
+            };
+        }
         let slack = |[a, b]: [u32; 2]| {
             let contrast = self.inks[a as usize].distance(&self.inks[b as usize]);
             self.tolerance_factor
@@ -154,11 +173,41 @@ impl Tracing {
     }
 }
 
-/// Returns the output palette, with a transparent ink as entry 0: the user's palette, or the most
-/// important of the `found` inks.
+/// Finds the inks of `scan` and their smooth shapes. Returns the output palette, the entry of each
+/// cell of the finer grid, and the factor on the curve tolerance.
+fn smooth_shapes(
+    scan: &ScannedDrawing,
+    settings: &Settings,
+    progress: &Progress,
+) -> Result<(Vec<Ink>, RunRows, f64)> {
+    let found = inks::find(scan, settings.range_of(0) as f32, settings.colors());
+    progress.check()?;
+    let mixtures = Mixtures::new(scan, &found);
+    let fine = match scan.pixels.values.len() <= MAX_PIXELS_AT_FULL_ZOOM {
+        true => enlarge::enlarged::<10>(&mixtures, progress)?,
+        false => enlarge::enlarged::<5>(&mixtures, progress)?,
+    };
+    let (wanted, fine) = in_wanted_inks(&found, fine, settings);
+    let zoom = fine.size()[0] / scan.pixels.width;
+    let fine = specks::remove_faint(fine, &wanted, scan.noise, zoom * zoom);
+    let aliasing = if scan.is_blurred || mixtures.is_aliased() {
+        ALIASED_TOLERANCE
+    } else {
+        1.0
+    };
+    Ok((
+        wanted,
+        fine,
+        aliasing * f64::from(1.0 + scan.noise / DOUBLING_NOISE),
+    ))
+}
+
+/// Returns the output palette, and `grid` with its entries in place of indices into `found`. The
+/// palette has a transparent ink as entry 0, and then the user's colours or the most important of
+/// the `found` inks.
 ///
 /// Output inks only replace found ones, so the borders are the drawing's whatever is asked for.
-fn wanted_inks(found: &[Ink], settings: &Settings) -> Vec<Ink> {
+fn in_wanted_inks(found: &[Ink], grid: RunRows, settings: &Settings) -> (Vec<Ink>, RunRows) {
     let visible = Vec::from_iter(found.iter().filter(|ink| !ink.is_clear()).cloned());
     let opaque = |&[red, green, blue]: &[u8; 3]| Ink::new([red, green, blue, u8::MAX]);
     let wanted = match (settings.palette(), settings.colors()) {
@@ -166,7 +215,9 @@ fn wanted_inks(found: &[Ink], settings: &Settings) -> Vec<Ink> {
         _ if visible.is_empty() => vec![opaque(&[0; 3])],
         (_, count) => inks::most_important(visible, count.unwrap_or(usize::MAX)),
     };
-    [vec![Ink::new([0; 4])], wanted].concat()
+    let wanted = [vec![Ink::new([0; 4])], wanted].concat();
+    let entries = entries_of(found, &wanted, &grid);
+    (wanted, grid.relabelled(&entries))
 }
 
 /// Maps each of the `found` inks, which label `grid`, to the index of the nearest `wanted` ink.

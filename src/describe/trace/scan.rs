@@ -1,6 +1,5 @@
 //! Local measurements on a drawing's pixels: noise, flatness and the sharpness of edges.
 
-use image::RgbaImage;
 use nalgebra::Vector4;
 
 use super::lighting;
@@ -20,8 +19,8 @@ const CHROMA: [f32; 2] = [0.34, 0.43];
 const EDGE_CONTRAST: f32 = 40.0;
 /// Colour difference in levels below which two pixels of a noise-free drawing are alike. A larger
 /// value merges more close colours. Tuned on the drawings in `docs/tracing.md`.
-const FLAT_CONTRAST: f32 = 2.5;
-/// Approximate number of pixels at which noise, blur and lighting are measured. A larger value is
+pub(super) const FLAT_CONTRAST: f32 = 2.5;
+/// Approximate number of pixels at which noise and blur are measured. A larger value is
 /// more precise and slower. Set by hand.
 const SURVEYED_PIXELS: usize = 1 << 17;
 /// Median [sharpness](ScannedDrawing::sharpness) of the edges below which a drawing counts as
@@ -56,26 +55,26 @@ pub(super) struct ScannedDrawing {
     pub noise: f32,
     /// Whether the edges are wider than plain anti-aliasing makes them.
     pub is_blurred: bool,
+    /// Whether the drawing is marks on stained or shaded paper, which has been evened out.
+    pub is_on_paper: bool,
 }
 
 impl ScannedDrawing {
-    /// Measures the noise and blur of `screen`, and evens out its lighting if it shows paper.
-    pub fn new(screen: RgbaImage) -> Self {
-        let width = screen.width() as usize;
-        let cleared = |&pixel: &[u8; 4]| if pixel[3] == 0 { [0; 4] } else { pixel };
-        let pixels = Grid::new(width, screen.as_chunks().0.iter().map(cleared).collect());
+    /// Measures the noise and blur of `pixels`, and evens out their lighting if they show paper.
+    pub fn new(pixels: Grid<[u8; 4]>) -> Self {
         let mut scan = Self {
             pixels,
             noise: 0.0,
             is_blurred: false,
+            is_on_paper: false,
         };
         scan.noise = scan.noise_beside_edges();
-        let surveyed = Vec::from_iter(scan.surveyed());
-        if scan.noise > 0.0 && lighting::even_out(&mut scan.pixels, &surveyed) {
+        scan.is_on_paper = scan.noise > 0.0 && lighting::even_out(&mut scan.pixels);
+        if scan.is_on_paper {
             scan.noise = scan.noise_beside_edges();
         }
-        let on_edges = surveyed
-            .into_iter()
+        let on_edges = scan
+            .surveyed()
             .filter(|&pixel| scan.betweenness(pixel) > EDGE_CONTRAST / 4.0);
         scan.is_blurred = median_of_any(on_edges.map(|pixel| scan.sharpness(pixel)))
             .is_some_and(|sharpness| sharpness < BLURRED_SHARPNESS);

@@ -1,0 +1,92 @@
+//! Recognises pixel art: a picture such as a sprite or a QR code, whose pixels are meant as squares.
+//!
+//! It has a few exact colours and no anti-aliasing. So has a one-bit scan, whose pixels only
+//! approximate curves. The two are told apart by how coarse the pixels are for what they show.
+
+use rustc_hash::FxHashMap;
+
+use super::ink::Ink;
+use super::mixture::distance_to_segment;
+use super::scan::FLAT_CONTRAST;
+use crate::raster::Grid;
+use crate::regions::RunRows;
+
+/// Greatest number of colours in pixel art: what an indexed image can hold.
+const MAX_COLORS: usize = 256;
+/// Distance in levels by which rounding to 8 bits can move a mixture of two colours.
+const ROUNDING: f32 = 1.0;
+/// Number of pixels up to which any picture in exact colours is pixel art. It is the screen of a
+/// 16-bit home computer. A larger value gives squares for more one-bit scans.
+const MAX_SMALL_PIXELS: usize = 320 * 256;
+/// Length of border per pixel, in pixels, from which a larger picture is pixel art or dithered. A
+/// scanned page of text has about 0.1, a scene of a game 0.5, and a dithered photo 1.
+const MIN_BORDER_DENSITY: f32 = 0.3;
+
+/// Returns the colours of `pixels`, the commonest first, and the index of each pixel's colour.
+/// Returns `None` if the picture is not pixel art.
+pub(super) fn inks_and_squares(pixels: &Grid<[u8; 4]>) -> Option<(Vec<Ink>, RunRows)> {
+    let inks = colors(pixels)?;
+    if !are_exact(&inks) || !is_coarse(pixels) {
+        return None;
+    }
+    let index_of = FxHashMap::from_iter(inks.iter().map(|ink| ink.rgba).zip(0..));
+    let runs = |row: &[[u8; 4]]| {
+        let mut runs = Vec::new();
+        for (end, rgba) in (1..).zip(row) {
+            RunRows::extend(&mut runs, end, index_of[rgba]);
+        }
+        runs
+    };
+    let squares = RunRows(pixels.values.chunks(pixels.width).map(runs).collect());
+    Some((inks, squares))
+}
+
+/// Returns each colour as an ink, the commonest first, or `None` if there are too many. The deep
+/// support counts the 2×2 blocks of that colour.
+fn colors(pixels: &Grid<[u8; 4]>) -> Option<Vec<Ink>> {
+    let mut counts = FxHashMap::<[u8; 4], [u32; 2]>::default();
+    for [x, y] in pixels.whole().each_pixel() {
+        let rgba = pixels[[x, y]];
+        let is_same = |other: [usize; 2]| pixels[other] == rgba;
+        let ends_block = x.min(y) > 0
+            && [[x - 1, y], [x, y - 1], [x - 1, y - 1]]
+                .into_iter()
+                .all(is_same);
+        let [count, blocks] = counts.entry(rgba).or_default();
+        *count += 1;
+        *blocks += u32::from(ends_block);
+        if counts.len() > MAX_COLORS {
+            return None;
+        }
+    }
+    Some(Ink::commonest_first(counts).collect())
+}
+
+/// Returns whether most of `inks` were chosen, and are not the by-products of anti-aliasing, noise
+/// or a gradient. A by-product is all but equal to another colour, or is a mixture of two others
+/// that never fills a block.
+fn are_exact(inks: &[Ink]) -> bool {
+    let is_by_product = |ink: &&Ink| {
+        let others = || inks.iter().filter(|other| other.rgba != ink.rgba);
+        let mixes =
+            |a: &Ink, b: &Ink| distance_to_segment(ink.color, [a.color, b.color]) < ROUNDING;
+        ink.distinctness(inks) < FLAT_CONTRAST
+            || (ink.deep_support == 0.0 && others().any(|a| others().any(|b| mixes(a, b))))
+    };
+    2 * inks.iter().filter(is_by_product).count() < inks.len()
+}
+
+/// Returns whether the pixels are too coarse to stand for curves: the picture is small, or is
+/// crowded with borders, or was enlarged so that no borders lie in adjacent columns or rows.
+fn is_coarse(pixels: &Grid<[u8; 4]>) -> bool {
+    let [mut left_of_column, mut above_row] = pixels.size().map(|len| vec![0; len]);
+    for [x, y] in pixels.whole().each_pixel() {
+        left_of_column[x] += usize::from(x > 0 && pixels[[x - 1, y]] != pixels[[x, y]]);
+        above_row[y] += usize::from(y > 0 && pixels[[x, y - 1]] != pixels[[x, y]]);
+    }
+    let borders = [left_of_column, above_row].concat();
+    let (length, area) = (borders.iter().sum::<usize>(), pixels.values.len());
+    area <= MAX_SMALL_PIXELS
+        || length as f32 >= MIN_BORDER_DENSITY * area as f32
+        || borders.windows(2).all(|pair| pair.contains(&0))
+}
