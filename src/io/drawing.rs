@@ -5,8 +5,8 @@ use std::fmt::Write;
 
 use kurbo::{BezPath, PathEl, Point};
 use svg::Document;
-use svg::node::Node;
 use svg::node::element::{Group, Path, Use};
+use svg::node::{Blob, Node};
 
 use super::checksum::{BLANK_CHECKSUM, sealed};
 use crate::describe::Regions;
@@ -156,7 +156,8 @@ fn with_layers(document: Document, drawing: &Drawing) -> Document {
             alpha => label += &format!(" {:.0}%", f64::from(alpha) / 2.55),
         }
         let paths = fill.shapes.chunks(1).flat_map(|shape| fill.paths(shape));
-        let paths = paths.map(|rings| filled(fill, &rings));
+        // As text, a small path takes a fraction of the memory of an element.
+        let paths = paths.map(|rings| Blob::new(filled(fill, &rings).to_string()));
         layers.push(paths.fold(layer(&id, label.trim()), Group::add));
     }
     let document = document.set(

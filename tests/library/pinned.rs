@@ -251,8 +251,8 @@ fn traces_give_their_pinned_bytes() {
         [
             ["9427dcf466a0ed06", "e88d0e74bff913dd"],
             ["9daba97495662f72", "84ae6b5f51b7d526"],
-            ["f3a4b8fa9bc80d46", "3dfd1bac3253def3"],
-            ["79518ac0e1a0fa3a", "c0f1259e286e3fa5"]
+            ["3532bacb65c48d17", "3dfd1bac3253def3"],
+            ["6094fab4d330ef0c", "c0f1259e286e3fa5"]
         ]
     );
 }

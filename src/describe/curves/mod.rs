@@ -189,7 +189,8 @@ fn closed_path(ring: &[DirectedArc], fitted: &[Vec<PathSeg>]) -> BezPath {
     }
     let mut path = BezPath::from_path_segments(segments.into_iter());
     path.close_path();
-    path
+    // A dithered picture has a million tiny paths, whose spare capacity would add up.
+    BezPath::from_vec(path.elements().to_vec())
 }
 
 /// Fits all `arcs`, and refits those that clash until none does. `beside` has the pieces on the two

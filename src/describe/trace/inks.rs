@@ -39,6 +39,12 @@ const UNEXPLAINED: f32 = 8.0;
 /// Amount added to [`UNEXPLAINED`] for each level of noise. A larger value adds fewer inks to a
 /// JPEG file. Tuned on the drawings in `docs/tracing.md`.
 const UNEXPLAINED_PER_NOISE: f32 = 0.75;
+/// Least distance of a stroke's ink from the other inks, as a multiple of what may stay unexplained.
+/// Set by hand.
+const MIN_SEPARATION: f32 = 2.0;
+/// Replaces [`MIN_SEPARATION`] on paper, except for an ink darker than all others. A camera blurs
+/// the hue of a stroke into the paper, as a pale fringe. Chosen on JPEG pages in red and blue ink.
+const MIN_SEPARATION_ON_PAPER: f32 = 4.0;
 /// Fraction of [`MIN_VISIBILITY`] that the ink of a thin stroke must reach. A larger value adds
 /// fewer inks. Tuned on the drawings in `docs/tracing.md`.
 const STROKE_VISIBILITY_SHARE: f32 = 0.5;
@@ -264,9 +270,17 @@ fn ink_of_strokes(scan: &ScannedDrawing, inks: &[Ink], min_visibility: f32) -> O
     };
     let candidates = crests.iter().step_by((crests.len() / MAX_CANDIDATES) | 1);
     let candidates = candidates.map(|(pixel, _)| opaque(scan.pixels[*pixel]));
-    let candidates =
-        candidates.filter(|ink| inks.iter().all(|other| ink.distance(other) > 2.0 * allowed));
+    let is_separate = |ink: &Ink| {
+        let is_darkest = inks.iter().all(|other| ink.color.x < other.color.x);
+        let separation = match scan.is_on_paper && !is_darkest {
+            true => MIN_SEPARATION_ON_PAPER,
+            false => MIN_SEPARATION,
+        };
+        inks.iter()
+            .all(|other| ink.distance(other) > separation * allowed)
+    };
     let (gain, ink) = candidates
+        .filter(is_separate)
         .map(|ink| (gain(&ink), ink))
         .max_by_key(|(gain, _)| gain.to_bits())?;
     let pixels_per_surveyed = scan.pixels.values.len() as f32 / scan.surveyed().count() as f32;

@@ -18,9 +18,13 @@ const BLUR: f32 = 1.0;
 /// Relative change of colour per cell from which a slope is an edge, if the paper has no grain. A
 /// larger value follows sharper shadows, and erases more pale marks. Chosen on drawn pages with
 /// shadows, stains and tables.
-const EDGE_SLOPE: f32 = 0.012;
-/// Multiple of the paper's grain that is added to [`EDGE_SLOPE`]. Chosen with it.
+const EDGE_SLOPE: f32 = 0.02;
+/// Multiple of the grain, the lower quartile of the slopes, that is added to [`EDGE_SLOPE`]. Chosen
+/// with it.
 const EDGE_SLOPE_PER_GRAIN: f32 = 2.0;
+/// Grain below which a picture was drawn by a computer. The JPEG files of `docs/tracing.md` mostly
+/// have none, and a clean scan has 0.001.
+const MIN_GRAIN: f32 = 1e-4;
 /// Factor by which the first round of the robust fit widens its outlier threshold, so that it
 /// follows a strong fall of light. A larger value also lets more ink pull on that round. Set by
 /// hand.
@@ -41,8 +45,11 @@ const MAX_LIGHTER_SHARE: f32 = 0.01;
 /// larger value leaves more dim or yellowed pages uncorrected. Set by hand.
 const MIN_PAPER_LEVEL: f32 = 80.0;
 /// Difference in levels between dim and bright paper below which nothing is corrected. JPEG's
-/// ringing gives up to 6 on the drawings in `docs/tracing.md`.
+/// ringing gives up to 7 on the drawings in `docs/tracing.md`.
 const MIN_UNEVENNESS: f32 = 8.0;
+/// Greatest factor by which a pixel is brightened. A larger value also lifts the noise of deeper
+/// shadows. Set by hand.
+const MAX_GAIN: f32 = 4.0;
 
 type Rgb = Vector3<f32>;
 
@@ -58,7 +65,7 @@ pub(super) fn even_out(pixels: &mut Grid<[u8; 4]>) -> bool {
         for (x, pixel) in row.iter_mut().enumerate() {
             let local = interpolate(&light, [x, y], cell);
             for (level, (lit, bright)) in pixel.iter_mut().zip(local.iter().zip(&bright)) {
-                *level = (f32::from(*level) * bright / lit.max(bright / 4.0) + 0.5) as u8;
+                *level = (f32::from(*level) * bright / lit.max(bright / MAX_GAIN) + 0.5) as u8;
             }
         }
     });
@@ -138,7 +145,8 @@ fn paper(colors: &Grid<Rgb>, slopes: &Map) -> Option<Grid<bool>> {
     let is_paper = area_of.map(|area| {
         let area = area as usize;
         area == largest
-            || (grain > 0.0 && matching[area] as f32 > MIN_MATCHING_SHARE * sizes[area] as f32)
+            || (grain >= MIN_GRAIN
+                && matching[area] as f32 > MIN_MATCHING_SHARE * sizes[area] as f32)
     });
     let count = smooth.iter().filter(|&&cell| is_paper[cell]).count();
     (2 * count > smooth.len()).then_some(is_paper)

@@ -58,6 +58,12 @@ const DOUBLING_NOISE: f32 = 16.0;
 /// Factor on the curve tolerance for a drawing that is blurred or not anti-aliased, whose edges are
 /// known less precisely. A larger value gives smoother curves with fewer points. Set by hand.
 const ALIASED_TOLERANCE: f64 = 3.5;
+/// Mean width in pixels of the strokes on paper from which the curve tolerance grows with them, up
+/// to [`MAX_PAPER_TOLERANCE`]. A scan that resolves the strokes also resolves their ragged edges.
+/// Chosen on a blueprint, where it saves a third of the points, and on small print, which it spares.
+const FINE_STROKE_WIDTH: f64 = 2.25;
+/// Greatest factor on the curve tolerance for sharp marks on paper. Chosen on that blueprint.
+const MAX_PAPER_TOLERANCE: f64 = 2.0;
 /// Curve tolerance in pixels below which pixel art keeps its squares. No smooth line passes closer
 /// to the corners of a staircase.
 const MIN_SMOOTHING_TOLERANCE: f64 = 0.5;
@@ -187,19 +193,34 @@ fn smooth_shapes(
         true => enlarge::enlarged::<10>(&mixtures, progress)?,
         false => enlarge::enlarged::<5>(&mixtures, progress)?,
     };
-    let (wanted, fine) = in_wanted_inks(&found, fine, settings);
     let zoom = fine.size()[0] / scan.pixels.width;
-    let fine = specks::remove_faint(fine, &wanted, scan.noise, zoom * zoom);
-    let aliasing = if scan.is_blurred || mixtures.is_aliased() {
+    let roughness = if scan.is_blurred || mixtures.is_aliased() {
         ALIASED_TOLERANCE
+    } else if scan.is_on_paper {
+        (mean_stroke_width(&fine) / zoom as f64 / FINE_STROKE_WIDTH).clamp(1.0, MAX_PAPER_TOLERANCE)
     } else {
         1.0
     };
+    let (wanted, fine) = in_wanted_inks(&found, fine, settings);
+    let fine = specks::remove_faint(fine, &wanted, scan.noise, zoom * zoom);
     Ok((
         wanted,
         fine,
-        aliasing * f64::from(1.0 + scan.noise / DOUBLING_NOISE),
+        roughness * f64::from(1.0 + scan.noise / DOUBLING_NOISE),
     ))
+}
+
+/// Returns the mean width in cells of the marks in `grid`, as twice their area over the length of
+/// their borders. The paper is ink 0, the commonest.
+fn mean_stroke_width(grid: &RunRows) -> f64 {
+    let runs = (0..grid.0.len()).flat_map(|y| grid.row(y));
+    let area: usize = runs
+        .filter(|(ink, _)| *ink != 0)
+        .map(|(_, run)| run.len())
+        .sum();
+    let mut border = 1.0;
+    grid.each_contact(|_, length| border += f64::from(length));
+    2.0 * area as f64 / border
 }
 
 /// Returns the output palette, and `grid` with its entries in place of indices into `found`. The

@@ -18,8 +18,8 @@ const ROUNDING: f32 = 1.0;
 /// Number of pixels up to which any picture in exact colours is pixel art. It is the screen of a
 /// 16-bit home computer. A larger value gives squares for more one-bit scans.
 const MAX_SMALL_PIXELS: usize = 320 * 256;
-/// Length of border per pixel, in pixels, from which a larger picture is pixel art or dithered. A
-/// scanned page of text has about 0.1, a scene of a game 0.5, and a dithered photo 1.
+/// Length of border per pixel, in pixels, from which a larger picture is pixel art or dithered. It
+/// was set by hand, between that of a one-bit scan of line art and that of a scene of a game.
 const MIN_BORDER_DENSITY: f32 = 0.3;
 
 /// Returns the colours of `pixels`, the commonest first, and the index of each pixel's colour.
