@@ -1,6 +1,7 @@
 //! A plain two-dimensional array for intermediate results, with interpolation and simple filters.
 
-use std::ops::{Index, IndexMut};
+use std::iter::Sum;
+use std::ops::{Index, IndexMut, Mul};
 
 use super::Rect;
 use crate::{parallel, simd};
@@ -159,20 +160,23 @@ impl<T: Copy + Default + Send + Sync> Grid<T> {
     }
 }
 
-impl Map {
-    /// Interpolates bilinearly at the centre of `pixel`, in an image of which each cell of this map
+impl<T: Copy + Mul<f32, Output = T> + Sum> Grid<T> {
+    /// Interpolates bilinearly at the centre of `pixel`, in an image of which each cell of this grid
     /// covers `cell_side` by `cell_side` pixels.
     #[inline(always)]
-    pub fn interpolate(&self, pixel: [usize; 2], cell_side: usize) -> f32 {
+    pub fn interpolate(&self, pixel: [usize; 2], cell_side: usize) -> T {
         self.at(pixel.map(|at| (at as f32 + 0.5) / cell_side as f32))
     }
 
     /// Interpolates bilinearly at a position. Cell centres lie at half-integer positions.
     #[inline(always)]
-    pub fn at(&self, position: [f32; 2]) -> f32 {
+    pub fn at(&self, position: [f32; 2]) -> T {
         let cells = self.around(position);
-        cells.iter().map(|&(value, weight)| value * weight).sum()
+        cells.iter().map(|&(&value, weight)| value * weight).sum()
     }
+}
+
+impl Map {
     /// Correlates the map with `taps` along x (`axis` 0) or y (`axis` 1), repeating the edge
     /// values.
     ///

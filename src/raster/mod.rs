@@ -46,7 +46,7 @@ pub(crate) use rect::Rect;
 pub(crate) use samples::copy_strided;
 pub use samples::{Sample, SampleType};
 pub(crate) use samples::{Samples, Stored, each_type, round, with_type, wrapped};
-pub(crate) use surface::{Surface, median};
+pub(crate) use surface::{Surface, filled_gaps, median};
 
 use crate::error::{Result, ensure};
 

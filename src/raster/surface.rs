@@ -1,7 +1,9 @@
-//! Fits a smooth colour to a background or a sheet of paper under uneven light, by iteratively
-//! reweighted least squares with Geman–McClure weights.
+//! Estimates the smooth colour of a background or a sheet of paper under uneven light: by a robust
+//! polynomial fit with Geman–McClure weights, or by interpolation between known pixels.
 
-use nalgebra::{Matrix6, Matrix6x3, Vector3, Vector6};
+use nalgebra::{Matrix6, Matrix6x3, Vector3, Vector4, Vector6};
+
+use super::Grid;
 
 /// Scale of the robust fit of a smooth background: the colour distance from the fitted surface, in
 /// 8-bit values, at which a pixel's weight falls to a quarter. It was set by hand; a larger value
@@ -13,6 +15,29 @@ pub(crate) fn median(values: impl Iterator<Item = f32>) -> f32 {
     let mut values = Vec::from_iter(values);
     let middle = values.len() / 2;
     *values.select_nth_unstable_by(middle, f32::total_cmp).1
+}
+
+/// Returns `colors` slightly smoothed where they are known, and interpolated elsewhere by the
+/// pull-push method. If none is known, the result is NaN.
+pub(crate) fn filled_gaps(
+    colors: &Grid<Vector3<f32>>,
+    is_known: &Grid<bool>,
+) -> Grid<Vector3<f32>> {
+    /// Weight of the estimate from the next coarser level of the pyramid, counted in known pixels. A
+    /// larger value gives a smoother result. Chosen on drawn pages with shadows and stains.
+    const COARSE_WEIGHT: f32 = 8.0;
+    /// Interpolates a level of the pyramid, in which each element is a sum of colours and their number.
+    fn filled(sums: &Grid<Vector4<f32>>) -> Grid<Vector3<f32>> {
+        if sums.values.len() == 1 {
+            return sums.map(|sum| sum.xyz() / sum.w);
+        }
+        let coarse = filled(&sums.halved(|block| block.iter().sum()));
+        sums.each(|cell| {
+            let sum = sums[cell] + COARSE_WEIGHT * coarse.interpolate(cell, 2).push(1.0);
+            sum.xyz() / sum.w
+        })
+    }
+    filled(&colors.each(|at| colors[at].push(1.0) * f32::from(is_known[at])))
 }
 
 /// A colour that varies over an image as a quadratic polynomial in the column and the row.

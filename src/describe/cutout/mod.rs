@@ -4,8 +4,8 @@
 //!    [`graph`] or through SAM in [`prompter`].
 //! 2. [`edge`] moves the mask's edge onto the image's edges.
 //! 3. [`mixture`] gives partial alpha to the pixels where that edge is soft.
-//! 4. If the image has a plain [`background`], [`key`] mattes the objects on it, and the prompts
-//!    choose among those.
+//! 4. If the image has a plain [`background`], [`silhouette`] finds the objects on it, [`key`]
+//!    mattes them, and the prompts choose among them.
 //! 5. [`brush`] paints the user's strokes over the result.
 //! 6. [`unmix`] removes the background's colour from the partly transparent pixels.
 
@@ -16,7 +16,9 @@ mod graph;
 mod key;
 mod mixture;
 mod prompter;
+mod silhouette;
 mod unmix;
+mod watershed;
 
 use std::fmt;
 use std::sync::Arc;

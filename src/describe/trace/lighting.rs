@@ -4,10 +4,10 @@
 //! the picture into smooth areas, some of which are paper. The paper's colour is interpolated
 //! across the rest, and each pixel is divided by it.
 
-use nalgebra::{Vector3, Vector4};
+use nalgebra::Vector3;
 
 use crate::parallel;
-use crate::raster::{Grid, Map, Surface};
+use crate::raster::{Grid, Map, Surface, filled_gaps};
 use crate::regions::Labels;
 
 /// Least number of cells to which a large picture is reduced for finding the paper. A larger
@@ -35,9 +35,6 @@ const PAPER_TOLERANCE: f32 = 0.07;
 /// Fraction of an enclosed area that must be within [`PAPER_TOLERANCE`]. The rest may be stained.
 /// Chosen with [`EDGE_SLOPE`].
 const MIN_MATCHING_SHARE: f32 = 0.25;
-/// Weight in cells of the next coarser scale when the paper is interpolated. A larger value gives a
-/// smoother light. Chosen with [`EDGE_SLOPE`].
-const COARSE_WEIGHT: f32 = 8.0;
 /// Greatest ratio of what is lighter than the paper to what is darker, in squared levels. Pages
 /// give 0.001 or less, and flat areas of colour that pass for shaded paper give 0.015 or more.
 const MAX_LIGHTER_SHARE: f32 = 0.01;
@@ -63,7 +60,7 @@ pub(super) fn even_out(pixels: &mut Grid<[u8; 4]>) -> bool {
     let width = pixels.width;
     parallel::for_chunks(&mut pixels.values, width, |y, row| {
         for (x, pixel) in row.iter_mut().enumerate() {
-            let local = interpolate(&light, [x, y], cell);
+            let local = light.interpolate([x, y], cell);
             for (level, (lit, bright)) in pixel.iter_mut().zip(local.iter().zip(&bright)) {
                 *level = (f32::from(*level) * bright / lit.max(bright / MAX_GAIN) + 0.5) as u8;
             }
@@ -94,7 +91,7 @@ fn light_on_paper(channels: &[Map; 3]) -> Option<(Grid<Rgb>, Rgb)> {
         (squares / (colors[cell].norm_squared() + 1.0)).sqrt()
     });
     let is_paper = paper(&colors, &slopes)?;
-    let light = filled(&colors.each(|cell| colors[cell].push(1.0) * f32::from(is_paper[cell])));
+    let light = filled_gaps(&colors, &is_paper);
 
     let (mut lights, mut lighter, mut darker) = (Vec::new(), 0.0, 0.0);
     for cell in colors.whole().each_pixel() {
@@ -150,24 +147,4 @@ fn paper(colors: &Grid<Rgb>, slopes: &Map) -> Option<Grid<bool>> {
     });
     let count = smooth.iter().filter(|&&cell| is_paper[cell]).count();
     (2 * count > smooth.len()).then_some(is_paper)
-}
-
-/// Fills the gaps between known colours by pull-push interpolation. Each cell of `sums` holds a sum
-/// of colours, followed by their number.
-fn filled(sums: &Grid<Vector4<f32>>) -> Grid<Rgb> {
-    if sums.values.len() == 1 {
-        return sums.map(|sum| sum.xyz() / sum.w);
-    }
-    let coarse = filled(&sums.halved(|block| block.iter().sum()));
-    sums.each(|cell| {
-        let sum = sums[cell] + COARSE_WEIGHT * interpolate(&coarse, cell, 2).push(1.0);
-        sum.xyz() / sum.w
-    })
-}
-
-/// Interpolates `colors` bilinearly at `pixel`, in an image of which each of them covers a square
-/// of this `side`.
-fn interpolate(colors: &Grid<Rgb>, pixel: [usize; 2], side: usize) -> Rgb {
-    let cells = colors.around(pixel.map(|at| (at as f32 + 0.5) / side as f32));
-    cells.iter().map(|&(color, weight)| color * weight).sum()
 }
