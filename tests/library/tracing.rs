@@ -165,6 +165,21 @@ fn a_small_anti_aliased_disc_keeps_its_two_colors_and_its_area() {
 }
 
 #[test]
+fn an_anti_aliased_logo_in_a_small_palette_gets_curves() {
+    let color = |x: f64, y: f64| match (x - 40.2).hypot(y - 39.6) < 30.0 {
+        true => [0.0, 102.0, 153.0],
+        false => [255.0; 3],
+    };
+    let smooth = pixels(&scanned([80, 80], 0.0, color));
+    let web_safe = |level: u8| (f64::from(level) / 51.0).round() as u8 * 51;
+    let svg = Svg::of(
+        &draw(80, 80, |x, y| smooth[80 * y + x].map(web_safe)),
+        &tracing(),
+    );
+    assert!(!svg.follows_pixel_borders());
+}
+
+#[test]
 fn bands_of_flat_color_are_not_taken_for_uneven_light() {
     let color = |x: f64, y: f64| {
         let band = y / 24.0 - 0.5 + 0.6 * (x / 9.0).sin() * (y / 3.0).cos();

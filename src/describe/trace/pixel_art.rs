@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::ink::Ink;
 use super::mixture::distance_to_segment;
-use super::scan::FLAT_CONTRAST;
+use super::scan::{FLAT_CONTRAST, color_of};
 use crate::raster::Grid;
 use crate::regions::RunRows;
 
@@ -15,6 +15,12 @@ use crate::regions::RunRows;
 const MAX_COLORS: usize = 256;
 /// Distance in levels by which rounding to 8 bits can move a mixture of two colours.
 const ROUNDING: f32 = 1.0;
+/// Distance of a pixel from the line between two colours, as a fraction of their contrast, within
+/// which it is a mixture of them. It allows for the coarse palette of a GIF. Set by hand.
+const MAX_STRAY: f32 = 0.1;
+/// Fraction of the borders between flat areas that have a mixed pixel, from which a picture is
+/// anti-aliased. Parts of a game's scene have up to 0.17, and clip art in 16 colours at least 0.33.
+const MIN_MIXED_SHARE: f32 = 0.2;
 /// Number of pixels up to which any picture in exact colours is pixel art. It is the screen of a
 /// 16-bit home computer. A larger value gives squares for more one-bit scans.
 const MAX_SMALL_PIXELS: usize = 320 * 256;
@@ -26,7 +32,7 @@ const MIN_BORDER_DENSITY: f32 = 0.3;
 /// Returns `None` if the picture is not pixel art.
 pub(super) fn inks_and_squares(pixels: &Grid<[u8; 4]>) -> Option<(Vec<Ink>, RunRows)> {
     let inks = colors(pixels)?;
-    if !are_exact(&inks) || !is_coarse(pixels) {
+    if !are_exact(&inks) || is_anti_aliased(pixels) || !is_coarse(pixels) {
         return None;
     }
     let index_of = FxHashMap::from_iter(inks.iter().map(|ink| ink.rgba).zip(0..));
@@ -74,6 +80,29 @@ fn are_exact(inks: &[Ink]) -> bool {
             || (ink.deep_support == 0.0 && others().any(|a| others().any(|b| mixes(a, b))))
     };
     2 * inks.iter().filter(is_by_product).count() < inks.len()
+}
+
+/// Returns whether flat areas often meet with one mixed pixel between them. That shows anti-aliasing
+/// even where a small palette has rounded the mixtures.
+fn is_anti_aliased(pixels: &Grid<[u8; 4]>) -> bool {
+    let ([width, height], mut borders, mut mixed) = (pixels.size(), 0, 0);
+    for [x, y] in pixels.whole().each_pixel() {
+        let steps = [[1, 0], [0, 1]].into_iter();
+        for [right, down] in
+            steps.filter(|[right, down]| x + 4 * right < width && y + 4 * down < height)
+        {
+            let [a, b, middle, c, d] =
+                [0, 1, 2, 3, 4].map(|at| pixels[[x + at * right, y + at * down]]);
+            if a == b && b != c && c == d && middle != c {
+                let [from, between, to] = [b, middle, c].map(color_of);
+                let is_on_line =
+                    distance_to_segment(between, [from, to]) < MAX_STRAY * (to - from).norm();
+                borders += 1;
+                mixed += usize::from(middle != b && is_on_line);
+            }
+        }
+    }
+    mixed as f32 > MIN_MIXED_SHARE * borders as f32
 }
 
 /// Returns whether the pixels are too coarse to stand for curves: the picture is small, or is
