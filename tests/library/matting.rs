@@ -152,6 +152,33 @@ fn a_shadow_goes_and_a_pale_object_and_a_printed_label_stay() {
 }
 
 #[test]
+fn a_white_mug_keeps_its_handle_and_loses_the_hole_in_it() {
+    let (body, handle) = (
+        rectangle([30.0, 40.0, 110.0, 160.0]),
+        ring([125.0, 100.0], 25.0, 45.0),
+    );
+    let mug = |x, y| body(x, y).max(handle(x, y));
+    assert_alpha(
+        &cut_out(&on_paper(&[(&mug, [255.0; 3])]), Options::new()),
+        &mug,
+        0.03,
+    );
+}
+
+#[test]
+fn links_that_lie_in_shadow_are_open() {
+    let shadow = |_, y: f64| 0.15 * libm::exp(-(y - 100.0).powi(2) / 1500.0);
+    let link = |index: i32| ring([50.0 + 10.0 * f64::from(index), 100.0], 4.0, 6.0);
+    let chain = |x, y| (0..11).map(|index| link(index)(x, y)).fold(0.0, f64::max);
+    let fading = |x: f64, y| shadow(x, y) * libm::exp(-(x - 100.0).powi(2) / 3000.0);
+    let cutout = cut_out(
+        &on_paper(&[(&fading, [0.0; 3]), (&chain, RED)]),
+        Options::new(),
+    );
+    assert_alpha(&cutout, &chain, 0.08);
+}
+
+#[test]
 fn a_small_bead_in_a_large_picture_stays_with_any_number_of_threads() {
     let (bead, pendant) = (disc([200.0, 700.0], 4.0), disc([700.0, 400.0], 150.0));
     let image = scene([1200, 900], PAPER, &[(&bead, INK), (&pendant, RED)]);

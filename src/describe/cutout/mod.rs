@@ -25,7 +25,7 @@ use std::sync::Arc;
 
 use crate::error::{Result, ensure};
 use crate::lazy::Lazy;
-use crate::options::{Mark, Point, Prompt};
+use crate::options::{Mark, Prompt};
 use crate::parallel;
 use crate::progress::Progress;
 use crate::raster::{Grid, Raster, Samples, Stored, each_type, with_type};
@@ -133,27 +133,46 @@ impl Cutout {
         };
         let kept = (prompts.iter().any(Prompt::keeps)).then(|| self.chosen_by(&prompts));
 
-        let Some((mut objects, all)) = objects.and_then(|objects| Some((objects, self.keyed()?)))
-        else {
-            let starts_empty = matches!(self.marks[..], [Mark::Stroke { keeps: true, .. }, ..]);
-            let mask = match kept {
-                Some(kept) if keeps_rest => kept.zip(&self.chosen_by(&drops), u8::max),
-                Some(kept) => kept,
-                None if starts_empty && drops.is_empty() => Grid::filled(self.size(), 0),
-                None => self.chosen_by(&drops),
-            };
-            return Ok(self.finished(refine(mask)?));
+        let starts_empty = matches!(self.marks[..], [Mark::Stroke { keeps: true, .. }, ..]);
+        let alpha = match (objects, kept) {
+            (Some(mut objects), kept) => {
+                drops.retain(|prompt| !self.drop_object(&mut objects, prompt));
+                let mut mask = self.chosen_by(&drops);
+                if let Some(kept) = kept {
+                    mask = mask.zip(&kept, u8::max);
+                    objects = objects.zip(&refine(kept)?, u8::max);
+                }
+                objects.zip(&refine(mask)?, u8::min)
+            }
+            (None, Some(kept)) if keeps_rest => refine(kept.zip(&self.chosen_by(&drops), u8::max))?,
+            (None, Some(kept)) => refine(kept)?,
+            (None, None) if starts_empty && drops.is_empty() => Grid::filled(self.size(), 0),
+            (None, None) => refine(self.chosen_by(&drops))?,
         };
-        drops.retain(|prompt| match *prompt {
-            Prompt::Click { point, .. } => !drop_object(&mut objects, all, point),
-            Prompt::Box(_) => true,
-        });
-        let mut mask = self.chosen_by(&drops);
-        if let Some(kept) = kept {
-            mask = mask.zip(&kept, u8::max);
-            objects = objects.zip(&refine(kept)?, u8::max);
+        Ok(self.finished(alpha))
+    }
+
+    /// Clears the object that `prompt` clicks on, in the matte `objects` of a plain background: all
+    /// pixels that are connected to the click. Returns `false`, and changes nothing, if the prompt is
+    /// no click or the image has no other object.
+    fn drop_object(&self, objects: &mut Alpha, prompt: &Prompt) -> bool {
+        /// Fraction of all the alpha on a plain background above which an object counts as the only
+        /// one. A click on that object is meant to remove a part of it. Set by hand.
+        const MAX_SHARE: f64 = 0.99;
+        let (Prompt::Click { point, .. }, Some(all)) = (prompt, self.keyed()) else {
+            return false;
+        };
+        let mut rest = objects.clone();
+        let clear = |pixel, ()| (std::mem::take(&mut rest[pixel]) > 0).then_some(());
+        let pixel = point.map(|at| at as usize);
+        let seed = (objects[pixel] > 0).then_some((pixel, ()));
+        flood(seed, |pixel| all.near(pixel, 1), clear);
+        let sum = |alpha: &Alpha| alpha.values.iter().map(|&a| f64::from(a)).sum::<f64>();
+        let is_one_of_several = sum(objects) - sum(&rest) <= MAX_SHARE * sum(all);
+        if is_one_of_several {
+            *objects = rest;
         }
-        Ok(self.finished(objects.zip(&refine(mask)?, u8::min)))
+        is_one_of_several
     }
 
     /// Returns the matte of what lies on a plain background within the boxes among `prompts`, and
@@ -246,26 +265,6 @@ impl Cutout {
         }
         picture
     }
-}
-
-/// Clears the object at `point` in the matte `objects`, which means all pixels that are connected
-/// to it. Returns `false`, and changes nothing, if the matte `all` holds no other object.
-fn drop_object(objects: &mut Alpha, all: &Alpha, point: Point) -> bool {
-    /// Fraction of a matte above which an object counts as the only one. A click on that object is
-    /// meant to remove a part of it. Set by hand.
-    const MAX_SHARE: f64 = 0.99;
-    let mut rest = objects.clone();
-    let clear = |pixel, ()| (std::mem::take(&mut rest[pixel]) > 0).then_some(());
-    let pixel = point.map(|at| at as usize);
-    if objects[pixel] > 0 {
-        flood([(pixel, ())], |pixel| all.near(pixel, 1), clear);
-    }
-    let sum = |alpha: &Alpha| alpha.values.iter().map(|&a| f64::from(a)).sum::<f64>();
-    let is_one_of_several = sum(objects) - sum(&rest) <= MAX_SHARE * sum(all);
-    if is_one_of_several {
-        *objects = rest;
-    }
-    is_one_of_several
 }
 
 fn replace_nan_with_zero<T: Stored>(values: &mut [T]) {
