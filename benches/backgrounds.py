@@ -19,8 +19,8 @@ from common import ROOT, SEGMENT, build, publish, table
 from PIL import Image, ImageDraw, ImageFont
 from scipy.ndimage import gaussian_filter, shift
 
-# Seed of the published pictures. The model's constants were chosen on those of seed 1.
-SEED = 2
+# Seed of the published pictures. The model's constants were chosen on those of seeds 1 and 2.
+SEED = 3
 # Shapes are drawn this many times larger and then reduced, which gives their edges exact coverage.
 OVERSAMPLING = 3
 # For each condition: the picture's side in pixels, the standard deviations of the lens's blur in
