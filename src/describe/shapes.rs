@@ -25,12 +25,14 @@ const ALPHA_RANGE: f64 = 8.0;
 /// opaque. Set by hand.
 const NEARLY_OPAQUE: u8 = 250;
 
-/// The number of a palette entry or a region, and an alpha. Shapes with the same key form one fill.
+/// The number of a palette colour or of a region, and an alpha from 0 to 255. Shapes with the same
+/// key are filled alike.
 type FillKey = (u32, u8);
 
 /// All the shapes that have one colour and one opacity.
 pub(crate) struct Fill {
-    /// The palette entry, or the region's number if there is no palette.
+    /// The number of the palette colour, counted from 1, or the region's number if there is no
+    /// palette.
     pub number: i64,
     /// Name of the palette colour, which may be empty.
     pub name: String,
@@ -41,8 +43,8 @@ pub(crate) struct Fill {
 }
 
 impl Fill {
-    /// Returns the rings of each path that is needed to draw `shapes` in this fill. That is one path,
-    /// unless it would be too long for a vector editor.
+    /// Returns the closed subpaths of each SVG path that is needed to draw `shapes` in this fill.
+    /// That is one path, unless it would be too long for a vector editor.
     pub fn paths(&self, shapes: &[Vec<BezPath>]) -> Vec<Vec<BezPath>> {
         // Opaque parts overlap by a pixel, so that no seam shows between them.
         split::in_parts(shapes.concat(), f64::from(self.alpha == u8::MAX))
@@ -51,9 +53,9 @@ impl Fill {
 
 /// A painted image as vector shapes, ready to be written as SVG.
 pub(crate) struct Drawing {
-    /// The fills in drawing order, from the bottom up.
+    /// The shapes of each colour and opacity, in drawing order from the bottom up.
     pub fills: Vec<Fill>,
-    /// Whether each fill is a palette colour, and not a region.
+    /// Whether the shapes are grouped by palette colour, and not by region.
     pub has_inks: bool,
     /// Whether opaque shapes abut, so that a renderer may show hairline gaps between them.
     pub has_seams: bool,
@@ -62,9 +64,9 @@ pub(crate) struct Drawing {
 }
 
 impl Regions {
-    /// Converts the regions to vector shapes. Their borders are the curves if there are any, and
-    /// otherwise polygons that stray `simplify` pixels at most. By default the polygons of a trace
-    /// follow the pixels, and others stray [`DEFAULT_SIMPLIFY`].
+    /// Converts the regions to vector shapes. Their borders are the fitted curves if there are any,
+    /// and otherwise polygons that stray `simplify` pixels at most. By default the polygons of a
+    /// trace follow the pixels, and others stray [`DEFAULT_SIMPLIFY`] pixels.
     pub(crate) fn drawing(&self, simplify: Option<f64>) -> Result<Drawing> {
         let is_traced = self.inks.as_ref().and_then(Inks::tracing).is_some();
         let simplify = simplify.unwrap_or(if is_traced { 0.0 } else { DEFAULT_SIMPLIFY });
@@ -123,8 +125,8 @@ impl Regions {
         })
     }
 
-    /// Returns the commonest palette entry along the image's border, or 0 if pixels with no data
-    /// are commonest there.
+    /// Returns the number, counted from 1, of the commonest palette colour along the image's
+    /// border, or 0 if pixels with no data are commonest there.
     fn background_entry(&self) -> u32 {
         let entries = self.inks.as_ref().map_or(&[][..], Inks::entries);
         let entry_of = [&[0], entries].concat();
@@ -138,8 +140,8 @@ impl Regions {
         commonest.map_or(0, |(entry, _)| entry as u32)
     }
 
-    /// Returns outlines in which each label has one colour and one opacity, and the key of each of
-    /// those labels, starting with label 1.
+    /// Returns outlines in which each label has one colour and one opacity, and the colour's number
+    /// and the alpha of each of those labels, starting with label 1.
     fn outlines_by_key(&self, simplify: f64) -> Result<(Cow<'_, Curves>, Vec<FillKey>)> {
         let tracing = self.inks.as_ref().and_then(Inks::tracing);
         if let Some(tracing) = tracing {
@@ -168,8 +170,9 @@ impl Regions {
         Ok((Cow::Owned(curves), keys))
     }
 
-    /// Divides the labels `paints` further where the image's alpha changes. Returns the new labels
-    /// with the key of each, or `None` if no pixel is partly transparent.
+    /// Divides `paints`, which number each pixel's colour, further where the image's alpha changes.
+    /// Returns the new labels with the colour's number and the alpha of each, or `None` if no pixel
+    /// is partly transparent.
     ///
     /// The anti-aliased edge of an opaque object does not become a shape, but joins the areas
     /// beside it.

@@ -86,7 +86,7 @@ fn underlay(id: &str, drawing: &Drawing) -> Use {
     }
 }
 
-/// Returns a path element with these rings, in the colour and opacity of `fill`.
+/// Returns a path element with these closed subpaths, in the colour and opacity of `fill`.
 fn filled(fill: &Fill, rings: &[BezPath]) -> Path {
     let path = Path::new()
         .set("d", path_data(rings.iter().flatten()))
@@ -102,8 +102,9 @@ fn group(id: &str) -> Group {
     Group::new().set("id", id).set("fill-rule", "evenodd")
 }
 
-/// Returns a function that gives a fill a unique id: `prefix` and the fill's number, as in `r7`, and
-/// then `r7-2` and so on if the number comes again.
+/// Returns a function that gives the shapes of one colour a unique SVG id: `prefix` and the number
+/// of their region or palette colour, as in `r7`, and then `r7-2` and so on if the number comes
+/// again.
 fn ids(prefix: &str) -> impl FnMut(&Fill) -> String {
     let mut so_far = HashMap::new();
     move |Fill { number, .. }| {
@@ -171,7 +172,8 @@ fn with_layers(document: Document, drawing: &Drawing) -> Document {
         .fold(document, Document::add)
 }
 
-/// Returns the text of an SVG document, with its checksum in a comment at the end.
+/// Returns the text of an SVG document, with a checksum in a comment at the end, by which a later
+/// run knows that it was not edited.
 pub(super) fn sealed_text(document: &Document) -> String {
     let text = format!("{document}\n<!-- {BLANK_CHECKSUM} -->\n");
     String::from_utf8_lossy(&sealed(text.into())).into()

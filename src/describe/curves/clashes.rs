@@ -8,32 +8,33 @@ use kurbo::{Line, ParamCurve, ParamCurveNearest, PathSeg, Point};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-/// Greatest distance in grid cells between a curve and the strokes that stand for it. It must stay
-/// under half of [`CLEARANCE`].
+/// Greatest distance in cells of the label grid between a curve and the polyline that stands for
+/// it. It must stay under half of [`CLEARANCE`].
 const FLATNESS: f64 = 0.02;
-/// Least distance in grid cells between strokes that share no end, so that their curves cannot
-/// touch. A larger value causes more refits. Set by hand.
+/// Least distance in cells of the label grid between line segments that share no end, so that the
+/// curves that they approximate cannot touch. A larger value causes more refits. Set by hand.
 const CLEARANCE: f64 = 0.05;
-/// Sine of the least angle between two strokes that share an end. A larger value refits more thin
-/// wedges. Set by hand.
+/// Sine of the least angle between two line segments that share an end. A larger value refits more
+/// thin wedges. Set by hand.
 const MIN_SINE: f64 = 0.1;
-/// Side in grid cells of the squares within which strokes are compared, and about the length of the
-/// longest stroke. A larger value means fewer squares, with more pairs in each. Set by hand.
+/// Side, in cells of the label grid, of the squares within which line segments are compared, and
+/// about the length of the longest line segment. A larger value means fewer squares, with more
+/// pairs in each. Set by hand.
 const BUCKET_SIDE: f64 = 8.0;
 
-/// A position at which the fitted curve of the arc with index `arc` conflicts with another curve or
-/// with itself.
+/// A position at which the fitted curve of the border with index `arc` crosses, touches or has
+/// passed over another curve or itself.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Clash {
     pub arc: usize,
     pub position: Point,
 }
 
-/// A fitted arc, flattened into a polyline of short strokes.
+/// The curve fitted to one border between junctions, flattened into a polyline.
 #[derive(Debug, Clone, Default)]
 pub(super) struct FlatArc {
     points: Vec<Point>,
-    /// The pieces to the right and to the left of the arc.
+    /// Indices of the connected areas to the right and to the left of the border.
     beside: [u32; 2],
 }
 
@@ -54,8 +55,8 @@ impl FlatArc {
     }
 }
 
-/// Returns the number of strokes that `segment` needs, to be within [`FLATNESS`] and about
-/// [`BUCKET_SIDE`] long at most.
+/// Returns the number of line segments that a polyline needs to stand for `segment`: each within
+/// [`FLATNESS`] of it, and at most about [`BUCKET_SIDE`] long.
 fn strokes_for(segment: &PathSeg) -> usize {
     let count = match segment {
         PathSeg::Cubic(cubic) => {
@@ -75,8 +76,8 @@ fn strokes_for(segment: &PathSeg) -> usize {
     (count.ceil() as usize).max(1)
 }
 
-/// Returns the grid squares that the bounding box of `stroke` comes within [`CLEARANCE`] of, each
-/// with its row in the upper 32 bits and its column in the lower.
+/// Returns the squares of the spatial index that the bounding box of `stroke` comes within
+/// [`CLEARANCE`] of, each with its row in the upper 32 bits and its column in the lower.
 fn squares(stroke: Line) -> impl Iterator<Item = u64> {
     let span = |a: f64, b: f64| {
         ((a.min(b) - CLEARANCE) / BUCKET_SIDE) as u32
@@ -91,8 +92,8 @@ fn squares(stroke: Line) -> impl Iterator<Item = u64> {
     span(stroke.p0.y, stroke.p1.y).flat_map(of_row)
 }
 
-/// Finds where strokes cross or nearly touch, looking only in the squares that the arcs with the
-/// indices `changed` pass through.
+/// Finds where line segments cross or nearly touch, looking only in those squares of a spatial
+/// index that the borders with the indices `changed` pass through.
 pub(super) fn near_misses(flat_arcs: &[FlatArc], changed: &[usize]) -> Vec<Clash> {
     let touched: Option<FxHashSet<u64>> = (changed.len() < flat_arcs.len()).then(|| {
         let strokes = changed.iter().flat_map(|&arc| flat_arcs[arc].strokes());
@@ -153,8 +154,8 @@ pub(super) fn near_misses(flat_arcs: &[FlatArc], changed: &[usize]) -> Vec<Clash
     clashes
 }
 
-/// Returns a point at which two strokes cross, nearly touch or meet at too narrow an angle, if
-/// there is one. `may_meet` says whether they are allowed to share a given end.
+/// Returns a point at which two line segments cross, nearly touch or meet at too narrow an angle,
+/// if there is one. `may_meet` says whether they are allowed to share a given end.
 #[inline]
 fn clash_between([a, b]: [Line; 2], may_meet: impl Fn(Point) -> bool) -> Option<Point> {
     let is_beyond = |a: [f64; 2], b: [f64; 2]| a[0].min(a[1]) > b[0].max(b[1]) + CLEARANCE;
@@ -188,17 +189,17 @@ fn clash_between([a, b]: [Line; 2], may_meet: impl Fn(Point) -> bool) -> Option<
 
 /// A point at which a border crosses the scanline through a row or a column.
 struct ScanlineCrossing {
-    /// Index of the row or column.
+    /// Index of the row or column through which the scanline runs.
     line: i32,
     /// Position along the scanline.
     along: f64,
     arc: u32,
-    /// The pieces before and after the crossing, along the scanline.
+    /// Indices of the connected areas before and after the crossing, along the scanline.
     labels: [u32; 2],
 }
 
 /// Finds borders that do not cross but lie in the wrong order, because one has swept over another.
-/// Along each scanline, consecutive crossings must agree on the piece between them.
+/// Along each scanline, consecutive crossings must agree on the area between them.
 pub(super) fn misplaced(flat_arcs: &[FlatArc]) -> Vec<Clash> {
     let of_axis = |is_transposed: bool| {
         let turned = move |Point { x, y }: Point| match is_transposed {

@@ -10,14 +10,15 @@ use kurbo::{Line, Point};
 use super::FitPrecision;
 use super::sides::{EdgeSample, Side, sides};
 
-/// Least length in pixels of the two straight sides that form a corner. A larger value leaves more
-/// small corners round. Tuned on the drawings in `docs/tracing.md`.
+/// Least length in pixels of the two straight sides that form a corner, for its rounded tip to be
+/// sharpened. A larger value leaves more small corners round. Tuned on the drawings in
+/// `docs/tracing.md`.
 const MIN_SIDE: f64 = 2.0;
-/// Greatest distance in pixels from a corner's tip that its rounding may reach. A larger value
-/// sharpens wider roundings. Tuned on the drawings in `docs/tracing.md`.
+/// Greatest distance in pixels from a corner's tip that its rounding may reach, for the tip to be
+/// restored. A larger value sharpens wider roundings. Tuned on the drawings in `docs/tracing.md`.
 const REACH: f64 = 3.0;
-/// Length in pixels at the end of each straight side that is taken to be part of the rounding.
-/// Tuned on the drawings in `docs/tracing.md`.
+/// Length in pixels at the end of each straight side of a corner that is taken to be part of its
+/// rounded tip. Tuned on the drawings in `docs/tracing.md`.
 const ROUNDED_END: f64 = 0.5;
 /// Greatest area in square pixels that sharpening a corner may add or remove. A larger value also
 /// sharpens corners that were drawn round. Tuned on the drawings in `docs/tracing.md`.
@@ -25,14 +26,15 @@ const MAX_AREA_CHANGE: f64 = 0.3;
 /// Greatest change in area from sharpening a blunt corner, as a fraction of the triangle at its
 /// tip. It is about half of the third that a parabolic arc would lose.
 const MAX_RELATIVE_CHANGE: f64 = 0.16;
-/// Cosine of the slightest turn that is sharpened. A larger value sharpens slighter bends. Tuned on
-/// the drawings in `docs/tracing.md`.
+/// Cosine of the slightest change of direction at which a border's rounded bend is made a sharp
+/// corner. A larger value sharpens slighter bends. Tuned on the drawings in `docs/tracing.md`.
 const MAX_CORNER_COSINE: f64 = 0.85;
-/// Cosine of a turn so sharp that it is taken for a corner whatever [`MAX_RELATIVE_CHANGE`] says. A
-/// larger value sharpens more tight arcs. Tuned on the drawings in `docs/tracing.md`.
+/// Cosine of a change of direction so great that a rounded bend is made a sharp corner, even if
+/// that changes its area by a large fraction. A larger value sharpens more tight arcs. Tuned on the
+/// drawings in `docs/tracing.md`.
 const SHARP_COSINE: f64 = 0.3;
 
-/// Finds the rounded corners of a border, and moves their samples onto the extensions of the two
+/// Finds the rounded corners of a border, and moves their points onto the extensions of the two
 /// straight sides.
 pub(super) fn sharpen(samples: &mut [EdgeSample], precision: FitPrecision) {
     let (zoom, tolerance) = (precision.zoom, precision.tolerance);
@@ -63,9 +65,9 @@ pub(super) fn sharpen(samples: &mut [EdgeSample], precision: FitPrecision) {
     }
 }
 
-/// Returns the start, the tip and the end of the sharp corner that the samples `between` two sides
-/// stand for, or `None` if they form a real curve. `zoom` is the number of grid cells along a
-/// pixel.
+/// Returns the start, the tip and the end of the sharp corner that the border points `between` two
+/// straight sides stand for, or `None` if they form a real curve. `zoom` is the number of grid
+/// cells along a pixel.
 fn corner(
     samples: &[EdgeSample],
     [before, after]: [&Side; 2],

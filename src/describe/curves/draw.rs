@@ -61,8 +61,8 @@ impl Curves {
         });
     }
 
-    /// Rasterises the pieces `near` a tile, and returns their coverage of its border pixels, sorted
-    /// by pixel. `bounds` has the bounding box of each ring of each piece.
+    /// Rasterises the connected areas `near` a tile, and returns their coverage of its border
+    /// pixels, sorted by pixel. `bounds` has the bounding box of each closed path of each area.
     fn shares(
         &self,
         labels: &Labels,
@@ -92,8 +92,8 @@ impl Curves {
         shares
     }
 
-    /// Returns, for each tile of an image of this `size`, the pieces whose borders pass through it
-    /// or close by.
+    /// Returns, for each tile of an image of this `size`, the connected areas whose borders pass
+    /// through it or close by.
     fn pieces_near_tiles(&self, size: [usize; 2]) -> Grid<Vec<u32>> {
         // The margin allows for corners, which stray furthest from the pixels' borders.
         let margin = 3.0 * self.tolerance + 2.0;
@@ -153,8 +153,9 @@ fn add_shares(
 
 /// Sets the bands of `pixel` to the mean of the covering regions' `paints`, weighted by coverage.
 ///
-/// What `shares` leave uncovered keeps the pixel's colour. A region that covers all of its own pixel
-/// has no record, though its neighbour, which is rasterised separately, may have a slight one.
+/// What `shares` leave uncovered keeps the pixel's colour. A region that covers all of its own
+/// pixel has no record, though its neighbour, which is rasterised separately, may have a slight
+/// one.
 fn mix<T: Stored>(shares: &[PixelCoverage], paints: &[T], pixel: &mut [T]) {
     let bands = pixel.len();
     let covered: f64 = shares.iter().map(|share| f64::from(share.coverage)).sum();

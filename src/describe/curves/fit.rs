@@ -11,52 +11,57 @@ use super::super::polygons::Corner;
 use super::sides::{EdgeSample, Side, open_in_longest_side, sides, sides_of_loop};
 use super::{FitPrecision, corners, spline};
 
-/// Height in tolerances that a joint must have above the line between its neighbouring joints to be
-/// a corner. The longest straight sides of a circle of any radius give about 4. A larger value
-/// rounds off more corners.
+/// Distance in multiples of the fitting tolerance that a vertex of a border's polygon must have
+/// from the line between its two neighbours, to stay a sharp corner. The longest straight sides of
+/// a circle of any radius give about 4. A larger value rounds off more corners.
 const CORNER_HEIGHT: f64 = 5.0;
-/// Cosine of the turn above which a joint of a traced drawing needs [`SLIGHT_CORNER_HEIGHT`] to be
-/// a corner. Set by hand.
+/// Cosine of the change of direction, at a vertex of a traced border's polygon, above which the
+/// turn is slight. It must then stand out by [`SLIGHT_CORNER_HEIGHT`] to stay a sharp corner. Set
+/// by hand.
 const SLIGHT_TURN_COSINE: f64 = 0.75;
-/// Height in tolerances that makes a slight turn a corner in a traced drawing. Its tolerance is so
-/// small that a rounded corner would otherwise start with a kink. A larger value smooths more blunt
-/// corners. Set by hand.
+/// Distance in multiples of the fitting tolerance of a vertex from the line between its two
+/// neighbours, which makes even a slight turn a sharp corner in a traced drawing. A trace's
+/// tolerance is so small that a rounded corner would otherwise start with a kink. A larger value
+/// smooths more blunt corners. Set by hand.
 const SLIGHT_CORNER_HEIGHT: f64 = 12.0;
-/// Greatest distance in tolerances from the blunt corner of the pixels to the fitted tip. A larger
-/// value allows longer spikes. Set by hand.
+/// Greatest distance in multiples of the fitting tolerance from a corner's blunt outline in pixels
+/// to the point where its two fitted sides meet. A larger value allows longer spikes. Set by hand.
 const CORNER_REACH: f64 = 2.0;
-/// Least length of two straight runs of pixel edges that always make a corner when they meet at a
-/// right angle. No digitised circle has two such runs.
+/// Least length, in pixel edges, of two straight runs of pixel edges that always make a corner when
+/// they meet at a right angle. No digitised circle has two such runs.
 const SQUARE_SIDE: usize = 3;
-/// Least length of a straight run that makes a corner with a perpendicular run of only two pixel
-/// edges, as at the end of a thin bar. No digitised circle has such a pair.
+/// Least length, in pixel edges, of a straight run of a border that makes a corner with a
+/// perpendicular run of only two pixel edges, as at the end of a thin bar. No digitised circle has
+/// such a pair.
 const BAR_SIDE: usize = 6;
-/// Least ratio of a thin bar's length to its width. A larger value keeps fewer square ends. Set by
-/// hand.
+/// Least ratio of a thin bar's length to its width, for its end to stay square. A larger value
+/// keeps fewer square ends. Set by hand.
 const BAR_ASPECT: f64 = 3.0;
-/// Cosine of the turn, here 120°, beyond which a joint is a corner however low it is. A larger
-/// value gives more corners. Set by hand.
+/// Cosine of the turn, here 120°, beyond which a vertex of a border's polygon stays a sharp corner,
+/// however little it stands out. A larger value gives more corners. Set by hand.
 const SPIKE_COSINE: f64 = -0.5;
-/// Tolerance at the end of a thin bar. It is under half a pixel, so that the bar's sides cannot
-/// absorb its end.
+/// Distance in cells of the label grid that a curve may stray from the border at the end of a thin
+/// bar. It is under half a pixel, so that the bar's sides cannot absorb its end.
 const BAR_END_TOLERANCE: f64 = 0.3;
-/// Least length in tolerances of a side that stays a straight line between curves. A larger value
-/// makes more sides part of a spline. Set by hand.
+/// Least length in multiples of the fitting tolerance of a side of a border's polygon, for it to
+/// stay a straight line between curves. A larger value makes more sides part of a spline. Set by
+/// hand.
 const LINE_LENGTH: f64 = 24.0;
-/// Least ratio of a side's length to that of each side it joins smoothly, for it to stay a straight
-/// line. A smaller value puts more flats on large curves. Set by hand.
+/// Least ratio of the length of a side of a border's polygon to that of each side it joins
+/// smoothly, for it to stay a straight line. A smaller value puts more flats on large curves. Set
+/// by hand.
 const LINE_OVER_BEND: f64 = 2.5;
-/// Number of straight sides for each span of a spline's first fit. A larger value starts with fewer
-/// Béziers, and splits more often. Set by hand.
+/// Number of sides of a border's polygon that each Bézier covers in a spline's first fit. A larger
+/// value starts with fewer Béziers, and splits more often. Set by hand.
 const SIDES_PER_SPAN: usize = 3;
-/// Least ratio of a closed arc's length to its tolerance. A larger value keeps the shape of small
-/// regions more faithfully. Set by hand.
+/// Least ratio of a closed border's length to the distance that its curve may stray. A larger value
+/// keeps the shape of small regions more faithfully. Set by hand.
 const LOOP_PER_TOLERANCE: f64 = 24.0;
 
-/// A point at which one line or spline of an arc ends, and the next begins.
+/// A point at which one line or spline along a border ends, and the next begins.
 #[derive(Debug, Clone, Copy)]
 struct Breakpoint {
-    /// Index of the first sample after the breakpoint.
+    /// Index of the first border point after the breakpoint.
     sample: usize,
     point: Point,
 }
@@ -71,9 +76,9 @@ pub(super) fn polyline(corners: &[Corner]) -> Vec<PathSeg> {
     corners.windows(2).map(line).collect()
 }
 
-/// Fits lines and Béziers to the arc through the pixel `corners`. `tolerance_at` gives the distance
-/// that they may stray at each point. The arc's ends stay fixed, unless it `is_loop`: a closed
-/// border that meets no other.
+/// Fits lines and Béziers to the border through the pixel `corners`. `tolerance_at` gives the
+/// distance that they may stray at each point. The border's ends stay fixed, unless it `is_loop`: a
+/// closed border that meets no other.
 pub(super) fn fit(
     corners: &[Corner],
     is_loop: bool,
@@ -113,7 +118,8 @@ pub(super) fn fit(
         .collect()
 }
 
-/// Returns the midpoint of each pixel edge of the arc through `corners`, with its tolerance.
+/// Returns the midpoint of each pixel edge of the border through `corners`, with the distance that
+/// a curve may stray from it.
 fn samples(corners: &[Corner], tolerance_at: impl Fn(Point) -> f64) -> Vec<EdgeSample> {
     let mut samples = Vec::new();
     let run = |pair: &[Corner]| point(pair[1]) - point(pair[0]);
@@ -139,8 +145,8 @@ fn samples(corners: &[Corner], tolerance_at: impl Fn(Point) -> f64) -> Vec<EdgeS
     samples
 }
 
-/// Fits an arc whose two ends are fixed. `slight_corner_height` is the height in tolerances that
-/// makes a slight turn a corner.
+/// Fits lines and Béziers to a border whose two ends are fixed. `slight_corner_height` is how far a
+/// slight turn must stand out, in multiples of the fitting tolerance, to stay a sharp corner.
 fn fit_open(
     samples: &[EdgeSample],
     [start, end]: [Point; 2],
@@ -159,8 +165,8 @@ fn fit_open(
     between_breaks(samples, &breaks, &outline.joints())
 }
 
-/// Fits a closed arc that has no fixed point. `slight_corner_height` is the height in tolerances
-/// that makes a slight turn a corner.
+/// Fits lines and Béziers to a closed border that has no fixed point. `slight_corner_height` is how
+/// far a slight turn must stand out, in multiples of the fitting tolerance, to stay a sharp corner.
 fn fit_loop(mut samples: Vec<EdgeSample>, slight_corner_height: f64) -> Vec<PathSeg> {
     let sides = sides_of_loop(&mut samples);
     let outline = PolygonalArc {
@@ -220,8 +226,9 @@ fn between_breaks(samples: &[EdgeSample], breaks: &[Breakpoint], joints: &[usize
 
 /// Returns whether `sample` is close enough to `line` for the line to stand for it.
 fn is_near(line: Line, sample: &EdgeSample) -> bool {
-    /// Factor on the tolerance. A line's ends may be junctions, which are tied to pixel corners, so
-    /// it may miss by more than a fitted line. Set by hand.
+    /// Factor on the distance that a straight line may stray from a border. A line's ends may be
+    /// junctions, which are tied to pixel corners, so it may miss by more than a fitted line. Set
+    /// by hand.
     const SHARE: f64 = 1.2;
     let chord = line.p1 - line.p0;
     chord.cross(sample.point - line.p0).abs() <= SHARE * sample.tolerance * chord.length()
@@ -241,7 +248,8 @@ fn rounded(segment: PathSeg, steps: f64) -> Option<PathSeg> {
     Some(CubicBez::new(line.p0, round(p1), round(p2), line.p1).into())
 }
 
-/// An arc's samples and their division into straight sides. Joint `i` is where side `i` starts.
+/// The points of a border, and their division into the straight sides of a polygon. Joint `i` is
+/// the vertex where side `i` starts.
 struct PolygonalArc<'a> {
     samples: &'a [EdgeSample],
     sides: Vec<Side>,
@@ -250,12 +258,13 @@ struct PolygonalArc<'a> {
 }
 
 impl PolygonalArc<'_> {
-    /// Returns the index of the first sample of each side.
+    /// Returns the index of the first border point of each of the polygon's sides.
     fn joints(&self) -> Vec<usize> {
         self.sides.iter().map(|side| side.samples.start).collect()
     }
 
-    /// Returns the sides before and after `joint`, or `None` at the ends of an open arc.
+    /// Returns the polygon's sides before and after the vertex `joint`, or `None` at the ends of an
+    /// open border.
     fn around(&self, joint: usize) -> Option<[&Side; 2]> {
         let count = self.sides.len();
         (self.is_loop || !joint.is_multiple_of(count))
@@ -305,8 +314,8 @@ impl PolygonalArc<'_> {
         Some(a.crossing_point(b).filter(is_close).unwrap_or(blunt))
     }
 
-    /// Returns the corners and the ends of long straight sides, in order along the arc. The ends of
-    /// an open arc are not included.
+    /// Returns the corners and the ends of long straight sides, in order along the border. The ends
+    /// of an open border are not included.
     fn breaks(&self) -> Vec<Breakpoint> {
         let count = self.sides.len();
         let corner_at = |joint| self.around(joint).and_then(|sides| self.corner(sides));

@@ -25,11 +25,12 @@ use super::polygons::{Corner, DirectedArc, Ring, traced};
 use crate::regions::Labels;
 use clashes::{Clash, FlatArc};
 
-/// Upper limit in pixels on the requested tolerance. A larger value would let borders stray further
-/// when asked to. Set by hand.
+/// Upper limit in pixels on the distance that a user may allow curves to stray from the borders. A
+/// larger value would let borders stray further when asked to. Set by hand.
 const MAX_TOLERANCE: f64 = 32.0;
-/// Tolerance in cells below which an arc that still clashes falls back on the pixel edges. A larger
-/// value gives up after fewer attempts. Set by hand.
+/// Fitting tolerance in cells of the label grid (pixels, or subpixels in a trace) below which a
+/// curve that still crosses another falls back on the pixel edges. A larger value gives up after
+/// fewer attempts. Set by hand.
 const MIN_TOLERANCE: f64 = 0.05;
 /// Number of steps per pixel to which the coordinates of curves are rounded. A larger value gives
 /// longer numbers in SVG. Set by hand.
@@ -42,12 +43,12 @@ const TRACED_STEPS_PER_PIXEL: f64 = 20.0;
 /// image's pixels.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct FitPrecision {
-    /// Number of grid cells along one side of a pixel.
+    /// Number of cells of the label grid along one side of a pixel.
     zoom: f64,
-    /// Distance in grid cells that a curve may stray from the border.
+    /// Distance in cells of the label grid that a curve may stray from the border.
     tolerance: f64,
-    /// Number of steps per cell to which coordinates are rounded. Rounding before the check for
-    /// clashes means that an SVG file holds exactly what was checked.
+    /// Number of steps, per cell of the label grid, to which coordinates are rounded. Rounding
+    /// before the check for crossing curves means that an SVG file holds exactly what was checked.
     steps: f64,
 }
 
@@ -87,7 +88,7 @@ pub(crate) struct CurvedPiece {
 pub(crate) struct Curves {
     /// The segments of each border from junction to junction, stored once for both sides.
     pub arcs: Vec<Vec<PathSeg>>,
-    /// Indices of the pieces to the right and to the left of each arc.
+    /// Indices of the connected areas to the right and to the left of each border in `arcs`.
     pub beside: Vec<[u32; 2]>,
     /// The connected areas. The first stands for everything that has no data or lies outside the
     /// image.
@@ -135,7 +136,8 @@ impl Curves {
         Self::of_arcs(arcs, &rings, &label_of_piece, simplify)
     }
 
-    /// Assembles the closed paths of each piece from the fitted `arcs`.
+    /// Assembles the closed paths of each connected area from `arcs`, the fitted borders between
+    /// junctions.
     fn of_arcs(
         arcs: Vec<Vec<PathSeg>>,
         rings: &[Ring],
@@ -161,8 +163,8 @@ impl Curves {
     }
 }
 
-/// Returns the pieces to the right and to the left of each of `arcs` arcs. A side that belongs to
-/// no ring gets 0.
+/// Returns the connected areas to the right and to the left of each border between junctions, of
+/// which there are `arcs`. A side that belongs to no ring gets 0.
 fn pieces_beside(arcs: usize, rings: &[Ring]) -> Vec<[u32; 2]> {
     let mut beside = vec![[0; 2]; arcs];
     for ring in rings {
@@ -173,7 +175,7 @@ fn pieces_beside(arcs: usize, rings: &[Ring]) -> Vec<[u32; 2]> {
     beside
 }
 
-/// Joins the `fitted` segments of the arcs of `ring` into one closed path.
+/// Joins the `fitted` segments of the borders that make up `ring` into one closed path.
 fn closed_path(ring: &[DirectedArc], fitted: &[Vec<PathSeg>]) -> BezPath {
     let mut segments = Vec::new();
     for arc in ring {
@@ -193,8 +195,9 @@ fn closed_path(ring: &[DirectedArc], fitted: &[Vec<PathSeg>]) -> BezPath {
     BezPath::from_vec(path.elements().to_vec())
 }
 
-/// Fits all `arcs`, and refits those that clash until none does. `beside` has the pieces on the two
-/// sides of each arc, and `slack` gives a factor on its tolerance by index.
+/// Fits curves to all `arcs`, the borders between junctions, and refits those that cross or touch
+/// until none does. `beside` has the connected areas on the two sides of each arc, and `slack`
+/// gives a factor on its tolerance by index.
 fn fit_all(
     arcs: &[&[Corner]],
     beside: &[[u32; 2]],
@@ -241,8 +244,8 @@ fn fit_all(
     fitted
 }
 
-/// Returns, for each arc, whether it is a closed loop that meets no other arc, so that its starting
-/// point may move.
+/// Returns, for each border, whether it is a closed loop that meets no other border, so that its
+/// starting point may move.
 fn free_loops(arcs: &[&[Corner]]) -> Vec<bool> {
     let ends = |arc: &[Corner]| [arc[0], arc[arc.len() - 1]];
     let mut meeting: FxHashMap<Corner, u8> = FxHashMap::default();
@@ -253,10 +256,12 @@ fn free_loops(arcs: &[&[Corner]]) -> Vec<bool> {
     arcs.iter().map(|arc| is_free(ends(arc))).collect()
 }
 
-/// The fitting tolerance in each square of a coarse grid. It is halved around each clash.
+/// The fitting tolerance in each square of a coarse grid. It is halved around each place where
+/// fitted curves cross or touch.
 struct ToleranceMap {
     tolerance: f64,
-    /// Fraction of the full tolerance that is left, for the squares in which it was lowered.
+    /// Fraction of the full fitting tolerance that is left, by the column and row of each square of
+    /// the image in which it was lowered.
     shares: FxHashMap<[i32; 2], f64>,
 }
 
@@ -277,7 +282,8 @@ impl ToleranceMap {
         self.tolerance * self.shares.get(&self.square(point)).unwrap_or(&1.0)
     }
 
-    /// Halves the tolerance in the 3×3 squares around each clash.
+    /// Halves the fitting tolerance in the 3×3 squares around each place where curves cross or
+    /// touch.
     fn tighten(&mut self, clashes: &[Clash]) {
         let around = |clash: &Clash| {
             let [x, y] = self.square(clash.position);
@@ -289,8 +295,8 @@ impl ToleranceMap {
         }
     }
 
-    /// Returns whether `attempts` halvings take the tolerance so low that a closer fit will not
-    /// help.
+    /// Returns whether `attempts` halvings take the fitting tolerance so low that a closer fit will
+    /// not help.
     fn is_exhausted(&self, attempts: u32) -> bool {
         self.tolerance < MIN_TOLERANCE * f64::from(1 << attempts)
     }

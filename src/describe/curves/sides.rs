@@ -7,12 +7,12 @@ use std::ops::Range;
 
 use kurbo::{Point, Vec2};
 
-/// Width in tolerances of the strip that must hold all samples of a straight side. A digitised line
-/// fills a strip one pixel wide, and the rest allows for the error of the fitted line. A larger
-/// value gives fewer, longer sides. Set by hand.
+/// Width, in multiples of the fitting tolerance, of the strip that must hold all border points of a
+/// straight side. A digitised line fills a strip one pixel wide, and the rest allows for the error
+/// of the fitted line. A larger value gives fewer, longer sides. Set by hand.
 const STRIP_WIDTH: f64 = 1.15;
-/// Number of samples above which a stretch is never split within an eighth of its ends. This avoids
-/// quadratic time on spirals. Set by hand.
+/// Number of border points above which a stretch of a border, in being divided into straight sides,
+/// is never split within an eighth of its ends. This avoids quadratic time on spirals. Set by hand.
 const LONG_STRETCH: usize = 256;
 
 /// The midpoint of one pixel edge of a border, and the distance that a curve may stray from it.
@@ -22,15 +22,15 @@ pub(super) struct EdgeSample {
     pub tolerance: f64,
 }
 
-/// A stretch of consecutive samples, and their total least squares line.
+/// A stretch of consecutive border points, and their total least squares line.
 #[derive(Debug, Clone)]
 pub(super) struct Side {
     pub samples: Range<usize>,
-    /// Mean of the samples, which lies on the line.
+    /// Mean of the border points, which lies on the line fitted to them.
     pub centre: Point,
-    /// Unit vector along the line, pointing from the first sample towards the last.
+    /// Unit vector along the fitted line, pointing from the first border point towards the last.
     pub direction: Vec2,
-    /// Sum of the samples' squared distances from the line.
+    /// Sum of the border points' squared distances from the line fitted to them.
     pub error: f64,
 }
 
@@ -41,7 +41,7 @@ impl Side {
     }
 }
 
-/// Divides an open border into straight sides, which together hold each sample once.
+/// Divides an open border into straight sides, which together hold each border point once.
 pub(super) fn sides(samples: &[EdgeSample]) -> Vec<Side> {
     let fitter = LineFitter::new(samples);
     let mut sides = fitter.split();
@@ -53,7 +53,7 @@ pub(super) fn sides(samples: &[EdgeSample]) -> Vec<Side> {
     sides
 }
 
-/// Rotates the samples of a closed border so that it starts in the middle of its longest side, away
+/// Rotates the points of a closed border so that it starts in the middle of its longest side, away
 /// from any corner.
 pub(super) fn open_in_longest_side(samples: &mut [EdgeSample]) {
     let longest = sides(samples)
@@ -63,8 +63,8 @@ pub(super) fn open_in_longest_side(samples: &mut [EdgeSample]) {
     samples.rotate_left(longest.map_or(0, |range| range.start.midpoint(range.end)));
 }
 
-/// Divides a closed border into straight sides, and rotates its samples so that the first side
-/// starts at index 0.
+/// Divides a closed border into straight sides, and rotates its border points so that the first
+/// side starts at index 0.
 pub(super) fn sides_of_loop(samples: &mut [EdgeSample]) -> Vec<Side> {
     open_in_longest_side(samples);
     let mut ranges: Vec<_> = sides(samples)
@@ -82,10 +82,10 @@ pub(super) fn sides_of_loop(samples: &mut [EdgeSample]) -> Vec<Side> {
     fitter.merged(ranges.map(|range| fitter.side(range)).collect())
 }
 
-/// Fits a line to any range of a border's samples in constant time, from prefix sums.
+/// Fits a line to any range of a border's points in constant time, from prefix sums.
 struct LineFitter<'a> {
     samples: &'a [EdgeSample],
-    /// Prefix sums of x, y, x², y² and xy, with coordinates relative to the first sample.
+    /// Prefix sums of x, y, x², y² and xy, with coordinates relative to the first border point.
     moments: Vec<[f64; 5]>,
 }
 
@@ -104,8 +104,8 @@ impl<'a> LineFitter<'a> {
         Self { samples, moments }
     }
 
-    /// Returns the mean of the samples in `range`, relative to the border's first sample, and the
-    /// entries xx, yy and xy of their scatter matrix.
+    /// Returns the mean of the border points in `range`, relative to the border's first point, and
+    /// the entries xx, yy and xy of their scatter matrix.
     fn scatter(&self, range: &Range<usize>) -> (Vec2, [f64; 3]) {
         let sum = |moment| self.moments[range.end][moment] - self.moments[range.start][moment];
         let [x, y, xx, yy, xy] = std::array::from_fn(sum);
@@ -113,14 +113,14 @@ impl<'a> LineFitter<'a> {
         (mean, [xx - x * mean.x, yy - y * mean.y, xy - x * mean.y])
     }
 
-    /// Returns the sum of squared distances of the samples in `range` from their best line, which
-    /// is the lesser eigenvalue of their scatter matrix.
+    /// Returns the sum of squared distances of the border points in `range` from their best line,
+    /// which is the lesser eigenvalue of their scatter matrix.
     fn error(&self, range: &Range<usize>) -> f64 {
         let (_, [xx, yy, xy]) = self.scatter(range);
         (xx + yy - Vec2::new(xx - yy, 2.0 * xy).length()) / 2.0
     }
 
-    /// Fits a line to the samples in `range`, however badly it fits.
+    /// Fits a line to the border points in `range`, however badly it fits.
     fn side(&self, range: Range<usize>) -> Side {
         let (mean, [xx, yy, xy]) = self.scatter(&range);
         let error = self.error(&range);
@@ -144,7 +144,7 @@ impl<'a> LineFitter<'a> {
         }
     }
 
-    /// Fits a line to the samples in `range`. Returns `None` if they do not lie within their
+    /// Fits a line to the border points in `range`. Returns `None` if they do not lie within their
     /// tolerance, or if the border doubles back along the line.
     fn straight_side(&self, range: Range<usize>) -> Option<Side> {
         let side = self.side(range.clone());
@@ -183,8 +183,8 @@ impl<'a> LineFitter<'a> {
         sides
     }
 
-    /// Returns the index of the inner sample of `range` that is furthest from the segment between
-    /// its ends.
+    /// Returns the index of the inner border point of `range` that is furthest from the segment
+    /// between its ends.
     fn furthest_from_chord(&self, range: &Range<usize>) -> usize {
         let first = self.samples[range.start].point;
         let chord = self.samples[range.end - 1].point - first;

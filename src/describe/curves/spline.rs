@@ -8,30 +8,30 @@ use kurbo::{CubicBez, ParamCurve, ParamCurveDeriv, Point, Vec2};
 
 use super::sides::EdgeSample;
 
-/// Fraction of its tolerance that a sample may lie from the curve before its span is split. A
-/// larger value gives fewer Béziers. Set by hand.
+/// Fraction of the fitting tolerance that a border point may lie from a spline before the Bézier
+/// there is split. A larger value gives fewer Béziers. Set by hand.
 const CURVE_SHARE: f64 = 0.8;
-/// Number of times the knots are solved for before spans are split. After each, the samples are
-/// projected on the curve again. More fit better, and take longer. Set by hand.
+/// Number of least squares fits of a spline's knots before its Béziers are split. After each, the
+/// border points are projected on the curve again. More fit better, and take longer. Set by hand.
 const PASSES: usize = 3;
-/// Number of Gauss–Seidel sweeps in one solution. Few are needed, since only neighbouring knots are
-/// coupled, and weakly. Set by hand.
+/// Number of Gauss–Seidel sweeps in one least squares fit of a spline's knots. Few are needed,
+/// since only neighbouring knots are coupled, and weakly. Set by hand.
 const SWEEPS: usize = 6;
-/// Weight, counted in samples, that pulls each Bézier control point towards its span's chord. It
-/// keeps a span of few samples from looping. A larger value flattens curves. Set by hand.
+/// Weight, counted in border points, that pulls each Bézier control point towards its span's chord.
+/// It keeps a span of few border points from looping. A larger value flattens curves. Set by hand.
 const STIFFNESS: f64 = 0.02;
 
-/// A point at which two spans of a spline join.
+/// A point at which two cubic Béziers of a spline join.
 #[derive(Debug, Clone, Copy)]
 struct Knot {
-    /// Index of the sample at which the knot lies.
+    /// Index of the border point at which the knot lies.
     sample: usize,
     /// The knot's position, and the curve's derivative there with respect to length.
     values: [Vec2; 2],
 }
 
-/// One span's contribution to the least squares system. The four unknowns are the position and
-/// velocity of its first knot, and then of its second.
+/// The contribution of one of a spline's Béziers to its least squares system. The four unknowns are
+/// the position and velocity of its first knot, and then of its second.
 #[derive(Default)]
 struct NormalEquations {
     matrix: [[f64; 4]; 4],
@@ -54,17 +54,18 @@ impl NormalEquations {
 struct Spline<'a> {
     samples: &'a [EdgeSample],
     is_closed: bool,
-    /// Length of the polyline from the first sample to each sample.
+    /// Length of the polyline from the first border point to each border point.
     lengths: Vec<f64>,
-    /// Curve parameter of each sample within its span, from 0 to 1.
+    /// Curve parameter of each border point within the Bézier that it belongs to, from 0 to 1.
     parameters: Vec<f64>,
     knots: Vec<Knot>,
 }
 
-/// Fits a smooth chain of cubics from the first sample to the last, within the samples' tolerances.
+/// Fits a smooth chain of cubics from the first border point to the last, within the border points'
+/// tolerances.
 ///
-/// `knots` are the indices, in order, of the samples that start as inner knots. If the curve
-/// `is_closed`, the first and last samples must be equal, and it is smooth there too.
+/// `knots` are the indices, in order, of the border points that start as inner knots. If the curve
+/// `is_closed`, the first and last border points must be equal, and it is smooth there too.
 pub(super) fn fit(samples: &[EdgeSample], knots: &[usize], is_closed: bool) -> Vec<CubicBez> {
     let mut spline = Spline::new(samples, is_closed);
     let last = samples.len() - 1;
@@ -91,8 +92,8 @@ pub(super) fn fit(samples: &[EdgeSample], knots: &[usize], is_closed: bool) -> V
 
 impl<'a> Spline<'a> {
     fn new(samples: &'a [EdgeSample], is_closed: bool) -> Self {
-        /// Least length counted between two samples. It keeps the lengths strictly increasing where
-        /// a corner coincides with a sample.
+        /// Least length counted between two border points. It keeps the lengths strictly increasing
+        /// where a corner coincides with a border point.
         const MIN_STEP: f64 = 0.1;
         let mut lengths = vec![0.0];
         for (index, pair) in samples.windows(2).enumerate() {
@@ -112,7 +113,8 @@ impl<'a> Spline<'a> {
         0..self.knots.len() - 1
     }
 
-    /// Returns the indices of the samples at the two knots of `span`.
+    /// Returns the indices of the border points at the two ends of the spline's Bézier number
+    /// `span`.
     fn ends(&self, span: usize) -> [usize; 2] {
         [self.knots[span].sample, self.knots[span + 1].sample]
     }
@@ -122,8 +124,8 @@ impl<'a> Spline<'a> {
         self.lengths[last] - self.lengths[first]
     }
 
-    /// Adds knots at the samples with these indices, and resets every sample's parameter by chord
-    /// length.
+    /// Adds knots at the border points with these indices, and resets every border point's
+    /// parameter by chord length.
     fn add_knots(&mut self, samples: impl IntoIterator<Item = usize>) {
         let knot = |sample: usize| Knot {
             sample,
@@ -219,8 +221,8 @@ impl<'a> Spline<'a> {
         *velocity = (right[1] - b * *position) / d;
     }
 
-    /// Moves each sample's parameter towards its nearest point on the curve. Returns the index of a
-    /// sample to split at for each span that strays too far.
+    /// Moves each border point's parameter towards its nearest point on the curve. Returns the
+    /// index of a border point to split at for each span that strays too far.
     fn project(&mut self) -> Vec<usize> {
         let mut splits = Vec::new();
         for span in self.spans() {

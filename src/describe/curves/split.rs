@@ -5,13 +5,13 @@ use kurbo::{BezPath, ParamCurve, ParamCurveExtrema, PathEl, PathSeg, Point};
 /// Greatest number of points in one path, control points included. Adobe Illustrator is reported to
 /// ignore a path of over 32,000.
 const MAX_POINTS: usize = 30_000;
-/// Number of bisections that find where a curve crosses a cut. They leave an error far below the
-/// hundredth of a pixel to which it is written.
+/// Number of bisections that find where a curve crosses the line along which a shape is split. They
+/// leave an error far below the hundredth of a pixel to which it is written.
 const BISECTIONS: usize = 32;
 
 /// Cuts the shape that `rings` enclose by the even-odd rule in halves, until no part has more than
-/// [`MAX_POINTS`], and returns the rings of each part. The cuts follow the pixels' borders, and the
-/// parts reach `overlap` pixels into each other.
+/// [`MAX_POINTS`] points, and returns the rings of each part. The cuts follow the pixels' borders,
+/// and the parts reach `overlap` pixels into each other.
 pub(crate) fn in_parts(rings: Vec<BezPath>, overlap: f64) -> Vec<Vec<BezPath>> {
     let points = |element: PathEl| match element {
         PathEl::CurveTo(..) => 3,

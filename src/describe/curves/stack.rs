@@ -10,8 +10,8 @@ use crate::regions::Forest;
 impl Curves {
     /// Returns the rings of each connected shape in the layer of `label`.
     ///
-    /// The layer includes the adjacent pieces whose labels satisfy `is_above`, and any hole that
-    /// only such pieces fill, because they will be drawn over it.
+    /// The layer includes the adjacent areas whose labels satisfy `is_above`, and any hole that
+    /// only such areas fill, because they will be drawn over it.
     pub fn stacked(&self, label: u32, is_above: impl Fn(u32) -> bool) -> Vec<Vec<BezPath>> {
         let label_of = |piece: u32| self.pieces[piece as usize].label;
         let mut is_taken = Vec::from_iter(self.pieces.iter().map(|piece| piece.label == label));
@@ -41,7 +41,7 @@ impl Curves {
         outlines.iter().map(|arcs| self.chained(arcs)).collect()
     }
 
-    /// Groups the pieces into connected areas in which `is_taken` is the same.
+    /// Joins each two neighbouring areas for which `is_taken`, indexed by area, is the same.
     fn areas(&self, is_taken: &[bool]) -> Forest {
         let mut areas = Forest::new(is_taken.len());
         for &[a, b] in &self.beside {
@@ -52,7 +52,7 @@ impl Curves {
         areas
     }
 
-    /// Links the `arcs` around one shape end to end into closed paths.
+    /// Links `arcs`, the borders between junctions around one shape, end to end into closed paths.
     fn chained(&self, arcs: &[DirectedArc]) -> Vec<BezPath> {
         let ends = |arc: DirectedArc| {
             let segments = &self.arcs[arc.index];

@@ -29,11 +29,12 @@ const MIN_SMOOTH_SHARE: f32 = 0.9;
 /// which the black between dark leaves must not. Set by hand.
 const MIN_PAPER_LUMA: f32 = 200.0;
 /// Greatest number of places around the image's border where the colour leaves or regains the
-/// background's without an edge. A shadow has two, and clouds or blurred leaves have more. Chosen on
-/// the photos of BSDS500.
+/// background's without an edge. A shadow has two, and clouds or blurred leaves have more. Chosen
+/// on the photos of BSDS500.
 const MAX_CROSSINGS: usize = 8;
-/// The image's side divided by the standard deviation, in pixels, of the finer Gaussian of the edge
-/// filter. A larger value tolerates harder shadows, and misses softer edges.
+/// The square root of the image's pixel count, divided by the standard deviation, in pixels, of the
+/// finer Gaussian of the edge filter (a difference of Gaussians). A larger value tolerates harder
+/// shadows, and misses softer edges.
 const SIDE_PER_SCALE: f32 = 900.0;
 /// Least and greatest threshold on the edge filter's response, in 8-bit levels. In between, it is
 /// three times the median along the image's border. A lower value finds fainter outlines, and more

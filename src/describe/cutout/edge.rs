@@ -10,23 +10,27 @@ use crate::parallel;
 use crate::progress::Progress;
 use crate::raster::Rect;
 
-/// Greatest number of pixels in the pyramid's coarsest level, which is about the detail that an
-/// initial mask has. A larger value lets the edge move less far. Set by hand.
+/// Greatest number of pixels in the reduced copy of an image on which a mask's edge is first
+/// placed. That is about the detail that an initial mask has. A larger value lets the edge move
+/// less far. Set by hand.
 pub(super) const MAX_COARSE_PIXELS: usize = 1 << 20;
-/// Radius in pixels of the filter's square window. A larger value moves the edge further in each
-/// round. Set by hand.
+/// Radius in pixels of the square window of the joint bilateral filter that moves a mask's edge. A
+/// larger value moves the edge further in each round. Set by hand.
 const REACH: usize = 3;
-/// Weight of a pixel by its offset along one axis, from 0 to [`REACH`]. Set by hand.
+/// Spatial weight of a pixel in the bilateral filter, by its offset in pixels along one axis, from
+/// 0 to [`REACH`]. Set by hand.
 const SPATIAL_WEIGHTS: [f32; REACH + 1] = [1.0, 0.85, 0.55, 0.3];
-/// Colour distance in 8-bit levels at which a pixel's weight falls to a quarter. A larger value
-/// smooths the mask more, and follows faint edges less. Set by hand.
+/// Colour distance in 8-bit levels at which a pixel's weight in the bilateral filter falls to a
+/// quarter. A larger value smooths the mask more, and follows faint edges less. Set by hand.
 const COLOR_SCALE: f32 = 12.0;
 /// Factor by which the filtered alpha is pushed away from one half. A larger value gives a harder
 /// edge. Set by hand.
 const CONTRAST_GAIN: f32 = 2.5;
-/// Number of filter passes on each level of the pyramid. More move the edge further. Set by hand.
+/// Number of passes of the bilateral filter at each resolution. More move the mask's edge further.
+/// Set by hand.
 const ROUNDS: usize = 3;
-/// Side in pixels of the tiles that are skipped if no edge is near. It affects only speed.
+/// Side in pixels of the tiles that the filter skips if the mask's edge is not near. It affects
+/// only speed.
 const TILE_SIDE: usize = 8;
 
 /// Returns `mask` with its edge moved onto the edges of `screen`, and about one pixel soft. Fails
@@ -94,7 +98,8 @@ fn vote(screen: &Screen, alpha: &Alpha, [x, y]: [usize; 2]) -> u8 {
 /// Returns the binomial mean of `alpha` over 3×3 pixels, biased towards transparent because the
 /// pixels on an edge contain some background.
 fn softened(alpha: &Alpha, [x, y]: [usize; 2]) -> u8 {
-    /// Factor on the mean transparency. A larger value shrinks the object more. Set by hand.
+    /// Factor on the mean transparency around a pixel on the mask's edge. A larger value shrinks
+    /// the object more. Set by hand.
     const INWARD: f32 = 1.3;
     let [width, height] = alpha.size();
     let taps = |at: usize, len: usize| {

@@ -18,20 +18,23 @@ use crate::raster::{Grid, Raster};
 use crate::regions::{Forest, Labels, MergeTree};
 use crate::shift::{Index, Lookup, Norm, Points};
 
-/// Cost of a step as long as the image's side, added to the cost of the border it crosses. A larger
-/// value keeps a selection closer to its click. Tuned on the training photos of BSDS500.
-const COST_PER_SIDE: f64 = 0.45;
-/// Cost of a step for each ΔE between the two regions' mean colours. A larger value makes colour
-/// count for more. Tuned on the training photos of BSDS500.
-const COST_PER_DELTA_E: f64 = 0.0015;
-/// Path cost beyond which a click selects nothing. A larger value selects more with each click.
+/// Cost of a step between two neighbouring regions whose centroids lie the image's side apart. It
+/// is added to the cost of their border. A larger value keeps a selection closer to its click.
 /// Tuned on the training photos of BSDS500.
+const COST_PER_SIDE: f64 = 0.45;
+/// Cost of a step between two neighbouring regions, for each ΔE between their mean colours. A
+/// larger value makes colour count for more. Tuned on the training photos of BSDS500.
+const COST_PER_DELTA_E: f64 = 0.0015;
+/// Cost of the cheapest path from a clicked region through its neighbours, beyond which a region is
+/// not selected. Each step costs more for a stronger border, a greater distance and another colour.
+/// A larger value selects more with each click. Tuned on the training photos of BSDS500.
 const MAX_CLICK_COST: f64 = 0.55;
 /// Fraction of the selected area below which a hole without a click, such as an eye, is selected
 /// too. A larger value fills larger holes. Set by hand.
 const MAX_HOLE_SHARE: f64 = 0.05;
-/// Cost that every step into a hole of the dropped area must exceed for the hole to be kept as a
-/// separate object. A larger value keeps fewer. Set by hand.
+/// Cost that crossing each border of an island in the dropped area must exceed, for the island to
+/// be kept as a separate object. The cost grows with the strength of the border. A larger value
+/// keeps fewer. Set by hand.
 const MIN_OBJECT_STEP: f64 = 0.25;
 /// Fraction of a region that must lie in a box for it to count as inside. A larger value drops more
 /// regions that the box cuts. Set by hand.
@@ -42,7 +45,8 @@ const CORE_SHARE: f64 = 0.3;
 
 /// The clicks that fall in one region.
 struct Clicks {
-    /// Whether each click keeps or drops. Dropping clicks come first, and so win ties.
+    /// Whether each click asks to keep what it hits, and not to drop it. Dropping clicks come
+    /// first, and so win ties.
     keeps: Vec<bool>,
     /// A spatial index of the clicks, which exists only if some keep and others drop.
     positions: Option<Index>,
@@ -77,7 +81,8 @@ impl Clicks {
 /// The clicks of each clicked region, by the region's label.
 type ClicksByLabel = BTreeMap<usize, Clicks>;
 
-/// The adjacency graph of the fine regions, with a cost for the step between any two neighbours.
+/// The adjacency graph of an image's over-segmentation, with a cost for the step between any two
+/// neighbours.
 pub(crate) struct Graph {
     labels: Labels,
     /// Each region's neighbours and the cost of the step to each, indexed by label.
@@ -89,11 +94,12 @@ pub(crate) struct Graph {
 }
 
 /// The end of a path in the region graph: its cost, the label that it has reached, and whether it
-/// comes from a prompt that keeps.
+/// comes from a click or box that keeps.
 type Arrival = (f64, usize, bool);
 
 impl Graph {
-    /// Builds the graph of the fine regions of `tree`. Fails if `image` has another size.
+    /// Builds the graph of the regions that are the leaves of `tree`. Fails if `image` has another
+    /// size.
     pub fn new(image: &Raster, tree: &MergeTree) -> Result<Self> {
         let regions = Regions::new(image, tree.fine())?;
         let labels = tree.fine().clone();
@@ -184,9 +190,9 @@ impl Graph {
         is_kept
     }
 
-    /// Returns the seeds that a box stands for: dropping ones in the regions outside it, and
-    /// keeping ones in its core. If no region is outside, those along the image's border are
-    /// dropped.
+    /// Returns the seeds of the shortest-path search that a user's box stands for: dropping ones in
+    /// the regions outside it, and keeping ones in its core. If no region is outside, those along
+    /// the image's border are dropped.
     fn starts_of_box(&self, [first, end]: [Point; 2]) -> Vec<Arrival> {
         let size = [self.labels.width(), self.labels.height()];
         let [columns, rows] =
@@ -215,7 +221,7 @@ impl Graph {
 
     /// Runs Dijkstra's algorithm from all `starts` at once, along paths that cost less than
     /// `reach`. Returns the first arrival at each region, cheapest first. A path that leaves a
-    /// region with `clicks` takes the side of the click nearest to the next region.
+    /// region with `clicks` keeps or drops as does the click nearest to the next region.
     fn search(&self, starts: &[Arrival], clicks: &ClicksByLabel, reach: f64) -> Vec<Arrival> {
         let mut arrivals = Vec::new();
         let mut is_reached = vec![false; self.steps.len()];

@@ -16,11 +16,12 @@ use crate::progress::Progress;
 use crate::raster::{Grid, Rect};
 use crate::regions::flood;
 
-/// Distance within which a wholly opaque pixel lends its colour to a hair, in pixels of the image as
-/// reduced to a megapixel. A soft edge is matted to half this width.
+/// Distance within which a wholly opaque pixel lends its colour to a hair, in pixels of the image
+/// as reduced to a megapixel. A soft edge is matted to half this width.
 const REACH: usize = 32;
-/// Fraction of an edge's steepest slope below which the edge has ended. A larger value mattes less
-/// of a blurred edge, and less of an object's own shading.
+/// Fraction of the steepest change of colour across an object's edge, below which the edge has
+/// ended and the object is opaque. A larger value mattes less of a blurred edge, and less of an
+/// object's own shading.
 const PLATEAU: f32 = 0.45;
 /// Standard deviation of the blur that tells opaque areas from thin strokes, in pixels of the image
 /// as reduced to a megapixel. A larger value lets wider strokes be translucent.
@@ -34,11 +35,11 @@ const MIN_COSINE: f32 = 0.98;
 /// Fraction of a green or blue screen's chroma above which a pixel is mixed with it. Chroma of
 /// another hue counts against that, so yellow is not taken for green.
 const MIN_TINT: f32 = 0.2;
-/// Least colour distance of an object from the background, as a multiple of the noise, for the colours
-/// on its edge to give their alpha. A fainter outline is smoothed instead.
+/// Least colour distance of an object from the background, as a multiple of the noise, for the
+/// colours on its edge to give their alpha. A fainter outline is smoothed instead.
 const MIN_CONTRAST: f32 = 5.0;
-/// Standard deviation of the blur that smooths a faint outline, in pixels of the image as reduced to
-/// a megapixel. A larger value rounds its corners more.
+/// Standard deviation of the blur that smooths a faint outline, in pixels of the image as reduced
+/// to a megapixel. A larger value rounds its corners more.
 const SMOOTHING: f32 = 2.0;
 
 /// Returns the matte of all objects on a plain or transparent background. Returns `None` if there
@@ -69,8 +70,9 @@ pub(super) fn matte(screen: &Screen) -> Option<Alpha> {
     Some(alpha)
 }
 
-/// Returns the binary `mask` with its edge matted. `shown` gives a pixel's colour, and `behind` that
-/// of the background there. The `model` was fitted to an image that is `step` times smaller a side.
+/// Returns the binary `mask` with its edge matted. `shown` gives a pixel's colour, and `behind`
+/// that of the background there. The `model` was fitted to an image that is `step` times smaller a
+/// side.
 fn matted(
     mask: &Alpha,
     shown: impl Fn(Pixel) -> Color,
@@ -102,7 +104,7 @@ fn matted(
     let thickness = is_solid.map(f32::from).blur(THICKNESS * step as f32);
     let is_solid = |at| is_solid[at] && thickness[at] > MIN_SOLID_SHARE;
 
-    // Find the colour of the nearest solid pixel.
+    // Spread the colours of the solid pixels outwards, from those that are not deep inside.
     let mut nearest = mask.each(|at| is_solid(at).then(|| shown(at)));
     let seeds = pixels_where(mask, |at| is_solid(at) && thickness[at] < 0.999).into_iter();
     flood(

@@ -14,61 +14,70 @@ use crate::progress::Progress;
 use crate::raster::{Grid, Rect};
 use crate::regions::flood;
 
-/// Side in pixels of the cells of the first pass. Each further pass doubles it.
+/// Side in pixels of the square cells in which the first matting pass fits its local colour models.
+/// Each further pass doubles it.
 const SMALLEST_CELL: usize = 2;
-/// The image's side divided by the side of the largest cells. A smaller value mattes wider blurs.
-/// Set by hand.
+/// The image's side divided by the side of the largest square cells in which colour models are
+/// fitted for matting. A smaller value mattes wider blurs. Set by hand.
 const SIDE_PER_CELL: usize = 100;
-/// Side in pixels that the cells reach even in a small image. A larger value mattes wider blurs
-/// there. Set by hand.
+/// Least side in pixels of the square cells of the last matting pass, which applies in a small
+/// image. A larger value mattes wider blurs there. Set by hand.
 const MIN_LARGEST_CELL: usize = 8;
-/// Distance in cells within which foreground and background colours are sampled. A larger value
-/// gives more samples, which are less local. Set by hand.
+/// Distance from an edge, in the square cells of one matting pass, within which foreground and
+/// background colours are sampled. A larger value gives more samples, which are less local. Set by
+/// hand.
 const REACH: usize = 3;
-/// Side in cells of the tiles that are matted in parallel. Larger tiles repeat less work in their
-/// margins. Set by hand.
+/// Side of the tiles that are matted in parallel, counted in the square cells that each have a
+/// colour model. Larger tiles repeat less work in their margins. Set by hand.
 const TILE_CELLS: usize = 32;
-/// Greatest distance of any pixel's alpha from 0 or from 255 for a cell to count as background or
-/// foreground. A larger value takes samples from less pure cells. Set by hand.
+/// Greatest distance of any pixel's alpha from 0 or from 255 for the square of pixels around it to
+/// count as a sample of the background or foreground. A larger value takes samples from less pure
+/// cells. Set by hand.
 const PURITY: u8 = 96;
-/// Standard deviation of the background along the discriminant, as a fraction of its distance from
-/// the foreground, at which the colour model is ignored. A larger value mattes against busier
-/// backgrounds, with more errors. Set by hand.
+/// Standard deviation of the background's colours along Fisher's discriminant, as a fraction of its
+/// distance from the foreground, at which an edge is left unmatted. A larger value mattes against
+/// busier backgrounds, with more errors. Set by hand.
 const MAX_BACKGROUND_DEVIATION: f32 = 0.25;
-/// Standard deviation of the foreground along the discriminant, as a fraction of its distance from
-/// the background, at which the colour model is ignored. It is generous, because hair varies far
-/// more than what lies behind it. Set by hand.
+/// Standard deviation of the foreground's colours along Fisher's discriminant, as a fraction of its
+/// distance from the background, at which an edge is left unmatted. It is generous, because hair
+/// varies far more than what lies behind it. Set by hand.
 const MAX_FOREGROUND_DEVIATION: f32 = 0.55;
 /// Expected change of the background's colour between its samples and the edge, in 8-bit levels per
-/// square root of the cell's side. A larger value trusts low contrast less. Set by hand.
+/// square root of the side in pixels of the squares that are sampled. A larger value trusts low
+/// contrast less. Set by hand.
 const DRIFT: f32 = 2.0;
-/// Fractions of the foreground-to-background contrast that lie across the unmatted edge if it is
-/// sharp, and if it is soft. Only soft edges are matted: beside a sharp one, an in-between colour
-/// is a shadow or a pattern. Set by hand.
-const SOFTNESS_RAMP: [f32; 2] = [0.75, 0.5];
-/// Number of standard deviations from the mean of a side within which a pixel wholly belongs to
-/// that side. A larger value gives a cleaner and harder edge. Set by hand.
-const PURE_DEVIATIONS: f32 = 1.6;
-/// Expected distance of a mixed colour from the line between the two sides, as a fraction of that
-/// line's length. Mixtures stray because light mixes before gamma and JPEG blurs chroma. Set by
+/// Fractions of the contrast between foreground and background that occur within two pixels across
+/// the mask's edge: first where that edge counts as sharp, then where it counts as soft. Only soft
+/// edges are matted: beside a sharp one, an in-between colour is a shadow or a pattern. Set by
 /// hand.
+const SOFTNESS_RAMP: [f32; 2] = [0.75, 0.5];
+/// Number of standard deviations from the mean colour of the foreground or the background, within
+/// which a pixel is wholly opaque or wholly transparent. A larger value gives a cleaner and harder
+/// edge. Set by hand.
+const PURE_DEVIATIONS: f32 = 1.6;
+/// Expected distance of a mixed colour from the line between the mean colours of foreground and
+/// background, as a fraction of that line's length. Mixtures stray because light mixes before gamma
+/// and JPEG blurs chroma. Set by hand.
 const STRAY: f32 = 0.06;
-/// Overlaps of the two sides' colours at which the model has no confidence, and full confidence.
-/// The overlap is the sum of each side's deviation over its limit. Set by hand.
+/// Overlaps between the colours of foreground and background at which an alpha from colour gets no
+/// weight, and full weight. The overlap adds up, for both, their standard deviation divided by the
+/// greatest that is allowed. Set by hand.
 const OVERLAP_RAMP: [f32; 2] = [1.0, 0.65];
-/// Numbers of sample cells on the scarcer side at which the model has no confidence, and full
-/// confidence. Set by hand.
+/// Numbers of sampled squares of foreground or of background, whichever is scarcer, at which an
+/// alpha from colour gets no weight, and full weight. Set by hand.
 const SAMPLE_RAMP: [f32; 2] = [0.0, 3.0];
-/// Mahalanobis distances from the colour line at which a pixel's estimate has no confidence, and
-/// full confidence. Set by hand.
+/// Mahalanobis distances of a pixel from the line between the foreground's and the background's
+/// colour, at which its alpha from colour gets no weight, and full weight. Set by hand.
 const OUTLIER_RAMP: [f32; 2] = [5.0, 2.5];
-/// Alpha above which a pixel hides the background, and so ends the matted band. Set by hand.
+/// Alpha above which a pixel hides the background, so that matting goes no further into the object.
+/// Set by hand.
 const OPAQUE: u8 = 230;
-/// Width in pixels of an opaque strand, such as a hair, behind which the matted band goes on. Set
-/// by hand.
+/// Width in pixels of an opaque strand, such as a hair, behind which matting still goes on into the
+/// object. Set by hand.
 const MAX_STRAND: usize = 2;
 
-/// The class of a cell in the trimap: on one side of the mask's edge, or on the edge.
+/// The class of a square of pixels in the trimap: wholly on one side of the mask's edge, or on the
+/// edge.
 #[derive(Clone, Copy, PartialEq)]
 enum TrimapCell {
     Background,
@@ -101,19 +110,22 @@ fn ramp(value: f32, [from, to]: [f32; 2]) -> f32 {
 struct ColorLine {
     background: Vector3<f32>,
     to_foreground: Vector3<f32>,
-    /// Fisher's discriminant, scaled so that its dot product with `to_foreground` is 1.
+    /// Fisher's linear discriminant between the colours of foreground and background, scaled so
+    /// that its dot product with `to_foreground` is 1.
     discriminant: Vector3<f32>,
-    /// Inverse of the covariance of colours about the line.
+    /// Inverse of the covariance of colours about the line from the background's colour to the
+    /// foreground's.
     precision: Matrix3<f32>,
-    /// Positions along the line at which alpha is 0, and at which it is 1.
+    /// Positions at which alpha is 0 and at which it is 1, on a scale from the background's mean
+    /// colour at 0 to the foreground's at 1.
     ends: [f32; 2],
-    /// Weight of this model against the existing alpha, from 0 to 1.
+    /// Weight of the alpha that this colour model gives, against the alpha so far, from 0 to 1.
     confidence: f32,
 }
 
 impl ColorLine {
     /// Fits the model to the moments of the background and the foreground, in this order, sampled
-    /// in cells of `side` pixels. Returns `None` if a side has too few samples, their colours
+    /// in squares of `side` pixels. Returns `None` if either has too few samples, their colours
     /// overlap, or `step` shows a sharp edge.
     fn new(sides: [ColorMoments; 2], step: EdgeStep, side: usize) -> Option<Self> {
         let cells = sides[0][(3, 3)].min(sides[1][(3, 3)]) / (side * side) as f32;
@@ -201,8 +213,9 @@ fn restore_interior(placed: &Alpha, alpha: &mut Alpha) {
     *alpha = restored;
 }
 
-/// Returns the new alpha of `tile`, row by row, after one pass with cells of `side` pixels. `alpha`
-/// is the matte so far, and `placed` is the matte before the first pass.
+/// Returns the new alpha of `tile`, row by row, after one matting pass, which fits a colour model
+/// to each square of `side` pixels. `alpha` is the matte so far, and `placed` is the matte before
+/// the first pass.
 fn in_tile(screen: &Screen, [placed, alpha]: [&Alpha; 2], tile: &Rect, side: usize) -> Vec<u8> {
     let area = tile.widened((REACH + 3) * side, screen.size());
     let squares = Grid::new(area.columns.len().div_ceil(side), area.squares(side));
@@ -223,8 +236,9 @@ fn in_tile(screen: &Screen, [placed, alpha]: [&Alpha; 2], tile: &Rect, side: usi
     tile.each_pixel().map(matted).collect()
 }
 
-/// Fits a colour line for each of the cells `squares` that lies on or beside the edge of `alpha`.
-/// `placed` is the matte before the first pass, and `side` the cells' side in pixels.
+/// Fits a line from the background's colour to the foreground's, for each of the `squares` that
+/// lies on or beside the edge of `alpha`. `placed` is the matte before any matting, and `side` the
+/// squares' side in pixels.
 fn lines(
     screen: &Screen,
     [placed, alpha]: [&Alpha; 2],

@@ -43,7 +43,7 @@ const KEPT: u8 = u8::MAX;
 /// The method that turns clicks and boxes into a mask.
 #[derive(Clone)]
 pub(crate) enum Chooser {
-    /// Shortest paths in the graph of fine regions.
+    /// Shortest paths from each click, in the adjacency graph of an over-segmentation.
     Regions(Arc<Graph>),
     /// The Segment Anything model.
     Model(Arc<Prompter>),
@@ -64,15 +64,15 @@ pub struct Cutout {
     /// The matte of all objects on a plain background, which is looked for on first use and may not
     /// exist.
     keyed: Lazy<Option<Alpha>>,
-    /// The method that interprets prompts. It is `None` if there are no prompts.
+    /// The method that turns clicks and boxes into a mask, or `None` if there are none.
     chooser: Option<Chooser>,
-    /// The user's prompts and strokes, in the order given.
+    /// The user's clicks, boxes and brush strokes, in the order given.
     marks: Vec<Mark>,
 }
 
 impl Cutout {
-    /// Creates a cut-out with no prompts or strokes. Its clones share the screen image and the
-    /// matte of a plain background, once those are computed.
+    /// Creates a cut-out with no clicks, boxes or brush strokes. Its clones share the 8-bit sRGB
+    /// copy of the image and the matte of a plain background, once those are computed.
     pub(crate) fn blank(image: Raster, bands: Vec<usize>, valid: Option<Arc<Vec<bool>>>) -> Self {
         Self {
             image,
@@ -85,8 +85,8 @@ impl Cutout {
         }
     }
 
-    /// Returns a copy with other prompts and strokes, which must have been checked against the
-    /// image. `chooser` is needed if there are prompts.
+    /// Returns a copy with other clicks, boxes and brush strokes, which must have been checked
+    /// against the image. `chooser` is needed if there are clicks or boxes.
     pub(crate) fn marked(&self, chooser: Option<Chooser>, marks: Vec<Mark>) -> Self {
         Self {
             chooser,
@@ -111,7 +111,8 @@ impl Cutout {
         self.keyed.get_or(|| key::matte(self.screen())).as_ref()
     }
 
-    /// Fails if nothing says what to keep: there is no prompt, no stroke and no plain background.
+    /// Fails if nothing says what to keep: there is no click, box or brush stroke, and no plain
+    /// background.
     pub(crate) fn check(&self) -> Result<()> {
         ensure!(
             !self.marks.is_empty() || self.keyed().is_some(),
@@ -122,7 +123,7 @@ impl Cutout {
     }
 
     /// Returns the alpha of all that is kept, row by row. `refine` gives a matte for a binary mask
-    /// that prompts have chosen, and is the only source of errors.
+    /// that clicks or boxes have chosen, and is the only source of errors.
     fn selected(&self, refine: &dyn Fn(Alpha) -> Result<Alpha>) -> Result<Vec<u8>> {
         let mut prompts = Vec::from_iter(self.marks.iter().filter_map(Mark::prompt));
         let mut drops = Vec::from_iter(prompts.iter().copied().filter(|prompt| !prompt.keeps()));
@@ -153,8 +154,8 @@ impl Cutout {
     }
 
     /// Clears the object that `prompt` clicks on, in the matte `objects` of a plain background: all
-    /// pixels that are connected to the click. Returns `false`, and changes nothing, if the prompt is
-    /// no click or the image has no other object.
+    /// pixels that are connected to the click. Returns `false`, and changes nothing, if the prompt
+    /// is no click or the image has no other object.
     fn drop_object(&self, objects: &mut Alpha, prompt: &Prompt) -> bool {
         /// Fraction of all the alpha on a plain background above which an object counts as the only
         /// one. A click on that object is meant to remove a part of it. Set by hand.
@@ -196,7 +197,8 @@ impl Cutout {
         Some(boxed)
     }
 
-    /// Returns the binary mask that the chooser gives for `prompts`. With none, it keeps everything.
+    /// Returns the binary mask that the clicks and boxes `prompts` select, by the region graph or
+    /// by SAM. With none, it keeps everything.
     fn chosen_by(&self, prompts: &[Prompt]) -> Alpha {
         match self.chooser.as_ref().filter(|_| !prompts.is_empty()) {
             Some(Chooser::Regions(graph)) => graph.choose(prompts),
@@ -205,8 +207,8 @@ impl Cutout {
         }
     }
 
-    /// Paints the strokes into `alpha`, clears the pixels that have no data, and returns it row by
-    /// row.
+    /// Paints the user's brush strokes into `alpha`, clears the pixels that have no data, and
+    /// returns it row by row.
     fn finished(&self, mut alpha: Alpha) -> Vec<u8> {
         for mark in &self.marks {
             brush::paint(&mut alpha, mark);
@@ -220,8 +222,8 @@ impl Cutout {
 
     /// Returns whether each pixel is kept, row by row. Every clicked pixel is as its click says.
     ///
-    /// This is quicker than [`picture`](Self::picture), because the edge of what the clicks and boxes
-    /// choose is not refined.
+    /// This is quicker than [`picture`](Self::picture), because the edge of what the clicks and
+    /// boxes choose is not refined.
     pub fn mask(&self) -> Vec<bool> {
         let alpha = self.selected(&Ok).expect("nothing can cancel it");
         alpha.into_iter().map(|alpha| alpha > KEPT / 2).collect()

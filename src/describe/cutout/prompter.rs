@@ -13,55 +13,58 @@ use crate::raster::{Grid, Rect};
 use crate::regions::Labels;
 use crate::sam::{Answer, Encoded, Hint, MASK_SIDE, Mask};
 
-/// Magnitude that some logit of an island or a hole must reach, or else it is noise. A larger value
-/// removes more islands and holes. Set by hand.
+/// Magnitude that some logit of an island or a hole in SAM's mask must reach, or else it is noise.
+/// A larger value removes more islands and holes. Set by hand.
 const SURE_LOGIT: f32 = 3.0;
-/// Quality score from SAM above which two masks that do not touch are separate objects. A larger
-/// value tries more often to grow one object instead. Set by hand.
+/// SAM's predicted intersection over union, above which two masks that do not touch are separate
+/// objects. A larger value tries more often to grow one object instead. Set by hand.
 const WHOLE_OBJECT_SCORE: f32 = 0.85;
 /// Fraction of an object's mask that must remain after a click refines it, or else the refinement
 /// is rejected. A larger value rejects more. Set by hand.
 const MIN_SHARE_KEPT: f32 = 0.8;
-/// Least ratio of the quality score of an object grown to a distant click to that of a separate
-/// object there. A larger value starts separate objects more often. Set by hand.
+/// Least quality, as SAM predicts it, of an object's mask grown to a distant click, as a fraction
+/// of the quality of a separate mask at that click. A larger value starts separate objects more
+/// often. Set by hand.
 const MIN_RELATIVE_SCORE: f32 = 0.5;
-/// Distance in mask cells within which a click extends an object's edge, and never selects its
-/// neighbour. Set by hand.
+/// Distance, in elements of SAM's 256×256 mask, within which a click extends an object's edge, and
+/// never selects its neighbour. Set by hand.
 const TOUCH_UP_REACH: usize = 6;
-/// Fraction of the image from which a mask includes the background. Set by hand.
+/// Fraction of the image from which a mask by SAM is taken to include the background. Set by hand.
 const MAX_AREA: f32 = 0.9;
-/// Quality score below which SAM is unsure of a mask. It is the greatest that did not lower the
-/// score of a first click, on some photos of BSDS500.
+/// SAM's predicted intersection over union, below which it counts as unsure of a mask. It is the
+/// greatest that did not lower the score of a first click, on some photos of BSDS500.
 const SURE_SCORE: f32 = 0.7;
-/// Stability within one logit above which a mask's outline is crisp. Chosen on clicks on the faces
-/// of animals.
+/// A mask's area at logits over 1 divided by its area at logits over -1, above which its outline is
+/// crisp. Chosen on clicks on the faces of animals.
 const MIN_STABILITY: f32 = 0.8;
 
-/// One object, with the prompts that selected it and the mask that SAM gave.
+/// One object, with the clicks and boxes that selected it and the mask that SAM gave.
 #[derive(Clone)]
 struct SelectedObject {
     hints: Vec<Hint>,
     mask: Arc<Mask>,
 }
 
-/// Each prompt in order, with the objects as they were after it.
+/// Each click or box in order, with the selected objects as they were after it.
 type PromptHistory = Vec<(Hint, Vec<SelectedObject>)>;
 
 /// Turns clicks and boxes into masks, with SAM's encoding of one image.
 pub(crate) struct Prompter {
     sam: Arc<Encoded>,
-    /// History of the last selection. The next one usually adds or undoes one click, and reuses the
-    /// rest.
+    /// The clicks and boxes of the last selection, each with its result. The next one usually adds
+    /// or undoes one click, and reuses the rest.
     latest: Mutex<PromptHistory>,
 }
 
-/// Returns the index of the mask cell at `position`, given in fractions of the image's size.
+/// Returns the index of the element of SAM's low-resolution mask at `position`, given in fractions
+/// of the image's size.
 fn cell_of(position: [f32; 2]) -> usize {
     let [x, y] = position.map(|share| ((share * MASK_SIDE as f32) as usize).min(MASK_SIDE - 1));
     y * MASK_SIDE + x
 }
 
-/// Returns the indices of the mask cells up to `reach` columns and rows from `position`.
+/// Returns the indices of the elements of SAM's low-resolution mask up to `reach` columns and rows
+/// from `position`.
 fn cells_around(position: [f32; 2], reach: usize) -> impl Iterator<Item = usize> {
     let cell = cell_of(position);
     let around =
@@ -69,7 +72,7 @@ fn cells_around(position: [f32; 2], reach: usize) -> impl Iterator<Item = usize>
     around.each_pixel().map(|[x, y]| y * MASK_SIDE + x)
 }
 
-/// Counts the cells whose logits are positive in both masks.
+/// Counts the elements whose logits are positive in both masks.
 fn shared(a: &[f32], b: &[f32]) -> usize {
     a.iter()
         .zip(b)
@@ -121,7 +124,7 @@ impl SelectedObject {
     }
 
     /// Measures how much two objects touch, as the sum of their overlaps when `other` is shifted by
-    /// two cells in each of four directions.
+    /// two mask elements in each of four directions.
     fn contact(&self, other: &Self) -> usize {
         let (logits, other) = (&self.mask.logits, &other.mask.logits);
         let both_ways =
@@ -238,7 +241,7 @@ impl Prompter {
         }
     }
 
-    /// Asks SAM to refine the mask of `object` with one more prompt.
+    /// Asks SAM to refine the mask of `object` with one more click.
     fn corrected(&self, object: &SelectedObject, hint: Hint) -> SelectedObject {
         let hints = [&object.hints[..], &[hint]].concat();
         let mask = Arc::new(self.sam.ask(&hints, Some(&object.mask)).settled());

@@ -19,11 +19,12 @@ use crate::regions::flood;
 
 /// Side in pixels of the squares in which colours are summed for their local mean and variance.
 const SQUARE_SIDE: usize = 4;
-/// Standard deviation, in such squares of pixels, of the window over which the local mean and
-/// variance of colours are taken. A larger value follows a shadow less closely.
+/// Standard deviation, in squares of [`SQUARE_SIDE`] pixels, of the window over which the local
+/// mean and variance of colours are taken. A larger value follows a shadow less closely.
 const WINDOW: f32 = 0.8;
-/// Fraction of a window that is always counted as unshaded background. Far from any known
-/// background, the expected colour is therefore the fitted surface's.
+/// Weight of the unshaded background's colour in every local mean of colours, as a fraction of the
+/// averaging window. Far from any known background, the expected colour is therefore that of the
+/// smooth surface fitted to the background.
 const MIN_WEIGHT: f32 = 0.003;
 /// Number of times that the local colours are estimated and the outline is moved. More rounds take
 /// more of a hard shadow, and more of an object that resembles the background.
@@ -39,12 +40,15 @@ const MAX_DEVIATIONS: f32 = 2.5;
 const RINGING: f32 = 4.0;
 /// Greatest colour distance in 8-bit levels that is put down to JPEG's ringing.
 const MAX_RINGING: f32 = 12.0;
-/// Number of searches for holes. The second one knows the shadows that lie in the first one's holes.
+/// Number of times that the objects are searched for holes through which the background shows. The
+/// second one knows the shadows that lie in the first one's holes.
 const HOLE_SEARCHES: usize = 2;
-/// Least mean roughness (the response of an edge filter) around a pixel, as a fraction of the noise,
-/// for its colour alone to make it part of a hole. It spares the faint edge of a pale object.
+/// Least mean roughness (the response of an edge filter) around a pixel, as a fraction of the
+/// noise, for its colour alone to make it part of a hole. It spares the faint edge of a pale
+/// object.
 const MIN_WALL_ROUGHNESS: f32 = 0.5;
-/// Least fraction of a hole that has the background's colour. The rest may lie in shadow.
+/// Least fraction of a hole in an object that has the background's colour. The rest may lie in
+/// shadow.
 const MIN_LIT_SHARE: f32 = 0.3;
 /// Depth in pixels, from an object's outline, to which an enclosed area is compared with the
 /// background just outside.
@@ -52,20 +56,21 @@ const RIM_DEPTH: u8 = 8;
 /// Greatest fraction of a hole's outermost pixels that differ from the background just outside. An
 /// area with more has a step for its outline, and no wall: it is a pale object.
 const MAX_STEP_SHARE: f32 = 0.3;
-/// Greatest thickness of the wall around a hole, as a multiple of the hole's width. Bold letters need
-/// this much, and the white of an eye has a thicker wall.
+/// Greatest thickness of the wall around a hole, as a multiple of the hole's width. Bold letters
+/// need this much, and the white of an eye has a thicker wall.
 const MAX_WALL: f32 = 2.0;
 /// Greatest thickness of the wall around a hole on a green or blue screen, as a multiple of the
 /// hole's width. It lets the screen show through hair.
 const MAX_SCREEN_WALL: f32 = 8.0;
-/// Greatest thickness of the wall around a hole with marks in it, as a multiple of the hole's width.
-/// A necklace around a ring has a thinner wall, and a printed label a thicker one. Set by hand.
+/// Greatest thickness of the wall around a hole with marks in it, as a multiple of the hole's
+/// width. A necklace around a ring has a thinner wall, and a printed label a thicker one. Set by
+/// hand.
 const MAX_PRINTED_WALL: f32 = 0.125;
 /// Thickness of a line in a drawing, as a fraction of the image's side. An area with marks in it is
 /// a hole behind so thin a wall, however narrow it is. Set by hand.
 const MAX_STROKE: f32 = 0.02;
-/// Least colour distance of print from the background, in 8-bit levels. A JPEG block in a shadow has
-/// less. Set by hand.
+/// Least colour distance of print from the background, in 8-bit levels. A JPEG block in a shadow
+/// has less. Set by hand.
 const MIN_INK_CONTRAST: f32 = 64.0;
 /// Greatest sum of roughness (the response of an edge filter) over a speck of dust, divided by the
 /// image's number of pixels. A full stop in small print has more.
@@ -158,8 +163,8 @@ fn open_holes(model: &Background, is_object: &mut Grid<bool>) {
     }
 }
 
-/// Returns the areas within the objects that look like background, and each pixel's distance from
-/// the nearest one that could not be background.
+/// Returns the areas within the objects that look like background, and each pixel's distance in
+/// pixels from the edge of such a candidate area, which is 0 outside them.
 fn enclosed_areas(model: &Background, is_object: &Grid<bool>) -> (Vec<Vec<Pixel>>, Grid<u8>) {
     let (outside, ringing) = (LocalColors::new(model, is_object, false), &model.ringing);
     let is_within = |at, more: f32| {
@@ -183,8 +188,8 @@ fn set(grid: &mut Grid<bool>, pixels: &[Pixel], value: bool) {
     pixels.iter().for_each(|&pixel| grid[pixel] = value);
 }
 
-/// The local statistics of the colours on one side of an outline. Each element stands for a square of
-/// pixels, and holds blurred sums of their three channels, their squared length, and 1.
+/// The local statistics of the colours on one side of an outline. Each element stands for a square
+/// of pixels, and holds blurred sums of their three channels, their squared length, and 1.
 struct LocalColors(Grid<Vector5<f32>>);
 
 impl LocalColors {
@@ -201,8 +206,8 @@ impl LocalColors {
         Self(blurred(&sums, WINDOW))
     }
 
-    /// Returns the fraction of the surroundings of `pixel` that lies on this side of the outline, and
-    /// the mean and the variance of the colours there.
+    /// Returns the fraction of the surroundings of `pixel` that lies on this side of the outline,
+    /// and the mean and the variance of the colours there.
     fn at(&self, pixel: Pixel) -> (f32, Color, f32) {
         let sums = self.0.interpolate(pixel, SQUARE_SIDE) / SQUARE_SIDE.pow(2) as f32;
         let weight = sums[4] + MIN_WEIGHT;

@@ -8,17 +8,19 @@ use super::KEPT;
 use crate::parallel;
 use crate::raster::{Grid, Raster, Samples, Stored, each_type};
 
-/// Side in pixels of the cells of the pyramid's finest level. A larger value gives smoother, less
-/// local colours. Set by hand.
+/// Side in pixels of the smallest squares in which the colours of foreground and background are
+/// averaged, at the base of a pyramid. A larger value gives smoother, less local colours. Set by
+/// hand.
 const CELL: usize = 4;
 /// Greatest distance of a pixel's alpha from 0 or from 255 for it to count as pure background or
 /// foreground. A larger value lets more mixed colours in. Set by hand.
 const PURITY: u8 = 4;
-/// Weight of a pixel on one level of the pyramid, relative to the next finer level. A larger value
-/// lets distant colours count for more. Set by hand.
+/// Weight of a pixel on one level of the pyramid of mean colours, relative to the next finer level.
+/// A larger value lets distant colours count for more. Set by hand.
 const FADING: f32 = 1.0 / 32.0;
-/// Weight, in full finest cells at the current level's fading, that both sides need for the coarser
-/// levels to be skipped. A larger value uses more distant colours. Set by hand.
+/// Amount of both foreground and background that must be found near a pixel for the coarser levels
+/// of the pyramid of mean colours to be skipped. It counts squares of [`CELL`] pixels a side. A
+/// larger value uses more distant colours. Set by hand.
 const ENOUGH_CELLS: f32 = 4.0;
 
 /// Sums over the background's pixels and over the foreground's: three bands, scaled so that white
@@ -59,8 +61,8 @@ pub(super) fn remove_background_color(image: &Raster, alpha: &[u8], samples: &mu
     });
 }
 
-/// Sums the pure background and foreground pixels in cells, and returns ever coarser levels of
-/// those sums, down to a single cell.
+/// Sums the pure background and foreground pixels in small squares, and returns ever coarser levels
+/// of those sums, down to one square for the whole image.
 fn pyramid(image: &Raster, alpha: &[u8]) -> Vec<Grid<SideSums>> {
     let (width, bands, scale) = (image.width(), image.bands(), 1.0 / image.white());
     let valid = image.validity(&image.every_band());

@@ -8,9 +8,9 @@ use super::background::{Pixel, pixels_where};
 use crate::raster::Grid;
 use crate::regions::Forest;
 
-/// Ratio of an area's width to that of its opening, from which it is a basin of its own. A larger
-/// value leaks through more gaps in a faint outline, and a smaller one cuts pale objects apart.
-/// Chosen on the white mugs of `benches/backgrounds.py`.
+/// Ratio of an area's width to that of its opening, from which the watershed keeps it apart from
+/// the area beyond the opening. A larger value leaks through more gaps in a faint outline, and a
+/// smaller one cuts pale objects apart. Chosen on the white mugs of `benches/backgrounds.py`.
 const MIN_WIDENING: f32 = 1.5;
 
 /// Returns each pixel's city-block distance to the nearest pixel that is not set, up to 255.

@@ -17,26 +17,30 @@ use crate::regions::RunRows;
 /// Side in pixels of the tiles that are upsampled independently. Larger tiles repeat less work in
 /// their margins, and give less parallelism. Set by hand.
 const TILE_SIDE: usize = 96;
-/// Pixels of context around a tile, about as far as a correction spreads. A larger value makes
-/// tiles agree better, and takes longer. Set by hand.
+/// Width in pixels of the context that is upsampled with each tile, about as far as back-projection
+/// spreads a correction. A larger value makes tiles agree better, and takes longer. Set by hand.
 const MARGIN: usize = 6;
-/// Number of pixels along each axis that the cubic B-spline can reach from the cells of one pixel.
+/// Number of pixels along each axis that the cubic B-spline can reach from the subpixels of one
+/// pixel.
 const TAPS: usize = 5;
-/// Number of back-projection rounds. More match the shares more closely, and take longer. Tuned on
-/// the drawings in `docs/tracing.md`.
+/// Number of rounds of iterative back-projection in upsampling. More match each ink's coverage of
+/// each pixel more closely, and take longer. Tuned on the drawings in `docs/tracing.md`.
 const ROUNDS: usize = 12;
-/// Fraction of a pixel's coverage error that the first round adds to its value. A larger value
-/// sharpens corners more, and may overshoot. Tuned on the drawings in `docs/tracing.md`.
+/// Fraction of the error in an ink's coverage of a pixel that the first round of back-projection
+/// adds to the ink's spline coefficient there. A larger value sharpens corners more, and may
+/// overshoot. Tuned on the drawings in `docs/tracing.md`.
 const GAIN: f32 = 0.9;
-/// Noise in levels at which [`GAIN`] is halved. A larger value lets more noise into the borders.
-/// Tuned on the drawings in `docs/tracing.md`.
+/// Noise in 8-bit levels at which back-projection corrects half as much as [`GAIN`] lets it in a
+/// clean drawing. A larger value lets more noise into the borders. Tuned on the drawings in
+/// `docs/tracing.md`.
 const HALVING_NOISE: f32 = 4.0;
-/// Edge sharpness at which back-projection starts, and at which it has its full gain. The shares of
-/// a blurred edge are not areas, and must not be matched. Set by hand.
+/// Sharpness of an edge, from 0 to 1 for plain anti-aliasing, at which back-projection starts, and
+/// at which it has its full gain. The mixed colours of a blurred edge do not stand for areas, and
+/// must not be matched. Set by hand.
 const SHARPNESS_RAMP: [f32; 2] = [0.6, 0.8];
 
-/// Divides each pixel into `ZOOM` by `ZOOM` cells, and returns the index of each cell's ink. Fails
-/// only if `progress` is cancelled.
+/// Divides each pixel into `ZOOM` by `ZOOM` subpixels, and returns the index of each subpixel's
+/// ink. Fails only if `progress` is cancelled.
 pub(super) fn enlarged<const ZOOM: usize>(
     mixtures: &Mixtures,
     progress: &Progress,
@@ -69,8 +73,8 @@ fn kernel(distance: f32) -> f32 {
     (cubed(2.0 - distance.abs()) - 4.0 * cubed(1.0 - distance.abs())) / 6.0
 }
 
-/// Returns the offset in pixels from a pixel's centre to the centre of its `cell`-th cell along one
-/// axis.
+/// Returns the offset in pixels from a pixel's centre to the centre of its `cell`-th subpixel along
+/// one axis.
 fn cell_offset<const ZOOM: usize>(cell: usize) -> f32 {
     (cell as f32 + 0.5) / ZOOM as f32 - 0.5
 }
@@ -78,31 +82,32 @@ fn cell_offset<const ZOOM: usize>(cell: usize) -> f32 {
 /// A pixel whose 3×3 neighbourhood has several inks, so that a border may cross it.
 struct ContestedPixel {
     pixel: Pixel,
-    /// Index of each ink in the neighbourhood, and its share of this pixel.
+    /// Index of each ink in the neighbourhood, and the fraction of this pixel that it covers.
     rivals: Vec<(u8, f32)>,
-    /// Fraction of the coverage error that back-projection corrects at this pixel.
+    /// Fraction of the error in each ink's coverage that back-projection corrects at this pixel.
     gain: f32,
-    /// The rival inks that form a hairline here, each with its fitted line.
+    /// The inks that form a stroke thinner than a pixel here, each with its fitted line.
     hairlines: Vec<(u8, Hairline)>,
 }
 
-/// The smooth field of each ink within one tile and its margin. Pixel coordinates count from the
-/// margin's top left corner.
+/// A smooth function of position for each ink, in one tile of the image and its margin. The highest
+/// one gives a point its ink. Pixel coordinates count from the margin's top left corner.
 struct InkFields<const ZOOM: usize> {
     /// The tile with its margin, in the coordinates of the whole image.
     area: Rect,
     /// B-spline coefficients of each ink, indexed by ink. `None` for inks that do not occur here.
     values: Vec<Option<Map>>,
-    /// Index of the first ink of each pixel's mixture, which fills an uncontested pixel.
+    /// Index of the first of the inks that each pixel is a mixture of. It fills a pixel that no
+    /// border can cross.
     main: Grid<u8>,
-    /// The contested pixels, in row-major order.
+    /// The pixels that a border between inks may cross, in row-major order.
     contests: Vec<ContestedPixel>,
-    /// B-spline weight of each tap for each cell of a pixel, along one axis.
+    /// B-spline weight of each tap for each subpixel of a pixel, along one axis.
     weights: [[f32; ZOOM]; TAPS],
 }
 
 impl<const ZOOM: usize> InkFields<ZOOM> {
-    /// Starts the fields of `tile` from the shares of its pixels' mixtures.
+    /// Sets each ink's spline coefficients in `tile` to its coverage of the pixels.
     fn new(mixtures: &Mixtures, tile: &Rect) -> Self {
         let area = tile.widened(MARGIN, mixtures.scan.pixels.size());
         let shares = mixtures.within(&area);
@@ -160,7 +165,8 @@ impl<const ZOOM: usize> InkFields<ZOOM> {
         }
     }
 
-    /// Evaluates the field with the coefficients `values` in the cells of one pixel, row by row.
+    /// Evaluates the B-spline with the coefficients `values` in the subpixels of one pixel, row by
+    /// row.
     fn field(&self, values: &Map, [x, y]: Pixel) -> [[f32; ZOOM]; ZOOM] {
         let [width, height] = values.size();
         let tap =
@@ -179,11 +185,11 @@ impl<const ZOOM: usize> InkFields<ZOOM> {
         field
     }
 
-    /// Returns the final ink of each cell of a contested pixel, with hairlines drawn over the
-    /// areas.
+    /// Returns the final ink of each subpixel of a pixel that a border may cross, with strokes
+    /// thinner than a pixel drawn over the areas.
     fn cells(&self, contest: &ContestedPixel) -> [[u8; ZOOM]; ZOOM] {
-        /// Least width in cells at which a hairline is drawn. A thinner diagonal line would not be
-        /// 4-connected.
+        /// Least width in subpixels at which a hairline is drawn. A thinner diagonal line would not
+        /// be 4-connected.
         const MIN_WIDTH: f32 = 1.6;
         let is_area =
             |&&(ink, _): &&(u8, f32)| contest.hairlines.iter().all(|(other, _)| *other != ink);
@@ -200,7 +206,8 @@ impl<const ZOOM: usize> InkFields<ZOOM> {
         cells
     }
 
-    /// Returns, for each cell of `pixel`, the ink among `rivals` whose field is highest.
+    /// Returns, for each subpixel of `pixel`, the ink among `rivals` whose interpolated coverage is
+    /// highest.
     fn winners<'a>(
         &self,
         pixel: Pixel,
@@ -225,7 +232,8 @@ impl<const ZOOM: usize> InkFields<ZOOM> {
         winners
     }
 
-    /// Adjusts the coefficients so that each ink wins about its share of each pixel's cells.
+    /// Adjusts the spline coefficients by back-projection, until each ink gets about as many of a
+    /// pixel's subpixels as its coverage of that pixel calls for.
     fn correct(&mut self) {
         let mut changes = Vec::new();
         for round in 0..ROUNDS {
@@ -248,7 +256,7 @@ impl<const ZOOM: usize> InkFields<ZOOM> {
         }
     }
 
-    /// Appends the cells of `tile` to `lines`, the run-length coded rows of the finer grid, which
+    /// Appends the subpixels of `tile` to `lines`, the run-length coded rows of subpixels, which
     /// must end at the tile's left edge.
     fn append_to(&self, lines: &mut [Vec<[u32; 2]>], tile: &Rect) {
         for [x, y] in tile.each_pixel() {

@@ -8,20 +8,23 @@ use nalgebra::{Matrix2, Vector2};
 use super::scan::Pixel;
 use crate::raster::Map;
 
-/// Radius in pixels of the square window in which a hairline is measured. A larger value averages
-/// more noise, and misses tighter bends. Tuned on the drawings in `docs/tracing.md`.
+/// Radius in pixels of the square window in which a stroke thinner than a pixel is measured. A
+/// larger value averages more noise, and misses tighter bends. Tuned on the drawings in
+/// `docs/tracing.md`.
 const REACH: usize = 2;
-/// Greatest variance of the coverage across a hairline, in square pixels. A larger value accepts
-/// wider or more blurred strokes. Tuned on the drawings in `docs/tracing.md`.
+/// Greatest variance of an ink's position across a stroke, in square pixels, for the stroke to
+/// count as thinner than a pixel. A larger value accepts wider or more blurred strokes. Tuned on
+/// the drawings in `docs/tracing.md`.
 const MAX_VARIANCE_ACROSS: f32 = 0.3;
-/// Least variance of the coverage along a hairline, in square pixels. A larger value rejects more
-/// short dashes. Tuned on the drawings in `docs/tracing.md`.
+/// Least variance of an ink's position along a stroke thinner than a pixel, in square pixels, for
+/// it to be drawn as a line. A larger value rejects more short dashes. Tuned on the drawings in
+/// `docs/tracing.md`.
 const MIN_VARIANCE_ALONG: f32 = 0.8;
-/// Widths in pixels that a hairline may have. A fainter stroke is noise, and a wider one is drawn
-/// well enough as an area. Tuned on the drawings in `docs/tracing.md`.
+/// Widths in pixels at which a stroke is drawn as a straight hairline. A fainter stroke is noise,
+/// and a wider one is drawn well enough as an area. Tuned on the drawings in `docs/tracing.md`.
 const WIDTHS: std::ops::Range<f32> = 0.1..0.9;
-/// Distance in pixels along the stroke from a pixel to the centroid of the coverage, above which
-/// the stroke ends there. A larger value draws ends longer. Tuned on the drawings in
+/// Distance in pixels along the stroke from a pixel to the centroid of the ink around it, above
+/// which the stroke ends there. A larger value draws ends longer. Tuned on the drawings in
 /// `docs/tracing.md`.
 const MAX_OFFSET_ALONG: f32 = 0.6;
 

@@ -11,7 +11,7 @@ use super::scan::{LumaChroma, color_of};
 pub(super) struct Ink {
     /// The colour in 8-bit sRGB, with straight alpha.
     pub rgba: [u8; 4],
-    /// The colour in the space in which inks are mixed and compared.
+    /// The colour as premultiplied luma, chroma and alpha, in which inks are mixed and compared.
     pub color: LumaChroma,
     /// Number of pixels that show this ink unmixed.
     pub support: f32,
@@ -30,8 +30,8 @@ impl Ink {
         }
     }
 
-    /// Turns a histogram into inks, the commonest first. It gives each colour's support and deep
-    /// support.
+    /// Turns a histogram into inks, the commonest first. It has two counts for each colour: its
+    /// pixels, and those of them that lie away from any edge.
     pub fn commonest_first(counts: FxHashMap<[u8; 4], [u32; 2]>) -> impl Iterator<Item = Self> {
         let mut counts = Vec::from_iter(counts);
         counts.sort_unstable_by_key(|&(rgba, [support, _])| (Reverse(support), rgba));
@@ -56,8 +56,8 @@ impl Ink {
         (self.color - other.color).norm()
     }
 
-    /// Returns the distance in levels to the nearest of `inks` that has another colour, or 255 if
-    /// that is less.
+    /// Returns the distance in 8-bit levels to the nearest of `inks` that has another colour, or
+    /// 255 if that is less.
     pub fn distinctness(&self, inks: &[Self]) -> f32 {
         let others = inks.iter().filter(|other| other.rgba != self.rgba);
         let distances = others.map(|other| self.distance(other));

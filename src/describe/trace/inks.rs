@@ -14,48 +14,53 @@ use crate::parallel;
 /// Greatest number of inks found in areas. Together with the inks of strokes and the transparent
 /// one, they must fit an index of one byte.
 const MAX_AREA_INKS: usize = 240;
-/// Greatest number of inks added for thin strokes. Each costs a further pass over the surveyed
+/// Greatest number of inks added for thin strokes. Each costs a further pass over a sample of the
 /// pixels. Set by hand.
 const MAX_STROKE_INKS: usize = 8;
-/// Number of the commonest colours among which modes are sought. A larger value lets rarer colours
-/// count, and takes longer. Set by hand.
+/// Number of the commonest colours among which a drawing's flat colours are sought, as modes of its
+/// histogram. A larger value lets rarer colours count, and takes longer. Set by hand.
 const MAX_HISTOGRAM_COLORS: usize = 30_000;
-/// Number of median shift steps from a starting colour to its mode. More would follow a gradient
-/// further. Set by hand.
+/// Number of median shift steps from a starting colour to its mode in the colour histogram. More
+/// would follow a gradient further. Set by hand.
 const CLIMB_STEPS: usize = 3;
-/// Least product of an ink's pixel count and its distance in levels from the other inks, in a
-/// noise-free image of [`REFERENCE_SIDE`]. A larger value drops more rare colours. Tuned on the
-/// drawings in `docs/tracing.md`.
+/// Least product of an ink's pixel count and its distance in 8-bit levels from the other inks, for
+/// it to be kept, in a noise-free image of [`REFERENCE_SIDE`] pixels a side. A larger value drops
+/// more rare colours. Tuned on the drawings in `docs/tracing.md`.
 const MIN_VISIBILITY: f32 = 300.0;
-/// Image side in pixels for which [`MIN_VISIBILITY`] is stated: that of the drawings in
-/// `docs/tracing.md`. The threshold grows in proportion to the side.
+/// Side in pixels of the drawings in `docs/tracing.md`. The threshold below which a rare ink is
+/// dropped, [`MIN_VISIBILITY`], holds for that size and grows in proportion to the side.
 const REFERENCE_SIDE: f32 = 256.0;
-/// Pixel count that scales [`MIN_VISIBILITY`] by area in tiny images, where that gives less than
-/// scaling by the side. A larger value finds more inks in icons. Set by hand.
+/// Divisor of a tiny image's pixel count, which gives the factor on the threshold below which a
+/// rare ink is dropped. It applies where that gives less than scaling by the image's side. A larger
+/// value finds more inks in icons. Set by hand.
 const ICON_PIXELS: f32 = 4096.0;
-/// Distance in levels from the best mixture of known inks, above which a stroke's colour calls for
-/// a new ink. A larger value adds fewer inks. Tuned on the drawings in `docs/tracing.md`.
+/// Distance in 8-bit levels from the best mixture of known inks, above which a stroke's colour
+/// calls for a new ink. A larger value adds fewer inks. Tuned on the drawings in `docs/tracing.md`.
 const UNEXPLAINED: f32 = 8.0;
-/// Amount added to [`UNEXPLAINED`] for each level of noise. A larger value adds fewer inks to a
-/// JPEG file. Tuned on the drawings in `docs/tracing.md`.
+/// Growth, for each 8-bit level of noise, of the colour error in 8-bit levels above which a thin
+/// stroke calls for a new ink. A larger value adds fewer inks to a JPEG file. Tuned on the drawings
+/// in `docs/tracing.md`.
 const UNEXPLAINED_PER_NOISE: f32 = 0.75;
-/// Least distance of a stroke's ink from the other inks, as a multiple of what may stay unexplained.
-/// Set by hand.
+/// Least distance of a stroke's ink from the other inks, as a multiple of the colour error above
+/// which a stroke calls for a new ink. Set by hand.
 const MIN_SEPARATION: f32 = 2.0;
-/// Replaces [`MIN_SEPARATION`] on paper, except for an ink darker than all others. A camera blurs
-/// the hue of a stroke into the paper, as a pale fringe. Chosen on JPEG pages in red and blue ink.
+/// Least distance of a stroke's ink from the other inks on a scanned page, as a multiple of the
+/// colour error above which a stroke calls for a new ink. It does not apply to the darkest ink. A
+/// camera blurs the hue of a stroke into the paper, as a pale fringe. Chosen on JPEG pages in red
+/// and blue ink.
 const MIN_SEPARATION_ON_PAPER: f32 = 4.0;
-/// Fraction of [`MIN_VISIBILITY`] that the ink of a thin stroke must reach. A larger value adds
-/// fewer inks. Tuned on the drawings in `docs/tracing.md`.
+/// Least sum of the colour errors that a new ink for thin strokes must remove, as a fraction of the
+/// pixel count times contrast that the ink of an area needs. A larger value adds fewer inks. Tuned
+/// on the drawings in `docs/tracing.md`.
 const STROKE_VISIBILITY_SHARE: f32 = 0.5;
 /// Greatest ringing beside the edges of a resized image, in percent of the edge's contrast. A
 /// larger value discards more thin colours as ringing. Set by hand.
 const MAX_OVERSHOOT: u8 = 14;
 /// Fraction of an ink's pixels that must lie deep inside an area, or else it may be discarded as a
-/// half-tone. A larger value discards more. Set by hand.
+/// mixture that occurs only along edges. A larger value discards more. Set by hand.
 const MIN_DEEP_SHARE: f32 = 0.03;
-/// Approximate number of crest pixels whose colours are tried as a new ink. A larger value searches
-/// more finely, and takes longer. Set by hand.
+/// Approximate number of pixels along the middle of thin strokes whose colours are tried as a new
+/// ink. A larger value searches more finely, and takes longer. Set by hand.
 const MAX_CANDIDATES: usize = 256;
 
 /// Reduces `inks` to `count`, by repeatedly dropping the ink whose loss would show least: one that
@@ -74,8 +79,8 @@ pub(super) fn most_important(mut inks: Vec<Ink>, count: usize) -> Vec<Ink> {
 
 /// Returns the inks of a drawing, at least one, roughly the commonest first.
 ///
-/// A gradient is cut into bands that reach `range` levels from their inks. The range is halved up
-/// to twice while there are fewer inks than `wanted`.
+/// A gradient is cut into bands that reach `range` 8-bit levels from their inks. The range is
+/// halved up to twice while there are fewer inks than `wanted`.
 pub(super) fn find(scan: &ScannedDrawing, range: f32, wanted: Option<usize>) -> Vec<Ink> {
     let side = (scan.pixels.values.len() as f32).sqrt();
     let min_visibility = MIN_VISIBILITY
@@ -110,7 +115,8 @@ pub(super) fn find(scan: &ScannedDrawing, range: f32, wanted: Option<usize>) -> 
     inks
 }
 
-/// Returns the colour histogram of the flat pixels, with the commonest colour first.
+/// Returns the colour histogram of the pixels in areas of one colour, with the commonest colour
+/// first.
 fn flat_colors(scan: &ScannedDrawing) -> Vec<Ink> {
     let tiles = scan.pixels.whole().squares(512);
     let add = |counts: &mut FxHashMap<[u8; 4], [u32; 2]>,
@@ -140,7 +146,7 @@ fn flat_colors(scan: &ScannedDrawing) -> Vec<Ink> {
 }
 
 /// Removes each ink that occurs only in thin strips and that an edge between two other inks
-/// explains, as a mixture or as ringing, to within `color_tolerance` levels.
+/// explains, as a mixture or as ringing, to within `color_tolerance` 8-bit levels.
 fn drop_half_tones(inks: &mut Vec<Ink>, color_tolerance: f32) {
     for index in (0..inks.len()).rev() {
         let ink = &inks[index];
@@ -167,9 +173,9 @@ fn drop_half_tones(inks: &mut Vec<Ink>, color_tolerance: f32) {
 
 /// Finds the modes of the histogram `colors`, which has the commonest colour first.
 ///
-/// The commonest unclaimed colour climbs to a mode, with a window of the colour tolerance of `scan`.
-/// The mode claims the colours up to `range` levels away, or up to a gap. It becomes an ink if its
-/// pixel count times its distance from earlier inks reaches `min_visibility`.
+/// The commonest unclaimed colour climbs to a mode, with a window of the colour tolerance of
+/// `scan`. The mode claims the colours up to `range` 8-bit levels away, or up to a gap. It becomes
+/// an ink if its pixel count times its distance from earlier inks reaches `min_visibility`.
 ///
 /// What an ink leaves unclaimed on its flank is a further band of a gradient. On paper it is grain
 /// or uneven inking, so there an ink must also be a peak of the whole histogram.
@@ -244,8 +250,8 @@ fn median(mut colors: Vec<&Ink>) -> Option<Ink> {
 }
 
 /// Proposes one more ink for the thin strokes whose colours no mixture of `inks` explains. Returns
-/// the crest colour that lowers the residuals most, or `None` if that gains too little compared
-/// with `min_visibility`.
+/// the colour from the middle of a stroke that lowers the residuals most, or `None` if that gains
+/// too little compared with `min_visibility`.
 fn ink_of_strokes(scan: &ScannedDrawing, inks: &[Ink], min_visibility: f32) -> Option<Ink> {
     let mixtures = Mixtures::new(scan, inks);
     let is_crest =

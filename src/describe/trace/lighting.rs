@@ -10,42 +10,47 @@ use crate::parallel;
 use crate::raster::{Grid, Map, Surface, filled_gaps};
 use crate::regions::Labels;
 
-/// Least number of cells to which a large picture is reduced for finding the paper. A larger
+/// Least number of pixels to which a large scan is reduced for telling paper from marks. A larger
 /// value follows sharper shadows, and takes more blurred edges for shadows. Set by hand.
 const MIN_CELLS: usize = 1 << 18;
-/// Standard deviation in cells of the blur that keeps noise out of the slopes. Set by hand.
+/// Standard deviation, in pixels of the reduced scan, of the blur that keeps noise out of its
+/// gradients. Set by hand.
 const BLUR: f32 = 1.0;
-/// Relative change of colour per cell from which a slope is an edge, if the paper has no grain. A
-/// larger value follows sharper shadows, and erases more pale marks. Chosen on drawn pages with
-/// shadows, stains and tables.
+/// Change of colour per pixel of the reduced scan, as a fraction of that colour, from which a
+/// gradient is a mark's edge and not a shadow, if the paper has no grain. A larger value follows
+/// sharper shadows, and erases more pale marks. Chosen on drawn pages with shadows, stains and
+/// tables.
 const EDGE_SLOPE: f32 = 0.02;
-/// Multiple of the grain, the lower quartile of the slopes, that is added to [`EDGE_SLOPE`]. Chosen
-/// with it.
+/// Growth of the relative gradient that counts as a mark's edge, as a multiple of the paper's
+/// grain, which is the lower quartile of those gradients. Chosen on drawn pages with shadows,
+/// stains and tables.
 const EDGE_SLOPE_PER_GRAIN: f32 = 2.0;
-/// Grain below which a picture was drawn by a computer. The JPEG files of `docs/tracing.md` mostly
-/// have none, and a clean scan has 0.001.
+/// Lower quartile of the relative change of colour per pixel, below which a picture has no grain
+/// and was drawn by a computer. The JPEG files of `docs/tracing.md` mostly have none, and a clean
+/// scan has 0.001.
 const MIN_GRAIN: f32 = 1e-4;
-/// Factor by which the first round of the robust fit widens its outlier threshold, so that it
-/// follows a strong fall of light. A larger value also lets more ink pull on that round. Set by
-/// hand.
+/// Factor by which the first round of the robust fit of the light on paper widens its outlier
+/// threshold, so that it follows a strong fall of light. A larger value also lets more ink pull on
+/// that round. Set by hand.
 const LEEWAY: f32 = 10.0;
-/// Greatest relative difference from the fitted light at which an enclosed area is paper. A larger
-/// value takes more pale ink for paper. Set by hand.
+/// Greatest difference of a pixel from the smooth colour fitted to the paper, as a fraction of that
+/// colour, for it to match the paper. A larger value takes more pale ink for paper. Set by hand.
 const PAPER_TOLERANCE: f32 = 0.07;
-/// Fraction of an enclosed area that must be within [`PAPER_TOLERANCE`]. The rest may be stained.
-/// Chosen with [`EDGE_SLOPE`].
+/// Fraction of an area enclosed by lines that must match the paper's colour for the area to be
+/// paper. The rest may be stained. Chosen on drawn pages with stains and tables.
 const MIN_MATCHING_SHARE: f32 = 0.25;
-/// Greatest ratio of what is lighter than the paper to what is darker, in squared levels. Pages
-/// give 0.001 or less, and flat areas of colour that pass for shaded paper give 0.015 or more.
+/// Greatest sum of squared differences from the paper's colour over the lighter pixels, as a
+/// fraction of that over the darker ones, for a picture to be marks on paper. Pages give 0.001 or
+/// less, and flat areas of colour that pass for shaded paper give 0.015 or more.
 const MAX_LIGHTER_SHARE: f32 = 0.01;
-/// Level that every channel must reach in the best-lit part for the background to count as paper. A
-/// larger value leaves more dim or yellowed pages uncorrected. Set by hand.
+/// Level from 0 to 255 that every channel must reach in the best-lit part for the background to
+/// count as paper. A larger value leaves more dim or yellowed pages uncorrected. Set by hand.
 const MIN_PAPER_LEVEL: f32 = 80.0;
-/// Difference in levels between dim and bright paper below which nothing is corrected. JPEG's
+/// Difference in 8-bit levels between dim and bright paper below which nothing is corrected. JPEG's
 /// ringing gives up to 7 on the drawings in `docs/tracing.md`.
 const MIN_UNEVENNESS: f32 = 8.0;
-/// Greatest factor by which a pixel is brightened. A larger value also lifts the noise of deeper
-/// shadows. Set by hand.
+/// Greatest factor by which a pixel in a shadow on paper is brightened. A larger value also lifts
+/// the noise of deeper shadows. Set by hand.
 const MAX_GAIN: f32 = 4.0;
 
 type Rgb = Vector3<f32>;
@@ -69,7 +74,7 @@ pub(super) fn even_out(pixels: &mut Grid<[u8; 4]>) -> bool {
     true
 }
 
-/// Returns the red, green and blue of `pixels`, averaged in cells of this `side` and blurred.
+/// Returns the red, green and blue of `pixels`, averaged in squares of `side` pixels and blurred.
 fn reduced(pixels: &Grid<[u8; 4]>, side: usize) -> [Map; 3] {
     let cells = pixels.whole().squares(side);
     std::array::from_fn(|channel| {
@@ -81,8 +86,8 @@ fn reduced(pixels: &Grid<[u8; 4]>, side: usize) -> [Map; 3] {
     })
 }
 
-/// Returns the paper's colour in each cell of these `channels`, and in its best-lit part. Returns
-/// `None` unless they show marks on uneven paper.
+/// Returns the paper's colour at each pixel of the red, green and blue `channels`, and in its
+/// best-lit part. Returns `None` unless they show marks on uneven paper.
 fn light_on_paper(channels: &[Map; 3]) -> Option<(Grid<Rgb>, Rgb)> {
     let colors = channels[0].each(|cell| Rgb::from_fn(|channel, _| channels[channel][cell]));
     let steepness = channels.each_ref().map(Map::steepness);
@@ -107,11 +112,11 @@ fn light_on_paper(channels: &[Map; 3]) -> Option<(Grid<Rgb>, Rgb)> {
         .then_some((light, bright))
 }
 
-/// Returns whether each cell is bare paper, or `None` if most smooth cells are not. `slopes` has
-/// the relative change of the `colors` per cell.
+/// Returns whether each pixel is bare paper, or `None` if most pixels away from edges are not.
+/// `slopes` has the relative change of the `colors` per pixel.
 ///
-/// The largest smooth area is paper. So are those that lines enclose, if they match a quadratic
-/// fit of the light and the picture has grain. Without grain they are the fills of a drawing.
+/// The largest smooth area is paper. So are those that lines enclose, if they match a quadratic fit
+/// of the light and the picture has grain. Without grain they are the fills of a drawing.
 fn paper(colors: &Grid<Rgb>, slopes: &Map) -> Option<Grid<bool>> {
     let [width, height] = colors.size();
     let mut sorted = slopes.values.clone();

@@ -8,33 +8,40 @@ use super::ink::Ink;
 use super::scan::{LumaChroma, Pixel, ScannedDrawing};
 use crate::raster::{Grid, Rect};
 
-/// Distance in pixels along each axis within which an ink counts as nearby. A larger value suits
-/// wider edges, and takes longer. Tuned on the drawings in `docs/tracing.md`.
+/// Distance in pixels along each axis within which an ink counts as nearby, and so as a likely part
+/// of a pixel's mixed colour. A larger value suits wider edges, and takes longer. Tuned on the
+/// drawings in `docs/tracing.md`.
 const REACH: usize = 2;
-/// Cost in levels of using an ink that does not occur nearby. A larger value finds fewer hairlines,
-/// and fewer false ones. Tuned on the drawings in `docs/tracing.md`.
+/// Penalty, added to the colour error in 8-bit levels, for explaining a pixel with an ink that does
+/// not occur nearby. A larger value finds fewer hairlines, and fewer false ones. Tuned on the
+/// drawings in `docs/tracing.md`.
 const ABSENT_INK_COST: f32 = 9.0;
-/// Cost in levels of using an ink that nearby pixels show only as a thin stroke. A larger value
-/// favours the inks of flat areas. Tuned on the drawings in `docs/tracing.md`.
+/// Penalty, added to the colour error in 8-bit levels, for explaining a pixel with an ink that
+/// nearby pixels show only as a thin stroke. A larger value favours the inks of flat areas. Tuned
+/// on the drawings in `docs/tracing.md`.
 const THIN_INK_COST: f32 = 2.0;
-/// Cost of an ink for each level by which the nearby pixel that shows it differs from it. A larger
-/// value trusts impure pixels less. Tuned on the drawings in `docs/tracing.md`.
+/// Penalty for explaining a pixel with an ink, in 8-bit levels of colour error, for each level by
+/// which the nearby pixel that shows the ink differs from it. A larger value trusts impure pixels
+/// less. Tuned on the drawings in `docs/tracing.md`.
 const COST_PER_MISMATCH: f32 = 0.25;
-/// Cost of an ink for each unit of squared distance, beyond the first, to the pixel that shows it.
-/// A larger value favours adjacent inks. Tuned on the drawings in `docs/tracing.md`.
+/// Penalty for explaining a pixel with an ink, in 8-bit levels of colour error, for each square
+/// pixel beyond the first of the squared distance to a pixel that shows the ink. A larger value
+/// favours adjacent inks. Tuned on the drawings in `docs/tracing.md`.
 const COST_PER_DISTANCE: f32 = 2.5;
-/// Cost in levels of a second ink in a mixture, which is multiplied by one plus the noise. A third
-/// ink costs twice as much. A larger value leaves more pixels unmixed. Tuned on the drawings in
-/// `docs/tracing.md`.
+/// Penalty, added to the colour error in 8-bit levels, for explaining a pixel with a second ink. It
+/// is multiplied by one plus the noise. A third ink costs twice as much. A larger value leaves more
+/// pixels unmixed. Tuned on the drawings in `docs/tracing.md`.
 const FURTHER_INK_COST: f32 = 0.5;
-/// Discount for each level of contrast between two mixed inks. It explains a hairline as a little
-/// of a strong ink, and not as more of a paler one. Tuned on the drawings in `docs/tracing.md`.
+/// Reduction of a mixture's colour error, in 8-bit levels, for each 8-bit level of contrast between
+/// its two inks. It explains a hairline as a little of a strong ink, and not as more of a paler
+/// one. Tuned on the drawings in `docs/tracing.md`.
 const REWARD_PER_CONTRAST: f32 = 0.004;
-/// Share of a pixel that a stroke's ink must have for that pixel to show an outline. A larger value
-/// ignores fainter outlines. Tuned on the drawings in `docs/tracing.md`.
+/// Fraction of a pixel that a thin stroke's ink must cover for the pixel to show an outline between
+/// two areas. A larger value ignores fainter outlines. Tuned on the drawings in `docs/tracing.md`.
 const MIN_STROKE_SHARE: f32 = 0.15;
-/// Share of an outline pixel's remainder below which the further of two areas gets none. A larger
-/// value gives fewer mixtures of three inks. Tuned on the drawings in `docs/tracing.md`.
+/// Least fraction that the further of two areas gets of what a thin outline between them leaves of
+/// a pixel. With less, it gets none. A larger value gives fewer mixtures of three inks. Tuned on
+/// the drawings in `docs/tracing.md`.
 const MIN_SIDE_SHARE: f32 = 0.25;
 /// Fraction of edge pixels that must be mixed for a drawing to count as anti-aliased. A larger
 /// value counts more drawings as aliased. Set by hand.
@@ -45,7 +52,7 @@ const MIN_MIXED_SHARE: f32 = 0.08;
 pub(super) struct Mixture {
     parts: [(u8, f32); 3],
     count: usize,
-    /// Distance in levels between the mixed colour and the pixel's colour.
+    /// Distance in 8-bit levels between the mixed colour and the pixel's colour.
     pub residual: f32,
 }
 
@@ -72,12 +79,13 @@ fn share_along(color: LumaChroma, [a, b]: [LumaChroma; 2]) -> f32 {
     ((color - a).dot(&(b - a)) / (b - a).norm_squared().max(1e-3)).clamp(0.0, 1.0)
 }
 
-/// Returns the distance in levels from `color` to the nearest mixture of `a` and `b`.
+/// Returns the distance in 8-bit levels from `color` to the nearest mixture of `a` and `b`.
 pub(super) fn distance_to_segment(color: LumaChroma, [a, b]: [LumaChroma; 2]) -> f32 {
     (color - a - (b - a) * share_along(color, [a, b])).norm()
 }
 
-/// The index of an ink, and the cost in levels of using it in a mixture.
+/// The index of an ink, and the penalty for explaining a pixel with it, which is added to the
+/// colour error in 8-bit levels.
 type InkCandidate = (u8, f32);
 
 /// The ink nearest to one pixel's colour, as a candidate for the mixtures around that pixel.
@@ -101,7 +109,7 @@ fn accumulate(list: &mut Vec<(u8, f32)>, (ink, value): (u8, f32), join: impl Fn(
     }
 }
 
-/// Computes the mixtures of a drawing's pixels on demand, for a given set of inks.
+/// Explains each pixel of a drawing, on demand, as a mixture of up to three of the given inks.
 pub(super) struct Mixtures<'a> {
     pub scan: &'a ScannedDrawing,
     inks: &'a [Ink],
@@ -116,7 +124,7 @@ impl<'a> Mixtures<'a> {
         self.inks[usize::from(index)].color
     }
 
-    /// Returns the index of the ink nearest to `color`, and its distance in levels.
+    /// Returns the index of the ink nearest to `color`, and its distance in 8-bit levels.
     fn nearest(&self, color: LumaChroma) -> (u8, f32) {
         let squares = (0..)
             .zip(self.inks)
@@ -140,7 +148,7 @@ impl<'a> Mixtures<'a> {
         }
     }
 
-    /// Returns the mixture of each pixel of `area`.
+    /// Returns the inks, with their shares, that best explain the colour of each pixel of `area`.
     pub fn within(&self, area: &Rect) -> Grid<Mixture> {
         let around = area.widened(REACH, self.scan.pixels.size());
         let evidence = around.each_pixel().map(|pixel| self.evidence_at(pixel));
@@ -240,10 +248,11 @@ impl<'a> Mixtures<'a> {
             < MIN_MIXED_SHARE * mixed.len() as f32
     }
 
-    /// Returns the cheapest mixture for `pixel` that has at most one ink which is not among the
-    /// candidates `nearby`. Sorts and shortens that list.
+    /// Returns the mixture of inks with the least colour error plus penalties for `pixel`. It has
+    /// at most one ink which is not among the candidates `nearby`. Sorts and shortens that list.
     fn best(&self, pixel: Pixel, is_flat: bool, nearby: &mut Vec<InkCandidate>) -> Mixture {
-        /// Number of the cheapest nearby inks that are tried. It bounds the work. Set by hand.
+        /// Number of the likeliest nearby inks that are tried in a pixel's mixture. It bounds the
+        /// work. Set by hand.
         const MAX_NEARBY: usize = 4;
         let color = self.scan.color(pixel);
         nearby.sort_by(|a, b| a.1.total_cmp(&b.1));
@@ -294,10 +303,11 @@ impl<'a> Mixtures<'a> {
 /// a 2×2 chequerboard of unmixed inks, and it has the commoner ink, returns a mixture that gives
 /// the rarer ink a share of it.
 fn bridge(mixtures: &Grid<Mixture>, [x, y]: Pixel, inks: &[Ink]) -> Option<Mixture> {
-    /// Share that the line's ink gets. A larger value draws such lines thicker. Set by hand.
+    /// Fraction of a pixel beside a diagonal line that the line's ink gets, to keep the line
+    /// connected. A larger value draws such lines thicker. Set by hand.
     const SHARE: f32 = 0.3;
-    /// Contrast in levels that the two inks need, because the bands of a gradient also meet at
-    /// corners. Set by hand.
+    /// Contrast in 8-bit levels that two inks in a 2×2 chequerboard need to count as a diagonal
+    /// line and its background, because the bands of a gradient also meet at corners. Set by hand.
     const MIN_CONTRAST: f32 = 80.0;
     let [width, height] = mixtures.size();
     let unmixed =
@@ -321,8 +331,8 @@ fn bridge(mixtures: &Grid<Mixture>, [x, y]: Pixel, inks: &[Ink]) -> Option<Mixtu
 /// Returns whether three colours are far enough from collinear for a mixture of them to be
 /// unambiguous.
 fn is_proper_triangle([a, b, c]: [LumaChroma; 3]) -> bool {
-    /// Least ratio of the triangle's height to its longest side. A larger value allows fewer
-    /// mixtures of three inks. Set by hand.
+    /// Least ratio of height to longest side for the triangle of three inks' colours. A larger
+    /// value allows fewer mixtures of three inks. Set by hand.
     const MIN_HEIGHT: f32 = 0.04;
     let [u, v] = [b - a, c - a];
     let longest = u

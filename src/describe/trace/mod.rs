@@ -14,7 +14,7 @@
 //! [`pixel_art`] needs none of the first four steps: its colours are the inks, and its pixels the
 //! shapes.
 //!
-//! Throughout, a "level" is one step of an 8-bit channel, a "cell" is an element of the finer grid,
+//! Throughout, a "level" is one step of an 8-bit channel, a "cell" is a subpixel of the finer grid,
 //! and an "entry" is an index into the output palette, in which 0 is transparent.
 
 mod enlarge;
@@ -42,27 +42,32 @@ use ink::Ink;
 use mixture::Mixtures;
 use scan::ScannedDrawing;
 
-/// Largest image whose pixels are divided into 10×10 cells. A larger one gets 5×5. Raising it gives
-/// large drawings finer edges, and costs time and memory. Set by hand.
+/// Number of pixels in the largest image whose pixels are each divided into 10×10 subpixels for
+/// tracing. A larger one gets 5×5. Raising it gives large drawings finer edges, and costs time and
+/// memory. Set by hand.
 const MAX_PIXELS_AT_FULL_ZOOM: usize = 1 << 20;
-/// Contrast in levels from which a border gets the requested curve tolerance. A fainter border
-/// shows errors less, so its tolerance grows with the square root of this value over its contrast.
-/// Tuned on the drawings in `docs/tracing.md`.
+/// Contrast in 8-bit levels between two inks from which the curve along their border may stray only
+/// by the requested tolerance. A fainter border shows errors less, so its tolerance grows with the
+/// square root of this value over its contrast. Tuned on the drawings in `docs/tracing.md`.
 const FULL_CONTRAST: f32 = 160.0;
-/// Contrast in levels below which a border's tolerance stops growing. A larger value follows the
-/// faintest borders more closely. Set by hand.
+/// Contrast in 8-bit levels below which a fainter border no longer lets its curve stray further. A
+/// larger value follows the faintest borders more closely. Set by hand.
 const FAINTEST_CONTRAST: f32 = 4.0;
-/// Noise in levels at which the curve tolerance doubles. A larger value makes the curves of a noisy
-/// drawing follow its noise more closely. Tuned on the drawings in `docs/tracing.md`.
+/// Noise in 8-bit levels at which fitted curves may stray twice as far as in a clean drawing. A
+/// larger value makes the curves of a noisy drawing follow its noise more closely. Tuned on the
+/// drawings in `docs/tracing.md`.
 const DOUBLING_NOISE: f32 = 16.0;
-/// Factor on the curve tolerance for a drawing that is blurred or not anti-aliased, whose edges are
-/// known less precisely. A larger value gives smoother curves with fewer points. Set by hand.
+/// Factor on the distance that fitted curves may stray, for a drawing that is blurred or not
+/// anti-aliased, whose edges are known less precisely. A larger value gives smoother curves with
+/// fewer points. Set by hand.
 const ALIASED_TOLERANCE: f64 = 3.5;
-/// Mean width in pixels of the strokes on paper from which the curve tolerance grows with them, up
-/// to [`MAX_PAPER_TOLERANCE`]. A scan that resolves the strokes also resolves their ragged edges.
-/// Chosen on a blueprint, where it saves a third of the points, and on small print, which it spares.
+/// Mean width in pixels of the strokes on paper from which the distance that fitted curves may
+/// stray grows with them, up to [`MAX_PAPER_TOLERANCE`]. A scan that resolves the strokes also
+/// resolves their ragged edges. Chosen on a blueprint, where it saves a third of the points, and on
+/// small print, which it spares.
 const FINE_STROKE_WIDTH: f64 = 2.25;
-/// Greatest factor on the curve tolerance for sharp marks on paper. Chosen on that blueprint.
+/// Greatest factor on the distance that fitted curves may stray, for wide and sharp strokes on
+/// paper. Chosen on a scanned blueprint.
 const MAX_PAPER_TOLERANCE: f64 = 2.0;
 /// Curve tolerance in pixels below which pixel art keeps its squares. No smooth line passes closer
 /// to the corners of a staircase.
@@ -74,17 +79,20 @@ const DISTINCT_DELTA_E: f64 = 35.0;
 
 /// The result of tracing a drawing: its palette, and its shapes of one ink each.
 pub(crate) struct Tracing {
-    /// The connected shapes on the finer grid, numbered from 1. Transparent cells are 0.
+    /// The connected shapes of one ink each, on a grid of subpixels, numbered from 1. Transparent
+    /// subpixels are 0.
     pieces: RunRows,
-    /// Palette entry of each shape, indexed by the shape's number.
+    /// Index into `inks` of each shape, indexed by the shape's number.
     entry_of_piece: Vec<u32>,
-    /// Number of cells of the finer grid along one side of a pixel. It is 1 for pixel art.
+    /// Number of subpixels along one side of a pixel. It is 1 for pixel art.
     zoom: usize,
-    /// The ink of each palette entry. Entry 0 is transparent.
+    /// The trace's colours. The first is transparent, and the palette's follow in order.
     inks: Vec<Ink>,
-    /// The colours of the entries from 1 on, with their names.
+    /// The visible colours of the trace, with their names. Labels count them from 1, since 0 is
+    /// transparent.
     pub palette: Palette,
-    /// Palette entry of each pixel. It is 0 only where the pixel is fully transparent.
+    /// Number of each pixel's colour in the palette, counted from 1. It is 0 only where the pixel
+    /// is fully transparent.
     pub pixels: Labels,
     /// Factor on the requested curve tolerance, which allows for this drawing's noise and aliasing.
     tolerance_factor: f64,
@@ -149,13 +157,14 @@ impl Tracing {
         })
     }
 
-    /// Returns the alpha of each palette entry, starting with the transparent entry 0.
+    /// Returns 0 for the transparent background, and then the alpha of each colour of the palette.
     #[cfg(feature = "io")]
     pub fn alphas(&self) -> impl Iterator<Item = u8> {
         self.inks.iter().map(|ink| ink.rgba[3])
     }
 
-    /// Returns whether the drawing is pixel art, whose shapes are exactly its [`pixels`](Self::pixels).
+    /// Returns whether the drawing is pixel art, whose shapes are exactly its
+    /// [`pixels`](Self::pixels).
     pub(super) fn is_pixel_art(&self) -> bool {
         self.zoom == 1
     }
@@ -179,8 +188,8 @@ impl Tracing {
     }
 }
 
-/// Finds the inks of `scan` and their smooth shapes. Returns the output palette, the entry of each
-/// cell of the finer grid, and the factor on the curve tolerance.
+/// Finds the inks of `scan` and their smooth shapes. Returns the output palette, each subpixel's
+/// index into it, and a factor on the distance that fitted curves may stray.
 fn smooth_shapes(
     scan: &ScannedDrawing,
     settings: &Settings,
@@ -210,8 +219,8 @@ fn smooth_shapes(
     ))
 }
 
-/// Returns the mean width in cells of the marks in `grid`, as twice their area over the length of
-/// their borders. The paper is ink 0, the commonest.
+/// Returns the mean width in subpixels of the marks in `grid`, as twice their area over the length
+/// of their borders. The paper is ink 0, the commonest.
 fn mean_stroke_width(grid: &RunRows) -> f64 {
     let runs = (0..grid.0.len()).flat_map(|y| grid.row(y));
     let area: usize = runs
@@ -223,9 +232,9 @@ fn mean_stroke_width(grid: &RunRows) -> f64 {
     2.0 * area as f64 / border
 }
 
-/// Returns the output palette, and `grid` with its entries in place of indices into `found`. The
-/// palette has a transparent ink as entry 0, and then the user's colours or the most important of
-/// the `found` inks.
+/// Returns the output palette, and `grid` with indices into that palette in place of indices into
+/// `found`. The palette starts with a transparent ink, and then the user's colours or the most
+/// important of the `found` inks.
 ///
 /// Output inks only replace found ones, so the borders are the drawing's whatever is asked for.
 fn in_wanted_inks(found: &[Ink], grid: RunRows, settings: &Settings) -> (Vec<Ink>, RunRows) {
@@ -243,8 +252,9 @@ fn in_wanted_inks(found: &[Ink], grid: RunRows, settings: &Settings) -> (Vec<Ink
 
 /// Maps each of the `found` inks, which label `grid`, to the index of the nearest `wanted` ink.
 ///
-/// An ink that stands out from its background avoids the background's entry, so that lettering does
-/// not vanish. Its background is the commoner ink with which it shares the longest border.
+/// An ink that stands out from its background is not mapped to the same ink as that background, so
+/// that lettering does not vanish. Its background is the commoner ink with which it shares the
+/// longest border.
 fn entries_of(found: &[Ink], wanted: &[Ink], grid: &RunRows) -> Vec<u32> {
     let mut borders = vec![vec![0u64; found.len()]; found.len()];
     grid.each_contact(|[a, b], length| {

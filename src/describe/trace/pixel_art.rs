@@ -13,7 +13,7 @@ use crate::regions::RunRows;
 
 /// Greatest number of colours in pixel art: what an indexed image can hold.
 const MAX_COLORS: usize = 256;
-/// Distance in levels by which rounding to 8 bits can move a mixture of two colours.
+/// Distance in 8-bit levels by which rounding to 8 bits can move a mixture of two colours.
 const ROUNDING: f32 = 1.0;
 /// Distance of a pixel from the line between two colours, as a fraction of their contrast, within
 /// which it is a mixture of them. It allows for the coarse palette of a GIF. Set by hand.
@@ -21,11 +21,12 @@ const MAX_STRAY: f32 = 0.1;
 /// Fraction of the borders between flat areas that have a mixed pixel, from which a picture is
 /// anti-aliased. Parts of a game's scene have up to 0.17, and clip art in 16 colours at least 0.33.
 const MIN_MIXED_SHARE: f32 = 0.2;
-/// Number of pixels up to which any picture in exact colours is pixel art. It is the screen of a
-/// 16-bit home computer. A larger value gives squares for more one-bit scans.
+/// Number of pixels up to which any picture with a few exact colours is traced as squares. It is
+/// the screen of a 16-bit home computer. A larger value gives squares for more one-bit scans.
 const MAX_SMALL_PIXELS: usize = 320 * 256;
-/// Length of border per pixel, in pixels, from which a larger picture is pixel art or dithered. It
-/// was set by hand, between that of a one-bit scan of line art and that of a scene of a game.
+/// Length of border per pixel, in pixels, from which a large picture with a few exact colours is
+/// pixel art or dithered. It was set by hand, between that of a one-bit scan of line art and that
+/// of a scene of a game.
 const MIN_BORDER_DENSITY: f32 = 0.3;
 
 /// Returns the colours of `pixels`, the commonest first, and the index of each pixel's colour.
@@ -47,8 +48,8 @@ pub(super) fn inks_and_squares(pixels: &Grid<[u8; 4]>) -> Option<(Vec<Ink>, RunR
     Some((inks, squares))
 }
 
-/// Returns each colour as an ink, the commonest first, or `None` if there are too many. The deep
-/// support counts the 2×2 blocks of that colour.
+/// Returns each colour as an ink, the commonest first, or `None` if there are too many. An ink's
+/// `deep_support` counts the 2×2 blocks of its colour.
 fn colors(pixels: &Grid<[u8; 4]>) -> Option<Vec<Ink>> {
     let mut counts = FxHashMap::<[u8; 4], [u32; 2]>::default();
     for [x, y] in pixels.whole().each_pixel() {
@@ -70,7 +71,7 @@ fn colors(pixels: &Grid<[u8; 4]>) -> Option<Vec<Ink>> {
 
 /// Returns whether most of `inks` were chosen, and are not the by-products of anti-aliasing, noise
 /// or a gradient. A by-product is all but equal to another colour, or is a mixture of two others
-/// that never fills a block.
+/// that never fills a block of 2×2 pixels.
 fn are_exact(inks: &[Ink]) -> bool {
     let is_by_product = |ink: &&Ink| {
         let others = || inks.iter().filter(|other| other.rgba != ink.rgba);
@@ -82,8 +83,8 @@ fn are_exact(inks: &[Ink]) -> bool {
     2 * inks.iter().filter(is_by_product).count() < inks.len()
 }
 
-/// Returns whether flat areas often meet with one mixed pixel between them. That shows anti-aliasing
-/// even where a small palette has rounded the mixtures.
+/// Returns whether flat areas often meet with one mixed pixel between them. That shows
+/// anti-aliasing even where a small palette has rounded the mixtures.
 fn is_anti_aliased(pixels: &Grid<[u8; 4]>) -> bool {
     let ([width, height], mut borders, mut mixed) = (pixels.size(), 0, 0);
     for [x, y] in pixels.whole().each_pixel() {

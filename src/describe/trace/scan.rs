@@ -7,24 +7,25 @@ use crate::raster::{Grid, median};
 
 /// The column and row of a pixel.
 pub(super) type Pixel = [usize; 2];
-/// A colour as luma, blue chroma, red chroma and alpha, in levels and premultiplied by alpha.
+/// A colour as luma, blue chroma, red chroma and alpha, in 8-bit levels and premultiplied by alpha.
 /// Anti-aliasing mixes such colours linearly. Chroma is scaled down, because JPEG blurs it.
 pub(super) type LumaChroma = Vector4<f32>;
 
 /// Weights of blue minus luma, and of red minus luma. They are 0.6 of those in JPEG's YCbCr. Larger
 /// values make hue count for more against lightness.
 const CHROMA: [f32; 2] = [0.34, 0.43];
-/// Colour difference in levels that is certainly an edge and not noise. A larger value measures
-/// noise and blur at fewer, stronger edges. Tuned on the drawings in `docs/tracing.md`.
+/// Colour difference in 8-bit levels that is certainly an edge and not noise. A larger value
+/// measures noise and blur at fewer, stronger edges. Tuned on the drawings in `docs/tracing.md`.
 const EDGE_CONTRAST: f32 = 40.0;
-/// Colour difference in levels below which two pixels of a noise-free drawing are alike. A larger
-/// value merges more close colours. Tuned on the drawings in `docs/tracing.md`.
+/// Colour difference in 8-bit levels below which two pixels of a noise-free drawing are alike. A
+/// larger value merges more close colours. Tuned on the drawings in `docs/tracing.md`.
 pub(super) const FLAT_CONTRAST: f32 = 2.5;
 /// Approximate number of pixels at which noise and blur are measured. A larger value is
 /// more precise and slower. Set by hand.
 const SURVEYED_PIXELS: usize = 1 << 17;
-/// Median [sharpness](ScannedDrawing::sharpness) of the edges below which a drawing counts as
-/// blurred. A larger value counts more drawings as blurred. Set by hand.
+/// Median [sharpness](ScannedDrawing::sharpness) of the edges, from 0 to 1 for plain anti-aliasing,
+/// below which a drawing counts as blurred. A larger value counts more drawings as blurred. Set by
+/// hand.
 const BLURRED_SHARPNESS: f32 = 0.72;
 
 /// Converts 8-bit RGBA with straight alpha to premultiplied luma and chroma.
@@ -50,8 +51,8 @@ fn median_of_any(values: impl Iterator<Item = f32>) -> Option<f32> {
 pub(super) struct ScannedDrawing {
     /// The image in 8-bit RGBA. Fully transparent pixels are all zero.
     pub pixels: Grid<[u8; 4]>,
-    /// Median difference in levels between neighbouring pixels close to an edge, where JPEG rings.
-    /// It is 0 in a clean drawing.
+    /// Median difference in 8-bit levels between neighbouring pixels close to an edge, where JPEG
+    /// rings. It is 0 in a clean drawing.
     pub noise: f32,
     /// Whether the edges are wider than plain anti-aliasing makes them.
     pub is_blurred: bool,
@@ -121,7 +122,7 @@ impl ScannedDrawing {
         median_of_any(beside.map(|pixel| self.contrast(pixel, 1))).unwrap_or(0.0)
     }
 
-    /// Returns the distance in levels below which two colours of this drawing count as equal.
+    /// Returns the distance in 8-bit levels below which two colours of this drawing count as equal.
     pub fn color_tolerance(&self) -> f32 {
         FLAT_CONTRAST + self.noise
     }
@@ -153,8 +154,8 @@ impl ScannedDrawing {
     }
 
     /// Returns how far the colour of `pixel` lies between those of two opposite neighbours, as its
-    /// distance in levels from the nearer one. The value is large on the slope of an edge, and 0 in
-    /// a flat area and on the crest of a stroke.
+    /// distance in 8-bit levels from the nearer one. The value is large on the slope of an edge,
+    /// and 0 in a flat area and on the crest of a stroke.
     pub fn betweenness(&self, pixel: Pixel) -> f32 {
         let centre = self.color(pixel);
         let across = |[x, y]: [isize; 2]| {

@@ -10,19 +10,20 @@ use rustc_hash::FxHashMap;
 use super::ink::Ink;
 use crate::regions::{Border, RunRows, cheapest_neighbours};
 
-/// Area in pixels times contrast in levels, below which a piece of a noise-free drawing is too
-/// faint to keep. A larger value removes more small dots. Chosen on the clip art of
+/// Area in pixels times contrast in 8-bit levels, below which a shape in a noise-free drawing is
+/// too faint to keep. A larger value removes more small dots. Chosen on the clip art of
 /// `docs/tracing.md`.
 const MIN_VISIBILITY: f32 = 50.0;
-/// Amount added to [`MIN_VISIBILITY`] for each level of noise. A larger value removes more JPEG
-/// artefacts, and more real dots. Chosen on the clip art of `docs/tracing.md`.
+/// Growth of the least area times contrast that a shape needs to be kept, [`MIN_VISIBILITY`], for
+/// each 8-bit level of noise. A larger value removes more JPEG artefacts, and more real dots.
+/// Chosen on the clip art of `docs/tracing.md`.
 const MIN_VISIBILITY_PER_NOISE: f32 = 25.0;
-/// Number of passes over the faint pieces. A faint piece may take the ink of another one, which
-/// only a further pass removes. Set by hand.
+/// Number of passes that merge shapes too faint to see into their neighbours. A faint shape may
+/// take the ink of another one, which only a further pass removes. Set by hand.
 const FAINT_PASSES: usize = 2;
 
-/// Removes the pieces that are too faint to see, from a grid of indices into `inks` that has
-/// `cells_per_pixel` cells for each pixel. `noise` is the drawing's noise in levels.
+/// Removes the shapes that are too faint to see, from a grid of indices into `inks` that has
+/// `cells_per_pixel` subpixels for each pixel. `noise` is the drawing's noise in 8-bit levels.
 pub(super) fn remove_faint(
     mut grid: RunRows,
     inks: &[Ink],
@@ -36,8 +37,9 @@ pub(super) fn remove_faint(
     grid
 }
 
-/// Removes every piece of fewer than `min_area` cells that has a neighbour, from a grid of indices
-/// into `inks`. Cells with the index `no_data` stay as they are, and are nobody's neighbour.
+/// Removes every connected shape of fewer than `min_area` subpixels that has a neighbour, from a
+/// grid of indices into `inks`. Subpixels with the index `no_data` stay as they are, and are
+/// nobody's neighbour.
 pub(super) fn remove_small(
     mut grid: RunRows,
     inks: &[Ink],
@@ -51,8 +53,9 @@ pub(super) fn remove_small(
     grid
 }
 
-/// Gives each speck the ink of a larger neighbour, and also returns whether there was any speck.
-/// `min_area` maps the contrast with a neighbour to the area below which a piece may join it.
+/// Gives each shape that is too small the ink of a larger neighbour, and also returns whether there
+/// was any. `min_area` maps the contrast with a neighbour to the area below which a shape may join
+/// it.
 fn absorb_once(
     grid: RunRows,
     inks: &[Ink],
