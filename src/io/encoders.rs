@@ -6,14 +6,15 @@ use std::io::Write;
 
 use image::codecs::bmp::BmpEncoder;
 use image::codecs::gif::GifEncoder;
-use image::codecs::jpeg::{JpegEncoder, PixelDensity, PixelDensityUnit};
 use image::codecs::webp::WebPEncoder;
 use image::{ExtendedColorType as Color, ImageEncoder};
 
 use super::checksum::BLANK_CHECKSUM;
 use super::errors::{failed, io_failure};
 use super::format::Format;
+use super::jpeg_writer::encode_jpeg;
 use super::notes::{ARTIST, COPYRIGHT};
+use super::resolution::whole_counts;
 use super::tiff::exif_bytes;
 use crate::error::Result;
 use crate::raster::{Raster, Resolution, Samples};
@@ -44,12 +45,7 @@ pub(super) fn encode(
 ) -> Result<()> {
     match format {
         Format::Png => encode_png(out, image),
-        Format::Jpeg => {
-            let mut encoder = JpegEncoder::new_with_quality(out, jpeg_quality);
-            let density = image.metadata.resolution.as_ref().and_then(jfif_density);
-            encoder.set_pixel_density(density.unwrap_or_default());
-            encode_with_metadata(encoder, image)
-        }
+        Format::Jpeg => encode_jpeg(out, jpeg_quality, image),
         Format::WebP => encode_with_metadata(WebPEncoder::new_lossless(out), image),
         Format::Bmp => encode_bmp(out, image),
         Format::Gif => encode_gif(out, image),
@@ -180,17 +176,6 @@ fn encode_png(out: impl Write, image: &Raster) -> Result<()> {
         .map_err(io_failure)
 }
 
-/// Rounds a horizontal and a vertical pixel density to integers. Returns `None` if either is below
-/// 1 or too large for `T`.
-fn whole_counts<T: TryFrom<u64>>(counts: [f64; 2]) -> Option<(T, T)> {
-    let [across, down] = counts.map(|count| {
-        T::try_from(count.round() as u64)
-            .ok()
-            .filter(|_| count >= 1.0)
-    });
-    across.zip(down)
-}
-
 /// Converts a resolution for PNG's `pHYs` chunk, if it can be stated there.
 fn png_density(resolution: &Resolution) -> Option<png::PixelDimensions> {
     let (counts, unit) = match resolution.per_metre() {
@@ -199,16 +184,4 @@ fn png_density(resolution: &Resolution) -> Option<png::PixelDimensions> {
     };
     let (xppu, yppu) = whole_counts(counts)?;
     Some(png::PixelDimensions { xppu, yppu, unit })
-}
-
-/// Converts a resolution for JPEG's JFIF header, if it can be stated there.
-fn jfif_density(resolution: &Resolution) -> Option<PixelDensity> {
-    let resolution = resolution.in_common_unit();
-    let unit = match &*resolution.unit {
-        "inch" => PixelDensityUnit::Inches,
-        "cm" => PixelDensityUnit::Centimeters,
-        _ => PixelDensityUnit::PixelAspectRatio,
-    };
-    let density = whole_counts(resolution.pixels_per_unit)?;
-    Some(PixelDensity { density, unit })
 }

@@ -12,6 +12,7 @@ use super::notes::{Decoded, Notes};
 use super::request::ReadRequest;
 use super::tiff::exif_notes;
 use crate::error::{Error, Result};
+use crate::parallel;
 use crate::raster::{Raster, Resolution};
 
 /// The weights of red, green and blue in JPEG's luma, from ITU-R BT.601.
@@ -19,7 +20,8 @@ pub(super) const JFIF_WEIGHTS: [f32; 3] = [0.299, 0.587, 0.114];
 
 /// Length of a JPEG marker: the byte 0xFF and a code.
 pub(super) const MARKER_BYTES: usize = 2;
-const START_OF_SCAN: u8 = 0xDA;
+/// The code of the marker whose segment is the last before the coded pixels.
+pub(super) const START_OF_SCAN: u8 = 0xDA;
 const JFIF_SEGMENT: u8 = 0xE0;
 /// The most pixels that one byte of JPEG can encode, since each 8×8 block takes at least one bit.
 const MOST_PIXELS_PER_BYTE: usize = 8 * 64;
@@ -105,7 +107,13 @@ impl JpegStream {
         }
         let options = options().jpeg_set_out_colorspace(space);
         let mut decoder = JpegDecoder::new_with_options(ZCursor::new(&self.bytes), options);
-        decoder.decode().map_err(refused)
+        decoder.decode_headers().map_err(refused)?;
+        let mut samples = vec![0; decoder.output_buffer_size().unwrap_or_default()];
+        // The system takes about as long to provide fresh memory as the decoder takes to fill it.
+        // Writing to it first lets all cores share that work.
+        parallel::for_chunks(&mut samples, 1 << 20, |_, samples| samples.fill(0));
+        decoder.decode_into(&mut samples).map_err(refused)?;
+        Ok(samples)
     }
 }
 

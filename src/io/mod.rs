@@ -21,6 +21,7 @@ mod heif;
 mod jpeg;
 #[cfg(feature = "jpeg2000")]
 mod jpeg2000;
+mod jpeg_writer;
 #[cfg(feature = "jpegxl")]
 mod jpegxl;
 mod mask;

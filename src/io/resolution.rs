@@ -129,3 +129,14 @@ fn metres_in(unit: &str) -> Option<f64> {
 pub(super) fn significant(value: f64) -> f64 {
     format!("{value:.11e}").parse().unwrap_or(value)
 }
+
+/// Rounds a horizontal and a vertical pixel density to integers. Returns `None` if either is below
+/// 1 or too large for `T`.
+pub(super) fn whole_counts<T: TryFrom<u64>>(counts: [f64; 2]) -> Option<(T, T)> {
+    let [across, down] = counts.map(|count| {
+        T::try_from(count.round() as u64)
+            .ok()
+            .filter(|_| count >= 1.0)
+    });
+    across.zip(down)
+}
