@@ -31,15 +31,15 @@ const BRUSH_RADIUS: f64 = 1.5;
 const FINEST_RADIUS: f64 = 0.9;
 /// Threshold above which a feature that is too small to paint, such as an eye, is printed in colour
 /// on a paint-by-numbers sheet. It applies to the feature's mean importance times the mean squared
-/// ΔE that painting over it would cause. That is a ΔE of about 15 on a face, and of 63 in the
-/// background. Chosen by eye, on portraits and animals.
-const MIN_FEATURE_ERROR: f64 = 4000.0;
+/// ΔE that painting over it would cause, times its compactness from 0 to 1. For an eye's shape, that
+/// is a ΔE of about 13 on a face, and of 55 in the background. Chosen by eye, on portraits and animals.
+const MIN_FEATURE_ERROR: f64 = 2000.0;
 /// The least area, in square millimetres, of a feature that is printed in colour on a
 /// paint-by-numbers sheet. A smaller one would look like dirt.
 const MIN_FEATURE_AREA: f64 = 1.0;
 /// The largest fraction of a paint-by-numbers picture that is printed in colour beforehand, so that
 /// nearly all is left to the painter. Chosen by eye.
-const MAX_PRINTED_SHARE: f64 = 0.012;
+const MAX_PRINTED_SHARE: f64 = 0.016;
 /// Blank margin on each side of the page, in millimetres.
 pub(super) const MARGIN: f64 = 10.0;
 /// Font size of the legend in millimetres, unless a caption is too long for the page.
@@ -255,7 +255,18 @@ impl InkAreas {
             errors[before as usize] += squared_distance(&colors[old], &colors[new]);
         }
         let (areas, masses) = (self.labels.areas(), importance.of_regions(&self.labels));
-        let cost = |index: usize| errors[index + 1] * masses[index] / (areas[index] * areas[index]);
+        let mut perimeters = vec![0.0; self.entries.len()];
+        for border in self.labels.adjacency() {
+            for label in border.labels() {
+                perimeters[label as usize] += border.length() as f64;
+            }
+        }
+        // An eye is compact, and the slivers along an edge are not.
+        let compactness =
+            |index: usize| (4.0 * areas[index].sqrt() / perimeters[index + 1]).min(1.0);
+        let cost = |index: usize| {
+            compactness(index) * errors[index + 1] * masses[index] / (areas[index] * areas[index])
+        };
         let is_worthy = |&index: &usize| {
             cost(index) >= MIN_FEATURE_ERROR
                 && areas[index] * page.scale * page.scale >= MIN_FEATURE_AREA
