@@ -120,7 +120,11 @@ impl FrameFilter {
         );
         if !self.is_plain() || self.series.options().relax != Some(false) {
             let found = self.take(frame)?.labels()?;
-            labels.copy_from_slice(found.as_slice());
+            for (y, row) in labels.chunks_exact_mut(found.width()).enumerate() {
+                found
+                    .runs(y)
+                    .for_each(|(label, run)| row[run].fill(label as u32));
+            }
             return Ok(found.count());
         }
         let progress = self.series.options().means.progress.clone();

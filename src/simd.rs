@@ -62,3 +62,15 @@ pub(crate) fn widened<R>(level: Level, work: impl FnOnce() -> R) -> R {
     }
     work()
 }
+
+/// Calls `work` with `factor`, compiled once more for each of the small factors by which photos
+/// are usually reduced. Loops with such a stride are vectorised only if it is a constant.
+#[inline(always)]
+pub(crate) fn with_constant<R>(factor: usize, work: impl FnOnce(usize) -> R) -> R {
+    match factor {
+        2 => work(2),
+        3 => work(3),
+        4 => work(4),
+        _ => work(factor),
+    }
+}

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::{Curves, Inks, Regions};
-use crate::parallel;
 use crate::raster::{Raster, SampleType, Samples, Stored, each_type};
 use crate::regions::Labels;
+use crate::{parallel, simd};
 
 impl Regions {
     /// Returns the image with each region filled with its mean in every band, or with its palette
@@ -136,15 +136,25 @@ pub(super) fn means(image: &Raster, labels: &Labels) -> Vec<f64> {
 fn means_of_photo(pixels: &[[u8; 3]], labels: &Labels) -> Vec<f64> {
     let empty = || vec![[0u64; 4]; labels.count() + 1];
     let add_row = |mut sums: Vec<[u64; 4]>, (y, row): (usize, &[[u8; 3]])| {
-        for (label, run) in labels.runs(y).filter(|&(label, _)| label != 0) {
-            let mut of_run = [0, 0, 0, run.len() as u64];
-            for pixel in &row[run] {
-                for (sum, &sample) in of_run.iter_mut().zip(pixel) {
-                    *sum += u64::from(sample);
+        simd::widened(
+            simd::level(),
+            #[inline(always)]
+            || {
+                for (label, run) in labels.runs(y).filter(|&(label, _)| label != 0) {
+                    // Sums of 32 bits are quicker, and hold this many pixels.
+                    for pixels in row[run].chunks(1 << 24) {
+                        let [mut red, mut green, mut blue] = [0; 3];
+                        for pixel in pixels {
+                            red += u32::from(pixel[0]);
+                            green += u32::from(pixel[1]);
+                            blue += u32::from(pixel[2]);
+                        }
+                        let of_run = [red, green, blue, pixels.len() as u32];
+                        sums[label] = added(sums[label], of_run.map(u64::from));
+                    }
                 }
-            }
-            sums[label] = added(sums[label], of_run);
-        }
+            },
+        );
         sums
     };
     let share = labels.height().div_ceil(rayon::current_num_threads());
@@ -171,19 +181,19 @@ fn added(a: [u64; 4], b: [u64; 4]) -> [u64; 4] {
 /// Gives each pixel the colour of its label, and anti-aliases along the `curves` if there are any.
 /// `paints` holds the bands of each label's colour, starting with label 0.
 pub(super) fn fill<T: Stored>(paints: &[T], labels: &Labels, curves: Option<&Curves>) -> Samples {
-    #[inline(always)]
-    fn copy<T: Copy>(row: &mut [T], paints: &[T], labels: &[u32], bands: usize) {
-        for (pixel, &label) in row.chunks_exact_mut(bands).zip(labels) {
-            pixel.copy_from_slice(&paints[label as usize * bands..][..bands]);
-        }
-    }
     let bands = paints.len() / (labels.count() + 1);
-    let mut samples = vec![T::zeroed(); labels.as_slice().len() * bands];
-    // With a constant number of bands, the copy of each pixel is unrolled.
-    parallel::for_chunks(&mut samples, labels.width() * bands, |y, row| match bands {
-        1 => copy(row, paints, labels.row(y), 1),
-        3 => copy(row, paints, labels.row(y), 3),
-        _ => copy(row, paints, labels.row(y), bands),
+    let mut samples = vec![T::zeroed(); labels.width() * labels.height() * bands];
+    parallel::for_chunks(&mut samples, labels.width() * bands, |y, row| {
+        for (label, run) in labels.runs(y) {
+            let pixels = &mut row[run.start * bands..run.end * bands];
+            match &paints[label * bands..][..bands] {
+                &[grey] => pixels.fill(grey),
+                &[red, green, blue] => pixels.as_chunks_mut().0.fill([red, green, blue]),
+                paint => {
+                    (pixels.chunks_exact_mut(bands)).for_each(|out| out.copy_from_slice(paint))
+                }
+            }
+        }
     });
     if let Some(curves) = curves {
         curves.blend(labels, paints, &mut samples);

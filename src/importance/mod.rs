@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use crate::error::Result;
 use crate::parallel;
-use crate::raster::{Colors, Map, Raster, Rect, Space, Stored, each_type};
+use crate::raster::{Colors, Map, Raster, Rect, Space, Stored, blend, each_type};
 use crate::regions::{Labels, RunRows};
 
 /// The longer side, in pixels, of the thumbnail on which importance is judged. Lettering as small
@@ -78,11 +78,11 @@ pub(crate) struct Importance {
 impl Importance {
     /// Computes how much each pixel of `image` matters to a viewer, as it looks with `bands`
     /// displayed. `is_named` tells whether the user marked the pixel at a column and row as
-    /// important. In a video, `earlier` is the result for the frame before.
+    /// important, if the user marked any. In a video, `earlier` is the result for the frame before.
     pub fn new(
         image: &Raster,
         bands: &[usize],
-        is_named: &dyn Fn([usize; 2]) -> bool,
+        is_named: Option<&dyn Fn([usize; 2]) -> bool>,
         earlier: Option<&Self>,
     ) -> Result<Self> {
         let lab = thumbnail(image, bands)?;
@@ -99,20 +99,25 @@ impl Importance {
         }
 
         let image_size = [image.width(), image.height()];
-        let named = lab[0].each(|cell| f32::from(is_named(scaled(cell, size, image_size))));
-        let named = match named.values.contains(&1.0) {
-            true => named.blur(side_of(&named) / SIDE_PER_NAMED_BLUR),
-            false => named,
-        };
+        let named = is_named.map_or_else(
+            || Map::filled(size, 0.0),
+            |is_named| {
+                let named = lab[0].each(|cell| f32::from(is_named(scaled(cell, size, image_size))));
+                named.blur(side_of(&named) / SIDE_PER_NAMED_BLUR)
+            },
+        );
         let (features, calm) = rayon::join(|| cues::features(&lab), || cues::calm(&lab));
-        let to_coarse = [0, 1].map(|axis| subject.size()[axis] as f32 / size[axis] as f32);
-        let map = features.each(|cell| {
-            let subject =
-                subject.at([0, 1].map(|axis| (cell[axis] as f32 + 0.5) * to_coarse[axis]));
-            let of_subject =
-                subject.max(NAMED_GAIN * named[cell]) * (1.0 + FEATURE_BONUS * features[cell]);
-            1.0 + of_subject.max(MARK_GAIN * features[cell] * calm[cell])
+        let [columns, rows] = [0, 1].map(|axis| {
+            let to_coarse = subject.size()[axis] as f32 / size[axis] as f32;
+            Vec::from_iter((0..size[axis]).map(|cell| (cell as f32 + 0.5) * to_coarse))
         });
+        let of_subject = (subject.at_crossings(&columns, &rows))
+            .zip(&named, |subject, named| subject.max(NAMED_GAIN * named))
+            .zip(&features, |gain, feature| {
+                gain * (1.0 + FEATURE_BONUS * feature)
+            });
+        let of_marks = features.zip(&calm, |feature, calm| MARK_GAIN * feature * calm);
+        let map = of_subject.zip(&of_marks, |subject, mark| 1.0 + subject.max(mark));
         Ok(Self {
             map: Arc::new(map),
             subject: Arc::new(subject),
@@ -132,13 +137,21 @@ impl Importance {
         }
     }
 
-    /// Returns the importance of one pixel in a copy of the image that is reduced by `zoom`.
+    /// Returns the position along one `axis` of the thumbnail at which the centre of `pixel` lies,
+    /// in a copy of the image that is reduced by `zoom`.
     #[inline(always)]
-    pub fn at(&self, pixel: [usize; 2], zoom: usize) -> f32 {
-        let position =
-            |axis: usize| (pixel[axis] as f32 + 0.5) * zoom as f32 + self.origin[axis] as f32;
+    fn position(&self, axis: usize, pixel: usize, zoom: usize) -> f32 {
+        ((pixel as f32 + 0.5) * zoom as f32 + self.origin[axis] as f32) * self.scale[axis]
+    }
+
+    /// Returns the importance at each crossing of these `columns` and `rows`, in a copy of the image
+    /// that is reduced by `zoom`.
+    pub fn on_grid(&self, columns: &[usize], rows: &[usize], zoom: usize) -> Map {
+        let positions = |axis: usize, pixels: &[usize]| {
+            Vec::from_iter(pixels.iter().map(|&pixel| self.position(axis, pixel, zoom)))
+        };
         self.map
-            .at([0, 1].map(|axis| position(axis) * self.scale[axis]))
+            .at_crossings(&positions(0, columns), &positions(1, rows))
     }
 
     /// Returns the total importance of the pixels of each of `count` labels, after an entry for label
@@ -148,8 +161,10 @@ impl Importance {
         for y in 0..labels.size()[1] {
             // Importance changes slowly, so a run counts with the value at its middle.
             for (label, run) in labels.row(y) {
-                let middle = [run.start.midpoint(run.end), y];
-                let weight = importance.map_or(1.0, |importance| importance.at(middle, 1));
+                let weight = importance.map_or(1.0, |importance| {
+                    let x = importance.position(0, run.start.midpoint(run.end), 1);
+                    importance.map.at([x, importance.position(1, y, 1)])
+                });
                 totals[label as usize] += run.len() as f64 * f64::from(weight);
             }
         }
@@ -164,20 +179,21 @@ impl Importance {
     /// Returns `coarse` where the importance is low, and fades into `detailed` as it rises. The two
     /// must have one size and sample type.
     pub fn blended(&self, mut coarse: Raster, detailed: &Raster) -> Raster {
-        let (width, bands) = (coarse.width(), coarse.bands());
-        each_type!(Arc::make_mut(&mut coarse.samples), values => parallel::for_chunks(values, width * bands, |y, row| {
-            let mut targets = vec![0.0; row.len()];
-            detailed.samples.read(y * row.len(), &mut targets);
-            for (x, (pixel, targets)) in row.chunks_exact_mut(bands).zip(targets.chunks_exact(bands)).enumerate() {
-                let share = f64::from(cues::ramp(self.at([x, y], 1), BLEND_SPAN));
-                for (value, target) in pixel.iter_mut().zip(targets).filter(|_| share > 0.0) {
-                    let step = share * (target - value.to_f64());
-                    if step != 0.0 && step.is_finite() {
-                        *value = Stored::nearest(value.to_f64() + step);
-                    }
-                }
-            }
-        }));
+        /// Number of rows that one parallel task blends. Set by hand.
+        const ROWS: usize = 32;
+        let (bands, row_len) = (coarse.bands(), coarse.width() * coarse.bands());
+        let columns = Vec::from_iter(0..coarse.width());
+        let shares_of = |strip: usize| {
+            let rows = Vec::from_iter((strip * ROWS..).take(ROWS));
+            self.on_grid(&columns, &rows, 1)
+                .map(|importance| cues::ramp(importance, BLEND_SPAN))
+        };
+        each_type!(Arc::make_mut(&mut coarse.samples), values => {
+            let targets = Stored::unwrap(&detailed.samples).unwrap_or_default();
+            parallel::for_chunks(values, ROWS * row_len, |strip, values| {
+                blend(values, &targets[strip * ROWS * row_len..], &shares_of(strip).values, bands);
+            });
+        });
         coarse
     }
 }

@@ -16,6 +16,16 @@ pub(crate) const DEFAULT_COMPACTNESS: f64 = 1.0;
 /// Lower limit, in pixels, of a spatial radius that is scaled down, such as for a reduced copy of
 /// the image. It keeps diagonal neighbours within the kernel.
 pub(super) const MIN_REDUCED_RADIUS: f64 = 1.5;
+/// The spatial radius, in pixels, that a photo's reduced copy keeps if the photo's own is at least
+/// twice that. Under it every pixel would climb in the fast mode, which takes three times as long
+/// and gains 0.02 dB on camera photos.
+const DRAFT_RADIUS: f64 = 4.0;
+/// Largest number of mean shift steps on a photo's reduced copy. Climbing to the end gains 0.01 dB
+/// on camera photos.
+const DRAFT_STEPS: usize = 3;
+/// Largest number of mean shift steps in the gentler smoothing of an image's most important parts.
+/// Chosen by eye: more steps take twice as long, and only flatten a face further.
+const DETAIL_STEPS: usize = 2;
 /// Factor by which the minimum region size is lowered for the first over-segmentation when the
 /// `detail` option is on, so that small but important features can survive. A larger value keeps
 /// finer eyes, and gives a poster more shapes. Chosen on portraits.
@@ -60,6 +70,9 @@ pub struct Settings {
     /// The factor by which the image's width and height are divided while its regions are found. It
     /// is 1 if they are found at full size.
     pub(crate) zoom: usize,
+    /// Whether these are the settings of a photo's reduced copy. Its regions are only a draft,
+    /// since their borders are relaxed and then placed again at full size.
+    pub(crate) is_draft: bool,
     /// The areas that the user named to be smoothed less and keep smaller regions. The list is
     /// empty if important parts are only found automatically, and `None` if the `detail` option is
     /// off.
@@ -376,8 +389,10 @@ impl Settings {
             };
             settings.min_size = self.min_size.div_ceil(finer * self.zoom * self.zoom);
             if self.zoom > 1 {
-                settings.climbing.spatial =
-                    (self.spatial() / self.zoom as f64).max(MIN_REDUCED_RADIUS);
+                let least = (self.spatial() / 2.0).clamp(MIN_REDUCED_RADIUS, DRAFT_RADIUS);
+                settings.climbing.spatial = (self.spatial() / self.zoom as f64).max(least);
+                settings.climbing.max_steps = self.climbing.max_steps.min(DRAFT_STEPS);
+                settings.is_draft = true;
                 settings.input = InputSettings::default();
             }
         })
@@ -388,6 +403,7 @@ impl Settings {
     pub(crate) fn for_detail(&self) -> Self {
         let [of_spatial, of_range] = DETAIL_BANDWIDTHS;
         self.changed(|settings| {
+            settings.climbing.max_steps = self.climbing.max_steps.min(DETAIL_STEPS);
             settings.climbing.spatial = (of_spatial * self.spatial()).max(MIN_REDUCED_RADIUS);
             settings
                 .range

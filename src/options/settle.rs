@@ -18,12 +18,14 @@ const DEFAULT_SPATIAL: f64 = 8.0;
 const DEFAULT_TOLERANCE: f64 = 0.02;
 /// The default limit on the number of mean shift iterations for each pixel.
 const DEFAULT_MAX_STEPS: usize = 100;
-/// Least number of pixels in the reduced copy on which a large photo is segmented. A photo has
-/// about as many regions at any size, but on camera photos a copy of half this size loses 0.2 dB.
-const MIN_COPY_PIXELS: usize = 1_000_000;
+/// A large photo is segmented on a copy that is reduced by the cube root of its pixels over this
+/// number: by 2 from a frame of 1080p on, by 3 from 6.5 megapixels and by 4 from 15. A photo has
+/// about as many regions at any size, so the copy grows only slowly. Reducing 12 megapixels by 4
+/// loses 0.15 dB, and cables of two pixels.
+const PIXELS_PER_CUBED_FACTOR: usize = 240_000;
 /// Least area, in pixels, that the smallest region must still have in the reduced copy on which a
 /// large photo is segmented, so that it has a shape. It limits how far the photo is reduced.
-const MIN_COPY_REGION: usize = 40;
+const MIN_COPY_REGION: usize = 20;
 /// The default distance, in pixels, by which a smooth curve may stray from a region's border: just
 /// enough to hide the pixels' staircase.
 pub(super) const DEFAULT_CURVE_TOLERANCE: f64 = 1.0;
@@ -231,6 +233,7 @@ impl Options {
             min_size,
             relaxes,
             zoom,
+            is_draft: false,
             model: self.model.clone(),
             merge_by: self.merge_by.unwrap_or(self.default_merge_by(facts.space)),
             cut: self.cut,
@@ -424,8 +427,11 @@ impl Options {
 /// Returns the factor by which a photo's width and height can be divided while its regions are
 /// found, so that both the photo and a region of `min_size` pixels keep enough pixels.
 fn reduction_factor([width, height]: [usize; 2], min_size: usize) -> usize {
-    let of_area = (width * height / MIN_COPY_PIXELS).min(min_size / MIN_COPY_REGION);
-    of_area.isqrt().max(1)
+    let is_allowed = |factor: &usize| {
+        factor.pow(3) * PIXELS_PER_CUBED_FACTOR <= width * height
+            && factor.pow(2) * MIN_COPY_REGION <= min_size
+    };
+    (2..).take_while(is_allowed).last().unwrap_or(1)
 }
 
 /// Checks the colour radii that the user gave, and returns a copy. Fails unless there is one value

@@ -85,7 +85,7 @@ impl Pipeline {
             Importance::new(
                 &self.image(),
                 &self.settings.bands(),
-                &is_named,
+                (!areas.is_empty()).then_some(&is_named),
                 self.earlier_importance(),
             )
         };
@@ -131,7 +131,6 @@ impl Pipeline {
     /// cached.
     fn relaxed(&self) -> Result<Labels> {
         let (image, modes) = (self.image(), self.working_modes()?);
-        let (start, importance) = rayon::join(|| modes.labels(), || self.importance());
         let colors = match (&self.shared_palette, &self.settings.palette) {
             _ if !self.settings.has_poster_shapes() => ShapeColors::Own,
             (Some(shared), _) => ShapeColors::Shared(shared.paint_colors()),
@@ -152,12 +151,17 @@ impl Pipeline {
         let relaxation = Relaxation {
             working: &working,
             full: &full,
-            importance: importance?,
             colors,
             settings: &self.settings,
             progress: self.progress(),
         };
-        let relaxed = relaxation.run(&start?)?;
+        // Merging runs mostly on one thread, so the others prepare the tiles meanwhile.
+        let tile = || {
+            self.importance()
+                .map(|importance| relaxation.tiled(importance))
+        };
+        let (start, tiled) = rayon::join(|| modes.labels(), tile);
+        let relaxed = relaxation.run(&tiled?, &start?)?;
         if let ShapeColors::Fitted(_) = relaxation.colors {
             let shapes = Regions::new(&image, &relaxed.labels)?;
             self.cache

@@ -83,6 +83,21 @@ impl<T> Grid<T> {
             .each_pixel()
     }
 
+    /// Returns whether all cells at most `reach` columns and `reach` rows from `cell` have its value.
+    #[inline]
+    pub fn is_uniform_near(&self, cell: [usize; 2], reach: usize) -> bool
+    where
+        T: PartialEq,
+    {
+        let Rect { columns, mut rows } = Rect::of_pixel(cell).widened(reach, self.size());
+        let centre = &self[cell];
+        rows.all(|y| {
+            self.row(y)[columns.clone()]
+                .iter()
+                .all(|value| value == centre)
+        })
+    }
+
     /// Returns the four values around a position, each with its weight for bilinear interpolation.
     /// Cell centres lie at half-integer positions.
     #[inline(always)]
@@ -177,6 +192,30 @@ impl<T: Copy + Mul<f32, Output = T> + Sum> Grid<T> {
 }
 
 impl Map {
+    /// Interpolates bilinearly at each crossing of the positions `columns` and `rows`. Cell centres
+    /// lie at half-integer positions.
+    pub fn at_crossings(&self, columns: &[f32], rows: &[f32]) -> Self {
+        let columns = Vec::from_iter(columns.iter().map(|&x| linear_taps(x, self.width)));
+        // The two rows of the map that were last interpolated across, by the parity of their index.
+        let mut lines = [0; 2].map(|_| (None, Vec::new()));
+        let mut values = Vec::with_capacity(columns.len() * rows.len());
+        for &y in rows {
+            let [(above, _), (below, low)] = linear_taps(y, self.size()[1]);
+            for index in [above, below] {
+                if lines[index % 2].0 != Some(index) {
+                    let row = self.row(index);
+                    let across = |&[(left, _), (right, share)]: &[(usize, f32); 2]| {
+                        row[left] + share * (row[right] - row[left])
+                    };
+                    lines[index % 2] = (Some(index), columns.iter().map(across).collect());
+                }
+            }
+            let pairs = lines[above % 2].1.iter().zip(&lines[below % 2].1);
+            values.extend(pairs.map(|(a, b)| a + low * (b - a)));
+        }
+        Self::new(columns.len(), values)
+    }
+
     /// Correlates the map with `taps` along x (`axis` 0) or y (`axis` 1), repeating the edge
     /// values.
     ///

@@ -5,6 +5,7 @@
 //! [`Colors`], which picks the bands in use and converts them to one colour space.
 
 mod backdrop;
+mod blend;
 mod color;
 mod colors;
 mod dynamic;
@@ -28,6 +29,7 @@ mod surface;
 use std::fmt;
 use std::sync::Arc;
 
+pub(crate) use blend::blend;
 pub use color::Space;
 pub(crate) use color::{Precision, each_srgb_of_lab, low_bits};
 pub(crate) use colors::Colors;

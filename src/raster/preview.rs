@@ -12,9 +12,17 @@ impl Raster {
         fn thin<T: Copy>(values: &[T], [width, height]: [usize; 2], step: usize) -> Vec<T> {
             let bands = values.len() / (width * height).max(1);
             let rows = values.chunks((width * bands).max(1)).step_by(step);
-            rows.flat_map(|row| row.chunks(bands).step_by(step).flatten())
-                .copied()
-                .collect()
+            let mut thinned =
+                Vec::with_capacity(width.div_ceil(step) * height.div_ceil(step) * bands);
+            for row in rows {
+                for pixels in row.chunks(bands * step) {
+                    match pixels[..bands] {
+                        [red, green, blue] => thinned.extend([red, green, blue]),
+                        _ => thinned.extend_from_slice(&pixels[..bands]),
+                    }
+                }
+            }
+            thinned
         }
         let step = step.get();
         let size = [self.width, self.height];

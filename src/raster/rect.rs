@@ -50,7 +50,17 @@ impl Rect {
     #[inline]
     pub fn each_pixel(&self) -> impl Iterator<Item = [usize; 2]> + use<> {
         let Self { columns, rows } = self.clone();
-        rows.flat_map(move |y| columns.clone().map(move |x| [x, y]))
+        // Two counters make a much tighter loop than nested iterators, and the length is known.
+        let mut next = [columns.start, rows.start];
+        (0..columns.len() * rows.len()).map(move |_| {
+            let pixel @ [x, y] = next;
+            next = if x + 1 < columns.end {
+                [x + 1, y]
+            } else {
+                [columns.start, y + 1]
+            };
+            pixel
+        })
     }
 
     /// Returns the number of pixels in the rectangle.

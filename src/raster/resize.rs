@@ -83,12 +83,22 @@ impl Raster {
         let (bands, opaque) = (self.bands, self.sample_type().white());
         let valid = self.validity(&self.every_band());
         let is_measured = each_type!(&*self.samples, values => self.measured_as_floats(values));
+        let is_complete = self.alpha.is_none()
+            && self.nodata.is_none()
+            && valid.is_none()
+            && !self.sample_type().is_float();
         let of_row = |y: usize| {
             // The weighted sum and the total weight, for each old column and band.
             let mut sums = vec![[0.0; 2]; self.width * bands];
             let (mut line, mut alpha) = (vec![0.0; self.width * bands], vec![opaque; self.width]);
             for &(row, share) in &rows[y] {
                 self.samples.read(row * line.len(), &mut line);
+                if is_complete {
+                    for ([sum, total], sample) in sums.iter_mut().zip(&line) {
+                        (*sum, *total) = (*sum + share * sample, *total + share);
+                    }
+                    continue;
+                }
                 self.alpha
                     .iter()
                     .for_each(|all| all.read(row * self.width, &mut alpha));
@@ -109,14 +119,13 @@ impl Raster {
             for footprint in &columns {
                 let mut covered = 0f64;
                 for band in 0..bands {
-                    let across = |part: usize| {
-                        footprint
-                            .iter()
-                            .map(|&(x, share)| share * sums[x * bands + band][part])
-                            .sum::<f64>()
-                    };
-                    means.push(across(0) / across(1));
-                    covered = covered.max(across(1));
+                    let [mut sum, mut total] = [0.0; 2];
+                    for &(x, share) in footprint {
+                        let [of_column, weight] = sums[x * bands + band];
+                        (sum, total) = (sum + share * of_column, total + share * weight);
+                    }
+                    means.push(sum / total);
+                    covered = covered.max(total);
                 }
                 means.push(covered);
             }

@@ -76,7 +76,10 @@ impl Labels {
     /// Returns the adjacency graph: every pair of regions that share a pixel edge, in order of
     /// their labels.
     pub fn adjacency(&self) -> Vec<Border> {
-        let mut borders = self.scan_borders(|_, _, _| {});
+        let mut borders = match self.stored_runs() {
+            Some(runs) => runs.borders(self.count() + 1),
+            None => self.scan_borders(|_, _, _| {}),
+        };
         borders.sort_unstable_by_key(|border| border.labels);
         borders
     }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 
@@ -16,16 +16,25 @@ use crate::raster::{Raster, Rect, check_shape};
 /// Labels run from 1 to [`count`](Self::count) in order of first pixel, row by row, and each is one
 /// 4-connected region. 0 means no data. Only labels made with [`new`](Self::new) may come in
 /// another order, or in several pieces. Clones share their pixels.
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone)]
 pub struct Labels {
     width: usize,
     height: usize,
     count: usize,
-    labels: Arc<Vec<u32>>,
+    storage: Arc<Storage>,
     /// Whether a label may cover several connected pieces.
     may_be_disconnected: bool,
     /// The caller's original number for each label from 1 on, or `None` if they equal the labels.
     given: Option<Arc<[i64]>>,
+}
+
+/// The pixels of a label image, in one or both of two forms.
+struct Storage {
+    /// The labels in run-length coding, if they were made that way. A photo's take a fiftieth of
+    /// the memory then, and painting or tracing them never needs the other form.
+    runs: Option<RunRows>,
+    /// The label of each pixel, row by row. It is decoded from `runs` when it is first needed.
+    pixels: OnceLock<Vec<u32>>,
 }
 
 impl Labels {
@@ -83,14 +92,38 @@ impl Labels {
     /// Wraps `labels`, which run from 0 to `count`, without checking them. Each label is taken to
     /// be connected unless [`scattered`](Self::scattered) is called.
     pub(crate) fn from_parts(width: usize, height: usize, count: usize, labels: Vec<u32>) -> Self {
+        let storage = Storage {
+            runs: None,
+            pixels: labels.into(),
+        };
+        Self::of_storage([width, height], count, storage)
+    }
+
+    /// Wraps labels in run-length coding, which run from 0 to `count`, without checking them. Each
+    /// label is taken to be connected unless [`scattered`](Self::scattered) is called.
+    pub(crate) fn from_runs(runs: RunRows, count: usize) -> Self {
+        let size = runs.size();
+        let storage = Storage {
+            runs: Some(runs),
+            pixels: OnceLock::new(),
+        };
+        Self::of_storage(size, count, storage)
+    }
+
+    fn of_storage([width, height]: [usize; 2], count: usize, storage: Storage) -> Self {
         Self {
             width,
             height,
             count,
-            labels: Arc::new(labels),
+            storage: Arc::new(storage),
             may_be_disconnected: false,
             given: None,
         }
+    }
+
+    /// Returns the labels in run-length coding, if they are stored that way.
+    pub(crate) fn stored_runs(&self) -> Option<&RunRows> {
+        self.storage.runs.as_ref()
     }
 
     /// Returns the number of columns.
@@ -109,14 +142,20 @@ impl Labels {
     }
 
     /// Returns the label of each pixel, row by row.
+    #[inline]
     pub fn as_slice(&self) -> &[u32] {
-        &self.labels
+        // Decoding uses one thread. If it waited for others, it could be handed a task that needs
+        // these very pixels, and would then wait for itself.
+        let decode = || self.decoded(&self.whole());
+        self.storage.pixels.get_or_init(decode)
     }
 
     /// Converts into the label of each pixel, row by row. This copies them only if a clone still
     /// shares them.
-    pub fn into_vec(self) -> Vec<u32> {
-        Arc::unwrap_or_clone(self.labels)
+    pub fn into_vec(mut self) -> Vec<u32> {
+        self.as_slice();
+        let unshared = Arc::get_mut(&mut self.storage).and_then(|storage| storage.pixels.take());
+        unshared.unwrap_or_else(|| self.as_slice().to_vec())
     }
 
     /// Returns the number that `label` had when it was passed to [`new`](Self::new), or `label`
@@ -149,7 +188,7 @@ impl Labels {
     pub(crate) fn numbers(&self) -> std::borrow::Cow<'_, [u32]> {
         let number = |&label: &u32| self.number(label) as u32;
         match self.given {
-            Some(_) => Vec::from_par_iter(self.labels.par_iter().map(number)).into(),
+            Some(_) => Vec::from_par_iter(self.as_slice().par_iter().map(number)).into(),
             None => self.as_slice().into(),
         }
     }
@@ -163,10 +202,19 @@ impl Labels {
                 ..self.clone()
             };
         }
-        let labels = self.labels.par_iter().map(|&label| table[label as usize]);
+        let relabelled = match self.stored_runs() {
+            Some(runs) => Self::from_runs(runs.relabelled(table), count),
+            None => {
+                let labels = self
+                    .as_slice()
+                    .par_iter()
+                    .map(|&label| table[label as usize]);
+                Self::from_parts(self.width, self.height, count, labels.collect())
+            }
+        };
         Self {
             may_be_disconnected: self.may_be_disconnected,
-            ..Self::from_parts(self.width, self.height, count, labels.collect())
+            ..relabelled
         }
     }
 
@@ -197,7 +245,7 @@ impl Labels {
     fn pieces_of_runs(&self) -> (Self, Vec<u32>) {
         let (pieces, label_of_piece) = self.to_runs().into_pieces(Some(0));
         let count = label_of_piece.len() - 1;
-        (pieces.to_labels(count), label_of_piece)
+        (Self::from_runs(pieces, count), label_of_piece)
     }
 
     /// Returns the labels in run-length coding.
@@ -215,14 +263,14 @@ impl Labels {
     }
 
     pub(crate) fn row(&self, y: usize) -> &[u32] {
-        &self.labels[y * self.width..][..self.width]
+        &self.as_slice()[y * self.width..][..self.width]
     }
 
     /// Returns the label and the columns of each run of equal labels in row `y`, runs of 0
     /// included.
     #[inline]
     pub(crate) fn runs(&self, y: usize) -> impl Iterator<Item = (usize, Range<usize>)> {
-        runs(self.row(y))
+        self.runs_in(y, &(0..self.width))
     }
 
     /// Returns the label and the columns of each run of equal labels within `columns` of row `y`.
@@ -231,10 +279,19 @@ impl Labels {
         &self,
         y: usize,
         columns: &Range<usize>,
-    ) -> impl Iterator<Item = (usize, Range<usize>)> {
+    ) -> impl Iterator<Item = (usize, Range<usize>)> + use<'_> {
         let first = columns.start;
-        runs(&self.row(y)[columns.clone()])
-            .map(move |(label, run)| (label, first + run.start..first + run.end))
+        let mut stored = self.stored_runs().map(|runs| runs.row_in(y, columns));
+        let mut scanned = match stored {
+            Some(_) => runs(&[]),
+            None => runs(&self.row(y)[columns.clone()]),
+        };
+        std::iter::from_fn(move || match &mut stored {
+            Some(stored) => stored.next().map(|(label, run)| (label as usize, run)),
+            None => {
+                (scanned.next()).map(|(label, run)| (label, first + run.start..first + run.end))
+            }
+        })
     }
 
     /// Returns the rectangle of all pixels.
@@ -244,14 +301,31 @@ impl Labels {
 
     /// Returns the labels within `area`, without renumbering them.
     pub(crate) fn crop(&self, area: &Rect) -> Self {
-        let labels = area.cut(&self.labels, [self.width, self.height]);
-        Self::from_parts(area.columns.len(), area.rows.len(), self.count, labels)
+        Self::from_parts(
+            area.columns.len(),
+            area.rows.len(),
+            self.count,
+            self.decoded(area),
+        )
+    }
+
+    /// Returns the label of each pixel of `area`, row by row, from the runs.
+    fn decoded(&self, area: &Rect) -> Vec<u32> {
+        let mut labels = Vec::with_capacity(area.pixels());
+        for (label, run) in area
+            .rows
+            .clone()
+            .flat_map(|y| self.runs_in(y, &area.columns))
+        {
+            labels.resize(labels.len() + run.len(), label as u32);
+        }
+        labels
     }
 
     /// Returns the number of pixels in each region, starting with label 1.
     pub(crate) fn areas(&self) -> Vec<f64> {
         let mut areas = vec![0.0; self.count + 1];
-        for (label, run) in runs(&self.labels) {
+        for (label, run) in (0..self.height).flat_map(|y| self.runs(y)) {
             areas[label] += run.len() as f64;
         }
         areas.split_off(1)
@@ -259,11 +333,16 @@ impl Labels {
 
     /// Returns whether each pixel has data, or `None` if all do.
     pub(crate) fn validity(&self) -> Option<Arc<Vec<bool>>> {
-        let has_gaps = self
-            .labels
-            .par_chunks(1 << 16)
-            .any(|labels| labels.contains(&0));
-        has_gaps.then(|| Arc::new(self.labels.par_iter().map(|&label| label != 0).collect()))
+        let has_gap = |y: usize| self.runs(y).any(|(label, _)| label == 0);
+        let has_gaps = parallel::map(self.height, &has_gap).contains(&true);
+        has_gaps.then(|| {
+            Arc::new(
+                self.as_slice()
+                    .par_iter()
+                    .map(|&label| label != 0)
+                    .collect(),
+            )
+        })
     }
 
     /// Fails unless `image` has the width and height of the labels.
@@ -298,6 +377,16 @@ pub(super) fn runs(row: &[u32]) -> impl Iterator<Item = (usize, Range<usize>)> {
         Some((label as usize, run))
     })
 }
+
+impl PartialEq for Labels {
+    fn eq(&self, other: &Self) -> bool {
+        (self.width, self.height, self.count) == (other.width, other.height, other.count)
+            && (self.may_be_disconnected, &self.given) == (other.may_be_disconnected, &other.given)
+            && (0..self.height).all(|y| self.runs(y).eq(other.runs(y)))
+    }
+}
+
+impl Eq for Labels {}
 
 impl fmt::Debug for Labels {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

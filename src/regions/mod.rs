@@ -122,14 +122,20 @@ pub(crate) struct Tables {
 /// Finds the regions of an image from the small groups of pixels that were formed in each of its
 /// rectangles. The `blocks` must tile it in a grid, and may come in any order.
 pub(crate) fn label_parts(blocks: Vec<BlockCells>, progress: &Progress) -> Result<Tables> {
-    let Some(min_size) = blocks.first().map(BlockCells::min_size) else {
+    let Some(first) = blocks.first() else {
         return Ok(Tables {
             of_parts: Vec::new(),
             count: 0,
         });
     };
+    let grow = if first.is_draft() {
+        grow::draft
+    } else {
+        grow::grow
+    };
+    let min_size = first.min_size();
     let cells = cells::stitch(blocks)?;
-    let grouping = grow::grow(&cells.graph, min_size, progress)?;
+    let grouping = grow(&cells.graph, min_size, progress)?;
     let mut of_parts = cells.of_parts;
     for cells in &mut of_parts {
         renumber(cells, &grouping.region_of_cell);

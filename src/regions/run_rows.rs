@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::forest::Forest;
-use super::labels::{Labels, runs};
+use super::labels::runs;
 use crate::parallel;
 
 /// A label image in run-length coding, whose memory grows with the length of its borders.
@@ -37,7 +37,7 @@ impl RunRows {
         &self,
         y: usize,
         columns: &Range<usize>,
-    ) -> impl Iterator<Item = (u32, Range<usize>)> {
+    ) -> impl Iterator<Item = (u32, Range<usize>)> + use<'_> {
         let (row, Range { mut start, end }) = (&self.0[y], columns.clone());
         let first = row.partition_point(|run| run[0] as usize <= start);
         row[first..].iter().map_while(move |&[run_end, label]| {
@@ -61,16 +61,6 @@ impl RunRows {
             self.0[0].last().map_or(0, |run| run[0] as usize),
             self.0.len(),
         ]
-    }
-
-    /// Decodes the runs, whose highest label is `count`.
-    pub fn to_labels(&self, count: usize) -> Labels {
-        let [width, height] = self.size();
-        let mut labels = vec![0; width * height];
-        parallel::for_chunks(&mut labels, width, |y, row| {
-            self.row(y).for_each(|(label, run)| row[run].fill(label));
-        });
-        Labels::from_parts(width, height, count, labels)
     }
 
     /// Replaces each label by `table[label]`, and joins the runs that then have equal labels.

@@ -1,8 +1,10 @@
 //! One round of threshold dynamics: every pixel takes the label that costs it least.
 
-use super::TILE_SIDE;
+use fearless_simd::{dispatch, f32x8, prelude::*, u32x8};
+
 use super::patch::TileColors;
-use super::shares::{RING_SIDE, RunWindow, Shares, Tent, WindowRun, area_near};
+use super::shares::{RING_SIDE, RunWindow, Shares, Tent, WindowRun, span_of};
+use super::{TILE_SIDE, VECTOR, vectors};
 use crate::raster::{Colors, Map, Rect};
 use crate::regions::RunRows;
 use crate::{parallel, simd};
@@ -16,13 +18,6 @@ pub(super) const MIN_SHARE_OF_LINE: f32 = 0.3;
 /// outweighs any difference in colour, so such a region wins only if all the others cover too
 /// little as well. The one that covers most then wins.
 const OUT_OF_REACH: f32 = 1e20;
-/// The number of floats in the widest vector that the loops are shaped for.
-const VECTOR: usize = 8;
-
-/// One region's smoothness reward at each pixel of a tile and of a margin of one pixel. It grows
-/// with how much of the pixel's neighbourhood the region covers, and is subtracted from the squared
-/// error in colour when the pixel chooses its region.
-type Pulls = [[f32; RING_SIDE]; RING_SIDE];
 
 /// The inputs to one iteration of border smoothing: the present labels, and all that decides which
 /// label each pixel takes next.
@@ -132,69 +127,101 @@ impl Round<'_> {
     ) {
         choices.labels.fill(0);
         choices.costs.fill(f32::INFINITY);
-        simd::widened(
-            simd::level(),
-            #[inline(always)]
-            || {
-                let mut wide_pulls = vec![0.0; RING_SIDE * choices.side];
-                for runs in window.regions() {
-                    let Rect { columns, rows } = area_near(runs, self.tent.radius);
-                    if columns.is_empty() || rows.is_empty() {
-                        continue;
-                    }
-                    let columns = zoom * columns.start / VECTOR * VECTOR
-                        ..(zoom * columns.end).next_multiple_of(VECTOR);
-                    let pulls = self.pulls(index, runs, rows.start..rows.end + 2);
-                    for y in rows.start..rows.end + 2 {
-                        magnify(
-                            &pulls[y],
-                            zoom,
-                            columns.start,
-                            &mut wide_pulls[y * choices.side..][columns.clone()],
-                        );
-                    }
-                    let color = self.colors[runs[0].label as usize].map(|value| value as f32);
-                    for y in zoom * rows.start..zoom * rows.end {
-                        let (above, weight) = linear_tap(y, zoom);
-                        let pulls = [above, above + 1]
-                            .map(|y| &wide_pulls[y * choices.side..][columns.clone()]);
-                        let start = y * choices.side + columns.start;
-                        choices.offer(
-                            start,
-                            patch.row(y, &columns),
-                            (runs[0].label, color),
-                            (pulls, weight),
-                        );
-                    }
-                }
-            },
-        );
+        let mut pulls = [0; 2].map(|_| vec![0.0; choices.side]);
+        for runs in window.regions() {
+            dispatch!(simd::level(), simd => self.offer_region(simd, index, runs, (patch, zoom), &mut pulls, choices));
+        }
     }
 
-    /// Returns the smoothness reward that each pixel of the tile `index` gets for joining the
-    /// region with these `runs`. It grows with how much of the pixel's neighbourhood the region
-    /// covers, and is divided by the pixel's importance. Only `rows` are filled in.
+    /// Offers the region with these `runs` to each pixel of the tile `index` that is near it.
+    /// `pulls` is room for two rows of its smoothness rewards, enlarged by `zoom`.
     #[inline(always)]
-    fn pulls(&self, index: usize, runs: &[WindowRun], rows: std::ops::Range<usize>) -> Pulls {
+    fn offer_region(
+        &self,
+        simd: impl Simd,
+        index: usize,
+        runs: &[WindowRun],
+        (patch, zoom): (&TileColors, usize),
+        pulls: &mut [Vec<f32>; 2],
+        choices: &mut BestLabels,
+    ) {
+        let label = runs[0].label;
+        let color = self.colors[label as usize].map(|value| value as f32);
         let shares = self.tent.shares(runs);
-        let (total, rebate) = (self.tent.total(), self.rebates[runs[0].label as usize]);
-        let least = MIN_SHARE_OF_LINE * total / (self.tent.radius + 1) as f32;
-        let (per_share, offset) = (self.stiffness / total, self.stiffness * rebate);
-        let mut pulls = [[0.0; RING_SIDE]; RING_SIDE];
-        for y in rows {
-            for (pull, &share) in pulls[y].iter_mut().zip(&shares[y]) {
-                let share = f32::from(share);
-                *pull = if share < least {
-                    (share - total) * OUT_OF_REACH
-                } else {
-                    per_share * share + offset
-                };
+        // Each pixel of the region itself has at least the weight of the tent's centre.
+        let near = self.least_share().min(self.tent.centre_weight()) as u16;
+        let mut enlarged = None;
+        for row in 0..=TILE_SIDE {
+            // The rows of pixels whose centres lie between this row of shares and the next.
+            let rows = (zoom * row + zoom / 2).saturating_sub(zoom)
+                ..choices.side.min(zoom * row + zoom / 2);
+            let below = row + usize::from(zoom > 1);
+            let span = span_of([&shares[row], &shares[below]], near);
+            if span.is_empty() || rows.is_empty() {
+                continue;
             }
-            // A pixel chooses alike whether its errors are multiplied or its pulls divided.
-            if let Some(importance) = self.importance {
-                for (pull, importance) in pulls[y].iter_mut().zip(importance[index].row(y)) {
-                    *pull /= importance;
+            let columns = (zoom * span.start).saturating_sub(zoom + zoom / 2) / VECTOR * VECTOR
+                ..(zoom * span.end - zoom.div_ceil(2))
+                    .next_multiple_of(VECTOR)
+                    .min(choices.side);
+            for row in row..=below {
+                if enlarged < Some(row) {
+                    magnify(
+                        &self.pulls(index, label, &shares, row),
+                        zoom,
+                        &mut pulls[row % 2],
+                    );
+                    enlarged = Some(row);
                 }
+            }
+            let pulls = [
+                &pulls[row % 2][columns.clone()],
+                &pulls[below % 2][columns.clone()],
+            ];
+            for y in rows {
+                let weight = (2 * y + 1 + zoom - 2 * zoom * row) as f32 / (2 * zoom) as f32;
+                let start = y * choices.side + columns.start;
+                choices.offer(
+                    simd,
+                    start,
+                    patch.row(y, &columns),
+                    (label, color),
+                    (pulls, weight),
+                );
+            }
+        }
+    }
+
+    /// Returns the value of a region's blurred mask under which a pixel may not join it.
+    #[inline(always)]
+    fn least_share(&self) -> f32 {
+        MIN_SHARE_OF_LINE * self.tent.total() / (self.tent.radius + 1) as f32
+    }
+
+    /// Returns the smoothness reward for joining the region `label`, in one `row` of the tile
+    /// `index` and its margin. It grows with how much of a pixel's neighbourhood the region covers,
+    /// which `shares` says, and is divided by the pixel's importance.
+    #[inline(always)]
+    fn pulls(&self, index: usize, label: u32, shares: &Shares, row: usize) -> [f32; RING_SIDE] {
+        let (total, least) = (self.tent.total(), self.least_share());
+        let per_share = self.stiffness / total;
+        let offset = self.stiffness * self.rebates[label as usize];
+        let mut pulls = [0.0; RING_SIDE];
+        for x in 0..RING_SIDE {
+            let share = f32::from(shares[row][x]);
+            pulls[x] = if share < least {
+                (share - total) * OUT_OF_REACH
+            } else {
+                per_share * share + offset
+            };
+        }
+        // A pixel chooses alike whether its errors are multiplied or its pulls divided.
+        if let Some(importance) = self.importance {
+            for (pull, importance) in pulls
+                .iter_mut()
+                .zip(&importance[index].row(row)[..RING_SIDE])
+            {
+                *pull /= importance;
             }
         }
         pulls
@@ -209,64 +236,70 @@ impl BestLabels {
     #[inline(always)]
     fn offer(
         &mut self,
+        simd: impl Simd,
         start: usize,
         pixels: [&[f32]; 3],
         (label, color): (u32, [f32; 3]),
         (pulls, weight): ([&[f32]; 2], f32),
     ) {
-        let len = pixels[0].len();
-        let (labels, costs) = (
-            &mut self.labels[start..][..len],
-            &mut self.costs[start..][..len],
-        );
-        let (pixels, pulls) = (
-            pixels.map(|plane| &plane[..len]),
-            pulls.map(|row| &row[..len]),
-        );
-        for x in 0..len {
+        let len = pixels[0].len() / VECTOR;
+        let labels = &mut self.labels[start..].as_chunks_mut::<VECTOR>().0[..len];
+        let costs = &mut self.costs[start..].as_chunks_mut::<VECTOR>().0[..len];
+        let [first, second, third] = pixels;
+        let [first, second, third] = [
+            vectors(first, len),
+            vectors(second, len),
+            vectors(third, len),
+        ];
+        let [above, below] = [vectors(pulls[0], len), vectors(pulls[1], len)];
+        for at in 0..len {
             let error = [
-                pixels[0][x] - color[0],
-                pixels[1][x] - color[1],
-                pixels[2][x] - color[2],
+                f32x8::from_slice(simd, &first[at]) - color[0],
+                f32x8::from_slice(simd, &second[at]) - color[1],
+                f32x8::from_slice(simd, &third[at]) - color[2],
             ];
-            let pull = (1.0 - weight) * pulls[0][x] + weight * pulls[1][x];
+            let pull = f32x8::from_slice(simd, &above[at]) * (1.0 - weight)
+                + f32x8::from_slice(simd, &below[at]) * weight;
             let cost = error[0] * error[0] + error[1] * error[1] + error[2] * error[2] - pull;
-            // Labels come in ascending order. A conditional store would be several times slower.
-            labels[x] = labels[x].max(label & u32::from(cost < costs[x]).wrapping_neg());
-            costs[x] = if cost < costs[x] { cost } else { costs[x] };
+            let least = f32x8::from_slice(simd, &costs[at]);
+            let is_better = cost.simd_lt(least);
+            let best = is_better.select(
+                u32x8::splat(simd, label),
+                u32x8::from_slice(simd, &labels[at]),
+            );
+            best.store_slice(&mut labels[at]);
+            is_better.select(cost, least).store_slice(&mut costs[at]);
         }
     }
 }
 
-/// Returns the index of the first of two samples between which `pixel` is linearly interpolated,
-/// and the weight of the second. The samples cover a tile and a margin of one, and `pixel` counts
-/// from the corner of that tile once it is enlarged by `zoom`.
+/// Enlarges one row of a tile's values by `zoom` into `out`, with linear interpolation. `pulls`
+/// includes a margin of one value at each end.
 #[inline(always)]
-fn linear_tap(pixel: usize, zoom: usize) -> (usize, f32) {
-    let halves = 2 * pixel + 1 + zoom;
-    (
-        halves / (2 * zoom),
-        (halves % (2 * zoom)) as f32 / (2 * zoom) as f32,
-    )
-}
-
-/// Enlarges one row of a tile's values by `zoom`, with linear interpolation. `pulls` includes a
-/// margin of one value at each end, and `out` gets the enlarged row from the column `start` on.
-#[inline(always)]
-fn magnify(pulls: &[f32; RING_SIDE], zoom: usize, start: usize, out: &mut [f32]) {
+fn magnify(pulls: &[f32; RING_SIDE], zoom: usize, out: &mut [f32]) {
     if zoom == 1 {
-        return out.copy_from_slice(&pulls[start + 1..][..out.len()]);
+        return out[..TILE_SIDE].copy_from_slice(&pulls[1..=TILE_SIDE]);
     }
-    for phase in 0..zoom.min(out.len()) {
-        let (first, weight) = linear_tap(start + phase, zoom);
-        for (out, pair) in out[phase..]
-            .iter_mut()
-            .step_by(zoom)
-            .zip(pulls[first..].windows(2))
-        {
-            *out = (1.0 - weight) * pair[0] + weight * pair[1];
-        }
-    }
+    simd::with_constant(
+        zoom,
+        #[inline(always)]
+        |zoom| {
+            let out = &mut out[..zoom * TILE_SIDE];
+            for cell in 0..TILE_SIDE {
+                for phase in 0..zoom {
+                    // The pixel's offset from the centre of its cell, in cells.
+                    let offset = (2 * phase + 1) as f32 / (2 * zoom) as f32 - 0.5;
+                    let beside = if offset < 0.0 {
+                        pulls[cell]
+                    } else {
+                        pulls[cell + 2]
+                    };
+                    out[zoom * cell + phase] =
+                        (1.0 - offset.abs()) * pulls[cell + 1] + offset.abs() * beside;
+                }
+            }
+        },
+    );
 }
 
 /// Returns a bonus for each of `count` labels, after an entry for 0, that keeps border smoothing

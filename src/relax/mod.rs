@@ -28,13 +28,15 @@ mod tests;
 pub(crate) use palette::ShapeColors;
 pub(crate) use reduce::reduced;
 
+use std::ops::Range;
+
 use crate::error::Result;
 use crate::importance::Importance;
 use crate::options::Settings;
-use crate::parallel;
 use crate::progress::Progress;
-use crate::raster::{Colors, Grid, Map, Rect, Space};
+use crate::raster::{Colors, Map, Rect, Space};
 use crate::regions::{Labels, RunRows, WeightedRegions};
+use crate::{parallel, simd};
 use dynamics::{Round, RoundTarget, rebates};
 use palette::Centres;
 use patch::{PlaneReader, TileColors};
@@ -43,11 +45,14 @@ use shares::{MAX_RADIUS, RING_SIDE, Tent};
 /// Side of the square tiles in which borders are smoothed, in pixels of the possibly downscaled
 /// image. Smaller tiles hold fewer labels each, and spend more on their margins.
 const TILE_SIDE: usize = 32;
+/// Number of floats in the vectors that the inner loops are shaped for. It is the same for every
+/// instruction set, so that sums are added up in the same order everywhere.
+const VECTOR: usize = 8;
 /// The lightness of white in Lab and Luv. Dividing by it turns a colour distance in ΔE into a
 /// fraction of white.
 const LIGHTNESS_OF_WHITE: f32 = 100.0;
-/// Number of iterations of border smoothing, not counting the last one that brings a downscaled
-/// photo's borders to full size. On camera photos a fourth gains 0.03 dB.
+/// Number of iterations of border smoothing. For a downscaled photo, the last one is that which
+/// brings its borders to full size. On camera photos a fourth gains 0.02 dB.
 const ROUNDS: usize = 3;
 
 /// The parameters of border smoothing for one kind of picture. It minimises an energy: the squared
@@ -98,16 +103,17 @@ pub(crate) struct Relaxation<'a> {
     /// The image on which the regions were found. It is `full` itself, or a reduced copy of it.
     pub working: &'a Colors<'a>,
     pub full: &'a Colors<'a>,
-    pub importance: Option<&'a Importance>,
     pub colors: ShapeColors,
     pub settings: &'a Settings,
     pub progress: &'a Progress,
 }
 
 /// The image on which borders are smoothed, cut into square tiles with their colours prepared.
-struct TiledImage {
+pub(crate) struct TiledImage {
     tiles: Vec<Rect>,
     patches: Vec<TileColors>,
+    /// How much each pixel of the full-size image matters, or `None` if all count the same.
+    source: Option<Importance>,
     /// The weight of each pixel's error in colour, as one map for each tile with a margin of one
     /// pixel, or `None` if all pixels count the same.
     importance: Option<Vec<Map>>,
@@ -115,13 +121,12 @@ struct TiledImage {
 
 impl Relaxation<'_> {
     /// Smooths the borders of the regions `start`, which were found on the possibly downscaled
-    /// image, and returns the regions at full size.
-    pub fn run(&self, start: &Labels) -> Result<Relaxed> {
+    /// image, and returns the regions at full size. `image` must come from [`tiled`](Self::tiled).
+    pub fn run(&self, image: &TiledImage, start: &Labels) -> Result<Relaxed> {
         let (zoom, weights) = (self.settings.zoom, self.weights());
         let min_mass = self.settings.min_size.div_ceil(zoom * zoom);
         let radius = (weights.radius * (min_mass as f32).sqrt()).round() as usize;
         let tent = Tent::new(radius.clamp(2, MAX_RADIUS + 1) - 1);
-        let image = self.tiled();
 
         let fine = image.measure(start.to_runs(), start.count());
         let mut centres = Centres::new(&self.colors, &fine, self.settings.space, self.scales())?;
@@ -148,7 +153,11 @@ impl Relaxation<'_> {
         };
         let lend_patch =
             |index: usize, _: &Rect, read: &mut dyn FnMut(&TileColors)| read(&image.patches[index]);
-        let rounds = if self.settings.relaxes { ROUNDS } else { 0 };
+        let rounds = if self.settings.relaxes {
+            ROUNDS - usize::from(zoom > 1)
+        } else {
+            0
+        };
         for _ in 0..rounds {
             let colors = centres.colors_for(&regions);
             let labels = next(
@@ -182,17 +191,18 @@ impl Relaxation<'_> {
             )?;
         }
 
-        let mut regions = self
+        let mut regions = image
             .shapes(&regions, &centres)
             .without_small(self.settings.min_size, self.progress)?;
         if !matches!(self.colors, ShapeColors::Own) {
             // A speck may have been all that parted two shapes of one colour.
-            regions = self.shapes(&regions, &centres);
+            regions = image.shapes(&regions, &centres);
         }
+        let count = regions.count();
         Ok(Relaxed {
-            labels: regions.labels.to_labels(regions.count()),
             clusters: centres.clusters(&regions),
             masses: regions.masses.split_off(1),
+            labels: Labels::from_runs(regions.labels, count),
         })
     }
 
@@ -229,7 +239,7 @@ impl Relaxation<'_> {
     }
 
     /// Cuts the working image into tiles, and reads the colours and the importance of each.
-    fn tiled(&self) -> TiledImage {
+    pub fn tiled(&self, importance: Option<&Importance>) -> TiledImage {
         let whole = Rect {
             columns: 0..self.working.width(),
             rows: 0..self.working.height(),
@@ -240,17 +250,17 @@ impl Relaxation<'_> {
             scales: self.scales(),
         };
         let of_tile = |importance: &Importance, tile: &Rect| {
-            let ring = Rect {
-                columns: 0..RING_SIDE,
-                rows: 0..RING_SIDE,
-            }
-            .moved_by([tile.columns.start, tile.rows.start]);
-            let values = ring.each_pixel().map(|pixel| {
-                importance.at(pixel.map(|at| at.saturating_sub(1)), self.settings.zoom)
-            });
-            Grid::new(RING_SIDE, values.collect())
+            let ring = |start: usize| {
+                Vec::from_iter((start..start + RING_SIDE).map(|at| at.saturating_sub(1)))
+            };
+            importance.on_grid(
+                &ring(tile.columns.start),
+                &ring(tile.rows.start),
+                self.settings.zoom,
+            )
         };
-        let importance = self.importance.map(|importance| {
+        let source = importance.cloned();
+        let importance = importance.map(|importance| {
             parallel::map(tiles.len(), &|index| of_tile(importance, &tiles[index]))
         });
         let patch = |index: usize| {
@@ -263,19 +273,9 @@ impl Relaxation<'_> {
         };
         TiledImage {
             patches: parallel::map(tiles.len(), &patch),
+            source,
             importance,
             tiles,
-        }
-    }
-
-    /// Returns the connected shapes of one colour in `regions`, whose labels must be at full size.
-    fn shapes(&self, regions: &WeightedRegions, centres: &Centres) -> WeightedRegions {
-        let (labels, colors) = centres.shapes(&regions.labels, regions);
-        let masses = Importance::totals(self.importance, &labels, colors.len() - 1);
-        WeightedRegions {
-            labels,
-            masses,
-            colors,
         }
     }
 }
@@ -286,6 +286,17 @@ fn bounded_range(range: f64) -> f32 {
 }
 
 impl TiledImage {
+    /// Returns the connected shapes of one colour in `regions`, whose labels must be at full size.
+    fn shapes(&self, regions: &WeightedRegions, centres: &Centres) -> WeightedRegions {
+        let (labels, colors) = centres.shapes(&regions.labels, regions);
+        let masses = Importance::totals(self.source.as_ref(), &labels, colors.len() - 1);
+        WeightedRegions {
+            labels,
+            masses,
+            colors,
+        }
+    }
+
     /// Returns the total importance and the weighted mean colour of each of `count` labels.
     fn measure(&self, labels: RunRows, count: usize) -> WeightedRegions {
         let mut sums = vec![[0.0; 4]; count + 1];
@@ -306,33 +317,65 @@ impl TiledImage {
     /// Returns each label of the tile `index`, with its weighted sum of each channel and then the sum
     /// of its weights.
     fn sums_in_tile(&self, labels: &RunRows, index: usize) -> Vec<(u32, [f32; 4])> {
-        let (tile, mut all) = (&self.tiles[index], Vec::<(u32, [f32; 4])>::new());
-        for (row, y) in tile.rows.clone().enumerate() {
-            let weights = self
-                .importance
-                .as_ref()
-                .map_or(&[1.0; TILE_SIDE][..], |maps| &maps[index].row(row + 1)[1..]);
-            for (label, run) in labels
-                .row_in(y, &tile.columns)
-                .filter(|&(label, _)| label != 0)
-            {
-                let run = run.start - tile.columns.start..run.end - tile.columns.start;
-                let place = all
-                    .iter()
-                    .position(|&(other, _)| other == label)
-                    .unwrap_or_else(|| {
-                        all.push((label, [0.0; 4]));
-                        all.len() - 1
-                    });
-                let [first, second, third] = self.patches[index].row(row, &run);
-                let mut sums = all[place].1;
-                for (x, weight) in weights[run].iter().enumerate() {
-                    let terms = [first[x], second[x], third[x], 1.0];
-                    sums = std::array::from_fn(|term| sums[term] + weight * terms[term]);
+        let (tile, mut all) = (&self.tiles[index], Vec::new());
+        simd::widened(
+            simd::level(),
+            #[inline(always)]
+            || {
+                for (row, y) in tile.rows.clone().enumerate() {
+                    let weights = (self.importance.as_ref())
+                        .map_or(&[1.0; TILE_SIDE][..], |maps| &maps[index].row(row + 1)[1..]);
+                    let pixels = self.patches[index].row(row, &(0..TILE_SIDE));
+                    for (label, run) in labels
+                        .row_in(y, &tile.columns)
+                        .filter(|&(label, _)| label != 0)
+                    {
+                        let place = all.iter().position(|&(other, _)| other == label);
+                        let place = place.unwrap_or_else(|| {
+                            all.push((label, [[0.0; VECTOR]; 4]));
+                            all.len() - 1
+                        });
+                        let run = run.start - tile.columns.start..run.end - tile.columns.start;
+                        add_run(&mut all[place].1, pixels, weights, run);
+                    }
                 }
-                all[place].1 = sums;
-            }
-        }
-        all
+            },
+        );
+        let total = |(label, sums): (u32, [[f32; VECTOR]; 4])| {
+            (label, sums.map(|lanes| lanes.iter().sum()))
+        };
+        all.into_iter().map(total).collect()
     }
+}
+
+/// Adds the columns `run` of one row of a tile to `sums`: each of the three planes of `pixels` times
+/// the `weights`, and then the weights. Each sum is spread over the lanes of a vector.
+#[inline(always)]
+fn add_run(sums: &mut [[f32; VECTOR]; 4], pixels: [&[f32]; 3], weights: &[f32], run: Range<usize>) {
+    let (len, mut totals) = (TILE_SIDE / VECTOR, *sums);
+    let weights = vectors(weights, len);
+    let pixels = [
+        vectors(pixels[0], len),
+        vectors(pixels[1], len),
+        vectors(pixels[2], len),
+    ];
+    for at in run.start / VECTOR..run.end.div_ceil(VECTOR).min(len) {
+        let first = ((at * VECTOR) as u32).wrapping_sub(run.start as u32);
+        for x in 0..VECTOR {
+            // A mask also keeps out the NaN of a pixel with no data, which a weight of 0 would not.
+            let mask = u32::from(first.wrapping_add(x as u32) < run.len() as u32).wrapping_neg();
+            let masked = |value: f32| f32::from_bits(value.to_bits() & mask);
+            totals[0][x] += masked(weights[at][x] * pixels[0][at][x]);
+            totals[1][x] += masked(weights[at][x] * pixels[1][at][x]);
+            totals[2][x] += masked(weights[at][x] * pixels[2][at][x]);
+            totals[3][x] += masked(weights[at][x]);
+        }
+    }
+    *sums = totals;
+}
+
+/// Returns the start of `values` as `len` vectors.
+#[inline(always)]
+fn vectors(values: &[f32], len: usize) -> &[[f32; VECTOR]] {
+    &values.as_chunks().0[..len]
 }

@@ -4,9 +4,11 @@
 //! absorb it. So pixels that stand out from their surround count for more, as in N. Weber and others,
 //! "Rapid, Detail-Preserving Image Downscaling", 2016.
 
-use super::patch::PlaneReader;
+use std::ops::Range;
+
+use super::patch::{PlaneReader, planes};
 use super::{LIGHTNESS_OF_WHITE, bounded_range};
-use crate::raster::{Colors, Map, Raster, Samples, Space};
+use crate::raster::{Colors, Map, Raster, Rect, Samples, Space};
 use crate::{parallel, simd};
 
 /// The colour difference from its surround at which a pixel counts double in downscaling, in
@@ -17,6 +19,13 @@ const OUTSTANDING: f32 = 2.5;
 /// Sigma of the Gaussian blur that gives the surround with which a pixel is compared in
 /// downscaling. Its unit is two pixels of the downscaled copy. Set by hand.
 const SURROUND_BLUR: f32 = 0.8;
+
+/// Limit on a pixel's squared contrast with its surround, which keeps the weights finite for any
+/// samples.
+const MAX_CONTRAST: f32 = 1e12;
+/// Number of pixels in a row of the downscaled copy that are computed at once. The sums of their
+/// columns then stay in the processor's first cache. It must be even.
+const SPAN: usize = 128;
 
 /// Returns a copy of a photo, with only the bands that the filter uses, downscaled by the factor
 /// `zoom`. Pixels that stand out from their surround count for more in each mean, so that thin
@@ -36,132 +45,191 @@ pub(crate) fn reduced(colors: &Colors, zoom: usize, range: f64) -> Raster {
     let outstanding = OUTSTANDING * bounded_range(range) / LIGHTNESS_OF_WHITE;
     let to_contrast = (3.0 * outstanding * outstanding).recip();
 
-    let reduce_row = |y: usize| {
-        let sums = column_sums(&reader, y, zoom, &surround, to_contrast);
-        let [first, second, third, weights] = sums.map(|sums| sums_of_squares(sums, zoom));
-        let mut samples = vec![0; width * channels];
-        for (band, sums) in [first, second, third].iter().enumerate().take(channels) {
-            for (sample, (sum, weight)) in samples[band..]
-                .iter_mut()
-                .step_by(channels)
-                .zip(sums.iter().zip(&weights))
-            {
-                *sample = (f32::from(u16::MAX) * sum / weight + 0.5) as u16;
-            }
+    let mut samples = vec![0; width * height * channels];
+    parallel::for_chunks(&mut samples, width * channels, |y, row| {
+        let mut sums = ColumnSums::new(SPAN * zoom);
+        for (span, out) in row.chunks_mut(SPAN * channels).enumerate() {
+            let columns = span * SPAN * zoom..colors.width().min((span + 1) * SPAN * zoom);
+            let rows = zoom * y..colors.height().min(zoom * (y + 1));
+            simd::widened(
+                simd::level(),
+                #[inline(always)]
+                || {
+                    sums.start([0, 1, 2].map(|band| &surround[band].row(y / 2)[span * SPAN / 2..]));
+                    for row in rows {
+                        sums.add_row(&reader, &columns, row, to_contrast);
+                    }
+                    sums.write_means(out, channels);
+                },
+            );
         }
-        (
-            samples,
-            Vec::from_iter(weights.iter().map(|&weight| weight > 0.0)),
-        )
+    });
+    let mut copy = Raster::unchecked(width, height, channels, Samples::U16(samples));
+    let has_data = |cell: usize| {
+        let [x, y] = [cell % width * zoom, cell / width * zoom];
+        let square = Rect {
+            columns: x..colors.width().min(x + zoom),
+            rows: y..colors.height().min(y + zoom),
+        };
+        (square.each_pixel()).any(|[x, y]| colors.is_valid(y * colors.width() + x))
     };
-    let (samples, valid): (Vec<_>, Vec<_>) = parallel::map(height, &reduce_row).into_iter().unzip();
-    let mut copy = Raster::unchecked(width, height, channels, Samples::U16(samples.concat()));
-    copy.mask = colors.valid.as_ref().map(|_| valid.concat().into());
+    copy.mask =
+        (colors.valid.as_ref()).map(|_| parallel::tabulate(width * height, has_data).into());
     copy
-}
-
-/// Returns the sum of each group of `zoom` consecutive values in `column_sums`. The last group may
-/// be shorter.
-fn sums_of_squares(mut column_sums: Vec<f32>, zoom: usize) -> Vec<f32> {
-    column_sums.resize(column_sums.len().next_multiple_of(zoom), 0.0);
-    let mut sums = vec![0.0; column_sums.len() / zoom];
-    // A loop over the few columns of each square would be too short to run at speed.
-    for column in 0..zoom {
-        for (sum, square) in sums.iter_mut().zip(column_sums.chunks_exact(zoom)) {
-            *sum += square[column];
-        }
-    }
-    sums
 }
 
 /// Returns each band's local mean as a fraction of white, downscaled by twice `zoom`. It is a blur
 /// of a subsample, which reads one pixel of the photo for each value. Near pixels with no data it
 /// is NaN.
-fn surround(colors: &Colors, zoom: usize) -> [Map; 3] {
+fn surround(colors: &Colors, zoom: usize) -> Vec<Map> {
     let (step, raw) = (2 * zoom, colors.clone().taken_as(Space::Raw));
     let size = [colors.width(), colors.height()].map(|len| len.div_ceil(step));
-    let mut planes = [0; 3].map(|_| Map::filled(size, 0.0));
-    let mut row = vec![0.0; size[0] * colors.channels()];
-    for y in 0..size[1] {
-        raw.read_every(step, [0, step * y], &mut row);
-        for (plane, values) in planes.iter_mut().zip(row.chunks_exact(size[0]).cycle()) {
-            for (x, value) in values.iter().enumerate() {
+    let channels = colors.channels();
+    let mut rows = vec![0.0; size[0] * size[1] * channels];
+    parallel::for_chunks(&mut rows, size[0] * channels, |y, row| {
+        let mut samples = vec![0.0; row.len()];
+        raw.read_every(step, [0, step * y], &mut samples);
+        let planes = row
+            .chunks_exact_mut(size[0])
+            .zip(samples.chunks_exact(size[0]));
+        for (plane, samples) in planes {
+            for (x, (out, sample)) in plane.iter_mut().zip(samples).enumerate() {
                 // Eight bits are enough here, and are the same in any sample type.
-                let level = (255.0 * value / colors.white + 0.5) as u8;
+                let level = (255.0 * sample / colors.white + 0.5) as u8;
                 let has_data = colors.is_valid(step * (y * colors.width() + x));
-                plane[[x, y]] = if has_data {
+                *out = if has_data {
                     f32::from(level) / 255.0
                 } else {
                     f32::NAN
                 };
             }
         }
-    }
-    planes.map(|plane| plane.blur(SURROUND_BLUR))
+    });
+    let blurred = |band: usize| {
+        let plane = rows
+            .chunks_exact(size[0])
+            .skip(band % channels)
+            .step_by(channels);
+        Map::new(size[0], Vec::from_iter(plane).concat()).blur(SURROUND_BLUR)
+    };
+    parallel::map(3, &blurred)
 }
 
-/// Sums each column of the photo over the `zoom` rows that make up row `y` of the downscaled copy.
-/// Returns the weighted sums of three bands, and then the sums of the weights. A pixel's weight is
-/// 1 + c², where c is its squared difference from the local mean `surround`, times `to_contrast`.
-fn column_sums(
-    reader: &PlaneReader,
-    y: usize,
-    zoom: usize,
-    surround: &[Map; 3],
-    to_contrast: f32,
-) -> [Vec<f32>; 4] {
-    let width = reader.colors.width();
-    let around = surround.each_ref().map(|plane| {
-        let mut row = vec![0.0; width];
-        row.chunks_mut(2 * zoom)
-            .zip(plane.row(y / 2))
-            .for_each(|(pixels, &mean)| pixels.fill(mean));
-        row
-    });
-    let (mut sums, mut planes) = (
-        [0; 4].map(|_| vec![0.0; width]),
-        [0; 3].map(|_| vec![0.0; width]),
-    );
-    simd::widened(
-        simd::level(),
-        #[inline(always)]
-        || {
-            let (mut scratch, mut weights) = (Vec::new(), vec![0.0; width]);
-            for row in zoom * y..reader.colors.height().min(zoom * (y + 1)) {
-                reader.read(
-                    &(0..width),
-                    row,
-                    planes.each_mut().map(|plane| &mut plane[..]),
-                    &mut scratch,
-                );
-                weights.fill(0.0);
-                for (plane, around) in planes.iter().zip(&around) {
-                    for ((squared, value), mean) in weights.iter_mut().zip(plane).zip(around) {
-                        *squared += (value - mean) * (value - mean);
+/// The weighted sums, down each column of the photo, that make up [`SPAN`] pixels in one row of the
+/// downscaled copy.
+struct ColumnSums {
+    /// Number of the photo's columns, which is the length of each plane below.
+    len: usize,
+    /// The row of the photo that is being added, as three planes.
+    pixels: Vec<f32>,
+    /// The local mean colour at each column, as three planes.
+    surround: Vec<f32>,
+    /// The weighted sums of three bands, and then the sums of the weights.
+    sums: [Vec<f32>; 4],
+}
+
+impl ColumnSums {
+    fn new(len: usize) -> Self {
+        Self {
+            len,
+            pixels: vec![0.0; 3 * len],
+            surround: vec![0.0; 3 * len],
+            sums: [0; 4].map(|_| vec![0.0; len]),
+        }
+    }
+
+    /// Clears the sums, and takes the local mean of each band from `surround`, which has one value
+    /// for every two pixels of the downscaled copy.
+    #[inline(always)]
+    fn start(&mut self, surround: [&[f32]; 3]) {
+        for sums in &mut self.sums {
+            sums.fill(0.0);
+        }
+        for (plane, means) in self.surround.chunks_exact_mut(self.len).zip(surround) {
+            simd::with_constant(
+                self.len / SPAN,
+                #[inline(always)]
+                |zoom| {
+                    for (columns, &mean) in plane.chunks_exact_mut(2 * zoom).zip(means) {
+                        columns.fill(mean);
                     }
-                }
-                for ((weight, value), total) in weights.iter_mut().zip(&planes[0]).zip(&mut sums[3])
-                {
-                    // `max` turns the NaN of an unknown surround into no contrast.
-                    let contrast = (*weight * to_contrast).max(0.0);
-                    *weight = if value.is_nan() {
-                        0.0
-                    } else {
-                        1.0 + contrast * contrast
-                    };
-                    *total += *weight;
-                }
-                for (plane, sums) in planes.iter().zip(&mut sums) {
-                    for ((sum, value), weight) in sums.iter_mut().zip(plane).zip(&weights) {
-                        *sum += if *weight > 0.0 {
-                            weight * value.clamp(0.0, 1.0)
-                        } else {
-                            0.0
-                        };
+                },
+            );
+        }
+    }
+
+    /// Adds `columns` of the photo's row `y`. A pixel's weight is 1 + c², where c is its squared
+    /// difference from the local mean, times `to_contrast`.
+    #[inline(always)]
+    fn add_row(
+        &mut self,
+        reader: &PlaneReader,
+        columns: &Range<usize>,
+        y: usize,
+        to_contrast: f32,
+    ) {
+        reader.read(columns, y, &mut self.pixels, self.len);
+        let len = columns.len();
+        let pixels = planes(&self.pixels, self.len, len);
+        let around = planes(&self.surround, self.len, len);
+        let [first, second, third, weights] = &mut self.sums;
+        let (first, second) = (&mut first[..len], &mut second[..len]);
+        let (third, weights) = (&mut third[..len], &mut weights[..len]);
+        // NaN, as in a pixel with no data or an unknown surround, counts as 0.
+        let within = |value: f32, most: f32| {
+            let value = if value > 0.0 { value } else { 0.0 };
+            if value < most { value } else { most }
+        };
+        for x in 0..len {
+            let color = [pixels[0][x], pixels[1][x], pixels[2][x]];
+            let step = [
+                color[0] - around[0][x],
+                color[1] - around[1][x],
+                color[2] - around[2][x],
+            ];
+            let squared = step[0] * step[0] + step[1] * step[1] + step[2] * step[2];
+            let contrast = within(squared * to_contrast, MAX_CONTRAST);
+            let weight = if color[0].is_nan() {
+                0.0
+            } else {
+                1.0 + contrast * contrast
+            };
+            first[x] += weight * within(color[0], 1.0);
+            second[x] += weight * within(color[1], 1.0);
+            third[x] += weight * within(color[2], 1.0);
+            weights[x] += weight;
+        }
+    }
+
+    /// Writes the weighted mean of each square of the photo to `out`, as pixels of `channels`
+    /// samples of 16 bits.
+    #[inline(always)]
+    fn write_means(&self, out: &mut [u16], channels: usize) {
+        let mut squares = [[0.0; SPAN]; 4];
+        for (squares, sums) in squares.iter_mut().zip(&self.sums) {
+            simd::with_constant(
+                self.len / SPAN,
+                #[inline(always)]
+                |zoom| {
+                    for (square, columns) in squares.iter_mut().zip(sums.chunks_exact(zoom)) {
+                        for sum in columns {
+                            *square += sum;
+                        }
                     }
-                }
+                },
+            );
+        }
+        let [bands @ .., weights] = &squares;
+        for (band, sums) in bands.iter().enumerate().take(channels) {
+            // Adding 2²³ rounds a float to a whole number, which is then its low bits.
+            let mut levels = [0; SPAN];
+            for x in 0..SPAN {
+                let mean = f32::from(u16::MAX) * (sums[x] / weights[x].max(1.0));
+                levels[x] = (mean + 8_388_608.0).to_bits() as u16;
             }
-        },
-    );
-    sums
+            for (pixel, &level) in out.chunks_exact_mut(channels).zip(&levels) {
+                pixel[band] = level;
+            }
+        }
+    }
 }

@@ -54,6 +54,11 @@ impl Tent {
         (self.radius + 1).pow(4) as f32
     }
 
+    /// Returns the two-dimensional filter's weight at its centre.
+    pub fn centre_weight(&self) -> f32 {
+        (self.radius + 1).pow(2) as f32
+    }
+
     /// Returns one region's binary mask, blurred by this filter, over a tile and a margin of one
     /// pixel. The region's `runs` must come from a [`RunWindow`] of at least this filter's radius.
     #[inline(always)]
@@ -149,19 +154,16 @@ impl RunWindow {
     }
 }
 
-/// Returns the part of a tile that lies within `reach` pixels of one label's `runs`, counted from the
-/// tile's corner. It may be empty.
-pub(super) fn area_near(runs: &[WindowRun], reach: usize) -> Rect {
-    let widened = |span: Range<u8>| {
-        let in_tile = |at: usize| at.saturating_sub(FAR + 1).min(TILE_SIDE);
-        in_tile(usize::from(span.start).saturating_sub(reach))
-            ..in_tile(usize::from(span.end) + reach)
-    };
-    let columns = runs.iter().fold(runs[0].start..runs[0].end, |span, run| {
-        span.start.min(run.start)..span.end.max(run.end)
-    });
-    Rect {
-        columns: widened(columns),
-        rows: widened(runs[0].row..runs[runs.len() - 1].row + 1),
+/// Returns the columns from the first to the last in which either of two `rows` of a blurred mask
+/// is at least `least`. They count from the tile's margin.
+#[inline(always)]
+pub(super) fn span_of(rows: [&[u16; LANES]; 2], least: u16) -> Range<usize> {
+    let (mut start, mut end) = (RING_SIDE as u16, 0);
+    for x in 0..LANES {
+        let column = x as u16;
+        let counts = (rows[0][x].max(rows[1][x]) >= least) & (x < RING_SIDE);
+        start = start.min(if counts { column } else { u16::MAX });
+        end = end.max(if counts { column + 1 } else { 0 });
     }
+    start.into()..end.into()
 }

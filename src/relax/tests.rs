@@ -74,9 +74,8 @@ fn each_pixel_takes_the_label_that_the_reference_finds_cheapest() {
         };
         let patch = |pixels: &Rect| TileColors::new(&reader, pixels, zoom, None);
         let with_patch = |_, pixels: &Rect, read: &mut dyn FnMut(&TileColors)| read(&patch(pixels));
-        let next = round
-            .next(&RoundTarget::new(&image, zoom, &with_patch))
-            .to_labels(count);
+        let next = round.next(&RoundTarget::new(&image, zoom, &with_patch));
+        let next = Labels::from_runs(next, count);
 
         // The patch of one pixel has that pixel's colour, wherever the tiles' corners lie.
         for pixel in (0..300).map(|_| rng.random_range(0..width * height)) {

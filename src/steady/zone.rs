@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::parallel;
-use crate::raster::{Grid, Map, Raster, Rect, Samples, Stored, each_type};
+use crate::raster::{Grid, Map, Raster, Rect, Samples, Stored, blend, each_type};
 use crate::regions::Labels;
 
 /// Side, in pixels, of the squares in which frames are compared and changes are recorded.
@@ -84,42 +84,41 @@ impl Zone {
     /// inside the zone, and fade out towards its edge.
     pub fn blend(&self, samples: &mut Samples, width: usize, images: &[Raster]) {
         let coverage = self.squares.map(f32::from).blur(1.0);
-        // The old weight falls from 1 to 0 as the blurred zone rises from 0.4 to 0.8.
-        let old_weights = coverage.map(|coverage| (2.0 - 2.5 * coverage).clamp(0.0, 1.0));
+        // The fresh share rises from 0 to 1 as the blurred zone rises from 0.4 to 0.8.
+        let shares = coverage.map(|coverage| (2.5 * coverage - 1.0).clamp(0.0, 1.0));
         for (area, image) in self.areas.iter().zip(images) {
-            each_type!(&mut *samples, values => blend(values, width, area, image, &old_weights));
+            each_type!(&mut *samples, values => blend_area(values, width, area, image, &shares));
         }
     }
 }
 
-/// Blends the image `fresh` into one `area` of a frame's interleaved `values`. `old_weights` holds
-/// the weight of the old values, from 0 to 1, for each square of 8×8 pixels, and is interpolated
+/// Blends the image `fresh` into one `area` of a frame's interleaved `values`. `shares` holds the
+/// weight of the fresh values, from 0 to 1, for each square of 8×8 pixels, and is interpolated
 /// bilinearly.
-fn blend<T: Stored>(
+fn blend_area<T: Stored>(
     values: &mut [T],
     width: usize,
     area: &Rect,
     fresh: &Raster,
-    old_weights: &Map,
+    shares: &Map,
 ) {
     let (bands, fresh) = (fresh.bands(), T::unwrap(&fresh.samples).unwrap_or_default());
+    let [columns, rows] = [&area.columns, &area.rows].map(|pixels| {
+        Vec::from_iter(
+            pixels
+                .clone()
+                .map(|pixel| (pixel as f32 + 0.5) / SQUARE as f32),
+        )
+    });
+    let shares = shares.at_crossings(&columns, &rows);
     let rows = &mut values[area.rows.start * width * bands..area.rows.end * width * bands];
     parallel::for_chunks(rows, width * bands, |index, row| {
-        let fresh = fresh[index * area.columns.len() * bands..].chunks_exact(bands);
-        for (x, fresh) in area.columns.clone().zip(fresh) {
-            let old_weight =
-                f64::from(old_weights.interpolate([x, area.rows.start + index], SQUARE));
-            if old_weight >= 1.0 {
-                continue;
-            }
-            for (old, new) in row[x * bands..].iter_mut().zip(fresh) {
-                let mixed = new.to_f64() + old_weight * (old.to_f64() - new.to_f64());
-                *old = if old_weight > 0.0 && mixed.is_finite() {
-                    T::nearest(mixed)
-                } else {
-                    *new
-                };
-            }
-        }
+        let fresh = &fresh[index * area.columns.len() * bands..];
+        blend(
+            &mut row[area.columns.start * bands..],
+            fresh,
+            shares.row(index),
+            bands,
+        );
     });
 }

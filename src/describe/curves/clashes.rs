@@ -8,6 +8,8 @@ use kurbo::{Line, ParamCurve, ParamCurveNearest, PathSeg, Point};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
+use crate::parallel;
+
 /// Greatest distance in cells of the label grid between a curve and the polyline that stands for
 /// it. It must stay under half of [`CLEARANCE`].
 const FLATNESS: f64 = 0.02;
@@ -220,24 +222,24 @@ pub(super) fn misplaced(flat_arcs: &[FlatArc]) -> Vec<Clash> {
                 crossings(stroke, arc as u32, labels)
             })
         };
-        let arcs = (0..flat_arcs.len()).into_par_iter();
-        let mut all: Vec<ScanlineCrossing> = arcs.flat_map_iter(of_arc).collect();
-        all.par_sort_unstable_by(|a, b| {
-            let by_place = || a.along.total_cmp(&b.along).then(a.arc.cmp(&b.arc));
-            a.line.cmp(&b.line).then_with(by_place)
-        });
+        let mut lines: Vec<Vec<ScanlineCrossing>> = Vec::new();
+        for crossing in (0..flat_arcs.len()).flat_map(of_arc) {
+            let line = crossing.line.max(0) as usize;
+            lines.resize_with(lines.len().max(line + 1), Vec::new);
+            lines[line].push(crossing);
+        }
+        for line in &mut lines {
+            line.sort_by(|a, b| a.along.total_cmp(&b.along));
+        }
         let disagree = |pair: &&[ScanlineCrossing]| pair[0].labels[1] != pair[1].labels[0];
         let clash = |crossing: &ScanlineCrossing| Clash {
             arc: crossing.arc as usize,
             position: turned(Point::new(crossing.along, scanline(crossing.line))),
         };
-        all.windows(2)
-            .filter(disagree)
-            .flatten()
-            .map(clash)
-            .collect()
+        let pairs = lines.iter().flat_map(|line| line.windows(2));
+        Vec::from_iter(pairs.filter(disagree).flatten().map(clash))
     };
-    [false, true].map::<_, Vec<Clash>>(of_axis).concat()
+    parallel::map(2, &|axis| of_axis(axis == 1)).concat()
 }
 
 /// Returns the y coordinate of the scanline through `row`. It is just off the row's middle, so that

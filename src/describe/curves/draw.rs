@@ -70,12 +70,12 @@ impl Curves {
         tile: &Rect,
         near: &[u32],
     ) -> Vec<PixelCoverage> {
-        let mut shares = Vec::new();
+        let (mut shares, in_tile) = (Vec::new(), labels.crop(tile));
         for &piece in near {
             let CurvedPiece { label, rings } = &self.pieces[piece as usize];
             let rings = rings.iter().zip(&bounds[piece as usize]);
-            let in_tile = |(ring, bounds)| Some((ring, overlap(bounds, tile)?));
-            let (rings, areas): (Vec<&BezPath>, Vec<Rect>) = rings.filter_map(in_tile).unzip();
+            let with_area = |(ring, bounds)| Some((ring, overlap(bounds, tile)?));
+            let (rings, areas): (Vec<&BezPath>, Vec<Rect>) = rings.filter_map(with_area).unzip();
             let Some(area) = areas.into_iter().reduce(Rect::union) else {
                 continue;
             };
@@ -85,7 +85,9 @@ impl Curves {
             let rows = mask.data().chunks_exact(area.columns.len());
             for (y, row) in area.rows.clone().zip(rows) {
                 let first = y * labels.width() + area.columns.start;
-                add_shares(*label, row, first, &labels.as_slice()[first..], &mut shares);
+                let owners =
+                    &in_tile.row(y - tile.rows.start)[area.columns.start - tile.columns.start..];
+                add_shares(*label, row, first, owners, &mut shares);
             }
         }
         shares.sort_by_key(|share| share.pixel);

@@ -102,7 +102,7 @@ impl Curves {
     pub fn new(labels: &Labels, tolerance: f64) -> Self {
         let (pieces, label_of_piece) = labels.pieces_with_labels();
         let precision = FitPrecision::of_pixels(tolerance);
-        Self::fitted(&pieces, &label_of_piece, precision, &|_| 1.0)
+        Self::fitted(&pieces.to_runs(), &label_of_piece, precision, &|_| 1.0)
     }
 
     /// Fits curves to the borders of `pieces`, a grid in which each number is one connected area.

@@ -9,10 +9,10 @@ use super::hairline::Hairline;
 use super::mixture::Mixtures;
 use super::scan::Pixel;
 use crate::error::Result;
-use crate::parallel;
 use crate::progress::Progress;
 use crate::raster::{Grid, Map, Rect};
 use crate::regions::RunRows;
+use crate::{parallel, simd};
 
 /// Side in pixels of the tiles that are upsampled independently. Larger tiles repeat less work in
 /// their margins, and give less parallelism. Set by hand.
@@ -53,7 +53,11 @@ pub(super) fn enlarged<const ZOOM: usize>(
         for tile in (Rect { columns, rows }).squares(TILE_SIDE) {
             progress.check()?;
             let mut fields = InkFields::<ZOOM>::new(mixtures, &tile);
-            fields.correct();
+            simd::widened(
+                simd::level(),
+                #[inline(always)]
+                || fields.correct(),
+            );
             fields.append_to(&mut lines, &tile);
         }
         progress.advance(1);
@@ -116,12 +120,19 @@ impl<const ZOOM: usize> InkFields<ZOOM> {
         let mut rivals: Vec<(u8, f32)> = Vec::new();
         let [blurred, sharp] = SHARPNESS_RAMP;
         let full_gain = GAIN / (1.0 + mixtures.scan.noise / HALVING_NOISE);
+        let sole_inks = shares.each(|pixel| match shares[pixel].shares() {
+            &[(ink, _)] => Some(ink),
+            _ => None,
+        });
         for pixel in shares.whole().each_pixel() {
             rivals.clear();
             rivals.extend(shares[pixel].shares());
             for &(ink, share) in &rivals {
                 values[usize::from(ink)].get_or_insert_with(|| Map::filled(shares.size(), 0.0))
                     [pixel] = share;
+            }
+            if sole_inks[pixel].is_some() && sole_inks.is_uniform_near(pixel, 1) {
+                continue;
             }
             for other in shares.near(pixel, 1) {
                 for &(ink, _) in shares[other].shares() {
@@ -167,8 +178,9 @@ impl<const ZOOM: usize> InkFields<ZOOM> {
 
     /// Evaluates the B-spline with the coefficients `values` in the subpixels of one pixel, row by
     /// row.
+    #[inline(always)]
     fn field(&self, values: &Map, [x, y]: Pixel) -> [[f32; ZOOM]; ZOOM] {
-        let [width, height] = values.size();
+        let [width, height] = [self.area.columns.len(), self.area.rows.len()];
         let tap =
             |at: usize, tap: usize, len: usize| (at + tap).saturating_sub(TAPS / 2).min(len - 1);
         let mut field = [[0.0; ZOOM]; ZOOM];
@@ -176,10 +188,14 @@ impl<const ZOOM: usize> InkFields<ZOOM> {
             let mut line = [0.0; ZOOM];
             for (column, of_column) in self.weights.iter().enumerate() {
                 let value = values[[tap(x, column, width), tap(y, row, height)]];
-                line = std::array::from_fn(|cell| line[cell] + value * of_column[cell]);
+                for cell in 0..ZOOM {
+                    line[cell] += value * of_column[cell];
+                }
             }
             for (cells, weight) in field.iter_mut().zip(of_row) {
-                *cells = std::array::from_fn(|cell| cells[cell] + weight * line[cell]);
+                for cell in 0..ZOOM {
+                    cells[cell] += weight * line[cell];
+                }
             }
         }
         field
@@ -208,6 +224,7 @@ impl<const ZOOM: usize> InkFields<ZOOM> {
 
     /// Returns, for each subpixel of `pixel`, the ink among `rivals` whose interpolated coverage is
     /// highest.
+    #[inline(always)]
     fn winners<'a>(
         &self,
         pixel: Pixel,
@@ -226,7 +243,7 @@ impl<const ZOOM: usize> InkFields<ZOOM> {
                 .zip(winners.as_flattened_mut());
             for ((highest, winner), &value) in cells.zip(field.as_flattened()) {
                 *winner = if value > *highest { ink } else { *winner };
-                *highest = value.max(*highest);
+                *highest = if value > *highest { value } else { *highest };
             }
         }
         winners
@@ -234,6 +251,7 @@ impl<const ZOOM: usize> InkFields<ZOOM> {
 
     /// Adjusts the spline coefficients by back-projection, until each ink gets about as many of a
     /// pixel's subpixels as its coverage of that pixel calls for.
+    #[inline(always)]
     fn correct(&mut self) {
         let mut changes = Vec::new();
         for round in 0..ROUNDS {
@@ -243,8 +261,8 @@ impl<const ZOOM: usize> InkFields<ZOOM> {
                 let winners = self.winners(contest.pixel, contest.rivals.iter());
                 for &(ink, share) in &contest.rivals {
                     let cells = winners.as_flattened().iter();
-                    let won = cells.filter(|&&winner| winner == ink).count();
-                    let error = share - won as f32 / (ZOOM * ZOOM) as f32;
+                    let won: u8 = cells.map(|&winner| u8::from(winner == ink)).sum();
+                    let error = share - f32::from(won) / (ZOOM * ZOOM) as f32;
                     changes.push((ink, contest.pixel, damping * contest.gain * error));
                 }
             }
@@ -259,13 +277,15 @@ impl<const ZOOM: usize> InkFields<ZOOM> {
     /// Appends the subpixels of `tile` to `lines`, the run-length coded rows of subpixels, which
     /// must end at the tile's left edge.
     fn append_to(&self, lines: &mut [Vec<[u32; 2]>], tile: &Rect) {
+        let mut contests = self.contests.iter().peekable();
         for [x, y] in tile.each_pixel() {
             let local = [x - self.area.columns.start, y - self.area.rows.start];
-            let order = |contest: &ContestedPixel| (contest.pixel[1], contest.pixel[0]);
-            let contest = self
-                .contests
-                .binary_search_by_key(&(local[1], local[0]), order);
-            let winners = contest.ok().map(|index| self.cells(&self.contests[index]));
+            let is_passed = |contest: &&ContestedPixel| {
+                (contest.pixel[1], contest.pixel[0]) < (local[1], local[0])
+            };
+            while contests.next_if(is_passed).is_some() {}
+            let contest = contests.next_if(|contest| contest.pixel == local);
+            let winners = contest.map(|contest| self.cells(contest));
             let lines = &mut lines[(y - tile.rows.start) * ZOOM..][..ZOOM];
             for (row, line) in lines.iter_mut().enumerate() {
                 let mut extend =

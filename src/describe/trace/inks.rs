@@ -118,7 +118,7 @@ pub(super) fn find(scan: &ScannedDrawing, range: f32, wanted: Option<usize>) -> 
 /// Returns the colour histogram of the pixels in areas of one colour, with the commonest colour
 /// first.
 fn flat_colors(scan: &ScannedDrawing) -> Vec<Ink> {
-    let tiles = scan.pixels.whole().squares(512);
+    let tiles = scan.pixels.whole().squares(256);
     let add = |counts: &mut FxHashMap<[u8; 4], [u32; 2]>,
                (rgba, [flat, deep]): ([u8; 4], [u32; 2])| {
         let total = counts.entry(rgba).or_default();
@@ -254,14 +254,12 @@ fn median(mut colors: Vec<&Ink>) -> Option<Ink> {
 /// too little compared with `min_visibility`.
 fn ink_of_strokes(scan: &ScannedDrawing, inks: &[Ink], min_visibility: f32) -> Option<Ink> {
     let mixtures = Mixtures::new(scan, inks);
-    let is_crest =
-        |&pixel: &Pixel| !scan.is_flat(pixel) && scan.betweenness(pixel) < scan.color_tolerance();
     let allowed = UNEXPLAINED + UNEXPLAINED_PER_NOISE * scan.noise;
-    let crests = scan
-        .surveyed()
-        .filter(is_crest)
-        .map(|pixel| (pixel, mixtures.at(pixel)));
-    let crests = Vec::from_iter(crests.filter(|(_, mixture)| mixture.residual > allowed));
+    let crests = scan.survey(&|pixel| {
+        let is_crest = !scan.is_flat(pixel) && scan.betweenness(pixel) < scan.color_tolerance();
+        let mixture = is_crest.then(|| mixtures.at(pixel))?;
+        (mixture.residual > allowed).then_some((pixel, mixture))
+    });
     let gain = |ink: &Ink| {
         let of_crest = |(pixel, mixture): &(Pixel, Mixture)| {
             let residual = |&(other, _): &(u8, f32)| {

@@ -109,6 +109,36 @@ fn accumulate(list: &mut Vec<(u8, f32)>, (ink, value): (u8, f32), join: impl Fn(
     }
 }
 
+/// Fills `nearby` with each ink that `evidence` shows within [`REACH`] of `pixel`, and the least
+/// penalty for explaining the pixel with it.
+fn list_candidates(evidence: &Grid<InkEvidence>, pixel: Pixel, nearby: &mut Vec<InkCandidate>) {
+    let near = Rect::of_pixel(pixel).widened(REACH, evidence.size());
+    nearby.clear();
+    // Neighbours mostly show the same ink, so the one last met is held outside the list.
+    let mut latest = (
+        evidence[[near.columns.start, near.rows.start]].candidate.0,
+        ABSENT_INK_COST,
+    );
+    for y in near.rows {
+        for (x, other) in near
+            .columns
+            .clone()
+            .zip(&evidence.row(y)[near.columns.clone()])
+        {
+            let (ink, cost) = other.candidate;
+            if ink != latest.0 {
+                accumulate(nearby, latest, f32::min);
+                latest = (ink, ABSENT_INK_COST);
+            }
+            let beyond_first =
+                (x.abs_diff(pixel[0]).pow(2) + y.abs_diff(pixel[1]).pow(2)).saturating_sub(1);
+            let cost = cost + COST_PER_DISTANCE * f32::from(beyond_first as u8);
+            latest.1 = if cost < latest.1 { cost } else { latest.1 };
+        }
+    }
+    accumulate(nearby, latest, f32::min);
+}
+
 /// Explains each pixel of a drawing, on demand, as a mixture of up to three of the given inks.
 pub(super) struct Mixtures<'a> {
     pub scan: &'a ScannedDrawing,
@@ -155,14 +185,17 @@ impl<'a> Mixtures<'a> {
         let evidence = Grid::new(around.columns.len(), evidence.collect());
         let inset = |[x, y]: Pixel| [x - around.columns.start, y - around.rows.start];
         let mut nearby = Vec::new();
+        let inks = evidence.each(|pixel| evidence[pixel].candidate.0);
         let alone = |pixel: Pixel| {
-            nearby.clear();
-            for other in evidence.near(inset(pixel), REACH) {
-                let (ink, cost) = evidence[other].candidate;
-                let cost = cost
-                    + COST_PER_DISTANCE * (squared_distance(inset(pixel), other) - 1.0).max(0.0);
-                accumulate(&mut nearby, (ink, cost.min(ABSENT_INK_COST)), f32::min);
+            // Most of a drawing lies inside flat areas, where there is only one candidate.
+            if evidence[inset(pixel)].is_flat && inks.is_uniform_near(inset(pixel), REACH) {
+                let ink = inks[inset(pixel)];
+                return Mixture::new(
+                    &[(ink, 1.0)],
+                    (self.ink(ink) - self.scan.color(pixel)).norm(),
+                );
             }
+            list_candidates(&evidence, inset(pixel), &mut nearby);
             self.best(pixel, evidence[inset(pixel)].is_flat, &mut nearby)
         };
         let alone = Grid::new(area.columns.len(), area.each_pixel().map(alone).collect());
@@ -237,13 +270,11 @@ impl<'a> Mixtures<'a> {
 
     /// Returns whether the drawing's edges have hardly any mixed pixels.
     pub fn is_aliased(&self) -> bool {
-        let on_edges = self
-            .scan
-            .surveyed()
-            .filter(|&pixel| self.scan.sharpness(pixel) > 0.0);
-        let is_mixed =
-            |pixel| self.nearest(self.scan.color(pixel)).1 > 2.0 * self.scan.color_tolerance();
-        let mixed = Vec::from_iter(on_edges.map(is_mixed));
+        let mixed = self.scan.survey(&|pixel| {
+            let is_mixed =
+                || self.nearest(self.scan.color(pixel)).1 > 2.0 * self.scan.color_tolerance();
+            (self.scan.sharpness(pixel) > 0.0).then(is_mixed)
+        });
         (mixed.iter().filter(|&&is_mixed| is_mixed).count() as f32)
             < MIN_MIXED_SHARE * mixed.len() as f32
     }

@@ -143,7 +143,7 @@ impl Tracing {
         // A thin shape that is large enough on the finer grid falls apart at the pixels' centres.
         if min_size > 1 {
             let runs = specks::remove_small(pixels.to_runs(), &wanted, min_size, Some(0));
-            pixels = runs.to_labels(pixels.count());
+            pixels = Labels::from_runs(runs, pixels.count());
         }
         let of_wanted = wanted[1..].iter().map(|ink| (ink.rgb(), ""));
         Ok(Self {

@@ -3,7 +3,8 @@
 use nalgebra::Vector4;
 
 use super::lighting;
-use crate::raster::{Grid, median};
+use crate::parallel;
+use crate::raster::{Grid, Rect, median};
 
 /// The column and row of a pixel.
 pub(super) type Pixel = [usize; 2];
@@ -41,6 +42,12 @@ pub(super) fn color_of(rgba: [u8; 4]) -> LumaChroma {
     ) * opacity
 }
 
+/// Converts an image in 8-bit RGBA to premultiplied luma and chroma.
+fn colors_of(pixels: &Grid<[u8; 4]>) -> Grid<LumaChroma> {
+    let color = |pixel: usize| color_of(pixels.values[pixel]);
+    Grid::new(pixels.width, parallel::tabulate(pixels.values.len(), color))
+}
+
 /// Returns the median of `values`, or `None` if there are none.
 fn median_of_any(values: impl Iterator<Item = f32>) -> Option<f32> {
     let mut values = values.peekable();
@@ -51,6 +58,10 @@ fn median_of_any(values: impl Iterator<Item = f32>) -> Option<f32> {
 pub(super) struct ScannedDrawing {
     /// The image in 8-bit RGBA. Fully transparent pixels are all zero.
     pub pixels: Grid<[u8; 4]>,
+    /// The same image as luma, chroma and alpha. Each pixel is compared some hundred times.
+    colors: Grid<LumaChroma>,
+    /// Width and height in pixels, kept because a grid finds its height by a division.
+    size: [usize; 2],
     /// Median difference in 8-bit levels between neighbouring pixels close to an edge, where JPEG
     /// rings. It is 0 in a clean drawing.
     pub noise: f32,
@@ -64,6 +75,8 @@ impl ScannedDrawing {
     /// Measures the noise and blur of `pixels`, and evens out their lighting if they show paper.
     pub fn new(pixels: Grid<[u8; 4]>) -> Self {
         let mut scan = Self {
+            colors: colors_of(&pixels),
+            size: pixels.size(),
             pixels,
             noise: 0.0,
             is_blurred: false,
@@ -72,6 +85,7 @@ impl ScannedDrawing {
         scan.noise = scan.noise_beside_edges();
         scan.is_on_paper = scan.noise > 0.0 && lighting::even_out(&mut scan.pixels);
         if scan.is_on_paper {
+            scan.colors = colors_of(&scan.pixels);
             scan.noise = scan.noise_beside_edges();
         }
         let on_edges = scan
@@ -84,13 +98,13 @@ impl ScannedDrawing {
 
     #[inline]
     pub fn color(&self, pixel: Pixel) -> LumaChroma {
-        color_of(self.pixels[pixel])
+        self.colors[pixel]
     }
 
     /// Returns the colour at an offset from a pixel. Beyond the image, its edge pixels repeat.
     #[inline]
     pub fn color_beside(&self, [x, y]: Pixel, [right, down]: [isize; 2]) -> LumaChroma {
-        let [width, height] = self.pixels.size();
+        let [width, height] = self.size;
         let x = x.saturating_add_signed(right).min(width - 1);
         self.color([x, y.saturating_add_signed(down).min(height - 1)])
     }
@@ -103,23 +117,47 @@ impl ScannedDrawing {
         indices.map(move |index| whole.pixel(index))
     }
 
+    /// Returns what `measure` gives for each of the [surveyed](Self::surveyed) pixels, where it
+    /// gives anything. The pixels are measured in parallel.
+    pub fn survey<T: Send>(&self, measure: &(dyn Fn(Pixel) -> Option<T> + Sync)) -> Vec<T> {
+        let pixels = Vec::from_iter(self.surveyed());
+        let batches = Vec::from_iter(pixels.chunks(SURVEYED_PIXELS / 64));
+        let of_batch =
+            |batch: usize| Vec::from_iter(batches[batch].iter().copied().filter_map(measure));
+        parallel::map(batches.len(), &of_batch)
+            .into_iter()
+            .flatten()
+            .collect()
+    }
+
     /// Returns the greatest colour difference between `pixel` and any pixel up to `reach` columns
     /// and rows away.
     fn contrast(&self, pixel: Pixel, reach: usize) -> f32 {
         let centre = self.color(pixel);
-        let others = self.pixels.near(pixel, reach);
-        let squares = others.map(|other| (self.color(other) - centre).norm_squared());
-        squares.fold(0.0, f32::max).sqrt()
+        let near = Rect::of_pixel(pixel).widened(reach, self.size);
+        let mut greatest = 0f32;
+        for y in near.rows {
+            for other in &self.colors.row(y)[near.columns.clone()] {
+                let squared = (other - centre).norm_squared();
+                greatest = if squared > greatest {
+                    squared
+                } else {
+                    greatest
+                };
+            }
+        }
+        greatest.sqrt()
     }
 
     /// Estimates the noise as the median local contrast of the pixels that lie three pixels from an
     /// edge.
     fn noise_beside_edges(&self) -> f32 {
-        let is_beside = |&pixel: &Pixel| {
-            self.contrast(pixel, 3) > EDGE_CONTRAST && self.contrast(pixel, 2) < EDGE_CONTRAST
+        let beside_edge = |pixel: Pixel| {
+            let is_beside =
+                self.contrast(pixel, 3) > EDGE_CONTRAST && self.contrast(pixel, 2) < EDGE_CONTRAST;
+            is_beside.then(|| self.contrast(pixel, 1))
         };
-        let beside = self.surveyed().filter(is_beside);
-        median_of_any(beside.map(|pixel| self.contrast(pixel, 1))).unwrap_or(0.0)
+        median_of_any(self.survey(&beside_edge).into_iter()).unwrap_or(0.0)
     }
 
     /// Returns the distance in 8-bit levels below which two colours of this drawing count as equal.
@@ -132,7 +170,7 @@ impl ScannedDrawing {
     pub fn is_flat(&self, pixel: Pixel) -> bool {
         let (centre, most) = (self.color(pixel), self.color_tolerance().powi(2));
         let is_alike = |step| (self.color_beside(pixel, step) - centre).norm_squared() < most;
-        let size = self.pixels.size();
+        let size = self.size;
         let is_within = |axis: usize, step| {
             size[axis] == 1
                 || pixel[axis]

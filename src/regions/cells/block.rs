@@ -76,6 +76,11 @@ impl BlockCells {
         self.rule.min_size
     }
 
+    /// Returns whether the regions' borders will be placed again, so that rougher ones will do.
+    pub fn is_draft(&self) -> bool {
+        self.rule.is_draft
+    }
+
     /// Groups the pixels of `area` into small connected sets of nearly one colour, as far as that
     /// is possible without the rest of the image. Also returns each pixel's group, in run-length
     /// coding. `place` says where `modes` lies in the whole image.

@@ -28,7 +28,7 @@ const BIN_WIDTH: f64 = 1.0 / 3.0;
 /// Ratio of the minimum region size to the speck size, which is the area under which a group of
 /// pixels is absorbed by a neighbour before merging starts. Smaller specks give slightly smoother
 /// borders, and take longer. The fast mode's are twice the size, which halves the graph for 0.06
-/// dB.
+/// dB. Those of a reduced copy are twice the size again, which costs nothing once it is relaxed.
 const SPECKS_PER_MIN_SIZE: u64 = 20;
 /// Approximate limit on the number of cells, the small groups of pixels from which regions are
 /// merged. Their graph is gathered in one place, at about 300 bytes a cell. So in a large image the
@@ -66,6 +66,8 @@ struct Rule {
     /// Size in pixels under which a group of pixels is a speck, and is absorbed by a neighbour
     /// before merging starts.
     speck_size: u64,
+    /// Whether the regions' borders will be placed again, so that rougher ones will do.
+    is_draft: bool,
 }
 
 impl Rule {
@@ -74,7 +76,9 @@ impl Rule {
     fn new(modes: &ModeField, whole: [usize; 2]) -> Self {
         let min_size = modes.settings().min_size() as u64;
         let for_memory = (whole[0] * whole[1]) as u64 / MOST_CELLS;
+        let is_draft = modes.settings().is_draft;
         let specks = match modes.settings().is_fast() {
+            true if is_draft => SPECKS_PER_MIN_SIZE / 4,
             true => SPECKS_PER_MIN_SIZE / 2,
             false => SPECKS_PER_MIN_SIZE,
         };
@@ -85,6 +89,7 @@ impl Rule {
             range: modes.units_per_range(),
             min_size,
             speck_size,
+            is_draft,
         }
     }
 

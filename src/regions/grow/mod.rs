@@ -11,7 +11,8 @@
 //! 3. [`halos`]: a thin ring whose colour lies between its neighbours' is shared out among them.
 //! 4. [`polish`]: each cell on a border moves to the region where it costs least.
 //!
-//! They run twice, the first time without absorbing, and a last absorbing follows.
+//! They run twice, the first time without absorbing, and a last absorbing follows. For a [`draft`],
+//! they run once.
 
 mod graph;
 mod halos;
@@ -71,6 +72,21 @@ pub(super) fn grow(cells: &CellGraph, min_size: u64, progress: &Progress) -> Res
         grouping = halos::dissolve(grouping, cells, &neighbours, min_size);
         grouping = polish::polish(&grouping, cells, &neighbours, price);
     }
+    merge::absorb(&mut grouping, min_size, progress)?;
+    Ok(grouping)
+}
+
+/// Merges `cells` into regions of at least `min_size` pixels in one pass, for the reduced copy of a
+/// photo. Relaxing then does the work of a second pass.
+pub(super) fn draft(cells: &CellGraph, min_size: u64, progress: &Progress) -> Result<Grouping> {
+    // The minimum size is that of a large photo, scaled down, and so includes no allowance.
+    let price = border_price(min_size + SIZE_ALLOWANCE);
+    let neighbours = cells.neighbours();
+    let mut grouping = Grouping::one_for_each(cells.clone());
+    merge::merge(&mut grouping, price, progress)?;
+    merge::absorb(&mut grouping, min_size, progress)?;
+    grouping = halos::dissolve(grouping, cells, &neighbours, min_size);
+    grouping = polish::polish(&grouping, cells, &neighbours, price);
     merge::absorb(&mut grouping, min_size, progress)?;
     Ok(grouping)
 }
