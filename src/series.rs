@@ -84,7 +84,8 @@ struct SampledPage {
 }
 
 impl Series {
-    /// Creates a series for images that arrive one after another.
+    /// Creates a series for images that arrive one after another. They will share their automatic
+    /// values and their palette, so that they get the same look.
     pub fn new(options: &Options) -> Self {
         let mut options = options.clone();
         // Made explicit, since settings have no preset from which it would follow.

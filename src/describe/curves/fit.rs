@@ -61,7 +61,8 @@ const LOOP_PER_TOLERANCE: f64 = 24.0;
 /// A point at which one line or spline along a border ends, and the next begins.
 #[derive(Debug, Clone, Copy)]
 struct Breakpoint {
-    /// Index of the first border point after the breakpoint.
+    /// Index of the first border point after this place, where one segment of the fitted curve ends
+    /// and the next starts.
     sample: usize,
     point: Point,
 }

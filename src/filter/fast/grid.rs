@@ -60,7 +60,7 @@ pub(super) struct Thinned {
     /// The indices of the grid's columns and of its rows. They may reach beyond the image.
     pub spans: [Range<usize>; 2],
     /// Number of planes in each row of `values`: one that marks missing points, and one for each
-    /// colour channel.
+    /// channel of each colour that a point has.
     pub planes: usize,
     /// The grid's values, row by row, and within a row plane by plane. Plane 0 is a penalty that is
     /// added to squared distances: [`OUT_OF_REACH`] for a point that has no data or lies outside
@@ -78,14 +78,16 @@ type FinishRow<'a> = dyn Fn(usize, &mut [i16], &[f64]) + Sync + 'a;
 impl Thinned {
     /// Subsamples the image in `lattice` at the grid columns and rows `spans`, and calls `finish`
     /// on each row, in parallel. The colours are also kept at full precision if `can_wrap` says
-    /// that 16 bits may not tell them apart.
+    /// that 16 bits may not tell them apart. A row has room for so many `copies` of the colours, of
+    /// which the first is filled in.
     pub fn new(
         lattice: &Lattice,
         (spacing, spans): (Spacing, [Range<usize>; 2]),
+        copies: usize,
         can_wrap: bool,
         finish: &FinishRow,
     ) -> Self {
-        let planes = 1 + lattice.channels();
+        let planes = 1 + copies * lattice.channels();
         let [columns, rows] = [spans[0].len(), spans[1].len()];
         let [across, down] =
             [0, 1].map(|axis| spacing.inside(axis, &spans[axis], lattice.size()[axis]));

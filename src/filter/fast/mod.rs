@@ -10,7 +10,7 @@
 //!
 //! A radius has 64 units. The leaders lie half a radius apart, or less at a wide radius, and under
 //! a radius of 4 every pixel climbs. Their steps are stretched and few, as [`rule`] says. A pixel
-//! compares its colour with the leaders' modes. Where the four modes lie on one slope it blends
+//! compares its colour with the leaders' anchors. Where the four modes lie on one slope it blends
 //! them, so a sky shows no grid.
 //!
 //! A leader's step takes about 110 vector instructions, or 20 ns of arithmetic, and was measured at
@@ -42,8 +42,9 @@ pub(super) struct Sparse {
     rule: FastRule,
     level: Level,
     samples: Thinned,
-    /// The modes of the leaders (pixels on a coarse grid whose modes are found first), or `None` if
-    /// the radius is so small that every pixel climbs itself.
+    /// The [anchors](FastRule::anchor) and then the modes of the leaders (pixels on a coarse grid
+    /// whose modes are found first), or `None` if the radius is so small that every pixel climbs
+    /// itself.
     leaders: Option<Thinned>,
     /// Column and row of the area's first pixel, in the image that the samples come from.
     corner: [usize; 2],
@@ -69,7 +70,7 @@ impl Sparse {
         let spans = [0, 1].map(|axis| 0..spacing.locate(axis, lattice.size()[axis]).0 + padding);
         let can_wrap = !lattice.is_narrow() && lattice.spans_more_than(MAX_WRAPPED_DIFFERENCE);
         let mut sparse = Self {
-            samples: Thinned::new(lattice, (spacing, spans), can_wrap, &|_, _, _| {}),
+            samples: Thinned::new(lattice, (spacing, spans), 1, can_wrap, &|_, _, _| {}),
             leaders: None,
             corner: [area.columns.start, area.rows.start],
             steps: 0,
@@ -123,7 +124,9 @@ impl Sparse {
         let steps = AtomicU64::new(0);
         progress.start(spans[1].len());
         let climb_row = |row: usize, values: &mut [i16], unwrapped: &[f64]| {
-            let (absence, modes) = values.split_at_mut(columns);
+            let (absence, colors) = values.split_at_mut(columns);
+            let (anchors, modes) = colors.split_at_mut(colors.len() / 2);
+            modes.copy_from_slice(anchors);
             let start = |index: usize| Starter {
                 index: index as u32,
                 column: spacing.start(0, spans[0].start + index) as u32,
@@ -136,12 +139,16 @@ impl Sparse {
                 let climber = self.climber(self.rule.max_steps, unwrapped);
                 steps.fetch_add(climber.climb(y, &starts, modes, &mut []), Relaxed);
             }
+            for (anchor, &mode) in anchors.iter_mut().zip(&*modes) {
+                *anchor = self.rule.anchor(*anchor, mode);
+            }
 
             progress.advance(1);
         };
         let leaders = Thinned::new(
             lattice,
             (spacing.clone(), spans.clone()),
+            2,
             self.can_wrap(),
             &climb_row,
         );

@@ -44,6 +44,9 @@ pub(in crate::filter) const CLOSE: i16 = OUT_OF_REACH;
 /// faint objects merged away. A larger value gives smoother borders, but draws them towards the
 /// grid. Chosen on noisy discs and on camera photos.
 const POSITION_WEIGHT: f64 = 4.0;
+/// Spacing of the leaders (pixels on a grid whose modes are found first), in pixels, from which
+/// borders that are drawn towards their grid show as steps. Chosen by eye, on paintings of skies.
+const VISIBLE_STEP: usize = 6;
 /// Squared distance in colour, in lattice units (fixed point, 64 to the kernel's radius), under
 /// which the modes of two neighbouring points of the fast mode's coarse grid count as one smooth
 /// gradient. A pixel between them blends their modes, so that a sky shows no grid. Set by hand: a
@@ -71,6 +74,9 @@ pub(in crate::filter) struct FastRule {
     /// squared fixed-point distance in colour. The pixel takes its mode from the leader with the
     /// least sum.
     pub position_gain: i16,
+    /// Whether the leaders (pixels on a grid whose modes are found first) lie so far apart that
+    /// borders must not follow their grid.
+    has_visible_grid: bool,
     pub kernel: Kernel,
     /// The convergence threshold: a climb ends after a step whose squared length, in fixed-point
     /// units, is below it.
@@ -93,6 +99,12 @@ impl FastRule {
         // At a wide radius climbs are few anyway, and closer leaders keep smaller objects.
         let leader_step = (0.5 * spatial).min(4.0 + spatial / 8.0) as usize;
         let units_per_share = radius * leader_step as f64 / spatial / f64::from(1 << SHARE_BITS);
+        let has_visible_grid = leader_step >= VISIBLE_STEP;
+        let position_weight = if has_visible_grid {
+            0.0
+        } else {
+            POSITION_WEIGHT
+        };
         let leader_step = Some(leader_step).filter(|&step| step > 1);
         let shortest = HASTE * climbing.tolerance * radius;
         let max_steps = climbing.max_steps.min(MOST_STEPS);
@@ -101,11 +113,25 @@ impl FastRule {
             sample_step: sample_step as usize,
             pitch: (radius * sample_step / spatial).round() as i32,
             leader_step,
-            position_gain: (POSITION_WEIGHT * units_per_share * units_per_share).round() as i16,
+            position_gain: (position_weight * units_per_share * units_per_share).round() as i16,
+            has_visible_grid,
             kernel: climbing.kernel,
             least_step: ((shortest * shortest).ceil() as i32).max(1),
             max_steps,
             lone_steps: leader_step.map_or(max_steps, |_| max_steps.min(lone_steps)),
+        }
+    }
+
+    /// Returns one channel of a leader's anchor: the colour with which pixels compare theirs, when
+    /// they choose the leader whose mode they take. `start` is the leader's own colour.
+    ///
+    /// On a fine grid the anchor is the mode, which keeps faint objects whole. On a coarse one it
+    /// stays near the start, so that borders follow the picture's contours between the leaders.
+    #[inline(always)]
+    pub fn anchor(&self, start: i16, mode: i16) -> i16 {
+        match self.has_visible_grid {
+            true => start.wrapping_add(mode.wrapping_sub(start) / 4),
+            false => mode,
         }
     }
 

@@ -93,8 +93,12 @@ impl Reference<'_> {
                 [16 - second, second][corner[axis] as usize]
             });
             if let Some(mode) = self.climb(leader, self.rule.max_steps) {
+                let anchor = |(&start, &mode): (&i32, &i32)| {
+                    start + i32::from(self.rule.anchor(0, (mode - start) as i16))
+                };
+                let anchor = Vec::from_iter(self.color(leader)?.iter().zip(&mode).map(anchor));
                 leaders.push((
-                    squared(&differences(&mode, &color)),
+                    squared(&differences(&anchor, &color)),
                     mode,
                     shares[0] * shares[1],
                     (16 - shares[0]).pow(2) + (16 - shares[1]).pow(2),

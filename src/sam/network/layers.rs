@@ -177,7 +177,8 @@ impl<'a> Channels<'a> {
         }
     }
 
-    /// Returns the same channels of only the tokens in the range `which`.
+    /// Returns the rows `which` of this matrix, which has a row of features for each of a
+    /// transformer's tokens.
     pub fn of_tokens(self, which: Range<usize>) -> Self {
         let tokens = &self.tokens[which.start * self.stride..which.end * self.stride];
         Self { tokens, ..self }

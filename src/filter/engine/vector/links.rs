@@ -102,8 +102,9 @@ impl Links {
         &self.links
     }
 
-    /// Does one round of pointer jumping on the links at the indices `places`: each is pointed to
-    /// its target's target, and their differences in steps are added.
+    /// Does one round of pointer jumping on the links at the indices `places`. A link leads from a
+    /// mean shift climb to the one whose path it met. It is pointed to that one's target, and the
+    /// two links' lags, by which the climbs differ in their numbers of steps, are added.
     fn shorten(&mut self, places: impl Iterator<Item = usize>) {
         let links = &mut self.links[..];
         for place in places {

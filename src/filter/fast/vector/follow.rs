@@ -14,7 +14,7 @@ const WHOLE_SHARE: i16 = 1 << SHARE_BITS;
 /// The four leaders (pixels on a coarse grid whose modes are found first) around each pixel of a
 /// row, and the pixel's weights for blending their modes.
 pub(in crate::filter::fast) struct Surroundings<'a> {
-    /// The modes of the coarse grid's rows above and below the pixels, one plane after another.
+    /// The anchors and the modes of the coarse grid's rows above and below the pixels, by plane.
     /// They are expanded to full width, so that a pixel's index gives the grid point on its left.
     pub rows: [&'a [i16]; 2],
     /// The penalty that is added to each pixel's squared colour distance from each of the four grid
@@ -92,9 +92,9 @@ fn follow_row<S: Simd>(
         }
         let mut distances = Distances::<S>::new(absence);
         for channel in 0..channels {
-            let ends = leaders.load(simd, 1 + channel, index);
+            let anchors = leaders.load(simd, 1 + channel, index);
             distances.add(
-                ends,
+                anchors,
                 load_shorts(simd, row, channel * stride + index),
                 channels,
             );
@@ -109,12 +109,12 @@ fn follow_row<S: Simd>(
 
         let mut gaps = Distances::<S>::new(absence);
         for channel in 0..channels {
-            let ends = leaders.load(simd, 1 + channel, index);
+            let ends = leaders.load(simd, 1 + channels + channel, index);
             gaps.add(ends, closest.pick(ends), channels);
         }
         let shares = shares_in_blend(simd, leaders, index, gaps.0);
         for channel in 0..channels {
-            let ends = leaders.load(simd, 1 + channel, index);
+            let ends = leaders.load(simd, 1 + channels + channel, index);
             let chosen = closest.pick(ends);
             let mut pull = Shorts::<S>::splat(simd, 1 << (2 * SHARE_BITS - 1));
             for leader in 0..4 {
