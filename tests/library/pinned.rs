@@ -90,7 +90,7 @@ fn the_other_kernels_and_the_fast_mode_give_their_pinned_bytes() {
             "6cca010e4ebffa08",
             "ba2da9fefde798a2",
             "6139e83f8fd3e7c3",
-            "26cd570b25e23820"
+            "4cc3ed1cb6a6a46d"
         ]
     );
 }
@@ -126,9 +126,9 @@ fn relaxed_regions_and_denoising_give_their_pinned_bytes() {
     assert_eq!(
         hashes,
         [
-            "a4860911d4abdd35",
+            "641aec29f05b7dd9",
             "eec1c9814c349b8d",
-            "ea4b27fd084c6c6a",
+            "689f0733aa36502f",
             "20b8bba6cc045a43"
         ]
     );
@@ -206,8 +206,8 @@ fn curves_and_paper_give_their_pinned_bytes() {
         [
             "a67caa7f768bb5bb",
             "e06658ba460cd0ec",
-            "03a8dc612405c50a",
-            "7eb61a580b0da79b"
+            "5388b3fdf1f69adf",
+            "e1edb8737f0974d0"
         ]
     );
 }
@@ -228,7 +228,7 @@ fn detail_gives_its_pinned_bytes() {
             "b809cabd9d48967e",
             "d9f908a3b12665b8",
             "e9acb2fdfb4d38b1",
-            "58ba7b03e1c048ad"
+            "8ef685b2e5d54395"
         ]
     );
 }
@@ -281,7 +281,7 @@ fn svg_paths_have_their_pinned_bytes() {
             "98c8aeba3c62c782",
             "9b1bb59b2854e379",
             "0338b7c51ed7ebcf",
-            "924a1610cd8f7c43"
+            "ca7a38bc4b102c64"
         ]
     );
 }
@@ -311,7 +311,7 @@ fn mattes_give_their_pinned_bytes() {
             "6509b6269915ff23",
             "373099ed305cbd1e",
             "c0cf1f8abc0cdecf",
-            "da385027bbcbfa5a"
+            "5c26fc19b7e61faa"
         ]
     );
 }
