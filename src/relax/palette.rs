@@ -1,6 +1,7 @@
 //! The palette of a poster, as centres in the energy's own units of colour.
 
 use crate::error::Result;
+use crate::importance::Importance;
 use crate::kmeans::{self, WeightedPoint};
 use crate::raster::{Colors, Raster, Space};
 use crate::regions::{RunRows, WeightedRegions};
@@ -13,6 +14,10 @@ const OUTLIER_DISTANCE: f64 = 4.0;
 /// palette is first fitted. At 1, a sky takes shades that nobody tells apart. Lower values raise
 /// the error on faces. Chosen on portraits.
 const MASS_EXPONENT: f64 = 0.8;
+/// Number of colours from which importance counts in full when a palette is first fitted. A smaller
+/// palette takes a root of it, or a face would get half of six colours, and a dress the sea's.
+/// Chosen by eye, on portraits.
+const COLORS_FOR_FULL_IMPORTANCE: f64 = 16.0;
 
 /// Which colours the regions may take while their borders are smoothed.
 pub(crate) enum ShapeColors {
@@ -48,11 +53,13 @@ impl Centres {
         let colors = match choice {
             ShapeColors::Own => Vec::new(),
             ShapeColors::Fitted(count) => {
-                let weights = Vec::from_iter(
-                    regions.masses[1..]
-                        .iter()
-                        .map(|mass| libm::pow(*mass, MASS_EXPONENT)),
-                );
+                let areas = Importance::totals(None, &regions.labels, regions.count());
+                let emphasis = (*count as f64 / COLORS_FOR_FULL_IMPORTANCE).min(1.0);
+                let weight = |(mass, area): (&f64, f64)| {
+                    let importance = mass / area.max(1.0);
+                    libm::pow(area * libm::pow(importance, emphasis), MASS_EXPONENT)
+                };
+                let weights = Vec::from_iter(regions.masses.iter().zip(areas).skip(1).map(weight));
                 kmeans::fit(means.as_flattened(), &weights, 3, *count)
                     .as_chunks()
                     .0
