@@ -201,8 +201,8 @@ const METHOD: [Flag; 7] = [
     (
         "search",
         "SEARCH",
-        "How the samples within the radius are found: window or kdtree. The result is the same; window is far faster \
-         [default: window]",
+        "How the samples within the radius are found: window or kdtree. Both give the same result, and window is far \
+         faster. Naming either gives a photo's regions from the exact filter, unless --fast is given [default: window]",
     ),
     (
         "tolerance",

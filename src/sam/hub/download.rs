@@ -130,7 +130,7 @@ impl Client {
         if length > 0 {
             request = request.header("Range", format!("bytes={length}-"));
         }
-        let response = request.call().map_err(transient)?;
+        let response = request.call().map_err(interruption)?;
         match response.status() {
             StatusCode::PARTIAL_CONTENT => {}
             // A server that knows no ranges sends the file from its start.
@@ -153,7 +153,9 @@ impl Client {
         let mut buffer = vec![0; BUFFER_BYTES];
         loop {
             progress.check()?;
-            let count = body.read(&mut buffer).map_err(transient)?;
+            let count = body
+                .read(&mut buffer)
+                .map_err(|error| interruption(error.into()))?;
             if count == 0 {
                 return Ok(output.sync_all().map_err(unwritable)?);
             }
@@ -183,6 +185,16 @@ fn length_of(path: &Path) -> u64 {
 
 fn transient(cause: impl ToString) -> Failure {
     Failure::Transient(cause.to_string())
+}
+
+/// Turns an error of the connection into a failure after which the server is asked again.
+fn interruption(error: ureq::Error) -> Failure {
+    match error {
+        ureq::Error::Timeout(_) => transient(
+            "the server was silent for longer than the timeout, which HF_HUB_DOWNLOAD_TIMEOUT sets in seconds",
+        ),
+        error => transient(error),
+    }
 }
 
 /// Turns an HTTP status other than success into a failure. Only a busy or broken server is asked
