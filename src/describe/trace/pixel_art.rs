@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::ink::Ink;
 use super::mixture::distance_to_segment;
-use super::scan::{FLAT_CONTRAST, color_of};
+use super::scan::FLAT_CONTRAST;
 use crate::raster::Grid;
 use crate::regions::RunRows;
 
@@ -33,18 +33,22 @@ const MIN_BORDER_DENSITY: f32 = 0.3;
 /// Returns `None` if the picture is not pixel art.
 pub(super) fn inks_and_squares(pixels: &Grid<[u8; 4]>) -> Option<(Vec<Ink>, RunRows)> {
     let inks = colors(pixels)?;
-    if !are_exact(&inks) || is_anti_aliased(pixels) || !is_coarse(pixels) {
+    if !are_exact(&inks) || !is_coarse(pixels) {
         return None;
     }
     let index_of = FxHashMap::from_iter(inks.iter().map(|ink| ink.rgba).zip(0..));
-    let runs = |row: &[[u8; 4]]| {
+    let indices = pixels.map(|rgba| index_of[&rgba]);
+    if is_anti_aliased(&indices, &inks) {
+        return None;
+    }
+    let runs = |row: &[u32]| {
         let mut runs = Vec::new();
-        for (end, rgba) in (1..).zip(row) {
-            RunRows::extend(&mut runs, end, index_of[rgba]);
+        for (end, &index) in (1..).zip(row) {
+            RunRows::extend(&mut runs, end, index);
         }
         runs
     };
-    let squares = RunRows(pixels.values.chunks(pixels.width).map(runs).collect());
+    let squares = RunRows(indices.values.chunks(pixels.width).map(runs).collect());
     Some((inks, squares))
 }
 
@@ -83,23 +87,23 @@ fn are_exact(inks: &[Ink]) -> bool {
     2 * inks.iter().filter(is_by_product).count() < inks.len()
 }
 
-/// Returns whether flat areas often meet with one mixed pixel between them. That shows
-/// anti-aliasing even where a small palette has rounded the mixtures.
-fn is_anti_aliased(pixels: &Grid<[u8; 4]>) -> bool {
+/// Returns whether flat areas often meet with one pixel of a rarer, mixed colour between them. That
+/// shows anti-aliasing even where a small palette has rounded the mixtures. `pixels` index `inks`.
+fn is_anti_aliased(pixels: &Grid<u32>, inks: &[Ink]) -> bool {
+    let is_mixture = |[from, between, to]: [&Ink; 3]| {
+        2.0 * between.support < from.support.max(to.support)
+            && distance_to_segment(between.color, [from.color, to.color])
+                < MAX_STRAY * from.distance(to)
+    };
     let ([width, height], mut borders, mut mixed) = (pixels.size(), 0, 0);
-    for [x, y] in pixels.whole().each_pixel() {
-        let steps = [[1, 0], [0, 1]].into_iter();
-        for [right, down] in
-            steps.filter(|[right, down]| x + 4 * right < width && y + 4 * down < height)
-        {
-            let [a, b, middle, c, d] =
-                [0, 1, 2, 3, 4].map(|at| pixels[[x + at * right, y + at * down]]);
+    for [right, down] in [[1, 0], [0, 1]] {
+        let fits = |&[x, y]: &[usize; 2]| x + 4 * right < width && y + 4 * down < height;
+        for [x, y] in pixels.whole().each_pixel().filter(fits) {
+            let line = [0, 1, 2, 3, 4].map(|at| pixels[[x + at * right, y + at * down]]);
+            let [a, b, middle, c, d] = line.map(|index| index as usize);
             if a == b && b != c && c == d && middle != c {
-                let [from, between, to] = [b, middle, c].map(color_of);
-                let is_on_line =
-                    distance_to_segment(between, [from, to]) < MAX_STRAY * (to - from).norm();
                 borders += 1;
-                mixed += usize::from(middle != b && is_on_line);
+                mixed += usize::from(middle != b && is_mixture([b, middle, c].map(|at| &inks[at])));
             }
         }
     }
