@@ -83,9 +83,11 @@ fn matted(
     let differences = mask.each(|at| shown(at) - behind(at));
     let levels = differences.map(|color| color.norm());
     let levels = levels.blur(0.4 * step as f32);
-    let is_tinted = |at: Pixel| {
-        let (chroma, key) = (shown(at).yz(), model.key.unwrap_or_default());
-        chroma.dot(&key) - chroma.perp(&key).abs() > MIN_TINT * key.norm_squared()
+    // The fraction of a green or blue screen's chroma that a pixel has, if that is much.
+    let tint = |at: Pixel| {
+        let (chroma, key) = (shown(at).yz(), model.key?);
+        let tint = (chroma.dot(&key) - chroma.perp(&key).abs()) / key.norm_squared();
+        (tint > MIN_TINT).then_some(tint)
     };
     let near = |at| mask.near(at, 1);
     let smoothing = SMOOTHING * step as f32;
@@ -97,7 +99,7 @@ fn matted(
     let seeds = seeds.map(|at| (at, (levels[at], model.noise, 0)));
     flood(seeds, near, |at, (level, steepest, depth)| {
         let rise: f32 = levels[at] - level;
-        let is_mixed = || depth < step || rise > PLATEAU * steepest || is_tinted(at);
+        let is_mixed = || depth < step || rise > PLATEAU * steepest || tint(at).is_some();
         (is_solid[at] && depth < REACH * step / 2 && is_mixed()).then(|| is_solid[at] = false)?;
         Some((levels[at], rise.max(steepest), depth + 1))
     });
@@ -129,12 +131,14 @@ fn matted(
         let around = mask.near(at, 2 * step).filter(|&other| !is_solid(other));
         let crest = around.fold(Color::zeros(), |a, b| further(a, differences[b]));
         let is_in_line = |solid: &Color| solid.normalize().dot(&crest) > MIN_COSINE * crest.norm();
-        let solid = solid.filter(|solid| is_in_line(solid) || is_tinted(at));
+        let solid = solid.filter(|solid| is_in_line(solid) || tint(at).is_some());
         let foreground = solid.into_iter().fold(crest, further);
         // Within the noise of either colour, a pixel is pure.
         let margin = model.noise / 3.0;
         let along = differences[at].dot(&foreground.normalize()) - margin;
         let span = (foreground.norm() - 2.0 * margin).max(model.noise);
-        (f32::from(KEPT) * along / span + 0.5) as u8
+        // No object has the hue of a screen, so as much of it shows through as tints the pixel.
+        let alpha = (along / span).min(1.0 - tint(at).unwrap_or(0.0));
+        (f32::from(KEPT) * alpha + 0.5) as u8
     })
 }
