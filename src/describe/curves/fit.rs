@@ -67,7 +67,7 @@ struct Breakpoint {
     point: Point,
 }
 
-fn point(corner: Corner) -> Point {
+pub(super) fn point(corner: Corner) -> Point {
     Point::new(corner[0].into(), corner[1].into())
 }
 

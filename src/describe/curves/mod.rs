@@ -3,7 +3,7 @@
 //! An arc is a border from one junction of regions to the next. [`fit`] approximates each arc once,
 //! for the regions on both its sides. [`clashes`] then finds where the curves cross or change
 //! places, and the arcs there are fitted again with a tighter tolerance. The last resort is the
-//! staircase of pixel edges, which never clashes.
+//! staircase of pixel edges, which never clashes, and is used only around the clash.
 
 mod clashes;
 mod corners;
@@ -32,6 +32,9 @@ const MAX_TOLERANCE: f64 = 32.0;
 /// curve that still crosses another falls back on the pixel edges. A larger value gives up after
 /// fewer attempts. Set by hand.
 const MIN_TOLERANCE: f64 = 0.05;
+/// Number of times that a border is refitted before all of it falls back on the pixel edges. Each new
+/// fit of a long border may cross another curve somewhere else. Set by hand.
+const MAX_REFITS: u32 = 24;
 /// Number of steps per pixel to which the coordinates of curves are rounded. A larger value gives
 /// longer numbers in SVG. Set by hand.
 const STEPS_PER_PIXEL: f64 = 10.0;
@@ -212,13 +215,9 @@ fn fit_all(
     let mut due: Vec<usize> = (0..arcs.len()).collect();
     while !due.is_empty() {
         let attempt = |&arc: &usize| {
-            let segments = if tolerances.is_exhausted(attempts[arc]) {
-                fit::polyline(arcs[arc])
-            } else {
-                let slack = slack(arc);
-                fit::fit(arcs[arc], is_loop[arc], precision, |point| {
-                    slack * tolerances.at(point)
-                })
+            let segments = match attempts[arc] < MAX_REFITS {
+                true => tolerances.fit(arcs[arc], is_loop[arc], precision, slack(arc)),
+                false => fit::polyline(arcs[arc]),
             };
             (FlatArc::new(&segments, beside[arc]), segments)
         };
@@ -236,7 +235,7 @@ fn fit_all(
         due = found.iter().map(|clash| clash.arc).collect();
         due.sort_unstable();
         due.dedup();
-        due.retain(|&arc| !tolerances.is_exhausted(attempts[arc]));
+        due.retain(|&arc| attempts[arc] < MAX_REFITS);
         for &arc in &due {
             attempts[arc] += 1;
         }
@@ -295,9 +294,28 @@ impl ToleranceMap {
         }
     }
 
-    /// Returns whether `attempts` halvings take the fitting tolerance so low that a closer fit will
-    /// not help.
-    fn is_exhausted(&self, attempts: u32) -> bool {
-        self.tolerance < MIN_TOLERANCE * f64::from(1 << attempts)
+    /// Fits curves to the border through `corners`, within the local tolerance times `slack`. Where the
+    /// tolerance is too low for a closer fit to help, the result follows the pixel edges. `is_loop`
+    /// says that the border is closed and meets no other.
+    fn fit(
+        &self,
+        corners: &[Corner],
+        is_loop: bool,
+        precision: FitPrecision,
+        slack: f64,
+    ) -> Vec<PathSeg> {
+        let is_exhausted = |&corner: &Corner| self.at(fit::point(corner)) < MIN_TOLERANCE;
+        let is_stepped = Vec::from_iter(corners.windows(2).map(|run| run.iter().any(is_exhausted)));
+        let (mut segments, mut start) = (Vec::new(), 0);
+        for stretch in is_stepped.chunk_by(|a, b| a == b) {
+            let part = &corners[start..=start + stretch.len()];
+            let is_loop = is_loop && part.len() == corners.len();
+            segments.extend(match stretch[0] {
+                true => fit::polyline(part),
+                false => fit::fit(part, is_loop, precision, |point| slack * self.at(point)),
+            });
+            start += stretch.len();
+        }
+        segments
     }
 }
