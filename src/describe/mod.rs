@@ -28,7 +28,7 @@ use std::fmt;
 use std::sync::Arc;
 
 pub use cutout::Cutout;
-pub(crate) use cutout::{Chooser, Graph, Prompter};
+pub(crate) use cutout::{Chooser, ClickGraph, Prompter};
 pub use inks::StoredPalette;
 pub use measure::Column;
 pub use polygons::Polygon;

@@ -6,7 +6,7 @@ use image::RgbaImage;
 
 use super::Pipeline;
 use crate::denoise::denoised;
-use crate::describe::{Chooser, Cutout, Graph, Prompter};
+use crate::describe::{Chooser, ClickGraph, Cutout, Prompter};
 use crate::error::Result;
 use crate::filter::filter_settled;
 use crate::options::Picture;
@@ -70,7 +70,7 @@ impl Pipeline {
         self.cache.chooser.get_or_try(|| {
             Ok(match self.encoded_if(true)? {
                 Some(encoded) => Chooser::Model(Arc::new(Prompter::new(encoded.clone()))),
-                None => Chooser::Regions(Arc::new(Graph::new(&self.image(), self.tree()?)?)),
+                None => Chooser::Regions(Arc::new(ClickGraph::new(&self.image(), self.tree()?)?)),
             })
         })
     }

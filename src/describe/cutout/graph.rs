@@ -83,7 +83,7 @@ type ClicksByLabel = BTreeMap<usize, Clicks>;
 
 /// The adjacency graph of an image's over-segmentation, with a cost for the step between any two
 /// neighbours.
-pub(crate) struct Graph {
+pub(crate) struct ClickGraph {
     labels: Labels,
     /// Each region's neighbours and the cost of the step to each, indexed by label.
     steps: Vec<Vec<(usize, f64)>>,
@@ -97,7 +97,7 @@ pub(crate) struct Graph {
 /// comes from a click or box that keeps.
 type Arrival = (f64, usize, bool);
 
-impl Graph {
+impl ClickGraph {
     /// Builds the graph of the regions that are the leaves of `tree`. Fails if `image` has another
     /// size.
     pub fn new(image: &Raster, tree: &MergeTree) -> Result<Self> {

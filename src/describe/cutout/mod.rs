@@ -30,7 +30,7 @@ use crate::parallel;
 use crate::progress::Progress;
 use crate::raster::{Grid, Raster, Samples, Stored, each_type, with_type};
 use crate::regions::flood;
-pub(crate) use graph::Graph;
+pub(crate) use graph::ClickGraph;
 pub(crate) use prompter::Prompter;
 
 /// An image as a screen shows it, in 8-bit sRGB with alpha.
@@ -44,7 +44,7 @@ const KEPT: u8 = u8::MAX;
 #[derive(Clone)]
 pub(crate) enum Chooser {
     /// Shortest paths from each click, in the adjacency graph of an over-segmentation.
-    Regions(Arc<Graph>),
+    Regions(Arc<ClickGraph>),
     /// The Segment Anything model.
     Model(Arc<Prompter>),
 }
