@@ -61,6 +61,7 @@
 //! - `avif`, `heic`, `jpeg2000`, `jpegxl`, `tiff-fax`, `tiff-lzma` (default): further formats to
 //!   read, and `io`.
 //! - `geopackage` (default): polygons as GeoPackage, and `io`.
+//! - `webp-lossy` (default): writing WebP at a [quality](Options::quality), and `io`.
 //! - `sam`: a [`Model`] from a folder. `sam-download` (default) also downloads one.
 //! - `gpu`: running the filter on a GPU, chosen by [`Options::device`].
 //! - `ndarray`: a [`Frame`] or [`FrameMut`] from an array view.

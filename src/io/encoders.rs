@@ -21,7 +21,7 @@ use crate::raster::{Raster, Resolution, Samples};
 
 /// The default JPEG quality, from 1 to 100. It was set by hand, high enough that flat regions keep
 /// clean edges. A larger value gives larger files.
-pub(super) const JPEG_QUALITY: u8 = 95;
+const JPEG_QUALITY: u8 = 95;
 /// The speed of the GIF encoder's colour quantiser, from 1 to 30, set by hand. A larger value
 /// chooses the palette from fewer pixels.
 const GIF_SPEED: i32 = 10;
@@ -36,17 +36,26 @@ const PNG_COLORS: [png::ColorType; 4] = [
 ];
 
 /// Encodes `image` as PNG, JPEG, WebP, BMP, GIF or PNM. It must already have the sample type and
-/// bands that the format holds, which a [`Conversion`](super::picture::Conversion) gives it.
+/// bands that the format holds, which a [`Conversion`](super::picture::Conversion) gives it. A
+/// `quality` makes WebP lossy, and replaces JPEG's default.
 pub(super) fn encode(
     out: &mut dyn Write,
     format: Format,
-    jpeg_quality: u8,
+    quality: Option<u8>,
     image: &Raster,
 ) -> Result<()> {
     match format {
         Format::Png => encode_png(out, image),
-        Format::Jpeg => encode_jpeg(out, jpeg_quality, image),
-        Format::WebP => encode_with_metadata(WebPEncoder::new_lossless(out), image),
+        Format::Jpeg => encode_jpeg(out, quality.unwrap_or(JPEG_QUALITY), image),
+        Format::WebP => match quality {
+            None => encode_with_metadata(WebPEncoder::new_lossless(out), image),
+            #[cfg(feature = "webp-lossy")]
+            Some(quality) => super::webp::encode_lossy(out, quality, image),
+            #[cfg(not(feature = "webp-lossy"))]
+            Some(_) => Err(failed(
+                "this build lacks the feature webp-lossy; leave out `quality`, or use .jpg",
+            )),
+        },
         Format::Bmp => encode_bmp(out, image),
         Format::Gif => encode_gif(out, image),
         _ => encode_pnm(out, image, true),

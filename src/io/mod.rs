@@ -48,6 +48,8 @@ mod stack;
 mod table;
 mod tiff;
 mod tone_map;
+#[cfg(feature = "webp-lossy")]
+mod webp;
 mod whole_file;
 
 pub use drawing::encode_svg;

@@ -51,7 +51,9 @@ pub struct Output {
     /// Width and height of the input image before it was resized, if it was. COCO annotations are
     /// scaled back to this size.
     original_size: Option<[usize; 2]>,
-    pub(super) jpeg_quality: u8,
+    /// The quality of JPEG and WebP, from 1 to 100. With `None`, JPEG has its default, and WebP is
+    /// lossless.
+    pub(super) quality: Option<u8>,
     guard: Guard,
     sink: Sink,
 }
@@ -104,7 +106,7 @@ impl Output {
             format,
             image_name: String::new(),
             original_size: None,
-            jpeg_quality: encoders::JPEG_QUALITY,
+            quality: None,
             guard: Guard {
                 overwrite: true,
                 skip: false,
@@ -284,7 +286,7 @@ impl Output {
                 let converted = conversion.apply(image);
                 self.write(Some(&converted), |out| match format.is_pnm() {
                     true => encoders::encode_pnm(out, &converted, !self.is_bare_frame()),
-                    false => encoders::encode(out, format, self.jpeg_quality, &converted),
+                    false => encoders::encode(out, format, self.quality, &converted),
                 })
             }
         }

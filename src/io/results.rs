@@ -38,11 +38,7 @@ impl Output {
     ) -> Result<()> {
         let simplify = pipeline.settings().simplify();
         let mut picture = self.clone();
-        picture.jpeg_quality = pipeline
-            .settings()
-            .output
-            .quality
-            .unwrap_or(self.jpeg_quality);
+        picture.quality = pipeline.settings().output.quality;
         match self.content {
             Content::Image => picture.write_image(&pipeline.on_background(pipeline.picture()?)),
             Content::Smoothed => picture.write_image(&pipeline.on_background(pipeline.smoothed()?)),
@@ -83,7 +79,9 @@ impl Output {
             (Content::Polygons, Format::Svg) => vec![Stage::SvgOutput],
             (Content::Polygons, _) => vec![Stage::TableOutput, Stage::Simplify],
         };
-        stages.extend((self.format == Format::Jpeg).then_some(Stage::JpegOutput));
+        if matches!(self.format, Format::Jpeg | Format::WebP) {
+            stages.push(Stage::LossyOutput);
+        }
         stages
     }
 

@@ -526,8 +526,8 @@ impl Options {
         self
     }
 
-    /// Sets the quality of a saved JPEG. The default is 95, and a lower quality gives a smaller
-    /// file.
+    /// Sets the quality of a saved JPEG or WebP. A lower quality gives a smaller file. By default
+    /// JPEG has 95, and WebP is lossless.
     ///
     /// # Errors
     ///

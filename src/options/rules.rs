@@ -65,7 +65,7 @@ const SCOPES: [(Stage, IfUnused, &str); 15] = {
         ),
         (CutoutOutput, Refuse, "`cutout`"),
         (SvgOutput, Refuse, "shapes in SVG"),
-        (JpegOutput, Warn, "JPEG"),
+        (LossyOutput, Warn, "JPEG and WebP"),
     ]
 };
 

@@ -170,7 +170,7 @@ pub(crate) struct OutputSettings {
     pub simplify: Option<f64>,
     pub is_stacked: bool,
     pub drops_ground: bool,
-    /// The JPEG quality, or `None` for the default.
+    /// The quality of JPEG and WebP, or `None` for the format's default.
     pub quality: Option<u8>,
     pub trims: bool,
     pub background: Option<[u8; 3]>,

@@ -64,8 +64,8 @@ pub enum Stage {
     TableOutput,
     /// An output of the regions' shapes as SVG.
     SvgOutput,
-    /// An output that is compressed as JPEG.
-    JpegOutput,
+    /// An output in a format with lossy compression: JPEG or WebP.
+    LossyOutput,
 }
 
 /// The options of the mean shift filter.
@@ -89,7 +89,7 @@ impl Stage {
         let only_if = |condition: bool, stage| Vec::from_iter(condition.then_some(stage));
         let has_model = settings.model.is_some();
         match self {
-            Input | Simplify | JpegOutput => vec![],
+            Input | Simplify | LossyOutput => vec![],
             Model | Modes | RegionModes | ReducedModes | Palette => vec![Input],
             Detail => [vec![Input], only_if(settings.has_detail_points(), Model)].concat(),
             Smoothed => vec![Modes, Detail],
@@ -196,7 +196,7 @@ impl Stage {
             SmoothedOutput => &["background"],
             CutoutOutput => &["trim", "background"],
             SvgOutput => &["stacked", "drop_ground"],
-            JpegOutput => &["quality"],
+            LossyOutput => &["quality"],
             Selector | Colored | LabelOutput | TableOutput => &[],
         }
     }

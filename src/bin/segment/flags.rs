@@ -88,7 +88,8 @@ const LOOK: [Flag; 14] = [
     (
         "quality",
         "Q",
-        "The quality of JPEG, 1 to 100. Lower gives a smaller file [default: 95]",
+        "The quality of JPEG and WebP, 1 to 100. Lower gives a smaller file [default: 95 in JPEG, and \
+         lossless in WebP]",
     ),
 ];
 

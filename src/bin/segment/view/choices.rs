@@ -34,7 +34,7 @@ const CONTROLS: [(&str, &str); 22] = [
     ("paper", "Paper"),
     ("stacked", "Stacked shapes"),
     ("drop_ground", "No background shape"),
-    ("quality", "JPEG quality"),
+    ("quality", "Quality"),
     ("resize", "Longer side"),
     ("keep_rest", "Keep the rest"),
     ("trim", "Trim"),

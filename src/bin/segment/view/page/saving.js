@@ -7,8 +7,8 @@ import { newestOnly, request, ServerStopped } from "./server.js";
 
 /** The outputs that can be saved. Each row has a label, the command's flag and file extensions. */
 const OUTPUTS = [
-  ["Painted", "output", "png jpg tif"],
-  ["Smoothed", "smoothed", "png jpg tif"],
+  ["Painted", "output", "png jpg webp tif"],
+  ["Smoothed", "smoothed", "png jpg webp tif"],
   ["Outlined", "outlines", "png jpg tif"],
   ["Cut-out", "cutout", "png webp tif jpg"],
   ["Shapes", "polygons", "svg geojson json"],
