@@ -47,7 +47,7 @@ pub fn encode_svg(regions: &Regions, simplify: Option<f64>) -> Result<String> {
 
 /// Returns the printed width and height of the image in millimetres, if a paper size or the image's
 /// physical resolution gives them. A nominal 72 or 96 dpi does not.
-fn millimetres(regions: &Regions) -> Option<[f64; 2]> {
+pub(super) fn millimetres(regions: &Regions) -> Option<[f64; 2]> {
     let image = regions.image();
     let per_pixel = match regions.layout.page {
         Some(page) => [page.scale; 2],

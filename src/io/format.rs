@@ -58,6 +58,11 @@ impl Format {
         matches!(self, Png | Jpeg | Pnm | Ppm | Pgm | Tiff | WebP | Bmp | Gif)
     }
 
+    /// Whether the format holds a picture as vector shapes.
+    pub fn is_vector(self) -> bool {
+        matches!(self, Self::Svg | Self::Pdf)
+    }
+
     /// Whether the format belongs to the Netpbm family.
     pub fn is_pnm(self) -> bool {
         matches!(self, Self::Pnm | Self::Ppm | Self::Pgm)
@@ -108,6 +113,7 @@ impl Content {
             Self::Stats => &[("csv", Csv), ("json", Json)],
             Self::Polygons => &[
                 ("svg", Svg),
+                ("pdf", Pdf),
                 ("geojson", GeoJson),
                 #[cfg(feature = "geopackage")]
                 ("gpkg", GeoPackage),
@@ -129,7 +135,7 @@ impl Content {
             }
         }
         let mut names: Vec<_> = formats.iter().map(|(name, _)| format!(".{name}")).collect();
-        names.extend((self == Self::Image).then(|| ".svg".into()));
+        names.extend((self == Self::Image).then(|| ".svg, .pdf".into()));
         Err(Error::option(format!(
             "the extension picks the format, and must be one of {}",
             names.join(", ")

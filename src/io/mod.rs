@@ -31,6 +31,7 @@ mod npy;
 mod output;
 mod pages;
 mod palettes;
+mod pdf;
 mod picture;
 mod png_chunks;
 mod profiles;

@@ -14,7 +14,7 @@ use super::picture::{Conversion, check_holds};
 use super::registry::Fingerprint;
 use super::sheet::{encode_sheet, encode_sheet_pdf};
 use super::whole_file::{ReadWriteSeek, WholeFile};
-use super::{checksum, coco, encoders, npy, shapes, sidecars, table, tiff};
+use super::{checksum, coco, encoders, npy, pdf, shapes, sidecars, table, tiff};
 use crate::describe::Regions;
 use crate::error::{Error, Result, ensure};
 use crate::raster::{Raster, SampleType, each_type};
@@ -89,10 +89,9 @@ impl Output {
     /// If the extension names no format that holds this content.
     pub fn new(path: impl Into<PathBuf>, content: Content) -> Result<Self> {
         let path = path.into();
-        // The painted picture as SVG is its shapes.
-        let extension = path.extension().unwrap_or_default();
-        let is_svg = extension.eq_ignore_ascii_case("svg");
-        let content = if content == Content::Image && is_svg {
+        // The painted picture as SVG or PDF is its shapes.
+        let is_vector = (Content::Polygons.format_for(&path)).is_ok_and(Format::is_vector);
+        let content = if content == Content::Image && is_vector {
             Content::Polygons
         } else {
             content
@@ -356,7 +355,7 @@ impl Output {
     }
 
     /// Writes one shape per region. Its border may deviate from the pixel edges by `simplify`
-    /// pixels: by default 1 in SVG, and 0 in GeoJSON and GeoPackage. A `.json` file gets COCO
+    /// pixels: by default 1 in SVG and PDF, and 0 in GeoJSON and GeoPackage. A `.json` file gets COCO
     /// annotations, whose masks are always exact.
     pub(super) fn write_polygons(&self, regions: &Regions, simplify: Option<f64>) -> Result<()> {
         #[cfg(feature = "geopackage")]
@@ -371,6 +370,7 @@ impl Output {
         }
         self.write(None, |out| match self.format {
             Format::Svg => write_bytes(out, encode_svg(regions, simplify)?),
+            Format::Pdf => write_bytes(out, pdf::encode_shapes(regions, simplify)?),
             #[cfg(feature = "geopackage")]
             Format::GeoPackage => super::geopackage::write(out, regions, simplify.unwrap_or(0.0)),
             Format::Coco => match self.original_size {

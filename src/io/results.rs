@@ -55,7 +55,7 @@ impl Output {
             Content::Outlines => picture.write_outlines(pipeline.inked()?),
             Content::Labels => self.write_labels(pipeline.inked()?),
             Content::Sheet => self.write_sheet(&pipeline.regions()?),
-            Content::Polygons if self.format == Format::Svg => {
+            Content::Polygons if self.format.is_vector() => {
                 self.write_polygons(&amend(pipeline.regions()?)?, simplify)
             }
             Content::Polygons => self.write_polygons(&amend(pipeline.inked()?.clone())?, simplify),
@@ -76,7 +76,7 @@ impl Output {
             }
             (Content::Stats, _) => vec![Stage::TableOutput],
             (Content::Sheet, _) => vec![Stage::Curves],
-            (Content::Polygons, Format::Svg) => vec![Stage::SvgOutput],
+            (Content::Polygons, Format::Svg | Format::Pdf) => vec![Stage::VectorOutput],
             (Content::Polygons, _) => vec![Stage::TableOutput, Stage::Simplify],
         };
         if matches!(self.format, Format::Jpeg | Format::WebP) {
@@ -124,7 +124,8 @@ impl Output {
         }
         let mut losses = self.losses(&image)?;
         let mut names = settings.palette().into_iter().flat_map(Palette::names);
-        if self.format == Format::Pdf && names.any(|name| in_standard_font(name).is_none()) {
+        let has_pdf_legend = (self.content, self.format) == (Content::Sheet, Format::Pdf);
+        if has_pdf_legend && names.any(|name| in_standard_font(name).is_none()) {
             losses.push("its font lacks some letters of the colours' names, and those words are left out; .svg keeps them".into());
         }
         Ok(losses.into_iter().map(Warning::Loss).collect())

@@ -1,17 +1,14 @@
 //! Writing a paint-by-numbers sheet as SVG or PDF. Its layout comes from `describe::sheet`.
 
-use std::io::Write;
-
-use flate2::{Compression, write::ZlibEncoder};
-use kurbo::{BezPath, PathEl};
+use kurbo::BezPath;
 use pdf_writer::types::LineJoinStyle;
-use pdf_writer::{Content, Filter, Name, Pdf, Ref, Str, TextStr};
+use pdf_writer::writers::Type1Font;
+use pdf_writer::{Content, Name, Str};
 use svg::Document;
 use svg::node::element::{Group, Path, Rectangle, Text};
 
-use super::checksum::{BLANK_CHECKSUM, sealed};
 use super::drawing::{in_millimetres, path_data, sealed_text, to_thousandths};
-use super::errors::io_failure;
+use super::pdf::{self, POINTS_PER_MM, add_path, rounded, set_fill};
 use crate::describe::Regions;
 use crate::describe::sheet::{Caption, Swatch};
 use crate::error::Result;
@@ -113,7 +110,6 @@ pub(super) fn in_standard_font(text: &str) -> Option<Vec<u8>> {
 /// If the regions have neither [colours](Regions::with_colors) nor a
 /// [palette](Regions::with_palette).
 pub fn encode_sheet_pdf(regions: &Regions) -> Result<Vec<u8>> {
-    const POINTS_PER_MM: f32 = 72.0 / 25.4;
     /// Width of every digit in Helvetica, as a fraction of the font size.
     const DIGIT_WIDTH: f64 = 0.556;
     const FONT: Name = Name(b"F");
@@ -155,55 +151,9 @@ pub fn encode_sheet_pdf(regions: &Regions) -> Result<Vec<u8>> {
             .fill_nonzero_and_stroke();
         write(page.set_fill_gray(0.0), &swatch.caption, 0.0);
     }
-    let mut packed = ZlibEncoder::new(Vec::new(), Compression::default());
-    packed.write_all(&page.finish()).map_err(io_failure)?;
-
-    let [info, catalog, tree, leaf, font, stream] = [1, 2, 3, 4, 5, 6].map(Ref::new);
-    let mut pdf = Pdf::new();
-    // The checksum is looked for near the ends of a file, so it comes first.
-    pdf.document_info(info).producer(TextStr(BLANK_CHECKSUM));
-    pdf.catalog(catalog).pages(tree);
-    pdf.pages(tree).kids([leaf]).count(1);
-    let paper = pdf_writer::Rect::new(0.0, 0.0, width, height);
-    pdf.page(leaf)
-        .parent(tree)
-        .media_box(paper)
-        .contents(stream)
-        .resources()
-        .fonts()
-        .pair(FONT, font);
-    pdf.type1_font(font)
-        .base_font(Name(b"Helvetica"))
-        .encoding_predefined(Name(b"WinAnsiEncoding"));
-    pdf.stream(stream, &packed.finish().map_err(io_failure)?)
-        .filter(Filter::FlateDecode);
-    Ok(sealed(pdf.finish()))
-}
-
-/// Rounds a length to hundredths of a millimetre, to keep the PDF short.
-fn rounded(millimetres: f64) -> f32 {
-    (100.0 * millimetres).round() as f32 / 100.0
-}
-
-/// Sets the colour with which a PDF page fills the shapes that follow.
-fn set_fill(page: &mut Content, color: [u8; 3]) -> &mut Content {
-    let [red, green, blue] = color.map(|level| f32::from(level) / 255.0);
-    page.set_fill_rgb(red, green, blue)
-}
-
-/// Adds `path` to a PDF page, for the caller to stroke or fill.
-fn add_path<'a>(page: &'a mut Content, path: &BezPath) -> &'a mut Content {
-    for element in path.iter() {
-        let end = element.end_point().unwrap_or_default();
-        let [x, y] = [end.x, end.y].map(rounded);
-        match element {
-            PathEl::MoveTo(_) => page.move_to(x, y),
-            PathEl::CurveTo(a, b, _) => {
-                page.cubic_to(rounded(a.x), rounded(a.y), rounded(b.x), rounded(b.y), x, y)
-            }
-            PathEl::ClosePath => page.close_path(),
-            _ => page.line_to(x, y),
-        };
-    }
-    page
+    pdf::document([width, height], page, |resources| {
+        (resources.fonts().insert(FONT).start::<Type1Font>())
+            .base_font(Name(b"Helvetica"))
+            .encoding_predefined(Name(b"WinAnsiEncoding"));
+    })
 }

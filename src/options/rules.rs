@@ -46,7 +46,11 @@ const SCOPES: [(Stage, IfUnused, &str); 15] = {
             "the smoothed picture, and the regions of a photo",
         ),
         (Modes, Warn, "the mean shift filter, which they do not need"),
-        (Palette, Warn, "the painted picture, SVG, sheets and tables"),
+        (
+            Palette,
+            Warn,
+            "the painted picture, SVG, PDF, sheets and tables",
+        ),
         (Fine, Warn, REGIONS),
         (Labels, Warn, REGIONS),
         (Paper, Warn, REGIONS),
@@ -55,16 +59,16 @@ const SCOPES: [(Stage, IfUnused, &str); 15] = {
         (
             Simplify,
             Warn,
-            "SVG, GeoJSON, GeoPackage, and `curves` with no value of its own",
+            "SVG, PDF, GeoJSON, GeoPackage, and `curves` with no value of its own",
         ),
-        (Curves, Warn, "the painted picture, SVG and sheets"),
+        (Curves, Warn, "the painted picture, SVG, PDF and sheets"),
         (
             PictureOutput,
             Warn,
             "`output` as an image of pixels, such as a PNG",
         ),
         (CutoutOutput, Refuse, "`cutout`"),
-        (SvgOutput, Refuse, "shapes in SVG"),
+        (VectorOutput, Refuse, "shapes in SVG or PDF"),
         (LossyOutput, Warn, "JPEG and WebP"),
     ]
 };

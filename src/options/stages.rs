@@ -62,8 +62,8 @@ pub enum Stage {
     LabelOutput,
     /// An output with measurements of each region.
     TableOutput,
-    /// An output of the regions' shapes as SVG.
-    SvgOutput,
+    /// An output of the regions' shapes as SVG or PDF.
+    VectorOutput,
     /// An output in a format with lossy compression: JPEG or WebP.
     LossyOutput,
 }
@@ -130,7 +130,7 @@ impl Stage {
             CutoutOutput => vec![Cutout],
             LabelOutput if settings.paper.is_none() => vec![Labels],
             LabelOutput | TableOutput => vec![Paper],
-            SvgOutput => vec![Curves, Simplify],
+            VectorOutput => vec![Curves, Simplify],
         }
     }
 
@@ -195,7 +195,7 @@ impl Stage {
             PictureOutput => &["picture", "background"],
             SmoothedOutput => &["background"],
             CutoutOutput => &["trim", "background"],
-            SvgOutput => &["stacked", "drop_ground"],
+            VectorOutput => &["stacked", "drop_ground"],
             LossyOutput => &["quality"],
             Selector | Colored | LabelOutput | TableOutput => &[],
         }

@@ -322,7 +322,7 @@ impl Pipeline {
             Stage::Labels => self.plain().map(drop),
             Stage::Paper => self.inked().map(drop),
             Stage::Curves if is_whole => self.regions().map(drop),
-            Stage::SvgOutput => self.regions().map(drop),
+            Stage::VectorOutput => self.regions().map(drop),
             // The others have no work of their own, or share a parallel task with a later stage.
             _ => Ok(()),
         }

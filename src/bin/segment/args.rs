@@ -26,7 +26,7 @@ Usage: segment [OPTIONS] <INPUT>... -o <PATH>
 
   -o PATH           the picture; each path's extension picks the format
   --cutout PATH     objects without their background
-  --polygons PATH   shapes (.svg, .gpkg, .geojson)
+  --polygons PATH   shapes (.svg, .pdf, .gpkg, .geojson)
   --labels PATH     a number for each pixel's region
   --stats PATH      measurements (.csv, .json)
 
@@ -98,7 +98,7 @@ struct Args {
     man: bool,
 
     /// The main picture: each region in its mean colour, or what --preset or --picture chooses (an
-    /// image, .svg, .npy, or - for PNG on standard output)
+    /// image, .svg, .pdf, .npy, or - for PNG on standard output)
     #[arg(short, long, value_name = "PATH", group = "outputs")]
     #[arg(help_heading = "Outputs")]
     output: Option<PathBuf>,
@@ -114,7 +114,7 @@ struct Args {
     /// One row of measurements per region (.csv or .json). Without {name}, a batch gets one table
     #[arg(long, value_name = "PATH", group = "outputs", help_heading = "Outputs")]
     stats: Option<PathBuf>,
-    /// One shape per region (.svg, .geojson, .gpkg, or .json for COCO)
+    /// One shape per region (.svg, .pdf, .geojson, .gpkg, or .json for COCO)
     #[arg(long, value_name = "PATH", group = "outputs", help_heading = "Outputs")]
     polygons: Option<PathBuf>,
     /// A paint-by-numbers sheet with its legend (.svg or .pdf). Needs --colors, --palette, or

@@ -72,12 +72,12 @@ const LOOK: [Flag; 14] = [
     (
         "stacked",
         "",
-        "In SVG, lay the shapes of each colour over those of the last, and not side by side",
+        "In SVG and PDF, lay the shapes of each colour over those of the last, and not side by side",
     ),
     (
         "drop_ground",
         "",
-        "In SVG, leave out the shapes in the background's colour",
+        "In SVG and PDF, leave out the shapes in the background's colour",
     ),
     (
         "paper",
