@@ -266,6 +266,8 @@ def cutout(
     model: Model = None,
     keep_rest: bool = False,
     trim: bool = False,
+    canvas: tuple[int, int] | str | None = None,
+    margin: int | str | None = None,
     background: Any = None,
     **keywords: Any,
 ) -> NDArray[Any]:
@@ -293,6 +295,12 @@ def cutout(
         Start from all that is neither dropped nor plain background, so that `keep` and `box` add to that.
     trim
         Crop the result to what is kept.
+    canvas
+        Trim the result, and centre it on a canvas of this (width, height) in pixels. It is reduced to fit, and never
+        enlarged.
+    margin
+        The empty space on each side, with `canvas` or `trim`: a number of pixels, or a percentage such as "8%" of the
+        canvas's shorter side, or else of the trimmed result's longer side.
     background
         A colour to lay the objects on, as hex or as red, green and blue. The result then has no alpha.
     **keywords
@@ -304,7 +312,8 @@ def cutout(
         The image in the type of the input, with alpha as its last band.
     """
     source, given = read(image, model=model, **keywords)
-    native = cutout_options(given, keep, drop, box, marks, keep_rest=keep_rest, trim=trim, background=background)
+    look = {"keep_rest": keep_rest, "trim": trim, "canvas": canvas, "margin": margin, "background": background}
+    native = cutout_options(given, keep, drop, box, marks, **look)
     pipeline = _native.Pipeline(source.raster, native)
     result = pipeline.cutout()
     warn(pipeline.warnings(False), stacklevel=2)

@@ -148,15 +148,16 @@ class Segmentation(Regions):
         marks: Iterable[Mark] = (),
         keep_rest: bool = False,
         trim: bool = False,
+        canvas: tuple[int, int] | str | None = None,
+        margin: int | str | None = None,
         background: Any = None,
     ) -> NDArray[Any]:
         """Cut objects out of the image. `modeseek.cutout` describes the parameters and the result.
 
         The first call builds the hierarchy of regions or runs the model, and further calls are quick.
         """
-        native = cutout_options(
-            self._keywords, keep, drop, box, marks, keep_rest=keep_rest, trim=trim, background=background
-        )
+        look = {"keep_rest": keep_rest, "trim": trim, "canvas": canvas, "margin": margin, "background": background}
+        native = cutout_options(self._keywords, keep, drop, box, marks, **look)
         result = self._fine.with_options(native).cutout()
         return self._source.form.restore_bands(result).astype(self._source.form.dtype, copy=False)
 

@@ -24,6 +24,8 @@ pub enum Content {
     Polygons,
     /// A paint-by-numbers sheet.
     Sheet,
+    /// The cut-out's alpha, as a grey image.
+    Matte,
 }
 
 /// A file format that can be written.
@@ -83,11 +85,11 @@ impl Format {
 }
 
 impl Content {
-    /// Returns the kind of content that this one is written as: `Image` for a smoothed image or a
-    /// cut-out, and otherwise the content itself.
+    /// Returns the kind of content that this one is written as: `Image` for a smoothed image, a
+    /// cut-out or a matte, and otherwise the content itself.
     pub(super) fn as_written(self) -> Self {
         match self {
-            Self::Smoothed | Self::Cutout => Self::Image,
+            Self::Smoothed | Self::Cutout | Self::Matte => Self::Image,
             other => other,
         }
     }
@@ -96,7 +98,7 @@ impl Content {
     fn formats(self) -> &'static [(&'static str, Format)] {
         use Format::*;
         match self {
-            Self::Image | Self::Smoothed | Self::Cutout | Self::Outlines => &[
+            Self::Image | Self::Smoothed | Self::Cutout | Self::Matte | Self::Outlines => &[
                 ("png", Png),
                 ("jpg", Jpeg),
                 ("jpeg", Jpeg),

@@ -42,7 +42,7 @@ impl Output {
         match self.content {
             Content::Image => picture.write_image(&pipeline.on_background(pipeline.picture()?)),
             Content::Smoothed => picture.write_image(&pipeline.on_background(pipeline.smoothed()?)),
-            Content::Cutout => {
+            Content::Cutout | Content::Matte => {
                 ensure!(
                     pipeline.cutout_alpha()?.iter().any(|&alpha| alpha != 0),
                     InvalidInput,
@@ -50,7 +50,10 @@ impl Output {
                     pipeline.image().width(),
                     pipeline.image().height()
                 );
-                picture.write_image(&pipeline.cutout_picture()?)
+                picture.write_image(&match self.content {
+                    Content::Matte => pipeline.matte()?,
+                    _ => pipeline.cutout_picture()?,
+                })
             }
             Content::Outlines => picture.write_outlines(pipeline.inked()?),
             Content::Labels => self.write_labels(pipeline.inked()?),
@@ -71,6 +74,7 @@ impl Output {
             (Content::Image, _) => vec![Stage::PictureOutput],
             (Content::Smoothed, _) => vec![Stage::SmoothedOutput],
             (Content::Cutout, _) => vec![Stage::CutoutOutput],
+            (Content::Matte, _) => vec![Stage::MatteOutput],
             (Content::Labels | Content::Outlines, _) | (_, Format::Coco) => {
                 vec![Stage::LabelOutput]
             }
@@ -105,6 +109,8 @@ impl Output {
         };
         if self.content == Content::Cutout {
             image.alpha = (image.alpha.take()).or_else(|| Some(opaque(image.sample_type())));
+        } else if self.content == Content::Matte {
+            image = image.alpha_as_grey();
         } else if self.content == Content::Image
             && settings.picture() == Picture::Painted
             && settings.paints_in_srgb()

@@ -238,12 +238,6 @@ impl Options {
         self
     }
 
-    /// Sets whether the cut-out is cropped to the bounding box of what it keeps.
-    pub fn trim(mut self, trims: bool) -> Self {
-        self.output.trims = trims;
-        self
-    }
-
     /// Composites the cut-out over this sRGB colour, and likewise any painted or smoothed image
     /// that is saved.
     pub fn background(mut self, color: [u8; 3]) -> Self {

@@ -8,6 +8,7 @@ pub(crate) mod auto;
 pub(crate) mod check;
 mod detail;
 mod export;
+mod framing;
 mod kinds;
 mod marks;
 mod named;
@@ -19,6 +20,7 @@ mod settle;
 mod stages;
 
 pub(crate) use detail::DetailArea;
+use framing::{Framing, Margin};
 pub use kinds::{Device, Kernel, MergeBy, Picture, Preset, Search};
 pub(crate) use marks::{Mark, Point, Prompt};
 pub use palette::Palette;

@@ -5,7 +5,7 @@ use std::fmt::{self, Display};
 use std::str::FromStr;
 
 use super::{
-    CurveChoice, Cut, Fast, Mark, Options, Palette, PaletteChoice, Spatial, check, palette,
+    CurveChoice, Cut, Fast, Margin, Mark, Options, Palette, PaletteChoice, Spatial, check, palette,
 };
 use crate::error::{Error, Result};
 use crate::raster::MAX_BANDS;
@@ -39,6 +39,14 @@ impl TypedOption<'_> {
     fn numbers(self) -> Option<Vec<f64>> {
         let items = self.text.split(',');
         items.map(|item| item.trim().parse().ok()).collect()
+    }
+
+    /// Parses a width and a height, such as `1000x800` or `1000,800`.
+    fn size(self) -> Result<[usize; 2]> {
+        let sides = self.text.split_once(['x', 'X', '×', ',']);
+        let side = |text: &str| text.trim().parse().ok();
+        let size = sides.and_then(|(width, height)| Some([side(width)?, side(height)?]));
+        size.ok_or_else(|| self.refusal("a width and a height in pixels, such as 1000x800"))
     }
 
     fn mark(self) -> Result<Mark> {
@@ -176,6 +184,16 @@ impl Options {
             "quality" => self.quality(typed.parse(WHOLE)?)?,
             "keep_rest" => self.keep_rest(typed.is_on()?),
             "trim" => self.trim(typed.is_on()?),
+            "canvas" => {
+                let [width, height] = typed.size()?;
+                self.canvas(width, height)?
+            }
+            "margin" => {
+                match typed.parse("a whole number of pixels, or a percentage such as 8%")? {
+                    Margin::Pixels(pixels) => self.margin(pixels)?,
+                    Margin::Percent(percent) => self.margin_percent(percent)?,
+                }
+            }
             "background" => self.background(typed.color()?),
             "search" => self.search(text.parse()?),
             "device" => self.device(text.parse()?),
@@ -195,6 +213,8 @@ impl Options {
         let range = range.map(|range| list(range.iter().copied().map(number)));
         let bands = self.bands.as_ref();
         let bands = bands.map(|bands| list(bands.iter().map(|band| (band + 1).to_string())));
+        let framing = self.output.framing;
+        let canvas = (framing.canvas).map(|[width, height]| format!("{width}x{height}"));
         let means = &self.means;
         let unusual_device = Some(means.device).filter(|&device| device != Default::default());
         let all = [
@@ -251,7 +271,9 @@ impl Options {
             ("stacked", on().filter(|_| self.output.is_stacked)),
             ("drop_ground", on().filter(|_| self.output.drops_ground)),
             ("quality", word(self.output.quality)),
-            ("trim", on().filter(|_| self.output.trims)),
+            ("trim", on().filter(|_| framing.trims)),
+            ("canvas", canvas),
+            ("margin", word(framing.margin)),
             ("background", self.output.background.map(palette::hex)),
             ("search", word(means.search)),
             ("device", word(unusual_device)),

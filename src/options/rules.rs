@@ -55,7 +55,7 @@ const SCOPES: [(Stage, IfUnused, &str); 15] = {
         (Labels, Warn, REGIONS),
         (Paper, Warn, REGIONS),
         (Tree, Warn, "`merge` and `regions`"),
-        (Cutout, Refuse, "`cutout`"),
+        (Cutout, Refuse, "`cutout` and `matte`"),
         (
             Simplify,
             Warn,
@@ -67,7 +67,7 @@ const SCOPES: [(Stage, IfUnused, &str); 15] = {
             Warn,
             "`output` as an image of pixels, such as a PNG",
         ),
-        (CutoutOutput, Refuse, "`cutout`"),
+        (MatteOutput, Refuse, "`cutout` and `matte`"),
         (VectorOutput, Refuse, "shapes in SVG or PDF"),
         (LossyOutput, Warn, "JPEG and WebP"),
     ]
@@ -120,7 +120,7 @@ impl Options {
         for (name, _) in users_of_palette.iter().filter(|(_, is_set)| *is_set) {
             self.check_has_palette(name)?;
         }
-        Ok(())
+        self.output.framing.check()
     }
 
     /// Checks that the regions will have a palette, which the option or output `name` needs.

@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use super::{
-    Cut, DetailArea, Device, ImageFacts, Kernel, Mark, Means, MergeBy, Options, Palette,
+    Cut, DetailArea, Device, Framing, ImageFacts, Kernel, Mark, Means, MergeBy, Options, Palette,
     PaletteChoice, Paper, Picture, Prompt, Search,
 };
 use crate::error::Result;
@@ -172,7 +172,7 @@ pub(crate) struct OutputSettings {
     pub drops_ground: bool,
     /// The quality of JPEG and WebP, or `None` for the format's default.
     pub quality: Option<u8>,
-    pub trims: bool,
+    pub framing: Framing,
     pub background: Option<[u8; 3]>,
 }
 

@@ -56,6 +56,8 @@ pub enum Stage {
     PictureOutput,
     /// An output of the smoothed image.
     SmoothedOutput,
+    /// An output of the cut-out's alpha, after any trimming and placing on a canvas.
+    MatteOutput,
     /// An output of the cut-out, which is the chosen objects without their background.
     CutoutOutput,
     /// An output that shows the regions without their colours, such as labels or outlines.
@@ -127,7 +129,8 @@ impl Stage {
             }
             PictureOutput if settings.picture() == Picture::Painted => vec![Curves],
             PictureOutput | SmoothedOutput => vec![Smoothed],
-            CutoutOutput => vec![Cutout],
+            MatteOutput => vec![Cutout],
+            CutoutOutput => vec![MatteOutput],
             LabelOutput if settings.paper.is_none() => vec![Labels],
             LabelOutput | TableOutput => vec![Paper],
             VectorOutput => vec![Curves, Simplify],
@@ -193,8 +196,8 @@ impl Stage {
             Simplify => &["simplify"],
             Curves => &["curves", "no_curves"],
             PictureOutput => &["picture", "background"],
-            SmoothedOutput => &["background"],
-            CutoutOutput => &["trim", "background"],
+            SmoothedOutput | CutoutOutput => &["background"],
+            MatteOutput => &["trim", "canvas", "margin"],
             VectorOutput => &["stacked", "drop_ground"],
             LossyOutput => &["quality"],
             Selector | Colored | LabelOutput | TableOutput => &[],

@@ -99,14 +99,29 @@ impl Pipeline {
         Ok(self.cache.cutout_alpha.get_or_try(matte)?)
     }
 
-    /// Returns the cut-out as an image with alpha. It is [trimmed](crate::Options::trim), and laid
-    /// on a [background](crate::Options::background), if the options say so.
+    /// Returns the cut-out as an image with alpha. It is [trimmed](crate::Options::trim), centred on
+    /// a [canvas](crate::Options::canvas), and laid on a [background](crate::Options::background),
+    /// if the options say so.
     pub fn cutout_picture(&self) -> Result<Raster> {
-        let mut picture = self.cutout()?.picture_with(self.cutout_alpha()?);
-        if self.settings.output.trims {
-            picture = picture.trimmed();
+        Ok(self.on_background(self.framed_cutout()?))
+    }
+
+    /// Returns the alpha of the [cut-out's picture](Self::cutout_picture) as an 8-bit grey image of
+    /// the same size, which is white where it is kept. A background colour has no effect on it.
+    pub fn matte(&self) -> Result<Raster> {
+        Ok(self.framed_cutout()?.alpha_as_grey())
+    }
+
+    /// Returns the cut-out with alpha, trimmed and within its margin or on its canvas.
+    fn framed_cutout(&self) -> Result<Raster> {
+        let picture = self.cutout()?.picture_with(self.cutout_alpha()?);
+        let framing = self.settings.output.framing;
+        if !framing.crops() {
+            return Ok(picture);
         }
-        Ok(self.on_background(picture))
+        let trimmed = picture.trimmed();
+        let [reduced, canvas] = framing.layout([trimmed.width(), trimmed.height()]);
+        trimmed.reduced_to(reduced).centred_on(canvas)
     }
 
     /// Lays `picture` on the settings' background colour, if they have one.

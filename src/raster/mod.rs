@@ -6,6 +6,7 @@
 
 mod backdrop;
 mod blend;
+mod canvas;
 mod color;
 mod colors;
 mod dynamic;

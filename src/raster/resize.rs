@@ -32,12 +32,20 @@ impl Raster {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn resized(&self, side: NonZero<usize>) -> Self {
-        let old = [self.width, self.height];
-        let (longer, bands) = (self.width.max(self.height), self.bands);
-        if longer <= side.get() {
+        let longer = self.width.max(self.height);
+        let side = side.get().min(longer);
+        self.reduced_to(
+            [self.width, self.height].map(|len| ((len * side + longer / 2) / longer).max(1)),
+        )
+    }
+
+    /// Returns the image [reduced](Self::resized) to a width and a height that are no larger than
+    /// its own.
+    pub(crate) fn reduced_to(&self, [width, height]: [usize; 2]) -> Self {
+        let (old, bands) = ([self.width, self.height], self.bands);
+        if old == [width, height] {
             return self.clone();
         }
-        let [width, height] = old.map(|len| ((len * side.get() + longer / 2) / longer).max(1));
         let means = self.means_over([width, height]);
         let pixels = || means.iter().flat_map(|row| row.chunks_exact(bands + 1));
         let coverage = || pixels().map(|pixel| pixel[bands]);

@@ -46,7 +46,7 @@ Examples:
   segment photo.jpg --preset poster -o poster.png --polygons poster.svg
   segment logo.png --preset trace -o logo.svg
   segment photo.jpg --cutout object.png --keep 800,600 --model sam
-  segment products/ --cutout clear/ --trim
+  segment products/ --cutout clear/ --canvas 1000x1000 --margin 8%
   segment photo.jpg --regions 10,50 -o 'painted-{cut}.png'
   segment photos/ -o painted/ --labels 'labels/{name}.tif'";
 
@@ -125,6 +125,9 @@ struct Args {
     /// objects on a plain background (an image)
     #[arg(long, value_name = "PATH", group = "outputs", help_heading = "Outputs")]
     cutout: Option<PathBuf>,
+    /// The cut-out's alpha alone, as a grey picture of the cut-out's size (an image)
+    #[arg(long, value_name = "PATH", group = "outputs", help_heading = "Outputs")]
+    matte: Option<PathBuf>,
     /// One JSON line per input, with settings, region count and seconds (a path, or - for standard
     /// output)
     #[arg(long, value_name = "PATH", group = "outputs", help_heading = "Outputs")]
@@ -163,8 +166,9 @@ struct Args {
 }
 
 #[cfg(feature = "view")]
-const OUTPUT_FLAGS: [&str; 9] = [
-    "output", "smoothed", "labels", "outlines", "stats", "polygons", "sheet", "cutout", "report",
+const OUTPUT_FLAGS: [&str; 10] = [
+    "output", "smoothed", "labels", "outlines", "stats", "polygons", "sheet", "cutout", "matte",
+    "report",
 ];
 
 /// Parses the command line. It ends the process if clap refuses the line, or if the line only asks
@@ -231,6 +235,7 @@ impl Args {
             (Content::Polygons, self.polygons),
             (Content::Sheet, self.sheet),
             (Content::Cutout, self.cutout),
+            (Content::Matte, self.matte),
         ];
         let given = |(content, path): (Content, Option<PathBuf>)| Some((content, path?));
         let palette = self.options.palette.as_deref();

@@ -93,7 +93,7 @@ const LOOK: [Flag; 14] = [
     ),
 ];
 
-const CUTOUT: [Flag; 8] = [
+const CUTOUT: [Flag; 10] = [
     (
         "keep",
         "X,Y",
@@ -126,6 +126,18 @@ const CUTOUT: [Flag; 8] = [
         "Keep everything that is neither dropped nor plain background, so that --keep and --box only add to it",
     ),
     ("trim", "", "Crop the cut-out to what it keeps"),
+    (
+        "canvas",
+        "WxH",
+        "Trim the cut-out, and centre it on a canvas of this size in pixels. It is reduced to fit, and \
+         never enlarged",
+    ),
+    (
+        "margin",
+        "PX|N%",
+        "The empty space on each side of the cut-out, with --canvas or --trim. A percentage is of the \
+         canvas's shorter side, or else of the cut-out's longer side [default: 0]",
+    ),
     (
         "background",
         "COLOR",

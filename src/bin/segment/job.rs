@@ -127,7 +127,10 @@ impl Target {
 /// Whether this kind of output depends on how far the regions are merged, so that each value of
 /// `--regions` or `--merge` needs an output of its own.
 pub fn is_of_cut(content: Content) -> bool {
-    !matches!(content, Content::Smoothed | Content::Cutout)
+    !matches!(
+        content,
+        Content::Smoothed | Content::Cutout | Content::Matte
+    )
 }
 
 /// Whether `path` is an ordinary file that is not empty.

@@ -89,7 +89,7 @@ impl Destination {
         };
         if is_pipe(path) {
             use Content::*;
-            let is_picture = matches!(content, Image | Smoothed | Cutout | Outlines);
+            let is_picture = matches!(content, Image | Smoothed | Cutout | Matte | Outlines);
             ensure!(
                 is_picture,
                 "only pictures and the report can go to standard output; give a path"

@@ -16,7 +16,7 @@ use crate::template::Template;
 
 /// The options that the browser viewer may set, each with the label of its control. None of them
 /// names a file, so the web page cannot make the server read one.
-const CONTROLS: [(&str, &str); 22] = [
+const CONTROLS: [(&str, &str); 24] = [
     ("preset", "Look"),
     ("spatial", "Spatial radius"),
     ("range", "Colour radius"),
@@ -38,6 +38,8 @@ const CONTROLS: [(&str, &str); 22] = [
     ("resize", "Longer side"),
     ("keep_rest", "Keep the rest"),
     ("trim", "Trim"),
+    ("canvas", "Canvas"),
+    ("margin", "Margin"),
     ("background", "Background"),
 ];
 /// The labels of the viewer's tools and outputs, for messages that name them as options.
@@ -48,7 +50,7 @@ const TOOLS: [(&str, &str); 4] = [
     ("sheet", "Paint by numbers"),
 ];
 /// The outputs that the viewer can save, each under the name of its flag.
-const OUTPUTS: [(&str, Content); 8] = [
+const OUTPUTS: [(&str, Content); 9] = [
     ("output", Content::Image),
     ("smoothed", Content::Smoothed),
     ("outlines", Content::Outlines),
@@ -57,6 +59,7 @@ const OUTPUTS: [(&str, Content); 8] = [
     ("polygons", Content::Polygons),
     ("sheet", Content::Sheet),
     ("cutout", Content::Cutout),
+    ("matte", Content::Matte),
 ];
 
 /// Returns how the viewer's messages name an option: by the label of its control, such as "Minimum

@@ -11,6 +11,7 @@ const OUTPUTS = [
   ["Smoothed", "smoothed", "png jpg webp tif"],
   ["Outlined", "outlines", "png jpg tif"],
   ["Cut-out", "cutout", "png webp tif jpg"],
+  ["Matte", "matte", "png tif"],
   ["Shapes", "polygons", "svg pdf geojson json"],
   ["Paint by numbers", "sheet", "pdf svg"],
   ["Labels", "labels", "tif png npy"],
