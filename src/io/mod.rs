@@ -67,6 +67,7 @@ pub use sheet::{encode_sheet, encode_sheet_pdf};
 #[doc(hidden)]
 pub use {
     guard::Guard,
+    notes::decode_text,
     palettes::{palette_file, typed_palette},
     registry::Fingerprint,
     sidecars::{sidecars_read, stale_sidecars},

@@ -157,7 +157,8 @@ fn exif_date(iso: &str) -> Option<String> {
 
 /// Decodes text of unknown encoding: by its byte order mark if it has one, else as UTF-8 if that is
 /// valid, and else as Windows-1252.
-pub(super) fn decode_text(bytes: &[u8]) -> String {
+#[doc(hidden)]
+pub fn decode_text(bytes: &[u8]) -> String {
     let unmarked = match str::from_utf8(bytes) {
         Ok(_) => encoding_rs::UTF_8,
         Err(_) => encoding_rs::WINDOWS_1252,

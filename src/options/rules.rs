@@ -160,6 +160,12 @@ impl Options {
         Ok(())
     }
 
+    /// Returns whether the options with these two names make the same choice.
+    #[doc(hidden)]
+    pub fn are_rivals(one: &str, other: &str) -> bool {
+        RIVALS.contains(&[one, other]) || RIVALS.contains(&[other, one])
+    }
+
     /// Returns the names of the options that are set, but have no effect on any of the pipeline
     /// stages `results`, which stand for the requested outputs.
     #[doc(hidden)]

@@ -1,5 +1,6 @@
 //! Parsing the command line into a [`Request`]. The flags for the library's options are in `flags`.
 
+use std::ffi::OsString;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
@@ -9,6 +10,7 @@ use clap::{ArgGroup, CommandFactory, FromArgMatches, Parser};
 use modeseek::Options;
 use modeseek::io::{Content, Guard, Reader, palette_file, typed_palette};
 
+use crate::arguments::Arguments;
 use crate::console::printable;
 use crate::flags::TypedOptions;
 use crate::request::{PageChoice, Reading, Request, is_cut};
@@ -48,11 +50,16 @@ Examples:
   segment photo.jpg --cutout object.png --keep 800,600 --model sam
   segment products/ --cutout clear/ --canvas 1000x1000 --margin 8%
   segment photo.jpg --regions 10,50 -o 'painted-{cut}.png'
+  segment photos/ @look.txt -o web/ --update
   segment photos/ -o painted/ --labels 'labels/{name}.tif'";
 
 const AFTER_HELP: &str = "\
 The extension picks the format. In a path, {name} stands for the input's name, {cut} for one value of \
---regions or --merge, and {page} for a page's number. A folder, as in -o out/, gets one file per input.";
+--regions or --merge, and {page} for a page's number. A folder, as in -o out/, gets one file per input.
+
+\
+@FILE stands for the arguments in that text file, which may have comments after # and quotes as in a shell. \
+Later flags replace its own.";
 
 /// Smooth and segment images by mean shift.
 #[derive(Debug, Parser)]
@@ -171,12 +178,29 @@ const OUTPUT_FLAGS: [&str; 10] = [
     "report",
 ];
 
-/// Parses the command line. It ends the process if clap refuses the line, or if the line only asks
-/// for help, the manual page or completions.
-pub fn parse() -> Result<Request> {
+/// Returns the arguments of this process, with those of each `@FILE` in its place.
+pub fn gather() -> Result<Arguments> {
+    let mut command = Args::command();
+    command.build();
+    Arguments::expand(std::env::args_os().skip(1), &command)
+}
+
+/// Parses again the [words](Request::words) of a request that another process has accepted.
+pub fn parse_again(words: Vec<OsString>) -> Result<Request> {
+    Args::try_parse_from(with_program(words.clone()))?.into_request(words)
+}
+
+/// Puts the program's name before `words`, where clap expects it.
+fn with_program(words: Vec<OsString>) -> impl Iterator<Item = OsString> {
+    std::iter::once("segment".into()).chain(words)
+}
+
+/// Parses the arguments. It ends the process if clap refuses them, or if they only ask for help,
+/// the manual page or completions.
+pub fn parse(arguments: &Arguments) -> Result<Request> {
     let mut command = Args::command();
     let parsed = command
-        .try_get_matches_from_mut(std::env::args_os())
+        .try_get_matches_from_mut(with_program(arguments.words()))
         .and_then(|matches| {
             // clap's own message would list every output's flag.
             let text = "an output is required; add -o out.png, or --view to see it in the browser";
@@ -185,17 +209,18 @@ pub fn parse() -> Result<Request> {
                 false => Err(command.error(ErrorKind::MissingRequiredArgument, text)),
             }
         });
-    let args = parsed.unwrap_or_else(|error| exit_with(&error));
+    let args = parsed.unwrap_or_else(|error| exit_with(&error, arguments));
     if args.man || args.completions.is_some() {
         std::process::exit(args.print_manual().map_or(1, |()| 0));
     }
-    args.into_request()
+    args.into_request(arguments.words())
 }
 
 /// Prints clap's error or help, and ends the process with its status.
-fn exit_with(error: &clap::Error) -> ! {
+fn exit_with(error: &clap::Error, arguments: &Arguments) -> ! {
+    let words = arguments.words();
     let is_short = match error.kind() {
-        ErrorKind::DisplayHelp => !std::env::args_os().any(|word| word == "--help"),
+        ErrorKind::DisplayHelp => !words.iter().any(|word| word == "--help"),
         kind => kind == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand,
     };
     if is_short {
@@ -203,11 +228,16 @@ fn exit_with(error: &clap::Error) -> ! {
         std::process::exit(error.exit_code());
     }
     // clap quotes what it refuses, and a glob may have put any file's name there.
-    let is_plain = |word: &str| printable(word) == word;
-    if std::env::args_os().all(|word| is_plain(&word.to_string_lossy())) {
+    let is_plain = |word: &OsString| printable(&word.to_string_lossy()) == word.to_string_lossy();
+    let message = error.to_string();
+    let origin = arguments.origin_of(&message);
+    if !error.use_stderr() || (words.iter().all(is_plain) && origin.is_empty()) {
         error.exit();
     }
-    for line in error.to_string().lines() {
+    for line in message
+        .replacen("error: ", &format!("error: {origin}"), 1)
+        .lines()
+    {
         eprintln!("{}", printable(line));
     }
     std::process::exit(error.exit_code())
@@ -225,7 +255,7 @@ impl Args {
     }
 
     /// Builds the request, and makes every check that needs no image.
-    fn into_request(self) -> Result<Request> {
+    fn into_request(self, words: Vec<OsString>) -> Result<Request> {
         let paths = [
             (Content::Image, self.output),
             (Content::Smoothed, self.smoothed),
@@ -242,6 +272,7 @@ impl Args {
         let typed = self.options.values.iter();
         let masks = typed.filter_map(|(name, text)| mask_file(name, text));
         let request = Request {
+            words,
             inputs: self.inputs,
             reading: Reading {
                 page: self.page,

@@ -104,10 +104,15 @@ pub fn find(arguments: &[PathBuf], skipped: &[PathBuf]) -> FoundInputs {
     found
 }
 
+/// Whether `path` has a `*` or a `?`, and so may stand for several files.
+pub fn is_pattern(path: &Path) -> bool {
+    path.to_str().is_some_and(|text| text.contains(['*', '?']))
+}
+
 /// Returns the paths that a pattern with `*` or `?` matches, or else the argument itself. The
 /// shells of Windows leave this to the program.
 fn expanded(argument: &Path) -> Vec<PathBuf> {
-    let pattern = argument.to_str().filter(|text| text.contains(['*', '?']));
+    let pattern = argument.to_str().filter(|_| is_pattern(argument));
     let options = glob::MatchOptions {
         case_sensitive: !cfg!(windows),
         ..Default::default()

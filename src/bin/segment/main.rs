@@ -5,6 +5,7 @@
 //! its events into messages, the report and the exit status.
 
 mod args;
+mod arguments;
 mod batch;
 mod console;
 mod delivery;
@@ -24,12 +25,13 @@ mod tables;
 mod template;
 #[cfg(feature = "view")]
 mod view;
+mod words;
 mod work;
 mod worker;
 
 use std::process::ExitCode;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 use modeseek::Device;
 
 use console::Console;
@@ -43,14 +45,13 @@ use request::Request;
 const USAGE_ERROR: u8 = 2;
 
 fn main() -> ExitCode {
-    let request = args::parse();
     // A panic is reported as the failure of its input.
     let silence_panics = || std::panic::set_hook(Box::new(|_| {}));
     if worker::is_worker() {
         silence_panics();
-        return worker::serve(request);
+        return worker::serve();
     }
-    let (request, plan) = match request.and_then(plan_for) {
+    let (request, plan) = match read_command_line() {
         Ok(planned) => planned,
         Err(error) => {
             Console::new(false, 0).error(describe(&error));
@@ -62,6 +63,16 @@ fn main() -> ExitCode {
     run(request, plan, &console).unwrap_or_else(|error| {
         console.error(describe(&error));
         ExitCode::FAILURE
+    })
+}
+
+/// Turns the arguments into a request and its plan. An error about an argument from a file names
+/// that file and the line.
+fn read_command_line() -> Result<(Request, Plan)> {
+    let arguments = args::gather()?;
+    args::parse(&arguments).and_then(plan_for).map_err(|error| {
+        let message = describe(&error);
+        anyhow!(arguments.origin_of(&message) + &message)
     })
 }
 

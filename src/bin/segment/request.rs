@@ -1,6 +1,7 @@
 //! What the command is asked to do, once its flags are checked.
 
 use std::collections::BTreeSet;
+use std::ffi::OsString;
 use std::num::NonZero;
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
@@ -14,6 +15,8 @@ use crate::job::{Delivery, Job};
 
 /// Everything that the command line asks for.
 pub struct Request {
+    /// The arguments that the request was parsed from, with those of each `@FILE` in its place.
+    pub words: Vec<OsString>,
     pub inputs: Vec<PathBuf>,
     pub reading: Reading,
     /// The library's options. If `--regions` or `--merge` has several values, they hold only the

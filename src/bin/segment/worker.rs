@@ -1,8 +1,8 @@
 //! Running a batch in a second process, so that the first outlives an input that kills it.
 //!
 //! A program that runs out of memory is aborted or killed, and can catch neither. So the command
-//! starts itself again as a worker. The jobs go to the worker's standard input, and its events come
-//! back on its standard error, as lines of JSON.
+//! starts itself again as a worker. The arguments and the jobs go to the worker's standard input,
+//! and its events come back on its standard error, as lines of JSON.
 //!
 //! ```text
 //! Request ─ Plan → jobs ─ worker::run ──jobs──▶ batch::run, in a worker process
@@ -18,12 +18,12 @@ use std::process::{Child, Command, ExitCode, Stdio};
 
 use anyhow::{Context, Result, bail};
 
-use crate::batch;
 use crate::events::{Event, JobEnding, describe};
 use crate::inputs::is_stream;
 use crate::job::Job;
 use crate::ledger::Ledger;
 use crate::request::Request;
+use crate::{args, batch};
 
 /// The environment variable that tells a process that it is a worker: a copy of this program that
 /// was started to run the jobs, so that the first process survives a crash.
@@ -37,9 +37,9 @@ pub fn is_worker() -> bool {
     std::env::var_os(WORKER_VARIABLE).is_some()
 }
 
-/// The main function of a worker: reads jobs from standard input, runs them, and writes their
-/// events to standard error.
-pub fn serve(request: Result<Request>) -> ExitCode {
+/// The main function of a worker: reads the arguments and the jobs from standard input, runs the
+/// jobs, and writes their events to standard error.
+pub fn serve() -> ExitCode {
     let send = |event: Event| {
         let line = serde_json::to_string(&event).unwrap_or_default() + "\n";
         std::io::stderr().write_all(line.as_bytes()).ok();
@@ -47,13 +47,14 @@ pub fn serve(request: Result<Request>) -> ExitCode {
     let work = || -> Result<()> {
         let mut line = String::new();
         std::io::stdin().read_line(&mut line)?;
-        let jobs: Vec<Job> = serde_json::from_str(&line)?;
+        let (words, jobs): (_, Vec<Job>) = serde_json::from_str(&line)?;
+        let request = args::parse_again(words)?;
         // Standard input closes when the first process ends, however it ends.
         std::thread::Builder::new().spawn(|| {
             std::io::stdin().read_line(&mut String::new()).ok();
             std::process::exit(1)
         })?;
-        batch::run(&Vec::from_iter(&jobs), &request?, &send, &|| false)
+        batch::run(&Vec::from_iter(&jobs), &request, &send, &|| false)
     };
     if let Err(error) = work() {
         send(Event::Fatal(describe(&error)));
@@ -72,7 +73,7 @@ pub fn run(jobs: &[Job], request: &Request, ledger: &mut Ledger) -> Result<()> {
             batch::run_here(&list, request, ledger)?;
             continue;
         };
-        let unfinished = supervise(worker, &list, ledger)?;
+        let unfinished = supervise(worker, &list, request, ledger)?;
         if !unfinished.not_started.is_empty() {
             lists.push(unfinished.not_started);
         }
@@ -96,11 +97,9 @@ const TUNABLES: &str = "GLIBC_TUNABLES";
 const MALLOC_TUNING: &str = "glibc.malloc.mmap_threshold=2000000:glibc.malloc.trim_threshold=4000000:\
                              glibc.malloc.hugetlb=1";
 
-/// Starts this program again as a worker, with the same arguments. Returns `None` if it cannot be
-/// started.
+/// Starts this program again as a worker. Returns `None` if it cannot be started.
 fn start_worker() -> Option<Child> {
     Command::new(std::env::current_exe().ok()?)
-        .args(std::env::args_os().skip(1))
         .env(WORKER_VARIABLE, "1")
         .env(
             TUNABLES,
@@ -125,14 +124,14 @@ struct Unfinished<'a> {
 fn supervise<'a>(
     mut worker: Child,
     jobs: &[&'a Job],
+    request: &Request,
     ledger: &mut Ledger,
 ) -> Result<Unfinished<'a>> {
     let pipes = worker.stdin.take().zip(worker.stderr.take());
     let (mut job_pipe, events) = pipes.context("the worker process has no pipes")?;
     // If the worker is dead already, that shows below.
-    job_pipe
-        .write_all((serde_json::to_string(jobs)? + "\n").as_bytes())
-        .ok();
+    let orders = serde_json::to_string(&(&request.words, jobs))? + "\n";
+    job_pipe.write_all(orders.as_bytes()).ok();
 
     let mut not_started = BTreeSet::from_iter(0..jobs.len());
     let mut in_flight = BTreeSet::new();

@@ -1,4 +1,5 @@
-//! The command that writes what the viewer would save.
+//! The command that writes what the viewer would save, and the file of flags that gives other
+//! images the same look.
 
 use std::ffi::OsString;
 
@@ -8,8 +9,10 @@ use modeseek::{Options, shell_word};
 use super::choices::{Wanted, not_a_flag};
 use super::open::Open;
 use crate::console::printable;
+use crate::flags::as_flag;
 use crate::job::Job;
 use crate::request::Reading;
+use crate::words;
 
 /// Returns the command line that writes the `wanted` output of the open image into the current
 /// folder. It is quoted for the platform's shell.
@@ -55,6 +58,30 @@ pub fn command(
     line.filter(|line| printable(line) == *line).context(
         "a file's name is not plain Unicode text, so the command cannot be shown; \
          the result can still be saved",
+    )
+}
+
+/// The name under which the viewer saves a look.
+pub const LOOK_FILE: &str = "look.txt";
+
+/// Returns the text of an argument file with `options` and the open image's size, one flag a line.
+/// Its comment shows how to make the `wanted` output of a folder with it.
+pub fn look(open: &Open, options: &Options, wanted: &Wanted) -> String {
+    let resize = open.origin.resize.map(|side| ("resize", side.to_string()));
+    let line = |(name, text): (&str, String)| match (name, &*text) {
+        (_, "true") => as_flag(name, None) + "\n",
+        ("curves" | "fast", _) => format!("--{name}={text}\n"),
+        _ => as_flag(name, Some(&words::quoted(&text))) + "\n",
+    };
+    let (flag, template) = (wanted.flag(), wanted.template());
+    let usage = format!(
+        "segment photos '@{LOOK_FILE}' {flag} 'out/{}'",
+        template.display()
+    );
+    let lines = options.named().into_iter().chain(resize).map(line);
+    format!(
+        "# A look for modeseek. Use it as in: {usage}\n{}",
+        String::from_iter(lines)
     )
 }
 

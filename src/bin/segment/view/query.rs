@@ -9,7 +9,7 @@ use modeseek::{Column, ErrorKind, Options, Picture, Pipeline, Progress};
 use serde_json::{Map, Value, json};
 
 use super::choices::{Choices, Layer, Wanted, worded};
-use super::command::command;
+use super::command::{LOOK_FILE, command, look};
 use super::layers;
 use super::open::{Open, Origin};
 use super::screen::{Pixel, Window};
@@ -207,6 +207,20 @@ impl Query<'_> {
         let source = self.source()?;
         let reading = &self.session.request.reading;
         command(reading, &source.job, &open, pipeline.options(), wanted)
+    }
+
+    /// Returns the options that affect the `wanted` output as an argument file, for the browser to
+    /// download like a [saved](Self::save) output. Clicks, boxes and strokes belong to one image,
+    /// and are left out.
+    pub fn save_look(&self, wanted: &Wanted) -> Result<(Value, Vec<u8>)> {
+        let choices = &Choices {
+            picture: self.choices.picture,
+            options: self.choices.options.clone(),
+            marks: Vec::new(),
+        };
+        let (open, _, pipeline) = Query { choices, ..*self }.to_save(wanted)?;
+        let text = look(&open, pipeline.options(), wanted);
+        Ok((json!({ "name": LOOK_FILE, "warnings": [] }), text.into()))
     }
 
     /// Encodes the `wanted` output for the browser to download. Returns its file name and warnings

@@ -78,6 +78,7 @@ enum Question {
     Measure { pixel: [usize; 2] },
     Command { wanted: Wanted },
     Save { wanted: Wanted },
+    Look { wanted: Wanted },
 }
 
 /// The host and the secret path that a request must have to be answered.
@@ -211,6 +212,7 @@ fn answer(session: &Session, message: Message) -> Result<Reply> {
         Question::Measure { pixel } => query.measure(pixel)?,
         Question::Command { wanted } => query.command(&wanted)?.into(),
         Question::Save { wanted } => return query.save(&wanted),
+        Question::Look { wanted } => return query.save_look(&wanted),
         Question::Input { window } => {
             return Ok((Value::Null, query.draw_input(window)?.into_flattened()));
         }

@@ -1,4 +1,4 @@
-/** The panel that saves a result, and shows the command line that writes the same file. */
+/** The panel that saves a result or its look, and shows the command line that writes the same file. */
 
 import { byId, find, showText } from "./dom.js";
 import { newestOnly, request, ServerStopped } from "./server.js";
@@ -28,7 +28,7 @@ const FLAG_OF_LAYER = { painted: "output", smoothed: "smoothed", outlined: "outl
  */
 const DOWNLOAD_LIFETIME_MS = 60_000;
 
-/** The list of outputs, the Save button, and the equivalent command line with its Copy button. */
+/** The list of outputs, the Save buttons, and the equivalent command line with its Copy button. */
 export class SavePanel {
   /** The list of outputs. Each value is a flag and an extension, such as "polygons svg". */
   list = find("#output", HTMLSelectElement);
@@ -58,10 +58,11 @@ export class SavePanel {
       },
     );
     byId("save").addEventListener("click", () => this.save().catch(onError));
+    byId("save-look").addEventListener("click", () => this.download("look").catch(onError));
     byId("copy").addEventListener("click", () => navigator.clipboard.writeText(command.textContent ?? ""));
   }
 
-  /** The parameters of a "command" or "save" request for the selected output. */
+  /** The parameters of a "command", "save" or "look" request for the selected output. */
   get requestFields() {
     const [flag, extension] = this.list.value.split(" ");
     return { choices: this.choices(), wanted: { flag, extension } };
@@ -82,14 +83,22 @@ export class SavePanel {
     if (button.ariaBusy === "true") return;
     Object.assign(button, { textContent: "Saving…", ariaBusy: "true" });
     try {
-      const { json, bytes } = await request("save", this.requestFields);
-      const href = URL.createObjectURL(new Blob([bytes]));
-      Object.assign(document.createElement("a"), { href, download: json.name }).click();
-      setTimeout(() => URL.revokeObjectURL(href), DOWNLOAD_LIFETIME_MS);
-      showText("error", "");
-      showText("warnings", json.warnings.join("\n"));
+      await this.download("save");
     } finally {
       Object.assign(button, { textContent: "Save", ariaBusy: "false" });
     }
+  }
+
+  /**
+   * Asks the server for a file, and hands it to the browser.
+   * @param {"save" | "look"} ask Whether that is the selected output, or the flags that make it.
+   */
+  async download(ask) {
+    const { json, bytes } = await request(ask, this.requestFields);
+    const href = URL.createObjectURL(new Blob([bytes]));
+    Object.assign(document.createElement("a"), { href, download: json.name }).click();
+    setTimeout(() => URL.revokeObjectURL(href), DOWNLOAD_LIFETIME_MS);
+    showText("error", "");
+    showText("warnings", json.warnings.join("\n"));
   }
 }

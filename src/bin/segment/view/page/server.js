@@ -77,6 +77,7 @@
  * @property {string} command The command line that writes an output.
  * @property {{ name: string, warnings: string[] }} save The name of the file whose bytes follow,
  *   and any warnings about it.
+ * @property {{ name: string, warnings: string[] }} look The same for a file of flags.
  */
 
 /** The byte that ends the JSON in a response. */
