@@ -7,14 +7,18 @@
 //! only ever appended, which lets several processes write at once without a lock. They are spread
 //! over 256 files, so that a look-up reads little.
 //!
+//! Any output may have further lines, each with a note after those three numbers. The command notes
+//! there what an output was made from.
+//!
 //! A lost or damaged line can only make an output count as someone else's, which is the safe side.
 
+use std::fmt;
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use flate2::{Crc, CrcWriter};
-use memchr::memmem;
+use memchr::{memchr, memmem};
 
 use super::whole_file::follow_links;
 
@@ -59,30 +63,55 @@ impl Fingerprint {
     ///
     /// A registry that cannot be written is no reason to withhold a result, so errors are ignored.
     pub fn register(&self) {
-        let append_line = |path: PathBuf| {
-            std::fs::create_dir_all(path.parent().unwrap_or(&path))?;
-            let mut file = File::options().create(true).append(true).open(path)?;
-            file.write_all(self.line().as_bytes())
-        };
         if !self.is_registered() {
-            self.registry_file().map(append_line);
+            self.add_line("").ok();
         }
     }
 
     /// Whether modeseek has recorded, in the user's state folder, that it wrote a file with this
     /// name, length and checksum.
     pub(super) fn is_registered(&self) -> bool {
+        self.line_ends().iter().any(String::is_empty)
+    }
+
+    /// Records a `note` of one line about every file that has this fingerprint.
+    ///
+    /// # Errors
+    ///
+    /// If the registry cannot be written.
+    pub fn add_note(&self, note: &str) -> io::Result<()> {
+        match self.notes().iter().any(|known| known == note) {
+            true => Ok(()),
+            false => self.add_line(&format!(" {note}")),
+        }
+    }
+
+    /// Returns the notes that were [added](Self::add_note) for this fingerprint.
+    pub fn notes(&self) -> Vec<String> {
+        let note = |end: &String| Some(end.strip_prefix(' ')?.to_owned());
+        self.line_ends().iter().filter_map(note).collect()
+    }
+
+    /// Returns what follows this fingerprint on each line of the registry that holds it.
+    fn line_ends(&self) -> Vec<String> {
         let lines = self
             .registry_file()
             .and_then(|path| std::fs::read(path).ok());
-        lines.is_some_and(|lines| memmem::find(&lines, self.line().as_bytes()).is_some())
+        let lines = lines.unwrap_or_default();
+        let key = self.to_string();
+        let end = |start: usize| {
+            let rest = &lines[start + key.len()..];
+            Some(String::from_utf8_lossy(&rest[..memchr(b'\n', rest)?]).into())
+        };
+        memmem::find_iter(&lines, &key).filter_map(end).collect()
     }
 
-    /// Returns the line of text that records this fingerprint in the registry of outputs: the
-    /// CRC-32 of the file's name, its length, and the CRC-32 of its bytes, all in hexadecimal.
-    fn line(&self) -> String {
-        let (name, content) = (self.name.sum(), self.content.crc());
-        format!("{name:08x} {:x} {:08x}\n", content.amount(), content.sum())
+    /// Appends a line to the registry that holds this fingerprint, and then `end`.
+    fn add_line(&self, end: &str) -> io::Result<()> {
+        let path = self.registry_file().ok_or(io::ErrorKind::NotFound)?;
+        std::fs::create_dir_all(path.parent().unwrap_or(&path))?;
+        let mut file = File::options().create(true).append(true).open(path)?;
+        file.write_all(format!("{self}{end}\n").as_bytes())
     }
 
     /// Returns the path of the file in which this fingerprint is recorded, one of 256 in the user's
@@ -96,5 +125,13 @@ impl Fingerprint {
             .find(|folder| folder.is_absolute())?;
         let shard = (self.name.sum() ^ self.content.crc().sum()) as u8;
         Some(state.join(format!("modeseek/checksums/{shard:02x}")))
+    }
+}
+
+/// Prints the CRC-32 of the file's name, its length, and the CRC-32 of its bytes, in hexadecimal.
+impl fmt::Display for Fingerprint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (name, content) = (self.name.sum(), self.content.crc());
+        write!(f, "{name:08x} {:x} {:08x}", content.amount(), content.sum())
     }
 }

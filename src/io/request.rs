@@ -24,6 +24,8 @@ pub(super) struct ReadOptions {
     pub nodata: Option<f64>,
     /// Whether to accept a file that holds only part of a multi-file OME-TIFF set.
     pub takes_parts: bool,
+    /// Whether to cancel the decoder once it has read a header that passes all checks.
+    pub stops_at_header: bool,
 }
 
 impl Default for ReadOptions {
@@ -33,6 +35,7 @@ impl Default for ReadOptions {
             bands: Vec::new(),
             nodata: None,
             takes_parts: false,
+            stops_at_header: false,
         }
     }
 }
@@ -93,7 +96,13 @@ impl ReadRequest {
              if you have the memory, pass `max_pixels={needed}`",
             limit.saturating_mul(SAMPLES_PER_PIXEL)
         );
-        check_shape(width, height, bands)
+        check_shape(width, height, bands)?;
+        ensure!(
+            !self.options.stops_at_header,
+            Cancelled,
+            "only the header was asked for"
+        );
+        Ok(())
     }
 
     /// Decides which bands to read from a file that has `bands` of them. Returns `None` if an image

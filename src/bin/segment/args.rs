@@ -87,9 +87,17 @@ struct Args {
     /// Number of threads, 1 to 1024. It does not change the result [default: all cores]
     #[arg(short = 'j', long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     threads: Option<u16>,
-    /// Skip each input whose outputs all exist
+    /// Make only the outputs that are missing, whose input has changed, or that were made with other
+    /// options or by another version. Edited files are kept
+    #[arg(long, overrides_with = "skip_existing")]
+    update: bool,
+    /// Skip each input whose outputs all exist, whatever they were made from
     #[arg(long)]
     skip_existing: bool,
+    /// List what would be written, skipped and refused. Only the inputs' headers are decoded
+    #[arg(long)]
+    #[cfg_attr(feature = "view", arg(conflicts_with = "view"))]
+    dry_run: bool,
     /// Also replace files that modeseek did not write, were changed since, or are read-only. Inputs
     /// are never replaced
     #[arg(long)]
@@ -135,7 +143,7 @@ struct Args {
     /// The cut-out's alpha alone, as a grey picture of the cut-out's size (an image)
     #[arg(long, value_name = "PATH", group = "outputs", help_heading = "Outputs")]
     matte: Option<PathBuf>,
-    /// One JSON line per input, with settings, region count and seconds (a path, or - for standard
+    /// One JSON line per input, with settings, region count, outputs, warnings and seconds (a path, or - for standard
     /// output)
     #[arg(long, value_name = "PATH", group = "outputs", help_heading = "Outputs")]
     report: Option<PathBuf>,
@@ -293,8 +301,10 @@ impl Args {
             report: self.report,
             existing: Guard {
                 overwrite: self.overwrite,
-                skip: self.skip_existing,
+                skip: self.skip_existing || self.update,
             },
+            updates: self.update,
+            is_dry_run: self.dry_run,
             threads: self.threads.map_or(0, usize::from),
             quiet: self.quiet,
             #[cfg(feature = "view")]

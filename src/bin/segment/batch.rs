@@ -16,6 +16,7 @@ use crate::events::{Event, JobEnding, Listener, describe};
 use crate::job::Job;
 use crate::ledger::Ledger;
 use crate::outcome::{Outcome, Seconds};
+use crate::recipe::hash_sources;
 use crate::request::Request;
 use crate::work::Work;
 
@@ -149,6 +150,11 @@ const THREADS_REFUSED: &str = "the system would not start enough threads; lower 
 /// any, so that a fault in it is reported once, and before any work.
 pub fn thread_pool(request: &Request) -> Result<ThreadPool> {
     request.options.given_model().map(Model::load).transpose()?;
+    plain_thread_pool(request)
+}
+
+/// Builds the pool of threads that `-j` asks for, for work that needs no neural network.
+pub fn plain_thread_pool(request: &Request) -> Result<ThreadPool> {
     rayon::ThreadPoolBuilder::new()
         .num_threads(useful_threads(request.threads))
         .build()
@@ -156,18 +162,19 @@ pub fn thread_pool(request: &Request) -> Result<ThreadPool> {
 }
 
 impl BatchRunner<'_> {
-    /// Runs or skips one job, and sends the events of its start and its end.
+    /// Runs one job, and sends the events of its start and its end.
     fn run_job(&self, index: usize, job: &Job) {
         (self.listener)(Event::Started(index));
-        if self.request.existing.skip && job.is_done(&self.request.reading.pages()) {
-            return (self.listener)(Event::Finished(index, JobEnding::Skipped));
-        }
+        // Taken before the input is read, so that a change during the work shows in the next run.
+        let sources = hash_sources(job);
         let progress = Progress::new();
         lock(&self.in_flight).insert(index, progress.clone());
         let ending = match self.process(job, index, progress) {
             Ok(outcome) => JobEnding::Done {
                 summary: outcome.summary(self.request),
                 report_line: outcome.report_line(&job.input, self.request),
+                pages: outcome.pages,
+                sources,
             },
             Err(error) => JobEnding::Failed(describe(&error)),
         };

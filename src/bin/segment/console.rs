@@ -2,13 +2,14 @@
 
 use std::collections::HashSet;
 use std::fmt::Display;
-use std::io::{IsTerminal, Write};
+use std::io::Write;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use crate::events::Notice;
+use crate::job::Job;
 
 /// Time before the progress bar appears, so that short runs show none. It was set by hand.
 const BAR_DELAY: Duration = Duration::from_secs(1);
@@ -33,21 +34,27 @@ pub fn printable(text: &str) -> String {
 /// Standard error, shared by messages and the progress bar.
 pub struct Console {
     quiet: bool,
+    /// Whether standard error is a terminal that can show the progress bar, and not a log.
+    is_terminal: bool,
+    is_batch: bool,
     bar: ProgressBar,
     /// The warnings that were shown already.
     warned: Mutex<HashSet<String>>,
 }
 
 impl Console {
-    /// Creates a console whose bar covers this number of `inputs`. If `quiet`, it prints only
-    /// errors.
-    pub fn new(quiet: bool, inputs: usize) -> Self {
+    /// Creates a console whose bar covers those of `jobs` that are not skipped. If `quiet`, it
+    /// prints only errors.
+    pub fn new(quiet: bool, jobs: &[Job]) -> Self {
         let style = ProgressStyle::with_template("{msg}{wide_bar} {percent:>3}%  {eta} left");
         let bar = ProgressBar::hidden()
             .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
+        let inputs = jobs.iter().filter(|job| !job.is_skipped()).count();
         bar.set_length(inputs as u64 * TICKS_PER_INPUT);
         Self {
             quiet,
+            is_terminal: !ProgressDrawTarget::stderr().is_hidden(),
+            is_batch: jobs.len() > 1,
             bar,
             warned: Mutex::default(),
         }
@@ -60,7 +67,7 @@ impl Console {
             self.bar.set_message(format!("{finished} of {all}  "));
         }
         let is_due = self.bar.is_hidden() && self.bar.elapsed() > BAR_DELAY;
-        if is_due && !self.quiet && std::io::stderr().is_terminal() {
+        if is_due && !self.quiet && self.is_terminal {
             self.bar.set_draw_target(ProgressDrawTarget::stderr());
         }
         let ticks = ((finished as f64 + in_flight) * TICKS_PER_INPUT as f64) as u64;
@@ -78,6 +85,14 @@ impl Console {
     pub fn say(&self, line: impl Display) {
         if !self.quiet {
             self.print(line);
+        }
+    }
+
+    /// Prints the line that says what became of one input, unless the console is quiet. In a batch
+    /// on a terminal the progress bar stands for these lines, so that warnings stay in sight.
+    pub fn log(&self, line: impl Display) {
+        if !(self.is_batch && self.is_terminal) {
+            self.say(line);
         }
     }
 

@@ -15,7 +15,8 @@ pub enum Event {
     Started(usize),
     /// The progress of the running jobs: the sum of the fraction, from 0 to 1, that each has done.
     Progress(f64),
-    Warning(Notice),
+    /// A warning about the job with this index.
+    Warning(usize, Notice),
     /// Rows for a table that spans several pages or inputs: the job's index, the table's index
     /// among that job's outputs, and the rows as CSV or JSON text.
     Rows(usize, usize, String),
@@ -46,11 +47,17 @@ impl Notice {
     }
 }
 
-/// How a job ended: with its summary and its line for the report, skipped, or with an error
-/// message.
+/// How a job ended: done, skipped, or with an error message.
 #[derive(Serialize, Deserialize)]
 pub enum JobEnding {
-    Done { summary: String, report_line: Value },
+    Done {
+        summary: String,
+        report_line: Value,
+        /// The number of pages that were segmented.
+        pages: usize,
+        /// The hash of the files that the job has read, or `None` if it read a stream.
+        sources: Option<u64>,
+    },
     Skipped,
     Failed(String),
 }

@@ -12,11 +12,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use bstr::ByteSlice;
 use file_id::{FileId, get_file_id};
-use modeseek::io::{sidecars_read, stale_sidecars};
+use modeseek::io::{Guard, sidecars_read, stale_sidecars};
 use walkdir::WalkDir;
 
 use crate::inputs::{is_pipe, resolve, without_case};
-use crate::job::{Delivery, Job, holds_data};
+use crate::job::{Delivery, Job, Verdict};
 use crate::request::Request;
 use crate::template::{PAGE_PLACEHOLDER, with_page};
 
@@ -35,48 +35,68 @@ impl FileIdentity {
     }
 }
 
-/// A file that the run is to write.
-struct PlannedFile<'a> {
+/// An output file of the run.
+pub struct PlannedFile<'a> {
     /// The input that the file is made from, for messages.
-    source: &'a Path,
+    pub source: &'a Path,
     /// The file's path. If each page gets a file, it holds the [`PAGE_PLACEHOLDER`] where the page
     /// number goes.
-    path: &'a Path,
+    pub path: &'a Path,
     /// Whether the file belongs to the whole batch, as the report and a joint table do.
-    is_shared: bool,
+    pub is_shared: bool,
+    pub verdict: Verdict,
 }
 
-/// Checks the planned outputs before any work. Fails if the run would replace a file that it reads,
-/// write one path twice, replace a file that is read-only, edited or from another program without
-/// `--overwrite`, or write to a folder that is not writable.
-pub fn check(jobs: &[Job], request: &Request) -> Result<()> {
-    let planned = planned(jobs, request.report.as_deref());
+/// An output that must not or cannot be written, and that stops the run before any work.
+pub struct Refusal {
+    /// The output's path, as it is [planned](PlannedFile::path).
+    pub path: PathBuf,
+    pub error: anyhow::Error,
+}
+
+/// Checks the planned outputs before any work. It refuses each one that would replace a file that
+/// the run reads, has the path of another, would replace a file that is read-only, edited or from
+/// another program without `--overwrite`, or lies in a folder that is not writable.
+pub fn refusals(jobs: &[Job], request: &Request) -> Vec<Refusal> {
     let read = files_read(jobs, request.report.as_deref());
-    let mut listings = Listings::default();
-    let mut existing = Vec::new();
-    for file in planned.iter().filter(|file| !is_pipe(file.path)) {
-        for path in listings.files_of(file.path, &request.reading.pages()) {
-            check_not_read(&path, &read)?;
-            existing.push((request.existing.for_file(file.is_shared), path));
-        }
-    }
-    check_distinct(&planned)?;
+    let (mut listings, mut taken) = (Listings::default(), TakenPaths::new());
     let mut folders = HashSet::new();
-    for (guard, path) in existing {
-        let resolved = resolve(&path);
-        // A path such as `new/../a.png` does not exist as it is spelled, though its file may.
-        let is_reachable = path.exists() || !resolved.exists();
-        let spelling = if is_reachable { &path } else { &resolved };
-        if guard.may_write(spelling)? && !(guard.skip && holds_data(spelling)) {
-            check_writable(&resolved, &mut folders)
-                .with_context(|| format!("{}: cannot be written", path.display()))?;
-        }
+    let mut refusals = Vec::new();
+    for file in planned(jobs, request.report.as_deref()) {
+        let paths = match is_pipe(file.path) {
+            true => Vec::new(),
+            false => listings.files_of(file.path, &request.reading.pages()),
+        };
+        let mut check = || {
+            paths
+                .iter()
+                .try_for_each(|path| check_not_read(path, &read))?;
+            check_distinct(&file, &mut taken)?;
+            let guard = request.existing.for_file(file.is_shared);
+            let mut written = paths.iter().filter(|_| file.verdict == Verdict::Write);
+            written.try_for_each(|path| check_replaceable(path, guard, &mut folders))
+        };
+        let path = file.path.into();
+        refusals.extend(check().err().map(|error| Refusal { path, error }));
+    }
+    refusals
+}
+
+/// Fails if `guard` objects to what is at `path`, or no file can be created there. `folders`
+/// collects the folders that were tested already.
+fn check_replaceable(path: &Path, guard: Guard, folders: &mut HashSet<PathBuf>) -> Result<()> {
+    let resolved = resolve(path);
+    // A path such as `new/../a.png` does not exist as it is spelled, though its file may.
+    let is_reachable = path.exists() || !resolved.exists();
+    if guard.may_write(if is_reachable { path } else { &resolved })? {
+        check_writable(&resolved, folders)
+            .with_context(|| format!("{}: cannot be written", path.display()))?;
     }
     Ok(())
 }
 
-/// Lists every file that the jobs and the report are to write. A shared table is listed once.
-fn planned<'a>(jobs: &'a [Job], report: Option<&'a Path>) -> Vec<PlannedFile<'a>> {
+/// Lists every output of the jobs, and the report. A shared table is listed once.
+pub fn planned<'a>(jobs: &'a [Job], report: Option<&'a Path>) -> Vec<PlannedFile<'a>> {
     let mut planned = Vec::new();
     for (index, job) in jobs.iter().enumerate() {
         for target in &job.targets {
@@ -85,6 +105,7 @@ fn planned<'a>(jobs: &'a [Job], report: Option<&'a Path>) -> Vec<PlannedFile<'a>
                 source: &job.input,
                 path: &target.path,
                 is_shared,
+                verdict: target.verdict,
             }));
         }
     }
@@ -92,6 +113,7 @@ fn planned<'a>(jobs: &'a [Job], report: Option<&'a Path>) -> Vec<PlannedFile<'a>
         source: Path::new("the report"),
         path,
         is_shared: true,
+        verdict: Verdict::Write,
     }));
     planned
 }
@@ -110,36 +132,36 @@ fn check_not_read(path: &Path, read: &HashMap<FileIdentity, String>) -> Result<(
     Ok(())
 }
 
-/// Fails if two outputs would be written to the same path. Paths that differ only in case count as
-/// the same where the file system ignores case.
-fn check_distinct(planned: &[PlannedFile]) -> Result<()> {
-    let mut written: HashMap<String, Vec<(PathBuf, &Path)>> = HashMap::new();
-    for &PlannedFile { source, path, .. } in planned {
-        let resolved = if is_pipe(path) {
-            path.into()
-        } else {
-            resolve(path)
-        };
-        let alike = written.entry(without_case(&resolved)).or_default();
-        let is_same = |(other, _): &&(PathBuf, _)| *other == resolved || ignores_case(&resolved);
-        let Some(&(_, other)) = alike.iter().find(is_same) else {
-            alike.push((resolved, source));
-            continue;
-        };
-        let shown = with_page(path, "{page}");
-        let shown = shown.display();
-        ensure!(
-            other != source,
-            "{shown} would be written twice; give each output its own path"
-        );
-        let remedy = match other.file_name() == source.file_name() {
-            true => "give the folder that holds both in their place, or rename one",
-            false => "give a folder, as in out/, or put {name} in the path",
-        };
-        let [other, source] = [other, source].map(|path| path.display());
-        bail!("{other} and {source} would both be written to {shown}; {remedy}");
-    }
-    Ok(())
+/// The resolved path and the input of each output so far, keyed by that path in lower case.
+type TakenPaths<'a> = HashMap<String, Vec<(PathBuf, &'a Path)>>;
+
+/// Adds the path of `file` to those that are `taken`, and fails if it is there already. Paths that
+/// differ only in case count as the same where the file system ignores case.
+fn check_distinct<'a>(file: &PlannedFile<'a>, taken: &mut TakenPaths<'a>) -> Result<()> {
+    let &PlannedFile { source, path, .. } = file;
+    let resolved = if is_pipe(path) {
+        path.into()
+    } else {
+        resolve(path)
+    };
+    let alike = taken.entry(without_case(&resolved)).or_default();
+    let is_same = |(other, _): &&(PathBuf, _)| *other == resolved || ignores_case(&resolved);
+    let Some(&(_, other)) = alike.iter().find(is_same) else {
+        alike.push((resolved, source));
+        return Ok(());
+    };
+    let shown = with_page(path, "{page}");
+    let shown = shown.display();
+    ensure!(
+        other != source,
+        "{shown} would be written twice; give each output its own path"
+    );
+    let remedy = match other.file_name() == source.file_name() {
+        true => "give the folder that holds both in their place, or rename one",
+        false => "give a folder, as in out/, or put {name} in the path",
+    };
+    let [other, source] = [other, source].map(|path| path.display());
+    bail!("{other} and {source} would both be written to {shown}; {remedy}")
 }
 
 /// Whether the file system that will hold `path` ignores case in names, as those of macOS, Windows

@@ -5,9 +5,12 @@ use std::ffi::OsString;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
+use anyhow::ensure;
+use modeseek::Stage;
 use modeseek::io::{Content, Output, count_pages};
 use serde::{Deserialize, Serialize};
 
+use crate::inputs::{is_pipe, shown};
 use crate::template::with_page;
 
 /// How the results of an input's pages are spread over files.
@@ -23,6 +26,35 @@ pub enum Delivery {
     SharedTable,
 }
 
+/// Whether an output is written, or why the file that is there stays. Of the verdicts on the files
+/// of an input's pages, the greatest holds for them all.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Verdict {
+    /// The file was made from this input, with these options and by this version.
+    UpToDate,
+    /// `--skip-existing` passes over the file.
+    Exists,
+    /// `--skip-existing` passes over the file, which was made with other options or by another
+    /// version.
+    OtherLook,
+    /// The file is read-only, was edited, or was written by another program.
+    Protected,
+    Write,
+}
+
+impl Verdict {
+    /// Returns the reason for this verdict, as a message gives it after the file's path.
+    pub fn reason(self) -> &'static str {
+        match self {
+            Self::UpToDate => "it is up to date",
+            Self::Exists => "it exists",
+            Self::OtherLook => "it exists, with another look",
+            Self::Protected => "it is read-only, edited or not known as an output of modeseek",
+            Self::Write => "it is missing or out of date",
+        }
+    }
+}
+
 /// One output of a job: what it holds, and where it goes.
 #[derive(Serialize, Deserialize)]
 pub struct Target {
@@ -34,6 +66,9 @@ pub struct Target {
     /// The output's path, or `-` for standard output.
     #[serde(with = "any_path")]
     pub path: PathBuf,
+    /// A hash of the version and the options that the output is made with.
+    pub look: u64,
+    pub verdict: Verdict,
 }
 
 /// One input and its outputs.
@@ -74,16 +109,45 @@ impl Job {
         self.mask.as_deref().map(Path::new)
     }
 
+    /// Returns the input, its further bands, its mask and the images to measure.
+    pub fn images(&self) -> impl Iterator<Item = &Path> {
+        let measured = self.measured.iter().map(|(_, path)| path);
+        let others = self.further_bands.iter().chain(&self.mask).chain(measured);
+        std::iter::once(&*self.input).chain(others.map(Path::new))
+    }
+
     /// Returns every file that the job reads, apart from sidecars.
     pub fn sources(&self) -> impl Iterator<Item = &Path> {
-        let measured = self.measured.iter().map(|(_, path)| path);
-        let others = self
-            .further_bands
-            .iter()
-            .chain(&self.mask)
-            .chain(&self.option_files)
-            .chain(measured);
-        std::iter::once(&*self.input).chain(others.map(Path::new))
+        self.images().chain(self.option_files.iter().map(Path::new))
+    }
+
+    /// Whether the job has outputs, and none of them is to be written.
+    pub fn is_skipped(&self) -> bool {
+        let stays = |target: &Target| target.verdict != Verdict::Write;
+        !self.targets.is_empty() && self.targets.iter().all(stays)
+    }
+
+    /// Returns the first of the job's outputs that can hold only one page.
+    pub fn still_target(&self) -> Option<&Target> {
+        self.targets.iter().find(|target| match target.delivery {
+            // Several pages would pass for one image there, unless they came in as frames.
+            Delivery::Pipe => !is_pipe(&self.input),
+            _ => !target.holds_pages(),
+        })
+    }
+
+    /// Fails if the input is known to have a `count` of pages that an output cannot hold.
+    pub fn check_holds_pages(&self, count: Option<usize>) -> anyhow::Result<()> {
+        if let Some((still, count)) = self.still_target().zip(count) {
+            ensure!(
+                count == 1,
+                "{}: it has {count} pages, and {} holds one; pick one with --page, \
+                 or take them all with {{page}} in the path or a .tif",
+                shown(&self.input),
+                still.path.display()
+            );
+        }
+        Ok(())
     }
 
     /// Whether all of the job's output files exist already, for each of `pages`. That is never so
@@ -109,6 +173,26 @@ impl Target {
     /// Returns the path of the file that receives this page, counted from 1.
     pub fn path_for(&self, page: usize) -> PathBuf {
         with_page(&self.path, &page.to_string())
+    }
+
+    /// Returns the paths of the files that receive this number of `pages`, from page `first` on.
+    /// Standard output and a table for all inputs are not among them.
+    pub fn files(&self, first: usize, pages: usize) -> impl Iterator<Item = PathBuf> {
+        let count = match self.delivery {
+            Delivery::File => 1,
+            Delivery::FilePerPage => pages,
+            Delivery::Pipe | Delivery::SharedTable => 0,
+        };
+        (first..first + count).map(|page| self.path_for(page))
+    }
+
+    /// Returns the last steps of the pipeline that this output needs, such as the painted picture.
+    pub fn stages(&self) -> Vec<Stage> {
+        let output = match self.delivery {
+            Delivery::Pipe => Output::new("-.png", self.content),
+            _ => Output::new(&self.path, self.content),
+        };
+        output.map(|output| output.stages()).unwrap_or_default()
     }
 
     /// Whether this output can take the results of several pages: it is a file for each page,

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 use modeseek::io::{Output, Pages, Reader, apply_mask, count_pages, grid_difference};
 use modeseek::{Options, Raster, Space, Warning};
 
-use crate::inputs::{is_pipe, shown};
+use crate::inputs::{is_pipe, is_stream, shown};
 use crate::job::Job;
 use crate::request::{PageChoice, Reading, Request};
 
@@ -133,6 +133,36 @@ impl<'a> Companion<'a> {
     }
 }
 
+/// Returns the reader for the input of `job`, and the one for its mask and the images to measure.
+fn readers(job: &Job, request: &Request) -> [Reader; 2] {
+    let reading = &request.reading;
+    let plain = (reading.max_pixels.into_iter()).fold(Reader::new(), Reader::max_pixels);
+    let reader = plain.clone().bands(&request.options.band_numbers());
+    let mut reader = reading.nodata.into_iter().fold(reader, Reader::nodata);
+    if job.is_of_batch {
+        reader = reader.taking_parts();
+    }
+    [reader, plain]
+}
+
+/// Fails if the headers of the images that `job` reads show that it would fail. It decodes no
+/// pixel, and leaves streams unread.
+pub fn check_headers(job: &Job, request: &Request) -> Result<()> {
+    let [reader, plain] = readers(job, request);
+    if !is_stream(&job.input) {
+        let mut pages = reader.open(&job.input)?;
+        match request.reading.page {
+            Some(_) => pages.expect(&request.reading.pages())?,
+            None => job.check_holds_pages(pages.count())?,
+        }
+        pages.check_header()?;
+    }
+    for path in job.images().skip(1).filter(|path| !is_stream(path)) {
+        (plain.open(path).and_then(Pages::check_header)).with_context(|| shown(&job.input))?;
+    }
+    Ok(())
+}
+
 /// The open files of one job, from which its pages are loaded.
 pub struct Loader<'a> {
     job: &'a Job,
@@ -155,12 +185,7 @@ impl<'a> Loader<'a> {
         warn: Warn<'a>,
     ) -> Result<Self> {
         let reading = &request.reading;
-        let plain = (reading.max_pixels.into_iter()).fold(Reader::new(), Reader::max_pixels);
-        let reader = plain.clone().bands(&request.options.band_numbers());
-        let mut reader = reading.nodata.into_iter().fold(reader, Reader::nodata);
-        if job.is_of_batch {
-            reader = reader.taking_parts();
-        }
+        let [reader, plain] = readers(job, request);
         let is_alone = job.further_bands.is_empty();
         let input = is_alone.then(|| OpenFile::open(&job.input, stream, &reader, warn));
         let input = input.transpose()?;

@@ -9,6 +9,7 @@ mod arguments;
 mod batch;
 mod console;
 mod delivery;
+mod dry_run;
 mod events;
 mod flags;
 mod guards;
@@ -19,8 +20,10 @@ mod loading;
 mod outcome;
 mod pipe;
 mod plan;
+mod recipe;
 mod report;
 mod request;
+mod resume;
 mod tables;
 mod template;
 #[cfg(feature = "view")]
@@ -35,7 +38,7 @@ use anyhow::{Result, anyhow, bail, ensure};
 use modeseek::Device;
 
 use console::Console;
-use events::describe;
+use events::{JobEnding, describe};
 use ledger::Ledger;
 use plan::Plan;
 use report::Report;
@@ -54,12 +57,12 @@ fn main() -> ExitCode {
     let (request, plan) = match read_command_line() {
         Ok(planned) => planned,
         Err(error) => {
-            Console::new(false, 0).error(describe(&error));
+            Console::new(false, &[]).error(describe(&error));
             return USAGE_ERROR.into();
         }
     };
     silence_panics();
-    let console = Console::new(request.quiet, plan.jobs.len());
+    let console = Console::new(request.quiet, &plan.jobs);
     run(request, plan, &console).unwrap_or_else(|error| {
         console.error(describe(&error));
         ExitCode::FAILURE
@@ -76,9 +79,13 @@ fn read_command_line() -> Result<(Request, Plan)> {
     })
 }
 
-/// Plans the jobs, and notes each flag that has no effect on their outputs.
+/// Plans the jobs, and notes each flag that has no effect on their outputs. Fails if an output is
+/// refused, unless a dry run is to list that.
 fn plan_for(request: Request) -> Result<(Request, Plan)> {
     let mut plan = Plan::new(&request)?;
+    if !plan.refusals.is_empty() && !request.is_dry_run {
+        return Err(plan.refusals.remove(0).error);
+    }
     for unused in request.check_used(&plan.jobs)? {
         let note = format!("warning: {}", unused.worded(flags::as_flag));
         plan.notes.push(note);
@@ -93,8 +100,13 @@ fn run(request: Request, plan: Plan, console: &Console) -> Result<ExitCode> {
     if let ([], [first, ..]) = (&jobs[..], &request.inputs[..]) {
         bail!("{}: no images were found there", first.display());
     }
+    if request.is_dry_run {
+        return Ok(dry_run::list(&plan, &request, console));
+    }
+    let (skipped, to_do): (Vec<_>, Vec<_>) = jobs.iter().partition(|job| job.is_skipped());
+    let has_work = request.view || !to_do.is_empty();
     // Only this process has the terminal, for a download's progress.
-    if let Some(model) = request.options.given_model() {
+    if let Some(model) = request.options.given_model().filter(|_| has_work) {
         model.fetch(!request.quiet)?;
     }
     #[cfg(feature = "view")]
@@ -105,14 +117,17 @@ fn run(request: Request, plan: Plan, console: &Console) -> Result<ExitCode> {
     if request.report.is_some() && request.options.wanted_device() == Device::Gpu {
         Device::Gpu.adapter()?;
     }
-    let mut ledger = Ledger::new(console, Report::open(&request, jobs)?, request.existing);
-    worker::run(jobs, &request, &mut ledger)?;
-    ledger.write_shared_tables(jobs)?;
-    let (done, skipped, failed) = (ledger.done, ledger.skipped, ledger.failed);
-    let summary = format!("{done} done, {skipped} skipped, {failed} failed");
-    ensure!(failed == 0 || jobs.len() == 1, summary);
-    if jobs.len() > 1 || skipped > 0 {
-        console.say(summary);
+    let mut ledger = Ledger::new(console, &request, Report::open(&request, jobs)?);
+    for job in &skipped {
+        ledger.finish(job, JobEnding::Skipped)?;
     }
-    Ok(u8::from(failed > 0).into())
+    if has_work {
+        worker::run(to_do, &request, &mut ledger)?;
+    }
+    ledger.write_shared_tables(jobs)?;
+    ensure!(!ledger.has_failures() || jobs.len() == 1, ledger.summary());
+    if jobs.len() > 1 || !skipped.is_empty() {
+        console.say(ledger.summary());
+    }
+    Ok(u8::from(ledger.has_failures()).into())
 }

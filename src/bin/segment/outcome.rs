@@ -23,7 +23,7 @@ pub struct Outcome {
     /// input's pages or frames. They are chosen again when the picture changes. It is `None` for a
     /// single image.
     choices: Option<usize>,
-    pages: usize,
+    pub pages: usize,
     /// The number of mean shift steps that all pixels took together.
     steps: u64,
     /// The number of regions before any merging by `--regions` or `--merge`, or `None` if no output

@@ -8,10 +8,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use modeseek::io::{Content, Output, count_pages, is_jpeg2000, is_own_output, is_tiff};
 
-use crate::guards;
+use crate::guards::{Refusal, refusals};
 use crate::inputs::{self, Input, is_pipe, resolve, without_case};
-use crate::job::{Delivery, Job, Target, is_of_cut};
+use crate::job::{Delivery, Job, Target, Verdict, is_of_cut};
 use crate::request::{PageChoice, Request};
+use crate::resume;
 use crate::template::{PAGE_PLACEHOLDER, Template, check_placeholders};
 
 /// The jobs of a run, one for each input.
@@ -19,6 +20,8 @@ pub struct Plan {
     pub jobs: Vec<Job>,
     /// Messages about files that were found, and are not taken as inputs.
     pub notes: Vec<String>,
+    /// The outputs that must not or cannot be written. With any, no job may run.
+    pub refusals: Vec<Refusal>,
 }
 
 /// The path or folder that was given to one output flag, such as `--labels`, from which each
@@ -145,6 +148,8 @@ impl Destination {
             content: self.content,
             cut,
             path,
+            look: 0,
+            verdict: Verdict::Write,
         }
     }
 }
@@ -157,8 +162,8 @@ struct Planner<'a> {
 }
 
 impl Plan {
-    /// Finds the inputs and plans their outputs. Fails if the run could destroy a file, or is sure
-    /// to fail.
+    /// Finds the inputs and plans their outputs. Fails if an output's path does not suit the
+    /// inputs or the flags.
     pub fn new(request: &Request) -> Result<Self> {
         for path in request.reading.mask.iter().chain(&request.reading.measure) {
             if !path.exists() {
@@ -185,8 +190,17 @@ impl Plan {
         inputs.retain(|input| !(input.was_found && is_companion(&input.path)));
         planner.pass_over_outputs(&mut inputs);
 
-        let jobs = planner.jobs(inputs)?;
-        guards::check(&jobs, request)?;
+        let mut jobs = planner.jobs(inputs)?;
+        resume::judge(&mut jobs, request)?;
+        let mut targets = jobs.iter().take(1).flat_map(|job| &job.targets);
+        if let Some(table) = targets.find(|target| target.delivery == Delivery::SharedTable)
+            && request.updates
+        {
+            planner.notes.push(format!(
+                "warning: {} needs the rows of all inputs, so --update segments them all; put {{name}} in its path to spare that",
+                table.path.display()
+            ));
+        }
         for folder in &found.nested_folders {
             let mut images = inputs::find(std::slice::from_ref(folder), &[]).inputs;
             images.retain(|image| !is_own_output(&image.path) && !is_companion(&image.path));
@@ -196,6 +210,7 @@ impl Plan {
             );
         }
         Ok(Self {
+            refusals: refusals(&jobs, request),
             jobs,
             notes: planner.notes,
         })
@@ -254,8 +269,8 @@ impl Planner<'_> {
     }
 
     /// Removes the outputs of earlier runs from `inputs`, if they were found in a folder that also
-    /// holds original images, or another input would write them again. With `--skip-existing`, any
-    /// other file that has the path of an output is removed from `inputs` too.
+    /// holds original images, or another input would write them again. With `--update` or
+    /// `--skip-existing`, any other file that has the path of an output is removed from `inputs` too.
     fn pass_over_outputs(&mut self, inputs: &mut Vec<Input>) {
         if inputs.len() < 2 {
             return;

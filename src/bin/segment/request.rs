@@ -8,10 +8,10 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 use anyhow::Result;
-use modeseek::io::{Content, Guard, Output};
+use modeseek::io::{Content, Guard};
 use modeseek::{Options, Stage, Warning};
 
-use crate::job::{Delivery, Job};
+use crate::job::{Job, Target};
 
 /// Everything that the command line asks for.
 pub struct Request {
@@ -28,7 +28,12 @@ pub struct Request {
     pub option_files: Vec<PathBuf>,
     pub outputs: Vec<(Content, PathBuf)>,
     pub report: Option<PathBuf>,
+    /// What to do about a file that is in the way. `--update` keeps it, as `--skip-existing` does.
     pub existing: Guard,
+    /// Whether only the outputs that are missing or out of date are made.
+    pub updates: bool,
+    /// Whether the outputs are only listed.
+    pub is_dry_run: bool,
     /// The number of threads, or 0 for one on each core.
     pub threads: usize,
     pub quiet: bool,
@@ -164,9 +169,5 @@ pub fn results_of(job: &Job) -> Vec<Stage> {
     if job.targets.is_empty() {
         return vec![Stage::LabelOutput];
     }
-    let outputs = job.targets.iter().flat_map(|target| match target.delivery {
-        Delivery::Pipe => Output::new("-.png", target.content),
-        _ => Output::new(&target.path, target.content),
-    });
-    outputs.flat_map(|output| output.stages()).collect()
+    job.targets.iter().flat_map(Target::stages).collect()
 }

@@ -4,13 +4,13 @@ use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Mutex;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use modeseek::{Options, Pipeline, Series, Stage, Warning};
 
 use crate::delivery::{FurtherColumns, Outputs, pipe_format};
 use crate::events::{Event, Listener, Notice};
 use crate::inputs::{is_pipe, is_stream, shown};
-use crate::job::{Delivery, Job, Target};
+use crate::job::{Job, Verdict};
 use crate::loading::{Loader, Page};
 use crate::outcome::{Outcome, Seconds};
 use crate::request::{Request, TypedCut, results_of};
@@ -51,7 +51,7 @@ impl<'a> Work<'a> {
         let notice = Notice::new(shown(subject), &warning);
         let key = (notice.subject.clone(), notice.text.clone());
         if (self.warned.lock()).is_ok_and(|mut warned| warned.insert(key)) {
-            (self.listener)(Event::Warning(notice));
+            (self.listener)(Event::Warning(self.index, notice));
         }
     }
 
@@ -86,20 +86,9 @@ impl<'a> Work<'a> {
     /// processed. Without `--page`, they are only if every output can hold several pages.
     fn first_page(&self, loader: &mut Loader) -> Result<(Page, bool)> {
         let reading = &self.request.reading;
-        // On standard output, several pages would pass for one image unless they came in as frames.
-        let is_still = |target: &&Target| match target.delivery {
-            Delivery::Pipe => !is_pipe(&self.job.input),
-            _ => !target.holds_pages(),
-        };
-        let still = self.job.targets.iter().find(is_still);
-        if let Some((still, count)) = still.zip(loader.count()) {
-            ensure!(
-                count == 1 || reading.page.is_some(),
-                "{}: it has {count} pages, and {} holds one; pick one with --page, \
-                 or take them all with {{page}} in the path or a .tif",
-                shown(&self.job.input),
-                still.path.display()
-            );
+        let still = self.job.still_target();
+        if reading.page.is_none() {
+            self.job.check_holds_pages(loader.count())?;
         }
         if reading.page.is_some() || still.is_none() {
             loader.expect_pages()?;
@@ -239,7 +228,9 @@ impl<'a> Work<'a> {
         let shows_regions = stages.contains(&Stage::Labels);
         let mut write = |pipeline: &Pipeline, cut: Option<usize>, columns: FurtherColumns| {
             seconds.compute(pipeline, late)?;
-            let targets = outputs.select(|target, _| cut.is_none_or(|cut| target.cut == cut));
+            let targets = outputs.select(|target, _| {
+                target.verdict == Verdict::Write && cut.is_none_or(|cut| target.cut == cut)
+            });
             seconds.time("write", || outputs.write(&targets, pipeline, columns))
         };
         if shows_regions && !self.request.cuts().is_empty() {

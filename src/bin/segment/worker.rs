@@ -62,12 +62,12 @@ pub fn serve() -> ExitCode {
     ExitCode::SUCCESS
 }
 
-/// Runs all jobs, in worker processes where that is possible. Fails only if the batch cannot go on.
-pub fn run(jobs: &[Job], request: &Request, ledger: &mut Ledger) -> Result<()> {
-    let reads_stream = |job: &Job| job.sources().any(is_stream);
+/// Runs the jobs, in worker processes where that is possible. Fails only if the batch cannot go on.
+pub fn run(jobs: Vec<&Job>, request: &Request, ledger: &mut Ledger) -> Result<()> {
+    let reads_stream = |job: &&Job| job.sources().any(is_stream);
     let can_delegate = !jobs.iter().any(reads_stream);
     // The lists of jobs still to do, each for a worker of its own. The last is next.
-    let mut lists = vec![Vec::from_iter(jobs)];
+    let mut lists = vec![jobs];
     while let Some(list) = lists.pop() {
         let Some(worker) = can_delegate.then(start_worker).flatten() else {
             batch::run_here(&list, request, ledger)?;

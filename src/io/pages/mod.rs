@@ -18,7 +18,7 @@ use super::series::{ByteSource, Rewindable, Sequel, first_kind};
 use super::sidecars::Sidecars;
 use super::sniff::{self, Kind};
 use super::{codecs, ends, tiff};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::raster::{Metadata, Raster};
 use crate::warning::Warning;
 use decode::{decode, finish};
@@ -221,6 +221,20 @@ impl<'a> Pages<'a> {
             })
         };
         read().map_err(|error| self.named(error))
+    }
+
+    /// Checks the header of the first page, and decodes no pixel.
+    ///
+    /// # Errors
+    ///
+    /// If the header is damaged, or states an image that is not supported or is over the limit.
+    #[doc(hidden)]
+    pub fn check_header(mut self) -> Result<()> {
+        self.options.stops_at_header = true;
+        match self.read(1) {
+            Err(error) if error.kind() != ErrorKind::Cancelled => Err(error),
+            _ => Ok(()),
+        }
     }
 
     /// Returns whether a page follows the one that was read last.
