@@ -102,9 +102,9 @@ def drag(page, *places):
     page.mouse.up()
 
 
-def download(page):
+def download(page, button="#save"):
     """Saves, and gives the file. It is looked for on disk, as Firefox tells Playwright nothing of it."""
-    page.click("#save")
+    page.click(button)
     folder = Path(DOWNLOADS.name)
     for _ in range(600):
         files = list(folder.iterdir())

@@ -4,6 +4,7 @@ import http.client
 import io
 import json
 import shutil
+import subprocess
 from urllib.parse import urlsplit
 
 import numpy as np
@@ -13,6 +14,7 @@ from browsing import (
     DOWNLOADS,
     assert_saved_equals_the_commands,
     command,
+    download,
     drag,
     enter,
     more,
@@ -99,6 +101,27 @@ def test_a_drawing_is_traced_and_a_poster_gets_paper_and_detail(browser, tmp_pat
         command(page).to_contain_text("--detail=")
         for output in ("sheet pdf", "output jpg"):
             assert_saved_equals_the_commands(page, tmp_path, output)
+
+
+def test_a_saved_look_gives_the_saved_file_and_has_no_clicks(browser, face, tmp_path):
+    Image.fromarray(face).save(tmp_path / "in.png")
+    (tmp_path / "Ann's inks.txt").write_text("#102030\n#e0a080\n")
+    with opened(browser, tmp_path, "in.png", "--palette", "Ann's inks.txt", "--curves=2", "--keep", "50,40") as page:
+        page.get_by_label("Painted").check()
+        enter(page, "resize", "90")
+        enter(page, "quality", "60")
+        expected = assert_saved_equals_the_commands(page, tmp_path, "output webp")
+        shutil.move(download(page, "#save-look"), tmp_path / "look.txt")
+        subprocess.run(["segment", "in.png", "@look.txt", "-o", "out.webp"], cwd=tmp_path, check=True)
+        assert (tmp_path / "out.webp").read_bytes() == expected
+
+        page.get_by_label("Cut-out").check()
+        enter(page, "canvas", "50x40")
+        enter(page, "margin", "8%")
+        assert_saved_equals_the_commands(page, tmp_path, "matte png")
+        shutil.move(download(page, "#save-look"), tmp_path / "look.txt")
+        flags = (tmp_path / "look.txt").read_text().splitlines()[1:]
+        assert flags == ["--canvas 50x40", "--margin 8%", "--resize 90"]
 
 
 def test_a_cutout_is_made_and_undone_by_keyboard_and_pointer(browser, face, tmp_path):

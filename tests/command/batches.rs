@@ -53,7 +53,7 @@ fn a_bad_file_is_named_and_the_rest_go_on() {
     assert!(
         run.status == 1
             && run.stderr.contains("empty.jpg")
-            && run.stderr.contains("3 done, 0 skipped, 1 failed")
+            && run.stderr.contains("3 done, 0 skipped, 1 failed: in")
     );
     let lines = json_lines(&folder.read("report.jsonl"));
     assert_eq!(
@@ -66,6 +66,28 @@ fn a_bad_file_is_named_and_the_rest_go_on() {
         ),
         (4, 1)
     );
+}
+
+#[test]
+fn the_report_has_each_inputs_outputs_and_warnings() {
+    let folder = photos();
+    let run = folder.succeed("in -o out/{name}.gif --stats out/ -r 500 --report -");
+    // The console shows a loss that all files share only once.
+    assert_eq!(run.stderr.matches("GIF holds").count(), 1);
+    let lines = json_lines(&run.stdout);
+    assert_eq!(lines.len(), 3);
+    for line in lines {
+        assert_eq!(line["version"], env!("CARGO_PKG_VERSION"));
+        let outputs = line["outputs"].as_array().unwrap();
+        let paths = Vec::from_iter(outputs.iter().map(|file| file["path"].as_str().unwrap()));
+        assert!(paths.len() == 2 && paths[1].ends_with(".csv"));
+        for (file, path) in outputs.iter().zip(&paths) {
+            assert_eq!(file["bytes"], folder.read(path).len());
+        }
+        let warning = |index: usize| line["warnings"][index].as_str().unwrap();
+        assert!(warning(0).starts_with(&format!("{}: GIF holds", paths[0])));
+        assert!(warning(1).starts_with("--range is wider"));
+    }
 }
 
 #[test]

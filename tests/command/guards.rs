@@ -15,18 +15,19 @@ fn with_originals(names: &[&str]) -> Folder {
 }
 
 /// Every flag that writes a file, with each of its formats.
-const OUTPUTS: [(&str, &str); 5] = [
+const OUTPUTS: [(&str, &str); 6] = [
     ("-o", "png jpg tif webp bmp gif ppm npy"),
+    ("--quality=80 --smoothed", "webp"),
     ("--labels", "png tif npy"),
     ("--stats", "csv json"),
-    ("--polygons", "svg geojson json gpkg"),
+    ("--polygons", "svg pdf geojson json gpkg"),
     ("--sheet", "svg pdf"),
 ];
 
 fn each_output() -> impl Iterator<Item = (String, String)> {
     OUTPUTS.into_iter().flat_map(|(flag, extensions)| {
         extensions.split(' ').map(move |extension| {
-            let name = format!("{}.{extension}", flag.trim_matches('-'));
+            let name = format!("{}.{extension}", flag.replace(['-', ' ', '='], ""));
             (format!("face.png -n 5 --colors 3 {flag} {name}"), name)
         })
     })

@@ -11,6 +11,8 @@ mod guards;
 mod looks;
 mod maps;
 mod results;
+mod saved_looks;
 mod science;
 mod stress;
 mod unused;
+mod updates;

@@ -27,6 +27,8 @@ fn an_option_that_no_output_reads_is_named_and_left_out_of_the_summary() {
 fn an_option_that_any_output_reads_gets_no_warning() {
     for flags in [
         "--quality 50 -o a.png --outlines a.jpg",
+        "--quality 50 -o a.webp",
+        "--keep 50,40 --canvas 9x9 --margin 1 --matte a.png",
         "--background white -o a.png",
         "--measure face.png --stats a.csv",
         "--merge-by color --regions 5 -o a.png",
@@ -40,6 +42,7 @@ fn an_option_that_any_output_reads_gets_no_warning() {
 fn an_option_that_asks_for_another_kind_of_result_is_refused() {
     let folder = Folder::new();
     folder.refuse("face.png --keep 5,5 -o a.png", 2, "--cutout");
+    folder.refuse("face.png --canvas 9x9 -o a.png", 2, "--cutout");
     folder.refuse("face.png --colors 3 --stacked -o a.png", 2, "SVG");
     folder.refuse("face.png --model sam2 -o a.png", 2, "--regions");
 }

@@ -13,7 +13,7 @@ const CHANGES: &str = "spatial=4 spatial=6 range=5 range=auto min_size=40 white=
     superpixels=40 compactness=3 regions=6 merge=0.3 merge_by=color colors=4 colors=all \
     palette=#000,#fff curves=true curves=false simplify=2 detail=auto detail=none \
     detail=20,20,70,70 paper=a5 picture=smoothed steady=true steady=false keep=9,9 drop=60,90 \
-    trim=true background=black";
+    trim=true canvas=40x30 background=black";
 
 /// Every result of a pipeline, in a form that can be compared.
 fn results(pipeline: &Pipeline) -> impl PartialEq + use<> {

@@ -9,6 +9,7 @@ mod describe;
 mod filter;
 mod frames;
 mod matting;
+mod framing;
 mod merging;
 mod model;
 mod outliers;
