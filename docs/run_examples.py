@@ -17,11 +17,12 @@ ROOT = Path(__file__).resolve().parent.parent
 
 
 def shell(script: str, folder: Path) -> str:
-    """Gives what the script printed on standard error."""
-    run = subprocess.run(["bash", "-eo", "pipefail", "-c", script], cwd=folder, stderr=subprocess.PIPE, text=True)
+    """Run the script, and return all that it printed."""
+    line = ["bash", "-eo", "pipefail", "-c", script]
+    run = subprocess.run(line, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
     if run.returncode:
-        sys.exit(run.stderr)
-    return run.stderr
+        sys.exit(run.stdout)
+    return run.stdout
 
 
 def blocks(text: str, language: str, start: str = "") -> str:
@@ -41,7 +42,7 @@ def results_of(page: Path) -> Iterator[Path]:
         # Keeps the checksums of the examples' outputs out of the user's home.
         os.environ["XDG_STATE_HOME"] = str(folder / ".state")
         (folder / "samples").symlink_to(ROOT / "samples")
-        printed = shell(blocks(text, "sh", "segment|gdal|ffmpeg|mkdir|cp"), folder)
+        printed = shell(blocks(text, "sh", "segment|gdal|ffmpeg|mkdir|cp|cat"), folder)
         if missing := timeless(blocks(text, "text")) - timeless(printed):
             sys.exit(f"{page.name} shows {missing}, and its commands printed:\n{printed}")
         subprocess.run([sys.executable, "-c", blocks(text, "python")], cwd=folder, check=True)
