@@ -33,7 +33,7 @@ def test_lossy_webp_is_as_small_and_as_good_as_pillows(flags, command, tmp_path)
     ours, peer = (tmp_path / name for name in ("ours.webp", "peer.webp"))
     assert ours.stat().st_size <= 1.2 * peer.stat().st_size
     assert psnr(on_white(Image.open(ours)), on_white(exact)) >= psnr(on_white(Image.open(peer)), on_white(exact)) - 0.7
-    assert Image.open(ours).convert("RGBA").getchannel("A") == exact.convert("RGBA").getchannel("A")
+    np.testing.assert_array_equal(*(image.convert("RGBA").getchannel("A") for image in (Image.open(ours), exact)))
 
 
 def test_lossy_webp_keeps_the_profile_and_the_artist(face, command, tmp_path):

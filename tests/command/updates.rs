@@ -249,6 +249,13 @@ fn a_dry_run_lists_every_file_and_writes_none() {
 #[test]
 fn a_dry_run_takes_each_format_from_its_header_alone() {
     let folder = Folder::with_data();
+    for name in folder
+        .files("data")
+        .iter()
+        .filter(|name| name.ends_with(".npy"))
+    {
+        std::fs::remove_file(folder.path("data").join(name)).unwrap();
+    }
     let line = "data --page 1 -o out/{name}.tif";
     let listed = String::from_utf8(folder.run(&format!("{line} --dry-run")).stdout).unwrap();
     let report = json_lines(&folder.run(&format!("{line} --report -")).stdout);

@@ -114,11 +114,11 @@ impl<'a> Expansion<'a> {
             return self.add_file(&path);
         } else if text.starts_with('-') {
             (id, self.awaits_value) = self.flag(&text);
-        } else {
-            // Otherwise a mistyped flag would pass for an input that is missing.
+        } else if origin.is_some() && !self.follows_unknown_flag() {
+            // Otherwise a flag without its dashes would pass for an input that is missing.
             let path = Path::new(&word);
             ensure!(
-                origin.is_none() || path.exists() || is_image(path) || is_pattern(path),
+                path.exists() || is_image(path) || is_pattern(path),
                 "{text:?} is neither a flag nor an input; write a flag as in --colors 6, and start a comment with #"
             );
         }
@@ -136,6 +136,12 @@ impl<'a> Expansion<'a> {
             origin: origin.map(String::from),
         });
         Ok(())
+    }
+
+    /// Whether the last word was an unknown flag, which clap will refuse with a suggestion.
+    fn follows_unknown_flag(&self) -> bool {
+        let last = self.arguments.last().filter(|last| last.id.is_none());
+        last.is_some_and(|last| last.words[0].as_encoded_bytes().starts_with(b"-"))
     }
 
     /// Returns clap's id of the flag that `word` spells, and whether the next word is its value.

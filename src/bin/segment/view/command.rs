@@ -4,7 +4,7 @@
 use std::ffi::OsString;
 
 use anyhow::{Context, Result};
-use modeseek::{Options, shell_word};
+use modeseek::{Options, Stage, shell_word};
 
 use super::choices::{Wanted, not_a_flag};
 use super::open::Open;
@@ -64,9 +64,12 @@ pub fn command(
 /// The name under which the viewer saves a look.
 pub const LOOK_FILE: &str = "look.txt";
 
-/// Returns the text of an argument file with `options` and the open image's size, one flag a line.
-/// Its comment shows how to make the `wanted` output of a folder with it.
-pub fn look(open: &Open, options: &Options, wanted: &Wanted) -> String {
+/// Returns the text of an argument file, with one flag a line: those of `options` that affect
+/// `stages`, and the open image's size. Its comment shows how to make the `wanted` output of a
+/// folder with it.
+pub fn look(open: &Open, options: &Options, wanted: &Wanted, stages: &[Stage]) -> String {
+    let (mut named, unused) = (options.named(), options.unused(stages));
+    named.retain(|(name, _)| !unused.contains(name));
     let resize = open.origin.resize.map(|side| ("resize", side.to_string()));
     let line = |(name, text): (&str, String)| match (name, &*text) {
         (_, "true") => as_flag(name, None) + "\n",
@@ -78,7 +81,7 @@ pub fn look(open: &Open, options: &Options, wanted: &Wanted) -> String {
         "segment photos '@{LOOK_FILE}' {flag} 'out/{}'",
         template.display()
     );
-    let lines = options.named().into_iter().chain(resize).map(line);
+    let lines = named.into_iter().chain(resize).map(line);
     format!(
         "# A look for modeseek. Use it as in: {usage}\n{}",
         String::from_iter(lines)

@@ -218,8 +218,8 @@ impl Query<'_> {
             options: self.choices.options.clone(),
             marks: Vec::new(),
         };
-        let (open, _, pipeline) = Query { choices, ..*self }.to_save(wanted)?;
-        let text = look(&open, pipeline.options(), wanted);
+        let (open, output, pipeline) = Query { choices, ..*self }.to_save(wanted)?;
+        let text = look(&open, pipeline.options(), wanted, &output.stages());
         Ok((json!({ "name": LOOK_FILE, "warnings": [] }), text.into()))
     }
 
