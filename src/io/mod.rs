@@ -70,7 +70,7 @@ pub use {
     notes::decode_text,
     palettes::{palette_file, typed_palette},
     registry::Fingerprint,
-    sidecars::{sidecars_read, stale_sidecars},
+    sidecars::{sidecar_fingerprint, sidecars_read, stale_sidecars},
     sniff::{is_image, is_jpeg2000, is_tiff},
     whole_file::follow_links,
 };

@@ -59,9 +59,30 @@ fn only_what_is_missing_or_has_another_input_is_remade() {
     );
     assert_eq!(changed("out/0.png"), before);
     assert!(update(&folder, line).is_empty());
+}
 
-    folder.write("in/2.pgw", "1\n0\n0\n-1\n500\n500\n");
-    assert_eq!(update(&folder, line), ["out/2.png", "out/2.csv"]);
+#[test]
+fn the_sidecars_of_the_input_and_of_the_output_count() {
+    let (folder, line) = (Folder::new(), "face.png -o a.png");
+    folder.succeed(line);
+    // The picture has the same bytes wherever it lies on the map.
+    for east in [500, 600, 500] {
+        folder.write("face.pgw", format!("1\n0\n0\n-1\n{east}\n0\n"));
+        assert_eq!(update(&folder, line), ["a.png"]);
+    }
+    assert!(update(&folder, line).is_empty());
+    std::fs::remove_file(folder.path("a.png.aux.xml")).unwrap();
+    assert_eq!(update(&folder, line), ["a.png"]);
+
+    let edited = folder.text("a.png.aux.xml").replace("499", "7");
+    folder.write("a.png.aux.xml", &edited);
+    assert!(
+        folder
+            .succeed("face.png -o a.png --update")
+            .stderr
+            .contains("is kept")
+    );
+    assert_eq!(folder.text("a.png.aux.xml"), edited);
 }
 
 #[test]

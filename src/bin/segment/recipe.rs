@@ -11,7 +11,7 @@ use std::io;
 use std::path::Path;
 
 use modeseek::Stage;
-use modeseek::io::{Content, Fingerprint, sidecars_read};
+use modeseek::io::{Content, Fingerprint, sidecar_fingerprint, sidecars_read};
 
 use crate::inputs::{is_stream, resolve};
 use crate::job::{Job, Target};
@@ -34,28 +34,36 @@ pub struct Recipe {
 }
 
 impl Recipe {
-    /// Records that this recipe gave the file that is now at `path`.
+    /// Records that this recipe gave the file that is now at `path`, and its sidecar.
     pub fn record(self, path: &Path) -> io::Result<()> {
-        let Self {
-            look,
-            sources,
-            pages,
-        } = self;
-        fingerprint(path)?.add_note(&serde_json::to_string(&(look, sources, pages))?)
+        let note = (self.look, self.sources, self.pages, hash_sidecar(path));
+        fingerprint(path)?.add_note(&serde_json::to_string(&note)?)
     }
 
-    /// Returns each recipe that is known to give the file that is now at `path`.
+    /// Returns each recipe that is known to give the file that is now at `path`, and its sidecar.
     pub fn recorded_for(path: &Path) -> Vec<Self> {
-        let notes = fingerprint(path)
-            .map(|file| file.notes())
-            .unwrap_or_default();
-        let fields = notes.iter().flat_map(|note| serde_json::from_str(note));
-        Vec::from_iter(fields.map(|(look, sources, pages)| Self {
-            look,
-            sources,
-            pages,
-        }))
+        let notes = fingerprint(path).map(|file| file.notes());
+        let sidecar = hash_sidecar(path);
+        let parse = |note: &String| {
+            let (look, sources, pages, recorded): (_, _, _, u32) =
+                serde_json::from_str(note).ok()?;
+            (recorded == sidecar).then_some(Self {
+                look,
+                sources,
+                pages,
+            })
+        };
+        notes.iter().flatten().filter_map(parse).collect()
     }
+}
+
+/// Returns a hash of the georeferencing that lies beside the output at `path`, as it does for a PNG.
+fn hash_sidecar(path: &Path) -> u32 {
+    hash(
+        sidecar_fingerprint(path)
+            .ok()
+            .map(|found| found.to_string()),
+    ) as u32
 }
 
 /// Returns the name, length and checksum of the ordinary file at `path`.

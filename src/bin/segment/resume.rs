@@ -4,6 +4,7 @@ use std::cell::LazyCell;
 use std::path::Path;
 
 use anyhow::Result;
+use modeseek::io::Guard;
 use rayon::prelude::*;
 
 use crate::batch::plain_thread_pool;
@@ -74,9 +75,14 @@ fn of_existing(path: &Path, look: u64) -> Verdict {
 
 /// Returns the verdict on a file that is missing, or is to be replaced if it may be.
 fn of_outdated(path: &Path, request: &Request) -> Verdict {
-    match request.existing.may_write(path) {
+    let careful = Guard {
+        overwrite: false,
+        skip: true,
+    };
+    match careful.may_write(path) {
         Ok(false) => Verdict::Protected,
-        // An error is reported when the plan is checked.
+        // The file has a sidecar that was edited.
+        Err(_) if request.updates && path.exists() => Verdict::Protected,
         _ => Verdict::Write,
     }
 }

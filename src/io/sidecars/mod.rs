@@ -13,6 +13,7 @@ use std::sync::Arc;
 use super::crs::Crs;
 use super::errors::failed;
 use super::notes::decode_text;
+use super::registry::Fingerprint;
 use super::request::ReadRequest;
 use super::whole_file::{WholeFile, follow_links, unwritable};
 use crate::error::{Error, Result};
@@ -36,6 +37,18 @@ pub fn stale_sidecars(image: &Path) -> Vec<PathBuf> {
     let rasters = [image].into_iter().chain(target.as_deref());
     let paths = rasters.flat_map(|raster| extensions.map(|name| raster.with_added_extension(name)));
     paths.filter(|path| path.is_file()).collect()
+}
+
+/// Returns a checksum of the georeferencing in the `.aux.xml` sidecar of `image`. It ignores any
+/// statistics there, so a sidecar that has only those counts as none.
+#[doc(hidden)]
+pub fn sidecar_fingerprint(image: &Path) -> std::io::Result<Fingerprint> {
+    let path = pam_file(image);
+    let pam = path.is_file().then(|| read_text(&path).ok()).flatten();
+    pam.as_deref()
+        .map(Pam::parse)
+        .unwrap_or_default()
+        .fingerprint(&path)
 }
 
 /// Whether removing this sidecar loses nothing: it is empty, GDAL can rebuild what it holds, or
