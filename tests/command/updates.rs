@@ -189,16 +189,19 @@ fn a_table_for_all_inputs_stays_whole() {
 fn a_change_of_look_that_is_killed_and_resumed_gives_the_bytes_of_an_unbroken_run() {
     const COUNT: u32 = 16;
     let folder = photos(COUNT);
-    let line = |look: &str, out: &str| {
-        format!("in {look} -j 2 -o {out}/ --polygons {out}/ --stats {out}/ --report {out}.jsonl")
+    // Each output folder has records of its own, so that neither run profits from the other.
+    let batch = |look: &str, out: &str| {
+        let outputs = format!("-o {out}/ --polygons {out}/ --stats {out}/ --report {out}.jsonl");
+        let mut command = folder.command(&format!("in {look} -j 2 {outputs}"));
+        command.env("XDG_STATE_HOME", folder.path(format!("{out}-state")));
+        command
     };
-    folder.succeed(&line("--preset poster", "unbroken"));
-    folder.succeed(&line("-n 4", "resumed"));
-    let resume = line("--preset poster --update", "resumed");
+    assert_eq!(finish(&mut batch("--preset poster", "unbroken")).status, 0);
+    assert_eq!(finish(&mut batch("-n 4", "resumed")).status, 0);
+    let resume = || batch("--preset poster --update", "resumed");
     let mut rng = StdRng::seed_from_u64(1);
     for _ in 0..6 {
-        let mut command = folder.command(&resume);
-        let mut run = command
+        let mut run = resume()
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())
             .spawn()
@@ -211,7 +214,7 @@ fn a_change_of_look_that_is_killed_and_resumed_gives_the_bytes_of_an_unbroken_ru
         // Standard output closes once the worker has ended too.
         run.wait_with_output().unwrap();
     }
-    folder.succeed(&resume);
+    assert_eq!(finish(&mut resume()).status, 0);
 
     for name in folder.files("unbroken") {
         let [whole, resumed] =
@@ -226,8 +229,7 @@ fn a_change_of_look_that_is_killed_and_resumed_gives_the_bytes_of_an_unbroken_ru
             .all(|line| line["settings"]["preset"] == "poster")
     );
     assert!(
-        folder
-            .succeed(&resume)
+        finish(&mut resume())
             .stderr
             .ends_with("0 done, 16 skipped, 0 failed\n")
     );
