@@ -84,8 +84,8 @@ impl NamedColumns {
             self.add_integers(name, shapes, |shape| shape.bounds[index]);
         }
         self.add_integers("perimeter", shapes, Shape::perimeter);
-        self.add_floats("eccentricity", shapes, |shape| shape.ellipse()[0]);
-        self.add_floats("orientation", shapes, |shape| shape.ellipse()[1]);
+        self.add_floats("eccentricity", shapes, |shape| shape.ellipse(1.0)[0]);
+        self.add_floats("orientation", shapes, |shape| shape.ellipse(1.0)[1]);
     }
 
     /// Appends a band's mean, standard deviation, minimum and maximum. `name` turns the name of
@@ -162,6 +162,9 @@ impl NamedColumns {
         });
         let unit = resolution.unit.replace("\\u00C5", "Å");
         self.add("physical_unit", Column::Text(vec![unit; shapes.len()]));
+        let ellipse = |shape: &Shape| shape.ellipse(across / down);
+        self.add_floats("physical_eccentricity", shapes, |shape| ellipse(shape)[0]);
+        self.add_floats("physical_orientation", shapes, |shape| ellipse(shape)[1]);
     }
 }
 

@@ -85,17 +85,19 @@ impl Shape {
     }
 
     /// Returns the eccentricity and the orientation, in radians, of the ellipse with the same
-    /// second moments. Both are defined as in scikit-image.
-    pub(super) fn ellipse(&self) -> [f64; 2] {
+    /// second moments. Both are defined as in scikit-image. A pixel is `aspect` times as tall as it
+    /// is wide.
+    pub(super) fn ellipse(&self, aspect: f64) -> [f64; 2] {
         let [x, y, xx, yy, xy] = self.sums;
         let area = i128::from(self.area);
         // The covariance matrix, times the area squared so that it stays exact.
         let wide = area * xx - x * x;
         let tall = area * yy - y * y;
         let slant = area * xy - x * y;
-        let total = (wide + tall) as f64;
-        let stretch = (tall - wide) as f64;
-        let shear = 2.0 * slant as f64;
+        let taller = tall as f64 * (aspect * aspect - 1.0);
+        let total = (wide + tall) as f64 + taller;
+        let stretch = (tall - wide) as f64 + taller;
+        let shear = 2.0 * slant as f64 * aspect;
         // `hypot` is avoided, since its last digit differs between platforms.
         let excess = (stretch * stretch + shear * shear).sqrt();
         let eccentricity = if total > 0.0 {
@@ -103,9 +105,9 @@ impl Shape {
         } else {
             0.0
         };
-        let orientation = match tall - wide {
-            0 if slant > 0 => FRAC_PI_4,
-            0 => -FRAC_PI_4,
+        let orientation = match stretch {
+            0.0 if slant > 0 => FRAC_PI_4,
+            0.0 => -FRAC_PI_4,
             _ => libm::atan2(shear, stretch) / 2.0,
         };
         [eccentricity, orientation]
