@@ -154,7 +154,7 @@ impl Regions {
         let shown = if self.shows_as_it_is() {
             first_three(&self.image.every_band())
         } else {
-            self.shown_bands
+            first_three(&self.bands)
         };
         let values = brightness
             .chunks_exact(bands)

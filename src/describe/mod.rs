@@ -77,8 +77,8 @@ pub struct Regions {
     pub(crate) layout: Layout,
     /// Extra columns that are appended to the table of measurements.
     further_columns: Vec<(String, Column)>,
-    /// Indices, from 0, of the bands that are displayed as red, green and blue.
-    shown_bands: [usize; 3],
+    /// Indices, from 0, of the bands in use. The first three are displayed as red, green and blue.
+    bands: Vec<usize>,
 }
 
 /// Options for laying out regions with a palette in an SVG file or on a printed sheet.
@@ -114,7 +114,7 @@ impl Regions {
         let image = image.into();
         labels.check_fits(&image)?;
         Ok(Self {
-            shown_bands: display::first_three(&image.every_band()),
+            bands: image.every_band(),
             image,
             labels: labels.clone(),
             means: Default::default(),
@@ -282,7 +282,7 @@ impl Regions {
             "the `bands` to show must be from 1 to {count}, not {bands:?}"
         );
         Ok(Self {
-            shown_bands: display::first_three(&indices),
+            bands: indices,
             ..self
         })
     }

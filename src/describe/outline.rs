@@ -5,6 +5,7 @@ use imageproc::drawing::draw_filled_rect_mut;
 use imageproc::rect::Rect;
 
 use super::Regions;
+use crate::parallel;
 use crate::raster::{Raster, Samples, Stored, each_type};
 use crate::regions::Labels;
 
@@ -17,8 +18,40 @@ impl Regions {
     /// Returns the image with the borders between regions drawn on it.
     ///
     /// They are yellow on an RGB image. Otherwise each band gets its black or its white level,
-    /// whichever is further from the region's mean.
+    /// whichever is further from the region's mean. Pixels that have data and the label 0 are a
+    /// background: they are shown, and regions are outlined against them.
     pub fn outlines(&self) -> Raster {
+        self.with_background_as_region().borders_drawn()
+    }
+
+    /// Returns these regions with one more, which holds the pixels that have data and the label 0.
+    /// If there are such pixels, the result has no palette.
+    pub(crate) fn with_background_as_region(&self) -> Self {
+        let labels = &self.labels;
+        let valid = self.image.validity(&self.bands);
+        let is_background = |pixel: usize| {
+            labels.as_slice()[pixel] == 0 && valid.as_ref().is_none_or(|valid| valid[pixel])
+        };
+        if !(0..self.image.pixels()).any(is_background) {
+            return self.clone();
+        }
+        let count = labels.count() + 1;
+        let label = |pixel: usize| match is_background(pixel) {
+            true => count as u32,
+            false => labels.as_slice()[pixel],
+        };
+        let filled = parallel::tabulate(self.image.pixels(), label);
+        Self {
+            labels: Labels::from_parts(labels.width(), labels.height(), count, filled).scattered(),
+            means: Default::default(),
+            further_columns: Vec::new(),
+            ..self.clone().with_inks(None)
+        }
+    }
+
+    /// Returns the image with the borders between regions drawn on it, and with no data where the
+    /// label is 0.
+    pub(crate) fn borders_drawn(&self) -> Raster {
         let image = &self.image;
         let labels = &self.labels;
         let bands = image.bands();

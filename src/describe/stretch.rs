@@ -3,7 +3,7 @@
 use image::RgbaImage;
 
 use super::Regions;
-use super::display::{DisplayLimits, share};
+use super::display::{DisplayLimits, first_three, share};
 use crate::error::Result;
 use crate::parallel;
 use crate::raster::{Raster, SampleType, Samples, Stored, check_shape, each_type};
@@ -96,8 +96,9 @@ impl Regions {
             return self.clone();
         };
         let image = &self.image;
+        let shown = first_three(&self.bands);
         let level = |index: usize| {
-            let band = self.shown_bands[index % 3];
+            let band = shown[index % 3];
             let sample = image.samples.get(index / 3 * image.bands() + band);
             255.0 * self.oriented(share(sample, limits[band]))
         };
@@ -109,7 +110,7 @@ impl Regions {
             inks: None,
             curves: Default::default(),
             further_columns: Vec::new(),
-            shown_bands: [0, 1, 2],
+            bands: vec![0, 1, 2],
             ..self.clone()
         }
     }

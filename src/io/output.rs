@@ -264,7 +264,11 @@ impl Output {
         let mut outlines = if keeps_samples {
             regions.outlines()
         } else {
-            regions.for_display().outlines()
+            // The background joins first, so that the contrast stretch takes it in.
+            regions
+                .with_background_as_region()
+                .for_display()
+                .borders_drawn()
         };
         outlines.metadata.geo = regions.image().metadata.geo.clone();
         self.write_picture(&outlines)
