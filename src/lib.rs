@@ -72,6 +72,7 @@
 #![cfg_attr(not(test), deny(clippy::disallowed_methods))]
 
 pub mod chunks;
+mod count;
 mod denoise;
 mod describe;
 mod error;

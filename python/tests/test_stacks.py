@@ -11,6 +11,7 @@ import tifffile
 from conftest import ROOT
 from PIL import Image, ImageSequence
 from scipy import ndimage
+from skimage.measure import regionprops
 
 import modeseek
 
@@ -71,6 +72,33 @@ def test_a_physical_perimeter_heeds_both_sides_of_a_pixel(command, tmp_path):
     command("in.tif --stats table.csv")
     [row] = pd.read_csv(tmp_path / "table.csv").itertuples()
     assert (row.physical_perimeter, row.physical_centroid_x, row.physical_unit) == (35, 7.5, "nm")
+
+
+def test_the_physical_ellipse_is_that_of_scikit_image_with_a_spacing(command, tmp_path):
+    y, x = np.mgrid[-30:30, -40:40]
+    inside = (x + y) ** 2 / 900 + (x - y) ** 2 / 200 < 1
+    tifffile.imwrite(tmp_path / "in.tif", inside.astype("u1"), imagej=True, resolution=(2, 5), metadata={"unit": "um"})
+    command("in.tif --preset count --labels labels.npy --stats table.csv")
+    [ours] = pd.read_csv(tmp_path / "table.csv").itertuples()
+    [theirs] = regionprops(np.load(tmp_path / "labels.npy"), spacing=(1 / 5, 1 / 2))
+    assert ours.physical_eccentricity == pytest.approx(theirs.eccentricity)
+    assert ours.physical_orientation == pytest.approx(theirs.orientation)
+    assert abs(ours.physical_orientation - ours.orientation) > 0.3
+
+
+def test_a_stack_is_counted_in_one_channel_and_measured_in_all(command, tmp_path):
+    y, x = np.mgrid[:90, :120]
+    stack = np.random.default_rng(0).normal(500, 20, (3, 2, 90, 120))
+    for time in (0, 1):
+        stack[time, 0] += 900 * ((np.hypot(x - 30 - 3 * time, y - 30) < 9) | (np.hypot(x - 90, y - 60) < 9))
+    stack[:, 1] += 2000 * (x > 60)
+    tifffile.imwrite(tmp_path / "in.tif", stack.astype("u2"), imagej=True, metadata={"axes": "TCYX"})
+    command("in.tif --preset count --bands 1 --steady --stats table.csv --labels labels.tif --outlines {page}.png")
+    table = pd.read_csv(tmp_path / "table.csv")
+    assert table[["page", "track"]].to_numpy().tolist() == [[1, 1], [1, 2], [2, 1], [2, 2]]
+    np.testing.assert_allclose(table.mean_2, [500, 2500] * 2, atol=10)
+    assert tifffile.imread(tmp_path / "labels.tif").max((1, 2)).tolist() == [2, 2, 0]
+    assert Image.open(tmp_path / "3.png").mode == "RGB"
 
 
 def encoded(frames, kind):

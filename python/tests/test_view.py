@@ -82,6 +82,17 @@ def test_every_saved_file_equals_that_of_the_shown_command(browser, face, tmp_pa
         command(page).to_contain_text("--picture painted")
 
 
+def test_objects_are_counted_and_outlined(browser, tmp_path):
+    shutil.copy(ROOT / "samples/coins.png", tmp_path)
+    with opened(browser, tmp_path, "coins.png") as page:
+        page.get_by_label("Count", exact=True).check()
+        expect(page.get_by_label("Outlined")).to_be_checked()
+        expect(page.locator("#status")).to_contain_text("24 regions")
+        enter(page, "min_size", "2100")
+        expect(page.locator("#status")).to_contain_text("4 regions")
+        assert_saved_equals_the_commands(page, tmp_path, "stats csv")
+
+
 def test_a_drawing_is_traced_and_a_poster_gets_paper_and_detail(browser, tmp_path):
     shutil.copy(ROOT / "samples/logo.png", tmp_path)
     with opened(browser, tmp_path, "logo.png", "--resize", "300") as page:

@@ -18,6 +18,7 @@ impl Settings {
         self.as_options.0.get_or_init(|| Options {
             preset: match self.method {
                 FineMethod::Trace => Some(Preset::Trace),
+                FineMethod::Count => Some(Preset::Count),
                 _ => self.denoises.then_some(Preset::Denoise),
             },
             space: Some(self.space),

@@ -20,9 +20,12 @@ pub enum Preset {
     /// Traces a logo, clip art, a scan or a screenshot in its own flat colours, and places the
     /// borders by its anti-aliasing. The resulting picture is in 8-bit sRGB.
     Trace,
+    /// Finds the separate objects on a plain or unevenly lit background, such as cells or coins, and
+    /// splits those that touch. The background gets the label 0, so the regions' count is theirs.
+    Count,
 }
 
-names!(Preset, "preset", Paint => "paint", Poster => "poster", Denoise => "denoise", Trace => "trace");
+names!(Preset, "preset", Paint => "paint", Poster => "poster", Denoise => "denoise", Trace => "trace", Count => "count");
 
 /// Which picture is the main result: the regions filled with flat colours, or the image as the mean
 /// shift filter smooths it.

@@ -3,7 +3,7 @@
 //! The command, the viewer and Python all take these rules from here.
 
 use super::settle::ImageFacts;
-use super::{Device, Fast, Options, Settings, Stage};
+use super::{Device, Fast, FineMethod, Options, Preset, Settings, Stage};
 use crate::error::{Error, Result, ensure};
 use crate::warning::Warning;
 
@@ -91,16 +91,22 @@ impl Options {
             InvalidOption,
             "`device=gpu` needs `search=window`"
         );
+        if let Some(preset) = self.preset_with_own_regions() {
+            let for_fewer = match preset {
+                Preset::Trace => "`colors` or `min_size`",
+                _ => "`min_size`",
+            };
+            ensure!(
+                self.cut.is_none() && self.superpixels.is_none(),
+                InvalidOption,
+                "`preset={preset}` finds its own shapes, and takes no `regions`, `merge` or \
+                 `superpixels`; give {for_fewer} for fewer"
+            );
+        }
         ensure!(
-            !self.traces() || (self.cut.is_none() && self.superpixels.is_none()),
+            self.keeps_detail != Some(true) || self.fine_method() == FineMethod::MeanShift,
             InvalidOption,
-            "`preset=trace` finds its own shapes, and takes no `regions`, `merge` or `superpixels`; \
-             give `colors` or `min_size` for fewer"
-        );
-        ensure!(
-            self.keeps_detail != Some(true) || !(self.traces() || self.superpixels.is_some()),
-            InvalidOption,
-            "`detail` does not go with `preset=trace` or `superpixels`"
+            "`detail` does not go with `preset=trace`, `preset=count` or `superpixels`"
         );
         ensure!(
             self.model.is_some() || !self.settle_for_any_photo().has_detail_points(),

@@ -160,6 +160,9 @@ pub(crate) enum FineMethod {
     /// The regions are the areas of flat colour in a drawing, such as a logo. No mean shift filter
     /// runs.
     Trace,
+    /// The regions are the separate objects on a background, which belongs to no region. No mean
+    /// shift filter runs.
+    Count,
 }
 
 /// The choices that apply only while a finished result is shown or written.

@@ -73,6 +73,9 @@ const TRACE_RANGE: f64 = 9.0;
 /// The distance, in pixels, by which the curves of a traced drawing may stray from its borders. It
 /// was tuned together with the colour distance `TRACE_RANGE`.
 const TRACE_TOLERANCE: f64 = 0.25;
+/// The default area of the smallest object that is counted, in pixels. The smoothing leaves specks
+/// of noise just below it. It does not grow with the image, since a large field may hold small cells.
+const COUNT_MIN_SIZE: usize = 15;
 
 /// The size, colour space and other facts about an image that the options' defaults depend on. The
 /// statistics of its colours are kept apart, in a [`ColorSurvey`].
@@ -106,7 +109,7 @@ impl Preset {
             Self::Paint => (side / RADII_PER_PAINTING_SIDE).round().clamp(3.0, 256.0),
             Self::Poster => Options::spatial_for(width, height),
             Self::Denoise => DENOISE_RADIUS,
-            Self::Trace => DEFAULT_SPATIAL,
+            Self::Trace | Self::Count => DEFAULT_SPATIAL,
         }
     }
 
@@ -118,6 +121,7 @@ impl Preset {
             Self::Poster => POSTER_RANGE,
             Self::Denoise => return survey.range_for_noise(DENOISE_DEVIATIONS),
             Self::Trace => return vec![TRACE_RANGE],
+            Self::Count => return survey.range(),
         };
         let widened = |range: f64| match survey.space {
             Space::Raw => factor * range,
@@ -195,7 +199,7 @@ impl Options {
     /// that is not set. `range` is the filter's colour radius, which was chosen beforehand.
     pub(super) fn fill_in_defaults(&self, facts: &ImageFacts, range: Vec<f64>) -> Settings {
         let has_detail_by_default = (self.is_artistic()
-            || (self.paper.is_some() && !self.traces()))
+            || (self.paper.is_some() && self.preset_with_own_regions().is_none()))
             && facts.space != Space::Raw
             && self.min_size.or(self.superpixels).is_none();
         let keeps_detail = self.keeps_detail.unwrap_or(has_detail_by_default);
@@ -254,9 +258,10 @@ impl Options {
         matches!(self.preset, Some(Preset::Paint | Preset::Poster))
     }
 
-    fn fine_method(&self) -> FineMethod {
+    pub(super) fn fine_method(&self) -> FineMethod {
         match self.superpixels {
             _ if self.traces() => FineMethod::Trace,
+            _ if self.preset == Some(Preset::Count) => FineMethod::Count,
             Some(count) => FineMethod::Superpixels {
                 count,
                 compactness: self.compactness.unwrap_or(DEFAULT_COMPACTNESS),
@@ -276,6 +281,7 @@ impl Options {
                 usual.max(valid_pixels / shapes)
             }
             Some(Preset::Trace) => 1,
+            Some(Preset::Count) => COUNT_MIN_SIZE,
             _ => usual,
         }
     }
@@ -366,9 +372,16 @@ impl Options {
     }
 
     /// Returns whether the regions come from tracing a drawing, and not from the filter.
-    #[doc(hidden)]
-    pub fn traces(&self) -> bool {
+    pub(super) fn traces(&self) -> bool {
         self.preset == Some(Preset::Trace)
+    }
+
+    /// Returns the preset if it finds the final regions by a method of its own, so that they are
+    /// neither made by the filter nor merged.
+    #[doc(hidden)]
+    pub fn preset_with_own_regions(&self) -> Option<Preset> {
+        self.preset
+            .filter(|preset| matches!(preset, Preset::Trace | Preset::Count))
     }
 
     /// Returns whether each frame of a video or series starts from the results of the one before,

@@ -30,7 +30,8 @@ pub enum Stage {
     ReducedModes,
     /// The choice of a palette: none, a number of colours to fit, or given colours.
     Palette,
-    /// The over-segmentation into fine regions, by mean shift, as superpixels or by tracing.
+    /// The over-segmentation into fine regions, by mean shift, as superpixels, by tracing or by
+    /// counting objects.
     Fine,
     /// The region hierarchy: the order in which the regions of the over-segmentation merge.
     Tree,
@@ -110,6 +111,7 @@ impl Stage {
                 }
                 FineMethod::Superpixels { .. } => vec![RegionModes],
                 FineMethod::Trace => vec![Palette],
+                FineMethod::Count => vec![Input],
             },
             Tree => {
                 let asks_model = has_model && settings.merge_by == MergeBy::Objects;
@@ -238,6 +240,10 @@ impl Settings {
     /// repeat.
     pub(super) fn option_names_for(&self, results: &[Stage]) -> Vec<&'static str> {
         let stages = self.stages_for(results).into_iter();
-        stages.flat_map(Stage::option_names).copied().collect()
+        let names = |stage: Stage| match (stage, self.method) {
+            (Stage::Fine, FineMethod::Count) => &["min_size", "no_relax"],
+            _ => stage.option_names(),
+        };
+        stages.flat_map(names).copied().collect()
     }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use image::DynamicImage;
 
 use super::Pipeline;
+use crate::count;
 use crate::describe::{Prompter, Regions, Tracing};
 use crate::error::Result;
 use crate::filter::{Modes, filter_settled};
@@ -115,6 +116,11 @@ impl Pipeline {
     fn fine_from_scratch(&self) -> Result<Labels> {
         match self.settings.method {
             FineMethod::Trace => Ok(self.tracing()?.pixels.pieces()),
+            FineMethod::Count => count::objects(
+                &self.settings.colors_of(&self.image())?,
+                self.settings.min_size,
+                self.progress(),
+            ),
             FineMethod::Superpixels { count, compactness } => Superpixels::new(count)?
                 .compactness(compactness)?
                 .progress(self.progress().clone())

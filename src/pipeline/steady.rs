@@ -6,7 +6,7 @@ use super::{Cache, Pipeline};
 use crate::describe::{Column, Regions};
 use crate::error::Result;
 use crate::importance::Importance;
-use crate::options::Stage;
+use crate::options::{FineMethod, Stage};
 use crate::raster::{Raster, Rect};
 use crate::regions::Labels;
 use crate::steady::{CarriedState, Drawn, Past};
@@ -24,8 +24,10 @@ impl Pipeline {
                 Stage::Curves,
             ];
             // With a cut, it is the cut's regions that carry over, and the fine ones are found anew.
-            self.steady_stages
-                .extend(self.settings.cut.is_none().then_some(Stage::Fine));
+            // So are counted objects, which only keep their tracks: an old outline would be measured.
+            let keeps_fine =
+                self.settings.cut.is_none() && self.settings.method != FineMethod::Count;
+            self.steady_stages.extend(keeps_fine.then_some(Stage::Fine));
         }
         self.past = past.map(Arc::new);
         self

@@ -14,8 +14,9 @@ use crate::raster::{Raster, Rect, check_shape};
 /// A label image: the number of the region that each pixel belongs to.
 ///
 /// Labels run from 1 to [`count`](Self::count) in order of first pixel, row by row, and each is one
-/// 4-connected region. 0 means no data. Only labels made with [`new`](Self::new) may come in
-/// another order, or in several pieces. Clones share their pixels.
+/// 4-connected region. 0 means no data, or the background of [counted](crate::Preset::Count)
+/// objects. Only labels made with [`new`](Self::new) may come in another order, or in several
+/// pieces. Clones share their pixels.
 #[derive(Clone)]
 pub struct Labels {
     width: usize,

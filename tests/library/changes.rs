@@ -10,7 +10,7 @@ use crate::common::*;
 /// Changes to every stage but the model's, each as an option's name and value.
 const CHANGES: &str = "spatial=4 spatial=6 range=5 range=auto min_size=40 white=300 bands=1,2 \
     space=luv relax=false fast=true fast=regions kernel=epanechnikov preset=poster preset=paint preset=trace \
-    superpixels=40 compactness=3 regions=6 merge=0.3 merge_by=color colors=4 colors=all \
+    preset=count superpixels=40 compactness=3 regions=6 merge=0.3 merge_by=color colors=4 colors=all \
     palette=#000,#fff curves=true curves=false simplify=2 detail=auto detail=none \
     detail=20,20,70,70 paper=a5 picture=smoothed steady=true steady=false keep=9,9 drop=60,90 \
     trim=true canvas=40x30 background=black";

@@ -4,6 +4,7 @@ mod changes;
 mod chunks;
 mod clusters;
 mod common;
+mod counting;
 mod denoising;
 mod describe;
 mod filter;

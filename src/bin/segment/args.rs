@@ -32,7 +32,7 @@ Usage: segment [OPTIONS] <INPUT>... -o <PATH>
   --labels PATH     a number for each pixel's region
   --stats PATH      measurements (.csv, .json)
 
-  --preset NAME     paint, poster or denoise for a photo, trace for a drawing
+  --preset NAME     paint, poster, denoise, trace a drawing, or count objects
   --colors K        at most this many colours
   --regions N       merge down to this many regions
   --model sam       find whole objects, with a model that is downloaded once
@@ -47,6 +47,7 @@ Examples:
   segment --view photo.jpg
   segment photo.jpg --preset poster -o poster.png --polygons poster.svg
   segment logo.png --preset trace -o logo.svg
+  segment cells.tif --preset count --outlines check.png --stats cells.csv
   segment photo.jpg --cutout object.png --keep 800,600 --model sam
   segment products/ --cutout clear/ --canvas 1000x1000 --margin 8%
   segment photo.jpg --regions 10,50 -o 'painted-{cut}.png'
@@ -120,7 +121,7 @@ struct Args {
     /// The input smoothed by the mean shift filter (an image, or .npy)
     #[arg(long, value_name = "PATH", group = "outputs", help_heading = "Outputs")]
     smoothed: Option<PathBuf>,
-    /// One label per pixel, from 1; 0 is no data (16-bit .png, 32-bit .tif or .npy)
+    /// One label per pixel, from 1; 0 is no data, or the background of --preset count (16-bit .png, 32-bit .tif or .npy)
     #[arg(long, value_name = "PATH", group = "outputs", help_heading = "Outputs")]
     labels: Option<PathBuf>,
     /// The input with region borders drawn on it (an image)

@@ -14,8 +14,8 @@ const LOOK: [Flag; 14] = [
     (
         "preset",
         "NAME",
-        "paint, poster or denoise for a photo, or trace for a logo, clip art or a scan. Other flags \
-         override it",
+        "paint, poster or denoise for a photo; trace for a logo, clip art or a scan; count for cells, \
+         coins or other objects on a plain background. Other flags override it",
     ),
     (
         "picture",
@@ -162,7 +162,8 @@ const REGIONS: [Flag; 10] = [
     (
         "min_size",
         "PX",
-        "The area of the smallest region, in pixels. Larger absorbs more detail [default: auto]",
+        "The area of the smallest region, in pixels. Larger absorbs more detail, or with --preset count \
+         drops more objects [default: auto]",
     ),
     (
         "no_relax",

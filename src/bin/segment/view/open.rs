@@ -81,10 +81,10 @@ impl Open {
     }
 
     /// Returns whether the hierarchy of merged regions is computed when the viewer shows `layer`.
-    /// For a photo it always is, so that any number of regions can then be shown quickly. Artwork
-    /// that is traced has no levels to choose from, and needs it only for a cut-out.
+    /// For a photo it always is, so that any number of regions can then be shown quickly. Traced
+    /// shapes and counted objects have no levels to choose from, and need it only for a cut-out.
     fn needs_tree(&self, layer: Layer) -> bool {
-        layer.cuts_out() || !self.whole.options().traces()
+        layer.cuts_out() || self.whole.options().preset_with_own_regions().is_none()
     }
 
     /// Returns whether the slow steps behind the view `layer`, which are filtering and finding and

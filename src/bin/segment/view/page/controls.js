@@ -261,6 +261,7 @@ export class Controls {
     byId("look").hidden = layer === "cutout";
     if (layer === "cutout") this.putFirst(["model"]);
     else if (layer === "smoothed") this.putFirst(["spatial", "range"]);
+    else if (values.preset === "count") this.putFirst(["min_size"]);
     else this.putFirst([values.preset === "trace" ? "min_size" : "regions", "colors"]);
   }
 

@@ -64,10 +64,15 @@ const choices = () => ({ picture: state.image, ...replay(history(), viewer.image
 /** Returns whether a click or drag now marks a place to keep in detail. */
 const isMarkingDetail = () => history().layer !== "cutout" && find("#marks-detail", HTMLInputElement).checked;
 /**
- * Returns the result layer that suits the preset in these options: "smoothed" or "painted".
+ * The result layer that suits each preset whose main result is not the painted picture.
+ * @type {Record<string, string>}
+ */
+const PRESET_LAYERS = { paint: "smoothed", denoise: "smoothed", count: "outlined" };
+/**
+ * Returns the result layer that suits the preset in these options.
  * @param {OptionValues} options
  */
-const layerForPreset = ({ preset }) => (["paint", "denoise"].includes(preset) ? "smoothed" : "painted");
+const layerForPreset = ({ preset }) => PRESET_LAYERS[preset] ?? "painted";
 
 /**
  * Shows or hides the progress bar. The bar is indeterminate until a poll reports some progress.
