@@ -1,13 +1,14 @@
 """A scikit-learn estimator for mean shift on points."""
 
 import numbers
+import warnings
 from typing import Any
 
 import numpy as np
 from joblib import effective_n_jobs
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClusterMixin
-from sklearn.utils import check_array, check_scalar
+from sklearn.utils import check_array, check_random_state, check_scalar
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from . import _native
@@ -17,6 +18,38 @@ _TABLE: dict[str, Any] = {"dtype": np.float64, "order": "C"}
 _BANDWIDTH_QUANTILE = 0.3
 
 
+def estimate_bandwidth(
+    X: ArrayLike,
+    *,
+    quantile: float = _BANDWIDTH_QUANTILE,
+    n_samples: int | None = None,
+    random_state: Any = 0,
+    n_jobs: int | None = None,
+) -> float:
+    """Estimate a bandwidth for `MeanShift`, as a replacement for `sklearn.cluster.estimate_bandwidth`.
+
+    It is the mean distance within which a point finds a given fraction of all points. Up to 1,000 points it equals
+    scikit-learn's. Beyond that it is taken from a fixed sample, so it stays quick and may differ by a percent or two.
+    Where repeated points would make it 0, it is half the least distance between different points.
+
+    Parameters
+    ----------
+    X
+        The points, one in each row.
+    quantile
+        That fraction, from 0 to 1. It should be below the share of the points that the smallest cluster has.
+    n_samples, random_state
+        Use only this many points, drawn as scikit-learn draws them.
+    n_jobs
+        The number of threads. None and -1 mean all cores.
+    """
+    points = check_array(X, **_TABLE)
+    if n_samples is not None:
+        check_scalar(n_samples, "n_samples", numbers.Integral, min_val=1)
+        points = points[check_random_state(random_state).permutation(len(points))[:n_samples]]
+    return _native.estimate_bandwidth((points, None), quantile, _threads(n_jobs))
+
+
 class MeanShift(ClusterMixin, BaseEstimator):
     """Mean shift clustering of points, as a replacement for `sklearn.cluster.MeanShift`.
 
@@ -24,7 +57,8 @@ class MeanShift(ClusterMixin, BaseEstimator):
     ----------
     bandwidth
         The radius of the kernel in the units of the samples, or σ for "gaussian". A larger value gives fewer clusters.
-        By default it is estimated as scikit-learn does, from a sample of the points, and halved for "gaussian".
+        By default it is that of `estimate_bandwidth`, halved for "gaussian". In many dimensions that often gives one
+        cluster, and then a warning.
     seeds
         The points from which the climbs start, one in each row. By default a climb starts from every sample.
     bin_seeding
@@ -51,6 +85,8 @@ class MeanShift(ClusterMixin, BaseEstimator):
 
     Attributes
     ----------
+    bandwidth_
+        The bandwidth that was used, whether given or estimated.
     cluster_centers_
         The modes, one in each row, ordered by the weight of the samples within one bandwidth, largest first.
     labels_
@@ -99,7 +135,7 @@ class MeanShift(ClusterMixin, BaseEstimator):
         check_scalar(self.approximate, "approximate", (bool, np.bool_))
         if self.label_by not in ("nearest", "climb"):
             raise ValueError(f"label_by must be 'nearest' or 'climb', not {self.label_by!r}")
-        threads = self._threads()
+        threads = _threads(self.n_jobs)
         counts = weights > 0
         samples = (points, weights) if counts.all() else (points[counts], weights[counts])
         if self.bandwidth is None:
@@ -116,6 +152,13 @@ class MeanShift(ClusterMixin, BaseEstimator):
             seeds = float(self.min_bin_freq) if self.min_bin_freq > 1 else 0.0
         method = (bandwidth, self.profile, self.max_iter + 1, bool(self.approximate))
         centres, steps = _native.Method(*method, threads).fit(samples, seeds)
+        self.bandwidth_ = float(bandwidth)
+        if self.bandwidth is None and self.seeds is None and len(centres) == 1 and np.ptp(samples[0], axis=0).any():
+            warnings.warn(
+                f"the estimated bandwidth, {bandwidth:.3g}, gives one cluster; if you expect more, pass a smaller one, "
+                "such as bandwidth=modeseek.estimate_bandwidth(X, quantile=0.05)",
+                stacklevel=2,
+            )
 
         # Most support first, and ties by coordinates, as scikit-learn orders them.
         support = _native.weight_around(samples, centres, bandwidth, threads)
@@ -133,16 +176,17 @@ class MeanShift(ClusterMixin, BaseEstimator):
         check_is_fitted(self)
         return self._label(validate_data(self, X, reset=False, **_TABLE))
 
-    def _threads(self) -> int:
-        """Return the number of threads that `n_jobs` asks for, with 0 for all cores."""
-        return 0 if self.n_jobs in (None, -1) else int(effective_n_jobs(self.n_jobs))
-
     def _label(self, points: NDArray[np.float64]) -> NDArray[np.intp]:
         """Return the index of each point's centre, by the rule of `label_by`."""
         if self._density is not None:
             method, samples = self._density
-            points = _native.Method(*method, self._threads()).ends(samples, points)
-        return _native.nearest(points, check_array(self.cluster_centers_, **_TABLE), self._threads())
+            points = _native.Method(*method, _threads(self.n_jobs)).ends(samples, points)
+        return _native.nearest(points, check_array(self.cluster_centers_, **_TABLE), _threads(self.n_jobs))
+
+
+def _threads(n_jobs: int | None) -> int:
+    """Return the number of threads that `n_jobs` asks for, with 0 for all cores."""
+    return 0 if n_jobs in (None, -1) else int(effective_n_jobs(n_jobs))
 
 
 def _weights(sample_weight: ArrayLike | None, count: int) -> NDArray[np.float64]:

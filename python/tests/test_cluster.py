@@ -77,3 +77,24 @@ def test_the_approximate_mode_agrees_with_the_exact_one(label_by):
     exact, rough = (modeseek.MeanShift(bandwidth=2.5, label_by=label_by, approximate=way) for way in (False, True))
     assert adjusted_rand_score(exact.fit_predict(points), rough.fit_predict(points)) > 0.99
     np.testing.assert_array_equal(rough.predict(points[:99]), rough.labels_[:99])
+
+
+@pytest.mark.parametrize("options", [{}, {"quantile": 0.07}, {"n_samples": 90, "random_state": 3}])
+def test_the_estimated_bandwidth_is_scikit_learns(options):
+    theirs = sklearn.cluster.estimate_bandwidth(POINTS, **options)
+    assert modeseek.estimate_bandwidth(POINTS, **options) == pytest.approx(theirs, 1e-12)
+
+
+def test_the_bandwidth_in_use_is_kept():
+    assert modeseek.MeanShift().fit(POINTS).bandwidth_ == modeseek.estimate_bandwidth(POINTS)
+    assert modeseek.MeanShift(bandwidth=2).fit(POINTS).bandwidth_ == 2
+
+
+@pytest.mark.filterwarnings("error")
+def test_one_cluster_from_the_default_bandwidth_gets_advice():
+    points, _ = make_blobs(300, n_features=32, centers=10, random_state=0)
+    with pytest.warns(UserWarning, match="one cluster.*quantile"):
+        assert len(modeseek.MeanShift().fit(points).cluster_centers_) == 1
+    advised = modeseek.MeanShift(bandwidth=modeseek.estimate_bandwidth(points, quantile=0.05))
+    assert len(advised.fit(points).cluster_centers_) == 10
+    modeseek.MeanShift(bandwidth=1000).fit(points)
