@@ -79,7 +79,7 @@ def _valid_pixels(mask: Any, shape: tuple[int, ...]) -> NDArray[np.bool_]:
     return np.ascontiguousarray(np.nan_to_num(values) != 0)
 
 
-def as_array(image: Any) -> NDArray[Any]:
+def as_array(image: Any, name: str = "image") -> NDArray[Any]:
     """Return an array or a tensor as a NumPy array of integers or floats, which shares its memory if it can."""
     # PyTorch is optional, and whoever passes one of its tensors has imported it.
     torch = sys.modules.get("torch")
@@ -88,7 +88,7 @@ def as_array(image: Any) -> NDArray[Any]:
     array = np.asarray(image)
     if array.dtype.kind not in "buif" or array.dtype.itemsize > 8:
         found = array.dtype if array.ndim else type(image).__name__
-        raise TypeError(f"image must be a Pillow image or an array of integers or floats, not {found}")
+        raise TypeError(f"{name} must be a Pillow image or an array of integers or floats, not {found}")
     return array
 
 

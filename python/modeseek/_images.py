@@ -12,7 +12,7 @@ from . import _native
 from ._arrays import Source
 from ._forms import ChannelAxis, Coding, Order
 from ._georeferencing import is_data_array, rewrap_resized
-from ._keywords import Keywords, checked, options, warn
+from ._keywords import Keywords, checked, explains_foreign_keywords, options, warn
 from ._pillow import is_pillow
 from ._regions import Regions, labels_as, pipeline_of_labels
 from ._segmentation import Mark, MergeBy, Segmentation, cutout_options, settled
@@ -30,7 +30,7 @@ Range = float | Sequence[float] | Literal["auto"] | None
 Space = Literal["auto", "lab", "luv", "raw"]
 Kernel = Literal["flat", "epanechnikov", "gaussian"]
 Spatial = float | Literal["auto"] | None
-Preset = Literal["paint", "poster", "denoise", "trace"]
+Preset = Literal["paint", "poster", "denoise", "trace", "count"]
 Search = Literal["window", "kdtree"]
 Model = str | os.PathLike[str] | None
 Detail = bool | ArrayLike | Sequence[ArrayLike] | None
@@ -109,7 +109,8 @@ def smooth(
     preset
         A set of options that gives the same look at any resolution. Other keywords override it. "paint" and
         "denoise" are meant for `smooth`. "poster" is meant for `segment`, and so is "trace", which vectorises logos,
-        clip art and scans.
+        clip art and scans. With "count", `segment` finds the separate objects on a plain background, such as cells,
+        and gives the background the label 0.
     spatial
         The spatial bandwidth: the radius of the window in pixels, from 1 to 256, and 8 by default. A larger value
         smooths more widely and takes longer. "auto" makes it proportional to the size of the image.
@@ -185,6 +186,7 @@ def smooth(
     return source.form.restore(smoothed)
 
 
+@explains_foreign_keywords
 def segment(
     image: ImageLike,
     *,
@@ -233,7 +235,7 @@ def segment(
     ----------
     min_size
         The area of the smallest region, in pixels. Smaller ones join a neighbour, so a larger value removes more
-        detail. "auto" follows the size of the image.
+        detail. "auto" follows the size of the image. The preset "count" drops smaller objects, by default under 15.
     relax
         A photo's borders are relaxed into smooth curves, and a large photo's regions are found on a reduced copy.
         False leaves the borders as the merger finds them at full size, as it always does for raw data.
@@ -252,7 +254,7 @@ def segment(
     """
     source, keywords, pipeline = start(**{name: value for name, value in locals().items() if name != "dtype"})
     pipeline.count()
-    warn(pipeline.warnings(False), stacklevel=2)
+    warn(pipeline.warnings(False), stacklevel=3)
     return settled(source, keywords, pipeline, dtype)
 
 
@@ -348,6 +350,7 @@ def resize(image: ImageLike, side: int, *, nodata: float | None = None, channel_
     return rewrap_resized(image, array, nodata) if is_data_array(image) else array
 
 
+@explains_foreign_keywords
 def superpixels(
     image: ImageLike,
     n: int,
@@ -368,7 +371,8 @@ def superpixels(
         data form more separate pieces.
     compactness
         The weight of position against colour, from 0.001 to 1000, and 1 by default. A larger value makes superpixels
-        rounder and more even, and a smaller one follows edges more closely.
+        rounder and more even, and a smaller one follows edges more closely. The scale is not that of `slic`, whose
+        usual 10 gives nearly a grid here.
     start_label
         The first label, 0 or 1. Pixels with no data get the number before it.
     dtype
@@ -384,9 +388,9 @@ def superpixels(
     if start_label not in (0, 1):
         raise ValueError(f"start_label must be 0 or 1, not {start_label!r}")
     *_, pipeline = start(image, superpixels=n, compactness=compactness, **keywords)
-    warn(pipeline.unused_options("fine"), stacklevel=2)
+    warn(pipeline.unused_options("fine"), stacklevel=3)
     labels = pipeline.labels(True)
-    warn(pipeline.warnings(False), stacklevel=2)
+    warn(pipeline.warnings(False), stacklevel=3)
     return labels_as(np.add(labels, start_label - 1, dtype=np.intp), dtype)
 
 

@@ -5,8 +5,9 @@ The library alone knows what each option means, and which options go together.
 
 import os
 import warnings
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping
+from functools import wraps
+from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
@@ -23,6 +24,37 @@ NamedColors = list[tuple[int, int, int, str]]
 _HAVE_AUTO = ("spatial", "device", "detail")
 # The options that are on or off, and so take 0 and 1 as well.
 _SWITCHES = ("fast", "exact", "relax", "curves", "keep_rest", "trim", "stacked", "drop_ground", "steady")
+# What to give in place of the keywords of scikit-image's `slic`, `felzenszwalb` and `quickshift`.
+_FOR_SCIKIT_IMAGE = {
+    "n_segments": "give n to modeseek.superpixels, or superpixels to modeseek.segment",
+    "max_num_iter": "leave it out",
+    "enforce_connectivity": "every region is connected, so leave it out",
+    "convert2lab": "give space='lab' or space='raw'",
+    "sigma": "the filter smooths by itself, and more with a larger spatial",
+    "scale": "give merge or regions to modeseek.segment",
+    "max_dist": "give merge or regions to modeseek.segment",
+    "kernel_size": "give spatial",
+    "ratio": "give range",
+}
+
+_Parameters = ParamSpec("_Parameters")
+_Result = TypeVar("_Result")
+
+
+def explains_foreign_keywords(function: Callable[_Parameters, _Result]) -> Callable[_Parameters, _Result]:
+    """Make `function` answer a keyword of scikit-image with a TypeError that says what to give instead.
+
+    That adds one frame to the stack, which the `stacklevel` of the function's warnings must count.
+    """
+
+    @wraps(function)
+    def explaining(*arguments: _Parameters.args, **keywords: _Parameters.kwargs) -> _Result:
+        for name, advice in _FOR_SCIKIT_IMAGE.items():
+            if name in keywords:
+                raise TypeError(f"{name} is a keyword of scikit-image; {advice}")
+        return function(*arguments, **keywords)
+
+    return explaining
 
 
 def _plain(name: str, value: Any) -> Any:

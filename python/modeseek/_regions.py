@@ -4,12 +4,14 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from . import _native
-from ._arrays import Source
+from ._arrays import Source, as_array
+from ._forms import ChannelAxis
 from ._georeferencing import geodataframe, geometries
 from ._keywords import Keywords, checked, options
+from ._pooling import channels_last, majorities, means
 
 # The version of the pickled state. Every later release must read it, and `_upgraded` converts the earlier ones.
 _STATE_VERSION = 2
@@ -83,8 +85,9 @@ class Regions:
     def labels(self) -> NDArray[Any]:
         """The label of each pixel's region, as rows and columns.
 
-        Those of `segment` count from 1 in the order of each region's first pixel, with 0 for no data, and have its
-        `dtype`. For a georeferenced DataArray they are a DataArray too, with the same coordinates.
+        Those of `segment` count from 1 in the order of each region's first pixel, and have its `dtype`. 0 is no data,
+        or the background of the preset "count". For a georeferenced DataArray they are a DataArray too, with the same
+        coordinates.
         """
         labels = self._numbered(self._pipeline.labels(False))
         labels = labels if self._dtype is None else labels_as(labels, self._dtype)
@@ -130,6 +133,30 @@ class Regions:
         """
         pairs = self._pipeline.adjacency()[:, :2].T - 1
         return np.ascontiguousarray(np.hstack([pairs, pairs[::-1]]))
+
+    def pool(self, features: ArrayLike, *, channel_axis: ChannelAxis = "auto", majority: bool = False) -> NDArray[Any]:
+        """Return each region's mean of a feature map, such as a neural network's.
+
+        Parameters
+        ----------
+        features
+            An array or a tensor of rows and columns, with or without channels. It covers the whole image, at any
+            resolution. Each cell counts by the area that it shares with the region, and a NaN makes that mean NaN.
+        channel_axis
+            The axis of the channels. "auto" takes the first or the last, whichever leaves a grid that is square or has
+            the image's proportions. It raises ValueError if both do, or neither.
+        majority
+            Take a map of integer classes, and return the class that covers most of each region. A tie goes to the
+            lowest.
+
+        Returns
+        -------
+        ndarray
+            One row for each region, in the order of `stats`. It has a column for each channel, if there are channels.
+        """
+        labels = self._pipeline.labels(False)
+        grid = channels_last(as_array(features, "features"), channel_axis, labels.shape)
+        return (majorities if majority else means)(labels, self.count, grid)
 
     def polygons(self, simplify: float = 0, *, finest: "Regions | None" = None) -> list[dict[str, Any]]:
         """Return the outline of each region as a GeoJSON geometry, which `shapely.geometry.shape` takes.

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from . import _native
 from ._arrays import Source
 from ._keywords import Keywords, changed, checked, options, warn
+from ._linkage import linkage_matrix
 from ._regions import Regions, pipeline_of_labels
 
 MergeBy = Literal["auto", "objects", "color"]
@@ -182,6 +183,16 @@ class Segmentation(Regions):
         Its shape is (rows, columns, 2). The first use filters the image again.
         """
         return self._fine.positions()
+
+    @cached_property
+    def linkage(self) -> NDArray[np.float64]:
+        """The hierarchy of the fine regions as SciPy's linkage matrix, for `fcluster` and `dendrogram`.
+
+        Leaf i is the fine region with the label i + 1, and `cut()` gives those labels. A height is the strength that
+        `merge` takes, changed by about 1e-9 so that no two are equal. Parts of the image that do not touch join
+        last, at a height of 2.
+        """
+        return linkage_matrix(self._fine.merges(), int(self._fine.labels(True).max()))
 
     def __getstate__(self) -> dict[str, Any]:
         state, fine_labels = super().__getstate__(), self._fine.labels(True)

@@ -236,6 +236,17 @@ impl Pipeline {
         PyArray1::from_iter(py, rows).reshape([borders.len(), 3])
     }
 
+    /// Returns the merges of the fine regions in their order. Each has the lowest label on either
+    /// side, and its strength.
+    fn merges(&self, py: Python) -> PyResult<Vec<([u32; 2], f64)>> {
+        self.run(py, |pipeline| {
+            let merges = pipeline.tree()?.merges().iter();
+            Ok(Vec::from_iter(
+                merges.map(|merge| (merge.labels(), merge.strength())),
+            ))
+        })
+    }
+
     /// Returns the connected pieces of each region as polygons that may stray `simplify` pixels. If a
     /// `finer` cut is given, its simplified borders are used, so that the two cuts nest.
     fn polygons(

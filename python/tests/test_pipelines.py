@@ -4,10 +4,12 @@ import pickle
 import numpy as np
 import pytest
 import shapely
+from conftest import ROOT
 from lime.lime_image import LimeImageExplainer
 from PIL import Image
 from pycocotools.coco import COCO
 from pycocotools.mask import decode
+from scipy.cluster.hierarchy import dendrogram, fcluster, is_valid_linkage
 from skimage.measure import label as connected
 from skimage.measure import regionprops_table
 
@@ -86,3 +88,78 @@ def test_a_segmentation_survives_pickling(face):
         np.testing.assert_array_equal(getattr(copy, name), getattr(result, name), strict=True)
     np.testing.assert_array_equal(copy.cut(regions=30).labels, result.cut(regions=30).labels)
     assert copy.settings == result.settings
+
+
+def test_counted_objects_equal_the_commands_and_survive_pickling(command, tmp_path):
+    coins = Image.open(ROOT / "samples/coins.png")
+    result = modeseek.segment(coins, preset="count")
+    coins.save(tmp_path / "in.png")
+    command("in.png --preset count --labels labels.npy --outlines outlines.png")
+    copy = pickle.loads(pickle.dumps(result))
+    for each in (result, copy, modeseek.segment(coins, **result.settings)):
+        assert each.count == len(each.stats["area"]) == len(each.polygons()) == 24
+        np.testing.assert_array_equal(each.labels, np.load(tmp_path / "labels.npy"))
+        np.testing.assert_array_equal(each.outlines, Image.open(tmp_path / "outlines.png"))
+
+    empty = modeseek.segment(np.zeros((20, 30), "u2"), preset="count")
+    assert empty.count == len(empty.stats["area"]) == 0 and empty.pool(np.ones((2, 3, 9))).shape == (0, 9)
+
+
+def enlarged_alike(labels, grid):
+    """Repeats the labels and a map of cells until both have the same rows and columns."""
+    (height, width), (rows, columns) = labels.shape, grid.shape[:2]
+    return labels.repeat(rows, 0).repeat(columns, 1), grid.repeat(height, 0).repeat(width, 1)
+
+
+@pytest.mark.parametrize("cells", [(1, 1), (7, 7), (5, 8), (18, 27), (25, 31)])
+def test_each_cell_is_pooled_by_its_overlap(cells):
+    random = np.random.default_rng(0)
+    labels = random.choice([0, 3, 8, 9, 40], (6, 9)).repeat(3, 0).repeat(3, 1)
+    regions = modeseek.measure(np.zeros(labels.shape, "u1"), labels, background=0)
+    features, classes = random.random((*cells, 4), "f4"), random.integers(-1, 2, cells)
+
+    large, values = enlarged_alike(labels, features)
+    means = [values[large == label].mean(0, float) for label in (3, 8, 9, 40)]
+    np.testing.assert_allclose(regions.pool(features, channel_axis=-1), np.float32(means), 1e-6, strict=True)
+    np.testing.assert_allclose(regions.pool(features[..., 1]), np.transpose(means)[1], 1e-6)
+    large, values = enlarged_alike(labels, classes)
+    commonest = [np.bincount(values[large == label] + 1).argmax() - 1 for label in (3, 8, 9, 40)]
+    assert regions.pool(classes, majority=True).tolist() == commonest
+
+
+def test_pooling_finds_the_channels_or_asks(face):
+    regions = modeseek.segment(face, regions=5)
+    for shape in [(64, 14, 14), (3, 8, 6), (384, 9, 7)]:
+        features = np.random.default_rng(0).random(shape)
+        expected = regions.pool(features, channel_axis=0)
+        np.testing.assert_array_equal(regions.pool(features), expected)
+        np.testing.assert_array_equal(regions.pool(np.moveaxis(features, 0, 2)), expected)
+    with pytest.raises(ValueError, match="channel_axis"):
+        regions.pool(np.ones((8, 8, 8)))
+    with pytest.raises(ValueError, match="batch"):
+        regions.pool(np.ones((1, 8, 4, 4)))
+    with pytest.raises(ValueError, match="argmax"):
+        regions.pool(np.ones((4, 4)), majority=True)
+
+
+@pytest.mark.parametrize("merge_by", ["objects", "color"])
+def test_scipy_cuts_the_linkage_as_we_do(face, merge_by):
+    gap = np.indices(face.shape[:2])[0] != 60
+    fine = modeseek.segment(face, merge_by=merge_by, mask=gap)
+    tree = fine.cut(regions=4).linkage
+    assert is_valid_linkage(tree) and len(dendrogram(tree, no_plot=True)["leaves"]) == tree[-1, 3] == fine.count
+    cuts = [(fine.cut(regions=n), fcluster(tree, n, "maxclust")) for n in (2, 9, fine.count - 3)]
+    cuts += [(fine.cut(merge=t), fcluster(tree, t, "distance")) for t in (0, 0.3, 1)]
+    for ours, groups in cuts:
+        pairs = set(zip(ours.labels[gap], groups[fine.labels[gap] - 1], strict=True))
+        assert len(pairs) == ours.count == groups.max()
+
+
+def test_a_keyword_of_scikit_image_gets_ours(face):
+    with pytest.raises(TypeError, match="give n to modeseek.superpixels"):
+        modeseek.superpixels(face, n_segments=100)
+    with pytest.raises(TypeError, match="give merge or regions"):
+        modeseek.segment(face, scale=100)
+    with pytest.warns(UserWarning) as caught:
+        modeseek.segment(face, regions=10**6)
+    assert caught[0].filename == __file__
