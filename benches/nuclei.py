@@ -1,4 +1,4 @@
-"""Score the manual's recipe for finding nuclei, and update the table in docs/quality.md.
+"""Score the count preset on nuclei, and update the table in docs/quality.md.
 
     python benches/nuclei.py FOLDER
 
@@ -17,17 +17,14 @@ from common import build, publish, segment, table
 from PIL import Image
 from scipy import ndimage
 from skimage.feature import peak_local_max
-from skimage.filters import gaussian, threshold_li, threshold_otsu
+from skimage.filters import gaussian, threshold_otsu
 from skimage.segmentation import watershed
 
 
-def bright_regions(options: str, work: Path, path: Path) -> np.ndarray:
-    """Segment an image, and return its labels with 0 for regions darker than Li's threshold."""
-    segment(path, *options.split(), "--labels", work / "regions.npy")
-    labels = np.load(work / "regions.npy")
-    image = np.asarray(Image.open(path))
-    means = ndimage.mean(image, labels, np.arange(1, labels.max() + 1))
-    return np.where(means[labels - 1] > threshold_li(image), labels, 0)
+def counted(work: Path, path: Path) -> np.ndarray:
+    """Label nuclei with the count preset."""
+    segment(path, "--preset", "count", "--labels", work / "objects.npy")
+    return np.load(work / "objects.npy")
 
 
 def otsu_and_watershed(path: Path) -> np.ndarray:
@@ -52,13 +49,12 @@ def score(folder: Path, work: Path, find: Callable[[Path], np.ndarray]) -> str:
 def main() -> None:
     folder = Path(sys.argv[1])
     build()
-    rows = []
     with tempfile.TemporaryDirectory() as temporary:
         work = Path(temporary)
-        for options in ("--merge 0.04 --merge-by color", "--merge 0.5", ""):
-            name = f"`{options}`" if options else "no options"
-            rows.append([name, score(folder, work, partial(bright_regions, options, work))])
-        rows.append(["Otsu's threshold and a watershed, in scikit-image", score(folder, work, otsu_and_watershed)])
+        rows = [
+            ["`--preset count`", score(folder, work, partial(counted, work))],
+            ["Otsu's threshold and a watershed, in scikit-image", score(folder, work, otsu_and_watershed)],
+        ]
     publish("quality.md", "nuclei", table(["", "F1 ↑"], rows))
 
 
