@@ -59,8 +59,9 @@ pub(crate) fn min_size(valid_pixels: usize) -> usize {
 /// It grows with the picture, so that borders are smoothed alike at any resolution.
 pub(crate) fn curve_tolerance(pixels: usize) -> f64 {
     /// The curves may stray by one pixel for every this many pixels of the picture's side (the
-    /// square root of its area). Set by hand: a larger value keeps curves closer to the borders.
-    const SIDE_PER_TOLERANCE: f64 = 1500.0;
+    /// square root of its area). Chosen by eye on camera photos. At 1,500 the curves follow more of
+    /// the texture in rock and fur, and an SVG is a fifth larger.
+    const SIDE_PER_TOLERANCE: f64 = 1100.0;
     let tenths = 10.0 * (pixels as f64).sqrt() / SIDE_PER_TOLERANCE;
     (tenths.round() / 10.0).max(1.0)
 }
