@@ -10,7 +10,7 @@ use imageproc::distance_transform::euclidean_squared_distance_transform;
 use rayon::prelude::*;
 
 use crate::raster::{Grid, Map};
-use crate::regions::{Forest, Labels};
+use crate::regions::{Labels, watershed};
 
 /// Two peaks are one object if the saddle between them reaches this fraction of the lower one. A
 /// larger value parts objects that overlap more, and cuts more long ones in two.
@@ -34,36 +34,27 @@ pub(super) fn depths(inside: &Grid<bool>) -> Map {
 /// Divides the pixels that are `inside` into connected objects, numbered from the thickest.
 pub(super) fn split(inside: &Grid<bool>) -> Labels {
     let [width, height] = inside.size();
-    let depths = depths(inside).blur(DEPTH_BLUR).values;
-    let mut order = Vec::from_iter((0..depths.len()).filter(|&pixel| inside.values[pixel]));
+    let depths = depths(inside).blur(DEPTH_BLUR);
+    let mut pixels = Vec::from_iter(inside.whole().each_pixel().filter(|&pixel| inside[pixel]));
     // Floats that are not negative sort as their bits do.
-    order.par_sort_unstable_by_key(|&pixel| (Reverse(depths[pixel].to_bits()), pixel));
-    let depth_at_rank = |rank: u32| depths[order[rank as usize - 1]];
-
-    // Pixels are ranked from 1, the deepest first. So the root of a basin is its peak.
-    let mut ranks = vec![0; depths.len()];
-    let mut basins = Forest::new(order.len() + 1);
-    for (rank, &pixel) in (1..).zip(&order) {
-        ranks[pixel] = rank;
-        let (x, y) = (pixel % width, pixel / width);
-        let neighbours = [
-            (x > 0).then(|| ranks[pixel - 1]),
-            (x + 1 < width).then(|| ranks[pixel + 1]),
-            (y > 0).then(|| ranks[pixel - width]),
-            (y + 1 < height).then(|| ranks[pixel + width]),
+    pixels.par_sort_unstable_by_key(|&[x, y]| (Reverse(depths[[x, y]].to_bits()), y, x));
+    let neighbours = |[x, y]: [usize; 2]| {
+        let beside = [
+            [x.wrapping_sub(1), y],
+            [x + 1, y],
+            [x, y.wrapping_sub(1)],
+            [x, y + 1],
         ];
-        let deeper = neighbours.into_iter().flatten().filter(|&rank| rank != 0);
-        if let Some(deepest) = deeper.clone().min() {
-            basins.join(rank, deepest);
-        }
-        for neighbour in deeper {
-            let [one, other] = basins.roots([rank, neighbour]);
-            if depths[pixel] >= MIN_SADDLE * depth_at_rank(one.max(other)) {
-                basins.join(one, other);
-            }
-        }
+        beside
+            .into_iter()
+            .filter(move |&[x, y]| x < width && y < height)
+    };
+    let are_one =
+        |peak: [usize; 2], saddle: [usize; 2]| depths[saddle] >= MIN_SADDLE * depths[peak];
+    let (objects, count) = watershed(&pixels, [width, height], neighbours, are_one);
+    let mut labels = Grid::filled([width, height], 0);
+    for (pixel, object) in pixels.into_iter().zip(objects) {
+        labels[pixel] = object + 1;
     }
-    let (objects, count) = basins.into_numbers();
-    let labels = ranks.into_iter().map(|rank| objects[rank as usize]);
-    Labels::from_parts(width, height, count - 1, labels.collect())
+    Labels::from_parts(width, height, count, labels.values)
 }

@@ -19,6 +19,7 @@ mod superpixels;
 mod tests;
 mod tree;
 mod variance;
+mod watershed;
 
 pub use adjacency::Border;
 pub(crate) use adjacency::cheapest_neighbours;
@@ -39,6 +40,7 @@ pub(crate) use cells::{BlockCells, Place};
 pub(crate) use forest::Forest;
 use forest::renumber;
 pub(crate) use variance::Variance;
+pub(crate) use watershed::watershed;
 
 /// The usual number of rows in a block, a strip of the image whose pixels one thread groups by
 /// itself. With fewer, much of a block touches its edge, and with more, its lists leave the cache.

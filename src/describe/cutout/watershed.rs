@@ -6,7 +6,7 @@ use imageproc::distance_transform::{Norm, distance_transform};
 
 use super::background::{Pixel, pixels_where};
 use crate::raster::Grid;
-use crate::regions::Forest;
+use crate::regions::watershed;
 
 /// Ratio of an area's width to that of its opening, from which the watershed keeps it apart from
 /// the area beyond the opening. A larger value leaks through more gaps in a faint outline, and a
@@ -32,21 +32,11 @@ pub(super) fn components(is_set: &Grid<bool>) -> Vec<Vec<Pixel>> {
 pub(super) fn basins(clearances: &Grid<u8>) -> Vec<Vec<Pixel>> {
     let mut pixels = pixels_where(clearances, |pixel| clearances[pixel] > 0);
     pixels.sort_by_key(|&pixel| u8::MAX - clearances[pixel]);
-    let clearance = |rank: u32| f32::from(clearances[pixels[rank as usize]]);
-    // The pixels join in this order, so the root of each basin is its widest place.
-    let (mut forest, mut ranks) = (Forest::new(pixels.len()), clearances.map(|_| u32::MAX));
-    for (rank, &pixel) in (0..).zip(&pixels) {
-        ranks[pixel] = rank;
-        let around = || ranks.near(pixel, 1).map(|other| ranks[other]);
-        forest.join(rank, around().fold(rank, u32::min));
-        around().filter(|&other| other < rank).for_each(|other| {
-            let [a, b] = forest.roots([rank, other]);
-            if a != b && clearance(a.max(b)) < MIN_WIDENING * clearance(rank) + 1.0 {
-                forest.join(a, b);
-            }
-        });
-    }
-    let (numbers, count) = forest.into_numbers();
+    let are_one = |widest: Pixel, opening: Pixel| {
+        f32::from(clearances[widest]) < MIN_WIDENING * f32::from(clearances[opening]) + 1.0
+    };
+    let neighbours = |pixel| clearances.near(pixel, 1);
+    let (numbers, count) = watershed(&pixels, clearances.size(), neighbours, are_one);
     let mut basins = vec![Vec::new(); count];
     for (pixel, number) in pixels.into_iter().zip(numbers) {
         basins[number as usize].push(pixel);
