@@ -34,7 +34,7 @@ const MAX_TOLERANCE: f64 = 32.0;
 const MIN_TOLERANCE: f64 = 0.05;
 /// Number of times that a border is refitted before all of it falls back on the pixel edges. Each new
 /// fit of a long border may cross another curve somewhere else. Set by hand.
-const MAX_REFITS: u32 = 24;
+const MAX_REFITS: i32 = 16;
 /// Number of steps per pixel to which the coordinates of curves are rounded. A larger value gives
 /// longer numbers in SVG. Set by hand.
 const STEPS_PER_PIXEL: f64 = 10.0;
@@ -231,7 +231,7 @@ fn fit_all(
         if found.is_empty() {
             found = clashes::misplaced(&flat_arcs);
         }
-        tolerances.tighten(&found);
+        tolerances.tighten(&found, &attempts);
         due = found.iter().map(|clash| clash.arc).collect();
         due.sort_unstable();
         due.dedup();
@@ -281,12 +281,14 @@ impl ToleranceMap {
         self.tolerance * self.shares.get(&self.square(point)).unwrap_or(&1.0)
     }
 
-    /// Halves the fitting tolerance in the 3×3 squares around each place where curves cross or
-    /// touch.
-    fn tighten(&mut self, clashes: &[Clash]) {
+    /// Halves the fitting tolerance around each place where curves cross or touch. `refits` counts how
+    /// often each border has clashed. The area grows with that, because the tip of a corner may lie
+    /// far from the stretch of border that it was fitted to.
+    fn tighten(&mut self, clashes: &[Clash], refits: &[i32]) {
         let around = |clash: &Clash| {
-            let [x, y] = self.square(clash.position);
-            (0..9).map(move |index| [x + index % 3 - 1, y + index / 3 - 1])
+            let ([x, y], reach) = (self.square(clash.position), refits[clash.arc].max(1));
+            (-reach..=reach)
+                .flat_map(move |down| (-reach..=reach).map(move |right| [x + right, y + down]))
         };
         let squares: FxHashSet<_> = clashes.iter().flat_map(around).collect();
         for square in squares {

@@ -19,7 +19,7 @@ const ROUNDING: f32 = 1.0;
 /// which it is a mixture of them. It allows for the coarse palette of a GIF. Set by hand.
 const MAX_STRAY: f32 = 0.1;
 /// Fraction of the borders between flat areas that have a mixed pixel, from which a picture is
-/// anti-aliased. Parts of a game's scene have up to 0.17, and clip art in 16 colours at least 0.33.
+/// anti-aliased. Parts of a game's scene have up to 0.04, and clip art in 16 colours at least 0.33.
 const MIN_MIXED_SHARE: f32 = 0.2;
 /// Number of pixels up to which any picture with a few exact colours is traced as squares. It is
 /// the screen of a 16-bit home computer. A larger value gives squares for more one-bit scans.
