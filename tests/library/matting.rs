@@ -209,11 +209,16 @@ fn a_click_drops_one_product_and_a_box_keeps_what_is_in_it() {
 }
 
 #[test]
-fn a_click_on_the_only_object_drops_a_part_of_it() {
+fn a_click_or_a_box_on_the_only_object_takes_a_part_of_it() {
     let [body, tag] = [[40.0, 40.0, 120.0, 160.0], [120.0, 80.0, 170.0, 120.0]].map(rectangle);
     let image = on_paper(&[(&body, INK), (&tag, RED)]);
     let cutout = cut_out(&image, Options::new().drop(150, 100));
     assert_alpha(&cutout, &body, 0.02);
+
+    let badge = disc([80.0, 100.0], 20.0);
+    let image = on_paper(&[(&body, INK), (&badge, RED)]);
+    let boxed = Options::new().keep_box([55, 75, 105, 125]).unwrap();
+    assert_alpha(&cut_out(&image, boxed), &badge, 0.1);
 }
 
 #[test]

@@ -30,6 +30,7 @@ use crate::parallel;
 use crate::progress::Progress;
 use crate::raster::{Grid, Raster, Samples, Stored, each_type, with_type};
 use crate::regions::flood;
+use background::{pixels_where, share};
 pub(crate) use graph::ClickGraph;
 pub(crate) use prompter::Prompter;
 
@@ -39,6 +40,9 @@ type Screen = Grid<[u8; 4]>;
 type Alpha = Grid<u8>;
 /// Alpha of a pixel that is wholly kept.
 const KEPT: u8 = u8::MAX;
+/// Fraction of a box's outline that may run through objects on a plain background. A box with more
+/// is drawn around a part of an object. Set by hand, to let a box cut a portrait at the chest.
+const MAX_CUT_SHARE: f32 = 0.35;
 
 /// The method that turns clicks and boxes into a mask.
 #[derive(Clone)]
@@ -177,24 +181,28 @@ impl Cutout {
     }
 
     /// Returns the matte of what lies on a plain background within the boxes among `prompts`, and
-    /// takes those boxes out. Returns `None` if they hold no such thing, or if SAM is to find it.
+    /// takes those boxes out. Returns `None` if they hold no such thing, if they mostly cut through
+    /// objects and so mean parts of them, or if SAM is to find the objects.
     fn keyed_in_boxes(&self, prompts: &mut Vec<Prompt>) -> Option<Alpha> {
         let is_box = |prompt: &Prompt| matches!(prompt, Prompt::Box(_));
         let applies =
             matches!(self.chooser, Some(Chooser::Regions(_))) && prompts.iter().any(is_box);
         let all = applies.then(|| self.keyed())??;
-        let boxed = all.each(|pixel| {
-            let holds = |prompt: &Prompt| match prompt {
-                Prompt::Box([first, end]) => {
-                    (0..2).all(|axis| (first[axis]..end[axis]).contains(&(pixel[axis] as i64)))
-                }
+        let is_within = |pixel: [usize; 2], margin: i64| {
+            prompts.iter().any(|prompt| match prompt {
+                Prompt::Box([first, end]) => (0..2).all(|axis| {
+                    (first[axis] - margin..end[axis] + margin).contains(&(pixel[axis] as i64))
+                }),
                 Prompt::Click { .. } => false,
-            };
-            all[pixel] * u8::from(prompts.iter().any(holds))
-        });
-        boxed.values.iter().find(|&&alpha| alpha > KEPT / 2)?;
-        prompts.retain(|prompt| !is_box(prompt));
-        Some(boxed)
+            })
+        };
+        let around = pixels_where(all, |pixel| is_within(pixel, 1) && !is_within(pixel, 0));
+        let boxed = all.each(|pixel| all[pixel] * u8::from(is_within(pixel, 0)));
+        let holds_object = boxed.values.iter().any(|&alpha| alpha > KEPT / 2);
+        (holds_object && share(&around, |pixel| all[pixel] > KEPT / 2) < MAX_CUT_SHARE).then(|| {
+            prompts.retain(|prompt| !is_box(prompt));
+            boxed
+        })
     }
 
     /// Returns the binary mask that the clicks and boxes `prompts` select, by the region graph or
