@@ -159,9 +159,9 @@ impl RunWindow {
 #[inline(always)]
 pub(super) fn span_of(rows: [&[u16; LANES]; 2], least: u16) -> Range<usize> {
     let (mut start, mut end) = (RING_SIDE as u16, 0);
-    for x in 0..LANES {
+    for (x, (&above, &below)) in rows[0].iter().zip(rows[1]).enumerate() {
         let column = x as u16;
-        let counts = (rows[0][x].max(rows[1][x]) >= least) & (x < RING_SIDE);
+        let counts = (above.max(below) >= least) & (x < RING_SIDE);
         start = start.min(if counts { column } else { u16::MAX });
         end = end.max(if counts { column + 1 } else { 0 });
     }
