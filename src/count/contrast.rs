@@ -4,7 +4,7 @@ use super::background::{self, Background};
 use crate::error::Result;
 use crate::parallel;
 use crate::progress::Progress;
-use crate::raster::{Colors, Map};
+use crate::raster::{Colors, Map, SampleType};
 
 /// Largest magnitude of a sample. Beyond it, sums of samples could overflow an `f32`.
 const MAX_MAGNITUDE: f64 = 1e30;
@@ -22,6 +22,9 @@ const FLOOR_DEVIATIONS: f32 = 5.0;
 /// Contrast up to this fraction of the background's own range is never part of an object, since the
 /// background's fit may be that far off.
 const FLOOR_SHARE: f32 = 0.05;
+/// Greatest contrast, in levels of an 8-bit image, that is put down to JPEG. It turns faint noise
+/// into flat blocks with a few blotches, which a measure of the noise misses.
+const MAX_BLOTCH_LEVELS: f32 = 3.0;
 /// A band is smoothed until its objects have this many times the contrast that noise may reach.
 /// Their borders, at about half their contrast, are then clear of it.
 const CLEAR_RATIO: f32 = 2.2;
@@ -86,6 +89,7 @@ impl Contrast {
         probes: &[[usize; 2]],
     ) -> Option<Self> {
         let background = Background::under_objects(&map, probes);
+        let least_floor = blotch_floor(&map, colors).max(FLOOR_SHARE * background.range());
         map = background.subtracted_from(map, colors);
 
         // The median filter and the first blur amount to a Gaussian of about one pixel.
@@ -94,8 +98,7 @@ impl Contrast {
             // The background's deviation misses noise that is one-sided, as sparse photons are.
             let white_noise = NOISE_PER_ROUGHNESS * roughness / variance.sqrt();
             let noise = background::deviation(probes.iter().map(|&pixel| map[pixel]));
-            let floor =
-                (FLOOR_DEVIATIONS * noise.max(white_noise)).max(FLOOR_SHARE * background.range());
+            let floor = (FLOOR_DEVIATIONS * noise.max(white_noise)).max(least_floor);
             let typical = typical_contrast(&map, floor);
             if typical > CLEAR_RATIO * floor || variance >= MAX_BLUR_VARIANCE {
                 let contrast = Self {
@@ -119,6 +122,20 @@ impl Contrast {
             floor,
         }
     }
+}
+
+/// Returns the contrast that JPEG's blotches may reach in `map`, a band of `colors` less its median.
+/// Blotches go both ways from the median, which tells them from the objects of a binary mask.
+fn blotch_floor(map: &Map, colors: &Colors) -> f32 {
+    if colors.sample_type() != SampleType::U8 {
+        return 0.0;
+    }
+    let furthest = |sign: f32| {
+        map.values
+            .iter()
+            .fold(0f32, |most, value| most.max(sign * value))
+    };
+    MAX_BLOTCH_LEVELS * furthest(1.0).min(furthest(-1.0)).min(1.0)
 }
 
 /// Returns one `band` of `colors`, less its median at the `probes`, so that a large offset costs

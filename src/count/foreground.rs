@@ -3,10 +3,10 @@
 use std::f64::consts::PI;
 
 use super::contrast::{Contrast, TYPICAL_SHARE};
-use super::watershed::depths;
+use super::watershed::{depths, split};
 use crate::parallel;
 use crate::raster::{Grid, Map};
-use crate::regions::Labels;
+use crate::regions::{Border, Labels};
 
 /// An object ends where its contrast falls to this fraction of its own peak. A sharp edge lies at a
 /// half, and people outline nuclei a little further out.
@@ -28,6 +28,11 @@ const MAX_RADIUS_IN_CELLS: f32 = 12.0;
 /// A hole is oval if it has this fraction of the area of the ellipse with the same second moments.
 /// A square has 0.955, and the gap between discs that touch has less.
 const MIN_OVAL_AREA: f64 = 0.96;
+/// The parts of the wall around a gap are separate lobes where it narrows to under this fraction of
+/// their thickness. With more, the grain of one object's wall makes lobes too.
+const MAX_WAIST: f32 = 0.7;
+/// Least number of convex objects that can enclose a gap.
+const MIN_ENCLOSING: usize = 3;
 
 /// Returns for each pixel whether it belongs to an object.
 pub(super) fn mask(contrast: Contrast) -> Grid<bool> {
@@ -87,6 +92,8 @@ struct Gap {
     shows_background: bool,
     /// Whether the gap reaches the image's frame or surrounds an object, as no hole does.
     is_surrounding: bool,
+    /// Number of lobes of the foreground that border on the gap, and are each larger than it.
+    lobes: usize,
 }
 
 impl Gap {
@@ -114,7 +121,9 @@ impl Gap {
     /// Returns whether the gap is a hole in one object: a dim part of it, or the middle of a ring.
     /// Any other gap is background, such as that between objects that touch.
     fn is_hole(&self) -> bool {
-        !self.is_surrounding && (!self.shows_background || self.is_oval())
+        !self.is_surrounding
+            && self.lobes < MIN_ENCLOSING
+            && (!self.shows_background || self.is_oval())
     }
 }
 
@@ -123,6 +132,24 @@ fn components(mask: &Grid<bool>, value: bool) -> Labels {
     let [width, height] = mask.size();
     let chosen = mask.map(|other| u32::from(other == value));
     Labels::from_parts(width, height, 1, chosen.values).pieces()
+}
+
+/// Counts, for each of the `gaps` that `outside` labels, the larger lobes of the pixels `inside`
+/// that border on it.
+fn count_lobes(inside: &Grid<bool>, outside: &Labels, gaps: &mut [Gap]) {
+    let lobes = split(inside, MAX_WAIST);
+    let (areas, last_gap) = (lobes.areas(), outside.count() as u32);
+    // In one label image, with the lobes numbered after the gaps, the two are neighbours.
+    let pixels = outside.as_slice().iter().zip(lobes.as_slice());
+    let both = pixels.map(|(&gap, &lobe)| if gap == 0 { last_gap + lobe } else { gap });
+    let count = outside.count() + lobes.count();
+    let both = Labels::from_parts(lobes.width(), lobes.height(), count, both.collect());
+    for [gap, other] in both.adjacency().iter().map(Border::labels) {
+        if gap <= last_gap && other > last_gap {
+            let gap = &mut gaps[gap as usize];
+            gap.lobes += usize::from(areas[(other - last_gap - 1) as usize] > gap.moments[0]);
+        }
+    }
 }
 
 /// Adds the holes of objects to the pixels that are `inside` them. `is_background` marks the pixels
@@ -142,6 +169,7 @@ fn with_holes_filled(inside: &Grid<bool>, is_background: &Grid<bool>) -> Grid<bo
             next_object += 1;
         }
     }
+    count_lobes(inside, &outside, &mut gaps);
     let is_hole = Vec::from_iter(gaps.iter().map(Gap::is_hole));
     let is_filled = |&gap: &u32| gap == 0 || is_hole[gap as usize];
     let filled = outside.as_slice().iter().map(is_filled);

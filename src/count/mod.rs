@@ -33,7 +33,8 @@ pub(crate) fn objects(colors: &Colors, min_size: usize, progress: &Progress) -> 
         *is_inside &= colors.is_valid(pixel);
     }
     progress.check()?;
-    Ok(without_small(&watershed::split(&inside), min_size))
+    let objects = watershed::split(&inside, watershed::MIN_SADDLE);
+    Ok(without_small(&objects, min_size))
 }
 
 /// Gives the label 0 to the regions of fewer than `min_size` pixels, and numbers the others in order

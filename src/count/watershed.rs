@@ -14,7 +14,7 @@ use crate::regions::{Labels, watershed};
 
 /// Two peaks are one object if the saddle between them reaches this fraction of the lower one. A
 /// larger value parts objects that overlap more, and cuts more long ones in two.
-const MIN_SADDLE: f32 = 0.94;
+pub(super) const MIN_SADDLE: f32 = 0.94;
 /// Standard deviation, in pixels, of the Gaussian that removes the peaks which the pixels' staircase
 /// leaves in the distances.
 const DEPTH_BLUR: f32 = 1.0;
@@ -31,8 +31,9 @@ pub(super) fn depths(inside: &Grid<bool>) -> Map {
     Map::new(width, squared.iter().map(depth).collect())
 }
 
-/// Divides the pixels that are `inside` into connected objects, numbered from the thickest.
-pub(super) fn split(inside: &Grid<bool>) -> Labels {
+/// Divides the pixels that are `inside` into connected objects, numbered from the thickest. Two
+/// peaks of thickness are one object if the saddle between them reaches `min_saddle` of the lower.
+pub(super) fn split(inside: &Grid<bool>, min_saddle: f32) -> Labels {
     let [width, height] = inside.size();
     let depths = depths(inside).blur(DEPTH_BLUR);
     let mut pixels = Vec::from_iter(inside.whole().each_pixel().filter(|&pixel| inside[pixel]));
@@ -50,7 +51,7 @@ pub(super) fn split(inside: &Grid<bool>) -> Labels {
             .filter(move |&[x, y]| x < width && y < height)
     };
     let are_one =
-        |peak: [usize; 2], saddle: [usize; 2]| depths[saddle] >= MIN_SADDLE * depths[peak];
+        |peak: [usize; 2], saddle: [usize; 2]| depths[saddle] >= min_saddle * depths[peak];
     let (objects, count) = watershed(&pixels, [width, height], neighbours, are_one);
     let mut labels = Grid::filled([width, height], 0);
     for (pixel, object) in pixels.into_iter().zip(objects) {

@@ -210,3 +210,27 @@ fn steady_objects_keep_their_tracks_and_are_measured_anew() {
         assert_eq!(discs.map(track), [1, 2]);
     }
 }
+
+#[test]
+fn objects_that_enclose_a_gap_are_counted_apart() {
+    let triangle = vec![[80.0, 60.0, 14.0], [107.0, 60.0, 14.0], [93.5, 83.5, 14.0]];
+    let at = |index: usize| 50.0 + 28.0 * index as f64;
+    let block = Vec::from_iter((0..16).map(|index| [at(index % 4), at(index / 4), 14.0]));
+    for discs in [triangle, block] {
+        let image = noisy(3.0, 4, |x, y| 150.0 * cover(&discs, x, y));
+        assert_eq!(count(image).count(), discs.len());
+    }
+}
+
+#[test]
+fn an_empty_field_has_no_objects_as_a_jpeg() {
+    for noise in [1.0, 2.0, 4.0] {
+        let mut rng = seeded(5);
+        let level = |_, _| image::Luma([(200.0 + noise * gauss(&mut rng)).round() as u8]);
+        let field = image::GrayImage::from_fn(300, 300, level);
+        let mut file = std::io::Cursor::new(Vec::new());
+        field.write_to(&mut file, image::ImageFormat::Jpeg).unwrap();
+        let field = image::load_from_memory(file.get_ref()).unwrap();
+        assert_eq!(count(field).count(), 0, "noise of {noise}");
+    }
+}
