@@ -311,7 +311,7 @@ fn mattes_give_their_pinned_bytes() {
             "6509b6269915ff23",
             "373099ed305cbd1e",
             "c0cf1f8abc0cdecf",
-            "5c26fc19b7e61faa"
+            "602334010b32762a"
         ]
     );
 }

@@ -128,7 +128,15 @@ impl Background {
     /// Returns the background's colour at each pixel, with the shadows that fall around the objects
     /// continued under them.
     pub fn colors(&self, is_object: &Grid<bool>) -> Grid<Color> {
-        let shadows = filled_gaps(&self.differences, &is_object.map(|is_object| !is_object));
+        /// Width in pixels of the faint outer part of an edge, which passes for background but has
+        /// some of the object's colour.
+        const FRINGE: usize = 2;
+        let mut is_pure =
+            is_object.each(|at| !is_object[at] && is_object.is_uniform_near(at, FRINGE));
+        for at in frame(is_object) {
+            is_pure[at] = !is_object[at];
+        }
+        let shadows = filled_gaps(&self.differences, &is_pure);
         shadows.each(|at| self.surface.at(at) + shadows[at])
     }
 }
@@ -151,7 +159,7 @@ pub(super) fn blurred<const N: usize>(
 }
 
 /// Returns the outermost pixels of the image, in order around it.
-pub(super) fn frame(screen: &Screen) -> Vec<Pixel> {
+pub(super) fn frame<T>(screen: &Grid<T>) -> Vec<Pixel> {
     let [right, bottom] = screen.size().map(|side| side - 1);
     let half = (0..=right + bottom).map(|along| [along.min(right), along.saturating_sub(right)]);
     let other_half = half.clone().map(|[x, y]| [right - x, bottom - y]);

@@ -121,7 +121,7 @@ impl Cutout {
         ensure!(
             !self.marks.is_empty() || self.keyed().is_some(),
             InvalidInput,
-            "no plain background was found; click on what to `keep`, or draw a `box` around it"
+            "no plain background was found, or no object on it; click on what to `keep`, or draw a `box` around it"
         );
         Ok(())
     }
