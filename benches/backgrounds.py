@@ -81,7 +81,9 @@ class Subject:
         return np.asarray(color) * (1 - depth * (1 + wave[..., None]) / 2)
 
     def photo(self, name: str) -> np.ndarray:
-        photo = Image.open(ROOT / f"samples/{name}.png").convert("RGB").rotate(90 * self.rng.integers(4), expand=True)
+        photo = (
+            Image.open(ROOT / f"samples/{name}.png").convert("RGB").rotate(90 * int(self.rng.integers(4)), expand=True)
+        )
         return np.asarray(photo.resize((self.side, self.side), Image.Resampling.BICUBIC))
 
     def paint(self, alpha: np.ndarray, color: object) -> None:
@@ -194,7 +196,7 @@ def error(command: str | Path, path: Path, truth: np.ndarray) -> float:
 
 
 def main() -> None:
-    old, new = [*sys.argv[1:], SEGMENT][:2]
+    old, new = [*map(Path, sys.argv[1:]), SEGMENT][:2]
     if new == SEGMENT:
         build()
     errors: dict[str, list[list[float]]] = {}
