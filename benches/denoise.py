@@ -13,7 +13,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from common import ROOT, publish, seconds, table
+from common import ROOT, publish, table
 from PIL import Image
 
 import modeseek
@@ -72,14 +72,12 @@ def main() -> None:
         for pattern in ("*_real.png", "*_mean.png")
     )
     rows: dict[str, list[str]] = {}
-    times = {}
     for noise, noisy, clean in [*cases, (CAMERA_NOISE, real, truths)]:
         for name, denoisers in candidates(noise).items():
             best = max(mean_psnr(denoise, noisy, clean) for denoise in denoisers)
             rows.setdefault(name, [name]).append(f"{best:.1f}")
-            times[name] = seconds(denoisers[0], noisy[0], budget=0.5)
-    header = ["PSNR, dB ↑", *(f"noise of {noise}" for noise in NOISES), "cameras", "ms for 512×512"]
-    publish("quality.md", "denoise", table(header, [[*row, f"{1e3 * times[name]:.0f}"] for name, row in rows.items()]))
+    header = ["PSNR, dB ↑", *(f"noise of {noise}" for noise in NOISES), "cameras"]
+    publish("quality.md", "denoise", table(header, list(rows.values())))
 
 
 if __name__ == "__main__":
