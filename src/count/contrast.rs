@@ -196,7 +196,7 @@ fn has_bright_objects(mut map: Map) -> bool {
         if width.min(height) < 2 * MIN_CURVATURE_SIDE {
             return votes >= 0.0;
         }
-        map = map.halved(|block| block.iter().sum::<f32>() / 4.0);
+        map = map.halved_by_mean();
     }
 }
 

@@ -63,7 +63,7 @@ fn typical_radius(contrast: &Contrast) -> f32 {
 fn nearby_peaks(contrast: &Map, radius: f32) -> (Map, usize) {
     let (mut map, mut cell_side) = (contrast.clone(), 1);
     while radius / cell_side as f32 > MAX_RADIUS_IN_CELLS {
-        map = map.halved(|block| block.iter().sum::<f32>() / 4.0);
+        map = map.halved_by_mean();
         cell_side *= 2;
     }
     let radius = radius / cell_side as f32;

@@ -89,7 +89,7 @@ impl Importance {
         let size = lab[0].size();
         let mut coarse = lab.clone();
         while coarse[0].size().iter().any(|&len| len > COARSE_SIDE) {
-            coarse = coarse.map(|plane| plane.halved(|values| values.iter().sum::<f32>() / 4.0));
+            coarse = coarse.map(|plane| plane.halved_by_mean());
         }
         let mut subject = subject(&coarse);
         if let Some(earlier) = earlier.filter(|earlier| earlier.subject.size() == subject.size()) {

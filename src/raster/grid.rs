@@ -192,6 +192,11 @@ impl<T: Copy + Mul<f32, Output = T> + Sum> Grid<T> {
 }
 
 impl Map {
+    /// Returns a map of half the width and height, in which each value is the mean of a 2×2 block.
+    pub fn halved_by_mean(&self) -> Self {
+        self.halved(|block| block.iter().sum::<f32>() / 4.0)
+    }
+
     /// Interpolates bilinearly at each crossing of the positions `columns` and `rows`. Cell centres
     /// lie at half-integer positions.
     pub fn at_crossings(&self, columns: &[f32], rows: &[f32]) -> Self {

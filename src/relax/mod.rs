@@ -240,10 +240,7 @@ impl Relaxation<'_> {
 
     /// Cuts the working image into tiles, and reads the colours and the importance of each.
     pub fn tiled(&self, importance: Option<&Importance>) -> TiledImage {
-        let whole = Rect {
-            columns: 0..self.working.width(),
-            rows: 0..self.working.height(),
-        };
+        let whole = Rect::of_size([self.working.width(), self.working.height()]);
         let tiles = whole.squares(TILE_SIDE);
         let reader = PlaneReader {
             colors: self.working,

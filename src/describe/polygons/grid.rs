@@ -43,8 +43,7 @@ impl LabelGrid for Labels {
 
 impl LabelGrid for RunRows {
     fn size(&self) -> [usize; 2] {
-        let last = self.0.first().and_then(|row| row.last());
-        [last.map_or(0, |[end, _]| *end as usize), self.0.len()]
+        RunRows::size(self)
     }
 
     fn at(&self, x: usize, y: usize) -> u32 {

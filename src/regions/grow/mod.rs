@@ -59,21 +59,9 @@ pub(super) struct Grouping {
 /// Merges `cells`, the small groups of pixels of nearly one colour, into regions of at least
 /// `min_size` pixels.
 pub(super) fn grow(cells: &CellGraph, min_size: u64, progress: &Progress) -> Result<Grouping> {
-    let price = border_price(min_size);
-    let neighbours = cells.neighbours();
-    let mut grouping = Grouping::one_for_each(cells.clone());
     // The first pass takes the clean rings and gives the borders their place. The second, once
     // small regions are gone, takes the rings that noise had broken up.
-    for is_second_pass in [false, true] {
-        merge::merge(&mut grouping, price, progress)?;
-        if is_second_pass {
-            merge::absorb(&mut grouping, min_size, progress)?;
-        }
-        grouping = halos::dissolve(grouping, cells, &neighbours, min_size);
-        grouping = polish::polish(&grouping, cells, &neighbours, price);
-    }
-    merge::absorb(&mut grouping, min_size, progress)?;
-    Ok(grouping)
+    grow_in_passes(cells, min_size, border_price(min_size), 2, progress)
 }
 
 /// Merges `cells` into regions of at least `min_size` pixels in one pass, for the reduced copy of a
@@ -81,12 +69,29 @@ pub(super) fn grow(cells: &CellGraph, min_size: u64, progress: &Progress) -> Res
 pub(super) fn draft(cells: &CellGraph, min_size: u64, progress: &Progress) -> Result<Grouping> {
     // The minimum size is that of a large photo, scaled down, and so includes no allowance.
     let price = border_price(min_size + SIZE_ALLOWANCE);
+    grow_in_passes(cells, min_size, price, 1, progress)
+}
+
+/// Merges `cells` into regions, dissolves their halos and straightens their borders, so many
+/// `passes` times over. Only the last pass absorbs the regions under `min_size` pixels. `price` is
+/// the colour variance that one pixel edge of border is worth.
+fn grow_in_passes(
+    cells: &CellGraph,
+    min_size: u64,
+    price: f64,
+    passes: usize,
+    progress: &Progress,
+) -> Result<Grouping> {
     let neighbours = cells.neighbours();
     let mut grouping = Grouping::one_for_each(cells.clone());
-    merge::merge(&mut grouping, price, progress)?;
-    merge::absorb(&mut grouping, min_size, progress)?;
-    grouping = halos::dissolve(grouping, cells, &neighbours, min_size);
-    grouping = polish::polish(&grouping, cells, &neighbours, price);
+    for pass in 1..=passes {
+        merge::merge(&mut grouping, price, progress)?;
+        if pass == passes {
+            merge::absorb(&mut grouping, min_size, progress)?;
+        }
+        grouping = halos::dissolve(grouping, cells, &neighbours, min_size);
+        grouping = polish::polish(&grouping, cells, &neighbours, price);
+    }
     merge::absorb(&mut grouping, min_size, progress)?;
     Ok(grouping)
 }
