@@ -57,10 +57,8 @@ impl RunRows {
 
     /// Returns the width and the height of the image.
     pub fn size(&self) -> [usize; 2] {
-        [
-            self.0[0].last().map_or(0, |run| run[0] as usize),
-            self.0.len(),
-        ]
+        let last_run = self.0.first().and_then(|row| row.last());
+        [last_run.map_or(0, |run| run[0] as usize), self.0.len()]
     }
 
     /// Replaces each label by `table[label]`, and joins the runs that then have equal labels.

@@ -97,3 +97,8 @@ fn one_chunk_outside_the_unit_range_makes_the_whole_raw() {
         (Space::Raw, &[17.0; 3][..], 20)
     );
 }
+
+#[test]
+fn no_chunks_give_no_polygons() {
+    assert_eq!(modeseek::chunks::polygons(Vec::new(), 0.0).unwrap(), []);
+}
