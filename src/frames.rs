@@ -5,7 +5,7 @@ use crate::filter::{ModeField, with_modes};
 use crate::options::{FineMethod, Options, Preset, Settings};
 use crate::pipeline::Pipeline;
 use crate::raster::{Frame, FrameMut, Raster};
-use crate::regions;
+use crate::regions::ImageCells;
 use crate::series::Series;
 
 /// Smooths, paints or labels the frames of a video, from the caller's memory into the caller's
@@ -129,7 +129,7 @@ impl FrameFilter {
         }
         let progress = self.series.options().means.progress.clone();
         self.filter(frame, Settings::for_regions, |modes| {
-            regions::label(modes, labels, &progress)
+            ImageCells::new(modes, &progress)?.label(labels, &progress)
         })?
     }
 

@@ -83,6 +83,7 @@ mod importance;
 pub mod io;
 mod kmeans;
 mod lazy;
+mod memory;
 mod names;
 mod options;
 mod parallel;

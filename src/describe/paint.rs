@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::{Curves, Inks, Regions};
 use crate::raster::{Raster, SampleType, Samples, Stored, each_type};
 use crate::regions::Labels;
-use crate::{parallel, simd};
+use crate::{memory, parallel, simd};
 
 impl Regions {
     /// Returns the image with each region filled with its mean in every band, or with its palette
@@ -182,7 +182,7 @@ fn added(a: [u64; 4], b: [u64; 4]) -> [u64; 4] {
 /// `paints` holds the bands of each label's colour, starting with label 0.
 pub(super) fn fill<T: Stored>(paints: &[T], labels: &Labels, curves: Option<&Curves>) -> Samples {
     let bands = paints.len() / (labels.count() + 1);
-    let mut samples = vec![T::zeroed(); labels.width() * labels.height() * bands];
+    let mut samples = memory::zeros(labels.width() * labels.height() * bands);
     parallel::for_chunks(&mut samples, labels.width() * bands, |y, row| {
         for (label, run) in labels.runs(y) {
             let pixels = &mut row[run.start * bands..run.end * bands];

@@ -1,10 +1,12 @@
 //! Giving each pixel the colour of its mode.
 
+use std::ops::Range;
+
 use rayon::prelude::*;
 
 use super::fast::Followers;
 use super::field::{ModeField, ModeRows, RowSource};
-use crate::raster::{FrameMut, SampleType, Space, Stored, each_srgb_of_lab, with_type};
+use crate::raster::{FrameMut, Rect, SampleType, Space, Stored, each_srgb_of_lab, with_type};
 use crate::simd;
 
 /// Number of rows that one parallel task smooths. The fast mode reuses work from row to row within
@@ -15,34 +17,52 @@ impl ModeField<'_> {
     /// Writes the smoothed image to `out`, which must have the image's shape. Samples that did not
     /// move are copied, so they suffer no rounding from the colour conversion.
     pub fn smooth_into(&self, mut out: FrameMut) {
-        let (colors, shape) = (self.colors(), out.shape);
+        let width = out.shape.width;
+        let tasks = out.rows.par_chunks_mut(ROWS_PER_TASK).enumerate();
+        tasks.for_each(|(task, out)| {
+            let top = task * ROWS_PER_TASK;
+            let area = Rect {
+                columns: 0..width,
+                rows: top..top + out.len(),
+            };
+            self.smooth_area(&area, out);
+        });
+    }
+
+    /// Writes one `area` of the smoothed image to `out`, which has the bytes of each of its rows.
+    pub fn smooth_area(&self, area: &Rect, out: &mut [&mut [u8]]) {
+        let (colors, shape) = (self.colors(), self.colors().frame.shape);
         let is_plain_photo = (colors.space, shape.sample_type) == (Space::Lab, SampleType::U8)
             && colors.white == f64::from(u8::MAX)
             && matches!(colors.bands[..], [0, 1, 2] | [2, 1, 0])
             && self.lattice.is_narrow();
-        let tasks = out.rows.par_chunks_mut(ROWS_PER_TASK).enumerate();
-        tasks.for_each(|(task, out)| {
-            let mut rows = self.rows(0..shape.width);
-            let mut scratch = Vec::new();
-            for (y, row) in (task * ROWS_PER_TASK..).zip(out) {
-                if let (RowSource::Fast(followers), true) = (&mut rows.source, is_plain_photo) {
-                    self.smooth_photo(followers, y, row);
-                    continue;
-                }
-                scratch.resize(2 * shape.width * self.channels(), 0.0);
-                let (samples, shifts) = scratch.split_at_mut(shape.width * self.channels());
-                self.read_samples(&mut rows, y, samples, shifts);
-                with_type!(shape.sample_type, T => {
-                    self.write_row::<T>(y, samples, shifts, bytemuck::cast_slice_mut(row))
-                });
+        let (columns, len) = (&area.columns, area.columns.len() * self.channels());
+        let (mut rows, mut scratch) = (self.rows(columns.clone()), Vec::new());
+        for (y, row) in area.rows.clone().zip(out) {
+            with_type!(shape.sample_type, T => self.copy_row::<T>(columns, y, bytemuck::cast_slice_mut(row)));
+            if let (RowSource::Fast(followers), true) = (&mut rows.source, is_plain_photo) {
+                self.smooth_photo(followers, y, row);
+                continue;
             }
-        });
+            scratch.resize(2 * len, 0.0);
+            let (samples, shifts) = scratch.split_at_mut(len);
+            self.read_samples(&mut rows, [columns.start, y], samples, shifts);
+            with_type!(shape.sample_type, T => {
+                self.write_row::<T>(samples, shifts, bytemuck::cast_slice_mut(row))
+            });
+        }
     }
 
-    /// Smooths row `y` of an 8-bit RGB or BGR image in the fast mode, without converting to `f64`.
+    /// Copies `columns` of the input image's row `y` to `row`.
+    fn copy_row<T: Stored>(&self, columns: &Range<usize>, y: usize, row: &mut [T]) {
+        let frame = &self.colors().frame;
+        row.copy_from_slice(&frame.row(y)[columns.start * frame.shape.channels..][..row.len()]);
+    }
+
+    /// Smooths `row`, a copy of row `y` of an 8-bit RGB or BGR image, in the fast mode and without
+    /// converting to `f64`.
     fn smooth_photo(&self, followers: &mut Followers, y: usize, row: &mut [u8]) {
         followers.follow(y);
-        row.copy_from_slice(self.colors().frame.row(y));
         let bands = self.colors().frame.shape.channels;
         let is_bgr = self.colors().bands[0] != 0;
         let [[old_l, l], [old_a, a], [old_b, b]] =
@@ -72,11 +92,10 @@ impl ModeField<'_> {
         );
     }
 
-    /// Copies row `y` of the input image to `row`, and overwrites it with the smoothed `samples`
-    /// wherever `shifts`, the filter's change to each sample, is not 0.
-    fn write_row<T: Stored>(&self, y: usize, samples: &[f64], shifts: &[f64], row: &mut [T]) {
+    /// Overwrites `row`, a copy of the input, with the smoothed `samples` wherever `shifts`, the
+    /// filter's change to each sample, is not 0.
+    fn write_row<T: Stored>(&self, samples: &[f64], shifts: &[f64], row: &mut [T]) {
         let colors = self.colors();
-        row.copy_from_slice(colors.frame.row(y));
         simd::widened(
             simd::level(),
             #[inline(always)]
@@ -89,16 +108,22 @@ impl ModeField<'_> {
         );
     }
 
-    /// Fills `samples` with the smoothed values of row `y` on the input's scale, channel by
-    /// channel, and `shifts` with a value that is 0 exactly where a sample is unchanged. It is
-    /// never inlined, so that all sample types share one copy.
+    /// Fills `samples` with the smoothed values of row `y` from column `x` on, on the input's scale and
+    /// channel by channel, and `shifts` with a value that is 0 exactly where a sample is unchanged. It
+    /// is never inlined, so that all sample types share one copy.
     #[inline(never)]
-    fn read_samples(&self, rows: &mut ModeRows, y: usize, samples: &mut [f64], shifts: &mut [f64]) {
+    fn read_samples(
+        &self,
+        rows: &mut ModeRows,
+        [x, y]: [usize; 2],
+        samples: &mut [f64],
+        shifts: &mut [f64],
+    ) {
         simd::widened(
             simd::level(),
             #[inline(always)]
             || {
-                self.lattice.read(0, y, samples);
+                self.lattice.read(x, y, samples);
                 shifts.fill(0.0);
                 rows.add_shifts(y, shifts);
                 self.to_samples(samples, shifts);
@@ -158,6 +183,35 @@ fn write<T: Stored>(
         for (pixel, (&mode, &shift)) in pixels.chunks_exact_mut(bands).zip(modes) {
             pixel[band] =
                 std::hint::select_unpredictable(shift == 0.0, pixel[band], T::nearest(mode));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::prelude::*;
+
+    use crate::raster::{Raster, Rect};
+    use crate::{Options, Space};
+
+    #[test]
+    fn an_area_is_smoothed_as_it_is_in_the_whole_image() {
+        let (rng, size) = (&mut StdRng::seed_from_u64(1), [75, 20]);
+        let samples = Vec::from_iter((0..3 * 75 * 20).map(|_| rng.random_range(90..130u8)));
+        let image = Raster::new(size[0], size[1], 3, samples).unwrap();
+        for (is_fast, space) in [(true, Space::Lab), (true, Space::Raw), (false, Space::Lab)] {
+            let options = Options::new().fast(is_fast).space(space);
+            let modes = crate::filter(&image, &options).unwrap();
+            let area = Rect {
+                columns: rng.random_range(1..35)..rng.random_range(40..=75),
+                rows: 3..17,
+            };
+            let mut part = vec![0; 3 * area.pixels()];
+            let mut rows = Vec::from_iter(part.chunks_mut(3 * area.columns.len()));
+            modes.field().smooth_area(&area, &mut rows);
+            let whole = modes.smoothed();
+            assert_eq!(part, area.cut::<u8>(whole.samples().unwrap(), size));
+            assert_ne!(part, area.cut::<u8>(image.samples().unwrap(), size));
         }
     }
 }

@@ -8,9 +8,11 @@ mod cues;
 mod saliency;
 
 use std::num::NonZero;
+use std::ops::Range;
 use std::sync::Arc;
 
 use crate::error::Result;
+use crate::filter::ModeField;
 use crate::parallel;
 use crate::raster::{Colors, Map, Raster, Rect, Space, Stored, blend, each_type};
 use crate::regions::{Labels, RunRows};
@@ -56,8 +58,12 @@ const SIDE_PER_BODY_BLUR: f32 = 30.0;
 /// Set by hand.
 const CHANGE_PER_FRAME: f32 = 0.2;
 /// The importances between which the output fades from the fully smoothed image to a less smoothed
-/// one that keeps detail. A background pixel has importance 1. Chosen by eye.
-const BLEND_SPAN: [f32; 2] = [2.0, 14.0];
+/// one that keeps detail. A background pixel has importance 1, and saliency alone reaches 3. Chosen by
+/// eye.
+const BLEND_SPAN: [f32; 2] = [3.0, 14.0];
+/// Side, in pixels, of the squares in which the less smoothed image is either computed or left out.
+/// Smaller squares leave out more, and have more overhead. Set by hand.
+const BLEND_TILE: usize = 32;
 
 /// How much each pixel of an image matters to a viewer, as a weight on its error in colour. It is 1
 /// in the background, and higher on the subject, faces and lettering. Clones share their data.
@@ -87,11 +93,10 @@ impl Importance {
     ) -> Result<Self> {
         let lab = thumbnail(image, bands)?;
         let size = lab[0].size();
-        let mut coarse = lab.clone();
-        while coarse[0].size().iter().any(|&len| len > COARSE_SIDE) {
-            coarse = coarse.map(|plane| plane.halved_by_mean());
-        }
-        let mut subject = subject(&coarse);
+        let (mut subject, (features, calm)) = rayon::join(
+            || subject(&lab),
+            || rayon::join(|| cues::features(&lab), || cues::calm(&lab)),
+        );
         if let Some(earlier) = earlier.filter(|earlier| earlier.subject.size() == subject.size()) {
             subject = earlier
                 .subject
@@ -106,7 +111,6 @@ impl Importance {
                 named.blur(side_of(&named) / SIDE_PER_NAMED_BLUR)
             },
         );
-        let (features, calm) = rayon::join(|| cues::features(&lab), || cues::calm(&lab));
         let [columns, rows] = [0, 1].map(|axis| {
             let to_coarse = subject.size()[axis] as f32 / size[axis] as f32;
             Vec::from_iter((0..size[axis]).map(|cell| (cell as f32 + 0.5) * to_coarse))
@@ -176,30 +180,69 @@ impl Importance {
         Self::totals(Some(self), &labels.to_runs(), labels.count()).split_off(1)
     }
 
-    /// Returns `coarse` where the importance is low, and fades into `detailed` as it rises. The two
-    /// must have one size and sample type.
-    pub fn blended(&self, mut coarse: Raster, detailed: &Raster) -> Raster {
-        /// Number of rows that one parallel task blends. Set by hand.
-        const ROWS: usize = 32;
-        let (bands, row_len) = (coarse.bands(), coarse.width() * coarse.bands());
-        let columns = Vec::from_iter(0..coarse.width());
-        let shares_of = |strip: usize| {
-            let rows = Vec::from_iter((strip * ROWS..).take(ROWS));
-            self.on_grid(&columns, &rows, 1)
-                .map(|importance| cues::ramp(importance, BLEND_SPAN))
-        };
+    /// Returns `coarse` where the importance is low, and fades into the smoothed image of `detailed`
+    /// as it rises. The two must have one size and sample type. That image is computed only where
+    /// it shows.
+    pub fn blended(&self, mut coarse: Raster, detailed: &ModeField) -> Raster {
+        let (width, bands) = (coarse.width(), coarse.bands());
         each_type!(Arc::make_mut(&mut coarse.samples), values => {
-            let targets = Stored::unwrap(&detailed.samples).unwrap_or_default();
-            parallel::for_chunks(values, ROWS * row_len, |strip, values| {
-                blend(values, &targets[strip * ROWS * row_len..], &shares_of(strip).values, bands);
+            parallel::for_chunks(values, BLEND_TILE * width * bands, |index, strip| {
+                let top = index * BLEND_TILE;
+                let rows = top..top + strip.len() / (width * bands);
+                let (shares, spans) = self.shares_of_detail(width, rows.clone());
+                for columns in spans {
+                    let area = Rect { columns, rows: rows.clone() };
+                    blend_area(strip, detailed, &area, &shares);
+                }
             });
         });
         coarse
     }
+
+    /// Returns how much of the detailed image shows in each pixel of some `rows` of an image of this
+    /// `width`, from 0 to 1, and ranges of columns outside which none of it does.
+    fn shares_of_detail(&self, width: usize, rows: Range<usize>) -> (Map, Vec<Range<usize>>) {
+        let mut shares = self.on_grid(&Vec::from_iter(0..width), &Vec::from_iter(rows), 1);
+        let mut is_shown = vec![false; width];
+        for row in shares.values.chunks_exact_mut(width) {
+            for (share, is_shown) in row.iter_mut().zip(&mut is_shown) {
+                *share = cues::ramp(*share, BLEND_SPAN);
+                *is_shown |= *share > 0.0;
+            }
+        }
+        let mut spans: Vec<Range<usize>> = Vec::new();
+        for (tile, start) in is_shown.chunks(BLEND_TILE).zip((0..).step_by(BLEND_TILE)) {
+            match spans.last_mut() {
+                _ if !tile.contains(&true) => {}
+                Some(span) if span.end == start => span.end += tile.len(),
+                _ => spans.push(start..start + tile.len()),
+            }
+        }
+        (shares, spans)
+    }
 }
 
-/// Returns the importance that saliency and skin colour add to each pixel of a Lab image.
+/// Blends one `area` of the smoothed image of `detailed` into `strip`, which holds the area's rows
+/// at full width. `shares` has the weight of the detailed image in each pixel of the strip.
+fn blend_area<T: Stored>(strip: &mut [T], detailed: &ModeField, area: &Rect, shares: &Map) {
+    let bands = strip.len() / shares.values.len();
+    let row_len = area.columns.len() * bands;
+    let mut targets = vec![T::zeroed(); area.rows.len() * row_len];
+    let rows = targets.chunks_mut(row_len).map(bytemuck::cast_slice_mut);
+    detailed.smooth_area(area, &mut Vec::from_iter(rows));
+    for (y, targets) in targets.chunks(row_len).enumerate() {
+        let first = y * shares.width + area.columns.start;
+        let samples = &mut strip[first * bands..][..row_len];
+        blend(samples, targets, &shares.values[first..], bands);
+    }
+}
+
+/// Returns the importance that saliency and skin colour add to each pixel of a Lab image, once that
+/// has been halved until it fits [`COARSE_SIDE`].
 fn subject(lab: &[Map; 3]) -> Map {
+    if lab[0].size().iter().any(|&len| len > COARSE_SIDE) {
+        return subject(&lab.each_ref().map(Map::halved_by_mean));
+    }
     let (salient, side) = (saliency::saliency(lab), side_of(&lab[0]));
     let near = salient.blur(side / SIDE_PER_SALIENCY_BLUR);
     let wide = salient.blur(side / SIDE_PER_BODY_BLUR);
@@ -214,7 +257,7 @@ fn subject(lab: &[Map; 3]) -> Map {
 fn thumbnail(image: &Raster, bands: &[usize]) -> Result<[Map; 3]> {
     // Averaging every pixel would take longer than all the rest.
     let step = image.width().max(image.height()) / (3 * THUMBNAIL_SIDE.get() / 2);
-    let thinned = NonZero::new(step).map_or_else(|| image.clone(), |step| image.thinned(step));
+    let thinned = image.thinned(NonZero::new(step).unwrap_or(NonZero::<usize>::MIN));
     let screen = thinned.resized(THUMBNAIL_SIDE).for_screen(bands)?;
     let [width, height] = [screen.width() as usize, screen.height() as usize];
     let opaque = |&[red, green, blue, alpha]: &[u8; 4]| {

@@ -12,8 +12,8 @@ use super::notes::{Decoded, Notes};
 use super::request::ReadRequest;
 use super::tiff::exif_notes;
 use crate::error::{Error, Result};
-use crate::parallel;
 use crate::raster::{Raster, Resolution};
+use crate::{memory, parallel};
 
 /// The weights of red, green and blue in JPEG's luma, from ITU-R BT.601.
 pub(super) const JFIF_WEIGHTS: [f32; 3] = [0.299, 0.587, 0.114];
@@ -108,7 +108,7 @@ impl JpegStream {
         let options = options().jpeg_set_out_colorspace(space);
         let mut decoder = JpegDecoder::new_with_options(ZCursor::new(&self.bytes), options);
         decoder.decode_headers().map_err(refused)?;
-        let mut samples = vec![0; decoder.output_buffer_size().unwrap_or_default()];
+        let mut samples = memory::zeros(decoder.output_buffer_size().unwrap_or_default());
         // The system takes about as long to provide fresh memory as the decoder takes to fill it.
         // Writing to it first lets all cores share that work.
         parallel::for_chunks(&mut samples, 1 << 20, |_, samples| samples.fill(0));

@@ -12,7 +12,7 @@ use crate::filter::{Modes, filter_settled};
 use crate::importance::{Importance, scaled};
 use crate::options::{DetailArea, FineMethod, PaletteChoice, Prompt, Stage};
 use crate::raster::{Colors, Raster, SampleType, Space};
-use crate::regions::{Labels, Superpixels};
+use crate::regions::{ImageCells, Labels, Superpixels};
 use crate::relax::{Relaxation, ShapeColors, reduced};
 
 #[expect(clippy::missing_errors_doc, reason = "the type's doc says it once")]
@@ -136,7 +136,12 @@ impl Pipeline {
     /// error in colour plus the length of the borders. If it also fits a poster's palette, that is
     /// cached.
     fn relaxed(&self) -> Result<Labels> {
-        let (image, modes) = (self.image(), self.working_modes()?);
+        let find_cells = || -> Result<_> {
+            let modes = self.working_modes()?;
+            Ok((ImageCells::new(&modes.field(), self.progress())?, modes))
+        };
+        let (found, importance) = rayon::join(find_cells, || self.importance());
+        let ((cells, modes), importance, image) = (found?, importance?, self.image());
         let colors = match (&self.shared_palette, &self.settings.palette) {
             _ if !self.settings.has_poster_shapes() => ShapeColors::Own,
             (Some(shared), _) => ShapeColors::Shared(shared.paint_colors()),
@@ -162,12 +167,11 @@ impl Pipeline {
             progress: self.progress(),
         };
         // Merging runs mostly on one thread, so the others prepare the tiles meanwhile.
-        let tile = || {
-            self.importance()
-                .map(|importance| relaxation.tiled(importance))
-        };
-        let (start, tiled) = rayon::join(|| modes.labels(), tile);
-        let relaxed = relaxation.run(&tiled?, &start?)?;
+        let (start, tiled) = rayon::join(
+            || cells.labels(self.progress()),
+            || relaxation.tiled(importance),
+        );
+        let relaxed = relaxation.run(&tiled, &start?)?;
         if let ShapeColors::Fitted(_) = relaxation.colors {
             let shapes = Regions::new(&image, &relaxed.labels)?;
             self.cache

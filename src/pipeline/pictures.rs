@@ -37,8 +37,8 @@ impl Pipeline {
         let Some(importance) = importance? else {
             return Ok(smoothed);
         };
-        let detailed = filter_settled(&self.input, &self.settings.for_detail())?.smoothed();
-        Ok(importance.blended(smoothed, &detailed))
+        let detailed = filter_settled(&self.input, &self.settings.for_detail())?;
+        Ok(importance.blended(smoothed, &detailed.field()))
     }
 
     /// Returns whether the smoothed image comes from the multi-scale denoiser for colour photos,

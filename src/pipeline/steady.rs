@@ -109,7 +109,7 @@ impl Pipeline {
         segment: impl Fn(&Self) -> Result<Labels> + Sync,
     ) -> Result<Labels> {
         // Judged before the areas are shared out, since each of them needs it.
-        if self.past_for(stage).is_some() {
+        if self.past_for(stage).is_some_and(Past::has_several_areas) {
             self.importance()?;
         }
         let segment_area = |area: &Rect| segment(&self.cropped(area)?);

@@ -1,6 +1,7 @@
 //! Cross-fading two images by a weight for each pixel.
 
-use super::{SampleType, Stored};
+use super::{SampleType, Stored, low_bits};
+use crate::simd;
 
 /// Moves each pixel of `samples` towards that of `targets` by its entry in `shares`: not at all at
 /// 0, and all the way at 1. A pixel has `bands` samples. Where the mixture would not be finite, the
@@ -27,13 +28,19 @@ pub(crate) fn blend<T: Stored>(samples: &mut [T], targets: &[T], shares: &[f32],
 /// Moves each pixel of 8-bit colour towards that of `targets` by its entry in `shares`, from 0 to 1.
 /// Fixed point is several times as fast as the general case, and within one level of it.
 fn blend_photo(pixels: &mut [[u8; 3]], targets: &[[u8; 3]], shares: &[f32]) {
-    for ((pixel, target), share) in pixels.iter_mut().zip(targets).zip(shares) {
-        let share = i32::from((256.0 * share + 0.5) as u16);
-        for (sample, &target) in pixel.iter_mut().zip(target) {
-            let step = share * (i32::from(target) - i32::from(*sample));
-            *sample = (i32::from(*sample) + ((step + 128) >> 8)) as u8;
-        }
-    }
+    simd::widened(
+        simd::level(),
+        #[inline(always)]
+        || {
+            for ((pixel, target), share) in pixels.iter_mut().zip(targets).zip(shares) {
+                let share = low_bits(256.0 * share) as u16;
+                for (sample, &target) in pixel.iter_mut().zip(target) {
+                    let mixed = (256 - share) * u16::from(*sample) + share * u16::from(target);
+                    *sample = ((mixed + 128) >> 8) as u8;
+                }
+            }
+        },
+    );
 }
 
 #[cfg(test)]

@@ -254,7 +254,7 @@ fn luv(light: [f32; 3], precision: Precision) -> [f32; 3] {
 impl Space {
     /// Converts an sRGB colour with components from 0 to 1 to CIELAB.
     pub(crate) fn lab_of_srgb(color: [f64; 3]) -> [f64; 3] {
-        let light = color.map(|value| LINEAR[usize::from((value * 65535.0 + 0.5) as u16)]);
+        let light = color.map(|value| linear((value * 65535.0 + 0.5) as u16));
         lab(light, Precision::Full).map(f64::from)
     }
 

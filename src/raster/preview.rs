@@ -26,14 +26,15 @@ impl Raster {
         }
         let step = step.get();
         let size = [self.width, self.height];
-        let thinned = |samples: &Samples| {
-            Arc::new(each_type!(samples, values => Stored::wrap(thin(values, size, step))))
+        let thinned = |samples: &Arc<Samples>| match step {
+            1 => samples.clone(),
+            _ => Arc::new(each_type!(&**samples, values => Stored::wrap(thin(values, size, step)))),
         };
         Self {
             width: self.width.div_ceil(step),
             height: self.height.div_ceil(step),
             samples: thinned(&self.samples),
-            alpha: self.alpha.as_deref().map(thinned),
+            alpha: self.alpha.as_ref().map(thinned),
             mask: self.mask().map(|mask| Arc::new(thin(mask, size, step))),
             metadata: Metadata {
                 geo: None,

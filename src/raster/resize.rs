@@ -18,6 +18,30 @@ fn footprints(old: usize, new: usize) -> Vec<Vec<(usize, f64)>> {
     (0..new).map(footprint).collect()
 }
 
+/// Returns the mean of each band in each new pixel of a row, or NaN where there is no data, and each
+/// new pixel's greatest total weight. `sums` and `totals` hold the weighted sum and the total weight
+/// of each band in each old column, and `columns` the [`footprints`] of the new pixels.
+fn means_across(
+    columns: &[Vec<(usize, f64)>],
+    [sums, totals]: [&[f64]; 2],
+    bands: usize,
+) -> (Vec<f64>, Vec<f64>) {
+    let (mut means, mut coverage) = (vec![0.0; columns.len() * bands], vec![0.0; columns.len()]);
+    let pixels = means.chunks_exact_mut(bands).zip(&mut coverage);
+    for ((means, covered), footprint) in pixels.zip(columns) {
+        for (band, mean) in means.iter_mut().enumerate() {
+            let [mut sum, mut total] = [0.0; 2];
+            for &(x, share) in footprint {
+                sum += share * sums[x * bands + band];
+                total += share * totals[x * bands + band];
+            }
+            *mean = sum / total;
+            *covered = if total > *covered { total } else { *covered };
+        }
+    }
+    (means, coverage)
+}
+
 impl Raster {
     /// Returns the image reduced so that its longer side has `side` pixels. An image that is no
     /// larger is returned unchanged.
@@ -42,21 +66,18 @@ impl Raster {
     /// Returns the image [reduced](Self::resized) to a width and a height that are no larger than
     /// its own.
     pub(crate) fn reduced_to(&self, [width, height]: [usize; 2]) -> Self {
-        let (old, bands) = ([self.width, self.height], self.bands);
+        let old = [self.width, self.height];
         if old == [width, height] {
             return self.clone();
         }
-        let means = self.means_over([width, height]);
-        let pixels = || means.iter().flat_map(|row| row.chunks_exact(bands + 1));
-        let coverage = || pixels().map(|pixel| pixel[bands]);
+        let rows = self.means_over([width, height]);
+        let coverage = || rows.iter().flat_map(|(_, coverage)| coverage);
         let sample_type = self.sample_type();
         let opaque = sample_type.white();
         let alpha = |_| Samples::from_values(sample_type, coverage().map(|share| share * opaque));
-        let mask = |_| coverage().map(|share| share > 0.0).collect();
-        let missing = self.nodata.unwrap_or(f64::NAN);
-        let or_missing = |&mean: &f64| if mean.is_nan() { missing } else { mean };
-        let values = pixels().flat_map(|pixel| &pixel[..bands]).map(or_missing);
-        let samples = Samples::from_values(sample_type, values);
+        let mask = |_| coverage().map(|&share| share > 0.0).collect();
+        let parts = Vec::from_iter(rows.iter().map(|(samples, _)| samples.bytes()));
+        let samples = Samples::concat(sample_type, &parts);
         let mut resized = Self {
             width,
             height,
@@ -80,10 +101,9 @@ impl Raster {
         resized
     }
 
-    /// Averages the image down to the given size. Returns a vector for each new row. It holds, for
-    /// each pixel, the mean of each band (NaN if there is no data) and then the pixel's opacity
-    /// from 0 to 1.
-    fn means_over(&self, [width, height]: [usize; 2]) -> Vec<Vec<f64>> {
+    /// Averages the image down to the given size. Returns the samples of each new row, and the
+    /// opacity of its pixels from 0 to 1.
+    fn means_over(&self, [width, height]: [usize; 2]) -> Vec<(Samples, Vec<f64>)> {
         let (columns, rows) = (
             footprints(self.width, width),
             footprints(self.height, height),
@@ -91,53 +111,46 @@ impl Raster {
         let (bands, opaque) = (self.bands, self.sample_type().white());
         let valid = self.validity(&self.every_band());
         let is_measured = each_type!(&*self.samples, values => self.measured_as_floats(values));
+        let missing = self.nodata.unwrap_or(f64::NAN);
         let is_complete = self.alpha.is_none()
             && self.nodata.is_none()
             && valid.is_none()
             && !self.sample_type().is_float();
         let of_row = |y: usize| {
             // The weighted sum and the total weight, for each old column and band.
-            let mut sums = vec![[0.0; 2]; self.width * bands];
-            let (mut line, mut alpha) = (vec![0.0; self.width * bands], vec![opaque; self.width]);
+            let [mut line, mut sums, mut totals] = [0; 3].map(|_| vec![0.0; self.width * bands]);
+            let mut alpha = vec![opaque; self.width];
             for &(row, share) in &rows[y] {
                 self.samples.read(row * line.len(), &mut line);
                 if is_complete {
-                    for ([sum, total], sample) in sums.iter_mut().zip(&line) {
-                        (*sum, *total) = (*sum + share * sample, *total + share);
+                    for (sum, sample) in sums.iter_mut().zip(&line) {
+                        *sum += share * sample;
                     }
                     continue;
                 }
                 self.alpha
                     .iter()
                     .for_each(|all| all.read(row * self.width, &mut alpha));
-                let pixels = sums.chunks_exact_mut(bands).zip(line.chunks_exact(bands));
-                for (x, (sums, samples)) in pixels.enumerate() {
+                for (x, alpha) in alpha.iter().enumerate() {
                     let has_data = valid
                         .as_ref()
                         .is_none_or(|valid| valid[row * self.width + x]);
-                    let weight = share * alpha[x] / opaque;
-                    for ([sum, total], &sample) in sums.iter_mut().zip(samples) {
-                        if has_data && is_measured(sample) {
-                            (*sum, *total) = (*sum + weight * sample, *total + weight);
+                    let weight = share * alpha / opaque;
+                    for at in x * bands..(x + 1) * bands {
+                        if has_data && is_measured(line[at]) {
+                            sums[at] += weight * line[at];
+                            totals[at] += weight;
                         }
                     }
                 }
             }
-            let mut means = Vec::with_capacity(width * (bands + 1));
-            for footprint in &columns {
-                let mut covered = 0f64;
-                for band in 0..bands {
-                    let [mut sum, mut total] = [0.0; 2];
-                    for &(x, share) in footprint {
-                        let [of_column, weight] = sums[x * bands + band];
-                        (sum, total) = (sum + share * of_column, total + share * weight);
-                    }
-                    means.push(sum / total);
-                    covered = covered.max(total);
-                }
-                means.push(covered);
+            if is_complete {
+                totals.fill(rows[y].iter().map(|(_, share)| share).sum());
             }
-            means
+            let (means, coverage) = means_across(&columns, [&sums, &totals], bands);
+            let means = (means.into_iter()).map(|mean| if mean.is_nan() { missing } else { mean });
+            let samples = Samples::from_values(self.sample_type(), means);
+            (samples, coverage)
         };
         parallel::map(height, &of_row)
     }

@@ -96,7 +96,7 @@ macro_rules! sample_types {
         impl Samples {
             /// Creates `len` samples of the given type, all zero.
             pub fn zeros(sample_type: SampleType, len: usize) -> Self {
-                match sample_type { $(SampleType::$variant => Self::$variant(vec![0 as $type; len])),+ }
+                match sample_type { $(SampleType::$variant => Self::$variant(crate::memory::zeros(len))),+ }
             }
 
             pub fn sample_type(&self) -> SampleType {

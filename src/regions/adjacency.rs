@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::{Labels, RunRows};
+use crate::parallel;
 
 /// The border between two neighbouring regions.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -76,12 +77,10 @@ impl Labels {
     /// Returns the adjacency graph: every pair of regions that share a pixel edge, in order of
     /// their labels.
     pub fn adjacency(&self) -> Vec<Border> {
-        let mut borders = match self.stored_runs() {
+        match self.stored_runs() {
             Some(runs) => runs.borders(self.count() + 1),
-            None => self.scan_borders(|_, _, _| {}),
-        };
-        borders.sort_unstable_by_key(|border| border.labels);
-        borders
+            None => in_order(self.scan_borders(|_, _, _| {})),
+        }
     }
 
     /// Returns the borders in the order in which a raster scan meets them, and calls `visit` for
@@ -119,16 +118,35 @@ impl Labels {
 }
 
 impl RunRows {
-    /// Returns every pair of regions that share a pixel edge. All labels must be under `limit`.
+    /// Returns every pair of regions that share a pixel edge, in order of their labels. All labels
+    /// must be under `limit`.
     pub fn borders(&self, limit: usize) -> Vec<Border> {
-        let mut tally = BorderCounter::new(limit);
-        self.each_contact(|labels, length| {
-            if !labels.contains(&0) {
-                tally.count_edges(labels, length.into());
-            }
-        });
-        tally.borders
+        let (height, rows) = (self.0.len(), self.strip_rows());
+        let of_strip = |strip: usize| {
+            let mut tally = BorderCounter::new(limit);
+            let rows = strip * rows..height.min((strip + 1) * rows);
+            self.each_contact(rows, |labels, length| {
+                if !labels.contains(&0) {
+                    tally.count_edges(labels, length.into());
+                }
+            });
+            tally.borders
+        };
+        in_order(parallel::map(height.div_ceil(rows), &of_strip).concat())
     }
+}
+
+/// Sorts `borders` by their labels, and adds up those between the same two regions.
+fn in_order(mut borders: Vec<Border>) -> Vec<Border> {
+    borders.sort_unstable_by_key(|border| border.labels);
+    borders.dedup_by(|later, first| {
+        let is_same = later.labels == first.labels;
+        if is_same {
+            first.lengthen(later);
+        }
+        is_same
+    });
+    borders
 }
 
 /// An accumulator of the borders between regions and their lengths, during a scan of a label image.

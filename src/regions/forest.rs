@@ -22,6 +22,14 @@ impl Forest {
         member
     }
 
+    /// Adds the members of `other` in their sets, and returns the number that its member 0 gets.
+    pub fn append(&mut self, other: Self) -> u32 {
+        let first = self.parents.len() as u32;
+        self.parents
+            .extend(other.parents.iter().map(|parent| first + parent));
+        first
+    }
+
     /// Returns the lowest member of `member`'s set, and halves the path to it on the way.
     #[inline]
     pub fn root(&mut self, mut member: u32) -> u32 {

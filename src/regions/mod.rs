@@ -32,9 +32,9 @@ pub use tree::{Merge, MergeTree};
 
 use crate::error::Result;
 use crate::filter::{ModeField, Modes};
-use crate::parallel;
 use crate::progress::Progress;
 use crate::raster::Rect;
+use crate::{memory, parallel};
 use cells::PartRuns;
 pub(crate) use cells::{BlockCells, Place};
 pub(crate) use forest::Forest;
@@ -61,55 +61,71 @@ impl Modes {
     ///
     /// If the options' [`Progress`] is cancelled.
     pub fn labels(&self) -> Result<Labels> {
-        let [width, height] = [self.image().width(), self.image().height()];
-        let mut labels = vec![0; width * height];
-        let count = label(&self.field(), &mut labels, self.progress())?;
-        Ok(Labels::from_parts(width, height, count, labels))
+        ImageCells::new(&self.field(), self.progress())?.labels(self.progress())
     }
 }
 
-/// Writes the region of each pixel to `labels`, and returns the number of regions.
-pub(crate) fn label(modes: &ModeField, labels: &mut [u32], progress: &Progress) -> Result<usize> {
-    let [width, height] = modes.size();
-    let share = height.div_ceil(rayon::current_num_threads());
-    let rows = (LEAST_BLOCK_PIXELS / width).max(BLOCK_ROWS);
-    label_by_blocks(
-        modes,
-        rows.min(share.max(LEAST_BLOCK_ROWS)),
-        labels,
-        progress,
-    )
+/// The cells of a whole image: the small groups of pixels from which its regions are merged.
+pub(crate) struct ImageCells {
+    size: [usize; 2],
+    /// Number of rows in each of the strips into which the image was cut.
+    rows: usize,
+    blocks: Vec<BlockCells>,
+    runs: Vec<PartRuns>,
 }
 
-/// Writes the region of each pixel to `labels`, and returns the number of regions. The image is
-/// processed in parallel, in strips of `rows` rows, whose height does not affect the result.
-fn label_by_blocks(
-    modes: &ModeField,
-    rows: usize,
-    labels: &mut [u32],
-    progress: &Progress,
-) -> Result<usize> {
-    let [width, height] = modes.size();
-    let place = Place {
-        origin: [0, 0],
-        whole: [width, height],
-    };
-    let block = |index: usize| {
-        progress.check()?;
-        let area = Rect {
-            columns: 0..width,
-            rows: index * rows..height.min((index + 1) * rows),
+impl ImageCells {
+    /// Groups neighbouring pixels whose modes have nearly the same colour, on all threads.
+    pub fn new(modes: &ModeField, progress: &Progress) -> Result<Self> {
+        let [width, height] = modes.size();
+        let share = height.div_ceil(rayon::current_num_threads());
+        let rows = (LEAST_BLOCK_PIXELS / width).max(BLOCK_ROWS);
+        Self::by_strips(modes, rows.min(share.max(LEAST_BLOCK_ROWS)), progress)
+    }
+
+    /// Groups the pixels in parallel strips of `rows` rows, whose height does not affect the regions.
+    fn by_strips(modes: &ModeField, rows: usize, progress: &Progress) -> Result<Self> {
+        let size @ [width, height] = modes.size();
+        let place = Place {
+            origin: [0, 0],
+            whole: size,
         };
-        Ok(BlockCells::new(modes, &area, &place))
-    };
-    let blocks = parallel::map(height.div_ceil(rows), &block).into_iter();
-    let (blocks, runs): (_, Vec<PartRuns>) = blocks.collect::<Result<_>>()?;
-    // Only now are the labels written, so their memory and the graph's are never needed together.
-    let tables = label_parts(blocks, progress)?;
-    parallel::for_chunks(labels, rows * width, |index, labels| {
-        runs[index].fill(labels, |part| tables.of_parts[index][part as usize]);
-    });
-    Ok(tables.count)
+        let block = |index: usize| {
+            progress.check()?;
+            let area = Rect {
+                columns: 0..width,
+                rows: index * rows..height.min((index + 1) * rows),
+            };
+            Ok(BlockCells::new(modes, &area, &place))
+        };
+        let blocks = parallel::map(height.div_ceil(rows), &block).into_iter();
+        let (blocks, runs) = blocks.collect::<Result<_>>()?;
+        Ok(Self {
+            size,
+            rows,
+            blocks,
+            runs,
+        })
+    }
+
+    /// Merges the cells into regions, mostly on one thread.
+    pub fn labels(self, progress: &Progress) -> Result<Labels> {
+        let [width, height] = self.size;
+        let mut labels = memory::zeros(width * height);
+        let count = self.label(&mut labels, progress)?;
+        Ok(Labels::from_parts(width, height, count, labels))
+    }
+
+    /// Merges the cells into regions, writes the region of each pixel to `labels`, and returns the
+    /// number of regions.
+    pub fn label(self, labels: &mut [u32], progress: &Progress) -> Result<usize> {
+        let tables = label_parts(self.blocks, progress)?;
+        // Only now are the labels written, so their memory and the graph's are never needed together.
+        parallel::for_chunks(labels, self.rows * self.size[0], |index, labels| {
+            self.runs[index].fill(labels, |part| tables.of_parts[index][part as usize]);
+        });
+        Ok(tables.count)
+    }
 }
 
 /// The regions of a whole image, as a look-up table for each of the rectangles in which it was

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use rayon::prelude::*;
+
 use super::forest::Forest;
 use super::labels::runs;
 use crate::parallel;
@@ -47,6 +49,12 @@ impl RunRows {
         })
     }
 
+    /// Returns the label at column `x` and row `y`.
+    pub fn at(&self, x: usize, y: usize) -> u32 {
+        let row = &self.0[y];
+        row[row.partition_point(|[end, _]| *end as usize <= x)][1]
+    }
+
     /// Appends the runs of `labels` to `row`, whose present end must be the column `start`.
     #[inline]
     pub fn append(row: &mut Vec<[u32; 2]>, start: usize, labels: &[u32]) {
@@ -73,69 +81,145 @@ impl RunRows {
         Self(parallel::map(self.0.len(), &of_row))
     }
 
-    /// Calls `visit` for each pair of touching runs with different labels. It gets the two labels,
-    /// and the number of pixel edges that the runs share.
-    pub fn each_contact(&self, mut visit: impl FnMut([u32; 2], u32)) {
-        for pair in self.0.iter().flat_map(|row| row.windows(2)) {
-            visit([pair[0][1], pair[1][1]], 1);
-        }
-        for rows in self.0.windows(2) {
-            let (mut above, mut below, mut start) = (0, 0, 0);
-            while let Some(&[end_a, a]) = rows[0].get(above) {
-                let [end_b, b] = rows[1][below];
-                let end = end_a.min(end_b);
-                if a != b {
-                    visit([a, b], end - start);
+    /// Calls `visit` for each pair of touching runs with different labels, of which the later one
+    /// lies in `rows`. It gets the two labels, and the number of pixel edges that the runs share.
+    #[inline]
+    pub fn each_contact(&self, rows: Range<usize>, mut visit: impl FnMut([u32; 2], u32)) {
+        for y in rows {
+            for pair in self.0[y].windows(2) {
+                visit([pair[0][1], pair[1][1]], 1);
+            }
+            // The top row stands in for the one above it, and so has no contacts with it.
+            for ([above, below], columns) in self.overlaps([y.saturating_sub(1), y]) {
+                if above != below {
+                    visit([above, below], columns.len() as u32);
                 }
-                above += usize::from(end_a == end);
-                below += usize::from(end_b == end);
-                start = end;
             }
         }
+    }
+
+    /// Returns each stretch of columns in which neither of two `rows` changes its label, from left
+    /// to right, with those two labels.
+    #[inline]
+    pub fn overlaps(&self, rows: [usize; 2]) -> impl Iterator<Item = ([u32; 2], Range<u32>)> {
+        let rows = rows.map(|y| &self.0[y][..]);
+        let (mut next, mut start) = ([0, 0], 0);
+        std::iter::from_fn(move || {
+            let [&[end_a, a], &[end_b, b]] = [rows[0].get(next[0])?, rows[1].get(next[1])?];
+            let end = end_a.min(end_b);
+            next[0] += usize::from(end_a == end);
+            next[1] += usize::from(end_b == end);
+            Some(([a, b], std::mem::replace(&mut start, end)..end))
+        })
+    }
+
+    /// Returns the number of rows in the strips that are worked on in parallel.
+    pub fn strip_rows(&self) -> usize {
+        /// Each thread gets several strips, because a sky has far fewer runs than the ground.
+        const STRIPS_PER_THREAD: usize = 4;
+        let strips = STRIPS_PER_THREAD * rayon::current_num_threads();
+        self.0.len().div_ceil(strips).max(1)
     }
 
     /// Gives each 4-connected piece of one label a number, from 1 in order of first pixel. Also
     /// returns the former label of each piece, indexed by that number.
     ///
     /// All pixels with the label `no_data` get the number 0, whose former label is given as 0.
-    ///
-    /// This is the classic two-pass labelling with union-find, applied to runs.
-    pub fn into_pieces(mut self, no_data: Option<u32>) -> (Self, Vec<u32>) {
-        let mut forest = Forest::new(1);
-        let mut label_of_set = vec![0];
-        // The first pass overwrites each run's label with its set in the forest.
-        let mut above: &[[u32; 2]] = &[];
-        for row in &mut self.0 {
-            let mut next = 0;
-            for [end, set] in row.iter_mut() {
-                let label = std::mem::take(set);
-                while let Some(&[end_above, touched]) = above.get(next) {
-                    if touched != 0 && label_of_set[touched as usize] == label {
-                        *set = match *set {
-                            0 => touched,
-                            _ => forest.join(*set, touched),
-                        };
-                    }
-                    next += usize::from(end_above <= *end);
-                    if end_above >= *end {
-                        break;
-                    }
-                }
-                if *set == 0 && Some(label) != no_data {
-                    *set = forest.push();
-                    label_of_set.push(label);
+    pub fn into_pieces(self, no_data: Option<u32>) -> (Self, Vec<u32>) {
+        let rows = self.strip_rows();
+        self.into_pieces_by_strips(no_data, rows)
+    }
+
+    /// Numbers the [connected pieces](Self::into_pieces) by the classic two-pass labelling with
+    /// union-find, in parallel strips of so many `rows`. Their height does not affect the result.
+    fn into_pieces_by_strips(mut self, no_data: Option<u32>, rows: usize) -> (Self, Vec<u32>) {
+        let strips = self.0.par_chunks_mut(rows);
+        let strips = Vec::from_par_iter(strips.map(|strip| group_runs(strip, no_data)));
+        let (mut forest, mut label_of_set, mut first_sets) = (Forest::new(1), vec![0], Vec::new());
+        for (sets, labels) in strips {
+            let first = forest.append(sets);
+            forest.join(0, first);
+            first_sets.push(first);
+            label_of_set.extend(labels);
+        }
+        for (index, firsts) in first_sets.windows(2).enumerate() {
+            let seam = (index + 1) * rows;
+            for (sets, _) in self.overlaps([seam - 1, seam]) {
+                let [above, below] = [firsts[0] + sets[0], firsts[1] + sets[1]];
+                let is_alike = label_of_set[above as usize] == label_of_set[below as usize];
+                if is_alike && !sets.contains(&0) {
+                    forest.join(above, below);
                 }
             }
-            above = row;
         }
+
         let (piece_of_set, count) = forest.into_numbers();
-        for [_, set] in self.0.iter_mut().flatten() {
-            *set = piece_of_set[*set as usize];
-        }
+        let strips = self.0.par_chunks_mut(rows).zip(first_sets);
+        strips.for_each(|(strip, first)| {
+            for [_, set] in strip.iter_mut().flatten() {
+                *set = piece_of_set[(first + *set) as usize];
+            }
+        });
         let mut label_of_piece = vec![0; count];
         for (piece, label) in piece_of_set.into_iter().zip(label_of_set) {
             label_of_piece[piece as usize] = label;
         }
         (self, label_of_piece)
+    }
+}
+
+/// Overwrites the label of each run in `rows` with a member of a union-find forest, in which runs of
+/// one label that touch are joined. Returns the forest, and the label of each member. Runs with the
+/// label `no_data` get the member 0.
+fn group_runs(rows: &mut [Vec<[u32; 2]>], no_data: Option<u32>) -> (Forest, Vec<u32>) {
+    let mut forest = Forest::new(1);
+    let mut label_of_set = vec![0];
+    let mut above: &[[u32; 2]] = &[];
+    for row in rows {
+        let mut next = 0;
+        for [end, set] in row.iter_mut() {
+            let label = std::mem::take(set);
+            while let Some(&[end_above, touched]) = above.get(next) {
+                if touched != 0 && label_of_set[touched as usize] == label {
+                    *set = match *set {
+                        0 => touched,
+                        _ => forest.join(*set, touched),
+                    };
+                }
+                next += usize::from(end_above <= *end);
+                if end_above >= *end {
+                    break;
+                }
+            }
+            if *set == 0 && Some(label) != no_data {
+                *set = forest.push();
+                label_of_set.push(label);
+            }
+        }
+        above = row;
+    }
+    (forest, label_of_set)
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::prelude::*;
+
+    use crate::regions::Labels;
+
+    #[test]
+    fn strips_of_any_height_give_the_pieces_of_a_single_strip() {
+        let rng = &mut StdRng::seed_from_u64(1);
+        for no_data in [None, Some(0), Some(2)] {
+            let values = Vec::from_iter((0..19 * 23).map(|_| rng.random_range(0..3)));
+            let labels = Labels::from_parts(19, 23, 2, values);
+            let pieces = |rows| {
+                let (pieces, sources) = labels.to_runs().into_pieces_by_strips(no_data, rows);
+                (pieces.0, sources)
+            };
+            for rows in [1, 2, 7, 22] {
+                assert_eq!(pieces(rows), pieces(23), "{rows} rows");
+            }
+        }
     }
 }

@@ -25,7 +25,8 @@ fn blocks_of_any_height_give_the_regions_of_the_whole() {
         let from_blocks = |rows: usize| {
             let field = modes.field();
             let mut labels = vec![0; field.size()[0] * height];
-            let count = super::label_by_blocks(&field, rows, &mut labels, modes.progress());
+            let cells = super::ImageCells::by_strips(&field, rows, modes.progress()).unwrap();
+            let count = cells.label(&mut labels, modes.progress());
             (count.unwrap(), labels)
         };
         let whole = from_blocks(height);

@@ -20,6 +20,10 @@ const OUTSTANDING: f32 = 2.5;
 /// downscaling. Its unit is two pixels of the downscaled copy. Set by hand.
 const SURROUND_BLUR: f32 = 0.8;
 
+/// The finest range, in ΔE, for which the downscaled copy has 8 bits. One level is then at most a
+/// fifth of the range. Such a copy is converted to Lab twice as fast as one of 16 bits.
+const FINEST_8_BIT_RANGE: f64 = 2.0;
+
 /// Limit on a pixel's squared contrast with its surround, which keeps the weights finite for any
 /// samples.
 const MAX_CONTRAST: f32 = 1e12;
@@ -32,8 +36,8 @@ const SPAN: usize = 128;
 /// lines survive. `range` is the filter's radius in colour, in ΔE, and sets how far they must stand
 /// out.
 ///
-/// The copy always has 16 bits, so that one photo gives the same copy in any sample type. A pixel
-/// of it has data if any pixel of its square does.
+/// The copy has 8 bits, or 16 if the range is too fine for those. So one photo gives the same copy in
+/// any sample type. A pixel of it has data if any pixel of its square does.
 pub(crate) fn reduced(colors: &Colors, zoom: usize, range: f64) -> Raster {
     let reader = PlaneReader {
         colors: &colors.clone().taken_as(Space::Raw),
@@ -45,8 +49,7 @@ pub(crate) fn reduced(colors: &Colors, zoom: usize, range: f64) -> Raster {
     let outstanding = OUTSTANDING * bounded_range(range) / LIGHTNESS_OF_WHITE;
     let to_contrast = (3.0 * outstanding * outstanding).recip();
 
-    let mut samples = vec![0; width * height * channels];
-    parallel::for_chunks(&mut samples, width * channels, |y, row| {
+    let reduce_row = |y: usize, white: f32, row: &mut [u16]| {
         let mut sums = ColumnSums::new(SPAN * zoom);
         for (span, out) in row.chunks_mut(SPAN * channels).enumerate() {
             let columns = span * SPAN * zoom..colors.width().min((span + 1) * SPAN * zoom);
@@ -59,12 +62,30 @@ pub(crate) fn reduced(colors: &Colors, zoom: usize, range: f64) -> Raster {
                     for row in rows {
                         sums.add_row(&reader, &columns, row, to_contrast);
                     }
-                    sums.write_means(out, channels);
+                    sums.write_means(out, channels, white);
                 },
             );
         }
-    });
-    let mut copy = Raster::unchecked(width, height, channels, Samples::U16(samples));
+    };
+    let row_len = width * channels;
+    let samples = if range < FINEST_8_BIT_RANGE {
+        let mut samples = vec![0; height * row_len];
+        parallel::for_chunks(&mut samples, row_len, |y, row| {
+            reduce_row(y, u16::MAX.into(), row)
+        });
+        Samples::U16(samples)
+    } else {
+        let mut samples = vec![0; height * row_len];
+        parallel::for_chunks(&mut samples, row_len, |y, row| {
+            let mut levels = vec![0; row_len];
+            reduce_row(y, u8::MAX.into(), &mut levels);
+            for (sample, level) in row.iter_mut().zip(levels) {
+                *sample = level as u8;
+            }
+        });
+        Samples::U8(samples)
+    };
+    let mut copy = Raster::unchecked(width, height, channels, samples);
     let has_data = |cell: usize| {
         let [x, y] = [cell % width * zoom, cell / width * zoom];
         let square = Rect {
@@ -202,9 +223,9 @@ impl ColumnSums {
     }
 
     /// Writes the weighted mean of each square of the photo to `out`, as pixels of `channels`
-    /// samples of 16 bits.
+    /// samples from 0 to `white`.
     #[inline(always)]
-    fn write_means(&self, out: &mut [u16], channels: usize) {
+    fn write_means(&self, out: &mut [u16], channels: usize, white: f32) {
         let mut squares = [[0.0; SPAN]; 4];
         for (squares, sums) in squares.iter_mut().zip(&self.sums) {
             simd::with_constant(
@@ -224,7 +245,7 @@ impl ColumnSums {
             // Adding 2²³ rounds a float to a whole number, which is then its low bits.
             let mut levels = [0; SPAN];
             for x in 0..SPAN {
-                let mean = f32::from(u16::MAX) * (sums[x] / weights[x].max(1.0));
+                let mean = white * (sums[x] / weights[x].max(1.0));
                 levels[x] = (mean + 8_388_608.0).to_bits() as u16;
             }
             for (pixel, &level) in out.chunks_exact_mut(channels).zip(&levels) {

@@ -63,33 +63,32 @@ impl Tent {
     /// pixel. The region's `runs` must come from a [`RunWindow`] of at least this filter's radius.
     #[inline(always)]
     pub fn shares(&self, runs: &[WindowRun]) -> Shares {
-        // Down a column, the tent is the double sum of three impulses.
-        let mut impulses = [[0u16; LANES]; RING_SIDE + 4 * FAR];
-        let reach = self.radius + 1;
-        for run in runs {
-            let response =
-                |at: u8| &self.step_response[LANES + 2 * FAR - usize::from(at)..][..LANES];
-            let (rising, falling) = (response(run.start), response(run.end));
-            for (offset, factor) in [(0, 1), (reach, 2u16.wrapping_neg()), (2 * reach, 1)] {
-                let row = &mut impulses[usize::from(run.row) + offset];
+        // Down a column, the tent is the double sum of three impulses, `reach` rows apart.
+        let (reach, first) = (self.radius + 1, FAR + self.radius);
+        let last = usize::from(runs[runs.len() - 1].row);
+        let rows = usize::from(runs[0].row)..(first + RING_SIDE).min(last + 2 * reach);
+        // The latest rows of the mask, blurred across, each at its index modulo their number.
+        let mut latest = [[0u16; LANES]; 2 * FAR];
+        let slot = |row: usize, back: usize| (row + 2 * FAR - back) % (2 * FAR);
+        let (mut slope, mut sum) = ([0u16; LANES], [0u16; LANES]);
+        let (mut shares, mut runs) = ([[0; LANES]; RING_SIDE], runs.iter().peekable());
+        for row in rows {
+            let mut across = [0u16; LANES];
+            while let Some(run) = runs.next_if(|run| usize::from(run.row) == row) {
+                let response =
+                    |at: u8| &self.step_response[LANES + 2 * FAR - usize::from(at)..][..LANES];
+                let (rising, falling) = (response(run.start), response(run.end));
                 for x in 0..LANES {
-                    row[x] = row[x]
-                        .wrapping_add(factor.wrapping_mul(rising[x].wrapping_sub(falling[x])));
+                    across[x] = across[x].wrapping_add(rising[x].wrapping_sub(falling[x]));
                 }
             }
-        }
-        let (mut slope, mut sum) = ([0u16; LANES], [0u16; LANES]);
-        let mut shares = [[0; LANES]; RING_SIDE];
-        let first = FAR + self.radius;
-        for (row, impulses) in impulses[..first + RING_SIDE]
-            .iter()
-            .enumerate()
-            .skip(runs[0].row.into())
-        {
+            let [middle, oldest] = [reach, 2 * reach].map(|back| &latest[slot(row, back)]);
             for x in 0..LANES {
-                slope[x] = slope[x].wrapping_add(impulses[x]);
+                let impulses = across[x].wrapping_add(oldest[x]);
+                slope[x] = slope[x].wrapping_add(impulses.wrapping_sub(middle[x].wrapping_mul(2)));
                 sum[x] = sum[x].wrapping_add(slope[x]);
             }
+            latest[slot(row, 0)] = across;
             if row >= first {
                 shares[row - first] = sum;
             }

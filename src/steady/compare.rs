@@ -12,7 +12,7 @@
 use super::levels::{Levels, UNITS_PER_WHITE};
 use super::motion::{Motion, moved_range, source_range};
 use super::zone::SQUARE;
-use crate::raster::Grid;
+use crate::raster::{Grid, Map};
 use crate::{parallel, simd};
 
 /// Number of window sizes over which the difference between two frames is averaged and tested: 1×1,
@@ -224,29 +224,62 @@ fn differences_in_row(
             for (sum, mean) in energy.values.iter_mut().zip(&means.values) {
                 *sum += mean * mean;
             }
-            means = means.halved(|[a, b, c, d]| (a + b + c + d) / 4.0);
+            means = halved(&means);
         }
     }
+    let highest = energies
+        .each_ref()
+        .map(|energy| fold_columns(energy, |a, b| if a > b { a } else { b }));
+    let totals = fold_columns(&energies[0], |a, b| a + b);
     let of_square = |square: usize| {
         let columns = square * SQUARE..width.min((square + 1) * SQUARE);
         if columns.start < known_columns.start || columns.end > known_columns.end {
             return None;
         }
-        let windows = |size: usize| {
-            let (energy, count) = (&energies[size], SQUARE >> size);
-            (0..count).flat_map(move |y| &energy.row(y)[square * count..][..count])
+        let peak = |size: usize| {
+            let windows = &highest[size][square * (SQUARE >> size)..][..SQUARE >> size];
+            windows.iter().copied().fold(0.0, f32::max)
         };
         let pixels = (columns.len() * rows.len()) as f32;
         let padding_factor = (SQUARE * SQUARE) as f32 / pixels;
         let roughness = |frame: usize| gradients[frame][columns.clone()].iter().sum::<f32>();
         Some(SquareDifference {
-            peaks: std::array::from_fn(|size| windows(size).copied().fold(0.0, f32::max)),
+            peaks: std::array::from_fn(peak),
             squared_mean: energies[WINDOW_SIZES].values[square] * padding_factor.powi(2),
-            mean_square: windows(0).sum::<f32>() / pixels,
+            mean_square: totals[columns.clone()].iter().sum::<f32>() / pixels,
             roughness: roughness(0).min(roughness(1)) / pixels,
         })
     };
     (0..squares).map(of_square).collect()
+}
+
+/// Returns the mean of each block of 2×2 values. Unlike [`Map::halved_by_mean`], it is inlined into
+/// the caller's vector code, and drops an odd last row.
+#[inline(always)]
+fn halved(map: &Map) -> Map {
+    let mut means = Vec::with_capacity(map.values.len() / 4);
+    for rows in map.values.chunks_exact(2 * map.width) {
+        let (above, below) = rows.split_at(map.width);
+        let blocks = above
+            .as_chunks::<2>()
+            .0
+            .iter()
+            .zip(below.as_chunks::<2>().0);
+        means.extend(blocks.map(|([a, b], [c, d])| (a + b + c + d) / 4.0));
+    }
+    Map::new(map.width / 2, means)
+}
+
+/// Combines the values of each column of `map` with `join`, starting from 0.
+#[inline(always)]
+fn fold_columns(map: &Map, join: impl Fn(f32, f32) -> f32) -> Vec<f32> {
+    let mut results = vec![0.0; map.width];
+    for row in map.values.chunks_exact(map.width) {
+        for (result, &value) in results.iter_mut().zip(row) {
+            *result = join(*result, value);
+        }
+    }
+    results
 }
 
 /// Adds the squared gradient at each pixel of `row` to `sums`, using the differences to the pixel on

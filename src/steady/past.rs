@@ -46,6 +46,11 @@ impl Past {
         Some((self.change.as_ref()?, regions, tracks))
     }
 
+    /// Returns whether fresh results are computed in more than one rectangle of the frame.
+    pub fn has_several_areas(&self) -> bool {
+        (self.change.as_ref()).is_some_and(|change| change.zone.areas.len() > 1)
+    }
+
     /// Returns the labels of `image`: the previous frame's, updated with what `segment` finds in the
     /// areas that changed. Returns `None` if there are no previous labels to update.
     pub fn labels(

@@ -11,7 +11,7 @@ use super::zone::SQUARE;
 use crate::describe::Regions;
 use crate::error::Result;
 use crate::raster::{Grid, Raster, Rect};
-use crate::regions::{Forest, Labels};
+use crate::regions::{Forest, Labels, RunRows};
 
 /// Margin by which a fresh region must be nearer in colour than the previous frame's region, to
 /// take over pixels that have not changed. A larger value keeps old borders longer. Set by hand to
@@ -79,22 +79,28 @@ impl<'a> LabelUpdate<'a> {
         let size = [self.image.width(), self.image.height()];
         let (width, height) = (fresh.width(), fresh.height());
         let old = Labels::from_parts(width, height, 0, area.cut(&self.labels, size));
-        let mut numbers = FxHashMap::default();
-        let mut pairs = Vec::with_capacity(area.pixels());
-        for y in 0..height {
+        // Each pair of an old and a fresh label gets a number, and 0 stands for no data.
+        let (mut numbers, mut pairs) = (FxHashMap::default(), vec![[0, 0]]);
+        let mut rows = vec![Vec::new(); height];
+        for (y, row) in rows.iter_mut().enumerate() {
             for (fresh_label, columns) in fresh.runs(y) {
                 for (before, run) in old.runs_in(y, &columns) {
-                    let next = numbers.len() as u32 + 1;
-                    let number = if fresh_label == 0 {
-                        0
-                    } else {
-                        *numbers.entry([before, fresh_label]).or_insert(next)
+                    let add_pair = || {
+                        pairs.push([before, fresh_label]);
+                        pairs.len() as u32 - 1
                     };
-                    pairs.resize(pairs.len() + run.len(), number);
+                    let number = match fresh_label {
+                        0 => 0,
+                        _ => *numbers
+                            .entry([before, fresh_label])
+                            .or_insert_with(add_pair),
+                    };
+                    RunRows::extend(row, run.end as u32, number);
                 }
             }
         }
-        let labels = Labels::from_parts(width, height, numbers.len(), pairs).pieces();
+        let (pieces, numbers) = RunRows(rows).into_pieces(Some(0));
+        let labels = Labels::from_runs(pieces, numbers.len() - 1);
         let is_cut_off = |at: usize, crop: &std::ops::Range<usize>, len: usize| {
             (at == crop.start && at > 0) || (at + 1 == crop.end && crop.end < len)
         };
@@ -103,11 +109,14 @@ impl<'a> LabelUpdate<'a> {
             let is_changed = squares.row(y / SQUARE);
             for (label, run) in labels.runs(row) {
                 let overlap = &mut overlaps[label];
-                overlap.old = old.row(row)[run.start] as usize;
-                overlap.fresh = fresh.row(row)[run.start] as usize;
+                [overlap.old, overlap.fresh] = pairs[numbers[label] as usize];
                 let columns = area.columns.start + run.start..area.columns.start + run.end;
                 overlap.pixels += run.len();
-                overlap.changed += columns.clone().filter(|x| is_changed[x / SQUARE]).count();
+                let squares = columns.start / SQUARE..columns.end.div_ceil(SQUARE);
+                for square in squares.filter(|&square| is_changed[square]) {
+                    let end = columns.end.min((square + 1) * SQUARE);
+                    overlap.changed += end - columns.start.max(square * SQUARE);
+                }
                 overlap.is_cut_off |= is_cut_off(y, &area.rows, size[1])
                     || [columns.start, columns.end - 1]
                         .iter()

@@ -128,7 +128,7 @@ fn relaxed_regions_and_denoising_give_their_pinned_bytes() {
         [
             "641aec29f05b7dd9",
             "eec1c9814c349b8d",
-            "689f0733aa36502f",
+            "2ed851cd6e1bbd7a",
             "20b8bba6cc045a43"
         ]
     );
@@ -204,9 +204,9 @@ fn curves_and_paper_give_their_pinned_bytes() {
     assert_eq!(
         hashes,
         [
-            "a67caa7f768bb5bb",
-            "e06658ba460cd0ec",
-            "5388b3fdf1f69adf",
+            "1fd8f5b8ad2b2c3f",
+            "f30e6a992d6aeb31",
+            "a6db230905d4efb3",
             "e1edb8737f0974d0"
         ]
     );
@@ -226,9 +226,9 @@ fn detail_gives_its_pinned_bytes() {
         hashes,
         [
             "b809cabd9d48967e",
-            "d9f908a3b12665b8",
-            "e9acb2fdfb4d38b1",
-            "8ef685b2e5d54395"
+            "2c5e1c201e41cef3",
+            "46ead636f7333359",
+            "8f49ebddbf6f53f3"
         ]
     );
 }
@@ -249,10 +249,10 @@ fn traces_give_their_pinned_bytes() {
     assert_eq!(
         hashes,
         [
-            ["9427dcf466a0ed06", "e88d0e74bff913dd"],
-            ["9daba97495662f72", "84ae6b5f51b7d526"],
-            ["3532bacb65c48d17", "3dfd1bac3253def3"],
-            ["6094fab4d330ef0c", "c0f1259e286e3fa5"]
+            ["d3ee00b086766d54", "e88d0e74bff913dd"],
+            ["5abdbe7cf26a6ab3", "84ae6b5f51b7d526"],
+            ["d3d10ba6593124b7", "3dfd1bac3253def3"],
+            ["c1bab99d4603112d", "c0f1259e286e3fa5"]
         ]
     );
 }
@@ -277,9 +277,9 @@ fn svg_paths_have_their_pinned_bytes() {
         hashes,
         [
             "c9db619c3cfdacfe",
-            "da351c4ec2434de3",
-            "98c8aeba3c62c782",
-            "9b1bb59b2854e379",
+            "74e13bd49d2c962b",
+            "108d5ee17d569837",
+            "08cf5342725634ad",
             "0338b7c51ed7ebcf",
             "ca7a38bc4b102c64"
         ]

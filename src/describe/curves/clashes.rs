@@ -6,8 +6,8 @@
 
 use kurbo::{Line, ParamCurve, ParamCurveNearest, PathSeg, Point};
 use rayon::prelude::*;
-use rustc_hash::FxHashSet;
 
+use super::ordered;
 use crate::parallel;
 
 /// Greatest distance in cells of the label grid between a curve and the polyline that stands for
@@ -43,11 +43,7 @@ pub(super) struct FlatArc {
 impl FlatArc {
     pub fn new(segments: &[PathSeg], beside: [u32; 2]) -> Self {
         let mut points = Vec::from_iter(segments.first().map(PathSeg::start));
-        for segment in segments {
-            let strokes = strokes_for(segment);
-            points.extend((1..strokes).map(|at| segment.eval(at as f64 / strokes as f64)));
-            points.push(segment.end());
-        }
+        points.extend(segments.iter().flat_map(flattened));
         Self { points, beside }
     }
 
@@ -55,6 +51,15 @@ impl FlatArc {
         let pairs = self.points.windows(2);
         pairs.map(|pair| Line::new(pair[0], pair[1]))
     }
+}
+
+/// Returns the points of a polyline that stands for `segment`, without the segment's start.
+pub(super) fn flattened(segment: &PathSeg) -> impl Iterator<Item = Point> {
+    let strokes = strokes_for(segment);
+    (1..=strokes).map(move |at| match at < strokes {
+        true => segment.eval(at as f64 / strokes as f64),
+        false => segment.end(),
+    })
 }
 
 /// Returns the number of line segments that a polyline needs to stand for `segment`: each within
@@ -78,90 +83,124 @@ fn strokes_for(segment: &PathSeg) -> usize {
     (count.ceil() as usize).max(1)
 }
 
-/// Returns the squares of the spatial index that the bounding box of `stroke` comes within
-/// [`CLEARANCE`] of, each with its row in the upper 32 bits and its column in the lower.
-fn squares(stroke: Line) -> impl Iterator<Item = u64> {
-    let span = |a: f64, b: f64| {
-        ((a.min(b) - CLEARANCE) / BUCKET_SIDE) as u32
-            ..((a.max(b) + CLEARANCE) / BUCKET_SIDE) as u32 + 1
-    };
-    let columns = span(stroke.p0.x, stroke.p1.x);
-    let of_row = move |y: u32| {
-        columns
-            .clone()
-            .map(move |x| u64::from(y) << 32 | u64::from(x))
-    };
-    span(stroke.p0.y, stroke.p1.y).flat_map(of_row)
+/// A spatial index of the line segments of all flattened borders. It lists each segment in every
+/// square of a uniform grid that its bounding box comes within [`CLEARANCE`] of.
+#[derive(Default)]
+pub(super) struct StrokeIndex {
+    /// The entries of each row of squares, in order of their columns.
+    rows: Vec<Vec<IndexEntry>>,
 }
 
-/// Finds where line segments cross or nearly touch, looking only in those squares of a spatial
-/// index that the borders with the indices `changed` pass through.
-pub(super) fn near_misses(flat_arcs: &[FlatArc], changed: &[usize]) -> Vec<Clash> {
-    let touched: Option<FxHashSet<u64>> = (changed.len() < flat_arcs.len()).then(|| {
-        let strokes = changed.iter().flat_map(|&arc| flat_arcs[arc].strokes());
-        strokes.flat_map(squares).collect()
-    });
-    let is_touched = |square: &u64| touched.as_ref().is_none_or(|set| set.contains(square));
-    // Each entry is a square, the index of an arc, and the index of a stroke within that arc.
-    let entries_of = |arc: usize| {
-        flat_arcs[arc]
-            .strokes()
-            .zip(0u32..)
-            .flat_map(move |(stroke, number)| {
-                let near = squares(stroke).filter(is_touched);
-                near.map(move |square| (square, arc as u32, number))
-            })
-    };
-    let arcs = (0..flat_arcs.len()).into_par_iter();
-    let mut entries: Vec<_> = arcs.flat_map_iter(entries_of).collect();
-    entries.par_sort_unstable();
+/// One line segment of a flattened border, in one square of a [`StrokeIndex`].
+#[derive(Clone, Copy)]
+struct IndexEntry {
+    /// The square's column.
+    column: u32,
+    /// Index of the border.
+    arc: u32,
+    /// Index of the line segment within that border.
+    stroke: u32,
+}
 
-    let stroke = |&(_, arc, number): &(u64, u32, u32)| {
-        let points = &flat_arcs[arc as usize].points[number as usize..];
-        Line::new(points[0], points[1])
-    };
-    let ends_arc = |&(_, arc, number): &(u64, u32, u32), point: Point| {
-        let points = &flat_arcs[arc as usize].points;
-        let last = points.len() - 1;
-        (number == 0 && point == points[0])
-            || (number as usize + 1 == last && point == points[last])
-    };
-    let in_square = |entries: &[(u64, u32, u32)]| {
-        let mut clashes = Vec::new();
-        for (index, first) in entries.iter().enumerate() {
-            for second in &entries[..index] {
-                let strokes = [first, second].map(stroke);
-                let may_meet = |point: Point| {
-                    let follow_each_other = first.1 == second.1 && first.2.abs_diff(second.2) == 1;
-                    follow_each_other || (ends_arc(first, point) && ends_arc(second, point))
-                };
-                if let Some(position) = clash_between(strokes, may_meet) {
-                    let arcs = [first.1, second.1].map(|arc| arc as usize);
-                    clashes.extend(arcs.map(|arc| Clash { arc, position }));
+impl StrokeIndex {
+    /// Enters the borders with the indices `changed` anew, and finds where their line segments cross
+    /// or nearly touch any others.
+    pub fn near_misses(&mut self, flat_arcs: &[FlatArc], changed: &[usize]) -> Vec<Clash> {
+        let mut is_changed = vec![false; flat_arcs.len()];
+        changed.iter().for_each(|&arc| is_changed[arc] = true);
+        let is_new = |entry: &IndexEntry| is_changed[entry.arc as usize];
+        (self.rows.par_iter_mut()).for_each(|row| row.retain(|entry| !is_new(entry)));
+        for &arc in changed {
+            self.insert(arc as u32, &flat_arcs[arc]);
+        }
+
+        let in_row = |row: &mut Vec<IndexEntry>| {
+            row.sort_by_key(|entry| entry.column);
+            let mut clashes = Vec::new();
+            for square in row.chunk_by(|a, b| a.column == b.column) {
+                // The sort is stable, so the new entries of a square come last.
+                for later in square.partition_point(|entry| !is_new(entry))..square.len() {
+                    add_clashes(flat_arcs, square[later], &square[..later], &mut clashes);
+                }
+            }
+            clashes
+        };
+        let mut clashes = Vec::from_par_iter(self.rows.par_iter_mut().flat_map_iter(in_row));
+        // Rounding may have left nothing of an arc.
+        let vanished = changed
+            .iter()
+            .filter(|&&arc| flat_arcs[arc].points.is_empty());
+        clashes.extend(vanished.map(|&arc| Clash {
+            arc,
+            position: Point::ZERO,
+        }));
+        clashes
+    }
+
+    /// Appends the line segments of the border with the index `arc` to their rows, unsorted.
+    fn insert(&mut self, arc: u32, flat_arc: &FlatArc) {
+        let span = |a: f64, b: f64| {
+            let [low, high] = ordered([a, b]);
+            ((low - CLEARANCE) / BUCKET_SIDE) as u32..((high + CLEARANCE) / BUCKET_SIDE) as u32 + 1
+        };
+        for (Line { p0, p1 }, stroke) in flat_arc.strokes().zip(0..) {
+            for row in span(p0.y, p1.y) {
+                if self.rows.len() <= row as usize {
+                    self.rows.resize_with(row as usize + 1, Vec::new);
+                }
+                for column in span(p0.x, p1.x) {
+                    self.rows[row as usize].push(IndexEntry {
+                        column,
+                        arc,
+                        stroke,
+                    });
                 }
             }
         }
-        clashes
+    }
+}
+
+/// Appends to `clashes` each place where the line segment of `entry` crosses or nearly touches one
+/// of `others`, once for each of the two borders.
+#[inline]
+fn add_clashes(
+    flat_arcs: &[FlatArc],
+    entry: IndexEntry,
+    others: &[IndexEntry],
+    clashes: &mut Vec<Clash>,
+) {
+    let line = |entry: IndexEntry| {
+        let points = &flat_arcs[entry.arc as usize].points[entry.stroke as usize..];
+        Line::new(points[0], points[1])
     };
-    let by_square = entries.par_chunk_by(|a, b| a.0 == b.0);
-    let mut clashes: Vec<Clash> = by_square.flat_map_iter(in_square).collect();
-    // Rounding may have left nothing of an arc.
-    let vanished = changed
-        .iter()
-        .filter(|&&arc| flat_arcs[arc].points.is_empty());
-    clashes.extend(vanished.map(|&arc| Clash {
-        arc,
-        position: Point::ZERO,
-    }));
-    clashes
+    let ends_arc = |entry: IndexEntry, point: Point| {
+        let points = &flat_arcs[entry.arc as usize].points;
+        let last = points.len() - 1;
+        (entry.stroke == 0 && point == points[0])
+            || (entry.stroke as usize + 1 == last && point == points[last])
+    };
+    let stroke = line(entry);
+    for &other in others {
+        let may_meet = |point: Point| {
+            let follow_each_other =
+                entry.arc == other.arc && entry.stroke.abs_diff(other.stroke) == 1;
+            follow_each_other || (ends_arc(entry, point) && ends_arc(other, point))
+        };
+        if let Some(position) = clash_between([stroke, line(other)], may_meet) {
+            let arcs = [entry.arc, other.arc].map(|arc| arc as usize);
+            clashes.extend(arcs.map(|arc| Clash { arc, position }));
+        }
+    }
 }
 
 /// Returns a point at which two line segments cross, nearly touch or meet at too narrow an angle,
 /// if there is one. `may_meet` says whether they are allowed to share a given end.
 #[inline]
 fn clash_between([a, b]: [Line; 2], may_meet: impl Fn(Point) -> bool) -> Option<Point> {
-    let is_beyond = |a: [f64; 2], b: [f64; 2]| a[0].min(a[1]) > b[0].max(b[1]) + CLEARANCE;
-    let are_apart = |a: [f64; 2], b: [f64; 2]| is_beyond(a, b) | is_beyond(b, a);
+    let are_apart = |a: [f64; 2], b: [f64; 2]| {
+        let [a, b] = [ordered(a), ordered(b)];
+        (a[0] > b[1] + CLEARANCE) | (b[0] > a[1] + CLEARANCE)
+    };
     if are_apart([a.p0.x, a.p1.x], [b.p0.x, b.p1.x]) | are_apart([a.p0.y, a.p1.y], [b.p0.y, b.p1.y])
     {
         return None;
@@ -208,9 +247,10 @@ pub(super) fn misplaced(flat_arcs: &[FlatArc]) -> Vec<Clash> {
             true => Point::new(y, x),
             false => Point::new(x, y),
         };
-        let of_arc = |arc: usize| {
-            let [right, left] = flat_arcs[arc].beside;
-            flat_arcs[arc].strokes().flat_map(move |stroke| {
+        let mut lines: Vec<Vec<ScanlineCrossing>> = Vec::new();
+        for (flat_arc, arc) in flat_arcs.iter().zip(0..) {
+            let [right, left] = flat_arc.beside;
+            for stroke in flat_arc.strokes() {
                 let stroke = Line::new(turned(stroke.p0), turned(stroke.p1));
                 // For a stroke that runs down the image, the right-hand side has the smaller x.
                 let is_right_first = (stroke.p1.y > stroke.p0.y) != is_transposed;
@@ -219,18 +259,16 @@ pub(super) fn misplaced(flat_arcs: &[FlatArc]) -> Vec<Clash> {
                 } else {
                     [left, right]
                 };
-                crossings(stroke, arc as u32, labels)
-            })
-        };
-        let mut lines: Vec<Vec<ScanlineCrossing>> = Vec::new();
-        for crossing in (0..flat_arcs.len()).flat_map(of_arc) {
-            let line = crossing.line.max(0) as usize;
-            lines.resize_with(lines.len().max(line + 1), Vec::new);
-            lines[line].push(crossing);
+                for crossing in crossings(stroke, arc, labels) {
+                    let line = crossing.line.max(0) as usize;
+                    if lines.len() <= line {
+                        lines.resize_with(line + 1, Vec::new);
+                    }
+                    lines[line].push(crossing);
+                }
+            }
         }
-        for line in &mut lines {
-            line.sort_by(|a, b| a.along.total_cmp(&b.along));
-        }
+        (lines.par_iter_mut()).for_each(|line| line.sort_by(|a, b| a.along.total_cmp(&b.along)));
         let disagree = |pair: &&[ScanlineCrossing]| pair[0].labels[1] != pair[1].labels[0];
         let clash = |crossing: &ScanlineCrossing| Clash {
             arc: crossing.arc as usize,

@@ -20,10 +20,9 @@ use kurbo::{Affine, BezPath, PathSeg, Point};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::polygons::grid::LabelGrid;
 use super::polygons::{Corner, DirectedArc, Ring, traced};
-use crate::regions::Labels;
-use clashes::{Clash, FlatArc};
+use crate::regions::{Labels, RunRows};
+use clashes::{Clash, FlatArc, StrokeIndex};
 
 /// Upper limit in pixels on the distance that a user may allow curves to stray from the borders. A
 /// larger value would let borders stray further when asked to. Set by hand.
@@ -96,8 +95,6 @@ pub(crate) struct Curves {
     /// The connected areas. The first stands for everything that has no data or lies outside the
     /// image.
     pub pieces: Vec<CurvedPiece>,
-    /// Distance in pixels that the curves were allowed to stray.
-    tolerance: f64,
 }
 
 impl Curves {
@@ -113,7 +110,7 @@ impl Curves {
     /// `label_of_piece` gives each area its label. `slack` takes the labels on the two sides of a
     /// border, and returns a factor on its tolerance.
     pub(super) fn fitted(
-        pieces: &impl LabelGrid,
+        pieces: &RunRows,
         label_of_piece: &[u32],
         precision: FitPrecision,
         slack: &(dyn Fn([u32; 2]) -> f64 + Sync),
@@ -126,27 +123,21 @@ impl Curves {
         for segment in fitted.iter_mut().flatten() {
             *segment = Affine::scale(precision.zoom.recip()) * *segment;
         }
-        let tolerance = precision.tolerance / precision.zoom;
-        Self::of_arcs(fitted, &rings, label_of_piece, tolerance)
+        Self::of_arcs(fitted, &rings, label_of_piece)
     }
 
     /// Returns the borders of `labels` as polygons that stray `simplify` pixels at most. If `finer`
     /// regions are given, the borders use the corners of their simplified polygons.
     pub fn straight(labels: &Labels, simplify: f64, finer: Option<&Labels>) -> Self {
         let (pieces, label_of_piece) = labels.pieces_with_labels();
-        let (arcs, rings) = traced(&pieces, simplify, finer);
+        let (arcs, rings) = traced(&pieces.to_runs(), simplify, finer);
         let arcs = arcs.iter().map(fit::polyline).collect();
-        Self::of_arcs(arcs, &rings, &label_of_piece, simplify)
+        Self::of_arcs(arcs, &rings, &label_of_piece)
     }
 
     /// Assembles the closed paths of each connected area from `arcs`, the fitted borders between
     /// junctions.
-    fn of_arcs(
-        arcs: Vec<Vec<PathSeg>>,
-        rings: &[Ring],
-        label_of_piece: &[u32],
-        tolerance: f64,
-    ) -> Self {
+    fn of_arcs(arcs: Vec<Vec<PathSeg>>, rings: &[Ring], label_of_piece: &[u32]) -> Self {
         let piece = |&label: &u32| CurvedPiece {
             label,
             rings: Vec::new(),
@@ -161,9 +152,15 @@ impl Curves {
             beside: pieces_beside(arcs.len(), rings),
             arcs,
             pieces,
-            tolerance,
         }
     }
+}
+
+/// Returns two numbers with the lower one first. It is quicker than `min` and `max`, which allow for
+/// NaN.
+#[inline(always)]
+fn ordered([a, b]: [f64; 2]) -> [f64; 2] {
+    [if a < b { a } else { b }, if a > b { a } else { b }]
 }
 
 /// Returns the connected areas to the right and to the left of each border between junctions, of
@@ -213,7 +210,10 @@ fn fit_all(
     let mut fitted = vec![Vec::new(); arcs.len()];
     let mut flat_arcs = vec![FlatArc::default(); arcs.len()];
     let mut due: Vec<usize> = (0..arcs.len()).collect();
+    let mut index = StrokeIndex::default();
     while !due.is_empty() {
+        // The longest go first, so that no thread is left alone with one at the end.
+        due.sort_by_key(|&arc| std::cmp::Reverse(arcs[arc].len()));
         let attempt = |&arc: &usize| {
             let segments = match attempts[arc] < MAX_REFITS {
                 true => tolerances.fit(arcs[arc], is_loop[arc], precision, slack(arc)),
@@ -221,13 +221,13 @@ fn fit_all(
             };
             (FlatArc::new(&segments, beside[arc]), segments)
         };
-        let results: Vec<_> = due.par_iter().map(attempt).collect();
+        let results: Vec<_> = due.par_iter().with_max_len(4).map(attempt).collect();
         for (&arc, (flat_arc, segments)) in due.iter().zip(results) {
             flat_arcs[arc] = flat_arc;
             fitted[arc] = segments;
         }
 
-        let mut found = clashes::near_misses(&flat_arcs, &due);
+        let mut found = index.near_misses(&flat_arcs, &due);
         if found.is_empty() {
             found = clashes::misplaced(&flat_arcs);
         }

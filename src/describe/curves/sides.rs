@@ -7,6 +7,8 @@ use std::ops::Range;
 
 use kurbo::{Point, Vec2};
 
+use super::ordered;
+
 /// Width, in multiples of the fitting tolerance, of the strip that must hold all border points of a
 /// straight side. A digitised line fills a strip one pixel wide, and the rest allows for the error
 /// of the fitted line. A larger value gives fewer, longer sides. Set by hand.
@@ -56,7 +58,8 @@ pub(super) fn sides(samples: &[EdgeSample]) -> Vec<Side> {
 /// Rotates the points of a closed border so that it starts in the middle of its longest side, away
 /// from any corner.
 pub(super) fn open_in_longest_side(samples: &mut [EdgeSample]) {
-    let longest = sides(samples)
+    let longest = LineFitter::new(samples)
+        .split()
         .into_iter()
         .map(|side| side.samples)
         .max_by_key(Range::len);
@@ -106,6 +109,7 @@ impl<'a> LineFitter<'a> {
 
     /// Returns the mean of the border points in `range`, relative to the border's first point, and
     /// the entries xx, yy and xy of their scatter matrix.
+    #[inline(always)]
     fn scatter(&self, range: &Range<usize>) -> (Vec2, [f64; 3]) {
         let sum = |moment| self.moments[range.end][moment] - self.moments[range.start][moment];
         let [x, y, xx, yy, xy] = std::array::from_fn(sum);
@@ -115,9 +119,10 @@ impl<'a> LineFitter<'a> {
 
     /// Returns the sum of squared distances of the border points in `range` from their best line,
     /// which is the lesser eigenvalue of their scatter matrix.
+    #[inline(always)]
     fn error(&self, range: &Range<usize>) -> f64 {
         let (_, [xx, yy, xy]) = self.scatter(range);
-        (xx + yy - Vec2::new(xx - yy, 2.0 * xy).length()) / 2.0
+        (xx + yy - Vec2::new(xx - yy, 2.0 * xy).length_squared().sqrt()) / 2.0
     }
 
     /// Fits a line to the border points in `range`, however badly it fits.
@@ -156,11 +161,12 @@ impl<'a> LineFitter<'a> {
             let offset = sample.point - side.centre;
             let along = side.direction.dot(offset);
             let across = side.direction.cross(offset);
-            furthest = furthest.max(along);
-            leftmost = leftmost.min(across);
-            rightmost = rightmost.max(across);
-            tolerance = tolerance.min(sample.tolerance);
-            (rightmost - leftmost).max(2.0 * (furthest - along)) <= STRIP_WIDTH * tolerance
+            [_, furthest] = ordered([furthest, along]);
+            [leftmost, _] = ordered([leftmost, across]);
+            [_, rightmost] = ordered([rightmost, across]);
+            [tolerance, _] = ordered([tolerance, sample.tolerance]);
+            let [_, width] = ordered([rightmost - leftmost, 2.0 * (furthest - along)]);
+            width <= STRIP_WIDTH * tolerance
         };
         (range.len() <= 2 || self.samples[range].iter().all(fits)).then_some(side)
     }
@@ -208,7 +214,7 @@ impl<'a> LineFitter<'a> {
     fn best_pair(&self, range: Range<usize>, cuts: Range<usize>) -> Option<[Side; 2]> {
         let error = |cut: usize| self.error(&(range.start..cut)) + self.error(&(cut..range.end));
         let errors = cuts.map(|cut| (cut, error(cut)));
-        let (cut, _) = errors.min_by(|a, b| a.1.total_cmp(&b.1))?;
+        let (cut, _) = errors.reduce(|best, next| if next.1 < best.1 { next } else { best })?;
         let first = self.straight_side(range.start..cut)?;
         Some([first, self.straight_side(cut..range.end)?])
     }

@@ -4,7 +4,6 @@
 //! removes corners from each arc, for the regions on both its sides.
 
 mod arcs;
-pub(super) mod grid;
 mod simplify;
 mod trace;
 
@@ -14,8 +13,7 @@ pub(super) use trace::Ring;
 use super::Regions;
 use crate::error::{Result, ensure};
 use crate::options::check;
-use crate::regions::Labels;
-use grid::LabelGrid;
+use crate::regions::{Labels, RunRows};
 
 /// The outline of one region, in pixels from the top left corner of the image.
 ///
@@ -95,7 +93,7 @@ impl Regions {
         check::not_negative("simplify", simplify)?;
         let (pieces, label_of_piece) = self.labels.pieces_with_labels();
         let mut polygons: Vec<Option<Polygon>> = vec![None; self.labels.count()];
-        let borders = traced(&pieces, simplify, self.finer.as_ref());
+        let borders = traced(&pieces.to_runs(), simplify, self.finer.as_ref());
         let of_pieces = closed(borders, pieces.count());
         for (piece, label) in of_pieces.into_iter().zip(&label_of_piece[1..]) {
             match &mut polygons[*label as usize - 1] {
@@ -111,25 +109,19 @@ impl Regions {
 /// within `simplify` pixels. Returns each shared border once, and the closed outlines made of them.
 /// If a `finer` segmentation is given, the borders keep the same vertices as its simplified borders
 /// do.
-pub(super) fn traced(
-    labels: &impl LabelGrid,
-    simplify: f64,
-    finer: Option<&Labels>,
-) -> (Arcs, Vec<Ring>) {
+pub(super) fn traced(labels: &RunRows, simplify: f64, finer: Option<&Labels>) -> (Arcs, Vec<Ring>) {
     let (arcs, rings) = trace::trace(labels);
     let arcs = match finer {
         _ if simplify == 0.0 => arcs,
-        None => simplify::simplify(&arcs, labels.corner_set(), simplify),
-        Some(finer) => {
-            simplify::along(&arcs, &traced(finer, simplify, None).0, labels.corner_set())
-        }
+        None => simplify::simplify(&arcs, simplify),
+        Some(finer) => simplify::along(&arcs, &traced(&finer.to_runs(), simplify, None).0),
     };
     (arcs, rings)
 }
 
 /// Returns the polygon of each of the `count` regions of `labels`, simplified to within `simplify`
 /// pixels. Each region must be connected.
-pub(crate) fn of_connected(labels: &impl LabelGrid, count: usize, simplify: f64) -> Vec<Polygon> {
+pub(crate) fn of_connected(labels: &RunRows, count: usize, simplify: f64) -> Vec<Polygon> {
     closed(traced(labels, simplify, None), count)
 }
 

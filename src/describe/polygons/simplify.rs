@@ -8,20 +8,41 @@ use std::ops::Range;
 use rustc_hash::FxHashSet;
 
 use super::arcs::{Arcs, Corner};
-use super::grid::CornerSet;
 
 /// Number of vertices above which Douglas–Peucker simplification never splits a polyline within an
 /// eighth of its length from either end. This avoids quadratic time on spirals. Set by hand.
 const LONG_STRETCH: usize = 256;
 
-/// Simplifies each border polyline of `arcs` by Douglas–Peucker to within `tolerance` pixels, with
-/// its ends fixed and without making crossings. `corners` must be an empty set, which is used as
-/// scratch space.
-pub(super) fn simplify(arcs: &Arcs, mut corners: CornerSet, tolerance: f64) -> Arcs {
-    for &corner in arcs.iter().flatten() {
-        corners.insert(corner);
+/// The vertices of all borders, as a sorted list of columns for each row of pixel corners.
+struct CornerSet(Vec<Vec<i32>>);
+
+impl CornerSet {
+    fn of(arcs: &Arcs) -> Self {
+        let mut rows: Vec<Vec<i32>> = Vec::new();
+        for &[x, y] in arcs.iter().flatten() {
+            rows.resize_with(rows.len().max(y as usize + 1), Vec::new);
+            rows[y as usize].push(x);
+        }
+        for row in &mut rows {
+            row.sort_unstable();
+            row.dedup();
+        }
+        Self(rows)
     }
 
+    /// Returns the number of vertices in row `y`, from the column `first` to `last` inclusive.
+    fn count(&self, y: i64, [first, last]: [i64; 2]) -> usize {
+        let row = self.0.get(y as usize).map_or(&[][..], Vec::as_slice);
+        let from_first = &row[row.partition_point(|&x| i64::from(x) < first)..];
+        let is_within = |&&x: &&i32| i64::from(x) <= last;
+        from_first.iter().take_while(is_within).count()
+    }
+}
+
+/// Simplifies each border polyline of `arcs` by Douglas–Peucker to within `tolerance` pixels, with
+/// its ends fixed and without making crossings.
+pub(super) fn simplify(arcs: &Arcs, tolerance: f64) -> Arcs {
+    let corners = CornerSet::of(arcs);
     // Two arcs between the same junctions must not both be straight.
     let mut straight: FxHashSet<_> = arcs.iter().filter(|arc| arc.len() == 2).map(ends).collect();
     let mut simple = Arcs::default();
@@ -59,13 +80,9 @@ pub(super) fn simplify(arcs: &Arcs, mut corners: CornerSet, tolerance: f64) -> A
 }
 
 /// Simplifies the border polylines `arcs` by keeping only the points that are vertices of `finer`,
-/// the simplified borders of a finer segmentation. The polygons of both then nest exactly. `kept`
-/// must be an empty set, which is used as scratch space.
-pub(super) fn along(arcs: &Arcs, finer: &Arcs, mut kept: CornerSet) -> Arcs {
-    finer
-        .iter()
-        .flatten()
-        .for_each(|&corner| kept.insert(corner));
+/// the simplified borders of a finer segmentation. The polygons of both then nest exactly.
+pub(super) fn along(arcs: &Arcs, finer: &Arcs) -> Arcs {
+    let kept = CornerSet::of(finer);
     // Finer regions may meet in the middle of a straight side.
     let steps = |side: &[Corner]| {
         let (from, to) = (side[0], side[1]);
@@ -79,7 +96,7 @@ pub(super) fn along(arcs: &Arcs, finer: &Arcs, mut kept: CornerSet) -> Arcs {
         let corners = Vec::from_iter(
             arc.windows(2)
                 .flat_map(steps)
-                .filter(|&corner| kept.contains(corner)),
+                .filter(|&[x, y]| kept.count(y.into(), [x.into(); 2]) > 0),
         );
         let last = arc[arc.len() - 1];
         // A loop that meets no other arc may have lost its start.
@@ -145,9 +162,7 @@ fn is_clear_of_others(stretch: &[Corner], corners: &CornerSet) -> bool {
             first = first.max((band_low + y * dx + dy - 1).div_euclid(dy));
             last = last.min((band_high + y * dx).div_euclid(dy));
         }
-        count += (first..=last)
-            .filter(|&x| corners.contains([x as i32, y as i32]))
-            .count();
+        count += corners.count(y, [first, last]);
         if count > stretch.len() {
             return false;
         }

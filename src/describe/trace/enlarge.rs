@@ -16,7 +16,7 @@ use crate::{parallel, simd};
 
 /// Side in pixels of the tiles that are upsampled independently. Larger tiles repeat less work in
 /// their margins, and give less parallelism. Set by hand.
-const TILE_SIDE: usize = 96;
+const TILE_SIDE: usize = 128;
 /// Width in pixels of the context that is upsampled with each tile, about as far as back-projection
 /// spreads a correction. A larger value makes tiles agree better, and takes longer. Set by hand.
 const MARGIN: usize = 6;
@@ -41,33 +41,39 @@ const SHARPNESS_RAMP: [f32; 2] = [0.6, 0.8];
 
 /// Divides each pixel into `ZOOM` by `ZOOM` subpixels, and returns the index of each subpixel's
 /// ink. Fails only if `progress` is cancelled.
-pub(super) fn enlarged<const ZOOM: usize>(
+///
+/// `LANES` is the length to which a pixel's row of subpixels is padded, so that it fills whole
+/// vectors.
+pub(super) fn enlarged<const ZOOM: usize, const LANES: usize>(
     mixtures: &Mixtures,
     progress: &Progress,
 ) -> Result<RunRows> {
-    let [width, height] = mixtures.scan.pixels.size();
-    let strip = |index: usize| {
-        let rows = index * TILE_SIDE..height.min((index + 1) * TILE_SIDE);
-        let mut lines = vec![Vec::new(); ZOOM * rows.len()];
-        let columns = 0..width;
-        for tile in (Rect { columns, rows }).squares(TILE_SIDE) {
-            progress.check()?;
-            let mut fields = InkFields::<ZOOM>::new(mixtures, &tile);
-            simd::widened(
-                simd::level(),
-                #[inline(always)]
-                || fields.correct(),
-            );
-            fields.append_to(&mut lines, &tile);
-        }
+    let tiles = mixtures.scan.pixels.whole().squares(TILE_SIDE);
+    let of_tile = |index: usize| {
+        progress.check()?;
+        let mut fields = InkFields::<ZOOM, LANES>::new(mixtures, &tiles[index]);
+        let lines = simd::widened(
+            simd::level(),
+            #[inline(always)]
+            || {
+                fields.correct();
+                fields.lines(&tiles[index])
+            },
+        );
         progress.advance(1);
         Ok(lines)
     };
-    progress.start(height.div_ceil(TILE_SIDE));
-    let strips: Result<Vec<_>> = parallel::map(height.div_ceil(TILE_SIDE), &strip)
-        .into_iter()
-        .collect();
-    Ok(RunRows(strips?.into_iter().flatten().collect()))
+    progress.start(tiles.len());
+    let mut rows = vec![Vec::new(); ZOOM * mixtures.scan.pixels.size()[1]];
+    for (tile, lines) in tiles.iter().zip(parallel::map(tiles.len(), &of_tile)) {
+        let lines: Result<Vec<_>> = lines;
+        for (row, line) in rows[ZOOM * tile.rows.start..].iter_mut().zip(lines?) {
+            for [end, ink] in line {
+                RunRows::extend(row, end, ink);
+            }
+        }
+    }
+    Ok(RunRows(rows))
 }
 
 /// Evaluates the cubic B-spline at `distance` pixels. Its product along two axes is nearly
@@ -83,6 +89,24 @@ fn cell_offset<const ZOOM: usize>(cell: usize) -> f32 {
     (cell as f32 + 0.5) / ZOOM as f32 - 0.5
 }
 
+/// Returns the sum of `rows`, each multiplied by the `weight` of its index.
+#[inline(always)]
+fn weighted_sum<const LANES: usize>(
+    rows: &[[f32; LANES]; TAPS],
+    weight: impl Fn(usize) -> f32,
+) -> [f32; LANES] {
+    let mut sums = [0.0; LANES];
+    for (tap, row) in rows.iter().enumerate() {
+        for (sum, value) in sums.iter_mut().zip(row) {
+            *sum += weight(tap) * value;
+        }
+    }
+    sums
+}
+
+/// The B-spline coefficients of one ink that reach the subpixels of one pixel, row by row.
+type Window = [[f32; TAPS]; TAPS];
+
 /// A pixel whose 3×3 neighbourhood has several inks, so that a border may cross it.
 struct ContestedPixel {
     pixel: Pixel,
@@ -96,7 +120,7 @@ struct ContestedPixel {
 
 /// A smooth function of position for each ink, in one tile of the image and its margin. The highest
 /// one gives a point its ink. Pixel coordinates count from the margin's top left corner.
-struct InkFields<const ZOOM: usize> {
+struct InkFields<const ZOOM: usize, const LANES: usize> {
     /// The tile with its margin, in the coordinates of the whole image.
     area: Rect,
     /// B-spline coefficients of each ink, indexed by ink. `None` for inks that do not occur here.
@@ -106,11 +130,11 @@ struct InkFields<const ZOOM: usize> {
     main: Grid<u8>,
     /// The pixels that a border between inks may cross, in row-major order.
     contests: Vec<ContestedPixel>,
-    /// B-spline weight of each tap for each subpixel of a pixel, along one axis.
-    weights: [[f32; ZOOM]; TAPS],
+    /// B-spline weight of each tap for each subpixel of a pixel, along one axis. It is 0 in the padding.
+    weights: [[f32; LANES]; TAPS],
 }
 
-impl<const ZOOM: usize> InkFields<ZOOM> {
+impl<const ZOOM: usize, const LANES: usize> InkFields<ZOOM, LANES> {
     /// Sets each ink's spline coefficients in `tile` to its coverage of the pixels.
     fn new(mixtures: &Mixtures, tile: &Rect) -> Self {
         let area = tile.widened(MARGIN, mixtures.scan.pixels.size());
@@ -163,8 +187,9 @@ impl<const ZOOM: usize> InkFields<ZOOM> {
             contest.hairlines = hairlines.take(contest.rivals.len() - 1).collect();
         }
         let of_tap = |tap: usize| {
-            std::array::from_fn(|cell| {
-                kernel(tap as f32 - (TAPS / 2) as f32 - cell_offset::<ZOOM>(cell))
+            std::array::from_fn(|cell| match cell < ZOOM {
+                true => kernel(tap as f32 - (TAPS / 2) as f32 - cell_offset::<ZOOM>(cell)),
+                false => 0.0,
             })
         };
         Self {
@@ -176,40 +201,59 @@ impl<const ZOOM: usize> InkFields<ZOOM> {
         }
     }
 
-    /// Evaluates the B-spline with the coefficients `values` in the subpixels of one pixel, row by
-    /// row.
+    /// Evaluates a B-spline in the subpixels of one pixel, row by row, from the coefficients in the
+    /// `window` around that pixel.
     #[inline(always)]
-    fn field(&self, values: &Map, [x, y]: Pixel) -> [[f32; ZOOM]; ZOOM] {
-        let [width, height] = [self.area.columns.len(), self.area.rows.len()];
-        let tap =
-            |at: usize, tap: usize, len: usize| (at + tap).saturating_sub(TAPS / 2).min(len - 1);
-        let mut field = [[0.0; ZOOM]; ZOOM];
-        for (row, of_row) in self.weights.iter().enumerate() {
-            let mut line = [0.0; ZOOM];
-            for (column, of_column) in self.weights.iter().enumerate() {
-                let value = values[[tap(x, column, width), tap(y, row, height)]];
-                for cell in 0..ZOOM {
-                    line[cell] += value * of_column[cell];
-                }
-            }
-            for (cells, weight) in field.iter_mut().zip(of_row) {
-                for cell in 0..ZOOM {
-                    cells[cell] += weight * line[cell];
-                }
-            }
+    fn field(&self, window: &Window) -> [[f32; LANES]; ZOOM] {
+        let mut lines = [[0.0; LANES]; TAPS];
+        for (line, values) in lines.iter_mut().zip(window) {
+            *line = weighted_sum(&self.weights, |tap| values[tap]);
+        }
+        let mut field = [[0.0; LANES]; ZOOM];
+        for (row, cells) in field.iter_mut().enumerate() {
+            *cells = weighted_sum(&lines, |tap| self.weights[tap][row]);
         }
         field
     }
 
+    /// Returns the B-spline coefficients of `ink` around a pixel. Beyond the tile's margin, its edge
+    /// repeats.
+    #[inline(always)]
+    fn window(&self, ink: u8, [x, y]: Pixel) -> Window {
+        let mut window = [[0.0; TAPS]; TAPS];
+        let Some(values) = &self.values[usize::from(ink)] else {
+            return window;
+        };
+        let [width, height] = [self.area.columns.len(), self.area.rows.len()];
+        let tap =
+            |at: usize, tap: usize, len: usize| (at + tap).saturating_sub(TAPS / 2).min(len - 1);
+        for (index, out) in window.iter_mut().enumerate() {
+            let row = values.row(tap(y, index, height));
+            let inside = row.get(x.wrapping_sub(TAPS / 2)..);
+            *out = match inside.and_then(<[f32]>::first_chunk) {
+                Some(values) => *values,
+                None => std::array::from_fn(|index| row[tap(x, index, width)]),
+            };
+        }
+        window
+    }
+
     /// Returns the final ink of each subpixel of a pixel that a border may cross, with strokes
     /// thinner than a pixel drawn over the areas.
+    #[inline(always)]
     fn cells(&self, contest: &ContestedPixel) -> [[u8; ZOOM]; ZOOM] {
         /// Least width in subpixels at which a hairline is drawn. A thinner diagonal line would not
         /// be 4-connected.
         const MIN_WIDTH: f32 = 1.6;
         let is_area =
             |&&(ink, _): &&(u8, f32)| contest.hairlines.iter().all(|(other, _)| *other != ink);
-        let mut cells = self.winners(contest.pixel, contest.rivals.iter().filter(is_area));
+        let winners = self.winners(contest.pixel, contest.rivals.iter().filter(is_area));
+        let mut cells = [[0; ZOOM]; ZOOM];
+        for (cells, winners) in cells.iter_mut().zip(&winners) {
+            for (cell, &winner) in cells.iter_mut().zip(winners) {
+                *cell = winner as u8;
+            }
+        }
         for (ink, hairline) in &contest.hairlines {
             let reach = hairline.width.max(MIN_WIDTH / ZOOM as f32) / 2.0;
             for (index, cell) in cells.as_flattened_mut().iter_mut().enumerate() {
@@ -223,26 +267,35 @@ impl<const ZOOM: usize> InkFields<ZOOM> {
     }
 
     /// Returns, for each subpixel of `pixel`, the ink among `rivals` whose interpolated coverage is
-    /// highest.
+    /// highest. The padding gets the first of them.
     #[inline(always)]
     fn winners<'a>(
         &self,
         pixel: Pixel,
-        rivals: impl Iterator<Item = &'a (u8, f32)>,
-    ) -> [[u8; ZOOM]; ZOOM] {
-        let mut highest = [[f32::MIN; ZOOM]; ZOOM];
-        let mut winners = [[0; ZOOM]; ZOOM];
+        mut rivals: impl Iterator<Item = &'a (u8, f32)>,
+    ) -> [[u32; LANES]; ZOOM] {
+        // The splines are linear, so each is evaluated only as its excess over the first.
+        let first = rivals.next().map_or(0, |&(ink, _)| ink);
+        let of_first = self.window(first, pixel);
+        let mut highest = [[0.0; LANES]; ZOOM];
+        let mut winners = [[first.into(); LANES]; ZOOM];
         for &(ink, _) in rivals {
-            let Some(values) = &self.values[usize::from(ink)] else {
-                continue;
-            };
-            let field = self.field(values, pixel);
+            let mut excess = self.window(ink, pixel);
+            let pairs = excess.as_flattened_mut().iter_mut();
+            for (value, of_first) in pairs.zip(of_first.as_flattened()) {
+                *value -= of_first;
+            }
+            let field = self.field(&excess);
             let cells = highest
                 .as_flattened_mut()
                 .iter_mut()
                 .zip(winners.as_flattened_mut());
             for ((highest, winner), &value) in cells.zip(field.as_flattened()) {
-                *winner = if value > *highest { ink } else { *winner };
+                *winner = if value > *highest {
+                    ink.into()
+                } else {
+                    *winner
+                };
                 *highest = if value > *highest { value } else { *highest };
             }
         }
@@ -259,10 +312,16 @@ impl<const ZOOM: usize> InkFields<ZOOM> {
             let damping = 1.0 - round as f32 / ROUNDS as f32;
             for contest in self.contests.iter().filter(|contest| contest.gain > 0.0) {
                 let winners = self.winners(contest.pixel, contest.rivals.iter());
-                for &(ink, share) in &contest.rivals {
-                    let cells = winners.as_flattened().iter();
-                    let won: u8 = cells.map(|&winner| u8::from(winner == ink)).sum();
-                    let error = share - f32::from(won) / (ZOOM * ZOOM) as f32;
+                let mut left = (ZOOM * ZOOM) as u32;
+                for (rival, &(ink, share)) in contest.rivals.iter().enumerate().rev() {
+                    let is_won = |&winner: &u32| u32::from(winner == u32::from(ink));
+                    // The first rival also has the padding, so it counts as having what is left.
+                    let won = match rival {
+                        0 => left,
+                        _ => winners.as_flattened().iter().map(is_won).sum(),
+                    };
+                    left -= won;
+                    let error = share - won as f32 / (ZOOM * ZOOM) as f32;
                     changes.push((ink, contest.pixel, damping * contest.gain * error));
                 }
             }
@@ -274,9 +333,11 @@ impl<const ZOOM: usize> InkFields<ZOOM> {
         }
     }
 
-    /// Appends the subpixels of `tile` to `lines`, the run-length coded rows of subpixels, which
-    /// must end at the tile's left edge.
-    fn append_to(&self, lines: &mut [Vec<[u32; 2]>], tile: &Rect) {
+    /// Returns the ink of the subpixels of `tile`, as run-length coded rows. Their columns count from
+    /// the left edge of the whole image.
+    #[inline(always)]
+    fn lines(&self, tile: &Rect) -> Vec<Vec<[u32; 2]>> {
+        let mut lines = vec![Vec::new(); ZOOM * tile.rows.len()];
         let mut contests = self.contests.iter().peekable();
         for [x, y] in tile.each_pixel() {
             let local = [x - self.area.columns.start, y - self.area.rows.start];
@@ -284,19 +345,20 @@ impl<const ZOOM: usize> InkFields<ZOOM> {
                 (contest.pixel[1], contest.pixel[0]) < (local[1], local[0])
             };
             while contests.next_if(is_passed).is_some() {}
-            let contest = contests.next_if(|contest| contest.pixel == local);
-            let winners = contest.map(|contest| self.cells(contest));
-            let lines = &mut lines[(y - tile.rows.start) * ZOOM..][..ZOOM];
-            for (row, line) in lines.iter_mut().enumerate() {
-                let mut extend =
-                    |end: usize, ink: u8| RunRows::extend(line, end as u32, ink.into());
-                match &winners {
-                    Some(winners) => (x * ZOOM + 1..)
-                        .zip(winners[row])
-                        .for_each(|(end, ink)| extend(end, ink)),
-                    None => extend((x + 1) * ZOOM, self.main[local]),
+            let cells = match contests.next_if(|contest| contest.pixel == local) {
+                Some(contest) => self.cells(contest),
+                None => [[self.main[local]; ZOOM]; ZOOM],
+            };
+            for (line, cells) in lines[(y - tile.rows.start) * ZOOM..].iter_mut().zip(cells) {
+                if cells == [cells[0]; ZOOM] {
+                    RunRows::extend(line, ((x + 1) * ZOOM) as u32, cells[0].into());
+                    continue;
+                }
+                for (end, ink) in (x * ZOOM + 1..).zip(cells) {
+                    RunRows::extend(line, end as u32, ink.into());
                 }
             }
         }
+        lines
     }
 }

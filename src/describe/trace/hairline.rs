@@ -6,7 +6,7 @@
 use nalgebra::{Matrix2, Vector2};
 
 use super::scan::Pixel;
-use crate::raster::Map;
+use crate::raster::{Map, Rect};
 
 /// Radius in pixels of the square window in which a stroke thinner than a pixel is measured. A
 /// larger value averages more noise, and misses tighter bends. Tuned on the drawings in
@@ -42,22 +42,7 @@ impl Hairline {
     /// Fits a hairline to the window around `pixel` in `shares`, the coverage of one ink. Returns
     /// `None` if the window shows no hairline that runs past the pixel.
     pub fn near(shares: &Map, pixel: Pixel) -> Option<Self> {
-        let position =
-            |other: Pixel| Vector2::from_fn(|axis, _| other[axis] as f32 - pixel[axis] as f32);
-        let points = || {
-            shares
-                .near(pixel, REACH)
-                .map(|other| (position(other), shares[other]))
-        };
-        let mass: f32 = points().map(|(_, share)| share).sum();
-        let centre = points()
-            .map(|(position, share)| position * share)
-            .sum::<Vector2<f32>>()
-            / mass;
-        let spread = |(position, share): (Vector2<f32>, f32)| {
-            (position - centre) * (position - centre).transpose() * share
-        };
-        let scatter = points().map(spread).sum::<Matrix2<f32>>() / mass;
+        let scatter = covariance(shares, pixel);
         let half_gap = Vector2::new((scatter.m11 - scatter.m22) / 2.0, scatter.m12).norm();
         let [across, along] = [-half_gap, half_gap].map(|gap| scatter.trace() / 2.0 + gap);
         if !(across < MAX_VARIANCE_ACROSS && along > MIN_VARIANCE_ALONG) {
@@ -71,13 +56,18 @@ impl Hairline {
         let tent = |position: Vector2<f32>| {
             (REACH as f32 - direction.dot(&position).abs()).max(0.0) / (REACH * REACH) as f32
         };
-        let width: f32 = points()
-            .map(|(position, share)| tent(position) * share)
-            .sum();
-        let centre = points()
-            .map(|(position, share)| position * tent(position) * share)
-            .sum::<Vector2<f32>>()
-            / width;
+        let (mut width, mut moment) = (0.0, Vector2::zeros());
+        for other in shares
+            .near(pixel, REACH)
+            .filter(|&other| shares[other] != 0.0)
+        {
+            let position =
+                Vector2::from_fn(|axis, _| (other[axis] as i32 - pixel[axis] as i32) as f32);
+            let weight = tent(position) * shares[other];
+            width += weight;
+            moment += position * weight;
+        }
+        let centre = moment / width;
         let normal = Vector2::new(-direction.y, direction.x);
         let offset = normal.dot(&centre);
         let runs_past = direction.dot(&centre).abs() < MAX_OFFSET_ALONG;
@@ -92,4 +82,30 @@ impl Hairline {
     pub fn distance(&self, position: [f32; 2]) -> f32 {
         (self.normal.dot(&Vector2::from(position)) - self.offset).abs()
     }
+}
+
+/// Returns the covariance of the positions in the window around `pixel`, weighted by `shares`.
+fn covariance(shares: &Map, [x, y]: Pixel) -> Matrix2<f32> {
+    let window = Rect::of_pixel([x, y]).widened(REACH, shares.size());
+    let [
+        mut mass,
+        mut of_x,
+        mut of_y,
+        mut of_xx,
+        mut of_xy,
+        mut of_yy,
+    ] = [0.0; 6];
+    let left = -((x - window.columns.start) as i32) as f32;
+    for row in window.rows {
+        let ([mut sum, mut first, mut second], mut dx) = ([0.0; 3], left);
+        for share in &shares.row(row)[window.columns.clone()] {
+            [sum, first, second] = [sum + share, first + share * dx, second + share * dx * dx];
+            dx += 1.0;
+        }
+        let dy = (row as i32 - y as i32) as f32;
+        [mass, of_x, of_y] = [mass + sum, of_x + first, of_y + sum * dy];
+        [of_xx, of_xy, of_yy] = [of_xx + second, of_xy + first * dy, of_yy + sum * dy * dy];
+    }
+    let centre = Vector2::new(of_x, of_y) / mass;
+    Matrix2::new(of_xx, of_xy, of_xy, of_yy) / mass - centre * centre.transpose()
 }

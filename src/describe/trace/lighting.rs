@@ -7,7 +7,7 @@
 use nalgebra::Vector3;
 
 use crate::parallel;
-use crate::raster::{Grid, Map, Surface, filled_gaps};
+use crate::raster::{Grid, Map, Rect, Surface, filled_gaps};
 use crate::regions::Labels;
 
 /// Least number of pixels to which a large scan is reduced for telling paper from marks. A larger
@@ -76,14 +76,23 @@ pub(super) fn even_out(pixels: &mut Grid<[u8; 4]>) -> bool {
 
 /// Returns the red, green and blue of `pixels`, averaged in squares of `side` pixels and blurred.
 fn reduced(pixels: &Grid<[u8; 4]>, side: usize) -> [Map; 3] {
-    let cells = pixels.whole().squares(side);
-    std::array::from_fn(|channel| {
-        let means = cells.iter().map(|cell| {
-            let level = |pixel| f32::from(pixels[pixel][channel]);
-            cell.each_pixel().map(level).sum::<f32>() / cell.pixels() as f32
-        });
-        Map::new(pixels.width.div_ceil(side), means.collect()).blur(BLUR)
-    })
+    let [columns, rows] = pixels.size().map(|len| len.div_ceil(side));
+    let mean = |cell: usize| {
+        let [x, y] = [cell % columns * side, cell / columns * side];
+        let square = Rect {
+            columns: x..x + side,
+            rows: y..y + side,
+        };
+        let (mut sums, square) = ([0; 3], square.widened(0, pixels.size()));
+        for pixel in square.each_pixel() {
+            for (sum, level) in sums.iter_mut().zip(pixels[pixel]) {
+                *sum += u32::from(level);
+            }
+        }
+        sums.map(|sum| sum as f32 / square.pixels() as f32)
+    };
+    let means = Grid::new(columns, parallel::tabulate(columns * rows, mean));
+    [0, 1, 2].map(|channel| means.map(|color| color[channel]).blur(BLUR))
 }
 
 /// Returns the paper's colour at each pixel of the red, green and blue `channels`, and in its
@@ -105,8 +114,10 @@ fn light_on_paper(channels: &[Map; 3]) -> Option<(Grid<Rgb>, Rgb)> {
         lighter += excess.max(0.0).powi(2);
         darker += excess.min(0.0).powi(2);
     }
-    lights.sort_by(|a, b| a.sum().total_cmp(&b.sum()));
-    let [dim, bright] = [1, 95].map(|percent| lights[lights.len() * percent / 100]);
+    let [dim, bright] = [1, 95].map(|percent| {
+        let rank = lights.len() * percent / 100;
+        *(lights.select_nth_unstable_by(rank, |a, b| a.sum().total_cmp(&b.sum()))).1
+    });
     let has_marks = lighter < MAX_LIGHTER_SHARE * darker;
     (has_marks && bright.min() >= MIN_PAPER_LEVEL && (bright - dim).amax() >= MIN_UNEVENNESS)
         .then_some((light, bright))

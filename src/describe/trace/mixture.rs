@@ -165,8 +165,8 @@ impl<'a> Mixtures<'a> {
         (index, square.sqrt())
     }
 
-    fn evidence_at(&self, pixel: Pixel) -> InkEvidence {
-        let (ink, distance) = self.nearest(self.scan.color(pixel));
+    /// Returns the evidence of `pixel`, given the [nearest](Self::nearest) ink to its colour.
+    fn evidence_at(&self, pixel: Pixel, (ink, distance): (u8, f32)) -> InkEvidence {
         let is_flat = self.scan.is_flat(pixel);
         let cost = match is_flat {
             true => COST_PER_MISMATCH * distance.min(self.scan.color_tolerance()),
@@ -181,7 +181,14 @@ impl<'a> Mixtures<'a> {
     /// Returns the inks, with their shares, that best explain the colour of each pixel of `area`.
     pub fn within(&self, area: &Rect) -> Grid<Mixture> {
         let around = area.widened(REACH, self.scan.pixels.size());
-        let evidence = around.each_pixel().map(|pixel| self.evidence_at(pixel));
+        // Most pixels have the colour of the one before, and so the same nearest ink.
+        let mut latest = None;
+        let evidence = around.each_pixel().map(|pixel| {
+            let rgba = self.scan.pixels[pixel];
+            latest.take_if(|(other, _)| *other != rgba);
+            let find = || (rgba, self.nearest(self.scan.color(pixel)));
+            self.evidence_at(pixel, latest.get_or_insert_with(find).1)
+        });
         let evidence = Grid::new(around.columns.len(), evidence.collect());
         let inset = |[x, y]: Pixel| [x - around.columns.start, y - around.rows.start];
         let mut nearby = Vec::new();
@@ -233,7 +240,7 @@ impl<'a> Mixtures<'a> {
         for other in evidence.near(local, REACH) {
             if evidence[other].is_flat {
                 let (ink, _) = evidence[other].candidate;
-                let nearness = squared_distance(local, other).powi(-2);
+                let nearness = squared_distance(local, other).powi(2).recip();
                 accumulate(&mut areas, (ink, nearness), |a, b| a + b);
             }
         }
@@ -280,48 +287,55 @@ impl<'a> Mixtures<'a> {
     }
 
     /// Returns the mixture of inks with the least colour error plus penalties for `pixel`. It has
-    /// at most one ink which is not among the candidates `nearby`. Sorts and shortens that list.
+    /// at most one ink which is not among the candidates `nearby`. Overwrites that list.
     fn best(&self, pixel: Pixel, is_flat: bool, nearby: &mut Vec<InkCandidate>) -> Mixture {
         /// Number of the likeliest nearby inks that are tried in a pixel's mixture. It bounds the
         /// work. Set by hand.
         const MAX_NEARBY: usize = 4;
+        /// An upper bound on the distance between two inks, in 8-bit levels.
+        const MAX_CONTRAST: f32 = 400.0;
         let color = self.scan.color(pixel);
         nearby.sort_by(|a, b| a.1.total_cmp(&b.1));
         nearby.truncate(MAX_NEARBY);
         let mut best = (f32::MAX, Mixture::new(&[], 0.0));
-        let mut consider = |cost: f32, shares: &[(u8, f32)]| {
-            let mixed: LumaChroma = shares
-                .iter()
-                .map(|&(ink, share)| self.ink(ink) * share)
-                .sum();
+        let consider = |best: &mut (f32, Mixture), cost: f32, shares: &[(u8, f32)]| {
+            let mut mixed = LumaChroma::zeros();
+            for &(ink, share) in shares {
+                mixed += self.ink(ink) * share;
+            }
             let residual = (mixed - color).norm();
             if cost + residual < best.0 {
-                best = (cost + residual, Mixture::new(shares, residual));
+                *best = (cost + residual, Mixture::new(shares, residual));
             }
         };
-        let is_absent = |ink: &u8| nearby.iter().all(|(other, _)| other != ink);
         // Within an area there is no hairline, only a gradient from one band to the next.
-        let count = if is_flat { 0 } else { self.inks.len() as u8 };
-        let absent = (0..count)
-            .filter(is_absent)
-            .map(|ink| (ink, ABSENT_INK_COST));
+        let count = nearby.len();
+        for ink in 0..if is_flat { 0 } else { self.inks.len() as u8 } {
+            if nearby[..count].iter().all(|&(other, _)| other != ink) {
+                nearby.push((ink, ABSENT_INK_COST));
+            }
+        }
+        // The candidates are in order of their penalties, so each loop ends once those alone lose.
         let further = FURTHER_INK_COST * (1.0 + self.scan.noise);
-        for (first, &(a, of_a)) in nearby.iter().enumerate() {
-            consider(of_a, &[(a, 1.0)]);
-            let others = nearby[first + 1..].iter().copied().chain(absent.clone());
-            for (second, (b, of_b)) in (first + 1..).zip(others) {
+        for (first, &(a, of_a)) in nearby[..count].iter().enumerate() {
+            consider(&mut best, of_a, &[(a, 1.0)]);
+            for (second, &(b, of_b)) in nearby.iter().enumerate().skip(first + 1) {
+                if of_a + of_b + further - REWARD_PER_CONTRAST * MAX_CONTRAST >= best.0 {
+                    break;
+                }
                 let ends = [self.ink(a), self.ink(b)];
                 let cost = of_a + of_b + further - REWARD_PER_CONTRAST * (ends[1] - ends[0]).norm();
                 let share = share_along(color, ends);
-                consider(cost, &[(a, 1.0 - share), (b, share)]);
-                let Some(rest) = nearby.get(second + 1..) else {
-                    continue;
-                };
-                for (c, of_c) in rest.iter().copied().chain(absent.clone()) {
+                consider(&mut best, cost, &[(a, 1.0 - share), (b, share)]);
+                for &(c, of_c) in nearby[second + 1..].iter().filter(|_| second < count) {
+                    let cost = cost + of_c + 2.0 * further;
+                    if cost >= best.0 {
+                        break;
+                    }
                     let corners = [ends[0], ends[1], self.ink(c)];
                     if let Some([to_b, to_c]) = barycentric_weights(color, corners) {
                         let shares = [(a, 1.0 - to_b - to_c), (b, to_b), (c, to_c)];
-                        consider(cost + of_c + 2.0 * further, &shares);
+                        consider(&mut best, cost, &shares);
                     }
                 }
             }

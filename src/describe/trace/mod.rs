@@ -31,7 +31,6 @@ use image::RgbaImage;
 
 use super::curves::{Curves, FitPrecision};
 use super::inks::lab;
-use super::polygons::grid::LabelGrid as _;
 use crate::error::Result;
 use crate::kmeans::squared_distance;
 use crate::options::{Palette, Settings};
@@ -199,8 +198,8 @@ fn smooth_shapes(
     progress.check()?;
     let mixtures = Mixtures::new(scan, &found);
     let fine = match scan.pixels.values.len() <= MAX_PIXELS_AT_FULL_ZOOM {
-        true => enlarge::enlarged::<10>(&mixtures, progress)?,
-        false => enlarge::enlarged::<5>(&mixtures, progress)?,
+        true => enlarge::enlarged::<10, 16>(&mixtures, progress)?,
+        false => enlarge::enlarged::<5, 8>(&mixtures, progress)?,
     };
     let zoom = fine.size()[0] / scan.pixels.width;
     let roughness = if scan.is_blurred || mixtures.is_aliased() {
@@ -228,7 +227,7 @@ fn mean_stroke_width(grid: &RunRows) -> f64 {
         .map(|(_, run)| run.len())
         .sum();
     let mut border = 1.0;
-    grid.each_contact(|_, length| border += f64::from(length));
+    grid.each_contact(0..grid.0.len(), |_, length| border += f64::from(length));
     2.0 * area as f64 / border
 }
 
@@ -257,7 +256,7 @@ fn in_wanted_inks(found: &[Ink], grid: RunRows, settings: &Settings) -> (Vec<Ink
 /// longest border.
 fn entries_of(found: &[Ink], wanted: &[Ink], grid: &RunRows) -> Vec<u32> {
     let mut borders = vec![vec![0u64; found.len()]; found.len()];
-    grid.each_contact(|[a, b], length| {
+    grid.each_contact(0..grid.0.len(), |[a, b], length| {
         borders[a as usize][b as usize] += u64::from(length);
         borders[b as usize][a as usize] += u64::from(length);
     });

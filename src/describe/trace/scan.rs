@@ -60,6 +60,8 @@ pub(super) struct ScannedDrawing {
     pub pixels: Grid<[u8; 4]>,
     /// The same image as luma, chroma and alpha. Each pixel is compared some hundred times.
     colors: Grid<LumaChroma>,
+    /// Whether each pixel [lies in an area of one ink](Self::is_flat).
+    flat: Vec<bool>,
     /// Width and height in pixels, kept because a grid finds its height by a division.
     size: [usize; 2],
     /// Median difference in 8-bit levels between neighbouring pixels close to an edge, where JPEG
@@ -76,6 +78,7 @@ impl ScannedDrawing {
     pub fn new(pixels: Grid<[u8; 4]>) -> Self {
         let mut scan = Self {
             colors: colors_of(&pixels),
+            flat: Vec::new(),
             size: pixels.size(),
             pixels,
             noise: 0.0,
@@ -88,12 +91,18 @@ impl ScannedDrawing {
             scan.colors = colors_of(&scan.pixels);
             scan.noise = scan.noise_beside_edges();
         }
-        let on_edges = scan
-            .surveyed()
-            .filter(|&pixel| scan.betweenness(pixel) > EDGE_CONTRAST / 4.0);
-        scan.is_blurred = median_of_any(on_edges.map(|pixel| scan.sharpness(pixel)))
+        let on_edges = scan.survey(&|pixel| {
+            (scan.betweenness(pixel) > EDGE_CONTRAST / 4.0).then(|| scan.sharpness(pixel))
+        });
+        scan.is_blurred = median_of_any(on_edges.into_iter())
             .is_some_and(|sharpness| sharpness < BLURRED_SHARPNESS);
-        scan
+        let mut flat = vec![false; scan.pixels.values.len()];
+        parallel::for_chunks(&mut flat, scan.size[0], |y, row| {
+            for (x, is_flat) in row.iter_mut().enumerate() {
+                *is_flat = scan.is_in_even_block([x, y]);
+            }
+        });
+        Self { flat, ..scan }
     }
 
     #[inline]
@@ -102,7 +111,7 @@ impl ScannedDrawing {
     }
 
     /// Returns the colour at an offset from a pixel. Beyond the image, its edge pixels repeat.
-    #[inline]
+    #[inline(always)]
     pub fn color_beside(&self, [x, y]: Pixel, [right, down]: [isize; 2]) -> LumaChroma {
         let [width, height] = self.size;
         let x = x.saturating_add_signed(right).min(width - 1);
@@ -165,9 +174,14 @@ impl ScannedDrawing {
         FLAT_CONTRAST + self.noise
     }
 
-    /// Returns whether `pixel` belongs to a 2×2 block of alike pixels, and so lies in an area of
-    /// one ink.
-    pub fn is_flat(&self, pixel: Pixel) -> bool {
+    /// Returns whether `pixel` lies in an area of one ink, and not on an edge or a thin stroke.
+    #[inline]
+    pub fn is_flat(&self, [x, y]: Pixel) -> bool {
+        self.flat[y * self.size[0] + x]
+    }
+
+    /// Returns whether `pixel` belongs to a 2×2 block of alike pixels.
+    fn is_in_even_block(&self, pixel: Pixel) -> bool {
         let (centre, most) = (self.color(pixel), self.color_tolerance().powi(2));
         let is_alike = |step| (self.color_beside(pixel, step) - centre).norm_squared() < most;
         let size = self.size;
@@ -197,14 +211,15 @@ impl ScannedDrawing {
     pub fn betweenness(&self, pixel: Pixel) -> f32 {
         let centre = self.color(pixel);
         let across = |[x, y]: [isize; 2]| {
-            let [a, b] = [[x, y], [-x, -y]].map(|step| self.color_beside(pixel, step) - centre);
+            let a = self.color_beside(pixel, [x, y]) - centre;
+            let b = self.color_beside(pixel, [-x, -y]) - centre;
             if a.dot(&b) < 0.0 {
-                a.norm().min(b.norm())
+                a.norm_squared().min(b.norm_squared())
             } else {
                 0.0
             }
         };
-        across([1, 0]).max(across([0, 1]))
+        across([1, 0]).max(across([0, 1])).sqrt()
     }
 
     /// Returns the fraction of an edge's contrast that occurs within one pixel of `pixel`, out of

@@ -5,10 +5,8 @@
 
 use std::cmp::Reverse;
 
-use rustc_hash::FxHashMap;
-
 use super::ink::Ink;
-use crate::regions::{Border, RunRows, cheapest_neighbours};
+use crate::regions::{RunRows, cheapest_neighbours};
 
 /// Area in pixels times contrast in 8-bit levels, below which a shape in a noise-free drawing is
 /// too faint to keep. A larger value removes more small dots. Chosen on the clip art of
@@ -67,13 +65,7 @@ fn absorb_once(
     for (piece, run) in (0..pieces.0.len()).flat_map(|y| pieces.row(y)) {
         areas[piece as usize] += run.len();
     }
-    let mut lengths = FxHashMap::<_, u64>::default();
-    pieces.each_contact(|[a, b], length| {
-        *lengths.entry([a.min(b), a.max(b)]).or_default() += u64::from(length);
-    });
-    lengths.retain(|pair, _| !pair.contains(&0));
-    let border = |(pair, length)| Border::new(pair, length);
-    let borders = Vec::from_iter(lengths.into_iter().map(border));
+    let borders = pieces.borders(areas.len());
 
     let rank = |piece: usize| (areas[piece], piece);
     let targets = cheapest_neighbours(areas.len(), &borders, |pair, border| {

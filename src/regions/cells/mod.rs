@@ -28,7 +28,7 @@ const BIN_WIDTH: f64 = 1.0 / 3.0;
 /// Ratio of the minimum region size to the speck size, which is the area under which a group of
 /// pixels is absorbed by a neighbour before merging starts. Smaller specks give slightly smoother
 /// borders, and take longer. The fast mode's are twice the size, which halves the graph for 0.06
-/// dB. Those of a reduced copy are twice the size again, which costs nothing once it is relaxed.
+/// dB. Those of a reduced copy are half the minimum size, which costs nothing once it is relaxed.
 const SPECKS_PER_MIN_SIZE: u64 = 20;
 /// Approximate limit on the number of cells, the small groups of pixels from which regions are
 /// merged. Their graph is gathered in one place, at about 300 bytes a cell. So in a large image the
@@ -78,7 +78,7 @@ impl Rule {
         let for_memory = (whole[0] * whole[1]) as u64 / MOST_CELLS;
         let is_draft = modes.settings().is_draft;
         let specks = match modes.settings().is_fast() {
-            true if is_draft => SPECKS_PER_MIN_SIZE / 4,
+            true if is_draft => SPECKS_PER_MIN_SIZE / 10,
             true => SPECKS_PER_MIN_SIZE / 2,
             false => SPECKS_PER_MIN_SIZE,
         };

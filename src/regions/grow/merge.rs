@@ -4,6 +4,7 @@ use super::Grouping;
 use super::graph::CellGraph;
 use crate::error::Result;
 use crate::kmeans::squared_distance;
+use crate::parallel;
 use crate::progress::Progress;
 use crate::regions::forest::Forest;
 use crate::regions::{Border, cheapest_neighbours};
@@ -11,6 +12,9 @@ use crate::regions::{Border, cheapest_neighbours};
 /// The limit on a join's cost in each round of merging, as a fraction of the final limit. Many more
 /// rounds come closer to always taking the cheapest join, and gain nothing in PSNR on photos.
 pub(super) const ROUNDS: [f64; 7] = [1.0 / 64.0, 1.0 / 16.0, 0.125, 0.25, 0.5, 1.0, 1.0];
+/// The limits on a join's cost for regions whose borders will be placed again. After relaxing, these
+/// four rounds score like the seven of [`ROUNDS`] on camera photos.
+pub(super) const DRAFT_ROUNDS: [f64; 4] = [1.0 / 16.0, 0.25, 1.0, 1.0];
 
 /// Returns the variance that joining `a` and `b` adds, for each pixel edge of border that it
 /// removes.
@@ -21,9 +25,15 @@ fn cost(graph: &CellGraph, [a, b]: [u32; 2], border: &Border) -> f64 {
 }
 
 /// Joins neighbouring regions, roughly the cheapest first, while a join adds less colour variance
-/// than `price` for each pixel edge of border that it removes.
-pub(super) fn merge(grouping: &mut Grouping, price: f64, progress: &Progress) -> Result<()> {
-    for share in ROUNDS {
+/// than `price` for each pixel edge of border that it removes. `rounds` has the fraction
+/// of that price that each round allows.
+pub(super) fn merge(
+    grouping: &mut Grouping,
+    price: f64,
+    rounds: &[f64],
+    progress: &Progress,
+) -> Result<()> {
+    for share in rounds {
         progress.check()?;
         merge_below(grouping, share * price);
     }
@@ -34,11 +44,11 @@ pub(super) fn merge(grouping: &mut Grouping, price: f64, progress: &Progress) ->
 /// first, and joins the two regions if the cost is still under it after the earlier joins.
 fn merge_below(grouping: &mut Grouping, limit: f64) {
     let graph = &mut grouping.regions;
-    let costs = graph
-        .borders()
-        .iter()
-        .map(|border| cost(graph, border.labels(), border));
-    let queue = cheapest_first(costs.zip(0..).filter(|&(cost, _)| cost < limit));
+    let borders = graph.borders();
+    let costs = parallel::tabulate(borders.len(), |index| {
+        cost(graph, borders[index].labels(), &borders[index])
+    });
+    let queue = cheapest_first(costs.into_iter().zip(0..).filter(|&(cost, _)| cost < limit));
     let mut forest = Forest::new(graph.len());
     for index in queue {
         let border = graph.borders()[index as usize];

@@ -61,7 +61,8 @@ pub(super) struct Grouping {
 pub(super) fn grow(cells: &CellGraph, min_size: u64, progress: &Progress) -> Result<Grouping> {
     // The first pass takes the clean rings and gives the borders their place. The second, once
     // small regions are gone, takes the rings that noise had broken up.
-    grow_in_passes(cells, min_size, border_price(min_size), 2, progress)
+    let passes = [&merge::ROUNDS[..]; 2];
+    grow_in_passes(cells, min_size, border_price(min_size), &passes, progress)
 }
 
 /// Merges `cells` into regions of at least `min_size` pixels in one pass, for the reduced copy of a
@@ -69,24 +70,25 @@ pub(super) fn grow(cells: &CellGraph, min_size: u64, progress: &Progress) -> Res
 pub(super) fn draft(cells: &CellGraph, min_size: u64, progress: &Progress) -> Result<Grouping> {
     // The minimum size is that of a large photo, scaled down, and so includes no allowance.
     let price = border_price(min_size + SIZE_ALLOWANCE);
-    grow_in_passes(cells, min_size, price, 1, progress)
+    grow_in_passes(cells, min_size, price, &[&merge::DRAFT_ROUNDS], progress)
 }
 
-/// Merges `cells` into regions, dissolves their halos and straightens their borders, so many
-/// `passes` times over. Only the last pass absorbs the regions under `min_size` pixels. `price` is
-/// the colour variance that one pixel edge of border is worth.
+/// Merges `cells` into regions, dissolves their halos and straightens their borders, once for each of
+/// the `passes`, which holds its [rounds of merging](merge::merge). Only the last pass absorbs the
+/// regions under `min_size` pixels. `price` is the colour variance that one pixel edge of border is
+/// worth.
 fn grow_in_passes(
     cells: &CellGraph,
     min_size: u64,
     price: f64,
-    passes: usize,
+    passes: &[&[f64]],
     progress: &Progress,
 ) -> Result<Grouping> {
     let neighbours = cells.neighbours();
     let mut grouping = Grouping::one_for_each(cells.clone());
-    for pass in 1..=passes {
-        merge::merge(&mut grouping, price, progress)?;
-        if pass == passes {
+    for (pass, rounds) in (1..).zip(passes) {
+        merge::merge(&mut grouping, price, rounds, progress)?;
+        if pass == passes.len() {
             merge::absorb(&mut grouping, min_size, progress)?;
         }
         grouping = halos::dissolve(grouping, cells, &neighbours, min_size);

@@ -118,7 +118,7 @@ fn merging_equals_a_naive_version() {
             naive.merge_below(share * price);
         }
         let mut grouping = Grouping::one_for_each(cells.clone());
-        merge::merge(&mut grouping, price, &Progress::new()).unwrap();
+        merge::merge(&mut grouping, price, &merge::ROUNDS, &Progress::new()).unwrap();
         assert_eq!(lowest_cells(&grouping), naive.regions, "case {case}");
     }
 }
@@ -132,7 +132,7 @@ fn merging_and_polishing_never_raise_the_energy() {
         let price = rng.random_range(0.2..8.0);
         let mut grouping = Grouping::one_for_each(cells.clone());
         let at_first = energy(&cells, &grouping, price);
-        merge::merge(&mut grouping, price, &Progress::new()).unwrap();
+        merge::merge(&mut grouping, price, &merge::ROUNDS, &Progress::new()).unwrap();
         let merged = energy(&cells, &grouping, price);
         let polished = energy(
             &cells,
