@@ -18,13 +18,16 @@ import cv2
 import numpy as np
 import vtracer
 from common import SEGMENT, build, in_turns, peak_bytes, publish, segment, table
-from PIL import Image
+from PIL import Image, ImageOps
 
 # The flags of the main job and of a poster.
 MAIN = "-o {name}.png"
 POSTER = "--preset poster -o out.png --polygons out.svg"
 # The sizes, in megapixels, to which one photo is resized to show how the time grows.
 SIZES = (0.1, 0.5, 1, 1.8, 2, 4, 6, 8, 15, 30, 100)
+# Number of frames in a clip, and the fraction by which its camera zooms in from one to the next.
+FRAMES = 12
+ZOOM_PER_FRAME = 0.004
 # Number of times that each job is timed. The fastest is reported.
 ROUNDS = 3
 
@@ -47,6 +50,23 @@ def run(command: Path, flags: str, source: Path) -> None:
         subprocess.run([command, "-q", source, *flags.split()], cwd=work, check=True)
 
 
+def zooming(photo: Path, folder: Path) -> Path:
+    """Save a 1080p clip that zooms slowly into a photo, as a stream of PPM frames, and return its path."""
+    frame, path = ImageOps.fit(Image.open(photo), (1920, 1080)), folder / f"{photo.stem}.ppm"
+    with path.open("wb") as clip:
+        for index in range(FRAMES):
+            border = ZOOM_PER_FRAME * index / 2 * np.array(frame.size)
+            box = (border[0], border[1], frame.width - border[0], frame.height - border[1])
+            frame.resize(frame.size, Image.Resampling.BICUBIC, box).save(clip, "PPM")
+    return path
+
+
+def piped(command: Path, flags: str, clip: Path) -> None:
+    """Pipe a clip through a build of `segment`, and discard the frames."""
+    with clip.open("rb") as frames:
+        subprocess.run([command, "-q", "-", *flags.split()], stdin=frames, stdout=subprocess.DEVNULL, check=True)
+
+
 def opencv(photo: Path) -> None:
     """Read a photo, filter it with OpenCV's mean shift, and write a PNG that is then discarded."""
     with tempfile.TemporaryDirectory() as work:
@@ -65,7 +85,7 @@ def mean_times(sources: list[Path], *jobs: Callable[[Path], None], rounds: int =
     return list(np.mean(times, 0))
 
 
-def jobs_table(photos: list[Path], small: list[Path], drawing: Path, old: Path) -> str:
+def jobs_table(photos: list[Path], small: list[Path], clips: list[Path], drawing: Path, old: Path) -> str:
     """Return the table of each job's time, beside that of the `old` command and of the peers."""
     jobs = {
         "to PNG, no options": (photos, MAIN),
@@ -79,6 +99,9 @@ def jobs_table(photos: list[Path], small: list[Path], drawing: Path, old: Path) 
     for name, (sources, flags) in jobs.items():
         ours, theirs = mean_times(sources, partial(run, SEGMENT, flags), partial(run, old, flags))
         rows.append([name, f"{ours:.2f}", f"{theirs:.2f}", f"{theirs / ours:.2f}×"])
+    steady = [partial(piped, command, "--preset poster -o -") for command in (SEGMENT, old)]
+    ours, theirs = (seconds / FRAMES for seconds in mean_times(clips, *steady, rounds=1))
+    rows.append(["a frame of a steady poster at 1080p", f"{ours:.2f}", f"{theirs:.2f}", f"{theirs / ours:.2f}×"])
     for name, sources, peer in (
         ("vtracer, on the same drawing", [drawing], traced_by_vtracer),
         ("OpenCV: read, `pyrMeanShiftFiltering(8, 20)`, write", photos, opencv),
@@ -124,7 +147,8 @@ def main() -> None:
         work = Path(temporary)
         photos = [saved(photo, work / "photos") for photo in sorted(folder.iterdir())]
         small = [saved(photo, work / "small", 1.5) for photo in photos]
-        publish("speed.md", "jobs", f"{jobs_table(photos, small, drawing, old)}\n\n{main_job(photos, work)}")
+        jobs = jobs_table(photos, small, [zooming(photo, work) for photo in photos], drawing, old)
+        publish("speed.md", "jobs", f"{jobs}\n\n{main_job(photos, work)}")
         publish("speed.md", "sizes", sizes_table(photos[-1], work))
 
 

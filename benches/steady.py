@@ -1,4 +1,4 @@
-"""Measure the flicker and frame rate of painted video, and update the tables in docs/video.md.
+"""Measure the flicker of painted video, and update the table in docs/video.md.
 
     python benches/steady.py FOLDER
 
@@ -7,18 +7,16 @@ FOLDER holds JPEG photos, from which the clips are made. Needs numpy, pillow and
 
 import subprocess
 import sys
-import tempfile
-from functools import partial
 from pathlib import Path
 
 import numpy as np
-from common import SEGMENT, build, in_turns, publish, table
+from common import SEGMENT, build, publish, table
 from PIL import Image, ImageOps
 
 # Number of frames in each clip.
 FRAMES = 24
-# The frame's width and height for measuring flicker, and for measuring the frame rate.
-SIZE, FULL_HD = (960, 540), (1920, 1080)
+# The width and height of a frame.
+SIZE = (960, 540)
 # The speed of the simulated camera's pan, in pixels per frame.
 PAN = 2
 # The standard deviation of the simulated sensor noise, and the largest change between two frames
@@ -78,14 +76,6 @@ def flicker(clips: list[bytes], flags: str) -> list[float]:
     return [100 * float(np.mean(abs(step).max(-1) > VISIBLE)) for step in steps]
 
 
-def rates(clip: bytes) -> list[float]:
-    """Return the frame rate to decode, paint and encode a clip, with and without steady mode."""
-    with tempfile.TemporaryDirectory() as folder:
-        encode = f"{ENCODE} -preset veryfast -y {folder}/out.mp4"
-        lines = [f"{DECODE} | {SEGMENT} - -q --preset poster {flag} -o - | {encode}" for flag in ("", "--no-steady")]
-        return [FRAMES / time for time in in_turns(*(partial(piped, line, clip) for line in lines), rounds=1)]
-
-
 def spans(figures: list[list[float]], digits: int) -> list[str]:
     """Format each column of figures as the range from its minimum to its maximum."""
     return [f"{min(column):.{digits}f}–{max(column):.{digits}f}" for column in zip(*figures, strict=True)]
@@ -104,11 +94,6 @@ def main() -> None:
     publish(
         "video.md", "flicker", table(["flicker, %", "still", "with `--no-steady`", "pan", "with `--no-steady`"], rows)
     )
-    makers = {"still": crossing, "pan": panning}
-    rows = [
-        [name, *spans([rates(coded(make(photo, FULL_HD))) for photo in photos], 1)] for name, make in makers.items()
-    ]
-    publish("video.md", "rates", table(["frames a second", "`poster`", "with `--no-steady`"], rows))
 
 
 if __name__ == "__main__":
