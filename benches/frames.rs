@@ -57,10 +57,13 @@ fn main() {
         };
         let mut labeller = FrameFilter::new(options.clone());
         let mut labels = vec![0; frame.pixels().len()];
+        // The same frame twice in a row would be labelled only once.
+        let clip = [frame.clone(), photo.fliph().to_rgb8()];
+        let mut clip = clip.iter().cycle();
         let rates = rates([
             &mut smoother(options.clone()),
             &mut smoother(options.clone().space(Space::Raw)),
-            &mut || _ = labeller.label(&frame, &mut labels).unwrap(),
+            &mut || _ = labeller.label(clip.next().unwrap(), &mut labels).unwrap(),
             &mut || _ = modeseek::smooth(&photo, &options).unwrap(),
         ]);
         let name = std::path::Path::new(&path)
