@@ -33,8 +33,9 @@ pub(super) struct WholeFile {
     /// The final path, with symbolic links resolved.
     target: PathBuf,
     /// A short path in the same folder, which the finished file gets before it is renamed to its
-    /// final path. It is set only if the final name is too long for a temporary name to be made
-    /// from it.
+    /// final path. It is set if the final name is too long for a temporary name to be made from it.
+    /// It is always set on Windows, where renaming over a file often fails, and `AtomicWriteFile`
+    /// would then leave its temporary file behind.
     interim: Option<PathBuf>,
 }
 
@@ -50,7 +51,7 @@ impl WholeFile {
         );
         std::fs::create_dir_all(target.parent().unwrap_or(Path::new(""))).map_err(unwritable)?;
         let is_long = target.file_name().unwrap_or_default().len() > MAX_DIRECT_NAME_BYTES;
-        let interim = is_long.then(|| short_neighbor(&target));
+        let interim = (is_long || cfg!(windows)).then(|| short_neighbor(&target));
         let file = AtomicWriteFile::options()
             .read(true)
             .open(interim.as_ref().unwrap_or(&target))
@@ -84,16 +85,27 @@ impl WholeFile {
         let Some(interim) = interim.map_err(unwritable)? else {
             return Ok(());
         };
-        let existing = self.target.metadata();
-        let permitted = existing.map_or(Ok(()), |old| {
-            std::fs::set_permissions(&interim, old.permissions())
-        });
-        let renamed = permitted.and_then(|()| std::fs::rename(&interim, &self.target));
-        if renamed.is_err() {
+        move_over(&interim, &self.target).inspect_err(|_| {
             std::fs::remove_file(&interim).ok();
-        }
-        renamed.map_err(unwritable)
+        })
     }
+}
+
+/// Renames the file `new` to `target`. If that replaces a file, the new one takes its permissions.
+fn move_over(new: &Path, target: &Path) -> Result<()> {
+    let Ok(old) = target.metadata() else {
+        return std::fs::rename(new, target).map_err(unwritable);
+    };
+    if cfg!(windows) && old.permissions().readonly() {
+        // Windows replaces no file that is read-only.
+        let writable = new.metadata().map_err(unwritable)?.permissions();
+        std::fs::set_permissions(target, writable).map_err(unwritable)?;
+    }
+    std::fs::set_permissions(new, old.permissions()).map_err(unwritable)?;
+    std::fs::rename(new, target).map_err(|cause| {
+        let remedy = "if another program has it open, close it there";
+        failed(format_args!("cannot be replaced: {cause}; {remedy}")).caused_by(cause)
+    })
 }
 
 /// Whether an error means that the file system cannot flush to disk at all, as on a network share

@@ -50,7 +50,7 @@ fn printed_settings_and_every_vector_level_give_the_same_bytes() {
                 "face.png -o a.png --smoothed a.npy --space {space}"
             ))
             .stderr;
-        let settings = summary.split(['(', ')']).nth(1).unwrap();
+        let settings = unquoted(summary.split(['(', ')']).nth(1).unwrap());
         for level in ["avx512", "avx2", "sse4", "sse2", "neon", "scalar"] {
             let mut command = folder.command(&format!(
                 "face.png -q -j 3 -o b.png --smoothed b.npy {settings}"

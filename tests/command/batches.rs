@@ -184,7 +184,9 @@ fn a_pattern_that_the_shell_left_is_expanded() {
     }
     folder.succeed("[1]/*.png -o out/");
     assert_eq!(folder.files("out"), ["a.png", "b.png"]);
-    folder.refuse("*.heic -o out/", 1, "*.heic");
+    folder.refuse("*.heic -o out/", 1, "*.heic: no file matches");
+    let run = folder.run("*.png a/*.heic b/*.heic -o more/");
+    assert!(run.stderr.contains("1 done, 0 skipped, 2 failed"));
 }
 
 #[test]

@@ -117,6 +117,11 @@ impl Folder {
     }
 }
 
+/// Returns printed flags without their quotes, as the platform's shell would pass them on.
+pub fn unquoted(flags: &str) -> String {
+    flags.replace(['\'', '"'], "")
+}
+
 pub fn json_lines(bytes: &[u8]) -> Vec<serde_json::Value> {
     std::str::from_utf8(bytes)
         .unwrap()

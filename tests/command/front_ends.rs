@@ -38,7 +38,7 @@ fn each_option_set_gives_the_same_bytes_as_flags_as_options_and_as_printed_setti
             }
         }
         let pipeline = Pipeline::new(face(), &options).unwrap();
-        let printed = pipeline.settings().to_string().replace('\'', "");
+        let printed = unquoted(&pipeline.settings().to_string());
         for flags in [flags, printed] {
             folder.succeed(&format!("face.png {flags} {outputs}"));
             for (_, name, content) in OUTPUTS {

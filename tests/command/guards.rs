@@ -178,7 +178,10 @@ fn a_read_only_output_needs_the_flag() {
     permissions.set_readonly(true);
     std::fs::set_permissions(folder.path("a.png"), permissions).unwrap();
     folder.refuse("face.png -o a.png", 2, "read-only");
-    folder.succeed("face.png -o a.png --overwrite");
+    let before = folder.read("a.png");
+    folder.succeed("face.png -n 2 -o a.png --overwrite");
+    assert!(folder.read("a.png") != before);
+    folder.refuse("face.png -o a.png", 2, "read-only");
 }
 
 /// The end of an `.aux.xml` file, with what GDAL adds when it computes statistics.
@@ -242,11 +245,11 @@ fn our_own_sidecar_is_replaced_until_its_georeferencing_is_edited() {
 fn what_the_flags_and_headers_show_is_refused_before_the_filter() {
     let folder = Folder::with_data();
     folder.refuse("face.png -o face.png/a.png", 2, "cannot be written");
-    folder.refuse(
-        &format!("face.png -o {}.png", "n".repeat(300)),
-        2,
-        "cannot be written",
-    );
+    // Wine calls a name that is too long merely missing, so there the fault shows only on writing.
+    if cfg!(unix) {
+        let line = format!("face.png -o {}.png", "n".repeat(300));
+        folder.refuse(&line, 2, "cannot be written");
+    }
     image::GrayImage::new(300, 300)
         .save(folder.path("big.png"))
         .unwrap();

@@ -1,6 +1,6 @@
 //! Presets, palettes and cut-outs.
 
-use crate::common::Folder;
+use crate::common::*;
 
 #[test]
 fn the_flags_that_a_preset_prints_give_its_bytes() {
@@ -10,7 +10,7 @@ fn the_flags_that_a_preset_prints_give_its_bytes() {
             .succeed(&format!("face.png --preset {preset} -o a.png"))
             .stderr;
         assert!(!summary.contains("warning"), "{summary}");
-        let flags = summary.split(['(', ')']).nth(1).unwrap();
+        let flags = unquoted(summary.split(['(', ')']).nth(1).unwrap());
         folder.succeed(&format!("face.png {flags} -o b.png"));
         assert_eq!(folder.image("a.png"), folder.image("b.png"), "{summary}");
     }

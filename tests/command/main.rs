@@ -16,3 +16,5 @@ mod science;
 mod stress;
 mod unused;
 mod updates;
+#[cfg(windows)]
+mod windows;

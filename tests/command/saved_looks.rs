@@ -90,6 +90,7 @@ fn later_flags_replace_earlier_ones_and_their_rivals() {
     let summary = folder
         .succeed("face.png @clicks.txt --keep 5,5 --cutout a.png")
         .stderr;
+    let summary = unquoted(&summary);
     assert!(summary.contains("--keep 50,40 --keep 5,5"), "{summary}");
 }
 

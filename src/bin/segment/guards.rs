@@ -15,7 +15,7 @@ use file_id::{FileId, get_file_id};
 use modeseek::io::{Guard, sidecars_read, stale_sidecars};
 use walkdir::WalkDir;
 
-use crate::inputs::{is_pipe, resolve, without_case};
+use crate::inputs::{check_matched, is_pipe, resolve, without_case};
 use crate::job::{Delivery, Job, Verdict};
 use crate::request::Request;
 use crate::template::{PAGE_PLACEHOLDER, with_page};
@@ -63,6 +63,11 @@ pub fn refusals(jobs: &[Job], request: &Request) -> Vec<Refusal> {
     let mut folders = HashSet::new();
     let mut refusals = Vec::new();
     for file in planned(jobs, request.report.as_deref()) {
+        // A pattern that matched nothing fails as an input, and writes nothing. Its outputs would
+        // have a `*` in their names, which Windows forbids.
+        if !file.is_shared && check_matched(file.source).is_err() {
+            continue;
+        }
         let paths = match is_pipe(file.path) {
             true => Vec::new(),
             false => listings.files_of(file.path, &request.reading.pages()),

@@ -3,6 +3,7 @@
 use std::io::BufRead;
 use std::path::{Path, PathBuf};
 
+use anyhow::{Result, ensure};
 use modeseek::io::follow_links;
 use walkdir::{DirEntry, WalkDir};
 
@@ -109,6 +110,13 @@ pub fn is_pattern(path: &Path) -> bool {
     path.to_str().is_some_and(|text| text.contains(['*', '?']))
 }
 
+/// Fails if the input at `path` is a pattern that matched no file, and so was left as it was typed.
+pub fn check_matched(path: &Path) -> Result<()> {
+    let is_matched = !is_pattern(path) || path.exists();
+    ensure!(is_matched, "{}: no file matches this pattern", shown(path));
+    Ok(())
+}
+
 /// Returns the paths that a pattern with `*` or `?` matches, or else the argument itself. The
 /// shells of Windows leave this to the program.
 fn expanded(argument: &Path) -> Vec<PathBuf> {
@@ -196,7 +204,18 @@ fn input_path(entry: &walkdir::Result<DirEntry>) -> Option<&Path> {
     }
 }
 
+/// Whether the name of a file or folder starts with a dot, or Windows marks it as hidden, as it
+/// does a drive's recycle bin.
 fn is_hidden(path: &Path) -> bool {
+    #[cfg(windows)]
+    if let Ok(metadata) = path.symlink_metadata() {
+        const FILE_ATTRIBUTE_HIDDEN: u32 = 2;
+        if std::os::windows::fs::MetadataExt::file_attributes(&metadata) & FILE_ATTRIBUTE_HIDDEN
+            != 0
+        {
+            return true;
+        }
+    }
     path.file_name()
         .is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
 }

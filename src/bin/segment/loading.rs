@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 use modeseek::io::{Output, Pages, Reader, apply_mask, count_pages, grid_difference};
 use modeseek::{Options, Raster, Space, Warning};
 
-use crate::inputs::{is_pipe, is_stream, shown};
+use crate::inputs::{check_matched, is_pipe, is_stream, shown};
 use crate::job::Job;
 use crate::request::{PageChoice, Reading, Request};
 
@@ -148,6 +148,7 @@ fn readers(job: &Job, request: &Request) -> [Reader; 2] {
 /// Fails if the headers of the images that `job` reads show that it would fail. It decodes no
 /// pixel, and leaves streams unread.
 pub fn check_headers(job: &Job, request: &Request) -> Result<()> {
+    check_matched(&job.input)?;
     let [reader, plain] = readers(job, request);
     if !is_stream(&job.input) {
         let mut pages = reader.open(&job.input)?;
@@ -184,6 +185,9 @@ impl<'a> Loader<'a> {
         request: &'a Request,
         warn: Warn<'a>,
     ) -> Result<Self> {
+        if stream.is_none() {
+            check_matched(&job.input)?;
+        }
         let reading = &request.reading;
         let [reader, plain] = readers(job, request);
         let is_alone = job.further_bands.is_empty();
