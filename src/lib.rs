@@ -217,7 +217,7 @@ impl Segmentation {
     }
 
     /// Returns the mean shift result that the regions came from: each pixel's mode, and the
-    /// settings. For a large photo it comes from the [fast mode](Options::fast), while
+    /// settings. For a photo it comes from the [fast mode](Options::fast), while
     /// [`Pipeline::smoothed`] is exact.
     pub fn modes(&self) -> &Modes {
         &self.modes

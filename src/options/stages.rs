@@ -23,7 +23,7 @@ pub enum Stage {
     Modes,
     /// The smoothed image, in which each pixel has the colour of its mean shift mode.
     Smoothed,
-    /// The mean shift modes that the regions are made from. For a large photo they are approximated
+    /// The mean shift modes that the regions are made from. For a photo they are approximated
     /// from a coarse grid of pixels, and so may differ from the smoothed image's.
     RegionModes,
     /// The mean shift modes of the reduced copy on which the regions of a large photo are found.
