@@ -19,8 +19,12 @@ OF_0_3_0 = OF_0_2_0 + (
     "climbs, cut by color, paint, denoise, merged superpixels, detail, paper, trace, trace on paper, steady, "
     "steady poster, bgr, normalised, white, grey, masked, alpha, map, measured in colors"
 ).split(", ")
+OF_0_4_0 = [*OF_0_3_0, "unrelaxed", "count"]
 WITH_CURVES = {"poster", "palette", "trace", "steady poster", "measured in colors"}
-EVERY_RESULT = [("0.2.0", name) for name in OF_0_2_0] + [("0.3.0", name) for name in OF_0_3_0]
+RESULTS = {"0.2.0": OF_0_2_0, "0.3.0": OF_0_3_0, "0.4.0": OF_0_4_0}
+EVERY_RESULT = [(version, name) for version, names in RESULTS.items() for name in names]
+EVERY_MODEL = [(version, "model") for version in ("0.1.0", *RESULTS)]
+EVERY_MODEL += [(version, "climbing model") for version in ("0.3.0", "0.4.0")]
 
 
 @cache
@@ -32,9 +36,7 @@ def copied(result):
     return pickle.loads(pickle.dumps(result))
 
 
-@pytest.mark.parametrize(
-    ("version", "name"), [("0.1.0", "model"), ("0.2.0", "model"), ("0.3.0", "model"), ("0.3.0", "climbing model")]
-)
+@pytest.mark.parametrize(("version", "name"), EVERY_MODEL)
 def test_a_fitted_model_predicts_and_fits_again(version, name):
     model, values = stored(version)[name]
     same(model.cluster_centers_, values["centres"])
@@ -48,8 +50,8 @@ def test_a_result_has_the_values_that_it_had(version, name):
     # A pickle holds the pixels' own borders, and curves are fitted to those when it is drawn.
     is_far = ~binary_dilation(find_boundaries(values["labels"]), np.ones((3, 3)))
     exact = is_far if name in WITH_CURVES else ...
-    # These releases did not store the palette that a steady frame had from the frames before it.
-    lost = {"palette", "color"} if name == "steady poster" else set()
+    # Release 0.3.0 did not store the palette that a steady frame had from the frames before it.
+    lost = {"palette", "color"} if (version, name) == ("0.3.0", "steady poster") else set()
     for result in (opened, copied(opened)):
         same(np.asarray(result.labels), values["labels"], strict=True)
         if not lost:
@@ -66,10 +68,11 @@ def test_a_result_has_the_values_that_it_had(version, name):
 def test_a_result_can_be_painted_anew_and_its_settings_are_taken(version, name):
     result, _ = stored(version)[name]
     assert 1 <= result.cut(colors=2).stats["palette"].max() <= 2
-    assert modeseek.segment(np.zeros((4, 4, 3), "u1"), **result.settings).count == 1
+    # A blank image is one region, and has no objects to count.
+    assert modeseek.segment(np.zeros((4, 4, 3), "u1"), **result.settings).count == (0 if name == "count" else 1)
 
 
-@pytest.mark.parametrize("version", ["0.2.0", "0.3.0"])
+@pytest.mark.parametrize("version", RESULTS)
 def test_a_result_can_be_cut_finer(version):
     result, values = stored(version)["cut"]
     finer = result.cut(regions=9).labels

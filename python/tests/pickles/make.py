@@ -26,6 +26,7 @@ def last_frame(frames: list[Any], **keywords: Any) -> modeseek.Segmentation:
 
 def results() -> dict[str, modeseek.Regions]:
     face = np.asarray(Image.open(SAMPLES / "astronaut.png"))[108:140, 198:238]
+    coins = np.asarray(Image.open(SAMPLES / "coins.png").reduce(3))[:56, :64]
     rows, columns = np.indices(face.shape[:2])
     stripes = 1 + columns // 10
     scene = np.moveaxis(np.dstack([face, face[..., :1]]).astype("u2") * 9 + 1, -1, 0)
@@ -46,6 +47,8 @@ def results() -> dict[str, modeseek.Regions]:
         "climbs": modeseek.segment(face, spatial="auto", space="luv", min_size=9, exact=True, device="auto", **climbs),
         "cut": modeseek.segment(face, range=5, regions=6, colors=3),
         "cut by color": modeseek.segment(face, fast=True).cut(merge=0.1, merge_by="color", simplify=2),
+        "unrelaxed": modeseek.segment(face, relax=False),
+        "count": modeseek.segment(coins, preset="count"),
         "paint": modeseek.segment(face, preset="paint", colors="all"),
         "poster": modeseek.segment(face, preset="poster"),
         "denoise": modeseek.segment(face, preset="denoise"),
