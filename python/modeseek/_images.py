@@ -264,6 +264,7 @@ def cutout(
     drop: ArrayLike = (),
     *,
     box: ArrayLike = (),
+    drop_box: ArrayLike = (),
     marks: Iterable[Mark] = (),
     model: Model = None,
     keep_rest: bool = False,
@@ -285,12 +286,12 @@ def cutout(
     keep, drop
         A point as (x, y), or a list of points, on objects to keep and on objects to remove. With nothing to keep,
         all that is not dropped is kept.
-    box
-        A box around an object to keep, as (left, top, right, bottom), or a list of boxes.
+    box, drop_box
+        A box around an object to keep or to remove, as (left, top, right, bottom), or a list of boxes.
     marks
         Further prompts in the order in which they were made, which matters with a `model`. Each is a pair such as
-        ("keep", (x, y)), and likewise for "drop" and "box". "keep_stroke" and "drop_stroke" paint with a brush, and
-        take its radius followed by the x and y of each point on the stroke.
+        ("keep", (x, y)), and likewise for "drop", "box" and "drop_box". "keep_stroke" and "drop_stroke" paint with a
+        brush, and take its radius followed by the x and y of each point on the stroke.
     model
         "sam", or a folder with that model, finds the objects with SAM 2.1. By default they come from the regions.
     keep_rest
@@ -315,7 +316,7 @@ def cutout(
     """
     source, given = read(image, model=model, **keywords)
     look = {"keep_rest": keep_rest, "trim": trim, "canvas": canvas, "margin": margin, "background": background}
-    native = cutout_options(given, keep, drop, box, marks, **look)
+    native = cutout_options(given, keep, drop, box, drop_box, marks, **look)
     pipeline = _native.Pipeline(source.raster, native)
     result = pipeline.cutout()
     warn(pipeline.warnings(False), stacklevel=2)

@@ -14,7 +14,7 @@ from ._linkage import linkage_matrix
 from ._regions import Regions, pipeline_of_labels
 
 MergeBy = Literal["auto", "objects", "color"]
-MarkName = Literal["keep", "drop", "box", "keep_stroke", "drop_stroke"]
+MarkName = Literal["keep", "drop", "box", "drop_box", "keep_stroke", "drop_stroke"]
 Mark = tuple[str, ArrayLike]
 
 # The names that `Segmentation.settings` holds whenever the library has a value for them.
@@ -33,13 +33,20 @@ def _rows(name: str, values: ArrayLike, length: int) -> list[Mark]:
 
 
 def cutout_options(
-    keywords: Keywords, keep: ArrayLike, drop: ArrayLike, box: ArrayLike, marks: Iterable[Mark], **look: Any
+    keywords: Keywords,
+    keep: ArrayLike,
+    drop: ArrayLike,
+    box: ArrayLike,
+    drop_box: ArrayLike,
+    marks: Iterable[Mark],
+    **look: Any,
 ) -> _native.Options:
     """Build the options for a cut-out. The boxes come first, so that the clicks and then `marks` correct them."""
     in_order = [(name, np.asarray(numbers, float).ravel().tolist()) for name, numbers in marks]
     if unknown := {name for name, _ in in_order} - set(get_args(MarkName)):
         raise ValueError(f"a mark must be one of {get_args(MarkName)}, not {unknown.pop()!r}")
-    every = [*_rows("box", box, 4), *_rows("keep", keep, 2), *_rows("drop", drop, 2), *in_order]
+    boxes = [*_rows("box", box, 4), *_rows("drop_box", drop_box, 4)]
+    every = [*boxes, *_rows("keep", keep, 2), *_rows("drop", drop, 2), *in_order]
     return options(keywords | checked(look), every)
 
 
@@ -146,6 +153,7 @@ class Segmentation(Regions):
         drop: ArrayLike = (),
         *,
         box: ArrayLike = (),
+        drop_box: ArrayLike = (),
         marks: Iterable[Mark] = (),
         keep_rest: bool = False,
         trim: bool = False,
@@ -158,7 +166,7 @@ class Segmentation(Regions):
         The first call builds the hierarchy of regions or runs the model, and further calls are quick.
         """
         look = {"keep_rest": keep_rest, "trim": trim, "canvas": canvas, "margin": margin, "background": background}
-        native = cutout_options(self._keywords, keep, drop, box, marks, **look)
+        native = cutout_options(self._keywords, keep, drop, box, drop_box, marks, **look)
         result = self._fine.with_options(native).cutout()
         return self._source.form.restore_bands(result).astype(self._source.form.dtype, copy=False)
 

@@ -54,6 +54,8 @@ def test_clicks_and_boxes_are_heeded(command, tmp_path):
     assert_keeps(result.cutout(box=(240, 15, 290, 70), keep=(120, 150)), large + small)
     assert_keeps(result.cutout(drop=(5, 5)), large + small)
     assert_keeps(result.cutout(drop=(120, 150)), small)
+    assert_keeps(result.cutout(drop_box=(60, 60, 240, 240)), small)
+    assert_keeps(result.cutout(marks=[("box", (9, 9, 290, 290)), ("drop_box", (240, 15, 290, 70))]), large)
     assert result.cutout(keep=(120, 150), drop=(180, 150))[150, [120, 180], 3].tolist() == [255, 0]
     with pytest.raises(ValueError, match="300×300"):
         result.cutout(keep=[(300, 3)])
@@ -61,6 +63,8 @@ def test_clicks_and_boxes_are_heeded(command, tmp_path):
     Image.fromarray(TWO).save(tmp_path / "in.png")
     command("in.png --cutout out.png --box 60,60,240,240")
     np.testing.assert_array_equal(Image.open(tmp_path / "out.png"), modeseek.cutout(TWO, box=(60, 60, 240, 240)))
+    command("in.png --cutout out.png --drop-box 60,60,240,240")
+    np.testing.assert_array_equal(Image.open(tmp_path / "out.png"), modeseek.cutout(TWO, drop_box=(60, 60, 240, 240)))
 
 
 def test_the_last_stroke_has_the_last_word():

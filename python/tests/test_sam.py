@@ -31,6 +31,12 @@ def test_the_astronaut_takes_one_box_or_a_few_clicks(astronaut, marks):
     assert alpha[tuple(ON_HER)].min() == 255 and alpha[tuple(BESIDE_HER)].max() == 0
 
 
+def test_a_box_drops_her_head_and_leaves_no_sliver(astronaut):
+    alpha = astronaut.cutout(box=(20, 10, 370, 512), drop_box=(145, 10, 305, 195))[..., 3]
+    # The ring of her collar begins just below row 135.
+    assert alpha[:135].max() == 0 and alpha[350, 70] == alpha[310, 330] == 255
+
+
 @pytest.mark.parametrize("row", [100, 200, 300])
 def test_a_click_just_beside_an_object_touches_it_up(astronaut, row):
     marks = [("box", (20, 10, 370, 512))]

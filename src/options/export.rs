@@ -72,7 +72,7 @@ impl Settings {
         options.detailed.retain_mut(|place| match place {
             DetailArea::Prompt(prompt) => {
                 prompt.thin(step);
-                matches!(prompt, Prompt::Box(_))
+                matches!(prompt, Prompt::Box { .. })
             }
             DetailArea::Mask(..) => true,
         });

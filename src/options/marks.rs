@@ -11,9 +11,9 @@ pub(crate) type Point = [i64; 2];
 pub(crate) enum Prompt {
     /// A pixel on an object to keep, or to drop.
     Click { point: Point, keeps: bool },
-    /// A box around an object to keep: its top left pixel, and the pixel just past its bottom
-    /// right.
-    Box([Point; 2]),
+    /// A box around an object to keep, or to drop. Its `corners` are its top left pixel, and the
+    /// pixel just past its bottom right.
+    Box { corners: [Point; 2], keeps: bool },
 }
 
 /// One instruction that says what a cut-out (a foreground extraction) keeps: a click or a box, a
@@ -28,16 +28,50 @@ pub(crate) enum Mark {
         points: Vec<Point>,
         keeps: bool,
     },
-    /// Makes the cut-out keep everything that is neither dropped by a click nor a plain background.
-    /// Clicks and boxes that keep an object then only add to that.
+    /// Makes the cut-out keep everything that is neither dropped nor a plain background. Clicks
+    /// and boxes that keep an object then only add to that.
     Rest,
 }
 
 impl Prompt {
-    /// Returns whether this click or box adds its object to the cut-out, and does not remove it. A
-    /// box always adds.
+    /// Returns whether this click or box adds its object to the cut-out, and does not remove it.
     pub fn keeps(&self) -> bool {
-        !matches!(self, Self::Click { keeps: false, .. })
+        let (Self::Click { keeps, .. } | Self::Box { keeps, .. }) = *self;
+        keeps
+    }
+
+    /// Returns the same click or box as one that keeps its object.
+    pub fn keeping(mut self) -> Self {
+        let (Self::Click { keeps, .. } | Self::Box { keeps, .. }) = &mut self;
+        *keeps = true;
+        self
+    }
+
+    /// Returns whether this is a box that holds the pixel at this column and row, once it is widened
+    /// by `margin` pixels on each side.
+    pub fn encloses(&self, pixel: [usize; 2], margin: i64) -> bool {
+        let Self::Box {
+            corners: [first, end],
+            ..
+        } = self
+        else {
+            return false;
+        };
+        (0..2)
+            .all(|axis| (first[axis] - margin..end[axis] + margin).contains(&(pixel[axis] as i64)))
+    }
+
+    /// Returns whether this is a box that drops, and the click or box `other` lies inside it.
+    pub fn drops_area_of(&self, other: &Self) -> bool {
+        let extremes = match *other {
+            Self::Click { point, .. } => [point; 2],
+            Self::Box {
+                corners: [first, end],
+                ..
+            } => [first, end.map(|index| index - 1)],
+        };
+        let holds = |point: Point| self.encloses(point.map(|index| index.max(0) as usize), 0);
+        !self.keeps() && extremes.into_iter().all(holds)
     }
 
     /// Rescales the prompt for an image that has only every `step`-th column and row.
@@ -45,7 +79,10 @@ impl Prompt {
         let step = step as i64;
         match self {
             Self::Click { point, .. } => *point = point.map(|index| index / step),
-            Self::Box([first, end]) => {
+            Self::Box {
+                corners: [first, end],
+                ..
+            } => {
                 *first = first.map(|index| index / step);
                 *end = end.map(|index| (index + step - 1) / step);
             }
@@ -55,22 +92,32 @@ impl Prompt {
 
 impl Mark {
     /// Names of the options that add a click, a box or a brush stroke to a cut-out.
-    pub const NAMES: [&str; 5] = ["keep", "drop", "box", "keep_stroke", "drop_stroke"];
+    pub const NAMES: [&str; 6] = [
+        "keep",
+        "drop",
+        "box",
+        "drop_box",
+        "keep_stroke",
+        "drop_stroke",
+    ];
 
     /// Builds the click, box or brush stroke that the cut-out option `name`, such as `keep`, stands
     /// for. Returns `None` unless the `numbers` are finite and are the coordinates that this option
     /// takes, which [`shape`](Self::shape) describes.
     pub fn of_numbers(name: &str, numbers: &[f64]) -> Option<Self> {
-        let keeps = name.starts_with("keep");
+        let keeps = !name.starts_with("drop");
         let point = |pair: &[f64; 2]| pair.map(|value| (value.floor() as i32).into());
         let mark = match (name, numbers) {
             ("keep" | "drop", &[x, y]) => Self::Prompt(Prompt::Click {
                 point: point(&[x, y]),
                 keeps,
             }),
-            ("box", &[left, top, right, bottom]) if left < right && top < bottom => {
+            ("box" | "drop_box", &[left, top, right, bottom]) if left < right && top < bottom => {
                 let corners = [[left, top], [right.ceil(), bottom.ceil()]];
-                Self::Prompt(Prompt::Box(corners.each_ref().map(point)))
+                Self::Prompt(Prompt::Box {
+                    corners: corners.each_ref().map(point),
+                    keeps,
+                })
             }
             ("keep_stroke" | "drop_stroke", &[radius, ref coordinates @ ..]) if radius > 0.0 => {
                 let (coordinates @ [_, ..], []) = coordinates.as_chunks() else {
@@ -94,7 +141,7 @@ impl Mark {
     pub fn shape(name: &str) -> &'static str {
         match name {
             "keep" | "drop" => "a column and a row in pixels, such as 120,45",
-            "box" => {
+            "box" | "drop_box" => {
                 "its left, top, right and bottom edge in pixels, with the lesser first, such as 20,10,220,160"
             }
             _ => {
@@ -112,7 +159,9 @@ impl Mark {
             Self::Prompt(Prompt::Click { point, keeps }) => {
                 (if *keeps { "keep" } else { "drop" }, text(&[*point]))
             }
-            Self::Prompt(Prompt::Box(corners)) => ("box", text(corners)),
+            Self::Prompt(Prompt::Box { corners, keeps }) => {
+                (if *keeps { "box" } else { "drop_box" }, text(corners))
+            }
             Self::Stroke {
                 radius,
                 points,
@@ -160,12 +209,15 @@ impl Mark {
                     "the point {x},{y} to `keep` is on a pixel with no data"
                 );
             }
-            Self::Prompt(Prompt::Box([first, end])) => {
+            Self::Prompt(Prompt::Box {
+                corners: [first, end],
+                ..
+            }) => {
+                let (name, text) = self.named();
                 ensure!(
                     (0..2).all(|axis| first[axis] < size[axis] as i64 && end[axis] > 0),
                     InvalidOption,
-                    "the `box` {} is outside the image, which is {width}×{height}",
-                    self.named().1
+                    "the `{name}` {text} is outside the image, which is {width}×{height}"
                 );
             }
             Self::Stroke { .. } | Self::Rest => {}
@@ -203,6 +255,16 @@ impl Options {
     /// If the box is empty.
     pub fn keep_box(self, edges: [usize; 4]) -> Result<Self> {
         self.set("box", &edges.map(|edge| edge.to_string()).join(","))
+    }
+
+    /// Adds a box around an object that the cut-out drops. `edges` are its left, top, right and
+    /// bottom in pixels. If no click or box keeps anything, everything else is kept.
+    ///
+    /// # Errors
+    ///
+    /// If the box is empty.
+    pub fn drop_box(self, edges: [usize; 4]) -> Result<Self> {
+        self.set("drop_box", &edges.map(|edge| edge.to_string()).join(","))
     }
 
     /// Makes the cut-out keep the pixels under a round brush of this `radius` in pixels, moved

@@ -38,7 +38,7 @@ const SCOPES: [(Stage, IfUnused, &str); 15] = {
         (
             Model,
             Refuse,
-            "merging by objects with `merge` or `regions`, a `cutout` with `keep`, `drop` or `box`, and a point for `detail`",
+            "merging by objects with `merge` or `regions`, a `cutout` with `keep`, `drop`, `box` or `drop_box`, and a point for `detail`",
         ),
         (
             Detail,

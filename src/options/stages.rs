@@ -189,6 +189,7 @@ impl Stage {
                 "keep",
                 "drop",
                 "box",
+                "drop_box",
                 "keep_stroke",
                 "drop_stroke",
                 "keep_rest",

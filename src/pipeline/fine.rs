@@ -67,15 +67,13 @@ impl Pipeline {
             let prompter = encoded.cloned().map(Prompter::new);
             let object = |area: &DetailArea| match area {
                 DetailArea::Prompt(click @ Prompt::Click { .. }) => {
-                    Some(prompter.as_ref()?.choose(&[*click], size))
+                    Some(prompter.as_ref()?.choose(&[*click], size, 0))
                 }
                 _ => None,
             };
             let objects = Vec::from_iter(areas.iter().filter_map(object));
             let is_in = |area: &DetailArea, pixel: [usize; 2]| match area {
-                DetailArea::Prompt(Prompt::Box([first, end])) => {
-                    (0..2).all(|axis| (first[axis]..end[axis]).contains(&(pixel[axis] as i64)))
-                }
+                DetailArea::Prompt(prompt @ Prompt::Box { .. }) => prompt.encloses(pixel, 0),
                 DetailArea::Prompt(_) => objects.iter().any(|object| object[pixel] != 0),
                 DetailArea::Mask(mask, _) => {
                     let [x, y] = scaled(pixel, size, [mask.width(), mask.height()]);

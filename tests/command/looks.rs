@@ -127,6 +127,12 @@ fn what_cannot_work_is_refused_by_name() {
     folder.refuse("face.png --sheet out.svg", 2, "--colors");
     folder.refuse("face.png --cutout out.png", 1, "--keep");
     folder.refuse("face.png --cutout out.png --box 9,9,5,20", 2, "left, top");
+    folder.refuse(
+        "face.png --cutout out.png --drop-box 200,0,300,9",
+        1,
+        "--drop-box 200,0,300,9 is outside",
+    );
+    folder.refuse("face.png --drop-box 0,0,9,9 -o out.png", 2, "--cutout");
     folder.refuse("face.png --model sam -o out.png", 2, "--merge");
     folder.refuse("face.png --cutout out.png --keep 5", 2, "120,45");
     folder.refuse(

@@ -222,6 +222,55 @@ fn a_click_or_a_box_on_the_only_object_takes_a_part_of_it() {
 }
 
 #[test]
+fn a_box_drops_a_product_or_a_part_and_a_later_prompt_brings_it_back() {
+    let [body, tag] = [[20.0, 20.0, 100.0, 110.0], [45.0, 50.0, 75.0, 80.0]].map(rectangle);
+    let ball = disc([150.0, 150.0], 30.0);
+    let image = on_paper(&[(&body, INK), (&tag, GREEN), (&ball, RED)]);
+    let (around_ball, around_tag) = ([110, 110, 190, 190], [40, 45, 80, 85]);
+    let everything = Options::new().keep_box([5, 5, 195, 195]).unwrap();
+    let clicked = Options::new().keep(30, 30).keep(60, 60).keep(150, 150);
+    let both = |x, y| body(x, y) + ball(x, y);
+    for start in [Options::new(), everything, clicked] {
+        let dropped = start.clone().drop_box(around_ball).unwrap();
+        let cutout = cut_out(&image, dropped.clone());
+        assert_alpha(&cutout, &body, 0.01);
+        assert_eq!(cutout[(150, 150)][3], 0);
+        let restored = dropped.keep_rest(start == Options::new());
+        assert_alpha(
+            &cut_out(&image, restored.clone().keep(150, 140)),
+            &both,
+            0.02,
+        );
+        assert_alpha(
+            &cut_out(&image, restored.keep_box(around_ball).unwrap()),
+            &both,
+            0.02,
+        );
+
+        let cutout = cut_out(&image, start.drop_box(around_tag).unwrap());
+        assert_alpha(&cutout, &|x, y| both(x, y) - tag(x, y), 0.02);
+    }
+}
+
+#[test]
+fn a_box_drops_from_a_photo_what_it_would_keep() {
+    let (image, cup) = (Raster::from(photo("coffee")), [165, 15, 415, 300]);
+    let [kept, dropped] = [Options::keep_box, Options::drop_box].map(|with_box| {
+        let pipeline = Pipeline::new(&image, &with_box(Options::new(), cup).unwrap());
+        pipeline.unwrap().cutout().unwrap().mask()
+    });
+    assert!(kept[140 * 600 + 290] && dropped[380 * 600 + 20]);
+    let count = |state| {
+        kept.iter()
+            .zip(&dropped)
+            .filter(|&(&a, &b)| [a, b] == [state; 2])
+            .count()
+    };
+    assert_eq!(count(true), 0);
+    assert!(count(false) < kept.len() / 100);
+}
+
+#[test]
 fn a_pale_spot_inside_a_clicked_object_stays_opaque() {
     let (bird, glint) = (soft_disc([100.0; 2], 60.0, 10.0), disc([100.0, 56.0], 2.5));
     let image = on_paper(&[(&bird, INK), (&glint, PAPER)]);

@@ -93,7 +93,7 @@ const LOOK: [Flag; 14] = [
     ),
 ];
 
-const CUTOUT: [Flag; 10] = [
+const CUTOUT: [Flag; 11] = [
     (
         "keep",
         "X,Y",
@@ -109,6 +109,11 @@ const CUTOUT: [Flag; 10] = [
         "box",
         "LEFT,TOP,RIGHT,BOTTOM",
         "Keep the object inside this box",
+    ),
+    (
+        "drop_box",
+        "LEFT,TOP,RIGHT,BOTTOM",
+        "Drop the object inside this box. Without --keep or --box, everything else is kept",
     ),
     (
         "keep_stroke",

@@ -28,7 +28,7 @@ pub(super) fn paint(alpha: &mut Alpha, mark: &Mark) {
                 sweep(alpha, [point; 2], radius.max(0.5), keeps);
             }
         }
-        Mark::Prompt(Prompt::Box(_)) | Mark::Rest => {}
+        Mark::Prompt(Prompt::Box { .. }) | Mark::Rest => {}
     }
 }
 

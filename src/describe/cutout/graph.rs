@@ -126,14 +126,14 @@ impl ClickGraph {
         })
     }
 
-    /// Returns the binary mask that `prompts` select. A region with both kinds of click is divided
-    /// between them by distance.
+    /// Returns the binary mask that `prompts` select, of which no box may drop. A region with both
+    /// kinds of click is divided between them by distance.
     pub(super) fn choose(&self, prompts: &[Prompt]) -> Alpha {
         let mut by_label: BTreeMap<usize, BTreeMap<[usize; 2], bool>> = BTreeMap::new();
         let mut boxes = Vec::new();
         for &prompt in prompts {
             match prompt {
-                Prompt::Box(corners) => boxes.push(corners),
+                Prompt::Box { corners, .. } => boxes.push(corners),
                 Prompt::Click { point, keeps } => {
                     let [x, y] = point.map(|at| at as usize);
                     let label = self.labels.row(y)[x] as usize;

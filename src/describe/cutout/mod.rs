@@ -1,7 +1,7 @@
 //! Selects objects in an image, and cuts them out with a matted edge.
 //!
 //! 1. A binary mask comes from the prompts, which are clicks and boxes, through the region
-//!    [`graph`] or through SAM in [`prompter`].
+//!    [`graph`] or through SAM in [`prompter`]. [`boxes`] takes out what a box drops.
 //! 2. [`edge`] moves the mask's edge onto the image's edges.
 //! 3. [`mixture`] gives partial alpha to the pixels where that edge is soft.
 //! 4. If the image has a plain [`background`], [`silhouette`] finds the objects on it, [`key`]
@@ -10,6 +10,7 @@
 //! 6. [`unmix`] removes the background's colour from the partly transparent pixels.
 
 mod background;
+mod boxes;
 mod brush;
 mod edge;
 mod graph;
@@ -30,7 +31,6 @@ use crate::parallel;
 use crate::progress::Progress;
 use crate::raster::{Grid, Raster, Samples, Stored, each_type, with_type};
 use crate::regions::flood;
-use background::{pixels_where, share};
 pub(crate) use graph::ClickGraph;
 pub(crate) use prompter::Prompter;
 
@@ -40,9 +40,6 @@ type Screen = Grid<[u8; 4]>;
 type Alpha = Grid<u8>;
 /// Alpha of a pixel that is wholly kept.
 const KEPT: u8 = u8::MAX;
-/// Fraction of a box's outline that may run through objects on a plain background. A box with more
-/// is drawn around a part of an object. Set by hand, to let a box cut a portrait at the chest.
-const MAX_CUT_SHARE: f32 = 0.35;
 
 /// The method that turns clicks and boxes into a mask.
 #[derive(Clone)]
@@ -56,7 +53,7 @@ pub(crate) enum Chooser {
 /// A selection of objects in an image, which gives a mask or a matted image of them.
 ///
 /// [`Pipeline::cutout`](crate::Pipeline::cutout) makes one from the clicks, boxes and brush strokes
-/// in the options. If all the clicks drop something, everything else is kept.
+/// in the options. If all the clicks and boxes drop something, everything else is kept.
 #[derive(Clone)]
 pub struct Cutout {
     image: Raster,
@@ -157,15 +154,18 @@ impl Cutout {
         Ok(self.finished(alpha))
     }
 
-    /// Clears the object that `prompt` clicks on, in the matte `objects` of a plain background: all
-    /// pixels that are connected to the click. Returns `false`, and changes nothing, if the prompt
-    /// is no click or the image has no other object.
+    /// Clears the object that `prompt` means, in the matte `objects` of a plain background: all
+    /// pixels that are connected to a click, or that lie in a box. Returns `false`, and changes
+    /// nothing, if the prompt means only a part of an object.
     fn drop_object(&self, objects: &mut Alpha, prompt: &Prompt) -> bool {
         /// Fraction of all the alpha on a plain background above which an object counts as the only
         /// one. A click on that object is meant to remove a part of it. Set by hand.
         const MAX_SHARE: f64 = 0.99;
         let (Prompt::Click { point, .. }, Some(all)) = (prompt, self.keyed()) else {
-            return false;
+            let boxed = self.keyed_within(&[*prompt]);
+            return boxed
+                .map(|boxed| *objects = objects.zip(&boxed, u8::saturating_sub))
+                .is_some();
         };
         let mut rest = objects.clone();
         let clear = |pixel, ()| (std::mem::take(&mut rest[pixel]) > 0).then_some(());
@@ -180,37 +180,31 @@ impl Cutout {
         is_one_of_several
     }
 
-    /// Returns the matte of what lies on a plain background within the boxes among `prompts`, and
-    /// takes those boxes out. Returns `None` if they hold no such thing, if they mostly cut through
-    /// objects and so mean parts of them, or if SAM is to find the objects.
-    fn keyed_in_boxes(&self, prompts: &mut Vec<Prompt>) -> Option<Alpha> {
-        let is_box = |prompt: &Prompt| matches!(prompt, Prompt::Box(_));
-        let applies =
-            matches!(self.chooser, Some(Chooser::Regions(_))) && prompts.iter().any(is_box);
-        let all = applies.then(|| self.keyed())??;
-        let is_within = |pixel: [usize; 2], margin: i64| {
-            prompts.iter().any(|prompt| match prompt {
-                Prompt::Box([first, end]) => (0..2).all(|axis| {
-                    (first[axis] - margin..end[axis] + margin).contains(&(pixel[axis] as i64))
-                }),
-                Prompt::Click { .. } => false,
-            })
-        };
-        let around = pixels_where(all, |pixel| is_within(pixel, 1) && !is_within(pixel, 0));
-        let boxed = all.each(|pixel| all[pixel] * u8::from(is_within(pixel, 0)));
-        let holds_object = boxed.values.iter().any(|&alpha| alpha > KEPT / 2);
-        (holds_object && share(&around, |pixel| all[pixel] > KEPT / 2) < MAX_CUT_SHARE).then(|| {
-            prompts.retain(|prompt| !is_box(prompt));
-            boxed
-        })
+    /// Returns the binary mask that the clicks and boxes `prompts` select. With none, it keeps
+    /// everything.
+    fn chosen_by(&self, prompts: &[Prompt]) -> Alpha {
+        let is_drop_box = |prompt: &Prompt| matches!(prompt, Prompt::Box { keeps: false, .. });
+        let others = Vec::from_iter(
+            prompts
+                .iter()
+                .copied()
+                .filter(|prompt| !is_drop_box(prompt)),
+        );
+        let mut mask = self.ask_chooser(&others, 0);
+        for (index, &area) in prompts.iter().enumerate() {
+            if is_drop_box(&area) {
+                self.drop_boxed(&mut mask, area, &prompts[index + 1..]);
+            }
+        }
+        mask
     }
 
-    /// Returns the binary mask that the clicks and boxes `prompts` select, by the region graph or
-    /// by SAM. With none, it keeps everything.
-    fn chosen_by(&self, prompts: &[Prompt]) -> Alpha {
+    /// Returns the binary mask that the region graph or SAM selects for `prompts`, of which no box
+    /// may drop. SAM's objects are widened by `rim` elements of its mask.
+    fn ask_chooser(&self, prompts: &[Prompt], rim: usize) -> Alpha {
         match self.chooser.as_ref().filter(|_| !prompts.is_empty()) {
             Some(Chooser::Regions(graph)) => graph.choose(prompts),
-            Some(Chooser::Model(prompter)) => prompter.choose(prompts, self.size()),
+            Some(Chooser::Model(prompter)) => prompter.choose(prompts, self.size(), rim),
             None => Grid::filled(self.size(), KEPT),
         }
     }
@@ -218,8 +212,12 @@ impl Cutout {
     /// Paints the user's brush strokes into `alpha`, clears the pixels that have no data, and
     /// returns it row by row.
     fn finished(&self, mut alpha: Alpha) -> Vec<u8> {
-        for mark in &self.marks {
-            brush::paint(&mut alpha, mark);
+        for (index, mark) in self.marks.iter().enumerate() {
+            let mut later = self.marks[index + 1..].iter().filter_map(Mark::prompt);
+            let is_overruled = |click| later.any(|area| area.drops_area_of(&click));
+            if !mark.prompt().is_some_and(is_overruled) {
+                brush::paint(&mut alpha, mark);
+            }
         }
         let valid = self.valid.as_deref().into_iter().flatten();
         for (alpha, &is_valid) in alpha.values.iter_mut().zip(valid) {
@@ -228,7 +226,8 @@ impl Cutout {
         alpha.values
     }
 
-    /// Returns whether each pixel is kept, row by row. Every clicked pixel is as its click says.
+    /// Returns whether each pixel is kept, row by row. Every clicked pixel is as its click says,
+    /// unless a later box drops it.
     ///
     /// This is quicker than [`picture`](Self::picture), because the edge of what the clicks and
     /// boxes choose is not refined.

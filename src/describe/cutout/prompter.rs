@@ -139,8 +139,9 @@ impl Prompter {
         Self { sam, latest }
     }
 
-    /// Returns the binary mask that `prompts` select, in an image of this width and height.
-    pub(crate) fn choose(&self, prompts: &[Prompt], size: [usize; 2]) -> Alpha {
+    /// Returns the binary mask that `prompts` select, in an image of this width and height. No box
+    /// among them may drop. Each object is widened by `rim` elements of SAM's mask.
+    pub(crate) fn choose(&self, prompts: &[Prompt], size: [usize; 2], rim: usize) -> Alpha {
         // If no prompt keeps anything, SAM segments what is to be dropped.
         let keeps_objects = prompts.iter().any(Prompt::keeps);
         let share = |point: Point, offset: f32| {
@@ -151,7 +152,7 @@ impl Prompter {
                 Hint::Inside(share(point, 0.5))
             }
             Prompt::Click { point, .. } => Hint::Outside(share(point, 0.5)),
-            Prompt::Box(corners) => Hint::Around(corners.map(|corner| share(corner, 0.0))),
+            Prompt::Box { corners, .. } => Hint::Around(corners.map(|corner| share(corner, 0.0))),
         };
         let hints = Vec::from_iter(prompts.iter().map(hint));
         let mut logits = Grid::filled([MASK_SIDE; 2], -10.0 * SURE_LOGIT);
@@ -160,7 +161,13 @@ impl Prompter {
             logits = logits.zip(&cleaned, f32::max);
         }
         let scale = size.map(|pixels| MASK_SIDE as f32 / pixels as f32);
-        logits.enlarged(size, scale, |logit| {
+        let widest = |cell| {
+            logits
+                .near(cell, rim)
+                .map(|near| logits[near])
+                .fold(f32::MIN, f32::max)
+        };
+        logits.each(widest).enlarged(size, scale, |logit| {
             KEPT * u8::from((logit > 0.0) == keeps_objects)
         })
     }
