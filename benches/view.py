@@ -5,7 +5,6 @@
 Needs playwright, and chromium on the PATH.
 """
 
-import os
 import shutil
 import statistics
 import subprocess
@@ -17,12 +16,14 @@ from common import ROOT, SEGMENT, build, publish, table
 from playwright.sync_api import Browser, Page, expect, sync_playwright
 
 # JavaScript that keeps a list `times` in the page, in milliseconds: the time of the latest edit,
-# followed by the time of each update of the status line since then.
+# followed by the time of each update of the status line, or end of the work, since then.
 WATCH = """() => {
     window.times = [];
     for (const kind of ["change", "pointerup"]) addEventListener(kind, () => (times = [performance.now()]), true);
     const observer = new MutationObserver(() => times.push(performance.now()));
     observer.observe(document.querySelector("#status"), { childList: true });
+    new MutationObserver(() => document.body.ariaBusy === "false" && times.push(performance.now()))
+        .observe(document.body, { attributeFilter: ["aria-busy"] });
 }"""
 
 
@@ -42,9 +43,6 @@ def row(name: str, page: Page, changes: Sequence[Callable[[], None]]) -> list[st
     delays = []
     for change in changes:
         change()
-        # After a click, the page asks the server about the pixel before it shows as busy.
-        while page.evaluate("times.length") < 2:
-            page.wait_for_timeout(50)
         settle(page)
         start, *drawn = page.evaluate("times")
         delays.append([drawn[0] - start, drawn[-1] - start])
@@ -53,7 +51,7 @@ def row(name: str, page: Page, changes: Sequence[Callable[[], None]]) -> list[st
 
 def clicks(name: str, page: Page) -> list[str]:
     """Switch to the cut-out, and return the table row for several clicks across the image."""
-    page.get_by_label("Cut-out").check()
+    page.get_by_label("Cut-out", exact=True).check()
     settle(page)
     return row(name, page, [partial(page.mouse.click, x, 500) for x in range(200, 900, 150)])
 
@@ -61,8 +59,8 @@ def clicks(name: str, page: Page) -> list[str]:
 @contextmanager
 def opened(browser: Browser, *flags: str) -> Iterator[Page]:
     """Start the viewer on the sample photo with these flags, and yield its loaded page."""
-    line = [str(SEGMENT), "--view", "-q", "samples/sunset.jpg", *flags]
-    run = subprocess.Popen(line, cwd=ROOT, stdout=subprocess.PIPE, text=True, env=os.environ | {"BROWSER": "true"})
+    line = [str(SEGMENT), "--view", "--no-browser", "-q", "samples/sunset.jpg", *flags]
+    run = subprocess.Popen(line, cwd=ROOT, stdout=subprocess.PIPE, text=True)
     try:
         page = browser.new_page(viewport={"width": 1366, "height": 800})
         assert run.stdout

@@ -38,7 +38,8 @@ impl Progress {
         Self::default()
     }
 
-    /// Returns the fraction of the mean shift climbs that have finished, from 0 to 1.
+    /// Returns the fraction of the mean shift climbs that have finished, from 0 to 1. While a
+    /// [model](crate::Model::load_with) is downloaded, it is the fraction of the file that has arrived.
     pub fn fraction(&self) -> f64 {
         (self.0.done.load(Relaxed) as f64 / self.0.total.load(Relaxed).max(1) as f64).min(1.0)
     }

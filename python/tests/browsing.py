@@ -1,29 +1,32 @@
 """Driving `segment --view` in a headless browser."""
 
+import base64
 import io
-import os
 import subprocess
 import tempfile
 from contextlib import contextmanager
 from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
+import pypdfium2
+import resvg_py
 from PIL import Image
 from playwright.sync_api import expect
+from scipy import ndimage
 
 expect.set_options(timeout=60_000)
 # The hash of an empty rule that Playwright adds for a screenshot in Firefox, and that the page's policy blocks.
 SCREENSHOT_STYLE = "sha256-YjaKGiklmzC6wjXA513HAMmzus8VE61XCOT+SmwNZWA="
 DOWNLOADS = tempfile.TemporaryDirectory()
+STRIPES = np.repeat([[[200, 30, 30], [30, 160, 60], [40, 60, 200], [230, 210, 40]]], 30, 1).repeat(90, 0).astype("u1")
 
 
 @contextmanager
-def served(folder, *words):
-    """The process, and the page's address. `true` stands in for the program that would open it."""
-    line = ["segment", "--view", *words]
-    with subprocess.Popen(
-        line, cwd=folder, stdout=subprocess.PIPE, text=True, env=os.environ | {"BROWSER": "true"}
-    ) as run:
+def served(folder, *words, env=None):
+    """The process, and the page's address."""
+    line = ["segment", "--view", "--no-browser", *words]
+    with subprocess.Popen(line, cwd=folder, stdout=subprocess.PIPE, text=True, env=env) as run:
         try:
             yield run, run.stdout.readline().strip()
         finally:
@@ -53,8 +56,19 @@ def settled(page):
     expect(page.locator("body")).to_have_attribute("aria-busy", "false")
 
 
+def pick(page, *labels):
+    """Checks the radio buttons or checkboxes with these labels, one after another."""
+    for label in labels:
+        page.get_by_label(label, exact=True).check()
+        settled(page)
+
+
+def steps(page):
+    return expect(page.locator("#history option"))
+
+
 def more(page):
-    if not page.is_visible("#paper"):
+    if page.get_attribute("#more", "open") is None:
         page.click("summary")
     return page
 
@@ -87,11 +101,51 @@ def place(page, x, y):
     )
 
 
+def canvas(page):
+    """The canvas's pixels, with the divider at its left edge."""
+    settled(page)
+    if page.is_visible("#divider"):
+        page.press("#divider", "Home")
+    address = page.evaluate("document.querySelector('canvas').toDataURL()")
+    return np.asarray(Image.open(io.BytesIO(base64.b64decode(address.split(",")[1]))).convert("RGB"), int)
+
+
 def shown(page, *pixels):
     """The colour on the screen of each of these pixels."""
-    settled(page)
-    screen = np.asarray(Image.open(io.BytesIO(page.screenshot(caret="initial"))).convert("RGB"), int)
-    return [screen[int(y), int(x)] for x, y in (place(page, *pixel) for pixel in pixels)]
+    screen, box = canvas(page), page.locator("canvas").bounding_box()
+    return [screen[int(y - box["y"]), int(x - box["x"])] for x, y in (place(page, *pixel) for pixel in pixels)]
+
+
+def assert_screen_shows(page, content, extension):
+    """Compares the canvas with a file, which a library that is not ours reads, or draws at the canvas's zoom."""
+    screen = canvas(page)
+    room = np.array(screen.shape[1::-1])
+    if extension in ("svg", "pdf"):
+        if extension == "pdf":
+            sheet = pypdfium2.PdfDocument(content)[0]
+            scale = ((room - 32) / sheet.get_size()).min()
+            is_on_paper = page.input_value("#format") == "sheet pdf"
+            image = sheet.render(scale, fill_color=(255, 255, 255, 255 * is_on_paper)).to_pil()
+        else:
+            width, height = map(float, ElementTree.fromstring(content).get("viewBox").split()[2:])
+            fitted = np.round(((room - 32) / (width, height)).min() * np.array([width, height])).astype(int)
+            png = resvg_py.svg_to_bytes(svg_string=content.decode(), width=int(fitted[0]), dpi=96)
+            image = Image.open(io.BytesIO(bytes(png)))
+    else:
+        image = Image.open(io.BytesIO(content))
+        expect(page.locator("#status")).to_contain_text(f"{image.width} × {image.height}")
+    zoom = min(((room - 32) / image.size).min(), 32)
+    x, y = (
+        (room[axis] / 2 + (np.arange(side) + 0.5 - side / 2) * zoom).astype(int) for axis, side in enumerate(image.size)
+    )
+    pixels = np.asarray(image.convert("RGBA"), float)
+    chequerboard = np.where((x // 8 + y[:, None] // 8) % 2, 224, 255)[..., None]
+    error = chequerboard + pixels[..., 3:] / 255 * (pixels[..., :3] - chequerboard) - screen[np.ix_(y, x)]
+    if extension in ("svg", "pdf"):
+        # Two renderers differ along edges and in their fonts.
+        assert abs(ndimage.uniform_filter(error, (9, 9, 1))).mean() < 4
+    else:
+        assert abs(error).max() <= (8 if extension in ("jpg", "webp") else 2)
 
 
 def drag(page, *places):
@@ -106,27 +160,35 @@ def download(page, button="#save"):
     """Saves, and gives the file. It is looked for on disk, as Firefox tells Playwright nothing of it."""
     page.click(button)
     folder = Path(DOWNLOADS.name)
-    for _ in range(600):
+    for _ in range(3000):
         files = list(folder.iterdir())
         if len(files) == 1 and files[0].suffix not in (".part", ".crdownload") and files[0].stat().st_size:
             return files[0]
-        page.wait_for_timeout(100)
+        page.wait_for_timeout(20)
     raise AssertionError(f"no download came, but {files}")
 
 
-def assert_saved_equals_the_commands(page, folder, output):
-    """Gives the file's bytes."""
-    flag, extension = output.split()
-    page.select_option("#output", output)
-    command(page).to_contain_text(f"--{flag} ")
-    command(page).to_contain_text(f".{extension}'")
+def assert_saved_equals_the_commands(page, folder, output=None):
+    """Saves in the format with the id `output`, or else in the present one, and gives the file's bytes."""
+    if output:
+        settled(page)
+        page.select_option("#format", output)
+    settled(page)
     before = set(folder.iterdir())
     saved = download(page)
     assert set(folder.iterdir()) == before
-    subprocess.run(page.text_content("#command"), shell=True, cwd=folder, check=True)
+    run = subprocess.run(page.text_content("#command"), shell=True, cwd=folder, capture_output=True, text=True)
+    assert run.returncode == 0 and "has no effect" not in run.stderr, run.stderr
     [written] = set(folder.iterdir()) - before
     content = saved.read_bytes()
-    assert written.read_bytes() == content
     saved.unlink()
+    assert written.read_bytes() == content
     written.unlink()
+    return content
+
+
+def assert_all_agree(page, folder, output=None):
+    """Checks that the screen, Save and the command give one picture, and gives its file's bytes."""
+    content = assert_saved_equals_the_commands(page, folder, output)
+    assert_screen_shows(page, content, page.input_value("#format").split()[1])
     return content

@@ -1,10 +1,13 @@
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
+from browsing import DOWNLOADS
 from PIL import Image
+from playwright.sync_api import sync_playwright
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -24,3 +27,19 @@ def face():
 def command(tmp_path):
     """Runs the `segment` on the PATH in a temporary folder."""
     return lambda line: subprocess.run(["segment", *line.split()], cwd=tmp_path, check=True)
+
+
+@pytest.fixture(scope="module", params=["chromium", "firefox-esr"])
+def launched(request):
+    with sync_playwright() as playwright:
+        places = {"executable_path": shutil.which(request.param), "downloads_path": DOWNLOADS.name}
+        if request.param == "chromium":
+            yield playwright.chromium.launch(**places, args=["--disable-gpu"])
+        else:
+            yield playwright.firefox.launch(**places, channel="moz-firefox")
+
+
+@pytest.fixture
+def browser(launched):
+    with launched.new_context(viewport={"width": 1280, "height": 800}) as context:
+        yield context

@@ -256,10 +256,10 @@ impl Output {
         self.write_picture(image)
     }
 
-    /// Writes the input with the borders of the regions drawn on it. TIFF and `.npy` keep the
+    /// Returns the input with the borders of the regions drawn on it. TIFF and `.npy` keep the
     /// input's samples. Other formats are for viewing, so in those an image that is not a photo is
     /// stretched to 8-bit RGB.
-    pub(super) fn write_outlines(&self, regions: &Regions) -> Result<()> {
+    pub(super) fn outlines(&self, regions: &Regions) -> Raster {
         let keeps_samples = matches!(self.format, Format::Tiff | Format::Npy);
         let mut outlines = if keeps_samples {
             regions.outlines()
@@ -271,11 +271,11 @@ impl Output {
                 .borders_drawn()
         };
         outlines.metadata.geo = regions.image().metadata.geo.clone();
-        self.write_picture(&outlines)
+        outlines
     }
 
     /// Writes `image` in this output's raster or array format.
-    fn write_picture(&self, image: &Raster) -> Result<()> {
+    pub(super) fn write_picture(&self, image: &Raster) -> Result<()> {
         match self.format {
             Format::Tiff => self.write_tiff(|tiff, out| tiff.add_image(out, image)),
             Format::Npy => self.write(None, |out| {

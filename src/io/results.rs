@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
+use image::RgbaImage;
+
 use super::format::Format;
 use super::sheet::in_standard_font;
-use super::{Content, Output};
+use super::{Content, Output, Reader};
 use crate::describe::Regions;
 use crate::error::{Result, ensure};
 use crate::options::{Palette, Picture, Stage};
@@ -37,11 +39,28 @@ impl Output {
         amend: impl FnOnce(Regions) -> Result<Regions>,
     ) -> Result<()> {
         let simplify = pipeline.settings().simplify();
-        let mut picture = self.clone();
-        picture.quality = pipeline.settings().output.quality;
         match self.content {
-            Content::Image => picture.write_image(&pipeline.on_background(pipeline.picture()?)),
-            Content::Smoothed => picture.write_image(&pipeline.on_background(pipeline.smoothed()?)),
+            Content::Labels => self.write_labels(pipeline.inked()?),
+            Content::Sheet => self.write_sheet(&pipeline.regions()?),
+            Content::Polygons if self.format.is_vector() => {
+                self.write_polygons(&amend(pipeline.regions()?)?, simplify)
+            }
+            Content::Polygons => self.write_polygons(&amend(pipeline.inked()?.clone())?, simplify),
+            Content::Stats => self.write_stats(&amend(pipeline.inked()?.clone())?),
+            _ => {
+                let mut output = self.clone();
+                output.quality = pipeline.settings().output.quality;
+                output.write_picture(&self.picture(pipeline)?)
+            }
+        }
+    }
+
+    /// Returns the picture that this output writes, before it is converted for the format. For an
+    /// output that is no picture, it is the pipeline's main one.
+    fn picture(&self, pipeline: &Pipeline) -> Result<Raster> {
+        match self.content {
+            Content::Smoothed => Ok(pipeline.on_background(pipeline.smoothed()?)),
+            Content::Outlines => Ok(self.outlines(pipeline.inked()?)),
             Content::Cutout | Content::Matte => {
                 ensure!(
                     pipeline.cutout_alpha()?.iter().any(|&alpha| alpha != 0),
@@ -50,20 +69,30 @@ impl Output {
                     pipeline.image().width(),
                     pipeline.image().height()
                 );
-                picture.write_image(&match self.content {
-                    Content::Matte => pipeline.matte()?,
-                    _ => pipeline.cutout_picture()?,
-                })
+                match self.content {
+                    Content::Matte => pipeline.matte(),
+                    _ => pipeline.cutout_picture(),
+                }
             }
-            Content::Outlines => picture.write_outlines(pipeline.inked()?),
-            Content::Labels => self.write_labels(pipeline.inked()?),
-            Content::Sheet => self.write_sheet(&pipeline.regions()?),
-            Content::Polygons if self.format.is_vector() => {
-                self.write_polygons(&amend(pipeline.regions()?)?, simplify)
-            }
-            Content::Polygons => self.write_polygons(&amend(pipeline.inked()?.clone())?, simplify),
-            Content::Stats => self.write_stats(&amend(pipeline.inked()?.clone())?),
+            _ => Ok(pipeline.on_background(pipeline.picture()?)),
         }
+    }
+
+    /// Returns the picture that [`save`](Self::save) would write, in 8-bit RGBA for display. A
+    /// lossy format is encoded and decoded again, so that its losses show.
+    ///
+    /// # Errors
+    ///
+    /// Fails where `save` does.
+    #[doc(hidden)]
+    pub fn on_screen(&self, pipeline: &Pipeline) -> Result<RgbaImage> {
+        if !self.stages().contains(&Stage::LossyOutput) {
+            return pipeline.for_screen(&self.picture(pipeline)?);
+        }
+        let file = self.clone().in_memory();
+        file.save(pipeline)?;
+        let (decoded, _) = Reader::new().max_pixels(u64::MAX).decode(file.finish()?)?;
+        decoded.for_screen(&[])
     }
 
     /// Returns the last steps of the pipeline that this output needs, such as the painted picture

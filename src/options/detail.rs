@@ -107,20 +107,24 @@ impl Options {
         Ok(self.with_place(DetailArea::Prompt(prompt)))
     }
 
-    /// Returns a copy of just those options that may come from files: the given palette, and the
-    /// masks of areas that keep extra detail. They cannot be restored from the options' text.
+    /// Sets an option from text, as [`set`](Self::set) does. If the text is the name of a palette or
+    /// a mask that the options `source` hold, that is taken from there, so no file is read.
+    ///
+    /// # Errors
+    ///
+    /// Fails where `set` does.
     #[doc(hidden)]
-    pub fn of_files(&self) -> Self {
-        let masks = self
-            .detailed
-            .iter()
-            .filter(|place| matches!(place, DetailArea::Mask(..)));
-        let with_palette = self
+    pub fn set_with_files_of(self, source: &Self, name: &str, text: &str) -> Result<Self> {
+        let palette = source
             .given_palette()
-            .into_iter()
-            .cloned()
-            .fold(Self::new(), Self::palette);
-        masks.cloned().fold(with_palette, Self::with_place)
+            .filter(|palette| palette.as_option() == text);
+        let is_mask =
+            |place: &&DetailArea| matches!(place, DetailArea::Mask(_, file) if file == text);
+        match (name, palette, source.detailed.iter().find(is_mask)) {
+            ("palette", Some(palette), _) => Ok(self.palette(palette.clone())),
+            ("detail", _, Some(mask)) => Ok(self.with_place(mask.clone())),
+            _ => self.set(name, text),
+        }
     }
 
     /// Fails if a box or a point that is to keep extra detail lies outside an image of this width

@@ -312,10 +312,4 @@ impl Options {
     pub fn is_mark(name: &str) -> bool {
         Mark::NAMES.contains(&name)
     }
-
-    /// Returns whether the cut-out has any click or box.
-    #[doc(hidden)]
-    pub fn has_prompts(&self) -> bool {
-        self.marks.iter().any(|mark| mark.prompt().is_some())
-    }
 }

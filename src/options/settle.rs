@@ -378,8 +378,7 @@ impl Options {
 
     /// Returns the preset if it finds the final regions by a method of its own, so that they are
     /// neither made by the filter nor merged.
-    #[doc(hidden)]
-    pub fn preset_with_own_regions(&self) -> Option<Preset> {
+    pub(super) fn preset_with_own_regions(&self) -> Option<Preset> {
         self.preset
             .filter(|preset| matches!(preset, Preset::Trace | Preset::Count))
     }

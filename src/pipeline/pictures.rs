@@ -10,7 +10,7 @@ use crate::describe::{Chooser, ClickGraph, Cutout, Prompter};
 use crate::error::Result;
 use crate::filter::filter_settled;
 use crate::options::Picture;
-use crate::raster::Raster;
+use crate::raster::{Raster, SampleType};
 
 #[expect(clippy::missing_errors_doc, reason = "the type's doc says it once")]
 impl Pipeline {
@@ -136,18 +136,23 @@ impl Pipeline {
     /// names, or the input if it is `None`. An image that is not a photo has its contrast
     /// [stretched](Raster::for_screen), and its results get the same stretch.
     pub fn on_screen(&self, result: Option<Picture>) -> Result<&RgbaImage> {
-        let (bands, cache) = (self.settings.bands(), &self.cache);
-        let like_input = |result: Raster| result.for_screen_as(Some(&self.image()), &bands);
-        let input = || self.image().for_screen(&bands);
-        let smoothed = || like_input(self.smoothed()?);
-        let painted = || match self.settings.paints_in_srgb() {
-            true => self.painted()?.for_screen(&[]),
-            false => like_input(self.painted()?),
-        };
+        let cache = &self.cache;
+        let input = || self.image().for_screen(&self.settings.bands());
+        let smoothed = || self.for_screen(&self.smoothed()?);
+        let painted = || self.for_screen(&self.painted()?);
         match result {
             None => cache.input_on_screen.get_or_try(input),
             Some(Picture::Smoothed) => cache.smoothed_on_screen.get_or_try(smoothed),
             Some(Picture::Painted) => cache.painted_on_screen.get_or_try(painted),
+        }
+    }
+
+    /// Converts a picture that this pipeline gave to 8-bit RGBA. Unless it is in 8-bit grey or RGB
+    /// already, it has the input's samples, and gets the input's contrast stretch.
+    pub(crate) fn for_screen(&self, result: &Raster) -> Result<RgbaImage> {
+        match result.sample_type() == SampleType::U8 && (result.bands() == 1 || result.is_rgb()) {
+            true => result.for_screen(&[]),
+            false => result.for_screen_as(Some(&self.image()), &self.settings.bands()),
         }
     }
 }

@@ -60,8 +60,12 @@ impl Model {
         self.load_with(&Progress::new())
     }
 
-    /// Fetches, checks and loads the weights now. Cancelling `progress` ends any download.
-    pub(crate) fn load_with(&self, progress: &Progress) -> Result<()> {
+    /// Fetches, checks and loads the weights now. `progress` follows any download, and can cancel it.
+    ///
+    /// # Errors
+    ///
+    /// Fails where [`load`](Self::load) does, and if it is cancelled.
+    pub fn load_with(&self, progress: &Progress) -> Result<()> {
         self.network(progress).map(drop)
     }
 

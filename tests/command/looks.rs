@@ -133,6 +133,7 @@ fn what_cannot_work_is_refused_by_name() {
         "--drop-box 200,0,300,9 is outside",
     );
     folder.refuse("face.png --drop-box 0,0,9,9 -o out.png", 2, "--cutout");
+    folder.refuse("face.png --no-browser -o out.png", 2, "--no-browser");
     folder.refuse("face.png --model sam -o out.png", 2, "--merge");
     folder.refuse("face.png --cutout out.png --keep 5", 2, "120,45");
     folder.refuse(

@@ -85,6 +85,10 @@ struct Args {
     #[cfg(feature = "view")]
     #[arg(long, group = "outputs", conflicts_with_all = OUTPUT_FLAGS)]
     view: bool,
+    /// With --view, only print the viewer's address, and open no browser
+    #[cfg(feature = "view")]
+    #[arg(long, requires = "view", conflicts_with_all = OUTPUT_FLAGS)]
+    no_browser: bool,
     /// Number of threads, 1 to 1024. It does not change the result [default: all cores]
     #[arg(short = 'j', long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     threads: Option<u16>,
@@ -310,6 +314,8 @@ impl Args {
             quiet: self.quiet,
             #[cfg(feature = "view")]
             view: self.view,
+            #[cfg(feature = "view")]
+            opens_browser: !self.no_browser,
             #[cfg(not(feature = "view"))]
             view: false,
         };

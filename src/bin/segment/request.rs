@@ -38,6 +38,9 @@ pub struct Request {
     pub threads: usize,
     pub quiet: bool,
     pub view: bool,
+    /// Whether the viewer opens its page in the default browser.
+    #[cfg(feature = "view")]
+    pub opens_browser: bool,
 }
 
 /// How the inputs are read.

@@ -151,6 +151,8 @@ impl Client {
         let mut output = opened.map_err(unwritable)?;
         let mut body = response.into_body().into_reader().take(file.size - length);
         let mut buffer = vec![0; BUFFER_BYTES];
+        progress.start(file.size as usize);
+        progress.advance(length as usize);
         loop {
             progress.check()?;
             let count = body
@@ -162,6 +164,7 @@ impl Client {
             output.write_all(&buffer[..count]).map_err(unwritable)?;
             length += count as u64;
             bar.set_position(length);
+            progress.advance(count);
         }
     }
 }

@@ -228,15 +228,16 @@ fn downloads_that_start_together_share_one_transfer() {
 }
 
 #[test]
-fn a_download_can_be_cancelled() {
+fn a_download_can_be_watched_and_cancelled() {
     let server = Server::new(&[Reply::StallAfter(1)]);
     let (cache, progress) = (TempDir::new().unwrap(), Progress::new());
     let hub = server.hub(cache.path());
     let read = thread::scope(|scope| {
         let reading = scope.spawn(|| hub.read(&progress));
-        while server.starts().is_empty() {
+        while progress.fraction() == 0.0 {
             thread::yield_now();
         }
+        assert_eq!(progress.fraction(), 1.0 / CONTENT.len() as f64);
         progress.cancel();
         reading.join().unwrap()
     });

@@ -1,209 +1,126 @@
-//! Turning the values of the viewer's controls into the library's options.
+//! Turning what the user chose on the page into the library's options.
+//!
+//! The page holds a value for any control that was ever set. The library's rules and its graph of
+//! stages say which of those count for the output on show. The others are set aside: they reach
+//! neither the pipeline nor the command, and their controls are not offered.
 
 use std::collections::BTreeMap;
-use std::ffi::OsString;
 use std::num::NonZero;
-use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use modeseek::io::{Content, Output};
-use modeseek::{Model, Options, Warning};
+use modeseek::{Model, Options, Stage};
 use serde::Deserialize;
 
-use crate::flags::as_flag;
-use crate::job::Job;
-use crate::template::Template;
+use super::controls::{CONTROLS, as_control, example, turned_off_by};
+use super::formats::View;
 
-/// The options that the browser viewer may set, each with the label of its control. None of them
-/// names a file, so the web page cannot make the server read one.
-const CONTROLS: [(&str, &str); 24] = [
-    ("preset", "Look"),
-    ("spatial", "Spatial radius"),
-    ("range", "Colour radius"),
-    ("min_size", "Minimum size"),
-    ("superpixels", "Superpixels"),
-    ("fast", "Fast filter"),
-    ("merge", "Merge strength"),
-    ("regions", "Regions"),
-    ("model", "Whole objects"),
-    ("colors", "Colours"),
-    ("palette", "Palette"),
-    ("curves", "Smooth borders"),
-    ("simplify", "Simplify"),
-    ("detail", "Keep detail"),
-    ("paper", "Paper"),
-    ("stacked", "Stacked shapes"),
-    ("drop_ground", "No background shape"),
-    ("quality", "Quality"),
-    ("resize", "Longer side"),
-    ("keep_rest", "Keep the rest"),
-    ("trim", "Trim"),
-    ("canvas", "Canvas"),
-    ("margin", "Margin"),
-    ("background", "Background"),
-];
-/// The labels of the viewer's tools and outputs, for messages that name them as options.
-const TOOLS: [(&str, &str); 4] = [
-    ("keep", "keep"),
-    ("drop", "drop"),
-    ("box", "box"),
-    ("sheet", "Paint by numbers"),
-];
-/// The outputs that the viewer can save, each under the name of its flag.
-const OUTPUTS: [(&str, Content); 9] = [
-    ("output", Content::Image),
-    ("smoothed", Content::Smoothed),
-    ("outlines", Content::Outlines),
-    ("labels", Content::Labels),
-    ("stats", Content::Stats),
-    ("polygons", Content::Polygons),
-    ("sheet", Content::Sheet),
-    ("cutout", Content::Cutout),
-    ("matte", Content::Matte),
-];
-
-/// Returns how the viewer's messages name an option: by the label of its control, such as "Minimum
-/// size", or else by the flag that sets it when the viewer is started.
-pub fn as_control(name: &str, value: Option<&str>) -> String {
-    let mut controls = CONTROLS.iter().chain(&TOOLS);
-    match (controls.find(|(option, _)| *option == name), value) {
-        (Some((_, control)), None) => (*control).into(),
-        (Some((_, control)), Some(value)) => format!("{control}: {value}"),
-        (None, _) => format!("{} (when you start the viewer)", as_flag(name, value)),
-    }
-}
-
-/// Returns `path` in a form that a command cannot mistake for a flag: `-x.png` becomes `./-x.png`.
-pub fn not_a_flag(path: &Path) -> OsString {
-    match path.as_os_str().as_encoded_bytes() {
-        [b'-', ..] => Path::new(".").join(path).into(),
-        _ => path.into(),
-    }
-}
-
-/// Returns the text of each warning, with any option that it mentions named by the label of its
-/// control in the browser viewer.
-pub fn worded(warnings: Vec<Warning>) -> Vec<String> {
-    warnings
-        .iter()
-        .map(|warning| warning.worded(as_control))
-        .collect()
-}
-
-fn has_control(name: &str) -> bool {
-    CONTROLS.iter().any(|(option, _)| *option == name)
-}
-
-/// Returns whether an option is something that the user drew on the image in the viewer (a click, a
-/// box or a brush stroke), as opposed to the value of a slider or another control.
-fn is_mark(name: &str, text: &str) -> bool {
-    Options::is_mark(name) || (name == "detail" && text.contains(','))
-}
-
-/// The value of each of the viewer's controls, such as a slider or a checkbox, as text under the
-/// name of the option that it sets.
+/// The value of each control that is set, as text under the name of its option.
 pub type Values = BTreeMap<String, String>;
 /// The clicks, boxes and brush strokes that the user drew on the image, in their order, to choose
 /// what a cut-out keeps or where more detail is kept. Each is an option's name and its value as
 /// text.
 pub type Marks = Vec<(String, String)>;
+/// The name of an option, and its value as text.
+type Named<'a> = (&'a str, &'a str);
 
-/// The state of the viewer's controls, which the page sends with every request.
-#[derive(Default, Deserialize)]
+/// Returns whether an option is something that the user drew on the image, as opposed to the value
+/// of a control.
+fn is_mark(name: &str, text: &str) -> bool {
+    let is_number = |item: &str| item.parse::<f64>().is_ok();
+    Options::is_mark(name) || (name == "detail" && text.split(',').all(is_number))
+}
+
+/// All that the user chose on the page, which it sends with every request.
+#[derive(Clone, Default, Deserialize)]
+#[serde(default)]
 pub struct Choices {
     /// The index of the image that is open, in the viewer's list of input images and dropped files.
     pub picture: usize,
     pub options: Values,
-    #[serde(default)]
     pub marks: Marks,
+    pub view: View,
+    /// The id of the format that the user picked for this view, if any.
+    pub format: Option<String>,
 }
 
 impl Choices {
     /// Returns the length in pixels to which the image's longer side is shrunk, if that control is
     /// set. The command resizes while reading, so this is not among the library's options.
     pub fn resize(&self) -> Result<Option<NonZero<usize>>> {
-        let side = self
-            .options
-            .get("resize")
-            .map(|text| text.parse())
-            .transpose();
-        side.with_context(|| as_control("resize", None) + " must be a whole number from 1")
+        let side = self.options.get("resize").map(|text| text.parse());
+        side.transpose()
+            .with_context(|| as_control("resize", None) + " must be a whole number from 1")
+    }
+
+    /// Returns the choices that suit other images too, which are all but the clicks, boxes and strokes.
+    pub fn for_any_image(&self) -> Self {
+        let mut choices = self.clone();
+        choices.marks.clear();
+        choices.options.remove("keep_rest");
+        choices
+    }
+
+    /// Fails if the page names an option that it has no control or tool for.
+    pub fn check(&self) -> Result<()> {
+        let has_control = |name: &String| name == "resize" || example(name).is_some();
+        ensure!(
+            self.options.keys().all(has_control)
+                && self.marks.iter().all(|(name, text)| is_mark(name, text)),
+            "the viewer cannot set that option"
+        );
+        Ok(())
+    }
+
+    /// Returns whether the cut-out has a click or a box.
+    pub fn has_prompts(&self) -> bool {
+        let is_prompt = |name: &str| Options::is_mark(name) && !name.ends_with("stroke");
+        self.marks.iter().any(|(name, _)| is_prompt(name))
     }
 }
 
-/// One way to show the result on the screen.
-#[derive(Clone, Copy, PartialEq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Layer {
-    Painted,
-    /// The image with each region filled with its colour, and with the borders drawn as smooth,
-    /// anti-aliased curves. It takes longer than `Painted`.
-    Curved,
-    Smoothed,
-    Outlined,
-    Cutout,
-    /// The cut-out (the chosen objects without their background) with a soft edge from alpha
-    /// matting. It takes longer than the hard-edged `Cutout`.
-    Matted,
-}
-
-impl Layer {
-    pub fn cuts_out(self) -> bool {
-        matches!(self, Self::Cutout | Self::Matted)
-    }
-}
-
-/// An output that the viewer's web page asks to save: the name of its command-line flag, such as
-/// `labels`, and a file extension.
-#[derive(Deserialize)]
-pub struct Wanted {
-    flag: String,
-    extension: String,
+/// The purpose for which options are sifted.
+#[derive(Clone, Copy)]
+pub struct Goal<'a> {
+    /// The last stages of the pipeline that an output needs.
+    pub stages: &'a [Stage],
+    /// Whether a cut-out is taken to have a click or a box, so that the options for finding its
+    /// objects count.
+    pub has_prompts: bool,
 }
 
 /// The options that the viewer was started with, divided into the first values of its controls, the
-/// clicks and strokes on the image, and those that the web page cannot change.
+/// clicks and strokes on the image, and those that the page cannot change.
 pub struct Start {
-    /// The first value of each of the viewer's controls whose option was given on the command line.
+    /// The first value of each control whose option was given on the command line.
     pub values: Values,
     pub marks: Marks,
-    /// The names and values of the command line's options for which the viewer has no control, and
-    /// which therefore never change.
+    /// The names and values of the command line's options for which the viewer has no control.
     fixed: Vec<(&'static str, String)>,
-    /// Options that hold only what was read from files when the viewer started: a palette, and the
-    /// masks of `--detail`.
-    of_files: Options,
-    /// The value of `--model` that the viewer's "Whole objects" checkbox turns on: the one from the
-    /// command line, or else SAM.
-    model: String,
+    /// All of the command line's options, with the palette and the masks that were read from files.
+    given: Options,
 }
 
 impl Start {
     pub fn new(options: &Options, resize: Option<NonZero<usize>>) -> Self {
         let mut start = Self {
             values: Values::from_iter(resize.map(|side| ("resize".into(), side.to_string()))),
-            model: options.given_model().unwrap_or(&Model::Sam).to_string(),
             marks: Marks::new(),
             fixed: Vec::new(),
-            of_files: options.of_files(),
+            given: options.clone(),
         };
-        let of_files = start.of_files.named();
-        for (name, text) in options
-            .named()
-            .into_iter()
-            .filter(|option| !of_files.contains(option))
-        {
-            let (name, text) = match name {
-                "exact" => ("fast", "false".into()),
-                "model" => (name, "true".into()),
-                "no_curves" => ("curves", "false".into()),
-                "detail" if !text.contains(',') => (name, (text == "auto").to_string()),
-                _ => (name, text),
+        for (name, text) in options.named() {
+            let value = match (name, &*text) {
+                _ if turned_off_by(name).is_some() => Some("false"),
+                ("model", _) | ("detail", "auto") => Some("true"),
+                ("detail", "none") => Some("false"),
+                ("detail", _) => None,
+                _ => example(name).map(|_| &*text),
             };
-            if is_mark(name, &text) {
+            if let Some(value) = value {
+                let control = turned_off_by(name).unwrap_or(name);
+                start.values.insert(control.into(), value.into());
+            } else if is_mark(name, &text) {
                 start.marks.push((name.into(), text));
-            } else if has_control(name) {
-                start.values.insert(name.into(), text);
             } else {
                 start.fixed.push((name, text));
             }
@@ -211,62 +128,96 @@ impl Start {
         start
     }
 
-    /// Returns the library's options for the current state of the viewer's controls, `choices`,
-    /// together with the command line's options that have no control. Options whose names are in
-    /// `left_out` are not set.
-    pub fn options(&self, choices: &Choices, left_out: &[&str]) -> Result<Options> {
-        let chosen = &choices.options;
-        ensure!(
-            chosen.keys().all(|name| has_control(name))
-                && choices.marks.iter().all(|(name, text)| is_mark(name, text)),
-            "the viewer cannot set that option"
-        );
-        let has_use = |name| name != "compactness" || chosen.contains_key("superpixels");
-        let fixed = self.fixed.iter().filter(|(name, _)| has_use(*name));
-        let fixed = fixed.map(|(name, text)| (*name, text));
-        let controlled = CONTROLS.iter().filter_map(|&(name, _)| match name {
-            "resize" => None,
-            "model" => chosen.get(name).map(|_| (name, &self.model)),
-            _ => Some((name, chosen.get(name)?)),
+    /// Returns the options that say how the input's samples are to be understood.
+    pub fn for_input(&self) -> Result<Options> {
+        let goal = Goal {
+            stages: &[Stage::Input],
+            has_prompts: false,
+        };
+        self.options(&Choices::default(), goal)
+    }
+
+    /// Returns those options of `choices` and of the command line that count for `goal`.
+    pub fn options(&self, choices: &Choices, goal: Goal) -> Result<Options> {
+        let mut named = self.counting(self.named(&choices.options, &choices.marks), goal);
+        let marks = choices.marks.iter().map(|(name, text)| (&**name, &**text));
+        let cuts_out = (goal.stages.iter())
+            .any(|stage| matches!(stage, Stage::CutoutOutput | Stage::MatteOutput));
+        named.extend(marks.filter(|(name, _)| cuts_out && Options::is_mark(name)));
+        let set = |options, named| self.set(options, named);
+        Ok(named.into_iter().try_fold(Options::new(), set)?)
+    }
+
+    /// Returns the names of the controls to offer for `goal`: those whose value counts, and those
+    /// that would count if they were set.
+    pub fn offered(&self, choices: &Choices, goal: Goal) -> Vec<&'static str> {
+        let counts = |name: &str, values: &Values| {
+            let counting = self.counting(self.named(values, &choices.marks), goal);
+            counting.iter().any(|(option, _)| *option == name)
+        };
+        let would_count = |name: &str, example: &str| {
+            let mut values = choices.options.clone();
+            values.retain(|other, _| !Options::are_rivals(name, other));
+            values.insert(name.into(), example.into());
+            counts(name, &values)
+        };
+        let offered = CONTROLS.into_iter().filter(|(name, _, example)| {
+            would_count(name, example) || counts(name, &choices.options)
         });
-        let marks = choices.marks.iter().map(|(name, text)| (&**name, text));
-        let mut options = self.of_files.clone();
-        for (name, text) in fixed.chain(controlled).chain(marks) {
-            if !left_out.contains(&name) {
-                options = options.set(name, text)?;
+        offered.map(|(name, ..)| name).collect()
+    }
+
+    /// Lists every option that has a value, apart from the cut-out's marks, in the order in which
+    /// they are set.
+    fn named<'a>(&'a self, values: &'a Values, marks: &'a Marks) -> Vec<Named<'a>> {
+        let controlled =
+            (CONTROLS.iter()).filter_map(|&(name, ..)| Some((name, &**values.get(name)?)));
+        let fixed = self.fixed.iter().map(|(name, text)| (*name, &**text));
+        let marks = marks.iter().map(|(name, text)| (&**name, &**text));
+        let places = marks.filter(|(name, _)| !Options::is_mark(name));
+        let mut named = Vec::from_iter(controlled.chain(fixed).chain(places));
+        // Turning the detail off must also turn off the areas that were named for it.
+        named.sort_by_key(|&option| option == ("detail", "false"));
+        named
+    }
+
+    /// Returns those of the options `named` that go with the ones before them, and have an effect on
+    /// `goal`. A control with an invalid value is judged by its example, so that its error shows
+    /// exactly when the control does.
+    fn counting<'a>(&self, named: Vec<Named<'a>>, goal: Goal) -> Vec<Named<'a>> {
+        let mut options = match goal.has_prompts {
+            true => Options::new().keep(0, 0),
+            false => Options::new(),
+        };
+        let mut fitting: Vec<Named> = Vec::new();
+        for (name, text) in named {
+            let names = Vec::from_iter(fitting.iter().map(|(name, _)| *name).chain([name]));
+            let with = |text| {
+                let options = self.set(options.clone(), (name, text)).ok()?;
+                (options.check().and(Options::check_names(&names)).is_ok()).then_some(options)
+            };
+            let example = example(name).filter(|_| !is_mark(name, text));
+            if let Some(changed) = with(text).or_else(|| with(example?)) {
+                options = changed;
+                fitting.push((name, text));
             }
         }
-        Ok(options)
-    }
-}
-
-impl Wanted {
-    /// Returns the kind of output, or an error if the viewer cannot save it.
-    pub fn content(&self) -> Result<Content> {
-        let is_plain = self.extension.bytes().all(|byte| byte.is_ascii_lowercase());
-        let found = OUTPUTS.iter().find(|(flag, _)| *flag == self.flag);
-        // A GeoPackage would need a temporary file.
-        let found = found.filter(|_| is_plain && self.extension != "gpkg");
-        Ok(found.context("the viewer cannot save that")?.1)
+        let unused = options.unused(goal.stages).into_iter();
+        let unused = Vec::from_iter(unused.map(|name| turned_off_by(name).unwrap_or(name)));
+        let count = fitting.len();
+        fitting.retain(|(name, _)| !unused.contains(name));
+        match fitting.len() == count {
+            true => fitting,
+            // Another option may have needed one that is gone.
+            false => self.counting(fitting, goal),
+        }
     }
 
-    pub fn flag(&self) -> String {
-        as_flag(&self.flag, None)
-    }
-
-    /// Returns the output's path for the command line, with `{name}` for the input's name.
-    pub fn template(&self) -> PathBuf {
-        let suffix = self.flag.replace("output", "painted");
-        format!("{{name}}-{suffix}.{}", self.extension).into()
-    }
-
-    /// Returns the output for the input of `job`. It keeps its bytes in memory and writes no file.
-    pub fn output(&self, job: &Job) -> Result<Output> {
-        let name = job.input.file_stem().unwrap_or_default().as_ref();
-        let path = Template::new(&self.template()).fill(name, "", "");
-        let output = Output::new(path, self.content()?)?;
-        Ok(output
-            .of_image(not_a_flag(&job.input).to_string_lossy())
-            .in_memory())
+    /// Sets one option. The checkbox for `model` stands for the command line's model, or else SAM.
+    fn set(&self, options: Options, (name, text): Named) -> modeseek::Result<Options> {
+        match name {
+            "model" => Ok(options.model(self.given.given_model().unwrap_or(&Model::Sam).clone())),
+            _ => options.set_with_files_of(&self.given, name, text),
+        }
     }
 }

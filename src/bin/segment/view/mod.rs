@@ -1,13 +1,16 @@
 //! `segment --view`: a viewer in the browser, in which to tune, cut out and save.
 //!
 //! The page sends the values of its controls as options by name. The library's pipeline does the
-//! work, so a saved file has the same bytes as the command that the page shows.
+//! work. One output, with the options that count for it, is what the screen shows, what Save
+//! writes, and what the command under Save would write.
 
 mod choices;
 mod command;
-mod layers;
+mod controls;
+mod formats;
 mod open;
 mod query;
+mod rendering;
 mod screen;
 mod server;
 mod session;
@@ -21,7 +24,8 @@ use crate::inputs::is_pipe;
 use crate::job::Job;
 use crate::request::Request;
 
-/// Serves the viewer for the inputs of `jobs` and opens a browser. It runs until the process is stopped.
+/// Serves the viewer for the inputs of `jobs` and opens a browser if the request says so. It runs
+/// until the process is stopped.
 pub fn serve(request: Request, jobs: Vec<Job>) -> Result<()> {
     ensure!(
         !jobs.iter().flat_map(Job::sources).any(is_pipe),
@@ -36,12 +40,14 @@ pub fn serve(request: Request, jobs: Vec<Job>) -> Result<()> {
             .with_context(|| format!("{}: cannot be read", only.input.display()))?;
     }
     request.options.given_model().map(Model::load).transpose()?;
-    let quiet = request.quiet;
+    let (quiet, opens_browser) = (request.quiet, request.opens_browser);
     server::run(session::Session::new(request, jobs), |address| {
         println!("{address}");
         if !quiet {
-            eprintln!("Open that address if no browser does. Ctrl-C ends the program.");
+            eprintln!("The viewer is at that address. Ctrl-C ends the program.");
         }
-        ::open::that_detached(address).ok();
+        if opens_browser {
+            ::open::that_detached(address).ok();
+        }
     })
 }

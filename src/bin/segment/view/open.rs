@@ -3,9 +3,9 @@
 use std::num::NonZero;
 
 use anyhow::Result;
-use modeseek::{Options, Pipeline, Progress, Raster};
+use modeseek::io::{Content, Output};
+use modeseek::{Options, Pipeline, Progress, Raster, Stage};
 
-use super::choices::Layer;
 use super::source::{Loaded, Version};
 
 /// The approximate number of pixels in the subsampled copy of an image that the viewer segments as
@@ -27,11 +27,15 @@ pub struct Origin {
 pub struct Open {
     pub origin: Origin,
     pub loaded: Loaded,
+    /// Whether PNG holds the image with no loss of samples, bands or georeferencing.
+    pub fits_png: bool,
     /// The pipeline that segments the full-size image, as opposed to the preview, with the options
-    /// of the latest request to draw.
+    /// of the latest edit.
     pub whole: Pipeline,
     /// The handle that reports the progress of the full-size pipeline's work, and can cancel it.
     pub progress: Progress,
+    /// The stages of the output on show that filter the image, or find and merge its regions.
+    slow_stages: Vec<Stage>,
     preview: Option<Pipeline>,
 }
 
@@ -47,20 +51,19 @@ fn preview_step(image: &Raster) -> NonZero<usize> {
 impl Open {
     pub fn new(origin: Origin, mut loaded: Loaded, options: &Options) -> Result<Self> {
         loaded.page = loaded.page.resized(origin.resize);
+        let whole = Pipeline::new(&loaded.page.image, options)?;
+        let losses = Output::new("any.png", Content::Image)?
+            .in_memory()
+            .check(&whole);
         Ok(Self {
-            whole: Pipeline::new(&loaded.page.image, options)?,
+            fits_png: losses.is_ok_and(|losses| losses.is_empty()),
+            whole,
             origin,
             loaded,
             progress: Progress::new(),
+            slow_stages: Vec::new(),
             preview: None,
         })
-    }
-
-    /// Returns a pipeline for the full-size image with these `options`, which reuses the results
-    /// that they do not affect. Its work is cancelled when the options of the mean shift filter
-    /// change.
-    pub fn under(&self, options: Options) -> Result<Pipeline> {
-        Ok(self.whole.with(&options.progress(self.progress.clone()))?)
     }
 
     /// Cancels the work that is under way. Stages that have finished are kept.
@@ -68,64 +71,48 @@ impl Open {
         std::mem::take(&mut self.progress).cancel();
     }
 
-    /// Switches the full-size pipeline to `options`. A running mean shift filter is cancelled,
-    /// unless it would give the same result under them.
-    pub fn change(&mut self, options: Options) -> Result<()> {
-        let mut whole = self.under(options.clone())?;
-        if !whole.settings().filters_like(self.whole.settings()) {
+    /// Switches the full-size pipeline to `options`, for an output that ends in the stages `results`.
+    /// The work under way is cancelled, unless the filter stays as it is and all of it is still needed.
+    pub fn change(&mut self, options: Options, results: &[Stage]) -> Result<()> {
+        let whole = self.whole.with(&options)?;
+        let mut stages = whole.settings().stages_for(results);
+        stages.retain(|stage| stage.may_need_modes());
+        let is_needed = self.slow_stages.iter().all(|stage| stages.contains(stage));
+        if !(is_needed && whole.settings().filters_like(self.whole.settings())) {
             self.cancel();
-            whole = self.under(options)?;
         }
-        self.whole = whole;
+        (self.whole, self.slow_stages) = (whole.with_progress(self.progress.clone()), stages);
         Ok(())
     }
 
-    /// Returns whether the hierarchy of merged regions is computed when the viewer shows `layer`.
-    /// For a photo it always is, so that any number of regions can then be shown quickly. Traced
-    /// shapes and counted objects have no levels to choose from, and need it only for a cut-out.
-    fn needs_tree(&self, layer: Layer) -> bool {
-        layer.cuts_out() || self.whole.options().preset_with_own_regions().is_none()
+    /// Computes the slow stages of the full-size pipeline.
+    pub fn compute_slow_stages(&self) -> modeseek::Result<()> {
+        (self.slow_stages.iter()).try_for_each(|&stage| self.whole.compute(stage))
     }
 
-    /// Returns whether the slow steps behind the view `layer`, which are filtering and finding and
-    /// merging regions, have been computed for the full-size image, so that no preview is needed.
-    fn is_finished(&self, layer: Layer) -> bool {
-        let has_regions = match self.needs_tree(layer) {
-            true => self.whole.has_tree(),
-            false => self.whole.has_labels(),
-        };
-        has_regions && (layer != Layer::Smoothed || self.whole.has_modes())
-    }
-
-    /// Computes the slow steps behind the view `layer`, which are filtering and finding and merging
-    /// regions, for the full-size image.
-    pub fn finish(&self, layer: Layer) -> modeseek::Result<()> {
-        match self.needs_tree(layer) {
-            true => self.whole.tree().map(drop)?,
-            false => self.whole.labels().map(drop)?,
-        }
-        match layer {
-            Layer::Smoothed => self.whole.modes().map(drop),
-            _ => Ok(()),
-        }
-    }
-
-    /// Returns the pipeline from which to draw the view `layer`, and the factor by which its image
-    /// is subsampled. That is the full-size pipeline, with a factor of 1, if its result is ready or
-    /// quick, and otherwise a preview.
-    pub fn showable(&mut self, layer: Layer) -> Result<(Pipeline, usize)> {
-        let image = &self.loaded.page.image;
+    /// Returns the pipeline from which to draw a draft, and the factor by which its image is
+    /// subsampled. That is the full-size pipeline, with a factor of 1, if its slow stages are done.
+    /// Returns `None` for an image that is small enough to need no draft.
+    pub fn for_draft(&mut self) -> Result<Option<(Pipeline, usize)>> {
+        let (image, whole) = (&self.loaded.page.image, &self.whole);
         let step = preview_step(image);
-        let needs_no_regions = layer.cuts_out()
-            && (self.whole.settings().model().is_some() || !self.whole.options().has_prompts());
-        if self.is_finished(layer) || needs_no_regions || step.get() == 1 {
-            return Ok((self.whole.clone(), 1));
+        if step.get() == 1 {
+            return Ok(None);
         }
-        let options = self.whole.settings().thinned(step);
+        let is_done = |stage: &Stage| match stage {
+            Stage::Modes => whole.has_modes(),
+            Stage::Fine => whole.has_labels() || whole.has_tree(),
+            Stage::Tree => whole.has_tree(),
+            _ => true,
+        };
+        if self.slow_stages.iter().all(is_done) {
+            return Ok(Some((whole.clone(), 1)));
+        }
+        let options = whole.settings().thinned(step);
         let preview = match &self.preview {
             Some(earlier) => earlier.with(&options)?,
             None => Pipeline::new(image.thinned(step), &options)?,
         };
-        Ok((self.preview.insert(preview).clone(), step.get()))
+        Ok(Some((self.preview.insert(preview).clone(), step.get())))
     }
 }

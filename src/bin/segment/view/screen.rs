@@ -2,7 +2,6 @@
 
 use anyhow::{Result, ensure};
 use image::RgbaImage;
-use modeseek::Labels;
 use rayon::prelude::*;
 use serde::Deserialize;
 
@@ -11,7 +10,6 @@ const MAX_PIXELS: usize = 1 << 24;
 /// The largest number of image pixels, along each axis, that are averaged into one screen pixel.
 /// More would alias less when zoomed out, and take longer.
 const MAX_TAPS: usize = 3;
-const OUTLINE: Pixel = [255, 230, 0, 255];
 
 pub type Pixel = [u8; 4];
 
@@ -92,28 +90,5 @@ impl Window {
             [picture.width() as usize, picture.height() as usize],
             |index| pixels[index],
         )
-    }
-
-    /// Returns for each screen pixel, row by row, the index of the image pixel at its centre.
-    pub fn each_centre(&self, size: [usize; 2]) -> impl Iterator<Item = usize> + use<> {
-        let [columns, rows] = [0, 1].map(|axis| self.tap_positions(axis, 1, size[axis]));
-        rows.into_iter()
-            .flat_map(move |y| columns.clone().into_iter().map(move |x| y * size[0] + x))
-    }
-
-    /// Draws the borders of `labels` onto `screen`, one screen pixel wide at any zoom.
-    pub fn outline(&self, screen: &mut [Pixel], labels: &Labels) {
-        let centres = self.each_centre([labels.width(), labels.height()]);
-        let seen: Vec<u32> = centres.map(|index| labels.as_slice()[index]).collect();
-        let width = self.size[0];
-        let lines = screen.par_chunks_mut(width).enumerate();
-        lines.for_each(|(y, line)| {
-            let [above, here] = [y.saturating_sub(1), y].map(|y| &seen[y * width..][..width]);
-            for (x, pixel) in line.iter_mut().enumerate() {
-                if here[x] != above[x] || here[x] != here[x.saturating_sub(1)] {
-                    *pixel = OUTLINE;
-                }
-            }
-        });
     }
 }

@@ -14,10 +14,13 @@ use axum::routing::{get, post};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::choices::{Choices, Layer, Wanted, as_control};
+use super::choices::Choices;
+use super::controls::as_control;
 use super::query::Query;
-use super::screen::Window;
+use super::rendering::Shown;
+use super::screen::{Pixel, Window};
 use super::session::{MAX_FILE_BYTES, Session};
+use super::tab::Edit;
 use crate::events::describe_in;
 
 /// The size limit, in bytes, for an HTTP request to the viewer, other than the upload of a file
@@ -28,23 +31,29 @@ const MAX_REQUEST_BYTES: usize = 1 << 21;
 macro_rules! page_files {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("page/", $name)))),*] };
 }
-const FILES: [(&str, &str); 11] = page_files!(
+const FILES: [(&str, &str); 17] = page_files!(
     "index.html",
     "style.css",
     "controls.js",
     "dom.js",
+    "fields.js",
+    "files.js",
+    "gestures.js",
     "history.js",
     "main.js",
     "marks.js",
     "numbers.js",
+    "results.js",
     "saving.js",
     "server.js",
+    "storage.js",
+    "tools.js",
     "viewer.js"
 );
 const HEADERS: [(HeaderName, &str); 4] = [
     (
         header::CONTENT_SECURITY_POLICY,
-        "default-src 'self'; img-src data:; frame-ancestors 'none'; base-uri 'none'",
+        "default-src 'self'; img-src data: blob:; frame-ancestors 'none'; base-uri 'none'",
     ),
     (header::REFERRER_POLICY, "same-origin"),
     (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
@@ -55,7 +64,8 @@ const HEADERS: [(HeaderName, &str); 4] = [
 /// its controls, and what it asks for. Only the upload of a dropped file comes in another form.
 #[derive(Deserialize)]
 struct Message {
-    tab: u32,
+    #[serde(flatten)]
+    edit: Edit,
     #[serde(default)]
     choices: Choices,
     #[serde(flatten)]
@@ -71,14 +81,17 @@ enum Question {
     Leave,
     Pulse,
     Size,
-    Input { window: Window },
-    Draw { layer: Layer, window: Window },
-    Finish { layer: Layer },
     Probe { pixel: [usize; 2] },
+    Plan,
+    Commands,
+    Load,
+    Input { window: Window },
+    Draft { window: Window },
+    Render,
+    Draw { window: Window },
     Measure { pixel: [usize; 2] },
-    Command { wanted: Wanted },
-    Save { wanted: Wanted },
-    Look { wanted: Wanted },
+    Save,
+    Look,
 }
 
 /// The host and the secret path that a request must have to be answered.
@@ -197,29 +210,48 @@ async fn respond(answer: impl FnOnce() -> Result<Reply> + Send + 'static) -> Res
 }
 
 fn answer(session: &Session, message: Message) -> Result<Reply> {
-    let query = Query {
-        session,
-        tab: &*session.tab(message.tab)?,
-        choices: &message.choices,
+    let Message {
+        edit,
+        choices,
+        question,
+    } = &message;
+    choices.check()?;
+    let facts = |facts| Ok((facts, Vec::new()));
+    let pixels = |pixels: Vec<Pixel>| (Value::Null, pixels.into_flattened());
+    let file = |(name, bytes): (String, _)| (name.into(), bytes);
+    let ask = |question: &dyn Fn(Query) -> Result<Reply>| {
+        let tab = &*session.tab(edit.tab)?;
+        question(Query {
+            session,
+            tab,
+            edit: *edit,
+            choices,
+        })
     };
-    let facts = match message.question {
-        Question::Start => session.describe(),
-        Question::Leave => json!(session.leave(message.tab)?),
-        Question::Pulse => query.pulse(),
-        Question::Size => json!(query.size()?),
-        Question::Finish { layer } => json!(query.finish(layer)?),
-        Question::Probe { pixel } => query.has_data(pixel)?.into(),
-        Question::Measure { pixel } => query.measure(pixel)?,
-        Question::Command { wanted } => query.command(&wanted)?.into(),
-        Question::Save { wanted } => return query.save(&wanted),
-        Question::Look { wanted } => return query.save_look(&wanted),
-        Question::Input { window } => {
-            return Ok((Value::Null, query.draw_input(window)?.into_flattened()));
-        }
-        Question::Draw { layer, window } => {
-            let (facts, pixels) = query.draw(layer, window)?;
-            return Ok((facts, pixels.into_flattened()));
-        }
-    };
-    Ok((facts, Vec::new()))
+    match *question {
+        Question::Start => facts(session.describe()),
+        Question::Pulse => facts(session.pulse(edit.tab, choices.picture)),
+        Question::Leave => facts(json!(session.leave(edit.tab))),
+        Question::Size => ask(&|query| facts(json!(query.size()?))),
+        Question::Probe { pixel } => ask(&|query| facts(query.has_data(pixel)?.into())),
+        Question::Plan => ask(&|query| facts(query.plan()?)),
+        Question::Commands => ask(&|query| facts(query.commands()?)),
+        Question::Load => ask(&|query| facts(json!(query.load_model()?))),
+        Question::Input { window } => ask(&|query| query.draw_input(window).map(pixels)),
+        Question::Draft { window } => ask(&|query| match query.draft(window)? {
+            Some(pixels) => Ok((true.into(), pixels.into_flattened())),
+            None => facts(false.into()),
+        }),
+        Question::Render => ask(&|query| {
+            let rendering = query.render()?;
+            match &rendering.shown {
+                Shown::Svg(bytes) => Ok((rendering.facts.clone(), bytes.clone())),
+                Shown::Pixels(_) => facts(rendering.facts.clone()),
+            }
+        }),
+        Question::Draw { window } => ask(&|query| query.draw(window).map(pixels)),
+        Question::Measure { pixel } => ask(&|query| facts(query.measure(pixel)?)),
+        Question::Save => ask(&|query| query.save().map(file)),
+        Question::Look => ask(&|query| query.save_look().map(file)),
+    }
 }

@@ -4,17 +4,19 @@ use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result, ensure};
 use axum::body::Bytes;
-use serde_json::{Value, json};
+use modeseek::Options;
+use serde_json::{Map, Value, json};
 
 use super::choices::Start;
+use super::controls::CONTROLS;
 use super::source::Source;
 use super::tab::Tab;
 use crate::batch::lock;
 use crate::job::Job;
 use crate::request::Request;
 
-/// The number of tabs whose results stay in memory. Any other tab computes them again when it is
-/// used.
+/// The number of tabs whose results stay in memory, apart from those that a request is working for.
+/// Any other tab computes them again when it is used.
 const MAX_TABS: usize = 4;
 /// The size limit, in bytes, for one file that is dragged and dropped onto the viewer's web page.
 pub const MAX_FILE_BYTES: usize = 250_000_000;
@@ -44,11 +46,19 @@ impl Session {
     }
 
     /// Returns the JSON that the viewer's web page starts from: the images' names, the first values
-    /// of its controls, any clicks and strokes from the command line, and the size limit for a
-    /// dropped file.
+    /// of its controls, any clicks and strokes from the command line, the controls that replace
+    /// each other's values, and the size limit for a dropped file.
     pub fn describe(&self) -> Value {
         let name = |source: &Arc<Source>| source.job.input.display().to_string();
+        let controls = CONTROLS.map(|(name, ..)| name);
+        let rivals = controls.map(|name| {
+            let rivals = controls
+                .into_iter()
+                .filter(|other| Options::are_rivals(name, other));
+            (name.to_owned(), Value::from_iter(rivals))
+        });
         json!({
+            "rivals": Map::from_iter(rivals),
             "names": Vec::from_iter(lock(&self.sources).iter().map(name)),
             "options": self.start.values,
             "marks": self.start.marks,
@@ -88,18 +98,40 @@ impl Session {
             None => Arc::new(Tab::new(&self.request)?),
         };
         tabs.push((Some(number), tab.clone()));
-        if tabs.len() > MAX_TABS {
-            tabs.remove(0);
-        }
+        let mut excess = tabs.len().saturating_sub(MAX_TABS);
+        tabs.retain(|(_, tab)| {
+            let is_dropped = excess > 0 && Arc::strong_count(tab) == 1;
+            excess -= usize::from(is_dropped);
+            !is_dropped
+        });
         Ok(tab)
     }
 
+    /// Returns the JSON that a tab polls for: a version that changes whenever the files of its image
+    /// change on disk, and the progress of its filter and of a model's download, from 0 to 1. It
+    /// waits for no work, and does not count as a use of the tab.
+    pub fn pulse(&self, number: u32, picture: usize) -> Value {
+        let version = self.source(picture).ok().map(|source| source.version());
+        let tabs = lock(&self.tabs);
+        let tab = tabs
+            .iter()
+            .find(|(id, _)| *id == Some(number))
+            .map(|(_, tab)| tab);
+        let open = tab.and_then(|tab| tab.open.try_lock().ok());
+        json!({
+            "version": format!("{version:?}"),
+            "filtered": open.and_then(|open| Some(open.as_ref()?.progress.fraction())),
+            "downloaded": tab.map(|tab| tab.downloaded()),
+        })
+    }
+
     /// Ends the work of a tab that was closed or reloaded.
-    pub fn leave(&self, number: u32) -> Result<()> {
-        self.tab(number)?.cancel();
-        for (id, _) in lock(&self.tabs).iter_mut() {
-            id.take_if(|id| *id == number);
-        }
-        Ok(())
+    pub fn leave(&self, number: u32) {
+        let mut tabs = lock(&self.tabs);
+        let left = tabs
+            .iter_mut()
+            .find_map(|(id, tab)| id.take_if(|id| *id == number).map(|_| tab.clone()));
+        drop(tabs);
+        left.inspect(|tab| tab.cancel());
     }
 }

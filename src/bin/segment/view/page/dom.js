@@ -34,6 +34,23 @@ export function showText(id, text) {
 }
 
 /**
+ * The tasks that the page is waiting for.
+ * @type {Set<string>}
+ */
+const tasks = new Set(["image"]);
+
+/**
+ * Notes that a task has started or ended. The progress bar shows while any is under way.
+ * @param {"image" | "result" | "mark"} task
+ * @param {boolean} isUnderWay
+ */
+export function setBusy(task, isUnderWay) {
+  if (isUnderWay) tasks.add(task);
+  else tasks.delete(task);
+  document.body.ariaBusy = String(tasks.size > 0);
+}
+
+/**
  * Returns the value of the checked button in a group of radio buttons.
  * @param {string} id The id of the element that holds the group.
  */

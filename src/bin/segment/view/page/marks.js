@@ -1,9 +1,7 @@
 /**
  * What the user draws on the image: the prompts and strokes of a cut-out, and places to keep in
- * detail. This module makes them from pointer gestures, rescales them and paints them.
+ * detail. This module rescales them and paints them.
  */
-
-import { find, radioValue } from "./dom.js";
 
 /** @import { Point } from "./viewer.js" */
 
@@ -11,7 +9,8 @@ import { find, radioValue } from "./dom.js";
  * A prompt, a stroke or a place to keep in detail, as an option's name and its value. The value is
  * a list of numbers in image pixels, joined by commas:
  * - "keep" and "drop" are point prompts, with `x,y`.
- * - "box" is a box prompt, with `left,top,right,bottom`. The right and bottom edges are exclusive.
+ * - "box" and "drop_box" are box prompts, with `left,top,right,bottom`. The right and bottom edges
+ *   are exclusive.
  * - "keep_stroke" and "drop_stroke" are brush strokes, with `radius,x,y,x,y,…`.
  * - "detail" is a point or a box in which to keep more detail.
  * @typedef {[string, string]} Mark
@@ -51,28 +50,6 @@ export function scaleMark([name, text], from, to) {
   return [name, [...scaledRadii, ...coordinates].join(",")];
 }
 
-/** Returns the brush's radius in CSS pixels, or 0 if the brush is not in use. */
-export const brushRadius = () =>
-  radioValue("layer") === "cutout" && find("#brush", HTMLInputElement).checked
-    ? find("#brush-size", HTMLInputElement).valueAsNumber
-    : 0;
-
-/**
- * Converts a pointer gesture to a mark: a stroke if the brush is on, and otherwise a point prompt
- * for a click or a box prompt for a drag.
- * @param {Point[]} path The image pixels that the pointer passed. A click has just one.
- * @param {boolean} isInverted Whether to swap the tools Keep and Drop, as the Shift key does.
- * @param {number} zoom CSS pixels per image pixel.
- * @returns {Mark}
- */
-export function markFromGesture(path, isInverted, zoom) {
-  const tool = (radioValue("tool") === "keep") !== isInverted ? "keep" : "drop";
-  if (brushRadius()) return [`${tool}_stroke`, [Number((brushRadius() / zoom).toPrecision(3)), ...path].join(",")];
-  if (path.length === 1) return [tool, path.join(",")];
-  const [columns, rows] = [0, 1].map((axis) => [path[0][axis], path[path.length - 1][axis]].sort((a, b) => a - b));
-  return ["box", [columns[0], rows[0], columns[1] + 1, rows[1] + 1].join(",")];
-}
-
 /**
  * Paints a mark on the canvas: a box as an outline, a stroke as a translucent line, and a point as
  * a disc with a plus or minus sign.
@@ -93,7 +70,7 @@ export function paintMark(context, [name, text], view) {
   context.save();
   context.beginPath();
   Object.assign(context, { strokeStyle: color, fillStyle: color, lineWidth: 2, lineCap: "round", lineJoin: "round" });
-  if (name === "box" || (name === "detail" && numbers.length === 4)) {
+  if (name.endsWith("box") || (name === "detail" && numbers.length === 4)) {
     const [[left, top], [right, bottom]] = [position(0, 0), position(2, 0)];
     context.rect(left, top, right - left, bottom - top);
   } else if (name.endsWith("stroke")) {

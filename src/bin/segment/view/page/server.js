@@ -25,22 +25,44 @@
  * @property {number} spatial The spatial radius, in pixels.
  * @property {number[]} range The colour radius: one number, or one for each band.
  * @property {number} min_size The smallest area of a region, in pixels.
- * @property {number} regions Number of regions in the result.
+ * @property {number} [regions] Number of regions in the result, if it has any.
  * @property {number | null} colors Number of palette colours, or null if it is not limited.
- * @property {number} fine Number of fine regions, the over-segmentation that merging starts from.
+ * @property {number} [fine] Number of fine regions, the over-segmentation that merging starts from.
  * @property {boolean} curves Whether borders are smoothed into curves.
- * @property {boolean} fast Whether the regions come from the fast, approximate filter.
+ * @property {boolean} fast Whether the result comes from the fast, approximate filter.
  * @property {boolean} detail Whether the parts that matter most keep more detail.
  */
 
 /**
- * What the server reports along with the pixels of a rendered result.
- * @typedef {object} ResultInfo
- * @property {boolean} isPreview Whether the pixels were computed from a downsampled image.
- * @property {UsedSettings | null} chosen The settings in use. Null for a preview, and for a cut-out
- *   that needed no regions.
- * @property {boolean} hasCurves Whether the settings ask for smoothed borders.
- * @property {string | null} background The colour to show behind transparent pixels, if one is set.
+ * The result on show. "choose" is the cut-out as the whole input, faded where it is dropped.
+ * @typedef {"picture" | "smoothed" | "outlines" | "sheet" | "choose" | "cutout" | "matte"} View
+ */
+
+/**
+ * Command lines for the current choices.
+ * @typedef {object} Commands
+ * @property {string} image The one that writes the file that Save does.
+ * @property {string | null} batch The one that writes all images that the viewer was started with.
+ * @property {string} view The one that starts the viewer again.
+ */
+
+/**
+ * What follows from the choices without computing a result.
+ * @typedef {object} Plan
+ * @property {string[]} controls The options that have an effect on the output, or would if set.
+ * @property {string[]} shownControls Those of them whose effect the view on show can make visible.
+ * @property {[string, string][]} formats The id and the label of each format for the result.
+ * @property {string} format The id of the format in use.
+ * @property {boolean} needsModel Whether the result takes a model, which may have to be downloaded.
+ * @property {Commands | null} commands Null if there is a refusal.
+ * @property {string | null} refusal The reason why there are no commands.
+ */
+
+/**
+ * The description of a finished result.
+ * @typedef {object} Rendering
+ * @property {[number, number] | null} size Its width and height. Null for an SVG, whose bytes follow.
+ * @property {UsedSettings} used
  * @property {string[]} warnings Messages for the user.
  */
 
@@ -50,6 +72,8 @@
  * @property {number} picture Index of the image in the server's list.
  * @property {OptionValues} options The options that are set. Any other is automatic.
  * @property {Mark[]} marks The prompts, strokes and detail marks, oldest first.
+ * @property {View} view
+ * @property {string} [format] The id of the format that the user picked for that result.
  */
 
 /**
@@ -58,6 +82,7 @@
  * @property {string[]} names The file name of each image.
  * @property {OptionValues} options The options that were given on the command line.
  * @property {Mark[]} marks The marks that were given on the command line.
+ * @property {Record<string, string[]>} rivals For each option, those that make the same choice.
  * @property {number} mostFileBytes The size limit of an uploaded file, in bytes.
  */
 
@@ -65,19 +90,21 @@
  * The JSON that the server responds with, for each kind of request.
  * @typedef {object} Responses
  * @property {Session} start The list of images, and the starting values.
- * @property {{ version: string, progress: number | null }} pulse A text that changes whenever the
- *   image's files change on disk, and the filter's progress from 0 to 1.
+ * @property {{ version: string, filtered: number | null, downloaded: number | null }} pulse A text
+ *   that changes whenever the image's files change on disk, and two fractions of work that is done.
  * @property {[number, number]} size The image's width and height, after any resizing.
- * @property {null} input Nothing, as the response is just the RGBA pixels of the input.
- * @property {ResultInfo} draw A description of the result whose RGBA pixels follow.
- * @property {null} finish Nothing. It arrives once the full-size result is computed or cancelled.
  * @property {boolean} probe Whether a pixel has data, so that a click on it can select something.
+ * @property {Plan} plan
+ * @property {Commands} commands
+ * @property {null} load Nothing. It arrives once the model is loaded.
+ * @property {null} input Nothing, as the response is just the RGBA pixels of the input.
+ * @property {boolean} draft Whether the RGBA pixels of a quick draft follow.
+ * @property {Rendering} render It arrives once the full-size result is computed.
+ * @property {null} draw Nothing, as the response is just the RGBA pixels of that result.
  * @property {Record<string, number | string | null> | null} measure The measurements of the region
- *   at a pixel, by column name. Null if there is no region, or only a preview so far.
- * @property {string} command The command line that writes an output.
- * @property {{ name: string, warnings: string[] }} save The name of the file whose bytes follow,
- *   and any warnings about it.
- * @property {{ name: string, warnings: string[] }} look The same for a file of flags.
+ *   at a pixel, by column name. Null if there is no region.
+ * @property {string} save The name of the file whose bytes follow.
+ * @property {string} look The same for a file of flags.
  */
 
 /** The byte that ends the JSON in a response. */
@@ -86,6 +113,11 @@ const NEWLINE = 10;
 const [tab] = crypto.getRandomValues(new Uint32Array(1));
 // The server can cancel this tab's computations once the tab is closed or reloaded.
 addEventListener("pagehide", () => navigator.sendBeacon("ask", JSON.stringify({ tab, ask: "leave" })));
+
+/** The number of times that the choices have changed, by which the server knows a stale request. */
+let serial = 0;
+/** Notes that the choices have changed. The server then cancels the work for earlier ones. */
+export const nextEdit = () => ++serial;
 
 /** Thrown when the server cannot be reached, usually because the user has stopped `segment`. */
 export class ServerStopped extends Error {}
@@ -100,6 +132,8 @@ export class ServerStopped extends Error {}
 async function post(path, body, signal) {
   const stopped = () => Promise.reject(new ServerStopped());
   const response = await fetch(path, { method: "POST", body, signal }).catch(stopped);
+  // A later run that happens to have this port knows another token.
+  if (response.status === 403) throw new ServerStopped();
   if (!response.ok) throw new Error(await response.text());
   const all = new Uint8ClampedArray(await response.arrayBuffer().catch(stopped));
   signal?.throwIfAborted();
@@ -115,7 +149,8 @@ async function post(path, body, signal) {
  * @param {AbortSignal} [signal]
  * @returns {Promise<{ json: Responses[Kind], bytes: Uint8ClampedArray<ArrayBuffer> }>}
  */
-export const request = (kind, fields, signal) => post("ask", JSON.stringify({ tab, ask: kind, ...fields }), signal);
+export const request = (kind, fields, signal) =>
+  post("ask", JSON.stringify({ tab, serial, ask: kind, ...fields }), signal);
 
 /**
  * Sends a file to the server, which appends it to its list of images.
@@ -130,16 +165,18 @@ export async function upload(file) {
 }
 
 /**
- * Returns a function that starts `task` and aborts the run that it started before.
+ * Returns a function that starts `task` and aborts the run that it started before. Its promise
+ * resolves when that run ends in any way, and its method `abort` only aborts.
  * @param {(signal: AbortSignal) => Promise<void>} task
  * @param {(error: Error) => void} onError Called when a run fails, unless that run was aborted.
  */
 export function newestOnly(task, onError) {
   let controller = new AbortController();
-  return () => {
+  const start = async () => {
     controller.abort();
     controller = new AbortController();
     const { signal } = controller;
-    task(signal).catch((error) => signal.aborted || onError(error));
+    await task(signal).catch((error) => signal.aborted || onError(error));
   };
+  return Object.assign(start, { abort: () => controller.abort() });
 }

@@ -1,6 +1,6 @@
 /**
  * The canvas, which shows the input to the left of a divider and the result to its right. It
- * handles zooming, panning and drawing with a pointer.
+ * can be zoomed and panned.
  *
  * Image coordinates are in the image's pixels, and canvas coordinates are in CSS pixels. Both start
  * at the top left corner. The page never holds the whole image: the server renders the visible
@@ -8,7 +8,7 @@
  */
 
 import { byId, find } from "./dom.js";
-import { markFromGesture, paintMark } from "./marks.js";
+import { paintMark } from "./marks.js";
 
 /** @import { Mark } from "./marks.js" */
 /** @import { ViewWindow } from "./server.js" */
@@ -23,57 +23,32 @@ import { markFromGesture, paintMark } from "./marks.js";
  * @typedef {{ window: ViewWindow, bitmap: ImageBitmap }} Layer
  */
 
-/**
- * The functions through which the viewer reports what the user does on the canvas.
- * @typedef {object} ViewerListeners
- * @property {() => void} onViewChange Called after a zoom, a pan or a change of the canvas's size.
- * @property {(pixel: Point | null) => void} onHover Called with the image pixel that the user
- *   points at, or with null if the pointer is off the image.
- * @property {(mark: Mark) => void} onMark Called when the user has finished a prompt or a stroke.
- */
-
 /** The largest zoom, in CSS pixels per image pixel. Set by hand. */
 const MAX_ZOOM = 32;
 /** The lowest zoom for fitting an image. It keeps the zoom positive on a very small canvas. */
 const MIN_FITTING_ZOOM = 1e-4;
 /** The gap between a fitted image and the edges of the canvas, in CSS pixels. Set by hand. */
 const MARGIN = 16;
-/**
- * The distance in CSS pixels that a pressed pointer must travel for a click to become a drag, and
- * between two points of a stroke. Larger forgives more jitter, but coarsens strokes. Set by hand.
- */
-const DRAG_THRESHOLD = 4;
-/** How far an arrow key pans the image, in CSS pixels. Set by hand. */
-const KEY_STEP = 20;
-/** How far an arrow key pans the image while Shift is held, in CSS pixels. Set by hand. */
-const FINE_KEY_STEP = 2;
+/** The divider's initial position, as a fraction of the canvas's width. Set by hand. */
+const DIVIDER_START = 0.42;
 /** How far an arrow key moves the divider, as a fraction of the canvas's width. Set by hand. */
 const DIVIDER_KEY_STEP = 0.05;
-/** The wheel's `deltaY` that doubles or halves the zoom. Larger zooms more slowly. Set by hand. */
-const WHEEL_PER_DOUBLING = 300;
-/** The most `deltaY` that counts in one wheel event. Larger allows bigger jumps. Set by hand. */
-const MAX_WHEEL_DELTA = 200;
 /**
  * The most pixels that the server is asked to render. A larger canvas gets less than the screen's
  * resolution. A larger value is sharper on such a canvas, but slower to update. Set by hand.
  */
 const MAX_RENDERED_PIXELS = 4e6;
-/**
- * The direction of each arrow key, as a unit step in x and y.
- * @type {Record<string, Point>}
- */
-const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
 /**
  * Limits a value to the range from `low` to `high`.
  * @type {(value: number, low: number, high: number) => number}
  */
-const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
+export const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 /**
  * Builds a point by calling `coordinate` with 0 for x and with 1 for y.
  * @type {(coordinate: (axis: number) => number) => Point}
  */
-const point = (coordinate) => [coordinate(0), coordinate(1)];
+export const point = (coordinate) => [coordinate(0), coordinate(1)];
 
 /** Side of one square of the chequerboard behind transparent pixels, in CSS pixels. */
 const SQUARE = 8;
@@ -91,7 +66,7 @@ export class Viewer {
   /** The page's canvas element. */
   canvas = find("canvas", HTMLCanvasElement);
   /**
-   * The image's width and height, or null while no image is open.
+   * The width and height of the picture on show, or null while no image is open.
    * @type {Point | null}
    */
   imageSize = null;
@@ -108,45 +83,32 @@ export class Viewer {
   isFitted = true;
   /** The fraction of the canvas's width, from the left, that shows the input and not the result. */
   divider = 0;
+  /** Whether the input shows beside the result. If not, it shows only while there is no result. */
+  hasDivider = false;
   /**
    * The latest renderings of the input and of the result.
    * @type {{ input?: Layer, result?: Layer }}
    */
   layers = {};
   /**
-   * The CSS colour behind the result's transparent pixels, or null for a chequerboard.
-   * @type {string | null}
-   */
-  background = null;
-  /**
    * The marks to paint over the image. Null turns marking off, so that a drag pans the image.
    * @type {Mark[] | null}
    */
   marks = null;
   /**
-   * The click or drag that is making a mark: the image pixels so far, and whether Shift was held.
-   * @type {{ path: Point[], isInverted: boolean } | null}
+   * The mark that a click or a drag is making.
+   * @type {Mark | null}
    */
-  gesture = null;
-  /**
-   * The canvas position of each pointer that is pressed, by its id. Two pointers are a pinch.
-   * @type {Map<number, Point>}
-   */
-  pointers = new Map();
-  /**
-   * CSS pixels that the pointer has travelled since it was pressed, or last extended the gesture.
-   */
-  dragDistance = 0;
+  unfinishedMark = null;
 
   /**
    * Attaches to the page's canvas, divider and zoom buttons.
-   * @param {ViewerListeners} listeners
+   * @param {() => void} onViewChange Called after a zoom, a pan or a change of the canvas's size.
    */
-  constructor(listeners) {
-    this.listeners = listeners;
+  constructor(onViewChange) {
+    this.onViewChange = onViewChange;
     new ResizeObserver(() => (this.isFitted ? this.fit() : this.viewChanged())).observe(this.canvas);
-    this.listenToPointers();
-    this.listenToKeys();
+    this.setDivider(DIVIDER_START);
     this.listenToDivider();
     byId("zoom-in").addEventListener("click", () => this.zoomBy(Math.SQRT2));
     byId("zoom-out").addEventListener("click", () => this.zoomBy(Math.SQRT1_2));
@@ -196,6 +158,14 @@ export class Viewer {
   }
 
   /**
+   * Returns the image pixel that is nearest to a position on the canvas.
+   * @param {Point} [position] The default is the centre of the canvas.
+   */
+  nearestPixel(position = point((axis) => this.canvasSize[axis] / 2)) {
+    return point((axis) => clamp(Math.floor(this.toImage(position)[axis]), 0, (this.imageSize?.[axis] ?? 1) - 1));
+  }
+
+  /**
    * The visible part of the image and the resolution to render it at, or null if no image is open.
    * @returns {ViewWindow | null}
    */
@@ -216,7 +186,7 @@ export class Viewer {
   open(size) {
     this.imageSize = size;
     this.layers = {};
-    for (const id of ["zoom", "divider"]) byId(id).hidden = !size;
+    byId("zoom").hidden = !size;
     this.fit();
   }
 
@@ -257,21 +227,37 @@ export class Viewer {
     this.isFitted = isFitted;
     byId("zoom-fit").textContent = `${Math.round(100 * this.zoom * devicePixelRatio)}%`;
     this.paint();
-    this.listeners.onViewChange();
+    this.onViewChange();
   }
 
   /**
    * Replaces the rendering of the input or of the result, and repaints.
    * @param {"input" | "result"} name
    * @param {ViewWindow} window The part of the image that the pixels cover.
-   * @param {Uint8ClampedArray<ArrayBuffer>} pixels RGBA samples, row by row.
+   * @param {ImageBitmapSource} pixels
    * @param {AbortSignal} signal If it is aborted meanwhile, this throws and changes nothing.
    */
   async setLayer(name, window, pixels, signal) {
-    const bitmap = await createImageBitmap(new ImageData(pixels, window.size[0]));
+    const bitmap = await createImageBitmap(pixels);
     signal.throwIfAborted();
     this.layers[name]?.bitmap.close();
     this.layers[name] = { window, bitmap };
+    this.paint();
+  }
+
+  /** Removes the rendering of the result, so that the input shows everywhere. */
+  removeResult() {
+    this.layers.result?.bitmap.close();
+    this.layers.result = undefined;
+    this.paint();
+  }
+
+  /**
+   * Sets whether the result shares the canvas with the input, or has all of it.
+   * @param {boolean} hasDivider
+   */
+  showDivider(hasDivider) {
+    this.hasDivider = hasDivider;
     this.paint();
   }
 
@@ -298,13 +284,13 @@ export class Viewer {
     context.scale(devicePixelRatio, devicePixelRatio);
     context.imageSmoothingEnabled = false;
     const { input, result } = this.layers;
-    const split = result ? Math.round(this.divider * width) : width;
-    const chequerboard = context.createPattern(CHEQUERBOARD, "repeat") ?? "white";
-    this.paintLayer(context, input, [0, split], chequerboard);
-    this.paintLayer(context, result, [split, width], this.background ?? chequerboard);
+    byId("divider").hidden = !(this.hasDivider && result);
+    const split = result ? Math.round(Number(this.hasDivider) * this.divider * width) : width;
+    this.paintLayer(context, input, [0, split]);
+    this.paintLayer(context, result, [split, width]);
     // A finished stroke is left out, since the result itself shows it.
     for (const mark of this.marks ?? []) if (!mark[0].endsWith("stroke")) paintMark(context, mark, this);
-    if (this.gesture) paintMark(context, markFromGesture(this.gesture.path, this.gesture.isInverted, this.zoom), this);
+    if (this.unfinishedMark) paintMark(context, this.unfinishedMark, this);
   }
 
   /**
@@ -312,9 +298,8 @@ export class Viewer {
    * @param {CanvasRenderingContext2D} context
    * @param {Layer | undefined} layer
    * @param {Point} strip The strip's left and right edges, in CSS pixels.
-   * @param {string | CanvasPattern} background The fill behind transparent pixels.
    */
-  paintLayer(context, layer, [left, right], background) {
+  paintLayer(context, layer, [left, right]) {
     if (!layer) return;
     const { corner, scale, size } = layer.window;
     context.save();
@@ -322,102 +307,10 @@ export class Viewer {
     context.rect(left, 0, right - left, this.canvasSize[1]);
     context.clip();
     const [start, extent] = [this.toCanvas(corner), point((axis) => size[axis] * scale * this.zoom)];
-    context.fillStyle = background;
+    context.fillStyle = context.createPattern(CHEQUERBOARD, "repeat") ?? "white";
     context.fillRect(...start, ...extent);
     context.drawImage(layer.bitmap, ...start, ...extent);
     context.restore();
-  }
-
-  /**
-   * Appends the image pixel nearest to a canvas position to the gesture, if there is one.
-   * @param {Point} position
-   */
-  extendGesture(position) {
-    const pixel = point((axis) =>
-      clamp(Math.floor(this.toImage(position)[axis]), 0, (this.imageSize?.[axis] ?? 1) - 1),
-    );
-    this.gesture?.path.push(pixel);
-    this.paint();
-  }
-
-  /** Makes the mouse, a pen and fingers pan, zoom, hover and draw marks on the canvas. */
-  listenToPointers() {
-    const { canvas, pointers, listeners } = this;
-    /**
-     * Returns the position of an event in canvas coordinates.
-     * @type {(event: MouseEvent) => Point}
-     */
-    const positionOf = (event) => [event.offsetX, event.offsetY];
-    canvas.addEventListener("pointerdown", (event) => {
-      canvas.setPointerCapture(event.pointerId);
-      pointers.set(event.pointerId, positionOf(event));
-      // A second finger starts a pinch, which must not end as a click.
-      this.dragDistance = pointers.size > 1 ? DRAG_THRESHOLD : 0;
-      const makesMark = this.marks && event.button === 0 && pointers.size === 1;
-      this.gesture = makesMark ? { path: [], isInverted: event.shiftKey } : null;
-      this.extendGesture(positionOf(event));
-    });
-    canvas.addEventListener("pointermove", (event) => {
-      const from = pointers.get(event.pointerId);
-      const to = positionOf(event);
-      if (!from) return listeners.onHover(this.pixelAt(to));
-      const other = [...pointers.values()].find((position) => position !== from);
-      /**
-       * Returns the Euclidean distance between two points.
-       * @type {(a: Point, b: Point) => number}
-       */
-      const distance = (a, b) => Math.hypot(a[0] - b[0], a[1] - b[1]);
-      pointers.set(event.pointerId, to);
-      this.dragDistance += distance(from, to);
-      if (other) {
-        // In a pinch, the image position midway between the two fingers stays midway between them.
-        const midpoint = this.toImage(point((axis) => (from[axis] + other[axis]) / 2));
-        this.zoomBy(distance(to, other) / Math.max(distance(from, other), 1), other);
-        this.panBy(point((axis) => this.toCanvas(midpoint)[axis] - (to[axis] + other[axis]) / 2));
-      } else if (this.dragDistance < DRAG_THRESHOLD) return;
-      else if (this.gesture) {
-        this.dragDistance = 0;
-        this.extendGesture(to);
-      } else this.panBy(point((axis) => from[axis] - to[axis]));
-    });
-    canvas.addEventListener("pointerup", (event) => {
-      const { gesture } = this;
-      const pixel = this.pixelAt(positionOf(event));
-      if (gesture && gesture.path.length > 1 && this.dragDistance) this.extendGesture(positionOf(event));
-      this.gesture = null;
-      if (!pointers.delete(event.pointerId)) return;
-      if (gesture && (pixel || gesture.path.length > 1))
-        listeners.onMark(markFromGesture(gesture.path, gesture.isInverted, this.zoom));
-      else if (this.dragDistance < DRAG_THRESHOLD) listeners.onHover(pixel);
-      this.paint();
-    });
-    canvas.addEventListener("pointercancel", (event) => {
-      pointers.delete(event.pointerId);
-      this.gesture = null;
-    });
-    canvas.addEventListener("contextmenu", (event) => event.preventDefault());
-    // A finger leaves as soon as it is lifted, and the measurements that it tapped for must stay.
-    canvas.addEventListener("pointerleave", (event) => event.pointerType === "touch" || listeners.onHover(null));
-    canvas.addEventListener("wheel", (event) => {
-      event.preventDefault();
-      const delta = clamp(event.deltaY, -MAX_WHEEL_DELTA, MAX_WHEEL_DELTA);
-      this.zoomBy(2 ** (-delta / WHEEL_PER_DOUBLING), positionOf(event));
-    });
-  }
-
-  /** Makes the arrow keys pan, "+" and "-" zoom, and "0" fit, while the canvas has the focus. */
-  listenToKeys() {
-    this.canvas.addEventListener("keydown", (event) => {
-      const arrow = ARROWS[event.key];
-      if (event.ctrlKey || event.metaKey || event.altKey) return;
-      if (arrow) this.panBy(point((axis) => arrow[axis] * (event.shiftKey ? FINE_KEY_STEP : KEY_STEP)));
-      else if (event.key === "+" || event.key === "=") this.zoomBy(Math.SQRT2);
-      else if (event.key === "-") this.zoomBy(Math.SQRT1_2);
-      else if (event.key === "0") this.fit();
-      else return;
-      event.preventDefault();
-      this.listeners.onHover(this.pixelAt());
-    });
   }
 
   /** Lets the user drag the divider, or move it with the arrow keys, Home and End. */
