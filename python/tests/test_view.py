@@ -308,7 +308,10 @@ def test_numbers_are_read_as_meant_and_errors_name_the_controls(browser, face, t
             expect(page.locator(f"#{option}")).to_have_attribute("aria-invalid", "true")
         command(page).to_contain_text("-r 5.5 -m 1200 --output")
         pick(page, "Paint by numbers")
+        command(page).to_contain_text("--preset poster")
+        pick(page, "Plain")
         command(page).to_contain_text("Paint by numbers needs a limited palette; add Colours, Palette, Look: poster")
+        expect(page.locator("#save")).to_be_disabled()
         pick(page, "Picture", "Poster")
         page.select_option("#format", "output jpg")
         for option, text in (("quality", "101"), ("paper", "b9"), ("merge", "7"), ("resize", "0")):

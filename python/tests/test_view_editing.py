@@ -101,6 +101,18 @@ def test_only_controls_that_count_are_offered_and_the_others_keep_their_values(b
         assert_all_agree(page, folder)
 
 
+@in_one_browser
+def test_a_value_from_another_look_stays_in_sight_and_no_look_reaches_a_cutout(browser, folder):
+    with opened(browser, folder, "b.png", "--keep", "45,40") as page:
+        pick(page, "Picture", "Trace")
+        enter(page, "colors", "3")
+        pick(page, "Paint")
+        expect(page.locator("#first #colors")).to_be_visible()
+        pick(page, "Trace", "Cut-out")
+        command(page).to_have_text("segment b.png --keep 45,40 --cutout '{name}-cutout.png'")
+        assert "preset" not in offered(page)
+
+
 VALUES = {
     "regions": ["3", "25"],
     "colors": ["3", "7", "all"],
@@ -130,7 +142,7 @@ def take_a_step(page, rng):
     action = rng.choice(["view", "view", "look", "format", "box", "box", "box", "switch", "mark", "undo", "next"])
     if action == "view":
         one_of("#view input").check()
-    elif action == "look":
+    elif action == "look" and page.is_visible("#preset"):
         one_of("#preset input").check()
     elif action == "format":
         page.select_option("#format", index=rng.randrange(page.locator("#format option").count()))

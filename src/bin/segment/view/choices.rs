@@ -88,6 +88,20 @@ pub struct Goal<'a> {
     pub has_prompts: bool,
 }
 
+impl Goal<'_> {
+    /// Returns whether a cut-out or its matte is among the results.
+    fn cuts_out(self) -> bool {
+        use Stage::{Cutout, CutoutOutput, MatteOutput};
+        (self.stages.iter()).any(|stage| matches!(stage, Cutout | CutoutOutput | MatteOutput))
+    }
+
+    /// Returns whether the look counts. It does not for a cut-out alone, which keeps the image's own
+    /// pixels: a look that was picked for a picture would only make the clicks less exact.
+    fn has_look(self) -> bool {
+        !self.cuts_out() || self.stages.contains(&Stage::PictureOutput)
+    }
+}
+
 /// The options that the viewer was started with, divided into the first values of its controls, the
 /// clicks and strokes on the image, and those that the page cannot change.
 pub struct Start {
@@ -141,9 +155,7 @@ impl Start {
     pub fn options(&self, choices: &Choices, goal: Goal) -> Result<Options> {
         let mut named = self.counting(self.named(&choices.options, &choices.marks), goal);
         let marks = choices.marks.iter().map(|(name, text)| (&**name, &**text));
-        let cuts_out = (goal.stages.iter())
-            .any(|stage| matches!(stage, Stage::CutoutOutput | Stage::MatteOutput));
-        named.extend(marks.filter(|(name, _)| cuts_out && Options::is_mark(name)));
+        named.extend(marks.filter(|(name, _)| goal.cuts_out() && Options::is_mark(name)));
         let set = |options, named| self.set(options, named);
         Ok(named.into_iter().try_fold(Options::new(), set)?)
     }
@@ -190,7 +202,8 @@ impl Start {
             false => Options::new(),
         };
         let mut fitting: Vec<Named> = Vec::new();
-        for (name, text) in named {
+        let counts = |&(name, _): &Named| name != "preset" || goal.has_look();
+        for (name, text) in named.into_iter().filter(counts) {
             let names = Vec::from_iter(fitting.iter().map(|(name, _)| *name).chain([name]));
             let with = |text| {
                 let options = self.set(options.clone(), (name, text)).ok()?;

@@ -74,6 +74,8 @@ export class Controls {
    * @type {OptionValues}
    */
   values = {};
+  /** The result and the look for which the controls were last arranged, as one text. */
+  arrangedFor = "";
   /** The element that holds each control and its label, in their order under "More". */
   groups = /** @type {HTMLElement[]} */ ([...byId("further").children]);
 
@@ -119,7 +121,11 @@ export class Controls {
       if (!isAutomatic) box.checked = (values[box.id] ?? "false") !== "false";
     }
     setRadioValue("preset", values.preset ?? "");
-    this.putFirst((FIRST[view] ?? FIRST[values.preset ?? "plain"]).split(" "));
+    // A value that carries over from another look or result must not act from under "More".
+    const first = FIRST[view] ?? FIRST[values.preset ?? "plain"];
+    const arrangement = `${view} ${values.preset}`;
+    if (arrangement !== this.arrangedFor) this.putFirst([...first.split(" "), ...Object.keys(values)]);
+    this.arrangedFor = arrangement;
   }
 
   /**

@@ -192,6 +192,18 @@ function setOptions(changed, label, gesture) {
 }
 
 /**
+ * Shows another result. A sheet needs a palette, so it starts from a poster if there is none.
+ * @param {View} view
+ */
+function goToView(view) {
+  const { preset, colors, palette } = choices().options;
+  const hasPalette = colors || palette || preset === "poster" || preset === "trace";
+  if (view === "sheet" && !hasPalette) return applyEdit({ label: "Look: poster", values: { preset: "poster" }, view });
+  history().view = view;
+  refresh();
+}
+
+/**
  * Undoes or redoes edits up to a step of the history, and shows the result in which the change can
  * be seen. Does nothing if there is no such step.
  * @param {number} index
@@ -340,11 +352,7 @@ new Gestures(
 const on = (id, eventType, listener) => byId(id).addEventListener(eventType, listener);
 on("previous", "click", () => cycleImage(-1));
 on("next", "click", () => cycleImage(1));
-for (const id of ["view", "cutout-view"])
-  on(id, "change", () => {
-    history().view = /** @type {View} */ (radioValue(id));
-    refresh();
-  });
+for (const id of ["view", "cutout-view"]) on(id, "change", () => goToView(/** @type {View} */ (radioValue(id))));
 on("format", "change", () => {
   state.formats[formatKey()] = savePanel.list.value;
   refresh();

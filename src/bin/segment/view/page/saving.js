@@ -67,7 +67,7 @@ export class SavePanel {
     const word = (/** @type {string} */ textContent) => Object.assign(document.createElement("span"), { textContent });
     byId("command").replaceChildren(...text.split(/(?<= )/).map(word));
     byId("command").classList.toggle("refused", !commands);
-    find("#copy", HTMLButtonElement).disabled = Boolean(refusal);
+    for (const id of ["#copy", "#save"]) find(id, HTMLButtonElement).disabled = Boolean(refusal);
     byId("resume").textContent = commands?.view ?? "segment --view";
   }
 
