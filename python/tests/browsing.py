@@ -90,9 +90,13 @@ def command(page):
     return expect(page.locator("#command"))
 
 
+def image_size(page):
+    return [int(side) for side in page.text_content("#status").split(" · ")[0].split(" × ")]
+
+
 def place(page, x, y):
     """Where the middle of this pixel is in the window, while the picture fits it."""
-    width, height = (int(side) for side in page.text_content("#status").split(" · ")[0].split(" × "))
+    width, height = image_size(page)
     box = page.locator("canvas").bounding_box()
     zoom = min((box["width"] - 32) / width, (box["height"] - 32) / height)
     return (
@@ -146,6 +150,20 @@ def assert_screen_shows(page, content, extension):
         assert abs(ndimage.uniform_filter(error, (9, 9, 1))).mean() < 4
     else:
         assert abs(error).max() <= (8 if extension in ("jpg", "webp") else 2)
+
+
+def assert_screen_shows_polygons(page, geojson):
+    """Checks that a yellow line passes within a pixel of the middle of each edge of each polygon."""
+    screen, box = canvas(page), page.locator("canvas").bounding_box()
+    distances = ndimage.distance_transform_edt((screen != [255, 255, 0]).any(2))
+    corner, next_corner = (np.subtract(place(page, at, at), (box["x"], box["y"])) for at in (-0.5, 0.5))
+    zoom = next_corner - corner
+    for feature in geojson["features"]:
+        for ring in map(np.array, feature["geometry"]["coordinates"]):
+            x, y = (corner + zoom * (ring[1:] + ring[:-1]) / 2).astype(int).T
+            # The edges along the right and the bottom lie just outside the last pixels.
+            inside = (ring[1:] + ring[:-1] < 2 * np.array(image_size(page)) - 1).all(1)
+            assert (distances[y, x][inside] < 1.5 * zoom[0]).all()
 
 
 def drag(page, *places):

@@ -281,7 +281,7 @@ def test_one_history_holds_typing_and_clicks_and_a_look_erases_nothing(browser, 
         pick(page, "Picture")
         enter(page, "colors", "5")
         page.get_by_label("Poster").check()
-        command(page).to_have_text("segment in.png --preset poster --colors 5 --output '{name}-painted.png'")
+        command(page).to_have_text("segment in.png --preset poster --colors 5 --output '{name}-poster.png'")
 
         write(page, "regions", "9")
         page.keyboard.press("Control+z")

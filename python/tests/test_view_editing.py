@@ -1,6 +1,7 @@
 """Editing in `segment --view`: the screen is the file, no work is lost, and the tools do what they say."""
 
 import io
+import json
 import os
 import random
 import re
@@ -16,6 +17,7 @@ from browsing import (
     assert_all_agree,
     assert_saved_equals_the_commands,
     assert_screen_shows,
+    assert_screen_shows_polygons,
     canvas,
     command,
     drag,
@@ -82,7 +84,7 @@ def test_only_controls_that_count_are_offered_and_the_others_keep_their_values(b
 
         pick(page, "Trace")
         assert {"colors", "stacked"} <= offered(page) and not {"regions", "spatial", "detail"} & offered(page)
-        command(page).to_have_text("segment a.png --preset trace --colors 6 --paper a5 --output '{name}-painted.svg'")
+        command(page).to_have_text("segment a.png --preset trace --colors 6 --paper a5 --output '{name}-trace.svg'")
         enter(page, "colors", "")
         pick(page, "Count")
         assert offered(page) == {"preset", "min_size", "colors", "palette", "resize"}
@@ -111,6 +113,17 @@ def test_a_value_from_another_look_stays_in_sight_and_no_look_reaches_a_cutout(b
         pick(page, "Trace", "Cut-out")
         command(page).to_have_text("segment b.png --keep 45,40 --cutout '{name}-cutout.png'")
         assert "preset" not in offered(page)
+
+
+@in_one_browser
+def test_simplified_polygons_show_their_own_edges(browser, folder):
+    disc = np.hypot(*np.ogrid[-45:45, -60:60]) < 40
+    Image.fromarray(np.where(disc[..., None], [200, 30, 30], [40, 60, 200]).astype("u1")).save(folder / "disc.png")
+    with opened(browser, folder, "disc.png") as page:
+        pick(page, "Outlines")
+        page.select_option("#format", "polygons geojson")
+        enter(page, "simplify", "8")
+        assert_screen_shows_polygons(page, json.loads(assert_saved_equals_the_commands(page, folder)))
 
 
 VALUES = {
@@ -182,7 +195,10 @@ def test_after_any_step_the_screen_save_and_the_command_agree(browser, folder):
                 assert re.match("Paint by numbers needs|no plain background|the cut-out keeps nothing", error)
                 assert line == error or subprocess.run(line, shell=True, cwd=folder).returncode == 1
             elif flag in ("labels", "polygons", "stats"):
-                assert_saved_equals_the_commands(page, folder)
+                content = assert_saved_equals_the_commands(page, folder)
+                if "--simplify" in line:
+                    assert_screen_shows_polygons(page, json.loads(content))
+                    continue
                 outlines = line.split(f"--{flag}")[0] + "-q --outlines shown.png"
                 subprocess.run(outlines, shell=True, cwd=folder, check=True)
                 assert_screen_shows(page, (folder / "shown.png").read_bytes(), "png")
@@ -245,9 +261,9 @@ def test_a_picture_keeps_its_look_and_a_folder_gets_its_command(browser, folder)
         drag(page, (300, 300), (500, 450))
         command(page).to_contain_text("--detail=")
         pick(page, "All images")
-        command(page).to_have_text("segment . --preset poster --output 'painted/{name}.png'")
+        command(page).to_have_text("segment . --preset poster --output 'poster/{name}.png'")
         subprocess.run(page.text_content("#command"), shell=True, cwd=folder, check=True)
-        assert sorted(path.name for path in (folder / "painted").iterdir()) == ["a.png", "b.png"]
+        assert sorted(path.name for path in (folder / "poster").iterdir()) == ["a.png", "b.png"]
 
 
 @in_one_browser

@@ -1,10 +1,11 @@
 //! Draws the borders of regions on the image.
 
 use image::{GrayImage, Luma};
-use imageproc::drawing::draw_filled_rect_mut;
+use imageproc::drawing::{BresenhamLineIter, draw_filled_rect_mut};
 use imageproc::rect::Rect;
 
 use super::Regions;
+use super::polygons::traced;
 use crate::parallel;
 use crate::raster::{Raster, Samples, Stored, each_type};
 use crate::regions::Labels;
@@ -21,7 +22,7 @@ impl Regions {
     /// whichever is further from the region's mean. Pixels that have data and the label 0 are a
     /// background: they are shown, and regions are outlined against them.
     pub fn outlines(&self) -> Raster {
-        self.with_background_as_region().borders_drawn()
+        self.with_background_as_region().borders_drawn(0.0)
     }
 
     /// Returns these regions with one more, which holds the pixels that have data and the label 0.
@@ -50,8 +51,9 @@ impl Regions {
     }
 
     /// Returns the image with the borders between regions drawn on it, and with no data where the
-    /// label is 0.
-    pub(crate) fn borders_drawn(&self) -> Raster {
+    /// label is 0. If `simplify` is over 0, the borders are those of polygons that stray up to that
+    /// many pixels.
+    pub(crate) fn borders_drawn(&self, simplify: f64) -> Raster {
         let image = &self.image;
         let labels = &self.labels;
         let bands = image.bands();
@@ -67,21 +69,22 @@ impl Regions {
             };
             if use_high { high } else { low }
         };
-        let samples =
-            each_type!(&*image.samples, values => draw(values, labels, bands, line_color));
+        let stencil = stencil(labels, simplify);
+        let samples = each_type!(&*image.samples, values => draw(values, labels, &stencil, bands, line_color));
         image.result(bands, samples, labels.validity())
     }
 }
 
-/// Copies the interleaved `values`, and sets the pixels on borders to `line_color(label, band)`.
+/// Copies the interleaved `values`, and sets the pixels that `stencil` marks to
+/// `line_color(label, band)`.
 fn draw<T: Stored>(
     values: &[T],
     labels: &Labels,
+    stencil: &GrayImage,
     bands: usize,
     line_color: impl Fn(usize, usize) -> f64,
 ) -> Samples {
     let mut values = values.to_vec();
-    let stencil = stencil(labels);
     let pixels = values
         .chunks_exact_mut(bands)
         .zip(labels.as_slice())
@@ -94,23 +97,41 @@ fn draw<T: Stored>(
     T::wrap(values)
 }
 
-/// Returns a mask that is 1 on the lines between regions and 0 elsewhere. Borders with pixels that
-/// have no data get no line.
-fn stencil(labels: &Labels) -> GrayImage {
+/// Returns a mask that is 1 on the lines between regions and 0 elsewhere. If `simplify` is over 0,
+/// the lines are the edges of polygons that stray up to that many pixels.
+fn stencil(labels: &Labels, simplify: f64) -> GrayImage {
     let (width, height) = (labels.width(), labels.height());
     let thickness = 1 + ((width * height).isqrt() / SIDE_PER_THICKNESS) as u32;
     let back = thickness as i32 / 2;
     let mut stencil = GrayImage::new(width as u32, height as u32);
-    for y in 0..height {
+    let draw_dot = |(x, y): (i32, i32)| {
+        let dot = Rect::at(x - back, y - back).of_size(thickness, thickness);
+        draw_filled_rect_mut(&mut stencil, dot, Luma([1]));
+    };
+    if simplify > 0.0 {
+        let (arcs, _) = traced(&labels.pieces_with_labels().0.to_runs(), simplify, None);
+        let point = |[x, y]: [i32; 2]| (x as f32, y as f32);
+        let edges = arcs.iter().flat_map(|arc| arc.windows(2));
+        edges
+            .flat_map(|edge| BresenhamLineIter::new(point(edge[0]), point(edge[1])))
+            .for_each(draw_dot);
+    } else {
+        each_border_pixel(labels, draw_dot);
+    }
+    stencil
+}
+
+/// Calls `visit` with the column and row of each pixel that has another region on its left or above
+/// it. Pixels with no data are no region.
+fn each_border_pixel(labels: &Labels, mut visit: impl FnMut((i32, i32))) {
+    for y in 0..labels.height() {
         let row = labels.row(y);
         let above = labels.row(y.saturating_sub(1));
         for (x, &label) in row.iter().enumerate() {
             let differs = |other: u32| other != label && other != 0 && label != 0;
             if differs(row[x.saturating_sub(1)]) || differs(above[x]) {
-                let dot = Rect::at(x as i32 - back, y as i32 - back).of_size(thickness, thickness);
-                draw_filled_rect_mut(&mut stencil, dot, Luma([1]));
+                visit((x as i32, y as i32));
             }
         }
     }
-    stencil
 }

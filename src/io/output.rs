@@ -258,8 +258,8 @@ impl Output {
 
     /// Returns the input with the borders of the regions drawn on it. TIFF and `.npy` keep the
     /// input's samples. Other formats are for viewing, so in those an image that is not a photo is
-    /// stretched to 8-bit RGB.
-    pub(super) fn outlines(&self, regions: &Regions) -> Raster {
+    /// stretched to 8-bit RGB, and the borders are those of polygons if `simplify` is over 0.
+    pub(super) fn outlines(&self, regions: &Regions, simplify: f64) -> Raster {
         let keeps_samples = matches!(self.format, Format::Tiff | Format::Npy);
         let mut outlines = if keeps_samples {
             regions.outlines()
@@ -268,7 +268,7 @@ impl Output {
             regions
                 .with_background_as_region()
                 .for_display()
-                .borders_drawn()
+                .borders_drawn(simplify)
         };
         outlines.metadata.geo = regions.image().metadata.geo.clone();
         outlines

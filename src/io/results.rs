@@ -55,12 +55,17 @@ impl Output {
         }
     }
 
-    /// Returns the picture that this output writes, before it is converted for the format. For an
-    /// output that is no picture, it is the pipeline's main one.
+    /// Returns the picture that this output writes, before it is converted for the format. For
+    /// polygons it shows their edges on the input. For any other output that is no picture, it is the
+    /// pipeline's main one.
     fn picture(&self, pipeline: &Pipeline) -> Result<Raster> {
         match self.content {
             Content::Smoothed => Ok(pipeline.on_background(pipeline.smoothed()?)),
-            Content::Outlines => Ok(self.outlines(pipeline.inked()?)),
+            Content::Outlines => Ok(self.outlines(pipeline.inked()?, 0.0)),
+            Content::Polygons => {
+                let simplify = pipeline.settings().simplify().unwrap_or(0.0);
+                Ok(self.outlines(pipeline.inked()?, simplify))
+            }
             Content::Cutout | Content::Matte => {
                 ensure!(
                     pipeline.cutout_alpha()?.iter().any(|&alpha| alpha != 0),

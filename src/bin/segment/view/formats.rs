@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use modeseek::Preset;
 use modeseek::io::{Content, Output};
 use serde::Deserialize;
 
@@ -60,6 +61,7 @@ impl View {
                     flag,
                     content,
                     extension,
+                    look: None,
                 };
                 str::split(extensions, ' ').map(format)
             });
@@ -74,6 +76,8 @@ pub struct Format {
     flag: &'static str,
     pub content: Content,
     pub extension: &'static str,
+    /// The look that the user picked, after which the main picture's file is named.
+    pub look: Option<Preset>,
 }
 
 impl Format {
@@ -106,9 +110,13 @@ impl Format {
         }
     }
 
-    /// Returns the word that tells the output's files from those of other outputs.
+    /// Returns the word that tells the output's files from those of other outputs and other looks.
     fn word(self) -> String {
-        self.flag.replace("output", "painted")
+        match (self.flag, self.look) {
+            ("output", Some(look)) => look.to_string(),
+            ("output", None) => "painted".into(),
+            (flag, _) => flag.into(),
+        }
     }
 
     /// Returns the output's path for one image, with `{name}` for the input's name.

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::SeqCst;
 
 use anyhow::{Result, bail, ensure};
 use modeseek::io::Content;
-use modeseek::{Column, Options, Stage};
+use modeseek::{Column, Options, Preset, Stage};
 use serde_json::{Map, Value, json};
 
 use super::choices::{Choices, Goal};
@@ -63,18 +63,15 @@ impl Query<'_> {
     /// Returns the format that the user picked. If none was, it is SVG for a trace, TIFF for an image
     /// that would lose something in PNG, and otherwise the view's first.
     fn format(&self) -> Result<Format> {
-        let formats = self.choices.view.formats();
+        let look = (self.choices.options.get("preset")).and_then(|name| name.parse().ok());
+        let mut formats = self.choices.view.formats();
+        formats.iter_mut().for_each(|format| format.look = look);
         let is_picked = |format: &&Format| Some(format.id()) == self.choices.format;
         if let Some(&picked) = formats.iter().find(is_picked) {
             return Ok(picked);
         }
-        let traces = self
-            .choices
-            .options
-            .get("preset")
-            .is_some_and(|preset| preset == "trace");
         let extension = match self.on_picture(|open| Ok(open.fits_png))? {
-            _ if traces && self.choices.view == View::Picture => "svg",
+            _ if look == Some(Preset::Trace) && self.choices.view == View::Picture => "svg",
             false => "tif",
             true => "png",
         };

@@ -47,6 +47,7 @@ impl Rendering {
                 Shown::Pixels(faded(&pipeline, || Ok(pipeline.cutout_alpha()?.to_vec()))?)
             }
             (_, "svg") => Shown::Svg(output.save(&pipeline).and_then(|()| output.finish())?),
+            _ if format.extension == "geojson" => Shown::Pixels(saved.on_screen(&pipeline)?),
             _ => Shown::Pixels(output.on_screen(&pipeline)?),
         };
         let settings = pipeline.settings();
