@@ -29,7 +29,7 @@ SIZES = (0.1, 0.5, 1, 1.8, 2, 4, 6, 8, 15, 30, 100)
 FRAMES = 12
 ZOOM_PER_FRAME = 0.004
 # Number of times that each job is timed. The fastest is reported.
-ROUNDS = 3
+ROUNDS = 7
 
 
 def saved(photo: Path, folder: Path, megapixels: float | None = None) -> Path:
@@ -102,11 +102,11 @@ def jobs_table(photos: list[Path], small: list[Path], clips: list[Path], drawing
     steady = [partial(piped, command, "--preset poster -o -") for command in (SEGMENT, old)]
     ours, theirs = (seconds / FRAMES for seconds in mean_times(clips, *steady, rounds=1))
     rows.append(["a frame of a steady poster at 1080p", f"{ours:.2f}", f"{theirs:.2f}", f"{theirs / ours:.2f}×"])
-    for name, sources, peer in (
-        ("vtracer, on the same drawing", [drawing], traced_by_vtracer),
-        ("OpenCV: read, `pyrMeanShiftFiltering(8, 20)`, write", photos, opencv),
+    for name, sources, peer, rounds in (
+        ("vtracer, on the same drawing", [drawing], traced_by_vtracer, ROUNDS),
+        ("OpenCV: read, `pyrMeanShiftFiltering(8, 20)`, write", photos, opencv, 1),
     ):
-        rows.append([name, f"{mean_times(sources, peer, rounds=1)[0]:.2f}", "", ""])
+        rows.append([name, f"{mean_times(sources, peer, rounds=rounds)[0]:.2f}", "", ""])
     return table(["job", "seconds", "release 0.3.0", "speed-up"], rows)
 
 
