@@ -53,6 +53,22 @@ fn faint_discs_keep_their_number_and_their_area() {
 }
 
 #[test]
+fn faint_spots_survive_the_reduced_copy() {
+    let rng = &mut seeded(1);
+    let spots = draw(2400, 1800, |x, y| {
+        let is_spot = (x % 120).abs_diff(55).pow(2) + (y % 120).abs_diff(60).pow(2) <= 100;
+        [120.0, 130.0, 90.0].map(|background: f64| {
+            let offset = if is_spot { 28.0 } else { 3.0 * gauss(rng) };
+            (background + offset).round() as u8
+        })
+    });
+    let found = labels(spots, &Options::new());
+    assert_eq!(found.count(), 1 + 20 * 15);
+    let area = found.as_slice().iter().filter(|&&label| label > 1).count() / (20 * 15);
+    assert!(area.abs_diff(317) <= 15, "{area}");
+}
+
+#[test]
 fn a_cable_two_pixels_wide_survives_the_reduced_copy() {
     let is_cable = |x: usize, y: usize| y.wrapping_sub(500 + 3 * x / 10) < 2;
     let photo = draw(4000, 3000, |x, y| match is_cable(x, y) {

@@ -43,6 +43,11 @@ const SIZE_ALLOWANCE: u64 = 17;
 /// range, that one pixel edge of it is worth. It rejoins areas that colour quantisation split, and
 /// is less than the 0.25 at which a pixel one range from its background would be merged away.
 const LEAST_PRICE: f64 = 0.2;
+/// Factor on the price of a border in the reduced copy of a photo. Reducing mixes an object's rim
+/// with its background, so a small one seems cheaper to merge than it is. With this factor, the copy
+/// keeps the faint spots of 20 pixels across that are kept at full size. A smaller one gives more
+/// regions.
+const DRAFT_PRICE_FACTOR: f64 = 0.92;
 
 /// Distance, in multiples of the filter's range, beyond which colours are never averaged, so that
 /// hot pixels tint nothing. Set by hand: a larger value lets stronger outliers into a region's
@@ -69,7 +74,7 @@ pub(super) fn grow(cells: &CellGraph, min_size: u64, progress: &Progress) -> Res
 /// photo. Relaxing then does the work of a second pass.
 pub(super) fn draft(cells: &CellGraph, min_size: u64, progress: &Progress) -> Result<Grouping> {
     // The minimum size is that of a large photo, scaled down, and so includes no allowance.
-    let price = border_price(min_size + SIZE_ALLOWANCE);
+    let price = DRAFT_PRICE_FACTOR * border_price(min_size + SIZE_ALLOWANCE);
     grow_in_passes(cells, min_size, price, &[&merge::DRAFT_ROUNDS], progress)
 }
 
