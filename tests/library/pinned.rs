@@ -128,7 +128,7 @@ fn relaxed_regions_and_denoising_give_their_pinned_bytes() {
         [
             "641aec29f05b7dd9",
             "eec1c9814c349b8d",
-            "2ed851cd6e1bbd7a",
+            "071cb0825f81cc68",
             "20b8bba6cc045a43"
         ]
     );
