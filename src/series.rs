@@ -253,7 +253,7 @@ impl Series {
             None => shared.palette = Some(pipeline.colored()?.clone()),
             Some(palette) if self.options.is_steady() && !self.is_sampled => {
                 let frame = pipeline.clone().sharing_palette(Some(palette.clone()));
-                palette.admit_to_inks(frame.plain()?, count);
+                palette.admit_to_inks(frame.plain()?, frame.poster_masses()?, count);
             }
             Some(_) => {}
         }

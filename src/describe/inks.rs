@@ -155,15 +155,23 @@ impl Inks {
 
     /// Adds colours to this fitted palette, made for the regions `model`, for those of `regions`
     /// that are far from all its colours, as when a red car enters a grey street. Once it has
-    /// `most` colours, each new one replaces the one whose loss adds the least error.
-    pub fn admit(&mut self, regions: &Regions, model: &Regions, most: usize) {
+    /// `most` colours, each new one replaces the one whose loss adds the least error. `masses` are
+    /// the weights of `regions` if the palette is a poster's, which is fitted by mass.
+    pub fn admit(
+        &mut self,
+        regions: &Regions,
+        masses: Option<Vec<f64>>,
+        model: &Regions,
+        most: usize,
+    ) {
         let PaletteColors::Fitted(paints) = &mut self.source else {
             return;
         };
         let bands = model.image.bands();
         let means = &regions.means()[bands..];
         let positions = perceived_colors(model, means);
-        let points = positions.chunks_exact(bands).zip(weights(regions));
+        let weights = masses.unwrap_or_else(|| weights(regions));
+        let points = positions.chunks_exact(bands).zip(weights);
         let points =
             Vec::from_iter(points.map(|(position, weight)| WeightedPoint { position, weight }));
         for _ in 0..most {

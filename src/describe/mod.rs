@@ -229,10 +229,10 @@ impl Regions {
 
     /// Adds colours to a palette that was fitted to the image, so that it also covers new objects
     /// in `other`, the regions of a later video frame. Once it has `most` colours, new ones replace
-    /// old ones.
-    pub(crate) fn admit_to_inks(&mut self, other: &Self, most: usize) {
+    /// old ones. `masses` are the weights of `other` if the palette is a poster's.
+    pub(crate) fn admit_to_inks(&mut self, other: &Self, masses: Option<Vec<f64>>, most: usize) {
         if let Some(mut inks) = self.inks.take() {
-            inks.admit(other, self, most);
+            inks.admit(other, masses, self, most);
             self.inks = Some(inks);
         }
     }

@@ -42,6 +42,16 @@ impl Pipeline {
         }
     }
 
+    /// Returns the mass of each region, from label 1 on: its area weighted by importance. A poster's
+    /// palette is fitted with these weights. Returns `None` unless the regions are a poster's shapes.
+    pub(crate) fn poster_masses(&self) -> Result<Option<Vec<f64>>> {
+        let labels = self.plain()?.labels();
+        let importance = self
+            .importance()?
+            .filter(|_| self.settings.has_poster_shapes());
+        Ok(importance.map(|importance| importance.of_regions(labels)))
+    }
+
     /// Returns the previous frame's results and what has changed since, if `stage` builds on them.
     /// Returns `None` if the stage is computed from this frame alone.
     fn past_for(&self, stage: Stage) -> Option<&Past> {

@@ -188,6 +188,24 @@ fn a_new_thing_gets_an_ink_within_the_number_asked_for() {
 }
 
 #[test]
+fn a_poster_gives_up_the_colour_of_a_wall_for_a_large_thing_and_not_for_a_speck() {
+    let frame = |side: usize| {
+        draw(WIDTH, HEIGHT, |x, y| match x {
+            _ if (40..40 + side).contains(&x) && (90..90 + side).contains(&y) => [120u8, 60, 60],
+            ..110 => [20; 3],
+            110..215 => [205; 3],
+            _ => [235; 3],
+        })
+    };
+    for (side, reds) in [(16, [20, 20, 205, 235]), (60, [20, 120, 205, 205])] {
+        let mut series = Series::new(&Options::new().preset(Preset::Poster).colors(3).unwrap());
+        picture(&mut series, &frame(0));
+        let row = picture(&mut series, &frame(side)).split_off(3 * 95 * WIDTH);
+        assert_eq!([5, 45, 160, 300].map(|x| row[3 * x]), reds, "{side}");
+    }
+}
+
+#[test]
 fn a_painted_thing_leaves_no_trace_of_its_edge() {
     let frame = |left: usize| {
         draw(WIDTH, HEIGHT, |x, y| {
